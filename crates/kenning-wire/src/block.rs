@@ -1,0 +1,68 @@
+//! The numbers inside a frame.
+#![allow(missing_docs, reason = "docs/protocol.md describes each")]
+
+use crate::codec::with_length;
+
+pub const REALM: u8 = 1;
+pub const UPDATES: u8 = 2;
+pub const LEAVES: u8 = 3;
+pub const ENTERS: u8 = 4;
+pub const VIEW: u8 = 5;
+pub const OWNER: u8 = 6;
+pub const EVENT: u8 = 7;
+pub const EVENTS_LOST: u8 = 8;
+pub const REFUSAL: u8 = 9;
+pub const ANSWER: u8 = 10;
+pub const GROUPS: u8 = 11;
+pub const AGGREGATE: u8 = 12;
+
+/// Network ids are below this.
+pub const ID_LIMIT: u32 = 1 << 29;
+
+/// The observer in a View block.
+pub mod observer {
+    pub const NOTHING: u8 = 0;
+    pub const WORLD: u8 = 1;
+    pub const SPHERE: u8 = 2;
+    pub const REGION: u8 = 3;
+}
+
+/// What a Refusal block refuses.
+pub mod subject {
+    pub const COMMAND: u8 = 0;
+    pub const REQUEST: u8 = 1;
+    pub const FOOTPRINT: u8 = 2;
+}
+
+/// The changes in a Groups block.
+pub mod group_change {
+    pub const COMPLETE: u8 = 0;
+    pub const WITHDRAWN: u8 = 1;
+    pub const RELEASED: u8 = 2;
+    pub const LEFT_OUT: u8 = 3;
+}
+
+/// How an owned record carries its position.
+pub mod owned_position {
+    pub const ABSENT: u8 = 0;
+    pub const F64: u8 = 1;
+    pub const F32: u8 = 2;
+}
+
+/// The low bits of an update record's head.
+pub mod update {
+    pub const ID_SHIFT: u32 = 3;
+    pub const HAS_FIELDS: u32 = 4;
+    pub const FORM_MASK: u32 = 3;
+    pub const NO_MOTION: u32 = 0;
+    pub const SHORT_POINT: u32 = 1;
+    pub const SHORT_SEGMENT: u32 = 2;
+    pub const WITH_MODE: u32 = 3;
+}
+
+/// Appends a block whose content is what `write` appends.
+#[inline]
+pub fn put(out: &mut Vec<u8>, block: u8, write: impl FnOnce(&mut Vec<u8>)) {
+    out.push(block);
+    with_length(out, write);
+}

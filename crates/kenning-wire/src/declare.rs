@@ -1,0 +1,217 @@
+//! Declarations of archetypes, commands and events, as plain data.
+
+mod field_spec;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::field_type::FieldType;
+
+/// The cap of a string, bytes or a list that declares none.
+pub const DEFAULT_CAP: u32 = 255;
+
+/// Who is sent a field.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Audience {
+    /// Every holder, on enter and whenever it changes.
+    #[default]
+    All,
+    /// Every holder, once, with the value that it has when the entity enters.
+    Enter,
+    /// Only the session that controls the entity.
+    Owner,
+    /// Nobody.
+    None,
+}
+
+/// What kind of position an archetype has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum PositionKind {
+    /// It is in no realm, and only groups deliver it.
+    None,
+    /// It stands still. Writing its position is a teleport.
+    Static,
+    /// It moves, and clients extrapolate it.
+    Moving,
+}
+
+/// How the engine learns of an archetype's changes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Detection {
+    /// The application writes what changed, and a tick costs only that.
+    #[default]
+    Explicit,
+    /// The application hands over every entity each tick, and the engine finds what appeared, changed or went.
+    Automatic,
+}
+
+/// One field.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct FieldDecl {
+    /// How its value travels.
+    pub field_type: FieldType,
+    /// Who is sent it.
+    pub to: Audience,
+    /// For a reference, the archetypes that it may name; empty means any. Each of those spends four bytes or so an enter.
+    pub targets: Vec<String>,
+}
+
+impl From<FieldType> for FieldDecl {
+    fn from(field_type: FieldType) -> Self {
+        Self { field_type, to: Audience::All, targets: Vec::new() }
+    }
+}
+
+impl FieldDecl {
+    /// Sets who is sent it.
+    pub fn to(self, to: Audience) -> Self {
+        Self { to, ..self }
+    }
+
+    /// Adds an archetype that a reference may name.
+    pub fn target(mut self, archetype: impl Into<String>) -> Self {
+        self.targets.push(archetype.into());
+        self
+    }
+}
+
+/// Fields by name.
+pub type FieldDecls = BTreeMap<String, FieldDecl>;
+
+/// Fields in the order that the catalog numbers them: by audience, then by name.
+pub fn in_catalog_order(fields: &FieldDecls) -> Vec<(&String, &FieldDecl)> {
+    let mut fields: Vec<_> = fields.iter().collect();
+    fields.sort_by_key(|(_, field)| field.to);
+    fields
+}
+
+/// A kind of entity.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct ArchetypeDecl {
+    /// Whether it moves, stands or has no position.
+    pub position: PositionKind,
+    /// A mover's top speed in metres a second, 100 by default. A faster step is a teleport.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_speed: Option<f64>,
+    /// How far a client's idea of a mover may be from the truth, 0.05 m by default. Less costs more bytes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tolerance: Option<f64>,
+    /// The `u32` field that is its visibility mask.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub visibility: Option<String>,
+    /// How the engine learns of changes.
+    #[serde(default)]
+    pub detection: Detection,
+    /// At most 64 fields.
+    #[serde(default)]
+    pub fields: FieldDecls,
+}
+
+impl ArchetypeDecl {
+    /// An archetype with no fields.
+    pub fn new(position: PositionKind) -> Self {
+        let detection = Detection::Explicit;
+        Self { position, max_speed: None, tolerance: None, visibility: None, detection, fields: FieldDecls::new() }
+    }
+
+    /// Sets a mover's top speed.
+    pub fn max_speed(self, metres_per_second: f64) -> Self {
+        Self { max_speed: Some(metres_per_second), ..self }
+    }
+
+    /// Sets a mover's tolerance.
+    pub fn tolerance(self, metres: f64) -> Self {
+        Self { tolerance: Some(metres), ..self }
+    }
+
+    /// Names the field that is its visibility mask.
+    pub fn visibility(self, field: impl Into<String>) -> Self {
+        Self { visibility: Some(field.into()), ..self }
+    }
+
+    /// Sets how the engine learns of changes.
+    pub fn detection(self, detection: Detection) -> Self {
+        Self { detection, ..self }
+    }
+}
+
+/// A kind of message from a client to the application.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct CommandDecl {
+    /// How many a session may send a second, 120 by default. Up to a second's worth may come at once.
+    pub rate: f64,
+    /// The roles that may send it; empty means any.
+    pub roles: Vec<String>,
+    /// Whether it is taken even when the session has changed realm since it was written, as suits chat.
+    pub any_realm: bool,
+    /// At most 64 fields.
+    pub fields: FieldDecls,
+}
+
+impl Default for CommandDecl {
+    fn default() -> Self {
+        Self { rate: 120.0, roles: Vec::new(), any_realm: false, fields: FieldDecls::new() }
+    }
+}
+
+impl CommandDecl {
+    /// Sets how many a session may send a second.
+    pub fn rate(self, per_second: f64) -> Self {
+        Self { rate: per_second, ..self }
+    }
+
+    /// Adds a role that may send it.
+    pub fn role(mut self, role: impl Into<String>) -> Self {
+        self.roles.push(role.into());
+        self
+    }
+
+    /// Takes it even when the session has changed realm since it was written.
+    pub fn any_realm(self) -> Self {
+        Self { any_realm: true, ..self }
+    }
+}
+
+/// A kind of message from the application to clients.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct EventDecl {
+    /// Whether it arrives once and in order or the session is closed. Otherwise a slow client loses it, and is told so.
+    pub reliable: bool,
+    /// At most 64 fields.
+    pub fields: FieldDecls,
+}
+
+impl EventDecl {
+    /// Makes it reliable.
+    pub fn reliable(self) -> Self {
+        Self { reliable: true, ..self }
+    }
+}
+
+macro_rules! with_fields {
+    ($($declaration:ty),*) => {$(
+        impl $declaration {
+            /// Adds a field, or replaces the one of that name.
+            pub fn field(mut self, name: impl Into<String>, field: impl Into<FieldDecl>) -> Self {
+                self.fields.insert(name.into(), field.into());
+                self
+            }
+        }
+    )*};
+}
+
+with_fields!(ArchetypeDecl, CommandDecl, EventDecl);

@@ -1,0 +1,169 @@
+//! A field as a world file spells it: `"u8"`, or a table with a `type` and its options.
+
+use std::fmt;
+
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{Error, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::{Audience, DEFAULT_CAP, FieldDecl};
+use crate::field_type::{FieldType, FloatType};
+
+const DEFAULT_BITS: u8 = 16;
+const TYPE_NAMES: &str = "bool, u8, u16, u32, u64, i8, i16, i32, i64, f16, f32, f64, quantized, angle, vec2, vec3, \
+                          quat, enum, string, bytes, list, ref, box, ball";
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct FieldSpec {
+    #[serde(rename = "type")]
+    name: String,
+    #[serde(default)]
+    to: Audience,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    variable: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    range: Option<[f64; 2]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    bits: Option<u8>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cap: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    values: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    of: Option<Box<FieldDecl>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    targets: Option<Vec<String>>,
+}
+
+impl FieldSpec {
+    /// Each type takes the options that it understands, so any left over are mistakes.
+    fn into_declaration(mut self) -> Result<FieldDecl, String> {
+        let name = std::mem::take(&mut self.name);
+        let needs = |option: &str| format!("type `{name}` needs `{option}`");
+        let mut targets = Vec::new();
+        let field_type = match name.as_str() {
+            "bool" => FieldType::Bool,
+            "u8" | "u16" | "u32" | "u64" | "i8" | "i16" | "i32" | "i64" => FieldType::Int {
+                bits: name[1..].parse().map_err(|_| needs("bits"))?,
+                signed: name.starts_with('i'),
+                variable: self.variable.take().unwrap_or(false),
+            },
+            "f16" => FieldType::Float(FloatType::F16),
+            "f32" => FieldType::Float(FloatType::F32),
+            "f64" => FieldType::Float(FloatType::F64),
+            "quantized" => {
+                let [min, max] = self.range.take().ok_or_else(|| needs("range"))?;
+                FieldType::Float(FloatType::Quantized { min, max, bits: self.bits.take().unwrap_or(DEFAULT_BITS) })
+            }
+            "angle" => FieldType::Angle { bits: self.bits.take().unwrap_or(DEFAULT_BITS) },
+            "vec2" => FieldType::Vec2(self.take_component()?),
+            "vec3" => FieldType::Vec3(self.take_component()?),
+            "quat" => FieldType::Quat(self.take_component()?),
+            "enum" => FieldType::Enum(self.values.take().ok_or_else(|| needs("values"))?),
+            "string" => FieldType::String { cap: self.cap.take().unwrap_or(DEFAULT_CAP) },
+            "bytes" => FieldType::Bytes { cap: self.cap.take().unwrap_or(DEFAULT_CAP) },
+            "list" => {
+                let item = self.take_inner()?.ok_or_else(|| needs("of"))?;
+                targets = item.targets;
+                FieldType::List { cap: self.cap.take().unwrap_or(DEFAULT_CAP), of: item.field_type.into() }
+            }
+            "ref" => {
+                targets = self.targets.take().unwrap_or_default();
+                FieldType::Reference
+            }
+            "box" => FieldType::Box,
+            "ball" => FieldType::Ball,
+            _ => return Err(format!("unknown type {name:?}, expected one of {TYPE_NAMES}")),
+        };
+        let left_over = [
+            ("variable", self.variable.is_some()),
+            ("range", self.range.is_some()),
+            ("bits", self.bits.is_some()),
+            ("cap", self.cap.is_some()),
+            ("values", self.values.is_some()),
+            ("of", self.of.is_some()),
+            ("targets", self.targets.is_some()),
+        ];
+        match left_over.iter().find(|(_, given)| *given) {
+            Some((option, _)) => Err(format!("type `{name}` takes no `{option}`")),
+            None => Ok(FieldDecl { field_type, to: self.to, targets }),
+        }
+    }
+
+    fn take_inner(&mut self) -> Result<Option<Box<FieldDecl>>, String> {
+        match self.of.take() {
+            Some(inner) if inner.to != Audience::All => Err("`to` belongs on the field, not inside `of`".into()),
+            inner => Ok(inner),
+        }
+    }
+
+    fn take_component(&mut self) -> Result<FloatType, String> {
+        match self.take_inner()?.map(|inner| inner.field_type) {
+            None => Ok(FloatType::F32),
+            Some(FieldType::Float(float)) => Ok(float),
+            Some(_) => Err("`of` must be f16, f32, f64 or quantized".into()),
+        }
+    }
+
+    fn of(field: &FieldDecl) -> Self {
+        let named = |name: &str| Self { name: name.into(), to: field.to, ..Self::default() };
+        let inner = |field_type: FieldType| {
+            Some(Box::new(FieldDecl { field_type, to: Audience::All, targets: field.targets.clone() }))
+        };
+        match field.field_type.clone() {
+            FieldType::Bool => named("bool"),
+            FieldType::Int { bits, signed, variable } => {
+                Self { variable: Some(variable), ..named(&format!("{}{bits}", if signed { 'i' } else { 'u' })) }
+            }
+            FieldType::Float(FloatType::F16) => named("f16"),
+            FieldType::Float(FloatType::F32) => named("f32"),
+            FieldType::Float(FloatType::F64) => named("f64"),
+            FieldType::Float(FloatType::Quantized { min, max, bits }) => {
+                Self { range: Some([min, max]), bits: Some(bits), ..named("quantized") }
+            }
+            FieldType::Angle { bits } => Self { bits: Some(bits), ..named("angle") },
+            FieldType::Vec2(float) => Self { of: inner(FieldType::Float(float)), ..named("vec2") },
+            FieldType::Vec3(float) => Self { of: inner(FieldType::Float(float)), ..named("vec3") },
+            FieldType::Quat(float) => Self { of: inner(FieldType::Float(float)), ..named("quat") },
+            FieldType::Enum(names) => Self { values: Some(names), ..named("enum") },
+            FieldType::String { cap } => Self { cap: Some(cap), ..named("string") },
+            FieldType::Bytes { cap } => Self { cap: Some(cap), ..named("bytes") },
+            FieldType::List { cap, of } => Self { cap: Some(cap), of: inner(*of), ..named("list") },
+            FieldType::Reference => Self { targets: Some(field.targets.clone()), ..named("ref") },
+            FieldType::Box => named("box"),
+            FieldType::Ball => named("ball"),
+        }
+    }
+}
+
+impl Serialize for FieldDecl {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        FieldSpec::of(self).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for FieldDecl {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(NameOrTable)
+    }
+}
+
+// An untagged enum would hide which key was wrong.
+struct NameOrTable;
+
+impl<'de> Visitor<'de> for NameOrTable {
+    type Value = FieldDecl;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a type's name, or a table with a `type`")
+    }
+
+    fn visit_str<E: Error>(self, name: &str) -> Result<FieldDecl, E> {
+        FieldSpec { name: name.into(), ..FieldSpec::default() }.into_declaration().map_err(E::custom)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<FieldDecl, A::Error> {
+        FieldSpec::deserialize(MapAccessDeserializer::new(table))?.into_declaration().map_err(A::Error::custom)
+    }
+}

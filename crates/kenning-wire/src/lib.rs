@@ -1,0 +1,18 @@
+//! The catalog, codecs and messages that both ends of a Kenning link share. `docs/protocol.md` is their specification.
+//!
+//! Applications use the `kenning` crate, which re-exports the stable part of this one.
+
+pub mod block;
+pub mod catalog;
+pub mod codec;
+pub mod codes;
+pub mod declare;
+pub mod field_type;
+pub mod message;
+pub mod motion;
+pub mod stream;
+pub mod typed;
+pub mod value;
+
+/// The protocol version that this crate speaks.
+pub const VERSION: u32 = 1;

@@ -1,0 +1,313 @@
+//! The messages of a link, apart from the inside of a frame.
+#![allow(missing_docs, reason = "docs/protocol.md describes each field")]
+
+use crate::VERSION;
+use crate::codec::{Decoded, Malformed, Put, Reader, require, with_length};
+use crate::codes::CloseReason;
+
+const MAGIC: [u8; 4] = *b"KENN";
+pub const MAX_KIND_BYTES: usize = 64;
+pub const MAX_TOKEN_BYTES: usize = 4096;
+
+/// The bit of a message's type that makes it a frame, and a frame's flags.
+pub const FRAME: u8 = 0x80;
+pub const FRAME_RESET: u8 = 1;
+pub const FRAME_COMPLETE: u8 = 2;
+
+pub type CatalogHash = [u8; 8];
+pub type ResumeToken = [u8; 16];
+
+/// The last frame that a client applied.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Applied {
+    pub epoch: u8,
+    pub tick: u64,
+}
+
+impl Applied {
+    fn put(self, out: &mut Vec<u8>) {
+        out.u8(self.epoch);
+        out.var(self.tick);
+    }
+
+    fn read(reader: &mut Reader<'_>) -> Decoded<Self> {
+        Ok(Self { epoch: reader.u8()?, tick: reader.var53()? })
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Hello<'a> {
+    pub kind: &'a str,
+    pub token: &'a [u8],
+    pub catalog_hash: Option<CatalogHash>,
+    pub resume_token: Option<ResumeToken>,
+    pub applied_tick: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct CommandMessage<'a> {
+    pub sequence: u64,
+    pub applied: Applied,
+    pub drawn_tick: u64,
+    pub drawn_fraction: u8,
+    pub command: u32,
+    /// The encoded values.
+    pub fields: &'a [u8],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct RequestMessage {
+    pub sequence: u64,
+    pub subscribe: bool,
+    pub set: u32,
+    pub key: u64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum ClientMessage<'a> {
+    Hello(Hello<'a>),
+    /// A Hello of another version, whose other fields cannot be trusted to be ours.
+    ForeignHello {
+        version: u32,
+    },
+    Ack(Applied),
+    Command(CommandMessage<'a>),
+    Request(RequestMessage),
+    /// At most 255 vertices.
+    Footprint {
+        applied: Applied,
+        axes: u8,
+        vertices: Vec<[f64; 3]>,
+    },
+    Goodbye,
+}
+
+impl<'a> ClientMessage<'a> {
+    /// Appends the message with its length.
+    pub fn put(&self, out: &mut Vec<u8>) {
+        with_length(out, |out| match self {
+            Self::Hello(hello) => {
+                put_hello_head(VERSION, out);
+                out.bytes(hello.kind);
+                out.bytes(hello.token);
+                put_optional(&hello.catalog_hash, out);
+                put_optional(&hello.resume_token, out);
+                out.var(hello.applied_tick);
+            }
+            Self::ForeignHello { version } => put_hello_head(*version, out),
+            Self::Ack(applied) => {
+                out.u8(2);
+                applied.put(out);
+            }
+            Self::Command(command) => {
+                out.u8(3);
+                out.var(command.sequence);
+                command.applied.put(out);
+                out.var(command.drawn_tick);
+                out.u8(command.drawn_fraction);
+                out.var(command.command);
+                out.raw(command.fields);
+            }
+            Self::Request(request) => {
+                out.u8(4);
+                out.var(request.sequence);
+                out.u8(request.subscribe.into());
+                out.var(request.set);
+                out.var(request.key);
+            }
+            Self::Footprint { applied, axes, vertices } => {
+                out.u8(5);
+                applied.put(out);
+                out.raw(&[*axes, vertices.len() as u8]);
+                vertices.iter().for_each(|&vertex| out.point(vertex, *axes));
+            }
+            Self::Goodbye => out.u8(6),
+        });
+    }
+
+    pub fn decode(body: &'a [u8]) -> Decoded<Self> {
+        let reader = &mut Reader::new(body);
+        Ok(match reader.u8()? {
+            1 => {
+                require(reader.array()? == MAGIC, "this is not Kenning's protocol")?;
+                match reader.var32()? {
+                    VERSION => Self::Hello(read_hello(reader)?),
+                    version => Self::ForeignHello { version },
+                }
+            }
+            2 => Self::Ack(Applied::read(reader)?),
+            3 => Self::Command(CommandMessage {
+                sequence: reader.var53()?,
+                applied: Applied::read(reader)?,
+                drawn_tick: reader.var53()?,
+                drawn_fraction: reader.u8()?,
+                command: reader.var32()?,
+                fields: reader.rest(),
+            }),
+            4 => Self::Request(RequestMessage {
+                sequence: reader.var53()?,
+                subscribe: reader.index(2, "a request neither subscribes nor unsubscribes")? == 1,
+                set: reader.var32()?,
+                key: reader.var64()?,
+            }),
+            5 => {
+                let (applied, axes) = (Applied::read(reader)?, reader.axes()?);
+                let vertices = (0..reader.u8()?).map(|_| reader.point(axes)).collect::<Decoded<_>>()?;
+                Self::Footprint { applied, axes, vertices }
+            }
+            6 => Self::Goodbye,
+            _ => return Err(Malformed("an unknown type of message")),
+        })
+    }
+}
+
+fn put_hello_head(version: u32, out: &mut Vec<u8>) {
+    out.u8(1);
+    out.raw(&MAGIC);
+    out.var(version);
+    out.var(NO_CAPABILITIES);
+}
+
+const NO_CAPABILITIES: u64 = 0;
+
+fn read_hello<'a>(reader: &mut Reader<'a>) -> Decoded<Hello<'a>> {
+    let _capabilities = reader.var64()?;
+    let hello = Hello {
+        kind: reader.string()?,
+        token: reader.bytes()?,
+        catalog_hash: read_optional(reader)?,
+        resume_token: read_optional(reader)?,
+        applied_tick: reader.var53()?,
+    };
+    require(hello.kind.len() <= MAX_KIND_BYTES, "the session kind is over 64 bytes")?;
+    require(hello.token.len() <= MAX_TOKEN_BYTES, "the token is over 4,096 bytes")?;
+    Ok(hello)
+}
+
+fn put_optional<const N: usize>(bytes: &Option<[u8; N]>, out: &mut Vec<u8>) {
+    out.bytes(bytes.as_slice().as_flattened());
+}
+
+fn read_optional<const N: usize>(reader: &mut Reader<'_>) -> Decoded<Option<[u8; N]>> {
+    match reader.bytes()? {
+        [] => Ok(None),
+        bytes => bytes.try_into().map(Some).map_err(|_| Malformed("a hash or a resume token has the wrong length")),
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Welcome<'a> {
+    pub resumed: bool,
+    pub tick: u64,
+    pub catalog_hash: CatalogHash,
+    /// Empty when Hello named the hash.
+    pub catalog: &'a [u8],
+    pub resume_token: Option<ResumeToken>,
+    pub resume_grace_ms: u32,
+    pub max_client_body: u32,
+    pub max_frame: u32,
+    pub next_command: u64,
+    pub next_request: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ServerMessage<'a> {
+    Welcome(Welcome<'a>),
+    /// A Welcome of another version, whose other fields cannot be trusted to be ours.
+    ForeignWelcome {
+        version: u32,
+    },
+    Ping {
+        tick: u64,
+    },
+    Close {
+        reason: CloseReason,
+        code: u32,
+        explanation: &'a str,
+    },
+    Part {
+        last: bool,
+        piece: &'a [u8],
+    },
+    /// A frame's whole body, type byte included.
+    Frame(&'a [u8]),
+    /// The whole body of a message that this version skips.
+    Unknown(&'a [u8]),
+}
+
+impl<'a> ServerMessage<'a> {
+    /// Appends the message with its length.
+    pub fn put(&self, out: &mut Vec<u8>) {
+        with_length(out, |out| match *self {
+            Self::Welcome(welcome) => {
+                out.u8(1);
+                out.var(VERSION);
+                out.var(NO_CAPABILITIES);
+                out.u8(welcome.resumed.into());
+                out.var(welcome.tick);
+                out.raw(&welcome.catalog_hash);
+                out.bytes(welcome.catalog);
+                put_optional(&welcome.resume_token, out);
+                out.var(welcome.resume_grace_ms);
+                out.var(welcome.max_client_body);
+                out.var(welcome.max_frame);
+                out.var(welcome.next_command);
+                out.var(welcome.next_request);
+            }
+            Self::ForeignWelcome { version } => {
+                out.u8(1);
+                out.var(version);
+            }
+            Self::Ping { tick } => {
+                out.u8(2);
+                out.var(tick);
+            }
+            Self::Close { reason, code, explanation } => {
+                out.u8(3);
+                out.var(reason.code());
+                out.var(code);
+                out.bytes(explanation);
+            }
+            Self::Part { last, piece } => {
+                out.u8(4 + u8::from(last));
+                out.raw(piece);
+            }
+            Self::Frame(body) | Self::Unknown(body) => out.raw(body),
+        });
+    }
+
+    pub fn decode(body: &'a [u8]) -> Decoded<Self> {
+        let reader = &mut Reader::new(body);
+        Ok(match reader.u8()? {
+            1 => match reader.var32()? {
+                VERSION => Self::Welcome(read_welcome(reader)?),
+                version => Self::ForeignWelcome { version },
+            },
+            2 => Self::Ping { tick: reader.var53()? },
+            3 => Self::Close {
+                reason: CloseReason::from_code(reader.var32()?),
+                code: reader.var32()?,
+                explanation: reader.string()?,
+            },
+            part @ (4 | 5) => Self::Part { last: part == 5, piece: reader.rest() },
+            FRAME.. => Self::Frame(body),
+            _ => Self::Unknown(body),
+        })
+    }
+}
+
+fn read_welcome<'a>(reader: &mut Reader<'a>) -> Decoded<Welcome<'a>> {
+    let _capabilities = reader.var64()?;
+    Ok(Welcome {
+        resumed: reader.u8()? & 1 != 0,
+        tick: reader.var53()?,
+        catalog_hash: reader.array()?,
+        catalog: reader.bytes()?,
+        resume_token: read_optional(reader)?,
+        resume_grace_ms: reader.var32()?,
+        max_client_body: reader.var32()?,
+        max_frame: reader.var32()?,
+        next_command: reader.var53()?,
+        next_request: reader.var53()?,
+    })
+}

@@ -1,0 +1,400 @@
+//! Field values whose type is known only at run time, and their encoding.
+
+use std::f64::consts::TAU;
+
+use crate::codec::{Decoded, Put, Reader, require};
+use crate::field_type::{FieldType, FloatType};
+
+/// Names one entity for ever, in any realm, or none. It never comes to name another.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Reference(u64);
+
+impl Reference {
+    /// Names no entity.
+    pub const NONE: Self = Self(0);
+
+    /// The reference with this serial number, where 0 is none.
+    pub const fn from_serial(serial: u64) -> Self {
+        Self(serial)
+    }
+
+    /// The serial number, below 2⁵³ for any real entity, and 0 for none.
+    pub const fn serial(self) -> u64 {
+        self.0
+    }
+}
+
+/// An axis-aligned box.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Aabb {
+    /// The lowest corner.
+    pub min: [f64; 3],
+    /// The highest corner.
+    pub max: [f64; 3],
+    /// 2 or 3. With 2, z does not travel and reads as 0.
+    pub axes: u8,
+}
+
+/// A disc or a ball.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Ball {
+    /// The middle.
+    pub center: [f64; 3],
+    /// The distance from the middle to the edge.
+    pub radius: f64,
+    /// 2 or 3. With 2, z does not travel and reads as 0.
+    pub axes: u8,
+}
+
+/// Widens two or three coordinates to three `f64`, with z = 0 if there is none.
+#[inline]
+pub fn widen<T: Into<f64> + Copy, const N: usize>(point: impl Into<[T; N]>) -> [f64; 3] {
+    const { assert!(N == 2 || N == 3, "a point has two or three coordinates") };
+    let point = point.into();
+    std::array::from_fn(|axis| point.get(axis).map_or(0.0, |&coordinate| coordinate.into()))
+}
+
+impl Aabb {
+    /// The box between two corners, of two or three coordinates each.
+    pub fn new<T: Into<f64> + Copy, const N: usize>(min: impl Into<[T; N]>, max: impl Into<[T; N]>) -> Self {
+        Self { min: widen(min), max: widen(max), axes: N as u8 }
+    }
+
+    fn is_ordered(&self) -> bool {
+        (0..self.axes.into()).all(|axis: usize| self.min[axis] <= self.max[axis])
+    }
+}
+
+impl Ball {
+    /// The disc or ball around a centre of two or three coordinates.
+    pub fn new<T: Into<f64> + Copy, const N: usize>(center: impl Into<[T; N]>, radius: f64) -> Self {
+        Self { center: widen(center), radius, axes: N as u8 }
+    }
+}
+
+impl Default for Aabb {
+    fn default() -> Self {
+        Self::new([0.0; 2], [0.0; 2])
+    }
+}
+
+impl Default for Ball {
+    fn default() -> Self {
+        Self::new([0.0; 2], 0.0)
+    }
+}
+
+/// The value of a field of any type.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Value {
+    /// A bool.
+    Bool(bool),
+    /// An unsigned integer. It can be written to any number field whose range holds it.
+    UInt(u64),
+    /// A signed integer. It can be written to any number field whose range holds it.
+    Int(i64),
+    /// A real number or an angle.
+    Float(f64),
+    /// A 2-vector.
+    Vec2([f64; 2]),
+    /// A 3-vector.
+    Vec3([f64; 3]),
+    /// A quaternion: x, y, z and w.
+    Quat([f64; 4]),
+    /// The index of one of an enum's names.
+    Enum(u32),
+    /// Text. It can be written to an enum field that has it as a name.
+    String(String),
+    /// Bytes.
+    Bytes(Vec<u8>),
+    /// A list.
+    List(Vec<Value>),
+    /// An entity, or none.
+    Reference(Reference),
+    /// A box.
+    Box(Aabb),
+    /// A disc or a ball.
+    Ball(Ball),
+}
+
+/// Why a value does not fit a field.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ValueError {
+    /// The value is of another type.
+    #[error("it takes {expected}")]
+    WrongType {
+        /// What the field takes, in words.
+        expected: &'static str,
+    },
+    /// A number is NaN or infinite.
+    #[error("the value is NaN or infinite")]
+    NotFinite,
+    /// A number is outside the field's range.
+    #[error("{value} is outside its range, {range}")]
+    OutOfRange {
+        /// The number.
+        value: String,
+        /// The range, in words.
+        range: String,
+    },
+    /// A string, bytes or a list is too long.
+    #[error("a length of {length} is past its cap of {cap}")]
+    PastCap {
+        /// The value's length.
+        length: usize,
+        /// The declared cap.
+        cap: u32,
+    },
+    /// A name is not one of an enum's.
+    #[error("{0:?} is not one of its values")]
+    UnknownVariant(String),
+    /// A box is inside out, a ball has a negative radius, or either has neither two nor three axes.
+    #[error("it needs two or three axes, with min no more than max and no negative radius")]
+    BadExtent,
+    /// A reference names an entity that is gone.
+    #[error("the entity that it refers to has been despawned")]
+    StaleReference,
+    /// A reference names an entity of an archetype that the field does not refer to.
+    #[error("it cannot refer to an entity of archetype {0:?}")]
+    WrongTarget(String),
+}
+
+fn out_of_range(value: impl ToString, min: impl ToString, max: impl ToString) -> ValueError {
+    ValueError::OutOfRange { value: value.to_string(), range: format!("{} to {}", min.to_string(), max.to_string()) }
+}
+
+/// The error for a value that is not of `field_type`.
+pub(crate) fn wrong_type(field_type: &FieldType) -> ValueError {
+    let expected = match field_type {
+        FieldType::Bool => "true or false",
+        FieldType::Int { .. } => "an integer",
+        FieldType::Float(_) | FieldType::Angle { .. } => "a number",
+        FieldType::Vec2(_) => "two numbers",
+        FieldType::Vec3(_) => "three numbers",
+        FieldType::Quat(_) => "four numbers",
+        FieldType::Enum(_) => "one of an enum's names",
+        FieldType::String { .. } => "a string",
+        FieldType::Bytes { .. } => "bytes",
+        FieldType::List { .. } => "a list",
+        FieldType::Reference => "a reference",
+        FieldType::Box => "a box",
+        FieldType::Ball => "a ball",
+    };
+    ValueError::WrongType { expected }
+}
+
+/// What a field holds until it is written: zero or empty, or the nearest to zero that its range allows.
+pub fn zero(field_type: &FieldType) -> Value {
+    let nearest = |float: &FloatType| match *float {
+        FloatType::Quantized { min, max, .. } => 0f64.clamp(min, max),
+        _ => 0.0,
+    };
+    match field_type {
+        FieldType::Bool => Value::Bool(false),
+        FieldType::Int { signed: false, .. } => Value::UInt(0),
+        FieldType::Int { .. } => Value::Int(0),
+        FieldType::Float(float) => Value::Float(nearest(float)),
+        FieldType::Angle { .. } => Value::Float(0.0),
+        FieldType::Vec2(float) => Value::Vec2([nearest(float); 2]),
+        FieldType::Vec3(float) => Value::Vec3([nearest(float); 3]),
+        FieldType::Quat(float) => Value::Quat([nearest(float); 4]),
+        FieldType::Enum(_) => Value::Enum(0),
+        FieldType::String { .. } => Value::String(String::new()),
+        FieldType::Bytes { .. } => Value::Bytes(Vec::new()),
+        FieldType::List { .. } => Value::List(Vec::new()),
+        FieldType::Reference => Value::Reference(Reference::NONE),
+        FieldType::Box => Value::Box(Aabb::default()),
+        FieldType::Ball => Value::Ball(Ball::default()),
+    }
+}
+
+/// Appends `value` as a value of `field_type`. After an error, `out` may end with a part of it.
+pub fn encode(value: &Value, field_type: &FieldType, out: &mut Vec<u8>) -> Result<(), ValueError> {
+    match (value, field_type) {
+        (Value::Bool(value), FieldType::Bool) => out.u8((*value).into()),
+        (Value::UInt(value), _) => encode_integer((*value).into(), field_type, out)?,
+        (Value::Int(value), _) => encode_integer((*value).into(), field_type, out)?,
+        (Value::Float(value), FieldType::Float(float)) => encode_floats(&[*value], *float, out)?,
+        (Value::Float(value), FieldType::Angle { bits }) => {
+            all_finite(&[*value])?;
+            let directions = 1u64 << bits;
+            let nearest = (value.rem_euclid(TAU) / TAU * directions as f64).round() as u64;
+            out.uint(nearest % directions, bits.div_ceil(8).into());
+        }
+        (Value::Vec2(values), FieldType::Vec2(float)) => encode_floats(values, *float, out)?,
+        (Value::Vec3(values), FieldType::Vec3(float)) => encode_floats(values, *float, out)?,
+        (Value::Quat(values), FieldType::Quat(float)) => encode_floats(values, *float, out)?,
+        (Value::Enum(index), FieldType::Enum(names)) if (*index as usize) < names.len() => out.var(*index),
+        (Value::Enum(index), FieldType::Enum(names)) => return Err(out_of_range(index, 0, names.len() - 1)),
+        (Value::String(name), FieldType::Enum(names)) => {
+            let index = names.iter().position(|other| other == name);
+            out.size(index.ok_or_else(|| ValueError::UnknownVariant(name.clone()))?);
+        }
+        (Value::String(text), FieldType::String { cap }) => encode_capped(text.as_bytes(), *cap, out)?,
+        (Value::Bytes(bytes), FieldType::Bytes { cap }) => encode_capped(bytes, *cap, out)?,
+        (Value::List(items), FieldType::List { cap, of }) => {
+            encode_length(items.len(), *cap, out)?;
+            items.iter().try_for_each(|item| encode(item, of, out))?;
+        }
+        (Value::Reference(target), FieldType::Reference) if target.0 >> 53 == 0 => out.var(target.0),
+        (Value::Reference(_), FieldType::Reference) => return Err(ValueError::StaleReference),
+        (Value::Box(aabb), FieldType::Box) => {
+            all_finite([aabb.min, aabb.max].as_flattened())?;
+            encode_axes(aabb.axes, || aabb.is_ordered(), out)?;
+            out.point(aabb.min, aabb.axes);
+            out.point(aabb.max, aabb.axes);
+        }
+        (Value::Ball(ball), FieldType::Ball) => {
+            all_finite([ball.center, [ball.radius; 3]].as_flattened())?;
+            encode_axes(ball.axes, || ball.radius >= 0.0, out)?;
+            out.point(ball.center, ball.axes);
+            out.f64(ball.radius);
+        }
+        _ => return Err(wrong_type(field_type)),
+    }
+    Ok(())
+}
+
+fn integer_range(bits: u8, signed: bool) -> (i128, i128) {
+    if signed { (-1 << (bits - 1), (1 << (bits - 1)) - 1) } else { (0, (1 << bits) - 1) }
+}
+
+#[inline]
+pub(crate) fn encode_integer(value: i128, field_type: &FieldType, out: &mut Vec<u8>) -> Result<(), ValueError> {
+    let (bits, signed, variable) = match *field_type {
+        FieldType::Int { bits, signed, variable } => (bits, signed, variable),
+        FieldType::Float(_) | FieldType::Angle { .. } => return encode(&Value::Float(value as f64), field_type, out),
+        _ => return Err(wrong_type(field_type)),
+    };
+    let (min, max) = integer_range(bits, signed);
+    match (variable, signed) {
+        _ if value < min || value > max => return Err(out_of_range(value, min, max)),
+        (false, _) => out.uint(value as u64, usize::from(bits / 8)),
+        (true, false) => out.var(value as u64),
+        (true, true) => out.zig(value as i64),
+    }
+    Ok(())
+}
+
+fn all_finite(values: &[f64]) -> Result<(), ValueError> {
+    if values.iter().all(|value| value.is_finite()) { Ok(()) } else { Err(ValueError::NotFinite) }
+}
+
+fn encode_floats(values: &[f64], float: FloatType, out: &mut Vec<u8>) -> Result<(), ValueError> {
+    all_finite(values)?;
+    for &value in values {
+        match float {
+            FloatType::F16 => match half::f16::from_f64(value) {
+                half if half.is_finite() => out.uint(half.to_bits().into(), 2),
+                _ => return Err(out_of_range(value, half::f16::MIN, half::f16::MAX)),
+            },
+            FloatType::F32 if (value as f32).is_finite() => out.uint((value as f32).to_bits().into(), 4),
+            FloatType::F32 => return Err(out_of_range(format!("{value:e}"), "-3.4e38", "3.4e38")),
+            FloatType::F64 => out.f64(value),
+            FloatType::Quantized { min, max, bits } => {
+                // An f32 that stands for an end of the range, such as 0.1, can lie a hair beyond it.
+                if value < min.min((min as f32).into()) || value > max.max((max as f32).into()) {
+                    return Err(out_of_range(value, min, max));
+                }
+                let fraction = ((value - min) / (max - min)).clamp(0.0, 1.0);
+                out.uint((fraction * ((1u64 << bits) - 1) as f64).round() as u64, bits.div_ceil(8).into());
+            }
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn encode_length(length: usize, cap: u32, out: &mut Vec<u8>) -> Result<(), ValueError> {
+    if length > cap as usize {
+        return Err(ValueError::PastCap { length, cap });
+    }
+    out.size(length);
+    Ok(())
+}
+
+pub(crate) fn encode_capped(bytes: &[u8], cap: u32, out: &mut Vec<u8>) -> Result<(), ValueError> {
+    encode_length(bytes.len(), cap, out)?;
+    out.raw(bytes);
+    Ok(())
+}
+
+fn encode_axes(axes: u8, is_sound: impl FnOnce() -> bool, out: &mut Vec<u8>) -> Result<(), ValueError> {
+    if !matches!(axes, 2 | 3) || !is_sound() {
+        return Err(ValueError::BadExtent);
+    }
+    out.u8(axes);
+    Ok(())
+}
+
+/// Reads a value of `field_type`.
+pub fn decode(reader: &mut Reader<'_>, field_type: &FieldType) -> Decoded<Value> {
+    const PAST_CAP: &str = "a value is past its cap";
+    Ok(match field_type {
+        FieldType::Bool => {
+            let byte = reader.u8()?;
+            require(byte <= 1, "a bool is neither 0 nor 1")?;
+            Value::Bool(byte == 1)
+        }
+        &FieldType::Int { bits, signed, variable } => {
+            let value: i128 = match (variable, signed) {
+                (false, false) => reader.uint(usize::from(bits / 8))?.into(),
+                (false, true) => ((reader.uint(usize::from(bits / 8))? as i64) << (64 - bits) >> (64 - bits)).into(),
+                (true, false) => reader.var64()?.into(),
+                (true, true) => reader.zig64()?.into(),
+            };
+            let (min, max) = integer_range(bits, signed);
+            require((min..=max).contains(&value), "an integer is wider than its declared bits")?;
+            if signed { Value::Int(value as i64) } else { Value::UInt(value as u64) }
+        }
+        FieldType::Float(float) => Value::Float(decode_floats::<1>(reader, *float)?[0]),
+        FieldType::Angle { bits } => Value::Float(TAU * (f64::from(reader.bits(*bits)?) / (1u64 << bits) as f64)),
+        FieldType::Vec2(float) => Value::Vec2(decode_floats(reader, *float)?),
+        FieldType::Vec3(float) => Value::Vec3(decode_floats(reader, *float)?),
+        FieldType::Quat(float) => Value::Quat(decode_floats(reader, *float)?),
+        FieldType::Enum(names) => Value::Enum(reader.index(names.len(), "an enum has no such value")? as u32),
+        FieldType::String { cap } => {
+            let text = reader.string()?;
+            require(text.len() <= *cap as usize, PAST_CAP)?;
+            Value::String(text.to_owned())
+        }
+        FieldType::Bytes { cap } => {
+            let bytes = reader.bytes()?;
+            require(bytes.len() <= *cap as usize, PAST_CAP)?;
+            Value::Bytes(bytes.to_owned())
+        }
+        FieldType::List { cap, of } => {
+            let count = reader.index(*cap as usize + 1, PAST_CAP)?;
+            Value::List((0..count).map(|_| decode(reader, of)).collect::<Decoded<_>>()?)
+        }
+        FieldType::Reference => Value::Reference(Reference(reader.var53()?)),
+        FieldType::Box => {
+            let axes = reader.axes()?;
+            let aabb = Aabb { min: reader.point(axes)?, max: reader.point(axes)?, axes };
+            require(aabb.is_ordered(), "a box is inside out")?;
+            Value::Box(aabb)
+        }
+        FieldType::Ball => {
+            let axes = reader.axes()?;
+            let ball = Ball { center: reader.point(axes)?, radius: reader.f64()?, axes };
+            require(ball.radius >= 0.0, "a ball has a negative radius")?;
+            Value::Ball(ball)
+        }
+    })
+}
+
+fn decode_floats<const N: usize>(reader: &mut Reader<'_>, float: FloatType) -> Decoded<[f64; N]> {
+    let mut values = [0.0; N];
+    for value in &mut values {
+        *value = match float {
+            FloatType::F16 => reader.f16()?,
+            FloatType::F32 => reader.f32()?,
+            FloatType::F64 => reader.f64()?,
+            FloatType::Quantized { min, max, bits } => {
+                min + (max - min) * (f64::from(reader.bits(bits)?) / ((1u64 << bits) - 1) as f64)
+            }
+        };
+    }
+    Ok(values)
+}
