@@ -1,0 +1,130 @@
+//! What the client sends: commands, requests, footprints and acknowledgements.
+
+use std::any::TypeId;
+use std::mem;
+use std::time::Duration;
+
+use kenning_wire::field_type::FieldType;
+use kenning_wire::message::{ClientMessage, CommandMessage};
+use kenning_wire::typed::Command;
+use kenning_wire::value::{self, Value, ValueError, widen};
+
+use super::{Client, State};
+use crate::{NameOrIndex, SendError, schema};
+
+impl Client {
+    /// Queues a derived command and returns its sequence, by which [`CommandSettled`](crate::ClientEvent::CommandSettled)
+    /// names it. It carries the render tick as of the last time that the client was given. While a lost link is being
+    /// resumed, it waits.
+    pub fn send<C: Command>(&mut self, command: &C) -> Result<u64, SendError> {
+        let checked = &mut self.session.as_mut().ok_or(SendError::NoSession)?.checked_commands;
+        let index = match checked.iter().find(|(type_id, _)| *type_id == TypeId::of::<C>()) {
+            Some(&(_, index)) => index,
+            None => {
+                let index = schema::command::<C>(self.store.catalog())?;
+                checked.push((TypeId::of::<C>(), index));
+                index
+            }
+        };
+        self.queue_command(index, |field, _, field_type, out| command.encode_field(field, field_type, out))
+    }
+
+    /// Like [`send`](Self::send), for a command known only at run time. Fields left out are zero or empty.
+    pub fn send_values<'n>(
+        &mut self,
+        command: impl Into<NameOrIndex<'n>>,
+        fields: &[(&str, Value)],
+    ) -> Result<u64, SendError> {
+        self.session.as_ref().ok_or(SendError::NoSession)?;
+        let (command, commands) = (command.into(), &self.store.catalog().commands);
+        let unknown = || SendError::Unknown(format!("command {}", command.describe()));
+        let index = command.find(commands, |command| &command.name).ok_or_else(unknown)?;
+        let is_unknown = |name: &str| NameOrIndex::Name(name).find_field(&commands[index].fields).is_none();
+        if let Some((name, _)) = fields.iter().find(|(name, _)| is_unknown(name)) {
+            return Err(SendError::Unknown(format!("field {name:?} in command {:?}", commands[index].name)));
+        }
+        self.queue_command(index, |_, name, field_type, out| match fields.iter().find(|(given, _)| *given == name) {
+            Some((_, value)) => value::encode(value, field_type, out),
+            None => value::encode(&value::zero(field_type), field_type, out),
+        })
+    }
+
+    fn queue_command(
+        &mut self,
+        index: usize,
+        encode: impl Fn(usize, &str, &FieldType, &mut Vec<u8>) -> Result<(), ValueError>,
+    ) -> Result<u64, SendError> {
+        let drawn = self.render_tick(self.now);
+        let session = self.session.as_mut().ok_or(SendError::NoSession)?;
+        let info = &self.store.catalog().commands[index];
+        self.command_fields.clear();
+        for (field_index, field) in info.fields.iter().enumerate() {
+            encode(field_index, &field.name, &field.field_type, &mut self.command_fields)
+                .map_err(|error| SendError::Value { command: info.name.clone(), field: field.name.clone(), error })?;
+        }
+        let command = CommandMessage {
+            sequence: session.commands.next_sequence(),
+            applied: session.applied,
+            drawn_tick: drawn as u64,
+            drawn_fraction: (drawn.fract() * 256.0) as u8,
+            command: index as u32,
+            fields: &self.command_fields,
+        };
+        session.commands.push(command, session.max_body)
+    }
+
+    /// Asks for a group and returns the request's sequence, by which [`RequestSettled`](crate::ClientEvent::RequestSettled)
+    /// names it. Requests go first in, first out, at the rate that the server allows. Pass a signed key `as u64`.
+    pub fn subscribe<'n>(&mut self, set: impl Into<NameOrIndex<'n>>, key: u64) -> Result<u64, SendError> {
+        self.queue_request(true, set.into(), key)
+    }
+
+    /// Gives a group up, in the same way as [`subscribe`](Self::subscribe) asks for it.
+    pub fn unsubscribe<'n>(&mut self, set: impl Into<NameOrIndex<'n>>, key: u64) -> Result<u64, SendError> {
+        self.queue_request(false, set.into(), key)
+    }
+
+    fn queue_request(&mut self, subscribe: bool, set: NameOrIndex<'_>, key: u64) -> Result<u64, SendError> {
+        let session = self.session.as_mut().ok_or(SendError::NoSession)?;
+        let unknown = || SendError::Unknown(format!("group set {}", set.describe()));
+        let index = set.find(&self.store.catalog().sets, |set| &set.name).ok_or_else(unknown)?;
+        session.requests.push(subscribe, index, key)
+    }
+
+    /// Sets the ground that the camera sees, as 3 to 16 points of two or three coordinates. Call it as often as you like:
+    /// the latest is sent, at most five times a second. Set it again in each new realm and each new session.
+    pub fn set_footprint<T: Into<f64> + Copy, const N: usize>(
+        &mut self,
+        vertices: &[impl Into<[T; N]> + Copy],
+    ) -> Result<(), SendError> {
+        let session = self.session.as_mut().ok_or(SendError::NoSession)?;
+        session.footprint.set(N as u8, vertices.iter().map(|&vertex| widen(vertex)))
+    }
+
+    /// The bytes to write to the link now, often none. Each is returned once.
+    pub fn take_outgoing(&mut self, now: Duration) -> &[u8] {
+        self.advance(now);
+        self.taken.clear();
+        self.taken.append(&mut self.outgoing);
+        if let (State::Open, Some(session)) = (self.state, &mut self.session) {
+            if mem::take(&mut self.stream.owes_ack) {
+                ClientMessage::Ack(session.applied).put(&mut self.taken);
+            }
+            session.commands.write(&mut self.taken);
+            session.requests.write(self.now, &mut self.taken);
+            session.footprint.write(session.applied, self.now, &mut self.taken);
+        }
+        &self.taken
+    }
+
+    pub(super) fn outgoing_due_at(&self) -> Option<Duration> {
+        match (self.state, &self.session) {
+            _ if !self.outgoing.is_empty() => Some(self.now),
+            (State::Open, Some(session)) if self.stream.owes_ack || session.commands.has_unsent() => Some(self.now),
+            (State::Open, Some(session)) => {
+                session.requests.due_at().into_iter().chain(session.footprint.due_at()).min()
+            }
+            _ => None,
+        }
+    }
+}

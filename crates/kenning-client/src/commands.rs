@@ -1,0 +1,75 @@
+//! Commands, from when they are written until they are settled.
+
+use std::collections::VecDeque;
+
+use kenning_wire::codec::Reader;
+use kenning_wire::message::{ClientMessage, CommandMessage};
+use smallvec::SmallVec;
+
+use crate::{ClientEvent, CommandOutcome, SendError};
+
+const MAX_UNSETTLED: usize = 1024;
+
+struct Unsettled {
+    sequence: u64,
+    /// A resume sends it again unchanged.
+    message: SmallVec<[u8; 48]>,
+}
+
+pub struct Commands {
+    unsettled: VecDeque<Unsettled>,
+    next_sequence: u64,
+    next_to_send: u64,
+    scratch: Vec<u8>,
+}
+
+impl Commands {
+    pub fn new() -> Self {
+        Self { unsettled: VecDeque::new(), next_sequence: 1, next_to_send: 1, scratch: Vec::new() }
+    }
+
+    pub fn next_sequence(&self) -> u64 {
+        self.next_sequence
+    }
+
+    pub fn push(&mut self, command: CommandMessage<'_>, max_body: usize) -> Result<u64, SendError> {
+        if self.unsettled.len() == MAX_UNSETTLED {
+            return Err(SendError::QueueFull);
+        }
+        self.scratch.clear();
+        ClientMessage::Command(command).put(&mut self.scratch);
+        let size = Reader::new(&self.scratch).bytes().map_or(usize::MAX, <[u8]>::len);
+        if size > max_body {
+            return Err(SendError::TooLarge { size, limit: max_body });
+        }
+        self.unsettled.push_back(Unsettled { sequence: command.sequence, message: self.scratch[..].into() });
+        self.next_sequence += 1;
+        Ok(command.sequence)
+    }
+
+    pub fn has_unsent(&self) -> bool {
+        self.next_to_send < self.next_sequence
+    }
+
+    pub fn write(&mut self, out: &mut Vec<u8>) {
+        let first = self.unsettled.partition_point(|command| command.sequence < self.next_to_send);
+        self.unsettled.range(first..).for_each(|command| out.extend_from_slice(&command.message));
+        self.next_to_send = self.next_sequence;
+    }
+
+    pub fn resend_from(&mut self, sequence: u64) {
+        self.next_to_send = self.next_to_send.min(sequence);
+    }
+
+    pub fn settle(&mut self, sequence: u64, outcome: CommandOutcome) -> Option<ClientEvent> {
+        let index = self.unsettled.binary_search_by_key(&sequence, |command| command.sequence).ok()?;
+        self.unsettled.remove(index);
+        Some(ClientEvent::CommandSettled { sequence, outcome })
+    }
+
+    pub fn settle_through(&mut self, last: u64, outcome: CommandOutcome) -> impl Iterator<Item = ClientEvent> {
+        let count = self.unsettled.partition_point(|command| command.sequence <= last);
+        let settled = self.unsettled.drain(..count);
+        settled.map(move |Unsettled { sequence, .. }| ClientEvent::CommandSettled { sequence, outcome })
+    }
+}

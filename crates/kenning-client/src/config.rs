@@ -1,0 +1,128 @@
+//! A client's settings.
+
+use std::fmt;
+
+use kenning_wire::catalog::Catalog;
+use kenning_wire::typed::{Archetype, Command, Event};
+
+use crate::{SchemaMismatch, schema};
+
+pub(crate) type SchemaCheck = fn(&Catalog) -> Result<usize, SchemaMismatch>;
+
+/// How a [`Client`](crate::Client) greets its server, what it expects of it, and how much it takes from it.
+#[derive(Clone)]
+pub struct ClientConfig {
+    pub(crate) kind: String,
+    pub(crate) token: Vec<u8>,
+    pub(crate) cached_catalog: Option<([u8; 8], Vec<u8>)>,
+    pub(crate) expected_hash: Option<[u8; 8]>,
+    pub(crate) checks: Vec<SchemaCheck>,
+    pub(crate) reconnect: bool,
+    pub(crate) render_delay_ticks: f64,
+    pub(crate) max_frame_bytes: usize,
+    pub(crate) max_buffered_bytes: usize,
+    pub(crate) max_entities: usize,
+    pub(crate) seed: u64,
+}
+
+impl Default for ClientConfig {
+    fn default() -> Self {
+        Self {
+            kind: String::new(),
+            token: Vec::new(),
+            cached_catalog: None,
+            expected_hash: None,
+            checks: Vec::new(),
+            reconnect: true,
+            render_delay_ticks: 1.0,
+            max_frame_bytes: 64 << 20,
+            max_buffered_bytes: 128 << 20,
+            max_entities: 1 << 22,
+            seed: 0,
+        }
+    }
+}
+
+impl ClientConfig {
+    /// Sets the kind of session to ask for, at most 64 bytes. Empty by default.
+    pub fn kind(self, kind: impl Into<String>) -> Self {
+        Self { kind: kind.into(), ..self }
+    }
+
+    /// Sets the credentials that the server's application is shown, at most 4,096 bytes. Empty by default.
+    pub fn token(self, token: impl Into<Vec<u8>>) -> Self {
+        Self { token: token.into(), ..self }
+    }
+
+    /// Offers what [`Client::cached_catalog`](crate::Client::cached_catalog) gave in an earlier run, which saves the server
+    /// from sending it again. One that does not decode is ignored.
+    pub fn cached_catalog(self, hash: [u8; 8], catalog: impl Into<Vec<u8>>) -> Self {
+        Self { cached_catalog: Some((hash, catalog.into())), ..self }
+    }
+
+    /// Refuses a server whose catalog has any other hash.
+    pub fn expect_catalog(self, hash: [u8; 8]) -> Self {
+        Self { expected_hash: Some(hash), ..self }
+    }
+
+    /// Refuses a server that lacks this archetype or declares its position or a field otherwise. It may have more fields.
+    pub fn expect_archetype<A: Archetype>(self) -> Self {
+        self.check(schema::archetype::<A>)
+    }
+
+    /// Refuses a server that lacks this command or gives it other fields.
+    pub fn expect_command<C: Command>(self) -> Self {
+        self.check(schema::command::<C>)
+    }
+
+    /// Refuses a server that lacks this event or gives it other fields.
+    pub fn expect_event<E: Event>(self) -> Self {
+        self.check(schema::event::<E>)
+    }
+
+    fn check(mut self, check: SchemaCheck) -> Self {
+        self.checks.push(check);
+        self
+    }
+
+    /// Sets whether to try again, and resume, when a link fails or ends. On by default.
+    pub fn reconnect(self, reconnect: bool) -> Self {
+        Self { reconnect, ..self }
+    }
+
+    /// Sets how far the render tick trails the clock: 1 by default, and from 0 to 1,000. More hides jitter and adds lag.
+    pub fn render_delay(self, ticks: f64) -> Self {
+        Self { render_delay_ticks: if ticks.is_nan() { 0.0 } else { ticks.clamp(0.0, 1000.0) }, ..self }
+    }
+
+    /// Sets the largest frame to take, 64 MiB by default.
+    pub fn max_frame_bytes(self, bytes: usize) -> Self {
+        Self { max_frame_bytes: bytes, ..self }
+    }
+
+    /// Sets how much may be received and not yet polled, 128 MiB by default. Past it the link counts as lost.
+    pub fn max_buffered_bytes(self, bytes: usize) -> Self {
+        Self { max_buffered_bytes: bytes, ..self }
+    }
+
+    /// Sets the most entities to hold, and likewise tiles and complete groups: 4,194,304 of each by default.
+    pub fn max_entities(self, count: usize) -> Self {
+        Self { max_entities: count, ..self }
+    }
+
+    /// Seeds the reconnect delays and the hash tables. Give each client a random one, so that they do not all come back
+    /// at once. `kenning::net` does that for you.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+}
+
+// Leaves out the token, which is a secret.
+impl fmt::Debug for ClientConfig {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ClientConfig")
+            .field("kind", &self.kind)
+            .field("reconnect", &self.reconnect)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,28 @@
+//! The client's side of a Kenning link: a state machine, the store that it fills, and a clock that follows the server's.
+//!
+//! Nothing here has a socket, reads the time or draws random numbers. Start at [`Client`].
+
+mod backoff;
+mod client;
+mod clock;
+mod commands;
+mod config;
+mod error;
+mod event;
+mod footprint;
+mod inbox;
+mod lookup;
+mod requests;
+mod schema;
+mod session;
+mod store;
+
+pub use client::{Client, State};
+pub use config::ClientConfig;
+pub use error::{ClientError, SchemaMismatch, SendError};
+pub use event::{ClientEvent, CommandOutcome, DisconnectCause, Frame, ReceivedEvent, RequestOutcome};
+pub use lookup::NameOrIndex;
+pub use store::{
+    Aggregate, Column, EntityRef, GroupChange, GroupChangeKind, Groups, List, Observer, Owned, RealmInfo, Store, Table,
+    Tile, View,
+};

@@ -1,0 +1,107 @@
+//! What lasts as long as a session, across its links.
+
+use std::any::TypeId;
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use kenning_wire::catalog::Catalog;
+use kenning_wire::codec::{Decoded, require};
+use kenning_wire::codes::{Denial, Refusal};
+use kenning_wire::message::{Applied, CatalogHash, ResumeToken, Welcome};
+
+use crate::clock::Clock;
+use crate::commands::Commands;
+use crate::footprint::Footprint;
+use crate::requests::Requests;
+use crate::store::Notice;
+use crate::{ClientEvent, CommandOutcome, RequestOutcome};
+
+pub struct Session {
+    pub clock: Clock,
+    pub commands: Commands,
+    pub requests: Requests,
+    pub footprint: Footprint,
+    pub applied: Applied,
+    /// The derived commands that have been found to match the catalog, with their indices.
+    pub checked_commands: Vec<(TypeId, usize)>,
+    pub max_body: usize,
+    pub resume_token: Option<ResumeToken>,
+    /// While it has no link: when the server will have given up on it.
+    pub expires_at: Option<Duration>,
+    grace: Duration,
+    catalog_hash: CatalogHash,
+}
+
+impl Session {
+    pub fn new(welcome: &Welcome<'_>, catalog: &Catalog, arrived: Duration) -> Self {
+        Self {
+            clock: Clock::new(catalog.tick_hz, welcome.tick, arrived),
+            commands: Commands::new(),
+            requests: Requests::new(catalog, arrived),
+            footprint: Footprint::default(),
+            applied: Applied::default(),
+            checked_commands: Vec::new(),
+            max_body: welcome.max_client_body as usize,
+            resume_token: welcome.resume_token,
+            expires_at: None,
+            grace: Duration::from_millis(welcome.resume_grace_ms.into()),
+            catalog_hash: welcome.catalog_hash,
+        }
+    }
+
+    /// Starts the grace period, and says whether there is one.
+    pub fn suspend(&mut self, now: Duration) -> bool {
+        self.expires_at.get_or_insert(now.saturating_add(self.grace));
+        self.resume_token.is_some() && !self.grace.is_zero()
+    }
+
+    pub fn resume(&mut self, welcome: &Welcome<'_>, arrived: Duration) -> Decoded<()> {
+        require(welcome.catalog_hash == self.catalog_hash, "a resumed session has another catalog")?;
+        require(
+            welcome.next_command <= self.commands.next_sequence()
+                && welcome.next_request <= self.requests.next_sequence(),
+            "a resumed session has had commands or requests that were never sent",
+        )?;
+        self.clock.sample(welcome.tick, arrived);
+        self.commands.resend_from(welcome.next_command);
+        self.requests.resend_from(welcome.next_request);
+        self.footprint.resend();
+        self.max_body = welcome.max_client_body as usize;
+        self.resume_token = welcome.resume_token;
+        self.expires_at = None;
+        self.grace = Duration::from_millis(welcome.resume_grace_ms.into());
+        Ok(())
+    }
+
+    /// Acts on one notice of a frame that has been applied whole.
+    pub fn take_notice(&mut self, notice: Notice, now: Duration, events: &mut VecDeque<ClientEvent>) {
+        match notice {
+            Notice::Event(event) => events.push_back(ClientEvent::Event(event)),
+            Notice::EventsLost(count) => events.push_back(ClientEvent::EventsLost { count }),
+            Notice::CommandsApplied(last) => events.extend(self.commands.settle_through(last, CommandOutcome::Applied)),
+            Notice::CommandRefused(sequence, reason) => {
+                events.extend(self.commands.settle(sequence, CommandOutcome::Refused(reason)));
+            }
+            Notice::RequestRefused(sequence, Refusal::Rate) => self.requests.came_too_fast(sequence, now),
+            Notice::RequestRefused(sequence, reason) => {
+                events.extend(self.requests.settle(sequence, RequestOutcome::Rejected(reason)));
+            }
+            Notice::Answer(sequence, 0) => events.extend(self.requests.settle(sequence, RequestOutcome::Applied)),
+            Notice::Answer(sequence, code) => {
+                events.extend(self.requests.settle(sequence, RequestOutcome::Refused(Denial::from_code(code))));
+            }
+            Notice::FootprintRefused(reason) => {
+                if reason == Refusal::Rate {
+                    self.footprint.resend();
+                }
+                events.push_back(ClientEvent::FootprintRefused { reason });
+            }
+        }
+    }
+
+    pub fn end(mut self, events: &mut VecDeque<ClientEvent>) {
+        events.extend(self.commands.settle_through(u64::MAX, CommandOutcome::Dropped));
+        events.extend(self.requests.drop_all());
+        events.push_back(ClientEvent::SessionEnded);
+    }
+}

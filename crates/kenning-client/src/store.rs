@@ -1,0 +1,186 @@
+//! The client's copy of the world.
+
+mod aggregate;
+mod apply;
+mod column;
+mod groups;
+mod owned;
+mod realm;
+mod rows;
+mod table;
+mod track;
+
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::Arc;
+
+use foldhash::fast::FixedState;
+use kenning_wire::catalog::Catalog;
+use kenning_wire::typed::Archetype;
+use kenning_wire::value::Reference;
+
+pub use self::aggregate::{Aggregate, Tile};
+pub(crate) use self::apply::Notice;
+pub use self::column::{Column, List};
+pub use self::groups::{GroupChange, GroupChangeKind, Groups};
+pub use self::owned::Owned;
+pub use self::realm::{Observer, RealmInfo, View};
+use self::rows::Rows;
+pub use self::table::{EntityRef, Table};
+use crate::{ClientConfig, NameOrIndex};
+
+#[derive(Clone, Copy)]
+struct Place {
+    archetype: u32,
+    row: u32,
+}
+
+/// Everything that the server has sent and not taken back, as of the last frame applied.
+///
+/// An entity goes by its network id, which means nothing after it leaves or after a reset. To name one for longer, keep its
+/// [`reference`](EntityRef::reference).
+pub struct Store {
+    catalog: Arc<Catalog>,
+    max_entities: usize,
+    tables: Vec<Rows>,
+    places: HashMap<u32, Place, FixedState>,
+    ids_by_serial: HashMap<Reference, u32, FixedState>,
+    tick: u64,
+    /// Counts frames, to tell a row's marks from stale ones.
+    frame: u64,
+    complete: bool,
+    realm: Option<RealmInfo>,
+    view: View,
+    owned: Vec<Owned>,
+    last_applied: u64,
+    aggregate: Aggregate,
+    groups: Vec<Groups>,
+    complete_groups: usize,
+}
+
+impl Store {
+    pub(crate) fn new(catalog: Arc<Catalog>, config: &ClientConfig) -> Self {
+        Self {
+            max_entities: config.max_entities,
+            tables: catalog.archetypes.iter().map(Rows::new).collect(),
+            places: HashMap::with_hasher(FixedState::with_seed(config.seed)),
+            ids_by_serial: HashMap::with_hasher(FixedState::with_seed(config.seed)),
+            tick: 0,
+            frame: 0,
+            complete: false,
+            realm: None,
+            view: View::default(),
+            owned: Vec::new(),
+            last_applied: 0,
+            aggregate: Aggregate::default(),
+            groups: catalog.sets.iter().map(|set| Groups::new(set.signed)).collect(),
+            complete_groups: 0,
+            catalog,
+        }
+    }
+
+    pub(crate) fn shared_catalog(&self) -> Arc<Catalog> {
+        self.catalog.clone()
+    }
+
+    pub(crate) fn mark_incomplete(&mut self) {
+        self.complete = false;
+        self.groups.iter_mut().for_each(Groups::forget_completions);
+        self.complete_groups = 0;
+    }
+
+    /// What the server declared. It is empty until the first welcome.
+    pub fn catalog(&self) -> &Catalog {
+        &self.catalog
+    }
+
+    /// The tick of the last frame, or 0 before the first. The server sends none while nothing changes.
+    pub fn tick(&self) -> u64 {
+        self.tick
+    }
+
+    /// Whether the view is whole. It is not while it fills, or while the link is lost.
+    pub fn complete(&self) -> bool {
+        self.complete
+    }
+
+    /// The realm that the session is in.
+    pub fn realm(&self) -> Option<&RealmInfo> {
+        self.realm.as_ref()
+    }
+
+    /// What the server is showing the session.
+    pub fn view(&self) -> &View {
+        &self.view
+    }
+
+    /// How many entities are held.
+    pub fn len(&self) -> usize {
+        self.places.len()
+    }
+
+    /// Whether no entity is held.
+    pub fn is_empty(&self) -> bool {
+        self.places.is_empty()
+    }
+
+    /// A table for each archetype, in catalog order.
+    pub fn tables(&self) -> impl ExactSizeIterator<Item = Table<'_>> {
+        (0..self.tables.len()).map(|archetype| Table::new(self, archetype))
+    }
+
+    /// The table of an archetype, if the catalog has it.
+    pub fn table<'n>(&self, archetype: impl Into<NameOrIndex<'n>>) -> Option<Table<'_>> {
+        let archetype = archetype.into().find(&self.catalog.archetypes, |archetype| &archetype.name)?;
+        Some(Table::new(self, archetype))
+    }
+
+    /// The table of a derived archetype, if the catalog has it.
+    pub fn table_of<A: Archetype>(&self) -> Option<Table<'_>> {
+        self.table(A::NAME)
+    }
+
+    /// Every held entity, table by table.
+    pub fn entities(&self) -> impl Iterator<Item = EntityRef<'_>> {
+        self.tables().flat_map(Table::entities)
+    }
+
+    /// The held entity with this network id.
+    pub fn entity(&self, id: u32) -> Option<EntityRef<'_>> {
+        let place = self.places.get(&id)?;
+        Table::new(self, place.archetype as usize).row(place.row as usize)
+    }
+
+    /// The entity that a reference names, while it is held.
+    pub fn resolve(&self, reference: Reference) -> Option<EntityRef<'_>> {
+        self.entity(*self.ids_by_serial.get(&reference)?)
+    }
+
+    /// The entities that the session controls, held or not.
+    pub fn owned(&self) -> &[Owned] {
+        &self.owned
+    }
+
+    /// The sequence of the last command that the owned entities' state reflects, or 0. Prediction replays those after it.
+    pub fn last_applied(&self) -> u64 {
+        self.last_applied
+    }
+
+    /// How many entities stand in each tile, if the profile has an aggregate.
+    pub fn aggregate(&self) -> &Aggregate {
+        &self.aggregate
+    }
+
+    /// The groups of a set, if the catalog has it.
+    pub fn groups<'n>(&self, set: impl Into<NameOrIndex<'n>>) -> Option<&Groups> {
+        self.groups.get(set.into().find(&self.catalog.sets, |set| &set.name)?)
+    }
+}
+
+impl fmt::Debug for Store {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut store = f.debug_struct("Store");
+        store.field("tick", &self.tick).field("entities", &self.len()).field("complete", &self.complete);
+        store.finish_non_exhaustive()
+    }
+}

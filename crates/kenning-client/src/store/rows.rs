@@ -1,0 +1,118 @@
+//! The entities of one archetype, and what the last frame did to them.
+
+use kenning_wire::catalog::{ArchetypeInfo, FieldInfo};
+use kenning_wire::codec::{Decoded, Reader};
+use kenning_wire::declare::Audience;
+use kenning_wire::value::Reference;
+
+use super::column::Fields;
+use super::track::Track;
+
+/// Stands in a list, until the frame ends, for an entity that left after it was listed.
+const STRUCK_OUT: u32 = u32::MAX;
+
+/// How a row was last listed.
+#[derive(Clone, Copy)]
+struct Mark {
+    frame: u64,
+    entered: bool,
+    index_in_list: u32,
+    changed_fields: u64,
+}
+
+pub struct Rows {
+    pub ids: Vec<u32>,
+    /// Empty unless the archetype is referable.
+    pub references: Vec<Reference>,
+    /// Empty unless the archetype has a position.
+    pub tracks: Vec<Track>,
+    pub fields: Fields,
+    marks: Vec<Mark>,
+    pub entered: Vec<u32>,
+    pub updated: Vec<u32>,
+    pub left: Vec<u32>,
+    has_struck_out: bool,
+}
+
+impl Rows {
+    pub fn new(archetype: &ArchetypeInfo) -> Self {
+        Self {
+            ids: Vec::new(),
+            references: Vec::new(),
+            tracks: Vec::new(),
+            fields: Fields::new(&archetype.fields, Audience::All, Some(Audience::Enter)),
+            marks: Vec::new(),
+            entered: Vec::new(),
+            updated: Vec::new(),
+            left: Vec::new(),
+            has_struck_out: false,
+        }
+    }
+
+    pub fn begin_frame(&mut self) {
+        self.entered.clear();
+        self.updated.clear();
+        self.left.clear();
+    }
+
+    pub fn end_frame(&mut self) {
+        if std::mem::take(&mut self.has_struck_out) {
+            self.entered.retain(|&id| id != STRUCK_OUT);
+            self.updated.retain(|&id| id != STRUCK_OUT);
+        }
+    }
+
+    pub fn clear(&mut self) {
+        if !self.ids.is_empty() {
+            self.ids.clear();
+            self.references.clear();
+            self.tracks.clear();
+            self.fields.clear();
+            self.marks.clear();
+        }
+    }
+
+    /// Completes a row whose reference and track, if it has them, have been pushed.
+    pub fn push(&mut self, id: u32, frame: u64, reader: &mut Reader<'_>, fields: &[FieldInfo]) -> Decoded<()> {
+        self.fields.read_all(self.ids.len(), reader, fields)?;
+        self.ids.push(id);
+        self.marks.push(Mark { frame, entered: true, index_in_list: self.entered.len() as u32, changed_fields: !0 });
+        self.entered.push(id);
+        Ok(())
+    }
+
+    pub fn mark_updated(&mut self, row: usize, changed_fields: u64, frame: u64) {
+        let mark = &mut self.marks[row];
+        if mark.frame == frame {
+            mark.changed_fields |= changed_fields;
+        } else {
+            *mark = Mark { frame, entered: false, index_in_list: self.updated.len() as u32, changed_fields };
+            self.updated.push(self.ids[row]);
+        }
+    }
+
+    pub fn changed_fields(&self, row: usize, frame: u64) -> u64 {
+        self.marks.get(row).filter(|mark| mark.frame == frame).map_or(0, |mark| mark.changed_fields)
+    }
+
+    pub fn swap_remove(&mut self, row: usize, frame: u64) {
+        let (id, mark) = (self.ids.swap_remove(row), self.marks.swap_remove(row));
+        if !self.references.is_empty() {
+            self.references.swap_remove(row);
+        }
+        if !self.tracks.is_empty() {
+            self.tracks.swap_remove(row);
+        }
+        self.fields.swap_remove(row);
+        let is_listed = mark.frame == frame;
+        if is_listed {
+            let list = if mark.entered { &mut self.entered } else { &mut self.updated };
+            list[mark.index_in_list as usize] = STRUCK_OUT;
+            self.has_struck_out = true;
+        }
+        // The application never saw one that came and went within a frame.
+        if !(is_listed && mark.entered) {
+            self.left.push(id);
+        }
+    }
+}

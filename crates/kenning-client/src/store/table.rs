@@ -1,0 +1,198 @@
+//! Reading entities: by archetype, and one at a time.
+
+use std::fmt;
+
+use kenning_wire::catalog::ArchetypeInfo;
+use kenning_wire::motion::{Lattice, VELOCITY_PARTS};
+use kenning_wire::typed::{Archetype, Field, FieldValue};
+use kenning_wire::value::{Reference, Value};
+
+use super::track::Track;
+use super::{Column, RealmInfo, Rows, Store};
+use crate::NameOrIndex;
+use crate::lookup::typed_field;
+
+/// The held entities of one archetype, a row each. A frame may move an entity to another row.
+///
+/// The last frame's lists name an id at most once each. Read [`left`](Self::left) before [`entered`](Self::entered), since an id
+/// may be in both. Every id that entered or was updated is held.
+#[derive(Clone, Copy)]
+pub struct Table<'a> {
+    store: &'a Store,
+    rows: &'a Rows,
+    archetype: usize,
+}
+
+impl<'a> Table<'a> {
+    pub(super) fn new(store: &'a Store, archetype: usize) -> Self {
+        Self { store, rows: &store.tables[archetype], archetype }
+    }
+
+    /// The archetype's index in the catalog.
+    pub fn index(self) -> usize {
+        self.archetype
+    }
+
+    /// The archetype's entry in the catalog.
+    pub fn info(self) -> &'a ArchetypeInfo {
+        &self.store.catalog.archetypes[self.archetype]
+    }
+
+    /// The archetype's name.
+    pub fn name(self) -> &'a str {
+        &self.info().name
+    }
+
+    /// How many rows it has.
+    pub fn len(self) -> usize {
+        self.rows.ids.len()
+    }
+
+    /// Whether it has no rows.
+    pub fn is_empty(self) -> bool {
+        self.rows.ids.is_empty()
+    }
+
+    /// The network id of each row.
+    pub fn ids(self) -> &'a [u32] {
+        &self.rows.ids
+    }
+
+    /// The ids that entered in the last frame, in order of arrival.
+    pub fn entered(self) -> &'a [u32] {
+        &self.rows.entered
+    }
+
+    /// The ids that were held before the last frame and were updated in it.
+    pub fn updated(self) -> &'a [u32] {
+        &self.rows.updated
+    }
+
+    /// The ids that were held before the last frame and left in it. A reset lists none.
+    pub fn left(self) -> &'a [u32] {
+        &self.rows.left
+    }
+
+    /// A field's values, a row each. A field that does not travel to every holder is absent, and has no column.
+    pub fn column<'n>(self, field: impl Into<NameOrIndex<'n>>) -> Option<Column<'a>> {
+        self.rows.fields.column(field.into().find_field(&self.info().fields)?)
+    }
+
+    /// A derived field's values, a row each. There are none if the field is absent or of another archetype or type.
+    pub fn values<A: Archetype, T: FieldValue>(self, field: Field<A, T>) -> impl Iterator<Item = T> {
+        let column = typed_field(self.info(), field).and_then(|field| self.column(field));
+        (0..).map_while(move |row| T::from_value(column?.value(row)?))
+    }
+
+    /// The entity in a row.
+    pub fn row(self, row: usize) -> Option<EntityRef<'a>> {
+        (row < self.len()).then_some(EntityRef { table: self, row })
+    }
+
+    /// The entity in each row.
+    pub fn entities(self) -> impl ExactSizeIterator<Item = EntityRef<'a>> {
+        (0..self.len()).map(move |row| EntityRef { table: self, row })
+    }
+}
+
+impl fmt::Debug for Table<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Table").field("archetype", &self.name()).field("len", &self.len()).finish_non_exhaustive()
+    }
+}
+
+/// A held entity.
+#[derive(Clone, Copy)]
+pub struct EntityRef<'a> {
+    table: Table<'a>,
+    row: usize,
+}
+
+impl<'a> EntityRef<'a> {
+    /// Its network id.
+    pub fn id(self) -> u32 {
+        self.table.rows.ids[self.row]
+    }
+
+    /// The table of its archetype.
+    pub fn table(self) -> Table<'a> {
+        self.table
+    }
+
+    /// Its row in that table.
+    pub fn row(self) -> usize {
+        self.row
+    }
+
+    /// Whether it is of a derived archetype.
+    pub fn is<A: Archetype>(self) -> bool {
+        self.table.name() == A::NAME
+    }
+
+    /// What names it for ever, and in commands. It has none if no declared reference can name its archetype.
+    pub fn reference(self) -> Option<Reference> {
+        self.table.rows.references.get(self.row).copied()
+    }
+
+    /// A field's value, or `None` if the field is unknown or absent, which is not the same as zero.
+    pub fn value<'n>(self, field: impl Into<NameOrIndex<'n>>) -> Option<Value> {
+        self.table.column(field)?.value(self.row)
+    }
+
+    /// A derived field's value, or `None` if the field is absent or of another archetype or type.
+    pub fn get<A: Archetype, T: FieldValue>(self, field: Field<A, T>) -> Option<T> {
+        T::from_value(self.value(typed_field(self.table.info(), field)?)?)
+    }
+
+    /// The entity that a reference field names, while that is held.
+    pub fn follow<'n>(self, field: impl Into<NameOrIndex<'n>>) -> Option<EntityRef<'a>> {
+        match self.table.column(field)? {
+            Column::Reference(references) => self.table.store.resolve(references[self.row]),
+            _ => None,
+        }
+    }
+
+    /// Whether the last frame brought a value for this field, in an enter or an update.
+    pub fn changed<'n>(self, field: impl Into<NameOrIndex<'n>>) -> bool {
+        let Table { rows, store, .. } = self.table;
+        field.into().find_field(&self.table.info().fields).is_some_and(|field| {
+            rows.fields.column(field).is_some() && rows.changed_fields(self.row, store.frame) >> field & 1 != 0
+        })
+    }
+
+    /// Whether the last frame brought a new position or velocity, in an enter or an update.
+    pub fn moved(self) -> bool {
+        self.placement().is_some_and(|(track, ..)| track.changed_at() == self.table.store.tick)
+    }
+
+    /// Where the server's latest word puts it at `tick`, unblended. With two axes z is 0. `None` if it is positionless.
+    #[inline]
+    pub fn position(self, tick: f64) -> Option<[f64; 3]> {
+        self.placement().map(|(track, realm, lattice)| realm.to_coordinates(track.exact(tick, lattice)))
+    }
+
+    /// Where to draw it at a render tick: its [`position`](Self::position), with changes of course blended and teleports not.
+    #[inline]
+    pub fn drawn_position(self, tick: f64) -> Option<[f64; 3]> {
+        self.placement().map(|(track, realm, lattice)| realm.to_coordinates(track.drawn(tick, lattice)))
+    }
+
+    /// The velocity at which it is extrapolated, in metres a second. `None` if it is positionless.
+    pub fn velocity(self) -> Option<[f64; 3]> {
+        let (track, realm, lattice) = self.placement()?;
+        let unit = lattice.step() / VELOCITY_PARTS * realm.quantum * f64::from(self.table.store.catalog.tick_hz);
+        Some(track.motion().motion.velocity.map(|parts| f64::from(parts) * unit))
+    }
+
+    #[inline]
+    fn placement(self) -> Option<(&'a Track, &'a RealmInfo, Lattice)> {
+        let realm = self.table.store.realm.as_ref()?;
+        Some((self.table.rows.tracks.get(self.row)?, realm, realm.lattice(self.table.archetype)))
+    }
+}
+
+impl fmt::Debug for EntityRef<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.table.name(), self.id())
+    }
+}
