@@ -1,0 +1,222 @@
+import { KenningError, malformed } from "./errors.js";
+import { type FieldType, readType } from "./field-type.js";
+import { Reader } from "./reader.js";
+
+/** A field of an archetype, a command or an event. */
+export interface FieldInfo {
+  readonly name: string;
+  /** When it travels: always, on enter, to the owner alone, or never. */
+  readonly audience: "all" | "enter" | "owner" | "none";
+  readonly type: FieldType;
+}
+
+/** A declared kind of entity. */
+export interface ArchetypeInfo {
+  readonly name: string;
+  readonly position: "none" | "static" | "moving";
+  /** Whether its entities bring a serial, so that references and commands can name them. */
+  readonly referable: boolean;
+  readonly fields: readonly FieldInfo[];
+}
+
+/** A declared command. */
+export interface CommandInfo {
+  readonly name: string;
+  /** How many the server accepts in a second. */
+  readonly rate: number;
+  readonly fields: readonly FieldInfo[];
+}
+
+/** A declared event. */
+export interface EventInfo {
+  readonly name: string;
+  readonly reliable: boolean;
+  readonly fields: readonly FieldInfo[];
+}
+
+/** A declared group set. */
+export interface GroupSetInfo {
+  readonly name: string;
+  readonly selector: "region" | "explicit" | "shared";
+  readonly signedKeys: boolean;
+  /** Whether clients may subscribe to its groups. */
+  readonly requestable: boolean;
+  /** Indices into the catalog's archetypes, and into that archetype's fields. */
+  readonly members: readonly { readonly archetype: number; readonly keyField: number }[];
+}
+
+/** A catalog as it travels, which is the form to cache. */
+export interface CachedCatalog {
+  /** The server's eight hash bytes, in order, as 16 lower-case hex digits. */
+  readonly hash: string;
+  readonly bytes: Uint8Array;
+}
+
+/** Everything that the server has declared. */
+export interface Catalog extends CachedCatalog {
+  readonly ticksPerSecond: number;
+  readonly requestsPerSecond: number;
+  readonly requestDepth: number;
+  readonly groupLimit: number;
+  readonly archetypes: readonly ArchetypeInfo[];
+  readonly commands: readonly CommandInfo[];
+  readonly events: readonly EventInfo[];
+  readonly groupSets: readonly GroupSetInfo[];
+  readonly realmKinds: readonly string[];
+  readonly profiles: readonly string[];
+}
+
+const MAX_ITEMS = 1024;
+const MAX_GROUP_SETS = 256;
+const MAX_FIELDS = 64;
+const AUDIENCES = ["all", "enter", "owner"] as const;
+
+export function parseCatalog({ hash, bytes }: CachedCatalog): Catalog {
+  const reader = new Reader(bytes);
+  let world: ReturnType<typeof readWorld> | undefined;
+  const archetypes = new Items<ArchetypeInfo>("archetypes", MAX_ITEMS);
+  const commands = new Items<CommandInfo>("commands", MAX_ITEMS);
+  const events = new Items<EventInfo>("events", MAX_ITEMS);
+  const groupSets = new Items<GroupSetInfo>("group sets", MAX_GROUP_SETS);
+  const realmKinds = new Items("realm kinds", MAX_ITEMS);
+  const profiles = new Items("profiles", MAX_ITEMS);
+
+  while (reader.more) {
+    const tag = reader.var32();
+    const outer = reader.enter();
+    if (tag === 1) {
+      if (world) throw malformed("the catalog has two World sections");
+      world = readWorld(reader);
+    } else if (tag === 3) archetypes.add(readArchetype(reader));
+    else if (tag === 5) commands.add(readCommand(reader));
+    else if (tag === 7) events.add(readEvent(reader));
+    else if (tag === 9) groupSets.add(readGroupSet(reader));
+    else if (tag === 11) realmKinds.add({ name: reader.string() });
+    else if (tag === 13) profiles.add({ name: reader.string() });
+    else if (tag % 2 === 1) {
+      throw new KenningError(
+        "unsupported",
+        `the catalog requires section ${tag}, which this SDK does not know: upgrade it`,
+      );
+    }
+    reader.leave(outer);
+  }
+
+  if (!world) throw malformed("the catalog has no World section");
+  for (const { name, members } of groupSets.list) {
+    if (members.some((member) => !archetypes.list[member.archetype]?.fields[member.keyField])) {
+      throw malformed(`group set ${JSON.stringify(name)} names a key field that does not exist`);
+    }
+  }
+  return {
+    hash,
+    bytes,
+    ...world,
+    archetypes: archetypes.list,
+    commands: commands.list,
+    events: events.list,
+    groupSets: groupSets.list,
+    realmKinds: [...realmKinds.names],
+    profiles: [...profiles.names],
+  };
+}
+
+/** The index of the item that the application named, or an error that lists the choices. */
+export function indexByName(
+  items: readonly { name: string }[],
+  name: string,
+  what: string,
+): number {
+  const index = items.findIndex((item) => item.name === name);
+  if (index >= 0) return index;
+  const known = items.map((item) => JSON.stringify(item.name)).join(", ") || "none";
+  throw new KenningError(
+    "schema",
+    `the server has no ${what} ${JSON.stringify(name)}; it has ${known}`,
+  );
+}
+
+/** A bounded list of uniquely named items: the API finds them by name, so a twin would be hidden. */
+class Items<T extends { name: string }> {
+  readonly list: T[] = [];
+  readonly names = new Set<string>();
+
+  constructor(
+    private readonly what: string,
+    private readonly limit: number,
+  ) {}
+
+  add(item: T): void {
+    if (this.list.length === this.limit) throw malformed(`over ${this.limit} ${this.what}`);
+    if (this.names.has(item.name))
+      throw malformed(`two ${this.what} named ${JSON.stringify(item.name)}`);
+    this.names.add(item.name);
+    this.list.push(item);
+  }
+}
+
+function readWorld(reader: Reader) {
+  return {
+    ticksPerSecond: reader.within(1, 1000, "the tick rate"),
+    requestsPerSecond: reader.within(1, Infinity, "the request rate"),
+    requestDepth: reader.within(1, Infinity, "the request depth"),
+    groupLimit: reader.var32(),
+  };
+}
+
+function readArchetype(reader: Reader): ArchetypeInfo {
+  return {
+    name: reader.string(),
+    position: readChoice(reader, ["none", "static", "moving"], "kind of position"),
+    referable: (reader.u8() & 1) !== 0,
+    fields: readFields(reader),
+  };
+}
+
+function readCommand(reader: Reader): CommandInfo {
+  return { name: reader.string(), rate: reader.f64(), fields: readMessageFields(reader) };
+}
+
+function readEvent(reader: Reader): EventInfo {
+  return {
+    name: reader.string(),
+    reliable: (reader.u8() & 1) !== 0,
+    fields: readMessageFields(reader),
+  };
+}
+
+function readGroupSet(reader: Reader): GroupSetInfo {
+  const name = reader.string();
+  const selector = readChoice(reader, ["region", "explicit", "shared"], "selector");
+  const flags = reader.u8();
+  const members = [];
+  for (let left = reader.var32(); left > 0; left--) {
+    members.push({ archetype: reader.var32(), keyField: reader.var32() });
+  }
+  return { name, selector, signedKeys: (flags & 1) !== 0, requestable: (flags & 2) !== 0, members };
+}
+
+function readFields(reader: Reader): FieldInfo[] {
+  const fields = new Items<FieldInfo>("fields", MAX_FIELDS);
+  for (let left = reader.var32(); left > 0; left--) {
+    fields.add({
+      name: reader.string(),
+      audience: AUDIENCES[reader.u8()] ?? "none",
+      type: readType(reader),
+    });
+  }
+  return fields.list;
+}
+
+function readMessageFields(reader: Reader): FieldInfo[] {
+  const fields = readFields(reader);
+  if (fields.some((field) => field.audience !== "all"))
+    throw malformed("a field of a command or an event has an audience");
+  return fields;
+}
+
+function readChoice<const T>(reader: Reader, choices: readonly T[], what: string): T {
+  const index = reader.u8();
+  if (index >= choices.length) throw malformed(`unknown ${what} ${index}`);
+  return choices[index];
+}

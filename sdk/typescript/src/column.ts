@@ -1,0 +1,187 @@
+import {
+  decoded,
+  NumberDecoder,
+  readWideInteger,
+  valueDecoder,
+  type ValueDecoder,
+} from "./decode-value.js";
+import { type FieldType, LANES } from "./field-type.js";
+import type { Reader } from "./reader.js";
+import type { Column, Value } from "./schema.js";
+
+/** One field's storage for all the rows of a table. */
+export interface ColumnStorage {
+  /** What the application sees. `resize` may replace it. */
+  readonly data: Column;
+  read(reader: Reader, row: number): void;
+  resize(capacity: number): void;
+  /** Overwrites `row` with the last row, which is then no longer in use. */
+  replaceWithLast(row: number, last: number): void;
+  clear(): void;
+}
+
+export function createColumn(type: FieldType): ColumnStorage {
+  if (type.kind === "integer" && type.bits === 64)
+    return new WideColumn(type.signed, type.variable);
+  const isVector = type.kind === "vec2" || type.kind === "vec3" || type.kind === "quaternion";
+  const element = isVector ? type.element : type;
+  const decoder = NumberDecoder.of(element);
+  if (!decoder) return new ObjectColumn(valueDecoder(type));
+  return new NumberColumn(decoder, cellFor(element), isVector ? LANES[type.kind] : 1);
+}
+
+/** A typed array of the same kind and another length, with the same content. */
+export function resized<T extends Exclude<Column, readonly Value[]>>(array: T, length: number): T {
+  const copy = new (array.constructor as new (length: number) => T)(length);
+  new Uint8Array(copy.buffer).set(new Uint8Array(array.buffer));
+  return copy;
+}
+
+const enum Cell {
+  U8,
+  U16,
+  U32,
+  I8,
+  I16,
+  I32,
+  F32,
+  F64,
+}
+const ARRAYS = [
+  Uint8Array,
+  Uint16Array,
+  Uint32Array,
+  Int8Array,
+  Int16Array,
+  Int32Array,
+  Float32Array,
+  Float64Array,
+];
+
+function cellFor(type: FieldType): Cell {
+  switch (type.kind) {
+    case "bool":
+      return Cell.U8;
+    case "enum":
+      return Cell.U16;
+    case "integer":
+      if (type.bits === 8) return type.signed ? Cell.I8 : Cell.U8;
+      if (type.bits === 16) return type.signed ? Cell.I16 : Cell.U16;
+      return type.signed ? Cell.I32 : Cell.U32;
+    case "float":
+      return type.bits === 64 ? Cell.F64 : Cell.F32;
+    default:
+      return Cell.F64;
+  }
+}
+
+class NumberColumn implements ColumnStorage {
+  data:
+    | Uint8Array
+    | Uint16Array
+    | Uint32Array
+    | Int8Array
+    | Int16Array
+    | Int32Array
+    | Float32Array
+    | Float64Array;
+
+  constructor(
+    private readonly decoder: NumberDecoder,
+    private readonly cell: Cell,
+    private readonly lanes: number,
+  ) {
+    this.data = new ARRAYS[cell](0);
+  }
+
+  read(reader: Reader, row: number): void {
+    const { data, lanes } = this;
+    for (let at = row * lanes, end = at + lanes; at < end; at++) {
+      this.decoder.read(reader);
+      // The arms look alike, but each sees one kind of array and so compiles to a plain store.
+      // A single statement for all eight would take the engine's generic path, and allocate.
+      // prettier-ignore
+      switch (this.cell) {
+        case Cell.U8: data[at] = decoded[0]; break;
+        case Cell.U16: data[at] = decoded[0]; break;
+        case Cell.U32: data[at] = decoded[0]; break;
+        case Cell.I8: data[at] = decoded[0]; break;
+        case Cell.I16: data[at] = decoded[0]; break;
+        case Cell.I32: data[at] = decoded[0]; break;
+        case Cell.F32: data[at] = decoded[0]; break;
+        case Cell.F64: data[at] = decoded[0]; break;
+      }
+    }
+  }
+
+  resize(capacity: number): void {
+    this.data = resized(this.data, capacity * this.lanes);
+  }
+
+  replaceWithLast(row: number, last: number): void {
+    this.data.copyWithin(row * this.lanes, last * this.lanes, (last + 1) * this.lanes);
+  }
+
+  clear(): void {
+    this.data = new ARRAYS[this.cell](0);
+  }
+}
+
+/** 64-bit integers, written as two words so that no `bigint` is made. */
+class WideColumn implements ColumnStorage {
+  data: BigInt64Array | BigUint64Array;
+  private words: Int32Array = new Int32Array(0);
+
+  constructor(
+    private readonly signed: boolean,
+    private readonly variable: boolean,
+  ) {
+    this.data = signed ? new BigInt64Array(0) : new BigUint64Array(0);
+  }
+
+  read(reader: Reader, row: number): void {
+    readWideInteger(reader, this.signed, this.variable);
+    this.words[2 * row + LOW_WORD] = reader.low;
+    this.words[2 * row + 1 - LOW_WORD] = reader.high;
+  }
+
+  resize(capacity: number): void {
+    this.data = resized(this.data, capacity);
+    this.words = new Int32Array(this.data.buffer);
+  }
+
+  replaceWithLast(row: number, last: number): void {
+    this.data.copyWithin(row, last, last + 1);
+  }
+
+  clear(): void {
+    this.data = this.data.slice(0, 0);
+    this.words = new Int32Array(0);
+  }
+}
+
+/** Which word of a 64-bit element is the low one on this processor. */
+const LOW_WORD = new Int32Array(BigInt64Array.of(1n).buffer).indexOf(1);
+
+class ObjectColumn implements ColumnStorage {
+  readonly data: Value[] = [];
+
+  constructor(private readonly decode: ValueDecoder) {}
+
+  read(reader: Reader, row: number): void {
+    this.data[row] = this.decode(reader);
+  }
+
+  resize(): void {
+    // An ordinary array grows when a row is written.
+  }
+
+  replaceWithLast(row: number, last: number): void {
+    this.data[row] = this.data[last];
+    this.data.pop();
+  }
+
+  clear(): void {
+    this.data.length = 0;
+  }
+}

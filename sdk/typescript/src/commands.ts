@@ -1,0 +1,96 @@
+import { type Catalog, indexByName } from "./catalog.js";
+import { encodeValue } from "./encode-value.js";
+import { misuse, overLimit } from "./errors.js";
+import { type Applied, ClientMessage } from "./messages.js";
+import type { CommandOutcome } from "./outcomes.js";
+import { Writer } from "./writer.js";
+
+const MAX_UNSETTLED = 1024;
+
+export type OnSettled = (outcome: CommandOutcome) => void;
+/** Arranges to tell the application an outcome, once the client's state is consistent. */
+export type Report = <T>(callback: ((outcome: T) => void) | undefined, outcome: T) => void;
+
+/** One session's commands, kept as bytes until they settle so that a resume can repeat them. */
+export class Commands {
+  private readonly unsettled = new Map<
+    number,
+    { body: Uint8Array; onSettled: OnSettled | undefined }
+  >();
+  private nextSequence = 1;
+  private nextToSend = 1;
+  /** Commands made while the link was down are above this, and cannot have been settled. */
+  private highestSent = 0;
+
+  constructor(
+    private readonly catalog: Catalog,
+    public largestBody: number,
+    private readonly report: Report,
+  ) {}
+
+  get hasUnsent(): boolean {
+    return this.nextToSend < this.nextSequence;
+  }
+
+  add(
+    name: string,
+    values: object,
+    applied: Applied,
+    renderTick: number,
+    onSettled: OnSettled | undefined,
+  ): number {
+    const index = indexByName(this.catalog.commands, name, "command");
+    if (this.unsettled.size >= MAX_UNSETTLED) throw overLimit("unsettled commands", MAX_UNSETTLED);
+    const drawn = Math.min(Math.max(renderTick, 0), Number.MAX_SAFE_INTEGER);
+    const writer = new Writer()
+      .u8(ClientMessage.Command)
+      .varint(this.nextSequence)
+      .u8(applied.epoch)
+      .varint(applied.tick)
+      .varint(Math.floor(drawn))
+      .u8(Math.floor((drawn % 1) * 256))
+      .varint(index);
+    for (const field of this.catalog.commands[index].fields) {
+      encodeValue(writer, field.type, Reflect.get(values, field.name), `${name}.${field.name}`);
+    }
+    if (writer.length > this.largestBody) {
+      throw misuse(
+        `command ${name} takes ${writer.length} bytes, and the server accepts ${this.largestBody}`,
+      );
+    }
+    this.unsettled.set(this.nextSequence, { body: writer.written, onSettled });
+    return this.nextSequence++;
+  }
+
+  writeDue(out: Writer): void {
+    for (; this.hasUnsent; this.nextToSend++) {
+      const command = this.unsettled.get(this.nextToSend);
+      if (command) out.bytes(command.body);
+    }
+    this.highestSent = this.nextSequence - 1;
+  }
+
+  resendFrom(sequence: number): void {
+    this.nextToSend = Math.min(sequence, this.highestSent + 1);
+  }
+
+  refused(sequence: number, reason: number): void {
+    if (sequence <= this.highestSent) this.settle(sequence, { status: "refused", reason });
+  }
+
+  appliedUpTo(last: number): void {
+    for (const sequence of this.unsettled.keys()) {
+      if (sequence > Math.min(last, this.highestSent)) break;
+      this.settle(sequence, { status: "applied" });
+    }
+  }
+
+  dropAll(): void {
+    for (const sequence of this.unsettled.keys()) this.settle(sequence, { status: "dropped" });
+  }
+
+  private settle(sequence: number, outcome: CommandOutcome): void {
+    this.report(this.unsettled.get(sequence)?.onSettled, outcome);
+    this.unsettled.delete(sequence);
+  }
+}

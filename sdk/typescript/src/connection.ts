@@ -1,0 +1,276 @@
+import type { CachedCatalog } from "./catalog.js";
+import { Client } from "./client.js";
+import type { OnSettled } from "./commands.js";
+import { KenningError, notify } from "./errors.js";
+import type { Footprint } from "./footprint.js";
+import type { ClientOptions, Status } from "./options.js";
+import type { CommandOutcome, RequestOutcome } from "./outcomes.js";
+import type { AnySchema, NameIn, Schema } from "./schema.js";
+import type { Store } from "./store.js";
+import {
+  type Transport,
+  type TransportLink,
+  type WebSocketConstructor,
+  webSocketTransport,
+} from "./transport.js";
+
+/** Keeps catalogs between runs, by URL. A `Map` fits. One that throws is treated as empty. */
+export interface CatalogCache {
+  get(url: string): CachedCatalog | undefined;
+  set(url: string, catalog: CachedCatalog): unknown;
+}
+
+/** Settings and callbacks of a `Connection`. */
+export interface ConnectOptions<S extends Schema = AnySchema> extends Omit<
+  ClientOptions<S>,
+  "cachedCatalog"
+> {
+  /** The WebSocket class to use. Default: the global one, which Node has from version 22. */
+  WebSocket?: WebSocketConstructor;
+  /** Another kind of link, such as TCP, in place of a WebSocket. */
+  transport?: Transport;
+  /** Without one, the catalog is still kept from one link to the next. */
+  catalogCache?: CatalogCache;
+}
+
+const FIRST_BACKOFF_MS = 250;
+const MAX_BACKOFF_MS = 10_000;
+const OPEN_TIMEOUT_MS = 10_000;
+const MAX_TIMER_MS = 2 ** 31 - 1;
+
+/** Connects to a server, and stays connected until `close` or an error that retrying cannot mend. */
+export function connect<S extends Schema = AnySchema>(
+  url: string,
+  options: ConnectOptions<S> = {},
+): Connection<S> {
+  return new Connection(url, options);
+}
+
+/** A `Client` with a link and a clock: it reconnects with backoff, and resumes its session. */
+export class Connection<S extends Schema = AnySchema> {
+  /** Resolves at the first Welcome, and rejects if the connection stops before that. */
+  readonly ready: Promise<void>;
+
+  readonly #url: string;
+  readonly #options: ConnectOptions<S>;
+  readonly #transport: Transport;
+  readonly #client: Client<S>;
+  #resolveReady!: () => void;
+  #rejectReady!: (error: KenningError) => void;
+  #link: TransportLink | undefined;
+  #isOpen = false;
+  /** With no link, when to dial. With one that is not open yet, when to give up on it. */
+  #deadline = Infinity;
+  #backoffMs = FIRST_BACKOFF_MS;
+  #dialError: KenningError | undefined;
+  #timer: ReturnType<typeof setTimeout> | undefined;
+  #timerAt = Infinity;
+  #isPumpQueued = false;
+  #cachedBytes: Uint8Array | undefined;
+
+  /** The same as `connect`. */
+  constructor(url: string, options: ConnectOptions<S> = {}) {
+    this.#url = url;
+    this.#options = options;
+    this.#transport = options.transport ?? webSocketTransport(options.WebSocket);
+    const cachedCatalog = ignoringErrors(() => options.catalogCache?.get(url));
+    this.#cachedBytes = cachedCatalog?.bytes;
+    this.#client = new Client<S>({
+      ...options,
+      cachedCatalog,
+      onWelcome: (resumed) => this.#welcomed(resumed),
+    });
+    this.ready = new Promise((resolve, reject) => {
+      this.#resolveReady = resolve;
+      this.#rejectReady = reject;
+    });
+    // An application that uses only callbacks must not get an unhandled rejection.
+    this.ready.catch(() => undefined);
+    // The first attempt is allowed to throw, since a URL that cannot be parsed will never work.
+    this.#dial();
+    this.#pump();
+  }
+
+  /** The client's copy of the world. It is the same object for the connection's whole life. */
+  get store(): Store<S> {
+    return this.#client.store;
+  }
+
+  get status(): Status {
+    return this.#client.status;
+  }
+
+  /** Why the last link ended or could not be made, until the next Welcome. */
+  get error(): KenningError | undefined {
+    return this.#dialError ?? this.#client.error;
+  }
+
+  /** The fractional tick to draw at. `now` is a `performance.now()` or an animation frame's time. */
+  renderTick(now: number = performance.now()): number {
+    return this.#client.renderTick(now);
+  }
+
+  /** See {@link Client.sendCommand}. */
+  sendCommand<N extends NameIn<S["commands"]>>(
+    name: N,
+    fields: S["commands"][N],
+    onSettled?: OnSettled,
+  ): number {
+    this.#pumpSoon();
+    return this.#client.sendCommand(name, fields, performance.now(), onSettled);
+  }
+
+  /** See {@link Client.command}. */
+  command<N extends NameIn<S["commands"]>>(
+    name: N,
+    fields: S["commands"][N],
+  ): Promise<CommandOutcome> {
+    this.#pumpSoon();
+    return this.#client.command(name, fields, performance.now());
+  }
+
+  /** See {@link Client.subscribe}. */
+  subscribe(set: S["groupSets"], key: bigint | number): Promise<RequestOutcome> {
+    this.#pumpSoon();
+    return this.#client.subscribe(set, key);
+  }
+
+  /** See {@link Client.unsubscribe}. */
+  unsubscribe(set: S["groupSets"], key: bigint | number): Promise<RequestOutcome> {
+    this.#pumpSoon();
+    return this.#client.unsubscribe(set, key);
+  }
+
+  /** See {@link Client.setFootprint}. */
+  setFootprint(vertices: Footprint): void {
+    this.#pumpSoon();
+    this.#client.setFootprint(vertices);
+  }
+
+  /** Says goodbye and stops for good, leaving no timer behind. */
+  close(): void {
+    this.#client.close();
+    this.#pump();
+  }
+
+  #dial(): void {
+    this.#deadline = performance.now() + OPEN_TIMEOUT_MS;
+    // A link that has been given up may still call, and must then be ignored.
+    const whileCurrent = (action: (now: number) => void) => {
+      if (this.#link !== link) return;
+      action(performance.now());
+      this.#pump();
+    };
+    const link: TransportLink = this.#transport(this.#url, {
+      opened: () =>
+        whileCurrent((now) => {
+          this.#isOpen = true;
+          this.#deadline = Infinity;
+          this.#dialError = undefined;
+          this.#client.linkOpened(now);
+        }),
+      received: (bytes) => whileCurrent((now) => this.#client.receive(bytes, now)),
+      closed: (cause) =>
+        whileCurrent((now) => {
+          if (this.#isOpen) this.#client.linkLost(now, cause);
+          else this.#dialFailed(cause);
+        }),
+    });
+    this.#link = link;
+  }
+
+  #dialFailed(cause: unknown): void {
+    this.#hangUp();
+    // The URL stays out of the message, because it may hold a secret.
+    this.#dialError = new KenningError("lost", "could not reach the server", { cause });
+    notify(this.#options.onDisconnect, this.#dialError, true);
+  }
+
+  #hangUp(): void {
+    const link = this.#link;
+    this.#link = undefined;
+    this.#isOpen = false;
+    this.#deadline = performance.now() + this.#backoffMs * (0.5 + Math.random() / 2);
+    this.#backoffMs = Math.min(2 * this.#backoffMs, MAX_BACKOFF_MS);
+    ignoringErrors(() => link?.close());
+  }
+
+  #welcomed(resumed: boolean): void {
+    this.#backoffMs = FIRST_BACKOFF_MS;
+    const { catalog } = this.store;
+    if (catalog && catalog.bytes !== this.#cachedBytes) {
+      const { hash, bytes } = catalog;
+      this.#cachedBytes = bytes;
+      ignoringErrors(() => this.#options.catalogCache?.set(this.#url, { hash, bytes }));
+    }
+    this.#resolveReady();
+    this.#options.onWelcome?.(resumed);
+  }
+
+  /** A microtask joins a burst of calls into one write and, unlike a timer, is never throttled. */
+  #pumpSoon(): void {
+    if (this.#isPumpQueued) return;
+    this.#isPumpQueued = true;
+    queueMicrotask(() => {
+      this.#isPumpQueued = false;
+      this.#pump();
+    });
+  }
+
+  /** Sends what is due, and brings the link and the timer into line with the client. */
+  #pump(): void {
+    const now = performance.now();
+    const bytes = this.#client.takeOutgoing(now);
+    try {
+      if (bytes) this.#link?.send(bytes);
+    } catch (cause) {
+      this.#client.linkLost(now, cause);
+    }
+    const { status } = this;
+    if (status === "stopped") {
+      this.#hangUp();
+      clearTimeout(this.#timer);
+      this.#rejectReady(
+        this.#client.error ?? new KenningError("closed", "the connection was closed"),
+      );
+      return;
+    }
+    if (status === "offline" && this.#isOpen) this.#hangUp();
+    this.#wakeBy(Math.min(this.#client.wakeAt, this.#deadline), now);
+  }
+
+  /** Leaves an earlier timer alone, so that a stream of frames does not set one for each. */
+  #wakeBy(time: number, now: number): void {
+    if (time >= this.#timerAt) return;
+    clearTimeout(this.#timer);
+    this.#timerAt = time;
+    this.#timer = setTimeout(
+      () => this.#wake(),
+      Math.min(Math.max(Math.ceil(time - now), 0), MAX_TIMER_MS),
+    );
+  }
+
+  #wake(): void {
+    const now = performance.now();
+    this.#timerAt = Infinity;
+    this.#client.advance(now);
+    if (this.status === "offline" && now >= this.#deadline) {
+      try {
+        if (this.#link) this.#dialFailed(new Error("the link took over 10 s to open"));
+        else this.#dial();
+      } catch (cause) {
+        this.#dialFailed(cause);
+      }
+    }
+    this.#pump();
+  }
+}
+
+/** For the application's hooks whose failure is no reason to lose the connection. */
+function ignoringErrors<T>(action: () => T): T | undefined {
+  try {
+    return action();
+  } catch {
+    return undefined;
+  }
+}

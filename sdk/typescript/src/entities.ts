@@ -1,0 +1,93 @@
+import type { ArchetypeInfo } from "./catalog.js";
+import { malformed, overLimit } from "./errors.js";
+import { IdIndex } from "./id-index.js";
+import { ID_LIMIT } from "./id-list.js";
+import type { Reader } from "./reader.js";
+import type { RealmBlock } from "./realm.js";
+import { type Table, TableState } from "./table.js";
+
+/** Where a held entity is. The row is good until the next frame. */
+export interface HeldEntity {
+  readonly id: number;
+  readonly table: Table;
+  readonly row: number;
+}
+
+/** All held entities: routes each record of the Enters, Updates and Leaves blocks to its table. */
+export class Entities {
+  readonly tables: readonly TableState[];
+  private readonly index = new IdIndex();
+  private readonly idsBySerial = new Map<number, number>();
+
+  constructor(
+    archetypes: readonly ArchetypeInfo[],
+    private readonly limit: number,
+  ) {
+    this.tables = archetypes.map(
+      (archetype, number) => new TableState(archetype, number, this.index),
+    );
+  }
+
+  get count(): number {
+    return this.index.size;
+  }
+
+  find(id: number): HeldEntity | undefined {
+    const slot = id >= 0 && id < ID_LIMIT ? this.index.find(id) : -1;
+    if (slot < 0) return undefined;
+    return { id, table: this.tables[this.index.tableAt(slot)], row: this.index.rowAt(slot) };
+  }
+
+  resolve(serial: number): HeldEntity | undefined {
+    const id = this.idsBySerial.get(serial);
+    return id === undefined ? undefined : this.find(id);
+  }
+
+  reset(block: RealmBlock | undefined): void {
+    this.index.clear();
+    this.idsBySerial.clear();
+    for (const table of this.tables) table.reset(block);
+  }
+
+  readEnters(reader: Reader): void {
+    while (reader.more) {
+      const id = readId(reader);
+      if (this.index.find(id) >= 0) throw malformed(`an enter of id ${id}, which is held`);
+      if (this.count >= this.limit) throw overLimit("entities", this.limit);
+      const table = reader.entry(this.tables, "archetype");
+      let serial = 0;
+      if (table.archetype.referable) {
+        serial = reader.var53();
+        if (serial === 0 || this.idsBySerial.has(serial))
+          throw malformed(`an enter of serial ${serial}, which is 0 or held`);
+        this.idsBySerial.set(serial, id);
+      }
+      table.readEnter(reader, id, serial);
+    }
+  }
+
+  readUpdates(reader: Reader): void {
+    const { index, tables } = this;
+    while (reader.more) {
+      const head = reader.varWord();
+      const slot = index.find(head >>> 3);
+      if (slot < 0) throw malformed(`an update of id ${head >>> 3}, which is not held`);
+      tables[index.tableAt(slot)].readUpdate(reader, index.rowAt(slot), head);
+    }
+  }
+
+  readLeaves(reader: Reader): void {
+    while (reader.more) {
+      const id = readId(reader);
+      const slot = this.index.find(id);
+      if (slot < 0) throw malformed(`a leave of id ${id}, which is not held`);
+      const table = this.tables[this.index.tableAt(slot)];
+      if (table.archetype.referable) this.idsBySerial.delete(table.serials[this.index.rowAt(slot)]);
+      table.remove(slot);
+    }
+  }
+}
+
+function readId(reader: Reader): number {
+  return reader.within(0, ID_LIMIT - 1, "a network id");
+}

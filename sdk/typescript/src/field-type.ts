@@ -1,0 +1,121 @@
+import { KenningError, malformed } from "./errors.js";
+import type { Reader } from "./reader.js";
+
+/** The types that a vector's or a quaternion's elements may have. */
+export type RealType =
+  | { readonly kind: "float"; readonly bits: 16 | 32 | 64 }
+  | {
+      readonly kind: "quantized";
+      readonly min: number;
+      readonly max: number;
+      readonly bits: number;
+    };
+
+/** A field's declared type. */
+export type FieldType =
+  | RealType
+  | { readonly kind: "bool" | "reference" | "box" | "ball" }
+  | {
+      readonly kind: "integer";
+      readonly bits: number;
+      readonly signed: boolean;
+      readonly variable: boolean;
+    }
+  | { readonly kind: "angle"; readonly bits: number }
+  | { readonly kind: "vec2" | "vec3" | "quaternion"; readonly element: RealType }
+  | { readonly kind: "enum"; readonly names: readonly string[] }
+  | { readonly kind: "string" | "bytes"; readonly cap: number }
+  | { readonly kind: "list"; readonly cap: number; readonly element: FieldType }
+  /** A type from a later version, whose values are exposed as bytes. */
+  | { readonly kind: "extension"; readonly code: number; readonly cap: number };
+
+export const LANES = { vec2: 2, vec3: 3, quaternion: 4 } as const;
+
+const MAX_CAP = 1 << 20;
+const LIST = 23;
+const FIRST_IGNORABLE = 128;
+
+/** `allowed` is asked before the parameters are read, which is what bounds the nesting. */
+export function readType(reader: Reader, allowed?: (code: number) => boolean): FieldType {
+  const code = reader.var32();
+  if (allowed && !allowed(code)) throw malformed(`type ${code} cannot be an element here`);
+  const outer = reader.enter();
+  const type = readParameters(reader, code);
+  reader.leave(outer);
+  return type;
+}
+
+function readParameters(reader: Reader, code: number): FieldType {
+  if (code >= 2 && code <= 9) {
+    return { kind: "integer", bits: 8 << ((code - 2) % 4), signed: code >= 6, variable: false };
+  }
+  switch (code) {
+    case 1:
+      return { kind: "bool" };
+    case 10:
+    case 11: {
+      const bits = reader.u8();
+      if (![8, 16, 32, 64].includes(bits)) throw malformed(`an integer type of ${bits} bits`);
+      return { kind: "integer", bits, signed: code === 11, variable: true };
+    }
+    case 12:
+      return { kind: "float", bits: 16 };
+    case 13:
+      return { kind: "float", bits: 32 };
+    case 14:
+      return { kind: "float", bits: 64 };
+    case 15: {
+      const [min, max] = reader.f64s(2);
+      if (!isRange(min, max)) throw malformed(`a quantized range of ${min} to ${max}`);
+      return { kind: "quantized", min, max, bits: readBits(reader) };
+    }
+    case 16:
+      return { kind: "angle", bits: readBits(reader) };
+    case 17:
+      return { kind: "vec2", element: readRealType(reader) };
+    case 18:
+      return { kind: "vec3", element: readRealType(reader) };
+    case 19:
+      return { kind: "quaternion", element: readRealType(reader) };
+    case 20: {
+      const length = reader.within(1, 65_536, "an enum's size");
+      return { kind: "enum", names: Array.from({ length }, () => reader.string()) };
+    }
+    case 21:
+      return { kind: "string", cap: readCap(reader) };
+    case 22:
+      return { kind: "bytes", cap: readCap(reader) };
+    case LIST:
+      return { kind: "list", cap: readCap(reader), element: readType(reader, (c) => c !== LIST) };
+    case 24:
+      return { kind: "reference" };
+    case 25:
+      return { kind: "box" };
+    case 26:
+      return { kind: "ball" };
+  }
+  if (code >= FIRST_IGNORABLE) return { kind: "extension", code, cap: MAX_CAP };
+  throw new KenningError(
+    "unsupported",
+    `the catalog uses field type ${code}, which this SDK does not know: upgrade it`,
+  );
+}
+
+/** Whether `max` is above `min` by a finite amount. */
+export function isRange(min: number, max: number): boolean {
+  return max > min && Number.isFinite(max - min);
+}
+
+function readRealType(reader: Reader): RealType {
+  return readType(reader, (code) => code >= 12 && code <= 15) as RealType;
+}
+
+function readCap(reader: Reader): number {
+  return reader.within(0, MAX_CAP, "a cap");
+}
+
+function readBits(reader: Reader): number {
+  const bits = reader.u8();
+  if (bits < 1 || bits > 32) throw malformed(`a type of ${bits} bits`);
+  return bits;
+}

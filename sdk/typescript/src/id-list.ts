@@ -1,0 +1,52 @@
+import { resized } from "./column.js";
+
+/** Network ids are below this. */
+export const ID_LIMIT = 1 << 29;
+
+/** The ids that one frame entered, updated or removed. Its buffer is reused from frame to frame. */
+export class IdList {
+  private ids = new Uint32Array(0);
+  private length = 0;
+  private hasStruck = false;
+
+  get view(): Uint32Array {
+    return this.ids.subarray(0, this.length);
+  }
+
+  /** Adds an id and returns its place. */
+  push(id: number): number {
+    if (this.length === this.ids.length)
+      this.ids = resized(this.ids, Math.max(16, 2 * this.length));
+    this.ids[this.length] = id;
+    return this.length++;
+  }
+
+  /** Whether the id is at that place. A place from an earlier frame is safe to ask about. */
+  has(id: number, place: number): boolean {
+    return place < this.length && this.ids[place] === id;
+  }
+
+  /** Strikes the id out if it is at that place, without moving the others. */
+  strike(id: number, place: number): boolean {
+    if (!this.has(id, place)) return false;
+    this.ids[place] = ID_LIMIT;
+    this.hasStruck = true;
+    return true;
+  }
+
+  /** Closes the gaps that `strike` left. */
+  compact(): void {
+    if (!this.hasStruck) return;
+    let kept = 0;
+    for (let i = 0; i < this.length; i++) {
+      if (this.ids[i] !== ID_LIMIT) this.ids[kept++] = this.ids[i];
+    }
+    this.length = kept;
+    this.hasStruck = false;
+  }
+
+  clear(): void {
+    this.length = 0;
+    this.hasStruck = false;
+  }
+}

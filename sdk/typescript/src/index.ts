@@ -1,0 +1,46 @@
+export { Client } from "./client.js";
+export { connect, Connection } from "./connection.js";
+export { CloseReason, KenningError } from "./errors.js";
+export { PROTOCOL_VERSION } from "./messages.js";
+export { AnswerCode, RefusalReason } from "./outcomes.js";
+
+export type { Aggregate, Tile } from "./aggregate.js";
+export type {
+  ArchetypeInfo,
+  CachedCatalog,
+  Catalog,
+  CommandInfo,
+  EventInfo,
+  FieldInfo,
+  GroupSetInfo,
+} from "./catalog.js";
+export type { CatalogCache, ConnectOptions } from "./connection.js";
+export type { HeldEntity } from "./entities.js";
+export type { CloseInfo, ErrorKind } from "./errors.js";
+export type { FieldType } from "./field-type.js";
+export type { Footprint } from "./footprint.js";
+export type { GroupChange, Groups } from "./groups.js";
+export type { Limits } from "./limits.js";
+export type { Point } from "./motions.js";
+export type { ClientOptions, Status } from "./options.js";
+export type { CommandOutcome, RequestOutcome } from "./outcomes.js";
+export type { Realm, View } from "./realm.js";
+export type {
+  AnySchema,
+  Ball,
+  Box,
+  Column,
+  OwnedEntity,
+  Schema,
+  ServerEvent,
+  Value,
+  Values,
+} from "./schema.js";
+export type { Store } from "./store.js";
+export type { Table } from "./table.js";
+export type {
+  Transport,
+  TransportEvents,
+  TransportLink,
+  WebSocketConstructor,
+} from "./transport.js";

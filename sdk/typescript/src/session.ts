@@ -1,0 +1,49 @@
+import type { Catalog } from "./catalog.js";
+import { Clock } from "./clock.js";
+import { Commands, type Report } from "./commands.js";
+import type { Welcome } from "./messages.js";
+import { Requests } from "./requests.js";
+
+/** What outlives a link and ends with the session, apart from the store. */
+export class Session {
+  readonly clock: Clock;
+  readonly commands: Commands;
+  readonly requests: Requests;
+  /** When the grace period runs out. Infinity while the session has a link. */
+  expiresAt = Infinity;
+
+  constructor(
+    readonly catalog: Catalog,
+    private welcome: Welcome,
+    now: number,
+    report: Report,
+  ) {
+    this.clock = new Clock(catalog.ticksPerSecond, welcome.tick, now);
+    this.commands = new Commands(catalog, welcome.largestBody, report);
+    this.requests = new Requests(catalog, now);
+  }
+
+  get resumeToken(): Uint8Array {
+    return this.welcome.resumeToken;
+  }
+
+  /** Starts the grace period. Failed attempts to resume do not extend it. */
+  suspend(now: number): void {
+    const graceMs = this.resumeToken.length > 0 ? this.welcome.graceMs : 0;
+    this.expiresAt = Math.min(this.expiresAt, now + graceMs);
+  }
+
+  resume(welcome: Welcome, now: number): void {
+    this.welcome = welcome;
+    this.expiresAt = Infinity;
+    this.clock.sample(welcome.tick, now);
+    this.commands.largestBody = welcome.largestBody;
+    this.commands.resendFrom(welcome.nextCommand);
+    this.requests.resendFrom(welcome.nextRequest);
+  }
+
+  end(): void {
+    this.commands.dropAll();
+    this.requests.dropAll();
+  }
+}

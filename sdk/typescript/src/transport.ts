@@ -1,0 +1,61 @@
+import { misuse } from "./errors.js";
+
+/** What a transport tells the connection. It must not call these from inside `send`, `close` or its own start. */
+export interface TransportEvents {
+  opened(): void;
+  received(bytes: Uint8Array): void;
+  /** The link ended or could not be made. */
+  closed(cause?: unknown): void;
+}
+
+/** One reliable, ordered byte stream. */
+export interface TransportLink {
+  send(bytes: Uint8Array): void;
+  /** Ends the link, after sending what it was given. */
+  close(): void;
+}
+
+/** Starts to open a link. A connection calls it for each attempt. */
+export type Transport = (url: string, events: TransportEvents) => TransportLink;
+
+/** The part of a WebSocket that is used. The browser's, Node's and that of `ws` all fit. */
+export type WebSocketConstructor = new (url: string) => {
+  binaryType: string;
+  readonly bufferedAmount: number;
+  send(data: Uint8Array): void;
+  close(): void;
+  addEventListener(type: "message", listener: (event: { data: unknown }) => void): void;
+  addEventListener(type: "open" | "close" | "error", listener: (event: object) => void): void;
+};
+
+/** A server that sends but never reads would otherwise make Acks pile up in the socket. */
+const MAX_UNSENT_BYTES = 1 << 24;
+
+export function webSocketTransport(given: WebSocketConstructor | undefined): Transport {
+  const Socket = given ?? (globalThis as { WebSocket?: WebSocketConstructor }).WebSocket;
+  if (!Socket) {
+    throw misuse(
+      'there is no global WebSocket: pass one, such as that of the "ws" package, as options.WebSocket',
+    );
+  }
+  return (url, events) => {
+    const socket = new Socket(url);
+    socket.binaryType = "arraybuffer";
+    socket.addEventListener("open", () => events.opened());
+    socket.addEventListener("close", () => events.closed());
+    socket.addEventListener("error", (event) =>
+      events.closed("error" in event ? event.error : undefined),
+    );
+    socket.addEventListener("message", ({ data }) => {
+      if (typeof data !== "string") events.received(new Uint8Array(data as ArrayBuffer));
+    });
+    return {
+      send(bytes) {
+        if (socket.bufferedAmount > MAX_UNSENT_BYTES)
+          throw new Error("the server has stopped reading");
+        socket.send(bytes);
+      },
+      close: () => socket.close(),
+    };
+  };
+}
