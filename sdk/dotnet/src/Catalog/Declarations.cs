@@ -1,0 +1,178 @@
+using System;
+using System.Collections.Generic;
+using System.Linq;
+
+namespace Kenning.Client
+{
+    /// <summary>Where a field travels. With any other value it does not travel, and has no column.</summary>
+    public enum Audience
+    {
+        /// <summary>To every holder, on enter and when it changes.</summary>
+        All,
+        /// <summary>To every holder, on enter.</summary>
+        Enter,
+        /// <summary>To the session that controls the entity: see <see cref="OwnedEntity"/>.</summary>
+        Owner,
+    }
+
+    /// <summary>Whether an archetype has a position.</summary>
+    public enum PositionKind
+    {
+        /// <summary>It has none.</summary>
+        None,
+        /// <summary>It stands still.</summary>
+        Static,
+        /// <summary>It moves.</summary>
+        Moving,
+    }
+
+    /// <summary>Where a session's keys in a group set come from.</summary>
+    public enum GroupSelector
+    {
+        /// <summary>The regions that its Sphere comes near.</summary>
+        Region,
+        /// <summary>Its requests, and the application's list.</summary>
+        Explicit,
+        /// <summary>One key for everybody on the profile.</summary>
+        Shared,
+    }
+
+    /// <summary>Something that the server declared by name.</summary>
+    public abstract class Declaration
+    {
+        private protected Declaration(int index, ref Reader reader) => (Index, Name) = (index, reader.String());
+
+        /// <summary>Its place among those of its kind.</summary>
+        public int Index { get; }
+
+        /// <summary>The declared name.</summary>
+        public string Name { get; }
+
+        /// <inheritdoc/>
+        public override string ToString() => Name;
+
+        internal static T Find<T>(IReadOnlyList<T> all, string name, string kind) where T : Declaration
+        {
+            for (int i = 0; i < all.Count; i++)
+            {
+                if (all[i].Name == name) return all[i];
+            }
+
+            throw new KeyNotFoundException($"The server declares no {kind} \"{name}\". It has: {string.Join(", ", all)}.");
+        }
+    }
+
+    /// <summary>A field of an archetype, a command or an event.</summary>
+    public sealed class FieldDef : Declaration
+    {
+        internal FieldDef(int index, ref Reader reader) : base(index, ref reader)
+        {
+            Audience = (Audience)reader.U8();
+            Type = FieldType.Read(ref reader);
+        }
+
+        /// <summary>Who is sent it.</summary>
+        public Audience Audience { get; }
+
+        /// <summary>What it holds.</summary>
+        public FieldType Type { get; }
+    }
+
+    /// <summary>A declaration with fields.</summary>
+    public abstract class RecordDef : Declaration
+    {
+        private protected RecordDef(int index, ref Reader reader) : base(index, ref reader)
+        {
+        }
+
+        /// <summary>The fields, in catalog order.</summary>
+        public IReadOnlyList<FieldDef> Fields { get; private set; } = Array.Empty<FieldDef>();
+
+        /// <summary>Finds a field by name.</summary>
+        /// <exception cref="KeyNotFoundException">There is none.</exception>
+        public FieldDef Field(string name) => Find(Fields, name, "field");
+
+        private protected void ReadFields(ref Reader reader)
+        {
+            var fields = new FieldDef[reader.Count(64)];
+            for (int i = 0; i < fields.Length; i++) fields[i] = new FieldDef(i, ref reader);
+            Protocol.Require(this is ArchetypeDef || fields.All(field => field.Audience == Audience.All), "a field of a command or event has an audience");
+            Fields = fields;
+        }
+    }
+
+    /// <summary>A kind of entity.</summary>
+    public sealed class ArchetypeDef : RecordDef
+    {
+        internal ArchetypeDef(int index, ref Reader reader) : base(index, ref reader)
+        {
+            Position = (PositionKind)reader.U8();
+            Protocol.Require(Position <= PositionKind.Moving, "an archetype has an unknown kind of position");
+            IsReferable = (reader.U8() & 1) != 0;
+            ReadFields(ref reader);
+        }
+
+        /// <summary>Whether its entities have a position.</summary>
+        public PositionKind Position { get; }
+
+        /// <summary>Whether references and commands can name its entities.</summary>
+        public bool IsReferable { get; }
+    }
+
+    /// <summary>Something that a client can ask the application to do.</summary>
+    public sealed class CommandDef : RecordDef
+    {
+        internal CommandDef(int index, ref Reader reader) : base(index, ref reader)
+        {
+            RatePerSecond = reader.F64();
+            ReadFields(ref reader);
+        }
+
+        /// <summary>The server refuses those that come faster than this.</summary>
+        public double RatePerSecond { get; }
+    }
+
+    /// <summary>A kind of event.</summary>
+    public sealed class EventDef : RecordDef
+    {
+        internal EventDef(int index, ref Reader reader) : base(index, ref reader)
+        {
+            IsReliable = (reader.U8() & 1) != 0;
+            ReadFields(ref reader);
+        }
+
+        /// <summary>Whether each arrives once and in order. Otherwise losses count in <see cref="Store.EventsLost"/>.</summary>
+        public bool IsReliable { get; }
+    }
+
+    /// <summary>A family of groups, each defined by a key.</summary>
+    public sealed class GroupSetDef : Declaration
+    {
+        internal GroupSetDef(int index, ref Reader reader) : base(index, ref reader)
+        {
+            Selector = (GroupSelector)reader.U8();
+            Protocol.Require(Selector <= GroupSelector.Shared, "a group set has an unknown selector");
+            byte flags = reader.U8();
+            (KeysAreSigned, TakesRequests) = ((flags & 1) != 0, (flags & 2) != 0);
+            var members = new (int, int)[reader.Count(Protocol.MaxCap)];
+            for (int i = 0; i < members.Length; i++)
+            {
+                members[i] = (reader.Below(int.MaxValue, "a group member has no archetype"), reader.Below(int.MaxValue, "a group member has no key field"));
+            }
+
+            Members = members;
+        }
+
+        /// <summary>Where keys come from.</summary>
+        public GroupSelector Selector { get; }
+
+        /// <summary>Keys are given as <see cref="long"/> either way. When this is false, they are the bits of a <see cref="ulong"/>.</summary>
+        public bool KeysAreSigned { get; }
+
+        /// <summary>Whether a client may subscribe and unsubscribe.</summary>
+        public bool TakesRequests { get; }
+
+        /// <summary>The index of each member archetype, and of its key field.</summary>
+        public IReadOnlyList<(int Archetype, int KeyField)> Members { get; }
+    }
+}

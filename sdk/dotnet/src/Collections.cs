@@ -1,0 +1,94 @@
+using System;
+using System.Collections.Generic;
+
+namespace Kenning.Client
+{
+    /// <summary>A list that gives spans.</summary>
+    internal sealed class Growable<T>
+    {
+        private T[] items = Array.Empty<T>();
+
+        public int Count { get; private set; }
+
+        public Span<T> Span => items.AsSpan(0, Count);
+
+        public ArraySegment<T> Segment => new ArraySegment<T>(items, 0, Count);
+
+        public ref T this[int index] => ref items[index];
+
+        public void Add(in T item) => Extend() = item;
+
+        /// <summary>Adds a slot that still holds what it last did, so that the caller can reuse its buffers.</summary>
+        public ref T Extend()
+        {
+            Reserve(Count + 1);
+            return ref items[Count++];
+        }
+
+        public void Append(ReadOnlySpan<T> more)
+        {
+            Reserve(Count + more.Length);
+            more.CopyTo(items.AsSpan(Count));
+            Count += more.Length;
+        }
+
+        /// <summary>Swaps, where a copy would leave two slots sharing one buffer.</summary>
+        public void SwapRemove(int index)
+        {
+            Count--;
+            (items[index], items[Count]) = (items[Count], items[index]);
+        }
+
+        public void Truncate(int count) => Count = count;
+
+        public void Clear() => Count = 0;
+
+        private void Reserve(int count)
+        {
+            if (count > items.Length) Array.Resize(ref items, Math.Max(count, Math.Max(4, items.Length * 2)));
+        }
+    }
+
+    /// <summary>A dictionary whose cost the server cannot inflate, given a comparer with a random seed.</summary>
+    internal sealed class Map<TKey, TValue> where TKey : notnull
+    {
+        private int peak;
+
+        public Map(IEqualityComparer<TKey> comparer) => Items = new Dictionary<TKey, TValue>(comparer);
+
+        public Dictionary<TKey, TValue> Items { get; private set; }
+
+        public void Put(TKey key, TValue value)
+        {
+            Items[key] = value;
+            peak = Math.Max(peak, Items.Count);
+        }
+
+        public void Clear()
+        {
+            // Clearing costs the capacity. Drop a mostly empty table, or many small resets could each pay for a large past.
+            if (peak > 1024 && Items.Count < peak / 8)
+            {
+                Items = new Dictionary<TKey, TValue>(Items.Comparer);
+                peak = 0;
+            }
+
+            Items.Clear();
+        }
+    }
+
+    /// <summary>Hashes with the process's random seed, so that chosen keys do not collide.</summary>
+    internal sealed class SeededComparer : IEqualityComparer<long>, IEqualityComparer<Tile>
+    {
+        public static readonly SeededComparer Instance = new SeededComparer();
+
+        public bool Equals(long a, long b) => a == b;
+
+        public int GetHashCode(long key) => HashCode.Combine((int)key, (int)(key >> 32));
+
+        /// <summary>The count is no part of a tile's identity.</summary>
+        public bool Equals(Tile a, Tile b) => a.X == b.X && a.Y == b.Y && a.Z == b.Z && a.Archetype == b.Archetype;
+
+        public int GetHashCode(Tile tile) => HashCode.Combine(tile.X, tile.Y, tile.Z, tile.Archetype.Index);
+    }
+}

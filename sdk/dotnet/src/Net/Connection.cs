@@ -1,0 +1,249 @@
+using System;
+using System.Diagnostics;
+using System.Threading;
+using System.Threading.Tasks;
+
+namespace Kenning.Client
+{
+    /// <summary>A client over TCP or WebSocket that reconnects with backoff, and resumes its session when it can.</summary>
+    /// <remarks>
+    /// <para>
+    /// Either call <see cref="Poll"/> once a game frame, or await <see cref="RunAsync"/>, which polls for you. Nothing connects
+    /// before then. The store changes, and handlers run, only inside a poll and in <see cref="Dispose"/>.
+    /// </para>
+    /// <para>
+    /// Its methods may be called from any thread. To read the store on a thread that does not poll, lock <see cref="SyncRoot"/>.
+    /// </para>
+    /// </remarks>
+    public sealed class Connection : IDisposable
+    {
+        private const double FirstBackoffSeconds = 0.25;
+        private const double MaxBackoffSeconds = 10;
+        private const int IdlePollMilliseconds = 20;
+        private const int GoodbyeMilliseconds = 250;
+
+        private readonly ClientCore core;
+        private readonly Uri address;
+        private readonly ICatalogCache? cache;
+        private readonly int maxBufferedBytes;
+        private readonly Stopwatch stopwatch = Stopwatch.StartNew();
+
+        // Mono seeds by the time, which would make clients that start together retry together.
+        private readonly Random jitter = new Random(Guid.NewGuid().GetHashCode());
+        private readonly SemaphoreSlim hasInput = new SemaphoreSlim(0);
+        private Catalog? savedCatalog;
+        private Link? link;
+        private double backoffSeconds = FirstBackoffSeconds;
+        private double retryAt;
+        private bool isPolling;
+
+        /// <summary>Prepares to connect to <c>tcp://host:port</c>, <c>ws://host:port/path</c> or <c>wss://host:port/path</c>.</summary>
+        /// <exception cref="ArgumentException">The address is none of those, or an option is out of range.</exception>
+        public Connection(Uri address, ConnectionOptions? options = null)
+        {
+            this.address = address ?? throw new ArgumentNullException(nameof(address));
+            options ??= new ConnectionOptions();
+            ClientOptions.Check(Transport.Supports(address), "The address must be tcp://host:port, or begin with ws:// or wss://.");
+            ClientOptions.Check(options.MaxBufferedBytes is > 0 and <= 1 << 30, "MaxBufferedBytes must be from 1 to 1 GiB.");
+            (cache, maxBufferedBytes) = (options.CatalogCache, options.MaxBufferedBytes);
+            Catalog.TryLoad(cache?.Load(), out savedCatalog);
+            core = new ClientCore(options, savedCatalog);
+            core.SessionOpened += OnSessionOpened;
+            core.Disconnected += OnDisconnected;
+        }
+
+        /// <inheritdoc cref="ClientCore.SessionOpened"/>
+        public event Action<bool>? SessionOpened { add => core.SessionOpened += value; remove => core.SessionOpened -= value; }
+
+        /// <inheritdoc cref="ClientCore.SessionEnded"/>
+        public event Action? SessionEnded { add => core.SessionEnded += value; remove => core.SessionEnded -= value; }
+
+        /// <inheritdoc cref="ClientCore.FrameApplied"/>
+        public event Action<Store>? FrameApplied { add => core.FrameApplied += value; remove => core.FrameApplied -= value; }
+
+        /// <inheritdoc cref="ClientCore.CommandSettled"/>
+        public event Action<CommandResult>? CommandSettled { add => core.CommandSettled += value; remove => core.CommandSettled -= value; }
+
+        /// <inheritdoc cref="ClientCore.FootprintRefused"/>
+        public event Action<RefusalReason>? FootprintRefused { add => core.FootprintRefused += value; remove => core.FootprintRefused -= value; }
+
+        /// <inheritdoc cref="ClientCore.Disconnected"/>
+        public event Action<Disconnect>? Disconnected { add => core.Disconnected += value; remove => core.Disconnected -= value; }
+
+        /// <summary>The lock that a poll holds.</summary>
+        public object SyncRoot { get; } = new object();
+
+        /// <inheritdoc cref="ClientCore.Store"/>
+        public Store Store => core.Store;
+
+        /// <inheritdoc cref="ClientCore.State"/>
+        public ClientState State => core.State;
+
+        /// <inheritdoc cref="ClientCore.LastDisconnect"/>
+        public Disconnect? LastDisconnect => core.LastDisconnect;
+
+        /// <summary>The wait that was chosen after the last disconnect, before the next attempt.</summary>
+        public TimeSpan RetryDelay { get; private set; }
+
+        /// <summary>How much input is waiting for a poll.</summary>
+        public int BufferedBytes => link?.BufferedBytes ?? 0;
+
+        /// <inheritdoc cref="ClientCore.ServerTick"/>
+        public double ServerTick
+        {
+            get { lock (SyncRoot) return core.ServerTick(Now); }
+        }
+
+        /// <inheritdoc cref="ClientCore.RenderTick"/>
+        public double RenderTick
+        {
+            get { lock (SyncRoot) return core.RenderTick(Now); }
+        }
+
+        private double Now => (double)stopwatch.ElapsedTicks / Stopwatch.Frequency;
+
+        /// <summary>
+        /// Applies what has arrived, runs the handlers, sends what is due, and reconnects when it is time. It never waits for the
+        /// network. Frames are acknowledged only here, so the server closes a client that stops polling, which then reconnects.
+        /// </summary>
+        /// <exception cref="InvalidOperationException">A handler called it.</exception>
+        public void Poll()
+        {
+            lock (SyncRoot)
+            {
+                if (isPolling) throw new InvalidOperationException("A handler may not poll the connection that called it.");
+                if (State == ClientState.Stopped) return;
+                isPolling = true;
+                try
+                {
+                    Advance();
+                }
+                finally
+                {
+                    isPolling = false;
+                    Flush();
+                }
+            }
+        }
+
+        /// <summary>Polls whenever there is something to do, on the caller's synchronization context, until the client stops.</summary>
+        /// <returns>Why it stopped.</returns>
+        /// <exception cref="OperationCanceledException">It was cancelled. The connection stays open, to be polled or disposed.</exception>
+        public async Task<Disconnect> RunAsync(CancellationToken cancellation = default)
+        {
+            while (true)
+            {
+                cancellation.ThrowIfCancellationRequested();
+                lock (SyncRoot)
+                {
+                    Poll();
+                    if (State == ClientState.Stopped) return LastDisconnect!;
+                }
+
+                Task wait = hasInput.WaitAsync(IdlePollMilliseconds, cancellation);
+                // Unbroken input must not keep the caller's thread from everything else.
+                if (wait.IsCompleted) await Task.Yield();
+                await wait;
+            }
+        }
+
+        /// <inheritdoc cref="ClientCore.TrySend"/>
+        public bool TrySend(CommandBuilder command, out long sequence)
+        {
+            lock (SyncRoot)
+            {
+                bool isQueued = core.TrySend(command, Now, out sequence);
+                Flush();
+                return isQueued;
+            }
+        }
+
+        /// <inheritdoc cref="ClientCore.SubscribeAsync"/>
+        public Task<RequestResult> SubscribeAsync(GroupSetDef set, long key, CancellationToken cancellation = default)
+        {
+            lock (SyncRoot) return core.SubscribeAsync(set, key, cancellation);
+        }
+
+        /// <inheritdoc cref="ClientCore.UnsubscribeAsync"/>
+        public Task<RequestResult> UnsubscribeAsync(GroupSetDef set, long key, CancellationToken cancellation = default)
+        {
+            lock (SyncRoot) return core.UnsubscribeAsync(set, key, cancellation);
+        }
+
+        /// <inheritdoc cref="ClientCore.SetFootprint"/>
+        public void SetFootprint(ReadOnlySpan<Vec3> vertices, int axes = 2)
+        {
+            lock (SyncRoot) core.SetFootprint(vertices, axes);
+        }
+
+        /// <inheritdoc cref="ClientCore.SetToken"/>
+        public void SetToken(ReadOnlySpan<byte> token)
+        {
+            lock (SyncRoot) core.SetToken(token);
+        }
+
+        /// <summary>Ends the session and stops. It waits up to 250 ms for the goodbye to leave, in case the process is about to exit.</summary>
+        public void Dispose()
+        {
+            Link? last;
+            lock (SyncRoot)
+            {
+                last = State == ClientState.Online ? link : null;
+                core.Close();
+            }
+
+            last?.WaitUntilSent(GoodbyeMilliseconds);
+        }
+
+        private void Advance()
+        {
+            if (link != null)
+            {
+                // Input goes first, so that a game that has not polled for a while does not mistake that for the server's silence.
+                core.Receive(link.Take(out string? ended), Now);
+                if (ended != null) core.LinkLost(Now, ended);
+            }
+
+            core.Update(Now);
+            if (State != ClientState.Offline || Now < retryAt) return;
+            try
+            {
+                // The greeting waits in the link while it connects, so the limit on silence covers connecting too.
+                core.LinkOpened(Now);
+            }
+            finally
+            {
+                if (State == ClientState.Greeting) link = new Link(address, maxBufferedBytes, Wake);
+            }
+        }
+
+        private void Flush()
+        {
+            if (link != null && !link.IsBacklogged) link.Send(core.TakeOutgoing(Now));
+        }
+
+        private void Wake()
+        {
+            if (hasInput.CurrentCount == 0) hasInput.Release();
+        }
+
+        private void OnSessionOpened(bool resumed)
+        {
+            backoffSeconds = FirstBackoffSeconds;
+            if (Store.Catalog == savedCatalog) return;
+            savedCatalog = Store.Catalog;
+            cache?.Save(savedCatalog!.Save());
+        }
+
+        private void OnDisconnected(Disconnect disconnect)
+        {
+            link?.Send(core.TakeOutgoing(Now));
+            link?.Close();
+            link = null;
+            if (!disconnect.ShouldReconnect) return;
+            RetryDelay = TimeSpan.FromSeconds(backoffSeconds * (1 + jitter.NextDouble()) / 2);
+            retryAt = Now + RetryDelay.TotalSeconds;
+            backoffSeconds = Math.Min(backoffSeconds * 2, MaxBackoffSeconds);
+        }
+    }
+}

@@ -1,0 +1,289 @@
+using System;
+using System.Collections.Generic;
+using System.Threading;
+using System.Threading.Tasks;
+
+namespace Kenning.Client
+{
+    /// <summary>
+    /// The client as a state machine, with no I/O, threads or clock of its own: it is fed bytes and the time, and gives bytes to
+    /// send. Use it over a transport of your own; <see cref="Connection"/> runs it over TCP and WebSocket.
+    /// </summary>
+    /// <remarks>
+    /// <para>
+    /// Call <see cref="LinkOpened"/>, then <see cref="Receive"/> with each read, and <see cref="LinkLost"/> if the link ends. After
+    /// each read, and once a game frame, call <see cref="Update"/> and send what <see cref="TakeOutgoing"/> gives. After
+    /// <see cref="Disconnected"/>, send what is left and close the link. Times are seconds on any steady clock.
+    /// </para>
+    /// <para>
+    /// It is not thread-safe. Handlers run inside these calls and may send, subscribe or close, but not open, feed or lose a link.
+    /// If one throws, the call finishes its work and then throws the first such exception.
+    /// </para>
+    /// </remarks>
+    public sealed partial class ClientCore
+    {
+        private readonly ClientOptions options;
+        private readonly Writer outgoing = new Writer();
+        private readonly Writer body = new Writer();
+        private readonly FootprintPacer footprint = new FootprintPacer();
+
+        // Drained before each call returns, so it holds no more than the unsettled commands did.
+        private readonly Queue<CommandResult> settledCommands = new Queue<CommandResult>();
+        private readonly Callbacks callbacks = new Callbacks();
+        private Catalog? cachedCatalog;
+        private Session? session;
+        private bool outgoingWasTaken;
+        private bool owesAck;
+        private double heardAt;
+
+        /// <summary>Makes a client that is offline.</summary>
+        /// <param name="options">Null for the defaults.</param>
+        /// <param name="cachedCatalog">A catalog from an earlier run. If the server's is the same, it is not sent again.</param>
+        /// <exception cref="ArgumentException">An option is out of range.</exception>
+        public ClientCore(ClientOptions? options = null, Catalog? cachedCatalog = null)
+        {
+            this.options = (options ?? new ClientOptions()).CheckedCopy();
+            this.cachedCatalog = cachedCatalog;
+            Store = new Store(this.options);
+        }
+
+        /// <summary>The server admitted the client. The argument is true if the session is the one that it had before.</summary>
+        public event Action<bool>? SessionOpened;
+
+        /// <summary>The session is over, and the store is empty.</summary>
+        public event Action? SessionEnded;
+
+        /// <summary>A whole frame was applied. Read its changes and events now: one read or poll may bring several frames.</summary>
+        public event Action<Store>? FrameApplied;
+
+        /// <summary>A command was applied, refused or dropped. Each is reported once.</summary>
+        public event Action<CommandResult>? CommandSettled;
+
+        /// <summary>The server turned a footprint away, and keeps the one before.</summary>
+        public event Action<RefusalReason>? FootprintRefused;
+
+        /// <summary>A link ended or could not be opened, or the client was closed.</summary>
+        public event Action<Disconnect>? Disconnected;
+
+        /// <summary>The client's copy of the world.</summary>
+        public Store Store { get; }
+
+        /// <summary>Where the client is in its life.</summary>
+        public ClientState State { get; private set; }
+
+        /// <summary>The last thing that <see cref="Disconnected"/> reported.</summary>
+        public Disconnect? LastDisconnect { get; private set; }
+
+        private bool HasLink => State is ClientState.Greeting or ClientState.Online;
+
+        /// <summary>Begins a link, with a greeting that resumes the session if it still can.</summary>
+        /// <exception cref="InvalidOperationException">The client is not <see cref="ClientState.Offline"/>.</exception>
+        public void LinkOpened(double now)
+        {
+            Enter(now);
+            if (State != ClientState.Offline) throw new InvalidOperationException($"A client that is {State} cannot open a link.");
+            ExpireSession(now);
+            if (State == ClientState.Offline)
+            {
+                (State, heardAt) = (ClientState.Greeting, now);
+                splitter.Reset();
+                WriteHello();
+            }
+
+            callbacks.Rethrow();
+        }
+
+        /// <summary>Reports that the link ended with no word from the server. It does nothing when there is no link.</summary>
+        /// <param name="now">The time.</param>
+        /// <param name="why">What the transport said, for <see cref="Disconnect.Message"/>.</param>
+        public void LinkLost(double now, string why = "it ended")
+        {
+            Enter(now);
+            if (HasLink) LoseLink(now, why);
+            callbacks.Rethrow();
+        }
+
+        /// <summary>Gives up a link that has been silent for 10 s, and a lost session whose grace period is over.</summary>
+        public void Update(double now)
+        {
+            Enter(now);
+            if (HasLink && now - heardAt >= Protocol.SilenceSeconds) LoseLink(now, "the server was silent for 10 s");
+            else if (State == ClientState.Offline) ExpireSession(now);
+            callbacks.Rethrow();
+        }
+
+        /// <summary>The bytes to send now, which may be none. They are valid until the next call on this client.</summary>
+        public ReadOnlySpan<byte> TakeOutgoing(double now)
+        {
+            CheckTime(now);
+            DiscardTaken();
+            if (State == ClientState.Online)
+            {
+                if (owesAck) WriteAck();
+                session!.Commands.WriteDue(outgoing);
+                session.Requests.WriteDue(outgoing, now);
+                footprint.WriteDue(outgoing, Store, now);
+            }
+
+            outgoingWasTaken = true;
+            return outgoing.Span;
+        }
+
+        /// <summary>Ends the session, with no resume, and stops. <see cref="TakeOutgoing"/> then has the goodbye.</summary>
+        public void Close()
+        {
+            if (State == ClientState.Stopped) return;
+            EndLink(new Disconnect(DisconnectCause.ClosedByClient, "The client was closed."), keepsSession: false, saysGoodbye: State == ClientState.Online);
+            callbacks.Rethrow();
+        }
+
+        /// <summary>Replaces the token for later greetings, as when the first has expired.</summary>
+        /// <exception cref="ArgumentException">It is over 4,096 bytes.</exception>
+        public void SetToken(ReadOnlySpan<byte> token) => options.Token = ClientOptions.CheckedToken(token);
+
+        /// <summary>The server's tick, as well as it is known. It never runs backwards within a session, and is 0 outside one.</summary>
+        public double ServerTick(double now)
+        {
+            CheckTime(now);
+            return session?.Clock.Tick(now) ?? 0;
+        }
+
+        /// <summary>The tick to draw: <see cref="ServerTick"/> less <see cref="ClientOptions.RenderDelayTicks"/>, and at least 0.</summary>
+        public double RenderTick(double now) => Math.Max(0, ServerTick(now) - options.RenderDelayTicks);
+
+        /// <summary>
+        /// Queues a command, whose end <see cref="CommandSettled"/> reports. While the link is lost it waits for the resume.
+        /// False if there is no session, or 1,024 commands are unsettled.
+        /// </summary>
+        /// <exception cref="ArgumentException">It lacks values, is too large for the server, or is from another catalog.</exception>
+        public bool TrySend(CommandBuilder command, double now, out long sequence)
+        {
+            if (command == null) throw new ArgumentNullException(nameof(command));
+            sequence = 0;
+            if (session == null) return false;
+            CheckDeclared(session.Welcome.Catalog.Commands, command.Kind);
+            return session.Commands.TryAdd(command, Store, RenderTick(now), session.Welcome.MaxClientBody, out sequence);
+        }
+
+        /// <summary>Asks for a group. Requests go in order, within the server's rate, and are retried if refused for it.</summary>
+        /// <param name="set">A set from the store's catalog.</param>
+        /// <param name="key">The group's key. Cast a <see cref="ulong"/> to get its bits.</param>
+        /// <param name="cancellation">Ends the wait, and withdraws the request if it is unsent. One that was sent still takes effect.</param>
+        /// <exception cref="ArgumentException">The set is from another catalog.</exception>
+        /// <exception cref="InvalidOperationException">1,048,576 requests are unsettled.</exception>
+        public Task<RequestResult> SubscribeAsync(GroupSetDef set, long key, CancellationToken cancellation = default) =>
+            Request(true, set, key, cancellation);
+
+        /// <summary>Gives a group up. It shares the queue and the rules of <see cref="SubscribeAsync"/>.</summary>
+        public Task<RequestResult> UnsubscribeAsync(GroupSetDef set, long key, CancellationToken cancellation = default) =>
+            Request(false, set, key, cancellation);
+
+        /// <summary>
+        /// Says what the camera covers, for a ClientRegion. Call it as often as you like: the latest goes at most every 200 ms.
+        /// The server forgets it when the session ends or leaves the realm.
+        /// </summary>
+        /// <param name="vertices">3 to 16, and at least 4 in a volumetric realm.</param>
+        /// <param name="axes">2, which ignores Z, or 3, which a volumetric realm needs.</param>
+        /// <exception cref="ArgumentException">There are too few or too many vertices, or one is not finite.</exception>
+        public void SetFootprint(ReadOnlySpan<Vec3> vertices, int axes = 2) => footprint.Set(vertices, axes);
+
+        private static void CheckTime(double now) => ClientOptions.Check(double.IsFinite(now), "The time must be finite.");
+
+        private static void CheckDeclared<T>(IReadOnlyList<T> all, T item) where T : Declaration
+        {
+            if (item.Index >= all.Count || all[item.Index] != item) throw new ArgumentException($"{item} is from another catalog.");
+        }
+
+        private void Enter(double now)
+        {
+            CheckTime(now);
+            if (callbacks.IsRunning) throw new InvalidOperationException("A handler may not drive the client that called it.");
+        }
+
+        private Task<RequestResult> Request(bool subscribe, GroupSetDef set, long key, CancellationToken cancellation)
+        {
+            if (set == null) throw new ArgumentNullException(nameof(set));
+            if (cancellation.IsCancellationRequested) return Task.FromCanceled<RequestResult>(cancellation);
+            if (session == null) return Task.FromResult(new RequestResult(RequestOutcome.Dropped));
+            CheckDeclared(session.Welcome.Catalog.GroupSets, set);
+            return session.Requests.Add(subscribe, set.Index, key, cancellation);
+        }
+
+        private void DiscardTaken()
+        {
+            if (outgoingWasTaken) outgoing.Clear();
+            outgoingWasTaken = false;
+        }
+
+        private void WriteHello()
+        {
+            body.Begin(ClientMessage.Hello);
+            body.Raw(stackalloc[] { (byte)'K', (byte)'E', (byte)'N', (byte)'N' });
+            body.Var(Protocol.Version);
+            body.Var(0); // Capabilities: this version has none.
+            body.Bytes(Reader.StrictUtf8.GetBytes(options.SessionKind));
+            body.Bytes(options.Token.Span);
+            body.Bytes(cachedCatalog?.HashBytes);
+            body.Bytes(session?.Welcome.ResumeToken);
+            body.Var((ulong)Store.Tick);
+            DiscardTaken();
+            outgoing.Bytes(body.Span);
+        }
+
+        private void WriteAck()
+        {
+            body.Begin(ClientMessage.Ack);
+            body.U8(Store.Epoch);
+            body.Var((ulong)Store.Tick);
+            outgoing.Bytes(body.Span);
+            owesAck = false;
+        }
+
+        private void LoseLink(double now, string why)
+        {
+            // The grace period runs from the loss, and a failed attempt to come back does not extend it.
+            if (State == ClientState.Online) session!.ExpiresAt = now + session.Welcome.GraceSeconds;
+            EndLink(new Disconnect(DisconnectCause.LinkLost, $"The link was lost: {why}"), keepsSession: session?.Welcome.ResumeToken.Length > 0);
+        }
+
+        private void EndLink(Disconnect disconnect, bool keepsSession, bool saysGoodbye = false)
+        {
+            outgoing.Clear();
+            (outgoingWasTaken, owesAck, frames) = (false, false, null);
+            if (saysGoodbye)
+            {
+                if (State == ClientState.Online) session!.Commands.WriteDue(outgoing);
+                body.Begin(ClientMessage.Goodbye);
+                outgoing.Bytes(body.Span);
+            }
+
+            State = disconnect.ShouldReconnect ? ClientState.Offline : ClientState.Stopped;
+            LastDisconnect = disconnect;
+            if (keepsSession) Store.MarkStale();
+            else EndSession();
+            // A handler above may have closed the client, and that report must stay the last.
+            if (LastDisconnect == disconnect) callbacks.Raise(Disconnected, disconnect);
+        }
+
+        private void ExpireSession(double now)
+        {
+            if (session != null && now >= session.ExpiresAt) EndSession();
+        }
+
+        private void EndSession()
+        {
+            if (session == null) return;
+            session.End();
+            session = null;
+            footprint.Drop();
+            Store.Clear();
+            ReportCommands();
+            callbacks.Raise(SessionEnded);
+        }
+
+        private void ReportCommands()
+        {
+            while (settledCommands.TryDequeue(out CommandResult result)) callbacks.Raise(CommandSettled, result);
+        }
+    }
+}

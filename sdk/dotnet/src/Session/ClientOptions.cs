@@ -1,0 +1,59 @@
+using System;
+using System.Linq;
+
+namespace Kenning.Client
+{
+    /// <summary>What a client says in its greeting, and how much it will hold. They are copied when the client is made.</summary>
+    public class ClientOptions
+    {
+        private const int DefaultLimit = 4_194_304;
+
+        /// <summary>What the client says it is, such as "player". At most 64 bytes of UTF-8.</summary>
+        public string SessionKind { get; set; } = "";
+
+        /// <summary>What the application admits the session by. At most 4,096 bytes.</summary>
+        public ReadOnlyMemory<byte> Token { get; set; }
+
+        /// <summary>The <see cref="Catalog.Hash"/> that the game was built for. Any other stops the client. Null takes any catalog.</summary>
+        public string? ExpectedCatalogHash { get; set; }
+
+        /// <summary>How far the render tick trails the clock. More hides more jitter, and shows an older world.</summary>
+        public double RenderDelayTicks { get; set; } = 1;
+
+        /// <summary>The largest frame to take, up to 1 GiB. A frame is buffered whole.</summary>
+        public int MaxFrameBytes { get; set; } = 64 << 20;
+
+        /// <summary>The most entities to hold.</summary>
+        public int MaxEntities { get; set; } = DefaultLimit;
+
+        /// <summary>The most aggregate counts to hold.</summary>
+        public int MaxTiles { get; set; } = DefaultLimit;
+
+        /// <summary>The most complete groups to hold, in all sets together.</summary>
+        public int MaxGroups { get; set; } = DefaultLimit;
+
+        internal static void Check(bool holds, string otherwise)
+        {
+            if (!holds) throw new ArgumentException(otherwise);
+        }
+
+        internal static byte[] CheckedToken(ReadOnlySpan<byte> token)
+        {
+            Check(token.Length <= Protocol.MaxTokenBytes, "Token must be at most 4,096 bytes.");
+            return token.ToArray();
+        }
+
+        internal ClientOptions CheckedCopy()
+        {
+            Check(SessionKind != null && Reader.StrictUtf8.GetByteCount(SessionKind) <= Protocol.MaxSessionKindBytes, "SessionKind must be at most 64 bytes of UTF-8.");
+            Check(ExpectedCatalogHash == null || (ExpectedCatalogHash.Length == 16 && ExpectedCatalogHash.All(Uri.IsHexDigit)), "ExpectedCatalogHash must be 16 hex digits.");
+            Check(RenderDelayTicks >= 0 && double.IsFinite(RenderDelayTicks), "RenderDelayTicks must be finite and not negative.");
+            Check(MaxFrameBytes is > 0 and <= 1 << 30, "MaxFrameBytes must be from 1 to 1 GiB.");
+            Check(MaxEntities >= 0 && MaxTiles >= 0 && MaxGroups >= 0, "MaxEntities, MaxTiles and MaxGroups must not be negative.");
+            var copy = (ClientOptions)MemberwiseClone();
+            copy.Token = CheckedToken(Token.Span);
+            copy.ExpectedCatalogHash = ExpectedCatalogHash?.ToLowerInvariant();
+            return copy;
+        }
+    }
+}

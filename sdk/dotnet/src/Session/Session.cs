@@ -1,0 +1,54 @@
+using System.Collections.Generic;
+
+namespace Kenning.Client
+{
+    /// <summary>What outlives a lost link, and ends with the session.</summary>
+    internal sealed class Session
+    {
+        public Session(Welcome welcome, Queue<CommandResult> settledCommands, double now)
+        {
+            Welcome = welcome;
+            Clock = new Clock(welcome.Catalog.TicksPerSecond, welcome.Tick, now);
+            Commands = new CommandQueue(settledCommands);
+            Requests = new RequestQueue(welcome.Catalog, now);
+        }
+
+        /// <summary>The latest one, whose resume token is the one to use.</summary>
+        public Welcome Welcome { get; private set; }
+
+        public Clock Clock { get; }
+
+        public CommandQueue Commands { get; }
+
+        public RequestQueue Requests { get; }
+
+        /// <summary>When the grace period ends, once the link is lost.</summary>
+        public double ExpiresAt { get; set; }
+
+        public void Resume(Welcome welcome, double now)
+        {
+            Protocol.Require(welcome.Catalog == Welcome.Catalog, "a resumed session has another catalog");
+            Welcome = welcome;
+            Clock.Sample(welcome.Tick, now);
+            Commands.ResendFrom(welcome.NextCommand);
+            Requests.ResendFrom(welcome.NextRequest);
+        }
+
+        public void Settle(in Reply reply, double now)
+        {
+            switch (reply.Kind)
+            {
+                case ReplyKind.CommandRefused: Commands.Settle(reply.Sequence, CommandOutcome.Refused, (RefusalReason)reply.Code); break;
+                case ReplyKind.CommandsApplied: Commands.SettleThrough(reply.Sequence, CommandOutcome.Applied); break;
+                case ReplyKind.RequestRefused: Requests.Refuse(reply.Sequence, reply.Code, now); break;
+                case ReplyKind.Answer: Requests.Answer(reply.Sequence, reply.Code); break;
+            }
+        }
+
+        public void End()
+        {
+            Commands.SettleThrough(long.MaxValue, CommandOutcome.Dropped);
+            Requests.DropAll();
+        }
+    }
+}

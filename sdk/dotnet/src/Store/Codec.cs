@@ -1,0 +1,144 @@
+using System;
+using System.Runtime.InteropServices;
+
+namespace Kenning.Client
+{
+    /// <summary>
+    /// Decodes one field type into its .NET type. Every generic instance is named in this file, so an ahead-of-time
+    /// compiler can find them all.
+    /// </summary>
+    internal abstract class Codec
+    {
+        private delegate T Decode<T>(ref Reader reader);
+
+        public abstract Column NewColumn();
+
+        public static Codec For(FieldType type) => type.Kind switch
+        {
+            FieldKind.Bool => Of((ref Reader r) => r.Bool()),
+            FieldKind.U8 => Of((ref Reader r) => r.U8()),
+            FieldKind.U16 => Of((ref Reader r) => r.U16()),
+            FieldKind.U32 => Of((ref Reader r) => r.U32()),
+            FieldKind.U64 => Of((ref Reader r) => r.U64()),
+            FieldKind.I8 => Of((ref Reader r) => (sbyte)r.U8()),
+            FieldKind.I16 => Of((ref Reader r) => (short)r.U16()),
+            FieldKind.I32 => Of((ref Reader r) => (int)r.U32()),
+            FieldKind.I64 => Of((ref Reader r) => (long)r.U64()),
+            FieldKind.VarUnsigned when type.Bits == 8 => Of((ref Reader r) => (byte)r.Var(8)),
+            FieldKind.VarUnsigned when type.Bits == 16 => Of((ref Reader r) => (ushort)r.Var(16)),
+            FieldKind.VarUnsigned when type.Bits == 32 => Of((ref Reader r) => r.Var32()),
+            FieldKind.VarUnsigned => Of((ref Reader r) => r.Var64()),
+            FieldKind.VarSigned when type.Bits == 8 => Of((ref Reader r) => (sbyte)r.Zig(8)),
+            FieldKind.VarSigned when type.Bits == 16 => Of((ref Reader r) => (short)r.Zig(16)),
+            FieldKind.VarSigned when type.Bits == 32 => Of((ref Reader r) => (int)r.Zig(32)),
+            FieldKind.VarSigned => Of((ref Reader r) => r.Zig(64)),
+            FieldKind.F16 => Of((ref Reader r) => r.F16()),
+            FieldKind.F32 => Of((ref Reader r) => r.F32()),
+            FieldKind.F64 or FieldKind.Quantized => Of((ref Reader r) => Real(ref r, type)),
+            FieldKind.Angle => Of((ref Reader r) => 2 * Math.PI * (r.Packed(type.Bits) / Protocol.Pow2(type.Bits))),
+            FieldKind.Vec2 or FieldKind.Vec3 or FieldKind.Quat => Vector(type.Kind, type.Element!),
+            FieldKind.Enum => Of((ref Reader r) => r.Below(type.Variants.Count, "an enum value is not in the catalog")),
+            FieldKind.String => Of((ref Reader r) => r.String(type.Cap)),
+            FieldKind.Bytes => new BytesCodec(type.Cap),
+            FieldKind.List => ((IElement)type.Element!.Codec).ListOf(type.Cap),
+            FieldKind.Reference => Of((ref Reader r) => new Reference(r.Var53())),
+            FieldKind.Box => Of<Box>(ReadBox),
+            FieldKind.Ball => Of<Ball>(ReadBall),
+            _ => throw new ArgumentOutOfRangeException(nameof(type)),
+        };
+
+        private static Codec Of<T>(Decode<T> decode) => new PlainCodec<T>(decode);
+
+        private static Codec Vector(FieldKind kind, FieldType part) => kind switch
+        {
+            FieldKind.Vec2 => Of((ref Reader r) => new Vec2(Real(ref r, part), Real(ref r, part))),
+            FieldKind.Vec3 => Of((ref Reader r) => new Vec3(Real(ref r, part), Real(ref r, part), Real(ref r, part))),
+            _ => Of((ref Reader r) => new Quat(Real(ref r, part), Real(ref r, part), Real(ref r, part), Real(ref r, part))),
+        };
+
+        private static double Real(ref Reader reader, FieldType type) => type.Kind switch
+        {
+            FieldKind.F16 => reader.F16(),
+            FieldKind.F32 => reader.F32(),
+            FieldKind.F64 => reader.F64(),
+            _ => type.Min + (type.Max - type.Min) * (reader.Packed(type.Bits) / (Protocol.Pow2(type.Bits) - 1)),
+        };
+
+        private static Box ReadBox(ref Reader reader)
+        {
+            int axes = reader.Axes();
+            var box = new Box(axes, reader.Point(axes), reader.Point(axes));
+            Protocol.Require(box.Min.IsNowhereAbove(box.Max), "a box is inside out");
+            return box;
+        }
+
+        private static Ball ReadBall(ref Reader reader)
+        {
+            int axes = reader.Axes();
+            var ball = new Ball(axes, reader.Point(axes), reader.F64());
+            Protocol.Require(ball.Radius >= 0, "a ball's radius is negative");
+            return ball;
+        }
+
+        /// <summary>Resizes a slot, in the array that it already has when that is large enough.</summary>
+        private static Span<T> Resize<T>(ref ReadOnlyMemory<T> slot, int count)
+        {
+            T[] array = MemoryMarshal.TryGetArray(slot, out ArraySegment<T> held) ? held.Array! : Array.Empty<T>();
+            if (array.Length < count) array = new T[Math.Max(count, array.Length * 2)];
+            slot = new ReadOnlyMemory<T>(array, 0, count);
+            return array.AsSpan(0, count);
+        }
+
+        // Lists do not implement this, or their generic instances would nest without end.
+        private interface IElement
+        {
+            Codec ListOf(int cap);
+        }
+
+        private sealed class PlainCodec<T> : Codec<T>, IElement
+        {
+            private readonly Decode<T> decode;
+
+            public PlainCodec(Decode<T> decode) => this.decode = decode;
+
+            public override void Read(ref Reader reader, ref T slot) => slot = decode(ref reader);
+
+            public Codec ListOf(int cap) => new ListCodec<T>(this, cap);
+        }
+
+        private sealed class BytesCodec : Codec<ReadOnlyMemory<byte>>, IElement
+        {
+            private readonly int cap;
+
+            public BytesCodec(int cap) => this.cap = cap;
+
+            public override void Read(ref Reader reader, ref ReadOnlyMemory<byte> slot)
+            {
+                ReadOnlySpan<byte> bytes = reader.Bytes(cap);
+                bytes.CopyTo(Resize(ref slot, bytes.Length));
+            }
+
+            public Codec ListOf(int listCap) => new ListCodec<ReadOnlyMemory<byte>>(this, listCap);
+        }
+
+        private sealed class ListCodec<T> : Codec<ReadOnlyMemory<T>>
+        {
+            private readonly Codec<T> element;
+            private readonly int cap;
+
+            public ListCodec(Codec<T> element, int cap) => (this.element, this.cap) = (element, cap);
+
+            public override void Read(ref Reader reader, ref ReadOnlyMemory<T> slot)
+            {
+                foreach (ref T item in Resize(ref slot, reader.Count(cap))) element.Read(ref reader, ref item);
+            }
+        }
+    }
+
+    internal abstract class Codec<T> : Codec
+    {
+        public abstract void Read(ref Reader reader, ref T slot);
+
+        public sealed override Column NewColumn() => new Column<T>(this);
+    }
+}

@@ -1,0 +1,72 @@
+namespace Kenning.Client
+{
+    /// <summary>Finds entities by id and by serial, and applies the blocks that name them.</summary>
+    internal sealed class EntityIndex
+    {
+        private readonly Map<long, Entity> byId = new Map<long, Entity>(SeededComparer.Instance);
+        private readonly Map<long, uint> idBySerial = new Map<long, uint>(SeededComparer.Instance);
+        private readonly int limit;
+
+        public EntityIndex(int limit) => this.limit = limit;
+
+        public int Count => byId.Items.Count;
+
+        public bool TryFind(uint id, out Entity entity) => byId.Items.TryGetValue(id, out entity);
+
+        public bool TryResolve(long serial, out Entity entity)
+        {
+            entity = default;
+            return idBySerial.Items.TryGetValue(serial, out uint id) && TryFind(id, out entity);
+        }
+
+        public void ReadEnters(ref Reader reader, Table[] tables)
+        {
+            while (reader.HasMore)
+            {
+                uint id = reader.Var32();
+                Protocol.Require(id < Protocol.IdLimit, "a network id is too large");
+                Protocol.Require(!byId.Items.ContainsKey(id), "an id enters that is already held");
+                Protocol.Require(Count < limit, "there are more entities than MaxEntities allows");
+                Table table = tables[reader.Below(tables.Length, "an archetype is not in the catalog")];
+                long serial = 0;
+                if (table.Archetype.IsReferable)
+                {
+                    serial = reader.Var53();
+                    Protocol.Require(serial != 0 && !idBySerial.Items.ContainsKey(serial), "a serial enters that is 0 or already held");
+                    idBySerial.Put(serial, id);
+                }
+
+                table.ReadEnter(ref reader, id, serial);
+                byId.Put(id, new Entity(table, table.Count - 1));
+            }
+        }
+
+        public void ReadUpdates(ref Reader reader)
+        {
+            while (reader.HasMore)
+            {
+                uint head = reader.Var32();
+                Protocol.Require(TryFind(head >> 3, out Entity entity), "an id is updated that is not held");
+                entity.Table.ReadUpdate(ref reader, entity.Row, head & 3, (head & 4) != 0);
+            }
+        }
+
+        public void ReadLeaves(ref Reader reader)
+        {
+            while (reader.HasMore)
+            {
+                Protocol.Require(byId.Items.Remove(reader.Var32(), out Entity place), "an id leaves that is not held");
+                idBySerial.Items.Remove(place.Table.ReferenceTo(place.Row).Serial);
+                place.Table.Remove(place.Row);
+                // The last row has moved into this place.
+                if (place.Row < place.Table.Count) byId.Put(place.Id, place);
+            }
+        }
+
+        public void Clear()
+        {
+            byId.Clear();
+            idBySerial.Clear();
+        }
+    }
+}

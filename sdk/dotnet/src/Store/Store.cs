@@ -1,0 +1,175 @@
+using System;
+using System.Linq;
+
+namespace Kenning.Client
+{
+    /// <summary>
+    /// The client's copy of what it sees. It is kept while a lost session can be resumed, and emptied when the session ends.
+    /// Tables and declarations stay the same objects for as long as the catalog's hash does.
+    /// </summary>
+    public sealed class Store
+    {
+        private readonly EntityIndex entities;
+        private readonly OwnedList owned = new OwnedList();
+        private readonly EventList events = new EventList();
+        private Table[] tables = Array.Empty<Table>();
+
+        internal Store(ClientOptions options)
+        {
+            entities = new EntityIndex(options.MaxEntities);
+            Aggregate = new Aggregate(options.MaxTiles);
+            Groups = new Groups(options.MaxGroups);
+        }
+
+        /// <summary>What the server declared. It is null until the first session opens.</summary>
+        public Catalog? Catalog { get; private set; }
+
+        /// <summary>The tick of the last frame in this session, and 0 before the first.</summary>
+        public long Tick { get; private set; }
+
+        /// <summary>The last frame's epoch, which rises with each reset.</summary>
+        public byte Epoch { get; private set; }
+
+        /// <summary>Whether the last frame began by emptying the store. Discard what you built from it: no leaves are reported.</summary>
+        public bool WasReset { get; private set; }
+
+        /// <summary>Whether everything in view is held. The server can withdraw this, and so does a lost link.</summary>
+        public bool Complete { get; private set; }
+
+        /// <summary>The realm that the session is in, if any.</summary>
+        public Realm? Realm { get; private set; }
+
+        /// <summary>What the server is showing.</summary>
+        public View View { get; private set; }
+
+        /// <summary>How many entities are held.</summary>
+        public int Count => entities.Count;
+
+        /// <summary>One table for each archetype, by the archetype's index.</summary>
+        public ReadOnlySpan<Table> Tables => tables;
+
+        /// <summary>The entities that this session controls, held or not.</summary>
+        public ReadOnlySpan<OwnedEntity> Owned => owned.Span;
+
+        /// <summary>The sequence of the last command that <see cref="Owned"/> reflects. Prediction replays those after it.</summary>
+        public long LastApplied { get; private set; }
+
+        /// <summary>The last frame's events, in order.</summary>
+        public ReadOnlySpan<WorldEvent> Events => events.Span;
+
+        /// <summary>How many best-effort events the server has dropped in this session.</summary>
+        public long EventsLost { get; private set; }
+
+        /// <summary>Counts of entities by tile.</summary>
+        public Aggregate Aggregate { get; }
+
+        /// <summary>Which groups are whole.</summary>
+        public Groups Groups { get; }
+
+        /// <summary>Finds an archetype's table by name.</summary>
+        /// <exception cref="System.Collections.Generic.KeyNotFoundException">There is no such archetype.</exception>
+        /// <exception cref="InvalidOperationException">No session has opened yet.</exception>
+        public Table Table(string archetype) =>
+            tables[(Catalog ?? throw new InvalidOperationException("There are no tables until a session has opened.")).Archetype(archetype).Index];
+
+        /// <summary>Finds a held entity by its network id.</summary>
+        public bool TryFind(uint id, out Entity entity) => entities.TryFind(id, out entity);
+
+        /// <summary>Finds the entity that a reference names. False while it is not held.</summary>
+        public bool TryResolve(Reference reference, out Entity entity) => entities.TryResolve(reference.Serial, out entity);
+
+        internal void Declare(Catalog catalog)
+        {
+            if (catalog == Catalog) return;
+            Catalog = catalog;
+            tables = catalog.Archetypes.Select(archetype => new Table(this, archetype)).ToArray();
+            events.Declare(catalog);
+            Groups.Declare(catalog);
+        }
+
+        /// <summary>Applies a frame's blocks, and adds what they say about commands and requests to <paramref name="replies"/>.</summary>
+        internal void Apply(in FrameHeader header, ref Reader blocks, Growable<Reply> replies)
+        {
+            Catalog catalog = Catalog!;
+            ForgetChanges();
+            (Tick, Epoch, WasReset, Complete) = (header.Tick, header.Epoch, header.IsReset, header.IsComplete);
+            if (header.IsReset)
+            {
+                ClearView();
+                Protocol.Require(blocks.HasMore && (Block)blocks.Var32() == Block.Realm, "a reset does not begin with its realm");
+                var block = new Reader(blocks.Bytes());
+                int axes = block.U8();
+                Realm = axes == 0 ? null : new Realm(axes, ref block, catalog);
+            }
+
+            bool lacksView = header.IsReset;
+            while (blocks.HasMore)
+            {
+                var type = (Block)blocks.Var32();
+                lacksView &= type != Block.View;
+                ReadBlock(type, new Reader(blocks.Bytes()), catalog, replies);
+            }
+
+            Protocol.Require(!lacksView, "a reset has no view");
+            foreach (Table table in tables) table.EndFrame();
+        }
+
+        internal void MarkStale()
+        {
+            ForgetChanges();
+            Complete = false;
+            Groups.MarkIncomplete();
+        }
+
+        internal void Clear()
+        {
+            ForgetChanges();
+            ClearView();
+            (Tick, Epoch, Complete, Realm, View) = (0, 0, false, null, default);
+            (LastApplied, EventsLost, Groups.RepeatedCompletions) = (0, 0, 0);
+        }
+
+        private void ReadBlock(Block type, Reader block, Catalog catalog, Growable<Reply> replies)
+        {
+            switch (type)
+            {
+                case Block.Realm: throw new ProtocolException("a realm is not the first block of a reset");
+                case Block.Updates: entities.ReadUpdates(ref block); break;
+                case Block.Leaves: entities.ReadLeaves(ref block); break;
+                case Block.Enters: entities.ReadEnters(ref block, tables); break;
+                case Block.View: View = new View(ref block, catalog); break;
+                case Block.Event: events.Read(ref block, catalog); break;
+                case Block.EventsLost: EventsLost = Math.Min(EventsLost + block.Var53(), Protocol.Var53Limit); break;
+                case Block.Answer: replies.Add(new Reply(ReplyKind.Answer, block.Var53(), block.Var32())); break;
+                case Block.Groups: Groups.Read(ref block); break;
+                case Block.Aggregate: Aggregate.Read(ref block, catalog); break;
+                case Block.Owner:
+                    LastApplied = block.Var53();
+                    replies.Add(new Reply(ReplyKind.CommandsApplied, LastApplied, 0));
+                    owned.Read(ref block, catalog, Realm);
+                    break;
+                case Block.Refusal:
+                    var subject = (ReplyKind)block.U8();
+                    if (subject <= ReplyKind.FootprintRefused) replies.Add(new Reply(subject, block.Var53(), block.Var32()));
+                    break;
+            }
+        }
+
+        private void ForgetChanges()
+        {
+            WasReset = false;
+            foreach (Table table in tables) table.ForgetChanges();
+            events.Clear();
+            Groups.ForgetChanges();
+        }
+
+        private void ClearView()
+        {
+            foreach (Table table in tables) table.Clear();
+            entities.Clear();
+            owned.Clear();
+            Aggregate.Clear();
+            Groups.Clear();
+        }
+    }
+}

@@ -1,0 +1,44 @@
+using System;
+
+namespace Kenning.Client
+{
+    /// <summary>The numbers that the wire protocol fixes.</summary>
+    internal static class Protocol
+    {
+        public const uint Version = 1;
+        public const int MaxServerBody = 262_144;
+        public const int MaxSessionKindBytes = 64;
+        public const int MaxTokenBytes = 4096;
+        public const int HashBytes = 8;
+        public const int ResumeTokenBytes = 16;
+        public const int MaxCap = 1_048_576;
+        public const uint IdLimit = 1u << 29;
+        public const long Var53Limit = 1L << 53;
+        public const double SilenceSeconds = 10;
+
+        /// <summary>2 to the power of 0 to 62, exactly.</summary>
+        public static double Pow2(int exponent) => 1L << exponent;
+
+        public static void Require(bool holds, string otherwise)
+        {
+            if (!holds) throw new ProtocolException(otherwise);
+        }
+    }
+
+    internal enum ClientMessage : byte { Hello = 1, Ack, Command, Request, Footprint, Goodbye }
+
+    internal enum ServerMessage : byte { Welcome = 1, Ping, Close, Part, LastPart, FirstFrame = 128 }
+
+    /// <summary>Input that ends the link. It reaches the application as a <see cref="Disconnect"/>.</summary>
+    internal sealed class ProtocolException : Exception
+    {
+        public ProtocolException(string what)
+            : this(DisconnectCause.Malformed, $"The server sent malformed data: {what}.")
+        {
+        }
+
+        public ProtocolException(DisconnectCause cause, string message) : base(message) => Cause = cause;
+
+        public DisconnectCause Cause { get; }
+    }
+}

@@ -1,0 +1,140 @@
+using System;
+using System.Buffers.Binary;
+using System.Text;
+
+namespace Kenning.Client
+{
+    /// <summary>Reads the protocol's encodings, and throws <see cref="ProtocolException"/> at anything malformed.</summary>
+    internal ref struct Reader
+    {
+        public static readonly UTF8Encoding StrictUtf8 = new UTF8Encoding(false, true);
+
+        private readonly ReadOnlySpan<byte> data;
+        private int at;
+
+        public Reader(ReadOnlySpan<byte> data)
+        {
+            this.data = data;
+            at = 0;
+        }
+
+        public int Remaining => data.Length - at;
+
+        public bool HasMore => at < data.Length;
+
+        public ReadOnlySpan<byte> Take(int count)
+        {
+            Protocol.Require(count <= Remaining, "a value is cut short");
+            at += count;
+            return data.Slice(at - count, count);
+        }
+
+        public byte U8()
+        {
+            Protocol.Require(HasMore, "a value is cut short");
+            return data[at++];
+        }
+
+        public ushort U16() => BinaryPrimitives.ReadUInt16LittleEndian(Take(2));
+
+        public uint U32() => BinaryPrimitives.ReadUInt32LittleEndian(Take(4));
+
+        public ulong U64() => BinaryPrimitives.ReadUInt64LittleEndian(Take(8));
+
+        public bool Bool()
+        {
+            byte value = U8();
+            Protocol.Require(value <= 1, "a bool is neither 0 nor 1");
+            return value == 1;
+        }
+
+        public float F16() => (float)Finite(Binary16.Decode(U16()));
+
+        public float F32() => (float)Finite(BitConverter.Int32BitsToSingle((int)U32()));
+
+        public double F64() => Finite(BitConverter.Int64BitsToDouble((long)U64()));
+
+        /// <summary>An integer of 1 to 32 bits, in as few whole bytes as hold them.</summary>
+        public uint Packed(int bits)
+        {
+            ulong value = 0;
+            for (int shift = 0; shift < bits; shift += 8) value |= (ulong)U8() << shift;
+            Protocol.Require(value >> bits == 0, "a value is wider than its declared bits");
+            return (uint)value;
+        }
+
+        public ulong Var64()
+        {
+            ulong value = 0;
+            for (int shift = 0; ; shift += 7)
+            {
+                byte next = U8();
+                Protocol.Require(shift < 63 || next <= 1, "a variable integer is over 64 bits");
+                value |= (ulong)(next & 0x7F) << shift;
+                if (next < 0x80) return value;
+            }
+        }
+
+        public ulong Var(int bits)
+        {
+            ulong value = Var64();
+            Protocol.Require(bits == 64 || value >> bits == 0, "a variable integer is too large");
+            return value;
+        }
+
+        public long Var53() => (long)Var(53);
+
+        public uint Var32() => (uint)Var(32);
+
+        public long Zig(int bits)
+        {
+            ulong value = Var(bits);
+            return (long)(value >> 1) ^ -(long)(value & 1);
+        }
+
+        /// <summary>A <c>var32</c> below <paramref name="limit"/>.</summary>
+        public int Below(int limit, string otherwise)
+        {
+            uint value = Var32();
+            Protocol.Require(value < limit, otherwise);
+            return (int)value;
+        }
+
+        /// <summary>How many items follow. Each takes a byte or more, so the input bounds what a count can allocate.</summary>
+        public int Count(int cap)
+        {
+            int count = Below(cap + 1, "a length or count is over its limit");
+            Protocol.Require(count <= Remaining, "a length or count runs past the end");
+            return count;
+        }
+
+        public ReadOnlySpan<byte> Bytes(int cap = int.MaxValue - 1) => Take(Count(cap));
+
+        public string String(int cap = Protocol.MaxCap)
+        {
+            try
+            {
+                return StrictUtf8.GetString(Bytes(cap));
+            }
+            catch (DecoderFallbackException)
+            {
+                throw new ProtocolException("a string is not UTF-8");
+            }
+        }
+
+        public int Axes()
+        {
+            int axes = U8();
+            Protocol.Require(axes == 2 || axes == 3, "the number of axes is neither 2 nor 3");
+            return axes;
+        }
+
+        public Vec3 Point(int axes) => new Vec3(F64(), F64(), axes == 3 ? F64() : 0);
+
+        private static double Finite(double value)
+        {
+            Protocol.Require(double.IsFinite(value), "a number is NaN or infinite");
+            return value;
+        }
+    }
+}

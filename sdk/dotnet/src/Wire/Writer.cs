@@ -1,0 +1,54 @@
+using System;
+
+namespace Kenning.Client
+{
+    /// <summary>Writes the protocol's encodings into a buffer that is reused.</summary>
+    internal sealed class Writer
+    {
+        private readonly Growable<byte> bytes = new Growable<byte>();
+
+        public int Length => bytes.Count;
+
+        public ReadOnlySpan<byte> Span => bytes.Span;
+
+        public void Clear() => bytes.Clear();
+
+        public void Truncate(int length) => bytes.Truncate(length);
+
+        /// <summary>Starts a message body afresh.</summary>
+        public void Begin(ClientMessage type)
+        {
+            Clear();
+            U8((byte)type);
+        }
+
+        public void U8(byte value) => bytes.Add(value);
+
+        public void Packed(ulong value, int bits)
+        {
+            for (int shift = 0; shift < bits; shift += 8) U8((byte)(value >> shift));
+        }
+
+        public void F64(double value) => Packed((ulong)BitConverter.DoubleToInt64Bits(value), 64);
+
+        public void Point(in Vec3 point, int axes)
+        {
+            for (int axis = 0; axis < axes; axis++) F64(point[axis]);
+        }
+
+        public void Var(ulong value)
+        {
+            for (; value >= 0x80; value >>= 7) U8((byte)(value | 0x80));
+            U8((byte)value);
+        }
+
+        public void Raw(ReadOnlySpan<byte> value) => bytes.Append(value);
+
+        /// <summary>A length and then the bytes, which is also how a body becomes a message.</summary>
+        public void Bytes(ReadOnlySpan<byte> value)
+        {
+            Var((ulong)value.Length);
+            Raw(value);
+        }
+    }
+}
