@@ -7,6 +7,10 @@ use crate::field_type::{FieldType, FloatType};
 use crate::value::{self, Aabb, Ball, Reference, Value, ValueError};
 
 /// A Rust type that a field can have.
+#[diagnostic::on_unimplemented(
+    message = "a field of type `{Self}` cannot travel",
+    note = "derive `FieldValue` if it is a plain enum, convert it with `#[net(as = ..)]`, or leave it out with `#[net(skip)]`"
+)]
 pub trait FieldValue: Sized {
     /// How it travels unless its declaration says otherwise.
     fn field_type() -> FieldType;

@@ -1,0 +1,87 @@
+//! The derives that the `kenning` crate re-exports. That crate has their examples and their tests.
+
+mod archetype;
+mod enumeration;
+mod field;
+mod message;
+mod options;
+mod record;
+
+use proc_macro::TokenStream;
+use syn::DeriveInput;
+
+/// Makes a struct stand for an archetype, and gives it a `Field` constant for each field: `health` gets `HEALTH`.
+///
+/// | `#[net(..)]` on the struct | Meaning |
+/// |---|---|
+/// | `name = "Wolf"` | its name in the catalog; the struct's by default |
+/// | `max_speed = 12.0` | a mover's top speed, in metres a second |
+/// | `tolerance = 0.05` | how far a client's idea of a mover may be from the truth, in metres |
+/// | `detection = "automatic"` | or `"explicit"`, the default |
+/// | `crate = path` | where the `kenning` crate is, if not at `::kenning` |
+///
+/// | On a field | Meaning |
+/// |---|---|
+/// | `position` | the position of a mover: any `Copy` type that is `Into` an array of 2 or 3 `f32` or `f64`. Without one the archetype is positionless |
+/// | `position, fixed` | the position of a static archetype |
+/// | `to = "owner"` | who is sent it: `"all"` (the default), `"enter"`, `"owner"` or `"none"` |
+/// | `visibility` | this `u32` is the visibility mask |
+/// | `name = "hp"` | its name in the catalog; the field's by default |
+/// | `skip` | Kenning never sees it |
+/// | `as = [f32; 3]` | it is cloned and converted with `Into` to this type, which its constant has too |
+/// | `variable` | small integers take fewer bytes |
+/// | `f16` | a float, vector or quaternion travels in half precision |
+/// | `range = 0.0..=1.0` | a float, vector or quaternion is quantized over this range |
+/// | `angle` | a float is in radians, and is wrapped to one turn |
+/// | `bits = 8` | the precision of a `range` or an `angle`, from 1 to 32; 16 by default |
+/// | `cap = 64` | the most bytes of a `String`, or items of a `Vec`; 255 by default |
+/// | `item_cap = 64` | the most bytes of each item of a `Vec<String>` or `Vec<Vec<u8>>`; 255 by default |
+/// | `targets = [Wolf, "Sheep"]` | the archetypes that a `Reference` may name; any by default |
+///
+/// On a `Vec`, the options for numbers and references apply to its items.
+#[proc_macro_derive(Archetype, attributes(net))]
+pub fn derive_archetype(input: TokenStream) -> TokenStream {
+    derive(input, archetype::expand)
+}
+
+/// Makes a struct stand for a command.
+///
+/// | `#[net(..)]` on the struct | Meaning |
+/// |---|---|
+/// | `rate = 10` | how many a session may send a second; 120 by default |
+/// | `roles = ["admin"]` | the roles that may send it; any by default |
+/// | `any_realm` | it is taken even if the session has changed realm since it was written |
+/// | `name`, `crate` | as for [`Archetype`] |
+///
+/// Fields take [`Archetype`]'s options but `position`, `to` and `visibility`. One with `skip` arrives as its `Default`,
+/// and one with `as` is converted back with `Into`.
+#[proc_macro_derive(Command, attributes(net))]
+pub fn derive_command(input: TokenStream) -> TokenStream {
+    derive(input, message::expand_command)
+}
+
+/// Makes a struct stand for an event.
+///
+/// | `#[net(..)]` on the struct | Meaning |
+/// |---|---|
+/// | `reliable` | it arrives once and in order, or the session is closed |
+/// | `name`, `crate` | as for [`Archetype`] |
+///
+/// Fields take the same options as a [`Command`]'s.
+#[proc_macro_derive(Event, attributes(net))]
+pub fn derive_event(input: TokenStream) -> TokenStream {
+    derive(input, message::expand_event)
+}
+
+/// Lets an enum whose variants hold nothing be the type of a field.
+///
+/// A variant travels as its place in the list, whatever its discriminant, so add new ones at the end. It takes
+/// `#[net(name = "idle")]`, and the enum takes `#[net(crate = path)]`.
+#[proc_macro_derive(FieldValue, attributes(net))]
+pub fn derive_field_value(input: TokenStream) -> TokenStream {
+    derive(input, enumeration::expand)
+}
+
+fn derive(input: TokenStream, expand: fn(&DeriveInput) -> syn::Result<proc_macro2::TokenStream>) -> TokenStream {
+    syn::parse(input).and_then(|input| expand(&input)).unwrap_or_else(syn::Error::into_compile_error).into()
+}

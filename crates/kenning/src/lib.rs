@@ -1,0 +1,51 @@
+//! Kenning decides what each player of a multiplayer world sees, and keeps their client's copy exact.
+//!
+//! Both ends share the declarations, which are usually derived:
+//!
+//! ```
+//! use kenning::{Archetype, Command, Event, FieldValue, Reference};
+//!
+//! #[derive(FieldValue)]
+//! enum Mood { Calm, Hungry }
+//!
+//! #[derive(Archetype)]
+//! #[net(max_speed = 12)]
+//! struct Wolf {
+//!     #[net(position)]
+//!     at: [f32; 2],
+//!     #[net(range = 0.0..=100.0, bits = 8)]
+//!     health: f32,
+//!     mood: Mood,
+//! }
+//!
+//! #[derive(Command)]
+//! #[net(rate = 5)]
+//! struct Feed {
+//!     #[net(targets = [Wolf])]
+//!     wolf: Reference,
+//! }
+//!
+//! #[derive(Event)]
+//! struct Howl { loudness: u8 }
+//!
+//! assert_eq!(Wolf::HEALTH.name(), "health");
+//! ```
+
+#[doc(hidden)]
+#[path = "derive_support.rs"]
+pub mod __private;
+
+#[doc(inline)]
+pub use kenning_client as client;
+pub use kenning_derive::{Archetype, Command, Event, FieldValue};
+pub use kenning_wire::VERSION as PROTOCOL_VERSION;
+pub use kenning_wire::codes::{CloseReason, Denial, FIRST_APPLICATION_CODE, Refusal};
+pub use kenning_wire::declare::{ArchetypeDecl, Audience, CommandDecl, Detection, EventDecl, FieldDecl, PositionKind};
+pub use kenning_wire::field_type::{FieldType, FloatType};
+pub use kenning_wire::typed::{Archetype, Command, Event, Field, FieldValue};
+pub use kenning_wire::value::{Aabb, Ball, Reference, Value, ValueError};
+
+/// The description of everything that a server declared, as its clients are sent it.
+pub mod catalog {
+    pub use kenning_wire::catalog::{ArchetypeInfo, Catalog, CommandInfo, EventInfo, FieldInfo, Selector, SetInfo};
+}

@@ -1,0 +1,4 @@
+#[test]
+fn each_mistake_is_named_where_it_stands() {
+    trybuild::TestCases::new().compile_fail("tests/compile_errors/*.rs");
+}

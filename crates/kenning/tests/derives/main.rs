@@ -1,0 +1,5 @@
+//! The derives, as an application uses them.
+
+mod compile_errors;
+mod declarations;
+mod types;
