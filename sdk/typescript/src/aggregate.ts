@@ -14,11 +14,13 @@ export interface Tile {
 
 /** Counts of entities by tile, which may reach far beyond the view. */
 export interface Aggregate {
-  /** 0 until the server has sent an aggregate. */
+  /** 0 if no aggregate has come since the last reset. */
   readonly tileSide: number;
-  /** Whether the last frame touched it. */
+  /** 2 or 3, or 0 if no aggregate has come since the last reset. */
+  readonly axes: number;
+  /** Whether the last frame brought counts or was a reset. */
   readonly changed: boolean;
-  /** Every count that is not 0. */
+  /** Every count that is not 0, in no particular order. */
   tiles(): IterableIterator<Tile>;
   count(archetype: string, x: number, y: number, z?: number): number;
 }
@@ -27,6 +29,7 @@ const FORGET_ALL = 1;
 
 export class AggregateState implements Aggregate {
   tileSide = 0;
+  axes = 0;
   changed = false;
   private readonly rows = new Map<string, Tile>();
   private readonly numbers: Map<string, number>;
@@ -48,7 +51,7 @@ export class AggregateState implements Aggregate {
 
   reset(): void {
     this.rows.clear();
-    this.tileSide = 0;
+    this.tileSide = this.axes = 0;
     this.changed = true;
   }
 
@@ -57,11 +60,11 @@ export class AggregateState implements Aggregate {
     this.changed = true;
     this.tileSide = reader.f64();
     if (this.tileSide <= 0) throw malformed("a tile side is not positive");
-    const axes = reader.axes();
+    this.axes = reader.axes();
     while (reader.more) {
       const x = reader.var32();
       const y = reader.var32();
-      const z = axes === 3 ? reader.var32() : 0;
+      const z = this.axes === 3 ? reader.var32() : 0;
       const archetype = reader.entry(this.archetypes, "archetype").name;
       const count = reader.var32();
       const key = this.key(archetype, x, y, z);

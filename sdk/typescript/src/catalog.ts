@@ -35,10 +35,10 @@ export interface EventInfo {
 }
 
 /** A declared group set. */
-export interface GroupSetInfo {
+export interface SetInfo {
   readonly name: string;
   readonly selector: "region" | "explicit" | "shared";
-  readonly signedKeys: boolean;
+  readonly signed: boolean;
   /** Whether clients may subscribe to its groups. */
   readonly requestable: boolean;
   /** Indices into the catalog's archetypes, and into that archetype's fields. */
@@ -54,14 +54,14 @@ export interface CachedCatalog {
 
 /** Everything that the server has declared. */
 export interface Catalog extends CachedCatalog {
-  readonly ticksPerSecond: number;
-  readonly requestsPerSecond: number;
+  readonly tickHz: number;
+  readonly requestRate: number;
   readonly requestDepth: number;
   readonly groupLimit: number;
   readonly archetypes: readonly ArchetypeInfo[];
   readonly commands: readonly CommandInfo[];
   readonly events: readonly EventInfo[];
-  readonly groupSets: readonly GroupSetInfo[];
+  readonly sets: readonly SetInfo[];
   readonly realmKinds: readonly string[];
   readonly profiles: readonly string[];
 }
@@ -77,7 +77,7 @@ export function parseCatalog({ hash, bytes }: CachedCatalog): Catalog {
   const archetypes = new Items<ArchetypeInfo>("archetypes", MAX_ITEMS);
   const commands = new Items<CommandInfo>("commands", MAX_ITEMS);
   const events = new Items<EventInfo>("events", MAX_ITEMS);
-  const groupSets = new Items<GroupSetInfo>("group sets", MAX_GROUP_SETS);
+  const sets = new Items<SetInfo>("group sets", MAX_GROUP_SETS);
   const realmKinds = new Items("realm kinds", MAX_ITEMS);
   const profiles = new Items("profiles", MAX_ITEMS);
 
@@ -90,7 +90,7 @@ export function parseCatalog({ hash, bytes }: CachedCatalog): Catalog {
     } else if (tag === 3) archetypes.add(readArchetype(reader));
     else if (tag === 5) commands.add(readCommand(reader));
     else if (tag === 7) events.add(readEvent(reader));
-    else if (tag === 9) groupSets.add(readGroupSet(reader));
+    else if (tag === 9) sets.add(readGroupSet(reader));
     else if (tag === 11) realmKinds.add({ name: reader.string() });
     else if (tag === 13) profiles.add({ name: reader.string() });
     else if (tag % 2 === 1) {
@@ -103,7 +103,7 @@ export function parseCatalog({ hash, bytes }: CachedCatalog): Catalog {
   }
 
   if (!world) throw malformed("the catalog has no World section");
-  for (const { name, members } of groupSets.list) {
+  for (const { name, members } of sets.list) {
     if (members.some((member) => !archetypes.list[member.archetype]?.fields[member.keyField])) {
       throw malformed(`group set ${JSON.stringify(name)} names a key field that does not exist`);
     }
@@ -115,7 +115,7 @@ export function parseCatalog({ hash, bytes }: CachedCatalog): Catalog {
     archetypes: archetypes.list,
     commands: commands.list,
     events: events.list,
-    groupSets: groupSets.list,
+    sets: sets.list,
     realmKinds: [...realmKinds.names],
     profiles: [...profiles.names],
   };
@@ -157,8 +157,8 @@ class Items<T extends { name: string }> {
 
 function readWorld(reader: Reader) {
   return {
-    ticksPerSecond: reader.within(1, 1000, "the tick rate"),
-    requestsPerSecond: reader.within(1, Infinity, "the request rate"),
+    tickHz: reader.within(1, 1000, "the tick rate"),
+    requestRate: reader.within(1, Infinity, "the request rate"),
     requestDepth: reader.within(1, Infinity, "the request depth"),
     groupLimit: reader.var32(),
   };
@@ -185,7 +185,7 @@ function readEvent(reader: Reader): EventInfo {
   };
 }
 
-function readGroupSet(reader: Reader): GroupSetInfo {
+function readGroupSet(reader: Reader): SetInfo {
   const name = reader.string();
   const selector = readChoice(reader, ["region", "explicit", "shared"], "selector");
   const flags = reader.u8();
@@ -193,7 +193,7 @@ function readGroupSet(reader: Reader): GroupSetInfo {
   for (let left = reader.var32(); left > 0; left--) {
     members.push({ archetype: reader.var32(), keyField: reader.var32() });
   }
-  return { name, selector, signedKeys: (flags & 1) !== 0, requestable: (flags & 2) !== 0, members };
+  return { name, selector, signed: (flags & 1) !== 0, requestable: (flags & 2) !== 0, members };
 }
 
 function readFields(reader: Reader): FieldInfo[] {

@@ -1,7 +1,8 @@
-import type { OnSettled, Report } from "./commands.js";
-import { KenningError, malformed, misuse, notify } from "./errors.js";
+import { Backoff } from "./backoff.js";
+import type { OnSettled } from "./commands.js";
+import { asKenningError, KenningError, malformed, misuse } from "./errors.js";
 import { type Footprint, FootprintPacer } from "./footprint.js";
-import { FIRST_FRAME_TYPE, FrameDecoder, type Reply } from "./frame.js";
+import { FIRST_FRAME_TYPE, FrameDecoder, type Notice, RESET } from "./frame.js";
 import { KnownCatalog } from "./known-catalog.js";
 import { type Limits, withDefaultLimits } from "./limits.js";
 import { Link } from "./link.js";
@@ -14,42 +15,55 @@ import {
   ServerMessage,
   type Welcome,
 } from "./messages.js";
-import type { ClientOptions, Status } from "./options.js";
+import type { ClientOptions, State } from "./options.js";
 import { type CommandOutcome, RefusalReason, type RequestOutcome } from "./outcomes.js";
 import { Reader } from "./reader.js";
-import type { AnySchema, NameIn, Schema } from "./schema.js";
+import { Reports } from "./reports.js";
+import type { CommandName, Schema, ServerEvent, SetName, ValuesOf } from "./schema.js";
 import { Session } from "./session.js";
 import { type Store, StoreState } from "./store.js";
 import { Writer } from "./writer.js";
+
+const MAX_RENDER_DELAY = 1000;
 
 /**
  * The protocol as a state machine, with no I/O and no clock of its own. Most programs want
  * `connect`, which drives one.
  *
- * Every `now` is in milliseconds on one monotonic clock. After each call, send what `takeOutgoing`
- * gives, close the link if `status` is `"offline"` or `"stopped"`, and call `advance` by `wakeAt`.
+ * Every `now` is in milliseconds on one monotonic clock. To drive it:
+ *
+ * 1. When `state` is `"waiting"` and `retryAt` has come, open a link. Then call `linkOpened` or
+ *    `connectFailed`.
+ * 2. Give `receive` whatever arrives, and call `linkLost` if the link ends.
+ * 3. After each call, send what `takeOutgoing` gives. Then close the link if `state` is `"waiting"`
+ *    or `"stopped"`.
+ * 4. Call `advance` and `takeOutgoing` at `wakeAt`.
  */
-export class Client<S extends Schema = AnySchema> {
+export class Client<const S extends Schema = Schema> {
   readonly #options: ClientOptions<S>;
   readonly #limits: Limits;
   readonly #catalog: KnownCatalog;
   readonly #store = new StoreState();
   readonly #footprint = new FootprintPacer();
+  readonly #backoff = new Backoff();
+  readonly #reports = new Reports();
+  readonly #renderDelay: number;
   #link: Link | undefined;
   #session: Session | undefined;
   #isStopped = false;
   #isReceiving = false;
   #error: KenningError | undefined;
   #farewell: Uint8Array | undefined;
-  /** Callbacks that wait for the current message or call to finish changing state. */
-  #reports: (() => void)[] = [];
+  #retryAt = -Infinity;
 
   constructor(options: ClientOptions<S> = {}) {
-    if (!Number.isFinite(options.renderDelay ?? 0))
-      throw misuse("renderDelay must be a finite number");
+    const { renderDelay = 1 } = options;
+    if (!(renderDelay >= 0 && renderDelay <= MAX_RENDER_DELAY))
+      throw misuse(`renderDelay must be from 0 to ${MAX_RENDER_DELAY} ticks`);
     this.#options = options;
+    this.#renderDelay = renderDelay;
     this.#limits = withDefaultLimits(options.limits);
-    this.#catalog = new KnownCatalog(options.cachedCatalog, options.catalogHash);
+    this.#catalog = new KnownCatalog(options.cachedCatalog, options.catalogHash, options.schema);
   }
 
   /** The client's copy of the world. It is the same object for the client's whole life. */
@@ -57,13 +71,23 @@ export class Client<S extends Schema = AnySchema> {
     return this.#store as unknown as Store<S>;
   }
 
-  get status(): Status {
+  get state(): State {
     if (this.#isStopped) return "stopped";
-    if (!this.#link) return "offline";
-    return this.#link.frames ? "online" : "greeting";
+    if (!this.#link) return "waiting";
+    return this.#link.frames ? "open" : "greeting";
   }
 
-  /** Why the last link ended, until the next Welcome. */
+  /** Whether a session is open or waiting to be resumed. Commands and requests need one. */
+  get hasSession(): boolean {
+    return this.#session !== undefined;
+  }
+
+  /** While `state` is `"waiting"`, when to open a link. It may be in the past. */
+  get retryAt(): number {
+    return this.#retryAt;
+  }
+
+  /** Why the last link ended or could not be made, until the next Welcome. */
   get error(): KenningError | undefined {
     return this.#error;
   }
@@ -74,16 +98,15 @@ export class Client<S extends Schema = AnySchema> {
     const session = this.#session;
     if (!link) return session?.expiresAt ?? Infinity;
     if (link.hello) return -Infinity;
-    if (!link.frames || !session) return link.silenceCheckAt;
+    if (!link.frames || !session) return link.silentAt;
     if (link.owesAck || session.commands.hasUnsent) return -Infinity;
-    const footprintAt = this.#store.realm ? this.#footprint.dueAt : Infinity;
-    return Math.min(link.silenceCheckAt, session.requests.dueAt, footprintAt);
+    return Math.min(link.silentAt, session.requests.dueAt, this.#footprint.dueAt);
   }
 
   /** A link is open: greets the server, and asks to resume if there is a session. */
   linkOpened(now: number): void {
-    if (this.status !== "offline")
-      throw misuse(`a link cannot open while the client is ${this.status}`);
+    if (this.state !== "waiting")
+      throw misuse(`a link cannot open while the client is ${this.state}`);
     this.advance(now);
     if (this.#isStopped) return;
     const { kind = "", token = "" } = this.#options;
@@ -97,13 +120,17 @@ export class Client<S extends Schema = AnySchema> {
       });
       this.#link = new Link(hello, now, this.#limits.frameBytes);
     } catch (cause) {
-      this.#stop(
-        cause instanceof KenningError
-          ? cause
-          : new KenningError("usage", "could not get a token", { cause }),
-      );
+      this.#stop(asKenningError(cause, "usage", "could not get a token"));
     }
-    this.#deliverReports();
+    this.#reports.deliver();
+  }
+
+  /** The link that the client was waiting for could not be opened. */
+  connectFailed(now: number, cause?: unknown): void {
+    if (this.state !== "waiting") return;
+    // The URL stays out of the message, because it may hold a secret.
+    this.#disconnect(new KenningError("lost", "could not reach the server", { cause }), now);
+    this.#reports.deliver();
   }
 
   /** Takes bytes from the link, cut anywhere, and keeps no hold on them. Bad input stops the client. */
@@ -111,25 +138,21 @@ export class Client<S extends Schema = AnySchema> {
     if (this.#isReceiving) throw misuse("receive cannot be called from a callback");
     const link = this.#link;
     if (!link || bytes.length === 0) return;
-    link.heard(now);
+    link.heardAt = Math.max(link.heardAt, now);
     this.#isReceiving = true;
     try {
       for (const body of link.inbox.bodies(bytes)) {
         this.#handle(link, body, now);
-        this.#deliverReports();
+        this.#reports.deliver();
         if (this.#link !== link) break;
       }
     } catch (cause) {
       // The engine throws a RangeError of its own when it cannot allocate.
-      this.#stop(
-        cause instanceof KenningError
-          ? cause
-          : new KenningError("limit", "could not hold what the server sent", { cause }),
-      );
+      this.#stop(asKenningError(cause, "limit", "could not hold what the server sent"));
     } finally {
       this.#isReceiving = false;
     }
-    this.#deliverReports();
+    this.#reports.deliver();
   }
 
   /** The bytes to send now, if any. Nothing piles up between calls: one Ack covers all frames. */
@@ -144,12 +167,11 @@ export class Client<S extends Schema = AnySchema> {
     if (link.hello) out.bytes(link.hello);
     link.hello = undefined;
     if (link.frames && this.#session) {
-      this.#session.commands.writeDue(out);
-      this.#session.requests.writeDue(out, now);
-      // A footprint means nothing outside a realm, so it waits for one.
-      if (this.#store.realm) this.#footprint.writeDue(out, this.#store, now);
       if (link.owesAck) out.bytes(encodeAck(this.#store));
       link.owesAck = false;
+      this.#session.commands.writeDue(out);
+      this.#session.requests.writeDue(out, now);
+      this.#footprint.writeDue(out, this.#store, now);
     }
     return out.length > 0 ? out.written : undefined;
   }
@@ -158,77 +180,67 @@ export class Client<S extends Schema = AnySchema> {
   linkLost(now: number, cause?: unknown): void {
     if (!this.#link) return;
     this.#disconnect(new KenningError("lost", "the link was lost", { cause }), now);
-    this.#deliverReports();
+    this.#reports.deliver();
   }
 
-  /**
-   * Lets time pass: gives up a link that has been silent for 10 s, and a session whose grace period
-   * is over. A call that comes late leaves one more second for waiting bytes to arrive.
-   */
+  /** Gives up a link that has been silent for 10 s, and a session whose grace period is over. */
   advance(now: number): void {
     if (!this.#link) this.#endSessionIfExpired(now);
-    else if (this.#link.isSilent(now))
+    else if (now >= this.#link.silentAt)
       this.#disconnect(new KenningError("lost", "the server has been silent for 10 s"), now);
-    this.#deliverReports();
+    this.#reports.deliver();
   }
 
   /** Ends the session for good. `takeOutgoing` then gives any unsent commands, and a Goodbye. */
   close(): void {
-    if (this.status === "online") {
-      const out = new Writer();
-      this.#session?.commands.writeDue(out);
-      this.#farewell = out.bytes(Uint8Array.of(ClientMessage.Goodbye)).written;
-    }
-    this.#isStopped = true;
-    this.#link = undefined;
-    this.#endSession();
-    this.#deliverReports();
+    this.#leave();
+    this.#reports.deliver();
   }
 
-  /** The fractional tick to draw at. It never falls within a session, and is 0 when there is none. */
+  /** The server's tick by the client's clock, with a fraction. It never falls within a session, and is 0 outside one. */
+  serverTick(now: number): number {
+    return this.#session?.clock.tickAt(now) ?? 0;
+  }
+
+  /** The tick to draw at: `serverTick` less the render delay, and never below 0. */
   renderTick(now: number): number {
-    return this.#session ? this.#session.clock.tickAt(now) - (this.#options.renderDelay ?? 1) : 0;
+    return Math.max(this.serverTick(now) - this.#renderDelay, 0);
   }
 
   /**
    * Queues a command and returns its sequence, to compare with `store.lastApplied`. With no session
    * it is dropped at once, and the sequence is 0. Throws for a bad value, or if 1,024 are unsettled.
    */
-  sendCommand<N extends NameIn<S["commands"]>>(
+  sendCommand<N extends CommandName<S>>(
     name: N,
-    fields: S["commands"][N],
+    fields: ValuesOf<S["commands"][N]>,
     now: number,
     onSettled?: OnSettled,
   ): number {
     if (this.#session) {
-      return this.#session.commands.add(
-        name,
-        fields as object,
-        this.#store,
-        this.renderTick(now),
-        onSettled,
-      );
+      return this.#session.commands.add(name, fields, this.#store, this.renderTick(now), onSettled);
     }
-    notify(onSettled, { status: "dropped" });
+    this.#reports.add(onSettled, { status: "dropped" });
+    this.#reports.deliver();
     return 0;
   }
 
   /** `sendCommand`, as a promise of how the command settles. */
-  command<N extends NameIn<S["commands"]>>(
+  command<N extends CommandName<S>>(
     name: N,
-    fields: S["commands"][N],
+    fields: ValuesOf<S["commands"][N]>,
     now: number,
   ): Promise<CommandOutcome> {
     return new Promise((resolve) => this.sendCommand(name, fields, now, resolve));
   }
 
   /** Asks for a group. Rejects only for a bad set or key, or if 1,048,576 requests are unsettled. */
-  subscribe(set: S["groupSets"], key: bigint | number): Promise<RequestOutcome> {
+  subscribe(set: SetName<S>, key: bigint | number): Promise<RequestOutcome> {
     return this.#request(true, set, key);
   }
 
   /** Gives up a group that `subscribe` asked for. */
-  unsubscribe(set: S["groupSets"], key: bigint | number): Promise<RequestOutcome> {
+  unsubscribe(set: SetName<S>, key: bigint | number): Promise<RequestOutcome> {
     return this.#request(false, set, key);
   }
 
@@ -251,7 +263,7 @@ export class Client<S extends Schema = AnySchema> {
     if (body[0] >= FIRST_FRAME_TYPE) {
       this.#running(link);
       link.checkWholeFrame(body);
-      return this.#applyFrame(link, body, now);
+      return this.#applyFrame(link, body, link.inbox.wireBytes, now);
     }
     const type: ServerMessage = body[0];
     const rest = body.subarray(1);
@@ -265,18 +277,21 @@ export class Client<S extends Schema = AnySchema> {
         return;
       case ServerMessage.Close: {
         const { error, reconnect } = readClose(new Reader(rest));
-        if (!reconnect) return this.#stop(error);
+        const wasOpen = link.frames !== undefined;
+        this.#link = undefined;
         // In place of Welcome, it leaves the resume token unspent.
-        if (link.frames) this.#endSession();
-        return this.#disconnect(error, now);
+        if (wasOpen) this.#endSession();
+        return reconnect ? this.#disconnect(error, now) : this.#stop(error);
       }
       case ServerMessage.Part:
         this.#running(link);
         link.addPart(rest);
         return;
-      case ServerMessage.LastPart:
+      case ServerMessage.LastPart: {
         this.#running(link);
-        return this.#applyFrame(link, link.joinParts(rest), now);
+        const frame = link.joinParts(rest);
+        return this.#applyFrame(link, frame.body, frame.wireBytes, now);
+      }
     }
   }
 
@@ -286,6 +301,7 @@ export class Client<S extends Schema = AnySchema> {
   }
 
   #welcomed(link: Link, welcome: Welcome, now: number): void {
+    link.isWelcomed = true;
     const catalog = this.#catalog.accept(welcome);
     if (welcome.resumed) {
       if (this.#session?.catalog.hash !== catalog.hash)
@@ -295,57 +311,76 @@ export class Client<S extends Schema = AnySchema> {
     } else {
       this.#endSession();
       this.#store.adopt(catalog, this.#limits);
-      this.#session = new Session(catalog, welcome, now, this.#report);
+      this.#session = new Session(catalog, welcome, now, this.#reports);
     }
     link.frames = new FrameDecoder(this.#store, catalog, welcome.tick);
     link.largestFrame = welcome.largestFrame;
     this.#error = undefined;
-    this.#report(this.#options.onWelcome, welcome.resumed);
+    this.#backoff.reset();
+    this.#reports.add(this.#options.onWelcome, welcome.resumed);
   }
 
-  #applyFrame(link: Link, body: Uint8Array, now: number): void {
+  #applyFrame(link: Link, body: Uint8Array, bytes: number, now: number): void {
     const { frames, session } = this.#running(link);
     const realmBefore = this.#store.realm;
-    const replies = frames.apply(new Reader(body, this.#limits.frameObjects));
+    const notices = frames.apply(new Reader(body, this.#limits.frameObjects));
     if (realmBefore && realmBefore.id !== this.#store.realm?.id) this.#footprint.forget();
     session.clock.sample(this.#store.tick, now);
     link.owesAck = true;
-    for (const reply of replies) this.#settle(session, reply, now);
-    this.#report(this.#options.onFrame, this.store);
+    const frame = { tick: this.#store.tick, reset: (body[0] & RESET) !== 0, bytes };
+    this.#reports.add(this.#options.onFrame, this.store, frame);
+    for (const notice of notices) this.#takeNotice(session, notice, now);
   }
 
-  #settle({ commands, requests }: Session, { kind, sequence, code }: Reply, now: number): void {
-    switch (kind) {
+  #takeNotice({ commands, requests }: Session, notice: Notice, now: number): void {
+    switch (notice.kind) {
+      case "event":
+        return this.#reports.add(this.#options.onEvent, notice.event as ServerEvent<S>);
+      case "eventsLost":
+        return this.#reports.add(this.#options.onEventsLost, notice.count);
       case "applied":
-        return commands.appliedUpTo(sequence);
+        return commands.appliedUpTo(notice.sequence);
       case "commandRefused":
-        return commands.refused(sequence, code);
+        return commands.refused(notice.sequence, notice.code);
       case "answer":
-        return requests.answered(sequence, code);
+        return requests.answered(notice.sequence, notice.code);
       case "requestRefused":
-        return requests.refused(sequence, code, now);
+        return requests.refused(notice.sequence, notice.code, now);
       case "footprintRefused":
         // The network can bunch footprints that were paced correctly.
-        if (code === RefusalReason.rate) return this.#footprint.resend();
-        return this.#report(this.#options.onFootprintRefused, code);
+        if (notice.code === RefusalReason.rate) this.#footprint.resend();
+        return this.#reports.add(this.#options.onFootprintRefused, notice.code);
     }
   }
 
+  /** For an end of the link that another link may mend. */
   #disconnect(error: KenningError, now: number): void {
     this.#link = undefined;
+    if (this.#options.reconnect === false) return this.#stop(error);
     this.#error = error;
+    this.#retryAt = now + this.#backoff.nextDelay();
     this.#store.suspend();
     this.#session?.suspend(now);
     this.#endSessionIfExpired(now);
-    this.#reports.push(() => notify(this.#options.onDisconnect, error, true));
+    this.#reports.add(this.#options.onDisconnect, error, true);
   }
 
   #stop(error: KenningError): void {
+    this.#error = error;
+    this.#leave();
+    this.#reports.add(this.#options.onDisconnect, error, false);
+  }
+
+  /** Without a Goodbye, the server would keep the session for its whole grace period. */
+  #leave(): void {
+    if (this.#link?.isWelcomed) {
+      const out = new Writer();
+      if (this.#link.frames) this.#session?.commands.writeDue(out);
+      this.#farewell = out.bytes(Uint8Array.of(ClientMessage.Goodbye)).written;
+    }
     this.#isStopped = true;
     this.#link = undefined;
-    this.#error = error;
     this.#endSession();
-    this.#reports.push(() => notify(this.#options.onDisconnect, error, false));
   }
 
   #endSessionIfExpired(now: number): void {
@@ -358,17 +393,6 @@ export class Client<S extends Schema = AnySchema> {
     this.#session = undefined;
     this.#store.empty();
     this.#footprint.forget();
-    this.#reports.push(() => notify(this.#options.onSessionEnd));
-  }
-
-  readonly #report: Report = (callback, value) => {
-    if (callback) this.#reports.push(() => notify(callback, value));
-  };
-
-  #deliverReports(): void {
-    if (this.#reports.length === 0) return;
-    const reports = this.#reports;
-    this.#reports = [];
-    for (const report of reports) report();
+    this.#reports.add(this.#options.onSessionEnd);
   }
 }

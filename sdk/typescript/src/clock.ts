@@ -16,17 +16,17 @@ export class Clock {
   private count = 0;
 
   constructor(
-    private readonly ticksPerSecond: number,
+    private readonly tickHz: number,
     tick: number,
     private now: number,
   ) {
-    this.offset = (tick * 1000) / ticksPerSecond - now;
+    this.offset = (tick * 1000) / tickHz - now;
     this.sample(tick, now);
   }
 
   sample(tick: number, now: number): void {
     if (this.count > 0) this.advance(now);
-    const offset = (tick * 1000) / this.ticksPerSecond - this.now;
+    const offset = (tick * 1000) / this.tickHz - this.now;
     while (this.count > 0 && this.offsets[this.slot(this.count - 1)] <= offset) this.count--;
     while (this.count > 0 && this.times[this.head] < this.now - WINDOW_MS) {
       this.head = this.slot(1);
@@ -42,10 +42,7 @@ export class Clock {
   tickAt(now: number): number {
     this.advance(now);
     // The maximum guards against rounding alone: the offset never falls as fast as time rises.
-    this.latestTick = Math.max(
-      this.latestTick,
-      ((this.now + this.offset) * this.ticksPerSecond) / 1000,
-    );
+    this.latestTick = Math.max(this.latestTick, ((this.now + this.offset) * this.tickHz) / 1000);
     return this.latestTick;
   }
 

@@ -7,7 +7,7 @@ import {
 } from "./decode-value.js";
 import { type FieldType, LANES } from "./field-type.js";
 import type { Reader } from "./reader.js";
-import type { Column, Value } from "./schema.js";
+import type { Column, Value } from "./values.js";
 
 /** One field's storage for all the rows of a table. */
 export interface ColumnStorage {

@@ -1,15 +1,14 @@
 import { type Catalog, indexByName } from "./catalog.js";
 import { encodeValue } from "./encode-value.js";
-import { misuse, overLimit } from "./errors.js";
+import { malformed, misuse, overLimit } from "./errors.js";
 import { type Applied, ClientMessage } from "./messages.js";
 import type { CommandOutcome } from "./outcomes.js";
+import type { Reports } from "./reports.js";
 import { Writer } from "./writer.js";
 
 const MAX_UNSETTLED = 1024;
 
 export type OnSettled = (outcome: CommandOutcome) => void;
-/** Arranges to tell the application an outcome, once the client's state is consistent. */
-export type Report = <T>(callback: ((outcome: T) => void) | undefined, outcome: T) => void;
 
 /** One session's commands, kept as bytes until they settle so that a resume can repeat them. */
 export class Commands {
@@ -25,7 +24,7 @@ export class Commands {
   constructor(
     private readonly catalog: Catalog,
     public largestBody: number,
-    private readonly report: Report,
+    private readonly reports: Reports,
   ) {}
 
   get hasUnsent(): boolean {
@@ -41,7 +40,7 @@ export class Commands {
   ): number {
     const index = indexByName(this.catalog.commands, name, "command");
     if (this.unsettled.size >= MAX_UNSETTLED) throw overLimit("unsettled commands", MAX_UNSETTLED);
-    const drawn = Math.min(Math.max(renderTick, 0), Number.MAX_SAFE_INTEGER);
+    const drawn = Math.min(renderTick, Number.MAX_SAFE_INTEGER);
     const writer = new Writer()
       .u8(ClientMessage.Command)
       .varint(this.nextSequence)
@@ -71,6 +70,8 @@ export class Commands {
   }
 
   resendFrom(sequence: number): void {
+    if (sequence > this.nextSequence)
+      throw malformed("Welcome counts commands that were never made");
     this.nextToSend = Math.min(sequence, this.highestSent + 1);
   }
 
@@ -90,7 +91,7 @@ export class Commands {
   }
 
   private settle(sequence: number, outcome: CommandOutcome): void {
-    this.report(this.unsettled.get(sequence)?.onSettled, outcome);
+    this.reports.add(this.unsettled.get(sequence)?.onSettled, outcome);
     this.unsettled.delete(sequence);
   }
 }

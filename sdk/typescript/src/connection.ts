@@ -1,11 +1,11 @@
 import type { CachedCatalog } from "./catalog.js";
 import { Client } from "./client.js";
 import type { OnSettled } from "./commands.js";
-import { KenningError, notify } from "./errors.js";
+import { KenningError } from "./errors.js";
 import type { Footprint } from "./footprint.js";
-import type { ClientOptions, Status } from "./options.js";
+import type { ClientOptions, State } from "./options.js";
 import type { CommandOutcome, RequestOutcome } from "./outcomes.js";
-import type { AnySchema, NameIn, Schema } from "./schema.js";
+import type { CommandName, Schema, SetName, ValuesOf } from "./schema.js";
 import type { Store } from "./store.js";
 import {
   type Transport,
@@ -21,7 +21,7 @@ export interface CatalogCache {
 }
 
 /** Settings and callbacks of a `Connection`. */
-export interface ConnectOptions<S extends Schema = AnySchema> extends Omit<
+export interface ConnectOptions<S extends Schema = Schema> extends Omit<
   ClientOptions<S>,
   "cachedCatalog"
 > {
@@ -33,13 +33,13 @@ export interface ConnectOptions<S extends Schema = AnySchema> extends Omit<
   catalogCache?: CatalogCache;
 }
 
-const FIRST_BACKOFF_MS = 250;
-const MAX_BACKOFF_MS = 10_000;
 const OPEN_TIMEOUT_MS = 10_000;
+/** How long messages that waited for a frozen page get to arrive, before its link counts as silent. */
+const THAW_MS = 500;
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** Connects to a server, and stays connected until `close` or an error that retrying cannot mend. */
-export function connect<S extends Schema = AnySchema>(
+export function connect<const S extends Schema = Schema>(
   url: string,
   options: ConnectOptions<S> = {},
 ): Connection<S> {
@@ -47,7 +47,7 @@ export function connect<S extends Schema = AnySchema>(
 }
 
 /** A `Client` with a link and a clock: it reconnects with backoff, and resumes its session. */
-export class Connection<S extends Schema = AnySchema> {
+export class Connection<const S extends Schema = Schema> {
   /** Resolves at the first Welcome, and rejects if the connection stops before that. */
   readonly ready: Promise<void>;
 
@@ -59,10 +59,10 @@ export class Connection<S extends Schema = AnySchema> {
   #rejectReady!: (error: KenningError) => void;
   #link: TransportLink | undefined;
   #isOpen = false;
-  /** With no link, when to dial. With one that is not open yet, when to give up on it. */
-  #deadline = Infinity;
-  #backoffMs = FIRST_BACKOFF_MS;
-  #dialError: KenningError | undefined;
+  /** When to give up on a link that is not open yet. */
+  #openBy = Infinity;
+  /** Set once a timer has found the link silent, until something arrives. */
+  #thawedAt: number | undefined;
   #timer: ReturnType<typeof setTimeout> | undefined;
   #timerAt = Infinity;
   #isPumpQueued = false;
@@ -96,13 +96,23 @@ export class Connection<S extends Schema = AnySchema> {
     return this.#client.store;
   }
 
-  get status(): Status {
-    return this.#client.status;
+  get state(): State {
+    return this.#client.state;
+  }
+
+  /** See {@link Client.hasSession}. */
+  get hasSession(): boolean {
+    return this.#client.hasSession;
   }
 
   /** Why the last link ended or could not be made, until the next Welcome. */
   get error(): KenningError | undefined {
-    return this.#dialError ?? this.#client.error;
+    return this.#client.error;
+  }
+
+  /** See {@link Client.serverTick}. */
+  serverTick(now: number = performance.now()): number {
+    return this.#client.serverTick(now);
   }
 
   /** The fractional tick to draw at. `now` is a `performance.now()` or an animation frame's time. */
@@ -111,9 +121,9 @@ export class Connection<S extends Schema = AnySchema> {
   }
 
   /** See {@link Client.sendCommand}. */
-  sendCommand<N extends NameIn<S["commands"]>>(
+  sendCommand<N extends CommandName<S>>(
     name: N,
-    fields: S["commands"][N],
+    fields: ValuesOf<S["commands"][N]>,
     onSettled?: OnSettled,
   ): number {
     this.#pumpSoon();
@@ -121,22 +131,22 @@ export class Connection<S extends Schema = AnySchema> {
   }
 
   /** See {@link Client.command}. */
-  command<N extends NameIn<S["commands"]>>(
+  command<N extends CommandName<S>>(
     name: N,
-    fields: S["commands"][N],
+    fields: ValuesOf<S["commands"][N]>,
   ): Promise<CommandOutcome> {
     this.#pumpSoon();
     return this.#client.command(name, fields, performance.now());
   }
 
   /** See {@link Client.subscribe}. */
-  subscribe(set: S["groupSets"], key: bigint | number): Promise<RequestOutcome> {
+  subscribe(set: SetName<S>, key: bigint | number): Promise<RequestOutcome> {
     this.#pumpSoon();
     return this.#client.subscribe(set, key);
   }
 
   /** See {@link Client.unsubscribe}. */
-  unsubscribe(set: S["groupSets"], key: bigint | number): Promise<RequestOutcome> {
+  unsubscribe(set: SetName<S>, key: bigint | number): Promise<RequestOutcome> {
     this.#pumpSoon();
     return this.#client.unsubscribe(set, key);
   }
@@ -154,10 +164,11 @@ export class Connection<S extends Schema = AnySchema> {
   }
 
   #dial(): void {
-    this.#deadline = performance.now() + OPEN_TIMEOUT_MS;
+    this.#openBy = performance.now() + OPEN_TIMEOUT_MS;
     // A link that has been given up may still call, and must then be ignored.
     const whileCurrent = (action: (now: number) => void) => {
       if (this.#link !== link) return;
+      this.#thawedAt = undefined;
       action(performance.now());
       this.#pump();
     };
@@ -165,38 +176,36 @@ export class Connection<S extends Schema = AnySchema> {
       opened: () =>
         whileCurrent((now) => {
           this.#isOpen = true;
-          this.#deadline = Infinity;
-          this.#dialError = undefined;
           this.#client.linkOpened(now);
         }),
       received: (bytes) => whileCurrent((now) => this.#client.receive(bytes, now)),
       closed: (cause) =>
         whileCurrent((now) => {
           if (this.#isOpen) this.#client.linkLost(now, cause);
-          else this.#dialFailed(cause);
+          else this.#dialFailed(now, cause);
         }),
     });
     this.#link = link;
   }
 
-  #dialFailed(cause: unknown): void {
+  #dialFailed(now: number, cause: unknown): void {
     this.#hangUp();
-    // The URL stays out of the message, because it may hold a secret.
-    this.#dialError = new KenningError("lost", "could not reach the server", { cause });
-    notify(this.#options.onDisconnect, this.#dialError, true);
+    this.#client.connectFailed(now, cause);
   }
 
   #hangUp(): void {
     const link = this.#link;
     this.#link = undefined;
     this.#isOpen = false;
-    this.#deadline = performance.now() + this.#backoffMs * (0.5 + Math.random() / 2);
-    this.#backoffMs = Math.min(2 * this.#backoffMs, MAX_BACKOFF_MS);
+    this.#thawedAt = undefined;
+    // In a hidden tab, a timer at the end of a chain of timers may wait a minute, which would cost
+    // the session. One that is set afresh from the socket's event waits a second at most.
+    clearTimeout(this.#timer);
+    this.#timerAt = Infinity;
     ignoringErrors(() => link?.close());
   }
 
   #welcomed(resumed: boolean): void {
-    this.#backoffMs = FIRST_BACKOFF_MS;
     const { catalog } = this.store;
     if (catalog && catalog.bytes !== this.#cachedBytes) {
       const { hash, bytes } = catalog;
@@ -220,23 +229,26 @@ export class Connection<S extends Schema = AnySchema> {
   /** Sends what is due, and brings the link and the timer into line with the client. */
   #pump(): void {
     const now = performance.now();
+    this.#send(now);
+    const client = this.#client;
+    if (client.state === "stopped") {
+      this.#hangUp();
+      this.#rejectReady(client.error ?? new KenningError("closed", "the connection was closed"));
+    } else if (client.state === "waiting") {
+      if (this.#isOpen) this.#hangUp();
+      this.#wakeBy(Math.min(client.wakeAt, this.#link ? this.#openBy : client.retryAt), now);
+    } else {
+      this.#wakeBy(this.#thawedAt ?? client.wakeAt, now);
+    }
+  }
+
+  #send(now: number): void {
     const bytes = this.#client.takeOutgoing(now);
     try {
       if (bytes) this.#link?.send(bytes);
     } catch (cause) {
       this.#client.linkLost(now, cause);
     }
-    const { status } = this;
-    if (status === "stopped") {
-      this.#hangUp();
-      clearTimeout(this.#timer);
-      this.#rejectReady(
-        this.#client.error ?? new KenningError("closed", "the connection was closed"),
-      );
-      return;
-    }
-    if (status === "offline" && this.#isOpen) this.#hangUp();
-    this.#wakeBy(Math.min(this.#client.wakeAt, this.#deadline), now);
   }
 
   /** Leaves an earlier timer alone, so that a stream of frames does not set one for each. */
@@ -253,16 +265,23 @@ export class Connection<S extends Schema = AnySchema> {
   #wake(): void {
     const now = performance.now();
     this.#timerAt = Infinity;
-    this.#client.advance(now);
-    if (this.status === "offline" && now >= this.#deadline) {
-      try {
-        if (this.#link) this.#dialFailed(new Error("the link took over 10 s to open"));
-        else this.#dial();
-      } catch (cause) {
-        this.#dialFailed(cause);
-      }
-    }
+    this.#send(now);
+    // With everything sent, only silence can be due. When a frozen page wakes, its overdue timer may
+    // run before the messages that are waiting for it, so one look would give up a healthy link.
+    if (this.#isOpen && now >= this.#client.wakeAt) this.#thawedAt ??= now + THAW_MS;
+    if (now >= (this.#thawedAt ?? now)) this.#client.advance(now);
+    if (this.state === "waiting" && !this.#isOpen) this.#tryDialing(now);
     this.#pump();
+  }
+
+  #tryDialing(now: number): void {
+    try {
+      if (!this.#link && now >= this.#client.retryAt) this.#dial();
+      else if (this.#link && now >= this.#openBy)
+        throw new Error("the link took over 10 s to open");
+    } catch (cause) {
+      this.#dialFailed(now, cause);
+    }
   }
 }
 

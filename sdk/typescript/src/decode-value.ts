@@ -1,7 +1,7 @@
 import { malformed } from "./errors.js";
 import { type FieldType, LANES } from "./field-type.js";
 import type { Reader } from "./reader.js";
-import type { Value } from "./schema.js";
+import type { Value } from "./values.js";
 
 /** Where `NumberDecoder.read` leaves its result. Returning a double would allocate a box for it. */
 export const decoded = new Float64Array(1);

@@ -1,10 +1,12 @@
 import { misuse } from "./errors.js";
 import { type FieldType, LANES } from "./field-type.js";
-import type { Ball, Box } from "./schema.js";
+import type { Ball, Box } from "./values.js";
 import { toUtf8, type Writer } from "./writer.js";
 
 /** The least magnitude that rounds to infinity as an f16. */
 const F16_OVERFLOW = 65_520;
+/** UTF-8 cannot carry one, and the encoder would replace it without a word. */
+const LONE_SURROGATE = /\p{Surrogate}/u;
 
 /** Writes a value from the application, or throws an error that names it by `path`. */
 export function encodeValue(writer: Writer, type: FieldType, value: unknown, path: string): Writer {
@@ -58,6 +60,7 @@ export function encodeValue(writer: Writer, type: FieldType, value: unknown, pat
       return writer.varint(value);
     case "string": {
       const bytes = typeof value === "string" ? toUtf8(value) : undefined;
+      if (bytes && LONE_SURROGATE.test(value as string)) throw wrong("well-formed Unicode");
       if (!bytes || bytes.length > type.cap) throw wrong(`a string of at most ${type.cap} bytes`);
       return writer.bytes(bytes);
     }

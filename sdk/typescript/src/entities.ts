@@ -1,7 +1,7 @@
-import type { ArchetypeInfo } from "./catalog.js";
+import type { Catalog } from "./catalog.js";
 import { malformed, overLimit } from "./errors.js";
 import { IdIndex } from "./id-index.js";
-import { ID_LIMIT } from "./id-list.js";
+import { ID_LIMIT, isId } from "./id-list.js";
 import type { Reader } from "./reader.js";
 import type { RealmBlock } from "./realm.js";
 import { type Table, TableState } from "./table.js";
@@ -20,11 +20,11 @@ export class Entities {
   private readonly idsBySerial = new Map<number, number>();
 
   constructor(
-    archetypes: readonly ArchetypeInfo[],
+    { archetypes, tickHz }: Pick<Catalog, "archetypes" | "tickHz">,
     private readonly limit: number,
   ) {
     this.tables = archetypes.map(
-      (archetype, number) => new TableState(archetype, number, this.index),
+      (archetype, number) => new TableState(archetype, number, tickHz, this.index),
     );
   }
 
@@ -33,7 +33,7 @@ export class Entities {
   }
 
   find(id: number): HeldEntity | undefined {
-    const slot = id >= 0 && id < ID_LIMIT ? this.index.find(id) : -1;
+    const slot = isId(id) ? this.index.find(id) : -1;
     if (slot < 0) return undefined;
     return { id, table: this.tables[this.index.tableAt(slot)], row: this.index.rowAt(slot) };
   }
@@ -56,7 +56,7 @@ export class Entities {
       if (this.count >= this.limit) throw overLimit("entities", this.limit);
       const table = reader.entry(this.tables, "archetype");
       let serial = 0;
-      if (table.archetype.referable) {
+      if (table.info.referable) {
         serial = reader.var53();
         if (serial === 0 || this.idsBySerial.has(serial))
           throw malformed(`an enter of serial ${serial}, which is 0 or held`);
@@ -82,7 +82,7 @@ export class Entities {
       const slot = this.index.find(id);
       if (slot < 0) throw malformed(`a leave of id ${id}, which is not held`);
       const table = this.tables[this.index.tableAt(slot)];
-      if (table.archetype.referable) this.idsBySerial.delete(table.serials[this.index.rowAt(slot)]);
+      if (table.info.referable) this.idsBySerial.delete(table.serials[this.index.rowAt(slot)]);
       table.remove(slot);
     }
   }

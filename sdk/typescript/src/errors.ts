@@ -71,19 +71,7 @@ export function misuse(what: string): KenningError {
   return new KenningError("usage", what);
 }
 
-/**
- * Calls the application. What it throws surfaces as an uncaught error, as from a DOM listener,
- * so that it cannot leave a read half processed.
- */
-export function notify<A extends unknown[]>(
-  callback: ((...args: A) => void) | undefined,
-  ...args: A
-): void {
-  try {
-    callback?.(...args);
-  } catch (error) {
-    queueMicrotask(() => {
-      throw error;
-    });
-  }
+/** What was caught, as it is if it is one of ours, and otherwise as the cause of one. */
+export function asKenningError(cause: unknown, kind: ErrorKind, message: string): KenningError {
+  return cause instanceof KenningError ? cause : new KenningError(kind, message, { cause });
 }

@@ -3,11 +3,18 @@ import { malformed } from "./errors.js";
 import type { Reader } from "./reader.js";
 import { readRealm, readView } from "./realm.js";
 import { RecordDecoder } from "./records.js";
+import type { ServerEvent } from "./schema.js";
 import type { StoreState } from "./store.js";
 
-/** What a frame says about something that the client sent. */
-export interface Reply {
-  readonly kind: "commandRefused" | "requestRefused" | "footprintRefused" | "answer" | "applied";
+/** What a frame says besides state. It is acted on only once the whole frame has proved sound. */
+export type Notice =
+  | { readonly kind: "event"; readonly event: ServerEvent }
+  | { readonly kind: "eventsLost"; readonly count: number }
+  | { readonly kind: "applied"; readonly sequence: number }
+  | Reply;
+
+interface Reply {
+  readonly kind: (typeof REFUSALS)[number] | "answer";
   readonly sequence: number;
   readonly code: number;
 }
@@ -28,7 +35,7 @@ const enum Block {
 }
 
 export const FIRST_FRAME_TYPE = 128;
-const RESET = 1;
+export const RESET = 1;
 const COMPLETE = 2;
 const REFUSALS = ["commandRefused", "requestRefused", "footprintRefused"] as const;
 
@@ -46,8 +53,7 @@ export class FrameDecoder {
     this.records = new RecordDecoder(catalog);
   }
 
-  /** Returns the frame's replies, which count only now that the whole of it has proved sound. */
-  apply(reader: Reader): Reply[] {
+  apply(reader: Reader): Notice[] {
     const { store } = this;
     const flags = reader.u8();
     if (flags < FIRST_FRAME_TYPE) throw malformed("Parts that do not join into a frame");
@@ -64,20 +70,19 @@ export class FrameDecoder {
     store.clearChanges();
     if (isReset) this.readReset(reader);
     for (const table of store.entities.tables) table.beginFrame(this.tick);
-    const replies: Reply[] = [];
+    const notices: Notice[] = [];
     while (reader.more) {
       const type = reader.var32();
       const outer = reader.enter();
-      this.readBlock(reader, type, replies);
+      this.readBlock(reader, type, notices);
       reader.leave(outer);
     }
     for (const table of store.entities.tables) table.endFrame();
 
     store.tick = this.tick;
     store.epoch = epoch;
-    store.wasReset = isReset;
     store.complete = (flags & COMPLETE) !== 0;
-    return replies;
+    return notices;
   }
 
   private readReset(reader: Reader): void {
@@ -88,7 +93,7 @@ export class FrameDecoder {
     reader.leave(outer);
   }
 
-  private readBlock(reader: Reader, type: Block, replies: Reply[]): void {
+  private readBlock(reader: Reader, type: Block, notices: Notice[]): void {
     const { store } = this;
     switch (type) {
       case Block.Realm:
@@ -100,7 +105,7 @@ export class FrameDecoder {
       case Block.Enters:
         return store.entities.readEnters(reader);
       case Block.Groups:
-        return store.groups.read(reader);
+        return store.groupSets.read(reader);
       case Block.Aggregate:
         return store.aggregate.read(reader);
       case Block.View:
@@ -110,21 +115,22 @@ export class FrameDecoder {
         reader.countObject();
         store.lastApplied = reader.var53();
         store.owned = this.records.readOwned(reader, store.owned, store.realm?.axes ?? 0);
-        replies.push({ kind: "applied", sequence: store.lastApplied, code: 0 });
+        notices.push({ kind: "applied", sequence: store.lastApplied });
         return;
       case Block.Event:
-        store.events.push(this.records.readEvent(reader));
+        notices.push({ kind: "event", event: this.records.readEvent(reader) });
         return;
       case Block.EventsLost:
-        store.eventsLost += reader.var53();
+        reader.countObject();
+        notices.push({ kind: "eventsLost", count: reader.var53() });
         return;
       case Block.Refusal: {
         const subject = reader.u8();
-        if (subject < REFUSALS.length) replies.push(readReply(reader, REFUSALS[subject]));
+        if (subject < REFUSALS.length) notices.push(readReply(reader, REFUSALS[subject]));
         return;
       }
       case Block.Answer:
-        replies.push(readReply(reader, "answer"));
+        notices.push(readReply(reader, "answer"));
         return;
     }
   }

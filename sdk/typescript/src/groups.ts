@@ -1,61 +1,77 @@
-import { type GroupSetInfo, indexByName } from "./catalog.js";
+import type { SetInfo } from "./catalog.js";
 import { checkedInteger } from "./encode-value.js";
 import { malformed, overLimit } from "./errors.js";
 import type { Reader } from "./reader.js";
 
 /** Something that a frame said about a group. */
-export interface GroupChange<SetName extends string = string> {
-  readonly set: SetName;
+export interface GroupChange {
   readonly key: bigint;
   /** A withdrawn group is no longer known to be whole, though its members stay. */
-  readonly change: "complete" | "withdrawn" | "released";
+  readonly kind: "complete" | "withdrawn" | "released";
 }
 
-/** Which groups the client has whole. None is complete while the link is down. */
-export interface Groups<SetName extends string = string> {
-  isComplete(set: SetName, key: bigint | number): boolean;
-  /** The keys of a set's complete groups, in rising order. */
-  complete(set: SetName): bigint[];
+/** Which groups of one set the client has whole. None is complete while the link is down. */
+export interface Groups {
+  isComplete(key: bigint | number): boolean;
+  /** The keys of the complete groups, in rising order. */
+  complete(): bigint[];
+  /** The last frame's changes, in order, apart from completions of groups that were complete. */
+  readonly changes: readonly GroupChange[];
   /** How many regions in reach the group limit keeps out. */
-  leftOut(set: SetName): number;
-  /** The last frame's changes, in order, harmless repeats included. */
-  readonly changes: readonly GroupChange<SetName>[];
-  /** How often in this session a complete group was completed again. */
+  readonly leftOut: number;
+  /** How often in this session a complete group was completed again, which is harmless. */
   readonly repeatedCompletions: number;
 }
 
-const CHANGES = ["complete", "withdrawn", "released"] as const;
+const KINDS = ["complete", "withdrawn", "released"] as const;
 const LEFT_OUT = 3;
+const NO_CHANGES: GroupChange[] = [];
 
 /** A key from the application, checked against the set's signedness. */
-export function checkedKey(set: GroupSetInfo, key: bigint | number): bigint {
-  return checkedInteger(key, 64, set.signedKeys, `a key of ${set.name}`);
+export function checkedKey(set: SetInfo, key: bigint | number): bigint {
+  return checkedInteger(key, 64, set.signed, `a key of ${set.name}`);
 }
 
-export class GroupsState implements Groups {
-  changes: GroupChange[] = [];
+class GroupsState implements Groups {
+  changes = NO_CHANGES;
+  leftOut = 0;
   repeatedCompletions = 0;
+  readonly keys = new Set<bigint>();
+
+  constructor(private readonly info: SetInfo) {}
+
+  isComplete(key: bigint | number): boolean {
+    return this.keys.has(checkedKey(this.info, key));
+  }
+
+  complete(): bigint[] {
+    return [...this.keys].sort((a, b) => (a < b ? -1 : 1));
+  }
+
+  change(kind: GroupChange["kind"], bits: bigint): void {
+    const key = this.info.signed ? BigInt.asIntN(64, bits) : bits;
+    if (kind !== "complete") this.keys.delete(key);
+    else if (!this.keys.has(key)) this.keys.add(key);
+    else return void this.repeatedCompletions++;
+    if (this.changes === NO_CHANGES) this.changes = [];
+    this.changes.push({ key, kind });
+  }
+}
+
+/** The groups of every set, under one limit. */
+export class GroupSets {
+  readonly sets: readonly GroupsState[];
   private completeCount = 0;
-  private readonly sets: (GroupSetInfo & { keys: Set<bigint>; leftOut: number })[];
 
   constructor(
-    sets: readonly GroupSetInfo[],
+    sets: readonly SetInfo[],
     private readonly limit: number,
   ) {
-    this.sets = sets.map((set) => ({ ...set, keys: new Set(), leftOut: 0 }));
+    this.sets = sets.map((info) => new GroupsState(info));
   }
 
-  isComplete(name: string, key: bigint | number): boolean {
-    const set = this.named(name);
-    return set.keys.has(checkedKey(set, key));
-  }
-
-  complete(name: string): bigint[] {
-    return [...this.named(name).keys].sort((a, b) => (a < b ? -1 : 1));
-  }
-
-  leftOut(name: string): number {
-    return this.named(name).leftOut;
+  clearChanges(): void {
+    for (const set of this.sets) set.changes = NO_CHANGES;
   }
 
   withdrawAll(): void {
@@ -80,22 +96,11 @@ export class GroupsState implements Groups {
         set.leftOut = Number(value);
         continue;
       }
-      const key = set.signedKeys ? BigInt.asIntN(64, value) : value;
-      const change = CHANGES[code];
-      if (change === "complete") this.markComplete(set.keys, key);
-      else if (set.keys.delete(key)) this.completeCount--;
       reader.countObject();
-      this.changes.push({ set: set.name, key, change });
+      this.completeCount -= set.keys.size;
+      set.change(KINDS[code], value);
+      this.completeCount += set.keys.size;
+      if (this.completeCount > this.limit) throw overLimit("complete groups", this.limit);
     }
-  }
-
-  private markComplete(keys: Set<bigint>, key: bigint): void {
-    if (keys.has(key)) this.repeatedCompletions++;
-    else if (++this.completeCount > this.limit) throw overLimit("complete groups", this.limit);
-    else keys.add(key);
-  }
-
-  private named(name: string) {
-    return this.sets[indexByName(this.sets, name, "group set")];
   }
 }

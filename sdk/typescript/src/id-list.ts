@@ -3,6 +3,10 @@ import { resized } from "./column.js";
 /** Network ids are below this. */
 export const ID_LIMIT = 1 << 29;
 
+export function isId(id: number): boolean {
+  return Number.isInteger(id) && id >= 0 && id < ID_LIMIT;
+}
+
 /** The ids that one frame entered, updated or removed. Its buffer is reused from frame to frame. */
 export class IdList {
   private ids = new Uint32Array(0);

@@ -6,6 +6,8 @@ const MAX_LENGTH_BYTES = 10;
 
 /** Cuts a byte stream into message bodies. It holds at most one unfinished body. */
 export class Inbox {
+  /** The size of the last body given out, with its length prefix. */
+  wireBytes = 0;
   private length = 0;
   private lengthBytes = 0;
   private inBody = false;
@@ -24,6 +26,7 @@ export class Inbox {
       // A body that arrives in one piece is never copied.
       if (body.length < this.length) body = this.unfinished.raw(body).written;
       if (body.length < this.length) return;
+      this.wireBytes = this.lengthBytes + this.length;
       this.length = this.lengthBytes = this.unfinished.length = 0;
       this.inBody = false;
       yield body;

@@ -3,6 +3,7 @@ export { connect, Connection } from "./connection.js";
 export { CloseReason, KenningError } from "./errors.js";
 export { PROTOCOL_VERSION } from "./messages.js";
 export { AnswerCode, RefusalReason } from "./outcomes.js";
+export { schemaOf } from "./schema-check.js";
 
 export type { Aggregate, Tile } from "./aggregate.js";
 export type {
@@ -12,7 +13,7 @@ export type {
   CommandInfo,
   EventInfo,
   FieldInfo,
-  GroupSetInfo,
+  SetInfo,
 } from "./catalog.js";
 export type { CatalogCache, ConnectOptions } from "./connection.js";
 export type { HeldEntity } from "./entities.js";
@@ -22,19 +23,19 @@ export type { Footprint } from "./footprint.js";
 export type { GroupChange, Groups } from "./groups.js";
 export type { Limits } from "./limits.js";
 export type { Point } from "./motions.js";
-export type { ClientOptions, Status } from "./options.js";
+export type { ClientOptions, Frame, State } from "./options.js";
 export type { CommandOutcome, RequestOutcome } from "./outcomes.js";
 export type { Realm, View } from "./realm.js";
 export type {
-  AnySchema,
-  Ball,
-  Box,
-  Column,
+  ArchetypeSpec,
+  ColumnsOf,
+  ElementSpec,
+  FieldSpecs,
   OwnedEntity,
   Schema,
   ServerEvent,
-  Value,
-  Values,
+  TypeSpec,
+  ValuesOf,
 } from "./schema.js";
 export type { Store } from "./store.js";
 export type { Table } from "./table.js";
@@ -44,3 +45,4 @@ export type {
   TransportLink,
   WebSocketConstructor,
 } from "./transport.js";
+export type { Ball, Box, Column, Value } from "./values.js";

@@ -1,6 +1,8 @@
 import { type CachedCatalog, type Catalog, parseCatalog } from "./catalog.js";
 import { KenningError, malformed, misuse } from "./errors.js";
 import type { Welcome } from "./messages.js";
+import type { Schema } from "./schema.js";
+import { checkSchema } from "./schema-check.js";
 
 const HASH = /^[0-9a-f]{16}$/;
 
@@ -9,7 +11,11 @@ export class KnownCatalog {
   private catalog: Catalog | undefined;
   private readonly expectedHash: string | undefined;
 
-  constructor(cached: CachedCatalog | undefined, expectedHash: string | undefined) {
+  constructor(
+    cached: CachedCatalog | undefined,
+    expectedHash: string | undefined,
+    private readonly schema: Schema | undefined,
+  ) {
     this.expectedHash = expectedHash?.toLowerCase();
     if (this.expectedHash !== undefined && !HASH.test(this.expectedHash))
       throw misuse("catalogHash must be 16 hex digits");
@@ -35,6 +41,7 @@ export class KnownCatalog {
     if (bytes.length > 0) this.catalog = parseCatalog({ hash, bytes });
     if (this.catalog?.hash !== hash)
       throw malformed("Welcome leaves out a catalog that the client does not have");
+    if (this.schema) checkSchema(this.schema, this.catalog);
     return this.catalog;
   }
 }

@@ -5,7 +5,7 @@ export interface Limits {
   /** Bytes in one frame. Default 64 MiB. */
   readonly frameBytes: number;
   /**
-   * Objects made for one frame: events, replies, group changes, and values that are not stored in
+   * Objects made for one frame: events, answers, group changes, and values that are not stored in
    * typed arrays. Each costs far more memory than its bytes on the wire. Default 4,194,304.
    */
   readonly frameObjects: number;

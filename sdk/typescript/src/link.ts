@@ -4,60 +4,45 @@ import { Inbox } from "./inbox.js";
 import { Writer } from "./writer.js";
 
 const SILENCE_MS = 10_000;
-/** The last stretch of a silence, which must pass while the application is known to be running. */
-const CONFIRMATION_MS = 1000;
 
 /** What the client knows about one link, all of which goes with it. */
 export class Link {
   readonly inbox = new Inbox();
   /** Until it has been taken for sending. */
   hello: Uint8Array | undefined;
-  /** From Welcome on. */
+  /** Whether the server has a session on this link, even if the client could not accept it. */
+  isWelcomed = false;
+  /** From an accepted Welcome on. */
   frames: FrameDecoder | undefined;
   largestFrame = 0;
   owesAck = false;
   private parts: Writer | undefined;
-  private suspectedAt: number | undefined;
+  private partsWireBytes = 0;
 
   constructor(
     hello: Uint8Array,
-    private heardAt: number,
+    public heardAt: number,
     private readonly frameLimit: number,
   ) {
     this.hello = hello;
   }
 
-  get silenceCheckAt(): number {
-    if (this.suspectedAt !== undefined) return this.suspectedAt + CONFIRMATION_MS;
-    return this.heardAt + SILENCE_MS - CONFIRMATION_MS;
-  }
-
-  heard(now: number): void {
-    this.heardAt = now;
-    this.suspectedAt = undefined;
-  }
-
-  /**
-   * Takes two checks to say yes. When a frozen page wakes, its overdue timer may run before the
-   * messages that are waiting for it, and one check alone would give up a healthy link.
-   */
-  isSilent(now: number): boolean {
-    if (now < this.silenceCheckAt) return false;
-    if (this.suspectedAt !== undefined) return true;
-    this.suspectedAt = now;
-    return false;
+  get silentAt(): number {
+    return this.heardAt + SILENCE_MS;
   }
 
   addPart(piece: Uint8Array): Writer {
     this.parts ??= new Writer();
     this.checkFrameSize(this.parts.length + piece.length);
+    this.partsWireBytes += this.inbox.wireBytes;
     return this.parts.raw(piece);
   }
 
-  joinParts(lastPiece: Uint8Array): Uint8Array {
-    const body = this.addPart(lastPiece).written;
+  joinParts(lastPiece: Uint8Array): { body: Uint8Array; wireBytes: number } {
+    const frame = { body: this.addPart(lastPiece).written, wireBytes: this.partsWireBytes };
     this.parts = undefined;
-    return body;
+    this.partsWireBytes = 0;
+    return frame;
   }
 
   checkWholeFrame(body: Uint8Array): void {

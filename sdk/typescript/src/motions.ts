@@ -87,6 +87,17 @@ export class Motions {
     return out;
   }
 
+  changedInFrame(row: number): boolean {
+    return this.rows[row * STRIDE + CHANGED_TICK] === this.tick;
+  }
+
+  velocity(row: number, tickHz: number, out: Point): Point {
+    for (let axis = 0; axis < 3; axis++) {
+      out[axis] = this.rows[row * STRIDE + VELOCITY + axis] * this.realm.quantum * tickHz;
+    }
+    return out;
+  }
+
   private readIncoming(reader: Reader, at: number, mode: number): void {
     const { axes, rows, step } = this;
     // A short start depends on the start tick, which comes last, so its bytes wait.

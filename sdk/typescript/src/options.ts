@@ -1,31 +1,54 @@
 import type { CachedCatalog } from "./catalog.js";
 import type { KenningError } from "./errors.js";
 import type { Limits } from "./limits.js";
-import type { AnySchema, Schema } from "./schema.js";
+import type { Schema, ServerEvent } from "./schema.js";
 import type { Store } from "./store.js";
+
+/** A frame that was applied. */
+export interface Frame {
+  readonly tick: number;
+  /** Whether it emptied the store first, with nothing listed as having left. */
+  readonly reset: boolean;
+  /** Its size on the wire, with the length and type of each message that carried it. */
+  readonly bytes: number;
+}
 
 /**
  * Settings and callbacks of a `Client`. Callbacks may send commands and requests, or close.
  * What one throws surfaces as an uncaught error and does not disturb the client.
  */
-export interface ClientOptions<S extends Schema = AnySchema> {
+export interface ClientOptions<S extends Schema = Schema> {
   /** The kind of session to ask for, of at most 64 bytes. Default `""`. */
   kind?: string;
   /** The credential for the application, of at most 4,096 bytes. A function is asked on each link. */
   token?: string | Uint8Array | (() => string | Uint8Array);
+  /** Types the API. A server that does not match it stops the client, with a list of differences. */
+  schema?: S;
   /** The hash that the server's catalog must have, as 16 hex digits. Any other stops the client. */
   catalogHash?: string;
   /** A catalog from an earlier run, which spares the server sending it. An unreadable one is ignored. */
   cachedCatalog?: CachedCatalog;
-  /** How many ticks the render tick trails the clock by. Default 1. */
+  /** Whether to try again, and resume, when a link fails or ends. Default true. */
+  reconnect?: boolean;
+  /** How many ticks the render tick trails the clock by, from 0 to 1,000. Default 1. */
   renderDelay?: number;
   limits?: Partial<Limits>;
 
   /** The server admitted the client. Unless `resumed`, the session is new: subscribe again here. */
   onWelcome?: (resumed: boolean) => void;
-  /** A frame was applied, whole. This runs for every frame, in a hidden tab too. */
-  onFrame?: (store: Store<S>) => void;
-  /** The server refused a footprint and keeps the one before. `reason` is a `RefusalReason`. */
+  /**
+   * A frame was applied, whole, and the store's lists describe it. Its events and settlements come
+   * next. This runs for every frame, in a hidden tab too.
+   */
+  onFrame?: (store: Store<NoInfer<S>>, frame: Frame) => void;
+  /** The server's application emitted an event. With a schema, it may be one that the schema lacks. */
+  onEvent?: (event: ServerEvent<NoInfer<S>>) => void;
+  /** The server dropped best-effort events, because the client was behind. */
+  onEventsLost?: (count: number) => void;
+  /**
+   * The server refused a footprint and keeps the one before. `reason` is a `RefusalReason`. After a
+   * refusal for rate, the latest is sent again.
+   */
   onFootprintRefused?: (reason: number) => void;
   /** The session is over: the store is empty, and whatever was unsettled has been dropped. */
   onSessionEnd?: () => void;
@@ -34,9 +57,9 @@ export interface ClientOptions<S extends Schema = AnySchema> {
 }
 
 /**
- * - `"offline"`: there is no link, and one should be opened.
+ * - `"waiting"`: there is no link, and one is wanted.
  * - `"greeting"`: a link is open and Welcome has not come.
- * - `"online"`: a session is running.
+ * - `"open"`: there is a link and a session.
  * - `"stopped"`: closed, or failed in a way that reconnecting would not mend. This is final.
  */
-export type Status = "offline" | "greeting" | "online" | "stopped";
+export type State = "waiting" | "greeting" | "open" | "stopped";

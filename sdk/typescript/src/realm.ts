@@ -12,7 +12,7 @@ export interface Realm {
   readonly axes: 2 | 3;
   readonly min: readonly number[];
   readonly max: readonly number[];
-  readonly cellSide: number;
+  readonly cell: number;
   /** The width of a position on each axis. */
   readonly bits: number;
   /** The distance between neighbouring positions. */
@@ -22,13 +22,13 @@ export interface Realm {
 /** What the session is being shown. */
 export interface View {
   readonly profile: string | undefined;
-  /** `"unknown"` is an observer from a later version. */
-  readonly observer: "nothing" | "world" | "sphere" | "clientRegion" | "unknown";
+  /** A number is the code of an observer from a later version. */
+  readonly observer: "nothing" | "world" | "sphere" | "clientRegion" | number;
   /** A Sphere's radius, or a ClientRegion's maximum edge. */
   readonly radius: number;
   readonly leaveRadius: number;
   /** 0 is full detail. It rises while the session is over its byte budget. */
-  readonly detailLevel: number;
+  readonly detail: number;
 }
 
 /** A realm, with the shift of each archetype. */
@@ -38,6 +38,14 @@ export interface RealmBlock {
 }
 
 const OBSERVERS = ["nothing", "world", "sphere", "clientRegion"] as const;
+
+export const NO_VIEW: View = {
+  profile: undefined,
+  observer: "nothing",
+  radius: 0,
+  leaveRadius: 0,
+  detail: 0,
+};
 
 export function readRealm(reader: Reader, catalog: Catalog): RealmBlock | undefined {
   const axes = reader.u8();
@@ -52,21 +60,25 @@ export function readRealm(reader: Reader, catalog: Catalog): RealmBlock | undefi
   const max = reader.f64s(axes);
   if (!min.every((bound, axis) => isRange(bound, max[axis])))
     throw malformed("a realm's bounds are empty or infinite");
-  const cellSide = reader.f64();
-  if (cellSide <= 0) throw malformed("a realm's cell side is not positive");
+  const cell = reader.f64();
+  if (cell <= 0) throw malformed("a realm's cell side is not positive");
   const shifts = catalog.archetypes.map(() => reader.u8());
   if (shifts.some((shift) => shift >= bits))
     throw malformed("a shift is not below the realm's bits");
   const quantum = Math.max(...max.map((bound, axis) => bound - min[axis])) / 2 ** bits;
-  return { realm: { id, kind, tag, axes, min, max, cellSide, bits, quantum }, shifts };
+  return { realm: { id, kind, tag, axes, min, max, cell, bits, quantum }, shifts };
 }
 
 export function readView(reader: Reader, catalog: Catalog): View {
   return {
     profile: reader.optionalEntry(catalog.profiles, "profile"),
-    observer: OBSERVERS[reader.u8()] ?? "unknown",
+    observer: observerOf(reader.u8()),
     radius: reader.f64(),
     leaveRadius: reader.f64(),
-    detailLevel: reader.u8(),
+    detail: reader.u8(),
   };
+}
+
+function observerOf(code: number): View["observer"] {
+  return OBSERVERS[code] ?? code;
 }

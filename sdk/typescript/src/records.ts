@@ -3,7 +3,8 @@ import { isMarked, readMask, valueDecoder, type ValueDecoder } from "./decode-va
 import { malformed } from "./errors.js";
 import { ID_LIMIT } from "./id-list.js";
 import type { Reader } from "./reader.js";
-import type { OwnedEntity, ServerEvent, Value } from "./schema.js";
+import type { OwnedEntity, ServerEvent } from "./schema.js";
+import type { Value } from "./values.js";
 
 interface Layout {
   readonly name: string;

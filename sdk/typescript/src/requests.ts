@@ -1,5 +1,5 @@
 import { type Catalog, indexByName } from "./catalog.js";
-import { overLimit } from "./errors.js";
+import { malformed, overLimit } from "./errors.js";
 import { checkedKey } from "./groups.js";
 import { ClientMessage } from "./messages.js";
 import { RefusalReason, type RequestOutcome } from "./outcomes.js";
@@ -36,14 +36,12 @@ export class Requests {
   /** When the next request may go, or infinity if none is waiting for the bucket. */
   get dueAt(): number {
     if (!this.next()) return Infinity;
-    return (
-      this.filledAt + Math.ceil(Math.max(0, TOKEN - this.bucket) / this.catalog.requestsPerSecond)
-    );
+    return this.filledAt + Math.ceil(Math.max(0, TOKEN - this.bucket) / this.catalog.requestRate);
   }
 
   add(subscribe: boolean, name: string, key: bigint | number, resolve: Request["resolve"]): void {
-    const set = indexByName(this.catalog.groupSets, name, "group set");
-    const bits = BigInt.asUintN(64, checkedKey(this.catalog.groupSets[set], key));
+    const set = indexByName(this.catalog.sets, name, "group set");
+    const bits = BigInt.asUintN(64, checkedKey(this.catalog.sets[set], key));
     if (this.unsettled.size >= MAX_QUEUED) throw overLimit("unsettled requests", MAX_QUEUED);
     this.unsettled.set(this.nextSequence++, { subscribe, set, key: bits, resolve });
   }
@@ -70,6 +68,8 @@ export class Requests {
   }
 
   resendFrom(sequence: number): void {
+    if (sequence > this.nextSequence)
+      throw malformed("Welcome counts requests that were never made");
     this.nextToSend = Math.min(sequence, this.highestSent + 1);
   }
 
@@ -101,11 +101,8 @@ export class Requests {
 
   private fill(now: number): void {
     if (now <= this.filledAt) return;
-    const { requestDepth, requestsPerSecond } = this.catalog;
-    this.bucket = Math.min(
-      requestDepth * TOKEN,
-      this.bucket + (now - this.filledAt) * requestsPerSecond,
-    );
+    const { requestDepth, requestRate } = this.catalog;
+    this.bucket = Math.min(requestDepth * TOKEN, this.bucket + (now - this.filledAt) * requestRate);
     this.filledAt = now;
   }
 

@@ -1,88 +1,117 @@
-/** An axis-aligned box of two or three axes. */
-export interface Box {
-  readonly min: readonly number[];
-  readonly max: readonly number[];
+import type { Ball, Box, Column, Value } from "./values.js";
+
+/** For each type that is one word in a schema: its column, and one value of it. */
+interface Simple {
+  bool: [Uint8Array, boolean];
+  u8: [Uint8Array, number];
+  u16: [Uint16Array, number];
+  u32: [Uint32Array, number];
+  u64: [BigUint64Array, bigint];
+  i8: [Int8Array, number];
+  i16: [Int16Array, number];
+  i32: [Int32Array, number];
+  i64: [BigInt64Array, bigint];
+  f16: [Float32Array, number];
+  f32: [Float32Array, number];
+  f64: [Float64Array, number];
+  quantized: [Float64Array, number];
+  angle: [Float64Array, number];
+  reference: [Float64Array, number];
+  string: [readonly string[], string];
+  bytes: [readonly Uint8Array[], Uint8Array];
+  box: [readonly Box[], Box];
+  ball: [readonly Ball[], Ball];
 }
 
-/** A disc or a sphere. */
-export interface Ball {
-  readonly centre: readonly number[];
-  readonly radius: number;
+interface Vectors {
+  vec2: readonly [x: number, y: number];
+  vec3: readonly [x: number, y: number, z: number];
+  quaternion: readonly [x: number, y: number, z: number, w: number];
+}
+
+type Real = "f16" | "f32" | "f64" | "quantized";
+
+/** Any {@link TypeSpec} but a list. */
+export type ElementSpec =
+  keyof Simple | `${keyof Vectors}<${Real}>` | { readonly enum: readonly string[] };
+
+/**
+ * A field's type, as far as code that uses it can tell. Ranges, caps and variable length are left
+ * out, so a server may change them. An extension type is `"bytes"`.
+ */
+export type TypeSpec = ElementSpec | { readonly list: ElementSpec };
+
+/** Types by field name. */
+export type FieldSpecs = Readonly<Record<string, TypeSpec>>;
+
+/** What a client relies on in an archetype. The server may have more fields. */
+export interface ArchetypeSpec {
+  readonly position: "none" | "static" | "moving";
+  /** The fields that every holder gets, which are the table's columns. */
+  readonly fields: FieldSpecs;
+  /** The owner-only fields. */
+  readonly owner: FieldSpecs;
 }
 
 /**
- * One field's value in a command, an event, a list or an owned entity.
- *
- * 64-bit integers are `bigint`. An enum is its index, a reference is its serial (0 for none), and
- * a vector or a quaternion is an array of numbers.
- */
-export type Value = boolean | number | bigint | string | Uint8Array | Box | Ball | readonly Value[];
-
-/** Values by field name. Those that the SDK makes have no prototype. */
-export type Values = Readonly<Record<string, Value>>;
-
-/**
- * One field of every row of a table.
- *
- * | Field | Column |
- * |---|---|
- * | bool | `Uint8Array` of 0 or 1 |
- * | integer | the typed array of that width and sign |
- * | f16, f32 | `Float32Array` |
- * | f64, quantized, angle | `Float64Array` |
- * | vec2, vec3, quaternion | as its element, with 2, 3 or 4 entries a row |
- * | enum | `Uint16Array` of indices |
- * | reference | `Float64Array` of serials |
- * | anything else | an array of {@link Value} |
- */
-export type Column =
-  | Uint8Array
-  | Uint16Array
-  | Uint32Array
-  | BigUint64Array
-  | Int8Array
-  | Int16Array
-  | Int32Array
-  | BigInt64Array
-  | Float32Array
-  | Float64Array
-  | readonly Value[];
-
-/**
- * The shape of the type that describes one catalog to the compiler. It has no run-time part: pass
- * `catalogHash` as well, to be sure that the server is the one described.
+ * What a client relies on in a catalog. Given as a constant, it types the whole API, and a server
+ * that does not match it is refused, so the types are true. The server may declare more.
  */
 export interface Schema {
-  /** For each archetype, its columns by field name. */
-  archetypes: object;
-  /** For each archetype, the values of its owner-only fields. */
-  owned: object;
-  /** For each command, the values of its fields. */
-  commands: object;
-  /** For each event, the values of its fields. */
-  events: object;
-  /** The union of the group sets' names. */
-  groupSets: string;
+  readonly archetypes: Readonly<Record<string, ArchetypeSpec>>;
+  /** Each command's fields. The server's must be the same ones. */
+  readonly commands: Readonly<Record<string, FieldSpecs>>;
+  /** Each event's fields. The server may have more. */
+  readonly events: Readonly<Record<string, FieldSpecs>>;
+  /** The names of the group sets. */
+  readonly sets: readonly string[];
 }
 
-/** The schema of a client that takes whatever catalog it is sent. */
-export interface AnySchema extends Schema {
-  archetypes: Record<string, Readonly<Record<string, Column>>>;
-  owned: Record<string, Values>;
-  commands: Record<string, Values>;
-  events: Record<string, Values>;
-}
+type ValueOf<T> = T extends keyof Simple
+  ? Simple[T][1]
+  : T extends `${infer V extends keyof Vectors}<${Real}>`
+    ? Vectors[V]
+    : T extends { readonly list: infer E }
+      ? readonly ValueOf<E>[]
+      : number;
 
-export type NameIn<T> = keyof T & string;
+type ColumnOf<T> = T extends keyof Simple
+  ? Simple[T][0]
+  : T extends `${keyof Vectors}<${infer R extends Real}>`
+    ? Simple[R][0]
+    : T extends { readonly enum: unknown }
+      ? Uint16Array
+      : readonly ValueOf<T>[];
+
+/** The values of some fields, by name. Those that the SDK makes have no prototype. */
+export type ValuesOf<F> = string extends keyof F
+  ? Readonly<Record<string, Value>>
+  : { readonly [N in keyof F]: ValueOf<F[N]> };
+
+export type ArchetypeName<S extends Schema> = keyof S["archetypes"] & string;
+export type CommandName<S extends Schema> = keyof S["commands"] & string;
+export type SetName<S extends Schema> = S["sets"][number];
+
+/** An archetype's columns, by field name. */
+export type ColumnsOf<S extends Schema, A extends ArchetypeName<S>> = Columns<
+  S["archetypes"][A]["fields"]
+>;
+
+type Columns<F> = string extends keyof F
+  ? Readonly<Record<string, Column>>
+  : { readonly [N in keyof F]: ColumnOf<F[N]> };
 
 /** An event from the server. Checking `name` narrows `fields`. */
-export type ServerEvent<S extends Schema = AnySchema> = {
-  [N in NameIn<S["events"]>]: { readonly name: N; readonly fields: S["events"][N] };
-}[NameIn<S["events"]>];
+export type ServerEvent<S extends Schema = Schema> = {
+  [N in keyof S["events"] & string]: {
+    readonly name: N;
+    readonly fields: ValuesOf<S["events"][N]>;
+  };
+}[keyof S["events"] & string];
 
 /** An entity that the session controls. Checking `archetype` narrows `fields`. */
-export type OwnedEntity<S extends Schema = AnySchema> = {
-  [N in NameIn<S["owned"]>]: {
+export type OwnedEntity<S extends Schema = Schema> = {
+  [N in ArchetypeName<S>]: {
     readonly archetype: N;
     readonly serial: number;
     /** Its network id in this realm, if it has one. It need not be held. */
@@ -90,6 +119,6 @@ export type OwnedEntity<S extends Schema = AnySchema> = {
     /** Its exact position, with the realm's number of axes. */
     readonly position: readonly number[] | undefined;
     /** Its owner-only fields. */
-    readonly fields: S["owned"][N];
+    readonly fields: ValuesOf<S["archetypes"][N]["owner"]>;
   };
-}[NameIn<S["owned"]>];
+}[ArchetypeName<S>];

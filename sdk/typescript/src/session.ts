@@ -1,7 +1,8 @@
 import type { Catalog } from "./catalog.js";
 import { Clock } from "./clock.js";
-import { Commands, type Report } from "./commands.js";
+import { Commands } from "./commands.js";
 import type { Welcome } from "./messages.js";
+import type { Reports } from "./reports.js";
 import { Requests } from "./requests.js";
 
 /** What outlives a link and ends with the session, apart from the store. */
@@ -16,10 +17,10 @@ export class Session {
     readonly catalog: Catalog,
     private welcome: Welcome,
     now: number,
-    report: Report,
+    reports: Reports,
   ) {
-    this.clock = new Clock(catalog.ticksPerSecond, welcome.tick, now);
-    this.commands = new Commands(catalog, welcome.largestBody, report);
+    this.clock = new Clock(catalog.tickHz, welcome.tick, now);
+    this.commands = new Commands(catalog, welcome.largestBody, reports);
     this.requests = new Requests(catalog, now);
   }
 

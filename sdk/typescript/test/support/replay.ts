@@ -1,0 +1,200 @@
+// Runs the steps of vectors/README.md.
+import { readdirSync, readFileSync } from "node:fs";
+import {
+  Client,
+  type ClientOptions,
+  type CommandOutcome,
+  KenningError,
+  RefusalReason,
+  type RequestOutcome,
+} from "../../src/index.js";
+import {
+  hex,
+  line,
+  parseReals,
+  parseValue,
+  spellCatalog,
+  spellChanges,
+  spellDrawing,
+  spellStore,
+  spellValues,
+  unhex,
+} from "./spelling.js";
+import { bodies } from "./wire.js";
+
+export interface Step {
+  readonly words: string[];
+  readonly output: string[];
+  readonly lineNumber: number;
+}
+
+const DIRECTORY = new URL("../../../../vectors/", import.meta.url);
+
+/** Every case of every golden stream. */
+export function readCases() {
+  const cases: { name: string; steps: Step[] }[] = [];
+  for (const file of readdirSync(DIRECTORY).filter((name) => name.endsWith(".txt"))) {
+    for (const [index, text] of readFileSync(new URL(file, DIRECTORY), "utf8")
+      .split(/\r?\n/)
+      .entries()) {
+      const words = text.split(" ");
+      if (text === "" || text.startsWith("#")) continue;
+      if (words[0] === "case") cases.push({ name: `${file} ${words[1]}`, steps: [] });
+      else if (words[0] === "=") cases.at(-1)!.steps.at(-1)!.output.push(text.slice(2));
+      else cases.at(-1)!.steps.push({ words, output: [], lineNumber: index + 1 });
+    }
+  }
+  return cases;
+}
+
+function spellDown({ kind, close }: KenningError, reconnect: boolean) {
+  const cause = close
+    ? line("closed", close.reason, close.code)
+    : kind === "unsupported" || kind === "limit"
+      ? "malformed"
+      : kind;
+  return line("down", cause, reconnect ? "retry" : "stop");
+}
+
+export class Replay {
+  /** Every error that the client has reported. */
+  readonly errors: KenningError[] = [];
+  private made: Client | undefined;
+  private now = 0;
+  private eventsLost = 0n;
+  private happened: string[] = [];
+  private settled: { subject: string; sequence: number; text: string }[] = [];
+  private last: string[] = [];
+
+  private readonly options: ClientOptions = {
+    onWelcome: (resumed) => this.happened.push(resumed ? "welcome resumed" : "welcome new"),
+    onSessionEnd: () => {
+      this.eventsLost = 0n;
+      this.happened.push("ended");
+    },
+    onFrame: (store, { tick, reset }) =>
+      this.happened.push(`frame ${tick}${reset ? " reset" : ""}`, ...spellChanges(store)),
+    onEvent: ({ name, fields }) => {
+      const info = this.client.store.catalog!.events.find((event) => event.name === name)!;
+      this.happened.push(line("event", name, ...spellValues(info.fields, fields)));
+    },
+    onEventsLost: (count) => (this.eventsLost += BigInt(count)),
+    onFootprintRefused: (reason) => {
+      if (reason !== RefusalReason.rate) this.last.push(line("footprint refused", reason));
+    },
+    onDisconnect: (error, reconnect) => {
+      this.errors.push(error);
+      this.last.push(spellDown(error, reconnect));
+    },
+  };
+
+  /** `cut` says in which pieces the bytes of a `recv` reach the client. */
+  constructor(private readonly cut: (bytes: Uint8Array) => Uint8Array[]) {}
+
+  get client(): Client {
+    return (this.made ??= new Client(this.options));
+  }
+
+  async run(words: string[]): Promise<string[]> {
+    const looked = this.act(words) ?? [];
+    // Requests settle through promises.
+    await Promise.resolve();
+    const settled = this.settled
+      .splice(0)
+      .sort((a, b) => a.subject.localeCompare(b.subject) || a.sequence - b.sequence);
+    return [
+      ...looked,
+      ...this.happened.splice(0),
+      ...settled.map(({ text }) => text),
+      ...this.last.splice(0),
+    ];
+  }
+
+  private act([verb, ...args]: string[]): string[] | void {
+    if (verb === "option") return this.setOption(args);
+    const { client, now } = this;
+    switch (verb) {
+      case "time":
+        return client.advance((this.now = Number(args[0])));
+      case "open":
+        return client.linkOpened(now);
+      case "recv":
+        return this.cut(unhex(args[0])).forEach((piece) => client.receive(piece, now));
+      case "lost":
+        return client.linkLost(now);
+      case "close":
+        return client.close();
+      case "command":
+        return refusable(() => this.command(args));
+      case "subscribe":
+      case "unsubscribe":
+        return void client[verb](args[1], BigInt(args[2])).then(
+          this.onSettled("request", args[0]),
+          () => this.last.push("error"),
+        );
+      case "footprint":
+        return refusable(() => client.setFootprint(args.map(parseReals)));
+      case "take":
+        return bodies(client.takeOutgoing(now))
+          .sort((a, b) => a[0] - b[0])
+          .map((body) => line("sent", hex(body)));
+      case "dump":
+        return spellStore(client.store, this.eventsLost);
+      case "catalog":
+        return spellCatalog(client.store.catalog!);
+      case "draw":
+        return spellDrawing(client.store, Number(args[0]));
+      case "resolve":
+        return [line("resolved", client.store.resolve(Number(args[0]))?.id)];
+      case "clock":
+        return [`render ~${client.renderTick(now)}`];
+      default:
+        throw new Error(`unknown step ${verb}`);
+    }
+  }
+
+  private setOption([name, value, second]: string[]) {
+    const { options } = this;
+    const count = Number(value);
+    if (name === "kind") options.kind = unhex(value).toString();
+    else if (name === "token") options.token = unhex(value);
+    else if (name === "cached")
+      options.cachedCatalog = { hash: value.slice(1), bytes: unhex(second) };
+    else if (name === "expect") options.catalogHash = value.slice(1);
+    else if (name === "max-frame") options.limits = { ...options.limits, frameBytes: count };
+    else if (name === "max-entities")
+      options.limits = { ...options.limits, entities: count, tiles: count, groups: count };
+    else throw new Error(`unknown option ${name}`);
+  }
+
+  private command([sequence, name, ...words]: string[]) {
+    const fields =
+      this.client.store.catalog?.commands.find((command) => command.name === name)?.fields ?? [];
+    const values = Object.fromEntries(
+      fields.map((field, i) => [field.name, parseValue(field.type, words[i])]),
+    );
+    const given = this.client.sendCommand(
+      name,
+      values,
+      this.now,
+      this.onSettled("command", sequence),
+    );
+    if (given !== Number(sequence)) this.last.push(`the command got sequence ${given}`);
+  }
+
+  private onSettled(subject: string, sequence: string) {
+    return (outcome: CommandOutcome | RequestOutcome) => {
+      const text = line(subject, sequence, ...(Object.values(outcome) as (string | number)[]));
+      this.settled.push({ subject, sequence: Number(sequence), text });
+    };
+  }
+}
+
+function refusable(action: () => void) {
+  try {
+    return action();
+  } catch (error) {
+    if (error instanceof KenningError) return ["error"];
+    throw error;
+  }
+}
