@@ -38,6 +38,9 @@ pub mod __private;
 #[doc(inline)]
 pub use kenning_client as client;
 pub use kenning_derive::{Archetype, Command, Event, FieldValue};
+#[cfg(feature = "net")]
+#[doc(inline)]
+pub use kenning_net as net;
 pub use kenning_wire::VERSION as PROTOCOL_VERSION;
 pub use kenning_wire::codes::{CloseReason, Denial, FIRST_APPLICATION_CODE, Refusal};
 pub use kenning_wire::declare::{ArchetypeDecl, Audience, CommandDecl, Detection, EventDecl, FieldDecl, PositionKind};

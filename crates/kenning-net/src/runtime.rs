@@ -1,0 +1,51 @@
+//! The tokio runtime under a server or a connection: the caller's, or one of our own.
+
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+
+use tokio::runtime::{self, Handle};
+
+use crate::NetError;
+
+#[derive(Clone)]
+pub struct Runtime {
+    pub handle: Handle,
+    _owned: Option<Arc<Owned>>,
+}
+
+struct Owned(Option<runtime::Runtime>);
+
+impl Drop for Owned {
+    // A plain drop blocks, which panics in async code.
+    fn drop(&mut self) {
+        if let Some(runtime) = self.0.take() {
+            runtime.shutdown_background();
+        }
+    }
+}
+
+impl Runtime {
+    pub fn borrowed(handle: Handle) -> Self {
+        Self { handle, _owned: None }
+    }
+
+    pub fn owned(threads: usize) -> Result<Self, NetError> {
+        let mut builder = runtime::Builder::new_multi_thread();
+        let built = builder.worker_threads(threads).thread_name("kenning-net").enable_all().build();
+        let runtime = built.map_err(NetError::System)?;
+        Ok(Self { handle: runtime.handle().clone(), _owned: Some(Arc::new(Owned(Some(runtime)))) })
+    }
+
+    /// The one thread that a process's connections share. It ends with the last of them.
+    pub fn shared() -> Result<Self, NetError> {
+        static SHARED: Mutex<Weak<Owned>> = Mutex::new(Weak::new());
+        let mut shared = SHARED.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(owned) = shared.upgrade()
+            && let Some(runtime) = &owned.0
+        {
+            return Ok(Self { handle: runtime.handle().clone(), _owned: Some(owned) });
+        }
+        let runtime = Self::owned(1)?;
+        *shared = runtime._owned.as_ref().map_or_else(Weak::new, Arc::downgrade);
+        Ok(runtime)
+    }
+}
