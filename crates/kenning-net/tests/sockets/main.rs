@@ -1,0 +1,3 @@
+//! Both ends on real loopback sockets.
+
+mod connecting;
