@@ -1,0 +1,99 @@
+//! Whether a realm is sound, and suits every profile that serves it.
+
+use super::{Blame, Mistakes, Observer, Rules, Variant};
+use crate::error::SchemaError;
+use crate::metric::{CELL_BITS, Metric};
+use crate::schema::{Realm, Schema, Unobserved};
+
+/// The cells that a window has on an axis besides those that its observer spans.
+const WINDOW_MARGIN: u32 = 5;
+/// The widest window of a Sphere, in the plane and in 3D.
+const SPHERE_WINDOWS: [u32; 2] = [15, 13];
+/// The widest window of a ClientRegion that has at most 2,809 cells.
+const REGION_WINDOWS: [u32; 2] = [53, 14];
+const MAX_CELLS: f64 = ((1u32 << CELL_BITS) - 1) as f64;
+
+impl Rules {
+    /// Checks a realm that is being added, and gives its metric and the index of its kind.
+    pub fn check_realm(&self, name: &str, realm: &Realm) -> Result<(Metric, Option<u16>), SchemaError> {
+        let mut mistakes = Mistakes::default();
+        let checked = self.blame_realm(name, realm, &mut mistakes);
+        mistakes.or(checked).map(|checked| checked.expect("a realm with no mistake has a metric"))
+    }
+
+    pub(super) fn check_declared_realms(&self, schema: &Schema, mistakes: &mut Mistakes) {
+        for (index, (name, realm)) in schema.realms.iter().enumerate() {
+            self.blame_realm(name, realm, mistakes);
+            if let Some(parent) = &realm.parent {
+                let is_earlier = schema.realms.get_index_of(parent).is_some_and(|parent| parent < index);
+                let problem = format!("no realm before it is named {parent:?}: declare its parent first");
+                mistakes.at(&["realms", name]).require(is_earlier, problem);
+            }
+        }
+    }
+
+    fn blame_realm(&self, name: &str, realm: &Realm, mistakes: &mut Mistakes) -> Option<(Metric, Option<u16>)> {
+        let blame = &mut mistakes.at(&["realms", name]);
+        blame.require(realm.unobserved != Unobserved::Every(0), "it would run one tick in 0: make `every` at least 1");
+        let metric = metric(realm, blame);
+        let kind = match &realm.kind {
+            Some(kind) => Some(blame.find("realm kind", kind, &self.catalog.realm_kinds)? as u16),
+            None => None,
+        };
+        let metric = metric?;
+        for variant in self.variants_in(kind).filter(|_| !realm.simulation_only) {
+            let path: Vec<&str> = variant.path.iter().map(String::as_str).collect();
+            check_fit(variant, name, &metric, &mut mistakes.at(&path));
+        }
+        Some((metric, kind))
+    }
+}
+
+fn metric(realm: &Realm, blame: &mut Blame<'_>) -> Option<Metric> {
+    let before = blame.mistakes.0.len();
+    let axes = realm.min.len();
+    blame.require(matches!(axes, 2 | 3) && realm.max.len() == axes, "give `min` and `max` two numbers each, or three");
+    let sides = realm.min.iter().zip(&realm.max).map(|(min, max)| max - min);
+    let rises = sides.clone().all(|side| side.is_normal() && side > 0.0);
+    blame.require(rises, "its bounds are empty or not finite: put `max` above `min` on every axis");
+    blame.require_positive("cell", realm.cell);
+    blame.require((8..=32).contains(&realm.position_bits), "make `position_bits` from 8 to 32");
+    let least = sides.fold(0.0, f64::max) / MAX_CELLS;
+    if blame.mistakes.0.len() == before {
+        let problem = format!("it is over {MAX_CELLS} cells across: make `cell` at least {}", round_up(least));
+        blame.require(realm.cell >= least, problem);
+    }
+    let widen = |corner: &[f64]| std::array::from_fn(|axis| corner.get(axis).copied().unwrap_or(0.0));
+    let metric = || Metric::new(widen(&realm.min), widen(&realm.max), axes as u8, realm.cell, realm.position_bits);
+    (blame.mistakes.0.len() == before).then(metric)
+}
+
+fn check_fit(variant: &Variant, realm: &str, metric: &Metric, blame: &mut Blame<'_>) {
+    let least_side = |volumetric: bool| match variant.observer {
+        Observer::Sphere { max, margin, .. } => {
+            (max + margin / 2.0) / f64::from((SPHERE_WINDOWS[usize::from(volumetric)] - WINDOW_MARGIN) / 2)
+        }
+        Observer::Region { max_edge, .. } => max_edge / f64::from(REGION_WINDOWS[usize::from(volumetric)] - WINDOW_MARGIN),
+        Observer::World | Observer::Nothing => 0.0,
+    };
+    if metric.cell_side < least_side(metric.volumetric) {
+        // Cells as tall as the realm make it planar, where the window may be wider.
+        let least = least_side(true).min(least_side(false).max(metric.max[2] - metric.min[2]));
+        blame.add(format!(
+            "its view spans too many of the {} m cells of realm {realm:?}: make that realm's `cell` at least {}, \
+             shrink the view, or give the realm a kind with its own variant",
+            metric.cell_side,
+            round_up(least)
+        ));
+    }
+    if let Some(aggregate) = &variant.aggregate {
+        let least = metric.quantum * (1u64 << metric.bits) as f64 / MAX_CELLS;
+        let problem = format!("its tiles are too small for realm {realm:?}: make `tile` at least {}", round_up(least));
+        blame.require(aggregate.tile >= least, problem);
+    }
+}
+
+/// Up to the next millimetre.
+fn round_up(metres: f64) -> f64 {
+    (metres * 1000.0).ceil() / 1000.0
+}
