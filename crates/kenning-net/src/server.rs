@@ -1,0 +1,201 @@
+//! A server on the network.
+
+mod accept;
+mod config;
+mod http;
+mod pipe;
+
+use std::collections::HashMap;
+use std::fmt;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use kenning_core::{Link, Outbox, Server};
+use tokio_util::task::TaskTracker;
+
+use self::accept::Door;
+pub use self::config::NetConfig;
+use self::pipe::Pipe;
+use crate::NetError;
+use crate::runtime::Runtime;
+
+/// The listeners and links of one [`Server`]. Its calls never wait for a socket, so they suit any loop, async or not.
+///
+/// ```no_run
+/// # use std::time::{Duration, Instant};
+/// # use kenning_net::{Net, NetConfig};
+/// # fn run(mut server: kenning_core::Server, is_running: impl Fn() -> bool) -> Result<(), kenning_net::NetError> {
+/// let mut net = Net::listen(NetConfig::default().tcp(([127, 0, 0, 1], 4000)).websocket(([127, 0, 0, 1], 4001)))?;
+/// let started = Instant::now();
+/// while is_running() {
+///     net.receive(&mut server);
+///     while let Some(event) = server.poll_event() { /* admit players and read their commands */ }
+///     net.send(server.tick(started.elapsed()));
+///     std::thread::sleep(Duration::from_millis(50));
+/// }
+/// net.shut_down(&mut server, started.elapsed()).wait();
+/// # Ok(()) }
+/// ```
+///
+/// Dropping it ends every link with no reason given, which clients take for a lost link.
+pub struct Net {
+    door: Arc<Door>,
+    tcp: Vec<SocketAddr>,
+    websocket: Vec<SocketAddr>,
+    links: HashMap<Link, Arc<Pipe>, foldhash::fast::RandomState>,
+    /// The links whose backlog was over the mark when last looked at.
+    congested: Vec<(Link, Arc<Pipe>)>,
+    /// Scratch space, kept between ticks.
+    pipes: Vec<Arc<Pipe>>,
+    inbound: Vec<u8>,
+    runtime: Runtime,
+}
+
+impl Net {
+    /// Binds every address in `config` and starts accepting.
+    pub fn listen(mut config: NetConfig) -> Result<Self, NetError> {
+        if config.tcp.is_empty() && config.websocket.is_empty() {
+            return Err(NetError::NoAddress);
+        }
+        let runtime = match config.runtime.take() {
+            Some(handle) => Runtime::borrowed(handle),
+            None => Runtime::owned(config.threads)?,
+        };
+        let context = runtime.handle.enter();
+        let bind = |addresses: &[SocketAddr]| -> Result<(Vec<_>, Vec<_>), NetError> {
+            let bind = |&address| accept::bind(address).map_err(|error| NetError::Listen { address, error });
+            addresses.iter().map(bind).collect()
+        };
+        let ((tcp_listeners, tcp), (websocket_listeners, websocket)) = (bind(&config.tcp)?, bind(&config.websocket)?);
+        let door = Arc::new(Door::new(config));
+        tcp_listeners.into_iter().for_each(|listener| door.accept(listener, accept::serve_tcp));
+        websocket_listeners.into_iter().for_each(|listener| door.accept(listener, http::serve));
+        drop(context);
+        let (links, congested, pipes, inbound) = Default::default();
+        Ok(Self { door, tcp, websocket, links, congested, pipes, inbound, runtime })
+    }
+
+    /// The TCP addresses that it listens on, in the order given, with the ports that the system chose for 0.
+    pub fn tcp_addresses(&self) -> &[SocketAddr] {
+        &self.tcp
+    }
+
+    /// Likewise for WebSocket. A client's URL is `ws://` and one of these.
+    pub fn websocket_addresses(&self) -> &[SocketAddr] {
+        &self.websocket
+    }
+
+    /// How many links the server knows of, greeted or not.
+    pub fn link_count(&self) -> usize {
+        self.links.len()
+    }
+
+    /// Tells the server of new links, what has arrived, lost links and congestion. Call it before each tick.
+    pub fn receive(&mut self, server: &mut Server) {
+        self.door.swap_news(&mut self.pipes);
+        for pipe in self.pipes.drain(..) {
+            let link = *pipe.link.get_or_init(|| {
+                let link = server.open_link(Some(pipe.address), pipe.entropy);
+                self.links.insert(link, pipe.clone());
+                link
+            });
+            let has_ended = pipe.swap_inbound(&mut self.inbound);
+            if !self.inbound.is_empty() && self.links.contains_key(&link) {
+                server.receive(link, &self.inbound);
+            }
+            if has_ended && self.links.remove(&link).is_some() {
+                server.link_lost(link);
+            }
+        }
+        self.congested.retain(|(link, pipe)| {
+            let is_open = self.links.contains_key(link);
+            let is_congested = is_open && pipe.stays_congested(self.door.config.congested_bytes);
+            if is_open {
+                server.set_congested(*link, is_congested);
+            }
+            is_congested
+        });
+    }
+
+    /// Hands a tick's output to the links. Each is woken once, for one write, and an idle one is left alone.
+    pub fn send(&mut self, outbox: Outbox<'_>) {
+        for outgoing in outbox {
+            let link = outgoing.link();
+            let Some(pipe) = self.links.get(&link) else { continue };
+            if pipe.queue(outgoing.bytes(), &self.door.config) {
+                self.congested.push((link, pipe.clone()));
+            }
+            if outgoing.is_last() {
+                pipe.close();
+                self.links.remove(&link);
+            } else {
+                self.pipes.push(pipe.clone());
+            }
+        }
+        self.pipes.drain(..).for_each(|pipe| pipe.release());
+    }
+
+    /// Stops listening, shuts the server down and runs its last tick, which tells every client why.
+    pub fn shut_down(mut self, server: &mut Server, now: Duration) -> Closing {
+        self.door.stop.cancel();
+        self.receive(server);
+        server.shut_down();
+        self.send(server.tick(now));
+        Closing { tasks: self.door.tasks.clone(), runtime: self.runtime.clone() }
+    }
+}
+
+impl Drop for Net {
+    fn drop(&mut self) {
+        self.door.close();
+        self.links.values().for_each(|pipe| pipe.close());
+    }
+}
+
+impl fmt::Debug for Net {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut net = f.debug_struct("Net");
+        net.field("tcp", &self.tcp).field("websocket", &self.websocket).field("links", &self.links.len());
+        net.finish_non_exhaustive()
+    }
+}
+
+/// A shutdown under way. It is over when every client has its last bytes and has hung up, or after three seconds.
+///
+/// Await it in async code, and otherwise [`wait`](Self::wait).
+#[must_use = "clients may not be told why they were closed unless this is waited for"]
+pub struct Closing {
+    tasks: TaskTracker,
+    runtime: Runtime,
+}
+
+impl Closing {
+    /// Blocks until it is over.
+    ///
+    /// # Panics
+    ///
+    /// In async code, like any blocking call of tokio's.
+    pub fn wait(self) {
+        self.runtime.handle.block_on(self.tasks.wait());
+    }
+}
+
+impl IntoFuture for Closing {
+    type Output = ();
+    type IntoFuture = BoxFuture<'static, ()>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        Box::pin(async move {
+            self.tasks.wait().await;
+            drop(self.runtime);
+        })
+    }
+}
+
+impl fmt::Debug for Closing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Closing").field("tasks", &self.tasks.len()).finish_non_exhaustive()
+    }
+}
