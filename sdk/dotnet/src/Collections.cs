@@ -25,12 +25,15 @@ namespace Kenning.Client
             return ref items[Count++];
         }
 
-        public void Append(ReadOnlySpan<T> more)
+        /// <summary>The same, for several slots.</summary>
+        public Span<T> Extend(int count)
         {
-            Reserve(Count + more.Length);
-            more.CopyTo(items.AsSpan(Count));
-            Count += more.Length;
+            Reserve(Count + count);
+            Count += count;
+            return items.AsSpan(Count - count, count);
         }
+
+        public void Append(ReadOnlySpan<T> more) => more.CopyTo(Extend(more.Length));
 
         /// <summary>Swaps, where a copy would leave two slots sharing one buffer.</summary>
         public void SwapRemove(int index)

@@ -102,12 +102,27 @@ namespace Kenning.Client
     }
 
     /// <summary>Names one entity for ever. Pass it to <see cref="Store.TryResolve"/> each time that it is read.</summary>
-    public readonly struct Reference
+    public readonly struct Reference : IEquatable<Reference>
     {
         /// <summary>Names the entity with this serial.</summary>
         public Reference(long serial) => Serial = serial;
 
         /// <summary>Below 2⁵³, and 0 for no entity.</summary>
         public long Serial { get; }
+
+        /// <summary>Whether both name the same entity.</summary>
+        public static bool operator ==(Reference a, Reference b) => a.Equals(b);
+
+        /// <summary>Whether they name different entities.</summary>
+        public static bool operator !=(Reference a, Reference b) => !a.Equals(b);
+
+        /// <inheritdoc/>
+        public bool Equals(Reference other) => Serial == other.Serial;
+
+        /// <inheritdoc/>
+        public override bool Equals(object? obj) => obj is Reference other && Equals(other);
+
+        /// <inheritdoc/>
+        public override int GetHashCode() => Serial.GetHashCode();
     }
 }

@@ -23,7 +23,7 @@ namespace Kenning.Client
         internal Catalog(ReadOnlySpan<byte> hash, ReadOnlySpan<byte> sections)
         {
             HashBytes = hash.ToArray();
-            Hash = Hex(hash);
+            Hash = BinaryPrimitives.ReadUInt64BigEndian(hash).ToString("x16");
             encoded = sections.ToArray();
             var reader = new Reader(sections);
             while (reader.HasMore) ReadSection(reader.Var32(), new Reader(reader.Bytes()));
@@ -114,10 +114,11 @@ namespace Kenning.Client
             }
         }
 
-        internal static string Hex(ReadOnlySpan<byte> hash) => BinaryPrimitives.ReadUInt64BigEndian(hash).ToString("x16");
+        internal bool Matches(ReadOnlySpan<byte> hash, ReadOnlySpan<byte> sections) =>
+            hash.SequenceEqual(HashBytes) && (sections.IsEmpty || sections.SequenceEqual(encoded));
 
         internal static ProtocolException Unsupported(string what) => new ProtocolException(
-            DisconnectCause.SchemaMismatch, $"The server's catalog needs {what}, which this SDK does not know. Update Kenning.Client.");
+            DisconnectCause.Unsupported, $"The server's catalog needs {what}, which this SDK does not know. Update Kenning.Client.");
 
         // FNV-1a.
         private static ulong Checksum(ReadOnlySpan<byte> bytes)

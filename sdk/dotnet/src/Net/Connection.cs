@@ -17,8 +17,6 @@ namespace Kenning.Client
     /// </remarks>
     public sealed class Connection : IDisposable
     {
-        private const double FirstBackoffSeconds = 0.25;
-        private const double MaxBackoffSeconds = 10;
         private const int IdlePollMilliseconds = 20;
         private const int GoodbyeMilliseconds = 250;
 
@@ -27,14 +25,9 @@ namespace Kenning.Client
         private readonly ICatalogCache? cache;
         private readonly int maxBufferedBytes;
         private readonly Stopwatch stopwatch = Stopwatch.StartNew();
-
-        // Mono seeds by the time, which would make clients that start together retry together.
-        private readonly Random jitter = new Random(Guid.NewGuid().GetHashCode());
         private readonly SemaphoreSlim hasInput = new SemaphoreSlim(0);
         private Catalog? savedCatalog;
         private Link? link;
-        private double backoffSeconds = FirstBackoffSeconds;
-        private double retryAt;
         private bool isPolling;
 
         /// <summary>Prepares to connect to <c>tcp://host:port</c>, <c>ws://host:port/path</c> or <c>wss://host:port/path</c>.</summary>
@@ -48,12 +41,12 @@ namespace Kenning.Client
             (cache, maxBufferedBytes) = (options.CatalogCache, options.MaxBufferedBytes);
             Catalog.TryLoad(cache?.Load(), out savedCatalog);
             core = new ClientCore(options, savedCatalog);
-            core.SessionOpened += OnSessionOpened;
+            core.Welcomed += OnWelcomed;
             core.Disconnected += OnDisconnected;
         }
 
-        /// <inheritdoc cref="ClientCore.SessionOpened"/>
-        public event Action<bool>? SessionOpened { add => core.SessionOpened += value; remove => core.SessionOpened -= value; }
+        /// <inheritdoc cref="ClientCore.Welcomed"/>
+        public event Action<bool>? Welcomed { add => core.Welcomed += value; remove => core.Welcomed -= value; }
 
         /// <inheritdoc cref="ClientCore.SessionEnded"/>
         public event Action? SessionEnded { add => core.SessionEnded += value; remove => core.SessionEnded -= value; }
@@ -65,7 +58,7 @@ namespace Kenning.Client
         public event Action<CommandResult>? CommandSettled { add => core.CommandSettled += value; remove => core.CommandSettled -= value; }
 
         /// <inheritdoc cref="ClientCore.FootprintRefused"/>
-        public event Action<RefusalReason>? FootprintRefused { add => core.FootprintRefused += value; remove => core.FootprintRefused -= value; }
+        public event Action<Refusal>? FootprintRefused { add => core.FootprintRefused += value; remove => core.FootprintRefused -= value; }
 
         /// <inheritdoc cref="ClientCore.Disconnected"/>
         public event Action<Disconnect>? Disconnected { add => core.Disconnected += value; remove => core.Disconnected -= value; }
@@ -82,8 +75,8 @@ namespace Kenning.Client
         /// <inheritdoc cref="ClientCore.LastDisconnect"/>
         public Disconnect? LastDisconnect => core.LastDisconnect;
 
-        /// <summary>The wait that was chosen after the last disconnect, before the next attempt.</summary>
-        public TimeSpan RetryDelay { get; private set; }
+        /// <inheritdoc cref="ClientCore.HasSession"/>
+        public bool HasSession => core.HasSession;
 
         /// <summary>How much input is waiting for a poll.</summary>
         public int BufferedBytes => link?.BufferedBytes ?? 0;
@@ -150,24 +143,19 @@ namespace Kenning.Client
         /// <inheritdoc cref="ClientCore.TrySend"/>
         public bool TrySend(CommandBuilder command, out long sequence)
         {
-            lock (SyncRoot)
-            {
-                bool isQueued = core.TrySend(command, Now, out sequence);
-                Flush();
-                return isQueued;
-            }
+            lock (SyncRoot) return Flushed(core.TrySend(command, Now, out sequence));
         }
 
         /// <inheritdoc cref="ClientCore.SubscribeAsync"/>
         public Task<RequestResult> SubscribeAsync(GroupSetDef set, long key, CancellationToken cancellation = default)
         {
-            lock (SyncRoot) return core.SubscribeAsync(set, key, cancellation);
+            lock (SyncRoot) return Flushed(core.SubscribeAsync(set, key, cancellation));
         }
 
         /// <inheritdoc cref="ClientCore.UnsubscribeAsync"/>
         public Task<RequestResult> UnsubscribeAsync(GroupSetDef set, long key, CancellationToken cancellation = default)
         {
-            lock (SyncRoot) return core.UnsubscribeAsync(set, key, cancellation);
+            lock (SyncRoot) return Flushed(core.UnsubscribeAsync(set, key, cancellation));
         }
 
         /// <inheritdoc cref="ClientCore.SetFootprint"/>
@@ -188,7 +176,7 @@ namespace Kenning.Client
             Link? last;
             lock (SyncRoot)
             {
-                last = State == ClientState.Online ? link : null;
+                last = State == ClientState.Open ? link : null;
                 core.Close();
             }
 
@@ -200,12 +188,14 @@ namespace Kenning.Client
             if (link != null)
             {
                 // Input goes first, so that a game that has not polled for a while does not mistake that for the server's silence.
-                core.Receive(link.Take(out string? ended), Now);
-                if (ended != null) core.LinkLost(Now, ended);
+                Link current = link;
+                core.Receive(current.Take(out string? ended), Now);
+                if (ended != null && current.HasConnected) core.LinkLost(Now, ended);
+                else if (ended != null) core.ConnectFailed(Now, ended);
             }
 
             core.Update(Now);
-            if (State != ClientState.Offline || Now < retryAt) return;
+            if (State != ClientState.Waiting || Now < core.RetryAt) return;
             try
             {
                 // The greeting waits in the link while it connects, so the limit on silence covers connecting too.
@@ -222,14 +212,19 @@ namespace Kenning.Client
             if (link != null && !link.IsBacklogged) link.Send(core.TakeOutgoing(Now));
         }
 
+        private T Flushed<T>(T result)
+        {
+            Flush();
+            return result;
+        }
+
         private void Wake()
         {
             if (hasInput.CurrentCount == 0) hasInput.Release();
         }
 
-        private void OnSessionOpened(bool resumed)
+        private void OnWelcomed(bool resumed)
         {
-            backoffSeconds = FirstBackoffSeconds;
             if (Store.Catalog == savedCatalog) return;
             savedCatalog = Store.Catalog;
             cache?.Save(savedCatalog!.Save());
@@ -240,10 +235,6 @@ namespace Kenning.Client
             link?.Send(core.TakeOutgoing(Now));
             link?.Close();
             link = null;
-            if (!disconnect.ShouldReconnect) return;
-            RetryDelay = TimeSpan.FromSeconds(backoffSeconds * (1 + jitter.NextDouble()) / 2);
-            retryAt = Now + RetryDelay.TotalSeconds;
-            backoffSeconds = Math.Min(backoffSeconds * 2, MaxBackoffSeconds);
         }
     }
 }

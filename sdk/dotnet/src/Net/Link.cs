@@ -33,6 +33,8 @@ namespace Kenning.Client
             writer.Start();
         }
 
+        public bool HasConnected { get; private set; }
+
         public int BufferedBytes
         {
             get { lock (gate) return inbox.Count; }
@@ -91,8 +93,15 @@ namespace Kenning.Client
             }
             catch (Exception exception)
             {
-                End($"could not connect to {address.Authority}: {exception.GetBaseException().Message}");
+                End($"{address.Authority}: {exception.GetBaseException().Message}");
                 return;
+            }
+
+            lock (gate)
+            {
+                HasConnected = true;
+                // The greeting of a link that was given up would open a session, or spend the resume token.
+                if (isClosing) outbox.Clear();
             }
 
             new Thread(Read) { IsBackground = true, Name = "Kenning reader" }.Start();

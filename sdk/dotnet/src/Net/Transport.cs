@@ -3,6 +3,7 @@ using System.IO;
 using System.Net.Sockets;
 using System.Net.WebSockets;
 using System.Threading;
+using System.Threading.Tasks;
 
 namespace Kenning.Client
 {
@@ -35,7 +36,8 @@ namespace Kenning.Client
 
         public override void Connect()
         {
-            socket.ConnectAsync(address.IdnHost, address.Port).GetAwaiter().GetResult();
+            // After any asynchronous call, .NET imitates blocking on this socket, and allocates for each read.
+            socket.Connect(address.IdnHost, address.Port);
             socket.NoDelay = true;
         }
 
@@ -58,8 +60,10 @@ namespace Kenning.Client
 
         private readonly ClientWebSocket socket = new ClientWebSocket();
         private readonly Uri address;
+        private readonly AutoResetEvent hasRead = new AutoResetEvent(false);
+        private readonly Action onRead;
 
-        public WebSocketTransport(Uri address) => this.address = address;
+        public WebSocketTransport(Uri address) => (this.address, onRead) = (address, () => hasRead.Set());
 
         public override void Connect() => socket.ConnectAsync(address, CancellationToken.None).GetAwaiter().GetResult();
 
@@ -67,7 +71,7 @@ namespace Kenning.Client
         {
             while (true)
             {
-                WebSocketReceiveResult read = socket.ReceiveAsync(buffer, CancellationToken.None).GetAwaiter().GetResult();
+                ValueWebSocketReceiveResult read = Wait(socket.ReceiveAsync(buffer.AsMemory(), CancellationToken.None));
                 if (read.MessageType == WebSocketMessageType.Close) return 0;
                 if (read.MessageType == WebSocketMessageType.Text) throw new IOException("the server sent text, so it is no Kenning server");
                 if (read.Count > 0) return read.Count;
@@ -86,5 +90,18 @@ namespace Kenning.Client
         public override void EndWriting() => socket.CloseOutputAsync(WebSocketCloseStatus.NormalClosure, "", CancellationToken.None).GetAwaiter().GetResult();
 
         public override void Dispose() => socket.Dispose();
+
+        // Blocking through AsTask would allocate for each read.
+        private T Wait<T>(ValueTask<T> reading)
+        {
+            var awaiter = reading.ConfigureAwait(false).GetAwaiter();
+            if (!awaiter.IsCompleted)
+            {
+                awaiter.UnsafeOnCompleted(onRead);
+                hasRead.WaitOne();
+            }
+
+            return awaiter.GetResult();
+        }
     }
 }

@@ -7,10 +7,10 @@ namespace Kenning.Client
     {
         private readonly MessageSplitter splitter = new MessageSplitter();
 
-        // One frame's worth, so the frame's size bounds it.
+        // One frame's worth.
         private readonly Growable<Reply> replies = new Growable<Reply>();
 
-        // Null until this link's Welcome.
+        // Null until this link's Welcome has been accepted.
         private FrameStream? frames;
 
         /// <summary>
@@ -27,8 +27,7 @@ namespace Kenning.Client
             }
             catch (ProtocolException error)
             {
-                // A server whose catalog is unusable has admitted a session, and would keep it for the grace period.
-                EndLink(new Disconnect(error.Cause, error.Message), keepsSession: false, saysGoodbye: error.Cause == DisconnectCause.SchemaMismatch);
+                EndLink(new Disconnect(error.Cause, error.Message));
             }
 
             callbacks.Rethrow();
@@ -41,8 +40,7 @@ namespace Kenning.Client
             switch (type)
             {
                 case ServerMessage.Welcome:
-                    Protocol.Require(State == ClientState.Greeting, "there is a second Welcome");
-                    OnWelcome(new Welcome(ref reader, cachedCatalog), now);
+                    OnWelcome(ref reader, now);
                     break;
                 case ServerMessage.Ping:
                     RequireWelcome();
@@ -50,8 +48,7 @@ namespace Kenning.Client
                     owesAck = true;
                     break;
                 case ServerMessage.Close:
-                    Disconnect close = Disconnect.ReadClose(ref reader);
-                    EndLink(close, keepsSession: State == ClientState.Greeting && close.ShouldReconnect);
+                    EndLink(Disconnect.ReadClose(ref reader));
                     break;
                 case ServerMessage.Part or ServerMessage.LastPart:
                     ReadOnlySpan<byte> joined = RequireWelcome().Join(message.Slice(1), type == ServerMessage.LastPart);
@@ -65,8 +62,15 @@ namespace Kenning.Client
 
         private FrameStream RequireWelcome() => frames ?? throw new ProtocolException("a ping or a frame comes before Welcome");
 
-        private void OnWelcome(Welcome welcome, double now)
+        private void OnWelcome(ref Reader reader, double now)
         {
+            Protocol.Require(State == ClientState.Greeting, "there is a second Welcome");
+            Welcome.ReadVersion(ref reader);
+            // The server has a session from here on, so a refusal below is followed by a Goodbye.
+            State = ClientState.Open;
+            var welcome = new Welcome(ref reader, cachedCatalog);
+            if (!welcome.IsResumed) EndSession();
+            if (State == ClientState.Stopped) return;
             if (options.ExpectedCatalogHash is string expected && expected != welcome.Catalog.Hash)
             {
                 throw new ProtocolException(
@@ -78,19 +82,18 @@ namespace Kenning.Client
             {
                 Protocol.Require(session != null, "a session is resumed that the client did not have");
                 session!.Resume(welcome, now);
+                footprint.Resend();
             }
             else
             {
-                EndSession();
-                if (State == ClientState.Stopped) return;
                 cachedCatalog = welcome.Catalog;
                 Store.Declare(welcome.Catalog);
                 session = new Session(welcome, settledCommands, now);
             }
 
-            frames = new FrameStream(welcome.Tick, Math.Min(welcome.MaxFrame, options.MaxFrameBytes));
-            State = ClientState.Online;
-            callbacks.Raise(SessionOpened, welcome.IsResumed);
+            frames = new FrameStream(welcome.Tick, welcome.MaxFrame, options.MaxFrameBytes);
+            backoff.Reset();
+            callbacks.Raise(Welcomed, welcome.IsResumed);
         }
 
         private void OnFrame(ReadOnlySpan<byte> frame, double now)
@@ -101,7 +104,7 @@ namespace Kenning.Client
             replies.Clear();
             Store.Apply(header, ref reader, replies);
 
-            if (realmBefore != null && realmBefore != Store.Realm?.Id) footprint.Drop();
+            if (realmBefore != null && realmBefore != Store.Realm?.Id) footprint.Forget();
             session!.Clock.Sample(header.Tick, now);
             owesAck = true;
             foreach (Reply reply in replies.Span) session.Settle(reply, now);
@@ -110,7 +113,9 @@ namespace Kenning.Client
             ReportCommands();
             foreach (Reply reply in replies.Span)
             {
-                if (reply.Kind == ReplyKind.FootprintRefused && HasLink) callbacks.Raise(FootprintRefused, (RefusalReason)reply.Code);
+                if (reply.Kind != ReplyKind.FootprintRefused || !HasLink) continue;
+                if ((Refusal)reply.Code == Refusal.Rate) footprint.Resend();
+                callbacks.Raise(FootprintRefused, (Refusal)reply.Code);
             }
         }
     }

@@ -11,9 +11,11 @@ namespace Kenning.Client
     /// </summary>
     /// <remarks>
     /// <para>
-    /// Call <see cref="LinkOpened"/>, then <see cref="Receive"/> with each read, and <see cref="LinkLost"/> if the link ends. After
-    /// each read, and once a game frame, call <see cref="Update"/> and send what <see cref="TakeOutgoing"/> gives. After
-    /// <see cref="Disconnected"/>, send what is left and close the link. Times are seconds on any steady clock.
+    /// When it is <see cref="ClientState.Waiting"/> and <see cref="RetryAt"/> has come, open a link and call
+    /// <see cref="LinkOpened"/> or <see cref="ConnectFailed"/>. Call <see cref="Receive"/> with each read, and
+    /// <see cref="LinkLost"/> if the link ends. After each read, and once a game frame, call <see cref="Update"/> and
+    /// send what <see cref="TakeOutgoing"/> gives. After <see cref="Disconnected"/>, send what is left and close the
+    /// link. Times are seconds on any steady clock.
     /// </para>
     /// <para>
     /// It is not thread-safe. Handlers run inside these calls and may send, subscribe or close, but not open, feed or lose a link.
@@ -30,13 +32,15 @@ namespace Kenning.Client
         // Drained before each call returns, so it holds no more than the unsettled commands did.
         private readonly Queue<CommandResult> settledCommands = new Queue<CommandResult>();
         private readonly Callbacks callbacks = new Callbacks();
+        private readonly Backoff backoff = new Backoff();
         private Catalog? cachedCatalog;
         private Session? session;
         private bool outgoingWasTaken;
         private bool owesAck;
         private double heardAt;
+        private double drivenAt;
 
-        /// <summary>Makes a client that is offline.</summary>
+        /// <summary>Makes a client that wants its first link at once.</summary>
         /// <param name="options">Null for the defaults.</param>
         /// <param name="cachedCatalog">A catalog from an earlier run. If the server's is the same, it is not sent again.</param>
         /// <exception cref="ArgumentException">An option is out of range.</exception>
@@ -48,7 +52,7 @@ namespace Kenning.Client
         }
 
         /// <summary>The server admitted the client. The argument is true if the session is the one that it had before.</summary>
-        public event Action<bool>? SessionOpened;
+        public event Action<bool>? Welcomed;
 
         /// <summary>The session is over, and the store is empty.</summary>
         public event Action? SessionEnded;
@@ -60,7 +64,7 @@ namespace Kenning.Client
         public event Action<CommandResult>? CommandSettled;
 
         /// <summary>The server turned a footprint away, and keeps the one before.</summary>
-        public event Action<RefusalReason>? FootprintRefused;
+        public event Action<Refusal>? FootprintRefused;
 
         /// <summary>A link ended or could not be opened, or the client was closed.</summary>
         public event Action<Disconnect>? Disconnected;
@@ -74,20 +78,40 @@ namespace Kenning.Client
         /// <summary>The last thing that <see cref="Disconnected"/> reported.</summary>
         public Disconnect? LastDisconnect { get; private set; }
 
-        private bool HasLink => State is ClientState.Greeting or ClientState.Online;
+        /// <summary>While it is <see cref="ClientState.Waiting"/>, the time at which to open the next link.</summary>
+        public double RetryAt { get; private set; } = double.NegativeInfinity;
+
+        /// <summary>Whether a session is open or waiting to be resumed. Commands and requests need one.</summary>
+        public bool HasSession => session != null;
+
+        private bool HasLink => State is ClientState.Greeting or ClientState.Open;
 
         /// <summary>Begins a link, with a greeting that resumes the session if it still can.</summary>
-        /// <exception cref="InvalidOperationException">The client is not <see cref="ClientState.Offline"/>.</exception>
+        /// <exception cref="InvalidOperationException">The client is not <see cref="ClientState.Waiting"/>.</exception>
         public void LinkOpened(double now)
         {
             Enter(now);
-            if (State != ClientState.Offline) throw new InvalidOperationException($"A client that is {State} cannot open a link.");
-            ExpireSession(now);
-            if (State == ClientState.Offline)
+            if (State != ClientState.Waiting) throw new InvalidOperationException($"A client that is {State} cannot open a link.");
+            ExpireSession();
+            if (State == ClientState.Waiting)
             {
                 (State, heardAt) = (ClientState.Greeting, now);
                 splitter.Reset();
                 WriteHello();
+            }
+
+            callbacks.Rethrow();
+        }
+
+        /// <summary>Reports that a link could not be opened. It does nothing once the link has been welcomed.</summary>
+        /// <param name="now">The time.</param>
+        /// <param name="why">What the transport said, for <see cref="Disconnect.Message"/>.</param>
+        public void ConnectFailed(double now, string why)
+        {
+            Enter(now);
+            if (State is ClientState.Waiting or ClientState.Greeting)
+            {
+                EndLink(new Disconnect(DisconnectCause.ConnectFailed, $"Could not connect: {why}"));
             }
 
             callbacks.Rethrow();
@@ -99,7 +123,7 @@ namespace Kenning.Client
         public void LinkLost(double now, string why = "it ended")
         {
             Enter(now);
-            if (HasLink) LoseLink(now, why);
+            if (HasLink) EndLink(new Disconnect(DisconnectCause.Lost, $"The link was lost: {why}"));
             callbacks.Rethrow();
         }
 
@@ -107,8 +131,12 @@ namespace Kenning.Client
         public void Update(double now)
         {
             Enter(now);
-            if (HasLink && now - heardAt >= Protocol.SilenceSeconds) LoseLink(now, "the server was silent for 10 s");
-            else if (State == ClientState.Offline) ExpireSession(now);
+            if (HasLink && now - heardAt >= Protocol.SilenceSeconds)
+            {
+                EndLink(new Disconnect(DisconnectCause.Silent, "The server was silent for 10 s."));
+            }
+
+            if (State == ClientState.Waiting) ExpireSession();
             callbacks.Rethrow();
         }
 
@@ -117,7 +145,7 @@ namespace Kenning.Client
         {
             CheckTime(now);
             DiscardTaken();
-            if (State == ClientState.Online)
+            if (frames != null)
             {
                 if (owesAck) WriteAck();
                 session!.Commands.WriteDue(outgoing);
@@ -133,7 +161,7 @@ namespace Kenning.Client
         public void Close()
         {
             if (State == ClientState.Stopped) return;
-            EndLink(new Disconnect(DisconnectCause.ClosedByClient, "The client was closed."), keepsSession: false, saysGoodbye: State == ClientState.Online);
+            EndLink(new Disconnect(DisconnectCause.Left, "The client was closed."));
             callbacks.Rethrow();
         }
 
@@ -198,6 +226,7 @@ namespace Kenning.Client
         {
             CheckTime(now);
             if (callbacks.IsRunning) throw new InvalidOperationException("A handler may not drive the client that called it.");
+            drivenAt = now;
         }
 
         private Task<RequestResult> Request(bool subscribe, GroupSetDef set, long key, CancellationToken cancellation)
@@ -221,7 +250,7 @@ namespace Kenning.Client
             body.Raw(stackalloc[] { (byte)'K', (byte)'E', (byte)'N', (byte)'N' });
             body.Var(Protocol.Version);
             body.Var(0); // Capabilities: this version has none.
-            body.Bytes(Reader.StrictUtf8.GetBytes(options.SessionKind));
+            body.String(options.SessionKind);
             body.Bytes(options.Token.Span);
             body.Bytes(cachedCatalog?.HashBytes);
             body.Bytes(session?.Welcome.ResumeToken);
@@ -239,35 +268,39 @@ namespace Kenning.Client
             owesAck = false;
         }
 
-        private void LoseLink(double now, string why)
+        private void EndLink(Disconnect disconnect)
         {
-            // The grace period runs from the loss, and a failed attempt to come back does not extend it.
-            if (State == ClientState.Online) session!.ExpiresAt = now + session.Welcome.GraceSeconds;
-            EndLink(new Disconnect(DisconnectCause.LinkLost, $"The link was lost: {why}"), keepsSession: session?.Welcome.ResumeToken.Length > 0);
-        }
-
-        private void EndLink(Disconnect disconnect, bool keepsSession, bool saysGoodbye = false)
-        {
+            bool wasOpen = State == ClientState.Open;
             outgoing.Clear();
+            // Without a Goodbye the server would keep the session for the grace period.
+            if (wasOpen && !disconnect.IsLoss && !disconnect.IsFromServer) WriteGoodbye();
             (outgoingWasTaken, owesAck, frames) = (false, false, null);
-            if (saysGoodbye)
+
+            bool retries = options.Reconnect && disconnect.InvitesReconnect;
+            if (retries)
             {
-                if (State == ClientState.Online) session!.Commands.WriteDue(outgoing);
-                body.Begin(ClientMessage.Goodbye);
-                outgoing.Bytes(body.Span);
+                disconnect.RetryDelay = backoff.NextDelay();
+                RetryAt = drivenAt + disconnect.RetryDelay.Value.TotalSeconds;
             }
 
-            State = disconnect.ShouldReconnect ? ClientState.Offline : ClientState.Stopped;
-            LastDisconnect = disconnect;
-            if (keepsSession) Store.MarkStale();
+            (State, LastDisconnect) = (retries ? ClientState.Waiting : ClientState.Stopped, disconnect);
+            // A Close in place of Welcome leaves the resume token unspent.
+            if (retries && (disconnect.IsLoss || !wasOpen) && session?.TrySuspend(drivenAt) == true) Store.MarkStale();
             else EndSession();
             // A handler above may have closed the client, and that report must stay the last.
             if (LastDisconnect == disconnect) callbacks.Raise(Disconnected, disconnect);
         }
 
-        private void ExpireSession(double now)
+        private void WriteGoodbye()
         {
-            if (session != null && now >= session.ExpiresAt) EndSession();
+            if (frames != null) session!.Commands.WriteDue(outgoing);
+            body.Begin(ClientMessage.Goodbye);
+            outgoing.Bytes(body.Span);
+        }
+
+        private void ExpireSession()
+        {
+            if (drivenAt >= session?.ExpiresAt) EndSession();
         }
 
         private void EndSession()
@@ -275,7 +308,7 @@ namespace Kenning.Client
             if (session == null) return;
             session.End();
             session = null;
-            footprint.Drop();
+            footprint.Forget();
             Store.Clear();
             ReportCommands();
             callbacks.Raise(SessionEnded);

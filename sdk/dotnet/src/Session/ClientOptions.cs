@@ -6,8 +6,6 @@ namespace Kenning.Client
     /// <summary>What a client says in its greeting, and how much it will hold. They are copied when the client is made.</summary>
     public class ClientOptions
     {
-        private const int DefaultLimit = 4_194_304;
-
         /// <summary>What the client says it is, such as "player". At most 64 bytes of UTF-8.</summary>
         public string SessionKind { get; set; } = "";
 
@@ -23,14 +21,11 @@ namespace Kenning.Client
         /// <summary>The largest frame to take, up to 1 GiB. A frame is buffered whole.</summary>
         public int MaxFrameBytes { get; set; } = 64 << 20;
 
-        /// <summary>The most entities to hold.</summary>
-        public int MaxEntities { get; set; } = DefaultLimit;
+        /// <summary>The most entities to hold, and likewise the most aggregate counts and complete groups.</summary>
+        public int MaxEntities { get; set; } = 4_194_304;
 
-        /// <summary>The most aggregate counts to hold.</summary>
-        public int MaxTiles { get; set; } = DefaultLimit;
-
-        /// <summary>The most complete groups to hold, in all sets together.</summary>
-        public int MaxGroups { get; set; } = DefaultLimit;
+        /// <summary>Whether to try again, and resume, when a link fails or ends.</summary>
+        public bool Reconnect { get; set; } = true;
 
         internal static void Check(bool holds, string otherwise)
         {
@@ -49,7 +44,7 @@ namespace Kenning.Client
             Check(ExpectedCatalogHash == null || (ExpectedCatalogHash.Length == 16 && ExpectedCatalogHash.All(Uri.IsHexDigit)), "ExpectedCatalogHash must be 16 hex digits.");
             Check(RenderDelayTicks >= 0 && double.IsFinite(RenderDelayTicks), "RenderDelayTicks must be finite and not negative.");
             Check(MaxFrameBytes is > 0 and <= 1 << 30, "MaxFrameBytes must be from 1 to 1 GiB.");
-            Check(MaxEntities >= 0 && MaxTiles >= 0 && MaxGroups >= 0, "MaxEntities, MaxTiles and MaxGroups must not be negative.");
+            Check(MaxEntities >= 0, "MaxEntities must not be negative.");
             var copy = (ClientOptions)MemberwiseClone();
             copy.Token = CheckedToken(Token.Span);
             copy.ExpectedCatalogHash = ExpectedCatalogHash?.ToLowerInvariant();

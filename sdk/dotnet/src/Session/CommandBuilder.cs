@@ -9,6 +9,8 @@ namespace Kenning.Client
     /// <remarks>Keep a builder and <see cref="Clear"/> it, and sending allocates nothing.</remarks>
     public sealed class CommandBuilder
     {
+        private const double Turn = 2 * Math.PI;
+
         private readonly Writer values = new Writer();
         private int field;
         private int elementsLeft;
@@ -68,15 +70,25 @@ namespace Kenning.Client
         public CommandBuilder Quat(Quat value) => Vector(FieldKind.Quat, stackalloc[] { value.X, value.Y, value.Z, value.W });
 
         /// <summary>Adds a string.</summary>
-        public CommandBuilder String(string value) => Capped(FieldKind.String, Reader.StrictUtf8.GetBytes(value));
+        public CommandBuilder String(string value)
+        {
+            CheckCap(FieldKind.String, Reader.StrictUtf8.GetByteCount(value));
+            values.String(value);
+            return Added();
+        }
 
         /// <summary>Adds bytes.</summary>
-        public CommandBuilder Bytes(ReadOnlySpan<byte> value) => Capped(FieldKind.Bytes, value);
+        public CommandBuilder Bytes(ReadOnlySpan<byte> value)
+        {
+            CheckCap(FieldKind.Bytes, value.Length);
+            values.Bytes(value);
+            return Added();
+        }
 
         /// <summary>Starts a list, whose elements are the next <paramref name="count"/> values.</summary>
         public CommandBuilder List(int count)
         {
-            Check((uint)count <= Expect(FieldKind.List).Cap, "is over its cap");
+            CheckCap(FieldKind.List, count);
             values.Var((ulong)count);
             // Added counts the header as one element.
             elementsLeft = count + 1;
@@ -148,12 +160,16 @@ namespace Kenning.Client
                     values.F64(value);
                     break;
                 case FieldKind.Quantized:
-                    Check(value >= type.Min && value <= type.Max, "is out of range");
-                    values.Packed(Nearest((value - type.Min) / (type.Max - type.Min) * (Protocol.Pow2(type.Bits) - 1)), type.Bits);
+                    // A float that stands for an end of the range, such as 0.1f, can lie a hair beyond it.
+                    Check(value >= Math.Min(type.Min, (double)(float)type.Min), "is out of range");
+                    Check(value <= Math.Max(type.Max, (double)(float)type.Max), "is out of range");
+                    double fraction = Math.Clamp((value - type.Min) / (type.Max - type.Min), 0, 1);
+                    values.Packed(Nearest(fraction * (Protocol.Pow2(type.Bits) - 1)), type.Bits);
                     break;
                 case FieldKind.Angle:
-                    double turns = value / (2 * Math.PI);
-                    values.Packed(Nearest((turns - Math.Floor(turns)) * Protocol.Pow2(type.Bits)) % (1UL << type.Bits), type.Bits);
+                    double radians = value % Turn;
+                    double turns = (radians < 0 ? radians + Turn : radians) / Turn;
+                    values.Packed(Nearest(turns * Protocol.Pow2(type.Bits)) % (1UL << type.Bits), type.Bits);
                     break;
                 default:
                     throw WrongType();
@@ -169,12 +185,7 @@ namespace Kenning.Client
             return Added();
         }
 
-        private CommandBuilder Capped(FieldKind kind, ReadOnlySpan<byte> value)
-        {
-            Check(value.Length <= Expect(kind).Cap, "is over its cap");
-            values.Bytes(value);
-            return Added();
-        }
+        private void CheckCap(FieldKind kind, int length) => Check((uint)length <= Expect(kind).Cap, "is over its cap");
 
         private CommandBuilder Added()
         {

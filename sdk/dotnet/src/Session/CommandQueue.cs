@@ -17,6 +17,8 @@ namespace Kenning.Client
 
         public CommandQueue(Queue<CommandResult> settled) => this.settled = settled;
 
+        public long Next => next;
+
         public bool TryAdd(CommandBuilder command, Store store, double drawnTick, uint maxBody, out long sequence)
         {
             sequence = 0;
@@ -47,9 +49,9 @@ namespace Kenning.Client
             }
         }
 
-        public void ResendFrom(long sequence) => nextToSend = Math.Clamp(sequence, oldest, next);
+        public void ResendFrom(long sequence) => nextToSend = Math.Min(nextToSend, Math.Max(sequence, oldest));
 
-        public void Settle(long sequence, CommandOutcome outcome, RefusalReason reason = RefusalReason.None)
+        public void Settle(long sequence, CommandOutcome outcome, Refusal reason = Refusal.None)
         {
             if (!unsettled.Remove(sequence, out Writer? body)) return;
             spare.Push(body);

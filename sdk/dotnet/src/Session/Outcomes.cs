@@ -1,101 +1,7 @@
 namespace Kenning.Client
 {
-    /// <summary>Where a client is in its life.</summary>
-    public enum ClientState
-    {
-        /// <summary>There is no link, and one is wanted.</summary>
-        Offline,
-        /// <summary>A link has begun, and the server has not yet admitted it.</summary>
-        Greeting,
-        /// <summary>A session is open on a link.</summary>
-        Online,
-        /// <summary>The client was closed, or met something that reconnecting would not cure. This is final.</summary>
-        Stopped,
-    }
-
-    /// <summary>Why the server closed a link. A newer server may send other values.</summary>
-    public enum CloseReason : uint
-    {
-        /// <summary>The server did not close it.</summary>
-        None,
-        /// <summary>It speaks another version of the protocol.</summary>
-        VersionMismatch,
-        /// <summary>The application did not admit the session.</summary>
-        Rejected,
-        /// <summary>The handshake took too long. The client reconnects.</summary>
-        HandshakeTimeout,
-        /// <summary>The client sent something malformed.</summary>
-        Malformed,
-        /// <summary>The client kept breaking a limit.</summary>
-        Abuse,
-        /// <summary>Frames went unacknowledged. The client reconnects.</summary>
-        Stalled,
-        /// <summary>The application ended the session.</summary>
-        Kicked,
-        /// <summary>The server has no room. The client reconnects.</summary>
-        Full,
-        /// <summary>The server is shutting down. The client reconnects.</summary>
-        ShuttingDown,
-        /// <summary>There was more reliable data than the session's limit. The client reconnects.</summary>
-        Overflow,
-        /// <summary>The session was resumed on another link.</summary>
-        Replaced,
-    }
-
-    /// <summary>What ended a link.</summary>
-    public enum DisconnectCause
-    {
-        /// <summary>It could not be opened, broke, or was silent for 10 s.</summary>
-        LinkLost,
-        /// <summary>The server closed it: see <see cref="Disconnect.Reason"/>.</summary>
-        ClosedByServer,
-        /// <summary>The application on this side closed it.</summary>
-        ClosedByClient,
-        /// <summary>The two ends speak different versions of the protocol.</summary>
-        VersionMismatch,
-        /// <summary>The catalog is not the expected one, or needs a newer SDK.</summary>
-        SchemaMismatch,
-        /// <summary>The server broke the protocol, or one of the limits in <see cref="ClientOptions"/>.</summary>
-        Malformed,
-    }
-
-    /// <summary>The end of a link.</summary>
-    public sealed class Disconnect
-    {
-        internal Disconnect(DisconnectCause cause, string message, CloseReason reason = CloseReason.None, uint code = 0) =>
-            (Cause, Message, Reason, ApplicationCode) = (cause, message, reason, code);
-
-        /// <summary>What ended it.</summary>
-        public DisconnectCause Cause { get; }
-
-        /// <summary>The same, for a person.</summary>
-        public string Message { get; }
-
-        /// <summary>The server's reason, if it gave one.</summary>
-        public CloseReason Reason { get; }
-
-        /// <summary>The application's code for a rejection or a kick.</summary>
-        public uint ApplicationCode { get; }
-
-        /// <summary>Whether a new link is worth trying. Otherwise the client has stopped.</summary>
-        public bool ShouldReconnect => Cause == DisconnectCause.LinkLost
-            || Reason is CloseReason.HandshakeTimeout or CloseReason.Stalled or CloseReason.Full or CloseReason.ShuttingDown or CloseReason.Overflow;
-
-        /// <inheritdoc/>
-        public override string ToString() => Message;
-
-        internal static Disconnect ReadClose(ref Reader reader)
-        {
-            (var reason, uint code, string explanation) = ((CloseReason)reader.Var32(), reader.Var32(), reader.String());
-            string detail = (code == 0 ? "" : $", code {code}") + (explanation == "" ? "" : $": {explanation}");
-            return reason == CloseReason.VersionMismatch
-                ? new Disconnect(DisconnectCause.VersionMismatch, $"The server does not speak protocol version {Protocol.Version}{detail}", reason, code)
-                : new Disconnect(DisconnectCause.ClosedByServer, $"The server closed the link ({reason}){detail}", reason, code);
-        }
-    }
-
     /// <summary>Why the server turned a command, a request or a footprint away. 100 and above are the application's.</summary>
-    public enum RefusalReason : uint
+    public enum Refusal : uint
     {
         /// <summary>It did not.</summary>
         None,
@@ -114,7 +20,7 @@ namespace Kenning.Client
     }
 
     /// <summary>The server's answer to a subscription request. 100 and above are the application's.</summary>
-    public enum AnswerCode : uint
+    public enum Denial : uint
     {
         /// <summary>It was not refused.</summary>
         None,
@@ -123,7 +29,7 @@ namespace Kenning.Client
         /// <summary>The set is not in the session's profile.</summary>
         NotInProfile,
         /// <summary>The session holds as many groups as it may.</summary>
-        OverGroupLimit,
+        GroupLimit,
         /// <summary>The client unsubscribed before the group was complete.</summary>
         Unsubscribed,
     }
@@ -142,7 +48,7 @@ namespace Kenning.Client
     /// <summary>A settled command.</summary>
     public readonly struct CommandResult
     {
-        internal CommandResult(long sequence, CommandOutcome outcome, RefusalReason reason) => (Sequence, Outcome, Reason) = (sequence, outcome, reason);
+        internal CommandResult(long sequence, CommandOutcome outcome, Refusal reason) => (Sequence, Outcome, Reason) = (sequence, outcome, reason);
 
         /// <summary>The number that it was given when it was sent.</summary>
         public long Sequence { get; }
@@ -151,7 +57,7 @@ namespace Kenning.Client
         public CommandOutcome Outcome { get; }
 
         /// <summary>Why it was refused, if it was.</summary>
-        public RefusalReason Reason { get; }
+        public Refusal Reason { get; }
     }
 
     /// <summary>How a subscription request ended.</summary>
@@ -173,17 +79,17 @@ namespace Kenning.Client
         internal RequestResult(RequestOutcome outcome, uint code = 0)
         {
             Outcome = outcome;
-            Code = outcome == RequestOutcome.Refused ? (AnswerCode)code : AnswerCode.None;
-            Reason = outcome == RequestOutcome.Rejected ? (RefusalReason)code : RefusalReason.None;
+            Code = outcome == RequestOutcome.Refused ? (Denial)code : Denial.None;
+            Reason = outcome == RequestOutcome.Rejected ? (Refusal)code : Refusal.None;
         }
 
         /// <summary>How it ended.</summary>
         public RequestOutcome Outcome { get; }
 
         /// <summary>The answer, if it was refused.</summary>
-        public AnswerCode Code { get; }
+        public Denial Code { get; }
 
         /// <summary>The reason, if it was rejected.</summary>
-        public RefusalReason Reason { get; }
+        public Refusal Reason { get; }
     }
 }

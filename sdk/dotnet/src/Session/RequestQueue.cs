@@ -28,6 +28,8 @@ namespace Kenning.Client
         public RequestQueue(Catalog catalog, double now) =>
             (rate, depth, tokens, refilledAt) = (catalog.RequestsPerSecond, catalog.RequestDepth, catalog.RequestDepth, now);
 
+        public long Next => next;
+
         public Task<RequestResult> Add(bool subscribe, int set, long key, CancellationToken cancellation)
         {
             if (waiting.Count + unsettled.Count == Limit) throw new InvalidOperationException("1,048,576 subscription requests are already unsettled.");
@@ -51,14 +53,14 @@ namespace Kenning.Client
             }
         }
 
-        public void ResendFrom(long sequence) => nextToSend = Math.Clamp(sequence, 1, next);
+        public void ResendFrom(long sequence) => nextToSend = Math.Min(nextToSend, sequence);
 
         public void Answer(long sequence, uint code) =>
             Settle(sequence, new RequestResult(code == 0 ? RequestOutcome.Applied : RequestOutcome.Refused, code));
 
         public void Refuse(long sequence, uint reason, double now)
         {
-            if (reason != (uint)RefusalReason.Rate)
+            if (reason != (uint)Refusal.Rate)
             {
                 Settle(sequence, new RequestResult(RequestOutcome.Rejected, reason));
             }
@@ -66,7 +68,7 @@ namespace Kenning.Client
             {
                 Refill(now);
                 tokens = 0;
-                nextToSend = Math.Min(nextToSend, sequence);
+                ResendFrom(sequence);
             }
         }
 

@@ -22,13 +22,23 @@ namespace Kenning.Client
 
         public RequestQueue Requests { get; }
 
-        /// <summary>When the grace period ends, once the link is lost.</summary>
-        public double ExpiresAt { get; set; }
+        /// <summary>When the grace period ends, while the link is lost.</summary>
+        public double? ExpiresAt { get; private set; }
+
+        /// <summary>Starts the grace period, which failed attempts do not extend. False if there is none.</summary>
+        public bool TrySuspend(double now)
+        {
+            ExpiresAt ??= now + Welcome.GraceSeconds;
+            return Welcome.ResumeToken.Length > 0 && Welcome.GraceSeconds > 0;
+        }
 
         public void Resume(Welcome welcome, double now)
         {
             Protocol.Require(welcome.Catalog == Welcome.Catalog, "a resumed session has another catalog");
-            Welcome = welcome;
+            Protocol.Require(
+                welcome.NextCommand <= Commands.Next && welcome.NextRequest <= Requests.Next,
+                "a resumed session has had commands or requests that were never sent");
+            (Welcome, ExpiresAt) = (welcome, null);
             Clock.Sample(welcome.Tick, now);
             Commands.ResendFrom(welcome.NextCommand);
             Requests.ResendFrom(welcome.NextRequest);
@@ -38,7 +48,7 @@ namespace Kenning.Client
         {
             switch (reply.Kind)
             {
-                case ReplyKind.CommandRefused: Commands.Settle(reply.Sequence, CommandOutcome.Refused, (RefusalReason)reply.Code); break;
+                case ReplyKind.CommandRefused: Commands.Settle(reply.Sequence, CommandOutcome.Refused, (Refusal)reply.Code); break;
                 case ReplyKind.CommandsApplied: Commands.SettleThrough(reply.Sequence, CommandOutcome.Applied); break;
                 case ReplyKind.RequestRefused: Requests.Refuse(reply.Sequence, reply.Code, now); break;
                 case ReplyKind.Answer: Requests.Answer(reply.Sequence, reply.Code); break;

@@ -38,6 +38,9 @@ namespace Kenning.Client
         /// <summary>2 or 3, and 0 while there is no aggregate.</summary>
         public int Axes { get; private set; }
 
+        /// <summary>Whether the last frame brought counts or was a reset.</summary>
+        public bool Changed { get; internal set; }
+
         /// <summary>Every count above 0, in no order. It is valid until the next frame.</summary>
         public ReadOnlySpan<Tile> Tiles => tiles.Span;
 
@@ -53,7 +56,7 @@ namespace Kenning.Client
             if ((reader.U8() & 1) != 0) Clear();
             TileSide = reader.F64();
             Protocol.Require(TileSide > 0, "a tile side is not positive");
-            Axes = reader.Axes();
+            (Axes, Changed) = (reader.Axes(), true);
             while (reader.HasMore)
             {
                 (uint x, uint y, uint z) = (reader.Var32(), reader.Var32(), Axes == 3 ? reader.Var32() : 0);
@@ -83,7 +86,7 @@ namespace Kenning.Client
             }
             else
             {
-                Protocol.Require(tiles.Count < limit, "there are more tiles than MaxTiles allows");
+                Protocol.RequireWithin(tiles.Count + 1L, limit, "tiles (MaxEntities)");
                 places.Put(tile, tiles.Count);
                 tiles.Add(tile);
             }

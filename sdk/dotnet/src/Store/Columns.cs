@@ -42,7 +42,7 @@ namespace Kenning.Client
         private readonly RecordDef record;
         private readonly Column?[] byField;
         private readonly Column[] present;
-        private readonly Column[] changeable;
+        private readonly int[] changeable;
 
         public Columns(RecordDef record, bool ofOwner = false)
         {
@@ -52,15 +52,24 @@ namespace Kenning.Client
                 .Select(field => field.Audience == changes || (!ofOwner && field.Audience == Audience.Enter) ? field.Type.Codec.NewColumn() : null)
                 .ToArray();
             present = byField.OfType<Column>().ToArray();
-            changeable = record.Fields.Where(field => field.Audience == changes).Select(field => byField[field.Index]!).ToArray();
+            changeable = record.Fields.Where(field => field.Audience == changes).Select(field => field.Index).ToArray();
+            PresentFields = record.Fields
+                .Where(field => byField[field.Index] != null)
+                .Aggregate(0UL, (mask, field) => mask | 1UL << field.Index);
         }
 
         public int Count { get; private set; }
 
+        /// <summary>A bit for each field that has a column, by the field's index.</summary>
+        public ulong PresentFields { get; }
+
+        public int Checked(int field) => (uint)field < byField.Length
+            ? field
+            : throw new ArgumentOutOfRangeException(nameof(field), field, $"{record} has {byField.Length} fields.");
+
         public ReadOnlySpan<T> Get<T>(int field)
         {
-            if ((uint)field >= byField.Length) throw new ArgumentOutOfRangeException(nameof(field), field, $"{record} has {byField.Length} fields.");
-            if (byField[field] is Column<T> typed) return typed.Values.Span;
+            if (byField[Checked(field)] is Column<T> typed) return typed.Values.Span;
             FieldDef declared = record.Fields[field];
             throw new ArgumentException(
                 byField[field] is Column other
@@ -82,19 +91,21 @@ namespace Kenning.Client
             return row;
         }
 
-        /// <summary>Reads a mask and the values that it marks. True if it marked every field.</summary>
-        public bool ReadChanges(ref Reader reader, int row)
+        /// <summary>Reads a mask and the values that it marks, and gives a bit for each, by the field's index.</summary>
+        public ulong ReadChanges(ref Reader reader, int row)
         {
             ulong mask = 0;
             for (int shift = 0; shift < changeable.Length; shift += 8) mask |= (ulong)reader.U8() << shift;
-            ulong all = changeable.Length == 64 ? ulong.MaxValue : (1UL << changeable.Length) - 1;
-            Protocol.Require(mask <= all, "a change marks a field that does not exist");
-            for (int i = 0; i < changeable.Length; i++)
+            Protocol.Require(changeable.Length == 64 || mask >> changeable.Length == 0, "a change marks no field");
+            ulong changed = 0;
+            for (int i = 0; mask != 0; i++, mask >>= 1)
             {
-                if ((mask >> i & 1) != 0) changeable[i].Read(ref reader, row);
+                if ((mask & 1) == 0) continue;
+                byField[changeable[i]]!.Read(ref reader, row);
+                changed |= 1UL << changeable[i];
             }
 
-            return mask == all;
+            return changed;
         }
 
         public void SwapRemove(int row)

@@ -3,7 +3,7 @@ namespace Kenning.Client
     /// <summary>Finds entities by id and by serial, and applies the blocks that name them.</summary>
     internal sealed class EntityIndex
     {
-        private readonly Map<long, Entity> byId = new Map<long, Entity>(SeededComparer.Instance);
+        private readonly Map<long, EntityRef> byId = new Map<long, EntityRef>(SeededComparer.Instance);
         private readonly Map<long, uint> idBySerial = new Map<long, uint>(SeededComparer.Instance);
         private readonly int limit;
 
@@ -11,9 +11,9 @@ namespace Kenning.Client
 
         public int Count => byId.Items.Count;
 
-        public bool TryFind(uint id, out Entity entity) => byId.Items.TryGetValue(id, out entity);
+        public bool TryFind(uint id, out EntityRef entity) => byId.Items.TryGetValue(id, out entity);
 
-        public bool TryResolve(long serial, out Entity entity)
+        public bool TryResolve(long serial, out EntityRef entity)
         {
             entity = default;
             return idBySerial.Items.TryGetValue(serial, out uint id) && TryFind(id, out entity);
@@ -26,7 +26,7 @@ namespace Kenning.Client
                 uint id = reader.Var32();
                 Protocol.Require(id < Protocol.IdLimit, "a network id is too large");
                 Protocol.Require(!byId.Items.ContainsKey(id), "an id enters that is already held");
-                Protocol.Require(Count < limit, "there are more entities than MaxEntities allows");
+                Protocol.RequireWithin(Count + 1L, limit, "entities (MaxEntities)");
                 Table table = tables[reader.Below(tables.Length, "an archetype is not in the catalog")];
                 long serial = 0;
                 if (table.Archetype.IsReferable)
@@ -37,7 +37,7 @@ namespace Kenning.Client
                 }
 
                 table.ReadEnter(ref reader, id, serial);
-                byId.Put(id, new Entity(table, table.Count - 1));
+                byId.Put(id, new EntityRef(table, table.Count - 1));
             }
         }
 
@@ -46,7 +46,7 @@ namespace Kenning.Client
             while (reader.HasMore)
             {
                 uint head = reader.Var32();
-                Protocol.Require(TryFind(head >> 3, out Entity entity), "an id is updated that is not held");
+                Protocol.Require(TryFind(head >> 3, out EntityRef entity), "an id is updated that is not held");
                 entity.Table.ReadUpdate(ref reader, entity.Row, head & 3, (head & 4) != 0);
             }
         }
@@ -55,7 +55,7 @@ namespace Kenning.Client
         {
             while (reader.HasMore)
             {
-                Protocol.Require(byId.Items.Remove(reader.Var32(), out Entity place), "an id leaves that is not held");
+                Protocol.Require(byId.Items.Remove(reader.Var32(), out EntityRef place), "an id leaves that is not held");
                 idBySerial.Items.Remove(place.Table.ReferenceTo(place.Row).Serial);
                 place.Table.Remove(place.Row);
                 // The last row has moved into this place.

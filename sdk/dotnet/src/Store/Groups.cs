@@ -41,11 +41,11 @@ namespace Kenning.Client
 
         internal Groups(int limit) => this.limit = limit;
 
-        /// <summary>The last frame's changes, in order and as sent.</summary>
+        /// <summary>The last frame's changes, as they came, harmless ones included.</summary>
         public ReadOnlySpan<GroupChange> Changes => changes.Span;
 
         /// <summary>How often in this session a group was completed that was already complete. That is harmless.</summary>
-        public long RepeatedCompletions { get; internal set; }
+        public long RepeatedCompletions(GroupSetDef set) => StateOf(set).RepeatedCompletions;
 
         /// <summary>Whether every member of a group is held.</summary>
         public bool IsComplete(GroupSetDef set, long key) => StateOf(set).Keys.Items.ContainsKey(key);
@@ -75,11 +75,11 @@ namespace Kenning.Client
         {
             while (reader.HasMore)
             {
-                byte change = reader.U8();
-                SetState state = sets[reader.Below(sets.Length, "a group set is not in the catalog")];
-                ulong value = reader.Var64();
-                if (change == LeftOutChange) state.LeftOut = value;
-                else if (change < LeftOutChange) Apply(state, (GroupChangeKind)change, (long)value);
+                (byte change, uint set, ulong value) = (reader.U8(), reader.Var32(), reader.Var64());
+                if (change > LeftOutChange) continue;
+                Protocol.Require(set < sets.Length, "a group set is not in the catalog");
+                if (change == LeftOutChange) sets[set].LeftOut = value;
+                else Apply(sets[set], (GroupChangeKind)change, (long)value);
             }
         }
 
@@ -102,23 +102,29 @@ namespace Kenning.Client
             foreach (SetState state in sets) state.LeftOut = 0;
         }
 
+        internal void EndSession()
+        {
+            foreach (SetState state in sets) state.RepeatedCompletions = 0;
+        }
+
         private void Apply(SetState state, GroupChangeKind kind, long key)
         {
-            changes.Add(new GroupChange(kind, state.Set, key));
-            state.IsSorted = false;
             if (kind != GroupChangeKind.Complete)
             {
                 if (state.Keys.Items.Remove(key)) completeCount--;
             }
             else if (state.Keys.Items.ContainsKey(key))
             {
-                RepeatedCompletions++;
+                state.RepeatedCompletions++;
             }
             else
             {
-                Protocol.Require(completeCount++ < limit, "there are more complete groups than MaxGroups allows");
+                Protocol.RequireWithin(++completeCount, limit, "complete groups (MaxEntities)");
                 state.Keys.Put(key, true);
             }
+
+            changes.Add(new GroupChange(kind, state.Set, key));
+            state.IsSorted = false;
         }
 
         private SetState StateOf(GroupSetDef set)
@@ -135,6 +141,7 @@ namespace Kenning.Client
             public readonly Growable<long> Sorted = new Growable<long>();
             public bool IsSorted;
             public ulong LeftOut;
+            public long RepeatedCompletions;
 
             public SetState(GroupSetDef set) => Set = set;
         }

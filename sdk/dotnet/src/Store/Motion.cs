@@ -19,6 +19,10 @@ namespace Kenning.Client
         private long changedTick;
         private int fadeTicks;
 
+        public readonly Vec3 Velocity => velocity;
+
+        public readonly long ChangedTick => changedTick;
+
         public readonly Vec3 At(double tick) => start.Plus(velocity, tick - startTick);
 
         public readonly Vec3 DrawnAt(double tick) => At(tick).Plus(gap, Math.Clamp(1 - (tick - (changedTick - 1)) / fadeTicks, 0, 2));
@@ -32,7 +36,7 @@ namespace Kenning.Client
         public void ReadChange(ref Reader reader, int mode, Realm realm, double step, long tick)
         {
             Motion next = ReadNext(ref reader, mode, realm, step, tick);
-            bool isSegment = (mode & Segment) != 0;
+            bool isSegment = !next.velocity.SameAs(default);
             if (next.start.SameAs(start) && next.velocity.SameAs(velocity) && (!isSegment || next.startTick == startTick)) return;
 
             if ((mode & Teleport) == 0) next.gap = DrawnAt(tick - 1).Plus(next.At(tick - 1), -1);

@@ -46,7 +46,7 @@ namespace Kenning.Client
                 2 when realm != null => new Vec3(reader.F32(), reader.F32(), realm.Axes == 3 ? reader.F32() : 0),
                 _ => throw new ProtocolException("an owned position is of an unknown form, or outside any realm"),
             };
-            return columns.ReadChanges(ref reader, 0);
+            return columns.ReadChanges(ref reader, 0) == columns.PresentFields;
         }
     }
 

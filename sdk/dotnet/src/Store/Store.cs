@@ -9,6 +9,8 @@ namespace Kenning.Client
     /// </summary>
     public sealed class Store
     {
+        private const int MaxNotices = 1 << 20;
+
         private readonly EntityIndex entities;
         private readonly OwnedList owned = new OwnedList();
         private readonly EventList events = new EventList();
@@ -17,8 +19,8 @@ namespace Kenning.Client
         internal Store(ClientOptions options)
         {
             entities = new EntityIndex(options.MaxEntities);
-            Aggregate = new Aggregate(options.MaxTiles);
-            Groups = new Groups(options.MaxGroups);
+            Aggregate = new Aggregate(options.MaxEntities);
+            Groups = new Groups(options.MaxEntities);
         }
 
         /// <summary>What the server declared. It is null until the first session opens.</summary>
@@ -73,10 +75,10 @@ namespace Kenning.Client
             tables[(Catalog ?? throw new InvalidOperationException("There are no tables until a session has opened.")).Archetype(archetype).Index];
 
         /// <summary>Finds a held entity by its network id.</summary>
-        public bool TryFind(uint id, out Entity entity) => entities.TryFind(id, out entity);
+        public bool TryFind(uint id, out EntityRef entity) => entities.TryFind(id, out entity);
 
         /// <summary>Finds the entity that a reference names. False while it is not held.</summary>
-        public bool TryResolve(Reference reference, out Entity entity) => entities.TryResolve(reference.Serial, out entity);
+        public bool TryResolve(Reference reference, out EntityRef entity) => entities.TryResolve(reference.Serial, out entity);
 
         internal void Declare(Catalog catalog)
         {
@@ -96,6 +98,7 @@ namespace Kenning.Client
             if (header.IsReset)
             {
                 ClearView();
+                Aggregate.Changed = true;
                 Protocol.Require(blocks.HasMore && (Block)blocks.Var32() == Block.Realm, "a reset does not begin with its realm");
                 var block = new Reader(blocks.Bytes());
                 int axes = block.U8();
@@ -108,6 +111,7 @@ namespace Kenning.Client
                 var type = (Block)blocks.Var32();
                 lacksView &= type != Block.View;
                 ReadBlock(type, new Reader(blocks.Bytes()), catalog, replies);
+                Protocol.RequireWithin(events.Span.Length + replies.Count, MaxNotices, "events and answers in a frame");
             }
 
             Protocol.Require(!lacksView, "a reset has no view");
@@ -125,8 +129,9 @@ namespace Kenning.Client
         {
             ForgetChanges();
             ClearView();
-            (Tick, Epoch, Complete, Realm, View) = (0, 0, false, null, default);
-            (LastApplied, EventsLost, Groups.RepeatedCompletions) = (0, 0, 0);
+            (Tick, Epoch, Complete) = (0, 0, false);
+            (LastApplied, EventsLost) = (0, 0);
+            Groups.EndSession();
         }
 
         private void ReadBlock(Block type, Reader block, Catalog catalog, Growable<Reply> replies)
@@ -157,7 +162,7 @@ namespace Kenning.Client
 
         private void ForgetChanges()
         {
-            WasReset = false;
+            (WasReset, Aggregate.Changed) = (false, false);
             foreach (Table table in tables) table.ForgetChanges();
             events.Clear();
             Groups.ForgetChanges();
@@ -166,6 +171,7 @@ namespace Kenning.Client
         private void ClearView()
         {
             foreach (Table table in tables) table.Clear();
+            (Realm, View) = (null, default);
             entities.Clear();
             owned.Clear();
             Aggregate.Clear();

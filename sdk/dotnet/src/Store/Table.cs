@@ -59,7 +59,7 @@ namespace Kenning.Client
         public ReadOnlySpan<T> Column<T>(string field) => columns.Get<T>(Archetype.Field(field).Index);
 
         /// <summary>The row that has this id, or -1.</summary>
-        public int RowOf(uint id) => store.TryFind(id, out Entity entity) && entity.Table == this ? entity.Row : -1;
+        public int RowOf(uint id) => store.TryFind(id, out EntityRef entity) && entity.Table == this ? entity.Row : -1;
 
         /// <summary>Names a row's entity, for a command. Its serial is 0 unless the archetype is referable.</summary>
         public Reference ReferenceTo(int row) => new Reference(rows[Checked(row)].Serial);
@@ -80,6 +80,25 @@ namespace Kenning.Client
             return store.Realm!.ToWorld(quanta);
         }
 
+        /// <summary>The velocity at which the entity is extrapolated, in the realm's units a second.</summary>
+        /// <exception cref="InvalidOperationException">The archetype has no position.</exception>
+        public Vec3 Velocity(int row)
+        {
+            Vec3 quantaPerTick = MotionOf(row).Velocity;
+            return default(Vec3).Plus(quantaPerTick, store.Realm!.Quantum * store.Catalog!.TicksPerSecond);
+        }
+
+        /// <summary>Whether the last frame brought a value for this field, in an enter or an update.</summary>
+        public bool Changed(int row, int field)
+        {
+            ulong bit = 1UL << columns.Checked(field);
+            return IsListed(row) && (rows[row].ChangedFields & bit) != 0;
+        }
+
+        /// <summary>Whether the last frame brought a new position or velocity, in an enter or an update.</summary>
+        public bool Moved(int row) =>
+            IsListed(row) && Archetype.Position != PositionKind.None && motions[row].ChangedTick == store.Tick;
+
         internal void ReadEnter(ref Reader reader, uint id, long serial)
         {
             if (Archetype.Position != PositionKind.None)
@@ -91,7 +110,14 @@ namespace Kenning.Client
 
             columns.ReadRow(ref reader);
             ids.Add(id);
-            rows.Add(new RowState { Serial = serial, ListedFrame = frame, ListedAt = entered.Count, IsNew = true });
+            rows.Add(new RowState
+            {
+                Serial = serial,
+                ListedFrame = frame,
+                ListedAt = entered.Count,
+                IsNew = true,
+                ChangedFields = columns.PresentFields,
+            });
             entered.Add(id);
         }
 
@@ -104,17 +130,20 @@ namespace Kenning.Client
                 motions[row].ReadChange(ref reader, mode, store.Realm!, store.Realm!.Step(Archetype), store.Tick);
             }
 
-            if (hasFields) columns.ReadChanges(ref reader, row);
             ref RowState state = ref rows[row];
-            if (state.ListedFrame == frame) return;
-            (state.ListedFrame, state.ListedAt, state.IsNew) = (frame, updated.Count, false);
-            updated.Add(ids[row]);
+            if (state.ListedFrame != frame)
+            {
+                (state.ListedFrame, state.ListedAt, state.IsNew, state.ChangedFields) = (frame, updated.Count, false, 0);
+                updated.Add(ids[row]);
+            }
+
+            if (hasFields) state.ChangedFields |= columns.ReadChanges(ref reader, row);
         }
 
         internal void Remove(int row)
         {
             RowState state = rows[row];
-            bool isListed = state.ListedFrame == frame;
+            bool isListed = IsListed(row);
             if (isListed)
             {
                 (state.IsNew ? entered : updated)[state.ListedAt] = Gone;
@@ -163,6 +192,8 @@ namespace Kenning.Client
             list.Truncate(kept);
         }
 
+        private bool IsListed(int row) => rows[Checked(row)].ListedFrame == frame;
+
         private int Checked(int row) =>
             (uint)row < Count ? row : throw new ArgumentOutOfRangeException(nameof(row), row, $"{Archetype} has {Count} rows.");
 
@@ -178,15 +209,16 @@ namespace Kenning.Client
 
             // The frame in which the row last joined Entered (if IsNew) or Updated, and its place in that list.
             public long ListedFrame;
+            public ulong ChangedFields;
             public int ListedAt;
             public bool IsNew;
         }
     }
 
     /// <summary>Where a held entity is stored. It is valid until the next frame.</summary>
-    public readonly struct Entity
+    public readonly struct EntityRef
     {
-        internal Entity(Table table, int row) => (Table, Row) = (table, row);
+        internal EntityRef(Table table, int row) => (Table, Row) = (table, row);
 
         /// <summary>Its archetype's table.</summary>
         public Table Table { get; }

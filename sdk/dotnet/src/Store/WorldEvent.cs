@@ -22,7 +22,7 @@ namespace Kenning.Client
         public T Get<T>(string field) => Get<T>(Kind.Field(field).Index);
     }
 
-    /// <summary>One frame's events, in order. The frame's size bounds them.</summary>
+    /// <summary>One frame's events, in order.</summary>
     internal sealed class EventList
     {
         private readonly Growable<WorldEvent> events = new Growable<WorldEvent>();

@@ -31,12 +31,14 @@ namespace Kenning.Client
     internal sealed class FrameStream
     {
         private readonly Growable<byte> pieces = new Growable<byte>();
-        private readonly long maxBytes;
+        private readonly uint serverLimit;
+        private readonly int ownLimit;
         private bool isBetweenParts;
         private long tick;
         private byte? epoch;
 
-        public FrameStream(long welcomeTick, long maxBytes) => (tick, this.maxBytes) = (welcomeTick, maxBytes);
+        public FrameStream(long welcomeTick, uint serverLimit, int ownLimit) =>
+            (tick, this.serverLimit, this.ownLimit) = (welcomeTick, serverLimit, ownLimit);
 
         /// <summary>Adds a piece, and gives all of the frame's pieces so far.</summary>
         public ReadOnlySpan<byte> Join(ReadOnlySpan<byte> piece, bool isLast)
@@ -62,6 +64,10 @@ namespace Kenning.Client
             return header;
         }
 
-        private void RequireFits(long bytes) => Protocol.Require(bytes <= maxBytes, "a frame is over the server's own limit or MaxFrameBytes");
+        private void RequireFits(long bytes)
+        {
+            Protocol.Require(bytes <= serverLimit, "a frame is larger than Welcome allows");
+            Protocol.RequireWithin(bytes, ownLimit, "bytes in a frame (MaxFrameBytes)");
+        }
     }
 }

@@ -23,6 +23,13 @@ namespace Kenning.Client
         {
             if (!holds) throw new ProtocolException(otherwise);
         }
+
+        /// <summary>For a limit that is this client's own, and not the protocol's.</summary>
+        public static void RequireWithin(long amount, int limit, string what)
+        {
+            if (amount <= limit) return;
+            throw new ProtocolException(DisconnectCause.Limit, $"The server passed the limit of {limit} {what}.");
+        }
     }
 
     internal enum ClientMessage : byte { Hello = 1, Ack, Command, Request, Footprint, Goodbye }

@@ -15,18 +15,9 @@ namespace Kenning.Client
         public readonly long NextCommand;
         public readonly long NextRequest;
 
-        /// <summary>Reads a Welcome. <paramref name="offered"/> is the catalog that Hello named.</summary>
+        /// <summary>Reads what follows the version. <paramref name="offered"/> is the catalog that Hello named.</summary>
         public Welcome(ref Reader reader, Catalog? offered)
         {
-            // Nothing after the version can be trusted to have this layout until the version is known.
-            uint version = reader.Var32();
-            if (version != Protocol.Version)
-            {
-                throw new ProtocolException(
-                    DisconnectCause.VersionMismatch,
-                    $"The server speaks protocol version {version} and this client speaks {Protocol.Version}. Update the older one.");
-            }
-
             reader.Var64(); // Capabilities: none were offered.
             IsResumed = (reader.U8() & 1) != 0;
             Tick = reader.Var53();
@@ -38,9 +29,20 @@ namespace Kenning.Client
             (MaxClientBody, MaxFrame) = (reader.Var32(), reader.Var32());
             (NextCommand, NextRequest) = (reader.Var53(), reader.Var53());
 
-            Catalog? known = offered != null && hash.SequenceEqual(offered.HashBytes) ? offered : null;
-            Catalog? sent = sections.IsEmpty ? null : new Catalog(hash, sections);
-            Catalog = known ?? sent ?? throw new ProtocolException("the catalog is left out, but the client does not have it");
+            // Keeping the same object keeps the application's tables and declarations valid.
+            if (offered?.Matches(hash, sections) == true) Catalog = offered;
+            else if (!sections.IsEmpty) Catalog = new Catalog(hash, sections);
+            else throw new ProtocolException("the catalog is left out, but the client does not have it");
+        }
+
+        /// <summary>Nothing after the version has a known layout unless the version is ours.</summary>
+        public static void ReadVersion(ref Reader reader)
+        {
+            uint version = reader.Var32();
+            if (version == Protocol.Version) return;
+            throw new ProtocolException(
+                DisconnectCause.VersionMismatch,
+                $"The server speaks protocol version {version} and this client {Protocol.Version}. Update the older.");
         }
     }
 }

@@ -42,6 +42,13 @@ namespace Kenning.Client
             U8((byte)value);
         }
 
+        public void String(string value)
+        {
+            int length = Reader.StrictUtf8.GetByteCount(value);
+            Var((ulong)length);
+            if (length > 0) Reader.StrictUtf8.GetBytes(value.AsSpan(), bytes.Extend(length));
+        }
+
         public void Raw(ReadOnlySpan<byte> value) => bytes.Append(value);
 
         /// <summary>A length and then the bytes, which is also how a body becomes a message.</summary>

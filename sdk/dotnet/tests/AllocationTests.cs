@@ -1,0 +1,124 @@
+using System;
+using System.Linq;
+using System.Threading;
+using Harbor;
+using static Kenning.Client.Tests.Wire;
+using static Kenning.Client.Tests.World;
+
+namespace Kenning.Client.Tests
+{
+    internal static class AllocationTests
+    {
+        private const int Ships = 200, Warmup = 300, Measured = 500;
+
+        public static void ASteadyFrameAllocatesNothing()
+        {
+            ClientCore client = Opened(Fleet());
+            var (game, frames) = (new Game(client.Store), Frames());
+            client.FrameApplied += game.Read;
+            long bytes = Allocated(GC.GetAllocatedBytesForCurrentThread, index =>
+            {
+                double now = index / 10.0;
+                client.TrySend(game.Command(), now, out _);
+                client.SetFootprint(game.Camera);
+                client.Receive(frames[index].AsSpan(0, 100), now);
+                client.Receive(frames[index].AsSpan(100), now);
+                client.Update(now);
+                game.Draw(client.RenderTick(now));
+                client.TakeOutgoing(now);
+            });
+            Check.Equal((0L, Warmup + Measured), (bytes, game.Frames));
+        }
+
+        public static void ASteadyPollAllocatesNothingOnItsThread(string scheme) =>
+            Check.Equal(0, AllocatedOver(scheme, GC.GetAllocatedBytesForCurrentThread));
+
+        public static void TheSocketThreadsAllocateNothingForAFrame()
+        {
+            // Only .NET can count for the whole process. The margin is for the runtime's own threads.
+            if (Check.IsMono) return;
+            var total = (Func<bool, long>)typeof(GC).GetMethod("GetTotalAllocatedBytes").CreateDelegate(typeof(Func<bool, long>));
+            foreach (string scheme in new[] { "tcp", "ws" })
+            {
+                long bytes = AllocatedOver(scheme, () => total(true));
+                Check.That(bytes < 8 * Measured, $"{bytes} bytes over {scheme} in {Measured} frames");
+            }
+        }
+
+        private static long AllocatedOver(string scheme, Func<long> meter)
+        {
+            using var server = new MockServer(scheme);
+            using Connection client = server.Connect();
+            server.Open(Fleet());
+            var (game, frames) = (new Game(client.Store), Frames().Select(server.Wrap).ToArray());
+            client.FrameApplied += game.Read;
+            return Allocated(meter, index =>
+            {
+                client.TrySend(game.Command(), out _);
+                server.SendRaw(frames[index]);
+                for (; game.Frames <= index; Thread.Yield()) client.Poll();
+                game.Draw(client.RenderTick);
+                server.Discard();
+            });
+        }
+
+        private static long Allocated(Func<long> meter, Action<int> frame)
+        {
+            for (int index = 0; index < Warmup; index++) frame(index);
+            long before = meter();
+            for (int index = Warmup; index < Warmup + Measured; index++) frame(index);
+            long bytes = meter() - before;
+
+            before = meter();
+            GC.KeepAlive(new byte[100]);
+            Check.That(meter() > before, "the meter sees nothing");
+            return bytes;
+        }
+
+        private static byte[] Fleet() => Join(Tagged(Enters, Enumerable.Range(0, Ships).Select(id => Ship(id))), Tagged(Enters, Var(1000), 0, 5UL));
+
+        // Every ship turns and changes its hull and cargo. A listing comes and goes, and every other kind of block is there.
+        private static byte[][] Frames()
+        {
+            byte[] updates = Tagged(Updates, Enumerable.Range(0, Ships).Select(id =>
+                Join(Var(id * 8 + 4 + 2), 1000 % 256, 2000 % 256, Zig(id), Zig(-id), 0b101, (ushort)id, Sized(1, 2, 3))));
+            return Enumerable.Range(0, Warmup + Measured).Select(index => Frame(
+                updates,
+                Tagged(Leaves, Var(1000 + index)),
+                Tagged(Enters, Var(1001 + index), 0, 5UL),
+                Tagged(Owner, Var(index + 1), 1, 1, 1, 1, 1, 1000.0, 2000.0, 1, 0.5f),
+                Tagged(Event, 0, (ushort)3),
+                Tagged(Group, 0, 0, Var(index + 2), 2, 0, Var(index + 1)),
+                Tagged(Tiles, index % 2, 256.0, 2, index % 4, 1, 1, index % 3))).ToArray();
+        }
+
+        private sealed class Game
+        {
+            private readonly ShipTable ships;
+            private readonly SteerCommand steer;
+            private double sum;
+
+            public Game(Store store) => (ships, steer) = (new ShipTable(store), new SteerCommand(store.Catalog!));
+
+            public Vec3[] Camera { get; } = { new Vec3(0, 0, 0), new Vec3(9, 0, 0), new Vec3(0, 9, 0) };
+
+            public int Frames { get; private set; }
+
+            public CommandBuilder Command() => steer.With(new Vec2(sum % 10, 1), "onwards");
+
+            public void Read(Store store)
+            {
+                Frames++;
+                foreach (uint id in ships.Table.Updated) sum += ships.Hull[ships.Table.RowOf(id)];
+                sum += store.Table("ship").Column<ReadOnlyMemory<byte>>("cargo")[0].Span[2];
+                sum += store.Events[0].Get<ushort>("damage") + store.Owned[0].Get<float>("fuel");
+                sum += store.Groups.Complete(Sellers(store))[0] + store.Aggregate.Tiles.Length;
+            }
+
+            public void Draw(double tick)
+            {
+                for (int row = 0; row < ships.Table.Count; row++) sum += ships.Table.DrawnPosition(row, tick).X;
+            }
+        }
+    }
+}

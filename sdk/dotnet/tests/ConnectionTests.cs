@@ -1,0 +1,238 @@
+using System;
+using System.Collections.Generic;
+using System.IO;
+using System.Linq;
+using System.Net;
+using System.Net.Sockets;
+using System.Threading;
+using System.Threading.Tasks;
+using static Kenning.Client.Tests.Wire;
+using static Kenning.Client.Tests.World;
+
+namespace Kenning.Client.Tests
+{
+    internal static class ConnectionTests
+    {
+        public static void FramesAreAppliedOnlyInAPollAndOnItsThread(string scheme)
+        {
+            using var server = new MockServer(scheme);
+            using Connection client = server.Connect();
+            var threads = new List<Thread>();
+            client.FrameApplied += _ => threads.Add(Thread.CurrentThread);
+            server.Open(Tagged(Enters, Ship(7)));
+
+            byte[] frame = Frame(Tagged(Updates, HullUpdate(7, 55)));
+            foreach (byte piece in frame) server.Send((int)piece);
+            SpinWait.SpinUntil(() => client.BufferedBytes == frame.Length);
+            Check.Equal(101, client.Store.Tick);
+            client.Poll();
+            Check.Equal(55, client.Store.Table("ship").Column<ushort>("hull")[0]);
+            Check.Same(new[] { Thread.CurrentThread, Thread.CurrentThread }, threads);
+            Check.Equal(Ack(102), server.Read());
+        }
+
+        public static void ALostLinkIsResumedAndWhatTheServerMissedIsSentAgain(string scheme)
+        {
+            using var server = new MockServer(scheme);
+            using Connection client = server.Connect();
+            var (welcomes, settled) = (new List<bool>(), new List<(long, CommandOutcome)>());
+            client.Welcomed += welcomes.Add;
+            client.CommandSettled += result => settled.Add((result.Sequence, result.Outcome));
+            server.Open(Tagged(Enters, Ship(7)));
+            client.TrySend(Steer(client.Store, "arrives"), out _);
+            client.TrySend(Steer(client.Store, new string('x', 8000)), out _);
+            Task<RequestResult> request = client.SubscribeAsync(Sellers(client.Store), 9);
+            string?[] sent = { server.Read(), server.Read(), server.Read() };
+
+            server.HangUp();
+            server.Until(() => client.State == ClientState.Waiting);
+            Check.Equal((DisconnectCause.Lost, 1, false), (client.LastDisconnect!.Cause, client.Store.Count, client.Store.Complete));
+            Check.Equal(Hello(cached: true, token: 1, tick: 101), server.Accept());
+            server.Send(Welcome(resumed: true, withCatalog: false, token: 2, nextCommand: 2));
+            Check.Same(sent.Skip(1), new[] { server.Read(), server.Read() });
+
+            server.Send(Reset(Tagged(Owner, 2, 0), Tagged(Answer, 1, 104)));
+            server.Until(() => request.IsCompleted);
+            Check.Equal((RequestOutcome.Refused, 104u), (request.Result.Outcome, (uint)request.Result.Code));
+            Check.Same(new[] { (1L, CommandOutcome.Applied), (2L, CommandOutcome.Applied) }, settled);
+            Check.Same(new[] { false, true }, welcomes);
+
+            server.HangUp();
+            Check.Equal(Hello(cached: true, token: 2, tick: 101), server.Accept());
+        }
+
+        public static void AShutdownLeadsToANewSessionThatInheritsNothing(string scheme)
+        {
+            using var server = new MockServer(scheme);
+            using Connection client = server.Connect();
+            server.Open(Tagged(Enters, Ship(7)));
+            Task<RequestResult> request = client.SubscribeAsync(Sellers(client.Store), 9);
+            server.Send(Close(CloseReason.Shutdown));
+
+            Check.Equal(Hello(cached: true), server.Accept());
+            Check.Equal((RequestOutcome.Dropped, 0), (request.Result.Outcome, client.Store.Count));
+            server.Send(Welcome(withCatalog: false), Reset());
+            Check.Equal(Ack(101), server.Read());
+            _ = client.SubscribeAsync(Sellers(client.Store), 4);
+            Check.Equal(Subscribe(1, 4), server.Read());
+        }
+
+        public static void ACloseJustBeforeTheHangUpIsStillHeard(string scheme)
+        {
+            using var server = new MockServer(scheme);
+            using Connection client = server.Connect();
+            server.Accept();
+            server.Send(Close(CloseReason.Rejected, 401, "bad token"));
+            server.HangUp();
+            server.Until(() => client.LastDisconnect != null);
+            Disconnect end = client.LastDisconnect!;
+            Check.Equal((CloseReason.Rejected, 401u, "bad token"), (end.Reason, end.Code, end.Explanation));
+            Check.Equal((ClientState.Stopped, (TimeSpan?)null), (client.State, end.RetryDelay));
+        }
+
+        public static void MalformedInputEmptiesTheStoreAndEndsTheSession(string scheme)
+        {
+            using var server = new MockServer(scheme);
+            using Connection client = server.Connect();
+            server.Open(Tagged(Enters, Ship(7)));
+            server.Send(Frame(Tagged(Leaves, 8)));
+            Check.Same(new[] { Hex(6), null }, new[] { server.Read(), server.Read() });
+            Check.Equal((ClientState.Stopped, 0), (client.State, client.Store.Count));
+            Check.Contains("an id leaves that is not held", client.LastDisconnect!.Message);
+        }
+
+        public static void DisposingSendsTheLastCommandAndAGoodbye(string scheme)
+        {
+            using var server = new MockServer(scheme);
+            Connection client = server.Connect();
+            server.Open();
+            client.TrySend(Steer(client.Store, "farewell"), out _);
+            client.Dispose();
+            client.Dispose();
+            Check.Contains(Hex("farewell"), server.Read()!);
+            Check.Same(new[] { Hex(6), null }, new[] { server.Read(), server.Read() });
+            Check.Equal(DisconnectCause.Left, client.LastDisconnect!.Cause);
+        }
+
+        public static void InputWaitsWithinItsLimitAndNoneIsLost(string scheme)
+        {
+            using var server = new MockServer(scheme);
+            using Connection client = server.Connect(new ConnectionOptions { MaxBufferedBytes = 1000 });
+            server.Open();
+            server.Send(Enumerable.Range(0, 500).Select(id => Frame(Tagged(Enters, Ship(id)))));
+            SpinWait.SpinUntil(() => client.BufferedBytes >= 1000);
+            server.Until(() =>
+            {
+                Check.That(client.BufferedBytes <= 1000);
+                return client.Store.Count == 500;
+            });
+        }
+
+        public static void AnAddressWithNoServerIsTriedAgainLater(string scheme)
+        {
+            // Bound but not listening, so the port is ours and refuses.
+            using var unheard = new Socket(AddressFamily.InterNetwork, SocketType.Stream, ProtocolType.Tcp);
+            unheard.Bind(new IPEndPoint(IPAddress.Loopback, 0));
+            using var client = new Connection(new Uri($"{scheme}://{unheard.LocalEndPoint}"));
+            var ends = new List<Disconnect>();
+            client.Disconnected += ends.Add;
+            for (; ends.Count < 2; Thread.Sleep(1)) client.Poll();
+            Check.That(ends.All(end => end.Cause == DisconnectCause.ConnectFailed && end.RetryDelay != null));
+            Check.Contains($"{unheard.LocalEndPoint}", ends[0].Message);
+        }
+
+        public static void AHostIsFoundByName(string scheme)
+        {
+            using var server = new MockServer(scheme);
+            using var client = new Connection(new UriBuilder(server.Address) { Host = "localhost" }.Uri);
+            server.Polled = client;
+            Check.Equal(Hello(), server.Accept());
+        }
+
+        public static void RunAsyncPollsUntilItIsCancelledOrTheClientStops(string scheme)
+        {
+            using var server = new MockServer(scheme);
+            using var client = new Connection(server.Address);
+            using var cancellation = new CancellationTokenSource();
+            Task<Disconnect> run = client.RunAsync(cancellation.Token);
+            server.Open();
+            Task<RequestResult> request = client.SubscribeAsync(Sellers(client.Store), 9);
+            Check.Equal(Subscribe(1, 9), server.Read());
+            server.Send(Frame(Tagged(Group, 0, 0, 9), Tagged(Answer, 1, 0)));
+            Check.Equal(RequestOutcome.Applied, request.Result.Outcome);
+
+            cancellation.Cancel();
+            Check.Throws<OperationCanceledException>("", () => run.GetAwaiter().GetResult());
+            Check.That(client.State == ClientState.Open && client.Store.Groups.IsComplete(Sellers(client.Store), 9));
+            server.Send(Close(CloseReason.Kicked, 3));
+            Check.Equal(CloseReason.Kicked, client.RunAsync().Result.Reason);
+        }
+
+        public static void CommandsFromManyThreadsGoInSequence(string scheme)
+        {
+            using var server = new MockServer(scheme);
+            using Connection client = server.Connect();
+            server.Open();
+            Task senders = Task.Run(() => Parallel.For(0, 120, _ => Check.That(client.TrySend(Steer(client.Store), out long _))));
+            for (int sequence = 1; sequence <= 120; sequence++) Check.Equal(Hex(3, sequence), server.Read()!.Substring(0, 4));
+            senders.Wait();
+        }
+
+        public static void AWebSocketServerThatSendsTextIsNamedAsTheWrongKind()
+        {
+            using var server = new MockServer("ws");
+            using Connection client = server.Connect(new ConnectionOptions { Reconnect = false });
+            server.Accept();
+            server.SendRaw(Join(0x81, "hello"));
+            server.Until(() => client.State == ClientState.Stopped);
+            Check.Contains("no Kenning server", client.LastDisconnect!.Message);
+        }
+
+        public static void ASecureAddressNeverFallsBackToPlainText()
+        {
+            using var server = new MockServer("wss");
+            using Connection client = server.Connect(new ConnectionOptions { Reconnect = false });
+            const int TlsHandshake = 0x16;
+            Check.Equal(TlsHandshake, server.AcceptFirstByte());
+            server.HangUp();
+            server.Until(() => client.State == ClientState.Stopped);
+            Check.Equal(DisconnectCause.ConnectFailed, client.LastDisconnect!.Cause);
+        }
+
+        public static void TheCatalogIsKeptBetweenRunsUnlessItsFileIsDamaged()
+        {
+            string directory = Path.Combine(Path.GetTempPath(), Path.GetRandomFileName());
+            string file = Path.Combine(directory, "catalog");
+            void Run(bool cached)
+            {
+                using var server = new MockServer("tcp");
+                using Connection client = server.Connect(new ConnectionOptions { CatalogCache = new FileCatalogCache(file) });
+                Check.Equal(Hello(cached), server.Accept());
+                server.Send(Welcome(withCatalog: !cached), Reset(Tagged(Enters, Ship(7))));
+                server.Until(() => client.Store.Count == 1);
+            }
+
+            Run(cached: false);
+            Run(cached: true);
+            byte[] saved = File.ReadAllBytes(file);
+            saved[20] ^= 1;
+            File.WriteAllBytes(file, saved);
+            Run(cached: false);
+            Run(cached: true);
+            Directory.Delete(directory, recursive: true);
+        }
+
+        public static void BadSettingsAreRefusedAtOnce()
+        {
+            foreach (string address in new[] { "http://127.0.0.1:1", "tcp://127.0.0.1" })
+            {
+                Check.Throws<ArgumentException>("tcp://host:port", () => new Connection(new Uri(address)));
+            }
+
+            Check.Throws<ArgumentException>("SessionKind", () => new ClientCore(new ClientOptions { SessionKind = new string('é', 33) }));
+            Check.Throws<ArgumentException>("Token", () => new ClientCore(new ClientOptions { Token = new byte[4097] }));
+            Check.Throws<ArgumentException>("16 hex", () => new ClientCore(new ClientOptions { ExpectedCatalogHash = "abc" }));
+            Check.Throws<ArgumentException>("finite", () => new ClientCore().Update(double.NaN));
+        }
+    }
+}

@@ -1,0 +1,82 @@
+using System.Linq;
+using System.Text;
+using static Kenning.Client.Tests.Wire;
+
+namespace Kenning.Client.Tests
+{
+    /// <summary>A small world's catalog, and the messages that its server and clients would send.</summary>
+    internal static class World
+    {
+        public const int Updates = 2, Leaves = 3, Enters = 4, Owner = 6, Event = 7, Refused = 9, Answer = 10, Group = 11, Tiles = 12;
+
+        public static readonly byte[] Hash = { 1, 2, 3, 4, 5, 6, 7, 0xab };
+
+        // 10 ticks a second; 5 requests a second, 5 deep.
+        public static readonly byte[] Sections = Join(
+            Tagged(1, 10, 5, 5, 8),
+            Tagged(3, "listing", 0, 0, 1, "seller", 0, Tagged(5)),
+            Tagged(
+                3, "ship", 2, 1, 7,
+                "name", 1, Tagged(21, 16),
+                "hull", 0, Tagged(3),
+                "fuel", 2, Tagged(13),
+                "stance", 0, Tagged(20, 2, "calm", "hostile"),
+                "cargo", 0, Tagged(23, 8, Tagged(2)),
+                "target", 0, Tagged(24),
+                "secret", 3, Tagged(2)),
+            Tagged(5, "steer", 20.0, 2, "to", 0, Tagged(17, Tagged(13)), "note", 0, Tagged(21, Var(9000))),
+            Tagged(5, "trim", 20.0, 2, "flaps", 0, Tagged(15, 0.0, 0.1, 8), "weights", 0, Tagged(23, 2, Tagged(12))),
+            Tagged(7, "hit", 1, 1, "damage", 0, Tagged(3)),
+            Tagged(9, "sellers", 1, 2, 1, 0, 0),
+            Tagged(13, "player"));
+
+        /// <summary>Opens a reset: a flat realm of 16 bits whose quantum and step are 1, and a Sphere.</summary>
+        public static readonly byte[] RealmAndView =
+            Join(Tagged(1, 2, 1, 0, 0, 16, 0.0, 0.0, 65536.0, 65536.0, 64.0, 0, 0), Tagged(5, 1, 2, 192.0, 208.0, 0));
+
+        public static byte[] Token(int number) => Enumerable.Repeat((byte)number, 16).ToArray();
+
+        public static byte[] Welcome(bool resumed = false, bool withCatalog = true, int token = 1, int nextCommand = 1, int nextRequest = 1) =>
+            Sized(
+                1, 1, 0, resumed ? 1 : 0, 100, Hash, withCatalog ? Sized(Sections) : Sized(), Sized(Token(token)),
+                Var(60_000), Var(8192), Var(1 << 26), Var(nextCommand), Var(nextRequest));
+
+        public static byte[] Reset(params object[] blocks) => Sized(128 + 1 + 2, 1, 1, RealmAndView, Join(blocks));
+
+        public static byte[] Frame(params object[] blocks) => Sized(128 + 2, 1, 1, Join(blocks));
+
+        public static byte[] Close(CloseReason reason, int code = 0, string why = "") => Sized(3, (int)reason, Var(code), why);
+
+        /// <summary>An enter record of a hostile ship at (1000, 2000), whose serial is its id + 1.</summary>
+        public static byte[] Ship(long id, int hull = 100) =>
+            Join(Var(id), 1, Var(id + 1), 4, (ushort)1000, (ushort)2000, "Petrel", (ushort)hull, 1, Sized(7, 8), 0);
+
+        public static byte[] HullUpdate(long id, int hull) => Join(Var(id * 8 + 4), 1, (ushort)hull);
+
+        public static string Hello(bool cached = false, int token = 0, int tick = 0) =>
+            Hex(1, Encoding.ASCII.GetBytes("KENN"), 1, 0, "", "", cached ? Sized(Hash) : Sized(), token > 0 ? Sized(Token(token)) : Sized(), tick);
+
+        public static string Ack(int tick) => Hex(2, 1, Var(tick));
+
+        public static string Subscribe(int sequence, int key) => Hex(4, sequence, 1, 0, key);
+
+        public static CommandBuilder Steer(Store store, string note = "go") =>
+            new CommandBuilder(store.Catalog!.Command("steer")).Vec2(new Vec2(1, 2)).String(note);
+
+        public static GroupSetDef Sellers(Store store) => store.Catalog!.GroupSet("sellers");
+
+        /// <summary>A client that was welcomed at time 0 and has applied a reset, of tick 101, with these blocks.</summary>
+        public static ClientCore Opened(params object[] blocks)
+        {
+            var client = new ClientCore();
+            client.LinkOpened(0);
+            client.Receive(Join(Welcome(), Reset(blocks)), 0);
+            Check.That(client.State == ClientState.Open, $"{client.LastDisconnect}");
+            client.TakeOutgoing(0);
+            return client;
+        }
+
+        public static string[] Sent(this ClientCore client, double now) =>
+            Bodies(client.TakeOutgoing(now).ToArray()).Select(body => Hex(body)).ToArray();
+    }
+}

@@ -1,0 +1,163 @@
+using System;
+using System.Collections.Generic;
+using System.Linq;
+using static Kenning.Client.Tests.Spelling;
+
+namespace Kenning.Client.Tests
+{
+    /// <summary>The output lines that describe a store.</summary>
+    internal static class Report
+    {
+        public static IEnumerable<string> Frame(Store store)
+        {
+            yield return $"frame {store.Tick}" + (store.WasReset ? " reset" : "");
+            foreach (Table table in store.Tables.ToArray())
+            {
+                if (!table.Entered.IsEmpty) yield return $"entered {table.Archetype}{Words(table.Entered.ToArray())}";
+                if (!table.Updated.IsEmpty) yield return $"updated {table.Archetype}{Words(table.Updated.ToArray())}";
+                if (!table.Left.IsEmpty) yield return $"left {table.Archetype}{Words(table.Left.ToArray())}";
+            }
+
+            foreach (GroupChange change in store.Groups.Changes.ToArray().OrderBy(change => change.Set.Index))
+            {
+                yield return $"group {change.Set} {Lower(change.Kind)} {Key(change.Set, change.Key)}";
+            }
+
+            foreach (WorldEvent happened in store.Events.ToArray())
+            {
+                IFields values = new EventFields(happened);
+                yield return $"event {happened.Kind}{Words(happened.Kind.Fields.Select(field => Value(values, field)))}";
+            }
+        }
+
+        public static IEnumerable<string> Dump(Store store)
+        {
+            IReadOnlyList<GroupSetDef> sets = store.Catalog?.GroupSets ?? new GroupSetDef[0];
+            yield return $"store tick={store.Tick} complete={Bit(store.Complete)} applied={store.LastApplied} "
+                + $"lost={store.EventsLost} repeats={sets.Sum(store.Groups.RepeatedCompletions)}";
+            if (store.Realm is Realm realm)
+            {
+                yield return $"realm {realm.Id} {realm.Kind ?? "-"} {realm.Tag} {realm.Bits} "
+                    + $"{Place(store, realm.Min)} {Place(store, realm.Max)} {Real(realm.CellSide)}";
+            }
+
+            View view = store.View;
+            if (store.Tick != 0)
+            {
+                yield return $"view {view.Profile ?? "-"} {(int)view.Observer} "
+                    + $"{Real(view.Radius)} {Real(view.LeaveRadius)} {view.DetailLevel}";
+            }
+
+            foreach (EntityRef entity in Entities(store))
+            {
+                (Table table, int row) = (entity.Table, entity.Row);
+                string place = Place(store, IsPositioned(entity) ? table.Position(row, store.Tick) : null);
+                yield return $"entity {entity.Id} {table.Archetype} {table.ReferenceTo(row).Serial} {place}"
+                    + Named(new RowFields(entity), table.Archetype.Fields.Where(field => field.Audience <= Audience.Enter));
+            }
+
+            foreach (OwnedEntity owned in store.Owned.ToArray())
+            {
+                yield return $"owned {owned.Reference.Serial} {owned.Archetype} {owned.Id?.ToString() ?? "-"} "
+                    + Place(store, owned.Position)
+                    + Named(new OwnedFields(owned), owned.Archetype.Fields.Where(field => field.Audience == Audience.Owner));
+            }
+
+            Aggregate aggregate = store.Aggregate;
+            if (!aggregate.Tiles.IsEmpty) yield return $"aggregate {Real(aggregate.TileSide)} {aggregate.Axes}";
+            foreach (Tile tile in aggregate.Tiles.ToArray().OrderBy(tile => (tile.X, tile.Y, tile.Z, tile.Archetype.Index)))
+            {
+                Check.Equal(tile.Count, aggregate.Count(tile.Archetype, tile.X, tile.Y, tile.Z));
+                yield return $"tile {tile.X} {tile.Y} {tile.Z} {tile.Archetype} {tile.Count}";
+            }
+
+            foreach (GroupSetDef set in sets)
+            {
+                long[] keys = store.Groups.Complete(set).ToArray();
+                Check.That(keys.All(key => store.Groups.IsComplete(set, key)));
+                if (keys.Length > 0) yield return $"complete {set}{Words(keys.Select(key => Key(set, key)))}";
+                if (store.Groups.LeftOut(set) > 0) yield return $"left-out {set} {store.Groups.LeftOut(set)}";
+            }
+        }
+
+        public static IEnumerable<string> Draw(Store store, double tick) =>
+            from entity in Entities(store).Where(IsPositioned)
+            let drawn = entity.Table.DrawnPosition(entity.Row, tick)
+            select $"at {entity.Id} {Place(store, entity.Table.Position(entity.Row, tick))}"
+                + FormattableString.Invariant($" ~{drawn.X:R} ~{drawn.Y:R} ~{drawn.Z:R}");
+
+        public static IEnumerable<string> Declared(Catalog catalog) => new[]
+        {
+            new[] { $"world {catalog.TicksPerSecond} {catalog.RequestsPerSecond} {catalog.RequestDepth} {catalog.GroupLimit}" },
+            catalog.Archetypes.Select(item => $"archetype {item} {(int)item.Position} {Bit(item.IsReferable)}{Fields(item)}"),
+            catalog.Commands.Select(item => $"command {item} {Real(item.RatePerSecond)}{Fields(item)}"),
+            catalog.Events.Select(item => $"event {item} {Bit(item.IsReliable)}{Fields(item)}"),
+            catalog.GroupSets.Select(set => $"set {set} {(int)set.Selector} {Bit(set.KeysAreSigned)} {Bit(set.TakesRequests)}"
+                + Words(set.Members.Select(member => $"{member.Archetype}.{member.KeyField}"))),
+            catalog.RealmKinds.Select(name => $"kind {name}"),
+            catalog.Profiles.Select(name => $"profile {name}"),
+        }.SelectMany(lines => lines);
+
+        public static string Lower(Enum value) => value.ToString().ToLowerInvariant();
+
+        /// <summary>Every entity, by id. It checks on the way that the tables and the indices agree.</summary>
+        private static IEnumerable<EntityRef> Entities(Store store)
+        {
+            var all = new List<EntityRef>();
+            foreach (Table table in store.Tables)
+            {
+                for (int row = 0; row < table.Count; row++)
+                {
+                    Check.That(store.TryFind(table.Ids[row], out EntityRef entity) && (entity.Table, entity.Row) == (table, row));
+                    Check.Equal(table.Archetype.IsReferable, store.TryResolve(table.ReferenceTo(row), out EntityRef named));
+                    Check.That(!table.Archetype.IsReferable || named.Id == entity.Id);
+                    all.Add(entity);
+                }
+            }
+
+            Check.Equal(all.Count, store.Count);
+            return all.OrderBy(entity => entity.Id);
+        }
+
+        private static bool IsPositioned(EntityRef entity) => entity.Table.Archetype.Position != PositionKind.None;
+
+        private static string Place(Store store, Vec3? position) => position is Vec3 point ? Point(point, store.Realm!.Axes) : "-";
+
+        private static int Bit(bool flag) => flag ? 1 : 0;
+
+        private static string Words<T>(IEnumerable<T> words) => string.Concat(words.Select(word => $" {word}"));
+
+        private static string Named(IFields values, IEnumerable<FieldDef> fields) =>
+            Words(fields.Select(field => $"{field}={Value(values, field)}"));
+
+        private static string Fields(RecordDef record) =>
+            Words(record.Fields.Select(field => $"{field}:{Math.Min(3, (int)field.Audience)}:{Type(field.Type)}"));
+
+        private sealed class RowFields : IFields
+        {
+            private readonly EntityRef entity;
+
+            public RowFields(EntityRef entity) => this.entity = entity;
+
+            public T Get<T>(int field) => entity.Table.Column<T>(field)[entity.Row];
+        }
+
+        private sealed class EventFields : IFields
+        {
+            private readonly WorldEvent happened;
+
+            public EventFields(WorldEvent happened) => this.happened = happened;
+
+            public T Get<T>(int field) => happened.Get<T>(field);
+        }
+
+        private sealed class OwnedFields : IFields
+        {
+            private readonly OwnedEntity owned;
+
+            public OwnedFields(OwnedEntity owned) => this.owned = owned;
+
+            public T Get<T>(int field) => owned.Get<T>(field);
+        }
+    }
+}
