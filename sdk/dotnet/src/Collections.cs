@@ -6,7 +6,9 @@ namespace Kenning.Client
     /// <summary>A list that gives spans.</summary>
     internal sealed class Growable<T>
     {
-        private T[] items = Array.Empty<T>();
+        private T[] items;
+
+        public Growable(int capacity = 0) => items = capacity == 0 ? Array.Empty<T>() : new T[capacity];
 
         public int Count { get; private set; }
 
@@ -69,7 +71,8 @@ namespace Kenning.Client
 
         public void Clear()
         {
-            // Clearing costs the capacity. Drop a mostly empty table, or many small resets could each pay for a large past.
+            // Clearing costs the capacity. Drop a mostly empty table, or many small resets could each pay for a large
+            // past.
             if (peak > 1024 && Items.Count < peak / 8)
             {
                 Items = new Dictionary<TKey, TValue>(Items.Comparer);

@@ -40,7 +40,8 @@ namespace Kenning.Client
         /// <inheritdoc/>
         public override string ToString() => FormattableString.Invariant($"({X}, {Y}, {Z})");
 
-        internal Vec3 Plus(in Vec3 other, double times) => new Vec3(X + other.X * times, Y + other.Y * times, Z + other.Z * times);
+        internal Vec3 Plus(in Vec3 other, double times) =>
+            new Vec3(X + other.X * times, Y + other.Y * times, Z + other.Z * times);
 
         internal bool SameAs(in Vec3 other) => X == other.X && Y == other.Y && Z == other.Z;
 
@@ -101,7 +102,9 @@ namespace Kenning.Client
         public double Radius { get; }
     }
 
-    /// <summary>Names one entity for ever. Pass it to <see cref="Store.TryResolve"/> each time that it is read.</summary>
+    /// <summary>
+    /// Names one entity for ever. Pass it to <see cref="Store.TryResolve"/> each time that it is read.
+    /// </summary>
     public readonly struct Reference : IEquatable<Reference>
     {
         /// <summary>Names the entity with this serial.</summary>

@@ -46,7 +46,9 @@ namespace Kenning.Client.Tests
 
             server.HangUp();
             server.Until(() => client.State == ClientState.Waiting);
-            Check.Equal((DisconnectCause.Lost, 1, false), (client.LastDisconnect!.Cause, client.Store.Count, client.Store.Complete));
+            Check.Equal(
+                (DisconnectCause.Lost, 1, false),
+                (client.LastDisconnect!.Cause, client.Store.Count, client.Store.Complete));
             Check.Equal(Hello(cached: true, token: 1, tick: 101), server.Accept());
             server.Send(Welcome(resumed: true, withCatalog: false, token: 2, nextCommand: 2));
             Check.Same(sent.Skip(1), new[] { server.Read(), server.Read() });
@@ -173,8 +175,13 @@ namespace Kenning.Client.Tests
             using var server = new MockServer(scheme);
             using Connection client = server.Connect();
             server.Open();
-            Task senders = Task.Run(() => Parallel.For(0, 120, _ => Check.That(client.TrySend(Steer(client.Store), out long _))));
-            for (int sequence = 1; sequence <= 120; sequence++) Check.Equal(Hex(3, sequence), server.Read()!.Substring(0, 4));
+            Task senders =
+                Task.Run(() => Parallel.For(0, 120, _ => Check.That(client.TrySend(Steer(client.Store), out long _))));
+            for (int sequence = 1; sequence <= 120; sequence++)
+            {
+                Check.Equal(Hex(3, sequence), server.Read()!.Substring(0, 4));
+            }
+
             senders.Wait();
         }
 
@@ -206,7 +213,8 @@ namespace Kenning.Client.Tests
             void Run(bool cached)
             {
                 using var server = new MockServer("tcp");
-                using Connection client = server.Connect(new ConnectionOptions { CatalogCache = new FileCatalogCache(file) });
+                using Connection client =
+                    server.Connect(new ConnectionOptions { CatalogCache = new FileCatalogCache(file) });
                 Check.Equal(Hello(cached), server.Accept());
                 server.Send(Welcome(withCatalog: !cached), Reset(Tagged(Enters, Ship(7))));
                 server.Until(() => client.Store.Count == 1);
@@ -229,9 +237,12 @@ namespace Kenning.Client.Tests
                 Check.Throws<ArgumentException>("tcp://host:port", () => new Connection(new Uri(address)));
             }
 
-            Check.Throws<ArgumentException>("SessionKind", () => new ClientCore(new ClientOptions { SessionKind = new string('é', 33) }));
-            Check.Throws<ArgumentException>("Token", () => new ClientCore(new ClientOptions { Token = new byte[4097] }));
-            Check.Throws<ArgumentException>("16 hex", () => new ClientCore(new ClientOptions { ExpectedCatalogHash = "abc" }));
+            Check.Throws<ArgumentException>(
+                "SessionKind", () => new ClientCore(new ClientOptions { SessionKind = new string('é', 33) }));
+            Check.Throws<ArgumentException>(
+                "Token", () => new ClientCore(new ClientOptions { Token = new byte[4097] }));
+            Check.Throws<ArgumentException>(
+                "16 hex", () => new ClientCore(new ClientOptions { ExpectedCatalogHash = "abc" }));
             Check.Throws<ArgumentException>("finite", () => new ClientCore().Update(double.NaN));
         }
     }

@@ -16,7 +16,8 @@ namespace Kenning.Client.Tests
             Task<RequestResult> first = client.SubscribeAsync(Sellers(client.Store), 1, cancellation.Token);
             _ = client.SubscribeAsync(Sellers(client.Store), 2);
             cancellation.Cancel();
-            Check.That(first.IsCanceled && client.SubscribeAsync(Sellers(client.Store), 3, cancellation.Token).IsCanceled);
+            Check.That(
+                first.IsCanceled && client.SubscribeAsync(Sellers(client.Store), 3, cancellation.Token).IsCanceled);
             Check.Same(new[] { Subscribe(1, 2) }, client.Sent(0));
         }
 
@@ -62,10 +63,12 @@ namespace Kenning.Client.Tests
             var steer = new CommandBuilder(client.Store.Catalog!.Command("steer"));
             Check.Throws<ArgumentException>("steer.to takes a value of kind Vec2", () => steer.Int(1));
             Check.Throws<ArgumentException>("steer.to is not finite", () => steer.Vec2(new Vec2(5, double.NaN)));
-            Check.Throws<ArgumentException>("steer.note lacks a value", () => client.TrySend(steer.Vec2(new Vec2(1, 2)), 0, out _));
+            Check.Throws<ArgumentException>(
+                "steer.note lacks a value", () => client.TrySend(steer.Vec2(new Vec2(1, 2)), 0, out _));
             Check.Throws<ArgumentException>("steer.note is over its cap", () => steer.String(new string('é', 4501)));
             Check.Throws<ArgumentException>("", () => steer.String("\ud800"));
-            Check.Throws<ArgumentException>("at most 8192", () => client.TrySend(Steer(client.Store, new string('x', 8192)), 0, out _));
+            Check.Throws<ArgumentException>(
+                "at most 8192", () => client.TrySend(Steer(client.Store, new string('x', 8192)), 0, out _));
             Check.Throws<ArgumentException>("another catalog", () => client.TrySend(Steer(Opened().Store), 0, out _));
             client.TrySend(steer.String(""), 0, out _);
             Check.Throws<ArgumentException>("only 2 fields", () => steer.Bool(true));
@@ -74,7 +77,8 @@ namespace Kenning.Client.Tests
 
         public static void EveryHalfPrecisionNumberAndTieIsEncodedExactly()
         {
-            static double Half(int bits) => bits < 1024 ? bits * Math.Pow(2, -24) : (1024 + bits % 1024) * Math.Pow(2, bits / 1024 - 25);
+            static double Half(int bits) =>
+                bits < 1024 ? bits * Math.Pow(2, -24) : (1024 + bits % 1024) * Math.Pow(2, bits / 1024 - 25);
             ClientCore client = Opened();
             var trim = new CommandBuilder(client.Store.Catalog!.Command("trim"));
             for (int bits = 0; bits < 0x7bff; bits++)

@@ -46,7 +46,8 @@ namespace Kenning.Client.Tests
                 return client.LastDisconnect!;
             }
 
-            Check.Contains("is 01020304050607ab, but this client was built for 00000000000000ff", Meet(Welcome()).Message);
+            Check.Contains(
+                "is 01020304050607ab, but this client was built for 00000000000000ff", Meet(Welcome()).Message);
             Check.Contains("version 9 and this client 1", Meet(Sized(1, 9)).Message);
         }
 
@@ -64,7 +65,9 @@ namespace Kenning.Client.Tests
                     client.Receive(Frame(), now);
                     double reading = client.ServerTick(now);
                     Check.That(reading >= last, "it ran backwards");
-                    Check.That(tick is < 200 or (>= 1000 and < 1200) || Math.Abs(reading - tick) < 1, $"it reads {reading} at {tick}");
+                    Check.That(
+                        tick is < 200 or (>= 1000 and < 1200) || Math.Abs(reading - tick) < 1,
+                        $"it reads {reading} at {tick}");
                     last = reading;
                 }
             }

@@ -20,7 +20,8 @@ namespace Kenning.Client.Tests
                 string Read(uint id) => Hex(ships.Cargo[ships.Table.RowOf(id)].ToArray());
                 for (int frame = 0; frame < 100; frame++)
                 {
-                    client.Receive(Frame(Enumerable.Range(0, random.Next(20)).Select(_ => RandomChange(random, truth))), 0);
+                    client.Receive(
+                        Frame(Enumerable.Range(0, random.Next(20)).Select(_ => RandomChange(random, truth))), 0);
                     foreach (uint id in ships.Table.Left) Check.That(mirror.Remove(id));
                     foreach (uint id in ships.Table.Entered) mirror.Add(id, Read(id));
                     foreach (uint id in ships.Table.Updated) mirror[id] = Read(id);
@@ -61,9 +62,11 @@ namespace Kenning.Client.Tests
             Check.Throws<ArgumentOutOfRangeException>("7 fields", () => ships.Column<int>(-1));
             Check.Throws<ArgumentOutOfRangeException>("7 fields", () => ships.Changed(0, 64));
             Check.Throws<ArgumentOutOfRangeException>("1 rows", () => ships.Position(1, 0));
-            Check.Throws<InvalidOperationException>("listing has no position", () => store.Table("listing").Position(0, 0));
+            Check.Throws<InvalidOperationException>(
+                "listing has no position", () => store.Table("listing").Position(0, 0));
             Check.Throws<InvalidOperationException>("until a session", () => new ClientCore().Store.Table("ship"));
-            Check.Throws<ArgumentException>("another catalog", () => store.Groups.IsComplete(Sellers(Opened().Store), 1));
+            Check.Throws<ArgumentException>(
+                "another catalog", () => store.Groups.IsComplete(Sellers(Opened().Store), 1));
             Check.Equal(-1, ships.RowOf(2));
         }
 

@@ -33,7 +33,9 @@ namespace Kenning.Client
             {
                 foreach ((int archetype, int field) in set.Members)
                 {
-                    Protocol.Require(archetype < archetypes.Count && field < archetypes[archetype].Fields.Count, "a group member is not in the catalog");
+                    Protocol.Require(
+                        archetype < archetypes.Count && field < archetypes[archetype].Fields.Count,
+                        "a group member is not in the catalog");
                 }
             }
         }
@@ -118,7 +120,8 @@ namespace Kenning.Client
             hash.SequenceEqual(HashBytes) && (sections.IsEmpty || sections.SequenceEqual(encoded));
 
         internal static ProtocolException Unsupported(string what) => new ProtocolException(
-            DisconnectCause.Unsupported, $"The server's catalog needs {what}, which this SDK does not know. Update Kenning.Client.");
+            DisconnectCause.Unsupported,
+            $"The server's catalog needs {what}, which this SDK does not know. Update Kenning.Client.");
 
         // FNV-1a.
         private static ulong Checksum(ReadOnlySpan<byte> bytes)
@@ -154,7 +157,8 @@ namespace Kenning.Client
             Protocol.Require(TicksPerSecond == 0, "the catalog has two World sections");
             TicksPerSecond = section.Below(1001, "the tick rate is over 1,000");
             (RequestsPerSecond, RequestDepth, GroupLimit) = (section.Var32(), section.Var32(), section.Var32());
-            Protocol.Require(TicksPerSecond > 0 && RequestsPerSecond > 0 && RequestDepth > 0, "a rate or depth in the catalog is 0");
+            Protocol.Require(
+                TicksPerSecond > 0 && RequestsPerSecond > 0 && RequestDepth > 0, "a rate or depth in the catalog is 0");
         }
     }
 }

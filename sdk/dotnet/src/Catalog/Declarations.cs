@@ -58,7 +58,8 @@ namespace Kenning.Client
                 if (all[i].Name == name) return all[i];
             }
 
-            throw new KeyNotFoundException($"The server declares no {kind} \"{name}\". It has: {string.Join(", ", all)}.");
+            throw new KeyNotFoundException(
+                $"The server declares no {kind} \"{name}\". It has: {string.Join(", ", all)}.");
         }
     }
 
@@ -96,7 +97,9 @@ namespace Kenning.Client
         {
             var fields = new FieldDef[reader.Count(64)];
             for (int i = 0; i < fields.Length; i++) fields[i] = new FieldDef(i, ref reader);
-            Protocol.Require(this is ArchetypeDef || fields.All(field => field.Audience == Audience.All), "a field of a command or event has an audience");
+            Protocol.Require(
+                this is ArchetypeDef || fields.All(field => field.Audience == Audience.All),
+                "a field of a command or event has an audience");
             Fields = fields;
         }
     }
@@ -141,7 +144,9 @@ namespace Kenning.Client
             ReadFields(ref reader);
         }
 
-        /// <summary>Whether each arrives once and in order. Otherwise losses count in <see cref="Store.EventsLost"/>.</summary>
+        /// <summary>
+        /// Whether each arrives once and in order. Otherwise losses count in <see cref="Store.EventsLost"/>.
+        /// </summary>
         public bool IsReliable { get; }
     }
 
@@ -157,7 +162,9 @@ namespace Kenning.Client
             var members = new (int, int)[reader.Count(Protocol.MaxCap)];
             for (int i = 0; i < members.Length; i++)
             {
-                members[i] = (reader.Below(int.MaxValue, "a group member has no archetype"), reader.Below(int.MaxValue, "a group member has no key field"));
+                members[i] = (
+                    reader.Below(int.MaxValue, "a group member has no archetype"),
+                    reader.Below(int.MaxValue, "a group member has no key field"));
             }
 
             Members = members;
@@ -166,7 +173,10 @@ namespace Kenning.Client
         /// <summary>Where keys come from.</summary>
         public GroupSelector Selector { get; }
 
-        /// <summary>Keys are given as <see cref="long"/> either way. When this is false, they are the bits of a <see cref="ulong"/>.</summary>
+        /// <summary>
+        /// Keys are given as <see cref="long"/> either way. When this is false, they are the bits of a
+        /// <see cref="ulong"/>.
+        /// </summary>
         public bool KeysAreSigned { get; }
 
         /// <summary>Whether a client may subscribe and unsubscribe.</summary>

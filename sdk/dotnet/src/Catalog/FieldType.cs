@@ -48,7 +48,9 @@ namespace Kenning.Client
         Enum,
         /// <summary><see cref="string"/>.</summary>
         String,
-        /// <summary><see cref="ReadOnlyMemory{T}"/> of bytes, valid until the next frame. Ignorable extensions are this too.</summary>
+        /// <summary>
+        /// <see cref="ReadOnlyMemory{T}"/> of bytes, valid until the next frame. Ignorable extensions are this too.
+        /// </summary>
         Bytes,
         /// <summary><see cref="ReadOnlyMemory{T}"/> of the element's type, valid until the next frame.</summary>
         List,
@@ -101,8 +103,14 @@ namespace Kenning.Client
         {
             uint code = reader.Var32();
             if (inside == FieldKind.List) Protocol.Require(code != (uint)FieldKind.List, "a list holds lists");
-            else if (inside != null) Protocol.Require(code >= (uint)FieldKind.F16 && code <= (uint)FieldKind.Quantized, "a vector's components are not floats");
-            if (code == 0 || (code > (uint)FieldKind.Ball && code < FirstIgnorableCode)) throw Catalog.Unsupported($"field type {code}");
+            else if (inside != null) Protocol.Require(
+                code >= (uint)FieldKind.F16 && code <= (uint)FieldKind.Quantized,
+                "a vector's components are not floats");
+            if (code == 0 || (code > (uint)FieldKind.Ball && code < FirstIgnorableCode))
+            {
+                throw Catalog.Unsupported($"field type {code}");
+            }
+
             return new FieldType(code, new Reader(reader.Bytes()));
         }
 

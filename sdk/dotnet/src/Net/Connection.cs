@@ -5,14 +5,17 @@ using System.Threading.Tasks;
 
 namespace Kenning.Client
 {
-    /// <summary>A client over TCP or WebSocket that reconnects with backoff, and resumes its session when it can.</summary>
+    /// <summary>
+    /// A client over TCP or WebSocket that reconnects with backoff, and resumes its session when it can.
+    /// </summary>
     /// <remarks>
     /// <para>
-    /// Either call <see cref="Poll"/> once a game frame, or await <see cref="RunAsync"/>, which polls for you. Nothing connects
-    /// before then. The store changes, and handlers run, only inside a poll and in <see cref="Dispose"/>.
+    /// Either call <see cref="Poll"/> once a game frame, or await <see cref="RunAsync"/>, which polls for you. Nothing
+    /// connects before then. The store changes, and handlers run, only inside a poll and in <see cref="Dispose"/>.
     /// </para>
     /// <para>
-    /// Its methods may be called from any thread. To read the store on a thread that does not poll, lock <see cref="SyncRoot"/>.
+    /// Its methods may be called from any thread. To read the store on a thread that does not poll, lock
+    /// <see cref="SyncRoot"/>.
     /// </para>
     /// </remarks>
     public sealed class Connection : IDisposable
@@ -30,14 +33,18 @@ namespace Kenning.Client
         private Link? link;
         private bool isPolling;
 
-        /// <summary>Prepares to connect to <c>tcp://host:port</c>, <c>ws://host:port/path</c> or <c>wss://host:port/path</c>.</summary>
+        /// <summary>
+        /// Prepares to connect to <c>tcp://host:port</c>, <c>ws://host:port/path</c> or <c>wss://host:port/path</c>.
+        /// </summary>
         /// <exception cref="ArgumentException">The address is none of those, or an option is out of range.</exception>
         public Connection(Uri address, ConnectionOptions? options = null)
         {
             this.address = address ?? throw new ArgumentNullException(nameof(address));
             options ??= new ConnectionOptions();
-            ClientOptions.Check(Transport.Supports(address), "The address must be tcp://host:port, or begin with ws:// or wss://.");
-            ClientOptions.Check(options.MaxBufferedBytes is > 0 and <= 1 << 30, "MaxBufferedBytes must be from 1 to 1 GiB.");
+            ClientOptions.Check(
+                Transport.Supports(address), "The address must be tcp://host:port, or begin with ws:// or wss://.");
+            ClientOptions.Check(
+                options.MaxBufferedBytes is > 0 and <= 1 << 30, "MaxBufferedBytes must be from 1 to 1 GiB.");
             (cache, maxBufferedBytes) = (options.CatalogCache, options.MaxBufferedBytes);
             Catalog.TryLoad(cache?.Load(), out savedCatalog);
             core = new ClientCore(options, savedCatalog);
@@ -46,22 +53,46 @@ namespace Kenning.Client
         }
 
         /// <inheritdoc cref="ClientCore.Welcomed"/>
-        public event Action<bool>? Welcomed { add => core.Welcomed += value; remove => core.Welcomed -= value; }
+        public event Action<bool>? Welcomed
+        {
+            add => core.Welcomed += value;
+            remove => core.Welcomed -= value;
+        }
 
         /// <inheritdoc cref="ClientCore.SessionEnded"/>
-        public event Action? SessionEnded { add => core.SessionEnded += value; remove => core.SessionEnded -= value; }
+        public event Action? SessionEnded
+        {
+            add => core.SessionEnded += value;
+            remove => core.SessionEnded -= value;
+        }
 
         /// <inheritdoc cref="ClientCore.FrameApplied"/>
-        public event Action<Store>? FrameApplied { add => core.FrameApplied += value; remove => core.FrameApplied -= value; }
+        public event Action<Store>? FrameApplied
+        {
+            add => core.FrameApplied += value;
+            remove => core.FrameApplied -= value;
+        }
 
         /// <inheritdoc cref="ClientCore.CommandSettled"/>
-        public event Action<CommandResult>? CommandSettled { add => core.CommandSettled += value; remove => core.CommandSettled -= value; }
+        public event Action<CommandResult>? CommandSettled
+        {
+            add => core.CommandSettled += value;
+            remove => core.CommandSettled -= value;
+        }
 
         /// <inheritdoc cref="ClientCore.FootprintRefused"/>
-        public event Action<Refusal>? FootprintRefused { add => core.FootprintRefused += value; remove => core.FootprintRefused -= value; }
+        public event Action<Refusal>? FootprintRefused
+        {
+            add => core.FootprintRefused += value;
+            remove => core.FootprintRefused -= value;
+        }
 
         /// <inheritdoc cref="ClientCore.Disconnected"/>
-        public event Action<Disconnect>? Disconnected { add => core.Disconnected += value; remove => core.Disconnected -= value; }
+        public event Action<Disconnect>? Disconnected
+        {
+            add => core.Disconnected += value;
+            remove => core.Disconnected -= value;
+        }
 
         /// <summary>The lock that a poll holds.</summary>
         public object SyncRoot { get; } = new object();
@@ -96,15 +127,20 @@ namespace Kenning.Client
         private double Now => (double)stopwatch.ElapsedTicks / Stopwatch.Frequency;
 
         /// <summary>
-        /// Applies what has arrived, runs the handlers, sends what is due, and reconnects when it is time. It never waits for the
-        /// network. Frames are acknowledged only here, so the server closes a client that stops polling, which then reconnects.
+        /// Applies what has arrived, runs the handlers, sends what is due, and reconnects when it is time. It never
+        /// waits for the network. Frames are acknowledged only here, so the server closes a client that stops polling,
+        /// which then reconnects.
         /// </summary>
         /// <exception cref="InvalidOperationException">A handler called it.</exception>
         public void Poll()
         {
             lock (SyncRoot)
             {
-                if (isPolling) throw new InvalidOperationException("A handler may not poll the connection that called it.");
+                if (isPolling)
+                {
+                    throw new InvalidOperationException("A handler may not poll the connection that called it.");
+                }
+
                 if (State == ClientState.Stopped) return;
                 isPolling = true;
                 try
@@ -119,9 +155,13 @@ namespace Kenning.Client
             }
         }
 
-        /// <summary>Polls whenever there is something to do, on the caller's synchronization context, until the client stops.</summary>
+        /// <summary>
+        /// Polls whenever there is something to do, on the caller's synchronization context, until the client stops.
+        /// </summary>
         /// <returns>Why it stopped.</returns>
-        /// <exception cref="OperationCanceledException">It was cancelled. The connection stays open, to be polled or disposed.</exception>
+        /// <exception cref="OperationCanceledException">
+        /// It was cancelled. The connection stays open, to be polled or disposed.
+        /// </exception>
         public async Task<Disconnect> RunAsync(CancellationToken cancellation = default)
         {
             while (true)
@@ -170,7 +210,10 @@ namespace Kenning.Client
             lock (SyncRoot) core.SetToken(token);
         }
 
-        /// <summary>Ends the session and stops. It waits up to 250 ms for the goodbye to leave, in case the process is about to exit.</summary>
+        /// <summary>
+        /// Ends the session and stops. It waits up to 250 ms for the goodbye to leave, in case the process is about to
+        /// exit.
+        /// </summary>
         public void Dispose()
         {
             Link? last;
@@ -187,7 +230,8 @@ namespace Kenning.Client
         {
             if (link != null)
             {
-                // Input goes first, so that a game that has not polled for a while does not mistake that for the server's silence.
+                // Input goes first, so that a game that has not polled for a while does not mistake that for the
+                // server's silence.
                 Link current = link;
                 core.Receive(current.Take(out string? ended), Now);
                 if (ended != null && current.HasConnected) core.LinkLost(Now, ended);

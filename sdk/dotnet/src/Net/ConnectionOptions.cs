@@ -6,12 +6,14 @@ namespace Kenning.Client
     /// <summary>The settings of a <see cref="Connection"/>.</summary>
     public sealed class ConnectionOptions : ClientOptions
     {
-        /// <summary>Where to keep the catalog between runs. Without one, it is kept for the life of the connection.</summary>
+        /// <summary>
+        /// Where to keep the catalog between runs. Without one, it is kept for the life of the connection.
+        /// </summary>
         public ICatalogCache? CatalogCache { get; set; }
 
         /// <summary>
-        /// How much input may wait for a poll, up to 1 GiB, which is also the most that one poll applies. Beyond it the socket is
-        /// not read, and the server skips frames for this client.
+        /// How much input may wait for a poll, up to 1 GiB, which is also the most that one poll applies. Beyond it the
+        /// socket is not read, and the server skips frames for this client.
         /// </summary>
         public int MaxBufferedBytes { get; set; } = 1 << 20;
     }
@@ -19,14 +21,21 @@ namespace Kenning.Client
     /// <summary>Keeps one server's catalog between runs, so that the handshake need not carry it.</summary>
     public interface ICatalogCache
     {
-        /// <summary>What was last saved, or null. Damaged bytes are noticed and ignored. It is called when the connection is made.</summary>
+        /// <summary>
+        /// What was last saved, or null. Damaged bytes are noticed and ignored. It is called when the connection is
+        /// made.
+        /// </summary>
         byte[]? Load();
 
-        /// <summary>Replaces what was saved. It is called from a poll, when the server has sent another catalog.</summary>
+        /// <summary>
+        /// Replaces what was saved. It is called from a poll, when the server has sent another catalog.
+        /// </summary>
         void Save(byte[] catalog);
     }
 
-    /// <summary>A catalog cache in one file. A file that cannot be read or written only costs a longer handshake.</summary>
+    /// <summary>
+    /// A catalog cache in one file. A file that cannot be read or written only costs a longer handshake.
+    /// </summary>
     public sealed class FileCatalogCache : ICatalogCache
     {
         private readonly string path;

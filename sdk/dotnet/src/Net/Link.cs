@@ -5,12 +5,12 @@ using System.Threading.Tasks;
 namespace Kenning.Client
 {
     /// <summary>
-    /// One attempt to reach the server. A reading and a writing thread move bytes between the transport and two bounded buffers,
-    /// so that the game's thread never waits for the network.
+    /// One attempt to reach the server. A reading and a writing thread move bytes between the transport and two bounded
+    /// buffers, so that the game's thread never waits for the network.
     /// </summary>
     internal sealed class Link
     {
-        private const int ReadBytes = 16 << 10;
+        private const int ChunkBytes = 16 << 10;
         private const int BacklogBytes = 64 << 10;
         private const int LingerMilliseconds = 1000;
 
@@ -20,9 +20,9 @@ namespace Kenning.Client
         private readonly Action onInput;
         private readonly Thread writer;
         private Transport? transport;
-        private Growable<byte> inbox = new Growable<byte>();
-        private Growable<byte> taken = new Growable<byte>();
-        private Growable<byte> outbox = new Growable<byte>();
+        private Growable<byte> inbox = new Growable<byte>(ChunkBytes);
+        private Growable<byte> taken = new Growable<byte>(ChunkBytes);
+        private Growable<byte> outbox = new Growable<byte>(ChunkBytes);
         private string? ending;
         private bool isClosing;
 
@@ -40,7 +40,9 @@ namespace Kenning.Client
             get { lock (gate) return inbox.Count; }
         }
 
-        /// <summary>Whether to hold further output back. It then waits in the client's own queues, which are bounded.</summary>
+        /// <summary>
+        /// Whether to hold further output back. It then waits in the client's own queues, which are bounded.
+        /// </summary>
         public bool IsBacklogged
         {
             get { lock (gate) return outbox.Count >= BacklogBytes; }
@@ -69,7 +71,9 @@ namespace Kenning.Client
             }
         }
 
-        /// <summary>Sends what is queued and hangs up. A peer that does not follow within a second is cut off.</summary>
+        /// <summary>
+        /// Sends what is queued and hangs up. A peer that does not follow within a second is cut off.
+        /// </summary>
         public void Close()
         {
             lock (gate)
@@ -107,7 +111,7 @@ namespace Kenning.Client
             new Thread(Read) { IsBackground = true, Name = "Kenning reader" }.Start();
             try
             {
-                var sending = new Growable<byte>();
+                var sending = new Growable<byte>(ChunkBytes);
                 while (WaitForOutput(ref sending)) transport.Write(sending.Segment);
                 transport.EndWriting();
             }
@@ -132,7 +136,7 @@ namespace Kenning.Client
         {
             try
             {
-                var buffer = new byte[ReadBytes];
+                var buffer = new byte[ChunkBytes];
                 int count;
                 while ((count = transport!.Read(new ArraySegment<byte>(buffer, 0, WaitForRoom()))) > 0)
                 {
@@ -158,7 +162,7 @@ namespace Kenning.Client
             lock (gate)
             {
                 while (inbox.Count >= inboxLimit && !isClosing) Monitor.Wait(gate);
-                return isClosing ? ReadBytes : Math.Min(ReadBytes, inboxLimit - inbox.Count);
+                return isClosing ? ChunkBytes : Math.Min(ChunkBytes, inboxLimit - inbox.Count);
             }
         }
 

@@ -3,17 +3,19 @@ using System.IO;
 using System.Net.Sockets;
 using System.Net.WebSockets;
 using System.Threading;
-using System.Threading.Tasks;
 
 namespace Kenning.Client
 {
-    /// <summary>A blocking byte stream. One thread may read while another writes, and disposing it fails both.</summary>
+    /// <summary>
+    /// A blocking byte stream. One thread may read while another writes, and disposing it fails both.
+    /// </summary>
     internal abstract class Transport : IDisposable
     {
         public static bool Supports(Uri address) =>
             address.IsAbsoluteUri && (address.Scheme is "ws" or "wss" || (address.Scheme == "tcp" && address.Port > 0));
 
-        public static Transport For(Uri address) => address.Scheme == "tcp" ? new TcpTransport(address) : new WebSocketTransport(address);
+        public static Transport For(Uri address) =>
+            address.Scheme == "tcp" ? new TcpTransport(address) : new WebSocketTransport(address);
 
         public abstract void Connect();
 
@@ -41,11 +43,15 @@ namespace Kenning.Client
             socket.NoDelay = true;
         }
 
-        public override int Read(ArraySegment<byte> buffer) => socket.Receive(buffer.Array!, buffer.Offset, buffer.Count, SocketFlags.None);
+        public override int Read(ArraySegment<byte> buffer) =>
+            socket.Receive(buffer.Array!, buffer.Offset, buffer.Count, SocketFlags.None);
 
         public override void Write(ArraySegment<byte> bytes)
         {
-            while (bytes.Count > 0) bytes = bytes.Slice(socket.Send(bytes.Array!, bytes.Offset, bytes.Count, SocketFlags.None));
+            while (bytes.Count > 0)
+            {
+                bytes = bytes.Slice(socket.Send(bytes.Array!, bytes.Offset, bytes.Count, SocketFlags.None));
+            }
         }
 
         public override void EndWriting() => socket.Shutdown(SocketShutdown.Send);
@@ -60,10 +66,8 @@ namespace Kenning.Client
 
         private readonly ClientWebSocket socket = new ClientWebSocket();
         private readonly Uri address;
-        private readonly AutoResetEvent hasRead = new AutoResetEvent(false);
-        private readonly Action onRead;
 
-        public WebSocketTransport(Uri address) => (this.address, onRead) = (address, () => hasRead.Set());
+        public WebSocketTransport(Uri address) => this.address = address;
 
         public override void Connect() => socket.ConnectAsync(address, CancellationToken.None).GetAwaiter().GetResult();
 
@@ -71,9 +75,14 @@ namespace Kenning.Client
         {
             while (true)
             {
-                ValueWebSocketReceiveResult read = Wait(socket.ReceiveAsync(buffer.AsMemory(), CancellationToken.None));
+                WebSocketReceiveResult read =
+                    socket.ReceiveAsync(buffer, CancellationToken.None).GetAwaiter().GetResult();
                 if (read.MessageType == WebSocketMessageType.Close) return 0;
-                if (read.MessageType == WebSocketMessageType.Text) throw new IOException("the server sent text, so it is no Kenning server");
+                if (read.MessageType == WebSocketMessageType.Text)
+                {
+                    throw new IOException("the server sent text, so it is no Kenning server");
+                }
+
                 if (read.Count > 0) return read.Count;
             }
         }
@@ -83,25 +92,15 @@ namespace Kenning.Client
             for (int at = 0; at < bytes.Count; at += MaxMessageBytes)
             {
                 ArraySegment<byte> message = bytes.Slice(at, Math.Min(MaxMessageBytes, bytes.Count - at));
-                socket.SendAsync(message, WebSocketMessageType.Binary, true, CancellationToken.None).GetAwaiter().GetResult();
+                socket.SendAsync(message, WebSocketMessageType.Binary, true, CancellationToken.None)
+                    .GetAwaiter().GetResult();
             }
         }
 
-        public override void EndWriting() => socket.CloseOutputAsync(WebSocketCloseStatus.NormalClosure, "", CancellationToken.None).GetAwaiter().GetResult();
+        public override void EndWriting() =>
+            socket.CloseOutputAsync(WebSocketCloseStatus.NormalClosure, "", CancellationToken.None)
+                .GetAwaiter().GetResult();
 
         public override void Dispose() => socket.Dispose();
-
-        // Blocking through AsTask would allocate for each read.
-        private T Wait<T>(ValueTask<T> reading)
-        {
-            var awaiter = reading.ConfigureAwait(false).GetAwaiter();
-            if (!awaiter.IsCompleted)
-            {
-                awaiter.UnsafeOnCompleted(onRead);
-                hasRead.WaitOne();
-            }
-
-            return awaiter.GetResult();
-        }
     }
 }

@@ -3,7 +3,9 @@ using System.Runtime.ExceptionServices;
 
 namespace Kenning.Client
 {
-    /// <summary>Runs the application's handlers, and holds an exception back until the client's state is whole again.</summary>
+    /// <summary>
+    /// Runs the application's handlers, and holds an exception back until the client's state is whole again.
+    /// </summary>
     internal sealed class Callbacks
     {
         private ExceptionDispatchInfo? thrown;

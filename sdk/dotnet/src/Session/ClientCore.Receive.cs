@@ -60,7 +60,8 @@ namespace Kenning.Client
             }
         }
 
-        private FrameStream RequireWelcome() => frames ?? throw new ProtocolException("a ping or a frame comes before Welcome");
+        private FrameStream RequireWelcome() =>
+            frames ?? throw new ProtocolException("a ping or a frame comes before Welcome");
 
         private void OnWelcome(ref Reader reader, double now)
         {
@@ -75,7 +76,8 @@ namespace Kenning.Client
             {
                 throw new ProtocolException(
                     DisconnectCause.SchemaMismatch,
-                    $"The server's catalog is {welcome.Catalog.Hash}, but this client was built for {expected}. Update the older one.");
+                    $"The server's catalog is {welcome.Catalog.Hash}, but this client was built for {expected}. "
+                    + "Update the older.");
             }
 
             if (welcome.IsResumed)

@@ -1,13 +1,11 @@
 using System;
 using System.Collections.Generic;
-using System.Threading;
-using System.Threading.Tasks;
 
 namespace Kenning.Client
 {
     /// <summary>
-    /// The client as a state machine, with no I/O, threads or clock of its own: it is fed bytes and the time, and gives bytes to
-    /// send. Use it over a transport of your own; <see cref="Connection"/> runs it over TCP and WebSocket.
+    /// The client as a state machine, with no I/O, threads or clock of its own: it is fed bytes and the time, and gives
+    /// bytes to send. Use it over a transport of your own; <see cref="Connection"/> runs it over TCP and WebSocket.
     /// </summary>
     /// <remarks>
     /// <para>
@@ -18,8 +16,8 @@ namespace Kenning.Client
     /// link. Times are seconds on any steady clock.
     /// </para>
     /// <para>
-    /// It is not thread-safe. Handlers run inside these calls and may send, subscribe or close, but not open, feed or lose a link.
-    /// If one throws, the call finishes its work and then throws the first such exception.
+    /// It is not thread-safe. Handlers run inside these calls and may send, subscribe or close, but not open, feed or
+    /// lose a link. If one throws, the call finishes its work and then throws the first such exception.
     /// </para>
     /// </remarks>
     public sealed partial class ClientCore
@@ -42,7 +40,9 @@ namespace Kenning.Client
 
         /// <summary>Makes a client that wants its first link at once.</summary>
         /// <param name="options">Null for the defaults.</param>
-        /// <param name="cachedCatalog">A catalog from an earlier run. If the server's is the same, it is not sent again.</param>
+        /// <param name="cachedCatalog">
+        /// A catalog from an earlier run. If the server's is the same, it is not sent again.
+        /// </param>
         /// <exception cref="ArgumentException">An option is out of range.</exception>
         public ClientCore(ClientOptions? options = null, Catalog? cachedCatalog = null)
         {
@@ -51,13 +51,17 @@ namespace Kenning.Client
             Store = new Store(this.options);
         }
 
-        /// <summary>The server admitted the client. The argument is true if the session is the one that it had before.</summary>
+        /// <summary>
+        /// The server admitted the client. The argument is true if the session is the one that it had before.
+        /// </summary>
         public event Action<bool>? Welcomed;
 
         /// <summary>The session is over, and the store is empty.</summary>
         public event Action? SessionEnded;
 
-        /// <summary>A whole frame was applied. Read its changes and events now: one read or poll may bring several frames.</summary>
+        /// <summary>
+        /// A whole frame was applied. Read its changes and events now: one read or poll may bring several frames.
+        /// </summary>
         public event Action<Store>? FrameApplied;
 
         /// <summary>A command was applied, refused or dropped. Each is reported once.</summary>
@@ -91,7 +95,11 @@ namespace Kenning.Client
         public void LinkOpened(double now)
         {
             Enter(now);
-            if (State != ClientState.Waiting) throw new InvalidOperationException($"A client that is {State} cannot open a link.");
+            if (State != ClientState.Waiting)
+            {
+                throw new InvalidOperationException($"A client that is {State} cannot open a link.");
+            }
+
             ExpireSession();
             if (State == ClientState.Waiting)
             {
@@ -117,7 +125,9 @@ namespace Kenning.Client
             callbacks.Rethrow();
         }
 
-        /// <summary>Reports that the link ended with no word from the server. It does nothing when there is no link.</summary>
+        /// <summary>
+        /// Reports that the link ended with no word from the server. It does nothing when there is no link.
+        /// </summary>
         /// <param name="now">The time.</param>
         /// <param name="why">What the transport said, for <see cref="Disconnect.Message"/>.</param>
         public void LinkLost(double now, string why = "it ended")
@@ -127,7 +137,9 @@ namespace Kenning.Client
             callbacks.Rethrow();
         }
 
-        /// <summary>Gives up a link that has been silent for 10 s, and a lost session whose grace period is over.</summary>
+        /// <summary>
+        /// Gives up a link that has been silent for 10 s, and a lost session whose grace period is over.
+        /// </summary>
         public void Update(double now)
         {
             Enter(now);
@@ -140,7 +152,9 @@ namespace Kenning.Client
             callbacks.Rethrow();
         }
 
-        /// <summary>The bytes to send now, which may be none. They are valid until the next call on this client.</summary>
+        /// <summary>
+        /// The bytes to send now, which may be none. They are valid until the next call on this client.
+        /// </summary>
         public ReadOnlySpan<byte> TakeOutgoing(double now)
         {
             CheckTime(now);
@@ -157,7 +171,9 @@ namespace Kenning.Client
             return outgoing.Span;
         }
 
-        /// <summary>Ends the session, with no resume, and stops. <see cref="TakeOutgoing"/> then has the goodbye.</summary>
+        /// <summary>
+        /// Ends the session, with no resume, and stops. <see cref="TakeOutgoing"/> then has the goodbye.
+        /// </summary>
         public void Close()
         {
             if (State == ClientState.Stopped) return;
@@ -169,73 +185,33 @@ namespace Kenning.Client
         /// <exception cref="ArgumentException">It is over 4,096 bytes.</exception>
         public void SetToken(ReadOnlySpan<byte> token) => options.Token = ClientOptions.CheckedToken(token);
 
-        /// <summary>The server's tick, as well as it is known. It never runs backwards within a session, and is 0 outside one.</summary>
+        /// <summary>
+        /// The server's tick, as well as it is known. It never runs backwards within a session, and is 0 outside one.
+        /// </summary>
         public double ServerTick(double now)
         {
             CheckTime(now);
             return session?.Clock.Tick(now) ?? 0;
         }
 
-        /// <summary>The tick to draw: <see cref="ServerTick"/> less <see cref="ClientOptions.RenderDelayTicks"/>, and at least 0.</summary>
+        /// <summary>
+        /// The tick to draw: <see cref="ServerTick"/> less <see cref="ClientOptions.RenderDelayTicks"/>, and at least
+        /// 0.
+        /// </summary>
         public double RenderTick(double now) => Math.Max(0, ServerTick(now) - options.RenderDelayTicks);
 
-        /// <summary>
-        /// Queues a command, whose end <see cref="CommandSettled"/> reports. While the link is lost it waits for the resume.
-        /// False if there is no session, or 1,024 commands are unsettled.
-        /// </summary>
-        /// <exception cref="ArgumentException">It lacks values, is too large for the server, or is from another catalog.</exception>
-        public bool TrySend(CommandBuilder command, double now, out long sequence)
-        {
-            if (command == null) throw new ArgumentNullException(nameof(command));
-            sequence = 0;
-            if (session == null) return false;
-            CheckDeclared(session.Welcome.Catalog.Commands, command.Kind);
-            return session.Commands.TryAdd(command, Store, RenderTick(now), session.Welcome.MaxClientBody, out sequence);
-        }
-
-        /// <summary>Asks for a group. Requests go in order, within the server's rate, and are retried if refused for it.</summary>
-        /// <param name="set">A set from the store's catalog.</param>
-        /// <param name="key">The group's key. Cast a <see cref="ulong"/> to get its bits.</param>
-        /// <param name="cancellation">Ends the wait, and withdraws the request if it is unsent. One that was sent still takes effect.</param>
-        /// <exception cref="ArgumentException">The set is from another catalog.</exception>
-        /// <exception cref="InvalidOperationException">1,048,576 requests are unsettled.</exception>
-        public Task<RequestResult> SubscribeAsync(GroupSetDef set, long key, CancellationToken cancellation = default) =>
-            Request(true, set, key, cancellation);
-
-        /// <summary>Gives a group up. It shares the queue and the rules of <see cref="SubscribeAsync"/>.</summary>
-        public Task<RequestResult> UnsubscribeAsync(GroupSetDef set, long key, CancellationToken cancellation = default) =>
-            Request(false, set, key, cancellation);
-
-        /// <summary>
-        /// Says what the camera covers, for a ClientRegion. Call it as often as you like: the latest goes at most every 200 ms.
-        /// The server forgets it when the session ends or leaves the realm.
-        /// </summary>
-        /// <param name="vertices">3 to 16, and at least 4 in a volumetric realm.</param>
-        /// <param name="axes">2, which ignores Z, or 3, which a volumetric realm needs.</param>
-        /// <exception cref="ArgumentException">There are too few or too many vertices, or one is not finite.</exception>
-        public void SetFootprint(ReadOnlySpan<Vec3> vertices, int axes = 2) => footprint.Set(vertices, axes);
-
-        private static void CheckTime(double now) => ClientOptions.Check(double.IsFinite(now), "The time must be finite.");
-
-        private static void CheckDeclared<T>(IReadOnlyList<T> all, T item) where T : Declaration
-        {
-            if (item.Index >= all.Count || all[item.Index] != item) throw new ArgumentException($"{item} is from another catalog.");
-        }
+        private static void CheckTime(double now) =>
+            ClientOptions.Check(double.IsFinite(now), "The time must be finite.");
 
         private void Enter(double now)
         {
             CheckTime(now);
-            if (callbacks.IsRunning) throw new InvalidOperationException("A handler may not drive the client that called it.");
-            drivenAt = now;
-        }
+            if (callbacks.IsRunning)
+            {
+                throw new InvalidOperationException("A handler may not drive the client that called it.");
+            }
 
-        private Task<RequestResult> Request(bool subscribe, GroupSetDef set, long key, CancellationToken cancellation)
-        {
-            if (set == null) throw new ArgumentNullException(nameof(set));
-            if (cancellation.IsCancellationRequested) return Task.FromCanceled<RequestResult>(cancellation);
-            if (session == null) return Task.FromResult(new RequestResult(RequestOutcome.Dropped));
-            CheckDeclared(session.Welcome.Catalog.GroupSets, set);
-            return session.Requests.Add(subscribe, set.Index, key, cancellation);
+            drivenAt = now;
         }
 
         private void DiscardTaken()

@@ -3,7 +3,9 @@ using System.Linq;
 
 namespace Kenning.Client
 {
-    /// <summary>What a client says in its greeting, and how much it will hold. They are copied when the client is made.</summary>
+    /// <summary>
+    /// What a client says in its greeting, and how much it will hold. They are copied when the client is made.
+    /// </summary>
     public class ClientOptions
     {
         /// <summary>What the client says it is, such as "player". At most 64 bytes of UTF-8.</summary>
@@ -12,10 +14,15 @@ namespace Kenning.Client
         /// <summary>What the application admits the session by. At most 4,096 bytes.</summary>
         public ReadOnlyMemory<byte> Token { get; set; }
 
-        /// <summary>The <see cref="Catalog.Hash"/> that the game was built for. Any other stops the client. Null takes any catalog.</summary>
+        /// <summary>
+        /// The <see cref="Catalog.Hash"/> that the game was built for. Any other stops the client. Null takes any
+        /// catalog.
+        /// </summary>
         public string? ExpectedCatalogHash { get; set; }
 
-        /// <summary>How far the render tick trails the clock. More hides more jitter, and shows an older world.</summary>
+        /// <summary>
+        /// How far the render tick trails the clock. More hides more jitter, and shows an older world.
+        /// </summary>
         public double RenderDelayTicks { get; set; } = 1;
 
         /// <summary>The largest frame to take, up to 1 GiB. A frame is buffered whole.</summary>
@@ -40,9 +47,16 @@ namespace Kenning.Client
 
         internal ClientOptions CheckedCopy()
         {
-            Check(SessionKind != null && Reader.StrictUtf8.GetByteCount(SessionKind) <= Protocol.MaxSessionKindBytes, "SessionKind must be at most 64 bytes of UTF-8.");
-            Check(ExpectedCatalogHash == null || (ExpectedCatalogHash.Length == 16 && ExpectedCatalogHash.All(Uri.IsHexDigit)), "ExpectedCatalogHash must be 16 hex digits.");
-            Check(RenderDelayTicks >= 0 && double.IsFinite(RenderDelayTicks), "RenderDelayTicks must be finite and not negative.");
+            Check(
+                SessionKind != null && Reader.StrictUtf8.GetByteCount(SessionKind) <= Protocol.MaxSessionKindBytes,
+                "SessionKind must be at most 64 bytes of UTF-8.");
+            Check(
+                ExpectedCatalogHash == null
+                    || (ExpectedCatalogHash.Length == 16 && ExpectedCatalogHash.All(Uri.IsHexDigit)),
+                "ExpectedCatalogHash must be 16 hex digits.");
+            Check(
+                RenderDelayTicks >= 0 && double.IsFinite(RenderDelayTicks),
+                "RenderDelayTicks must be finite and not negative.");
             Check(MaxFrameBytes is > 0 and <= 1 << 30, "MaxFrameBytes must be from 1 to 1 GiB.");
             Check(MaxEntities >= 0, "MaxEntities must not be negative.");
             var copy = (ClientOptions)MemberwiseClone();

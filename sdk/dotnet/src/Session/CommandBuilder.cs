@@ -3,8 +3,9 @@ using System;
 namespace Kenning.Client
 {
     /// <summary>
-    /// The values of one command. Add one for each field, in catalog order; for a list, call <see cref="List"/> and then add its
-    /// elements. A value of the wrong type or out of range throws <see cref="ArgumentException"/> and is not added.
+    /// The values of one command. Add one for each field, in catalog order; for a list, call <see cref="List"/> and
+    /// then add its elements. A value of the wrong type or out of range throws <see cref="ArgumentException"/> and is
+    /// not added.
     /// </summary>
     /// <remarks>Keep a builder and <see cref="Clear"/> it, and sending allocates nothing.</remarks>
     public sealed class CommandBuilder
@@ -25,7 +26,9 @@ namespace Kenning.Client
         public CommandDef Kind { get; }
 
         internal ReadOnlySpan<byte> Encoded =>
-            field == Kind.Fields.Count ? values.Span : throw new ArgumentException($"{Kind}.{Kind.Fields[field]} lacks a value.");
+            field == Kind.Fields.Count
+                ? values.Span
+                : throw new ArgumentException($"{Kind}.{Kind.Fields[field]} lacks a value.");
 
         private FieldType Next => field == Kind.Fields.Count
             ? throw new ArgumentException($"{Kind} has only {field} fields. Call Clear to start again.")
@@ -53,7 +56,10 @@ namespace Kenning.Client
         /// <summary>The same, for values that a <see cref="long"/> cannot hold.</summary>
         public CommandBuilder UInt(ulong value) => Integer(value, false);
 
-        /// <summary>Adds a float of any width, a quantized float, or an angle in radians, rounded to the nearest that the field holds.</summary>
+        /// <summary>
+        /// Adds a float of any width, a quantized float, or an angle in radians, rounded to the nearest that the field
+        /// holds.
+        /// </summary>
         public CommandBuilder Float(double value)
         {
             Real(Next, value);
@@ -67,7 +73,8 @@ namespace Kenning.Client
         public CommandBuilder Vec3(Vec3 value) => Vector(FieldKind.Vec3, stackalloc[] { value.X, value.Y, value.Z });
 
         /// <summary>Adds a quaternion.</summary>
-        public CommandBuilder Quat(Quat value) => Vector(FieldKind.Quat, stackalloc[] { value.X, value.Y, value.Z, value.W });
+        public CommandBuilder Quat(Quat value) =>
+            Vector(FieldKind.Quat, stackalloc[] { value.X, value.Y, value.Z, value.W });
 
         /// <summary>Adds a string.</summary>
         public CommandBuilder String(string value)
@@ -108,7 +115,9 @@ namespace Kenning.Client
         public CommandBuilder Box(Box value)
         {
             Expect(FieldKind.Box);
-            Check(value.Axes is 2 or 3 && value.Min.IsFinite && value.Max.IsFinite && value.Min.IsNowhereAbove(value.Max), "is no finite box of 2 or 3 axes");
+            Check(
+                value.Axes is 2 or 3 && value.Min.IsFinite && value.Max.IsFinite && value.Min.IsNowhereAbove(value.Max),
+                "is no finite box of 2 or 3 axes");
             values.U8((byte)value.Axes);
             values.Point(value.Min, value.Axes);
             values.Point(value.Max, value.Axes);
@@ -119,7 +128,9 @@ namespace Kenning.Client
         public CommandBuilder Ball(Ball value)
         {
             Expect(FieldKind.Ball);
-            Check(value.Axes is 2 or 3 && value.Center.IsFinite && value.Radius >= 0 && double.IsFinite(value.Radius), "is no finite ball of 2 or 3 axes");
+            Check(
+                value.Axes is 2 or 3 && value.Center.IsFinite && value.Radius >= 0 && double.IsFinite(value.Radius),
+                "is no finite ball of 2 or 3 axes");
             values.U8((byte)value.Axes);
             values.Point(value.Center, value.Axes);
             values.F64(value.Radius);
@@ -132,8 +143,10 @@ namespace Kenning.Client
             long signed = (long)bits;
             bool fits = type.Kind switch
             {
-                >= FieldKind.U8 and <= FieldKind.U64 or FieldKind.VarUnsigned => !isNegative && (type.Bits == 64 || bits >> type.Bits == 0),
-                >= FieldKind.I8 and <= FieldKind.I64 or FieldKind.VarSigned => signed >> (type.Bits - 1) == (isNegative ? -1 : 0),
+                >= FieldKind.U8 and <= FieldKind.U64 or FieldKind.VarUnsigned =>
+                    !isNegative && (type.Bits == 64 || bits >> type.Bits == 0),
+                >= FieldKind.I8 and <= FieldKind.I64 or FieldKind.VarSigned =>
+                    signed >> (type.Bits - 1) == (isNegative ? -1 : 0),
                 FieldKind.Enum => bits < (ulong)type.Variants.Count,
                 _ => throw WrongType(),
             };
@@ -196,7 +209,8 @@ namespace Kenning.Client
 
         private FieldType Expect(FieldKind kind) => Next.Kind == kind ? Next : throw WrongType();
 
-        private ArgumentException WrongType() => new ArgumentException($"{Kind}.{Kind.Fields[field]} takes a value of kind {Next.Kind}.");
+        private ArgumentException WrongType() =>
+            new ArgumentException($"{Kind}.{Kind.Fields[field]} takes a value of kind {Next.Kind}.");
 
         private void Check(bool holds, string otherwise)
         {

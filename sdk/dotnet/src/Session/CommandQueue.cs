@@ -3,7 +3,9 @@ using System.Collections.Generic;
 
 namespace Kenning.Client
 {
-    /// <summary>One session's unsettled commands, kept as encoded so that a resume can send them again unchanged.</summary>
+    /// <summary>
+    /// One session's unsettled commands, kept as encoded so that a resume can send them again unchanged.
+    /// </summary>
     internal sealed class CommandQueue
     {
         public const int Limit = 1024;
@@ -34,7 +36,11 @@ namespace Kenning.Client
             body.U8((byte)(drawnTick % 1 * 256));
             body.Var((ulong)command.Kind.Index);
             body.Raw(command.Encoded);
-            if (body.Length > maxBody) throw new ArgumentException($"{command.Kind} is {body.Length} bytes, and the server takes at most {maxBody}.");
+            if (body.Length > maxBody)
+            {
+                throw new ArgumentException(
+                    $"{command.Kind} is {body.Length} bytes, and the server takes at most {maxBody}.");
+            }
 
             sequence = next++;
             unsettled.Add(sequence, body);

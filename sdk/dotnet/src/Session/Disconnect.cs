@@ -92,7 +92,8 @@ namespace Kenning.Client
         /// <summary>How long to wait before the next link, or null if the client has stopped.</summary>
         public TimeSpan? RetryDelay { get; internal set; }
 
-        internal bool IsLoss => Cause is DisconnectCause.ConnectFailed or DisconnectCause.Lost or DisconnectCause.Silent;
+        internal bool IsLoss =>
+            Cause is DisconnectCause.ConnectFailed or DisconnectCause.Lost or DisconnectCause.Silent;
 
         internal bool IsFromServer => Cause is DisconnectCause.Closed or DisconnectCause.VersionMismatch;
 

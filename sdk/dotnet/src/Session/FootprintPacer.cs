@@ -17,7 +17,11 @@ namespace Kenning.Client
         {
             ClientOptions.Check(axes is 2 or 3, "A footprint has 2 or 3 axes.");
             ClientOptions.Check(vertices.Length is >= 3 and <= 16, "A footprint has 3 to 16 vertices.");
-            foreach (Vec3 vertex in vertices) ClientOptions.Check(vertex.IsFinite, "A footprint's vertices must be finite.");
+            foreach (Vec3 vertex in vertices)
+            {
+                ClientOptions.Check(vertex.IsFinite, "A footprint's vertices must be finite.");
+            }
+
             latest.Clear();
             latest.U8((byte)axes);
             latest.U8((byte)vertices.Length);

@@ -1,6 +1,8 @@
 namespace Kenning.Client
 {
-    /// <summary>Why the server turned a command, a request or a footprint away. 100 and above are the application's.</summary>
+    /// <summary>
+    /// Why the server turned a command, a request or a footprint away. 100 and above are the application's.
+    /// </summary>
     public enum Refusal : uint
     {
         /// <summary>It did not.</summary>
@@ -48,7 +50,8 @@ namespace Kenning.Client
     /// <summary>A settled command.</summary>
     public readonly struct CommandResult
     {
-        internal CommandResult(long sequence, CommandOutcome outcome, Refusal reason) => (Sequence, Outcome, Reason) = (sequence, outcome, reason);
+        internal CommandResult(long sequence, CommandOutcome outcome, Refusal reason) =>
+            (Sequence, Outcome, Reason) = (sequence, outcome, reason);
 
         /// <summary>The number that it was given when it was sent.</summary>
         public long Sequence { get; }

@@ -6,7 +6,9 @@ using System.Threading.Tasks;
 
 namespace Kenning.Client
 {
-    /// <summary>One session's subscription requests: sent in order, within the server's rate, until each is settled.</summary>
+    /// <summary>
+    /// One session's subscription requests: sent in order, within the server's rate, until each is settled.
+    /// </summary>
     internal sealed class RequestQueue
     {
         public const int Limit = 1_048_576;
@@ -26,13 +28,18 @@ namespace Kenning.Client
         private long next = 1;
 
         public RequestQueue(Catalog catalog, double now) =>
-            (rate, depth, tokens, refilledAt) = (catalog.RequestsPerSecond, catalog.RequestDepth, catalog.RequestDepth, now);
+            (rate, depth, tokens, refilledAt) =
+                (catalog.RequestsPerSecond, catalog.RequestDepth, catalog.RequestDepth, now);
 
         public long Next => next;
 
         public Task<RequestResult> Add(bool subscribe, int set, long key, CancellationToken cancellation)
         {
-            if (waiting.Count + unsettled.Count == Limit) throw new InvalidOperationException("1,048,576 subscription requests are already unsettled.");
+            if (waiting.Count + unsettled.Count == Limit)
+            {
+                throw new InvalidOperationException("1,048,576 subscription requests are already unsettled.");
+            }
+
             var request = new Request(subscribe, set, key, cancellation);
             waiting.Enqueue(request);
             return request.Task;
@@ -74,7 +81,8 @@ namespace Kenning.Client
 
         public void DropAll()
         {
-            foreach (Request request in unsettled.OrderBy(entry => entry.Key).Select(entry => entry.Value).Concat(waiting))
+            foreach (
+                Request request in unsettled.OrderBy(entry => entry.Key).Select(entry => entry.Value).Concat(waiting))
             {
                 request.Settle(new RequestResult(RequestOutcome.Dropped));
             }
@@ -122,7 +130,10 @@ namespace Kenning.Client
                 : base(TaskCreationOptions.RunContinuationsAsynchronously)
             {
                 (Subscribe, Set, Key) = (subscribe, set, key);
-                if (cancellation.CanBeCanceled) registration = cancellation.Register(() => TrySetCanceled(cancellation));
+                if (cancellation.CanBeCanceled)
+                {
+                    registration = cancellation.Register(() => TrySetCanceled(cancellation));
+                }
             }
 
             public void Settle(RequestResult result)

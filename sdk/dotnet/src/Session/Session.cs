@@ -48,10 +48,18 @@ namespace Kenning.Client
         {
             switch (reply.Kind)
             {
-                case ReplyKind.CommandRefused: Commands.Settle(reply.Sequence, CommandOutcome.Refused, (Refusal)reply.Code); break;
-                case ReplyKind.CommandsApplied: Commands.SettleThrough(reply.Sequence, CommandOutcome.Applied); break;
-                case ReplyKind.RequestRefused: Requests.Refuse(reply.Sequence, reply.Code, now); break;
-                case ReplyKind.Answer: Requests.Answer(reply.Sequence, reply.Code); break;
+                case ReplyKind.CommandRefused:
+                    Commands.Settle(reply.Sequence, CommandOutcome.Refused, (Refusal)reply.Code);
+                    break;
+                case ReplyKind.CommandsApplied:
+                    Commands.SettleThrough(reply.Sequence, CommandOutcome.Applied);
+                    break;
+                case ReplyKind.RequestRefused:
+                    Requests.Refuse(reply.Sequence, reply.Code, now);
+                    break;
+                case ReplyKind.Answer:
+                    Requests.Answer(reply.Sequence, reply.Code);
+                    break;
             }
         }
 

@@ -5,7 +5,8 @@ namespace Kenning.Client
     /// <summary>How many entities of one archetype stand in one tile.</summary>
     public readonly struct Tile
     {
-        internal Tile(ArchetypeDef archetype, uint x, uint y, uint z, uint count) => (Archetype, X, Y, Z, Count) = (archetype, x, y, z, count);
+        internal Tile(ArchetypeDef archetype, uint x, uint y, uint z, uint count) =>
+            (Archetype, X, Y, Z, Count) = (archetype, x, y, z, count);
 
         /// <summary>What is counted.</summary>
         public ArchetypeDef Archetype { get; }
@@ -60,7 +61,8 @@ namespace Kenning.Client
             while (reader.HasMore)
             {
                 (uint x, uint y, uint z) = (reader.Var32(), reader.Var32(), Axes == 3 ? reader.Var32() : 0);
-                ArchetypeDef archetype = catalog.Archetypes[reader.Below(catalog.Archetypes.Count, "an archetype is not in the catalog")];
+                ArchetypeDef archetype =
+                    catalog.Archetypes[reader.Below(catalog.Archetypes.Count, "an archetype is not in the catalog")];
                 Replace(new Tile(archetype, x, y, z, reader.Var32()));
             }
         }

@@ -53,7 +53,8 @@ namespace Kenning.Client
         {
             FieldKind.Vec2 => Of((ref Reader r) => new Vec2(Real(ref r, part), Real(ref r, part))),
             FieldKind.Vec3 => Of((ref Reader r) => new Vec3(Real(ref r, part), Real(ref r, part), Real(ref r, part))),
-            _ => Of((ref Reader r) => new Quat(Real(ref r, part), Real(ref r, part), Real(ref r, part), Real(ref r, part))),
+            _ => Of((ref Reader r) =>
+                new Quat(Real(ref r, part), Real(ref r, part), Real(ref r, part), Real(ref r, part))),
         };
 
         private static double Real(ref Reader reader, FieldType type) => type.Kind switch

@@ -36,7 +36,9 @@ namespace Kenning.Client
         public override void Clear() => Values.Clear();
     }
 
-    /// <summary>The columns of those fields of a record that reach a holder, or else of those that reach the owner.</summary>
+    /// <summary>
+    /// The columns of those fields of a record that reach a holder, or else of those that reach the owner.
+    /// </summary>
     internal sealed class Columns
     {
         private readonly RecordDef record;
@@ -48,14 +50,14 @@ namespace Kenning.Client
         {
             this.record = record;
             Audience changes = ofOwner ? Audience.Owner : Audience.All;
+            bool IsPresent(FieldDef field) =>
+                field.Audience == changes || (!ofOwner && field.Audience == Audience.Enter);
             byField = record.Fields
-                .Select(field => field.Audience == changes || (!ofOwner && field.Audience == Audience.Enter) ? field.Type.Codec.NewColumn() : null)
+                .Select(field => IsPresent(field) ? field.Type.Codec.NewColumn() : null)
                 .ToArray();
             present = byField.OfType<Column>().ToArray();
             changeable = record.Fields.Where(field => field.Audience == changes).Select(field => field.Index).ToArray();
-            PresentFields = record.Fields
-                .Where(field => byField[field.Index] != null)
-                .Aggregate(0UL, (mask, field) => mask | 1UL << field.Index);
+            PresentFields = record.Fields.Where(IsPresent).Aggregate(0UL, (mask, field) => mask | 1UL << field.Index);
         }
 
         public int Count { get; private set; }
@@ -91,7 +93,9 @@ namespace Kenning.Client
             return row;
         }
 
-        /// <summary>Reads a mask and the values that it marks, and gives a bit for each, by the field's index.</summary>
+        /// <summary>
+        /// Reads a mask and the values that it marks, and gives a bit for each, by the field's index.
+        /// </summary>
         public ulong ReadChanges(ref Reader reader, int row)
         {
             ulong mask = 0;

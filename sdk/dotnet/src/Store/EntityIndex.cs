@@ -32,7 +32,9 @@ namespace Kenning.Client
                 if (table.Archetype.IsReferable)
                 {
                     serial = reader.Var53();
-                    Protocol.Require(serial != 0 && !idBySerial.Items.ContainsKey(serial), "a serial enters that is 0 or already held");
+                    Protocol.Require(
+                        serial != 0 && !idBySerial.Items.ContainsKey(serial),
+                        "a serial enters that is 0 or already held");
                     idBySerial.Put(serial, id);
                 }
 
@@ -55,7 +57,8 @@ namespace Kenning.Client
         {
             while (reader.HasMore)
             {
-                Protocol.Require(byId.Items.Remove(reader.Var32(), out EntityRef place), "an id leaves that is not held");
+                Protocol.Require(
+                    byId.Items.Remove(reader.Var32(), out EntityRef place), "an id leaves that is not held");
                 idBySerial.Items.Remove(place.Table.ReferenceTo(place.Row).Serial);
                 place.Table.Remove(place.Row);
                 // The last row has moved into this place.

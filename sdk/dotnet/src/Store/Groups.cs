@@ -44,13 +44,17 @@ namespace Kenning.Client
         /// <summary>The last frame's changes, as they came, harmless ones included.</summary>
         public ReadOnlySpan<GroupChange> Changes => changes.Span;
 
-        /// <summary>How often in this session a group was completed that was already complete. That is harmless.</summary>
+        /// <summary>
+        /// How often in this session a group was completed that was already complete. That is harmless.
+        /// </summary>
         public long RepeatedCompletions(GroupSetDef set) => StateOf(set).RepeatedCompletions;
 
         /// <summary>Whether every member of a group is held.</summary>
         public bool IsComplete(GroupSetDef set, long key) => StateOf(set).Keys.Items.ContainsKey(key);
 
-        /// <summary>The keys of a set's complete groups, rising: as signed or as unsigned, whichever its keys are.</summary>
+        /// <summary>
+        /// The keys of a set's complete groups, rising: as signed or as unsigned, whichever its keys are.
+        /// </summary>
         public ReadOnlySpan<long> Complete(GroupSetDef set)
         {
             SetState state = StateOf(set);

@@ -25,7 +25,8 @@ namespace Kenning.Client
 
         public readonly Vec3 At(double tick) => start.Plus(velocity, tick - startTick);
 
-        public readonly Vec3 DrawnAt(double tick) => At(tick).Plus(gap, Math.Clamp(1 - (tick - (changedTick - 1)) / fadeTicks, 0, 2));
+        public readonly Vec3 DrawnAt(double tick) =>
+            At(tick).Plus(gap, Math.Clamp(1 - (tick - (changedTick - 1)) / fadeTicks, 0, 2));
 
         public static Motion ReadFirst(ref Reader reader, int mode, Realm realm, double step, long tick)
         {
@@ -37,7 +38,8 @@ namespace Kenning.Client
         {
             Motion next = ReadNext(ref reader, mode, realm, step, tick);
             bool isSegment = !next.velocity.SameAs(default);
-            if (next.start.SameAs(start) && next.velocity.SameAs(velocity) && (!isSegment || next.startTick == startTick)) return;
+            bool isSameLine = next.start.SameAs(start) && next.velocity.SameAs(velocity);
+            if (isSameLine && (!isSegment || next.startTick == startTick)) return;
 
             if ((mode & Teleport) == 0) next.gap = DrawnAt(tick - 1).Plus(next.At(tick - 1), -1);
             next.fadeTicks = isSegment ? 2 : 1 + (int)Math.Min(4, tick - changedTick);
@@ -55,7 +57,8 @@ namespace Kenning.Client
             if ((mode & Segment) != 0)
             {
                 double unit = step / 256;
-                next.velocity = new Vec3(reader.Zig(32) * unit, reader.Zig(32) * unit, hasZ ? reader.Zig(32) * unit : 0);
+                next.velocity =
+                    new Vec3(reader.Zig(32) * unit, reader.Zig(32) * unit, hasZ ? reader.Zig(32) * unit : 0);
             }
 
             next.startTick = (mode & HasAge) != 0 ? tick - reader.Var32() : tick;
@@ -65,7 +68,10 @@ namespace Kenning.Client
                 // With two axes, z is 0 in both and widens to 0.
                 Vec3 held = At(next.startTick);
                 Vec3 low = next.start;
-                next.start = new Vec3(Widen(low.X, held.X, step, realm), Widen(low.Y, held.Y, step, realm), Widen(low.Z, held.Z, step, realm));
+                next.start = new Vec3(
+                    Widen(low.X, held.X, step, realm),
+                    Widen(low.Y, held.Y, step, realm),
+                    Widen(low.Z, held.Z, step, realm));
             }
 
             return next;

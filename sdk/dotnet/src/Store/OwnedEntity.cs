@@ -2,7 +2,9 @@ using System;
 
 namespace Kenning.Client
 {
-    /// <summary>What only its controller is told about an entity. Frames update it in place for as long as it stays owned.</summary>
+    /// <summary>
+    /// What only its controller is told about an entity. Frames update it in place for as long as it stays owned.
+    /// </summary>
     public sealed class OwnedEntity
     {
         private readonly Columns columns;
@@ -27,8 +29,12 @@ namespace Kenning.Client
         /// <summary>Its exact position, if it has one in this realm.</summary>
         public Vec3? Position { get; private set; }
 
-        /// <summary>The value of an owner-only field. <see cref="FieldKind"/> says what <typeparamref name="T"/> must be.</summary>
-        /// <exception cref="ArgumentException">There is no such field, it has another type, or it is not owner-only.</exception>
+        /// <summary>
+        /// The value of an owner-only field. <see cref="FieldKind"/> says what <typeparamref name="T"/> must be.
+        /// </summary>
+        /// <exception cref="ArgumentException">
+        /// There is no such field, it has another type, or it is not owner-only.
+        /// </exception>
         public T Get<T>(int field) => columns.Get<T>(field)[0];
 
         /// <summary>The same, by the field's name.</summary>
@@ -69,7 +75,8 @@ namespace Kenning.Client
             for (int count = reader.Count(Limit); count > 0; count--)
             {
                 long serial = reader.Var53();
-                ArchetypeDef archetype = catalog.Archetypes[reader.Below(catalog.Archetypes.Count, "an archetype is not in the catalog")];
+                ArchetypeDef archetype =
+                    catalog.Archetypes[reader.Below(catalog.Archetypes.Count, "an archetype is not in the catalog")];
                 Protocol.Require(Find(current, serial) == null, "an owned entity is listed twice");
                 OwnedEntity? known = Find(previous, serial);
                 OwnedEntity entity = known ?? new OwnedEntity(serial, archetype);

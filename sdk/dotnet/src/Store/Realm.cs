@@ -30,7 +30,10 @@ namespace Kenning.Client
             CellSide = reader.F64();
             Protocol.Require(CellSide > 0, "a realm's cell side is not positive");
             shifts = reader.Take(catalog.Archetypes.Count).ToArray();
-            foreach (byte shift in shifts) Protocol.Require(shift < Bits, "an archetype's step is as large as the realm");
+            foreach (byte shift in shifts)
+            {
+                Protocol.Require(shift < Bits, "an archetype's step is as large as the realm");
+            }
         }
 
         /// <summary>The server's name for it.</summary>

@@ -4,8 +4,8 @@ using System.Linq;
 namespace Kenning.Client
 {
     /// <summary>
-    /// The client's copy of what it sees. It is kept while a lost session can be resumed, and emptied when the session ends.
-    /// Tables and declarations stay the same objects for as long as the catalog's hash does.
+    /// The client's copy of what it sees. It is kept while a lost session can be resumed, and emptied when the session
+    /// ends. Tables and declarations stay the same objects for as long as the catalog's hash does.
     /// </summary>
     public sealed class Store
     {
@@ -32,10 +32,14 @@ namespace Kenning.Client
         /// <summary>The last frame's epoch, which rises with each reset.</summary>
         public byte Epoch { get; private set; }
 
-        /// <summary>Whether the last frame began by emptying the store. Discard what you built from it: no leaves are reported.</summary>
+        /// <summary>
+        /// Whether the last frame began by emptying the store. Discard what you built from it: no leaves are reported.
+        /// </summary>
         public bool WasReset { get; private set; }
 
-        /// <summary>Whether everything in view is held. The server can withdraw this, and so does a lost link.</summary>
+        /// <summary>
+        /// Whether everything in view is held. The server can withdraw this, and so does a lost link.
+        /// </summary>
         public bool Complete { get; private set; }
 
         /// <summary>The realm that the session is in, if any.</summary>
@@ -53,7 +57,9 @@ namespace Kenning.Client
         /// <summary>The entities that this session controls, held or not.</summary>
         public ReadOnlySpan<OwnedEntity> Owned => owned.Span;
 
-        /// <summary>The sequence of the last command that <see cref="Owned"/> reflects. Prediction replays those after it.</summary>
+        /// <summary>
+        /// The sequence of the last command that <see cref="Owned"/> reflects. Prediction replays those after it.
+        /// </summary>
         public long LastApplied { get; private set; }
 
         /// <summary>The last frame's events, in order.</summary>
@@ -71,14 +77,16 @@ namespace Kenning.Client
         /// <summary>Finds an archetype's table by name.</summary>
         /// <exception cref="System.Collections.Generic.KeyNotFoundException">There is no such archetype.</exception>
         /// <exception cref="InvalidOperationException">No session has opened yet.</exception>
-        public Table Table(string archetype) =>
-            tables[(Catalog ?? throw new InvalidOperationException("There are no tables until a session has opened.")).Archetype(archetype).Index];
+        public Table Table(string archetype) => Catalog != null
+            ? tables[Catalog.Archetype(archetype).Index]
+            : throw new InvalidOperationException("There are no tables until a session has opened.");
 
         /// <summary>Finds a held entity by its network id.</summary>
         public bool TryFind(uint id, out EntityRef entity) => entities.TryFind(id, out entity);
 
         /// <summary>Finds the entity that a reference names. False while it is not held.</summary>
-        public bool TryResolve(Reference reference, out EntityRef entity) => entities.TryResolve(reference.Serial, out entity);
+        public bool TryResolve(Reference reference, out EntityRef entity) =>
+            entities.TryResolve(reference.Serial, out entity);
 
         internal void Declare(Catalog catalog)
         {
@@ -89,7 +97,9 @@ namespace Kenning.Client
             Groups.Declare(catalog);
         }
 
-        /// <summary>Applies a frame's blocks, and adds what they say about commands and requests to <paramref name="replies"/>.</summary>
+        /// <summary>
+        /// Applies a frame's blocks, and adds what they say about commands and requests to <paramref name="replies"/>.
+        /// </summary>
         internal void Apply(in FrameHeader header, ref Reader blocks, Growable<Reply> replies)
         {
             Catalog catalog = Catalog!;
@@ -99,7 +109,8 @@ namespace Kenning.Client
             {
                 ClearView();
                 Aggregate.Changed = true;
-                Protocol.Require(blocks.HasMore && (Block)blocks.Var32() == Block.Realm, "a reset does not begin with its realm");
+                Protocol.Require(
+                    blocks.HasMore && (Block)blocks.Var32() == Block.Realm, "a reset does not begin with its realm");
                 var block = new Reader(blocks.Bytes());
                 int axes = block.U8();
                 Realm = axes == 0 ? null : new Realm(axes, ref block, catalog);
@@ -155,7 +166,11 @@ namespace Kenning.Client
                     break;
                 case Block.Refusal:
                     var subject = (ReplyKind)block.U8();
-                    if (subject <= ReplyKind.FootprintRefused) replies.Add(new Reply(subject, block.Var53(), block.Var32()));
+                    if (subject <= ReplyKind.FootprintRefused)
+                    {
+                        replies.Add(new Reply(subject, block.Var53(), block.Var32()));
+                    }
+
                     break;
             }
         }

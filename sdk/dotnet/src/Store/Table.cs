@@ -3,12 +3,12 @@ using System;
 namespace Kenning.Client
 {
     /// <summary>
-    /// The held entities of one archetype, as dense columns. A leave moves the last row into the gap, so rows and spans are
-    /// valid until the next frame; keep ids for longer than that.
+    /// The held entities of one archetype, as dense columns. A leave moves the last row into the gap, so rows and spans
+    /// are valid until the next frame; keep ids for longer than that.
     /// </summary>
     /// <remarks>
-    /// <see cref="Entered"/>, <see cref="Updated"/> and <see cref="Left"/> are the net effect of the last frame, with an id at
-    /// most once in each. Handle leaves first. A reset reports none: see <see cref="Store.WasReset"/>.
+    /// <see cref="Entered"/>, <see cref="Updated"/> and <see cref="Left"/> are the net effect of the last frame, with
+    /// an id at most once in each. Handle leaves first. A reset reports none: see <see cref="Store.WasReset"/>.
     /// </remarks>
     public sealed class Table
     {
@@ -39,7 +39,10 @@ namespace Kenning.Client
         /// <summary>The number of rows.</summary>
         public int Count => ids.Count;
 
-        /// <summary>Each row's network id. Ids are sparse, mean nothing after a reset, and are reused some time after they leave.</summary>
+        /// <summary>
+        /// Each row's network id. Ids are sparse, mean nothing after a reset, and are reused some time after they
+        /// leave.
+        /// </summary>
         public ReadOnlySpan<uint> Ids => ids.Span;
 
         /// <summary>The ids that the last frame brought.</summary>
@@ -51,8 +54,12 @@ namespace Kenning.Client
         /// <summary>The ids, held before the last frame, that it took away.</summary>
         public ReadOnlySpan<uint> Left => left.Span;
 
-        /// <summary>Each row's value of a field. <see cref="FieldKind"/> says what <typeparamref name="T"/> must be.</summary>
-        /// <exception cref="ArgumentException">There is no such field, it has another type, or holders are not sent it.</exception>
+        /// <summary>
+        /// Each row's value of a field. <see cref="FieldKind"/> says what <typeparamref name="T"/> must be.
+        /// </summary>
+        /// <exception cref="ArgumentException">
+        /// There is no such field, it has another type, or holders are not sent it.
+        /// </exception>
         public ReadOnlySpan<T> Column<T>(int field) => columns.Get<T>(field);
 
         /// <summary>The same, by the field's name.</summary>
@@ -133,7 +140,8 @@ namespace Kenning.Client
             ref RowState state = ref rows[row];
             if (state.ListedFrame != frame)
             {
-                (state.ListedFrame, state.ListedAt, state.IsNew, state.ChangedFields) = (frame, updated.Count, false, 0);
+                (state.ListedFrame, state.ListedAt, state.IsNew, state.ChangedFields) =
+                    (frame, updated.Count, false, 0);
                 updated.Add(ids[row]);
             }
 
@@ -195,11 +203,17 @@ namespace Kenning.Client
         private bool IsListed(int row) => rows[Checked(row)].ListedFrame == frame;
 
         private int Checked(int row) =>
-            (uint)row < Count ? row : throw new ArgumentOutOfRangeException(nameof(row), row, $"{Archetype} has {Count} rows.");
+            (uint)row < Count
+                ? row
+                : throw new ArgumentOutOfRangeException(nameof(row), row, $"{Archetype} has {Count} rows.");
 
         private ref Motion MotionOf(int row)
         {
-            if (Archetype.Position == PositionKind.None) throw new InvalidOperationException($"{Archetype} has no position.");
+            if (Archetype.Position == PositionKind.None)
+            {
+                throw new InvalidOperationException($"{Archetype} has no position.");
+            }
+
             return ref motions[Checked(row)];
         }
 

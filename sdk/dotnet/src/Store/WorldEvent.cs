@@ -9,7 +9,8 @@ namespace Kenning.Client
         private readonly Columns columns;
         private readonly int row;
 
-        internal WorldEvent(EventDef kind, Columns columns, int row) => (Kind, this.columns, this.row) = (kind, columns, row);
+        internal WorldEvent(EventDef kind, Columns columns, int row) =>
+            (Kind, this.columns, this.row) = (kind, columns, row);
 
         /// <summary>Which event it is.</summary>
         public EventDef Kind { get; }

@@ -13,7 +13,8 @@ namespace Kenning.Client
             int exponent = (bits >> 10) & 31;
             int fraction = bits & 1023;
             if (exponent == 31) return double.NaN;
-            double magnitude = (exponent == 0 ? fraction : (1024 + fraction) * Protocol.Pow2(exponent - 1)) / Protocol.Pow2(24);
+            double magnitude =
+                (exponent == 0 ? fraction : (1024 + fraction) * Protocol.Pow2(exponent - 1)) / Protocol.Pow2(24);
             return bits >= 0x8000 ? -magnitude : magnitude;
         }
 

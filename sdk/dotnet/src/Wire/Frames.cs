@@ -2,12 +2,17 @@ using System;
 
 namespace Kenning.Client
 {
-    internal enum Block : uint { Realm = 1, Updates, Leaves, Enters, View, Owner, Event, EventsLost, Refusal, Answer, Groups, Aggregate }
+    internal enum Block : uint
+    {
+        Realm = 1, Updates, Leaves, Enters, View, Owner, Event, EventsLost, Refusal, Answer, Groups, Aggregate,
+    }
 
     /// <summary>The first three are a Refusal's subjects, as on the wire.</summary>
     internal enum ReplyKind { CommandRefused, RequestRefused, FootprintRefused, Answer, CommandsApplied }
 
-    /// <summary>What a frame says about something that the client sent. It counts only once the whole frame is applied.</summary>
+    /// <summary>
+    /// What a frame says about something that the client sent. It counts only once the whole frame is applied.
+    /// </summary>
     internal readonly struct Reply
     {
         public readonly ReplyKind Kind;
@@ -24,7 +29,8 @@ namespace Kenning.Client
         public readonly bool IsReset;
         public readonly bool IsComplete;
 
-        public FrameHeader(byte type, byte epoch, long tick) => (IsReset, IsComplete, Epoch, Tick) = ((type & 1) != 0, (type & 2) != 0, epoch, tick);
+        public FrameHeader(byte type, byte epoch, long tick) =>
+            (IsReset, IsComplete, Epoch, Tick) = ((type & 1) != 0, (type & 2) != 0, epoch, tick);
     }
 
     /// <summary>The frames of one link: joins their Parts, and checks that each follows from the one before.</summary>
@@ -57,8 +63,13 @@ namespace Kenning.Client
             byte type = frame.U8();
             Protocol.Require(type >= (byte)ServerMessage.FirstFrame, "parts do not make a frame");
             var header = new FrameHeader(type, frame.U8(), tick + frame.Var32());
-            Protocol.Require(header.Tick > tick && header.Tick < Protocol.Var53Limit, "a frame's step is 0, or its tick too large");
-            if (epoch is byte last) Protocol.Require(header.Epoch == (byte)(header.IsReset ? last + 1 : last), "a frame has the wrong epoch");
+            Protocol.Require(
+                header.Tick > tick && header.Tick < Protocol.Var53Limit, "a frame's step is 0, or its tick too large");
+            if (epoch is byte last)
+            {
+                Protocol.Require(
+                    header.Epoch == (byte)(header.IsReset ? last + 1 : last), "a frame has the wrong epoch");
+            }
             else Protocol.Require(header.IsReset, "the first frame is not a reset");
             (tick, epoch) = (header.Tick, header.Epoch);
             return header;

@@ -4,7 +4,9 @@ using System.Text;
 
 namespace Kenning.Client
 {
-    /// <summary>Reads the protocol's encodings, and throws <see cref="ProtocolException"/> at anything malformed.</summary>
+    /// <summary>
+    /// Reads the protocol's encodings, and throws <see cref="ProtocolException"/> at anything malformed.
+    /// </summary>
     internal ref struct Reader
     {
         public static readonly UTF8Encoding StrictUtf8 = new UTF8Encoding(false, true);
@@ -100,7 +102,9 @@ namespace Kenning.Client
             return (int)value;
         }
 
-        /// <summary>How many items follow. Each takes a byte or more, so the input bounds what a count can allocate.</summary>
+        /// <summary>
+        /// How many items follow. Each takes a byte or more, so the input bounds what a count can allocate.
+        /// </summary>
         public int Count(int cap)
         {
             int count = Below(cap + 1, "a length or count is over its limit");

@@ -15,7 +15,9 @@ namespace Kenning.Client
         public readonly long NextCommand;
         public readonly long NextRequest;
 
-        /// <summary>Reads what follows the version. <paramref name="offered"/> is the catalog that Hello named.</summary>
+        /// <summary>
+        /// Reads what follows the version. <paramref name="offered"/> is the catalog that Hello named.
+        /// </summary>
         public Welcome(ref Reader reader, Catalog? offered)
         {
             reader.Var64(); // Capabilities: none were offered.

@@ -17,9 +17,12 @@ namespace Kenning.Client.Tests
             That(EqualityComparer<T>.Default.Equals(expected, actual), $"expected {expected}, got {actual}");
 
         public static void Same<T>(IEnumerable<T> expected, IEnumerable<T> actual) =>
-            That(expected.SequenceEqual(actual), $"expected [{string.Join(", ", expected)}], got [{string.Join(", ", actual)}]");
+            That(
+                expected.SequenceEqual(actual),
+                $"expected [{string.Join(", ", expected)}], got [{string.Join(", ", actual)}]");
 
-        public static void Contains(string part, string text) => That(text.Contains(part), $"\"{text}\" lacks \"{part}\"");
+        public static void Contains(string part, string text) =>
+            That(text.Contains(part), $"\"{text}\" lacks \"{part}\"");
 
         public static void Throws<T>(string part, Action action) where T : Exception
         {

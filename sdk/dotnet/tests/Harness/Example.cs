@@ -10,7 +10,8 @@ namespace Kenning.Client.Tests
         public static void Serve(string dotnet, string assembly)
         {
             using var server = new MockServer("ws");
-            var start = new ProcessStartInfo(dotnet) { ArgumentList = { assembly, $"{server.Address}" }, RedirectStandardOutput = true };
+            var start = new ProcessStartInfo(dotnet) { ArgumentList = { assembly, $"{server.Address}" } };
+            start.RedirectStandardOutput = true;
             using Process example = Process.Start(start);
             try
             {

@@ -66,7 +66,8 @@ namespace Kenning.Client.Tests
         }
 
         /// <summary>The body of the client's next message, or null once it has hung up.</summary>
-        public string? Read() => Wire.ReadBody(isWebSocket ? ReadPayloadByte : ReadByte) is byte[] body ? Wire.Hex(body) : null;
+        public string? Read() =>
+            Wire.ReadBody(isWebSocket ? ReadPayloadByte : ReadByte) is byte[] body ? Wire.Hex(body) : null;
 
         public void Send(params object[] messages) => SendRaw(Wrap(Wire.Join(messages)));
 
@@ -78,7 +79,9 @@ namespace Kenning.Client.Tests
             if (!isWebSocket) return bytes;
             byte[] length = BitConverter.GetBytes((long)bytes.Length).Reverse().ToArray();
             if (bytes.Length < 126) return Wire.Join(0x82, bytes.Length, bytes);
-            return bytes.Length < 65536 ? Wire.Join(0x82, 126, length.Skip(6).ToArray(), bytes) : Wire.Join(0x82, 127, length, bytes);
+            return bytes.Length < 65536
+                ? Wire.Join(0x82, 126, length.Skip(6).ToArray(), bytes)
+                : Wire.Join(0x82, 127, length, bytes);
         }
 
         /// <summary>Waits for something from the client, and allocates nothing.</summary>
@@ -126,7 +129,8 @@ namespace Kenning.Client.Tests
             string request = "";
             while (!request.EndsWith("\r\n\r\n", StringComparison.Ordinal)) request += checked((char)ReadByte());
             Check.Contains("GET /play ", request);
-            string key = request.Split("\r\n").Single(line => line.StartsWith("Sec-WebSocket-Key:", StringComparison.Ordinal)).Split(' ')[1];
+            string key = request.Split("\r\n")
+                .Single(line => line.StartsWith("Sec-WebSocket-Key:", StringComparison.Ordinal)).Split(' ')[1];
             using var sha1 = SHA1.Create();
             byte[] accept = sha1.ComputeHash(Encoding.ASCII.GetBytes(key + "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"));
             SendRaw(Encoding.ASCII.GetBytes(

@@ -7,7 +7,7 @@ using System.Threading.Tasks;
 namespace Kenning.Client.Tests
 {
     /// <summary>
-    /// Runs each public static method of each class named ...Tests, or those whose full name contains the argument.
+    /// Runs each public static method of each class named ...Tests, or those whose full name contains an argument.
     /// One that takes a scheme runs over TCP and again over WebSocket.
     /// </summary>
     internal static class Program
@@ -16,7 +16,11 @@ namespace Kenning.Client.Tests
 
         private static int Main(string[] args)
         {
-            if (args.Length == 3 && args[0] == "--example") return Run("example", () => Example.Serve(args[1], args[2])) ? 0 : 1;
+            if (args.Length == 3 && args[0] == "--example")
+            {
+                return Run("example", () => Example.Serve(args[1], args[2])) ? 0 : 1;
+            }
+
             bool[] results = (
                 from type in typeof(Program).Assembly.GetTypes()
                 where type.Name.EndsWith("Tests", StringComparison.Ordinal)
@@ -25,10 +29,11 @@ namespace Kenning.Client.Tests
                     ? new[] { new object[0] }
                     : new[] { new object[] { "tcp" }, new object[] { "ws" } }
                 let name = $"{type.Name}.{method.Name}({string.Concat(schemes)})"
-                where args.All(name.Contains)
+                where args.Length == 0 || args.Any(name.Contains)
                 select Run(name, () => method.Invoke(null, schemes))).ToArray();
             int failed = results.Count(passed => !passed);
-            Console.WriteLine($"{results.Length - failed} passed, {failed} failed on {RuntimeInformation.FrameworkDescription}");
+            Console.WriteLine(
+                $"{results.Length - failed} passed, {failed} failed on {RuntimeInformation.FrameworkDescription}");
             return failed == 0 && results.Length > 0 ? 0 : 1;
         }
 

@@ -37,7 +37,8 @@ namespace Kenning.Client.Tests
         /// <summary>A block, a catalog section or a type.</summary>
         public static byte[] Tagged(int tag, params object[] parts) => Join(Var(tag), Sized(parts));
 
-        public static string Hex(params object[] parts) => BitConverter.ToString(Join(parts)).Replace("-", "").ToLowerInvariant();
+        public static string Hex(params object[] parts) =>
+            BitConverter.ToString(Join(parts)).Replace("-", "").ToLowerInvariant();
 
         public static byte[] Unhex(string hex) =>
             Enumerable.Range(0, hex.Length / 2).Select(at => Convert.ToByte(hex.Substring(2 * at, 2), 16)).ToArray();

@@ -7,7 +7,8 @@ namespace Kenning.Client.Tests
     /// <summary>A small world's catalog, and the messages that its server and clients would send.</summary>
     internal static class World
     {
-        public const int Updates = 2, Leaves = 3, Enters = 4, Owner = 6, Event = 7, Refused = 9, Answer = 10, Group = 11, Tiles = 12;
+        public const int Updates =
+            2, Leaves = 3, Enters = 4, Owner = 6, Event = 7, Refused = 9, Answer = 10, Group = 11, Tiles = 12;
 
         public static readonly byte[] Hash = { 1, 2, 3, 4, 5, 6, 7, 0xab };
 
@@ -36,7 +37,8 @@ namespace Kenning.Client.Tests
 
         public static byte[] Token(int number) => Enumerable.Repeat((byte)number, 16).ToArray();
 
-        public static byte[] Welcome(bool resumed = false, bool withCatalog = true, int token = 1, int nextCommand = 1, int nextRequest = 1) =>
+        public static byte[] Welcome(
+            bool resumed = false, bool withCatalog = true, int token = 1, int nextCommand = 1, int nextRequest = 1) =>
             Sized(
                 1, 1, 0, resumed ? 1 : 0, 100, Hash, withCatalog ? Sized(Sections) : Sized(), Sized(Token(token)),
                 Var(60_000), Var(8192), Var(1 << 26), Var(nextCommand), Var(nextRequest));
@@ -45,7 +47,8 @@ namespace Kenning.Client.Tests
 
         public static byte[] Frame(params object[] blocks) => Sized(128 + 2, 1, 1, Join(blocks));
 
-        public static byte[] Close(CloseReason reason, int code = 0, string why = "") => Sized(3, (int)reason, Var(code), why);
+        public static byte[] Close(CloseReason reason, int code = 0, string why = "") =>
+            Sized(3, (int)reason, Var(code), why);
 
         /// <summary>An enter record of a hostile ship at (1000, 2000), whose serial is its id + 1.</summary>
         public static byte[] Ship(long id, int hull = 100) =>
@@ -54,7 +57,16 @@ namespace Kenning.Client.Tests
         public static byte[] HullUpdate(long id, int hull) => Join(Var(id * 8 + 4), 1, (ushort)hull);
 
         public static string Hello(bool cached = false, int token = 0, int tick = 0) =>
-            Hex(1, Encoding.ASCII.GetBytes("KENN"), 1, 0, "", "", cached ? Sized(Hash) : Sized(), token > 0 ? Sized(Token(token)) : Sized(), tick);
+            Hex(
+                1,
+                Encoding.ASCII.GetBytes("KENN"),
+                1,
+                0,
+                "",
+                "",
+                cached ? Sized(Hash) : Sized(),
+                token > 0 ? Sized(Token(token)) : Sized(),
+                tick);
 
         public static string Ack(int tick) => Hex(2, 1, Var(tick));
 
@@ -65,7 +77,9 @@ namespace Kenning.Client.Tests
 
         public static GroupSetDef Sellers(Store store) => store.Catalog!.GroupSet("sellers");
 
-        /// <summary>A client that was welcomed at time 0 and has applied a reset, of tick 101, with these blocks.</summary>
+        /// <summary>
+        /// A client that was welcomed at time 0 and has applied a reset, of tick 101, with these blocks.
+        /// </summary>
         public static ClientCore Opened(params object[] blocks)
         {
             var client = new ClientCore();

@@ -28,7 +28,10 @@ namespace Kenning.Client.Tests
                 string damaged = "recv x" + Wire.Hex(Mutate(Spelling.ParseBytes(victim.Text.Substring(5)), random));
                 try
                 {
-                    if (IsRefused(steps.Select(step => step == victim ? damaged : step.Text), 1 + random.Next(64))) refused++;
+                    if (IsRefused(steps.Select(step => step == victim ? damaged : step.Text), 1 + random.Next(64)))
+                    {
+                        refused++;
+                    }
                 }
                 catch (Exception thrown)
                 {
@@ -36,10 +39,13 @@ namespace Kenning.Client.Tests
                 }
             }
 
-            Check.That(refused > Seeds / 10 && refused < Seeds * 9 / 10, $"{refused} were refused, so one path is barely tried");
+            Check.That(
+                refused > Seeds / 10 && refused < Seeds * 9 / 10,
+                $"{refused} were refused, so one path is barely tried");
         }
 
-        private static bool IsInput(Step step) => step.Text.StartsWith("recv ", StringComparison.Ordinal) && step.Text.Length > 6;
+        private static bool IsInput(Step step) =>
+            step.Text.StartsWith("recv ", StringComparison.Ordinal) && step.Text.Length > 6;
 
         private static bool IsRefused(IEnumerable<string> steps, int chunkBytes)
         {

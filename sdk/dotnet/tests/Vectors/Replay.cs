@@ -12,7 +12,8 @@ namespace Kenning.Client.Tests
         private readonly ClientOptions options = new ClientOptions();
         private readonly List<string> happenings = new List<string>();
         private readonly List<CommandResult> commands = new List<CommandResult>();
-        private readonly List<(long Sequence, Task<RequestResult> Task)> requests = new List<(long, Task<RequestResult>)>();
+        private readonly List<(long Sequence, Task<RequestResult> Task)> requests =
+            new List<(long, Task<RequestResult>)>();
         private readonly List<string> endings = new List<string>();
         private readonly int chunkBytes;
         private Catalog? cached;
@@ -27,7 +28,8 @@ namespace Kenning.Client.Tests
         {
             string[] words = step.Split(' ');
             string[] own = Perform(words).ToArray();
-            var settled = requests.Where(request => request.Task.IsCompleted).OrderBy(request => request.Sequence).ToArray();
+            var settled =
+                requests.Where(request => request.Task.IsCompleted).OrderBy(request => request.Sequence).ToArray();
             string[] output = happenings
                 .Concat(commands.OrderBy(command => command.Sequence).Select(command =>
                     $"command {command.Sequence} {Report.Lower(command.Outcome)}"
@@ -74,7 +76,8 @@ namespace Kenning.Client.Tests
                 case "subscribe" or "unsubscribe": Request(words); break;
                 case "command": return Attempt(() => Send(words));
                 case "footprint": return Attempt(() => SetFootprint(words.Skip(1).Select(ParseReals).ToArray()));
-                case "take": return Client.Sent(now).OrderBy(body => body.Substring(0, 2)).Select(body => $"sent x{body}");
+                case "take":
+                    return Client.Sent(now).OrderBy(body => body.Substring(0, 2)).Select(body => $"sent x{body}");
                 case "dump": return Report.Dump(Client.Store);
                 case "catalog": return Report.Declared(Client.Store.Catalog!);
                 case "draw": return Report.Draw(Client.Store, ParseDecimal(words[1]));
@@ -137,7 +140,11 @@ namespace Kenning.Client.Tests
             };
             started.Disconnected += end =>
             {
-                if (end.Cause != DisconnectCause.Left) endings.Add($"down {Spell(end)} {(end.RetryDelay == null ? "stop" : "retry")}");
+                if (end.Cause != DisconnectCause.Left)
+                {
+                    endings.Add($"down {Spell(end)} {(end.RetryDelay == null ? "stop" : "retry")}");
+                }
+
             };
             return started;
         }
@@ -164,7 +171,8 @@ namespace Kenning.Client.Tests
         private void Request(string[] words)
         {
             (GroupSetDef set, long key) = (Client.Store.Catalog!.GroupSet(words[2]), ParseKey(words[3]));
-            requests.Add((long.Parse(words[1]), words[0] == "subscribe" ? Client.SubscribeAsync(set, key) : Client.UnsubscribeAsync(set, key)));
+            var task = words[0] == "subscribe" ? Client.SubscribeAsync(set, key) : Client.UnsubscribeAsync(set, key);
+            requests.Add((long.Parse(words[1]), task));
         }
 
         private bool SetFootprint(double[][] vertices)

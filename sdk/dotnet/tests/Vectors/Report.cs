@@ -26,7 +26,8 @@ namespace Kenning.Client.Tests
             foreach (WorldEvent happened in store.Events.ToArray())
             {
                 IFields values = new EventFields(happened);
-                yield return $"event {happened.Kind}{Words(happened.Kind.Fields.Select(field => Value(values, field)))}";
+                yield return $"event {happened.Kind}"
+                    + Words(happened.Kind.Fields.Select(field => Value(values, field)));
             }
         }
 
@@ -53,19 +54,23 @@ namespace Kenning.Client.Tests
                 (Table table, int row) = (entity.Table, entity.Row);
                 string place = Place(store, IsPositioned(entity) ? table.Position(row, store.Tick) : null);
                 yield return $"entity {entity.Id} {table.Archetype} {table.ReferenceTo(row).Serial} {place}"
-                    + Named(new RowFields(entity), table.Archetype.Fields.Where(field => field.Audience <= Audience.Enter));
+                    + Named(
+                        new RowFields(entity), table.Archetype.Fields.Where(field => field.Audience <= Audience.Enter));
             }
 
             foreach (OwnedEntity owned in store.Owned.ToArray())
             {
                 yield return $"owned {owned.Reference.Serial} {owned.Archetype} {owned.Id?.ToString() ?? "-"} "
                     + Place(store, owned.Position)
-                    + Named(new OwnedFields(owned), owned.Archetype.Fields.Where(field => field.Audience == Audience.Owner));
+                    + Named(
+                        new OwnedFields(owned),
+                        owned.Archetype.Fields.Where(field => field.Audience == Audience.Owner));
             }
 
             Aggregate aggregate = store.Aggregate;
             if (!aggregate.Tiles.IsEmpty) yield return $"aggregate {Real(aggregate.TileSide)} {aggregate.Axes}";
-            foreach (Tile tile in aggregate.Tiles.ToArray().OrderBy(tile => (tile.X, tile.Y, tile.Z, tile.Archetype.Index)))
+            foreach (
+                Tile tile in aggregate.Tiles.ToArray().OrderBy(tile => (tile.X, tile.Y, tile.Z, tile.Archetype.Index)))
             {
                 Check.Equal(tile.Count, aggregate.Count(tile.Archetype, tile.X, tile.Y, tile.Z));
                 yield return $"tile {tile.X} {tile.Y} {tile.Z} {tile.Archetype} {tile.Count}";
@@ -88,11 +93,17 @@ namespace Kenning.Client.Tests
 
         public static IEnumerable<string> Declared(Catalog catalog) => new[]
         {
-            new[] { $"world {catalog.TicksPerSecond} {catalog.RequestsPerSecond} {catalog.RequestDepth} {catalog.GroupLimit}" },
-            catalog.Archetypes.Select(item => $"archetype {item} {(int)item.Position} {Bit(item.IsReferable)}{Fields(item)}"),
+            new[]
+            {
+                $"world {catalog.TicksPerSecond} {catalog.RequestsPerSecond} "
+                + $"{catalog.RequestDepth} {catalog.GroupLimit}",
+            },
+            catalog.Archetypes.Select(
+                item => $"archetype {item} {(int)item.Position} {Bit(item.IsReferable)}{Fields(item)}"),
             catalog.Commands.Select(item => $"command {item} {Real(item.RatePerSecond)}{Fields(item)}"),
             catalog.Events.Select(item => $"event {item} {Bit(item.IsReliable)}{Fields(item)}"),
-            catalog.GroupSets.Select(set => $"set {set} {(int)set.Selector} {Bit(set.KeysAreSigned)} {Bit(set.TakesRequests)}"
+            catalog.GroupSets.Select(set =>
+                $"set {set} {(int)set.Selector} {Bit(set.KeysAreSigned)} {Bit(set.TakesRequests)}"
                 + Words(set.Members.Select(member => $"{member.Archetype}.{member.KeyField}"))),
             catalog.RealmKinds.Select(name => $"kind {name}"),
             catalog.Profiles.Select(name => $"profile {name}"),
@@ -108,8 +119,10 @@ namespace Kenning.Client.Tests
             {
                 for (int row = 0; row < table.Count; row++)
                 {
-                    Check.That(store.TryFind(table.Ids[row], out EntityRef entity) && (entity.Table, entity.Row) == (table, row));
-                    Check.Equal(table.Archetype.IsReferable, store.TryResolve(table.ReferenceTo(row), out EntityRef named));
+                    Check.That(store.TryFind(table.Ids[row], out EntityRef entity));
+                    Check.Equal((table, row), (entity.Table, entity.Row));
+                    Check.Equal(
+                        table.Archetype.IsReferable, store.TryResolve(table.ReferenceTo(row), out EntityRef named));
                     Check.That(!table.Archetype.IsReferable || named.Id == entity.Id);
                     all.Add(entity);
                 }
@@ -121,7 +134,8 @@ namespace Kenning.Client.Tests
 
         private static bool IsPositioned(EntityRef entity) => entity.Table.Archetype.Position != PositionKind.None;
 
-        private static string Place(Store store, Vec3? position) => position is Vec3 point ? Point(point, store.Realm!.Axes) : "-";
+        private static string Place(Store store, Vec3? position) =>
+            position is Vec3 point ? Point(point, store.Realm!.Axes) : "-";
 
         private static int Bit(bool flag) => flag ? 1 : 0;
 

@@ -17,7 +17,8 @@ namespace Kenning.Client.Tests
     {
         public static string Real(double value) => BitConverter.DoubleToInt64Bits(value).ToString("x16");
 
-        public static string Point(Vec3 point, int axes) => Reals(new[] { point.X, point.Y, point.Z }.Take(axes).ToArray());
+        public static string Point(Vec3 point, int axes) =>
+            Reals(new[] { point.X, point.Y, point.Z }.Take(axes).ToArray());
 
         public static string Text(string text) => "x" + Wire.Hex(Encoding.UTF8.GetBytes(text));
 
@@ -113,7 +114,8 @@ namespace Kenning.Client.Tests
             return (int)type.Kind + (parameters.Any() ? $"({string.Join(",", parameters)})" : "");
         }
 
-        private static Vec3 Part(double[] reals, int start, int axes) => ToPoint(reals.Skip(start).Take(axes).ToArray());
+        private static Vec3 Part(double[] reals, int start, int axes) =>
+            ToPoint(reals.Skip(start).Take(axes).ToArray());
 
         private static string Reals(params double[] values) => string.Join(",", values.Select(Real));
     }

@@ -27,7 +27,8 @@ namespace Kenning.Client.Tests
         {
             var cases = new List<List<Step>>();
             string directory = Path.GetFullPath(Path.Combine(here, "../../../../../vectors"));
-            foreach (string file in Directory.GetFiles(directory, "*.txt").OrderBy(file => file, StringComparer.Ordinal))
+            foreach (
+                string file in Directory.GetFiles(directory, "*.txt").OrderBy(file => file, StringComparer.Ordinal))
             {
                 foreach ((string line, int index) in File.ReadLines(file).Select((line, index) => (line, index)))
                 {
@@ -65,9 +66,11 @@ namespace Kenning.Client.Tests
 
                 for (int line = 0; line < Math.Max(output.Length, step.Output.Count); line++)
                 {
-                    (string expected, string actual) = (step.Output.ElementAtOrDefault(line) ?? "", output.ElementAtOrDefault(line) ?? "");
+                    (string expected, string actual) =
+                        (step.Output.ElementAtOrDefault(line) ?? "", output.ElementAtOrDefault(line) ?? "");
                     if (Matches(expected.Split(' '), actual.Split(' '))) continue;
-                    return $"{step.Place} ({steps[0].Text})\n  expected: {expected}\n       got: {actual}\n  last end: {replay.Client.LastDisconnect}";
+                    return $"{step.Place} ({steps[0].Text})\n  expected: {expected}\n       got: {actual}\n"
+                        + $"  last end: {replay.Client.LastDisconnect}";
                 }
             }
 

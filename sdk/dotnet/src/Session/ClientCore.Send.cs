@@ -1,0 +1,75 @@
+using System;
+using System.Collections.Generic;
+using System.Threading;
+using System.Threading.Tasks;
+
+namespace Kenning.Client
+{
+    // What the application sends.
+    public sealed partial class ClientCore
+    {
+        /// <summary>
+        /// Queues a command, whose end <see cref="CommandSettled"/> reports. While the link is lost it waits for the
+        /// resume. False if there is no session, or 1,024 commands are unsettled.
+        /// </summary>
+        /// <exception cref="ArgumentException">
+        /// It lacks values, is too large for the server, or is from another catalog.
+        /// </exception>
+        public bool TrySend(CommandBuilder command, double now, out long sequence)
+        {
+            if (command == null) throw new ArgumentNullException(nameof(command));
+            sequence = 0;
+            if (session == null) return false;
+            CheckDeclared(session.Welcome.Catalog.Commands, command.Kind);
+            return session.Commands.TryAdd(
+                command, Store, RenderTick(now), session.Welcome.MaxClientBody, out sequence);
+        }
+
+        /// <summary>
+        /// Asks for a group. Requests go in order, within the server's rate, and are retried if refused for it.
+        /// </summary>
+        /// <param name="set">A set from the store's catalog.</param>
+        /// <param name="key">The group's key. Cast a <see cref="ulong"/> to get its bits.</param>
+        /// <param name="cancellation">
+        /// Ends the wait, and withdraws the request if it is unsent. One that was sent still takes effect.
+        /// </param>
+        /// <exception cref="ArgumentException">The set is from another catalog.</exception>
+        /// <exception cref="InvalidOperationException">1,048,576 requests are unsettled.</exception>
+        public Task<RequestResult> SubscribeAsync(
+            GroupSetDef set, long key, CancellationToken cancellation = default) =>
+            Request(true, set, key, cancellation);
+
+        /// <summary>Gives a group up. It shares the queue and the rules of <see cref="SubscribeAsync"/>.</summary>
+        public Task<RequestResult> UnsubscribeAsync(
+            GroupSetDef set, long key, CancellationToken cancellation = default) =>
+            Request(false, set, key, cancellation);
+
+        /// <summary>
+        /// Says what the camera covers, for a ClientRegion. Call it as often as you like: the latest goes at most every
+        /// 200 ms. The server forgets it when the session ends or leaves the realm.
+        /// </summary>
+        /// <param name="vertices">3 to 16, and at least 4 in a volumetric realm.</param>
+        /// <param name="axes">2, which ignores Z, or 3, which a volumetric realm needs.</param>
+        /// <exception cref="ArgumentException">
+        /// There are too few or too many vertices, or one is not finite.
+        /// </exception>
+        public void SetFootprint(ReadOnlySpan<Vec3> vertices, int axes = 2) => footprint.Set(vertices, axes);
+
+        private static void CheckDeclared<T>(IReadOnlyList<T> all, T item) where T : Declaration
+        {
+            if (item.Index >= all.Count || all[item.Index] != item)
+            {
+                throw new ArgumentException($"{item} is from another catalog.");
+            }
+        }
+
+        private Task<RequestResult> Request(bool subscribe, GroupSetDef set, long key, CancellationToken cancellation)
+        {
+            if (set == null) throw new ArgumentNullException(nameof(set));
+            if (cancellation.IsCancellationRequested) return Task.FromCanceled<RequestResult>(cancellation);
+            if (session == null) return Task.FromResult(new RequestResult(RequestOutcome.Dropped));
+            CheckDeclared(session.Welcome.Catalog.GroupSets, set);
+            return session.Requests.Add(subscribe, set.Index, key, cancellation);
+        }
+    }
+}
