@@ -95,7 +95,7 @@ function time(update: (mover: Mover) => number[]) {
   }).sort();
   verify(client, TIMED, ENTITIES);
   const ms = (share: number) => Number(times[Math.floor(share * TIMED)].toFixed(3));
-  return { "median ms": ms(0.5), "p99 ms": ms(0.99) };
+  return { "fastest ms": ms(0), "median ms": ms(0.5), "p99 ms": ms(0.99) };
 }
 
 function memory() {

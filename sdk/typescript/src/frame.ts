@@ -1,7 +1,7 @@
 import type { Catalog } from "./catalog.js";
 import { malformed } from "./errors.js";
 import type { Reader } from "./reader.js";
-import { readRealm, readView } from "./realm.js";
+import { NO_VIEW, readRealm, readView } from "./realm.js";
 import { RecordDecoder } from "./records.js";
 import type { ServerEvent } from "./schema.js";
 import type { StoreState } from "./store.js";
@@ -77,6 +77,7 @@ export class FrameDecoder {
       this.readBlock(reader, type, notices);
       reader.leave(outer);
     }
+    if (store.view === NO_VIEW) throw malformed("a reset has no View block");
     for (const table of store.entities.tables) table.endFrame();
 
     store.tick = this.tick;

@@ -15,7 +15,7 @@ export interface Groups {
   isComplete(key: bigint | number): boolean;
   /** The keys of the complete groups, in rising order. */
   complete(): bigint[];
-  /** The last frame's changes, in order, apart from completions of groups that were complete. */
+  /** The last frame's changes, in order, harmless ones included. */
   readonly changes: readonly GroupChange[];
   /** How many regions in reach the group limit keeps out. */
   readonly leftOut: number;
@@ -52,7 +52,7 @@ class GroupsState implements Groups {
     const key = this.info.signed ? BigInt.asIntN(64, bits) : bits;
     if (kind !== "complete") this.keys.delete(key);
     else if (!this.keys.has(key)) this.keys.add(key);
-    else return void this.repeatedCompletions++;
+    else this.repeatedCompletions++;
     if (this.changes === NO_CHANGES) this.changes = [];
     this.changes.push({ key, kind });
   }

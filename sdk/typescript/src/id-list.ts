@@ -25,17 +25,10 @@ export class IdList {
     return this.length++;
   }
 
-  /** Whether the id is at that place. A place from an earlier frame is safe to ask about. */
-  has(id: number, place: number): boolean {
-    return place < this.length && this.ids[place] === id;
-  }
-
-  /** Strikes the id out if it is at that place, without moving the others. */
-  strike(id: number, place: number): boolean {
-    if (!this.has(id, place)) return false;
+  /** Strikes out the id at a place, without moving the others. */
+  strike(place: number): void {
     this.ids[place] = ID_LIMIT;
     this.hasStruck = true;
-    return true;
   }
 
   /** Closes the gaps that `strike` left. */

@@ -1,10 +1,11 @@
 import type { ArchetypeInfo } from "./catalog.js";
+import { Changes } from "./changes.js";
 import { type ColumnStorage, createColumn, resized } from "./column.js";
-import { isMarked, readMask } from "./decode-value.js";
+import { readMask } from "./decode-value.js";
 import { malformed, misuse } from "./errors.js";
 import type { IdIndex } from "./id-index.js";
-import { IdList, isId } from "./id-list.js";
-import { FULL_START, Motions, type Point, readMode, SEGMENT } from "./motions.js";
+import { isId } from "./id-list.js";
+import { Mode, Motions, type Point, readMode } from "./motions.js";
 import type { Reader } from "./reader.js";
 import type { RealmBlock } from "./realm.js";
 import type { Column } from "./values.js";
@@ -61,15 +62,9 @@ export class TableState implements Table {
   private readonly updateColumns: ColumnStorage[] = [];
   /** Each updatable field's bit in an update's mask. */
   private readonly maskBits = new Map<string, number>();
-  /** Two words a row: the union of this frame's masks. Stale unless the row is in `updatedIds`. */
-  private masks = new Int32Array(0);
   /** Absent for a positionless archetype, and outside any realm. */
   private motions: Motions | undefined;
-  /** Where each row's id was last put in `enteredIds` or `updatedIds`, so that it goes in once. */
-  private places = new Int32Array(0);
-  private readonly enteredIds = new IdList();
-  private readonly updatedIds = new IdList();
-  private readonly leftIds = new IdList();
+  private changes = new Changes();
 
   constructor(
     readonly info: ArchetypeInfo,
@@ -92,15 +87,15 @@ export class TableState implements Table {
   }
 
   get entered(): Uint32Array {
-    return this.enteredIds.view;
+    return this.changes.entered.view;
   }
 
   get updated(): Uint32Array {
-    return this.updatedIds.view;
+    return this.changes.updated.view;
   }
 
   get left(): Uint32Array {
-    return this.leftIds.view;
+    return this.changes.left.view;
   }
 
   rowOf(id: number): number {
@@ -110,15 +105,14 @@ export class TableState implements Table {
 
   changed(row: number, field: string): boolean {
     this.checkRow(row);
-    if (this.enteredIds.has(this.ids[row], this.places[row])) return field in this.columns;
+    if (this.changes.hasEntered(row)) return field in this.columns;
     const bit = this.maskBits.get(field);
-    if (bit === undefined || !this.updatedIds.has(this.ids[row], this.places[row])) return false;
-    return (this.masks[2 * row + (bit >> 5)] & (1 << (bit & 31))) !== 0;
+    return bit !== undefined && this.changes.hasField(row, bit);
   }
 
   moved(row: number): boolean {
     this.checkRow(row);
-    return this.motions?.changedInFrame(row) ?? false;
+    return this.changes.isMarked(row) && (this.motions?.changedInFrame(row) ?? false);
   }
 
   velocity(row: number, out: Point = [0, 0, 0]): Point {
@@ -142,16 +136,13 @@ export class TableState implements Table {
     this.count = 0;
     this.ids = new Uint32Array(0);
     this.serials = new Float64Array(0);
-    this.places = new Int32Array(0);
-    this.masks = new Int32Array(0);
+    this.changes = new Changes();
     for (const column of this.enterColumns) column.clear();
     this.publishColumns();
   }
 
   clearChanges(): void {
-    this.enteredIds.clear();
-    this.updatedIds.clear();
-    this.leftIds.clear();
+    this.changes.clear();
   }
 
   beginFrame(tick: number): void {
@@ -159,8 +150,8 @@ export class TableState implements Table {
   }
 
   endFrame(): void {
-    this.enteredIds.compact();
-    this.updatedIds.compact();
+    this.motions?.flush();
+    this.changes.endFrame();
   }
 
   /** Adds a row from the rest of an enter record. */
@@ -170,11 +161,15 @@ export class TableState implements Table {
     this.index.add(id, this.number, row);
     this.ids[row] = id;
     this.serials[row] = serial;
-    this.places[row] = this.enteredIds.push(id);
+    this.changes.enter(row, id);
     const { position } = this.info;
     if (position !== "none") {
       if (!this.motions) throw malformed("a positioned entity outside any realm");
-      this.motions.readFirst(reader, row, position === "static" ? FULL_START : readMode(reader));
+      this.motions.readFirst(
+        reader,
+        row,
+        position === "static" ? Mode.FullStart : readMode(reader),
+      );
     }
     const columns = this.enterColumns;
     for (let i = 0; i < columns.length; i++) columns[i].read(reader, row);
@@ -185,48 +180,36 @@ export class TableState implements Table {
     const form = head & 3;
     if (form !== 0) {
       if (!this.motions) throw malformed("a motion for a positionless entity");
-      this.motions.readChange(
-        reader,
-        row,
-        form === 1 ? 0 : form === 2 ? SEGMENT : readMode(reader),
-      );
+      this.motions.read(reader, row, form === 1 ? 0 : form === 2 ? Mode.Segment : readMode(reader));
     }
-    const { masks } = this;
-    const id = head >>> 3;
-    const place = this.places[row];
-    if (!this.updatedIds.has(id, place) && !this.enteredIds.has(id, place)) {
-      this.places[row] = this.updatedIds.push(id);
-      masks[2 * row] = masks[2 * row + 1] = 0;
-    }
-    if (head & 4) {
-      const columns = this.updateColumns;
-      const mask = readMask(reader, columns.length);
-      for (let i = 0; i < columns.length; i++) {
-        if (!isMarked(reader, mask, i)) continue;
-        columns[i].read(reader, row);
-        masks[2 * row + (i >> 5)] |= 1 << (i & 31);
-      }
-    }
+    this.changes.update(row, head >>> 3);
+    if (head & 4) this.readChangedFields(reader, row);
   }
 
   /** Removes the entity in a slot of the index. The last row takes its place. */
   remove(slot: number): void {
     const row = this.index.rowAt(slot);
-    const id = this.ids[row];
-    this.updatedIds.strike(id, this.places[row]);
-    if (!this.enteredIds.strike(id, this.places[row])) this.leftIds.push(id);
-
     const last = --this.count;
+    this.changes.leave(row, this.ids[row], last);
     this.index.setRow(this.ids[last], row);
     this.index.remove(slot);
     this.ids[row] = this.ids[last];
     this.serials[row] = this.serials[last];
-    this.places[row] = this.places[last];
-    this.masks[2 * row] = this.masks[2 * last];
-    this.masks[2 * row + 1] = this.masks[2 * last + 1];
     this.motions?.replaceWithLast(row, last);
     const columns = this.enterColumns;
     for (let i = 0; i < columns.length; i++) columns[i].replaceWithLast(row, last);
+  }
+
+  private readChangedFields(reader: Reader, row: number): void {
+    const columns = this.updateColumns;
+    const mask = readMask(reader, columns.length);
+    for (let byte = 0; byte * 8 < columns.length; byte++) {
+      const marked = reader.data[mask + byte];
+      this.changes.addFields(row, byte, marked);
+      for (let rest = marked; rest !== 0; rest &= rest - 1) {
+        columns[byte * 8 + 31 - Math.clz32(rest & -rest)].read(reader, row);
+      }
+    }
   }
 
   private checkRow(row: number): void {
@@ -243,8 +226,7 @@ export class TableState implements Table {
     const capacity = Math.max(16, 2 * this.count);
     this.ids = resized(this.ids, capacity);
     this.serials = resized(this.serials, capacity);
-    this.places = resized(this.places, capacity);
-    this.masks = resized(this.masks, 2 * capacity);
+    this.changes.resize(capacity);
     this.motions?.resize(capacity);
     for (const column of this.enterColumns) column.resize(capacity);
     this.publishColumns();

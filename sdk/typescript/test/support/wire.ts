@@ -97,7 +97,8 @@ export function firstFrame(archetypes: number, ...blocks: Bytes[]) {
     f64(0, 0, 4096, 4096, 64),
     new Array<number>(archetypes).fill(6),
   );
-  return sized(128 + 3, 0, 1, realm, ...blocks);
+  const view = tagged(5, 0, 1, f64(0, 0), 0);
+  return sized(128 + 3, 0, 1, realm, view, ...blocks);
 }
 
 export const QUANTA_PER_METRE = 4096;

@@ -1,0 +1,128 @@
+// `tsc` checks the assertions about types.
+import { expect, expectTypeOf, test } from "vitest";
+import {
+  Client,
+  type Column,
+  type Schema,
+  schemaOf,
+  type ServerEvent,
+  type Value,
+} from "../src/index.js";
+import { block, f64, fixed, section, tagged, text } from "./support/wire.js";
+import { feed, firstFrame, player, schema, welcomed } from "./support/world.js";
+
+const nothing = { archetypes: {}, commands: {}, events: {}, sets: [] } satisfies Schema;
+
+test("a catalog gives the schema that a generator should write", () => {
+  expect(schemaOf(welcomed().store.catalog!)).toEqual(schema);
+});
+
+test.each([
+  [tagged(1), "bool", Uint8Array],
+  [tagged(3), "u16", Uint16Array],
+  [tagged(4), "u32", Uint32Array],
+  [tagged(6), "i8", Int8Array],
+  [tagged(11, 16), "i16", Int16Array],
+  [tagged(8), "i32", Int32Array],
+  [tagged(10, 64), "u64", BigUint64Array],
+  [tagged(9), "i64", BigInt64Array],
+  [tagged(12), "f16", Float32Array],
+  [tagged(14), "f64", Float64Array],
+  [tagged(16, 8), "angle", Float64Array],
+  [tagged(18, tagged(15, f64(0, 1), 8)), "vec3<quantized>", Float64Array],
+  [tagged(19, tagged(12)), "quaternion<f16>", Float32Array],
+  [tagged(20, 1, text("a")), { enum: ["a"] }, Uint16Array],
+  [tagged(24), "reference", Float64Array],
+  [tagged(25), "box", Array],
+  [tagged(200), "bytes", Array],
+  [tagged(23, 4, tagged(26)), { list: "ball" }, Array],
+])("type %j is spelled %j", (type, spec, column) => {
+  const { store } = welcomed({}, [
+    ...section.world(),
+    ...section.archetype("A", "none", false, [["f", type]]),
+  ]);
+  expect(schemaOf(store.catalog!).archetypes.A.fields.f).toEqual(spec);
+  expect(store.table("A").columns.f).toBeInstanceOf(column);
+});
+
+test("a schema types columns, owner state and events", () => {
+  const events: ServerEvent<typeof schema>[] = [];
+  const client = welcomed({ schema, onEvent: (event) => events.push(event) });
+  const owned = [4, 1, 4, 0, 1, ...fixed(2n ** 63n + 1n, 8)];
+  feed(
+    client,
+    0,
+    firstFrame(block.enters([player(3)]), block.owner(0, owned), block.event(0, [1], text("hi"))),
+  );
+
+  expectTypeOf(client.store.table("Player").columns).toEqualTypeOf<{
+    readonly health: Uint8Array;
+    readonly name: readonly string[];
+    readonly pose: Uint16Array;
+  }>();
+  expectTypeOf(client.store.table("Listing").columns.price).toEqualTypeOf<BigInt64Array>();
+  const [hero] = client.store.owned;
+  const gold: bigint | false = hero.archetype === "Player" && hero.fields.gold;
+  const words: readonly string[] | false = events[0].name === "Chat" && events[0].fields.words;
+  expect([gold, words]).toEqual([2n ** 63n + 1n, ["hi"]]);
+});
+
+test("what the compiler refuses is refused at run time too", async () => {
+  const client = welcomed({ schema });
+  // @ts-expect-error: no such archetype
+  expect(() => client.store.table("Plyer")).toThrow(
+    'no archetype "Plyer"; it has "Listing", "Player"',
+  );
+  // @ts-expect-error: no such command
+  expect(() => client.sendCommand("Run", { heading: [0, 0] }, 0)).toThrow('no command "Run"');
+  // @ts-expect-error: too few numbers
+  expect(() => client.sendCommand("Walk", { heading: [0] }, 0)).toThrow(
+    "Walk.heading must be an array of 2 numbers",
+  );
+  // @ts-expect-error: no such set
+  await expect(client.subscribe("towns", 1)).rejects.toThrow('no group set "towns"');
+});
+
+test("with no schema, any name compiles", () => {
+  const { store } = welcomed();
+  expectTypeOf(store.table("Player").columns.health).toEqualTypeOf<Column>();
+  expectTypeOf<ServerEvent["fields"][string]>().toEqualTypeOf<Value>();
+  expect(() => new Client().store.table("Player")).toThrow("until the server's Welcome");
+});
+
+test("a server may declare more than the schema", () => {
+  const archetypes = {
+    Player: { position: "moving", fields: { health: "u8" }, owner: {} },
+  } as const;
+  expect(welcomed({ schema: { ...nothing, archetypes, events: { Hit: {} } } }).state).toBe("open");
+});
+
+test("a mismatch stops the client and lists every difference", () => {
+  const client = welcomed({
+    schema: {
+      archetypes: {
+        Player: {
+          position: "static",
+          fields: { health: "u16", gold: "u64" },
+          owner: { mana: "u8" },
+        },
+        toString: { position: "none" as const, fields: {}, owner: {} },
+      },
+      commands: { Walk: {} },
+      events: { Chat: { words: { list: "bytes" } } },
+      sets: ["towns"],
+    } satisfies Schema,
+  });
+  expect(client).toMatchObject({ state: "stopped", error: { kind: "schema" } });
+  expect(client.error?.message.split(/[:;] /)).toEqual([
+    "the server's catalog does not match this client's schema",
+    'in archetype "Player", the position is "static" here and "moving" there',
+    'in archetype "Player", in field "health", the type is "u16" here and "u8" there',
+    'in archetype "Player", the server has no field "gold"',
+    'in archetype "Player", the server has no owner-only field "mana"',
+    'the server has no archetype "toString"',
+    'in command "Walk", the server also has a field "heading"',
+    'in event "Chat", in field "words", the type is {"list":"bytes"} here and {"list":"string"} there',
+    'the server has no group set "towns"',
+  ]);
+});

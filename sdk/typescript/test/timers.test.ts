@@ -1,0 +1,205 @@
+// A connection on a simulated clock, whose timers a page may throttle or freeze.
+import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
+import { connect, type ConnectOptions, type TransportEvents } from "../src/index.js";
+import { block, bodies, type Bytes, frame, ping, Sent, varint, welcome } from "./support/wire.js";
+import { catalog, firstFrame, player, setHealth } from "./support/world.js";
+
+const SQUARE = [
+  [0, 0],
+  [9, 0],
+  [9, 9],
+  [0, 9],
+];
+
+/** Time and timers. While hidden it throttles as Chromium does: to a second, or a minute once five are chained. */
+class Page {
+  now = 0;
+  isHidden = false;
+  readonly timers = new Set<{ at: number; depth: number; action: () => void }>();
+  private depth = 0;
+
+  constructor() {
+    vi.spyOn(performance, "now").mockImplementation(() => this.now);
+    vi.stubGlobal("clearTimeout", (timer: never) => this.timers.delete(timer));
+    vi.stubGlobal("setTimeout", (action: () => void, delay: number) => {
+      const depth = this.depth + 1;
+      const grain = !this.isHidden ? 1 : depth < 5 ? 1000 : 60_000;
+      const timer = {
+        at: Math.ceil((this.now + Math.max(delay, 1)) / grain) * grain,
+        depth,
+        action,
+      };
+      this.timers.add(timer);
+      return timer;
+    });
+  }
+
+  pass(ms: number) {
+    const until = this.now + ms;
+    for (;;) {
+      const timer = [...this.timers].sort((a, b) => a.at - b.at)[0];
+      if (!timer || timer.at > until) break;
+      this.timers.delete(timer);
+      this.now = Math.max(this.now, timer.at);
+      this.depth = timer.depth;
+      timer.action();
+      this.depth = 0;
+    }
+    this.now = until;
+  }
+}
+
+let page: Page;
+beforeEach(() => void (page = new Page()));
+afterEach(() => {
+  vi.unstubAllGlobals();
+  vi.restoreAllMocks();
+});
+
+function dial(options: ConnectOptions = {}) {
+  const links: (TransportEvents & { at: number; sent: number[][]; isClosed: boolean })[] = [];
+  const connection = connect("", {
+    ...options,
+    transport: (_, events) => {
+      const link = { ...events, at: page.now, sent: [] as number[][], isClosed: false };
+      links.push(link);
+      return {
+        send: (bytes) => link.sent.push(...bodies(bytes)),
+        close: () => (link.isClosed = true),
+      };
+    },
+  });
+  const serve = (...messages: Bytes[]) => links.at(-1)!.received(Uint8Array.from(messages.flat()));
+  const sent = (type: number) => links.at(-1)!.sent.filter((body) => body[0] === type);
+  return { connection, links, serve, sent };
+}
+
+function playing(options: ConnectOptions = {}) {
+  const game = dial(options);
+  game.links[0].opened();
+  game.serve(welcome(catalog), firstFrame(block.enters([player(3)])));
+  return game;
+}
+
+describe("a hidden tab", () => {
+  beforeEach(() => void (page.isHidden = true));
+
+  test("acknowledges every frame at once, and shows the present when it returns", () => {
+    const { connection, links, serve } = playing();
+    const frames = 20 * 600;
+    for (let i = 1; i <= frames; i++) {
+      page.pass(50);
+      serve(frame(block.updates([setHealth(3, i % 256)])));
+      expect(links[0].sent.pop()).toEqual([Sent.ack, 0, ...varint(101 + i)]);
+    }
+    expect(links).toHaveLength(1);
+    expect(page.timers.size).toBe(1);
+    expect(connection.renderTick()).toBeCloseTo(100 + frames);
+    expect(connection.store.table("Player").columns.health[0]).toBe(frames % 256);
+    expect(connection.store.table("Player").updated).toEqual(Uint32Array.of(3));
+  });
+
+  test("keeps sending requests on the server's pings alone", () => {
+    const { connection, serve, sent } = playing();
+    for (let key = 1; key <= 60; key++) void connection.subscribe("sellers", key);
+    for (let second = 1; second <= 12; second++) {
+      page.pass(1000);
+      serve(ping(101 + 20 * second));
+    }
+    expect(sent(Sent.request).map((body) => body.at(-1))).toEqual(
+      Array.from({ length: 60 }, (_, i) => i + 1),
+    );
+  });
+
+  test("comes back within a second of a lost link, however long it has been hidden", () => {
+    const { links, serve } = playing();
+    for (let second = 1; second <= 605; second++) {
+      page.pass(1000);
+      serve(ping(101 + 20 * second));
+    }
+    links[0].closed();
+    page.pass(1000);
+    expect(links).toHaveLength(2);
+  });
+
+  test("holds only the latest footprint, and refuses commands past the limit", () => {
+    const { connection, serve, sent } = playing();
+    for (let i = 0; i < 1024; i++) {
+      connection.setFootprint(SQUARE);
+      connection.sendCommand("Walk", { heading: [0, 0] });
+    }
+    expect(() => connection.sendCommand("Walk", { heading: [0, 0] })).toThrow(
+      "1024 unsettled commands",
+    );
+    serve(ping(101));
+    page.pass(5000);
+    expect(sent(Sent.footprint)).toHaveLength(1);
+  });
+});
+
+test("a page that was frozen keeps a link whose messages were waiting", () => {
+  const { connection, links, serve } = playing();
+  page.now += 30_000;
+  page.pass(10);
+  serve(ping(701));
+  page.pass(5000);
+  expect(connection.state).toBe("open");
+  expect(links).toHaveLength(1);
+});
+
+test("a silent link is given up, and ignored from then on", () => {
+  const { connection, links } = playing();
+  page.pass(9999);
+  expect(connection.state).toBe("open");
+  page.pass(1000);
+  expect(links.map(({ isClosed }) => isClosed)).toEqual([true, false]);
+  links[0].received(Uint8Array.from(frame(block.leaves([3]))));
+  expect(connection).toMatchObject({
+    state: "waiting",
+    error: { kind: "lost" },
+    store: { count: 1 },
+  });
+});
+
+test("a link that never opens is given up", () => {
+  const { links } = dial();
+  page.pass(10_250);
+  expect(links.map(({ isClosed }) => isClosed)).toEqual([true, false]);
+});
+
+test.each([
+  { random: 0, waits: [125, 250, 500, 1000, 2000, 4000, 5000, 5000, 125] },
+  { random: 1, waits: [250, 500, 1000, 2000, 4000, 8000, 10_000, 10_000, 250] },
+])("the wait doubles after each failure, until a Welcome ($random)", ({ random, waits }) => {
+  vi.spyOn(Math, "random").mockReturnValue(random);
+  const { links, serve } = dial();
+  const measured = waits.map((_, attempt) => {
+    if (attempt === waits.length - 1) {
+      links[attempt].opened();
+      serve(welcome(catalog));
+    }
+    links[attempt].closed();
+    while (links.length === attempt + 1) page.pass(1);
+    return links[attempt + 1].at - links[attempt].at;
+  });
+  expect(measured).toEqual(waits);
+});
+
+test("the store is emptied when the grace period runs out", () => {
+  const onSessionEnd = vi.fn();
+  const { connection, links } = playing({ onSessionEnd });
+  links[0].closed();
+  page.pass(59_999);
+  expect(connection.store.count).toBe(1);
+  page.pass(1);
+  expect(connection.store.count).toBe(0);
+  expect(onSessionEnd).toHaveBeenCalledOnce();
+});
+
+test.each(["open", "waiting"])("closing while %s leaves no timer or link", (state) => {
+  const { connection, links } = playing();
+  if (state === "waiting") links[0].closed();
+  connection.close();
+  expect(page.timers.size).toBe(0);
+  expect(links.map(({ isClosed }) => isClosed)).toEqual([true]);
+});
