@@ -43,13 +43,16 @@ impl Store {
             )?;
             self.realm = RealmInfo::read(&mut Reader::new(blocks.bytes()?), &self.catalog)?;
         }
+        let mut lacks_view = frame.reset;
         while !blocks.is_empty() {
             let (kind, content) = (blocks.var32()?, blocks.bytes()?);
+            lacks_view &= kind != block::VIEW.into();
             if let Ok(kind) = u8::try_from(kind) {
                 notices.extend(self.apply_block(kind, &mut Reader::new(content))?);
                 ClientError::check_limit(notices.len(), MAX_NOTICES, "events and answers in a frame")?;
             }
         }
+        require(!lacks_view, "a reset has no view")?;
         self.tables.iter_mut().for_each(Rows::end_frame);
         self.complete = complete;
         Ok(())
@@ -68,7 +71,6 @@ impl Store {
         self.places.clear();
         self.ids_by_serial.clear();
         self.owned.clear();
-        self.view = View::default();
         self.aggregate = Aggregate::after_reset();
         self.mark_incomplete();
         self.groups.iter_mut().for_each(|groups| groups.set_left_out(0));

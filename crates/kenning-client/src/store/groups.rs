@@ -51,7 +51,7 @@ impl Groups {
         self.complete.iter().map(|key| key ^ self.flip)
     }
 
-    /// The last frame's changes, in order, apart from completions of groups that were complete already.
+    /// The last frame's changes, in order, harmless repeats included.
     pub fn changes(&self) -> &[GroupChange] {
         &self.changes
     }
@@ -83,7 +83,6 @@ impl Groups {
             self.complete.remove(&(key ^ self.flip));
         } else if !self.complete.insert(key ^ self.flip) {
             self.repeated_completions += 1;
-            return;
         }
         self.changes.push(GroupChange { key, kind });
     }

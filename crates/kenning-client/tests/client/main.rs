@@ -1,0 +1,7 @@
+//! The client, through its public API.
+
+#[macro_use]
+mod assemble;
+mod replay;
+mod vectors;
+mod world;

@@ -1,0 +1,151 @@
+//! A client's store, frames and catalog as lines of output.
+
+use kenning_client::{EntityRef, Frame, Observer, ReceivedEvent, Store};
+use kenning_wire::catalog::{Catalog, FieldInfo, SetInfo};
+use kenning_wire::value::{Reference, Value};
+
+use super::spelling::{self, join, reals};
+
+fn line(head: String, rest: impl IntoIterator<Item = String>) -> String {
+    join(std::iter::once(head).chain(rest), " ")
+}
+
+fn or_absent(word: Option<impl ToString>) -> String {
+    word.map_or("-".into(), |word| word.to_string())
+}
+
+fn point(store: &Store, point: Option<[f64; 3]>) -> String {
+    or_absent(point.zip(store.realm()).map(|(point, realm)| reals(&point[..realm.axes.into()])))
+}
+
+fn key(set: &SetInfo, key: u64) -> String {
+    if set.signed { (key as i64).to_string() } else { key.to_string() }
+}
+
+fn values(fields: &[FieldInfo], value: impl Fn(usize) -> Option<Value>) -> Vec<String> {
+    let named = |(index, field): (_, &FieldInfo)| Some(format!("{}={}", field.name, spelling::value(&value(index)?)));
+    fields.iter().enumerate().filter_map(named).collect()
+}
+
+fn by_id(store: &Store) -> Vec<EntityRef<'_>> {
+    let mut entities: Vec<_> = store.entities().collect();
+    entities.sort_by_key(|entity| entity.id());
+    entities
+}
+
+pub fn frame(frame: Frame, store: &Store) -> Vec<String> {
+    let mut lines = vec![format!("frame {}{}", frame.tick, if frame.reset { " reset" } else { "" })];
+    for table in store.tables() {
+        for (list, ids) in [("entered", table.entered()), ("updated", table.updated()), ("left", table.left())] {
+            lines.extend((!ids.is_empty()).then(|| format!("{list} {} {}", table.name(), join(ids, " "))));
+        }
+    }
+    for (index, set) in store.catalog().sets.iter().enumerate() {
+        for change in store.groups(index).unwrap().changes() {
+            let kind = format!("{:?}", change.kind).to_lowercase();
+            lines.push(format!("group {} {kind} {}", set.name, key(set, change.key)));
+        }
+    }
+    lines
+}
+
+pub fn event(event: &ReceivedEvent) -> String {
+    line(format!("event {}", event.name()), event.values().map(|value| spelling::value(&value)))
+}
+
+pub fn store(store: &Store, lost: u64) -> Vec<String> {
+    let catalog = store.catalog();
+    let sets = || catalog.sets.iter().enumerate().map(|(index, set)| (set, store.groups(index).unwrap()));
+    let repeats: u64 = sets().map(|(_, groups)| groups.repeated_completions()).sum();
+    let (tick, complete, applied) = (store.tick(), u8::from(store.complete()), store.last_applied());
+    let mut lines =
+        vec![format!("store tick={tick} complete={complete} applied={applied} lost={lost} repeats={repeats}")];
+    if let Some(realm) = store.realm() {
+        let kind = or_absent(realm.kind.map(|kind| &catalog.realm_kinds[kind]));
+        let [min, max] = [realm.min, realm.max].map(|corner| point(store, Some(corner)));
+        lines.push(format!(
+            "realm {} {kind} {} {} {min} {max} {}",
+            realm.id,
+            realm.tag,
+            realm.bits,
+            reals(&[realm.cell])
+        ));
+    }
+    lines.extend((tick != 0).then(|| view(store)));
+    for entity in by_id(store) {
+        let (info, serial) = (entity.table().info(), entity.reference().unwrap_or_default().serial());
+        let head =
+            format!("entity {} {} {serial} {}", entity.id(), info.name, point(store, entity.position(tick as f64)));
+        lines.push(line(head, values(&info.fields, |field| entity.value(field))));
+    }
+    for owned in store.owned() {
+        let (info, serial) = (owned.info(), owned.reference().serial());
+        let head = format!("owned {serial} {} {} {}", info.name, or_absent(owned.id()), point(store, owned.position()));
+        lines.push(line(head, values(&info.fields, |field| owned.value(field))));
+    }
+    let aggregate = store.aggregate();
+    if aggregate.tiles().len() != 0 {
+        lines.push(format!("aggregate {} {}", reals(&[aggregate.tile_side()]), aggregate.axes()));
+    }
+    for tile in aggregate.tiles() {
+        lines.push(format!("tile {} {} {}", join(tile.tile, " "), catalog.archetypes[tile.archetype].name, tile.count));
+    }
+    for (set, groups) in sets() {
+        if groups.complete().len() != 0 {
+            lines.push(line(format!("complete {}", set.name), groups.complete().map(|bits| key(set, bits))));
+        }
+        lines.extend((groups.left_out() != 0).then(|| format!("left-out {} {}", set.name, groups.left_out())));
+    }
+    lines
+}
+
+fn view(store: &Store) -> String {
+    let view = store.view();
+    let observer = match view.observer {
+        Observer::Other { code, .. } => code,
+        Observer::World => 1,
+        Observer::Sphere => 2,
+        Observer::ClientRegion => 3,
+        _ => 0,
+    };
+    let profile = or_absent(view.profile.map(|profile| &store.catalog().profiles[profile]));
+    format!("view {profile} {observer} {} {} {}", reals(&[view.radius]), reals(&[view.leave_radius]), view.detail)
+}
+
+pub fn drawn(store: &Store, tick: f64) -> Vec<String> {
+    let at = |entity: EntityRef<'_>| {
+        let [x, y, z] = entity.drawn_position(tick)?;
+        Some(format!("at {} {} ~{x:.7} ~{y:.7} ~{z:.7}", entity.id(), point(store, entity.position(tick))))
+    };
+    by_id(store).into_iter().filter_map(at).collect()
+}
+
+pub fn resolved(store: &Store, serial: u64) -> String {
+    format!("resolved {}", or_absent(store.resolve(Reference::from_serial(serial)).map(EntityRef::id)))
+}
+
+pub fn catalog(catalog: &Catalog) -> Vec<String> {
+    let item = |head, fields: &[FieldInfo]| {
+        let field = |it: &FieldInfo| format!("{}:{}:{}", it.name, it.to as u8, spelling::field_type(&it.field_type));
+        line(head, fields.iter().map(field))
+    };
+    let world = [catalog.tick_hz, catalog.request_rate, catalog.request_depth, catalog.group_limit];
+    let mut lines = vec![format!("world {}", join(world, " "))];
+    for it in &catalog.archetypes {
+        lines.push(item(format!("archetype {} {} {}", it.name, it.position as u8, u8::from(it.referable)), &it.fields));
+    }
+    for it in &catalog.commands {
+        lines.push(item(format!("command {} {}", it.name, reals(&[it.rate])), &it.fields));
+    }
+    for it in &catalog.events {
+        lines.push(item(format!("event {} {}", it.name, u8::from(it.reliable)), &it.fields));
+    }
+    for it in &catalog.sets {
+        let codes = join([it.selector as u8, it.signed.into(), it.requestable.into()], " ");
+        let members = it.members.iter().map(|(archetype, field)| format!("{archetype}.{field}"));
+        lines.push(line(format!("set {} {codes}", it.name), members));
+    }
+    lines.extend(catalog.realm_kinds.iter().map(|name| format!("kind {name}")));
+    lines.extend(catalog.profiles.iter().map(|name| format!("profile {name}")));
+    lines
+}

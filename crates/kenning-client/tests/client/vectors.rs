@@ -1,0 +1,95 @@
+//! Writes the golden streams, and checks that the committed ones are current and replay.
+
+mod script;
+
+mod entities;
+mod groups;
+mod links;
+mod malformed;
+mod motion;
+mod sending;
+mod values;
+
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use self::script::Script;
+use crate::replay::{matches, transcript};
+
+type Scenario = fn(&mut Script);
+
+const SCENARIOS: &[(&str, &str, Scenario)] = &[
+    ("aggregates", "Counts by tile.", groups::aggregates),
+    ("catalog", "The catalog, and its cache.", links::catalogs),
+    ("clock", "The clock that follows the server's.", motion::clock),
+    ("closing", "Every way for a link to end.", links::closing),
+    ("commands", "Commands, and how they settle.", sending::commands),
+    ("drawing", "Blending.", motion::drawing),
+    ("entities", "Enters, updates, leaves and references.", entities::entities),
+    ("events", "Events, and lost ones.", entities::events),
+    ("footprints", "The paced footprint.", sending::footprints),
+    ("greeting", "Hello, Welcome, Ping and Ack.", links::greeting),
+    ("groups", "Complete groups and left-out counts.", groups::groups),
+    ("growth", "What a later server may add, and a client skips.", links::growth),
+    ("limits", "A client's own limits, at each and one past it.", malformed::limits),
+    ("malformed-catalogs", "Catalogs to refuse.", malformed::catalogs),
+    ("malformed-frames", "Frames to refuse.", malformed::frames),
+    ("malformed-messages", "Messages to refuse.", malformed::messages),
+    ("malformed-values", "Values to refuse.", values::malformed),
+    ("motion", "Every form of motion.", motion::motion),
+    ("owner", "Owner state.", entities::owner_state),
+    ("parts", "Frames that come in parts.", links::parts),
+    ("realms", "Realms, switches and views.", entities::realms),
+    ("requests", "Subscription requests: pacing, retries and outcomes.", sending::requests),
+    ("resume", "Losing a link and coming back.", links::resume),
+    ("values", "Every type of field, in entities, owner state, events and commands.", values::values),
+];
+
+fn directory() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../vectors")
+}
+
+/// The name and text of each committed file.
+pub fn files() -> Vec<(String, String)> {
+    let names = fs::read_dir(directory()).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    let read = |name: String| {
+        Some((name.strip_suffix(".txt")?.to_owned(), fs::read_to_string(directory().join(name)).unwrap()))
+    };
+    let mut files: Vec<_> = names.filter_map(read).collect();
+    files.sort();
+    files
+}
+
+fn assert_same(name: &str, committed: &str, produced: &str) {
+    for (number, (theirs, ours)) in (1..).zip(committed.lines().zip(produced.lines())) {
+        assert!(matches(ours, theirs), "{name}.txt:{number} has\n{theirs}\nin place of\n{ours}");
+    }
+    assert_eq!(committed.lines().count(), produced.lines().count(), "lines in {name}.txt");
+}
+
+#[test]
+fn the_files_are_current_and_replay_however_the_bytes_are_cut() {
+    let generated: Vec<_> =
+        SCENARIOS.iter().map(|&(name, title, scenario)| (name, Script::run(title, scenario))).collect();
+    if env::var_os("KENNING_WRITE_VECTORS").is_some() {
+        let write = |name: &str, text: &str| fs::write(directory().join(format!("{name}.txt")), text).unwrap();
+        generated.iter().for_each(|(name, text)| write(name, text));
+        for (name, text) in files().iter().filter(|(name, _)| name.starts_with("recorded-")) {
+            write(name, &transcript(text, usize::MAX));
+        }
+    }
+    let files = files();
+    let scripted: Vec<_> = files.iter().filter(|(name, _)| !name.starts_with("recorded-")).collect();
+    assert!(
+        scripted.iter().map(|(name, _)| name).eq(generated.iter().map(|(name, _)| name)),
+        "a file is missing or stray"
+    );
+    for ((name, committed), (_, text)) in scripted.into_iter().zip(&generated) {
+        assert_same(name, committed, text);
+    }
+    for (name, text) in &files {
+        for chunk_bytes in [usize::MAX, 1, 7] {
+            assert_same(name, text, &transcript(text, chunk_bytes));
+        }
+    }
+}

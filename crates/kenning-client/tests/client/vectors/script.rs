@@ -1,0 +1,139 @@
+//! Writes a golden stream while running it, so that a scenario can say what each step must yield.
+
+use crate::assemble::*;
+use crate::replay::spelling::{hex, reals};
+use crate::replay::{Replay, matches};
+use crate::world;
+
+pub const EMPTY: &str = "store tick=0 complete=0 applied=0 lost=0 repeats=0";
+
+pub struct Script {
+    replay: Replay,
+    text: String,
+    output: Vec<String>,
+    epoch: u8,
+}
+
+/// Lets a scenario write `{1.5}` or `{1,2}` for reals.
+fn with_reals(line: &str) -> String {
+    let Some((before, (numbers, after))) = line.split_once('{').and_then(|(a, b)| Some((a, b.split_once('}')?))) else {
+        return line.to_owned();
+    };
+    let numbers: Vec<f64> = numbers.split(',').map(|number| number.parse().unwrap()).collect();
+    format!("{before}{}{}", reals(&numbers), with_reals(after))
+}
+
+impl Script {
+    pub fn run(title: &str, scenario: fn(&mut Self)) -> String {
+        let mut script =
+            Self { replay: Replay::new(usize::MAX), text: format!("# {title}\n"), output: vec![], epoch: 0 };
+        scenario(&mut script);
+        script.text
+    }
+
+    pub fn step(&mut self, line: impl AsRef<str>) -> &mut Self {
+        let line = with_reals(line.as_ref());
+        self.output = self.replay.step(&line);
+        self.text += &format!("{line}\n");
+        self.text.extend(self.output.iter().map(|output| format!("= {output}\n")));
+        self
+    }
+
+    pub fn note(&mut self, note: &str) -> &mut Self {
+        self.text += &format!("# {note}\n");
+        self
+    }
+
+    pub fn case(&mut self, name: &str) -> &mut Self {
+        self.text.push('\n');
+        self.epoch = 0;
+        self.step(format!("case {}", name.replace(' ', "-")))
+    }
+
+    /// The last step must have yielded these lines and no others.
+    #[track_caller]
+    pub fn gives(&mut self, lines: &[&str]) -> &mut Self {
+        assert_eq!(self.output.len(), lines.len(), "{:#?} in place of {lines:#?}", self.output);
+        for (output, line) in self.output.iter().zip(lines) {
+            assert!(matches(output, &with_reals(line)), "{output:?} in place of {:?}", with_reals(line));
+        }
+        self
+    }
+
+    /// The last step must have yielded these lines among others.
+    #[track_caller]
+    pub fn has(&mut self, lines: &[&str]) -> &mut Self {
+        for line in lines.iter().map(|line| with_reals(line)) {
+            assert!(self.output.iter().any(|output| matches(output, &line)), "no {line:?} in {:#?}", self.output);
+        }
+        self
+    }
+
+    /// The last step must have yielded no line that starts with this.
+    #[track_caller]
+    pub fn lacks(&mut self, start: &str) -> &mut Self {
+        assert!(!self.output.iter().any(|output| output.starts_with(start)), "{start:?} in {:#?}", self.output);
+        self
+    }
+
+    /// The last step must have been refused for this cause, and not for a slip elsewhere in its bytes.
+    #[track_caller]
+    pub fn is_refused(&mut self, cause: &str) -> &mut Self {
+        let ending = if self.output.len() == 1 { 1 } else { 0 };
+        self.gives(&["ended", "down malformed stop"][ending..]);
+        assert!(self.replay.complaint.contains(cause), "{:?} in place of {cause:?}", self.replay.complaint);
+        self.dump().gives(&[EMPTY])
+    }
+
+    #[track_caller]
+    pub fn sends(&mut self, bodies: &[Bytes]) -> &mut Self {
+        let lines: Vec<_> = bodies.iter().map(|body| format!("sent {}", hex(body))).collect();
+        self.step("take").gives(&lines.iter().map(String::as_str).collect::<Vec<_>>())
+    }
+
+    pub fn time(&mut self, ms: u64) -> &mut Self {
+        self.step(format!("time {ms}"))
+    }
+
+    pub fn dump(&mut self) -> &mut Self {
+        self.step("dump")
+    }
+
+    pub fn recv(&mut self, stream: Bytes) -> &mut Self {
+        self.step(format!("recv {}", hex(stream)))
+    }
+
+    pub fn message(&mut self, body: Bytes) -> &mut Self {
+        self.recv(sized(body))
+    }
+
+    /// Opens a link and takes its Hello.
+    pub fn open(&mut self) -> &mut Self {
+        self.step("open").step("take")
+    }
+
+    #[track_caller]
+    pub fn admit(&mut self, welcome: Welcome) -> &mut Self {
+        self.open().message(welcome.body()).gives(&["welcome new"])
+    }
+
+    /// Starts a case that is on the planet at tick 101 and epoch 1, with nothing to send.
+    #[track_caller]
+    pub fn play(&mut self, name: &str, blocks: Bytes) -> &mut Self {
+        self.case(name).admit(world::welcome()).reset(b![world::planet(), blocks]).has(&["frame 101 reset"]);
+        self.sends(&[ack(1, 101)])
+    }
+
+    pub fn reset(&mut self, blocks: Bytes) -> &mut Self {
+        self.epoch += 1;
+        self.message(frame(RESET | COMPLETE, self.epoch, 1, blocks))
+    }
+
+    pub fn frame(&mut self, blocks: Bytes) -> &mut Self {
+        self.frame_after(1, blocks)
+    }
+
+    pub fn frame_after(&mut self, step: u64, blocks: Bytes) -> &mut Self {
+        self.message(frame(COMPLETE, self.epoch, step, blocks))
+    }
+}
