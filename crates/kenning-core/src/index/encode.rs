@@ -1,0 +1,78 @@
+//! Enter and update records. They are the same bytes for every session.
+
+use kenning_wire::block::update;
+use kenning_wire::codec::Put;
+use kenning_wire::declare::PositionKind;
+use kenning_wire::motion::{Lattice, mode};
+
+use super::{Delta, Replica, flag};
+use crate::rules::Rules;
+use crate::write::{Entities, FieldStore};
+
+/// A short start reaches 127 steps either way.
+const SHORT_REACH: u32 = 120;
+
+pub(crate) struct Encoder<'a> {
+    pub rules: &'a Rules,
+    pub entities: &'a Entities,
+    pub stores: &'a [FieldStore],
+    pub tick: u64,
+}
+
+impl Encoder<'_> {
+    /// `lattices` may be empty for a positionless entity.
+    pub fn enter(&self, id: u32, replica: &Replica, lattices: &[Lattice], out: &mut Vec<u8>) {
+        let index = usize::from(replica.archetype);
+        let archetype = &self.rules.archetypes[index];
+        out.var(id);
+        out.var(replica.archetype);
+        if archetype.referable {
+            out.var(self.entities.handle(replica.slot).reference().serial());
+        }
+        match archetype.position {
+            PositionKind::Moving => {
+                let (mode, age) = self.mode(replica);
+                out.u8(mode | mode::FULL);
+                lattices[index].put_motion(&replica.motion, mode | mode::FULL, age, out);
+            }
+            PositionKind::Static => lattices[index].put_point(&replica.motion.start, out),
+            _ => {}
+        }
+        (0..archetype.enter_end).for_each(|field| self.stores[index].put(replica.field_row, field, out));
+    }
+
+    /// Appends nothing if `delta` has nothing that travels.
+    #[inline(always)]
+    pub fn update(&self, id: u32, replica: &Replica, delta: Delta, lattices: &[Lattice], out: &mut Vec<u8>) {
+        let index = usize::from(replica.archetype);
+        let head = id << update::ID_SHIFT | if delta.fields != 0 { update::HAS_FIELDS } else { 0 };
+        if delta.flags & flag::MOVED != 0 {
+            let (mut mode, age) = self.mode(replica);
+            mode |= if delta.drift > SHORT_REACH { mode::FULL } else { 0 };
+            mode |= if delta.flags & flag::TELEPORTED != 0 { mode::TELEPORT } else { 0 };
+            if mode <= mode::SEGMENT {
+                out.var(head | if mode == 0 { update::SHORT_POINT } else { update::SHORT_SEGMENT });
+            } else {
+                out.var(head | update::WITH_MODE);
+                out.u8(mode);
+            }
+            lattices[index].put_motion(&replica.motion, mode, age, out);
+        } else if delta.fields != 0 {
+            out.var(head);
+        }
+        if delta.fields != 0 {
+            let fields = 0..self.rules.archetypes[index].update_end;
+            self.stores[index].put_changed(replica.field_row, fields, delta.fields, out);
+        }
+    }
+
+    #[inline(always)]
+    fn mode(&self, replica: &Replica) -> (u8, u32) {
+        let age = (self.tick as u32).wrapping_sub(replica.start_tick);
+        match (replica.motion.is_segment(), age) {
+            (false, _) => (0, 0),
+            (true, 0) => (mode::SEGMENT, 0),
+            (true, _) => (mode::SEGMENT | mode::AGED, age),
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! Step 3, index: the replication state that every session of a realm reads, and the sorting of a tick's changes.
+
+mod digest;
+mod encode;
+mod grid;
+mod log;
+mod replicas;
+mod tiles;
+
+use kenning_wire::block;
+use kenning_wire::codec::Put;
+use kenning_wire::declare::PositionKind;
+use kenning_wire::motion::Lattice;
+
+use crate::metric::{Fine, Metric};
+use crate::rules::{ArchetypeRules, Rules};
+use crate::write::RealmState;
+pub(crate) use digest::{Digest, Digests, is_one_entry};
+pub(crate) use encode::Encoder;
+pub(crate) use grid::Grid;
+pub(crate) use log::{Delta, flag};
+pub(crate) use replicas::{FIRST_UNPLACED_ID, GroupKey, Life, MAX_MARK_WORDS, Presence, Replica, Replicas};
+pub(crate) use tiles::{Tile, Tiles};
+
+/// The part of a mover's tolerance that we use. The rest is for the rounding of our own arithmetic.
+pub(crate) const USABLE_TOLERANCE: f64 = 0.97;
+
+/// A realm's replication state, as of the last tick.
+pub(crate) struct Space {
+    pub metric: Metric,
+    /// The Realm block that opens a reset.
+    pub description: Vec<u8>,
+    /// By archetype.
+    pub lattices: Vec<Lattice>,
+    pub replicas: Replicas,
+    pub grid: Grid,
+    pub digests: Digests,
+    /// One layer for each tile side that an aggregate uses here.
+    pub tiles: Vec<Tiles>,
+    /// By rising id.
+    pub wide: Vec<Wide>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Wide {
+    pub id: u32,
+    pub position: [f64; 3],
+    pub radius: f64,
+}
+
+impl Space {
+    pub fn new(realm: &RealmState, rules: &Rules) -> Self {
+        let metric = realm.metric.clone();
+        let lattices: Vec<Lattice> = rules.archetypes.iter().map(|archetype| lattice(archetype, &metric)).collect();
+        let mut description = Vec::new();
+        block::put(&mut description, block::REALM, |out| {
+            out.u8(metric.axes);
+            out.var(realm.id.to_bits());
+            out.var(realm.kind.map_or(0, |kind| kind + 1));
+            out.var(realm.tag);
+            out.u8(metric.bits);
+            out.point(metric.min, metric.axes);
+            out.point(metric.max, metric.axes);
+            out.f64(metric.cell_side);
+            lattices.iter().for_each(|lattice| out.u8(lattice.shift));
+        });
+        Self {
+            description,
+            lattices,
+            replicas: Replicas::new(0, rules),
+            grid: Grid::default(),
+            digests: Digests::new(rules, &metric),
+            tiles: Tiles::layers(rules, realm.kind),
+            wide: Vec::new(),
+            metric,
+        }
+    }
+
+    /// Moves a live entity's visibility position.
+    #[inline]
+    pub fn relocate(&mut self, id: u32, to: Fine) {
+        let from = self.replicas.get(id).at;
+        if from != to {
+            self.replicas.change(id);
+            self.grid.relocate(id, to, &self.metric, &mut self.replicas);
+        }
+    }
+
+    /// Sorts the tick's changes by key and by place, and counts them into the tiles.
+    pub fn index(&mut self, encoder: &Encoder<'_>) {
+        self.replicas.sort_keyed_changes(encoder.rules);
+        self.digests.build(&self.replicas, &self.metric, &self.lattices, encoder);
+        for tiles in &mut self.tiles {
+            tiles.follow(&self.replicas, &self.metric, encoder.tick);
+        }
+    }
+}
+
+/// A mover's step is the coarsest whose rounding fits its tolerance, even at the realm's far corner.
+fn lattice(archetype: &ArchetypeRules, metric: &Metric) -> Lattice {
+    let coarsest = USABLE_TOLERANCE * archetype.tolerance / f64::from(metric.axes).sqrt();
+    let quanta = if archetype.position == PositionKind::Moving { (coarsest / metric.quantum) as u64 } else { 1 };
+    Lattice { axes: metric.axes, bits: metric.bits, shift: (quanta.max(1).ilog2() as u8).min(metric.bits - 1) }
+}

@@ -1,0 +1,92 @@
+//! Step 2, project: what the application wrote becomes changes in the shared log, each found and logged once.
+
+mod fit;
+mod movers;
+mod replication;
+mod unplaced;
+
+use fearless_simd::Level;
+
+use crate::index::{Encoder, MAX_MARK_WORDS, Replicas, Wide};
+use crate::rules::Rules;
+use crate::write::{FieldStore, NONE, Record, Touch, World};
+pub(crate) use replication::Replication;
+pub(crate) use unplaced::Unplaced;
+
+/// The tables that say what an entity's fields are.
+#[derive(Clone, Copy)]
+struct Source<'a> {
+    rules: &'a Rules,
+    stores: &'a [FieldStore],
+}
+
+impl Source<'_> {
+    fn marks(&self, record: &Record) -> [u64; MAX_MARK_WORDS] {
+        let (archetype, store) = (self.rules.archetype(record.archetype), &self.stores[usize::from(record.archetype)]);
+        let integer = |field: usize| store.integer(record.field_row, field, &archetype.fields);
+        let mut marks = [0; MAX_MARK_WORDS];
+        marks[0] = archetype.mask_field.map_or(0, integer);
+        for (index, &(_, key)) in archetype.memberships.iter().enumerate() {
+            marks[1 + 2 * index] = integer(key);
+        }
+        marks
+    }
+
+    /// Logs the field writes of an entity that clients may hold.
+    #[inline]
+    fn log_fields(&self, record: &Record, fields: u64, replicas: &mut Replicas) {
+        let archetype = self.rules.archetype(record.archetype);
+        if fields & archetype.update_fields() != 0 {
+            replicas.change(record.id).fields |= fields & archetype.update_fields();
+        }
+        if fields & archetype.deciding_fields() != 0 {
+            replicas.remark(record.id, &self.marks(record), self.rules);
+        }
+    }
+}
+
+impl World {
+    /// Logs everything that has happened since the last tick. `owner_changed` is given the slot of each controlled
+    /// entity whose owner's fields changed, and those fields.
+    pub fn project(&mut self, level: Level, mut owner_changed: impl FnMut(u32, u64)) {
+        self.drop_unobserved_replication();
+        let source = Source { rules: &self.rules, stores: &self.stores };
+        self.unplaced.begin_tick(self.tick, &self.rules);
+        self.realms.for_each_replicated(|_, replication| replication.begin_tick(self.tick, &self.rules));
+
+        self.journal.drop_undone(&self.entities, &self.stores);
+        for &Touch { slot, fields, moved } in self.journal.touches.iter().filter(|touch| touch.slot != NONE) {
+            let record = &mut self.entities[slot];
+            record.touch = NONE;
+            if record.is_controlled {
+                owner_changed(slot, self.rules.archetype(record.archetype).owner_fields(fields));
+            }
+            match record.realm.map(|realm| &mut self.realms[realm].replication) {
+                Some(Some(replication)) => replication.absorb(record, fields, moved, source),
+                Some(None) => {}
+                None => self.unplaced.absorb(slot, record, fields, source),
+            }
+        }
+        self.journal.clear();
+
+        self.unplaced.follow_needs(&self.unplaced_members, &mut self.entities, source);
+        self.realms.for_each_replicated(|wide, replication| {
+            replication.track_movers(level, &mut self.entities);
+            let mut listed = std::mem::take(&mut replication.space.wide);
+            listed.clear();
+            listed.extend(wide.iter().map(|(&slot, &radius)| {
+                let record = &self.entities[slot];
+                Wide { id: record.id, position: replication.position(record), radius }
+            }));
+            listed.sort_unstable_by_key(|wide| wide.id);
+            replication.space.wide = listed;
+        });
+    }
+
+    /// Step 3, for every realm with replication state.
+    pub fn index(&mut self) {
+        let encoder = Encoder { rules: &self.rules, entities: &self.entities, stores: &self.stores, tick: self.tick };
+        self.unplaced.replicas.sort_keyed_changes(&self.rules);
+        self.realms.for_each_replicated(|_, replication| replication.space.index(&encoder));
+    }
+}

@@ -1,0 +1,246 @@
+//! The entities of one archetype that have moved lately, in columns, and the vectorized test of whether each one's
+//! motion and visibility position still hold.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f32x16};
+
+use super::fit::{Gauge, Habit};
+use crate::handles::Entity;
+use crate::index::{Space, flag};
+use crate::metric::Metric;
+use crate::simd::{LANES, lanes, ones};
+use crate::write::{Entities, NONE, Record};
+
+/// A row is given up after standing for at least this long, so that quiet entities cost nothing.
+const STILL_TICKS: u32 = 32;
+/// Rows are tested and then refitted in batches that stay in the first cache.
+const BATCH: usize = 256;
+
+/// Offsets are in fine units from `base`, which keeps them small enough for `f32`.
+#[derive(Default)]
+struct Axis {
+    /// The latest position, in metres.
+    position: Vec<f64>,
+    /// The visibility position.
+    base: Vec<i32>,
+    /// The offset at the last tick.
+    last: Vec<f32>,
+    /// The offset that clients had for it in the tick when it was based.
+    origin: Vec<f32>,
+    velocity: Vec<f32>,
+}
+
+#[derive(Clone, Copy)]
+struct Row {
+    id: u32,
+    habit: Habit,
+}
+
+/// A row whose motion no longer holds, or that has drifted past its slack.
+#[derive(Clone, Copy, Default)]
+struct Alarm {
+    row: u32,
+    has_strayed: bool,
+    has_drifted: bool,
+    step: [f32; 3],
+}
+
+/// The columns of `axes` and `based` are padded to whole vectors.
+pub(crate) struct MoverTable {
+    gauge: Gauge,
+    entities: Vec<Entity>,
+    rows: Vec<Row>,
+    axes: Vec<Axis>,
+    /// The low bits of the tick in which `base`, `origin` and `velocity` were set.
+    based: Vec<u32>,
+}
+
+impl MoverTable {
+    pub(super) fn new(gauge: Gauge) -> Self {
+        let axes = (0..gauge.lattice.axes).map(|_| Axis::default()).collect();
+        Self { gauge, entities: Vec::new(), rows: Vec::new(), axes, based: Vec::new() }
+    }
+
+    #[inline]
+    pub fn position(&self, row: u32) -> [f64; 3] {
+        [0, 1, 2].map(|axis| self.axes.get(axis).map_or(0.0, |axis| axis.position[row as usize]))
+    }
+
+    #[inline]
+    pub fn set_position(&mut self, row: u32, point: [f64; 3]) {
+        self.axes.iter_mut().zip(point).for_each(|(axis, metres)| axis.position[row as usize] = metres);
+    }
+
+    #[inline]
+    pub(super) fn write_from(
+        &mut self,
+        first: usize,
+        metric: &Metric,
+        writes: &mut impl Iterator<Item = (Entity, [f64; 3])>,
+    ) -> Option<(Entity, [f64; 3])> {
+        let [x, y, z @ ..] = &mut self.axes[..] else { unreachable!("a realm has two axes or three") };
+        let rows = self.entities[first..].iter().zip(&mut x.position[first..]).zip(&mut y.position[first..]);
+        for (row, ((&expected, x), y)) in (first..).zip(rows) {
+            let (entity, point) = writes.next()?;
+            if !((entity == expected) & metric.contains(point)) {
+                return Some((entity, point));
+            }
+            (*x, *y) = (point[0], point[1]);
+            if let [z] = z {
+                z.position[row] = point[2];
+            }
+        }
+        writes.next()
+    }
+
+    pub(super) fn adopt(&mut self, entity: Entity, record: &Record, space: &Space) -> u32 {
+        let row = self.rows.len();
+        self.entities.push(entity);
+        self.rows.push(Row { id: record.id, habit: Habit::default() });
+        let padded = self.rows.len().next_multiple_of(LANES);
+        self.based.resize(padded, 0);
+        self.based[row] = space.replicas.log.tick as u32;
+        let (replica, metric) = (space.replicas.get(record.id), &space.metric);
+        for (index, axis) in self.axes.iter_mut().enumerate() {
+            axis.position.resize(padded, 0.0);
+            axis.base.resize(padded, 0);
+            [&mut axis.last, &mut axis.origin, &mut axis.velocity].into_iter().for_each(|column| column.resize(padded, 0.0));
+            let metres = record.position[index];
+            axis.base[row] = if index < metric.dimensions() { replica.at[index] } else { metric.fine_on(index, metres) };
+            let base = f64::from(axis.base[row]);
+            axis.last[row] = ((metres - metric.min[index]) * metric.scale - base) as f32;
+            axis.origin[row] = (self.gauge.parts(&replica.motion, index, 0) as f64 * self.gauge.fine_per_part - base) as f32;
+            axis.velocity[row] = 0.0;
+        }
+        row as u32
+    }
+
+    /// Gives a row's position back to its entity, and moves the last row into its place.
+    pub fn retire(&mut self, row: u32, entities: &mut Entities) {
+        let (index, last) = (row as usize, self.rows.len() - 1);
+        entities[self.entities[last].slot()].mover_row = row;
+        let record = &mut entities[self.entities[index].slot()];
+        (record.position, record.mover_row) = (self.position(row), NONE);
+        self.entities.swap_remove(index);
+        self.rows.swap_remove(index);
+        self.based[index] = self.based[last];
+        for axis in &mut self.axes {
+            axis.position[index] = axis.position[last];
+            axis.base[index] = axis.base[last];
+            [&mut axis.last, &mut axis.origin, &mut axis.velocity].into_iter().for_each(|column| column[index] = column[last]);
+        }
+    }
+
+    pub(super) fn retire_the_still(&mut self, tick: u64, entities: &mut Entities) {
+        if !tick.is_multiple_of(STILL_TICKS.into()) {
+            return;
+        }
+        for row in (0..self.rows.len()).rev() {
+            let is_old = (tick as u32).wrapping_sub(self.based[row]) >= STILL_TICKS;
+            if is_old && self.axes.iter().all(|axis| axis.velocity[row] == 0.0) {
+                self.retire(row as u32, entities);
+            }
+        }
+    }
+
+    /// Logs a change for each mover whose motion or visibility position no longer holds.
+    pub(super) fn track(&mut self, level: Level, space: &mut Space) {
+        match self.axes.len() {
+            2 => dispatch!(level, simd => self.track_on::<_, 2>(simd, space)),
+            _ => dispatch!(level, simd => self.track_on::<_, 3>(simd, space)),
+        }
+    }
+
+    #[inline(always)]
+    fn track_on<S: Simd, const AXES: usize>(&mut self, simd: S, space: &mut Space) {
+        let mut alarms = [Alarm::default(); BATCH];
+        for first in (0..self.rows.len()).step_by(BATCH) {
+            let mut raised = 0;
+            for start in (first..self.rows.len().min(first + BATCH)).step_by(LANES) {
+                raised += self.test::<S, AXES>(simd, start, space, &mut alarms[raised..]);
+            }
+            // Reading the replicas in a loop with no branches lets their cache misses overlap.
+            let ids = alarms[..raised].iter().map(|alarm| self.rows[alarm.row as usize].id);
+            std::hint::black_box(ids.fold(0, |sum, id| sum ^ space.replicas.get(id).slot));
+            for alarm in &alarms[..raised] {
+                self.answer::<AXES>(alarm, space);
+            }
+        }
+    }
+
+    /// Tests a vector of rows, and gives how many alarms it raised.
+    #[inline(always)]
+    fn test<S: Simd, const AXES: usize>(&mut self, simd: S, start: usize, space: &Space, alarms: &mut [Alarm]) -> usize {
+        let (metric, tick) = (&space.metric, space.replicas.log.tick as u32);
+        let mut age = [0.0; LANES];
+        for (age, based) in age.iter_mut().zip(lanes(&self.based, start)) {
+            *age = tick.wrapping_sub(*based) as i32 as f32;
+        }
+        let age = f32x16::load_array(simd, age);
+        let zero = f32x16::splat(simd, 0.0);
+        let (mut error, mut drift, mut travel, mut speed) = (zero, zero, zero, zero);
+        let mut steps = [[0.0; LANES]; 3];
+        for (index, axis) in self.axes[..AXES].iter_mut().enumerate() {
+            let mut offset = [0.0; LANES];
+            let (position, base) = (lanes(&axis.position, start), lanes(&axis.base, start));
+            for lane in 0..LANES {
+                offset[lane] = ((position[lane] - metric.min[index]) * metric.scale - f64::from(base[lane])) as f32;
+            }
+            let offset = f32x16::load_array(simd, offset);
+            let step = offset - f32x16::load_array_ref(simd, lanes(&axis.last, start));
+            offset.store_slice(&mut axis.last[start..start + LANES]);
+            let velocity = f32x16::load_array_ref(simd, lanes(&axis.velocity, start));
+            let miss = offset - (f32x16::load_array_ref(simd, lanes(&axis.origin, start)) + velocity * age);
+            error += miss * miss;
+            drift += offset * offset;
+            travel += step.abs();
+            speed += velocity.abs();
+            steps[index] = step.to_array();
+        }
+        let has_stopped = travel.simd_eq(zero) & speed.simd_gt(zero);
+        let strayed = (error.simd_gt(self.gauge.tolerance_squared) | has_stopped).to_bitmask();
+        let drifted = drift.simd_gt(self.gauge.slack_squared).to_bitmask();
+        let raised = (strayed | drifted) & ((1 << LANES.min(self.rows.len() - start)) - 1);
+        for (alarm, lane) in alarms.iter_mut().zip(ones(raised)) {
+            let (has_strayed, has_drifted) = (strayed >> lane & 1 != 0, drifted >> lane & 1 != 0);
+            *alarm = Alarm { row: (start + lane) as u32, has_strayed, has_drifted, step: steps.map(|step| step[lane]) };
+        }
+        raised.count_ones() as usize
+    }
+
+    #[inline(always)]
+    fn answer<const AXES: usize>(&mut self, alarm: &Alarm, space: &mut Space) {
+        let (row, tick) = (alarm.row as usize, space.replicas.log.tick as u32);
+        let (Row { id, habit }, axes) = (&mut self.rows[row], &mut self.axes[..AXES]);
+        let position: [f64; AXES] =
+            std::array::from_fn(|axis| (axes[axis].position[row] - space.metric.min[axis]) * space.metric.scale);
+        let replica = space.replicas.get(*id);
+        let (mut motion, mut age) = (replica.motion, tick.wrapping_sub(replica.start_tick));
+        if alarm.has_strayed {
+            let fit = self.gauge.fit(position, std::array::from_fn(|axis| alarm.step[axis]), &motion, age, habit);
+            if fit.motion.is_segment() || fit.motion != motion {
+                let change = space.replicas.change(*id);
+                change.flags |= flag::MOVED | if fit.is_teleport { flag::TELEPORTED } else { 0 };
+                (change.jump, change.swerve) = (fit.jump, fit.swerve);
+                let replica = space.replicas.get_mut(*id);
+                (replica.motion, replica.start_tick) = (fit.motion, tick);
+                (motion, age) = (fit.motion, 0);
+            }
+        }
+        if alarm.has_drifted {
+            let mut at = [0; 3];
+            for (index, axis) in axes.iter_mut().enumerate() {
+                at[index] = position[index] as i32;
+                axis.base[row] = at[index];
+                axis.last[row] = (position[index] - f64::from(at[index])) as f32;
+            }
+            space.relocate(*id, [at[0], at[1], if space.metric.volumetric { at[2] } else { 0 }]);
+        }
+        self.based[row] = tick;
+        for (index, axis) in axes.iter_mut().enumerate() {
+            let drawn = self.gauge.parts(&motion, index, age) as f64 * self.gauge.fine_per_part;
+            axis.origin[row] = (drawn - f64::from(axis.base[row])) as f32;
+            axis.velocity[row] = (f64::from(motion.velocity[index]) * self.gauge.fine_per_part) as f32;
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! A realm's replication state: made for its first session, kept up with its entities, and dropped after its last.
+
+use fearless_simd::Level;
+use kenning_wire::motion::Motion;
+
+use super::Source;
+use super::fit::{Gauge, lattice_point};
+use super::movers::MoverTable;
+use crate::handles::{Entity, RealmKey};
+use crate::index::{Life, Space, flag};
+use crate::rules::Rules;
+use crate::write::{Entities, NONE, Record, World};
+
+pub(crate) struct Replication {
+    pub space: Space,
+    /// By archetype, for those that have had a mover.
+    tables: Vec<Option<Box<MoverTable>>>,
+}
+
+impl World {
+    /// Every session that reads a new space starts with a reset, so its entities go in unannounced.
+    pub fn start_replicating(&mut self, realm: RealmKey) {
+        let source = Source { rules: &self.rules, stores: &self.stores };
+        let state = &mut self.realms[realm];
+        let tables = self.rules.archetypes.iter().map(|_| None).collect();
+        let mut replication = Box::new(Replication { space: Space::new(state, &self.rules), tables });
+        replication.space.replicas.reserve(state.residents.len());
+        for slot in std::mem::take(&mut state.residents) {
+            let record = &mut self.entities[slot];
+            record.id = replication.space.replicas.allocate(slot, record.field_row, record.archetype, &self.rules);
+            replication.bring_to_life(record, false, source);
+            let Space { tiles, replicas, metric, .. } = &mut replication.space;
+            tiles.iter_mut().for_each(|tiles| tiles.count(None, replicas.now(record.id), metric, self.tick));
+        }
+        state.replication = Some(replication);
+        self.realms.replicated.push(realm);
+    }
+
+    pub fn stop_replicating(&mut self, realm: RealmKey) {
+        let state = &mut self.realms[realm];
+        let Some(mut replication) = state.replication.take() else { return };
+        replication.begin_tick(self.tick, &self.rules);
+        let replicas = &replication.space.replicas;
+        for replica in (0..replicas.end_id()).map(|id| replicas.get(id)).filter(|replica| replica.life != Life::Dead) {
+            let record = &mut self.entities[replica.slot];
+            record.position = replication.position(record);
+            (record.mover_row, record.id) = (NONE, state.residents.len() as u32);
+            state.residents.push(replica.slot);
+        }
+        self.realms.replicated.retain(|&other| other != realm);
+    }
+
+    pub(super) fn drop_unobserved_replication(&mut self) {
+        let oldest = self.tick.saturating_sub(self.rules.limits.realm_linger_ticks.into());
+        let is_unobserved = |&realm: &RealmKey| self.realms[realm].last_observed < oldest;
+        for realm in self.realms.replicated.iter().copied().filter(is_unobserved).collect::<Vec<_>>() {
+            self.stop_replicating(realm);
+        }
+    }
+}
+
+impl Replication {
+    #[inline]
+    pub fn table(&self, archetype: u16) -> &MoverTable {
+        self.tables[usize::from(archetype)].as_ref().expect("a mover's archetype has a table")
+    }
+
+    #[inline]
+    pub fn table_mut(&mut self, archetype: u16) -> &mut MoverTable {
+        self.tables[usize::from(archetype)].as_mut().expect("a mover's archetype has a table")
+    }
+
+    pub(super) fn position(&self, record: &Record) -> [f64; 3] {
+        if record.mover_row == NONE { record.position } else { self.table(record.archetype).position(record.mover_row) }
+    }
+
+    /// Starts watching an entity that has been standing still, and gives its row.
+    pub fn adopt_mover(&mut self, entity: Entity, record: &Record, kind: Option<u16>, rules: &Rules) -> u32 {
+        let new = || Box::new(MoverTable::new(Gauge::new(record.archetype, kind, &self.space, rules)));
+        self.tables[usize::from(record.archetype)].get_or_insert_with(new).adopt(entity, record, &self.space)
+    }
+
+    /// Takes `writes` for as long as they name the rows after `row`, and gives the first that does not.
+    #[inline]
+    pub fn write_after(
+        &mut self,
+        archetype: u16,
+        row: u32,
+        writes: &mut impl Iterator<Item = (Entity, [f64; 3])>,
+    ) -> Option<(Entity, [f64; 3])> {
+        let metric = self.space.metric.clone();
+        self.table_mut(archetype).write_from(row as usize + 1, &metric, writes)
+    }
+
+    pub(super) fn begin_tick(&mut self, tick: u64, rules: &Rules) {
+        let Space { replicas, grid, metric, .. } = &mut self.space;
+        replicas.log.turn_to(tick);
+        while let Some(id) = replicas.doomed.pop() {
+            if replicas.get(id).life == Life::Alive {
+                grid.remove(id, metric, replicas);
+            }
+            replicas.kill(id, rules);
+        }
+    }
+
+    /// Logs what was written to one entity, apart from a mover's position.
+    #[inline]
+    pub(super) fn absorb(&mut self, record: &Record, fields: u64, moved: bool, source: Source<'_>) {
+        if self.space.replicas.get(record.id).life == Life::Unborn {
+            return self.bring_to_life(record, true, source);
+        }
+        source.log_fields(record, fields, &mut self.space.replicas);
+        if moved {
+            let motion = self.standing(record);
+            if motion != self.space.replicas.get(record.id).motion {
+                let change = self.space.replicas.change(record.id);
+                change.flags |= flag::MOVED | flag::TELEPORTED;
+                change.jump = u8::MAX;
+                self.space.replicas.get_mut(record.id).motion = motion;
+            }
+            self.space.relocate(record.id, self.space.metric.fine(record.position));
+        }
+    }
+
+    fn standing(&self, record: &Record) -> Motion {
+        let lattice = self.space.lattices[usize::from(record.archetype)];
+        Motion { start: lattice_point(record.position, lattice, &self.space.metric), velocity: [0; 3] }
+    }
+
+    fn bring_to_life(&mut self, record: &Record, announce: bool, source: Source<'_>) {
+        let motion = self.standing(record);
+        let Space { replicas, grid, metric, .. } = &mut self.space;
+        replicas.bring_to_life(record.id, &source.marks(record), announce, source.rules);
+        let replica = replicas.get_mut(record.id);
+        (replica.at, replica.motion) = (metric.fine(record.position), motion);
+        grid.insert(record.id, source.rules.archetype(record.archetype).class, metric, replicas);
+    }
+
+    pub(super) fn track_movers(&mut self, level: Level, entities: &mut Entities) {
+        for table in self.tables.iter_mut().flatten() {
+            table.track(level, &mut self.space);
+            table.retire_the_still(self.space.replicas.log.tick, entities);
+        }
+    }
+}

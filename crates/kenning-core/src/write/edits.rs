@@ -1,0 +1,162 @@
+//! Field writes. Values are staged first, so that a write with one bad value changes nothing.
+
+use std::any::{TypeId, type_name};
+use std::ops::Range;
+
+use kenning_wire::codec::Reader;
+use kenning_wire::field_type::FieldType;
+use kenning_wire::typed::Archetype;
+use kenning_wire::value::{self, Reference, Value, ValueError};
+
+use super::World;
+use crate::error::WriteError;
+use crate::handles::Entity;
+use crate::rules::{FieldRules, has_fields};
+
+#[derive(Default)]
+pub(crate) struct Staged {
+    bytes: Vec<u8>,
+    fields: Vec<(usize, Range<usize>)>,
+}
+
+impl Staged {
+    pub(super) fn values(&self) -> impl Iterator<Item = (usize, &[u8])> {
+        self.fields.iter().map(|(field, range)| (*field, &self.bytes[range.clone()]))
+    }
+}
+
+impl World {
+    pub fn archetype_named(&self, name: &str) -> Result<u16, WriteError> {
+        self.rules.archetype_named(name).ok_or_else(|| WriteError::UnknownArchetype(name.to_owned()))
+    }
+
+    /// The archetype that `A` stands for.
+    #[inline]
+    pub fn archetype_of<A: Archetype>(&mut self) -> Result<u16, WriteError> {
+        if let Some(&archetype) = self.rust_types.get(&TypeId::of::<A>()) {
+            return Ok(archetype);
+        }
+        let archetype = self.archetype_named(A::NAME)?;
+        if !has_fields(&self.rules.archetype(archetype).fields, &A::declaration().fields) {
+            return Err(WriteError::WrongType { subject: self.subject(None, archetype), rust_type: type_name::<A>() });
+        }
+        self.rust_types.insert(TypeId::of::<A>(), archetype);
+        Ok(archetype)
+    }
+
+    /// The entity's archetype, if `A` stands for it.
+    #[inline]
+    pub fn require_type<A: Archetype>(&mut self, entity: Entity) -> Result<u16, WriteError> {
+        let archetype = self.record(entity)?.archetype;
+        if self.archetype_of::<A>()? != archetype {
+            let subject = self.subject(Some(entity), archetype);
+            return Err(WriteError::WrongType { subject, rust_type: type_name::<A>() });
+        }
+        Ok(archetype)
+    }
+
+    pub fn field_named(&self, entity: Option<Entity>, archetype: u16, name: &str) -> Result<usize, WriteError> {
+        let unknown = || WriteError::UnknownField { subject: self.subject(entity, archetype), field: name.to_owned() };
+        self.rules.archetype(archetype).field_named(name).ok_or_else(unknown)
+    }
+
+    /// Stages the given fields of a live entity, or of a new one, in place of whatever was staged before.
+    #[inline]
+    pub fn stage(
+        &mut self,
+        entity: Option<Entity>,
+        archetype: u16,
+        fields: Range<usize>,
+        encode: impl Fn(usize, &FieldType, &mut Vec<u8>) -> Result<(), ValueError>,
+    ) -> Result<(), WriteError> {
+        self.unstage();
+        fields.into_iter().try_for_each(|field| {
+            self.stage_one(entity, archetype, field, |field_type, out| encode(field, field_type, out))
+        })
+    }
+
+    pub fn stage_struct<A: Archetype>(&mut self, entity: Option<Entity>, archetype: u16, value: &A) -> Result<(), WriteError> {
+        let fields = 0..self.rules.archetype(archetype).fields.len();
+        self.stage(entity, archetype, fields, |field, field_type, out| value.encode_field(field, field_type, out))
+    }
+
+    pub fn stage_values(&mut self, entity: Option<Entity>, archetype: u16, values: &[(&str, Value)]) -> Result<(), WriteError> {
+        self.unstage();
+        values.iter().try_for_each(|(name, value)| {
+            let field = self.field_named(entity, archetype, name)?;
+            self.stage_one(entity, archetype, field, |field_type, out| value::encode(value, field_type, out))
+        })
+    }
+
+    #[inline]
+    fn unstage(&mut self) {
+        self.staged.bytes.clear();
+        self.staged.fields.clear();
+    }
+
+    #[inline]
+    fn stage_one(
+        &mut self,
+        entity: Option<Entity>,
+        archetype: u16,
+        index: usize,
+        encode: impl FnOnce(&FieldType, &mut Vec<u8>) -> Result<(), ValueError>,
+    ) -> Result<(), WriteError> {
+        let field = &self.rules.archetype(archetype).fields[index];
+        let start = self.staged.bytes.len();
+        let mut checked = encode(&field.field_type, &mut self.staged.bytes);
+        let bytes = &self.staged.bytes[start..];
+        if checked.is_ok() && field.targets.is_some() {
+            // A reference whose target has died may be written back as it is, as a whole struct's update does.
+            let store = &self.stores[usize::from(archetype)];
+            if entity.is_none_or(|entity| store.get(self.entities[entity.slot()].field_row, index) != bytes) {
+                checked = self.check_references(field, bytes, false);
+            }
+        }
+        if let Err(cause) = checked {
+            let (subject, field) = (self.subject(entity, archetype), field.name.clone());
+            return Err(WriteError::Value { subject, field, cause: cause.into() });
+        }
+        self.staged.fields.push((index, start..self.staged.bytes.len()));
+        Ok(())
+    }
+
+    /// Checks the targets of an encoded value, if it is a reference or a list of them.
+    pub fn check_references(&self, field: &FieldRules, bytes: &[u8], may_be_gone: bool) -> Result<(), ValueError> {
+        let Some(allowed) = &field.targets else { return Ok(()) };
+        let mut reader = Reader::new(bytes);
+        let serials = std::iter::from_fn(|| reader.var64().ok()).skip(usize::from(field.field_type != FieldType::Reference));
+        for serial in serials.filter(|&serial| serial != 0) {
+            match self.entities.get(Entity::named_by(Reference::from_serial(serial))) {
+                None if !may_be_gone => return Err(ValueError::StaleReference),
+                Some(target) if !allowed.is_empty() && !allowed.contains(&target.archetype) => {
+                    return Err(ValueError::WrongTarget(self.rules.archetype(target.archetype).name.clone()));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes what is staged to a live entity.
+    #[inline]
+    pub fn commit(&mut self, slot: u32) {
+        let record = &self.entities[slot];
+        let (archetype, row) = (record.archetype, record.field_row);
+        let store = &self.stores[usize::from(archetype)];
+        let differing = self.staged.values().filter(|&(field, bytes)| store.get(row, field) != bytes);
+        let differing = differing.fold(0, |fields, (field, _)| fields | 1 << field);
+        let regroups = differing & self.rules.archetype(archetype).deciding_fields() != 0;
+        if regroups {
+            self.unlist(slot);
+        }
+        let store = &mut self.stores[usize::from(archetype)];
+        for (field, bytes) in self.staged.values().filter(|&(field, _)| differing >> field & 1 != 0) {
+            self.journal.overwrite(slot, &mut self.entities[slot], field, store.get(row, field));
+            store.set(row, field, bytes);
+        }
+        if regroups {
+            self.list(slot);
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! The entities that were written since the last tick.
+
+use std::ops::Range;
+
+use super::{Entities, FieldStore, NONE, Record};
+use crate::simd::recycle;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Touch {
+    /// `NONE` once the entity is gone.
+    pub slot: u32,
+    /// The fields that were written, a bit each.
+    pub fields: u64,
+    /// Whether a static entity was moved.
+    pub moved: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Journal {
+    pub touches: Vec<Touch>,
+    /// The touch, field and old value of each field's first write, so that a write that is undone sends nothing.
+    firsts: Vec<(u32, usize, Range<usize>)>,
+    old_values: Vec<u8>,
+}
+
+impl Journal {
+    #[inline]
+    pub fn touch(&mut self, slot: u32, record: &mut Record) -> &mut Touch {
+        if record.touch == NONE {
+            record.touch = self.touches.len() as u32;
+            self.touches.push(Touch { slot, fields: 0, moved: false });
+        }
+        &mut self.touches[record.touch as usize]
+    }
+
+    /// Notes that a field is about to stop being `old`.
+    #[inline]
+    pub fn overwrite(&mut self, slot: u32, record: &mut Record, field: usize, old: &[u8]) {
+        let touch = self.touch(slot, record);
+        if touch.fields >> field & 1 == 0 {
+            touch.fields |= 1 << field;
+            self.firsts.push((record.touch, field, self.old_values.len()..self.old_values.len() + old.len()));
+            self.old_values.extend_from_slice(old);
+        }
+    }
+
+    pub fn forget(&mut self, record: &Record) {
+        if record.touch != NONE {
+            self.touches[record.touch as usize].slot = NONE;
+        }
+    }
+
+    /// Unmarks the fields that are back at their old values.
+    pub fn drop_undone(&mut self, entities: &Entities, stores: &[FieldStore]) {
+        for (touch, field, old) in &self.firsts {
+            let touch = &mut self.touches[*touch as usize];
+            if touch.slot != NONE {
+                let record = &entities[touch.slot];
+                if stores[usize::from(record.archetype)].get(record.field_row, *field) == &self.old_values[old.clone()] {
+                    touch.fields &= !(1 << field);
+                }
+            }
+        }
+    }
+
+    pub fn clear(&mut self) {
+        let lengths = (self.touches.len(), self.firsts.len(), self.old_values.len());
+        recycle(&mut self.touches, lengths.0);
+        recycle(&mut self.firsts, lengths.1);
+        recycle(&mut self.old_values, lengths.2);
+    }
+}

@@ -1,0 +1,91 @@
+//! Step 1, write: the application's entities and realms, and a journal of what it has touched since the last tick.
+
+mod edits;
+mod entities;
+mod fields;
+mod journal;
+mod lifecycle;
+mod positions;
+mod realms;
+mod regions;
+
+use std::any::TypeId;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use crate::error::{PositionError, Subject, WriteError};
+use crate::handles::Entity;
+use crate::index::{GroupKey, Replicas, Space};
+use crate::project::Unplaced;
+use crate::rules::Rules;
+pub(crate) use edits::Staged;
+pub(crate) use entities::{Entities, NONE, Record};
+pub(crate) use fields::FieldStore;
+pub(crate) use journal::{Journal, Touch};
+pub(crate) use realms::{RealmState, Realms};
+pub(crate) use regions::Regions;
+
+pub(crate) struct World {
+    pub rules: Arc<Rules>,
+    pub entities: Entities,
+    /// By archetype.
+    pub stores: Vec<FieldStore>,
+    pub realms: Realms,
+    pub regions: Regions,
+    /// The slots of positionless entities, by group.
+    pub unplaced_members: BTreeSet<(GroupKey, u32)>,
+    pub unplaced: Unplaced,
+    pub journal: Journal,
+    /// The last tick that ran.
+    pub tick: u64,
+    staged: Staged,
+    /// The archetype of each Rust type whose fields have been found to match.
+    rust_types: HashMap<TypeId, u16>,
+}
+
+impl World {
+    pub fn new(rules: Arc<Rules>) -> Self {
+        Self {
+            entities: Entities::default(),
+            stores: rules.archetypes.iter().map(|archetype| FieldStore::new(&archetype.fields)).collect(),
+            realms: Realms::default(),
+            regions: Regions::default(),
+            unplaced_members: BTreeSet::new(),
+            unplaced: Unplaced::new(&rules),
+            journal: Journal::default(),
+            tick: 0,
+            staged: Staged::default(),
+            rust_types: HashMap::default(),
+            rules,
+        }
+    }
+
+    #[inline]
+    pub fn record(&self, entity: Entity) -> Result<&Record, WriteError> {
+        self.entities.get(entity).ok_or(WriteError::Stale(entity))
+    }
+
+    #[inline]
+    pub fn space(&self, record: &Record) -> Option<&Space> {
+        self.realms.space(record.realm?)
+    }
+
+    /// Where the entity's replica is, if it has one.
+    pub fn replicas_of(&self, record: &Record) -> Option<&Replicas> {
+        match record.realm {
+            Some(_) => self.space(record).map(|space| &space.replicas),
+            None => (record.id != NONE).then_some(&self.unplaced.replicas),
+        }
+    }
+
+    pub fn subject(&self, entity: Option<Entity>, archetype: u16) -> Subject {
+        Subject { entity, archetype: self.rules.archetype(archetype).name.clone() }
+    }
+
+    #[cold]
+    fn position_error(&self, entity: Option<Entity>, archetype: u16, cause: PositionError) -> WriteError {
+        WriteError::Position { subject: self.subject(entity, archetype), cause: cause.into() }
+    }
+}

@@ -1,0 +1,66 @@
+//! Position writes.
+
+use kenning_wire::declare::PositionKind;
+
+use super::{NONE, Record, World};
+use crate::error::{PositionError, WriteError};
+use crate::handles::Entity;
+use crate::index::Life;
+
+impl World {
+    /// The latest position of an entity that has one.
+    #[inline]
+    pub fn position(&self, record: &Record) -> [f64; 3] {
+        match record.realm.filter(|_| record.mover_row != NONE) {
+            Some(realm) => self.realms[realm].replicated().table(record.archetype).position(record.mover_row),
+            None => record.position,
+        }
+    }
+
+    #[inline]
+    pub fn set_position(&mut self, entity: Entity, point: [f64; 3]) -> Result<(), WriteError> {
+        let record = self.record(entity)?;
+        let checked = record.realm.ok_or(PositionError::Positionless).and_then(|realm| {
+            self.realms[realm].check(point)?;
+            Ok(realm)
+        });
+        let realm = checked.map_err(|cause| self.position_error(Some(entity), record.archetype, cause))?;
+
+        let (record, state) = (&mut self.entities[entity.slot()], &mut self.realms[realm]);
+        let point = state.metric.confine(point);
+        let Some(replication) = &mut state.replication else {
+            record.position = point;
+            return Ok(());
+        };
+        if record.mover_row == NONE {
+            if record.position == point {
+                return Ok(());
+            }
+            let is_known = replication.space.replicas.get(record.id).life == Life::Alive;
+            if !is_known || self.rules.archetype(record.archetype).position == PositionKind::Static {
+                record.position = point;
+                self.journal.touch(entity.slot(), record).moved = true;
+                return Ok(());
+            }
+            record.mover_row = replication.adopt_mover(entity, record, state.kind, &self.rules);
+        }
+        replication.table_mut(record.archetype).set_position(record.mover_row, point);
+        Ok(())
+    }
+
+    /// Movers tend to be written in the same order on every tick, so after each lookup we try the rows that follow.
+    #[inline]
+    pub fn set_positions(&mut self, mut writes: impl Iterator<Item = (Entity, [f64; 3])>) -> Vec<WriteError> {
+        let mut errors = Vec::new();
+        let mut next = writes.next();
+        while let Some((entity, point)) = next {
+            errors.extend(self.set_position(entity, point).err());
+            let mover = self.entities.get(entity).filter(|record| record.mover_row != NONE);
+            next = match mover.and_then(|record| Some((record, self.realms[record.realm?].replication.as_mut()?))) {
+                Some((record, replication)) => replication.write_after(record.archetype, record.mover_row, &mut writes),
+                None => writes.next(),
+            };
+        }
+        errors
+    }
+}

@@ -1,0 +1,106 @@
+//! The extents of region sets' groups, by realm.
+
+use foldhash::HashMap;
+use kenning_wire::value::{Aabb, Ball};
+use rstar::{AABB, RTree, RTreeObject};
+
+use crate::handles::RealmKey;
+use crate::metric::Metric;
+
+/// The tree multiplies sides together, so it is given no coordinate beyond this.
+const FARTHEST: f64 = 1e100;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Extent {
+    Box(Aabb),
+    Ball(Ball),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Region {
+    pub slot: u32,
+    pub key: u64,
+    pub mask: u32,
+    pub extent: Extent,
+}
+
+impl Region {
+    /// Zero inside. An extent of two axes stands at every height.
+    pub fn distance(&self, point: [f64; 3], metric: &Metric) -> f64 {
+        let (min, max, radius, axes) = match self.extent {
+            Extent::Box(aabb) => (aabb.min, aabb.max, 0.0, aabb.axes),
+            Extent::Ball(ball) => (ball.center, ball.center, ball.radius, ball.axes),
+        };
+        let nearest = |axis: usize| if axis < axes.into() { point[axis].clamp(min[axis], max[axis]) } else { point[axis] };
+        (metric.distance_squared(point, [0, 1, 2].map(nearest)).sqrt() - radius).max(0.0)
+    }
+}
+
+fn envelope(min: [f64; 3], max: [f64; 3], margin: f64) -> AABB<[f64; 2]> {
+    let corner = |point: [f64; 3], margin: f64| [0, 1].map(|axis| (point[axis] + margin).clamp(-FARTHEST, FARTHEST));
+    AABB::from_corners(corner(min, -margin), corner(max, margin))
+}
+
+impl RTreeObject for Region {
+    type Envelope = AABB<[f64; 2]>;
+
+    fn envelope(&self) -> Self::Envelope {
+        match self.extent {
+            Extent::Box(aabb) => envelope(aabb.min, aabb.max, 0.0),
+            Extent::Ball(ball) => envelope(ball.center, ball.center, ball.radius),
+        }
+    }
+}
+
+#[derive(Default)]
+struct Directory {
+    tree: RTree<Region>,
+    version: u64,
+}
+
+#[derive(Default)]
+pub(crate) struct Regions {
+    /// By set, and by realm or none for positionless entities.
+    directories: HashMap<(Option<RealmKey>, u8), Directory>,
+    /// Rises with every change.
+    pub version: u64,
+}
+
+impl Regions {
+    pub fn relist(&mut self, realm: Option<RealmKey>, set: u8, region: Region, is_listed: bool) {
+        let directory = self.directories.entry((realm, set)).or_default();
+        self.version += 1;
+        directory.version = self.version;
+        if is_listed {
+            directory.tree.insert(region);
+        } else {
+            directory.tree.remove(&region);
+        }
+    }
+
+    pub fn forget_realm(&mut self, realm: RealmKey, sets: usize) {
+        for set in 0..sets {
+            self.directories.remove(&(Some(realm), set as u8));
+        }
+    }
+
+    /// The regions that a session in `realm` can meet.
+    pub fn seen_from(&self, realm: RealmKey, is_first: bool, set: u8) -> Listing<'_> {
+        let directory = |realm| self.directories.get(&(realm, set));
+        Listing([directory(Some(realm)), is_first.then(|| directory(None)).flatten()])
+    }
+}
+
+pub(crate) struct Listing<'a>([Option<&'a Directory>; 2]);
+
+impl Listing<'_> {
+    pub fn has_changed_since(&self, version: u64) -> bool {
+        self.0.iter().flatten().any(|directory| directory.version > version)
+    }
+
+    /// At least every region within `reach` of `point`.
+    pub fn near(&self, point: [f64; 3], reach: f64) -> impl Iterator<Item = &Region> {
+        let window = envelope(point, point, reach);
+        self.0.iter().flatten().flat_map(move |directory| directory.tree.locate_in_envelope_intersecting(window))
+    }
+}
