@@ -39,7 +39,9 @@ impl World {
     pub fn stop_replicating(&mut self, realm: RealmKey) {
         let state = &mut self.realms[realm];
         let Some(mut replication) = state.replication.take() else { return };
-        replication.begin_tick(self.tick, &self.rules);
+        while let Some(id) = replication.space.replicas.doomed.pop() {
+            replication.space.replicas.get_mut(id).life = Life::Dead;
+        }
         let replicas = &replication.space.replicas;
         for replica in (0..replicas.end_id()).map(|id| replicas.get(id)).filter(|replica| replica.life != Life::Dead) {
             let record = &mut self.entities[replica.slot];

@@ -17,7 +17,7 @@ use foldhash::HashMap;
 
 use crate::error::{PositionError, Subject, WriteError};
 use crate::handles::Entity;
-use crate::index::{GroupKey, Replicas, Space};
+use crate::index::{Encoder, FIRST_UNPLACED_ID, GroupKey, Replicas, Space};
 use crate::project::Unplaced;
 use crate::rules::Rules;
 pub(crate) use edits::Staged;
@@ -78,6 +78,17 @@ impl World {
             Some(_) => self.space(record).map(|space| &space.replicas),
             None => (record.id != NONE).then_some(&self.unplaced.replicas),
         }
+    }
+
+    /// Where the replica with `id` is, for a session in `space`.
+    #[inline(always)]
+    pub fn home<'a>(&'a self, id: u32, space: Option<&'a Space>) -> &'a Replicas {
+        space.filter(|_| id < FIRST_UNPLACED_ID).map_or(&self.unplaced.replicas, |space| &space.replicas)
+    }
+
+    #[inline(always)]
+    pub fn encoder(&self) -> Encoder<'_> {
+        Encoder { rules: &self.rules, entities: &self.entities, stores: &self.stores, tick: self.tick }
     }
 
     pub fn subject(&self, entity: Option<Entity>, archetype: u16) -> Subject {

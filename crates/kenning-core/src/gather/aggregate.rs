@@ -1,0 +1,78 @@
+//! The tiles whose counts a session has not been told.
+
+use kenning_wire::block;
+use kenning_wire::codec::Put;
+
+use super::holding::is_visible;
+use crate::index::{Space, Tile};
+use crate::rules::AggregateRules;
+
+/// When a session was last told its aggregate, and where it stood.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Told {
+    tick: u64,
+    centre: Option<[f64; 3]>,
+}
+
+/// Appends an Aggregate block, if one is due and there is anything new.
+pub(super) fn put(
+    rules: &AggregateRules,
+    space: &Space,
+    mask: u32,
+    centre: Option<[f64; 3]>,
+    told: &mut Option<Told>,
+    out: &mut Vec<u8>,
+) {
+    let (tick, metric) = (space.replicas.log.tick, &space.metric);
+    if told.is_some_and(|told| tick < told.tick + rules.period_ticks) {
+        return;
+    }
+    let tiles = space.tiles.iter().find(|tiles| tiles.side == rules.tile).expect("each aggregate has its layer");
+    let centre = centre.filter(|_| rules.radius.is_some());
+    let last = told.replace(Told { tick, centre });
+    if last.is_some_and(|last| last.tick >= tiles.last_change && last.centre == centre) {
+        return;
+    }
+    let reaches = |centre: Option<[f64; 3]>, tile: Tile| {
+        let Some(radius) = rules.radius else { return true };
+        centre.is_some_and(|centre| {
+            let low = |axis: usize| metric.min[axis] + f64::from(tile[axis]) * rules.tile;
+            let nearest = [0, 1, 2].map(|axis| centre[axis].clamp(low(axis), low(axis) + rules.tile));
+            metric.distance_squared(centre, nearest) <= radius * radius
+        })
+    };
+    let centres = || centre.into_iter().chain(last.and_then(|last| last.centre));
+    let column = |offset: f64| centres().map(move |centre| ((centre[0] + offset - metric.min[0]) / rules.tile) as u32);
+    let first = rules.radius.and_then(|radius| column(-radius - rules.tile).min()).unwrap_or(0);
+    let end = rules.radius.map_or(u32::MAX, |radius| column(radius + rules.tile).max().unwrap_or(0));
+    let counts = tiles.counts.range(([first, 0, 0], 0, 0)..([end, 0, 0], 0, 0));
+    let is_shown = |archetype: u16, entity_mask: u32| rules.counts[usize::from(archetype)] && is_visible(entity_mask, mask);
+    let mut counts = counts.filter(|&(&(_, archetype, entity_mask), _)| is_shown(archetype, entity_mask)).peekable();
+
+    let (start, mut rows) = (out.len(), 0);
+    block::put(out, block::AGGREGATE, |out| {
+        out.u8(0);
+        out.f64(rules.tile);
+        out.u8(metric.dimensions() as u8);
+        while let Some((&(tile, archetype, _), count)) = counts.next() {
+            let (mut entities, mut changed) = (count.entities, count.changed);
+            while let Some((_, more)) = counts.next_if(|(key, _)| (key.0, key.1) == (tile, archetype)) {
+                (entities, changed) = (entities + more.entities, changed.max(more.changed));
+            }
+            let shown = if reaches(centre, tile) { entities } else { 0 };
+            let is_known = match last.filter(|last| reaches(last.centre, tile)) {
+                Some(last) => changed <= last.tick && shown == entities,
+                None => shown == 0,
+            };
+            if !is_known {
+                tile[..metric.dimensions()].iter().for_each(|&coordinate| out.var(coordinate));
+                out.var(archetype);
+                out.var(shown);
+                rows += 1;
+            }
+        }
+    });
+    if rows == 0 && last.is_some() {
+        out.truncate(start);
+    }
+}

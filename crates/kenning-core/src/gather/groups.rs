@@ -1,0 +1,132 @@
+//! Which groups a session should hold, and the members that this brings into question.
+
+use kenning_wire::block::group_change;
+
+use super::holding::is_visible;
+use super::holds::FILLED;
+use super::{Gather, Moment};
+use crate::index::{GroupKey, Replicas};
+use crate::rules::Selection;
+
+impl Gather<'_> {
+    pub(super) fn select_groups(&mut self, has_moved: bool) {
+        // After a reset nothing was held, so nothing can blink and every member waits its turn.
+        let since = if self.aim.is_reset { self.world.tick + 1 } else { self.view.synced + 1 };
+        for (index, &(set, reach)) in self.variant.sets.iter().enumerate() {
+            let (holds, news) = (&mut self.view.groups, &mut self.scratch.news);
+            match self.world.rules.sets[usize::from(set)].selection {
+                Selection::Region { leave } => self.select_regions(index, reach, leave, has_moved, since),
+                Selection::Shared(key) if self.aim.is_reset => holds.select(GroupKey { set, key }, since, news),
+                Selection::Explicit { .. } if self.aim.is_reset => {
+                    self.aim.keys.of_set(set).for_each(|group| holds.select(group, since, news));
+                }
+                Selection::Shared(_) | Selection::Explicit { .. } => {}
+            }
+        }
+        self.view.regions_version = self.world.regions.version;
+
+        let (holds, news) = (&mut self.view.groups, &mut self.scratch.news);
+        for group in self.aim.keys.changed().filter(|group| self.variant.uses(group.set)) {
+            match self.world.rules.sets[usize::from(group.set)].is_explicit() {
+                true if self.aim.keys.has(group) => holds.select(group, since, news),
+                true => holds.deselect(group),
+                false => {}
+            }
+            holds.announce(group, self.aim.keys.is_withheld(group), news);
+        }
+    }
+
+    /// Regions that are held come first and the nearest next, up to the limit.
+    fn select_regions(&mut self, index: usize, reach: f64, leave: f64, has_moved: bool, since: u64) {
+        let set = self.variant.sets[index].0;
+        let found = &mut self.scratch.regions;
+        found.clear();
+        if let (Some(realm), Some(space)) = (self.view.realm, self.space) {
+            let listing = self.world.regions.seen_from(realm, self.world.realms.first == Some(realm), set);
+            if !(self.aim.is_reset || has_moved || listing.has_changed_since(self.view.regions_version)) {
+                return;
+            }
+            for centre in self.view.centre.into_iter() {
+                let near = listing.near(centre, reach + leave).filter(|region| is_visible(region.mask, self.view.mask));
+                found.extend(near.map(|region| (region.key, region.distance(centre, &space.metric))));
+            }
+        }
+        found.retain(|&(_, distance)| distance <= reach + leave);
+        found.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
+        found.dedup_by_key(|&mut (key, _)| key);
+
+        let (holds, news, held) = (&mut self.view.groups, &mut self.scratch.news, &mut self.scratch.held_keys);
+        held.clear();
+        held.extend(holds.selected(set));
+        held.retain(|&key| {
+            let stays = found.binary_search_by_key(&key, |&(key, _)| key).is_ok();
+            if !stays {
+                holds.deselect(GroupKey { set, key });
+            }
+            stays
+        });
+        found.retain(|(key, distance)| *distance <= reach && held.binary_search(key).is_err());
+        found.sort_unstable_by(|a, b| a.1.total_cmp(&b.1).then(a.0.cmp(&b.0)));
+        let room = self.world.rules.group_limit - held.len();
+        found.iter().take(room).for_each(|&(key, _)| holds.select(GroupKey { set, key }, since, news));
+
+        self.view.left_out.resize(self.variant.sets.len(), 0);
+        let left_out = found.len().saturating_sub(room);
+        if std::mem::replace(&mut self.view.left_out[index], left_out) != left_out || self.aim.is_reset {
+            news.tell(group_change::LEFT_OUT, set, left_out as u64);
+        }
+    }
+
+    /// The positioned replicas and then the positionless, which is the order of their ids.
+    fn homes(&self) -> impl Iterator<Item = &'_ Replicas> + use<'_> {
+        self.space.map(|space| &space.replicas).into_iter().chain([&self.world.unplaced.replicas])
+    }
+
+    /// Notes the members of released groups, and those of held groups that have changed.
+    pub(super) fn note_members(&mut self) {
+        let mut noted = std::mem::take(&mut self.scratch.noted);
+        for _ in 0..self.world.rules.enter_budget {
+            let Some(group) = self.view.groups.release_next(&mut self.scratch.news) else { break };
+            noted.extend(self.homes().flat_map(|home| home.members(group, 0)));
+        }
+        let holds = &self.view.groups;
+        for home in self.homes() {
+            for tick in self.view.synced + 1..=self.world.tick {
+                let keyed = &home.log.page(tick).keyed;
+                if keyed.len() <= holds.len() {
+                    noted.extend(keyed.iter().filter(|(group, _)| holds.has(*group)).map(|&(_, id)| id));
+                    continue;
+                }
+                for group in holds.keys() {
+                    let from = &keyed[keyed.partition_point(|&(other, _)| other < group)..];
+                    noted.extend(from.iter().take_while(|&&(other, _)| other == group).map(|&(_, id)| id));
+                }
+            }
+        }
+        self.scratch.noted = noted;
+    }
+
+    /// Walks the members of filling groups, first come first served, on what is left of the budget.
+    pub(super) fn fill_groups(&mut self, mut budget: usize) {
+        let mut noted = std::mem::take(&mut self.scratch.noted);
+        for _ in 0..self.view.groups.filling.len() {
+            let Some(group) = self.view.groups.filling.pop_front_if(|_| budget > 0) else { break };
+            let Some(first) = self.view.groups.cursor(group) else { continue };
+            if !self.world.unplaced.is_ready(group, &self.world.unplaced_members) {
+                self.view.groups.filling.push_back(group);
+                continue;
+            }
+            let (offered, holding) = (budget, self.holding(Moment::After));
+            let members = self.homes().flat_map(|home| home.members(group, first).filter_map(|id| home.now(id)));
+            let cursor = self.take_within(&mut budget, members.filter(|member| holding.sees(member)), &mut noted);
+            self.view.groups.advance(group, cursor.unwrap_or(FILLED), &mut self.scratch.news);
+            if cursor.is_some() {
+                self.view.groups.filling.push_front(group);
+            } else {
+                budget = budget.min(offered - 1);
+                self.view.groups.announce(group, self.aim.keys.is_withheld(group), &mut self.scratch.news);
+            }
+        }
+        self.scratch.noted = noted;
+    }
+}

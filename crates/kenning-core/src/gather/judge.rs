@@ -1,0 +1,118 @@
+//! Deciding what the noted entities are to the session, and writing their records.
+
+use kenning_wire::block;
+use kenning_wire::codec::Put;
+
+use super::holding::Holding;
+use super::scan::Task;
+use super::{Gather, Moment};
+use crate::index::{Presence, Space, is_one_entry};
+
+impl Gather<'_> {
+    /// Sorts the noted entities into enters, leaves and updates, in place of any earlier verdict.
+    #[inline]
+    pub(super) fn judge(&mut self) {
+        if self.scratch.noted.is_empty() {
+            return;
+        }
+        self.scratch.noted.sort_unstable();
+        self.scratch.noted.dedup();
+        let [mut enters, mut leaves] = [&mut self.scratch.enters, &mut self.scratch.leaves].map(std::mem::take);
+        let mut updates = std::mem::take(&mut self.scratch.updates);
+        enters.clear();
+        leaves.clear();
+        updates.clear();
+        let (before, after) = (self.holding(Moment::Before), self.holding(Moment::After));
+        for &id in &self.scratch.noted {
+            let was = self.as_it_was(id).filter(|was| before.holds(was));
+            match (was, self.home(id).now(id).filter(|is| after.holds(is))) {
+                (None, Some(_)) => enters.push(id),
+                (Some(_), None) => leaves.push(id),
+                (Some(was), Some(is)) => updates.extend(self.owed_since((&before, &was), (&after, &is)).map(|since| (id, since))),
+                (None, None) => {}
+            }
+        }
+        (self.scratch.enters, self.scratch.leaves, self.scratch.updates) = (enters, leaves, updates);
+    }
+
+    /// For an entity that stays held: the tick after which this frame must bring its changes, unless the scan has
+    /// copied them or a band defers them.
+    #[inline]
+    fn owed_since(
+        &self,
+        (before, was): (&Holding<'_>, &Presence<'_>),
+        (after, is): (&Holding<'_>, &Presence<'_>),
+    ) -> Option<u64> {
+        let bands = &self.view.bands;
+        let old_ring = before.by_geometry(was).then(|| bands.ring(was.at));
+        let new_ring = after.by_geometry(is).then(|| bands.ring(is.at));
+        let is_copied = self.has_copied
+            && (old_ring, new_ring) == (Some(0), Some(0))
+            && self.space.is_some_and(|space| is_one_entry(was, is, &space.metric));
+        let (old_ring, new_ring) = (old_ring.unwrap_or(0), new_ring.unwrap_or(0));
+        let is_deferred = new_ring > 0 && new_ring >= old_ring && Some(is.id) != self.controlled_id();
+        (!is_copied && !is_deferred).then(|| bands.since(old_ring, self.view.synced))
+    }
+
+    fn put_update(&mut self, id: u32, since: u64) {
+        let (home, start) = (self.home(id), self.out.len());
+        let lattices = self.space.map_or(&[][..], |space| &space.lattices);
+        self.world.encoder().update(id, home.get(id), home.history(id, since).1, lattices, self.out);
+        self.scratch.tally.iter_mut().for_each(|tally| tally.push((id, self.out.len() - start)));
+    }
+
+    #[inline]
+    pub(super) fn put_updates(&mut self) {
+        while let Some((id, since)) = self.scratch.updates.pop() {
+            self.put_update(id, since);
+        }
+        self.scratch.noted.clear();
+    }
+
+    #[inline]
+    pub(super) fn put_leaves_and_enters(&mut self) {
+        if !self.scratch.leaves.is_empty() {
+            block::put(self.out, block::LEAVES, |out| self.scratch.leaves.drain(..).for_each(|id| out.var(id)));
+        }
+        if !self.scratch.enters.is_empty() {
+            let (encoder, lattices) = (self.world.encoder(), self.space.map_or(&[][..], |space| &space.lattices));
+            block::put(self.out, block::ENTERS, |out| {
+                for id in self.scratch.enters.drain(..) {
+                    let start = out.len();
+                    encoder.enter(id, self.world.home(id, self.space).get(id), lattices, out);
+                    self.scratch.tally.iter_mut().for_each(|tally| tally.push((id, out.len() - start)));
+                }
+            });
+        }
+    }
+
+    /// Appends a block with the changes after tick `since` of everything that is now in an outer ring. It follows the
+    /// enters, since it may repeat what one of them has just said.
+    pub(super) fn put_ring(&mut self, space: &Space, ring: usize, since: u64) {
+        let start = self.out.len();
+        match space.digests.since(since).filter(|_| self.can_copy()) {
+            Some(digest) => self.scan(Task::CopyRing(ring), space, [digest]),
+            None => {
+                let digests = (since + 1..=self.world.tick).map(|tick| space.digests.of_tick(tick));
+                self.scan(Task::NoteRing(ring), space, digests);
+                self.scratch.noted.sort_unstable();
+                self.scratch.noted.dedup();
+                while let Some(id) = self.scratch.noted.pop() {
+                    let holding = self.holding(Moment::After);
+                    let is_in_ring =
+                        |is: Presence<'_>| holding.sees(&is) && holding.by_geometry(&is) && self.view.bands.ring(is.at) == ring;
+                    if space.replicas.now(id).is_some_and(is_in_ring) {
+                        self.put_update(id, since);
+                    }
+                }
+            }
+        }
+        let (end, length) = (self.out.len(), self.out.len() - start);
+        if length > 0 {
+            self.out.u8(block::UPDATES);
+            self.out.size(length);
+            let head = self.out.len() - end;
+            self.out[start..].rotate_right(head);
+        }
+    }
+}

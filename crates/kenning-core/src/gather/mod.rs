@@ -1,0 +1,241 @@
+//! Step 4, gather: what one session's frame must say. It reads only shared data, so sessions run in parallel.
+//!
+//! Most updates are copied in runs by the [`scan`]. Every other entity that might have entered, left or changed is
+//! *noted*, and then *judged* by the [`holding`] formula before and after the frame. Noting too many costs only time.
+
+mod aggregate;
+pub(crate) mod bands;
+mod fill;
+mod geometry;
+mod groups;
+mod holding;
+mod holds;
+mod hull;
+mod judge;
+mod listed;
+mod observer;
+mod scan;
+mod shape;
+mod view;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use fearless_simd::Level;
+
+use crate::handles::{Entity, RealmKey};
+use crate::index::{Presence, Replicas, Space};
+use crate::metric::Cell;
+use crate::rules::{Observer, Variant};
+use crate::session::Keys;
+use crate::write::World;
+use bands::{Bands, Layout};
+use geometry::Geometry;
+pub(crate) use holding::is_visible;
+use holding::{Holding, Listed};
+use holds::{GroupNews, Moment};
+pub(crate) use hull::Hull;
+use scan::{Findings, Scan, Task};
+pub(crate) use shape::Shape;
+pub(crate) use view::View;
+
+/// What a session should see after this frame.
+pub(crate) struct Aim<'a> {
+    /// The realm, variant and mask change only with a reset.
+    pub is_reset: bool,
+    pub realm: Option<RealmKey>,
+    pub variant: Option<u32>,
+    pub mask: u32,
+    pub point: Option<[f64; 3]>,
+    pub radius: f64,
+    pub hull: Option<&'a Arc<Hull>>,
+    pub pins: &'a [Entity],
+    /// No band delays it.
+    pub controlled: Option<Entity>,
+    /// One more entity to pin.
+    pub kept: Option<Entity>,
+    pub keys: &'a Keys,
+    pub bands: Layout,
+    pub enter_budget: usize,
+}
+
+/// The buffers that a thread uses for one session after another.
+#[derive(Default)]
+pub(crate) struct Scratch {
+    pub news: GroupNews,
+    /// The id and size of each record, if bytes are counted by archetype.
+    pub tally: Option<Vec<(u32, usize)>>,
+    noted: Vec<u32>,
+    /// Each with the tick after which the client lacks its changes.
+    updates: Vec<(u32, u64)>,
+    enters: Vec<u32>,
+    leaves: Vec<u32>,
+    listed_before: Listed,
+    ranges: Vec<Range<u32>>,
+    cells: Vec<Cell>,
+    regions: Vec<(u64, f64)>,
+    held_keys: Vec<u64>,
+}
+
+struct Gather<'a> {
+    world: &'a World,
+    space: Option<&'a Space>,
+    variant: &'a Variant,
+    level: Level,
+    aim: &'a Aim<'a>,
+    view: &'a mut View,
+    before: Geometry,
+    /// Whether the scan has copied the updates of entities that stayed in the shape.
+    has_copied: bool,
+    scratch: &'a mut Scratch,
+    out: &'a mut Vec<u8>,
+}
+
+/// Appends bare update records and then whole blocks, moves `view` to this tick, and gives the length of the records.
+pub(crate) fn gather(world: &World, level: Level, aim: &Aim<'_>, view: &mut View, scratch: &mut Scratch, out: &mut Vec<u8>) -> usize {
+    if aim.is_reset {
+        scratch.news.needs.extend(view.groups.keys().map(|group| (group, false)));
+        *view = View { synced: world.tick, realm: aim.realm, variant: aim.variant, mask: aim.mask, ..View::default() };
+    }
+    let mut records = 0;
+    if let Some(variant) = world.rules.variant(view.variant) {
+        let (space, before) = (view.realm.and_then(|realm| world.realms.space(realm)), view.geometry.clone());
+        records = Gather { world, space, variant, level, aim, view, before, has_copied: false, scratch, out }.run();
+    }
+    view.synced = world.tick;
+    records
+}
+
+impl<'a> Gather<'a> {
+    fn run(&mut self) -> usize {
+        let start = self.out.len();
+        let has_moved = self.space.is_some_and(|space| self.move_observer(space));
+        if !self.variant.sets.is_empty() {
+            self.select_groups(has_moved);
+            self.note_members();
+        }
+        if let Some(space) = self.space {
+            self.relist(space);
+            self.note_changes(space, has_moved);
+        }
+        self.judge();
+        if let Some(space) = self.space.filter(|_| has_moved && self.has_outrun_budget()) {
+            self.out.truncate(start);
+            self.scratch.tally.iter_mut().for_each(Vec::clear);
+            self.view.geometry.delivered = self.before.carried_to(&self.view.geometry.shape, &space.metric);
+            self.note_changes(space, false);
+            self.judge();
+        }
+        if !self.view.geometry.is_whole() || !self.view.groups.filling.is_empty() {
+            let mut budget = self.aim.enter_budget.saturating_sub(self.scratch.enters.len());
+            self.space.into_iter().for_each(|space| self.fill_geometry(space, &mut budget));
+            self.fill_groups(budget);
+            self.judge();
+        }
+
+        self.put_updates();
+        let records = self.out.len() - start;
+        self.put_leaves_and_enters();
+        if let Some(space) = self.space {
+            self.turn_bands(space);
+            if let Some(rules) = &self.variant.aggregate {
+                aggregate::put(rules, space, self.view.mask, self.view.centre, &mut self.view.aggregate, self.out);
+            }
+        }
+        self.view.groups.settle(&mut self.scratch.news);
+        self.scratch.listed_before.pins.clear();
+        self.scratch.listed_before.wide.clear();
+        records
+    }
+
+    fn has_outrun_budget(&self) -> bool {
+        self.view.geometry.is_whole() && self.scratch.enters.len() > self.aim.enter_budget
+    }
+
+    /// Copies or notes whatever changed in or around the shape.
+    #[inline]
+    fn note_changes(&mut self, space: &Space, has_moved: bool) {
+        if self.aim.is_reset {
+            return;
+        }
+        let synced = self.view.synced;
+        let digest = space.digests.since(synced).filter(|_| self.before.is_whole() && self.can_copy());
+        self.has_copied = digest.is_some();
+        match digest {
+            Some(digest) => self.scan(Task::Follow, space, [digest]),
+            None => self.scan(Task::NoteAll, space, (synced + 1..=self.world.tick).map(|tick| space.digests.of_tick(tick))),
+        }
+        if has_moved {
+            self.sweep(space);
+        }
+        if !self.view.bands.outer().is_empty() {
+            self.scratch.noted.extend(self.controlled_id());
+        }
+    }
+
+    /// Whether an entry's place, class and mask are all that decide if the geometry holds it.
+    #[inline]
+    fn can_copy(&self) -> bool {
+        self.view.geometry.is_whole() && self.variant.classes_are_exact
+    }
+
+    #[inline]
+    fn scan<'d>(&mut self, task: Task, space: &Space, digests: impl IntoIterator<Item = &'d crate::index::Digest>) {
+        let scan = Scan {
+            task,
+            before: &self.before.shape,
+            after: &self.view.geometry.shape,
+            bands: &self.view.bands,
+            classes: (!self.variant.observes_all).then_some(self.variant.classes),
+            mask: self.world.rules.has_masks.then_some(self.view.mask),
+            is_volumetric: space.metric.volumetric,
+        };
+        let Scratch { noted, tally, ranges, .. } = self.scratch;
+        let mut findings = Findings { out: self.out, noted, tally: tally.as_mut(), ranges };
+        digests.into_iter().for_each(|digest| scan.run(digest, self.level, &mut findings));
+    }
+
+    /// Sends the rings that are due, and lays the bands out afresh if that was all of them.
+    #[inline]
+    fn turn_bands(&mut self, space: &Space) {
+        if self.view.bands.outer().is_empty() && self.aim.bands == [None; 2] {
+            return;
+        }
+        let tick = self.world.tick;
+        for (ring, since) in self.view.bands.due(tick) {
+            self.put_ring(space, ring, since);
+            self.view.bands.mark_sent(ring, tick);
+        }
+        if self.view.bands.oldest(tick) == tick {
+            let is_sphere = matches!(self.variant.observer, Observer::Sphere { .. });
+            let radius = is_sphere.then_some(self.aim.radius * space.metric.scale);
+            self.view.bands = Bands::new(self.aim.bands, self.view.geometry.shape.anchor(), radius, tick);
+        }
+    }
+
+    fn controlled_id(&self) -> Option<u32> {
+        let record = self.world.entities.get(self.aim.controlled?)?;
+        (record.realm.is_some() && record.realm == self.view.realm).then_some(record.id)
+    }
+
+    #[inline(always)]
+    fn holding(&self, moment: Moment) -> Holding<'_> {
+        let (geometry, listed) = match moment {
+            Moment::Before => (&self.before, &self.scratch.listed_before),
+            Moment::After => (&self.view.geometry, &self.view.listed),
+        };
+        let (rules, groups) = (&*self.world.rules, &self.view.groups);
+        Holding { rules, variant: self.variant, mask: self.view.mask, geometry, listed, groups, moment }
+    }
+
+    #[inline(always)]
+    fn home(&self, id: u32) -> &'a Replicas {
+        self.world.home(id, self.space)
+    }
+
+    /// The entity as of the client's last frame.
+    #[inline(always)]
+    fn as_it_was(&self, id: u32) -> Option<Presence<'a>> {
+        if self.aim.is_reset { None } else { self.home(id).history(id, self.view.synced).0 }
+    }
+}

@@ -1,0 +1,121 @@
+//! Moving a session's shape, and finding the unchanged entities that this brings into question.
+
+use std::sync::Arc;
+
+use super::geometry::{Delivered, Geometry, Window};
+use super::hull::Hull;
+use super::shape::{Cover, Shape, UNCUT};
+use super::{Gather, Moment};
+use crate::index::Space;
+use crate::rules::Observer;
+
+/// How many times a second a near budget is counted again.
+const NEAR_COUNTS_PER_SECOND: u32 = 5;
+/// A near budget lets more cells in only if they leave it this full at most.
+const NEAR_DEADBAND: f64 = 0.9;
+
+impl Gather<'_> {
+    /// Gives the view this frame's shape, and says whether it differs from the last.
+    #[inline]
+    pub(super) fn move_observer(&mut self, space: &Space) -> bool {
+        let shape = match (self.variant.observer, self.aim.point, self.aim.hull) {
+            (Observer::World, point, _) => {
+                self.view.centre = point;
+                Shape::World
+            }
+            (Observer::Sphere { margin, slack, .. }, Some(point), _) => {
+                let (metric, slack) = (&space.metric, space.metric.safe_slack(slack));
+                let trailing = self.view.centre.filter(|&centre| metric.distance_squared(centre, point) <= slack * slack);
+                if trailing.is_some() && self.aim.radius == self.view.radius {
+                    return false;
+                }
+                let centre = *self.view.centre.insert(trailing.unwrap_or(point));
+                self.view.radius = self.aim.radius;
+                Shape::sphere(metric.fine(centre), (self.aim.radius + margin / 2.0) * metric.scale)
+            }
+            (Observer::Region { near, .. }, _, Some(hull)) => {
+                self.view.centre = Some(hull.centroid);
+                Shape::Hull { hull: hull.clone(), cut: near.map_or(UNCUT, |near| self.near_cut(hull, near, space)) }
+            }
+            _ => {
+                self.view.centre = None;
+                Shape::Nothing
+            }
+        };
+        if shape == self.view.geometry.shape {
+            return false;
+        }
+        let delivered = match shape {
+            Shape::Nothing => Delivered::All,
+            Shape::World => Delivered::Below(0),
+            _ if self.aim.is_reset => Delivered::Cells(Window::empty(&shape, &space.metric).into()),
+            // A whole view usually stays whole. If it gains more than the budget, that is taken back.
+            _ if self.before.is_whole() => Delivered::All,
+            _ => self.before.carried_to(&shape, &space.metric),
+        };
+        self.view.geometry = Geometry { shape, delivered };
+        true
+    }
+
+    /// Notes the entities that stand in the old shape or the new one, and not in both.
+    pub(super) fn sweep(&mut self, space: &Space) {
+        let (old, new, metric) = (&self.before.shape, &self.view.geometry.shape, &space.metric);
+        let (old_cells, new_cells) = (metric.cells_in(old.bounds()), metric.cells_in(new.bounds()));
+        let edges = &mut self.scratch.cells;
+        edges.clear();
+        let mut consider = |cell| {
+            let cover = old.cover(cell, metric);
+            if cover == Cover::Edge || cover != new.cover(cell, metric) {
+                edges.push(cell);
+            }
+        };
+        old_cells.points().for_each(&mut consider);
+        new_cells.points().filter(|&cell| !old_cells.contains(cell)).for_each(consider);
+        for &cell in edges.iter() {
+            for member in space.grid.members(cell) {
+                if old.contains(member.at) != new.contains(member.at) && member.is_among(self.variant.classes) {
+                    self.scratch.noted.push(member.id());
+                }
+            }
+        }
+    }
+
+    /// How far out from its middle a footprint's cells can be kept, as a squared distance in cells.
+    fn near_cut(&mut self, hull: &Arc<Hull>, near: usize, space: &Space) -> i32 {
+        let (old_hull, old_cut) = match &self.before.shape {
+            Shape::Hull { hull, cut } => (Some(hull), *cut),
+            _ => (None, UNCUT),
+        };
+        if old_hull.is_some_and(|old| Arc::ptr_eq(old, hull)) && self.world.tick < self.view.next_near_count {
+            return old_cut;
+        }
+        self.view.next_near_count = self.world.tick + u64::from(self.world.rules.tick_hz / NEAR_COUNTS_PER_SECOND);
+        let (whole, metric) = (Shape::Hull { hull: hull.clone(), cut: UNCUT }, &space.metric);
+        let distance = |&cell: &_| hull.cells_from_middle_squared(metric.cell_bounds(cell).low);
+        let mut cells = std::mem::take(&mut self.scratch.cells);
+        cells.clear();
+        cells.extend(whole.cells(metric));
+        cells.sort_unstable_by_key(distance);
+
+        let holding = self.holding(Moment::After);
+        let is_decided_by_class = self.variant.classes_are_exact && !self.world.rules.has_masks;
+        let is_shown = |id| space.replicas.now(id).is_some_and(|it| holding.observes(&it) && holding.sees(&it));
+        let middle = cells.first().map_or(0, distance);
+        let (mut count, mut fitting, mut roomy) = (0, UNCUT, UNCUT);
+        for ring in cells.chunk_by(|a, b| distance(a) == distance(b)) {
+            let members = ring.iter().flat_map(|&cell| space.grid.members(cell));
+            let members = members.filter(|member| member.is_among(self.variant.classes) && hull.contains(member.at));
+            count += members.filter(|member| is_decided_by_class || is_shown(member.id())).count();
+            let short_of_ring = middle.max(distance(&ring[0]) - 1);
+            if count as f64 > NEAR_DEADBAND * near as f64 {
+                roomy = roomy.min(short_of_ring);
+            }
+            if count > near {
+                fitting = short_of_ring;
+                break;
+            }
+        }
+        self.scratch.cells = cells;
+        old_cut.clamp(roomy, fitting)
+    }
+}

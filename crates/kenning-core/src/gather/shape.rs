@@ -1,0 +1,158 @@
+//! What an observer covers. The scalar and vector tests do the same arithmetic in the same order, so they agree to the
+//! bit.
+
+use std::sync::Arc;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, i32x16};
+
+use super::hull::Hull;
+use crate::metric::{Bounds, Cell, Fine, Metric};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) enum Shape {
+    #[default]
+    Nothing,
+    World,
+    Sphere {
+        anchor: Fine,
+        radius_squared: f32,
+        reach: i32,
+    },
+    Hull {
+        hull: Arc<Hull>,
+        /// The near budget keeps the cells whose squared distance from the anchor's, in cells, is at most this.
+        cut: i32,
+    },
+}
+
+pub(super) const UNCUT: i32 = i32::MAX;
+
+/// How much of a cell a shape covers. `Edge` is always a safe answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Cover {
+    Outside,
+    Edge,
+    Inside,
+}
+
+#[inline(always)]
+pub(super) fn distance_squared(a: Fine, b: Fine) -> f32 {
+    let [x, y, z] = [0, 1, 2].map(|axis| (a[axis] - b[axis]) as f32);
+    x * x + y * y + z * z
+}
+
+#[inline(always)]
+pub(super) fn cells_apart_squared(a: Cell, b: Cell) -> i32 {
+    (0..3).map(|axis| (a[axis] - b[axis]).pow(2)).sum()
+}
+
+impl Shape {
+    pub fn sphere(anchor: Fine, radius: f64) -> Self {
+        Self::Sphere { anchor, radius_squared: (radius * radius) as f32, reach: (radius * 1.0001) as i32 + 1 }
+    }
+
+    #[inline]
+    pub fn bounds(&self) -> Bounds {
+        match self {
+            Self::Nothing => Bounds::EMPTY,
+            Self::World => Bounds::EVERYWHERE,
+            Self::Sphere { anchor, reach, .. } => Bounds::around(*anchor, *reach),
+            Self::Hull { hull, .. } => hull.bounds,
+        }
+    }
+
+    pub(super) fn anchor(&self) -> Fine {
+        match self {
+            Self::Nothing | Self::World => [0; 3],
+            Self::Sphere { anchor, .. } => *anchor,
+            Self::Hull { hull, .. } => hull.anchor,
+        }
+    }
+
+    #[inline(always)]
+    pub fn contains(&self, at: Fine) -> bool {
+        match self {
+            Self::Nothing => false,
+            Self::World => true,
+            Self::Sphere { anchor, radius_squared, .. } => distance_squared(at, *anchor) <= *radius_squared,
+            Self::Hull { hull, cut } => hull.contains(at) && hull.cells_from_middle_squared(at) <= *cut,
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn cover(&self, cell: Cell, metric: &Metric) -> Cover {
+        let cell = metric.cell_bounds(cell);
+        match self {
+            Self::Nothing => Cover::Outside,
+            Self::World => Cover::Inside,
+            Self::Sphere { anchor, .. } if !self.contains(cell.nearest(*anchor)) => Cover::Outside,
+            Self::Sphere { anchor, .. } if self.contains(cell.farthest(*anchor)) => Cover::Inside,
+            Self::Sphere { .. } => Cover::Edge,
+            Self::Hull { hull, cut } => match hull.cover(cell) {
+                Cover::Edge | Cover::Inside if hull.cells_from_middle_squared(cell.low) > *cut => Cover::Outside,
+                cover => cover,
+            },
+        }
+    }
+
+    /// The cells that it may cover part of.
+    pub(super) fn cells(&self, metric: &Metric) -> impl Iterator<Item = Cell> {
+        metric.cells_in(self.bounds()).points().filter(|&cell| self.cover(cell, metric) != Cover::Outside)
+    }
+
+    /// A bit for each of `points` that it contains.
+    #[inline(always)]
+    pub(super) fn test<S: Simd, const DIMENSIONS: usize>(&self, points: &Points<S, DIMENSIONS>) -> u64 {
+        match self {
+            Self::Nothing => 0,
+            Self::World => points.0[0].simd_ge(0).to_bitmask(),
+            Self::Sphere { anchor, radius_squared, .. } => points.distance_squared(*anchor).simd_le(*radius_squared).to_bitmask(),
+            Self::Hull { hull, cut } => points.in_hull(hull, *cut),
+        }
+    }
+}
+
+/// A vector of positions.
+#[derive(Clone, Copy)]
+pub(super) struct Points<S: Simd, const DIMENSIONS: usize>(pub [i32x16<S>; DIMENSIONS]);
+
+impl<S: Simd, const DIMENSIONS: usize> Points<S, DIMENSIONS> {
+    #[inline(always)]
+    fn offset(&self, anchor: Fine, axis: usize) -> f32x16<S> {
+        (self.0[axis] - anchor[axis]).to_float()
+    }
+
+    #[inline(always)]
+    pub fn distance_squared(&self, anchor: Fine) -> f32x16<S> {
+        let mut sum = self.offset(anchor, 0) * self.offset(anchor, 0);
+        for axis in 1..DIMENSIONS {
+            sum += self.offset(anchor, axis) * self.offset(anchor, axis);
+        }
+        sum
+    }
+
+    #[inline(always)]
+    fn in_hull(&self, hull: &Hull, cut: i32) -> u64 {
+        let mut inside = u64::MAX;
+        for (axis, along) in self.0.iter().enumerate() {
+            inside &= (along.simd_ge(hull.bounds.low[axis]) & along.simd_le(hull.bounds.high[axis])).to_bitmask();
+        }
+        for plane in &hull.planes {
+            let mut height = self.offset(hull.anchor, 0) * plane.normal[0];
+            for axis in 1..DIMENSIONS {
+                height += self.offset(hull.anchor, axis) * plane.normal[axis];
+            }
+            inside &= height.simd_le(plane.offset).to_bitmask();
+        }
+        if cut != UNCUT {
+            let mut apart = i32x16::splat(self.0[0].token(), 0);
+            for (axis, along) in self.0.iter().enumerate() {
+                let cells = (*along >> hull.cell_shift) - (hull.anchor[axis] >> hull.cell_shift);
+                apart += cells * cells;
+            }
+            inside &= apart.simd_le(cut).to_bitmask();
+        }
+        inside
+    }
+}
