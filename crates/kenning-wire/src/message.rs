@@ -146,7 +146,10 @@ impl<'a> ClientMessage<'a> {
             }),
             4 => Self::Request(RequestMessage {
                 sequence: reader.var53()?,
-                subscribe: reader.index(2, "a request neither subscribes nor unsubscribes")? == 1,
+                subscribe: match reader.u8()? {
+                    flag @ (0 | 1) => flag == 1,
+                    _ => return Err(Malformed("a request neither subscribes nor unsubscribes")),
+                },
                 set: reader.var32()?,
                 key: reader.var64()?,
             }),

@@ -7,6 +7,7 @@ use crate::field_type::{FieldType, FloatType};
 
 /// Names one entity for ever, in any realm, or none. It never comes to name another.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[repr(transparent)]
 pub struct Reference(u64);
 
 impl Reference {
@@ -286,7 +287,7 @@ fn encode_floats(values: &[f64], float: FloatType, out: &mut Vec<u8>) -> Result<
     all_finite(values)?;
     for &value in values {
         match float {
-            FloatType::F16 => match half::f16::from_f64(value) {
+            FloatType::F16 => match nearest_f16(value) {
                 half if half.is_finite() => out.uint(half.to_bits().into(), 2),
                 _ => return Err(out_of_range(value, half::f16::MIN, half::f16::MAX)),
             },
@@ -294,8 +295,9 @@ fn encode_floats(values: &[f64], float: FloatType, out: &mut Vec<u8>) -> Result<
             FloatType::F32 => return Err(out_of_range(format!("{value:e}"), "-3.4e38", "3.4e38")),
             FloatType::F64 => out.f64(value),
             FloatType::Quantized { min, max, bits } => {
-                // An f32 that stands for an end of the range, such as 0.1, can lie a hair beyond it.
-                if value < min.min((min as f32).into()) || value > max.max((max as f32).into()) {
+                // An f32 that stands for an end of the range, such as 0.1, can lie a hair beyond it. So can the top
+                // value as it decodes.
+                if value < min.min((min as f32).into()) || value > max.max((max as f32).into()).max(min + (max - min)) {
                     return Err(out_of_range(value, min, max));
                 }
                 let fraction = ((value - min) / (max - min)).clamp(0.0, 1.0);
@@ -304,6 +306,14 @@ fn encode_floats(values: &[f64], float: FloatType, out: &mut Vec<u8>) -> Result<
         }
     }
     Ok(())
+}
+
+/// `f16::from_f64` rounds twice, and in different ways on different processors. Folding the bits that an `f32` lacks
+/// into its last one leaves only one rounding.
+fn nearest_f16(value: f64) -> half::f16 {
+    const LOST: u64 = (1 << (f64::MANTISSA_DIGITS - f32::MANTISSA_DIGITS)) - 1;
+    let bits = value.to_bits();
+    half::f16::from_f32(f64::from_bits((bits | ((bits & LOST) + LOST)) & !LOST) as f32)
 }
 
 pub(crate) fn encode_length(length: usize, cap: u32, out: &mut Vec<u8>) -> Result<(), ValueError> {

@@ -1,0 +1,9 @@
+//! The wire crate, through its public API. `vectors/` checks its decoders against bytes that it did not write.
+
+mod catalogs;
+mod messages;
+mod motions;
+mod primitives;
+mod random;
+mod values;
+mod world_files;
