@@ -20,12 +20,14 @@ pub struct Commands {
     unsettled: VecDeque<Unsettled>,
     next_sequence: u64,
     next_to_send: u64,
+    /// To settle one after it would leave a gap in the sequence.
+    last_ever_sent: u64,
     scratch: Vec<u8>,
 }
 
 impl Commands {
     pub fn new() -> Self {
-        Self { unsettled: VecDeque::new(), next_sequence: 1, next_to_send: 1, scratch: Vec::new() }
+        Self { unsettled: VecDeque::new(), next_sequence: 1, next_to_send: 1, last_ever_sent: 0, scratch: Vec::new() }
     }
 
     pub fn next_sequence(&self) -> u64 {
@@ -54,7 +56,7 @@ impl Commands {
     pub fn write(&mut self, out: &mut Vec<u8>) {
         let first = self.unsettled.partition_point(|command| command.sequence < self.next_to_send);
         self.unsettled.range(first..).for_each(|command| out.extend_from_slice(&command.message));
-        self.next_to_send = self.next_sequence;
+        (self.next_to_send, self.last_ever_sent) = (self.next_sequence, self.next_sequence - 1);
     }
 
     pub fn resend_from(&mut self, sequence: u64) {
@@ -63,11 +65,21 @@ impl Commands {
 
     pub fn settle(&mut self, sequence: u64, outcome: CommandOutcome) -> Option<ClientEvent> {
         let index = self.unsettled.binary_search_by_key(&sequence, |command| command.sequence).ok()?;
-        self.unsettled.remove(index);
-        Some(ClientEvent::CommandSettled { sequence, outcome })
+        (sequence <= self.last_ever_sent).then(|| {
+            self.unsettled.remove(index);
+            ClientEvent::CommandSettled { sequence, outcome }
+        })
     }
 
-    pub fn settle_through(&mut self, last: u64, outcome: CommandOutcome) -> impl Iterator<Item = ClientEvent> {
+    pub fn applied_through(&mut self, last: u64) -> impl Iterator<Item = ClientEvent> {
+        self.settle_through(last.min(self.last_ever_sent), CommandOutcome::Applied)
+    }
+
+    pub fn drop_all(&mut self) -> impl Iterator<Item = ClientEvent> {
+        self.settle_through(u64::MAX, CommandOutcome::Dropped)
+    }
+
+    fn settle_through(&mut self, last: u64, outcome: CommandOutcome) -> impl Iterator<Item = ClientEvent> {
         let count = self.unsettled.partition_point(|command| command.sequence <= last);
         let settled = self.unsettled.drain(..count);
         settled.map(move |Unsettled { sequence, .. }| ClientEvent::CommandSettled { sequence, outcome })

@@ -78,7 +78,7 @@ impl Session {
         match notice {
             Notice::Event(event) => events.push_back(ClientEvent::Event(event)),
             Notice::EventsLost(count) => events.push_back(ClientEvent::EventsLost { count }),
-            Notice::CommandsApplied(last) => events.extend(self.commands.settle_through(last, CommandOutcome::Applied)),
+            Notice::CommandsApplied(last) => events.extend(self.commands.applied_through(last)),
             Notice::CommandRefused(sequence, reason) => {
                 events.extend(self.commands.settle(sequence, CommandOutcome::Refused(reason)));
             }
@@ -100,7 +100,7 @@ impl Session {
     }
 
     pub fn end(mut self, events: &mut VecDeque<ClientEvent>) {
-        events.extend(self.commands.settle_through(u64::MAX, CommandOutcome::Dropped));
+        events.extend(self.commands.drop_all());
         events.extend(self.requests.drop_all());
         events.push_back(ClientEvent::SessionEnded);
     }

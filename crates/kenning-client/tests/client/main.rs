@@ -2,6 +2,14 @@
 
 #[macro_use]
 mod assemble;
+mod harness;
 mod replay;
-mod vectors;
 mod world;
+
+mod clock;
+mod damage;
+mod limits;
+mod reconnecting;
+mod store;
+mod typed;
+mod vectors;

@@ -6,9 +6,7 @@ pub mod spelling;
 use std::mem;
 use std::time::Duration;
 
-use kenning_client::{
-    Client, ClientConfig, ClientError, ClientEvent, CommandOutcome, DisconnectCause, RequestOutcome, SendError,
-};
+use kenning_client::{Client, ClientConfig, ClientError, ClientEvent, CommandOutcome, DisconnectCause, RequestOutcome};
 use kenning_wire::codec::Reader;
 use kenning_wire::codes::Refusal;
 
@@ -64,7 +62,7 @@ impl Replay {
             [verb @ ("subscribe" | "unsubscribe"), sequence, set, key] => {
                 let key = key.parse::<i128>().unwrap() as u64;
                 let ask = if verb == "subscribe" { Client::subscribe } else { Client::unsubscribe };
-                let sent = ask(&mut self.client, set, key);
+                let sent = ask(&mut self.client, set, key).ok();
                 self.check_sequence(sequence, sent);
             }
             ["footprint", ref points @ ..] => self.set_footprint(points),
@@ -96,26 +94,26 @@ impl Replay {
         self.client = Client::new(self.config.clone());
     }
 
-    fn send_command(&mut self, name: &str, words: &[&str]) -> Result<u64, SendError> {
-        let command = self.client.store().catalog().commands.iter().find(|command| command.name == name);
-        let fields = command.map(|command| command.fields.clone()).unwrap_or_default();
-        let values = fields.iter().zip(words).map(|(field, word)| (&*field.name, parse_value(word, &field.field_type)));
-        self.client.send_values(name, &values.collect::<Vec<_>>())
+    fn send_command(&mut self, name: &str, words: &[&str]) -> Option<u64> {
+        let command = self.client.store().catalog().commands.iter().find(|command| command.name == name)?.clone();
+        let pairs = command.fields.iter().zip(words);
+        let values = pairs.map(|(field, word)| Some((&*field.name, parse_value(word, &field.field_type)?)));
+        self.client.send_values(name, &values.collect::<Option<Vec<_>>>()?).ok()
     }
 
-    fn check_sequence(&mut self, expected: &str, sent: Result<u64, SendError>) {
+    fn check_sequence(&mut self, expected: &str, sent: Option<u64>) {
         match sent {
-            Ok(sequence) if sequence.to_string() == expected => {}
-            Ok(sequence) => self.output.push(format!("its sequence is {sequence}")),
-            Err(_) => self.output.push("error".into()),
+            Some(sequence) if sequence.to_string() == expected => {}
+            Some(sequence) => self.output.push(format!("its sequence is {sequence}")),
+            None => self.output.push("error".into()),
         }
     }
 
     fn set_footprint(&mut self, words: &[&str]) {
         fn points<const N: usize>(words: &[&str]) -> Vec<[f64; N]> {
-            words.iter().map(|word| parse_reals(word).try_into().unwrap()).collect()
+            words.iter().map(|word| parse_reals(word).unwrap().try_into().unwrap()).collect()
         }
-        let set = match parse_reals(words[0]).len() {
+        let set = match words[0].split(',').count() {
             2 => self.client.set_footprint::<f64, 2>(&points::<2>(words)),
             _ => self.client.set_footprint::<f64, 3>(&points::<3>(words)),
         };

@@ -20,8 +20,8 @@ pub fn reals(values: &[f64]) -> String {
     join(values.iter().map(|value| format!("{:016x}", value.to_bits())), ",")
 }
 
-pub fn parse_reals(word: &str) -> Vec<f64> {
-    word.split(',').map(|bits| f64::from_bits(u64::from_str_radix(bits, 16).unwrap())).collect()
+pub fn parse_reals(word: &str) -> Option<Vec<f64>> {
+    word.split(',').map(|bits| u64::from_str_radix(bits, 16).ok().map(f64::from_bits)).collect()
 }
 
 pub fn value(of: &Value) -> String {
@@ -44,19 +44,22 @@ pub fn value(of: &Value) -> String {
     }
 }
 
-pub fn parse_value(word: &str, field_type: &FieldType) -> Value {
-    match field_type {
+/// `None` if it is spelled for another type, as under a damaged catalog.
+pub fn parse_value(word: &str, field_type: &FieldType) -> Option<Value> {
+    Some(match field_type {
         FieldType::Bool => Value::Bool(word == "1"),
-        FieldType::Int { signed: false, .. } => Value::UInt(word.parse().unwrap()),
-        FieldType::Int { .. } => Value::Int(word.parse().unwrap()),
-        FieldType::Enum(_) => Value::Enum(word.parse().unwrap()),
-        FieldType::Reference => Value::Reference(Reference::from_serial(word.parse().unwrap())),
-        FieldType::String { .. } => Value::String(String::from_utf8(unhex(word)).unwrap()),
+        FieldType::Int { signed: false, .. } => Value::UInt(word.parse().ok()?),
+        FieldType::Int { .. } => Value::Int(word.parse().ok()?),
+        FieldType::Enum(_) => Value::Enum(word.parse().ok()?),
+        FieldType::Reference => Value::Reference(Reference::from_serial(word.parse().ok()?)),
+        FieldType::String { .. } | FieldType::Bytes { .. } if !word.starts_with('x') => return None,
+        FieldType::String { .. } => Value::String(String::from_utf8(unhex(word)).ok()?),
         FieldType::Bytes { .. } => Value::Bytes(unhex(word)),
         FieldType::List { of, .. } => {
-            Value::List(word[1..word.len() - 1].split_terminator(';').map(|item| parse_value(item, of)).collect())
+            let items = word.strip_prefix('[')?.strip_suffix(']')?.split_terminator(';');
+            Value::List(items.map(|item| parse_value(item, of)).collect::<Option<_>>()?)
         }
-        _ => match (field_type, &parse_reals(word)[..]) {
+        _ => match (field_type, &parse_reals(word)?[..]) {
             (FieldType::Box, &[a, b, c, d]) => Value::Box(Aabb::new([a, b], [c, d])),
             (FieldType::Box, &[a, b, c, d, e, f]) => Value::Box(Aabb::new([a, b, c], [d, e, f])),
             (FieldType::Ball, &[x, y, radius]) => Value::Ball(Ball::new([x, y], radius)),
@@ -64,9 +67,9 @@ pub fn parse_value(word: &str, field_type: &FieldType) -> Value {
             (_, &[x]) => Value::Float(x),
             (_, &[x, y]) => Value::Vec2([x, y]),
             (_, &[x, y, z]) => Value::Vec3([x, y, z]),
-            (_, values) => Value::Quat(values.try_into().unwrap()),
+            (_, values) => Value::Quat(values.try_into().ok()?),
         },
-    }
+    })
 }
 
 pub fn field_type(of: &FieldType) -> String {

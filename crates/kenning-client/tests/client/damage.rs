@@ -1,0 +1,69 @@
+//! Every golden stream with its server's bytes damaged. `KENNING_DAMAGE_ROUNDS` asks for a longer run.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use fastrand::Rng;
+use kenning_client::State;
+
+use crate::replay::Replay;
+use crate::replay::spelling::{hex, unhex};
+use crate::vectors;
+
+fn damage(rng: &mut Rng, line: &str) -> String {
+    let mut bytes = unhex(&line["recv ".len()..]);
+    for _ in 0..rng.u8(1..=3) {
+        let at = rng.usize(..bytes.len());
+        let byte = [rng.u8(..), rng.u8(..4), 0x7f, 0x80, 0xff, bytes[at] ^ 1 << rng.u8(..8)][rng.usize(..6)];
+        // Most damage keeps the length, or it would stop at the outermost check.
+        match rng.u8(..8) {
+            0 => bytes.insert(at, byte),
+            1 => bytes[at..].rotate_left(1),
+            2 => bytes[at..].iter_mut().take(9).for_each(|other| *other = byte),
+            _ => bytes[at] = byte,
+        }
+    }
+    format!("recv {}", hex(bytes))
+}
+
+/// Runs the steps, reading all that can be read after each frame. Says whether the client survived.
+fn run(steps: &[String]) -> bool {
+    let mut replay = Replay::new(usize::MAX);
+    for step in steps {
+        let output = replay.step(step);
+        if output.iter().any(|line| line.starts_with("frame ")) {
+            replay.step("dump");
+            replay.step("draw 103.5");
+            let store = replay.client.store();
+            assert_eq!(store.entities().count(), store.len());
+            assert!(store.entities().all(|it| store.entity(it.id()).is_some_and(|found| found.row() == it.row())));
+            let mut listed = store.tables().flat_map(|table| table.entered().iter().chain(table.updated()));
+            assert!(listed.all(|&id| store.entity(id).is_some()));
+        }
+        if replay.client.state() == State::Stopped {
+            assert!(replay.client.store().is_empty() && !replay.client.has_session());
+            return false;
+        }
+    }
+    true
+}
+
+#[test]
+fn damage_never_panics_and_leaves_the_store_coherent_or_empty() {
+    let rounds = std::env::var("KENNING_DAMAGE_ROUNDS").map_or(40, |rounds| rounds.parse().unwrap());
+    let mut outcomes = [0; 2];
+    for (file, text) in vectors::files() {
+        for case in text.split("\ncase ").skip(1) {
+            let is_step = |line: &&str| !line.is_empty() && !line.starts_with(['#', '=']);
+            let steps: Vec<_> = case.lines().skip(1).filter(is_step).map(str::to_owned).collect();
+            let reads: Vec<_> = (0..steps.len()).filter(|&step| steps[step].starts_with("recv ")).collect();
+            for seed in 0..if reads.is_empty() { 0 } else { rounds } {
+                let (mut rng, mut steps) = (Rng::with_seed(seed + case.len() as u64 * 1_000_003), steps.clone());
+                let read = reads[rng.usize(..reads.len())];
+                steps[read] = damage(&mut rng, &steps[read]);
+                let survived = catch_unwind(AssertUnwindSafe(|| run(&steps)));
+                outcomes[usize::from(survived.unwrap_or_else(|_| panic!("from {file}:\n{}", steps.join("\n"))))] += 1;
+            }
+        }
+    }
+    assert!(outcomes.iter().all(|&count| count > 10 * rounds), "refused and survived: {outcomes:?}");
+}

@@ -1,0 +1,133 @@
+//! Rust types that stand for the catalog's items, and a server that declares them otherwise.
+
+use kenning_client::{ClientConfig, ClientEvent, SendError};
+use kenning_wire::declare::{ArchetypeDecl, Audience, CommandDecl, EventDecl, FieldDecl, PositionKind};
+use kenning_wire::field_type::FieldType;
+use kenning_wire::typed::{Archetype, Command, Event, Field, FieldValue, FromValues, Record};
+use kenning_wire::value::{Value, ValueError};
+
+use crate::assemble::*;
+use crate::harness::{Harness, disconnection};
+use crate::world::*;
+
+/// One type stands for an archetype, a command and an event of the same name.
+#[derive(Debug, PartialEq)]
+struct Aim([i8; 2]);
+
+impl Aim {
+    const Y: Field<Self, i8> = Field::new("y", 1);
+}
+
+impl Record for Aim {
+    const NAME: &str = "Aim";
+
+    fn encode_field(&self, index: usize, field_type: &FieldType, out: &mut Vec<u8>) -> Result<(), ValueError> {
+        self.0[index].encode(field_type, out)
+    }
+}
+
+impl FromValues for Aim {
+    fn from_values(values: &[Value]) -> Option<Self> {
+        Some(Self([i8::from_value(values.first()?.clone())?, i8::from_value(values.get(1)?.clone())?]))
+    }
+}
+
+impl Archetype for Aim {
+    fn declaration() -> ArchetypeDecl {
+        let private = FieldDecl::from(FieldType::Bool).to(Audience::None);
+        ArchetypeDecl::new(PositionKind::None)
+            .field("x", i8::field_type())
+            .field("y", i8::field_type())
+            .field("z", private)
+    }
+
+    fn position(&self) -> Option<[f64; 3]> {
+        None
+    }
+}
+
+impl Command for Aim {
+    fn declaration() -> CommandDecl {
+        CommandDecl::default().field("x", i8::field_type()).field("y", i8::field_type())
+    }
+}
+
+impl Event for Aim {
+    fn declaration() -> EventDecl {
+        EventDecl::default().field("x", i8::field_type()).field("y", i8::field_type())
+    }
+}
+
+fn bytes_named(names: &[&str]) -> Vec<Bytes> {
+    names.iter().map(|name| field(name, 0, plain(6))).collect()
+}
+
+fn meet(config: ClientConfig, sections: Bytes) -> (Harness, Vec<ClientEvent>) {
+    let mut harness = Harness::greeting(config);
+    let events = harness.message(Welcome { catalog: b![world_section(), sections], ..welcome() }.body());
+    (harness, events)
+}
+
+#[test]
+fn typed_access_works_though_the_server_has_added_a_field() {
+    let config = ClientConfig::default().expect_archetype::<Aim>().expect_command::<Aim>().expect_event::<Aim>();
+    let same = bytes_named(&["x", "y"]);
+    let sections = b![
+        archetype("Aim", 0, 0, &bytes_named(&["a", "x", "y"])),
+        archetype("Other", 0, 0, &same),
+        command_kind("Aim", 1.0, &same),
+        event_kind("Aim", 0, &same),
+        event_kind("Other", 0, &same),
+    ];
+    let (mut harness, _) = meet(config, sections);
+    assert_eq!(harness.client.send(&Aim([-1, 2])), Ok(1));
+    assert_eq!(harness.take(), [b![3, 1, 0, 0, 99, 0, 0, 255, 2]]);
+
+    let blocks = b![nowhere(), enters(b![1, 0, 7, 8, 9, 2, 1, 5, 6]), event(0, b![3, 4]), event(1, b![3, 4])];
+    let events = harness.message(frame(RESET, 0, 1, blocks));
+    let [_, ClientEvent::Event(aim), ClientEvent::Event(other)] = &events[..] else { panic!("{events:?}") };
+    assert_eq!((aim.decode(), other.decode::<Aim>(), aim.value("y")), (Some(Aim([3, 4])), None, Some(Value::Int(4))));
+    let store = harness.client.store();
+    assert_eq!([1, 2].map(|id| store.entity(id).unwrap().get(Aim::Y)), [Some(9), None]);
+    assert!(store.table_of::<Aim>().unwrap().values(Aim::Y).eq([9]));
+}
+
+#[test]
+fn a_mismatch_stops_the_client_with_every_difference_and_a_goodbye() {
+    let config = ClientConfig::default;
+    let changed = [field("x", 1, plain(6)), field("y", 0, plain(1))];
+    let cases: [(_, _, &[&str]); 6] = [
+        (config().expect_archetype::<Aim>(), b![], &["the server has no archetype of that name"]),
+        (
+            config().expect_archetype::<Aim>(),
+            archetype("Aim", 2, 0, &changed),
+            &["archetype \"Aim\" does not match", "\"x\" goes to All here and to Enter", "and Bool there", "position"],
+        ),
+        (config().expect_command::<Aim>(), command_kind("Aim", 1.0, &bytes_named(&["x"])), &["has no field \"y\""]),
+        (config().expect_event::<Aim>(), event_kind("Aim", 0, &bytes_named(&["w", "x", "y"])), &["also has a field"]),
+        (config().expect_event::<Aim>(), event_kind("Aim", 0, &bytes_named(&["y", "x"])), &["another order"]),
+        (config().expect_catalog([1; 8]), b![], &["hash 636174616c6f6731", "built for 0101010101010101"]),
+    ];
+    for (config, sections, phrases) in cases {
+        let (mut harness, events) = meet(config, sections);
+        let (cause, retry_at) = disconnection(events);
+        assert!(phrases.iter().all(|words| cause.to_string().contains(words)), "{cause}");
+        assert_eq!((retry_at, harness.take()), (None, vec![b![6]]));
+    }
+}
+
+#[test]
+fn a_command_that_does_not_match_is_not_sent() {
+    let (mut harness, _) = meet(ClientConfig::default(), command_kind("Aim", 1.0, &bytes_named(&["x", "y", "z"])));
+    assert!(matches!(harness.client.send(&Aim([0, 0])), Err(SendError::Schema(_))));
+    assert!(harness.take().is_empty());
+}
+
+#[test]
+fn another_version_is_explained() {
+    let (cause, _) = disconnection(Harness::greeting(ClientConfig::default()).message(b![1, 2]));
+    assert_eq!(
+        cause.to_string(),
+        "the server speaks version 2 of the protocol and this client version 1: update the older"
+    );
+}
