@@ -246,7 +246,8 @@ export class Client<const S extends Schema = Schema> {
 
   /**
    * Sets a ClientRegion's footprint, as often as you like: the latest goes out every 200 ms at
-   * most. It is forgotten when the session leaves its realm or ends.
+   * most. It is forgotten when the session leaves its realm or ends. With no session, it waits
+   * for one.
    */
   setFootprint(vertices: Footprint): void {
     this.#footprint.set(vertices);

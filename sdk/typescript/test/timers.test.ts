@@ -113,7 +113,7 @@ describe("a hidden tab", () => {
 
   test("comes back within a second of a lost link, however long it has been hidden", () => {
     const { links, serve } = playing();
-    for (let second = 1; second <= 605; second++) {
+    for (let second = 1; second <= 630; second++) {
       page.pass(1000);
       serve(ping(101 + 20 * second));
     }
@@ -178,9 +178,10 @@ test.each([
       links[attempt].opened();
       serve(welcome(catalog));
     }
+    const closedAt = page.now;
     links[attempt].closed();
-    while (links.length === attempt + 1) page.pass(1);
-    return links[attempt + 1].at - links[attempt].at;
+    page.pass(10_000);
+    return links[attempt + 1].at - closedAt;
   });
   expect(measured).toEqual(waits);
 });
