@@ -150,10 +150,10 @@ pub fn max_width(field_type: &FieldType) -> usize {
     })
 }
 
-/// Appends a type as a catalog holds it.
-pub(crate) fn put(field_type: &FieldType, out: &mut Vec<u8>) {
+/// A type's code in a catalog.
+pub fn code(field_type: &FieldType) -> u8 {
     use FieldType::*;
-    out.u8(match field_type {
+    match field_type {
         Bool => 1,
         Int { signed, variable: true, .. } => 10 + u8::from(*signed),
         Int { bits, signed, .. } => 2 + 4 * u8::from(*signed) + (bits / 8).ilog2() as u8,
@@ -172,7 +172,13 @@ pub(crate) fn put(field_type: &FieldType, out: &mut Vec<u8>) {
         Reference => 24,
         Box => 25,
         Ball => 26,
-    });
+    }
+}
+
+/// Appends a type as a catalog holds it.
+pub(crate) fn put(field_type: &FieldType, out: &mut Vec<u8>) {
+    use FieldType::*;
+    out.u8(code(field_type));
     with_length(out, |out| match field_type {
         Int { bits, variable: true, .. } | Angle { bits } => out.u8(*bits),
         Float(FloatType::Quantized { min, max, bits }) => {

@@ -1,0 +1,108 @@
+//! What every call goes through, and the only code that follows the caller's pointers.
+
+use std::ffi::{CStr, c_char};
+use std::mem::MaybeUninit;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::slice;
+
+use kenning_client::Store;
+
+use crate::client::KenningClient;
+use crate::status::*;
+
+/// A larger `size` was never set.
+const LARGEST_STRUCT: usize = 4096;
+
+/// Runs `work`, turning its failure or its panic into a number and the handle's message.
+pub fn call(client: Option<&mut KenningClient>, work: impl FnOnce(&mut KenningClient) -> Outcome) -> KenningStatus {
+    let Some(client) = client else { return KENNING_ERROR_NULL };
+    if client.is_broken {
+        return KENNING_ERROR_INTERNAL;
+    }
+    let outcome = catch_unwind(AssertUnwindSafe(|| work(client))).unwrap_or_else(|panic| {
+        let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        Err(fail(KENNING_ERROR_INTERNAL, format_args!("a fault in Kenning: {}", cause.unwrap_or("unknown"))))
+    });
+    let Err(failure) = outcome else { return KENNING_OK };
+    client.is_broken = failure.status == KENNING_ERROR_INTERNAL;
+    client.message = c_string(&failure.message);
+    failure.status
+}
+
+/// A call that gives one thing from the store.
+pub fn read<T>(
+    client: Option<&mut KenningClient>,
+    out: Option<&mut MaybeUninit<T>>,
+    find: impl FnOnce(&Store) -> Outcome<T>,
+) -> KenningStatus {
+    call(client, |client| {
+        required(out)?.write(find(client.driver.store()?)?);
+        Ok(())
+    })
+}
+
+pub fn required<T>(pointer: Option<T>) -> Outcome<T> {
+    pointer.ok_or_else(|| fail(KENNING_ERROR_NULL, "a pointer that is not optional is null"))
+}
+
+fn check_extent<T>(pointer: *const T, count: usize) -> Outcome {
+    required((!pointer.is_null()).then_some(()))?;
+    if count > isize::MAX as usize / size_of::<T>() {
+        return Err(fail(KENNING_ERROR_ARGUMENT, format_args!("no array has {count} items")));
+    }
+    Ok(())
+}
+
+pub unsafe fn array<'a, T>(items: *const T, count: usize) -> Outcome<&'a [T]> {
+    if count == 0 {
+        return Ok(&[]);
+    }
+    check_extent(items, count)?;
+    // SAFETY: it is not null, and the caller promises that many items.
+    Ok(unsafe { slice::from_raw_parts(items, count) })
+}
+
+pub unsafe fn text<'a>(text: *const c_char) -> Outcome<&'a str> {
+    check_extent(text, 1)?;
+    // SAFETY: it is not null, and the caller promises a NUL.
+    unsafe { CStr::from_ptr(text) }.to_str().map_err(|_| fail(KENNING_ERROR_ARGUMENT, "a string is not UTF-8"))
+}
+
+/// Copies all of `items` to the caller's buffer, or none.
+pub unsafe fn fill<T>(out: *mut T, capacity: usize, items: impl ExactSizeIterator<Item = T>) -> Outcome {
+    if items.len() > capacity {
+        return Err(fail(KENNING_ERROR_ARGUMENT, format_args!("there are {} and room for {capacity}", items.len())));
+    }
+    if items.len() != 0 {
+        check_extent(out, capacity)?;
+    }
+    // SAFETY: the caller promises room for `capacity`.
+    (0..capacity).zip(items).for_each(|(index, item)| unsafe { out.add(index).write(item) });
+    Ok(())
+}
+
+/// The `size` that a struct starts with, which must cover this version's.
+pub unsafe fn checked_size<T>(sized: *const T) -> Outcome<usize> {
+    check_extent(sized, 1)?;
+    // SAFETY: it is not null, and every version of it starts with its size.
+    let size = unsafe { sized.cast::<usize>().read() };
+    if !(size_of::<T>()..=LARGEST_STRUCT).contains(&size) {
+        return Err(fail(KENNING_ERROR_ARGUMENT, format_args!("a struct's `size` is {size}: set it to its sizeof")));
+    }
+    Ok(size)
+}
+
+/// A call that fills a struct that starts with its size. `make` runs only if it can, and its `size` is ignored.
+pub unsafe fn describe<T>(
+    client: Option<&mut KenningClient>,
+    out: *mut T,
+    make: impl FnOnce(&mut KenningClient) -> Outcome<T>,
+) -> KenningStatus {
+    // SAFETY: its size shows that a whole `T` fits.
+    call(client, |client| unsafe {
+        let size = checked_size(out)?;
+        out.write(make(client)?);
+        out.cast::<usize>().write(size);
+        Ok(())
+    })
+}

@@ -1,0 +1,230 @@
+//! The handle, from making it to freeing it.
+
+use std::ffi::{CString, c_char};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::{Duration, Instant};
+
+use kenning_client::{Client, State, Store};
+use kenning_net::{Connection, NetError};
+use kenning_wire::message::MAX_TOKEN_BYTES;
+
+use crate::boundary::{array, call, describe, text};
+use crate::catalog::CatalogCopy;
+use crate::event::LastEvent;
+use crate::options::{self, KenningOptions, check_greeting};
+use crate::status::*;
+use crate::value::LastList;
+
+/// One player's end of a link.
+#[derive(Default)]
+pub struct KenningClient {
+    pub(crate) driver: Driver,
+    pub(crate) message: CString,
+    pub(crate) is_broken: bool,
+    pub(crate) catalog: Option<CatalogCopy>,
+    pub(crate) event: LastEvent,
+    pub(crate) list: LastList,
+}
+
+#[derive(Default)]
+pub(crate) enum Driver {
+    #[default]
+    Unstarted,
+    Host(Box<Client>, Time),
+    Sockets(Box<Connection>),
+}
+
+pub(crate) enum Time {
+    Since(Instant),
+    Set(Duration),
+}
+
+impl Driver {
+    pub fn store(&self) -> Outcome<&Store> {
+        match self {
+            Self::Unstarted => Err(unstarted()),
+            Self::Host(client, _) => Ok(client.store()),
+            Self::Sockets(connection) => Ok(connection.store()),
+        }
+    }
+
+    /// The client, brought up to the time, and that time.
+    pub fn current(&mut self) -> Outcome<(&mut Client, Duration)> {
+        let (now, client) = match self {
+            Self::Unstarted => return Err(unstarted()),
+            Self::Host(client, Time::Since(start)) => (start.elapsed(), &mut **client),
+            Self::Host(client, Time::Set(now)) => (*now, &mut **client),
+            Self::Sockets(connection) => (connection.now(), connection.client_mut()),
+        };
+        // A command carries the render tick as of the last time that the client was given.
+        client.server_tick(now);
+        Ok((client, now))
+    }
+
+    pub fn connection(&mut self) -> Outcome<&mut Connection> {
+        match self {
+            Self::Sockets(connection) => Ok(connection),
+            _ => Err(fail(KENNING_ERROR_STATE, "this call is for a client begun with kenning_connect")),
+        }
+    }
+
+    fn begin(&mut self, make: impl FnOnce() -> Outcome<Self>) -> Outcome {
+        if !matches!(self, Self::Unstarted) {
+            return Err(fail(KENNING_ERROR_STATE, "the client has been started already"));
+        }
+        *self = make()?;
+        Ok(())
+    }
+}
+
+fn unstarted() -> Failure {
+    fail(KENNING_ERROR_STATE, "call kenning_connect or kenning_start first")
+}
+
+/// Rounded up, so that a host that waits until then has waited long enough.
+fn micros(time: Duration) -> u64 {
+    time.as_nanos().div_ceil(1000).try_into().unwrap_or(u64::MAX)
+}
+
+/// Makes a client. Begin it with kenning_connect or kenning_start, and end it with kenning_free.
+#[unsafe(no_mangle)]
+pub extern "C" fn kenning_new() -> Box<KenningClient> {
+    Box::default()
+}
+
+/// Frees a client, which may be null, and all that it gave you. One begun with kenning_connect is closed first.
+#[unsafe(no_mangle)]
+pub extern "C" fn kenning_free(client: Option<Box<KenningClient>>) {
+    _ = catch_unwind(AssertUnwindSafe(|| drop(client)));
+}
+
+/// What was wrong with the client's last call that failed, or "". It is never null, and lasts until the next one fails.
+#[unsafe(no_mangle)]
+pub extern "C" fn kenning_error_message(client: Option<&KenningClient>) -> *const c_char {
+    client.map_or(c"the client is null", |client| &client.message).as_ptr()
+}
+
+/// Begins connecting to "tcp://HOST:PORT" or "ws://HOST[:PORT][/PATH]", without blocking. `options` is optional.
+///
+/// The client reconnects and resumes by itself, but reads and writes only while it is polled. One background thread
+/// watches the sockets of all such clients.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kenning_connect(
+    client: Option<&mut KenningClient>,
+    url: *const c_char,
+    options: *const KenningOptions,
+) -> KenningStatus {
+    let connect = || {
+        let (url, (config, host_time)) = unsafe { (text(url)?, options::read(options)?) };
+        if host_time {
+            return Err(fail(KENNING_ERROR_ARGUMENT, "host_time is for kenning_start"));
+        }
+        match Connection::open(url, config) {
+            Ok(connection) => Ok(Driver::Sockets(connection.into())),
+            Err(error @ NetError::System(_)) => Err(fail(KENNING_ERROR_SYSTEM, error)),
+            Err(error) => Err(fail(KENNING_ERROR_ARGUMENT, error)),
+        }
+    };
+    call(client, |client| client.driver.begin(connect))
+}
+
+/// Begins a client with no socket and no thread, for a transport of your own. `options` is optional.
+///
+/// 1. When kenning_state says KENNING_LINK_WAITING and `retry_at_us` has come, open a reliable, ordered link. Then call
+///    kenning_link_opened or kenning_connect_failed.
+/// 2. Give kenning_receive whatever arrives, and call kenning_link_lost if the link ends.
+/// 3. Call kenning_poll until there is no event.
+/// 4. Write what kenning_take_outgoing gives. If there was a KENNING_EVENT_DISCONNECTED, then close the link.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kenning_start(
+    client: Option<&mut KenningClient>,
+    options: *const KenningOptions,
+) -> KenningStatus {
+    let start = || {
+        let (config, host_time) = unsafe { options::read(options) }?;
+        let time = if host_time { Time::Set(Duration::ZERO) } else { Time::Since(Instant::now()) };
+        Ok(Driver::Host(Client::new(config).into(), time))
+    };
+    call(client, |client| client.driver.begin(start))
+}
+
+/// Ends the session for good and stops, sending queued commands and a goodbye. Its last events can still be polled.
+#[unsafe(no_mangle)]
+pub extern "C" fn kenning_close(client: Option<&mut KenningClient>) -> KenningStatus {
+    call(client, |client| {
+        match &mut client.driver {
+            Driver::Sockets(connection) => connection.close(),
+            driver => driver.current()?.0.close(),
+        }
+        Ok(())
+    })
+}
+
+/// Replaces the token for later greetings, as when the first has expired.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kenning_set_token(
+    client: Option<&mut KenningClient>,
+    token: *const u8,
+    length: usize,
+) -> KenningStatus {
+    call(client, |client| {
+        check_greeting(length, MAX_TOKEN_BYTES)?;
+        client.driver.current()?.0.set_token(unsafe { array(token, length) }?);
+        Ok(())
+    })
+}
+
+/// It has no link and wants one.
+pub const KENNING_LINK_WAITING: u32 = 0;
+/// It has a link and has not been welcomed yet.
+pub const KENNING_LINK_GREETING: u32 = 1;
+/// It has a link and a session.
+pub const KENNING_LINK_OPEN: u32 = 2;
+/// It has no link and wants none.
+pub const KENNING_LINK_STOPPED: u32 = 3;
+
+/// Where a client is with its server, and its clocks. Times are microseconds since it began, or as kenning_set_time has it.
+#[repr(C)]
+pub struct KenningState {
+    /// Its sizeof.
+    pub size: usize,
+    /// A KENNING_LINK_ number.
+    pub link: u32,
+    /// Whether a session is open or waiting to be resumed. Commands and requests need one.
+    pub has_session: bool,
+    /// The time.
+    pub now_us: u64,
+    /// While it is waiting: when to open a link.
+    pub retry_at_us: u64,
+    /// The latest time to poll and send, even if nothing arrives. It may have passed. UINT64_MAX is never.
+    pub wake_at_us: u64,
+    /// The server's tick, with a fraction. It never falls within a session, and is 0 outside one.
+    pub server_tick: f64,
+    /// The tick to draw: that less the render delay.
+    pub render_tick: f64,
+}
+
+/// Gives the client's state and clocks as they are now.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kenning_state(client: Option<&mut KenningClient>, state: *mut KenningState) -> KenningStatus {
+    let make = |client: &mut KenningClient| {
+        let (client, now) = client.driver.current()?;
+        let (link, retry_at_us) = match client.state() {
+            State::Waiting { retry_at, .. } => (KENNING_LINK_WAITING, micros(retry_at)),
+            State::Greeting => (KENNING_LINK_GREETING, 0),
+            State::Open => (KENNING_LINK_OPEN, 0),
+            _ => (KENNING_LINK_STOPPED, 0),
+        };
+        Ok(KenningState {
+            size: 0,
+            link,
+            has_session: client.has_session(),
+            now_us: micros(now),
+            retry_at_us,
+            wake_at_us: client.wake_at().map_or(u64::MAX, micros),
+            server_tick: client.server_tick(now),
+            render_tick: client.render_tick(now),
+        })
+    };
+    unsafe { describe(client, state, make) }
+}

@@ -1,0 +1,102 @@
+//! Commands, subscription requests and footprints.
+
+use std::mem::MaybeUninit;
+
+use kenning_client::{Client, SendError};
+
+use crate::boundary::{array, call};
+use crate::client::KenningClient;
+use crate::status::*;
+use crate::value::KenningValue;
+
+fn queue(
+    client: Option<&mut KenningClient>,
+    sequence: Option<&mut MaybeUninit<u64>>,
+    add: impl FnOnce(&mut Client) -> Outcome<u64>,
+) -> KenningStatus {
+    call(client, |client| {
+        let added = add(client.driver.current()?.0)?;
+        if let Some(sequence) = sequence {
+            sequence.write(added);
+        }
+        Ok(())
+    })
+}
+
+/// Queues a command, with a value for each of its fields in catalog order. While a lost link is being resumed, it waits.
+/// The optional `sequence` is how KENNING_EVENT_COMMAND_SETTLED will name it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kenning_send(
+    client: Option<&mut KenningClient>,
+    command: u32,
+    values: *const KenningValue,
+    count: usize,
+    sequence: Option<&mut MaybeUninit<u64>>,
+) -> KenningStatus {
+    queue(client, sequence, |client| {
+        if !client.has_session() {
+            return Err(SendError::NoSession.into());
+        }
+        let info =
+            client.store().catalog().commands.get(command as usize).ok_or_else(|| no_such("command", command))?;
+        let (name, fields) = (&info.name, info.fields.len());
+        if count != fields {
+            return Err(fail(
+                KENNING_ERROR_ARGUMENT,
+                format_args!("command {name:?} has {fields} fields, not {count}"),
+            ));
+        }
+        let names: Vec<String> = info.fields.iter().map(|field| field.name.clone()).collect();
+        let pairs = names.iter().zip(unsafe { array(values, count) }?);
+        let named = pairs.map(|(name, value)| Ok((&**name, unsafe { value.to_value(false) }?)));
+        Ok(client.send_values(command as usize, &named.collect::<Outcome<Vec<_>>>()?)?)
+    })
+}
+
+/// Asks for a group. Requests go first in, first out, at the rate that the server allows. The optional `sequence` is how
+/// KENNING_EVENT_REQUEST_SETTLED will name it.
+#[unsafe(no_mangle)]
+pub extern "C" fn kenning_subscribe(
+    client: Option<&mut KenningClient>,
+    set: u32,
+    key: u64,
+    sequence: Option<&mut MaybeUninit<u64>>,
+) -> KenningStatus {
+    queue(client, sequence, |client| Ok(client.subscribe(set as usize, key)?))
+}
+
+/// Gives a group up, in the same way.
+#[unsafe(no_mangle)]
+pub extern "C" fn kenning_unsubscribe(
+    client: Option<&mut KenningClient>,
+    set: u32,
+    key: u64,
+    sequence: Option<&mut MaybeUninit<u64>>,
+) -> KenningStatus {
+    queue(client, sequence, |client| Ok(client.unsubscribe(set as usize, key)?))
+}
+
+/// Sets the ground that the camera sees: 3 to 16 vertices, of 2 or 3 `axes` each, end to end. Call it as often as you like:
+/// the latest is sent, at most five times a second. Set it again in each new realm and each new session.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kenning_set_footprint(
+    client: Option<&mut KenningClient>,
+    coordinates: *const f64,
+    vertex_count: usize,
+    axes: u32,
+) -> KenningStatus {
+    call(client, |client| {
+        let client = client.driver.current()?.0;
+        Ok(match axes {
+            2 => client.set_footprint::<f64, 2>(unsafe { array(coordinates.cast::<[f64; 2]>(), vertex_count) }?),
+            3 => client.set_footprint::<f64, 3>(unsafe { array(coordinates.cast::<[f64; 3]>(), vertex_count) }?),
+            _ => return Err(fail(KENNING_ERROR_ARGUMENT, "a footprint has 2 or 3 axes")),
+        }?)
+    })
+}
+
+/// After kenning_connect: sends what is queued now, and not at the next poll.
+#[unsafe(no_mangle)]
+pub extern "C" fn kenning_flush(client: Option<&mut KenningClient>) -> KenningStatus {
+    call(client, |client| client.driver.connection().map(|connection| connection.flush()))
+}

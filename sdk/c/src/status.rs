@@ -1,0 +1,69 @@
+//! Error numbers.
+
+use std::ffi::CString;
+
+use kenning_client::SendError;
+
+/// KENNING_OK, or a KENNING_ERROR_ number.
+pub type KenningStatus = i32;
+
+/// The call did what it says.
+pub const KENNING_OK: KenningStatus = 0;
+/// A pointer is null.
+pub const KENNING_ERROR_NULL: KenningStatus = 1;
+/// An argument is not allowed, such as a bad URL, a wrong `size` or too small a buffer.
+pub const KENNING_ERROR_ARGUMENT: KenningStatus = 2;
+/// An index or a row is past the end.
+pub const KENNING_ERROR_INDEX: KenningStatus = 3;
+/// There is no such name, or no such entity is held.
+pub const KENNING_ERROR_NOT_FOUND: KenningStatus = 4;
+/// The field does not travel that way, or the archetype has no position. That is not the same as zero.
+pub const KENNING_ERROR_ABSENT: KenningStatus = 5;
+/// A value or a column is of another type than its field, or a value is outside its range or cap.
+pub const KENNING_ERROR_VALUE: KenningStatus = 6;
+/// The client was not started, was started twice, or was not started in a way that allows this call.
+pub const KENNING_ERROR_STATE: KenningStatus = 7;
+/// No session is open or waiting to be resumed.
+pub const KENNING_ERROR_NO_SESSION: KenningStatus = 8;
+/// 1,024 commands or 1,048,576 requests are unsettled.
+pub const KENNING_ERROR_QUEUE_FULL: KenningStatus = 9;
+/// The command is larger than the server takes.
+pub const KENNING_ERROR_TOO_LARGE: KenningStatus = 10;
+/// The system gave no thread or no random numbers.
+pub const KENNING_ERROR_SYSTEM: KenningStatus = 11;
+/// A fault in this library. Every later call fails likewise, so free the client.
+pub const KENNING_ERROR_INTERNAL: KenningStatus = 12;
+
+pub(crate) struct Failure {
+    pub status: KenningStatus,
+    pub message: String,
+}
+
+pub(crate) type Outcome<T = ()> = Result<T, Failure>;
+
+pub(crate) fn fail(status: KenningStatus, message: impl ToString) -> Failure {
+    Failure { status, message: message.to_string() }
+}
+
+pub(crate) fn no_such(what: &str, index: u32) -> Failure {
+    fail(KENNING_ERROR_INDEX, format_args!("there is no {what} number {index}"))
+}
+
+impl From<SendError> for Failure {
+    fn from(error: SendError) -> Self {
+        let status = match error {
+            SendError::NoSession => KENNING_ERROR_NO_SESSION,
+            SendError::Unknown(_) => KENNING_ERROR_INDEX,
+            SendError::Value { .. } => KENNING_ERROR_VALUE,
+            SendError::TooLarge { .. } => KENNING_ERROR_TOO_LARGE,
+            SendError::QueueFull => KENNING_ERROR_QUEUE_FULL,
+            _ => KENNING_ERROR_ARGUMENT,
+        };
+        fail(status, error)
+    }
+}
+
+/// A NUL in a peer's text would hide the rest, so it becomes U+FFFD.
+pub(crate) fn c_string(text: &str) -> CString {
+    CString::new(text.replace('\0', "\u{fffd}")).unwrap_or_default()
+}

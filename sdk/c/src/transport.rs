@@ -1,0 +1,90 @@
+//! Being driven by the host's own transport.
+
+use std::ffi::c_char;
+use std::mem::MaybeUninit;
+use std::time::Duration;
+
+use kenning_client::{Client, State};
+
+use crate::boundary::{array, call, required, text};
+use crate::client::{Driver, KenningClient, Time};
+use crate::status::*;
+
+fn drive(client: Option<&mut KenningClient>, work: impl FnOnce(&mut Client, Duration) -> Outcome) -> KenningStatus {
+    call(client, |client| {
+        if !matches!(client.driver, Driver::Host(..)) {
+            return Err(fail(KENNING_ERROR_STATE, "this call is for a client begun with kenning_start"));
+        }
+        let (client, now) = client.driver.current()?;
+        work(client, now)
+    })
+}
+
+/// After kenning_start: greets the server on a new link, resuming if it can. A link before it counts as lost.
+/// A client that has stopped takes none.
+#[unsafe(no_mangle)]
+pub extern "C" fn kenning_link_opened(client: Option<&mut KenningClient>) -> KenningStatus {
+    drive(client, |client, now| {
+        if client.state() == State::Stopped {
+            return Err(fail(KENNING_ERROR_STATE, "the client has stopped"));
+        }
+        client.link_opened(now);
+        Ok(())
+    })
+}
+
+/// After kenning_start: reports that the link that it was waiting for could not be opened, and why.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kenning_connect_failed(
+    client: Option<&mut KenningClient>,
+    reason: *const c_char,
+) -> KenningStatus {
+    drive(client, |client, now| unsafe { text(reason) }.map(|reason| client.connect_failed(reason, now)))
+}
+
+/// After kenning_start: copies bytes from the link, cut anywhere. Nothing is applied until kenning_poll.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kenning_receive(
+    client: Option<&mut KenningClient>,
+    bytes: *const u8,
+    length: usize,
+) -> KenningStatus {
+    drive(client, |client, now| unsafe { array(bytes, length) }.map(|bytes| client.receive(bytes, now)))
+}
+
+/// After kenning_start: reports that the link has ended. kenning_poll first applies what came before.
+#[unsafe(no_mangle)]
+pub extern "C" fn kenning_link_lost(client: Option<&mut KenningClient>) -> KenningStatus {
+    drive(client, |client, _| {
+        client.link_lost();
+        Ok(())
+    })
+}
+
+/// After kenning_start: gives the bytes to write now, often none. Each is given once. They last until this is called again.
+#[unsafe(no_mangle)]
+pub extern "C" fn kenning_take_outgoing(
+    client: Option<&mut KenningClient>,
+    bytes: Option<&mut MaybeUninit<*const u8>>,
+    length: Option<&mut MaybeUninit<usize>>,
+) -> KenningStatus {
+    drive(client, |client, now| {
+        let (bytes, length) = (required(bytes)?, required(length)?);
+        let outgoing = client.take_outgoing(now);
+        bytes.write(outgoing.as_ptr());
+        length.write(outgoing.len());
+        Ok(())
+    })
+}
+
+/// After kenning_start with `host_time`: sets the time, in microseconds. It starts at 0, and an earlier one is ignored.
+#[unsafe(no_mangle)]
+pub extern "C" fn kenning_set_time(client: Option<&mut KenningClient>, now_us: u64) -> KenningStatus {
+    call(client, |client| {
+        let Driver::Host(_, Time::Set(now)) = &mut client.driver else {
+            return Err(fail(KENNING_ERROR_STATE, "this call is for a client begun with host_time"));
+        };
+        *now = Duration::from_micros(now_us).max(*now);
+        Ok(())
+    })
+}
