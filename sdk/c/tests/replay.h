@@ -1,0 +1,29 @@
+// Output in the words of vectors/README.md.
+
+#ifndef REPLAY_H
+#define REPLAY_H
+
+#include "support.h"
+
+// Where the current step's output goes.
+extern FILE *output;
+
+#define SAY(...) fprintf(output, __VA_ARGS__)
+
+void say_bytes(const void *bytes, size_t length);
+void say_reals(const double *reals, uint32_t count);
+void say_value(const KenningValue *value);
+void say_type(const KenningType *type);
+// Reads up to 6 reals, and moves `at` past them.
+uint32_t parse_reals(const char **at, double *reals);
+KenningValue parse_value(const char **at, const KenningType *type);
+
+const KenningCatalog *catalog_of(KenningClient *client);
+void dump_frame(KenningClient *client, const KenningEvent *frame);
+void dump_event(KenningClient *client, const KenningEvent *event);
+void dump_store(KenningClient *client, uint64_t events_lost);
+void dump_drawn(KenningClient *client, double tick);
+void dump_resolved(KenningClient *client, uint64_t serial);
+void dump_catalog(KenningClient *client);
+
+#endif

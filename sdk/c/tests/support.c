@@ -1,0 +1,72 @@
+#include "support.h"
+
+void check(bool holds, const char *what, const char *file, int line) {
+    if (holds) return;
+    fprintf(stderr, "%s:%d: not so: %s\n", file, line, what);
+    exit(EXIT_FAILURE);
+}
+
+void check_status(KenningClient *client, KenningStatus expected, KenningStatus found, const char *what,
+                  const char *file, int line) {
+    if (found == expected) return;
+    fprintf(stderr, "%s:%d: %s gave %d and not %d: %s\n", file, line, what, found, expected,
+            kenning_error_message(client));
+    exit(EXIT_FAILURE);
+}
+
+typedef struct Block {
+    struct Block *next;
+    void *memory;
+} Block;
+
+static Block *blocks;
+
+void *scratch(size_t size) {
+    Block *block = malloc(sizeof *block);
+    CHECK(block != NULL);
+    *block = (Block){blocks, calloc(size ? size : 1, 1)};
+    CHECK(block->memory != NULL);
+    blocks = block;
+    return block->memory;
+}
+
+void free_scratch(void) {
+    while (blocks) {
+        Block *next = blocks->next;
+        free(blocks->memory);
+        free(blocks);
+        blocks = next;
+    }
+}
+
+static int digit(char hex) { return hex <= '9' ? hex - '0' : hex - 'a' + 10; }
+
+Bytes unhex(const char *word) {
+    CHECK(*word++ == 'x');
+    size_t length = strspn(word, "0123456789abcdef") / 2;
+    uint8_t *bytes = scratch(length);
+    for (size_t i = 0; i < length; i++) bytes[i] = (uint8_t)(digit(word[2 * i]) * 16 + digit(word[2 * i + 1]));
+    return (Bytes){bytes, length};
+}
+
+char *read_file(const char *path) {
+    FILE *file = fopen(path, "rb");
+    CHECK(file != NULL && fseek(file, 0, SEEK_END) == 0);
+    size_t length = (size_t)ftell(file);
+    char *text = scratch(length + 1);
+    rewind(file);
+    CHECK(fread(text, 1, length, file) == length);
+    fclose(file);
+    return text;
+}
+
+Bytes recorded(const char *directory, const char *name, int index) {
+    char *path = scratch(strlen(directory) + strlen(name) + sizeof "/.txt");
+    sprintf(path, "%s/%s.txt", directory, name);
+    const char *at = read_file(path);
+    for (int i = 0; i <= index; i++) {
+        CHECK((at = strstr(at, "\nrecv ")) != NULL);
+        at += strlen("\nrecv ");
+    }
+    return unhex(at);
+}
