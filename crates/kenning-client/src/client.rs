@@ -186,8 +186,8 @@ impl Client {
         }
     }
 
-    /// Buffers bytes that arrived at `now`, cut anywhere, up to [`ClientConfig::max_buffered_bytes`]. Nothing is applied
-    /// until [`poll`](Self::poll). Bytes that come when there is no link are ignored.
+    /// Buffers bytes that arrived at `now`, cut anywhere, up to [`ClientConfig::max_buffered_bytes`]. Nothing is
+    /// applied until [`poll`](Self::poll). Bytes that come when there is no link are ignored.
     pub fn receive(&mut self, bytes: &[u8], now: Duration) {
         if self.has_link() && !bytes.is_empty() {
             self.heard_at = self.heard_at.max(now);
@@ -216,7 +216,8 @@ impl Client {
         self.events.pop_front()
     }
 
-    /// The latest time at which to poll, take what is outgoing or open a link, even if nothing arrives. It may have passed.
+    /// The latest time at which to poll, take what is outgoing or open a link, even if nothing arrives. It may have
+    /// passed.
     pub fn wake_at(&self) -> Option<Duration> {
         let is_busy = !self.events.is_empty() || !self.inbox.is_empty();
         let timer = match self.state {
@@ -228,7 +229,8 @@ impl Client {
         [is_busy.then_some(self.now), timer, expiry, self.outgoing_due_at()].into_iter().flatten().min()
     }
 
-    /// Ends the session for good and stops. Queued commands and a Goodbye are left for [`take_outgoing`](Self::take_outgoing).
+    /// Ends the session for good and stops. Queued commands and a Goodbye are left for
+    /// [`take_outgoing`](Self::take_outgoing).
     pub fn close(&mut self) {
         if self.state != State::Stopped {
             self.disconnect(DisconnectCause::Left);

@@ -54,8 +54,8 @@ impl ClientConfig {
         Self { token: token.into(), ..self }
     }
 
-    /// Offers what [`Client::cached_catalog`](crate::Client::cached_catalog) gave in an earlier run, which saves the server
-    /// from sending it again. One that does not decode is ignored.
+    /// Offers what [`Client::cached_catalog`](crate::Client::cached_catalog) gave in an earlier run, which saves the
+    /// server from sending it again. One that does not decode is ignored.
     pub fn cached_catalog(self, hash: [u8; 8], catalog: impl Into<Vec<u8>>) -> Self {
         Self { cached_catalog: Some((hash, catalog.into())), ..self }
     }
@@ -65,7 +65,8 @@ impl ClientConfig {
         Self { expected_hash: Some(hash), ..self }
     }
 
-    /// Refuses a server that lacks this archetype or declares its position or a field otherwise. It may have more fields.
+    /// Refuses a server that lacks this archetype or declares its position or a field otherwise. It may have more
+    /// fields.
     pub fn expect_archetype<A: Archetype>(self) -> Self {
         self.check(schema::archetype::<A>)
     }
@@ -90,7 +91,8 @@ impl ClientConfig {
         Self { reconnect, ..self }
     }
 
-    /// Sets how far the render tick trails the clock: 1 by default, and from 0 to 1,000. More hides jitter and adds lag.
+    /// Sets how far the render tick trails the clock: 1 by default, and from 0 to 1,000. More hides jitter and adds
+    /// lag.
     pub fn render_delay(self, ticks: f64) -> Self {
         Self { render_delay_ticks: if ticks.is_nan() { 0.0 } else { ticks.clamp(0.0, 1000.0) }, ..self }
     }

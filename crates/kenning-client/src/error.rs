@@ -19,7 +19,8 @@ pub enum ClientError {
         /// This client's.
         client: u32,
     },
-    /// The server's catalog is not the one given to [`ClientConfig::expect_catalog`](crate::ClientConfig::expect_catalog).
+    /// The server's catalog is not the one given to
+    /// [`ClientConfig::expect_catalog`](crate::ClientConfig::expect_catalog).
     #[error(
         "the server's catalog has hash {:016x}, but this client was built for {:016x}: their declarations differ",
         u64::from_be_bytes(*found),

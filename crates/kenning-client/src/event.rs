@@ -207,8 +207,8 @@ impl ReceivedEvent {
         self.values().nth(field.into().find_field(&self.info().fields)?)
     }
 
-    /// The derived form, if it is an `E`. [`ClientConfig::expect_event`](crate::ClientConfig::expect_event) catches an `E`
-    /// that the server declares otherwise.
+    /// The derived form, if it is an `E`. [`ClientConfig::expect_event`](crate::ClientConfig::expect_event) catches an
+    /// `E` that the server declares otherwise.
     pub fn decode<E: Event>(&self) -> Option<E> {
         if self.name() != E::NAME {
             return None;

@@ -1,4 +1,5 @@
-//! The client's side of a Kenning link: a state machine, the store that it fills, and a clock that follows the server's.
+//! The client's side of a Kenning link: a state machine, the store that it fills, and a clock that follows the
+//! server's.
 //!
 //! Nothing here has a socket, reads the time or draws random numbers. Start at [`Client`].
 

@@ -50,7 +50,8 @@ impl From<usize> for NameOrIndex<'_> {
     }
 }
 
-/// Where a derived field is in `archetype`. A newer server may have added fields, so its own index is only a first guess.
+/// Where a derived field is in `archetype`. A newer server may have added fields, so its own index is only a first
+/// guess.
 pub(crate) fn typed_field<A: Archetype, T>(archetype: &ArchetypeInfo, field: Field<A, T>) -> Option<usize> {
     match archetype.fields.get(field.index()) {
         _ if archetype.name != A::NAME => None,

@@ -37,8 +37,8 @@ struct Place {
 
 /// Everything that the server has sent and not taken back, as of the last frame applied.
 ///
-/// An entity goes by its network id, which means nothing after it leaves or after a reset. To name one for longer, keep its
-/// [`reference`](EntityRef::reference).
+/// An entity goes by its network id, which means nothing after it leaves or after a reset. To name one for longer, keep
+/// its [`reference`](EntityRef::reference).
 pub struct Store {
     catalog: Arc<Catalog>,
     max_entities: usize,
@@ -161,7 +161,8 @@ impl Store {
         &self.owned
     }
 
-    /// The sequence of the last command that the owned entities' state reflects, or 0. Prediction replays those after it.
+    /// The sequence of the last command that the owned entities' state reflects, or 0. Prediction replays those after
+    /// it.
     pub fn last_applied(&self) -> u64 {
         self.last_applied
     }

@@ -60,7 +60,8 @@ pub struct FieldDecl {
     pub field_type: FieldType,
     /// Who is sent it.
     pub to: Audience,
-    /// For a reference, the archetypes that it may name; empty means any. Each of those spends four bytes or so an enter.
+    /// For a reference, the archetypes that it may name; empty means any. Each of those spends four bytes or so an
+    /// enter.
     pub targets: Vec<String>,
 }
 

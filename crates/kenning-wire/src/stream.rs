@@ -16,7 +16,8 @@ pub struct Reassembly {
 }
 
 impl Reassembly {
-    /// Takes the next whole message's body from the front of `input`. With `None`, all of `input` has been kept for later.
+    /// Takes the next whole message's body from the front of `input`. With `None`, all of `input` has been kept for
+    /// later.
     ///
     /// A body over `limit` is refused as soon as its length is known.
     pub fn next<'a, 'input: 'a>(&'a mut self, input: &mut &'input [u8], limit: usize) -> Decoded<Option<&'a [u8]>> {

@@ -243,7 +243,8 @@ typedef struct KenningOptions {
   uint64_t seed;
 } KenningOptions;
 
-// Where a client is with its server, and its clocks. Times are microseconds since it began, or as kenning_set_time has it.
+// Where a client is with its server, and its clocks. Times are microseconds since it began, or as kenning_set_time has
+// it.
 typedef struct KenningState {
   // Its sizeof.
   size_t size;
@@ -469,8 +470,8 @@ typedef struct KenningOwned {
 
 // The held entities of one archetype, a row each, and what the last frame did to them.
 //
-// The arrays hold network ids and last until the store changes. An id names an entity until it leaves or there is a reset.
-// Read `left` before `entered`, since an id may be in both.
+// The arrays hold network ids and last until the store changes. An id names an entity until it leaves or there is a
+// reset. Read `left` before `entered`, since an id may be in both.
 typedef struct KenningTable {
   // Its sizeof.
   size_t size;
@@ -514,7 +515,8 @@ typedef struct KenningValue {
   double reals[6];
   // Text or bytes. Those that you are given last until the store changes.
   const uint8_t *bytes;
-  // A list's items. Those that you are given last, with their bytes, until the store changes or you are given another list.
+  // A list's items. Those that you are given last, with their bytes, until the store changes or you are given
+  // another list.
   const struct KenningValue *items;
 } KenningValue;
 
@@ -626,20 +628,22 @@ KenningStatus kenning_set_token(struct KenningClient *client, const uint8_t *tok
 // Gives the client's state and clocks as they are now.
 KenningStatus kenning_state(struct KenningClient *client, struct KenningState *state);
 
-// Gives the next thing that happened, or KENNING_EVENT_NONE, without blocking. Call it until then, at least once a second.
+// Gives the next thing that happened, or KENNING_EVENT_NONE, without blocking. Call it until then, at least once a
+// second.
 //
 // It applies at most one frame, so that each frame's lists can be read. After kenning_connect, the call that finds no
 // event also sends what is queued.
-KenningStatus kenning_poll(struct KenningClient *client,
-                           struct KenningEvent *event);
+KenningStatus kenning_poll(struct KenningClient *client, struct KenningEvent *event);
 
 // After kenning_connect: like kenning_poll, but waits up to `timeout_ms` for an event, unless the client has stopped.
 KenningStatus kenning_wait(struct KenningClient *client, uint32_t timeout_ms, struct KenningEvent *event);
 
-// Gives the catalog. It lasts, with all that it points to, until the next KENNING_EVENT_WELCOMED that is not `resumed`.
+// Gives the catalog. It lasts, with all that it points to, until the next KENNING_EVENT_WELCOMED that is not
+// `resumed`.
 KenningStatus kenning_catalog(struct KenningClient *client, const struct KenningCatalog **catalog);
 
-// Gives the latest catalog's hash and bytes, to save for the options of a later run. They last until the store changes.
+// Gives the latest catalog's hash and bytes, to save for the options of a later run. They last until the store
+// changes.
 KenningStatus kenning_cached_catalog(struct KenningClient *client,
                                      uint8_t (*hash)[8],
                                      const uint8_t **bytes,
@@ -742,23 +746,23 @@ KenningStatus kenning_group_changes(struct KenningClient *client,
 // Copies the aggregate, sorted by tile and then by archetype. `capacity` must be at least the store's `tile_count`.
 KenningStatus kenning_tiles(struct KenningClient *client, struct KenningTile *tiles, size_t capacity);
 
-// Queues a command, with a value for each of its fields in catalog order. While a lost link is being resumed, it waits.
-// The optional `sequence` is how KENNING_EVENT_COMMAND_SETTLED will name it.
+// Queues a command, with a value for each of its fields in catalog order. While a lost link is being resumed, it
+// waits. The optional `sequence` is how KENNING_EVENT_COMMAND_SETTLED will name it.
 KenningStatus kenning_send(struct KenningClient *client,
                            uint32_t command,
                            const struct KenningValue *values,
                            size_t count,
                            uint64_t *sequence);
 
-// Asks for a group. Requests go first in, first out, at the rate that the server allows. The optional `sequence` is how
-// KENNING_EVENT_REQUEST_SETTLED will name it.
+// Asks for a group. Requests go first in, first out, at the rate that the server allows. The optional `sequence` is
+// how KENNING_EVENT_REQUEST_SETTLED will name it.
 KenningStatus kenning_subscribe(struct KenningClient *client, uint32_t set, uint64_t key, uint64_t *sequence);
 
 // Gives a group up, in the same way.
 KenningStatus kenning_unsubscribe(struct KenningClient *client, uint32_t set, uint64_t key, uint64_t *sequence);
 
-// Sets the ground that the camera sees: 3 to 16 vertices, of 2 or 3 `axes` each, end to end. Call it as often as you like:
-// the latest is sent, at most five times a second. Set it again in each new realm and each new session.
+// Sets the ground that the camera sees: 3 to 16 vertices, of 2 or 3 `axes` each, end to end. Call it as often as you
+// like: the latest is sent, at most five times a second. Set it again in each new realm and each new session.
 KenningStatus kenning_set_footprint(struct KenningClient *client,
                                     const double *coordinates,
                                     size_t vertex_count,
@@ -780,10 +784,9 @@ KenningStatus kenning_receive(struct KenningClient *client, const uint8_t *bytes
 // After kenning_start: reports that the link has ended. kenning_poll first applies what came before.
 KenningStatus kenning_link_lost(struct KenningClient *client);
 
-// After kenning_start: gives the bytes to write now, often none. Each is given once. They last until this is called again.
-KenningStatus kenning_take_outgoing(struct KenningClient *client,
-                                    const uint8_t **bytes,
-                                    size_t *length);
+// After kenning_start: gives the bytes to write now, often none. Each is given once. They last until this is called
+// again.
+KenningStatus kenning_take_outgoing(struct KenningClient *client, const uint8_t **bytes, size_t *length);
 
 // After kenning_start with `host_time`: sets the time, in microseconds. It starts at 0, and an earlier one is ignored.
 KenningStatus kenning_set_time(struct KenningClient *client, uint64_t now_us);

@@ -218,7 +218,8 @@ fn unwelcomed() -> Failure {
     fail(KENNING_ERROR_NO_SESSION, "there is no catalog: wait to be welcomed")
 }
 
-/// Gives the catalog. It lasts, with all that it points to, until the next KENNING_EVENT_WELCOMED that is not `resumed`.
+/// Gives the catalog. It lasts, with all that it points to, until the next KENNING_EVENT_WELCOMED that is not
+/// `resumed`.
 #[unsafe(no_mangle)]
 pub extern "C" fn kenning_catalog(
     client: Option<&mut KenningClient>,
@@ -230,7 +231,8 @@ pub extern "C" fn kenning_catalog(
     })
 }
 
-/// Gives the latest catalog's hash and bytes, to save for the options of a later run. They last until the store changes.
+/// Gives the latest catalog's hash and bytes, to save for the options of a later run. They last until the store
+/// changes.
 #[unsafe(no_mangle)]
 pub extern "C" fn kenning_cached_catalog(
     client: Option<&mut KenningClient>,

@@ -183,7 +183,8 @@ pub const KENNING_LINK_OPEN: u32 = 2;
 /// It has no link and wants none.
 pub const KENNING_LINK_STOPPED: u32 = 3;
 
-/// Where a client is with its server, and its clocks. Times are microseconds since it began, or as kenning_set_time has it.
+/// Where a client is with its server, and its clocks. Times are microseconds since it began, or as kenning_set_time has
+/// it.
 #[repr(C)]
 pub struct KenningState {
     /// Its sizeof.

@@ -12,8 +12,8 @@ use crate::status::*;
 
 /// The held entities of one archetype, a row each, and what the last frame did to them.
 ///
-/// The arrays hold network ids and last until the store changes. An id names an entity until it leaves or there is a reset.
-/// Read `left` before `entered`, since an id may be in both.
+/// The arrays hold network ids and last until the store changes. An id names an entity until it leaves or there is a
+/// reset. Read `left` before `entered`, since an id may be in both.
 #[repr(C)]
 pub struct KenningTable {
     /// Its sizeof.

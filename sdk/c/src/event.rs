@@ -106,7 +106,8 @@ pub(crate) struct LastEvent {
     pub values: Vec<Option<Value>>,
 }
 
-/// Gives the next thing that happened, or KENNING_EVENT_NONE, without blocking. Call it until then, at least once a second.
+/// Gives the next thing that happened, or KENNING_EVENT_NONE, without blocking. Call it until then, at least once a
+/// second.
 ///
 /// It applies at most one frame, so that each frame's lists can be read. After kenning_connect, the call that finds no
 /// event also sends what is queued.

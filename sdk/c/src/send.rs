@@ -23,8 +23,8 @@ fn queue(
     })
 }
 
-/// Queues a command, with a value for each of its fields in catalog order. While a lost link is being resumed, it waits.
-/// The optional `sequence` is how KENNING_EVENT_COMMAND_SETTLED will name it.
+/// Queues a command, with a value for each of its fields in catalog order. While a lost link is being resumed, it
+/// waits. The optional `sequence` is how KENNING_EVENT_COMMAND_SETTLED will name it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kenning_send(
     client: Option<&mut KenningClient>,
@@ -53,8 +53,8 @@ pub unsafe extern "C" fn kenning_send(
     })
 }
 
-/// Asks for a group. Requests go first in, first out, at the rate that the server allows. The optional `sequence` is how
-/// KENNING_EVENT_REQUEST_SETTLED will name it.
+/// Asks for a group. Requests go first in, first out, at the rate that the server allows. The optional `sequence` is
+/// how KENNING_EVENT_REQUEST_SETTLED will name it.
 #[unsafe(no_mangle)]
 pub extern "C" fn kenning_subscribe(
     client: Option<&mut KenningClient>,
@@ -76,8 +76,8 @@ pub extern "C" fn kenning_unsubscribe(
     queue(client, sequence, |client| Ok(client.unsubscribe(set as usize, key)?))
 }
 
-/// Sets the ground that the camera sees: 3 to 16 vertices, of 2 or 3 `axes` each, end to end. Call it as often as you like:
-/// the latest is sent, at most five times a second. Set it again in each new realm and each new session.
+/// Sets the ground that the camera sees: 3 to 16 vertices, of 2 or 3 `axes` each, end to end. Call it as often as you
+/// like: the latest is sent, at most five times a second. Set it again in each new realm and each new session.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kenning_set_footprint(
     client: Option<&mut KenningClient>,

@@ -61,7 +61,8 @@ pub extern "C" fn kenning_link_lost(client: Option<&mut KenningClient>) -> Kenni
     })
 }
 
-/// After kenning_start: gives the bytes to write now, often none. Each is given once. They last until this is called again.
+/// After kenning_start: gives the bytes to write now, often none. Each is given once. They last until this is called
+/// again.
 #[unsafe(no_mangle)]
 pub extern "C" fn kenning_take_outgoing(
     client: Option<&mut KenningClient>,

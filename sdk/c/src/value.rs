@@ -53,7 +53,8 @@ pub struct KenningValue {
     pub reals: [f64; 6],
     /// Text or bytes. Those that you are given last until the store changes.
     pub bytes: *const u8,
-    /// A list's items. Those that you are given last, with their bytes, until the store changes or you are given another list.
+    /// A list's items. Those that you are given last, with their bytes, until the store changes or you are given
+    /// another list.
     pub items: *const KenningValue,
 }
 

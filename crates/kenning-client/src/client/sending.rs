@@ -13,9 +13,9 @@ use super::{Client, State};
 use crate::{NameOrIndex, SendError, schema};
 
 impl Client {
-    /// Queues a derived command and returns its sequence, by which [`CommandSettled`](crate::ClientEvent::CommandSettled)
-    /// names it. It carries the render tick as of the last time that the client was given. While a lost link is being
-    /// resumed, it waits.
+    /// Queues a derived command and returns its sequence, by which
+    /// [`CommandSettled`](crate::ClientEvent::CommandSettled) names it. It carries the render tick as of the last time
+    /// that the client was given. While a lost link is being resumed, it waits.
     pub fn send<C: Command>(&mut self, command: &C) -> Result<u64, SendError> {
         let checked = &mut self.session.as_mut().ok_or(SendError::NoSession)?.checked_commands;
         let index = match checked.iter().find(|(type_id, _)| *type_id == TypeId::of::<C>()) {
@@ -73,8 +73,9 @@ impl Client {
         session.commands.push(command, session.max_body)
     }
 
-    /// Asks for a group and returns the request's sequence, by which [`RequestSettled`](crate::ClientEvent::RequestSettled)
-    /// names it. Requests go first in, first out, at the rate that the server allows. Pass a signed key `as u64`.
+    /// Asks for a group and returns the request's sequence, by which
+    /// [`RequestSettled`](crate::ClientEvent::RequestSettled) names it. Requests go first in, first out, at the rate
+    /// that the server allows. Pass a signed key `as u64`.
     pub fn subscribe<'n>(&mut self, set: impl Into<NameOrIndex<'n>>, key: u64) -> Result<u64, SendError> {
         self.queue_request(true, set.into(), key)
     }
@@ -91,8 +92,8 @@ impl Client {
         session.requests.push(subscribe, index, key)
     }
 
-    /// Sets the ground that the camera sees, as 3 to 16 points of two or three coordinates. Call it as often as you like:
-    /// the latest is sent, at most five times a second. Set it again in each new realm and each new session.
+    /// Sets the ground that the camera sees, as 3 to 16 points of two or three coordinates. Call it as often as you
+    /// like: the latest is sent, at most five times a second. Set it again in each new realm and each new session.
     pub fn set_footprint<T: Into<f64> + Copy, const N: usize>(
         &mut self,
         vertices: &[impl Into<[T; N]> + Copy],

@@ -110,7 +110,8 @@ macro_rules! columns {
                 }
             }
 
-            /// Reads a value into `row`, which may be one past the last. Text, bytes and lists reuse the old value's memory.
+            /// Reads a value into `row`, which may be one past the last. Text, bytes and lists reuse the old value's
+            /// memory.
             fn read(&mut self, row: usize, reader: &mut Reader<'_>, field_type: &FieldType) -> Decoded<()> {
                 match (self, field_type) {
                     $((Self::$name(cells), _) => {

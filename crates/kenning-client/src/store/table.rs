@@ -14,8 +14,8 @@ use crate::lookup::typed_field;
 
 /// The held entities of one archetype, a row each. A frame may move an entity to another row.
 ///
-/// The last frame's lists name an id at most once each. Read [`left`](Self::left) before [`entered`](Self::entered), since an id
-/// may be in both. Every id that entered or was updated is held.
+/// The last frame's lists name an id at most once each. Read [`left`](Self::left) before [`entered`](Self::entered),
+/// since an id may be in both. Every id that entered or was updated is held.
 #[derive(Clone, Copy)]
 pub struct Table<'a> {
     store: &'a Store,
@@ -171,7 +171,8 @@ impl<'a> EntityRef<'a> {
         self.placement().map(|(track, realm, lattice)| realm.to_coordinates(track.exact(tick, lattice)))
     }
 
-    /// Where to draw it at a render tick: its [`position`](Self::position), with changes of course blended and teleports not.
+    /// Where to draw it at a render tick: its [`position`](Self::position), with changes of course blended and
+    /// teleports not.
     #[inline]
     pub fn drawn_position(self, tick: f64) -> Option<[f64; 3]> {
         self.placement().map(|(track, realm, lattice)| realm.to_coordinates(track.drawn(tick, lattice)))

@@ -71,7 +71,8 @@ pub fn sphere() -> Bytes {
     view(2, 2, [192.0, 208.0], 0)
 }
 
-/// The blocks that open a reset into realm 7, which has 64 quanta a metre. A wolf's step is 4 quanta, and the others' 1.
+/// The blocks that open a reset into realm 7, which has 64 quanta a metre. A wolf's step is 4 quanta, and the others'
+/// 1.
 pub fn planet() -> Bytes {
     b![tagged(1, b![2, 7, 2, 42, 16, f64s([0.0, 0.0, 1024.0, 512.0, 64.0]), [0, 0, 0, 2]]), sphere()]
 }
