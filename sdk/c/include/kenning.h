@@ -27,6 +27,45 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// The call did what it says.
+#define KENNING_OK 0
+
+// A pointer is null.
+#define KENNING_ERROR_NULL 1
+
+// An argument is not allowed, such as a bad URL, a wrong `size` or too small a buffer.
+#define KENNING_ERROR_ARGUMENT 2
+
+// An index or a row is past the end.
+#define KENNING_ERROR_INDEX 3
+
+// There is no such name, or no such entity is held.
+#define KENNING_ERROR_NOT_FOUND 4
+
+// The field does not travel that way, or the archetype has no position. That is not the same as zero.
+#define KENNING_ERROR_ABSENT 5
+
+// A value or a column is of another type than its field, or a value is outside its range or cap.
+#define KENNING_ERROR_VALUE 6
+
+// The client was not started, was started twice, or was not started in a way that allows this call.
+#define KENNING_ERROR_STATE 7
+
+// No session is open or waiting to be resumed.
+#define KENNING_ERROR_NO_SESSION 8
+
+// 1,024 commands or 1,048,576 requests are unsettled.
+#define KENNING_ERROR_QUEUE_FULL 9
+
+// The command is larger than the server takes.
+#define KENNING_ERROR_TOO_LARGE 10
+
+// The system gave no thread or no random numbers.
+#define KENNING_ERROR_SYSTEM 11
+
+// A fault in this library. Every later call fails likewise, so free the client.
+#define KENNING_ERROR_INTERNAL 12
+
 // It has no link and wants one.
 #define KENNING_LINK_WAITING 0
 
@@ -551,45 +590,6 @@ typedef struct KenningTile {
   // How many, never 0.
   uint32_t count;
 } KenningTile;
-
-// The call did what it says.
-#define KENNING_OK 0
-
-// A pointer is null.
-#define KENNING_ERROR_NULL 1
-
-// An argument is not allowed, such as a bad URL, a wrong `size` or too small a buffer.
-#define KENNING_ERROR_ARGUMENT 2
-
-// An index or a row is past the end.
-#define KENNING_ERROR_INDEX 3
-
-// There is no such name, or no such entity is held.
-#define KENNING_ERROR_NOT_FOUND 4
-
-// The field does not travel that way, or the archetype has no position. That is not the same as zero.
-#define KENNING_ERROR_ABSENT 5
-
-// A value or a column is of another type than its field, or a value is outside its range or cap.
-#define KENNING_ERROR_VALUE 6
-
-// The client was not started, was started twice, or was not started in a way that allows this call.
-#define KENNING_ERROR_STATE 7
-
-// No session is open or waiting to be resumed.
-#define KENNING_ERROR_NO_SESSION 8
-
-// 1,024 commands or 1,048,576 requests are unsettled.
-#define KENNING_ERROR_QUEUE_FULL 9
-
-// The command is larger than the server takes.
-#define KENNING_ERROR_TOO_LARGE 10
-
-// The system gave no thread or no random numbers.
-#define KENNING_ERROR_SYSTEM 11
-
-// A fault in this library. Every later call fails likewise, so free the client.
-#define KENNING_ERROR_INTERNAL 12
 
 #ifdef __cplusplus
 extern "C" {

@@ -34,6 +34,12 @@ pub(crate) enum Driver {
     Sockets(Box<Connection>),
 }
 
+// The header lets a client move between threads.
+const _: () = {
+    const fn is_send<T: Send>() {}
+    is_send::<Driver>();
+};
+
 pub(crate) enum Time {
     Since(Instant),
     Set(Duration),

@@ -8,31 +8,31 @@ use kenning_client::SendError;
 pub type KenningStatus = i32;
 
 /// The call did what it says.
-pub const KENNING_OK: KenningStatus = 0;
+pub const KENNING_OK: i32 = 0;
 /// A pointer is null.
-pub const KENNING_ERROR_NULL: KenningStatus = 1;
+pub const KENNING_ERROR_NULL: i32 = 1;
 /// An argument is not allowed, such as a bad URL, a wrong `size` or too small a buffer.
-pub const KENNING_ERROR_ARGUMENT: KenningStatus = 2;
+pub const KENNING_ERROR_ARGUMENT: i32 = 2;
 /// An index or a row is past the end.
-pub const KENNING_ERROR_INDEX: KenningStatus = 3;
+pub const KENNING_ERROR_INDEX: i32 = 3;
 /// There is no such name, or no such entity is held.
-pub const KENNING_ERROR_NOT_FOUND: KenningStatus = 4;
+pub const KENNING_ERROR_NOT_FOUND: i32 = 4;
 /// The field does not travel that way, or the archetype has no position. That is not the same as zero.
-pub const KENNING_ERROR_ABSENT: KenningStatus = 5;
+pub const KENNING_ERROR_ABSENT: i32 = 5;
 /// A value or a column is of another type than its field, or a value is outside its range or cap.
-pub const KENNING_ERROR_VALUE: KenningStatus = 6;
+pub const KENNING_ERROR_VALUE: i32 = 6;
 /// The client was not started, was started twice, or was not started in a way that allows this call.
-pub const KENNING_ERROR_STATE: KenningStatus = 7;
+pub const KENNING_ERROR_STATE: i32 = 7;
 /// No session is open or waiting to be resumed.
-pub const KENNING_ERROR_NO_SESSION: KenningStatus = 8;
+pub const KENNING_ERROR_NO_SESSION: i32 = 8;
 /// 1,024 commands or 1,048,576 requests are unsettled.
-pub const KENNING_ERROR_QUEUE_FULL: KenningStatus = 9;
+pub const KENNING_ERROR_QUEUE_FULL: i32 = 9;
 /// The command is larger than the server takes.
-pub const KENNING_ERROR_TOO_LARGE: KenningStatus = 10;
+pub const KENNING_ERROR_TOO_LARGE: i32 = 10;
 /// The system gave no thread or no random numbers.
-pub const KENNING_ERROR_SYSTEM: KenningStatus = 11;
+pub const KENNING_ERROR_SYSTEM: i32 = 11;
 /// A fault in this library. Every later call fails likewise, so free the client.
-pub const KENNING_ERROR_INTERNAL: KenningStatus = 12;
+pub const KENNING_ERROR_INTERNAL: i32 = 12;
 
 pub(crate) struct Failure {
     pub status: KenningStatus,
