@@ -101,7 +101,10 @@ impl Metric {
     /// The realm's cells that `bounds` touch.
     pub fn cells_in(&self, bounds: Bounds) -> Bounds {
         let (low, high) = (self.cell_of(bounds.low), self.cell_of(bounds.high));
-        Bounds { low: low.map(|cell| cell.max(0)), high: std::array::from_fn(|axis| high[axis].min(self.last_cell[axis])) }
+        Bounds {
+            low: low.map(|cell| cell.max(0)),
+            high: std::array::from_fn(|axis| high[axis].min(self.last_cell[axis])),
+        }
     }
 
     /// The square of the distance in metres, on the axes that tests use.

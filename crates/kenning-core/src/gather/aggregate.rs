@@ -46,7 +46,8 @@ pub(super) fn put(
     let first = rules.radius.and_then(|radius| column(-radius - rules.tile).min()).unwrap_or(0);
     let end = rules.radius.map_or(u32::MAX, |radius| column(radius + rules.tile).max().unwrap_or(0));
     let counts = tiles.counts.range(([first, 0, 0], 0, 0)..([end, 0, 0], 0, 0));
-    let is_shown = |archetype: u16, entity_mask: u32| rules.counts[usize::from(archetype)] && is_visible(entity_mask, mask);
+    let is_shown =
+        |archetype: u16, entity_mask: u32| rules.counts[usize::from(archetype)] && is_visible(entity_mask, mask);
     let mut counts = counts.filter(|&(&(_, archetype, entity_mask), _)| is_shown(archetype, entity_mask)).peekable();
 
     let (start, mut rows) = (out.len(), 0);

@@ -64,7 +64,10 @@ impl Bands {
     #[inline]
     pub fn due(self, tick: u64) -> impl Iterator<Item = (usize, u64)> {
         let is_due = move |band: &Band| tick / u64::from(band.period) > band.since / u64::from(band.period);
-        (1..=self.len.into()).zip(self.bands).filter(move |(_, band)| is_due(band)).map(|(ring, band)| (ring, band.since))
+        (1..=self.len.into())
+            .zip(self.bands)
+            .filter(move |(_, band)| is_due(band))
+            .map(|(ring, band)| (ring, band.since))
     }
 
     pub(super) fn mark_sent(&mut self, ring: usize, tick: u64) {

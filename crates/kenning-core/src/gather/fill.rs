@@ -32,7 +32,8 @@ impl Gather<'_> {
         let mut noted = std::mem::take(&mut self.scratch.noted);
         let holding = self.holding(Moment::After);
         let candidates = ids.filter_map(|id| space.replicas.now(id));
-        let stop = self.take_within(budget, candidates.filter(|it| holding.observes(it) && holding.sees(it)), &mut noted);
+        let stop =
+            self.take_within(budget, candidates.filter(|it| holding.observes(it) && holding.sees(it)), &mut noted);
         self.scratch.noted = noted;
         stop
     }
@@ -43,7 +44,8 @@ impl Gather<'_> {
             Delivered::Below(first) => {
                 let end = space.replicas.end_id().min(first + WORLD_IDS_PER_FRAME);
                 let next = self.take_observed(space, budget, first..end).unwrap_or(end);
-                self.view.geometry.delivered = if next == space.replicas.end_id() { Delivered::All } else { Delivered::Below(next) };
+                self.view.geometry.delivered =
+                    if next == space.replicas.end_id() { Delivered::All } else { Delivered::Below(next) };
             }
             Delivered::Cells(_) => self.fill_cells(space, budget),
         }
@@ -56,14 +58,19 @@ impl Gather<'_> {
         let mut cells: Vec<_> = shape.cells(metric).filter(|&cell| !window.is_whole(cell)).collect();
         cells.sort_by_cached_key(|&cell| {
             let nearest = metric.cell_bounds(cell).nearest(shape.anchor());
-            (window.partial.is_none_or(|(partial, _)| partial != cell), distance_squared(nearest, shape.anchor()).to_bits())
+            (
+                window.partial.is_none_or(|(partial, _)| partial != cell),
+                distance_squared(nearest, shape.anchor()).to_bits(),
+            )
         });
         let mut ids = Vec::new();
         for cell in cells {
             let first = window.partial.take().map_or(0, |(_, first)| first);
             let members = space.grid.members(cell).iter().filter(|member| member.is_among(self.variant.classes));
             ids.clear();
-            ids.extend(members.filter(|member| member.id() >= first && shape.contains(member.at)).map(|member| member.id()));
+            ids.extend(
+                members.filter(|member| member.id() >= first && shape.contains(member.at)).map(|member| member.id()),
+            );
             ids.sort_unstable();
             if let Some(stop) = self.take_observed(space, budget, ids.iter().copied()) {
                 window.partial = Some((cell, stop));

@@ -40,7 +40,9 @@ impl Geometry {
         for cell in shape.cells(metric) {
             match &self.delivered {
                 Delivered::Cells(old) if old.is_whole(cell) => window.deliver(cell),
-                Delivered::Cells(old) => window.partial = old.partial.filter(|&(partial, _)| partial == cell).or(window.partial),
+                Delivered::Cells(old) => {
+                    window.partial = old.partial.filter(|&(partial, _)| partial == cell).or(window.partial)
+                }
                 _ if self.shape.cover(cell, metric) != super::shape::Cover::Outside => window.deliver(cell),
                 _ => {}
             }

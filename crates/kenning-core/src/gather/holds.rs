@@ -76,7 +76,8 @@ impl Holds {
 
     #[inline]
     pub(super) fn covers(&self, group: GroupKey, id: u32, rekeyed: u64, moment: Moment) -> bool {
-        let covers = |hold: &Hold| hold.cursors[moment as usize].is_some_and(|cursor| id < cursor || rekeyed >= hold.since);
+        let covers =
+            |hold: &Hold| hold.cursors[moment as usize].is_some_and(|cursor| id < cursor || rekeyed >= hold.since);
         self.holds.get(&group).is_some_and(covers)
     }
 
@@ -143,7 +144,7 @@ impl Holds {
         for group in news.touched.drain(..) {
             match self.holds.get_mut(&group) {
                 Some(Hold { cursors: [before, after @ Some(_)], .. }) => *before = *after,
-                _ => drop(self.holds.remove(&group)),
+                _ => _ = self.holds.remove(&group),
             }
         }
     }

@@ -34,8 +34,10 @@ impl Hull {
 
     /// `None` if the footprint has no area, or in a volumetric realm no volume.
     pub fn new(vertices: &[Vector], max_edge: f64, metric: &Metric) -> Option<Self> {
-        let points: Vec<Vector> = vertices.iter().map(|&[x, y, z]| [x, y, if metric.volumetric { z } else { 0.0 }]).collect();
-        let extreme = |pick: fn(f64, f64) -> f64| points.iter().copied().reduce(|a, b| each(|axis| pick(a[axis], b[axis])));
+        let points: Vec<Vector> =
+            vertices.iter().map(|&[x, y, z]| [x, y, if metric.volumetric { z } else { 0.0 }]).collect();
+        let extreme =
+            |pick: fn(f64, f64) -> f64| points.iter().copied().reduce(|a, b| each(|axis| pick(a[axis], b[axis])));
         let (low, high) = (extreme(f64::min)?, extreme(f64::max)?);
         let size = minus(high, low).into_iter().fold(0.0, f64::max);
         if !size.is_normal() {
@@ -72,7 +74,7 @@ impl Hull {
     }
 
     #[inline]
-    pub(super) fn contains(&self, at: Fine) -> bool {
+    pub fn contains(&self, at: Fine) -> bool {
         self.bounds.contains(at) && self.planes.iter().all(|plane| self.is_behind(plane, at))
     }
 
@@ -86,7 +88,8 @@ impl Hull {
         let corner = |plane: &Plane, is_outer: bool| {
             [0, 1, 2].map(|axis| if (plane.normal[axis] > 0.0) == is_outer { cell.high[axis] } else { cell.low[axis] })
         };
-        let all_behind = |is_outer: bool| self.planes.iter().all(|plane| self.is_behind(plane, corner(plane, is_outer)));
+        let all_behind =
+            |is_outer: bool| self.planes.iter().all(|plane| self.is_behind(plane, corner(plane, is_outer)));
         if !self.bounds.contains(cell.nearest(self.anchor)) || !all_behind(false) {
             Cover::Outside
         } else if self.bounds.contains(cell.low) && self.bounds.contains(cell.high) && all_behind(true) {
@@ -123,7 +126,10 @@ fn faces(points: &[Vector], within: Option<Vector>) -> Vec<Face> {
                     let height = |point: &Vector| dot(normal, minus(*point, a));
                     let is_new = || faces.iter().all(|face| dot(face.normal, normal) < 1.0 - f64::EPSILON * 16.0);
                     if length > FLAT && points.iter().all(|point| height(point) <= FLAT) && is_new() {
-                        faces.push(Face { normal, points: points.iter().copied().filter(|point| height(point) >= -FLAT).collect() });
+                        faces.push(Face {
+                            normal,
+                            points: points.iter().copied().filter(|point| height(point) >= -FLAT).collect(),
+                        });
                     }
                 }
             }

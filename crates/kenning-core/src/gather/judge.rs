@@ -28,7 +28,9 @@ impl Gather<'_> {
             match (was, self.home(id).now(id).filter(|is| after.holds(is))) {
                 (None, Some(_)) => enters.push(id),
                 (Some(_), None) => leaves.push(id),
-                (Some(was), Some(is)) => updates.extend(self.owed_since((&before, &was), (&after, &is)).map(|since| (id, since))),
+                (Some(was), Some(is)) => {
+                    updates.extend(self.owed_since((&before, &was), (&after, &is)).map(|since| (id, since)))
+                }
                 (None, None) => {}
             }
         }
@@ -99,8 +101,9 @@ impl Gather<'_> {
                 self.scratch.noted.dedup();
                 while let Some(id) = self.scratch.noted.pop() {
                     let holding = self.holding(Moment::After);
-                    let is_in_ring =
-                        |is: Presence<'_>| holding.sees(&is) && holding.by_geometry(&is) && self.view.bands.ring(is.at) == ring;
+                    let is_in_ring = |is: Presence<'_>| {
+                        holding.sees(&is) && holding.by_geometry(&is) && self.view.bands.ring(is.at) == ring
+                    };
                     if space.replicas.now(id).is_some_and(is_in_ring) {
                         self.put_update(id, since);
                     }

@@ -27,7 +27,8 @@ impl Gather<'_> {
             self.view.next_wide_match = self.world.tick + u64::from(rules.tick_hz.div_ceil(rules.limits.wide_match_hz));
             let centre = self.view.centre.filter(|_| !matches!(self.variant.observer, Observer::World));
             let is_in_range = |wide: &&Wide| {
-                let range = wide.radius * if before.wide.binary_search(&wide.id).is_ok() { WIDE_HYSTERESIS } else { 1.0 };
+                let range =
+                    wide.radius * if before.wide.binary_search(&wide.id).is_ok() { WIDE_HYSTERESIS } else { 1.0 };
                 centre.is_some_and(|centre| space.metric.distance_squared(centre, wide.position) <= range * range)
                     && self.variant.observes[usize::from(space.replicas.get(wide.id).archetype)]
             };
@@ -36,8 +37,9 @@ impl Gather<'_> {
             after.wide.extend(before.wide.iter().filter(|&&id| space.replicas.now(id).is_some()));
         }
 
-        let is_in_question =
-            |&id: &u32| before.contains(id) != after.contains(id) || space.replicas.has_changed_since(id, self.view.synced);
+        let is_in_question = |&id: &u32| {
+            before.contains(id) != after.contains(id) || space.replicas.has_changed_since(id, self.view.synced)
+        };
         self.scratch.noted.extend(before.ids().chain(after.ids()).filter(is_in_question));
     }
 }

@@ -31,8 +31,8 @@ use crate::session::Keys;
 use crate::write::World;
 use bands::{Bands, Layout};
 use geometry::Geometry;
-pub(crate) use holding::is_visible;
-use holding::{Holding, Listed};
+use holding::Listed;
+pub(crate) use holding::{Holding, is_visible};
 use holds::{GroupNews, Moment};
 pub(crate) use hull::Hull;
 use scan::{Findings, Scan, Task};
@@ -92,7 +92,14 @@ struct Gather<'a> {
 }
 
 /// Appends bare update records and then whole blocks, moves `view` to this tick, and gives the length of the records.
-pub(crate) fn gather(world: &World, level: Level, aim: &Aim<'_>, view: &mut View, scratch: &mut Scratch, out: &mut Vec<u8>) -> usize {
+pub(crate) fn gather(
+    world: &World,
+    level: Level,
+    aim: &Aim<'_>,
+    view: &mut View,
+    scratch: &mut Scratch,
+    out: &mut Vec<u8>,
+) -> usize {
     if aim.is_reset {
         scratch.news.needs.extend(view.groups.keys().map(|group| (group, false)));
         *view = View { synced: world.tick, realm: aim.realm, variant: aim.variant, mask: aim.mask, ..View::default() };
@@ -163,7 +170,9 @@ impl<'a> Gather<'a> {
         self.has_copied = digest.is_some();
         match digest {
             Some(digest) => self.scan(Task::Follow, space, [digest]),
-            None => self.scan(Task::NoteAll, space, (synced + 1..=self.world.tick).map(|tick| space.digests.of_tick(tick))),
+            None => {
+                self.scan(Task::NoteAll, space, (synced + 1..=self.world.tick).map(|tick| space.digests.of_tick(tick)))
+            }
         }
         if has_moved {
             self.sweep(space);

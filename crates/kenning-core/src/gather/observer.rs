@@ -25,7 +25,8 @@ impl Gather<'_> {
             }
             (Observer::Sphere { margin, slack, .. }, Some(point), _) => {
                 let (metric, slack) = (&space.metric, space.metric.safe_slack(slack));
-                let trailing = self.view.centre.filter(|&centre| metric.distance_squared(centre, point) <= slack * slack);
+                let trailing =
+                    self.view.centre.filter(|&centre| metric.distance_squared(centre, point) <= slack * slack);
                 if trailing.is_some() && self.aim.radius == self.view.radius {
                     return false;
                 }

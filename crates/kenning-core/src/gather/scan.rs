@@ -96,7 +96,8 @@ impl Scan<'_> {
                 copied &= valid;
                 while copied != 0 {
                     let carried = copied.wrapping_add(1 << copied.trailing_zeros());
-                    let (start, end) = (first + copied.trailing_zeros() as usize, first + carried.trailing_zeros() as usize);
+                    let (start, end) =
+                        (first + copied.trailing_zeros() as usize, first + carried.trailing_zeros() as usize);
                     copied &= carried;
                     if start != run.end {
                         if !run.is_empty() {
@@ -115,7 +116,12 @@ impl Scan<'_> {
 
     /// Which of a vector of entries to copy, and which to note.
     #[inline(always)]
-    fn test<S: Simd, const DIMENSIONS: usize, const IS_PLAIN: bool>(&self, simd: S, digest: &Digest, start: usize) -> (u64, u64) {
+    fn test<S: Simd, const DIMENSIONS: usize, const IS_PLAIN: bool>(
+        &self,
+        simd: S,
+        digest: &Digest,
+        start: usize,
+    ) -> (u64, u64) {
         let mut eligible = u64::MAX;
         if let Some(classes) = self.classes {
             eligible &= (u32x16::load_array_ref(simd, lanes(&digest.classes, start)) & classes).simd_gt(0).to_bitmask();
@@ -124,7 +130,8 @@ impl Scan<'_> {
             let masks = u32x16::load_array_ref(simd, lanes(&digest.masks, start));
             eligible &= (masks.simd_eq(0) | (masks & mask).simd_gt(0)).to_bitmask();
         }
-        let (old, new) = (load::<S, DIMENSIONS>(simd, &digest.old, start), load::<S, DIMENSIONS>(simd, &digest.new, start));
+        let (old, new) =
+            (load::<S, DIMENSIONS>(simd, &digest.old, start), load::<S, DIMENSIONS>(simd, &digest.new, start));
         let (was, is) = (eligible & self.before.test(&old), eligible & self.after.test(&new));
         if IS_PLAIN {
             return (was & is, was ^ is);

@@ -107,7 +107,9 @@ impl Shape {
         match self {
             Self::Nothing => 0,
             Self::World => points.0[0].simd_ge(0).to_bitmask(),
-            Self::Sphere { anchor, radius_squared, .. } => points.distance_squared(*anchor).simd_le(*radius_squared).to_bitmask(),
+            Self::Sphere { anchor, radius_squared, .. } => {
+                points.distance_squared(*anchor).simd_le(*radius_squared).to_bitmask()
+            }
             Self::Hull { hull, cut } => points.in_hull(hull, *cut),
         }
     }

@@ -51,7 +51,15 @@ impl View {
 
     pub fn holding<'a>(&'a self, rules: &'a Rules) -> Option<Holding<'a>> {
         let Self { mask, geometry, listed, groups, .. } = self;
-        Some(Holding { rules, variant: rules.variant(self.variant)?, mask: *mask, geometry, listed, groups, moment: Moment::After })
+        Some(Holding {
+            rules,
+            variant: rules.variant(self.variant)?,
+            mask: *mask,
+            geometry,
+            listed,
+            groups,
+            moment: Moment::After,
+        })
     }
 
     /// An entity as this client knows it, or as it is now if the client is further behind than the log.

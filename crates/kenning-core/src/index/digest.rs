@@ -67,7 +67,8 @@ impl Digest {
         let [(column, columns), (first_row, rows), (first_layer, layers)] =
             [0, 1, 2].map(|axis| self.buckets.span(axis, bounds.low[axis], bounds.high[axis]));
         let width = 1 << self.buckets.orders[0];
-        let (column, wrapped) = if columns == width { (0, 0) } else { (column, (column + columns).saturating_sub(width)) };
+        let (column, wrapped) =
+            if columns == width { (0, 0) } else { (column, (column + columns).saturating_sub(width)) };
         for layer in first_layer..first_layer + layers {
             for row in first_row..first_row + rows {
                 let starts = &self.starts[self.buckets.index([0, row, layer])..];
@@ -171,7 +172,14 @@ struct Draft {
 }
 
 impl Draft {
-    fn collect(&mut self, since: u64, replicas: &Replicas, metric: &Metric, lattices: &[Lattice], encoder: &Encoder<'_>) {
+    fn collect(
+        &mut self,
+        since: u64,
+        replicas: &Replicas,
+        metric: &Metric,
+        lattices: &[Lattice],
+        encoder: &Encoder<'_>,
+    ) {
         let (entry_count, record_bytes) = (self.entries.len(), self.records.len());
         let Self { entries, records, reach, .. } = self;
         recycle(entries, entry_count);
@@ -182,7 +190,8 @@ impl Draft {
             let (before, delta) = replicas.history(id, since);
             let class = 1 << encoder.rules.archetype(replica.archetype).class;
             let record_start = records.len() as u32;
-            let blank = Entry { old: NOWHERE, new: NOWHERE, id, class, mask: 0, record_start, record_len: 0, bucket: 0 };
+            let blank =
+                Entry { old: NOWHERE, new: NOWHERE, id, class, mask: 0, record_start, record_len: 0, bucket: 0 };
             let mut departure = before.map(|before| Entry { old: before.at, mask: before.mask(), ..blank });
             if let Some(after) = replicas.now(id) {
                 encoder.update(id, replica, delta, lattices, records);
@@ -239,10 +248,12 @@ impl Draft {
         let sorted = || self.order.iter().map(|&index| &self.entries[index as usize]).enumerate();
         let ([old_x, old_y, old_z], [new_x, new_y, new_z]) = (&mut digest.old, &mut digest.new);
         let [old_x, old_y, new_x, new_y] = [old_x, old_y, new_x, new_y].map(|column| sized(column, len));
-        let [classes, ids, offsets] = [&mut digest.classes, &mut digest.ids, &mut digest.offsets].map(|column| sized(column, len));
+        let [classes, ids, offsets] =
+            [&mut digest.classes, &mut digest.ids, &mut digest.offsets].map(|column| sized(column, len));
         recycle(&mut digest.records, self.records.len());
         for (place, entry) in sorted() {
-            (old_x[place], old_y[place], new_x[place], new_y[place]) = (entry.old[0], entry.old[1], entry.new[0], entry.new[1]);
+            (old_x[place], old_y[place], new_x[place], new_y[place]) =
+                (entry.old[0], entry.old[1], entry.new[0], entry.new[1]);
             (classes[place], ids[place], offsets[place]) = (entry.class, entry.id, digest.records.len() as u32);
             append::<16>(&self.records[entry.record_start as usize..], entry.record_len as usize, &mut digest.records);
         }
@@ -295,14 +306,17 @@ impl Digests {
         let readers = std::mem::take(&mut self.readers);
         let unions = self.unions.iter_mut().zip(UNION_SPANS).zip(readers.map(|readers| readers >= worthwhile));
         let single = &mut self.by_tick[self.tick as usize & (self.by_tick.len() - 1)];
-        for (((digest, span), is_wanted), grain) in [((single, 1), true)].into_iter().chain(unions).zip(&mut self.grains) {
+        for (((digest, span), is_wanted), grain) in
+            [((single, 1), true)].into_iter().chain(unions).zip(&mut self.grains)
+        {
             if !is_wanted {
                 continue;
             }
             self.draft.collect(self.tick - span, replicas, metric, lattices, encoder);
             (digest.tick, digest.len) = (self.tick, self.draft.entries.len());
             if !digest.is_empty() {
-                let crowding = self.draft.sort_into(digest, Buckets::new(*grain, digest.len, metric), metric, encoder.rules);
+                let crowding =
+                    self.draft.sort_into(digest, Buckets::new(*grain, digest.len, metric), metric, encoder.rules);
                 if digest.len > UNSORTED {
                     *grain = next_grain(*grain, crowding, metric);
                 }

@@ -61,7 +61,11 @@ impl Grid {
 
     /// Adds a replica at its visibility position.
     pub fn insert(&mut self, id: u32, class: u8, metric: &Metric, replicas: &mut Replicas) {
-        self.add(Member { at: replicas.get(id).at, id_and_class: id << CLASS_BITS | u32::from(class) }, metric, replicas);
+        self.add(
+            Member { at: replicas.get(id).at, id_and_class: id << CLASS_BITS | u32::from(class) },
+            metric,
+            replicas,
+        );
     }
 
     /// Changes a replica's visibility position.

@@ -65,14 +65,6 @@ pub(crate) struct Delta {
     pub drift: u32,
 }
 
-impl Delta {
-    /// Whether a client that holds the entity needs to hear of it.
-    #[inline]
-    pub fn travels(&self) -> bool {
-        self.fields != 0 || self.flags & flag::MOVED != 0
-    }
-}
-
 #[derive(Default)]
 pub(crate) struct Page {
     pub changes: Vec<Change>,

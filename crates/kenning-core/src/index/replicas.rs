@@ -117,6 +117,10 @@ impl Replicas {
         self.first_id + self.replicas.len() as u32
     }
 
+    pub fn ids(&self) -> std::ops::Range<u32> {
+        self.first_id..self.end_id()
+    }
+
     pub fn is_full(&self) -> bool {
         self.replicas.len() == FIRST_UNPLACED_ID as usize && !self.has_rested(self.resting.front())
     }
@@ -249,7 +253,17 @@ impl Replicas {
         if replica.last_change.tick() != tick {
             let previous = std::mem::replace(&mut replica.last_change, ChangeRef::new(tick, changes.len()));
             let (old_at, has_keys) = (replica.at, replica.mark_words > 1);
-            changes.push(Change { previous, fields: 0, id, old_at, old_marks: 0, flags: 0, jump: 0, swerve: 0, has_keys });
+            changes.push(Change {
+                previous,
+                fields: 0,
+                id,
+                old_at,
+                old_marks: 0,
+                flags: 0,
+                jump: 0,
+                swerve: 0,
+                has_keys,
+            });
         }
         &mut changes[replica.last_change.index()]
     }

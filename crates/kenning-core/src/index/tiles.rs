@@ -60,7 +60,9 @@ impl Tiles {
 
     /// Counts this tick's changes.
     pub fn follow(&mut self, replicas: &Replicas, metric: &Metric, tick: u64) {
-        replicas.for_each_changed(tick - 1, |id| self.count(replicas.history(id, tick - 1).0, replicas.now(id), metric, tick));
+        replicas.for_each_changed(tick - 1, |id| {
+            self.count(replicas.history(id, tick - 1).0, replicas.now(id), metric, tick)
+        });
         if tick.is_multiple_of(self.memory_ticks) {
             self.counts.retain(|_, count| count.entities != 0 || count.changed + self.memory_ticks >= tick);
         }

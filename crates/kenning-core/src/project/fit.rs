@@ -17,7 +17,8 @@ const FASTEST: f32 = (1 << 30) as f32;
 /// The point of a lattice that is nearest to `position`.
 pub(super) fn lattice_point(position: [f64; 3], lattice: Lattice, metric: &Metric) -> [u32; 3] {
     let (steps_per_metre, last) = (1.0 / (metric.quantum * lattice.step()), last_step(lattice));
-    [0, 1, 2].map(|axis| (((position[axis] - metric.min[axis]) * steps_per_metre + 0.5) as u32).min(last) << lattice.shift)
+    [0, 1, 2]
+        .map(|axis| (((position[axis] - metric.min[axis]) * steps_per_metre + 0.5) as u32).min(last) << lattice.shift)
 }
 
 fn last_step(lattice: Lattice) -> u32 {

@@ -7,7 +7,7 @@ mod unplaced;
 
 use fearless_simd::Level;
 
-use crate::index::{Encoder, MAX_MARK_WORDS, Replicas, Wide};
+use crate::index::{Encoder, GroupKey, MAX_MARK_WORDS, Replicas, Wide};
 use crate::rules::Rules;
 use crate::write::{FieldStore, NONE, Record, Touch, World};
 pub(crate) use replication::Replication;
@@ -81,6 +81,13 @@ impl World {
             listed.sort_unstable_by_key(|wide| wide.id);
             replication.space.wide = listed;
         });
+    }
+
+    /// Notes that one more session holds a group, or one fewer.
+    pub fn change_need(&mut self, group: GroupKey, is_held: bool) {
+        if self.rules.sets[usize::from(group.set)].has_positionless_members {
+            self.unplaced.change_need(group, is_held);
+        }
     }
 
     /// Step 3, for every realm with replication state.

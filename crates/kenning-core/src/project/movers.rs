@@ -104,12 +104,16 @@ impl MoverTable {
         for (index, axis) in self.axes.iter_mut().enumerate() {
             axis.position.resize(padded, 0.0);
             axis.base.resize(padded, 0);
-            [&mut axis.last, &mut axis.origin, &mut axis.velocity].into_iter().for_each(|column| column.resize(padded, 0.0));
+            [&mut axis.last, &mut axis.origin, &mut axis.velocity]
+                .into_iter()
+                .for_each(|column| column.resize(padded, 0.0));
             let metres = record.position[index];
-            axis.base[row] = if index < metric.dimensions() { replica.at[index] } else { metric.fine_on(index, metres) };
+            axis.base[row] =
+                if index < metric.dimensions() { replica.at[index] } else { metric.fine_on(index, metres) };
             let base = f64::from(axis.base[row]);
             axis.last[row] = ((metres - metric.min[index]) * metric.scale - base) as f32;
-            axis.origin[row] = (self.gauge.parts(&replica.motion, index, 0) as f64 * self.gauge.fine_per_part - base) as f32;
+            axis.origin[row] =
+                (self.gauge.parts(&replica.motion, index, 0) as f64 * self.gauge.fine_per_part - base) as f32;
             axis.velocity[row] = 0.0;
         }
         row as u32
@@ -127,7 +131,9 @@ impl MoverTable {
         for axis in &mut self.axes {
             axis.position[index] = axis.position[last];
             axis.base[index] = axis.base[last];
-            [&mut axis.last, &mut axis.origin, &mut axis.velocity].into_iter().for_each(|column| column[index] = column[last]);
+            [&mut axis.last, &mut axis.origin, &mut axis.velocity]
+                .into_iter()
+                .for_each(|column| column[index] = column[last]);
         }
     }
 
@@ -170,7 +176,13 @@ impl MoverTable {
 
     /// Tests a vector of rows, and gives how many alarms it raised.
     #[inline(always)]
-    fn test<S: Simd, const AXES: usize>(&mut self, simd: S, start: usize, space: &Space, alarms: &mut [Alarm]) -> usize {
+    fn test<S: Simd, const AXES: usize>(
+        &mut self,
+        simd: S,
+        start: usize,
+        space: &Space,
+        alarms: &mut [Alarm],
+    ) -> usize {
         let (metric, tick) = (&space.metric, space.replicas.log.tick as u32);
         let mut age = [0.0; LANES];
         for (age, based) in age.iter_mut().zip(lanes(&self.based, start)) {

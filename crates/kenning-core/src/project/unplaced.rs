@@ -93,10 +93,14 @@ impl Unplaced {
     }
 
     fn is_needed(&self, record: &Record, source: Source<'_>) -> bool {
-        let (archetype, store) = (source.rules.archetype(record.archetype), &source.stores[usize::from(record.archetype)]);
+        let (archetype, store) =
+            (source.rules.archetype(record.archetype), &source.stores[usize::from(record.archetype)]);
         let key = |field: usize| store.integer(record.field_row, field, &archetype.fields);
         self.is_in_use()
-            && archetype.memberships.iter().any(|&(set, field)| self.needs.contains_key(&GroupKey { set, key: key(field) }))
+            && archetype
+                .memberships
+                .iter()
+                .any(|&(set, field)| self.needs.contains_key(&GroupKey { set, key: key(field) }))
     }
 
     fn load(&mut self, slot: u32, record: &mut Record, source: Source<'_>) {
@@ -111,7 +115,12 @@ impl Unplaced {
     }
 
     /// Makes replicas for the groups that sessions have come to hold, and frees those that have lingered enough.
-    pub(super) fn follow_needs(&mut self, members: &BTreeSet<(GroupKey, u32)>, entities: &mut Entities, source: Source<'_>) {
+    pub(super) fn follow_needs(
+        &mut self,
+        members: &BTreeSet<(GroupKey, u32)>,
+        entities: &mut Entities,
+        source: Source<'_>,
+    ) {
         let tick = self.replicas.log.tick;
         self.orphans.extend(self.rekeyed.drain(..).map(|slot| (tick, entities.handle(slot))));
         while let Some((_, entity)) = self.orphans.pop_front_if(|(since, _)| *since + LINGER_TICKS <= tick) {

@@ -47,7 +47,8 @@ pub(super) fn sets(schema: &Schema, archetypes: &mut [ArchetypeRules], mistakes:
     for (set, (name, group)) in schema.groups.iter().enumerate() {
         let blame = &mut mistakes.at(&["groups", name]);
         let mut keys = Keys { archetypes, signs: BTreeSet::new() };
-        let members: Vec<_> = group.members.iter().filter_map(|(archetype, key)| keys.find(archetype, key, blame)).collect();
+        let members: Vec<_> =
+            group.members.iter().filter_map(|(archetype, key)| keys.find(archetype, key, blame)).collect();
         blame.require(!group.members.is_empty(), "it has no members: list an archetype and its key field");
         if let Some(source) = &group.region {
             keys.add_region(set as u8, source, blame);
@@ -102,7 +103,7 @@ impl Keys<'_> {
         let index = blame.find("archetype", archetype, self.archetypes.iter().map(|archetype| &archetype.name))?;
         let field = self.field(index, key, blame)?;
         match self.archetypes[index].fields[field].field_type {
-            FieldType::Int { signed, .. } => drop(self.signs.insert(signed)),
+            FieldType::Int { signed, .. } => _ = self.signs.insert(signed),
             _ => blame.add(format!("the key {key:?} of {archetype:?} is no integer: give it an integer type")),
         }
         Some((index, field))
@@ -119,7 +120,10 @@ impl Keys<'_> {
         let archetype = &mut self.archetypes[archetype];
         blame.require(
             matches!(archetype.fields[extent].field_type, FieldType::Box | FieldType::Ball),
-            format!("the extent {:?} of {:?} is of another type: make it a box or a ball", source.extent, archetype.name),
+            format!(
+                "the extent {:?} of {:?} is of another type: make it a box or a ball",
+                source.extent, archetype.name
+            ),
         );
         archetype.regions.push((set, key, extent));
     }

@@ -114,7 +114,11 @@ pub(super) fn profiles(
             let problem = format!("kind {kind:?} has a variant and is in `not_in`: remove one");
             blame.require(!profile.variants.contains_key(kind), problem);
             let observes = vec![false; schema.archetypes.len()];
-            use_in(kind, Variant { centre: base.centre.clone(), every: base.every, observes, ..Variant::default() }, blame);
+            use_in(
+                kind,
+                Variant { centre: base.centre.clone(), every: base.every, observes, ..Variant::default() },
+                blame,
+            );
         }
         for (kind, declared) in &profile.variants {
             let blame = &mut mistakes.at(&["profiles", name, "in", kind]);
@@ -219,7 +223,8 @@ fn positioned_archetypes(schema: &Schema, names: &[String], blame: &mut Blame<'_
 fn bands(profile: &Profile, blame: &mut Blame<'_>) -> [Option<f64>; 2] {
     blame.require(profile.bands.is_empty() || profile.sphere.is_some(), "only a Sphere has bands: remove them");
     for band in &profile.bands {
-        blame.require(matches!(band.every, 1 | 2 | 4), format!("a band's `every` is {}: make it 1, 2 or 4", band.every));
+        blame
+            .require(matches!(band.every, 1 | 2 | 4), format!("a band's `every` is {}: make it 1, 2 or 4", band.every));
         let problem = format!("a band's `beyond` is {}: make it a fraction from 0 to 1", band.beyond);
         blame.require((0.0..=1.0).contains(&band.beyond), problem);
         let slows_outwards = profile.bands.iter().all(|other| other.beyond < band.beyond || other.every >= band.every);
@@ -233,7 +238,10 @@ fn used_sets(profile: &Profile, sets: &[SetRules], blame: &mut Blame<'_>) -> Vec
     for (name, usage) in &profile.groups {
         let Some(index) = blame.find("group set", name, sets.iter().map(|set| &set.name)) else { continue };
         if matches!(sets[index].selection, Selection::Region { .. }) {
-            blame.require(profile.sphere.is_some(), format!("region set {name:?} needs a Sphere: use one, or drop the set"));
+            blame.require(
+                profile.sphere.is_some(),
+                format!("region set {name:?} needs a Sphere: use one, or drop the set"),
+            );
             blame.require(usage.reach.is_some(), format!("region set {name:?} has no `reach`: give it one"));
             blame.require_distance("reach", usage.reach.unwrap_or(0.0));
         } else {

@@ -73,7 +73,9 @@ fn check_fit(variant: &Variant, realm: &str, metric: &Metric, blame: &mut Blame<
         Observer::Sphere { max, margin, .. } => {
             (max + margin / 2.0) / f64::from((SPHERE_WINDOWS[usize::from(volumetric)] - WINDOW_MARGIN) / 2)
         }
-        Observer::Region { max_edge, .. } => max_edge / f64::from(REGION_WINDOWS[usize::from(volumetric)] - WINDOW_MARGIN),
+        Observer::Region { max_edge, .. } => {
+            max_edge / f64::from(REGION_WINDOWS[usize::from(volumetric)] - WINDOW_MARGIN)
+        }
         Observer::World | Observer::Nothing => 0.0,
     };
     if metric.cell_side < least_side(metric.volumetric) {

@@ -203,7 +203,8 @@ fn fields(schema: &Schema, declared: &FieldDecls, blame: &mut Blame<'_>) -> Vec<
     for (name, field) in in_catalog_order(declared) {
         let mut zero = Vec::new();
         let checked = field_type::check(&field.field_type).map_err(|malformed| malformed.0.to_owned()).and_then(|()| {
-            value::encode(&value::zero(&field.field_type), &field.field_type, &mut zero).map_err(|error| error.to_string())
+            value::encode(&value::zero(&field.field_type), &field.field_type, &mut zero)
+                .map_err(|error| error.to_string())
         });
         if let Err(problem) = checked {
             blame.add(format!("field {name:?}: {problem}"));
@@ -212,10 +213,18 @@ fn fields(schema: &Schema, declared: &FieldDecls, blame: &mut Blame<'_>) -> Vec<
             FieldType::List { of, .. } => **of == FieldType::Reference,
             other => *other == FieldType::Reference,
         };
-        blame.require(refers || field.targets.is_empty(), format!("field {name:?} is no reference: remove its targets"));
-        let targets = field.targets.iter().filter_map(|target| blame.find("archetype", target, schema.archetypes.keys()));
+        blame
+            .require(refers || field.targets.is_empty(), format!("field {name:?} is no reference: remove its targets"));
+        let targets =
+            field.targets.iter().filter_map(|target| blame.find("archetype", target, schema.archetypes.keys()));
         let targets = refers.then(|| targets.map(|index| index as u16).collect());
-        fields.push(FieldRules { name: name.clone(), field_type: field.field_type.clone(), to: field.to, targets, zero });
+        fields.push(FieldRules {
+            name: name.clone(),
+            field_type: field.field_type.clone(),
+            to: field.to,
+            targets,
+            zero,
+        });
     }
     fields
 }

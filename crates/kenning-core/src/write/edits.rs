@@ -75,12 +75,22 @@ impl World {
         })
     }
 
-    pub fn stage_struct<A: Archetype>(&mut self, entity: Option<Entity>, archetype: u16, value: &A) -> Result<(), WriteError> {
+    pub fn stage_struct<A: Archetype>(
+        &mut self,
+        entity: Option<Entity>,
+        archetype: u16,
+        value: &A,
+    ) -> Result<(), WriteError> {
         let fields = 0..self.rules.archetype(archetype).fields.len();
         self.stage(entity, archetype, fields, |field, field_type, out| value.encode_field(field, field_type, out))
     }
 
-    pub fn stage_values(&mut self, entity: Option<Entity>, archetype: u16, values: &[(&str, Value)]) -> Result<(), WriteError> {
+    pub fn stage_values(
+        &mut self,
+        entity: Option<Entity>,
+        archetype: u16,
+        values: &[(&str, Value)],
+    ) -> Result<(), WriteError> {
         self.unstage();
         values.iter().try_for_each(|(name, value)| {
             let field = self.field_named(entity, archetype, name)?;
@@ -125,7 +135,8 @@ impl World {
     pub fn check_references(&self, field: &FieldRules, bytes: &[u8], may_be_gone: bool) -> Result<(), ValueError> {
         let Some(allowed) = &field.targets else { return Ok(()) };
         let mut reader = Reader::new(bytes);
-        let serials = std::iter::from_fn(|| reader.var64().ok()).skip(usize::from(field.field_type != FieldType::Reference));
+        let serials =
+            std::iter::from_fn(|| reader.var64().ok()).skip(usize::from(field.field_type != FieldType::Reference));
         for serial in serials.filter(|&serial| serial != 0) {
             match self.entities.get(Entity::named_by(Reference::from_serial(serial))) {
                 None if !may_be_gone => return Err(ValueError::StaleReference),

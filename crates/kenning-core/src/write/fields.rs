@@ -14,10 +14,17 @@ const LONGEST_INLINE: usize = 64;
 
 #[derive(Clone, Copy, Debug)]
 enum Place {
-    Fixed { offset: usize, width: usize },
+    Fixed {
+        offset: usize,
+        width: usize,
+    },
     /// A byte of length, then room for the longest value.
-    Inline { offset: usize },
-    Heap { column: usize },
+    Inline {
+        offset: usize,
+    },
+    Heap {
+        column: usize,
+    },
 }
 
 pub(crate) struct FieldStore {

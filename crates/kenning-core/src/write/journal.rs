@@ -56,7 +56,8 @@ impl Journal {
             let touch = &mut self.touches[*touch as usize];
             if touch.slot != NONE {
                 let record = &entities[touch.slot];
-                if stores[usize::from(record.archetype)].get(record.field_row, *field) == &self.old_values[old.clone()] {
+                if stores[usize::from(record.archetype)].get(record.field_row, *field) == &self.old_values[old.clone()]
+                {
                     touch.fields &= !(1 << field);
                 }
             }

@@ -26,7 +26,7 @@ impl World {
         let slot = self.entities.insert(archetype, row);
         match place {
             Some((realm, point)) => self.arrive(slot, realm.0, point),
-            None if self.unplaced.is_in_use() => drop(self.journal.touch(slot, &mut self.entities[slot])),
+            None if self.unplaced.is_in_use() => _ = self.journal.touch(slot, &mut self.entities[slot]),
             None => {}
         }
         self.list(slot);
@@ -91,7 +91,13 @@ impl World {
         self.realms.remove(realm);
     }
 
-    fn check_arrival(&self, entity: Option<Entity>, archetype: u16, realm: RealmId, point: [f64; 3]) -> Result<(), WriteError> {
+    fn check_arrival(
+        &self,
+        entity: Option<Entity>,
+        archetype: u16,
+        realm: RealmId,
+        point: [f64; 3],
+    ) -> Result<(), WriteError> {
         let state = self.realms.open(realm)?;
         if self.realms.space(realm.0).is_some_and(|space| space.replicas.is_full()) {
             return Err(WriteError::Full { what: "network ids in a realm", limit: FIRST_UNPLACED_ID as usize });

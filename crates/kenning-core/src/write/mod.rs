@@ -96,7 +96,7 @@ impl World {
     }
 
     #[cold]
-    fn position_error(&self, entity: Option<Entity>, archetype: u16, cause: PositionError) -> WriteError {
+    pub fn position_error(&self, entity: Option<Entity>, archetype: u16, cause: PositionError) -> WriteError {
         WriteError::Position { subject: self.subject(entity, archetype), cause: cause.into() }
     }
 }

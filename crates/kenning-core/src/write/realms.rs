@@ -48,7 +48,8 @@ impl RealmState {
         if !point.iter().all(|coordinate| coordinate.is_finite()) {
             return PositionError::NotFinite;
         }
-        let [point, min, max] = [point, self.metric.min, self.metric.max].map(|point| point[..self.metric.axes.into()].into());
+        let [point, min, max] =
+            [point, self.metric.min, self.metric.max].map(|point| point[..self.metric.axes.into()].into());
         PositionError::OutOfBounds { point, realm: self.name.clone(), min, max }
     }
 }
@@ -69,13 +70,17 @@ impl Realms {
     pub fn add(&mut self, name: &str, realm: &Realm, rules: &Rules, tick: u64) -> Result<RealmId, RealmError> {
         if self.by_name.contains_key(name) {
             let problem = "an open realm has this name: remove it, or choose another".to_owned();
-            return Err(SchemaError { mistakes: vec![Mistake { path: vec!["realms".into(), name.into()], problem }] }.into());
+            return Err(
+                SchemaError { mistakes: vec![Mistake { path: vec!["realms".into(), name.into()], problem }] }.into()
+            );
         }
         let (metric, kind) = rules.check_realm(name, realm)?;
         let mut ancestors = Vec::new();
         if let Some(parent) = &realm.parent {
             let parent = self.named(parent)?.0;
-            ancestors.extend(self[parent].ancestors.iter().filter(|&&above| self.states.contains_key(above)).chain([&parent]));
+            ancestors.extend(
+                self[parent].ancestors.iter().filter(|&&above| self.states.contains_key(above)).chain([&parent]),
+            );
         }
         let key = self.states.insert_with_key(|key| RealmState {
             id: RealmId(key),
@@ -115,11 +120,6 @@ impl Realms {
     #[inline]
     pub fn get(&self, key: RealmKey) -> Option<&RealmState> {
         self.states.get(key)
-    }
-
-    #[inline]
-    pub fn get_mut(&mut self, key: RealmKey) -> Option<&mut RealmState> {
-        self.states.get_mut(key)
     }
 
     #[inline]

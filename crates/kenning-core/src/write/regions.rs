@@ -31,7 +31,8 @@ impl Region {
             Extent::Box(aabb) => (aabb.min, aabb.max, 0.0, aabb.axes),
             Extent::Ball(ball) => (ball.center, ball.center, ball.radius, ball.axes),
         };
-        let nearest = |axis: usize| if axis < axes.into() { point[axis].clamp(min[axis], max[axis]) } else { point[axis] };
+        let nearest =
+            |axis: usize| if axis < axes.into() { point[axis].clamp(min[axis], max[axis]) } else { point[axis] };
         (metric.distance_squared(point, [0, 1, 2].map(nearest)).sqrt() - radius).max(0.0)
     }
 }

@@ -1,0 +1,188 @@
+//! The blocks of one session's frame.
+
+use std::ops::Range;
+
+use kenning_wire::block::{self, observer, subject};
+use kenning_wire::codec::Put;
+use kenning_wire::message::{FRAME, FRAME_COMPLETE, FRAME_RESET};
+
+use super::events::Sieve;
+use super::framing::{HEADROOM, Header, seal};
+use super::{Shard, Shared};
+use crate::gather::{Aim, gather};
+use crate::handles::{Entity, SessionKey};
+use crate::rules::{Observer, Variant};
+use crate::server::SessionCounters;
+use crate::session::{Budget, SessionState};
+use crate::write::World;
+
+/// Even a reset is over the limit for a frame.
+pub(super) struct Oversized;
+
+/// Appends the session's frame to the shard's parcel, and gives its messages, unless it would say nothing.
+#[inline]
+pub(super) fn publish(
+    shared: &Shared<'_>,
+    key: SessionKey,
+    session: &mut SessionState,
+    shard: &mut Shard,
+    spent: &mut SessionCounters,
+) -> Result<Option<Range<usize>>, Oversized> {
+    let (world, rules, tick) = (shared.world, &*shared.world.rules, shared.world.tick);
+    if session.steering.realm != session.view.realm {
+        spent.events_lost += leave_realm(session, tick);
+    } else {
+        shared.events.sift(Sieve::OfTheDead, key, session, world, &mut shard.heard);
+    }
+    if let Some(requests) = &mut session.requests {
+        requests.decide(&mut session.keys, rules.variant(session.variant), rules, shared.now);
+    }
+
+    let start = shard.parcel.bytes.len();
+    let mut records = put_view(shared, session, shard);
+    shared.events.sift(Sieve::All, key, session, world, &mut shard.heard);
+    spent.events_lost += shared.events.deliver(&mut shard.heard, session, rules);
+    put_private(world, session, &mut shard.parcel.bytes);
+    while shard.parcel.bytes.len() - start > rules.limits.frame_bytes as usize {
+        shard.parcel.bytes.truncate(start);
+        shard.scratch.tally.iter_mut().for_each(Vec::clear);
+        if std::mem::replace(&mut session.needs_reset, true) {
+            return Err(Oversized);
+        }
+        records = put_view(shared, session, shard);
+        put_private(world, session, &mut shard.parcel.bytes);
+    }
+    count_archetype_bytes(world, session, shard);
+
+    let is_reset = std::mem::take(&mut session.needs_reset);
+    let is_complete = session.view.is_whole(rules) && !session.steering.withholds_view;
+    let (told, out) = (&mut session.told, &mut shard.parcel.bytes);
+    if out.len() == start + HEADROOM && is_complete == told.is_complete {
+        out.truncate(start);
+        return Ok(None);
+    }
+    told.epoch = told.epoch.wrapping_add(is_reset.into());
+    told.is_complete = is_complete;
+    let kind = FRAME | if is_reset { FRAME_RESET } else { 0 } | if is_complete { FRAME_COMPLETE } else { 0 };
+    let step = tick - std::mem::replace(&mut told.frame_tick, tick);
+    let messages = seal(Header { kind, epoch: told.epoch, step, records }, start, out);
+
+    session.notices.mark_sent(tick);
+    session.requests.iter_mut().for_each(|requests| requests.mark_sent(&session.view, tick));
+    session.flow.sent(tick, shared.now, messages.len());
+    spent.frames += 1;
+    spent.resets += u64::from(is_reset);
+    spent.bytes += messages.len() as u64;
+    Ok(Some(messages))
+}
+
+/// Forgets what belonged to the realm that the session is leaving, and gives how many events that loses.
+fn leave_realm(session: &mut SessionState, tick: u64) -> u64 {
+    if session.view.realm.is_none() {
+        return 0;
+    }
+    session.account.left_realm_tick = tick;
+    session.footprint = None;
+    session.notices.lose_best_effort()
+}
+
+/// Appends room for the header and all that follows from the view, and gives the length of the leading update records.
+#[inline]
+fn put_view(shared: &Shared<'_>, session: &mut SessionState, shard: &mut Shard) -> usize {
+    let (world, rules, is_reset) = (shared.world, &*shared.world.rules, session.needs_reset);
+    let (steering, level, out) = (&session.steering, session.detail_level(), &mut shard.parcel.bytes);
+    let variant = rules.variant(session.variant);
+    let full_radius = match variant.map(|variant| variant.observer) {
+        Some(Observer::Sphere { radius, max, .. }) => steering.radius.map_or(radius, |chosen| chosen.min(max)),
+        _ => 0.0,
+    };
+    let radius = Budget::radius(level, full_radius);
+    if let (Some(footprint), Some(variant), Some(realm)) = (&mut session.footprint, variant, steering.realm)
+        && let Err(refusal) = footprint.update(variant.observer, &world.realms[realm].metric, is_reset, shared.now)
+    {
+        session.notices.refuse(subject::FOOTPRINT, 0, refusal.code(), &rules.limits);
+    }
+
+    out.raw(&[0; HEADROOM]);
+    if is_reset {
+        match steering.realm.and_then(|realm| world.realms.space(realm)) {
+            Some(space) => out.raw(&space.description),
+            None => block::put(out, block::REALM, |out| out.u8(0)),
+        }
+    }
+    let aim = Aim {
+        is_reset,
+        realm: steering.realm,
+        variant: session.variant,
+        mask: steering.mask,
+        point: steering.point,
+        radius,
+        hull: session.footprint.as_ref().and_then(|footprint| footprint.hull.as_ref()),
+        pins: &steering.pins,
+        controlled: steering.controlled,
+        kept: steering
+            .controlled
+            .filter(|&entity| radius < full_radius && is_within(entity, full_radius, session, world)),
+        keys: &session.keys,
+        bands: variant.map_or([None; 2], |variant| Budget::bands(level, variant)),
+        enter_budget: Budget::enter_budget(level, rules.enter_budget),
+    };
+    let records = gather(world, shared.level, &aim, &mut session.view, &mut shard.scratch, out);
+    session.keys.forget_changes();
+
+    let changes = &mut shard.scratch.news.changes;
+    if !changes.is_empty() {
+        block::put(out, block::GROUPS, |out| out.append(changes));
+    }
+    if is_reset || (radius, level) != (session.told.radius, session.told.detail_level) {
+        (session.told.radius, session.told.detail_level) = (radius, level);
+        put_view_block(steering.profile, variant, radius, level, out);
+    }
+    records
+}
+
+/// Whether the session's Sphere would hold an entity at its full radius.
+fn is_within(entity: Entity, radius: f64, session: &SessionState, world: &World) -> bool {
+    let (steering, variant) = (&session.steering, world.rules.variant(session.variant));
+    let (Some(record), Some(variant), Some(realm), Some(point)) =
+        (world.entities.get(entity), variant, steering.realm, steering.point)
+    else {
+        return false;
+    };
+    variant.observes[usize::from(record.archetype)]
+        && world.realms[realm].metric.distance_squared(world.position(record), point) <= radius * radius
+}
+
+fn put_view_block(profile: Option<u16>, variant: Option<&Variant>, radius: f64, level: u8, out: &mut Vec<u8>) {
+    let (observer, size, leave) = match variant.map_or(Observer::Nothing, |variant| variant.observer) {
+        Observer::Nothing => (observer::NOTHING, 0.0, 0.0),
+        Observer::World => (observer::WORLD, 0.0, 0.0),
+        Observer::Sphere { margin, .. } => (observer::SPHERE, radius, radius + margin),
+        Observer::Region { max_edge, .. } => (observer::REGION, max_edge, 0.0),
+    };
+    block::put(out, block::VIEW, |out| {
+        out.var(profile.map_or(0, |profile| profile + 1));
+        out.u8(observer);
+        out.f64(size);
+        out.f64(leave);
+        out.u8(level);
+    });
+}
+
+/// Appends what is the session's alone. Refusals come before the Owner block that passes them.
+#[inline]
+fn put_private(world: &World, session: &mut SessionState, out: &mut Vec<u8>) {
+    session.notices.put(out);
+    session.requests.iter().for_each(|requests| requests.put(&session.view, out));
+    session.owner.put(world, session.steering.controlled, session.view.realm, session.needs_reset, out);
+}
+
+#[inline]
+fn count_archetype_bytes(world: &World, session: &SessionState, shard: &mut Shard) {
+    let Some(tally) = &mut shard.scratch.tally else { return };
+    let space = session.view.realm.and_then(|realm| world.realms.space(realm));
+    shard.archetype_bytes.resize(world.rules.archetypes.len(), 0);
+    for (id, bytes) in tally.drain(..) {
+        shard.archetype_bytes[usize::from(world.home(id, space).get(id).archetype)] += bytes as u64;
+    }
+}

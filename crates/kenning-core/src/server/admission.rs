@@ -1,0 +1,167 @@
+//! Greetings, and how they become sessions.
+
+use std::fmt;
+use std::net::IpAddr;
+
+use kenning_wire::codes::{CloseReason, FIRST_APPLICATION_CODE};
+use kenning_wire::message::{Hello, ServerMessage, Welcome};
+
+use super::links::Phase;
+use super::{Server, ServerEvent};
+use crate::error::SessionError;
+use crate::handles::{LinkKey, Session, SessionKey};
+use crate::session::{Budget, SessionState};
+
+/// A client that wants in. [Admit](Server::admit) or [reject](Server::reject) it, now or in a later tick.
+#[derive(Clone)]
+pub struct Greeting {
+    link: LinkKey,
+    kind: String,
+    token: Vec<u8>,
+    address: Option<IpAddr>,
+}
+
+impl Greeting {
+    /// The kind of session that the client says it is. Like the token, it is the client's word.
+    pub fn kind(&self) -> &str {
+        &self.kind
+    }
+
+    /// The client's credential, for the application to check.
+    pub fn token(&self) -> &[u8] {
+        &self.token
+    }
+
+    /// Where it connected from, if the transport knows.
+    pub fn address(&self) -> Option<IpAddr> {
+        self.address
+    }
+}
+
+impl fmt::Debug for Greeting {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Greeting").field("kind", &self.kind).field("address", &self.address).finish_non_exhaustive()
+    }
+}
+
+/// The terms on which a client is admitted.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Admission {
+    role: String,
+    profile: Option<String>,
+    byte_budget: Option<u32>,
+}
+
+impl Admission {
+    /// With no role, no profile and no byte budget.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Gives the session a role, which decides the commands that it may send.
+    pub fn role(self, role: impl Into<String>) -> Self {
+        Self { role: role.into(), ..self }
+    }
+
+    /// Binds the session to a profile from the start.
+    pub fn profile(self, profile: impl Into<String>) -> Self {
+        Self { profile: Some(profile.into()), ..self }
+    }
+
+    /// Gives the session a [byte budget](Server::set_byte_budget) from the start.
+    pub fn byte_budget(self, bytes_per_second: u32) -> Self {
+        Self { byte_budget: Some(bytes_per_second), ..self }
+    }
+}
+
+pub(super) fn require_application_code(code: u32) -> Result<(), SessionError> {
+    if code >= FIRST_APPLICATION_CODE { Ok(()) } else { Err(SessionError::ReservedCode(code)) }
+}
+
+impl Server {
+    /// Lets a client in. If exactly one realm exists the session begins there, and otherwise in none.
+    pub fn admit(&mut self, greeting: &Greeting, admission: Admission) -> Result<Session, SessionError> {
+        let has_catalog = self.undecided(greeting)?;
+        let profile = admission.profile.map(|name| self.profile_named(&name)).transpose()?;
+        let limit = self.rules.limits.sessions as usize;
+        if self.sessions.len() >= limit {
+            self.close_link(greeting.link, CloseReason::Full, 0, "");
+            return Err(SessionError::Full(limit));
+        }
+        let only_realm =
+            self.world.realms.iter().next().filter(|realm| self.world.realms.len() == 1 && !realm.simulation_only);
+        let mut session = SessionState::new(admission.role, only_realm.map(|realm| realm.id.0), &self.rules);
+        session.view.synced = self.world.tick;
+        session.steering.profile = profile;
+        session.budget = admission.byte_budget.map(|budget| Budget::new(budget).into());
+        let key = self.sessions.insert(session);
+        self.welcome(key, greeting.link, has_catalog, None);
+        Ok(Session(key))
+    }
+
+    /// Turns a client away, with a code of 100 or more and an explanation, of which it is sent the first 1,024 bytes.
+    pub fn reject(&mut self, greeting: &Greeting, code: u32, explanation: &str) -> Result<(), SessionError> {
+        self.undecided(greeting)?;
+        require_application_code(code)?;
+        self.close_link(greeting.link, CloseReason::Rejected, code, explanation);
+        Ok(())
+    }
+
+    /// Whether the client has the catalog, if its greeting is still waiting.
+    fn undecided(&self, greeting: &Greeting) -> Result<bool, SessionError> {
+        match self.links.states.get(greeting.link).map(|state| state.phase) {
+            Some(Phase::Deciding { has_catalog }) => Ok(has_catalog),
+            _ => Err(SessionError::GreetingGone),
+        }
+    }
+
+    pub(super) fn greet(&mut self, link: LinkKey, hello: &Hello<'_>) {
+        let has_catalog = hello.catalog_hash == Some(self.rules.catalog_hash);
+        if self.is_backlogged() {
+            self.close_link(link, CloseReason::Full, 0, "the application is not keeping up");
+        } else if let Some(key) = hello.resume_token.and_then(|token| self.resumable.remove(&token)) {
+            if let Some(old) = self.sessions[key].link.take() {
+                self.say_farewell(old, &[], CloseReason::Replaced, 0, "");
+            }
+            self.welcome(key, link, has_catalog, Some(hello.applied_tick));
+            self.waiting.push_back(ServerEvent::Resumed(Session(key)));
+        } else if self.sessions.len() >= self.rules.limits.sessions as usize {
+            self.close_link(link, CloseReason::Full, 0, "");
+        } else {
+            let state = &mut self.links.states[link];
+            (state.phase, state.since) = (Phase::Deciding { has_catalog }, self.now);
+            let greeting =
+                Greeting { link, kind: hello.kind.to_owned(), token: hello.token.to_owned(), address: state.address };
+            self.waiting.push_back(ServerEvent::Greeted(greeting));
+        }
+    }
+
+    /// Joins a link to a session. `resumed_at` is the last tick that a returning client applied.
+    fn welcome(&mut self, key: SessionKey, link: LinkKey, has_catalog: bool, resumed_at: Option<u64>) {
+        let (state, session, limits) = (&mut self.links.states[link], &mut self.sessions[key], &self.rules.limits);
+        (state.phase, state.since) = (Phase::Open(key), self.now);
+        self.links.handshakes -= 1;
+        session.attach(link, resumed_at.unwrap_or(0), self.world.tick);
+        let resume_token = (limits.resume_ms > 0).then_some(state.entropy);
+        if let Some(token) = resume_token {
+            session.account.resume_token = token;
+            self.resumable.insert(token, key);
+        }
+        session.has_preamble = true;
+        session.account.preamble.clear();
+        let welcome = Welcome {
+            resumed: resumed_at.is_some(),
+            tick: self.world.tick,
+            catalog_hash: self.rules.catalog_hash,
+            catalog: if has_catalog { &[] } else { &self.rules.catalog_bytes },
+            resume_token,
+            resume_grace_ms: limits.resume_ms,
+            max_client_body: limits.message_bytes,
+            max_frame: limits.frame_bytes,
+            next_command: session.account.commands.last_received + 1,
+            next_request: session.requests.as_ref().map_or(0, |requests| requests.last_taken) + 1,
+        };
+        ServerMessage::Welcome(welcome).put(&mut session.account.preamble);
+    }
+}

@@ -1,0 +1,181 @@
+//! Writing and reading entities. A write that fails changes nothing.
+
+use kenning_wire::typed::{Archetype, Field, FieldValue};
+use kenning_wire::value::{Reference, Value, widen};
+
+use super::Server;
+use crate::error::{BulkError, PositionError, WriteError};
+use crate::handles::{Entity, RealmId};
+use crate::rules::Centre;
+
+impl Server {
+    /// Spawns an entity in a realm. For a positionless archetype the realm is `None`.
+    pub fn spawn<A: Archetype>(&mut self, realm: impl Into<Option<RealmId>>, value: &A) -> Result<Entity, WriteError> {
+        let archetype = self.world.archetype_of::<A>()?;
+        self.world.stage_struct(None, archetype, value)?;
+        self.world.spawn(archetype, self.place_of(None, archetype, realm.into(), value.position())?)
+    }
+
+    /// [`spawn`](Self::spawn), by name. `place` is `None` for a positionless archetype, and z is ignored in a realm of
+    /// two axes. Fields that are left out are zero or empty.
+    pub fn spawn_values(
+        &mut self,
+        archetype: &str,
+        place: Option<(RealmId, [f64; 3])>,
+        values: &[(&str, Value)],
+    ) -> Result<Entity, WriteError> {
+        let archetype = self.world.archetype_named(archetype)?;
+        self.world.stage_values(None, archetype, values)?;
+        self.world.spawn(archetype, place)
+    }
+
+    /// Removes an entity. Its holders see it leave, and references to it are empty from then on.
+    pub fn despawn(&mut self, entity: Entity) -> Result<(), WriteError> {
+        self.world.record(entity)?;
+        self.world.despawn(entity.slot());
+        Ok(())
+    }
+
+    /// Writes one field.
+    #[inline]
+    pub fn set<A: Archetype, T: FieldValue>(
+        &mut self,
+        entity: Entity,
+        field: Field<A, T>,
+        value: T,
+    ) -> Result<(), WriteError> {
+        let (archetype, fields) = (self.world.require_type::<A>(entity)?, field.index()..field.index() + 1);
+        self.world.stage(Some(entity), archetype, fields, |_, field_type, out| value.encode(field_type, out))?;
+        self.world.commit(entity.slot());
+        Ok(())
+    }
+
+    /// Writes some fields by name.
+    pub fn set_values(&mut self, entity: Entity, values: &[(&str, Value)]) -> Result<(), WriteError> {
+        self.world.stage_values(Some(entity), self.world.record(entity)?.archetype, values)?;
+        self.world.commit(entity.slot());
+        Ok(())
+    }
+
+    /// Writes an entity's position and all its fields. Only what differs is sent.
+    pub fn update<A: Archetype>(&mut self, entity: Entity, value: &A) -> Result<(), WriteError> {
+        let archetype = self.world.require_type::<A>(entity)?;
+        self.world.stage_struct(Some(entity), archetype, value)?;
+        value.position().map_or(Ok(()), |point| self.world.set_position(entity, point))?;
+        self.world.commit(entity.slot());
+        Ok(())
+    }
+
+    /// Writes a position, as two or three `f32` or `f64`. A mover that is not written in a tick is standing still.
+    #[inline]
+    pub fn set_position<T: Into<f64> + Copy, const N: usize>(
+        &mut self,
+        entity: Entity,
+        point: impl Into<[T; N]>,
+    ) -> Result<(), WriteError> {
+        self.world.set_position(entity, widen(point))
+    }
+
+    /// Writes many positions. It is fastest when the movers come in the same order on every tick. The writes that can
+    /// be made are, whatever becomes of the others.
+    #[inline]
+    pub fn set_positions<T: Into<f64> + Copy, const N: usize, P: Into<[T; N]>>(
+        &mut self,
+        writes: impl IntoIterator<Item = (Entity, P)>,
+    ) -> Result<(), BulkError> {
+        let errors = self.world.set_positions(writes.into_iter().map(|(entity, point)| (entity, widen(point))));
+        if errors.is_empty() { Ok(()) } else { Err(BulkError { errors }) }
+    }
+
+    /// Moves an entity to a point of any realm. Sessions that follow it switch in the same tick.
+    pub fn move_to_realm<T: Into<f64> + Copy, const N: usize>(
+        &mut self,
+        entity: Entity,
+        realm: RealmId,
+        point: impl Into<[T; N]>,
+    ) -> Result<(), WriteError> {
+        if self.world.realms.open(realm)?.simulation_only && self.is_followed(entity) {
+            self.world.realms.habitable(realm)?;
+        }
+        self.world.move_to_realm(entity, realm, widen(point))
+    }
+
+    /// Makes an entity wide, so that a Sphere or ClientRegion holds it from this far away. `None` ends that.
+    pub fn set_wide_radius(&mut self, entity: Entity, radius: impl Into<Option<f64>>) -> Result<(), WriteError> {
+        self.world.set_wide_radius(entity, radius.into())
+    }
+
+    /// Whether an entity has not been despawned.
+    pub fn is_alive(&self, entity: Entity) -> bool {
+        self.world.entities.get(entity).is_some()
+    }
+
+    /// The entity that a reference names, if it is alive.
+    pub fn resolve(&self, reference: Reference) -> Option<Entity> {
+        Some(Entity::named_by(reference)).filter(|&entity| self.is_alive(entity))
+    }
+
+    /// The name of a live entity's archetype.
+    pub fn archetype_of(&self, entity: Entity) -> Option<&str> {
+        Some(&self.rules.archetype(self.world.entities.get(entity)?.archetype).name)
+    }
+
+    /// The realm and the exact position of a live entity that has them.
+    pub fn position(&self, entity: Entity) -> Option<(RealmId, [f64; 3])> {
+        let record = self.world.entities.get(entity)?;
+        Some((RealmId(record.realm?), self.world.position(record)))
+    }
+
+    /// A field of a live entity, as clients decode it.
+    pub fn get<A: Archetype, T: FieldValue>(&self, entity: Entity, field: Field<A, T>) -> Option<T> {
+        T::from_value(self.value(entity, field.name()).filter(|_| self.archetype_of(entity) == Some(A::NAME))?)
+    }
+
+    /// [`get`](Self::get), by name.
+    pub fn value(&self, entity: Entity, field: &str) -> Option<Value> {
+        let record = self.world.entities.get(entity)?;
+        let archetype = self.rules.archetype(record.archetype);
+        Some(self.world.stores[usize::from(record.archetype)].value(
+            record.field_row,
+            archetype.field_named(field)?,
+            &archetype.fields,
+        ))
+    }
+
+    /// The id by which clients know an entity, while any could hold it.
+    pub fn network_id(&self, entity: Entity) -> Option<u32> {
+        let record = self.world.entities.get(entity)?;
+        self.world.replicas_of(record).map(|_| record.id)
+    }
+
+    /// The live entity that has a network id in a realm. The ids of positionless entities need no realm.
+    pub fn entity_with_network_id(&self, realm: impl Into<Option<RealmId>>, id: u32) -> Option<Entity> {
+        let realm = realm.into().map(|realm| realm.0);
+        let home = self.world.home(id, realm.and_then(|realm| self.world.realms.space(realm)));
+        let entity = self.world.entities.handle(home.ids().contains(&id).then(|| home.get(id).slot)?);
+        let record = self.world.entities.get(entity)?;
+        (record.id == id && (record.realm.is_none() || record.realm == realm)).then_some(entity)
+    }
+
+    pub(super) fn place_of(
+        &self,
+        entity: Option<Entity>,
+        archetype: u16,
+        realm: Option<RealmId>,
+        point: Option<[f64; 3]>,
+    ) -> Result<Option<(RealmId, [f64; 3])>, WriteError> {
+        match (realm.is_some() || point.is_some(), realm.zip(point), self.rules.archetype(archetype).is_positioned()) {
+            (true, _, false) => Err(self.world.position_error(entity, archetype, PositionError::Positionless)),
+            (_, None, true) => Err(self.world.position_error(entity, archetype, PositionError::Missing)),
+            (_, place, _) => Ok(place),
+        }
+    }
+
+    fn is_followed(&self, entity: Entity) -> bool {
+        self.sessions.values().any(|session| {
+            let is_centred =
+                self.rules.variant(session.variant).is_some_and(|it| matches!(it.centre, Centre::Controlled));
+            session.steering.followed.or(session.steering.controlled.filter(|_| is_centred)) == Some(entity)
+        })
+    }
+}

@@ -1,0 +1,229 @@
+//! Links from their opening to their closing, and the end of sessions.
+
+use std::collections::HashMap;
+use std::net::{IpAddr, Ipv6Addr};
+use std::time::Duration;
+
+use kenning_wire::codec::Put;
+use kenning_wire::codes::CloseReason;
+use kenning_wire::message::{ResumeToken, ServerMessage};
+use kenning_wire::stream::Reassembly;
+use slotmap::SlotMap;
+
+use super::{Ending, Server, ServerEvent};
+use crate::bucket::{Bucket, Rate};
+use crate::handles::{Link, LinkKey, Session, SessionKey};
+use crate::publish::Parcel;
+
+/// How many times a second links are checked for their timeouts.
+const CHECKS_PER_SECOND: u32 = 4;
+const SECONDS_OF_CONNECTIONS_AT_ONCE: f64 = 5.0;
+/// How many addresses that have connected lately are remembered. Past it, new ones are turned away.
+const MOST_ADDRESSES: usize = 1 << 18;
+const LONGEST_EXPLANATION: usize = 1024;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Phase {
+    Greeting,
+    /// The application has the greeting.
+    Deciding {
+        has_catalog: bool,
+    },
+    Open(SessionKey),
+}
+
+pub(super) struct LinkState {
+    pub phase: Phase,
+    /// When the phase began, or for an open link when it was last heard.
+    pub since: Duration,
+    pub address: Option<IpAddr>,
+    /// The token that a Welcome on this link gives.
+    pub entropy: ResumeToken,
+    pub reassembly: Reassembly,
+    pub inbound: Bucket,
+    pub strikes: Bucket,
+}
+
+#[derive(Default)]
+pub(super) struct Links {
+    pub states: SlotMap<LinkKey, LinkState>,
+    /// How many are not yet open.
+    pub handshakes: usize,
+    connections: HashMap<IpAddr, Bucket>,
+    /// The last bytes of links that have closed since the last tick, and of those that the last tick handed out.
+    farewells: Parcel,
+    handed_out: Parcel,
+}
+
+impl Links {
+    pub fn take_farewells(&mut self) -> &Parcel {
+        std::mem::swap(&mut self.farewells, &mut self.handed_out);
+        self.farewells.clear();
+        &self.handed_out
+    }
+
+    fn remove(&mut self, link: LinkKey) -> Option<LinkState> {
+        let state = self.states.remove(link)?;
+        self.handshakes -= usize::from(!matches!(state.phase, Phase::Open(_)));
+        Some(state)
+    }
+
+    /// Forgets a link, and has the transport close it after what `write` appends.
+    fn close(&mut self, link: LinkKey, write: impl FnOnce(&mut Vec<u8>)) {
+        self.remove(link);
+        let start = self.farewells.bytes.len();
+        write(&mut self.farewells.bytes);
+        self.farewells.stretches.push((link, start..self.farewells.bytes.len()));
+    }
+
+    fn may_connect(&mut self, address: IpAddr, rate: Rate, now: Duration) -> bool {
+        let network = match address.to_canonical() {
+            address if address.is_loopback() => return true,
+            // One customer has a whole /64.
+            IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
+            address => address,
+        };
+        (self.connections.len() < MOST_ADDRESSES || self.connections.contains_key(&network))
+            && self.connections.entry(network).or_default().take(1.0, rate, now)
+    }
+}
+
+impl Server {
+    /// Notes a new connection. `entropy` must be secret and random, since it becomes the token that resumes the session.
+    pub fn open_link(&mut self, address: Option<IpAddr>, entropy: [u8; 16]) -> Link {
+        let link = self.links.states.insert(LinkState {
+            phase: Phase::Greeting,
+            since: self.now,
+            address,
+            entropy,
+            reassembly: Reassembly::default(),
+            inbound: Bucket::default(),
+            strikes: Bucket::default(),
+        });
+        self.links.handshakes += 1;
+        let rate = self.connection_rate();
+        if self.is_shutting_down {
+            self.close_link(link, CloseReason::Shutdown, 0, "");
+        } else if self.links.handshakes > self.rules.limits.handshakes as usize || self.is_backlogged() {
+            self.close_link(link, CloseReason::Full, 0, "too many clients are waiting to be admitted");
+        } else if address.is_some_and(|address| !self.links.may_connect(address, rate, self.now)) {
+            self.close_link(link, CloseReason::Full, 0, "this address is connecting too often");
+        }
+        Link(link)
+    }
+
+    /// Notes that a connection has ended. Its session waits to be resumed.
+    pub fn link_lost(&mut self, link: Link) {
+        if let Some(LinkState { phase: Phase::Open(session), .. }) = self.links.remove(link.0) {
+            self.detach(session);
+        }
+    }
+
+    /// Notes whether a link's socket is backed up. While it is, its session is skipped.
+    pub fn set_congested(&mut self, link: Link, is_congested: bool) {
+        if let Some(&LinkState { phase: Phase::Open(session), .. }) = self.links.states.get(link.0) {
+            self.sessions[session].flow.is_congested = is_congested;
+        }
+    }
+
+    /// Closes every link and session, and any that comes later. The next tick tells the clients why.
+    pub fn shut_down(&mut self) {
+        self.is_shutting_down = true;
+        for session in self.sessions.keys().collect::<Vec<_>>() {
+            self.close_session(session, CloseReason::Shutdown, 0, "");
+        }
+        for link in self.links.states.keys().collect::<Vec<_>>() {
+            self.close_link(link, CloseReason::Shutdown, 0, "");
+        }
+    }
+
+    fn connection_rate(&self) -> Rate {
+        let per_second = self.rules.limits.connections_per_address_per_second.into();
+        Rate { per_second, depth: per_second * SECONDS_OF_CONNECTIONS_AT_ONCE }
+    }
+
+    pub(super) fn expire_links(&mut self) {
+        if !self.world.tick.is_multiple_of(self.rules.tick_hz.div_ceil(CHECKS_PER_SECOND).into()) {
+            return;
+        }
+        let (limits, now, rate) = (&self.rules.limits, self.now, self.connection_rate());
+        self.links.connections.retain(|_, bucket| !bucket.is_full(rate, now));
+        let has_expired = |state: &LinkState| {
+            let allowed_ms = match state.phase {
+                Phase::Greeting => limits.greeting_ms,
+                Phase::Deciding { .. } => limits.admission_ms,
+                Phase::Open(_) => limits.silence_ms,
+            };
+            now - state.since >= Duration::from_millis(allowed_ms.into())
+        };
+        let expired = self.links.states.iter().filter(|(_, state)| has_expired(state));
+        for (link, phase) in expired.map(|(link, state)| (link, state.phase)).collect::<Vec<_>>() {
+            match phase {
+                Phase::Greeting => self.close_link(link, CloseReason::HandshakeTimeout, 0, "no greeting came"),
+                Phase::Deciding { .. } => {
+                    self.close_link(link, CloseReason::HandshakeTimeout, 0, "the application did not decide")
+                }
+                Phase::Open(session) => {
+                    self.links.close(link, |_| {});
+                    self.detach(session);
+                }
+            }
+        }
+    }
+
+    /// Closes a link with a reason, and ends its session if it has one.
+    pub(super) fn close_link(&mut self, link: LinkKey, reason: CloseReason, code: u32, explanation: &str) {
+        match self.links.states.get(link).map(|state| state.phase) {
+            Some(Phase::Open(session)) => self.close_session(session, reason, code, explanation),
+            Some(_) => self.say_farewell(link, &[], reason, code, explanation),
+            None => {}
+        }
+    }
+
+    pub(super) fn close_session(&mut self, key: SessionKey, reason: CloseReason, code: u32, explanation: &str) {
+        let preamble = std::mem::take(&mut self.sessions[key].account.preamble);
+        if let Some(link) = self.sessions[key].link.take() {
+            self.say_farewell(link, &preamble, reason, code, explanation);
+        }
+        self.end_session(key, Ending::Closed(reason));
+    }
+
+    pub(super) fn say_farewell(
+        &mut self,
+        link: LinkKey,
+        preamble: &[u8],
+        reason: CloseReason,
+        code: u32,
+        explanation: &str,
+    ) {
+        tracing::debug!(link = ?Link(link), %reason, code, ?explanation, "closing a link");
+        self.counters.links_closed += 1;
+        let explanation = &explanation[..explanation.floor_char_boundary(LONGEST_EXPLANATION)];
+        self.links.close(link, |out| {
+            out.raw(preamble);
+            ServerMessage::Close { reason, code, explanation }.put(out);
+        });
+    }
+
+    pub(super) fn end_session(&mut self, key: SessionKey, ending: Ending) {
+        self.release_control(key);
+        let Some(session) = self.sessions.remove(key) else { return };
+        session.link.into_iter().for_each(|link| self.links.close(link, |_| {}));
+        session.view.groups.keys().for_each(|group| self.world.change_need(group, false));
+        self.resumable.remove(&session.account.resume_token);
+        tracing::debug!(session = ?Session(key), ?ending, "a session has ended");
+        self.waiting.push_back(ServerEvent::Closed(Session(key), ending));
+    }
+
+    fn detach(&mut self, key: SessionKey) {
+        let session = &mut self.sessions[key];
+        (session.link, session.needs_reset, session.has_preamble) = (None, true, false);
+        session.account.preamble = Vec::new();
+        session.account.detached_at = self.now;
+        if self.rules.limits.resume_ms == 0 {
+            self.end_session(key, Ending::Lost);
+        } else {
+            self.waiting.push_back(ServerEvent::Detached(Session(key)));
+        }
+    }
+}

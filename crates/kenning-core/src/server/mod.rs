@@ -1,0 +1,147 @@
+//! The public face of the engine. Each file adds one group of [`Server`]'s methods.
+
+mod admission;
+mod census;
+mod counters;
+mod emit;
+mod entities;
+mod inbound;
+mod links;
+mod polling;
+mod realms;
+mod steering;
+mod tick;
+mod why;
+mod writer;
+
+use std::any::TypeId;
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
+
+use fearless_simd::Level;
+use kenning_wire::catalog::Catalog;
+use kenning_wire::message::ResumeToken;
+use slotmap::DenseSlotMap;
+
+use crate::error::{SchemaError, SessionError};
+use crate::handles::{Session, SessionKey};
+use crate::publish::{Events, Shard};
+use crate::rules::Rules;
+use crate::schema::Schema;
+use crate::session::SessionState;
+use crate::write::World;
+pub use admission::{Admission, Greeting};
+pub use census::Census;
+use census::Rosters;
+pub use counters::{Counters, SessionCounters, StageTimes};
+pub use emit::Route;
+use links::Links;
+pub use polling::{Ending, GroupRequest, ReceivedCommand, ServerEvent};
+pub use why::Why;
+use writer::WriteQueue;
+pub use writer::{PendingEntity, Writer};
+
+/// A world and the sessions that watch it.
+///
+/// The application owns the loop. In each turn of it:
+///
+/// 1. the transport passes in what has happened: [`open_link`](Self::open_link), [`receive`](Self::receive) and
+///    [`link_lost`](Self::link_lost);
+/// 2. the application takes what [`poll_event`](Self::poll_event) has, writes its entities and steers its sessions;
+/// 3. [`tick`](Self::tick) gives the bytes for each link, and the transport writes them.
+///
+/// No client sees a write before the tick, and all see a tick's writes together.
+pub struct Server {
+    rules: Arc<Rules>,
+    world: World,
+    sessions: DenseSlotMap<SessionKey, SessionState>,
+    links: Links,
+    /// Clients choose the tokens that are looked up, so this has the standard hasher.
+    resumable: HashMap<ResumeToken, SessionKey>,
+    /// By entity slot.
+    controllers: foldhash::HashMap<u32, SessionKey>,
+    waiting: VecDeque<ServerEvent>,
+    events: Events,
+    /// The Rust types of events whose fields have been found to match.
+    event_types: foldhash::HashSet<TypeId>,
+    rosters: Rosters,
+    queued_writes: WriteQueue,
+    shards: Vec<Shard>,
+    threads: Option<rayon::ThreadPool>,
+    level: Level,
+    /// The application's time at the first tick.
+    first_tick_at: Option<Duration>,
+    /// The time of the last tick, from the first.
+    now: Duration,
+    is_shutting_down: bool,
+    counters: Counters,
+}
+
+impl Server {
+    /// Checks a schema, and starts a server with its realms and no entities. The error has every mistake.
+    pub fn new(schema: Schema) -> Result<Self, SchemaError> {
+        let rules = Arc::new(Rules::compile(&schema)?);
+        let mut world = World::new(rules.clone());
+        for (name, realm) in &schema.realms {
+            world.realms.add(name, realm, &rules, 0).expect("the schema's realms have been checked");
+        }
+        Ok(Self {
+            world,
+            sessions: DenseSlotMap::default(),
+            links: Links::default(),
+            resumable: HashMap::new(),
+            controllers: foldhash::HashMap::default(),
+            waiting: VecDeque::new(),
+            events: Events::default(),
+            event_types: foldhash::HashSet::default(),
+            rosters: Rosters::default(),
+            queued_writes: WriteQueue::new(rules.limits.queued_writes as usize),
+            shards: vec![Shard::default()],
+            threads: None,
+            level: crate::simd::level(true),
+            first_tick_at: None,
+            now: Duration::ZERO,
+            is_shutting_down: false,
+            counters: Counters::default(),
+            rules,
+        })
+    }
+
+    /// Everything that was declared, as clients are told it.
+    pub fn catalog(&self) -> &Catalog {
+        &self.rules.catalog
+    }
+
+    /// The number of the last tick, which is 0 before the first.
+    pub fn last_tick(&self) -> u64 {
+        self.world.tick
+    }
+
+    /// The time from one tick to the next.
+    pub fn tick_period(&self) -> Duration {
+        Duration::from_secs(1) / self.rules.tick_hz
+    }
+
+    fn session(&self, session: Session) -> Result<&SessionState, SessionError> {
+        self.sessions.get(session.0).ok_or(SessionError::Closed(session))
+    }
+
+    fn session_mut(&mut self, session: Session) -> Result<&mut SessionState, SessionError> {
+        self.sessions.get_mut(session.0).ok_or(SessionError::Closed(session))
+    }
+
+    /// Whether the application has left so many events unpolled that clients may add no more.
+    fn is_backlogged(&self) -> bool {
+        self.waiting.len() >= self.rules.limits.waiting_events as usize
+    }
+}
+
+impl std::fmt::Debug for Server {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Server")
+            .field("tick", &self.world.tick)
+            .field("sessions", &self.sessions.len())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,120 @@
+//! One tick, from top to bottom.
+
+use std::time::{Duration, Instant};
+
+use kenning_wire::codes::CloseReason;
+use rayon::prelude::*;
+
+use super::{Server, StageTimes};
+use crate::publish::{Outbox, Shard, Shared};
+use crate::session::Plan;
+
+/// More shards than threads, so that a thread with a crowded one does not keep the others waiting.
+const SHARDS_PER_THREAD: usize = 8;
+
+impl Server {
+    /// Runs a tick, and gives the bytes for each link. Call it at the schema's rate.
+    ///
+    /// `now` is the time since any fixed moment, on a clock that does not go back.
+    pub fn tick(&mut self, now: Duration) -> Outbox<'_> {
+        // Only the counters read this clock, so it has no effect on what is sent.
+        let mut started = Instant::now();
+        let mut lap = || {
+            let last = std::mem::replace(&mut started, Instant::now());
+            started - last
+        };
+        self.now = self.now.max(now.saturating_sub(*self.first_tick_at.get_or_insert(now)));
+
+        self.apply_queued_writes();
+        self.despawn_the_uncounted();
+        self.world.tick += 1;
+        let write = lap();
+
+        self.expire_links();
+        self.aim_sessions();
+        let aim = lap();
+
+        self.world.project(self.level, |slot, fields| {
+            if let Some(&session) = self.controllers.get(&slot) {
+                self.sessions[session].owner.changed |= fields;
+            }
+        });
+        let project = lap();
+
+        self.world.index();
+        self.events.file(&self.world);
+        let index = lap();
+
+        self.gather_and_publish();
+        self.collect_from_shards();
+        self.events.clear();
+        self.counters.count_tick(StageTimes { write, aim, project, index, gather: lap() });
+        Outbox::new(self.links.take_farewells(), &self.shards)
+    }
+
+    /// Gathers sessions on this many threads; 1, the default, is the caller's alone. The bytes are the same either way.
+    pub fn set_threads(&mut self, threads: usize) -> std::io::Result<()> {
+        let pool = || {
+            rayon::ThreadPoolBuilder::new().num_threads(threads).thread_name(|index| format!("kenning-{index}")).build()
+        };
+        self.threads = (threads > 1).then(pool).transpose().map_err(std::io::Error::other)?;
+        self.shards.resize_with(if threads > 1 { threads * SHARDS_PER_THREAD } else { 1 }, Shard::default);
+        self.count_bytes_by_archetype(self.shards[0].scratch.tally.is_some());
+        Ok(())
+    }
+
+    /// Turns vector instructions off or on. The bytes are the same either way, which is what this is for testing.
+    #[doc(hidden)]
+    pub fn set_vectorized(&mut self, is_vectorized: bool) {
+        self.level = crate::simd::level(is_vectorized);
+    }
+
+    fn aim_sessions(&mut self) {
+        let grace = Duration::from_millis(self.rules.limits.resume_ms.into());
+        let (mut stalled, mut abandoned) = (Vec::new(), Vec::new());
+        for (key, session) in &mut self.sessions {
+            session.aim(&mut self.world, self.now);
+            if session.plan != Plan::Skip {
+                continue;
+            }
+            match session.link {
+                Some(_) if session.flow.has_stalled(self.world.tick, self.now, self.rules.tick_hz) => stalled.push(key),
+                None if self.now - session.account.detached_at >= grace => abandoned.push(key),
+                _ => {}
+            }
+        }
+        stalled.into_iter().for_each(|key| self.close_session(key, CloseReason::Stalled, 0, ""));
+        abandoned.into_iter().for_each(|key| self.end_session(key, super::Ending::Lost));
+    }
+
+    fn gather_and_publish(&mut self) {
+        let shared = &Shared { world: &self.world, events: &self.events, level: self.level, now: self.now };
+        let (keys, sessions) = self.sessions.as_mut_slices();
+        let Some(threads) = &self.threads else { return self.shards[0].serve(shared, keys, sessions) };
+        let share = keys.len().div_ceil(self.shards.len()).max(1);
+        self.shards[keys.len().div_ceil(share)..].iter_mut().for_each(|idle| idle.parcel.clear());
+        let runs = keys.par_chunks(share).zip(sessions.par_chunks_mut(share));
+        let work = self.shards.par_iter_mut().zip(runs).with_max_len(1);
+        threads.install(|| work.for_each(|(shard, (keys, sessions))| shard.serve(shared, keys, sessions)));
+    }
+
+    /// Applies what the sessions could not, while they shared the world.
+    fn collect_from_shards(&mut self) {
+        let mut overflowed = Vec::new();
+        for shard in &mut self.shards {
+            self.counters.count_shard(shard);
+            for (group, is_held) in shard.scratch.news.needs.drain(..) {
+                self.world.change_need(group, is_held);
+            }
+            overflowed.append(&mut shard.overflowed);
+        }
+        for key in overflowed {
+            // A link has one stretch of bytes in a tick, so its frame gives way to its Close.
+            let Some(session) = self.sessions.get(key) else { continue };
+            for Shard { parcel, .. } in &mut self.shards {
+                parcel.stretches.retain(|&(link, _)| Some(link) != session.link);
+            }
+            self.close_session(key, CloseReason::Overflow, 0, "");
+        }
+    }
+}

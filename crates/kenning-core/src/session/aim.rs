@@ -1,0 +1,94 @@
+//! The start of a session's tick: where it is, whether it starts over, and whether it gets a frame.
+
+use std::time::Duration;
+
+use super::{Plan, SessionState};
+use crate::rules::{Centre, Observer};
+use crate::write::World;
+
+impl SessionState {
+    /// Decides the session's plan, and makes sure that the state it will read exists.
+    #[inline]
+    pub fn aim(&mut self, world: &mut World, now: Duration) {
+        self.locate(world);
+        let (rules, tick) = (&*world.rules, world.tick);
+        let realm = self.steering.realm.map(|realm| &world.realms[realm]);
+        let profile = self.steering.profile.map(|profile| &rules.profiles[usize::from(profile)]);
+        self.variant = profile.map(|profile| profile.variant_in(realm.and_then(|realm| realm.kind)));
+        let variant = rules.variant(self.variant);
+
+        let last_point = std::mem::replace(&mut self.last_point, self.steering.point);
+        let has_jumped = match (variant.map(|variant| variant.observer), realm, last_point, self.steering.point) {
+            (Some(Observer::Sphere { .. }), Some(realm), Some(from), Some(to)) => {
+                realm.metric.distance_squared(from, to) > realm.metric.cell_side * realm.metric.cell_side
+            }
+            _ => false,
+        };
+        let every = variant.map_or(1, |variant| variant.every);
+        self.plan = if self.link.is_none() || self.flow.is_behind(now, &rules.limits) {
+            Plan::Skip
+        } else if tick & (every - 1) == 0 {
+            Plan::Frame
+        } else {
+            Plan::Wait
+        };
+        // A change that is undone before the next frame needs no reset, but a jump is not undone by waiting.
+        let is_elsewhere = (self.steering.realm, self.variant, self.steering.mask)
+            != (self.view.realm, self.view.variant, self.view.mask);
+        self.needs_reset |=
+            has_jumped || (self.plan == Plan::Frame && is_elsewhere) || !self.view.is_within_log(tick, rules);
+        if self.needs_reset {
+            self.keys.forget_changes();
+        }
+        self.reserve_state(world, every);
+    }
+
+    /// Moves the steering's realm and point to whatever the session follows. If that is gone, they stay.
+    #[inline]
+    fn locate(&mut self, world: &World) {
+        let steering = &mut self.steering;
+        let mut leader = steering.followed;
+        if let (None, Some(profile)) = (leader, steering.profile) {
+            let kind = steering.realm.and_then(|realm| world.realms[realm].kind);
+            let variant = world.rules.profiles[usize::from(profile)].variant_in(kind);
+            match &world.rules.variants[variant as usize].centre {
+                Centre::Placed => {}
+                Centre::Controlled => leader = steering.controlled,
+                Centre::Fixed { realm, point } => {
+                    steering.realm = world.realms.find(realm).filter(|&realm| !world.realms[realm].simulation_only);
+                    steering.point = Some(*point);
+                }
+            }
+        }
+        if let Some(record) = leader.and_then(|leader| world.entities.get(leader))
+            && let Some(realm) = record.realm
+        {
+            steering.realm = Some(realm).filter(|&realm| !world.realms[realm].simulation_only);
+            steering.point = Some(world.position(record));
+        }
+    }
+
+    /// Keeps the realm that the session is in replicated, and the one that it is going to.
+    #[inline]
+    fn reserve_state(&self, world: &mut World, every: u64) {
+        let tick = world.tick;
+        if self.view.realm != self.steering.realm
+            && let Some(leaving) = self.view.realm.filter(|&realm| world.realms.get(realm).is_some())
+        {
+            world.realms.observe(leaving, tick);
+        }
+        let Some(realm) = self.steering.realm else { return };
+        world.realms.observe(realm, tick);
+        match &mut world.realms[realm].replication {
+            None => world.start_replicating(realm),
+            Some(replication) if self.plan == Plan::Frame && !self.needs_reset => {
+                let digests = &mut replication.space.digests;
+                if every > 1 && tick - self.view.synced == every {
+                    digests.expect_reader(every);
+                }
+                self.view.bands.due(tick).for_each(|(_, since)| digests.expect_reader(tick - since));
+            }
+            Some(_) => {}
+        }
+    }
+}

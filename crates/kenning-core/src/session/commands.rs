@@ -1,0 +1,38 @@
+//! The order and rates of a session's commands.
+
+use std::time::Duration;
+
+use kenning_wire::codes::Refusal;
+
+use crate::bucket::{Bucket, Rate};
+use crate::rules::Rules;
+
+#[derive(Debug, Default)]
+pub(crate) struct Commands {
+    /// The highest sequence that has arrived.
+    pub last_received: u64,
+    /// How many the application has yet to poll.
+    pub waiting: u32,
+    all: Bucket,
+    /// By command, up to the last that has been used.
+    each: Vec<Bucket>,
+}
+
+impl Commands {
+    /// Charges a command to its rates, unless it must be refused.
+    pub fn admit(&mut self, index: usize, role: &String, rules: &Rules, now: Duration) -> Result<(), Refusal> {
+        let (command, per_second) = (&rules.commands[index], rules.limits.commands_per_second.into());
+        self.each.resize(self.each.len().max(index + 1), Bucket::default());
+        if !command.roles.is_empty() && !command.roles.contains(role) {
+            Err(Refusal::Role)
+        } else if self.waiting >= rules.limits.waiting_commands {
+            Err(Refusal::Busy)
+        } else if self.each[index].take(1.0, command.rate, now)
+            && self.all.take(1.0, Rate { per_second, depth: per_second }, now)
+        {
+            Ok(())
+        } else {
+            Err(Refusal::Rate)
+        }
+    }
+}

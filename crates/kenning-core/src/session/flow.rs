@@ -1,0 +1,59 @@
+//! What is in flight to a client, judged by its acknowledgements.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use crate::rules::Rules;
+use crate::schema::Limits;
+
+#[derive(Clone, Copy, Debug)]
+struct Sent {
+    tick: u64,
+    at: Duration,
+    bytes: usize,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Flow {
+    in_flight: VecDeque<Sent>,
+    bytes: usize,
+    /// The transport's word that its socket is backed up.
+    pub is_congested: bool,
+    pub stall_timeout: Duration,
+}
+
+impl Flow {
+    pub fn new(rules: &Rules) -> Self {
+        Self { stall_timeout: Duration::from_millis(rules.limits.stall_ms.into()), ..Self::default() }
+    }
+
+    pub fn restart(&mut self) {
+        *self = Self { stall_timeout: self.stall_timeout, ..Self::default() };
+    }
+
+    #[inline]
+    pub fn sent(&mut self, tick: u64, at: Duration, bytes: usize) {
+        self.in_flight.push_back(Sent { tick, at, bytes });
+        self.bytes += bytes;
+    }
+
+    pub fn acknowledge(&mut self, tick: u64) {
+        while let Some(sent) = self.in_flight.pop_front_if(|sent| sent.tick <= tick) {
+            self.bytes -= sent.bytes;
+        }
+    }
+
+    #[inline]
+    pub fn is_behind(&self, now: Duration, limits: &Limits) -> bool {
+        let is_late = |oldest: &Sent| now - oldest.at > Duration::from_millis(limits.in_flight_ms.into());
+        self.is_congested || self.bytes > limits.in_flight_bytes as usize || self.in_flight.front().is_some_and(is_late)
+    }
+
+    /// Ticks must have passed as well as time, so that a pause of the server's own closes nobody.
+    pub fn has_stalled(&self, tick: u64, now: Duration, tick_hz: u32) -> bool {
+        let least_ticks = self.stall_timeout.as_secs_f64() * f64::from(tick_hz) / 4.0;
+        self.in_flight
+            .front()
+            .is_some_and(|oldest| now - oldest.at > self.stall_timeout && (tick - oldest.tick) as f64 > least_ticks)
+    }
+}

@@ -1,0 +1,46 @@
+//! A client's latest footprint, and the one in force.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use kenning_wire::codes::Refusal;
+
+use crate::bucket::{Bucket, Rate};
+use crate::gather::Hull;
+use crate::metric::Metric;
+use crate::rules::Observer;
+
+/// The depth forgives a footprint that the network delayed.
+const PACE: Rate = Rate { per_second: 5.0, depth: 2.0 };
+
+#[derive(Debug, Default)]
+pub(crate) struct Footprint {
+    /// One that comes too soon waits for its turn, so the latest always takes effect.
+    pub offered: Option<Vec<[f64; 3]>>,
+    accepted: Vec<[f64; 3]>,
+    pace: Bucket,
+    pub hull: Option<Arc<Hull>>,
+}
+
+impl Footprint {
+    /// Makes the hull for this frame. A reset may have changed the maximum edge.
+    pub fn update(
+        &mut self,
+        observer: Observer,
+        metric: &Metric,
+        is_reset: bool,
+        now: Duration,
+    ) -> Result<(), Refusal> {
+        let Observer::Region { max_edge, .. } = observer else {
+            return self.offered.take().map_or(Ok(()), |_| Err(Refusal::Invalid));
+        };
+        if is_reset {
+            self.hull = Hull::new(&self.accepted, max_edge, metric).map(Arc::new);
+        }
+        if let Some(vertices) = self.offered.take_if(|_| self.pace.take(1.0, PACE, now)) {
+            self.hull = Some(Hull::new(&vertices, max_edge, metric).ok_or(Refusal::Degenerate)?.into());
+            self.accepted = vertices;
+        }
+        Ok(())
+    }
+}

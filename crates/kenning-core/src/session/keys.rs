@@ -1,0 +1,91 @@
+//! The keys of explicit sets that a session's client and the application have chosen.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::index::GroupKey;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Side {
+    Client = 1,
+    Application = 2,
+}
+
+/// Empty, it is one word.
+#[derive(Debug, Default)]
+pub(crate) struct Keys(Option<Box<Chosen>>);
+
+#[derive(Debug, Default)]
+struct Chosen {
+    /// The sides that want each key, a bit each.
+    sides: BTreeMap<GroupKey, u8>,
+    counts: BTreeMap<u8, usize>,
+    /// Groups of any kind of set whose completion the application has withdrawn.
+    withheld: BTreeSet<GroupKey>,
+    /// What the session's view has not caught up with.
+    changed: BTreeSet<GroupKey>,
+}
+
+impl Keys {
+    pub fn has(&self, group: GroupKey) -> bool {
+        self.0.iter().any(|chosen| chosen.sides.contains_key(&group))
+    }
+
+    pub fn count(&self, set: u8) -> usize {
+        self.0.iter().filter_map(|chosen| chosen.counts.get(&set)).sum()
+    }
+
+    fn sides_in(&self, set: u8) -> impl Iterator<Item = (&GroupKey, &u8)> {
+        self.0
+            .iter()
+            .flat_map(move |chosen| chosen.sides.range(GroupKey { set, key: 0 }..=GroupKey { set, key: u64::MAX }))
+    }
+
+    pub fn of_set(&self, set: u8) -> impl Iterator<Item = GroupKey> {
+        self.sides_in(set).map(|(&group, _)| group)
+    }
+
+    pub fn of_side(&self, set: u8, side: Side) -> impl Iterator<Item = u64> {
+        self.sides_in(set).filter(move |&(_, sides)| sides & side as u8 != 0).map(|(group, _)| group.key)
+    }
+
+    /// Sets whether one side wants a key, and says whether it did before.
+    pub fn choose(&mut self, group: GroupKey, side: Side, is_wanted: bool) -> bool {
+        let chosen = self.0.get_or_insert_default();
+        let before = chosen.sides.get(&group).copied().unwrap_or(0);
+        let after = if is_wanted { before | side as u8 } else { before & !(side as u8) };
+        if after == 0 {
+            chosen.sides.remove(&group);
+        } else {
+            chosen.sides.insert(group, after);
+        }
+        if (before == 0) != (after == 0) {
+            let count = chosen.counts.entry(group.set).or_default();
+            *count = if after == 0 { *count - 1 } else { *count + 1 };
+            chosen.changed.insert(group);
+        }
+        before & side as u8 != 0
+    }
+
+    pub fn is_withheld(&self, group: GroupKey) -> bool {
+        self.0.iter().any(|chosen| chosen.withheld.contains(&group))
+    }
+
+    pub fn withhold(&mut self, group: GroupKey, is_withheld: bool) {
+        let chosen = self.0.get_or_insert_default();
+        if is_withheld {
+            chosen.withheld.insert(group);
+        } else {
+            chosen.withheld.remove(&group);
+        }
+        chosen.changed.insert(group);
+    }
+
+    pub fn changed(&self) -> impl Iterator<Item = GroupKey> {
+        self.0.iter().flat_map(|chosen| &chosen.changed).copied()
+    }
+
+    #[inline]
+    pub fn forget_changes(&mut self) {
+        self.0.iter_mut().for_each(|chosen| chosen.changed.clear());
+    }
+}

@@ -1,0 +1,156 @@
+//! A client's subscription requests, from their arrival until their answers are acknowledged.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use kenning_wire::block;
+use kenning_wire::codec::Put;
+use kenning_wire::codes::{Denial, Refusal};
+
+use super::{Keys, Side};
+use crate::bucket::{Bucket, Rate};
+use crate::gather::View;
+use crate::index::GroupKey;
+use crate::rules::{Rules, Variant};
+
+const LEAST_OWED: usize = 64;
+const APPLIED: u32 = 0;
+
+/// The application's answer to a request, set once from any thread: 0 to allow it, or a code.
+pub(crate) type Decision = Arc<OnceLock<u32>>;
+
+#[derive(Debug)]
+enum Phase {
+    Asked {
+        decision: Decision,
+        deadline: Duration,
+    },
+    /// Allowed, and waiting for its group to complete. `is_first` if it is what made the client hold the key.
+    Filling {
+        is_first: bool,
+    },
+    Answered(u32),
+}
+
+#[derive(Debug)]
+struct Request {
+    sequence: u64,
+    group: GroupKey,
+    is_subscription: bool,
+    phase: Phase,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Requests {
+    /// The highest sequence that has been taken.
+    pub last_taken: u64,
+    pace: Bucket,
+    /// In order of arrival.
+    owed: Vec<Request>,
+    /// Answers in flight, each with its frame's tick.
+    sent: VecDeque<(u64, Request)>,
+}
+
+impl Requests {
+    /// Takes the next request in sequence, or refuses it for rate and leaves it to come again.
+    pub fn take(&mut self, sequence: u64, rules: &Rules, now: Duration) -> Result<(), Refusal> {
+        let depth = rules.catalog.request_depth;
+        let rate = Rate { per_second: rules.catalog.request_rate.into(), depth: depth.into() };
+        if sequence != self.last_taken + 1 || !self.pace.take(1.0, rate, now) {
+            return Err(Refusal::Rate);
+        }
+        self.last_taken = sequence;
+        if self.owed.len() < LEAST_OWED.max(2 * depth as usize) { Ok(()) } else { Err(Refusal::Busy) }
+    }
+
+    pub fn subscribe(&mut self, sequence: u64, group: GroupKey, decision: Decision, deadline: Duration) {
+        self.owed.push(Request { sequence, group, is_subscription: true, phase: Phase::Asked { decision, deadline } });
+    }
+
+    pub fn unsubscribe(&mut self, sequence: u64, group: GroupKey, keys: &mut Keys) {
+        for request in &mut self.owed {
+            let code = match &request.phase {
+                Phase::Asked { decision, .. } => decision.get().copied().unwrap_or(APPLIED),
+                Phase::Filling { .. } => APPLIED,
+                Phase::Answered(_) => continue,
+            };
+            if request.group == group {
+                request.phase = Phase::Answered(if code == APPLIED { Denial::Unsubscribed.code() } else { code });
+            }
+        }
+        keys.choose(group, Side::Client, false);
+        self.owed.push(Request { sequence, group, is_subscription: false, phase: Phase::Answered(APPLIED) });
+    }
+
+    /// Acts on the decisions that have come, before a frame is gathered.
+    pub fn decide(&mut self, keys: &mut Keys, variant: Option<&Variant>, rules: &Rules, now: Duration) {
+        for Request { group, phase, .. } in &mut self.owed {
+            let is_in_profile = variant.is_some_and(|variant| variant.uses(group.set));
+            *phase = match phase {
+                Phase::Asked { decision, deadline } => match decision.get() {
+                    None if now < *deadline => continue,
+                    None => Phase::Answered(Denial::Denied.code()),
+                    Some(&code) if code != APPLIED => Phase::Answered(code),
+                    Some(_) if !is_in_profile => Phase::Answered(Denial::NotInProfile.code()),
+                    Some(_) if !keys.has(*group) && keys.count(group.set) >= rules.group_limit => {
+                        Phase::Answered(Denial::GroupLimit.code())
+                    }
+                    Some(_) => Phase::Filling { is_first: !keys.choose(*group, Side::Client, true) },
+                },
+                Phase::Filling { is_first } if !is_in_profile => {
+                    if *is_first {
+                        keys.choose(*group, Side::Client, false);
+                    }
+                    Phase::Answered(Denial::NotInProfile.code())
+                }
+                Phase::Filling { .. } | Phase::Answered(_) => continue,
+            };
+        }
+    }
+
+    fn answer(request: &Request, view: &View) -> Option<u32> {
+        match request.phase {
+            Phase::Asked { .. } => None,
+            Phase::Filling { .. } => view.groups.is_complete(request.group).then_some(APPLIED),
+            Phase::Answered(code) => Some(code),
+        }
+    }
+
+    /// Appends the answers that the frame makes true. They stay owed until they are marked as sent.
+    pub fn put(&self, view: &View, out: &mut Vec<u8>) {
+        for request in &self.owed {
+            if let Some(code) = Self::answer(request, view) {
+                block::put(out, block::ANSWER, |out| {
+                    out.var(request.sequence);
+                    out.var(code);
+                });
+            }
+        }
+    }
+
+    pub fn mark_sent(&mut self, view: &View, tick: u64) {
+        let answered = self.owed.extract_if(.., |request| Self::answer(request, view).is_some());
+        self.sent.extend(answered.map(|request| (tick, request)));
+    }
+
+    pub fn acknowledge(&mut self, tick: u64) {
+        while self.sent.pop_front_if(|(sent, _)| *sent <= tick).is_some() {}
+    }
+
+    /// Owes again what a lost link never delivered. A subscription waits for its group to fill once more.
+    pub fn requeue(&mut self) {
+        self.owed.extend(self.sent.drain(..).map(|(_, request)| request));
+        self.owed.sort_by_key(|request| request.sequence);
+        for index in 0..self.owed.len() {
+            let (earlier, [request, ..]) = self.owed.split_at_mut(index) else { continue };
+            for undone in
+                earlier.iter_mut().filter(|earlier| !request.is_subscription && earlier.group == request.group)
+            {
+                if matches!(undone.phase, Phase::Filling { .. }) {
+                    undone.phase = Phase::Answered(Denial::Unsubscribed.code());
+                }
+            }
+        }
+    }
+}
