@@ -131,10 +131,9 @@ impl Net {
                 pipe.close();
                 self.links.remove(&link);
             } else {
-                self.pipes.push(pipe.clone());
+                pipe.wake();
             }
         }
-        self.pipes.drain(..).for_each(|pipe| pipe.release());
     }
 
     /// Stops listening, shuts the server down and runs its last tick, which tells every client why.

@@ -37,6 +37,7 @@ pub mod __private;
 
 #[doc(inline)]
 pub use kenning_client as client;
+pub use kenning_core::*;
 pub use kenning_derive::{Archetype, Command, Event, FieldValue};
 #[cfg(feature = "net")]
 #[doc(inline)]

@@ -47,8 +47,6 @@ struct State {
     is_paused: bool,
     is_announced: bool,
     outbound: BytesMut,
-    /// Whether `outbound` ends with the whole of a tick.
-    is_released: bool,
     /// The size of the batch that the task has taken and not finished writing.
     writing: usize,
     is_congested: bool,
@@ -75,7 +73,7 @@ impl Pipe {
         state.fate == Fate::Lost
     }
 
-    /// Holds bytes until the pipe is released or closed, and says whether they made it congested.
+    /// Adds to the backlog without waking the task, and says whether that made the link congested.
     pub fn queue(&self, bytes: &[u8], config: &NetConfig) -> bool {
         let mut state = lock(&self.state);
         if state.fate == Fate::Open && state.backlog() + bytes.len() > config.max_outbound_bytes {
@@ -86,12 +84,10 @@ impl Pipe {
             return false;
         }
         state.outbound.extend_from_slice(bytes);
-        state.is_released = false;
         state.backlog() > config.congested_bytes && !mem::replace(&mut state.is_congested, true)
     }
 
-    pub fn release(&self) {
-        lock(&self.state).is_released = true;
+    pub fn wake(&self) {
         self.task.wake();
     }
 
@@ -106,6 +102,7 @@ impl Pipe {
         if state.fate == Fate::Open {
             state.fate = Fate::Closed;
         }
+        drop(state);
         self.task.wake();
     }
 }
@@ -127,7 +124,7 @@ impl Pipe {
             // Letting go of the written bytes lets `outbound` use their memory again.
             *batch = Bytes::new();
             let mut state = lock(&self.state);
-            state.writing = if state.is_released { state.outbound.len() } else { 0 };
+            state.writing = state.outbound.len();
             *batch = match state.writing {
                 0 => return,
                 1..=KEPT_OUTBOUND_BYTES => state.outbound.split().freeze(),
