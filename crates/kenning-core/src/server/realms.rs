@@ -50,8 +50,8 @@ impl Server {
 
     /// The realms that the application should simulate before the next tick: those with a session, and the others as
     /// their [`Unobserved`](crate::Unobserved) says. Realms that sleep cost nothing here.
-    pub fn realms_to_step(&mut self) -> impl Iterator<Item = RealmId> {
-        self.world.realms.to_step(self.world.tick)
+    pub fn realms.due(&mut self) -> impl Iterator<Item = RealmId> {
+        self.world.realms.due(self.world.tick)
     }
 
     /// The realm that a session's client was last told it is in. A switch counts from the frame that makes it.

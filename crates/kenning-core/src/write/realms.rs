@@ -162,7 +162,7 @@ impl Realms {
     }
 
     /// The realms to simulate for the tick after `last_tick`.
-    pub fn to_step(&mut self, last_tick: u64) -> impl Iterator<Item = RealmId> {
+    pub fn due(&mut self, last_tick: u64) -> impl Iterator<Item = RealmId> {
         let Self { awake, states, .. } = self;
         awake.retain(|&key| match states[key].unobserved {
             Unobserved::SleepAfter(ticks) => last_tick - states[key].last_observed <= ticks.into(),
