@@ -1,0 +1,37 @@
+//! The `kenning` command. Each subcommand is a module with an `Args` and a `run`.
+
+mod failure;
+mod sim;
+
+use std::io::{self, IsTerminal};
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use tracing_subscriber::EnvFilter;
+use tracing_subscriber::filter::LevelFilter;
+
+/// Decides what each player of a multiplayer world sees, and keeps their client's copy exact.
+#[derive(Parser)]
+#[command(name = "kenning", version, after_help = "Logs go to standard error. RUST_LOG=debug shows more of them.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Sim(sim::Args),
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    tracing_subscriber::fmt()
+        .with_env_filter(EnvFilter::builder().with_default_directive(LevelFilter::WARN.into()).from_env_lossy())
+        .with_ansi(io::stderr().is_terminal())
+        .with_writer(io::stderr)
+        .init();
+    let outcome = match cli.command {
+        Command::Sim(args) => sim::run(args),
+    };
+    outcome.map_or_else(|error| failure::report(&error), |()| ExitCode::SUCCESS)
+}
