@@ -50,7 +50,7 @@ impl Server {
 
     /// The realms that the application should simulate before the next tick: those with a session, and the others as
     /// their [`Unobserved`](crate::Unobserved) says. Realms that sleep cost nothing here.
-    pub fn realms.due(&mut self) -> impl Iterator<Item = RealmId> {
+    pub fn realms_to_step(&mut self) -> impl Iterator<Item = RealmId> {
         self.world.realms.due(self.world.tick)
     }
 
