@@ -8,7 +8,7 @@ use kenning_client::{ClientConfig, ClientEvent, DisconnectCause, State};
 use kenning_net::Connection;
 use tokio::net::TcpSocket;
 
-const PATIENCE: Duration = Duration::from_secs(30);
+use crate::game::PATIENCE;
 
 /// Holds a port without listening on it, so that connections to it are refused.
 fn deaf_port() -> (TcpSocket, SocketAddr) {

@@ -1,0 +1,73 @@
+//! Peers that break the protocol. Each loses its own link and no other.
+
+use std::io::{Read, Write};
+use std::net::{SocketAddr, TcpStream};
+use std::time::Duration;
+
+use kenning::CloseReason;
+use kenning::client::{Client, ClientConfig, ClientEvent, DisconnectCause};
+use kenning_net::NetConfig;
+use tokio_tungstenite::tungstenite::{self, Message, WebSocket};
+
+use crate::game::{Game, Transport};
+
+over_each_transport!(garbage_is_closed_as_malformed, silence_is_closed_as_late);
+
+pub fn websocket(address: SocketAddr) -> WebSocket<TcpStream> {
+    tungstenite::client(format!("ws://{address}"), TcpStream::connect(address).unwrap()).unwrap().0
+}
+
+/// Sends `bytes`, reads until the server hangs up, and gives the reason that it gave.
+fn reason_for(transport: Transport, address: SocketAddr, bytes: &[u8]) -> CloseReason {
+    let mut answer = Vec::new();
+    if transport == Transport::Tcp {
+        let mut stream = TcpStream::connect(address).unwrap();
+        stream.write_all(bytes).unwrap();
+        stream.read_to_end(&mut answer).unwrap();
+    } else {
+        let mut socket = websocket(address);
+        socket.send(Message::binary(bytes.to_vec())).unwrap();
+        while let Message::Binary(bytes) = socket.read().unwrap() {
+            answer.extend(bytes);
+        }
+    }
+    let mut client = Client::new(ClientConfig::default());
+    client.link_opened(Duration::ZERO);
+    client.receive(&answer, Duration::ZERO);
+    match client.poll(Duration::ZERO) {
+        Some(ClientEvent::Disconnected { cause: DisconnectCause::Closed { reason, .. }, .. }) => reason,
+        other => panic!("expected a Close, and got {other:?}"),
+    }
+}
+
+fn garbage_is_closed_as_malformed(transport: Transport) {
+    let mut game = Game::new(transport);
+    let ((mut healthy, _), address) = (game.join(), game.address());
+    for garbage in [vec![0], vec![0xFF; 200_000], b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n".repeat(3)] {
+        assert_eq!(game.run_during(move || reason_for(transport, address, &garbage)), CloseReason::Malformed);
+    }
+    game.wolf([100.0, 100.0], 4);
+    game.run_until(|_| healthy.poll().healths() == [4]);
+    assert_eq!((healthy.disconnection(), game.net.link_count()), (None, 1));
+}
+
+fn silence_is_closed_as_late(transport: Transport) {
+    let mut game = Game::with(transport, NetConfig::default(), |limits| limits.greeting_ms = 50);
+    let address = game.address();
+    assert_eq!(game.run_during(move || reason_for(transport, address, &[])), CloseReason::HandshakeTimeout);
+}
+
+#[test]
+fn a_websocket_message_that_cannot_be_taken_is_answered_with_a_close_frame() {
+    let mut game = Game::with(Transport::WebSocket, NetConfig::default().max_inbound_bytes(16 << 10), |_| {});
+    let address = game.address();
+    for (message, code) in [(Message::text("hello"), 1003), (Message::binary(vec![1; (16 << 10) + 1]), 1008)] {
+        let answer = game.run_during(move || {
+            let mut socket = websocket(address);
+            socket.send(message).unwrap();
+            socket.read().unwrap()
+        });
+        assert!(matches!(&answer, Message::Close(Some(frame)) if u16::from(frame.code) == code), "{answer:?}");
+        game.run_until(|game| game.net.link_count() == 0);
+    }
+}

@@ -1,0 +1,76 @@
+//! Both ends in async code, and a game loop that never yields to its runtime.
+
+use std::time::Duration;
+
+use kenning::client::{ClientConfig, ClientEvent, DisconnectCause};
+use kenning::{CloseReason, Route};
+use kenning_net::{Connection, NetConfig};
+use tokio::runtime::{Builder, Handle, Runtime};
+
+use crate::game::{Game, News, PATIENCE, Say, Transport, Wolf};
+use crate::relay::Relay;
+
+over_each_transport!(
+    both_ends_share_one_thread_of_the_callers,
+    a_waiting_client_reconnects_by_itself,
+    a_game_loop_under_tokio_main_is_never_starved,
+);
+
+fn both_ends_share_one_thread_of_the_callers(transport: Transport) {
+    let test = async {
+        let mut game = Game::with(transport, NetConfig::default().runtime(Handle::current()), |_| {});
+        let config = ClientConfig::default().reconnect(false);
+        let mut connection = Connection::open_on(&Handle::current(), &game.url(), config).unwrap();
+        let client = tokio::spawn(async move {
+            let mut last = None;
+            while let Some(event) = connection.next().await {
+                if let ClientEvent::Welcomed { .. } = event {
+                    connection.client_mut().send(&Say::new(5)).unwrap();
+                }
+                last = Some(event);
+            }
+            last
+        });
+        while game.said() != [5] {
+            game.tick();
+            tokio::time::sleep(Duration::from_millis(5)).await;
+        }
+        game.net.shut_down(&mut game.server, game.started.elapsed()).await;
+        client.await.unwrap()
+    };
+    let runtime = Builder::new_current_thread().enable_all().build().unwrap();
+    let last = runtime.block_on(async { tokio::time::timeout(PATIENCE, test).await }).unwrap();
+    let Some(ClientEvent::Disconnected { cause: DisconnectCause::Closed { reason, .. }, .. }) = last else {
+        panic!("expected a Close, and got {last:?}")
+    };
+    assert_eq!(reason, CloseReason::Shutdown);
+}
+
+fn a_waiting_client_reconnects_by_itself(transport: Transport) {
+    let mut game = Game::new(transport);
+    let mut relay = Relay::to(game.address());
+    let (mut player, session) = game.join_at(&transport.url(relay.address()));
+    relay.cut();
+    relay.mend();
+    game.server.emit(Route::Session(session), &News { number: 1 }).unwrap();
+    let player = game.run_during(move || {
+        while !matches!(player.events.last(), Some(ClientEvent::Event(_))) {
+            player.events.push(player.connection.wait(PATIENCE).unwrap());
+        }
+        player
+    });
+    assert_eq!(player.welcomes(), [false, true]);
+}
+
+/// tokio lets a task make 128 reads and writes between yields.
+fn a_game_loop_under_tokio_main_is_never_starved(transport: Transport) {
+    Runtime::new().unwrap().block_on(async {
+        let mut game = Game::new(transport);
+        let wolf = game.wolf([100.0, 100.0], 0);
+        let (mut player, _) = game.join();
+        for health in 1..150 {
+            game.server.set(wolf, Wolf::HEALTH, health).unwrap();
+            game.run_until(|_| player.poll().healths() == [health]);
+        }
+    });
+}
