@@ -1,5 +1,6 @@
 //! The `kenning` command. Each subcommand is a module with an `Args` and a `run`.
 
+mod demo;
 mod failure;
 mod sim;
 
@@ -20,6 +21,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Demo(demo::Args),
     Sim(sim::Args),
 }
 
@@ -31,6 +33,7 @@ fn main() -> ExitCode {
         .with_writer(io::stderr)
         .init();
     let outcome = match cli.command {
+        Command::Demo(args) => demo::run(args),
         Command::Sim(args) => sim::run(args),
     };
     outcome.map_or_else(|error| failure::report(&error), |()| ExitCode::SUCCESS)

@@ -1,0 +1,155 @@
+//! The realms, and all that stands still in them.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use fastrand::Rng;
+use glam::{Vec2, Vec3, vec2, vec3};
+use kenning::{Aabb, Ball, Entity, Realm, RealmId, Server, Unobserved};
+
+use super::schema::{Building, Door, Furniture, Monument, Stone, Town};
+
+const TOWN_HEADS: [&str; 7] = ["Alder", "Birch", "Crow", "Elm", "Fern", "Holly", "Wil"];
+const TOWN_TAILS: [&str; 7] = ["by", "combe", "den", "ford", "holt", "mere", "wick"];
+const TOWN_SPACING: f32 = 560.0;
+const TOWN_RADIUS: f32 = 84.0;
+const PLOT: f32 = 12.0;
+/// The buildings that can be entered, by their plots. Each has its door on the avenue that runs north.
+const HOUSES: [(&str, [i8; 2]); 4] =
+    [("The Inn", [1, -5]), ("The Smithy", [-1, -3]), ("The Library", [1, 3]), ("The Bakery", [-1, 5])];
+const MONUMENT_RADIUS: f32 = 42.0;
+const STONES: u16 = 377;
+
+/// A realm, with what the simulation needs to know of it.
+#[derive(Clone, Copy)]
+pub struct Ground {
+    pub realm: RealmId,
+    /// It reaches this far from the origin on each axis.
+    pub reach: Vec3,
+    /// How fast players walk here, in metres a second.
+    pub pace: f32,
+}
+
+impl Ground {
+    /// The nearest point that is well inside.
+    pub fn confine(&self, point: Vec3) -> Vec3 {
+        point.clamp(self.reach * -0.97, self.reach * 0.97)
+    }
+
+    /// A random point within `radius` of `centre`, likelier near it.
+    pub fn scatter(&self, centre: Vec3, radius: f32, rng: &mut Rng) -> Vec3 {
+        let mut offset = || (rng.f32() - rng.f32()) * radius;
+        self.confine(centre + vec3(offset(), offset(), offset()))
+    }
+}
+
+/// Where a door stands, and where it leads.
+#[derive(Clone, Copy)]
+pub struct Passage {
+    pub at: Vec3,
+    pub to: Ground,
+    pub arrival: Vec3,
+}
+
+pub struct Atlas {
+    pub planet: Ground,
+    pub space: Ground,
+    pub interiors: Vec<Ground>,
+    pub towns: Vec<Vec2>,
+    pub doors: HashMap<Entity, Passage>,
+}
+
+impl Atlas {
+    /// On the avenue, just south of the town in the middle of the planet.
+    pub const ARRIVAL: Vec3 = vec3(0.0, -TOWN_RADIUS - 20.0, 0.0);
+
+    pub fn build(server: &mut Server, rng: &mut Rng) -> Result<Self> {
+        let planet = Realm::flat([-2048.0; 2], [2048.0; 2]).kind("planet");
+        let space = Realm::volume([-512.0, -512.0, -256.0], [512.0, 512.0, 256.0]).cell(128.0).kind("space");
+        let (planet, space) = (server.add_realm("planet", planet)?, server.add_realm("space", space)?);
+        let mut atlas = Self {
+            planet: Ground { realm: planet, reach: vec3(2048.0, 2048.0, 0.0), pace: 24.0 },
+            space: Ground { realm: space, reach: vec3(512.0, 512.0, 256.0), pace: 36.0 },
+            interiors: Vec::new(),
+            towns: Vec::new(),
+            doors: HashMap::new(),
+        };
+        for (row, head) in TOWN_HEADS.into_iter().enumerate() {
+            for (column, tail) in TOWN_TAILS.into_iter().enumerate() {
+                let site = (vec2(column as f32, row as f32) - 3.0) * TOWN_SPACING;
+                let jitter = if site == Vec2::ZERO { 0.0 } else { 180.0 };
+                let centre = site + (vec2(rng.f32(), rng.f32()) - 0.5) * jitter;
+                let name = format!("{head}{tail}");
+                atlas.add_town(server, rng, &name, centre)?;
+                if (row + column) % 3 == 0 {
+                    atlas.add_monument(server, &name, centre + vec2(135.0, -135.0))?;
+                }
+            }
+        }
+        let way_down = Passage { at: Vec3::ZERO, to: atlas.planet, arrival: Self::ARRIVAL };
+        atlas.add_door(server, space, "The way down", 0, way_down)?;
+        Ok(atlas)
+    }
+
+    fn add_town(&mut self, server: &mut Server, rng: &mut Rng, name: &str, centre: Vec2) -> Result<()> {
+        self.towns.push(centre);
+        let (town, planet) = (self.towns.len() as u32, self.planet.realm);
+        let extent = Ball::new(centre, TOWN_RADIUS.into());
+        let entity = server.spawn(planet, &Town { at: centre, name: name.into(), town, extent })?;
+        server.set_wide_radius(entity, 900.0)?;
+        let gate = Passage { at: centre.extend(0.0), to: self.space, arrival: vec3(0.0, -20.0, 0.0) };
+        self.add_door(server, planet, "The Star Gate", town, gate)?;
+
+        for plot in (-6..=6).flat_map(|y| (-6..=6).map(move |x: i8| [x, y])) {
+            let offset = Vec2::from(plot.map(f32::from)) * PLOT;
+            let house = HOUSES.iter().find(|house| house.1 == plot);
+            let is_built_on = offset.x * offset.y != 0.0 && (20.0..TOWN_RADIUS - 8.0).contains(&offset.length());
+            if house.is_none() && !(is_built_on && rng.f32() < 0.9) {
+                continue;
+            }
+            let at = centre + offset;
+            let half = if house.is_some() { Vec2::splat(5.0) } else { vec2(rng.f32(), rng.f32()) * 2.0 + 2.8 };
+            server.spawn(planet, &Building { at, town, plot: Aabb::new(at - half, at + half) })?;
+            if let Some((house, _)) = house {
+                let doorstep = (at - Vec2::X * half * offset.signum()).extend(0.0);
+                let inside = self.add_interior(server, rng, &format!("{house} of {name}"), doorstep)?;
+                self.add_door(server, planet, house, town, inside)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Opens a furnished room, and gives the way into it. While nobody is there it costs nothing.
+    fn add_interior(&mut self, server: &mut Server, rng: &mut Rng, name: &str, doorstep: Vec3) -> Result<Passage> {
+        let room = Realm::flat([-16.0, -10.0], [16.0, 10.0]).cell(16.0).position_bits(12).kind("interior");
+        let realm = server.add_realm(name, room.parent("planet").unobserved(Unobserved::SleepAfter(20)))?;
+        for at in [-12.0, -6.0, 6.0, 12.0].into_iter().flat_map(|x| [-5.0, 0.5, 6.0].map(|y| vec2(x, y))) {
+            let half = vec2(rng.f32() + 0.8, rng.f32() * 0.5 + 0.6);
+            server.spawn(realm, &Furniture { at, shape: Aabb::new(at - half, at + half) })?;
+        }
+        let way_out = Passage { at: vec3(0.0, -9.5, 0.0), to: self.planet, arrival: doorstep };
+        self.add_door(server, realm, "The way out", 0, way_out)?;
+        let ground = Ground { realm, reach: vec3(16.0, 10.0, 0.0), pace: 6.0 };
+        self.interiors.push(ground);
+        Ok(Passage { at: doorstep, to: ground, arrival: vec3(0.0, -6.0, 0.0) })
+    }
+
+    fn add_door(&mut self, server: &mut Server, realm: RealmId, name: &str, town: u32, passage: Passage) -> Result<()> {
+        let door = server.spawn(realm, &Door { at: passage.at.truncate(), name: name.into(), town })?;
+        self.doors.insert(door, passage);
+        Ok(())
+    }
+
+    /// Stones laid out as the seeds of a sunflower are, beside the latest town.
+    fn add_monument(&self, server: &mut Server, town: &str, centre: Vec2) -> Result<()> {
+        let (monument, extent) = (self.towns.len() as u32, Ball::new(centre, MONUMENT_RADIUS.into()));
+        server.spawn(self.planet.realm, &Monument { at: centre, name: format!("{town} Stones"), monument, extent })?;
+        let golden_angle = std::f32::consts::PI * (3.0 - 5f32.sqrt());
+        for index in (1..=STONES).map(f32::from) {
+            let outwards = (index / f32::from(STONES)).sqrt();
+            let at = centre + Vec2::from_angle(index * golden_angle) * outwards * (MONUMENT_RADIUS - 4.0);
+            server.spawn(None, &Stone { monument, shape: Ball::new(at, f64::from(0.6 + outwards * 0.6)) })?;
+        }
+        Ok(())
+    }
+}

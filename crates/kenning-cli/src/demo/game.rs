@@ -1,0 +1,166 @@
+//! The application: it admits players, obeys their commands and steps the world.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use fastrand::Rng;
+use kenning::{
+    Admission, Entity, Greeting, GroupRequest, ReceivedCommand, Route, Server, ServerEvent, Session, SessionError,
+};
+
+use super::atlas::Atlas;
+use super::avatar::{Avatar, Errand};
+use super::bots;
+use super::market::Market;
+use super::schema::{
+    Enter, Inspect, InspectNear, Inspection, NO_SUCH_TARGET, NOT_YOURS, Offer, Step, StopInspecting, TICK_HZ,
+    UseCamera, WalkTo,
+};
+use super::wildlife::Wildlife;
+
+/// Every run starts with the same world.
+const SEED: u64 = 7;
+const TICKS_A_SALE: u64 = 2 * TICK_HZ as u64;
+const TICKS_AN_INSPECTION: u64 = 2;
+
+pub struct Game {
+    rng: Rng,
+    atlas: Atlas,
+    wildlife: Wildlife,
+    market: Market,
+    avatars: BTreeMap<Session, Avatar>,
+    inspected: BTreeMap<Session, Entity>,
+    last_seller: u32,
+}
+
+impl Game {
+    pub fn new(server: &mut Server) -> Result<Self> {
+        let mut rng = Rng::with_seed(SEED);
+        let atlas = Atlas::build(server, &mut rng)?;
+        let wildlife = Wildlife::spawn(server, &atlas, &mut rng)?;
+        let (market, avatars, inspected) = Default::default();
+        Ok(Self { rng, atlas, wildlife, market, avatars, inspected, last_seller: 0 })
+    }
+
+    /// Does all that comes before a tick.
+    pub fn step(&mut self, server: &mut Server) -> Result<()> {
+        while let Some(event) = server.poll_event() {
+            let handled = match event {
+                ServerEvent::Greeted(greeting) => self.admit(server, &greeting),
+                ServerEvent::Closed(session, _) => self.dismiss(server, session),
+                ServerEvent::Command(command) => self.obey(server, &command),
+                ServerEvent::GroupRequest(request) => {
+                    self.decide(request);
+                    Ok(())
+                }
+                _ => Ok(()),
+            };
+            // A client can be gone by the time that its event is polled, and that is no reason to stop.
+            if let Err(error) = handled {
+                tracing::debug!(%error, "an event came to nothing");
+            }
+        }
+        self.avatars.values_mut().try_for_each(|avatar| avatar.run_errand(server))?;
+        self.wildlife.step(server, &mut self.rng)?;
+        if server.last_tick().is_multiple_of(TICKS_A_SALE) {
+            self.market.trade(server, &mut self.rng)?;
+        }
+        if server.last_tick().is_multiple_of(TICKS_AN_INSPECTION) {
+            for (&session, &entity) in &self.inspected {
+                server.emit(Route::Session(session), &inspection(server, session, entity)?)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Lets anyone in. A game would check `greeting.token()` here.
+    fn admit(&mut self, server: &mut Server, greeting: &Greeting) -> Result<()> {
+        let session = server.admit(greeting, Admission::new().profile("player"))?;
+        self.last_seller += 1;
+        let (seller, Atlas { planet, towns, .. }) = (self.last_seller, &self.atlas);
+        let (name, at) = if greeting.kind() == bots::KIND {
+            let town = towns[seller as usize % towns.len()];
+            (format!("Bot {seller}"), planet.scatter(town.extend(0.0), 80.0, &mut self.rng))
+        } else {
+            (format!("Guest {seller}"), Atlas::ARRIVAL)
+        };
+        let avatar = Avatar::spawn(server, name, seller, *planet, at)?;
+        server.control(session, avatar.entity)?;
+        self.market.open_shop(server, avatar.entity, seller, &mut self.rng)?;
+        self.avatars.insert(session, avatar);
+        Ok(())
+    }
+
+    fn dismiss(&mut self, server: &mut Server, session: Session) -> Result<()> {
+        self.inspected.remove(&session);
+        if let Some(avatar) = self.avatars.remove(&session) {
+            self.market.close_shop(server, avatar.entity)?;
+            server.despawn(avatar.entity)?;
+        }
+        Ok(())
+    }
+
+    fn decide(&self, request: GroupRequest) {
+        match self.avatars.get(&request.session()) {
+            Some(avatar) if request.key() == u64::from(avatar.seller) => request.allow(),
+            _ => request.deny(NOT_YOURS),
+        }
+    }
+
+    fn obey(&mut self, server: &mut Server, command: &ReceivedCommand) -> Result<()> {
+        let session = command.session();
+        let Some(avatar) = self.avatars.get_mut(&session) else { return Ok(()) };
+        if let Some(Step { direction }) = command.get() {
+            avatar.step(server, direction.into())?;
+        } else if let Some(WalkTo { point }) = command.get() {
+            avatar.errand = Some(Errand::WalkTo(point.into()));
+        } else if let Some(Enter { door }) = command.get() {
+            match server.resolve(door).and_then(|door| self.atlas.doors.get(&door)) {
+                Some(&passage) => avatar.errand = Some(Errand::Enter(passage)),
+                None => server.refuse(command, NO_SUCH_TARGET)?,
+            }
+        } else if let Some(Offer { listing }) = command.get() {
+            match server.resolve(listing) {
+                Some(listing) if self.market.is_sold_by(listing, avatar.entity) => {
+                    self.market.offer(server, listing)?
+                }
+                Some(_) => server.refuse(command, NOT_YOURS)?,
+                None => server.refuse(command, NO_SUCH_TARGET)?,
+            }
+        } else if let Some(UseCamera { on }) = command.get() {
+            server.set_profile(session, if on { "camera" } else { "player" })?;
+        } else if let Some(Inspect { id }) = command.get() {
+            self.inspect(server, command, server.entity_with_network_id(command.realm(), id))?;
+        } else if let Some(InspectNear { point }) = command.get() {
+            let nearest = command.realm().and_then(|realm| self.wildlife.nearest(realm, point.into()));
+            self.inspect(server, command, nearest)?;
+        } else if let Some(StopInspecting {}) = command.get() {
+            self.inspected.remove(&session);
+        }
+        Ok(())
+    }
+
+    /// This tells a client of entities that it does not hold, so a game would keep it to a role such as "admin".
+    fn inspect(&mut self, server: &mut Server, command: &ReceivedCommand, entity: Option<Entity>) -> Result<()> {
+        match entity {
+            Some(entity) => _ = self.inspected.insert(command.session(), entity),
+            None => server.refuse(command, NO_SUCH_TARGET)?,
+        }
+        Ok(())
+    }
+}
+
+fn inspection(server: &Server, session: Session, entity: Entity) -> Result<Inspection> {
+    let (held, why) = match server.why(session, entity) {
+        Err(SessionError::Stale(_)) => (false, "not held: it no longer exists".to_owned()),
+        why => why.map(|why| (why.is_held(), why.to_string()))?,
+    };
+    let place = server.position(entity).filter(|&(realm, _)| Some(realm) == server.realm_of(session));
+    Ok(Inspection {
+        archetype: server.archetype_of(entity).unwrap_or_default().to_owned(),
+        id: server.network_id(entity).unwrap_or_default(),
+        held,
+        why,
+        place: place.into_iter().flat_map(|(_, point)| point).map(|coordinate| coordinate as f32).collect(),
+    })
+}

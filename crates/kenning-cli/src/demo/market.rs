@@ -1,0 +1,80 @@
+//! Listings and the bazaar. Writing a key field is all it takes to move a listing into a group or out of it.
+
+use std::collections::VecDeque;
+
+use anyhow::Result;
+use fastrand::Rng;
+use indexmap::IndexMap;
+use kenning::{Entity, Route, Server};
+
+use super::schema::{BAZAAR, Listing, Player, Sold};
+
+const LISTINGS_EACH: usize = 3;
+/// The bazaar is topped up to this many. Players' offers come on top.
+const STALLS: usize = 4;
+const MAKES: [&str; 6] = ["Amber", "Brass", "Copper", "Glass", "Oak", "Silver"];
+const WARES: [&str; 7] = ["bell", "compass", "flute", "kettle", "lantern", "ring", "spyglass"];
+
+#[derive(Clone, Copy)]
+struct Seller {
+    player: Entity,
+    key: u32,
+}
+
+#[derive(Default)]
+pub struct Market {
+    listings: IndexMap<Entity, Seller>,
+    /// The oldest is first, and is the next to sell.
+    bazaar: VecDeque<Entity>,
+}
+
+impl Market {
+    pub fn open_shop(&mut self, server: &mut Server, player: Entity, key: u32, rng: &mut Rng) -> Result<()> {
+        (0..LISTINGS_EACH).try_for_each(|_| self.list(server, Seller { player, key }, rng))
+    }
+
+    pub fn close_shop(&mut self, server: &mut Server, player: Entity) -> Result<()> {
+        for (listing, _) in self.listings.extract_if(.., |_, seller| seller.player == player) {
+            server.despawn(listing)?;
+        }
+        self.bazaar.retain(|listing| self.listings.contains_key(listing));
+        Ok(())
+    }
+
+    pub fn is_sold_by(&self, listing: Entity, player: Entity) -> bool {
+        self.listings.get(&listing).is_some_and(|seller| seller.player == player)
+    }
+
+    pub fn offer(&mut self, server: &mut Server, listing: Entity) -> Result<()> {
+        if !self.bazaar.contains(&listing) {
+            self.bazaar.push_back(listing);
+        }
+        Ok(server.set(listing, Listing::STALL, BAZAAR)?)
+    }
+
+    /// Sells the oldest listing in the bazaar, gives its seller a new one, and fills the empty stalls.
+    pub fn trade(&mut self, server: &mut Server, rng: &mut Rng) -> Result<()> {
+        if let Some(listing) = self.bazaar.pop_front()
+            && let Some(seller) = self.listings.swap_remove(&listing)
+            && let Some(name) = server.get(listing, Listing::NAME)
+            && let Some(price) = server.get(listing, Listing::PRICE)
+            && let Some(gold) = server.get(seller.player, Player::GOLD)
+        {
+            server.set(seller.player, Player::GOLD, gold + u64::from(price))?;
+            server.emit(Route::Controller(seller.player), &Sold { name, price })?;
+            server.despawn(listing)?;
+            self.list(server, seller, rng)?;
+        }
+        while self.bazaar.len() < STALLS.min(self.listings.len()) {
+            self.offer(server, self.listings.keys()[rng.usize(..self.listings.len())])?;
+        }
+        Ok(())
+    }
+
+    fn list(&mut self, server: &mut Server, seller: Seller, rng: &mut Rng) -> Result<()> {
+        let name = format!("{} {}", MAKES[rng.usize(..MAKES.len())], WARES[rng.usize(..WARES.len())]);
+        let listing = server.spawn(None, &Listing { name, price: rng.u32(5..100), seller: seller.key, stall: 0 })?;
+        self.listings.insert(listing, seller);
+        Ok(())
+    }
+}

@@ -1,0 +1,152 @@
+//! The creatures and the airships. The simulation keeps its own state, and pushes what changes to the server.
+
+use std::collections::HashMap;
+use std::f64::consts::TAU;
+
+use anyhow::Result;
+use fastrand::Rng;
+use glam::{Vec2, Vec3, vec2, vec3};
+use kenning::{Entity, RealmId, Route, Server};
+
+use super::atlas::{Atlas, Ground};
+use super::schema::{Airship, Creature, Howl, Species, TICK_HZ, TICK_SECONDS};
+
+pub const CREATURES: usize = 50_000;
+const IN_SPACE: usize = 4_000;
+const IN_A_ROOM: usize = 3;
+const IN_A_HERD: usize = 200;
+const AIRSHIPS: [&str; 5] = ["Albatross", "Fulmar", "Kestrel", "Petrel", "Skua"];
+const SECONDS_A_LAP: f64 = 150.0;
+
+/// Walks straight to somewhere near its home, and perhaps rests there.
+struct Wanderer {
+    entity: Entity,
+    species: Species,
+    home: Vec3,
+    at: Vec3,
+    /// How far it moves in a tick, which is zero while it rests.
+    stride: Vec3,
+    ticks_left: u32,
+}
+
+struct Population {
+    ground: Ground,
+    wanderers: Vec<Wanderer>,
+}
+
+pub struct Wildlife {
+    by_realm: HashMap<RealmId, Population>,
+    airships: Vec<Entity>,
+}
+
+impl Wildlife {
+    pub fn spawn(server: &mut Server, atlas: &Atlas, rng: &mut Rng) -> Result<Self> {
+        let mut wildlife = Self { by_realm: HashMap::new(), airships: Vec::new() };
+        for &room in &atlas.interiors {
+            (0..IN_A_ROOM).try_for_each(|_| wildlife.add(server, room, Species::Cat, Vec3::ZERO, rng))?;
+        }
+        for _ in 0..IN_SPACE {
+            wildlife.add(server, atlas.space, Species::Skyray, anywhere(atlas.space, rng), rng)?;
+        }
+        let (mut species, mut pasture) = (Species::Deer, Vec3::ZERO);
+        for index in 0..CREATURES - IN_SPACE - IN_A_ROOM * atlas.interiors.len() {
+            if index % IN_A_HERD == 0 {
+                species = [Species::Deer, Species::Hare, Species::Boar, Species::Wolf][index / IN_A_HERD % 4];
+                pasture = anywhere(atlas.planet, rng);
+            }
+            // Half keep to their herd, and the rest live alone.
+            let home = if rng.bool() { atlas.planet.scatter(pasture, 110.0, rng) } else { anywhere(atlas.planet, rng) };
+            wildlife.add(server, atlas.planet, species, home, rng)?;
+        }
+        for (index, name) in AIRSHIPS.into_iter().enumerate() {
+            let airship = server.spawn(atlas.planet.realm, &Airship { at: route(index, 0), name: name.into() })?;
+            server.set_wide_radius(airship, 800.0)?;
+            wildlife.airships.push(airship);
+        }
+        Ok(wildlife)
+    }
+
+    fn add(&mut self, server: &mut Server, ground: Ground, species: Species, home: Vec3, rng: &mut Rng) -> Result<()> {
+        let at = ground.scatter(home, range(species), rng);
+        let entity = server.spawn(ground.realm, &Creature { at, species, resting: true })?;
+        let wanderer = Wanderer { entity, species, home, at, stride: Vec3::ZERO, ticks_left: rng.u32(..TICK_HZ) };
+        let population = self.by_realm.entry(ground.realm).or_insert(Population { ground, wanderers: Vec::new() });
+        population.wanderers.push(wanderer);
+        Ok(())
+    }
+
+    pub fn step(&mut self, server: &mut Server, rng: &mut Rng) -> Result<()> {
+        // Rooms that nobody is in fall asleep, and are not listed.
+        for realm in server.realms_to_step().collect::<Vec<_>>() {
+            let Some(Population { ground, wanderers }) = self.by_realm.get_mut(&realm) else { continue };
+            for wanderer in wanderers.iter_mut() {
+                if wanderer.ticks_left == 0 {
+                    wanderer.decide(server, *ground, rng)?;
+                }
+                wanderer.ticks_left -= 1;
+                wanderer.at += wanderer.stride;
+            }
+            // A mover that is not written is standing still, and costs nothing.
+            let walking = wanderers.iter().filter(|wanderer| wanderer.stride != Vec3::ZERO);
+            server.set_positions(walking.map(|wanderer| (wanderer.entity, wanderer.at)))?;
+        }
+        let tick = server.last_tick() + 1;
+        server.set_positions(self.airships.iter().enumerate().map(|(index, &ship)| (ship, route(index, tick))))?;
+        Ok(())
+    }
+
+    /// The creature that is nearest to a point, seen from above.
+    pub fn nearest(&self, realm: RealmId, point: Vec2) -> Option<Entity> {
+        let distance = |wanderer: &Wanderer| wanderer.at.truncate().distance_squared(point);
+        let nearest = self.by_realm.get(&realm)?.wanderers.iter().min_by(|a, b| distance(a).total_cmp(&distance(b)));
+        nearest.map(|wanderer| wanderer.entity)
+    }
+}
+
+impl Wanderer {
+    fn decide(&mut self, server: &mut Server, ground: Ground, rng: &mut Rng) -> Result<()> {
+        let resting = self.stride != Vec3::ZERO && rng.f32() < 0.4;
+        if resting {
+            (self.stride, self.ticks_left) = (Vec3::ZERO, rng.u32(TICK_HZ..5 * TICK_HZ));
+        } else {
+            let way = ground.scatter(self.home, range(self.species), rng) - self.at;
+            self.ticks_left = (way.length() / (speed(self.species) * TICK_SECONDS)) as u32 + 1;
+            self.stride = way / self.ticks_left as f32;
+        }
+        if resting && matches!(self.species, Species::Wolf) && rng.f32() < 0.15 {
+            server.emit(Route::near(ground.realm, self.at), &Howl { at: self.at.into() })?;
+        }
+        Ok(server.set(self.entity, Creature::RESTING, resting)?)
+    }
+}
+
+/// In metres a second.
+fn speed(species: Species) -> f32 {
+    match species {
+        Species::Cat => 1.5,
+        Species::Boar => 3.0,
+        Species::Deer => 5.0,
+        Species::Hare | Species::Wolf => 7.0,
+        Species::Skyray => 12.0,
+    }
+}
+
+/// How far from home it strays, in metres.
+fn range(species: Species) -> f32 {
+    match species {
+        Species::Cat => 14.0,
+        Species::Boar | Species::Deer | Species::Hare => 60.0,
+        Species::Wolf | Species::Skyray => 110.0,
+    }
+}
+
+fn anywhere(ground: Ground, rng: &mut Rng) -> Vec3 {
+    ground.confine((vec3(rng.f32(), rng.f32(), rng.f32()) * 2.0 - 1.0) * ground.reach * 0.95)
+}
+
+/// Where an airship is at a tick. The first circles the middle town, and each of the others a quarter of the planet.
+fn route(airship: usize, tick: u64) -> Vec2 {
+    let centres = [Vec2::ZERO, vec2(1.0, 1.0), vec2(-1.0, 1.0), vec2(-1.0, -1.0), vec2(1.0, -1.0)];
+    let laps = tick as f64 / f64::from(TICK_HZ) / SECONDS_A_LAP + 0.53;
+    centres[airship] * 1100.0 + Vec2::from_angle((laps.fract() * TAU) as f32) * 270.0
+}
