@@ -2,7 +2,10 @@
 
 mod demo;
 mod failure;
+mod script;
 mod sim;
+mod text;
+mod world_file;
 
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;

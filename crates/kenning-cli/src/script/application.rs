@@ -1,0 +1,154 @@
+//! A server whose entities and sessions go by a script's names.
+
+use std::collections::HashMap;
+
+use anyhow::{Context, Result, bail, ensure};
+use kenning_core::{Entity, RealmId, Route, Server};
+use kenning_wire::catalog::FieldInfo;
+use kenning_wire::value::Value;
+use serde_json::Value as Json;
+
+use super::from_json;
+use super::op::{Emit, Keys, Recipients, Set, Spawn};
+use super::steering::Seat;
+use super::values::{self, by_name, find};
+
+/// Carries out the ops that are a game server's to do. It knows nothing of clients or of time.
+pub struct Application {
+    pub server: Server,
+    entities: HashMap<String, Entity>,
+    entity_names: HashMap<Entity, String>,
+    /// By the id that clients are sent. A removed realm stays, since a client may not have heard yet.
+    realm_names: HashMap<u64, String>,
+    pub(super) seats: HashMap<String, Seat>,
+}
+
+impl Application {
+    pub fn new(server: Server) -> Self {
+        let named = |realm: RealmId| Some((realm.to_bits(), server.realm_name(realm)?.to_owned()));
+        let realm_names = server.realms().filter_map(named).collect();
+        Self { server, entities: HashMap::new(), entity_names: HashMap::new(), realm_names, seats: HashMap::new() }
+    }
+
+    pub fn entity(&self, name: &str) -> Result<Entity> {
+        self.entities.get(name).copied().with_context(|| format!("no live entity is named {name:?}: spawn it first"))
+    }
+
+    /// The live entities, in no order.
+    pub fn entities(&self) -> impl Iterator<Item = Entity> {
+        self.entity_names.keys().copied()
+    }
+
+    pub fn entity_name(&self, entity: Entity) -> Option<String> {
+        self.entity_names.get(&entity).cloned()
+    }
+
+    pub fn realm_name(&self, id: u64) -> Option<&str> {
+        self.realm_names.get(&id).map(String::as_str)
+    }
+
+    pub fn read_fields(&self, given: Keys, declared: &[FieldInfo]) -> Result<Vec<(String, Value)>> {
+        values::read_fields(given, declared, &|name| Ok(self.entity(name)?.reference()))
+    }
+
+    pub(super) fn realm_or_default(&self, name: Option<&str>) -> Result<RealmId> {
+        match name {
+            Some(name) => Ok(self.server.realm(name)?),
+            None => self.server.first_realm().context("there is no default realm: declare one, or give a `realm`"),
+        }
+    }
+
+    fn archetype_fields(&self, archetype: &str, given: Keys) -> Result<Vec<(String, Value)>> {
+        let archetypes = &self.server.catalog().archetypes;
+        self.read_fields(given, &archetypes[find("archetype", archetype, archetypes, |it| &it.name)?].fields)
+    }
+
+    pub fn spawn(&mut self, op: Spawn) -> Result<()> {
+        let name = op.id.clone();
+        self.try_spawn(op).with_context(|| format!("entity {name:?}"))
+    }
+
+    fn try_spawn(&mut self, Spawn { id, archetype, pos, realm, fields, radius }: Spawn) -> Result<()> {
+        ensure!(!self.entities.contains_key(&id), "it is already alive: despawn it first, or choose another name");
+        ensure!(realm.is_none() || pos.is_some(), "`realm` needs a `pos`");
+        let fields = self.archetype_fields(&archetype, fields)?;
+        let place = pos.map(|pos| self.realm_or_default(realm.as_deref()).map(|realm| (realm, pos.xyz))).transpose()?;
+        let entity = self.server.spawn_values(&archetype, place, &by_name(&fields))?;
+        self.entities.insert(id.clone(), entity);
+        self.entity_names.insert(entity, id);
+        if radius.is_some() {
+            self.server.set_wide_radius(entity, radius)?;
+        }
+        Ok(())
+    }
+
+    pub fn set(&mut self, op: Set) -> Result<()> {
+        let name = op.id.clone();
+        self.try_set(self.entity(&name)?, op).with_context(|| format!("entity {name:?}"))
+    }
+
+    fn try_set(&mut self, entity: Entity, Set { pos, realm, fields, radius, .. }: Set) -> Result<()> {
+        let fields = self.archetype_fields(self.server.archetype_of(entity).context("it is gone")?, fields)?;
+        match (pos, realm) {
+            (Some(pos), Some(realm)) => self.server.move_to_realm(entity, self.server.realm(&realm)?, pos.xyz)?,
+            (Some(pos), None) => self.server.set_position(entity, pos.xyz)?,
+            (None, Some(_)) => bail!("`realm` needs a `pos`"),
+            (None, None) => {}
+        }
+        if !fields.is_empty() {
+            self.server.set_values(entity, &by_name(&fields))?;
+        }
+        if let Some(radius) = radius {
+            self.server.set_wide_radius(entity, radius)?;
+        }
+        Ok(())
+    }
+
+    pub fn despawn(&mut self, name: &str) -> Result<()> {
+        let entity = self.entity(name)?;
+        self.server.despawn(entity)?;
+        self.entities.remove(name);
+        self.entity_names.remove(&entity);
+        Ok(())
+    }
+
+    /// Besides its name, the keys are those of a realm in a world file.
+    pub fn add_realm(&mut self, mut keys: Keys) -> Result<()> {
+        let Some(Json::String(name)) = keys.shift_remove("realm") else { bail!("it needs `realm`, the new name") };
+        let realm = from_json(keys.into()).with_context(|| format!("realm {name:?}"))?;
+        let realm = self.server.add_realm(&name, realm)?;
+        self.realm_names.insert(realm.to_bits(), name);
+        Ok(())
+    }
+
+    pub fn remove_realm(&mut self, name: &str) -> Result<()> {
+        self.server.remove_realm(self.server.realm(name)?)?;
+        self.entities.retain(|_, entity| self.server.is_alive(*entity));
+        self.entity_names.retain(|entity, _| self.server.is_alive(*entity));
+        Ok(())
+    }
+
+    pub fn emit(&mut self, Emit { event, fields, to }: Emit) -> Result<()> {
+        let events = &self.server.catalog().events;
+        let declared = &events[find("event", &event, events, |it| &it.name)?].fields;
+        let fields = self.read_fields(fields, declared).with_context(|| format!("event {event:?}"))?;
+        let route = self.route(to).context("`to`")?;
+        Ok(self.server.emit_values(route, &event, &by_name(&fields))?)
+    }
+
+    fn route(&self, to: Json) -> Result<Route> {
+        if to == "all" {
+            return Ok(Route::Everyone);
+        }
+        let Recipients { near, holders, owner, session, realm, subtree } = from_json(to)?;
+        Ok(match (near, holders, owner, session, realm.as_deref(), subtree) {
+            (Some(point), None, None, None, realm, None) => Route::Near(self.realm_or_default(realm)?, point.xyz),
+            (None, Some(id), None, None, None, None) => Route::Holders(self.entity(&id)?),
+            (None, None, Some(id), None, None, None) => Route::Controller(self.entity(&id)?),
+            (None, None, None, Some(name), None, None) => Route::Session(self.session(&name)?),
+            (None, None, None, None, Some(realm), Some(true)) => Route::Subtree(self.server.realm(realm)?),
+            (None, None, None, None, Some(realm), _) => Route::Realm(self.server.realm(realm)?),
+            _ => bail!("give one of `near` (and `realm`), `holders`, `owner`, `session` or `realm` (and `subtree`)"),
+        })
+    }
+}

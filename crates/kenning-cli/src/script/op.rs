@@ -1,0 +1,192 @@
+//! The ops of a script. `docs/world-file.md` describes each key.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Deserializer};
+use serde_json::{Map, Number, Value as Json};
+
+pub type Keys = Map<String, Json>;
+
+/// `None` if the key is left out, and `Some(None)` if it is `null`.
+pub type Nullable<T> = Option<Option<T>>;
+
+fn nullable<'de, T: Deserialize<'de>, D: Deserializer<'de>>(deserializer: D) -> Result<Nullable<T>, D::Error> {
+    Option::deserialize(deserializer).map(Some)
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum Op {
+    Spawn(Spawn),
+    Set(Set),
+    Despawn { id: String },
+    AddRealm(Keys),
+    RemoveRealm { realm: String },
+    Emit(Emit),
+    Open(Steer),
+    Steer(Steer),
+    Withhold(Withhold),
+    Answer(Answer),
+    Kick(Kick),
+    Close { session: String },
+    Footprint { session: String, points: Vec<Point> },
+    Subscribe(Request),
+    Unsubscribe(Request),
+    Command(Command),
+    Stall { session: String, ticks: u32 },
+    LoseLink { session: String },
+    Resume { session: String },
+    Tick { n: Option<u32> },
+    Report { session: String },
+    Why { session: String, id: String },
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Spawn {
+    pub id: String,
+    pub archetype: String,
+    pub pos: Option<Point>,
+    pub realm: Option<String>,
+    #[serde(default)]
+    pub fields: Keys,
+    pub radius: Option<f64>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Set {
+    pub id: String,
+    pub pos: Option<Point>,
+    pub realm: Option<String>,
+    #[serde(default)]
+    pub fields: Keys,
+    #[serde(default, deserialize_with = "nullable")]
+    pub radius: Nullable<f64>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Emit {
+    pub event: String,
+    #[serde(default)]
+    pub fields: Keys,
+    /// `"all"`, or a [`Recipients`].
+    pub to: Json,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "\"all\", or an object with `near`, `holders`, `owner`, `session` or `realm`")]
+pub struct Recipients {
+    pub near: Option<Point>,
+    pub holders: Option<String>,
+    pub owner: Option<String>,
+    pub session: Option<String>,
+    pub realm: Option<String>,
+    pub subtree: Option<bool>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Steer {
+    pub session: String,
+    /// Only for `open`, which takes it out.
+    pub role: Option<String>,
+    #[serde(default, deserialize_with = "nullable")]
+    pub profile: Nullable<String>,
+    pub place: Option<Point>,
+    #[serde(default, deserialize_with = "nullable")]
+    pub realm: Nullable<String>,
+    #[serde(default, deserialize_with = "nullable")]
+    pub control: Nullable<String>,
+    #[serde(default, deserialize_with = "nullable")]
+    pub follow: Nullable<String>,
+    pub radius: Option<f64>,
+    pub mask: Option<u32>,
+    pub pins: Option<Vec<String>>,
+    #[serde(default)]
+    pub keys: BTreeMap<String, Vec<Number>>,
+    #[serde(default, deserialize_with = "nullable")]
+    pub byte_budget: Nullable<u32>,
+    pub stall_ms: Option<u32>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Withhold {
+    pub session: String,
+    pub set: Option<String>,
+    pub key: Option<Number>,
+    pub withheld: Option<bool>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Answer {
+    pub session: String,
+    pub set: String,
+    pub key: Number,
+    pub deny: Option<Code>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Kick {
+    pub session: String,
+    pub code: Code,
+    #[serde(default)]
+    pub explanation: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Request {
+    pub session: String,
+    pub set: String,
+    pub key: Number,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Command {
+    pub session: String,
+    pub command: String,
+    #[serde(default)]
+    pub fields: Keys,
+    pub refuse: Option<Code>,
+}
+
+/// A code in the application's range.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "u32")]
+pub struct Code(pub u32);
+
+impl TryFrom<u32> for Code {
+    type Error = kenning_core::SessionError;
+
+    fn try_from(code: u32) -> Result<Self, Self::Error> {
+        let is_applications = code >= kenning_wire::codes::FIRST_APPLICATION_CODE;
+        is_applications.then_some(Self(code)).ok_or(Self::Error::ReservedCode(code))
+    }
+}
+
+/// Two or three coordinates.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "Vec<f64>")]
+pub struct Point {
+    /// With z = 0 if there is none.
+    pub xyz: [f64; 3],
+    pub axes: u8,
+}
+
+impl TryFrom<Vec<f64>> for Point {
+    type Error = String;
+
+    fn try_from(numbers: Vec<f64>) -> Result<Self, String> {
+        match numbers[..] {
+            [x, y] => Ok(Self { xyz: [x, y, 0.0], axes: 2 }),
+            [x, y, z] => Ok(Self { xyz: [x, y, z], axes: 3 }),
+            _ => Err(format!("a point has two or three numbers, and this has {}", numbers.len())),
+        }
+    }
+}

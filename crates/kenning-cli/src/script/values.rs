@@ -1,0 +1,150 @@
+//! Field values and group keys, from JSON and to it.
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use kenning_wire::catalog::{FieldInfo, SetInfo};
+use kenning_wire::field_type::{FieldType, FloatType};
+use kenning_wire::value::{self, Aabb, Ball, Reference, Value};
+use serde::Deserialize;
+use serde_json::{Number, Value as Json, json};
+
+use super::from_json;
+use super::op::{Keys, Point};
+
+/// Finds the entity that a script names.
+pub type Lookup<'a> = &'a dyn Fn(&str) -> Result<Reference>;
+/// Names the entity that a reference resolves to, if it does.
+pub type Naming<'a> = &'a dyn Fn(Reference) -> Option<String>;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a box, with `min` and `max`")]
+struct BoxKeys {
+    min: Point,
+    max: Point,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a ball, with `center` and `radius`")]
+struct BallKeys {
+    center: Point,
+    radius: f64,
+}
+
+/// The index of the declaration that has this name.
+pub fn find<T>(what: &str, name: &str, declared: &[T], name_of: fn(&T) -> &str) -> Result<usize> {
+    declared.iter().position(|item| name_of(item) == name).with_context(|| {
+        let names: Vec<&str> = declared.iter().map(name_of).collect();
+        format!("there is no {what} {name:?}: declare it, or use one of {names:?}")
+    })
+}
+
+/// The values of the fields that are given, each within its type's range and cap.
+pub fn read_fields(given: Keys, declared: &[FieldInfo], lookup: Lookup<'_>) -> Result<Vec<(String, Value)>> {
+    let read_field = |(name, json): (String, Json)| {
+        let field_type = &declared[find("field", &name, declared, |field| &field.name)?].field_type;
+        let value = read(json, field_type, lookup).and_then(|value| {
+            value::encode(&value, field_type, &mut Vec::new())?;
+            Ok(value)
+        });
+        let value = value.with_context(|| format!("field {name:?}"))?;
+        Ok((name, value))
+    };
+    given.into_iter().map(read_field).collect()
+}
+
+/// Fields as the engine and the client take them.
+pub fn by_name(fields: &[(String, Value)]) -> Vec<(&str, Value)> {
+    fields.iter().map(|(name, value)| (name.as_str(), value.clone())).collect()
+}
+
+fn read(json: Json, field_type: &FieldType, lookup: Lookup<'_>) -> Result<Value> {
+    Ok(match field_type {
+        FieldType::Bool => Value::Bool(from_json(json)?),
+        FieldType::Int { .. } => (json.as_u64().map(Value::UInt).or(json.as_i64().map(Value::Int)))
+            .with_context(|| format!("it takes an integer of at most 64 bits, and not {json}"))?,
+        FieldType::Float(_) | FieldType::Angle { .. } => Value::Float(from_json(json)?),
+        FieldType::Vec2(_) => Value::Vec2(numbers(json)?),
+        FieldType::Vec3(_) => Value::Vec3(numbers(json)?),
+        FieldType::Quat(_) => Value::Quat(numbers(json)?),
+        FieldType::Enum(names) => Value::Enum(find("value", &from_json::<String>(json)?, names, |name| name)? as u32),
+        FieldType::String { .. } => Value::String(from_json(json)?),
+        FieldType::Bytes { .. } => Value::Bytes(from_json(json)?),
+        FieldType::List { of, .. } => {
+            let read_item = |(index, item)| read(item, of, lookup).with_context(|| format!("item {index}"));
+            Value::List(from_json::<Vec<Json>>(json)?.into_iter().enumerate().map(read_item).collect::<Result<_>>()?)
+        }
+        FieldType::Reference => {
+            Value::Reference(from_json::<Option<String>>(json)?.map_or(Ok(Reference::NONE), |name| lookup(&name))?)
+        }
+        FieldType::Box => {
+            let BoxKeys { min, max } = from_json(json)?;
+            ensure!(min.axes == max.axes, "give `min` and `max` two numbers each, or three");
+            Value::Box(Aabb { min: min.xyz, max: max.xyz, axes: min.axes })
+        }
+        FieldType::Ball => {
+            let BallKeys { center, radius } = from_json(json)?;
+            Value::Ball(Ball { center: center.xyz, radius, axes: center.axes })
+        }
+        _ => bail!("a script cannot write its type"),
+    })
+}
+
+fn numbers<const N: usize>(json: Json) -> Result<[f64; N]> {
+    let numbers: Vec<f64> = from_json(json)?;
+    numbers.try_into().map_err(|given: Vec<f64>| anyhow!("it takes {N} numbers, and not {}", given.len()))
+}
+
+/// The fields for which `value_of` has a value, given their index.
+pub fn write_fields(declared: &[FieldInfo], value_of: impl Fn(usize) -> Option<Value>, naming: Naming<'_>) -> Keys {
+    let write_field = |(index, field): (usize, &FieldInfo)| {
+        Some((field.name.clone(), write(&value_of(index)?, &field.field_type, naming)))
+    };
+    declared.iter().enumerate().filter_map(write_field).collect()
+}
+
+fn write(value: &Value, field_type: &FieldType, naming: Naming<'_>) -> Json {
+    let real = |&number: &f64| match field_type {
+        FieldType::Float(FloatType::F32)
+        | FieldType::Vec2(FloatType::F32)
+        | FieldType::Vec3(FloatType::F32)
+        | FieldType::Quat(FloatType::F32) => shortest_decimal(number as f32),
+        _ => json!(number),
+    };
+    match (value, field_type) {
+        (Value::Bool(value), _) => json!(value),
+        (Value::UInt(value), _) => json!(value),
+        (Value::Int(value), _) => json!(value),
+        (Value::Float(number), _) => real(number),
+        (Value::Vec2(numbers), _) => numbers.iter().map(real).collect(),
+        (Value::Vec3(numbers), _) => numbers.iter().map(real).collect(),
+        (Value::Quat(numbers), _) => numbers.iter().map(real).collect(),
+        (Value::Enum(index), FieldType::Enum(names)) => json!(names.get(*index as usize)),
+        (Value::String(text), _) => json!(text),
+        (Value::Bytes(bytes), _) => json!(bytes),
+        (Value::List(items), FieldType::List { of, .. }) => items.iter().map(|item| write(item, of, naming)).collect(),
+        (Value::Reference(reference), _) => json!(naming(*reference)),
+        (Value::Box(Aabb { min, max, axes }), _) => json!({ "min": on_axes(min, *axes), "max": on_axes(max, *axes) }),
+        (Value::Ball(ball), _) => json!({ "center": on_axes(&ball.center, ball.axes), "radius": ball.radius }),
+        _ => json!(format!("{value:?}")),
+    }
+}
+
+/// Widening alone would print an `f32` of 0.1 as 0.10000000149011612.
+fn shortest_decimal(number: f32) -> Json {
+    json!(number.to_string().parse::<f64>().ok())
+}
+
+/// The first two coordinates, or all three.
+pub fn on_axes<T>(point: &[T; 3], axes: u8) -> &[T] {
+    &point[..axes.into()]
+}
+
+/// A key as it travels, which is in two's complement if the set is signed.
+pub fn read_key(set: &SetInfo, key: &Number) -> Result<u64> {
+    let (bits, kind) =
+        if set.signed { (key.as_i64().map(|key| key as u64), "a signed") } else { (key.as_u64(), "an unsigned") };
+    bits.with_context(|| format!("a key of group set {:?} is {kind} integer, and {key} is not", set.name))
+}
+
+pub fn write_key(set: &SetInfo, key: u64) -> Json {
+    if set.signed { json!(key as i64) } else { json!(key) }
+}

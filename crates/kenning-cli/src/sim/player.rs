@@ -1,0 +1,157 @@
+//! One real client, and its link in memory.
+
+use std::collections::HashMap;
+use std::mem;
+use std::time::Duration;
+
+use anyhow::Result;
+use kenning_client::{Client, ClientConfig, ClientEvent, State};
+use kenning_core::{GroupRequest, Link, RealmId, Server};
+use kenning_wire::value::Value;
+
+use super::naming::{HeldNames, Roll};
+use super::report::Journal;
+use crate::script::Application;
+use crate::script::op::{Code, Point};
+use crate::script::values::by_name;
+
+/// Something for the client to send.
+pub enum Message {
+    Footprint(Vec<Point>),
+    Subscribe(usize, u64),
+    Unsubscribe(usize, u64),
+    Command { name: String, fields: Vec<(String, Value)>, refuse: Option<Code> },
+}
+
+/// What a tick wrote to a link.
+pub struct Delivery {
+    pub bytes: Vec<u8>,
+    pub is_last: bool,
+}
+
+pub struct Player {
+    pub client: Client,
+    pub link: Option<Link>,
+    pub names: HeldNames,
+    pub journal: Journal,
+    /// The last tick in which it reads nothing.
+    pub stalled_until: u64,
+    /// What came during a stall, with the names of that moment.
+    unread: Vec<(Delivery, HashMap<u32, String>)>,
+    /// What the script had it send before it had read its welcome.
+    unsent: Vec<Message>,
+    /// The codes with which the application is to refuse commands, by sequence.
+    pub refusals: HashMap<u64, Code>,
+    /// The subscriptions that wait for the script's answer.
+    pub requests: Vec<GroupRequest>,
+}
+
+impl Player {
+    pub fn new() -> Self {
+        Self {
+            client: Client::new(ClientConfig::default()),
+            link: None,
+            names: HeldNames::default(),
+            journal: Journal::default(),
+            stalled_until: 0,
+            unread: Vec::new(),
+            unsent: Vec::new(),
+            refusals: HashMap::new(),
+            requests: Vec::new(),
+        }
+    }
+
+    /// Greets the server on a new link.
+    pub fn connect(&mut self, server: &mut Server, link: Link, now: Duration) {
+        self.link = Some(link);
+        self.client.link_opened(now);
+        self.write(server, now);
+    }
+
+    /// Ends the link, and with it whatever was on its way.
+    pub fn hang_up(&mut self, application: &mut Application, now: Duration) {
+        if let Some(link) = self.link.take() {
+            application.server.link_lost(link);
+        }
+        self.unread.clear();
+        self.client.link_lost();
+        self.poll(&Roll::Live(application, None), now);
+    }
+
+    pub fn send(&mut self, message: Message) -> Result<()> {
+        if !self.client.has_session() && self.client.state() == State::Greeting {
+            self.unsent.push(message);
+            return Ok(());
+        }
+        match message {
+            Message::Footprint(points) if points.iter().all(|point| point.axes == 2) => {
+                let points: Vec<[f64; 2]> = points.iter().map(|point| [point.xyz[0], point.xyz[1]]).collect();
+                self.client.set_footprint(&points)?;
+            }
+            Message::Footprint(points) => {
+                self.client.set_footprint(&points.iter().map(|point| point.xyz).collect::<Vec<_>>())?;
+            }
+            Message::Subscribe(set, key) => _ = self.client.subscribe(set, key)?,
+            Message::Unsubscribe(set, key) => _ = self.client.unsubscribe(set, key)?,
+            Message::Command { name, fields, refuse } => {
+                let sequence = self.client.send_values(name.as_str(), &by_name(&fields))?;
+                self.refusals.extend(refuse.map(|code| (sequence, code)));
+                self.journal.note_sent(sequence, name);
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives the server what the client has to say.
+    pub fn write(&mut self, server: &mut Server, now: Duration) {
+        let bytes = self.client.take_outgoing(now);
+        if let Some(link) = self.link.filter(|_| !bytes.is_empty()) {
+            server.receive(link, bytes);
+        }
+    }
+
+    /// Ends a tick. `realm` is where the server has the session.
+    pub fn read(
+        &mut self,
+        delivery: Option<Delivery>,
+        application: &Application,
+        realm: Option<RealmId>,
+        now: Duration,
+    ) -> Result<()> {
+        if application.server.last_tick() <= self.stalled_until {
+            self.unread.extend(delivery.map(|delivery| (delivery, Roll::keep(application, realm))));
+            return Ok(());
+        }
+        for (delivery, names) in mem::take(&mut self.unread) {
+            self.receive(&delivery, now);
+            self.poll(&Roll::Kept(&names), now);
+        }
+        if let Some(delivery) = delivery {
+            self.receive(&delivery, now);
+        }
+        self.poll(&Roll::Live(application, realm), now);
+        let unsent = mem::take(&mut self.unsent);
+        if self.client.has_session() { unsent.into_iter().try_for_each(|message| self.send(message)) } else { Ok(()) }
+    }
+
+    fn receive(&mut self, delivery: &Delivery, now: Duration) {
+        self.client.receive(&delivery.bytes, now);
+        if delivery.is_last {
+            self.client.link_lost();
+        }
+    }
+
+    fn poll(&mut self, roll: &Roll<'_>, now: Duration) {
+        while let Some(event) = self.client.poll(now) {
+            if let ClientEvent::CommandSettled { sequence, .. } = event {
+                self.refusals.remove(&sequence);
+            }
+            self.journal.note(event, self.client.store(), &mut self.names, roll);
+        }
+    }
+
+    /// Whether the client has a link, as far as it knows.
+    pub fn is_linked(&self) -> bool {
+        matches!(self.client.state(), State::Greeting | State::Open)
+    }
+}

@@ -1,0 +1,194 @@
+//! What `report` prints.
+
+use std::collections::{BTreeMap, HashMap};
+use std::mem;
+
+use kenning_client::{ClientEvent, CommandOutcome, Frame, RequestOutcome, Store};
+use kenning_core::ReceivedCommand;
+use serde::Serialize;
+use serde_json::{Value as Json, json};
+
+use super::naming::{HeldNames, Roll};
+use super::player::Player;
+use crate::script::Application;
+use crate::script::op::Keys;
+use crate::script::values::{on_axes, write_fields, write_key};
+
+/// What a client has seen since its last report.
+#[derive(Default, Serialize)]
+struct Since {
+    entered: Vec<String>,
+    left: Vec<String>,
+    resets: u64,
+    frames: u64,
+    most_enters: usize,
+    bytes: usize,
+    events: Vec<Json>,
+    events_lost: u64,
+    answers: Vec<Json>,
+    commands: Vec<Json>,
+    notices: Vec<String>,
+}
+
+/// What the application has been told of a session since its last report.
+#[derive(Default, Serialize)]
+pub struct Told {
+    commands: Vec<Json>,
+    pub requests: Vec<Json>,
+    pub notices: Vec<String>,
+}
+
+#[derive(Default)]
+pub struct Journal {
+    since: Since,
+    pub told: Told,
+    /// The names of the commands that are not settled, by sequence.
+    unsettled: HashMap<u64, String>,
+}
+
+impl Journal {
+    pub fn note_sent(&mut self, sequence: u64, command: String) {
+        self.unsettled.insert(sequence, command);
+    }
+
+    pub fn note_received(&mut self, command: &ReceivedCommand, application: &Application) {
+        let server = &application.server;
+        let declared = server.catalog().commands.iter().find(|declared| declared.name == command.name());
+        let fields = write_fields(
+            declared.map_or(&[], |declared| &declared.fields),
+            |index| command.values().nth(index).map(|(_, value)| value.clone()),
+            &|reference| application.entity_name(server.resolve(reference)?),
+        );
+        self.told.commands.push(json!({
+            "command": command.name(),
+            "sequence": command.sequence(),
+            "realm": command.realm().and_then(|realm| application.realm_name(realm.to_bits())),
+            "applied_tick": command.applied_tick(),
+            "fields": fields,
+        }));
+    }
+
+    pub fn note(&mut self, event: ClientEvent, store: &Store, names: &mut HeldNames, roll: &Roll<'_>) {
+        let since = &mut self.since;
+        match event {
+            ClientEvent::Frame(frame) => since.note_frame(frame, store, names, roll),
+            ClientEvent::Event(event) => {
+                let naming = |reference| names.resolve(store, reference);
+                let fields = write_fields(&event.info().fields, |index| event.value(index), &naming);
+                since.events.push(json!({ "event": event.name(), "fields": fields }));
+            }
+            ClientEvent::EventsLost { count, .. } => since.events_lost += count,
+            ClientEvent::CommandSettled { sequence, outcome, .. } => {
+                let command = json!({ "command": self.unsettled.remove(&sequence), "sequence": sequence });
+                since.commands.push(match outcome {
+                    CommandOutcome::Applied => settled(command, "applied", None),
+                    CommandOutcome::Refused(refusal) => settled(command, "refused", Some(refusal.code())),
+                    _ => settled(command, "dropped", None),
+                });
+            }
+            ClientEvent::RequestSettled { set, key, subscribe, outcome, .. } => {
+                let set = &store.catalog().sets[set];
+                let mut request = json!({ "set": set.name, "key": write_key(set, key) });
+                if !subscribe {
+                    request["unsubscribe"] = true.into();
+                }
+                since.answers.push(match outcome {
+                    RequestOutcome::Applied => settled(request, "applied", None),
+                    RequestOutcome::Refused(denial) => settled(request, "refused", Some(denial.code())),
+                    RequestOutcome::Rejected(refusal) => settled(request, "rejected", Some(refusal.code())),
+                    _ => settled(request, "dropped", None),
+                });
+            }
+            ClientEvent::Welcomed { resumed: true, .. } => since.notices.push("resumed".to_owned()),
+            ClientEvent::FootprintRefused { reason, .. } => since.notices.push(format!("footprint refused: {reason}")),
+            ClientEvent::Disconnected { cause, .. } => since.notices.push(cause.to_string()),
+            _ => {}
+        }
+    }
+}
+
+fn settled(mut subject: Json, outcome: &str, code: Option<u32>) -> Json {
+    subject["outcome"] = outcome.into();
+    if let Some(code) = code {
+        subject["code"] = code.into();
+    }
+    subject
+}
+
+impl Since {
+    fn note_frame(&mut self, frame: Frame, store: &Store, names: &mut HeldNames, roll: &Roll<'_>) {
+        if frame.reset {
+            self.resets += 1;
+            names.clear();
+        }
+        let earlier = self.entered.len();
+        self.left.extend(store.tables().flat_map(|table| table.left()).map(|&id| names.leave(id)));
+        self.entered.extend(store.tables().flat_map(|table| table.entered()).map(|&id| names.enter(id, roll)));
+        self.most_enters = self.most_enters.max(self.entered.len() - earlier);
+        self.frames += 1;
+        self.bytes += frame.bytes;
+    }
+}
+
+pub fn report(session: &str, player: &mut Player, application: &Application) -> Json {
+    let (store, names, tick) = (player.client.store(), &player.names, application.server.last_tick());
+    let (catalog, view) = (store.catalog(), store.view());
+    let sets = || catalog.sets.iter().enumerate().filter_map(|(index, set)| Some((set, store.groups(index)?)));
+    let groups: Keys = sets()
+        .map(|(set, groups)| (set.name.clone(), groups.complete().map(|key| write_key(set, key)).collect()))
+        .collect();
+    let left_out: Keys = sets().map(|(set, groups)| (set.name.clone(), groups.left_out().into())).collect();
+    let own = store.owned().first().map(|owned| {
+        write_fields(&owned.info().fields, |index| owned.value(index), &|reference| names.resolve(store, reference))
+    });
+    let link = match (player.is_linked(), player.client.has_session()) {
+        (true, _) => "open",
+        (false, true) => "lost",
+        (false, false) => "closed",
+    };
+    json!({
+        "session": session,
+        "tick": tick,
+        "link": link,
+        "realm": store.realm().and_then(|realm| application.realm_name(realm.id)),
+        "view": {
+            "profile": view.profile.and_then(|profile| catalog.profiles.get(profile)),
+            "radius": view.radius,
+            "detail": view.detail,
+        },
+        "complete": store.complete(),
+        "entities": entities(store, names, tick),
+        "own": own.unwrap_or_default(),
+        "groups": groups,
+        "left_out": left_out,
+        "aggregate": aggregate(store),
+        "since": mem::take(&mut player.journal.since),
+        "application": mem::take(&mut player.journal.told),
+    })
+}
+
+fn entities(store: &Store, names: &HeldNames, tick: u64) -> BTreeMap<String, Json> {
+    let mut entities = BTreeMap::new();
+    for entity in store.entities() {
+        let archetype = entity.table().info();
+        let mut entry = json!({ "archetype": archetype.name });
+        if let Some((point, realm)) = entity.position(tick as f64).zip(store.realm()) {
+            entry["pos"] = on_axes(&point, realm.axes).into();
+        }
+        let naming = |reference| names.resolve(store, reference);
+        entry["fields"] = write_fields(&archetype.fields, |index| entity.value(index), &naming).into();
+        let name = names.of(entity.id());
+        // Two copies of one entity would be an engine's fault, which a report must not hide.
+        entities.insert(if entities.contains_key(&name) { format!("{name}#{}", entity.id()) } else { name }, entry);
+    }
+    entities
+}
+
+fn aggregate(store: &Store) -> Vec<Json> {
+    let (aggregate, archetypes) = (store.aggregate(), &store.catalog().archetypes);
+    let describe = |tile: kenning_client::Tile| {
+        let archetype = &archetypes[tile.archetype].name;
+        json!({ "tile": on_axes(&tile.tile, aggregate.axes()), "archetype": archetype, "count": tile.count })
+    };
+    aggregate.tiles().map(describe).collect()
+}
