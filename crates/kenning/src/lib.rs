@@ -30,6 +30,10 @@
 //!
 //! assert_eq!(Wolf::HEALTH.name(), "health");
 //! ```
+//!
+//! A server lists them in a [`Schema`] and runs a [`Server`]; a player has a [`client::Client`]. Neither does any I/O. The
+//! `net` feature, on by default, puts them on TCP and WebSocket with `net::Net` and `net::Connection`. Without it there is
+//! no tokio.
 
 #[doc(hidden)]
 #[path = "derive_support.rs"]

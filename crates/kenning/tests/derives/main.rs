@@ -2,4 +2,5 @@
 
 mod compile_errors;
 mod declarations;
+mod round_trip;
 mod types;
