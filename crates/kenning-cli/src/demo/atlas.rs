@@ -31,9 +31,10 @@ pub struct Ground {
 }
 
 impl Ground {
-    /// The nearest point that is well inside.
+    /// The nearest point that is a little way inside.
     pub fn confine(&self, point: Vec3) -> Vec3 {
-        point.clamp(self.reach * -0.97, self.reach * 0.97)
+        let limit = (self.reach - 0.25).max(Vec3::ZERO);
+        point.clamp(-limit, limit)
     }
 
     /// A random point within `radius` of `centre`, likelier near it.

@@ -141,7 +141,7 @@ fn range(species: Species) -> f32 {
 }
 
 fn anywhere(ground: Ground, rng: &mut Rng) -> Vec3 {
-    ground.confine((vec3(rng.f32(), rng.f32(), rng.f32()) * 2.0 - 1.0) * ground.reach * 0.95)
+    ground.confine((vec3(rng.f32(), rng.f32(), rng.f32()) * 2.0 - 1.0) * ground.reach)
 }
 
 /// Where an airship is at a tick. The first circles the middle town, and each of the others a quarter of the planet.

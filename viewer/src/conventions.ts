@@ -1,0 +1,57 @@
+// What the viewer looks for in a catalog. A server may have any of it or none: see docs/demo.md.
+import { type Catalog, type FieldSpecs, schemaOf } from "@kenning/client";
+
+const COMMANDS = {
+  Step: { direction: "vec3<f32>" },
+  WalkTo: { point: "vec3<f32>" },
+  Enter: { door: "reference" },
+  Offer: { listing: "reference" },
+  UseCamera: { on: "bool" },
+  Inspect: { id: "u32" },
+  InspectNear: { point: "vec2<f32>" },
+  StopInspecting: {},
+} as const;
+
+const EVENTS = {
+  Inspection: {
+    archetype: "string",
+    held: "bool",
+    id: "u32",
+    place: { list: "f32" },
+    why: "string",
+  },
+  ServerStats: { bytes_per_second: "f32", entities: "u32", sessions: "u32", tick_ms: "f32" },
+} as const;
+
+export type KnownCommand = keyof typeof COMMANDS;
+export type Convention = KnownCommand | keyof typeof EVENTS;
+
+export interface Inspection {
+  archetype: string;
+  held: boolean;
+  id: number;
+  place: number[];
+  why: string;
+}
+
+export interface ServerStats {
+  bytes_per_second: number;
+  entities: number;
+  sessions: number;
+  tick_ms: number;
+}
+
+/** The known commands and events that a catalog has, with exactly the known fields. */
+export function conventionsOf(catalog: Catalog): Set<Convention> {
+  const { commands, events } = schemaOf(catalog);
+  return new Set([...matching(COMMANDS, commands), ...matching(EVENTS, events)]);
+}
+
+function matching<Name extends string>(
+  known: Record<Name, FieldSpecs>,
+  declared: Record<string, FieldSpecs | undefined>,
+): Name[] {
+  // Both list their fields alphabetically.
+  const names = Object.keys(known) as Name[];
+  return names.filter((name) => JSON.stringify(known[name]) === JSON.stringify(declared[name]));
+}

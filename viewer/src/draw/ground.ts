@@ -1,0 +1,110 @@
+// What lies under the entities: the realm, its cells, the heat map and the observer.
+import type { Realm } from "@kenning/client";
+import type { Camera } from "../camera.js";
+import { formatNumber } from "../fields.js";
+import { INK } from "../looks.js";
+import type { Viewer } from "../viewer.js";
+import { circle, fill, label, type Pen, stroke } from "./pen.js";
+
+const LEAST_CELL_PIXELS = 14;
+const HEAT = [
+  "#121a2b",
+  "#19213f",
+  "#262857",
+  "#3b2e6b",
+  "#573476",
+  "#7a3b78",
+  "#a04570",
+  "#c65562",
+  "#e47455",
+  "#f5a35c",
+];
+
+export function drawGround(pen: Pen, viewer: Viewer, realm: Realm): void {
+  const { camera } = viewer;
+  pen.beginPath();
+  pen.rect(...camera.toRectangle(realm));
+  fill(pen, INK.ground);
+  stroke(pen, INK.border, { width: 2 });
+  if (realm.cell * camera.scale >= LEAST_CELL_PIXELS) drawCells(pen, camera, realm);
+  drawHeat(pen, viewer, realm);
+  drawObserver(pen, viewer);
+}
+
+function drawCells(pen: Pen, camera: Camera, realm: Realm): void {
+  const [left, top, width, height] = camera.toRectangle(realm);
+  const side = realm.cell * camera.scale;
+  const [right, ceiling] = [Math.min(left + width, camera.width), Math.max(top, 0)];
+  const [fromLeft, fromBottom] = [
+    Math.max(left, left % side),
+    Math.min(top + height, camera.height + ((top + height - camera.height) % side)),
+  ];
+  pen.beginPath();
+  for (let x = fromLeft; x < right; x += side) {
+    pen.moveTo(x, fromBottom);
+    pen.lineTo(x, ceiling);
+  }
+  for (let y = fromBottom; y > ceiling; y -= side) {
+    pen.moveTo(fromLeft, y);
+    pen.lineTo(right, y);
+  }
+  stroke(pen, INK.grid);
+}
+
+/** Colours each tile by its count, unless the client holds most of its entities and can draw those. */
+function drawHeat(pen: Pen, { store, scene, camera }: Viewer, realm: Realm): void {
+  const side = store.aggregate.tileSide;
+  const columns = Math.ceil((realm.max[0] - realm.min[0]) / side) + 1;
+  const tiles = new Map<number, { x: number; y: number; count: number; held: number }>();
+  const counted = new Set<string>();
+  for (const { x, y, archetype, count } of store.aggregate.tiles()) {
+    tiles.set(y * columns + x, {
+      x,
+      y,
+      count: count + (tiles.get(y * columns + x)?.count ?? 0),
+      held: 0,
+    });
+    counted.add(archetype);
+  }
+  for (const { table, at } of scene.sprites.values()) {
+    if (!at || !counted.has(table.name)) continue;
+    const tile = tiles.get(
+      Math.floor((at[1] - realm.min[1]) / side) * columns +
+        Math.floor((at[0] - realm.min[0]) / side),
+    );
+    if (tile) tile.held++;
+  }
+  const most = [...tiles.values()].reduce((most, { count }) => Math.max(most, count), 0);
+  const pixels = side * camera.scale;
+  const size = pixels > 8 ? pixels - 1.5 : pixels;
+  pen.globalAlpha = Math.min(Math.max(40 / pixels, 0.45), 1);
+  for (const { x, y, count, held } of tiles.values()) {
+    const corner = camera.toScreen([realm.min[0] + x * side, realm.min[1] + (y + 1) * side]);
+    if (held * 2 >= count || !camera.shows(corner, pixels)) continue;
+    pen.fillStyle = HEAT[Math.round((count / most) ** 0.8 * (HEAT.length - 1))];
+    pen.fillRect(...corner, size, size);
+  }
+}
+
+function drawObserver(pen: Pen, { camera, store, viewpoint, isPanning }: Viewer): void {
+  const { radius, leaveRadius } = store.view;
+  if (isPanning) {
+    pen.beginPath();
+    pen.rect(...camera.toRectangle(camera.region(radius)));
+    stroke(pen, INK.held, { alpha: 0.7, dash: [6, 5] });
+  }
+  if (!viewpoint) return;
+  const centre = camera.toScreen(viewpoint);
+  const onRim = (metres: number, more: number) => {
+    const pixels = metres * camera.scale + more;
+    return [centre[0] - pixels * 0.6, centre[1] + pixels * 0.8];
+  };
+  circle(pen, centre, radius * camera.scale);
+  fill(pen, INK.held, 0.055);
+  stroke(pen, INK.held, { alpha: 0.75, width: 1.5 });
+  label(pen, `held within ${formatNumber(radius)} m`, onRim(radius, -42), INK.held);
+  if (leaveRadius <= radius) return;
+  circle(pen, centre, leaveRadius * camera.scale);
+  stroke(pen, INK.lacking, { alpha: 0.55, dash: [4, 6] });
+  label(pen, `gone beyond ${formatNumber(leaveRadius)} m`, onRim(leaveRadius, 44), INK.lacking);
+}

@@ -1,0 +1,124 @@
+// What lies over the entities: names, leaves, events and the picked entity.
+import type { Table } from "@kenning/client";
+import { boundsOf, formatNumber, heldFields, isExtent, nameOf, type Shape } from "../fields.js";
+import { isFilling } from "../groups.js";
+import { INK, type Look, lookOf } from "../looks.js";
+import { FLASH_MS } from "../scene.js";
+import type { Viewer } from "../viewer.js";
+import { glyphScale } from "./entities.js";
+import { circle, label, type Pen, stroke } from "./pen.js";
+
+/** Zoomed further out than this, in pixels a metre, only regions and ships are named. */
+const NAMING_SCALE = 1.2;
+const MAX_NAMES = 80;
+
+interface Name {
+  text: string;
+  at: readonly number[];
+  colour: string;
+  /** Makes it a heading, with this line beneath. */
+  note?: string;
+}
+
+export function drawMarks(pen: Pen, viewer: Viewer, now: number): void {
+  drawFlashes(pen, viewer, now);
+  drawNames(pen, viewer);
+  drawPicked(pen, viewer);
+}
+
+function drawFlashes(pen: Pen, { scene, camera, isPanning }: Viewer, now: number): void {
+  for (const { kind, at, since, text } of scene.flashes) {
+    const age = Math.max(now - since, 0) / FLASH_MS;
+    const [left, top] = camera.toScreen(at);
+    if (kind === "leave") {
+      circle(pen, [left, top], isPanning ? 1.5 : 3 + 5 * age);
+      stroke(pen, INK.lacking, { alpha: 0.8 * (1 - age) });
+    } else if (camera.scale >= NAMING_SCALE) {
+      circle(pen, [left, top], 6 + 26 * age);
+      stroke(pen, INK.text, { alpha: 0.5 * (1 - age) });
+      label(pen, text ?? "", [left, top - 12], INK.text, { alpha: 1 - age });
+    }
+  }
+}
+
+/** Writes headings first, and leaves out a name that would cover another. */
+function drawNames(pen: Pen, viewer: Viewer): void {
+  const names = viewer.store.tables.flatMap((table, index) => [
+    ...namesIn(viewer, table, lookOf(table, index)),
+  ]);
+  const rank = ({ note, colour }: Name) => (colour === INK.text ? 0 : note === undefined ? 2 : 1);
+  const written: Name[] = [];
+  for (const name of names.sort((a, b) => rank(a) - rank(b))) {
+    const { text, at, colour, note } = name;
+    const covers = (other: Name) =>
+      Math.abs(other.at[0] - at[0]) < (other.text.length + text.length) * 3.4 &&
+      Math.abs(other.at[1] - at[1]) < (other.note || note ? 28 : 14);
+    if (written.length >= MAX_NAMES || !viewer.camera.shows(at) || written.some(covers)) continue;
+    written.push(name);
+    if (note === undefined) label(pen, text, at, colour);
+    else {
+      label(pen, text, [at[0], at[1] - 7], INK.text, { size: 13, weight: 600 });
+      label(pen, note, [at[0], at[1] + 8], colour);
+    }
+  }
+}
+
+function* namesIn(viewer: Viewer, table: Table, look: Look): Generator<Name> {
+  const { camera, scene, store, groups, viewpoint } = viewer;
+  if (!("name" in table.columns)) return;
+  const extent = heldFields(table).find(isExtent);
+  for (const [{ id, at }, row] of scene.of(table)) {
+    const text = nameOf(table, row);
+    if (!at || text === undefined) continue;
+    const [left, top] = camera.toScreen(at);
+    const isLandmark = extent !== undefined || look.glyph === "ship";
+    const group = groups.find(({ region }) => region?.id === id);
+    const distance = viewpoint ? Math.hypot(at[0] - viewpoint[0], at[1] - viewpoint[1]) : 0;
+    if (isLandmark && distance > store.view.leaveRadius && !camera.shows([left, top], -40)) {
+      yield signpost(viewer, `${text} ${formatNumber(Math.round(distance / 10) * 10)} m`, [
+        left,
+        top,
+      ]);
+    } else if (extent) {
+      const { max } = boundsOf(table.columns[extent.name][row] as Shape);
+      const above = [left, camera.toScreen(max)[1] - 20];
+      const count = group?.members.length ?? 0;
+      if (group?.isComplete)
+        yield { text, at: above, colour: INK.held, note: `complete · ${count}` };
+      else if (group && isFilling(group, store))
+        yield { text, at: above, colour: INK.waiting, note: `filling · ${count}` };
+      else yield { text, at: above, colour: INK.quiet, note: viewpoint ? "out of reach" : "" };
+    } else if (id === store.owned.at(0)?.id) {
+      yield {
+        text: "You",
+        at: [left, top + 10 + look.size * glyphScale(camera)],
+        colour: INK.text,
+      };
+    } else if (isLandmark || camera.scale >= NAMING_SCALE) {
+      yield { text, at: [left, top - 10 - look.size * glyphScale(camera)], colour: look.colour };
+    }
+  }
+}
+
+/** Points to something that is off the screen, from just outside the leave ring. */
+function signpost({ camera, store }: Viewer, text: string, [left, top]: readonly number[]): Name {
+  const [middleLeft, middleTop] = [camera.width / 2, camera.height / 2];
+  const angle = Math.atan2(top - middleTop, left - middleLeft);
+  const radius = Math.min(store.view.leaveRadius * camera.scale, middleTop * 0.84);
+  const arrow = "→↘↓↙←↖↑↗"[(Math.round(angle / (Math.PI / 4)) + 8) % 8];
+  const at = [
+    middleLeft + Math.cos(angle) * (radius + 62),
+    middleTop + Math.sin(angle) * (radius + 16),
+  ];
+  return { text: `${arrow}\ufe0e ${text}`, at, colour: INK.quiet };
+}
+
+function drawPicked(pen: Pen, { inspector, scene, camera }: Viewer): void {
+  const { entity, report } = inspector;
+  const place = entity ? scene.sprites.get(entity.id)?.at : report?.place;
+  if (!place || place.length < 2) return;
+  const at = camera.toScreen(place);
+  circle(pen, at, 12);
+  stroke(pen, entity ? INK.text : INK.lacking, { width: 2, dash: entity ? [] : [4, 3] });
+  if (!entity) label(pen, "not held", [at[0], at[1] - 23], INK.lacking);
+}

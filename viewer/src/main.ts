@@ -1,0 +1,42 @@
+import { Controls } from "./controls.js";
+import { drawMap } from "./draw/map.js";
+import { byId } from "./panels/dom.js";
+import { showFigures } from "./panels/figures.js";
+import { showGroups, wireSubscribeForm } from "./panels/group-lists.js";
+import { showInspection } from "./panels/inspection.js";
+import { showOverlay, showTrouble, wireButtons } from "./panels/overlay.js";
+import { Viewer } from "./viewer.js";
+
+const PANEL_PERIOD_MS = 100;
+const LONGEST_FRAME_MS = 250;
+
+function run(viewer: Viewer): void {
+  const canvas = byId<HTMLCanvasElement>("map");
+  const controls = new Controls(viewer, canvas);
+  wireButtons(viewer);
+  wireSubscribeForm(viewer);
+  let [drawnAt, panelsAt] = [performance.now(), -Infinity];
+  requestAnimationFrame(function draw(now) {
+    requestAnimationFrame(draw);
+    viewer.camera.width = Math.max(canvas.clientWidth, 1);
+    viewer.camera.height = Math.max(canvas.clientHeight, 1);
+    viewer.advance(controls.direction, now, Math.min(Math.max(now - drawnAt, 0), LONGEST_FRAME_MS));
+    drawnAt = now;
+    drawMap(canvas, viewer, now);
+    if (now - panelsAt < PANEL_PERIOD_MS) return;
+    panelsAt = now;
+    showFigures(viewer, now);
+    showInspection(viewer);
+    showGroups(viewer);
+    showOverlay(viewer, now);
+  });
+}
+
+const query = new URLSearchParams(location.search);
+const server = query.get("server") ?? location.origin.replace(/^http/, "ws");
+try {
+  if (!/^wss?:\/\//i.test(server)) throw new Error("give one as ?server=ws://HOST:PORT");
+  run(new Viewer(server, { kind: query.get("kind") ?? "", token: query.get("token") ?? "" }));
+} catch (error) {
+  showTrouble(`Cannot connect to the server "${server}": ${(error as Error).message}`);
+}

@@ -1,0 +1,234 @@
+import {
+  type CommandOutcome,
+  connect,
+  type Connection,
+  type Frame,
+  type Point,
+  type RequestOutcome,
+  type ServerEvent,
+  type Store,
+  type Value,
+} from "@kenning/client";
+import { Camera } from "./camera.js";
+import {
+  type Convention,
+  conventionsOf,
+  type Inspection,
+  type KnownCommand,
+  type ServerStats,
+} from "./conventions.js";
+import { formatValue } from "./fields.js";
+import { type Group, groupsOf, keyFieldsOf } from "./groups.js";
+import { Inspector } from "./inspector.js";
+import { Prediction } from "./prediction.js";
+import { Rates } from "./rates.js";
+import { Scene, type Sprite } from "./scene.js";
+
+const MAX_NOTICES = 3;
+const DOOR_REACH = 30;
+const PAN_PIXELS_A_MS = 0.7;
+
+/** One connection, and all that the page knows and can do with it. It draws nothing. */
+export class Viewer {
+  readonly connection: Connection;
+  readonly camera = new Camera();
+  readonly scene = new Scene();
+  readonly rates = new Rates();
+  readonly prediction: Prediction;
+  readonly inspector: Inspector;
+  serverStats: ServerStats | undefined;
+  notices: { text: string; since: number }[] = [];
+
+  private conventions = new Set<Convention>();
+  private knownGroups: Group[] | undefined;
+  private hasSubscribed = false;
+  /** The realm and observer that the camera was last framed for. */
+  private framedFor = "";
+  private sentFootprint = "";
+
+  constructor(url: string, credentials: { kind: string; token: string }) {
+    this.connection = connect(url, {
+      ...credentials,
+      // The far band is updated on every second tick.
+      renderDelay: 2,
+      onWelcome: () => (this.conventions = conventionsOf(this.store.catalog!)),
+      onFrame: (_, frame) => this.onFrame(frame),
+      onEvent: (event) => this.onEvent(event),
+      onDisconnect: () => (this.knownGroups = undefined),
+      onSessionEnd: () => this.onSessionEnd(),
+    });
+    this.prediction = new Prediction(this.connection);
+    this.inspector = new Inspector(this.connection, (convention) => this.has(convention));
+  }
+
+  get store(): Store {
+    return this.connection.store;
+  }
+
+  get groups(): Group[] {
+    return (this.knownGroups ??= groupsOf(this.store));
+  }
+
+  /** Whether the user moves a footprint, and not a player. */
+  get isPanning(): boolean {
+    return this.store.view.observer === "clientRegion";
+  }
+
+  /** Indoors the camera's profile may have another observer. */
+  get isCameraMode(): boolean {
+    return this.isPanning || this.store.view.profile === "camera";
+  }
+
+  get canWalk(): boolean {
+    return this.has("Step") && !this.isPanning && this.prediction.drawn !== undefined;
+  }
+
+  /** The middle of its Sphere, which a client knows only if it controls something. */
+  get viewpoint(): Point | undefined {
+    return this.store.view.observer === "sphere" ? this.prediction.drawn : undefined;
+  }
+
+  get nearbyDoor(): Sprite | undefined {
+    const { drawn } = this.prediction;
+    if (!drawn || !this.has("Enter") || this.isPanning) return undefined;
+    return this.scene.nearest(drawn, DOOR_REACH, ({ table }) => table.name === "Door");
+  }
+
+  has(convention: Convention): boolean {
+    return this.conventions.has(convention);
+  }
+
+  /** Sends a command if the server has it, and tells the user of a refusal. */
+  send(command: KnownCommand, fields: Record<string, Value>): void {
+    if (!this.has(command) || this.connection.state !== "open") return;
+    this.connection.sendCommand(command, fields, (outcome) => {
+      if (outcome.status === "refused") this.notify(`${command}: ${describe(outcome)}`);
+    });
+  }
+
+  enterNearbyDoor(): void {
+    const door = this.nearbyDoor;
+    if (door) this.send("Enter", { door: door.table.serials[door.table.rowOf(door.id)] });
+  }
+
+  async subscribe(set: string, key: bigint): Promise<void> {
+    const outcome = await this.connection
+      .subscribe(set, key)
+      .then(describe, (error: Error) => error.message);
+    this.notify(`Subscription to ${set} ${key}: ${outcome}`);
+  }
+
+  /** Brings everything up to the moment that is about to be drawn. */
+  advance(direction: Point, now: number, elapsedMs: number): void {
+    const { realm } = this.store;
+    if (this.canWalk && this.connection.state === "open") {
+      this.prediction.walk([direction[0], direction[1], realm?.axes === 3 ? direction[2] : 0], now);
+    } else {
+      this.camera.pan(
+        -direction[0] * elapsedMs * PAN_PIXELS_A_MS,
+        direction[1] * elapsedMs * PAN_PIXELS_A_MS,
+      );
+    }
+    this.prediction.advance(elapsedMs);
+    this.scene.advance(this.store, this.connection.renderTick(now), now);
+    const own = this.scene.sprites.get(this.store.owned.at(0)?.id ?? -1);
+    if (own && this.prediction.drawn) own.at = [...this.prediction.drawn];
+    this.aimCamera();
+  }
+
+  private aimCamera(): void {
+    const { camera, viewpoint } = this;
+    const { realm, view } = this.store;
+    if (!realm) return;
+    const subject = [
+      realm.id,
+      view.observer,
+      viewpoint !== undefined,
+      camera.width,
+      camera.height,
+    ].join();
+    if (subject !== this.framedFor && this.frameCamera()) this.framedFor = subject;
+    if (viewpoint) [camera.x, camera.y] = viewpoint;
+    camera.keepWithin(realm);
+    const footprint = this.isPanning ? camera.footprint(realm, view.radius) : [];
+    if (this.isPanning && footprint.join() !== this.sentFootprint)
+      this.connection.setFootprint(footprint);
+    this.sentFootprint = footprint.join();
+  }
+
+  /** Returns false if it cannot yet tell where to look. */
+  private frameCamera(): boolean {
+    const { realm, view, complete } = this.store;
+    const { drawn } = this.prediction;
+    if (this.viewpoint) this.camera.frameAround(this.viewpoint, view.leaveRadius);
+    else if (this.isPanning && drawn) this.camera.frameAround(drawn, view.radius / 5);
+    else if (view.observer === "sphere") {
+      const places = [...this.scene.sprites.values()].flatMap(({ at }) => (at ? [at] : []));
+      const mean = (axis: number) => places.reduce((sum, at) => sum + at[axis] / places.length, 0);
+      this.camera.frameAround([mean(0), mean(1)], view.leaveRadius);
+      return complete && places.length > 0;
+    } else if (realm) this.camera.frame(realm);
+    return true;
+  }
+
+  private onFrame(frame: Frame): void {
+    const now = performance.now();
+    this.scene.apply(this.store, frame, now);
+    this.rates.count(this.store, frame, now);
+    this.inspector.onFrame(frame.reset);
+    this.knownGroups = undefined;
+    if (frame.reset) {
+      this.prediction.forget();
+      this.sentFootprint = "";
+    }
+    if (!this.hasSubscribed && this.store.owned.length > 0) this.subscribeToOwnGroups();
+  }
+
+  /** An owner-only field that is named like a set's key field holds the player's own key. */
+  private subscribeToOwnGroups(): void {
+    this.hasSubscribed = true;
+    for (const set of this.store.catalog?.sets.filter(({ requestable }) => requestable) ?? []) {
+      const key = this.store.owned[0].fields[keyFieldsOf(set, this.store)[0]];
+      if (typeof key !== "number" && typeof key !== "bigint") continue;
+      this.connection.subscribe(set.name, key).catch((error: Error) => this.notify(error.message));
+    }
+  }
+
+  private onEvent({ name, fields }: ServerEvent): void {
+    const declared = this.store.catalog?.events.find((event) => event.name === name)?.fields ?? [];
+    if (name === "ServerStats" && this.has(name))
+      this.serverStats = fields as unknown as ServerStats;
+    else if (name === "Inspection" && this.has(name))
+      this.inspector.onReport(fields as unknown as Inspection);
+    else if (declared.some((field) => field.name === "at" && field.type.kind.startsWith("vec"))) {
+      this.scene.flash({
+        kind: "event",
+        at: fields.at as number[],
+        since: performance.now(),
+        text: name,
+      });
+    } else {
+      const values = declared.map(
+        (field) => `${field.name} ${formatValue(fields[field.name], field.type)}`,
+      );
+      this.notify([name, ...values].join(" · "));
+    }
+  }
+
+  private onSessionEnd(): void {
+    this.scene.clear();
+    this.inspector.forget();
+    this.hasSubscribed = false;
+    this.knownGroups = this.serverStats = undefined;
+    this.framedFor = "";
+  }
+
+  private notify(text: string): void {
+    this.notices = [...this.notices, { text, since: performance.now() }].slice(-MAX_NOTICES);
+  }
+}
+
+function describe(outcome: CommandOutcome | RequestOutcome): string {
+  if ("code" in outcome) return `refused with code ${outcome.code}`;
+  return "reason" in outcome ? `${outcome.status} with code ${outcome.reason}` : outcome.status;
+}
