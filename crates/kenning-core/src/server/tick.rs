@@ -58,8 +58,10 @@ impl Server {
             rayon::ThreadPoolBuilder::new().num_threads(threads).thread_name(|index| format!("kenning-{index}")).build()
         };
         self.threads = (threads > 1).then(pool).transpose().map_err(std::io::Error::other)?;
+        let counts_bytes = self.shards[0].scratch.tally.is_some();
+        self.shards.clear();
         self.shards.resize_with(if threads > 1 { threads * SHARDS_PER_THREAD } else { 1 }, Shard::default);
-        self.count_bytes_by_archetype(self.shards[0].scratch.tally.is_some());
+        self.count_bytes_by_archetype(counts_bytes);
         Ok(())
     }
 

@@ -1,0 +1,17 @@
+//! Kenning's benchmarks, which `kenning bench` runs. `docs/performance.md` has the method and the figures.
+//!
+//! This crate serves that command, and its API is not stable.
+
+mod baseline;
+mod game;
+pub mod growth;
+mod race;
+mod rig;
+mod scene;
+mod verify;
+
+pub use race::{Figures, race};
+pub use scene::{SCENES, Scene};
+
+/// Why a run has no figure.
+pub type Failure = Box<dyn std::error::Error>;

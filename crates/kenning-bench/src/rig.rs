@@ -1,0 +1,301 @@
+//! A server with a scene in it, driven through the public API as a game would, over links in memory.
+
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+use kenning::client::{Client, ClientConfig, ClientEvent};
+use kenning::{
+    Aabb, Admission, Archetype, Entity, Group, Link, Profile, Realm, RealmId, Schema, Server, ServerEvent, Session,
+};
+use kenning_wire::message::{Applied, ClientMessage, Hello};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use crate::Failure;
+use crate::game::{Game, point_in};
+use crate::scene::{CAMERA_REACH, CELL, RADIUS, Scene, TOLERANCE};
+
+/// How many sessions have a real client. The others only acknowledge.
+const REAL_CLIENTS: usize = 8;
+pub(crate) const TOWN_AREA: Range<f32> = 1_000.0..1_456.0;
+pub(crate) const TOWN_BUILDINGS: usize = 2_000;
+/// Untimed ticks, in which views fill and every page of the log is used twice.
+const WARM_UP_TICKS: u32 = 160;
+
+#[derive(Archetype)]
+#[net(max_speed = 12, tolerance = TOLERANCE)]
+pub(crate) struct Thing {
+    #[net(position)]
+    at: [f32; 3],
+    pub byte: u8,
+}
+
+#[derive(Archetype)]
+pub(crate) struct Building {
+    #[net(position, fixed)]
+    at: [f32; 2],
+    town: u32,
+}
+
+#[derive(Archetype)]
+struct Town {
+    #[net(position, fixed)]
+    at: [f32; 2],
+    key: u32,
+    extent: Aabb,
+}
+
+/// A scene, and whatever is added to it.
+#[derive(Clone, Copy)]
+pub(crate) struct Setup {
+    pub scene: Scene,
+    pub threads: usize,
+    pub radius: f32,
+    /// Entities that are never written, in a strip of the same realm beside the scene.
+    pub quiet_entities: usize,
+    pub idle_realms: usize,
+    /// Whether there is a town of buildings, which the sessions stay in.
+    pub has_town: bool,
+    /// With a limit, the town is a group.
+    pub group_limit: Option<usize>,
+}
+
+impl Setup {
+    pub fn of(scene: Scene) -> Self {
+        Self {
+            scene,
+            threads: 1,
+            radius: RADIUS,
+            quiet_entities: 0,
+            idle_realms: 0,
+            has_town: false,
+            group_limit: None,
+        }
+    }
+
+    fn schema(&self) -> Schema {
+        let side = f64::from(self.scene.side);
+        let realm = match (self.scene.is_volumetric, self.quiet_entities) {
+            (true, _) => Realm::volume([0.0; 3], [side; 3]),
+            (false, 0) => Realm::flat([0.0; 2], [side; 2]),
+            (false, _) => Realm::flat([0.0; 2], [4.0 * side, side]),
+        };
+        let mut schema = Schema::new(self.scene.tick_hz).archetype::<Thing>();
+        let mut profile = match self.scene.has_cameras {
+            true => Profile::client_region(2.0 * f64::from(CAMERA_REACH[0])),
+            false => Profile::sphere(self.radius.into()),
+        };
+        if self.has_town {
+            (schema, profile) = (schema.archetype::<Building>().archetype::<Town>(), profile.of::<Building>());
+        }
+        if let Some(limit) = self.group_limit {
+            let towns = Group::region(Town::KEY, Town::EXTENT).member(Building::TOWN).leave(30.0);
+            (schema, profile) =
+                (schema.max_groups_per_session(limit).group("towns", towns), profile.group_within("towns", 50.0));
+        }
+        schema.realm("scene", realm.cell(CELL.max(self.radius / 4.75).into())).profile("player", profile.of::<Thing>())
+    }
+}
+
+pub(crate) struct Peer {
+    link: Link,
+    session: Session,
+    pub client: Option<Box<Client>>,
+    frames: u64,
+    applied: Applied,
+}
+
+/// What one tick cost.
+#[derive(Clone, Copy)]
+pub(crate) struct Sample {
+    /// From the first write to the last finished frame.
+    pub time: Duration,
+    pub bytes: usize,
+    /// How long it takes to copy each session's bytes once.
+    pub copy_time: Duration,
+}
+
+pub(crate) struct Rig<const AXES: usize> {
+    pub setup: Setup,
+    pub server: Server,
+    pub realm: RealmId,
+    pub game: Game<AXES>,
+    /// By the game's index.
+    pub entities: Vec<Entity>,
+    movers: Vec<Entity>,
+    pub peers: Vec<Peer>,
+    /// Of every byte that has been sent, in order.
+    pub hash: u64,
+    now: Duration,
+    copies: Vec<u8>,
+    /// Where each link's bytes end among the copies.
+    deliveries: Vec<(Link, usize)>,
+    message: Vec<u8>,
+}
+
+impl<const AXES: usize> Rig<AXES> {
+    /// With its sessions joined and their views full.
+    pub fn warm(setup: Setup) -> Result<Self, Failure> {
+        let mut rig = Self::empty(setup)?;
+        rig.populate()?;
+        (0..setup.scene.sessions).try_for_each(|_| rig.join())?;
+        rig.settle()?;
+        Ok(rig)
+    }
+
+    pub fn empty(setup: Setup) -> Result<Self, Failure> {
+        let mut server = Server::new(setup.schema())?;
+        server.set_threads(setup.threads)?;
+        let game = if setup.has_town { Game::with_sessions_in(setup.scene, TOWN_AREA) } else { Game::new(setup.scene) };
+        Ok(Self {
+            setup,
+            realm: server.realm("scene")?,
+            server,
+            entities: Vec::with_capacity(game.positions.len()),
+            movers: Vec::with_capacity(game.movers.len()),
+            peers: Vec::with_capacity(setup.scene.sessions),
+            game,
+            hash: 0,
+            now: Duration::ZERO,
+            copies: Vec::new(),
+            deliveries: Vec::with_capacity(setup.scene.sessions),
+            message: Vec::new(),
+        })
+    }
+
+    pub fn populate(&mut self) -> Result<(), Failure> {
+        let (server, setup, rng) = (&mut self.server, &self.setup, &mut fastrand::Rng::with_seed(2));
+        for position in &self.game.positions {
+            let at = std::array::from_fn(|axis| position.get(axis).copied().unwrap_or(0.0));
+            self.entities.push(server.spawn(self.realm, &Thing { at, byte: 0 })?);
+        }
+        self.movers.extend(self.game.movers.iter().map(|mover| self.entities[mover.entity]));
+        for _ in 0..setup.quiet_entities {
+            let [x, y] = point_in(&(0.0..setup.scene.side), rng);
+            server.spawn(self.realm, &Thing { at: [1.25 * setup.scene.side + 2.75 * x, y, 0.0], byte: 0 })?;
+        }
+        if setup.has_town {
+            let (low, high) = ([TOWN_AREA.start; 2], [TOWN_AREA.end; 2]);
+            server.spawn(self.realm, &Town { at: low, key: 1, extent: Aabb::new(low, high) })?;
+            for _ in 0..TOWN_BUILDINGS {
+                server.spawn(self.realm, &Building { at: point_in(&TOWN_AREA, rng), town: 1 })?;
+            }
+        }
+        for index in 0..setup.idle_realms {
+            let room = server.add_realm(&format!("room {index}"), Realm::flat([0.0; 2], [64.0; 2]))?;
+            server.spawn(room, &Thing { at: [0.0; 3], byte: 0 })?;
+        }
+        Ok(())
+    }
+
+    /// Adds the next session.
+    pub fn join(&mut self) -> Result<(), Failure> {
+        let index = self.peers.len();
+        let link = self.server.open_link(None, (index as u128).to_le_bytes());
+        let mut client = (index < REAL_CLIENTS).then(|| Box::new(Client::new(ClientConfig::default())));
+        match &mut client {
+            Some(client) => {
+                client.link_opened(self.now);
+                self.server.receive(link, client.take_outgoing(self.now));
+            }
+            None => self.send(link, &ClientMessage::Hello(Hello::default())),
+        }
+        let Some(ServerEvent::Greeted(greeting)) = self.server.poll_event() else {
+            return Err("a client was not greeted".into());
+        };
+        let session = self.server.admit(&greeting, Admission::new().profile("player"))?;
+        match self.movers.get(index) {
+            Some(&mover) => self.server.follow(session, mover)?,
+            None => self.server.place(session, self.realm, [self.setup.scene.side / 2.0; 2])?,
+        }
+        self.peers.push(Peer { link, session, client, frames: 0, applied: Applied::default() });
+        Ok(())
+    }
+
+    pub fn settle(&mut self) -> Result<(), Failure> {
+        (0..WARM_UP_TICKS).try_for_each(|_| self.tick().map(drop))
+    }
+
+    pub fn tick(&mut self) -> Result<Sample, Failure> {
+        self.step_game();
+        let sample = self.serve()?;
+        self.deliver()?;
+        Ok(sample)
+    }
+
+    pub fn step_game(&mut self) {
+        self.game.step();
+        self.now += self.server.tick_period();
+        for index in 0..self.peers.len() {
+            if self.game.has_moved_camera(index) {
+                let corner = |[x, y]: [f32; 2]| {
+                    let eye = self.game.viewpoints[index];
+                    [eye[0] + x * CAMERA_REACH[0], eye[1] + y * CAMERA_REACH[1], 0.0].map(f64::from)
+                };
+                let vertices = [[-1.0, -1.0], [1.0, -1.0], [1.0, 1.0], [-1.0, 1.0]].map(corner).into();
+                self.send(
+                    self.peers[index].link,
+                    &ClientMessage::Footprint { applied: self.peers[index].applied, axes: 2, vertices },
+                );
+            }
+        }
+    }
+
+    pub fn write(&mut self) -> Result<(), Failure> {
+        self.server.set_positions(
+            self.movers.iter().zip(&self.game.movers).map(|(&entity, mover)| (entity, mover.position)),
+        )?;
+        for &index in &self.game.changed {
+            self.server.set(self.entities[index], Thing::BYTE, self.game.bytes[index])?;
+        }
+        Ok(())
+    }
+
+    /// The part that is timed.
+    pub fn serve(&mut self) -> Result<Sample, Failure> {
+        let started = Instant::now();
+        self.write()?;
+        let outbox = self.server.tick(self.now);
+        let finished = Instant::now();
+        self.copies.clear();
+        self.deliveries.clear();
+        for outgoing in outbox {
+            self.copies.extend_from_slice(outgoing.bytes());
+            self.deliveries.push((outgoing.link(), self.copies.len()));
+        }
+        Ok(Sample { time: finished - started, bytes: self.copies.len(), copy_time: finished.elapsed() })
+    }
+
+    /// Has the real clients decode their bytes, and everyone acknowledge.
+    pub fn deliver(&mut self) -> Result<(), Failure> {
+        self.hash = xxh3_64_with_seed(&self.copies, self.hash);
+        let (mut peers, mut start) = (self.peers.iter_mut(), 0);
+        for &(link, end) in &self.deliveries {
+            let peer = peers.find(|peer| peer.link == link).ok_or("the server closed a link")?;
+            let bytes = &self.copies[std::mem::replace(&mut start, end)..end];
+            let counters = self.server.session_counters(peer.session).ok_or("the server closed a session")?;
+            if std::mem::replace(&mut peer.frames, counters.frames) != counters.frames {
+                peer.applied = Applied { epoch: 1, tick: self.server.last_tick() };
+            }
+            self.message.clear();
+            ClientMessage::Ack(peer.applied).put(&mut self.message);
+            let Some(client) = &mut peer.client else {
+                self.server.receive(link, &self.message);
+                continue;
+            };
+            client.receive(bytes, self.now);
+            while let Some(event) = client.poll(self.now) {
+                if let ClientEvent::Disconnected { cause, .. } = event {
+                    return Err(format!("a client was disconnected: {cause}").into());
+                }
+            }
+            self.server.receive(link, client.take_outgoing(self.now));
+        }
+        Ok(())
+    }
+
+    fn send(&mut self, link: Link, message: &ClientMessage<'_>) {
+        self.message.clear();
+        message.put(&mut self.message);
+        self.server.receive(link, &self.message);
+    }
+}
