@@ -1,14 +1,67 @@
 //! The choice of vector instructions.
 
-use fearless_simd::Level;
-
 /// How many entries a kernel tests at once.
 pub(crate) const LANES: usize = 16;
 
-/// The best level that this processor has, or the scalar twin that tests compare it with.
-pub(crate) fn level(vectorized: bool) -> Level {
-    if vectorized { Level::new() } else { Level::fallback() }
+/// The instructions that kernels use. Older ones gain too little over the scalar twin to be worth compiling.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Level {
+    Scalar,
+    #[cfg(target_arch = "x86_64")]
+    Avx2(fearless_simd::Avx2),
+    #[cfg(target_arch = "x86_64")]
+    Avx512(fearless_simd::Avx512),
+    #[cfg(target_arch = "aarch64")]
+    Neon(fearless_simd::Neon),
 }
+
+impl Level {
+    /// Those that this processor has, from the best down to the scalar twin.
+    pub fn available() -> impl Iterator<Item = Self> {
+        let levels = [
+            #[cfg(target_arch = "x86_64")]
+            fearless_simd::Level::new().as_avx512().map(Self::Avx512),
+            #[cfg(target_arch = "x86_64")]
+            fearless_simd::Level::new().as_avx2().map(Self::Avx2),
+            #[cfg(target_arch = "aarch64")]
+            fearless_simd::Level::new().as_neon().map(Self::Neon),
+            Some(Self::Scalar),
+        ];
+        levels.into_iter().flatten()
+    }
+
+    pub fn best() -> Self {
+        Self::available().next().unwrap_or(Self::Scalar)
+    }
+}
+
+/// Runs a kernel that is compiled for a level's instructions, or else its scalar twin.
+macro_rules! dispatch {
+    ($level:expr, $simd:ident => $vector:expr, $scalar:expr) => {
+        match $level {
+            $crate::simd::Level::Scalar => $scalar,
+            #[cfg(target_arch = "x86_64")]
+            $crate::simd::Level::Avx2($simd) => fearless_simd::Simd::vectorize(
+                $simd,
+                #[inline(always)]
+                || $vector,
+            ),
+            #[cfg(target_arch = "x86_64")]
+            $crate::simd::Level::Avx512($simd) => fearless_simd::Simd::vectorize(
+                $simd,
+                #[inline(always)]
+                || $vector,
+            ),
+            #[cfg(target_arch = "aarch64")]
+            $crate::simd::Level::Neon($simd) => fearless_simd::Simd::vectorize(
+                $simd,
+                #[inline(always)]
+                || $vector,
+            ),
+        }
+    };
+}
+pub(crate) use dispatch;
 
 /// The `LANES` values of a column from `start` on.
 #[inline(always)]

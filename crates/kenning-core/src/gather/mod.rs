@@ -21,13 +21,12 @@ mod view;
 use std::ops::Range;
 use std::sync::Arc;
 
-use fearless_simd::Level;
-
 use crate::handles::{Entity, RealmKey};
 use crate::index::{Presence, Replicas, Space};
 use crate::metric::Cell;
 use crate::rules::{Observer, Variant};
 use crate::session::Keys;
+use crate::simd::Level;
 use crate::write::World;
 use bands::{Bands, Layout};
 use geometry::Geometry;
@@ -72,6 +71,7 @@ pub(crate) struct Scratch {
     leaves: Vec<u32>,
     listed_before: Listed,
     ranges: Vec<Range<u32>>,
+    words: Vec<scan::Word>,
     cells: Vec<Cell>,
     regions: Vec<(u64, f64)>,
     held_keys: Vec<u64>,
@@ -199,8 +199,8 @@ impl<'a> Gather<'a> {
             mask: self.world.rules.has_masks.then_some(self.view.mask),
             is_volumetric: space.metric.volumetric,
         };
-        let Scratch { noted, tally, ranges, .. } = self.scratch;
-        let mut findings = Findings { out: self.out, noted, tally: tally.as_mut(), ranges };
+        let Scratch { noted, tally, ranges, words, .. } = self.scratch;
+        let mut findings = Findings { out: self.out, noted, tally: tally.as_mut(), ranges, words };
         digests.into_iter().for_each(|digest| scan.run(digest, self.level, &mut findings));
     }
 

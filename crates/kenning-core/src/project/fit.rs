@@ -111,7 +111,8 @@ impl Gauge {
         if is_predictable && !is_teleport && speed_squared > 0.0 {
             let velocity = self.velocity(parts, step, old, age, habit);
             if length_squared(velocity) < FASTEST * FASTEST {
-                (0..AXES).for_each(|axis| motion.velocity[axis] = velocity[axis].round_ties_even() as i32);
+                (0..AXES)
+                    .for_each(|axis| motion.velocity[axis] = (velocity[axis] + 0.5f32.copysign(velocity[axis])) as i32);
             }
         }
         let (mut jump, mut swerve) = (0, 0);

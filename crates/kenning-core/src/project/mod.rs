@@ -5,10 +5,9 @@ mod movers;
 mod replication;
 mod unplaced;
 
-use fearless_simd::Level;
-
 use crate::index::{Encoder, GroupKey, MAX_MARK_WORDS, Replicas, Wide};
 use crate::rules::Rules;
+use crate::simd::Level;
 use crate::write::{FieldStore, NONE, Record, Touch, World};
 pub(crate) use replication::Replication;
 pub(crate) use unplaced::Unplaced;

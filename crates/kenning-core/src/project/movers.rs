@@ -1,14 +1,14 @@
 //! The entities of one archetype that have moved lately, in columns, and the vectorized test of whether each one's
 //! motion and visibility position still hold.
 
+use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, f32x16};
 
 use super::fit::{Gauge, Habit};
 use crate::handles::Entity;
 use crate::index::{Space, flag};
 use crate::metric::Metric;
-use crate::simd::{LANES, lanes, ones};
+use crate::simd::{LANES, Level, dispatch, lanes, ones};
 use crate::write::{Entities, NONE, Record};
 
 /// A row is given up after standing for at least this long, so that quiet entities cost nothing.
@@ -151,20 +151,21 @@ impl MoverTable {
 
     /// Logs a change for each mover whose motion or visibility position no longer holds.
     pub(super) fn track(&mut self, level: Level, space: &mut Space) {
-        match self.axes.len() {
-            2 => dispatch!(level, simd => self.track_on::<_, 2>(simd, space)),
-            _ => dispatch!(level, simd => self.track_on::<_, 3>(simd, space)),
-        }
+        if self.axes.len() == 2 { self.track_on::<2>(level, space) } else { self.track_on::<3>(level, space) }
     }
 
-    #[inline(always)]
-    fn track_on<S: Simd, const AXES: usize>(&mut self, simd: S, space: &mut Space) {
+    fn track_on<const AXES: usize>(&mut self, level: Level, space: &mut Space) {
         let mut alarms = [Alarm::default(); BATCH];
         for first in (0..self.rows.len()).step_by(BATCH) {
-            let mut raised = 0;
-            for start in (first..self.rows.len().min(first + BATCH)).step_by(LANES) {
-                raised += self.test::<S, AXES>(simd, start, space, &mut alarms[raised..]);
-            }
+            let raised = dispatch!(
+                level,
+                simd => self.test::<AXES>(first, space, &mut alarms, #[inline(always)] |values, limit| {
+                    f32x16::load_array(simd, values).simd_gt(limit).to_bitmask()
+                }),
+                self.test::<AXES>(first, space, &mut alarms, |values, limit| {
+                    values.iter().rev().fold(0, |bits, &value| bits << 1 | u64::from(value > limit))
+                })
+            );
             // Reading the replicas in a loop with no branches lets their cache misses overlap.
             let ids = alarms[..raised].iter().map(|alarm| self.rows[alarm.row as usize].id);
             std::hint::black_box(ids.fold(0, |sum, id| sum ^ space.replicas.get(id).slot));
@@ -174,50 +175,47 @@ impl MoverTable {
         }
     }
 
-    /// Tests a vector of rows, and gives how many alarms it raised.
+    /// Tests a batch of rows, and gives how many alarms it raised. `above` gives a bit for each value over a limit.
     #[inline(always)]
-    fn test<S: Simd, const AXES: usize>(
+    fn test<const AXES: usize>(
         &mut self,
-        simd: S,
-        start: usize,
+        first: usize,
         space: &Space,
-        alarms: &mut [Alarm],
+        alarms: &mut [Alarm; BATCH],
+        above: impl Fn([f32; LANES], f32) -> u64,
     ) -> usize {
-        let (metric, tick) = (&space.metric, space.replicas.log.tick as u32);
-        let mut age = [0.0; LANES];
-        for (age, based) in age.iter_mut().zip(lanes(&self.based, start)) {
-            *age = tick.wrapping_sub(*based) as i32 as f32;
-        }
-        let age = f32x16::load_array(simd, age);
-        let zero = f32x16::splat(simd, 0.0);
-        let (mut error, mut drift, mut travel, mut speed) = (zero, zero, zero, zero);
-        let mut steps = [[0.0; LANES]; 3];
-        for (index, axis) in self.axes[..AXES].iter_mut().enumerate() {
-            let mut offset = [0.0; LANES];
-            let (position, base) = (lanes(&axis.position, start), lanes(&axis.base, start));
-            for lane in 0..LANES {
-                offset[lane] = ((position[lane] - metric.min[index]) * metric.scale - f64::from(base[lane])) as f32;
+        let (metric, tick, mut raised) = (&space.metric, space.replicas.log.tick as u32, 0);
+        for start in (first..self.rows.len().min(first + BATCH)).step_by(LANES) {
+            let based = lanes(&self.based, start);
+            let [mut error, mut drift, mut travel, mut speed] = [[0.0; LANES]; 4];
+            let mut steps = [[0.0; LANES]; 3];
+            for (index, axis) in self.axes[..AXES].iter_mut().enumerate() {
+                let (position, base) = (lanes(&axis.position, start), lanes(&axis.base, start));
+                let (origin, velocity) = (lanes(&axis.origin, start), lanes(&axis.velocity, start));
+                let (mut last, min, scale) = (*lanes(&axis.last, start), metric.min[index], metric.scale);
+                for lane in 0..LANES {
+                    let offset = ((position[lane] - min) * scale - f64::from(base[lane])) as f32;
+                    let age = tick.wrapping_sub(based[lane]) as i32 as f32;
+                    let miss = offset - (origin[lane] + velocity[lane] * age);
+                    steps[index][lane] = offset - std::mem::replace(&mut last[lane], offset);
+                    error[lane] += miss * miss;
+                    drift[lane] += offset * offset;
+                    travel[lane] += steps[index][lane].abs();
+                    speed[lane] += velocity[lane].abs();
+                }
+                axis.last[start..start + LANES].copy_from_slice(&last);
             }
-            let offset = f32x16::load_array(simd, offset);
-            let step = offset - f32x16::load_array_ref(simd, lanes(&axis.last, start));
-            offset.store_slice(&mut axis.last[start..start + LANES]);
-            let velocity = f32x16::load_array_ref(simd, lanes(&axis.velocity, start));
-            let miss = offset - (f32x16::load_array_ref(simd, lanes(&axis.origin, start)) + velocity * age);
-            error += miss * miss;
-            drift += offset * offset;
-            travel += step.abs();
-            speed += velocity.abs();
-            steps[index] = step.to_array();
+            let stopped = above(speed, 0.0) & !above(travel, 0.0);
+            let strayed = above(error, self.gauge.tolerance_squared) | stopped;
+            let drifted = above(drift, self.gauge.slack_squared);
+            for lane in ones((strayed | drifted) & ((1 << LANES.min(self.rows.len() - start)) - 1)) {
+                let (has_strayed, has_drifted) = (strayed >> lane & 1 != 0, drifted >> lane & 1 != 0);
+                let step = [steps[0][lane], steps[1][lane], steps[2][lane]];
+                alarms[raised] = Alarm { row: (start + lane) as u32, has_strayed, has_drifted, step };
+                raised += 1;
+            }
         }
-        let has_stopped = travel.simd_eq(zero) & speed.simd_gt(zero);
-        let strayed = (error.simd_gt(self.gauge.tolerance_squared) | has_stopped).to_bitmask();
-        let drifted = drift.simd_gt(self.gauge.slack_squared).to_bitmask();
-        let raised = (strayed | drifted) & ((1 << LANES.min(self.rows.len() - start)) - 1);
-        for (alarm, lane) in alarms.iter_mut().zip(ones(raised)) {
-            let (has_strayed, has_drifted) = (strayed >> lane & 1 != 0, drifted >> lane & 1 != 0);
-            *alarm = Alarm { row: (start + lane) as u32, has_strayed, has_drifted, step: steps.map(|step| step[lane]) };
-        }
-        raised.count_ones() as usize
+        raised
     }
 
     #[inline(always)]

@@ -1,6 +1,5 @@
 //! A realm's replication state: made for its first session, kept up with its entities, and dropped after its last.
 
-use fearless_simd::Level;
 use kenning_wire::motion::Motion;
 
 use super::Source;
@@ -9,6 +8,7 @@ use super::movers::MoverTable;
 use crate::handles::{Entity, RealmKey};
 use crate::index::{Life, Space, flag};
 use crate::rules::Rules;
+use crate::simd::Level;
 use crate::write::{Entities, NONE, Record, World};
 
 pub(crate) struct Replication {

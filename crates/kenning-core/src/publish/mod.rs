@@ -8,7 +8,6 @@ mod outbox;
 use std::ops::Range;
 use std::time::Duration;
 
-use fearless_simd::Level;
 use kenning_wire::codec::Put;
 use kenning_wire::message::ServerMessage;
 
@@ -16,6 +15,7 @@ use crate::gather::Scratch;
 use crate::handles::{LinkKey, SessionKey};
 use crate::server::SessionCounters;
 use crate::session::{Plan, SessionState};
+use crate::simd::Level;
 use crate::write::World;
 pub(crate) use events::{Events, Target};
 use events::{Heard, Sieve};

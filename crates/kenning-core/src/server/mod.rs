@@ -19,7 +19,6 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
-use fearless_simd::Level;
 use kenning_wire::catalog::Catalog;
 use kenning_wire::message::ResumeToken;
 use slotmap::DenseSlotMap;
@@ -30,6 +29,7 @@ use crate::publish::{Events, Shard};
 use crate::rules::Rules;
 use crate::schema::Schema;
 use crate::session::SessionState;
+use crate::simd::Level;
 use crate::write::World;
 pub use admission::{Admission, Greeting};
 pub use census::Census;
@@ -99,7 +99,7 @@ impl Server {
             queued_writes: WriteQueue::new(rules.limits.queued_writes as usize),
             shards: vec![Shard::default()],
             threads: None,
-            level: crate::simd::level(true),
+            level: Level::best(),
             first_tick_at: None,
             now: Duration::ZERO,
             is_shutting_down: false,

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use super::{Server, StageTimes};
 use crate::publish::{Outbox, Shard, Shared};
 use crate::session::Plan;
+use crate::simd::Level;
 
 /// More shards than threads, so that a thread with a crowded one does not keep the others waiting.
 const SHARDS_PER_THREAD: usize = 8;
@@ -68,7 +69,7 @@ impl Server {
     /// Turns vector instructions off or on. The bytes are the same either way, which is what this is for testing.
     #[doc(hidden)]
     pub fn set_vectorized(&mut self, is_vectorized: bool) {
-        self.level = crate::simd::level(is_vectorized);
+        self.level = if is_vectorized { Level::best() } else { Level::Scalar };
     }
 
     fn aim_sessions(&mut self) {
