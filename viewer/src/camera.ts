@@ -1,5 +1,8 @@
 import type { Box, Footprint, Realm } from "@kenning/client";
 
+/** What a panel covers at each side of the screen. */
+export const PANEL_PIXELS = 290;
+
 /** The part of the map that is on the screen. The realm's y points up, and the screen's down. */
 export class Camera {
   x = 0;
@@ -38,7 +41,10 @@ export class Camera {
   /** Shows all of a box, between the panels. */
   frame({ min, max }: Box): void {
     [this.x, this.y] = [(min[0] + max[0]) / 2, (min[1] + max[1]) / 2];
-    const room = [Math.max(this.width - 620, this.width * 0.55), this.height * 0.82];
+    const room = [
+      Math.max(this.width - 2 * PANEL_PIXELS - 40, this.width * 0.55),
+      this.height * 0.8,
+    ];
     this.scale = Math.min(room[0] / (max[0] - min[0]), room[1] / (max[1] - min[1]));
   }
 

@@ -47,3 +47,7 @@ export function keyFieldsOf(set: SetInfo, store: Store): string[] {
     ({ archetype, keyField }) => store.tables[archetype].info.fields[keyField].name,
   );
 }
+
+export function allKeyFields(store: Store): string[] {
+  return store.catalog?.sets.flatMap((set) => keyFieldsOf(set, store)) ?? [];
+}

@@ -13,6 +13,20 @@ export const INK = {
   lacking: "#f2837b",
 } as const;
 
+/** From the emptiest tile to the fullest. */
+export const HEAT = [
+  "#121a2b",
+  "#19213f",
+  "#262857",
+  "#3b2e6b",
+  "#573476",
+  "#7a3b78",
+  "#a04570",
+  "#c65562",
+  "#e47455",
+  "#f5a35c",
+];
+
 export interface Look {
   readonly colour: string;
   readonly glyph: "dart" | "pawn" | "ship" | "door";

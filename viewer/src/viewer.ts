@@ -19,6 +19,7 @@ import {
 } from "./conventions.js";
 import { formatValue } from "./fields.js";
 import { type Group, groupsOf, keyFieldsOf } from "./groups.js";
+import { Heat } from "./heat.js";
 import { Inspector } from "./inspector.js";
 import { Prediction } from "./prediction.js";
 import { Rates } from "./rates.js";
@@ -41,6 +42,7 @@ export class Viewer {
 
   private conventions = new Set<Convention>();
   private knownGroups: Group[] | undefined;
+  private knownHeat: Heat | undefined;
   private hasSubscribed = false;
   /** The realm and observer that the camera was last framed for. */
   private framedFor = "";
@@ -67,6 +69,10 @@ export class Viewer {
 
   get groups(): Group[] {
     return (this.knownGroups ??= groupsOf(this.store));
+  }
+
+  get heat(): Heat {
+    return (this.knownHeat ??= new Heat(this.store.aggregate));
   }
 
   /** Whether the user moves a footprint, and not a player. */
@@ -177,6 +183,7 @@ export class Viewer {
     this.rates.count(this.store, frame, now);
     this.inspector.onFrame(frame.reset);
     this.knownGroups = undefined;
+    if (this.store.aggregate.changed) this.knownHeat = undefined;
     if (frame.reset) {
       this.prediction.forget();
       this.sentFootprint = "";
@@ -219,7 +226,7 @@ export class Viewer {
     this.scene.clear();
     this.inspector.forget();
     this.hasSubscribed = false;
-    this.knownGroups = this.serverStats = undefined;
+    this.knownGroups = this.knownHeat = this.serverStats = undefined;
     this.framedFor = "";
   }
 

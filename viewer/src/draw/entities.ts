@@ -66,9 +66,8 @@ function drawGlyphs(pen: Pen, viewer: Viewer, table: Table, look: Look, now: num
     const age = Math.max(now - sprite.enteredAt, 0);
     // In a volume, what is above looks larger, and what is below smaller and dimmer.
     const height = viewpoint ? Math.tanh((sprite.at[2] - viewpoint[2]) / store.view.radius) : 0;
-    const isOwn = sprite.id === store.owned.at(0)?.id;
     traceGlyph(pen, look.glyph, at, size * (1 + 0.8 * height), table.velocity(row, velocity));
-    fill(pen, isOwn ? "#fff" : colourOf(row), Math.min(age / FADE_IN_MS, 1 + Math.min(height, 0)));
+    fill(pen, colourOf(row), Math.min(age / FADE_IN_MS, 1 + Math.min(height, 0)));
     if (look.glyph !== "dart") stroke(pen, INK.ground, { width: 1.5 });
     if (age < FLASH_MS && !viewer.isPanning) {
       circle(pen, at, size + 2 + 9 * (1 - age / FLASH_MS));

@@ -2,23 +2,11 @@
 import type { Realm } from "@kenning/client";
 import type { Camera } from "../camera.js";
 import { formatNumber } from "../fields.js";
-import { INK } from "../looks.js";
+import { HEAT, INK } from "../looks.js";
 import type { Viewer } from "../viewer.js";
 import { circle, fill, label, type Pen, stroke } from "./pen.js";
 
 const LEAST_CELL_PIXELS = 14;
-const HEAT = [
-  "#121a2b",
-  "#19213f",
-  "#262857",
-  "#3b2e6b",
-  "#573476",
-  "#7a3b78",
-  "#a04570",
-  "#c65562",
-  "#e47455",
-  "#f5a35c",
-];
 
 export function drawGround(pen: Pen, viewer: Viewer, realm: Realm): void {
   const { camera } = viewer;
@@ -52,35 +40,20 @@ function drawCells(pen: Pen, camera: Camera, realm: Realm): void {
 }
 
 /** Colours each tile by its count, unless the client holds most of its entities and can draw those. */
-function drawHeat(pen: Pen, { store, scene, camera }: Viewer, realm: Realm): void {
-  const side = store.aggregate.tileSide;
-  const columns = Math.ceil((realm.max[0] - realm.min[0]) / side) + 1;
-  const tiles = new Map<number, { x: number; y: number; count: number; held: number }>();
-  const counted = new Set<string>();
-  for (const { x, y, archetype, count } of store.aggregate.tiles()) {
-    tiles.set(y * columns + x, {
-      x,
-      y,
-      count: count + (tiles.get(y * columns + x)?.count ?? 0),
-      held: 0,
-    });
-    counted.add(archetype);
-  }
+function drawHeat(pen: Pen, { heat, scene, camera }: Viewer, realm: Realm): void {
+  const { side, tiles, most } = heat;
+  const held = new Map<string, number>();
   for (const { table, at } of scene.sprites.values()) {
-    if (!at || !counted.has(table.name)) continue;
-    const tile = tiles.get(
-      Math.floor((at[1] - realm.min[1]) / side) * columns +
-        Math.floor((at[0] - realm.min[0]) / side),
-    );
-    if (tile) tile.held++;
+    if (!at || !heat.archetypes.has(table.name)) continue;
+    const key = heat.keyAt(at[0] - realm.min[0], at[1] - realm.min[1]);
+    held.set(key, (held.get(key) ?? 0) + 1);
   }
-  const most = [...tiles.values()].reduce((most, { count }) => Math.max(most, count), 0);
   const pixels = side * camera.scale;
   const size = pixels > 8 ? pixels - 1.5 : pixels;
-  pen.globalAlpha = Math.min(Math.max(40 / pixels, 0.45), 1);
-  for (const { x, y, count, held } of tiles.values()) {
+  pen.globalAlpha = Math.min(Math.max(30 / pixels, 0.35), 1);
+  for (const [key, { x, y, count }] of tiles) {
     const corner = camera.toScreen([realm.min[0] + x * side, realm.min[1] + (y + 1) * side]);
-    if (held * 2 >= count || !camera.shows(corner, pixels)) continue;
+    if ((held.get(key) ?? 0) * 2 >= count || !camera.shows(corner, pixels)) continue;
     pen.fillStyle = HEAT[Math.round((count / most) ** 0.8 * (HEAT.length - 1))];
     pen.fillRect(...corner, size, size);
   }

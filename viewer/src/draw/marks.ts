@@ -1,12 +1,13 @@
-// What lies over the entities: names, leaves, events and the picked entity.
+// What lies over the entities: the player, names, leaves, events and the picked entity.
 import type { Table } from "@kenning/client";
+import { PANEL_PIXELS } from "../camera.js";
 import { boundsOf, formatNumber, heldFields, isExtent, nameOf, type Shape } from "../fields.js";
 import { isFilling } from "../groups.js";
 import { INK, type Look, lookOf } from "../looks.js";
 import { FLASH_MS } from "../scene.js";
 import type { Viewer } from "../viewer.js";
 import { glyphScale } from "./entities.js";
-import { circle, label, type Pen, stroke } from "./pen.js";
+import { circle, fill, label, type Pen, stroke } from "./pen.js";
 
 /** Zoomed further out than this, in pixels a metre, only regions and ships are named. */
 const NAMING_SCALE = 1.2;
@@ -22,8 +23,19 @@ interface Name {
 
 export function drawMarks(pen: Pen, viewer: Viewer, now: number): void {
   drawFlashes(pen, viewer, now);
+  drawOwn(pen, viewer);
   drawNames(pen, viewer);
   drawPicked(pen, viewer);
+}
+
+/** The owner state says where it is, whether or not it is held. */
+function drawOwn(pen: Pen, { camera, prediction }: Viewer): void {
+  if (!prediction.drawn) return;
+  const [at, size] = [camera.toScreen(prediction.drawn), 5 * glyphScale(camera)];
+  circle(pen, at, size * 2);
+  fill(pen, "#fff", 0.15);
+  circle(pen, at, size);
+  fill(pen, "#fff");
 }
 
 function drawFlashes(pen: Pen, { scene, camera, isPanning }: Viewer, now: number): void {
@@ -91,7 +103,7 @@ function* namesIn(viewer: Viewer, table: Table, look: Look): Generator<Name> {
     } else if (id === store.owned.at(0)?.id) {
       yield {
         text: "You",
-        at: [left, top + 10 + look.size * glyphScale(camera)],
+        at: [left, top + 14 + look.size * glyphScale(camera)],
         colour: INK.text,
       };
     } else if (isLandmark || camera.scale >= NAMING_SCALE) {
@@ -104,12 +116,11 @@ function* namesIn(viewer: Viewer, table: Table, look: Look): Generator<Name> {
 function signpost({ camera, store }: Viewer, text: string, [left, top]: readonly number[]): Name {
   const [middleLeft, middleTop] = [camera.width / 2, camera.height / 2];
   const angle = Math.atan2(top - middleTop, left - middleLeft);
-  const radius = Math.min(store.view.leaveRadius * camera.scale, middleTop * 0.84);
+  const radius = Math.min(store.view.leaveRadius * camera.scale, middleTop * 0.8);
   const arrow = "→↘↓↙←↖↑↗"[(Math.round(angle / (Math.PI / 4)) + 8) % 8];
-  const at = [
-    middleLeft + Math.cos(angle) * (radius + 62),
-    middleTop + Math.sin(angle) * (radius + 16),
-  ];
+  const room = Math.max(middleLeft - PANEL_PIXELS - 50, middleLeft / 2);
+  const across = Math.min(Math.max(Math.cos(angle) * (radius + 62), -room), room);
+  const at = [middleLeft + across, middleTop + Math.sin(angle) * (radius + 16)];
   return { text: `${arrow}\ufe0e ${text}`, at, colour: INK.quiet };
 }
 

@@ -17,7 +17,7 @@ export function element<Tag extends keyof HTMLElementTagNameMap>(
 }
 
 /** The terms and descriptions of a `dl`. */
-export function pairs(rows: readonly (readonly [string, string])[]): Node[] {
+export function pairs(rows: readonly (readonly [string, Child])[]): Node[] {
   return rows.flatMap(([term, value]) => [element("dt", "", term), element("dd", "", value)]);
 }
 

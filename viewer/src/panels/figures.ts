@@ -1,5 +1,6 @@
 import { formatNumber, formatValue } from "../fields.js";
-import { lookOf } from "../looks.js";
+import { allKeyFields } from "../groups.js";
+import { HEAT, lookOf } from "../looks.js";
 import type { Viewer } from "../viewer.js";
 import { byId, element, fillSection, pairs, patch } from "./dom.js";
 
@@ -13,13 +14,11 @@ export function showFigures(viewer: Viewer, now: number): void {
     viewer.connection.state === "open" ? [element("span", `state ${className}`, state)] : [],
   );
 
-  const rows: [string, string][] = [
+  const rows: [string, string | Node][] = [
     ["Entities held", formatNumber(store.count)],
     ["Receiving", formatRate(rates.perSecond("bytes", now))],
-    [
-      "Enters / leaves",
-      `${rates.perSecond("enters", now)} / ${rates.perSecond("leaves", now)} a second`,
-    ],
+    ["Entering", element("span", "ring held", `${rates.perSecond("enters", now)} a second`)],
+    ["Leaving", element("span", "ring lacking", `${rates.perSecond("leaves", now)} a second`)],
   ];
   if (viewer.canWalk) rows.push(["Steps predicted", String(viewer.prediction.unconfirmed)]);
   patch(byId("client-figures"), pairs([...rows, ...ownerState(viewer)]));
@@ -36,7 +35,8 @@ export function showFigures(viewer: Viewer, now: number): void {
       formatNumber(table.count),
     );
   });
-  patch(byId("archetypes"), archetypes);
+  fillSection("archetypes", archetypes);
+  fillSection("heat", heatLegend(viewer));
 
   fillSection(
     "server-figures",
@@ -51,12 +51,22 @@ export function showFigures(viewer: Viewer, now: number): void {
   );
 }
 
+function heatLegend({ heat }: Viewer): Node[] {
+  if (heat.most === 0) return [];
+  const ramp = element("div", "heat");
+  ramp.style.background = `linear-gradient(to right, ${HEAT.join()})`;
+  const caption = `0 to ${formatNumber(heat.most)} in a tile of ${formatNumber(heat.side)} m`;
+  return [element("h2", "", "Counted, but not held"), ramp, element("small", "", caption)];
+}
+
+/** A key is left out, since the list of its group shows it. */
 function ownerState({ store }: Viewer): [string, string][] {
   const owned = store.owned.at(0);
   if (!owned) return [];
+  const keyFields = allKeyFields(store);
   const fields = store
     .table(owned.archetype)
-    .info.fields.filter(({ name }) => name in owned.fields);
+    .info.fields.filter(({ name }) => name in owned.fields && !keyFields.includes(name));
   return fields.map(({ name, type }) => [`Your ${name}`, formatValue(owned.fields[name], type)]);
 }
 

@@ -1,6 +1,6 @@
 import type { SetInfo, Table } from "@kenning/client";
 import { formatNumber, formatValue, heldFields, nameOf, valueOf } from "../fields.js";
-import { type Group, isFilling, keyFieldsOf } from "../groups.js";
+import { allKeyFields, type Group, isFilling } from "../groups.js";
 import type { Viewer } from "../viewer.js";
 import { byId, element, fillSection, patch } from "./dom.js";
 
@@ -76,7 +76,7 @@ function memberList(viewer: Viewer, set: SetInfo): Node[] {
 
 function memberRow(viewer: Viewer, group: Group, table: Table, row: number): HTMLElement {
   const { store, groups } = viewer;
-  const keyFields = store.catalog?.sets.flatMap((set) => keyFieldsOf(set, store)) ?? [];
+  const keyFields = allKeyFields(store);
   const detail = heldFields(table).find(({ name }) => name !== "name" && !keyFields.includes(name));
   const item = element(
     "li",

@@ -44,12 +44,19 @@ impl Ground {
     }
 }
 
+/// A point of a realm.
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub ground: Ground,
+    pub at: Vec3,
+}
+
 /// Where a door stands, and where it leads.
 #[derive(Clone, Copy)]
 pub struct Passage {
-    pub at: Vec3,
-    pub to: Ground,
-    pub arrival: Vec3,
+    pub at: Vec2,
+    /// With none, it leads back to where its user came from.
+    pub to: Option<Place>,
 }
 
 pub struct Atlas {
@@ -87,8 +94,7 @@ impl Atlas {
                 }
             }
         }
-        let way_down = Passage { at: Vec3::ZERO, to: atlas.planet, arrival: Self::ARRIVAL };
-        atlas.add_door(server, space, "The way down", 0, way_down)?;
+        atlas.add_door(server, space, "The way down", 0, Passage { at: Vec2::ZERO, to: None })?;
         Ok(atlas)
     }
 
@@ -98,8 +104,8 @@ impl Atlas {
         let extent = Ball::new(centre, TOWN_RADIUS.into());
         let entity = server.spawn(planet, &Town { at: centre, name: name.into(), town, extent })?;
         server.set_wide_radius(entity, 900.0)?;
-        let gate = Passage { at: centre.extend(0.0), to: self.space, arrival: vec3(0.0, -20.0, 0.0) };
-        self.add_door(server, planet, "The Star Gate", town, gate)?;
+        let orbit = Place { ground: self.space, at: vec3(0.0, -20.0, 0.0) };
+        self.add_door(server, planet, "The Star Gate", town, Passage { at: centre, to: Some(orbit) })?;
 
         for plot in (-6..=6).flat_map(|y| (-6..=6).map(move |x: i8| [x, y])) {
             let offset = Vec2::from(plot.map(f32::from)) * PLOT;
@@ -112,31 +118,30 @@ impl Atlas {
             let half = if house.is_some() { Vec2::splat(5.0) } else { vec2(rng.f32(), rng.f32()) * 2.0 + 2.8 };
             server.spawn(planet, &Building { at, town, plot: Aabb::new(at - half, at + half) })?;
             if let Some((house, _)) = house {
-                let doorstep = (at - Vec2::X * half * offset.signum()).extend(0.0);
-                let inside = self.add_interior(server, rng, &format!("{house} of {name}"), doorstep)?;
-                self.add_door(server, planet, house, town, inside)?;
+                let doorstep = at - Vec2::X * half * offset.signum();
+                let inside = self.add_interior(server, rng, &format!("{house} of {name}"))?;
+                self.add_door(server, planet, house, town, Passage { at: doorstep, to: Some(inside) })?;
             }
         }
         Ok(())
     }
 
-    /// Opens a furnished room, and gives the way into it. While nobody is there it costs nothing.
-    fn add_interior(&mut self, server: &mut Server, rng: &mut Rng, name: &str, doorstep: Vec3) -> Result<Passage> {
+    /// Opens a furnished room, and gives the place where visitors arrive. While nobody is there it costs nothing.
+    fn add_interior(&mut self, server: &mut Server, rng: &mut Rng, name: &str) -> Result<Place> {
         let room = Realm::flat([-16.0, -10.0], [16.0, 10.0]).cell(16.0).position_bits(12).kind("interior");
         let realm = server.add_realm(name, room.parent("planet").unobserved(Unobserved::SleepAfter(20)))?;
         for at in [-12.0, -6.0, 6.0, 12.0].into_iter().flat_map(|x| [-5.0, 0.5, 6.0].map(|y| vec2(x, y))) {
             let half = vec2(rng.f32() + 0.8, rng.f32() * 0.5 + 0.6);
             server.spawn(realm, &Furniture { at, shape: Aabb::new(at - half, at + half) })?;
         }
-        let way_out = Passage { at: vec3(0.0, -9.5, 0.0), to: self.planet, arrival: doorstep };
-        self.add_door(server, realm, "The way out", 0, way_out)?;
+        self.add_door(server, realm, "The way out", 0, Passage { at: vec2(0.0, -9.5), to: None })?;
         let ground = Ground { realm, reach: vec3(16.0, 10.0, 0.0), pace: 6.0 };
         self.interiors.push(ground);
-        Ok(Passage { at: doorstep, to: ground, arrival: vec3(0.0, -6.0, 0.0) })
+        Ok(Place { ground, at: vec3(0.0, -6.0, 0.0) })
     }
 
     fn add_door(&mut self, server: &mut Server, realm: RealmId, name: &str, town: u32, passage: Passage) -> Result<()> {
-        let door = server.spawn(realm, &Door { at: passage.at.truncate(), name: name.into(), town })?;
+        let door = server.spawn(realm, &Door { at: passage.at, name: name.into(), town })?;
         self.doors.insert(door, passage);
         Ok(())
     }

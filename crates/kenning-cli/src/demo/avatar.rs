@@ -4,7 +4,7 @@ use anyhow::Result;
 use glam::Vec3;
 use kenning::{Entity, Server};
 
-use super::atlas::{Ground, Passage};
+use super::atlas::{Passage, Place};
 use super::schema::{Player, TICK_SECONDS};
 
 pub enum Errand {
@@ -16,46 +16,49 @@ pub struct Avatar {
     pub entity: Entity,
     pub seller: u32,
     pub errand: Option<Errand>,
-    ground: Ground,
-    at: Vec3,
+    place: Place,
+    came_from: Place,
 }
 
 impl Avatar {
-    pub fn spawn(server: &mut Server, name: String, seller: u32, ground: Ground, at: Vec3) -> Result<Self> {
+    pub fn spawn(server: &mut Server, name: String, seller: u32, place: Place) -> Result<Self> {
+        let Place { ground, at } = place;
         let entity = server.spawn(ground.realm, &Player { at, name, gold: 0, seller, speed: ground.pace })?;
-        Ok(Self { entity, seller, errand: None, ground, at })
+        Ok(Self { entity, seller, errand: None, place, came_from: place })
     }
 
     /// Takes one step, and gives up any errand. The viewer predicts this with the same sum.
     pub fn step(&mut self, server: &mut Server, direction: Vec3) -> Result<()> {
         self.errand = None;
-        self.move_to(server, self.at + direction.normalize_or_zero() * self.stride())
+        self.move_to(server, self.place.at + direction.normalize_or_zero() * self.stride())
     }
 
     /// Does one tick of its errand.
     pub fn run_errand(&mut self, server: &mut Server) -> Result<()> {
         let goal = match self.errand {
-            Some(Errand::WalkTo(at) | Errand::Enter(Passage { at, .. })) => self.ground.confine(at),
+            Some(Errand::WalkTo(point)) => self.place.ground.confine(point),
+            Some(Errand::Enter(passage)) => passage.at.extend(0.0),
             None => return Ok(()),
         };
-        if self.at != goal {
-            return self.move_to(server, self.at.move_towards(goal, self.stride()));
+        if self.place.at != goal {
+            return self.move_to(server, self.place.at.move_towards(goal, self.stride()));
         }
-        if let Some(Errand::Enter(Passage { to, arrival, .. })) = self.errand.take() {
+        if let Some(Errand::Enter(passage)) = self.errand.take() {
+            let to = passage.to.unwrap_or(self.came_from);
             // The profiles keep a session around what it controls, so this is all that a change of realm takes.
-            server.move_to_realm(self.entity, to.realm, arrival)?;
-            server.set(self.entity, Player::SPEED, to.pace)?;
-            (self.ground, self.at) = (to, arrival);
+            server.move_to_realm(self.entity, to.ground.realm, to.at)?;
+            server.set(self.entity, Player::SPEED, to.ground.pace)?;
+            self.came_from = std::mem::replace(&mut self.place, to);
         }
         Ok(())
     }
 
     fn stride(&self) -> f32 {
-        self.ground.pace * TICK_SECONDS
+        self.place.ground.pace * TICK_SECONDS
     }
 
     fn move_to(&mut self, server: &mut Server, point: Vec3) -> Result<()> {
-        self.at = self.ground.confine(point);
-        Ok(server.set_position(self.entity, self.at)?)
+        self.place.at = self.place.ground.confine(point);
+        Ok(server.set_position(self.entity, self.place.at)?)
     }
 }

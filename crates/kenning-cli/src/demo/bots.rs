@@ -61,6 +61,7 @@ impl Bot {
     fn play(&mut self, rng: &mut Rng) -> Result<(), SendError> {
         while let Some(event) = self.connection.poll() {
             match event {
+                ClientEvent::Frame(frame) if frame.reset => self.next_whim = Duration::ZERO,
                 ClientEvent::SessionEnded => self.has_subscribed = false,
                 ClientEvent::Disconnected { cause, .. } => tracing::warn!(%cause, "a bot was disconnected"),
                 _ => {}

@@ -8,7 +8,7 @@ use kenning::{
     Admission, Entity, Greeting, GroupRequest, ReceivedCommand, Route, Server, ServerEvent, Session, SessionError,
 };
 
-use super::atlas::Atlas;
+use super::atlas::{Atlas, Place};
 use super::avatar::{Avatar, Errand};
 use super::bots;
 use super::market::Market;
@@ -84,7 +84,7 @@ impl Game {
         } else {
             (format!("Guest {seller}"), Atlas::ARRIVAL)
         };
-        let avatar = Avatar::spawn(server, name, seller, *planet, at)?;
+        let avatar = Avatar::spawn(server, name, seller, Place { ground: *planet, at })?;
         server.control(session, avatar.entity)?;
         self.market.open_shop(server, avatar.entity, seller, &mut self.rng)?;
         self.avatars.insert(session, avatar);
