@@ -43,6 +43,11 @@ impl View {
         }
     }
 
+    #[inline]
+    pub fn is_filling(&self) -> bool {
+        !self.geometry.is_whole() || !self.groups.filling.is_empty()
+    }
+
     /// Whether the log still has everything that the client lacks, in a frame of `tick`.
     #[inline]
     pub fn is_within_log(&self, tick: u64, rules: &Rules) -> bool {

@@ -38,21 +38,22 @@ pub(super) fn publish(
         requests.decide(&mut session.keys, rules.variant(session.variant), rules, shared.now);
     }
 
-    let start = shard.parcel.bytes.len();
-    let mut records = put_view(shared, session, shard);
+    let (start, was_filling) = (shard.parcel.bytes.len(), session.view.is_filling());
+    let mut records = put_view(shared, session, shard, spent);
     shared.events.sift(Sieve::All, key, session, world, &mut shard.heard);
     spent.events_lost += shared.events.deliver(&mut shard.heard, session, rules);
     put_private(world, session, &mut shard.parcel.bytes);
     while shard.parcel.bytes.len() - start > rules.limits.frame_bytes as usize {
         shard.parcel.bytes.truncate(start);
         shard.scratch.tally.iter_mut().for_each(Vec::clear);
-        if std::mem::replace(&mut session.needs_reset, true) {
-            return Err(Oversized);
-        }
-        records = put_view(shared, session, shard);
+        make_room(session, was_filling, rules.enter_budget, spent)?;
+        records = put_view(shared, session, shard, spent);
         put_private(world, session, &mut shard.parcel.bytes);
     }
     count_archetype_bytes(world, session, shard);
+    if session.fill_halvings > 0 && !session.view.is_filling() {
+        session.fill_halvings = 0;
+    }
 
     let is_reset = std::mem::take(&mut session.needs_reset);
     let is_complete = session.view.is_whole(rules) && !session.steering.withholds_view;
@@ -76,6 +77,24 @@ pub(super) fn publish(
     Ok(Some(messages))
 }
 
+/// Turns a frame that is over the limit into a reset, and makes a reset smaller for as long as that can be done.
+#[cold]
+fn make_room(
+    session: &mut SessionState,
+    was_filling: bool,
+    enter_budget: usize,
+    spent: &mut SessionCounters,
+) -> Result<(), Oversized> {
+    let was_reset = std::mem::replace(&mut session.needs_reset, true);
+    let lost = if was_reset { session.notices.lose_best_effort() } else { 0 };
+    spent.events_lost += lost;
+    // A fill that started over at the same pace would only pass the limit again.
+    let is_too_fast = if was_reset { lost == 0 } else { was_filling };
+    let can_slow_down = enter_budget >> session.fill_halvings > 1;
+    session.fill_halvings += u8::from(is_too_fast && can_slow_down);
+    if was_reset && lost == 0 && !can_slow_down { Err(Oversized) } else { Ok(()) }
+}
+
 /// Forgets what belonged to the realm that the session is leaving, and gives how many events that loses.
 fn leave_realm(session: &mut SessionState, tick: u64) -> u64 {
     if session.view.realm.is_none() {
@@ -88,7 +107,7 @@ fn leave_realm(session: &mut SessionState, tick: u64) -> u64 {
 
 /// Appends room for the header and all that follows from the view, and gives the length of the leading update records.
 #[inline]
-fn put_view(shared: &Shared<'_>, session: &mut SessionState, shard: &mut Shard) -> usize {
+fn put_view(shared: &Shared<'_>, session: &mut SessionState, shard: &mut Shard, spent: &mut SessionCounters) -> usize {
     let (world, rules, is_reset) = (shared.world, &*shared.world.rules, session.needs_reset);
     let (steering, level, out) = (&session.steering, session.detail_level(), &mut shard.parcel.bytes);
     let variant = rules.variant(session.variant);
@@ -101,6 +120,7 @@ fn put_view(shared: &Shared<'_>, session: &mut SessionState, shard: &mut Shard) 
         && let Err(refusal) = footprint.update(variant.observer, &world.realms[realm].metric, is_reset, shared.now)
     {
         session.notices.refuse(subject::FOOTPRINT, 0, refusal.code(), &rules.limits);
+        spent.refusals += 1;
     }
 
     out.raw(&[0; HEADROOM]);
@@ -125,7 +145,7 @@ fn put_view(shared: &Shared<'_>, session: &mut SessionState, shard: &mut Shard) 
             .filter(|&entity| radius < full_radius && is_within(entity, full_radius, session, world)),
         keys: &session.keys,
         bands: variant.map_or([None; 2], |variant| Budget::bands(level, variant)),
-        enter_budget: Budget::enter_budget(level, rules.enter_budget),
+        enter_budget: Budget::enter_budget(level, rules.enter_budget >> session.fill_halvings),
     };
     let records = gather(world, shared.level, &aim, &mut session.view, &mut shard.scratch, out);
     session.keys.forget_changes();

@@ -187,7 +187,10 @@ fn observer(profile: &Profile, blame: &mut Blame<'_>) -> Observer {
         };
         let margin = at_least_radius("leave", sphere.leave) - radius;
         let slack = if sphere.leave.is_some() { (radius / 48.0).min(margin / 4.0) } else { radius / 48.0 };
-        Observer::Sphere { radius, margin, max: at_least_radius("max", sphere.max), slack }
+        let max = at_least_radius("max", sphere.max);
+        let overflows = max.is_finite() && margin.is_finite() && (max + margin).is_infinite();
+        blame.require(!overflows, "its leave radius at `max` is too large to be a number: make them smaller");
+        Observer::Sphere { radius, margin, max, slack }
     } else if let Some(region) = &profile.region {
         blame.require_positive("max_edge", region.max_edge);
         blame.require(region.near != Some(0), "`near` is 0: make it at least 1, or remove it");

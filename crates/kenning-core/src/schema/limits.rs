@@ -62,7 +62,8 @@ limits! {
     in_flight_bytes = 8_388_608 from 1,
     /// How long a frame may go unacknowledged before the session is closed.
     stall_ms = 3_000 from 1,
-    /// The largest frame. A larger one becomes a reset, and a larger reset closes the session.
+    /// The largest frame. A larger one becomes a reset, which fills more slowly if it must. An entity or reliable
+    /// events that fit no frame close the session.
     frame_bytes = 16_777_216 from 1_024,
     /// How many bytes of events and refusals a session may be owed. Past it a best-effort event is dropped, and
     /// anything else closes the session.

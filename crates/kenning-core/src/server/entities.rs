@@ -173,8 +173,9 @@ impl Server {
 
     fn is_followed(&self, entity: Entity) -> bool {
         self.sessions.values().any(|session| {
-            let is_centred =
-                self.rules.variant(session.variant).is_some_and(|it| matches!(it.centre, Centre::Controlled));
+            let kind = session.steering.realm.and_then(|realm| self.world.realms[realm].kind);
+            let variant = session.steering.profile.map(|it| self.rules.profiles[usize::from(it)].variant_in(kind));
+            let is_centred = self.rules.variant(variant).is_some_and(|it| matches!(it.centre, Centre::Controlled));
             session.steering.followed.or(session.steering.controlled.filter(|_| is_centred)) == Some(entity)
         })
     }

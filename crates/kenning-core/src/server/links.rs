@@ -21,6 +21,8 @@ const SECONDS_OF_CONNECTIONS_AT_ONCE: f64 = 5.0;
 /// How many addresses that have connected lately are remembered. Past it, new ones are turned away.
 const MOST_ADDRESSES: usize = 1 << 18;
 const LONGEST_EXPLANATION: usize = 1024;
+/// The period of the slowest tick rate. Any more time between two ticks is a pause of the server's own.
+const LONGEST_STEP: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Phase {
@@ -60,6 +62,13 @@ impl Links {
         std::mem::swap(&mut self.farewells, &mut self.handed_out);
         self.farewells.clear();
         &self.handed_out
+    }
+
+    /// Takes a pause off every link's timeout, since no client could be pinged or heard in it.
+    pub fn excuse_pause(&mut self, since_last_tick: Duration) {
+        if since_last_tick > LONGEST_STEP {
+            self.states.values_mut().for_each(|state| state.since += since_last_tick - LONGEST_STEP);
+        }
     }
 
     fn remove(&mut self, link: LinkKey) -> Option<LinkState> {
@@ -149,12 +158,16 @@ impl Server {
         let (limits, now, rate) = (&self.rules.limits, self.now, self.connection_rate());
         self.links.connections.retain(|_, bucket| !bucket.is_full(rate, now));
         let has_expired = |state: &LinkState| {
-            let allowed_ms = match state.phase {
-                Phase::Greeting => limits.greeting_ms,
-                Phase::Deciding { .. } => limits.admission_ms,
-                Phase::Open(_) => limits.silence_ms,
-            };
-            now - state.since >= Duration::from_millis(allowed_ms.into())
+            let millis = |ms: u32| Duration::from_millis(ms.into());
+            let waited = now - state.since;
+            match state.phase {
+                Phase::Greeting => waited >= millis(limits.greeting_ms),
+                Phase::Deciding { .. } => waited >= millis(limits.admission_ms),
+                // A client that was given longer to acknowledge may be silent for that much longer.
+                Phase::Open(session) => waited.checked_sub(millis(limits.silence_ms)).is_some_and(|overdue| {
+                    overdue >= self.sessions[session].flow.stall_timeout.saturating_sub(millis(limits.stall_ms))
+                }),
+            }
         };
         let expired = self.links.states.iter().filter(|(_, state)| has_expired(state));
         for (link, phase) in expired.map(|(link, state)| (link, state.phase)).collect::<Vec<_>>() {

@@ -24,7 +24,8 @@ impl Server {
             let last = std::mem::replace(&mut started, Instant::now());
             started - last
         };
-        self.now = self.now.max(now.saturating_sub(*self.first_tick_at.get_or_insert(now)));
+        let now = self.now.max(now.saturating_sub(*self.first_tick_at.get_or_insert(now)));
+        self.links.excuse_pause(now - std::mem::replace(&mut self.now, now));
 
         self.apply_queued_writes();
         self.despawn_the_uncounted();

@@ -45,7 +45,8 @@ impl Flow {
 
     #[inline]
     pub fn is_behind(&self, now: Duration, limits: &Limits) -> bool {
-        let is_late = |oldest: &Sent| now - oldest.at > Duration::from_millis(limits.in_flight_ms.into());
+        let allowed = self.stall_timeout.min(Duration::from_millis(limits.in_flight_ms.into()));
+        let is_late = |oldest: &Sent| now - oldest.at > allowed;
         self.is_congested || self.bytes > limits.in_flight_bytes as usize || self.in_flight.front().is_some_and(is_late)
     }
 

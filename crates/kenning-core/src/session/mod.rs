@@ -83,6 +83,8 @@ pub(crate) struct SessionState {
     pub plan: Plan,
     pub needs_reset: bool,
     pub has_preamble: bool,
+    /// How often the enter budget has been halved, so that the frames of this fill fit their limit.
+    pub fill_halvings: u8,
     /// `None` while it waits for a resume.
     pub link: Option<LinkKey>,
     /// The variant that the steering comes to.
