@@ -23,8 +23,10 @@ pub(crate) struct Game<const AXES: usize> {
     pub scene: Scene,
     pub positions: Vec<[f32; AXES]>,
     pub bytes: Vec<u8>,
-    /// A random choice of the entities, in their order. Session n follows mover n.
+    /// A random choice of the entities, in their order.
     pub movers: Vec<Mover<AXES>>,
+    /// Session n follows mover n × `stride`.
+    pub stride: usize,
     /// The entities whose byte changed in the last step.
     pub changed: Vec<usize>,
     /// The middle of each session's view.
@@ -46,14 +48,19 @@ impl<const AXES: usize> Game<AXES> {
         let mut chosen =
             rng.choose_multiple(0..scene.entities, (scene.entities as f64 * scene.movers).round() as usize);
         chosen.sort_unstable();
-        chosen[..scene.sessions].iter().for_each(|&entity| positions[entity] = point_in(&followed_area, &mut rng));
+        let stride = (chosen.len() / scene.sessions.max(1)).max(1);
+        chosen
+            .iter()
+            .step_by(stride)
+            .take(scene.sessions)
+            .for_each(|&entity| positions[entity] = point_in(&followed_area, &mut rng));
         let movers: Vec<_> = chosen
             .into_iter()
             .map(|entity| Mover { entity, position: positions[entity], step: heading(&scene, &mut rng) })
             .collect();
-        let viewpoints = movers[..scene.sessions].iter().map(|mover| mover.position).collect();
+        let viewpoints = movers.iter().step_by(stride).take(scene.sessions).map(|mover| mover.position).collect();
         let bytes = vec![0; scene.entities];
-        Self { scene, positions, bytes, movers, changed: Vec::new(), viewpoints, followed_area, steps: 0, rng }
+        Self { scene, positions, bytes, movers, stride, changed: Vec::new(), viewpoints, followed_area, steps: 0, rng }
     }
 
     pub fn step(&mut self) {
@@ -62,7 +69,8 @@ impl<const AXES: usize> Game<AXES> {
             if self.rng.f32() < self.scene.turn_chance {
                 mover.step = heading(&self.scene, &mut self.rng);
             }
-            let area = if index < self.scene.sessions { self.followed_area.clone() } else { 0.0..self.scene.side };
+            let is_followed = index.is_multiple_of(self.stride) && index < self.stride * self.scene.sessions;
+            let area = if is_followed { self.followed_area.clone() } else { 0.0..self.scene.side };
             for (position, step) in mover.position.iter_mut().zip(&mut mover.step) {
                 if !area.contains(&(*position + *step)) {
                     *step = -*step;
@@ -73,7 +81,7 @@ impl<const AXES: usize> Game<AXES> {
         }
         for session in 0..self.scene.sessions {
             if !self.scene.has_cameras || self.has_moved_camera(session) {
-                self.viewpoints[session] = self.movers[session].position;
+                self.viewpoints[session] = self.movers[session * self.stride].position;
             }
         }
         self.changed.clear();

@@ -203,7 +203,7 @@ impl<const AXES: usize> Rig<AXES> {
             return Err("a client was not greeted".into());
         };
         let session = self.server.admit(&greeting, Admission::new().profile("player"))?;
-        match self.movers.get(index) {
+        match self.movers.get(index * self.game.stride) {
             Some(&mover) => self.server.follow(session, mover)?,
             None => self.server.place(session, self.realm, [self.setup.scene.side / 2.0; 2])?,
         }
@@ -244,9 +244,10 @@ impl<const AXES: usize> Rig<AXES> {
         self.server.set_positions(
             self.movers.iter().zip(&self.game.movers).map(|(&entity, mover)| (entity, mover.position)),
         )?;
-        for &index in &self.game.changed {
-            self.server.set(self.entities[index], Thing::BYTE, self.game.bytes[index])?;
-        }
+        self.server.set_many(
+            Thing::BYTE,
+            self.game.changed.iter().map(|&index| (self.entities[index], self.game.bytes[index])),
+        )?;
         Ok(())
     }
 

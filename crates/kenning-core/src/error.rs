@@ -174,10 +174,13 @@ pub enum WriteError {
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{}", lines(.errors))]
 pub struct BulkError {
-    pub(crate) errors: Vec<WriteError>,
+    errors: Vec<WriteError>,
 }
 
 impl BulkError {
+    pub(crate) fn unless_empty(errors: Vec<WriteError>) -> Result<(), Self> {
+        if errors.is_empty() { Ok(()) } else { Err(Self { errors }) }
+    }
     /// Each failure, in the batch's order.
     pub fn errors(&self) -> &[WriteError] {
         &self.errors

@@ -8,6 +8,7 @@ mod error;
 mod gather;
 mod handles;
 mod index;
+mod memory;
 mod metric;
 mod project;
 mod publish;

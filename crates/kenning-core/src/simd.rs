@@ -78,11 +78,3 @@ pub(crate) fn ones(mut bits: u64) -> impl Iterator<Item = usize> {
         index
     })
 }
-
-/// Empties a buffer that is refilled each tick. It grows with room to spare, so that a steady load stops allocating.
-pub(crate) fn recycle<T>(buffer: &mut Vec<T>, needed: usize) {
-    buffer.clear();
-    if buffer.capacity() < needed + needed / 4 {
-        buffer.reserve_exact(2 * needed);
-    }
-}

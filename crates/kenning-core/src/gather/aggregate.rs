@@ -15,6 +15,7 @@ pub(crate) struct Told {
 }
 
 /// Appends an Aggregate block, if one is due and there is anything new.
+#[inline(never)]
 pub(super) fn put(
     rules: &AggregateRules,
     space: &Space,

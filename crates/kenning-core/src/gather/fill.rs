@@ -38,6 +38,7 @@ impl Gather<'_> {
         stop
     }
 
+    #[inline(never)]
     pub(super) fn fill_geometry(&mut self, space: &Space, budget: &mut usize) {
         match self.view.geometry.delivered {
             Delivered::All => {}

@@ -9,6 +9,7 @@ use crate::index::{GroupKey, Replicas};
 use crate::rules::Selection;
 
 impl Gather<'_> {
+    #[inline(never)]
     pub(super) fn select_groups(&mut self, has_moved: bool) {
         // After a reset nothing was held, so nothing can blink and every member waits its turn.
         let since = if self.aim.is_reset { self.world.tick + 1 } else { self.view.synced + 1 };
@@ -83,6 +84,7 @@ impl Gather<'_> {
     }
 
     /// Notes the members of released groups, and those of held groups that have changed.
+    #[inline(never)]
     pub(super) fn note_members(&mut self) {
         let mut noted = std::mem::take(&mut self.scratch.noted);
         for _ in 0..self.world.rules.enter_budget {
@@ -107,6 +109,7 @@ impl Gather<'_> {
     }
 
     /// Walks the members of filling groups, first come first served, on what is left of the budget.
+    #[inline(never)]
     pub(super) fn fill_groups(&mut self, mut budget: usize) {
         let mut noted = std::mem::take(&mut self.scratch.noted);
         for _ in 0..self.view.groups.filling.len() {

@@ -7,14 +7,20 @@ use super::holding::Holding;
 use super::scan::Task;
 use super::{Gather, Moment};
 use crate::index::{Presence, Space, is_one_entry};
+use crate::memory::prefetch;
 
 impl Gather<'_> {
     /// Sorts the noted entities into enters, leaves and updates, in place of any earlier verdict.
     #[inline]
     pub(super) fn judge(&mut self) {
-        if self.scratch.noted.is_empty() {
-            return;
+        if !self.scratch.noted.is_empty() {
+            self.judge_noted();
         }
+    }
+
+    #[inline(never)]
+    fn judge_noted(&mut self) {
+        self.scratch.noted.iter().for_each(|&id| prefetch(self.home(id).get(id)));
         self.scratch.noted.sort_unstable();
         self.scratch.noted.dedup();
         let [mut enters, mut leaves] = [&mut self.scratch.enters, &mut self.scratch.leaves].map(std::mem::take);
@@ -26,7 +32,10 @@ impl Gather<'_> {
         for &id in &self.scratch.noted {
             let was = self.as_it_was(id).filter(|was| before.holds(was));
             match (was, self.home(id).now(id).filter(|is| after.holds(is))) {
-                (None, Some(_)) => enters.push(id),
+                (None, Some(is)) => {
+                    self.world.stores[usize::from(is.archetype)].prefetch(self.home(id).get(id).field_row);
+                    enters.push(id);
+                }
                 (Some(_), None) => leaves.push(id),
                 (Some(was), Some(is)) => {
                     updates.extend(self.owed_since((&before, &was), (&after, &is)).map(|since| (id, since)))
@@ -90,6 +99,7 @@ impl Gather<'_> {
 
     /// Appends a block with the changes after tick `since` of everything that is now in an outer ring. It follows the
     /// enters, since it may repeat what one of them has just said.
+    #[inline(never)]
     pub(super) fn put_ring(&mut self, space: &Space, ring: usize, since: u64) {
         let start = self.out.len();
         match space.digests.since(since).filter(|_| self.can_copy()) {

@@ -16,6 +16,7 @@ mod listed;
 mod observer;
 mod scan;
 mod shape;
+mod sweep;
 mod view;
 
 use std::ops::Range;

@@ -1,12 +1,13 @@
-//! Moving a session's shape, and finding the unchanged entities that this brings into question.
+//! Moving a session's shape.
 
 use std::sync::Arc;
 
 use super::geometry::{Delivered, Geometry, Window};
 use super::hull::Hull;
-use super::shape::{Cover, Shape, UNCUT};
+use super::shape::{Shape, UNCUT};
 use super::{Gather, Moment};
 use crate::index::Space;
+
 use crate::rules::Observer;
 
 /// How many times a second a near budget is counted again.
@@ -58,30 +59,8 @@ impl Gather<'_> {
         true
     }
 
-    /// Notes the entities that stand in the old shape or the new one, and not in both.
-    pub(super) fn sweep(&mut self, space: &Space) {
-        let (old, new, metric) = (&self.before.shape, &self.view.geometry.shape, &space.metric);
-        let (old_cells, new_cells) = (metric.cells_in(old.bounds()), metric.cells_in(new.bounds()));
-        let edges = &mut self.scratch.cells;
-        edges.clear();
-        let mut consider = |cell| {
-            let cover = old.cover(cell, metric);
-            if cover == Cover::Edge || cover != new.cover(cell, metric) {
-                edges.push(cell);
-            }
-        };
-        old_cells.points().for_each(&mut consider);
-        new_cells.points().filter(|&cell| !old_cells.contains(cell)).for_each(consider);
-        for &cell in edges.iter() {
-            for member in space.grid.members(cell) {
-                if old.contains(member.at) != new.contains(member.at) && member.is_among(self.variant.classes) {
-                    self.scratch.noted.push(member.id());
-                }
-            }
-        }
-    }
-
     /// How far out from its middle a footprint's cells can be kept, as a squared distance in cells.
+    #[inline(never)]
     fn near_cut(&mut self, hull: &Arc<Hull>, near: usize, space: &Space) -> i32 {
         let (old_hull, old_cut) = match &self.before.shape {
             Shape::Hull { hull, cut } => (Some(hull), *cut),

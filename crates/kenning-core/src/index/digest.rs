@@ -5,9 +5,10 @@ use std::ops::Range;
 use kenning_wire::motion::Lattice;
 
 use super::{Encoder, Presence, Replicas};
+use crate::memory::{AHEAD, prefetch, recycle, reuse};
 use crate::metric::{Bounds, Fine, Metric, NOWHERE};
 use crate::rules::Rules;
-use crate::simd::{LANES, recycle};
+use crate::simd::LANES;
 
 /// Short runs are copied in one piece of this size, so the records are followed by that much padding.
 const COPY_WIDTH: usize = 64;
@@ -151,6 +152,7 @@ impl Buckets {
 }
 
 #[derive(Clone, Copy)]
+#[repr(C)]
 struct Entry {
     old: Fine,
     new: Fine,
@@ -240,9 +242,7 @@ impl Draft {
 
     fn fill_columns(&self, digest: &mut Digest, metric: &Metric, rules: &Rules) {
         fn sized<T: Copy + Default>(column: &mut Vec<T>, len: usize) -> &mut [T] {
-            recycle(column, len + LANES);
-            column.resize(len + LANES, T::default());
-            &mut column[..len]
+            &mut reuse(column, len + LANES)[..len]
         }
         let len = self.order.len();
         let sorted = || self.order.iter().map(|&index| &self.entries[index as usize]).enumerate();
@@ -252,6 +252,11 @@ impl Draft {
             [&mut digest.classes, &mut digest.ids, &mut digest.offsets].map(|column| sized(column, len));
         recycle(&mut digest.records, self.records.len());
         for (place, entry) in sorted() {
+            if let Some(&[near, .., far]) = self.order.get(place + AHEAD / 2..place + 2 * AHEAD) {
+                prefetch(&self.records[self.entries[near as usize].record_start as usize]);
+                prefetch(&self.entries[far as usize].old);
+                prefetch(&self.entries[far as usize].bucket);
+            }
             (old_x[place], old_y[place], new_x[place], new_y[place]) =
                 (entry.old[0], entry.old[1], entry.new[0], entry.new[1]);
             (classes[place], ids[place], offsets[place]) = (entry.class, entry.id, digest.records.len() as u32);

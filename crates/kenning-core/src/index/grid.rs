@@ -2,11 +2,14 @@
 
 use foldhash::HashMap;
 
-use super::Replicas;
+use super::{Replica, Replicas};
+use crate::memory::{AHEAD, prefetch, recycle};
 use crate::metric::{CELL_BITS, Cell, Fine, Metric};
 
 const CLASS_BITS: u32 = 5;
+const ORDER_BITS: u32 = 5;
 const SMALLEST_ORDER: u32 = 1;
+const PATCH_BITS: u32 = 2;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Member {
@@ -26,19 +29,38 @@ impl Member {
     }
 }
 
-/// A cell's members: `len` of the `2^order` places from `start` in the pool.
-#[derive(Clone, Copy, Debug)]
+/// A cell's members: `len` of the `2^order` places from `start` in the pool. An empty cell has no places.
+#[derive(Clone, Copy, Debug, Default)]
 struct Block {
     start: u32,
-    len: u32,
-    order: u32,
+    len_and_order: u32,
 }
+
+impl Block {
+    #[inline(always)]
+    fn len(self) -> u32 {
+        self.len_and_order >> ORDER_BITS
+    }
+
+    fn order(self) -> u32 {
+        self.len_and_order % (1 << ORDER_BITS)
+    }
+
+    fn with_len(self, len: u32) -> Self {
+        Self { start: self.start, len_and_order: len << ORDER_BITS | self.order() }
+    }
+}
+
+/// A square of cells, so that neighbours are found in the same few cache lines.
+type Patch = [Block; 1 << (2 * PATCH_BITS)];
 
 /// Cells share one pool, so that entities walking between them allocate nothing.
 #[derive(Default)]
 pub(crate) struct Grid {
-    cells: HashMap<u64, Block>,
+    patches: HashMap<u64, Patch>,
     pool: Pool,
+    /// Each id that has changed cell in this tick, with the old cell and the new.
+    crossings: Vec<(u32, Cell, Cell)>,
 }
 
 #[derive(Default)]
@@ -48,15 +70,25 @@ struct Pool {
     free: [u32; 32],
 }
 
-#[inline]
-fn key([x, y, z]: Cell) -> u64 {
-    x as u64 | (y as u64) << CELL_BITS | (z as u64) << (2 * CELL_BITS)
+/// A cell's patch, and its place there.
+#[inline(always)]
+fn locate([x, y, z]: Cell) -> (u64, usize) {
+    let patch = (x >> PATCH_BITS) as u64 | ((y >> PATCH_BITS) as u64) << CELL_BITS | (z as u64) << (2 * CELL_BITS);
+    let [x, y] = [x, y].map(|coordinate| coordinate as usize % (1 << PATCH_BITS));
+    (patch, x | y << PATCH_BITS)
 }
 
 impl Grid {
-    #[inline]
+    #[inline(always)]
     pub fn members(&self, cell: Cell) -> &[Member] {
-        self.cells.get(&key(cell)).map_or(&[], |block| &self.pool.members[block.start as usize..][..block.len as usize])
+        let (patch, place) = locate(cell);
+        let block = self.patches.get(&patch).map_or(Block::default(), |patch| patch[place]);
+        &self.pool.members[block.start as usize..][..block.len() as usize]
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, replica: &Replica) {
+        prefetch(&self.pool.members[replica.grid_index as usize]);
     }
 
     /// Adds a replica at its visibility position.
@@ -68,41 +100,69 @@ impl Grid {
         );
     }
 
-    /// Changes a replica's visibility position.
-    #[inline]
+    /// Changes a replica's visibility position. One that crosses into another cell is moved there by `settle`.
+    #[inline(always)]
     pub fn relocate(&mut self, id: u32, to: Fine, metric: &Metric, replicas: &mut Replicas) {
         let replica = replicas.get_mut(id);
-        if metric.cell_of(replica.at) == metric.cell_of(to) {
-            replica.at = to;
-            self.pool.members[replica.grid_index as usize].at = to;
-        } else {
-            let member = self.remove(id, metric, replicas);
-            replicas.get_mut(id).at = to;
-            self.add(Member { at: to, ..member }, metric, replicas);
+        let from = metric.cell_of(std::mem::replace(&mut replica.at, to));
+        self.pool.members[replica.grid_index as usize].at = to;
+        if from != metric.cell_of(to) {
+            self.crossings.push((id, from, metric.cell_of(to)));
         }
+    }
+
+    /// Moves the tick's crossers between cells. Doing them together lets their cache misses overlap.
+    pub fn settle(&mut self, metric: &Metric, replicas: &mut Replicas) {
+        let mut crossings = std::mem::take(&mut self.crossings);
+        for batch in crossings.chunks(2 * AHEAD) {
+            for &(id, from, to) in batch {
+                prefetch(replicas.get(id));
+                [from, to].into_iter().filter_map(|cell| self.members(cell).last()).for_each(prefetch);
+            }
+            for &(id, from, _) in batch {
+                self.prefetch(replicas.get(id));
+                self.members(from).last().into_iter().for_each(|last| prefetch(replicas.get(last.id())));
+            }
+            for &(id, from, _) in batch {
+                let member = self.take_out(id, from, replicas);
+                self.add(member, metric, replicas);
+            }
+        }
+        let count = crossings.len();
+        recycle(&mut crossings, count);
+        self.crossings = crossings;
+    }
+
+    pub fn remove(&mut self, id: u32, metric: &Metric, replicas: &mut Replicas) {
+        self.take_out(id, metric.cell_of(replicas.get(id).at), replicas);
     }
 
     fn add(&mut self, member: Member, metric: &Metric, replicas: &mut Replicas) {
-        let block = self.cells.entry(key(metric.cell_of(member.at))).or_insert_with(|| self.pool.take(SMALLEST_ORDER));
-        if block.len == 1 << block.order {
-            *block = self.pool.resize(*block, block.order + 1, replicas);
+        let (patch, place) = locate(metric.cell_of(member.at));
+        let block = &mut self.patches.entry(patch).or_default()[place];
+        if block.len() == 0 {
+            *block = self.pool.take(SMALLEST_ORDER);
+        } else if block.len() == 1 << block.order() {
+            *block = self.pool.resize(*block, block.order() + 1, replicas);
         }
-        self.pool.put(block.start + block.len, member, replicas);
-        block.len += 1;
+        self.pool.put(block.start + block.len(), member, replicas);
+        *block = block.with_len(block.len() + 1);
     }
 
-    pub fn remove(&mut self, id: u32, metric: &Metric, replicas: &mut Replicas) -> Member {
-        let replica = replicas.get(id);
-        let (cell, index) = (key(metric.cell_of(replica.at)), replica.grid_index);
+    fn take_out(&mut self, id: u32, cell: Cell, replicas: &mut Replicas) -> Member {
+        let ((key, place), index) = (locate(cell), replicas.get(id).grid_index);
         let member = self.pool.members[index as usize];
-        let block = self.cells.get_mut(&cell).expect("a live replica is in its cell");
-        block.len -= 1;
-        self.pool.put(index, self.pool.members[(block.start + block.len) as usize], replicas);
-        if block.len == 0 {
-            self.pool.give_back(*block);
-            self.cells.remove(&cell);
-        } else if block.len * 8 <= 1 << block.order {
-            *block = self.pool.resize(*block, block.order - 1, replicas);
+        let patch = self.patches.get_mut(&key).expect("a live replica is in its cell");
+        let block = &mut patch[place];
+        *block = block.with_len(block.len() - 1);
+        self.pool.put(index, self.pool.members[(block.start + block.len()) as usize], replicas);
+        if block.len() == 0 {
+            self.pool.give_back(std::mem::take(block));
+            if patch.iter().all(|block| block.len() == 0) {
+                self.patches.remove(&key);
+            }
+        } else if block.len() * 8 <= 1 << block.order() {
+            *block = self.pool.resize(*block, block.order() - 1, replicas);
         }
         member
     }
@@ -121,17 +181,17 @@ impl Pool {
             Some(link) => *free = link.id_and_class,
             None => self.members.resize(start + (1 << order), Member::default()),
         }
-        Block { start: start as u32, len: 0, order }
+        Block { start: start as u32, len_and_order: order }
     }
 
     fn give_back(&mut self, block: Block) {
-        let next = std::mem::replace(&mut self.free[block.order as usize], block.start + 1);
+        let next = std::mem::replace(&mut self.free[block.order() as usize], block.start + 1);
         self.members[block.start as usize].id_and_class = next;
     }
 
     fn resize(&mut self, old: Block, order: u32, replicas: &mut Replicas) -> Block {
-        let new = Block { len: old.len, ..self.take(order) };
-        for offset in 0..old.len {
+        let new = self.take(order).with_len(old.len());
+        for offset in 0..old.len() {
             self.put(new.start + offset, self.members[(old.start + offset) as usize], replicas);
         }
         self.give_back(old);

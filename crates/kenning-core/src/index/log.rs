@@ -1,8 +1,8 @@
 //! The shared log: what changed in each of the last ticks, and what it was before.
 
 use super::GroupKey;
+use crate::memory::recycle;
 use crate::metric::Fine;
-use crate::simd::recycle;
 
 pub(crate) mod flag {
     pub const BORN: u8 = 1;

@@ -77,7 +77,7 @@ impl Space {
     }
 
     /// Moves a live entity's visibility position.
-    #[inline]
+    #[inline(always)]
     pub fn relocate(&mut self, id: u32, to: Fine) {
         let from = self.replicas.get(id).at;
         if from != to {

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, VecDeque};
 use kenning_wire::motion::Motion;
 
 use super::log::{Change, ChangeRef, Delta, Log, flag};
+use crate::memory::{AHEAD, prefetch};
 use crate::metric::Fine;
 use crate::rules::{ArchetypeRules, Rules};
 
@@ -245,7 +246,7 @@ impl Replicas {
     }
 
     /// The entity's change in this tick. Ask for it before changing the replica.
-    #[inline]
+    #[inline(always)]
     pub fn change(&mut self, id: u32) -> &mut Change {
         let tick = self.log.tick;
         let replica = &mut self.replicas[(id - self.first_id) as usize];
@@ -332,7 +333,9 @@ impl Replicas {
     #[inline(always)]
     pub fn for_each_changed(&self, since: u64, mut visit: impl FnMut(u32)) {
         for tick in since + 1..=self.log.tick {
-            for change in &self.log.page(tick).changes {
+            let changes = &self.log.page(tick).changes;
+            for (index, change) in changes.iter().enumerate() {
+                changes.get(index + AHEAD).into_iter().for_each(|ahead| prefetch(self.get(ahead.id)));
                 if self.get(change.id).last_change.tick() == tick {
                     visit(change.id);
                 }

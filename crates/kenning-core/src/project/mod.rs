@@ -6,6 +6,7 @@ mod replication;
 mod unplaced;
 
 use crate::index::{Encoder, GroupKey, MAX_MARK_WORDS, Replicas, Wide};
+use crate::memory::{AHEAD, prefetch};
 use crate::rules::Rules;
 use crate::simd::Level;
 use crate::write::{FieldStore, NONE, Record, Touch, World};
@@ -38,7 +39,7 @@ impl Source<'_> {
         if fields & archetype.update_fields() != 0 {
             replicas.change(record.id).fields |= fields & archetype.update_fields();
         }
-        if fields & archetype.deciding_fields() != 0 {
+        if fields & archetype.deciding_fields != 0 {
             replicas.remark(record.id, &self.marks(record), self.rules);
         }
     }
@@ -54,16 +55,23 @@ impl World {
         self.realms.for_each_replicated(|_, replication| replication.begin_tick(self.tick, &self.rules));
 
         self.journal.drop_undone(&self.entities, &self.stores);
-        for &Touch { slot, fields, moved } in self.journal.touches.iter().filter(|touch| touch.slot != NONE) {
-            let record = &mut self.entities[slot];
-            record.touch = NONE;
-            if record.is_controlled {
-                owner_changed(slot, self.rules.archetype(record.archetype).owner_fields(fields));
+        for touches in self.journal.touches.chunks(2 * AHEAD) {
+            let touches = touches.iter().filter(|touch| touch.slot != NONE);
+            touches.clone().for_each(|touch| self.entities.prefetch(touch.slot));
+            for record in touches.clone().map(|touch| &self.entities[touch.slot]) {
+                self.space(record).into_iter().for_each(|space| prefetch(space.replicas.get(record.id)));
             }
-            match record.realm.map(|realm| &mut self.realms[realm].replication) {
-                Some(Some(replication)) => replication.absorb(record, fields, moved, source),
-                Some(None) => {}
-                None => self.unplaced.absorb(slot, record, fields, source),
+            for &Touch { slot, fields, moved } in touches {
+                let record = &mut self.entities[slot];
+                record.touch = NONE;
+                if record.is_controlled {
+                    owner_changed(slot, self.rules.archetype(record.archetype).owner_fields(fields));
+                }
+                match record.realm.map(|realm| &mut self.realms[realm].replication) {
+                    Some(Some(replication)) => replication.absorb(record, fields, moved, source),
+                    Some(None) => {}
+                    None => self.unplaced.absorb(slot, record, fields, source),
+                }
             }
         }
         self.journal.clear();

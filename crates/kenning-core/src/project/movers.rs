@@ -7,14 +7,15 @@ use fearless_simd::prelude::*;
 use super::fit::{Gauge, Habit};
 use crate::handles::Entity;
 use crate::index::{Space, flag};
+use crate::memory::prefetch;
 use crate::metric::Metric;
 use crate::simd::{LANES, Level, dispatch, lanes, ones};
 use crate::write::{Entities, NONE, Record};
 
 /// A row is given up after standing for at least this long, so that quiet entities cost nothing.
 const STILL_TICKS: u32 = 32;
-/// Rows are tested and then refitted in batches that stay in the first cache.
-const BATCH: usize = 256;
+/// Rows are tested and then answered in batches that stay in the first cache.
+const BATCH: usize = 128;
 
 /// Offsets are in fine units from `base`, which keeps them small enough for `f32`.
 #[derive(Default)]
@@ -30,12 +31,6 @@ struct Axis {
     velocity: Vec<f32>,
 }
 
-#[derive(Clone, Copy)]
-struct Row {
-    id: u32,
-    habit: Habit,
-}
-
 /// A row whose motion no longer holds, or that has drifted past its slack.
 #[derive(Clone, Copy, Default)]
 struct Alarm {
@@ -49,7 +44,8 @@ struct Alarm {
 pub(crate) struct MoverTable {
     gauge: Gauge,
     entities: Vec<Entity>,
-    rows: Vec<Row>,
+    ids: Vec<u32>,
+    habits: Vec<Habit>,
     axes: Vec<Axis>,
     /// The low bits of the tick in which `base`, `origin` and `velocity` were set.
     based: Vec<u32>,
@@ -58,12 +54,17 @@ pub(crate) struct MoverTable {
 impl MoverTable {
     pub(super) fn new(gauge: Gauge) -> Self {
         let axes = (0..gauge.lattice.axes).map(|_| Axis::default()).collect();
-        Self { gauge, entities: Vec::new(), rows: Vec::new(), axes, based: Vec::new() }
+        Self { gauge, entities: Vec::new(), ids: Vec::new(), habits: Vec::new(), axes, based: Vec::new() }
     }
 
     #[inline]
     pub fn position(&self, row: u32) -> [f64; 3] {
         [0, 1, 2].map(|axis| self.axes.get(axis).map_or(0.0, |axis| axis.position[row as usize]))
+    }
+
+    #[inline]
+    pub fn prefetch(&self, row: u32) {
+        self.axes.iter().for_each(|axis| prefetch(&axis.position[row as usize]));
     }
 
     #[inline]
@@ -94,10 +95,11 @@ impl MoverTable {
     }
 
     pub(super) fn adopt(&mut self, entity: Entity, record: &Record, space: &Space) -> u32 {
-        let row = self.rows.len();
+        let row = self.ids.len();
         self.entities.push(entity);
-        self.rows.push(Row { id: record.id, habit: Habit::default() });
-        let padded = self.rows.len().next_multiple_of(LANES);
+        self.ids.push(record.id);
+        self.habits.push(Habit::default());
+        let padded = self.ids.len().next_multiple_of(LANES);
         self.based.resize(padded, 0);
         self.based[row] = space.replicas.log.tick as u32;
         let (replica, metric) = (space.replicas.get(record.id), &space.metric);
@@ -121,12 +123,13 @@ impl MoverTable {
 
     /// Gives a row's position back to its entity, and moves the last row into its place.
     pub fn retire(&mut self, row: u32, entities: &mut Entities) {
-        let (index, last) = (row as usize, self.rows.len() - 1);
+        let (index, last) = (row as usize, self.ids.len() - 1);
         entities[self.entities[last].slot()].mover_row = row;
         let record = &mut entities[self.entities[index].slot()];
         (record.position, record.mover_row) = (self.position(row), NONE);
         self.entities.swap_remove(index);
-        self.rows.swap_remove(index);
+        self.ids.swap_remove(index);
+        self.habits.swap_remove(index);
         self.based[index] = self.based[last];
         for axis in &mut self.axes {
             axis.position[index] = axis.position[last];
@@ -141,7 +144,7 @@ impl MoverTable {
         if !tick.is_multiple_of(STILL_TICKS.into()) {
             return;
         }
-        for row in (0..self.rows.len()).rev() {
+        for row in (0..self.ids.len()).rev() {
             let is_old = (tick as u32).wrapping_sub(self.based[row]) >= STILL_TICKS;
             if is_old && self.axes.iter().all(|axis| axis.velocity[row] == 0.0) {
                 self.retire(row as u32, entities);
@@ -155,21 +158,25 @@ impl MoverTable {
     }
 
     fn track_on<const AXES: usize>(&mut self, level: Level, space: &mut Space) {
-        let mut alarms = [Alarm::default(); BATCH];
-        for first in (0..self.rows.len()).step_by(BATCH) {
-            let raised = dispatch!(
+        // An alarm is raised, then its replica arrives, then its place in the grid does, and only then is it answered.
+        let mut batches = [([Alarm::default(); BATCH], 0); 3];
+        for (turn, first) in (0..self.ids.len() + 2 * BATCH).step_by(BATCH).enumerate() {
+            let (alarms, raised) = &mut batches[turn % 3];
+            *raised = dispatch!(
                 level,
-                simd => self.test::<AXES>(first, space, &mut alarms, #[inline(always)] |values, limit| {
+                simd => self.test::<AXES>(first, space, alarms, #[inline(always)] |values, limit| {
                     f32x16::load_array(simd, values).simd_gt(limit).to_bitmask()
                 }),
-                self.test::<AXES>(first, space, &mut alarms, |values, limit| {
+                self.test::<AXES>(first, space, alarms, |values, limit| {
                     values.iter().rev().fold(0, |bits, &value| bits << 1 | u64::from(value > limit))
                 })
             );
-            // Reading the replicas in a loop with no branches lets their cache misses overlap.
-            let ids = alarms[..raised].iter().map(|alarm| self.rows[alarm.row as usize].id);
-            std::hint::black_box(ids.fold(0, |sum, id| sum ^ space.replicas.get(id).slot));
-            for alarm in &alarms[..raised] {
+            let [located, ready] =
+                [2, 1].map(|lag| &batches[(turn + lag) % 3]).map(|(alarms, raised)| &alarms[..*raised]);
+            for alarm in located.iter().filter(|alarm| alarm.has_drifted) {
+                space.grid.prefetch(space.replicas.get(self.ids[alarm.row as usize]));
+            }
+            for alarm in ready {
                 self.answer::<AXES>(alarm, space);
             }
         }
@@ -185,7 +192,7 @@ impl MoverTable {
         above: impl Fn([f32; LANES], f32) -> u64,
     ) -> usize {
         let (metric, tick, mut raised) = (&space.metric, space.replicas.log.tick as u32, 0);
-        for start in (first..self.rows.len().min(first + BATCH)).step_by(LANES) {
+        for start in (first..self.ids.len().min(first + BATCH)).step_by(LANES) {
             let based = lanes(&self.based, start);
             let [mut error, mut drift, mut travel, mut speed] = [[0.0; LANES]; 4];
             let mut steps = [[0.0; LANES]; 3];
@@ -208,11 +215,13 @@ impl MoverTable {
             let stopped = above(speed, 0.0) & !above(travel, 0.0);
             let strayed = above(error, self.gauge.tolerance_squared) | stopped;
             let drifted = above(drift, self.gauge.slack_squared);
-            for lane in ones((strayed | drifted) & ((1 << LANES.min(self.rows.len() - start)) - 1)) {
+            ones(strayed).filter_map(|lane| self.habits.get(start + lane)).for_each(prefetch);
+            for lane in ones((strayed | drifted) & ((1 << LANES.min(self.ids.len() - start)) - 1)) {
                 let (has_strayed, has_drifted) = (strayed >> lane & 1 != 0, drifted >> lane & 1 != 0);
                 let step = [steps[0][lane], steps[1][lane], steps[2][lane]];
                 alarms[raised] = Alarm { row: (start + lane) as u32, has_strayed, has_drifted, step };
                 raised += 1;
+                prefetch(space.replicas.get(self.ids[start + lane]));
             }
         }
         raised
@@ -221,18 +230,18 @@ impl MoverTable {
     #[inline(always)]
     fn answer<const AXES: usize>(&mut self, alarm: &Alarm, space: &mut Space) {
         let (row, tick) = (alarm.row as usize, space.replicas.log.tick as u32);
-        let (Row { id, habit }, axes) = (&mut self.rows[row], &mut self.axes[..AXES]);
+        let (id, habit, axes) = (self.ids[row], &mut self.habits[row], &mut self.axes[..AXES]);
         let position: [f64; AXES] =
             std::array::from_fn(|axis| (axes[axis].position[row] - space.metric.min[axis]) * space.metric.scale);
-        let replica = space.replicas.get(*id);
+        let replica = space.replicas.get(id);
         let (mut motion, mut age) = (replica.motion, tick.wrapping_sub(replica.start_tick));
         if alarm.has_strayed {
             let fit = self.gauge.fit(position, std::array::from_fn(|axis| alarm.step[axis]), &motion, age, habit);
             if fit.motion.is_segment() || fit.motion != motion {
-                let change = space.replicas.change(*id);
+                let change = space.replicas.change(id);
                 change.flags |= flag::MOVED | if fit.is_teleport { flag::TELEPORTED } else { 0 };
                 (change.jump, change.swerve) = (fit.jump, fit.swerve);
-                let replica = space.replicas.get_mut(*id);
+                let replica = space.replicas.get_mut(id);
                 (replica.motion, replica.start_tick) = (fit.motion, tick);
                 (motion, age) = (fit.motion, 0);
             }
@@ -244,7 +253,7 @@ impl MoverTable {
                 axis.base[row] = at[index];
                 axis.last[row] = (position[index] - f64::from(at[index])) as f32;
             }
-            space.relocate(*id, [at[0], at[1], if space.metric.volumetric { at[2] } else { 0 }]);
+            space.relocate(id, [at[0], at[1], if space.metric.volumetric { at[2] } else { 0 }]);
         }
         self.based[row] = tick;
         for (index, axis) in axes.iter_mut().enumerate() {

@@ -143,5 +143,6 @@ impl Replication {
             table.track(level, &mut self.space);
             table.retire_the_still(self.space.replicas.log.tick, entities);
         }
+        self.space.grid.settle(&self.space.metric, &mut self.space.replicas);
     }
 }

@@ -13,6 +13,7 @@ use kenning_wire::message::ServerMessage;
 
 use crate::gather::Scratch;
 use crate::handles::{LinkKey, SessionKey};
+use crate::memory::prefetch_all;
 use crate::server::SessionCounters;
 use crate::session::{Plan, SessionState};
 use crate::simd::Level;
@@ -39,8 +40,8 @@ pub(crate) struct Parcel {
 impl Parcel {
     pub fn clear(&mut self) {
         let lengths = (self.bytes.len(), self.stretches.len());
-        crate::simd::recycle(&mut self.bytes, lengths.0);
-        crate::simd::recycle(&mut self.stretches, lengths.1);
+        crate::memory::recycle(&mut self.bytes, lengths.0);
+        crate::memory::recycle(&mut self.stretches, lengths.1);
     }
 }
 
@@ -60,7 +61,10 @@ pub(crate) struct Shard {
 impl Shard {
     pub fn serve(&mut self, shared: &Shared<'_>, keys: &[SessionKey], sessions: &mut [SessionState]) {
         self.parcel.clear();
-        for (&key, session) in keys.iter().zip(sessions) {
+        for (index, &key) in keys.iter().enumerate() {
+            sessions.get(index + 2).into_iter().for_each(prefetch_all);
+
+            let session = &mut sessions[index];
             let mut spent = SessionCounters::default();
             let message = self.serve_one(shared, key, session, &mut spent);
             if let Some(budget) = &mut session.budget {

@@ -58,6 +58,7 @@ impl Rules {
         let referable = records::referable(fields.chain(events.iter().map(|event| &event.fields)), archetypes.len());
         archetypes.iter_mut().zip(referable).for_each(|(archetype, referable)| archetype.referable = referable);
         let sets = groups::sets(schema, &mut archetypes, mistakes);
+        archetypes.iter_mut().for_each(ArchetypeRules::find_deciding_fields);
         let (profiles, mut variants) = profiles::profiles(schema, &kinds, &sets, mistakes);
         profiles::assign_classes(&mut archetypes, &mut variants);
 

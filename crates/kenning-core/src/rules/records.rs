@@ -44,6 +44,8 @@ pub(crate) struct ArchetypeRules {
     pub regions: Vec<(u8, usize, usize)>,
     /// Archetypes that the same profiles observe share a class, so that one bit test tells them from the rest.
     pub class: u8,
+    /// The fields that decide who holds an entity or its group, a bit each.
+    pub deciding_fields: u64,
 }
 
 impl ArchetypeRules {
@@ -62,12 +64,11 @@ impl ArchetypeRules {
         if self.mask_field.is_none() && self.memberships.is_empty() { 0 } else { 1 + 2 * self.memberships.len() }
     }
 
-    /// The fields that decide who holds an entity or its group, a bit each.
-    #[inline]
-    pub fn deciding_fields(&self) -> u64 {
+    pub(super) fn find_deciding_fields(&mut self) {
         let keys = self.memberships.iter().map(|&(_, key)| key);
         let regions = self.regions.iter().flat_map(|&(_, key, extent)| [key, extent]);
-        keys.chain(regions).chain(self.mask_field).fold(0, |bits, field| bits | 1 << field)
+        let fields = keys.chain(regions).chain(self.mask_field);
+        self.deciding_fields = fields.fold(0, |bits, field| bits | 1u64.unbounded_shl(field as u32));
     }
 
     #[inline]
@@ -152,6 +153,7 @@ pub(super) fn archetypes(schema: &Schema, mistakes: &mut Mistakes) -> Vec<Archet
             memberships: Vec::new(),
             regions: Vec::new(),
             class: 0,
+            deciding_fields: 0,
             fields,
         }
     };

@@ -6,6 +6,7 @@ use kenning_wire::value::{Reference, Value, widen};
 use super::Server;
 use crate::error::{BulkError, PositionError, WriteError};
 use crate::handles::{Entity, RealmId};
+use crate::memory::AHEAD;
 use crate::rules::Centre;
 
 impl Server {
@@ -50,6 +51,23 @@ impl Server {
         Ok(())
     }
 
+    /// Writes one field of many entities, which is faster than one at a time when they are scattered over a large world.
+    /// The writes that can be made are, whatever becomes of the others.
+    pub fn set_many<A: Archetype, T: FieldValue>(
+        &mut self,
+        field: Field<A, T>,
+        writes: impl IntoIterator<Item = (Entity, T)>,
+    ) -> Result<(), BulkError> {
+        let (mut writes, mut errors) = (writes.into_iter().peekable(), Vec::new());
+        while writes.peek().is_some() {
+            let batch: [_; 2 * AHEAD] = std::array::from_fn(|_| writes.next_if(|_| true));
+            self.world.prefetch(batch.iter().flatten().map(|&(entity, _)| entity));
+            errors
+                .extend(batch.into_iter().flatten().filter_map(|(entity, value)| self.set(entity, field, value).err()));
+        }
+        BulkError::unless_empty(errors)
+    }
+
     /// Writes some fields by name.
     pub fn set_values(&mut self, entity: Entity, values: &[(&str, Value)]) -> Result<(), WriteError> {
         self.world.stage_values(Some(entity), self.world.record(entity)?.archetype, values)?;
@@ -83,8 +101,9 @@ impl Server {
         &mut self,
         writes: impl IntoIterator<Item = (Entity, P)>,
     ) -> Result<(), BulkError> {
-        let errors = self.world.set_positions(writes.into_iter().map(|(entity, point)| (entity, widen(point))));
-        if errors.is_empty() { Ok(()) } else { Err(BulkError { errors }) }
+        BulkError::unless_empty(
+            self.world.set_positions(writes.into_iter().map(|(entity, point)| (entity, widen(point)))),
+        )
     }
 
     /// Moves an entity to a point of any realm. Sessions that follow it switch in the same tick.

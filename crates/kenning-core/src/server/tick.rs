@@ -6,6 +6,7 @@ use kenning_wire::codes::CloseReason;
 use rayon::prelude::*;
 
 use super::{Server, StageTimes};
+use crate::memory::AHEAD;
 use crate::publish::{Outbox, Shard, Shared};
 use crate::session::Plan;
 use crate::simd::Level;
@@ -76,7 +77,14 @@ impl Server {
     fn aim_sessions(&mut self) {
         let grace = Duration::from_millis(self.rules.limits.resume_ms.into());
         let (mut stalled, mut abandoned) = (Vec::new(), Vec::new());
-        for (key, session) in &mut self.sessions {
+        let (keys, sessions) = self.sessions.as_mut_slices();
+        for (index, &key) in keys.iter().enumerate() {
+            if index.is_multiple_of(2 * AHEAD) {
+                let steerings = sessions[index..].iter().take(2 * AHEAD).map(|session| &session.steering);
+                self.world
+                    .prefetch_positions(steerings.filter_map(|steering| steering.followed.or(steering.controlled)));
+            }
+            let session = &mut sessions[index];
             session.aim(&mut self.world, self.now);
             if session.plan != Plan::Skip {
                 continue;

@@ -15,7 +15,9 @@ struct Sent {
 
 #[derive(Debug, Default)]
 pub(crate) struct Flow {
-    in_flight: VecDeque<Sent>,
+    /// The oldest frame is kept inline, since on a quick link it is the only one.
+    oldest: Option<Sent>,
+    later: VecDeque<Sent>,
     bytes: usize,
     /// The transport's word that its socket is backed up.
     pub is_congested: bool,
@@ -33,12 +35,16 @@ impl Flow {
 
     #[inline]
     pub fn sent(&mut self, tick: u64, at: Duration, bytes: usize) {
-        self.in_flight.push_back(Sent { tick, at, bytes });
+        match self.oldest {
+            None => self.oldest = Some(Sent { tick, at, bytes }),
+            Some(_) => self.later.push_back(Sent { tick, at, bytes }),
+        }
         self.bytes += bytes;
     }
 
     pub fn acknowledge(&mut self, tick: u64) {
-        while let Some(sent) = self.in_flight.pop_front_if(|sent| sent.tick <= tick) {
+        while let Some(sent) = self.oldest.filter(|sent| sent.tick <= tick) {
+            self.oldest = self.later.pop_front();
             self.bytes -= sent.bytes;
         }
     }
@@ -47,14 +53,14 @@ impl Flow {
     pub fn is_behind(&self, now: Duration, limits: &Limits) -> bool {
         let allowed = self.stall_timeout.min(Duration::from_millis(limits.in_flight_ms.into()));
         let is_late = |oldest: &Sent| now - oldest.at > allowed;
-        self.is_congested || self.bytes > limits.in_flight_bytes as usize || self.in_flight.front().is_some_and(is_late)
+        self.is_congested || self.bytes > limits.in_flight_bytes as usize || self.oldest.as_ref().is_some_and(is_late)
     }
 
     /// Ticks must have passed as well as time, so that a pause of the server's own closes nobody.
     pub fn has_stalled(&self, tick: u64, now: Duration, tick_hz: u32) -> bool {
         let least_ticks = self.stall_timeout.as_secs_f64() * f64::from(tick_hz) / 4.0;
-        self.in_flight
-            .front()
+        self.oldest
+            .as_ref()
             .is_some_and(|oldest| now - oldest.at > self.stall_timeout && (tick - oldest.tick) as f64 > least_ticks)
     }
 }

@@ -11,6 +11,7 @@ use kenning_wire::value::{self, Reference, Value, ValueError};
 use super::World;
 use crate::error::WriteError;
 use crate::handles::Entity;
+use crate::memory::are_equal;
 use crate::rules::{FieldRules, has_fields};
 
 #[derive(Default)]
@@ -33,6 +34,13 @@ impl World {
     /// The archetype that `A` stands for.
     #[inline]
     pub fn archetype_of<A: Archetype>(&mut self) -> Result<u16, WriteError> {
+        match self.last_rust_type {
+            Some((rust_type, archetype)) if rust_type == TypeId::of::<A>() => Ok(archetype),
+            _ => self.look_up::<A>().inspect(|&archetype| self.last_rust_type = Some((TypeId::of::<A>(), archetype))),
+        }
+    }
+
+    fn look_up<A: Archetype>(&mut self) -> Result<u16, WriteError> {
         if let Some(&archetype) = self.rust_types.get(&TypeId::of::<A>()) {
             return Ok(archetype);
         }
@@ -149,15 +157,24 @@ impl World {
         Ok(())
     }
 
+    /// Starts loading what writing to these entities will read, so that their cache misses overlap.
+    #[inline]
+    pub fn prefetch(&self, entities: impl Iterator<Item = Entity> + Clone) {
+        entities.clone().for_each(|entity| self.entities.prefetch(entity.slot()));
+        for record in entities.filter_map(|entity| self.entities.get(entity)) {
+            self.stores[usize::from(record.archetype)].prefetch(record.field_row);
+        }
+    }
+
     /// Writes what is staged to a live entity.
     #[inline]
     pub fn commit(&mut self, slot: u32) {
         let record = &self.entities[slot];
         let (archetype, row) = (record.archetype, record.field_row);
         let store = &self.stores[usize::from(archetype)];
-        let differing = self.staged.values().filter(|&(field, bytes)| store.get(row, field) != bytes);
-        let differing = differing.fold(0, |fields, (field, _)| fields | 1 << field);
-        let regroups = differing & self.rules.archetype(archetype).deciding_fields() != 0;
+        let differing = self.staged.values().filter(|&(field, bytes)| !are_equal(store.get(row, field), bytes));
+        let differing: u64 = differing.fold(0, |fields, (field, _)| fields | 1 << field);
+        let regroups = differing & self.rules.archetype(archetype).deciding_fields != 0;
         if regroups {
             self.unlist(slot);
         }

@@ -3,6 +3,7 @@
 use std::ops::{Index, IndexMut};
 
 use crate::handles::{Entity, RealmKey};
+use crate::memory::prefetch;
 
 /// In place of an index.
 pub(crate) const NONE: u32 = u32::MAX;
@@ -46,6 +47,14 @@ impl Entities {
     pub fn get(&self, entity: Entity) -> Option<&Record> {
         let record = self.records.get(entity.slot() as usize)?;
         (record.is_alive && u64::from(record.generation) == entity.generation()).then_some(record)
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, slot: u32) {
+        if let Some(record) = self.records.get(slot as usize) {
+            prefetch(record);
+            prefetch(&record.is_alive);
+        }
     }
 
     #[inline]

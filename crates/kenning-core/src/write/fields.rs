@@ -6,6 +6,7 @@ use kenning_wire::codec::{Put, Reader};
 use kenning_wire::field_type::{fixed_width, max_width};
 use kenning_wire::value::{self, Value};
 
+use crate::memory::{append, prefetch};
 use crate::rules::FieldRules;
 use crate::simd::ones;
 
@@ -67,7 +68,7 @@ impl FieldStore {
         self.free.push(row);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, row: u32, field: usize) -> &[u8] {
         let start = row as usize * self.stride;
         match self.places[field] {
@@ -81,6 +82,7 @@ impl FieldStore {
     pub fn set(&mut self, row: u32, field: usize, bytes: &[u8]) {
         let start = row as usize * self.stride;
         match self.places[field] {
+            Place::Fixed { offset, width: 1 } => self.rows[start + offset] = bytes[0],
             Place::Fixed { offset, width } => self.rows[start + offset..][..width].copy_from_slice(bytes),
             Place::Inline { offset } => {
                 self.rows[start + offset] = bytes.len() as u8;
@@ -105,10 +107,12 @@ impl FieldStore {
 
     #[inline]
     pub fn put(&self, row: u32, field: usize, out: &mut Vec<u8>) {
-        match self.get(row, field) {
-            &[byte] => out.push(byte),
-            bytes => out.raw(bytes),
-        }
+        append(self.get(row, field), out);
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, row: u32) {
+        self.rows.get(row as usize * self.stride).into_iter().for_each(prefetch);
     }
 
     /// Appends the mask and values of the `changed` fields of one audience, whose first field is bit 0.

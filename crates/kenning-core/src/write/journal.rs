@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Entities, FieldStore, NONE, Record};
-use crate::simd::recycle;
+use crate::memory::{append, are_equal, recycle};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Touch {
@@ -21,6 +21,8 @@ pub(crate) struct Journal {
     /// The touch, field and old value of each field's first write, so that a write that is undone sends nothing.
     firsts: Vec<(u32, usize, Range<usize>)>,
     old_values: Vec<u8>,
+    /// Whether any field has changed twice, without which none can be back where it was.
+    has_rewrites: bool,
 }
 
 impl Journal {
@@ -40,7 +42,9 @@ impl Journal {
         if touch.fields >> field & 1 == 0 {
             touch.fields |= 1 << field;
             self.firsts.push((record.touch, field, self.old_values.len()..self.old_values.len() + old.len()));
-            self.old_values.extend_from_slice(old);
+            append(old, &mut self.old_values);
+        } else {
+            self.has_rewrites = true;
         }
     }
 
@@ -52,12 +56,14 @@ impl Journal {
 
     /// Unmarks the fields that are back at their old values.
     pub fn drop_undone(&mut self, entities: &Entities, stores: &[FieldStore]) {
-        for (touch, field, old) in &self.firsts {
+        for (touch, field, old) in self.firsts.iter().filter(|_| self.has_rewrites) {
             let touch = &mut self.touches[*touch as usize];
             if touch.slot != NONE {
                 let record = &entities[touch.slot];
-                if stores[usize::from(record.archetype)].get(record.field_row, *field) == &self.old_values[old.clone()]
-                {
+                if are_equal(
+                    stores[usize::from(record.archetype)].get(record.field_row, *field),
+                    &self.old_values[old.clone()],
+                ) {
                     touch.fields &= !(1 << field);
                 }
             }
@@ -65,6 +71,7 @@ impl Journal {
     }
 
     pub fn clear(&mut self) {
+        self.has_rewrites = false;
         let lengths = (self.touches.len(), self.firsts.len(), self.old_values.len());
         recycle(&mut self.touches, lengths.0);
         recycle(&mut self.firsts, lengths.1);

@@ -43,6 +43,7 @@ pub(crate) struct World {
     staged: Staged,
     /// The archetype of each Rust type whose fields have been found to match.
     rust_types: HashMap<TypeId, u16>,
+    last_rust_type: Option<(TypeId, u16)>,
 }
 
 impl World {
@@ -58,6 +59,7 @@ impl World {
             tick: 0,
             staged: Staged::default(),
             rust_types: HashMap::default(),
+            last_rust_type: None,
             rules,
         }
     }

@@ -17,6 +17,17 @@ impl World {
         }
     }
 
+    /// Starts loading the positions of these entities, so that their cache misses overlap.
+    #[inline]
+    pub fn prefetch_positions(&self, entities: impl Iterator<Item = Entity> + Clone) {
+        entities.clone().for_each(|entity| self.entities.prefetch(entity.slot()));
+        for record in entities.filter_map(|entity| self.entities.get(entity)) {
+            if let Some(realm) = record.realm.filter(|_| record.mover_row != NONE) {
+                self.realms[realm].replicated().table(record.archetype).prefetch(record.mover_row);
+            }
+        }
+    }
+
     #[inline]
     pub fn set_position(&mut self, entity: Entity, point: [f64; 3]) -> Result<(), WriteError> {
         let record = self.record(entity)?;

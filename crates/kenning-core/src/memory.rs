@@ -1,0 +1,69 @@
+//! In a large world a tick waits on memory more than it computes. These keep it from waiting.
+
+/// How many items ahead of its work a loop asks for what it will read.
+pub(crate) const AHEAD: usize = 16;
+
+/// Starts loading a value's cache line.
+#[inline(always)]
+pub(crate) fn prefetch<T>(value: &T) {
+    prefetch_at(std::ptr::from_ref(value).cast());
+}
+
+#[inline(always)]
+fn prefetch_at(address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    #[allow(unsafe_code)]
+    // SAFETY: every x86-64 processor has SSE, and a prefetch is only a hint, whatever the address.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
+
+/// Starts loading every cache line of a value.
+#[inline(always)]
+pub(crate) fn prefetch_all<T>(value: &T) {
+    const LINE: usize = 64;
+    (0..size_of::<T>())
+        .step_by(LINE)
+        .for_each(|offset| prefetch_at(std::ptr::from_ref(value).cast::<u8>().wrapping_add(offset)));
+}
+
+/// Empties a buffer that is refilled each tick. It grows with room to spare, so that a steady load stops allocating.
+pub(crate) fn recycle<T>(buffer: &mut Vec<T>, needed: usize) {
+    buffer.clear();
+    if buffer.capacity() < needed + needed / 4 {
+        buffer.reserve_exact(2 * needed);
+    }
+}
+
+/// The first `len` places of a buffer that is overwritten each tick, holding whatever they held.
+pub(crate) fn reuse<T: Copy + Default>(buffer: &mut Vec<T>, len: usize) -> &mut [T] {
+    if buffer.len() < len {
+        buffer.resize(len + len / 2, T::default());
+    }
+    &mut buffer[..len]
+}
+
+/// Most values are a byte or a word, for which a call to compare them would cost more than the comparison.
+#[inline(always)]
+pub(crate) fn are_equal(a: &[u8], b: &[u8]) -> bool {
+    match (a, b) {
+        ([a], [b]) => a == b,
+        ([_, _], [_, _]) => a[..2] == b[..2],
+        ([_, _, _, _], [_, _, _, _]) => a[..4] == b[..4],
+        _ => a == b,
+    }
+}
+
+/// As [`are_equal`], for appending.
+#[inline(always)]
+pub(crate) fn append(value: &[u8], out: &mut Vec<u8>) {
+    match *value {
+        [a] => out.push(a),
+        [a, b] => out.extend_from_slice(&[a, b]),
+        [a, b, c, d] => out.extend_from_slice(&[a, b, c, d]),
+        _ => out.extend_from_slice(value),
+    }
+}
