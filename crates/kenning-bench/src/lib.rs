@@ -14,4 +14,4 @@ pub use race::{Figures, race};
 pub use scene::{SCENES, Scene};
 
 /// Why a run has no figure.
-pub type Failure = Box<dyn std::error::Error>;
+pub type Failure = Box<dyn std::error::Error + Send + Sync>;

@@ -57,3 +57,20 @@ pub use kenning_wire::value::{Aabb, Ball, Reference, Value, ValueError};
 pub mod catalog {
     pub use kenning_wire::catalog::{ArchetypeInfo, Catalog, CommandInfo, EventInfo, FieldInfo, Selector, SetInfo};
 }
+
+/// Makes the manual's examples doc tests.
+#[cfg(all(doctest, feature = "net"))]
+mod manual {
+    #[doc = include_str!("../../../README.md")]
+    mod readme {}
+    #[doc = include_str!("../../../docs/entities.md")]
+    mod entities {}
+    #[doc = include_str!("../../../docs/profiles.md")]
+    mod profiles {}
+    #[doc = include_str!("../../../docs/sessions.md")]
+    mod sessions {}
+    #[doc = include_str!("../../../docs/realms.md")]
+    mod realms {}
+    #[doc = include_str!("../../../docs/groups.md")]
+    mod groups {}
+}
