@@ -1,5 +1,6 @@
 //! The `kenning` command. Each subcommand is a module with an `Args` and a `run`.
 
+mod codegen;
 mod demo;
 mod failure;
 mod script;
@@ -26,6 +27,7 @@ struct Cli {
 enum Command {
     Demo(demo::Args),
     Sim(sim::Args),
+    Codegen(codegen::Args),
 }
 
 fn main() -> ExitCode {
@@ -38,6 +40,7 @@ fn main() -> ExitCode {
     let outcome = match cli.command {
         Command::Demo(args) => demo::run(args),
         Command::Sim(args) => sim::run(args),
+        Command::Codegen(args) => codegen::run(args),
     };
     outcome.map_or_else(|error| failure::report(&error), |()| ExitCode::SUCCESS)
 }
