@@ -1,0 +1,98 @@
+//! A byte budget, under 1,000 movers in one place.
+
+use crate::harness::*;
+
+struct Crowd {
+    rig: Rig,
+    me: Session,
+    avatar: Entity,
+    movers: Vec<(Entity, [f64; 2])>,
+    random: fastrand::Rng,
+}
+
+impl Crowd {
+    fn new(profile: Profile, spread: f64, budget: u32) -> Self {
+        let (mut rig, mut random) = (Rig::new(schema(profile.around_controlled())), fastrand::Rng::with_seed(4));
+        let me = rig.join_with(Player::default(), Admission::new().profile("p").byte_budget(budget));
+        let homes = (0..1000).map(|_| MIDDLE.map(|x| x + spread * (random.f64() - 0.5)));
+        let movers: Vec<_> = homes.map(|home| (rig.mover(home), home)).collect();
+        let avatar = rig.mover(MIDDLE);
+        rig.control(me, avatar).unwrap();
+        Self { rig, me, avatar, movers, random }
+    }
+
+    /// Every mover jitters, and its `hp` is the tick. Gives the bytes a second.
+    fn seethe(&mut self, seconds: usize, check: impl Fn(&Self)) -> usize {
+        let before = self.rig[self.me].received.len();
+        for _ in 0..20 * seconds {
+            let tick = self.rig.last_tick() + 1;
+            for &(mover, home) in self.movers.iter().chain([&(self.avatar, MIDDLE)]) {
+                self.rig.walk(mover, home.map(|x| x + self.random.f64() / 2.0));
+                self.rig.write(mover, "hp", tick);
+            }
+            self.rig.step();
+            check(self);
+        }
+        (self.rig[self.me].received.len() - before) / seconds
+    }
+
+    fn detail(&self) -> u8 {
+        self.rig[self.me].store().view().detail
+    }
+}
+
+#[test]
+fn the_budget_holds_the_avatar_stays_fresh_and_nothing_starves() {
+    for (profile, spread, budget) in [
+        (sphere(100.0), 10.0, 30_000),
+        (sphere(100.0).band(2, 0.5), 40.0, 6000),
+        (sphere(100.0).leave(116.0), 60.0, 6000),
+        (world(), 10.0, 30_000),
+    ] {
+        let mut crowd = Crowd::new(profile, spread, budget);
+        crowd.seethe(6, |_| {});
+        let spent = crowd.seethe(6, |Crowd { rig, me, avatar, movers, .. }| {
+            let (player, tick) = (&rig[*me], rig.last_tick());
+            assert!(player.hp(*avatar) == tick && rig.error(*me, *avatar) <= 0.05);
+            assert!(movers.iter().all(|&(mover, _)| !player.holds(mover) || tick - player.hp(mover) < 8));
+            assert!(player.store().len() > 50);
+        });
+        assert!(spent <= budget as usize, "{spent} of {budget} at level {}", crowd.detail());
+        assert_eq!(crowd.rig[crowd.me].resets(), 1);
+    }
+}
+
+#[test]
+fn bands_give_way_before_the_radius() {
+    let mut crowd = Crowd::new(sphere(100.0), 10.0, 30_000);
+    crowd.seethe(5, |_| {});
+    assert!(crowd.detail() > 0);
+    assert_eq!((crowd.rig[crowd.me].store().view().radius, crowd.rig[crowd.me].store().len()), (100.0, 1001));
+}
+
+#[test]
+fn the_level_is_steady_under_a_steady_load_and_recovers_with_all_the_state() {
+    let mut crowd = Crowd::new(sphere(100.0), 40.0, 6000);
+    crowd.seethe(6, |_| {});
+    let levels = std::cell::RefCell::new(Vec::new());
+    crowd.seethe(15, |crowd| levels.borrow_mut().push(crowd.detail()));
+    let changes = levels.borrow().windows(2).filter(|pair| pair[0] != pair[1]).count();
+    assert!(changes <= 8, "{changes}");
+    assert!(crowd.rig[crowd.me].store().view().radius < 100.0);
+
+    let Crowd { mut rig, me, movers, .. } = crowd;
+    let last = rig.last_tick();
+    rig.run_until(1200, |rig| rig[me].store().view().detail == 0);
+    rig.run(10);
+    assert!(movers.iter().all(|&(mover, _)| rig[me].hp(mover) == last && rig.error(me, mover) <= 0.05));
+}
+
+#[test]
+fn with_no_budget_or_one_lifted_the_detail_is_full() {
+    let mut crowd = Crowd::new(sphere(100.0), 10.0, 0);
+    crowd.seethe(2, |_| {});
+    assert!(crowd.detail() > 0);
+    crowd.rig.set_byte_budget(crowd.me, None).unwrap();
+    crowd.seethe(1, |crowd| assert_eq!(crowd.detail(), 0));
+    assert!(crowd.seethe(1, |_| {}) > 100_000);
+}
