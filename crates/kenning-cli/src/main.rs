@@ -1,5 +1,6 @@
 //! The `kenning` command. Each subcommand is a module with an `Args` and a `run`.
 
+mod bench;
 mod codegen;
 mod demo;
 mod failure;
@@ -27,6 +28,7 @@ struct Cli {
 enum Command {
     Demo(demo::Args),
     Sim(sim::Args),
+    Bench(bench::Args),
     Codegen(codegen::Args),
 }
 
@@ -40,6 +42,7 @@ fn main() -> ExitCode {
     let outcome = match cli.command {
         Command::Demo(args) => demo::run(args),
         Command::Sim(args) => sim::run(args),
+        Command::Bench(args) => bench::run(args),
         Command::Codegen(args) => codegen::run(args),
     };
     outcome.map_or_else(|error| failure::report(&error), |()| ExitCode::SUCCESS)

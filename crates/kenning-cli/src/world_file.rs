@@ -13,6 +13,9 @@ use toml::de::{DeTable, DeValue, Deserializer};
 use crate::failure::BadInput;
 use crate::text::{self, MAX_BYTES};
 
+/// In characters.
+const LONGEST_QUOTE: usize = 100;
+
 /// What is wrong, and at which byte of the file.
 #[derive(PartialEq, PartialOrd, Eq, Ord)]
 struct Mistake {
@@ -39,7 +42,7 @@ pub fn load(path: &Path) -> Result<Server, BadInput> {
 }
 
 fn start(source: &str) -> Result<Server, Vec<Mistake>> {
-    let root = DeTable::parse(source).map_err(|error| vec![Mistake::new(&error, &[])])?;
+    let root = DeTable::parse(source).map_err(|error| vec![Mistake::new(&error, &[]).quoting(source)])?;
     let schema = deserialize(root.get_ref().clone()).map_err(|first| {
         let mut mistakes = misspelt_declarations(root.get_ref());
         if mistakes.iter().all(|mistake| !mistake.problem.ends_with(first.message())) {
@@ -60,6 +63,13 @@ impl Mistake {
     fn new(error: &toml::de::Error, path: &[&str]) -> Self {
         let subject = if path.is_empty() { String::new() } else { format!("{}: ", path.join(".").escape_debug()) };
         Self { offset: error.span().map_or(0, |span| span.start), problem: subject + error.message() }
+    }
+
+    /// Adds its line, escaped, since the parser names no key and the culprit may be invisible.
+    fn quoting(self, source: &str) -> Self {
+        let start = source.bytes().take(self.offset).rposition(|byte| byte == b'\n').map_or(0, |end| end + 1);
+        let line: String = source[start..].lines().next().unwrap_or("").chars().take(LONGEST_QUOTE).collect();
+        Self { problem: format!("{}, in {line:?}", self.problem), ..self }
     }
 }
 

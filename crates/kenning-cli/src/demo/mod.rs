@@ -35,6 +35,9 @@ pub struct Args {
     /// The address of the page and the WebSocket. With port 0 the system chooses one
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7420")]
     listen: SocketAddr,
+    /// Also take plain TCP clients at this address
+    #[arg(long, value_name = "ADDR")]
+    tcp: Option<SocketAddr>,
     /// Stop after this many seconds, and not only at Ctrl-C
     #[arg(long, value_name = "N")]
     seconds: Option<u32>,
@@ -48,10 +51,13 @@ pub fn run(args: Args) -> Result<()> {
 
     let mut server = Server::new(schema::schema())?;
     let mut game = Game::new(&mut server)?;
-    let mut net = listen(args.listen)?;
+    let mut net = listen(&args)?;
     let address = reachable(net.websocket_addresses()[0]);
     writeln!(io::stdout(), "A world of {} creatures and {} bots is running.", wildlife::CREATURES, bots::COUNT)?;
     writeln!(io::stdout(), "Open http://{address} to play, or connect a client to ws://{address}")?;
+    for &address in net.tcp_addresses() {
+        writeln!(io::stdout(), "It takes clients at tcp://{} too.", reachable(address))?;
+    }
     writeln!(io::stdout(), "Ctrl-C stops it.")?;
 
     let bots = Bots::start(&format!("ws://{address}"))?;
@@ -88,12 +94,14 @@ fn play(
     Ok(())
 }
 
-fn listen(address: SocketAddr) -> Result<Net> {
+fn listen(args: &Args) -> Result<Net> {
     let page = Router::new().route("/", routing::get(Html(VIEWER)));
-    Net::listen(NetConfig::default().websocket(address).routes(page)).map_err(|error| match error {
-        NetError::Listen { error, .. } if error.kind() == ErrorKind::AddrInUse => anyhow!(
+    let config = NetConfig::default().websocket(args.listen).routes(page);
+    Net::listen(args.tcp.into_iter().fold(config, NetConfig::tcp)).map_err(|error| match error {
+        NetError::Listen { address, error, .. } if error.kind() == ErrorKind::AddrInUse => anyhow!(
             "cannot listen on {address}: the port is in use, perhaps by another demo. Stop that program, or pass \
-             `--listen {}` for a free port",
+             `{} {}` for a free port",
+            if args.tcp == Some(address) { "--tcp" } else { "--listen" },
             SocketAddr::new(address.ip(), 0)
         ),
         error => error.into(),

@@ -1,0 +1,67 @@
+//! The files in examples/, and what docs/world-file.md says.
+
+use serde_json::{Value as Json, json};
+
+use crate::support::{Run, held, read, sim};
+
+fn example(name: &str) -> Run {
+    sim(read(&format!("examples/{name}.toml")), read(&format!("examples/{name}.jsonl")))
+}
+
+fn manual() -> String {
+    read("docs/world-file.md")
+}
+
+fn first_block(language: &str) -> String {
+    manual().split(&format!("```{language}\n")).nth(1).unwrap().split("```").next().unwrap().to_owned()
+}
+
+#[test]
+fn the_hero_greets_the_smith_and_enters_the_inn() {
+    let [outside, why, inside] = example("village").reports();
+    assert_eq!(held(&outside), ["hero", "smith"]);
+    let smith = json!({ "archetype": "Person", "pos": [560.0, 512.0], "fields": { "health": 80 } });
+    assert_eq!(outside["entities"]["smith"], smith);
+    assert_eq!(outside["own"], json!({ "gold": 7 }));
+    assert_eq!(outside["since"]["commands"], json!([{ "command": "Greet", "sequence": 1, "outcome": "applied" }]));
+    assert_eq!(outside["application"]["commands"][0]["fields"], json!({ "whom": "smith" }));
+    assert_eq!((&why["held"], &why["why"]), (&json!(false), &json!("not held: it is 200.0 m too far")));
+    assert_eq!(held(&inside), ["hero", "host"]);
+    assert_eq!((&inside["realm"], &inside["since"]["resets"]), (&json!("inn"), &json!(1)));
+}
+
+#[test]
+fn the_shopper_gets_a_town_and_a_seller_and_keeps_them_across_a_resume() {
+    let [far, near, resumed] = example("market").reports();
+    assert_eq!(far["entities"], json!({}));
+    assert_eq!(far["aggregate"], json!([{ "tile": [1, 1], "archetype": "House", "count": 2 }]));
+
+    assert_eq!(held(&near), ["flour", "gatehouse", "mill"]);
+    assert_eq!(near["groups"], json!({ "sellers": [7], "towns": [1] }));
+    assert_eq!(near["since"]["events"], json!([{ "event": "Bell", "fields": { "strokes": 9 } }]));
+    let answers = near["since"]["answers"].as_array().unwrap();
+    assert!(answers.contains(&json!({ "set": "sellers", "key": 7, "outcome": "applied" })));
+    assert!(answers.contains(&json!({ "set": "sellers", "key": 8, "outcome": "refused", "code": 403 })));
+
+    assert_eq!(resumed["groups"], near["groups"]);
+    assert_eq!(resumed["entities"]["flour"]["fields"]["price"], 4);
+    assert_eq!(resumed["application"]["notices"], json!(["detached", "resumed"]));
+}
+
+#[test]
+fn the_manuals_first_example_prints_what_it_shows() {
+    let [report] = sim(first_block("toml"), first_block("jsonl")).reports();
+    let shown: Json = serde_json::from_str(&first_block("json")).unwrap();
+    for (key, value) in shown.as_object().unwrap() {
+        assert_eq!(&report[key], value, "{key}");
+    }
+}
+
+#[test]
+fn the_manual_has_every_op() {
+    let complaint = sim("tick_hz = 20", r#"{"op": "?"}"#).stderr;
+    let manual = manual();
+    for op in complaint.trim_end().split_once("expected one of ").unwrap().1.split(", ") {
+        assert!(manual.contains(&format!("\n| {op} |")), "{op}");
+    }
+}

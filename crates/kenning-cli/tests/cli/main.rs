@@ -1,0 +1,7 @@
+//! Runs the built `kenning` command as a user would.
+
+mod codegen;
+mod examples;
+mod mistakes;
+mod sim;
+mod support;
