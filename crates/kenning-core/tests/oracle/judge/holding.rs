@@ -1,0 +1,229 @@
+//! Which entities a client must hold, which it must not, and how many may enter at once.
+
+use kenning_core::Why;
+
+use super::{Held, Judge, Scene};
+use crate::kinds::Field;
+use crate::lens::Observer;
+use crate::verdict::{Checked, Tally, Verdict, ensure};
+use crate::world::{Thing, Uid};
+
+/// Wide entities are matched four times a second.
+const WIDE_PERIOD: u64 = 5;
+/// The most hysteresis that a wide entity's radius may have.
+const WIDE_MARGIN: f64 = 1.25;
+
+/// What the last turn found about one entity.
+#[derive(Clone, Copy, Default)]
+pub struct Sighting {
+    was_awaited: bool,
+    was_held_by_geometry: bool,
+    in_wide_range_since: Option<u64>,
+    last_near_wide_range: Option<u64>,
+}
+
+#[derive(Debug)]
+struct Reasons {
+    geometry: Verdict,
+    group: Verdict,
+    pin: Verdict,
+    wide: Verdict,
+    /// The controlled entity, when a byte budget has cut the radius.
+    avatar: Verdict,
+}
+
+impl Scene<'_> {
+    fn is_in_realm(&self, thing: &Thing) -> bool {
+        thing.realm.is_none() || thing.realm == self.steering.realm
+    }
+
+    fn observes(&self, thing: &Thing) -> bool {
+        self.steering.lens.as_ref().is_some_and(|lens| lens.kinds.contains(&thing.kind))
+    }
+
+    fn could_hold(&self, thing: &Thing) -> bool {
+        self.steering.observer() != Observer::Nothing
+            && self.is_in_realm(thing)
+            && thing.is_visible_to(self.steering.mask)
+    }
+
+    fn covers(&self, thing: &Thing, radius: f64) -> Verdict {
+        match (self.space, &self.steering.lens) {
+            (Some(space), Some(lens)) if self.observes(thing) => {
+                self.steering.covers(space, thing.at, lens.slack(), radius)
+            }
+            _ => Verdict::No,
+        }
+    }
+
+    /// Whether the cells that the footprint touches could have too many entities for the near budget.
+    fn could_be_over_near_budget(&self) -> bool {
+        let (Observer::Region { near: Some(near), .. }, Some(hull), Some(space)) =
+            (self.steering.observer(), &self.steering.hull, self.space)
+        else {
+            return false;
+        };
+        let is_near = |thing: &&Thing| space.distance_to_box(thing.at, hull.low, hull.high) < 2.0 * space.cell;
+        self.things.values().filter(|it| self.could_hold(it) && self.observes(it)).filter(is_near).count() > near / 2
+    }
+
+    fn wide_verdict(&self, thing: &Thing, sighting: &mut Sighting) -> Verdict {
+        let ranges = match (self.steering.observer(), self.steering.point, &self.steering.hull, self.space) {
+            _ if thing.wide.is_none() || !self.observes(thing) => None,
+            (Observer::Sphere { .. }, Some(centre), _, Some(space)) => Some([space.distance(centre, thing.at); 2]),
+            (Observer::Region { .. }, _, Some(hull), Some(space)) => {
+                Some([hull.excess(thing.at), space.distance(hull.centre, thing.at)])
+            }
+            _ => None,
+        };
+        let (radius, [least, most]) = (thing.wide.unwrap_or(0.0), ranges.unwrap_or([f64::MAX; 2]));
+        let fuzz = 2.0 * self.steering.lens.as_ref().map_or(0.0, |lens| lens.slack()) + 0.01;
+        let since = sighting.in_wide_range_since.filter(|&since| since >= thing.arrived).unwrap_or(self.tick);
+        sighting.in_wide_range_since = (most <= radius - fuzz).then_some(since);
+        if least <= radius * WIDE_MARGIN + fuzz {
+            sighting.last_near_wide_range = Some(self.tick);
+        }
+        Verdict::exactly(sighting.in_wide_range_since.is_some_and(|since| self.tick - since >= WIDE_PERIOD))
+            .max(Verdict::perhaps(sighting.last_near_wide_range.is_some_and(|last| self.tick - last < WIDE_PERIOD)))
+    }
+}
+
+impl Judge {
+    pub(super) fn check_holding(&mut self, scene: &Scene<'_>, whys: &[Why], tally: &mut Tally) -> Checked {
+        if let Some(uid) = scene.entities.keys().find(|uid| !scene.things.contains_key(uid)) {
+            return Err(format!("entity {uid} is dead, and held"));
+        }
+        let (is_complete, is_crowded) = (scene.store.complete(), scene.could_be_over_near_budget());
+        let sightings = std::mem::take(&mut self.sightings);
+        let (mut filled, mut budgeted, mut held_by_geometry) = (0, 0, 0);
+        for ((&uid, thing), why) in scene.things.iter().zip(whys) {
+            let entity = scene.entities.get(&uid);
+            ensure!(why.is_held() == entity.is_some(), "entity {uid} is \"{why}\", and the store has {entity:?}");
+            let before = sightings.get(&uid).copied().unwrap_or_default();
+            let mut sighting = Sighting { was_awaited: false, was_held_by_geometry: false, ..before };
+            if !scene.could_hold(thing) {
+                if thing.wide.is_some() && scene.is_in_realm(thing) {
+                    scene.wide_verdict(thing, &mut sighting);
+                    self.sightings.insert(uid, sighting);
+                }
+                let is_explained = match why {
+                    Why::NoProfile => scene.steering.profile.is_none(),
+                    Why::OtherRealm(_) => !scene.is_in_realm(thing),
+                    Why::Hidden => !thing.is_visible_to(scene.steering.mask),
+                    Why::NoGroupHeld => thing.realm.is_none(),
+                    _ => entity.is_none() && scene.steering.observer() == Observer::Nothing,
+                };
+                ensure!(is_explained, "entity {uid} is out of bounds to the session, yet \"{why}\": {thing:?}");
+                tally.note_if(*why == Why::Hidden, "hidden");
+                continue;
+            }
+
+            let reasons = self.reasons(scene, uid, thing, &mut sighting);
+            let is_undisturbed = thing.stirred <= self.tick;
+            let is_delivered = is_complete || (before.was_held_by_geometry && is_undisturbed);
+            let is_dropped = is_crowded && *why == Why::BeyondNearBudget;
+            let is_sure = Verdict::exactly(is_delivered && !is_dropped).max(Verdict::May);
+            let verdict =
+                reasons.geometry.max(reasons.avatar).min(is_sure).max(reasons.group).max(reasons.pin).max(reasons.wide);
+            let describe =
+                || format!("{reasons:?}, \"{why}\", complete: {is_complete}\n{thing:?}\n{:?}", scene.steering);
+            ensure!(verdict.allows(entity.is_some()), "entity {uid} is {entity:?}, against {}", describe());
+            ensure!(explains(why, &reasons, scene, thing), "entity {uid} has the wrong why: {}", describe());
+            count_reason(scene, thing, why, tally);
+
+            sighting.was_awaited = reasons.geometry == Verdict::Must && *why == Why::NotDelivered;
+            sighting.was_held_by_geometry = *why == Why::Geometry;
+            self.sightings.insert(uid, sighting);
+            held_by_geometry += usize::from(*why == Why::Geometry);
+            let is_listed = reasons.pin.max(reasons.wide).max(reasons.avatar) != Verdict::No;
+            if entity.is_some() && !self.held.contains_key(&uid) && !is_listed {
+                let is_from_fill = before.was_awaited || reasons.geometry == Verdict::No;
+                filled += usize::from(scene.is_reset || (is_undisturbed && is_from_fill));
+                budgeted += 1;
+            }
+        }
+        let budget = scene.plan.enter_budget;
+        ensure!(
+            filled == 0 || budgeted <= budget,
+            "{filled} of {budgeted} enters are from fills, on a budget of {budget}"
+        );
+        tally.note_if(filled == budget, "frames at the enter budget");
+        tally.note_if(held_by_geometry > 200, "crowded views");
+        let is_stuck = whys.contains(&Why::NotDelivered) && scene.enters() == 0;
+        ensure!(!is_stuck, "the view is filling, and nothing entered");
+        let has_viewpoint = match scene.steering.observer() {
+            Observer::Sphere { .. } => scene.steering.point.is_some(),
+            Observer::Region { .. } => scene.steering.hull.is_some(),
+            observer => observer == Observer::World,
+        };
+        let has_room = scene.enters() < budget && scene.store.view().detail == 0;
+        ensure!(
+            is_complete || !(has_room && has_viewpoint && scene.space.is_some()),
+            "the view is incomplete, with budget to spare"
+        );
+        self.check_continuity(scene, tally)
+    }
+
+    fn reasons(&self, scene: &Scene<'_>, uid: Uid, thing: &Thing, sighting: &mut Sighting) -> Reasons {
+        let (steering, radius) = (scene.steering, scene.store.view().radius);
+        let is_kept = steering.controlled == Some(uid) && radius < steering.full_radius();
+        Reasons {
+            geometry: scene.covers(thing, radius),
+            group: thing.groups().map(|group| self.groups.members_verdict(group)).max().unwrap_or(Verdict::No),
+            pin: Verdict::exactly(steering.pins.contains(&uid)),
+            wide: scene.wide_verdict(thing, sighting),
+            avatar: if is_kept { scene.covers(thing, steering.full_radius()).min(Verdict::May) } else { Verdict::No },
+        }
+    }
+
+    /// An entity that stays does not leave and enter, and one that has changed realm has a new id.
+    fn check_continuity(&mut self, scene: &Scene<'_>, tally: &mut Tally) -> Checked {
+        self.held.retain(|uid, _| scene.entities.contains_key(uid));
+        for (&uid, &entity) in &scene.entities {
+            let thing = &scene.things[&uid];
+            if !scene.has_entered(entity) {
+                ensure!(self.held.get(&uid).is_some_and(|held| held.id == entity.id()), "entity {uid} never entered");
+                continue;
+            }
+            let held = Held { id: entity.id(), since: scene.tick, stamp: thing.get(Field::Stamp) };
+            let was_held = self.held.insert(uid, held).is_some();
+            ensure!(!was_held || thing.arrived > self.tick, "entity {uid} left and entered for nothing: {thing:?}");
+            tally.note_if(self.id_users.insert(entity.id(), uid).is_some_and(|user| user != uid), "network ids reused");
+        }
+        Ok(())
+    }
+}
+
+fn explains(why: &Why, reasons: &Reasons, scene: &Scene<'_>, thing: &Thing) -> bool {
+    let is_member = |set: &str, key: u64| thing.groups().any(|group| (group.0.name(), group.1) == (set, key));
+    match why {
+        Why::Geometry | Why::NotDelivered | Why::BeyondNearBudget => reasons.geometry != Verdict::No,
+        Why::Group { set, key } | Why::GroupFilling { set, key } => {
+            reasons.group != Verdict::No && is_member(set, *key)
+        }
+        Why::Pinned => reasons.pin.max(reasons.avatar) != Verdict::No,
+        Why::Wide => reasons.wide != Verdict::No,
+        Why::NoGroupHeld => thing.realm.is_none(),
+        Why::NotObserved => !scene.observes(thing),
+        Why::TooFar { .. } | Why::OutsideFootprint | Why::NoViewpoint => reasons.geometry != Verdict::Must,
+        _ => false,
+    }
+}
+
+fn count_reason(scene: &Scene<'_>, thing: &Thing, why: &Why, tally: &mut Tally) {
+    let axes = scene.space.map(|space| (space.axes, space.tested_axes));
+    tally.note(match (why, scene.steering.observer(), axes) {
+        (Why::Geometry, Observer::World, _) => "held by a World",
+        (Why::Geometry, Observer::Sphere { .. }, Some((2, _))) => "held by a flat Sphere",
+        (Why::Geometry, Observer::Sphere { .. }, Some((_, 2))) => "held by a Sphere one cell tall",
+        (Why::Geometry, Observer::Sphere { .. }, _) => "held by a 3D Sphere",
+        (Why::Geometry, _, Some((_, 2))) => "held by a planar footprint",
+        (Why::Geometry, ..) => "held by a 3D footprint",
+        (Why::Group { .. }, ..) if thing.realm.is_none() => "held with no position",
+        (Why::Group { .. }, ..) => "held by a group",
+        (Why::Pinned, ..) => "held by a pin",
+        (Why::Wide, ..) => "held for being wide",
+        (Why::BeyondNearBudget, ..) => "dropped by a near budget",
+        _ => return,
+    });
+}

@@ -1,0 +1,136 @@
+//! Compares one client's store with the truth, after each of its turns.
+
+mod aggregate;
+mod groups;
+mod holding;
+mod values;
+
+use std::collections::{BTreeMap, VecDeque};
+
+use kenning_client::{EntityRef, Frame, Store};
+use kenning_wire::value::Value;
+
+use self::aggregate::TileJudge;
+use self::groups::GroupJudge;
+use self::holding::Sighting;
+use self::values::Vantage;
+use crate::kinds::Field;
+use crate::lens::Observer;
+use crate::plan::Plan;
+use crate::seat::{Steering, Turn};
+use crate::space::Space;
+use crate::verdict::{Checked, Tally, ensure};
+use crate::world::{Things, Uid, World};
+
+/// An entity that the client held at its last turn.
+#[derive(Clone, Copy)]
+pub struct Held {
+    id: u32,
+    since: u64,
+    /// Its field that travels only on enter, as it was then.
+    stamp: u64,
+}
+
+/// What the judge remembers of earlier turns.
+#[derive(Default)]
+pub struct Judge {
+    /// The last turn's tick and steering.
+    pub tick: u64,
+    pub steering: Steering,
+    pub held: BTreeMap<Uid, Held>,
+    pub groups: GroupJudge,
+    /// The tick of the last frame.
+    pub silent_since: u64,
+    sightings: BTreeMap<Uid, Sighting>,
+    /// The last entity to have each network id since the last reset.
+    id_users: BTreeMap<u32, Uid>,
+    vantages: VecDeque<Vantage>,
+    tiles: TileJudge,
+}
+
+/// One turn: the truth, and what the client made of it.
+struct Scene<'a> {
+    plan: &'a Plan,
+    history: &'a BTreeMap<u64, Things>,
+    things: &'a Things,
+    space: Option<&'a Space>,
+    tick: u64,
+    steering: &'a Steering,
+    store: &'a Store,
+    has_frame: bool,
+    is_reset: bool,
+    entities: BTreeMap<Uid, EntityRef<'a>>,
+}
+
+impl Scene<'_> {
+    fn enters(&self) -> usize {
+        self.store.tables().filter(|_| self.has_frame).map(|table| table.entered().len()).sum()
+    }
+
+    fn has_entered(&self, entity: EntityRef<'_>) -> bool {
+        self.has_frame && entity.table().entered().contains(&entity.id())
+    }
+}
+
+impl Judge {
+    pub fn check(&mut self, world: &mut World, store: &Store, turn: Turn, frame: Option<Frame>) -> Checked {
+        let (tally, is_reset) = (&mut world.tally, frame.is_some_and(|frame| frame.reset));
+        ensure!(turn.reset.allows(is_reset), "a reset is {:?}, and the frame is {frame:?}", turn.reset);
+        let realm = turn.steering.realm.map(|realm| world.realm_ids[realm].to_bits());
+        ensure!(store.realm().map(|realm| realm.id) == realm, "the client is in the wrong realm");
+        tally.note(if frame.is_some() { "frames" } else { "quiet ticks" });
+        if is_reset {
+            if turn.reset == crate::verdict::Verdict::May {
+                tally.note(if world.plan.frame_limit.is_some() { "resets for size" } else { "resets past the log" });
+            }
+            (self.held, self.sightings, self.id_users, self.vantages, self.tiles) = Default::default();
+        }
+        let scene = Scene {
+            plan: &world.plan,
+            history: &world.history,
+            things: &world.history[&turn.tick],
+            space: turn.steering.realm.map(|realm| &world.spaces[realm]),
+            tick: turn.tick,
+            steering: &turn.steering,
+            store,
+            has_frame: frame.is_some(),
+            is_reset,
+            entities: by_uid(store)?,
+        };
+        check_view(&scene, tally)?;
+        self.groups.check(&scene, self.tick, tally)?;
+        self.check_holding(&scene, &turn.whys, tally)?;
+        self.check_values(&scene, tally)?;
+        self.tiles.check(&scene, tally)?;
+        self.silent_since = frame.map_or(self.silent_since, |frame| frame.tick);
+        (self.tick, self.steering) = (turn.tick, turn.steering);
+        Ok(())
+    }
+}
+
+fn by_uid(store: &Store) -> Checked<BTreeMap<Uid, EntityRef<'_>>> {
+    let mut entities = BTreeMap::new();
+    for table in store.tables().filter(|table| !table.is_empty()) {
+        let uids = table.column(Field::Uid.name()).unwrap();
+        for entity in table.entities() {
+            let Some(Value::UInt(uid)) = uids.value(entity.row()) else { unreachable!() };
+            ensure!(entities.insert(uid, entity).is_none(), "entity {uid} is held twice");
+        }
+    }
+    Ok(entities)
+}
+
+fn check_view(scene: &Scene<'_>, tally: &mut Tally) -> Checked {
+    let (view, steering) = (scene.store.view(), scene.steering);
+    ensure!(view.profile == steering.profile, "{view:?} should have profile {:?}", steering.profile);
+    ensure!(view.detail == 0 || steering.has_budget, "{view:?} is thinned with no byte budget");
+    tally.note_if(view.detail > 0, "turns at low detail");
+    if let Observer::Sphere { radius, margin, .. } = steering.observer() {
+        let full = steering.full_radius();
+        ensure!(view.radius == full || (view.detail > 0 && view.radius < full), "{view:?} should have radius {full}");
+        ensure!((view.leave_radius - view.radius - margin.unwrap_or(0.0)).abs() < 1e-9, "{view:?} has lost its margin");
+        tally.note_if(view.radius < full, "turns with a radius cut by the budget");
+        tally.note_if(full != radius, "turns with a run-time radius");
+    }
+    Ok(())
+}

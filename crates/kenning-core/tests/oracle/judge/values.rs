@@ -1,0 +1,134 @@
+//! The fields and positions of what a client holds and owns.
+
+use kenning_client::{Column, EntityRef};
+use kenning_wire::declare::Audience;
+use kenning_wire::value::Value;
+
+use super::{Judge, Scene};
+use crate::kinds::{Field, REFERABLE};
+use crate::space::{Point, length, minus};
+use crate::verdict::{Checked, Tally, ensure};
+use crate::world::{Thing, Uid};
+
+/// The longest band period, which only a byte budget brings.
+const LONGEST_PERIOD: u64 = 8;
+/// How long after its last write a mover's course may still be corrected.
+const SETTLING_TICKS: u64 = 2 * LONGEST_PERIOD;
+
+/// What decided the bands at a recent turn.
+pub struct Vantage {
+    tick: u64,
+    point: Option<Point>,
+    radius: f64,
+    detail: u8,
+}
+
+impl Judge {
+    pub(super) fn check_values(&mut self, scene: &Scene<'_>, tally: &mut Tally) -> Checked {
+        let view = scene.store.view();
+        self.vantages.retain(|vantage| vantage.tick + LONGEST_PERIOD > scene.tick);
+        let (point, radius, detail) = (scene.steering.point, view.radius, view.detail);
+        self.vantages.push_back(Vantage { tick: scene.tick, point, radius, detail });
+        // Looking a column up by name is slow, so it is done once for each archetype.
+        let mut columns = vec![Vec::new(); scene.plan.kinds.len()];
+        for (&uid, &entity) in &scene.entities {
+            let (thing, table) = (&scene.things[&uid], entity.table());
+            let (kind, columns) = (&scene.plan.kinds[thing.kind], &mut columns[thing.kind]);
+            ensure!(table.name() == kind.name, "entity {uid} is {entity:?}, and should be a {}", kind.name);
+            if columns.is_empty() {
+                columns.extend(kind.fields.iter().map(|(field, _)| table.column(field.name())));
+            }
+            let checked = self.check_entity(scene, uid, entity, columns, tally);
+            checked.map_err(|fault| format!("entity {uid} {fault}\n{thing:?}\n{:?}\n{view:?}", scene.steering))?;
+        }
+        check_owner(scene, tally)
+    }
+
+    /// How many ticks behind a band may have left an entity.
+    fn lag(&self, scene: &Scene<'_>, uid: Uid) -> u64 {
+        let Some(lens) = &scene.steering.lens else { return 0 };
+        let slowest = lens.bands.iter().map(|&(period, _)| period).max().unwrap_or(1);
+        // Bands stay where they were laid out until the slowest of them has been sent.
+        let period_at = |vantage: &Vantage| match (vantage.detail, vantage.point, scene.space) {
+            _ if scene.steering.controlled == Some(uid) => 1,
+            (0, Some(point), Some(space))
+                if vantage.tick + slowest > scene.tick && scene.things[&uid].realm.is_some() =>
+            {
+                let distance = space.distance(point, scene.things[&uid].at) + 2.0 * lens.slack() + space.rounding();
+                let bands = lens.bands.iter().filter(|(_, beyond)| distance >= beyond * vantage.radius);
+                bands.map(|&(period, _)| period).max().unwrap_or(1)
+            }
+            (0, ..) => 1,
+            _ => LONGEST_PERIOD,
+        };
+        let lag = self.vantages.iter().map(|vantage| period_at(vantage) - 1).max();
+        lag.unwrap_or(0).min(scene.tick - self.held[&uid].since)
+    }
+
+    fn check_entity(
+        &self,
+        scene: &Scene<'_>,
+        uid: Uid,
+        entity: EntityRef<'_>,
+        columns: &[Option<Column<'_>>],
+        tally: &mut Tally,
+    ) -> Checked {
+        let (thing, held, lag) = (&scene.things[&uid], self.held[&uid], self.lag(scene, uid));
+        let kind = &scene.plan.kinds[thing.kind];
+        let past = || (0..=lag).map(|age| (age, &scene.history[&(scene.tick - age)][&uid]));
+        for (&(field, audience), column) in kind.fields.iter().zip(columns) {
+            let value = column.and_then(|column| column.value(entity.row()));
+            let age = match audience {
+                Audience::All => past().position(|(_, then)| value == Some(field.value(then.get(field)))),
+                Audience::Enter => (field == Field::Uid || value == Some(field.value(held.stamp))).then_some(0),
+                _ => value.is_none().then_some(0),
+            };
+            ensure!(age.is_some(), "has {field:?} = {value:?}, with a lag of {lag}");
+            tally.note_if(age > Some(0), "fields deferred by a band");
+            if let Some(Value::Reference(friend)) = value.filter(|_| scene.has_frame && thing.get(field) != 0) {
+                let expected = scene.entities.iter().find(|(uid, _)| scene.things[uid].handle.reference() == friend);
+                let found = scene.store.resolve(friend).map(EntityRef::id);
+                ensure!(found == expected.map(|(_, it)| it.id()), "has a reference that resolves to {found:?}");
+                tally.note(if found.is_some() { "references resolved" } else { "references empty" });
+            }
+        }
+        let reference = REFERABLE.contains(&thing.kind).then(|| thing.handle.reference());
+        ensure!(entity.reference() == reference, "goes by {:?}", entity.reference());
+        if scene.has_frame && thing.changed + SETTLING_TICKS < self.tick {
+            ensure!(!entity.table().updated().contains(&entity.id()), "was updated, and has not changed");
+        }
+
+        let Some(space) = scene.space.filter(|_| thing.realm.is_some()) else { return Ok(()) };
+        let tolerance = kind.tolerance.max(space.quantum() * (space.axes as f64).sqrt()) + 1e-9;
+        let error =
+            |(age, then): (u64, &Thing)| length(minus(entity.position((scene.tick - age) as f64).unwrap(), then.at));
+        let age = past().position(|then| error(then) <= tolerance);
+        ensure!(age.is_some(), "is off by {:?}, over {tolerance}", past().map(error).collect::<Vec<_>>());
+        tally.note_if(age > Some(0), "positions deferred by a band");
+        if thing.teleported > self.tick.max(held.since) && lag == 0 && entity.moved() {
+            let between = scene.tick as f64 - 0.5;
+            ensure!(entity.drawn_position(between) == entity.position(between), "slides after a teleport");
+            tally.note("teleports seen");
+        }
+        Ok(())
+    }
+}
+
+fn check_owner(scene: &Scene<'_>, tally: &mut Tally) -> Checked {
+    let (store, steering) = (scene.store, scene.steering);
+    let last = steering.last_command;
+    ensure!(store.last_applied() == last, "the last command is {last}, and the client has {}", store.last_applied());
+    let controlled = steering.controlled.and_then(|uid| Some((uid, scene.things.get(&uid)?)));
+    let expected = controlled.map(|(_, thing)| {
+        let position = (thing.realm.is_some() && thing.realm == steering.realm).then_some(thing.at);
+        (thing.handle.reference(), position, Some(Field::Secret.value(thing.get(Field::Secret))))
+    });
+    let owned: Vec<_> = store.owned().iter().map(|it| (it.reference(), it.position(), it.value("secret"))).collect();
+    ensure!(owned == expected.as_slice(), "the client owns {owned:?}, and should own {expected:?}");
+    if let Some((uid, thing)) = controlled {
+        let id = scene.entities.get(&uid).filter(|_| thing.realm.is_some()).map(|entity| entity.id());
+        ensure!(id.is_none() || id == store.owned()[0].id(), "the owned entity has the wrong id");
+        tally.note(if id.is_some() { "owned and held" } else { "owned and not held" });
+    }
+    Ok(())
+}

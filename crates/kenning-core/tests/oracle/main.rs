@@ -1,0 +1,90 @@
+//! Random worlds, with real clients on unreliable links, compared with a brute-force model on every tick.
+//!
+//! `KENNING_SEEDS=17` runs one seed, and `KENNING_SEEDS=100..400` many.
+
+mod dice;
+mod judge;
+mod kinds;
+mod lens;
+mod link;
+mod mail;
+mod plan;
+mod player;
+mod run;
+mod sabotage;
+mod seat;
+mod space;
+mod steer;
+mod verdict;
+mod world;
+mod writes;
+
+use std::ops::Range;
+
+use run::{Setup, run};
+use sabotage::Sabotage;
+use verdict::Tally;
+
+const PLAIN: Setup = Setup { is_vectorized: true, threads: 1, sabotage: None };
+
+/// What the default seeds must come across, so that they cannot pass idly.
+const SITUATIONS: &str = "frames";
+
+fn chosen_seeds() -> Option<Range<u64>> {
+    let chosen = std::env::var("KENNING_SEEDS").ok()?;
+    let number = |text: &str| text.parse::<u64>().expect("KENNING_SEEDS is a number, or a range such as 0..100");
+    Some(
+        chosen
+            .split_once("..")
+            .map_or_else(|| number(&chosen)..number(&chosen) + 1, |(from, to)| number(from)..number(to)),
+    )
+}
+
+#[test]
+fn every_store_matches_brute_force() {
+    let (mut tally, mut failures) = (Tally::default(), 0);
+    for seed in chosen_seeds().unwrap_or(0..40) {
+        match run(seed, PLAIN) {
+            Ok(outcome) => outcome.tally.0.into_iter().for_each(|(what, count)| tally.add(what, count)),
+            Err(fault) => {
+                eprintln!("{fault}\n");
+                failures += 1;
+            }
+        }
+    }
+    println!("{tally:#?}");
+    assert_eq!(failures, 0, "seeds failed: run one again with KENNING_SEEDS");
+    if chosen_seeds().is_none() {
+        let missed: Vec<_> = SITUATIONS.split(',').map(str::trim).filter(|what| !tally.0.contains_key(what)).collect();
+        assert!(missed.is_empty(), "no seed came across {missed:?}");
+    }
+}
+
+#[test]
+fn the_bytes_are_the_same_scalar_or_simd_on_one_thread_or_two() {
+    for seed in chosen_seeds().unwrap_or(0..4) {
+        let digests = |setup| run(seed, setup).unwrap_or_else(|fault| panic!("{setup:?}, {fault}")).digests;
+        let plain = digests(PLAIN);
+        for (is_vectorized, threads) in [(false, 1), (true, 2), (false, 2)] {
+            let setup = Setup { is_vectorized, threads, ..PLAIN };
+            let differs = plain.iter().zip(digests(setup)).position(|(&plain, other)| plain != other);
+            assert_eq!(differs.map(|index| index + 1), None, "seed {seed} differs at this tick with {setup:?}");
+        }
+    }
+}
+
+#[test]
+fn a_single_planted_fault_is_caught() {
+    for (sabotage, symptom) in [
+        (Sabotage::WithheldField, "has Name ="),
+        (Sabotage::WithheldMove, "is off by"),
+        (Sabotage::WithheldDeath, "is dead, and held"),
+        (Sabotage::WithheldEvent, "an event never came"),
+        (Sabotage::DroppedFrame, "as of tick"),
+        (Sabotage::FlippedBit, "player"),
+    ] {
+        // A later write or a reset can mend the fault before any client could have seen it.
+        let mut faults = (0..6).filter_map(|seed| run(seed, Setup { sabotage: Some(sabotage), ..PLAIN }).err());
+        assert!(faults.any(|fault| fault.contains(symptom)), "{sabotage:?} went unnoticed");
+    }
+}

@@ -1,0 +1,221 @@
+//! One seed, from the first tick to the calm at its end.
+
+use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::time::Duration;
+
+use kenning_client::State;
+use kenning_core::{Admission, Ending, Link, ServerEvent, Session};
+use kenning_wire::codes::CloseReason;
+
+use crate::dice::Dice;
+use crate::mail::Emitted;
+use crate::plan::TICK_HZ;
+use crate::player::Player;
+use crate::sabotage::{Sabotage, Saboteur};
+use crate::seat::Seat;
+use crate::verdict::{Checked, Tally, ensure};
+use crate::world::World;
+
+/// How long after the last write every client must have all that it should, and be sent no more frames.
+const LONGEST_CALM: u64 = 300;
+const SILENT_TICKS: u64 = 24;
+
+pub fn time_of(tick: u64) -> Duration {
+    Duration::from_secs(tick) / TICK_HZ
+}
+
+pub fn is_denied(key: u64) -> bool {
+    key == 5
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Setup {
+    pub is_vectorized: bool,
+    pub threads: usize,
+    pub sabotage: Option<Sabotage>,
+}
+
+pub struct Outcome {
+    pub tally: Tally,
+    /// A hash of each tick's bytes.
+    pub digests: Vec<u64>,
+}
+
+struct Run {
+    seed: u64,
+    world: World,
+    players: BTreeMap<u64, Player>,
+    joined: u64,
+    replicated_realms: usize,
+    digests: Vec<u64>,
+}
+
+impl Drop for Run {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("the panic was in seed {}, tick {}", self.seed, self.world.tick);
+        }
+    }
+}
+
+pub fn run(seed: u64, setup: Setup) -> Checked<Outcome> {
+    let mut world = World::new(seed, Saboteur { planned: setup.sabotage, ..Saboteur::default() });
+    world.server.set_vectorized(setup.is_vectorized);
+    world.server.set_threads(setup.threads).unwrap();
+    let mut run = Run { seed, world, players: BTreeMap::new(), joined: 0, replicated_realms: 0, digests: Vec::new() };
+    run.play().map_err(|fault| format!("seed {seed}, tick {}: {fault}", run.world.tick))?;
+    Ok(Outcome { tally: std::mem::take(&mut run.world.tally), digests: std::mem::take(&mut run.digests) })
+}
+
+impl Run {
+    fn play(&mut self) -> Checked {
+        (1..self.world.plan.most_realms).for_each(|_| self.world.open_realm());
+        self.world.tally.note_if(self.world.plan.kinds.len() > 40, "seeds with over 32 archetypes");
+        (0..self.world.plan.ticks).try_for_each(|_| self.step(false))?;
+        for _ in 0..LONGEST_CALM {
+            self.step(true)?;
+            if self.players.values().all(|player| player.judge.silent_since + SILENT_TICKS < player.judge.tick)
+                && self.world.tick > self.world.plan.ticks + 2 * SILENT_TICKS
+                && self.players.values().all(|it| it.targets.is_empty() && it.judge.groups.is_settled())
+            {
+                return Ok(());
+            }
+        }
+        Err("the world is still, yet frames keep coming or a command or request is unsettled".to_owned())
+    }
+
+    fn step(&mut self, is_calm: bool) -> Checked {
+        if !is_calm && self.players.len() < self.world.plan.players && self.world.rng.one_in(3) {
+            self.players.insert(self.joined, Player::new(self.joined));
+            self.joined += 1;
+        }
+        for (number, player) in &mut self.players {
+            player.play(&mut self.world, is_calm).map_err(|fault| format!("player {number}, {fault}"))?;
+        }
+        while let Some(event) = self.world.server.poll_event() {
+            self.handle(event)?;
+        }
+        let events = if is_calm { self.lift_budgets() } else { self.write() };
+        self.tick(&events)?;
+        self.world.tick += 1;
+        Ok(())
+    }
+
+    fn seats(players: &mut BTreeMap<u64, Player>) -> impl Iterator<Item = &mut Seat> {
+        players.values_mut().filter_map(|player| player.seat.as_mut())
+    }
+
+    fn number_of(&self, session: Session) -> u64 {
+        *self.players.iter().find(|(_, it)| it.seat.as_ref().is_some_and(|seat| seat.session == session)).unwrap().0
+    }
+
+    fn handle(&mut self, event: ServerEvent) -> Checked {
+        match event {
+            ServerEvent::Greeted(greeting) => {
+                let number = u64::from_le_bytes(greeting.token().try_into().unwrap());
+                let player = self.players.get_mut(&number).unwrap();
+                ensure!(player.seat.is_none(), "player {number} could not resume");
+                let session = self.world.server.admit(&greeting, Admission::new()).unwrap();
+                player.seat = Some(Seat::new(session, &self.world));
+                player.connection.as_mut().unwrap().is_attached = true;
+                self.steer(number, true);
+            }
+            ServerEvent::Resumed(session) => {
+                let player = self.players.get_mut(&self.number_of(session)).unwrap();
+                player.connection.as_mut().unwrap().is_attached = true;
+                player.seat.as_mut().unwrap().must_reset = true;
+                player.mailbox.forgive_lost_link();
+                self.world.tally.note("resumes");
+            }
+            ServerEvent::Closed(session, ending) => {
+                let player = self.players.remove(&self.number_of(session)).unwrap();
+                let is_expected = match ending {
+                    Ending::Left => player.client.state() == State::Stopped,
+                    Ending::Closed(CloseReason::Overflow) => self.world.plan.frame_limit.is_some(),
+                    _ => false,
+                };
+                ensure!(is_expected, "{session:?} ended as {ending:?}");
+                self.world.tally.note("closes");
+            }
+            ServerEvent::Command(command) => {
+                let player = self.players.get_mut(&self.number_of(command.session())).unwrap();
+                let target = *player.targets.get(&command.sequence()).ok_or(format!("{command:?} came again"))?;
+                player.applied.insert(command.sequence());
+                if self.world.server.session_counters(command.session()).is_some() {
+                    player.seat.as_mut().unwrap().take_command(&mut self.world, &command, target)?;
+                }
+            }
+            ServerEvent::GroupRequest(request) if is_denied(request.key()) => request.deny(100),
+            ServerEvent::GroupRequest(request) => request.allow(),
+            ServerEvent::RealmClosed(..) => self.world.tally.note("realms closed on a session"),
+            ServerEvent::WriteFailed(error) => return Err(error.to_string()),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn steer(&mut self, number: u64, is_new: bool) {
+        let Some(seat) = &mut self.players.get_mut(&number).unwrap().seat else { return };
+        let (session, Some(taken)) = (seat.session, seat.steer(&mut self.world, is_new)) else { return };
+        for other in Self::seats(&mut self.players).filter(|other| other.session != session) {
+            let has_lost = other.steering.controlled.take_if(|uid| *uid == taken).is_some();
+            self.world.tally.note_if(has_lost, "changes of owner");
+        }
+    }
+
+    fn lift_budgets(&mut self) -> Vec<Emitted> {
+        Self::seats(&mut self.players).for_each(|seat| seat.set_budget(&mut self.world, None));
+        Vec::new()
+    }
+
+    fn write(&mut self) -> Vec<Emitted> {
+        let (realm, world) = (self.world.any_realm(), &mut self.world);
+        if realm != 0 && world.rng.one_in(70) {
+            world.close_realm(realm);
+            for seat in Self::seats(&mut self.players).filter(|seat| seat.steering.realm == Some(realm)) {
+                (seat.steering.realm, seat.steering.point) = (None, None);
+            }
+        }
+        if world.open_realms.len() < world.plan.most_realms && world.rng.one_in(4) {
+            world.open_realm();
+        }
+        world.live();
+        self.players.keys().copied().collect::<Vec<_>>().into_iter().for_each(|number| self.steer(number, false));
+        let (world, seats) = (&mut self.world, Self::seats(&mut self.players).collect::<Vec<_>>());
+        let emit = |index| world.rng.choice(&seats).map(|seat| Emitted::draw(world, index, seat));
+        let events = (0..3).filter_map(emit).collect();
+        world.finish_writing();
+        events
+    }
+
+    fn tick(&mut self, events: &[Emitted]) -> Checked {
+        let (world, mut hasher) = (&mut self.world, DefaultHasher::new());
+        let outbox = world.server.tick(time_of(world.tick)).filter(|outgoing| !outgoing.is_last());
+        let mut sent: BTreeMap<Link, Vec<u8>> = outbox.map(|it| (it.link(), it.bytes().to_vec())).collect();
+        sent.hash(&mut hasher);
+        self.digests.push(hasher.finish());
+        world.remember();
+        world.saboteur.watched.clear();
+        let replicated = world.server.counters().replicated_realms;
+        world
+            .tally
+            .note_if(replicated < std::mem::replace(&mut self.replicated_realms, replicated), "replication dropped");
+
+        for (number, player) in &mut self.players {
+            let Some(seat) = &mut player.seat else { continue };
+            let turn = seat.advance(world).map_err(|fault| format!("player {number}: {fault}"))?;
+            player.mailbox.expect(world, seat, events, turn.is_some());
+            let Some(connection) = player.connection.as_mut().filter(|it| it.is_attached) else { continue };
+            let (is_healthy, mut bytes) =
+                (connection.is_healthy(world.tick), sent.remove(&connection.link).unwrap_or_default());
+            ensure!(!(is_healthy && seat.was_skipped), "player {number} was skipped on a healthy link");
+            if is_healthy && world.saboteur.planned.is_some() && world.tick > 40 && turn.is_some() {
+                world.saboteur.watched.extend(&seat.held);
+                world.saboteur.damage(&mut bytes);
+            }
+            connection.down.send(world.tick, (bytes, turn));
+        }
+        Ok(())
+    }
+}

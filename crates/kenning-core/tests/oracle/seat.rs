@@ -1,0 +1,212 @@
+//! The model of a session on the server: how it has been steered, and what its next frame must show.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use kenning_core::{ReceivedCommand, Session, Why};
+use kenning_wire::value::{Reference, Value};
+
+use crate::kinds::REFERABLE;
+use crate::lens::{Centre, Lens, Observer};
+use crate::plan::TICK_HZ;
+use crate::space::{Hull, Point, Space};
+use crate::verdict::{Checked, Verdict, ensure};
+use crate::world::{Uid, World};
+
+#[derive(Clone, Debug, Default)]
+pub struct Steering {
+    pub profile: Option<usize>,
+    pub lens: Option<Rc<Lens>>,
+    pub realm: Option<usize>,
+    pub point: Option<Point>,
+    pub radius: Option<f64>,
+    pub hull: Option<Rc<Hull>>,
+    pub mask: u32,
+    pub pins: Vec<Uid>,
+    pub keys: BTreeSet<u64>,
+    pub controlled: Option<Uid>,
+    pub followed: Option<Uid>,
+    pub has_budget: bool,
+    pub last_command: u64,
+}
+
+impl Steering {
+    pub fn observer(&self) -> Observer {
+        self.lens.as_ref().map_or(Observer::Nothing, |lens| lens.observer)
+    }
+
+    /// A Sphere's radius at full detail.
+    pub fn full_radius(&self) -> f64 {
+        match self.observer() {
+            Observer::Sphere { radius, max, .. } => self.radius.map_or(radius, |chosen| chosen.min(max)),
+            _ => 0.0,
+        }
+    }
+
+    /// Whether the observer covers a point, which may trail by `trail`, when a Sphere has this radius.
+    pub fn covers(&self, space: &Space, at: Point, trail: f64, radius: f64) -> Verdict {
+        let (slack, fuzz) = (self.lens.as_ref().map_or(0.0, |lens| lens.slack()), trail + space.rounding());
+        match (self.observer(), self.point, &self.hull) {
+            (Observer::World, ..) => Verdict::Must,
+            (Observer::Sphere { margin, .. }, Some(centre), _) => {
+                Verdict::within(space.distance(centre, at), radius + margin.unwrap_or(0.0) / 2.0, slack + fuzz)
+            }
+            (Observer::Region { .. }, _, Some(hull)) => Verdict::within(hull.excess(at), 0.0, fuzz),
+            _ => Verdict::No,
+        }
+    }
+}
+
+/// A tick in which a session was neither skipped nor between frames, so its client must be right, frame or no frame.
+pub struct Turn {
+    pub tick: u64,
+    pub steering: Steering,
+    pub reset: Verdict,
+    /// The server's word on each live entity, by rising uid.
+    pub whys: Vec<Why>,
+}
+
+pub struct Seat {
+    pub session: Session,
+    pub steering: Steering,
+    /// The steering as of the last turn.
+    pub told: Steering,
+    /// What the server says that the session holds, after this tick and after the one before.
+    pub held: BTreeSet<Uid>,
+    pub held_before: BTreeSet<Uid>,
+    pub was_skipped: bool,
+    pub is_filling: bool,
+    /// Whether its last turn is more than a second old, so that the server need not know what it holds.
+    pub is_past_log: bool,
+    pub must_reset: bool,
+    /// How far a placed viewpoint moves in a tick.
+    pub drift: Point,
+    last_turn: u64,
+    last_point: Option<Point>,
+    skips: u64,
+    left_realm_at: u64,
+    offered_footprint: Option<Vec<Point>>,
+    footprint: Option<Vec<Point>>,
+}
+
+impl Seat {
+    pub fn new(session: Session, world: &World) -> Self {
+        Self {
+            session,
+            steering: Steering { realm: (world.open_realms.len() == 1).then_some(0), ..Steering::default() },
+            told: Steering::default(),
+            held: BTreeSet::new(),
+            held_before: BTreeSet::new(),
+            was_skipped: false,
+            is_filling: false,
+            is_past_log: false,
+            must_reset: true,
+            drift: [0.0; 3],
+            last_turn: world.tick,
+            last_point: None,
+            skips: 0,
+            left_realm_at: 0,
+            offered_footprint: None,
+            footprint: None,
+        }
+    }
+
+    /// Whether the session has left the realm that its client was in at this tick.
+    pub fn has_moved_on_since(&self, applied_tick: u64) -> bool {
+        applied_tick < self.left_realm_at
+    }
+
+    pub fn offer_footprint(&mut self, applied_tick: u64, vertices: Vec<Point>) {
+        if !self.has_moved_on_since(applied_tick) {
+            self.offered_footprint = Some(vertices);
+        }
+    }
+
+    /// Moves the model on by the tick that has just run.
+    pub fn advance(&mut self, world: &mut World) -> Checked<Option<Turn>> {
+        self.locate(world);
+        let Some(counters) = world.server.session_counters(self.session) else { return Ok(None) };
+        self.was_skipped = std::mem::replace(&mut self.skips, counters.skips) != counters.skips;
+        self.is_past_log = world.tick - self.last_turn > TICK_HZ.into();
+        let is_due = world.tick.is_multiple_of(self.steering.lens.as_ref().map_or(1, |lens| lens.every));
+        if self.told.realm.is_some() && self.steering.realm != self.told.realm {
+            world.tally.note_if(self.is_filling, "switches during a fill");
+            world.tally.note_if(self.was_skipped, "switches during a stall");
+            world.tally.note_if(!is_due, "switches in a cadence gap");
+        }
+        let why = |thing: &crate::world::Thing| world.server.why(self.session, thing.handle).unwrap();
+        let whys: Vec<Why> = world.things.values().map(why).collect();
+        let held = world.things.keys().zip(&whys).filter(|(_, why)| why.is_held()).map(|(&uid, _)| uid);
+        self.held_before = std::mem::replace(&mut self.held, held.collect());
+        self.is_filling = whys.contains(&Why::NotDelivered);
+        let turn = (is_due && !self.was_skipped).then(|| self.take_turn(world, whys));
+        let (said, realm) = (world.server.realm_of(self.session), self.told.realm.map(|realm| world.realm_ids[realm]));
+        ensure!(said == realm, "the application reads realm {said:?}, and the last frame had {realm:?}");
+        Ok(turn)
+    }
+
+    fn locate(&mut self, world: &World) {
+        let steering = &mut self.steering;
+        let variants = steering.profile.map(|profile| &world.plan.profiles[profile]);
+        let leader = match (steering.followed, variants.map(|variants| variants.lens(None).centre)) {
+            (None, Some(Centre::Controlled)) => steering.controlled,
+            (None, Some(Centre::Fixed(point))) => {
+                (steering.realm, steering.point) = (Some(0), Some(point));
+                None
+            }
+            (followed, _) => followed,
+        };
+        if let Some(leader) = leader.and_then(|uid| world.things.get(&uid)).filter(|thing| thing.realm.is_some()) {
+            (steering.realm, steering.point) = (leader.realm, Some(leader.at));
+        }
+        let space = steering.realm.map(|realm| &world.spaces[realm]);
+        steering.lens = variants.map(|variants| variants.lens(space).clone());
+        let from = std::mem::replace(&mut self.last_point, steering.point);
+        if let (Observer::Sphere { .. }, Some(space), Some(from), Some(to)) =
+            (steering.observer(), space, from, steering.point)
+        {
+            self.must_reset |= space.distance(from, to) > space.cell;
+        }
+    }
+
+    fn take_turn(&mut self, world: &mut World, whys: Vec<Why>) -> Turn {
+        let (steering, told) = (&mut self.steering, &self.told);
+        if told.realm.is_some() && told.realm != steering.realm {
+            (self.left_realm_at, self.footprint, self.offered_footprint) = (world.tick, None, None);
+        }
+        let offered = self.offered_footprint.take();
+        steering.hull = match (steering.observer(), steering.realm) {
+            (Observer::Region { max_edge, .. }, Some(realm)) => {
+                let hull = |vertices: &Vec<Point>| Hull::new(vertices, max_edge, &world.spaces[realm]);
+                self.footprint = offered.filter(|vertices| hull(vertices).is_some()).or(self.footprint.take());
+                self.footprint.as_ref().and_then(hull).map(Rc::new)
+            }
+            _ => None,
+        };
+        let has_changed = (steering.realm, steering.profile, steering.mask) != (told.realm, told.profile, told.mask);
+        let gap = world.tick - std::mem::replace(&mut self.last_turn, world.tick);
+
+        world.tally.note_if(gap > 4 && !self.is_past_log, "short stalls");
+        let reset = Verdict::exactly(std::mem::take(&mut self.must_reset) || has_changed)
+            .max(Verdict::perhaps(self.is_past_log || world.plan.frame_limit.is_some()));
+        self.told = steering.clone();
+        Turn { tick: world.tick, steering: steering.clone(), reset, whys }
+    }
+
+    /// Checks a command that the application has been handed, whose client named `target`.
+    pub fn take_command(&mut self, world: &mut World, command: &ReceivedCommand, target: Uid) -> Checked {
+        let last = std::mem::replace(&mut self.steering.last_command, command.sequence());
+        ensure!(command.sequence() > last, "{command:?} came after command {last}");
+        ensure!(!self.has_moved_on_since(command.applied_tick()), "{command:?} was written in an earlier realm");
+        ensure!(command.realm() == self.told.realm.map(|it| world.realm_ids[it]), "{command:?} has the wrong realm");
+        let nameable = world.things.get(&target).filter(|thing| {
+            let is_here = thing.realm.is_none() || thing.realm == self.told.realm;
+            let is_known = self.held.contains(&target) || self.steering.controlled == Some(target);
+            REFERABLE.contains(&thing.kind) && is_here && is_known
+        });
+        let expected = Value::Reference(nameable.map_or(Reference::NONE, |thing| thing.handle.reference()));
+        ensure!(command.values().eq([("target", &expected)]), "{command:?} should have the target {expected:?}");
+        world.tally.note(if nameable.is_some() { "targets resolved" } else { "targets emptied" });
+        Ok(())
+    }
+}

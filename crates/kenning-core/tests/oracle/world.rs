@@ -1,0 +1,137 @@
+//! The true world, at this tick and at those before it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use fastrand::Rng;
+use kenning_core::{Entity, RealmId, Server};
+
+use crate::kinds::{FIELDS, Field, SETS, TOWN};
+use crate::plan::Plan;
+use crate::sabotage::Saboteur;
+use crate::space::{FIRST_REALM, Point, Space};
+use crate::verdict::Tally;
+
+/// Longer than any stall and delay together.
+const REMEMBERED_TICKS: u64 = 160;
+
+pub type Uid = u64;
+/// A set and a key.
+pub type GroupKey = (Field, u64);
+
+#[derive(Clone, Copy, Debug)]
+pub enum Gait {
+    Still,
+    /// By this much a tick.
+    Straight(Point),
+    /// By up to this much a tick on each axis.
+    Erratic(f64),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Thing {
+    pub handle: Entity,
+    pub kind: usize,
+    /// An index into the world's spaces.
+    pub realm: Option<usize>,
+    pub at: Point,
+    pub gait: Gait,
+    pub values: [u64; FIELDS],
+    pub wide: Option<f64>,
+    /// A town's centre, and its radius or half its side.
+    pub extent: (Point, f64),
+    /// The last tick in which it spawned or changed realm.
+    pub arrived: u64,
+    pub teleported: u64,
+    /// The last tick in which its place, mask or keys changed.
+    pub stirred: u64,
+    /// The last tick in which anything about it changed.
+    pub changed: u64,
+}
+
+impl Thing {
+    pub fn get(&self, field: Field) -> u64 {
+        self.values[field as usize]
+    }
+
+    pub fn is_visible_to(&self, mask: u32) -> bool {
+        self.get(Field::Mask) == 0 || self.get(Field::Mask) & u64::from(mask) != 0
+    }
+
+    pub fn groups(&self) -> impl Iterator<Item = GroupKey> {
+        SETS.into_iter().map(|set| (set, self.get(set))).filter(|&(_, key)| key != 0 && self.kind != TOWN)
+    }
+}
+
+pub type Things = BTreeMap<Uid, Thing>;
+
+/// The server and the model of it, which every write goes to together.
+pub struct World {
+    pub plan: Plan,
+    pub server: Server,
+    pub rng: Rng,
+    pub tally: Tally,
+    pub saboteur: Saboteur,
+    /// The tick that is being written, or has just run.
+    pub tick: u64,
+    /// Every realm that there has been.
+    pub spaces: Vec<Space>,
+    pub realm_ids: Vec<RealmId>,
+    pub open_realms: BTreeSet<usize>,
+    pub things: Things,
+    /// The handle of every entity that there has been, by its uid.
+    pub handles: Vec<Entity>,
+    pub history: BTreeMap<u64, Things>,
+}
+
+impl World {
+    pub fn new(seed: u64, saboteur: Saboteur) -> Self {
+        let mut rng = Rng::with_seed(seed);
+        let plan = Plan::draw(&mut rng);
+        let server = Server::new(plan.schema()).unwrap_or_else(|error| panic!("{error}"));
+        Self {
+            spaces: vec![plan.first_space.clone()],
+            realm_ids: vec![server.realm(FIRST_REALM).unwrap()],
+            open_realms: [0].into(),
+            things: Things::new(),
+            handles: Vec::new(),
+            history: BTreeMap::new(),
+            tally: Tally::default(),
+            tick: 1,
+            plan,
+            server,
+            rng,
+            saboteur,
+        }
+    }
+
+    pub fn remember(&mut self) {
+        self.history.insert(self.tick, self.things.clone());
+        self.history.remove(&self.tick.saturating_sub(REMEMBERED_TICKS));
+    }
+
+    pub fn any_realm(&mut self) -> usize {
+        *self.rng.choice(&self.open_realms).unwrap()
+    }
+
+    pub fn any_thing(&mut self, suits: impl Fn(&Thing) -> bool) -> Option<Uid> {
+        let start = self.rng.u64(..=self.handles.len() as u64);
+        self.things
+            .range(start..)
+            .chain(self.things.range(..start))
+            .find(|(_, thing)| suits(thing))
+            .map(|(&uid, _)| uid)
+    }
+
+    pub fn open_realm(&mut self) {
+        let (index, space) = (self.spaces.len(), Space::draw(&mut self.rng, false));
+        self.realm_ids.push(self.server.add_realm(&index.to_string(), space.declaration()).unwrap());
+        self.open_realms.insert(index);
+        self.spaces.push(space);
+    }
+
+    pub fn close_realm(&mut self, realm: usize) {
+        self.server.remove_realm(self.realm_ids[realm]).unwrap();
+        self.open_realms.remove(&realm);
+        self.things.retain(|_, thing| thing.realm != Some(realm));
+    }
+}

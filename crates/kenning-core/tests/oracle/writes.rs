@@ -1,0 +1,274 @@
+//! The application's random writes.
+
+use std::array::from_fn;
+
+use kenning_wire::declare::PositionKind;
+use kenning_wire::value::{Aabb, Ball, Value};
+
+use crate::dice::Dice;
+use crate::kinds::{DRONE, FIELDS, Field, HOUSE, ITEM, REFERABLE, TOP_SPEED, TOWN, TOWN_KEYS, WALKER};
+use crate::plan::TICK_HZ;
+use crate::sabotage::Sabotage;
+use crate::space::{Point, length, minus};
+use crate::world::{Gait, Thing, Uid, World};
+
+impl World {
+    /// Makes one tick's writes.
+    pub fn live(&mut self) {
+        self.walk();
+        let is_storm = self.rng.one_in(60);
+        for _ in 0..self.rng.usize(..=self.plan.churn) + usize::from(is_storm) * self.plan.population / 2 {
+            let Some(uid) = self.any_thing(|thing| thing.kind != TOWN) else { break };
+            // Several writes to one entity in a tick are where the order of things matters.
+            while self.things.contains_key(&uid) {
+                self.meddle(uid);
+                if !self.rng.one_in(4) {
+                    break;
+                }
+            }
+        }
+        while self.things.len() < self.plan.population && (self.tick == 1 || !self.rng.one_in(8)) {
+            let other = self.rng.usize(TOWN + 1..self.plan.kinds.len());
+            let kind = self.rng.pick(&[WALKER, WALKER, WALKER, DRONE, HOUSE, HOUSE, ITEM, other, other]);
+            self.spawn(kind);
+        }
+        for _ in 0..if self.tick == 1 { 12 } else { self.rng.one_in(5).into() } {
+            self.redraw_towns();
+        }
+    }
+
+    /// Makes the writes that the server applies last.
+    pub fn finish_writing(&mut self) {
+        self.take_census();
+        if self.rng.one_in(4) {
+            self.write_keys_off_thread();
+        }
+    }
+
+    fn draw_gait(&mut self, kind: usize) -> Gait {
+        let pace = self.rng.pick(&[0.003, 0.07, 0.4, 1.1]);
+        match self.rng.u32(..5) {
+            _ if self.plan.kinds[kind].position != PositionKind::Moving => Gait::Still,
+            0 | 1 => Gait::Still,
+            2 => Gait::Erratic(pace),
+            _ => Gait::Straight(from_fn(|_| self.rng.between(-pace, pace))),
+        }
+    }
+
+    fn spawn(&mut self, kind: usize) -> Uid {
+        let (uid, realm, mut values) = (self.handles.len() as Uid, self.any_realm(), [0; FIELDS]);
+        let (at, gait, declared) =
+            (self.spaces[realm].somewhere(&mut self.rng), self.draw_gait(kind), &self.plan.kinds[kind]);
+        for &(field, _) in declared.fields.iter().filter(|_| kind != TOWN) {
+            values[field as usize] = field.draw(&mut self.rng);
+        }
+        values[Field::Uid as usize] = uid;
+        let named: Vec<_> = declared.fields.iter().map(|&(it, _)| (it.name(), it.value(values[it as usize]))).collect();
+        let realm = (declared.position != PositionKind::None).then_some(realm);
+        let place = realm.map(|realm| (self.realm_ids[realm], at));
+        let handle = if kind == DRONE {
+            self.server.census_named("drone", place.unwrap().0).unwrap().report_values(uid, Some(at), &named)
+        } else {
+            self.server.spawn_values(&declared.name, place, &named)
+        };
+        let (handle, tick, extent) = (handle.unwrap(), self.tick, ([0.0; 3], 0.0));
+        let (arrived, teleported, stirred, changed) = (tick, 0, tick, tick);
+        let thing =
+            Thing { handle, kind, realm, at, gait, values, wide: None, extent, arrived, teleported, stirred, changed };
+        self.things.insert(uid, thing);
+        self.handles.push(handle);
+        uid
+    }
+
+    pub fn kill(&mut self, uid: Uid) {
+        let thing = self.things[&uid];
+        if thing.kind == DRONE && thing.arrived == self.tick {
+            return;
+        }
+        self.things.remove(&uid);
+        self.tally.note_if(thing.kind == DRONE, "deaths by census");
+        if thing.kind != DRONE && !self.saboteur.strikes_at(Sabotage::WithheldDeath, uid) {
+            self.server.despawn(thing.handle).unwrap();
+        }
+    }
+
+    fn walk(&mut self) {
+        let mut steps = Vec::new();
+        for thing in self.things.values_mut() {
+            let Some(space) = thing.realm.map(|realm| &self.spaces[realm]) else { continue };
+            let to = match thing.gait {
+                Gait::Still => continue,
+                Gait::Straight(step) => space.clamp(from_fn(|axis| thing.at[axis] + step[axis])),
+                Gait::Erratic(pace) => space.near(&mut self.rng, thing.at, pace),
+            };
+            (thing.at, thing.stirred, thing.changed) = (to, self.tick, self.tick);
+            if thing.kind != DRONE {
+                steps.push((thing.handle, to));
+            }
+        }
+        if self.rng.one_in(10) {
+            self.rng.shuffle(&mut steps);
+        }
+        if self.rng.one_in(4) {
+            steps.into_iter().for_each(|(handle, to)| self.server.set_position(handle, to).unwrap());
+        } else {
+            self.server.set_positions(steps).unwrap();
+        }
+    }
+
+    fn meddle(&mut self, uid: Uid) {
+        let thing = self.things[&uid];
+        match (self.rng.u32(..40), thing.realm) {
+            (0..=3, _) => self.kill(uid),
+            (4..=10, Some(_)) => self.things.get_mut(&uid).unwrap().gait = self.draw_gait(thing.kind),
+            (11..=14, Some(realm)) => {
+                let spread = self.rng.pick(&[0.02, 1.0, 12.0, 60.0]);
+                let to = self.spaces[realm].near(&mut self.rng, thing.at, spread);
+                self.put(uid, realm, to);
+            }
+            (15 | 16, Some(_)) => self.send_anywhere(uid),
+            (17, Some(_)) => {
+                let has_room = self.things.values().filter(|thing| thing.wide.is_some()).count() < 8;
+                let uid = if has_room { uid } else { self.any_thing(|thing| thing.wide.is_some()).unwrap() };
+                let thing = self.things.get_mut(&uid).unwrap();
+                thing.wide = self.rng.bool().then(|| self.rng.between(20.0, 200.0));
+                self.server.set_wide_radius(thing.handle, thing.wide).unwrap();
+            }
+            _ => match self.rng.pick(&self.plan.kinds[thing.kind].fields).0 {
+                Field::Uid => {}
+                Field::Friend => {
+                    let friend = self.any_thing(|other| REFERABLE.contains(&other.kind));
+                    self.set(uid, Field::Friend, friend.map_or(0, |it| self.things[&it].handle.reference().serial()));
+                }
+                field => {
+                    let bits = field.draw(&mut self.rng);
+                    self.set(uid, field, bits);
+                }
+            },
+        }
+    }
+
+    pub fn send_anywhere(&mut self, uid: Uid) {
+        let realm = self.any_realm();
+        let to = self.spaces[realm].somewhere(&mut self.rng);
+        self.put(uid, realm, to);
+    }
+
+    fn put(&mut self, uid: Uid, realm: usize, to: Point) {
+        let thing = self.things.get_mut(&uid).unwrap();
+        let before = self.history.get(&(self.tick - 1)).and_then(|things| things.get(&uid));
+        let step = before.map_or(0.0, |before| length(minus(to, before.at)));
+        let is_teleport = step > 1.1 * TOP_SPEED / f64::from(TICK_HZ);
+        let has_arrived = thing.realm.replace(realm) != Some(realm);
+        (thing.at, thing.stirred, thing.changed) = (to, self.tick, self.tick);
+        thing.teleported = if is_teleport { self.tick } else { before.map_or(0, |before| before.teleported) };
+        if has_arrived {
+            thing.arrived = self.tick;
+        }
+        if thing.kind == DRONE {
+            return;
+        }
+        if has_arrived {
+            self.server.move_to_realm(thing.handle, self.realm_ids[realm], to).unwrap();
+        } else if !(thing.kind == HOUSE && is_teleport && self.saboteur.strikes_at(Sabotage::WithheldMove, uid)) {
+            self.server.set_position(thing.handle, to).unwrap();
+        }
+    }
+
+    /// Gives whether the value is new.
+    fn set_in_model(&mut self, uid: Uid, field: Field, bits: u64) -> bool {
+        let thing = self.things.get_mut(&uid).unwrap();
+        let is_new = std::mem::replace(&mut thing.values[field as usize], bits) != bits;
+        if is_new {
+            thing.changed = self.tick;
+            if field >= Field::Mask {
+                thing.stirred = self.tick;
+            }
+        }
+        is_new
+    }
+
+    pub fn set(&mut self, uid: Uid, field: Field, bits: u64) {
+        let (is_new, thing) = (self.set_in_model(uid, field, bits), self.things[&uid]);
+        if thing.kind != DRONE
+            && !(is_new && field == Field::Name && self.saboteur.strikes_at(Sabotage::WithheldField, uid))
+        {
+            self.server.set_values(thing.handle, &[(field.name(), field.value(bits))]).unwrap();
+        }
+    }
+
+    fn take_census(&mut self) {
+        for &realm in &self.open_realms {
+            let mut census = self.server.census_named("drone", self.realm_ids[realm]).unwrap();
+            for (&uid, drone) in self.things.iter().filter(|(_, it)| it.kind == DRONE && it.realm == Some(realm)) {
+                let fields = self.plan.kinds[DRONE].fields.iter();
+                let named: Vec<_> = fields.map(|&(field, _)| (field.name(), field.value(drone.get(field)))).collect();
+                assert_eq!(census.report_values(uid, Some(drone.at), &named).unwrap(), drone.handle);
+            }
+        }
+    }
+
+    pub fn write_keys_off_thread(&mut self) {
+        let mut writes = Vec::new();
+        for _ in 0..4 {
+            let Some(uid) = self.any_thing(|thing| matches!(thing.kind, WALKER | ITEM)) else { return };
+            let field = self.rng.pick(&[Field::Town, Field::Stall]);
+            let key = field.draw(&mut self.rng);
+            self.set_in_model(uid, field, key);
+            writes.push((self.things[&uid].handle, field, key));
+        }
+        self.tally.add("off-thread key writes", writes.len());
+        let writer = self.server.writer();
+        let write = move |(handle, field, key): (_, Field, _)| {
+            writer.set_value(handle, field.name(), field.value(key)).unwrap()
+        };
+        std::thread::spawn(move || writes.into_iter().for_each(write)).join().unwrap();
+    }
+
+    /// Founds, splits, merges, moves or re-keys a town. No two towns share a key.
+    fn redraw_towns(&mut self) {
+        let town_with = |world: &Self, key| {
+            world.things.iter().find(|(_, it)| it.kind == TOWN && it.get(Field::Town) == key).map(|(&uid, _)| uid)
+        };
+        let (key, other_key) = (self.rng.u64(1..=TOWN_KEYS), self.rng.u64(1..=TOWN_KEYS));
+        match (town_with(self, key), town_with(self, other_key), self.rng.u32(..4)) {
+            (None, ..) => {
+                let town = self.spawn(TOWN);
+                self.set(town, Field::Town, key);
+                self.redraw_extent(town);
+                self.move_members(other_key, key, 2);
+                self.tally.note("splits");
+            }
+            (Some(town), _, 0) => {
+                self.kill(town);
+                self.move_members(key, other_key, 1);
+                self.tally.note("merges");
+            }
+            (Some(town), other, 1) => {
+                other.into_iter().for_each(|other| self.set(other, Field::Town, key));
+                self.set(town, Field::Town, other_key);
+            }
+            (Some(town), ..) => self.redraw_extent(town),
+        }
+    }
+
+    fn move_members(&mut self, from: u64, to: u64, one_in: usize) {
+        let members = self.things.iter().filter(|(_, thing)| thing.groups().any(|group| group == (Field::Town, from)));
+        for uid in members.map(|(&uid, _)| uid).step_by(one_in).collect::<Vec<_>>() {
+            self.set(uid, Field::Town, to);
+        }
+    }
+
+    fn redraw_extent(&mut self, uid: Uid) {
+        let town = self.things.get_mut(&uid).unwrap();
+        let space = &self.spaces[town.realm.unwrap_or(0)];
+        let (center, size, axes) = (space.somewhere(&mut self.rng), self.rng.between(0.0, 35.0), space.axes as u8);
+        let extent = if self.plan.has_round_towns {
+            Value::Ball(Ball { center, radius: size, axes })
+        } else {
+            Value::Box(Aabb { min: center.map(|it| it - size), max: center.map(|it| it + size), axes })
+        };
+        (town.extent, town.changed) = ((center, size), self.tick);
+        self.server.set_values(town.handle, &[("extent", extent)]).unwrap();
+    }
+}
