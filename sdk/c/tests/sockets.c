@@ -1,10 +1,10 @@
 // A client that connects by itself, and each built example, against a mock server on loopback: sockets VECTORS
 // EXAMPLE...
 
-#include <arpa/inet.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "loopback.h"
 #include "support.h"
 
 #define GIVE_UP_SECONDS 60
@@ -14,15 +14,6 @@ enum { HELLO = 1, ACK, COMMAND, REQUEST, FOOTPRINT, GOODBYE };
 static const char *vectors;
 static int listener;
 static char url[32];
-
-static void listen_on_loopback(void) {
-    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
-    socklen_t length = sizeof address;
-    listener = socket(AF_INET, SOCK_STREAM, 0);
-    CHECK(bind(listener, (struct sockaddr *)&address, length) == 0 && listen(listener, 4) == 0);
-    CHECK(getsockname(listener, (struct sockaddr *)&address, &length) == 0);
-    sprintf(url, "tcp://127.0.0.1:%d", ntohs(address.sin_port));
-}
 
 static void serve(int link, const char *name, int index) {
     Bytes bytes = recorded(vectors, name, index);
@@ -116,7 +107,9 @@ int main(int argc, char **argv) {
     CHECK(argc > 2);
     vectors = argv[1];
     alarm(GIVE_UP_SECONDS);
-    listen_on_loopback();
+    int port;
+    listener = listen_on_loopback(&port);
+    sprintf(url, "tcp://127.0.0.1:%d", port);
     it_connects_sends_resumes_and_says_goodbye();
     for (int i = 2; i < argc; i++) the_example_prints_what_it_sees(argv[i]);
     free_scratch();

@@ -21,6 +21,11 @@ namespace Kenning.Client.Tests
                 return Run("example", () => Example.Serve(args[1], args[2])) ? 0 : 1;
             }
 
+            if (args.Length == 1 && args[0] == "--demo")
+            {
+                return new[] { "tcp", "ws" }.All(scheme => Run(scheme, () => DemoVisit.Make(scheme))) ? 0 : 1;
+            }
+
             bool[] results = (
                 from type in typeof(Program).Assembly.GetTypes()
                 where type.Name.EndsWith("Tests", StringComparison.Ordinal)

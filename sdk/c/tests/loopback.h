@@ -1,0 +1,22 @@
+// Sockets on loopback: a listener, and a relay whose link a test can cut.
+
+#ifndef LOOPBACK_H
+#define LOOPBACK_H
+
+// Listens on a free port, and gives the socket.
+int listen_on_loopback(int *port);
+
+// Carries one link at a time from `port` to a server. It has no thread, so bytes move only in `relay_carry`.
+typedef struct Relay {
+    int port, server_port;
+    int listener, to_client, to_server;
+} Relay;
+
+Relay relay_open(int server_port);
+// Takes a caller, and passes on some of what has arrived from each end.
+void relay_carry(Relay *relay);
+// Ends the link with no word to either end.
+void relay_cut(Relay *relay);
+void relay_close(Relay *relay);
+
+#endif
