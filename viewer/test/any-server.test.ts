@@ -1,0 +1,73 @@
+// The viewer against servers that are nothing like the demo: the golden streams, played over a WebSocket.
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import type { AddressInfo } from "node:net";
+import type { Browser } from "playwright-core";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { WebSocketServer } from "ws";
+import { launch, open } from "./browser.js";
+
+const PAGE = new URL("../../crates/kenning-cli/src/demo/viewer.html", import.meta.url).href;
+
+let browser: Browser;
+beforeAll(async () => void (browser = await launch()));
+afterAll(() => browser?.close());
+
+/** What the server sends in the first case of a file, as hex. */
+function stream(file: string): string[] {
+  const [, first] = readFileSync(
+    new URL(`../../vectors/${file}.txt`, import.meta.url),
+    "utf8",
+  ).split(/^case /m);
+  return [...first.split(/^(?:lost|= down)/m)[0].matchAll(/^recv x(\w+)/gm)].map(
+    (match) => match[1],
+  );
+}
+
+/** Opens the viewer on a server that says only what `send` is given. */
+async function visit() {
+  const server = new WebSocketServer({ host: "127.0.0.1", port: 0 });
+  await once(server, "listening");
+  const connected = once(server, "connection");
+  const [page, errors] = await open(
+    browser,
+    `${PAGE}?server=ws://127.0.0.1:${(server.address() as AddressInfo).port}`,
+  );
+  onTestFinished(() => page.close().then(() => server.close()));
+  await connected;
+  const send = (hex: string) =>
+    server.clients.forEach((client) => client.send(Buffer.from(hex, "hex")));
+  return { page, errors, send };
+}
+
+test.each(["aggregates", "entities", "events", "groups", "owner", "realms", "values"])(
+  "it shows the stream of %s",
+  async (file) => {
+    const { page, errors, send } = await visit();
+    for (const message of stream(file)) {
+      send(message);
+      // Long enough for the panels to be filled again.
+      await page.waitForTimeout(120);
+    }
+    await expect.poll(() => page.innerText("#completeness")).toMatch(/^view /);
+    expect(await page.isHidden("#modes")).toBe(true);
+    expect(errors).toEqual([]);
+  },
+);
+
+test("markup in a server's names stays text", async () => {
+  const { page, errors, send } = await visit();
+  const hex = (text: string) => Buffer.from(text).toString("hex");
+  const [welcome, frame] = stream("values");
+  send(welcome.replace(hex("Held"), hex("<hr>")) + frame);
+  await expect.poll(() => page.innerText("#archetypes")).toContain("<hr>");
+  expect(await page.locator("hr").count()).toBe(0);
+  expect(errors).toEqual([]);
+});
+
+test("an address that is no WebSocket's is explained", async () => {
+  const [page, errors] = await open(browser, `${PAGE}?server=<b>nowhere`);
+  onTestFinished(() => page.close());
+  expect(await page.innerText("#trouble")).toMatch(/"<b>nowhere".*\?server=ws:/);
+  expect(errors).toEqual([]);
+});

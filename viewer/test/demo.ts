@@ -1,0 +1,41 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
+import { resolve } from "node:path";
+import { createInterface } from "node:readline";
+
+const BINARY = resolve(
+  import.meta.dirname,
+  "../..",
+  process.env.CARGO_TARGET_DIR ?? "target",
+  "release/kenning",
+);
+
+/** A running `kenning demo`. It stops by itself in the end, should a test be killed. */
+export class Demo {
+  private constructor(
+    private readonly child: ChildProcess,
+    readonly address: string,
+  ) {}
+
+  static async start(address = "127.0.0.1:0"): Promise<Demo> {
+    const child = spawn(BINARY, ["demo", "--listen", address, "--seconds", "300"], {
+      stdio: ["ignore", "pipe", "inherit"],
+    });
+    await once(child, "spawn");
+    return new Promise((resolve, reject) => {
+      child.on("exit", (code) =>
+        reject(new Error(`the demo exited with ${code} before it listened`)),
+      );
+      createInterface(child.stdout).on("line", (line) => {
+        const printed = /ws:\/\/(\S+)/.exec(line);
+        if (printed) resolve(new Demo(child, printed[1]));
+      });
+    });
+  }
+
+  /** Presses Ctrl-C, and gives the exit code. */
+  async stop(): Promise<number | null> {
+    if (this.child.kill("SIGINT")) await once(this.child, "exit");
+    return this.child.exitCode;
+  }
+}

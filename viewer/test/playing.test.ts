@@ -1,0 +1,118 @@
+// One visit to the demo, in order: each test starts where the one before it ended.
+import type { Browser, Page } from "playwright-core";
+import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
+import { launch, open } from "./browser.js";
+import { Demo } from "./demo.js";
+
+let demo: Demo;
+let browser: Browser;
+let page: Page;
+let errors: string[];
+
+beforeAll(async () => {
+  demo = await Demo.start();
+  browser = await launch();
+  [page, errors] = await open(browser, `http://${demo.address}`);
+});
+afterEach(() => expect(errors.splice(0)).toEqual([]));
+afterAll(() => Promise.all([browser?.close(), demo?.stop()]));
+
+const text = async (selector: string) => (await page.innerText(selector)).replace(/\s+/g, " ");
+const sees = (selector: string) => expect.poll(() => text(selector));
+const coordinate = async (axis: string) =>
+  Number(new RegExp(`${axis} (-?[\\d,]+)`).exec(await text("#place"))?.[1].replaceAll(",", ""));
+
+/** How many of the map's pixels have exactly this colour. */
+function pixels(rgb: number[]) {
+  return page.evaluate((rgb) => {
+    const canvas = document.querySelector("canvas")!;
+    const { data } = canvas.getContext("2d")!.getImageData(0, 0, canvas.width, canvas.height);
+    let count = 0;
+    for (let at = 0; at < data.length; at += 4) {
+      if (data[at] === rgb[0] && data[at + 1] === rgb[1] && data[at + 2] === rgb[2]) count++;
+    }
+    return count;
+  }, rgb);
+}
+
+test("a newcomer sees a town, a monument, creatures and the server's figures", async () => {
+  await sees("#completeness").toBe("view complete");
+  await sees("#regions").toMatch(/Elmford Stones 378 complete Elmford \d+ complete/);
+  await sees("#archetypes").toMatch(/Airship \d .*Creature \d{3} .*Stone 377/);
+  await sees("#server-figures").toMatch(/Tick time [\d.]+ ms .*Sessions 201/);
+  const deer = [0x8f, 0xd6, 0x94];
+  await expect.poll(() => pixels(deer)).toBeGreaterThan(20);
+});
+
+test("the inspector says why an entity is held, and why one is not", async () => {
+  await page.mouse.click(640, 400);
+  await sees("#inspector").toMatch(/id \d+ held: /);
+  await page.mouse.click(300, 760);
+  await sees("#inspector").toMatch(/Creature not held: it is [\d.]+ m too far/);
+  await page.keyboard.press("Escape");
+  await sees("#inspector").toContain("Click an entity");
+});
+
+test("a player offers a listing, and is denied those of another", async () => {
+  await page.getByRole("button", { name: "Offer" }).first().click();
+  await sees("#lists").toContain("on sale");
+  await page.fill("#subscribe-key", "9999");
+  await page.keyboard.press("Enter");
+  await sees("#notices").toContain("listings 9999: refused with code 100");
+});
+
+test("walking north through the town, a door leads in and back", async () => {
+  await page.keyboard.down("w");
+  await expect.poll(() => coordinate("y")).toBeGreaterThan(-75);
+  await page.keyboard.up("w");
+  await page.locator("#door").click();
+  await sees("#place").toContain("interior · World");
+  await sees("#archetypes").toContain("Furniture 12");
+  await sees("#door").toContain("The way out");
+  await page.keyboard.press("e");
+  await sees("#place").toContain("planet · Sphere");
+});
+
+test("the next town turns complete as the player nears it, and the last is released", async () => {
+  await sees("#regions").toContain("Elmford");
+  expect(await text("#regions")).not.toContain("Fernford");
+  await page.keyboard.down("w");
+  await expect.poll(() => text("#regions"), { timeout: 80_000 }).toMatch(/Fernford \d+ complete/);
+  await page.keyboard.up("w");
+  expect(await text("#regions")).not.toContain("Elmford");
+  await sees("#client-figures").toMatch(/Your gold [1-9]/);
+});
+
+test("the camera pans, with a heat map beyond its near budget", async () => {
+  await page.getByRole("button", { name: "Camera" }).click();
+  await sees("#place").toContain("ClientRegion");
+  await sees("#heat").toContain("in a tile of 64 m");
+  await sees("#archetypes").toMatch(/Creature 1,\d{3}/);
+
+  // A creature near the player is held, until the footprint has moved away from it.
+  await page.mouse.click(640, 400);
+  await sees("#inspector").toMatch(/id \d+ held: /);
+  const before = await coordinate("x");
+  await page.mouse.move(950, 600);
+  await page.mouse.down();
+  await page.mouse.move(330, 600, { steps: 4 });
+  await page.mouse.up();
+  await expect.poll(() => coordinate("x")).toBeGreaterThan(before + 900);
+  await sees("#inspector").toMatch(/not held: (it is outside the footprint|the near budget)/);
+  await page.mouse.wheel(0, 500);
+  const sparseTile = [0x19, 0x21, 0x3f];
+  await expect.poll(() => pixels(sparseTile)).toBeGreaterThan(10_000);
+});
+
+test("the page says that the server has stopped, and carries on when it is back", async () => {
+  expect(await demo.stop()).toBe(0);
+  await sees("#trouble").toContain("Reconnecting");
+  demo = await Demo.start(demo.address);
+  await sees("#regions").toMatch(/Elmford \d+ complete/);
+  await sees("#lists").toContain("your key");
+  expect(await page.isHidden("#trouble")).toBe(true);
+
+  // Chromium itself logs each attempt that found nobody listening, and no page can stop it.
+  const refused = `WebSocket connection to 'ws://${demo.address}/' failed`;
+  expect(errors.splice(0).filter((error) => !error.startsWith(refused))).toEqual([]);
+});
