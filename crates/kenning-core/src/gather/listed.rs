@@ -12,7 +12,7 @@ impl Gather<'_> {
     #[inline]
     pub(super) fn relist(&mut self, space: &Space) {
         let has_candidates = !self.aim.pins.is_empty() || self.aim.kept.is_some() || !space.wide.is_empty();
-        if self.view.listed.is_empty() && !has_candidates {
+        if (self.view.listed.is_empty() && !has_candidates) || matches!(self.variant.observer, Observer::Nothing) {
             return;
         }
         let (before, after) = (&mut self.scratch.listed_before, &mut self.view.listed);

@@ -181,8 +181,9 @@ fn reaches(target: Target, sieve: Sieve, session: &SessionState, world: &World) 
     let view: &View = &session.view;
     match target {
         Target::Holders { entity, realm, id } => {
+            let is_leaving = sieve == Sieve::OfTheDead && session.steering.realm != view.realm;
             (sieve == Sieve::All || world.entities.get(entity).is_none())
-                && (realm.is_none() || realm == view.realm)
+                && (realm.is_none() || (realm == view.realm && !is_leaving))
                 && home(world, realm, id).is_some_and(|home| view.holds(id, home, &world.rules))
         }
         _ if sieve == Sieve::OfTheDead => false,

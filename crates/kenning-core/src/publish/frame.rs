@@ -31,9 +31,8 @@ pub(super) fn publish(
     let (world, rules, tick) = (shared.world, &*shared.world.rules, shared.world.tick);
     if session.steering.realm != session.view.realm {
         spent.events_lost += leave_realm(session, tick);
-    } else {
-        shared.events.sift(Sieve::OfTheDead, key, session, world, &mut shard.heard);
     }
+    shared.events.sift(Sieve::OfTheDead, key, session, world, &mut shard.heard);
     if let Some(requests) = &mut session.requests {
         requests.decide(&mut session.keys, rules.variant(session.variant), rules, shared.now);
     }

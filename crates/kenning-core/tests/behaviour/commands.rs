@@ -145,7 +145,10 @@ fn a_command_that_races_a_realm_switch_is_refused_unless_it_suits_any_realm() {
     rig[me].act(3);
     rig.run(6);
     assert_eq!(rig[me].outcomes(), [Refused(Refusal::RealmChanged), Applied, Applied]);
-    assert_eq!(rig.commands().iter().map(|it| (it.sequence(), it.realm())).collect::<Vec<_>>(), [(2, Some(cave)), (3, Some(cave))]);
+    assert_eq!(
+        rig.commands().iter().map(|it| (it.sequence(), it.realm())).collect::<Vec<_>>(),
+        [(2, Some(cave)), (3, Some(cave))]
+    );
 
     // This one arrives before the switch, and is polled after it.
     (rig[me].lag, rig.is_polling) = (std::time::Duration::ZERO, false);

@@ -177,7 +177,8 @@ fn best_effort_events_that_fit_no_frame_are_lost_and_close_nobody() {
 fn an_idle_clients_clock_follows_a_drifting_server_through_a_stall_and_never_runs_back() {
     for drift in [0.99, 1.01] {
         let mut server = Server::new(schema(world())).unwrap();
-        let (mut client, link, mut held) = (Client::new(ClientConfig::default()), server.open_link(None, [1; 16]), vec![]);
+        let (mut client, link, mut held) =
+            (Client::new(ClientConfig::default()), server.open_link(None, [1; 16]), vec![]);
         client.link_opened(Duration::ZERO);
         let mut last = 0.0;
         for tick in 1..=2400 {

@@ -190,7 +190,9 @@ fn positionless_members_come_from_any_realm_or_none_and_positioned_ones_from_the
         let cave = rig.add_realm("cave", land()).unwrap();
         let (me, members) = (rig.join("p"), [rig.item(7), rig.member(7, AFAR), rig.add_in(cave, "Rock", AFAR)]);
         rig.write(members[2], "key", 7);
-        for (realm, held) in [(None, [true, false, false]), (Some(rig.land()), [true, true, false]), (Some(cave), [true, false, true])] {
+        for (realm, held) in
+            [(None, [true, false, false]), (Some(rig.land()), [true, true, false]), (Some(cave), [true, false, true])]
+        {
             rig.enter_realm(me, realm).unwrap();
             rig.run(2);
             assert_eq!((rig[me].holds_each(members), rig[me].complete_groups("set")), (held, vec![7]));

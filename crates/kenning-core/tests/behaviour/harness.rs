@@ -214,7 +214,10 @@ impl Rig {
     }
 
     pub fn commands(&self) -> Vec<&ReceivedCommand> {
-        self.news.iter().filter_map(|event| if let ServerEvent::Command(it) = event { Some(it) } else { None }).collect()
+        self.news
+            .iter()
+            .filter_map(|event| if let ServerEvent::Command(it) = event { Some(it) } else { None })
+            .collect()
     }
 
     pub fn ending(&self, session: Session) -> Option<Ending> {

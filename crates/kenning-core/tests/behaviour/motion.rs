@@ -11,8 +11,9 @@ fn watching(tick_hz: u32, realm: Realm, start: [f64; 2]) -> (Rig, Session, Entit
 
 #[test]
 fn a_straight_mover_needs_at_most_one_segment_a_second() {
-    for (tick_hz, is_f32, origin) in
-        [20, 50].into_iter().flat_map(|hz| [(hz, false, 0.0), (hz, true, 0.0), (hz, false, 1e7), (hz, true, 16_000.0)].into_iter())
+    for (tick_hz, is_f32, origin) in [20, 50]
+        .into_iter()
+        .flat_map(|hz| [(hz, false, 0.0), (hz, true, 0.0), (hz, false, 1e7), (hz, true, 16_000.0)].into_iter())
     {
         for [vx, vy] in [[0.11, 0.0], [1.4, 0.3], [-3.7, 5.9], [31.0, -17.3], [-70.1, 70.1]] {
             let realm = Realm::flat([origin; 2], [origin + 4096.0; 2]);

@@ -80,7 +80,9 @@ fn a_follower_switches_in_its_entitys_tick_and_old_holders_see_a_leave() {
 fn a_profile_has_a_variant_for_each_kind_or_shows_nothing() {
     let (mut rig, me, cave) = two_realms(sphere(10.0).in_kind("indoors", world()).not_in("void"));
     let void = rig.add_realm("void", land().kind("void")).unwrap();
-    for (realm, observer, held) in [(cave, Observer::World, 2), (void, Observer::Nothing, 0), (rig.land(), Observer::Sphere, 1)] {
+    for (realm, observer, held) in
+        [(cave, Observer::World, 2), (void, Observer::Nothing, 0), (rig.land(), Observer::Sphere, 1)]
+    {
         [0.0, 90.0].into_iter().for_each(|x| _ = rig.add_in(realm, "Rock", east(x)));
         rig.place(me, realm, MIDDLE).unwrap();
         rig.step();

@@ -66,7 +66,8 @@ fn the_two_radii_hold_by_true_distance_as_both_ends_wander() {
     let profile = sphere(192.0).leave(208.0);
     let (mut rig, me) = Rig::watching(declared(20, "").realm("land", land().cell(64.0)).profile("p", profile));
     let mut random = fastrand::Rng::with_seed(3);
-    let mut movers: Vec<_> = (0..200).map(|index| east(180.0 + f64::from(index) / 5.0)).map(|at| (rig.mover(at), at)).collect();
+    let mut movers: Vec<_> =
+        (0..200).map(|index| east(180.0 + f64::from(index) / 5.0)).map(|at| (rig.mover(at), at)).collect();
     let mut centre = MIDDLE;
     for _ in 0..200 {
         let mut wander = |at: &mut [f64; 2]| at.iter_mut().for_each(|x| *x += 2.0 * random.f64() - 1.0);
@@ -86,7 +87,8 @@ fn the_two_radii_hold_by_true_distance_as_both_ends_wander() {
 fn pacing_by_less_than_the_slack_never_flaps() {
     let profile = sphere(192.0).leave(208.0);
     let (mut rig, me) = Rig::watching(declared(20, "").realm("land", land().cell(64.0)).profile("p", profile));
-    let pacers: Vec<_> = (0..160).map(|index| 190.0 + f64::from(index) / 8.0).map(|x| (rig.mover(east(x)), x)).collect();
+    let pacers: Vec<_> =
+        (0..160).map(|index| 190.0 + f64::from(index) / 8.0).map(|x| (rig.mover(east(x)), x)).collect();
     for tick in 0..100 {
         let phase = f64::from((tick % 12 - 6_i32).abs()) / 6.0;
         rig.set_positions(pacers.iter().map(|&(mover, x)| (mover, east(x + 3.9 * phase)))).unwrap();

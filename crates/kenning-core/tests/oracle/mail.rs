@@ -69,7 +69,11 @@ impl Emitted {
                 (if is_thinned { covers.min(Verdict::May) } else { covers }, "events near a point")
             }
             (Route::Holders(_), _, Some((uid, then))) => match world.things.get(&uid) {
-                Some(_) => (Verdict::exactly(seat.held.contains(&uid)), "events to holders"),
+                Some(thing) => {
+                    // The frame that would have had it may have been too large, and become a reset.
+                    let was_cut = seat.was_reset && world.plan.frame_limit.is_some() && thing.is_visible_to(told.mask);
+                    (Verdict::exactly(seat.held.contains(&uid)).max(Verdict::perhaps(was_cut)), "events to holders")
+                }
                 None => {
                     let is_here = then.realm.is_none() || then.realm == told.realm;
                     let has_stayed = then.arrived < world.tick && is_here && !seat.is_past_log;

@@ -99,6 +99,11 @@ impl Plan {
         }
     }
 
+    /// A fill that passes the frame limit slows down.
+    pub fn least_enter_budget(&self) -> usize {
+        if self.frame_limit.is_some() { 1 } else { self.enter_budget }
+    }
+
     pub fn schema(&self) -> Schema {
         let number = || Field::Uid.declaration();
         let mut schema = Schema::new(TICK_HZ)

@@ -75,6 +75,7 @@ pub struct Seat {
     pub held: BTreeSet<Uid>,
     pub held_before: BTreeSet<Uid>,
     pub was_skipped: bool,
+    pub was_reset: bool,
     pub is_filling: bool,
     /// Whether its last turn is more than a second old, so that the server need not know what it holds.
     pub is_past_log: bool,
@@ -84,6 +85,7 @@ pub struct Seat {
     last_turn: u64,
     last_point: Option<Point>,
     skips: u64,
+    resets: u64,
     left_realm_at: u64,
     offered_footprint: Option<Vec<Point>>,
     footprint: Option<Vec<Point>>,
@@ -98,6 +100,7 @@ impl Seat {
             held: BTreeSet::new(),
             held_before: BTreeSet::new(),
             was_skipped: false,
+            was_reset: false,
             is_filling: false,
             is_past_log: false,
             must_reset: true,
@@ -105,6 +108,7 @@ impl Seat {
             last_turn: world.tick,
             last_point: None,
             skips: 0,
+            resets: 0,
             left_realm_at: 0,
             offered_footprint: None,
             footprint: None,
@@ -127,6 +131,7 @@ impl Seat {
         self.locate(world);
         let Some(counters) = world.server.session_counters(self.session) else { return Ok(None) };
         self.was_skipped = std::mem::replace(&mut self.skips, counters.skips) != counters.skips;
+        self.was_reset = std::mem::replace(&mut self.resets, counters.resets) != counters.resets;
         self.is_past_log = world.tick - self.last_turn > TICK_HZ.into();
         let is_due = world.tick.is_multiple_of(self.steering.lens.as_ref().map_or(1, |lens| lens.every));
         if self.told.realm.is_some() && self.steering.realm != self.told.realm {

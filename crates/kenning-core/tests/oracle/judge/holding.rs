@@ -121,7 +121,7 @@ impl Judge {
             let reasons = self.reasons(scene, uid, thing, &mut sighting);
             let is_undisturbed = thing.stirred <= self.tick;
             let is_delivered = is_complete || (before.was_held_by_geometry && is_undisturbed);
-            let is_dropped = is_crowded && *why == Why::BeyondNearBudget;
+            let is_dropped = is_crowded && matches!(why, Why::BeyondNearBudget | Why::GroupFilling { .. });
             let is_sure = Verdict::exactly(is_delivered && !is_dropped).max(Verdict::May);
             let verdict =
                 reasons.geometry.max(reasons.avatar).min(is_sure).max(reasons.group).max(reasons.pin).max(reasons.wide);
@@ -156,7 +156,7 @@ impl Judge {
             Observer::Region { .. } => scene.steering.hull.is_some(),
             observer => observer == Observer::World,
         };
-        let has_room = scene.enters() < budget && scene.store.view().detail == 0;
+        let has_room = scene.enters() < scene.plan.least_enter_budget() && scene.store.view().detail == 0;
         ensure!(
             is_complete || !(has_room && has_viewpoint && scene.space.is_some()),
             "the view is incomplete, with budget to spare"
