@@ -1,7 +1,6 @@
 using System;
 using System.Linq;
 using System.Threading;
-using Harbor;
 using static Kenning.Client.Tests.Wire;
 using static Kenning.Client.Tests.World;
 
@@ -20,7 +19,7 @@ namespace Kenning.Client.Tests
             {
                 double now = index / 10.0;
                 client.TrySend(game.Command(), now, out _);
-                client.SetFootprint(game.Camera);
+                client.TrySetFootprint(game.Camera);
                 client.Receive(frames[index].AsSpan(0, 100), now);
                 client.Receive(frames[index].AsSpan(100), now);
                 client.Update(now);
@@ -96,22 +95,22 @@ namespace Kenning.Client.Tests
 
         private sealed class Game
         {
-            private readonly ShipTable ships;
-            private readonly SteerCommand steer;
+            private readonly Table ships;
+            private readonly CommandBuilder steer;
             private double sum;
 
-            public Game(Store store) => (ships, steer) = (new ShipTable(store), new SteerCommand(store.Catalog!));
+            public Game(Store store) => (ships, steer) = (store.Table("ship"), Steer(store));
 
             public Vec3[] Camera { get; } = { new Vec3(0, 0, 0), new Vec3(9, 0, 0), new Vec3(0, 9, 0) };
 
             public int Frames { get; private set; }
 
-            public CommandBuilder Command() => steer.With(new Vec2(sum % 10, 1), "onwards");
+            public CommandBuilder Command() => steer.Clear().Vec2(new Vec2(sum % 10, 1)).String("onwards");
 
             public void Read(Store store)
             {
                 Frames++;
-                foreach (uint id in ships.Table.Updated) sum += ships.Hull[ships.Table.RowOf(id)];
+                foreach (uint id in ships.Updated) sum += ships.Column<ushort>("hull")[ships.RowOf(id)];
                 sum += store.Table("ship").Column<ReadOnlyMemory<byte>>("cargo")[0].Span[2];
                 sum += store.Events[0].Get<ushort>("damage") + store.Owned[0].Get<float>("fuel");
                 sum += store.Groups.Complete(Sellers(store))[0] + store.Aggregate.Tiles.Length;
@@ -119,7 +118,7 @@ namespace Kenning.Client.Tests
 
             public void Draw(double tick)
             {
-                for (int row = 0; row < ships.Table.Count; row++) sum += ships.Table.DrawnPosition(row, tick).X;
+                for (int row = 0; row < ships.Count; row++) sum += ships.DrawnPosition(row, tick).X;
             }
         }
     }

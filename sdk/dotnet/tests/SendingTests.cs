@@ -40,7 +40,9 @@ namespace Kenning.Client.Tests
             ClientCore client = Opened();
             client.Receive(Close(CloseReason.Stalled), 0);
             Check.That(!client.HasSession && !client.TrySend(Steer(client.Store), 0, out _));
-            Check.Equal(RequestOutcome.Dropped, client.SubscribeAsync(Sellers(client.Store), 1).Result.Outcome);
+            Check.Throws<InvalidOperationException>(
+                "no session", () => client.SubscribeAsync(Sellers(client.Store), 1));
+            Check.That(!client.TrySetFootprint(new Vec3[3]));
         }
 
         public static void QueuesRefuseMoreThanTheirLimits()

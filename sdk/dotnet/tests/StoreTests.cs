@@ -1,7 +1,6 @@
 using System;
 using System.Collections.Generic;
 using System.Linq;
-using Harbor;
 using static Kenning.Client.Tests.Wire;
 using static Kenning.Client.Tests.World;
 
@@ -15,18 +14,18 @@ namespace Kenning.Client.Tests
             {
                 var random = new Random(seed);
                 ClientCore client = Opened();
-                var ships = new ShipTable(client.Store);
+                Table ships = client.Store.Table("ship");
                 var (truth, mirror) = (new SortedDictionary<uint, string>(), new SortedDictionary<uint, string>());
-                string Read(uint id) => Hex(ships.Cargo[ships.Table.RowOf(id)].ToArray());
+                string Read(uint id) => Hex(ships.Column<ReadOnlyMemory<byte>>("cargo")[ships.RowOf(id)].ToArray());
                 for (int frame = 0; frame < 100; frame++)
                 {
                     client.Receive(
                         Frame(Enumerable.Range(0, random.Next(20)).Select(_ => RandomChange(random, truth))), 0);
-                    foreach (uint id in ships.Table.Left) Check.That(mirror.Remove(id));
-                    foreach (uint id in ships.Table.Entered) mirror.Add(id, Read(id));
-                    foreach (uint id in ships.Table.Updated) mirror[id] = Read(id);
+                    foreach (uint id in ships.Left) Check.That(mirror.Remove(id));
+                    foreach (uint id in ships.Entered) mirror.Add(id, Read(id));
+                    foreach (uint id in ships.Updated) mirror[id] = Read(id);
                     Check.Same(truth, mirror);
-                    Check.Same(truth.Values, ships.Table.Ids.ToArray().OrderBy(id => id).Select(Read));
+                    Check.Same(truth.Values, ships.Ids.ToArray().OrderBy(id => id).Select(Read));
                 }
             }
         }
@@ -41,7 +40,8 @@ namespace Kenning.Client.Tests
 
             byte[] turn = Join(2 * 8 + 2, 1000 % 256, 2000 % 256, Zig(512), Zig(-128));
             client.Receive(Frame(Tagged(Updates, HullUpdate(1, 5), turn, 1 * 8 + 4, 0b10, 0)), 0);
-            Check.Same(new[] { ShipTable.HullField, ShipTable.StanceField }, Changed(0));
+            const int Hull = 1, Stance = 3;
+            Check.Same(new[] { Hull, Stance }, Changed(0));
             Check.Same(new int[0], Changed(1).Concat(Changed(2)));
             Check.Same(new[] { false, true, false }, Enumerable.Range(0, 3).Select(ships.Moved));
             Check.Equal(new Vec3(20, -5, 0), ships.Velocity(1));

@@ -1,4 +1,4 @@
-import type { ArchetypeInfo } from "./catalog.js";
+import { type ArchetypeInfo, findableByName } from "./catalog.js";
 import { malformed, overLimit } from "./errors.js";
 import type { Reader } from "./reader.js";
 
@@ -38,7 +38,9 @@ export class AggregateState implements Aggregate {
     private readonly archetypes: readonly ArchetypeInfo[],
     private readonly limit: number,
   ) {
-    this.numbers = new Map(archetypes.map(({ name }, number) => [name, number]));
+    this.numbers = new Map(
+      findableByName(archetypes).map((info) => [info.name, archetypes.indexOf(info)]),
+    );
   }
 
   tiles(): IterableIterator<Tile> {
@@ -46,7 +48,7 @@ export class AggregateState implements Aggregate {
   }
 
   count(archetype: string, x: number, y: number, z = 0): number {
-    return this.rows.get(this.key(archetype, x, y, z))?.count ?? 0;
+    return this.rows.get(keyOf(this.numbers.get(archetype), x, y, z))?.count ?? 0;
   }
 
   reset(): void {
@@ -65,17 +67,18 @@ export class AggregateState implements Aggregate {
       const x = reader.var32();
       const y = reader.var32();
       const z = this.axes === 3 ? reader.var32() : 0;
-      const archetype = reader.entry(this.archetypes, "archetype").name;
+      const number = reader.within(0, this.archetypes.length - 1, "a tile's archetype");
+      const archetype = this.archetypes[number].name;
       const count = reader.var32();
-      const key = this.key(archetype, x, y, z);
+      const key = keyOf(number, x, y, z);
       if (count === 0) this.rows.delete(key);
       else this.rows.set(key, { x, y, z, archetype, count });
       if (this.rows.size > this.limit) throw overLimit("tiles", this.limit);
     }
   }
+}
 
-  /** Uses the archetype's number, because a name can be as long as the server likes. */
-  private key(archetype: string, x: number, y: number, z: number): string {
-    return [this.numbers.get(archetype), x, y, z].join();
-  }
+/** Uses the archetype's number, because a name can be as long as the server likes. */
+function keyOf(archetype: number | undefined, x: number, y: number, z: number): string {
+  return [archetype, x, y, z].join();
 }

@@ -78,8 +78,8 @@ export function parseCatalog({ hash, bytes }: CachedCatalog): Catalog {
   const commands = new Items<CommandInfo>("commands", MAX_ITEMS);
   const events = new Items<EventInfo>("events", MAX_ITEMS);
   const sets = new Items<SetInfo>("group sets", MAX_GROUP_SETS);
-  const realmKinds = new Items("realm kinds", MAX_ITEMS);
-  const profiles = new Items("profiles", MAX_ITEMS);
+  const realmKinds = new Items<string>("realm kinds", MAX_ITEMS);
+  const profiles = new Items<string>("profiles", MAX_ITEMS);
 
   while (reader.more) {
     const tag = reader.var32();
@@ -91,8 +91,8 @@ export function parseCatalog({ hash, bytes }: CachedCatalog): Catalog {
     else if (tag === 5) commands.add(readCommand(reader));
     else if (tag === 7) events.add(readEvent(reader));
     else if (tag === 9) sets.add(readGroupSet(reader));
-    else if (tag === 11) realmKinds.add({ name: reader.string() });
-    else if (tag === 13) profiles.add({ name: reader.string() });
+    else if (tag === 11) realmKinds.add(reader.string());
+    else if (tag === 13) profiles.add(reader.string());
     else if (tag % 2 === 1) {
       throw new KenningError(
         "unsupported",
@@ -116,8 +116,8 @@ export function parseCatalog({ hash, bytes }: CachedCatalog): Catalog {
     commands: commands.list,
     events: events.list,
     sets: sets.list,
-    realmKinds: [...realmKinds.names],
-    profiles: [...profiles.names],
+    realmKinds: realmKinds.list,
+    profiles: profiles.list,
   };
 }
 
@@ -136,10 +136,16 @@ export function indexByName(
   );
 }
 
-/** A bounded list of uniquely named items: the API finds them by name, so a twin would be hidden. */
-class Items<T extends { name: string }> {
+/** The items that their names stand for. Should a catalog repeat a name, it means the first. */
+export function findableByName<T extends { name: string }>(items: readonly T[]): T[] {
+  const firsts = new Map<string, T>();
+  for (const item of items) if (!firsts.has(item.name)) firsts.set(item.name, item);
+  return [...firsts.values()];
+}
+
+/** A list of bounded length. */
+class Items<T> {
   readonly list: T[] = [];
-  readonly names = new Set<string>();
 
   constructor(
     private readonly what: string,
@@ -148,9 +154,6 @@ class Items<T extends { name: string }> {
 
   add(item: T): void {
     if (this.list.length === this.limit) throw malformed(`over ${this.limit} ${this.what}`);
-    if (this.names.has(item.name))
-      throw malformed(`two ${this.what} named ${JSON.stringify(item.name)}`);
-    this.names.add(item.name);
     this.list.push(item);
   }
 }

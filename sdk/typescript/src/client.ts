@@ -77,7 +77,7 @@ export class Client<const S extends Schema = Schema> {
     return this.#link.frames ? "open" : "greeting";
   }
 
-  /** Whether a session is open or waiting to be resumed. Commands and requests need one. */
+  /** Whether a session is open or waiting to be resumed. Commands, requests and footprints need one. */
   get hasSession(): boolean {
     return this.#session !== undefined;
   }
@@ -208,8 +208,8 @@ export class Client<const S extends Schema = Schema> {
   }
 
   /**
-   * Queues a command and returns its sequence, to compare with `store.lastApplied`. With no session
-   * it is dropped at once, and the sequence is 0. Throws for a bad value, or if 1,024 are unsettled.
+   * Queues a command and returns its sequence, to compare with `store.lastApplied`. Throws for a
+   * bad or missing value, with no session, or if 1,024 are unsettled.
    */
   sendCommand<N extends CommandName<S>>(
     name: N,
@@ -217,12 +217,8 @@ export class Client<const S extends Schema = Schema> {
     now: number,
     onSettled?: OnSettled,
   ): number {
-    if (this.#session) {
-      return this.#session.commands.add(name, fields, this.#store, this.renderTick(now), onSettled);
-    }
-    this.#reports.add(onSettled, { status: "dropped" });
-    this.#reports.deliver();
-    return 0;
+    const { commands } = this.#requiredSession();
+    return commands.add(name, fields, this.#store, this.renderTick(now), onSettled);
   }
 
   /** `sendCommand`, as a promise of how the command settles. */
@@ -234,7 +230,7 @@ export class Client<const S extends Schema = Schema> {
     return new Promise((resolve) => this.sendCommand(name, fields, now, resolve));
   }
 
-  /** Asks for a group. Rejects only for a bad set or key, or if 1,048,576 requests are unsettled. */
+  /** Asks for a group. Rejects for a bad set or key, with no session, or if 1,048,576 requests are unsettled. */
   subscribe(set: SetName<S>, key: bigint | number): Promise<RequestOutcome> {
     return this.#request(true, set, key);
   }
@@ -246,18 +242,22 @@ export class Client<const S extends Schema = Schema> {
 
   /**
    * Sets a ClientRegion's footprint, as often as you like: the latest goes out every 200 ms at
-   * most. It is forgotten when the session leaves its realm or ends. With no session, it waits
-   * for one.
+   * most. It is forgotten when the session leaves its realm or ends. Throws with no session.
    */
   setFootprint(vertices: Footprint): void {
+    this.#requiredSession();
     this.#footprint.set(vertices);
   }
 
+  #requiredSession(): Session {
+    if (this.#session) return this.#session;
+    throw new KenningError("noSession", "there is no session: wait to be welcomed");
+  }
+
   #request(subscribe: boolean, set: string, key: bigint | number): Promise<RequestOutcome> {
-    return new Promise((resolve) => {
-      if (this.#session) this.#session.requests.add(subscribe, set, key, resolve);
-      else resolve({ status: "dropped" });
-    });
+    return new Promise((resolve) =>
+      this.#requiredSession().requests.add(subscribe, set, key, resolve),
+    );
   }
 
   #handle(link: Link, body: Uint8Array, now: number): void {

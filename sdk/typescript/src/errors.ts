@@ -14,6 +14,8 @@ export type ErrorKind =
   | "closed"
   /** The link failed or fell silent. */
   | "lost"
+  /** The application sent something while no session was open or waiting to be resumed. */
+  | "noSession"
   /** The application passed a bad argument. */
   | "usage";
 

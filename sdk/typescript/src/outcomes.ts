@@ -21,7 +21,7 @@ export type CommandOutcome =
   | { readonly status: "applied" }
   /** `reason` is a {@link RefusalReason} or the application's code. */
   | { readonly status: "refused"; readonly reason: number }
-  /** There was no session, or it ended first. In the second case the server may have applied it. */
+  /** The session ended first. The server may have applied it. */
   | { readonly status: "dropped" };
 
 /** How a `subscribe` or an `unsubscribe` settled. */
@@ -32,5 +32,5 @@ export type RequestOutcome =
   | { readonly status: "refused"; readonly code: number }
   /** `reason` is a {@link RefusalReason} other than rate, or the application's code. */
   | { readonly status: "rejected"; readonly reason: number }
-  /** There was no session, or it ended first. The next session does not inherit it. */
+  /** The session ended first. The next session does not inherit it. */
   | { readonly status: "dropped" };

@@ -27,7 +27,7 @@ export class RecordDecoder {
     reader.countObject();
     const event = reader.entry(this.events, "event");
     const fields = Object.create(null) as Record<string, Value>;
-    for (const { name, decode } of event.fields) fields[name] = decode(reader);
+    for (const { name, decode } of event.fields) keepFirst(fields, name, decode(reader));
     return { name: event.name, fields };
   }
 
@@ -60,13 +60,18 @@ export class RecordDecoder {
     const fields = Object.create(null) as Record<string, Value>;
     const mask = readMask(reader, archetype.fields.length);
     archetype.fields.forEach(({ name, decode }, i) => {
-      if (isMarked(reader, mask, i)) fields[name] = decode(reader);
-      else if (previous) fields[name] = previous.fields[name];
+      if (isMarked(reader, mask, i)) keepFirst(fields, name, decode(reader));
+      else if (previous) keepFirst(fields, name, previous.fields[name]);
       else throw malformed("a newly owned entity lacks a field");
     });
     const id = idPlusOne === 0 ? undefined : idPlusOne - 1;
     return { archetype: archetype.name, serial, id, position, fields };
   }
+}
+
+/** Should a catalog repeat a name, it means the first field. */
+function keepFirst(fields: Record<string, Value>, name: string, value: Value): void {
+  fields[name] ??= value;
 }
 
 function layout(name: string, fields: readonly FieldInfo[]): Layout {

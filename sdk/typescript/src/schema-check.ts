@@ -1,4 +1,4 @@
-import type { ArchetypeInfo, Catalog, FieldInfo } from "./catalog.js";
+import { type ArchetypeInfo, type Catalog, type FieldInfo, findableByName } from "./catalog.js";
 import { KenningError } from "./errors.js";
 import type { FieldType } from "./field-type.js";
 import type { ArchetypeSpec, ElementSpec, FieldSpecs, Schema, TypeSpec } from "./schema.js";
@@ -35,7 +35,7 @@ function byName<T extends { name: string }, U>(
   items: readonly T[],
   describe: (item: T) => U,
 ): Record<string, U> {
-  return Object.fromEntries(items.map((item) => [item.name, describe(item)]));
+  return Object.fromEntries(findableByName(items).map((item) => [item.name, describe(item)]));
 }
 
 function archetypeSpec({ position, fields }: ArchetypeInfo): ArchetypeSpec {

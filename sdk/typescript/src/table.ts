@@ -1,4 +1,4 @@
-import type { ArchetypeInfo } from "./catalog.js";
+import { type ArchetypeInfo, findableByName } from "./catalog.js";
 import { Changes } from "./changes.js";
 import { type ColumnStorage, createColumn, resized } from "./column.js";
 import { readMask } from "./decode-value.js";
@@ -57,7 +57,7 @@ export class TableState implements Table {
   serials = new Float64Array(0);
   readonly columns = Object.create(null) as Record<string, Column>;
 
-  private readonly names: string[] = [];
+  private readonly namedColumns = new Map<string, ColumnStorage>();
   private readonly enterColumns: ColumnStorage[] = [];
   private readonly updateColumns: ColumnStorage[] = [];
   /** Each updatable field's bit in an update's mask. */
@@ -72,12 +72,16 @@ export class TableState implements Table {
     private readonly tickHz: number,
     private readonly index: IdIndex,
   ) {
-    for (const { name, audience, type } of info.fields) {
+    const findable = findableByName(info.fields);
+    for (const field of info.fields) {
+      const { name, audience, type } = field;
       if (audience !== "all" && audience !== "enter") continue;
       const column = createColumn(type);
-      this.names.push(name);
       this.enterColumns.push(column);
-      if (audience === "all") this.maskBits.set(name, this.updateColumns.push(column) - 1);
+      if (audience === "all") this.updateColumns.push(column);
+      if (!findable.includes(field)) continue;
+      this.namedColumns.set(name, column);
+      if (audience === "all") this.maskBits.set(name, this.updateColumns.length - 1);
     }
     this.publishColumns();
   }
@@ -233,6 +237,6 @@ export class TableState implements Table {
   }
 
   private publishColumns(): void {
-    this.names.forEach((name, i) => (this.columns[name] = this.enterColumns[i].data));
+    for (const [name, { data }] of this.namedColumns) this.columns[name] = data;
   }
 }

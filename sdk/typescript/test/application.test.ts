@@ -46,10 +46,16 @@ test("bad settings and arguments are named", async () => {
   );
 });
 
-test("with no session, commands and requests are dropped", async () => {
+test("with no session, whatever is sent is an error", async () => {
   const client = new Client();
-  expect(await client.command("Walk", {}, 0)).toEqual({ status: "dropped" });
-  expect(await client.subscribe("sellers", 1)).toEqual({ status: "dropped" });
+  await expect(client.command("Walk", {}, 0)).rejects.toMatchObject({ kind: "noSession" });
+  await expect(client.subscribe("sellers", 1)).rejects.toMatchObject({ kind: "noSession" });
+  const corners = [0, 1, 2].map((x) => [x, x * x]);
+  expect(() => client.setFootprint(corners)).toThrow("there is no session");
+});
+
+test("a command needs a value for every field", () => {
+  expect(() => welcomed().sendCommand("Walk", {}, 0)).toThrow("Walk.heading must be");
 });
 
 test("a callback that throws is reported as uncaught, and the stream goes on", () => {

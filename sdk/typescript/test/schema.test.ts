@@ -45,6 +45,34 @@ test.each([
   expect(store.table("A").columns.f).toBeInstanceOf(column);
 });
 
+test("a name that a catalog repeats means the first item, as in the other SDKs", () => {
+  const twins: [string, number[]][] = [
+    ["f", tagged(2)],
+    ["f", tagged(6)],
+  ];
+  const events: ServerEvent[] = [];
+  const client = welcomed({ onEvent: (event) => events.push(event) }, [
+    ...section.world(),
+    ...section.archetype("A", "none", false, twins),
+    ...section.archetype("A", "none", false, []),
+    ...section.event("E", twins),
+  ]);
+  feed(
+    client,
+    0,
+    firstFrame(
+      block.enters([
+        [5, 0, 1, 2],
+        [6, 1],
+      ]),
+      block.event(0, [3, 4]),
+    ),
+  );
+  const table = client.store.table("A");
+  expect([table.ids[0], table.columns.f[0], events[0].fields.f]).toEqual([5, 1, 3]);
+  expect(schemaOf(client.store.catalog!).archetypes.A.fields).toEqual({ f: "u8" });
+});
+
 test("a schema types columns, owner state and events", () => {
   const events: ServerEvent<typeof schema>[] = [];
   const client = welcomed({ schema, onEvent: (event) => events.push(event) });

@@ -198,10 +198,10 @@ namespace Kenning.Client
             lock (SyncRoot) return Flushed(core.UnsubscribeAsync(set, key, cancellation));
         }
 
-        /// <inheritdoc cref="ClientCore.SetFootprint"/>
-        public void SetFootprint(ReadOnlySpan<Vec3> vertices, int axes = 2)
+        /// <inheritdoc cref="ClientCore.TrySetFootprint"/>
+        public bool TrySetFootprint(ReadOnlySpan<Vec3> vertices, int axes = 2)
         {
-            lock (SyncRoot) core.SetFootprint(vertices, axes);
+            lock (SyncRoot) return core.TrySetFootprint(vertices, axes);
         }
 
         /// <inheritdoc cref="ClientCore.SetToken"/>

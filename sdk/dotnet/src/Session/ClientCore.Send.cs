@@ -34,7 +34,9 @@ namespace Kenning.Client
         /// Ends the wait, and withdraws the request if it is unsent. One that was sent still takes effect.
         /// </param>
         /// <exception cref="ArgumentException">The set is from another catalog.</exception>
-        /// <exception cref="InvalidOperationException">1,048,576 requests are unsettled.</exception>
+        /// <exception cref="InvalidOperationException">
+        /// There is no session, or 1,048,576 requests are unsettled.
+        /// </exception>
         public Task<RequestResult> SubscribeAsync(
             GroupSetDef set, long key, CancellationToken cancellation = default) =>
             Request(true, set, key, cancellation);
@@ -46,14 +48,19 @@ namespace Kenning.Client
 
         /// <summary>
         /// Says what the camera covers, for a ClientRegion. Call it as often as you like: the latest goes at most every
-        /// 200 ms. The server forgets it when the session ends or leaves the realm.
+        /// 200 ms. The server forgets it when the session ends or leaves the realm. False if there is no session.
         /// </summary>
         /// <param name="vertices">3 to 16, and at least 4 in a volumetric realm.</param>
         /// <param name="axes">2, which ignores Z, or 3, which a volumetric realm needs.</param>
         /// <exception cref="ArgumentException">
         /// There are too few or too many vertices, or one is not finite.
         /// </exception>
-        public void SetFootprint(ReadOnlySpan<Vec3> vertices, int axes = 2) => footprint.Set(vertices, axes);
+        public bool TrySetFootprint(ReadOnlySpan<Vec3> vertices, int axes = 2)
+        {
+            if (session == null) return false;
+            footprint.Set(vertices, axes);
+            return true;
+        }
 
         private static void CheckDeclared<T>(IReadOnlyList<T> all, T item) where T : Declaration
         {
@@ -67,7 +74,7 @@ namespace Kenning.Client
         {
             if (set == null) throw new ArgumentNullException(nameof(set));
             if (cancellation.IsCancellationRequested) return Task.FromCanceled<RequestResult>(cancellation);
-            if (session == null) return Task.FromResult(new RequestResult(RequestOutcome.Dropped));
+            if (session == null) throw new InvalidOperationException("There is no session: wait to be welcomed.");
             CheckDeclared(session.Welcome.Catalog.GroupSets, set);
             return session.Requests.Add(subscribe, set.Index, key, cancellation);
         }

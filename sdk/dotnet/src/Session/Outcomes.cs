@@ -72,7 +72,7 @@ namespace Kenning.Client
         Refused,
         /// <summary>It was turned away unanswered: see <see cref="RequestResult.Reason"/>.</summary>
         Rejected,
-        /// <summary>The session ended first, or there was none. The next session does not inherit it.</summary>
+        /// <summary>The session ended first. The next session does not inherit it.</summary>
         Dropped,
     }
 

@@ -1,44 +1,87 @@
-using Harbor;
+using System;
+using System.IO;
+using System.Linq;
+using Awkward;
 using static Kenning.Client.Tests.Wire;
 using static Kenning.Client.Tests.World;
 
 namespace Kenning.Client.Tests
 {
+    /// <summary>Runs what <c>kenning codegen</c> wrote against the Welcome of a real server of that world.</summary>
     internal static class GeneratedTests
     {
-        public static void TypedViewsReadTheStoreAndWriteCommands()
+        public static void EveryTypeGoesOutInACommandAndComesBackInATableAndAnEvent()
+        {
+            ClientCore client = Welcomed();
+            Store store = client.Store;
+            CommandBuilder every = new EveryCommand(store.Catalog!).With(
+                angle: Math.PI, ball: new Ball(2, new Vec3(1, 2, 0), 3), blobs: new ReadOnlyMemory<byte>[] { Join(4) },
+                @bool: true, box: new Box(3, default, new Vec3(5, 6, 7)), bytes: Join(8), @enum: EveryEnum_3.Angry,
+                f16: 0.5f, f32: 1.5f, f64: 0.1, i16: short.MinValue, i32: int.MinValue, i64: long.MinValue, i8: -9,
+                moods: new[] { EveryMoods_3.Angry }, pets: new[] { new Reference(10) }, quantized: 255,
+                quat: new Quat(0, 0, 0, 1), @ref: new Reference(11), @short: -12, @string: "é", u16: ushort.MaxValue,
+                u32: uint.MaxValue, u64: ulong.MaxValue, u8: 13, vec2: new Vec2(14, 15), vec3: new Vec3(16, 17, 18));
+            Check.That(client.TrySend(every, 0, out _));
+            const int HeaderBytes = 7;
+            byte[] values = Unhex(client.Sent(0).Single()).Skip(HeaderBytes).ToArray();
+            byte[] enter = Join(5, 2, 10, 4, new byte[4], values);
+            client.Receive(FirstFrame(Tagged(Enters, enter), Tagged(Event, 0, values)), 0);
+
+            var expected = (
+                (Math.PI, 3.0, (byte)4, true, 7.0, (byte)8, "Angry", 0.5f, 1.5f, 0.1),
+                (short.MinValue, int.MinValue, long.MinValue, (sbyte)-9, 1, 10L, 255.0, 1.0, 11L, -12L, "é"),
+                (ushort.MaxValue, uint.MaxValue, ulong.MaxValue, (byte)13, 15.0, 18.0));
+            var t = new EveryTable(store);
+            Check.Equal(expected, (
+                (t.Angle[0], t.Ball[0].Radius, t.Blobs[0].Span[0].Span[0], t.Bool[0], t.Box[0].Max.Z,
+                    t.Bytes[0].Span[0], t.Enum[0].ToString(), t.F16[0], t.F32[0], t.F64[0]),
+                (t.I16[0], t.I32[0], t.I64[0], t.I8[0], t.Moods[0].Span[0], t.Pets[0].Span[0].Serial, t.Quantized[0],
+                    t.Quat[0].W, t.Ref[0].Serial, t.Short[0], t.String[0]),
+                (t.U16[0], t.U32[0], t.U64[0], t.U8[0], t.Vec2[0].Y, t.Vec3[0].Z)));
+            EveryEvent e = EveryEvent.From(store.Events[0])!.Value;
+            Check.Equal(expected, (
+                (e.Angle, e.Ball.Radius, e.Blobs.Span[0].Span[0], e.Bool, e.Box.Max.Z,
+                    e.Bytes.Span[0], e.Enum.ToString(), e.F16, e.F32, e.F64),
+                (e.I16, e.I32, e.I64, e.I8, e.Moods.Span[0], e.Pets.Span[0].Serial, e.Quantized,
+                    e.Quat.W, e.Ref.Serial, e.Short, e.String),
+                (e.U16, e.U32, e.U64, e.U8, e.Vec2.Y, e.Vec3.Z)));
+            Check.That(NoFieldsEvent.From(store.Events[0]) == null);
+        }
+
+        public static void RenamedViewsStandForTheirOwnDeclarations()
+        {
+            ClientCore client = Welcomed();
+            client.Receive(FirstFrame(Tagged(Owner, 0, 1, 9, 5, 0, 0, 1, ulong.MaxValue)), 0);
+            Store store = client.Store;
+            Check.Equal(ulong.MaxValue, OwnedEntity_2.From(store.Owned[0])?.Gold);
+            Check.That(OwnedClassA.From(store.Owned[0]) == null);
+            Check.Equal("schema", Schema.Schema_2(store.Catalog!).Name);
+            Check.Equal("__proto__", new ProtoTable(store).Table.Archetype.Name);
+            Check.Equal("hitPoints", new ClassATable(store).Table.Archetype.Fields[ClassATable.HitPointsField_3].Name);
+        }
+
+        public static void AnotherCatalogIsRefused()
         {
             var client = new ClientCore(Schema.Options());
             client.LinkOpened(0);
             client.Receive(Welcome(), 0);
-            client.Receive(
-                Reset(
-                    Tagged(Enters, Ship(7, hull: 42), 8, 0, ulong.MaxValue),
-                    Tagged(Owner, 0, 1, 8, 1, 8, 0, 1, 0.5f),
-                    Tagged(Event, 0, (ushort)9),
-                    Tagged(Group, 0, 0, 3)),
-                0);
-            Store store = client.Store;
-            Catalog catalog = store.Catalog!;
-
-            var ships = new ShipTable(store);
-            Check.Equal(("Petrel", 42, ShipStance.Hostile), (ships.Name[0], (int)ships.Hull[0], ships.Stance[0]));
-            Check.Same(new byte[] { 7, 8 }, ships.Cargo[0].ToArray());
-            Check.That(ships.Target[0] == default);
-            Check.Equal(ulong.MaxValue, new ListingTable(store).Seller[0]);
-            Check.Equal(0.5f, OwnedShip.From(store.Owned[0])?.Fuel);
-            Check.Equal((ushort)9, HitEvent.From(store.Events[0])?.Damage);
-            Check.That(store.Groups.IsComplete(Schema.Sellers(catalog), 3));
-
-            client.TakeOutgoing(0);
-            client.TrySend(new SteerCommand(catalog).With(new Vec2(1, 2), "é"), 0, out _);
-            client.TrySend(new TrimCommand(catalog).With(0.1f, new[] { 1f, -2f }), 0, out _);
-            string[] expected =
-            {
-                Hex(3, 1, 1, 101, 99, 0, 0, 1f, 2f, "é"),
-                Hex(3, 2, 1, 101, 99, 0, 1, 255, 2, (ushort)0x3c00, (ushort)0xc000),
-            };
-            Check.Same(expected, client.Sent(0));
+            Check.Equal(ClientState.Stopped, client.State);
+            Check.Contains(Schema.CatalogHash, client.LastDisconnect!.Message);
         }
+
+        private static ClientCore Welcomed()
+        {
+            var client = new ClientCore(Schema.Options());
+            client.LinkOpened(0);
+            client.TakeOutgoing(0);
+            string[] lines = File.ReadAllLines(Repository.Find("crates/kenning-cli/tests/worlds/welcome.hex"));
+            client.Receive(Unhex(string.Concat(lines)), 0);
+            return client;
+        }
+
+        /// <summary>A reset into a flat realm of 16 bits, with a shift for each of the six archetypes.</summary>
+        private static byte[] FirstFrame(params object[] blocks) => Sized(
+            128 + 1, 0, 1, Tagged(1, 2, 1, 0, 0, 16, 0.0, 0.0, 256.0, 256.0, 64.0, new byte[6]),
+            Tagged(5, 0, 1, 0.0, 0.0, 0), Join(blocks));
     }
 }

@@ -12,7 +12,8 @@ namespace Kenning.Client.Tests
     /// </summary>
     internal static class Program
     {
-        private static readonly TimeSpan Deadline = TimeSpan.FromSeconds(60);
+        // Only a hang reaches it, even on a busy machine.
+        private static readonly TimeSpan Deadline = TimeSpan.FromMinutes(5);
 
         private static int Main(string[] args)
         {

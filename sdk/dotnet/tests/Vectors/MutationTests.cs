@@ -6,7 +6,8 @@ namespace Kenning.Client.Tests
 {
     internal static class MutationTests
     {
-        private const int Seeds = 20_000;
+        // Mono is ten times slower at this, and runs it twice.
+        private static readonly int Seeds = Check.IsMono ? 2_000 : 20_000;
         private static readonly byte[] Edges = { 0, 1, 2, 3, 0x7f, 0x80, 0xf0, 0xff };
 
         // Other steps name what a damaged catalog may not have.

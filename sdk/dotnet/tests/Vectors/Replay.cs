@@ -175,10 +175,7 @@ namespace Kenning.Client.Tests
             requests.Add((long.Parse(words[1]), task));
         }
 
-        private bool SetFootprint(double[][] vertices)
-        {
-            Client.SetFootprint(vertices.Select(ToPoint).ToArray(), vertices.FirstOrDefault()?.Length ?? 2);
-            return true;
-        }
+        private bool SetFootprint(double[][] vertices) =>
+            Client.TrySetFootprint(vertices.Select(ToPoint).ToArray(), vertices.FirstOrDefault()?.Length ?? 2);
     }
 }

@@ -2,7 +2,6 @@ using System;
 using System.Collections.Generic;
 using System.IO;
 using System.Linq;
-using System.Runtime.CompilerServices;
 
 namespace Kenning.Client.Tests
 {
@@ -23,10 +22,10 @@ namespace Kenning.Client.Tests
 
         public static void EveryCaseGivesItsOutputFedByTheByte() => ReplayAll(1);
 
-        internal static List<List<Step>> Cases([CallerFilePath] string here = "")
+        internal static List<List<Step>> Cases()
         {
             var cases = new List<List<Step>>();
-            string directory = Path.GetFullPath(Path.Combine(here, "../../../../../vectors"));
+            string directory = Repository.Find("vectors");
             foreach (
                 string file in Directory.GetFiles(directory, "*.txt").OrderBy(file => file, StringComparer.Ordinal))
             {

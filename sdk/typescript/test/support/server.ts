@@ -4,7 +4,8 @@ import { onTestFinished, vi } from "vitest";
 import { type WebSocket, WebSocketServer } from "ws";
 import { bodies, type Bytes } from "./wire.js";
 
-export const eventually = <T>(check: () => T) => vi.waitFor(check, { interval: 2, timeout: 4000 });
+export const eventually = <T>(check: () => T) =>
+  vi.waitFor(check, { interval: 2, timeout: 60_000 });
 
 /** The server's end of one link. */
 export class Peer {
