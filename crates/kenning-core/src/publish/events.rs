@@ -150,21 +150,18 @@ impl Events {
         }
     }
 
-    /// Queues what a session has heard, in the order of emission, and gives how many events it lost.
+    /// Queues what a session has heard, in the order of emission.
     #[inline]
-    pub(super) fn deliver(&self, heard: &mut Heard, session: &mut SessionState, rules: &Rules) -> u64 {
+    pub(super) fn deliver(&self, heard: &mut Heard, session: &mut SessionState, rules: &Rules) {
         heard.0.sort_unstable();
         heard.0.dedup();
-        let mut lost = 0;
         for event in heard.0.drain(..).map(|index| &self.emitted[index as usize]) {
             if session.plan == Plan::Skip && event.notice == Notice::BestEffort {
                 session.notices.lose_one();
-                lost += 1;
-            } else if !session.notices.push(&self.bytes[event.block.clone()], event.notice, &rules.limits) {
-                lost += 1;
+            } else {
+                session.notices.push(&self.bytes[event.block.clone()], event.notice, &rules.limits);
             }
         }
-        lost
     }
 }
 

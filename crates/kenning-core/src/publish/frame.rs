@@ -16,7 +16,10 @@ use crate::server::SessionCounters;
 use crate::session::{Budget, SessionState};
 use crate::write::World;
 
-/// Even a reset is over the limit for a frame.
+/// How often a fill of one entity a frame may pass the limit and start over.
+const SLOWEST_RESTARTS: u8 = 3;
+
+/// No fill is slow enough for its frames to be within the limit.
 pub(super) struct Oversized;
 
 /// Appends the session's frame to the shard's parcel, and gives its messages, unless it would say nothing.
@@ -30,7 +33,7 @@ pub(super) fn publish(
 ) -> Result<Option<Range<usize>>, Oversized> {
     let (world, rules, tick) = (shared.world, &*shared.world.rules, shared.world.tick);
     if session.steering.realm != session.view.realm {
-        spent.events_lost += leave_realm(session, tick);
+        leave_realm(session, tick);
     }
     shared.events.sift(Sieve::OfTheDead, key, session, world, &mut shard.heard);
     if let Some(requests) = &mut session.requests {
@@ -40,12 +43,12 @@ pub(super) fn publish(
     let (start, was_filling) = (shard.parcel.bytes.len(), session.view.is_filling());
     let mut records = put_view(shared, session, shard, spent);
     shared.events.sift(Sieve::All, key, session, world, &mut shard.heard);
-    spent.events_lost += shared.events.deliver(&mut shard.heard, session, rules);
+    shared.events.deliver(&mut shard.heard, session, rules);
     put_private(world, session, &mut shard.parcel.bytes);
-    while shard.parcel.bytes.len() - start > rules.limits.frame_bytes as usize {
+    while let excess @ 1.. = (shard.parcel.bytes.len() - start).saturating_sub(rules.limits.frame_bytes as usize) {
         shard.parcel.bytes.truncate(start);
         shard.scratch.tally.iter_mut().for_each(Vec::clear);
-        make_room(session, was_filling, rules.enter_budget, spent)?;
+        make_room(session, excess, was_filling, rules.enter_budget)?;
         records = put_view(shared, session, shard, spent);
         put_private(world, session, &mut shard.parcel.bytes);
     }
@@ -80,28 +83,30 @@ pub(super) fn publish(
 #[cold]
 fn make_room(
     session: &mut SessionState,
+    excess: usize,
     was_filling: bool,
     enter_budget: usize,
-    spent: &mut SessionCounters,
 ) -> Result<(), Oversized> {
-    let was_reset = std::mem::replace(&mut session.needs_reset, true);
-    let lost = if was_reset { session.notices.lose_best_effort() } else { 0 };
-    spent.events_lost += lost;
-    // A fill that started over at the same pace would only pass the limit again.
-    let is_too_fast = if was_reset { lost == 0 } else { was_filling };
-    let can_slow_down = enter_budget >> session.fill_halvings > 1;
-    session.fill_halvings += u8::from(is_too_fast && can_slow_down);
-    if was_reset && lost == 0 && !can_slow_down { Err(Oversized) } else { Ok(()) }
+    let (was_reset, events) = (std::mem::replace(&mut session.needs_reset, true), session.notices.best_effort_bytes());
+    if was_reset && events > 0 {
+        session.notices.lose_best_effort();
+    } else if was_reset || (was_filling && excess > events) {
+        // A fill that started over at the same pace would only pass the limit again.
+        session.fill_halvings += 1;
+        if session.fill_halvings > enter_budget.ilog2() as u8 + if was_reset { 0 } else { SLOWEST_RESTARTS } {
+            return Err(Oversized);
+        }
+    }
+    Ok(())
 }
 
-/// Forgets what belonged to the realm that the session is leaving, and gives how many events that loses.
-fn leave_realm(session: &mut SessionState, tick: u64) -> u64 {
-    if session.view.realm.is_none() {
-        return 0;
+/// Forgets what belonged to the realm that the session is leaving.
+fn leave_realm(session: &mut SessionState, tick: u64) {
+    if session.view.realm.is_some() {
+        session.account.left_realm_tick = tick;
+        session.footprint = None;
+        session.notices.lose_best_effort();
     }
-    session.account.left_realm_tick = tick;
-    session.footprint = None;
-    session.notices.lose_best_effort()
 }
 
 /// Appends room for the header and all that follows from the view, and gives the length of the leading update records.
@@ -139,12 +144,10 @@ fn put_view(shared: &Shared<'_>, session: &mut SessionState, shard: &mut Shard, 
         hull: session.footprint.as_ref().and_then(|footprint| footprint.hull.as_ref()),
         pins: &steering.pins,
         controlled: steering.controlled,
-        kept: steering
-            .controlled
-            .filter(|&entity| radius < full_radius && is_within(entity, full_radius, session, world)),
+        kept: steering.controlled.filter(|&it| Budget::withholds(level) && is_within(it, full_radius, session, world)),
         keys: &session.keys,
         bands: variant.map_or([None; 2], |variant| Budget::bands(level, variant)),
-        enter_budget: Budget::enter_budget(level, rules.enter_budget >> session.fill_halvings),
+        enter_budget: session.enter_budget(rules),
     };
     let records = gather(world, shared.level, &aim, &mut session.view, &mut shard.scratch, out);
     session.keys.forget_changes();
@@ -168,7 +171,8 @@ fn is_within(entity: Entity, radius: f64, session: &SessionState, world: &World)
     else {
         return false;
     };
-    variant.observes[usize::from(record.archetype)]
+    matches!(variant.observer, Observer::Sphere { .. })
+        && variant.observes[usize::from(record.archetype)]
         && world.realms[realm].metric.distance_squared(world.position(record), point) <= radius * radius
 }
 

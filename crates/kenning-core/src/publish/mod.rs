@@ -96,8 +96,9 @@ impl Shard {
         } else {
             spent.skips += u64::from(session.plan == Plan::Skip);
             shared.events.sift(Sieve::All, key, session, shared.world, &mut self.heard);
-            spent.events_lost += shared.events.deliver(&mut self.heard, session, &shared.world.rules);
+            shared.events.deliver(&mut self.heard, session, &shared.world.rules);
         }
+        spent.events_lost = session.notices.take_losses();
         if session.notices.has_overflowed() {
             self.overflowed.push(key);
         }

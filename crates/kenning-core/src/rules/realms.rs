@@ -97,5 +97,7 @@ fn check_fit(variant: &Variant, realm: &str, metric: &Metric, blame: &mut Blame<
 
 /// Up to the next millimetre.
 fn round_up(metres: f64) -> f64 {
-    (metres * 1000.0).ceil() / 1000.0
+    let millimetres = (metres * 1000.0).ceil();
+    // The product may have been rounded down to a whole number.
+    (millimetres + f64::from(millimetres / 1000.0 < metres)) / 1000.0
 }

@@ -65,8 +65,8 @@ limits! {
     /// The largest frame. A larger one becomes a reset, which fills more slowly if it must. An entity or reliable
     /// events that fit no frame close the session.
     frame_bytes = 16_777_216 from 1_024,
-    /// How many bytes of events and refusals a session may be owed. Past it a best-effort event is dropped, and
-    /// anything else closes the session.
+    /// How many bytes of events and refusals a session may be owed. Past it best-effort events are dropped, and
+    /// if that is not enough the session is closed.
     owed_bytes = 4_194_304 from 1_024,
     /// How many bytes of events the application may emit in a tick.
     event_bytes_per_tick = 67_108_864 from 1_024,

@@ -30,7 +30,7 @@ pub struct Profile {
     pub(crate) not_in: Vec<String>,
     #[serde(rename = "in")]
     pub(crate) variants: BTreeMap<String, Profile>,
-    /// Builder calls that do not suit the observer, kept so that they are reported with all the other mistakes.
+    /// Builder calls that do not suit the observer or each other, kept so that they are reported with all the other mistakes.
     #[serde(skip)]
     pub(crate) misuses: Vec<&'static str>,
 }
@@ -134,8 +134,11 @@ impl Profile {
     }
 
     /// Keeps the session at one point of a realm that the schema declares.
-    pub fn at<const N: usize>(self, realm: impl Into<String>, point: [f64; N]) -> Self {
-        Self { at: Some(FixedPoint { realm: realm.into(), point: point.into() }), ..self }
+    pub fn at<const N: usize>(mut self, realm: impl Into<String>, point: [f64; N]) -> Self {
+        if self.at.replace(FixedPoint { realm: realm.into(), point: point.into() }).is_some() {
+            self.misuses.push("it has two centres: remove one `at`");
+        }
+        self
     }
 
     /// Observes the entities of `A`.
@@ -173,13 +176,18 @@ impl Profile {
     }
 
     /// Also sends counts by tile.
-    pub fn aggregate(self, aggregate: Aggregate) -> Self {
-        Self { aggregate: Some(aggregate), ..self }
+    pub fn aggregate(mut self, aggregate: Aggregate) -> Self {
+        if self.aggregate.replace(aggregate).is_some() {
+            self.misuses.push("it has two aggregates: count every archetype in one");
+        }
+        self
     }
 
     /// Uses another profile in realms of this kind. The variant inherits nothing.
     pub fn in_kind(mut self, kind: impl Into<String>, variant: Profile) -> Self {
-        self.variants.insert(kind.into(), variant);
+        if self.variants.insert(kind.into(), variant).is_some() {
+            self.misuses.push("it has two variants for one kind: remove one");
+        }
         self
     }
 

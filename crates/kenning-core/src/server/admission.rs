@@ -123,6 +123,7 @@ impl Server {
         } else if let Some(key) = hello.resume_token.and_then(|token| self.resumable.remove(&token)) {
             if let Some(old) = self.sessions[key].link.take() {
                 self.say_farewell(old, &[], CloseReason::Replaced, 0, "");
+                self.waiting.push_back(ServerEvent::Detached(Session(key)));
             }
             self.welcome(key, link, has_catalog, Some(hello.applied_tick));
             self.waiting.push_back(ServerEvent::Resumed(Session(key)));

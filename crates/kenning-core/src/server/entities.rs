@@ -7,7 +7,6 @@ use super::Server;
 use crate::error::{BulkError, PositionError, WriteError};
 use crate::handles::{Entity, RealmId};
 use crate::memory::AHEAD;
-use crate::rules::Centre;
 
 impl Server {
     /// Spawns an entity in a realm. For a positionless archetype the realm is `None`.
@@ -113,7 +112,8 @@ impl Server {
         realm: RealmId,
         point: impl Into<[T; N]>,
     ) -> Result<(), WriteError> {
-        if self.world.realms.open(realm)?.simulation_only && self.is_followed(entity) {
+        let is_arriving = self.world.record(entity)?.realm != Some(realm.0);
+        if self.world.realms.open(realm)?.simulation_only && is_arriving && self.is_followed(entity) {
             self.world.realms.habitable(realm)?;
         }
         self.world.move_to_realm(entity, realm, widen(point))
@@ -191,11 +191,6 @@ impl Server {
     }
 
     fn is_followed(&self, entity: Entity) -> bool {
-        self.sessions.values().any(|session| {
-            let kind = session.steering.realm.and_then(|realm| self.world.realms[realm].kind);
-            let variant = session.steering.profile.map(|it| self.rules.profiles[usize::from(it)].variant_in(kind));
-            let is_centred = self.rules.variant(variant).is_some_and(|it| matches!(it.centre, Centre::Controlled));
-            session.steering.followed.or(session.steering.controlled.filter(|_| is_centred)) == Some(entity)
-        })
+        self.sessions.values().any(|session| session.steering.leader(&self.world) == Some(entity))
     }
 }

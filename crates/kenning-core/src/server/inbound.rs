@@ -41,7 +41,7 @@ impl Server {
     pub fn receive(&mut self, link: Link, bytes: &[u8]) {
         let Err(fault) = self.read(link.0, bytes) else { return };
         let (reason, explanation) = match fault {
-            Fault::Malformed(malformed) => (CloseReason::Malformed, malformed.to_string()),
+            Fault::Malformed(malformed) => (CloseReason::Malformed, malformed.0.to_owned()),
             Fault::Abuse(limit) => (CloseReason::Abuse, limit.to_owned()),
             Fault::Version(theirs) => (
                 CloseReason::Version,
@@ -54,12 +54,10 @@ impl Server {
     fn read(&mut self, link: LinkKey, mut bytes: &[u8]) -> Result<(), Fault> {
         let Some(state) = self.links.states.get_mut(link) else { return Ok(()) };
         let (limits, mut phase) = (&self.rules.limits, state.phase);
-        let (per_second, open_limit) = (limits.inbound_bytes_per_second.into(), limits.message_bytes as usize);
-        if !state.inbound.take(
-            bytes.len() as f64,
-            Rate { per_second, depth: per_second * SECONDS_OF_BYTES_AT_ONCE },
-            self.now,
-        ) {
+        let (per_second, open_limit) = (f64::from(limits.inbound_bytes_per_second), limits.message_bytes as usize);
+        // A message that Welcome allows must get through, whatever else came in that second.
+        let depth = (per_second * SECONDS_OF_BYTES_AT_ONCE).max(per_second + open_limit as f64);
+        if !state.inbound.take(bytes.len() as f64, Rate { per_second, depth }, self.now) {
             return Err(Fault::Abuse("too many bytes a second"));
         }
         if matches!(phase, Phase::Open(_)) {
@@ -146,6 +144,8 @@ impl Server {
             declared.fields.iter().map(|field| value::decode(reader, &field.field_type)).collect::<Result<_, _>>()?;
         let admitted = if is_backlogged {
             Err(Refusal::Busy)
+        } else if account.has_left_realm_since(message.applied.tick) && !declared.any_realm {
+            Err(Refusal::RealmChanged)
         } else {
             account.commands.admit(index, &account.role, &self.rules, self.now)
         };
@@ -195,7 +195,7 @@ impl Server {
 
     fn take_footprint(&mut self, key: SessionKey, applied_tick: u64, vertices: Vec<[f64; 3]>) -> Result<(), Refusal> {
         let session = &mut self.sessions[key];
-        if applied_tick < session.account.left_realm_tick {
+        if session.account.has_left_realm_since(applied_tick) {
             Err(Refusal::RealmChanged)
         } else if !Hull::VERTICES.contains(&vertices.len()) {
             Err(Refusal::Degenerate)

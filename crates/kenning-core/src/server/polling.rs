@@ -32,7 +32,7 @@ pub enum ServerEvent {
     Command(ReceivedCommand),
     /// A client asked for a group of an explicit set.
     GroupRequest(GroupRequest),
-    /// The realm that a session was in has been removed, and the session is in none.
+    /// The realm that a session was in has been removed. It is in none, unless it was already bound for another.
     RealmClosed(Session, RealmId),
     /// A write that came through a [`Writer`](crate::Writer) failed, and changed nothing.
     WriteFailed(WriteError),
@@ -198,12 +198,12 @@ impl Server {
         Ok(())
     }
 
-    /// Counts a command as applied, unless its session has changed realm since it was written.
+    /// Counts a command as applied, unless its session has changed realm while it waited.
     fn hand_over(&mut self, command: &mut ReceivedCommand) -> bool {
         let key = command.session.0;
         let Some(session) = self.sessions.get_mut(key) else { return true };
         session.account.commands.waiting -= 1;
-        if command.applied_tick < session.account.left_realm_tick && !command.declared().any_realm {
+        if session.account.has_left_realm_since(command.applied_tick) && !command.declared().any_realm {
             self.refuse_for(key, subject::COMMAND, command.sequence, Refusal::RealmChanged.code());
             return false;
         }

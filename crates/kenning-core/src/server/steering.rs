@@ -8,11 +8,10 @@ use kenning_wire::value::widen;
 
 use super::Server;
 use super::admission::require_application_code;
-use crate::error::SessionError;
+use crate::error::{RealmError, SessionError};
 use crate::handles::{Entity, RealmId, Session, SessionKey};
 use crate::index::GroupKey;
-use crate::rules::Centre;
-use crate::session::{Budget, Side};
+use crate::session::{Budget, Side, Steering};
 use crate::write::Record;
 
 impl Server {
@@ -24,8 +23,10 @@ impl Server {
     /// Binds a session to a profile. A different one resets its view, and takes its radius back to the declared one.
     pub fn set_profile(&mut self, session: Session, profile: &str) -> Result<(), SessionError> {
         let profile = Some(self.profile_named(profile)?);
-        let steering = &mut self.session_mut(session)?.steering;
+        let steering = &self.session(session)?.steering;
         if steering.profile != profile {
+            self.check_leader(Steering { profile, ..steering.clone() })?;
+            let steering = &mut self.sessions[session.0].steering;
             (steering.profile, steering.radius) = (profile, None);
         }
         Ok(())
@@ -40,17 +41,11 @@ impl Server {
     /// Gives a session control of an entity, or of none. An entity has one controller, so any other loses it.
     pub fn control(&mut self, session: Session, entity: impl Into<Option<Entity>>) -> Result<(), SessionError> {
         let (entity, state) = (entity.into(), self.session(session)?);
-        let record = entity.map(|entity| self.live(entity)).transpose()?;
-        let follows =
-            self.rules.variant(state.steering.profile.map(|it| self.rules.profiles[usize::from(it)].variant_in(None)));
-        if let Some(realm) = record.and_then(|record| record.realm)
-            && follows.is_some_and(|variant| matches!(variant.centre, Centre::Controlled))
-        {
-            self.world.realms.habitable(RealmId(realm))?;
-        }
+        entity.map(|entity| self.live(entity)).transpose()?;
         if state.steering.controlled == entity {
             return Ok(());
         }
+        self.check_leader(Steering { controlled: entity, ..state.steering.clone() })?;
         self.release_control(session.0);
         if let Some(entity) = entity {
             if let Some(&former) = self.controllers.get(&entity.slot()) {
@@ -82,11 +77,17 @@ impl Server {
     pub fn follow(&mut self, session: Session, entity: impl Into<Option<Entity>>) -> Result<(), SessionError> {
         let entity = entity.into();
         if let Some(entity) = entity {
-            let realm = self.live(entity)?.realm.ok_or(SessionError::Positionless(entity))?;
-            self.world.realms.habitable(RealmId(realm))?;
+            self.live(entity)?.realm.ok_or(SessionError::Positionless(entity))?;
         }
-        self.session_mut(session)?.steering.followed = entity;
+        self.check_leader(Steering { followed: entity, ..self.session(session)?.steering.clone() })?;
+        self.sessions[session.0].steering.followed = entity;
         Ok(())
+    }
+
+    /// Refuses a steering that would follow an entity into a realm where no session can be.
+    fn check_leader(&self, steering: Steering) -> Result<(), RealmError> {
+        let realm = steering.leader(&self.world).and_then(|leader| self.world.entities.get(leader)?.realm);
+        realm.map_or(Ok(()), |realm| self.world.realms.habitable(RealmId(realm)).map(drop))
     }
 
     /// Puts a session's viewpoint at a point of a realm, unless its profile has a centre of its own.

@@ -4,9 +4,11 @@ use std::fmt;
 
 use super::Server;
 use crate::error::SessionError;
-use crate::gather::{Holding, Shape, View};
+use crate::gather::{Holding, Shape, View, is_visible};
 use crate::handles::{Entity, RealmId, Session};
-use crate::index::Presence;
+use crate::index::{GroupKey, Presence};
+use crate::session::SessionState;
+use crate::write::Record;
 
 /// Why a session's client has an entity or lacks it, as of its last frame. Of several reasons, it is the first here.
 #[derive(Clone, Debug, PartialEq)]
@@ -21,7 +23,7 @@ pub enum Why {
         /// The group's key.
         key: u64,
     },
-    /// Held: it is pinned.
+    /// Held: it is pinned, or is the controlled entity beyond a radius that a byte budget has cut.
     Pinned,
     /// Held: it is wide, and in its own range.
     Wide,
@@ -55,7 +57,7 @@ pub enum Why {
     OutsideFootprint,
     /// It is in a cell that the near budget dropped.
     BeyondNearBudget,
-    /// The view is still filling, and has not reached it.
+    /// The view has not begun, or is still filling and has not reached it.
     NotDelivered,
 }
 
@@ -93,19 +95,37 @@ impl fmt::Display for Why {
 impl Server {
     /// Says why a session holds an entity, or why not.
     pub fn why(&self, session: Session, entity: Entity) -> Result<Why, SessionError> {
-        let (view, record) = (&self.session(session)?.view, self.live(entity)?);
-        let Some(holding) = view.holding(&self.rules) else { return Ok(Why::NoProfile) };
+        let (SessionState { view, steering, .. }, record) = (self.session(session)?, self.live(entity)?);
+        let Some(holding) = view.holding(&self.rules) else {
+            return Ok(if steering.profile.is_some() { Why::NotDelivered } else { Why::NoProfile });
+        };
         if let Some(realm) = record.realm.filter(|&realm| Some(realm) != view.realm) {
             return Ok(Why::OtherRealm(RealmId(realm)));
         }
         Ok(match self.world.replicas_of(record).map(|home| view.presence(record.id, home)) {
-            Some(Some(presence)) => self.explain(view, &holding, &presence),
-            Some(None) => Why::TooNew,
-            None => Why::NoGroupHeld,
+            Some(Some(presence)) => self.explain(view, &holding, &presence, steering.controlled == Some(entity)),
+            _ if record.realm.is_some() => Why::TooNew,
+            _ => self.explain_unreplicated(view, record),
         })
     }
 
-    fn explain(&self, view: &View, holding: &Holding<'_>, presence: &Presence<'_>) -> Why {
+    /// For a positionless entity that had no replica at the last frame, since those are made only on demand.
+    fn explain_unreplicated(&self, view: &View, record: &Record) -> Why {
+        let (archetype, store) =
+            (self.rules.archetype(record.archetype), &self.world.stores[usize::from(record.archetype)]);
+        let key = |field: usize| store.integer(record.field_row, field, &archetype.fields);
+        let mut groups = archetype.memberships.iter().map(|&(set, field)| GroupKey { set, key: key(field) });
+        match groups.find(|&group| view.groups.has(group)) {
+            _ if !is_visible(self.world.mask(record), view.mask) => Why::Hidden,
+            Some(group) if view.groups.is_complete(group) => Why::TooNew,
+            Some(group) => {
+                Why::GroupFilling { set: self.rules.sets[usize::from(group.set)].name.clone(), key: group.key }
+            }
+            None => Why::NoGroupHeld,
+        }
+    }
+
+    fn explain(&self, view: &View, holding: &Holding<'_>, presence: &Presence<'_>, is_controlled: bool) -> Why {
         let name = |set: u8| self.rules.sets[usize::from(set)].name.clone();
         if !holding.sees(presence) {
             Why::Hidden
@@ -114,7 +134,9 @@ impl Server {
         } else if let Some(group) = holding.by_group(presence) {
             Why::Group { set: name(group.set), key: group.key }
         } else if view.listed.pins.contains(&presence.id) {
-            Why::Pinned
+            // Under a byte budget, the controlled entity is pinned so that it does not wait for its cell.
+            let is_covered = is_controlled && holding.observes(presence) && view.geometry.shape.contains(presence.at);
+            if is_covered { Why::Geometry } else { Why::Pinned }
         } else if view.listed.wide.contains(&presence.id) {
             Why::Wide
         } else if let Some((group, _)) = presence.groups(&self.rules).find(|&(group, _)| view.groups.has(group)) {

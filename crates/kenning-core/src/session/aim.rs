@@ -2,9 +2,24 @@
 
 use std::time::Duration;
 
-use super::{Plan, SessionState};
+use super::{Plan, SessionState, Steering};
+use crate::handles::Entity;
 use crate::rules::{Centre, Observer};
 use crate::write::World;
+
+impl Steering {
+    /// The entity that the session is kept with.
+    pub fn leader(&self, world: &World) -> Option<Entity> {
+        self.followed.or(self.controlled.filter(|_| matches!(self.centre(world), Centre::Controlled)))
+    }
+
+    #[inline]
+    fn centre<'a>(&self, world: &'a World) -> &'a Centre {
+        let Some(profile) = self.profile else { return &Centre::Placed };
+        let kind = self.realm.and_then(|realm| world.realms[realm].kind);
+        &world.rules.variants[world.rules.profiles[usize::from(profile)].variant_in(kind) as usize].centre
+    }
+}
 
 impl SessionState {
     /// Decides the session's plan, and makes sure that the state it will read exists.
@@ -48,10 +63,8 @@ impl SessionState {
     fn locate(&mut self, world: &World) {
         let steering = &mut self.steering;
         let mut leader = steering.followed;
-        if let (None, Some(profile)) = (leader, steering.profile) {
-            let kind = steering.realm.and_then(|realm| world.realms[realm].kind);
-            let variant = world.rules.profiles[usize::from(profile)].variant_in(kind);
-            match &world.rules.variants[variant as usize].centre {
+        if leader.is_none() {
+            match steering.centre(world) {
                 Centre::Placed => {}
                 Centre::Controlled => leader = steering.controlled,
                 Centre::Fixed { realm, point } => {

@@ -11,45 +11,75 @@ const RADIUS_PER_LEVEL: f64 = 0.7;
 const ROOMY: f64 = 0.6;
 /// How many roomy windows it takes, at first and after recoveries that did not last.
 const PATIENCE: std::ops::RangeInclusive<u32> = 3..=48;
+/// How many windows' worth of overspending a fill must wait out.
+const LONGEST_DEBT: f64 = 10.0;
 
 #[derive(Debug)]
 pub(crate) struct Budget {
     pub bytes_per_second: u32,
     /// 0 is full detail.
     pub level: u8,
+    /// What the session may yet spend, in bytes, up to one window's worth.
+    credit: f64,
     window_bytes: usize,
+    /// Those of the window's bytes that no slower fill would have saved.
+    pressing_bytes: usize,
     roomy_windows: u32,
     patience: u32,
-    windows_since_recovery: u32,
+    /// `None` if detail has been lowered since.
+    windows_since_recovery: Option<u32>,
 }
 
 impl Budget {
     pub fn new(bytes_per_second: u32) -> Self {
-        let (patience, windows_since_recovery) = (*PATIENCE.start(), u32::MAX);
-        Self { bytes_per_second, level: 0, window_bytes: 0, roomy_windows: 0, patience, windows_since_recovery }
+        let (level, credit, window_bytes, pressing_bytes, roomy_windows, windows_since_recovery) = Default::default();
+        let patience = *PATIENCE.start();
+        Self {
+            bytes_per_second,
+            level,
+            credit,
+            window_bytes,
+            pressing_bytes,
+            roomy_windows,
+            patience,
+            windows_since_recovery,
+        }
     }
 
     /// Counts one tick's bytes. A window is about 0.4 s, and a whole number of the longest band period.
     pub fn spend(&mut self, bytes: usize, tick: u64, tick_hz: u32) {
         let window = (u64::from(tick_hz) * 2 / 5).max(1).next_multiple_of(LONGEST_PERIOD);
+        let per_tick = f64::from(self.bytes_per_second) / f64::from(tick_hz);
+        let allowed = per_tick * window as f64;
         self.window_bytes += bytes;
-        if !tick.is_multiple_of(window) {
-            return;
+        // A fill is paced by credit, and must cost no radius: regaining that takes a fill too.
+        if self.level < FIRST_SMALL_ENTER_BUDGET || self.credit <= 0.0 {
+            self.pressing_bytes += bytes;
         }
-        let allowed = f64::from(self.bytes_per_second) * window as f64 / f64::from(tick_hz);
-        let used = std::mem::take(&mut self.window_bytes) as f64 / allowed;
-        self.windows_since_recovery = self.windows_since_recovery.saturating_add(1);
+        self.credit = (self.credit + per_tick - bytes as f64).clamp(-LONGEST_DEBT * allowed, allowed);
+        if tick.is_multiple_of(window) {
+            self.judge_window(allowed);
+        }
+    }
+
+    fn judge_window(&mut self, allowed: f64) {
+        let [used, pressure] =
+            [&mut self.window_bytes, &mut self.pressing_bytes].map(|it| std::mem::take(it) as f64 / allowed);
+        self.windows_since_recovery = self.windows_since_recovery.map(|windows| windows.saturating_add(1));
         self.roomy_windows = if used < ROOMY { self.roomy_windows.saturating_add(1) } else { 0 };
-        if used > 1.0 {
-            self.level = LOWEST_DETAIL.min(self.level + if used > 4.0 { 2 } else { 1 });
-            if std::mem::replace(&mut self.windows_since_recovery, u32::MAX) <= *PATIENCE.start() {
-                self.patience = (2 * self.patience).min(*PATIENCE.end());
-            }
+        if pressure > 1.0 {
+            self.level = LOWEST_DETAIL.min(self.level + if pressure > 4.0 { 2 } else { 1 });
+            self.credit = self.credit.max(-allowed);
+            self.patience = match self.windows_since_recovery.take() {
+                Some(windows) if windows <= *PATIENCE.end() => (2 * self.patience).min(*PATIENCE.end()),
+                Some(_) => *PATIENCE.start(),
+                None => self.patience,
+            };
         } else if self.level > 0 && self.roomy_windows >= self.patience {
-            if self.windows_since_recovery <= self.patience {
+            if self.windows_since_recovery.replace(0).is_some() {
                 self.patience = *PATIENCE.start();
             }
-            (self.level, self.roomy_windows, self.windows_since_recovery) = (self.level - 1, 0, 0);
+            (self.level, self.roomy_windows) = (self.level - 1, 0);
         }
     }
 
@@ -67,9 +97,19 @@ impl Budget {
         }
     }
 
+    /// Whether a level may keep out entities that are in range.
     #[inline]
-    pub fn enter_budget(level: u8, full: usize) -> usize {
-        if level < FIRST_SMALL_ENTER_BUDGET { full } else { full.div_ceil(8) }
+    pub fn withholds(level: u8) -> bool {
+        level >= FIRST_SMALL_ENTER_BUDGET
+    }
+
+    #[inline]
+    pub fn enter_budget(&self, full: usize) -> usize {
+        match self.level {
+            ..FIRST_SMALL_ENTER_BUDGET => full,
+            _ if self.credit > 0.0 => full.div_ceil(8),
+            _ => 1,
+        }
     }
 
     #[inline]

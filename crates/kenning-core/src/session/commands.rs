@@ -27,12 +27,12 @@ impl Commands {
             Err(Refusal::Role)
         } else if self.waiting >= rules.limits.waiting_commands {
             Err(Refusal::Busy)
-        } else if self.each[index].take(1.0, command.rate, now)
-            && self.all.take(1.0, Rate { per_second, depth: per_second }, now)
-        {
-            Ok(())
         } else {
-            Err(Refusal::Rate)
+            // Neither bucket is charged unless both have room.
+            let mut own = self.each[index];
+            let fits =
+                own.take(1.0, command.rate, now) && self.all.take(1.0, Rate { per_second, depth: per_second }, now);
+            fits.then(|| self.each[index] = own).ok_or(Refusal::Rate)
         }
     }
 }

@@ -28,7 +28,7 @@ pub(crate) use owner::Owner;
 pub(crate) use requests::{Decision, Requests};
 
 /// What the application has asked for. The session's [`View`] follows it with each frame.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Steering {
     pub profile: Option<u16>,
     pub realm: Option<RealmKey>,
@@ -78,6 +78,13 @@ pub(crate) struct Account {
     pub preamble: Vec<u8>,
 }
 
+impl Account {
+    /// Whether the session has left the realm that its client was in when it had applied `tick`.
+    pub fn has_left_realm_since(&self, tick: u64) -> bool {
+        tick < self.left_realm_tick
+    }
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct SessionState {
     pub plan: Plan,
@@ -115,6 +122,12 @@ impl SessionState {
 
     pub fn detail_level(&self) -> u8 {
         self.budget.as_ref().map_or(0, |budget| budget.level)
+    }
+
+    #[inline]
+    pub fn enter_budget(&self, rules: &Rules) -> usize {
+        let full = rules.enter_budget.unbounded_shr(self.fill_halvings.into()).max(1);
+        self.budget.as_ref().map_or(full, |budget| budget.enter_budget(full))
     }
 
     /// Takes the client's word that it has applied the frames up to `tick`.

@@ -22,28 +22,65 @@ struct Queue {
     /// Whole blocks, in order, and the length and kind of each.
     unsent: Vec<u8>,
     unsent_blocks: Vec<(usize, Notice)>,
-    /// Reliable blocks in frames that are in flight, and each such frame's tick and share of them.
+    /// How much of `unsent` is best effort.
+    best_effort_bytes: usize,
+    /// Reliable blocks in frames that are in flight.
     kept: VecDeque<u8>,
-    kept_frames: VecDeque<(u64, usize)>,
-    /// Best-effort events dropped since the client was last told.
-    lost: u64,
+    in_flight: VecDeque<InFlight>,
+    /// Best-effort events dropped since the client was last told, and since the counters were.
+    untold_losses: u64,
+    uncounted_losses: u64,
     has_overflowed: bool,
 }
 
-impl Notices {
-    /// Queues a whole block, and says whether there was room for it.
-    pub fn push(&mut self, block: &[u8], notice: Notice, limits: &Limits) -> bool {
-        let queue = self.0.get_or_insert_default();
-        let fits = queue.unsent.len() + queue.kept.len() + block.len() <= limits.owed_bytes as usize;
-        match notice {
-            _ if fits => {
-                queue.unsent.raw(block);
-                queue.unsent_blocks.push((block.len(), notice));
+/// What would go down with one frame's link.
+#[derive(Debug)]
+struct InFlight {
+    tick: u64,
+    reliable_bytes: usize,
+    best_effort_events: u64,
+    told_losses: u64,
+}
+
+impl Queue {
+    fn lose(&mut self, events: u64) {
+        self.untold_losses += events;
+        self.uncounted_losses += events;
+    }
+
+    fn lose_best_effort(&mut self) {
+        let (mut read, mut written, before) = (0, 0, self.unsent_blocks.len());
+        self.unsent_blocks.retain(|&(len, notice)| {
+            if notice == Notice::Reliable {
+                self.unsent.copy_within(read..read + len, written);
+                written += len;
             }
-            Notice::BestEffort => queue.lost += 1,
-            Notice::Reliable => queue.has_overflowed = true,
+            read += len;
+            notice == Notice::Reliable
+        });
+        self.unsent.truncate(written);
+        self.best_effort_bytes = 0;
+        self.lose((before - self.unsent_blocks.len()) as u64);
+    }
+}
+
+impl Notices {
+    /// Queues a whole block, if there is room. Best-effort events make way for a reliable block.
+    pub fn push(&mut self, block: &[u8], notice: Notice, limits: &Limits) {
+        let queue = self.0.get_or_insert_default();
+        let excess = (queue.unsent.len() + queue.kept.len() + block.len()).saturating_sub(limits.owed_bytes as usize);
+        match notice {
+            Notice::BestEffort if excess > 0 => return queue.lose(1),
+            Notice::BestEffort => queue.best_effort_bytes += block.len(),
+            Notice::Reliable if excess > queue.best_effort_bytes => {
+                queue.has_overflowed = true;
+                return;
+            }
+            Notice::Reliable if excess > 0 => queue.lose_best_effort(),
+            Notice::Reliable => {}
         }
-        fits
+        queue.unsent.raw(block);
+        queue.unsent_blocks.push((block.len(), notice));
     }
 
     pub fn refuse(&mut self, subject: u8, sequence: u64, code: u32, limits: &Limits) {
@@ -57,25 +94,22 @@ impl Notices {
     }
 
     pub fn lose_one(&mut self) {
-        self.0.get_or_insert_default().lost += 1;
+        self.0.get_or_insert_default().lose(1);
     }
 
-    /// Drops the best-effort events that are waiting, and gives how many that was.
-    pub fn lose_best_effort(&mut self) -> u64 {
-        let Some(queue) = &mut self.0 else { return 0 };
-        let (mut read, mut written, before) = (0, 0, queue.unsent_blocks.len());
-        queue.unsent_blocks.retain(|&(len, notice)| {
-            if notice == Notice::Reliable {
-                queue.unsent.copy_within(read..read + len, written);
-                written += len;
-            }
-            read += len;
-            notice == Notice::Reliable
-        });
-        queue.unsent.truncate(written);
-        let lost = (before - queue.unsent_blocks.len()) as u64;
-        queue.lost += lost;
-        lost
+    /// Drops the best-effort events that are waiting.
+    pub fn lose_best_effort(&mut self) {
+        self.0.iter_mut().for_each(|queue| queue.lose_best_effort());
+    }
+
+    pub fn best_effort_bytes(&self) -> usize {
+        self.0.as_ref().map_or(0, |queue| queue.best_effort_bytes)
+    }
+
+    /// How many events have been lost since the last call.
+    #[inline]
+    pub fn take_losses(&mut self) -> u64 {
+        self.0.as_mut().map_or(0, |queue| std::mem::take(&mut queue.uncounted_losses))
     }
 
     #[inline]
@@ -87,42 +121,49 @@ impl Notices {
     #[inline]
     pub fn put(&self, out: &mut Vec<u8>) {
         let Some(queue) = &self.0 else { return };
-        if queue.lost > 0 {
-            block::put(out, block::EVENTS_LOST, |out| out.var(queue.lost));
+        if queue.untold_losses > 0 {
+            block::put(out, block::EVENTS_LOST, |out| out.var(queue.untold_losses));
         }
         out.raw(&queue.unsent);
     }
 
     #[inline]
     pub fn mark_sent(&mut self, tick: u64) {
-        let Some(queue) = &mut self.0 else { return };
-        let (mut unsent, kept_before) = (&queue.unsent[..], queue.kept.len());
+        let Some(queue) = self.0.as_mut().filter(|queue| !queue.unsent.is_empty() || queue.untold_losses > 0) else {
+            return;
+        };
+        let (mut unsent, mut best_effort_events) = (&queue.unsent[..], 0);
         for (len, notice) in queue.unsent_blocks.drain(..) {
             let block;
             (block, unsent) = unsent.split_at(len);
-            if notice == Notice::Reliable {
-                queue.kept.extend(block);
+            match notice {
+                Notice::Reliable => queue.kept.extend(block),
+                Notice::BestEffort => best_effort_events += 1,
             }
         }
-        if queue.kept.len() > kept_before {
-            queue.kept_frames.push_back((tick, queue.kept.len() - kept_before));
-        }
+        let reliable_bytes = queue.unsent.len() - std::mem::take(&mut queue.best_effort_bytes);
+        let told_losses = std::mem::take(&mut queue.untold_losses);
+        queue.in_flight.push_back(InFlight { tick, reliable_bytes, best_effort_events, told_losses });
         queue.unsent.clear();
-        queue.lost = 0;
     }
 
     pub fn acknowledge(&mut self, tick: u64) {
         let Some(queue) = &mut self.0 else { return };
-        while let Some((_, len)) = queue.kept_frames.pop_front_if(|(sent, _)| *sent <= tick) {
-            queue.kept.drain(..len);
+        while let Some(frame) = queue.in_flight.pop_front_if(|frame| frame.tick <= tick) {
+            queue.kept.drain(..frame.reliable_bytes);
         }
     }
 
-    /// Puts what a lost link never delivered back in front of what is waiting.
+    /// Puts the reliable blocks that a lost link never delivered back in front of what is waiting, and counts the rest.
     pub fn requeue(&mut self) {
         let Some(queue) = &mut self.0 else { return };
-        queue.unsent_blocks.insert(0, (queue.kept.len(), Notice::Reliable));
-        queue.unsent.splice(..0, queue.kept.drain(..));
-        queue.kept_frames.clear();
+        if !queue.kept.is_empty() {
+            queue.unsent_blocks.insert(0, (queue.kept.len(), Notice::Reliable));
+            queue.unsent.splice(..0, queue.kept.drain(..));
+        }
+        while let Some(frame) = queue.in_flight.pop_front() {
+            queue.lose(frame.best_effort_events);
+            queue.untold_losses += frame.told_losses;
+        }
     }
 }
