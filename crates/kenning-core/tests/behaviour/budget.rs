@@ -88,6 +88,38 @@ fn the_level_is_steady_under_a_steady_load_and_recovers_with_all_the_state() {
 }
 
 #[test]
+fn a_long_fill_keeps_to_the_budget_and_costs_no_radius() {
+    let mut rig = Rig::new(schema(sphere(100.0)).enter_budget(400));
+    (0..10_000).for_each(|index| _ = rig.rock(east(f64::from(index % 90))));
+    let me = rig.join_with(Player::default(), Admission::new().profile("p").byte_budget(6000));
+    rig.put(me, MIDDLE);
+    rig.run(40);
+    let before = rig[me].received.len();
+    let ticks = rig.run_until(600, |rig| {
+        assert_eq!(rig[me].store().view().radius, 100.0);
+        rig[me].store().complete()
+    });
+    let per_second = (rig[me].received.len() - before) * 20 / ticks;
+    assert!((5000..7000).contains(&per_second) && rig[me].store().len() == 10_000, "{per_second} over {ticks}");
+}
+
+#[test]
+fn an_avatar_that_outruns_its_fill_is_still_held() {
+    let mut rig = Rig::new(schema(sphere(60.0).around_controlled()));
+    (0..40_000).for_each(|index| _ = rig.rock(east(100.0 + f64::from(index) / 50.0)));
+    let (me, avatar) =
+        (rig.join_with(Player::default(), Admission::new().profile("p").byte_budget(3000)), rig.mover(MIDDLE));
+    rig.control(me, avatar).unwrap();
+    for tick in 0..400 {
+        rig.walk(avatar, east(f64::from(2 * tick)));
+        rig.step();
+        assert!(rig.error(me, avatar) <= 0.05);
+    }
+    let spent: usize = rig[me].frames.iter().filter(|frame| frame.tick > 200).map(|frame| frame.bytes).sum();
+    assert!(spent < 3300 * 10, "{spent}");
+}
+
+#[test]
 fn with_no_budget_or_one_lifted_the_detail_is_full() {
     let mut crowd = Crowd::new(sphere(100.0), 10.0, 0);
     crowd.seethe(2, |_| {});

@@ -1,77 +1,26 @@
-//! Commands and owner state.
+//! Commands: their order, refusals and targets.
 
 use CommandOutcome::{Applied, Refused};
 
 use crate::harness::*;
 
-fn started(schema: Schema) -> (Rig, Session) {
-    let (mut rig, me) = Rig::watching(schema);
-    rig.step();
-    (rig, me)
-}
-
-fn gold(player: &Player) -> Vec<Value> {
-    player.store().owned().iter().map(|owned| owned.value("gold").unwrap()).collect()
-}
-
-#[test]
-fn owner_state_is_exact_and_comes_though_the_entity_is_not_held() {
-    let (mut rig, me) = started(schema(sphere(50.0)));
-    let hero = rig.mover([0.1, 0.2]);
-    rig.control(me, hero).unwrap();
-    for step in 1..4u32 {
-        let (x, sequence) = (0.1 + 1e-7 * f64::from(step), rig[me].act(step));
-        rig.walk(hero, [x, 0.2]);
-        rig.write(hero, "gold", step);
-        rig.step();
-        let store = rig[me].store();
-        assert_eq!((store.owned()[0].position(), store.last_applied()), (Some([x, 0.2, 0.0]), sequence));
-        assert_eq!((gold(&rig[me]), store.len()), (vec![step.into()], 0));
-    }
-    rig.despawn(hero).unwrap();
-    rig.step();
-    assert_eq!(gold(&rig[me]), []);
-}
-
-#[test]
-fn a_new_owner_gets_the_private_fields_and_the_old_one_loses_them() {
-    let (mut rig, first) = started(schema(sphere(50.0)));
-    let (second, hero) = (rig.join_at(MIDDLE), rig.mover(MIDDLE));
-    rig.write(hero, "gold", 5);
-    for (owner, other) in [(first, second), (second, first), (first, second)] {
-        rig.control(owner, hero).unwrap();
-        rig.step();
-        assert_eq!((gold(&rig[owner]), gold(&rig[other]), rig.controlled(other)), (vec![5u32.into()], vec![], None));
-    }
-
-    let link = rig[first].link.unwrap();
-    rig.set_congested(link, true);
-    rig.control(second, hero).unwrap();
-    rig.write(hero, "gold", 6);
-    rig.step();
-    rig.control(first, hero).unwrap();
-    rig.set_congested(link, false);
-    rig.step();
-    assert_eq!(gold(&rig[first]), [6u32.into()]);
-}
-
 #[test]
 fn commands_arrive_once_in_order_with_their_session_realm_and_ticks() {
-    let (mut rig, me) = started(schema(world()));
-    rig.run(9);
+    let (mut rig, me) = Rig::started(schema(world()));
+    rig.run(39);
     (1..=3).for_each(|n| _ = rig[me].act(n));
     rig.run(3);
     assert_eq!((rig.commands().len(), rig[me].outcomes()), (3, vec![Applied; 3]));
     for (n, command) in (1u64..).zip(rig.commands()) {
         assert_eq!((command.session(), command.realm(), command.name()), (me, Some(rig.land()), "Act"));
         assert_eq!((command.sequence(), command.values().next()), (n, Some(("n", &n.into()))));
-        assert!(command.applied_tick() == 1 && (command.drawn_tick() - 9.0).abs() < 0.01);
+        assert!(command.applied_tick() == 1 && (command.drawn_tick() - 39.0).abs() < 0.01);
     }
 }
 
 #[test]
 fn every_refusal_is_acknowledged_with_its_reason() {
-    let (mut rig, me) = started(schema(world()));
+    let (mut rig, me) = Rig::started(schema(world()));
     for name in ["Slow", "Slow", "Slow", "Ban", "Act", "Act"] {
         rig[me].client.send_values(name, &[]).unwrap();
     }
@@ -94,12 +43,12 @@ fn every_refusal_is_acknowledged_with_its_reason() {
 
 #[test]
 fn a_session_has_a_rate_for_all_commands_and_a_limit_on_those_that_wait() {
-    let (mut rig, me) = started(schema(world()).limits(|limits| limits.commands_per_second = 2));
+    let (mut rig, me) = Rig::started(schema(world()).limits(|limits| limits.commands_per_second = 2));
     (0..3).for_each(|n| _ = rig[me].act(n));
     rig.step();
     assert_eq!(rig[me].outcomes(), [Applied, Applied, Refused(Refusal::Rate)]);
 
-    let (mut rig, me) = started(schema(world()).limits(|limits| limits.waiting_commands = 2));
+    let (mut rig, me) = Rig::started(schema(world()).limits(|limits| limits.waiting_commands = 2));
     rig.is_polling = false;
     (0..3).for_each(|n| _ = rig[me].act(n));
     rig.step();
@@ -111,7 +60,7 @@ fn a_session_has_a_rate_for_all_commands_and_a_limit_on_those_that_wait() {
 
 #[test]
 fn a_target_resolves_only_if_it_is_held_or_controlled() {
-    let (mut rig, me) = started(schema(sphere(50.0)));
+    let (mut rig, me) = Rig::started(schema(sphere(50.0)));
     let cave = rig.add_realm("cave", land()).unwrap();
     let [near, hidden, dead] = [(); 3].map(|()| rig.mover(MIDDLE));
     let [far, own, pinned] = [(); 3].map(|()| rig.mover([1.0; 2]));
@@ -135,7 +84,7 @@ fn a_target_resolves_only_if_it_is_held_or_controlled() {
 
 #[test]
 fn a_command_that_races_a_realm_switch_is_refused_unless_it_suits_any_realm() {
-    let (mut rig, me) = started(schema(world()));
+    let (mut rig, me) = Rig::started(schema(world()));
     let (land, cave) = (rig.land(), rig.add_realm("cave", land()).unwrap());
     rig[me].lag = rig.tick_period() * 2;
     rig.enter_realm(me, cave).unwrap();
@@ -158,4 +107,29 @@ fn a_command_that_races_a_realm_switch_is_refused_unless_it_suits_any_realm() {
     rig.is_polling = true;
     rig.step();
     assert_eq!((rig[me].outcomes()[3], rig.commands().len()), (Refused(Refusal::RealmChanged), 2));
+}
+
+#[test]
+fn a_command_that_races_a_switch_is_withheld_even_if_its_session_then_ends() {
+    let (mut rig, me) = Rig::started(schema(world()));
+    let cave = rig.add_realm("cave", land()).unwrap();
+    rig[me].act(1);
+    rig[me].is_frozen = true;
+    rig.enter_realm(me, cave).unwrap();
+    rig.step();
+    rig[me].client.close();
+    rig[me].is_frozen = false;
+    rig.uplink();
+    assert_eq!((rig.commands().len(), rig.ending(me)), (0, Some(Ending::Left)));
+}
+
+#[test]
+fn a_command_refused_for_the_sessions_rate_does_not_use_up_its_own() {
+    let (mut rig, me) = Rig::started(schema(world()).limits(|limits| limits.commands_per_second = 20));
+    (0..20).for_each(|n| _ = rig[me].act(n));
+    (0..2).for_each(|_| _ = rig[me].client.send_values("Slow", &[]));
+    rig.step();
+    rig[me].client.send_values("Slow", &[]).unwrap();
+    rig.step();
+    assert_eq!(rig[me].outcomes()[20..], [Refused(Refusal::Rate), Refused(Refusal::Rate), Applied]);
 }

@@ -82,6 +82,22 @@ fn a_client_owed_too_many_reliable_events_is_closed() {
 }
 
 #[test]
+fn best_effort_events_give_way_to_a_reliable_one() {
+    let (mut rig, me) = Rig::started(schema(world()).limits(|limits| limits.owed_bytes = 4096));
+    for event in ["Spark", "Spark", "Spark", "Spark", "Chat"] {
+        rig.emit_values(
+            Route::Everyone,
+            event,
+            &[("n", (event.len() as u32).into()), ("text", vec![0u8; 1000].into())],
+        )
+        .unwrap();
+    }
+    rig.step();
+    assert_eq!((rig[me].heard(), rig[me].events_lost(), rig[me].close_reason()), (vec![4], 4, None));
+    assert_eq!(rig.counters().totals.events_lost, 4);
+}
+
+#[test]
 fn a_bad_event_is_an_error_and_leaves_the_others_whole() {
     let (mut rig, me) = Rig::watching(schema(world()).limits(|limits| limits.event_bytes_per_tick = 1024));
     let (gone, land) = (rig.rock(MIDDLE), rig.land());

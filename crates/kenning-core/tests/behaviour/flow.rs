@@ -174,6 +174,19 @@ fn best_effort_events_that_fit_no_frame_are_lost_and_close_nobody() {
 }
 
 #[test]
+fn best_effort_events_do_not_close_a_session_that_is_filling() {
+    let mut rig = Rig::new(schema(world()).enter_budget(1).limits(|limits| limits.frame_bytes = 8000));
+    heavy(&mut rig, 5, 0);
+    let me = rig.join("p");
+    for _ in 0..20 {
+        rig.emit_values(Route::Everyone, "Spark", &[("text", vec![0u8; 9000].into())]).unwrap();
+        rig.step();
+    }
+    rig.run_until(10, |rig| rig[me].store().complete());
+    assert_eq!((rig[me].events_lost(), rig[me].store().len()), (20, 5));
+}
+
+#[test]
 fn an_idle_clients_clock_follows_a_drifting_server_through_a_stall_and_never_runs_back() {
     for drift in [0.99, 1.01] {
         let mut server = Server::new(schema(world())).unwrap();
@@ -193,7 +206,9 @@ fn an_idle_clients_clock_follows_a_drifting_server_through_a_stall_and_never_run
             }
             while client.poll(local).is_some() {}
             let clock = client.server_tick(local);
-            assert!(clock >= last && (clock - f64::from(tick)).abs() < 1.5, "{clock} at {tick}");
+            // The pings that end the stall are old, so the clock holds back until a fresh one comes.
+            let most_behind = if (1050..1200).contains(&tick) { 10.0 } else { 1.5 };
+            assert!(clock >= last && (-1.5..most_behind).contains(&(f64::from(tick) - clock)), "{clock} at {tick}");
             last = clock;
         }
     }

@@ -2,12 +2,15 @@
 
 mod player;
 
+use std::collections::BTreeMap;
+use std::net::IpAddr;
 use std::ops::{Deref, DerefMut, Index, IndexMut};
 use std::time::Duration;
 
 pub use kenning_client::{Client, ClientConfig, ClientEvent, CommandOutcome, RequestOutcome};
 pub use kenning_core::*;
 pub use kenning_wire::codes::{CloseReason, Denial, Refusal};
+pub use kenning_wire::message::{Applied, ClientMessage, Hello, ServerMessage};
 pub use kenning_wire::value::{Aabb, Reference, Value};
 pub use player::Player;
 
@@ -52,6 +55,18 @@ pub fn distance(a: [f64; 3], b: [f64; 3]) -> f64 {
     (0..3).map(|axis| (a[axis] - b[axis]).powi(2)).sum::<f64>().sqrt()
 }
 
+pub fn encoded(message: &ClientMessage<'_>) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    message.put(&mut bytes);
+    bytes
+}
+
+pub fn messages(stream: &[u8]) -> Vec<ServerMessage<'_>> {
+    let mut reader = kenning_wire::codec::Reader::new(stream);
+    std::iter::from_fn(|| (!reader.is_empty()).then(|| ServerMessage::decode(reader.bytes().unwrap()).unwrap()))
+        .collect()
+}
+
 /// It stands for its server, and is indexed by session for that session's client.
 pub struct Rig {
     pub server: Server,
@@ -61,18 +76,28 @@ pub struct Rig {
     pub news: Vec<ServerEvent>,
     pub is_polling: bool,
     links_opened: u128,
+    /// What was written to links that have no player, and whether each was then closed.
+    bare_links: BTreeMap<Link, (Vec<u8>, bool)>,
 }
 
 impl Rig {
     pub fn new(schema: Schema) -> Self {
         let server = Server::new(schema).unwrap_or_else(|error| panic!("{error}"));
-        Self { server, players: Vec::new(), now: Duration::ZERO, news: Vec::new(), is_polling: true, links_opened: 0 }
+        let (players, now, news, links_opened, bare_links) = Default::default();
+        Self { server, players, now, news, is_polling: true, links_opened, bare_links }
     }
 
     /// A rig with one session of profile "p", placed in the middle of the land.
     pub fn watching(schema: Schema) -> (Self, Session) {
         let mut rig = Self::new(schema);
         let session = rig.join_at(MIDDLE);
+        (rig, session)
+    }
+
+    /// [`watching`](Self::watching), after the first frame.
+    pub fn started(schema: Schema) -> (Self, Session) {
+        let (mut rig, session) = Self::watching(schema);
+        rig.step();
         (rig, session)
     }
 
@@ -88,10 +113,33 @@ impl Rig {
     }
 
     pub fn redial(&mut self, index: usize) {
-        self.links_opened += 1;
-        let link = self.server.open_link(None, self.links_opened.to_le_bytes());
+        let link = self.bare_link(None);
         self.players[index].open(link, self.now);
         self.uplink();
+    }
+
+    /// Opens a link with no client on it.
+    pub fn bare_link(&mut self, address: Option<IpAddr>) -> Link {
+        self.links_opened += 1;
+        self.server.open_link(address, self.links_opened.to_le_bytes())
+    }
+
+    /// Sends what no SDK would.
+    pub fn forge(&mut self, link: Link, message: &ClientMessage<'_>) {
+        self.server.receive(link, &encoded(message));
+    }
+
+    pub fn is_closed(&self, bare: Link) -> bool {
+        self.bare_links.get(&bare).is_some_and(|(_, is_closed)| *is_closed)
+    }
+
+    /// The reason and explanation with which a bare link was closed.
+    pub fn farewell(&self, link: Link) -> Option<(CloseReason, &str)> {
+        let (bytes, _) = self.is_closed(link).then(|| &self.bare_links[&link])?;
+        match messages(bytes).pop() {
+            Some(ServerMessage::Close { reason, explanation, .. }) => Some((reason, explanation)),
+            other => panic!("the link ended with {other:?}"),
+        }
     }
 
     pub fn greeting(&mut self) -> Greeting {
@@ -146,8 +194,13 @@ impl Rig {
         self.uplink();
         self.now += self.tick_period();
         for outgoing in self.server.tick(self.now) {
-            let player = self.players.iter_mut().find(|player| player.link == Some(outgoing.link()));
-            player.into_iter().for_each(|player| player.queue(outgoing, self.now));
+            if let Some(player) = self.players.iter_mut().find(|player| player.link == Some(outgoing.link())) {
+                player.queue(outgoing, self.now);
+            } else {
+                let (bytes, is_closed) = self.bare_links.entry(outgoing.link()).or_default();
+                bytes.extend(outgoing.bytes());
+                *is_closed = outgoing.is_last();
+            }
         }
         self.players.iter_mut().for_each(|player| player.receive(self.now));
     }

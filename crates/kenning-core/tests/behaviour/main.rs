@@ -2,14 +2,21 @@
 
 mod harness;
 
+mod admission;
 mod budget;
 mod commands;
+mod counters;
 mod entities;
 mod events;
 mod flow;
 mod groups;
+mod limits;
 mod motion;
+mod owner;
 mod realms;
 mod requests;
+mod resume;
 mod spheres;
+mod start;
 mod views;
+mod why;

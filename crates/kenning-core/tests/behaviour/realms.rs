@@ -144,6 +144,14 @@ fn a_realm_that_cannot_be_used_is_named_and_the_session_stays_where_it_was() {
     rig.control(newcomer, other).unwrap();
     assert_eq!(rig.move_to_realm(other, dream, MIDDLE), Err(refusal.into()));
 
+    let onlooker = rig.join_with(Player::default(), Admission::new());
+    rig.control(onlooker, dreamer).unwrap();
+    assert_eq!(rig.set_profile(onlooker, "p"), Err(RealmError::SimulationOnly("dream".into()).into()));
+    let follower = rig.join("p");
+    rig.follow(follower, hero).unwrap();
+    rig.control(follower, dreamer).unwrap();
+    assert_eq!(rig.follow(follower, None), Err(RealmError::SimulationOnly("dream".into()).into()));
+
     for (name, realm, cause) in [
         ("fine", land().cell(9.0), "at least 10,"),
         ("odd", land().kind("odd"), "no realm kind \"odd\""),

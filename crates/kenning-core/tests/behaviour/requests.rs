@@ -1,20 +1,19 @@
 //! A client's requests for explicit groups.
 
 use RequestOutcome::{Applied, Dropped, Refused, Rejected};
-use kenning_wire::message::{ClientMessage, RequestMessage};
+use kenning_wire::message::RequestMessage;
 
 use crate::groups::explicit;
 use crate::harness::*;
 
-fn started(schema: Schema) -> (Rig, Session) {
-    let (mut rig, me) = Rig::watching(schema);
-    rig.step();
-    (rig, me)
-}
-
 fn ask(rig: &mut Rig, session: Session, keys: impl IntoIterator<Item = u64>) {
     keys.into_iter().for_each(|key| _ = rig[session].client.subscribe("set", key).unwrap());
     rig.step();
+}
+
+fn ask_unpaced(rig: &mut Rig, session: Session, key: u64) {
+    let link = rig[session].link.unwrap();
+    rig.forge(link, &ClientMessage::Request(RequestMessage { sequence: key, subscribe: true, set: 0, key }));
 }
 
 fn next_request(rig: &mut Rig) -> GroupRequest {
@@ -24,7 +23,7 @@ fn next_request(rig: &mut Rig) -> GroupRequest {
 
 #[test]
 fn the_application_decides_later_and_a_discard_a_panic_or_a_delay_is_a_denial() {
-    let (mut rig, me) = started(explicit(Group::explicit(), 8));
+    let (mut rig, me) = Rig::started(explicit(Group::explicit(), 8));
     ask(&mut rig, me, 1..=5);
     rig.run(10);
     let [allowed, denied, discarded, fatal, late] = [(); 5].map(|()| next_request(&mut rig));
@@ -46,7 +45,7 @@ fn the_application_decides_later_and_a_discard_a_panic_or_a_delay_is_a_denial() 
 
 #[test]
 fn applied_waits_for_the_last_member() {
-    let (mut rig, me) = started(explicit(Group::explicit_open(), 8).enter_budget(10));
+    let (mut rig, me) = Rig::started(explicit(Group::explicit_open(), 8).enter_budget(10));
     (0..35).for_each(|_| _ = rig.item(7));
     ask(&mut rig, me, [7]);
     rig.run_until(9, |rig| rig[me].answers() == [Applied]);
@@ -55,7 +54,7 @@ fn applied_waits_for_the_last_member() {
 
 #[test]
 fn a_fill_that_is_cut_short_is_answered_with_the_cause() {
-    let (mut rig, me) = started(explicit(Group::explicit_open(), 8).enter_budget(1).profile("bare", world()));
+    let (mut rig, me) = Rig::started(explicit(Group::explicit_open(), 8).enter_budget(1).profile("bare", world()));
     (0..40).for_each(|index| _ = rig.item(7 + index % 2));
     ask(&mut rig, me, [7, 8]);
     rig[me].client.unsubscribe("set", 7).unwrap();
@@ -76,7 +75,7 @@ fn a_fill_that_is_cut_short_is_answered_with_the_cause() {
 
 #[test]
 fn the_two_sides_keep_their_own_keys_and_share_the_limit() {
-    let (mut rig, me) = started(explicit(Group::explicit_open(), 3));
+    let (mut rig, me) = Rig::started(explicit(Group::explicit_open(), 3));
     rig.set_keys(me, "set", &[1, 2]).unwrap();
     ask(&mut rig, me, [2, 3, 4]);
     assert_eq!(rig[me].answers(), [Applied, Applied, Refused(Denial::GroupLimit)]);
@@ -90,7 +89,7 @@ fn the_two_sides_keep_their_own_keys_and_share_the_limit() {
 #[test]
 fn a_set_that_takes_no_requests_and_key_zero_are_rejected() {
     for (set, key) in [(Group::explicit_closed(), 1), (Group::shared(1), 1), (Group::explicit_open(), 0)] {
-        let (mut rig, me) = started(explicit(set, 8));
+        let (mut rig, me) = Rig::started(explicit(set, 8));
         ask(&mut rig, me, [key]);
         assert_eq!(rig[me].answers(), [Rejected(Refusal::Invalid)]);
     }
@@ -98,7 +97,7 @@ fn a_set_that_takes_no_requests_and_key_zero_are_rejected() {
 
 #[test]
 fn a_client_can_ask_for_1024_keys_as_it_logs_in_and_the_rest_at_the_rate() {
-    let (mut rig, me) = started(explicit(Group::explicit_open(), 1 << 20));
+    let (mut rig, me) = Rig::started(explicit(Group::explicit_open(), 1 << 20));
     assert_eq!((rig.catalog().request_rate, rig.catalog().request_depth), (5, 1024));
     ask(&mut rig, me, 1..=1034);
     rig.run(2);
@@ -109,24 +108,17 @@ fn a_client_can_ask_for_1024_keys_as_it_logs_in_and_the_rest_at_the_rate() {
 
 #[test]
 fn requests_past_the_bucket_are_refused_for_rate() {
-    let (mut rig, me) = started(explicit(Group::explicit(), 2));
-    let (link, mut bytes) = (rig[me].link.unwrap(), Vec::new());
-    for key in 1..=8 {
-        ClientMessage::Request(RequestMessage { sequence: key, subscribe: true, set: 0, key }).put(&mut bytes);
-    }
-    rig.receive(link, &bytes);
+    let (mut rig, me) = Rig::started(explicit(Group::explicit(), 2));
+    (1..=8).for_each(|key| ask_unpaced(&mut rig, me, key));
     rig.step();
     assert_eq!((rig.news.len(), rig.counters().totals.refusals), (5, 3));
 }
 
 #[test]
 fn a_session_is_owed_at_most_64_answers() {
-    let (mut rig, me) = started(explicit(Group::explicit(), 2).limits(|limits| limits.request_ms = 60_000));
-    let link = rig[me].link.unwrap();
+    let (mut rig, me) = Rig::started(explicit(Group::explicit(), 2).limits(|limits| limits.request_ms = 60_000));
     for key in 1..=66 {
-        let mut bytes = Vec::new();
-        ClientMessage::Request(RequestMessage { sequence: key, subscribe: true, set: 0, key }).put(&mut bytes);
-        rig.receive(link, &bytes);
+        ask_unpaced(&mut rig, me, key);
         rig.run(4);
     }
     assert_eq!((rig.news.len(), rig.counters().totals.refusals), (64, 2));

@@ -1,7 +1,5 @@
 //! Footprints, aggregates, visibility masks, wide entities and pins.
 
-use kenning_wire::message::{Applied, ClientMessage};
-
 use crate::harness::*;
 
 fn camera(profile: Profile) -> (Rig, Session) {
@@ -69,9 +67,8 @@ fn footprints_take_effect_five_times_a_second_and_the_latest_wins() {
     let rocks: Vec<_> = (0..40).map(|index| rig.rock(east(20.0 * f64::from(index)))).collect();
     let link = rig[me].link.unwrap();
     for index in 0..40 {
-        let (vertices, mut bytes) = (square(east(20.0 * f64::from(index)), 5.0).map(|[x, y]| [x, y, 0.0]), Vec::new());
-        ClientMessage::Footprint { applied: Applied::default(), axes: 2, vertices: vertices.into() }.put(&mut bytes);
-        rig.receive(link, &bytes);
+        let vertices = square(east(20.0 * f64::from(index)), 5.0).map(|[x, y]| [x, y, 0.0]).into();
+        rig.forge(link, &ClientMessage::Footprint { applied: Applied::default(), axes: 2, vertices });
         rig.step();
     }
     rig.run(4);

@@ -33,8 +33,6 @@ pub struct Player {
     /// Everything that the server has written for it, and that it has written.
     pub received: Vec<u8>,
     pub sent: Vec<u8>,
-    /// The steps of a golden stream, if one is being recorded.
-    pub script: Option<Vec<String>>,
     up: VecDeque<(Duration, Vec<u8>)>,
     down: VecDeque<(Duration, Vec<u8>, bool)>,
 }
@@ -57,20 +55,12 @@ impl Player {
             events: Vec::new(),
             received: Vec::new(),
             sent: Vec::new(),
-            script: None,
             up: VecDeque::new(),
             down: VecDeque::new(),
         }
     }
 
-    pub fn record(&mut self, step: impl FnOnce() -> String) {
-        if let Some(script) = &mut self.script {
-            script.push(step());
-        }
-    }
-
     pub(super) fn open(&mut self, link: Link, now: Duration) {
-        self.record(|| "open".into());
         self.link = Some(link);
         self.up.clear();
         self.down.clear();
@@ -78,7 +68,6 @@ impl Player {
     }
 
     pub(super) fn lose_link(&mut self, now: Duration) {
-        self.record(|| "lost".into());
         self.link = None;
         self.down.clear();
         self.client.link_lost();
@@ -89,7 +78,6 @@ impl Player {
         let Some(link) = self.link.filter(|_| !self.is_frozen) else { return };
         let bytes = self.client.take_outgoing(now).to_vec();
         if !bytes.is_empty() {
-            self.record(|| "take".into());
             self.sent.extend(&bytes);
             self.up.push_back((now + self.lag, bytes));
         }
@@ -107,9 +95,7 @@ impl Player {
         if self.is_frozen {
             return;
         }
-        self.record(|| format!("time {}", now.as_millis()));
         while let Some((_, bytes, is_last)) = self.down.pop_front_if(|(due, ..)| *due <= now) {
-            self.record(|| bytes.iter().fold("recv x".to_owned(), |text, byte| text + &format!("{byte:02x}")));
             self.client.receive(&bytes, now);
             if is_last {
                 self.lose_link(now);
