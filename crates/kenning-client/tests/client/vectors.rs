@@ -7,6 +7,7 @@ mod groups;
 mod links;
 mod malformed;
 mod motion;
+mod recorded;
 mod sending;
 mod values;
 
@@ -40,6 +41,10 @@ const SCENARIOS: &[(&str, &str, Scenario)] = &[
     ("owner", "Owner state.", entities::owner_state),
     ("parts", "Frames that come in parts.", links::parts),
     ("realms", "Realms, switches and views.", entities::realms),
+    ("recorded-aggregate", "Recorded from the server: counts by tile, around a moving viewpoint.", recorded::aggregate),
+    ("recorded-groups", "Recorded from the server: a region and a request, withdrawn and released.", recorded::groups),
+    ("recorded-realms", "Recorded from the server: a switch of realm, and a command that races it.", recorded::realms),
+    ("recorded-sphere", "Recorded from the server: a Sphere that fills and moves.", recorded::sphere),
     ("requests", "Subscription requests: pacing, retries and outcomes.", sending::requests),
     ("resume", "Losing a link and coming back.", links::resume),
     ("values", "Every type of field, in entities, owner state, events and commands.", values::values),
@@ -61,10 +66,11 @@ pub fn files() -> Vec<(String, String)> {
 }
 
 fn assert_same(name: &str, committed: &str, produced: &str) {
+    const FIX: &str = "If that is meant, run `KENNING_WRITE_VECTORS=1 cargo test -p kenning-client vectors`";
     for (number, (theirs, ours)) in (1..).zip(committed.lines().zip(produced.lines())) {
-        assert!(matches(ours, theirs), "{name}.txt:{number} has\n{theirs}\nin place of\n{ours}");
+        assert!(matches(ours, theirs), "{name}.txt:{number} has\n{theirs}\nin place of\n{ours}\n{FIX}");
     }
-    assert_eq!(committed.lines().count(), produced.lines().count(), "lines in {name}.txt");
+    assert_eq!(committed.lines().count(), produced.lines().count(), "lines in {name}.txt. {FIX}");
 }
 
 #[test]
@@ -72,19 +78,14 @@ fn the_files_are_current_and_replay_however_the_bytes_are_cut() {
     let generated: Vec<_> =
         SCENARIOS.iter().map(|&(name, title, scenario)| (name, Script::run(title, scenario))).collect();
     if env::var_os("KENNING_WRITE_VECTORS").is_some() {
-        let write = |name: &str, text: &str| fs::write(directory().join(format!("{name}.txt")), text).unwrap();
-        generated.iter().for_each(|(name, text)| write(name, text));
-        for (name, text) in files().iter().filter(|(name, _)| name.starts_with("recorded-")) {
-            write(name, &transcript(text, usize::MAX));
-        }
+        generated.iter().for_each(|(name, text)| fs::write(directory().join(format!("{name}.txt")), text).unwrap());
     }
     let files = files();
-    let scripted: Vec<_> = files.iter().filter(|(name, _)| !name.starts_with("recorded-")).collect();
     assert!(
-        scripted.iter().map(|(name, _)| name).eq(generated.iter().map(|(name, _)| name)),
+        files.iter().map(|(name, _)| name).eq(generated.iter().map(|(name, _)| name)),
         "a file is missing or stray"
     );
-    for ((name, committed), (_, text)) in scripted.into_iter().zip(&generated) {
+    for ((name, committed), (_, text)) in files.iter().zip(&generated) {
         assert_same(name, committed, text);
     }
     for (name, text) in &files {

@@ -1,7 +1,9 @@
 //! Writes a golden stream while running it, so that a scenario can say what each step must yield.
 
+use kenning_client::Store;
+
 use crate::assemble::*;
-use crate::replay::spelling::{hex, reals};
+use crate::replay::spelling::{hex, reals, unhex};
 use crate::replay::{Replay, matches};
 use crate::world;
 
@@ -89,6 +91,15 @@ impl Script {
     pub fn sends(&mut self, bodies: &[Bytes]) -> &mut Self {
         let lines: Vec<_> = bodies.iter().map(|body| format!("sent {}", hex(body))).collect();
         self.step("take").gives(&lines.iter().map(String::as_str).collect::<Vec<_>>())
+    }
+
+    /// Takes what the client has to send, as a stream.
+    pub fn take(&mut self) -> Bytes {
+        self.step("take").output.iter().flat_map(|line| sized(unhex(&line["sent ".len()..]))).collect()
+    }
+
+    pub fn store(&self) -> &Store {
+        self.replay.client.store()
     }
 
     pub fn time(&mut self, ms: u64) -> &mut Self {

@@ -1,0 +1,196 @@
+//! Streams from the real server. What they assert does not depend on the order of its records.
+
+use kenning_core::{
+    Admission, Aggregate, Entity, Group, Link, Profile, Realm, Route, Schema, Server, ServerEvent, Session,
+};
+use kenning_wire::declare::{ArchetypeDecl, Audience, CommandDecl, EventDecl, FieldDecl, PositionKind};
+use kenning_wire::field_type::FieldType;
+use kenning_wire::value::{Aabb, Value};
+
+use super::script::Script;
+
+const U16: FieldType = FieldType::Int { bits: 16, signed: false, variable: false };
+
+fn schema(profile: Profile) -> Schema {
+    let hero = ArchetypeDecl::new(PositionKind::Moving).max_speed(200.0).field("hp", U16);
+    Schema::new(20)
+        .enter_budget(3)
+        .realm("land", Realm::flat([0.0; 2], [1024.0; 2]).cell(16.0))
+        .archetype_named("Hero", hero.field("gold", FieldDecl::from(U16).to(Audience::Owner)))
+        .archetype_named("House", ArchetypeDecl::new(PositionKind::Static).field("key", U16))
+        .profile("player", profile)
+}
+
+fn sphere_of(radius: f64) -> Profile {
+    Profile::sphere(radius).around_controlled().of_named("Hero").of_named("House")
+}
+
+/// A server whose one session is the script's client, and controls a hero at 100, 100.
+struct Stage<'a> {
+    s: &'a mut Script,
+    server: Server,
+    link: Link,
+    session: Session,
+    hero: Entity,
+}
+
+impl<'a> Stage<'a> {
+    fn new(s: &'a mut Script, name: &str, schema: Schema) -> Self {
+        let mut server = Server::new(schema).unwrap();
+        let link = server.open_link(None, [7; 16]);
+        server.receive(link, &s.case(name).step("open").take());
+        let Some(ServerEvent::Greeted(greeting)) = server.poll_event() else { panic!("no greeting came") };
+        let session = server.admit(&greeting, Admission::new().profile("player")).unwrap();
+        let place = server.first_realm().zip(Some([100.0, 100.0, 0.0]));
+        let hero = server.spawn_values("Hero", place, &[("hp", 50.into()), ("gold", 9.into())]).unwrap();
+        server.control(session, hero).unwrap();
+        Self { s, server, link, session, hero }
+    }
+
+    fn spawn(&mut self, archetype: &str, [x, y]: [f64; 2], values: &[(&str, Value)]) -> Entity {
+        self.server.spawn_values(archetype, self.server.first_realm().zip(Some([x, y, 0.0])), values).unwrap()
+    }
+
+    fn tick(&mut self) -> &mut Script {
+        self.server.receive(self.link, &self.s.take());
+        while self.server.poll_event().is_some() {}
+        let now = self.server.tick_period() * (self.server.last_tick() as u32 + 1);
+        self.s.time(now.as_millis() as u64);
+        self.server.tick(now).for_each(|outgoing| _ = self.s.recv(outgoing.bytes().into()));
+        self.s
+    }
+
+    /// Ticks until the view and these groups are complete.
+    fn fill(&mut self, groups: &[(&str, u64)]) {
+        for _ in 0..10 {
+            let store = self.tick().store();
+            if store.complete() && groups.iter().all(|&(set, key)| store.groups(set).unwrap().is_complete(key)) {
+                return;
+            }
+        }
+        panic!("the fill does not end");
+    }
+
+    /// Dumps the store, which must have these entities alone, each where it truly is.
+    #[track_caller]
+    fn holds(&mut self, entities: &[Entity]) -> &mut Script {
+        assert_eq!(self.s.store().len(), entities.len());
+        for &entity in entities {
+            let held = self.s.store().entity(self.server.network_id(entity).unwrap()).unwrap();
+            let shown = held.position(self.server.last_tick() as f64).unwrap_or_default();
+            let (_, truth) = self.server.position(entity).unzip();
+            let error = shown.iter().zip(truth.unwrap_or_default()).map(|(a, b)| (a - b).powi(2)).sum::<f64>().sqrt();
+            assert!(error <= 0.05, "{entity:?} is {error} m off");
+        }
+        self.s.dump()
+    }
+}
+
+pub fn sphere(s: &mut Script) {
+    let mut stage = Stage::new(s, "a sphere fills and moves", schema(sphere_of(40.0)));
+    let houses = [65.0, 80.0, 95.0, 110.0, 130.0, 160.0].map(|x| stage.spawn("House", [x, 104.0], &[]));
+    let (hero, other) = (stage.hero, stage.spawn("Hero", [120.0, 90.0], &[]));
+    stage.tick().has(&["welcome new", "frame 1 reset"]);
+    assert!(stage.s.store().len() == 3 && !stage.s.store().complete());
+    stage.fill(&[]);
+    stage.holds(&[&houses[..5], &[hero, other]].concat()).step("catalog");
+
+    stage.s.note("The hero runs east, and the other zigzags and is hurt.");
+    for step in 1..=10 {
+        stage.server.set_position(hero, [100.0 + 2.5 * f64::from(step), 100.0]).unwrap();
+        stage.server.set_position(other, [120.0 + f64::from(step % 2), 90.0 + f64::from(step % 3)]).unwrap();
+        stage.server.set_values(other, &[("hp", (step / 4).into())]).unwrap();
+        stage.tick();
+    }
+    let drawn = stage.server.last_tick() as f64 - 0.75;
+    stage.holds(&[&houses[2..], &[hero, other]].concat()).step(format!("draw {drawn}")).step("clock");
+
+    stage.s.note("The hero stops, the other teleports, and a house falls.");
+    stage.server.set_position(other, [150.0, 120.0]).unwrap();
+    stage.server.despawn(houses[3]).unwrap();
+    stage.tick().step(format!("draw {}", drawn + 1.0));
+    stage.holds(&[houses[2], houses[4], houses[5], hero, other]);
+}
+
+pub fn realms(s: &mut Script) {
+    let indoors = Profile::world().around_controlled().of_named("Hero").of_named("House");
+    let schema = schema(sphere_of(40.0).in_kind("interior", indoors))
+        .realm("inn", Realm::volume([-8.0, -8.0, 0.0], [8.0; 3]).cell(4.0).position_bits(12).kind("interior").tag(7))
+        .command_named("Wave", CommandDecl::default())
+        .event_named("Bell", EventDecl::default().reliable().field("rings", U16));
+    let mut stage = Stage::new(s, "a hero enters an inn", schema);
+    let (hero, house, inn) =
+        (stage.hero, stage.spawn("House", [104.0, 100.0], &[]), stage.server.realm("inn").unwrap());
+    let keeper = stage.server.spawn_values("Hero", Some((inn, [-3.0, 2.5, 4.0])), &[]).unwrap();
+    stage.fill(&[]);
+    stage.holds(&[hero, house]).step("command 1 Wave");
+    stage.tick().has(&["command 1 applied"]);
+
+    stage.s.note("The second command is written on the land, and arrives after the switch.");
+    let delayed = stage.s.step("command 2 Wave").take();
+    stage.server.move_to_realm(hero, inn, [0.0, -7.0, 0.5]).unwrap();
+    stage.server.emit_values(Route::Realm(inn), "Bell", &[("rings", 2.into())]).unwrap();
+    stage.tick().has(&["frame 3 reset", "event Bell 2"]);
+    stage.server.receive(stage.link, &delayed);
+    stage.tick().has(&["command 2 refused 3"]);
+    stage.holds(&[hero, keeper]);
+
+    stage.s.note("The inn closes, and leaves the session in no realm.");
+    stage.server.remove_realm(inn).unwrap();
+    stage.tick().gives(&["frame 5 reset"]);
+    stage.holds(&[]).lacks("realm").lacks("owned");
+}
+
+pub fn groups(s: &mut Script) {
+    let schema = schema(sphere_of(10.0).group_within("towns", 5.0).group("wares"))
+        .max_groups_per_session(1)
+        .archetype_named("Town", ArchetypeDecl::new(PositionKind::None).field("key", U16).field("area", FieldType::Box))
+        .archetype_named("Ware", ArchetypeDecl::new(PositionKind::None).field("seller", U16))
+        .group("towns", Group::region_named("Town", "key", "area").member_named("House", "key"))
+        .group("wares", Group::explicit_open().member_named("Ware", "seller"));
+    let mut stage = Stage::new(s, "a town and a seller", schema);
+    let (hero, session) = (stage.hero, stage.session);
+    let towns = [(3, 100.0), (4, 103.0)].map(|(key, x)| {
+        let values = [("key", key.into()), ("area", Aabb::new([x, 0.0], [400.0; 2]).into())];
+        stage.server.spawn_values("Town", None, &values).unwrap()
+    });
+    let houses = [105.0, 200.0, 300.0, 390.0].map(|x| stage.spawn("House", [x, 100.0], &[("key", 3.into())]));
+    let wares = [(); 2].map(|()| stage.server.spawn_values("Ware", None, &[("seller", 42.into())]).unwrap());
+    stage.tick().step("subscribe 1 wares 42").step("subscribe 2 wares 43");
+    stage.fill(&[("towns", 3), ("wares", 42)]);
+    stage.s.has(&["group wares complete 42", "request 1 applied"]);
+    let all = [&houses[..], &wares, &[hero]].concat();
+    stage.holds(&all).has(&["complete towns 3", "left-out towns 1", "complete wares 42"]);
+
+    stage.s.note("The town's completion is withdrawn and restored, while its members stay.");
+    stage.server.withhold_group(session, "towns", 3, true).unwrap();
+    stage.tick().has(&["group towns withdrawn 3"]).lacks("left");
+    stage.holds(&all).lacks("complete towns");
+    stage.server.withhold_group(session, "towns", 3, false).unwrap();
+    stage.tick().has(&["group towns complete 3"]).lacks("entered");
+
+    stage.s.note("Both are released. The Sphere keeps one house, and the empty town that was left out completes.");
+    stage.server.despawn(towns[0]).unwrap();
+    stage.s.step("unsubscribe 3 wares 42");
+    stage.tick().has(&[
+        "group towns released 3",
+        "group towns complete 4",
+        "group wares released 42",
+        "request 3 applied",
+    ]);
+    stage.holds(&[hero, houses[0]]).lacks("left-out");
+}
+
+pub fn aggregate(s: &mut Script) {
+    let counts = Aggregate::new(64.0, 10.0).of_named("Hero").of_named("House").within(90.0);
+    let mut stage = Stage::new(s, "tiles come and go", schema(sphere_of(5.0).aggregate(counts)));
+    let hero = stage.hero;
+    [[10.0, 10.0], [20.0, 60.0], [270.0, 100.0]].into_iter().for_each(|at| _ = stage.spawn("House", at, &[]));
+    stage.fill(&[]);
+    stage.holds(&[hero]).has(&["tile 0 0 0 House 2", "tile 1 1 0 Hero 1"]).lacks("tile 4");
+    for step in 1..=8 {
+        stage.server.set_position(hero, [100.0 + 9.0 * f64::from(step), 100.0]).unwrap();
+        stage.tick();
+    }
+    stage.holds(&[hero]).has(&["tile 2 1 0 Hero 1", "tile 4 1 0 House 1"]).lacks("tile 0").lacks("tile 1");
+}
