@@ -1,7 +1,5 @@
 //! Archetypes, commands and events.
 
-use std::collections::BTreeSet;
-
 use kenning_wire::catalog::{ArchetypeInfo, CommandInfo, EventInfo, FieldInfo, MAX_FIELDS};
 use kenning_wire::declare::{ArchetypeDecl, Audience, Detection, FieldDecls, PositionKind, in_catalog_order};
 use kenning_wire::field_type::{self, FieldType};
@@ -213,14 +211,10 @@ fn fields(schema: &Schema, declared: &FieldDecls, blame: &mut Blame<'_>) -> Vec<
         if let Err(problem) = checked {
             blame.add(format!("field {name:?}: {problem}"));
         }
-        let item = if let FieldType::List { of, .. } = &field.field_type { of } else { &field.field_type };
-        if let FieldType::Enum(names) = item {
-            let mut seen = BTreeSet::new();
-            for repeated in names.iter().filter(|&value| !seen.insert(value)) {
-                blame.add(format!("field {name:?} has the value {repeated:?} twice: remove or rename one"));
-            }
-        }
-        let refers = *item == FieldType::Reference;
+        let refers = match &field.field_type {
+            FieldType::List { of, .. } => **of == FieldType::Reference,
+            other => *other == FieldType::Reference,
+        };
         blame
             .require(refers || field.targets.is_empty(), format!("field {name:?} is no reference: remove its targets"));
         let targets =

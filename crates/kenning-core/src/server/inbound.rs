@@ -187,7 +187,7 @@ impl Server {
                     self.waiting.push_back(ServerEvent::GroupRequest(request));
                 }
             }
-            let deadline = self.now + Duration::from_millis(self.rules.limits.request_ms.into());
+            let deadline = self.now.saturating_add(Duration::from_millis(self.rules.limits.request_ms.into()));
             requests.subscribe(message.sequence, group, decision, deadline);
             Ok(())
         }))

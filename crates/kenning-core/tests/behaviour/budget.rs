@@ -104,19 +104,32 @@ fn a_long_fill_keeps_to_the_budget_and_costs_no_radius() {
 }
 
 #[test]
-fn an_avatar_that_outruns_its_fill_is_still_held() {
+fn an_avatar_that_walks_into_a_cell_that_is_still_filling_stays_held() {
     let mut rig = Rig::new(schema(sphere(60.0).around_controlled()));
-    (0..40_000).for_each(|index| _ = rig.rock(east(100.0 + f64::from(index) / 50.0)));
-    let (me, avatar) =
-        (rig.join_with(Player::default(), Admission::new().profile("p").byte_budget(3000)), rig.mover(MIDDLE));
+    let rocks: Vec<_> = (0..15_000).map(|_| rig.rock(east(50.0))).collect();
+    let me = rig.join_with(Player::default(), Admission::new().profile("p").byte_budget(3000));
+    let avatar = rig.mover(MIDDLE);
     rig.control(me, avatar).unwrap();
-    for tick in 0..400 {
-        rig.walk(avatar, east(f64::from(2 * tick)));
+    for tick in 0..=50 {
+        rig.walk(avatar, east(tick.into()));
         rig.step();
         assert!(rig.error(me, avatar) <= 0.05);
     }
+    assert_eq!(rig[me].store().view().radius, 60.0);
+    assert_eq!([rocks[14_999], avatar].map(|it| rig.why(me, it).unwrap()), [Why::NotDelivered, Why::Geometry]);
+}
+
+#[test]
+fn a_walk_through_dense_ground_keeps_to_the_budget() {
+    let mut rig = Rig::new(schema(sphere(60.0)));
+    (0..40_000).for_each(|index| _ = rig.rock(east(f64::from(index) / 50.0)));
+    let me = rig.join_with(Player::default(), Admission::new().profile("p").byte_budget(3000));
+    for tick in 0..400 {
+        rig.put(me, east(f64::from(2 * tick)));
+        rig.step();
+    }
     let spent: usize = rig[me].frames.iter().filter(|frame| frame.tick > 200).map(|frame| frame.bytes).sum();
-    assert!(spent < 3300 * 10, "{spent}");
+    assert!(spent < 3300 * 10, "{spent} in 10 s");
 }
 
 #[test]

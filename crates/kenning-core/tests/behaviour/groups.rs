@@ -241,3 +241,52 @@ fn a_bad_list_of_keys_changes_nothing() {
     rig.step();
     assert_eq!(rig[me].complete_groups("set"), [7]);
 }
+
+#[test]
+fn explicit_and_shared_sets_work_with_every_observer_even_one_that_lists_no_archetype() {
+    for observer in [Profile::world(), Profile::sphere(20.0), Profile::client_region(20.0)] {
+        let bazaar = Group::shared(2).member_named("Rock", "key").member_named("Item", "key");
+        let schema = with_set(observer.group("set").group("bazaar"), Group::explicit(), 1).group("bazaar", bazaar);
+        let (mut rig, me) = Rig::watching(schema);
+        let entities = [rig.member(1, AFAR), rig.item(1), rig.member(2, AFAR), rig.item(2), rig.member(3, MIDDLE)];
+        rig.set_keys(me, "set", &[1]).unwrap();
+        rig.run(3);
+        assert_eq!(rig[me].holds_each(entities), [true, true, true, true, false]);
+        assert_eq!(["set", "bazaar"].map(|set| rig[me].complete_groups(set)), [[1], [2]]);
+    }
+}
+
+#[test]
+fn a_positioned_region_belongs_to_its_realm_and_a_ball_or_a_box_may_have_three_axes() {
+    let extents = [Ball::new([1000.0, 1000.0, 200.0], 100.0).into(), Aabb::new([0.0, 0.0, 100.0], [2000.0; 3]).into()];
+    for (kind, extent) in ["ball", "box"].into_iter().zip::<[Value; 2]>(extents) {
+        let station = format!("[archetypes.Station]\nposition = 'static'\nfields = {{ key = 'u32', hull = '{kind}' }}");
+        let set = Group::region_named("Station", "key", "hull").member_named("Item", "key");
+        let schema = declared(20, &station).group("set", set).max_groups_per_session(1);
+        let mut rig = Rig::new(schema.profile("p", sphere(20.0).group_within("set", 50.0)));
+        let [first, second] = ["a", "b"].map(|name| rig.add_realm(name, Realm::volume([0.0; 3], [2048.0; 3])).unwrap());
+        rig.spawn_values("Station", Some((second, [0.0; 3])), &[("key", 7.into()), ("hull", extent)]).unwrap();
+        let (me, part) = (rig.join("p"), rig.item(7));
+        for (realm, z, is_held) in
+            [(first, 99.0, false), (second, 49.0, false), (second, 51.0, true), (first, 99.0, false)]
+        {
+            rig.place(me, realm, [1000.0, 1000.0, z]).unwrap();
+            rig.run(3);
+            assert_eq!(rig[me].holds(part), is_held, "a {kind} from {z}");
+        }
+    }
+}
+
+#[test]
+fn a_key_keeps_its_sign_and_all_its_bits() {
+    for (kind, key, bits) in [("i8", Value::Int(-3), -3i64 as u64), ("u64", Value::UInt(u64::MAX - 1), u64::MAX - 1)] {
+        let coin = format!("[archetypes.Coin]\nposition = 'none'\nfields.key = '{kind}'");
+        let schema = declared(20, &coin).group("set", Group::explicit_open().member_named("Coin", "key"));
+        let mut rig = Rig::new(schema.max_groups_per_session(1).profile("p", world().group("set")));
+        let (me, coin) = (rig.join("p"), rig.spawn_values("Coin", None, &[("key", key)]).unwrap());
+        rig.step();
+        rig[me].client.subscribe("set", bits).unwrap();
+        rig.run(3);
+        assert_eq!((rig[me].holds(coin), rig[me].complete_groups("set")), (true, vec![bits]));
+    }
+}

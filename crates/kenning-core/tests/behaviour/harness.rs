@@ -11,7 +11,7 @@ pub use kenning_client::{Client, ClientConfig, ClientEvent, CommandOutcome, Requ
 pub use kenning_core::*;
 pub use kenning_wire::codes::{CloseReason, Denial, Refusal};
 pub use kenning_wire::message::{Applied, ClientMessage, Hello, ServerMessage};
-pub use kenning_wire::value::{Aabb, Reference, Value};
+pub use kenning_wire::value::{Aabb, Ball, Reference, Value};
 pub use player::Player;
 
 pub const MIDDLE: [f64; 2] = [1000.0, 1000.0];

@@ -8,6 +8,7 @@ mod commands;
 mod counters;
 mod entities;
 mod events;
+mod extremes;
 mod flow;
 mod groups;
 mod limits;

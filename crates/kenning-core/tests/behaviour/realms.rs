@@ -188,3 +188,35 @@ fn unobserved_realms_are_stepped_as_they_declare() {
     sessions.into_iter().for_each(|session| rig.kick(session, 100, "").unwrap());
     assert_eq!(steps(&mut rig), [20, 5, 5]);
 }
+
+#[test]
+fn a_fixed_anchor_may_be_in_any_realm_and_waits_while_that_is_closed() {
+    let mut rig = Rig::new(schema(sphere(50.0).at("cave", MIDDLE)).realm("cave", land()));
+    let (me, cave) = (rig.join("p"), rig.realm("cave").unwrap());
+    let rocks = [rig.rock(MIDDLE), rig.add_in(cave, "Rock", MIDDLE), rig.add_in(cave, "Rock", east(60.0))];
+    rig.step();
+    assert_eq!(rig[me].holds_each(rocks), [false, true, false]);
+    rig.remove_realm(cave).unwrap();
+    rig.step();
+    assert_eq!(realm_seen(&rig[me]), None);
+    let again = rig.add_realm("cave", land()).unwrap();
+    rig.step();
+    assert_eq!(realm_seen(&rig[me]), Some(again.to_bits()));
+}
+
+#[test]
+fn a_footprint_stays_behind_in_its_realm_and_one_that_races_the_switch_is_refused() {
+    let (mut rig, me, cave) = two_realms(of_all(Profile::client_region(200.0)));
+    let rock = rig.add_in(cave, "Rock", MIDDLE);
+    let look = |rig: &mut Rig| {
+        rig[me].client.set_footprint(&square(MIDDLE, 20.0)).unwrap();
+        rig.run(8);
+    };
+    look(&mut rig);
+    rig[me].lag = rig.tick_period();
+    rig.enter_realm(me, cave).unwrap();
+    look(&mut rig);
+    assert_eq!((rig[me].footprint_refusals(), rig[me].holds(rock)), (vec![Refusal::RealmChanged], false));
+    look(&mut rig);
+    assert!(rig[me].holds(rock));
+}

@@ -232,3 +232,17 @@ fn a_realm_one_cell_tall_is_planar_and_a_taller_one_is_not() {
         assert_eq!(rig[me].holds_each([low, high]), [true, is_held]);
     }
 }
+
+#[test]
+fn an_archetype_takes_the_smallest_slack_that_its_observers_need() {
+    // Alone, the wider Sphere would let movers trail by 3 m, and the other's radius by 1 m.
+    let (mut rig, me) = Rig::watching(schema(sphere(48.0).leave(48.4)).profile("wider", sphere(144.0)));
+    let mover = rig.mover(east(47.95));
+    for _ in 0..3 {
+        for (x, is_held) in [(47.95, true), (48.45, false)] {
+            rig.walk(mover, east(x));
+            rig.step();
+            assert_eq!(rig[me].holds(mover), is_held);
+        }
+    }
+}

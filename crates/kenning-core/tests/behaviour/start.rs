@@ -140,9 +140,6 @@ fn each_mistake_in_an_archetype_a_message_a_realm_or_a_setting() {
     ] {
         assert_refused(parsed("", &format!("[{path}]\n{body}")), path, words);
     }
-    let twice = kenning_wire::field_type::FieldType::Enum(["on", "off", "on"].map(String::from).into());
-    let event = kenning_wire::declare::EventDecl::default().field("state", twice);
-    assert_refused(schema(world()).event_named("E", event), "events.E", "\"on\" twice");
     assert_refused(declared(0, ""), "tick_hz", "from 1 to 1,000");
     assert_refused(declared(20, "").enter_budget(0), "enter_budget", "at least 1");
     assert_refused(declared(20, "").limits(|limits| limits.frame_bytes = 9), "limits.frame_bytes", "at least 1024");

@@ -248,3 +248,16 @@ fn a_pin_is_held_anywhere_in_the_realm_and_both_lists_are_capped() {
         assert!(if realm == cave { rig[me].store().is_empty() } else { rig.error(me, friend) <= 0.05 });
     }
 }
+
+#[test]
+fn wide_entities_are_matched_four_times_a_second_and_only_if_their_archetype_is_observed() {
+    let (mut rig, me) = Rig::watching(schema(Profile::sphere(50.0).of_named("Mover")));
+    let (boss, tower) = (rig.mover(east(400.0)), rig.rock(east(400.0)));
+    rig.set_wide_radius(tower, 900.0).unwrap();
+    for tick in 0..40 {
+        rig.set_wide_radius(boss, if tick % 2 == 0 { 900.0 } else { 100.0 }).unwrap();
+        rig.step();
+        assert!(!rig[me].holds(tower));
+    }
+    assert_eq!(rig[me].traffic(), (4, 4));
+}
