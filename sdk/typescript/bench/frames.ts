@@ -40,6 +40,7 @@ const bothFields = () => [3, random(256), ...wire.fixed(random(1024), 2)];
 const updates = {
   points: (mover: Mover) => [...varint(mover.id * 8 + 1), ...shortStart(mover)],
   segments: (mover: Mover) => [...varint(mover.id * 8 + 2), ...shortStart(mover), ...velocity()],
+  teleports: ({ id, x, y }: Mover) => [...varint(id * 8 + 3), 4 + 8, ...wire.point(x, y)],
   fields: (mover: Mover) => [...varint(mover.id * 8 + 4), ...bothFields()],
   "segments and fields": (mover: Mover) => [
     ...varint(mover.id * 8 + 6),

@@ -85,6 +85,8 @@ class NumberColumn implements ColumnStorage {
     | Int32Array
     | Float32Array
     | Float64Array;
+  private readonly isByte: boolean;
+  private readonly isScaled: boolean;
 
   constructor(
     private readonly decoder: NumberDecoder,
@@ -92,9 +94,18 @@ class NumberColumn implements ColumnStorage {
     private readonly lanes: number,
   ) {
     this.data = new ARRAYS[cell](0);
+    this.isByte = decoder.isByte;
+    this.isScaled = decoder.isScaled && lanes === 1;
   }
 
   read(reader: Reader, row: number): void {
+    // The commonest fields skip the two switches of the general way.
+    if (this.isByte) this.data[row] = reader.u8();
+    else if (this.isScaled) this.data[row] = this.decoder.readScaled(reader);
+    else this.readAny(reader, row);
+  }
+
+  private readAny(reader: Reader, row: number): void {
     const { data, lanes } = this;
     for (let at = row * lanes, end = at + lanes; at < end; at++) {
       this.decoder.read(reader);

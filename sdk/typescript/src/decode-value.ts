@@ -72,6 +72,18 @@ export class NumberDecoder {
     }
   }
 
+  get isByte(): boolean {
+    return this.encoding === Encoding.Unsigned && this.size === 8;
+  }
+
+  get isScaled(): boolean {
+    return this.encoding === Encoding.Scaled;
+  }
+
+  readScaled(reader: Reader): number {
+    return this.min + this.span * ((reader.packed(this.size) >>> 0) / this.divisor);
+  }
+
   /** Reads one value into `decoded[0]`. */
   read(reader: Reader): void {
     const size = this.size;
@@ -112,7 +124,7 @@ export class NumberDecoder {
         if (!Number.isFinite(decoded[0])) throw malformed("a NaN or an infinity");
         return;
       case Encoding.Scaled:
-        decoded[0] = this.min + this.span * ((reader.packed(size) >>> 0) / this.divisor);
+        decoded[0] = this.readScaled(reader);
         return;
       case Encoding.Enum:
         decoded[0] = reader.within(0, size - 1, "an enum's index");

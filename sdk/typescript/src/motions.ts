@@ -32,21 +32,20 @@ const enum Axis {
   Size,
 }
 
-/** A motion that has been read and not applied, as it was on the wire. */
-const enum Pending {
-  Row,
-  Mode,
-  Age,
-  Start,
-  Velocity = Start + 3,
-  Size = Velocity + 3,
+/** A row of a realm with two axes. */
+const enum Flat {
+  X = Row.FirstAxis,
+  Y = X + Axis.Size,
+  Size = Y + Axis.Size,
 }
 
-const BATCH = 64;
+const LONGEST_USUAL_BYTES = 6;
 const VELOCITY_UNIT = 1 / 256;
 
-/** A row's gaps before `apply` wrote over them. */
+/** A row's gaps before `read` wrote over them. */
 const oldGaps = new Float64Array(3);
+/** The last full start that was read, in steps. */
+const fullStart = new Float64Array(3);
 
 export function readMode(reader: Reader): number {
   const mode = reader.u8();
@@ -54,20 +53,11 @@ export function readMode(reader: Reader): number {
   return mode;
 }
 
-/**
- * The motions of one table's rows: decoding them, evaluating them and blending their changes.
- *
- * Updates come in no order, so most of their cost is waiting for a row to be fetched from memory.
- * They are therefore applied in batches, whose rows can all be fetched at once.
- */
+/** The motions of one table's rows: decoding them, evaluating them and blending their changes. */
 export class Motions {
   /** The tick of the frame being applied. */
   tick = 0;
   private rows = new Float64Array(0);
-  private pending = new Int32Array(0);
-  private pendingEnd = 0;
-  /** Only written, so that the engine does not drop the loads that fetch a batch's rows. */
-  private readonly fetched = new Float64Array(1);
   private readonly axes: number;
   private readonly bits: number;
   private readonly stride: number;
@@ -87,12 +77,10 @@ export class Motions {
 
   resize(capacity: number): void {
     this.rows = resized(this.rows, capacity * this.stride);
-    this.pending = resized(this.pending, BATCH * Pending.Size);
   }
 
   replaceWithLast(row: number, last: number): void {
     const { stride } = this;
-    this.flush();
     this.rows.copyWithin(row * stride, last * stride, (last + 1) * stride);
   }
 
@@ -102,33 +90,101 @@ export class Motions {
     this.read(reader, row, mode | Mode.Teleport | Mode.Enters);
   }
 
-  /** Reads a motion, which takes effect by the next `flush`. */
+  /** Reads a motion, and makes it the row's. */
   read(reader: Reader, row: number, mode: number): void {
-    const { axes, pending, pendingEnd: at } = this;
-    pending[at + Pending.Row] = row;
-    pending[at + Pending.Mode] = mode;
-    for (let axis = 0; axis < axes; axis++) {
-      pending[at + Pending.Start + axis] =
-        mode & Mode.FullStart ? reader.packed(this.bits) : reader.u8();
+    const { axes, rows, tick } = this;
+    const at = row * this.stride;
+    const isFull = (mode & Mode.FullStart) !== 0;
+    if (isFull) this.readFullStart(reader);
+    const shortStart = reader.take(isFull ? 0 : axes);
+    const startTick = mode & Mode.Aged ? tick - this.peekAge(reader, mode) : tick;
+    const oldStartTick = rows[at + Row.StartTick];
+    const sinceChange = tick - rows[at + Row.ChangedTick];
+    const length = rows[at + Row.BlendLength];
+    const oldWeight = sinceChange < length ? 1 - sinceChange / length : 0;
+
+    let differs = (mode & Mode.Enters) !== 0;
+    let moves = false;
+    for (let axis = 0, i = at + Row.FirstAxis; axis < axes; axis++, i += Axis.Size) {
+      const oldStart = rows[i + Axis.Start];
+      const oldVelocity = rows[i + Axis.Velocity];
+      const start = isFull
+        ? fullStart[axis]
+        : completeStart(
+            reader.data[shortStart + axis],
+            oldStart + oldVelocity * (startTick - oldStartTick),
+          );
+      // This also catches a `near` of 2⁴⁰ or more, since the start is within 128 of it.
+      if (start < 0 || start >= this.stepsAcross)
+        throw malformed("a short start lies outside the realm");
+      const velocity = mode & Mode.Segment ? reader.zig32() * VELOCITY_UNIT : 0;
+      if (velocity !== 0) moves = true;
+      if (start !== oldStart || velocity !== oldVelocity) differs = true;
+
+      const oldGap = (oldGaps[axis] = rows[i + Axis.Gap]);
+      const drawn = oldStart + oldVelocity * (tick - 1 - oldStartTick) + oldGap * oldWeight;
+      rows[i + Axis.Gap] =
+        mode & Mode.Teleport ? 0 : drawn - (start + velocity * (tick - 1 - startTick));
+      rows[i + Axis.Start] = start;
+      rows[i + Axis.Velocity] = velocity;
     }
-    for (let axis = 0; axis < axes; axis++) {
-      pending[at + Pending.Velocity + axis] = mode & Mode.Segment ? reader.zig32() : 0;
-    }
-    pending[at + Pending.Age] = mode & Mode.Aged ? reader.varWord() : 0;
-    this.pendingEnd = at + Pending.Size;
-    if (this.pendingEnd === BATCH * Pending.Size) this.flush();
+    if (mode & Mode.Aged) reader.varWord();
+    // A repeat of the held motion changes nothing. It is rare, so it is undone and not foreseen.
+    if (!differs && (!moves || startTick === oldStartTick)) return this.restoreGaps(at);
+    rows[at + Row.StartTick] = startTick;
+    rows[at + Row.ChangedTick] = tick;
+    rows[at + Row.BlendLength] = blendLength(moves, sinceChange);
   }
 
-  flush(): void {
-    const { pending, pendingEnd, rows, stride } = this;
-    let sum = 0;
-    for (let from = 0; from < pendingEnd; from += Pending.Size) {
-      const at = pending[from + Pending.Row] * stride;
-      sum += rows[at] + rows[at + stride - 1];
+  /**
+   * A faster `read` for what most updates bring: a short start in a flat realm, at this tick, with
+   * at most two bytes of velocity an axis. For anything else it does nothing, and gives false.
+   */
+  readUsual(reader: Reader, row: number, isSegment: boolean): boolean {
+    const { data, at: from } = reader;
+    if (this.axes !== 2 || from + LONGEST_USUAL_BYTES > reader.end) return false;
+    let next = from + 2;
+    let zigX = 0;
+    let zigY = 0;
+    if (isSegment) {
+      zigX = data[next++];
+      if (zigX > 127) zigX += (data[next++] << 7) - 128;
+      zigY = data[next++];
+      if (zigY > 127) zigY += (data[next++] << 7) - 128;
+      if ((zigX | zigY) >> 14 !== 0) return false;
     }
-    this.fetched[0] = sum;
-    for (let from = 0; from < pendingEnd; from += Pending.Size) this.apply(from);
-    this.pendingEnd = 0;
+    const velocityX = ((zigX >> 1) ^ -(zigX & 1)) * VELOCITY_UNIT;
+    const velocityY = ((zigY >> 1) ^ -(zigY & 1)) * VELOCITY_UNIT;
+
+    const { rows, tick, stepsAcross } = this;
+    const at = row * Flat.Size;
+    const elapsed = tick - rows[at + Row.StartTick];
+    const oldVelocityX = rows[at + Flat.X + Axis.Velocity];
+    const oldVelocityY = rows[at + Flat.Y + Axis.Velocity];
+    const heldX = rows[at + Flat.X + Axis.Start] + oldVelocityX * elapsed;
+    const heldY = rows[at + Flat.Y + Axis.Start] + oldVelocityY * elapsed;
+    const x = completeStart(data[from], heldX);
+    const y = completeStart(data[from + 1], heldY);
+    if (x < 0 || y < 0 || x >= stepsAcross || y >= stepsAcross) return false;
+    // `read` can tell whether this is a repeat.
+    if (velocityX === oldVelocityX && velocityY === oldVelocityY && x === heldX && y === heldY)
+      return false;
+
+    const sinceChange = tick - rows[at + Row.ChangedTick];
+    const length = rows[at + Row.BlendLength];
+    const oldWeight = sinceChange < length ? 1 - sinceChange / length : 0;
+    rows[at + Flat.X + Axis.Gap] =
+      heldX - oldVelocityX + rows[at + Flat.X + Axis.Gap] * oldWeight - (x - velocityX);
+    rows[at + Flat.Y + Axis.Gap] =
+      heldY - oldVelocityY + rows[at + Flat.Y + Axis.Gap] * oldWeight - (y - velocityY);
+    rows[at + Flat.X + Axis.Start] = x;
+    rows[at + Flat.Y + Axis.Start] = y;
+    rows[at + Flat.X + Axis.Velocity] = velocityX;
+    rows[at + Flat.Y + Axis.Velocity] = velocityY;
+    rows[at + Row.StartTick] = rows[at + Row.ChangedTick] = tick;
+    rows[at + Row.BlendLength] = blendLength((zigX | zigY) !== 0, sinceChange);
+    reader.at = next;
+    return true;
   }
 
   evaluate(row: number, tick: number, blended: boolean, out: Point): Point {
@@ -162,51 +218,29 @@ export class Motions {
     return out;
   }
 
-  private apply(from: number): void {
-    const { axes, pending, rows, tick } = this;
-    const mode = pending[from + Pending.Mode];
-    const at = pending[from + Pending.Row] * this.stride;
-    const startTick = tick - (pending[from + Pending.Age] >>> 0);
-    if (startTick < 0) throw malformed("a motion is older than the world");
-    const oldStartTick = rows[at + Row.StartTick];
-    const sinceChange = tick - rows[at + Row.ChangedTick];
-    const length = rows[at + Row.BlendLength];
-    const oldWeight = sinceChange < length ? 1 - sinceChange / length : 0;
-
-    let differs = (mode & Mode.Enters) !== 0;
-    let moves = false;
-    for (let axis = 0, i = at + Row.FirstAxis; axis < axes; axis++, i += Axis.Size) {
-      const oldStart = rows[i + Axis.Start];
-      const oldVelocity = rows[i + Axis.Velocity];
-      const given = pending[from + Pending.Start + axis];
-      const start =
-        mode & Mode.FullStart
-          ? (given >>> 0) / this.step
-          : completeStart(given, oldStart + oldVelocity * (startTick - oldStartTick));
-      // This also catches a `near` of 2⁴⁰ or more, since the start is within 128 of it.
-      if (start < 0 || start >= this.stepsAcross)
-        throw malformed("a short start lies outside the realm");
-      const velocity = pending[from + Pending.Velocity + axis] * VELOCITY_UNIT;
-      if (velocity !== 0) moves = true;
-      if (start !== oldStart || velocity !== oldVelocity) differs = true;
-
-      const oldGap = (oldGaps[axis] = rows[i + Axis.Gap]);
-      const drawn = oldStart + oldVelocity * (tick - 1 - oldStartTick) + oldGap * oldWeight;
-      rows[i + Axis.Gap] =
-        mode & Mode.Teleport ? 0 : drawn - (start + velocity * (tick - 1 - startTick));
-      rows[i + Axis.Start] = start;
-      rows[i + Axis.Velocity] = velocity;
-    }
-    if (!differs && (!moves || startTick === oldStartTick)) {
-      // A repeat of the held motion changes nothing. It is rare, so it is undone and not foreseen.
-      for (let axis = 0; axis < axes; axis++)
-        rows[at + Row.FirstAxis + axis * Axis.Size + Axis.Gap] = oldGaps[axis];
-      return;
-    }
-    rows[at + Row.StartTick] = startTick;
-    rows[at + Row.ChangedTick] = tick;
-    rows[at + Row.BlendLength] = moves ? 2 : sinceChange < 4 ? 1 + sinceChange : 5;
+  private readFullStart(reader: Reader): void {
+    for (let axis = 0; axis < this.axes; axis++)
+      fullStart[axis] = (reader.packed(this.bits) >>> 0) / this.step;
   }
+
+  /** The age comes after the velocity, but is needed before it. */
+  private peekAge(reader: Reader, mode: number): number {
+    const { at } = reader;
+    for (let axis = 0; mode & Mode.Segment && axis < this.axes; axis++) reader.varWord();
+    const age = reader.var32();
+    if (age > this.tick) throw malformed("a motion is older than the world");
+    reader.at = at;
+    return age;
+  }
+
+  private restoreGaps(at: number): void {
+    for (let axis = 0; axis < this.axes; axis++)
+      this.rows[at + Row.FirstAxis + axis * Axis.Size + Axis.Gap] = oldGaps[axis];
+  }
+}
+
+function blendLength(moves: boolean, ticksSinceChange: number): number {
+  return moves ? 2 : ticksSinceChange < 4 ? 1 + ticksSinceChange : 5;
 }
 
 /** The whole number of steps, near `held`, that ends in the byte. */

@@ -61,9 +61,11 @@ export class Reader {
   /** An integer of one to four bytes, as a signed 32-bit word. */
   word(length: number): number {
     const start = this.take(length);
-    let word = 0;
-    for (let i = 0; i < length; i++) word |= this.data[start + i] << (8 * i);
-    return word;
+    const { data } = this;
+    let word = data[start];
+    if (length > 1) word |= data[start + 1] << 8;
+    if (length > 2) word |= data[start + 2] << 16;
+    return length > 3 ? word | (data[start + 3] << 24) : word;
   }
 
   /** An integer of ⌈bits/8⌉ bytes that must be below 2^bits, as a signed 32-bit word. */

@@ -154,7 +154,6 @@ export class TableState implements Table {
   }
 
   endFrame(): void {
-    this.motions?.flush();
     this.changes.endFrame();
   }
 
@@ -184,7 +183,9 @@ export class TableState implements Table {
     const form = head & 3;
     if (form !== 0) {
       if (!this.motions) throw malformed("a motion for a positionless entity");
-      this.motions.read(reader, row, form === 1 ? 0 : form === 2 ? Mode.Segment : readMode(reader));
+      if (form === 3) this.motions.read(reader, row, readMode(reader));
+      else if (!this.motions.readUsual(reader, row, form === 2))
+        this.motions.read(reader, row, form === 2 ? Mode.Segment : 0);
     }
     this.changes.update(row, head >>> 3);
     if (head & 4) this.readChangedFields(reader, row);
@@ -205,14 +206,18 @@ export class TableState implements Table {
   }
 
   private readChangedFields(reader: Reader, row: number): void {
+    const count = this.updateColumns.length;
+    const mask = readMask(reader, count);
+    if (count > 0) this.readMarkedFields(reader, row, 0, reader.data[mask]);
+    for (let byte = 1; byte * 8 < count; byte++)
+      this.readMarkedFields(reader, row, byte, reader.data[mask + byte]);
+  }
+
+  private readMarkedFields(reader: Reader, row: number, byte: number, marked: number): void {
     const columns = this.updateColumns;
-    const mask = readMask(reader, columns.length);
-    for (let byte = 0; byte * 8 < columns.length; byte++) {
-      const marked = reader.data[mask + byte];
-      this.changes.addFields(row, byte, marked);
-      for (let rest = marked; rest !== 0; rest &= rest - 1) {
-        columns[byte * 8 + 31 - Math.clz32(rest & -rest)].read(reader, row);
-      }
+    this.changes.addFields(row, byte, marked);
+    for (let rest = marked; rest !== 0; rest &= rest - 1) {
+      columns[byte * 8 + 31 - Math.clz32(rest & -rest)].read(reader, row);
     }
   }
 
