@@ -90,6 +90,11 @@ impl Metric {
         at.map(|coordinate| coordinate >> self.cell_shift)
     }
 
+    #[inline(always)]
+    pub fn half_cell(&self) -> i32 {
+        1 << (self.cell_shift - 1)
+    }
+
     /// The lowest and highest points of a cell.
     #[inline]
     pub fn cell_bounds(&self, cell: Cell) -> Bounds {

@@ -67,7 +67,7 @@ impl Lattice {
     }
 
     /// Appends a full point.
-    #[inline]
+    #[inline(always)]
     pub fn put_point(self, point: &[u32; 3], out: &mut impl Put) {
         for &coordinate in &point[..self.axes.into()] {
             out.uint(coordinate.into(), self.bits.div_ceil(8).into());
@@ -75,7 +75,7 @@ impl Lattice {
     }
 
     /// Appends what follows a mode byte, or a form that implies one.
-    #[inline]
+    #[inline(always)]
     pub fn put_motion(self, motion: &Motion, mode: u8, age: u32, out: &mut impl Put) {
         if mode & mode::FULL != 0 {
             self.put_point(&motion.start, out);

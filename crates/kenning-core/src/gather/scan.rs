@@ -8,7 +8,7 @@ use fearless_simd::{i32x16, u32x16};
 use super::bands::Bands;
 use super::holding::is_visible;
 use super::shape::{Points, Shape};
-use crate::index::Digest;
+use crate::index::{CLASS_BITS, Digest};
 use crate::metric::Bounds;
 use crate::simd::{LANES, Level, dispatch, lanes, ones};
 
@@ -59,9 +59,9 @@ impl Findings<'_> {
         // A run that ends with one word may go on in the next.
         let mut run = 0..0;
         for &Word { first, mut copied, noted } in self.words.iter() {
-            self.noted.extend(ones(noted).map(|entry| digest.ids[first + entry]));
+            self.noted.extend(ones(noted).map(|entry| digest.id(first + entry)));
             if let Some(tally) = &mut self.tally {
-                tally.extend(ones(copied).map(|entry| (digest.ids[first + entry], digest.record_len(first + entry))));
+                tally.extend(ones(copied).map(|entry| (digest.id(first + entry), digest.record_len(first + entry))));
             }
             while copied != 0 {
                 let carried = copied.wrapping_add(1 << copied.trailing_zeros());
@@ -144,8 +144,9 @@ impl Scan<'_> {
     }
 
     fn scalar(&self, digest: &Digest, entry: usize) -> Sides {
-        let is_eligible = self.classes.is_none_or(|classes| digest.classes[entry] & classes != 0)
-            && self.mask.is_none_or(|mask| is_visible(digest.masks[entry], mask));
+        let is_eligible =
+            self.classes.is_none_or(|classes| classes >> (digest.ids[entry] % (1 << CLASS_BITS)) & 1 != 0)
+                && self.mask.is_none_or(|mask| is_visible(digest.masks[entry], mask));
         let side = |shape: &Shape, [x, y, z]: &[Vec<i32>; 3]| {
             let at = [x[entry], y[entry], if self.is_volumetric { z[entry] } else { 0 }];
             let ring = self.bands.ring(at);
@@ -159,7 +160,8 @@ impl Scan<'_> {
     fn vector<S: Simd, const DIMENSIONS: usize>(&self, simd: S, digest: &Digest, start: usize) -> Sides {
         let mut eligible = u64::MAX;
         if let Some(classes) = self.classes {
-            eligible &= (u32x16::load_array_ref(simd, lanes(&digest.classes, start)) & classes).simd_gt(0).to_bitmask();
+            let class = u32x16::load_array_ref(simd, lanes(&digest.ids, start)) & ((1 << CLASS_BITS) - 1);
+            eligible &= ((u32x16::splat(simd, classes) >> class) & 1).simd_gt(0).to_bitmask();
         }
         if let Some(mask) = self.mask {
             let masks = u32x16::load_array_ref(simd, lanes(&digest.masks, start));

@@ -50,13 +50,16 @@ impl Encoder<'_> {
             let (mut mode, age) = self.mode(replica);
             mode |= if delta.drift > SHORT_REACH { mode::FULL } else { 0 };
             mode |= if delta.flags & flag::TELEPORTED != 0 { mode::TELEPORT } else { 0 };
+            let mut tail = Tail::of(out);
             if mode <= mode::SEGMENT {
-                out.var(head | if mode == 0 { update::SHORT_POINT } else { update::SHORT_SEGMENT });
+                tail.var(head | if mode == 0 { update::SHORT_POINT } else { update::SHORT_SEGMENT });
             } else {
-                out.var(head | update::WITH_MODE);
-                out.u8(mode);
+                tail.var(head | update::WITH_MODE);
+                tail.u8(mode);
             }
-            lattices[index].put_motion(&replica.motion, mode, age, out);
+            lattices[index].put_motion(&replica.motion, mode, age, &mut tail);
+            let unused = tail.0.len();
+            out.truncate(out.len() - unused);
         } else if delta.fields != 0 {
             out.var(head);
         }
@@ -74,5 +77,32 @@ impl Encoder<'_> {
             (true, 0) => (mode::SEGMENT, 0),
             (true, _) => (mode::SEGMENT | mode::AGED, age),
         }
+    }
+}
+
+/// Room at the end of a buffer for a record's head and motion, so that it is checked once and not at every write.
+struct Tail<'a>(&'a mut [u8]);
+
+impl<'a> Tail<'a> {
+    /// The longest head and motion, and a word.
+    const ROOM: usize = 48;
+
+    #[inline(always)]
+    fn of(out: &'a mut Vec<u8>) -> Self {
+        let start = out.len();
+        out.extend_from_slice(&[0; Self::ROOM]);
+        Self(&mut out[start..][..Self::ROOM])
+    }
+}
+
+impl Put for Tail<'_> {
+    fn raw(&mut self, bytes: &[u8]) {
+        bytes.iter().for_each(|&byte| self.u8(byte));
+    }
+
+    #[inline(always)]
+    fn uint(&mut self, value: u64, width: usize) {
+        self.0[..8].copy_from_slice(&value.to_le_bytes());
+        self.0 = &mut std::mem::take(&mut self.0)[width..];
     }
 }

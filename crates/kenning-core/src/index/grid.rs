@@ -2,11 +2,10 @@
 
 use foldhash::HashMap;
 
-use super::{Replica, Replicas};
+use super::{CLASS_BITS, Replica, Replicas};
 use crate::memory::{AHEAD, prefetch, recycle};
 use crate::metric::{CELL_BITS, Cell, Fine, Metric};
 
-const CLASS_BITS: u32 = 5;
 const ORDER_BITS: u32 = 5;
 const SMALLEST_ORDER: u32 = 1;
 const PATCH_BITS: u32 = 2;

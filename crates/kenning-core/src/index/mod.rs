@@ -1,6 +1,8 @@
 //! Step 3, index: the replication state that every session of a realm reads, and the sorting of a tick's changes.
 
+mod buckets;
 mod digest;
+mod draft;
 mod encode;
 mod grid;
 mod log;
@@ -15,7 +17,8 @@ use kenning_wire::motion::Lattice;
 use crate::metric::{Fine, Metric};
 use crate::rules::{ArchetypeRules, Rules};
 use crate::write::RealmState;
-pub(crate) use digest::{Digest, Digests, is_one_entry};
+pub(crate) use digest::{CLASS_BITS, Digest, Digests, is_one_entry};
+use draft::Sources;
 pub(crate) use encode::Encoder;
 pub(crate) use grid::Grid;
 pub(crate) use log::{Delta, flag};
@@ -86,10 +89,18 @@ impl Space {
         }
     }
 
+    /// Encodes the changes that tracking has just logged, while their replicas are in the cache.
+    #[inline]
+    pub fn draft_tracked(&mut self, encoder: &Encoder<'_>) {
+        let Self { digests, replicas, metric, lattices, .. } = self;
+        digests.draft_new(Sources { replicas, metric, lattices, encoder });
+    }
+
     /// Sorts the tick's changes by key and by place, and counts them into the tiles.
     pub fn index(&mut self, encoder: &Encoder<'_>) {
         self.replicas.sort_keyed_changes(encoder.rules);
-        self.digests.build(&self.replicas, &self.metric, &self.lattices, encoder);
+        let Self { digests, replicas, metric, lattices, .. } = self;
+        digests.build(Sources { replicas, metric, lattices, encoder });
         for tiles in &mut self.tiles {
             tiles.follow(&self.replicas, &self.metric, encoder.tick);
         }

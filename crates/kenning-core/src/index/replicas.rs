@@ -248,6 +248,11 @@ impl Replicas {
     /// The entity's change in this tick. Ask for it before changing the replica.
     #[inline(always)]
     pub fn change(&mut self, id: u32) -> &mut Change {
+        self.change_replica(id).0
+    }
+
+    #[inline(always)]
+    pub fn change_replica(&mut self, id: u32) -> (&mut Change, &mut Replica) {
         let tick = self.log.tick;
         let replica = &mut self.replicas[(id - self.first_id) as usize];
         let changes = &mut self.log.current().changes;
@@ -266,7 +271,7 @@ impl Replicas {
                 has_keys,
             });
         }
-        &mut changes[replica.last_change.index()]
+        (&mut changes[replica.last_change.index()], replica)
     }
 
     pub fn sort_keyed_changes(&mut self, rules: &Rules) {
@@ -293,7 +298,7 @@ impl Replicas {
     }
 
     #[inline]
-    fn latest(&self, id: u32) -> Presence<'_> {
+    pub(super) fn latest(&self, id: u32) -> Presence<'_> {
         let replica = self.get(id);
         Presence { id, archetype: replica.archetype, at: replica.at, marks: &self.marks[self.mark_range(id)] }
     }

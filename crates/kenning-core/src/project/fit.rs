@@ -12,6 +12,7 @@ const DEFAULT_SLACK: f64 = 1.0 / 16.0;
 const MOST_TOLERANCES_OF_SLACK: f64 = 65_536.0;
 /// After this many segments in a row that did not pay, a mover travels as points.
 const ERRATIC: u8 = 2;
+const PARTS: i64 = VELOCITY_PARTS as i64;
 const FASTEST: f32 = (1 << 30) as f32;
 
 /// The point of a lattice that is nearest to `position`.
@@ -51,6 +52,8 @@ pub(super) struct Habit {
 
 pub(super) struct Fit {
     pub motion: Motion,
+    /// Whether it is more than the point that clients already have.
+    pub is_news: bool,
     pub is_teleport: bool,
     /// As in the log.
     pub jump: u8,
@@ -88,9 +91,14 @@ impl Gauge {
 
     /// Where a motion is on one axis after `age` ticks, in parts.
     #[inline(always)]
-    pub fn parts(&self, motion: &Motion, axis: usize, age: u32) -> i64 {
-        i64::from(motion.start[axis] >> self.lattice.shift) * VELOCITY_PARTS as i64
-            + i64::from(motion.velocity[axis]) * i64::from(age)
+    fn parts(&self, motion: &Motion, axis: usize, age: u32) -> i64 {
+        i64::from(motion.start[axis] >> self.lattice.shift) * PARTS + i64::from(motion.velocity[axis]) * i64::from(age)
+    }
+
+    /// The same, in fine units from `base`.
+    #[inline(always)]
+    pub fn offset(&self, motion: &Motion, axis: usize, age: u32, base: i32) -> f32 {
+        (self.parts(motion, axis, age) as f64 * self.fine_per_part - f64::from(base)) as f32
     }
 
     /// The motion for a mover that is at `position` after a `step`, where clients have had `old` for `age` ticks.
@@ -111,21 +119,22 @@ impl Gauge {
         if is_predictable && !is_teleport && speed_squared > 0.0 {
             let velocity = self.velocity(parts, step, old, age, habit);
             if length_squared(velocity) < FASTEST * FASTEST {
-                (0..AXES)
-                    .for_each(|axis| motion.velocity[axis] = (velocity[axis] + 0.5f32.copysign(velocity[axis])) as i32);
+                (0..AXES).for_each(|axis| motion.velocity[axis] = nearest(velocity[axis].into()) as i32);
             }
         }
         let (mut jump, mut swerve) = (0, 0);
         for axis in 0..AXES {
-            let steps = ((parts[axis] / VELOCITY_PARTS + 0.5) as u32).min(self.last_step);
-            motion.start[axis] = steps << self.lattice.shift;
-            habit.rounding[axis] = (parts[axis] - f64::from(steps) * VELOCITY_PARTS) as i8;
+            let exact = nearest(parts[axis]);
+            let steps = ((exact + PARTS / 2) >> PARTS.ilog2()).min(self.last_step.into());
+            motion.start[axis] = (steps as u32) << self.lattice.shift;
+            habit.rounding[axis] = (exact - steps * PARTS).min(i8::MAX.into()) as i8;
             habit.step[axis] = step[axis];
-            jump = jump.max(self.parts(&motion, axis, 0).abs_diff(self.parts(old, axis, age)));
+            jump = jump.max((steps * PARTS).abs_diff(self.parts(old, axis, age)));
             swerve = swerve.max(motion.velocity[axis].abs_diff(old.velocity[axis]).into());
         }
-        let whole_steps = |parts: u64| parts.div_ceil(VELOCITY_PARTS as u64).min(u8::MAX.into()) as u8;
-        Fit { motion, is_teleport, jump: whole_steps(jump), swerve: whole_steps(swerve) }
+        let whole_steps = |parts: u64| ((parts + PARTS as u64 - 1) / PARTS as u64).min(u8::MAX.into()) as u8;
+        let is_news = motion.is_segment() | (jump | swerve != 0);
+        Fit { motion, is_news, is_teleport, jump: whole_steps(jump), swerve: whole_steps(swerve) }
     }
 
     /// A segment is about twice the size of a point, so it pays if it carried the mover as far as two points would.
@@ -161,6 +170,13 @@ impl Gauge {
         let noise = self.noise * self.parts_per_fine as f32;
         if (0..AXES).all(|axis| (chord[axis] - step[axis]).abs() <= noise) { chord } else { step }
     }
+}
+
+/// Rounds a value below 2⁵¹ with one addition, where a cast would also check its range.
+#[inline(always)]
+fn nearest(value: f64) -> i64 {
+    const SHIFTER: f64 = (3u64 << 51) as f64;
+    (value + SHIFTER).to_bits().wrapping_sub(SHIFTER.to_bits()) as i64
 }
 
 #[inline(always)]

@@ -3,6 +3,7 @@
 mod fit;
 mod movers;
 mod replication;
+mod track;
 mod unplaced;
 
 use crate::index::{Encoder, GroupKey, MAX_MARK_WORDS, Replicas, Wide};
@@ -78,7 +79,7 @@ impl World {
 
         self.unplaced.follow_needs(&self.unplaced_members, &mut self.entities, source);
         self.realms.for_each_replicated(|wide, replication| {
-            replication.track_movers(level, &mut self.entities);
+            replication.track_movers(level, &mut self.entities, source);
             let mut listed = std::mem::take(&mut replication.space.wide);
             listed.clear();
             listed.extend(wide.iter().map(|(&slot, &radius)| {

@@ -6,7 +6,7 @@ use super::Source;
 use super::fit::{Gauge, lattice_point};
 use super::movers::MoverTable;
 use crate::handles::{Entity, RealmKey};
-use crate::index::{Life, Space, flag};
+use crate::index::{Encoder, Life, Space, flag};
 use crate::rules::Rules;
 use crate::simd::Level;
 use crate::write::{Entities, NONE, Record, World};
@@ -90,8 +90,8 @@ impl Replication {
         row: u32,
         writes: &mut impl Iterator<Item = (Entity, [f64; 3])>,
     ) -> Option<(Entity, [f64; 3])> {
-        let metric = self.space.metric.clone();
-        self.table_mut(archetype).write_from(row as usize + 1, &metric, writes)
+        let table = self.tables[usize::from(archetype)].as_mut().expect("a mover's archetype has a table");
+        table.write_from(row as usize + 1, &self.space.metric, writes)
     }
 
     pub(super) fn begin_tick(&mut self, tick: u64, rules: &Rules) {
@@ -138,10 +138,12 @@ impl Replication {
         grid.insert(record.id, source.rules.archetype(record.archetype).class, metric, replicas);
     }
 
-    pub(super) fn track_movers(&mut self, level: Level, entities: &mut Entities) {
+    pub(super) fn track_movers(&mut self, level: Level, entities: &mut Entities, Source { rules, stores }: Source<'_>) {
+        let tick = self.space.replicas.log.tick;
+        self.space.digests.begin(self.space.replicas.log.page(tick).changes.len());
         for table in self.tables.iter_mut().flatten() {
-            table.track(level, &mut self.space);
-            table.retire_the_still(self.space.replicas.log.tick, entities);
+            table.track(level, &mut self.space, &Encoder { rules, entities, stores, tick });
+            table.retire_the_still(tick, entities);
         }
         self.space.grid.settle(&self.space.metric, &mut self.space.replicas);
     }

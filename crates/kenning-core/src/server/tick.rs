@@ -6,7 +6,7 @@ use kenning_wire::codes::CloseReason;
 use rayon::prelude::*;
 
 use super::{Server, StageTimes};
-use crate::memory::AHEAD;
+use crate::memory::{AHEAD, prefetch_all};
 use crate::publish::{Outbox, Shard, Shared};
 use crate::session::Plan;
 use crate::simd::Level;
@@ -84,6 +84,7 @@ impl Server {
                 self.world
                     .prefetch_positions(steerings.filter_map(|steering| steering.followed.or(steering.controlled)));
             }
+            sessions.get(index + 3 * AHEAD).into_iter().for_each(prefetch_all);
             let session = &mut sessions[index];
             session.aim(&mut self.world, self.now);
             if session.plan != Plan::Skip {

@@ -8,7 +8,9 @@ use crate::memory::prefetch;
 /// In place of an index.
 pub(crate) const NONE: u32 = u32::MAX;
 
+/// The position comes last, since most writes and all movers leave it alone.
 #[derive(Clone, Copy, Debug)]
+#[repr(C)]
 pub(crate) struct Record {
     generation: u32,
     is_alive: bool,
@@ -53,7 +55,7 @@ impl Entities {
     pub fn prefetch(&self, slot: u32) {
         if let Some(record) = self.records.get(slot as usize) {
             prefetch(record);
-            prefetch(&record.is_alive);
+            prefetch(&record.mover_row);
         }
     }
 
