@@ -30,6 +30,34 @@ pub(crate) fn prefetch_all<T>(value: &T) {
         .for_each(|offset| prefetch_at(std::ptr::from_ref(value).cast::<u8>().wrapping_add(offset)));
 }
 
+/// Makes room in a table that is read at random. It grows by an eighth, since it may be most of the process's memory.
+#[inline]
+pub(crate) fn reserve<T>(table: &mut Vec<T>, more: usize) {
+    if table.capacity() - table.len() < more {
+        table.reserve_exact(more.max(table.len() / 8).max(table.len().min(1024)));
+        ask_for_huge_pages(table);
+    }
+}
+
+/// With small pages, most reads of a large table also miss the cache of addresses.
+fn ask_for_huge_pages<T>(table: &mut Vec<T>) {
+    #[cfg(target_os = "linux")]
+    {
+        const HUGE_PAGE: usize = 2 << 20;
+        let (start, bytes) = (table.as_mut_ptr().cast::<libc::c_void>(), table.capacity() * size_of::<T>());
+        if bytes >= HUGE_PAGE {
+            let before = start.addr() % 4096;
+            #[allow(unsafe_code)]
+            // SAFETY: this advice changes no memory's contents or rights, and nothing depends on its being taken.
+            unsafe {
+                libc::madvise(start.wrapping_byte_sub(before), before + bytes, libc::MADV_HUGEPAGE);
+            }
+        }
+    }
+    #[cfg(not(target_os = "linux"))]
+    let _ = table;
+}
+
 /// Empties a buffer that is refilled each tick. It grows with room to spare, so that a steady load stops allocating.
 pub(crate) fn recycle<T>(buffer: &mut Vec<T>, needed: usize) {
     buffer.clear();

@@ -23,7 +23,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::handles::{Entity, RealmKey};
-use crate::index::{Presence, Replicas, Space};
+use crate::index::{Member, Presence, Replicas, Space};
 use crate::metric::Cell;
 use crate::rules::{Observer, Variant};
 use crate::session::Keys;
@@ -74,6 +74,7 @@ pub(crate) struct Scratch {
     ranges: Vec<Range<u32>>,
     words: Vec<scan::Word>,
     cells: Vec<Cell>,
+    members: Vec<Member>,
     regions: Vec<(u64, f64)>,
     held_keys: Vec<u64>,
 }

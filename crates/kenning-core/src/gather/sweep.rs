@@ -1,13 +1,15 @@
 //! Finding the unchanged entities that a shape's move brings into question.
 
-use super::Gather;
-use super::shape::{Cover, Shape, distance_squared};
-use crate::index::Space;
+use fearless_simd::i32x16;
+use fearless_simd::prelude::*;
+
+use super::shape::{Cover, Points, Shape};
+use super::{Gather, Scratch};
+use crate::index::{CELLS_AT_ONCE, Member, Space};
 use crate::memory::prefetch;
 use crate::metric::{Cell, Fine, Metric};
+use crate::simd::{LANES, dispatch, ones};
 
-/// How many cells are looked up before any is read, so that their cache misses overlap.
-const CELLS_AT_ONCE: usize = 64;
 /// More cells than any Sphere's window has on an axis.
 const WIDEST: usize = 16;
 
@@ -19,24 +21,69 @@ impl Gather<'_> {
     #[inline(never)]
     pub(super) fn sweep(&mut self, space: &Space) {
         let (old, new, metric) = (&self.before.shape, &self.view.geometry.shape, &space.metric);
-        let (edges, noted, classes) = (&mut self.scratch.cells, &mut self.scratch.noted, self.variant.classes);
+        let Scratch { cells: edges, members, noted, .. } = self.scratch;
         edges.clear();
-        if let Some((old, new)) =
-            as_ball(old).zip(as_ball(new)).filter(|&balls| find_rims(balls, old, new, metric, edges))
-        {
-            let is_in = |at: Fine, (anchor, radius_squared): Ball| distance_squared(at, anchor) <= radius_squared;
-            return note_crossed(space, edges, classes, noted, |at| is_in(at, old) != is_in(at, new));
+        if !as_ball(old).zip(as_ball(new)).is_some_and(|balls| find_rims(balls, old, new, metric, edges)) {
+            find_edges(old, new, metric, edges);
         }
-        let (old_cells, new_cells) = (metric.cells_in(old.bounds()), metric.cells_in(new.bounds()));
-        let cells = old_cells.points().chain(new_cells.points().filter(|&cell| !old_cells.contains(cell)));
-        cells.for_each(|cell| {
-            let cover = old.cover(cell, metric);
-            if cover == Cover::Edge || cover != new.cover(cell, metric) {
-                edges.push(cell);
-            }
-        });
-        note_crossed(space, edges, classes, noted, |at| old.contains(at) != new.contains(at));
+        for cells in edges.chunks(CELLS_AT_ONCE) {
+            let len = space.grid.copy_members(cells, members);
+            let members = &members[..len.next_multiple_of(LANES)];
+            let mut note = |first: usize, crossed: u64| {
+                for member in ones(crossed).filter_map(|lane| members[..len].get(first + lane)) {
+                    if member.is_among(self.variant.classes) {
+                        prefetch(space.replicas.get(member.id()));
+                        noted.push(member.id());
+                    }
+                }
+            };
+            dispatch!(
+                self.level,
+                simd => for (first, members) in (0..).step_by(4 * LANES).zip(members.chunks(4 * LANES)) {
+                    let mut crossed = 0;
+                    for (index, members) in members.as_chunks().0.iter().enumerate() {
+                        let [x, y, z] = transpose(simd, members);
+                        let [was, is] = match metric.volumetric {
+                            false => [old.test(&Points([x, y])), new.test(&Points([x, y]))],
+                            true => [old.test(&Points([x, y, z])), new.test(&Points([x, y, z]))],
+                        };
+                        crossed |= (was ^ is) << (index * LANES);
+                    }
+                    note(first, crossed);
+                },
+                for (index, member) in members[..len].iter().enumerate() {
+                    note(index, (old.contains(member.at) != new.contains(member.at)).into());
+                }
+            );
+        }
     }
+}
+
+/// The members' coordinates, an axis to a vector.
+#[inline(always)]
+fn transpose<S: Simd>(simd: S, members: &[Member; LANES]) -> [i32x16<S>; 3] {
+    let mut words = [[0; 4]; LANES];
+    for (words, member) in words.iter_mut().zip(members) {
+        *words = member.words();
+    }
+    let quarters = words.as_flattened().as_chunks().0;
+    let load = |quarter: usize| i32x16::load_array_ref(simd, &quarters[quarter]);
+    let ((early_even, early_odd), (late_even, late_odd)) =
+        (load(0).deinterleave(load(1)), load(2).deinterleave(load(3)));
+    let (x, z) = early_even.deinterleave(late_even);
+    [x, early_odd.unzip_low(late_odd), z]
+}
+
+/// Lists the cells that are neither inside both shapes nor outside both.
+fn find_edges(old: &Shape, new: &Shape, metric: &Metric, edges: &mut Vec<Cell>) {
+    let (old_cells, new_cells) = (metric.cells_in(old.bounds()), metric.cells_in(new.bounds()));
+    let cells = old_cells.points().chain(new_cells.points().filter(|&cell| !old_cells.contains(cell)));
+    cells.for_each(|cell| {
+        let cover = old.cover(cell, metric);
+        if cover == Cover::Edge || cover != new.cover(cell, metric) {
+            edges.push(cell);
+        }
+    });
 }
 
 fn as_ball(shape: &Shape) -> Option<Ball> {
@@ -79,24 +126,4 @@ fn find_rims(balls: (Ball, Ball), old: &Shape, new: &Shape, metric: &Metric, edg
         }
     }
     true
-}
-
-#[inline(always)]
-fn note_crossed(space: &Space, cells: &[Cell], classes: u32, noted: &mut Vec<u32>, has_crossed: impl Fn(Fine) -> bool) {
-    for batch in cells.chunks(CELLS_AT_ONCE) {
-        let mut found = [&[][..]; CELLS_AT_ONCE];
-        for (members, &cell) in found.iter_mut().zip(batch) {
-            *members = space.grid.members(cell);
-            let middle = members.get(members.len() / 2);
-            [members.first(), middle, members.last()].into_iter().flatten().for_each(prefetch);
-        }
-        for &members in &found[..batch.len()] {
-            for member in members {
-                if has_crossed(member.at) && member.is_among(classes) {
-                    prefetch(space.replicas.get(member.id()));
-                    noted.push(member.id());
-                }
-            }
-        }
-    }
 }

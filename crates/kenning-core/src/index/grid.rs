@@ -3,14 +3,20 @@
 use foldhash::HashMap;
 
 use super::{CLASS_BITS, Replica, Replicas};
-use crate::memory::{AHEAD, prefetch, recycle};
+use crate::memory::{AHEAD, prefetch, prefetch_all, recycle, reserve, reuse};
 use crate::metric::{CELL_BITS, Cell, Fine, Metric};
+use crate::simd::LANES;
 
 const ORDER_BITS: u32 = 5;
 const SMALLEST_ORDER: u32 = 1;
 const PATCH_BITS: u32 = 2;
+/// How many cells are looked up before any is read, so that their cache misses overlap.
+pub(crate) const CELLS_AT_ONCE: usize = 64;
+/// A cell's members are copied this many at a time, since a copy of a fixed size has no branch to mispredict.
+const STRIDE: usize = 8;
 
 #[derive(Clone, Copy, Debug, Default)]
+#[repr(C, align(16))]
 pub(crate) struct Member {
     pub at: Fine,
     id_and_class: u32,
@@ -20,6 +26,11 @@ impl Member {
     #[inline]
     pub fn id(&self) -> u32 {
         self.id_and_class >> CLASS_BITS
+    }
+
+    #[inline(always)]
+    pub fn words(&self) -> [i32; 4] {
+        [self.at[0], self.at[1], self.at[2], self.id_and_class as i32]
     }
 
     #[inline]
@@ -80,9 +91,35 @@ fn locate([x, y, z]: Cell) -> (u64, usize) {
 impl Grid {
     #[inline(always)]
     pub fn members(&self, cell: Cell) -> &[Member] {
-        let (patch, place) = locate(cell);
-        let block = self.patches.get(&patch).map_or(Block::default(), |patch| patch[place]);
+        let block = self.block(cell);
         &self.pool.members[block.start as usize..][..block.len() as usize]
+    }
+
+    #[inline(always)]
+    fn block(&self, cell: Cell) -> Block {
+        let (patch, place) = locate(cell);
+        self.patches.get(&patch).map_or(Block::default(), |patch| patch[place])
+    }
+
+    /// Puts the members of up to `CELLS_AT_ONCE` cells at the start of `out`, padded to a vector, and gives how many.
+    pub fn copy_members(&self, cells: &[Cell], out: &mut Vec<Member>) -> usize {
+        let (mut blocks, pool) = ([Block::default(); CELLS_AT_ONCE], &self.pool.members[..]);
+        blocks.iter_mut().zip(cells).for_each(|(block, &cell)| *block = self.block(cell));
+        let (blocks, mut len) = (&blocks[..cells.len()], 0);
+        for block in blocks {
+            pool.get(block.start as usize..).and_then(<[_]>::first_chunk::<STRIDE>).into_iter().for_each(prefetch_all);
+            len += block.len() as usize;
+        }
+        let (out, mut end) = (reuse(out, len + LANES), 0);
+        for block in blocks {
+            let (from, len) = (&pool[block.start as usize..], block.len() as usize);
+            match from.first_chunk::<STRIDE>() {
+                Some(stride) if len <= STRIDE => out[end..][..STRIDE].copy_from_slice(stride),
+                _ => out[end..][..len].copy_from_slice(&from[..len]),
+            }
+            end += len;
+        }
+        len
     }
 
     #[inline(always)]
@@ -178,7 +215,10 @@ impl Pool {
         let start = free.checked_sub(1).map_or(self.members.len(), |start| start as usize);
         match self.members.get(start) {
             Some(link) => *free = link.id_and_class,
-            None => self.members.resize(start + (1 << order), Member::default()),
+            None => {
+                reserve(&mut self.members, 1 << order);
+                self.members.resize(start + (1 << order), Member::default());
+            }
         }
         Block { start: start as u32, len_and_order: order }
     }

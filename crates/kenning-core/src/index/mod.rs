@@ -20,7 +20,7 @@ use crate::write::RealmState;
 pub(crate) use digest::{CLASS_BITS, Digest, Digests, is_one_entry};
 use draft::Sources;
 pub(crate) use encode::Encoder;
-pub(crate) use grid::Grid;
+pub(crate) use grid::{CELLS_AT_ONCE, Grid, Member};
 pub(crate) use log::{Delta, flag};
 pub(crate) use replicas::{FIRST_UNPLACED_ID, GroupKey, Life, MAX_MARK_WORDS, Presence, Replica, Replicas};
 pub(crate) use tiles::{Tile, Tiles};

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, VecDeque};
 use kenning_wire::motion::Motion;
 
 use super::log::{Change, ChangeRef, Delta, Log, flag};
-use crate::memory::{AHEAD, prefetch};
+use crate::memory::{AHEAD, prefetch, reserve};
 use crate::metric::Fine;
 use crate::rules::{ArchetypeRules, Rules};
 
@@ -136,7 +136,7 @@ impl Replicas {
     }
 
     pub fn reserve(&mut self, count: usize) {
-        self.replicas.reserve_exact(count);
+        reserve(&mut self.replicas, count);
     }
 
     #[inline]
@@ -175,7 +175,10 @@ impl Replicas {
         let id = rested.map_or(self.end_id(), |(_, id)| id);
         match rested {
             Some(_) => *self.get_mut(id) = replica,
-            None => self.replicas.push(replica),
+            None => {
+                self.reserve(1);
+                self.replicas.push(replica);
+            }
         }
         let marks = self.mark_range(id);
         self.marks.resize(self.marks.len().max(marks.end), 0);

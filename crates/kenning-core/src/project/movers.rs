@@ -3,7 +3,7 @@
 use super::fit::{Gauge, Habit};
 use crate::handles::Entity;
 use crate::index::Space;
-use crate::memory::prefetch;
+use crate::memory::{prefetch, reserve};
 use crate::metric::Metric;
 use crate::simd::LANES;
 use crate::write::{Entities, NONE, Record};
@@ -116,8 +116,9 @@ impl MoverTable {
     pub(super) fn adopt(&mut self, entity: Entity, record: &Record, space: &Space) -> u32 {
         let (row, axes) = (self.entities.len(), self.axes());
         let (vector, lane) = (row / LANES, row % LANES);
+        reserve(&mut self.entities, 1);
         self.entities.push(entity);
-        self.habits.push(Habit::default());
+        resize(&mut self.habits, row + 1);
         self.fit_vectors();
         self.set_position(row as u32, record.position);
         self.commons[vector].ids[lane] = record.id;
@@ -157,9 +158,9 @@ impl MoverTable {
 
     fn fit_vectors(&mut self) {
         let (vectors, axes) = (self.entities.len().div_ceil(LANES), self.axes());
-        self.positions.resize(vectors * LANES * axes, 0.0);
-        self.courses.resize(vectors * axes, Course::default());
-        self.commons.resize(vectors, Common::default());
+        resize(&mut self.positions, vectors * LANES * axes);
+        resize(&mut self.courses, vectors * axes);
+        resize(&mut self.commons, vectors);
     }
 
     pub(super) fn retire_the_still(&mut self, tick: u64, entities: &mut Entities) {
@@ -175,4 +176,9 @@ impl MoverTable {
             }
         }
     }
+}
+
+fn resize<T: Clone + Default>(column: &mut Vec<T>, len: usize) {
+    reserve(column, len.saturating_sub(column.len()));
+    column.resize(len, T::default());
 }

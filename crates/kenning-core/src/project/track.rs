@@ -1,16 +1,16 @@
 //! Finding the movers whose motion or visibility position no longer holds, a vector at a time, and logging them.
 
-use fearless_simd::f32x16;
-use fearless_simd::prelude::*;
-
-use super::movers::{Common, Course, MoverTable};
+use super::fit::Gauge;
+use super::measure::{Rows, Yardstick};
+use super::movers::MoverTable;
 use crate::index::{Encoder, Space, flag};
-use crate::memory::prefetch;
+use crate::memory::{prefetch, prefetch_all};
 use crate::metric::Metric;
 use crate::simd::{LANES, Level, dispatch, ones};
 
 /// Rows are tested and then answered in batches that stay in the first cache.
 const BATCH: usize = 256;
+const VECTORS_AHEAD: usize = 6;
 const WORD: usize = u64::BITS as usize;
 
 /// Some rows of a batch.
@@ -61,6 +61,9 @@ impl MoverTable {
 
     /// An alarm is raised, then its replica arrives, then its place in the grid does, and only then is it answered.
     fn track_on<const AXES: usize>(&mut self, level: Level, space: &mut Space, encoder: &Encoder<'_>) {
+        let (Metric { min, scale, .. }, Gauge { tolerance_squared, slack_squared, .. }) = (&space.metric, self.gauge);
+        let yardstick =
+            Yardstick { min: *min, scale: *scale, tick: encoder.tick as u32, tolerance_squared, slack_squared };
         let none = Alarms { rows: [0; BATCH], len: 0 };
         let mut batches = [Batch::<AXES> { first: 0, strayed: none, drifted: none, steps: [[[0.0; _]; _]; _] }; 3];
         for (turn, first) in (0..self.entities.len() + 2 * BATCH).step_by(BATCH).enumerate() {
@@ -68,12 +71,8 @@ impl MoverTable {
             fresh.first = first;
             dispatch!(
                 level,
-                simd => self.test(fresh, &space.metric, encoder.tick as u32, #[inline(always)] |values, limit| {
-                    f32x16::load_array(simd, values).simd_gt(limit).to_bitmask()
-                }),
-                self.test(fresh, &space.metric, encoder.tick as u32, |values, limit| {
-                    values.iter().rev().fold(0, |bits, &value| bits << 1 | u64::from(value > limit))
-                })
+                simd => self.test(fresh, #[inline(always)] |rows| yardstick.vector(simd, rows)),
+                self.test(fresh, |rows| yardstick.scalar(rows))
             );
             let [fresh, located, ready] = [0, 2, 1].map(|lag| &batches[(turn + lag) % 3]);
             for row in fresh.strayed.rows_from(first) {
@@ -95,27 +94,20 @@ impl MoverTable {
         self.commons[row / LANES].ids[row % LANES]
     }
 
-    /// `above` gives a bit for each value that is over a limit.
     #[inline(always)]
-    fn test<const AXES: usize>(
-        &mut self,
-        batch: &mut Batch<AXES>,
-        metric: &Metric,
-        tick: u32,
-        above: impl Fn([f32; LANES], f32) -> u64,
-    ) {
-        let (gauge, first) = (self.gauge, self.commons.len().min(batch.first / LANES));
-        let (min, scale, rows) = (metric.min, metric.scale, self.entities.len().saturating_sub(batch.first));
-        let positions = &self.positions.as_chunks::<AXES>().0.as_chunks::<LANES>().0[first..];
-        let courses = &mut self.courses.as_chunks_mut::<AXES>().0[first..];
-        let vectors = positions.iter().zip(courses).zip(&self.commons[first..]).zip(&mut batch.steps);
+    fn test<const AXES: usize>(&mut self, batch: &mut Batch<AXES>, measure: impl Fn(Rows<'_, AXES>) -> [u64; 2]) {
+        let (positions, courses) = (self.positions.as_chunks().0.as_chunks().0, self.courses.as_chunks_mut().0);
         let [mut strayed, mut drifted] = [[0; BATCH / WORD]; 2];
-        for (start, (((positions, courses), common), steps)) in (0..).step_by(LANES).zip(vectors) {
-            let [error, drift, travel, speed] = measure(positions, courses, common, steps, min, scale, tick);
-            let stopped = above(speed, 0.0) & !above(travel, 0.0);
-            let valid = (1 << LANES.min(rows - start)) - 1;
-            strayed[start / WORD] |= ((above(error, gauge.tolerance_squared) | stopped) & valid) << (start % WORD);
-            drifted[start / WORD] |= (above(drift, gauge.slack_squared) & valid) << (start % WORD);
+        for (vector, steps) in (batch.first / LANES..self.commons.len()).zip(&mut batch.steps) {
+            let ahead = (vector + VECTORS_AHEAD).min(self.commons.len() - 1);
+            prefetch_all(&positions[ahead]);
+            prefetch_all(&courses[ahead]);
+            prefetch_all(&self.commons[ahead]);
+            let (positions, courses, common) = (&positions[vector], &mut courses[vector], &self.commons[vector]);
+            let found = measure(Rows { positions, courses, common, steps });
+            let (start, valid) = (vector * LANES % BATCH, (1 << LANES.min(self.entities.len() - vector * LANES)) - 1);
+            strayed[start / WORD] |= (found[0] & valid) << (start % WORD);
+            drifted[start / WORD] |= (found[1] & valid) << (start % WORD);
         }
         batch.strayed.fill(strayed);
         batch.drifted.fill(drifted);
@@ -173,31 +165,4 @@ impl MoverTable {
 #[inline(always)]
 fn in_fine_units<const AXES: usize>(metres: [f64; AXES], metric: &Metric) -> [f64; AXES] {
     std::array::from_fn(|axis| (metres[axis] - metric.min[axis]) * metric.scale)
-}
-
-/// Takes a vector of rows' steps, and gives their squared error and drift, and how much they moved and were thought to.
-#[inline(always)]
-fn measure<const AXES: usize>(
-    positions: &[[f64; AXES]; LANES],
-    courses: &mut [Course; AXES],
-    common: &Common,
-    steps: &mut [[f32; LANES]; AXES],
-    min: [f64; 3],
-    scale: f64,
-    tick: u32,
-) -> [[f32; LANES]; 4] {
-    let [mut error, mut drift, mut travel, mut speed] = [[0.0; LANES]; 4];
-    for (axis, (course, steps)) in courses.iter_mut().zip(steps).enumerate() {
-        for lane in 0..LANES {
-            let offset = ((positions[lane][axis] - min[axis]) * scale - f64::from(course.base[lane])) as f32;
-            let age = tick.wrapping_sub(common.based[lane]) as i32 as f32;
-            let miss = offset - (course.origin[lane] + course.velocity[lane] * age);
-            steps[lane] = offset - std::mem::replace(&mut course.last[lane], offset);
-            error[lane] += miss * miss;
-            drift[lane] += offset * offset;
-            travel[lane] += steps[lane].abs();
-            speed[lane] += course.velocity[lane].abs();
-        }
-    }
-    [error, drift, travel, speed]
 }

@@ -25,15 +25,15 @@ impl SessionState {
     /// Decides the session's plan, and makes sure that the state it will read exists.
     #[inline]
     pub fn aim(&mut self, world: &mut World, now: Duration) {
-        self.locate(world);
+        let point = self.locate(world);
         let (rules, tick) = (&*world.rules, world.tick);
         let realm = self.steering.realm.map(|realm| &world.realms[realm]);
         let profile = self.steering.profile.map(|profile| &rules.profiles[usize::from(profile)]);
         self.variant = profile.map(|profile| profile.variant_in(realm.and_then(|realm| realm.kind)));
         let variant = rules.variant(self.variant);
 
-        let last_point = std::mem::replace(&mut self.last_point, self.steering.point);
-        let has_jumped = match (variant.map(|variant| variant.observer), realm, last_point, self.steering.point) {
+        let last_point = std::mem::replace(&mut self.last_point, point);
+        let has_jumped = match (variant.map(|variant| variant.observer), realm, last_point, point) {
             (Some(Observer::Sphere { .. }), Some(realm), Some(from), Some(to)) => {
                 realm.metric.distance_squared(from, to) > realm.metric.cell_side * realm.metric.cell_side
             }
@@ -60,7 +60,7 @@ impl SessionState {
 
     /// Moves the steering's realm and point to whatever the session follows. If that is gone, they stay.
     #[inline]
-    fn locate(&mut self, world: &World) {
+    fn locate(&mut self, world: &World) -> Option<[f64; 3]> {
         let steering = &mut self.steering;
         let mut leader = steering.followed;
         if leader.is_none() {
@@ -77,8 +77,9 @@ impl SessionState {
             && let Some(realm) = record.realm
         {
             steering.realm = Some(realm).filter(|&realm| !world.realms[realm].simulation_only);
-            steering.point = Some(world.position(record));
+            return Some(*steering.point.insert(world.position(record)));
         }
+        steering.point
     }
 
     /// Keeps the realm that the session is in replicated, and the one that it is going to.

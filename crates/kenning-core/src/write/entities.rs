@@ -3,7 +3,7 @@
 use std::ops::{Index, IndexMut};
 
 use crate::handles::{Entity, RealmKey};
-use crate::memory::prefetch;
+use crate::memory::{prefetch, reserve};
 
 /// In place of an index.
 pub(crate) const NONE: u32 = u32::MAX;
@@ -79,6 +79,7 @@ impl Entities {
         };
         self.len += 1;
         let Some(slot) = self.free.pop() else {
+            reserve(&mut self.records, 1);
             self.records.push(record);
             return self.records.len() as u32 - 1;
         };

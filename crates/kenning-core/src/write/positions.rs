@@ -9,7 +9,7 @@ use crate::index::Life;
 
 impl World {
     /// The latest position of an entity that has one.
-    #[inline]
+    #[inline(always)]
     pub fn position(&self, record: &Record) -> [f64; 3] {
         match record.realm.filter(|_| record.mover_row != NONE) {
             Some(realm) => self.realms[realm].replicated().table(record.archetype).position(record.mover_row),

@@ -1,0 +1,90 @@
+//! Whether each of a vector of movers has strayed from its motion or drifted past its slack. The scalar and vector
+//! forms do the same arithmetic in the same order, so they agree to the bit.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, f64x8, i32x16, u32x16};
+
+use super::movers::{Common, Course};
+use crate::simd::LANES;
+
+/// What is the same for all rows of a table in one tick.
+#[derive(Clone, Copy)]
+pub(super) struct Yardstick {
+    pub min: [f64; 3],
+    pub scale: f64,
+    pub tick: u32,
+    pub tolerance_squared: f32,
+    pub slack_squared: f32,
+}
+
+/// A vector of rows. Measuring moves their courses on to this tick, and leaves how far each came in `steps`.
+pub(super) struct Rows<'a, const AXES: usize> {
+    pub positions: &'a [[f64; AXES]; LANES],
+    pub courses: &'a mut [Course; AXES],
+    pub common: &'a Common,
+    pub steps: &'a mut [[f32; LANES]; AXES],
+}
+
+impl Yardstick {
+    /// A bit for each row that has strayed, and for each that has drifted.
+    pub fn scalar<const AXES: usize>(&self, rows: Rows<'_, AXES>) -> [u64; 2] {
+        let [mut strayed, mut drifted] = [0; 2];
+        for (lane, position) in rows.positions.iter().enumerate() {
+            let age = self.tick.wrapping_sub(rows.common.based[lane]) as i32 as f32;
+            let (mut error, mut drift, mut has_travelled, mut has_speed) = (0.0, 0.0, false, false);
+            for (axis, course) in rows.courses.iter_mut().enumerate() {
+                let offset = ((position[axis] - self.min[axis]) * self.scale - f64::from(course.base[lane])) as f32;
+                let miss = offset - (course.origin[lane] + course.velocity[lane] * age);
+                rows.steps[axis][lane] = offset - std::mem::replace(&mut course.last[lane], offset);
+                error += miss * miss;
+                drift += offset * offset;
+                has_travelled |= rows.steps[axis][lane] != 0.0;
+                has_speed |= course.velocity[lane] != 0.0;
+            }
+            strayed |= u64::from(error > self.tolerance_squared || (has_speed && !has_travelled)) << lane;
+            drifted |= u64::from(drift > self.slack_squared) << lane;
+        }
+        [strayed, drifted]
+    }
+
+    #[inline(always)]
+    pub fn vector<S: Simd, const AXES: usize>(&self, simd: S, rows: Rows<'_, AXES>) -> [u64; 2] {
+        let age = u32x16::splat(simd, self.tick) - u32x16::load_array_ref(simd, &rows.common.based);
+        let age: f32x16<S> = age.bitcast::<i32x16<S>>().to_float();
+        let [mut error, mut drift, mut travel, mut speed] = [f32x16::splat(simd, 0.0); 4];
+        for (axis, course) in rows.courses.iter_mut().enumerate() {
+            let offset = simd.narrow_f64x8(
+                self.offsets(simd, rows.positions, course, axis, 0),
+                self.offsets(simd, rows.positions, course, axis, LANES / 2),
+            );
+            let velocity = f32x16::load_array_ref(simd, &course.velocity);
+            let miss = offset - (f32x16::load_array_ref(simd, &course.origin) + velocity * age);
+            let step = offset - f32x16::load_array_ref(simd, &course.last);
+            offset.store_array(&mut course.last);
+            step.store_array(&mut rows.steps[axis]);
+            error += miss * miss;
+            drift += offset * offset;
+            travel += step.abs();
+            speed += velocity.abs();
+        }
+        let strayed = error.simd_gt(self.tolerance_squared) | (speed.simd_gt(0.0) & travel.simd_eq(0.0));
+        [strayed.to_bitmask(), drift.simd_gt(self.slack_squared).to_bitmask()]
+    }
+
+    /// For half of the rows, from `first`.
+    #[inline(always)]
+    fn offsets<S: Simd, const AXES: usize>(
+        &self,
+        simd: S,
+        positions: &[[f64; AXES]; LANES],
+        course: &Course,
+        axis: usize,
+        first: usize,
+    ) -> f64x8<S> {
+        let (mut metres, mut base) = ([0.0; LANES / 2], [0.0; LANES / 2]);
+        for lane in 0..LANES / 2 {
+            (metres[lane], base[lane]) = (positions[first + lane][axis], course.base[first + lane].into());
+        }
+        (f64x8::load_array(simd, metres) - self.min[axis]) * self.scale - f64x8::load_array(simd, base)
+    }
+}
