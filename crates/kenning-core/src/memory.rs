@@ -9,6 +9,19 @@ pub(crate) fn prefetch<T>(value: &T) {
     prefetch_at(std::ptr::from_ref(value).cast());
 }
 
+/// As [`prefetch`], with no check of the index.
+#[inline(always)]
+pub(crate) fn prefetch_from<T>(items: &[T], index: usize) {
+    prefetch_at(items.as_ptr().wrapping_add(index).cast());
+}
+
+/// What to start loading, where one read says where the next is.
+#[derive(Clone, Copy)]
+pub(crate) enum Stage {
+    Directory,
+    Contents,
+}
+
 #[inline(always)]
 fn prefetch_at(address: *const u8) {
     #[cfg(target_arch = "x86_64")]

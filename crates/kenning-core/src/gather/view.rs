@@ -8,7 +8,9 @@ use super::holds::{Holds, Moment};
 use super::shape::Shape;
 use crate::handles::RealmKey;
 use crate::index::{Presence, Replicas};
+use crate::memory::Stage;
 use crate::rules::{Observer, Rules};
+use crate::write::World;
 
 #[derive(Debug, Default)]
 pub(crate) struct View {
@@ -52,6 +54,17 @@ impl View {
     #[inline]
     pub fn is_within_log(&self, tick: u64, rules: &Rules) -> bool {
         tick - self.bands.oldest(self.synced) < rules.log_ticks
+    }
+
+    /// Starts loading part of what its next frame will read, if that is likely to miss the cache.
+    #[inline(always)]
+    pub fn prefetch(&self, world: &World, stage: Stage) {
+        if let Some(space) = self.realm.and_then(|realm| world.realms.space(realm))
+            && let digest = space.digests.of_tick(world.tick)
+            && digest.is_large()
+        {
+            digest.prefetch(self.geometry.shape.bounds(), stage);
+        }
     }
 
     pub fn holding<'a>(&'a self, rules: &'a Rules) -> Option<Holding<'a>> {

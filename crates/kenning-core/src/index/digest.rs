@@ -5,9 +5,10 @@ use std::ops::Range;
 use super::Presence;
 use super::buckets::{Buckets, UNSORTED, next_grain};
 use super::draft::{Draft, Sources};
-use crate::memory::prefetch;
+use crate::memory::{Stage, prefetch, prefetch_from};
 use crate::metric::{Bounds, Fine, Metric};
 use crate::rules::Rules;
+use crate::simd::LANES;
 
 /// Short runs are copied in one piece of this size, so the records are followed by that much padding.
 pub(super) const COPY_WIDTH: usize = 64;
@@ -57,6 +58,12 @@ impl Digest {
         self.len == 0
     }
 
+    /// Whether it is too large for the nearer caches.
+    #[inline]
+    pub fn is_large(&self) -> bool {
+        self.len > 8192
+    }
+
     /// Gives `ranges` the entries that may have arrived within `bounds`, none of them twice.
     #[inline(always)]
     pub fn ranges_in(&self, bounds: Bounds, ranges: &mut Vec<Range<u32>>) {
@@ -73,6 +80,26 @@ impl Digest {
                 prefetch(&self.records[self.offsets[starts[column] as usize] as usize]);
                 if wrapped != 0 {
                     ranges.push(starts[0]..starts[wrapped]);
+                }
+            }
+        }
+    }
+
+    /// Starts loading part of what a scan of `bounds` will read. Each stage reads what the one before has loaded.
+    #[inline(always)]
+    pub fn prefetch(&self, bounds: Bounds, stage: Stage) {
+        let [x, low, z] = bounds.low.map(|fine| fine.max(0));
+        for y in [low, low.midpoint(bounds.high[1]).max(0), bounds.high[1].max(0)] {
+            let start = &self.starts[self.buckets.of([x, y, z])];
+            match stage {
+                Stage::Directory => prefetch(start),
+                Stage::Contents => {
+                    let (start, [old, new]) = (*start as usize, [&self.old, &self.new]);
+                    for column in [&old[0], &old[1], &new[0], &new[1]] {
+                        prefetch_from(column, start);
+                        prefetch_from(column, start + LANES - 1);
+                    }
+                    prefetch_from(&self.offsets, start);
                 }
             }
         }

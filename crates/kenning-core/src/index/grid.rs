@@ -47,6 +47,8 @@ struct Block {
 }
 
 impl Block {
+    const EMPTY: Self = Self { start: 0, len_and_order: 0 };
+
     #[inline(always)]
     fn len(self) -> u32 {
         self.len_and_order >> ORDER_BITS
@@ -62,12 +64,17 @@ impl Block {
 }
 
 /// A square of cells, so that neighbours are found in the same few cache lines.
-type Patch = [Block; 1 << (2 * PATCH_BITS)];
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+struct Patch([Block; 1 << (2 * PATCH_BITS)]);
 
 /// Cells share one pool, so that entities walking between them allocate nothing.
 #[derive(Default)]
 pub(crate) struct Grid {
-    patches: HashMap<u64, Patch>,
+    /// Where each patch is. The map is kept apart from them so that it is small enough to stay in the cache.
+    directory: HashMap<u64, u32>,
+    patches: Vec<Patch>,
+    free_patches: Vec<u32>,
     pool: Pool,
     /// Each id that has changed cell in this tick, with the old cell and the new.
     crossings: Vec<(u32, Cell, Cell)>,
@@ -96,15 +103,18 @@ impl Grid {
     }
 
     #[inline(always)]
-    fn block(&self, cell: Cell) -> Block {
-        let (patch, place) = locate(cell);
-        self.patches.get(&patch).map_or(Block::default(), |patch| patch[place])
+    fn block(&self, cell: Cell) -> &Block {
+        let (key, place) = locate(cell);
+        self.directory.get(&key).map_or(&Block::EMPTY, |&patch| &self.patches[patch as usize].0[place])
     }
 
     /// Puts the members of up to `CELLS_AT_ONCE` cells at the start of `out`, padded to a vector, and gives how many.
     pub fn copy_members(&self, cells: &[Cell], out: &mut Vec<Member>) -> usize {
-        let (mut blocks, pool) = ([Block::default(); CELLS_AT_ONCE], &self.pool.members[..]);
-        blocks.iter_mut().zip(cells).for_each(|(block, &cell)| *block = self.block(cell));
+        let (mut blocks, pool) = ([&Block::EMPTY; CELLS_AT_ONCE], &self.pool.members[..]);
+        for (block, &cell) in blocks.iter_mut().zip(cells) {
+            *block = self.block(cell);
+            prefetch(*block);
+        }
         let (blocks, mut len) = (&blocks[..cells.len()], 0);
         for block in blocks {
             pool.get(block.start as usize..).and_then(<[_]>::first_chunk::<STRIDE>).into_iter().for_each(prefetch_all);
@@ -153,10 +163,13 @@ impl Grid {
         for batch in crossings.chunks(2 * AHEAD) {
             for &(id, from, to) in batch {
                 prefetch(replicas.get(id));
+                [from, to].into_iter().for_each(|cell| prefetch(self.block(cell)));
+            }
+            for &(id, from, to) in batch {
+                self.prefetch(replicas.get(id));
                 [from, to].into_iter().filter_map(|cell| self.members(cell).last()).for_each(prefetch);
             }
-            for &(id, from, _) in batch {
-                self.prefetch(replicas.get(id));
+            for &(_, from, _) in batch {
                 self.members(from).last().into_iter().for_each(|last| prefetch(replicas.get(last.id())));
             }
             for &(id, from, _) in batch {
@@ -174,8 +187,15 @@ impl Grid {
     }
 
     fn add(&mut self, member: Member, metric: &Metric, replicas: &mut Replicas) {
-        let (patch, place) = locate(metric.cell_of(member.at));
-        let block = &mut self.patches.entry(patch).or_default()[place];
+        let (key, place) = locate(metric.cell_of(member.at));
+        let patch = *self.directory.entry(key).or_insert_with(|| {
+            self.free_patches.pop().unwrap_or_else(|| {
+                self.patches.push(Patch::default());
+                self.free_patches.reserve(self.patches.len());
+                self.patches.len() as u32 - 1
+            })
+        });
+        let block = &mut self.patches[patch as usize].0[place];
         if block.len() == 0 {
             *block = self.pool.take(SMALLEST_ORDER);
         } else if block.len() == 1 << block.order() {
@@ -188,14 +208,14 @@ impl Grid {
     fn take_out(&mut self, id: u32, cell: Cell, replicas: &mut Replicas) -> Member {
         let ((key, place), index) = (locate(cell), replicas.get(id).grid_index);
         let member = self.pool.members[index as usize];
-        let patch = self.patches.get_mut(&key).expect("a live replica is in its cell");
+        let Patch(patch) = &mut self.patches[self.directory[&key] as usize];
         let block = &mut patch[place];
         *block = block.with_len(block.len() - 1);
         self.pool.put(index, self.pool.members[(block.start + block.len()) as usize], replicas);
         if block.len() == 0 {
             self.pool.give_back(std::mem::take(block));
             if patch.iter().all(|block| block.len() == 0) {
-                self.patches.remove(&key);
+                self.free_patches.extend(self.directory.remove(&key));
             }
         } else if block.len() * 8 <= 1 << block.order() {
             *block = self.pool.resize(*block, block.order() - 1, replicas);

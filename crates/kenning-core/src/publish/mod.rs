@@ -13,7 +13,7 @@ use kenning_wire::message::ServerMessage;
 
 use crate::gather::Scratch;
 use crate::handles::{LinkKey, SessionKey};
-use crate::memory::prefetch_all;
+use crate::memory::{Stage, prefetch_all};
 use crate::server::SessionCounters;
 use crate::session::{Plan, SessionState};
 use crate::simd::Level;
@@ -62,7 +62,11 @@ impl Shard {
     pub fn serve(&mut self, shared: &Shared<'_>, keys: &[SessionKey], sessions: &mut [SessionState]) {
         self.parcel.clear();
         for (index, &key) in keys.iter().enumerate() {
-            sessions.get(index + 2).into_iter().for_each(prefetch_all);
+            if let Some([next, _, later, _, _, last]) = sessions[index + 1..].first_chunk() {
+                prefetch_all(last);
+                later.view.prefetch(shared.world, Stage::Directory);
+                next.view.prefetch(shared.world, Stage::Contents);
+            }
 
             let session = &mut sessions[index];
             let mut spent = SessionCounters::default();
