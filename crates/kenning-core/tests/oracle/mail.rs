@@ -119,9 +119,9 @@ impl Mailbox {
         }
     }
 
-    /// Best-effort events, and counts of them, went down with the link.
+    /// Best-effort events may have gone down with the link.
     pub fn forgive_lost_link(&mut self) {
-        self.owed.iter_mut().filter(|owed| !owed.event.is_reliable).for_each(|owed| owed.verdict = Verdict::May);
+        self.owed.iter_mut().filter(|owed| !owed.event.is_reliable).for_each(|owed| owed.may_be_lost = true);
     }
 
     pub fn hear(&mut self, number: Option<Value>, tally: &mut Tally) -> Checked {
