@@ -1,7 +1,9 @@
 import type { Box, Footprint, Realm } from "@kenning/client";
 
 /** What a panel covers at each side of the screen. */
-export const PANEL_PIXELS = 290;
+const PANEL_PIXELS = 290;
+/** On a screen no wider than this, the panels are beneath the map. */
+const NARROW_PIXELS = 900;
 
 /** The part of the map that is on the screen. The realm's y points up, and the screen's down. */
 export class Camera {
@@ -38,13 +40,22 @@ export class Camera {
     );
   }
 
+  /** How far from the middle of the screen the map can be seen, on either side. */
+  get clearHalfWidth(): number {
+    return this.width / 2 - (this.width > NARROW_PIXELS ? PANEL_PIXELS : 0);
+  }
+
+  /** Whether a point is on the screen, and under no panel at the sides. */
+  showsClearly(at: readonly number[], margin = 0): boolean {
+    return (
+      this.shows(at, margin) && Math.abs(at[0] - this.width / 2) < this.clearHalfWidth + margin
+    );
+  }
+
   /** Shows all of a box, between the panels. */
   frame({ min, max }: Box): void {
     [this.x, this.y] = [(min[0] + max[0]) / 2, (min[1] + max[1]) / 2];
-    const room = [
-      Math.max(this.width - 2 * PANEL_PIXELS - 40, this.width * 0.55),
-      this.height * 0.8,
-    ];
+    const room = [Math.max(2 * this.clearHalfWidth - 70, 1), this.height * 0.78];
     this.scale = Math.min(room[0] / (max[0] - min[0]), room[1] / (max[1] - min[1]));
   }
 

@@ -49,8 +49,18 @@ const STYLES = new Map<string, Look>([
 const COLOURS = ["#8fd694", "#dfe3b0", "#e3a072", "#a8b8cc", "#f0b7a4", "#8fd3f0", "#d6a2e8"];
 
 export function lookOf(table: Table, index: number): Look {
-  const colour = COLOURS[table.name === "Creature" ? 0 : index % COLOURS.length];
+  const colour = COLOURS[index % COLOURS.length];
   return STYLES.get(table.name) ?? { colour, glyph: "dart", size: 3 };
+}
+
+/** A CSS background with a slice for each colour that a table's rows have. */
+export function swatchOf(table: Table, look: Look): string {
+  const colourOf = coloursOf(table, look);
+  const colours = [...new Set(Array.from({ length: table.count }, (_, row) => colourOf(row)))];
+  const slices = colours
+    .sort()
+    .map((colour, index) => `${colour} 0 ${(index + 1) / colours.length}turn`);
+  return `conic-gradient(${slices.join()})`;
 }
 
 /** Each row's colour. The first enum field, if there is one, tells rows apart. */

@@ -1,13 +1,12 @@
 import { Controls } from "./controls.js";
 import { drawMap } from "./draw/map.js";
-import { byId } from "./panels/dom.js";
+import { byId, PANEL_PERIOD_MS } from "./panels/dom.js";
 import { showFigures } from "./panels/figures.js";
 import { showGroups, wireSubscribeForm } from "./panels/group-lists.js";
 import { showInspection } from "./panels/inspection.js";
 import { showOverlay, showTrouble, wireButtons } from "./panels/overlay.js";
 import { Viewer } from "./viewer.js";
 
-const PANEL_PERIOD_MS = 100;
 const LONGEST_FRAME_MS = 250;
 
 function run(viewer: Viewer): void {

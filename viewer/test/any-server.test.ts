@@ -2,12 +2,14 @@
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import type { AddressInfo } from "node:net";
-import type { Browser } from "playwright-core";
+import type { Browser, Page } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import { WebSocketServer } from "ws";
+import { type WebSocket, WebSocketServer } from "ws";
+import { PANEL_PERIOD_MS } from "../src/panels/dom.js";
 import { launch, open } from "./browser.js";
 
 const PAGE = new URL("../../crates/kenning-cli/src/demo/viewer.html", import.meta.url).href;
+const PING = "020264";
 
 let browser: Browser;
 beforeAll(async () => void (browser = await launch()));
@@ -28,16 +30,28 @@ function stream(file: string): string[] {
 async function visit() {
   const server = new WebSocketServer({ host: "127.0.0.1", port: 0 });
   await once(server, "listening");
-  const connected = once(server, "connection");
+  const greeted = new Promise<WebSocket>((resolve) =>
+    server.on("connection", (client) => client.once("message", () => resolve(client))),
+  );
   const [page, errors] = await open(
     browser,
     `${PAGE}?server=ws://127.0.0.1:${(server.address() as AddressInfo).port}`,
   );
   onTestFinished(() => page.close().then(() => server.close()));
-  await connected;
-  const send = (hex: string) =>
-    server.clients.forEach((client) => client.send(Buffer.from(hex, "hex")));
+  const client = await greeted;
+  /** Waits for the Ack, which a Ping at the end makes certain. */
+  const send = async (hex: string) => {
+    const acknowledged = once(client, "message");
+    client.send(Buffer.from(hex + PING, "hex"));
+    await acknowledged;
+  };
   return { page, errors, send };
+}
+
+/** Waits for an animation frame in which the panels are due to be filled again. */
+async function redrawn(page: Page) {
+  const due = (await page.evaluate(() => performance.now())) + PANEL_PERIOD_MS;
+  await page.waitForFunction((due) => Number(document.timeline.currentTime) > due, due);
 }
 
 test.each(["aggregates", "entities", "events", "groups", "owner", "realms", "values"])(
@@ -45,9 +59,8 @@ test.each(["aggregates", "entities", "events", "groups", "owner", "realms", "val
   async (file) => {
     const { page, errors, send } = await visit();
     for (const message of stream(file)) {
-      send(message);
-      // Long enough for the panels to be filled again.
-      await page.waitForTimeout(120);
+      await send(message);
+      await redrawn(page);
     }
     await expect.poll(() => page.innerText("#completeness")).toMatch(/^view /);
     expect(await page.isHidden("#modes")).toBe(true);
@@ -59,7 +72,7 @@ test("markup in a server's names stays text", async () => {
   const { page, errors, send } = await visit();
   const hex = (text: string) => Buffer.from(text).toString("hex");
   const [welcome, frame] = stream("values");
-  send(welcome.replace(hex("Held"), hex("<hr>")) + frame);
+  await send(welcome.replace(hex("Held"), hex("<hr>")) + frame);
   await expect.poll(() => page.innerText("#archetypes")).toContain("<hr>");
   expect(await page.locator("hr").count()).toBe(0);
   expect(errors).toEqual([]);

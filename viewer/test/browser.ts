@@ -11,6 +11,7 @@ export function launch(): Promise<Browser> {
 /** A new page, and the list to which its console errors and uncaught exceptions are added. */
 export async function open(browser: Browser, url: string): Promise<[Page, string[]]> {
   const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
+  page.setDefaultTimeout(120_000);
   const errors: string[] = [];
   page.on("pageerror", (error) => errors.push(error.stack ?? error.message));
   page.on("console", (message) => {

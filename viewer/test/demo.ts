@@ -3,12 +3,14 @@ import { once } from "node:events";
 import { resolve } from "node:path";
 import { createInterface } from "node:readline";
 
-const BINARY = resolve(
-  import.meta.dirname,
-  "../..",
-  process.env.CARGO_TARGET_DIR ?? "target",
-  "release/kenning",
-);
+const BINARY =
+  process.env.KENNING ??
+  resolve(
+    import.meta.dirname,
+    "../..",
+    process.env.CARGO_TARGET_DIR ?? "target",
+    "release/kenning",
+  );
 
 /** A running `kenning demo`. It stops by itself in the end, should a test be killed. */
 export class Demo {
@@ -18,7 +20,7 @@ export class Demo {
   ) {}
 
   static async start(address = "127.0.0.1:0"): Promise<Demo> {
-    const child = spawn(BINARY, ["demo", "--listen", address, "--seconds", "300"], {
+    const child = spawn(BINARY, ["demo", "--listen", address, "--seconds", "900"], {
       stdio: ["ignore", "pipe", "inherit"],
     });
     await once(child, "spawn");

@@ -25,7 +25,7 @@ test("steps are predicted at once, to where the server then puts the player", as
   prediction.walk([0, 0, 0], 1000);
   for (let tick = 0; tick < 10; tick++) prediction.walk([3, 4, 0], 1000 + tick * 50);
   // Half a second at 24 m/s.
-  const goal = [expect.closeTo(x + 7.2, 3), expect.closeTo(y + 9.6, 3)];
+  const goal: unknown[] = [expect.closeTo(x + 7.2, 3), expect.closeTo(y + 9.6, 3)];
   prediction.advance(Infinity);
   expect([prediction.unconfirmed, prediction.drawn]).toEqual([10, [...goal, 0]]);
 

@@ -22,6 +22,20 @@ const sees = (selector: string) => expect.poll(() => text(selector));
 const coordinate = async (axis: string) =>
   Number(new RegExp(`${axis} (-?[\\d,]+)`).exec(await text("#place"))?.[1].replaceAll(",", ""));
 
+/** Walks north until the page shows this. The page lets go of the key, so a slow test cannot overshoot. */
+async function walkUntil(selector: string, shows: RegExp) {
+  await page.keyboard.down("w");
+  await page.waitForFunction(
+    ([selector, shows]) => {
+      const text = document.querySelector<HTMLElement>(selector)!.innerText;
+      if (!shows.test(text.replace(/\s+/g, " "))) return false;
+      return dispatchEvent(new KeyboardEvent("keyup", { code: "KeyW" }));
+    },
+    [selector, shows] as const,
+  );
+  await page.keyboard.up("w");
+}
+
 /** How many of the map's pixels have exactly this colour. */
 function pixels(rgb: number[]) {
   return page.evaluate((rgb) => {
@@ -38,7 +52,7 @@ function pixels(rgb: number[]) {
 test("a newcomer sees a town, a monument, creatures and the server's figures", async () => {
   await sees("#completeness").toBe("view complete");
   await sees("#regions").toMatch(/Elmford Stones 378 complete Elmford \d+ complete/);
-  await sees("#archetypes").toMatch(/Airship \d .*Creature \d{3} .*Stone 377/);
+  await sees("#archetypes").toMatch(/Building \d+ .*Creature \d{3} .*Stone 377/);
   await sees("#server-figures").toMatch(/Tick time [\d.]+ ms .*Sessions 201/);
   const deer = [0x8f, 0xd6, 0x94];
   await expect.poll(() => pixels(deer)).toBeGreaterThan(20);
@@ -62,9 +76,7 @@ test("a player offers a listing, and is denied those of another", async () => {
 });
 
 test("walking north through the town, a door leads in and back", async () => {
-  await page.keyboard.down("w");
-  await expect.poll(() => coordinate("y")).toBeGreaterThan(-75);
-  await page.keyboard.up("w");
+  await walkUntil("#door", /The Inn/);
   await page.locator("#door").click();
   await sees("#place").toContain("interior · World");
   await sees("#archetypes").toContain("Furniture 12");
@@ -76,9 +88,7 @@ test("walking north through the town, a door leads in and back", async () => {
 test("the next town turns complete as the player nears it, and the last is released", async () => {
   await sees("#regions").toContain("Elmford");
   expect(await text("#regions")).not.toContain("Fernford");
-  await page.keyboard.down("w");
-  await expect.poll(() => text("#regions"), { timeout: 80_000 }).toMatch(/Fernford \d+ complete/);
-  await page.keyboard.up("w");
+  await walkUntil("#regions", /Fernford \d+ complete/);
   expect(await text("#regions")).not.toContain("Elmford");
   await sees("#client-figures").toMatch(/Your gold [1-9]/);
 });
@@ -109,7 +119,7 @@ test("the page says that the server has stopped, and carries on when it is back"
   await sees("#trouble").toContain("Reconnecting");
   demo = await Demo.start(demo.address);
   await sees("#regions").toMatch(/Elmford \d+ complete/);
-  await sees("#lists").toContain("your key");
+  await sees("#lists").toContain("subscribed to key");
   expect(await page.isHidden("#trouble")).toBe(true);
 
   // Chromium itself logs each attempt that found nobody listening, and no page can stop it.

@@ -62,9 +62,11 @@ function drawHeat(pen: Pen, { heat, scene, camera }: Viewer, realm: Realm): void
 function drawObserver(pen: Pen, { camera, store, viewpoint, isPanning }: Viewer): void {
   const { radius, leaveRadius } = store.view;
   if (isPanning) {
+    const [left, top, width, height] = camera.toRectangle(camera.region(radius));
     pen.beginPath();
-    pen.rect(...camera.toRectangle(camera.region(radius)));
-    stroke(pen, INK.held, { alpha: 0.7, dash: [6, 5] });
+    pen.rect(left, top, width, height);
+    stroke(pen, INK.held, { alpha: 0.9, width: 1.5, dash: [6, 5] });
+    label(pen, "the camera's footprint", [left + width / 2, top + height + 12], INK.held);
   }
   if (!viewpoint) return;
   const centre = camera.toScreen(viewpoint);

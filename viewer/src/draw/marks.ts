@@ -1,6 +1,5 @@
 // What lies over the entities: the player, names, leaves, events and the picked entity.
 import type { Table } from "@kenning/client";
-import { PANEL_PIXELS } from "../camera.js";
 import { boundsOf, formatNumber, heldFields, isExtent, nameOf, type Shape } from "../fields.js";
 import { isFilling } from "../groups.js";
 import { INK, type Look, lookOf } from "../looks.js";
@@ -17,8 +16,9 @@ interface Name {
   text: string;
   at: readonly number[];
   colour: string;
-  /** Makes it a heading, with this line beneath. */
+  /** A second line. */
   note?: string;
+  isHeading?: boolean;
 }
 
 export function drawMarks(pen: Pen, viewer: Viewer, now: number): void {
@@ -58,20 +58,20 @@ function drawNames(pen: Pen, viewer: Viewer): void {
   const names = viewer.store.tables.flatMap((table, index) => [
     ...namesIn(viewer, table, lookOf(table, index)),
   ]);
-  const rank = ({ note, colour }: Name) => (colour === INK.text ? 0 : note === undefined ? 2 : 1);
+  const rank = ({ isHeading, colour }: Name) => (colour === INK.text ? 0 : isHeading ? 1 : 2);
   const written: Name[] = [];
   for (const name of names.sort((a, b) => rank(a) - rank(b))) {
-    const { text, at, colour, note } = name;
+    const { text, at, colour, note, isHeading } = name;
     const covers = (other: Name) =>
       Math.abs(other.at[0] - at[0]) < (other.text.length + text.length) * 3.4 &&
       Math.abs(other.at[1] - at[1]) < (other.note || note ? 28 : 14);
-    if (written.length >= MAX_NAMES || !viewer.camera.shows(at) || written.some(covers)) continue;
+    const isClear = viewer.camera.showsClearly(at, -text.length * 2);
+    if (written.length >= MAX_NAMES || !isClear || written.some(covers)) continue;
     written.push(name);
-    if (note === undefined) label(pen, text, at, colour);
-    else {
-      label(pen, text, [at[0], at[1] - 7], INK.text, { size: 13, weight: 600 });
-      label(pen, note, [at[0], at[1] + 8], colour);
-    }
+    const firstLine = note ? [at[0], at[1] - 7] : at;
+    if (isHeading) label(pen, text, firstLine, INK.text, { size: 13, weight: 600 });
+    else label(pen, text, firstLine, colour);
+    if (note) label(pen, note, [at[0], at[1] + 8], colour);
   }
 }
 
@@ -86,20 +86,17 @@ function* namesIn(viewer: Viewer, table: Table, look: Look): Generator<Name> {
     const isLandmark = extent !== undefined || look.glyph === "ship";
     const group = groups.find(({ region }) => region?.id === id);
     const distance = viewpoint ? Math.hypot(at[0] - viewpoint[0], at[1] - viewpoint[1]) : 0;
-    if (isLandmark && distance > store.view.leaveRadius && !camera.shows([left, top], -40)) {
-      yield signpost(viewer, `${text} ${formatNumber(Math.round(distance / 10) * 10)} m`, [
-        left,
-        top,
-      ]);
+    if (isLandmark && distance > store.view.leaveRadius && !camera.showsClearly([left, top], -30)) {
+      yield signpost(viewer, text, distance, [left, top]);
     } else if (extent) {
       const { max } = boundsOf(table.columns[extent.name][row] as Shape);
-      const above = [left, camera.toScreen(max)[1] - 20];
+      const above = [left, camera.toScreen(max)[1] - (viewpoint ? 20 : 10)];
+      const heading = { text, at: above, isHeading: true };
       const count = group?.members.length ?? 0;
-      if (group?.isComplete)
-        yield { text, at: above, colour: INK.held, note: `complete · ${count}` };
+      if (group?.isComplete) yield { ...heading, colour: INK.held, note: `complete · ${count}` };
       else if (group && isFilling(group, store))
-        yield { text, at: above, colour: INK.waiting, note: `filling · ${count}` };
-      else yield { text, at: above, colour: INK.quiet, note: viewpoint ? "out of reach" : "" };
+        yield { ...heading, colour: INK.waiting, note: `filling · ${count}` };
+      else yield { ...heading, colour: INK.quiet, note: viewpoint && "out of reach" };
     } else if (id === store.owned.at(0)?.id) {
       yield {
         text: "You",
@@ -112,16 +109,22 @@ function* namesIn(viewer: Viewer, table: Table, look: Look): Generator<Name> {
   }
 }
 
-/** Points to something that is off the screen, from just outside the leave ring. */
-function signpost({ camera, store }: Viewer, text: string, [left, top]: readonly number[]): Name {
+/** Points to something that is out of sight, from just outside the leave ring. */
+function signpost(
+  { camera, store }: Viewer,
+  text: string,
+  distance: number,
+  [left, top]: readonly number[],
+): Name {
   const [middleLeft, middleTop] = [camera.width / 2, camera.height / 2];
   const angle = Math.atan2(top - middleTop, left - middleLeft);
-  const radius = Math.min(store.view.leaveRadius * camera.scale, middleTop * 0.8);
+  const radius = Math.min(store.view.leaveRadius * camera.scale, middleTop * 0.78);
   const arrow = "→↘↓↙←↖↑↗"[(Math.round(angle / (Math.PI / 4)) + 8) % 8];
-  const room = Math.max(middleLeft - PANEL_PIXELS - 50, middleLeft / 2);
-  const across = Math.min(Math.max(Math.cos(angle) * (radius + 62), -room), room);
-  const at = [middleLeft + across, middleTop + Math.sin(angle) * (radius + 16)];
-  return { text: `${arrow}\ufe0e ${text}`, at, colour: INK.quiet };
+  const room = Math.max(camera.clearHalfWidth - text.length * 3, 0);
+  const across = Math.min(Math.max(Math.cos(angle) * (radius + 36), -room), room);
+  const at = [middleLeft + across, middleTop + Math.sin(angle) * (radius + 22)];
+  const note = `${arrow}\ufe0e ${formatNumber(Math.round(distance / 10) * 10)} m`;
+  return { text, at, colour: INK.quiet, note };
 }
 
 function drawPicked(pen: Pen, { inspector, scene, camera }: Viewer): void {

@@ -1,6 +1,8 @@
 // Strings become text nodes here and never markup, so a server's names cannot do anything.
 type Child = Node | string;
 
+export const PANEL_PERIOD_MS = 100;
+
 export function byId<T extends HTMLElement>(id: string): T {
   return document.getElementById(id) as T;
 }

@@ -1,6 +1,6 @@
 import { formatNumber, formatValue } from "../fields.js";
 import { allKeyFields } from "../groups.js";
-import { HEAT, lookOf } from "../looks.js";
+import { HEAT, lookOf, swatchOf } from "../looks.js";
 import type { Viewer } from "../viewer.js";
 import { byId, element, fillSection, pairs, patch } from "./dom.js";
 
@@ -26,7 +26,7 @@ export function showFigures(viewer: Viewer, now: number): void {
   const archetypes = store.tables.flatMap((table, index) => {
     if (table.count === 0) return [];
     const swatch = element("span", "swatch");
-    swatch.style.background = lookOf(table, index).colour;
+    swatch.style.background = swatchOf(table, lookOf(table, index));
     return element(
       "li",
       "",
@@ -56,7 +56,13 @@ function heatLegend({ heat }: Viewer): Node[] {
   const ramp = element("div", "heat");
   ramp.style.background = `linear-gradient(to right, ${HEAT.join()})`;
   const caption = `0 to ${formatNumber(heat.most)} in a tile of ${formatNumber(heat.side)} m`;
-  return [element("h2", "", "Counted, but not held"), ramp, element("small", "", caption)];
+  const meaning = "Counts by tile, for ground where the client holds no entities.";
+  return [
+    element("h2", "", "Heat map"),
+    element("p", "", meaning),
+    ramp,
+    element("small", "", caption),
+  ];
 }
 
 /** A key is left out, since the list of its group shows it. */

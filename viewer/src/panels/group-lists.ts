@@ -65,7 +65,11 @@ function memberList(viewer: Viewer, set: SetInfo): Node[] {
     .map(({ key }) => key)
     .join(", ");
   const note =
-    set.selector === "shared" ? "shared by everyone" : keys ? `your key: ${keys}` : "no key held";
+    set.selector === "shared"
+      ? "shared by everyone"
+      : keys
+        ? `subscribed to key ${keys}`
+        : "not subscribed";
   const members = groups.flatMap((group) => group.members.map((member) => ({ group, ...member })));
   members.sort((a, b) => a.table.ids[a.row] - b.table.ids[b.row]);
   const rows = members

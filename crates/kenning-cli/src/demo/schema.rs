@@ -228,6 +228,8 @@ pub fn schema() -> Schema {
         // A game would keep the default of 500. This is slow enough to watch a town fill.
         .enter_budget(32)
         .max_groups_per_session(16)
+        // A browser on a busy machine can freeze for seconds, and should not lose its player for it.
+        .limits(|limits| limits.stall_ms = 10_000)
         .realm_kind("planet")
         .realm_kind("interior")
         .realm_kind("space")
