@@ -81,8 +81,8 @@ pub(crate) fn recycle<T>(buffer: &mut Vec<T>, needed: usize) {
 
 /// The first `len` places of a buffer that is overwritten each tick, holding whatever they held.
 pub(crate) fn reuse<T: Copy + Default>(buffer: &mut Vec<T>, len: usize) -> &mut [T] {
-    if buffer.len() < len {
-        buffer.resize(len + len / 2, T::default());
+    if buffer.len() < len + len / 4 {
+        buffer.resize(2 * len, T::default());
     }
     &mut buffer[..len]
 }
