@@ -4,6 +4,7 @@ mod bench;
 mod codegen;
 mod demo;
 mod failure;
+mod host;
 mod script;
 mod sim;
 mod text;

@@ -1,0 +1,178 @@
+//! `/metrics` and `/health`. The loop leaves its figures here after each tick, so a request never waits for one.
+
+use std::cmp::Reverse;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use kenning::net::axum::http::{StatusCode, header};
+use kenning::net::axum::response::{IntoResponse, Response};
+use kenning::net::axum::{Router, routing};
+use kenning::{Counters, Server};
+use prometheus::{Counter, CounterVec, Gauge, Histogram, HistogramOpts, Opts, Registry, TextEncoder};
+use stats_alloc::INSTRUMENTED_SYSTEM;
+
+/// Three periods of the slowest tick rate.
+const LONGEST_HEALTHY_PAUSE: Duration = Duration::from_secs(3);
+/// Each is a series of its own, so only those that have been sent most are listed.
+const MOST_LISTED_SESSIONS: usize = 100;
+const TICK_BUCKETS_SECONDS: [f64; 11] = [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.0167, 0.025, 0.0334, 0.05, 0.1, 1.0];
+
+pub struct Metrics {
+    archetypes: Vec<String>,
+    is_detailed: bool,
+    tick_seconds: Histogram,
+    latest: Mutex<Figures>,
+}
+
+#[derive(Clone, Default)]
+struct Figures {
+    ticked_at: Option<Instant>,
+    ticks: u64,
+    missed_ticks: u64,
+    links: usize,
+    counters: Counters,
+    bytes_by_session: Vec<(u64, u64)>,
+}
+
+impl Metrics {
+    pub fn new(server: &Server, is_detailed: bool) -> prometheus::Result<Self> {
+        let help = "The work of a tick: reading links, the application, the engine and queueing frames.";
+        let options = HistogramOpts::new("kenning_tick_seconds", help).buckets(TICK_BUCKETS_SECONDS.into());
+        Ok(Self {
+            archetypes: server.catalog().archetypes.iter().map(|archetype| archetype.name.clone()).collect(),
+            is_detailed,
+            tick_seconds: Histogram::with_opts(options)?,
+            latest: Mutex::default(),
+        })
+    }
+
+    pub fn routes(self: &Arc<Self>) -> Router {
+        let (for_metrics, for_health) = (self.clone(), self.clone());
+        Router::new()
+            .route("/metrics", routing::get(async move || for_metrics.page()))
+            .route("/health", routing::get(async move || health(for_health.latest().ticked_at.map(|at| at.elapsed()))))
+    }
+
+    pub fn record(&self, server: &Server, links: usize, work: Duration, missed_ticks: u64) {
+        self.tick_seconds.observe(work.as_secs_f64());
+        let bytes_by_session = if self.is_detailed { heaviest_sessions(server) } else { Vec::new() };
+        let (ticked_at, ticks, counters) = (Some(Instant::now()), server.last_tick(), server.counters());
+        let mut latest = self.latest();
+        let missed_ticks = latest.missed_ticks + missed_ticks;
+        *latest = Figures { ticked_at, ticks, missed_ticks, links, counters, bytes_by_session };
+    }
+
+    fn latest(&self) -> MutexGuard<'_, Figures> {
+        self.latest.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn page(&self) -> Response {
+        match self.encode() {
+            Ok(text) => ([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text).into_response(),
+            Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response(),
+        }
+    }
+
+    fn encode(&self) -> prometheus::Result<String> {
+        let Figures { ticks, missed_ticks, links, counters, bytes_by_session, .. } = self.latest().clone();
+        let (page, totals, stages) = (Page::new()?, counters.totals, counters.all_ticks);
+        page.counter("ticks_total", "Ticks run.", ticks)?;
+        page.counter("missed_ticks_total", "Ticks left out because the one after was already due.", missed_ticks)?;
+        page.counter("frames_total", "Frames sent.", totals.frames)?;
+        page.counter("frame_bytes_total", "The bytes of those frames.", totals.bytes)?;
+        page.counter("skips_total", "Ticks in which a session was behind or had no link.", totals.skips)?;
+        page.counter("resets_total", "Frames that started a view over.", totals.resets)?;
+        page.counter("refusals_total", "Commands, requests and footprints turned away.", totals.refusals)?;
+        page.counter("events_lost_total", "Best-effort events dropped.", totals.events_lost)?;
+        page.counter("links_closed_total", "Links that the server closed with a reason.", counters.links_closed)?;
+
+        page.gauge("links", "Links, greeted or not.", links)?;
+        page.gauge("sessions", "Sessions, with those that wait for a resume.", counters.sessions)?;
+        page.gauge("entities", "Entities.", counters.entities)?;
+        page.gauge("replicated_entities", "Entities that have replication state.", counters.replicated_entities)?;
+        page.gauge("realms", "Realms.", counters.realms)?;
+        page.gauge("replicated_realms", "Realms that have replication state.", counters.replicated_realms)?;
+        let heap = INSTRUMENTED_SYSTEM.stats();
+        page.gauge("heap_bytes", "Heap in use.", heap.bytes_allocated.saturating_sub(heap.bytes_deallocated))?;
+
+        let stages = [
+            ("write", stages.write),
+            ("aim", stages.aim),
+            ("project", stages.project),
+            ("index", stages.index),
+            ("gather", stages.gather),
+        ];
+        let stages = stages.map(|(stage, time)| (stage, time.as_secs_f64()));
+        page.counters("stage_seconds_total", "The engine's time in each stage of the tick.", "stage", stages)?;
+        let archetypes = self.archetypes.iter().zip(counters.bytes_by_archetype.iter().map(|&bytes| bytes as f64));
+        page.counters("archetype_bytes_total", "The bytes of enters and updates.", "archetype", archetypes)?;
+        let sessions = bytes_by_session.iter().map(|&(session, bytes)| (session.to_string(), bytes as f64));
+        page.counters("session_bytes_total", "The bytes of the sessions that were sent most.", "session", sessions)?;
+
+        let mut families = page.0.gather();
+        families.extend(prometheus::core::Collector::collect(&self.tick_seconds));
+        TextEncoder.encode_to_string(&families)
+    }
+}
+
+fn health(since_last_tick: Option<Duration>) -> (StatusCode, String) {
+    match since_last_tick {
+        Some(pause) if pause <= LONGEST_HEALTHY_PAUSE => (StatusCode::OK, "ok\n".to_owned()),
+        Some(pause) => (StatusCode::SERVICE_UNAVAILABLE, format!("no tick for {} s\n", pause.as_secs())),
+        None => (StatusCode::SERVICE_UNAVAILABLE, "no tick yet\n".to_owned()),
+    }
+}
+
+fn heaviest_sessions(server: &Server) -> Vec<(u64, u64)> {
+    let bytes_of = |session: kenning::Session| Some((session.to_bits(), server.session_counters(session)?.bytes));
+    let mut sessions: Vec<_> = server.sessions().filter_map(bytes_of).collect();
+    if sessions.len() > MOST_LISTED_SESSIONS {
+        sessions.select_nth_unstable_by_key(MOST_LISTED_SESSIONS, |&(_, bytes)| Reverse(bytes));
+        sessions.truncate(MOST_LISTED_SESSIONS);
+    }
+    sessions
+}
+
+/// The metrics of one request.
+struct Page(Registry);
+
+impl Page {
+    fn new() -> prometheus::Result<Self> {
+        Registry::new_custom(Some("kenning".to_owned()), None).map(Self)
+    }
+
+    fn counter(&self, name: &str, help: &str, value: u64) -> prometheus::Result<()> {
+        let counter = Counter::new(name, help)?;
+        counter.inc_by(value as f64);
+        self.0.register(Box::new(counter))
+    }
+
+    fn gauge(&self, name: &str, help: &str, value: usize) -> prometheus::Result<()> {
+        let gauge = Gauge::new(name, help)?;
+        gauge.set(value as f64);
+        self.0.register(Box::new(gauge))
+    }
+
+    fn counters(
+        &self,
+        name: &str,
+        help: &str,
+        label: &str,
+        values: impl IntoIterator<Item = (impl AsRef<str>, f64)>,
+    ) -> prometheus::Result<()> {
+        let counters = CounterVec::new(Opts::new(name, help), &[label])?;
+        values.into_iter().for_each(|(key, value)| counters.with_label_values(&[key.as_ref()]).inc_by(value));
+        self.0.register(Box::new(counters))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_is_healthy_only_while_it_ticks() {
+        let statuses = [None, Some(1), Some(4)].map(|pause| health(pause.map(Duration::from_secs)).0.as_u16());
+        assert_eq!(statuses, [503, 200, 503]);
+    }
+}

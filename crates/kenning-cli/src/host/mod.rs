@@ -1,0 +1,126 @@
+//! What every command that hosts a [`Server`] shares: its listeners, its pages, its signals and the pace of its ticks.
+//!
+//! ```text
+//! let mut host = Host::start(&args.host, &server)?;
+//! while host.wait_for_tick(&server) {
+//!     host.net.receive(&mut server);
+//!     host.net.send(server.tick(host.now()));
+//! }
+//! host.shut_down(&mut server);
+//! ```
+
+mod listen;
+mod metrics;
+mod pace;
+
+use std::io::{self, Write};
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use kenning::Server;
+use kenning::net::Net;
+use kenning::net::axum::response::Html;
+use kenning::net::axum::routing;
+
+use self::listen::{Listen, reachable};
+use self::metrics::Metrics;
+use self::pace::Pace;
+
+/// Built from viewer/ by `npm run build`.
+const VIEWER: &str = include_str!("../demo/viewer.html");
+
+#[derive(clap::Args)]
+pub struct HostArgs {
+    #[command(flatten)]
+    listen: Listen,
+    /// How many threads gather sessions, and how many more write to sockets
+    #[arg(long, value_name = "N", default_value = "1")]
+    threads: NonZeroUsize,
+    /// Add bytes by archetype and by session to /metrics, which slows the tick
+    #[arg(long)]
+    detailed_metrics: bool,
+    /// Stop after this many seconds, and not only at Ctrl-C or SIGTERM
+    #[arg(long, value_name = "N")]
+    seconds: Option<u32>,
+}
+
+impl HostArgs {
+    /// Applies the flags that are the engine's to obey.
+    pub fn tune(&self, server: &mut Server) -> Result<()> {
+        server.count_bytes_by_archetype(self.detailed_metrics);
+        server.set_threads(self.threads.get()).context("cannot start the threads of --threads")
+    }
+}
+
+pub struct Host {
+    pub net: Net,
+    metrics: Arc<Metrics>,
+    signals: Receiver<()>,
+    pace: Pace,
+    started: Instant,
+    lifetime: Duration,
+    /// When the turn of the loop that is under way began.
+    woke_at: Option<Duration>,
+}
+
+impl Host {
+    /// Starts listening. A process can have only one, since it takes the signals.
+    pub fn start(args: &HostArgs, server: &Server) -> Result<Self> {
+        let (signal, signals) = mpsc::sync_channel(1);
+        ctrlc::set_handler(move || _ = signal.try_send(())).context("cannot catch Ctrl-C")?;
+        // Many systems start a process with room for 256 or 1,024 sockets.
+        rlimit::increase_nofile_limit(u64::MAX).context("cannot raise the limit on open files")?;
+        let metrics = Arc::new(Metrics::new(server, args.detailed_metrics)?);
+        let routes = metrics.routes().route("/", routing::get(Html(VIEWER)));
+        Ok(Self {
+            net: args.listen.open(routes, args.threads.get())?,
+            metrics,
+            signals,
+            pace: Pace::new(server.tick_period()),
+            started: Instant::now(),
+            lifetime: args.seconds.map_or(Duration::MAX, |seconds| Duration::from_secs(seconds.into())),
+            woke_at: None,
+        })
+    }
+
+    /// Where a client on this machine connects.
+    pub fn url(&self) -> String {
+        format!("ws://{}", reachable(self.net.websocket_addresses()[0]))
+    }
+
+    /// Tells a person where to find it.
+    pub fn announce(&self, out: &mut impl Write) -> io::Result<()> {
+        let address = reachable(self.net.websocket_addresses()[0]);
+        writeln!(out, "Open http://{address} for the viewer, or connect a client to {}", self.url())?;
+        for &address in self.net.tcp_addresses() {
+            writeln!(out, "It takes clients at tcp://{} too.", reachable(address))?;
+        }
+        writeln!(out, "It also serves /metrics and /health. Ctrl-C stops it.")
+    }
+
+    /// The time to give [`Server::tick`].
+    pub fn now(&self) -> Duration {
+        self.started.elapsed()
+    }
+
+    /// Publishes the figures of the tick before, and sleeps until the next is due. It is false when it is time to stop.
+    pub fn wait_for_tick(&mut self, server: &Server) -> bool {
+        let now = self.now();
+        let (due, missed) = self.pace.next(now);
+        if let Some(woke_at) = self.woke_at {
+            self.metrics.record(server, self.net.link_count(), now - woke_at, missed);
+        }
+        let is_signalled = self.signals.recv_timeout(due.saturating_sub(self.now())).is_ok();
+        self.woke_at = Some(self.now());
+        !is_signalled && self.now() < self.lifetime
+    }
+
+    /// Tells every client that the server is shutting down, and waits up to three seconds for them to hear it.
+    pub fn shut_down(self, server: &mut Server) {
+        let now = self.now();
+        self.net.shut_down(server, now).wait();
+    }
+}
