@@ -73,4 +73,6 @@ mod manual {
     mod realms {}
     #[doc = include_str!("../../../docs/groups.md")]
     mod groups {}
+    #[doc = include_str!("../../../docs/clients.md")]
+    mod clients {}
 }

@@ -86,7 +86,11 @@ function* namesIn(viewer: Viewer, table: Table, look: Look): Generator<Name> {
     const isLandmark = extent !== undefined || look.glyph === "ship";
     const group = groups.find(({ region }) => region?.id === id);
     const distance = viewpoint ? Math.hypot(at[0] - viewpoint[0], at[1] - viewpoint[1]) : 0;
-    if (isLandmark && distance > store.view.leaveRadius && !camera.showsClearly([left, top], -30)) {
+    if (
+      isLandmark &&
+      distance > store.view.leaveRadius &&
+      !camera.showsClearly([left, top], extent ? -30 : 20)
+    ) {
       yield signpost(viewer, text, distance, [left, top]);
     } else if (extent) {
       const { max } = boundsOf(table.columns[extent.name][row] as Shape);
@@ -96,7 +100,7 @@ function* namesIn(viewer: Viewer, table: Table, look: Look): Generator<Name> {
       if (group?.isComplete) yield { ...heading, colour: INK.held, note: `complete · ${count}` };
       else if (group && isFilling(group, store))
         yield { ...heading, colour: INK.waiting, note: `filling · ${count}` };
-      else yield { ...heading, colour: INK.quiet, note: viewpoint && "out of reach" };
+      else yield { ...heading, colour: INK.quiet, note: viewpoint && "not sent yet" };
     } else if (id === store.owned.at(0)?.id) {
       yield {
         text: "You",
