@@ -11,7 +11,7 @@ namespace Awkward
 
     public static class Schema
     {
-        public const string CatalogHash = "81bd0e87166e6ba8";
+        public const string CatalogHash = "6e3604c34fce4d67";
 
         public static ConnectionOptions Options() => new ConnectionOptions { ExpectedCatalogHash = CatalogHash };
 
@@ -44,14 +44,12 @@ namespace Awkward
         A = 1,
         // "A"
         A_2 = 2,
-        // "a"
-        A_3 = 3,
-        Value = 4,
+        Value = 3,
         // "2"
-        _2 = 5,
+        _2 = 4,
         // "\"\u000a"
-        Unnamed_2 = 6,
-        Null = 7,
+        Unnamed_2 = 5,
+        Null = 6,
     }
 
     public readonly struct ClassATable

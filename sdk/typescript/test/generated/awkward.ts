@@ -29,7 +29,7 @@ export const schema = {
         hit_points: "u16",
         hit_points_2: "u8",
         "line\u2028break\u0085\u000d\u202e\u0000": "u8",
-        "memory marshal": { enum: ["", "a", "A", "a", "value__", "2", "\"\u000a", "null"] },
+        "memory marshal": { enum: ["", "a", "A", "value__", "2", "\"\u000a", "null"] },
         store: "u8",
         table: "u8",
         to_string: "u8",
