@@ -131,6 +131,7 @@ pub(super) fn profiles(
             blame.require(explicit(&variant) == explicit(&base), problem);
             let is_leaf = declared.variants.is_empty() && declared.not_in.is_empty();
             blame.require(is_leaf, "a variant has no `in` or `not_in` of its own: move them to the profile");
+            blame.require(!declared.public, "a variant cannot be `public`: move that to the profile");
             let fixed_in = declared.at.as_ref().and_then(|at| schema.realms.get(&at.realm));
             let stays = fixed_in.is_none_or(|realm| realm.kind.as_ref() == Some(kind));
             blame.require(stays, "its `at` is in a realm of another kind: name a realm of this one");

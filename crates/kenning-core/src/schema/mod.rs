@@ -101,6 +101,11 @@ impl Schema {
         self
     }
 
+    /// The profiles that are open to any client whose greeting gives one's name as its kind, as in `kenning serve`.
+    pub fn public_profiles(&self) -> impl Iterator<Item = &str> {
+        self.profiles.iter().filter(|(_, profile)| profile.public).map(|(name, _)| name.as_str())
+    }
+
     /// Declares a kind of realm. The kinds of the schema's own realms need no declaring.
     pub fn realm_kind(mut self, name: impl Into<String>) -> Self {
         self.realm_kinds.push(name.into());

@@ -28,6 +28,7 @@ pub struct Profile {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) aggregate: Option<Aggregate>,
     pub(crate) not_in: Vec<String>,
+    pub(crate) public: bool,
     #[serde(rename = "in")]
     pub(crate) variants: BTreeMap<String, Profile>,
     /// Builder calls that do not suit the observer or each other, kept so that they are reported with all the other mistakes.
@@ -195,6 +196,11 @@ impl Profile {
     pub fn not_in(mut self, kind: impl Into<String>) -> Self {
         self.not_in.push(kind.into());
         self
+    }
+
+    /// Lists it in [`Schema::public_profiles`](crate::Schema::public_profiles). The engine itself admits nobody.
+    pub fn public(self) -> Self {
+        Self { public: true, ..self }
     }
 }
 

@@ -17,6 +17,12 @@ fn assert_refused(schema: Schema, path: &str, words: &str) {
 }
 
 #[test]
+fn only_profiles_that_say_so_are_public() {
+    let schema = parsed("", "[profiles]\nguest = { world = {}, public = true }\nplayer = { world = {} }");
+    assert_eq!(schema.public_profiles().collect::<Vec<_>>(), ["guest"]);
+}
+
+#[test]
 fn each_mistake_in_a_profile() {
     for (body, words) in [
         ("of = ['Rock']", "0 observers: give it one"),
@@ -46,6 +52,7 @@ fn each_mistake_in_a_profile() {
     ] {
         assert_refused(parsed("", &format!("[profiles.p]\n{body}")), "profiles.p", words);
     }
+    assert_refused(schema(world().in_kind("void", world().public())), "profiles.p.in.void", "cannot be `public`");
     assert_refused(schema(world().in_kind("sea", world())), "profiles.p.in.sea", "no realm kind \"sea\"");
     assert_refused(schema(world().in_kind("void", world().every(3))), "profiles.p.in.void", "`every` is 3");
 }
