@@ -191,6 +191,7 @@ impl Client {
     pub fn receive(&mut self, bytes: &[u8], now: Duration) {
         if self.has_link() && !bytes.is_empty() {
             self.heard_at = self.heard_at.max(now);
+            self.config.tap.iter().for_each(|tap| tap(bytes, self.heard_at));
             self.inbox.receive(bytes, self.heard_at, self.config.max_buffered_bytes);
         }
     }

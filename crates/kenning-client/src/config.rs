@@ -1,6 +1,8 @@
 //! A client's settings.
 
 use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
 
 use kenning_wire::catalog::Catalog;
 use kenning_wire::typed::{Archetype, Command, Event};
@@ -8,6 +10,7 @@ use kenning_wire::typed::{Archetype, Command, Event};
 use crate::{SchemaMismatch, schema};
 
 pub(crate) type SchemaCheck = fn(&Catalog) -> Result<usize, SchemaMismatch>;
+type Tap = Arc<dyn Fn(&[u8], Duration) + Send + Sync>;
 
 /// How a [`Client`](crate::Client) greets its server, what it expects of it, and how much it takes from it.
 #[derive(Clone)]
@@ -23,6 +26,7 @@ pub struct ClientConfig {
     pub(crate) max_buffered_bytes: usize,
     pub(crate) max_entities: usize,
     pub(crate) seed: u64,
+    pub(crate) tap: Option<Tap>,
 }
 
 impl Default for ClientConfig {
@@ -39,6 +43,7 @@ impl Default for ClientConfig {
             max_buffered_bytes: 128 << 20,
             max_entities: 1 << 22,
             seed: 0,
+            tap: None,
         }
     }
 }
@@ -116,6 +121,11 @@ impl ClientConfig {
     /// at once. `kenning::net` does that for you.
     pub fn seed(self, seed: u64) -> Self {
         Self { seed, ..self }
+    }
+
+    /// Shows `tap` the bytes that arrive on each link, and when, before they are read. It is how to record a session.
+    pub fn tap(self, tap: impl Fn(&[u8], Duration) + Send + Sync + 'static) -> Self {
+        Self { tap: Some(Arc::new(tap)), ..self }
     }
 }
 
