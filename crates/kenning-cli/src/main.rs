@@ -1,13 +1,18 @@
 //! The `kenning` command. Each subcommand is a module with an `Args` and a `run`.
 
 mod bench;
+mod bots;
 mod codegen;
+mod connect;
 mod demo;
 mod failure;
 mod host;
 mod script;
+mod serve;
+mod signals;
 mod sim;
 mod text;
+mod watch;
 mod world_file;
 
 use std::io::{self, IsTerminal};
@@ -28,7 +33,10 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Demo(demo::Args),
+    Serve(serve::Args),
     Sim(sim::Args),
+    Watch(watch::Args),
+    Bots(bots::Args),
     Bench(bench::Args),
     Codegen(codegen::Args),
 }
@@ -42,7 +50,10 @@ fn main() -> ExitCode {
         .init();
     let outcome = match cli.command {
         Command::Demo(args) => demo::run(args),
+        Command::Serve(args) => serve::run(args),
         Command::Sim(args) => sim::run(args),
+        Command::Watch(args) => watch::run(args),
+        Command::Bots(args) => bots::run(args),
         Command::Bench(args) => bench::run(args),
         Command::Codegen(args) => codegen::run(args),
     };

@@ -1,4 +1,4 @@
-//! What world files and scripts have in common.
+//! Text that people give us, and text that we show them.
 
 use anyhow::{Context, Result, ensure};
 
@@ -17,4 +17,13 @@ pub fn whole(number: f64) -> Option<i64> {
     let integer = number as i64;
     (integer.unsigned_abs() < 1 << f64::MANTISSA_DIGITS && (integer as f64).to_bits() == number.to_bits())
         .then_some(integer)
+}
+
+/// Another's text, with whatever could steer a terminal or start a line spelt as an escape.
+pub fn printable(text: &str) -> String {
+    let escape = |part: &str| part.escape_debug().to_string();
+    // `escape_debug` would escape these too, and they are harmless.
+    let mut parts = text.split(['"', '\'', '\\']).map(escape);
+    let first = parts.next().unwrap_or_default();
+    text.matches(['"', '\'', '\\']).zip(parts).fold(first, |whole, (mark, part)| whole + mark + &part)
 }

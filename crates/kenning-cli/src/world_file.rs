@@ -25,6 +25,11 @@ struct Mistake {
 
 /// Starts a server with the declarations of a world file.
 pub fn load(path: &Path) -> Result<Server, BadInput> {
+    load_with_schema(path).map(|(server, _)| server)
+}
+
+/// Like [`load`], and gives the declarations too.
+pub fn load_with_schema(path: &Path) -> Result<(Server, Schema), BadInput> {
     let name = path.display();
     let mut bytes = Vec::new();
     File::open(path)
@@ -41,7 +46,7 @@ pub fn load(path: &Path) -> Result<Server, BadInput> {
     })
 }
 
-fn start(source: &str) -> Result<Server, Vec<Mistake>> {
+fn start(source: &str) -> Result<(Server, Schema), Vec<Mistake>> {
     let root = DeTable::parse(source).map_err(|error| vec![Mistake::new(&error, &[]).quoting(source)])?;
     let schema = deserialize(root.get_ref().clone()).map_err(|first| {
         let mut mistakes = misspelt_declarations(root.get_ref());
@@ -50,7 +55,7 @@ fn start(source: &str) -> Result<Server, Vec<Mistake>> {
         }
         mistakes
     })?;
-    Server::new(schema).map_err(|error| {
+    Server::new(schema.clone()).map(|server| (server, schema)).map_err(|error| {
         let locate = |mistake: &kenning_core::Mistake| Mistake {
             offset: offset_of(root.get_ref(), &mistake.path).unwrap_or(0),
             problem: mistake.to_string(),

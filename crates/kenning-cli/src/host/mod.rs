@@ -16,7 +16,6 @@ mod pace;
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::sync::Arc;
-use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -28,6 +27,7 @@ use kenning::net::axum::routing;
 use self::listen::{Listen, reachable};
 use self::metrics::Metrics;
 use self::pace::Pace;
+use crate::signals::Signals;
 
 /// Built from viewer/ by `npm run build`.
 const VIEWER: &str = include_str!("../demo/viewer.html");
@@ -58,7 +58,7 @@ impl HostArgs {
 pub struct Host {
     pub net: Net,
     metrics: Arc<Metrics>,
-    signals: Receiver<()>,
+    signals: Signals,
     pace: Pace,
     started: Instant,
     lifetime: Duration,
@@ -69,8 +69,7 @@ pub struct Host {
 impl Host {
     /// Starts listening. A process can have only one, since it takes the signals.
     pub fn start(args: &HostArgs, server: &Server) -> Result<Self> {
-        let (signal, signals) = mpsc::sync_channel(1);
-        ctrlc::set_handler(move || _ = signal.try_send(())).context("cannot catch Ctrl-C")?;
+        let signals = Signals::catch()?;
         // Many systems start a process with room for 256 or 1,024 sockets.
         rlimit::increase_nofile_limit(u64::MAX).context("cannot raise the limit on open files")?;
         let metrics = Arc::new(Metrics::new(server, args.detailed_metrics)?);
@@ -113,7 +112,7 @@ impl Host {
         if let Some(woke_at) = self.woke_at {
             self.metrics.record(server, self.net.link_count(), now - woke_at, missed);
         }
-        let is_signalled = self.signals.recv_timeout(due.saturating_sub(self.now())).is_ok();
+        let is_signalled = self.signals.wait(due.saturating_sub(self.now()));
         self.woke_at = Some(self.now());
         !is_signalled && self.now() < self.lifetime
     }

@@ -14,14 +14,15 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 
 pub use self::application::Application;
-use self::op::Op;
 use crate::failure::BadInput;
 use crate::text::{self, MAX_BYTES};
+
+const KEPT_LINE_BYTES: usize = 64 << 10;
 
 /// Reads ops one at a time, so a script can be of any length and can come from a program that awaits each report.
 pub struct Script {
     name: String,
-    input: Box<dyn BufRead>,
+    input: Box<dyn BufRead + Send>,
     line_number: u64,
     line: Vec<u8>,
 }
@@ -29,8 +30,8 @@ pub struct Script {
 impl Script {
     /// Opens a file, or standard input for `-`.
     pub fn open(path: &Path) -> Result<Self, BadInput> {
-        let (name, input): (String, Box<dyn BufRead>) = if path == Path::new("-") {
-            ("<stdin>".to_owned(), Box::new(io::stdin().lock()))
+        let (name, input): (String, Box<dyn BufRead + Send>) = if path == Path::new("-") {
+            ("<stdin>".to_owned(), Box::new(BufReader::new(io::stdin())))
         } else {
             let name = path.display().to_string();
             let file = File::open(path).map_err(|error| BadInput(format!("cannot read {name}: {error}")))?;
@@ -39,8 +40,17 @@ impl Script {
         Ok(Self { name, input, line_number: 0, line: Vec::new() })
     }
 
-    pub fn next_op(&mut self) -> Result<Option<Op>, BadInput> {
+    pub fn next_op(&mut self) -> Result<Option<op::Op>, BadInput> {
         self.read_op().map_err(|error| self.blame(&error))
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The number of the line that was read last, and its size.
+    pub fn last_line(&self) -> (u64, usize) {
+        (self.line_number, self.line.len())
     }
 
     /// Lays a mistake at the line that was read last.
@@ -48,11 +58,10 @@ impl Script {
         BadInput(format!("{}:{}: {error:#}", self.name, self.line_number))
     }
 
-    fn read_op(&mut self) -> Result<Option<Op>> {
+    /// The next op of any vocabulary. After a mistake it goes on at the next line, and after a failure to read it ends.
+    pub fn read_op<Op: DeserializeOwned>(&mut self) -> Result<Option<Op>> {
         loop {
-            self.line.clear();
-            self.line_number += 1;
-            if self.input.by_ref().take(MAX_BYTES + 1).read_until(b'\n', &mut self.line)? == 0 {
+            if self.read_line().inspect_err(|_| self.input = Box::new(io::empty()))? == 0 {
                 return Ok(None);
             }
             let line = text::decode(&self.line)?.trim_end();
@@ -61,13 +70,25 @@ impl Script {
             }
         }
     }
+
+    fn read_line(&mut self) -> io::Result<usize> {
+        // The rest of a line that was too long is skipped only now, so that its refusal did not wait for its end.
+        if self.line.len() as u64 > MAX_BYTES && !self.line.ends_with(b"\n") {
+            self.input.skip_until(b'\n')?;
+        }
+        self.line.clear();
+        self.line.shrink_to(KEPT_LINE_BYTES);
+        self.line_number += 1;
+        self.input.by_ref().take(MAX_BYTES + 1).read_until(b'\n', &mut self.line)
+    }
 }
 
-fn parse(line: &str) -> Result<Op> {
+fn parse<Op: DeserializeOwned>(line: &str) -> Result<Op> {
     let mut json: Json = serde_json::from_str(line).map_err(|error| {
         // Serde sees one line, so its own line number would mislead.
         let cause = error.to_string().replace(" at line 1 column", " at column");
-        anyhow!("expected one JSON object on the line: {cause}")
+        let hint = if line.contains('\r') { ". A carriage return alone ends no line: use LF or CRLF" } else { "" };
+        anyhow!("expected one JSON object on the line: {cause}{hint}")
     })?;
     respell_whole_numbers(&mut json);
     let Json::Object(mut keys) = json else { bail!("expected a JSON object, such as {{\"op\": \"tick\"}}") };

@@ -1,7 +1,15 @@
 //! Runs the built `kenning` command as a user would.
 
+mod bad_clients;
+mod bots;
 mod codegen;
 mod examples;
+mod files;
+mod hosting;
 mod mistakes;
+mod raw;
+mod running;
+mod serve;
 mod sim;
 mod support;
+mod watch;

@@ -34,9 +34,13 @@ impl Folder {
         fs::read_to_string(self.0.path().join(name)).unwrap()
     }
 
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_kenning"));
-        command.args(arguments).current_dir(self.0.path()).env_remove("RUST_LOG");
+        command.args(arguments).current_dir(self.0.path()).env_remove("RUST_LOG").env_remove("KENNING_TOKEN");
         command
     }
 

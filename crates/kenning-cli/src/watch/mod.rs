@@ -1,0 +1,108 @@
+//! `kenning watch`: what one session holds, live or from a recording.
+
+mod lines;
+mod live;
+mod recording;
+mod replay;
+mod table;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use kenning_client::{ClientEvent, Store};
+
+use self::live::Wishes;
+use self::table::Table;
+use crate::connect::Greeting;
+use crate::failure::BadInput;
+use crate::signals::Signals;
+
+/// Shows what a session holds, as a live table or as JSON Lines. It can record the session, and replay that.
+#[derive(clap::Args)]
+pub struct Args {
+    /// A server's URL, such as ws://127.0.0.1:7420, or a recording to replay
+    #[arg(value_name = "URL|FILE")]
+    source: PathBuf,
+    /// Print a line of JSON for each frame and event, in place of the table
+    #[arg(long)]
+    json: bool,
+    /// Write all that the server sends to this file, which must be new
+    #[arg(long, value_name = "FILE")]
+    record: Option<PathBuf>,
+    /// Stop this many seconds into the session
+    #[arg(long, value_name = "N")]
+    seconds: Option<u32>,
+    /// Stop as soon as the view is complete
+    #[arg(long)]
+    once: bool,
+    #[command(flatten)]
+    greeting: Greeting,
+    #[command(flatten)]
+    wishes: Wishes,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let mut screen = Screen {
+        table: (!args.json).then(Table::new),
+        length: args.seconds.map_or(Duration::MAX, |seconds| Duration::from_secs(seconds.into())),
+        stops_when_complete: args.once,
+        is_done: false,
+        signals: Signals::catch()?,
+    };
+    match args.source.to_str().filter(|source| source.contains("://")) {
+        Some(url) => live::watch(url, args.greeting.config("")?, &args.wishes, args.record.as_deref(), &mut screen),
+        None => {
+            let (name, problem) = (args.source.display(), "nor is it a URL, such as ws://127.0.0.1:7420");
+            ensure!(args.source.exists(), BadInput(format!("there is no file {name}, {problem}")));
+            let problem = "--record, --subscribe and --footprint need a server's URL, such as ws://127.0.0.1:7420";
+            ensure!(args.record.is_none() && args.wishes.is_empty(), BadInput(problem.to_owned()));
+            replay::play(&args.source, &mut screen)
+        }
+    }
+}
+
+/// Where a session's events go, whichever its source, and when to stop.
+struct Screen {
+    /// With none, it prints JSON Lines.
+    table: Option<Table>,
+    length: Duration,
+    stops_when_complete: bool,
+    is_done: bool,
+    signals: Signals,
+}
+
+impl Screen {
+    fn show(&mut self, event: &ClientEvent, store: &Store) -> io::Result<()> {
+        match &mut self.table {
+            Some(table) => table.note(event),
+            None => lines::describe(event, store).map_or(Ok(()), |line| writeln!(io::stdout(), "{line}"))?,
+        }
+        Ok(())
+    }
+
+    fn stop_if_complete(&mut self, store: &Store, unsettled_requests: usize) {
+        self.is_done |= self.stops_when_complete && store.complete() && unsettled_requests == 0;
+    }
+
+    /// Draws the table if that is due, as of `now` in the session.
+    fn refresh(&mut self, store: &Store, tick: f64, now: Duration) -> io::Result<()> {
+        self.table.as_mut().map_or(Ok(()), |table| table.refresh(store, tick, now))
+    }
+
+    fn finish(&mut self, store: &Store) -> io::Result<()> {
+        self.table.as_mut().map_or(Ok(()), |table| table.finish(store))
+    }
+
+    /// Only a person at a terminal wants a replay to take its time.
+    fn is_animated(&self) -> bool {
+        self.table.as_ref().is_some_and(Table::is_animated)
+    }
+
+    /// Sleeps for `pause`, unless it is time to stop.
+    fn goes_on(&mut self, now: Duration, pause: Duration) -> bool {
+        self.is_done = self.is_done || now >= self.length || self.signals.wait(pause);
+        !self.is_done
+    }
+}

@@ -1,0 +1,58 @@
+//! `kenning bots`.
+
+use serde_json::json;
+
+use crate::running::{Running, Served, WORLD, wait_until};
+
+#[test]
+fn its_figures_agree_with_the_servers() {
+    let mut served = Served::new(WORLD);
+    served.spawn_sign("a", [5, 5], "");
+    served.tick();
+    let flags = ["bots", &served.url, "--kind", "guest", "--count", "20", "--seconds", "2", "--json"];
+    let [report] = served.folder.run(&flags).reports();
+    assert_eq!(["connected", "closed", "errors", "resets"].map(|key| &report[key]), [20, 0, 0, 20]);
+    assert!(report["p50_ms"].as_f64().unwrap() <= report["p99_ms"].as_f64().unwrap());
+    wait_until("they have said goodbye", || served.metric("sessions") == 0.0);
+    assert_eq!(report["frames"].as_f64(), Some(served.metric("frames_total")));
+    assert_eq!(report["bytes"].as_f64(), Some(served.metric("frame_bytes_total")));
+}
+
+#[test]
+fn bots_walk_and_time_their_commands_and_a_signal_ends_the_run_with_its_report() {
+    let world = WORLD.replace("[limits]", "commands.WalkTo.fields.point = \"vec3\"\n[limits]");
+    let mut served = Served::new(&world);
+    served.spawn_sign("body", [5, 5], "");
+    let mut bots =
+        Running::start(&mut served.folder.command(&["bots", &served.tcp, "--count", "1", "--seconds", "600"]));
+    assert_eq!(served.process.next("greeted")["kind"], "bot");
+    served.send(json!({ "op": "open", "session": "s1", "profile": "member", "control": "body" }));
+    // A bot sends its second only when the first has been settled.
+    for _ in 0..2 {
+        let point = served.process.next("command")["fields"]["point"].clone();
+        assert!((0.0..=95.0).contains(&point[0].as_f64().unwrap()), "{point}");
+    }
+    bots.signal("INT");
+    let report = bots.finish().output();
+    assert!(report.contains("1 connected, 0 closed, 0 errors") && report.contains("round trip of p50"), "{report}");
+}
+
+#[test]
+fn closes_and_errors_are_counted_by_cause_and_fail_the_run() {
+    let mut served = Served::new(WORLD);
+    let flags = ["bots", &served.url, "--count", "3", "--seconds", "600", "--json"];
+    let mut bots = Running::start(&mut served.folder.command(&flags));
+    (0..3).for_each(|_| _ = served.process.next("greeted"));
+    served.send(json!({ "op": "open", "session": "s1", "profile": "member" }));
+    for session in ["s1", "s2", "s3"] {
+        served.send(json!({ "op": "kick", "session": session, "code": 100 }));
+    }
+    let run = bots.finish();
+    run.assert_fails(1, &["3 of 3 bots"]);
+    let report: serde_json::Value = serde_json::from_str(&run.stdout).unwrap();
+    assert_eq!(["connected", "closed", "errors"].map(|key| &report[key]), [1, 1, 2]);
+    assert_eq!(report["causes"]["the server closed the link: the application rejected the greeting (code 100)"], 2);
+
+    served.folder.run(&["bots", "localhost"]).assert_fails(2, &["ws://"]);
+    served.folder.run(&["bots", &served.url, "--count", "0"]).assert_fails(2, &["--count"]);
+}

@@ -1,0 +1,118 @@
+//! `kenning watch`, live and from a recording.
+
+use std::fs;
+
+use serde_json::{Value as Json, json};
+
+use crate::running::{Running, Served, WORLD};
+use crate::support::Folder;
+
+const HEADER: &[u8] = b"\x89KENNREC\n\x01\0\0\0";
+
+fn chunk(micros: u64, bytes: &[u8]) -> Vec<u8> {
+    [&micros.to_le_bytes()[..], &(bytes.len() as u32).to_le_bytes(), bytes].concat()
+}
+
+#[test]
+fn lines_follow_the_session_and_its_recording_gives_the_same() {
+    let mut served = Served::new(WORLD);
+    served.spawn_sign("a", [8, 16], "Inn");
+    served.tick();
+    let url = served.url.clone();
+    let flags = ["watch", &url, "--kind", "guest", "--json", "--record", "s.rec"];
+    let mut watch = Running::start(&mut served.folder.command(&flags));
+    let mut lines = vec![watch.next("welcome"), watch.next("frame")];
+    let id = lines[1]["entered"][0]["id"].clone();
+    let entered =
+        json!([{ "id": id, "archetype": "Sign", "pos": [8.0, 16.0], "fields": { "count": 0, "text": "Inn" } }]);
+    assert_eq!((&lines[1]["entered"], &lines[1]["profile"]), (&entered, &json!("guest")));
+
+    served.send(json!({ "op": "set", "id": "a", "fields": { "count": 3 } }));
+    lines.push(watch.next("frame"));
+    assert_eq!(lines[2]["updated"], json!([{ "id": id, "archetype": "Sign", "fields": { "count": 3 } }]));
+    served.send(json!({ "op": "emit", "event": "Bell", "fields": { "count": 9 }, "to": "all" }));
+    lines.extend([watch.next("frame"), watch.next("event")]);
+    assert_eq!(lines[4]["fields"], json!({ "count": 9 }));
+    served.send(json!({ "op": "despawn", "id": "a" }));
+    lines.push(watch.next("frame"));
+    assert_eq!((&lines[5]["left"], &lines[5]["held"]), (&json!([id]), &json!(0)));
+    served.process.signal("TERM");
+    lines.extend(watch.finish().reports::<1>());
+    assert_eq!(lines[6]["reason"], "the server is shutting down");
+
+    assert_eq!(served.folder.run(&["watch", "s.rec", "--json"]).reports::<7>()[..], lines);
+    assert!(served.folder.run(&["watch", "s.rec", "--once"]).output().contains("text=\"Inn\""));
+    served.folder.run(&flags).assert_fails(2, &["cannot create s.rec", "exists"]);
+
+    let recording = fs::read(served.folder.path("s.rec")).unwrap();
+    assert!(recording.starts_with(HEADER));
+    let cut = Folder::new().with("s.rec", &recording[..recording.len() - 1]).run(&["watch", "s.rec", "--json"]);
+    cut.assert_fails(2, &["s.rec", "cut short"]);
+    assert!(cut.stdout.starts_with(&format!("{}\n{}\n", lines[0], lines[1])), "what is whole is still shown");
+}
+
+#[test]
+fn the_table_shows_a_footprints_entities_and_keeps_their_text_as_text() {
+    let mut served = Served::new(WORLD);
+    served.spawn_sign("near", [8, 16], "Café\n\u{1b}[2J\u{9b}\u{202e}");
+    served.spawn_sign("far", [400, 400], "Far");
+    served.tick();
+    let flags = ["watch", &served.tcp, "--kind", "camera", "--footprint", "-5,-5,50,50", "--once"];
+    let output = served.folder.run(&flags).output();
+    let table: Vec<&str> = output.trim_end().rsplit("\n\n").next().unwrap().lines().collect();
+    assert!(table[0].contains("profile camera") && table[0].ends_with("complete"), "{output}");
+    assert_eq!(table[2..4], ["1 entities | 1 Sign", "ID  ARCHETYPE  POSITION   FIELDS"]);
+    assert_eq!(&table[4][4..], r#"Sign       8.0, 16.0  count=0 text="Café\n\u001b[2J\u{9b}\u{202e}""#);
+    assert_eq!(served.process.next("closed")["reason"], "the client left");
+}
+
+#[test]
+fn it_shows_a_token_and_asks_for_groups() {
+    let mut served = Served::new(WORLD);
+    served.send(json!({ "op": "spawn", "id": "note", "archetype": "Note", "fields": { "board": 7 } }));
+    let flags = ["watch", &served.url, "--subscribe", "boards=7", "--subscribe", "boards=8", "--json", "--once"];
+    let mut watch = Running::start(served.folder.command(&flags).env("KENNING_TOKEN", "secret"));
+    assert_eq!(served.process.next("greeted")["token"], "secret");
+    served.send(json!({ "op": "open", "session": "s1", "profile": "member" }));
+    for (key, deny) in [(7, None), (8, Some(403))] {
+        assert_eq!(served.process.next("request")["key"], key);
+        served.send(json!({ "op": "answer", "session": "s1", "set": "boards", "key": key, "deny": deny }));
+    }
+    let run = watch.finish();
+    run.assert_fails(0, &["no group 8 of \"boards\": code 403"]);
+    let mut lines = run.stdout.lines().map(|line| serde_json::from_str::<Json>(line).unwrap());
+    assert!(lines.any(|line| line["groups"] == json!({ "boards": [7] }) && line["held"] == 1), "{}", run.stdout);
+}
+
+#[test]
+fn a_session_that_cannot_be_had_is_explained_and_leaves_no_recording() {
+    let mut served = Served::new(WORLD);
+    let mut watch = Running::start(&mut served.folder.command(&["watch", &served.url, "--record", "s.rec"]));
+    let session = served.process.next("greeted")["session"].clone();
+    served.send(json!({ "op": "kick", "session": session, "code": 401, "explanation": "log\nin" }));
+    watch.finish().assert_fails(1, &["rejected", "401", r"log\nin"]);
+    assert!(!served.folder.path("s.rec").exists());
+
+    let run = |flags: &[&str]| served.folder.run(&[&["watch"], flags].concat());
+    run(&[&served.url, "--kind", "guest", "--subscribe", "bords=1"]).assert_fails(2, &["\"bords\"", "\"boards\""]);
+    run(&[&served.url, "--footprint", "1,2,3"]).assert_fails(2, &["four numbers"]);
+    run(&[&served.url.replace("ws:", "http:")]).assert_fails(2, &["ws://"]);
+    run(&[served.url.strip_prefix("ws://").unwrap()]).assert_fails(2, &["ws://"]);
+}
+
+#[test]
+fn a_file_that_is_no_whole_recording_is_refused_with_the_cause() {
+    let unknown_message = [1, 0x7f];
+    let cases: [(Vec<u8>, &str); 7] = [
+        (Vec::new(), "not a recording"),
+        (WORLD.into(), "not a recording"),
+        (b"\x89KENNREC\r\n\x01\0\0\0".into(), "not a recording"),
+        (b"\x89KENNREC\n\x02\0\0\0".into(), "version 2"),
+        ([HEADER, &[0; 8], &[0xff; 4]].concat(), "at byte 13: a chunk is empty or over 1 MiB"),
+        ([HEADER, &chunk(2, &unknown_message), &chunk(1, &unknown_message)].concat(), "at byte 27: time goes back"),
+        ([HEADER, &chunk(u64::MAX, &[0])].concat(), "malformed"),
+    ];
+    for (bytes, cause) in cases {
+        Folder::new().with("s.rec", bytes).run(&["watch", "s.rec"]).assert_fails(2, &["s.rec", cause]);
+    }
+}
