@@ -1,4 +1,4 @@
-//! The derives that the `kenning` crate re-exports. That crate has their examples and their tests.
+//! The derives that the `kenning` crate re-exports. That crate has their examples and most of their tests.
 
 mod archetype;
 mod enumeration;

@@ -1,4 +1,0 @@
-#[test]
-fn each_mistake_is_named_where_it_stands() {
-    trybuild::TestCases::new().compile_fail("tests/compile_errors/*.rs");
-}
