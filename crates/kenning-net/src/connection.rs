@@ -28,8 +28,8 @@ const HELD_UP_TIMER_PERIOD: Duration = Duration::from_millis(250);
 
 enum Link {
     None,
-    Connecting(AbortOnDropHandle<io::Result<Box<dyn Socket>>>),
-    Open { socket: Box<dyn Socket>, unsent: Bytes, is_full: bool, has_ended: bool },
+    Connecting(AbortOnDropHandle<io::Result<Box<dyn Socket + Sync>>>),
+    Open { socket: Box<dyn Socket + Sync>, unsent: Bytes, is_full: bool, has_ended: bool },
 }
 
 /// A [`Client`] on a socket. It connects, reconnects and resumes by itself, and reports all that as events.
@@ -71,7 +71,7 @@ pub struct Connection {
 }
 
 impl Connection {
-    /// Starts connecting to `tcp://HOST:PORT` or `ws://HOST[:PORT][/PATH]`. It needs no runtime: one background thread
+    /// Starts connecting to a URL of a kind that the [crate] lists. It needs no runtime: one background thread
     /// watches the sockets of all such connections. The configuration's seed is replaced with a random one.
     pub fn open(url: &str, config: ClientConfig) -> Result<Self, NetError> {
         Self::new(Endpoint::parse(url)?, config, Runtime::shared()?)

@@ -8,53 +8,122 @@ use tokio::net::TcpStream;
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 
 use crate::NetError;
-use crate::socket::{MAX_WEBSOCKET_BUFFER, Socket, WEBSOCKET_READ_BYTES, WebSocket};
+use crate::socket::{ByteStream, MAX_WEBSOCKET_BUFFER, Socket, WEBSOCKET_READ_BYTES, WebSocket};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
+#[derive(Clone, Copy, PartialEq)]
+enum Carrier {
+    Tcp,
+    WebSocket,
+    #[cfg(feature = "webtransport")]
+    WebTransport,
+}
+
 #[derive(Clone)]
 pub struct Endpoint {
+    uri: Uri,
     host: String,
     port: u16,
-    /// `None` for plain TCP.
-    websocket: Option<Uri>,
+    carrier: Carrier,
+    #[cfg(feature = "tls")]
+    is_encrypted: bool,
+    /// Of the one certificate to trust.
+    #[cfg(feature = "tls")]
+    fingerprint: Option<String>,
 }
 
 impl Endpoint {
     pub fn parse(url: &str) -> Result<Self, NetError> {
         let mistake = |problem| NetError::Url { url: url.to_owned(), problem };
         let uri: Uri = url.parse().map_err(|_| mistake("expected a URL such as tcp://host:4000 or ws://host:4001"))?;
-        let is_websocket = match uri.scheme_str() {
-            Some("tcp") => false,
-            Some("ws") => true,
-            _ => return Err(mistake("it must start with tcp:// or ws://")),
-        };
+        let (carrier, is_encrypted) = scheme(&uri).map_err(mistake)?;
         let host = uri.host().filter(|host| !host.is_empty()).ok_or_else(|| mistake("it has no host"))?;
+        let has_default_port = carrier != Carrier::Tcp && uri.authority().is_some_and(|authority| authority == host);
         let port = match uri.port_u16() {
-            None if is_websocket && uri.authority().is_some_and(|authority| authority == host) => 80,
+            None if has_default_port && is_encrypted => 443,
+            None if has_default_port => 80,
             Some(port @ 1..) => port,
             _ => return Err(mistake("it needs a port from 1 to 65535")),
         };
-        if !is_websocket && (uri.path() != "/" || uri.query().is_some()) {
-            return Err(mistake("a tcp:// URL has no path"));
+        if carrier == Carrier::Tcp && (uri.path() != "/" || uri.query().is_some()) {
+            return Err(mistake("a tcp:// or tls:// URL has no path"));
         }
-        Ok(Self { host: host.trim_matches(['[', ']']).to_owned(), port, websocket: is_websocket.then_some(uri) })
+        let fingerprint = fingerprint(url).map_err(mistake)?;
+        if fingerprint.is_some() && !is_encrypted {
+            return Err(mistake("it names a certificate, and tcp:// and ws:// are not encrypted"));
+        }
+        Ok(Self {
+            host: host.trim_matches(['[', ']']).to_owned(),
+            uri,
+            port,
+            carrier,
+            #[cfg(feature = "tls")]
+            is_encrypted,
+            #[cfg(feature = "tls")]
+            fingerprint: fingerprint.map(str::to_owned),
+        })
     }
 
-    pub async fn connect(self) -> io::Result<Box<dyn Socket>> {
+    pub async fn connect(self) -> io::Result<Box<dyn Socket + Sync>> {
         let too_slow = |_| io::Error::new(io::ErrorKind::TimedOut, "no answer in ten seconds");
         tokio::time::timeout(CONNECT_TIMEOUT, self.open()).await.map_err(too_slow)?
     }
 
-    async fn open(self) -> io::Result<Box<dyn Socket>> {
-        let stream = TcpStream::connect((self.host, self.port)).await?;
+    async fn open(self) -> io::Result<Box<dyn Socket + Sync>> {
+        match self.carrier {
+            Carrier::Tcp => Ok(Box::new(self.open_stream().await?)),
+            Carrier::WebSocket => {
+                let config = WebSocketConfig::default()
+                    .read_buffer_size(WEBSOCKET_READ_BYTES)
+                    .max_write_buffer_size(MAX_WEBSOCKET_BUFFER);
+                let stream = self.open_stream().await?;
+                let upgraded = tokio_tungstenite::client_async_with_config(self.uri, stream, Some(config)).await;
+                Ok(Box::new(WebSocket::new(upgraded.map_err(io::Error::other)?.0)))
+            }
+            #[cfg(feature = "webtransport")]
+            Carrier::WebTransport => {
+                let tls = crate::tls::client_config(self.fingerprint.as_deref(), Some(crate::webtransport::ALPN))?;
+                Ok(Box::new(crate::webtransport::dial(&self.host, self.port, &self.uri, tls).await?))
+            }
+        }
+    }
+
+    async fn open_stream(&self) -> io::Result<ByteStream> {
+        let stream = TcpStream::connect((self.host.as_str(), self.port)).await?;
         stream.set_nodelay(true)?;
-        let Some(uri) = self.websocket else { return Ok(Box::new(stream)) };
-        let config = WebSocketConfig::default()
-            .read_buffer_size(WEBSOCKET_READ_BYTES)
-            .max_write_buffer_size(MAX_WEBSOCKET_BUFFER);
-        let (stream, _) =
-            tokio_tungstenite::client_async_with_config(uri, stream, Some(config)).await.map_err(io::Error::other)?;
-        Ok(Box::new(WebSocket::new(stream)))
+        #[cfg(feature = "tls")]
+        if self.is_encrypted {
+            let protocol = (self.carrier == Carrier::WebSocket).then_some(&b"http/1.1"[..]);
+            let tls = crate::tls::client_config(self.fingerprint.as_deref(), protocol)?;
+            let name = self.host.clone().try_into().map_err(io::Error::other)?;
+            return Ok(Box::new(tokio_rustls::TlsConnector::from(tls).connect(name, stream).await?));
+        }
+        Ok(Box::new(stream))
+    }
+}
+
+/// What carries the link, and whether it is encrypted.
+fn scheme(uri: &Uri) -> Result<(Carrier, bool), &'static str> {
+    match uri.scheme_str() {
+        Some("tcp") => Ok((Carrier::Tcp, false)),
+        Some("ws") => Ok((Carrier::WebSocket, false)),
+        Some("tls" | "wss") if cfg!(not(feature = "tls")) => Err("this build lacks the `tls` feature"),
+        Some("tls") => Ok((Carrier::Tcp, true)),
+        Some("wss") => Ok((Carrier::WebSocket, true)),
+        #[cfg(feature = "webtransport")]
+        Some("https") => Ok((Carrier::WebTransport, true)),
+        #[cfg(not(feature = "webtransport"))]
+        Some("https") => Err("this build lacks the `webtransport` feature"),
+        _ => Err("it must start with tcp:// or ws://, or to be encrypted with tls://, wss:// or https://"),
+    }
+}
+
+/// Any other fragment is refused, so that a mistyped one cannot quietly widen what is trusted.
+fn fingerprint(url: &str) -> Result<Option<&str>, &'static str> {
+    let Some((_, fragment)) = url.split_once('#') else { return Ok(None) };
+    match fragment.strip_prefix("sha256=") {
+        Some(hex) if hex.len() == 64 && hex.bytes().all(|digit| digit.is_ascii_hexdigit()) => Ok(Some(hex)),
+        _ => Err("only sha256= and 64 hex digits may follow the #"),
     }
 }

@@ -7,7 +7,7 @@ use std::net::SocketAddr;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum NetError {
-    /// The URL is neither `tcp://HOST:PORT` nor `ws://HOST[:PORT][/PATH]`.
+    /// The URL is none of those that the [crate] lists, or needs a feature that is off.
     #[error("cannot connect to {url:?}: {problem}")]
     #[non_exhaustive]
     Url {
@@ -28,6 +28,22 @@ pub enum NetError {
     /// A server was given no address.
     #[error("there is nothing to listen on: give a TCP or a WebSocket address")]
     NoAddress,
+    /// What was given to [`allow_origin`](crate::NetConfig::allow_origin) is no origin.
+    #[error(
+        "{origin:?} is not a page's origin, such as https://game.example or http://localhost:8080, with no path or *"
+    )]
+    #[non_exhaustive]
+    Origin {
+        /// What was given.
+        origin: String,
+    },
+    /// A certificate or its key is missing or cannot be used.
+    #[error("no usable certificate: {problem}")]
+    #[non_exhaustive]
+    Certificate {
+        /// What is wrong, and in which file.
+        problem: String,
+    },
     /// The system gave no thread or no random numbers.
     #[error("cannot start the network: {0}")]
     System(io::Error),

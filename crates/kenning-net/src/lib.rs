@@ -1,4 +1,15 @@
-//! TCP and WebSocket for both ends of a Kenning link. A server listens with a [`Net`], and a client opens a [`Connection`].
+//! Both ends of a Kenning link. A server listens with a [`Net`], and a client opens a [`Connection`].
+//!
+//! | URL | Link | Feature |
+//! |---|---|---|
+//! | `tcp://HOST:PORT` | TCP | |
+//! | `ws://HOST[:PORT][/PATH]` | WebSocket | |
+//! | `tls://HOST:PORT` | TCP under TLS | `tls` |
+//! | `wss://HOST[:PORT][/PATH]` | WebSocket under TLS | `tls` |
+//! | `https://HOST[:PORT][/PATH]` | WebTransport over QUIC | `webtransport` |
+//!
+//! A client checks a server's certificate against the system's roots. If the URL ends in `#sha256=` and 64 hex digits, it
+//! trusts the one certificate with that hash instead.
 
 mod connection;
 mod endpoint;
@@ -6,6 +17,10 @@ mod error;
 mod runtime;
 mod server;
 mod socket;
+#[cfg(feature = "tls")]
+mod tls;
+#[cfg(feature = "webtransport")]
+mod webtransport;
 
 /// The version of axum that [`NetConfig::routes`] takes.
 #[doc(no_inline)]
@@ -13,3 +28,5 @@ pub use axum;
 pub use connection::Connection;
 pub use error::NetError;
 pub use server::{Closing, Net, NetConfig};
+#[cfg(feature = "tls")]
+pub use tls::Certificate;

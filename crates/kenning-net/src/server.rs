@@ -3,9 +3,13 @@
 mod accept;
 mod config;
 mod http;
+mod listeners;
+mod origins;
 mod pipe;
+#[cfg(feature = "webtransport")]
+mod quic;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -16,6 +20,7 @@ use kenning_core::{Link, Outbox, Server};
 use tokio_util::task::TaskTracker;
 
 use self::accept::Door;
+use self::config::ListenerKind;
 pub use self::config::NetConfig;
 use self::pipe::Pipe;
 use crate::NetError;
@@ -42,8 +47,7 @@ use crate::runtime::Runtime;
 /// Dropping it ends every link with no reason given, which clients take for a lost link.
 pub struct Net {
     door: Arc<Door>,
-    tcp: Vec<SocketAddr>,
-    websocket: Vec<SocketAddr>,
+    addresses: BTreeMap<ListenerKind, Vec<SocketAddr>>,
     links: HashMap<Link, Arc<Pipe>, foldhash::fast::RandomState>,
     /// The links whose backlog was over the mark when last looked at.
     congested: Vec<(Link, Arc<Pipe>)>,
@@ -56,7 +60,7 @@ pub struct Net {
 impl Net {
     /// Binds every address in `config` and starts accepting.
     pub fn listen(mut config: NetConfig) -> Result<Self, NetError> {
-        if config.tcp.is_empty() && config.websocket.is_empty() {
+        if config.addresses.is_empty() {
             return Err(NetError::NoAddress);
         }
         let runtime = match config.runtime.take() {
@@ -64,27 +68,56 @@ impl Net {
             None => Runtime::owned(config.threads)?,
         };
         let context = runtime.handle.enter();
-        let bind = |addresses: &[SocketAddr]| -> Result<(Vec<_>, Vec<_>), NetError> {
-            let bind = |&address| accept::bind(address).map_err(|error| NetError::Listen { address, error });
-            addresses.iter().map(bind).collect()
-        };
-        let ((tcp_listeners, tcp), (websocket_listeners, websocket)) = (bind(&config.tcp)?, bind(&config.websocket)?);
-        let door = Arc::new(Door::new(config));
-        tcp_listeners.into_iter().for_each(|listener| door.accept(listener, accept::serve_tcp));
-        websocket_listeners.into_iter().for_each(|listener| door.accept(listener, http::serve));
+        let door = Arc::new(Door::new(config)?);
+        let (mut addresses, mut listeners) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+        for &(kind, address) in &door.config.addresses {
+            let (listener, bound) = listeners::bind(&door, kind, address)?;
+            addresses.entry(kind).or_default().push(bound);
+            listeners.push(listener);
+        }
+        // None starts until all are bound, so that a failure leaves nothing running.
+        listeners.into_iter().for_each(|listener| drop(door.tasks.spawn(listener)));
         drop(context);
         let (links, congested, pipes, inbound) = Default::default();
-        Ok(Self { door, tcp, websocket, links, congested, pipes, inbound, runtime })
+        Ok(Self { door, addresses, links, congested, pipes, inbound, runtime })
     }
 
     /// The TCP addresses that it listens on, in the order given, with the ports that the system chose for 0.
     pub fn tcp_addresses(&self) -> &[SocketAddr] {
-        &self.tcp
+        self.addresses(ListenerKind::Tcp)
     }
 
     /// Likewise for WebSocket. A client's URL is `ws://` and one of these.
     pub fn websocket_addresses(&self) -> &[SocketAddr] {
-        &self.websocket
+        self.addresses(ListenerKind::WebSocket)
+    }
+
+    /// Likewise for `tls://`.
+    #[cfg(feature = "tls")]
+    pub fn tls_addresses(&self) -> &[SocketAddr] {
+        self.addresses(ListenerKind::Tls)
+    }
+
+    /// Likewise for `wss://`.
+    #[cfg(feature = "tls")]
+    pub fn secure_websocket_addresses(&self) -> &[SocketAddr] {
+        self.addresses(ListenerKind::SecureWebSocket)
+    }
+
+    /// Likewise for WebTransport, `https://`.
+    #[cfg(feature = "webtransport")]
+    pub fn webtransport_addresses(&self) -> &[SocketAddr] {
+        self.addresses(ListenerKind::WebTransport)
+    }
+
+    fn addresses(&self, kind: ListenerKind) -> &[SocketAddr] {
+        self.addresses.get(&kind).map_or(&[], Vec::as_slice)
+    }
+
+    /// Shows new links a renewed certificate. Those that are open carry on.
+    #[cfg(feature = "tls")]
+    pub fn set_certificate(&mut self, certificate: crate::Certificate) {
+        self.door.certificate.set(certificate);
     }
 
     /// How many links the server knows of, greeted or not.
@@ -150,13 +183,16 @@ impl Drop for Net {
     fn drop(&mut self) {
         self.door.close();
         self.links.values().for_each(|pipe| pipe.close());
+        // Only a running task can tell a QUIC peer that its link is over.
+        let closing = Closing { tasks: self.door.tasks.clone(), runtime: self.runtime.clone() };
+        self.runtime.handle.spawn(closing.into_future());
     }
 }
 
 impl fmt::Debug for Net {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut net = f.debug_struct("Net");
-        net.field("tcp", &self.tcp).field("websocket", &self.websocket).field("links", &self.links.len());
+        net.field("addresses", &self.addresses).field("links", &self.links.len());
         net.finish_non_exhaustive()
     }
 }

@@ -10,7 +10,6 @@ use axum::extract::ws;
 use bytes::{Buf, Bytes};
 use futures_util::{Sink, SinkExt, Stream, StreamExt};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
-use tokio::net::TcpStream;
 use tokio_tungstenite::tungstenite;
 
 /// How long a link that is over may take to send its last bytes and see its peer hang up.
@@ -21,7 +20,7 @@ const MAX_MESSAGE_BYTES: usize = 256 << 10;
 pub const MAX_WEBSOCKET_BUFFER: usize = 2 * MAX_MESSAGE_BYTES;
 /// tungstenite keeps this much for each link and zeroes it for each read, and its default is 128 KiB.
 pub const WEBSOCKET_READ_BYTES: usize = 8 << 10;
-const TCP_READ_BYTES: usize = 32 << 10;
+const READ_BYTES: usize = 32 << 10;
 
 /// The link is over, cleanly or not.
 pub struct Ended;
@@ -55,16 +54,31 @@ pub async fn finish(mut socket: Box<dyn Socket>, last: impl IntoIterator<Item = 
     }
 }
 
-impl Socket for TcpStream {
+/// TCP, under TLS or not.
+pub type ByteStream = Box<dyn Duplex>;
+
+pub trait Duplex: AsyncRead + AsyncWrite + Send + Sync + Unpin {}
+
+impl<S: AsyncRead + AsyncWrite + Send + Sync + Unpin> Duplex for S {}
+
+pub fn poll_chunk(
+    stream: &mut (impl AsyncRead + Unpin),
+    cx: &mut Context<'_>,
+    take: &mut dyn FnMut(&[u8]),
+) -> Poll<Result<(), Ended>> {
+    let mut space = [MaybeUninit::uninit(); READ_BYTES];
+    let mut buffer = ReadBuf::uninit(&mut space);
+    ready!(Pin::new(stream).poll_read(cx, &mut buffer)).map_err(ended)?;
+    if buffer.filled().is_empty() {
+        return Poll::Ready(Err(Ended));
+    }
+    take(buffer.filled());
+    Poll::Ready(Ok(()))
+}
+
+impl Socket for ByteStream {
     fn poll_read(&mut self, cx: &mut Context<'_>, take: &mut dyn FnMut(&[u8])) -> Poll<Result<(), Ended>> {
-        let mut space = [MaybeUninit::uninit(); TCP_READ_BYTES];
-        let mut buffer = ReadBuf::uninit(&mut space);
-        ready!(AsyncRead::poll_read(Pin::new(self), cx, &mut buffer)).map_err(ended)?;
-        if buffer.filled().is_empty() {
-            return Poll::Ready(Err(Ended));
-        }
-        take(buffer.filled());
-        Poll::Ready(Ok(()))
+        poll_chunk(self, cx, take)
     }
 
     fn poll_write(&mut self, cx: &mut Context<'_>, bytes: &mut Bytes) -> Poll<()> {
@@ -74,7 +88,8 @@ impl Socket for TcpStream {
                 _ => bytes.clear(),
             }
         }
-        Poll::Ready(())
+        // TLS keeps what the system had no room for.
+        Pin::new(self).poll_flush(cx).map(drop)
     }
 
     fn poll_close(&mut self, cx: &mut Context<'_>) -> Poll<()> {

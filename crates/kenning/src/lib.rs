@@ -33,7 +33,7 @@
 //!
 //! A server lists them in a [`Schema`] and runs a [`Server`]; a player has a [`client::Client`]. Neither does any I/O. The
 //! `net` feature, on by default, puts them on TCP and WebSocket with `net::Net` and `net::Connection`. Without it there is
-//! no tokio.
+//! no tokio. `tls` adds `tls://` and `wss://`, and `webtransport` adds WebTransport over QUIC.
 
 #[doc(hidden)]
 #[path = "derive_support.rs"]
@@ -61,6 +61,9 @@ pub mod catalog {
 /// Makes the manual's examples doc tests.
 #[cfg(all(doctest, feature = "net"))]
 mod manual {
+    #[cfg(feature = "webtransport")]
+    #[doc = include_str!("../../../docs/transports.md")]
+    mod transports {}
     #[doc = include_str!("../../../README.md")]
     mod readme {}
     #[doc = include_str!("../../../docs/entities.md")]

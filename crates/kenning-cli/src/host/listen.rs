@@ -7,6 +7,8 @@ use anyhow::{Result, anyhow};
 use kenning::net::axum::Router;
 use kenning::net::{Net, NetConfig, NetError};
 
+use super::secure::{Pin, Secure};
+
 #[derive(clap::Args)]
 pub struct Listen {
     /// The address of the WebSocket, the viewer, /metrics and /health. With port 0 the system chooses one
@@ -15,20 +17,31 @@ pub struct Listen {
     /// Also take plain TCP clients at this address
     #[arg(long, value_name = "ADDR")]
     tcp: Option<SocketAddr>,
+    #[command(flatten)]
+    secure: Secure,
 }
 
 impl Listen {
-    pub fn open(&self, routes: Router, threads: usize) -> Result<Net> {
+    pub fn open(&self, routes: Router, threads: usize) -> Result<(Net, Pin)> {
         let config = NetConfig::default().websocket(self.listen).routes(routes).threads(threads);
-        Net::listen(self.tcp.into_iter().fold(config, NetConfig::tcp)).map_err(|error| match error {
+        let (config, pin) = self.secure.apply(config)?;
+        let net = Net::listen(self.tcp.into_iter().fold(config, NetConfig::tcp)).map_err(|error| match error {
             NetError::Listen { address, error, .. } if error.kind() == ErrorKind::AddrInUse => anyhow!(
                 "cannot listen on {address}: the port is in use, perhaps by another kenning. Stop that program, or \
-                 pass `{} {}` for a free port",
-                if self.tcp == Some(address) { "--tcp" } else { "--listen" },
-                SocketAddr::new(address.ip(), 0)
+                 pass `{}` for a free port",
+                self.flags_of(address)
             ),
             error => error.into(),
-        })
+        })?;
+        Ok((net, pin))
+    }
+
+    /// The flags that name `address`. A UDP port may have the number of a TCP one.
+    fn flags_of(&self, address: SocketAddr) -> String {
+        let flags = [("--listen", Some(self.listen)), ("--tcp", self.tcp)].into_iter().chain(self.secure.addresses());
+        let free = SocketAddr::new(address.ip(), 0);
+        let named = flags.filter(|(_, given)| *given == Some(address)).map(|(flag, _)| format!("{flag} {free}"));
+        named.collect::<Vec<_>>().join(" ")
     }
 }
 

@@ -12,6 +12,7 @@
 mod listen;
 mod metrics;
 mod pace;
+mod secure;
 
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
@@ -57,6 +58,7 @@ impl HostArgs {
 
 pub struct Host {
     pub net: Net,
+    pin: secure::Pin,
     metrics: Arc<Metrics>,
     signals: Signals,
     pace: Pace,
@@ -74,8 +76,10 @@ impl Host {
         rlimit::increase_nofile_limit(u64::MAX).context("cannot raise the limit on open files")?;
         let metrics = Arc::new(Metrics::new(server, args.detailed_metrics)?);
         let routes = metrics.routes().route("/", routing::get(Html(VIEWER)));
+        let (net, pin) = args.listen.open(routes, args.threads.get())?;
         Ok(Self {
-            net: args.listen.open(routes, args.threads.get())?,
+            net,
+            pin,
             metrics,
             signals,
             pace: Pace::new(server.tick_period()),
@@ -97,6 +101,7 @@ impl Host {
         for &address in self.net.tcp_addresses() {
             writeln!(out, "It takes clients at tcp://{} too.", reachable(address))?;
         }
+        secure::announce(&self.net, &self.pin, out)?;
         writeln!(out, "It also serves /metrics and /health. Ctrl-C stops it.")
     }
 

@@ -5,21 +5,29 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 use std::{io, mem};
 
-use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::net::{TcpListener, TcpSocket};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::NetConfig;
-use super::pipe::{self, Pipe};
+use super::origins::Origins;
+use super::pipe::Pipe;
+use crate::NetError;
+use crate::socket::ByteStream;
 
 /// Deep enough for everyone to come back at once after a restart. The usual default is 128.
-const LISTEN_BACKLOG: u32 = 4096;
+pub const LISTEN_BACKLOG: u32 = 4096;
+/// For each handshake beneath Kenning's own, whose limit starts only once there is a link.
+pub const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(5);
 /// Accepting fails when the process is out of descriptors, and would otherwise spin until one is free.
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(50);
 
 pub struct Door {
     pub config: NetConfig,
+    pub origins: Origins,
+    #[cfg(feature = "tls")]
+    pub certificate: Arc<crate::tls::CurrentCertificate>,
     /// Ends the listeners and plain HTTP. Links are closed one by one, after their last bytes.
     pub stop: CancellationToken,
     pub tasks: TaskTracker,
@@ -44,43 +52,56 @@ pub fn bind(address: SocketAddr) -> io::Result<(TcpListener, SocketAddr)> {
     Ok((socket.listen(LISTEN_BACKLOG)?, bound))
 }
 
-pub async fn serve_tcp(door: Arc<Door>, stream: TcpStream, peer: Peer) {
-    pipe::serve(&door, Box::new(stream), peer).await;
-}
-
 impl Door {
-    pub fn new(config: NetConfig) -> Self {
-        Self {
+    pub fn new(config: NetConfig) -> Result<Self, NetError> {
+        Ok(Self {
+            origins: Origins::parse(&config.origins)?,
+            #[cfg(feature = "tls")]
+            certificate: Arc::new(crate::tls::CurrentCertificate::new(config.certificate.clone())),
             stop: CancellationToken::new(),
             tasks: TaskTracker::new(),
             places: Arc::new(Semaphore::new(config.max_connections)),
             news: Mutex::new(Some(Vec::new())),
             config,
-        }
+        })
     }
 
-    /// Starts a task that gives each new socket a task of its own.
-    pub fn accept<F>(self: &Arc<Self>, listener: TcpListener, serve: fn(Arc<Self>, TcpStream, Peer) -> F)
+    /// Gives each new socket a task of its own.
+    pub async fn accept<F>(self: Arc<Self>, listener: TcpListener, serve: impl Fn(Arc<Self>, ByteStream, Peer) -> F)
     where
         F: Future<Output = ()> + Send + 'static,
     {
-        let door = self.clone();
-        self.tasks.spawn(self.stop.clone().run_until_cancelled_owned(async move {
-            loop {
-                match listener.accept().await {
-                    Ok((stream, address)) => match door.places.clone().try_acquire_owned() {
-                        Ok(place) if stream.set_nodelay(true).is_ok() => {
-                            door.tasks.spawn(serve(door.clone(), stream, Peer { address, place: Arc::new(place) }));
-                        }
-                        _ => tracing::debug!(%address, "a connection was turned away"),
-                    },
-                    Err(error) => {
-                        tracing::warn!(%error, "a connection could not be accepted");
-                        tokio::time::sleep(PAUSE_AFTER_FAILURE).await;
+        while let Some(accepted) = self.stop.run_until_cancelled(listener.accept()).await {
+            match accepted {
+                Ok((stream, address)) => {
+                    if let Some(peer) = self.admit(address)
+                        && stream.set_nodelay(true).is_ok()
+                    {
+                        self.tasks.spawn(serve(self.clone(), Box::new(stream), peer));
                     }
                 }
+                Err(error) => {
+                    tracing::warn!(%error, "a connection could not be accepted");
+                    tokio::time::sleep(PAUSE_AFTER_FAILURE).await;
+                }
             }
-        }));
+        }
+    }
+
+    /// Takes a place under the limit on connections, if there is one.
+    pub fn admit(&self, address: SocketAddr) -> Option<Peer> {
+        let place = self.places.clone().try_acquire_owned();
+        let place = place.inspect_err(|_| tracing::debug!(%address, "a connection was turned away")).ok()?;
+        Some(Peer { address, place: Arc::new(place) })
+    }
+
+    /// Runs a handshake until it is done, it is late, or the server stops.
+    #[cfg(feature = "tls")]
+    pub async fn handshake<T>(&self, peer: &Peer, handshake: impl Future<Output = io::Result<T>>) -> Option<T> {
+        // Boxed, so that a link's task does not keep room for it for life.
+        let timed = Box::pin(tokio::time::timeout(HANDSHAKE_TIMEOUT, handshake));
+        let outcome = self.stop.run_until_cancelled(timed).await?.unwrap_or_else(|late| Err(late.into()));
+        outcome.inspect_err(|error| tracing::debug!(address = %peer.address, %error, "a handshake failed")).ok()
     }
 
     /// Lists a pipe for the game loop's next visit, or closes it if there will be none.

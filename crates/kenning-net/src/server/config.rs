@@ -6,13 +6,27 @@ use axum::Router;
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ListenerKind {
+    Tcp,
+    WebSocket,
+    #[cfg(feature = "tls")]
+    Tls,
+    #[cfg(feature = "tls")]
+    SecureWebSocket,
+    #[cfg(feature = "webtransport")]
+    WebTransport,
+}
+
 /// Where a [`Net`](crate::Net) listens, what it runs on, and how much it holds for each link.
 ///
 /// The protocol's own limits, on sessions, handshakes and rates, are the server's settings.
 #[derive(Clone, Debug)]
 pub struct NetConfig {
-    pub(super) tcp: Vec<SocketAddr>,
-    pub(super) websocket: Vec<SocketAddr>,
+    pub(super) addresses: Vec<(ListenerKind, SocketAddr)>,
+    #[cfg(feature = "tls")]
+    pub(super) certificate: Option<crate::Certificate>,
+    pub(super) origins: Vec<String>,
     pub(super) routes: Option<Router>,
     pub(super) runtime: Option<Handle>,
     pub(super) threads: usize,
@@ -25,8 +39,10 @@ pub struct NetConfig {
 impl Default for NetConfig {
     fn default() -> Self {
         Self {
-            tcp: Vec::new(),
-            websocket: Vec::new(),
+            addresses: Vec::new(),
+            #[cfg(feature = "tls")]
+            certificate: None,
+            origins: Vec::new(),
             routes: None,
             runtime: None,
             threads: 1,
@@ -40,14 +56,50 @@ impl Default for NetConfig {
 
 impl NetConfig {
     /// Adds an address for TCP. With port 0 the system chooses one.
-    pub fn tcp(mut self, address: impl Into<SocketAddr>) -> Self {
-        self.tcp.push(address.into());
-        self
+    pub fn tcp(self, address: impl Into<SocketAddr>) -> Self {
+        self.listen(ListenerKind::Tcp, address.into())
     }
 
     /// Adds an address for WebSocket, which is served at the path `/`. With port 0 the system chooses one.
-    pub fn websocket(mut self, address: impl Into<SocketAddr>) -> Self {
-        self.websocket.push(address.into());
+    pub fn websocket(self, address: impl Into<SocketAddr>) -> Self {
+        self.listen(ListenerKind::WebSocket, address.into())
+    }
+
+    /// Adds an address for TCP under TLS, `tls://`. It needs a [`certificate`](Self::certificate).
+    #[cfg(feature = "tls")]
+    pub fn tls(self, address: impl Into<SocketAddr>) -> Self {
+        self.listen(ListenerKind::Tls, address.into())
+    }
+
+    /// Adds an address for WebSocket and the [`routes`](Self::routes) under TLS, `wss://`. It needs a
+    /// [`certificate`](Self::certificate).
+    #[cfg(feature = "tls")]
+    pub fn secure_websocket(self, address: impl Into<SocketAddr>) -> Self {
+        self.listen(ListenerKind::SecureWebSocket, address.into())
+    }
+
+    /// Adds an address for WebTransport, `https://`, at the path `/`. It is a UDP port, so it may have the number of a TCP
+    /// one. It needs a [`certificate`](Self::certificate).
+    #[cfg(feature = "webtransport")]
+    pub fn webtransport(self, address: impl Into<SocketAddr>) -> Self {
+        self.listen(ListenerKind::WebTransport, address.into())
+    }
+
+    fn listen(mut self, kind: ListenerKind, address: SocketAddr) -> Self {
+        self.addresses.push((kind, address));
+        self
+    }
+
+    /// Sets the certificate of every encrypted address.
+    #[cfg(feature = "tls")]
+    pub fn certificate(self, certificate: crate::Certificate) -> Self {
+        Self { certificate: Some(certificate), ..self }
+    }
+
+    /// Lets web pages of this origin, such as `https://game.example`, open links, and no others but those added likewise.
+    /// By default every page may. Clients that are not browsers send no origin, and are never refused for it.
+    pub fn allow_origin(mut self, origin: impl Into<String>) -> Self {
+        self.origins.push(origin.into());
         self
     }
 
@@ -67,7 +119,7 @@ impl NetConfig {
         Self { threads: threads.max(1), ..self }
     }
 
-    /// Sets how many sockets may be open, HTTP included: 131,072 by default. Past it a new one is closed at once.
+    /// Sets how many connections may be open, HTTP and QUIC included: 131,072 by default. Past it a new one is closed at once.
     pub fn max_connections(self, count: usize) -> Self {
         Self { max_connections: count.min(Semaphore::MAX_PERMITS), ..self }
     }

@@ -2,43 +2,46 @@
 
 use std::convert::Infallible;
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::extract::{ConnectInfo, FromRequestParts, WebSocketUpgrade};
 use axum::http::{Request, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use futures_util::FutureExt;
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
-use tokio::net::TcpStream;
 
-use super::accept::{Door, Peer};
+use super::accept::{Door, HANDSHAKE_TIMEOUT, Peer};
 use super::pipe;
-use crate::socket::{MAX_WEBSOCKET_BUFFER, WEBSOCKET_READ_BYTES, WebSocket};
+use crate::socket::{ByteStream, MAX_WEBSOCKET_BUFFER, WEBSOCKET_READ_BYTES, WebSocket};
 
-/// The server's own limit on a greeting starts only once there is a link.
-const REQUEST_TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_REQUEST_HEAD_BYTES: usize = 64 << 10;
 
 // `axum::serve` has no way to set these limits.
-pub async fn serve(door: Arc<Door>, stream: TcpStream, peer: Peer) {
-    let service = service_fn(|request| answer(door.clone(), request, peer.clone()));
+pub fn serve(door: Arc<Door>, stream: ByteStream, peer: Peer) -> impl Future<Output = ()> + Send {
+    let (stop, address) = (door.stop.clone(), peer.address);
+    let service = service_fn(move |request| answer(door.clone(), request, peer.clone()));
     let connection = http1::Builder::new()
         .timer(TokioTimer::new())
-        .header_read_timeout(REQUEST_TIMEOUT)
+        .header_read_timeout(HANDSHAKE_TIMEOUT)
         .max_buf_size(MAX_REQUEST_HEAD_BYTES)
         .serve_connection(TokioIo::new(stream), service)
         .with_upgrades();
-    if let Some(Err(error)) = door.stop.run_until_cancelled(connection).await {
-        tracing::debug!(address = %peer.address, %error, "an HTTP connection failed");
-    }
+    stop.run_until_cancelled_owned(connection).map(move |outcome| {
+        if let Some(Err(error)) = outcome {
+            tracing::debug!(%address, %error, "an HTTP connection failed");
+        }
+    })
 }
 
 async fn answer(door: Arc<Door>, mut request: Request<Incoming>, peer: Peer) -> Result<Response, Infallible> {
     let upgrade = request.headers().get(header::UPGRADE);
     if request.uri().path() == "/" && upgrade.is_some_and(|to| to.as_bytes().eq_ignore_ascii_case(b"websocket")) {
+        if !door.origins.allow(request.headers()) {
+            return Ok((StatusCode::FORBIDDEN, "Pages of this origin may not connect.\n").into_response());
+        }
         let upgrade = WebSocketUpgrade::from_request_parts(&mut request.into_parts().0, &()).await;
         return Ok(upgrade.map(|upgrade| open_link(door, upgrade, peer)).into_response());
     }

@@ -1,7 +1,7 @@
 //! Peers that break the protocol. Each loses its own link and no other.
 
 use std::io::{Read, Write};
-use std::net::{SocketAddr, TcpStream};
+use std::net::{SocketAddr, TcpStream, UdpSocket};
 use std::time::Duration;
 
 use kenning::CloseReason;
@@ -9,7 +9,8 @@ use kenning::client::{Client, ClientConfig, ClientEvent, DisconnectCause};
 use kenning_net::NetConfig;
 use tokio_tungstenite::tungstenite::{self, Message, WebSocket};
 
-use crate::game::{Game, Transport};
+use crate::game::{ANY_PORT, Game, Transport};
+use crate::raw;
 
 over_each_transport!(garbage_is_closed_as_malformed, silence_is_closed_as_late);
 
@@ -19,18 +20,7 @@ pub fn websocket(address: SocketAddr) -> WebSocket<TcpStream> {
 
 /// Sends `bytes`, reads until the server hangs up, and gives the reason that it gave.
 fn reason_for(transport: Transport, address: SocketAddr, bytes: &[u8]) -> CloseReason {
-    let mut answer = Vec::new();
-    if transport == Transport::Tcp {
-        let mut stream = TcpStream::connect(address).unwrap();
-        stream.write_all(bytes).unwrap();
-        stream.read_to_end(&mut answer).unwrap();
-    } else {
-        let mut socket = websocket(address);
-        socket.send(Message::binary(bytes.to_vec())).unwrap();
-        while let Message::Binary(bytes) = socket.read().unwrap() {
-            answer.extend(bytes);
-        }
-    }
+    let answer = raw::exchange(transport, address, None, bytes).unwrap();
     let mut client = Client::new(ClientConfig::default());
     client.link_opened(Duration::ZERO);
     client.receive(&answer, Duration::ZERO);
@@ -55,6 +45,34 @@ fn silence_is_closed_as_late(transport: Transport) {
     let mut game = Game::with(transport, NetConfig::default(), |limits| limits.greeting_ms = 50);
     let address = game.address();
     assert_eq!(game.run_during(move || reason_for(transport, address, &[])), CloseReason::HandshakeTimeout);
+}
+
+#[test]
+fn a_tls_handshake_that_is_garbage_or_never_comes_gives_up_its_place() {
+    let mut game = Game::with(Transport::Tls, NetConfig::default().max_connections(1), |_| {});
+    let address = game.address();
+    for bytes in [&b"GET / HTTP/1.1\r\n\r\n"[..], b""] {
+        game.run_during(move || {
+            let mut stream = TcpStream::connect(address).unwrap();
+            stream.write_all(bytes).unwrap();
+            stream.read_to_end(&mut Vec::new()).unwrap();
+        });
+    }
+    game.join();
+    assert_eq!(game.net.link_count(), 1);
+}
+
+#[test]
+fn datagrams_that_are_not_quic_disturb_nobody() {
+    let mut game = Game::new(Transport::WebTransport);
+    let ((mut healthy, _), socket) = (game.join(), UdpSocket::bind(SocketAddr::from(ANY_PORT)).unwrap());
+    for first in 0..=255 {
+        let datagram = [&[first, 0, 0, 0, 1, 8][..], &[first; 1300]].concat();
+        socket.send_to(&datagram[..[1, 40, 1306][first as usize % 3]], game.address()).unwrap();
+    }
+    game.wolf([100.0, 100.0], 4);
+    game.run_until(|_| healthy.poll().healths() == [4]);
+    assert_eq!((healthy.disconnection(), game.net.link_count()), (None, 1));
 }
 
 #[test]

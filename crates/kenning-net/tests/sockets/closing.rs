@@ -1,7 +1,10 @@
 //! Each end learns why the other has gone.
 
+use std::time::Instant;
+
 use kenning::client::{ClientConfig, DisconnectCause};
 use kenning::{CloseReason, Ending};
+use kenning_net::{Net, NetConfig};
 
 use crate::game::{BANNED, Game, PATIENCE, Player, Say, Transport, picture};
 
@@ -62,16 +65,23 @@ fn a_shutdown_tells_every_client(transport: Transport) {
         assert_eq!(player.close(), (CloseReason::Shutdown, 0, "", true));
     }
     waiter.join().unwrap();
-    std::net::TcpListener::bind(address).expect("the port is free again");
+    // quinn lets go of its socket in a task of its own.
+    let started = Instant::now();
+    while let Err(error) = Net::listen(transport.listen(NetConfig::default(), address)) {
+        assert!(transport == Transport::WebTransport && started.elapsed() < PATIENCE, "{error}");
+        std::thread::yield_now();
+    }
 }
 
 fn dropping_the_net_loses_the_link(transport: Transport) {
     let runtime = tokio::runtime::Runtime::new().unwrap();
-    let mut game = Game::with(transport, kenning_net::NetConfig::default().runtime(runtime.handle().clone()), |_| {});
-    let (mut player, _) = game.join();
-    drop(game);
-    while player.disconnection().is_none() {
-        player.events.push(player.connection.wait(PATIENCE).unwrap());
+    for config in [NetConfig::default(), NetConfig::default().runtime(runtime.handle().clone())] {
+        let mut game = Game::with(transport, config, |_| {});
+        let (mut player, _) = game.join();
+        drop(game);
+        while player.disconnection().is_none() {
+            player.events.push(player.connection.wait(PATIENCE).unwrap());
+        }
+        assert_eq!(player.disconnection(), Some((&DisconnectCause::Lost, true)));
     }
-    assert_eq!(player.disconnection(), Some((&DisconnectCause::Lost, true)));
 }

@@ -37,6 +37,11 @@ fn a_bad_url_is_refused_with_its_fault() {
         ("tcp://127.0.0.1:0".into(), "needs a port"),
         ("tcp://127.0.0.1:65536".into(), "needs a port"),
         ("ws://:0".into(), "has no host"),
+        ("tls://127.0.0.1".into(), "needs a port"),
+        (format!("tls://{address}/world"), "has no path"),
+        (format!("wss://{address}#sha256=abc"), "64 hex digits"),
+        (format!("https://{address}#sha1={}", "a".repeat(64)), "64 hex digits"),
+        (format!("ws://{address}#sha256={}", "a".repeat(64)), "not encrypted"),
     ] {
         let error = Connection::open(&url, ClientConfig::default()).unwrap_err().to_string();
         assert!(error.contains(fault) && error.contains(&url), "{url}: {error}");

@@ -10,6 +10,8 @@ use kenning::{
 };
 use kenning_net::{Connection, Net, NetConfig};
 
+pub use crate::transport::Transport;
+
 /// Only a failing test waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(30);
 pub const ANY_PORT: ([u8; 4], u16) = ([127, 0, 0, 1], 0);
@@ -53,18 +55,6 @@ impl Say {
 #[net(reliable)]
 pub struct News {
     pub number: u32,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Transport {
-    Tcp,
-    WebSocket,
-}
-
-impl Transport {
-    pub fn url(self, address: SocketAddr) -> String {
-        format!("{}://{address}", if self == Self::Tcp { "tcp" } else { "ws" })
-    }
 }
 
 pub struct Player {
@@ -114,6 +104,14 @@ impl Player {
         }
     }
 
+    /// Why it first failed to connect.
+    pub fn failure(&self) -> &str {
+        match self.disconnection() {
+            Some((DisconnectCause::ConnectFailed(why), _)) => why,
+            other => panic!("expected a failure to connect, and got {other:?}"),
+        }
+    }
+
     /// For each welcome, whether it was a resume.
     pub fn welcomes(&self) -> Vec<bool> {
         let resumed = |event: &ClientEvent| match event {
@@ -157,13 +155,13 @@ impl Game {
             // A busy machine must not close anyone.
             .limits(|limits| limits.stall_ms = 60_000)
             .limits(limits);
-        let net = Net::listen(config.tcp(ANY_PORT).websocket(ANY_PORT)).unwrap();
+        let net = Net::listen(transport.listen(config, ANY_PORT.into())).unwrap();
         let server = Server::new(schema).unwrap();
         Self { server, net, transport, sessions: Vec::new(), events: Vec::new(), started: Instant::now() }
     }
 
     pub fn address(&self) -> SocketAddr {
-        if self.transport == Transport::Tcp { self.net.tcp_addresses()[0] } else { self.net.websocket_addresses()[0] }
+        self.transport.address(&self.net)
     }
 
     pub fn url(&self) -> String {

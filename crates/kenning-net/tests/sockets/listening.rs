@@ -12,9 +12,10 @@ use kenning_net::{Net, NetConfig, NetError};
 use tokio_tungstenite::tungstenite::Message;
 
 use crate::bad_peers::websocket;
-use crate::game::{Game, PATIENCE, Player, Transport, Wolf};
+use crate::game::{ANY_PORT, Game, PATIENCE, Player, Transport, Wolf};
+use crate::raw;
 
-over_each_transport!(past_the_limit_a_connection_is_closed_until_there_is_room);
+over_each_transport!(past_the_limit_a_connection_is_closed_until_there_is_room, a_taken_port_is_an_error_that_says_so);
 
 fn http(address: SocketAddr, request: &str) -> String {
     let mut stream = TcpStream::connect(address).unwrap();
@@ -24,11 +25,44 @@ fn http(address: SocketAddr, request: &str) -> String {
     response
 }
 
-#[test]
-fn a_taken_port_or_no_address_is_an_error_that_says_so() {
-    let game = Game::new(Transport::Tcp);
-    let error = Net::listen(NetConfig::default().websocket(game.address())).unwrap_err().to_string();
+fn a_taken_port_is_an_error_that_says_so(transport: Transport) {
+    let game = Game::new(transport);
+    let error = Net::listen(transport.listen(NetConfig::default(), game.address())).unwrap_err().to_string();
     assert!(error.contains(&game.address().to_string()) && error.contains("in use"), "{error}");
+}
+
+#[test]
+fn one_world_serves_every_transport_at_once() {
+    let others = [Transport::WebSocket, Transport::Tls, Transport::SecureWebSocket, Transport::WebTransport];
+    let config = others.iter().fold(NetConfig::default(), |config, other| other.listen(config, ANY_PORT.into()));
+    let mut game = Game::with(Transport::Tcp, config, |_| {});
+    game.wolf([100.0, 100.0], 3);
+    let players = others.map(|other| game.join_at(&other.url(other.address(&game.net))).0);
+    assert!(players.iter().all(|player| player.healths() == [3]));
+    assert_eq!(game.net.link_count(), 4);
+}
+
+#[test]
+fn the_routes_are_served_under_tls_too() {
+    let routes = Router::new().route("/", get(async || "the viewer"));
+    let game = Game::with(Transport::SecureWebSocket, NetConfig::default().routes(routes), |_| {});
+    let (mut stream, mut response) = (raw::stream(game.transport, game.address()), Vec::new());
+    stream.write_all(b"GET / HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n").unwrap();
+    stream.read_to_end(&mut response).unwrap();
+    assert!(response.ends_with(b"the viewer"));
+}
+
+#[test]
+fn webtransport_is_at_the_root_alone() {
+    let mut game = Game::new(Transport::WebTransport);
+    game.join_at(&game.url().replace('#', "/?shard=2#"));
+    let mut lost = Player::new(&game.url().replace('#', "/other#"), ClientConfig::default());
+    game.run_until(|_| lost.poll().disconnection().is_some());
+    assert!(lost.failure().contains("404 Not Found"), "{}", lost.failure());
+}
+
+#[test]
+fn no_address_is_an_error() {
     assert!(matches!(Net::listen(NetConfig::default()), Err(NetError::NoAddress)));
 }
 

@@ -12,7 +12,7 @@ over_each_transport!(the_session_resumes_with_nothing_lost_or_repeated, past_the
 fn the_session_resumes_with_nothing_lost_or_repeated(transport: Transport) {
     let mut game = Game::new(transport);
     let wolf = game.wolf([100.0, 100.0], 0);
-    let mut relay = Relay::to(game.address());
+    let mut relay = Relay::to(transport, game.address());
     let (mut player, session) = game.join_at(&transport.url(relay.address()));
 
     // Traffic goes both ways before, during and after each cut.
@@ -47,7 +47,7 @@ fn the_session_resumes_with_nothing_lost_or_repeated(transport: Transport) {
 fn past_the_grace_the_session_is_a_new_one(transport: Transport) {
     let mut game = Game::with(transport, NetConfig::default(), |limits| limits.resume_ms = 20);
     game.wolf([100.0, 100.0], 1);
-    let mut relay = Relay::to(game.address());
+    let mut relay = Relay::to(transport, game.address());
     let (mut player, session) = game.join_at(&transport.url(relay.address()));
     relay.cut();
     game.run_until(|game| game.ending(session) == Some(Ending::Lost));

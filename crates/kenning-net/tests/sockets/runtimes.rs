@@ -48,7 +48,7 @@ fn both_ends_share_one_thread_of_the_callers(transport: Transport) {
 
 fn a_waiting_client_reconnects_by_itself(transport: Transport) {
     let mut game = Game::new(transport);
-    let mut relay = Relay::to(game.address());
+    let mut relay = Relay::to(transport, game.address());
     let (mut player, session) = game.join_at(&transport.url(relay.address()));
     relay.cut();
     relay.mend();

@@ -1,0 +1,73 @@
+//! The flags for encrypted links, and for which web pages may connect.
+
+use std::io::{self, Write};
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use kenning::net::{Certificate, Net, NetConfig};
+
+use super::listen::reachable;
+
+#[derive(clap::Args)]
+#[command(group(clap::ArgGroup::new("encrypted").multiple(true)))]
+pub struct Secure {
+    /// Also serve all that --listen does under TLS, as wss:// and https://, at this address
+    #[arg(long, value_name = "ADDR", group = "encrypted", help_heading = HEADING)]
+    wss: Option<SocketAddr>,
+    /// Also take TCP clients under TLS at this address
+    #[arg(long, value_name = "ADDR", group = "encrypted", help_heading = HEADING)]
+    tls: Option<SocketAddr>,
+    /// Also take WebTransport clients at this UDP address
+    #[arg(long, value_name = "ADDR", group = "encrypted", help_heading = HEADING)]
+    webtransport: Option<SocketAddr>,
+    /// Their certificate chain, in PEM. Without it a certificate is made for this run
+    #[arg(long, value_name = "FILE", requires_all = ["key", "encrypted"], help_heading = HEADING)]
+    cert: Option<PathBuf>,
+    /// The certificate's private key, in PEM
+    #[arg(long, value_name = "FILE", requires = "cert", help_heading = HEADING)]
+    key: Option<PathBuf>,
+    /// Let only web pages of this origin connect, such as `https://game.example`. It can be repeated
+    #[arg(long, value_name = "ORIGIN", help_heading = HEADING)]
+    allow_origin: Vec<String>,
+}
+
+const HEADING: &str = "Encryption and origins";
+
+/// What a client's URL must end with: the fingerprint of a certificate that nobody has signed, or else nothing.
+pub struct Pin(String);
+
+impl Secure {
+    pub fn apply(&self, config: NetConfig) -> Result<(NetConfig, Pin)> {
+        let config = self.allow_origin.iter().fold(config, NetConfig::allow_origin);
+        let config = self.wss.into_iter().fold(config, NetConfig::secure_websocket);
+        let config = self.tls.into_iter().fold(config, NetConfig::tls);
+        let config = self.webtransport.into_iter().fold(config, NetConfig::webtransport);
+        if let Some((chain, key)) = self.cert.as_ref().zip(self.key.as_ref()) {
+            return Ok((config.certificate(Certificate::from_pem_files(chain, key)?), Pin(String::new())));
+        }
+        let certificate = Certificate::self_signed()?;
+        let pin = Pin(format!("#sha256={}", certificate.fingerprint()));
+        Ok((config.certificate(certificate), pin))
+    }
+
+    /// Each flag, with the address that it was given.
+    pub fn addresses(&self) -> [(&'static str, Option<SocketAddr>); 3] {
+        [("--wss", self.wss), ("--tls", self.tls), ("--webtransport", self.webtransport)]
+    }
+}
+
+/// Tells a person the URL of each encrypted address.
+pub fn announce(net: &Net, Pin(pin): &Pin, out: &mut impl Write) -> io::Result<()> {
+    for (scheme, addresses) in [("wss", net.secure_websocket_addresses()), ("tls", net.tls_addresses())] {
+        for &address in addresses {
+            writeln!(out, "It takes clients at {scheme}://{}{pin} too.", reachable(address))?;
+        }
+    }
+    for &address in net.webtransport_addresses() {
+        let (url, page) = (format!("https://{}{pin}", reachable(address)), reachable(net.websocket_addresses()[0]));
+        writeln!(out, "It takes WebTransport clients at {url} too.")?;
+        writeln!(out, "For the viewer over that, open http://{page}/?server={}", url.replace('#', "%23"))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,88 @@
+//! Listening for WebTransport.
+
+use std::io;
+use std::net::{SocketAddr, UdpSocket};
+use std::sync::Arc;
+
+use axum::http::StatusCode;
+use quinn::crypto::rustls::QuicServerConfig;
+use quinn::{Endpoint, EndpointConfig, Incoming, ServerConfig, TokioRuntime};
+use web_transport_proto::{ConnectRequest, ConnectResponse, VarInt};
+
+use super::accept::{Door, LISTEN_BACKLOG, Peer};
+use super::pipe;
+use crate::socket::LINGER;
+use crate::webtransport::{self, Control, WebTransport};
+
+/// The CONNECT request and the link.
+const STREAMS: u8 = 2;
+const MAX_UNREAD_BYTES: u32 = 256 << 10;
+/// What is kept of the packets that come before a connection is accepted.
+const MAX_EARLY_BYTES: u64 = 8 << 10;
+/// Every link shares the one socket, and their acknowledgements of a tick come together. The system may grant less.
+const SOCKET_BUFFER_BYTES: usize = 4 << 20;
+
+pub fn bind(address: SocketAddr, tls: rustls::ServerConfig) -> io::Result<(Endpoint, SocketAddr)> {
+    let mut config = ServerConfig::with_crypto(Arc::new(QuicServerConfig::try_from(tls).map_err(io::Error::other)?));
+    config
+        .transport_config(Arc::new(webtransport::limits(STREAMS, MAX_UNREAD_BYTES)))
+        .max_incoming(LISTEN_BACKLOG as usize)
+        .incoming_buffer_size(MAX_EARLY_BYTES);
+    let socket = UdpSocket::bind(address)?;
+    let (options, bound) = (socket2::SockRef::from(&socket), socket.local_addr()?);
+    let sized =
+        options.set_recv_buffer_size(SOCKET_BUFFER_BYTES).and(options.set_send_buffer_size(SOCKET_BUFFER_BYTES));
+    if let Err(error) = sized {
+        tracing::warn!(%error, "a UDP socket keeps the system's buffer sizes");
+    }
+    Ok((Endpoint::new(EndpointConfig::default(), Some(config), socket, Arc::new(TokioRuntime))?, bound))
+}
+
+/// Gives each new connection a task of its own.
+pub async fn accept(door: Arc<Door>, endpoint: Endpoint) {
+    while let Some(Some(incoming)) = door.stop.run_until_cancelled(endpoint.accept()).await {
+        // One more round trip, so that a forged address costs no place and no signature.
+        if !incoming.remote_address_validated() {
+            _ = incoming.retry();
+        } else if let Some(peer) = door.admit(incoming.remote_address()) {
+            door.tasks.spawn(serve(door.clone(), incoming, peer));
+        } else {
+            incoming.refuse();
+        }
+    }
+    endpoint.set_server_config(None);
+    // The packets that close connections go only while the runtime lives.
+    _ = tokio::time::timeout(LINGER, endpoint.wait_idle()).await;
+}
+
+async fn serve(door: Arc<Door>, incoming: Incoming, peer: Peer) {
+    if let Some(session) = door.handshake(&peer, open(&door, incoming)).await {
+        pipe::serve(&door, Box::new(session), peer).await;
+    }
+}
+
+async fn open(door: &Door, incoming: Incoming) -> io::Result<WebTransport> {
+    let connection = incoming.await?;
+    let control = Control::open(&connection).await?;
+    let mut request = connection.accept_bi().await?;
+    let asked = ConnectRequest::read(&mut request.1).await.map_err(io::Error::other)?;
+    let status = match asked.url.path() {
+        "/" if door.origins.allow(&asked.headers) => StatusCode::OK,
+        "/" => StatusCode::FORBIDDEN,
+        _ => StatusCode::NOT_FOUND,
+    };
+    ConnectResponse::new(status).write(&mut request.0).await.map_err(io::Error::other)?;
+    if status != StatusCode::OK {
+        // Closing first could overtake the answer.
+        request.0.finish()?;
+        connection.closed().await;
+        return Err(io::Error::other(format!("it was answered {status}")));
+    }
+    let mut stream = connection.accept_bi().await?;
+    for expected in webtransport::stream_header(&request.0)? {
+        if VarInt::read(&mut stream.1).await.ok() != Some(expected) {
+            return Err(io::Error::other("its second stream is not of its session"));
+        }
+    }
+    Ok(WebTransport::new(control, request, stream))
+}
