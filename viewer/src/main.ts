@@ -34,7 +34,7 @@ function run(viewer: Viewer): void {
 const query = new URLSearchParams(location.search);
 const server = query.get("server") ?? location.origin.replace(/^http/, "ws");
 try {
-  if (!/^wss?:\/\//i.test(server)) throw new Error("give one as ?server=ws://HOST:PORT");
+  if (!/^(wss?|https):\/\//i.test(server)) throw new Error("give one as ?server=ws://HOST:PORT");
   run(new Viewer(server, { kind: query.get("kind") ?? "", token: query.get("token") ?? "" }));
 } catch (error) {
   showTrouble(`Cannot connect to the server "${server}": ${(error as Error).message}`);

@@ -16,11 +16,20 @@ const BINARY =
 export class Demo {
   private constructor(
     private readonly child: ChildProcess,
-    readonly address: string,
+    private readonly announcement: string,
   ) {}
 
-  static async start(address = "127.0.0.1:0"): Promise<Demo> {
-    const child = spawn(BINARY, ["demo", "--listen", address, "--seconds", "900"], {
+  get address(): string {
+    return this.printed(/ws:\/\/(\S+)/);
+  }
+
+  /** The first group of this pattern, in what it printed as it started. */
+  printed(pattern: RegExp): string {
+    return pattern.exec(this.announcement)![1];
+  }
+
+  static async start(address = "127.0.0.1:0", ...flags: string[]): Promise<Demo> {
+    const child = spawn(BINARY, ["demo", "--listen", address, "--seconds", "900", ...flags], {
       stdio: ["ignore", "pipe", "inherit"],
     });
     await once(child, "spawn");
@@ -28,9 +37,10 @@ export class Demo {
       child.on("exit", (code) =>
         reject(new Error(`the demo exited with ${code} before it listened`)),
       );
+      let announcement = "";
       createInterface(child.stdout).on("line", (line) => {
-        const printed = /ws:\/\/(\S+)/.exec(line);
-        if (printed) resolve(new Demo(child, printed[1]));
+        announcement += `${line}\n`;
+        if (line.includes("Ctrl-C")) resolve(new Demo(child, announcement));
       });
     });
   }

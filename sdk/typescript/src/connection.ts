@@ -1,7 +1,7 @@
 import type { CachedCatalog } from "./catalog.js";
 import { Client } from "./client.js";
 import type { OnSettled } from "./commands.js";
-import { KenningError } from "./errors.js";
+import { KenningError, misuse } from "./errors.js";
 import type { Footprint } from "./footprint.js";
 import type { ClientOptions, State } from "./options.js";
 import type { CommandOutcome, RequestOutcome } from "./outcomes.js";
@@ -13,6 +13,7 @@ import {
   type WebSocketConstructor,
   webSocketTransport,
 } from "./transport.js";
+import { type CertificateHash, isWebTransportUrl, webTransport } from "./web-transport.js";
 
 /** Keeps catalogs between runs, by URL. A `Map` fits. One that throws is treated as empty. */
 export interface CatalogCache {
@@ -27,7 +28,12 @@ export interface ConnectOptions<S extends Schema = Schema> extends Omit<
 > {
   /** The WebSocket class to use. Default: the global one, which Node has from version 22. */
   WebSocket?: WebSocketConstructor;
-  /** Another kind of link, such as TCP, in place of a WebSocket. */
+  /**
+   * For WebTransport: the only certificates to trust, in place of the browser's roots. A URL that
+   * ends in `#sha256=` and 64 hex digits adds one.
+   */
+  serverCertificateHashes?: readonly CertificateHash[];
+  /** Another kind of link, such as TCP, in place of the one that the URL names. */
   transport?: Transport;
   /** Without one, the catalog is still kept from one link to the next. */
   catalogCache?: CatalogCache;
@@ -38,7 +44,10 @@ const OPEN_TIMEOUT_MS = 10_000;
 const THAW_MS = 500;
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
-/** Connects to a server, and stays connected until `close` or an error that retrying cannot mend. */
+/**
+ * Connects to a server, and stays connected until `close` or an error that retrying cannot mend.
+ * `ws://` and `wss://` are WebSocket, and `https://` is WebTransport.
+ */
 export function connect<const S extends Schema = Schema>(
   url: string,
   options: ConnectOptions<S> = {},
@@ -72,7 +81,7 @@ export class Connection<const S extends Schema = Schema> {
   constructor(url: string, options: ConnectOptions<S> = {}) {
     this.#url = url;
     this.#options = options;
-    this.#transport = options.transport ?? webSocketTransport(options.WebSocket);
+    this.#transport = options.transport ?? transportFor(url, options);
     const cachedCatalog = ignoringErrors(() => options.catalogCache?.get(url));
     this.#cachedBytes = cachedCatalog?.bytes;
     this.#client = new Client<S>({
@@ -283,6 +292,17 @@ export class Connection<const S extends Schema = Schema> {
       this.#dialFailed(now, cause);
     }
   }
+}
+
+function transportFor(
+  url: string,
+  options: Pick<ConnectOptions, "WebSocket" | "serverCertificateHashes">,
+): Transport {
+  if (isWebTransportUrl(url)) return webTransport(options.serverCertificateHashes);
+  if (options.serverCertificateHashes?.length || url.includes("#sha256=")) {
+    throw misuse("a WebSocket cannot trust a certificate by its hash: only an https:// URL can");
+  }
+  return webSocketTransport(options.WebSocket);
 }
 
 /** For the application's hooks whose failure is no reason to lose the connection. */

@@ -46,3 +46,4 @@ export type {
   WebSocketConstructor,
 } from "./transport.js";
 export type { Ball, Box, Column, Value } from "./values.js";
+export type { CertificateHash } from "./web-transport.js";

@@ -29,7 +29,7 @@ export type WebSocketConstructor = new (url: string) => {
 };
 
 /** A server that sends but never reads would otherwise make Acks pile up in the socket. */
-const MAX_UNSENT_BYTES = 1 << 24;
+export const MAX_UNSENT_BYTES = 1 << 24;
 
 export function webSocketTransport(given: WebSocketConstructor | undefined): Transport {
   const Socket = given ?? (globalThis as { WebSocket?: WebSocketConstructor }).WebSocket;

@@ -192,3 +192,9 @@ test("with no WebSocket class, the error says what to pass", () => {
   onTestFinished(() => void vi.unstubAllGlobals());
   expect(() => connect("")).toThrow("options.WebSocket");
 });
+
+test("an https:// URL where there is no WebTransport says what to use", () => {
+  vi.stubGlobal("WebTransport", undefined);
+  onTestFinished(() => void vi.unstubAllGlobals());
+  expect(() => connect("https://127.0.0.1:1")).toThrow("for a WebSocket, use wss://");
+});

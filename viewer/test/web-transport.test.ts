@@ -1,0 +1,97 @@
+// The SDK in Chromium over WebTransport, against a demo with a certificate of its own making.
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { resolve } from "node:path";
+import { buildSync } from "esbuild";
+import type { Browser, Page } from "playwright-core";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import type * as Sdk from "../../sdk/typescript/src/index.js";
+import { launch, open } from "./browser.js";
+import { Demo } from "./demo.js";
+
+declare const kenning: typeof Sdk;
+
+const [sdk] = buildSync({
+  entryPoints: [resolve(import.meta.dirname, "../../sdk/typescript/src/index.ts")],
+  bundle: true,
+  globalName: "kenning",
+  write: false,
+}).outputFiles;
+
+const site = createServer((_, response) => response.end("A page of another site."));
+
+let demo: Demo;
+let browser: Browser;
+let allowed: string;
+let url: string;
+let hash: number[];
+
+beforeAll(async () => {
+  await once(site.listen(0, "127.0.0.1"), "listening");
+  allowed = `http://127.0.0.1:${(site.address() as AddressInfo).port}`;
+  demo = await Demo.start("127.0.0.1:0", "--webtransport=127.0.0.1:0", `--allow-origin=${allowed}`);
+  browser = await launch();
+  url = demo.printed(/WebTransport clients at (\S+)#/);
+  hash = [...Buffer.from(demo.printed(/#sha256=(\w+)/), "hex")];
+});
+afterAll(() => Promise.all([browser?.close(), demo?.stop(), once(site.close(), "close")]));
+
+/** A page with the SDK. */
+async function pageOf(origin: string): Promise<Page> {
+  const [page] = await open(browser, origin);
+  onTestFinished(() => page.close());
+  await page.addScriptTag({ content: sdk.text });
+  return page;
+}
+
+const outcome = (page: Page, hash: number[]) =>
+  page.evaluate(
+    ([url, hash]) => {
+      const value = new Uint8Array(hash);
+      const { ready } = kenning.connect(url, {
+        reconnect: false,
+        serverCertificateHashes: [{ algorithm: "sha-256", value }],
+      });
+      return ready.then(
+        () => "welcomed",
+        (error: Error) => error.message,
+      );
+    },
+    [url, hash] as const,
+  );
+
+async function sessions(): Promise<number> {
+  const metrics = await (await fetch(`http://${demo.address}/metrics`)).text();
+  return Number(/^kenning_sessions (\d+)/m.exec(metrics)?.[1]);
+}
+
+test("a goodbye reaches the server before the link is closed", async () => {
+  const page = await pageOf(allowed);
+  await expect.poll(sessions).toBe(200);
+  const connection = await page.evaluateHandle(
+    (url) => kenning.connect(url),
+    demo.printed(/WebTransport clients at (\S+)/),
+  );
+  await expect.poll(sessions).toBe(201);
+  await connection.evaluate((connection) => connection.close());
+  // With no goodbye, the session would wait longer than this for a resume.
+  await expect.poll(sessions, { timeout: 45_000 }).toBe(200);
+});
+
+test("it connects only with the certificate's hash, and only from an allowed origin", async () => {
+  const page = await pageOf(allowed);
+  const refused = "could not reach the server";
+  expect(await outcome(page, [...hash].reverse())).toBe(refused);
+  expect(await outcome(await pageOf(allowed.replace("127.0.0.1", "localhost")), hash)).toBe(
+    refused,
+  );
+  expect(await outcome(page, hash)).toBe("welcomed");
+});
+
+test("a hash that cannot be used is an error at once", async () => {
+  const page = await pageOf(allowed);
+  const connect = (url: string) => page.evaluate((url) => void kenning.connect(url), url);
+  await expect(connect(`${url}#sha256=12`)).rejects.toThrow("64 hex digits");
+  await expect(connect(`wss://${demo.address}#sha256=12`)).rejects.toThrow("only an https:// URL");
+});
