@@ -27,10 +27,12 @@ impl Greeting {
     }
 }
 
-/// Lays a bad URL at the user's door.
+/// Lays a bad URL, origin or certificate at the user's door.
 pub fn blame(error: NetError) -> anyhow::Error {
     match error {
-        NetError::Url { .. } => BadInput(error.to_string()).into(),
+        NetError::Url { .. } | NetError::Origin { .. } | NetError::Certificate { .. } => {
+            BadInput(error.to_string()).into()
+        }
         error => error.into(),
     }
 }

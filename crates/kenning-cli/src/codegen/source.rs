@@ -18,7 +18,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(25);
 
 #[derive(clap::Args)]
 pub struct Source {
-    /// A world file, or a server's URL: tcp://HOST:PORT or ws://HOST[:PORT][/PATH].
+    /// A world file, or a server's URL, such as ws://127.0.0.1:7420
     #[arg(value_name = "WORLD|URL")]
     source: PathBuf,
     /// The kind of session to ask a server for.

@@ -31,7 +31,7 @@ impl Listen {
                  pass `{}` for a free port",
                 self.flags_of(address)
             ),
-            error => error.into(),
+            error => crate::connect::blame(error),
         })?;
         Ok((net, pin))
     }

@@ -58,7 +58,7 @@ impl HostArgs {
 
 pub struct Host {
     pub net: Net,
-    pin: secure::Pin,
+    pub encrypted_urls: Vec<String>,
     metrics: Arc<Metrics>,
     signals: Signals,
     pace: Pace,
@@ -78,8 +78,8 @@ impl Host {
         let routes = metrics.routes().route("/", routing::get(Html(VIEWER)));
         let (net, pin) = args.listen.open(routes, args.threads.get())?;
         Ok(Self {
+            encrypted_urls: secure::urls(&net, &pin),
             net,
-            pin,
             metrics,
             signals,
             pace: Pace::new(server.tick_period()),
@@ -101,7 +101,7 @@ impl Host {
         for &address in self.net.tcp_addresses() {
             writeln!(out, "It takes clients at tcp://{} too.", reachable(address))?;
         }
-        secure::announce(&self.net, &self.pin, out)?;
+        secure::announce(&self.encrypted_urls, address, out)?;
         writeln!(out, "It also serves /metrics and /health. Ctrl-C stops it.")
     }
 

@@ -8,6 +8,7 @@ use anyhow::Result;
 use kenning::net::{Certificate, Net, NetConfig};
 
 use super::listen::reachable;
+use crate::connect::blame;
 
 #[derive(clap::Args)]
 #[command(group(clap::ArgGroup::new("encrypted").multiple(true)))]
@@ -44,7 +45,10 @@ impl Secure {
         let config = self.tls.into_iter().fold(config, NetConfig::tls);
         let config = self.webtransport.into_iter().fold(config, NetConfig::webtransport);
         if let Some((chain, key)) = self.cert.as_ref().zip(self.key.as_ref()) {
-            return Ok((config.certificate(Certificate::from_pem_files(chain, key)?), Pin(String::new())));
+            return Ok((
+                config.certificate(Certificate::from_pem_files(chain, key).map_err(blame)?),
+                Pin(String::new()),
+            ));
         }
         let certificate = Certificate::self_signed()?;
         let pin = Pin(format!("#sha256={}", certificate.fingerprint()));
@@ -57,17 +61,26 @@ impl Secure {
     }
 }
 
-/// Tells a person the URL of each encrypted address.
-pub fn announce(net: &Net, Pin(pin): &Pin, out: &mut impl Write) -> io::Result<()> {
-    for (scheme, addresses) in [("wss", net.secure_websocket_addresses()), ("tls", net.tls_addresses())] {
-        for &address in addresses {
-            writeln!(out, "It takes clients at {scheme}://{}{pin} too.", reachable(address))?;
+/// The URL of each encrypted address, for a client on this machine.
+pub fn urls(net: &Net, Pin(pin): &Pin) -> Vec<String> {
+    let kinds = [
+        ("wss", net.secure_websocket_addresses()),
+        ("tls", net.tls_addresses()),
+        ("https", net.webtransport_addresses()),
+    ];
+    let addresses = kinds.into_iter().flat_map(|(scheme, all)| all.iter().map(move |&one| (scheme, reachable(one))));
+    addresses.map(|(scheme, address)| format!("{scheme}://{address}{pin}")).collect()
+}
+
+/// Tells a person of those URLs. The viewer is at `page`.
+pub fn announce(urls: &[String], page: SocketAddr, out: &mut impl Write) -> io::Result<()> {
+    for url in urls {
+        if url.starts_with("https") {
+            writeln!(out, "It takes WebTransport clients at {url} too.")?;
+            writeln!(out, "For the viewer over that, open http://{page}/?server={}", url.replace('#', "%23"))?;
+        } else {
+            writeln!(out, "It takes clients at {url} too.")?;
         }
-    }
-    for &address in net.webtransport_addresses() {
-        let (url, page) = (format!("https://{}{pin}", reachable(address)), reachable(net.websocket_addresses()[0]));
-        writeln!(out, "It takes WebTransport clients at {url} too.")?;
-        writeln!(out, "For the viewer over that, open http://{page}/?server={}", url.replace('#', "%23"))?;
     }
     Ok(())
 }

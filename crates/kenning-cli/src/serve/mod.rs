@@ -41,7 +41,8 @@ pub fn run(args: Args) -> Result<()> {
 
     let output = Output::start(script.name())?;
     let tcp = host.net.tcp_addresses().first().map(|address| format!("tcp://{address}"));
-    output.print(json!({ "type": "listening", "url": host.url(), "tcp": tcp, "tick_hz": server.catalog().tick_hz }));
+    let (url, encrypted, tick_hz) = (host.url(), &host.encrypted_urls, server.catalog().tick_hz);
+    output.print(json!({ "type": "listening", "url": url, "tcp": tcp, "encrypted": encrypted, "tick_hz": tick_hz }));
     let mut service = Service {
         host,
         desk: Desk::new(server, schema),

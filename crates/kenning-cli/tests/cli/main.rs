@@ -3,6 +3,7 @@
 mod bad_clients;
 mod bots;
 mod codegen;
+mod encryption;
 mod examples;
 mod files;
 mod hosting;

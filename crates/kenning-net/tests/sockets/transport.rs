@@ -7,6 +7,7 @@ use kenning_net::{Net, NetConfig};
 use crate::authority::CERTIFICATE;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[allow(clippy::enum_variant_names, reason = "WebTransport is its name")]
 pub enum Transport {
     Tcp,
     WebSocket,
