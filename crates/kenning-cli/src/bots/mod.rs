@@ -40,7 +40,7 @@ pub struct Args {
     #[arg(long, value_name = "S", default_value = "10")]
     seconds: NonZeroU32,
     /// How many start a second
-    #[arg(long, value_name = "N", default_value = "500")]
+    #[arg(long, value_name = "N", default_value = "200")]
     rate: NonZeroU32,
     /// How many threads run them
     #[arg(long, value_name = "N", default_value = "1")]

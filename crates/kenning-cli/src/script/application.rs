@@ -128,6 +128,11 @@ impl Application {
         Ok(())
     }
 
+    /// Drops a removed realm's name, which a server that runs for ever cannot keep.
+    pub fn forget_realm(&mut self, realm: RealmId) {
+        self.realm_names.remove(&realm.to_bits());
+    }
+
     pub fn emit(&mut self, Emit { event, fields, to }: Emit) -> Result<()> {
         let events = &self.server.catalog().events;
         let declared = &events[find("event", &event, events, |it| &it.name)?].fields;

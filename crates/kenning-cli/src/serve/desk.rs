@@ -61,7 +61,7 @@ impl Desk {
         &mut self.application.server
     }
 
-    /// While the output is full, events stay with the server, whose own limits then turn clients away with a reason.
+    /// While the output has no room, events stay with the server, whose own limits then turn clients away with a reason.
     pub fn after_tick(&mut self, now: Duration, output: &Output) {
         self.now = now;
         self.application.note_arrivals();
@@ -71,7 +71,7 @@ impl Desk {
             !requests.is_empty()
         });
         self.expire_greetings(now, CloseReason::HandshakeTimeout, output);
-        while !output.is_full()
+        while output.has_room_for_events()
             && let Some(event) = self.server().poll_event()
         {
             self.tell(event, output);
@@ -176,7 +176,10 @@ impl Desk {
             Op::Set(op) => application.set(op),
             Op::Despawn { id } => application.despawn(&id),
             Op::AddRealm(keys) => application.add_realm(keys),
-            Op::RemoveRealm { realm } => application.remove_realm(&realm),
+            Op::RemoveRealm { realm: name } => {
+                let realm = application.server.realm(&name)?;
+                application.remove_realm(&name).map(|()| application.forget_realm(realm))
+            }
             Op::Emit(op) => application.emit(op),
             Op::Steer(op) => application.steer(op),
             Op::Withhold(op) => application.withhold(op),

@@ -35,7 +35,12 @@ impl Output {
         Ok(Self { queue, feed_name: feed_name.to_owned(), thread, outcome })
     }
 
-    /// While it is, whatever would add to it has to wait.
+    /// Clients can fill only half of it. Otherwise a feed that is busy writing, and the server, could wait for each other.
+    pub fn has_room_for_events(&self) -> bool {
+        !self.queue.is_half_full()
+    }
+
+    /// While it is, the feed's ops wait, since each may be answered.
     pub fn is_full(&self) -> bool {
         self.queue.is_full()
     }

@@ -26,6 +26,10 @@ impl<T> Queue<T> {
         self.lock().bytes >= LIMIT_BYTES
     }
 
+    pub fn is_half_full(&self) -> bool {
+        self.lock().bytes >= LIMIT_BYTES / 2
+    }
+
     pub fn wait_for_room(&self) {
         drop(self.changed.wait_while(self.lock(), |state| state.bytes >= LIMIT_BYTES));
     }

@@ -7,7 +7,7 @@ use std::sync::mpsc::{self, Receiver};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use kenning_client::{Client, ClientConfig, ClientEvent, DisconnectCause, RequestOutcome};
 use kenning_net::Connection;
 use kenning_wire::codes::CloseReason;
@@ -134,6 +134,7 @@ fn follow(
         let tick = connection.render_tick();
         screen.refresh(connection.store(), tick, connection.now())?;
     }
+    ensure!(connection.client().has_session(), "it was stopped before the server had admitted it");
     Ok(screen.finish(connection.store())?)
 }
 

@@ -172,25 +172,25 @@ fn a_client_that_never_reads_is_closed_and_costs_the_healthy_nothing() {
 }
 
 /// A quarter never greet, a quarter say goodbye, and the rest vanish. One in ten comes by WebSocket.
-fn come_and_go(urls: &[String; 2], count: usize) {
-    const AT_ONCE: usize = 200;
-    for _ in 0..count / AT_ONCE {
-        let mut links: Vec<Raw> = (0..AT_ONCE).map(|index| Raw::connect(&urls[usize::from(index % 10 == 0)])).collect();
-        let greeters = &mut links[AT_ONCE / 4..];
+fn come_and_go(urls: &[String; 2], crowds: usize, size: usize) {
+    for _ in 0..crowds {
+        let mut links: Vec<Raw> = (0..size).map(|index| Raw::connect(&urls[usize::from(index % 10 == 0)])).collect();
+        let greeters = &mut links[size / 4..];
         greeters.iter_mut().for_each(|link| _ = link.send(&hello("", None)));
         greeters.iter_mut().for_each(|link| _ = link.welcome());
-        greeters[..AT_ONCE / 4].iter_mut().for_each(|link| _ = link.send(&encode(&ClientMessage::Goodbye)));
+        greeters[..size / 4].iter_mut().for_each(|link| _ = link.send(&encode(&ClientMessage::Goodbye)));
     }
 }
 
 #[test]
 fn memory_returns_after_ten_thousand_connects_and_disconnects() {
-    let mut scene = Scene::new(&format!("{WORLD}resume_ms = 1"));
-    // Tables grow to fit the largest crowd, so the first crowds come before the reading.
-    scene.play_beside(|urls| come_and_go(urls, 2_000));
+    rlimit::increase_nofile_limit(u64::MAX).unwrap();
+    let mut scene = Scene::new(&format!("{WORLD}greeting_ms = 60000\nresume_ms = 1"));
+    // Tables grow to fit the largest crowd, so larger ones come before the reading.
+    scene.play_beside(|urls| come_and_go(urls, 2, 1_000));
     let heap = scene.served.metric("heap_bytes");
-    scene.play_beside(|urls| come_and_go(urls, 10_000));
-    assert!(scene.served.metric("resets_total") >= 9_000.0, "three in four were admitted");
-    // Less than one small allocation for each.
-    scene.wait_for_heap_below(heap + 320e3);
+    scene.play_beside(|urls| come_and_go(urls, 50, 200));
+    assert!(scene.served.metric("resets_total") >= 7_500.0, "three in four were admitted");
+    // A leak of 16 bytes for each would be over this.
+    scene.wait_for_heap_below(heap + 150e3);
 }

@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use kenning_client::{ClientEvent, CommandOutcome, RequestOutcome, State};
 use kenning_wire::codes::{CloseReason, Denial, Refusal};
@@ -157,15 +157,21 @@ fn a_file_is_played_by_its_ticks() {
     served.folder.run(&["serve", "world.toml", "--feed", "lost.jsonl"]).assert_fails(2, &["cannot read lost.jsonl"]);
 }
 
+/// A server whose lines are read only when the test asks for one.
+fn serve_unread(folder: &Folder) -> (Child, impl Iterator<Item = Json> + use<>) {
+    let mut command = folder.command(&["serve", "world.toml", "--seconds", "120"]);
+    command.args(ANY_PORTS).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+    let mut child = command.spawn().unwrap();
+    let lines = BufReader::new(child.stdout.take().unwrap()).lines();
+    (child, lines.map(|line| serde_json::from_str(&line.unwrap()).unwrap()))
+}
+
 #[test]
 fn a_feed_that_does_not_read_stops_no_tick_and_loses_no_line_and_one_that_has_gone_stops_the_server() {
     const LINES: usize = 40;
     let folder = Folder::new().with("world.toml", WORLD);
-    let mut command = folder.command(&["serve", "world.toml", "--seconds", "120"]);
-    command.args(ANY_PORTS).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-    let mut child = command.spawn().unwrap();
-    let (mut stdin, stdout) = (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()));
-    let mut lines = stdout.lines().map(|line| serde_json::from_str::<Json>(&line.unwrap()).unwrap());
+    let (mut child, mut lines) = serve_unread(&folder);
+    let mut stdin = child.stdin.take().unwrap();
     let url = lines.next().unwrap()["url"].as_str().unwrap().to_owned();
 
     // Each is answered with its long name, for the feed and for standard error, which is more than the queue holds.
@@ -182,6 +188,36 @@ fn a_feed_that_does_not_read_stops_no_tick_and_loses_no_line_and_one_that_has_go
     writeln!(stdin, "{}", json!({ "op": "tick" })).unwrap();
     wait_until("it exits", || child.try_wait().unwrap().is_some());
     assert!(child.wait().unwrap().success());
+}
+
+#[test]
+fn clients_whose_commands_go_unread_cannot_keep_the_feed_from_being_obeyed() {
+    let folder = Folder::new().with(
+        "world.toml",
+        WORLD.replace("sign = \"ref\"", "text = { type = \"string\", cap = 60000 }")
+            + "inbound_bytes_per_second = 100000000",
+    );
+    let (mut child, mut lines) = serve_unread(&folder);
+    let url = lines.next().unwrap()["url"].as_str().unwrap().to_owned();
+    let mut player = Player::guest(&url);
+    // Each byte takes six in JSON, so together they are over the whole queue.
+    let text = [("text", Value::String("\u{1}".repeat(60_000)))];
+    (0..60).for_each(|_| _ = player.connection.client_mut().send_values("Poke", &text).unwrap());
+    let settled =
+        |player: &Player| player.events.iter().filter(|it| matches!(it, ClientEvent::CommandSettled { .. })).count();
+    player.until(|player| settled(player) >= 20);
+    let ticks = metric(&url, "ticks_total");
+    player.until(|_| metric(&url, "ticks_total") > ticks + 10.0);
+
+    let spawn = json!({ "op": "spawn", "id": "a", "archetype": "Sign", "pos": [5, 5] });
+    writeln!(child.stdin.as_mut().unwrap(), "{spawn}").unwrap();
+    player.until(|player| player.store().len() == 1);
+    assert!(settled(&player) < 30, "the rest wait for the feed");
+    let reader = std::thread::spawn(move || lines.filter(|line| line["type"] == "command").take(60).count());
+    player.until(|player| settled(player) == 60);
+    assert_eq!(reader.join().unwrap(), 60);
+    child.kill().unwrap();
+    child.wait().unwrap();
 }
 
 #[test]

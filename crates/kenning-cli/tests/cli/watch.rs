@@ -94,6 +94,7 @@ fn a_session_that_cannot_be_had_is_explained_and_leaves_no_recording() {
     assert!(!served.folder.path("s.rec").exists());
 
     let run = |flags: &[&str]| served.folder.run(&[&["watch"], flags].concat());
+    run(&[&served.url, "--seconds", "0"]).assert_fails(1, &["before the server had admitted it"]);
     run(&[&served.url, "--kind", "guest", "--subscribe", "bords=1"]).assert_fails(2, &["\"bords\"", "\"boards\""]);
     run(&[&served.url, "--footprint", "1,2,3"]).assert_fails(2, &["four numbers"]);
     run(&[&served.url.replace("ws:", "http:")]).assert_fails(2, &["ws://"]);
