@@ -1,0 +1,85 @@
+//! Starts each target's corpus from the golden streams, and from a message of each type that a client sends.
+
+#[path = "../../crates/kenning-cli/src/watch/recording.rs"]
+#[expect(dead_code, reason = "seeds are only written")]
+mod recording;
+
+use std::error::Error;
+use std::fs;
+use std::path::Path;
+use std::time::Duration;
+
+use kenning_wire::message::{Applied, ClientMessage, CommandMessage, Hello, RequestMessage, ServerMessage};
+use kenning_wire::stream::{MAX_SERVER_BODY, Reassembly};
+
+type Outcome<T = ()> = Result<T, Box<dyn Error>>;
+
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+
+fn main() -> Outcome {
+    for entry in fs::read_dir(Path::new(ROOT).join("../vectors"))? {
+        let entry = entry?;
+        for (index, case) in fs::read_to_string(entry.path())?.split("\ncase ").skip(1).enumerate() {
+            let reads = case.lines().filter_map(|line| line.strip_prefix("recv x")).map(unhex);
+            seed_from_server(
+                &format!("{}-{index}", entry.file_name().display()),
+                &reads.collect::<Outcome<Vec<_>>>()?,
+            )?;
+        }
+    }
+    seed_from_client()
+}
+
+fn unhex(hex: &str) -> Outcome<Vec<u8>> {
+    hex.as_bytes().chunks(2).map(|pair| Ok(u8::from_str_radix(str::from_utf8(pair)?, 16)?)).collect()
+}
+
+fn save(target: &str, name: &str, bytes: &[u8]) -> Outcome {
+    let folder = Path::new(ROOT).join("corpus").join(target);
+    fs::create_dir_all(&folder)?;
+    Ok(fs::write(folder.join(name), bytes)?)
+}
+
+fn seed_from_server(name: &str, reads: &[Vec<u8>]) -> Outcome {
+    let (stream, mut file) = (reads.concat(), Vec::new());
+    save("server_to_client", name, &stream)?;
+    let mut writer = recording::Writer::new(&mut file)?;
+    (0..).zip(reads).try_for_each(|(turn, bytes)| writer.write(bytes, Duration::from_millis(50) * turn))?;
+    save("recording", name, &file)?;
+    if let Ok(Some(body)) = Reassembly::default().next(&mut &stream[..], MAX_SERVER_BODY)
+        && let Ok(ServerMessage::Welcome(welcome)) = ServerMessage::decode(body)
+    {
+        save("catalog", name, welcome.catalog)?;
+    }
+    Ok(())
+}
+
+fn seed_from_client() -> Outcome {
+    let applied = Applied { epoch: 1, tick: 1 };
+    let command = |command, fields| {
+        let command = CommandMessage { sequence: 1, applied, drawn_tick: 0, drawn_fraction: 0, command, fields };
+        ClientMessage::Command(command)
+    };
+    let request =
+        |sequence, subscribe, set| ClientMessage::Request(RequestMessage { sequence, subscribe, set, key: 2 });
+    let footprint = |axes| {
+        let vertices = vec![[0.0, 0.0, 0.0], [300.0, 0.0, 0.0], [0.0, 300.0, 0.0], [200.0, 200.0, 300.0]];
+        ClientMessage::Footprint { applied, axes, vertices }
+    };
+    let conversations = [
+        vec![ClientMessage::Hello(Hello::default())],
+        vec![ClientMessage::Ack(applied), ClientMessage::Goodbye],
+        vec![request(1, true, 0), request(2, true, 1), request(3, false, 1)],
+        vec![footprint(2), footprint(3)],
+        vec![footprint(3)],
+    ];
+    let commands = (0..4).map(|index| vec![command(index, &[2; 100])]);
+    for (index, messages) in conversations.into_iter().chain(commands).enumerate() {
+        for settings in [0x40, 0x41, 0x43] {
+            let mut input = vec![settings];
+            messages.iter().for_each(|message| message.put(&mut input));
+            save("client_to_server", &format!("{index}-{settings}"), &input)?;
+        }
+    }
+    Ok(())
+}

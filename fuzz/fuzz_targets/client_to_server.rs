@@ -1,0 +1,68 @@
+//! The input is a byte of settings, and then what a client sends. The server must not panic, must send that client only
+//! what a client can read, and must leave a healthy session alone.
+#![no_main]
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use kenning_client::{Client, ClientConfig, ClientEvent, DisconnectCause, State};
+use kenning_core::{Admission, Schema, Server, ServerEvent};
+use kenning_fuzz::greeting_client;
+use kenning_wire::value::Value;
+
+static SCHEMA: LazyLock<Schema> = LazyLock::new(|| toml::from_str(include_str!("world.toml")).unwrap());
+
+const GREETS_PROPERLY: u8 = 1;
+const IN_A_VOLUME: u8 = 2;
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    let Some((&settings, stream)) = input.split_first() else { return };
+    let mut server = Server::new(SCHEMA.clone()).unwrap();
+    let realm = server.realm(if settings & IN_A_VOLUME == 0 { "flat" } else { "deep" }).unwrap();
+    for n in 0..32 {
+        let point = [n * 31, n * 97 % 1024, n * 57 % 1024].map(|coordinate| coordinate as f64);
+        server.spawn_values("Rock", Some((realm, point)), &[("key", Value::UInt(n % 8))]).unwrap();
+    }
+    let (mut healthy, healthy_link) = (greeting_client(), server.open_link(None, [1; 16]));
+    let (mut reader, link) = (Client::new(ClientConfig::default()), server.open_link(None, [0x5a; 16]));
+    reader.link_opened(Duration::ZERO);
+    let greets_properly = settings & GREETS_PROPERLY != 0;
+    let greeting = if greets_properly { reader.take_outgoing(Duration::ZERO).to_vec() } else { Vec::new() };
+
+    // The empty pieces are the ticks in which the last footprint and requests take effect.
+    let pieces = stream.chunks(usize::from(settings >> 2) * 8 + 8).take(64);
+    for (turn, piece) in (0..).zip([&greeting[..]].into_iter().chain(pieces).chain([&[][..]; 5])) {
+        let now = server.tick_period() * turn;
+        server.receive(healthy_link, healthy.take_outgoing(now));
+        server.receive(link, piece);
+        while let Some(event) = server.poll_event() {
+            match event {
+                ServerEvent::Greeted(greeting) => {
+                    if let Ok(session) = server.admit(&greeting, Admission::new().profile("camera")) {
+                        server.enter_realm(session, realm).unwrap();
+                    }
+                }
+                ServerEvent::GroupRequest(request) if request.key() % 2 == 0 => request.allow(),
+                ServerEvent::Command(command) if command.sequence() % 2 == 0 => _ = server.refuse(&command, 100),
+                _ => {}
+            }
+        }
+        for outgoing in server.tick(now) {
+            if outgoing.link() == healthy_link {
+                healthy.receive(outgoing.bytes(), now);
+            } else if greets_properly {
+                reader.receive(outgoing.bytes(), now);
+            }
+        }
+        while let Some(event) = healthy.poll(now) {
+            // The input may have guessed the healthy session's resume token, which only here is no secret.
+            if matches!(event, ClientEvent::Disconnected { .. }) {
+                return assert!(!greets_properly && stream.windows(16).any(|bytes| bytes == [1; 16]), "{event:?}");
+            }
+        }
+        while let Some(event) = reader.poll(now) {
+            assert!(!matches!(event, ClientEvent::Disconnected { cause: DisconnectCause::Failed(_), .. }), "{event:?}");
+        }
+    }
+    assert_eq!(healthy.state(), State::Open);
+});
