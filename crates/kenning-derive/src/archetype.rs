@@ -8,8 +8,8 @@ use syn::{DeriveInput, Error, Expr, Result};
 use crate::field::Field;
 use crate::record::{Position, Record};
 
-const OPTIONS: &[&str] = &["max_speed", "tolerance", "detection"];
-const FIELD_OPTIONS: &[&str] = &["position", "fixed", "to", "visibility"];
+pub const OPTIONS: &[&str] = &["max_speed", "tolerance", "detection"];
+pub const FIELD_OPTIONS: &[&str] = &["position", "fixed", "to", "visibility"];
 
 pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
     let record = Record::parse(input, "an archetype", OPTIONS, FIELD_OPTIONS)?;

@@ -4,6 +4,7 @@ mod archetype;
 mod enumeration;
 mod field;
 mod message;
+mod mirror;
 mod options;
 mod record;
 
@@ -80,6 +81,13 @@ pub fn derive_event(input: TokenStream) -> TokenStream {
 #[proc_macro_derive(FieldValue, attributes(net))]
 pub fn derive_field_value(input: TokenStream) -> TokenStream {
     derive(input, enumeration::expand)
+}
+
+/// Lets a Bevy client rebuild an [`Archetype`] as a component. The struct must have a `Default`, which is what the fields
+/// that a client is not sent hold. Its position, and each field with `as`, is converted back with `Into`.
+#[proc_macro_derive(Mirror, attributes(net))]
+pub fn derive_mirror(input: TokenStream) -> TokenStream {
+    derive(input, mirror::expand)
 }
 
 fn derive(input: TokenStream, expand: fn(&DeriveInput) -> syn::Result<proc_macro2::TokenStream>) -> TokenStream {

@@ -5,6 +5,8 @@ pub use std::option::Option;
 pub use std::result::Result;
 pub use std::vec::Vec;
 
+#[cfg(feature = "bevy")]
+pub use kenning_bevy::{Mirror, narrow};
 pub use kenning_wire::declare::{ArchetypeDecl, Audience, CommandDecl, Detection, EventDecl, FieldDecl, PositionKind};
 pub use kenning_wire::field_type::{FieldType, FloatType};
 pub use kenning_wire::typed::{Archetype, Command, Event, Field, FieldValue, FromValues, Record};

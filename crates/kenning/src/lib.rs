@@ -33,12 +33,15 @@
 //!
 //! A server lists them in a [`Schema`] and runs a [`Server`]; a player has a [`client::Client`]. Neither does any I/O. The
 //! `net` feature, on by default, puts them on TCP and WebSocket with `net::Net` and `net::Connection`. Without it there is
-//! no tokio. `tls` adds `tls://` and `wss://`, and `webtransport` adds WebTransport over QUIC.
+//! no tokio. `tls` adds `tls://` and `wss://`, `webtransport` adds WebTransport over QUIC, and `bevy` adds plugins for Bevy.
 
 #[doc(hidden)]
 #[path = "derive_support.rs"]
 pub mod __private;
 
+#[cfg(feature = "bevy")]
+#[doc(inline)]
+pub use kenning_bevy as bevy;
 #[doc(inline)]
 pub use kenning_client as client;
 pub use kenning_core::*;

@@ -1,0 +1,153 @@
+//! From the client's store to components.
+
+use std::collections::hash_map::Entry;
+
+use bevy_ecs::component::Mutable;
+use bevy_ecs::prelude::{Commands, Component, DetectChangesMut, If, Mut, On, Query, Remove, Res, ResMut};
+use kenning_client::{EntityRef, Owned};
+use kenning_wire::declare::Audience;
+use kenning_wire::typed::{Archetype, FieldValue};
+use kenning_wire::value::{Reference, Value};
+
+use super::remote::{Remote, Slot};
+
+/// An archetype that a client can rebuild as a component. Derive it.
+pub trait Mirror: Archetype + Component<Mutability = Mutable> + Default {
+    /// Writes the field of this name in the catalog, if there is one. With no value it goes back to its default.
+    #[doc(hidden)]
+    fn set_field(&mut self, name: &str, value: Option<Value>);
+
+    /// Writes the position, if there is one.
+    #[doc(hidden)]
+    fn set_position(&mut self, point: [f64; 3]);
+}
+
+/// Writes a point to a position of two or three `f32` or `f64`. The derive calls it.
+pub fn narrow<T, P, const N: usize>(position: &mut P, point: [f64; 3])
+where
+    T: FieldValue + Default,
+    P: Into<[T; N]>,
+    [T; N]: Into<P>,
+{
+    let coordinates: [T; N] = std::array::from_fn(|axis| T::from_value(Value::Float(point[axis])).unwrap_or_default());
+    *position = coordinates.into();
+}
+
+/// On every entity that stands for one of the server's.
+#[derive(Component, Debug)]
+#[component(immutable)]
+pub struct Mirrored {
+    id: u32,
+    reference: Option<Reference>,
+}
+
+impl Mirrored {
+    /// Its network id, by which the store knows it.
+    pub fn id(&self) -> u32 {
+        self.id
+    }
+
+    /// What names it in a command. It has none if no declared reference can name its archetype.
+    pub fn reference(&self) -> Option<Reference> {
+        self.reference
+    }
+}
+
+/// On the mirrored entity that this client's session controls.
+#[derive(Component, Debug)]
+pub struct Controlled;
+
+/// Reads the store as it stands, however many frames this update brought.
+pub fn refresh<A: Mirror>(mut remote: If<ResMut<Remote>>, mut components: Query<&mut A>, mut commands: Commands) {
+    let Remote { connection, mirrors } = &mut **remote;
+    let tick = connection.render_tick();
+    let store = connection.store();
+    for held in store.table_of::<A>().into_iter().flat_map(|table| table.entities()) {
+        let owned = store.owned().iter().find(|owned| owned.id() == Some(held.id())).map(owner_fields);
+        match mirrors.entry(held.id()) {
+            Entry::Vacant(vacancy) => {
+                vacancy.insert(spawn::<A>(&mut commands, held, tick, owned));
+            }
+            Entry::Occupied(mut slot) => {
+                // The app may have despawned it, or taken the component away.
+                if let Ok(component) = components.get_mut(slot.get().entity) {
+                    update(&mut commands, slot.get_mut(), component, held, tick, owned);
+                }
+            }
+        }
+    }
+}
+
+fn spawn<A: Mirror>(commands: &mut Commands, held: EntityRef, tick: f64, owned: Option<Vec<Option<Value>>>) -> Slot {
+    let mut component = A::default();
+    write_fields(&mut component, held, u64::MAX);
+    held.drawn_position(tick).into_iter().for_each(|point| component.set_position(point));
+    let mirrored = Mirrored { id: held.id(), reference: held.reference() };
+    // One bundle, so that an observer of any of its parts sees them all.
+    let entity = if owned.is_some() {
+        write_owner_fields(&mut component, held, owned.as_deref());
+        commands.spawn((component, mirrored, Controlled)).id()
+    } else {
+        commands.spawn((component, mirrored)).id()
+    };
+    Slot { entity, stale_fields: 0, owned }
+}
+
+/// Marks the component as changed only if it has.
+fn update<A: Mirror>(
+    commands: &mut Commands,
+    slot: &mut Slot,
+    mut component: Mut<A>,
+    held: EntityRef,
+    tick: f64,
+    owned: Option<Vec<Option<Value>>>,
+) {
+    if slot.stale_fields != 0 {
+        write_fields(&mut *component, held, std::mem::take(&mut slot.stale_fields));
+    }
+    if let Some(point) = held.drawn_position(tick) {
+        let before = component.position();
+        component.bypass_change_detection().set_position(point);
+        if component.position() != before {
+            component.set_changed();
+        }
+    }
+    if owned != slot.owned {
+        write_owner_fields(&mut *component, held, owned.as_deref());
+        match (&slot.owned, &owned) {
+            (None, _) => _ = commands.entity(slot.entity).try_insert(Controlled),
+            (_, None) => _ = commands.entity(slot.entity).try_remove::<Controlled>(),
+            _ => {}
+        }
+        slot.owned = owned;
+    }
+}
+
+fn write_fields(component: &mut impl Mirror, held: EntityRef, mask: u64) {
+    for (index, field) in held.table().info().fields.iter().enumerate() {
+        if mask >> index & 1 != 0
+            && let Some(value) = held.value(index)
+        {
+            component.set_field(&field.name, Some(value));
+        }
+    }
+}
+
+fn owner_fields(owned: &Owned) -> Vec<Option<Value>> {
+    (0..owned.info().fields.len()).map(|field| owned.value(field)).collect()
+}
+
+fn write_owner_fields(component: &mut impl Mirror, held: EntityRef, values: Option<&[Option<Value>]>) {
+    for (index, field) in held.table().info().fields.iter().enumerate() {
+        if field.to == Audience::Owner {
+            component.set_field(&field.name, values.and_then(|values| values.get(index)?.clone()));
+        }
+    }
+}
+
+pub fn despawn_all(_: On<Remove<Remote>>, remote: Res<Remote>, mut commands: Commands) {
+    remote
+        .mirrors
+        .values()
+        .for_each(|slot| _ = commands.get_entity(slot.entity).map(|mut entity| entity.try_despawn()));
+}

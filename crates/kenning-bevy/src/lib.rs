@@ -1,0 +1,18 @@
+//! Bevy plugins for both ends. With a [`ServerPlugin`], components that are archetypes travel as they change. With a
+//! [`ClientPlugin`], the entities that the server shows appear with the same components, move and leave.
+
+mod client;
+mod server;
+
+#[doc(hidden)]
+pub use client::narrow;
+pub use client::{ClientPlugin, Controlled, FromServer, Mirror, Mirrored, Receive, Remote, RemoteEvent};
+pub use kenning_derive::Mirror;
+pub use server::{
+    ControlledBy, FromClient, GroupAsked, Host, HostEvent, InRealm, PushFailed, Replicated, ServerPlugin, Tick,
+};
+
+/// Makes the manual's examples doc tests.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/bevy.md")]
+mod manual {}

@@ -1,0 +1,76 @@
+//! The server's plugin, and the ticks that it runs.
+
+mod host;
+mod inbox;
+mod push;
+
+use bevy_app::{App, AppExit, Last, Plugin, PreUpdate};
+use bevy_ecs::prelude::{Component, IntoScheduleConfigs, Result, World, on_message};
+use bevy_ecs::schedule::ScheduleLabel;
+use kenning_wire::typed::{Archetype, Command};
+
+pub use self::host::Host;
+pub use self::inbox::{FromClient, GroupAsked, HostEvent};
+pub use self::push::{ControlledBy, InRealm, PushFailed, Replicated};
+
+/// An app that is further behind than this leaves ticks out, since racing would only deepen an overload.
+const MAX_TICKS_AN_UPDATE: usize = 4;
+
+/// The schedule for your simulation. It runs once for each of the server's ticks, at the schema's rate, after what clients
+/// sent has become messages and before changes are pushed.
+///
+/// Move things here: a mover that does not change in a tick is standing still, and clients see it stop.
+#[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Tick;
+
+/// Runs the [`Host`] resource, while there is one. It ticks during `PreUpdate`, and on `AppExit` tells clients why it stops.
+#[derive(Debug, Default)]
+pub struct ServerPlugin {
+    registrations: Vec<fn(&mut App)>,
+}
+
+impl ServerPlugin {
+    /// Replicates every entity that has this component, which the schema must declare as an archetype.
+    pub fn replicate<A: Archetype + Component>(mut self) -> Self {
+        self.registrations.push(push::register::<A>);
+        self
+    }
+
+    /// Turns this command into [`FromClient`] messages.
+    pub fn command<C: Command + Send + Sync>(mut self) -> Self {
+        self.registrations.push(inbox::register::<C>);
+        self
+    }
+}
+
+impl Plugin for ServerPlugin {
+    fn build(&self, app: &mut App) {
+        app.init_schedule(Tick).add_systems(PreUpdate, run_due_ticks);
+        app.add_systems(Last, shut_down.run_if(on_message::<AppExit>));
+        inbox::build(app);
+        push::build(app);
+        self.registrations.iter().for_each(|register| register(app));
+    }
+}
+
+fn run_due_ticks(world: &mut World) -> Result {
+    let Some(mut host) = world.get_resource_mut::<Host>() else { return Ok(()) };
+    for _ in 0..host.take_due_ticks(MAX_TICKS_AN_UPDATE) {
+        push::forget_earlier_host(world);
+        inbox::receive(world);
+        world.run_schedule(Tick);
+        // A system may have removed it, or put in another.
+        if world.get_resource::<Host>().is_none_or(|host| host.stage == host::Stage::Inserted) {
+            break;
+        }
+        push::run(world)?;
+        world.resource_mut::<Host>().send();
+    }
+    Ok(())
+}
+
+fn shut_down(world: &mut World) {
+    if let Some(host) = world.remove_resource::<Host>() {
+        host.shut_down();
+    }
+}
