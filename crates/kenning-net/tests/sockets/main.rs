@@ -20,6 +20,7 @@ macro_rules! over_each_transport {
 }
 
 mod authority;
+mod bad_paths;
 mod bad_peers;
 mod certificates;
 mod closing;
@@ -27,7 +28,6 @@ mod connecting;
 mod game;
 mod listening;
 mod origins;
-mod packet_loss;
 mod playing;
 mod raw;
 mod relay;

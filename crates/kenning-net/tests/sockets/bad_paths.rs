@@ -1,4 +1,4 @@
-//! WebTransport on a path that loses packets.
+//! WebTransport on a path that loses packets or changes.
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -47,4 +47,36 @@ fn lost_packets_lose_nothing_and_cost_no_link() {
     assert_eq!((news.collect::<Vec<_>>(), game.said()), (all.clone(), all));
     assert_eq!((player.disconnection(), player.welcomes()), (None, vec![false]));
     assert!(packets.load(Ordering::Relaxed) > 50, "fewer than ten were dropped");
+}
+
+/// Like a NAT, it passes on a client's datagrams from a port of its own, which changes when `port` does.
+async fn nat(inside: UdpSocket, server: SocketAddr, port: Arc<AtomicU32>) {
+    let bind = async || UdpSocket::bind(SocketAddr::from(ANY_PORT)).await.unwrap();
+    let outside = [bind().await, bind().await];
+    let (mut client, mut up, mut down) = (server, [0; 2048], [0; 2048]);
+    let current = || &outside[port.load(Ordering::Relaxed) as usize];
+    loop {
+        tokio::select! {
+            Ok((length, from)) = inside.recv_from(&mut up) => {
+                client = from;
+                current().send_to(&up[..length], server).await.unwrap();
+            }
+            Ok(length) = current().recv(&mut down) => _ = inside.send_to(&down[..length], client).await.unwrap(),
+        }
+    }
+}
+
+#[test]
+fn a_link_follows_its_client_to_a_new_address() {
+    let mut game = Game::new(Transport::WebTransport);
+    let (runtime, port) = (tokio::runtime::Runtime::new().unwrap(), Arc::new(AtomicU32::new(0)));
+    let socket = runtime.block_on(UdpSocket::bind(SocketAddr::from(ANY_PORT))).unwrap();
+    let url = game.transport.url(socket.local_addr().unwrap());
+    runtime.spawn(nat(socket, game.address(), port.clone()));
+    let (mut player, _) = game.join_at(&url);
+
+    port.store(1, Ordering::Relaxed);
+    player.connection.client_mut().send(&Say::new(1)).unwrap();
+    game.run_until(|_| player.poll().connection.store().last_applied() == 1);
+    assert_eq!((player.disconnection(), player.welcomes()), (None, vec![false]));
 }
