@@ -3,9 +3,12 @@
 use std::fmt;
 
 use kenning_wire::value::{Reference, Value};
+use serde::{Deserialize, Serialize};
 
 /// An entity. The handle survives a change of realm, and never comes to name another entity.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+/// In a mesh it means the same on every worker, and can be serialized to go along with a handover.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(transparent)]
 pub struct Entity(u64);
 
 const SLOT_BITS: u32 = 26;
@@ -23,8 +26,9 @@ impl Entity {
         Self(reference.serial())
     }
 
+    /// Where it is in the table of the server that spawned it.
     #[inline]
-    pub(crate) fn slot(self) -> u32 {
+    pub(crate) fn first_slot(self) -> u32 {
         (self.0 % Self::MAX_SLOTS as u64) as u32
     }
 
@@ -53,7 +57,7 @@ impl From<Entity> for Value {
 
 impl fmt::Debug for Entity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Entity({}v{})", self.slot(), self.generation())
+        write!(f, "Entity({}v{})", self.first_slot(), self.generation())
     }
 }
 

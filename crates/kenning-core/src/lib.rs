@@ -9,6 +9,7 @@ mod gather;
 mod handles;
 mod index;
 mod memory;
+mod mesh;
 mod metric;
 mod project;
 mod publish;
@@ -25,7 +26,9 @@ pub use error::{
 pub use handles::{Entity, Link, RealmId, Session};
 pub use publish::{Channel, Outbox, Outgoing};
 pub use schema::{Aggregate, Group, Limits, Profile, Realm, Schema, Unobserved};
+#[doc(hidden)]
+pub use server::node;
 pub use server::{
-    Admission, Census, Counters, Ending, Greeting, GroupRequest, PendingEntity, ReceivedCommand, Route, Server,
-    ServerEvent, SessionCounters, StageTimes, Why, Writer,
+    Admission, Adopted, Census, Counters, Ending, Greeting, GroupRequest, PendingEntity, ReceivedCommand, Route,
+    Server, ServerEvent, SessionCounters, StageTimes, Why, Writer,
 };

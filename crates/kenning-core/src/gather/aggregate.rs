@@ -1,10 +1,12 @@
 //! The tiles whose counts a session has not been told.
 
+use std::collections::BTreeMap;
+
 use kenning_wire::block;
 use kenning_wire::codec::Put;
 
 use super::holding::is_visible;
-use crate::index::{Space, Tile};
+use crate::index::{Space, Tile, Tiles};
 use crate::rules::AggregateRules;
 
 /// When a session was last told its aggregate, and where it stood.
@@ -18,7 +20,7 @@ pub(crate) struct Told {
 #[inline(never)]
 pub(super) fn put(
     rules: &AggregateRules,
-    space: &Space,
+    (space, layers): (&Space, &[Tiles]),
     mask: u32,
     centre: Option<[f64; 3]>,
     told: &mut Option<Told>,
@@ -28,10 +30,13 @@ pub(super) fn put(
     if told.is_some_and(|told| tick < told.tick + rules.period_ticks) {
         return;
     }
-    let tiles = space.tiles.iter().find(|tiles| tiles.side == rules.tile).expect("each aggregate has its layer");
+    // A gateway has no layers until it is sent a count.
+    let none = BTreeMap::new();
+    let tiles = layers.iter().find(|tiles| tiles.tiling.side == rules.tile);
+    let (counts, last_change) = tiles.map_or((&none, 0), |tiles| (&tiles.counts, tiles.last_change));
     let centre = centre.filter(|_| rules.radius.is_some());
     let last = told.replace(Told { tick, centre });
-    if last.is_some_and(|last| last.tick >= tiles.last_change && last.centre == centre) {
+    if last.is_some_and(|last| last.tick >= last_change && last.centre == centre) {
         return;
     }
     let reaches = |centre: Option<[f64; 3]>, tile: Tile| {
@@ -46,7 +51,7 @@ pub(super) fn put(
     let column = |offset: f64| centres().map(move |centre| ((centre[0] + offset - metric.min[0]) / rules.tile) as u32);
     let first = rules.radius.and_then(|radius| column(-radius - rules.tile).min()).unwrap_or(0);
     let end = rules.radius.map_or(u32::MAX, |radius| column(radius + rules.tile).max().unwrap_or(0));
-    let counts = tiles.counts.range(([first, 0, 0], 0, 0)..([end, 0, 0], 0, 0));
+    let counts = counts.range(([first, 0, 0], 0, 0)..([end, 0, 0], 0, 0));
     let is_shown =
         |archetype: u16, entity_mask: u32| rules.counts[usize::from(archetype)] && is_visible(entity_mask, mask);
     let mut counts = counts.filter(|&(&(_, archetype, entity_mask), _)| is_shown(archetype, entity_mask)).peekable();
@@ -59,7 +64,7 @@ pub(super) fn put(
         while let Some((&(tile, archetype, _), count)) = counts.next() {
             let (mut entities, mut changed) = (count.entities, count.changed);
             while let Some((_, more)) = counts.next_if(|(key, _)| (key.0, key.1) == (tile, archetype)) {
-                (entities, changed) = (entities + more.entities, changed.max(more.changed));
+                (entities, changed) = (entities.wrapping_add(more.entities), changed.max(more.changed));
             }
             let shown = if reaches(centre, tile) { entities } else { 0 };
             let is_known = match last.filter(|last| reaches(last.centre, tile)) {

@@ -42,6 +42,7 @@ impl Gather<'_> {
     pub(super) fn fill_geometry(&mut self, space: &Space, budget: &mut usize) {
         match self.view.geometry.delivered {
             Delivered::All => {}
+            Delivered::Below(_) if !self.world.is_shape_ready(self.view.realm, &self.view.geometry.shape) => {}
             Delivered::Below(first) => {
                 let end = space.replicas.end_id().min(first + WORLD_IDS_PER_FRAME);
                 let next = self.take_observed(space, budget, first..end).unwrap_or(end);
@@ -64,8 +65,12 @@ impl Gather<'_> {
                 distance_squared(nearest, shape.anchor()).to_bits(),
             )
         });
-        let mut ids = Vec::new();
+        let (mut ids, mut is_whole) = (Vec::new(), true);
         for cell in cells {
+            if window.partial.is_none() && !self.world.is_cell_ready(self.view.realm, cell) {
+                is_whole = false;
+                continue;
+            }
             let first = window.partial.take().map_or(0, |(_, first)| first);
             let members = space.grid.members(cell).iter().filter(|member| member.is_among(self.variant.classes));
             ids.clear();
@@ -80,6 +85,6 @@ impl Gather<'_> {
             }
             window.deliver(cell);
         }
-        self.view.geometry.delivered = Delivered::All;
+        self.view.geometry.delivered = if is_whole { Delivered::All } else { Delivered::Cells(window) };
     }
 }

@@ -33,7 +33,7 @@ impl Gather<'_> {
                 true => holds.deselect(group),
                 false => {}
             }
-            holds.announce(group, self.aim.keys.is_withheld(group), news);
+            holds.announce(group, self.aim.keys.is_withheld(group) || !self.world.is_group_ready(group), news);
         }
     }
 
@@ -115,7 +115,7 @@ impl Gather<'_> {
         for _ in 0..self.view.groups.filling.len() {
             let Some(group) = self.view.groups.filling.pop_front_if(|_| budget > 0) else { break };
             let Some(first) = self.view.groups.cursor(group) else { continue };
-            if !self.world.unplaced.is_ready(group, &self.world.unplaced_members) {
+            if !self.world.is_group_ready(group) || !self.world.unplaced.is_ready(group, &self.world.unplaced_members) {
                 self.view.groups.filling.push_back(group);
                 continue;
             }

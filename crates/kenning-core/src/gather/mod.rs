@@ -24,6 +24,7 @@ use std::sync::Arc;
 
 use crate::handles::{Entity, RealmKey};
 use crate::index::{Member, Presence, Replicas, Space};
+use crate::mesh::Topic;
 use crate::metric::Cell;
 use crate::rules::{Observer, Variant};
 use crate::session::Keys;
@@ -147,14 +148,28 @@ impl<'a> Gather<'a> {
         self.put_leaves_and_enters();
         if let Some(space) = self.space {
             self.turn_bands(space);
-            if let Some(rules) = &self.variant.aggregate {
-                aggregate::put(rules, space, self.view.mask, self.view.centre, &mut self.view.aggregate, self.out);
-            }
+            self.put_aggregate(space);
         }
         self.view.groups.settle(&mut self.scratch.news);
         self.scratch.listed_before.pins.clear();
         self.scratch.listed_before.wide.clear();
         records
+    }
+
+    #[inline]
+    fn put_aggregate(&mut self, space: &Space) {
+        let (Some(rules), Some(realm), world) = (&self.variant.aggregate, self.view.realm, self.world) else { return };
+        if self.view.aggregate.is_some() || world.is_ready(Topic::Counts(world.realms[realm].space)) {
+            let layers = world.mirror.as_ref().and_then(|mirror| mirror.tiles.get(&realm)).unwrap_or(&space.tiles);
+            aggregate::put(
+                rules,
+                (space, layers),
+                self.view.mask,
+                self.view.centre,
+                &mut self.view.aggregate,
+                self.out,
+            );
+        }
     }
 
     fn has_outrun_budget(&self) -> bool {

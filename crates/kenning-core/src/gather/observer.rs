@@ -52,7 +52,7 @@ impl Gather<'_> {
             Shape::World => Delivered::Below(0),
             _ if self.aim.is_reset => Delivered::Cells(Window::empty(&shape, &space.metric).into()),
             // A whole view usually stays whole. If it gains more than the budget, that is taken back.
-            _ if self.before.is_whole() => Delivered::All,
+            _ if self.before.is_whole() && self.world.is_shape_ready(self.view.realm, &shape) => Delivered::All,
             _ => self.before.carried_to(&shape, &space.metric),
         };
         self.view.geometry = Geometry { shape, delivered };

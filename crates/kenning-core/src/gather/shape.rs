@@ -62,7 +62,7 @@ impl Shape {
         }
     }
 
-    pub(super) fn anchor(&self) -> Fine {
+    pub fn anchor(&self) -> Fine {
         match self {
             Self::Nothing | Self::World => [0; 3],
             Self::Sphere { anchor, .. } => *anchor,

@@ -132,7 +132,7 @@ impl Gauge {
             jump = jump.max((steps * PARTS).abs_diff(self.parts(old, axis, age)));
             swerve = swerve.max(motion.velocity[axis].abs_diff(old.velocity[axis]).into());
         }
-        let whole_steps = |parts: u64| ((parts + PARTS as u64 - 1) / PARTS as u64).min(u8::MAX.into()) as u8;
+        let whole_steps = |parts: u64| parts.div_ceil(PARTS as u64).min(u8::MAX.into()) as u8;
         let is_news = motion.is_segment() | (jump | swerve != 0);
         Fit { motion, is_news, is_teleport, jump: whole_steps(jump), swerve: whole_steps(swerve) }
     }

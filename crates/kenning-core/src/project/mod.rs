@@ -7,6 +7,7 @@ mod replication;
 mod track;
 mod unplaced;
 
+use crate::handles::Entity;
 use crate::index::{Encoder, GroupKey, MAX_MARK_WORDS, Replicas, Wide};
 use crate::memory::{AHEAD, prefetch};
 use crate::rules::Rules;
@@ -48,9 +49,9 @@ impl Source<'_> {
 }
 
 impl World {
-    /// Logs everything that has happened since the last tick. `owner_changed` is given the slot of each controlled
+    /// Logs everything that has happened since the last tick. `owner_changed` is given each controlled
     /// entity whose owner's fields changed, and those fields.
-    pub fn project(&mut self, level: Level, mut owner_changed: impl FnMut(u32, u64)) {
+    pub fn project(&mut self, level: Level, mut owner_changed: impl FnMut(Entity, u64)) {
         self.drop_unobserved_replication();
         let source = Source { rules: &self.rules, stores: &self.stores };
         self.unplaced.begin_tick(self.tick, &self.rules);
@@ -64,11 +65,14 @@ impl World {
                 self.space(record).into_iter().for_each(|space| prefetch(space.replicas.get(record.id)));
             }
             for &Touch { slot, fields, moved } in touches {
+                if let record @ Record { is_controlled: true, .. } = &self.entities[slot] {
+                    owner_changed(
+                        self.entities.handle(slot),
+                        self.rules.archetype(record.archetype).owner_fields(fields),
+                    );
+                }
                 let record = &mut self.entities[slot];
                 record.touch = NONE;
-                if record.is_controlled {
-                    owner_changed(slot, self.rules.archetype(record.archetype).owner_fields(fields));
-                }
                 match record.realm.map(|realm| &mut self.realms[realm].replication) {
                     Some(Some(replication)) => replication.absorb(record, fields, moved, source),
                     Some(None) => {}
@@ -92,8 +96,20 @@ impl World {
         });
     }
 
+    /// A worker's step 2: it has no replication state, and only lists what was written.
+    pub fn list_exports(&mut self) {
+        self.journal.drop_undone(&self.entities, &self.stores);
+        let written = &mut self.exports.get_or_insert_default().written;
+        for touch in self.journal.touches.iter().filter(|touch| touch.slot != NONE) {
+            self.entities[touch.slot].touch = NONE;
+            written.push((touch.slot, touch.fields));
+        }
+        self.journal.clear();
+    }
+
     /// Notes that one more session holds a group, or one fewer.
     pub fn change_need(&mut self, group: GroupKey, is_held: bool) {
+        self.mirror.iter_mut().for_each(|mirror| mirror.group_news.push((group, is_held)));
         if self.rules.sets[usize::from(group.set)].has_positionless_members {
             self.unplaced.change_need(group, is_held);
         }
@@ -104,5 +120,7 @@ impl World {
         let encoder = Encoder { rules: &self.rules, entities: &self.entities, stores: &self.stores, tick: self.tick };
         self.unplaced.replicas.sort_keyed_changes(&self.rules);
         self.realms.for_each_replicated(|_, replication| replication.space.index(&encoder));
+        let mirrored_tiles = self.mirror.iter_mut().flat_map(|mirror| mirror.tiles.values_mut().flatten());
+        mirrored_tiles.for_each(|tiles| tiles.forget_old_zeros(self.tick));
     }
 }

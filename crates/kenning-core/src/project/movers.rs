@@ -138,8 +138,9 @@ impl MoverTable {
     /// Gives a row's position back to its entity, and moves the last row into its place.
     pub fn retire(&mut self, row: u32, entities: &mut Entities) {
         let (index, last, axes) = (row as usize, self.entities.len() - 1, self.axes());
-        entities[self.entities[last].slot()].mover_row = row;
-        let record = &mut entities[self.entities[index].slot()];
+        let [slot, last_slot] = [index, last].map(|row| entities.slot(self.entities[row]));
+        entities[last_slot].mover_row = row;
+        let record = &mut entities[slot];
         (record.position, record.mover_row) = (self.position(row), NONE);
         self.set_position(row, self.position(last as u32));
         self.entities.swap_remove(index);

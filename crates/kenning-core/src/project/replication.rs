@@ -24,6 +24,9 @@ impl World {
         let state = &mut self.realms[realm];
         let tables = self.rules.archetypes.iter().map(|_| None).collect();
         let mut replication = Box::new(Replication { space: Space::new(state, &self.rules), tables });
+        if self.mirror.is_some() {
+            replication.space.tiles.clear();
+        }
         replication.space.replicas.reserve(state.residents.len());
         for slot in std::mem::take(&mut state.residents) {
             let record = &mut self.entities[slot];

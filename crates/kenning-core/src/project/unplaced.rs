@@ -125,7 +125,8 @@ impl Unplaced {
         self.orphans.extend(self.rekeyed.drain(..).map(|slot| (tick, entities.handle(slot))));
         while let Some((_, entity)) = self.orphans.pop_front_if(|(since, _)| *since + LINGER_TICKS <= tick) {
             if entities.get(entity).is_some() {
-                self.unload_if_unneeded(&mut entities[entity.slot()], source);
+                let slot = entities.slot(entity);
+                self.unload_if_unneeded(&mut entities[slot], source);
             }
         }
         while let Some((ended, group)) = self.ended.pop_front_if(|(since, _)| *since + LINGER_TICKS <= tick) {

@@ -79,6 +79,10 @@ impl Events {
         self.emitted.push(Emitted { block: start..self.bytes.len(), notice, target });
     }
 
+    pub fn blocks(&self) -> impl Iterator<Item = (Target, &[u8])> {
+        self.emitted.iter().map(|event| (event.target, &self.bytes[event.block.clone()]))
+    }
+
     pub fn clear(&mut self) {
         self.bytes.clear();
         self.emitted.clear();

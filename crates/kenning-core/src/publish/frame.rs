@@ -58,7 +58,7 @@ pub(super) fn publish(
     }
 
     let is_reset = std::mem::take(&mut session.needs_reset);
-    let is_complete = session.view.is_whole(rules) && !session.steering.withholds_view;
+    let is_complete = session.view.is_whole(rules) && !session.steering.withholds_view && is_ready(session, world);
     let (told, out) = (&mut session.told, &mut shard.parcel.bytes);
     if out.len() == start + HEADROOM && is_complete == told.is_complete {
         out.truncate(start);
@@ -208,4 +208,12 @@ fn count_archetype_bytes(world: &World, session: &SessionState, shard: &mut Shar
     for (id, bytes) in tally.drain(..) {
         shard.archetype_bytes[usize::from(world.home(id, space).get(id).archetype)] += bytes as u64;
     }
+}
+
+/// Whether a gateway's mirror has all that the session should see.
+#[inline]
+fn is_ready(session: &SessionState, world: &World) -> bool {
+    world.mirror.is_none()
+        || world.is_shape_ready(session.view.realm, &session.view.geometry.shape)
+            && session.steering.named().all(|entity| world.is_entity_ready(entity))
 }

@@ -4,6 +4,7 @@ mod groups;
 mod profiles;
 mod realms;
 mod records;
+mod tilings;
 
 use std::collections::BTreeSet;
 
@@ -15,6 +16,7 @@ use crate::schema::{Limits, Schema};
 pub(crate) use groups::{Selection, SetRules};
 pub(crate) use profiles::{AggregateRules, Centre, Observer, ProfileRules, Variant};
 pub(crate) use records::{ArchetypeRules, CommandRules, EventRules, FieldRules, has_fields};
+pub(crate) use tilings::Tiling;
 
 const MAX_GROUP_LIMIT: usize = 1 << 20;
 const REQUESTS_PER_SECOND: u32 = 5;
@@ -34,6 +36,8 @@ pub(crate) struct Rules {
     pub sets: Vec<SetRules>,
     pub profiles: Vec<ProfileRules>,
     pub variants: Vec<Variant>,
+    /// For realms of no kind, and then for each kind.
+    tilings: Vec<Vec<Tiling>>,
     /// The words that hold one entity's mask and keys; 0 if no archetype has either.
     pub mark_words: usize,
     pub has_masks: bool,
@@ -80,7 +84,7 @@ impl Rules {
             "the catalog is over 255 KiB: declare fewer or shorter names",
         );
 
-        let rules = Self {
+        let mut rules = Self {
             tick_hz: schema.tick_hz,
             enter_budget: schema.enter_budget,
             group_limit,
@@ -94,12 +98,16 @@ impl Rules {
             sets,
             profiles,
             variants,
+            tilings: Vec::new(),
             catalog_hash: xxhash_rust::xxh3::xxh3_64(&catalog_bytes).to_le_bytes(),
             catalog,
             catalog_bytes,
         };
         rules.check_declared_realms(schema, mistakes);
-        std::mem::take(mistakes).or(rules)
+        std::mem::take(mistakes).or(())?;
+        let kinds = [None].into_iter().chain((0..rules.catalog.realm_kinds.len() as u16).map(Some));
+        rules.tilings = kinds.map(|kind| rules.find_tilings(kind)).collect();
+        Ok(rules)
     }
 
     #[inline]

@@ -1,5 +1,6 @@
 //! The declaration of a realm.
 
+use kenning_wire::codec::Put;
 use serde::{Deserialize, Serialize};
 
 /// A separate space, with its own bounds and grid.
@@ -65,6 +66,15 @@ impl Realm {
             simulation_only: false,
             unobserved: Unobserved::Run,
         }
+    }
+
+    /// A number for a realm of this name and geometry, which is never 0 and the same on every node of a mesh.
+    pub(crate) fn space(&self, name: &str) -> u64 {
+        let mut bytes = Vec::new();
+        [name, self.kind.as_deref().unwrap_or_default()].into_iter().for_each(|text| bytes.bytes(text));
+        self.min.iter().chain(&self.max).chain([&self.cell]).for_each(|&metres| bytes.f64(metres));
+        [self.position_bits.into(), self.tag].into_iter().for_each(|number: u64| bytes.var(number));
+        xxhash_rust::xxh3::xxh3_64(&bytes).max(1)
     }
 
     /// Sets the side of a cell. About a third of the view radius is good.

@@ -5,17 +5,19 @@ use std::net::IpAddr;
 
 use kenning_wire::codes::{CloseReason, FIRST_APPLICATION_CODE};
 use kenning_wire::message::{Hello, ServerMessage, Welcome};
+use serde::{Deserialize, Serialize};
 
 use super::links::Phase;
+use super::node::Relayed;
 use super::{Server, ServerEvent};
 use crate::error::SessionError;
-use crate::handles::{LinkKey, Session, SessionKey};
+use crate::handles::{Link, LinkKey, Session, SessionKey};
 use crate::session::{Budget, SessionState};
 
 /// A client that wants in. [Admit](Server::admit) or [reject](Server::reject) it, now or in a later tick.
 #[derive(Clone)]
 pub struct Greeting {
-    link: LinkKey,
+    pub(super) link: LinkKey,
     kind: String,
     token: Vec<u8>,
     address: Option<IpAddr>,
@@ -45,7 +47,7 @@ impl fmt::Debug for Greeting {
 }
 
 /// The terms on which a client is admitted.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[must_use]
 pub struct Admission {
     role: String,
@@ -83,7 +85,7 @@ impl Server {
     /// Lets a client in. If exactly one realm exists the session begins there, and otherwise in none.
     pub fn admit(&mut self, greeting: &Greeting, admission: Admission) -> Result<Session, SessionError> {
         let has_catalog = self.undecided(greeting)?;
-        let profile = admission.profile.map(|name| self.profile_named(&name)).transpose()?;
+        let profile = admission.profile.as_ref().map(|name| self.profile_named(name)).transpose()?;
         let limit = self.rules.limits.sessions as usize;
         if self.sessions.len() >= limit {
             self.close_link(greeting.link, CloseReason::Full, 0, "");
@@ -91,12 +93,18 @@ impl Server {
         }
         let only_realm =
             self.world.realms.iter().next().filter(|realm| self.world.realms.len() == 1 && !realm.simulation_only);
-        let mut session = SessionState::new(admission.role, only_realm.map(|realm| realm.id.0), &self.rules);
+        let mut session = SessionState::new(admission.role.clone(), only_realm.map(|realm| realm.id.0), &self.rules);
         session.view.synced = self.world.tick;
         session.steering.profile = profile;
         session.budget = admission.byte_budget.map(|budget| Budget::new(budget).into());
         let key = self.sessions.insert(session);
-        self.welcome(key, greeting.link, has_catalog, None);
+        match &mut self.relayed {
+            Some(relayed) => {
+                self.links.remove(greeting.link);
+                relayed.push(Relayed::Admitted(Link(greeting.link), Session(key), admission));
+            }
+            None => self.welcome(key, greeting.link, has_catalog, None),
+        }
         Ok(Session(key))
     }
 
@@ -109,7 +117,7 @@ impl Server {
     }
 
     /// Whether the client has the catalog, if its greeting is still waiting.
-    fn undecided(&self, greeting: &Greeting) -> Result<bool, SessionError> {
+    pub(super) fn undecided(&self, greeting: &Greeting) -> Result<bool, SessionError> {
         match self.links.states.get(greeting.link).map(|state| state.phase) {
             Some(Phase::Deciding { has_catalog }) => Ok(has_catalog),
             _ => Err(SessionError::GreetingGone),
@@ -130,12 +138,24 @@ impl Server {
         } else if self.sessions.len() >= self.rules.limits.sessions as usize {
             self.close_link(link, CloseReason::Full, 0, "");
         } else {
-            let state = &mut self.links.states[link];
-            (state.phase, state.since) = (Phase::Deciding { has_catalog }, self.now);
-            let greeting =
-                Greeting { link, kind: hello.kind.to_owned(), token: hello.token.to_owned(), address: state.address };
-            self.waiting.push_back(ServerEvent::Greeted(greeting));
+            self.ask_to_admit(link, hello.kind.to_owned(), hello.token.to_owned(), has_catalog);
         }
+    }
+
+    /// On a worker, takes a greeting that a gateway has passed on.
+    pub(super) fn greet_from_afar(&mut self, kind: String, token: Vec<u8>, address: Option<IpAddr>) -> LinkKey {
+        let Link(link) = self.open_link(None, [0; 16]);
+        if let Some(state) = self.links.states.get_mut(link) {
+            state.address = address;
+            self.ask_to_admit(link, kind, token, false);
+        }
+        link
+    }
+
+    fn ask_to_admit(&mut self, link: LinkKey, kind: String, token: Vec<u8>, has_catalog: bool) {
+        let state = &mut self.links.states[link];
+        (state.phase, state.since) = (Phase::Deciding { has_catalog }, self.now);
+        self.waiting.push_back(ServerEvent::Greeted(Greeting { link, kind, token, address: state.address }));
     }
 
     /// Joins a link to a session. `resumed_at` is the last tick that a returning client applied.

@@ -23,6 +23,19 @@ struct Roster {
 #[derive(Default)]
 pub(super) struct Rosters(BTreeMap<u16, Roster>);
 
+impl Rosters {
+    pub fn insert(&mut self, archetype: u16, key: u64, entity: Entity, tick: u64) {
+        self.0.entry(archetype).or_default().entities.insert(key, (entity, tick));
+    }
+
+    /// Gives the key that the entity had.
+    pub fn remove(&mut self, archetype: u16, entity: Entity) -> Option<u64> {
+        let entities = &mut self.0.get_mut(&archetype)?.entities;
+        let index = entities.values().position(|&(other, _)| other == entity)?;
+        entities.swap_remove_index(index).map(|(key, _)| key)
+    }
+}
+
 /// All the entities of one archetype in one realm, for this tick. Each has a key of the application's choosing.
 ///
 /// A key that is new is spawned, and one that was in another realm moves. At the tick, the realm's entities whose keys
@@ -65,7 +78,7 @@ impl Server {
                 let Some(record) = self.world.entities.get(entity) else { return false };
                 let is_missing = counted.contains(&record.realm);
                 if is_missing {
-                    self.world.despawn(entity.slot());
+                    self.world.despawn(self.world.entities.slot(entity));
                 }
                 !is_missing
             });
@@ -114,11 +127,11 @@ impl Census<'_> {
         let place = server.place_of(known, self.archetype, self.realm, point)?;
         let Some(entity) = known else {
             let entity = server.world.spawn(self.archetype, place)?;
-            server.rosters.0.entry(self.archetype).or_default().entities.insert(key, (entity, server.world.tick));
+            server.rosters.insert(self.archetype, key, entity, server.world.tick);
             return Ok(entity);
         };
         place.map_or(Ok(()), |(realm, point)| server.move_to_realm(entity, realm, point))?;
-        server.world.commit(entity.slot());
+        server.world.commit(server.world.entities.slot(entity));
         Ok(entity)
     }
 }

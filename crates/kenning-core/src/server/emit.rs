@@ -108,7 +108,7 @@ impl Server {
         encoded
     }
 
-    fn target(&self, route: Route) -> Result<Target, SessionError> {
+    pub(super) fn target(&self, route: Route) -> Result<Target, SessionError> {
         Ok(match route {
             Route::Everyone => Target::Everyone,
             Route::Session(session) => self.session(session).map(|_| Target::Session(session.0))?,
@@ -118,9 +118,12 @@ impl Server {
                 Target::Near(realm.0, self.world.realms.open(realm)?.metric.fine(finite(point)?))
             }
             Route::Holders(entity) => {
-                Target::Holders { entity, realm: self.live(entity)?.realm, id: self.network_id(entity).unwrap_or(NONE) }
+                let realm = self.named(entity)?.and_then(|record| record.realm);
+                Target::Holders { entity, realm, id: self.network_id(entity).unwrap_or(NONE) }
             }
-            Route::Controller(entity) => Target::Controller { entity, mask: self.world.mask(self.live(entity)?) },
+            Route::Controller(entity) => {
+                Target::Controller { entity, mask: self.named(entity)?.map_or(0, |record| self.world.mask(record)) }
+            }
         })
     }
 }

@@ -32,7 +32,7 @@ impl Server {
     /// Removes an entity. Its holders see it leave, and references to it are empty from then on.
     pub fn despawn(&mut self, entity: Entity) -> Result<(), WriteError> {
         self.world.record(entity)?;
-        self.world.despawn(entity.slot());
+        self.world.despawn(self.world.entities.slot(entity));
         Ok(())
     }
 
@@ -46,7 +46,7 @@ impl Server {
     ) -> Result<(), WriteError> {
         let (archetype, fields) = (self.world.require_type::<A>(entity)?, field.index()..field.index() + 1);
         self.world.stage(Some(entity), archetype, fields, |_, field_type, out| value.encode(field_type, out))?;
-        self.world.commit(entity.slot());
+        self.world.commit(self.world.entities.slot(entity));
         Ok(())
     }
 
@@ -70,7 +70,7 @@ impl Server {
     /// Writes some fields by name.
     pub fn set_values(&mut self, entity: Entity, values: &[(&str, Value)]) -> Result<(), WriteError> {
         self.world.stage_values(Some(entity), self.world.record(entity)?.archetype, values)?;
-        self.world.commit(entity.slot());
+        self.world.commit(self.world.entities.slot(entity));
         Ok(())
     }
 
@@ -79,7 +79,7 @@ impl Server {
         let archetype = self.world.require_type::<A>(entity)?;
         self.world.stage_struct(Some(entity), archetype, value)?;
         value.position().map_or(Ok(()), |point| self.world.set_position(entity, point))?;
-        self.world.commit(entity.slot());
+        self.world.commit(self.world.entities.slot(entity));
         Ok(())
     }
 

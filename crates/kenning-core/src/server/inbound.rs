@@ -10,6 +10,7 @@ use kenning_wire::stream::MAX_HELLO_BODY;
 use kenning_wire::value;
 
 use super::links::Phase;
+use super::node::{Order, Relayed};
 use super::{Ending, GroupRequest, ReceivedCommand, Server, ServerEvent};
 use crate::bucket::Rate;
 use crate::gather::Hull;
@@ -120,7 +121,10 @@ impl Server {
 
     pub(super) fn refuse_for(&mut self, key: SessionKey, subject: u8, sequence: u64, code: u32) {
         let session = &mut self.sessions[key];
-        session.notices.refuse(subject, sequence, code, &self.rules.limits);
+        match &mut self.relayed {
+            Some(relayed) => relayed.push(Relayed::Order(Session(key), Order::Refuse { sequence, code })),
+            None => session.notices.refuse(subject, sequence, code, &self.rules.limits),
+        }
         session.counters.refusals += 1;
         self.counters.totals.refusals += 1;
     }

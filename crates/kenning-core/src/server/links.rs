@@ -10,6 +10,7 @@ use kenning_wire::message::{ResumeToken, ServerMessage};
 use kenning_wire::stream::Reassembly;
 use slotmap::SlotMap;
 
+use super::node::{Closing, Order, Relayed};
 use super::{Ending, Server, ServerEvent};
 use crate::bucket::{Bucket, Rate};
 use crate::handles::{Link, LinkKey, Session, SessionKey};
@@ -71,7 +72,7 @@ impl Links {
         }
     }
 
-    fn remove(&mut self, link: LinkKey) -> Option<LinkState> {
+    pub fn remove(&mut self, link: LinkKey) -> Option<LinkState> {
         let state = self.states.remove(link)?;
         self.handshakes -= usize::from(!matches!(state.phase, Phase::Open(_)));
         Some(state)
@@ -194,6 +195,7 @@ impl Server {
     }
 
     pub(super) fn close_session(&mut self, key: SessionKey, reason: CloseReason, code: u32, explanation: &str) {
+        self.relay(key, || Order::Close(closing(reason, code, explanation)));
         let preamble = std::mem::take(&mut self.sessions[key].account.preamble);
         if let Some(link) = self.sessions[key].link.take() {
             self.say_farewell(link, &preamble, reason, code, explanation);
@@ -211,7 +213,10 @@ impl Server {
     ) {
         tracing::debug!(link = ?Link(link), %reason, code, ?explanation, "closing a link");
         self.counters.links_closed += 1;
-        let explanation = &explanation[..explanation.floor_char_boundary(LONGEST_EXPLANATION)];
+        if let Some(relayed) = &mut self.relayed {
+            relayed.push(Relayed::Rejected(Link(link), closing(reason, code, explanation)));
+        }
+        let explanation = shortened(explanation);
         self.links.close(link, |out| {
             out.raw(preamble);
             ServerMessage::Close { reason, code, explanation }.put(out);
@@ -239,4 +244,12 @@ impl Server {
             self.waiting.push_back(ServerEvent::Detached(Session(key)));
         }
     }
+}
+
+fn shortened(explanation: &str) -> &str {
+    &explanation[..explanation.floor_char_boundary(LONGEST_EXPLANATION)]
+}
+
+fn closing(reason: CloseReason, code: u32, explanation: &str) -> Closing {
+    Closing { reason: reason.code(), code, explanation: shortened(explanation).to_owned() }
 }

@@ -7,6 +7,7 @@ mod emit;
 mod entities;
 mod inbound;
 mod links;
+pub mod node;
 mod polling;
 mod realms;
 mod steering;
@@ -24,7 +25,7 @@ use kenning_wire::message::ResumeToken;
 use slotmap::DenseSlotMap;
 
 use crate::error::{SchemaError, SessionError};
-use crate::handles::{Session, SessionKey};
+use crate::handles::{Entity, Session, SessionKey};
 use crate::publish::{Events, Shard};
 use crate::rules::Rules;
 use crate::schema::Schema;
@@ -37,7 +38,7 @@ use census::Rosters;
 pub use counters::{Counters, SessionCounters, StageTimes};
 pub use emit::Route;
 use links::Links;
-pub use polling::{Ending, GroupRequest, ReceivedCommand, ServerEvent};
+pub use polling::{Adopted, Ending, GroupRequest, ReceivedCommand, ServerEvent};
 pub use why::Why;
 use writer::WriteQueue;
 pub use writer::{PendingEntity, Writer};
@@ -59,8 +60,9 @@ pub struct Server {
     links: Links,
     /// Clients choose the tokens that are looked up, so this has the standard hasher.
     resumable: HashMap<ResumeToken, SessionKey>,
-    /// By entity slot.
-    controllers: foldhash::HashMap<u32, SessionKey>,
+    controllers: foldhash::HashMap<Entity, SessionKey>,
+    /// On a worker of a mesh, what the gateways have yet to be told.
+    relayed: Option<Vec<node::Relayed>>,
     waiting: VecDeque<ServerEvent>,
     events: Events,
     /// The Rust types of events whose fields have been found to match.
@@ -81,17 +83,26 @@ pub struct Server {
 impl Server {
     /// Checks a schema, and starts a server with its realms and no entities. The error has every mistake.
     pub fn new(schema: Schema) -> Result<Self, SchemaError> {
-        let rules = Arc::new(Rules::compile(&schema)?);
-        let mut world = World::new(rules.clone());
+        let mut server = Self::with_rules(Rules::compile(&schema)?);
+        server.open_declared_realms(&schema);
+        Ok(server)
+    }
+
+    fn open_declared_realms(&mut self, schema: &Schema) {
         for (name, realm) in &schema.realms {
-            world.realms.add(name, realm, &rules, 0).expect("the schema's realms have been checked");
+            self.add_realm(name, realm.clone()).expect("the schema's realms have been checked");
         }
-        Ok(Self {
-            world,
+    }
+
+    fn with_rules(rules: Rules) -> Self {
+        let rules = Arc::new(rules);
+        Self {
+            world: World::new(rules.clone()),
             sessions: DenseSlotMap::default(),
             links: Links::default(),
             resumable: HashMap::new(),
             controllers: foldhash::HashMap::default(),
+            relayed: None,
             waiting: VecDeque::new(),
             events: Events::default(),
             event_types: foldhash::HashSet::default(),
@@ -105,7 +116,7 @@ impl Server {
             is_shutting_down: false,
             counters: Counters::default(),
             rules,
-        })
+        }
     }
 
     /// Everything that was declared, as clients are told it.

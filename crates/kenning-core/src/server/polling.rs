@@ -36,6 +36,22 @@ pub enum ServerEvent {
     RealmClosed(Session, RealmId),
     /// A write that came through a [`Writer`](crate::Writer) failed, and changed nothing.
     WriteFailed(WriteError),
+    /// Another worker of a mesh has handed this one an entity.
+    Adopted(Adopted),
+    /// A session has come from another worker of a mesh, having been given control of an entity that is here.
+    Joined(Session),
+}
+
+/// An entity that has come from another worker, with its position and fields.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Adopted {
+    /// Its handle, which is the same on every worker.
+    pub entity: Entity,
+    /// The session that controls it, which has come too. This handle is new.
+    pub session: Option<Session>,
+    /// What the other worker's application packed.
+    pub payload: Vec<u8>,
 }
 
 /// How a session ended.
@@ -48,20 +64,22 @@ pub enum Ending {
     Lost,
     /// The server closed it.
     Closed(CloseReason),
+    /// It goes on at another worker of a mesh, having been given control of an entity that is there.
+    Moved,
 }
 
 /// A command from a client. Polling it counts as applying it, unless it is [refused](Server::refuse) before the next
 /// tick.
 #[derive(Clone)]
 pub struct ReceivedCommand {
-    session: Session,
-    realm: Option<RealmId>,
-    rules: Arc<Rules>,
-    index: usize,
-    sequence: u64,
-    applied_tick: u64,
-    drawn_tick: f64,
-    values: Vec<Value>,
+    pub(super) session: Session,
+    pub(super) realm: Option<RealmId>,
+    pub(super) rules: Arc<Rules>,
+    pub(super) index: usize,
+    pub(super) sequence: u64,
+    pub(super) applied_tick: u64,
+    pub(super) drawn_tick: f64,
+    pub(super) values: Vec<Value>,
 }
 
 impl ReceivedCommand {
@@ -203,11 +221,18 @@ impl Server {
         let key = command.session.0;
         let Some(session) = self.sessions.get_mut(key) else { return true };
         session.account.commands.waiting -= 1;
-        if session.account.has_left_realm_since(command.applied_tick) && !command.declared().any_realm {
+        let has_left_realm = match self.relayed {
+            Some(_) => command.realm.is_some_and(|realm| Some(realm.0) != session.view.realm),
+            None => session.account.has_left_realm_since(command.applied_tick),
+        };
+        if has_left_realm && !command.declared().any_realm {
             self.refuse_for(key, subject::COMMAND, command.sequence, Refusal::RealmChanged.code());
             return false;
         }
-        session.owner.last_applied = command.sequence;
+        // A gateway only passes it on.
+        if self.world.mirror.is_none() {
+            session.owner.last_applied = command.sequence;
+        }
         true
     }
 

@@ -8,7 +8,11 @@ use crate::schema::Realm;
 impl Server {
     /// Opens a realm, under a name that no open realm has. It costs no work until a session is in it.
     pub fn add_realm(&mut self, name: &str, realm: Realm) -> Result<RealmId, RealmError> {
-        self.world.realms.add(name, &realm, &self.rules, self.world.tick)
+        let id = self.world.realms.add(name, &realm, &self.rules, self.world.tick)?;
+        if let Some(exports) = &mut self.world.exports {
+            exports.realms.push((self.world.realms[id.0].space, Some((name.to_owned(), realm))));
+        }
+        Ok(id)
     }
 
     /// Closes a realm and despawns its entities. Each session in it is taken out, and reported as
@@ -20,7 +24,8 @@ impl Server {
             if was_steered_here {
                 (session.steering.realm, session.steering.point) = (None, None);
             }
-            if was_steered_here || session.view.realm == Some(realm.0) {
+            // In a mesh the gateway says so, once no worker has the realm.
+            if self.relayed.is_none() && (was_steered_here || session.view.realm == Some(realm.0)) {
                 self.waiting.push_back(ServerEvent::RealmClosed(Session(key), realm));
             }
         }

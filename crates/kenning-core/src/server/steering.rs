@@ -8,6 +8,7 @@ use kenning_wire::value::widen;
 
 use super::Server;
 use super::admission::require_application_code;
+use super::node::Order;
 use crate::error::{RealmError, SessionError};
 use crate::handles::{Entity, RealmId, Session, SessionKey};
 use crate::index::GroupKey;
@@ -22,12 +23,13 @@ impl Server {
 
     /// Binds a session to a profile. A different one resets its view, and takes its radius back to the declared one.
     pub fn set_profile(&mut self, session: Session, profile: &str) -> Result<(), SessionError> {
-        let profile = Some(self.profile_named(profile)?);
+        let (name, profile) = (profile, Some(self.profile_named(profile)?));
         let steering = &self.session(session)?.steering;
         if steering.profile != profile {
             self.check_leader(Steering { profile, ..steering.clone() })?;
             let steering = &mut self.sessions[session.0].steering;
             (steering.profile, steering.radius) = (profile, None);
+            self.relay(session.0, || Order::Profile(Some(name.to_owned())));
         }
         Ok(())
     }
@@ -35,29 +37,50 @@ impl Server {
     /// Leaves a session with no profile, so that it holds nothing.
     pub fn clear_profile(&mut self, session: Session) -> Result<(), SessionError> {
         self.session_mut(session)?.steering.profile = None;
+        self.relay(session.0, || Order::Profile(None));
         Ok(())
     }
 
     /// Gives a session control of an entity, or of none. An entity has one controller, so any other loses it.
     pub fn control(&mut self, session: Session, entity: impl Into<Option<Entity>>) -> Result<(), SessionError> {
         let (entity, state) = (entity.into(), self.session(session)?);
-        entity.map(|entity| self.live(entity)).transpose()?;
+        entity.map(|entity| self.named(entity)).transpose()?;
         if state.steering.controlled == entity {
             return Ok(());
         }
         self.check_leader(Steering { controlled: entity, ..state.steering.clone() })?;
-        self.release_control(session.0);
-        if let Some(entity) = entity {
-            if let Some(&former) = self.controllers.get(&entity.slot()) {
-                self.release_control(former);
-            }
-            self.controllers.insert(entity.slot(), session.0);
-            self.world.entities[entity.slot()].is_controlled = true;
-        }
-        let state = &mut self.sessions[session.0];
-        state.steering.controlled = entity;
-        state.owner.mark_all_changed();
+        self.give_control(session.0, entity);
+        self.relay(session.0, || Order::Control(entity));
         Ok(())
+    }
+
+    pub(super) fn give_control(&mut self, key: SessionKey, entity: Option<Entity>) {
+        self.release_control(key);
+        if let Some(entity) = entity {
+            if let Some(&former) = self.controllers.get(&entity) {
+                self.release_control(former);
+                self.relay(former, || Order::Control(None));
+            }
+            self.controllers.insert(entity, key);
+            self.mark_controlled(entity, true);
+        }
+        self.sessions[key].steering.controlled = entity;
+        self.sessions[key].owner.mark_all_changed();
+    }
+
+    /// For an entity that has come from another node, after a session was given control of it.
+    pub(super) fn reconnect_controller(&mut self, entity: Entity) {
+        if let Some(&key) = self.controllers.get(&entity) {
+            self.sessions[key].owner.mark_all_changed();
+            self.mark_controlled(entity, true);
+        }
+    }
+
+    fn mark_controlled(&mut self, entity: Entity, is_controlled: bool) {
+        if self.is_alive(entity) {
+            let slot = self.world.entities.slot(entity);
+            self.world.entities[slot].is_controlled = is_controlled;
+        }
     }
 
     /// The entity that a session controls.
@@ -67,8 +90,8 @@ impl Server {
 
     pub(super) fn release_control(&mut self, key: SessionKey) {
         if let Some(entity) = self.sessions.get_mut(key).and_then(|session| session.steering.controlled.take()) {
-            self.controllers.remove(&entity.slot());
-            self.world.entities[entity.slot()].is_controlled = false;
+            self.controllers.remove(&entity);
+            self.mark_controlled(entity, false);
         }
     }
 
@@ -76,11 +99,10 @@ impl Server {
     /// does placing the session. If the entity is despawned, the session stays where it last was.
     pub fn follow(&mut self, session: Session, entity: impl Into<Option<Entity>>) -> Result<(), SessionError> {
         let entity = entity.into();
-        if let Some(entity) = entity {
-            self.live(entity)?.realm.ok_or(SessionError::Positionless(entity))?;
-        }
+        entity.into_iter().try_for_each(|entity| self.require_position(entity))?;
         self.check_leader(Steering { followed: entity, ..self.session(session)?.steering.clone() })?;
         self.sessions[session.0].steering.followed = entity;
+        self.relay(session.0, || Order::Follow(entity));
         Ok(())
     }
 
@@ -99,7 +121,12 @@ impl Server {
     ) -> Result<(), SessionError> {
         let point = finite(widen(point))?;
         self.enter_realm(session, realm)?;
-        self.sessions[session.0].steering.point = Some(point);
+        self.set_point(session, point)
+    }
+
+    pub(super) fn set_point(&mut self, session: Session, point: [f64; 3]) -> Result<(), SessionError> {
+        self.session_mut(session)?.steering.point = Some(finite(point)?);
+        self.relay(session.0, || Order::Point(point));
         Ok(())
     }
 
@@ -111,6 +138,8 @@ impl Server {
             (steering.realm, steering.point) = (realm, None);
         }
         steering.followed = None;
+        let space = realm.map(|realm| self.world.realms[realm].space);
+        self.relay(session.0, || Order::Enter(space));
         Ok(())
     }
 
@@ -122,12 +151,14 @@ impl Server {
             return Err(SessionError::Radius { radius, max });
         }
         self.sessions[session.0].steering.radius = Some(radius);
+        self.relay(session.0, || Order::Radius(radius));
         Ok(())
     }
 
     /// Sets a session's visibility mask, which is 0 at first. A different one resets its view.
     pub fn set_mask(&mut self, session: Session, mask: u32) -> Result<(), SessionError> {
         self.session_mut(session)?.steering.mask = mask;
+        self.relay(session.0, || Order::Mask(mask));
         Ok(())
     }
 
@@ -137,10 +168,9 @@ impl Server {
         if pins.len() > limit {
             return Err(SessionError::TooMany { what: "pins", count: pins.len(), limit });
         }
-        for &pin in pins {
-            self.live(pin)?.realm.ok_or(SessionError::Positionless(pin))?;
-        }
+        pins.iter().try_for_each(|&pin| self.require_position(pin))?;
         pins.clone_into(&mut self.session_mut(session)?.steering.pins);
+        self.relay(session.0, || Order::Pins(pins.to_vec()));
         Ok(())
     }
 
@@ -163,6 +193,7 @@ impl Server {
         for &key in had.symmetric_difference(&wanted) {
             keys.choose(GroupKey { set, key }, Side::Application, wanted.contains(&key));
         }
+        self.relay(session.0, || Order::Keys { set: name.to_owned(), keys: wanted.into_iter().collect() });
         Ok(())
     }
 
@@ -172,16 +203,19 @@ impl Server {
         session: Session,
         bytes_per_second: impl Into<Option<u32>>,
     ) -> Result<(), SessionError> {
-        match (&mut self.session_mut(session)?.budget, bytes_per_second.into()) {
+        let bytes_per_second = bytes_per_second.into();
+        match (&mut self.session_mut(session)?.budget, bytes_per_second) {
             (Some(budget), Some(bytes_per_second)) => budget.bytes_per_second = bytes_per_second,
             (budget, bytes_per_second) => *budget = bytes_per_second.map(|it| Budget::new(it).into()),
         }
+        self.relay(session.0, || Order::ByteBudget(bytes_per_second));
         Ok(())
     }
 
     /// Sets how long this session's frames may go unacknowledged before it is closed, as while it loads a level.
     pub fn set_stall_timeout(&mut self, session: Session, timeout: Duration) -> Result<(), SessionError> {
         self.session_mut(session)?.flow.stall_timeout = timeout;
+        self.relay(session.0, || Order::StallTimeout(timeout));
         Ok(())
     }
 
@@ -189,6 +223,7 @@ impl Server {
     /// application knows that the entities it has written are not yet all that there are.
     pub fn withhold_view(&mut self, session: Session, is_withheld: bool) -> Result<(), SessionError> {
         self.session_mut(session)?.steering.withholds_view = is_withheld;
+        self.relay(session.0, || Order::WithholdView(is_withheld));
         Ok(())
     }
 
@@ -202,6 +237,7 @@ impl Server {
     ) -> Result<(), SessionError> {
         let group = GroupKey { set: self.set_named(set)?, key };
         self.session_mut(session)?.keys.withhold(group, is_withheld);
+        self.relay(session.0, || Order::WithholdGroup { set: set.to_owned(), key, is_withheld });
         Ok(())
     }
 
@@ -215,6 +251,18 @@ impl Server {
 
     pub(super) fn live(&self, entity: Entity) -> Result<&Record, SessionError> {
         self.world.entities.get(entity).ok_or(SessionError::Stale(entity))
+    }
+
+    /// As `live`, but in a mesh an entity that is not here may be on another node.
+    pub(super) fn named(&self, entity: Entity) -> Result<Option<&Record>, SessionError> {
+        if self.world.is_in_mesh() { Ok(self.world.entities.get(entity)) } else { self.live(entity).map(Some) }
+    }
+
+    fn require_position(&self, entity: Entity) -> Result<(), SessionError> {
+        match self.named(entity)? {
+            Some(Record { realm: None, .. }) => Err(SessionError::Positionless(entity)),
+            _ => Ok(()),
+        }
     }
 
     pub(super) fn profile_named(&self, name: &str) -> Result<u16, SessionError> {

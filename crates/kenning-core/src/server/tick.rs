@@ -34,11 +34,17 @@ impl Server {
         let write = lap();
 
         self.expire_links();
+        if self.relayed.is_some() {
+            self.settle_stand_ins();
+            self.world.list_exports();
+            self.counters.count_tick(StageTimes { write, project: lap(), ..StageTimes::default() });
+            return Outbox::new(self.links.take_farewells(), &self.shards);
+        }
         self.aim_sessions();
         let aim = lap();
 
-        self.world.project(self.level, |slot, fields| {
-            if let Some(&session) = self.controllers.get(&slot) {
+        self.world.project(self.level, |entity, fields| {
+            if let Some(&session) = self.controllers.get(&entity) {
                 self.sessions[session].owner.changed |= fields;
             }
         });

@@ -59,6 +59,8 @@ pub enum Why {
     BeyondNearBudget,
     /// The view has not begun, or is still filling and has not reached it.
     NotDelivered,
+    /// This server is a worker of a mesh, and only the session's gateway knows.
+    AtGateway,
 }
 
 impl Why {
@@ -70,8 +72,13 @@ impl Why {
 
 impl fmt::Display for Why {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(if self.is_held() { "held: " } else { "not held: " })?;
+        f.write_str(match self {
+            Self::AtGateway => "unknown: ",
+            _ if self.is_held() => "held: ",
+            _ => "not held: ",
+        })?;
         match self {
+            Self::AtGateway => f.write_str("the session's gateway decides"),
             Self::Geometry => f.write_str("the observer covers it"),
             Self::Group { set, key } => write!(f, "it is in group {key} of {set:?}"),
             Self::Pinned => f.write_str("it is pinned"),
@@ -95,6 +102,9 @@ impl fmt::Display for Why {
 impl Server {
     /// Says why a session holds an entity, or why not.
     pub fn why(&self, session: Session, entity: Entity) -> Result<Why, SessionError> {
+        if self.relayed.is_some() {
+            return self.session(session).map(|_| Why::AtGateway);
+        }
         let (SessionState { view, steering, .. }, record) = (self.session(session)?, self.live(entity)?);
         let Some(holding) = view.holding(&self.rules) else {
             return Ok(if steering.profile.is_some() { Why::NotDelivered } else { Why::NoProfile });

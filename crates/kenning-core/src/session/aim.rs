@@ -13,6 +13,11 @@ impl Steering {
         self.followed.or(self.controlled.filter(|_| matches!(self.centre(world), Centre::Controlled)))
     }
 
+    /// The entities that the application has named for it.
+    pub fn named(&self) -> impl Iterator<Item = Entity> {
+        self.controlled.into_iter().chain(self.followed).chain(self.pins.iter().copied())
+    }
+
     #[inline]
     fn centre<'a>(&self, world: &'a World) -> &'a Centre {
         let Some(profile) = self.profile else { return &Centre::Placed };
@@ -60,7 +65,7 @@ impl SessionState {
 
     /// Moves the steering's realm and point to whatever the session follows. If that is gone, they stay.
     #[inline]
-    fn locate(&mut self, world: &World) -> Option<[f64; 3]> {
+    pub fn locate(&mut self, world: &World) -> Option<[f64; 3]> {
         let steering = &mut self.steering;
         let mut leader = steering.followed;
         if leader.is_none() {

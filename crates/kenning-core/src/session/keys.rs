@@ -80,6 +80,11 @@ impl Keys {
         chosen.changed.insert(group);
     }
 
+    /// Has the view look again at whether a group is complete.
+    pub fn revisit(&mut self, group: GroupKey) {
+        self.0.get_or_insert_default().changed.insert(group);
+    }
+
     pub fn changed(&self) -> impl Iterator<Item = GroupKey> {
         self.0.iter().flat_map(|chosen| &chosen.changed).copied()
     }

@@ -3,8 +3,8 @@
 use std::any::{TypeId, type_name};
 use std::ops::Range;
 
-use kenning_wire::codec::Reader;
-use kenning_wire::field_type::FieldType;
+use kenning_wire::codec::{Decoded, Reader, require};
+use kenning_wire::field_type::{FieldType, max_width};
 use kenning_wire::typed::Archetype;
 use kenning_wire::value::{self, Reference, Value, ValueError};
 
@@ -106,6 +106,21 @@ impl World {
         })
     }
 
+    /// Stages the fields that have a bit in `fields`, as another node of a mesh encoded them.
+    pub fn stage_encoded(&mut self, archetype: u16, fields: u64, reader: &mut Reader<'_>) -> Decoded<()> {
+        self.unstage();
+        let declared = self.rules.archetype(archetype).fields.iter().enumerate();
+        for (index, field) in declared.filter(|(index, _)| fields >> index & 1 != 0) {
+            let (rest, start) = (reader.rest(), self.staged.bytes.len());
+            value::decode(reader, &field.field_type)?;
+            let bytes = &rest[..rest.len() - reader.rest().len()];
+            require(bytes.len() <= max_width(&field.field_type), "a value is longer than its type allows")?;
+            self.staged.bytes.extend_from_slice(bytes);
+            self.staged.fields.push((index, start..self.staged.bytes.len()));
+        }
+        Ok(())
+    }
+
     #[inline]
     fn unstage(&mut self) {
         self.staged.bytes.clear();
@@ -127,7 +142,9 @@ impl World {
         if checked.is_ok() && field.targets.is_some() {
             // A reference whose target has died may be written back as it is, as a whole struct's update does.
             let store = &self.stores[usize::from(archetype)];
-            if entity.is_none_or(|entity| store.get(self.entities[entity.slot()].field_row, index) != bytes) {
+            if entity
+                .is_none_or(|entity| store.get(self.entities[self.entities.slot(entity)].field_row, index) != bytes)
+            {
                 checked = self.check_references(field, bytes, false);
             }
         }
@@ -147,7 +164,8 @@ impl World {
             std::iter::from_fn(|| reader.var64().ok()).skip(usize::from(field.field_type != FieldType::Reference));
         for serial in serials.filter(|&serial| serial != 0) {
             match self.entities.get(Entity::named_by(Reference::from_serial(serial))) {
-                None if !may_be_gone => return Err(ValueError::StaleReference),
+                // In a mesh, its target may be on another worker.
+                None if !may_be_gone && !self.is_in_mesh() => return Err(ValueError::StaleReference),
                 Some(target) if !allowed.is_empty() && !allowed.contains(&target.archetype) => {
                     return Err(ValueError::WrongTarget(self.rules.archetype(target.archetype).name.clone()));
                 }
@@ -160,7 +178,7 @@ impl World {
     /// Starts loading what writing to these entities will read, so that their cache misses overlap.
     #[inline]
     pub fn prefetch(&self, entities: impl Iterator<Item = Entity> + Clone) {
-        entities.clone().for_each(|entity| self.entities.prefetch(entity.slot()));
+        entities.clone().for_each(|entity| self.entities.prefetch(entity.first_slot()));
         for record in entities.filter_map(|entity| self.entities.get(entity)) {
             self.stores[usize::from(record.archetype)].prefetch(record.field_row);
         }

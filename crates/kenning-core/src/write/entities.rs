@@ -2,18 +2,32 @@
 
 use std::ops::{Index, IndexMut};
 
+use foldhash::HashMap;
+
 use crate::handles::{Entity, RealmKey};
 use crate::memory::{prefetch, reserve};
 
 /// In place of an index.
 pub(crate) const NONE: u32 = u32::MAX;
 
+/// In a mesh, the high bits of a generation say which worker made the handle.
+pub(crate) const ORIGINS: u32 = 1 << 14;
+const GENERATIONS_OF_AN_ORIGIN: u32 = (Entity::LAST_GENERATION + 1) / ORIGINS;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Tenant {
+    None,
+    Own,
+    /// Another node spawned it, so its handle does not say where it is here.
+    Foreign,
+}
+
 /// The position comes last, since most writes and all movers leave it alone.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(crate) struct Record {
     generation: u32,
-    is_alive: bool,
+    tenant: Tenant,
     pub is_controlled: bool,
     pub archetype: u16,
     /// `None` for a positionless entity.
@@ -34,6 +48,10 @@ pub(crate) struct Entities {
     records: Vec<Record>,
     free: Vec<u32>,
     len: usize,
+    /// 0 outside a mesh.
+    origin: u32,
+    foreign_slots: HashMap<Entity, u32>,
+    foreign_handles: HashMap<u32, Entity>,
 }
 
 impl Entities {
@@ -45,10 +63,33 @@ impl Entities {
         self.free.is_empty() && self.records.len() == Entity::MAX_SLOTS
     }
 
+    pub fn set_origin(&mut self, origin: u32) {
+        self.origin = origin % ORIGINS;
+    }
+
     #[inline]
     pub fn get(&self, entity: Entity) -> Option<&Record> {
-        let record = self.records.get(entity.slot() as usize)?;
-        (record.is_alive && u64::from(record.generation) == entity.generation()).then_some(record)
+        self.own(entity).or_else(|| self.foreign_slot(entity).map(|slot| &self[slot]))
+    }
+
+    /// Where a live entity is.
+    #[inline]
+    pub fn slot(&self, entity: Entity) -> u32 {
+        if self.foreign_slots.is_empty() || self.own(entity).is_some() {
+            return entity.first_slot();
+        }
+        self.foreign_slot(entity).expect("the entity is alive")
+    }
+
+    #[inline(always)]
+    fn own(&self, entity: Entity) -> Option<&Record> {
+        let record = self.records.get(entity.first_slot() as usize)?;
+        (record.tenant == Tenant::Own && u64::from(record.generation) == entity.generation()).then_some(record)
+    }
+
+    #[inline(never)]
+    fn foreign_slot(&self, entity: Entity) -> Option<u32> {
+        self.foreign_slots.get(&entity).copied()
     }
 
     #[inline(always)]
@@ -61,13 +102,17 @@ impl Entities {
 
     #[inline]
     pub fn handle(&self, slot: u32) -> Entity {
-        Entity::new(slot, self[slot].generation)
+        match self[slot].tenant {
+            Tenant::Foreign => self.foreign_handles[&slot],
+            _ => Entity::new(slot, self[slot].generation),
+        }
     }
 
-    pub fn insert(&mut self, archetype: u16, field_row: u32) -> u32 {
+    /// `foreign` is the handle that another node gave it.
+    pub fn insert(&mut self, foreign: Option<Entity>, archetype: u16, field_row: u32) -> u32 {
         let record = Record {
-            generation: 1,
-            is_alive: true,
+            generation: self.origin * GENERATIONS_OF_AN_ORIGIN + 1,
+            tenant: if foreign.is_some() { Tenant::Foreign } else { Tenant::Own },
             is_controlled: false,
             archetype,
             realm: None,
@@ -78,19 +123,31 @@ impl Entities {
             position: [0.0; 3],
         };
         self.len += 1;
-        let Some(slot) = self.free.pop() else {
-            reserve(&mut self.records, 1);
-            self.records.push(record);
-            return self.records.len() as u32 - 1;
-        };
-        self[slot] = Record { generation: self[slot].generation + 1, ..record };
+        let slot = self.free.pop().unwrap_or(self.records.len() as u32);
+        match self.records.get_mut(slot as usize) {
+            Some(old) => *old = Record { generation: old.generation + u32::from(foreign.is_none()), ..record },
+            None => {
+                reserve(&mut self.records, 1);
+                self.records.push(record);
+            }
+        }
+        if let Some(entity) = foreign {
+            self.foreign_slots.insert(entity, slot);
+            self.foreign_handles.insert(slot, entity);
+        }
         slot
     }
 
     pub fn remove(&mut self, slot: u32) {
         self.len -= 1;
-        self[slot].is_alive = false;
-        if self[slot].generation < Entity::LAST_GENERATION {
+        if std::mem::replace(&mut self[slot].tenant, Tenant::None) == Tenant::Foreign {
+            self.foreign_handles.remove(&slot).and_then(|entity| self.foreign_slots.remove(&entity));
+        }
+        let last = match self.origin {
+            0 => Entity::LAST_GENERATION,
+            origin => (origin + 1) * GENERATIONS_OF_AN_ORIGIN - 1,
+        };
+        if self[slot].generation < last {
             self.free.push(slot);
         }
     }

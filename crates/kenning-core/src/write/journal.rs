@@ -11,7 +11,7 @@ pub(crate) struct Touch {
     pub slot: u32,
     /// The fields that were written, a bit each.
     pub fields: u64,
-    /// Whether a static entity was moved.
+    /// Whether it was moved outside the table of movers, which clients see as a teleport.
     pub moved: bool,
 }
 
@@ -46,6 +46,11 @@ impl Journal {
         } else {
             self.has_rewrites = true;
         }
+    }
+
+    #[inline]
+    pub fn has_moved(&self, record: &Record) -> bool {
+        self.touches.get(record.touch as usize).is_some_and(|touch| touch.moved)
     }
 
     pub fn forget(&mut self, record: &Record) {

@@ -11,6 +11,16 @@ use crate::index::{FIRST_UNPLACED_ID, GroupKey};
 impl World {
     /// Spawns an entity with the fields that are staged.
     pub fn spawn(&mut self, archetype: u16, place: Option<(RealmId, [f64; 3])>) -> Result<Entity, WriteError> {
+        self.spawn_as(None, archetype, place)
+    }
+
+    /// `foreign` is the handle that another node of a mesh gave it.
+    pub fn spawn_as(
+        &mut self,
+        foreign: Option<Entity>,
+        archetype: u16,
+        place: Option<(RealmId, [f64; 3])>,
+    ) -> Result<Entity, WriteError> {
         match (place, self.rules.archetype(archetype).is_positioned()) {
             (Some((realm, point)), true) => self.check_arrival(None, archetype, realm, point)?,
             (Some(_), false) => return Err(self.position_error(None, archetype, PositionError::Positionless)),
@@ -23,19 +33,23 @@ impl World {
         let store = &mut self.stores[usize::from(archetype)];
         let row = store.allocate(&self.rules.archetype(archetype).fields);
         self.staged.values().for_each(|(field, bytes)| store.set(row, field, bytes));
-        let slot = self.entities.insert(archetype, row);
+        let slot = self.entities.insert(foreign, archetype, row);
         match place {
             Some((realm, point)) => self.arrive(slot, realm.0, point),
             None if self.unplaced.is_in_use() => _ = self.journal.touch(slot, &mut self.entities[slot]),
             None => {}
         }
         self.list(slot);
+        self.export(slot);
         Ok(self.entities.handle(slot))
     }
 
     pub fn despawn(&mut self, slot: u32) {
         self.unlist(slot);
         self.depart(slot);
+        if let Some(exports) = &mut self.exports {
+            exports.despawned.push((slot, self.entities.handle(slot)));
+        }
         let record = &self.entities[slot];
         self.journal.forget(record);
         self.stores[usize::from(record.archetype)].release(record.field_row);
@@ -43,7 +57,7 @@ impl World {
     }
 
     pub fn move_to_realm(&mut self, entity: Entity, realm: RealmId, point: [f64; 3]) -> Result<(), WriteError> {
-        let (record, slot) = (*self.record(entity)?, entity.slot());
+        let (record, slot) = (*self.record(entity)?, self.entities.slot(entity));
         let Some(from) = record.realm.filter(|&from| from != realm.0) else {
             return self.set_position(entity, point);
         };
@@ -55,21 +69,22 @@ impl World {
         self.depart(slot);
         self.arrive(slot, realm.0, point);
         self.list(slot);
+        self.export(slot);
         Ok(())
     }
 
     pub fn set_wide_radius(&mut self, entity: Entity, radius: Option<f64>) -> Result<(), WriteError> {
         let record = self.record(entity)?;
         let refuse = |cause| Err(self.position_error(Some(entity), record.archetype, cause));
+        let slot = self.entities.slot(entity);
         match (record.realm, radius) {
-            (None, _) => refuse(PositionError::Positionless),
-            (_, Some(radius)) if !(radius > 0.0 && radius.is_finite()) => refuse(PositionError::BadRadius),
-            (Some(realm), Some(radius)) => self.widen(entity.slot(), realm, radius),
-            (Some(realm), None) => {
-                self.realms[realm].wide.remove(&entity.slot());
-                Ok(())
-            }
+            (None, _) => return refuse(PositionError::Positionless),
+            (_, Some(radius)) if !(radius > 0.0 && radius.is_finite()) => return refuse(PositionError::BadRadius),
+            (Some(realm), Some(radius)) => self.widen(slot, realm, radius)?,
+            (Some(realm), None) => _ = self.realms[realm].wide.remove(&slot),
         }
+        self.export(slot);
+        Ok(())
     }
 
     fn widen(&mut self, slot: u32, realm: RealmKey, radius: f64) -> Result<(), WriteError> {
@@ -88,6 +103,10 @@ impl World {
             self.despawn(slot);
         }
         self.regions.forget_realm(realm, self.rules.sets.len());
+        if let Some(exports) = &mut self.exports {
+            exports.realms.push((self.realms[realm].space, None));
+        }
+        self.mirror.iter_mut().for_each(|mirror| _ = mirror.tiles.remove(&realm));
         self.realms.remove(realm);
     }
 

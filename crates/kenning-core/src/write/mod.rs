@@ -18,10 +18,11 @@ use foldhash::HashMap;
 use crate::error::{PositionError, Subject, WriteError};
 use crate::handles::Entity;
 use crate::index::{Encoder, FIRST_UNPLACED_ID, GroupKey, Replicas, Space};
+use crate::mesh::{Exports, Mirror};
 use crate::project::Unplaced;
 use crate::rules::Rules;
 pub(crate) use edits::Staged;
-pub(crate) use entities::{Entities, NONE, Record};
+pub(crate) use entities::{Entities, NONE, ORIGINS, Record};
 pub(crate) use fields::FieldStore;
 pub(crate) use journal::{Journal, Touch};
 pub(crate) use realms::{RealmState, Realms};
@@ -40,6 +41,10 @@ pub(crate) struct World {
     pub journal: Journal,
     /// The last tick that ran.
     pub tick: u64,
+    /// On a worker of a mesh.
+    pub exports: Option<Box<Exports>>,
+    /// On a gateway.
+    pub mirror: Option<Box<Mirror>>,
     staged: Staged,
     /// The archetype of each Rust type whose fields have been found to match.
     rust_types: HashMap<TypeId, u16>,
@@ -57,6 +62,8 @@ impl World {
             unplaced: Unplaced::new(&rules),
             journal: Journal::default(),
             tick: 0,
+            exports: None,
+            mirror: None,
             staged: Staged::default(),
             rust_types: HashMap::default(),
             last_rust_type: None,
@@ -91,6 +98,14 @@ impl World {
     #[inline(always)]
     pub fn encoder(&self) -> Encoder<'_> {
         Encoder { rules: &self.rules, entities: &self.entities, stores: &self.stores, tick: self.tick }
+    }
+
+    /// Has a worker pass an entity on with the next tick.
+    #[inline]
+    pub fn export(&mut self, slot: u32) {
+        if self.exports.is_some() {
+            self.journal.touch(slot, &mut self.entities[slot]);
+        }
     }
 
     pub fn subject(&self, entity: Option<Entity>, archetype: u16) -> Subject {

@@ -20,7 +20,7 @@ impl World {
     /// Starts loading the positions of these entities, so that their cache misses overlap.
     #[inline]
     pub fn prefetch_positions(&self, entities: impl Iterator<Item = Entity> + Clone) {
-        entities.clone().for_each(|entity| self.entities.prefetch(entity.slot()));
+        entities.clone().for_each(|entity| self.entities.prefetch(entity.first_slot()));
         for record in entities.filter_map(|entity| self.entities.get(entity)) {
             if let Some(realm) = record.realm.filter(|_| record.mover_row != NONE) {
                 self.realms[realm].replicated().table(record.archetype).prefetch(record.mover_row);
@@ -37,10 +37,13 @@ impl World {
         });
         let realm = checked.map_err(|cause| self.position_error(Some(entity), record.archetype, cause))?;
 
-        let (record, state) = (&mut self.entities[entity.slot()], &mut self.realms[realm]);
+        let slot = self.entities.slot(entity);
+        let (record, state) = (&mut self.entities[slot], &mut self.realms[realm]);
         let point = state.metric.confine(point);
         let Some(replication) = &mut state.replication else {
-            record.position = point;
+            if std::mem::replace(&mut record.position, point) != point {
+                self.export(slot);
+            }
             return Ok(());
         };
         if record.mover_row == NONE {
@@ -48,15 +51,29 @@ impl World {
                 return Ok(());
             }
             let is_known = replication.space.replicas.get(record.id).life == Life::Alive;
-            if !is_known || self.rules.archetype(record.archetype).position == PositionKind::Static {
+            let is_static = self.rules.archetype(record.archetype).position == PositionKind::Static;
+            if !is_known || is_static || self.journal.has_moved(record) {
                 record.position = point;
-                self.journal.touch(entity.slot(), record).moved = true;
+                self.journal.touch(slot, record).moved = true;
                 return Ok(());
             }
             record.mover_row = replication.adopt_mover(entity, record, state.kind, &self.rules);
         }
         replication.table_mut(record.archetype).set_position(record.mover_row, point);
         Ok(())
+    }
+
+    /// Makes whatever steps an entity takes until the tick a teleport, however short.
+    #[inline]
+    pub fn prepare_step(&mut self, entity: Entity, is_teleport: bool) {
+        let Some(&record) = is_teleport.then(|| self.entities.get(entity)).flatten() else { return };
+        if let Some(replication) = record.realm.and_then(|realm| self.realms[realm].replication.as_mut()) {
+            if record.mover_row != NONE {
+                replication.table_mut(record.archetype).retire(record.mover_row, &mut self.entities);
+            }
+            let slot = self.entities.slot(entity);
+            self.journal.touch(slot, &mut self.entities[slot]).moved = true;
+        }
     }
 
     /// Movers tend to be written in the same order on every tick, so after each lookup we try the rows that follow.

@@ -16,6 +16,8 @@ use crate::schema::{Realm, Unobserved};
 pub(crate) struct RealmState {
     pub id: RealmId,
     pub name: String,
+    /// What every node of a mesh knows it by.
+    pub space: u64,
     pub metric: Metric,
     pub kind: Option<u16>,
     pub tag: u64,
@@ -58,6 +60,7 @@ impl RealmState {
 pub(crate) struct Realms {
     states: SlotMap<RealmKey, RealmState>,
     by_name: BTreeMap<String, RealmKey>,
+    by_space: BTreeMap<u64, RealmKey>,
     /// The one that was added first, which positionless regions belong to.
     pub first: Option<RealmKey>,
     /// Those with replication state.
@@ -85,6 +88,7 @@ impl Realms {
         let key = self.states.insert_with_key(|key| RealmState {
             id: RealmId(key),
             name: name.to_owned(),
+            space: realm.space(name),
             metric,
             kind,
             tag: realm.tag,
@@ -97,6 +101,7 @@ impl Realms {
             replication: None,
         });
         self.by_name.insert(name.to_owned(), key);
+        self.by_space.insert(self.states[key].space, key);
         self.first.get_or_insert(key);
         self.awake.insert(key);
         Ok(RealmId(key))
@@ -105,6 +110,7 @@ impl Realms {
     pub fn remove(&mut self, key: RealmKey) {
         if let Some(state) = self.states.remove(key) {
             self.by_name.remove(&state.name);
+            self.by_space.remove(&state.space);
             self.awake.remove(&key);
         }
     }
@@ -139,6 +145,10 @@ impl Realms {
 
     pub fn find(&self, name: &str) -> Option<RealmKey> {
         self.by_name.get(name).copied()
+    }
+
+    pub fn in_space(&self, space: u64) -> Option<RealmKey> {
+        self.by_space.get(&space).copied()
     }
 
     pub fn named(&self, name: &str) -> Result<RealmId, RealmError> {

@@ -1,0 +1,204 @@
+//! A server whose sessions are on gateways. It keeps a stand-in for each, so that its application need not know.
+
+use std::net::IpAddr;
+use std::sync::{Arc, OnceLock};
+
+use kenning_wire::codec::{Decoded, Malformed, Reader};
+use kenning_wire::value;
+
+use super::{Audience, Command, Emission, Node, Order, Relayed, Seat};
+use crate::handles::{Entity, Link, RealmId, Session};
+use crate::mesh::{Region, region_of};
+use crate::publish::Target;
+use crate::schema::Realm;
+use crate::server::{Adopted, Ending, GroupRequest, ReceivedCommand, Server, ServerEvent};
+use crate::session::SessionState;
+
+/// What a tick did. The buffers go back and forth, so that they are allocated once.
+#[derive(Default)]
+pub struct Exported {
+    /// Each realm's space, with its name and declaration if it opened and not closed.
+    pub realms: Vec<(u64, Option<(String, Realm)>)>,
+    /// With the slot that each had.
+    pub despawned: Vec<(u32, Entity)>,
+    /// The slot of each entity that was spawned or written, with its fields that were.
+    pub written: Vec<(u32, u64)>,
+    pub relayed: Vec<Relayed>,
+    pub events: Vec<(Result<Audience, Session>, Emission)>,
+}
+
+impl Server {
+    /// All that a worker's tick does for its sessions.
+    pub(in crate::server) fn settle_stand_ins(&mut self) {
+        for (key, session) in &mut self.sessions {
+            session.locate(&self.world);
+            session.view.realm = session.steering.realm;
+            let owner = &mut session.owner;
+            if std::mem::replace(&mut owner.told_applied, owner.last_applied) != owner.last_applied {
+                let order = Relayed::Order(Session(key), Order::Applied(owner.last_applied));
+                self.relayed.get_or_insert_default().push(order);
+            }
+        }
+    }
+}
+
+impl Node {
+    /// Takes what has happened up to the last tick.
+    pub fn export(&mut self, exported: &mut Exported) {
+        fn swap<T>(ours: &mut Vec<T>, theirs: &mut Vec<T>) {
+            theirs.clear();
+            std::mem::swap(ours, theirs);
+        }
+        let server = &mut self.server;
+        let exports = server.world.exports.get_or_insert_default();
+        swap(&mut exports.realms, &mut exported.realms);
+        swap(&mut exports.despawned, &mut exported.despawned);
+        swap(&mut exports.written, &mut exported.written);
+        swap(server.relayed.get_or_insert_default(), &mut exported.relayed);
+        exported.events.clear();
+        let world = &server.world;
+        let space = |realm| world.realms.get(realm).map(|realm| realm.space);
+        exported.events.extend(server.events.blocks().filter_map(|(target, block)| {
+            let audience = match target {
+                Target::Everyone => Ok(Audience::Everyone),
+                Target::Session(session) => Err(Session(session)),
+                Target::Realm(realm) => Ok(Audience::Realm(space(realm)?)),
+                Target::Subtree(realm) => Ok(Audience::Subtree(space(realm)?)),
+                Target::Near(realm, at) => Ok(Audience::Near(space(realm)?, at)),
+                Target::Holders { entity, .. } => Ok(Audience::Holders(entity)),
+                Target::Controller { entity, mask } => {
+                    Ok(Audience::Controller(entity, world.entities.get(entity).map_or(mask, |it| world.mask(it))))
+                }
+            };
+            Some((audience, Emission(block.to_vec())))
+        }));
+        server.events.clear();
+    }
+
+    /// The region of a point in fine units, or the nearest one.
+    pub fn region_near(&self, space: u64, at: [i32; 3]) -> Option<Region> {
+        let metric = &self.server.world.realms[self.realm(space)?.0].metric;
+        let cell = metric.cell_of(at);
+        Some(Region { space, at: region_of([0, 1, 2].map(|axis| cell[axis].clamp(0, metric.last_cell[axis]))) })
+    }
+
+    /// Notes that some gateway has a session in a space.
+    pub fn observe(&mut self, space: u64) {
+        if let Some(realm) = self.realm(space) {
+            self.server.world.realms.observe(realm.0, self.server.world.tick);
+        }
+    }
+
+    /// Gives the application a gateway's greeting.
+    pub fn greet(&mut self, kind: String, token: Vec<u8>, address: Option<IpAddr>) -> Link {
+        Link(self.server.greet_from_afar(kind, token, address))
+    }
+
+    pub fn is_backlogged(&self) -> bool {
+        self.server.is_backlogged()
+    }
+
+    pub fn notify(&mut self, event: ServerEvent) {
+        self.server.waiting.push_back(event);
+    }
+
+    pub fn end(&mut self, session: Session, ending: Ending) {
+        self.server.end_session(session.0, ending);
+    }
+
+    /// Notes the realm that a gateway has a session in, which only it knows when the session follows a far entity.
+    pub fn note_realm(&mut self, session: Session, space: Option<u64>) {
+        let (realm, world) = (space.and_then(|space| self.realm(space)), &self.server.world);
+        if let Some(session) = self.server.sessions.get_mut(session.0)
+            && session.steering.leader(world).is_some_and(|leader| world.entities.get(leader).is_none())
+        {
+            session.steering.realm = realm.map(|realm| realm.0);
+            session.view.realm = session.steering.realm;
+        }
+    }
+
+    pub fn deliver(&mut self, session: Session, command: &Command) -> Decoded<()> {
+        self.note_realm(session, command.realm);
+        let (realm, server) = (command.realm.and_then(|space| self.realm(space)), &mut self.server);
+        let declared = server.rules.commands.get(command.index as usize).ok_or(Malformed("an unknown command"))?;
+        let reader = &mut Reader::new(&command.fields);
+        let values = declared.fields.iter().map(|it| value::decode(reader, &it.field_type)).collect::<Decoded<_>>()?;
+        if let Some(state) = server.sessions.get_mut(session.0) {
+            state.account.commands.waiting += 1;
+            server.waiting.push_back(ServerEvent::Command(ReceivedCommand {
+                session,
+                realm,
+                rules: server.rules.clone(),
+                index: command.index as usize,
+                sequence: command.sequence,
+                applied_tick: command.applied_tick,
+                drawn_tick: command.drawn_tick,
+                values,
+            }));
+        }
+        Ok(())
+    }
+
+    /// Asks the application about a group. Its answer will be 0, or a code.
+    pub fn ask(&mut self, session: Session, set: &str, key: u64) -> Arc<OnceLock<u32>> {
+        let decision = Arc::default();
+        self.notify(ServerEvent::GroupRequest(GroupRequest::new(session, set, key, Arc::clone(&decision))));
+        decision
+    }
+
+    pub fn controller(&self, entity: Entity) -> Option<Session> {
+        self.server.controllers.get(&entity).map(|&session| Session(session))
+    }
+
+    /// Whether the application has taken all of a session's commands, so that it can go.
+    pub fn is_idle(&self, session: Session) -> bool {
+        self.server.sessions.get(session.0).is_some_and(|session| session.account.commands.waiting == 0)
+    }
+
+    /// Removes a session that goes to another worker. The application is not told that it has ended.
+    pub fn unseat(&mut self, session: Session) -> Seat {
+        let controlled = self.server.sessions.get(session.0).and_then(|session| session.steering.controlled);
+        self.server.release_control(session.0);
+        let Some(SessionState { steering, owner, .. }) = self.server.sessions.remove(session.0) else {
+            return Seat::default();
+        };
+        let realm = steering.realm.and_then(|realm| self.space(RealmId(realm)));
+        Seat {
+            profile: steering.profile,
+            controlled,
+            followed: steering.followed,
+            realm,
+            last_applied: owner.last_applied,
+        }
+    }
+
+    pub fn seat(&mut self, seat: &Seat) -> Session {
+        let (realm, server) = (seat.realm.and_then(|space| self.realm(space)).map(|realm| realm.0), &mut self.server);
+        let mut session = SessionState::new(String::new(), realm, &server.rules);
+        session.steering.profile = seat.profile.filter(|&profile| usize::from(profile) < server.rules.profiles.len());
+        (session.steering.followed, session.view.realm) = (seat.followed, realm);
+        (session.owner.last_applied, session.owner.told_applied) = (seat.last_applied, seat.last_applied);
+        let key = server.sessions.insert(session);
+        server.give_control(key, seat.controlled);
+        Session(key)
+    }
+
+    /// Takes an entity off its archetype's census, and gives its key there.
+    pub fn strike_off(&mut self, slot: u32) -> Option<u64> {
+        let entities = &self.server.world.entities;
+        self.server.rosters.remove(entities[slot].archetype, entities.handle(slot))
+    }
+
+    /// Tells the application of an entity or a session that has come from another worker.
+    pub fn announce(&mut self, adopted: Adopted, census_key: Option<u64>) {
+        let world = &self.server.world;
+        if let Some((key, record)) = census_key.zip(world.entities.get(adopted.entity)) {
+            self.server.rosters.insert(record.archetype, key, adopted.entity, world.tick);
+        }
+        self.notify(ServerEvent::Adopted(adopted));
+    }
+
+    pub fn adopted(entity: Entity, session: Option<Session>, payload: Vec<u8>) -> Adopted {
+        Adopted { entity, session, payload }
+    }
+}

@@ -1,0 +1,280 @@
+//! A gateway's clients, and their traffic with the worker whose application has each.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use kenning_core::node::{Closing, Node, Order};
+use kenning_core::{Admission, Greeting, GroupRequest, ServerEvent, Session};
+use kenning_wire::codec::Decoded;
+use kenning_wire::codes::CloseReason;
+
+use super::Gateway;
+use crate::clock::Stamp;
+use crate::message::{Letter, News, Note, Word};
+
+/// Past this much news that no worker has taken, a session's commands are refused as busy.
+const MOST_NEWS: usize = 1024;
+/// A session's words that wait for an earlier worker's. Past it the session is closed.
+const MOST_EARLY_WORDS: usize = 65_536;
+const MOST_QUESTIONS: usize = 65_536;
+
+struct Guest {
+    /// `None` once it has ended, while its worker has yet to learn that.
+    session: Option<Session>,
+    worker: u16,
+    hop: u64,
+    /// Since when it has been on its way to `worker`.
+    travelling: Option<Stamp>,
+    /// What no worker has taken yet, after the first `taken`.
+    news: VecDeque<News>,
+    taken: u64,
+    /// Words of later hops, each with its hop.
+    early: Vec<(u64, Word)>,
+    told_realm: Option<u64>,
+}
+
+#[derive(Default)]
+pub(super) struct Guests {
+    /// The last number given to a guest or a request.
+    last_number: u64,
+    greetings: BTreeMap<u64, (u16, Greeting)>,
+    /// Words about guests that have yet to be admitted here, each with its hop.
+    premature: BTreeMap<u64, Vec<(u64, Word)>>,
+    admitted: BTreeMap<u64, Guest>,
+    numbers: BTreeMap<Session, u64>,
+    questions: BTreeMap<u64, GroupRequest>,
+    next_review: u64,
+    greeted: usize,
+}
+
+fn closing(reason: CloseReason, explanation: &str) -> Closing {
+    Closing { reason: reason.code(), code: 0, explanation: explanation.to_owned() }
+}
+
+impl Gateway {
+    /// Passes on what the engine has for the application.
+    pub(super) fn write_letters(&mut self) {
+        while let Some(event) = self.node.server.poll_event() {
+            let (session, news) = match event {
+                ServerEvent::Greeted(greeting) => {
+                    self.pass_greeting(greeting);
+                    continue;
+                }
+                ServerEvent::Command(command) if self.is_behind(command.session()) => {
+                    self.node.refuse_as_busy(&command);
+                    continue;
+                }
+                ServerEvent::Command(command) => (command.session(), News::Command(self.node.pack(&command))),
+                // Dropping a request denies it.
+                ServerEvent::GroupRequest(request) if self.is_behind(request.session()) => continue,
+                ServerEvent::GroupRequest(request) => (request.session(), self.guests.ask(request)),
+                ServerEvent::Detached(session) => (session, News::Detached),
+                ServerEvent::Resumed(session) => (session, News::Resumed),
+                ServerEvent::Closed(session, ending) => (session, News::of_ending(ending)),
+                ServerEvent::RealmClosed(session, realm) => {
+                    (session, News::RealmClosed(self.realms.closed.get(&realm).copied().unwrap_or(0)))
+                }
+                _ => continue,
+            };
+            let number = self.guests.numbers.get(&session).copied();
+            number.into_iter().for_each(|number| self.send_news(number, news.clone()));
+        }
+        self.realms.closed.clear();
+    }
+
+    fn is_behind(&self, session: Session) -> bool {
+        let guest = self.guests.numbers.get(&session).and_then(|number| self.guests.admitted.get(number));
+        guest.is_some_and(|guest| guest.news.len() >= MOST_NEWS)
+    }
+
+    /// The workers that can be heard take turns to decide.
+    fn pass_greeting(&mut self, greeting: Greeting) {
+        let audible: Vec<u16> = (0..).zip(&self.feeds).filter(|(_, feed)| !feed.is_silent).map(|(it, _)| it).collect();
+        let Some(&worker) = audible.get(self.guests.greeted % audible.len().max(1)) else {
+            return self.node.turn_away(&greeting, &closing(CloseReason::Full, "no worker can be reached"));
+        };
+        self.guests.greeted += 1;
+        self.guests.last_number += 1;
+        let (kind, token, address) = (greeting.kind().to_owned(), greeting.token().to_owned(), greeting.address());
+        let guest = self.guests.last_number;
+        self.feeds[usize::from(worker)].channel.push(&Letter::Greeting { guest, kind, token, address });
+        self.guests.greetings.insert(guest, (worker, greeting));
+    }
+
+    fn send_news(&mut self, number: u64, news: News) {
+        let Some(guest) = self.guests.admitted.get_mut(&number) else { return };
+        if news.ending().is_some() {
+            guest.session.take().and_then(|session| self.guests.numbers.remove(&session));
+        }
+        guest.news.push_back(news.clone());
+        if guest.travelling.is_none() {
+            let letter = Letter::News { guest: number, number: guest.taken + guest.news.len() as u64, news };
+            self.feeds[usize::from(guest.worker)].channel.push(&letter);
+        }
+    }
+
+    pub(super) fn take_note(&mut self, worker: u16, note: Note) -> Decoded<()> {
+        match note {
+            Note::Admitted { guest, admission } => self.admit(worker, guest, admission),
+            Note::Rejected { guest, closing } => {
+                let greeting = self.guests.greetings.remove(&guest);
+                greeting.into_iter().for_each(|(_, greeting)| self.node.turn_away(&greeting, &closing));
+            }
+            Note::Answer { id, code } => {
+                self.guests.questions.remove(&id).into_iter().for_each(|it| Node::answer(it, code))
+            }
+            Note::Event(audience, emission) => self.node.emit(Ok(audience), &emission)?,
+            Note::Guest { guest, hop, word } => return self.take_word(worker, guest, hop, word),
+            Note::Realms(_) | Note::RealmOpened(_) | Note::RealmClosed(_) => {}
+        }
+        Ok(())
+    }
+
+    fn admit(&mut self, worker: u16, number: u64, admission: Admission) {
+        let greeting = self.guests.greetings.remove(&number);
+        let session = greeting.and_then(|(_, greeting)| self.node.server.admit(&greeting, admission).ok());
+        let early = self.guests.premature.remove(&number).unwrap_or_default();
+        let (hop, travelling, news, taken, told_realm) = Default::default();
+        self.guests.admitted.entry(number).or_insert(Guest {
+            session,
+            worker,
+            hop,
+            travelling,
+            news,
+            taken,
+            early,
+            told_realm,
+        });
+        match session {
+            Some(session) => _ = self.guests.numbers.insert(session, number),
+            None => self.send_news(number, News::Lost),
+        }
+    }
+
+    /// Each worker's words about a session wait for the last of the worker before it.
+    fn take_word(&mut self, worker: u16, number: u64, hop: u64, word: Word) -> Decoded<()> {
+        // Its second worker can be heard before its first has admitted it.
+        let is_expected = hop > 0 && self.guests.greetings.contains_key(&number);
+        match self.guests.admitted.get_mut(&number) {
+            Some(guest) if hop > guest.hop => guest.early.push((hop, word)),
+            Some(guest) if hop == guest.hop => return self.heed(number, word),
+            None if is_expected => self.guests.premature.entry(number).or_default().push((hop, word)),
+            // We have given the session up, and this worker has yet to learn that.
+            None => {
+                if let Word::Arrived(taken) = word {
+                    let letter = Letter::News { guest: number, number: taken.wrapping_add(1), news: News::Lost };
+                    self.feeds[usize::from(worker)].channel.push(&letter);
+                }
+            }
+            Some(_) => {}
+        }
+        Ok(())
+    }
+
+    fn heed(&mut self, number: u64, word: Word) -> Decoded<()> {
+        let Some(guest) = self.guests.admitted.get_mut(&number) else { return Ok(()) };
+        match (word, guest.session) {
+            (Word::Order(order), session) => {
+                if matches!(order, Order::Close(_)) {
+                    self.guests.admitted.remove(&number);
+                    session.and_then(|session| self.guests.numbers.remove(&session));
+                }
+                if let Some(Err(error)) = session.map(|session| self.node.obey(session, order)) {
+                    tracing::debug!(%error, "a worker's order came to nothing");
+                }
+            }
+            (Word::Event(emission), Some(session)) => self.node.emit(Err(session), &emission)?,
+            (Word::Event(_), None) => {}
+            (Word::Took(taken), session) => {
+                guest.drop_news_up_to(taken);
+                if session.is_none() && guest.news.is_empty() {
+                    self.guests.admitted.remove(&number);
+                }
+            }
+            (Word::Arrived(taken), _) => {
+                guest.drop_news_up_to(taken);
+                guest.travelling = None;
+                for (next, news) in (guest.taken + 1..).zip(guest.news.iter().cloned()) {
+                    self.feeds[usize::from(guest.worker)].channel.push(&Letter::News {
+                        guest: number,
+                        number: next,
+                        news,
+                    });
+                }
+            }
+            (Word::LeftFor(worker), _) => {
+                kenning_wire::codec::require(usize::from(worker) < self.feeds.len(), "a session left for no worker")?;
+                (guest.worker, guest.hop, guest.travelling) = (worker, guest.hop + 1, Some(self.clock.stamp));
+                let hop = guest.hop;
+                let words: Vec<_> = guest.early.extract_if(.., |(theirs, _)| *theirs == hop).collect();
+                return words.into_iter().map(|(_, word)| self.heed(number, word)).fold(Ok(()), Result::and);
+            }
+        }
+        Ok(())
+    }
+
+    /// Tells workers of what only a gateway can see, and ends the sessions that were lost on their way.
+    pub(super) fn review_guests(&mut self) {
+        let tick = self.node.server.last_tick();
+        if tick < self.guests.next_review {
+            return;
+        }
+        self.guests.next_review = tick + self.tick_hz().div_ceil(10);
+        let (mut news, mut lost) = (Vec::new(), Vec::new());
+        for (&number, guest) in &mut self.guests.admitted {
+            if guest.travelling.is_some_and(|since| self.clock.is_gone(since)) || guest.early.len() > MOST_EARLY_WORDS {
+                lost.push(number);
+            }
+            let Some(session) = guest.session.filter(|_| guest.travelling.is_none()) else { continue };
+            let realm = self.node.server.realm_of(session).and_then(|realm| self.node.space(realm));
+            if std::mem::replace(&mut guest.told_realm, realm) != realm {
+                news.push((number, News::Realm(realm)));
+            }
+            let owner = self.node.controlled(session).and_then(|entity| self.mirror.owner(entity));
+            let is_asked = guest.news.iter().any(|news| matches!(news, News::GoTo(_)));
+            news.extend(owner.filter(|&owner| owner != guest.worker && !is_asked).map(|it| (number, News::GoTo(it))));
+        }
+        news.into_iter().for_each(|(number, news)| self.send_news(number, news));
+        lost.into_iter().for_each(|number| self.give_up(number));
+        self.guests.greetings.retain(|_, (_, greeting)| self.node.is_waiting(greeting));
+        self.guests.premature.retain(|number, _| self.guests.greetings.contains_key(number));
+        self.guests.questions.retain(|_, request| self.guests.numbers.contains_key(&request.session()));
+    }
+
+    /// Closes a session so that its client asks for a new one, and tells its worker in case that ever hears.
+    fn give_up(&mut self, number: u64) {
+        let session = self.guests.admitted.get(&number).and_then(|guest| guest.session);
+        if let Some(session) = session {
+            self.send_news(number, News::Lost);
+            _ = self.node.obey(session, Order::Close(closing(CloseReason::Shutdown, "its worker is gone")));
+        }
+        self.guests.admitted.remove(&number);
+    }
+
+    pub(super) fn close_guests_of(&mut self, worker: u16) {
+        let theirs = self.guests.admitted.iter().filter(|(_, guest)| guest.worker == worker);
+        theirs.map(|(&number, _)| number).collect::<Vec<_>>().into_iter().for_each(|number| self.give_up(number));
+        for (_, (_, greeting)) in self.guests.greetings.extract_if(.., |_, (theirs, _)| *theirs == worker) {
+            self.node.turn_away(&greeting, &closing(CloseReason::Shutdown, "its worker is gone"));
+        }
+    }
+}
+
+impl Guests {
+    fn ask(&mut self, request: GroupRequest) -> News {
+        self.last_number += 1;
+        let news = News::Request { id: self.last_number, set: request.set().to_owned(), key: request.key() };
+        self.questions.insert(self.last_number, request);
+        if self.questions.len() > MOST_QUESTIONS {
+            self.questions.pop_first();
+        }
+        news
+    }
+}
+
+impl Guest {
+    fn drop_news_up_to(&mut self, taken: u64) {
+        let count = taken.saturating_sub(self.taken).min(self.news.len() as u64);
+        self.news.drain(..count as usize);
+        self.taken += count;
+    }
+}

@@ -1,0 +1,199 @@
+//! Keeping the mirror's entities and counts as the workers say.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use foldhash::HashMap;
+use kenning_core::Entity;
+use kenning_core::node::{CountKey, Facts};
+use kenning_wire::codec::{Decoded, require};
+
+use super::Gateway;
+use crate::message::Tally;
+use crate::record::{self, Record};
+
+/// An entity that comes back from a gap or a handover more than this many steps away has teleported.
+const STEPS_OF_A_GAP: u32 = 4;
+/// How long a forgotten entity's epoch is remembered, against an earlier owner's tick that is late.
+const SECONDS_OF_EPITAPHS: u64 = 10;
+
+/// Whose word an entity is here on.
+#[derive(Clone, Copy)]
+struct Source {
+    worker: u16,
+    epoch: u64,
+    /// The worker's snapshot that last had it.
+    snapshot: u64,
+}
+
+/// An entity that its source has handed over. It stays as it is until its new owner has had a say.
+#[derive(Clone, Copy)]
+struct Transit {
+    to: u16,
+    handover: Tally,
+    /// The subscription under which we were told.
+    subscription: Option<u64>,
+}
+
+#[derive(Default)]
+pub(super) struct Mirror {
+    sources: HashMap<Entity, Source>,
+    transits: BTreeMap<Entity, Transit>,
+    forgets: Vec<(Entity, u64)>,
+    epitaphs: HashMap<Entity, u64>,
+    /// Each with its epoch, and the tick of its writing.
+    epitaphs_by_age: VecDeque<(Entity, u64, u64)>,
+    /// By worker, with the snapshot that last had each.
+    counts: BTreeMap<(u16, CountKey), (u32, u64)>,
+}
+
+impl Mirror {
+    /// The worker that has an entity, unless it is on its way.
+    pub fn owner(&self, entity: Entity) -> Option<u16> {
+        Some(self.sources.get(&entity).filter(|_| !self.transits.contains_key(&entity))?.worker)
+    }
+}
+
+impl Gateway {
+    pub(super) fn apply_records(&mut self, worker: u16, batches: &[Vec<u8>]) -> Decoded<()> {
+        let feed = &self.feeds[usize::from(worker)];
+        let (snapshot, subscription) = (feed.snapshot, feed.subscription);
+        for record in batches.iter().flat_map(|batch| Record::all(batch)) {
+            let (record, sources) = (record?, &self.mirror.sources);
+            let is_theirs =
+                |entity, epoch| sources.get(&entity).is_some_and(|it| (it.worker, it.epoch) == (worker, epoch));
+            match record {
+                Record::Update { entity, .. } if sources.get(&entity).is_some_and(|it| it.worker == worker) => {
+                    record::apply_update(&mut self.node, &record)?;
+                }
+                Record::State { facts, epoch, is_teleport, fields } => {
+                    self.restate(facts, fields, is_teleport, Source { worker, epoch, snapshot })?;
+                }
+                Record::Forget { entity, epoch } if is_theirs(entity, epoch) => {
+                    self.mirror.forgets.push((entity, epoch))
+                }
+                Record::Handed { entity, epoch, to, to_epoch, number } if is_theirs(entity, epoch) => {
+                    require(usize::from(to) < self.feeds.len(), "an entity is handed to no worker")?;
+                    let handover = Tally { epoch: to_epoch, count: number };
+                    self.mirror.transits.insert(entity, Transit { to, handover, subscription });
+                }
+                Record::Count { key, count } => self.set_count(worker, key, count, snapshot),
+                Record::Update { .. } | Record::Forget { .. } | Record::Handed { .. } => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn restate(&mut self, facts: Facts, fields: &[u8], is_teleport: bool, source: Source) -> Decoded<()> {
+        let (entity, mirror) = (facts.entity, &mut self.mirror);
+        let known =
+            mirror.sources.get(&entity).map(|known| known.epoch).or_else(|| mirror.epitaphs.get(&entity).copied());
+        if known > Some(source.epoch) {
+            return Ok(());
+        }
+        let points = self.node.server.position(entity).zip(facts.place).map(|((_, old), new)| [old, new.point]);
+        let has_jumped = points.is_some_and(|points| self.node.is_teleport(facts.archetype, points, STEPS_OF_A_GAP));
+        // Noted first, so that whatever a malformed record leaves behind is swept away.
+        mirror.sources.insert(entity, source);
+        mirror.transits.remove(&entity);
+        self.node.restate(facts, fields, is_teleport || has_jumped).inspect_err(|_| self.drop_entity(entity))
+    }
+
+    pub(super) fn apply_forgets(&mut self) {
+        let tick = self.node.server.last_tick();
+        for (entity, epoch) in std::mem::take(&mut self.mirror.forgets) {
+            if self.mirror.sources.get(&entity).is_some_and(|source| source.epoch == epoch) {
+                self.drop_entity(entity);
+                if epoch > 0 {
+                    self.mirror.epitaphs.insert(entity, epoch);
+                    self.mirror.epitaphs_by_age.push_back((entity, epoch, tick));
+                }
+            }
+        }
+        let (oldest, mirror) = (tick.saturating_sub(SECONDS_OF_EPITAPHS * self.tick_hz()), &mut self.mirror);
+        while let Some((entity, epoch, _)) = mirror.epitaphs_by_age.pop_front_if(|&mut (.., since)| since < oldest) {
+            if mirror.epitaphs.get(&entity) == Some(&epoch) {
+                mirror.epitaphs.remove(&entity);
+            }
+        }
+    }
+
+    fn drop_entity(&mut self, entity: Entity) {
+        self.mirror.sources.remove(&entity);
+        self.mirror.transits.remove(&entity);
+        // It has gone already if its realm has closed.
+        _ = self.node.server.despawn(entity);
+    }
+
+    fn set_count(&mut self, worker: u16, key: CountKey, count: u32, snapshot: u64) {
+        let counts = &mut self.mirror.counts;
+        let old =
+            if count == 0 { counts.remove(&(worker, key)) } else { counts.insert((worker, key), (count, snapshot)) };
+        match count.wrapping_sub(old.map_or(0, |(old, _)| old)) {
+            0 => {}
+            change => self.node.add_count(key, change as i32),
+        }
+    }
+
+    /// The engine drops a realm's counts when it closes.
+    pub(super) fn forget_counts_in(&mut self, space: u64) {
+        self.mirror.counts.retain(|(_, key), _| key.space != space);
+    }
+
+    pub(super) fn drop_entities_of(&mut self, worker: u16) {
+        self.sweep(worker, None);
+    }
+
+    /// Drops all that is here on a worker's word, apart from what one snapshot had.
+    fn sweep(&mut self, worker: u16, kept: Option<u64>) {
+        let is_swept = |source: &Source| source.worker == worker && Some(source.snapshot) != kept;
+        let mut entities: Vec<_> =
+            self.mirror.sources.iter().filter(|(_, it)| is_swept(it)).map(|(&it, _)| it).collect();
+        entities.sort_unstable();
+        entities.into_iter().for_each(|entity| self.drop_entity(entity));
+        let counts = self.mirror.counts.iter().filter(|((theirs, _), (_, at))| *theirs == worker && Some(*at) != kept);
+        for key in counts.map(|(&(_, key), _)| key).collect::<Vec<_>>() {
+            self.set_count(worker, key, 0, 0);
+        }
+    }
+
+    /// Whether the worker that some handovers went to has published them, or never will.
+    pub(super) fn is_adopted(&self, from: usize, to: usize, sent: Tally) -> bool {
+        let (sender, receiver) = (&self.feeds[from], &self.feeds[to]);
+        let has_them = |adopted: &Tally| adopted.epoch == sender.epoch && adopted.count >= sent.count;
+        sent.count == 0
+            || receiver.is_gone
+            || receiver.epoch > sent.epoch
+            || (receiver.epoch == sent.epoch && receiver.adopted.get(from).is_some_and(has_them))
+    }
+
+    /// Drops the entities that no worker has any more. An entity in transit is in no snapshot, so that waits until
+    /// every snapshot has come, and all that was in transit then has been adopted.
+    pub(super) fn settle_handovers(&mut self) {
+        let is_accounted_for = |(from, feed): (usize, &super::Feed)| {
+            let are_adopted = |sent: &[Tally]| (0..).zip(sent).all(|(to, &sent)| self.is_adopted(from, to, sent));
+            !feed.is_stale
+                || feed.is_silent
+                || feed.cleared.is_some()
+                || feed.debts.front().is_some_and(|(_, sent)| are_adopted(sent))
+        };
+        if !self.feeds.iter().enumerate().all(is_accounted_for) {
+            return;
+        }
+        for worker in 0..self.feeds.len() {
+            let feed = &mut self.feeds[worker];
+            if feed.is_stale && feed.subscription.is_some() && !feed.is_silent {
+                let snapshot = Some(feed.snapshot);
+                (feed.is_stale, self.subscriptions.has_gained_ground) = (false, true);
+                self.sweep(worker as u16, snapshot);
+            }
+        }
+        let is_unwanted = |(entity, transit): &(&Entity, &Transit)| {
+            let (from, receiver) = (self.mirror.sources[*entity].worker.into(), &self.feeds[usize::from(transit.to)]);
+            let is_in_step = receiver.is_healthy() && receiver.subscription >= transit.subscription;
+            (is_in_step || receiver.is_gone) && self.is_adopted(from, transit.to.into(), transit.handover)
+        };
+        for entity in self.mirror.transits.iter().filter(is_unwanted).map(|(&entity, _)| entity).collect::<Vec<_>>() {
+            self.drop_entity(entity);
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! A gateway has each realm that any worker has.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use kenning_core::Realm;
+use kenning_core::node::Node;
+use kenning_wire::codec::{Decoded, Malformed};
+
+use super::Gateway;
+use crate::Layout;
+use crate::layout::Territory;
+use crate::message::{Note, RealmListing};
+
+pub(super) struct Realms {
+    /// By space, for those that are open here.
+    pub territories: BTreeMap<u64, Territory>,
+    /// By worker, the spaces that it has.
+    listed: Vec<BTreeSet<u64>>,
+    /// Those that some worker has closed in the tick that is being applied.
+    delisted: Vec<u64>,
+    /// Those whose name is taken, until the realm that has it has closed on every worker.
+    waiting: BTreeMap<u64, (String, Realm)>,
+    /// The spaces of the realms that have just closed here, by handle.
+    pub closed: BTreeMap<kenning_core::RealmId, u64>,
+}
+
+impl Realms {
+    pub fn new(node: &Node, layout: &Layout, workers: usize) -> Self {
+        let spaces: BTreeSet<u64> = node.server.realms().filter_map(|realm| node.space(realm)).collect();
+        let territories = spaces.iter().map(|&space| (space, layout.territory(node, space))).collect();
+        let (delisted, waiting, closed) = Default::default();
+        Self { territories, listed: vec![spaces; workers], delisted, waiting, closed }
+    }
+
+    pub fn is_listed_by(&self, worker: u16, space: u64) -> bool {
+        self.listed[usize::from(worker)].contains(&space)
+    }
+}
+
+impl Gateway {
+    /// Takes the notes that are about realms out of `notes`.
+    pub(super) fn take_realm_notes(&mut self, worker: u16, notes: &mut Vec<Note>) -> Decoded<()> {
+        let mut outcome = Ok(());
+        for note in
+            notes.extract_if(.., |note| matches!(note, Note::Realms(_) | Note::RealmOpened(_) | Note::RealmClosed(_)))
+        {
+            let (listed, delisted) = (&mut self.realms.listed[usize::from(worker)], &mut self.realms.delisted);
+            let opened = match note {
+                Note::Realms(listings) => {
+                    delisted.extend(std::mem::take(listed));
+                    listings
+                }
+                Note::RealmOpened(listing) => vec![listing],
+                Note::RealmClosed(space) => {
+                    delisted.extend(listed.take(&space));
+                    continue;
+                }
+                _ => continue,
+            };
+            outcome = opened.into_iter().map(|listing| self.list_realm(worker, listing)).fold(outcome, Result::and);
+        }
+        outcome
+    }
+
+    fn list_realm(&mut self, worker: u16, RealmListing { space, name, declaration }: RealmListing) -> Decoded<()> {
+        self.realms.listed[usize::from(worker)].insert(space);
+        if self.node.realm(space).is_none() {
+            let realm = serde_json::from_str(&declaration).map_err(|_| Malformed("a realm cannot be read"))?;
+            self.open_realm(space, name, realm);
+        }
+        Ok(())
+    }
+
+    fn open_realm(&mut self, space: u64, name: String, realm: Realm) {
+        match self.node.open_realm(&name, realm.clone()) {
+            Some(_) => _ = self.realms.territories.insert(space, self.layout.territory(&self.node, space)),
+            None => _ = self.realms.waiting.insert(space, (name, realm)),
+        }
+    }
+
+    pub(super) fn close_unlisted_realms(&mut self) {
+        let mut unlisted = std::mem::take(&mut self.realms.delisted);
+        unlisted.retain(|space| self.realms.listed.iter().all(|listed| !listed.contains(space)));
+        for &space in &unlisted {
+            self.realms.waiting.remove(&space);
+            self.realms.territories.remove(&space);
+            self.forget_counts_in(space);
+            if let Some(realm) = self.node.realm(space) {
+                self.realms.closed.insert(realm, space);
+                _ = self.node.server.remove_realm(realm);
+            }
+        }
+        if !unlisted.is_empty() {
+            for (space, (name, realm)) in std::mem::take(&mut self.realms.waiting) {
+                self.open_realm(space, name, realm);
+            }
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! From what the application wrote to the batches that gateways get.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use foldhash::HashMap;
+use kenning_core::Entity;
+use kenning_core::node::{CountKey, Exported, Facts, Node, Topic};
+use smallvec::SmallVec;
+
+use super::{WIDE_MATCHES_A_SECOND, Worker};
+use crate::Address;
+use crate::message::Message;
+use crate::publisher::{Notice, Wide};
+use crate::record::{self, Delta};
+
+/// A worker's hold on the entity in one slot.
+pub(super) struct Tenure {
+    /// As of the last tick.
+    pub facts: Facts,
+    pub epoch: u64,
+    /// The worker that it has been handed to. Until it is dropped here, its writes follow it.
+    pub handed_to: Option<u16>,
+    delta: Delta,
+    count_rows: SmallVec<[u32; 2]>,
+}
+
+/// The last that gateways hear from us of an entity.
+#[derive(Clone, Copy)]
+pub(super) struct Farewell {
+    pub epoch: u64,
+    /// The worker, with its epoch and the handover's number.
+    pub handed_to: Option<(u16, [u64; 2])>,
+}
+
+#[derive(Default)]
+pub(super) struct Tenures {
+    by_slot: Vec<Option<Tenure>>,
+    /// By serial, for those that the next flush removes.
+    farewells: HashMap<u64, Farewell>,
+    /// The slots of those that are past the border.
+    pub strays: BTreeSet<u32>,
+    /// Those that have been handed over and are still here, each with its epoch and the tick of its going.
+    pub ghosts: VecDeque<(Entity, u64, u64)>,
+}
+
+impl Tenures {
+    pub fn get_mut(&mut self, slot: u32) -> Option<&mut Tenure> {
+        self.by_slot.get_mut(slot as usize)?.as_mut()
+    }
+
+    pub fn take(&mut self, slot: u32) -> Option<Tenure> {
+        self.strays.remove(&slot);
+        self.by_slot.get_mut(slot as usize)?.take()
+    }
+
+    pub fn begin(&mut self, slot: u32, facts: Facts, epoch: u64) -> &mut Tenure {
+        self.by_slot.resize_with(self.by_slot.len().max(slot as usize + 1), || None);
+        let (handed_to, delta, count_rows) = Default::default();
+        self.by_slot[slot as usize].insert(Tenure { facts, epoch, handed_to, delta, count_rows })
+    }
+}
+
+impl Tenure {
+    fn move_on(&mut self, facts: Facts, fields: u64, node: &Node) -> Delta {
+        let old = std::mem::replace(&mut self.facts, facts);
+        let places = old.place.zip(facts.place);
+        let has_changed_realm = places.is_some_and(|(old, new)| old.space != new.space);
+        Delta {
+            fields,
+            has_moved: old.place != facts.place,
+            is_teleport: places.is_some_and(|(old, new)| node.is_teleport(facts.archetype, [old.point, new.point], 1)),
+            needs_state: has_changed_realm || old.wide_radius != facts.wide_radius,
+        }
+    }
+
+    fn put_change(&self, node: &Node, slot: u32, out: &mut Vec<u8>) {
+        match self.delta.needs_state {
+            true => record::put_state(node, slot, self.epoch, self.delta.is_teleport, out),
+            false => record::put_update(node, slot, &self.facts, self.delta, out),
+        }
+    }
+}
+
+impl Worker {
+    pub(super) fn follow_entities(&mut self, exported: &Exported) {
+        for &(slot, entity) in &exported.despawned {
+            if self.tenures.get_mut(slot).is_some_and(|tenure| tenure.facts.entity == entity) {
+                self.end_tenure(slot);
+            }
+        }
+        for &(slot, fields) in &exported.written {
+            let facts = self.node.facts(slot);
+            let is_new = self.tenures.get_mut(slot).is_none();
+            let tenure = if is_new { Some(self.tenures.begin(slot, facts, 0)) } else { self.tenures.get_mut(slot) };
+            let Some(tenure) = tenure else { continue };
+            tenure.delta = tenure.move_on(facts, fields, &self.node);
+            match tenure.handed_to {
+                Some(_) if tenure.delta == Delta::default() => {}
+                Some(to) => {
+                    let peer = &mut self.peers[usize::from(to)];
+                    tenure.put_change(&self.node, slot, &mut peer.writes);
+                }
+                None => self.file(slot, facts),
+            }
+        }
+    }
+
+    /// For an entity that is gone from the server.
+    pub(super) fn end_tenure(&mut self, slot: u32) {
+        let Some(&mut Tenure { facts, epoch, handed_to, .. }) = self.tenures.get_mut(slot) else { return };
+        match handed_to {
+            Some(to) => record::put_forget(facts.entity, epoch, &mut self.peers[usize::from(to)].writes),
+            None => self.withdraw(slot, Farewell { epoch, handed_to: None }),
+        }
+        self.tenures.take(slot);
+    }
+
+    /// Stops publishing an entity.
+    pub(super) fn withdraw(&mut self, slot: u32, farewell: Farewell) {
+        let Some(tenure) = self.tenures.get_mut(slot) else { return };
+        tenure.count_rows.drain(..).for_each(|row| self.counts.subtract(row));
+        let serial = tenure.facts.entity.reference().serial();
+        self.tenures.farewells.entry(serial).or_insert(farewell);
+        self.tenures.strays.remove(&slot);
+        self.publisher.remove(slot);
+    }
+
+    /// Files an entity that we own under its topics and its counts, and notes whether it is past the border.
+    #[inline]
+    fn file(&mut self, slot: u32, Facts { entity, place, wide_radius, .. }: Facts) {
+        let mut topics = SmallVec::<[Topic; 8]>::new();
+        self.node.topics(slot, |topic| topics.push(topic));
+        let wide =
+            place.zip(wide_radius).map(|(place, radius)| Wide { space: place.space, point: place.point, radius });
+        self.publisher.write(slot, entity.reference().serial(), &topics, wide);
+
+        let mut keys = SmallVec::<[CountKey; 2]>::new();
+        self.node.counts(slot, |key| keys.push(key));
+        if let Some(Tenure { count_rows, .. }) = self.tenures.get_mut(slot)
+            && !count_rows.iter().map(|&row| self.counts.key(row)).eq(keys.iter().copied())
+        {
+            count_rows.drain(..).for_each(|row| self.counts.subtract(row));
+            count_rows.extend(keys.into_iter().map(|key| self.counts.add(key)));
+        }
+        if place.is_some_and(|place| self.next_owner(place).is_some()) {
+            self.tenures.strays.insert(slot);
+        }
+    }
+
+    pub(super) fn publish(&mut self) {
+        if self.is_due(WIDE_MATCHES_A_SECOND) {
+            self.publisher.refresh_wide();
+        }
+        let (node, Tenures { by_slot, farewells, .. }) = (&self.node, &mut self.tenures);
+        let tenure = |slot: u32| by_slot[slot as usize].as_ref().expect("what is published has a tenure");
+        let encode = |notice, out: &mut Vec<u8>| match notice {
+            Notice::Spawn(slot) => record::put_state(node, slot, tenure(slot).epoch, false, out),
+            Notice::Update(slot) => tenure(slot).put_change(node, slot, out),
+            Notice::Forget(slot) => record::put_forget(tenure(slot).facts.entity, tenure(slot).epoch, out),
+            Notice::Remove(serial) => match farewells[&serial] {
+                Farewell { epoch, handed_to: None } => record::put_forget(Node::entity(serial), epoch, out),
+                Farewell { epoch, handed_to: Some((to, numbers)) } => {
+                    record::put_handed(Node::entity(serial), epoch, to, numbers, out);
+                }
+            },
+        };
+        for batch in self.publisher.flush(|region| node.extent(region), encode).iter().chain(self.counts.flush()) {
+            self.post.send(Address::Gateways(batch.recipients), &Message::Batch, &batch.bytes);
+            for slot in batch.recipients.slots() {
+                self.gateways.entry(slot).and_modify(|link| link.batches += 1);
+            }
+        }
+        farewells.clear();
+    }
+}

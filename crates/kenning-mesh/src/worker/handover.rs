@@ -1,0 +1,192 @@
+//! Passing entities and their sessions from one worker to another.
+
+use kenning_core::node::{Node, Place};
+use kenning_core::{Ending, Entity, ServerEvent, Session};
+use kenning_wire::codec::{Decoded, Malformed, require};
+
+use super::Worker;
+use super::entities::Farewell;
+use crate::Address;
+use crate::channel::{Channel, Packet};
+use crate::clock::Stamp;
+use crate::message::{Handover, Mail, Message};
+use crate::record::{self, Record};
+
+const HANDOVERS_A_TICK: usize = 8192;
+const BEATS_A_SECOND: u32 = 8;
+
+/// Another worker. All of it starts over when that is replaced, and what was on its way there is lost with it.
+#[derive(Default)]
+pub(super) struct Peer {
+    /// 0 until it is heard from.
+    pub epoch: u64,
+    pub sent: u64,
+    pub adopted: u64,
+    /// This tick's records for entities that it has been handed.
+    pub writes: Vec<u8>,
+    channel: Channel,
+    last_heard: Stamp,
+}
+
+impl Worker {
+    /// The worker that should have an entity that stands here, unless that is us.
+    #[inline]
+    pub(super) fn next_owner(&self, Place { space, point }: Place) -> Option<u16> {
+        let territory = &self.realms.get(&space)?.territory;
+        let is_ours = territory.near([point; 2], self.layout.hysteresis).any(|worker| worker == self.identity.index);
+        if is_ours { None } else { territory.near([point; 2], 0.0).next() }
+    }
+
+    fn can_take(&self, worker: u16) -> bool {
+        let is_able = |peer: &Peer| !self.clock.is_silent(peer.last_heard) && !peer.channel.has_overflowed();
+        self.peers.get(usize::from(worker)).is_some_and(|peer| peer.epoch != 0 && is_able(peer))
+    }
+
+    /// It follows the tick's batches, so every entity has been published before it is passed on.
+    pub(super) fn hand_over(&mut self, mut pack: impl FnMut(Entity, Option<Session>) -> Vec<u8>) {
+        for peer in self.peers.iter_mut().filter(|peer| !peer.writes.is_empty()) {
+            peer.channel.push(&Mail::Writes(std::mem::take(&mut peer.writes)));
+        }
+        let mut room = HANDOVERS_A_TICK;
+        for slot in std::mem::take(&mut self.tenures.strays) {
+            let facts = self.node.facts(slot);
+            let Some(to) = facts.place.and_then(|place| self.next_owner(place)) else { continue };
+            let session = self.node.controller(facts.entity);
+            if room > 0 && self.can_take(to) && session.is_none_or(|session| self.node.is_idle(session)) {
+                self.send_entity(slot, to, session, pack(facts.entity, session));
+                room -= 1;
+            } else {
+                self.tenures.strays.insert(slot);
+            }
+        }
+        self.send_sessions();
+        self.drop_ghosts();
+    }
+
+    fn send_entity(&mut self, slot: u32, to: u16, session: Option<Session>, payload: Vec<u8>) {
+        let Some(tenure) = self.tenures.get_mut(slot) else { return };
+        let Some(realm) = tenure.facts.place.and_then(|place| self.realms.get(&place.space)) else { return };
+        let (entity, epoch, realm, mut state) = (tenure.facts.entity, tenure.epoch, realm.listing.clone(), Vec::new());
+        tenure.handed_to = Some(to);
+        record::put_state(&self.node, slot, epoch + 1, false, &mut state);
+        let (census_key, passenger) =
+            (self.node.strike_off(slot), session.and_then(|session| self.see_off(session, to)));
+
+        let peer = &mut self.peers[usize::from(to)];
+        peer.channel.push(&Mail::Entity(Handover { entity, state, realm, census_key, payload, passenger }.into()));
+        peer.sent += 1;
+        let handed_to = Some((to, [peer.epoch, peer.sent]));
+        self.withdraw(slot, Farewell { epoch, handed_to });
+        self.tenures.ghosts.push_back((entity, epoch, self.node.server.last_tick()));
+        self.post.counters.handovers += 1;
+    }
+
+    /// Sends each session that controls an entity of another worker after it.
+    fn send_sessions(&mut self) {
+        for (session, to) in std::mem::take(&mut self.guests.leaving) {
+            let slot = self.node.controlled(session).map(|entity| self.node.slot(entity));
+            let is_far = |slot: Option<u32>| {
+                slot.and_then(|slot| self.tenures.get_mut(slot)).is_none_or(|it| it.handed_to.is_some())
+            };
+            if !slot.is_some_and(is_far) || !self.can_take(to) {
+                continue;
+            }
+            if !self.node.is_idle(session) {
+                self.guests.leaving.insert(session, to);
+            } else if let Some(passenger) = self.see_off(session, to) {
+                self.peers[usize::from(to)].channel.push(&Mail::Session(passenger));
+                self.node.notify(ServerEvent::Closed(session, Ending::Moved));
+            }
+        }
+    }
+
+    fn drop_ghosts(&mut self) {
+        let server = &self.node.server;
+        let oldest = server.last_tick().saturating_sub(server.catalog().tick_hz.into());
+        while let Some((entity, epoch, _)) = self.tenures.ghosts.pop_front_if(|&mut (.., since)| since < oldest) {
+            let Some(slot) = self.node.slot(entity) else { continue };
+            if self.tenures.get_mut(slot).is_some_and(|tenure| tenure.epoch == epoch) {
+                self.tenures.take(slot);
+                _ = self.node.server.despawn(entity);
+            }
+        }
+    }
+
+    pub(super) fn send_mail(&mut self) {
+        let is_due = self.is_due(BEATS_A_SECOND);
+        for (index, peer) in (0..).zip(&mut self.peers).filter(|(index, _)| *index != self.identity.index) {
+            if is_due || peer.epoch == 0 || !peer.channel.is_idle() {
+                self.post.send(Address::Worker(index), &Message::Mail(peer.epoch, peer.channel.packet()), &[]);
+            }
+        }
+    }
+
+    pub(super) fn take_mail(&mut self, from: u16, epoch: u64, to_epoch: u64, packet: &Packet) -> Decoded<()> {
+        let peer = self.peers.get_mut(usize::from(from)).filter(|_| from != self.identity.index);
+        let peer = peer.ok_or(Malformed("mail is from no other worker"))?;
+        if epoch > peer.epoch {
+            *peer = Peer { epoch, ..Peer::default() };
+        }
+        if epoch < peer.epoch {
+            return Ok(());
+        }
+        peer.last_heard = self.clock.stamp;
+        if to_epoch != self.identity.epoch {
+            return Ok(());
+        }
+        let mail = peer.channel.accept(packet)?;
+        let take = |mail| match mail {
+            Mail::Entity(handover) => {
+                self.peers[usize::from(from)].adopted += 1;
+                self.adopt(*handover)
+            }
+            Mail::Writes(records) => Record::all(&records).try_for_each(|record| self.take_write(&record?)),
+            Mail::Session(passenger) => {
+                self.welcome(&passenger, |node, session| node.notify(ServerEvent::Joined(session)));
+                Ok(())
+            }
+        };
+        mail.into_iter().map(take).fold(Ok(()), Result::and)
+    }
+
+    fn adopt(&mut self, Handover { entity, state, realm, census_key, payload, passenger }: Handover) -> Decoded<()> {
+        let Some(Ok(Record::State { facts, epoch, fields, .. })) = Record::all(&state).next() else {
+            return Err(Malformed("a handover has no state"));
+        };
+        require(facts.entity == entity, "a handover has another entity's state")?;
+        if self.node.realm(realm.space).is_none() {
+            let declaration =
+                serde_json::from_str(&realm.declaration).map_err(|_| Malformed("a realm cannot be read"))?;
+            self.node.open_realm(&realm.name, declaration);
+        }
+        let was_here = self.node.slot(entity).is_some();
+        self.node.restate(facts, fields, false)?;
+        let slot = self.node.slot(entity).ok_or(Malformed("a handover left no entity"))?;
+        match self.tenures.get_mut(slot) {
+            Some(tenure) if was_here && tenure.handed_to.is_some() => {}
+            // The slot's last tenant was despawned since the tick.
+            _ => self.end_tenure(slot),
+        }
+        self.tenures.begin(slot, facts, epoch);
+        let announce = |node: &mut Node, session| node.announce(Node::adopted(entity, session, payload), census_key);
+        match passenger {
+            Some(passenger) => self.welcome(&passenger, |node, session| announce(node, Some(session))),
+            None => announce(&mut self.node, None),
+        }
+        Ok(())
+    }
+
+    /// If the entity has gone on from here too, the write follows it with our next tick.
+    fn take_write(&mut self, record: &Record<'_>) -> Decoded<()> {
+        match *record {
+            Record::State { facts, fields, .. } if self.node.slot(facts.entity).is_some() => {
+                self.node.restate(facts, fields, false)
+            }
+            Record::Forget { entity, .. } => {
+                _ = self.node.server.despawn(entity);
+                Ok(())
+            }
+            _ => record::apply_update(&mut self.node, record),
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! A worker's link with each gateway: its subscriptions, its snapshots and its markers.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use kenning_core::node::Topic;
+use kenning_wire::codec::Decoded;
+
+use super::Worker;
+use crate::Address;
+use crate::channel::Channel;
+use crate::clock::Stamp;
+use crate::message::{Change, Fingerprint, Marker, Message, Note, Tally, Uplink};
+use crate::publisher::Mask;
+
+/// About how many entities a tick starts or stops sending, so that a large subscription cannot block it.
+const ENTITIES_A_TICK: usize = 32_768;
+
+enum Step {
+    Want(Topic, bool),
+    /// The subscription with this sequence has been applied.
+    Reached(u64),
+}
+
+#[derive(Default)]
+pub(super) struct GatewayLink {
+    pub epoch: u64,
+    pub channel: Channel,
+    /// In this tick.
+    pub batches: u32,
+    number: u64,
+    last_heard: Stamp,
+    topics: BTreeSet<Topic>,
+    fingerprint: Fingerprint,
+    is_mismatched: bool,
+    /// The changes to `topics` that the publisher has yet to be given.
+    steps: VecDeque<Step>,
+    applied: Option<u64>,
+    snapshot: u64,
+    markers: u64,
+}
+
+impl GatewayLink {
+    fn follow(&mut self, theirs: Fingerprint, change: Option<Change>) {
+        let journal = match change {
+            Some(Change::Journal { base, entries }) if base == self.fingerprint.sequence => Some(entries),
+            Some(Change::Whole(topics)) => {
+                let wanted: BTreeSet<Topic> = topics.into_iter().collect();
+                Some(wanted.symmetric_difference(&self.topics).map(|&it| (it, wanted.contains(&it))).collect())
+            }
+            _ => None,
+        };
+        let was_mismatched = self.is_mismatched || self.fingerprint != theirs;
+        if let Some(journal) = journal {
+            for (topic, is_wanted) in journal {
+                if if is_wanted { self.topics.insert(topic) } else { self.topics.remove(&topic) } {
+                    self.fingerprint.toggle(topic, is_wanted);
+                    self.steps.push_back(Step::Want(topic, is_wanted));
+                }
+            }
+            self.fingerprint.sequence = theirs.sequence;
+        }
+        self.is_mismatched = self.fingerprint != theirs;
+        if was_mismatched && !self.is_mismatched {
+            self.steps.push_back(Step::Reached(theirs.sequence));
+        }
+    }
+
+    fn start_snapshot(&mut self, snapshot: u64) {
+        (self.snapshot, self.markers, self.applied) = (snapshot, 0, None);
+        self.steps = self.topics.iter().map(|&topic| Step::Want(topic, true)).collect();
+        self.steps.extend((!self.is_mismatched).then_some(Step::Reached(self.fingerprint.sequence)));
+    }
+}
+
+impl Worker {
+    pub(super) fn take_uplink(&mut self, slot: u8, epoch: u64, uplink: Uplink) -> Decoded<()> {
+        match self.gateways.get(&slot) {
+            Some(link) if link.epoch > epoch => return Ok(()),
+            Some(link) if link.epoch == epoch => {}
+            _ => self.open_link(slot, epoch),
+        }
+        let link = self.gateways.entry(slot).or_default();
+        link.last_heard = self.clock.stamp;
+        link.follow(uplink.subscription, uplink.change);
+        if uplink.snapshot != link.snapshot {
+            self.post.counters.resyncs += u64::from(link.snapshot != 0);
+            link.start_snapshot(uplink.snapshot);
+            for publisher in [&mut self.publisher, &mut self.counts.publisher] {
+                publisher.remove_gateway(slot);
+                publisher.add_gateway(slot, []);
+            }
+        }
+        // Letters that were written for an earlier link are about sessions that we no longer have.
+        if ![(0, 0), (self.identity.epoch, link.number)].contains(&uplink.link) {
+            return Ok(());
+        }
+        let letters = link.channel.accept(&uplink.letters)?;
+        letters.into_iter().map(|letter| self.take_letter(slot, epoch, letter)).fold(Ok(()), Result::and)
+    }
+
+    fn open_link(&mut self, slot: u8, epoch: u64) {
+        self.drop_gateway(slot);
+        self.links_opened += 1;
+        let mut link =
+            GatewayLink { epoch, number: self.links_opened, last_heard: self.clock.stamp, ..GatewayLink::default() };
+        let mut realms: Vec<_> = self.realms.values().collect();
+        realms.sort_unstable_by_key(|realm| realm.order);
+        link.channel.push(&Note::Realms(realms.into_iter().map(|realm| realm.listing.clone()).collect()));
+        self.gateways.insert(slot, link);
+        self.publisher.add_gateway(slot, []);
+    }
+
+    pub(super) fn drop_dead_gateways(&mut self) {
+        let is_dead = |link: &GatewayLink| self.clock.is_gone(link.last_heard) || link.channel.has_overflowed();
+        for slot in self.gateways.iter().filter(|(_, link)| is_dead(link)).map(|(&slot, _)| slot).collect::<Vec<_>>() {
+            tracing::warn!(slot, "giving up a gateway, and its sessions");
+            self.drop_gateway(slot);
+        }
+    }
+
+    fn drop_gateway(&mut self, slot: u8) {
+        self.gateways.remove(&slot);
+        self.publisher.remove_gateway(slot);
+        self.counts.publisher.remove_gateway(slot);
+        self.guests.drop_gateway(slot, &mut self.node);
+    }
+
+    /// Gives the publishers a tick's share of the gateways' changes.
+    pub(super) fn follow_subscriptions(&mut self) {
+        let busy = self.gateways.values().filter(|link| !link.steps.is_empty()).count();
+        for (&slot, link) in &mut self.gateways {
+            let mut budget = ENTITIES_A_TICK.div_ceil(busy.max(1));
+            while let Some(step) = link.steps.pop_front_if(|step| budget > 0 || matches!(step, Step::Reached(_))) {
+                let (topic, is_wanted) = match step {
+                    Step::Want(topic, is_wanted) => (topic, is_wanted),
+                    Step::Reached(sequence) => {
+                        link.applied = Some(sequence);
+                        continue;
+                    }
+                };
+                let is_count = matches!(topic, Topic::Counts(_));
+                let publisher = if is_count { &mut self.counts.publisher } else { &mut self.publisher };
+                let entities =
+                    if is_wanted { publisher.subscribe(slot, topic) } else { publisher.unsubscribe(slot, topic) };
+                budget = budget.saturating_sub(1 + entities);
+            }
+            // A gateway wants the directory of each realm that it has a session in.
+            for topic in link.topics.range(Topic::Directory(0)..=Topic::Directory(u64::MAX)) {
+                if let &Topic::Directory(space) = topic {
+                    self.node.observe(space);
+                }
+            }
+        }
+    }
+
+    pub(super) fn send_markers(&mut self) {
+        let tallies = |count: fn(&super::Peer) -> u64| -> Vec<Tally> {
+            self.peers.iter().map(|peer| Tally { epoch: peer.epoch, count: count(peer) }).collect()
+        };
+        for (&slot, link) in &mut self.gateways {
+            link.markers += 1;
+            let marker = Marker {
+                gateway_epoch: link.epoch,
+                link: link.number,
+                snapshot: link.snapshot,
+                sequence: link.markers,
+                batches: std::mem::take(&mut link.batches),
+                subscription: link.applied,
+                wants_whole_subscription: link.is_mismatched,
+                sent: tallies(|peer| peer.sent),
+                adopted: tallies(|peer| peer.adopted),
+                notes: link.channel.packet(),
+            };
+            self.post.send(Address::Gateways(Mask::of(slot)), &Message::Marker(marker), &[]);
+        }
+    }
+}
