@@ -5,6 +5,7 @@
 mod baseline;
 mod game;
 pub mod growth;
+pub mod mesh;
 mod race;
 mod rig;
 mod scene;

@@ -25,7 +25,7 @@ const WARM_UP_TICKS: u32 = 160;
 #[net(max_speed = 12, tolerance = TOLERANCE)]
 pub(crate) struct Thing {
     #[net(position)]
-    at: [f32; 3],
+    pub at: [f32; 3],
     pub byte: u8,
 }
 
@@ -72,7 +72,7 @@ impl Setup {
         }
     }
 
-    fn schema(&self) -> Schema {
+    pub fn schema(&self) -> Schema {
         let side = f64::from(self.scene.side);
         let realm = match (self.scene.is_volumetric, self.quiet_entities) {
             (true, _) => Realm::volume([0.0; 3], [side; 3]),

@@ -14,6 +14,7 @@ fn memory_is_bounded_and_a_steady_tick_allocates_nothing() {
         assert!(figures.bytes_per_session_s > 0.0, "{} sent nothing", scene.name);
     }
     assert_eq!(growth::steady_allocations(HEAP, small(SCENES[0])).unwrap(), 0);
+    assert_eq!(kenning_bench::mesh::publisher_allocations(HEAP), 0);
 
     let [few, many] = [10, 200].map(|held| growth::memory_per_session(HEAP, held).unwrap());
     assert!(few < 2048.0 && many < 2048.0, "a session takes {few} bytes, or {many} when it holds more");

@@ -5,8 +5,8 @@ use std::num::NonZeroUsize;
 
 use anyhow::{Result, anyhow};
 use clap::builder::PossibleValuesParser;
-use kenning_bench::growth::{self, Heap};
-use kenning_bench::{Failure, Figures, SCENES, race};
+use kenning_bench::growth::{self, Heap, Row};
+use kenning_bench::{Failure, Figures, SCENES, mesh, race};
 use stats_alloc::INSTRUMENTED_SYSTEM;
 
 #[global_allocator]
@@ -26,25 +26,30 @@ pub struct Args {
     /// Measure how time and memory grow, in place of the scenes
     #[arg(long, conflicts_with_all = ["scene", "threads"])]
     growth: bool,
+    /// Measure workers and gateways, in place of the scenes
+    #[arg(long, conflicts_with_all = ["scene", "threads", "growth"])]
+    mesh: bool,
     /// Print a line of JSON for each result
     #[arg(long)]
     json: bool,
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let outcome = if args.growth { print_growth(args.json) } else { print_scenes(&args) };
+    let outcome = match args {
+        Args { growth: true, json, .. } => growth::measure(HEAP, |row| print_row(&row, json)),
+        Args { mesh: true, json, .. } => mesh::measure(HEAP, |row| print_row(&row, json)),
+        _ => print_scenes(&args),
+    };
     outcome.map_err(|failure| match failure.downcast::<io::Error>() {
         Ok(error) => anyhow!(*error),
         Err(failure) => anyhow!(failure).context("the benchmark has no figure"),
     })
 }
 
-fn print_growth(json: bool) -> Result<(), Failure> {
-    growth::measure(HEAP, |row| {
-        let precision = if row.unit.starts_with("x ") { 2 } else { 0 };
-        let plain = format!("{:<62} {:>8.precision$} {}", row.what, row.value, row.unit);
-        Ok(writeln!(io::stdout(), "{}", if json { serde_json::to_string(&row)? } else { plain })?)
-    })
+fn print_row(row: &Row, json: bool) -> Result<(), Failure> {
+    let precision = if row.unit.starts_with("x ") { 2 } else { 0 };
+    let plain = format!("{:<62} {:>8.precision$} {}", row.what, row.value, row.unit);
+    Ok(writeln!(io::stdout(), "{}", if json { serde_json::to_string(row)? } else { plain })?)
 }
 
 fn print_scenes(args: &Args) -> Result<(), Failure> {

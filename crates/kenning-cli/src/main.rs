@@ -6,7 +6,9 @@ mod codegen;
 mod connect;
 mod demo;
 mod failure;
+mod gateway;
 mod host;
+mod nats;
 mod script;
 mod serve;
 mod signals;
@@ -34,6 +36,7 @@ struct Cli {
 enum Command {
     Demo(demo::Args),
     Serve(serve::Args),
+    Gateway(gateway::Args),
     Sim(sim::Args),
     Watch(watch::Args),
     Bots(bots::Args),
@@ -51,6 +54,7 @@ fn main() -> ExitCode {
     let outcome = match cli.command {
         Command::Demo(args) => demo::run(args),
         Command::Serve(args) => serve::run(args),
+        Command::Gateway(args) => gateway::run(args),
         Command::Sim(args) => sim::run(args),
         Command::Watch(args) => watch::run(args),
         Command::Bots(args) => bots::run(args),

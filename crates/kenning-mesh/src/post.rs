@@ -114,6 +114,7 @@ impl Post {
             let (start, is_last) = (self.bytes.len(), (part as usize + 1) * PART_BYTES >= self.body.len());
             append(&Head { part, is_last, ..self.head }, &mut self.bytes);
             self.bytes.extend_from_slice(piece);
+            self.bytes.extend(checksum(&self.bytes[start..]));
             self.parcels.push((to, start..self.bytes.len()));
             self.counters.messages += 1;
             self.counters.bytes += (self.bytes.len() - start) as u64;
@@ -127,6 +128,8 @@ impl Post {
     /// Gives a message once its last part has come. One that lacks a part is lost.
     pub fn receive(&mut self, bytes: &[u8]) -> Decoded<Option<Received>> {
         require(bytes.first() == Some(&VERSION), "it is of another version")?;
+        let checked = bytes.split_last_chunk().filter(|&(bytes, &sum)| checksum(bytes) == sum);
+        let (bytes, _) = checked.ok_or(Malformed("it is damaged"))?;
         let (head, piece): (Head, _) = postcard::take_from_bytes(bytes).map_err(|_| Malformed("it has no head"))?;
         require(head.declarations == self.head.declarations, "its sender has other declarations")?;
         require(head.epoch != 0 && !matches!(head.sender, Sender::Worker(256..)), "its sender is no node")?;
@@ -154,6 +157,11 @@ impl Post {
             tracing::warn!(cause = cause.0, so_far = self.counters.malformed, "a mesh message was refused");
         }
     }
+}
+
+/// Damage that still parsed could raise an epoch, and nothing would ever make that good.
+fn checksum(bytes: &[u8]) -> [u8; 8] {
+    xxhash_rust::xxh3::xxh3_64(bytes).to_le_bytes()
 }
 
 fn append(value: &impl Serialize, out: &mut Vec<u8>) {

@@ -33,7 +33,8 @@
 //!
 //! A server lists them in a [`Schema`] and runs a [`Server`]; a player has a [`client::Client`]. Neither does any I/O. The
 //! `net` feature, on by default, puts them on TCP and WebSocket with `net::Net` and `net::Connection`. Without it there is
-//! no tokio. `tls` adds `tls://` and `wss://`, `webtransport` adds WebTransport over QUIC, and `bevy` adds plugins for Bevy.
+//! no tokio. `tls` adds `tls://` and `wss://`, `webtransport` adds WebTransport over QUIC, `mesh` adds workers and gateways
+//! on NATS, and `bevy` adds plugins for Bevy.
 
 #[doc(hidden)]
 #[path = "derive_support.rs"]
@@ -46,6 +47,9 @@ pub use kenning_bevy as bevy;
 pub use kenning_client as client;
 pub use kenning_core::*;
 pub use kenning_derive::{Archetype, Command, Event, FieldValue};
+#[cfg(feature = "mesh")]
+#[doc(inline)]
+pub use kenning_mesh as mesh;
 #[cfg(feature = "net")]
 #[doc(inline)]
 pub use kenning_net as net;
@@ -67,6 +71,9 @@ mod manual {
     #[cfg(feature = "webtransport")]
     #[doc = include_str!("../../../docs/transports.md")]
     mod transports {}
+    #[cfg(feature = "mesh")]
+    #[doc = include_str!("../../../docs/mesh.md")]
+    mod mesh {}
     #[doc = include_str!("../../../README.md")]
     mod readme {}
     #[doc = include_str!("../../../docs/entities.md")]

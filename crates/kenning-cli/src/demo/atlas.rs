@@ -5,9 +5,11 @@ use std::collections::HashMap;
 use anyhow::Result;
 use fastrand::Rng;
 use glam::{Vec2, Vec3, vec2, vec3};
-use kenning::{Aabb, Ball, Entity, Realm, RealmId, Server, Unobserved};
+use kenning::{Aabb, Archetype, Ball, Entity, Realm, RealmId, Server, Unobserved};
+use serde::{Deserialize, Serialize};
 
 use super::schema::{Building, Door, Furniture, Monument, Stone, Town};
+use super::share::Share;
 
 const TOWN_HEADS: [&str; 7] = ["Alder", "Birch", "Crow", "Elm", "Fern", "Holly", "Wil"];
 const TOWN_TAILS: [&str; 7] = ["by", "combe", "den", "ford", "holt", "mere", "wick"];
@@ -21,9 +23,10 @@ const MONUMENT_RADIUS: f32 = 42.0;
 const STONES: u16 = 377;
 
 /// A realm, with what the simulation needs to know of it.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Ground {
-    pub realm: RealmId,
+    /// Its place among the atlas's realms. Unlike a handle, it means the same to every worker of a mesh.
+    pub index: usize,
     /// It reaches this far from the origin on each axis.
     pub reach: Vec3,
     /// How fast players walk here, in metres a second.
@@ -45,14 +48,14 @@ impl Ground {
 }
 
 /// A point of a realm.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Place {
     pub ground: Ground,
     pub at: Vec3,
 }
 
 /// Where a door stands, and where it leads.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Passage {
     pub at: Vec2,
     /// With none, it leads back to where its user came from.
@@ -60,10 +63,13 @@ pub struct Passage {
 }
 
 pub struct Atlas {
+    pub share: Share,
+    realms: Vec<RealmId>,
     pub planet: Ground,
     pub space: Ground,
     pub interiors: Vec<Ground>,
     pub towns: Vec<Vec2>,
+    /// Those in our share.
     pub doors: HashMap<Entity, Passage>,
 }
 
@@ -71,13 +77,15 @@ impl Atlas {
     /// On the avenue, just south of the town in the middle of the planet.
     pub const ARRIVAL: Vec3 = vec3(0.0, -TOWN_RADIUS - 20.0, 0.0);
 
-    pub fn build(server: &mut Server, rng: &mut Rng) -> Result<Self> {
+    /// Opens every realm, and spawns what stands in `share`.
+    pub fn build(server: &mut Server, share: Share, rng: &mut Rng) -> Result<Self> {
         let planet = Realm::flat([-2048.0; 2], [2048.0; 2]).kind("planet");
         let space = Realm::volume([-512.0, -512.0, -256.0], [512.0, 512.0, 256.0]).cell(128.0).kind("space");
-        let (planet, space) = (server.add_realm("planet", planet)?, server.add_realm("space", space)?);
         let mut atlas = Self {
-            planet: Ground { realm: planet, reach: vec3(2048.0, 2048.0, 0.0), pace: 24.0 },
-            space: Ground { realm: space, reach: vec3(512.0, 512.0, 256.0), pace: 36.0 },
+            share,
+            realms: vec![server.add_realm("planet", planet)?, server.add_realm("space", space)?],
+            planet: Ground { index: 0, reach: vec3(2048.0, 2048.0, 0.0), pace: 24.0 },
+            space: Ground { index: 1, reach: vec3(512.0, 512.0, 256.0), pace: 36.0 },
             interiors: Vec::new(),
             towns: Vec::new(),
             doors: HashMap::new(),
@@ -94,16 +102,35 @@ impl Atlas {
                 }
             }
         }
-        atlas.add_door(server, space, "The way down", 0, Passage { at: Vec2::ZERO, to: None })?;
+        atlas.add_door(server, atlas.space, "The way down", 0, Passage { at: Vec2::ZERO, to: None })?;
         Ok(atlas)
+    }
+
+    pub fn realm(&self, ground: Ground) -> RealmId {
+        self.realms[ground.index]
+    }
+
+    /// Spawns an entity, unless its place is in another worker's share.
+    pub fn spawn(
+        &self,
+        server: &mut Server,
+        ground: Ground,
+        at: Vec2,
+        value: &impl Archetype,
+    ) -> Result<Option<Entity>> {
+        let is_ours = self.share.has(ground.index == self.planet.index, at.x);
+        Ok(is_ours.then(|| server.spawn(self.realm(ground), value)).transpose()?)
     }
 
     fn add_town(&mut self, server: &mut Server, rng: &mut Rng, name: &str, centre: Vec2) -> Result<()> {
         self.towns.push(centre);
-        let (town, planet) = (self.towns.len() as u32, self.planet.realm);
+        let (town, planet) = (self.towns.len() as u32, self.planet);
         let extent = Ball::new(centre, TOWN_RADIUS.into());
-        let entity = server.spawn(planet, &Town { at: centre, name: name.into(), town, extent })?;
-        server.set_wide_radius(entity, 900.0)?;
+        if let Some(entity) =
+            self.spawn(server, planet, centre, &Town { at: centre, name: name.into(), town, extent })?
+        {
+            server.set_wide_radius(entity, 900.0)?;
+        }
         let orbit = Place { ground: self.space, at: vec3(0.0, -20.0, 0.0) };
         self.add_door(server, planet, "The Star Gate", town, Passage { at: centre, to: Some(orbit) })?;
 
@@ -116,7 +143,7 @@ impl Atlas {
             }
             let at = centre + offset;
             let half = if house.is_some() { Vec2::splat(5.0) } else { vec2(rng.f32(), rng.f32()) * 2.0 + 2.8 };
-            server.spawn(planet, &Building { at, town, plot: Aabb::new(at - half, at + half) })?;
+            self.spawn(server, planet, at, &Building { at, town, plot: Aabb::new(at - half, at + half) })?;
             if let Some((house, _)) = house {
                 let doorstep = at - Vec2::X * half * offset.signum();
                 let inside = self.add_interior(server, rng, &format!("{house} of {name}"))?;
@@ -129,27 +156,30 @@ impl Atlas {
     /// Opens a furnished room, and gives the place where visitors arrive. While nobody is there it costs nothing.
     fn add_interior(&mut self, server: &mut Server, rng: &mut Rng, name: &str) -> Result<Place> {
         let room = Realm::flat([-16.0, -10.0], [16.0, 10.0]).cell(16.0).position_bits(12).kind("interior");
-        let realm = server.add_realm(name, room.parent("planet").unobserved(Unobserved::SleepAfter(20)))?;
+        let ground = Ground { index: self.realms.len(), reach: vec3(16.0, 10.0, 0.0), pace: 6.0 };
+        self.realms.push(server.add_realm(name, room.parent("planet").unobserved(Unobserved::SleepAfter(20)))?);
         for at in [-12.0, -6.0, 6.0, 12.0].into_iter().flat_map(|x| [-5.0, 0.5, 6.0].map(|y| vec2(x, y))) {
             let half = vec2(rng.f32() + 0.8, rng.f32() * 0.5 + 0.6);
-            server.spawn(realm, &Furniture { at, shape: Aabb::new(at - half, at + half) })?;
+            self.spawn(server, ground, at, &Furniture { at, shape: Aabb::new(at - half, at + half) })?;
         }
-        self.add_door(server, realm, "The way out", 0, Passage { at: vec2(0.0, -9.5), to: None })?;
-        let ground = Ground { realm, reach: vec3(16.0, 10.0, 0.0), pace: 6.0 };
+        self.add_door(server, ground, "The way out", 0, Passage { at: vec2(0.0, -9.5), to: None })?;
         self.interiors.push(ground);
         Ok(Place { ground, at: vec3(0.0, -6.0, 0.0) })
     }
 
-    fn add_door(&mut self, server: &mut Server, realm: RealmId, name: &str, town: u32, passage: Passage) -> Result<()> {
-        let door = server.spawn(realm, &Door { at: passage.at, name: name.into(), town })?;
-        self.doors.insert(door, passage);
+    fn add_door(&mut self, server: &mut Server, ground: Ground, name: &str, town: u32, passage: Passage) -> Result<()> {
+        let door = self.spawn(server, ground, passage.at, &Door { at: passage.at, name: name.into(), town })?;
+        self.doors.extend(door.map(|door| (door, passage)));
         Ok(())
     }
 
     /// Stones laid out as the seeds of a sunflower are, beside the latest town.
     fn add_monument(&self, server: &mut Server, town: &str, centre: Vec2) -> Result<()> {
         let (monument, extent) = (self.towns.len() as u32, Ball::new(centre, MONUMENT_RADIUS.into()));
-        server.spawn(self.planet.realm, &Monument { at: centre, name: format!("{town} Stones"), monument, extent })?;
+        let whole = Monument { at: centre, name: format!("{town} Stones"), monument, extent };
+        if self.spawn(server, self.planet, centre, &whole)?.is_none() {
+            return Ok(());
+        }
         let golden_angle = std::f32::consts::PI * (3.0 - 5f32.sqrt());
         for index in (1..=STONES).map(f32::from) {
             let outwards = (index / f32::from(STONES)).sqrt();

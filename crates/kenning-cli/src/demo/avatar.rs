@@ -3,15 +3,18 @@
 use anyhow::Result;
 use glam::Vec3;
 use kenning::{Entity, Server};
+use serde::{Deserialize, Serialize};
 
-use super::atlas::{Passage, Place};
+use super::atlas::{Atlas, Passage, Place};
 use super::schema::{Player, TICK_SECONDS};
 
+#[derive(Serialize, Deserialize)]
 pub enum Errand {
     WalkTo(Vec3),
     Enter(Passage),
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Avatar {
     pub entity: Entity,
     pub seller: u32,
@@ -21,9 +24,9 @@ pub struct Avatar {
 }
 
 impl Avatar {
-    pub fn spawn(server: &mut Server, name: String, seller: u32, place: Place) -> Result<Self> {
+    pub fn spawn(server: &mut Server, atlas: &Atlas, name: String, seller: u32, place: Place) -> Result<Self> {
         let Place { ground, at } = place;
-        let entity = server.spawn(ground.realm, &Player { at, name, gold: 0, seller, speed: ground.pace })?;
+        let entity = server.spawn(atlas.realm(ground), &Player { at, name, gold: 0, seller, speed: ground.pace })?;
         Ok(Self { entity, seller, errand: None, place, came_from: place })
     }
 
@@ -34,7 +37,7 @@ impl Avatar {
     }
 
     /// Does one tick of its errand.
-    pub fn run_errand(&mut self, server: &mut Server) -> Result<()> {
+    pub fn run_errand(&mut self, server: &mut Server, atlas: &Atlas) -> Result<()> {
         let goal = match self.errand {
             Some(Errand::WalkTo(point)) => self.place.ground.confine(point),
             Some(Errand::Enter(passage)) => passage.at.extend(0.0),
@@ -46,7 +49,7 @@ impl Avatar {
         if let Some(Errand::Enter(passage)) = self.errand.take() {
             let to = passage.to.unwrap_or(self.came_from);
             // The profiles keep a session around what it controls, so this is all that a change of realm takes.
-            server.move_to_realm(self.entity, to.ground.realm, to.at)?;
+            server.move_to_realm(self.entity, atlas.realm(to.ground), to.at)?;
             server.set(self.entity, Player::SPEED, to.ground.pace)?;
             self.came_from = std::mem::replace(&mut self.place, to);
         }

@@ -23,8 +23,9 @@ pub struct Bots {
 }
 
 impl Bots {
-    pub fn start(url: &str) -> Result<Self> {
-        let mut bots = (0..COUNT).map(|_| Bot::connect(url)).collect::<Result<Vec<_>>>()?;
+    /// They are dealt to the URLs in turn.
+    pub fn start(urls: &[String]) -> Result<Self> {
+        let mut bots = urls.iter().cycle().take(COUNT).map(|url| Bot::connect(url)).collect::<Result<Vec<_>>>()?;
         let (stop, stopped) = mpsc::channel();
         let thread = thread::Builder::new().name("bots".into()).spawn(move || {
             let mut rng = Rng::new();

@@ -5,23 +5,33 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use fastrand::Rng;
 use kenning::{
-    Admission, Entity, Greeting, GroupRequest, ReceivedCommand, Route, Server, ServerEvent, Session, SessionError,
+    Admission, Adopted, Entity, Greeting, GroupRequest, ReceivedCommand, Route, Server, ServerEvent, Session,
+    SessionError,
 };
+use serde::{Deserialize, Serialize};
 
 use super::atlas::{Atlas, Place};
 use super::avatar::{Avatar, Errand};
 use super::bots;
 use super::market::Market;
 use super::schema::{
-    Enter, Inspect, InspectNear, Inspection, NO_SUCH_TARGET, NOT_YOURS, Offer, Step, StopInspecting, TICK_HZ,
+    Enter, Inspect, InspectNear, Inspection, Listing, NO_SUCH_TARGET, NOT_YOURS, Offer, Step, StopInspecting, TICK_HZ,
     UseCamera, WalkTo,
 };
-use super::wildlife::Wildlife;
+use super::share::Share;
+use super::wildlife::{Wild, Wildlife};
 
 /// Every run starts with the same world.
 const SEED: u64 = 7;
 const TICKS_A_SALE: u64 = 2 * TICK_HZ as u64;
 const TICKS_AN_INSPECTION: u64 = 2;
+
+/// What goes with an entity to another worker of a mesh.
+#[derive(Serialize, Deserialize)]
+enum Luggage {
+    Wild(Wild),
+    Avatar(Avatar, Vec<Listing>),
+}
 
 pub struct Game {
     rng: Rng,
@@ -30,25 +40,29 @@ pub struct Game {
     market: Market,
     avatars: BTreeMap<Session, Avatar>,
     inspected: BTreeMap<Session, Entity>,
-    last_seller: u32,
+    /// The players that have gone to another worker in the last tick.
+    departed: Vec<Entity>,
+    admitted: usize,
 }
 
 impl Game {
-    pub fn new(server: &mut Server) -> Result<Self> {
+    pub fn new(server: &mut Server, share: Share) -> Result<Self> {
         let mut rng = Rng::with_seed(SEED);
-        let atlas = Atlas::build(server, &mut rng)?;
+        let atlas = Atlas::build(server, share, &mut rng)?;
         let wildlife = Wildlife::spawn(server, &atlas, &mut rng)?;
-        let (market, avatars, inspected) = Default::default();
-        Ok(Self { rng, atlas, wildlife, market, avatars, inspected, last_seller: 0 })
+        let (market, avatars, inspected, departed, admitted) = Default::default();
+        Ok(Self { rng, atlas, wildlife, market, avatars, inspected, departed, admitted })
     }
 
     /// Does all that comes before a tick.
     pub fn step(&mut self, server: &mut Server) -> Result<()> {
+        self.departed.drain(..).try_for_each(|player| self.market.close_shop(server, player))?;
         while let Some(event) = server.poll_event() {
             let handled = match event {
                 ServerEvent::Greeted(greeting) => self.admit(server, &greeting),
                 ServerEvent::Closed(session, _) => self.dismiss(server, session),
                 ServerEvent::Command(command) => self.obey(server, &command),
+                ServerEvent::Adopted(adopted) => self.unpack(server, &adopted),
                 ServerEvent::GroupRequest(request) => {
                     self.decide(request);
                     Ok(())
@@ -60,7 +74,7 @@ impl Game {
                 tracing::debug!(%error, "an event came to nothing");
             }
         }
-        self.avatars.values_mut().try_for_each(|avatar| avatar.run_errand(server))?;
+        self.avatars.values_mut().try_for_each(|avatar| avatar.run_errand(server, &self.atlas))?;
         self.wildlife.step(server, &mut self.rng)?;
         if server.last_tick().is_multiple_of(TICKS_A_SALE) {
             self.market.trade(server, &mut self.rng)?;
@@ -76,15 +90,16 @@ impl Game {
     /// Lets anyone in. A game would check `greeting.token()` here.
     fn admit(&mut self, server: &mut Server, greeting: &Greeting) -> Result<()> {
         let session = server.admit(greeting, Admission::new().profile("player"))?;
-        self.last_seller += 1;
-        let (seller, Atlas { planet, towns, .. }) = (self.last_seller, &self.atlas);
+        let Atlas { planet, towns, share, .. } = &self.atlas;
+        let seller = (1 + self.admitted * share.count() + share.index()) as u32;
+        self.admitted += 1;
         let (name, at) = if greeting.kind() == bots::KIND {
             let town = towns[seller as usize % towns.len()];
             (format!("Bot {seller}"), planet.scatter(town.extend(0.0), 80.0, &mut self.rng))
         } else {
             (format!("Guest {seller}"), Atlas::ARRIVAL)
         };
-        let avatar = Avatar::spawn(server, name, seller, Place { ground: *planet, at })?;
+        let avatar = Avatar::spawn(server, &self.atlas, name, seller, Place { ground: *planet, at })?;
         server.control(session, avatar.entity)?;
         self.market.open_shop(server, avatar.entity, seller, &mut self.rng)?;
         self.avatars.insert(session, avatar);
@@ -96,6 +111,31 @@ impl Game {
         if let Some(avatar) = self.avatars.remove(&session) {
             self.market.close_shop(server, avatar.entity)?;
             server.despawn(avatar.entity)?;
+        }
+        Ok(())
+    }
+
+    /// Stops simulating an entity that is going to another worker, and gives what that will need.
+    pub fn pack(&mut self, server: &Server, entity: Entity, session: Option<Session>) -> Vec<u8> {
+        let luggage = match session.and_then(|session| self.avatars.remove(&session)) {
+            Some(avatar) => {
+                self.inspected.retain(|&inspector, _| Some(inspector) != session);
+                self.departed.push(entity);
+                Some(Luggage::Avatar(avatar, self.market.stock(server, entity)))
+            }
+            None => self.wildlife.release(&self.atlas, entity).map(Luggage::Wild),
+        };
+        serde_json::to_vec(&luggage).expect("luggage is plain data")
+    }
+
+    fn unpack(&mut self, server: &mut Server, adopted: &Adopted) -> Result<()> {
+        match (serde_json::from_slice(&adopted.payload)?, adopted.session) {
+            (Some(Luggage::Wild(wild)), _) => self.wildlife.adopt(&self.atlas, wild),
+            (Some(Luggage::Avatar(avatar, stock)), Some(session)) => {
+                self.avatars.insert(session, avatar);
+                self.market.reopen_shop(server, adopted.entity, &stock)?;
+            }
+            _ => {}
         }
         Ok(())
     }

@@ -41,6 +41,24 @@ impl Market {
         Ok(())
     }
 
+    /// A player's listings as they stand. They have no position, so they do not follow it to another worker by themselves.
+    pub fn stock(&self, server: &Server, player: Entity) -> Vec<Listing> {
+        let read = |(&listing, seller): (&Entity, &Seller)| {
+            let (name, price) = (server.get(listing, Listing::NAME)?, server.get(listing, Listing::PRICE)?);
+            Some(Listing { name, price, seller: seller.key, stall: server.get(listing, Listing::STALL)? })
+        };
+        self.listings.iter().filter(|(_, seller)| seller.player == player).filter_map(read).collect()
+    }
+
+    pub fn reopen_shop(&mut self, server: &mut Server, player: Entity, stock: &[Listing]) -> Result<()> {
+        for listing in stock {
+            let entity = server.spawn(None, listing)?;
+            self.listings.insert(entity, Seller { player, key: listing.seller });
+            self.bazaar.extend((listing.stall == BAZAAR).then_some(entity));
+        }
+        Ok(())
+    }
+
     pub fn is_sold_by(&self, listing: Entity, player: Entity) -> bool {
         self.listings.get(&listing).is_some_and(|seller| seller.player == player)
     }

@@ -7,9 +7,12 @@ mod avatar;
 mod bots;
 mod game;
 mod market;
+mod mesh;
 mod schema;
+mod share;
 mod status;
 mod wildlife;
+mod worker;
 
 use std::io::{self, Write};
 
@@ -17,8 +20,10 @@ use anyhow::Result;
 use kenning::{Route, Server};
 
 use crate::host::{Host, HostArgs};
+use crate::nats::NatsArgs;
 use bots::Bots;
 use game::Game;
+use share::Share;
 use status::Meter;
 
 /// Runs a living world of 50,000 creatures and 200 bots, with a page from which to play in it.
@@ -26,17 +31,39 @@ use status::Meter;
 pub struct Args {
     #[command(flatten)]
     host: HostArgs,
+    /// Run it as a mesh of processes: nats-server from PATH, two workers and two gateways
+    #[arg(long, conflicts_with_all = ["worker", "NatsArgs"])]
+    mesh: bool,
+    /// Run just one worker of such a mesh
+    #[arg(long, value_name = "NAME", requires = "nats")]
+    worker: Option<Share>,
+    /// That worker's NATS server
+    #[arg(long, value_name = "URL", requires = "worker")]
+    nats: Option<String>,
+    /// Have that worker wait until the one of its name dies
+    #[arg(long, requires = "worker")]
+    standby: bool,
+    #[command(flatten)]
+    options: NatsArgs,
 }
 
 pub fn run(args: Args) -> Result<()> {
+    match (args.worker.zip(args.nats.as_deref()), args.mesh) {
+        (Some((share, url)), _) => worker::run(share, url, &args),
+        (None, true) => mesh::run(),
+        (None, false) => run_alone(&args),
+    }
+}
+
+fn run_alone(args: &Args) -> Result<()> {
     let mut server = Server::new(schema::schema())?;
     args.host.tune(&mut server)?;
-    let mut game = Game::new(&mut server)?;
+    let mut game = Game::new(&mut server, Share::Whole)?;
     let mut host = Host::start(&args.host, &server)?;
     writeln!(io::stdout(), "A world of {} creatures and {} bots is running.", wildlife::CREATURES, bots::COUNT)?;
     host.announce(&mut io::stdout())?;
 
-    let bots = Bots::start(&host.url())?;
+    let bots = Bots::start(&[host.url()])?;
     let outcome = play(&mut server, &mut host, &mut game);
     bots.stop();
     host.shut_down(&mut server);
@@ -45,13 +72,13 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 fn play(server: &mut Server, host: &mut Host, game: &mut Game) -> Result<()> {
-    let mut meter = Meter::new(server);
+    let mut meter = Meter::new(server, 0);
     while host.wait_for_tick(server) {
         host.net.receive(server);
         game.step(server)?;
         host.net.send(server.tick(host.now()));
 
-        if let Some(stats) = meter.read(server) {
+        if let Some(stats) = meter.read(server, server.counters().totals.bytes) {
             server.emit(Route::Everyone, &stats)?;
             status::show(&stats)?;
         }

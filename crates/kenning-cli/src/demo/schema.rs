@@ -2,6 +2,7 @@
 
 use glam::{Vec2, Vec3};
 use kenning::{Aabb, Aggregate, Archetype, Ball, Command, Event, FieldValue, Group, Profile, Reference, Schema};
+use serde::{Deserialize, Serialize};
 
 pub const TICK_HZ: u32 = 20;
 pub const TICK_SECONDS: f32 = 1.0 / TICK_HZ as f32;
@@ -14,7 +15,7 @@ pub const NOT_YOURS: u32 = 100;
 /// The code for a command whose target is gone, or was never held.
 pub const NO_SUCH_TARGET: u32 = 101;
 
-#[derive(Clone, Copy, FieldValue)]
+#[derive(Clone, Copy, FieldValue, Serialize, Deserialize)]
 pub enum Species {
     Deer,
     Hare,
@@ -122,7 +123,7 @@ pub struct Stone {
 }
 
 /// In its seller's group always, and in the bazaar while `stall` is [`BAZAAR`].
-#[derive(Archetype)]
+#[derive(Archetype, Serialize, Deserialize)]
 pub struct Listing {
     #[net(cap = 32)]
     pub name: String,

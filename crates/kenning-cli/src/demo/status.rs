@@ -12,21 +12,22 @@ pub struct Meter {
     since: Instant,
     tick: u64,
     counters: Counters,
+    bytes: u64,
 }
 
 impl Meter {
-    pub fn new(server: &Server) -> Self {
-        Self { since: Instant::now(), tick: server.last_tick(), counters: server.counters() }
+    pub fn new(server: &Server, bytes: u64) -> Self {
+        Self { since: Instant::now(), tick: server.last_tick(), counters: server.counters(), bytes }
     }
 
-    /// The figures since the last reading, once a second has passed. Call it after a tick.
-    pub fn read(&mut self, server: &Server) -> Option<ServerStats> {
+    /// The figures since the last reading, once a second has passed. Call it after a tick, with all the bytes sent so far.
+    pub fn read(&mut self, server: &Server, bytes: u64) -> Option<ServerStats> {
         if self.since.elapsed() < Duration::from_secs(1) {
             return None;
         }
-        let before = std::mem::replace(self, Self::new(server));
+        let before = std::mem::replace(self, Self::new(server, bytes));
         let in_ticks = self.counters.all_ticks.total() - before.counters.all_ticks.total();
-        let bytes = self.counters.totals.bytes - before.counters.totals.bytes;
+        let bytes = bytes - before.bytes;
         Some(ServerStats {
             tick_ms: in_ticks.as_secs_f32() * 1000.0 / (self.tick - before.tick) as f32,
             sessions: self.counters.sessions as u32,

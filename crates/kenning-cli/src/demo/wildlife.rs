@@ -7,6 +7,7 @@ use anyhow::Result;
 use fastrand::Rng;
 use glam::{Vec2, Vec3, vec2, vec3};
 use kenning::{Entity, RealmId, Route, Server};
+use serde::{Deserialize, Serialize};
 
 use super::atlas::{Atlas, Ground};
 use super::schema::{Airship, Creature, Howl, Species, TICK_HZ, TICK_SECONDS};
@@ -19,7 +20,8 @@ const AIRSHIPS: [&str; 5] = ["Albatross", "Fulmar", "Kestrel", "Petrel", "Skua"]
 const SECONDS_A_LAP: f64 = 150.0;
 
 /// Walks straight to somewhere near its home, and perhaps rests there.
-struct Wanderer {
+#[derive(Serialize, Deserialize)]
+pub struct Wanderer {
     entity: Entity,
     species: Species,
     home: Vec3,
@@ -29,6 +31,20 @@ struct Wanderer {
     ticks_left: u32,
 }
 
+#[derive(Serialize, Deserialize)]
+pub struct Flight {
+    entity: Entity,
+    route: usize,
+    ticks: u64,
+}
+
+/// What the simulation knows of a creature or an airship, which goes with it to another worker.
+#[derive(Serialize, Deserialize)]
+pub enum Wild {
+    Wanderer(Wanderer),
+    Flight(Flight),
+}
+
 struct Population {
     ground: Ground,
     wanderers: Vec<Wanderer>,
@@ -36,17 +52,17 @@ struct Population {
 
 pub struct Wildlife {
     by_realm: HashMap<RealmId, Population>,
-    airships: Vec<Entity>,
+    airships: Vec<Flight>,
 }
 
 impl Wildlife {
     pub fn spawn(server: &mut Server, atlas: &Atlas, rng: &mut Rng) -> Result<Self> {
         let mut wildlife = Self { by_realm: HashMap::new(), airships: Vec::new() };
         for &room in &atlas.interiors {
-            (0..IN_A_ROOM).try_for_each(|_| wildlife.add(server, room, Species::Cat, Vec3::ZERO, rng))?;
+            (0..IN_A_ROOM).try_for_each(|_| wildlife.add(server, atlas, room, Species::Cat, Vec3::ZERO, rng))?;
         }
         for _ in 0..IN_SPACE {
-            wildlife.add(server, atlas.space, Species::Skyray, anywhere(atlas.space, rng), rng)?;
+            wildlife.add(server, atlas, atlas.space, Species::Skyray, anywhere(atlas.space, rng), rng)?;
         }
         let (mut species, mut pasture) = (Species::Deer, Vec3::ZERO);
         for index in 0..CREATURES - IN_SPACE - IN_A_ROOM * atlas.interiors.len() {
@@ -56,23 +72,55 @@ impl Wildlife {
             }
             // Half keep to their herd, and the rest live alone.
             let home = if rng.bool() { atlas.planet.scatter(pasture, 110.0, rng) } else { anywhere(atlas.planet, rng) };
-            wildlife.add(server, atlas.planet, species, home, rng)?;
+            wildlife.add(server, atlas, atlas.planet, species, home, rng)?;
         }
         for (index, name) in AIRSHIPS.into_iter().enumerate() {
-            let airship = server.spawn(atlas.planet.realm, &Airship { at: route(index, 0), name: name.into() })?;
-            server.set_wide_radius(airship, 800.0)?;
-            wildlife.airships.push(airship);
+            let at = route(index, 0);
+            if let Some(entity) = atlas.spawn(server, atlas.planet, at, &Airship { at, name: name.into() })? {
+                server.set_wide_radius(entity, 800.0)?;
+                wildlife.airships.push(Flight { entity, route: index, ticks: 0 });
+            }
         }
         Ok(wildlife)
     }
 
-    fn add(&mut self, server: &mut Server, ground: Ground, species: Species, home: Vec3, rng: &mut Rng) -> Result<()> {
-        let at = ground.scatter(home, range(species), rng);
-        let entity = server.spawn(ground.realm, &Creature { at, species, resting: true })?;
-        let wanderer = Wanderer { entity, species, home, at, stride: Vec3::ZERO, ticks_left: rng.u32(..TICK_HZ) };
-        let population = self.by_realm.entry(ground.realm).or_insert(Population { ground, wanderers: Vec::new() });
-        population.wanderers.push(wanderer);
+    fn add(
+        &mut self,
+        server: &mut Server,
+        atlas: &Atlas,
+        ground: Ground,
+        species: Species,
+        home: Vec3,
+        rng: &mut Rng,
+    ) -> Result<()> {
+        let (at, ticks_left) = (ground.scatter(home, range(species), rng), rng.u32(..TICK_HZ));
+        if let Some(entity) = atlas.spawn(server, ground, at.truncate(), &Creature { at, species, resting: true })? {
+            self.settle(atlas, ground, Wanderer { entity, species, home, at, stride: Vec3::ZERO, ticks_left });
+        }
         Ok(())
+    }
+
+    fn settle(&mut self, atlas: &Atlas, ground: Ground, wanderer: Wanderer) {
+        let population =
+            self.by_realm.entry(atlas.realm(ground)).or_insert(Population { ground, wanderers: Vec::new() });
+        population.wanderers.push(wanderer);
+    }
+
+    /// Stops simulating one that has crossed the planet's border.
+    pub fn release(&mut self, atlas: &Atlas, entity: Entity) -> Option<Wild> {
+        if let Some(index) = self.airships.iter().position(|flight| flight.entity == entity) {
+            return Some(Wild::Flight(self.airships.swap_remove(index)));
+        }
+        let wanderers = &mut self.by_realm.get_mut(&atlas.realm(atlas.planet))?.wanderers;
+        let index = wanderers.iter().rposition(|wanderer| wanderer.entity == entity)?;
+        Some(Wild::Wanderer(wanderers.swap_remove(index)))
+    }
+
+    pub fn adopt(&mut self, atlas: &Atlas, wild: Wild) {
+        match wild {
+            Wild::Wanderer(wanderer) => self.settle(atlas, atlas.planet, wanderer),
+            Wild::Flight(flight) => self.airships.push(flight),
+        }
     }
 
     pub fn step(&mut self, server: &mut Server, rng: &mut Rng) -> Result<()> {
@@ -81,7 +129,7 @@ impl Wildlife {
             let Some(Population { ground, wanderers }) = self.by_realm.get_mut(&realm) else { continue };
             for wanderer in wanderers.iter_mut() {
                 if wanderer.ticks_left == 0 {
-                    wanderer.decide(server, *ground, rng)?;
+                    wanderer.decide(server, realm, *ground, rng)?;
                 }
                 wanderer.ticks_left -= 1;
                 wanderer.at += wanderer.stride;
@@ -90,8 +138,10 @@ impl Wildlife {
             let walking = wanderers.iter().filter(|wanderer| wanderer.stride != Vec3::ZERO);
             server.set_positions(walking.map(|wanderer| (wanderer.entity, wanderer.at)))?;
         }
-        let tick = server.last_tick() + 1;
-        server.set_positions(self.airships.iter().enumerate().map(|(index, &ship)| (ship, route(index, tick))))?;
+        for flight in &mut self.airships {
+            flight.ticks += 1;
+            server.set_position(flight.entity, route(flight.route, flight.ticks))?;
+        }
         Ok(())
     }
 
@@ -104,7 +154,7 @@ impl Wildlife {
 }
 
 impl Wanderer {
-    fn decide(&mut self, server: &mut Server, ground: Ground, rng: &mut Rng) -> Result<()> {
+    fn decide(&mut self, server: &mut Server, realm: RealmId, ground: Ground, rng: &mut Rng) -> Result<()> {
         let resting = self.stride != Vec3::ZERO && rng.f32() < 0.4;
         if resting {
             (self.stride, self.ticks_left) = (Vec3::ZERO, rng.u32(TICK_HZ..5 * TICK_HZ));
@@ -114,7 +164,7 @@ impl Wanderer {
             self.stride = way / self.ticks_left as f32;
         }
         if resting && matches!(self.species, Species::Wolf) && rng.f32() < 0.15 {
-            server.emit(Route::near(ground.realm, self.at), &Howl { at: self.at.into() })?;
+            server.emit(Route::near(realm, self.at), &Howl { at: self.at.into() })?;
         }
         Ok(server.set(self.entity, Creature::RESTING, resting)?)
     }

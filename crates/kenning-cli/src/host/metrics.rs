@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use kenning::mesh::{Gateway, MeshCounters};
 use kenning::net::axum::http::{StatusCode, header};
 use kenning::net::axum::response::{IntoResponse, Response};
 use kenning::net::axum::{Router, routing};
@@ -32,6 +33,8 @@ struct Figures {
     links: usize,
     counters: Counters,
     bytes_by_session: Vec<(u64, u64)>,
+    /// On a gateway, with how many workers it is in step with.
+    mesh: Option<(MeshCounters, usize)>,
 }
 
 impl Metrics {
@@ -59,7 +62,11 @@ impl Metrics {
         let (ticked_at, ticks, counters) = (Some(Instant::now()), server.last_tick(), server.counters());
         let mut latest = self.latest();
         let missed_ticks = latest.missed_ticks + missed_ticks;
-        *latest = Figures { ticked_at, ticks, missed_ticks, links, counters, bytes_by_session };
+        *latest = Figures { ticked_at, ticks, missed_ticks, links, counters, bytes_by_session, mesh: latest.mesh };
+    }
+
+    pub fn record_mesh(&self, gateway: &Gateway) {
+        self.latest().mesh = Some((gateway.counters(), gateway.workers_in_step()));
     }
 
     fn latest(&self) -> MutexGuard<'_, Figures> {
@@ -74,7 +81,7 @@ impl Metrics {
     }
 
     fn encode(&self) -> prometheus::Result<String> {
-        let Figures { ticks, missed_ticks, links, counters, bytes_by_session, .. } = self.latest().clone();
+        let Figures { ticks, missed_ticks, links, counters, bytes_by_session, mesh, .. } = self.latest().clone();
         let (page, totals, stages) = (Page::new()?, counters.totals, counters.all_ticks);
         page.counter("ticks_total", "Ticks run.", ticks)?;
         page.counter("missed_ticks_total", "Ticks left out because the one after was already due.", missed_ticks)?;
@@ -94,6 +101,12 @@ impl Metrics {
         page.gauge("replicated_realms", "Realms that have replication state.", counters.replicated_realms)?;
         let heap = INSTRUMENTED_SYSTEM.stats();
         page.gauge("heap_bytes", "Heap in use.", heap.bytes_allocated.saturating_sub(heap.bytes_deallocated))?;
+
+        if let Some((mesh, workers)) = mesh {
+            page.gauge("mesh_workers_in_step", "Workers that are neither silent nor being snapshotted.", workers)?;
+            page.counter("mesh_resyncs_total", "Fresh snapshots asked for.", mesh.resyncs)?;
+            page.counter("mesh_malformed_total", "Mesh messages that could not be read.", mesh.malformed)?;
+        }
 
         let stages = [
             ("write", stages.write),

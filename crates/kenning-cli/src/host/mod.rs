@@ -27,7 +27,7 @@ use kenning::net::axum::routing;
 
 use self::listen::{Listen, reachable};
 use self::metrics::Metrics;
-use self::pace::Pace;
+pub use self::pace::Pace;
 use crate::signals::Signals;
 
 /// Built from viewer/ by `npm run build`.
@@ -49,6 +49,11 @@ pub struct HostArgs {
 }
 
 impl HostArgs {
+    /// How long `--seconds` lets it run.
+    pub fn lifetime(&self) -> Duration {
+        self.seconds.map_or(Duration::MAX, |seconds| Duration::from_secs(seconds.into()))
+    }
+
     /// Applies the flags that are the engine's to obey.
     pub fn tune(&self, server: &mut Server) -> Result<()> {
         server.count_bytes_by_archetype(self.detailed_metrics);
@@ -59,8 +64,8 @@ impl HostArgs {
 pub struct Host {
     pub net: Net,
     pub encrypted_urls: Vec<String>,
-    metrics: Arc<Metrics>,
-    signals: Signals,
+    pub metrics: Arc<Metrics>,
+    pub signals: Signals,
     pace: Pace,
     started: Instant,
     lifetime: Duration,
@@ -84,7 +89,7 @@ impl Host {
             signals,
             pace: Pace::new(server.tick_period()),
             started: Instant::now(),
-            lifetime: args.seconds.map_or(Duration::MAX, |seconds| Duration::from_secs(seconds.into())),
+            lifetime: args.lifetime(),
             woke_at: None,
         })
     }

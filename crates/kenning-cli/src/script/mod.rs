@@ -2,6 +2,7 @@
 
 mod application;
 pub mod op;
+mod servers;
 mod steering;
 pub mod values;
 
@@ -14,6 +15,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 
 pub use self::application::Application;
+pub use self::servers::Servers;
 use crate::failure::BadInput;
 use crate::text::{self, MAX_BYTES};
 

@@ -13,9 +13,9 @@ use serde_json::{Value as Json, json};
 
 use super::feed::Op;
 use super::output::Output;
-use crate::script::Application;
 use crate::script::op::{Answer, Kick, Steer};
 use crate::script::values::{write_fields, write_key};
+use crate::script::{Application, Servers};
 
 pub struct Desk {
     application: Application,
@@ -41,7 +41,7 @@ impl Desk {
         let mut limits = Limits::default();
         _ = schema.limits(|declared| limits.clone_from(declared));
         let (names, greeted, greetings, greeting_deadlines, requests, commands, now) = Default::default();
-        let application = Application::new(server);
+        let application = Application::new(Servers::One(server.into()));
         Self {
             application,
             public_profiles,
@@ -58,7 +58,7 @@ impl Desk {
     }
 
     pub fn server(&mut self) -> &mut Server {
-        &mut self.application.server
+        &mut self.application.servers[0]
     }
 
     /// While the output has no room, events stay with the server, whose own limits then turn clients away with a reason.
@@ -114,7 +114,7 @@ impl Desk {
             }
             ServerEvent::GroupRequest(request) => {
                 let mut line = about("request", request.session());
-                let set = self.application.server.catalog().sets.iter().find(|set| set.name == request.set());
+                let set = self.application.server().catalog().sets.iter().find(|set| set.name == request.set());
                 line["set"] = request.set().into();
                 line["key"] = set.map(|set| write_key(set, request.key())).into();
                 output.print(line);
@@ -145,12 +145,12 @@ impl Desk {
     }
 
     fn seat(&mut self, name: String, session: Session) {
-        self.application.name_session(name.clone(), session);
+        self.application.name_session(name.clone(), session, 0);
         self.names.insert(session, name);
     }
 
     fn describe(&self, command: &ReceivedCommand) -> Json {
-        let (application, server) = (&self.application, &self.application.server);
+        let (application, server) = (&self.application, self.application.server());
         let declared = server.catalog().commands.iter().find(|declared| declared.name == command.name());
         let fields = write_fields(
             declared.map_or(&[], |declared| &declared.fields),
@@ -177,7 +177,7 @@ impl Desk {
             Op::Despawn { id } => application.despawn(&id),
             Op::AddRealm(keys) => application.add_realm(keys),
             Op::RemoveRealm { realm: name } => {
-                let realm = application.server.realm(&name)?;
+                let realm = application.server().realm(&name)?;
                 application.remove_realm(&name).map(|()| application.forget_realm(realm))
             }
             Op::Emit(op) => application.emit(op),
@@ -188,13 +188,13 @@ impl Desk {
             Op::Answer(op) => self.answer(op),
             Op::Refuse { session, sequence, code } => self.refuse(&session, sequence, code.0),
             Op::Why { session, id } => {
-                let why = application.server.why(application.session(&session)?, application.entity(&id)?)?;
+                let why = application.server().why(application.session(&session)?, application.entity(&id)?)?;
                 let (held, why) = (why.is_held(), why.to_string());
                 output.print(json!({ "type": "why", "session": session, "id": id, "held": held, "why": why }));
                 Ok(())
             }
             Op::Tick { n } => {
-                self.awaited_tick = Some(application.server.last_tick() + u64::from(n.unwrap_or(1)));
+                self.awaited_tick = Some(application.server().last_tick() + u64::from(n.unwrap_or(1)));
                 Ok(())
             }
         }
@@ -208,7 +208,7 @@ impl Desk {
         ensure!(op.profile.is_some(), "session {name:?} needs a `profile`, which may be null");
         let admission = Admission::new().role(op.role.take().unwrap_or_default());
         let admission = op.profile.iter().flatten().fold(admission, Admission::profile);
-        let admitted = match self.application.server.admit(greeting, admission) {
+        let admitted = match self.server().admit(greeting, admission) {
             Ok(session) => Ok(session),
             Err(SessionError::GreetingGone) => Err(Ending::Left),
             Err(SessionError::Full(_)) => Err(Ending::Closed(CloseReason::Full)),

@@ -3,23 +3,22 @@
 use std::collections::HashMap;
 
 use kenning_client::Store;
-use kenning_core::{Entity, RealmId};
+use kenning_core::{Entity, RealmId, Server};
 use kenning_wire::value::Reference;
 
 use crate::script::Application;
 
 /// What network ids meant when a frame was sent.
 pub enum Roll<'a> {
-    /// For a frame that is read in the tick that sent it.
-    Live(&'a Application, Option<RealmId>),
+    /// For a frame that is read in the tick that sent it, by this server.
+    Live(&'a Application, &'a Server, Option<RealmId>),
     /// For a frame that is read later, when its entities may be gone and their ids used again.
     Kept(&'a HashMap<u32, String>),
 }
 
 impl Roll<'_> {
     /// The name of every entity that a session in this realm could be sent now.
-    pub fn keep(application: &Application, realm: Option<RealmId>) -> HashMap<u32, String> {
-        let server = &application.server;
+    pub fn keep(application: &Application, server: &Server, realm: Option<RealmId>) -> HashMap<u32, String> {
         let is_here = |&entity: &Entity| server.position(entity).is_none_or(|(home, _)| Some(home) == realm);
         let named = |entity| server.network_id(entity).zip(application.entity_name(entity));
         application.entities().filter(is_here).filter_map(named).collect()
@@ -27,8 +26,8 @@ impl Roll<'_> {
 
     fn name(&self, id: u32) -> Option<String> {
         match self {
-            Self::Live(application, realm) => {
-                application.entity_name(application.server.entity_with_network_id(*realm, id)?)
+            Self::Live(application, server, realm) => {
+                application.entity_name(server.entity_with_network_id(*realm, id)?)
             }
             Self::Kept(names) => names.get(&id).cloned(),
         }

@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 use kenning_client::{Client, ClientConfig, ClientEvent, State};
-use kenning_core::{GroupRequest, Link, RealmId, Server};
+use kenning_core::{GroupRequest, Link, Session};
 use kenning_wire::value::Value;
 
+use super::cluster::Cluster;
 use super::naming::{HeldNames, Roll};
 use super::report::Journal;
-use crate::script::Application;
 use crate::script::op::{Code, Point};
 use crate::script::values::by_name;
 
@@ -31,7 +31,12 @@ pub struct Delivery {
 
 pub struct Player {
     pub client: Client,
+    /// The index of the server that it connects to, with its link and its session there.
+    pub front: usize,
     pub link: Option<Link>,
+    pub session: Option<Session>,
+    /// The realms that it has been sent to, by the id that it was told.
+    pub realm_names: HashMap<u64, String>,
     pub names: HeldNames,
     pub journal: Journal,
     /// The last tick in which it reads nothing.
@@ -47,10 +52,13 @@ pub struct Player {
 }
 
 impl Player {
-    pub fn new() -> Self {
+    pub fn new(front: usize) -> Self {
         Self {
             client: Client::new(ClientConfig::default()),
+            front,
             link: None,
+            session: None,
+            realm_names: HashMap::new(),
             names: HeldNames::default(),
             journal: Journal::default(),
             stalled_until: 0,
@@ -62,20 +70,20 @@ impl Player {
     }
 
     /// Greets the server on a new link.
-    pub fn connect(&mut self, server: &mut Server, link: Link, now: Duration) {
-        self.link = Some(link);
+    pub fn connect(&mut self, cluster: &mut Cluster, entropy: [u8; 16], now: Duration) {
+        self.link = Some(cluster.front_mut(self.front).open_link(None, entropy));
         self.client.link_opened(now);
-        self.write(server, now);
+        self.write(cluster, now);
     }
 
     /// Ends the link, and with it whatever was on its way.
-    pub fn hang_up(&mut self, application: &mut Application, now: Duration) {
+    pub fn hang_up(&mut self, cluster: &mut Cluster, now: Duration) {
         if let Some(link) = self.link.take() {
-            application.server.link_lost(link);
+            cluster.front_mut(self.front).link_lost(link);
         }
         self.unread.clear();
         self.client.link_lost();
-        self.poll(&Roll::Live(application, None), now);
+        self.poll(&Roll::Live(&cluster.application, cluster.front(self.front), None), now);
     }
 
     pub fn send(&mut self, message: Message) -> Result<()> {
@@ -103,23 +111,21 @@ impl Player {
     }
 
     /// Gives the server what the client has to say.
-    pub fn write(&mut self, server: &mut Server, now: Duration) {
+    pub fn write(&mut self, cluster: &mut Cluster, now: Duration) {
         let bytes = self.client.take_outgoing(now);
         if let Some(link) = self.link.filter(|_| !bytes.is_empty()) {
-            server.receive(link, bytes);
+            cluster.front_mut(self.front).receive(link, bytes);
         }
     }
 
-    /// Ends a tick. `realm` is where the server has the session.
-    pub fn read(
-        &mut self,
-        delivery: Option<Delivery>,
-        application: &Application,
-        realm: Option<RealmId>,
-        now: Duration,
-    ) -> Result<()> {
-        if application.server.last_tick() <= self.stalled_until {
-            self.unread.extend(delivery.map(|delivery| (delivery, Roll::keep(application, realm))));
+    /// Ends a tick.
+    pub fn read(&mut self, delivery: Option<Delivery>, cluster: &Cluster, now: Duration) -> Result<()> {
+        let (application, server) = (&cluster.application, cluster.front(self.front));
+        self.session = self.link.and_then(|link| server.session_on(link)).or(self.session);
+        let realm = self.session.and_then(|session| server.realm_of(session));
+        self.realm_names.extend(realm.and_then(|it| Some((it.to_bits(), server.realm_name(it)?.to_owned()))));
+        if server.last_tick() <= self.stalled_until {
+            self.unread.extend(delivery.map(|delivery| (delivery, Roll::keep(application, server, realm))));
             return Ok(());
         }
         for (delivery, names) in mem::take(&mut self.unread) {
@@ -129,7 +135,7 @@ impl Player {
         if let Some(delivery) = delivery {
             self.receive(&delivery, now);
         }
-        self.poll(&Roll::Live(application, realm), now);
+        self.poll(&Roll::Live(application, server, realm), now);
         let unsent = mem::take(&mut self.unsent);
         if self.client.has_session() { unsent.into_iter().try_for_each(|message| self.send(message)) } else { Ok(()) }
     }

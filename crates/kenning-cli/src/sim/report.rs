@@ -52,12 +52,12 @@ impl Journal {
     }
 
     pub fn note_received(&mut self, command: &ReceivedCommand, application: &Application) {
-        let server = &application.server;
+        let server = application.server();
         let declared = server.catalog().commands.iter().find(|declared| declared.name == command.name());
         let fields = write_fields(
             declared.map_or(&[], |declared| &declared.fields),
             |index| command.values().nth(index).map(|(_, value)| value.clone()),
-            &|reference| application.entity_name(server.resolve(reference)?),
+            &|reference| application.referent(reference),
         );
         self.told.commands.push(json!({
             "command": command.name(),
@@ -131,7 +131,7 @@ impl Since {
 }
 
 pub fn report(session: &str, player: &mut Player, application: &Application) -> Json {
-    let (store, names, tick) = (player.client.store(), &player.names, application.server.last_tick());
+    let (store, names, tick) = (player.client.store(), &player.names, application.server().last_tick());
     let (catalog, view) = (store.catalog(), store.view());
     let sets = || catalog.sets.iter().enumerate().filter_map(|(index, set)| Some((set, store.groups(index)?)));
     let groups: Keys = sets()
@@ -150,7 +150,7 @@ pub fn report(session: &str, player: &mut Player, application: &Application) -> 
         "session": session,
         "tick": tick,
         "link": link,
-        "realm": store.realm().and_then(|realm| application.realm_name(realm.id)),
+        "realm": store.realm().and_then(|realm| player.realm_names.get(&realm.id)),
         "view": {
             "profile": view.profile.and_then(|profile| catalog.profiles.get(profile)),
             "radius": view.radius,

@@ -6,34 +6,38 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use indexmap::IndexMap;
 use kenning_client::SendError;
-use kenning_core::{Admission, Ending, Greeting, Link, Outgoing, Server, ServerEvent, Session};
+use kenning_core::{Admission, Ending, Entity, Greeting, ServerEvent, Session, SessionError, Why};
 use kenning_wire::codes::FIRST_APPLICATION_CODE;
 use serde_json::{Value as Json, json};
 
-use super::player::{Delivery, Message, Player};
+use super::cluster::Cluster;
+use super::player::{Message, Player};
 use super::report::report;
-use crate::script::Application;
 use crate::script::op::{Answer, Command, Op, Point, Request, Steer};
 use crate::script::values::{find, write_key};
 
 pub struct Simulation {
-    application: Application,
+    cluster: Cluster,
     /// One whose session has ended stays, to be reported on, until its name is opened again.
     players: IndexMap<String, Player>,
-    names: HashMap<Session, String>,
+    /// By the index of the server that has the session, and its handle there.
+    names: HashMap<(usize, Session), String>,
+    /// In a mesh, who controlled each entity before the last tick. A session that changes workers is known by that.
+    controllers: HashMap<Entity, String>,
+    sessions_opened: usize,
     links_opened: u128,
     now: Duration,
 }
 
 impl Simulation {
-    pub fn new(server: Server) -> Self {
-        let (players, names, links_opened, now) = Default::default();
-        Self { application: Application::new(server), players, names, links_opened, now }
+    pub fn new(cluster: Cluster) -> Self {
+        let (players, names, controllers, sessions_opened, links_opened, now) = Default::default();
+        Self { cluster, players, names, controllers, sessions_opened, links_opened, now }
     }
 
     /// Carries out an op, and gives the line that it prints, if any.
     pub fn apply(&mut self, op: Op) -> Result<Option<Json>> {
-        let application = &mut self.application;
+        let application = &mut self.cluster.application;
         match op {
             Op::Spawn(op) => application.spawn(op)?,
             Op::Set(op) => application.set(op)?,
@@ -52,9 +56,10 @@ impl Simulation {
             Op::Unsubscribe(op) => self.request(op, Message::Unsubscribe)?,
             Op::Command(op) => self.command(op)?,
             Op::Stall { session, ticks } => {
-                player(&mut self.players, &session)?.stalled_until = application.server.last_tick() + u64::from(ticks);
+                player(&mut self.players, &session)?.stalled_until =
+                    application.server().last_tick() + u64::from(ticks);
             }
-            Op::LoseLink { session } => player(&mut self.players, &session)?.hang_up(application, self.now),
+            Op::LoseLink { session } => player(&mut self.players, &session)?.hang_up(&mut self.cluster, self.now),
             Op::Resume { session } => self.resume(&session)?,
             Op::Tick { n } => (0..n.unwrap_or(1)).try_for_each(|_| self.tick())?,
             Op::Report { session } => {
@@ -62,110 +67,140 @@ impl Simulation {
             }
             Op::Why { session, id } => return self.why(&session, &id).map(Some),
         }
-        self.poll_server()?;
+        self.poll_servers()?;
         Ok(None)
     }
 
     fn tick(&mut self) -> Result<()> {
-        let server = &mut self.application.server;
+        let server = self.cluster.application.server();
         self.now = Duration::from_secs(server.last_tick() + 1) / server.catalog().tick_hz;
-        self.players.values_mut().for_each(|player| player.write(server, self.now));
-        self.poll_server()?;
+        self.players.values_mut().for_each(|player| player.write(&mut self.cluster, self.now));
+        self.cluster.relay();
+        self.poll_servers()?;
 
-        let copy = |it: Outgoing<'_>| (it.link(), Delivery { bytes: it.bytes().to_vec(), is_last: it.is_last() });
-        let mut deliveries: HashMap<Link, Delivery> = self.application.server.tick(self.now).map(copy).collect();
-        self.application.note_arrivals();
+        let servers = &self.cluster.application.servers;
+        let controlled =
+            |(&(home, session), name): (_, &String)| Some((servers[home].controlled(session)?, name.clone()));
+        self.controllers = self.names.iter().filter(|_| servers.count() > 1).filter_map(controlled).collect();
+        let mut deliveries = self.cluster.tick(self.now);
+        self.cluster.application.note_arrivals();
         for (name, player) in &mut self.players {
-            let delivery = player.link.and_then(|link| deliveries.remove(&link));
-            let realm = self.application.session(name).ok().and_then(|it| self.application.server.realm_of(it));
-            player.read(delivery, &self.application, realm, self.now).with_context(|| format!("session {name:?}"))?;
+            let delivery = player.link.and_then(|link| deliveries[player.front].remove(&link));
+            player.read(delivery, &self.cluster, self.now).with_context(|| format!("session {name:?}"))?;
             if player.link.is_some() && !player.is_linked() {
-                player.write(&mut self.application.server, self.now);
-                player.hang_up(&mut self.application, self.now);
+                player.write(&mut self.cluster, self.now);
+                player.hang_up(&mut self.cluster, self.now);
             }
         }
-        self.poll_server().map(drop)
+        self.poll_servers().map(drop)
     }
 
-    /// Takes what the server has for the application, and gives back a greeting if there is one.
-    fn poll_server(&mut self) -> Result<Option<Greeting>> {
+    /// Takes what the servers have for the application, and gives back a greeting if there is one, with its server.
+    fn poll_servers(&mut self) -> Result<Option<(usize, Greeting)>> {
         let mut greeting = None;
-        while let Some(event) = self.application.server.poll_event() {
-            match event {
-                ServerEvent::Greeted(new) => greeting = Some(new),
-                ServerEvent::Detached(session) => self.tell(session, "detached"),
-                ServerEvent::Resumed(session) => self.tell(session, "resumed"),
-                ServerEvent::RealmClosed(session, _) => self.tell(session, "realm closed"),
-                ServerEvent::Closed(session, ending) => {
-                    self.tell(session, &describe(ending));
-                    if let Some(name) = self.names.remove(&session) {
-                        self.application.forget_session(&name);
-                    }
+        for home in 0..self.cluster.application.servers.count() {
+            while let Some(event) = self.cluster.application.servers[home].poll_event() {
+                match event {
+                    ServerEvent::Greeted(new) => greeting = Some((home, new)),
+                    event => self.heed(home, event)?,
                 }
-                ServerEvent::Command(command) => {
-                    let player = &mut self.players[&self.names[&command.session()]];
-                    player.journal.note_received(&command, &self.application);
-                    if let Some(code) = player.refusals.remove(&command.sequence()) {
-                        // It fails only if the session has just ended, and then there is nobody to tell.
-                        let _ = self.application.server.refuse(&command, code.0);
-                    }
-                }
-                ServerEvent::GroupRequest(request) => {
-                    let sets = &self.application.server.catalog().sets;
-                    let key = write_key(&sets[find("group set", request.set(), sets, |set| &set.name)?], request.key());
-                    let player = &mut self.players[&self.names[&request.session()]];
-                    player.journal.told.requests.push(json!({ "set": request.set(), "key": key }));
-                    player.requests.push(request);
-                }
-                _ => {}
             }
         }
         Ok(greeting)
     }
 
-    fn tell(&mut self, session: Session, notice: &str) {
-        self.players[&self.names[&session]].journal.told.notices.push(notice.to_owned());
+    fn heed(&mut self, home: usize, event: ServerEvent) -> Result<()> {
+        let application = &mut self.cluster.application;
+        match event {
+            ServerEvent::Detached(session) => self.tell((home, session), "detached"),
+            ServerEvent::Resumed(session) => self.tell((home, session), "resumed"),
+            ServerEvent::RealmClosed(session, _) => self.tell((home, session), "realm closed"),
+            ServerEvent::Closed(_, Ending::Moved) => {}
+            ServerEvent::Closed(session, ending) => {
+                self.tell((home, session), &describe(ending));
+                if let Some(name) = self.names.remove(&(home, session)) {
+                    self.cluster.application.forget_session(&name);
+                }
+            }
+            ServerEvent::Adopted(adopted) => {
+                application.note_adoption(adopted.entity, home);
+                adopted.session.into_iter().for_each(|session| self.rehome(home, session));
+            }
+            ServerEvent::Joined(session) => self.rehome(home, session),
+            ServerEvent::Command(command) => {
+                let player = &mut self.players[&self.names[&(home, command.session())]];
+                player.journal.note_received(&command, application);
+                if let Some(code) = player.refusals.remove(&command.sequence()) {
+                    // It fails only if the session has just ended, and then there is nobody to tell.
+                    let _ = application.servers[home].refuse(&command, code.0);
+                }
+            }
+            ServerEvent::GroupRequest(request) => {
+                let sets = &application.server().catalog().sets;
+                let key = write_key(&sets[find("group set", request.set(), sets, |set| &set.name)?], request.key());
+                let player = &mut self.players[&self.names[&(home, request.session())]];
+                player.journal.told.requests.push(json!({ "set": request.set(), "key": key }));
+                player.requests.push(request);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Gives a session that has come from another worker the name that it had there.
+    fn rehome(&mut self, home: usize, session: Session) {
+        let application = &mut self.cluster.application;
+        if let Some(name) = application.servers[home].controlled(session).and_then(|it| self.controllers.remove(&it)) {
+            self.names.retain(|_, other| *other != name);
+            application.name_session(name.clone(), session, home);
+            self.names.insert((home, session), name);
+        }
+    }
+
+    fn tell(&mut self, seat: (usize, Session), notice: &str) {
+        self.players[&self.names[&seat]].journal.told.notices.push(notice.to_owned());
     }
 
     /// Gives a player a new link, and returns its greeting unless the server resumed it or turned it away.
-    fn connect(&mut self, name: &str) -> Result<Option<Greeting>> {
+    fn connect(&mut self, name: &str) -> Result<Option<(usize, Greeting)>> {
         self.links_opened += 1;
-        let server = &mut self.application.server;
-        let link = server.open_link(None, self.links_opened.to_le_bytes());
-        player(&mut self.players, name)?.connect(server, link, self.now);
-        self.poll_server()
+        player(&mut self.players, name)?.connect(&mut self.cluster, self.links_opened.to_le_bytes(), self.now);
+        self.cluster.relay();
+        self.poll_servers()
     }
 
     fn open(&mut self, mut op: Steer) -> Result<()> {
         let name = op.session.clone();
-        ensure!(self.application.session(&name).is_err(), "session {name:?} is already open: close it first");
+        ensure!(self.cluster.application.session(&name).is_err(), "session {name:?} is already open: close it first");
         ensure!(op.profile.is_some(), "session {name:?} needs a `profile`, which may be null");
-        self.players.insert(name.clone(), Player::new());
+        self.players.insert(name.clone(), Player::new(self.sessions_opened % self.cluster.fronts()));
+        self.sessions_opened += 1;
         let greeting = self.connect(&name)?;
-        let greeting =
+        let (home, greeting) =
             greeting.with_context(|| format!("session {name:?} was turned away: raise `limits.sessions`"))?;
         let admission = Admission::new().role(op.role.take().unwrap_or_default());
-        let session = self.application.server.admit(&greeting, admission)?;
-        self.application.name_session(name.clone(), session);
-        self.names.insert(session, name);
-        self.application.steer(op)
+        let session = self.cluster.application.servers[home].admit(&greeting, admission)?;
+        self.cluster.application.name_session(name.clone(), session, home);
+        self.names.insert((home, session), name);
+        self.cluster.application.steer(op)
     }
 
     fn close(&mut self, name: &str) -> Result<()> {
         let player = player(&mut self.players, name)?;
         player.client.close();
-        player.write(&mut self.application.server, self.now);
-        player.hang_up(&mut self.application, self.now);
-        self.poll_server()?;
+        player.write(&mut self.cluster, self.now);
+        player.hang_up(&mut self.cluster, self.now);
+        self.cluster.relay();
+        self.poll_servers()?;
         // A client with no link, or no welcome yet, could not say goodbye.
-        if let Ok(session) = self.application.session(name) {
-            self.application.server.kick(session, FIRST_APPLICATION_CODE, "")?;
+        if let Ok(seat) = self.cluster.application.seat(name) {
+            self.cluster.application.servers[seat.home].kick(seat.session, FIRST_APPLICATION_CODE, "")?;
         }
         Ok(())
     }
 
     fn resume(&mut self, name: &str) -> Result<()> {
-        self.application.session(name)?;
+        self.cluster.application.session(name)?;
         ensure!(!player(&mut self.players, name)?.is_linked(), "session {name:?} has not lost its link");
         if self.connect(name)?.is_some() {
             bail!("session {name:?} cannot be resumed: its client has no token for it, or `limits.resume_ms` is over");
@@ -184,19 +219,20 @@ impl Simulation {
     }
 
     fn request(&mut self, Request { session, set, key }: Request, message: fn(usize, u64) -> Message) -> Result<()> {
-        let (set, key) = self.application.group(&set, &key)?;
+        let (set, key) = self.cluster.application.group(&set, &key)?;
         self.send(&session, message(set, key))
     }
 
     fn command(&mut self, Command { session, command: name, fields, refuse }: Command) -> Result<()> {
-        let commands = &self.application.server.catalog().commands;
+        let commands = &self.cluster.application.server().catalog().commands;
         let declared = &commands[find("command", &name, commands, |command| &command.name)?].fields;
-        let fields = self.application.read_fields(fields, declared).with_context(|| format!("command {name:?}"))?;
+        let fields =
+            self.cluster.application.read_fields(fields, declared).with_context(|| format!("command {name:?}"))?;
         self.send(&session, Message::Command { name, fields, refuse })
     }
 
     fn answer(&mut self, Answer { session, set, key, deny }: Answer) -> Result<()> {
-        let (_, bits) = self.application.group(&set, &key)?;
+        let (_, bits) = self.cluster.application.group(&set, &key)?;
         let waiting = &mut player(&mut self.players, &session)?.requests;
         let mut requests = waiting.extract_if(.., |it| it.set() == set && it.key() == bits).peekable();
         ensure!(
@@ -211,11 +247,21 @@ impl Simulation {
         Ok(())
     }
 
-    fn why(&self, session: &str, id: &str) -> Result<Json> {
-        let server = &self.application.server;
-        let why = server.why(self.application.session(session)?, self.application.entity(id)?)?;
-        let (tick, text) = (server.last_tick(), why.to_string());
-        Ok(json!({ "session": session, "tick": tick, "id": id, "held": why.is_held(), "why": text }))
+    fn why(&mut self, session: &str, id: &str) -> Result<Json> {
+        let (seat, entity) = (self.cluster.application.seat(session)?, self.cluster.application.entity(id)?);
+        let player = player(&mut self.players, session)?;
+        let why = match self.cluster.application.servers[seat.home].why(seat.session, entity)? {
+            Why::AtGateway => {
+                player.session.map_or(Ok(Why::NotDelivered), |it| self.cluster.front(player.front).why(it, entity))
+            }
+            why => Ok(why),
+        };
+        let (held, text) = match why {
+            Err(SessionError::Stale(_)) => (false, "not held: its gateway has not been sent it".to_owned()),
+            why => why.map(|why| (why.is_held(), why.to_string()))?,
+        };
+        let tick = self.cluster.application.server().last_tick();
+        Ok(json!({ "session": session, "tick": tick, "id": id, "held": held, "why": text }))
     }
 }
 

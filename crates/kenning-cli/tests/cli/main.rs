@@ -2,11 +2,14 @@
 
 mod bad_clients;
 mod bots;
+mod broker;
 mod codegen;
 mod encryption;
 mod examples;
 mod files;
 mod hosting;
+mod mesh;
+mod mesh_sim;
 mod mistakes;
 mod raw;
 mod running;

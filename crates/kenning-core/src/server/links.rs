@@ -129,6 +129,12 @@ impl Server {
         }
     }
 
+    /// The session that is on a link, once its client has been admitted.
+    pub fn session_on(&self, link: Link) -> Option<Session> {
+        let Phase::Open(session) = self.links.states.get(link.0)?.phase else { return None };
+        Some(Session(session))
+    }
+
     /// Notes whether a link's socket is backed up. While it is, its session is skipped.
     pub fn set_congested(&mut self, link: Link, is_congested: bool) {
         if let Some(&LinkState { phase: Phase::Open(session), .. }) = self.links.states.get(link.0) {

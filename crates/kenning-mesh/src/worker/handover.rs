@@ -1,7 +1,7 @@
 //! Passing entities and their sessions from one worker to another.
 
 use kenning_core::node::{Node, Place};
-use kenning_core::{Ending, Entity, ServerEvent, Session};
+use kenning_core::{Ending, Entity, Server, ServerEvent, Session};
 use kenning_wire::codec::{Decoded, Malformed, require};
 
 use super::Worker;
@@ -43,7 +43,7 @@ impl Worker {
     }
 
     /// It follows the tick's batches, so every entity has been published before it is passed on.
-    pub(super) fn hand_over(&mut self, mut pack: impl FnMut(Entity, Option<Session>) -> Vec<u8>) {
+    pub(super) fn hand_over(&mut self, mut pack: impl FnMut(&Server, Entity, Option<Session>) -> Vec<u8>) {
         for peer in self.peers.iter_mut().filter(|peer| !peer.writes.is_empty()) {
             peer.channel.push(&Mail::Writes(std::mem::take(&mut peer.writes)));
         }
@@ -53,7 +53,7 @@ impl Worker {
             let Some(to) = facts.place.and_then(|place| self.next_owner(place)) else { continue };
             let session = self.node.controller(facts.entity);
             if room > 0 && self.can_take(to) && session.is_none_or(|session| self.node.is_idle(session)) {
-                self.send_entity(slot, to, session, pack(facts.entity, session));
+                self.send_entity(slot, to, session, pack(&self.node.server, facts.entity, session));
                 room -= 1;
             } else {
                 self.tenures.strays.insert(slot);

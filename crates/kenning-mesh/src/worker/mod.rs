@@ -146,7 +146,11 @@ impl Worker {
     /// `pack` is called for each entity that is being handed over, with the session that controls it, if that goes
     /// too. The application stops simulating it, and returns whatever the next worker's will need. Writes to it still
     /// succeed for a second or more, and are passed on.
-    pub fn tick(&mut self, now: Duration, pack: impl FnMut(Entity, Option<Session>) -> Vec<u8>) -> Parcels<'_> {
+    pub fn tick(
+        &mut self,
+        now: Duration,
+        pack: impl FnMut(&Server, Entity, Option<Session>) -> Vec<u8>,
+    ) -> Parcels<'_> {
         self.clock.advance(now);
         self.post.begin();
         self.drop_dead_gateways();

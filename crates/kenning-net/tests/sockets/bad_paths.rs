@@ -61,7 +61,9 @@ async fn nat(inside: UdpSocket, server: SocketAddr, port: Arc<AtomicU32>) {
                 client = from;
                 current().send_to(&up[..length], server).await.unwrap();
             }
-            Ok(length) = current().recv(&mut down) => _ = inside.send_to(&down[..length], client).await.unwrap(),
+            Ok(length) = current().recv(&mut down) => {
+                inside.send_to(&down[..length], client).await.unwrap();
+            }
         }
     }
 }

@@ -1,0 +1,47 @@
+//! The same game, as one worker of a mesh.
+
+use std::time::Instant;
+
+use anyhow::Result;
+use kenning::Route;
+use kenning::mesh::{Bus, Declarations};
+
+use super::game::Game;
+use super::share::Share;
+use super::status::{self, Meter};
+use super::{Args, schema};
+use crate::host::Pace;
+use crate::nats;
+use crate::signals::Signals;
+
+pub fn run(share: Share, url: &str, args: &Args) -> Result<()> {
+    let declarations = Declarations::new(schema::schema(), Share::layout())?;
+    let config = args.options.config(url);
+    let config = if args.standby { config.standby() } else { config };
+    let (mut bus, mut worker) =
+        Bus::worker(&config, &declarations, Share::WORKERS[share.index()]).map_err(nats::blame)?;
+    let mut game = Game::new(worker.server(), share)?;
+
+    let signals = Signals::catch()?;
+    if args.options.until_eof {
+        signals.catch_end_of_input();
+    }
+    let (mut pace, mut meter) = (Pace::new(worker.server().tick_period()), Meter::new(worker.server(), 0));
+    let started = Instant::now();
+    while !signals.wait(pace.next(started.elapsed()).0.saturating_sub(started.elapsed()))
+        && started.elapsed() < args.host.lifetime()
+    {
+        bus.receive(|message| worker.receive(message))?;
+        game.step(worker.server())?;
+        bus.send(worker.tick(started.elapsed(), |server, entity, session| game.pack(server, entity, session)));
+
+        if let Some(stats) = meter.read(worker.server_ref(), worker.counters().bytes) {
+            // Each player is told of the worker that has it.
+            for session in worker.server().sessions().collect::<Vec<_>>() {
+                worker.server().emit(Route::Session(session), &stats)?;
+            }
+            status::show(&stats)?;
+        }
+    }
+    Ok(status::finish()?)
+}

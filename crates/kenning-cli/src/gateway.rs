@@ -1,0 +1,47 @@
+//! `kenning gateway`: holds clients for the workers of a mesh.
+
+use std::io;
+
+use anyhow::Result;
+use kenning::mesh::{Bus, Gateway};
+
+use crate::host::{Host, HostArgs};
+use crate::nats::{self, NatsArgs};
+
+/// Holds clients for the workers of a mesh. It learns the declarations from them, so it serves any game.
+#[derive(clap::Args)]
+pub struct Args {
+    /// The NATS server, or several with commas between. The first may have `user:password@` or `token@`
+    #[arg(long, value_name = "URL", env = "KENNING_NATS", hide_env_values = true)]
+    nats: String,
+    #[command(flatten)]
+    options: NatsArgs,
+    #[command(flatten)]
+    host: HostArgs,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let (mut bus, mut gateway) = Bus::gateway(&args.options.config(&args.nats)).map_err(nats::blame)?;
+    args.host.tune(gateway.server())?;
+    let mut host = Host::start(&args.host, gateway.server())?;
+    if args.options.until_eof {
+        host.signals.catch_end_of_input();
+    }
+    host.announce(&mut io::stdout())?;
+
+    let outcome = serve(&mut bus, &mut gateway, &mut host);
+    host.shut_down(gateway.server());
+    bus.send(gateway.post());
+    outcome
+}
+
+fn serve(bus: &mut Bus, gateway: &mut Gateway, host: &mut Host) -> Result<()> {
+    while host.wait_for_tick(gateway.server()) {
+        bus.receive(|message| gateway.receive(message))?;
+        host.net.receive(gateway.server());
+        host.net.send(gateway.tick(host.now()));
+        bus.send(gateway.post());
+        host.metrics.record_mesh(gateway);
+    }
+    Ok(())
+}

@@ -1,0 +1,85 @@
+//! The servers of a simulation, and in a mesh the broker between them, which neither delays nor loses.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use anyhow::Result;
+use kenning::mesh::{Address, Declarations, Gateway, Identity, Layout, Parcels, Shard, Worker};
+use kenning_core::{Link, Outbox, Schema, Server};
+
+use super::player::Delivery;
+use crate::script::{Application, Servers};
+
+pub struct Cluster {
+    pub application: Application,
+    /// Empty, unless it is a mesh.
+    gateways: Vec<Gateway>,
+}
+
+impl Cluster {
+    pub fn single(server: Server) -> Self {
+        Self { application: Application::new(Servers::One(server.into())), gateways: Vec::new() }
+    }
+
+    /// Each realm is cut along x into a strip for each worker.
+    pub fn mesh(schema: Schema, workers: u16, gateways: u16) -> Result<Self> {
+        let add_worker = |layout: Layout, index: u16| {
+            layout.worker(index.to_string(), [Shard::other_realms().slice(index.into(), workers.into())])
+        };
+        let declarations = Declarations::new(schema, (0..workers).fold(Layout::new(), add_worker))?;
+        let identity = |index| Identity { index, epoch: 1 };
+        let workers = (0..workers).map(|index| Worker::new(&declarations, identity(index), index.into()));
+        let gateways = (0..gateways).map(|index| Gateway::new(&declarations, identity(index)));
+        let application = Application::new(Servers::Workers(workers.collect::<Result<_, _>>()?));
+        Ok(Self { application, gateways: gateways.collect::<Result<_, _>>()? })
+    }
+
+    /// How many servers take clients' links.
+    pub fn fronts(&self) -> usize {
+        self.gateways.len().max(1)
+    }
+
+    pub fn front(&self, index: usize) -> &Server {
+        self.gateways.get(index).map_or(self.application.server(), Gateway::server_ref)
+    }
+
+    pub fn front_mut(&mut self, index: usize) -> &mut Server {
+        self.gateways.get_mut(index).map_or(&mut self.application.servers[0], Gateway::server)
+    }
+
+    /// Passes what the clients have said on to the workers.
+    pub fn relay(&mut self) {
+        for index in 0..self.gateways.len() {
+            let messages = copy(self.gateways[index].post());
+            self.carry(messages);
+        }
+    }
+
+    /// Runs a tick on every server, and gives each front's bytes for its links.
+    pub fn tick(&mut self, now: Duration) -> Vec<HashMap<Link, Delivery>> {
+        if self.gateways.is_empty() {
+            return vec![deliveries(self.application.servers[0].tick(now))];
+        }
+        let workers = self.application.servers.workers().iter_mut();
+        let messages = workers.flat_map(|worker| copy(worker.tick(now, |_, _, _| Vec::new()))).collect();
+        self.carry(messages);
+        self.gateways.iter_mut().map(|gateway| deliveries(gateway.tick(now))).collect()
+    }
+
+    fn carry(&mut self, messages: Vec<(Address, Vec<u8>)>) {
+        for (to, message) in messages {
+            match to {
+                Address::Worker(index) => self.application.servers.workers()[usize::from(index)].receive(&message),
+                Address::Gateways(mask) => mask.slots().for_each(|it| self.gateways[usize::from(it)].receive(&message)),
+            }
+        }
+    }
+}
+
+fn copy(parcels: Parcels<'_>) -> Vec<(Address, Vec<u8>)> {
+    parcels.map(|(to, message)| (to, message.to_vec())).collect()
+}
+
+fn deliveries(outbox: Outbox<'_>) -> HashMap<Link, Delivery> {
+    outbox.map(|it| (it.link(), Delivery { bytes: it.bytes().to_vec(), is_last: it.is_last() })).collect()
+}

@@ -1,0 +1,75 @@
+//! What carries messages between nodes: in order, late, and not always.
+
+use std::collections::{HashMap, VecDeque};
+
+use fastrand::Rng;
+use kenning_mesh::{Address, Parcels};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Node {
+    Worker(usize),
+    Gateway(usize),
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Weather {
+    /// The chance that a message is lost to one of its recipients.
+    pub loss: f64,
+    /// The chance that it is cut short, or has a byte changed.
+    pub damage: f64,
+    /// In ticks.
+    pub longest_delay: u64,
+}
+
+pub struct Broker {
+    pub weather: Weather,
+    /// Nodes that can neither send nor receive.
+    pub cut_off: Vec<Node>,
+    rng: Rng,
+    /// By recipient, and then by sender, each with the tick at which it arrives.
+    queues: HashMap<Node, Vec<(Node, VecDeque<(u64, Vec<u8>)>)>>,
+}
+
+impl Broker {
+    pub fn new(seed: u64) -> Self {
+        Self { weather: Weather::default(), cut_off: Vec::new(), rng: Rng::with_seed(seed), queues: HashMap::new() }
+    }
+
+    pub fn send(&mut self, from: Node, parcels: Parcels, tick: u64) {
+        let delay = self.rng.u64(..=self.weather.longest_delay);
+        for (address, message) in parcels {
+            let recipients: Vec<_> = match address {
+                Address::Worker(index) => vec![Node::Worker(index.into())],
+                Address::Gateways(mask) => mask.slots().map(|slot| Node::Gateway(slot.into())).collect(),
+            };
+            for to in recipients {
+                if self.rng.f64() < self.weather.loss || self.cut_off.iter().any(|node| [from, to].contains(node)) {
+                    continue;
+                }
+                let message = self.damaged(message.to_vec());
+                let queues = self.queues.entry(to).or_default();
+                if queues.iter().all(|(sender, _)| *sender != from) {
+                    queues.push((from, VecDeque::new()));
+                }
+                let (_, queue) = queues.iter_mut().find(|(sender, _)| *sender == from).unwrap();
+                queue.push_back((tick + delay, message));
+            }
+        }
+    }
+
+    fn damaged(&mut self, mut message: Vec<u8>) -> Vec<u8> {
+        if self.rng.f64() < self.weather.damage {
+            let at = self.rng.usize(..message.len());
+            if self.rng.bool() { message.truncate(at) } else { message[at] ^= self.rng.u8(1..) }
+        }
+        message
+    }
+
+    pub fn deliver(&mut self, to: Node, tick: u64, mut receive: impl FnMut(&[u8])) {
+        for (_, queue) in self.queues.entry(to).or_default() {
+            while let Some((_, message)) = queue.pop_front_if(|(due, _)| *due <= tick) {
+                receive(&message);
+            }
+        }
+    }
+}

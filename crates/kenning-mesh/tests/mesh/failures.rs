@@ -1,0 +1,83 @@
+//! What each failure looks like to a client.
+
+use crate::broker::Node;
+use crate::game::Kind;
+use crate::player::Role;
+use crate::run::Run;
+
+/// With a watcher on each gateway, whose session is on the first worker, and a world that stands still.
+fn settled() -> Run {
+    let mut run = Run::new(1, 2, 2, 6);
+    run.game.is_still = true;
+    (0..2).for_each(|_| run.join(Role::Watcher));
+    run.settle();
+    run
+}
+
+fn completions(run: &Run) -> [bool; 2] {
+    [run.players[0].client.store().complete(), run.players[0].is_town_complete()]
+}
+
+fn held(run: &Run) -> Vec<u64> {
+    run.players[0].held.keys().copied().collect()
+}
+
+#[test]
+fn a_silent_workers_entities_freeze_and_then_leave_and_come_back_with_it() {
+    let mut run = settled();
+    let all = held(&run);
+    (run.broker.cut_off, run.has_lost_worker) = (vec![Node::Worker(1)], true);
+    run.ticks(15);
+    assert_eq!((completions(&run), held(&run)), ([false; 2], all.clone()));
+
+    run.ticks(100);
+    let others: Vec<_> = all.iter().copied().filter(|uid| run.game.things[uid].home == 0).collect();
+    assert!(others.len() < all.len());
+    assert_eq!((completions(&run), held(&run)), ([false; 2], others));
+
+    run.settle();
+    assert_eq!((held(&run), run.players[0].sessions), (all, 1));
+}
+
+#[test]
+fn a_broker_outage_of_any_length_drops_no_entity_and_no_session() {
+    let mut run = settled();
+    run.join(Role::Walker);
+    run.settle();
+    let all = held(&run);
+    run.broker.cut_off = run.nodes();
+    run.ticks(5);
+    run.players[2].pay();
+    run.ticks(600);
+    assert_eq!((completions(&run), held(&run)), ([false; 2], all));
+    run.settle();
+    assert!(run.players.iter().all(|player| (player.sessions, player.resets) == (1, 1)));
+    assert_eq!(run.players[2].receipts, [0]);
+}
+
+#[test]
+fn a_dead_gateways_clients_start_again_on_another_and_workers_drop_what_it_had() {
+    let mut run = Run::new(1, 2, 2, 6);
+    run.join(Role::Walker);
+    run.ticks(40);
+    let avatars = |run: &Run| run.game.things.values().filter(|thing| thing.kind == Kind::Avatar(0)).count();
+    run.kill(Node::Gateway(0));
+    run.ticks(60);
+    assert_eq!((run.players[0].link.map(|link| link.0), run.players[0].sessions, avatars(&run)), (Some(1), 2, 2));
+    run.ticks(60);
+    assert_eq!(avatars(&run), 1);
+
+    run.kill(Node::Gateway(1));
+    run.ticks(130);
+    assert!(run.workers.iter().flatten().all(|worker| worker.census().wanted_regions == 0));
+}
+
+#[test]
+fn a_gateway_is_sent_only_what_its_sessions_need() {
+    let mut run = Run::new(1, 2, 2, 100);
+    run.game.is_still = true;
+    run.join(Role::Walker);
+    run.settle();
+    let [busy, idle] = [0, 1].map(|index| run.gateways[index].as_ref().unwrap().server_ref().counters().entities);
+    assert!(idle == 0 && busy >= run.players[0].held.len() && busy < run.game.things.len() * 6 / 10, "{busy}, {idle}");
+}

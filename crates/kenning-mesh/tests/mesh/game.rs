@@ -1,0 +1,240 @@
+//! The application, which keeps the true world apart from any server.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use fastrand::Rng;
+use kenning_core::{Admission, Entity, Greeting, Route, Server, ServerEvent, Session};
+use kenning_mesh::Worker;
+use kenning_wire::value::{Aabb, Value};
+
+use crate::player::Role;
+
+pub const SIDE: f64 = 2048.0;
+/// Where the shards meet. Residents swim within `POND` of it on each axis, and so never leave a watcher's Sphere.
+pub const MIDDLE: f64 = SIDE / 2.0;
+pub const POND: f64 = 60.0;
+/// Townsfolk swim along the border far from any Sphere, and are held as a group.
+pub const TOWN: u64 = 7;
+const TOWN_WATERS: [f64; 2] = [MIDDLE, 200.0];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Resident,
+    Townsfolk,
+    /// Comes and goes, and jumps about.
+    Rover,
+    /// Of the player with this index.
+    Avatar(usize),
+    /// Positionless, in the group of this seller.
+    Item(u64),
+}
+
+#[derive(Clone, Debug)]
+pub struct Thing {
+    pub kind: Kind,
+    pub entity: Entity,
+    pub at: [f64; 2],
+    pub hp: u64,
+    pub gold: u64,
+    pub born: u64,
+    /// The worker that has it, or that had it last.
+    pub home: usize,
+    /// The tick in which it was handed over, until it is adopted.
+    pub sent_at: Option<u64>,
+    pub crossings: u32,
+    step: [f64; 2],
+    /// Two workers' writes have no order, so after one from its last owner it is not written again.
+    has_late_write: bool,
+}
+
+pub struct Game {
+    /// By uid.
+    pub things: BTreeMap<u64, Thing>,
+    /// Each command that was applied, as its player and its number.
+    pub paid: BTreeSet<(usize, u64)>,
+    pub is_still: bool,
+    /// Whether it writes to entities that have just been handed over.
+    pub writes_late: bool,
+    pub late_writes: u32,
+    /// The uid of each session's avatar, by worker and session.
+    avatars: BTreeMap<(usize, Session), u64>,
+    last_uid: u64,
+    tick: u64,
+    rng: Rng,
+}
+
+fn number(value: u64) -> Value {
+    Value::UInt(value)
+}
+
+pub fn spawn_on(server: &mut Server, uid: u64, kind: Kind, [x, y]: [f64; 2], [hp, gold]: [u64; 2]) -> Entity {
+    let mut fields = vec![("uid", number(uid)), ("hp", number(hp))];
+    if let Kind::Item(seller) = kind {
+        fields.extend([("seller", number(seller)), ("stall", number(seller % 2))]);
+        return server.spawn_values("Item", None, &fields).unwrap();
+    }
+    fields.extend([("gold", number(gold)), ("town", number(if kind == Kind::Townsfolk { TOWN } else { 0 }))]);
+    server.spawn_values("Fish", Some((server.realm("sea").unwrap(), [x, y, 0.0])), &fields).unwrap()
+}
+
+/// The middle of the square that a thing keeps to, and how far that reaches.
+fn waters(kind: Kind) -> ([f64; 2], f64) {
+    match kind {
+        Kind::Townsfolk => (TOWN_WATERS, POND),
+        Kind::Rover => ([MIDDLE; 2], 500.0),
+        _ => ([MIDDLE; 2], POND),
+    }
+}
+
+/// The town's own entity is far from its extent, and from its members.
+pub fn spawn_town(server: &mut Server) {
+    let extent = Value::Box(Aabb::new([MIDDLE - 100.0; 2], [MIDDLE + 100.0; 2]));
+    let place = (server.realm("sea").unwrap(), [10.0, 10.0, 0.0]);
+    server.spawn_values("Town", Some(place), &[("key", number(TOWN)), ("extent", extent)]).unwrap();
+}
+
+/// Admits a client that needs no avatar, or one that has been given this.
+pub fn seat(server: &mut Server, greeting: &Greeting, role: Role, avatar: Option<Entity>) -> Session {
+    let session = server.admit(greeting, Admission::new().profile(role.profile())).unwrap();
+    server.place(session, server.realm("sea").unwrap(), [MIDDLE; 2]).unwrap();
+    server.control(session, avatar).unwrap();
+    if role == Role::Watcher {
+        server.set_keys(session, "seller", &[2]).unwrap();
+    }
+    session
+}
+
+impl Game {
+    pub fn new(seed: u64) -> Self {
+        let (things, paid, avatars, is_still, writes_late, late_writes, last_uid, tick) = Default::default();
+        Self { things, paid, is_still, writes_late, late_writes, avatars, last_uid, tick, rng: Rng::with_seed(seed) }
+    }
+
+    /// What a worker spawns as it starts. Most of it is in other workers' shards, and is handed over at once.
+    pub fn populate(&mut self, worker: &mut Worker, each: u64) {
+        if worker.index() == 0 {
+            spawn_town(worker.server());
+        }
+        for seller in 1..=each {
+            for kind in [Kind::Resident, Kind::Townsfolk, Kind::Rover, Kind::Rover, Kind::Item(seller % 4)] {
+                self.spawn(worker, kind);
+            }
+        }
+    }
+
+    fn spawn(&mut self, worker: &mut Worker, kind: Kind) -> u64 {
+        let (middle, reach) = waters(kind);
+        let at = middle.map(|middle| middle + (self.rng.f64() * 2.0 - 1.0) * reach);
+        let step = [(); 2].map(|()| self.rng.f64() * 12.0 - 6.0);
+        self.last_uid += 1;
+        let (entity, home, born) =
+            (spawn_on(worker.server(), self.last_uid, kind, at, [0; 2]), worker.index(), self.tick);
+        let (hp, gold, sent_at, crossings, has_late_write) = Default::default();
+        let thing = Thing { kind, entity, at, hp, gold, born, home, sent_at, crossings, step, has_late_write };
+        self.things.insert(self.last_uid, thing);
+        self.last_uid
+    }
+
+    /// All that one worker's application does before its tick.
+    pub fn step(&mut self, worker: &mut Worker, tick: u64) {
+        self.tick = tick;
+        while let Some(event) = worker.server().poll_event() {
+            self.heed(worker, event);
+        }
+        if self.is_still {
+            return;
+        }
+        if self.rng.f64() < 0.2 {
+            let seller = self.rng.u64(..4);
+            let kind = self.rng.choice([Kind::Rover, Kind::Item(seller)]).unwrap();
+            self.spawn(worker, kind);
+        }
+        let (home, server) = (worker.index(), worker.server());
+        let ours = self.things.iter().filter(|(_, thing)| thing.home == home).map(|(&uid, _)| uid).collect::<Vec<_>>();
+        ours.into_iter().for_each(|uid| self.live(server, uid));
+    }
+
+    fn live(&mut self, server: &mut Server, uid: u64) {
+        let (thing, rng) = (self.things.get_mut(&uid).unwrap(), &mut self.rng);
+        let is_late = thing.sent_at.is_some();
+        if is_late && !(self.writes_late && thing.sent_at == Some(self.tick - 1)) {
+            return;
+        }
+        let chance = if is_late { 10.0 } else { 1.0 };
+        if matches!(thing.kind, Kind::Rover | Kind::Item(_)) && rng.f64() < 0.01 * chance {
+            self.late_writes += u32::from(is_late);
+            server.despawn(thing.entity).unwrap();
+            self.things.remove(&uid);
+            return;
+        }
+        if !thing.has_late_write && rng.f64() < 0.01 * chance {
+            (thing.hp, thing.has_late_write) = (thing.hp + 1, is_late);
+            self.late_writes += u32::from(is_late);
+            server.set_values(thing.entity, &[("hp", number(thing.hp))]).unwrap();
+        }
+        if is_late || matches!(thing.kind, Kind::Item(_)) {
+            return;
+        }
+        let (middle, reach) = waters(thing.kind);
+        for ((at, step), middle) in thing.at.iter_mut().zip(&mut thing.step).zip(middle) {
+            if (*at + *step - middle).abs() > reach || rng.f64() < 0.03 {
+                *step = if *at > middle { -step.abs() } else { step.abs() };
+            }
+            *at += *step;
+        }
+        if thing.kind == Kind::Rover && rng.f64() < 0.02 {
+            thing.at = middle.map(|middle| middle + (rng.f64() * 2.0 - 1.0) * reach);
+        }
+        server.set_position(thing.entity, thing.at).unwrap();
+    }
+
+    fn heed(&mut self, worker: &mut Worker, event: ServerEvent) {
+        let home = worker.index();
+        match event {
+            ServerEvent::Greeted(greeting) => {
+                let (role, player) = (Role::of(greeting.kind()), greeting.token()[0].into());
+                let uid = (role == Role::Walker).then(|| self.spawn(worker, Kind::Avatar(player)));
+                let session = seat(worker.server(), &greeting, role, uid.map(|uid| self.things[&uid].entity));
+                self.avatars.extend(uid.map(|uid| ((home, session), uid)));
+            }
+            ServerEvent::Closed(session, _) => {
+                let avatar = self.avatars.remove(&(home, session)).and_then(|uid| self.things.remove(&uid));
+                avatar.into_iter().for_each(|avatar| worker.server().despawn(avatar.entity).unwrap());
+            }
+            ServerEvent::Adopted(adopted) => {
+                let uid = u64::from_le_bytes(adopted.payload.try_into().unwrap());
+                self.avatars.extend(adopted.session.map(|session| ((home, session), uid)));
+                if let Some(thing) = self.things.get_mut(&uid) {
+                    assert!(thing.sent_at.take().is_some(), "{thing:?} was adopted twice");
+                    assert_eq!(thing.entity, adopted.entity);
+                    (thing.home, thing.crossings) = (home, thing.crossings + 1);
+                }
+            }
+            ServerEvent::Command(command) => {
+                let avatar = self.things.get_mut(&self.avatars[&(home, command.session())]).unwrap();
+                let (Kind::Avatar(player), Some((_, &Value::UInt(n)))) = (avatar.kind, command.values().next()) else {
+                    panic!("{command:?} is no player's payment");
+                };
+                assert!(self.paid.insert((player, n)), "payment {n} of player {player} was applied twice");
+                avatar.gold += 1;
+                let server = worker.server();
+                server.set_values(avatar.entity, &[("gold", number(avatar.gold))]).unwrap();
+                server.emit_values(Route::Session(command.session()), "Receipt", &[("n", number(n))]).unwrap();
+            }
+            _ => {}
+        }
+    }
+
+    pub fn pack(&mut self, server: &Server, home: usize, entity: Entity, session: Option<Session>) -> Vec<u8> {
+        let Some(Value::UInt(uid)) = server.value(entity, "uid") else { panic!("{entity:?} has no uid") };
+        session.and_then(|session| self.avatars.remove(&(home, session)));
+        self.things.entry(uid).and_modify(|thing| thing.sent_at = Some(self.tick));
+        uid.to_le_bytes().into()
+    }
+
+    /// What a worker had dies with it. What it had sent may yet be adopted.
+    pub fn bury(&mut self, worker: usize) {
+        self.things.retain(|_, thing| thing.home != worker || thing.sent_at.is_some());
+        self.avatars.retain(|&(home, _), _| home != worker);
+    }
+}
