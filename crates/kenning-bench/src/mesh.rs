@@ -190,7 +190,7 @@ pub fn measure(heap: &Heap, mut report: impl FnMut(Row) -> Result<(), Failure>) 
     // Twenty viewpoints want about half of the scene, and keep 64 gateways' clients affordable.
     let scene = Scene { sessions: 20, ..PLAINS };
     let mut meshes = [Mesh::warm(scene, 1, Seating::Alike)?, Mesh::warm(scene, 64, Seating::Alike)?];
-    let mut blocks = Vec::new();
+    let mut blocks: Vec<[Cost; 2]> = Vec::new();
     for _ in 0..BLOCKS {
         blocks.push([meshes[0].run(TICKS_PER_BLOCK)?, meshes[1].run(TICKS_PER_BLOCK)?]);
     }
@@ -228,7 +228,7 @@ pub fn measure(heap: &Heap, mut report: impl FnMut(Row) -> Result<(), Failure>) 
         mesh.verify()?;
         let mirrored: usize = mesh.gateways.iter().map(|(gateway, _)| gateway.server_ref().counters().entities).sum();
         row(worker, (cost.worker / cost.ticks).as_micros() as f64, "µs a tick")?;
-        row(gateway, (cost.gateways / cost.ticks / gateways.into()).as_micros() as f64, "µs a tick")?;
+        row(gateway, (cost.gateways / cost.ticks / u32::from(gateways)).as_micros() as f64, "µs a tick")?;
         row(bytes, (cost.record_bytes / u64::from(cost.ticks)) as f64, "bytes a tick")?;
         row(spared, 100.0 - 100.0 * mirrored as f64 / (BIG.entities * usize::from(gateways)) as f64, "% of entities")?;
     }

@@ -132,7 +132,7 @@ impl Desk {
         let line = |what: &str| json!({ "type": what, "session": name, "kind": kind, "token": token, "address": greeting.address() });
         if self.public_profiles.contains(kind) {
             // If this fails the client has gone or been told that the server is full, and the feed never knew of it.
-            if let Ok(session) = self.server().admit(&greeting, Admission::new().profile(kind)) {
+            if let Ok(session) = self.application.servers[0].admit(&greeting, Admission::new().profile(kind)) {
                 output.print(line("admitted"));
                 self.seat(name, session);
             }
@@ -208,7 +208,7 @@ impl Desk {
         ensure!(op.profile.is_some(), "session {name:?} needs a `profile`, which may be null");
         let admission = Admission::new().role(op.role.take().unwrap_or_default());
         let admission = op.profile.iter().flatten().fold(admission, Admission::profile);
-        let admitted = match self.server().admit(greeting, admission) {
+        let admitted = match self.application.servers[0].admit(greeting, admission) {
             Ok(session) => Ok(session),
             Err(SessionError::GreetingGone) => Err(Ending::Left),
             Err(SessionError::Full(_)) => Err(Ending::Closed(CloseReason::Full)),

@@ -1,6 +1,6 @@
 //! What carries messages between nodes: in order, late, and not always.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 
 use fastrand::Rng;
 use kenning_mesh::{Address, Parcels};
@@ -21,13 +21,16 @@ pub struct Weather {
     pub longest_delay: u64,
 }
 
+/// Each message with the tick at which it arrives.
+type Queue = VecDeque<(u64, Vec<u8>)>;
+
 pub struct Broker {
     pub weather: Weather,
     /// Nodes that can neither send nor receive.
     pub cut_off: Vec<Node>,
     rng: Rng,
-    /// By recipient, and then by sender, each with the tick at which it arrives.
-    queues: HashMap<Node, Vec<(Node, VecDeque<(u64, Vec<u8>)>)>>,
+    /// By recipient, and then by sender.
+    queues: HashMap<Node, BTreeMap<Node, Queue>>,
 }
 
 impl Broker {
@@ -47,12 +50,7 @@ impl Broker {
                     continue;
                 }
                 let message = self.damaged(message.to_vec());
-                let queues = self.queues.entry(to).or_default();
-                if queues.iter().all(|(sender, _)| *sender != from) {
-                    queues.push((from, VecDeque::new()));
-                }
-                let (_, queue) = queues.iter_mut().find(|(sender, _)| *sender == from).unwrap();
-                queue.push_back((tick + delay, message));
+                self.queues.entry(to).or_default().entry(from).or_default().push_back((tick + delay, message));
             }
         }
     }
@@ -66,7 +64,7 @@ impl Broker {
     }
 
     pub fn deliver(&mut self, to: Node, tick: u64, mut receive: impl FnMut(&[u8])) {
-        for (_, queue) in self.queues.entry(to).or_default() {
+        for queue in self.queues.entry(to).or_default().values_mut() {
             while let Some((_, message)) = queue.pop_front_if(|(due, _)| *due <= tick) {
                 receive(&message);
             }

@@ -22,11 +22,11 @@ pub fn schema() -> Schema {
 
 /// Two workers share the sea along x. With more, the east is cut along y too, so that three meet in the middle.
 pub fn declarations(workers: usize) -> Declarations {
-    let areas: &[_] = match workers {
+    let areas: &[[f64; 4]] = match workers {
         2 => &[[0.0, 0.0, MIDDLE, SIDE], [MIDDLE, 0.0, SIDE, SIDE]],
         _ => &[[0.0, 0.0, MIDDLE, SIDE], [MIDDLE, 0.0, SIDE, MIDDLE], [MIDDLE, MIDDLE, SIDE, SIDE]],
     };
-    let add = |layout: Layout, (index, &[west, south, east, north])| {
+    let add = |layout: Layout, (index, &[west, south, east, north]): (usize, &[f64; 4])| {
         layout.worker(format!("w{index}"), [Shard::realm("sea").area([west, south], [east, north])])
     };
     Declarations::new(schema(), areas.iter().enumerate().fold(Layout::new().hysteresis(2.0), add)).unwrap()
