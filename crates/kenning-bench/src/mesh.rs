@@ -115,7 +115,7 @@ impl Mesh {
         let (server, game, entities) = (self.worker.server(), &self.game, &self.entities);
         server.set_positions(game.movers.iter().map(|mover| (entities[mover.entity], mover.position)))?;
         server.set_many(Thing::BYTE, game.changed.iter().map(|&index| (entities[index], game.bytes[index])))?;
-        queue(self.worker.tick(self.now, |_, _, _| Vec::new()), &mut self.bytes, &mut self.messages);
+        queue(self.worker.tick(self.now, |_, _| Vec::new()), &mut self.bytes, &mut self.messages);
         Ok(())
     }
 

@@ -20,4 +20,4 @@ pub use gateway::Gateway;
 pub use layout::{Declarations, Layout, Shard};
 pub use nats::{Bus, BusConfig};
 pub use post::{Address, Identity, MeshCounters, Parcels};
-pub use worker::Worker;
+pub use worker::{Departure, Worker};

@@ -193,7 +193,8 @@ pub(crate) enum Mail {
     Entity(Box<Handover>),
     /// Records of what was written to entities after they were handed over.
     Writes(Vec<u8>),
-    Session(Passenger),
+    /// With its payload.
+    Session(Passenger, Vec<u8>),
 }
 
 #[derive(Debug, Serialize, Deserialize)]

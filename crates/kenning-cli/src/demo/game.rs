@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use fastrand::Rng;
+use kenning::mesh::Departure;
 use kenning::{
     Admission, Adopted, Entity, Greeting, GroupRequest, ReceivedCommand, Route, Server, ServerEvent, Session,
     SessionError,
@@ -116,7 +117,9 @@ impl Game {
     }
 
     /// Stops simulating an entity that is going to another worker, and gives what that will need.
-    pub fn pack(&mut self, server: &Server, entity: Entity, session: Option<Session>) -> Vec<u8> {
+    pub fn pack(&mut self, server: &Server, Departure { entity, session, .. }: Departure) -> Vec<u8> {
+        // A session is only ever given an avatar that is here, so none goes alone.
+        let Some(entity) = entity else { return Vec::new() };
         let luggage = match session.and_then(|session| self.avatars.remove(&session)) {
             Some(avatar) => {
                 self.inspected.retain(|&inspector, _| Some(inspector) != session);
@@ -132,8 +135,9 @@ impl Game {
         match (serde_json::from_slice(&adopted.payload)?, adopted.session) {
             (Some(Luggage::Wild(wild)), _) => self.wildlife.adopt(&self.atlas, wild),
             (Some(Luggage::Avatar(avatar, stock)), Some(session)) => {
+                let entity = avatar.entity;
                 self.avatars.insert(session, avatar);
-                self.market.reopen_shop(server, adopted.entity, &stock)?;
+                self.market.reopen_shop(server, entity, &stock)?;
             }
             _ => {}
         }

@@ -21,14 +21,14 @@ const GATEWAYS: [&str; 2] = ["gateway 1", "gateway 2"];
 const POLL_PERIOD: Duration = Duration::from_millis(50);
 const LONGEST_START: Duration = Duration::from_secs(30);
 
-pub fn run() -> Result<()> {
+pub fn run(lifetime: Duration) -> Result<()> {
     let folder = tempfile::tempdir().context("cannot make a folder for the broker")?;
-    let mut mesh = Processes::new(Signals::catch()?);
+    let mut mesh = Processes::new(Signals::catch()?, lifetime);
     let Some(nats) = mesh.start_broker(folder.path())? else { return Ok(()) };
     for name in Share::WORKERS {
         mesh.start_node(name, &nats, ["demo", "--worker", name].map(OsString::from))?;
     }
-    // The first gateway takes our own hosting flags, and ends the demo when its `--seconds` are up.
+    // The first gateway takes our own hosting flags.
     let flags = env::args_os().skip(2).filter(|flag| flag != "--mesh");
     mesh.start_node(GATEWAYS[0], &nats, std::iter::once("gateway".into()).chain(flags))?;
     mesh.start_node(GATEWAYS[1], &nats, ["gateway", "--listen", "127.0.0.1:0"].map(OsString::from))?;
@@ -54,12 +54,14 @@ struct Processes {
     sender: Sender<(&'static str, String)>,
     lines: Receiver<(&'static str, String)>,
     signals: Signals,
+    started: Instant,
+    lifetime: Duration,
 }
 
 impl Processes {
-    fn new(signals: Signals) -> Self {
+    fn new(signals: Signals, lifetime: Duration) -> Self {
         let (sender, lines) = mpsc::channel();
-        Self { children: Vec::new(), sender, lines, signals }
+        Self { children: Vec::new(), sender, lines, signals, started: Instant::now(), lifetime }
     }
 
     /// Gives its URL, unless a signal comes first.
@@ -99,7 +101,7 @@ impl Processes {
             if let Ok(line) = self.lines.try_recv() {
                 return Ok(Some(line));
             }
-            if self.signals.wait(POLL_PERIOD) {
+            if self.signals.wait(POLL_PERIOD) || self.started.elapsed() >= self.lifetime {
                 return Ok(None);
             }
             for (name, child) in &mut self.children {

@@ -24,7 +24,7 @@ use crate::nats::NatsArgs;
 use bots::Bots;
 use game::Game;
 use share::Share;
-use status::Meter;
+use status::{Meter, Totals};
 
 /// Runs a living world of 50,000 creatures and 200 bots, with a page from which to play in it.
 #[derive(clap::Args)]
@@ -50,7 +50,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     match (args.worker.zip(args.nats.as_deref()), args.mesh) {
         (Some((share, url)), _) => worker::run(share, url, &args),
-        (None, true) => mesh::run(),
+        (None, true) => mesh::run(args.host.lifetime()),
         (None, false) => run_alone(&args),
     }
 }
@@ -72,13 +72,13 @@ fn run_alone(args: &Args) -> Result<()> {
 }
 
 fn play(server: &mut Server, host: &mut Host, game: &mut Game) -> Result<()> {
-    let mut meter = Meter::new(server, 0);
+    let mut meter = Meter::new(server, Totals::of(server));
     while host.wait_for_tick(server) {
         host.net.receive(server);
         game.step(server)?;
         host.net.send(server.tick(host.now()));
 
-        if let Some(stats) = meter.read(server, server.counters().totals.bytes) {
+        if let Some(stats) = meter.read(server, Totals::of(server)) {
             server.emit(Route::Everyone, &stats)?;
             status::show(&stats)?;
         }

@@ -3,36 +3,48 @@
 use std::io::{self, IsTerminal, Write};
 use std::time::{Duration, Instant};
 
-use kenning::{Counters, Server};
+use kenning::Server;
 
 use super::schema::ServerStats;
 
-/// Turns the server's running counts into rates.
+/// All the time spent in ticks so far, and all the bytes sent.
+#[derive(Clone, Copy, Default)]
+pub struct Totals {
+    pub in_ticks: Duration,
+    pub bytes: u64,
+}
+
+impl Totals {
+    pub fn of(server: &Server) -> Self {
+        let counters = server.counters();
+        Self { in_ticks: counters.all_ticks.total(), bytes: counters.totals.bytes }
+    }
+}
+
+/// Turns running totals into rates.
 pub struct Meter {
     since: Instant,
     tick: u64,
-    counters: Counters,
-    bytes: u64,
+    totals: Totals,
 }
 
 impl Meter {
-    pub fn new(server: &Server, bytes: u64) -> Self {
-        Self { since: Instant::now(), tick: server.last_tick(), counters: server.counters(), bytes }
+    pub fn new(server: &Server, totals: Totals) -> Self {
+        Self { since: Instant::now(), tick: server.last_tick(), totals }
     }
 
-    /// The figures since the last reading, once a second has passed. Call it after a tick, with all the bytes sent so far.
-    pub fn read(&mut self, server: &Server, bytes: u64) -> Option<ServerStats> {
+    /// The figures since the last reading, once a second has passed. Call it after a tick.
+    pub fn read(&mut self, server: &Server, totals: Totals) -> Option<ServerStats> {
         if self.since.elapsed() < Duration::from_secs(1) {
             return None;
         }
-        let before = std::mem::replace(self, Self::new(server, bytes));
-        let in_ticks = self.counters.all_ticks.total() - before.counters.all_ticks.total();
-        let bytes = bytes - before.bytes;
+        let (before, counters) = (std::mem::replace(self, Self::new(server, totals)), server.counters());
         Some(ServerStats {
-            tick_ms: in_ticks.as_secs_f32() * 1000.0 / (self.tick - before.tick) as f32,
-            sessions: self.counters.sessions as u32,
-            entities: self.counters.entities as u32,
-            bytes_per_second: bytes as f32 / (self.since - before.since).as_secs_f32(),
+            tick_ms: (totals.in_ticks - before.totals.in_ticks).as_secs_f32() * 1000.0
+                / (self.tick - before.tick) as f32,
+            sessions: counters.sessions as u32,
+            entities: counters.entities as u32,
+            bytes_per_second: (totals.bytes - before.totals.bytes) as f32 / (self.since - before.since).as_secs_f32(),
         })
     }
 }

@@ -8,7 +8,7 @@ use kenning::mesh::{Bus, Declarations};
 
 use super::game::Game;
 use super::share::Share;
-use super::status::{self, Meter};
+use super::status::{self, Meter, Totals};
 use super::{Args, schema};
 use crate::host::Pace;
 use crate::nats;
@@ -26,16 +26,19 @@ pub fn run(share: Share, url: &str, args: &Args) -> Result<()> {
     if args.options.until_eof {
         signals.catch_end_of_input();
     }
-    let (mut pace, mut meter) = (Pace::new(worker.server().tick_period()), Meter::new(worker.server(), 0));
+    let mut totals = Totals::default();
+    let (mut pace, mut meter) = (Pace::new(worker.server().tick_period()), Meter::new(worker.server(), totals));
     let started = Instant::now();
     while !signals.wait(pace.next(started.elapsed()).0.saturating_sub(started.elapsed()))
         && started.elapsed() < args.host.lifetime()
     {
         bus.receive(|message| worker.receive(message))?;
         game.step(worker.server())?;
-        bus.send(worker.tick(started.elapsed(), |server, entity, session| game.pack(server, entity, session)));
+        let tick_started = Instant::now();
+        bus.send(worker.tick(started.elapsed(), |server, departure| game.pack(server, departure)));
+        totals = Totals { in_ticks: totals.in_ticks + tick_started.elapsed(), bytes: worker.counters().bytes };
 
-        if let Some(stats) = meter.read(worker.server_ref(), worker.counters().bytes) {
+        if let Some(stats) = meter.read(worker.server_ref(), totals) {
             // Each player is told of the worker that has it.
             for session in worker.server().sessions().collect::<Vec<_>>() {
                 worker.server().emit(Route::Session(session), &stats)?;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use kenning::mesh::{Address, Declarations, Gateway, Identity, Layout, Parcels, Shard, Worker};
-use kenning_core::{Link, Outbox, Schema, Server};
+use kenning_core::{Link, Outbox, Schema, Server, Session};
 
 use super::player::Delivery;
 use crate::script::{Application, Servers};
@@ -55,13 +55,20 @@ impl Cluster {
         }
     }
 
-    /// Runs a tick on every server, and gives each front's bytes for its links.
-    pub fn tick(&mut self, now: Duration) -> Vec<HashMap<Link, Delivery>> {
+    /// Runs a tick on every server, and gives each front's bytes for its links. `pack` is given each session that
+    /// changes workers, with the index of the one that it leaves.
+    pub fn tick(
+        &mut self,
+        now: Duration,
+        mut pack: impl FnMut(usize, Session) -> Vec<u8>,
+    ) -> Vec<HashMap<Link, Delivery>> {
         if self.gateways.is_empty() {
             return vec![deliveries(self.application.servers[0].tick(now))];
         }
-        let workers = self.application.servers.workers().iter_mut();
-        let messages = workers.flat_map(|worker| copy(worker.tick(now, |_, _, _| Vec::new()))).collect();
+        let tick = |(index, worker): (usize, &mut Worker)| {
+            copy(worker.tick(now, |_, departure| departure.session.map_or_else(Vec::new, |it| pack(index, it))))
+        };
+        let messages = self.application.servers.workers().iter_mut().enumerate().flat_map(tick).collect();
         self.carry(messages);
         self.gateways.iter_mut().map(|gateway| deliveries(gateway.tick(now))).collect()
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use indexmap::IndexMap;
 use kenning_client::SendError;
-use kenning_core::{Admission, Ending, Entity, Greeting, ServerEvent, Session, SessionError, Why};
+use kenning_core::{Admission, Ending, Greeting, ServerEvent, Session, SessionError, Why};
 use kenning_wire::codes::FIRST_APPLICATION_CODE;
 use serde_json::{Value as Json, json};
 
@@ -22,8 +22,6 @@ pub struct Simulation {
     players: IndexMap<String, Player>,
     /// By the index of the server that has the session, and its handle there.
     names: HashMap<(usize, Session), String>,
-    /// In a mesh, who controlled each entity before the last tick. A session that changes workers is known by that.
-    controllers: HashMap<Entity, String>,
     sessions_opened: usize,
     links_opened: u128,
     now: Duration,
@@ -31,8 +29,8 @@ pub struct Simulation {
 
 impl Simulation {
     pub fn new(cluster: Cluster) -> Self {
-        let (players, names, controllers, sessions_opened, links_opened, now) = Default::default();
-        Self { cluster, players, names, controllers, sessions_opened, links_opened, now }
+        let (players, names, sessions_opened, links_opened, now) = Default::default();
+        Self { cluster, players, names, sessions_opened, links_opened, now }
     }
 
     /// Carries out an op, and gives the line that it prints, if any.
@@ -78,11 +76,8 @@ impl Simulation {
         self.cluster.relay();
         self.poll_servers()?;
 
-        let servers = &self.cluster.application.servers;
-        let controlled =
-            |(&(home, session), name): (_, &String)| Some((servers[home].controlled(session)?, name.clone()));
-        self.controllers = self.names.iter().filter(|_| servers.count() > 1).filter_map(controlled).collect();
-        let mut deliveries = self.cluster.tick(self.now);
+        let pack = |home, session| self.names.remove(&(home, session)).unwrap_or_default().into_bytes();
+        let mut deliveries = self.cluster.tick(self.now, pack);
         self.cluster.application.note_arrivals();
         for (name, player) in &mut self.players {
             let delivery = player.link.and_then(|link| deliveries[player.front].remove(&link));
@@ -115,7 +110,6 @@ impl Simulation {
             ServerEvent::Detached(session) => self.tell((home, session), "detached"),
             ServerEvent::Resumed(session) => self.tell((home, session), "resumed"),
             ServerEvent::RealmClosed(session, _) => self.tell((home, session), "realm closed"),
-            ServerEvent::Closed(_, Ending::Moved) => {}
             ServerEvent::Closed(session, ending) => {
                 self.tell((home, session), &describe(ending));
                 if let Some(name) = self.names.remove(&(home, session)) {
@@ -123,10 +117,13 @@ impl Simulation {
                 }
             }
             ServerEvent::Adopted(adopted) => {
-                application.note_adoption(adopted.entity, home);
-                adopted.session.into_iter().for_each(|session| self.rehome(home, session));
+                adopted.entity.into_iter().for_each(|entity| application.note_adoption(entity, home));
+                if let Some(session) = adopted.session {
+                    let name = String::from_utf8(adopted.payload)?;
+                    application.name_session(name.clone(), session, home);
+                    self.names.insert((home, session), name);
+                }
             }
-            ServerEvent::Joined(session) => self.rehome(home, session),
             ServerEvent::Command(command) => {
                 let player = &mut self.players[&self.names[&(home, command.session())]];
                 player.journal.note_received(&command, application);
@@ -145,16 +142,6 @@ impl Simulation {
             _ => {}
         }
         Ok(())
-    }
-
-    /// Gives a session that has come from another worker the name that it had there.
-    fn rehome(&mut self, home: usize, session: Session) {
-        let application = &mut self.cluster.application;
-        if let Some(name) = application.servers[home].controlled(session).and_then(|it| self.controllers.remove(&it)) {
-            self.names.retain(|_, other| *other != name);
-            application.name_session(name.clone(), session, home);
-            self.names.insert((home, session), name);
-        }
     }
 
     fn tell(&mut self, seat: (usize, Session), notice: &str) {

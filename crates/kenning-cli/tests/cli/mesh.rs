@@ -51,7 +51,7 @@ fn worker() {
                 _ = worker.server().admit(&greeting, Admission::new().profile("guest"));
             }
         }
-        bus.send(worker.tick(started.elapsed(), |_, _, _| Vec::new()));
+        bus.send(worker.tick(started.elapsed(), |_, _| Vec::new()));
         std::thread::sleep(worker.server().tick_period());
     }
 }
@@ -177,7 +177,9 @@ fn the_demo_runs_as_a_mesh_and_stops_its_processes() {
     drop(player);
 
     demo.signal("TERM");
-    demo.finish().output();
+    let run = demo.finish();
+    println!("{}", run.stderr);
+    run.output();
     let addresses = urls.iter().map(|url| &url["ws://".len()..]).chain([nats.as_str()]);
     assert!(addresses.into_iter().all(|address| std::net::TcpStream::connect(address).is_err()));
 }

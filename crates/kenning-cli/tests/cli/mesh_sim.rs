@@ -142,7 +142,7 @@ fn script(seed: u64) -> String {
     let mut author = Author { rng: Rng::with_seed(seed), ops, live, realms: vec!["land", "sky", "hall"] };
     (0..50).for_each(|_| author.spawn());
     for (session, profile) in SESSIONS {
-        let control = author.entity(&["Beast"]).filter(|_| profile == "rider");
+        let control = author.entity(&["Beast"]).filter(|_| session == "c");
         author.ops.push(json!({ "op": "open", "session": session, "profile": profile, "realm": "land", "place": [600, 200], "control": control }));
     }
     for round in 0..8 {
@@ -153,7 +153,8 @@ fn script(seed: u64) -> String {
         (0..25).for_each(|_| _ = author.write());
         // A session that follows an entity stays where it last saw it, which depends on when that was.
         author.report();
-        SESSIONS.into_iter().for_each(|session| author.steer(session));
+        // Of two sessions that are given one entity at once, the one that reaches its worker last keeps it.
+        SESSIONS.into_iter().filter(|it| it.0 != ["c", "d"][round % 2]).for_each(|session| author.steer(session));
         if round % 3 == 1 {
             author.report();
             author.toggle_realm();

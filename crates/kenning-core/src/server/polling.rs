@@ -36,19 +36,17 @@ pub enum ServerEvent {
     RealmClosed(Session, RealmId),
     /// A write that came through a [`Writer`](crate::Writer) failed, and changed nothing.
     WriteFailed(WriteError),
-    /// Another worker of a mesh has handed this one an entity.
+    /// Another worker of a mesh has handed this one an entity, a session or both.
     Adopted(Adopted),
-    /// A session has come from another worker of a mesh, having been given control of an entity that is here.
-    Joined(Session),
 }
 
-/// An entity that has come from another worker, with its position and fields.
+/// What has come from another worker. A session goes where the entity that it controls is.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Adopted {
-    /// Its handle, which is the same on every worker.
-    pub entity: Entity,
-    /// The session that controls it, which has come too. This handle is new.
+    /// An entity, with its position and fields. Its handle is the same on every worker.
+    pub entity: Option<Entity>,
+    /// The session that controls it, or one that was given control of an entity that is here. This handle is new.
     pub session: Option<Session>,
     /// What the other worker's application packed.
     pub payload: Vec<u8>,
@@ -64,8 +62,6 @@ pub enum Ending {
     Lost,
     /// The server closed it.
     Closed(CloseReason),
-    /// It goes on at another worker of a mesh, having been given control of an entity that is there.
-    Moved,
 }
 
 /// A command from a client. Polling it counts as applying it, unless it is [refused](Server::refuse) before the next

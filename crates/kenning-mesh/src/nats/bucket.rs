@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::time::{Duration, Instant, SystemTime};
 
 use async_nats::Client;
-use async_nats::jetstream::{self, kv};
+use async_nats::jetstream::{self, kv, stream};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
@@ -60,6 +60,20 @@ fn seconds_now() -> u64 {
     SystemTime::UNIX_EPOCH.elapsed().map_or(1, |since| since.as_secs())
 }
 
+/// What `create_key_value` would make. That call first asks about the account, and cannot read a 2.9 server's answer.
+fn stream_behind(bucket: &str, replicas: usize) -> stream::Config {
+    stream::Config {
+        name: format!("KV_{bucket}"),
+        subjects: vec![format!("$KV.{bucket}.>")],
+        max_messages_per_subject: 1,
+        num_replicas: replicas,
+        discard: stream::DiscardPolicy::New,
+        allow_rollup: true,
+        deny_delete: true,
+        ..Default::default()
+    }
+}
+
 pub(super) fn worker_key(index: usize) -> String {
     format!("worker.{index}")
 }
@@ -69,8 +83,7 @@ impl Bucket {
         let (mut context, bucket) = (jetstream::new(client), format!("kenning-{}", config.name));
         context.set_timeout(CREATION_TIMEOUT);
         if context.get_key_value(&bucket).await.is_err() {
-            let config = kv::Config { bucket: bucket.clone(), num_replicas: config.replicas, ..Default::default() };
-            context.create_key_value(config).await.map_err(failure)?;
+            context.create_stream(stream_behind(&bucket, config.replicas)).await.map_err(failure)?;
         }
         context.set_timeout(REQUEST_TIMEOUT);
         Ok(Self(context.get_key_value(bucket).await.map_err(failure)?))

@@ -84,7 +84,9 @@ impl Tenure {
 impl Worker {
     pub(super) fn follow_entities(&mut self, exported: &Exported) {
         for &(slot, entity) in &exported.despawned {
-            if self.tenures.get_mut(slot).is_some_and(|tenure| tenure.facts.entity == entity) {
+            // It may have come back to the same slot since, from another worker.
+            let is_back = self.node.slot(entity) == Some(slot);
+            if !is_back && self.tenures.get_mut(slot).is_some_and(|tenure| tenure.facts.entity == entity) {
                 self.end_tenure(slot);
             }
         }

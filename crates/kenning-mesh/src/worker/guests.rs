@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use kenning_core::node::{Audience, Exported, Node, Order, Relayed, Topic};
-use kenning_core::{Ending, Link, ServerEvent, Session};
+use kenning_core::{Ending, Entity, Link, ServerEvent, Session};
 use kenning_wire::codec::Decoded;
 
 use super::Worker;
@@ -165,14 +165,15 @@ impl Worker {
         })
     }
 
-    /// Seats a session from another worker. `announce` tells the application, before any news of its end.
-    pub(super) fn welcome(&mut self, passenger: &Passenger, announce: impl FnOnce(&mut Node, Session)) {
-        let (Passenger { ticket, seat }, guests) = (passenger, &mut self.guests);
+    /// Seats a session from another worker. The application is told of it before any news of its end.
+    pub(super) fn welcome(&mut self, passenger: &Passenger, entity: Option<Entity>, payload: Vec<u8>) {
+        let Passenger { ticket, seat } = passenger;
         let session = self.node.seat(seat);
-        announce(&mut self.node, session);
-        let is_linked = self.gateways.get(&ticket.slot).is_some_and(|link| link.epoch == ticket.gateway_epoch);
-        if is_linked && !guests.sessions.contains_key(&(ticket.slot, ticket.guest)) {
-            guests.add(session, *ticket);
+        self.node.announce(entity, Some(session), payload);
+        // It can come before its gateway's first word does.
+        let is_linked = self.link_with(ticket.slot, ticket.gateway_epoch);
+        if is_linked && !self.guests.sessions.contains_key(&(ticket.slot, ticket.guest)) {
+            self.guests.add(session, *ticket);
             self.say(session, Word::Arrived(ticket.taken));
         } else {
             self.node.end(session, Ending::Lost);

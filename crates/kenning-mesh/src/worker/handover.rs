@@ -1,7 +1,7 @@
 //! Passing entities and their sessions from one worker to another.
 
-use kenning_core::node::{Node, Place};
-use kenning_core::{Ending, Entity, Server, ServerEvent, Session};
+use kenning_core::node::Place;
+use kenning_core::{Entity, Server, Session};
 use kenning_wire::codec::{Decoded, Malformed, require};
 
 use super::Worker;
@@ -15,6 +15,17 @@ use crate::record::{self, Record};
 const HANDOVERS_A_TICK: usize = 8192;
 const BEATS_A_SECOND: u32 = 8;
 
+/// What is going to another worker. A session goes where the entity that it controls is.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Departure {
+    /// An entity that has left this worker's shards.
+    pub entity: Option<Entity>,
+    /// The session that controls it, or one that was given control of another worker's entity. It ends here with no
+    /// `Closed` event.
+    pub session: Option<Session>,
+}
+
 /// Another worker. All of it starts over when that is replaced, and what was on its way there is lost with it.
 #[derive(Default)]
 pub(super) struct Peer {
@@ -26,6 +37,8 @@ pub(super) struct Peer {
     pub writes: Vec<u8>,
     channel: Channel,
     last_heard: Stamp,
+    /// Whether its last mail was for an earlier holder of our place, or for none.
+    needs_our_epoch: bool,
 }
 
 impl Worker {
@@ -43,7 +56,7 @@ impl Worker {
     }
 
     /// It follows the tick's batches, so every entity has been published before it is passed on.
-    pub(super) fn hand_over(&mut self, mut pack: impl FnMut(&Server, Entity, Option<Session>) -> Vec<u8>) {
+    pub(super) fn hand_over(&mut self, mut pack: impl FnMut(&Server, Departure) -> Vec<u8>) {
         for peer in self.peers.iter_mut().filter(|peer| !peer.writes.is_empty()) {
             peer.channel.push(&Mail::Writes(std::mem::take(&mut peer.writes)));
         }
@@ -53,13 +66,14 @@ impl Worker {
             let Some(to) = facts.place.and_then(|place| self.next_owner(place)) else { continue };
             let session = self.node.controller(facts.entity);
             if room > 0 && self.can_take(to) && session.is_none_or(|session| self.node.is_idle(session)) {
-                self.send_entity(slot, to, session, pack(&self.node.server, facts.entity, session));
+                let payload = pack(&self.node.server, Departure { entity: Some(facts.entity), session });
+                self.send_entity(slot, to, session, payload);
                 room -= 1;
             } else {
                 self.tenures.strays.insert(slot);
             }
         }
-        self.send_sessions();
+        self.send_sessions(pack);
         self.drop_ghosts();
     }
 
@@ -82,7 +96,7 @@ impl Worker {
     }
 
     /// Sends each session that controls an entity of another worker after it.
-    fn send_sessions(&mut self) {
+    fn send_sessions(&mut self, mut pack: impl FnMut(&Server, Departure) -> Vec<u8>) {
         for (session, to) in std::mem::take(&mut self.guests.leaving) {
             let slot = self.node.controlled(session).map(|entity| self.node.slot(entity));
             let is_far = |slot: Option<u32>| {
@@ -93,9 +107,11 @@ impl Worker {
             }
             if !self.node.is_idle(session) {
                 self.guests.leaving.insert(session, to);
-            } else if let Some(passenger) = self.see_off(session, to) {
-                self.peers[usize::from(to)].channel.push(&Mail::Session(passenger));
-                self.node.notify(ServerEvent::Closed(session, Ending::Moved));
+                continue;
+            }
+            let payload = pack(&self.node.server, Departure { entity: None, session: Some(session) });
+            if let Some(passenger) = self.see_off(session, to) {
+                self.peers[usize::from(to)].channel.push(&Mail::Session(passenger, payload));
             }
         }
     }
@@ -115,7 +131,7 @@ impl Worker {
     pub(super) fn send_mail(&mut self) {
         let is_due = self.is_due(BEATS_A_SECOND);
         for (index, peer) in (0..).zip(&mut self.peers).filter(|(index, _)| *index != self.identity.index) {
-            if is_due || peer.epoch == 0 || !peer.channel.is_idle() {
+            if is_due || peer.epoch == 0 || std::mem::take(&mut peer.needs_our_epoch) || !peer.channel.is_idle() {
                 self.post.send(Address::Worker(index), &Message::Mail(peer.epoch, peer.channel.packet()), &[]);
             }
         }
@@ -130,8 +146,8 @@ impl Worker {
         if epoch < peer.epoch {
             return Ok(());
         }
-        peer.last_heard = self.clock.stamp;
-        if to_epoch != self.identity.epoch {
+        (peer.last_heard, peer.needs_our_epoch) = (self.clock.stamp, to_epoch != self.identity.epoch);
+        if peer.needs_our_epoch {
             return Ok(());
         }
         let mail = peer.channel.accept(packet)?;
@@ -141,8 +157,8 @@ impl Worker {
                 self.adopt(*handover)
             }
             Mail::Writes(records) => Record::all(&records).try_for_each(|record| self.take_write(&record?)),
-            Mail::Session(passenger) => {
-                self.welcome(&passenger, |node, session| node.notify(ServerEvent::Joined(session)));
+            Mail::Session(passenger, payload) => {
+                self.welcome(&passenger, None, payload);
                 Ok(())
             }
         };
@@ -168,10 +184,10 @@ impl Worker {
             _ => self.end_tenure(slot),
         }
         self.tenures.begin(slot, facts, epoch);
-        let announce = |node: &mut Node, session| node.announce(Node::adopted(entity, session, payload), census_key);
+        census_key.into_iter().for_each(|key| self.node.enrol(slot, key));
         match passenger {
-            Some(passenger) => self.welcome(&passenger, |node, session| announce(node, Some(session))),
-            None => announce(&mut self.node, None),
+            Some(passenger) => self.welcome(&passenger, Some(entity), payload),
+            None => self.node.announce(Some(entity), None, payload),
         }
         Ok(())
     }

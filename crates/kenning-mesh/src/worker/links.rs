@@ -74,10 +74,8 @@ impl GatewayLink {
 
 impl Worker {
     pub(super) fn take_uplink(&mut self, slot: u8, epoch: u64, uplink: Uplink) -> Decoded<()> {
-        match self.gateways.get(&slot) {
-            Some(link) if link.epoch > epoch => return Ok(()),
-            Some(link) if link.epoch == epoch => {}
-            _ => self.open_link(slot, epoch),
+        if !self.link_with(slot, epoch) {
+            return Ok(());
         }
         let link = self.gateways.entry(slot).or_default();
         link.last_heard = self.clock.stamp;
@@ -96,6 +94,15 @@ impl Worker {
         }
         let letters = link.channel.accept(&uplink.letters)?;
         letters.into_iter().map(|letter| self.take_letter(slot, epoch, letter)).fold(Ok(()), Result::and)
+    }
+
+    /// Makes sure that there is a link with a gateway, unless a later one has its slot.
+    pub(super) fn link_with(&mut self, slot: u8, epoch: u64) -> bool {
+        let known = self.gateways.get(&slot).map_or(0, |link| link.epoch);
+        if known < epoch {
+            self.open_link(slot, epoch);
+        }
+        known <= epoch
     }
 
     fn open_link(&mut self, slot: u8, epoch: u64) {

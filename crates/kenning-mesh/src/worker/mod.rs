@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 use kenning_core::node::{Exported, Node, ORIGINS};
-use kenning_core::{Entity, RealmId, Server, Session};
+use kenning_core::{RealmId, Server};
 use kenning_wire::codec::{Decoded, Malformed};
 
 use crate::clock::Clock;
@@ -23,6 +23,7 @@ use crate::{Declarations, Identity, Layout, MeshCounters, MeshError, Parcels};
 use counts::Counts;
 use entities::Tenures;
 use guests::Guests;
+pub use handover::Departure;
 use handover::Peer;
 use links::GatewayLink;
 
@@ -143,14 +144,9 @@ impl Worker {
 
     /// Runs a tick, and gives the messages to send.
     ///
-    /// `pack` is called for each entity that is being handed over, with the session that controls it, if that goes
-    /// too. The application stops simulating it, and returns whatever the next worker's will need. Writes to it still
-    /// succeed for a second or more, and are passed on.
-    pub fn tick(
-        &mut self,
-        now: Duration,
-        pack: impl FnMut(&Server, Entity, Option<Session>) -> Vec<u8>,
-    ) -> Parcels<'_> {
+    /// `pack` is called for each departure. The application stops simulating what is going, and returns whatever the
+    /// next worker's will need. Writes to a departed entity still succeed for a second, and are passed on.
+    pub fn tick(&mut self, now: Duration, pack: impl FnMut(&Server, Departure) -> Vec<u8>) -> Parcels<'_> {
         self.clock.advance(now);
         self.post.begin();
         self.drop_dead_gateways();

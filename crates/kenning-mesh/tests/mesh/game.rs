@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
 use kenning_core::{Admission, Entity, Greeting, Route, Server, ServerEvent, Session};
-use kenning_mesh::Worker;
+use kenning_mesh::{Departure, Worker};
 use kenning_wire::value::{Aabb, Value};
 
 use crate::player::Role;
@@ -206,7 +206,7 @@ impl Game {
                 self.avatars.extend(adopted.session.map(|session| ((home, session), uid)));
                 if let Some(thing) = self.things.get_mut(&uid) {
                     assert!(thing.sent_at.take().is_some(), "{thing:?} was adopted twice");
-                    assert_eq!(thing.entity, adopted.entity);
+                    assert_eq!(Some(thing.entity), adopted.entity);
                     (thing.home, thing.crossings) = (home, thing.crossings + 1);
                 }
             }
@@ -225,7 +225,8 @@ impl Game {
         }
     }
 
-    pub fn pack(&mut self, server: &Server, home: usize, entity: Entity, session: Option<Session>) -> Vec<u8> {
+    pub fn pack(&mut self, server: &Server, home: usize, Departure { entity, session, .. }: Departure) -> Vec<u8> {
+        let entity = entity.expect("no session is given a far entity");
         let Some(Value::UInt(uid)) = server.value(entity, "uid") else { panic!("{entity:?} has no uid") };
         session.and_then(|session| self.avatars.remove(&(home, session)));
         self.things.entry(uid).and_modify(|thing| thing.sent_at = Some(self.tick));

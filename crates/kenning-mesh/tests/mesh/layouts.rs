@@ -15,7 +15,7 @@ fn pair() -> [Worker; 2] {
 fn tick(workers: &mut [Worker; 2]) {
     for from in 0..2 {
         let now = Duration::from_millis(50 * workers[from].server().last_tick());
-        let parcels = workers[from].tick(now, |_, _, _| b"luggage".into());
+        let parcels = workers[from].tick(now, |_, _| b"luggage".into());
         for (to, message) in parcels.map(|(to, message)| (to, message.to_vec())).collect::<Vec<_>>() {
             let Address::Worker(to) = to else { panic!("there is no gateway") };
             workers[usize::from(to)].receive(&message);
@@ -54,7 +54,7 @@ fn a_border_has_hysteresis_and_a_handover_carries_its_payload() {
     workers[0].server().set_position(fish, [1026.1, 9.0]).unwrap();
     tick(&mut workers);
     let Some(ServerEvent::Adopted(adopted)) = workers[1].server().poll_event() else { panic!("it was not adopted") };
-    assert_eq!((adopted.entity, &adopted.payload[..]), (fish, &b"luggage"[..]));
+    assert_eq!((adopted.entity, &adopted.payload[..]), (Some(fish), &b"luggage"[..]));
     assert_eq!(workers[1].server().value(fish, "hp"), Some(Value::UInt(3)));
     (0..25).for_each(|_| tick(&mut workers));
     assert_eq!(workers.each_ref().map(|worker| worker.server_ref().is_alive(fish)), [false, true]);
@@ -83,5 +83,5 @@ fn a_node_with_other_declarations_is_not_heeded() {
     let [mut worker, _] = pair();
     gateway.post().filter(|(to, _)| *to == Address::Worker(0)).for_each(|(_, message)| worker.receive(message));
     assert_eq!(worker.counters().malformed, 1);
-    assert!(worker.tick(Duration::ZERO, |_, _, _| Vec::new()).all(|(to, _)| matches!(to, Address::Worker(_))));
+    assert!(worker.tick(Duration::ZERO, |_, _| Vec::new()).all(|(to, _)| matches!(to, Address::Worker(_))));
 }

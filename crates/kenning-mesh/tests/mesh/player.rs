@@ -80,6 +80,7 @@ impl Player {
             match event {
                 ClientEvent::Welcomed { resumed, .. } => self.sessions += u32::from(!resumed),
                 ClientEvent::Frame(frame) => self.read_store(frame.reset),
+                ClientEvent::Disconnected { cause, .. } => println!("{now:?}: {cause}"),
                 ClientEvent::SessionEnded => self.held.clear(),
                 ClientEvent::CommandSettled { outcome: CommandOutcome::Applied, .. } => self.applied += 1,
                 ClientEvent::Event(event) => match event.value("n") {

@@ -120,7 +120,7 @@ impl Run {
             let Some(worker) = worker.as_mut().filter(|_| self.rng.f64() >= chance_of_pause) else { continue };
             self.broker.deliver(Node::Worker(index), tick, |message| worker.receive(message));
             self.game.step(worker, tick);
-            let parcels = worker.tick(now, |server, entity, session| self.game.pack(server, index, entity, session));
+            let parcels = worker.tick(now, |server, departure| self.game.pack(server, index, departure));
             self.broker.send(Node::Worker(index), parcels, tick);
         }
         self.connect_players(now);

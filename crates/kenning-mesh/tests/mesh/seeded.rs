@@ -12,7 +12,7 @@ fn seeds() -> impl Iterator<Item = u64> {
 
 fn play(run: &mut Run, ticks: u32, mut meddle: impl FnMut(&mut Run)) {
     for tick in 0..ticks {
-        if tick % 20 == 0 && run.players.len() < 9 {
+        if tick % 12 == 0 && run.players.len() < 9 {
             run.join(Role::ALL[run.players.len() % 3]);
         }
         meddle(run);
@@ -34,7 +34,7 @@ fn assert_every_payment_arrived_once(run: &Run) {
 fn handovers_are_unseen() {
     for seed in seeds() {
         let mut run = Run::new(seed, 2 + seed as usize % 2, 2, 4);
-        run.game.writes_late = true;
+        (run.game.writes_late, run.broker.weather.longest_delay) = (true, 2);
         play(&mut run, 200, |_| {});
         assert_every_payment_arrived_once(&run);
         assert!(run.game.late_writes > 0 && run.game.things.values().any(|thing| thing.crossings > 5));

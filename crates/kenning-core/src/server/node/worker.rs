@@ -189,16 +189,13 @@ impl Node {
         self.server.rosters.remove(entities[slot].archetype, entities.handle(slot))
     }
 
-    /// Tells the application of an entity or a session that has come from another worker.
-    pub fn announce(&mut self, adopted: Adopted, census_key: Option<u64>) {
+    /// Puts an entity that has come from another worker on its archetype's census.
+    pub fn enrol(&mut self, slot: u32, key: u64) {
         let world = &self.server.world;
-        if let Some((key, record)) = census_key.zip(world.entities.get(adopted.entity)) {
-            self.server.rosters.insert(record.archetype, key, adopted.entity, world.tick);
-        }
-        self.notify(ServerEvent::Adopted(adopted));
+        self.server.rosters.insert(world.entities[slot].archetype, key, world.entities.handle(slot), world.tick);
     }
 
-    pub fn adopted(entity: Entity, session: Option<Session>, payload: Vec<u8>) -> Adopted {
-        Adopted { entity, session, payload }
+    pub fn announce(&mut self, entity: Option<Entity>, session: Option<Session>, payload: Vec<u8>) {
+        self.notify(ServerEvent::Adopted(Adopted { entity, session, payload }));
     }
 }
