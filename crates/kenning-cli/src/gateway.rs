@@ -21,10 +21,14 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let (mut bus, mut gateway) = Bus::gateway(&args.options.config(&args.nats)).map_err(nats::blame)?;
-    args.host.tune(gateway.server())?;
-    let mut host = Host::start(&args.host, gateway.server())?;
-    if args.options.until_eof {
+    join(&args.nats, &args.options, &args.host)
+}
+
+pub fn join(url: &str, options: &NatsArgs, hosting: &HostArgs) -> Result<()> {
+    let (mut bus, mut gateway) = Bus::gateway(&options.config(url)).map_err(nats::blame)?;
+    hosting.tune(gateway.server())?;
+    let mut host = Host::start(hosting, gateway.server())?;
+    if options.until_eof {
         host.signals.catch_end_of_input();
     }
     host.announce(&mut io::stdout())?;

@@ -47,10 +47,10 @@ pub struct Game {
 }
 
 impl Game {
-    pub fn new(server: &mut Server, share: Share) -> Result<Self> {
+    pub fn new(server: &mut Server, share: Share, creatures: u32) -> Result<Self> {
         let mut rng = Rng::with_seed(SEED);
         let atlas = Atlas::build(server, share, &mut rng)?;
-        let wildlife = Wildlife::spawn(server, &atlas, &mut rng)?;
+        let wildlife = Wildlife::spawn(server, &atlas, creatures as usize, &mut rng)?;
         let (market, avatars, inspected, departed, admitted) = Default::default();
         Ok(Self { rng, atlas, wildlife, market, avatars, inspected, departed, admitted })
     }

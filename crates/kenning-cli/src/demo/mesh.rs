@@ -10,9 +10,9 @@ use std::{env, fs, thread};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::Args;
 use super::bots::{self, Bots};
 use super::share::Share;
-use super::wildlife;
 use crate::signals::Signals;
 
 const BROKER: &str = "nats-server";
@@ -21,19 +21,19 @@ const GATEWAYS: [&str; 2] = ["gateway 1", "gateway 2"];
 const POLL_PERIOD: Duration = Duration::from_millis(50);
 const LONGEST_START: Duration = Duration::from_secs(30);
 
-pub fn run(lifetime: Duration) -> Result<()> {
+pub fn run(args: &Args) -> Result<()> {
     let folder = tempfile::tempdir().context("cannot make a folder for the broker")?;
-    let mut mesh = Processes::new(Signals::catch()?, lifetime);
+    let mut mesh = Processes::new(Signals::catch()?, args.host.lifetime());
     let Some(nats) = mesh.start_broker(folder.path())? else { return Ok(()) };
+    let ours = || env::args_os().skip(1).filter(|argument| argument != "--mesh");
     for name in Share::WORKERS {
-        mesh.start_node(name, &nats, ["demo", "--worker", name].map(OsString::from))?;
+        mesh.start_node(name, &nats, ours().chain(["--worker", name].map(OsString::from)))?;
     }
-    // The first gateway takes our own hosting flags.
-    let flags = env::args_os().skip(2).filter(|flag| flag != "--mesh");
-    mesh.start_node(GATEWAYS[0], &nats, std::iter::once("gateway".into()).chain(flags))?;
+    // So the first gateway has our hosting flags.
+    mesh.start_node(GATEWAYS[0], &nats, ours())?;
     mesh.start_node(GATEWAYS[1], &nats, ["gateway", "--listen", "127.0.0.1:0"].map(OsString::from))?;
 
-    let (creatures, bots) = (wildlife::CREATURES, bots::COUNT);
+    let (creatures, bots) = (args.creatures, bots::COUNT);
     writeln!(io::stdout(), "A world of {creatures} creatures and {bots} bots is starting on {nats}.")?;
     let (mut urls, mut bots) = (Vec::new(), None);
     while let Some((name, line)) = mesh.next_line(Duration::MAX)? {

@@ -19,6 +19,7 @@ use std::io::{self, Write};
 use anyhow::Result;
 use kenning::{Route, Server};
 
+use crate::gateway;
 use crate::host::{Host, HostArgs};
 use crate::nats::NatsArgs;
 use bots::Bots;
@@ -31,14 +32,17 @@ use status::{Meter, Totals};
 pub struct Args {
     #[command(flatten)]
     host: HostArgs,
+    /// How many creatures there are
+    #[arg(long, value_name = "N", default_value_t = 50_000, value_parser = clap::value_parser!(u32).range(1_000..=10_000_000))]
+    creatures: u32,
     /// Run it as a mesh of processes: nats-server from PATH, two workers and two gateways
-    #[arg(long, conflicts_with_all = ["worker", "NatsArgs"])]
+    #[arg(long, conflicts_with_all = ["nats", "NatsArgs"])]
     mesh: bool,
     /// Run just one worker of such a mesh
     #[arg(long, value_name = "NAME", requires = "nats")]
     worker: Option<Share>,
-    /// That worker's NATS server
-    #[arg(long, value_name = "URL", requires = "worker")]
+    /// That worker's NATS server. With no `--worker`, this is `kenning gateway`
+    #[arg(long, value_name = "URL")]
     nats: Option<String>,
     /// Have that worker wait until the one of its name dies
     #[arg(long, requires = "worker")]
@@ -48,19 +52,20 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    match (args.worker.zip(args.nats.as_deref()), args.mesh) {
-        (Some((share, url)), _) => worker::run(share, url, &args),
-        (None, true) => mesh::run(args.host.lifetime()),
-        (None, false) => run_alone(&args),
+    match (args.nats.as_deref(), args.worker) {
+        (Some(url), Some(share)) => worker::run(share, url, &args),
+        (Some(url), None) => gateway::join(url, &args.options, &args.host),
+        (None, _) if args.mesh => mesh::run(&args),
+        (None, _) => run_alone(&args),
     }
 }
 
 fn run_alone(args: &Args) -> Result<()> {
     let mut server = Server::new(schema::schema())?;
     args.host.tune(&mut server)?;
-    let mut game = Game::new(&mut server, Share::Whole)?;
+    let mut game = Game::new(&mut server, Share::Whole, args.creatures)?;
     let mut host = Host::start(&args.host, &server)?;
-    writeln!(io::stdout(), "A world of {} creatures and {} bots is running.", wildlife::CREATURES, bots::COUNT)?;
+    writeln!(io::stdout(), "A world of {} creatures and {} bots is running.", args.creatures, bots::COUNT)?;
     host.announce(&mut io::stdout())?;
 
     let bots = Bots::start(&[host.url()])?;

@@ -12,8 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::atlas::{Atlas, Ground};
 use super::schema::{Airship, Creature, Howl, Species, TICK_HZ, TICK_SECONDS};
 
-pub const CREATURES: usize = 50_000;
-const IN_SPACE: usize = 4_000;
+const PERCENT_IN_SPACE: usize = 8;
 const IN_A_ROOM: usize = 3;
 const IN_A_HERD: usize = 200;
 const AIRSHIPS: [&str; 5] = ["Albatross", "Fulmar", "Kestrel", "Petrel", "Skua"];
@@ -56,16 +55,17 @@ pub struct Wildlife {
 }
 
 impl Wildlife {
-    pub fn spawn(server: &mut Server, atlas: &Atlas, rng: &mut Rng) -> Result<Self> {
+    pub fn spawn(server: &mut Server, atlas: &Atlas, creatures: usize, rng: &mut Rng) -> Result<Self> {
+        let in_space = creatures * PERCENT_IN_SPACE / 100;
         let mut wildlife = Self { by_realm: HashMap::new(), airships: Vec::new() };
         for &room in &atlas.interiors {
             (0..IN_A_ROOM).try_for_each(|_| wildlife.add(server, atlas, room, Species::Cat, Vec3::ZERO, rng))?;
         }
-        for _ in 0..IN_SPACE {
+        for _ in 0..in_space {
             wildlife.add(server, atlas, atlas.space, Species::Skyray, anywhere(atlas.space, rng), rng)?;
         }
         let (mut species, mut pasture) = (Species::Deer, Vec3::ZERO);
-        for index in 0..CREATURES - IN_SPACE - IN_A_ROOM * atlas.interiors.len() {
+        for index in 0..creatures - in_space - IN_A_ROOM * atlas.interiors.len() {
             if index % IN_A_HERD == 0 {
                 species = [Species::Deer, Species::Hare, Species::Boar, Species::Wolf][index / IN_A_HERD % 4];
                 pasture = anywhere(atlas.planet, rng);

@@ -20,7 +20,7 @@ pub fn run(share: Share, url: &str, args: &Args) -> Result<()> {
     let config = if args.standby { config.standby() } else { config };
     let (mut bus, mut worker) =
         Bus::worker(&config, &declarations, Share::WORKERS[share.index()]).map_err(nats::blame)?;
-    let mut game = Game::new(worker.server(), share)?;
+    let mut game = Game::new(worker.server(), share, args.creatures)?;
 
     let signals = Signals::catch()?;
     if args.options.until_eof {

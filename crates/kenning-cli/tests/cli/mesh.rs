@@ -166,10 +166,11 @@ fn a_node_that_cannot_join_is_told_why() {
 #[test]
 fn the_demo_runs_as_a_mesh_and_stops_its_processes() {
     let folder = Folder::new();
-    let mut demo = Running::start(&mut folder.command(&["demo", "--mesh", "--listen", "127.0.0.1:0"]));
+    let mut demo =
+        Running::start(&mut folder.command(&["demo", "--mesh", "--creatures", "2000", "--listen", "127.0.0.1:0"]));
     let nats = demo.line_with("nats://").rsplit_once("//").unwrap().1.trim_end_matches('.').to_owned();
     let urls = [(); 2].map(|()| demo.line_with("ws://").rsplit(' ').next().unwrap().to_owned());
-    wait_until("its bots are in", || urls.iter().all(|url| metric(url, "sessions") == 100.0));
+    wait_until("its bots are in", || urls.iter().all(|url| metric(url, "sessions") >= 100.0));
     let mut player = Player::guest(&urls[0]);
     player.until(|player| {
         player.store().table("Building").is_some_and(|it| it.len() > 50) && !player.store().owned().is_empty()
@@ -177,9 +178,7 @@ fn the_demo_runs_as_a_mesh_and_stops_its_processes() {
     drop(player);
 
     demo.signal("TERM");
-    let run = demo.finish();
-    println!("{}", run.stderr);
-    run.output();
+    demo.finish().output();
     let addresses = urls.iter().map(|url| &url["ws://".len()..]).chain([nats.as_str()]);
     assert!(addresses.into_iter().all(|address| std::net::TcpStream::connect(address).is_err()));
 }

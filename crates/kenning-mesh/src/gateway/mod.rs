@@ -23,6 +23,9 @@ use mirror::Mirror;
 use realms::Realms;
 use subscriptions::Subscriptions;
 
+/// A snapshot takes the place of more of a worker's ticks than this, or than a second has if that is more.
+const LONGEST_BACKLOG: u64 = 20;
+
 /// The part of a mesh that holds the clients. It needs no code of the application's, and has no socket and no clock.
 ///
 /// In each turn of the loop: [`receive`](Self::receive) what has come from the mesh, pass what has come from clients
@@ -109,7 +112,12 @@ impl Gateway {
         self.clock.advance(now);
         self.write_letters();
         for worker in 0..self.feeds.len() as u16 {
-            for _ in 0..self.feeds[usize::from(worker)].ticks_due() {
+            let due = self.feeds[usize::from(worker)].ticks_due();
+            // Working through a long backlog would make this tick later still, and the next backlog longer.
+            if due as u64 > self.tick_hz().max(LONGEST_BACKLOG) {
+                self.ask_for_snapshot(worker);
+            }
+            for _ in 0..due {
                 let tick = self.feeds[usize::from(worker)].next_tick();
                 if let Some(Err(cause)) = tick.map(|tick| self.apply(worker, tick)) {
                     self.post.count_malformed(cause);

@@ -73,6 +73,19 @@ fn a_dead_gateways_clients_start_again_on_another_and_workers_drop_what_it_had()
 }
 
 #[test]
+fn a_gateway_that_has_fallen_behind_takes_a_snapshot_and_loses_no_event() {
+    let mut run = Run::new(1, 2, 1, 4);
+    Role::ALL.into_iter().for_each(|role| run.join(role));
+    run.ticks(40);
+    let paused = run.gateways[0].take();
+    run.ticks(40);
+    run.gateways[0] = paused;
+    run.settle();
+    assert_eq!(run.gateways[0].as_ref().unwrap().counters().resyncs, 2);
+    assert!(run.players[1].receipts.iter().copied().eq(0..run.players[1].payments));
+}
+
+#[test]
 fn a_gateway_is_sent_only_what_its_sessions_need() {
     let mut run = Run::new(1, 2, 2, 100);
     run.game.is_still = true;
