@@ -36,7 +36,7 @@ fn prefetch_at(address: *const u8) {
 
 /// Starts loading every cache line of a value.
 #[inline(always)]
-pub(crate) fn prefetch_all<T>(value: &T) {
+pub fn prefetch_all<T>(value: &T) {
     const LINE: usize = 64;
     (0..size_of::<T>())
         .step_by(LINE)
@@ -71,18 +71,23 @@ fn ask_for_huge_pages<T>(table: &mut Vec<T>) {
     let _ = table;
 }
 
+/// A small count varies from tick to tick by a larger share than a large one does.
+fn ample(needed: usize) -> usize {
+    2 * needed + 12 * needed.isqrt()
+}
+
 /// Empties a buffer that is refilled each tick. It grows with room to spare, so that a steady load stops allocating.
 pub(crate) fn recycle<T>(buffer: &mut Vec<T>, needed: usize) {
     buffer.clear();
     if buffer.capacity() < needed + needed / 4 {
-        buffer.reserve_exact(2 * needed);
+        buffer.reserve_exact(ample(needed));
     }
 }
 
 /// The first `len` places of a buffer that is overwritten each tick, holding whatever they held.
 pub(crate) fn reuse<T: Copy + Default>(buffer: &mut Vec<T>, len: usize) -> &mut [T] {
     if buffer.len() < len + len / 4 {
-        buffer.resize(2 * len, T::default());
+        buffer.resize(ample(len), T::default());
     }
     &mut buffer[..len]
 }

@@ -4,7 +4,7 @@ use super::fit::Gauge;
 use super::measure::{Rows, Yardstick};
 use super::movers::MoverTable;
 use crate::index::{Encoder, Space, flag};
-use crate::memory::{prefetch, prefetch_all};
+use crate::memory::{AHEAD, prefetch, prefetch_all};
 use crate::metric::Metric;
 use crate::simd::{LANES, Level, dispatch, ones};
 
@@ -75,7 +75,7 @@ impl MoverTable {
                 self.test(fresh, |rows| yardstick.scalar(rows))
             );
             let [fresh, located, ready] = [0, 2, 1].map(|lag| &batches[(turn + lag) % 3]);
-            for row in fresh.strayed.rows_from(first) {
+            for row in fresh.strayed.rows_from(first).take(AHEAD) {
                 prefetch(&self.habits[row]);
                 prefetch(space.replicas.get(self.id(row)));
             }
@@ -83,7 +83,7 @@ impl MoverTable {
             for row in located.drifted.rows_from(located.first) {
                 space.grid.prefetch(space.replicas.get(self.id(row)));
             }
-            self.refit(ready, space);
+            self.refit(ready, located, space);
             self.rebase(ready, space);
             space.draft_tracked(encoder);
         }
@@ -115,10 +115,15 @@ impl MoverTable {
 
     /// Gives each mover that has strayed a new motion.
     #[inline(never)]
-    fn refit<const AXES: usize>(&mut self, batch: &Batch<AXES>, space: &mut Space) {
+    fn refit<const AXES: usize>(&mut self, batch: &Batch<AXES>, next: &Batch<AXES>, space: &mut Space) {
         let (gauge, tick) = (&self.gauge, space.replicas.log.tick as u32);
         let (positions, courses) = (self.positions.as_chunks::<AXES>().0, self.courses.as_chunks_mut::<AXES>().0);
+        let mut upcoming = next.strayed.rows_from(next.first);
         for row in batch.strayed.rows_from(batch.first) {
+            // The processor drops most of a long burst of prefetches, so the rest go at the pace of the work.
+            if let Some(row) = upcoming.next() {
+                prefetch(space.replicas.get(self.commons[row / LANES].ids[row % LANES]));
+            }
             let (common, courses, lane) = (&mut self.commons[row / LANES], &mut courses[row / LANES], row % LANES);
             let (id, position) = (common.ids[lane], in_fine_units(positions[row], &space.metric));
             let step = std::array::from_fn(|axis| batch.steps[row % BATCH / LANES][axis][lane]);

@@ -1,16 +1,19 @@
 //! Keeping the mirror's entities and counts as the workers say.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::hint::black_box;
 
 use foldhash::HashMap;
 use kenning_core::Entity;
 use kenning_core::node::{CountKey, Facts};
 use kenning_wire::codec::{Decoded, require};
+use smallvec::SmallVec;
 
 use super::Gateway;
 use crate::message::Tally;
 use crate::record::{self, Record};
 
+const CHUNK: usize = 32;
 /// An entity that comes back from a gap or a handover more than this many steps away has teleported.
 const STEPS_OF_A_GAP: u32 = 4;
 /// How long a forgotten entity's epoch is remembered, against an earlier owner's tick that is late.
@@ -55,15 +58,36 @@ impl Mirror {
 
 impl Gateway {
     pub(super) fn apply_records(&mut self, worker: u16, batches: &[Vec<u8>]) -> Decoded<()> {
+        let mut chunk = SmallVec::<[Record<'_>; CHUNK]>::new();
+        for batch in batches {
+            for record in Record::all(batch) {
+                chunk.push(record?);
+                if chunk.len() == CHUNK {
+                    self.apply_chunk(worker, &chunk)?;
+                    chunk.clear();
+                }
+            }
+        }
+        self.apply_chunk(worker, &chunk)
+    }
+
+    fn apply_chunk(&mut self, worker: u16, records: &[Record<'_>]) -> Decoded<()> {
         let feed = &self.feeds[usize::from(worker)];
         let (snapshot, subscription) = (feed.snapshot, feed.subscription);
-        for record in batches.iter().flat_map(|batch| Record::all(batch)) {
-            let (record, sources) = (record?, &self.mirror.sources);
+        let updated = records.iter().filter_map(|record| match *record {
+            Record::Update { entity, .. } => Some(entity),
+            _ => None,
+        });
+        // Looking them all up first lets the cache misses overlap.
+        black_box(updated.clone().filter(|entity| self.mirror.sources.contains_key(entity)).count());
+        self.node.prefetch(updated);
+        for record in records {
+            let sources = &self.mirror.sources;
             let is_theirs =
                 |entity, epoch| sources.get(&entity).is_some_and(|it| (it.worker, it.epoch) == (worker, epoch));
-            match record {
+            match *record {
                 Record::Update { entity, .. } if sources.get(&entity).is_some_and(|it| it.worker == worker) => {
-                    record::apply_update(&mut self.node, &record)?;
+                    record::apply_update(&mut self.node, record)?;
                 }
                 Record::State { facts, epoch, is_teleport, fields } => {
                     self.restate(facts, fields, is_teleport, Source { worker, epoch, snapshot })?;

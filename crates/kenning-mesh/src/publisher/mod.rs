@@ -8,6 +8,7 @@ mod wide;
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
+use kenning_core::node::prefetch_all;
 pub use kenning_core::node::{Region, Topic};
 use smallvec::SmallVec;
 
@@ -20,6 +21,8 @@ pub use wide::Wide;
 pub type Extent = [[f64; 3]; 2];
 
 const NONE: u32 = u32::MAX;
+/// How many entities ahead of its work a loop asks for what it will read.
+pub(crate) const AHEAD: usize = 12;
 
 /// What some gateways must be told of an entity.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -98,6 +101,7 @@ pub struct Publisher {
     pending: Vec<Pending>,
     batches: Vec<Batch>,
     batch_of: HashMap<Mask, usize>,
+    last_batch: usize,
 }
 
 impl Publisher {
@@ -210,6 +214,11 @@ impl Publisher {
         }
     }
 
+    #[inline]
+    pub(crate) fn prefetch(&self, index: u32) {
+        self.items.get(index as usize).into_iter().for_each(prefetch_all);
+    }
+
     #[cold]
     fn insert(&mut self, index: u32, id: u64) {
         self.remove(index);
@@ -248,6 +257,7 @@ impl Publisher {
         self.batch_of.clear();
         let removed = std::mem::take(&mut self.removed);
         for place in 0..self.pending.len() {
+            self.pending.get(place + AHEAD).into_iter().for_each(|later| self.prefetch(later.index));
             let Pending { index, id, before, has_changed } = self.pending[place];
             let before = before - removed;
             if index == NONE {
@@ -307,7 +317,9 @@ impl Publisher {
             return;
         }
         let next = self.batch_of.len();
-        let place = *self.batch_of.entry(recipients).or_insert(next);
+        let is_last = self.last_batch < next && self.batches[self.last_batch].recipients == recipients;
+        let place = if is_last { self.last_batch } else { *self.batch_of.entry(recipients).or_insert(next) };
+        self.last_batch = place;
         if place == next {
             self.batches.resize_with(self.batches.len().max(next + 1), Batch::default);
             self.batches[place].recipients = recipients;

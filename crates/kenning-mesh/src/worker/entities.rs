@@ -1,16 +1,17 @@
 //! From what the application wrote to the batches that gateways get.
 
 use std::collections::{BTreeSet, VecDeque};
+use std::ops::Range;
 
 use foldhash::HashMap;
 use kenning_core::Entity;
-use kenning_core::node::{CountKey, Exported, Facts, Node, Topic};
+use kenning_core::node::{CountKey, Exported, Facts, Node, Topic, prefetch_all};
 use smallvec::SmallVec;
 
 use super::{WIDE_MATCHES_A_SECOND, Worker};
 use crate::Address;
 use crate::message::Message;
-use crate::publisher::{Notice, Wide};
+use crate::publisher::{AHEAD, Notice, Wide};
 use crate::record::{self, Delta};
 
 /// A worker's hold on the entity in one slot.
@@ -20,7 +21,6 @@ pub(super) struct Tenure {
     pub epoch: u64,
     /// The worker that it has been handed to. Until it is dropped here, its writes follow it.
     pub handed_to: Option<u16>,
-    delta: Delta,
     count_rows: SmallVec<[u32; 2]>,
 }
 
@@ -35,6 +35,9 @@ pub(super) struct Farewell {
 #[derive(Default)]
 pub(super) struct Tenures {
     by_slot: Vec<Option<Tenure>>,
+    /// This tick's records of changes, written while each entity is in the cache, and each slot's among them.
+    changes: Vec<u8>,
+    change_of: Vec<Range<u32>>,
     /// By serial, for those that the next flush removes.
     farewells: HashMap<u64, Farewell>,
     /// The slots of those that are past the border.
@@ -53,10 +56,11 @@ impl Tenures {
         self.by_slot.get_mut(slot as usize)?.take()
     }
 
-    pub fn begin(&mut self, slot: u32, facts: Facts, epoch: u64) -> &mut Tenure {
+    pub fn begin(&mut self, slot: u32, facts: Facts, epoch: u64) {
         self.by_slot.resize_with(self.by_slot.len().max(slot as usize + 1), || None);
-        let (handed_to, delta, count_rows) = Default::default();
-        self.by_slot[slot as usize].insert(Tenure { facts, epoch, handed_to, delta, count_rows })
+        self.change_of.resize(self.by_slot.len(), 0..0);
+        let (handed_to, count_rows) = Default::default();
+        self.by_slot[slot as usize] = Some(Tenure { facts, epoch, handed_to, count_rows });
     }
 }
 
@@ -73,10 +77,10 @@ impl Tenure {
         }
     }
 
-    fn put_change(&self, node: &Node, slot: u32, out: &mut Vec<u8>) {
-        match self.delta.needs_state {
-            true => record::put_state(node, slot, self.epoch, self.delta.is_teleport, out),
-            false => record::put_update(node, slot, &self.facts, self.delta, out),
+    fn put_change(&self, node: &Node, slot: u32, delta: Delta, out: &mut Vec<u8>) {
+        match delta.needs_state {
+            true => record::put_state(node, slot, self.epoch, delta.is_teleport, out),
+            false => record::put_update(node, slot, &self.facts, delta, out),
         }
     }
 }
@@ -90,19 +94,32 @@ impl Worker {
                 self.end_tenure(slot);
             }
         }
-        for &(slot, fields) in &exported.written {
-            let facts = self.node.facts(slot);
-            let is_new = self.tenures.get_mut(slot).is_none();
-            let tenure = if is_new { Some(self.tenures.begin(slot, facts, 0)) } else { self.tenures.get_mut(slot) };
-            let Some(tenure) = tenure else { continue };
-            tenure.delta = tenure.move_on(facts, fields, &self.node);
-            match tenure.handed_to {
-                Some(_) if tenure.delta == Delta::default() => {}
-                Some(to) => {
-                    let peer = &mut self.peers[usize::from(to)];
-                    tenure.put_change(&self.node, slot, &mut peer.writes);
-                }
-                None => self.file(slot, facts),
+        for (place, &(slot, fields)) in exported.written.iter().enumerate() {
+            if let Some(&(slot, _)) = exported.written.get(place + AHEAD) {
+                self.node.prefetch_slot(slot);
+                self.tenures.by_slot.get(slot as usize).into_iter().for_each(prefetch_all);
+                self.publisher.prefetch(slot);
+            }
+            self.follow_write(slot, fields);
+        }
+    }
+
+    #[inline]
+    fn follow_write(&mut self, slot: u32, fields: u64) {
+        let (facts, tenures) = (self.node.facts(slot), &mut self.tenures);
+        let Some(Some(tenure)) = tenures.by_slot.get_mut(slot as usize) else {
+            tenures.begin(slot, facts, 0);
+            return self.file(slot, facts);
+        };
+        let delta = tenure.move_on(facts, fields, &self.node);
+        match tenure.handed_to {
+            Some(_) if delta == Delta::default() => {}
+            Some(to) => tenure.put_change(&self.node, slot, delta, &mut self.peers[usize::from(to)].writes),
+            None => {
+                let start = tenures.changes.len() as u32;
+                tenure.put_change(&self.node, slot, delta, &mut tenures.changes);
+                tenures.change_of[slot as usize] = start..tenures.changes.len() as u32;
+                self.file(slot, facts);
             }
         }
     }
@@ -153,11 +170,14 @@ impl Worker {
         if self.is_due(WIDE_MATCHES_A_SECOND) {
             self.publisher.refresh_wide();
         }
-        let (node, Tenures { by_slot, farewells, .. }) = (&self.node, &mut self.tenures);
+        let (node, Tenures { by_slot, changes, change_of, farewells, .. }) = (&self.node, &mut self.tenures);
         let tenure = |slot: u32| by_slot[slot as usize].as_ref().expect("what is published has a tenure");
         let encode = |notice, out: &mut Vec<u8>| match notice {
             Notice::Spawn(slot) => record::put_state(node, slot, tenure(slot).epoch, false, out),
-            Notice::Update(slot) => tenure(slot).put_change(node, slot, out),
+            Notice::Update(slot) => {
+                let Range { start, end } = change_of[slot as usize];
+                out.extend_from_slice(&changes[start as usize..end as usize]);
+            }
             Notice::Forget(slot) => record::put_forget(tenure(slot).facts.entity, tenure(slot).epoch, out),
             Notice::Remove(serial) => match farewells[&serial] {
                 Farewell { epoch, handed_to: None } => record::put_forget(Node::entity(serial), epoch, out),
@@ -173,5 +193,6 @@ impl Worker {
             }
         }
         farewells.clear();
+        changes.clear();
     }
 }

@@ -7,6 +7,7 @@ use super::Node;
 use crate::error::WriteError;
 use crate::handles::Entity;
 use crate::index::Tiles;
+use crate::memory::prefetch_all;
 use crate::mesh::{Region, Topic, region_of};
 use crate::simd::ones;
 
@@ -43,6 +44,19 @@ impl Node {
     pub fn slot(&self, entity: Entity) -> Option<u32> {
         let entities = &self.server.world.entities;
         entities.get(entity).map(|_| entities.slot(entity))
+    }
+
+    /// Starts loading what it takes to move these entities.
+    #[inline]
+    pub fn prefetch(&self, entities: impl Iterator<Item = Entity> + Clone) {
+        let world = &self.server.world;
+        entities.clone().filter_map(|entity| world.entities.get(entity)).for_each(prefetch_all);
+        world.prefetch_positions(entities);
+    }
+
+    #[inline]
+    pub fn prefetch_slot(&self, slot: u32) {
+        self.server.world.entities.prefetch(slot);
     }
 
     #[inline]

@@ -9,6 +9,7 @@ mod worker;
 use super::Server;
 use crate::error::SchemaError;
 use crate::handles::{Entity, RealmId};
+pub use crate::memory::prefetch_all;
 pub use crate::mesh::{Region, Topic};
 use crate::rules::Rules;
 use crate::schema::{Realm, Schema};
