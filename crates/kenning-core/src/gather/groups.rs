@@ -8,6 +8,24 @@ use super::{Gather, Moment};
 use crate::index::{GroupKey, Replicas};
 use crate::rules::Selection;
 
+/// How far past the distance at which a region is released a survey looks, in metres.
+const SURVEY_MARGIN: f64 = 32.0;
+
+/// The last look at a set's regions.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Survey {
+    from: [f64; 3],
+    /// Nearer than this to `from`, no region has come within reach or gone beyond it.
+    leeway: f64,
+    left_out: usize,
+}
+
+impl Survey {
+    fn holds_at(&self, centre: [f64; 3]) -> bool {
+        (0..3).map(|axis| (centre[axis] - self.from[axis]).powi(2)).sum::<f64>() < self.leeway * self.leeway
+    }
+}
+
 impl Gather<'_> {
     #[inline(never)]
     pub(super) fn select_groups(&mut self, has_moved: bool) {
@@ -40,18 +58,24 @@ impl Gather<'_> {
     /// Regions that are held come first and the nearest next, up to the limit.
     fn select_regions(&mut self, index: usize, reach: f64, leave: f64, has_moved: bool, since: u64) {
         let set = self.variant.sets[index].0;
-        let found = &mut self.scratch.regions;
+        self.view.surveys.resize(self.variant.sets.len(), Survey::default());
+        let (found, survey) = (&mut self.scratch.regions, &mut self.view.surveys[index]);
         found.clear();
         if let (Some(realm), Some(space)) = (self.view.realm, self.space) {
             let listing = self.world.regions.seen_from(realm, self.world.realms.first == Some(realm), set);
-            if !(self.aim.is_reset || has_moved || listing.has_changed_since(self.view.regions_version)) {
+            let has_strayed = has_moved && !self.view.centre.is_some_and(|centre| survey.holds_at(centre));
+if !(self.aim.is_reset || has_strayed || listing.has_changed_since(self.view.regions_version)) {
                 return;
             }
             for centre in self.view.centre.into_iter() {
-                let near = listing.near(centre, reach + leave).filter(|region| is_visible(region.mask, self.view.mask));
+                let near = listing.near(centre, reach + leave + SURVEY_MARGIN).filter(|region| is_visible(region.mask, self.view.mask));
                 found.extend(near.map(|region| (region.key, region.distance(centre, &space.metric))));
             }
         }
+        let gaps = found.iter().flat_map(|&(_, distance)| [reach, reach + leave].map(|rim| (distance - rim).abs()));
+        // Half, to be clear of any rounding.
+        let leeway = gaps.fold(SURVEY_MARGIN, f64::min) / 2.0;
+        (survey.from, survey.leeway) = self.view.centre.map_or(([0.0; 3], 0.0), |centre| (centre, leeway));
         found.retain(|&(_, distance)| distance <= reach + leave);
         found.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
         found.dedup_by_key(|&mut (key, _)| key);
@@ -71,9 +95,8 @@ impl Gather<'_> {
         let room = self.world.rules.group_limit - held.len();
         found.iter().take(room).for_each(|&(key, _)| holds.select(GroupKey { set, key }, since, news));
 
-        self.view.left_out.resize(self.variant.sets.len(), 0);
         let left_out = found.len().saturating_sub(room);
-        if std::mem::replace(&mut self.view.left_out[index], left_out) != left_out || self.aim.is_reset {
+        if std::mem::replace(&mut survey.left_out, left_out) != left_out || self.aim.is_reset {
             news.tell(group_change::LEFT_OUT, set, left_out as u64);
         }
     }

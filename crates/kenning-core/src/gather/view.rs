@@ -28,8 +28,8 @@ pub(crate) struct View {
     pub listed: Listed,
     pub groups: Holds,
     pub(super) regions_version: u64,
-    /// For each set that the variant uses.
-    pub(super) left_out: Vec<usize>,
+    /// By the variant's sets.
+    pub(super) surveys: Vec<super::groups::Survey>,
     pub(super) next_wide_match: u64,
     pub(super) next_near_count: u64,
     pub(super) aggregate: Option<Told>,
