@@ -62,13 +62,18 @@ impl Gather<'_> {
         let (found, survey) = (&mut self.scratch.regions, &mut self.view.surveys[index]);
         found.clear();
         if let (Some(realm), Some(space)) = (self.view.realm, self.space) {
-            let listing = self.world.regions.seen_from(realm, self.world.realms.first == Some(realm), set);
             let has_strayed = has_moved && !self.view.centre.is_some_and(|centre| survey.holds_at(centre));
-if !(self.aim.is_reset || has_strayed || listing.has_changed_since(self.view.regions_version)) {
+            let (regions, version) = (&self.world.regions, self.view.regions_version);
+            let listing = || regions.seen_from(realm, self.world.realms.first == Some(realm), set);
+            if !(self.aim.is_reset || has_strayed || regions.version > version && listing().has_changed_since(version))
+            {
                 return;
             }
+            let listing = listing();
             for centre in self.view.centre.into_iter() {
-                let near = listing.near(centre, reach + leave + SURVEY_MARGIN).filter(|region| is_visible(region.mask, self.view.mask));
+                let near = listing
+                    .near(centre, reach + leave + SURVEY_MARGIN)
+                    .filter(|region| is_visible(region.mask, self.view.mask));
                 found.extend(near.map(|region| (region.key, region.distance(centre, &space.metric))));
             }
         }
@@ -99,6 +104,19 @@ if !(self.aim.is_reset || has_strayed || listing.has_changed_since(self.view.reg
         if std::mem::replace(&mut survey.left_out, left_out) != left_out || self.aim.is_reset {
             news.tell(group_change::LEFT_OUT, set, left_out as u64);
         }
+    }
+
+    /// Drops the noted entities that have not changed, and that a whole group holds wherever the view's rim goes.
+    #[inline(never)]
+    pub(super) fn pass_over_quiet_members(&mut self) {
+        let (mut noted, holds) = (std::mem::take(&mut self.scratch.noted), &self.view.groups);
+        let told_up_to = self.view.bands.oldest(self.view.synced);
+        let is_kept = |id: u32| {
+            let member = self.home(id).now(id).filter(|_| !self.home(id).get(id).has_changed_since(told_up_to));
+            member.is_some_and(|member| member.groups(&self.world.rules).any(|(group, _)| holds.stays_whole(group)))
+        };
+        noted.retain(|&id| !is_kept(id));
+        self.scratch.noted = noted;
     }
 
     /// The positioned replicas and then the positionless, which is the order of their ids.

@@ -75,6 +75,11 @@ impl Holds {
     }
 
     #[inline]
+    pub(super) fn stays_whole(&self, group: GroupKey) -> bool {
+        self.holds.get(&group).is_some_and(|hold| hold.cursors == [Some(FILLED); 2])
+    }
+
+    #[inline]
     pub(super) fn covers(&self, group: GroupKey, id: u32, rekeyed: u64, moment: Moment) -> bool {
         let covers =
             |hold: &Hold| hold.cursors[moment as usize].is_some_and(|cursor| id < cursor || rekeyed >= hold.since);

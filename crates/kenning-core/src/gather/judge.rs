@@ -21,6 +21,9 @@ impl Gather<'_> {
     #[inline(never)]
     fn judge_noted(&mut self) {
         self.scratch.noted.iter().for_each(|&id| prefetch(self.home(id).get(id)));
+        if !self.view.groups.is_empty() {
+            self.pass_over_quiet_members();
+        }
         self.scratch.noted.sort_unstable();
         self.scratch.noted.dedup();
         let [mut enters, mut leaves] = [&mut self.scratch.enters, &mut self.scratch.leaves].map(std::mem::take);

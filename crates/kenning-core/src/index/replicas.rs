@@ -48,6 +48,13 @@ pub(crate) struct Replica {
     mark_words: u8,
 }
 
+impl Replica {
+    #[inline]
+    pub fn has_changed_since(&self, tick: u64) -> bool {
+        self.last_change.tick() > tick
+    }
+}
+
 /// All that decides whether a session holds an entity.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Presence<'a> {
