@@ -164,6 +164,24 @@ fn a_node_that_cannot_join_is_told_why() {
 }
 
 #[test]
+fn nodes_that_start_together_each_get_a_place() {
+    let broker = Broker::new();
+    for mesh in 0..8 {
+        let (config, declarations) = (&config(&broker).name(format!("m{mesh}")), &declarations(WORLD));
+        std::thread::scope(|scope| {
+            let gateways = [(); 4].map(|()| scope.spawn(|| Bus::gateway(config).unwrap()));
+            let workers =
+                ["west", "east"].map(|it| scope.spawn(move || Bus::worker(config, declarations, it).unwrap()));
+            let _workers = workers.map(|worker| worker.join().unwrap());
+            let gateways = gateways.map(|gateway| gateway.join().unwrap());
+            let mut slots = gateways.each_ref().map(|(_, gateway)| gateway.slot());
+            slots.sort_unstable();
+            assert_eq!(slots, [0, 1, 2, 3]);
+        });
+    }
+}
+
+#[test]
 fn the_demo_runs_as_a_mesh_and_stops_its_processes() {
     let folder = Folder::new();
     let mut demo =

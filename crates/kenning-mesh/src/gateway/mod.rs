@@ -75,6 +75,11 @@ impl Gateway {
         &self.node.server
     }
 
+    /// Its place among the mesh's gateways.
+    pub fn slot(&self) -> usize {
+        self.identity.index.into()
+    }
+
     /// Its traffic so far.
     pub fn counters(&self) -> MeshCounters {
         self.post.counters

@@ -82,11 +82,14 @@ impl Bucket {
     pub async fn open(client: Client, config: &BusConfig) -> Result<Self, MeshError> {
         let (mut context, bucket) = (jetstream::new(client), format!("kenning-{}", config.name));
         context.set_timeout(CREATION_TIMEOUT);
-        if context.get_key_value(&bucket).await.is_err() {
-            context.create_stream(stream_behind(&bucket, config.replicas)).await.map_err(failure)?;
-        }
+        let creation = match context.get_key_value(&bucket).await {
+            Ok(_) => Ok(()),
+            Err(_) => context.create_stream(stream_behind(&bucket, config.replicas)).await.map(drop),
+        };
         context.set_timeout(REQUEST_TIMEOUT);
-        Ok(Self(context.get_key_value(bucket).await.map_err(failure)?))
+        // Creating it fails if another node has just done so.
+        let store = context.get_key_value(bucket).await;
+        store.map(Self).map_err(|cause| creation.map_or_else(failure, |()| failure(cause)))
     }
 
     async fn read<T: DeserializeOwned>(&self, key: &str) -> Result<Option<(T, u64)>, MeshError> {
