@@ -21,10 +21,11 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    join(&args.nats, &args.options, &args.host)
+    join(&args.nats, &args.options, &args.host, |_| {})
 }
 
-pub fn join(url: &str, options: &NatsArgs, hosting: &HostArgs) -> Result<()> {
+/// `before_tick` is called once the clients have been read.
+pub fn join(url: &str, options: &NatsArgs, hosting: &HostArgs, before_tick: impl FnMut(&mut Gateway)) -> Result<()> {
     let (mut bus, mut gateway) = Bus::gateway(&options.config(url)).map_err(nats::blame)?;
     hosting.tune(gateway.server())?;
     let mut host = Host::start(hosting, gateway.server())?;
@@ -33,16 +34,22 @@ pub fn join(url: &str, options: &NatsArgs, hosting: &HostArgs) -> Result<()> {
     }
     host.announce(&mut io::stdout())?;
 
-    let outcome = serve(&mut bus, &mut gateway, &mut host);
+    let outcome = serve(&mut bus, &mut gateway, &mut host, before_tick);
     host.shut_down(gateway.server());
     bus.send(gateway.post());
     outcome
 }
 
-fn serve(bus: &mut Bus, gateway: &mut Gateway, host: &mut Host) -> Result<()> {
+fn serve(
+    bus: &mut Bus,
+    gateway: &mut Gateway,
+    host: &mut Host,
+    mut before_tick: impl FnMut(&mut Gateway),
+) -> Result<()> {
     while host.wait_for_tick(gateway.server()) {
         bus.receive(|message| gateway.receive(message))?;
         host.net.receive(gateway.server());
+        before_tick(gateway);
         host.net.send(gateway.tick(host.now()));
         bus.send(gateway.post());
         host.metrics.record_mesh(gateway);

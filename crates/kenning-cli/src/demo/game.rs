@@ -5,27 +5,21 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use fastrand::Rng;
 use kenning::mesh::Departure;
-use kenning::{
-    Admission, Adopted, Entity, Greeting, GroupRequest, ReceivedCommand, Route, Server, ServerEvent, Session,
-    SessionError,
-};
+use kenning::{Admission, Adopted, Entity, Greeting, GroupRequest, ReceivedCommand, Server, ServerEvent, Session};
 use serde::{Deserialize, Serialize};
 
 use super::atlas::{Atlas, Place};
 use super::avatar::{Avatar, Errand};
 use super::bots;
+use super::inspector::Inspector;
 use super::market::Market;
-use super::schema::{
-    Enter, Inspect, InspectNear, Inspection, Listing, NO_SUCH_TARGET, NOT_YOURS, Offer, Step, StopInspecting, TICK_HZ,
-    UseCamera, WalkTo,
-};
+use super::schema::{Enter, Listing, NO_SUCH_TARGET, NOT_YOURS, Offer, Step, TICK_HZ, UseCamera, WalkTo};
 use super::share::Share;
 use super::wildlife::{Wild, Wildlife};
 
 /// Every run starts with the same world.
 const SEED: u64 = 7;
 const TICKS_A_SALE: u64 = 2 * TICK_HZ as u64;
-const TICKS_AN_INSPECTION: u64 = 2;
 
 /// What goes with an entity to another worker of a mesh.
 #[derive(Serialize, Deserialize)]
@@ -40,7 +34,8 @@ pub struct Game {
     wildlife: Wildlife,
     market: Market,
     avatars: BTreeMap<Session, Avatar>,
-    inspected: BTreeMap<Session, Entity>,
+    /// A worker has none.
+    inspector: Option<Inspector>,
     /// The players that have gone to another worker in the last tick.
     departed: Vec<Entity>,
     admitted: usize,
@@ -51,8 +46,9 @@ impl Game {
         let mut rng = Rng::with_seed(SEED);
         let atlas = Atlas::build(server, share, &mut rng)?;
         let wildlife = Wildlife::spawn(server, &atlas, creatures as usize, &mut rng)?;
-        let (market, avatars, inspected, departed, admitted) = Default::default();
-        Ok(Self { rng, atlas, wildlife, market, avatars, inspected, departed, admitted })
+        let inspector = (share == Share::Whole).then(Inspector::default);
+        let (market, avatars, departed, admitted) = Default::default();
+        Ok(Self { rng, atlas, wildlife, market, avatars, inspector, departed, admitted })
     }
 
     /// Does all that comes before a tick.
@@ -80,11 +76,7 @@ impl Game {
         if server.last_tick().is_multiple_of(TICKS_A_SALE) {
             self.market.trade(server, &mut self.rng)?;
         }
-        if server.last_tick().is_multiple_of(TICKS_AN_INSPECTION) {
-            for (&session, &entity) in &self.inspected {
-                server.emit(Route::Session(session), &inspection(server, session, entity)?)?;
-            }
-        }
+        self.inspector.iter_mut().for_each(|inspector| inspector.step(server));
         Ok(())
     }
 
@@ -108,7 +100,6 @@ impl Game {
     }
 
     fn dismiss(&mut self, server: &mut Server, session: Session) -> Result<()> {
-        self.inspected.remove(&session);
         if let Some(avatar) = self.avatars.remove(&session) {
             self.market.close_shop(server, avatar.entity)?;
             server.despawn(avatar.entity)?;
@@ -122,7 +113,6 @@ impl Game {
         let Some(entity) = entity else { return Vec::new() };
         let luggage = match session.and_then(|session| self.avatars.remove(&session)) {
             Some(avatar) => {
-                self.inspected.retain(|&inspector, _| Some(inspector) != session);
                 self.departed.push(entity);
                 Some(Luggage::Avatar(avatar, self.market.stock(server, entity)))
             }
@@ -173,38 +163,9 @@ impl Game {
             }
         } else if let Some(UseCamera { on }) = command.get() {
             server.set_profile(session, if on { "camera" } else { "player" })?;
-        } else if let Some(Inspect { id }) = command.get() {
-            self.inspect(server, command, server.entity_with_network_id(command.realm(), id))?;
-        } else if let Some(InspectNear { point }) = command.get() {
-            let nearest = command.realm().and_then(|realm| self.wildlife.nearest(realm, point.into()));
-            self.inspect(server, command, nearest)?;
-        } else if let Some(StopInspecting {}) = command.get() {
-            self.inspected.remove(&session);
+        } else if let Some(inspector) = &mut self.inspector {
+            inspector.obey(server, command);
         }
         Ok(())
     }
-
-    /// This tells a client of entities that it does not hold, so a game would keep it to a role such as "admin".
-    fn inspect(&mut self, server: &mut Server, command: &ReceivedCommand, entity: Option<Entity>) -> Result<()> {
-        match entity {
-            Some(entity) => _ = self.inspected.insert(command.session(), entity),
-            None => server.refuse(command, NO_SUCH_TARGET)?,
-        }
-        Ok(())
-    }
-}
-
-fn inspection(server: &Server, session: Session, entity: Entity) -> Result<Inspection> {
-    let (held, why) = match server.why(session, entity) {
-        Err(SessionError::Stale(_)) => (false, "not held: it no longer exists".to_owned()),
-        why => why.map(|why| (why.is_held(), why.to_string()))?,
-    };
-    let place = server.position(entity).filter(|&(realm, _)| Some(realm) == server.realm_of(session));
-    Ok(Inspection {
-        archetype: server.archetype_of(entity).unwrap_or_default().to_owned(),
-        id: server.network_id(entity).unwrap_or_default(),
-        held,
-        why,
-        place: place.into_iter().flat_map(|(_, point)| point).map(|coordinate| coordinate as f32).collect(),
-    })
 }

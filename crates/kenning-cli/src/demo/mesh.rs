@@ -31,7 +31,6 @@ pub fn run(args: &Args) -> Result<()> {
     }
     // So the first gateway has our hosting flags.
     mesh.start_node(GATEWAYS[0], &nats, ours())?;
-    mesh.start_node(GATEWAYS[1], &nats, ["gateway", "--listen", "127.0.0.1:0"].map(OsString::from))?;
 
     let (creatures, bots) = (args.creatures, bots::COUNT);
     writeln!(io::stdout(), "A world of {creatures} creatures and {bots} bots is starting on {nats}.")?;
@@ -40,9 +39,11 @@ pub fn run(args: &Args) -> Result<()> {
         if name != BROKER {
             writeln!(io::stdout(), "{name:<9} | {line}")?;
         }
-        urls.extend(line.split_once("connect a client to ").map(|(_, url)| url.to_owned()));
-        if urls.len() == GATEWAYS.len() && bots.is_none() {
-            bots = Some(Bots::start(&urls)?);
+        let Some((_, url)) = line.split_once("connect a client to ") else { continue };
+        urls.push(url.to_owned());
+        match GATEWAYS.get(urls.len()) {
+            Some(next) => mesh.start_node(next, &nats, ["demo", "--listen", "127.0.0.1:0"].map(OsString::from))?,
+            None => bots = Some(Bots::start(&urls)?),
         }
     }
     bots.into_iter().for_each(Bots::stop);

@@ -6,6 +6,7 @@ mod atlas;
 mod avatar;
 mod bots;
 mod game;
+mod inspector;
 mod market;
 mod mesh;
 mod schema;
@@ -24,6 +25,7 @@ use crate::host::{Host, HostArgs};
 use crate::nats::NatsArgs;
 use bots::Bots;
 use game::Game;
+use inspector::Inspector;
 use share::Share;
 use status::{Meter, Totals};
 
@@ -41,7 +43,7 @@ pub struct Args {
     /// Run just one worker of such a mesh
     #[arg(long, value_name = "NAME", requires = "nats")]
     worker: Option<Share>,
-    /// That worker's NATS server. With no `--worker`, this is `kenning gateway`
+    /// That worker's NATS server. With no `--worker`, run a gateway that has the inspector
     #[arg(long, value_name = "URL")]
     nats: Option<String>,
     /// Have that worker wait until the one of its name dies
@@ -54,10 +56,18 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     match (args.nats.as_deref(), args.worker) {
         (Some(url), Some(share)) => worker::run(share, url, &args),
-        (Some(url), None) => gateway::join(url, &args.options, &args.host),
+        (Some(url), None) => run_gateway(url, &args),
         (None, _) if args.mesh => mesh::run(&args),
         (None, _) => run_alone(&args),
     }
+}
+
+fn run_gateway(url: &str, args: &Args) -> Result<()> {
+    let mut inspector = Inspector::default();
+    gateway::join(url, &args.options, &args.host, |gateway| {
+        gateway.watch_commands(|server, command| inspector.obey(server, command));
+        inspector.step(gateway.server());
+    })
 }
 
 fn run_alone(args: &Args) -> Result<()> {

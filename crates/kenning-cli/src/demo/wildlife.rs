@@ -144,13 +144,6 @@ impl Wildlife {
         }
         Ok(())
     }
-
-    /// The creature that is nearest to a point, seen from above.
-    pub fn nearest(&self, realm: RealmId, point: Vec2) -> Option<Entity> {
-        let distance = |wanderer: &Wanderer| wanderer.at.truncate().distance_squared(point);
-        let nearest = self.by_realm.get(&realm)?.wanderers.iter().min_by(|a, b| distance(a).total_cmp(&distance(b)));
-        nearest.map(|wanderer| wanderer.entity)
-    }
 }
 
 impl Wanderer {

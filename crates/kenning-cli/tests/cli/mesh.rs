@@ -5,7 +5,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use kenning::mesh::{Bus, BusConfig, Declarations, Layout, MeshError, Shard};
-use kenning_client::ClientConfig;
+use kenning_client::{ClientConfig, ClientEvent};
 use kenning_core::{Admission, Schema, ServerEvent};
 use kenning_net::Connection;
 use kenning_wire::codes::CloseReason;
@@ -126,7 +126,7 @@ fn clients_converge_after_a_gateway_a_worker_and_the_broker_are_killed() {
     broker.start();
     until_all(&mut players, "the broker is back", has_signs_from([100, 300]));
     println!("recovery from the broker's restart: {:.1?}", restarted.elapsed());
-    let is_frame = |event: &_| matches!(event, kenning_client::ClientEvent::Frame(frame) if !frame.reset);
+    let is_frame = |event: &_| matches!(event, ClientEvent::Frame(frame) if !frame.reset);
     assert!(players.iter().all(|player| player.events.iter().all(is_frame)), "a client noticed more than a pause");
 
     second.signal("TERM");
@@ -193,6 +193,10 @@ fn the_demo_runs_as_a_mesh_and_stops_its_processes() {
     player.until(|player| {
         player.store().table("Building").is_some_and(|it| it.len() > 50) && !player.store().owned().is_empty()
     });
+    let id = player.store().table("Building").unwrap().ids()[0];
+    player.connection.client_mut().send_values("Inspect", &[("id", Value::UInt(id.into()))]).unwrap();
+    let is_reason = |event: &_| matches!(event, ClientEvent::Event(it) if it.value("held") == Some(Value::Bool(true)));
+    player.until(|player| player.events.iter().any(is_reason));
     drop(player);
 
     demo.signal("TERM");

@@ -124,6 +124,11 @@ impl Server {
         self.world.set_wide_radius(entity, radius.into())
     }
 
+    /// The live entities, in no order.
+    pub fn entities(&self) -> impl Iterator<Item = Entity> {
+        self.world.entities.handles()
+    }
+
     /// Whether an entity has not been despawned.
     pub fn is_alive(&self, entity: Entity) -> bool {
         self.world.entities.get(entity).is_some()

@@ -59,6 +59,10 @@ impl Entities {
         self.len
     }
 
+    pub fn handles(&self) -> impl Iterator<Item = Entity> {
+        (0..).zip(&self.records).filter(|(_, record)| record.tenant != Tenant::None).map(|(slot, _)| self.handle(slot))
+    }
+
     pub fn is_full(&self) -> bool {
         self.free.is_empty() && self.records.len() == Entity::MAX_SLOTS
     }

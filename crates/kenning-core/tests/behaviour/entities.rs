@@ -258,3 +258,11 @@ fn other_threads_writes_apply_at_the_next_tick_in_order_and_failures_are_reporte
     drop(rig);
     assert_eq!(writer.despawn(rocks[0]), Err(WriteError::ServerGone));
 }
+
+#[test]
+fn the_live_entities_can_be_listed() {
+    let (mut rig, _, first) = zoo();
+    let [gone, kept] = [(); 2].map(|()| rig.add_in(rig.land(), "All", MIDDLE));
+    rig.server.despawn(gone).unwrap();
+    assert_eq!(rig.server.entities().collect::<Vec<_>>(), [first, kept]);
+}

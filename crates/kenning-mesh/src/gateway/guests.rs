@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use kenning_core::node::{Closing, Node, Order};
-use kenning_core::{Admission, Greeting, GroupRequest, ServerEvent, Session};
+use kenning_core::{Admission, Greeting, GroupRequest, ReceivedCommand, Server, ServerEvent, Session};
 use kenning_wire::codec::Decoded;
 use kenning_wire::codes::CloseReason;
 
@@ -52,7 +52,7 @@ fn closing(reason: CloseReason, explanation: &str) -> Closing {
 
 impl Gateway {
     /// Passes on what the engine has for the application.
-    pub(super) fn write_letters(&mut self) {
+    pub(super) fn write_letters(&mut self, mut watch: impl FnMut(&mut Server, &ReceivedCommand)) {
         while let Some(event) = self.node.server.poll_event() {
             let (session, news) = match event {
                 ServerEvent::Greeted(greeting) => {
@@ -63,7 +63,10 @@ impl Gateway {
                     self.node.refuse_as_busy(&command);
                     continue;
                 }
-                ServerEvent::Command(command) => (command.session(), News::Command(self.node.pack(&command))),
+                ServerEvent::Command(command) => {
+                    watch(&mut self.node.server, &command);
+                    (command.session(), News::Command(self.node.pack(&command)))
+                }
                 // Dropping a request denies it.
                 ServerEvent::GroupRequest(request) if self.is_behind(request.session()) => continue,
                 ServerEvent::GroupRequest(request) => (request.session(), self.guests.ask(request)),

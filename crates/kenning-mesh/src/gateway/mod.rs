@@ -10,7 +10,7 @@ mod subscriptions;
 use std::time::Duration;
 
 use kenning_core::node::Node;
-use kenning_core::{Outbox, Server};
+use kenning_core::{Outbox, ReceivedCommand, Server};
 use kenning_wire::codec::{Decoded, Malformed};
 
 use crate::clock::Clock;
@@ -112,10 +112,16 @@ impl Gateway {
         Ok(())
     }
 
+    /// Shows `watch` each command that has come since the last tick, on its way to a worker. It is for tools that need
+    /// what only a gateway knows, such as [`Server::why`], and can answer with an event.
+    pub fn watch_commands(&mut self, watch: impl FnMut(&mut Server, &ReceivedCommand)) {
+        self.write_letters(watch);
+    }
+
     /// Applies the workers' ticks that are due, runs one of its own, and gives the bytes for each client's link.
     pub fn tick(&mut self, now: Duration) -> Outbox<'_> {
         self.clock.advance(now);
-        self.write_letters();
+        self.write_letters(|_, _| {});
         for worker in 0..self.feeds.len() as u16 {
             let due = self.feeds[usize::from(worker)].ticks_due();
             // Working through a long backlog would make this tick later still, and the next backlog longer.
@@ -157,7 +163,7 @@ impl Gateway {
     /// Gives the messages for the workers: what clients have said, and the changes in what their sessions need.
     pub fn post(&mut self) -> Parcels<'_> {
         self.post.begin();
-        self.write_letters();
+        self.write_letters(|_, _| {});
         self.review_guests();
         let journal = self.renew_subscriptions();
         for (worker, feed) in (0..).zip(&mut self.feeds) {
