@@ -86,6 +86,23 @@ fn a_gateway_that_has_fallen_behind_takes_a_snapshot_and_loses_no_event() {
 }
 
 #[test]
+fn commands_that_a_workers_game_does_not_poll_are_refused_past_the_limit() {
+    let mut run = settled();
+    run.join(Role::Walker);
+    run.settle();
+    run.game.is_stuck = true;
+    for _ in 0..100 {
+        run.players[2].pay();
+        run.step();
+    }
+    run.ticks(5);
+    run.game.is_stuck = false;
+    run.settle();
+    assert!(run.players[2].receipts.iter().copied().eq(0..64));
+    assert_eq!((run.players[2].payments, run.players[2].applied), (100, 64));
+}
+
+#[test]
 fn a_gateway_is_sent_only_what_its_sessions_need() {
     let mut run = Run::new(1, 2, 2, 100);
     run.game.is_still = true;

@@ -53,6 +53,8 @@ pub struct Game {
     /// Each command that was applied, as its player and its number.
     pub paid: BTreeSet<(usize, u64)>,
     pub is_still: bool,
+    /// Whether it has stopped polling, as well as moving.
+    pub is_stuck: bool,
     /// Whether it writes to entities that have just been handed over.
     pub writes_late: bool,
     pub late_writes: u32,
@@ -106,8 +108,19 @@ pub fn seat(server: &mut Server, greeting: &Greeting, role: Role, avatar: Option
 
 impl Game {
     pub fn new(seed: u64) -> Self {
-        let (things, paid, avatars, is_still, writes_late, late_writes, last_uid, tick) = Default::default();
-        Self { things, paid, is_still, writes_late, late_writes, avatars, last_uid, tick, rng: Rng::with_seed(seed) }
+        let (things, paid, avatars, is_still, is_stuck, writes_late, late_writes, last_uid, tick) = Default::default();
+        Self {
+            things,
+            paid,
+            is_still,
+            is_stuck,
+            writes_late,
+            late_writes,
+            avatars,
+            last_uid,
+            tick,
+            rng: Rng::with_seed(seed),
+        }
     }
 
     /// What a worker spawns as it starts. Most of it is in other workers' shards, and is handed over at once.
@@ -138,6 +151,9 @@ impl Game {
     /// All that one worker's application does before its tick.
     pub fn step(&mut self, worker: &mut Worker, tick: u64) {
         self.tick = tick;
+        if self.is_stuck {
+            return;
+        }
         while let Some(event) = worker.server().poll_event() {
             self.heed(worker, event);
         }

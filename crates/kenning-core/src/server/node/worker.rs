@@ -3,7 +3,9 @@
 use std::net::IpAddr;
 use std::sync::{Arc, OnceLock};
 
+use kenning_wire::block::subject;
 use kenning_wire::codec::{Decoded, Malformed, Reader};
+use kenning_wire::codes::Refusal;
 use kenning_wire::value;
 
 use super::{Audience, Command, Emission, Node, Order, Relayed, Seat};
@@ -94,10 +96,6 @@ impl Node {
         Link(self.server.greet_from_afar(kind, token, address))
     }
 
-    pub fn is_backlogged(&self) -> bool {
-        self.server.is_backlogged()
-    }
-
     pub fn notify(&mut self, event: ServerEvent) {
         self.server.waiting.push_back(event);
     }
@@ -123,7 +121,11 @@ impl Node {
         let declared = server.rules.commands.get(command.index as usize).ok_or(Malformed("an unknown command"))?;
         let reader = &mut Reader::new(&command.fields);
         let values = declared.fields.iter().map(|it| value::decode(reader, &it.field_type)).collect::<Decoded<_>>()?;
-        if let Some(state) = server.sessions.get_mut(session.0) {
+        let is_backlogged = server.is_backlogged();
+        let Some(state) = server.sessions.get_mut(session.0) else { return Ok(()) };
+        if is_backlogged || state.account.commands.waiting >= server.rules.limits.waiting_commands {
+            server.refuse_for(session.0, subject::COMMAND, command.sequence, Refusal::Busy.code());
+        } else {
             state.account.commands.waiting += 1;
             server.waiting.push_back(ServerEvent::Command(ReceivedCommand {
                 session,
@@ -142,7 +144,11 @@ impl Node {
     /// Asks the application about a group. Its answer will be 0, or a code.
     pub fn ask(&mut self, session: Session, set: &str, key: u64) -> Arc<OnceLock<u32>> {
         let decision = Arc::default();
-        self.notify(ServerEvent::GroupRequest(GroupRequest::new(session, set, key, Arc::clone(&decision))));
+        // One that is dropped is denied.
+        let request = GroupRequest::new(session, set, key, Arc::clone(&decision));
+        if !self.server.is_backlogged() {
+            self.notify(ServerEvent::GroupRequest(request));
+        }
         decision
     }
 
