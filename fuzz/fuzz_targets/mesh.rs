@@ -39,9 +39,10 @@ fn edit(message: &mut Vec<u8>, [_, place, byte, how]: [u8; 4]) {
 fn play(worker: &mut Worker, beasts: &mut Vec<Entity>, turn: u32) {
     let server = worker.server();
     let Ok(land) = server.realm("land") else { return };
-    let place = Some((land, [560.0 + f64::from(turn / 2 % 2) * 80.0, 200.0, 0.0]));
+    let position = [560.0 + f64::from(turn / 2 % 2) * 80.0, 200.0, 0.0];
+    let place = Some((land, position));
     let one = |field| [(field, Value::UInt(1))];
-    if turn % 8 == 0 {
+    if turn.is_multiple_of(8) {
         beasts.extend(server.spawn_values("Beast", place, &one("town")));
         let walls = Value::Box(Aabb::new([0.0; 2], [900.0; 2]));
         let town = server.spawn_values("Town", place, &[("key", Value::UInt(1)), ("walls", walls)]);
@@ -61,7 +62,7 @@ fn play(worker: &mut Worker, beasts: &mut Vec<Entity>, turn: u32) {
         }
     }
     for &beast in beasts.iter() {
-        _ = server.set_position(beast, place.unwrap().1);
+        _ = server.set_position(beast, position);
         _ = server.set_values(beast, &[("hp", Value::UInt(turn.into()))]);
         _ = server.emit_values(Route::Holders(beast), "Bell", &[]);
     }
