@@ -19,13 +19,18 @@ pub(crate) struct Commands {
 }
 
 impl Commands {
+    /// Whether as many wait as may.
+    pub fn is_full(&self, rules: &Rules) -> bool {
+        self.waiting >= rules.limits.waiting_commands
+    }
+
     /// Charges a command to its rates, unless it must be refused.
     pub fn admit(&mut self, index: usize, role: &String, rules: &Rules, now: Duration) -> Result<(), Refusal> {
         let (command, per_second) = (&rules.commands[index], rules.limits.commands_per_second.into());
         self.each.resize(self.each.len().max(index + 1), Bucket::default());
         if !command.roles.is_empty() && !command.roles.contains(role) {
             Err(Refusal::Role)
-        } else if self.waiting >= rules.limits.waiting_commands {
+        } else if self.is_full(rules) {
             Err(Refusal::Busy)
         } else {
             // Neither bucket is charged unless both have room.

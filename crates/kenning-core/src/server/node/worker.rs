@@ -123,7 +123,7 @@ impl Node {
         let values = declared.fields.iter().map(|it| value::decode(reader, &it.field_type)).collect::<Decoded<_>>()?;
         let is_backlogged = server.is_backlogged();
         let Some(state) = server.sessions.get_mut(session.0) else { return Ok(()) };
-        if is_backlogged || state.account.commands.waiting >= server.rules.limits.waiting_commands {
+        if is_backlogged || state.account.commands.is_full(&server.rules) {
             server.refuse_for(session.0, subject::COMMAND, command.sequence, Refusal::Busy.code());
         } else {
             state.account.commands.waiting += 1;
