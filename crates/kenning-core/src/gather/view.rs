@@ -56,6 +56,13 @@ impl View {
         tick - self.bands.oldest(self.synced) < rules.log_ticks
     }
 
+    /// The tick after which it needs the log in `tick`, as far as the log can reach.
+    #[inline]
+    pub fn floor(&self, tick: u64, rules: &Rules) -> u64 {
+        let within = |since: u64| if tick - since < rules.log_ticks { since } else { tick };
+        within(self.synced).min(within(self.bands.oldest(self.synced)))
+    }
+
     /// Starts loading part of what its next frame will read, if that is likely to miss the cache.
     #[inline(always)]
     pub fn prefetch(&self, world: &World, stage: Stage) {
@@ -82,8 +89,7 @@ impl View {
 
     /// An entity as this client knows it, or as it is now if the client is further behind than the log.
     pub fn presence<'a>(&self, id: u32, replicas: &'a Replicas) -> Option<Presence<'a>> {
-        let is_logged = replicas.log.tick - self.synced < replicas.log.ticks();
-        if is_logged { replicas.history(id, self.synced).0 } else { replicas.now(id) }
+        if self.synced >= replicas.log.floor() { replicas.history(id, self.synced).0 } else { replicas.now(id) }
     }
 
     /// For a replica that is positionless or in the view's realm.

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::Presence;
 use super::buckets::{Buckets, UNSORTED, next_grain};
 use super::draft::{Draft, Sources};
+use super::ring::Ring;
 use crate::memory::{Stage, prefetch, prefetch_from};
 use crate::metric::{Bounds, Fine, Metric};
 use crate::rules::Rules;
@@ -132,7 +133,7 @@ impl Digest {
 /// A digest of each tick in the log, and of the last few ticks together when enough sessions would read one.
 pub(crate) struct Digests {
     tick: u64,
-    by_tick: Box<[Digest]>,
+    by_tick: Ring<Digest>,
     unions: [Digest; UNION_SPANS.len()],
     readers: [usize; UNION_SPANS.len()],
     /// The height of a row, as a shift, for single ticks and for each union.
@@ -146,7 +147,7 @@ impl Digests {
     pub fn new(rules: &Rules, metric: &Metric) -> Self {
         Self {
             tick: 0,
-            by_tick: (0..rules.log_ticks).map(|_| Digest::default()).collect(),
+            by_tick: Ring::new(rules.log_ticks),
             unions: Default::default(),
             readers: Default::default(),
             grains: [metric.cell_shift; _],
@@ -189,7 +190,7 @@ impl Digests {
                 }
             }
         };
-        let single = &mut self.by_tick[self.tick as usize & (self.by_tick.len() - 1)];
+        let single = self.by_tick.turn_to(self.tick, replicas.log.floor());
         finish(&mut self.draft, single, &mut self.grains[0]);
 
         for (union, readers) in std::mem::take(&mut self.readers).into_iter().enumerate() {
@@ -205,7 +206,7 @@ impl Digests {
     /// The digest of one tick of the log.
     #[inline]
     pub fn of_tick(&self, tick: u64) -> &Digest {
-        &self.by_tick[tick as usize & (self.by_tick.len() - 1)]
+        self.by_tick.get(tick)
     }
 
     /// The digest of everything after tick `since`, if there is one.

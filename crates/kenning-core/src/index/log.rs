@@ -1,6 +1,7 @@
 //! The shared log: what changed in each of the last ticks, and what it was before.
 
 use super::GroupKey;
+use super::ring::Ring;
 use crate::memory::recycle;
 use crate::metric::Fine;
 
@@ -74,36 +75,43 @@ pub(crate) struct Page {
 }
 
 pub(crate) struct Log {
-    pages: Box<[Page]>,
+    pages: Ring<Page>,
     pub tick: u64,
 }
 
 impl Log {
     pub fn new(ticks: u64) -> Self {
-        Self { pages: (0..ticks).map(|_| Page::default()).collect(), tick: 0 }
+        Self { pages: Ring::new(ticks), tick: 0 }
     }
 
+    /// The most ticks that it can cover.
     pub fn ticks(&self) -> u64 {
-        self.pages.len() as u64
+        self.pages.ticks()
     }
 
-    pub fn turn_to(&mut self, tick: u64) {
+    /// It has every change after this tick.
+    pub fn floor(&self) -> u64 {
+        self.pages.floor()
+    }
+
+    /// Starts on `tick`, and forgets the changes up to `floor`.
+    pub fn turn_to(&mut self, tick: u64, floor: u64) {
         let last = self.current();
         let (changes, keyed) = (last.changes.len(), last.keyed.len());
         self.tick = tick;
-        let page = self.current();
+        let page = self.pages.turn_to(tick, floor);
         recycle(&mut page.changes, changes);
         recycle(&mut page.keyed, keyed);
         page.old_marks.clear();
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn page(&self, tick: u64) -> &Page {
-        &self.pages[tick as usize & (self.pages.len() - 1)]
+        self.pages.get(tick)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn current(&mut self) -> &mut Page {
-        &mut self.pages[self.tick as usize & (self.pages.len() - 1)]
+        self.pages.get_mut(self.tick)
     }
 }

@@ -7,6 +7,7 @@ mod encode;
 mod grid;
 mod log;
 mod replicas;
+mod ring;
 mod tiles;
 
 use kenning_wire::block;

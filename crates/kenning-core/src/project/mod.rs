@@ -49,13 +49,13 @@ impl Source<'_> {
 }
 
 impl World {
-    /// Logs everything that has happened since the last tick. `owner_changed` is given each controlled
-    /// entity whose owner's fields changed, and those fields.
-    pub fn project(&mut self, level: Level, mut owner_changed: impl FnMut(Entity, u64)) {
+    /// Logs everything that has happened since the last tick, and forgets what happened up to tick `floor`.
+    /// `owner_changed` is given each controlled entity whose owner's fields changed, and those fields.
+    pub fn project(&mut self, level: Level, floor: u64, mut owner_changed: impl FnMut(Entity, u64)) {
         self.drop_unobserved_replication();
         let source = Source { rules: &self.rules, stores: &self.stores };
-        self.unplaced.begin_tick(self.tick, &self.rules);
-        self.realms.for_each_replicated(|_, replication| replication.begin_tick(self.tick, &self.rules));
+        self.unplaced.begin_tick(self.tick, floor, &self.rules);
+        self.realms.for_each_replicated(|_, replication| replication.begin_tick(self.tick, floor, &self.rules));
 
         self.journal.drop_undone(&self.entities, &self.stores);
         for touches in self.journal.touches.chunks(2 * AHEAD) {

@@ -97,9 +97,9 @@ impl Replication {
         table.write_from(row as usize + 1, &self.space.metric, writes)
     }
 
-    pub(super) fn begin_tick(&mut self, tick: u64, rules: &Rules) {
+    pub(super) fn begin_tick(&mut self, tick: u64, floor: u64, rules: &Rules) {
         let Space { replicas, grid, metric, .. } = &mut self.space;
-        replicas.log.turn_to(tick);
+        replicas.log.turn_to(tick, floor);
         while let Some(id) = replicas.doomed.pop() {
             if replicas.get(id).life == Life::Alive {
                 grid.remove(id, metric, replicas);

@@ -70,11 +70,11 @@ impl Unplaced {
         }
     }
 
-    pub(super) fn begin_tick(&mut self, tick: u64, rules: &Rules) {
+    pub(super) fn begin_tick(&mut self, tick: u64, floor: u64, rules: &Rules) {
         if self.needs.is_empty() && self.replicas.is_spent() {
             *self = Self::new(rules);
         }
-        self.replicas.log.turn_to(tick);
+        self.replicas.log.turn_to(tick, floor);
         while let Some(id) = self.replicas.doomed.pop() {
             self.replicas.kill(id, rules);
         }

@@ -112,7 +112,7 @@ impl Events {
                     }
                     let Some(home) = home(world, *realm, *id) else { continue };
                     file(Address::Id(*realm, *id));
-                    let ticks = world.tick.saturating_sub(FILED_TICKS)..=world.tick;
+                    let ticks = world.tick.saturating_sub(FILED_TICKS).max(home.log.floor())..=world.tick;
                     for presence in ticks.filter_map(|tick| home.history(*id, tick).0) {
                         realm.iter().for_each(|&realm| file(Address::Place(realm, presence.at[0])));
                         presence.groups(&world.rules).for_each(|(group, _)| file(Address::Group(group)));

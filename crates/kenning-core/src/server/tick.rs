@@ -40,10 +40,10 @@ impl Server {
             self.counters.count_tick(StageTimes { write, project: lap(), ..StageTimes::default() });
             return Outbox::new(self.links.take_farewells(), &self.shards);
         }
-        self.aim_sessions();
+        let floor = self.aim_sessions();
         let aim = lap();
 
-        self.world.project(self.level, |entity, fields| {
+        self.world.project(self.level, floor, |entity, fields| {
             if let Some(&session) = self.controllers.get(&entity) {
                 self.sessions[session].owner.changed |= fields;
             }
@@ -80,7 +80,9 @@ impl Server {
         self.level = if is_vectorized { Level::best() } else { Level::Scalar };
     }
 
-    fn aim_sessions(&mut self) {
+    /// Gives the tick after which some session needs the log.
+    fn aim_sessions(&mut self) -> u64 {
+        let mut floor = self.world.tick;
         let grace = Duration::from_millis(self.rules.limits.resume_ms.into());
         let (mut stalled, mut abandoned) = (Vec::new(), Vec::new());
         let (keys, sessions) = self.sessions.as_mut_slices();
@@ -93,6 +95,7 @@ impl Server {
             sessions.get(index + 3 * AHEAD).into_iter().for_each(prefetch_all);
             let session = &mut sessions[index];
             session.aim(&mut self.world, self.now);
+            floor = floor.min(session.view.floor(self.world.tick, &self.rules));
             if session.plan != Plan::Skip {
                 continue;
             }
@@ -104,6 +107,7 @@ impl Server {
         }
         stalled.into_iter().for_each(|key| self.close_session(key, CloseReason::Stalled, 0, ""));
         abandoned.into_iter().for_each(|key| self.end_session(key, super::Ending::Lost));
+        floor
     }
 
     fn gather_and_publish(&mut self) {
