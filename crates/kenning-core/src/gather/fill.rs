@@ -4,6 +4,7 @@ use super::geometry::Delivered;
 use super::shape::distance_squared;
 use super::{Gather, Moment};
 use crate::index::{Presence, Space};
+use crate::memory::prefetch;
 
 /// How many ids a frame walks to fill a World, so that archetypes that it does not observe cannot block the tick.
 const WORLD_IDS_PER_FRAME: u32 = 1 << 16;
@@ -74,9 +75,9 @@ impl Gather<'_> {
             let first = window.partial.take().map_or(0, |(_, first)| first);
             let members = space.grid.members(cell).iter().filter(|member| member.is_among(self.variant.classes));
             ids.clear();
-            ids.extend(
-                members.filter(|member| member.id() >= first && shape.contains(member.at)).map(|member| member.id()),
-            );
+            ids.extend(members.map(|member| member.id()).filter(|&id| id >= first));
+            ids.iter().for_each(|&id| prefetch(space.replicas.get(id)));
+            ids.retain(|&id| shape.contains(space.replicas.get(id).at));
             ids.sort_unstable();
             if let Some(stop) = self.take_observed(space, budget, ids.iter().copied()) {
                 window.partial = Some((cell, stop));

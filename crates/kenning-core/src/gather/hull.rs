@@ -58,11 +58,13 @@ impl Hull {
             normal: face.normal.map(|component| component as f32),
             offset: (face.height_above(middle) * fine_per_unit * 1.000_001) as f32 + ALLOWANCE as f32,
         };
+        // The bounds stand for a face that is square to an axis.
+        let is_slanted = |face: &&Face| face.normal.iter().filter(|&&component| component != 0.0).count() > 1;
         Some(Self {
             centroid,
             anchor,
             bounds: Bounds { low: corner(low, -ALLOWANCE), high: corner(high, ALLOWANCE) },
-            planes: faces(&unit, within).iter().map(plane).collect(),
+            planes: faces(&unit, within).iter().filter(is_slanted).map(plane).collect(),
             cell_shift: metric.cell_shift,
         })
     }

@@ -14,6 +14,7 @@ mod hull;
 mod judge;
 mod listed;
 mod observer;
+mod outline;
 mod scan;
 mod shape;
 mod sweep;
@@ -23,7 +24,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::handles::{Entity, RealmKey};
-use crate::index::{Member, Presence, Replicas, Space};
+use crate::index::{Presence, Replicas, Space};
 use crate::mesh::Topic;
 use crate::metric::Cell;
 use crate::rules::{Observer, Variant};
@@ -75,7 +76,7 @@ pub(crate) struct Scratch {
     ranges: Vec<Range<u32>>,
     words: Vec<scan::Word>,
     cells: Vec<Cell>,
-    members: Vec<Member>,
+    trail: sweep::Trail,
     regions: Vec<(u64, f64)>,
     held_keys: Vec<u64>,
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::geometry::{Delivered, Geometry, Window};
 use super::hull::Hull;
-use super::shape::{Shape, UNCUT};
+use super::shape::{Cover, Shape, UNCUT};
 use super::{Gather, Moment};
 use crate::index::Space;
 
@@ -83,9 +83,13 @@ impl Gather<'_> {
         let middle = cells.first().map_or(0, distance);
         let (mut count, mut fitting, mut roomy) = (0, UNCUT, UNCUT);
         for ring in cells.chunk_by(|a, b| distance(a) == distance(b)) {
-            let members = ring.iter().flat_map(|&cell| space.grid.members(cell));
-            let members = members.filter(|member| member.is_among(self.variant.classes) && hull.contains(member.at));
-            count += members.filter(|member| is_decided_by_class || is_shown(member.id())).count();
+            for &cell in ring {
+                let members = space.grid.members(cell).iter().filter(|member| member.is_among(self.variant.classes));
+                let is_inside = whole.cover(cell, metric) == Cover::Inside;
+                let ids = members.map(|member| member.id());
+                let inside = ids.filter(|&id| is_inside || hull.contains(space.replicas.get(id).at));
+                count += inside.filter(|&id| is_decided_by_class || is_shown(id)).count();
+            }
             let short_of_ring = middle.max(distance(&ring[0]) - 1);
             if count as f64 > NEAR_DEADBAND * near as f64 {
                 roomy = roomy.min(short_of_ring);

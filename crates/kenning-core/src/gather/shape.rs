@@ -134,27 +134,42 @@ impl<S: Simd, const DIMENSIONS: usize> Points<S, DIMENSIONS> {
         sum
     }
 
+    /// How far out from `anchor` each is along a normal.
     #[inline(always)]
-    fn in_hull(&self, hull: &Hull, cut: i32) -> u64 {
+    pub fn height(&self, anchor: Fine, normal: [f32; 3]) -> f32x16<S> {
+        let mut height = self.offset(anchor, 0) * normal[0];
+        for (axis, &component) in normal[..DIMENSIONS].iter().enumerate().skip(1) {
+            height += self.offset(anchor, axis) * component;
+        }
+        height
+    }
+
+    /// With `margin` added to every side.
+    #[inline(always)]
+    pub fn within_bounds(&self, Bounds { low, high }: Bounds, margin: i32) -> u64 {
         let mut inside = u64::MAX;
         for (axis, along) in self.0.iter().enumerate() {
-            inside &= (along.simd_ge(hull.bounds.low[axis]) & along.simd_le(hull.bounds.high[axis])).to_bitmask();
-        }
-        for plane in &hull.planes {
-            let mut height = self.offset(hull.anchor, 0) * plane.normal[0];
-            for axis in 1..DIMENSIONS {
-                height += self.offset(hull.anchor, axis) * plane.normal[axis];
-            }
-            inside &= height.simd_le(plane.offset).to_bitmask();
-        }
-        if cut != UNCUT {
-            let mut apart = i32x16::splat(self.0[0].token(), 0);
-            for (axis, along) in self.0.iter().enumerate() {
-                let cells = (*along >> hull.cell_shift) - (hull.anchor[axis] >> hull.cell_shift);
-                apart += cells * cells;
-            }
-            inside &= apart.simd_le(cut).to_bitmask();
+            inside &= (along.simd_ge(low[axis] - margin) & along.simd_le(high[axis] + margin)).to_bitmask();
         }
         inside
+    }
+
+    #[inline(always)]
+    pub fn within_cut(&self, hull: &Hull, cut: i32) -> u64 {
+        let mut apart = i32x16::splat(self.0[0].token(), 0);
+        for (axis, along) in self.0.iter().enumerate() {
+            let cells = (*along >> hull.cell_shift) - (hull.anchor[axis] >> hull.cell_shift);
+            apart += cells * cells;
+        }
+        apart.simd_le(cut).to_bitmask()
+    }
+
+    #[inline(always)]
+    fn in_hull(&self, hull: &Hull, cut: i32) -> u64 {
+        let mut inside = self.within_bounds(hull.bounds, 0);
+        for plane in &hull.planes {
+            inside &= self.height(hull.anchor, plane.normal).simd_le(plane.offset).to_bitmask();
+        }
+        if cut == UNCUT { inside } else { inside & self.within_cut(hull, cut) }
     }
 }

@@ -1,129 +1,163 @@
 //! Finding the unchanged entities that a shape's move brings into question.
 
-use fearless_simd::i32x16;
 use fearless_simd::prelude::*;
+use fearless_simd::{i32x16, u32x16};
 
+use super::Gather;
+use super::outline::Outline;
 use super::shape::{Cover, Points, Shape};
-use super::{Gather, Scratch};
-use crate::index::{CELLS_AT_ONCE, Member, Space};
-use crate::memory::prefetch;
-use crate::metric::{Cell, Fine, Metric};
-use crate::simd::{LANES, dispatch, ones};
+use crate::index::{Block, PATCH_BITS, PLACE_BITS, Space, place_shift};
+use crate::memory::{prefetch, prefetch_all, prefetch_from};
+use crate::metric::{Bounds, Cell, Fine};
+use crate::simd::{self, LANES, dispatch, ones};
 
-/// More cells than any Sphere's window has on an axis.
-const WIDEST: usize = 16;
+/// What each pass of a sweep leaves for the next. A pass starts to load what the next will read, so that cache misses
+/// overlap.
+#[derive(Default)]
+pub(super) struct Trail {
+    /// Each with its first cell, and a bit for each cell in question.
+    patches: Vec<(u32, Cell, u64)>,
+    /// Each with its cell's lowest corner.
+    blocks: Vec<(Block, Fine)>,
+    /// An index in the pool, and a bit for each member in question from there on.
+    members: Vec<(usize, u64)>,
+}
 
-/// An anchor and a squared radius.
-type Ball = (Fine, f32);
+struct Sweep<'a> {
+    shapes: [&'a Shape; 2],
+    space: &'a Space,
+    classes: u32,
+}
 
 impl Gather<'_> {
-    /// Notes the entities that stand in the old shape or the new one, and not in both.
+    /// Notes the entities that stand in the old shape or the new one, and not in both. It may note a few more.
     #[inline(never)]
     pub(super) fn sweep(&mut self, space: &Space) {
-        let (old, new, metric) = (&self.before.shape, &self.view.geometry.shape, &space.metric);
-        let Scratch { cells: edges, members, noted, .. } = self.scratch;
-        edges.clear();
-        if !as_ball(old).zip(as_ball(new)).is_some_and(|balls| find_rims(balls, old, new, metric, edges)) {
-            find_edges(old, new, metric, edges);
-        }
-        for cells in edges.chunks(CELLS_AT_ONCE) {
-            let len = space.grid.copy_members(cells, members);
-            let members = &members[..len.next_multiple_of(LANES)];
-            let mut note = |first: usize, crossed: u64| {
-                for member in ones(crossed).filter_map(|lane| members[..len].get(first + lane)) {
-                    if member.is_among(self.variant.classes) {
-                        prefetch(space.replicas.get(member.id()));
-                        noted.push(member.id());
-                    }
-                }
-            };
-            dispatch!(
-                self.level,
-                simd => for (first, members) in (0..).step_by(4 * LANES).zip(members.chunks(4 * LANES)) {
-                    let mut crossed = 0;
-                    for (index, members) in members.as_chunks().0.iter().enumerate() {
-                        let [x, y, z] = transpose(simd, members);
-                        let [was, is] = match metric.volumetric {
-                            false => [old.test(&Points([x, y])), new.test(&Points([x, y]))],
-                            true => [old.test(&Points([x, y, z])), new.test(&Points([x, y, z]))],
-                        };
-                        crossed |= (was ^ is) << (index * LANES);
-                    }
-                    note(first, crossed);
-                },
-                for (index, member) in members[..len].iter().enumerate() {
-                    note(index, (old.contains(member.at) != new.contains(member.at)).into());
-                }
-            );
-        }
+        let shapes = [&self.before.shape, &self.view.geometry.shape];
+        let sweep = Sweep { shapes, space, classes: self.variant.classes };
+        let (trail, noted) = (&mut self.scratch.trail, &mut self.scratch.noted);
+        dispatch!(
+            self.level,
+            simd => match space.metric.volumetric {
+                false => sweep.vector::<_, 2>(simd, trail, noted),
+                true => sweep.vector::<_, 3>(simd, trail, noted),
+            },
+            sweep.scalar(noted)
+        );
     }
 }
 
-/// The members' coordinates, an axis to a vector.
+/// The points of two boxes, each once.
 #[inline(always)]
-fn transpose<S: Simd>(simd: S, members: &[Member; LANES]) -> [i32x16<S>; 3] {
-    let mut words = [[0; 4]; LANES];
-    for (words, member) in words.iter_mut().zip(members) {
-        *words = member.words();
-    }
-    let quarters = words.as_flattened().as_chunks().0;
-    let load = |quarter: usize| i32x16::load_array_ref(simd, &quarters[quarter]);
-    let ((early_even, early_odd), (late_even, late_odd)) =
-        (load(0).deinterleave(load(1)), load(2).deinterleave(load(3)));
-    let (x, z) = early_even.deinterleave(late_even);
-    [x, early_odd.unzip_low(late_odd), z]
+fn points_of([old, new]: [Bounds; 2]) -> impl Iterator<Item = Cell> {
+    old.points().chain(new.points().filter(move |&point| !old.contains(point)))
 }
 
-/// Lists the cells that are neither inside both shapes nor outside both.
-fn find_edges(old: &Shape, new: &Shape, metric: &Metric, edges: &mut Vec<Cell>) {
-    let (old_cells, new_cells) = (metric.cells_in(old.bounds()), metric.cells_in(new.bounds()));
-    let cells = old_cells.points().chain(new_cells.points().filter(|&cell| !old_cells.contains(cell)));
-    cells.for_each(|cell| {
-        let cover = old.cover(cell, metric);
-        if cover == Cover::Edge || cover != new.cover(cell, metric) {
-            edges.push(cell);
-        }
-    });
+/// A bit for each box that may be neither inside both outlines nor outside both.
+#[inline(always)]
+fn in_question<S: Simd, const DIMENSIONS: usize>(outlines: &[Outline<'_>; 2], middles: &Points<S, DIMENSIONS>) -> u64 {
+    let (old, new) = (outlines[0].test(middles), outlines[1].test(middles));
+    (old.touched | new.touched) & !(old.inside & new.inside) & ((1 << LANES) - 1)
 }
 
-fn as_ball(shape: &Shape) -> Option<Ball> {
-    match *shape {
-        Shape::Sphere { anchor, radius_squared, .. } => Some((anchor, radius_squared)),
-        _ => None,
-    }
-}
-
-/// Lists the cells that are neither inside both balls nor outside both, unless the two are far apart. A squared
-/// distance is a sum over the axes, so each axis is worked out once.
-fn find_rims(balls: (Ball, Ball), old: &Shape, new: &Shape, metric: &Metric, edges: &mut Vec<Cell>) -> bool {
-    let cells = metric.cells_in(old.bounds().union(new.bounds()));
-    let counts = [0, 1, 2].map(|axis| (cells.high[axis] - cells.low[axis] + 1).max(0) as usize);
-    if counts.iter().any(|&count| count > WIDEST) {
-        return false;
-    }
-    // To the nearest point of a cell from each anchor, and then to the farthest.
-    let mut squares = [[[0.0; 4]; WIDEST]; 3];
-    for axis in 0..metric.dimensions() {
-        for (squares, cell) in squares[axis][..counts[axis]].iter_mut().zip(cells.low[axis]..) {
-            let (low, high) = (cell << metric.cell_shift, ((cell + 1) << metric.cell_shift) - 1);
-            let (old, new) = (balls.0.0[axis], balls.1.0[axis]);
-            let near = |anchor: i32| (low - anchor).max(anchor - high).max(0);
-            let far = |anchor: i32| (anchor - low).max(high - anchor);
-            *squares = [near(old), near(new), far(old), far(new)].map(|offset| offset as f32 * offset as f32);
-        }
-    }
-    let limits = [balls.0.1, balls.1.1, balls.0.1, balls.1.1];
-    let mut row = [[0; 3]; WIDEST + 1];
-    for (layer, z) in (cells.low[2]..).zip(&squares[2][..counts[2]]) {
-        for (line, y) in (cells.low[1]..).zip(&squares[1][..counts[1]]) {
-            let mut found = 0;
-            for (column, x) in (cells.low[0]..).zip(&squares[0][..counts[0]]) {
-                let within = |lane: usize| x[lane] + y[lane] + z[lane] <= limits[lane];
-                row[found] = [column, line, layer];
-                found += usize::from((within(0) | within(1)) & !(within(2) & within(3)));
+impl Sweep<'_> {
+    fn scalar(&self, noted: &mut Vec<u32>) {
+        let (Space { metric, grid, replicas, .. }, [old, new]) = (self.space, self.shapes);
+        for cell in points_of(self.shapes.map(|shape| metric.cells_in(shape.bounds()))) {
+            let cover = old.cover(cell, metric);
+            if cover == Cover::Edge || cover != new.cover(cell, metric) {
+                let ids = grid.members(cell).iter().filter(|it| it.is_among(self.classes)).map(|it| it.id());
+                noted.extend(ids.filter(|&id| old.contains(replicas.get(id).at) != new.contains(replicas.get(id).at)));
             }
-            edges.extend_from_slice(&row[..found]);
         }
     }
-    true
+
+    #[inline(always)]
+    fn vector<S: Simd, const DIMENSIONS: usize>(&self, simd: S, trail: &mut Trail, noted: &mut Vec<u32>) {
+        self.find_patches::<S, DIMENSIONS>(simd, trail);
+        self.find_blocks(trail);
+        self.find_members::<S, DIMENSIONS>(simd, trail);
+        let members = &self.space.grid.pool.members[..];
+        for &(first, lanes) in &trail.members {
+            for member in ones(lanes).map(|lane| members[first + lane]).filter(|it| it.is_among(self.classes)) {
+                prefetch(self.space.replicas.get(member.id()));
+                noted.push(member.id());
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn find_patches<S: Simd, const DIMENSIONS: usize>(&self, simd: S, trail: &mut Trail) {
+        let Space { metric, grid, .. } = self.space;
+        let outlines = self.shapes.map(|shape| Outline::new(shape, metric.half_cell(), DIMENSIONS));
+        let lanes = i32x16::from_fn(simd, |lane| lane as i32);
+        let cells = [lanes & ((1 << PATCH_BITS) - 1), lanes >> PATCH_BITS, i32x16::splat(simd, 0)];
+        let patch_of = |[x, y, z]: Cell| [x >> PATCH_BITS, y >> PATCH_BITS, z];
+        let [old, new] = self.shapes.map(|shape| {
+            let Bounds { low, high } = metric.cells_in(shape.bounds());
+            Bounds { low: patch_of(low), high: patch_of(high) }
+        });
+        trail.patches.clear();
+        for (patches, seen) in [(old, Bounds::EMPTY), (new, old)] {
+            let along = |axis: usize| patches.low[axis]..patches.high[axis] + 1;
+            for z in along(2) {
+                for y in along(1) {
+                    for x in along(0).filter(|&x| !seen.contains([x, y, z])) {
+                        let first = [x << PATCH_BITS, y << PATCH_BITS, z];
+                        let mut middles = Points([lanes; DIMENSIONS]);
+                        for (axis, middle) in middles.0.iter_mut().enumerate() {
+                            *middle = ((cells[axis] + first[axis]) << metric.cell_shift) + metric.half_cell();
+                        }
+                        let found = in_question(&outlines, &middles);
+                        if let Some(patch) = (found != 0).then(|| grid.patch_of(first)).flatten() {
+                            prefetch_all(&grid.patches[patch as usize]);
+                            trail.patches.push((patch, first, found));
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn find_blocks(&self, trail: &mut Trail) {
+        let Space { metric, grid, .. } = self.space;
+        trail.blocks.clear();
+        for &(patch, [x, y, z], mut cells) in &trail.patches {
+            let patch = &grid.patches[patch as usize].0;
+            cells &= (0..LANES).fold(0, |occupied, cell| occupied | u64::from(patch[cell].len() != 0) << cell);
+            for index in ones(cells) {
+                let cell = [x + (index as i32 & ((1 << PATCH_BITS) - 1)), y + (index as i32 >> PATCH_BITS), z];
+                let block = patch[index % LANES];
+                prefetch_from(&grid.pool.places, block.start as usize);
+                prefetch_from(&grid.pool.places, block.start as usize + LANES - 1);
+                trail.blocks.push((block, cell.map(|coordinate| coordinate << metric.cell_shift)));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn find_members<S: Simd, const DIMENSIONS: usize>(&self, simd: S, trail: &mut Trail) {
+        let (pool, shift) = (&self.space.grid.pool, place_shift(&self.space.metric));
+        let half_step = (1 << shift) / 2;
+        let outlines = self.shapes.map(|shape| Outline::new(shape, half_step, DIMENSIONS));
+        trail.members.clear();
+        for &(block, corner) in &trail.blocks {
+            let (mut first, end) = (block.start as usize, (block.start + block.len()) as usize);
+            while first < end {
+                let places = u32x16::load_array_ref(simd, simd::lanes(&pool.places, first));
+                let mut middles = Points([places.bitcast::<i32x16<S>>(); DIMENSIONS]);
+                for (axis, middle) in middles.0.iter_mut().enumerate() {
+                    let steps = (*middle >> (axis as u32 * PLACE_BITS)) & ((1 << PLACE_BITS) - 1);
+                    *middle = (steps << shift) + (corner[axis] + half_step);
+                }
+                let found = in_question(&outlines, &middles) & ((1 << LANES.min(end - first)) - 1);
+                // Which vectors have a find does not predict, so each is written, and then kept or not.
+                prefetch_from(&pool.members, if found == 0 { 0 } else { first + found.trailing_zeros() as usize });
+                trail.members.push((first, found));
+                trail.members.truncate(trail.members.len() - usize::from(found == 0));
+                first += LANES;
+            }
+        }
+    }
 }

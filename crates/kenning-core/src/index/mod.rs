@@ -6,6 +6,7 @@ mod draft;
 mod encode;
 mod grid;
 mod log;
+mod pool;
 mod replicas;
 mod ring;
 mod tiles;
@@ -21,7 +22,8 @@ use crate::write::RealmState;
 pub(crate) use digest::{CLASS_BITS, Digest, Digests, is_one_entry};
 use draft::Sources;
 pub(crate) use encode::Encoder;
-pub(crate) use grid::{CELLS_AT_ONCE, Grid, Member};
+pub(crate) use grid::{Grid, PATCH_BITS, place_shift};
+pub(crate) use pool::{Block, PLACE_BITS};
 pub(crate) use log::{Delta, flag};
 pub(crate) use replicas::{FIRST_UNPLACED_ID, GroupKey, Life, MAX_MARK_WORDS, Presence, Replica, Replicas};
 pub(crate) use tiles::{Tile, Tiles};
@@ -85,8 +87,9 @@ impl Space {
     pub fn relocate(&mut self, id: u32, to: Fine) {
         let from = self.replicas.get(id).at;
         if from != to {
-            self.replicas.change(id);
-            self.grid.relocate(id, to, &self.metric, &mut self.replicas);
+            let replica = self.replicas.change_replica(id).1;
+            replica.at = to;
+            self.grid.relocate(id, replica.grid_index, [from, to], &self.metric);
         }
     }
 

@@ -80,9 +80,6 @@ impl MoverTable {
                 prefetch(space.replicas.get(self.id(row)));
             }
             fresh.drifted.rows_from(first).for_each(|row| prefetch(space.replicas.get(self.id(row))));
-            for row in located.drifted.rows_from(located.first) {
-                space.grid.prefetch(space.replicas.get(self.id(row)));
-            }
             self.refit(ready, located, space);
             self.rebase(ready, space);
             space.draft_tracked(encoder);
