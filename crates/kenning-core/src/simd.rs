@@ -69,6 +69,12 @@ pub(crate) fn lanes<T>(column: &[T], start: usize) -> &[T; LANES] {
     column[start..].first_chunk().expect("columns are padded to whole vectors")
 }
 
+/// A bit for each lane that is true.
+#[inline(always)]
+pub(crate) fn bitmask(lanes: [bool; LANES]) -> u64 {
+    (0..LANES).fold(0u32, |bits, lane| bits | u32::from(lanes[lane]) << lane).into()
+}
+
 /// The indices of the set bits, rising.
 #[inline(always)]
 pub(crate) fn ones(mut bits: u64) -> impl Iterator<Item = usize> {

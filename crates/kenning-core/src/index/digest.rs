@@ -138,9 +138,9 @@ pub(crate) struct Digests {
     readers: [usize; UNION_SPANS.len()],
     /// The height of a row, as a shift, for single ticks and for each union.
     grains: [u32; 1 + UNION_SPANS.len()],
-    draft: Draft,
-    /// The changes of this tick that are in the draft: those of movers, which were added while they were at hand.
-    drafted: Range<usize>,
+    pub(super) draft: Draft,
+    /// How many of this tick's changes came before those of movers, which are drafted as they are logged.
+    undrafted: usize,
 }
 
 impl Digests {
@@ -152,7 +152,7 @@ impl Digests {
             readers: Default::default(),
             grains: [metric.cell_shift; _],
             draft: Draft::default(),
-            drafted: 0..0,
+            undrafted: 0,
         }
     }
 
@@ -163,24 +163,17 @@ impl Digests {
         }
     }
 
-    /// Starts on the tick's changes from this one on. Those before it may still grow.
-    pub fn begin(&mut self, first_change: usize) {
+    /// Starts on the tick's draft. The changes so far may still grow, so they are added last.
+    pub fn begin(&mut self, changes_so_far: usize) {
         self.draft.clear();
-        self.drafted = first_change..first_change;
-    }
-
-    #[inline]
-    pub(super) fn draft_new(&mut self, sources: Sources<'_>) {
-        let changes = &sources.replicas.log.page(sources.encoder.tick).changes;
-        self.draft.add_changes(&changes[self.drafted.end..], sources);
-        self.drafted.end = changes.len();
+        self.undrafted = changes_so_far;
     }
 
     pub(super) fn build(&mut self, sources: Sources<'_>) {
         let Sources { replicas, metric, encoder, .. } = sources;
         self.tick = encoder.tick;
         let changes = &replicas.log.page(self.tick).changes;
-        self.draft.add_cold_changes(&changes[..self.drafted.start], sources);
+        self.draft.add_cold_changes(&changes[..self.undrafted], sources);
         let finish = |draft: &mut Draft, digest: &mut Digest, grain: &mut u32| {
             (digest.tick, digest.len) = (encoder.tick, draft.len());
             if !digest.is_empty() {

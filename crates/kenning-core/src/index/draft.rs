@@ -37,10 +37,10 @@ pub(super) struct Draft {
     entries: Vec<Entry>,
     /// Each entry's old and new z, in a volumetric realm.
     heights: Vec<[i32; 2]>,
-    records: Vec<u8>,
+    pub records: Vec<u8>,
     buckets: Vec<u32>,
     order: Vec<u32>,
-    reach: i32,
+    pub reach: i32,
 }
 
 impl Draft {
@@ -57,7 +57,7 @@ impl Draft {
     }
 
     /// Adds some of this tick's changes, whose replicas are at hand.
-    pub fn add_changes(&mut self, changes: &[Change], sources: Sources<'_>) {
+    fn add_changes(&mut self, changes: &[Change], sources: Sources<'_>) {
         let Sources { replicas, metric, lattices, encoder } = sources;
         for change in changes {
             let replica = replicas.get(change.id);
@@ -106,7 +106,7 @@ impl Draft {
 
     /// Its record runs from `start` to the end of the records.
     #[inline(always)]
-    fn push(&mut self, id: u32, class: u8, mask: u32, [old, new]: [Fine; 2], start: usize, metric: &Metric) {
+    pub fn push(&mut self, id: u32, class: u8, mask: u32, [old, new]: [Fine; 2], start: usize, metric: &Metric) {
         self.entries.push(Entry {
             old: [old[0], old[1]],
             new: [new[0], new[1]],

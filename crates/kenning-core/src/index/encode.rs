@@ -48,7 +48,7 @@ impl Encoder<'_> {
         let head = id << update::ID_SHIFT | if delta.fields != 0 { update::HAS_FIELDS } else { 0 };
         if delta.flags & flag::MOVED != 0 {
             let (mut mode, age) = self.mode(replica);
-            mode |= if delta.drift > SHORT_REACH { mode::FULL } else { 0 };
+            mode |= if Self::is_short(delta.drift) { 0 } else { mode::FULL };
             mode |= if delta.flags & flag::TELEPORTED != 0 { mode::TELEPORT } else { 0 };
             let mut tail = Tail::of(out);
             if mode <= mode::SEGMENT {
@@ -67,6 +67,19 @@ impl Encoder<'_> {
             let fields = 0..self.rules.archetypes[index].update_end;
             self.stores[index].put_changed(replica.field_row, fields, delta.fields, out);
         }
+    }
+
+    /// Whether a start can travel in its short form, when it is this many steps from where a client has the entity.
+    #[inline(always)]
+    pub fn is_short(drift: u32) -> bool {
+        drift <= SHORT_REACH
+    }
+
+    /// The update that is only a short point, which is given in steps of the lattice.
+    #[inline(always)]
+    pub fn short_point<const AXES: usize>(id: u32, point: [u32; AXES], out: &mut Vec<u8>) {
+        out.var(id << update::ID_SHIFT | update::SHORT_POINT);
+        out.raw(&point.map(|steps| steps as u8));
     }
 
     #[inline(always)]

@@ -10,6 +10,7 @@ mod pool;
 mod replicas;
 mod ring;
 mod tiles;
+mod tracker;
 
 use kenning_wire::block;
 use kenning_wire::codec::Put;
@@ -27,6 +28,7 @@ pub(crate) use pool::{Block, PLACE_BITS};
 pub(crate) use log::{Delta, flag};
 pub(crate) use replicas::{FIRST_UNPLACED_ID, GroupKey, Life, MAX_MARK_WORDS, Presence, Replica, Replicas};
 pub(crate) use tiles::{Tile, Tiles};
+pub(crate) use tracker::{Tracker, Turn};
 
 /// The part of a mover's tolerance that we use. The rest is for the rounding of our own arithmetic.
 pub(crate) const USABLE_TOLERANCE: f64 = 0.97;
@@ -91,13 +93,6 @@ impl Space {
             replica.at = to;
             self.grid.relocate(id, replica.grid_index, [from, to], &self.metric);
         }
-    }
-
-    /// Encodes the changes that tracking has just logged, while their replicas are in the cache.
-    #[inline]
-    pub fn draft_tracked(&mut self, encoder: &Encoder<'_>) {
-        let Self { digests, replicas, metric, lattices, .. } = self;
-        digests.draft_new(Sources { replicas, metric, lattices, encoder });
     }
 
     /// Sorts the tick's changes by key and by place, and counts them into the tiles.

@@ -263,25 +263,22 @@ impl Replicas {
 
     #[inline(always)]
     pub fn change_replica(&mut self, id: u32) -> (&mut Change, &mut Replica) {
-        let tick = self.log.tick;
-        let replica = &mut self.replicas[(id - self.first_id) as usize];
-        let changes = &mut self.log.current().changes;
-        if replica.last_change.tick() != tick {
-            let previous = std::mem::replace(&mut replica.last_change, ChangeRef::new(tick, changes.len()));
-            let (old_at, has_keys) = (replica.at, replica.mark_words > 1);
-            changes.push(Change {
-                previous,
-                fields: 0,
-                id,
-                old_at,
-                old_marks: 0,
-                flags: 0,
-                jump: 0,
-                swerve: 0,
-                has_keys,
-            });
+        if self.get(id).last_change.tick() != self.log.tick {
+            self.log_first_change(id, 0, 0, 0);
         }
-        (&mut changes[replica.last_change.index()], replica)
+        let replica = &mut self.replicas[(id - self.first_id) as usize];
+        (&mut self.log.current().changes[replica.last_change.index()], replica)
+    }
+
+    /// For an entity that has no change in this tick yet.
+    #[inline(always)]
+    pub fn log_first_change(&mut self, id: u32, flags: u8, jump: u8, swerve: u8) -> &mut Replica {
+        let (replica, tick) = (&mut self.replicas[(id - self.first_id) as usize], self.log.tick);
+        let changes = &mut self.log.current().changes;
+        let previous = std::mem::replace(&mut replica.last_change, ChangeRef::new(tick, changes.len()));
+        let (old_at, has_keys) = (replica.at, replica.mark_words > 1);
+        changes.push(Change { previous, fields: 0, id, old_at, old_marks: 0, flags, jump, swerve, has_keys });
+        replica
     }
 
     pub fn sort_keyed_changes(&mut self, rules: &Rules) {

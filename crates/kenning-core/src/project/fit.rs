@@ -2,7 +2,7 @@
 
 use kenning_wire::motion::{Lattice, Motion, VELOCITY_PARTS};
 
-use crate::index::{Space, USABLE_TOLERANCE};
+use crate::index::{Space, Turn, USABLE_TOLERANCE};
 use crate::metric::Metric;
 use crate::rules::{Observer, Rules};
 
@@ -12,7 +12,7 @@ const DEFAULT_SLACK: f64 = 1.0 / 16.0;
 const MOST_TOLERANCES_OF_SLACK: f64 = 65_536.0;
 /// After this many segments in a row that did not pay, a mover travels as points.
 const ERRATIC: u8 = 2;
-const PARTS: i64 = VELOCITY_PARTS as i64;
+pub(super) const PARTS: i64 = VELOCITY_PARTS as i64;
 const FASTEST: f32 = (1 << 30) as f32;
 
 /// The point of a lattice that is nearest to `position`.
@@ -32,32 +32,28 @@ pub(super) struct Gauge {
     pub lattice: Lattice,
     pub tolerance_squared: f32,
     pub slack_squared: f32,
-    top_step_squared: f32,
+    pub top_step_squared: f32,
     /// How much two equal steps can differ by when their ends are rounded to `f32`.
-    noise: f32,
+    pub noise: f32,
     /// The unit of a velocity: a 256th of a lattice step.
     pub fine_per_part: f64,
-    parts_per_fine: f64,
-    last_step: u32,
+    pub parts_per_fine: f64,
+    pub last_step: u32,
 }
 
 /// What a mover remembers from one fit to the next.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Habit {
-    step: [f32; 3],
     /// How many parts beyond its motion's start it truly was.
     rounding: [i8; 3],
     failures: u8,
 }
 
 pub(super) struct Fit {
-    pub motion: Motion,
+    pub turn: Turn,
     /// Whether it is more than the point that clients already have.
     pub is_news: bool,
-    pub is_teleport: bool,
-    /// As in the log.
-    pub jump: u8,
-    pub swerve: u8,
+    pub is_erratic: bool,
 }
 
 impl Gauge {
@@ -102,11 +98,12 @@ impl Gauge {
     }
 
     /// The motion for a mover that is at `position` after a `step`, where clients have had `old` for `age` ticks.
+    /// `pace` is the velocity in its course.
     #[inline(always)]
     pub fn fit<const AXES: usize>(
         &self,
         position: [f64; AXES],
-        step: [f32; AXES],
+        [pace, step]: [[f32; AXES]; 2],
         old: &Motion,
         age: u32,
         habit: &mut Habit,
@@ -115,7 +112,7 @@ impl Gauge {
         let speed_squared = length_squared(step);
         let is_teleport = speed_squared > self.top_step_squared;
         let mut motion = Motion::default();
-        let is_predictable = self.is_predictable(step, old, age, habit);
+        let is_predictable = self.is_predictable([pace, step], old, age, habit);
         if is_predictable && !is_teleport && speed_squared > 0.0 {
             let velocity = self.velocity(parts, step, old, age, habit);
             if length_squared(velocity) < FASTEST * FASTEST {
@@ -128,27 +125,26 @@ impl Gauge {
             let steps = ((exact + PARTS / 2) >> PARTS.ilog2()).min(self.last_step.into());
             motion.start[axis] = (steps as u32) << self.lattice.shift;
             habit.rounding[axis] = (exact - steps * PARTS).min(i8::MAX.into()) as i8;
-            habit.step[axis] = step[axis];
             jump = jump.max((steps * PARTS).abs_diff(self.parts(old, axis, age)));
             swerve = swerve.max(motion.velocity[axis].abs_diff(old.velocity[axis]).into());
         }
         let whole_steps = |parts: u64| parts.div_ceil(PARTS as u64).min(u8::MAX.into()) as u8;
         let is_news = motion.is_segment() | (jump | swerve != 0);
-        Fit { motion, is_news, is_teleport, jump: whole_steps(jump), swerve: whole_steps(swerve) }
+        let turn = Turn { motion, is_teleport, jump: whole_steps(jump), swerve: whole_steps(swerve) };
+        Fit { turn, is_news, is_erratic: !motion.is_segment() && habit.failures == ERRATIC }
     }
 
     /// A segment is about twice the size of a point, so it pays if it carried the mover as far as two points would.
     #[inline(always)]
-    fn is_predictable<const AXES: usize>(&self, step: [f32; AXES], old: &Motion, age: u32, habit: &mut Habit) -> bool {
-        let last_step: [f32; AXES] = std::array::from_fn(|axis| habit.step[axis]);
+    fn is_predictable<const AXES: usize>(&self, [pace, step]: [[f32; AXES]; 2], old: &Motion, age: u32, habit: &mut Habit) -> bool {
         if old.is_segment() {
-            let travel_squared = length_squared(last_step) * (age as f32).powi(2);
+            let travel_squared = length_squared(pace) * (age as f32).powi(2);
             let paid = age >= 2 && travel_squared > 4.0 * self.tolerance_squared;
             habit.failures = if paid { 0 } else { ERRATIC.min(habit.failures + 1) };
             return habit.failures < ERRATIC;
         }
-        let turn_squared = length_squared::<AXES>(std::array::from_fn(|axis| step[axis] - last_step[axis]));
-        habit.failures < ERRATIC || turn_squared <= length_squared(step) / 256.0 + self.noise * self.noise
+        let turn_squared = length_squared::<AXES>(std::array::from_fn(|axis| step[axis] - pace[axis]));
+        habit.failures < ERRATIC || is_steady(turn_squared, length_squared(step), self.noise)
     }
 
     /// The last step, unless it only differs by noise from the whole segment's chord, which is far more exact.
@@ -172,9 +168,15 @@ impl Gauge {
     }
 }
 
+/// Whether an erratic mover's step is so like its last that a segment is worth another try.
+#[inline(always)]
+pub(super) fn is_steady(turn_squared: f32, speed_squared: f32, noise: f32) -> bool {
+    turn_squared <= speed_squared / 256.0 + noise * noise
+}
+
 /// Rounds a value below 2⁵¹ with one addition, where a cast would also check its range.
 #[inline(always)]
-fn nearest(value: f64) -> i64 {
+pub(super) fn nearest(value: f64) -> i64 {
     const SHIFTER: f64 = (3u64 << 51) as f64;
     (value + SHIFTER).to_bits().wrapping_sub(SHIFTER.to_bits()) as i64
 }

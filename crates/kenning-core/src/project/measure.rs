@@ -4,7 +4,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, f64x8, i32x16, u32x16};
 
-use super::movers::{Common, Course};
+use super::movers::{Common, Course, ERRATIC_BIT};
 use crate::simd::LANES;
 
 /// What is the same for all rows of a table in one tick.
@@ -25,12 +25,20 @@ pub(super) struct Rows<'a, const AXES: usize> {
     pub steps: &'a mut [[f32; LANES]; AXES],
 }
 
+/// A bit for each row.
+#[derive(Default)]
+pub(super) struct Found {
+    pub strayed: u64,
+    pub drifted: u64,
+    pub erratic: u64,
+}
+
 impl Yardstick {
-    /// A bit for each row that has strayed, and for each that has drifted.
-    pub fn scalar<const AXES: usize>(&self, rows: Rows<'_, AXES>) -> [u64; 2] {
-        let [mut strayed, mut drifted] = [0; 2];
+    pub fn scalar<const AXES: usize>(&self, rows: Rows<'_, AXES>) -> Found {
+        let mut found = Found::default();
         for (lane, position) in rows.positions.iter().enumerate() {
-            let age = self.tick.wrapping_sub(rows.common.based[lane]) as i32 as f32;
+            let is_erratic = rows.common.ids[lane] & ERRATIC_BIT != 0;
+            let age = if is_erratic { 0.0 } else { self.tick.wrapping_sub(rows.common.based[lane]) as i32 as f32 };
             let (mut error, mut drift, mut has_travelled, mut has_speed) = (0.0, 0.0, false, false);
             for (axis, course) in rows.courses.iter_mut().enumerate() {
                 let offset = ((position[axis] - self.min[axis]) * self.scale - f64::from(course.base[lane])) as f32;
@@ -41,16 +49,19 @@ impl Yardstick {
                 has_travelled |= rows.steps[axis][lane] != 0.0;
                 has_speed |= course.velocity[lane] != 0.0;
             }
-            strayed |= u64::from(error > self.tolerance_squared || (has_speed && !has_travelled)) << lane;
-            drifted |= u64::from(drift > self.slack_squared) << lane;
+            let has_stopped = has_speed && !has_travelled && !is_erratic;
+            found.strayed |= u64::from(error > self.tolerance_squared || has_stopped) << lane;
+            found.erratic |= u64::from(is_erratic) << lane;
+            found.drifted |= u64::from(drift > self.slack_squared) << lane;
         }
-        [strayed, drifted]
+        found
     }
 
     #[inline(always)]
-    pub fn vector<S: Simd, const AXES: usize>(&self, simd: S, rows: Rows<'_, AXES>) -> [u64; 2] {
+    pub fn vector<S: Simd, const AXES: usize>(&self, simd: S, rows: Rows<'_, AXES>) -> Found {
         let age = u32x16::splat(simd, self.tick) - u32x16::load_array_ref(simd, &rows.common.based);
-        let age: f32x16<S> = age.bitcast::<i32x16<S>>().to_float();
+        let is_steady = u32x16::load_array_ref(simd, &rows.common.ids).simd_lt(ERRATIC_BIT);
+        let age: f32x16<S> = is_steady.select(age, u32x16::splat(simd, 0)).bitcast::<i32x16<S>>().to_float();
         let [mut error, mut drift, mut travel, mut speed] = [f32x16::splat(simd, 0.0); 4];
         for (axis, course) in rows.courses.iter_mut().enumerate() {
             let offset = simd.narrow_f64x8(
@@ -67,8 +78,9 @@ impl Yardstick {
             travel += step.abs();
             speed += velocity.abs();
         }
-        let strayed = error.simd_gt(self.tolerance_squared) | (speed.simd_gt(0.0) & travel.simd_eq(0.0));
-        [strayed.to_bitmask(), drift.simd_gt(self.slack_squared).to_bitmask()]
+        let strayed = error.simd_gt(self.tolerance_squared) | (speed.simd_gt(0.0) & travel.simd_eq(0.0) & is_steady);
+        let drifted = drift.simd_gt(self.slack_squared).to_bitmask();
+        Found { strayed: strayed.to_bitmask(), drifted, erratic: !is_steady.to_bitmask() }
     }
 
     /// For half of the rows, from `first`.

@@ -1,6 +1,7 @@
 //! Step 2, project: what the application wrote becomes changes in the shared log, each found and logged once.
 
 mod fit;
+mod hop;
 mod measure;
 mod movers;
 mod replication;

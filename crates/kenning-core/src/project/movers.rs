@@ -21,8 +21,22 @@ pub(super) struct Course {
     pub last: [f32; LANES],
     /// The offset that clients had for it in the tick when it was based.
     pub origin: [f32; LANES],
+    /// An erratic mover has none, and keeps here the step that it took to its point.
     pub velocity: [f32; LANES],
 }
+
+impl Course {
+    /// Makes a position in fine units the base, which it gives. The origin must then be set.
+    #[inline(always)]
+    pub fn rebase(&mut self, lane: usize, position: f64) -> i32 {
+        self.base[lane] = position as i32;
+        self.last[lane] = (position - f64::from(self.base[lane])) as f32;
+        self.base[lane]
+    }
+}
+
+/// Set in the id of a mover that travels as points, since its segments did not pay.
+pub(super) const ERRATIC_BIT: u32 = 1 << 31;
 
 /// What the axes of a vector of rows share.
 #[derive(Clone, Copy, Default)]
@@ -172,7 +186,8 @@ impl MoverTable {
             let (vector, lane) = (row / LANES, row % LANES);
             let is_old = (tick as u32).wrapping_sub(self.commons[vector].based[lane]) >= STILL_TICKS;
             let courses = &self.courses[vector * self.axes()..][..self.axes()];
-            if is_old && courses.iter().all(|course| course.velocity[lane] == 0.0) {
+            let is_erratic = self.commons[vector].ids[lane] & ERRATIC_BIT != 0;
+            if is_old && (is_erratic || courses.iter().all(|course| course.velocity[lane] == 0.0)) {
                 self.retire(row as u32, entities);
             }
         }

@@ -144,8 +144,9 @@ impl Replication {
     pub(super) fn track_movers(&mut self, level: Level, entities: &mut Entities, Source { rules, stores }: Source<'_>) {
         let tick = self.space.replicas.log.tick;
         self.space.digests.begin(self.space.replicas.log.page(tick).changes.len());
-        for table in self.tables.iter_mut().flatten() {
-            table.track(level, &mut self.space, &Encoder { rules, entities, stores, tick });
+        for (archetype, table) in (0..).zip(&mut self.tables) {
+            let Some(table) = table else { continue };
+            table.track(archetype, level, &mut self.space, &Encoder { rules, entities, stores, tick });
             table.retire_the_still(tick, entities);
         }
         self.space.grid.settle(&self.space.metric, &mut self.space.replicas);

@@ -1,9 +1,10 @@
 //! Finding the movers whose motion or visibility position no longer holds, a vector at a time, and logging them.
 
 use super::fit::Gauge;
-use super::measure::{Rows, Yardstick};
-use super::movers::MoverTable;
-use crate::index::{Encoder, Space, flag};
+use super::hop::Hops;
+use super::measure::{Found, Rows, Yardstick};
+use super::movers::{ERRATIC_BIT, MoverTable};
+use crate::index::{Encoder, Space, Tracker};
 use crate::memory::{AHEAD, prefetch, prefetch_all};
 use crate::metric::Metric;
 use crate::simd::{LANES, Level, dispatch, ones};
@@ -39,127 +40,155 @@ impl Alarms {
     }
 }
 
-/// What the test found in the rows from `first`.
+/// What the test found in the rows from `first`. No row has two kinds of alarm.
 #[derive(Clone, Copy)]
 struct Batch<const AXES: usize> {
     first: usize,
-    /// Those whose motion no longer holds.
-    strayed: Alarms,
     /// Those that are past their slack.
     drifted: Alarms,
+    /// Those that go from one point to another, within their slack.
+    hopped: Alarms,
+    /// Any others whose motion no longer holds, and a bit for each row that is past its slack.
+    strayed: Alarms,
+    past_slack: [u64; BATCH / WORD],
     /// How far each has come since the last tick.
     steps: [[[f32; LANES]; AXES]; BATCH / LANES],
+    points: [[[u32; LANES]; AXES]; BATCH / LANES],
 }
 
 impl MoverTable {
-    pub(super) fn track(&mut self, level: Level, space: &mut Space, encoder: &Encoder<'_>) {
+    pub(super) fn track(&mut self, archetype: u16, level: Level, space: &mut Space, encoder: &Encoder<'_>) {
+        let tracker = &mut Tracker::new(archetype, space, encoder);
         match self.axes() {
-            2 => self.track_on::<2>(level, space, encoder),
-            _ => self.track_on::<3>(level, space, encoder),
+            2 => self.track_on::<2>(level, tracker),
+            _ => self.track_on::<3>(level, tracker),
         }
     }
 
-    /// An alarm is raised, then its replica arrives, then its place in the grid does, and only then is it answered.
-    fn track_on<const AXES: usize>(&mut self, level: Level, space: &mut Space, encoder: &Encoder<'_>) {
-        let (Metric { min, scale, .. }, Gauge { tolerance_squared, slack_squared, .. }) = (&space.metric, self.gauge);
-        let yardstick =
-            Yardstick { min: *min, scale: *scale, tick: encoder.tick as u32, tolerance_squared, slack_squared };
+    /// A batch is answered after the next is tested, by when its replicas have arrived.
+    fn track_on<const AXES: usize>(&mut self, level: Level, tracker: &mut Tracker<'_>) {
+        let (&Metric { min, scale, .. }, Gauge { tolerance_squared, slack_squared, .. }) = (tracker.metric, self.gauge);
+        let yardstick = &Yardstick { min, scale, tick: tracker.tick(), tolerance_squared, slack_squared };
         let none = Alarms { rows: [0; BATCH], len: 0 };
-        let mut batches = [Batch::<AXES> { first: 0, strayed: none, drifted: none, steps: [[[0.0; _]; _]; _] }; 3];
-        for (turn, first) in (0..self.entities.len() + 2 * BATCH).step_by(BATCH).enumerate() {
-            let fresh = &mut batches[turn % 3];
+        let (steps, points, past_slack) = ([[[0.0; _]; _]; _], [[[0; _]; _]; _], [0; _]);
+        let empty = Batch::<AXES> { first: 0, drifted: none, hopped: none, strayed: none, past_slack, steps, points };
+        let [mut fresh, mut ready] = [&mut { empty }, &mut { empty }];
+        for first in (0..self.entities.len() + BATCH).step_by(BATCH) {
             fresh.first = first;
             dispatch!(
                 level,
-                simd => self.test(fresh, #[inline(always)] |rows| yardstick.vector(simd, rows)),
-                self.test(fresh, |rows| yardstick.scalar(rows))
+                simd => self.test(fresh, yardstick, true, #[inline(always)] |rows| yardstick.vector(simd, rows)),
+                self.test(fresh, yardstick, false, |rows| yardstick.scalar(rows))
             );
-            let [fresh, located, ready] = [0, 2, 1].map(|lag| &batches[(turn + lag) % 3]);
-            for row in fresh.strayed.rows_from(first).take(AHEAD) {
+            fresh.drifted.rows_from(first).for_each(|row| tracker.prefetch(self.id(row)));
+            for row in fresh.strayed.rows_from(first).take(2 * AHEAD) {
                 prefetch(&self.habits[row]);
-                prefetch(space.replicas.get(self.id(row)));
+                tracker.prefetch(self.id(row));
             }
-            fresh.drifted.rows_from(first).for_each(|row| prefetch(space.replicas.get(self.id(row))));
-            self.refit(ready, located, space);
-            self.rebase(ready, space);
-            space.draft_tracked(encoder);
+            self.answer_drifted(ready, tracker);
+            self.answer_hopped(ready, fresh, tracker);
+            self.answer_strayed(ready, fresh, tracker);
+            std::mem::swap(&mut fresh, &mut ready);
         }
     }
 
     #[inline(always)]
     fn id(&self, row: usize) -> u32 {
-        self.commons[row / LANES].ids[row % LANES]
+        self.commons[row / LANES].ids[row % LANES] & !ERRATIC_BIT
     }
 
+    /// The scalar twin finds no hops, so each is checked against the fit that it stands for.
     #[inline(always)]
-    fn test<const AXES: usize>(&mut self, batch: &mut Batch<AXES>, measure: impl Fn(Rows<'_, AXES>) -> [u64; 2]) {
+    fn test<const AXES: usize>(
+        &mut self,
+        batch: &mut Batch<AXES>,
+        yardstick: &Yardstick,
+        finds_hops: bool,
+        measure: impl Fn(Rows<'_, AXES>) -> Found,
+    ) {
         let (positions, courses) = (self.positions.as_chunks().0.as_chunks().0, self.courses.as_chunks_mut().0);
-        let [mut strayed, mut drifted] = [[0; BATCH / WORD]; 2];
-        for (vector, steps) in (batch.first / LANES..self.commons.len()).zip(&mut batch.steps) {
+        let [mut drifted, mut hopped, mut strayed] = [[0; BATCH / WORD]; 3];
+        let outputs = batch.steps.iter_mut().zip(&mut batch.points);
+        for (vector, (steps, points)) in (batch.first / LANES..self.commons.len()).zip(outputs) {
             let ahead = (vector + VECTORS_AHEAD).min(self.commons.len() - 1);
             prefetch_all(&positions[ahead]);
             prefetch_all(&courses[ahead]);
             prefetch_all(&self.commons[ahead]);
-            let (positions, courses, common) = (&positions[vector], &mut courses[vector], &self.commons[vector]);
+            let (positions, courses, common) = (&positions[vector], &mut courses[vector], &mut self.commons[vector]);
             let found = measure(Rows { positions, courses, common, steps });
             let (start, valid) = (vector * LANES % BATCH, (1 << LANES.min(self.entities.len() - vector * LANES)) - 1);
-            strayed[start / WORD] |= (found[0] & valid) << (start % WORD);
-            drifted[start / WORD] |= (found[1] & valid) << (start % WORD);
+            let mut hops = found.strayed & found.erratic & !found.drifted & if finds_hops { valid } else { 0 };
+            if hops != 0 {
+                hops = Hops { positions, steps, courses, common, points }.take(hops, &self.gauge, yardstick);
+            }
+            drifted[start / WORD] |= (found.drifted & valid) << (start % WORD);
+            hopped[start / WORD] |= hops << (start % WORD);
+            strayed[start / WORD] |= (found.strayed & valid) << (start % WORD);
         }
-        batch.strayed.fill(strayed);
-        batch.drifted.fill(drifted);
+        batch.past_slack = drifted;
+        batch.drifted.fill(std::array::from_fn(|word| drifted[word] & !strayed[word]));
+        batch.hopped.fill(hopped);
+        batch.strayed.fill(std::array::from_fn(|word| strayed[word] & !hopped[word]));
     }
 
-    /// Gives each mover that has strayed a new motion.
     #[inline(never)]
-    fn refit<const AXES: usize>(&mut self, batch: &Batch<AXES>, next: &Batch<AXES>, space: &mut Space) {
-        let (gauge, tick) = (&self.gauge, space.replicas.log.tick as u32);
-        let (positions, courses) = (self.positions.as_chunks::<AXES>().0, self.courses.as_chunks_mut::<AXES>().0);
-        let mut upcoming = next.strayed.rows_from(next.first);
-        for row in batch.strayed.rows_from(batch.first) {
-            // The processor drops most of a long burst of prefetches, so the rest go at the pace of the work.
-            if let Some(row) = upcoming.next() {
-                prefetch(space.replicas.get(self.commons[row / LANES].ids[row % LANES]));
-            }
-            let (common, courses, lane) = (&mut self.commons[row / LANES], &mut courses[row / LANES], row % LANES);
-            let (id, position) = (common.ids[lane], in_fine_units(positions[row], &space.metric));
-            let step = std::array::from_fn(|axis| batch.steps[row % BATCH / LANES][axis][lane]);
-            let replica = space.replicas.get(id);
-            let age = tick.wrapping_sub(replica.start_tick);
-            let fit = gauge.fit(position, step, &replica.motion, age, &mut self.habits[row]);
-            if fit.is_news {
-                let (change, replica) = space.replicas.change_replica(id);
-                change.flags |= flag::MOVED | if fit.is_teleport { flag::TELEPORTED } else { 0 };
-                (change.jump, change.swerve) = (fit.jump, fit.swerve);
-                (replica.motion, replica.start_tick) = (fit.motion, tick);
-            }
-            common.based[lane] = tick;
-            for (axis, course) in courses.iter_mut().enumerate() {
-                course.origin[lane] = gauge.offset(&fit.motion, axis, 0, course.base[lane]);
-                course.velocity[lane] = (f64::from(fit.motion.velocity[axis]) * gauge.fine_per_part) as f32;
-            }
-        }
-    }
-
-    /// Moves the visibility position of each mover that has drifted to where it is.
-    #[inline(never)]
-    fn rebase<const AXES: usize>(&mut self, batch: &Batch<AXES>, space: &mut Space) {
-        let tick = space.replicas.log.tick as u32;
+    fn answer_drifted<const AXES: usize>(&mut self, batch: &Batch<AXES>, tracker: &mut Tracker<'_>) {
         let (positions, courses) = (self.positions.as_chunks::<AXES>().0, self.courses.as_chunks_mut::<AXES>().0);
         for row in batch.drifted.rows_from(batch.first) {
             let (common, courses, lane) = (&mut self.commons[row / LANES], &mut courses[row / LANES], row % LANES);
-            let (id, position) = (common.ids[lane], in_fine_units(positions[row], &space.metric));
-            let replica = space.replicas.get(id);
+            let (id, position) = (common.ids[lane] & !ERRATIC_BIT, in_fine_units(positions[row], tracker.metric));
+            let (motion, age) = tracker.motion(id);
             let mut at = [0; 3];
             for (axis, course) in courses.iter_mut().enumerate() {
-                at[axis] = position[axis] as i32;
-                course.base[lane] = at[axis];
-                course.last[lane] = (position[axis] - f64::from(at[axis])) as f32;
-                course.origin[lane] =
-                    self.gauge.offset(&replica.motion, axis, tick.wrapping_sub(replica.start_tick), at[axis]);
+                at[axis] = course.rebase(lane, position[axis]);
+                course.origin[lane] = self.gauge.offset(motion, axis, age, at[axis]);
             }
-            common.based[lane] = tick;
-            space.relocate(id, [at[0], at[1], if space.metric.volumetric { at[2] } else { 0 }]);
+            common.based[lane] = tracker.tick();
+            tracker.drift(id, at);
+        }
+    }
+
+    #[inline(never)]
+    fn answer_hopped<const AXES: usize>(&mut self, batch: &Batch<AXES>, next: &Batch<AXES>, tracker: &mut Tracker<'_>) {
+        let mut upcoming = next.hopped.rows_from(next.first);
+        for row in batch.hopped.rows_from(batch.first) {
+            // The processor drops most of a long burst of prefetches, so these go at the pace of the work.
+            upcoming.next().into_iter().for_each(|row| tracker.prefetch(self.id(row)));
+            let points = &batch.points[row % BATCH / LANES];
+            tracker.hop::<AXES>(self.id(row), std::array::from_fn(|axis| points[axis][row % LANES]));
+        }
+    }
+
+    #[inline(never)]
+    fn answer_strayed<const AXES: usize>(
+        &mut self,
+        batch: &Batch<AXES>,
+        next: &Batch<AXES>,
+        tracker: &mut Tracker<'_>,
+    ) {
+        let (positions, courses) = (self.positions.as_chunks::<AXES>().0, self.courses.as_chunks_mut::<AXES>().0);
+        let (gauge, mut upcoming) = (&self.gauge, next.strayed.rows_from(next.first).skip(2 * AHEAD));
+        for row in batch.strayed.rows_from(batch.first) {
+            if let Some(row) = upcoming.next() {
+                tracker.prefetch(self.commons[row / LANES].ids[row % LANES] & !ERRATIC_BIT);
+            }
+            let (common, courses, lane) = (&mut self.commons[row / LANES], &mut courses[row / LANES], row % LANES);
+            let (id, position) = (common.ids[lane] & !ERRATIC_BIT, in_fine_units(positions[row], tracker.metric));
+            let step = std::array::from_fn(|axis| batch.steps[row % BATCH / LANES][axis][lane]);
+            let pace = std::array::from_fn(|axis| courses[axis].velocity[lane]);
+            let (old, age) = tracker.motion(id);
+            let fit = gauge.fit(position, [pace, step], old, age, &mut self.habits[row]);
+            let has_drifted = batch.past_slack[row % BATCH / WORD] >> (row % WORD) & 1 != 0;
+            let mut at = [0; 3];
+            for (axis, course) in courses.iter_mut().enumerate() {
+                at[axis] = if has_drifted { course.rebase(lane, position[axis]) } else { course.base[lane] };
+                course.origin[lane] = gauge.offset(&fit.turn.motion, axis, 0, at[axis]);
+                let velocity = (f64::from(fit.turn.motion.velocity[axis]) * gauge.fine_per_part) as f32;
+                course.velocity[lane] = if fit.is_erratic { step[axis] } else { velocity };
+            }
+            common.based[lane] = tracker.tick();
+            common.ids[lane] = id | if fit.is_erratic { ERRATIC_BIT } else { 0 };
+            tracker.turn(id, fit.is_news.then_some(fit.turn), at);
         }
     }
 }
