@@ -6,6 +6,7 @@
 mod aggregate;
 pub(crate) mod bands;
 mod fill;
+mod findings;
 mod geometry;
 mod groups;
 mod holding;
@@ -20,7 +21,6 @@ mod shape;
 mod sweep;
 mod view;
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use crate::handles::{Entity, RealmKey};
@@ -32,12 +32,13 @@ use crate::session::Keys;
 use crate::simd::Level;
 use crate::write::World;
 use bands::{Bands, Layout};
+use findings::Findings;
 use geometry::Geometry;
 use holding::Listed;
 pub(crate) use holding::{Holding, is_visible};
 use holds::{GroupNews, Moment};
 pub(crate) use hull::Hull;
-use scan::{Findings, Scan, Task};
+use scan::{Scan, Task};
 pub(crate) use shape::Shape;
 pub(crate) use view::View;
 
@@ -73,8 +74,6 @@ pub(crate) struct Scratch {
     enters: Vec<u32>,
     leaves: Vec<u32>,
     listed_before: Listed,
-    ranges: Vec<Range<u32>>,
-    words: Vec<scan::Word>,
     cells: Vec<Cell>,
     trail: sweep::Trail,
     regions: Vec<(u64, f64)>,
@@ -217,8 +216,8 @@ impl<'a> Gather<'a> {
             mask: self.world.rules.has_masks.then_some(self.view.mask),
             is_volumetric: space.metric.volumetric,
         };
-        let Scratch { noted, tally, ranges, words, .. } = self.scratch;
-        let mut findings = Findings { out: self.out, noted, tally: tally.as_mut(), ranges, words };
+        let Scratch { noted, tally, .. } = self.scratch;
+        let mut findings = Findings { out: self.out, noted, tally: tally.as_mut() };
         digests.into_iter().for_each(|digest| scan.run(digest, self.level, &mut findings));
     }
 

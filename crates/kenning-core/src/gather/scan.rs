@@ -1,16 +1,15 @@
 //! The fast path: testing a digest's entries a vector at a time, and copying the records that a session is owed.
 
-use std::ops::Range;
-
 use fearless_simd::prelude::*;
 use fearless_simd::{i32x16, u32x16};
 
 use super::bands::Bands;
+use super::findings::Findings;
 use super::holding::is_visible;
 use super::shape::{Points, Shape};
 use crate::index::{CLASS_BITS, Digest};
 use crate::metric::Bounds;
-use crate::simd::{LANES, Level, dispatch, lanes, ones};
+use crate::simd::{Level, dispatch, lanes};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Task {
@@ -33,48 +32,6 @@ pub(super) struct Scan<'a> {
     pub classes: Option<u32>,
     pub mask: Option<u32>,
     pub is_volumetric: bool,
-}
-
-/// Up to 64 entries from `first`, with a bit for each one to copy and each one to note.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Word {
-    first: usize,
-    copied: u64,
-    noted: u64,
-}
-
-const WORD: usize = u64::BITS as usize;
-
-pub(super) struct Findings<'a> {
-    pub out: &'a mut Vec<u8>,
-    pub noted: &'a mut Vec<u32>,
-    /// The id and size of each record, if bytes are counted by archetype.
-    pub tally: Option<&'a mut Vec<(u32, usize)>>,
-    pub ranges: &'a mut Vec<Range<u32>>,
-    pub words: &'a mut Vec<Word>,
-}
-
-impl Findings<'_> {
-    fn take_words(&mut self, digest: &Digest) {
-        // A run that ends with one word may go on in the next.
-        let mut run = 0..0;
-        for &Word { first, mut copied, noted } in self.words.iter() {
-            self.noted.extend(ones(noted).map(|entry| digest.id(first + entry)));
-            if let Some(tally) = &mut self.tally {
-                tally.extend(ones(copied).map(|entry| (digest.id(first + entry), digest.record_len(first + entry))));
-            }
-            while copied != 0 {
-                let carried = copied.wrapping_add(1 << copied.trailing_zeros());
-                let start = first + copied.trailing_zeros() as usize;
-                copied &= carried;
-                if start != run.end {
-                    digest.copy(std::mem::replace(&mut run, start..start), self.out);
-                }
-                run.end = first + carried.trailing_zeros() as usize;
-            }
-        }
-        digest.copy(run, self.out);
-    }
 }
 
 /// For some entries, a bit each: whether they were in the old shape and are in the new, and beyond each band's edge.
@@ -103,44 +60,55 @@ impl Task {
 }
 
 impl Scan<'_> {
+    #[inline(always)]
     pub fn run(&self, digest: &Digest, level: Level, findings: &mut Findings<'_>) {
         if digest.is_empty() {
             return;
         }
-        let Bounds { low, high } = self.before.bounds();
-        let reached = Bounds { low: low.map(|fine| fine - digest.reach), high: high.map(|fine| fine + digest.reach) };
-        digest.ranges_in(reached.union(self.after.bounds()), findings.ranges);
-        let (ranges, words) = (&*findings.ranges, &mut *findings.words);
-        dispatch!(
-            level,
-            simd => match self.is_volumetric {
-                false => self.test::<LANES>(ranges, words, #[inline(always)] |start| self.vector::<_, 2>(simd, digest, start)),
-                true => self.test::<LANES>(ranges, words, #[inline(always)] |start| self.vector::<_, 3>(simd, digest, start)),
-            },
-            self.test::<1>(ranges, words, |entry| self.scalar(digest, entry))
-        );
-        findings.take_words(digest);
+        match self.is_volumetric {
+            false => self.run_in::<2>(digest, level, findings),
+            true => self.run_in::<3>(digest, level, findings),
+        }
     }
 
-    /// Fills `words` from `sides`, which tests `WIDTH` entries.
     #[inline(always)]
-    fn test<const WIDTH: usize>(&self, ranges: &[Range<u32>], words: &mut Vec<Word>, sides: impl Fn(usize) -> Sides) {
-        words.clear();
-        for range in ranges {
-            let (mut first, end) = (range.start as usize, range.end as usize);
-            while first < end {
-                let (len, mut copied, mut noted, mut offset) = (WORD.min(end - first), 0, 0, 0);
-                while offset < len {
-                    let (copy, note) = self.task.sort(sides(first + offset));
-                    copied |= copy << offset;
-                    noted |= note << offset;
-                    offset += WIDTH;
-                }
-                let valid = u64::MAX >> (WORD - len);
-                words.push(Word { first, copied: copied & valid, noted: noted & valid });
-                first += WORD;
-            }
+    fn run_in<const DIMENSIONS: usize>(&self, digest: &Digest, level: Level, findings: &mut Findings<'_>) {
+        let Bounds { low, high } = self.before.bounds();
+        let reached = Bounds { low: low.map(|fine| fine - digest.reach), high: high.map(|fine| fine + digest.reach) };
+        let bounds = reached.union(self.after.bounds());
+        match (self.task, self.before.as_ball(), self.after.as_ball(), self.bands.outer()) {
+            // The usual case is compiled by itself, with nothing left to decide for each vector.
+            (Task::Follow, Some(before), Some(after), []) if !matches!(level, Level::Scalar) => dispatch!(
+                level,
+                simd => findings.take::<DIMENSIONS>(digest, bounds, #[inline(always)] |entries| {
+                    let (eligible, old, new) = self.load::<_, DIMENSIONS>(simd, digest, entries.start);
+                    let (was, is) = (eligible & old.within(before), eligible & new.within(after));
+                    Task::Follow.sort(Sides { was, is, ..Sides::default() })
+                }),
+                unreachable!("the scalar twin takes the general case")
+            ),
+            _ => self.run_generally::<DIMENSIONS>(digest, bounds, level, findings),
         }
+    }
+
+    #[inline(never)]
+    fn run_generally<const DIMENSIONS: usize>(
+        &self,
+        digest: &Digest,
+        bounds: Bounds,
+        level: Level,
+        findings: &mut Findings<'_>,
+    ) {
+        dispatch!(
+            level,
+            simd => findings.take::<DIMENSIONS>(digest, bounds, #[inline(always)] |entries| {
+                self.task.sort(self.vector::<_, DIMENSIONS>(simd, digest, entries.start))
+            }),
+            findings.take::<DIMENSIONS>(digest, bounds, |entries| {
+                let sorted = entries.map(|entry| self.task.sort(self.scalar(digest, entry))).enumerate();
+                sorted.fold((0, 0), |(copied, noted), (lane, (copy, note))| (copied | copy << lane, noted | note << lane))
+            })
+        )
     }
 
     fn scalar(&self, digest: &Digest, entry: usize) -> Sides {
@@ -156,8 +124,14 @@ impl Scan<'_> {
         Sides { was, is, was_beyond, is_beyond }
     }
 
+    /// A bit for each entry that the session may hold, and where they were and are.
     #[inline(always)]
-    fn vector<S: Simd, const DIMENSIONS: usize>(&self, simd: S, digest: &Digest, start: usize) -> Sides {
+    fn load<S: Simd, const DIMENSIONS: usize>(
+        &self,
+        simd: S,
+        digest: &Digest,
+        start: usize,
+    ) -> (u64, Points<S, DIMENSIONS>, Points<S, DIMENSIONS>) {
         let mut eligible = u64::MAX;
         if let Some(classes) = self.classes {
             let class = u32x16::load_array_ref(simd, lanes(&digest.ids, start)) & ((1 << CLASS_BITS) - 1);
@@ -167,8 +141,12 @@ impl Scan<'_> {
             let masks = u32x16::load_array_ref(simd, lanes(&digest.masks, start));
             eligible &= masks.simd_eq(0).to_bitmask() | (masks & mask).simd_gt(0).to_bitmask();
         }
-        let old = load::<S, DIMENSIONS>(simd, &digest.old, start);
-        let new = load::<S, DIMENSIONS>(simd, &digest.new, start);
+        (eligible, load(simd, &digest.old, start), load(simd, &digest.new, start))
+    }
+
+    #[inline(always)]
+    fn vector<S: Simd, const DIMENSIONS: usize>(&self, simd: S, digest: &Digest, start: usize) -> Sides {
+        let (eligible, old, new) = self.load::<S, DIMENSIONS>(simd, digest, start);
         let (was, is) = (eligible & self.before.test(&old), eligible & self.after.test(&new));
         let mut sides = Sides { was, is, ..Sides::default() };
         for (index, band) in self.bands.outer().iter().enumerate() {

@@ -62,6 +62,15 @@ impl Shape {
         }
     }
 
+    /// A Sphere's anchor and squared radius.
+    #[inline(always)]
+    pub(super) fn as_ball(&self) -> Option<(Fine, f32)> {
+        match *self {
+            Self::Sphere { anchor, radius_squared, .. } => Some((anchor, radius_squared)),
+            _ => None,
+        }
+    }
+
     pub fn anchor(&self) -> Fine {
         match self {
             Self::Nothing | Self::World => [0; 3],
@@ -107,9 +116,7 @@ impl Shape {
         match self {
             Self::Nothing => 0,
             Self::World => points.0[0].simd_ge(0).to_bitmask(),
-            Self::Sphere { anchor, radius_squared, .. } => {
-                points.distance_squared(*anchor).simd_le(*radius_squared).to_bitmask()
-            }
+            Self::Sphere { anchor, radius_squared, .. } => points.within((*anchor, *radius_squared)),
             Self::Hull { hull, cut } => points.in_hull(hull, *cut),
         }
     }
@@ -132,6 +139,11 @@ impl<S: Simd, const DIMENSIONS: usize> Points<S, DIMENSIONS> {
             sum += self.offset(anchor, axis) * self.offset(anchor, axis);
         }
         sum
+    }
+
+    #[inline(always)]
+    pub fn within(&self, (anchor, radius_squared): (Fine, f32)) -> u64 {
+        self.distance_squared(anchor).simd_le(radius_squared).to_bitmask()
     }
 
     /// How far out from `anchor` each is along a normal.

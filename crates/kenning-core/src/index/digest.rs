@@ -65,25 +65,34 @@ impl Digest {
         self.len > 8192
     }
 
-    /// Gives `ranges` the entries that may have arrived within `bounds`, none of them twice.
+    /// Visits the entries that may have arrived within `bounds`, none of them twice.
     #[inline(always)]
-    pub fn ranges_in(&self, bounds: Bounds, ranges: &mut Vec<Range<u32>>) {
-        ranges.clear();
-        let [(column, columns), (first_row, rows), (first_layer, layers)] =
-            [0, 1, 2].map(|axis| self.buckets.span(axis, bounds.low[axis], bounds.high[axis]));
+    pub fn visit_ranges<const DIMENSIONS: usize>(&self, bounds: Bounds, mut visit: impl FnMut(Range<usize>)) {
+        let span = |axis: usize| self.buckets.span(axis, bounds.low[axis], bounds.high[axis]);
+        let ((column, columns), (first_row, rows)) = (span(0), span(1));
+        let (first_layer, layers) = if DIMENSIONS == 3 { span(2) } else { (0, 1) };
         let width = 1 << self.buckets.orders[0];
         let (column, wrapped) =
             if columns == width { (0, 0) } else { (column, (column + columns).saturating_sub(width)) };
         for layer in first_layer..first_layer + layers {
-            for row in first_row..first_row + rows {
-                let starts = &self.starts[self.buckets.index([0, row, layer])..];
-                ranges.push(starts[column]..starts[column + columns - wrapped]);
-                prefetch(&self.records[self.offsets[starts[column] as usize] as usize]);
-                if wrapped != 0 {
-                    ranges.push(starts[0]..starts[wrapped]);
+            let mut stretch = column..column + columns - wrapped;
+            loop {
+                for row in first_row..first_row + rows {
+                    let starts = &self.starts[self.buckets.index([0, row, layer])..];
+                    visit(starts[stretch.start] as usize..starts[stretch.end] as usize);
                 }
+                if wrapped == 0 || stretch.start == 0 {
+                    break;
+                }
+                stretch = 0..wrapped;
             }
         }
+    }
+
+    /// Starts loading the record of an entry.
+    #[inline(always)]
+    pub fn prefetch_record(&self, entry: usize) {
+        prefetch_from(&self.records, self.offsets[entry] as usize);
     }
 
     /// Starts loading part of what a scan of `bounds` will read. Each stage reads what the one before has loaded.

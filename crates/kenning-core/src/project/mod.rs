@@ -14,7 +14,7 @@ use crate::memory::{AHEAD, prefetch};
 use crate::rules::Rules;
 use crate::simd::Level;
 use crate::write::{FieldStore, NONE, Record, Touch, World};
-pub(crate) use replication::Replication;
+pub(crate) use replication::{Replication, Seat};
 pub(crate) use unplaced::Unplaced;
 
 /// The tables that say what an entity's fields are.
@@ -65,7 +65,7 @@ impl World {
             for record in touches.clone().map(|touch| &self.entities[touch.slot]) {
                 self.space(record).into_iter().for_each(|space| prefetch(space.replicas.get(record.id)));
             }
-            for &Touch { slot, fields, moved } in touches {
+            for &touch @ Touch { slot, fields, .. } in touches {
                 if let record @ Record { is_controlled: true, .. } = &self.entities[slot] {
                     owner_changed(
                         self.entities.handle(slot),
@@ -75,7 +75,7 @@ impl World {
                 let record = &mut self.entities[slot];
                 record.touch = NONE;
                 match record.realm.map(|realm| &mut self.realms[realm].replication) {
-                    Some(Some(replication)) => replication.absorb(record, fields, moved, source),
+                    Some(Some(replication)) => replication.absorb(touch, &self.entities, source),
                     Some(None) => {}
                     None => self.unplaced.absorb(slot, record, fields, source),
                 }
@@ -89,8 +89,7 @@ impl World {
             let mut listed = std::mem::take(&mut replication.space.wide);
             listed.clear();
             listed.extend(wide.iter().map(|(&slot, &radius)| {
-                let record = &self.entities[slot];
-                Wide { id: record.id, position: replication.position(record), radius }
+                Wide { id: self.entities[slot].id, position: replication.position(slot, &self.entities), radius }
             }));
             listed.sort_unstable_by_key(|wide| wide.id);
             replication.space.wide = listed;

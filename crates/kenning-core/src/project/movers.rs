@@ -3,10 +3,10 @@
 use super::fit::{Gauge, Habit};
 use crate::handles::Entity;
 use crate::index::Space;
-use crate::memory::{prefetch, reserve};
+use crate::memory::{prefetch_from, reserve};
 use crate::metric::Metric;
 use crate::simd::LANES;
-use crate::write::{Entities, NONE, Record};
+use crate::write::{Entities, NONE};
 
 /// A row is given up after standing for at least this long, so that quiet entities cost nothing.
 const STILL_TICKS: u32 = 32;
@@ -83,7 +83,8 @@ impl MoverTable {
 
     #[inline]
     pub fn prefetch(&self, row: u32) {
-        prefetch(&self.positions[row as usize * self.axes()]);
+        prefetch_from(&self.entities, row as usize);
+        prefetch_from(&self.positions, row as usize * self.axes());
     }
 
     #[inline]
@@ -127,19 +128,19 @@ impl MoverTable {
         writes.next()
     }
 
-    pub(super) fn adopt(&mut self, entity: Entity, record: &Record, space: &Space) -> u32 {
+    pub(super) fn adopt(&mut self, entity: Entity, id: u32, position: [f64; 3], space: &Space) -> u32 {
         let (row, axes) = (self.entities.len(), self.axes());
         let (vector, lane) = (row / LANES, row % LANES);
         reserve(&mut self.entities, 1);
         self.entities.push(entity);
         resize(&mut self.habits, row + 1);
         self.fit_vectors();
-        self.set_position(row as u32, record.position);
-        self.commons[vector].ids[lane] = record.id;
+        self.set_position(row as u32, position);
+        self.commons[vector].ids[lane] = id;
         self.commons[vector].based[lane] = space.replicas.log.tick as u32;
-        let (replica, metric) = (space.replicas.get(record.id), &space.metric);
+        let (replica, metric) = (space.replicas.get(id), &space.metric);
         for (axis, course) in self.courses[vector * axes..].iter_mut().enumerate() {
-            let metres = record.position[axis];
+            let metres = position[axis];
             let base = if axis < metric.dimensions() { replica.at[axis] } else { metric.fine_on(axis, metres) };
             course.base[lane] = base;
             course.last[lane] = ((metres - metric.min[axis]) * metric.scale - f64::from(base)) as f32;
@@ -154,8 +155,8 @@ impl MoverTable {
         let (index, last, axes) = (row as usize, self.entities.len() - 1, self.axes());
         let [slot, last_slot] = [index, last].map(|row| entities.slot(self.entities[row]));
         entities[last_slot].mover_row = row;
-        let record = &mut entities[slot];
-        (record.position, record.mover_row) = (self.position(row), NONE);
+        entities[slot].mover_row = NONE;
+        entities.stand(slot, self.position(row));
         self.set_position(row, self.position(last as u32));
         self.entities.swap_remove(index);
         self.habits.swap_remove(index);

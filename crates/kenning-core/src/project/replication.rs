@@ -9,12 +9,19 @@ use crate::handles::{Entity, RealmKey};
 use crate::index::{Encoder, Life, Space, flag};
 use crate::rules::Rules;
 use crate::simd::Level;
-use crate::write::{Entities, NONE, Record, World};
+use crate::write::{Entities, NONE, Record, Touch, World};
 
 pub(crate) struct Replication {
     pub space: Space,
     /// By archetype, for those that have had a mover.
     tables: Vec<Option<Box<MoverTable>>>,
+}
+
+/// Where a mover was last seen, which spares looking it up.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Seat {
+    pub archetype: u16,
+    pub row: u32,
 }
 
 impl World {
@@ -31,7 +38,8 @@ impl World {
         for slot in std::mem::take(&mut state.residents) {
             let record = &mut self.entities[slot];
             record.id = replication.space.replicas.allocate(slot, record.field_row, record.archetype, &self.rules);
-            replication.bring_to_life(record, false, source);
+            let record = &self.entities[slot];
+            replication.bring_to_life(record, self.entities.standing(slot), false, source);
             let Space { tiles, replicas, metric, .. } = &mut replication.space;
             tiles.iter_mut().for_each(|tiles| tiles.count(None, replicas.now(record.id), metric, self.tick));
         }
@@ -47,8 +55,8 @@ impl World {
         }
         let replicas = &replication.space.replicas;
         for replica in (0..replicas.end_id()).map(|id| replicas.get(id)).filter(|replica| replica.life != Life::Dead) {
+            self.entities.stand(replica.slot, replication.position(replica.slot, &self.entities));
             let record = &mut self.entities[replica.slot];
-            record.position = replication.position(record);
             (record.mover_row, record.id) = (NONE, state.residents.len() as u32);
             state.residents.push(replica.slot);
         }
@@ -75,14 +83,29 @@ impl Replication {
         self.tables[usize::from(archetype)].as_mut().expect("a mover's archetype has a table")
     }
 
-    pub(super) fn position(&self, record: &Record) -> [f64; 3] {
-        if record.mover_row == NONE { record.position } else { self.table(record.archetype).position(record.mover_row) }
+    pub(super) fn position(&self, slot: u32, entities: &Entities) -> [f64; 3] {
+        match entities[slot] {
+            Record { mover_row: NONE, .. } => entities.standing(slot),
+            Record { archetype, mover_row, .. } => self.table(archetype).position(mover_row),
+        }
+    }
+
+    /// The table that has an entity in the row where it was last seen.
+    #[inline(always)]
+    pub fn table_with(&self, entity: Entity, seat: Seat) -> Option<&MoverTable> {
+        let table = self.tables[usize::from(seat.archetype)].as_deref()?;
+        (table.entities.get(seat.row as usize) == Some(&entity)).then_some(table)
+    }
+
+    #[inline(always)]
+    pub fn prefetch_seat(&self, seat: Seat) {
+        self.tables[usize::from(seat.archetype)].iter().for_each(|table| table.prefetch(seat.row));
     }
 
     /// Starts watching an entity that has been standing still, and gives its row.
-    pub fn adopt_mover(&mut self, entity: Entity, record: &Record, kind: Option<u16>, rules: &Rules) -> u32 {
+    pub fn adopt_mover(&mut self, entity: Entity, record: &Record, at: [f64; 3], kind: Option<u16>, rules: &Rules) -> u32 {
         let new = || Box::new(MoverTable::new(Gauge::new(record.archetype, kind, &self.space, rules)));
-        self.tables[usize::from(record.archetype)].get_or_insert_with(new).adopt(entity, record, &self.space)
+        self.tables[usize::from(record.archetype)].get_or_insert_with(new).adopt(entity, record.id, at, &self.space)
     }
 
     /// Takes `writes` for as long as they name the rows after `row`, and gives the first that does not.
@@ -110,34 +133,36 @@ impl Replication {
 
     /// Logs what was written to one entity, apart from a mover's position.
     #[inline]
-    pub(super) fn absorb(&mut self, record: &Record, fields: u64, moved: bool, source: Source<'_>) {
+    pub(super) fn absorb(&mut self, Touch { slot, fields, moved }: Touch, entities: &Entities, source: Source<'_>) {
+        let record = &entities[slot];
         if self.space.replicas.get(record.id).life == Life::Unborn {
-            return self.bring_to_life(record, true, source);
+            return self.bring_to_life(record, entities.standing(slot), true, source);
         }
         source.log_fields(record, fields, &mut self.space.replicas);
         if moved {
-            let motion = self.standing(record);
+            let position = entities.standing(slot);
+            let motion = self.standing(record, position);
             if motion != self.space.replicas.get(record.id).motion {
                 let change = self.space.replicas.change(record.id);
                 change.flags |= flag::MOVED | flag::TELEPORTED;
                 change.jump = u8::MAX;
                 self.space.replicas.get_mut(record.id).motion = motion;
             }
-            self.space.relocate(record.id, self.space.metric.fine(record.position));
+            self.space.relocate(record.id, self.space.metric.fine(position));
         }
     }
 
-    fn standing(&self, record: &Record) -> Motion {
+    fn standing(&self, record: &Record, position: [f64; 3]) -> Motion {
         let lattice = self.space.lattices[usize::from(record.archetype)];
-        Motion { start: lattice_point(record.position, lattice, &self.space.metric), velocity: [0; 3] }
+        Motion { start: lattice_point(position, lattice, &self.space.metric), velocity: [0; 3] }
     }
 
-    fn bring_to_life(&mut self, record: &Record, announce: bool, source: Source<'_>) {
-        let motion = self.standing(record);
+    fn bring_to_life(&mut self, record: &Record, position: [f64; 3], announce: bool, source: Source<'_>) {
+        let motion = self.standing(record, position);
         let Space { replicas, grid, metric, .. } = &mut self.space;
         replicas.bring_to_life(record.id, &source.marks(record), announce, source.rules);
         let replica = replicas.get_mut(record.id);
-        (replica.at, replica.motion) = (metric.fine(record.position), motion);
+        (replica.at, replica.motion) = (metric.fine(position), motion);
         grid.insert(record.id, source.rules.archetype(record.archetype).class, metric, replicas);
     }
 

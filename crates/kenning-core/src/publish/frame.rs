@@ -12,7 +12,6 @@ use super::{Shard, Shared};
 use crate::gather::{Aim, gather};
 use crate::handles::{Entity, SessionKey};
 use crate::rules::{Observer, Variant};
-use crate::server::SessionCounters;
 use crate::session::{Budget, SessionState};
 use crate::write::World;
 
@@ -29,7 +28,6 @@ pub(super) fn publish(
     key: SessionKey,
     session: &mut SessionState,
     shard: &mut Shard,
-    spent: &mut SessionCounters,
 ) -> Result<Option<Range<usize>>, Oversized> {
     let (world, rules, tick) = (shared.world, &*shared.world.rules, shared.world.tick);
     if session.steering.realm != session.view.realm {
@@ -41,7 +39,7 @@ pub(super) fn publish(
     }
 
     let (start, was_filling) = (shard.parcel.bytes.len(), session.view.is_filling());
-    let mut records = put_view(shared, session, shard, spent);
+    let mut records = put_view(shared, session, shard);
     shared.events.sift(Sieve::All, key, session, world, &mut shard.heard);
     shared.events.deliver(&mut shard.heard, session, rules);
     put_private(world, session, &mut shard.parcel.bytes);
@@ -49,7 +47,7 @@ pub(super) fn publish(
         shard.parcel.bytes.truncate(start);
         shard.scratch.tally.iter_mut().for_each(Vec::clear);
         make_room(session, excess, was_filling, rules.enter_budget)?;
-        records = put_view(shared, session, shard, spent);
+        records = put_view(shared, session, shard);
         put_private(world, session, &mut shard.parcel.bytes);
     }
     count_archetype_bytes(world, session, shard);
@@ -73,9 +71,11 @@ pub(super) fn publish(
     session.notices.mark_sent(tick);
     session.requests.iter_mut().for_each(|requests| requests.mark_sent(&session.view, tick));
     session.flow.sent(tick, shared.now, messages.len());
-    spent.frames += 1;
-    spent.resets += u64::from(is_reset);
-    spent.bytes += messages.len() as u64;
+    shard.count(session, |counters| {
+        counters.frames += 1;
+        counters.resets += u64::from(is_reset);
+        counters.bytes += messages.len() as u64;
+    });
     Ok(Some(messages))
 }
 
@@ -111,7 +111,7 @@ fn leave_realm(session: &mut SessionState, tick: u64) {
 
 /// Appends room for the header and all that follows from the view, and gives the length of the leading update records.
 #[inline]
-fn put_view(shared: &Shared<'_>, session: &mut SessionState, shard: &mut Shard, spent: &mut SessionCounters) -> usize {
+fn put_view(shared: &Shared<'_>, session: &mut SessionState, shard: &mut Shard) -> usize {
     let (world, rules, is_reset) = (shared.world, &*shared.world.rules, session.needs_reset);
     let (steering, level, out) = (&session.steering, session.detail_level(), &mut shard.parcel.bytes);
     let variant = rules.variant(session.variant);
@@ -124,7 +124,7 @@ fn put_view(shared: &Shared<'_>, session: &mut SessionState, shard: &mut Shard, 
         && let Err(refusal) = footprint.update(variant.observer, &world.realms[realm].metric, is_reset, shared.now)
     {
         session.notices.refuse(subject::FOOTPRINT, 0, refusal.code(), &rules.limits);
-        spent.refusals += 1;
+        [&mut session.counters, &mut shard.totals].into_iter().for_each(|counters| counters.refusals += 1);
     }
 
     out.raw(&[0; HEADROOM]);
@@ -173,7 +173,7 @@ fn is_within(entity: Entity, radius: f64, session: &SessionState, world: &World)
     };
     matches!(variant.observer, Observer::Sphere { .. })
         && variant.observes[usize::from(record.archetype)]
-        && world.realms[realm].metric.distance_squared(world.position(record), point) <= radius * radius
+        && world.realms[realm].metric.distance_squared(world.position_of(entity), point) <= radius * radius
 }
 
 fn put_view_block(profile: Option<u16>, variant: Option<&Variant>, radius: f64, level: u8, out: &mut Vec<u8>) {

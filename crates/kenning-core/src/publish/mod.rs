@@ -69,13 +69,10 @@ impl Shard {
             }
 
             let session = &mut sessions[index];
-            let mut spent = SessionCounters::default();
-            let message = self.serve_one(shared, key, session, &mut spent);
+            let message = self.serve_one(shared, key, session);
             if let Some(budget) = &mut session.budget {
-                budget.spend(spent.bytes as usize, shared.world.tick, shared.world.rules.tick_hz);
+                budget.spend(message.as_ref().map_or(0, Range::len), shared.world.tick, shared.world.rules.tick_hz);
             }
-            session.counters.add(&spent);
-            self.totals.add(&spent);
             if let Some(link) = session.link {
                 self.post(shared, link, session, message);
             }
@@ -89,24 +86,32 @@ impl Shard {
         shared: &Shared<'_>,
         key: SessionKey,
         session: &mut SessionState,
-        spent: &mut SessionCounters,
     ) -> Option<Range<usize>> {
         let mut message = None;
         if session.plan == Plan::Frame {
-            match frame::publish(shared, key, session, self, spent) {
+            match frame::publish(shared, key, session, self) {
                 Ok(frame) => message = frame,
                 Err(frame::Oversized) => self.overflowed.push(key),
             }
         } else {
-            spent.skips += u64::from(session.plan == Plan::Skip);
+            let is_skipped = session.plan == Plan::Skip;
+            self.count(session, |counters| counters.skips += u64::from(is_skipped));
             shared.events.sift(Sieve::All, key, session, shared.world, &mut self.heard);
             shared.events.deliver(&mut self.heard, session, &shared.world.rules);
         }
-        spent.events_lost = session.notices.take_losses();
+        if let lost @ 1.. = session.notices.take_losses() {
+            self.count(session, |counters| counters.events_lost += lost);
+        }
         if session.notices.has_overflowed() {
             self.overflowed.push(key);
         }
         message
+    }
+
+    #[inline(always)]
+    fn count(&mut self, session: &mut SessionState, add: impl Fn(&mut SessionCounters)) {
+        add(&mut session.counters);
+        add(&mut self.totals);
     }
 
     /// Makes one stretch of all that a link is sent in this tick.

@@ -2,11 +2,14 @@
 
 use kenning_wire::typed::{Archetype, Field, FieldValue};
 use kenning_wire::value::{Reference, Value, widen};
+use smallvec::SmallVec;
 
 use super::Server;
 use crate::error::{BulkError, PositionError, WriteError};
 use crate::handles::{Entity, RealmId};
-use crate::memory::AHEAD;
+
+/// How many writes have their memory fetched together.
+const BATCH: usize = 64;
 
 impl Server {
     /// Spawns an entity in a realm. For a positionless archetype the realm is `None`.
@@ -44,10 +47,8 @@ impl Server {
         field: Field<A, T>,
         value: T,
     ) -> Result<(), WriteError> {
-        let (archetype, fields) = (self.world.require_type::<A>(entity)?, field.index()..field.index() + 1);
-        self.world.stage(Some(entity), archetype, fields, |_, field_type, out| value.encode(field_type, out))?;
-        self.world.commit(self.world.entities.slot(entity));
-        Ok(())
+        self.world.require_type::<A>(entity)?;
+        self.world.set_field(entity, field.index(), |field_type, out| value.encode(field_type, out))
     }
 
     /// Writes one field of many entities, which is faster than one at a time when they are scattered over a large world.
@@ -57,12 +58,20 @@ impl Server {
         field: Field<A, T>,
         writes: impl IntoIterator<Item = (Entity, T)>,
     ) -> Result<(), BulkError> {
-        let (mut writes, mut errors) = (writes.into_iter().peekable(), Vec::new());
-        while writes.peek().is_some() {
-            let batch: [_; 2 * AHEAD] = std::array::from_fn(|_| writes.next_if(|_| true));
-            self.world.prefetch(batch.iter().flatten().map(|&(entity, _)| entity));
-            errors
-                .extend(batch.into_iter().flatten().filter_map(|(entity, value)| self.set(entity, field, value).err()));
+        let (mut writes, mut errors) = (writes.into_iter(), Vec::new());
+        let mut batch = SmallVec::<[(Entity, T); BATCH]>::new();
+        loop {
+            batch.extend(writes.by_ref().take(BATCH));
+            let is_last = batch.len() < BATCH;
+            self.world.prefetch(batch.iter().map(|&(entity, _)| entity));
+            for (entity, value) in batch.drain(..) {
+                if let Err(error) = self.set(entity, field, value) {
+                    errors.push(error);
+                }
+            }
+            if is_last {
+                break;
+            }
         }
         BulkError::unless_empty(errors)
     }
@@ -147,7 +156,7 @@ impl Server {
     /// The realm and the exact position of a live entity that has them.
     pub fn position(&self, entity: Entity) -> Option<(RealmId, [f64; 3])> {
         let record = self.world.entities.get(entity)?;
-        Some((RealmId(record.realm?), self.world.position(record)))
+        Some((RealmId(record.realm?), self.world.position_of(entity)))
     }
 
     /// A field of a live entity, as clients decode it.

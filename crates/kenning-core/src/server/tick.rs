@@ -87,12 +87,10 @@ impl Server {
         let (mut stalled, mut abandoned) = (Vec::new(), Vec::new());
         let (keys, sessions) = self.sessions.as_mut_slices();
         for (index, &key) in keys.iter().enumerate() {
-            if index.is_multiple_of(2 * AHEAD) {
-                let steerings = sessions[index..].iter().take(2 * AHEAD).map(|session| &session.steering);
-                self.world
-                    .prefetch_positions(steerings.filter_map(|steering| steering.followed.or(steering.controlled)));
+            if let Some([.., next, _, _, _, last]) = sessions[index..].first_chunk::<{ AHEAD / 2 + 2 }>() {
+                prefetch_all(last);
+                next.prefetch_leader(&self.world);
             }
-            sessions.get(index + 3 * AHEAD).into_iter().for_each(prefetch_all);
             let session = &mut sessions[index];
             session.aim(&mut self.world, self.now);
             floor = floor.min(session.view.floor(self.world.tick, &self.rules));

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use super::{Plan, SessionState, Steering};
 use crate::handles::Entity;
+use crate::project::Seat;
 use crate::rules::{Centre, Observer};
-use crate::write::World;
+use crate::write::{NONE, Record, World};
 
 impl Steering {
     /// The entity that the session is kept with.
@@ -64,7 +65,7 @@ impl SessionState {
     }
 
     /// Moves the steering's realm and point to whatever the session follows. If that is gone, they stay.
-    #[inline]
+    #[inline(always)]
     pub fn locate(&mut self, world: &World) -> Option<[f64; 3]> {
         let steering = &mut self.steering;
         let mut leader = steering.followed;
@@ -78,13 +79,30 @@ impl SessionState {
                 }
             }
         }
-        if let Some(record) = leader.and_then(|leader| world.entities.get(leader))
-            && let Some(realm) = record.realm
+        let Some(leader) = leader else { return steering.point };
+        if let Some(seat) = self.leader_seat
+            && let Some(table) = world.realms.replication(steering.realm).and_then(|it| it.table_with(leader, seat))
         {
+            return Some(*steering.point.insert(table.position(seat.row)));
+        }
+        if let Some(&Record { realm: Some(realm), archetype, mover_row, .. }) = world.entities.get(leader) {
+            self.leader_seat = Some(Seat { archetype, row: mover_row });
             steering.realm = Some(realm).filter(|&realm| !world.realms[realm].simulation_only);
-            return Some(*steering.point.insert(world.position(record)));
+            return Some(*steering.point.insert(world.position_of(leader)));
         }
         steering.point
+    }
+
+    /// Starts loading what `locate` will read.
+    #[inline(always)]
+    pub fn prefetch_leader(&self, world: &World) {
+        match self.leader_seat.zip(world.realms.replication(self.steering.realm)) {
+            Some((Seat { row: NONE, .. }, _)) | None => {
+                let leader = self.steering.followed.or(self.steering.controlled);
+                leader.into_iter().for_each(|leader| world.entities.prefetch(leader.first_slot()));
+            }
+            Some((seat, replication)) => replication.prefetch_seat(seat),
+        }
     }
 
     /// Keeps the realm that the session is in replicated, and the one that it is going to.

@@ -16,6 +16,7 @@ use kenning_wire::message::ResumeToken;
 
 use crate::gather::View;
 use crate::handles::{Entity, LinkKey, RealmKey};
+use crate::project::Seat;
 use crate::rules::Rules;
 use crate::server::SessionCounters;
 pub(crate) use budget::Budget;
@@ -98,6 +99,8 @@ pub(crate) struct SessionState {
     pub variant: Option<u32>,
     /// The point at the last tick.
     last_point: Option<[f64; 3]>,
+    /// Of the entity that it is kept with.
+    leader_seat: Option<Seat>,
     pub steering: Steering,
     pub view: View,
     pub told: Told,

@@ -45,7 +45,7 @@ impl Owner {
         let controlled = controlled.and_then(|entity| Some((entity, world.entities.get(entity)?)));
         let owned = controlled.map(|(entity, record)| {
             let is_here = record.realm.is_some() && record.realm == realm;
-            Owned { entity, place: is_here.then(|| (record.id, world.position(record))) }
+            Owned { entity, place: is_here.then(|| (record.id, world.position_of(entity))) }
         });
         if owned == self.told && self.last_applied == self.told_applied && (self.changed == 0 || owned.is_none()) {
             return;

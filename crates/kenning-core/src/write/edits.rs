@@ -184,6 +184,44 @@ impl World {
         }
     }
 
+    /// Writes one field of a live entity. One that decides nothing and names no entity needs no staging.
+    #[inline(always)]
+    pub fn set_field(
+        &mut self,
+        entity: Entity,
+        index: usize,
+        encode: impl Fn(&FieldType, &mut Vec<u8>) -> Result<(), ValueError>,
+    ) -> Result<(), WriteError> {
+        let slot = self.entities.slot(entity);
+        let (record, bytes) = (&mut self.entities[slot], &mut self.staged.bytes);
+        let (archetype, store) = (self.rules.archetype(record.archetype), &mut self.stores[usize::from(record.archetype)]);
+        let field = &archetype.fields[index];
+        bytes.clear();
+        if archetype.deciding_fields >> index & 1 != 0 || field.targets.is_some() || encode(&field.field_type, bytes).is_err() {
+            return self.stage_and_commit(entity, index, &encode);
+        }
+        let (row, old) = (record.field_row, store.get(record.field_row, index));
+        if !are_equal(old, bytes) {
+            self.journal.overwrite(slot, record, index, old);
+            store.set(row, index, bytes);
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn stage_and_commit(
+        &mut self,
+        entity: Entity,
+        index: usize,
+        encode: impl FnOnce(&FieldType, &mut Vec<u8>) -> Result<(), ValueError>,
+    ) -> Result<(), WriteError> {
+        let slot = self.entities.slot(entity);
+        self.unstage();
+        self.stage_one(Some(entity), self.entities[slot].archetype, index, encode)?;
+        self.commit(slot);
+        Ok(())
+    }
+
     /// Writes what is staged to a live entity.
     #[inline]
     pub fn commit(&mut self, slot: u32) {

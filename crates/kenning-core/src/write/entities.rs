@@ -5,7 +5,7 @@ use std::ops::{Index, IndexMut};
 use foldhash::HashMap;
 
 use crate::handles::{Entity, RealmKey};
-use crate::memory::{prefetch, reserve};
+use crate::memory::{prefetch_from, reserve};
 
 /// In place of an index.
 pub(crate) const NONE: u32 = u32::MAX;
@@ -22,9 +22,9 @@ enum Tenant {
     Foreign,
 }
 
-/// The position comes last, since most writes and all movers leave it alone.
+/// Half a cache line.
 #[derive(Clone, Copy, Debug)]
-#[repr(C)]
+#[repr(align(32))]
 pub(crate) struct Record {
     generation: u32,
     tenant: Tenant,
@@ -39,13 +39,16 @@ pub(crate) struct Record {
     pub touch: u32,
     /// Its row in its archetype's table of movers, which has its position while there is one.
     pub mover_row: u32,
-    pub position: [f64; 3],
 }
 
 /// A table of our own, since a handle must fit the wire's 53 bits and never come back.
 #[derive(Default)]
 pub(crate) struct Entities {
     records: Vec<Record>,
+    /// Each one's x and y while it is no mover. They are apart, since most writes leave them alone.
+    grounds: Vec<[f64; 2]>,
+    /// Each one's z, up to the last that has had any.
+    heights: Vec<f64>,
     free: Vec<u32>,
     len: usize,
     /// 0 outside a mesh.
@@ -98,9 +101,26 @@ impl Entities {
 
     #[inline(always)]
     pub fn prefetch(&self, slot: u32) {
-        if let Some(record) = self.records.get(slot as usize) {
-            prefetch(record);
-            prefetch(&record.mover_row);
+        prefetch_from(&self.records, slot as usize);
+    }
+
+    /// The position of an entity that is no mover.
+    #[inline]
+    pub fn standing(&self, slot: u32) -> [f64; 3] {
+        let [x, y] = self.grounds[slot as usize];
+        [x, y, self.heights.get(slot as usize).copied().unwrap_or(0.0)]
+    }
+
+    #[inline]
+    pub fn stand(&mut self, slot: u32, [x, y, z]: [f64; 3]) {
+        self.grounds[slot as usize] = [x, y];
+        if let Some(height) = self.heights.get_mut(slot as usize) {
+            *height = z;
+        } else if z.to_bits() != 0 {
+            let more = slot as usize + 1 - self.heights.len();
+            reserve(&mut self.heights, more);
+            self.heights.resize(slot as usize, 0.0);
+            self.heights.push(z);
         }
     }
 
@@ -124,7 +144,6 @@ impl Entities {
             field_row,
             touch: NONE,
             mover_row: NONE,
-            position: [0.0; 3],
         };
         self.len += 1;
         let slot = self.free.pop().unwrap_or(self.records.len() as u32);
@@ -133,6 +152,8 @@ impl Entities {
             None => {
                 reserve(&mut self.records, 1);
                 self.records.push(record);
+                reserve(&mut self.grounds, 1);
+                self.grounds.push([0.0; 2]);
             }
         }
         if let Some(entity) = foreign {

@@ -78,7 +78,7 @@ impl FieldStore {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, row: u32, field: usize, bytes: &[u8]) {
         let start = row as usize * self.stride;
         match self.places[field] {

@@ -1,7 +1,5 @@
 //! The entities that were written since the last tick.
 
-use std::ops::Range;
-
 use super::{Entities, FieldStore, NONE, Record};
 use crate::memory::{append, are_equal, recycle};
 
@@ -18,8 +16,8 @@ pub(crate) struct Touch {
 #[derive(Default)]
 pub(crate) struct Journal {
     pub touches: Vec<Touch>,
-    /// The touch, field and old value of each field's first write, so that a write that is undone sends nothing.
-    firsts: Vec<(u32, usize, Range<usize>)>,
+    /// The touch, field and old length of each field's first write, so that a write that is undone sends nothing.
+    firsts: Vec<(u32, u32, u32)>,
     old_values: Vec<u8>,
     /// Whether any field has changed twice, without which none can be back where it was.
     has_rewrites: bool,
@@ -36,12 +34,12 @@ impl Journal {
     }
 
     /// Notes that a field is about to stop being `old`.
-    #[inline]
+    #[inline(always)]
     pub fn overwrite(&mut self, slot: u32, record: &mut Record, field: usize, old: &[u8]) {
         let touch = self.touch(slot, record);
         if touch.fields >> field & 1 == 0 {
             touch.fields |= 1 << field;
-            self.firsts.push((record.touch, field, self.old_values.len()..self.old_values.len() + old.len()));
+            self.firsts.push((record.touch, field as u32, old.len() as u32));
             append(old, &mut self.old_values);
         } else {
             self.has_rewrites = true;
@@ -61,14 +59,13 @@ impl Journal {
 
     /// Unmarks the fields that are back at their old values.
     pub fn drop_undone(&mut self, entities: &Entities, stores: &[FieldStore]) {
-        for (touch, field, old) in self.firsts.iter().filter(|_| self.has_rewrites) {
-            let touch = &mut self.touches[*touch as usize];
+        let mut rest = &self.old_values[..];
+        for &(touch, field, len) in self.firsts.iter().take_while(|_| self.has_rewrites) {
+            let (touch, old) = (&mut self.touches[touch as usize], &rest[..len as usize]);
+            rest = &rest[old.len()..];
             if touch.slot != NONE {
                 let record = &entities[touch.slot];
-                if are_equal(
-                    stores[usize::from(record.archetype)].get(record.field_row, *field),
-                    &self.old_values[old.clone()],
-                ) {
+                if are_equal(stores[usize::from(record.archetype)].get(record.field_row, field as usize), old) {
                     touch.fields &= !(1 << field);
                 }
             }

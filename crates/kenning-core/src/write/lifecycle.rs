@@ -125,9 +125,9 @@ impl World {
     }
 
     fn arrive(&mut self, slot: u32, realm: RealmKey, point: [f64; 3]) {
+        self.entities.stand(slot, self.realms[realm].metric.confine(point));
         let (record, state) = (&mut self.entities[slot], &mut self.realms[realm]);
         record.realm = Some(realm);
-        record.position = state.metric.confine(point);
         if let Some(replication) = &mut state.replication {
             record.id = replication.space.replicas.allocate(slot, record.field_row, record.archetype, &self.rules);
             self.journal.touch(slot, record);

@@ -2,7 +2,7 @@
 
 use kenning_wire::declare::PositionKind;
 
-use super::{NONE, Record, World};
+use super::{NONE, World};
 use crate::error::{PositionError, WriteError};
 use crate::handles::Entity;
 use crate::index::Life;
@@ -10,11 +10,18 @@ use crate::index::Life;
 impl World {
     /// The latest position of an entity that has one.
     #[inline(always)]
-    pub fn position(&self, record: &Record) -> [f64; 3] {
+    pub fn position(&self, slot: u32) -> [f64; 3] {
+        let record = &self.entities[slot];
         match record.realm.filter(|_| record.mover_row != NONE) {
             Some(realm) => self.realms[realm].replicated().table(record.archetype).position(record.mover_row),
-            None => record.position,
+            None => self.entities.standing(slot),
         }
+    }
+
+    /// The same, for a live entity.
+    #[inline(always)]
+    pub fn position_of(&self, entity: Entity) -> [f64; 3] {
+        self.position(self.entities.slot(entity))
     }
 
     /// Starts loading the positions of these entities, so that their cache misses overlap.
@@ -38,28 +45,32 @@ impl World {
         let realm = checked.map_err(|cause| self.position_error(Some(entity), record.archetype, cause))?;
 
         let slot = self.entities.slot(entity);
-        let (record, state) = (&mut self.entities[slot], &mut self.realms[realm]);
+        let (record, state) = (self.entities[slot], &mut self.realms[realm]);
         let point = state.metric.confine(point);
         let Some(replication) = &mut state.replication else {
-            if std::mem::replace(&mut record.position, point) != point {
+            if self.entities.standing(slot) != point {
+                self.entities.stand(slot, point);
                 self.export(slot);
             }
             return Ok(());
         };
-        if record.mover_row == NONE {
-            if record.position == point {
+        let mut row = record.mover_row;
+        if row == NONE {
+            let from = self.entities.standing(slot);
+            if from == point {
                 return Ok(());
             }
             let is_known = replication.space.replicas.get(record.id).life == Life::Alive;
             let is_static = self.rules.archetype(record.archetype).position == PositionKind::Static;
-            if !is_known || is_static || self.journal.has_moved(record) {
-                record.position = point;
-                self.journal.touch(slot, record).moved = true;
+            if !is_known || is_static || self.journal.has_moved(&record) {
+                self.entities.stand(slot, point);
+                self.journal.touch(slot, &mut self.entities[slot]).moved = true;
                 return Ok(());
             }
-            record.mover_row = replication.adopt_mover(entity, record, state.kind, &self.rules);
+            row = replication.adopt_mover(entity, &record, from, state.kind, &self.rules);
+            self.entities[slot].mover_row = row;
         }
-        replication.table_mut(record.archetype).set_position(record.mover_row, point);
+        replication.table_mut(record.archetype).set_position(row, point);
         Ok(())
     }
 

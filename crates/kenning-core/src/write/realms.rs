@@ -133,6 +133,11 @@ impl Realms {
         Some(&self.get(key)?.replication.as_ref()?.space)
     }
 
+    #[inline(always)]
+    pub fn replication(&self, key: Option<RealmKey>) -> Option<&Replication> {
+        self.get(key?)?.replication.as_deref()
+    }
+
     pub fn open(&self, realm: RealmId) -> Result<&RealmState, RealmError> {
         self.get(realm.0).ok_or(RealmError::Closed(realm))
     }

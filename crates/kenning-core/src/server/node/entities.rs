@@ -64,7 +64,7 @@ impl Node {
         let world = &self.server.world;
         let (record, entity) = (&world.entities[slot], world.entities.handle(slot));
         let realm = record.realm.map(|realm| &world.realms[realm]);
-        let place = realm.map(|realm| Place { space: realm.space, point: world.position(record) });
+        let place = realm.map(|realm| Place { space: realm.space, point: world.position(slot) });
         let wide_radius = realm.and_then(|realm| realm.wide.get(&slot).copied());
         Facts { entity, archetype: record.archetype, place, wide_radius }
     }
@@ -78,7 +78,7 @@ impl Node {
             (world.rules.archetype(record.archetype), &world.stores[usize::from(record.archetype)]);
         let realm = record.realm.map(|realm| &world.realms[realm]);
         if let Some(realm) = realm {
-            let at = region_of(realm.metric.cell_of(realm.metric.fine(world.position(record))));
+            let at = region_of(realm.metric.cell_of(realm.metric.fine(world.position(slot))));
             visit(Topic::Region(Region { space: realm.space, at }));
             visit(Topic::Space(realm.space));
         }
@@ -101,7 +101,7 @@ impl Node {
         let Some(realm) = record.realm.map(|realm| &world.realms[realm]) else { return };
         for (layer, tiling) in (0..).zip(world.rules.tilings(realm.kind)) {
             if tiling.counted[usize::from(record.archetype)] {
-                let tile = Tiles::tile_of(realm.metric.fine(world.position(record)), tiling.side, &realm.metric);
+                let tile = Tiles::tile_of(realm.metric.fine(world.position(slot)), tiling.side, &realm.metric);
                 visit(CountKey {
                     space: realm.space,
                     layer,
