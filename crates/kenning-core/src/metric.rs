@@ -120,6 +120,7 @@ impl Metric {
     }
 
     /// A slack in metres, less what rounding to fine units may add.
+    #[inline]
     pub fn safe_slack(&self, slack: f64) -> f64 {
         (slack * 0.9999 - 2.0 / self.scale).max(0.0)
     }

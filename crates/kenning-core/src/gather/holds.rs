@@ -58,6 +58,12 @@ impl Holds {
         self.holds.is_empty()
     }
 
+    /// Whether no group is filling or waiting for its release.
+    #[inline]
+    pub(super) fn is_settled(&self) -> bool {
+        self.filling.is_empty() && self.releasing.is_empty()
+    }
+
     pub fn len(&self) -> usize {
         self.holds.len()
     }

@@ -5,6 +5,7 @@
 
 mod aggregate;
 pub(crate) mod bands;
+mod coast;
 mod fill;
 mod findings;
 mod geometry;
@@ -95,6 +96,7 @@ struct Gather<'a> {
 }
 
 /// Appends bare update records and then whole blocks, moves `view` to this tick, and gives the length of the records.
+#[inline]
 pub(crate) fn gather(
     world: &World,
     level: Level,
@@ -107,16 +109,37 @@ pub(crate) fn gather(
         scratch.news.needs.extend(view.groups.keys().map(|group| (group, false)));
         *view = View { synced: world.tick, realm: aim.realm, variant: aim.variant, mask: aim.mask, ..View::default() };
     }
-    let mut records = 0;
+    let (mut records, start) = (0, out.len());
     if let Some(variant) = world.rules.variant(view.variant) {
-        let (space, before) = (view.realm.and_then(|realm| world.realms.space(realm)), view.geometry.clone());
-        records = Gather { world, space, variant, level, aim, view, before, has_copied: false, scratch, out }.run();
+        let space = view.realm.and_then(|realm| world.realms.space(realm));
+        let coasting = space.and_then(|space| Some((space, view.coasts(aim, variant, space, world)?)));
+        if let Some((space, digest)) = coasting {
+            let Scratch { noted, tally, .. } = scratch;
+            let scan = Scan::new(Task::Follow, &view.geometry.shape, view, variant, space, &world.rules);
+            scan.run(digest, level, &mut Findings { out, noted, tally: tally.as_mut() });
+            records = out.len() - start;
+        }
+        if coasting.is_none() || !scratch.noted.is_empty() {
+            let (before, has_copied) = (view.geometry.clone(), coasting.is_some());
+            let mut gather = Gather { world, space, variant, level, aim, view, before, has_copied, scratch, out };
+            records = if has_copied { gather.finish_coasting(start) } else { gather.run() };
+        }
     }
     view.synced = world.tick;
     records
 }
 
 impl<'a> Gather<'a> {
+    #[inline(never)]
+    fn finish_coasting(&mut self, start: usize) -> usize {
+        self.judge();
+        self.put_updates();
+        let records = self.out.len() - start;
+        self.put_leaves_and_enters();
+        records
+    }
+
+    #[inline(never)]
     fn run(&mut self) -> usize {
         let start = self.out.len();
         let has_moved = self.space.is_some_and(|space| self.move_observer(space));
@@ -207,15 +230,7 @@ impl<'a> Gather<'a> {
 
     #[inline]
     fn scan<'d>(&mut self, task: Task, space: &Space, digests: impl IntoIterator<Item = &'d crate::index::Digest>) {
-        let scan = Scan {
-            task,
-            before: &self.before.shape,
-            after: &self.view.geometry.shape,
-            bands: &self.view.bands,
-            classes: (!self.variant.observes_all).then_some(self.variant.classes),
-            mask: self.world.rules.has_masks.then_some(self.view.mask),
-            is_volumetric: space.metric.volumetric,
-        };
+        let scan = Scan::new(task, &self.before.shape, self.view, self.variant, space, &self.world.rules);
         let Scratch { noted, tally, .. } = self.scratch;
         let mut findings = Findings { out: self.out, noted, tally: tally.as_mut() };
         digests.into_iter().for_each(|digest| scan.run(digest, self.level, &mut findings));

@@ -25,9 +25,7 @@ impl Gather<'_> {
                 Shape::World
             }
             (Observer::Sphere { margin, slack, .. }, Some(point), _) => {
-                let (metric, slack) = (&space.metric, space.metric.safe_slack(slack));
-                let trailing =
-                    self.view.centre.filter(|&centre| metric.distance_squared(centre, point) <= slack * slack);
+                let (metric, trailing) = (&space.metric, self.view.trailing(point, slack, &space.metric));
                 if trailing.is_some() && self.aim.radius == self.view.radius {
                     return false;
                 }

@@ -1,14 +1,18 @@
 //! The fast path: testing a digest's entries a vector at a time, and copying the records that a session is owed.
 
+use std::ops::Range;
+
 use fearless_simd::prelude::*;
 use fearless_simd::{i32x16, u32x16};
 
+use super::View;
 use super::bands::Bands;
 use super::findings::Findings;
 use super::holding::is_visible;
 use super::shape::{Points, Shape};
-use crate::index::{CLASS_BITS, Digest};
-use crate::metric::Bounds;
+use crate::index::{CLASS_BITS, Digest, Space};
+use crate::metric::{Bounds, Fine};
+use crate::rules::{Rules, Variant};
 use crate::simd::{Level, dispatch, lanes};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,14 +28,14 @@ pub(super) enum Task {
 }
 
 pub(super) struct Scan<'a> {
-    pub task: Task,
-    pub before: &'a Shape,
-    pub after: &'a Shape,
-    pub bands: &'a Bands,
+    task: Task,
+    before: &'a Shape,
+    after: &'a Shape,
+    bands: &'a Bands,
     /// `None` if no entry need be left out for its class or its mask.
-    pub classes: Option<u32>,
-    pub mask: Option<u32>,
-    pub is_volumetric: bool,
+    classes: Option<u32>,
+    mask: Option<u32>,
+    is_volumetric: bool,
 }
 
 /// For some entries, a bit each: whether they were in the old shape and are in the new, and beyond each band's edge.
@@ -59,7 +63,21 @@ impl Task {
     }
 }
 
-impl Scan<'_> {
+impl<'a> Scan<'a> {
+    /// From the shape `before` to the one that `view` has.
+    #[inline(always)]
+    pub fn new(task: Task, before: &'a Shape, view: &'a View, variant: &Variant, space: &Space, rules: &Rules) -> Self {
+        Self {
+            task,
+            before,
+            after: &view.geometry.shape,
+            bands: &view.bands,
+            classes: (!variant.observes_all).then_some(variant.classes),
+            mask: rules.has_masks.then_some(view.mask),
+            is_volumetric: space.metric.volumetric,
+        }
+    }
+
     #[inline(always)]
     pub fn run(&self, digest: &Digest, level: Level, findings: &mut Findings<'_>) {
         if digest.is_empty() {
@@ -77,18 +95,40 @@ impl Scan<'_> {
         let reached = Bounds { low: low.map(|fine| fine - digest.reach), high: high.map(|fine| fine + digest.reach) };
         let bounds = reached.union(self.after.bounds());
         match (self.task, self.before.as_ball(), self.after.as_ball(), self.bands.outer()) {
-            // The usual case is compiled by itself, with nothing left to decide for each vector.
-            (Task::Follow, Some(before), Some(after), []) if !matches!(level, Level::Scalar) => dispatch!(
-                level,
-                simd => findings.take::<DIMENSIONS>(digest, bounds, #[inline(always)] |entries| {
-                    let (eligible, old, new) = self.load::<_, DIMENSIONS>(simd, digest, entries.start);
-                    let (was, is) = (eligible & old.within(before), eligible & new.within(after));
-                    Task::Follow.sort(Sides { was, is, ..Sides::default() })
-                }),
-                unreachable!("the scalar twin takes the general case")
-            ),
+            (Task::Follow, Some(before), Some(after), []) => {
+                self.follow_ball::<DIMENSIONS>([before, after], digest, bounds, level, findings);
+            }
             _ => self.run_generally::<DIMENSIONS>(digest, bounds, level, findings),
         }
+    }
+
+    /// The usual case, compiled by itself so that little is left to decide for each vector.
+    #[inline(always)]
+    fn follow_ball<const DIMENSIONS: usize>(
+        &self,
+        [before, after]: [(Fine, f32); 2],
+        digest: &Digest,
+        bounds: Bounds,
+        level: Level,
+        findings: &mut Findings<'_>,
+    ) {
+        dispatch!(
+            level,
+            simd => {
+                let (before, after, is_filtered) = (before, after, self.classes.is_some() || self.mask.is_some());
+                let (is_still, new) = (before == after, digest.columns::<DIMENSIONS>(&digest.new));
+                findings.take::<DIMENSIONS>(digest, bounds, #[inline(always)] move |Range { start, .. }| {
+                    let eligible = if is_filtered { self.eligible(simd, digest, start) } else { u64::MAX };
+                    let is = eligible & load(simd, new, start).within(after);
+                    if is_still && !digest.has_moves(start) {
+                        return (is, 0);
+                    }
+                    let was = eligible & load(simd, digest.columns::<DIMENSIONS>(&digest.old), start).within(before);
+                    Task::Follow.sort(Sides { was, is, ..Sides::default() })
+                })
+            },
+            self.run_generally::<DIMENSIONS>(digest, bounds, level, findings)
+        )
     }
 
     #[inline(never)]
@@ -124,14 +164,9 @@ impl Scan<'_> {
         Sides { was, is, was_beyond, is_beyond }
     }
 
-    /// A bit for each entry that the session may hold, and where they were and are.
+    /// A bit for each entry whose class and mask let the session hold it.
     #[inline(always)]
-    fn load<S: Simd, const DIMENSIONS: usize>(
-        &self,
-        simd: S,
-        digest: &Digest,
-        start: usize,
-    ) -> (u64, Points<S, DIMENSIONS>, Points<S, DIMENSIONS>) {
+    fn eligible<S: Simd>(&self, simd: S, digest: &Digest, start: usize) -> u64 {
         let mut eligible = u64::MAX;
         if let Some(classes) = self.classes {
             let class = u32x16::load_array_ref(simd, lanes(&digest.ids, start)) & ((1 << CLASS_BITS) - 1);
@@ -141,12 +176,14 @@ impl Scan<'_> {
             let masks = u32x16::load_array_ref(simd, lanes(&digest.masks, start));
             eligible &= masks.simd_eq(0).to_bitmask() | (masks & mask).simd_gt(0).to_bitmask();
         }
-        (eligible, load(simd, &digest.old, start), load(simd, &digest.new, start))
+        eligible
     }
 
     #[inline(always)]
     fn vector<S: Simd, const DIMENSIONS: usize>(&self, simd: S, digest: &Digest, start: usize) -> Sides {
-        let (eligible, old, new) = self.load::<S, DIMENSIONS>(simd, digest, start);
+        let eligible = self.eligible(simd, digest, start);
+        let old = load(simd, digest.columns::<DIMENSIONS>(&digest.old), start);
+        let new = load(simd, digest.columns::<DIMENSIONS>(&digest.new), start);
         let (was, is) = (eligible & self.before.test(&old), eligible & self.after.test(&new));
         let mut sides = Sides { was, is, ..Sides::default() };
         for (index, band) in self.bands.outer().iter().enumerate() {
@@ -158,7 +195,11 @@ impl Scan<'_> {
 }
 
 #[inline(always)]
-fn load<S: Simd, const DIMENSIONS: usize>(simd: S, columns: &[Vec<i32>; 3], start: usize) -> Points<S, DIMENSIONS> {
+fn load<S: Simd, const DIMENSIONS: usize>(
+    simd: S,
+    columns: [&[i32]; DIMENSIONS],
+    start: usize,
+) -> Points<S, DIMENSIONS> {
     let mut points = [i32x16::splat(simd, 0); DIMENSIONS];
     for (along, column) in points.iter_mut().zip(columns) {
         *along = i32x16::load_array_ref(simd, lanes(column, start));

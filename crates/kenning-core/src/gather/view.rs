@@ -9,6 +9,7 @@ use super::shape::Shape;
 use crate::handles::RealmKey;
 use crate::index::{Presence, Replicas};
 use crate::memory::Stage;
+use crate::metric::Metric;
 use crate::rules::{Observer, Rules};
 use crate::write::World;
 
@@ -54,6 +55,12 @@ impl View {
     #[inline]
     pub fn is_within_log(&self, tick: u64, rules: &Rules) -> bool {
         tick - self.bands.oldest(self.synced) < rules.log_ticks
+    }
+
+    /// Its centre, if that is near enough to stand for `point`.
+    #[inline(always)]
+    pub(super) fn trailing(&self, point: [f64; 3], slack: f64, metric: &Metric) -> Option<[f64; 3]> {
+        self.centre.filter(|&centre| metric.distance_squared(centre, point) <= metric.safe_slack(slack).powi(2))
     }
 
     /// The tick after which it needs the log in `tick`, as far as the log can reach.

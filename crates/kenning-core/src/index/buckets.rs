@@ -21,7 +21,8 @@ impl Buckets {
     pub fn new(grain: u32, entries: usize, metric: &Metric) -> Self {
         let shifts = [grain - NARROWING, grain, grain];
         let top = metric.fine(metric.max);
-        let mut orders = [0, 1, 2].map(|axis| (((top[axis] - 1).max(0) as u32 >> shifts[axis]) + 1).next_power_of_two().ilog2());
+        let mut orders =
+            [0, 1, 2].map(|axis| (((top[axis] - 1).max(0) as u32 >> shifts[axis]) + 1).next_power_of_two().ilog2());
         let most = if entries <= UNSORTED { 0 } else { (2 * entries).next_power_of_two().ilog2() };
         while orders.iter().sum::<u32>() > most {
             let widest = (0..3).filter(|&axis| orders[axis] > 0).max_by_key(|&axis| orders[axis] + shifts[axis]);

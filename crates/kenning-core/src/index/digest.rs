@@ -45,6 +45,8 @@ pub(crate) struct Digest {
     pub reach: i32,
     pub old: [Vec<i32>; 3],
     pub new: [Vec<i32>; 3],
+    /// A bit for each entry whose two places differ.
+    pub(super) moves: Vec<u16>,
     /// Empty if no archetype has a mask.
     pub masks: Vec<u32>,
     /// Each with its class.
@@ -87,6 +89,19 @@ impl Digest {
                 stretch = 0..wrapped;
             }
         }
+    }
+
+    /// The axes of `old` or `new`, cut to one length so that one check of an index serves them all.
+    #[inline(always)]
+    pub fn columns<'a, const DIMENSIONS: usize>(&self, places: &'a [Vec<i32>; 3]) -> [&'a [i32]; DIMENSIONS] {
+        std::array::from_fn(|axis| &places[axis][..self.len + LANES])
+    }
+
+    /// Whether any of a vector of entries may have two places.
+    #[inline(always)]
+    pub fn has_moves(&self, first: usize) -> bool {
+        let &[low, high] = self.moves[first / LANES..].first_chunk().expect("columns are padded");
+        ((u32::from(low) | u32::from(high) << LANES) >> (first % LANES)) as u16 != 0
     }
 
     /// Starts loading the record of an entry.

@@ -9,7 +9,7 @@ use super::{Delta, Encoder, Replicas, flag};
 use crate::memory::{AHEAD, prefetch, recycle, reuse};
 use crate::metric::{Fine, Metric, NOWHERE};
 use crate::rules::Rules;
-use crate::simd::LANES;
+use crate::simd::{LANES, bitmask};
 
 /// All that a draft reads.
 #[derive(Clone, Copy)]
@@ -181,6 +181,15 @@ impl Draft {
         if metric.volumetric {
             for ((old, new), &index) in sized(old_z, len).iter_mut().zip(sized(new_z, len)).zip(order) {
                 [*old, *new] = self.heights[index as usize];
+            }
+        }
+        let moves = reuse(&mut digest.moves, len / LANES + 2);
+        moves.fill(0);
+        for (old, new) in digest.old.iter().zip(&digest.new).take(metric.dimensions()) {
+            let vectors =
+                old[..len.next_multiple_of(LANES)].as_chunks::<LANES>().0.iter().zip(new.as_chunks::<LANES>().0);
+            for (moves, (old, new)) in moves.iter_mut().zip(vectors) {
+                *moves |= bitmask(std::array::from_fn(|lane| old[lane] != new[lane])) as u16;
             }
         }
         if rules.has_masks {

@@ -113,7 +113,11 @@ impl<'a> Tracker<'a> {
         }
         let Self { metric, lattices, encoder, .. } = *self;
         if moved > metric.half_cell() {
-            return self.draft.add_history(id, tick - 1, Sources { replicas: self.replicas, metric, lattices, encoder });
+            return self.draft.add_history(
+                id,
+                tick - 1,
+                Sources { replicas: self.replicas, metric, lattices, encoder },
+            );
         }
         let record = self.draft.records.len();
         if turn.is_some() {

@@ -136,7 +136,13 @@ impl Gauge {
 
     /// A segment is about twice the size of a point, so it pays if it carried the mover as far as two points would.
     #[inline(always)]
-    fn is_predictable<const AXES: usize>(&self, [pace, step]: [[f32; AXES]; 2], old: &Motion, age: u32, habit: &mut Habit) -> bool {
+    fn is_predictable<const AXES: usize>(
+        &self,
+        [pace, step]: [[f32; AXES]; 2],
+        old: &Motion,
+        age: u32,
+        habit: &mut Habit,
+    ) -> bool {
         if old.is_segment() {
             let travel_squared = length_squared(pace) * (age as f32).powi(2);
             let paid = age >= 2 && travel_squared > 4.0 * self.tolerance_squared;

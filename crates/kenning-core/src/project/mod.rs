@@ -88,8 +88,10 @@ impl World {
             replication.track_movers(level, &mut self.entities, source);
             let mut listed = std::mem::take(&mut replication.space.wide);
             listed.clear();
-            listed.extend(wide.iter().map(|(&slot, &radius)| {
-                Wide { id: self.entities[slot].id, position: replication.position(slot, &self.entities), radius }
+            listed.extend(wide.iter().map(|(&slot, &radius)| Wide {
+                id: self.entities[slot].id,
+                position: replication.position(slot, &self.entities),
+                radius,
             }));
             listed.sort_unstable_by_key(|wide| wide.id);
             replication.space.wide = listed;

@@ -5,11 +5,13 @@ use crate::handles::Entity;
 use crate::index::Space;
 use crate::memory::{prefetch_from, reserve};
 use crate::metric::Metric;
-use crate::simd::LANES;
+use crate::simd::{LANES, bitmask};
 use crate::write::{Entities, NONE};
 
 /// A row is given up after standing for at least this long, so that quiet entities cost nothing.
 const STILL_TICKS: u32 = 32;
+/// The processor fetches ahead by itself, but not across pages.
+const ROWS_AHEAD: usize = 128;
 
 /// One axis of a vector of rows. Offsets are in fine units from `base`, which keeps them small enough for `f32`.
 #[derive(Clone, Copy, Default)]
@@ -118,9 +120,11 @@ impl MoverTable {
     ) -> Option<(Entity, [f64; 3])> {
         let metric = Metric { axes: AXES as u8, ..*metric };
         let positions = &mut self.positions.as_chunks_mut::<AXES>().0[first..];
-        for (&expected, position) in self.entities[first..].iter().zip(positions) {
+        for (expected, position) in self.entities[first..].iter().zip(positions) {
+            prefetch_from(std::slice::from_ref(expected), ROWS_AHEAD);
+            prefetch_from(std::slice::from_ref(position), ROWS_AHEAD);
             let (entity, point) = writes.next()?;
-            if entity != expected || !metric.contains(point) {
+            if entity != *expected || !metric.contains(point) {
                 return Some((entity, point));
             }
             *position = std::array::from_fn(|axis| point[axis]);
@@ -183,12 +187,15 @@ impl MoverTable {
         if !tick.is_multiple_of(STILL_TICKS.into()) {
             return;
         }
-        for row in (0..self.entities.len()).rev() {
-            let (vector, lane) = (row / LANES, row % LANES);
-            let is_old = (tick as u32).wrapping_sub(self.commons[vector].based[lane]) >= STILL_TICKS;
-            let courses = &self.courses[vector * self.axes()..][..self.axes()];
-            let is_erratic = self.commons[vector].ids[lane] & ERRATIC_BIT != 0;
-            if is_old && (is_erratic || courses.iter().all(|course| course.velocity[lane] == 0.0)) {
+        for vector in (0..self.commons.len()).rev() {
+            let (common, courses) = (&self.commons[vector], &self.courses[vector * self.axes()..][..self.axes()]);
+            let mut still = bitmask(common.based.map(|based| (tick as u32).wrapping_sub(based) >= STILL_TICKS));
+            let erratic = bitmask(common.ids.map(|id| id & ERRATIC_BIT != 0));
+            for course in courses.iter().take(if still == 0 { 0 } else { courses.len() }) {
+                still &= erratic | bitmask(course.velocity.map(|velocity| velocity == 0.0));
+            }
+            let rows = vector * LANES..self.entities.len().min((vector + 1) * LANES);
+            for row in rows.rev().take_while(|_| still != 0).filter(|row| still >> (row % LANES) & 1 != 0) {
                 self.retire(row as u32, entities);
             }
         }

@@ -103,7 +103,14 @@ impl Replication {
     }
 
     /// Starts watching an entity that has been standing still, and gives its row.
-    pub fn adopt_mover(&mut self, entity: Entity, record: &Record, at: [f64; 3], kind: Option<u16>, rules: &Rules) -> u32 {
+    pub fn adopt_mover(
+        &mut self,
+        entity: Entity,
+        record: &Record,
+        at: [f64; 3],
+        kind: Option<u16>,
+        rules: &Rules,
+    ) -> u32 {
         let new = || Box::new(MoverTable::new(Gauge::new(record.archetype, kind, &self.space, rules)));
         self.tables[usize::from(record.archetype)].get_or_insert_with(new).adopt(entity, record.id, at, &self.space)
     }

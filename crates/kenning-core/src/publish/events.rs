@@ -125,11 +125,15 @@ impl Events {
     }
 
     /// Adds the events that a session hears with its view as it stands.
-    #[inline]
+    #[inline(always)]
     pub(super) fn sift(&self, sieve: Sieve, key: SessionKey, session: &SessionState, world: &World, heard: &mut Heard) {
-        if self.emitted.is_empty() || (sieve == Sieve::OfTheDead && !self.has_dead_subjects) {
-            return;
+        if !self.emitted.is_empty() && (sieve == Sieve::All || self.has_dead_subjects) {
+            self.look_up(sieve, key, session, world, heard);
         }
+    }
+
+    #[inline(never)]
+    fn look_up(&self, sieve: Sieve, key: SessionKey, session: &SessionState, world: &World, heard: &mut Heard) {
         let view = &session.view;
         let mut look = |addresses: RangeInclusive<Address>| {
             let from = &self.addresses[self.addresses.partition_point(|(address, _)| address < addresses.start())..];
@@ -155,8 +159,11 @@ impl Events {
     }
 
     /// Queues what a session has heard, in the order of emission.
-    #[inline]
+    #[inline(always)]
     pub(super) fn deliver(&self, heard: &mut Heard, session: &mut SessionState, rules: &Rules) {
+        if heard.0.is_empty() {
+            return;
+        }
         heard.0.sort_unstable();
         heard.0.dedup();
         for event in heard.0.drain(..).map(|index| &self.emitted[index as usize]) {

@@ -81,12 +81,7 @@ impl Shard {
 
     /// Gives the frame's messages in the parcel, if there is one.
     #[inline]
-    fn serve_one(
-        &mut self,
-        shared: &Shared<'_>,
-        key: SessionKey,
-        session: &mut SessionState,
-    ) -> Option<Range<usize>> {
+    fn serve_one(&mut self, shared: &Shared<'_>, key: SessionKey, session: &mut SessionState) -> Option<Range<usize>> {
         let mut message = None;
         if session.plan == Plan::Frame {
             match frame::publish(shared, key, session, self) {

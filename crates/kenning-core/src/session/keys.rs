@@ -85,6 +85,11 @@ impl Keys {
         self.0.get_or_insert_default().changed.insert(group);
     }
 
+    #[inline]
+    pub fn has_changed(&self) -> bool {
+        self.0.as_ref().is_some_and(|chosen| !chosen.changed.is_empty())
+    }
+
     pub fn changed(&self) -> impl Iterator<Item = GroupKey> {
         self.0.iter().flat_map(|chosen| &chosen.changed).copied()
     }

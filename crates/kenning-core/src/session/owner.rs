@@ -30,7 +30,7 @@ impl Owner {
     }
 
     /// Appends the block, if it would say anything new.
-    #[inline]
+    #[inline(always)]
     pub fn put(
         &mut self,
         world: &World,

@@ -194,10 +194,14 @@ impl World {
     ) -> Result<(), WriteError> {
         let slot = self.entities.slot(entity);
         let (record, bytes) = (&mut self.entities[slot], &mut self.staged.bytes);
-        let (archetype, store) = (self.rules.archetype(record.archetype), &mut self.stores[usize::from(record.archetype)]);
+        let (archetype, store) =
+            (self.rules.archetype(record.archetype), &mut self.stores[usize::from(record.archetype)]);
         let field = &archetype.fields[index];
         bytes.clear();
-        if archetype.deciding_fields >> index & 1 != 0 || field.targets.is_some() || encode(&field.field_type, bytes).is_err() {
+        if archetype.deciding_fields >> index & 1 != 0
+            || field.targets.is_some()
+            || encode(&field.field_type, bytes).is_err()
+        {
             return self.stage_and_commit(entity, index, &encode);
         }
         let (row, old) = (record.field_row, store.get(record.field_row, index));
