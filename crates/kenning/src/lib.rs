@@ -39,6 +39,7 @@
 #[doc(hidden)]
 #[path = "derive_support.rs"]
 pub mod __private;
+mod pace;
 
 #[cfg(feature = "bevy")]
 #[doc(inline)]
@@ -59,6 +60,7 @@ pub use kenning_wire::declare::{ArchetypeDecl, Audience, CommandDecl, Detection,
 pub use kenning_wire::field_type::{FieldType, FloatType};
 pub use kenning_wire::typed::{Archetype, Command, Event, Field, FieldValue};
 pub use kenning_wire::value::{Aabb, Ball, Reference, Value, ValueError};
+pub use pace::Pace;
 
 /// The description of everything that a server declared, as its clients are sent it.
 pub mod catalog {

@@ -3,14 +3,13 @@
 use std::time::Instant;
 
 use anyhow::Result;
-use kenning::Route;
 use kenning::mesh::{Bus, Declarations};
+use kenning::{Pace, Route};
 
 use super::game::Game;
 use super::share::Share;
 use super::status::{self, Meter, Totals};
 use super::{Args, schema};
-use crate::host::Pace;
 use crate::nats;
 use crate::signals::Signals;
 
@@ -29,7 +28,7 @@ pub fn run(share: Share, url: &str, args: &Args) -> Result<()> {
     let mut totals = Totals::default();
     let (mut pace, mut meter) = (Pace::new(worker.server().tick_period()), Meter::new(worker.server(), totals));
     let started = Instant::now();
-    while !signals.wait(pace.next(started.elapsed()).0.saturating_sub(started.elapsed()))
+    while !signals.wait(pace.schedule(started.elapsed()))
         && started.elapsed() < args.host.lifetime()
     {
         bus.receive(|message| worker.receive(message))?;

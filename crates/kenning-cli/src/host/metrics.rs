@@ -61,7 +61,6 @@ impl Metrics {
         let bytes_by_session = if self.is_detailed { heaviest_sessions(server) } else { Vec::new() };
         let (ticked_at, ticks, counters) = (Some(Instant::now()), server.last_tick(), server.counters());
         let mut latest = self.latest();
-        let missed_ticks = latest.missed_ticks + missed_ticks;
         *latest = Figures { ticked_at, ticks, missed_ticks, links, counters, bytes_by_session, mesh: latest.mesh };
     }
 

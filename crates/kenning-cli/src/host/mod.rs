@@ -11,7 +11,6 @@
 
 mod listen;
 mod metrics;
-mod pace;
 mod secure;
 
 use std::io::{self, Write};
@@ -20,14 +19,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use kenning::Server;
+use kenning::{Pace, Server};
 use kenning::net::Net;
 use kenning::net::axum::response::Html;
 use kenning::net::axum::routing;
 
 use self::listen::{Listen, reachable};
 use self::metrics::Metrics;
-pub use self::pace::Pace;
 use crate::signals::Signals;
 
 /// Built from viewer/ by `npm run build`.
@@ -118,9 +116,9 @@ impl Host {
     /// Publishes the figures of the tick before, and sleeps until the next is due. It is false when it is time to stop.
     pub fn wait_for_tick(&mut self, server: &Server) -> bool {
         let now = self.now();
-        let (due, missed) = self.pace.next(now);
+        let due = now + self.pace.schedule(now);
         if let Some(woke_at) = self.woke_at {
-            self.metrics.record(server, self.net.link_count(), now - woke_at, missed);
+            self.metrics.record(server, self.net.link_count(), now - woke_at, self.pace.missed_ticks());
         }
         let is_signalled = self.signals.wait(due.saturating_sub(self.now()));
         self.woke_at = Some(self.now());
