@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { resolve } from "node:path";
 import { createInterface } from "node:readline";
 
-const BINARY =
+export const BINARY =
   process.env.KENNING ??
   resolve(
     import.meta.dirname,

@@ -1,0 +1,58 @@
+// The tutorial's game, played as the tutorial says.
+import { type ChildProcess, execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { createInterface } from "node:readline";
+import type { Browser } from "playwright-core";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { launch, open } from "./browser.js";
+import { BINARY } from "./demo.js";
+
+const WEB = new URL("../../examples/hamlet/web/", import.meta.url);
+
+let browser: Browser;
+let server: ChildProcess;
+let url: string;
+
+beforeAll(async () => {
+  server = spawn(join(dirname(BINARY), "hamlet"), ["127.0.0.1:0"]);
+  const [line] = (await once(createInterface(server.stdout!), "line")) as [string];
+  url = /ws:\S+/.exec(line)![0];
+  browser = await launch();
+});
+
+afterAll(async () => {
+  server?.kill();
+  await browser?.close();
+});
+
+test("the page's schema is what the server's declarations generate", () => {
+  const generated = execFileSync(BINARY, ["codegen", "typescript", url], { encoding: "utf8" });
+  expect(readFileSync(new URL("schema.ts", WEB), "utf8")).toBe(generated);
+});
+
+test("a player goes into the inn, out again, and on to the town", async () => {
+  const [page, errors] = await open(browser, new URL(`index.html?server=${url}`, WEB).href);
+  const text = (id: string) => expect.poll(() => page.locator(id).textContent());
+  const walkToWall = async (key: string, place: string) => {
+    await page.keyboard.down(key);
+    await text("#place").toBe(place);
+    await page.keyboard.up(key);
+  };
+  await text("#status").toBe("In the fields");
+
+  await page.keyboard.press("Space");
+  await text("#status").toBe("In the inn");
+  await walkToWall("ArrowUp", "at 12, 0");
+  await page.keyboard.press("Space");
+  await text("#news").toBe("The door is too far away.");
+
+  await walkToWall("ArrowDown", "at 12, 23");
+  await page.keyboard.press("Space");
+  await text("#status").toBe("In the fields");
+
+  await page.keyboard.down("ArrowRight");
+  await text("#status").toBe("In a town of 36 houses");
+  expect(errors).toEqual([]);
+});
