@@ -34,7 +34,7 @@ pub(crate) struct Baseline<const AXES: usize> {
     /// Places in `sorted`: those in view, and of them those that entered, moved and changed.
     lists: [Vec<u32>; 4],
     ids: Vec<u32>,
-    out: Vec<u8>,
+    pub out: Vec<u8>,
 }
 
 impl<const AXES: usize> Baseline<AXES> {

@@ -3,6 +3,7 @@
 //! This crate serves that command, and its API is not stable.
 
 mod baseline;
+pub mod contest;
 mod game;
 pub mod growth;
 pub mod mesh;

@@ -19,7 +19,7 @@ const REAL_CLIENTS: usize = 8;
 pub(crate) const TOWN_AREA: Range<f32> = 1_000.0..1_456.0;
 pub(crate) const TOWN_BUILDINGS: usize = 2_000;
 /// Untimed ticks, in which views fill and every page of the log is used twice.
-const WARM_UP_TICKS: u32 = 160;
+pub(crate) const WARM_UP_TICKS: u32 = 160;
 
 #[derive(Archetype)]
 #[net(max_speed = 12, tolerance = TOLERANCE)]
