@@ -9,7 +9,7 @@ use kenning_client::{ClientEvent, DisconnectCause};
 use kenning_core::{Admission, Entity, Route, ServerEvent};
 use kenning_fuzz::greeting_client;
 use kenning_mesh::{Address, Declarations, Gateway, Identity, Layout, Parcels, Shard, Worker};
-use kenning_wire::value::{Aabb, Value};
+use kenning_wire::value::{Aabb, Reference, Value};
 
 static DECLARATIONS: LazyLock<Declarations> = LazyLock::new(|| {
     let schema = toml::from_str(include_str!("../../crates/kenning-cli/tests/cli/mesh_sim.toml")).unwrap();
@@ -80,7 +80,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     for turn in 0..24 {
         let now = Duration::from_millis(50) * turn;
         for (client, link) in &mut clients {
-            _ = (client.send_values("Pet", &[]), client.subscribe("sellers", turn.into()));
+            _ = (client.send_values("Pet", &[("beast", Reference::NONE.into())]), client.subscribe("sellers", turn.into()));
             gateway.server().receive(*link, client.take_outgoing(now));
         }
         for outgoing in gateway.tick(now) {

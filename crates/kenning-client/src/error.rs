@@ -83,6 +83,15 @@ pub enum SendError {
     /// The derived command does not match the server's.
     #[error(transparent)]
     Schema(#[from] SchemaMismatch),
+    /// A field was given no value.
+    #[error("field {field:?} of command {command:?} needs a value")]
+    #[non_exhaustive]
+    Missing {
+        /// The command's name.
+        command: String,
+        /// The field's name.
+        field: String,
+    },
     /// A value does not fit its field.
     #[error("field {field:?} of command {command:?}: {error}")]
     #[non_exhaustive]

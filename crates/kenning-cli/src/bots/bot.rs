@@ -104,7 +104,7 @@ impl Bot {
         let store = self.connection.store();
         let walk = store.catalog().commands.iter().find(|command| command.name == WALK);
         let is_goal = |name: &str, of: &FieldType| name == GOAL && matches!(of, FieldType::Vec3(_));
-        let can_walk = walk.is_some_and(|walk| walk.fields.iter().any(|it| is_goal(&it.name, &it.field_type)));
+        let can_walk = walk.is_some_and(|walk| matches!(&walk.fields[..], [it] if is_goal(&it.name, &it.field_type)));
         let place = store.realm().zip(store.owned().first().and_then(|owned| owned.position()));
         let Some((realm, at)) = place.filter(|_| can_walk && self.asked_at.is_none()) else { return Ok(()) };
         let home = *self.home.get_or_insert(at);

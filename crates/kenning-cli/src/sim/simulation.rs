@@ -213,8 +213,11 @@ impl Simulation {
     fn command(&mut self, Command { session, command: name, fields, refuse }: Command) -> Result<()> {
         let commands = &self.cluster.application.server().catalog().commands;
         let declared = &commands[find("command", &name, commands, |command| &command.name)?].fields;
-        let fields =
+        let given =
             self.cluster.application.read_fields(fields, declared).with_context(|| format!("command {name:?}"))?;
+        // A script may leave fields out, as in its other ops. The last value of a field counts.
+        let zeros = declared.iter().map(|field| (field.name.clone(), kenning_wire::value::zero(&field.field_type)));
+        let fields = zeros.chain(given).collect();
         self.send(&session, Message::Command { name, fields, refuse })
     }
 

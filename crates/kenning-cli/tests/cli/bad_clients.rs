@@ -6,7 +6,7 @@ use std::time::Duration;
 use kenning_client::{ClientEvent, CommandOutcome};
 use kenning_wire::codes::CloseReason;
 use kenning_wire::message::{Applied, ClientMessage, CommandMessage};
-use kenning_wire::value::Value;
+use kenning_wire::value::{Reference, Value};
 use serde_json::json;
 
 use crate::raw::{Raw, encode, hello};
@@ -36,7 +36,7 @@ impl Scene {
         self.served.send(json!({ "op": "set", "id": "sign", "fields": { "count": count } }));
         self.served.send(json!({ "op": "emit", "event": "Bell", "fields": { "count": count }, "to": "all" }));
         for player in &mut self.healthy {
-            player.connection.client_mut().send_values("Poke", &[]).unwrap();
+            player.connection.client_mut().send_values("Poke", &[("sign", Reference::NONE.into())]).unwrap();
             player.connection.flush();
         }
         for player in &mut self.healthy {

@@ -29,7 +29,7 @@ impl Client {
         self.queue_command(index, |field, _, field_type, out| command.encode_field(field, field_type, out))
     }
 
-    /// Like [`send`](Self::send), for a command known only at run time. Fields left out are zero or empty.
+    /// Like [`send`](Self::send), for a command known only at run time. Every field needs a value, and of two the last counts.
     pub fn send_values<'n>(
         &mut self,
         command: impl Into<NameOrIndex<'n>>,
@@ -43,9 +43,12 @@ impl Client {
         if let Some((name, _)) = fields.iter().find(|(name, _)| is_unknown(name)) {
             return Err(SendError::Unknown(format!("field {name:?} in command {:?}", commands[index].name)));
         }
-        self.queue_command(index, |_, name, field_type, out| match fields.iter().find(|(given, _)| *given == name) {
-            Some((_, value)) => value::encode(value, field_type, out),
-            None => value::encode(&value::zero(field_type), field_type, out),
+        let given = |name: &str| fields.iter().rfind(|(given, _)| *given == name);
+        if let Some(field) = commands[index].fields.iter().find(|field| given(&field.name).is_none()) {
+            return Err(SendError::Missing { command: commands[index].name.clone(), field: field.name.clone() });
+        }
+        self.queue_command(index, |_, name, field_type, out| {
+            given(name).map_or(Ok(()), |(_, value)| value::encode(value, field_type, out))
         })
     }
 

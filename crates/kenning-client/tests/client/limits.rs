@@ -11,14 +11,18 @@ fn playing() -> Harness {
     Harness::playing(ClientConfig::default(), b![])
 }
 
+fn step(harness: &mut Harness) -> Result<u64, SendError> {
+    harness.client.send_values("Move", &[("x", 0.into()), ("y", 0.into())])
+}
+
 #[test]
 fn a_full_command_queue_refuses_more_until_one_settles() {
     let mut harness = playing();
-    assert!((1..=1024).all(|sequence| harness.client.send_values("Move", &[]) == Ok(sequence)));
-    assert_eq!(harness.client.send_values("Move", &[]), Err(SendError::QueueFull));
+    assert!((1..=1024).all(|sequence| step(&mut harness) == Ok(sequence)));
+    assert_eq!(step(&mut harness), Err(SendError::QueueFull));
     assert_eq!(harness.take().len(), 1024);
     harness.frame(owner(1, &[]));
-    assert_eq!(harness.client.send_values("Move", &[]), Ok(1025));
+    assert_eq!(step(&mut harness), Ok(1025));
 }
 
 #[test]
@@ -34,8 +38,8 @@ fn a_full_request_queue_refuses_more_and_all_are_dropped_in_the_end() {
 #[test]
 fn word_of_a_command_that_was_never_sent_does_not_settle_it() {
     let mut harness = playing();
-    harness.client.send_values("Move", &[]).unwrap();
-    harness.client.send_values("Move", &[]).unwrap();
+    step(&mut harness).unwrap();
+    step(&mut harness).unwrap();
     assert!(matches!(harness.frame(b![refusal(0, 1, 2), owner(2, &[])])[..], [ClientEvent::Frame(_)]));
     let sequences: Vec<_> = harness.take().iter().filter(|body| body[0] == 3).map(|body| body[1]).collect();
     assert_eq!(sequences, [1, 2]);
@@ -49,7 +53,8 @@ fn what_cannot_be_queued_says_why_and_sends_nothing() {
         (client.send_values("Fly", &[]), "the server has no command \"Fly\""),
         (client.send_values(2, &[]), "the server has no command number 2"),
         (client.send_values("Move", &[("z", 1.into())]), "the server has no field \"z\" in command \"Move\""),
-        (client.send_values("Move", &[("y", 200.into())]), "field \"y\" of command \"Move\": 200 is outside"),
+        (client.send_values("Move", &[("x", 0.into())]), "field \"y\" of command \"Move\" needs a value"),
+        (client.send_values("Move", &[("x", 0.into()), ("y", 200.into())]), "field \"y\" of command \"Move\": 200 is"),
         (client.subscribe("guilds", 1), "the server has no group set \"guilds\""),
         (Client::new(ClientConfig::default()).subscribe("bags", 1), "there is no session"),
     ] {

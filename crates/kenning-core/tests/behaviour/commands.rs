@@ -21,9 +21,10 @@ fn commands_arrive_once_in_order_with_their_session_realm_and_ticks() {
 #[test]
 fn every_refusal_is_acknowledged_with_its_reason() {
     let (mut rig, me) = Rig::started(schema(world()));
-    for name in ["Slow", "Slow", "Slow", "Ban", "Act", "Act"] {
+    for name in ["Slow", "Slow", "Slow", "Ban"] {
         rig[me].client.send_values(name, &[]).unwrap();
     }
+    (5..=6).for_each(|n| _ = rig[me].act(n));
     rig.uplink();
     let (fifth, sixth) = (rig.commands()[2].clone(), rig.commands()[3].clone());
     assert_eq!(rig.refuse(&fifth, 99), Err(SessionError::ReservedCode(99)));
@@ -74,7 +75,7 @@ fn a_target_resolves_only_if_it_is_held_or_controlled() {
     let (allowed, denied) = ([near, own, pinned], [far, hidden, dead, elsewhere, unsent]);
     let invented = [1, (1 << 53) - 1].map(Reference::from_serial);
     for target in allowed.iter().chain(&denied).map(|entity| entity.reference()).chain(invented) {
-        rig[me].client.send_values("Act", &[("target", target.into())]).unwrap();
+        rig[me].act_on(0, target);
     }
     rig.step();
     let targets: Vec<_> = rig.commands().iter().map(|command| command.values().nth(1).unwrap().1.clone()).collect();
@@ -89,7 +90,7 @@ fn a_command_that_races_a_realm_switch_is_refused_unless_it_suits_any_realm() {
     rig[me].lag = rig.tick_period() * 2;
     rig.enter_realm(me, cave).unwrap();
     rig[me].act(1);
-    rig[me].client.send_values("Say", &[]).unwrap();
+    rig[me].client.send_values("Say", &[("text", vec![0u8].into())]).unwrap();
     rig.run(6);
     rig[me].act(3);
     rig.run(6);

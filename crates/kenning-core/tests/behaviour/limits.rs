@@ -227,7 +227,7 @@ fn damaged_traffic_never_panics_or_disturbs_another_session() {
     let (witness, model, rock) = (rig.join("all"), rig.join("p"), rig.member(3, MIDDLE));
     let greeting_bytes = rig[model].sent.len();
     rig.step();
-    rig[model].client.send_values("Act", &[("target", rock.into())]).unwrap();
+    rig[model].act_on(0, rock.reference());
     rig[model].client.subscribe("set", 3).unwrap();
     rig[model].client.unsubscribe("set", 4).unwrap();
     rig[model].client.set_footprint(&square(MIDDLE, 20.0)).unwrap();

@@ -169,7 +169,11 @@ impl Player {
     }
 
     pub fn act(&mut self, n: u32) -> u64 {
-        self.client.send_values("Act", &[("n", n.into())]).unwrap()
+        self.act_on(n, Reference::NONE)
+    }
+
+    pub fn act_on(&mut self, n: u32, target: Reference) -> u64 {
+        self.client.send_values("Act", &[("n", n.into()), ("target", target.into())]).unwrap()
     }
 
     /// The `n` of each event.
