@@ -167,6 +167,8 @@ pub(crate) enum Note {
         id: u64,
         code: u32,
     },
+    /// The application is too far behind to be asked the request with this id.
+    Busy(u64),
     Event(Audience, Emission),
     /// `hop` counts the session's moves between workers, so that a gateway can put their words in order.
     Guest {

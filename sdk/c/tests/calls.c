@@ -322,6 +322,19 @@ static void a_saved_catalog_and_a_new_token_go_in_the_greeting(void) {
     kenning_free(client);
 }
 
+static void another_version_or_catalog_is_explained(void) {
+    KenningClient *client = greeting((KenningOptions){0});
+    OK(kenning_receive(client, (const uint8_t *)"\2\1\11", 3));
+    KenningEvent down = next_event(client);
+    CHECK(down.cause == KENNING_CAUSE_VERSION && strstr(down.message, "version 9"));
+    kenning_free(client);
+
+    client = greeting((KenningOptions){.expected_hash = (const uint8_t *)"\0\0\0\0\0\0\0\377"});
+    down = feed(client, "owner", 0);
+    CHECK(down.cause == KENNING_CAUSE_SCHEMA && strstr(down.message, "built for 00000000000000ff"));
+    kenning_free(client);
+}
+
 static void the_state_says_when_to_act(void) {
     KenningClient *client = greeting((KenningOptions){.has_render_delay = true, .render_delay = 2.5});
     KenningState state = {.size = sizeof state};
@@ -364,6 +377,7 @@ int main(int argc, char **argv) {
     pointers_last_as_long_as_stated();
     a_velocity_is_in_metres_a_second();
     a_saved_catalog_and_a_new_token_go_in_the_greeting();
+    another_version_or_catalog_is_explained();
     the_state_says_when_to_act();
     free_scratch();
     return EXIT_SUCCESS;

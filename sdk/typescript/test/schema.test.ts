@@ -8,7 +8,7 @@ import {
   type ServerEvent,
   type Value,
 } from "../src/index.js";
-import { block, f64, fixed, section, tagged, text } from "./support/wire.js";
+import { block, f64, fixed, section, sized, tagged, text } from "./support/wire.js";
 import { feed, firstFrame, player, schema, welcomed } from "./support/world.js";
 
 const nothing = { archetypes: {}, commands: {}, events: {}, sets: [] } satisfies Schema;
@@ -123,6 +123,16 @@ test("a server may declare more than the schema", () => {
     Player: { position: "moving", fields: { health: "u8" }, owner: {} },
   } as const;
   expect(welcomed({ schema: { ...nothing, archetypes, events: { Hit: {} } } }).state).toBe("open");
+});
+
+test("another version or another catalog is explained, with both sides named", () => {
+  const client = new Client();
+  client.linkOpened(0);
+  feed(client, 0, sized(1, 9));
+  expect(client.error?.message).toContain("version 9 and this client version 1");
+  expect(welcomed({ catalogHash: "00000000000000ff" }).error?.message).toContain(
+    "hash 0102030405060708 and this client was built for 00000000000000ff",
+  );
 });
 
 test("a mismatch stops the client and lists every difference", () => {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use indexmap::IndexMap;
 use kenning_client::SendError;
-use kenning_core::{Admission, Ending, Greeting, ServerEvent, Session, SessionError, Why};
+use kenning_core::{Admission, Ending, Greeting, ServerEvent, Session, Why};
 use kenning_wire::codes::FIRST_APPLICATION_CODE;
 use serde_json::{Value as Json, json};
 
@@ -242,16 +242,12 @@ impl Simulation {
         let player = player(&mut self.players, session)?;
         let why = match self.cluster.application.servers[seat.home].why(seat.session, entity)? {
             Why::AtGateway => {
-                player.session.map_or(Ok(Why::NotDelivered), |it| self.cluster.front(player.front).why(it, entity))
+                player.session.map_or(Ok(Why::NotDelivered), |it| self.cluster.front(player.front).why(it, entity))?
             }
-            why => Ok(why),
-        };
-        let (held, text) = match why {
-            Err(SessionError::Stale(_)) => (false, "not held: its gateway has not been sent it".to_owned()),
-            why => why.map(|why| (why.is_held(), why.to_string()))?,
+            why => why,
         };
         let tick = self.cluster.application.server().last_tick();
-        Ok(json!({ "session": session, "tick": tick, "id": id, "held": held, "why": text }))
+        Ok(json!({ "session": session, "tick": tick, "id": id, "held": why.is_held(), "why": why.to_string() }))
     }
 }
 

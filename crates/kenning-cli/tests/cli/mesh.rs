@@ -5,7 +5,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use kenning::mesh::{Bus, BusConfig, Declarations, Layout, MeshError, Shard};
-use kenning_client::{ClientConfig, ClientEvent};
+use kenning_client::{Client, ClientConfig, ClientEvent};
 use kenning_core::{Admission, Schema, ServerEvent};
 use kenning_net::Connection;
 use kenning_wire::codes::CloseReason;
@@ -179,6 +179,47 @@ fn nodes_that_start_together_each_get_a_place() {
             assert_eq!(slots, [0, 1, 2, 3]);
         });
     }
+}
+
+#[test]
+fn a_gateway_on_either_side_of_the_64th_slot_gets_only_what_it_subscribed_to() {
+    const MARK: u32 = 0xC0FF_EE42;
+    let (broker, layout) = (Broker::new(), Layout::new().worker("all", [Shard::other_realms()]));
+    let declarations = Declarations::new(toml::from_str::<Schema>(WORLD).unwrap(), layout).unwrap();
+    let (mut workers_bus, mut worker) = Bus::worker(&config(&broker), &declarations, "all").unwrap();
+    let yard = worker.server().realm("yard").unwrap();
+    worker.server().spawn_values("Sign", Some((yard, [9.0, 9.0, 0.0])), &[("count", MARK.into())]).unwrap();
+    let mut gateways: Vec<_> = (0..66).map(|_| Bus::gateway(&config(&broker)).unwrap()).collect();
+    let gateways = &mut gateways[62..];
+    assert!(gateways.iter().map(|(_, gateway)| gateway.slot()).eq(62..66));
+    for (_, gateway) in &mut gateways[1..3] {
+        let (mut client, link) = (Client::new(ClientConfig::default()), gateway.server().open_link(None, [0; 16]));
+        client.link_opened(Duration::ZERO);
+        gateway.server().receive(link, client.take_outgoing(Duration::ZERO));
+    }
+
+    // With the time held still, nothing expires however slow the machine is.
+    let (now, mut have_seen_it, mut messages_since) = (Duration::ZERO, [false; 4], [0; 4]);
+    wait_until("the sign has come, and the others have heard all that was sent with it", || {
+        workers_bus.receive(|message| worker.receive(message)).unwrap();
+        while let Some(ServerEvent::Greeted(greeting)) = worker.server().poll_event() {
+            worker.server().admit(&greeting, Admission::new().profile("guest")).unwrap();
+        }
+        workers_bus.send(worker.tick(now, |_, _| Vec::new()));
+        let has_come = have_seen_it[1..3] == [true; 2];
+        for (index, (bus, gateway)) in gateways.iter_mut().enumerate() {
+            let take = |message: &[u8]| {
+                have_seen_it[index] |= message.windows(4).any(|bytes| bytes == MARK.to_le_bytes());
+                messages_since[index] += u32::from(has_come);
+                gateway.receive(message);
+            };
+            bus.receive(take).unwrap();
+            drop(gateway.tick(now));
+            bus.send(gateway.post());
+        }
+        messages_since.iter().all(|&count| count > 10) && gateways.iter().all(|it| it.1.workers_in_step() == 1)
+    });
+    assert_eq!(have_seen_it, [false, true, true, false]);
 }
 
 #[test]

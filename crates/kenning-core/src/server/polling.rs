@@ -146,7 +146,7 @@ pub struct GroupRequest {
     session: Session,
     set: String,
     key: u64,
-    decision: Decision,
+    pub(super) decision: Decision,
 }
 
 impl GroupRequest {

@@ -61,6 +61,8 @@ pub enum Why {
     NotDelivered,
     /// This server is a worker of a mesh, and only the session's gateway knows.
     AtGateway,
+    /// This server is a gateway of a mesh, and has not been sent it: no session here is near it, or it is gone.
+    NotMirrored,
 }
 
 impl Why {
@@ -79,6 +81,7 @@ impl fmt::Display for Why {
         })?;
         match self {
             Self::AtGateway => f.write_str("the session's gateway decides"),
+            Self::NotMirrored => f.write_str("its gateway has not been sent it"),
             Self::Geometry => f.write_str("the observer covers it"),
             Self::Group { set, key } => write!(f, "it is in group {key} of {set:?}"),
             Self::Pinned => f.write_str("it is pinned"),
@@ -105,7 +108,8 @@ impl Server {
         if self.relayed.is_some() {
             return self.session(session).map(|_| Why::AtGateway);
         }
-        let (SessionState { view, steering, .. }, record) = (self.session(session)?, self.live(entity)?);
+        let SessionState { view, steering, .. } = self.session(session)?;
+        let Some(record) = self.named(entity)? else { return Ok(Why::NotMirrored) };
         let Some(holding) = view.holding(&self.rules) else {
             return Ok(if steering.profile.is_some() { Why::NotDelivered } else { Why::NoProfile });
         };

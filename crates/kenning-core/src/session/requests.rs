@@ -68,6 +68,12 @@ impl Requests {
         self.owed.push(Request { sequence, group, is_subscription: true, phase: Phase::Asked { decision, deadline } });
     }
 
+    /// Forgets the request that waits for a decision, if it still does, and gives its sequence.
+    pub fn withdraw(&mut self, of: &Decision) -> Option<u64> {
+        let waits = |it: &Request| matches!(&it.phase, Phase::Asked { decision, .. } if Arc::ptr_eq(decision, of));
+        Some(self.owed.remove(self.owed.iter().position(waits)?).sequence)
+    }
+
     pub fn unsubscribe(&mut self, sequence: u64, group: GroupKey, keys: &mut Keys) {
         for request in &mut self.owed {
             let code = match &request.phase {

@@ -290,3 +290,33 @@ fn a_key_keeps_its_sign_and_all_its_bits() {
         assert_eq!((rig[me].holds(coin), rig[me].complete_groups("set")), (true, vec![bits]));
     }
 }
+
+#[test]
+fn a_fill_goes_by_rising_network_id() {
+    let (mut rig, me) = listed(&[], 1);
+    let mut members = [(); 6].map(|()| rig.member(0, AFAR));
+    rig.step();
+    [3, 0, 5, 1, 4, 2].into_iter().for_each(|index| rig.write(members[index], "key", 7));
+    rig.step();
+    members.sort_by_key(|&member| rig.network_id(member).unwrap());
+    rig.set_keys(me, "set", &[7]).unwrap();
+    for held in 1..=6 {
+        rig.step();
+        assert_eq!(rig[me].holds_each(members), std::array::from_fn(|index| index < held));
+    }
+}
+
+#[test]
+fn a_group_that_waits_for_its_release_is_still_held_and_kept_fresh() {
+    let (mut rig, me) = listed(&[1, 2, 3], 1);
+    let members = [1, 2, 3].map(|key| rig.member(key, AFAR));
+    rig.run(4);
+    rig.set_keys(me, "set", &[]).unwrap();
+    for waiting in [2, 1, 0] {
+        members.iter().for_each(|&member| rig.write(member, "hp", waiting));
+        rig.step();
+        let held = members.iter().filter(|&&member| rig[me].holds(member));
+        assert!(held.map(|&member| rig[me].hp(member)).eq(vec![waiting; waiting as usize]));
+        assert_eq!(rig[me].complete_groups("set").len() as u64, waiting);
+    }
+}

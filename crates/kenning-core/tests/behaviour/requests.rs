@@ -115,11 +115,15 @@ fn requests_past_the_bucket_are_refused_for_rate() {
 }
 
 #[test]
-fn a_session_is_owed_at_most_64_answers() {
-    let (mut rig, me) = Rig::started(explicit(Group::explicit(), 2).limits(|limits| limits.request_ms = 60_000));
-    for key in 1..=66 {
-        ask_unpaced(&mut rig, me, key);
-        rig.run(4);
+fn a_session_is_owed_at_most_64_answers_or_twice_the_buckets_depth() {
+    for (group_limit, depth, most) in [(2, 5, 64), (40, 40, 80)] {
+        let schema = explicit(Group::explicit(), group_limit).limits(|limits| limits.request_ms = 60_000);
+        let (mut rig, me) = Rig::started(schema);
+        for key in 1..=most + 2 {
+            ask_unpaced(&mut rig, me, key);
+            rig.run(4);
+        }
+        assert_eq!((rig.news.len() as u64, rig.counters().totals.refusals), (most, 2));
+        assert_eq!(rig.catalog().request_depth, depth);
     }
-    assert_eq!((rig.news.len(), rig.counters().totals.refusals), (64, 2));
 }

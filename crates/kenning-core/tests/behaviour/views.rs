@@ -261,3 +261,31 @@ fn wide_entities_are_matched_four_times_a_second_and_only_if_their_archetype_is_
     }
     assert_eq!(rig[me].traffic(), (4, 4));
 }
+
+#[test]
+fn a_near_budget_counts_only_what_the_session_can_see() {
+    let (mut rig, me) = Rig::started(schema(Profile::client_region(400.0).near_budget(20).of_named("Rock")));
+    for _ in 0..30 {
+        let (hidden, _unobserved) = (rig.rock(MIDDLE), rig.mover(MIDDLE));
+        rig.write(hidden, "mask", 1);
+    }
+    let outer = rig.rock(east(150.0));
+    look(&mut rig, me, &square(MIDDLE, 200.0));
+    assert!(rig[me].holds(outer));
+    rig.set_mask(me, 1).unwrap();
+    rig.run(6);
+    assert_eq!((rig[me].holds(outer), rig[me].store().len()), (false, 30));
+}
+
+#[test]
+fn an_aggregate_in_a_volume_has_tiles_on_three_axes() {
+    let schema = declared(20, "").realm("space", Realm::volume([0.0; 3], [2048.0; 3]));
+    let (mut rig, me) = Rig::watching(schema.profile("p", sphere(10.0).aggregate(counting())));
+    let space = rig.land();
+    for z in [50.0, 250.0, 299.0] {
+        rig.spawn_values("Rock", Some((space, [150.0, 50.0, z])), &[]).unwrap();
+    }
+    rig.step();
+    let tiles = rig[me].store().aggregate().tiles().map(|it| (it.tile, it.count));
+    assert_eq!(tiles.collect::<Vec<_>>(), [([1, 0, 0], 1), ([1, 0, 2], 2)]);
+}

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use kenning_core::node::{Closing, Node, Order};
-use kenning_core::{Admission, Greeting, GroupRequest, ReceivedCommand, Server, ServerEvent, Session};
+use kenning_core::{Admission, Greeting, GroupRequest, ReceivedCommand, Server, ServerEvent, Session, SessionError};
 use kenning_wire::codec::Decoded;
 use kenning_wire::codes::CloseReason;
 
@@ -11,7 +11,7 @@ use super::Gateway;
 use crate::clock::Stamp;
 use crate::message::{Letter, News, Note, Word};
 
-/// Past this much news that no worker has taken, a session's commands are refused as busy.
+/// Past this much news that no worker has taken, a session's commands and requests are refused as busy.
 const MOST_NEWS: usize = 1024;
 /// A session's words that wait for an earlier worker's. Past it the session is closed.
 const MOST_EARLY_WORDS: usize = 65_536;
@@ -67,9 +67,11 @@ impl Gateway {
                     watch(&mut self.node.server, &command);
                     (command.session(), News::Command(self.node.pack(&command)))
                 }
-                // Dropping a request denies it.
-                ServerEvent::GroupRequest(request) if self.is_behind(request.session()) => continue,
-                ServerEvent::GroupRequest(request) => (request.session(), self.guests.ask(request)),
+                ServerEvent::GroupRequest(request) if self.is_behind(request.session()) => {
+                    self.node.reject_as_busy(request);
+                    continue;
+                }
+                ServerEvent::GroupRequest(request) => (request.session(), self.guests.ask(request, &mut self.node)),
                 ServerEvent::Detached(session) => (session, News::Detached),
                 ServerEvent::Resumed(session) => (session, News::Resumed),
                 ServerEvent::Closed(session, ending) => (session, News::of_ending(ending)),
@@ -125,6 +127,7 @@ impl Gateway {
             Note::Answer { id, code } => {
                 self.guests.questions.remove(&id).into_iter().for_each(|it| Node::answer(it, code))
             }
+            Note::Busy(id) => self.guests.questions.remove(&id).into_iter().for_each(|it| self.node.reject_as_busy(it)),
             Note::Event(audience, emission) => self.node.emit(Ok(audience), &emission)?,
             Note::Guest { guest, hop, word } => return self.take_word(worker, guest, hop, word),
             Note::Realms(_) | Note::RealmOpened(_) | Note::RealmClosed(_) => {}
@@ -181,8 +184,11 @@ impl Gateway {
                     self.guests.admitted.remove(&number);
                     session.and_then(|session| self.guests.numbers.remove(&session));
                 }
-                if let Some(Err(error)) = session.map(|session| self.node.obey(session, order)) {
-                    tracing::debug!(%error, "a worker's order came to nothing");
+                match session.map(|session| self.node.obey(session, order)) {
+                    // Only a gateway knows the client's own keys, so the worker could not refuse this list.
+                    Some(Err(error @ SessionError::TooMany { .. })) => tracing::warn!(%error, "a list was refused"),
+                    Some(Err(error)) => tracing::debug!(%error, "a worker's order came to nothing"),
+                    _ => {}
                 }
             }
             (Word::Event(emission), Some(session)) => self.node.emit(Err(session), &emission)?,
@@ -263,12 +269,14 @@ impl Gateway {
 }
 
 impl Guests {
-    fn ask(&mut self, request: GroupRequest) -> News {
+    fn ask(&mut self, request: GroupRequest, node: &mut Node) -> News {
         self.last_number += 1;
         let news = News::Request { id: self.last_number, set: request.set().to_owned(), key: request.key() };
         self.questions.insert(self.last_number, request);
-        if self.questions.len() > MOST_QUESTIONS {
-            self.questions.pop_first();
+        if self.questions.len() > MOST_QUESTIONS
+            && let Some((_, oldest)) = self.questions.pop_first()
+        {
+            node.reject_as_busy(oldest);
         }
         news
     }

@@ -70,9 +70,10 @@ impl Worker {
         self.guests.read_up.push(session);
         match news {
             News::Command(command) => self.node.deliver(session, &command)?,
-            News::Request { id, set, key } => {
-                self.guests.questions.push(Question { slot, id, decision: self.node.ask(session, &set, key) });
-            }
+            News::Request { id, set, key } => match self.node.ask(session, &set, key) {
+                Some(decision) => self.guests.questions.push(Question { slot, id, decision }),
+                None => self.tell(Mask::of(slot), &Note::Busy(id)),
+            },
             News::Realm(space) => self.node.note_realm(session, space),
             News::RealmClosed(space) => {
                 let event = self.realm_handles.get(&space).map(|&realm| ServerEvent::RealmClosed(session, realm));

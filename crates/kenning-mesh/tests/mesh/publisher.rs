@@ -142,3 +142,31 @@ fn regions_with_equal_masks_share_one_batch_and_the_census_shows_the_saving() {
     assert_eq!((census.wanted_regions, census.entities, census.wanted_entities), (3, 5, 3));
     assert!(flush(&mut publisher).is_empty());
 }
+
+#[test]
+fn a_journal_brings_only_its_own_regions_into_question_and_a_repeat_none() {
+    let mut publisher = Publisher::default();
+    publisher.add_gateway(0, (0..1000).map(|x| Topic::Region(region(1, x))));
+    for index in 0..2000 {
+        publisher.write(index, index.into(), &[Topic::Region(region(1, index as i32))], None);
+    }
+    flush(&mut publisher);
+    let [old, new] = [5, 1500].map(|x| Topic::Region(region(1, x)));
+    assert_eq!([(); 2].map(|()| (publisher.unsubscribe(0, old), publisher.subscribe(0, new))), [(1, 1), (0, 0)]);
+    assert_eq!(flush(&mut publisher), [(Mask::of(0), vec![Notice::Forget(5), Notice::Spawn(1500)])]);
+}
+
+#[test]
+fn a_wide_entity_reaches_a_new_focus_at_once_and_leaves_an_old_one_at_the_refresh() {
+    let (mut publisher, focus) = (Publisher::default(), Topic::Focus(region(1, 1)));
+    publisher.add_gateway(1, [Topic::Focus(region(2, 1)), Topic::Focus(region(1, 3)), Topic::Region(region(1, 1))]);
+    let wide = Wide { space: 1, point: [50.0, 50.0, 0.0], radius: 80.0 };
+    publisher.write(0, 9, &[Topic::Region(region(1, 0))], Some(wide));
+    assert_eq!(flush(&mut publisher), []);
+    publisher.subscribe(0, focus);
+    assert_eq!(flush(&mut publisher), [(Mask::of(0), vec![Notice::Spawn(0)])]);
+    publisher.unsubscribe(0, focus);
+    assert_eq!(flush(&mut publisher), []);
+    publisher.refresh_wide();
+    assert_eq!(flush(&mut publisher), [(Mask::of(0), vec![Notice::Forget(0)])]);
+}

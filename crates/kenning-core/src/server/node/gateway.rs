@@ -10,7 +10,7 @@ use crate::error::{RealmError, SessionError};
 use crate::handles::{Entity, RealmId, Session};
 use crate::index::{GroupKey, Tiles};
 use crate::publish::Target;
-use crate::server::{Greeting, ReceivedCommand, Route};
+use crate::server::{Greeting, GroupRequest, ReceivedCommand, Route};
 use crate::session::Notice;
 
 /// How many cells beyond its shape a session's regions are asked for, so that they are there when it moves.
@@ -115,6 +115,15 @@ impl Node {
         self.refuse(command.session, command.sequence, Refusal::Busy.code());
     }
 
+    /// Turns a request away undecided, as a single server does when its application is behind.
+    pub fn reject_as_busy(&mut self, request: GroupRequest) {
+        let key = request.session().0;
+        let requests = self.server.sessions.get_mut(key).and_then(|session| session.requests.as_mut());
+        if let Some(sequence) = requests.and_then(|requests| requests.withdraw(&request.decision)) {
+            self.server.refuse_for(key, subject::REQUEST, sequence, Refusal::Busy.code());
+        }
+    }
+
     pub fn turn_away(&mut self, greeting: &Greeting, Closing { reason, code, explanation }: &Closing) {
         if self.is_waiting(greeting) {
             self.server.close_link(greeting.link, CloseReason::from_code(*reason), *code, explanation);
@@ -126,7 +135,7 @@ impl Node {
     }
 
     /// Gives a request the answer that a worker's application gave.
-    pub fn answer(request: crate::server::GroupRequest, code: u32) {
+    pub fn answer(request: GroupRequest, code: u32) {
         if code == 0 { request.allow() } else { request.deny(code) }
     }
 

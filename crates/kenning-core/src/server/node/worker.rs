@@ -141,15 +141,13 @@ impl Node {
         Ok(())
     }
 
-    /// Asks the application about a group. Its answer will be 0, or a code.
-    pub fn ask(&mut self, session: Session, set: &str, key: u64) -> Arc<OnceLock<u32>> {
-        let decision = Arc::default();
-        // One that is dropped is denied.
-        let request = GroupRequest::new(session, set, key, Arc::clone(&decision));
-        if !self.server.is_backlogged() {
-            self.notify(ServerEvent::GroupRequest(request));
-        }
-        decision
+    /// Asks the application about a group, unless it is too far behind. Its answer will be 0, or a code.
+    pub fn ask(&mut self, session: Session, set: &str, key: u64) -> Option<Arc<OnceLock<u32>>> {
+        (!self.server.is_backlogged()).then(|| {
+            let decision = Arc::default();
+            self.notify(ServerEvent::GroupRequest(GroupRequest::new(session, set, key, Arc::clone(&decision))));
+            decision
+        })
     }
 
     pub fn controller(&self, entity: Entity) -> Option<Session> {

@@ -1,0 +1,56 @@
+//! How movers look through a gateway, which makes its own segments from the positions that workers send.
+
+use kenning_client::ClientEvent;
+
+use crate::broker::Node;
+use crate::stage::Stage;
+
+#[test]
+fn a_straight_mover_keeps_its_tolerance_and_its_few_segments_across_a_handover() {
+    let mut stage = Stage::meshed("", 2);
+    let (_, fish) = (stage.join(), stage.fish(-20.0));
+    stage.settle();
+    for tick in 1..=220 {
+        let point = [1004.0 + 0.21 * f64::from(tick), 1024.0 + 0.07 * f64::from(tick)];
+        stage.server().set_position(fish, point).unwrap();
+        stage.step();
+        let [x, y, _] = stage.store().resolve(fish.reference()).unwrap().position(stage.last_tick()).unwrap();
+        assert!((x - point[0]).hypot(y - point[1]) <= 0.05, "at tick {tick} it is at {x}, {y} and not at {point:?}");
+        if tick == 20 {
+            stage.events.clear();
+        }
+    }
+    let segments = stage.events.iter().filter(|event| matches!(event, ClientEvent::Frame(_))).count();
+    assert!(segments <= 10 && stage.mesh().home == 1, "{segments} in 10 s");
+    stage.step();
+    assert_eq!(stage.store().resolve(fish.reference()).unwrap().velocity(), Some([0.0; 3]));
+}
+
+#[test]
+fn the_worker_says_which_steps_are_teleports() {
+    for (metres, is_teleport) in [(0.9, false), (1.1, true)] {
+        for mut stage in Stage::both("") {
+            let (_, fish) = (stage.join(), stage.fish(0.0));
+            stage.settle();
+            stage.server().set_position(fish, [1024.0 + metres, 1024.0]).unwrap();
+            stage.step();
+            let tick = stage.last_tick() - 0.5;
+            let [x, ..] = stage.store().resolve(fish.reference()).unwrap().drawn_position(tick).unwrap();
+            assert_eq!(x > 1024.0 + metres - 0.05, is_teleport, "a step of {metres} m is drawn at {x}");
+        }
+    }
+}
+
+#[test]
+fn what_crosses_into_a_silent_workers_shard_stays_until_that_is_heard() {
+    let mut stage = Stage::meshed("", 2);
+    let (_, fish) = (stage.join(), stage.fish(-20.0));
+    stage.mesh().broker.cut_off = vec![Node::Worker(1)];
+    stage.run(15);
+    stage.server().set_position(fish, [1044.0, 1024.0]).unwrap();
+    stage.run(30);
+    assert!(stage.server().is_alive(fish) && stage.holds(fish));
+    stage.mesh().broker.cut_off.clear();
+    stage.settle();
+    assert!(stage.mesh().home == 1 && stage.server().is_alive(fish) && stage.holds(fish));
+}

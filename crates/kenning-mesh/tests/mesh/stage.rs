@@ -1,0 +1,225 @@
+//! One client and an application that a test plays itself, on a single server or on a mesh.
+
+use std::time::Duration;
+
+use kenning_client::{Client, ClientConfig, ClientEvent, DisconnectCause, RequestOutcome, Store};
+use kenning_core::{Admission, Entity, Link, Schema, Server, ServerEvent, Session};
+use kenning_mesh::{Declarations, Gateway, Identity, Layout, Shard, Worker};
+use kenning_wire::codes::CloseReason;
+
+use crate::broker::{Broker, Node};
+
+const TICK: Duration = Duration::from_millis(50);
+/// Long enough for a word to go round the mesh, and for the snapshot that it needs to come.
+const TICKS_TO_SETTLE: u32 = 10;
+
+const WORLD: &str = r#"
+tick_hz = 20
+max_groups_per_session = 2
+realms.sea = { min = [0, 0], max = [2048, 2048], cell = 64 }
+archetypes.Fish = { position = "moving", max_speed = 20, fields = { hp = "u16", shoal = "u32" } }
+groups.shoals = { members = { Fish = "shoal" }, explicit = { requests = "ask" } }
+commands.Wave = { rate = 1000, roles = ["diver"] }
+profiles.diver = { sphere = { radius = 100, max = 200 }, of = ["Fish"], groups = { shoals = {} } }
+"#;
+
+pub struct Mesh {
+    pub workers: Vec<Worker>,
+    pub gateway: Gateway,
+    pub broker: Broker,
+    /// The worker that adopted last, or else the first.
+    pub home: usize,
+}
+
+enum Hosts {
+    Single(Box<Server>),
+    Mesh(Box<Mesh>),
+}
+
+pub struct Stage {
+    pub client: Client,
+    pub events: Vec<ClientEvent>,
+    /// What the application has polled.
+    pub news: Vec<ServerEvent>,
+    pub is_polling: bool,
+    /// While it is frozen the client sends nothing.
+    pub is_frozen: bool,
+    hosts: Hosts,
+    link: Option<Link>,
+    tick: u32,
+}
+
+fn schema(more: &str) -> Schema {
+    toml::from_str(&format!("{WORLD}{more}")).unwrap()
+}
+
+impl Stage {
+    /// A single server, and then a mesh of one worker.
+    pub fn both(more: &str) -> impl Iterator<Item = Self> {
+        let single = Self::on(Hosts::Single(Server::new(schema(more)).unwrap().into()));
+        let stages = [("single", single), ("mesh", Self::meshed(more, 1))];
+        stages.into_iter().inspect(|(name, _)| println!("{name}")).map(|(_, stage)| stage)
+    }
+
+    /// The workers have equal strips of each realm, from west to east.
+    pub fn meshed(more: &str, count: u16) -> Self {
+        let strip = |index: u16| [Shard::other_realms().slice(index.into(), count.into())];
+        let layout = (0..count).fold(Layout::new(), |layout, index| layout.worker(format!("w{index}"), strip(index)));
+        let declarations = Declarations::new(schema(more), layout).unwrap();
+        let worker = |index| Worker::new(&declarations, Identity { index, epoch: 1 }, index.into()).unwrap();
+        let mut workers: Vec<_> = (0..count).map(worker).collect();
+        // No two nodes agree on a tick's number.
+        for (worker, lead) in workers.iter_mut().zip((3..).step_by(4)) {
+            (0..lead).for_each(|_| drop(worker.tick(Duration::ZERO, |_, _| Vec::new())));
+        }
+        let gateway = Gateway::new(&declarations, Identity { index: 0, epoch: 1 }).unwrap();
+        Self::on(Hosts::Mesh(Mesh { workers, gateway, broker: Broker::new(0), home: 0 }.into()))
+    }
+
+    fn on(hosts: Hosts) -> Self {
+        let (events, news, is_frozen, link, tick) = Default::default();
+        let client = Client::new(ClientConfig::default());
+        let mut stage = Self { client, events, news, is_polling: true, is_frozen, hosts, link, tick };
+        stage.settle();
+        stage
+    }
+
+    pub fn mesh(&mut self) -> &mut Mesh {
+        let Hosts::Mesh(mesh) = &mut self.hosts else { panic!("this is a single server") };
+        mesh
+    }
+
+    /// The one that the application runs on.
+    pub fn server(&mut self) -> &mut Server {
+        match &mut self.hosts {
+            Hosts::Single(server) => server,
+            Hosts::Mesh(mesh) => mesh.workers[mesh.home].server(),
+        }
+    }
+
+    /// The one that the client's link goes to.
+    pub fn front(&mut self) -> &mut Server {
+        match &mut self.hosts {
+            Hosts::Single(server) => server,
+            Hosts::Mesh(mesh) => mesh.gateway.server(),
+        }
+    }
+
+    pub fn store(&self) -> &Store {
+        self.client.store()
+    }
+
+    /// As the client counts them.
+    pub fn last_tick(&self) -> f64 {
+        self.tick.into()
+    }
+
+    pub fn dial(&mut self) {
+        let entropy = u128::from(self.tick).to_le_bytes();
+        self.link = Some(self.front().open_link(None, entropy));
+        self.client.link_opened(TICK * self.tick);
+        self.settle();
+    }
+
+    pub fn cut(&mut self) {
+        let link = self.link.take().unwrap();
+        self.front().link_lost(link);
+        self.client.link_lost();
+        self.settle();
+    }
+
+    /// Admits the client as a diver, in the middle of the sea.
+    pub fn join(&mut self) -> Session {
+        self.dial();
+        let Some(ServerEvent::Greeted(greeting)) = self.news.pop() else { panic!("nobody greeted") };
+        let server = self.server();
+        let session = server.admit(&greeting, Admission::new().role("diver").profile("diver")).unwrap();
+        server.place(session, server.realm("sea").unwrap(), [1024.0; 2]).unwrap();
+        self.settle();
+        assert!(self.store().complete());
+        session
+    }
+
+    /// So far east of the middle.
+    pub fn fish(&mut self, metres: f64) -> Entity {
+        let server = self.server();
+        server.spawn_values("Fish", Some((server.realm("sea").unwrap(), [1024.0 + metres, 1024.0, 0.0])), &[]).unwrap()
+    }
+
+    pub fn holds(&self, entity: Entity) -> bool {
+        self.store().resolve(entity.reference()).is_some()
+    }
+
+    pub fn answers(&self) -> Vec<RequestOutcome> {
+        let outcome = |event: &ClientEvent| match *event {
+            ClientEvent::RequestSettled { outcome, .. } => Some(outcome),
+            _ => None,
+        };
+        self.events.iter().filter_map(outcome).collect()
+    }
+
+    /// The reason, code and explanation of the last Close.
+    pub fn closed(&self) -> Option<(CloseReason, u32, &str)> {
+        self.events.iter().rev().find_map(|event| match event {
+            ClientEvent::Disconnected { cause: DisconnectCause::Closed { reason, code, explanation, .. }, .. } => {
+                Some((*reason, *code, explanation.as_str()))
+            }
+            _ => None,
+        })
+    }
+
+    pub fn settle(&mut self) {
+        self.run(TICKS_TO_SETTLE);
+    }
+
+    pub fn run(&mut self, ticks: u32) {
+        (0..ticks).for_each(|_| self.step());
+    }
+
+    pub fn step(&mut self) {
+        if let Some(link) = self.link.filter(|_| !self.is_frozen) {
+            let bytes = self.client.take_outgoing(TICK * self.tick).to_vec();
+            self.front().receive(link, &bytes);
+        }
+        self.tick += 1;
+        let (tick, now) = (self.tick.into(), TICK * self.tick);
+        let outbox = match &mut self.hosts {
+            Hosts::Single(server) => server.tick(now),
+            Hosts::Mesh(mesh) => {
+                for (index, worker) in mesh.workers.iter_mut().enumerate() {
+                    mesh.broker.send(Node::Worker(index), worker.tick(now, |_, _| Vec::new()), tick);
+                }
+                mesh.broker.deliver(Node::Gateway(0), tick, |message| mesh.gateway.receive(message));
+                mesh.gateway.tick(now)
+            }
+        };
+        for outgoing in outbox.filter(|outgoing| Some(outgoing.link()) == self.link) {
+            self.client.receive(outgoing.bytes(), now);
+            if outgoing.is_last() {
+                self.client.link_lost();
+            }
+        }
+        self.events.extend(std::iter::from_fn(|| self.client.poll(now)));
+        self.poll_application();
+    }
+
+    fn poll_application(&mut self) {
+        let mut poll = |server: &mut Server| {
+            let first = self.news.len();
+            self.news.extend(std::iter::from_fn(|| self.is_polling.then(|| server.poll_event()).flatten()));
+            self.news[first..].iter().any(|event| matches!(event, ServerEvent::Adopted(_)))
+        };
+        match &mut self.hosts {
+            Hosts::Single(server) => _ = poll(server),
+            Hosts::Mesh(mesh) => {
+                mesh.broker.send(Node::Gateway(0), mesh.gateway.post(), self.tick.into());
+                for (index, worker) in mesh.workers.iter_mut().enumerate() {
+                    mesh.broker.deliver(Node::Worker(index), self.tick.into(), |message| worker.receive(message));
+                    if poll(worker.server()) {
+                        mesh.home = index;
+                    }
+                }
+            }
+        }
+    }
+}
