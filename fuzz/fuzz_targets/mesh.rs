@@ -70,7 +70,7 @@ fn play(worker: &mut Worker, beasts: &mut Vec<Entity>, turn: u32) {
 }
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
-    let identity = |index| Identity { index, epoch: 1 };
+    let identity = |index| Identity::new(index, 1);
     let mut workers = [0, 1].map(|index| (Worker::new(&DECLARATIONS, identity(index), index.into()).unwrap(), vec![]));
     let mut gateway = Gateway::new(&DECLARATIONS, identity(0)).unwrap();
     let mut clients = [0, 1].map(|index| (greeting_client(), gateway.server().open_link(None, [index; 16])));

@@ -40,7 +40,7 @@ add_custom_target(libraries ALL
     USES_TERMINAL)
 
 configure_package_config_file(cmake/kenning-config.cmake.in kenning-config.cmake INSTALL_DESTINATION lib/cmake/kenning)
-write_basic_package_version_file(kenning-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(kenning-config-version.cmake COMPATIBILITY AnyNewerVersion)
 configure_file(cmake/kenning.pc.in kenning.pc @ONLY)
 
 install(FILES include/kenning.h DESTINATION include)

@@ -1,7 +1,7 @@
 // Reading the fields of an archetype that is known only from the catalog.
 import type { Ball, Box, FieldInfo, FieldType, Table, Value } from "@kenning/client";
 
-const LANES: Partial<Record<FieldType["kind"], number>> = { vec2: 2, vec3: 3, quaternion: 4 };
+const LANES: Partial<Record<FieldType["kind"], number>> = { vec2: 2, vec3: 3, quat: 4 };
 const LONGEST_TEXT = 80;
 const numbers = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
 
@@ -36,7 +36,7 @@ export function isExtent(field: FieldInfo): boolean {
 /** Seen from above. */
 export function boundsOf(shape: Shape): Box {
   if ("min" in shape) return shape;
-  const [x, y] = shape.centre;
+  const [x, y] = shape.center;
   return { min: [x - shape.radius, y - shape.radius], max: [x + shape.radius, y + shape.radius] };
 }
 

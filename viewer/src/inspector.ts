@@ -1,4 +1,4 @@
-import type { Connection, HeldEntity } from "@kenning/client";
+import type { Connection, EntityRef } from "@kenning/client";
 import type { Convention, Inspection } from "./conventions.js";
 
 /** The entity that the user has picked, and what the server says of it. */
@@ -19,7 +19,7 @@ export class Inspector {
     return this.has("Inspect") && this.has("Inspection");
   }
 
-  get entity(): HeldEntity | undefined {
+  get entity(): EntityRef | undefined {
     return this.id === undefined ? undefined : this.connection.store.entity(this.id);
   }
 

@@ -5,7 +5,7 @@ import {
   type Frame,
   type Point,
   type RequestOutcome,
-  type ServerEvent,
+  type ReceivedEvent,
   type Store,
   type Value,
 } from "@kenning/client";
@@ -201,7 +201,7 @@ export class Viewer {
     }
   }
 
-  private onEvent({ name, fields }: ServerEvent): void {
+  private onEvent({ name, fields }: ReceivedEvent): void {
     const declared = this.store.catalog?.events.find((event) => event.name === name)?.fields ?? [];
     if (name === "ServerStats" && this.has(name))
       this.serverStats = fields as unknown as ServerStats;

@@ -44,7 +44,7 @@ struct Stage {
 impl Stage {
     fn new(plan: Plan) -> Result<Self, Failure> {
         let game = Game::new(plan.scene);
-        let mut worker = Worker::new(&plan.declarations()?, Identity { index: 0, epoch: 1 }, 0)?;
+        let mut worker = Worker::new(&plan.declarations()?, Identity::new(0, 1), 0)?;
         let realm = worker.server().realm("scene")?;
         let spawn = |&[x, y]: &[f32; 2]| worker.server().spawn(realm, &Thing { at: [x, y, 0.0], byte: 0 });
         let entities = game.positions.iter().map(spawn).collect::<Result<_, _>>()?;
@@ -84,7 +84,7 @@ struct Front {
 
 impl Front {
     fn new(plan: Plan, index: u16) -> Result<Self, Failure> {
-        let mut gateway = Gateway::new(&plan.declarations()?, Identity { index, epoch: 1 })?;
+        let mut gateway = Gateway::new(&plan.declarations()?, Identity::new(index, 1))?;
         let is_ours = |viewpoint: &usize| plan.is_alike || viewpoint % usize::from(plan.gateways) == usize::from(index);
         let connect = |viewpoint: usize| {
             let mut client = Client::new(ClientConfig::default().kind(viewpoint.to_string()));

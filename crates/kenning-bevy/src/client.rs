@@ -51,7 +51,7 @@ impl ClientPlugin {
             types.expectations.push(ClientConfig::expect_event::<E>);
             types
                 .events
-                .push(|world, event| event.decode::<E>().map(|event| world.write_message(FromServer(event))).is_some());
+                .push(|world, event| event.get::<E>().map(|event| world.write_message(FromServer(event))).is_some());
         });
         self
     }

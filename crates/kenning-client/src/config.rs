@@ -14,6 +14,7 @@ type Tap = Arc<dyn Fn(&[u8], Duration) + Send + Sync>;
 
 /// How a [`Client`](crate::Client) greets its server, what it expects of it, and how much it takes from it.
 #[derive(Clone)]
+#[must_use]
 pub struct ClientConfig {
     pub(crate) kind: String,
     pub(crate) token: Vec<u8>,

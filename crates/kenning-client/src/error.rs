@@ -56,6 +56,7 @@ impl ClientError {
     }
 }
 
+#[doc(hidden)]
 impl From<Malformed> for ClientError {
     fn from(Malformed(cause): Malformed) -> Self {
         Self::Malformed(cause)
@@ -93,7 +94,7 @@ pub enum SendError {
         field: String,
     },
     /// A value does not fit its field.
-    #[error("field {field:?} of command {command:?}: {error}")]
+    #[error("field {field:?} of command {command:?}: {cause}")]
     #[non_exhaustive]
     Value {
         /// The command's name.
@@ -101,7 +102,7 @@ pub enum SendError {
         /// The field's name.
         field: String,
         /// What is wrong with the value.
-        error: ValueError,
+        cause: ValueError,
     },
     /// The message is larger than the server takes.
     #[error("the message has {size} bytes, and the server takes at most {limit}")]

@@ -209,7 +209,7 @@ impl ReceivedEvent {
 
     /// The derived form, if it is an `E`. [`ClientConfig::expect_event`](crate::ClientConfig::expect_event) catches an
     /// `E` that the server declares otherwise.
-    pub fn decode<E: Event>(&self) -> Option<E> {
+    pub fn get<E: Event>(&self) -> Option<E> {
         if self.name() != E::NAME {
             return None;
         }

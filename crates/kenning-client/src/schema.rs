@@ -50,8 +50,8 @@ fn missing_or_changed(ours: &FieldDecls, theirs: &[FieldInfo]) -> Vec<String> {
             Some(theirs) if theirs.field_type != ours.field_type => {
                 Some(format!("field {name:?} is {:?} here and {:?} there", ours.field_type, theirs.field_type))
             }
-            Some(theirs) if theirs.to != ours.to => {
-                Some(format!("field {name:?} goes to {:?} here and to {:?} there", ours.to, theirs.to))
+            Some(theirs) if theirs.audience != ours.to => {
+                Some(format!("field {name:?} goes to {:?} here and to {:?} there", ours.to, theirs.audience))
             }
             Some(_) => None,
         })

@@ -86,6 +86,7 @@ pub enum PositionError {
     NotFinite,
     /// The point is outside the realm.
     #[error("{point:?} is outside realm {realm:?}, which spans {min:?} to {max:?}")]
+    #[non_exhaustive]
     OutOfBounds {
         /// The point.
         point: Vec<f64>,
@@ -119,6 +120,7 @@ pub enum WriteError {
     UnknownArchetype(String),
     /// The archetype has no such field.
     #[error("{subject} has no field {field:?}")]
+    #[non_exhaustive]
     UnknownField {
         /// The entity.
         subject: Subject,
@@ -127,6 +129,7 @@ pub enum WriteError {
     },
     /// A Rust type does not stand for the entity's archetype, or its fields differ from those declared.
     #[error("{subject} is not declared as the Rust type {rust_type} is")]
+    #[non_exhaustive]
     WrongType {
         /// The entity.
         subject: Subject,
@@ -135,6 +138,7 @@ pub enum WriteError {
     },
     /// A value does not fit its field.
     #[error("field {field:?} of {subject}: {cause}")]
+    #[non_exhaustive]
     Value {
         /// The entity.
         subject: Subject,
@@ -145,6 +149,7 @@ pub enum WriteError {
     },
     /// A position cannot be used.
     #[error("the position of {subject}: {cause}")]
+    #[non_exhaustive]
     Position {
         /// The entity.
         subject: Subject,
@@ -159,6 +164,7 @@ pub enum WriteError {
     NotAutomatic(String),
     /// A limit has been reached.
     #[error("there can be no more than {limit} {what}")]
+    #[non_exhaustive]
     Full {
         /// What is limited.
         what: &'static str,
@@ -202,6 +208,7 @@ pub enum SessionError {
     Full(usize),
     /// The schema has no such item.
     #[error("no {what} is named {name:?}: declare it in the schema")]
+    #[non_exhaustive]
     Unknown {
         /// The kind of item.
         what: &'static str,
@@ -222,6 +229,7 @@ pub enum SessionError {
     NotFinite,
     /// A radius is outside what the profile allows.
     #[error("a radius of {radius} is not above 0 and within the profile's maximum of {max}: declare a larger `max`")]
+    #[non_exhaustive]
     Radius {
         /// The radius that was given.
         radius: f64,
@@ -230,6 +238,7 @@ pub enum SessionError {
     },
     /// A list is over its limit.
     #[error("{count} {what} are more than the limit of {limit}")]
+    #[non_exhaustive]
     TooMany {
         /// What was listed.
         what: &'static str,
@@ -261,6 +270,7 @@ pub enum EmitError {
     UnknownEvent(String),
     /// The event has no such field.
     #[error("event {event:?} has no field {field:?}")]
+    #[non_exhaustive]
     UnknownField {
         /// The event's name.
         event: String,
@@ -272,6 +282,7 @@ pub enum EmitError {
     WrongType(String),
     /// A value does not fit its field.
     #[error("field {field:?} of event {event:?}: {cause}")]
+    #[non_exhaustive]
     Value {
         /// The event's name.
         event: String,

@@ -17,6 +17,7 @@ pub enum MeshError {
     Config(String),
     /// No connection could be made.
     #[error("cannot reach NATS at {address}: {cause}. Start the server, or correct the URL")]
+    #[non_exhaustive]
     Unreachable {
         /// Its host and port.
         address: String,
@@ -25,6 +26,7 @@ pub enum MeshError {
     },
     /// The server turned the credentials down.
     #[error("NATS at {address} refused the credentials: give a user and password, a token or a file that it accepts")]
+    #[non_exhaustive]
     Credentials {
         /// Its host and port.
         address: String,
@@ -34,6 +36,7 @@ pub enum MeshError {
     Bucket(String),
     /// Something in the bucket cannot be read.
     #[error("cannot read {key:?} in the mesh's bucket: {cause}")]
+    #[non_exhaustive]
     Stored {
         /// Its key.
         key: String,

@@ -25,11 +25,19 @@ pub enum Address {
 
 /// A node's place in a mesh. A [`Bus`](crate::Bus) claims one for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Identity {
     /// A worker's index in the layout, or a gateway's slot.
     pub index: u16,
     /// From 1, and higher than that of any node that had the place before.
     pub epoch: u64,
+}
+
+impl Identity {
+    /// For a mesh with no bus, such as one in a test.
+    pub fn new(index: u16, epoch: u64) -> Self {
+        Self { index, epoch }
+    }
 }
 
 /// A node's counts of its traffic.

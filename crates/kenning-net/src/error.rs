@@ -17,13 +17,13 @@ pub enum NetError {
         problem: &'static str,
     },
     /// An address could not be listened on.
-    #[error("cannot listen on {address}: {error}")]
+    #[error("cannot listen on {address}: {cause}")]
     #[non_exhaustive]
     Listen {
         /// What was asked for.
         address: SocketAddr,
         /// What the system said.
-        error: io::Error,
+        cause: io::Error,
     },
     /// A server was given no address.
     #[error("there is nothing to listen on: give a TCP or a WebSocket address")]

@@ -84,7 +84,7 @@ items! {
     /// A field in a catalog.
     FieldInfo {
         /// Who is sent it. One that this version does not know reads as `None`.
-        to: Audience,
+        audience: Audience,
         /// How its value travels.
         field_type: FieldType,
     }
@@ -177,7 +177,7 @@ fn put_fields(fields: &[FieldInfo], out: &mut Vec<u8>) {
     out.size(fields.len());
     for field in fields {
         out.bytes(&field.name);
-        out.u8(field.to as u8);
+        out.u8(field.audience as u8);
         field_type::put(&field.field_type, out);
     }
 }

@@ -115,7 +115,7 @@ pub struct ArchetypeDecl {
     pub detection: Detection,
     /// At most 64 fields.
     #[serde(default)]
-    pub fields: FieldDecls,
+    pub fields: BTreeMap<String, FieldDecl>,
 }
 
 impl ArchetypeDecl {
@@ -158,7 +158,7 @@ pub struct CommandDecl {
     /// Whether it is taken even when the session has changed realm since it was written, as suits chat.
     pub any_realm: bool,
     /// At most 64 fields.
-    pub fields: FieldDecls,
+    pub fields: BTreeMap<String, FieldDecl>,
 }
 
 impl Default for CommandDecl {
@@ -193,7 +193,7 @@ pub struct EventDecl {
     /// Whether it arrives once and in order or the session is closed. Otherwise a slow client loses it, and is told so.
     pub reliable: bool,
     /// At most 64 fields.
-    pub fields: FieldDecls,
+    pub fields: BTreeMap<String, FieldDecl>,
 }
 
 impl EventDecl {

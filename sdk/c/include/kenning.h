@@ -400,7 +400,7 @@ typedef struct KenningDeclaration {
 // Everything that the server declared. An index elsewhere is a place in one of these arrays.
 typedef struct KenningCatalog {
   // Ticks a second.
-  uint32_t tick_rate;
+  uint32_t tick_hz;
   // Subscription requests that a session may send a second.
   uint32_t request_rate;
   // Subscription requests that a session may send at once.

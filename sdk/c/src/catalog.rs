@@ -79,7 +79,7 @@ pub struct KenningDeclaration {
 #[repr(C)]
 pub struct KenningCatalog {
     /// Ticks a second.
-    pub tick_rate: u32,
+    pub tick_hz: u32,
     /// Subscription requests that a session may send a second.
     pub request_rate: u32,
     /// Subscription requests that a session may send at once.
@@ -122,7 +122,7 @@ impl CatalogCopy {
     pub fn new(catalog: &Catalog) -> Self {
         let mut copy = Self { root: ptr::null(), arrays: Vec::new() };
         let root = KenningCatalog {
-            tick_rate: catalog.tick_hz,
+            tick_hz: catalog.tick_hz,
             request_rate: catalog.request_rate,
             request_depth: catalog.request_depth,
             group_limit: catalog.group_limit,
@@ -188,7 +188,7 @@ impl CatalogCopy {
             field_count: fields.len() as u32,
             fields: self.each(fields, |copy, field| KenningField {
                 name: copy.name(&field.name),
-                audience: field.to as u32,
+                audience: field.audience as u32,
                 field_type: copy.field_type(&field.field_type),
             }),
             ..KenningDeclaration::default()

@@ -256,7 +256,7 @@ static void end_with_fields(const KenningDeclaration *declared) {
 
 void dump_catalog(KenningClient *client) {
     const KenningCatalog *all = catalog_of(client);
-    SAY("world %u %u %u %u\n", all->tick_rate, all->request_rate, all->request_depth, all->group_limit);
+    SAY("world %u %u %u %u\n", all->tick_hz, all->request_rate, all->request_depth, all->group_limit);
     for (uint32_t i = 0; i < all->archetype_count; i++) {
         SAY("archetype %s %u %d", all->archetypes[i]->name, all->archetypes[i]->position,
             all->archetypes[i]->referable);

@@ -22,7 +22,7 @@ namespace Kenning.Client.Tests
                 client.TrySetFootprint(game.Camera);
                 client.Receive(frames[index].AsSpan(0, 100), now);
                 client.Receive(frames[index].AsSpan(100), now);
-                client.Update(now);
+                client.Advance(now);
                 game.Draw(client.RenderTick(now));
                 client.TakeOutgoing(now);
             });

@@ -238,12 +238,12 @@ namespace Kenning.Client.Tests
             }
 
             Check.Throws<ArgumentException>(
-                "SessionKind", () => new ClientCore(new ClientOptions { SessionKind = new string('é', 33) }));
+                "Kind", () => new ClientCore(new ClientOptions { Kind = new string('é', 33) }));
             Check.Throws<ArgumentException>(
                 "Token", () => new ClientCore(new ClientOptions { Token = new byte[4097] }));
             Check.Throws<ArgumentException>(
                 "16 hex", () => new ClientCore(new ClientOptions { ExpectedCatalogHash = "abc" }));
-            Check.Throws<ArgumentException>("finite", () => new ClientCore().Update(double.NaN));
+            Check.Throws<ArgumentException>("finite", () => new ClientCore().Advance(double.NaN));
         }
     }
 }

@@ -124,7 +124,7 @@ namespace Kenning.Client.Tests
 
         private bool HasWholeViewOf(string realmKind) => Store.Complete && Store.Realm?.Kind == realmKind;
 
-        private bool IsComplete(string set, long key) => Store.Groups.IsComplete(Store.Catalog!.GroupSet(set), key);
+        private bool IsComplete(string set, long key) => Store.Groups.IsComplete(Store.Catalog!.Set(set), key);
 
         private int Members(string archetype, string keyField, uint key) =>
             Store.Table(archetype).Column<uint>(keyField).ToArray().Count(value => value == key);
@@ -146,7 +146,7 @@ namespace Kenning.Client.Tests
 
         private RequestResult SubscribeToListings(uint key)
         {
-            Task<RequestResult> request = client.SubscribeAsync(Store.Catalog!.GroupSet("listings"), key);
+            Task<RequestResult> request = client.SubscribeAsync(Store.Catalog!.Set("listings"), key);
             Until(() => request.IsCompleted);
             return request.Result;
         }

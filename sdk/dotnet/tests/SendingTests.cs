@@ -54,7 +54,7 @@ namespace Kenning.Client.Tests
             client.Receive(Frame(Tagged(Owner, 1, 0)), 0);
             Check.That(client.TrySend(steer, 0, out long sequence) && sequence == 1025);
 
-            GroupSetDef sellers = Sellers(client.Store);
+            SetDef sellers = Sellers(client.Store);
             for (int key = 1; key <= 1 << 20; key++) _ = client.SubscribeAsync(sellers, key);
             Check.Throws<InvalidOperationException>("1,048,576", () => client.SubscribeAsync(sellers, 1));
         }

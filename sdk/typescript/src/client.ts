@@ -16,10 +16,10 @@ import {
   type Welcome,
 } from "./messages.js";
 import type { ClientOptions, State } from "./options.js";
-import { type CommandOutcome, RefusalReason, type RequestOutcome } from "./outcomes.js";
+import { type CommandOutcome, Refusal, type RequestOutcome } from "./outcomes.js";
 import { Reader } from "./reader.js";
 import { Reports } from "./reports.js";
-import type { CommandName, Schema, ServerEvent, SetName, ValuesOf } from "./schema.js";
+import type { CommandName, Schema, ReceivedEvent, SetName, ValuesOf } from "./schema.js";
 import { Session } from "./session.js";
 import { type Store, StoreState } from "./store.js";
 import { Writer } from "./writer.js";
@@ -63,7 +63,7 @@ export class Client<const S extends Schema = Schema> {
     this.#options = options;
     this.#renderDelay = renderDelay;
     this.#limits = withDefaultLimits(options.limits);
-    this.#catalog = new KnownCatalog(options.cachedCatalog, options.catalogHash, options.schema);
+    this.#catalog = new KnownCatalog(options.cachedCatalog, options.expectedCatalogHash, options.schema);
   }
 
   /** The client's copy of the world. It is the same object for the client's whole life. */
@@ -336,7 +336,7 @@ export class Client<const S extends Schema = Schema> {
   #takeNotice({ commands, requests }: Session, notice: Notice, now: number): void {
     switch (notice.kind) {
       case "event":
-        return this.#reports.add(this.#options.onEvent, notice.event as ServerEvent<S>);
+        return this.#reports.add(this.#options.onEvent, notice.event as ReceivedEvent<S>);
       case "eventsLost":
         return this.#reports.add(this.#options.onEventsLost, notice.count);
       case "applied":
@@ -349,7 +349,7 @@ export class Client<const S extends Schema = Schema> {
         return requests.refused(notice.sequence, notice.code, now);
       case "footprintRefused":
         // The network can bunch footprints that were paced correctly.
-        if (notice.code === RefusalReason.rate) this.#footprint.resend();
+        if (notice.code === Refusal.rate) this.#footprint.resend();
         return this.#reports.add(this.#options.onFootprintRefused, notice.code);
     }
   }

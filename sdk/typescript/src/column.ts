@@ -23,7 +23,7 @@ export interface ColumnStorage {
 export function createColumn(type: FieldType): ColumnStorage {
   if (type.kind === "integer" && type.bits === 64)
     return new WideColumn(type.signed, type.variable);
-  const isVector = type.kind === "vec2" || type.kind === "vec3" || type.kind === "quaternion";
+  const isVector = type.kind === "vec2" || type.kind === "vec3" || type.kind === "quat";
   const element = isVector ? type.element : type;
   const decoder = NumberDecoder.of(element);
   if (!decoder) return new ObjectColumn(valueDecoder(type));

@@ -22,7 +22,7 @@ export interface CatalogCache {
 }
 
 /** Settings and callbacks of a `Connection`. */
-export interface ConnectOptions<S extends Schema = Schema> extends Omit<
+export interface ConnectionOptions<S extends Schema = Schema> extends Omit<
   ClientOptions<S>,
   "cachedCatalog"
 > {
@@ -50,7 +50,7 @@ const MAX_TIMER_MS = 2 ** 31 - 1;
  */
 export function connect<const S extends Schema = Schema>(
   url: string,
-  options: ConnectOptions<S> = {},
+  options: ConnectionOptions<S> = {},
 ): Connection<S> {
   return new Connection(url, options);
 }
@@ -61,7 +61,7 @@ export class Connection<const S extends Schema = Schema> {
   readonly ready: Promise<void>;
 
   readonly #url: string;
-  readonly #options: ConnectOptions<S>;
+  readonly #options: ConnectionOptions<S>;
   readonly #transport: Transport;
   readonly #client: Client<S>;
   #resolveReady!: () => void;
@@ -78,7 +78,7 @@ export class Connection<const S extends Schema = Schema> {
   #cachedBytes: Uint8Array | undefined;
 
   /** The same as `connect`. */
-  constructor(url: string, options: ConnectOptions<S> = {}) {
+  constructor(url: string, options: ConnectionOptions<S> = {}) {
     this.#url = url;
     this.#options = options;
     this.#transport = options.transport ?? transportFor(url, options);
@@ -296,7 +296,7 @@ export class Connection<const S extends Schema = Schema> {
 
 function transportFor(
   url: string,
-  options: Pick<ConnectOptions, "WebSocket" | "serverCertificateHashes">,
+  options: Pick<ConnectionOptions, "WebSocket" | "serverCertificateHashes">,
 ): Transport {
   if (isWebTransportUrl(url)) return webTransport(options.serverCertificateHashes);
   if (options.serverCertificateHashes?.length || url.includes("#sha256=")) {

@@ -179,7 +179,7 @@ function uncountedDecoder(type: FieldType): ValueDecoder {
       };
     case "vec2":
     case "vec3":
-    case "quaternion": {
+    case "quat": {
       const element = uncountedDecoder(type.element);
       return (reader) => repeat(reader, element, LANES[type.kind]);
     }
@@ -215,10 +215,10 @@ function readBox(reader: Reader): Value {
 }
 
 function readBall(reader: Reader): Value {
-  const centre = reader.f64s(reader.axes());
+  const center = reader.f64s(reader.axes());
   const radius = reader.f64();
   if (radius < 0) throw malformed("a ball's radius is negative");
-  return { centre, radius };
+  return { center, radius };
 }
 
 /** Steps over the mask of `count` changed fields and returns where it starts, for `isMarked`. */

@@ -46,7 +46,7 @@ export function encodeValue(writer: Writer, type: FieldType, value: unknown, pat
     }
     case "vec2":
     case "vec3":
-    case "quaternion":
+    case "quat":
       if (!Array.isArray(value) || value.length !== LANES[type.kind])
         throw wrong(`an array of ${LANES[type.kind]} numbers`);
       return encodeElements(writer, type.element, value, path);
@@ -84,10 +84,10 @@ export function encodeValue(writer: Writer, type: FieldType, value: unknown, pat
       return encodeF64s(writer.u8(min.length), [...min, ...max]);
     }
     case "ball": {
-      const { centre, radius } = (value ?? {}) as Partial<Ball>;
-      if (!isPoint(centre) || !isFiniteNumber(radius) || radius < 0)
+      const { center, radius } = (value ?? {}) as Partial<Ball>;
+      if (!isPoint(center) || !isFiniteNumber(radius) || radius < 0)
         throw wrong("a ball of 2 or 3 axes whose radius is not negative");
-      return encodeF64s(writer.u8(centre.length), [...centre, radius]);
+      return encodeF64s(writer.u8(center.length), [...center, radius]);
     }
   }
 }

@@ -7,7 +7,7 @@ import type { RealmBlock } from "./realm.js";
 import { type Table, TableState } from "./table.js";
 
 /** Where a held entity is. The row is good until the next frame. */
-export interface HeldEntity {
+export interface EntityRef {
   readonly id: number;
   readonly table: Table;
   readonly row: number;
@@ -32,13 +32,13 @@ export class Entities {
     return this.index.size;
   }
 
-  find(id: number): HeldEntity | undefined {
+  find(id: number): EntityRef | undefined {
     const slot = isId(id) ? this.index.find(id) : -1;
     if (slot < 0) return undefined;
     return { id, table: this.tables[this.index.tableAt(slot)], row: this.index.rowAt(slot) };
   }
 
-  resolve(serial: number): HeldEntity | undefined {
+  resolve(serial: number): EntityRef | undefined {
     const id = this.idsBySerial.get(serial);
     return id === undefined ? undefined : this.find(id);
   }

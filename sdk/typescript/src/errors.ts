@@ -30,7 +30,7 @@ export interface CloseInfo {
 
 /** Why a server closes a link. */
 export const CloseReason = {
-  versionMismatch: 1,
+  version: 1,
   rejected: 2,
   handshakeTimeout: 3,
   malformed: 4,
@@ -38,7 +38,7 @@ export const CloseReason = {
   stalled: 6,
   kicked: 7,
   full: 8,
-  shuttingDown: 9,
+  shutdown: 9,
   overflow: 10,
   replaced: 11,
 } as const;

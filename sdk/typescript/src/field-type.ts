@@ -22,14 +22,14 @@ export type FieldType =
       readonly variable: boolean;
     }
   | { readonly kind: "angle"; readonly bits: number }
-  | { readonly kind: "vec2" | "vec3" | "quaternion"; readonly element: RealType }
+  | { readonly kind: "vec2" | "vec3" | "quat"; readonly element: RealType }
   | { readonly kind: "enum"; readonly names: readonly string[] }
   | { readonly kind: "string" | "bytes"; readonly cap: number }
   | { readonly kind: "list"; readonly cap: number; readonly element: FieldType }
   /** A type from a later version, whose values are exposed as bytes. */
   | { readonly kind: "extension"; readonly code: number; readonly cap: number };
 
-export const LANES = { vec2: 2, vec3: 3, quaternion: 4 } as const;
+export const LANES = { vec2: 2, vec3: 3, quat: 4 } as const;
 
 const MAX_CAP = 1 << 20;
 const LIST = 23;
@@ -76,7 +76,7 @@ function readParameters(reader: Reader, code: number): FieldType {
     case 18:
       return { kind: "vec3", element: readRealType(reader) };
     case 19:
-      return { kind: "quaternion", element: readRealType(reader) };
+      return { kind: "quat", element: readRealType(reader) };
     case 20: {
       const length = reader.within(1, 65_536, "an enum's size");
       return { kind: "enum", names: Array.from({ length }, () => reader.string()) };

@@ -3,12 +3,12 @@ import { malformed } from "./errors.js";
 import type { Reader } from "./reader.js";
 import { NO_VIEW, readRealm, readView } from "./realm.js";
 import { RecordDecoder } from "./records.js";
-import type { ServerEvent } from "./schema.js";
+import type { ReceivedEvent } from "./schema.js";
 import type { StoreState } from "./store.js";
 
 /** What a frame says besides state. It is acted on only once the whole frame has proved sound. */
 export type Notice =
-  | { readonly kind: "event"; readonly event: ServerEvent }
+  | { readonly kind: "event"; readonly event: ReceivedEvent }
   | { readonly kind: "eventsLost"; readonly count: number }
   | { readonly kind: "applied"; readonly sequence: number }
   | Reply;

@@ -2,7 +2,7 @@ export { Client } from "./client.js";
 export { connect, Connection } from "./connection.js";
 export { CloseReason, KenningError } from "./errors.js";
 export { PROTOCOL_VERSION } from "./messages.js";
-export { AnswerCode, RefusalReason } from "./outcomes.js";
+export { Denial, Refusal } from "./outcomes.js";
 export { schemaOf } from "./schema-check.js";
 
 export type { Aggregate, Tile } from "./aggregate.js";
@@ -15,8 +15,8 @@ export type {
   FieldInfo,
   SetInfo,
 } from "./catalog.js";
-export type { CatalogCache, ConnectOptions } from "./connection.js";
-export type { HeldEntity } from "./entities.js";
+export type { CatalogCache, ConnectionOptions } from "./connection.js";
+export type { EntityRef } from "./entities.js";
 export type { CloseInfo, ErrorKind } from "./errors.js";
 export type { FieldType } from "./field-type.js";
 export type { Footprint } from "./footprint.js";
@@ -33,7 +33,7 @@ export type {
   FieldSpecs,
   OwnedEntity,
   Schema,
-  ServerEvent,
+  ReceivedEvent,
   TypeSpec,
   ValuesOf,
 } from "./schema.js";

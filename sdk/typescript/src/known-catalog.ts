@@ -18,7 +18,7 @@ export class KnownCatalog {
   ) {
     this.expectedHash = expectedHash?.toLowerCase();
     if (this.expectedHash !== undefined && !HASH.test(this.expectedHash))
-      throw misuse("catalogHash must be 16 hex digits");
+      throw misuse("expectedCatalogHash must be 16 hex digits");
     try {
       if (cached && HASH.test(cached.hash)) this.catalog = parseCatalog(cached);
     } catch {

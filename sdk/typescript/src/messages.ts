@@ -105,7 +105,7 @@ export function readWelcome(reader: Reader): Welcome {
 }
 
 const CLOSE_REASONS = new Map<number, { text: string; reconnect?: true }>([
-  [CloseReason.versionMismatch, { text: `it does not speak protocol version ${PROTOCOL_VERSION}` }],
+  [CloseReason.version, { text: `it does not speak protocol version ${PROTOCOL_VERSION}` }],
   [CloseReason.rejected, { text: "the session was rejected" }],
   [CloseReason.handshakeTimeout, { text: "the handshake took too long", reconnect: true }],
   [CloseReason.malformed, { text: "the client sent malformed input" }],
@@ -113,7 +113,7 @@ const CLOSE_REASONS = new Map<number, { text: string; reconnect?: true }>([
   [CloseReason.stalled, { text: "frames went unacknowledged", reconnect: true }],
   [CloseReason.kicked, { text: "the session was kicked" }],
   [CloseReason.full, { text: "it is full", reconnect: true }],
-  [CloseReason.shuttingDown, { text: "it is shutting down", reconnect: true }],
+  [CloseReason.shutdown, { text: "it is shutting down", reconnect: true }],
   [CloseReason.overflow, { text: "too much reliable data was waiting", reconnect: true }],
   [CloseReason.replaced, { text: "the session was resumed on another link" }],
 ]);
@@ -124,7 +124,7 @@ export function readClose(reader: Reader): { error: KenningError; reconnect: boo
   let message = `the server closed the link: ${known?.text ?? `reason ${close.reason}`}`;
   if (close.code !== 0) message += `, with code ${close.code}`;
   if (close.explanation) message += ` (${close.explanation})`;
-  const kind = close.reason === CloseReason.versionMismatch ? "version" : "closed";
+  const kind = close.reason === CloseReason.version ? "version" : "closed";
   return {
     error: new KenningError(kind, message, { close }),
     reconnect: known?.reconnect ?? false,

@@ -1,7 +1,7 @@
 import type { CachedCatalog } from "./catalog.js";
 import type { KenningError } from "./errors.js";
 import type { Limits } from "./limits.js";
-import type { Schema, ServerEvent } from "./schema.js";
+import type { Schema, ReceivedEvent } from "./schema.js";
 import type { Store } from "./store.js";
 
 /** A frame that was applied. */
@@ -25,7 +25,7 @@ export interface ClientOptions<S extends Schema = Schema> {
   /** Types the API. A server that does not match it stops the client, with a list of differences. */
   schema?: S;
   /** The hash that the server's catalog must have, as 16 hex digits. Any other stops the client. */
-  catalogHash?: string;
+  expectedCatalogHash?: string;
   /** A catalog from an earlier run, which spares the server sending it. An unreadable one is ignored. */
   cachedCatalog?: CachedCatalog;
   /** Whether to try again, and resume, when a link fails or ends. Default true. */
@@ -42,11 +42,11 @@ export interface ClientOptions<S extends Schema = Schema> {
    */
   onFrame?: (store: Store<NoInfer<S>>, frame: Frame) => void;
   /** The server's application emitted an event. With a schema, it may be one that the schema lacks. */
-  onEvent?: (event: ServerEvent<NoInfer<S>>) => void;
+  onEvent?: (event: ReceivedEvent<NoInfer<S>>) => void;
   /** The server dropped best-effort events, because the client was behind. */
   onEventsLost?: (count: number) => void;
   /**
-   * The server refused a footprint and keeps the one before. `reason` is a `RefusalReason`. After a
+   * The server refused a footprint and keeps the one before. `reason` is a `Refusal`. After a
    * refusal for rate, the latest is sent again.
    */
   onFootprintRefused?: (reason: number) => void;

@@ -3,7 +3,7 @@ import { isMarked, readMask, valueDecoder, type ValueDecoder } from "./decode-va
 import { malformed } from "./errors.js";
 import { ID_LIMIT } from "./id-list.js";
 import type { Reader } from "./reader.js";
-import type { OwnedEntity, ServerEvent } from "./schema.js";
+import type { OwnedEntity, ReceivedEvent } from "./schema.js";
 import type { Value } from "./values.js";
 
 interface Layout {
@@ -23,7 +23,7 @@ export class RecordDecoder {
     this.owned = catalog.archetypes.map(ownerLayout);
   }
 
-  readEvent(reader: Reader): ServerEvent {
+  readEvent(reader: Reader): ReceivedEvent {
     reader.countObject();
     const event = reader.entry(this.events, "event");
     const fields = Object.create(null) as Record<string, Value>;

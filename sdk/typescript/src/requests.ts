@@ -2,7 +2,7 @@ import { type Catalog, indexByName } from "./catalog.js";
 import { malformed, overLimit } from "./errors.js";
 import { checkedKey } from "./groups.js";
 import { ClientMessage } from "./messages.js";
-import { RefusalReason, type RequestOutcome } from "./outcomes.js";
+import { Refusal, type RequestOutcome } from "./outcomes.js";
 import { Writer } from "./writer.js";
 
 const MAX_QUEUED = 1 << 20;
@@ -78,7 +78,7 @@ export class Requests {
   }
 
   refused(sequence: number, reason: number, now: number): void {
-    if (reason !== RefusalReason.rate) return this.settle(sequence, { status: "rejected", reason });
+    if (reason !== Refusal.rate) return this.settle(sequence, { status: "rejected", reason });
     if (!this.isOutstanding(sequence)) return;
     this.fill(now);
     this.bucket = 0;

@@ -58,7 +58,7 @@ function typeSpec(type: FieldType): TypeSpec {
       return `f${type.bits}`;
     case "vec2":
     case "vec3":
-    case "quaternion":
+    case "quat":
       return `${type.kind}<${typeSpec(type.element) as string}>` as TypeSpec;
     case "enum":
       return { enum: type.names };

@@ -26,7 +26,7 @@ interface Simple {
 interface Vectors {
   vec2: readonly [x: number, y: number];
   vec3: readonly [x: number, y: number, z: number];
-  quaternion: readonly [x: number, y: number, z: number, w: number];
+  quat: readonly [x: number, y: number, z: number, w: number];
 }
 
 type Real = "f16" | "f32" | "f64" | "quantized";
@@ -102,7 +102,7 @@ type Columns<F> = string extends keyof F
   : { readonly [N in keyof F]: ColumnOf<F[N]> };
 
 /** An event from the server. Checking `name` narrows `fields`. */
-export type ServerEvent<S extends Schema = Schema> = {
+export type ReceivedEvent<S extends Schema = Schema> = {
   [N in keyof S["events"] & string]: {
     readonly name: N;
     readonly fields: ValuesOf<S["events"][N]>;

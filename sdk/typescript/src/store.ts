@@ -1,6 +1,6 @@
 import { type Aggregate, AggregateState } from "./aggregate.js";
 import { type Catalog, indexByName } from "./catalog.js";
-import { Entities, type HeldEntity } from "./entities.js";
+import { Entities, type EntityRef } from "./entities.js";
 import { misuse } from "./errors.js";
 import { type Groups, GroupSets } from "./groups.js";
 import type { Limits } from "./limits.js";
@@ -37,9 +37,9 @@ export interface Store<S extends Schema = Schema> {
   /** The groups of a set. Throws if there is no catalog yet, or it has no such set. */
   groups(set: SetName<S>): Groups;
   /** The held entity with a network id. */
-  entity(id: number): HeldEntity | undefined;
+  entity(id: number): EntityRef | undefined;
   /** The held entity that a reference's serial names, if there is one right now. */
-  resolve(serial: number): HeldEntity | undefined;
+  resolve(serial: number): EntityRef | undefined;
 }
 
 export class StoreState implements Store {
@@ -71,11 +71,11 @@ export class StoreState implements Store {
     return this.groupSets.sets[indexByName(this.knownCatalog().sets, set, "group set")];
   }
 
-  entity(id: number): HeldEntity | undefined {
+  entity(id: number): EntityRef | undefined {
     return this.entities.find(id);
   }
 
-  resolve(serial: number): HeldEntity | undefined {
+  resolve(serial: number): EntityRef | undefined {
     return this.entities.resolve(serial);
   }
 

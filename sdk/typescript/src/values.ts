@@ -6,7 +6,7 @@ export interface Box {
 
 /** A disc or a sphere. */
 export interface Ball {
-  readonly centre: readonly number[];
+  readonly center: readonly number[];
   readonly radius: number;
 }
 
@@ -27,7 +27,7 @@ export type Value = boolean | number | bigint | string | Uint8Array | Box | Ball
  * | integer | the typed array of that width and sign |
  * | f16, f32 | `Float32Array` |
  * | f64, quantized, angle | `Float64Array` |
- * | vec2, vec3, quaternion | as its element, with 2, 3 or 4 entries a row |
+ * | vec2, vec3, quat | as its element, with 2, 3 or 4 entries a row |
  * | enum | `Uint16Array` of indices |
  * | reference | `Float64Array` of serials |
  * | anything else | an array of {@link Value} |

@@ -35,7 +35,7 @@ test.each<[number[], unknown, string]>([
 test("bad settings and arguments are named", async () => {
   expect(() => new Client({ renderDelay: NaN })).toThrow("renderDelay");
   expect(() => new Client({ limits: { entities: -1 } })).toThrow("limits.entities");
-  expect(() => new Client({ catalogHash: "abc" })).toThrow("catalogHash");
+  expect(() => new Client({ expectedCatalogHash: "abc" })).toThrow("expectedCatalogHash");
   expect(welcomed({ token: "x".repeat(4097) }).error?.message).toBe("the token is over 4096 bytes");
   const client = welcomed();
   feed(client, 0, firstFrame(block.enters([player(3)])));

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { WebSocket } from "ws";
-import { type CachedCatalog, CloseReason, connect, type ConnectOptions } from "../src/index.js";
+import { type CachedCatalog, CloseReason, connect, type ConnectionOptions } from "../src/index.js";
 import { eventually, mockServer } from "./support/server.js";
 import {
   block,
@@ -17,7 +17,7 @@ import {
 } from "./support/wire.js";
 import { catalog, firstFrame, listing, player, schema } from "./support/world.js";
 
-type Options = ConnectOptions<typeof schema>;
+type Options = ConnectionOptions<typeof schema>;
 
 function dial(url: string, options: Options = {}) {
   const connection = connect(url, { WebSocket, schema, ...options });
@@ -123,7 +123,7 @@ test("it outlasts a restart, and the new session inherits nothing", async () => 
   const { server, connection, peer } = await playing({ onDisconnect });
   const outcome = connection.subscribe("sellers", 7);
   server.isAccepting = false;
-  peer.send(close(CloseReason.shuttingDown));
+  peer.send(close(CloseReason.shutdown));
   expect(await outcome).toEqual({ status: "dropped" });
   expect(connection.store.count).toBe(0);
   await eventually(() => expect(connection.error?.message).toBe("could not reach the server"));

@@ -28,7 +28,7 @@ test("the generated schema is the whole of the server's catalog", () => {
 test("every type goes out in a command and comes back in an event", () => {
   const every = {
     angle: Math.PI,
-    ball: { centre: [1, 2], radius: 3 },
+    ball: { center: [1, 2], radius: 3 },
     blobs: [Uint8Array.of(4)],
     bool: true,
     box: { min: [0, 0, 0], max: [5, 6, 7] },

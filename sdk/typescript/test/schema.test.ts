@@ -5,7 +5,7 @@ import {
   type Column,
   type Schema,
   schemaOf,
-  type ServerEvent,
+  type ReceivedEvent,
   type Value,
 } from "../src/index.js";
 import { block, f64, fixed, section, sized, tagged, text } from "./support/wire.js";
@@ -30,7 +30,7 @@ test.each([
   [tagged(14), "f64", Float64Array],
   [tagged(16, 8), "angle", Float64Array],
   [tagged(18, tagged(15, f64(0, 1), 8)), "vec3<quantized>", Float64Array],
-  [tagged(19, tagged(12)), "quaternion<f16>", Float32Array],
+  [tagged(19, tagged(12)), "quat<f16>", Float32Array],
   [tagged(20, 1, text("a")), { enum: ["a"] }, Uint16Array],
   [tagged(24), "reference", Float64Array],
   [tagged(25), "box", Array],
@@ -50,7 +50,7 @@ test("a name that a catalog repeats means the first item, as in the other SDKs",
     ["f", tagged(2)],
     ["f", tagged(6)],
   ];
-  const events: ServerEvent[] = [];
+  const events: ReceivedEvent[] = [];
   const client = welcomed({ onEvent: (event) => events.push(event) }, [
     ...section.world(),
     ...section.archetype("A", "none", false, twins),
@@ -74,7 +74,7 @@ test("a name that a catalog repeats means the first item, as in the other SDKs",
 });
 
 test("a schema types columns, owner state and events", () => {
-  const events: ServerEvent<typeof schema>[] = [];
+  const events: ReceivedEvent<typeof schema>[] = [];
   const client = welcomed({ schema, onEvent: (event) => events.push(event) });
   const owned = [4, 1, 4, 0, 1, ...fixed(2n ** 63n + 1n, 8)];
   feed(
@@ -114,7 +114,7 @@ test("what the compiler refuses is refused at run time too", async () => {
 test("with no schema, any name compiles", () => {
   const { store } = welcomed();
   expectTypeOf(store.table("Player").columns.health).toEqualTypeOf<Column>();
-  expectTypeOf<ServerEvent["fields"][string]>().toEqualTypeOf<Value>();
+  expectTypeOf<ReceivedEvent["fields"][string]>().toEqualTypeOf<Value>();
   expect(() => new Client().store.table("Player")).toThrow("until the server's Welcome");
 });
 

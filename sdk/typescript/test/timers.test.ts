@@ -1,6 +1,6 @@
 // A connection on a simulated clock, whose timers a page may throttle or freeze.
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
-import { connect, type ConnectOptions, type TransportEvents } from "../src/index.js";
+import { connect, type ConnectionOptions, type TransportEvents } from "../src/index.js";
 import { block, bodies, type Bytes, frame, ping, Sent, varint, welcome } from "./support/wire.js";
 import { catalog, firstFrame, player, setHealth } from "./support/world.js";
 
@@ -56,7 +56,7 @@ afterEach(() => {
   vi.restoreAllMocks();
 });
 
-function dial(options: ConnectOptions = {}) {
+function dial(options: ConnectionOptions = {}) {
   const links: (TransportEvents & { at: number; sent: number[][]; isClosed: boolean })[] = [];
   const connection = connect("", {
     ...options,
@@ -74,7 +74,7 @@ function dial(options: ConnectOptions = {}) {
   return { connection, links, serve, sent };
 }
 
-function playing(options: ConnectOptions = {}) {
+function playing(options: ConnectionOptions = {}) {
   const game = dial(options);
   game.links[0].opened();
   game.serve(welcome(catalog), firstFrame(block.enters([player(3)])));

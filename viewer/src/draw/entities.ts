@@ -50,7 +50,7 @@ function drawExtent(pen: Pen, { camera, groups, store }: Viewer, id: number, sha
 
 function trace(pen: Pen, camera: Camera, shape: Shape): void {
   if ("radius" in shape)
-    return circle(pen, camera.toScreen(shape.centre), shape.radius * camera.scale);
+    return circle(pen, camera.toScreen(shape.center), shape.radius * camera.scale);
   pen.beginPath();
   pen.rect(...camera.toRectangle(boundsOf(shape)));
 }

@@ -139,7 +139,7 @@ fn owner_fields(owned: &Owned) -> Vec<Option<Value>> {
 
 fn write_owner_fields(component: &mut impl Mirror, held: EntityRef, values: Option<&[Option<Value>]>) {
     for (index, field) in held.table().info().fields.iter().enumerate() {
-        if field.to == Audience::Owner {
+        if field.audience == Audience::Owner {
             component.set_field(&field.name, values.and_then(|values| values.get(index)?.clone()));
         }
     }

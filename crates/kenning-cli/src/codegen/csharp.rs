@@ -10,8 +10,8 @@ use super::HEADER;
 use super::names::{Identifier, Scope, quote};
 
 /// The types that generated code names, which a generated type would hide.
-const TYPES_IN_USE: &str = "Ball Box Catalog CommandBuilder ConnectionOptions GroupSetDef MemoryMarshal OwnedEntity \
-                            Quat Reference Schema Store Table Vec2 Vec3 WorldEvent";
+const TYPES_IN_USE: &str = "Ball Box Catalog CommandBuilder ConnectionOptions MemoryMarshal OwnedEntity Quat \
+                            ReceivedEvent Reference Schema SetDef Store Table Vec2 Vec3";
 const INHERITED_MEMBERS: &str = "Equals Finalize GetHashCode GetType MemberwiseClone ReferenceEquals ToString";
 /// What is left of 120 columns inside a namespace and a type.
 const MEMBER_COLUMNS: usize = 112;
@@ -24,7 +24,7 @@ pub fn generate(catalog: &Catalog, hash: CatalogHash, namespace: &str) -> String
     file.schema(catalog, hash);
     for (index, archetype) in catalog.archetypes.iter().enumerate() {
         file.table(index, archetype);
-        if archetype.fields.iter().any(|field| field.to == Audience::Owner) {
+        if archetype.fields.iter().any(|field| field.audience == Audience::Owner) {
             file.owned(index, archetype);
         }
     }
@@ -79,7 +79,7 @@ impl File {
         audiences: &[Audience],
         mut name: impl FnMut(&str) -> Identifier,
     ) -> Vec<Member<'a>> {
-        let fields = fields.iter().enumerate().filter(|(_, field)| audiences.contains(&field.to));
+        let fields = fields.iter().enumerate().filter(|(_, field)| audiences.contains(&field.audience));
         let member = |(index, field): (usize, &'a FieldInfo)| Member {
             index,
             field,
@@ -117,8 +117,8 @@ impl File {
         ];
         for (index, set) in catalog.sets.iter().enumerate() {
             let name = scope.claim(&pascal(&set.name));
-            let head = format!("public static GroupSetDef {name}(Catalog catalog)");
-            members.push(noted(&name, &set.name, arrow(&head, &format!("catalog.GroupSets[{index}]"))));
+            let head = format!("public static SetDef {name}(Catalog catalog)");
+            members.push(noted(&name, &set.name, arrow(&head, &format!("catalog.Sets[{index}]"))));
         }
         self.items.push(block("public static class Schema", &members.join("\n\n")));
     }
@@ -171,13 +171,13 @@ impl File {
         let mut scope = member_scope(&name.to_string(), &["From"]);
         let fields = self.members(&event.name, &event.fields, &[Audience::All], |it| scope.claim(&pascal(it)));
         let mut members = vec![
-            "private readonly WorldEvent source;".to_owned(),
-            arrow(&format!("private {name}(WorldEvent source)"), "this.source = source"),
+            "private readonly ReceivedEvent source;".to_owned(),
+            arrow(&format!("private {name}(ReceivedEvent source)"), "this.source = source"),
         ];
         members.extend(fields.iter().map(|field| field.getter("source")));
         members.push(arrow(
-            &format!("public static {name}? From(WorldEvent source)"),
-            &format!("source.Kind.Index == {index} ? new {name}(source) : null"),
+            &format!("public static {name}? From(ReceivedEvent source)"),
+            &format!("source.Info.Index == {index} ? new {name}(source) : null"),
         ));
         self.declare("readonly struct", &name, &event.name, &members);
     }

@@ -24,7 +24,7 @@ fn archetype(archetype: &ArchetypeInfo) -> String {
         PositionKind::Static => "static",
         _ => "none",
     };
-    let sent_to = |audiences: &[Audience]| fields(archetype.fields.iter().filter(|it| audiences.contains(&it.to)));
+    let sent_to = |audiences: &[Audience]| fields(archetype.fields.iter().filter(|it| audiences.contains(&it.audience)));
     object([
         ("position", quote(position)),
         ("fields", sent_to(&[Audience::All, Audience::Enter])),
@@ -45,7 +45,7 @@ fn type_spec(field_type: &FieldType) -> String {
         FieldType::Angle { .. } => quote("angle"),
         FieldType::Vec2(float) => vector("vec2", float),
         FieldType::Vec3(float) => vector("vec3", float),
-        FieldType::Quat(float) => vector("quaternion", float),
+        FieldType::Quat(float) => vector("quat", float),
         FieldType::Enum(names) => format!("{{ enum: {} }}", strings(names)),
         FieldType::String { .. } => quote("string"),
         FieldType::List { of, .. } => format!("{{ list: {} }}", type_spec(of)),

@@ -26,7 +26,7 @@ impl Listen {
         let config = NetConfig::default().websocket(self.listen).routes(routes).threads(threads);
         let (config, pin) = self.secure.apply(config)?;
         let net = Net::listen(self.tcp.into_iter().fold(config, NetConfig::tcp)).map_err(|error| match error {
-            NetError::Listen { address, error, .. } if error.kind() == ErrorKind::AddrInUse => anyhow!(
+            NetError::Listen { address, cause, .. } if cause.kind() == ErrorKind::AddrInUse => anyhow!(
                 "cannot listen on {address}: the port is in use, perhaps by another kenning. Stop that program, or \
                  pass `{}` for a free port",
                 self.flags_of(address)

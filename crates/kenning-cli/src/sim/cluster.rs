@@ -27,7 +27,7 @@ impl Cluster {
             layout.worker(index.to_string(), [Shard::other_realms().slice(index.into(), workers.into())])
         };
         let declarations = Declarations::new(schema, (0..workers).fold(Layout::new(), add_worker))?;
-        let identity = |index| Identity { index, epoch: 1 };
+        let identity = |index| Identity::new(index, 1);
         let workers = (0..workers).map(|index| Worker::new(&declarations, identity(index), index.into()));
         let gateways = (0..gateways).map(|index| Gateway::new(&declarations, identity(index)));
         let application = Application::new(Servers::Workers(workers.collect::<Result<_, _>>()?));

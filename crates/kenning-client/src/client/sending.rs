@@ -63,7 +63,7 @@ impl Client {
         self.command_fields.clear();
         for (field_index, field) in info.fields.iter().enumerate() {
             encode(field_index, &field.name, &field.field_type, &mut self.command_fields)
-                .map_err(|error| SendError::Value { command: info.name.clone(), field: field.name.clone(), error })?;
+                .map_err(|cause| SendError::Value { command: info.name.clone(), field: field.name.clone(), cause })?;
         }
         let command = CommandMessage {
             sequence: session.commands.next_sequence(),

@@ -198,10 +198,10 @@ pub struct Fields {
 impl Fields {
     /// Columns for the audience that is sent `changes`, and for one that is sent its fields only `once`.
     pub fn new(fields: &[FieldInfo], changes: Audience, once: Option<Audience>) -> Self {
-        let is_present = |field: &FieldInfo| field.to == changes || Some(field.to) == once;
+        let is_present = |field: &FieldInfo| field.audience == changes || Some(field.audience) == once;
         Self {
             columns: fields.iter().map(|field| is_present(field).then(|| Cells::new(&field.field_type))).collect(),
-            masked: (0..).zip(fields).filter(|(_, field)| field.to == changes).map(|(index, _)| index).collect(),
+            masked: (0..).zip(fields).filter(|(_, field)| field.audience == changes).map(|(index, _)| index).collect(),
         }
     }
 

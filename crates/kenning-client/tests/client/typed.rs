@@ -86,7 +86,7 @@ fn typed_access_works_though_the_server_has_added_a_field() {
     let blocks = b![nowhere(), enters(b![1, 0, 7, 8, 9, 2, 1, 5, 6]), event(0, b![3, 4]), event(1, b![3, 4])];
     let events = harness.message(frame(RESET, 0, 1, blocks));
     let [_, ClientEvent::Event(aim), ClientEvent::Event(other)] = &events[..] else { panic!("{events:?}") };
-    assert_eq!((aim.decode(), other.decode::<Aim>(), aim.value("y")), (Some(Aim([3, 4])), None, Some(Value::Int(4))));
+    assert_eq!((aim.get(), other.get::<Aim>(), aim.value("y")), (Some(Aim([3, 4])), None, Some(Value::Int(4))));
     let store = harness.client.store();
     assert_eq!([1, 2].map(|id| store.entity(id).unwrap().get(Aim::Y)), [Some(9), None]);
     assert!(store.table_of::<Aim>().unwrap().values(Aim::Y).eq([9]));

@@ -32,7 +32,7 @@ fn nobody_is_sent_a_byte_until_the_application_admits_them_however_much_later() 
     rig.run(150);
     assert_eq!((rig.players[index].received.len(), rig.sessions().count()), (0, 0));
     let unknown = rig.admit(&greeting, Admission::new().profile("q"));
-    assert_eq!(unknown, Err(SessionError::Unknown { what: "profile", name: "q".into() }));
+    assert!(matches!(unknown, Err(SessionError::Unknown { what: "profile", name, .. }) if name == "q"));
     let me = rig.admit(&greeting, Admission::new().profile("p")).unwrap();
     assert_eq!(rig.admit(&greeting, Admission::new()), Err(SessionError::GreetingGone));
     assert_eq!(rig.reject(&greeting, 100, ""), Err(SessionError::GreetingGone));

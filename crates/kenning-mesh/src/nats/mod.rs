@@ -72,7 +72,7 @@ impl Bus {
                 }
             }
         })?;
-        let worker = Worker::new(declarations, Identity { index: index as u16, epoch: lease.epoch }, start)?;
+        let worker = Worker::new(declarations, Identity::new(index as u16, lease.epoch), start)?;
         let subject = joining.subjects.worker(index as u16);
         Ok((joining.finish(runtime, lease, subject, declarations.clone())?, worker))
     }
@@ -91,7 +91,7 @@ impl Bus {
             }
             Err(MeshError::NoSlot(GATEWAY_SLOTS))
         })?;
-        let gateway = Gateway::new(&declarations, Identity { index: slot.into(), epoch: lease.epoch })?;
+        let gateway = Gateway::new(&declarations, Identity::new(slot.into(), lease.epoch))?;
         let subject = joining.subjects.gateway(slot);
         Ok((joining.finish(runtime, lease, subject, declarations)?, gateway))
     }

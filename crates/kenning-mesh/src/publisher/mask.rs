@@ -26,7 +26,7 @@ impl Mask {
     }
 
     /// A bit for each of the first 64 slots.
-    pub fn first_64(self) -> u64 {
+    pub(crate) fn first_64(self) -> u64 {
         self.0[0]
     }
 

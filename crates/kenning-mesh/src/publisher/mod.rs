@@ -50,7 +50,7 @@ pub struct Batch {
 /// How much the subscriptions spare.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Census {
+pub struct Demand {
     /// Regions that some gateway wants.
     pub wanted_regions: usize,
     /// Entities in any region.
@@ -169,16 +169,16 @@ impl Publisher {
     }
 
     /// Counts the regions and their entities.
-    pub fn census(&self) -> Census {
-        let mut census = Census::default();
+    pub fn demand(&self) -> Demand {
+        let mut demand = Demand::default();
         for entry in &self.topics.entries {
             let Topic::Region(region) = entry.topic else { continue };
             let is_wanted = !(entry.wanted | self.mask(Topic::Space(region.space))).is_empty();
-            census.wanted_regions += usize::from(!entry.wanted.is_empty());
-            census.entities += entry.members.len();
-            census.wanted_entities += if is_wanted { entry.members.len() } else { 0 };
+            demand.wanted_regions += usize::from(!entry.wanted.is_empty());
+            demand.entities += entry.members.len();
+            demand.wanted_entities += if is_wanted { entry.members.len() } else { 0 };
         }
-        census
+        demand
     }
 
     /// The slots that have an entity or will after the flush, if it is here.

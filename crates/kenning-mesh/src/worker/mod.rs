@@ -18,7 +18,7 @@ use crate::clock::Clock;
 use crate::layout::Territory;
 use crate::message::{Message, Note, RealmListing};
 use crate::post::{Post, Received, Sender};
-use crate::publisher::{Census, Mask, Publisher};
+use crate::publisher::{Demand, Mask, Publisher};
 use crate::{Declarations, Identity, Layout, MeshCounters, MeshError, Parcels};
 use counts::Counts;
 use entities::Tenures;
@@ -118,8 +118,8 @@ impl Worker {
     }
 
     /// How many of its entities the gateways want.
-    pub fn census(&self) -> Census {
-        self.publisher.census()
+    pub fn demand(&self) -> Demand {
+        self.publisher.demand()
     }
 
     /// Takes a message. One that cannot be read is counted, and what it would have said is sent again.

@@ -69,7 +69,7 @@ fn a_dead_gateways_clients_start_again_on_another_and_workers_drop_what_it_had()
 
     run.kill(Node::Gateway(1));
     run.ticks(130);
-    assert!(run.workers.iter().flatten().all(|worker| worker.census().wanted_regions == 0));
+    assert!(run.workers.iter().flatten().all(|worker| worker.demand().wanted_regions == 0));
 }
 
 #[test]

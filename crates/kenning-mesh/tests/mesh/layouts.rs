@@ -9,7 +9,7 @@ use kenning_wire::value::Value;
 use crate::run::{declarations, schema};
 
 fn pair() -> [Worker; 2] {
-    [0, 1].map(|index| Worker::new(&declarations(2), Identity { index, epoch: 1 }, index.into()).unwrap())
+    [0, 1].map(|index| Worker::new(&declarations(2), Identity::new(index, 1), index.into()).unwrap())
 }
 
 fn tick(workers: &mut [Worker; 2]) {
@@ -79,7 +79,7 @@ fn an_entity_of_a_census_keeps_its_key_on_its_next_worker() {
 
 #[test]
 fn a_node_with_other_declarations_is_not_heeded() {
-    let mut gateway = Gateway::new(&declarations(3), Identity { index: 0, epoch: 1 }).unwrap();
+    let mut gateway = Gateway::new(&declarations(3), Identity::new(0, 1)).unwrap();
     let [mut worker, _] = pair();
     gateway.post().filter(|(to, _)| *to == Address::Worker(0)).for_each(|(_, message)| worker.receive(message));
     assert_eq!(worker.counters().malformed, 1);

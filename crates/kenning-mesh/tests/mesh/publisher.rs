@@ -128,7 +128,7 @@ fn each_gateway_is_told_of_just_what_it_wants() {
 }
 
 #[test]
-fn regions_with_equal_masks_share_one_batch_and_the_census_shows_the_saving() {
+fn regions_with_equal_masks_share_one_batch_and_the_demand_shows_the_saving() {
     let mut publisher = Publisher::default();
     (0..70).for_each(|slot| publisher.add_gateway(slot, [0, 1].map(|x| Topic::Region(region(1, x)))));
     publisher.subscribe(3, Topic::Region(region(1, 2)));
@@ -138,8 +138,8 @@ fn regions_with_equal_masks_share_one_batch_and_the_census_shows_the_saving() {
     let batches: Vec<_> =
         flush(&mut publisher).into_iter().map(|(to, notices)| (to.slots().count(), notices)).collect();
     assert_eq!(batches, [(70, vec![Notice::Spawn(0), Notice::Spawn(1)]), (1, vec![Notice::Spawn(2)])]);
-    let census = publisher.census();
-    assert_eq!((census.wanted_regions, census.entities, census.wanted_entities), (3, 5, 3));
+    let demand = publisher.demand();
+    assert_eq!((demand.wanted_regions, demand.entities, demand.wanted_entities), (3, 5, 3));
     assert!(flush(&mut publisher).is_empty());
 }
 

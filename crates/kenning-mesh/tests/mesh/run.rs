@@ -74,7 +74,7 @@ impl Run {
     /// Starts a node, unless it is running.
     pub fn start(&mut self, node: Node) {
         self.starts += 1;
-        let identity = |index: usize| Identity { index: index as u16, epoch: self.starts };
+        let identity = |index: usize| Identity::new(index as u16, self.starts);
         match node {
             Node::Worker(index) if self.workers[index].is_none() => {
                 let worker = Worker::new(&self.declarations, identity(index), self.starts).unwrap();

@@ -22,6 +22,7 @@ pub enum ListenerKind {
 ///
 /// The protocol's own limits, on sessions, handshakes and rates, are the server's settings.
 #[derive(Clone, Debug)]
+#[must_use]
 pub struct NetConfig {
     pub(super) addresses: Vec<(ListenerKind, SocketAddr)>,
     #[cfg(feature = "tls")]

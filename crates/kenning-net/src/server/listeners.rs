@@ -40,7 +40,7 @@ pub fn bind(
             bound.map(|(endpoint, address)| (super::quic::accept(door, endpoint).boxed(), address))
         }
     };
-    bound.map_err(|error| NetError::Listen { address, error })
+    bound.map_err(|cause| NetError::Listen { address, cause })
 }
 
 fn bind_tcp<F: Future<Output = ()> + Send + 'static>(

@@ -40,7 +40,7 @@ fn lost_packets_lose_nothing_and_cost_no_link() {
     }
 
     let news = player.events.iter().filter_map(|event| match event {
-        ClientEvent::Event(event) => event.decode::<News>().map(|news| news.number),
+        ClientEvent::Event(event) => event.get::<News>().map(|news| news.number),
         _ => None,
     });
     let all: Vec<_> = (1..=25).collect();

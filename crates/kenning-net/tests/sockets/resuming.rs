@@ -34,7 +34,7 @@ fn the_session_resumes_with_nothing_lost_or_repeated(transport: Transport) {
     game.run_until(|_| player.poll().healths() == [60] && player.connection.store().last_applied() == 60);
 
     let news = player.events.iter().filter_map(|event| match event {
-        ClientEvent::Event(event) => event.decode::<News>().map(|news| news.number),
+        ClientEvent::Event(event) => event.get::<News>().map(|news| news.number),
         _ => None,
     });
     let all: Vec<_> = (1..=60).collect();

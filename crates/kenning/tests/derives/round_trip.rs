@@ -178,7 +178,7 @@ fn commands_and_events_are_rebuilt_at_the_other_end() {
     pair.tick();
     assert_eq!(pair.commands.iter().map(ReceivedCommand::get).collect::<Vec<_>>(), [Some(hunt(0))]);
     let heard = pair.events.iter().find_map(|event| match event {
-        ClientEvent::Event(event) => event.decode::<Howl>(),
+        ClientEvent::Event(event) => event.get::<Howl>(),
         _ => None,
     });
     assert_eq!(heard, Some(howl));

@@ -15,7 +15,7 @@ namespace Kenning.Client
         private readonly List<ArchetypeDef> archetypes = new List<ArchetypeDef>();
         private readonly List<CommandDef> commands = new List<CommandDef>();
         private readonly List<EventDef> events = new List<EventDef>();
-        private readonly List<GroupSetDef> groupSets = new List<GroupSetDef>();
+        private readonly List<SetDef> groupSets = new List<SetDef>();
         private readonly List<string> realmKinds = new List<string>();
         private readonly List<string> profiles = new List<string>();
         private readonly byte[] encoded;
@@ -28,8 +28,8 @@ namespace Kenning.Client
             var reader = new Reader(sections);
             while (reader.HasMore) ReadSection(reader.Var32(), new Reader(reader.Bytes()));
 
-            Protocol.Require(TicksPerSecond != 0, "the catalog has no World section");
-            foreach (GroupSetDef set in groupSets)
+            Protocol.Require(TickHz != 0, "the catalog has no World section");
+            foreach (SetDef set in groupSets)
             {
                 foreach ((int archetype, int field) in set.Members)
                 {
@@ -44,10 +44,10 @@ namespace Kenning.Client
         public string Hash { get; }
 
         /// <summary>The server's tick rate.</summary>
-        public int TicksPerSecond { get; private set; }
+        public int TickHz { get; private set; }
 
         /// <summary>The sustained rate of subscription requests.</summary>
-        public uint RequestsPerSecond { get; private set; }
+        public uint RequestRate { get; private set; }
 
         /// <summary>How many subscription requests may go at once.</summary>
         public uint RequestDepth { get; private set; }
@@ -65,7 +65,7 @@ namespace Kenning.Client
         public IReadOnlyList<EventDef> Events => events;
 
         /// <summary>The group sets, by index.</summary>
-        public IReadOnlyList<GroupSetDef> GroupSets => groupSets;
+        public IReadOnlyList<SetDef> Sets => groupSets;
 
         /// <summary>The names of the realm kinds.</summary>
         public IReadOnlyList<string> RealmKinds => realmKinds;
@@ -85,7 +85,7 @@ namespace Kenning.Client
         public EventDef Event(string name) => Declaration.Find(events, name, "event");
 
         /// <summary>Finds a group set by name, or throws <see cref="KeyNotFoundException"/>.</summary>
-        public GroupSetDef GroupSet(string name) => Declaration.Find(groupSets, name, "group set");
+        public SetDef Set(string name) => Declaration.Find(groupSets, name, "group set");
 
         /// <summary>The catalog and its hash, for a cache. Read them back with <see cref="TryLoad"/>.</summary>
         public byte[] Save()
@@ -145,7 +145,7 @@ namespace Kenning.Client
                 case 3: Add(archetypes, new ArchetypeDef(archetypes.Count, ref section)); break;
                 case 5: Add(commands, new CommandDef(commands.Count, ref section)); break;
                 case 7: Add(events, new EventDef(events.Count, ref section)); break;
-                case 9: Add(groupSets, new GroupSetDef(groupSets.Count, ref section), MaxGroupSets); break;
+                case 9: Add(groupSets, new SetDef(groupSets.Count, ref section), MaxGroupSets); break;
                 case 11: Add(realmKinds, section.String()); break;
                 case 13: Add(profiles, section.String()); break;
                 case var _ when tag % 2 == 1: throw Unsupported($"section {tag}");
@@ -154,11 +154,11 @@ namespace Kenning.Client
 
         private void ReadWorld(ref Reader section)
         {
-            Protocol.Require(TicksPerSecond == 0, "the catalog has two World sections");
-            TicksPerSecond = section.Below(1001, "the tick rate is over 1,000");
-            (RequestsPerSecond, RequestDepth, GroupLimit) = (section.Var32(), section.Var32(), section.Var32());
+            Protocol.Require(TickHz == 0, "the catalog has two World sections");
+            TickHz = section.Below(1001, "the tick rate is over 1,000");
+            (RequestRate, RequestDepth, GroupLimit) = (section.Var32(), section.Var32(), section.Var32());
             Protocol.Require(
-                TicksPerSecond > 0 && RequestsPerSecond > 0 && RequestDepth > 0, "a rate or depth in the catalog is 0");
+                TickHz > 0 && RequestRate > 0 && RequestDepth > 0, "a rate or depth in the catalog is 0");
         }
     }
 }

@@ -4,7 +4,7 @@ using System.Linq;
 
 namespace Kenning.Client
 {
-    /// <summary>Where a field travels. With any other value it does not travel, and has no column.</summary>
+    /// <summary>Where a field travels.</summary>
     public enum Audience
     {
         /// <summary>To every holder, on enter and when it changes.</summary>
@@ -13,6 +13,8 @@ namespace Kenning.Client
         Enter,
         /// <summary>To the session that controls the entity: see <see cref="OwnedEntity"/>.</summary>
         Owner,
+        /// <summary>To nobody. An audience that this version does not know reads as this.</summary>
+        None,
     }
 
     /// <summary>Whether an archetype has a position.</summary>
@@ -27,7 +29,7 @@ namespace Kenning.Client
     }
 
     /// <summary>Where a session's keys in a group set come from.</summary>
-    public enum GroupSelector
+    public enum Selector
     {
         /// <summary>The regions that its Sphere comes near.</summary>
         Region,
@@ -68,7 +70,7 @@ namespace Kenning.Client
     {
         internal FieldDef(int index, ref Reader reader) : base(index, ref reader)
         {
-            Audience = (Audience)reader.U8();
+            Audience = (Audience)Math.Min(reader.U8(), (byte)Audience.None);
             Type = FieldType.Read(ref reader);
         }
 
@@ -127,12 +129,12 @@ namespace Kenning.Client
     {
         internal CommandDef(int index, ref Reader reader) : base(index, ref reader)
         {
-            RatePerSecond = reader.F64();
+            Rate = reader.F64();
             ReadFields(ref reader);
         }
 
         /// <summary>The server refuses those that come faster than this.</summary>
-        public double RatePerSecond { get; }
+        public double Rate { get; }
     }
 
     /// <summary>A kind of event.</summary>
@@ -151,14 +153,14 @@ namespace Kenning.Client
     }
 
     /// <summary>A family of groups, each defined by a key.</summary>
-    public sealed class GroupSetDef : Declaration
+    public sealed class SetDef : Declaration
     {
-        internal GroupSetDef(int index, ref Reader reader) : base(index, ref reader)
+        internal SetDef(int index, ref Reader reader) : base(index, ref reader)
         {
-            Selector = (GroupSelector)reader.U8();
-            Protocol.Require(Selector <= GroupSelector.Shared, "a group set has an unknown selector");
+            Selector = (Selector)reader.U8();
+            Protocol.Require(Selector <= Selector.Shared, "a group set has an unknown selector");
             byte flags = reader.U8();
-            (KeysAreSigned, TakesRequests) = ((flags & 1) != 0, (flags & 2) != 0);
+            (IsSigned, IsRequestable) = ((flags & 1) != 0, (flags & 2) != 0);
             var members = new (int, int)[reader.Count(Protocol.MaxCap)];
             for (int i = 0; i < members.Length; i++)
             {
@@ -171,16 +173,16 @@ namespace Kenning.Client
         }
 
         /// <summary>Where keys come from.</summary>
-        public GroupSelector Selector { get; }
+        public Selector Selector { get; }
 
         /// <summary>
         /// Keys are given as <see cref="long"/> either way. When this is false, they are the bits of a
         /// <see cref="ulong"/>.
         /// </summary>
-        public bool KeysAreSigned { get; }
+        public bool IsSigned { get; }
 
         /// <summary>Whether a client may subscribe and unsubscribe.</summary>
-        public bool TakesRequests { get; }
+        public bool IsRequestable { get; }
 
         /// <summary>The index of each member archetype, and of its key field.</summary>
         public IReadOnlyList<(int Archetype, int KeyField)> Members { get; }

@@ -187,13 +187,13 @@ namespace Kenning.Client
         }
 
         /// <inheritdoc cref="ClientCore.SubscribeAsync"/>
-        public Task<RequestResult> SubscribeAsync(GroupSetDef set, long key, CancellationToken cancellation = default)
+        public Task<RequestResult> SubscribeAsync(SetDef set, long key, CancellationToken cancellation = default)
         {
             lock (SyncRoot) return Flushed(core.SubscribeAsync(set, key, cancellation));
         }
 
         /// <inheritdoc cref="ClientCore.UnsubscribeAsync"/>
-        public Task<RequestResult> UnsubscribeAsync(GroupSetDef set, long key, CancellationToken cancellation = default)
+        public Task<RequestResult> UnsubscribeAsync(SetDef set, long key, CancellationToken cancellation = default)
         {
             lock (SyncRoot) return Flushed(core.UnsubscribeAsync(set, key, cancellation));
         }
@@ -238,7 +238,7 @@ namespace Kenning.Client
                 else if (ended != null) core.ConnectFailed(Now, ended);
             }
 
-            core.Update(Now);
+            core.Advance(Now);
             if (State != ClientState.Waiting || Now < core.RetryAt) return;
             try
             {

@@ -20,7 +20,7 @@ namespace Kenning.Client
             if (command == null) throw new ArgumentNullException(nameof(command));
             sequence = 0;
             if (session == null) return false;
-            CheckDeclared(session.Welcome.Catalog.Commands, command.Kind);
+            CheckDeclared(session.Welcome.Catalog.Commands, command.Info);
             return session.Commands.TryAdd(
                 command, Store, RenderTick(now), session.Welcome.MaxClientBody, out sequence);
         }
@@ -38,12 +38,12 @@ namespace Kenning.Client
         /// There is no session, or 1,048,576 requests are unsettled.
         /// </exception>
         public Task<RequestResult> SubscribeAsync(
-            GroupSetDef set, long key, CancellationToken cancellation = default) =>
+            SetDef set, long key, CancellationToken cancellation = default) =>
             Request(true, set, key, cancellation);
 
         /// <summary>Gives a group up. It shares the queue and the rules of <see cref="SubscribeAsync"/>.</summary>
         public Task<RequestResult> UnsubscribeAsync(
-            GroupSetDef set, long key, CancellationToken cancellation = default) =>
+            SetDef set, long key, CancellationToken cancellation = default) =>
             Request(false, set, key, cancellation);
 
         /// <summary>
@@ -70,12 +70,12 @@ namespace Kenning.Client
             }
         }
 
-        private Task<RequestResult> Request(bool subscribe, GroupSetDef set, long key, CancellationToken cancellation)
+        private Task<RequestResult> Request(bool subscribe, SetDef set, long key, CancellationToken cancellation)
         {
             if (set == null) throw new ArgumentNullException(nameof(set));
             if (cancellation.IsCancellationRequested) return Task.FromCanceled<RequestResult>(cancellation);
             if (session == null) throw new InvalidOperationException("There is no session: wait to be welcomed.");
-            CheckDeclared(session.Welcome.Catalog.GroupSets, set);
+            CheckDeclared(session.Welcome.Catalog.Sets, set);
             return session.Requests.Add(subscribe, set.Index, key, cancellation);
         }
     }

@@ -11,7 +11,7 @@ namespace Kenning.Client
     /// <para>
     /// When it is <see cref="ClientState.Waiting"/> and <see cref="RetryAt"/> has come, open a link and call
     /// <see cref="LinkOpened"/> or <see cref="ConnectFailed"/>. Call <see cref="Receive"/> with each read, and
-    /// <see cref="LinkLost"/> if the link ends. After each read, and once a game frame, call <see cref="Update"/> and
+    /// <see cref="LinkLost"/> if the link ends. After each read, and once a game frame, call <see cref="Advance"/> and
     /// send what <see cref="TakeOutgoing"/> gives. After <see cref="Disconnected"/>, send what is left and close the
     /// link. Times are seconds on any steady clock.
     /// </para>
@@ -140,7 +140,7 @@ namespace Kenning.Client
         /// <summary>
         /// Gives up a link that has been silent for 10 s, and a lost session whose grace period is over.
         /// </summary>
-        public void Update(double now)
+        public void Advance(double now)
         {
             Enter(now);
             if (HasLink && now - heardAt >= Protocol.SilenceSeconds)
@@ -195,10 +195,10 @@ namespace Kenning.Client
         }
 
         /// <summary>
-        /// The tick to draw: <see cref="ServerTick"/> less <see cref="ClientOptions.RenderDelayTicks"/>, and at least
+        /// The tick to draw: <see cref="ServerTick"/> less <see cref="ClientOptions.RenderDelay"/>, and at least
         /// 0.
         /// </summary>
-        public double RenderTick(double now) => Math.Max(0, ServerTick(now) - options.RenderDelayTicks);
+        public double RenderTick(double now) => Math.Max(0, ServerTick(now) - options.RenderDelay);
 
         private static void CheckTime(double now) =>
             ClientOptions.Check(double.IsFinite(now), "The time must be finite.");
@@ -226,7 +226,7 @@ namespace Kenning.Client
             body.Raw(stackalloc[] { (byte)'K', (byte)'E', (byte)'N', (byte)'N' });
             body.Var(Protocol.Version);
             body.Var(0); // Capabilities: this version has none.
-            body.String(options.SessionKind);
+            body.String(options.Kind);
             body.Bytes(options.Token.Span);
             body.Bytes(cachedCatalog?.HashBytes);
             body.Bytes(session?.Welcome.ResumeToken);

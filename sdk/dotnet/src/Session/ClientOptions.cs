@@ -9,7 +9,7 @@ namespace Kenning.Client
     public class ClientOptions
     {
         /// <summary>What the client says it is, such as "player". At most 64 bytes of UTF-8.</summary>
-        public string SessionKind { get; set; } = "";
+        public string Kind { get; set; } = "";
 
         /// <summary>What the application admits the session by. At most 4,096 bytes.</summary>
         public ReadOnlyMemory<byte> Token { get; set; }
@@ -23,7 +23,7 @@ namespace Kenning.Client
         /// <summary>
         /// How far the render tick trails the clock. More hides more jitter, and shows an older world.
         /// </summary>
-        public double RenderDelayTicks { get; set; } = 1;
+        public double RenderDelay { get; set; } = 1;
 
         /// <summary>The largest frame to take, up to 1 GiB. A frame is buffered whole.</summary>
         public int MaxFrameBytes { get; set; } = 64 << 20;
@@ -48,15 +48,15 @@ namespace Kenning.Client
         internal ClientOptions CheckedCopy()
         {
             Check(
-                SessionKind != null && Reader.StrictUtf8.GetByteCount(SessionKind) <= Protocol.MaxSessionKindBytes,
-                "SessionKind must be at most 64 bytes of UTF-8.");
+                Kind != null && Reader.StrictUtf8.GetByteCount(Kind) <= Protocol.MaxSessionKindBytes,
+                "Kind must be at most 64 bytes of UTF-8.");
             Check(
                 ExpectedCatalogHash == null
                     || (ExpectedCatalogHash.Length == 16 && ExpectedCatalogHash.All(Uri.IsHexDigit)),
                 "ExpectedCatalogHash must be 16 hex digits.");
             Check(
-                RenderDelayTicks >= 0 && double.IsFinite(RenderDelayTicks),
-                "RenderDelayTicks must be finite and not negative.");
+                RenderDelay >= 0 && double.IsFinite(RenderDelay),
+                "RenderDelay must be finite and not negative.");
             Check(MaxFrameBytes is > 0 and <= 1 << 30, "MaxFrameBytes must be from 1 to 1 GiB.");
             Check(MaxEntities >= 0, "MaxEntities must not be negative.");
             var copy = (ClientOptions)MemberwiseClone();

@@ -20,19 +20,19 @@ namespace Kenning.Client
         private int valueStart;
 
         /// <summary>Starts a command with no values.</summary>
-        public CommandBuilder(CommandDef kind) => Kind = kind ?? throw new ArgumentNullException(nameof(kind));
+        public CommandBuilder(CommandDef info) => Info = info ?? throw new ArgumentNullException(nameof(info));
 
         /// <summary>Which command it is.</summary>
-        public CommandDef Kind { get; }
+        public CommandDef Info { get; }
 
         internal ReadOnlySpan<byte> Encoded =>
-            field == Kind.Fields.Count
+            field == Info.Fields.Count
                 ? values.Span
-                : throw new ArgumentException($"{Kind}.{Kind.Fields[field]} lacks a value.");
+                : throw new ArgumentException($"{Info}.{Info.Fields[field]} lacks a value.");
 
-        private FieldType Next => field == Kind.Fields.Count
-            ? throw new ArgumentException($"{Kind} has only {field} fields. Call Clear to start again.")
-            : elementsLeft > 0 ? Kind.Fields[field].Type.Element! : Kind.Fields[field].Type;
+        private FieldType Next => field == Info.Fields.Count
+            ? throw new ArgumentException($"{Info} has only {field} fields. Call Clear to start again.")
+            : elementsLeft > 0 ? Info.Fields[field].Type.Element! : Info.Fields[field].Type;
 
         /// <summary>Forgets the values, to start again.</summary>
         public CommandBuilder Clear()
@@ -210,13 +210,13 @@ namespace Kenning.Client
         private FieldType Expect(FieldKind kind) => Next.Kind == kind ? Next : throw WrongType();
 
         private ArgumentException WrongType() =>
-            new ArgumentException($"{Kind}.{Kind.Fields[field]} takes a value of kind {Next.Kind}.");
+            new ArgumentException($"{Info}.{Info.Fields[field]} takes a value of kind {Next.Kind}.");
 
         private void Check(bool holds, string otherwise)
         {
             if (holds) return;
             values.Truncate(valueStart);
-            throw new ArgumentException($"The value for {Kind}.{Kind.Fields[field]} {otherwise}.");
+            throw new ArgumentException($"The value for {Info}.{Info.Fields[field]} {otherwise}.");
         }
     }
 }

@@ -34,12 +34,12 @@ namespace Kenning.Client
             body.Var((ulong)store.Tick);
             body.Var((ulong)drawnTick);
             body.U8((byte)(drawnTick % 1 * 256));
-            body.Var((ulong)command.Kind.Index);
+            body.Var((ulong)command.Info.Index);
             body.Raw(command.Encoded);
             if (body.Length > maxBody)
             {
                 throw new ArgumentException(
-                    $"{command.Kind} is {body.Length} bytes, and the server takes at most {maxBody}.");
+                    $"{command.Info} is {body.Length} bytes, and the server takes at most {maxBody}.");
             }
 
             sequence = next++;

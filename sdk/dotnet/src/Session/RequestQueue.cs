@@ -29,7 +29,7 @@ namespace Kenning.Client
 
         public RequestQueue(Catalog catalog, double now) =>
             (rate, depth, tokens, refilledAt) =
-                (catalog.RequestsPerSecond, catalog.RequestDepth, catalog.RequestDepth, now);
+                (catalog.RequestRate, catalog.RequestDepth, catalog.RequestDepth, now);
 
         public long Next => next;
 

@@ -8,7 +8,7 @@ namespace Kenning.Client
         public Session(Welcome welcome, Queue<CommandResult> settledCommands, double now)
         {
             Welcome = welcome;
-            Clock = new Clock(welcome.Catalog.TicksPerSecond, welcome.Tick, now);
+            Clock = new Clock(welcome.Catalog.TickHz, welcome.Tick, now);
             Commands = new CommandQueue(settledCommands);
             Requests = new RequestQueue(welcome.Catalog, now);
         }

@@ -17,13 +17,13 @@ namespace Kenning.Client
     /// <summary>A change to one group.</summary>
     public readonly struct GroupChange
     {
-        internal GroupChange(GroupChangeKind kind, GroupSetDef set, long key) => (Kind, Set, Key) = (kind, set, key);
+        internal GroupChange(GroupChangeKind kind, SetDef set, long key) => (Kind, Set, Key) = (kind, set, key);
 
         /// <summary>What happened.</summary>
         public GroupChangeKind Kind { get; }
 
         /// <summary>The group's set.</summary>
-        public GroupSetDef Set { get; }
+        public SetDef Set { get; }
 
         /// <summary>The group's key.</summary>
         public long Key { get; }
@@ -47,21 +47,21 @@ namespace Kenning.Client
         /// <summary>
         /// How often in this session a group was completed that was already complete. That is harmless.
         /// </summary>
-        public long RepeatedCompletions(GroupSetDef set) => StateOf(set).RepeatedCompletions;
+        public long RepeatedCompletions(SetDef set) => StateOf(set).RepeatedCompletions;
 
         /// <summary>Whether every member of a group is held.</summary>
-        public bool IsComplete(GroupSetDef set, long key) => StateOf(set).Keys.Items.ContainsKey(key);
+        public bool IsComplete(SetDef set, long key) => StateOf(set).Keys.Items.ContainsKey(key);
 
         /// <summary>
         /// The keys of a set's complete groups, rising: as signed or as unsigned, whichever its keys are.
         /// </summary>
-        public ReadOnlySpan<long> Complete(GroupSetDef set)
+        public ReadOnlySpan<long> Complete(SetDef set)
         {
             SetState state = StateOf(set);
             if (state.IsSorted) return state.Sorted.Span;
 
             // With the top bit flipped, unsigned keys sort as signed ones.
-            long flip = set.KeysAreSigned ? 0 : long.MinValue;
+            long flip = set.IsSigned ? 0 : long.MinValue;
             state.Sorted.Clear();
             foreach (long key in state.Keys.Items.Keys) state.Sorted.Add(key ^ flip);
             Array.Sort(state.Sorted.Segment.Array!, 0, state.Sorted.Count);
@@ -71,9 +71,9 @@ namespace Kenning.Client
         }
 
         /// <summary>How many regions in reach the group limit keeps out.</summary>
-        public ulong LeftOut(GroupSetDef set) => StateOf(set).LeftOut;
+        public ulong LeftOut(SetDef set) => StateOf(set).LeftOut;
 
-        internal void Declare(Catalog catalog) => sets = catalog.GroupSets.Select(set => new SetState(set)).ToArray();
+        internal void Declare(Catalog catalog) => sets = catalog.Sets.Select(set => new SetState(set)).ToArray();
 
         internal void Read(ref Reader reader)
         {
@@ -131,7 +131,7 @@ namespace Kenning.Client
             state.IsSorted = false;
         }
 
-        private SetState StateOf(GroupSetDef set)
+        private SetState StateOf(SetDef set)
         {
             if (set == null) throw new ArgumentNullException(nameof(set));
             if (set.Index < sets.Length && sets[set.Index].Set == set) return sets[set.Index];
@@ -140,14 +140,14 @@ namespace Kenning.Client
 
         private sealed class SetState
         {
-            public readonly GroupSetDef Set;
+            public readonly SetDef Set;
             public readonly Map<long, bool> Keys = new Map<long, bool>(SeededComparer.Instance);
             public readonly Growable<long> Sorted = new Growable<long>();
             public bool IsSorted;
             public ulong LeftOut;
             public long RepeatedCompletions;
 
-            public SetState(GroupSetDef set) => Set = set;
+            public SetState(SetDef set) => Set = set;
         }
     }
 }

@@ -27,8 +27,8 @@ namespace Kenning.Client
             }
 
             Quantum = longest / Protocol.Pow2(Bits);
-            CellSide = reader.F64();
-            Protocol.Require(CellSide > 0, "a realm's cell side is not positive");
+            Cell = reader.F64();
+            Protocol.Require(Cell > 0, "a realm's cell side is not positive");
             shifts = reader.Take(catalog.Archetypes.Count).ToArray();
             foreach (byte shift in shifts)
             {
@@ -58,7 +58,7 @@ namespace Kenning.Client
         public Vec3 Max { get; }
 
         /// <summary>The side of the server's grid cells.</summary>
-        public double CellSide { get; }
+        public double Cell { get; }
 
         /// <summary>The least distance between two positions on an axis.</summary>
         public double Quantum { get; }
@@ -91,7 +91,7 @@ namespace Kenning.Client
             Observer = (Observer)reader.U8();
             Radius = reader.F64();
             LeaveRadius = reader.F64();
-            DetailLevel = reader.U8();
+            Detail = reader.U8();
         }
 
         /// <summary>The profile's name, if the session has one.</summary>
@@ -107,6 +107,6 @@ namespace Kenning.Client
         public double LeaveRadius { get; }
 
         /// <summary>0 is full detail. It rises when the session is over its byte budget.</summary>
-        public int DetailLevel { get; }
+        public int Detail { get; }
     }
 }

@@ -29,8 +29,7 @@ namespace Kenning.Client
         /// <summary>The tick of the last frame in this session, and 0 before the first.</summary>
         public long Tick { get; private set; }
 
-        /// <summary>The last frame's epoch, which rises with each reset.</summary>
-        public byte Epoch { get; private set; }
+        internal byte Epoch { get; private set; }
 
         /// <summary>
         /// Whether the last frame began by emptying the store. Discard what you built from it: no leaves are reported.
@@ -63,7 +62,7 @@ namespace Kenning.Client
         public long LastApplied { get; private set; }
 
         /// <summary>The last frame's events, in order.</summary>
-        public ReadOnlySpan<WorldEvent> Events => events.Span;
+        public ReadOnlySpan<ReceivedEvent> Events => events.Span;
 
         /// <summary>How many best-effort events the server has dropped in this session.</summary>
         public long EventsLost { get; private set; }

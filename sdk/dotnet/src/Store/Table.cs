@@ -92,7 +92,7 @@ namespace Kenning.Client
         public Vec3 Velocity(int row)
         {
             Vec3 quantaPerTick = MotionOf(row).Velocity;
-            return default(Vec3).Plus(quantaPerTick, store.Realm!.Quantum * store.Catalog!.TicksPerSecond);
+            return default(Vec3).Plus(quantaPerTick, store.Realm!.Quantum * store.Catalog!.TickHz);
         }
 
         /// <summary>Whether the last frame brought a value for this field, in an enter or an update.</summary>

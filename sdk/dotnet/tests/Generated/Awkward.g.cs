@@ -16,13 +16,13 @@ namespace Awkward
         public static ConnectionOptions Options() => new ConnectionOptions { ExpectedCatalogHash = CatalogHash };
 
         // "*/\u000a\""
-        public static GroupSetDef Unnamed(Catalog catalog) => catalog.GroupSets[0];
+        public static SetDef Unnamed(Catalog catalog) => catalog.Sets[0];
 
         // "options"
-        public static GroupSetDef Options_2(Catalog catalog) => catalog.GroupSets[1];
+        public static SetDef Options_2(Catalog catalog) => catalog.Sets[1];
 
         // "schema"
-        public static GroupSetDef Schema_2(Catalog catalog) => catalog.GroupSets[2];
+        public static SetDef Schema_2(Catalog catalog) => catalog.Sets[2];
     }
 
     // ""
@@ -351,9 +351,9 @@ namespace Awkward
 
     public readonly struct EveryEvent
     {
-        private readonly WorldEvent source;
+        private readonly ReceivedEvent source;
 
-        private EveryEvent(WorldEvent source) => this.source = source;
+        private EveryEvent(ReceivedEvent source) => this.source = source;
 
         public double Angle => source.Get<double>(0);
 
@@ -409,43 +409,43 @@ namespace Awkward
 
         public Vec3 Vec3 => source.Get<Vec3>(26);
 
-        public static EveryEvent? From(WorldEvent source) => source.Kind.Index == 0 ? new EveryEvent(source) : null;
+        public static EveryEvent? From(ReceivedEvent source) => source.Info.Index == 0 ? new EveryEvent(source) : null;
     }
 
     public readonly struct NoFieldsEvent
     {
-        private readonly WorldEvent source;
+        private readonly ReceivedEvent source;
 
-        private NoFieldsEvent(WorldEvent source) => this.source = source;
+        private NoFieldsEvent(ReceivedEvent source) => this.source = source;
 
-        public static NoFieldsEvent? From(WorldEvent source) =>
-            source.Kind.Index == 1 ? new NoFieldsEvent(source) : null;
+        public static NoFieldsEvent? From(ReceivedEvent source) =>
+            source.Info.Index == 1 ? new NoFieldsEvent(source) : null;
     }
 
     // "no_fields"
     public readonly struct NoFieldsEvent_2
     {
-        private readonly WorldEvent source;
+        private readonly ReceivedEvent source;
 
-        private NoFieldsEvent_2(WorldEvent source) => this.source = source;
+        private NoFieldsEvent_2(ReceivedEvent source) => this.source = source;
 
-        public static NoFieldsEvent_2? From(WorldEvent source) =>
-            source.Kind.Index == 2 ? new NoFieldsEvent_2(source) : null;
+        public static NoFieldsEvent_2? From(ReceivedEvent source) =>
+            source.Info.Index == 2 ? new NoFieldsEvent_2(source) : null;
     }
 
     // "world"
     public readonly struct WorldEvent_2
     {
-        private readonly WorldEvent source;
+        private readonly ReceivedEvent source;
 
-        private WorldEvent_2(WorldEvent source) => this.source = source;
+        private WorldEvent_2(ReceivedEvent source) => this.source = source;
 
         // "from"
         public byte From_2 => source.Get<byte>(0);
 
         public byte Source => source.Get<byte>(1);
 
-        public static WorldEvent_2? From(WorldEvent source) => source.Kind.Index == 3 ? new WorldEvent_2(source) : null;
+        public static WorldEvent_2? From(ReceivedEvent source) => source.Info.Index == 3 ? new WorldEvent_2(source) : null;
     }
 
     // "enum"

@@ -75,7 +75,7 @@ namespace Kenning.Client.Tests
         public static CommandBuilder Steer(Store store, string note = "go") =>
             new CommandBuilder(store.Catalog!.Command("steer")).Vec2(new Vec2(1, 2)).String(note);
 
-        public static GroupSetDef Sellers(Store store) => store.Catalog!.GroupSet("sellers");
+        public static SetDef Sellers(Store store) => store.Catalog!.Set("sellers");
 
         /// <summary>
         /// A client that was welcomed at time 0 and has applied a reset, of tick 101, with these blocks.

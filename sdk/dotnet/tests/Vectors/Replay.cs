@@ -68,7 +68,7 @@ namespace Kenning.Client.Tests
             {
                 case "case": break;
                 case "option": SetOption(words); break;
-                case "time": Client.Update(now = ParseDecimal(words[1]) / 1000); break;
+                case "time": Client.Advance(now = ParseDecimal(words[1]) / 1000); break;
                 case "open": Client.LinkOpened(now); break;
                 case "lost": Client.LinkLost(now); break;
                 case "close": Client.Close(); break;
@@ -109,7 +109,7 @@ namespace Kenning.Client.Tests
         {
             switch (words[1])
             {
-                case "kind": options.SessionKind = ParseText(words[2]); break;
+                case "kind": options.Kind = ParseText(words[2]); break;
                 case "token": options.Token = ParseBytes(words[2]); break;
                 case "expect": options.ExpectedCatalogHash = words[2].Substring(1); break;
                 case "max-frame": options.MaxFrameBytes = int.Parse(words[2]); break;
@@ -162,7 +162,7 @@ namespace Kenning.Client.Tests
         {
             if (!Client.HasSession) return false;
             var command = new CommandBuilder(Client.Store.Catalog!.Command(words[2]));
-            foreach (FieldDef field in command.Kind.Fields) Add(command, field.Type, words[3 + field.Index]);
+            foreach (FieldDef field in command.Info.Fields) Add(command, field.Type, words[3 + field.Index]);
             if (!Client.TrySend(command, now, out long sequence)) return false;
             Check.Equal(long.Parse(words[1]), sequence);
             return true;
@@ -170,7 +170,7 @@ namespace Kenning.Client.Tests
 
         private void Request(string[] words)
         {
-            (GroupSetDef set, long key) = (Client.Store.Catalog!.GroupSet(words[2]), ParseKey(words[3]));
+            (SetDef set, long key) = (Client.Store.Catalog!.Set(words[2]), ParseKey(words[3]));
             var task = words[0] == "subscribe" ? Client.SubscribeAsync(set, key) : Client.UnsubscribeAsync(set, key);
             requests.Add((long.Parse(words[1]), task));
         }

@@ -23,30 +23,30 @@ namespace Kenning.Client.Tests
                 yield return $"group {change.Set} {Lower(change.Kind)} {Key(change.Set, change.Key)}";
             }
 
-            foreach (WorldEvent happened in store.Events.ToArray())
+            foreach (ReceivedEvent happened in store.Events.ToArray())
             {
                 IFields values = new EventFields(happened);
-                yield return $"event {happened.Kind}"
-                    + Words(happened.Kind.Fields.Select(field => Value(values, field)));
+                yield return $"event {happened.Info}"
+                    + Words(happened.Info.Fields.Select(field => Value(values, field)));
             }
         }
 
         public static IEnumerable<string> Dump(Store store)
         {
-            IReadOnlyList<GroupSetDef> sets = store.Catalog?.GroupSets ?? new GroupSetDef[0];
+            IReadOnlyList<SetDef> sets = store.Catalog?.Sets ?? new SetDef[0];
             yield return $"store tick={store.Tick} complete={Bit(store.Complete)} applied={store.LastApplied} "
                 + $"lost={store.EventsLost} repeats={sets.Sum(store.Groups.RepeatedCompletions)}";
             if (store.Realm is Realm realm)
             {
                 yield return $"realm {realm.Id} {realm.Kind ?? "-"} {realm.Tag} {realm.Bits} "
-                    + $"{Place(store, realm.Min)} {Place(store, realm.Max)} {Real(realm.CellSide)}";
+                    + $"{Place(store, realm.Min)} {Place(store, realm.Max)} {Real(realm.Cell)}";
             }
 
             View view = store.View;
             if (store.Tick != 0)
             {
                 yield return $"view {view.Profile ?? "-"} {(int)view.Observer} "
-                    + $"{Real(view.Radius)} {Real(view.LeaveRadius)} {view.DetailLevel}";
+                    + $"{Real(view.Radius)} {Real(view.LeaveRadius)} {view.Detail}";
             }
 
             foreach (EntityRef entity in Entities(store))
@@ -76,7 +76,7 @@ namespace Kenning.Client.Tests
                 yield return $"tile {tile.X} {tile.Y} {tile.Z} {tile.Archetype} {tile.Count}";
             }
 
-            foreach (GroupSetDef set in sets)
+            foreach (SetDef set in sets)
             {
                 long[] keys = store.Groups.Complete(set).ToArray();
                 Check.That(keys.All(key => store.Groups.IsComplete(set, key)));
@@ -95,15 +95,15 @@ namespace Kenning.Client.Tests
         {
             new[]
             {
-                $"world {catalog.TicksPerSecond} {catalog.RequestsPerSecond} "
+                $"world {catalog.TickHz} {catalog.RequestRate} "
                 + $"{catalog.RequestDepth} {catalog.GroupLimit}",
             },
             catalog.Archetypes.Select(
                 item => $"archetype {item} {(int)item.Position} {Bit(item.IsReferable)}{Fields(item)}"),
-            catalog.Commands.Select(item => $"command {item} {Real(item.RatePerSecond)}{Fields(item)}"),
+            catalog.Commands.Select(item => $"command {item} {Real(item.Rate)}{Fields(item)}"),
             catalog.Events.Select(item => $"event {item} {Bit(item.IsReliable)}{Fields(item)}"),
-            catalog.GroupSets.Select(set =>
-                $"set {set} {(int)set.Selector} {Bit(set.KeysAreSigned)} {Bit(set.TakesRequests)}"
+            catalog.Sets.Select(set =>
+                $"set {set} {(int)set.Selector} {Bit(set.IsSigned)} {Bit(set.IsRequestable)}"
                 + Words(set.Members.Select(member => $"{member.Archetype}.{member.KeyField}"))),
             catalog.RealmKinds.Select(name => $"kind {name}"),
             catalog.Profiles.Select(name => $"profile {name}"),
@@ -145,7 +145,7 @@ namespace Kenning.Client.Tests
             Words(fields.Select(field => $"{field}={Value(values, field)}"));
 
         private static string Fields(RecordDef record) =>
-            Words(record.Fields.Select(field => $"{field}:{Math.Min(3, (int)field.Audience)}:{Type(field.Type)}"));
+            Words(record.Fields.Select(field => $"{field}:{(int)field.Audience}:{Type(field.Type)}"));
 
         private sealed class RowFields : IFields
         {
@@ -158,9 +158,9 @@ namespace Kenning.Client.Tests
 
         private sealed class EventFields : IFields
         {
-            private readonly WorldEvent happened;
+            private readonly ReceivedEvent happened;
 
-            public EventFields(WorldEvent happened) => this.happened = happened;
+            public EventFields(ReceivedEvent happened) => this.happened = happened;
 
             public T Get<T>(int field) => happened.Get<T>(field);
         }

@@ -22,7 +22,7 @@ namespace Kenning.Client.Tests
 
         public static string Text(string text) => "x" + Wire.Hex(Encoding.UTF8.GetBytes(text));
 
-        public static string Key(GroupSetDef set, long key) => set.KeysAreSigned ? $"{key}" : $"{(ulong)key}";
+        public static string Key(SetDef set, long key) => set.IsSigned ? $"{key}" : $"{(ulong)key}";
 
         public static byte[] ParseBytes(string word) => Wire.Unhex(word.Substring(1));
 

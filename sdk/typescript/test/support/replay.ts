@@ -5,7 +5,7 @@ import {
   type ClientOptions,
   type CommandOutcome,
   KenningError,
-  RefusalReason,
+  Refusal,
   type RequestOutcome,
 } from "../../src/index.js";
 import {
@@ -80,7 +80,7 @@ export class Replay {
     },
     onEventsLost: (count) => (this.eventsLost += BigInt(count)),
     onFootprintRefused: (reason) => {
-      if (reason !== RefusalReason.rate) this.last.push(line("footprint refused", reason));
+      if (reason !== Refusal.rate) this.last.push(line("footprint refused", reason));
     },
     onDisconnect: (error, reconnect) => {
       this.errors.push(error);
@@ -160,7 +160,7 @@ export class Replay {
     else if (name === "token") options.token = unhex(value);
     else if (name === "cached")
       options.cachedCatalog = { hash: value.slice(1), bytes: unhex(second) };
-    else if (name === "expect") options.catalogHash = value.slice(1);
+    else if (name === "expect") options.expectedCatalogHash = value.slice(1);
     else if (name === "max-frame") options.limits = { ...options.limits, frameBytes: count };
     else if (name === "max-entities")
       options.limits = { ...options.limits, entities: count, tiles: count, groups: count };

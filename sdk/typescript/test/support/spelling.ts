@@ -43,7 +43,7 @@ function spellValue(type: FieldType, value: Value): string {
     case "box":
       return reals([...(value as Box).min, ...(value as Box).max]);
     case "ball":
-      return reals([...(value as Ball).centre, (value as Ball).radius]);
+      return reals([...(value as Ball).center, (value as Ball).radius]);
     default:
       return reals([value].flat() as number[]);
   }
@@ -76,14 +76,14 @@ export function parseValue(type: FieldType, word: string): Value {
     }
     case "ball": {
       const numbers = parseReals(word);
-      return { centre: numbers.slice(0, -1), radius: numbers.at(-1)! };
+      return { center: numbers.slice(0, -1), radius: numbers.at(-1)! };
     }
     default:
       return "element" in type ? parseReals(word) : parseReals(word)[0];
   }
 }
 
-const CODES = { bool: 1, reference: 24, box: 25, ball: 26, vec2: 17, vec3: 18, quaternion: 19 };
+const CODES = { bool: 1, reference: 24, box: 25, ball: 26, vec2: 17, vec3: 18, quat: 19 };
 
 function spellType(type: FieldType): string {
   switch (type.kind) {
@@ -162,7 +162,7 @@ function rowValues(table: Table, row: number) {
   const values = Object.create(null) as Record<string, Value>;
   for (const { name, type } of table.info.fields.filter(({ name }) => name in table.columns)) {
     const column = table.columns[name];
-    const lanes = { vec2: 2, vec3: 3, quaternion: 4 }[type.kind as string];
+    const lanes = { vec2: 2, vec3: 3, quat: 4 }[type.kind as string];
     values[name] = lanes ? [...column.slice(row * lanes, (row + 1) * lanes)] : column[row];
   }
   return values;
