@@ -1,0 +1,65 @@
+//! What the guards of `docs/stability.md` share.
+
+#[cfg(doctest)]
+mod manual;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+/// The root of the repository.
+pub fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap()
+}
+
+/// The folder of each release.
+pub fn releases() -> Vec<PathBuf> {
+    let entries = fs::read_dir(root().join("released")).unwrap();
+    let folders: Vec<_> = entries.map(|entry| entry.unwrap().path()).filter(|path| path.is_dir()).collect();
+    assert!(!folders.is_empty(), "released/ is empty");
+    folders
+}
+
+/// The folder that `scripts/freeze` is writing, if it is running.
+pub fn freezing() -> Option<PathBuf> {
+    env::var_os("KENNING_FREEZE").map(PathBuf::from)
+}
+
+/// A file's text, whatever line ends its checkout gave it.
+pub fn read(path: impl AsRef<Path>) -> String {
+    let path = path.as_ref();
+    fs::read_to_string(path).unwrap_or_else(|cause| panic!("{}: {cause}", path.display())).replace("\r\n", "\n")
+}
+
+/// Fails unless `today` has every line of each release's `api/NAME.txt`.
+pub fn assert_listing_kept(name: &str, today: &BTreeSet<String>) {
+    assert!(!today.is_empty(), "nothing was listed");
+    let file = format!("api/{name}.txt");
+    if let Some(release) = freezing() {
+        fs::write(release.join(&file), today.iter().map(|line| format!("{line}\n")).collect::<String>()).unwrap();
+    }
+    for path in releases().iter().map(|release| release.join(&file)) {
+        let listing = read(&path);
+        let lost: Vec<_> = listing.lines().filter(|&line| !today.contains(line)).collect();
+        assert!(lost.is_empty(), "removed or changed since {}:\n{}", path.display(), lost.join("\n"));
+    }
+}
+
+/// Cargo at the root, without the variables that it gave this test: build scripts that watch them would run again.
+pub fn cargo() -> Command {
+    let mut cargo = Command::new(env!("CARGO"));
+    let is_ours = |name: &str| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");
+    for (name, _) in env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_ours)) {
+        cargo.env_remove(name);
+    }
+    cargo.current_dir(root()).env("CARGO_TERM_COLOR", "never");
+    cargo
+}
+
+/// What a command prints, given that it succeeds.
+pub fn output(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}

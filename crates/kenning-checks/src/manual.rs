@@ -1,0 +1,22 @@
+//! Makes the manual's examples doc tests. They are here, since a published crate cannot reach the pages.
+
+#[doc = include_str!("../../../README.md")]
+mod readme {}
+#[doc = include_str!("../../../docs/bevy.md")]
+mod bevy {}
+#[doc = include_str!("../../../docs/clients.md")]
+mod clients {}
+#[doc = include_str!("../../../docs/entities.md")]
+mod entities {}
+#[doc = include_str!("../../../docs/groups.md")]
+mod groups {}
+#[doc = include_str!("../../../docs/mesh.md")]
+mod mesh {}
+#[doc = include_str!("../../../docs/profiles.md")]
+mod profiles {}
+#[doc = include_str!("../../../docs/realms.md")]
+mod realms {}
+#[doc = include_str!("../../../docs/sessions.md")]
+mod sessions {}
+#[doc = include_str!("../../../docs/transports.md")]
+mod transports {}

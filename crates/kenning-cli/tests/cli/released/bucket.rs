@@ -1,0 +1,105 @@
+//! Each release's bucket, put back on a real broker for today's nodes to join.
+
+use std::fs;
+use std::path::Path;
+
+use async_nats::ConnectOptions;
+use async_nats::jetstream::{self, Context};
+use futures_util::TryStreamExt;
+use kenning::mesh::{Bus, BusConfig, Declarations, Layout, Shard};
+use kenning::{Schema, Server};
+use kenning_checks::{freezing, read, releases};
+use serde_json::{Value as Json, json};
+use tokio::runtime::Runtime;
+
+use crate::broker::{Broker, PASSWORD};
+
+const BUCKET: &str = "kenning-main";
+/// Epochs also follow the clock, so only one from the future shows that the stored one was read.
+const FAR_EPOCH: u64 = 1 << 40;
+
+/// A broker, and a client that is no node of its mesh.
+struct Nats {
+    context: Context,
+    runtime: Runtime,
+    broker: Broker,
+}
+
+impl Nats {
+    fn new() -> Self {
+        let (broker, runtime) = (Broker::new(), Runtime::new().unwrap());
+        let options = ConnectOptions::with_user_and_password("kenning".into(), PASSWORD.into());
+        let connecting = options.add_root_certificates(broker.folder.path("nats.pem")).connect(&broker.address);
+        let context = runtime.block_on(async { jetstream::new(connecting.await.unwrap()) });
+        Self { context, runtime, broker }
+    }
+
+    fn config(&self) -> BusConfig {
+        BusConfig::new(self.broker.url()).root_certificates(self.broker.folder.path("nats.pem"))
+    }
+
+    fn dump(&self) -> Json {
+        self.runtime.block_on(async {
+            let stream = self.context.get_stream(format!("KV_{BUCKET}")).await.unwrap();
+            let mut dump = json!({ "stream": stream.cached_info().config });
+            let bucket = self.context.get_key_value(BUCKET).await.unwrap();
+            let mut keys: Vec<String> = bucket.keys().await.unwrap().try_collect().await.unwrap();
+            keys.sort();
+            for key in keys {
+                dump["entries"][&key] = serde_json::from_slice(&bucket.get(&key).await.unwrap().unwrap()).unwrap();
+            }
+            dump
+        })
+    }
+
+    fn restore(&self, dump: &Json) {
+        self.runtime.block_on(async {
+            let config: jetstream::stream::Config = serde_json::from_value(dump["stream"].clone()).unwrap();
+            self.context.create_stream(config).await.unwrap();
+            let bucket = self.context.get_key_value(BUCKET).await.unwrap();
+            for (key, value) in dump["entries"].as_object().unwrap() {
+                bucket.put(key, value.to_string().into()).await.unwrap();
+            }
+        })
+    }
+}
+
+fn schema(release: &Path) -> Schema {
+    toml::from_str(&read(release.join("world.toml"))).unwrap()
+}
+
+fn declarations(release: &Path) -> Declarations {
+    let west = [Shard::realm("land").slice(0, 2), Shard::realm("sky").area([0.0, 0.0], [256.0, 512.0])];
+    let east = [Shard::realm("land").slice(1, 2), Shard::other_realms()];
+    let layout = Layout::new().worker("west", west).worker("east", east).hysteresis(4.5).grace_ms(6_000);
+    Declarations::new(schema(release), layout).unwrap()
+}
+
+/// The bucket of a mesh whose worker has left, and whose gateway still runs.
+fn freeze(release: &Path) {
+    let nats = Nats::new();
+    drop(Bus::worker(&nats.config(), &declarations(release), "west").unwrap());
+    let _gateway = Bus::gateway(&nats.config()).unwrap();
+    fs::write(release.join("bucket.json"), format!("{:#}\n", nats.dump())).unwrap();
+}
+
+#[test]
+fn todays_nodes_join_each_bucket_and_carry_on_from_it() {
+    freezing().inspect(|release| freeze(release));
+    for release in releases() {
+        let mut dump: Json = serde_json::from_str(&read(release.join("bucket.json"))).unwrap();
+        dump["entries"]["worker.0"]["value"]["epoch"] = FAR_EPOCH.into();
+        let nats = Nats::new();
+        nats.restore(&dump);
+
+        let (_bus, gateway) = Bus::gateway(&nats.config()).unwrap();
+        assert_eq!(gateway.server().catalog(), Server::new(schema(&release)).unwrap().catalog());
+        assert_eq!(gateway.slot(), 1, "the first slot's holder has not left");
+        let _worker = Bus::worker(&nats.config(), &declarations(&release), "west").unwrap();
+
+        let (before, after) = (&dump["entries"], &nats.dump()["entries"]);
+        assert_eq!(after["declarations"], before["declarations"], "they were taken for others, and replaced");
+        assert_eq!(after["worker.0"]["value"]["epoch"], FAR_EPOCH + 1);
+        assert_eq!(after["starts"]["value"], before["starts"]["value"].as_u64().unwrap() + 1);
+    }
+}
