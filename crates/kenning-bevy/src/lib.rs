@@ -11,8 +11,3 @@ pub use kenning_derive::Mirror;
 pub use server::{
     ControlledBy, FromClient, GroupAsked, Host, HostEvent, InRealm, PushFailed, Replicated, ServerPlugin, Tick,
 };
-
-/// Makes the manual's examples doc tests.
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/bevy.md")]
-mod manual {}

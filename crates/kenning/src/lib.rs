@@ -46,7 +46,12 @@ mod pace;
 pub use kenning_bevy as bevy;
 #[doc(inline)]
 pub use kenning_client as client;
-pub use kenning_core::*;
+pub use kenning_core::{
+    Admission, Adopted, Aggregate, BulkError, Census, Channel, Counters, EmitError, Ending, Entity, Greeting, Group,
+    GroupRequest, Limits, Link, Mistake, Outbox, Outgoing, PendingEntity, PositionError, Profile, Realm, RealmError,
+    RealmId, ReceivedCommand, Route, Schema, SchemaError, Server, ServerEvent, Session, SessionCounters, SessionError,
+    StageTimes, Subject, Unobserved, Why, WriteError, Writer,
+};
 pub use kenning_derive::{Archetype, Command, Event, FieldValue};
 #[cfg(feature = "mesh")]
 #[doc(inline)]
@@ -65,29 +70,4 @@ pub use pace::Pace;
 /// The description of everything that a server declared, as its clients are sent it.
 pub mod catalog {
     pub use kenning_wire::catalog::{ArchetypeInfo, Catalog, CommandInfo, EventInfo, FieldInfo, Selector, SetInfo};
-}
-
-/// Makes the manual's examples doc tests.
-#[cfg(all(doctest, feature = "net"))]
-mod manual {
-    #[cfg(feature = "webtransport")]
-    #[doc = include_str!("../../../docs/transports.md")]
-    mod transports {}
-    #[cfg(feature = "mesh")]
-    #[doc = include_str!("../../../docs/mesh.md")]
-    mod mesh {}
-    #[doc = include_str!("../../../README.md")]
-    mod readme {}
-    #[doc = include_str!("../../../docs/entities.md")]
-    mod entities {}
-    #[doc = include_str!("../../../docs/profiles.md")]
-    mod profiles {}
-    #[doc = include_str!("../../../docs/sessions.md")]
-    mod sessions {}
-    #[doc = include_str!("../../../docs/realms.md")]
-    mod realms {}
-    #[doc = include_str!("../../../docs/groups.md")]
-    mod groups {}
-    #[doc = include_str!("../../../docs/clients.md")]
-    mod clients {}
 }

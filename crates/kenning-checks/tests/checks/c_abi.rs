@@ -13,7 +13,8 @@ fn facts(header: &str) -> BTreeSet<String> {
     let is_code = |line: &&str| !line.starts_with("//") && !line.starts_with("extern") && !line.starts_with("}  //");
     let (directives, code): (Vec<_>, Vec<_>) =
         header.lines().map(str::trim).filter(is_code).partition(|line| line.starts_with('#'));
-    let mut facts: BTreeSet<_> = directives.into_iter().filter(|it| it.starts_with("#define")).map(Into::into).collect();
+    let mut facts: BTreeSet<_> =
+        directives.into_iter().filter(|it| it.starts_with("#define")).map(Into::into).collect();
     let code = code.join(" ");
     let mut statements = code.split(';').map(str::trim).filter(|statement| !statement.is_empty());
     while let Some(statement) = statements.next() {
@@ -21,7 +22,8 @@ fn facts(header: &str) -> BTreeSet<String> {
             facts.insert(without_parameter_names(statement));
             continue;
         };
-        let members: Vec<_> = [first].into_iter().chain(statements.by_ref().take_while(|it| !it.starts_with('}'))).collect();
+        let members: Vec<_> =
+            [first].into_iter().chain(statements.by_ref().take_while(|it| !it.starts_with('}'))).collect();
         facts.extend(members.iter().enumerate().map(|(place, member)| format!("{name}, member {place}: {member}")));
         if first != "size_t size" && !CATALOG_STRUCTS.contains(&name) {
             facts.insert(format!("{name} has {} members", members.len()));

@@ -39,7 +39,8 @@ fn entries(path: &Path) -> Vec<Entry> {
     let json: Json = serde_json::from_str(&read(path)).unwrap();
     let raw = |item: &PublicItem| &json["index"][item.id().0.to_string()];
     let by_id: HashMap<_, _> = api.items().map(|item| (item.id(), item)).collect();
-    let parent = |item: &PublicItem| by_id.get(&item.parent_id()?).copied().filter(|it| raw(it)["inner"]["module"].is_null());
+    let parent =
+        |item: &PublicItem| by_id.get(&item.parent_id()?).copied().filter(|it| raw(it)["inner"]["module"].is_null());
     let is_listed = |item: &&PublicItem| {
         let implemented = &raw(item)["inner"]["impl"];
         let is_trait_member = parent(item).is_some_and(|it| !raw(it)["inner"]["impl"]["trait"].is_null());

@@ -24,7 +24,8 @@ fn archetype(archetype: &ArchetypeInfo) -> String {
         PositionKind::Static => "static",
         _ => "none",
     };
-    let sent_to = |audiences: &[Audience]| fields(archetype.fields.iter().filter(|it| audiences.contains(&it.audience)));
+    let sent_to =
+        |audiences: &[Audience]| fields(archetype.fields.iter().filter(|it| audiences.contains(&it.audience)));
     object([
         ("position", quote(position)),
         ("fields", sent_to(&[Audience::All, Audience::Enter])),

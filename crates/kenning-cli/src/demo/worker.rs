@@ -28,9 +28,7 @@ pub fn run(share: Share, url: &str, args: &Args) -> Result<()> {
     let mut totals = Totals::default();
     let (mut pace, mut meter) = (Pace::new(worker.server().tick_period()), Meter::new(worker.server(), totals));
     let started = Instant::now();
-    while !signals.wait(pace.schedule(started.elapsed()))
-        && started.elapsed() < args.host.lifetime()
-    {
+    while !signals.wait(pace.schedule(started.elapsed())) && started.elapsed() < args.host.lifetime() {
         bus.receive(|message| worker.receive(message))?;
         game.step(worker.server())?;
         let tick_started = Instant::now();

@@ -19,10 +19,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use kenning::{Pace, Server};
 use kenning::net::Net;
 use kenning::net::axum::response::Html;
 use kenning::net::axum::routing;
+use kenning::{Pace, Server};
 
 use self::listen::{Listen, reachable};
 use self::metrics::Metrics;

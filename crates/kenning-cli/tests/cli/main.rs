@@ -12,6 +12,7 @@ mod mesh;
 mod mesh_sim;
 mod mistakes;
 mod raw;
+mod released;
 mod running;
 mod serve;
 mod sim;

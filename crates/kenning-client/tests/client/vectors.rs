@@ -56,10 +56,13 @@ fn directory() -> PathBuf {
 
 /// The name and text of each committed file.
 pub fn files() -> Vec<(String, String)> {
-    let names = fs::read_dir(directory()).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
-    let read = |name: String| {
-        Some((name.strip_suffix(".txt")?.to_owned(), fs::read_to_string(directory().join(name)).unwrap()))
-    };
+    files_in(&directory())
+}
+
+fn files_in(directory: &Path) -> Vec<(String, String)> {
+    let names = fs::read_dir(directory).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    let read =
+        |name: String| Some((name.strip_suffix(".txt")?.to_owned(), fs::read_to_string(directory.join(name)).unwrap()));
     let mut files: Vec<_> = names.filter_map(read).collect();
     files.sort();
     files
@@ -91,6 +94,20 @@ fn the_files_are_current_and_replay_however_the_bytes_are_cut() {
     for (name, text) in &files {
         for chunk_bytes in [usize::MAX, 1, 7] {
             assert_same(name, text, &transcript(text, chunk_bytes));
+        }
+    }
+}
+
+#[test]
+fn each_released_file_still_replays() {
+    for release in kenning_checks::releases() {
+        let files = files_in(&release.join("vectors"));
+        assert!(!files.is_empty(), "{} has no vectors", release.display());
+        for (name, text) in files {
+            let today = transcript(&text, usize::MAX);
+            let is_kept = |(today, released)| matches(today, released);
+            let is_whole = today.lines().count() == text.lines().count();
+            assert!(is_whole && today.lines().zip(text.lines()).all(is_kept), "{name} of {}", release.display());
         }
     }
 }

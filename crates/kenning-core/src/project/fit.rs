@@ -120,8 +120,8 @@ impl Gauge {
             }
         }
         let (mut jump, mut swerve) = (0, 0);
-        for axis in 0..AXES {
-            let exact = nearest(parts[axis]);
+        for (axis, &parts) in parts.iter().enumerate().take(AXES) {
+            let exact = nearest(parts);
             let steps = ((exact + PARTS / 2) >> PARTS.ilog2()).min(self.last_step.into());
             motion.start[axis] = (steps as u32) << self.lattice.shift;
             habit.rounding[axis] = (exact - steps * PARTS).min(i8::MAX.into()) as i8;

@@ -30,6 +30,7 @@ impl<const AXES: usize> Hops<'_, AXES> {
             }
         }
         let mut hops = [0u32; LANES];
+        #[expect(clippy::needless_range_loop, reason = "it indexes several arrays alike, as one vector each")]
         for lane in 0..LANES {
             let is_hop = (strayed as u32 & 1 << lane != 0)
                 & (speed_squared[lane] <= gauge.top_step_squared)

@@ -12,9 +12,14 @@ use crate::support::{Folder, sim};
 
 /// A later engine may use other words, fewer bytes, and another order within a frame.
 fn promised(report: Json) -> Json {
-    let mut report = without(report, &["/why", "/since/bytes", "/since/frames", "/since/most_enters", "/since/notices"]);
+    let mut report =
+        without(report, &["/why", "/since/bytes", "/since/frames", "/since/most_enters", "/since/notices"]);
     for pointer in ["/since/entered", "/since/left"] {
-        report.pointer_mut(pointer).and_then(Json::as_array_mut).into_iter().for_each(|it| it.sort_by_key(Json::to_string));
+        report
+            .pointer_mut(pointer)
+            .and_then(Json::as_array_mut)
+            .into_iter()
+            .for_each(|it| it.sort_by_key(Json::to_string));
     }
     report
 }

@@ -10,7 +10,8 @@ use crate::support::Folder;
 /// Names of values, such as `<ADDR>`, are only documentation.
 fn without_value_names(text: &str) -> String {
     let words = text.split_whitespace().filter(|&word| word != "[OPTIONS]");
-    let unnamed = |word: &str| if word.contains(char::is_uppercase) && word.starts_with('<') { "<_>" } else { word }.to_owned();
+    let unnamed =
+        |word: &str| if word.contains(char::is_uppercase) && word.starts_with('<') { "<_>" } else { word }.to_owned();
     words.map(unnamed).collect::<Vec<_>>().join(" ")
 }
 

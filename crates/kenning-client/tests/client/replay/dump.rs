@@ -126,7 +126,8 @@ pub fn resolved(store: &Store, serial: u64) -> String {
 
 pub fn catalog(catalog: &Catalog) -> Vec<String> {
     let item = |head, fields: &[FieldInfo]| {
-        let field = |it: &FieldInfo| format!("{}:{}:{}", it.name, it.audience as u8, spelling::field_type(&it.field_type));
+        let field =
+            |it: &FieldInfo| format!("{}:{}:{}", it.name, it.audience as u8, spelling::field_type(&it.field_type));
         line(head, fields.iter().map(field))
     };
     let world = [catalog.tick_hz, catalog.request_rate, catalog.request_depth, catalog.group_limit];
