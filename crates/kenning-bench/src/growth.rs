@@ -1,6 +1,7 @@
 //! How cost grows: each row is a comparison, or a count of memory.
 
 use std::alloc::System;
+use std::time::{Duration, Instant};
 
 use kenning::{ArchetypeDecl, FieldType, Group, PositionKind, Realm, Schema, Server, Value};
 use serde::Serialize;
@@ -8,7 +9,7 @@ use stats_alloc::StatsAlloc;
 
 use crate::Failure;
 use crate::race::{TICKS_PER_BLOCK, bytes_per_session_s, mean_ms};
-use crate::rig::{Rig, Sample, Setup, TOWN_AREA};
+use crate::rig::{Rig, Sample, Setup, TOWN_AREA, WARM_UP_TICKS};
 use crate::scene::{BIG, CROWD, MILLION, PLAINS, PLANET, Scene};
 
 /// The process's global allocator, which counts.
@@ -67,6 +68,9 @@ pub fn measure(heap: &Heap, mut report: impl FnMut(Row) -> Result<(), Failure>) 
         footprint(heap, || Rig::<2>::warm(unlimited))? / footprint(heap, || Rig::<2>::warm(grouped))?,
         "x memory",
     )?;
+    for (what, scene) in [("1,000 joins at once on big", BIG), ("1,000 joins at once on planet", PLANET)] {
+        row(what, worst_tick_of_a_rush(scene)?.as_secs_f64() * 1e3, "ms, the worst tick")?;
+    }
 
     row("a session that holds 10 entities", memory_per_session(heap, 10)?, "bytes")?;
     row("a session that holds 20,000 entities", memory_per_session(heap, 20_000)?, "bytes")?;
@@ -103,6 +107,20 @@ fn compare(first: Setup, second: Setup) -> Result<Ratios, Failure> {
     times.sort_by(f64::total_cmp);
     let bytes = bytes_per_session_s(&samples[1], &second.scene) / bytes_per_session_s(&samples[0], &first.scene);
     Ok(Ratios { time: times[BLOCKS / 2], bytes, is_identical: rigs[0].hash == rigs[1].hash })
+}
+
+/// All of a scene's sessions join a running world that has none. Their admission counts as part of the first tick.
+fn worst_tick_of_a_rush(scene: Scene) -> Result<Duration, Failure> {
+    let mut rig = Rig::<2>::empty(Setup::of(scene))?;
+    rig.populate()?;
+    rig.settle()?;
+    let started = Instant::now();
+    (0..scene.sessions).try_for_each(|_| rig.join())?;
+    let mut worst = started.elapsed() + rig.tick()?.time;
+    for _ in 0..WARM_UP_TICKS {
+        worst = worst.max(rig.tick()?.time);
+    }
+    rig.verify().map(|()| worst)
 }
 
 fn live_bytes(heap: &Heap) -> f64 {
@@ -191,7 +209,7 @@ fn unheld_replicas(members: u64) -> Result<usize, Failure> {
     for member in 0..members {
         server.spawn_values("Listing", None, &[("seller", Value::UInt(1 + member / 100))])?;
     }
-    drop(server.tick(std::time::Duration::ZERO));
+    drop(server.tick(Duration::ZERO));
     Ok(server.counters().replicated_entities)
 }
 

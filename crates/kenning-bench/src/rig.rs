@@ -18,7 +18,7 @@ use crate::scene::{CAMERA_REACH, CELL, RADIUS, Scene, TOLERANCE};
 const REAL_CLIENTS: usize = 8;
 pub(crate) const TOWN_AREA: Range<f32> = 1_000.0..1_456.0;
 pub(crate) const TOWN_BUILDINGS: usize = 2_000;
-/// Untimed ticks, in which views fill and every page of the log is used twice.
+/// Untimed ticks, in which views fill and buffers find their size.
 pub(crate) const WARM_UP_TICKS: u32 = 160;
 
 #[derive(Archetype)]

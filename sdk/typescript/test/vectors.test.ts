@@ -1,7 +1,10 @@
+import { basename } from "node:path";
 import { describe, expect, test } from "vitest";
+import { RELEASES } from "./support/releases.js";
 import { readCases, Replay } from "./support/replay.js";
 
 const cases = readCases();
+const whole = (bytes: Uint8Array) => [bytes];
 
 /** The line, with each `~` number that is near enough to the expected one spelled as that is. */
 function rounded(actual: string, expected = "") {
@@ -19,12 +22,14 @@ test("there are golden streams", () => {
 });
 
 describe.each([
-  { how: "whole", cut: (bytes: Uint8Array) => [bytes] },
+  { how: "whole", cut: whole, cases },
   {
     how: "a byte at a time",
     cut: (bytes: Uint8Array) => Array.from(bytes, (byte) => Uint8Array.of(byte)),
+    cases,
   },
-])("fed $how", ({ cut }) => {
+  ...RELEASES.map((it) => ({ how: `from ${basename(it)}`, cut: whole, cases: readCases(it) })),
+])("fed $how", ({ cut, cases }) => {
   for (const { name, steps } of cases) {
     test(name, async () => {
       const replay = new Replay(cut);

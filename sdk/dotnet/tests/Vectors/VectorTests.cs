@@ -18,14 +18,19 @@ namespace Kenning.Client.Tests
 
     internal static class VectorTests
     {
-        public static void EveryCaseGivesItsOutputFedWhole() => ReplayAll(int.MaxValue);
+        public static void EveryCaseGivesItsOutputFedWhole() => ReplayAll(Cases(), int.MaxValue);
 
-        public static void EveryCaseGivesItsOutputFedByTheByte() => ReplayAll(1);
+        public static void EveryCaseGivesItsOutputFedByTheByte() => ReplayAll(Cases(), 1);
 
-        internal static List<List<Step>> Cases()
+        public static void EveryReleasedCaseStillGivesItsOutput() =>
+            ReplayAll(Repository.Releases().SelectMany(Cases), int.MaxValue);
+
+        internal static List<List<Step>> Cases() => Cases(Repository.Find("."));
+
+        private static List<List<Step>> Cases(string folder)
         {
             var cases = new List<List<Step>>();
-            string directory = Repository.Find("vectors");
+            string directory = Path.Combine(folder, "vectors");
             foreach (
                 string file in Directory.GetFiles(directory, "*.txt").OrderBy(file => file, StringComparer.Ordinal))
             {
@@ -42,9 +47,9 @@ namespace Kenning.Client.Tests
             return cases;
         }
 
-        private static void ReplayAll(int chunkBytes)
+        private static void ReplayAll(IEnumerable<List<Step>> cases, int chunkBytes)
         {
-            string[] failures = Cases().Select(steps => FirstDifference(steps, chunkBytes)).OfType<string>().ToArray();
+            string[] failures = cases.Select(steps => FirstDifference(steps, chunkBytes)).OfType<string>().ToArray();
             Check.That(failures.Length == 0, string.Join("\n", failures));
         }
 

@@ -1,5 +1,6 @@
 // Runs the steps of vectors/README.md.
 import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import {
   Client,
   type ClientOptions,
@@ -20,6 +21,7 @@ import {
   spellValues,
   unhex,
 } from "./spelling.js";
+import { ROOT } from "./releases.js";
 import { bodies } from "./wire.js";
 
 export interface Step {
@@ -28,13 +30,12 @@ export interface Step {
   readonly lineNumber: number;
 }
 
-const DIRECTORY = new URL("../../../../vectors/", import.meta.url);
-
-/** Every case of every golden stream. */
-export function readCases() {
+/** Every case of every golden stream: today's, or a release's. */
+export function readCases(folder = ROOT) {
+  const directory = join(folder, "vectors");
   const cases: { name: string; steps: Step[] }[] = [];
-  for (const file of readdirSync(DIRECTORY).filter((name) => name.endsWith(".txt"))) {
-    for (const [index, text] of readFileSync(new URL(file, DIRECTORY), "utf8")
+  for (const file of readdirSync(directory).filter((name) => name.endsWith(".txt"))) {
+    for (const [index, text] of readFileSync(join(directory, file), "utf8")
       .split(/\r?\n/)
       .entries()) {
       const words = text.split(" ");
