@@ -30,5 +30,6 @@ pub use schema::{Aggregate, Group, Limits, Profile, Realm, Schema, Unobserved};
 pub use server::node;
 pub use server::{
     Admission, Adopted, Census, Counters, Ending, Greeting, GroupRequest, PendingEntity, ReceivedCommand, Route,
-    Server, ServerEvent, SessionCounters, StageTimes, Why, Writer,
+    Server, ServerEvent, StageTimes, Why, Writer,
 };
+pub use session::SessionCounters;

@@ -3,7 +3,6 @@
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
-use crate::gather::Shape;
 use crate::handles::{Entity, RealmKey};
 use crate::index::{GroupKey, Tiles};
 use crate::metric::{Bounds, Cell, Metric};
@@ -86,18 +85,6 @@ impl RealmState {
         let regions = Bounds { low: corner(bounds.low, -margin), high: corner(bounds.high, margin) };
         regions.points().map(move |at| Region { space, at })
     }
-
-    /// Visits the topics that make up what a shape covers, and `margin` cells around it.
-    pub fn topics_of(&self, shape: &Shape, margin: i32, mut visit: impl FnMut(Topic)) {
-        match shape {
-            Shape::Nothing => {}
-            Shape::World => visit(Topic::Space(self.space)),
-            Shape::Sphere { .. } | Shape::Hull { .. } => {
-                self.regions_around(shape.bounds(), margin).map(Topic::Region).for_each(&mut visit);
-                self.regions_around(Bounds::around(shape.anchor(), 0), margin).map(Topic::Focus).for_each(visit);
-            }
-        }
-    }
 }
 
 /// In one process everything is always ready.
@@ -123,20 +110,13 @@ impl World {
             .is_none_or(|realm| self.is_ready(Topic::Region(Region { space: realm.space, at: region_of(cell) })))
     }
 
-    #[inline]
-    pub fn is_shape_ready(&self, realm: Option<RealmKey>, shape: &Shape) -> bool {
-        let mut is_ready = true;
-        self.mirrored(realm).inspect(|realm| realm.topics_of(shape, 0, |topic| is_ready &= self.is_ready(topic)));
-        is_ready
-    }
-
     /// Whether an entity is here, or is known to be nowhere.
     pub fn is_entity_ready(&self, entity: Entity) -> bool {
         self.entities.get(entity).is_some() || self.is_ready(Topic::Entity(entity.reference().serial()))
     }
 
     #[inline]
-    fn mirrored(&self, realm: Option<RealmKey>) -> Option<&RealmState> {
+    pub fn mirrored(&self, realm: Option<RealmKey>) -> Option<&RealmState> {
         self.mirror.as_ref().and_then(|_| self.realms.get(realm?))
     }
 }

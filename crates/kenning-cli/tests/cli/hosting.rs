@@ -63,12 +63,31 @@ fn metrics_follow_the_server_and_a_name_stays_inside_its_label() {
     assert_eq!(["sessions", "links", "entities", "resets_total"].map(|name| served.metric(name)), [1.0; 4]);
     assert!(served.metric(r#"archetype_bytes_total{archetype="S\"} 1\\"}"#) > 0.0);
     assert!(served.metric("tick_seconds_count") >= tick);
+    assert!(served.metric(r#"stage_seconds_total{stage="gather"}"#) > 0.0);
 
     let (page, manual) = (get(&served.url, "/metrics"), read("docs/production.md"));
     assert_eq!(page.matches("\nkenning_session_bytes_total{").count(), 1);
     for name in page.lines().filter_map(|line| line.strip_prefix("# TYPE kenning_")?.split(' ').next()) {
         assert!(manual.contains(&format!("`{name}`")), "the manual lacks {name}");
     }
+}
+
+#[test]
+fn refusals_and_skips_are_counted() {
+    let world =
+        WORLD.replace("rate = 1000", "roles = ['keeper']").replace("in_flight_ms = 60000", "in_flight_ms = 1000");
+    let mut served = Served::new(&world);
+    let mut player = Player::guest(&served.tcp);
+    player.connection.send_values("Poke", &[("sign", kenning::Reference::NONE.into())]).unwrap();
+    player.until(|player| {
+        player.events.iter().any(|it| matches!(it, kenning_client::ClientEvent::CommandSettled { .. }))
+    });
+    wait_until("the refusal is counted", || served.metric("refusals_total") == 1.0);
+
+    // A client that is not polled acknowledges nothing.
+    let skips = served.metric("skips_total");
+    served.spawn_sign("sign", [8, 8], "");
+    wait_until("it is skipped", || served.metric("skips_total") > skips);
 }
 
 #[test]

@@ -14,9 +14,11 @@ mod holding;
 mod holds;
 mod hull;
 mod judge;
+mod keys;
 mod listed;
 mod observer;
 mod outline;
+mod readiness;
 mod scan;
 mod shape;
 mod sweep;
@@ -29,7 +31,6 @@ use crate::index::{Presence, Replicas, Space};
 use crate::mesh::Topic;
 use crate::metric::Cell;
 use crate::rules::{Observer, Variant};
-use crate::session::Keys;
 use crate::simd::Level;
 use crate::write::World;
 use bands::{Bands, Layout};
@@ -39,6 +40,7 @@ use holding::Listed;
 pub(crate) use holding::{Holding, is_visible};
 use holds::{GroupNews, Moment};
 pub(crate) use hull::Hull;
+pub(crate) use keys::{Keys, Side};
 use scan::{Scan, Task};
 pub(crate) use shape::Shape;
 pub(crate) use view::View;
@@ -133,6 +135,12 @@ impl<'a> Gather<'a> {
     #[inline(never)]
     fn finish_coasting(&mut self, start: usize) -> usize {
         self.judge();
+        self.put_verdicts(start)
+    }
+
+    /// Gives the length of the bare records, which began at `start`.
+    #[inline(always)]
+    fn put_verdicts(&mut self, start: usize) -> usize {
         self.put_updates();
         let records = self.out.len() - start;
         self.put_leaves_and_enters();
@@ -159,16 +167,14 @@ impl<'a> Gather<'a> {
             self.note_changes(space, false);
             self.judge();
         }
-        if !self.view.geometry.is_whole() || !self.view.groups.filling.is_empty() {
+        if self.view.is_filling() {
             let mut budget = self.aim.enter_budget.saturating_sub(self.scratch.enters.len());
             self.space.into_iter().for_each(|space| self.fill_geometry(space, &mut budget));
             self.fill_groups(budget);
             self.judge();
         }
 
-        self.put_updates();
-        let records = self.out.len() - start;
-        self.put_leaves_and_enters();
+        let records = self.put_verdicts(start);
         if let Some(space) = self.space {
             self.turn_bands(space);
             self.put_aggregate(space);

@@ -7,7 +7,6 @@ use super::hull::Hull;
 use super::shape::{Cover, Shape, UNCUT};
 use super::{Gather, Moment};
 use crate::index::Space;
-
 use crate::rules::Observer;
 
 /// How many times a second a near budget is counted again.

@@ -10,7 +10,7 @@ use super::bands::Bands;
 use super::findings::Findings;
 use super::holding::is_visible;
 use super::shape::{Points, Shape};
-use crate::index::{CLASS_BITS, Digest, Space};
+use crate::index::{CLASS_BITS, Digest, Member, Space};
 use crate::metric::{Bounds, Fine};
 use crate::rules::{Rules, Variant};
 use crate::simd::{Level, dispatch, lanes};
@@ -152,9 +152,8 @@ impl<'a> Scan<'a> {
     }
 
     fn scalar(&self, digest: &Digest, entry: usize) -> Sides {
-        let is_eligible =
-            self.classes.is_none_or(|classes| classes >> (digest.ids[entry] % (1 << CLASS_BITS)) & 1 != 0)
-                && self.mask.is_none_or(|mask| is_visible(digest.masks[entry], mask));
+        let is_eligible = self.classes.is_none_or(|classes| Member(digest.ids[entry]).is_among(classes))
+            && self.mask.is_none_or(|mask| is_visible(digest.masks[entry], mask));
         let side = |shape: &Shape, [x, y, z]: &[Vec<i32>; 3]| {
             let at = [x[entry], y[entry], if self.is_volumetric { z[entry] } else { 0 }];
             let ring = self.bands.ring(at);

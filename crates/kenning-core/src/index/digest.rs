@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use super::Presence;
 use super::buckets::{Buckets, UNSORTED, next_grain};
 use super::draft::{Draft, Sources};
 use super::ring::Ring;
+use super::{Member, Presence};
 use crate::memory::{Stage, prefetch, prefetch_from};
 use crate::metric::{Bounds, Fine, Metric};
 use crate::rules::Rules;
@@ -13,8 +13,6 @@ use crate::simd::LANES;
 
 /// Short runs are copied in one piece of this size, so the records are followed by that much padding.
 pub(super) const COPY_WIDTH: usize = 64;
-/// An entry's id is above this many bits of its archetype's class.
-pub(crate) const CLASS_BITS: u32 = 5;
 /// The spans, beyond one tick, that cadences and bands can share a digest for.
 const UNION_SPANS: [u64; 3] = [2, 4, 8];
 /// Encoding this many changes once costs about what one session spends on encoding its own.
@@ -49,7 +47,7 @@ pub(crate) struct Digest {
     pub(super) moves: Vec<u16>,
     /// Empty if no archetype has a mask.
     pub masks: Vec<u32>,
-    /// Each with its class.
+    /// The words of [`Member`]s.
     pub ids: Vec<u32>,
     pub(super) offsets: Vec<u32>,
     pub(super) records: Vec<u8>,
@@ -146,7 +144,7 @@ impl Digest {
 
     #[inline(always)]
     pub fn id(&self, entry: usize) -> u32 {
-        self.ids[entry] >> CLASS_BITS
+        Member(self.ids[entry]).id()
     }
 
     pub fn record_len(&self, entry: usize) -> usize {

@@ -3,9 +3,9 @@
 use kenning_wire::motion::Lattice;
 
 use super::buckets::Buckets;
-use super::digest::{CLASS_BITS, COPY_WIDTH, Digest, distance, is_one_entry};
+use super::digest::{COPY_WIDTH, Digest, distance, is_one_entry};
 use super::log::Change;
-use super::{Delta, Encoder, Replicas, flag};
+use super::{Delta, Encoder, Member, Replicas, flag};
 use crate::memory::{AHEAD, prefetch, recycle, reuse};
 use crate::metric::{Fine, Metric, NOWHERE};
 use crate::rules::Rules;
@@ -26,7 +26,7 @@ pub(super) struct Sources<'a> {
 struct Entry {
     old: [i32; 2],
     new: [i32; 2],
-    id_and_class: u32,
+    member: Member,
     mask: u32,
     record_start: u32,
     record_len: u32,
@@ -70,7 +70,7 @@ impl Draft {
             let delta = Delta { fields: change.fields, flags: change.flags, drift: change.jump.into() };
             encoder.update(change.id, replica, delta, lattices, &mut self.records);
             self.reach = self.reach.max(moved);
-            let mask = if encoder.rules.has_masks { replicas.latest(change.id).mask() } else { 0 };
+            let mask = replicas.mask(change.id, encoder.rules);
             self.push(change.id, class, mask, [change.old_at, replica.at], start, metric);
         }
     }
@@ -110,7 +110,7 @@ impl Draft {
         self.entries.push(Entry {
             old: [old[0], old[1]],
             new: [new[0], new[1]],
-            id_and_class: id << CLASS_BITS | u32::from(class),
+            member: Member::new(id, class),
             mask,
             record_start: start as u32,
             record_len: (self.records.len() - start) as u32,
@@ -173,7 +173,7 @@ impl Draft {
             }
             let entry = &entries[index as usize];
             ([old_x[place], old_y[place]], [new_x[place], new_y[place]]) = (entry.old, entry.new);
-            (ids[place], offsets[place]) = (entry.id_and_class, end as u32);
+            (ids[place], offsets[place]) = (entry.member.0, end as u32);
             copy_padded(&records[entry.record_start as usize..], entry.record_len as usize, &mut sorted_records[end..]);
             end += entry.record_len as usize;
         }

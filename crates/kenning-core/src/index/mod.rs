@@ -6,6 +6,7 @@ mod draft;
 mod encode;
 mod grid;
 mod log;
+mod member;
 mod pool;
 mod replicas;
 mod ring;
@@ -19,12 +20,13 @@ use kenning_wire::motion::Lattice;
 
 use crate::metric::{Fine, Metric};
 use crate::rules::{ArchetypeRules, Rules};
-use crate::write::RealmState;
-pub(crate) use digest::{CLASS_BITS, Digest, Digests, is_one_entry};
+use crate::write::{RealmState, World};
+pub(crate) use digest::{Digest, Digests, is_one_entry};
 use draft::Sources;
 pub(crate) use encode::Encoder;
 pub(crate) use grid::{Grid, PATCH_BITS, place_shift};
 pub(crate) use log::{Delta, flag};
+pub(crate) use member::{CLASS_BITS, Member};
 pub(crate) use pool::{Block, PLACE_BITS};
 pub(crate) use replicas::{FIRST_UNPLACED_ID, GroupKey, Life, MAX_MARK_WORDS, Presence, Replica, Replicas};
 pub(crate) use tiles::{Tile, Tiles};
@@ -54,6 +56,17 @@ pub(crate) struct Wide {
     pub id: u32,
     pub position: [f64; 3],
     pub radius: f64,
+}
+
+impl World {
+    /// Indexes every realm that has replication state.
+    pub fn index(&mut self) {
+        let encoder = Encoder { rules: &self.rules, entities: &self.entities, stores: &self.stores, tick: self.tick };
+        self.unplaced.replicas.sort_keyed_changes(&self.rules);
+        self.realms.for_each_replicated(|_, replication| replication.space.index(&encoder));
+        let mirrored_tiles = self.mirror.iter_mut().flat_map(|mirror| mirror.tiles.values_mut().flatten());
+        mirrored_tiles.for_each(|tiles| tiles.forget_old_zeros(self.tick));
+    }
 }
 
 impl Space {

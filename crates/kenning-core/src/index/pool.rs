@@ -1,33 +1,12 @@
 //! The members of all cells, in blocks of one table, so that entities walking between cells allocate nothing.
 
-use super::{CLASS_BITS, Replicas};
+use super::{Member, Replicas};
 use crate::memory::reserve;
 use crate::simd::LANES;
 
 const ORDER_BITS: u32 = 5;
 /// A member's place in its cell has this many bits on each axis, with x lowest.
 pub(crate) const PLACE_BITS: u32 = 10;
-
-/// An id with its class.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Member(u32);
-
-impl Member {
-    #[inline(always)]
-    pub fn new(id: u32, class: u8) -> Self {
-        Self(id << CLASS_BITS | u32::from(class))
-    }
-
-    #[inline(always)]
-    pub fn id(self) -> u32 {
-        self.0 >> CLASS_BITS
-    }
-
-    #[inline(always)]
-    pub fn is_among(self, classes: u32) -> bool {
-        classes >> (self.0 % (1 << CLASS_BITS)) & 1 != 0
-    }
-}
 
 /// A cell's members: `len` of the `2^order` from `start` in the pool. An empty cell has no room.
 #[derive(Clone, Copy, Debug, Default)]

@@ -338,7 +338,12 @@ impl Replicas {
 
     #[inline]
     pub fn has_changed_since(&self, id: u32, since: u64) -> bool {
-        self.get(id).last_change.tick() > since
+        self.get(id).has_changed_since(since)
+    }
+
+    #[inline(always)]
+    pub fn mask(&self, id: u32, rules: &Rules) -> u32 {
+        if rules.has_masks { self.latest(id).mask() } else { 0 }
     }
 
     /// Calls `visit` once with each id that has changed after tick `since`.

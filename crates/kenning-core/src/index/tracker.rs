@@ -73,7 +73,7 @@ impl<'a> Tracker<'a> {
         replica.start_tick = tick;
         let (at, record) = (replica.at, self.draft.records.len());
         Encoder::short_point(id, point, &mut self.draft.records);
-        self.draft.push(id, self.class, self.mask(id), [at, at], record, self.metric);
+        self.draft.push(id, self.class, self.replicas.mask(id, self.encoder.rules), [at, at], record, self.metric);
     }
 
     #[inline(never)]
@@ -125,11 +125,6 @@ impl<'a> Tracker<'a> {
             encoder.update(id, replica, delta, lattices, &mut self.draft.records);
         }
         self.draft.reach = self.draft.reach.max(moved);
-        self.draft.push(id, self.class, self.mask(id), [from, to], record, metric);
-    }
-
-    #[inline(always)]
-    fn mask(&self, id: u32) -> u32 {
-        if self.encoder.rules.has_masks { self.replicas.latest(id).mask() } else { 0 }
+        self.draft.push(id, self.class, self.replicas.mask(id, self.encoder.rules), [from, to], record, metric);
     }
 }

@@ -120,7 +120,7 @@ impl Gauge {
             }
         }
         let (mut jump, mut swerve) = (0, 0);
-        for (axis, &parts) in parts.iter().enumerate().take(AXES) {
+        for (axis, &parts) in parts.iter().enumerate() {
             let exact = nearest(parts);
             let steps = ((exact + PARTS / 2) >> PARTS.ilog2()).min(self.last_step.into());
             motion.start[axis] = (steps as u32) << self.lattice.shift;

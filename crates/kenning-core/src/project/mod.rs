@@ -9,7 +9,7 @@ mod track;
 mod unplaced;
 
 use crate::handles::Entity;
-use crate::index::{Encoder, GroupKey, MAX_MARK_WORDS, Replicas, Wide};
+use crate::index::{GroupKey, MAX_MARK_WORDS, Replicas, Wide};
 use crate::memory::{AHEAD, prefetch};
 use crate::rules::Rules;
 use crate::simd::Level;
@@ -115,14 +115,5 @@ impl World {
         if self.rules.sets[usize::from(group.set)].has_positionless_members {
             self.unplaced.change_need(group, is_held);
         }
-    }
-
-    /// Step 3, for every realm with replication state.
-    pub fn index(&mut self) {
-        let encoder = Encoder { rules: &self.rules, entities: &self.entities, stores: &self.stores, tick: self.tick };
-        self.unplaced.replicas.sort_keyed_changes(&self.rules);
-        self.realms.for_each_replicated(|_, replication| replication.space.index(&encoder));
-        let mirrored_tiles = self.mirror.iter_mut().flat_map(|mirror| mirror.tiles.values_mut().flatten());
-        mirrored_tiles.for_each(|tiles| tiles.forget_old_zeros(self.tick));
     }
 }

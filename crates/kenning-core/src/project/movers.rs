@@ -49,6 +49,13 @@ pub(super) struct Common {
     pub based: [u32; LANES],
 }
 
+impl Common {
+    #[inline(always)]
+    pub fn id(&self, lane: usize) -> u32 {
+        self.ids[lane] & !ERRATIC_BIT
+    }
+}
+
 /// Rows are kept a vector at a time, so that a pass over them reads few streams of memory.
 pub(crate) struct MoverTable {
     pub(super) gauge: Gauge,

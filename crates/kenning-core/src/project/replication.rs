@@ -54,7 +54,7 @@ impl World {
             replication.space.replicas.get_mut(id).life = Life::Dead;
         }
         let replicas = &replication.space.replicas;
-        for replica in (0..replicas.end_id()).map(|id| replicas.get(id)).filter(|replica| replica.life != Life::Dead) {
+        for replica in replicas.ids().map(|id| replicas.get(id)).filter(|replica| replica.life != Life::Dead) {
             self.entities.stand(replica.slot, replication.position(replica.slot, &self.entities));
             let record = &mut self.entities[replica.slot];
             (record.mover_row, record.id) = (NONE, state.residents.len() as u32);

@@ -94,7 +94,7 @@ impl MoverTable {
 
     #[inline(always)]
     fn id(&self, row: usize) -> u32 {
-        self.commons[row / LANES].ids[row % LANES] & !ERRATIC_BIT
+        self.commons[row / LANES].id(row % LANES)
     }
 
     /// The scalar twin finds no hops, so each is checked against the fit that it stands for.
@@ -136,7 +136,7 @@ impl MoverTable {
         let (positions, courses) = (self.positions.as_chunks::<AXES>().0, self.courses.as_chunks_mut::<AXES>().0);
         for row in batch.drifted.rows_from(batch.first) {
             let (common, courses, lane) = (&mut self.commons[row / LANES], &mut courses[row / LANES], row % LANES);
-            let (id, position) = (common.ids[lane] & !ERRATIC_BIT, in_fine_units(positions[row], tracker.metric));
+            let (id, position) = (common.id(lane), in_fine_units(positions[row], tracker.metric));
             let (motion, age) = tracker.motion(id);
             let mut at = [0; 3];
             for (axis, course) in courses.iter_mut().enumerate() {
@@ -170,10 +170,10 @@ impl MoverTable {
         let (gauge, mut upcoming) = (&self.gauge, next.strayed.rows_from(next.first).skip(2 * AHEAD));
         for row in batch.strayed.rows_from(batch.first) {
             if let Some(row) = upcoming.next() {
-                tracker.prefetch(self.commons[row / LANES].ids[row % LANES] & !ERRATIC_BIT);
+                tracker.prefetch(self.commons[row / LANES].id(row % LANES));
             }
             let (common, courses, lane) = (&mut self.commons[row / LANES], &mut courses[row / LANES], row % LANES);
-            let (id, position) = (common.ids[lane] & !ERRATIC_BIT, in_fine_units(positions[row], tracker.metric));
+            let (id, position) = (common.id(lane), in_fine_units(positions[row], tracker.metric));
             let step = std::array::from_fn(|axis| batch.steps[row % BATCH / LANES][axis][lane]);
             let pace = std::array::from_fn(|axis| courses[axis].velocity[lane]);
             let (old, age) = tracker.motion(id);

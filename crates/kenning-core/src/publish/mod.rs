@@ -14,7 +14,7 @@ use kenning_wire::message::ServerMessage;
 use crate::gather::Scratch;
 use crate::handles::{LinkKey, SessionKey};
 use crate::memory::{Stage, prefetch_all};
-use crate::server::SessionCounters;
+use crate::session::SessionCounters;
 use crate::session::{Plan, SessionState};
 use crate::simd::Level;
 use crate::write::World;

@@ -35,13 +35,16 @@ use crate::write::World;
 pub use admission::{Admission, Greeting};
 pub use census::Census;
 use census::Rosters;
-pub use counters::{Counters, SessionCounters, StageTimes};
+pub use counters::{Counters, StageTimes};
 pub use emit::Route;
 use links::Links;
 pub use polling::{Adopted, Ending, GroupRequest, ReceivedCommand, ServerEvent};
 pub use why::Why;
 use writer::WriteQueue;
 pub use writer::{PendingEntity, Writer};
+
+/// More shards than threads, so that a thread with a crowded one does not keep the others waiting.
+const SHARDS_PER_THREAD: usize = 8;
 
 /// A world and the sessions that watch it.
 ///
@@ -132,6 +135,25 @@ impl Server {
     /// The time from one tick to the next.
     pub fn tick_period(&self) -> Duration {
         Duration::from_secs(1) / self.rules.tick_hz
+    }
+
+    /// Gathers sessions on this many threads; 1, the default, is the caller's alone. The bytes are the same either way.
+    pub fn set_threads(&mut self, threads: usize) -> std::io::Result<()> {
+        let pool = || {
+            rayon::ThreadPoolBuilder::new().num_threads(threads).thread_name(|index| format!("kenning-{index}")).build()
+        };
+        self.threads = (threads > 1).then(pool).transpose().map_err(std::io::Error::other)?;
+        let counts_bytes = self.shards[0].scratch.tally.is_some();
+        self.shards.clear();
+        self.shards.resize_with(if threads > 1 { threads * SHARDS_PER_THREAD } else { 1 }, Shard::default);
+        self.count_bytes_by_archetype(counts_bytes);
+        Ok(())
+    }
+
+    /// Turns vector instructions off or on. The bytes are the same either way, which is what this is for testing.
+    #[doc(hidden)]
+    pub fn set_vectorized(&mut self, is_vectorized: bool) {
+        self.level = if is_vectorized { Level::best() } else { Level::Scalar };
     }
 
     fn session(&self, session: Session) -> Result<&SessionState, SessionError> {

@@ -10,9 +10,10 @@ use super::Server;
 use super::admission::require_application_code;
 use super::node::Order;
 use crate::error::{RealmError, SessionError};
+use crate::gather::Side;
 use crate::handles::{Entity, RealmId, Session, SessionKey};
 use crate::index::GroupKey;
-use crate::session::{Budget, Side, Steering};
+use crate::session::{Budget, Steering};
 use crate::write::Record;
 
 impl Server {

@@ -9,10 +9,6 @@ use super::{Server, StageTimes};
 use crate::memory::{AHEAD, prefetch_all};
 use crate::publish::{Outbox, Shard, Shared};
 use crate::session::Plan;
-use crate::simd::Level;
-
-/// More shards than threads, so that a thread with a crowded one does not keep the others waiting.
-const SHARDS_PER_THREAD: usize = 8;
 
 impl Server {
     /// Runs a tick, and gives the bytes for each link. Call it at the schema's rate.
@@ -59,25 +55,6 @@ impl Server {
         self.events.clear();
         self.counters.count_tick(StageTimes { write, aim, project, index, gather: lap() });
         Outbox::new(self.links.take_farewells(), &self.shards)
-    }
-
-    /// Gathers sessions on this many threads; 1, the default, is the caller's alone. The bytes are the same either way.
-    pub fn set_threads(&mut self, threads: usize) -> std::io::Result<()> {
-        let pool = || {
-            rayon::ThreadPoolBuilder::new().num_threads(threads).thread_name(|index| format!("kenning-{index}")).build()
-        };
-        self.threads = (threads > 1).then(pool).transpose().map_err(std::io::Error::other)?;
-        let counts_bytes = self.shards[0].scratch.tally.is_some();
-        self.shards.clear();
-        self.shards.resize_with(if threads > 1 { threads * SHARDS_PER_THREAD } else { 1 }, Shard::default);
-        self.count_bytes_by_archetype(counts_bytes);
-        Ok(())
-    }
-
-    /// Turns vector instructions off or on. The bytes are the same either way, which is what this is for testing.
-    #[doc(hidden)]
-    pub fn set_vectorized(&mut self, is_vectorized: bool) {
-        self.level = if is_vectorized { Level::best() } else { Level::Scalar };
     }
 
     /// Gives the tick after which some session needs the log.

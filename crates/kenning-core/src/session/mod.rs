@@ -3,9 +3,9 @@
 mod aim;
 mod budget;
 mod commands;
+mod counters;
 mod flow;
 mod footprint;
-mod keys;
 mod notices;
 mod owner;
 mod requests;
@@ -14,16 +14,15 @@ use std::time::Duration;
 
 use kenning_wire::message::ResumeToken;
 
-use crate::gather::View;
+use crate::gather::{Keys, View};
 use crate::handles::{Entity, LinkKey, RealmKey};
 use crate::project::Seat;
 use crate::rules::Rules;
-use crate::server::SessionCounters;
 pub(crate) use budget::Budget;
 pub(crate) use commands::Commands;
+pub use counters::SessionCounters;
 pub(crate) use flow::Flow;
 pub(crate) use footprint::Footprint;
-pub(crate) use keys::{Keys, Side};
 pub(crate) use notices::{Notice, Notices};
 pub(crate) use owner::Owner;
 pub(crate) use requests::{Decision, Requests};

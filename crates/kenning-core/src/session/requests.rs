@@ -8,9 +8,9 @@ use kenning_wire::block;
 use kenning_wire::codec::Put;
 use kenning_wire::codes::{Denial, Refusal};
 
-use super::{Keys, Side};
 use crate::bucket::{Bucket, Rate};
 use crate::gather::View;
+use crate::gather::{Keys, Side};
 use crate::index::GroupKey;
 use crate::rules::{Rules, Variant};
 

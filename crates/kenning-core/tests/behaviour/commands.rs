@@ -134,3 +134,15 @@ fn a_command_refused_for_the_sessions_rate_does_not_use_up_its_own() {
     rig.step();
     assert_eq!(rig[me].outcomes()[20..], [Refused(Refusal::Rate), Refused(Refusal::Rate), Applied]);
 }
+
+#[test]
+fn each_entity_in_a_list_resolves_only_if_it_is_held() {
+    let herd = "[commands.Herd]\nfields.pets = { type = 'list', of = 'ref', cap = 2 }";
+    let (mut rig, me) = Rig::started(declared(20, herd).realm("land", land()).profile("p", sphere(50.0)));
+    let [near, far] = [MIDDLE, [1.0; 2]].map(|at| rig.mover(at));
+    rig.step();
+    rig[me].client.send_values("Herd", &[("pets", Value::List(vec![near.into(), far.into()]))]).unwrap();
+    rig.step();
+    let kept = Value::List(vec![near.into(), Reference::NONE.into()]);
+    assert!(rig.commands()[0].values().eq([("pets", &kept)]));
+}

@@ -227,7 +227,7 @@ fn an_id_rests_longer_than_the_log_and_no_reference_follows_it_to_its_next_user(
         assert!(rig[me].entity(hunter).follow("target").is_none());
         rig.network_id(heir) == id
     });
-    assert!(reused_after.unwrap() > 20);
+    assert!(reused_after.unwrap() >= 32, "the log is 32 ticks long at 20 Hz");
 }
 
 #[test]

@@ -320,3 +320,19 @@ fn a_group_that_waits_for_its_release_is_still_held_and_kept_fresh() {
         assert_eq!(rig[me].complete_groups("set").len() as u64, waiting);
     }
 }
+
+#[test]
+fn a_hidden_region_selects_no_group() {
+    let fort = "[archetypes.Fort]\nposition = 'none'\nvisibility = 'mask'\n\
+                fields = { key = 'u32', extent = 'box', mask = 'u32' }";
+    let set = Group::region_named("Fort", "key", "extent").member_named("Item", "key");
+    let schema = declared(20, fort).realm("land", land()).group("set", set).max_groups_per_session(1);
+    let (mut rig, me) = Rig::started(schema.profile("p", sphere(20.0).group_within("set", 50.0)));
+    let fields = [("key", 7.into()), ("extent", Aabb::new([990.0; 2], MIDDLE).into())];
+    let fort = rig.spawn_values("Fort", None, &fields).unwrap();
+    for (mask, complete) in [(1, vec![]), (0, vec![7]), (1, vec![])] {
+        rig.write(fort, "mask", mask);
+        rig.run(3);
+        assert_eq!(rig[me].complete_groups("set"), complete);
+    }
+}

@@ -220,3 +220,11 @@ fn a_footprint_stays_behind_in_its_realm_and_one_that_races_the_switch_is_refuse
     look(&mut rig);
     assert!(rig[me].holds(rock));
 }
+
+#[test]
+fn a_session_does_not_begin_in_an_only_realm_that_is_for_simulation() {
+    let mut rig = Rig::new(declared(20, "").realm("land", land().simulation_only()).profile("p", world()));
+    let me = rig.join("p");
+    rig.step();
+    assert_eq!(rig.realm_of(me), None);
+}

@@ -127,3 +127,24 @@ fn a_session_is_owed_at_most_64_answers_or_twice_the_buckets_depth() {
         assert_eq!(rig.catalog().request_depth, depth);
     }
 }
+
+#[test]
+fn a_denial_with_one_of_the_engines_codes_is_a_plain_denial() {
+    let (mut rig, me) = Rig::started(explicit(Group::explicit(), 8));
+    ask(&mut rig, me, [1, 2]);
+    [0, 99].into_iter().for_each(|code| next_request(&mut rig).deny(code));
+    rig.run(3);
+    assert_eq!(rig[me].answers(), [Refused(Denial::Denied); 2]);
+}
+
+#[test]
+fn the_group_limit_counts_each_set_apart() {
+    let set = Group::explicit_open().member_named("Item", "key");
+    let both = schema(world().group("set").group("other")).group("set", set.clone()).group("other", set);
+    let (mut rig, me) = Rig::started(both.max_groups_per_session(1));
+    rig.set_keys(me, "other", &[1]).unwrap();
+    ask(&mut rig, me, [2]);
+    rig.run(3);
+    assert_eq!(rig[me].answers(), [Applied]);
+    rig.set_keys(me, "other", &[3]).unwrap();
+}

@@ -175,6 +175,7 @@ fn a_window_may_span_15_cells_in_the_plane_13_in_a_volume_and_2809_in_all_for_a_
     for (profile, height, side) in [
         (sphere(160.0), 1.0, 32.0),
         (sphere(20.0).max_radius(160.0), 1.0, 32.0),
+        (sphere(150.0).leave(170.0), 1.0, 32.0),
         (sphere(128.0), 4096.0, 32.0),
         (sphere(160.0), 35.0, 35.0),
         (Profile::client_region(48.0 * 32.0), 1.0, 32.0),

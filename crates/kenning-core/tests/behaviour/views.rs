@@ -289,3 +289,24 @@ fn an_aggregate_in_a_volume_has_tiles_on_three_axes() {
     let tiles = rig[me].store().aggregate().tiles().map(|it| (it.tile, it.count));
     assert_eq!(tiles.collect::<Vec<_>>(), [([1, 0, 0], 1), ([1, 0, 2], 2)]);
 }
+
+#[test]
+fn a_footprint_shrinks_about_the_centroid_of_its_hull() {
+    let (mut rig, me) = camera(Profile::client_region(300.0));
+    let rocks = [[902.0, 902.0], [898.0, 902.0], [1190.0, 905.0], [1000.0, 898.0]].map(|at| rig.rock(at));
+    look(&mut rig, me, &[[700.0, 700.0], [1150.0, 700.0], [1600.0, 700.0], [700.0, 1600.0]]);
+    assert_eq!(rig[me].holds_each(rocks), [true, false, true, false]);
+}
+
+#[test]
+fn the_server_takes_a_footprint_of_16_vertices_and_refuses_one_of_17() {
+    for (count, refusals) in [(16, 0), (17, 1)] {
+        let (mut rig, me) = camera(Profile::client_region(200.0));
+        let (link, rock) = (rig[me].link.unwrap(), rig.rock([1000.0; 2]));
+        let vertices = (0..count).map(f64::from).map(|a| [1000.0 + 50.0 * a.cos(), 1000.0 + 50.0 * a.sin(), 0.0]);
+        let applied = Applied { epoch: 1, tick: rig[me].store().tick() };
+        rig.forge(link, &ClientMessage::Footprint { applied, axes: 2, vertices: vertices.collect() });
+        rig.run(3);
+        assert_eq!((rig.counters().totals.refusals, rig[me].holds(rock)), (refusals, refusals == 0));
+    }
+}

@@ -8,7 +8,7 @@ use kenning_core::Entity;
 use kenning_core::node::{CountKey, Exported, Facts, Node, Topic, prefetch_all};
 use smallvec::SmallVec;
 
-use super::{WIDE_MATCHES_A_SECOND, Worker};
+use super::Worker;
 use crate::Address;
 use crate::message::Message;
 use crate::publisher::{AHEAD, Notice, Wide};
@@ -167,7 +167,7 @@ impl Worker {
     }
 
     pub(super) fn publish(&mut self) {
-        if self.is_due(WIDE_MATCHES_A_SECOND) {
+        if self.is_due(self.node.wide_match_hz()) {
             self.publisher.refresh_wide();
         }
         let (node, Tenures { by_slot, changes, change_of, farewells, .. }) = (&self.node, &mut self.tenures);

@@ -27,8 +27,6 @@ pub use handover::Departure;
 use handover::Peer;
 use links::GatewayLink;
 
-const WIDE_MATCHES_A_SECOND: u32 = 4;
-
 struct OpenRealm {
     listing: RealmListing,
     /// Parents come before their children in this order.

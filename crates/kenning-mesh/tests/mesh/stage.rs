@@ -66,13 +66,13 @@ impl Stage {
         let strip = |index: u16| [Shard::other_realms().slice(index.into(), count.into())];
         let layout = (0..count).fold(Layout::new(), |layout, index| layout.worker(format!("w{index}"), strip(index)));
         let declarations = Declarations::new(schema(more), layout).unwrap();
-        let worker = |index| Worker::new(&declarations, Identity { index, epoch: 1 }, index.into()).unwrap();
+        let worker = |index| Worker::new(&declarations, Identity::new(index, 1), index.into()).unwrap();
         let mut workers: Vec<_> = (0..count).map(worker).collect();
         // No two nodes agree on a tick's number.
         for (worker, lead) in workers.iter_mut().zip((3..).step_by(4)) {
             (0..lead).for_each(|_| drop(worker.tick(Duration::ZERO, |_, _| Vec::new())));
         }
-        let gateway = Gateway::new(&declarations, Identity { index: 0, epoch: 1 }).unwrap();
+        let gateway = Gateway::new(&declarations, Identity::new(0, 1)).unwrap();
         Self::on(Hosts::Mesh(Mesh { workers, gateway, broker: Broker::new(0), home: 0 }.into()))
     }
 

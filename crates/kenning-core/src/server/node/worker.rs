@@ -150,6 +150,10 @@ impl Node {
         })
     }
 
+    pub fn wide_match_hz(&self) -> u32 {
+        self.server.rules.limits.wide_match_hz
+    }
+
     pub fn controller(&self, entity: Entity) -> Option<Session> {
         self.server.controllers.get(&entity).map(|&session| Session(session))
     }
