@@ -78,7 +78,7 @@ fn refusals_and_skips_are_counted() {
         WORLD.replace("rate = 1000", "roles = ['keeper']").replace("in_flight_ms = 60000", "in_flight_ms = 1000");
     let mut served = Served::new(&world);
     let mut player = Player::guest(&served.tcp);
-    player.connection.send_values("Poke", &[("sign", kenning::Reference::NONE.into())]).unwrap();
+    player.connection.client_mut().send_values("Poke", &[("sign", kenning::Reference::NONE.into())]).unwrap();
     player.until(|player| {
         player.events.iter().any(|it| matches!(it, kenning_client::ClientEvent::CommandSettled { .. }))
     });
