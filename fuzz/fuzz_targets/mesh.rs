@@ -37,7 +37,7 @@ fn edit(message: &mut Vec<u8>, [_, place, byte, how]: [u8; 4]) {
 
 /// Admits anyone, and keeps beasts crossing the border.
 fn play(worker: &mut Worker, beasts: &mut Vec<Entity>, turn: u32) {
-    let server = worker.server();
+    let server = worker.server_mut();
     let Ok(land) = server.realm("land") else { return };
     let position = [560.0 + f64::from(turn / 2 % 2) * 80.0, 200.0, 0.0];
     let place = Some((land, position));
@@ -73,7 +73,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let identity = |index| Identity::new(index, 1);
     let mut workers = [0, 1].map(|index| (Worker::new(&DECLARATIONS, identity(index), index.into()).unwrap(), vec![]));
     let mut gateway = Gateway::new(&DECLARATIONS, identity(0)).unwrap();
-    let mut clients = [0, 1].map(|index| (greeting_client(), gateway.server().open_link(None, [index; 16])));
+    let mut clients = [0, 1].map(|index| (greeting_client(), gateway.server_mut().open_link(None, [index; 16])));
     clients[1].0 = kenning_client::Client::new(kenning_client::ClientConfig::default().kind("camera"));
     clients[1].0.link_opened(Duration::ZERO);
     let (mut edits, mut let_by) = (input.as_chunks().0.iter().peekable(), 0);
@@ -81,7 +81,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         let now = Duration::from_millis(50) * turn;
         for (client, link) in &mut clients {
             _ = (client.send_values("Pet", &[("beast", Reference::NONE.into())]), client.subscribe("sellers", turn.into()));
-            gateway.server().receive(*link, client.take_outgoing(now));
+            gateway.server_mut().receive(*link, client.take_outgoing(now));
         }
         for outgoing in gateway.tick(now) {
             let recipient = clients.iter_mut().find(|(_, link)| *link == outgoing.link());

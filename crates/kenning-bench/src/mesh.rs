@@ -45,8 +45,8 @@ impl Stage {
     fn new(plan: Plan) -> Result<Self, Failure> {
         let game = Game::new(plan.scene);
         let mut worker = Worker::new(&plan.declarations()?, Identity::new(0, 1), 0)?;
-        let realm = worker.server().realm("scene")?;
-        let spawn = |&[x, y]: &[f32; 2]| worker.server().spawn(realm, &Thing { at: [x, y, 0.0], byte: 0 });
+        let realm = worker.server_mut().realm("scene")?;
+        let spawn = |&[x, y]: &[f32; 2]| worker.server_mut().spawn(realm, &Thing { at: [x, y, 0.0], byte: 0 });
         let entities = game.positions.iter().map(spawn).collect::<Result<_, _>>()?;
         Ok(Self { plan, game, worker, entities, now: Duration::ZERO })
     }
@@ -54,10 +54,10 @@ impl Stage {
     /// Gives the time from the first message received to the last one made.
     fn tick(&mut self, inbox: &Messages, mut send: impl FnMut(Address, &[u8])) -> Result<Duration, Failure> {
         self.game.step();
-        self.now += self.worker.server().tick_period();
+        self.now += self.worker.server_mut().tick_period();
         let started = Instant::now();
         inbox.iter().for_each(|message| self.worker.receive(message));
-        let (server, game, entities) = (self.worker.server(), &self.game, &self.entities);
+        let (server, game, entities) = (self.worker.server_mut(), &self.game, &self.entities);
         while let Some(ServerEvent::Greeted(greeting)) = server.poll_event() {
             let viewpoint: usize = greeting.kind().parse()?;
             let session = server.admit(&greeting, Admission::new().profile("player"))?;
@@ -89,7 +89,7 @@ impl Front {
         let connect = |viewpoint: usize| {
             let mut client = Client::new(ClientConfig::default().kind(viewpoint.to_string()));
             client.link_opened(Duration::ZERO);
-            (gateway.server().open_link(None, (viewpoint as u128).to_le_bytes()), client)
+            (gateway.server_mut().open_link(None, (viewpoint as u128).to_le_bytes()), client)
         };
         let clients = (0..plan.scene.sessions).filter(is_ours).map(connect).collect();
         Ok(Self { gateway, clients, inbox: Vec::new() })
@@ -108,7 +108,7 @@ impl Front {
         }
         for (link, client) in &mut self.clients {
             while client.poll(now).is_some() {}
-            self.gateway.server().receive(*link, client.take_outgoing(now));
+            self.gateway.server_mut().receive(*link, client.take_outgoing(now));
         }
         let started = Instant::now();
         for (to, message) in self.gateway.post() {
@@ -119,10 +119,10 @@ impl Front {
 
     /// Whether every client has a complete view, and all that it holds is where the worker has it.
     fn is_right(&self, worker: &Worker) -> bool {
-        let server = self.gateway.server_ref();
+        let server = self.gateway.server();
         let is_true = |held: EntityRef<'_>| {
             let entity = server.entity_with_network_id(server.first_realm(), held.id())?;
-            let (seen, (_, truth)) = (held.position(server.last_tick() as f64)?, worker.server_ref().position(entity)?);
+            let (seen, (_, truth)) = (held.position(server.last_tick() as f64)?, worker.server().position(entity)?);
             Some((seen[0] - truth[0]).hypot(seen[1] - truth[1]) <= TOLERANCE * 1.001)
         };
         let mut stores = self.clients.iter().map(|(_, client)| client.store());
@@ -162,7 +162,7 @@ impl Recording {
         if !fronts.iter().all(|front| front.is_right(&stage.worker)) {
             return Err("a client of a gateway is wrong".into());
         }
-        let mirrored = fronts.iter().map(|front| front.gateway.server_ref().counters().entities).sum();
+        let mirrored = fronts.iter().map(|front| front.gateway.server().counters().entities).sum();
         let record_bytes = stage.worker.counters().record_bytes - bytes_before;
         Ok(Self { plan, inboxes, gateway_time, record_bytes, mirrored })
     }

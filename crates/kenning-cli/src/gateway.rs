@@ -27,15 +27,15 @@ pub fn run(args: Args) -> Result<()> {
 /// `before_tick` is called once the clients have been read.
 pub fn join(url: &str, options: &NatsArgs, hosting: &HostArgs, before_tick: impl FnMut(&mut Gateway)) -> Result<()> {
     let (mut bus, mut gateway) = Bus::gateway(&options.config(url)).map_err(nats::blame)?;
-    hosting.tune(gateway.server())?;
-    let mut host = Host::start(hosting, gateway.server())?;
+    hosting.tune(gateway.server_mut())?;
+    let mut host = Host::start(hosting, gateway.server_mut())?;
     if options.until_eof {
         host.signals.catch_end_of_input();
     }
     host.announce(&mut io::stdout())?;
 
     let outcome = serve(&mut bus, &mut gateway, &mut host, before_tick);
-    host.shut_down(gateway.server());
+    host.shut_down(gateway.server_mut());
     bus.send(gateway.post());
     outcome
 }
@@ -46,9 +46,9 @@ fn serve(
     host: &mut Host,
     mut before_tick: impl FnMut(&mut Gateway),
 ) -> Result<()> {
-    while host.wait_for_tick(gateway.server()) {
+    while host.wait_for_tick(gateway.server_mut()) {
         bus.receive(|message| gateway.receive(message))?;
-        host.net.receive(gateway.server());
+        host.net.receive(gateway.server_mut());
         before_tick(gateway);
         host.net.send(gateway.tick(host.now()));
         bus.send(gateway.post());

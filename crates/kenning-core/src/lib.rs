@@ -24,6 +24,7 @@ pub use error::{
     BulkError, EmitError, Mistake, PositionError, RealmError, SchemaError, SessionError, Subject, WriteError,
 };
 pub use handles::{Entity, Link, RealmId, Session};
+pub use mesh::{Region, Topic};
 pub use publish::{Channel, Outbox, Outgoing};
 pub use schema::{Aggregate, Group, Limits, Profile, Realm, Schema, Unobserved};
 #[doc(hidden)]

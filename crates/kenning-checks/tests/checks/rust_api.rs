@@ -81,7 +81,8 @@ fn respell(line: &str, home: &str, mentions: &mut BTreeSet<(String, String)>) ->
         };
         let item = &rest[rest.find(char::is_uppercase).unwrap_or(0)..];
         let name = item.split(|letter: char| !letter.is_alphanumeric() && letter != '_').next().unwrap();
-        mentions.insert((source.to_owned(), name.to_owned()));
+        // A derive's path ends in `#[derive(Name)]`.
+        mentions.extend((!name.is_empty()).then(|| (source.to_owned(), name.to_owned())));
         match source {
             "alloc" | "core" | "std" => item.to_owned(),
             "kenning" => rest.to_owned(),

@@ -66,7 +66,7 @@ fn run_gateway(url: &str, args: &Args) -> Result<()> {
     let mut inspector = Inspector::default();
     gateway::join(url, &args.options, &args.host, |gateway| {
         gateway.watch_commands(|server, command| inspector.obey(server, command));
-        inspector.step(gateway.server());
+        inspector.step(gateway.server_mut());
     })
 }
 

@@ -19,26 +19,26 @@ pub fn run(share: Share, url: &str, args: &Args) -> Result<()> {
     let config = if args.standby { config.standby() } else { config };
     let (mut bus, mut worker) =
         Bus::worker(&config, &declarations, Share::WORKERS[share.index()]).map_err(nats::blame)?;
-    let mut game = Game::new(worker.server(), share, args.creatures)?;
+    let mut game = Game::new(worker.server_mut(), share, args.creatures)?;
 
     let signals = Signals::catch()?;
     if args.options.until_eof {
         signals.catch_end_of_input();
     }
     let mut totals = Totals::default();
-    let (mut pace, mut meter) = (Pace::new(worker.server().tick_period()), Meter::new(worker.server(), totals));
+    let (mut pace, mut meter) = (Pace::new(worker.server_mut().tick_period()), Meter::new(worker.server_mut(), totals));
     let started = Instant::now();
     while !signals.wait(pace.schedule(started.elapsed())) && started.elapsed() < args.host.lifetime() {
         bus.receive(|message| worker.receive(message))?;
-        game.step(worker.server())?;
+        game.step(worker.server_mut())?;
         let tick_started = Instant::now();
         bus.send(worker.tick(started.elapsed(), |server, departure| game.pack(server, departure)));
         totals = Totals { in_ticks: totals.in_ticks + tick_started.elapsed(), bytes: worker.counters().bytes };
 
-        if let Some(stats) = meter.read(worker.server_ref(), totals) {
+        if let Some(stats) = meter.read(worker.server(), totals) {
             // Each player is told of the worker that has it.
-            for session in worker.server().sessions().collect::<Vec<_>>() {
-                worker.server().emit(Route::Session(session), &stats)?;
+            for session in worker.server_mut().sessions().collect::<Vec<_>>() {
+                worker.server_mut().emit(Route::Session(session), &stats)?;
             }
             status::show(&stats)?;
         }

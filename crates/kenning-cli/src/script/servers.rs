@@ -41,7 +41,7 @@ impl Index<usize> for Servers {
     fn index(&self, index: usize) -> &Server {
         match self {
             Self::One(server) => server,
-            Self::Workers(workers) => workers[index].server_ref(),
+            Self::Workers(workers) => workers[index].server(),
         }
     }
 }
@@ -50,7 +50,7 @@ impl IndexMut<usize> for Servers {
     fn index_mut(&mut self, index: usize) -> &mut Server {
         match self {
             Self::One(server) => server,
-            Self::Workers(workers) => workers[index].server(),
+            Self::Workers(workers) => workers[index].server_mut(),
         }
     }
 }

@@ -40,11 +40,11 @@ impl Cluster {
     }
 
     pub fn front(&self, index: usize) -> &Server {
-        self.gateways.get(index).map_or(self.application.server(), Gateway::server_ref)
+        self.gateways.get(index).map_or(self.application.server(), Gateway::server)
     }
 
     pub fn front_mut(&mut self, index: usize) -> &mut Server {
-        self.gateways.get_mut(index).map_or(&mut self.application.servers[0], Gateway::server)
+        self.gateways.get_mut(index).map_or(&mut self.application.servers[0], Gateway::server_mut)
     }
 
     /// Passes what the clients have said on to the workers.

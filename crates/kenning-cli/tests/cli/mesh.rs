@@ -38,21 +38,21 @@ fn worker() {
     };
     let config = BusConfig::new(url).root_certificates("nats.pem").standby();
     let (mut bus, mut worker) = Bus::worker(&config, &declarations(WORLD), &name).unwrap();
-    let (first, yard): (u64, _) = (first.parse().unwrap(), worker.server().realm("yard").unwrap());
+    let (first, yard): (u64, _) = (first.parse().unwrap(), worker.server_mut().realm("yard").unwrap());
     for count in first..first + SIGNS_EACH {
         let place = (yard, [100.0 + 300.0 * worker.index() as f64, (count % 500) as f64, 0.0]);
-        worker.server().spawn_values("Sign", Some(place), &[("count", Value::UInt(count))]).unwrap();
+        worker.server_mut().spawn_values("Sign", Some(place), &[("count", Value::UInt(count))]).unwrap();
     }
     let started = Instant::now();
     while started.elapsed() < Duration::from_secs(300) {
         bus.receive(|message| worker.receive(message)).unwrap();
-        while let Some(event) = worker.server().poll_event() {
+        while let Some(event) = worker.server_mut().poll_event() {
             if let ServerEvent::Greeted(greeting) = event {
-                _ = worker.server().admit(&greeting, Admission::new().profile("guest"));
+                _ = worker.server_mut().admit(&greeting, Admission::new().profile("guest"));
             }
         }
         bus.send(worker.tick(started.elapsed(), |_, _| Vec::new()));
-        std::thread::sleep(worker.server().tick_period());
+        std::thread::sleep(worker.server_mut().tick_period());
     }
 }
 
@@ -187,23 +187,23 @@ fn a_gateway_on_either_side_of_the_64th_slot_gets_only_what_it_subscribed_to() {
     let (broker, layout) = (Broker::new(), Layout::new().worker("all", [Shard::other_realms()]));
     let declarations = Declarations::new(toml::from_str::<Schema>(WORLD).unwrap(), layout).unwrap();
     let (mut workers_bus, mut worker) = Bus::worker(&config(&broker), &declarations, "all").unwrap();
-    let yard = worker.server().realm("yard").unwrap();
-    worker.server().spawn_values("Sign", Some((yard, [9.0, 9.0, 0.0])), &[("count", MARK.into())]).unwrap();
+    let yard = worker.server_mut().realm("yard").unwrap();
+    worker.server_mut().spawn_values("Sign", Some((yard, [9.0, 9.0, 0.0])), &[("count", MARK.into())]).unwrap();
     let mut gateways: Vec<_> = (0..66).map(|_| Bus::gateway(&config(&broker)).unwrap()).collect();
     let gateways = &mut gateways[62..];
     assert!(gateways.iter().map(|(_, gateway)| gateway.slot()).eq(62..66));
     for (_, gateway) in &mut gateways[1..3] {
-        let (mut client, link) = (Client::new(ClientConfig::default()), gateway.server().open_link(None, [0; 16]));
+        let (mut client, link) = (Client::new(ClientConfig::default()), gateway.server_mut().open_link(None, [0; 16]));
         client.link_opened(Duration::ZERO);
-        gateway.server().receive(link, client.take_outgoing(Duration::ZERO));
+        gateway.server_mut().receive(link, client.take_outgoing(Duration::ZERO));
     }
 
     // With the time held still, nothing expires however slow the machine is.
     let (now, mut have_seen_it, mut messages_since) = (Duration::ZERO, [false; 4], [0; 4]);
     wait_until("the sign has come, and the others have heard all that was sent with it", || {
         workers_bus.receive(|message| worker.receive(message)).unwrap();
-        while let Some(ServerEvent::Greeted(greeting)) = worker.server().poll_event() {
-            worker.server().admit(&greeting, Admission::new().profile("guest")).unwrap();
+        while let Some(ServerEvent::Greeted(greeting)) = worker.server_mut().poll_event() {
+            worker.server_mut().admit(&greeting, Admission::new().profile("guest")).unwrap();
         }
         workers_bus.send(worker.tick(now, |_, _| Vec::new()));
         let has_come = have_seen_it[1..3] == [true; 2];

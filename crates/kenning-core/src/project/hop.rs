@@ -30,7 +30,6 @@ impl<const AXES: usize> Hops<'_, AXES> {
             }
         }
         let mut hops = [0u32; LANES];
-        #[expect(clippy::needless_range_loop, reason = "it indexes several arrays alike, as one vector each")]
         for lane in 0..LANES {
             let is_hop = (strayed as u32 & 1 << lane != 0)
                 & (speed_squared[lane] <= gauge.top_step_squared)
@@ -39,6 +38,7 @@ impl<const AXES: usize> Hops<'_, AXES> {
             self.common.based[lane] = choose(hops[lane], yardstick.tick, self.common.based[lane]);
         }
         for (axis, course) in self.courses.iter_mut().enumerate() {
+            #[expect(clippy::needless_range_loop, reason = "it indexes several arrays alike, as one vector each")]
             for lane in 0..LANES {
                 let fine = (self.positions[lane][axis] - yardstick.min[axis]) * yardstick.scale;
                 let parts = nearest(fine * gauge.parts_per_fine) as u64;

@@ -29,7 +29,7 @@ const LONGEST_BACKLOG: u64 = 20;
 /// The part of a mesh that holds the clients. It needs no code of the application's, and has no socket and no clock.
 ///
 /// In each turn of the loop: [`receive`](Self::receive) what has come from the mesh, pass what has come from clients
-/// to [`server`](Self::server), send them what [`tick`](Self::tick) gives, and send the mesh what
+/// to [`server_mut`](Self::server_mut), send them what [`tick`](Self::tick) gives, and send the mesh what
 /// [`post`](Self::post) gives.
 pub struct Gateway {
     node: Node,
@@ -66,12 +66,12 @@ impl Gateway {
     }
 
     /// The server that clients' links go to. Its events, its entities and its ticks are the gateway's business.
-    pub fn server(&mut self) -> &mut Server {
+    pub fn server_mut(&mut self) -> &mut Server {
         &mut self.node.server
     }
 
-    /// [`server`](Self::server), to read.
-    pub fn server_ref(&self) -> &Server {
+    /// [`server_mut`](Self::server_mut), to read.
+    pub fn server(&self) -> &Server {
         &self.node.server
     }
 

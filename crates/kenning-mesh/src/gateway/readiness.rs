@@ -1,6 +1,6 @@
 //! Which topics the mirror has all of, so that no view or group is called complete before it is.
 
-use kenning_core::node::Topic;
+use kenning_core::Topic;
 
 use super::Gateway;
 use crate::message::Tally;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use kenning_core::node::Topic;
+use kenning_core::Topic;
 
 use super::Gateway;
 use crate::message::{Change, Fingerprint};

@@ -9,7 +9,8 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 use kenning_core::node::prefetch_all;
-pub use kenning_core::node::{Region, Topic};
+#[doc(inline)]
+pub use kenning_core::{Region, Topic};
 use smallvec::SmallVec;
 
 pub use mask::Mask;

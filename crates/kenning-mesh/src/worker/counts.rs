@@ -1,7 +1,8 @@
 //! How many of a worker's entities stand in each tile. Each count is published as if it were an entity.
 
 use foldhash::HashMap;
-use kenning_core::node::{CountKey, Topic};
+use kenning_core::Topic;
+use kenning_core::node::CountKey;
 
 use crate::publisher::{Batch, Notice, Publisher};
 use crate::record;

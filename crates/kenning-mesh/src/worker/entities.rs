@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 use kenning_core::Entity;
-use kenning_core::node::{CountKey, Exported, Facts, Node, Topic, prefetch_all};
+use kenning_core::Topic;
+use kenning_core::node::{CountKey, Exported, Facts, Node, prefetch_all};
 use smallvec::SmallVec;
 
 use super::Worker;

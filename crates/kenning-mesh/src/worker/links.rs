@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use kenning_core::node::Topic;
+use kenning_core::Topic;
 use kenning_wire::codec::Decoded;
 
 use super::Worker;

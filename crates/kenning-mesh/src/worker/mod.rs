@@ -36,7 +36,7 @@ struct OpenRealm {
 
 /// The part of a mesh that runs the application. It has no socket and no clock.
 ///
-/// In each turn of the loop: [`receive`](Self::receive) what has come, run the game on [`server`](Self::server) as on
+/// In each turn of the loop: [`receive`](Self::receive) what has come, run the game on [`server_mut`](Self::server_mut) as on
 /// any other, and send what [`tick`](Self::tick) gives.
 pub struct Worker {
     node: Node,
@@ -90,12 +90,12 @@ impl Worker {
     }
 
     /// The server to run the game on. Its links and its ticks are the worker's business.
-    pub fn server(&mut self) -> &mut Server {
+    pub fn server_mut(&mut self) -> &mut Server {
         &mut self.node.server
     }
 
-    /// [`server`](Self::server), to read.
-    pub fn server_ref(&self) -> &Server {
+    /// [`server_mut`](Self::server_mut), to read.
+    pub fn server(&self) -> &Server {
         &self.node.server
     }
 

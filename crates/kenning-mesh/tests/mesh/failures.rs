@@ -108,6 +108,6 @@ fn a_gateway_is_sent_only_what_its_sessions_need() {
     run.game.is_still = true;
     run.join(Role::Walker);
     run.settle();
-    let [busy, idle] = [0, 1].map(|index| run.gateways[index].as_ref().unwrap().server_ref().counters().entities);
+    let [busy, idle] = [0, 1].map(|index| run.gateways[index].as_ref().unwrap().server().counters().entities);
     assert!(idle == 0 && busy >= run.players[0].held.len() && busy < run.game.things.len() * 6 / 10, "{busy}, {idle}");
 }

@@ -126,7 +126,7 @@ impl Game {
     /// What a worker spawns as it starts. Most of it is in other workers' shards, and is handed over at once.
     pub fn populate(&mut self, worker: &mut Worker, each: u64) {
         if worker.index() == 0 {
-            spawn_town(worker.server());
+            spawn_town(worker.server_mut());
         }
         for seller in 1..=each {
             for kind in [Kind::Resident, Kind::Townsfolk, Kind::Rover, Kind::Rover, Kind::Item(seller % 4)] {
@@ -141,7 +141,7 @@ impl Game {
         let step = [(); 2].map(|()| self.rng.f64() * 12.0 - 6.0);
         self.last_uid += 1;
         let (entity, home, born) =
-            (spawn_on(worker.server(), self.last_uid, kind, at, [0; 2]), worker.index(), self.tick);
+            (spawn_on(worker.server_mut(), self.last_uid, kind, at, [0; 2]), worker.index(), self.tick);
         let (hp, gold, sent_at, crossings, has_late_write) = Default::default();
         let thing = Thing { kind, entity, at, hp, gold, born, home, sent_at, crossings, step, has_late_write };
         self.things.insert(self.last_uid, thing);
@@ -154,7 +154,7 @@ impl Game {
         if self.is_stuck {
             return;
         }
-        while let Some(event) = worker.server().poll_event() {
+        while let Some(event) = worker.server_mut().poll_event() {
             self.heed(worker, event);
         }
         if self.is_still {
@@ -165,7 +165,7 @@ impl Game {
             let kind = self.rng.choice([Kind::Rover, Kind::Item(seller)]).unwrap();
             self.spawn(worker, kind);
         }
-        let (home, server) = (worker.index(), worker.server());
+        let (home, server) = (worker.index(), worker.server_mut());
         let ours = self.things.iter().filter(|(_, thing)| thing.home == home).map(|(&uid, _)| uid).collect::<Vec<_>>();
         ours.into_iter().for_each(|uid| self.live(server, uid));
     }
@@ -210,12 +210,12 @@ impl Game {
             ServerEvent::Greeted(greeting) => {
                 let (role, player) = (Role::of(greeting.kind()), greeting.token()[0].into());
                 let uid = (role == Role::Walker).then(|| self.spawn(worker, Kind::Avatar(player)));
-                let session = seat(worker.server(), &greeting, role, uid.map(|uid| self.things[&uid].entity));
+                let session = seat(worker.server_mut(), &greeting, role, uid.map(|uid| self.things[&uid].entity));
                 self.avatars.extend(uid.map(|uid| ((home, session), uid)));
             }
             ServerEvent::Closed(session, _) => {
                 let avatar = self.avatars.remove(&(home, session)).and_then(|uid| self.things.remove(&uid));
-                avatar.into_iter().for_each(|avatar| worker.server().despawn(avatar.entity).unwrap());
+                avatar.into_iter().for_each(|avatar| worker.server_mut().despawn(avatar.entity).unwrap());
             }
             ServerEvent::Adopted(adopted) => {
                 let uid = u64::from_le_bytes(adopted.payload.try_into().unwrap());
@@ -233,7 +233,7 @@ impl Game {
                 };
                 assert!(self.paid.insert((player, n)), "payment {n} of player {player} was applied twice");
                 avatar.gold += 1;
-                let server = worker.server();
+                let server = worker.server_mut();
                 server.set_values(avatar.entity, &[("gold", number(avatar.gold))]).unwrap();
                 server.emit_values(Route::Session(command.session()), "Receipt", &[("n", number(n))]).unwrap();
             }

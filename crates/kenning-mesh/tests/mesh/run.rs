@@ -129,7 +129,7 @@ impl Run {
             self.broker.deliver(Node::Gateway(index), tick, |message| gateway.receive(message));
             let mut players: Vec<_> =
                 self.players.iter_mut().filter(|it| it.link.is_some_and(|it| it.0 == index)).collect();
-            write(&mut players, gateway.server(), now);
+            write(&mut players, gateway.server_mut(), now);
             read(&mut players, gateway.tick(now), now);
             self.broker.send(Node::Gateway(index), gateway.post(), tick);
         }
@@ -146,7 +146,7 @@ impl Run {
             if player.wants_link(now)
                 && let Some(at) = (index..index + count).map(|at| at % count).find(|&at| self.gateways[at].is_some())
             {
-                player.connect(at, self.gateways[at].as_mut().unwrap().server(), self.rng.u128(..), now);
+                player.connect(at, self.gateways[at].as_mut().unwrap().server_mut(), self.rng.u128(..), now);
             }
         }
     }

@@ -94,5 +94,5 @@ fn seventy_gateways_each_get_their_share() {
     (0..70).for_each(|index| run.join(Role::ALL[index % 3]));
     play(&mut run, 40, |_| {});
     assert_every_payment_arrived_once(&run);
-    assert!(run.gateways.iter().flatten().all(|gateway| gateway.server_ref().sessions().count() == 1));
+    assert!(run.gateways.iter().flatten().all(|gateway| gateway.server().sessions().count() == 1));
 }

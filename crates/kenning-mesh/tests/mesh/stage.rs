@@ -93,7 +93,7 @@ impl Stage {
     pub fn server(&mut self) -> &mut Server {
         match &mut self.hosts {
             Hosts::Single(server) => server,
-            Hosts::Mesh(mesh) => mesh.workers[mesh.home].server(),
+            Hosts::Mesh(mesh) => mesh.workers[mesh.home].server_mut(),
         }
     }
 
@@ -101,7 +101,7 @@ impl Stage {
     pub fn front(&mut self) -> &mut Server {
         match &mut self.hosts {
             Hosts::Single(server) => server,
-            Hosts::Mesh(mesh) => mesh.gateway.server(),
+            Hosts::Mesh(mesh) => mesh.gateway.server_mut(),
         }
     }
 
@@ -215,7 +215,7 @@ impl Stage {
                 mesh.broker.send(Node::Gateway(0), mesh.gateway.post(), self.tick.into());
                 for (index, worker) in mesh.workers.iter_mut().enumerate() {
                     mesh.broker.deliver(Node::Worker(index), self.tick.into(), |message| worker.receive(message));
-                    if poll(worker.server()) {
+                    if poll(worker.server_mut()) {
                         mesh.home = index;
                     }
                 }

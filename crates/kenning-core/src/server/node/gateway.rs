@@ -5,10 +5,11 @@ use kenning_wire::codec::{Decoded, Malformed, Reader, require};
 use kenning_wire::codes::{CloseReason, Refusal};
 use kenning_wire::value;
 
-use super::{Audience, Closing, Command, CountKey, Emission, Node, Order, Topic};
+use super::{Audience, Closing, Command, CountKey, Emission, Node, Order};
 use crate::error::{RealmError, SessionError};
 use crate::handles::{Entity, RealmId, Session};
 use crate::index::{GroupKey, Tiles};
+use crate::mesh::Topic;
 use crate::publish::Target;
 use crate::server::{Greeting, GroupRequest, ReceivedCommand, Route};
 use crate::session::Notice;

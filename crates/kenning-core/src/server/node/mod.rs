@@ -10,7 +10,7 @@ use super::Server;
 use crate::error::SchemaError;
 use crate::handles::{Entity, RealmId};
 pub use crate::memory::prefetch_all;
-pub use crate::mesh::{Region, Topic};
+use crate::mesh::Region;
 use crate::rules::Rules;
 use crate::schema::{Realm, Schema};
 pub use entities::{CountKey, Facts, Place};

@@ -1,0 +1,798 @@
+// Kenning's client: a copy of what one player sees of a world, kept exact by its server.
+//
+// Start at kenning_new. These rules hold for every function.
+//
+// Errors. A call returns KENNING_OK or a KENNING_ERROR_ number, and kenning_error_message says more. A call that fails
+// changes nothing. What goes wrong with a link or a server is no error: it is a KENNING_EVENT_DISCONNECTED.
+//
+// Pointers that you pass are not kept. A null one is an error, unless it is said to be optional or its count is 0.
+//
+// Pointers that you are given are never yours to free or write. Each says how long it lasts. "Until the store changes"
+// means until the next kenning_poll, kenning_wait, kenning_close, kenning_link_opened, kenning_connect_failed or
+// kenning_free on that client. Rows last as long.
+//
+// A struct that starts with `size` may grow. Zero it, and set `size` to its sizeof, before you pass it in or have it
+// filled. Those of the catalog may grow too, so only use them through their pointers.
+//
+// Threads. A client may move between threads, but only one at a time may use it. Different clients are independent.
+//
+// Numbers keep their meaning for good. Later versions may add more, so give every switch a default.
+
+#ifndef KENNING_H
+#define KENNING_H
+
+// Generated from src/. To update it: KENNING_WRITE_HEADER=1 cargo test -p kenning-c
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// The call did what it says.
+#define KENNING_OK 0
+
+// A pointer is null.
+#define KENNING_ERROR_NULL 1
+
+// An argument is not allowed, such as a bad URL, a wrong `size` or too small a buffer.
+#define KENNING_ERROR_ARGUMENT 2
+
+// An index or a row is past the end.
+#define KENNING_ERROR_INDEX 3
+
+// There is no such name, or no such entity is held.
+#define KENNING_ERROR_NOT_FOUND 4
+
+// The field does not travel that way, or the archetype has no position. That is not the same as zero.
+#define KENNING_ERROR_ABSENT 5
+
+// A value or a column is of another type than its field, or a value is outside its range or cap.
+#define KENNING_ERROR_VALUE 6
+
+// The client was not started, was started twice, or was not started in a way that allows this call.
+#define KENNING_ERROR_STATE 7
+
+// No session is open or waiting to be resumed.
+#define KENNING_ERROR_NO_SESSION 8
+
+// 1,024 commands or 1,048,576 requests are unsettled.
+#define KENNING_ERROR_QUEUE_FULL 9
+
+// The command is larger than the server takes.
+#define KENNING_ERROR_TOO_LARGE 10
+
+// The system gave no thread or no random numbers.
+#define KENNING_ERROR_SYSTEM 11
+
+// A fault in this library. Every later call fails likewise, so free the client.
+#define KENNING_ERROR_INTERNAL 12
+
+// It has no link and wants one.
+#define KENNING_LINK_WAITING 0
+
+// It has a link and has not been welcomed yet.
+#define KENNING_LINK_GREETING 1
+
+// It has a link and a session.
+#define KENNING_LINK_OPEN 2
+
+// It has no link and wants none.
+#define KENNING_LINK_STOPPED 3
+
+// Nothing more has happened.
+#define KENNING_EVENT_NONE 0
+
+// The server let the client in. Unless `resumed`, the session and the catalog are new: look indices up and subscribe.
+#define KENNING_EVENT_WELCOMED 1
+
+// A frame was applied, and the store's lists describe it: `tick`, `reset`, `count`. Its events and settlements follow.
+#define KENNING_EVENT_FRAME 2
+
+// The server's application emitted the catalog's event number `index`. Read it with kenning_event_value.
+#define KENNING_EVENT_EMITTED 3
+
+// The server dropped `count` best-effort events, because the client was behind.
+#define KENNING_EVENT_EVENTS_LOST 4
+
+// A command's fate is known: `sequence`, `outcome`, `reason`.
+#define KENNING_EVENT_COMMAND_SETTLED 5
+
+// A request's fate is known: `sequence`, `index`, `key`, `subscribe`, `outcome`, `reason`.
+#define KENNING_EVENT_REQUEST_SETTLED 6
+
+// The server turned a footprint away for `reason`. After a refusal for rate, the latest is sent again.
+#define KENNING_EVENT_FOOTPRINT_REFUSED 7
+
+// The session is over and the store is empty. Nothing is listed as having left.
+#define KENNING_EVENT_SESSION_ENDED 8
+
+// The link ended or could not be opened: `cause`, `reason`, `code`, `will_retry`, `message`.
+#define KENNING_EVENT_DISCONNECTED 9
+
+// It took effect. For a subscription, the group's members are in the store.
+#define KENNING_OUTCOME_APPLIED 1
+
+// The server said no. `reason` is a command's refusal reason, or a request's answer code.
+#define KENNING_OUTCOME_REFUSED 2
+
+// The server would not consider the request. `reason` is the refusal reason.
+#define KENNING_OUTCOME_REJECTED 3
+
+// The session ended first, and the next does not inherit it.
+#define KENNING_OUTCOME_DROPPED 4
+
+// The link could not be opened.
+#define KENNING_CAUSE_CONNECT_FAILED 1
+
+// The link ended with no word from the server, was silent for ten seconds, or brought more than may wait to be polled.
+#define KENNING_CAUSE_LOST 2
+
+// The server closed the link. `reason` is the close reason, and `code` the application's.
+#define KENNING_CAUSE_CLOSED 3
+
+// You called kenning_close.
+#define KENNING_CAUSE_LEFT 4
+
+// The server broke the protocol.
+#define KENNING_CAUSE_MALFORMED 5
+
+// The server's welcome is of another version of the protocol.
+#define KENNING_CAUSE_VERSION 6
+
+// The server's catalog does not have the expected hash.
+#define KENNING_CAUSE_SCHEMA 7
+
+// The server sent more than the options allow.
+#define KENNING_CAUSE_LIMIT 8
+
+// An archetype, for kenning_index_of.
+#define KENNING_ARCHETYPE 1
+
+// A command.
+#define KENNING_COMMAND 2
+
+// An event.
+#define KENNING_EVENT 3
+
+// A group set.
+#define KENNING_GROUP_SET 4
+
+// In place of an index or a network id: there is none.
+#define KENNING_NONE 4294967295
+
+// `number` is 0 or 1.
+#define KENNING_VALUE_BOOL 1
+
+// `number`. It can be sent in any number field whose range holds it.
+#define KENNING_VALUE_UNSIGNED 2
+
+// `signed_number`. It can be sent likewise.
+#define KENNING_VALUE_SIGNED 3
+
+// `count` of `reals`: 1 for a real number or an angle, 2 or 3 for a vector, 4 for a quaternion's x, y, z and w.
+#define KENNING_VALUE_REALS 4
+
+// `number` is the index of one of the enum's names.
+#define KENNING_VALUE_ENUM 5
+
+// `count` of `bytes`, which are UTF-8 with no NUL after them. It can be sent in an enum field that has it as a name.
+#define KENNING_VALUE_STRING 6
+
+// `count` of `bytes`.
+#define KENNING_VALUE_BYTES 7
+
+// `count` of `items`, none of them a list.
+#define KENNING_VALUE_LIST 8
+
+// `number` is a serial, or 0 for none.
+#define KENNING_VALUE_REFERENCE 9
+
+// 4 or 6 `reals`: the lowest corner, and then the highest.
+#define KENNING_VALUE_BOX 10
+
+// 3 or 4 `reals`: the centre, and then the radius.
+#define KENNING_VALUE_BALL 11
+
+// A column of bool.
+#define KENNING_COLUMN_BOOL 1
+
+// Of uint8_t.
+#define KENNING_COLUMN_U8 2
+
+// Of uint16_t.
+#define KENNING_COLUMN_U16 3
+
+// Of uint32_t, as enums are too.
+#define KENNING_COLUMN_U32 4
+
+// Of uint64_t, as references are too.
+#define KENNING_COLUMN_U64 5
+
+// Of int8_t.
+#define KENNING_COLUMN_I8 6
+
+// Of int16_t.
+#define KENNING_COLUMN_I16 7
+
+// Of int32_t.
+#define KENNING_COLUMN_I32 8
+
+// Of int64_t.
+#define KENNING_COLUMN_I64 9
+
+// Of double, for real numbers and angles however they travel.
+#define KENNING_COLUMN_REAL 10
+
+// Of double[2].
+#define KENNING_COLUMN_VEC2 11
+
+// Of double[3].
+#define KENNING_COLUMN_VEC3 12
+
+// Of double[4].
+#define KENNING_COLUMN_QUAT 13
+
+// Every member is held.
+#define KENNING_GROUP_COMPLETE 0
+
+// It is no longer known to be whole, though its members stay.
+#define KENNING_GROUP_WITHDRAWN 1
+
+// It is no longer delivered.
+#define KENNING_GROUP_RELEASED 2
+
+// One player's end of a link.
+typedef struct KenningClient KenningClient;
+
+// KENNING_OK, or a KENNING_ERROR_ number.
+typedef int32_t KenningStatus;
+
+// How a client greets its server, and how much it takes from it. Zero is the default for every field.
+typedef struct KenningOptions {
+  // Its sizeof.
+  size_t size;
+  // The kind of session to ask for, at most 64 bytes. Optional.
+  const char *kind;
+  // The credentials that the server's application is shown.
+  const uint8_t *token;
+  // At most 4,096.
+  size_t token_length;
+  // The 8 bytes of hash that the server's catalog must have. Optional.
+  const uint8_t *expected_hash;
+  // The 8 bytes of hash that kenning_cached_catalog gave in an earlier run. Optional.
+  const uint8_t *cached_hash;
+  // The catalog that came with it. One that does not decode is ignored.
+  const uint8_t *cached_catalog;
+  // Its length.
+  size_t cached_catalog_length;
+  // The largest frame to take. The default is 64 MiB.
+  size_t max_frame_bytes;
+  // How much may be received and not yet polled before the link counts as lost. The default is 128 MiB.
+  size_t max_buffered_bytes;
+  // The most entities to hold, and likewise tiles and complete groups. The default is 4,194,304.
+  size_t max_entities;
+  // How many ticks the render tick trails the clock by, from 0 to 1,000. More hides jitter and adds lag.
+  double render_delay;
+  // Whether `render_delay` is set. Otherwise it is 1.
+  bool has_render_delay;
+  // Stop when a link fails or ends, and do not reconnect or resume.
+  bool no_reconnect;
+  // For kenning_start: take the time from kenning_set_time alone, and not from the system.
+  bool host_time;
+  // For kenning_start: seeds the reconnect delays, to repeat a run. The default is random.
+  uint64_t seed;
+} KenningOptions;
+
+// Where a client is with its server, and its clocks. Times are microseconds since it began, or as kenning_set_time has
+// it.
+typedef struct KenningState {
+  // Its sizeof.
+  size_t size;
+  // A KENNING_LINK_ number.
+  uint32_t link;
+  // Whether a session is open or waiting to be resumed. Commands and requests need one.
+  bool has_session;
+  // The time.
+  uint64_t now_us;
+  // While it is waiting: when to open a link.
+  uint64_t retry_at_us;
+  // The latest time to poll and send, even if nothing arrives. It may have passed. UINT64_MAX is never.
+  uint64_t wake_at_us;
+  // The server's tick, with a fraction. It never falls within a session, and is 0 outside one.
+  double server_tick;
+  // The tick to draw: that less the render delay.
+  double render_tick;
+} KenningState;
+
+// Something that happened. Fields that its kind does not name are zero.
+typedef struct KenningEvent {
+  // Its sizeof.
+  size_t size;
+  // A KENNING_EVENT_ number.
+  uint32_t kind;
+  // The index in the catalog of the event, or of the group set.
+  uint32_t index;
+  // The frame's tick.
+  uint64_t tick;
+  // The frame's bytes on the wire, or how many events were lost.
+  uint64_t count;
+  // What sending the command or the request gave.
+  uint64_t sequence;
+  // The group's key.
+  uint64_t key;
+  // A KENNING_OUTCOME_ number.
+  uint32_t outcome;
+  // A KENNING_CAUSE_ number.
+  uint32_t cause;
+  // A number from the protocol's tables. From 100 up it is the application's.
+  uint32_t reason;
+  // The application's code for a rejection or a kick.
+  uint32_t code;
+  // Whether this is the same session as before the link was lost.
+  bool resumed;
+  // Whether the frame emptied the store first, with nothing listed as having left.
+  bool reset;
+  // Whether the request was a subscription.
+  bool subscribe;
+  // Whether the client wants another link. Otherwise it has stopped.
+  bool will_retry;
+  // The cause in words. It lasts until the next poll.
+  const char *message;
+} KenningEvent;
+
+// A field's type.
+typedef struct KenningType {
+  // Its code in the protocol's table of values. An extension is bytes, 22.
+  uint32_t code;
+  // The width of an integer, a quantized number or an angle.
+  uint32_t bits;
+  // The cap of a string, bytes or a list.
+  uint32_t cap;
+  // How many names an enum has.
+  uint32_t name_count;
+  // An enum's names.
+  const char *const *names;
+  // A quantized number's lowest value.
+  double min;
+  // Its highest.
+  double max;
+  // The type of a vector's components or a list's items. Otherwise null.
+  const struct KenningType *element;
+} KenningType;
+
+// A field of an archetype, a command or an event.
+typedef struct KenningField {
+  // Its name.
+  const char *name;
+  // Who is sent it: 0 every holder, 1 every holder on enter only, 2 its owner, 3 nobody.
+  uint32_t audience;
+  // Its type.
+  const struct KenningType *field_type;
+} KenningField;
+
+// An archetype, a command, an event or a group set. What belongs to the others is zero.
+typedef struct KenningDeclaration {
+  // Its name.
+  const char *name;
+  // How many fields it has.
+  uint32_t field_count;
+  // Its fields.
+  const struct KenningField *const *fields;
+  // An archetype's position: 0 none, 1 static, 2 moving.
+  uint32_t position;
+  // Whether an archetype's entities have serials.
+  bool referable;
+  // Whether an event arrives once and in order.
+  bool reliable;
+  // Whether a set's keys are signed. Cast those to and from uint64_t.
+  bool signed_keys;
+  // Whether clients may ask for a set's keys.
+  bool requestable;
+  // How many of a command a session may send a second.
+  double rate;
+  // Where a set's keys come from: 0 region, 1 explicit, 2 shared.
+  uint32_t selector;
+  // How many archetypes are members of a set.
+  uint32_t member_count;
+  // Two numbers for each member: its archetype's index, and that of its key field.
+  const uint32_t *members;
+} KenningDeclaration;
+
+// Everything that the server declared. An index elsewhere is a place in one of these arrays.
+typedef struct KenningCatalog {
+  // Ticks a second.
+  uint32_t tick_hz;
+  // Subscription requests that a session may send a second.
+  uint32_t request_rate;
+  // Subscription requests that a session may send at once.
+  uint32_t request_depth;
+  // The most groups of one set that a session may hold.
+  uint32_t group_limit;
+  // How many archetypes there are.
+  uint32_t archetype_count;
+  // How many commands.
+  uint32_t command_count;
+  // How many events.
+  uint32_t event_count;
+  // How many group sets.
+  uint32_t set_count;
+  // How many realm kinds.
+  uint32_t realm_kind_count;
+  // How many profiles.
+  uint32_t profile_count;
+  // The archetypes.
+  const struct KenningDeclaration *const *archetypes;
+  // The commands.
+  const struct KenningDeclaration *const *commands;
+  // The events.
+  const struct KenningDeclaration *const *events;
+  // The group sets.
+  const struct KenningDeclaration *const *sets;
+  // The names of the realm kinds.
+  const char *const *realm_kinds;
+  // The names of the profiles.
+  const char *const *profiles;
+} KenningCatalog;
+
+// The client's copy of the world, as of the last frame.
+typedef struct KenningStore {
+  // Its sizeof.
+  size_t size;
+  // The tick of the last frame, or 0 before the first. The server sends none while nothing changes.
+  uint64_t tick;
+  // The last command that the owned entities' state reflects, or 0. Prediction replays those after it.
+  uint64_t last_applied;
+  // How many entities are held.
+  size_t entity_count;
+  // How many entities the session controls, held or not.
+  uint32_t owned_count;
+  // Whether the view is whole. It is not while it fills, or while the link is lost.
+  bool complete;
+  // The session's profile, or KENNING_NONE.
+  uint32_t profile;
+  // What shows it entities by position: 0 nothing, 1 World, 2 Sphere, 3 ClientRegion.
+  uint32_t observer;
+  // 0 for full detail, and more while a byte budget is thinning the view.
+  uint32_t detail;
+  // A Sphere's radius, or a ClientRegion's maximum edge.
+  double radius;
+  // A Sphere's leave radius.
+  double leave_radius;
+  // How many counts the aggregate has, for kenning_tiles.
+  size_t tile_count;
+  // The side of a tile, or 0 if no aggregate has come since the last reset.
+  double tile_side;
+  // 2 or 3, or 0 likewise.
+  uint32_t tile_axes;
+  // Whether the last frame brought counts or was a reset.
+  bool tiles_changed;
+} KenningStore;
+
+// The realm that the session is in.
+typedef struct KenningRealm {
+  // Its sizeof.
+  size_t size;
+  // 2 or 3, or 0 outside any realm. With two axes, z is 0 in every position.
+  uint32_t axes;
+  // Its kind, or KENNING_NONE.
+  uint32_t kind;
+  // The server's name for it.
+  uint64_t id;
+  // Whatever the application tagged it with, such as the map to load.
+  uint64_t tag;
+  // Its lowest corner.
+  double min[3];
+  // Its highest corner.
+  double max[3];
+  // The side of a cell.
+  double cell;
+  // The distance between neighbouring positions.
+  double quantum;
+  // The width of a position on each axis.
+  uint32_t bits;
+} KenningRealm;
+
+// An entity that the session controls. kenning_owned_value has its owner-only fields.
+typedef struct KenningOwned {
+  // Its sizeof.
+  size_t size;
+  // What names it for ever, and in commands.
+  uint64_t serial;
+  // Its archetype.
+  uint32_t archetype;
+  // Its network id in the session's realm, or KENNING_NONE. It need not be held.
+  uint32_t id;
+  // Whether it has a position in the session's realm.
+  bool has_position;
+  // That position, exact.
+  double position[3];
+} KenningOwned;
+
+// The held entities of one archetype, a row each, and what the last frame did to them.
+//
+// The arrays hold network ids and last until the store changes. An id names an entity until it leaves or there is a
+// reset. Read `left` before `entered`, since an id may be in both.
+typedef struct KenningTable {
+  // Its sizeof.
+  size_t size;
+  // How many rows it has.
+  uint32_t count;
+  // The length of `entered`.
+  uint32_t entered_count;
+  // The length of `updated`.
+  uint32_t updated_count;
+  // The length of `left`.
+  uint32_t left_count;
+  // Each row's id.
+  const uint32_t *ids;
+  // Those that entered.
+  const uint32_t *entered;
+  // Those that were held before and were updated.
+  const uint32_t *updated;
+  // Those that were held before and left. A reset lists none.
+  const uint32_t *left;
+} KenningTable;
+
+// Where a held entity is, until the store changes.
+typedef struct KenningEntity {
+  // Its archetype.
+  uint32_t archetype;
+  // Its row in that archetype's table.
+  uint32_t row;
+} KenningEntity;
+
+// The value of a field of any type. Its kind says which members count.
+typedef struct KenningValue {
+  // A KENNING_VALUE_ number.
+  uint32_t kind;
+  // How many reals, bytes or items it has.
+  uint32_t count;
+  // A bool, an unsigned integer, an enum's index or a serial.
+  uint64_t number;
+  // A signed integer.
+  int64_t signed_number;
+  // Real numbers.
+  double reals[6];
+  // Text or bytes. Those that you are given last until the store changes.
+  const uint8_t *bytes;
+  // A list's items. Those that you are given last, with their bytes, until the store changes or you are given
+  // another list.
+  const struct KenningValue *items;
+} KenningValue;
+
+// The groups of one set.
+typedef struct KenningGroups {
+  // Its sizeof.
+  size_t size;
+  // How many are complete. None is after a reset, or while the link is lost.
+  size_t complete_count;
+  // How many changes the last frame brought.
+  size_t change_count;
+  // How many regions in reach the server's group limit keeps out.
+  uint64_t left_out;
+  // How often in this session a complete group was completed again, which is harmless.
+  uint64_t repeated_completions;
+} KenningGroups;
+
+// A change to one group.
+typedef struct KenningGroupChange {
+  // The group's key.
+  uint64_t key;
+  // KENNING_GROUP_COMPLETE, KENNING_GROUP_WITHDRAWN or KENNING_GROUP_RELEASED.
+  uint32_t kind;
+} KenningGroupChange;
+
+// How many entities of one archetype stand in one tile.
+typedef struct KenningTile {
+  // Which tile, counted from the realm's `min`. With two axes the third is 0.
+  uint32_t tile[3];
+  // The archetype.
+  uint32_t archetype;
+  // How many, never 0.
+  uint32_t count;
+} KenningTile;
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// Makes a client. Begin it with kenning_connect or kenning_start, and end it with kenning_free.
+struct KenningClient *kenning_new(void);
+
+// Frees a client, which may be null, and all that it gave you. One begun with kenning_connect is closed first.
+void kenning_free(struct KenningClient *client);
+
+// What was wrong with the client's last call that failed, or "". It is never null, and lasts until the next one fails.
+const char *kenning_error_message(const struct KenningClient *client);
+
+// Begins connecting to "tcp://HOST:PORT" or "ws://HOST[:PORT][/PATH]", without blocking. `options` is optional.
+//
+// The client reconnects and resumes by itself, but reads and writes only while it is polled. One background thread
+// watches the sockets of all such clients.
+KenningStatus kenning_connect(struct KenningClient *client, const char *url, const struct KenningOptions *options);
+
+// Begins a client with no socket and no thread, for a transport of your own. `options` is optional.
+//
+// 1. When kenning_state says KENNING_LINK_WAITING and `retry_at_us` has come, open a reliable, ordered link. Then call
+//    kenning_link_opened or kenning_connect_failed.
+// 2. Give kenning_receive whatever arrives, and call kenning_link_lost if the link ends.
+// 3. Call kenning_poll until there is no event.
+// 4. Write what kenning_take_outgoing gives. If there was a KENNING_EVENT_DISCONNECTED, then close the link.
+KenningStatus kenning_start(struct KenningClient *client, const struct KenningOptions *options);
+
+// Ends the session for good and stops, sending queued commands and a goodbye. Its last events can still be polled.
+KenningStatus kenning_close(struct KenningClient *client);
+
+// Replaces the token for later greetings, as when the first has expired.
+KenningStatus kenning_set_token(struct KenningClient *client, const uint8_t *token, size_t length);
+
+// Gives the client's state and clocks as they are now.
+KenningStatus kenning_state(struct KenningClient *client, struct KenningState *state);
+
+// Gives the next thing that happened, or KENNING_EVENT_NONE, without blocking. Call it until then, at least once a
+// second.
+//
+// It applies at most one frame, so that each frame's lists can be read. After kenning_connect, the call that finds no
+// event also sends what is queued.
+KenningStatus kenning_poll(struct KenningClient *client, struct KenningEvent *event);
+
+// After kenning_connect: like kenning_poll, but waits up to `timeout_ms` for an event, unless the client has stopped.
+KenningStatus kenning_wait(struct KenningClient *client, uint32_t timeout_ms, struct KenningEvent *event);
+
+// Gives the catalog. It lasts, with all that it points to, until the next KENNING_EVENT_WELCOMED that is not
+// `resumed`.
+KenningStatus kenning_catalog(struct KenningClient *client, const struct KenningCatalog **catalog);
+
+// Gives the latest catalog's hash and bytes, to save for the options of a later run. They last until the store
+// changes.
+KenningStatus kenning_cached_catalog(struct KenningClient *client,
+                                     uint8_t (*hash)[8],
+                                     const uint8_t **bytes,
+                                     size_t *length);
+
+// Finds a KENNING_ARCHETYPE, KENNING_COMMAND, KENNING_EVENT or KENNING_GROUP_SET by name. Do it once for each session.
+KenningStatus kenning_index_of(struct KenningClient *client, uint32_t what, const char *name, uint32_t *index);
+
+// Finds a field of the archetype, command or event number `index` by name.
+KenningStatus kenning_field_of(struct KenningClient *client,
+                               uint32_t what,
+                               uint32_t index,
+                               const char *name,
+                               uint32_t *field);
+
+// Describes the store.
+KenningStatus kenning_store(struct KenningClient *client, struct KenningStore *store);
+
+// Describes the realm. It changes only in a frame that is a reset, and when the session ends.
+KenningStatus kenning_realm(struct KenningClient *client, struct KenningRealm *realm);
+
+// Describes an owned entity, by an index below the store's `owned_count`.
+KenningStatus kenning_owned(struct KenningClient *client, uint32_t index, struct KenningOwned *owned);
+
+// Describes an archetype's table.
+KenningStatus kenning_table(struct KenningClient *client, uint32_t archetype, struct KenningTable *table);
+
+// Finds the held entity with a network id, or gives KENNING_ERROR_NOT_FOUND.
+KenningStatus kenning_find(struct KenningClient *client, uint32_t id, struct KenningEntity *entity);
+
+// Finds the entity that a reference names, or gives KENNING_ERROR_NOT_FOUND while it is not held.
+KenningStatus kenning_resolve(struct KenningClient *client, uint64_t serial, struct KenningEntity *entity);
+
+// Gives what names an entity for ever, and in commands: 0 unless its archetype is referable.
+KenningStatus kenning_serial(struct KenningClient *client, struct KenningEntity entity, uint64_t *serial);
+
+// Gives a bit for each field, by index, that the last frame brought a value for, in an enter or an update.
+KenningStatus kenning_changed_fields(struct KenningClient *client, struct KenningEntity entity, uint64_t *fields);
+
+// Gives where the server's latest word puts an entity at a tick, unblended.
+KenningStatus kenning_position(struct KenningClient *client,
+                               struct KenningEntity entity,
+                               double tick,
+                               double (*position)[3]);
+
+// Gives where to draw an entity at a render tick: changes of course are blended, and teleports are not.
+KenningStatus kenning_drawn_position(struct KenningClient *client,
+                                     struct KenningEntity entity,
+                                     double tick,
+                                     double (*position)[3]);
+
+// Gives kenning_drawn_position for every row of a table. `capacity` counts positions.
+KenningStatus kenning_drawn_positions(struct KenningClient *client,
+                                      uint32_t archetype,
+                                      double tick,
+                                      double (*positions)[3],
+                                      size_t capacity);
+
+// Gives the velocity at which an entity is extrapolated, in metres a second.
+KenningStatus kenning_velocity(struct KenningClient *client, struct KenningEntity entity, double (*velocity)[3]);
+
+// Gives a field of a held entity.
+KenningStatus kenning_value(struct KenningClient *client,
+                            struct KenningEntity entity,
+                            uint32_t field,
+                            struct KenningValue *value);
+
+// Gives an owner-only field of an owned entity.
+KenningStatus kenning_owned_value(struct KenningClient *client,
+                                  uint32_t index,
+                                  uint32_t field,
+                                  struct KenningValue *value);
+
+// Gives a field of the KENNING_EVENT_EMITTED that the last poll gave.
+KenningStatus kenning_event_value(struct KenningClient *client, uint32_t field, struct KenningValue *value);
+
+// Gives a field of a whole table as an array, a row each, if it is of the KENNING_COLUMN_ type `expected`. Nothing is
+// copied, and it lasts until the store changes. Strings, bytes, lists, boxes and balls have none: use kenning_value.
+KenningStatus kenning_column(struct KenningClient *client,
+                             uint32_t archetype,
+                             uint32_t field,
+                             uint32_t expected,
+                             const void **column);
+
+// Describes a set's groups.
+KenningStatus kenning_groups(struct KenningClient *client, uint32_t set, struct KenningGroups *groups);
+
+// Gives whether every member of a group is held.
+KenningStatus kenning_group_is_complete(struct KenningClient *client, uint32_t set, uint64_t key, bool *complete);
+
+// Copies the keys of a set's complete groups, rising. `capacity` must be at least its `complete_count`.
+KenningStatus kenning_complete_groups(struct KenningClient *client, uint32_t set, uint64_t *keys, size_t capacity);
+
+// Copies the last frame's changes to a set, in order. `capacity` must be at least its `change_count`.
+KenningStatus kenning_group_changes(struct KenningClient *client,
+                                    uint32_t set,
+                                    struct KenningGroupChange *changes,
+                                    size_t capacity);
+
+// Copies the aggregate, sorted by tile and then by archetype. `capacity` must be at least the store's `tile_count`.
+KenningStatus kenning_tiles(struct KenningClient *client, struct KenningTile *tiles, size_t capacity);
+
+// Queues a command, with a value for each of its fields in catalog order. While a lost link is being resumed, it
+// waits. The optional `sequence` is how KENNING_EVENT_COMMAND_SETTLED will name it.
+KenningStatus kenning_send(struct KenningClient *client,
+                           uint32_t command,
+                           const struct KenningValue *values,
+                           size_t count,
+                           uint64_t *sequence);
+
+// Asks for a group. Requests go first in, first out, at the rate that the server allows. The optional `sequence` is
+// how KENNING_EVENT_REQUEST_SETTLED will name it.
+KenningStatus kenning_subscribe(struct KenningClient *client, uint32_t set, uint64_t key, uint64_t *sequence);
+
+// Gives a group up, in the same way.
+KenningStatus kenning_unsubscribe(struct KenningClient *client, uint32_t set, uint64_t key, uint64_t *sequence);
+
+// Sets the ground that the camera sees: 3 to 16 vertices, of 2 or 3 `axes` each, end to end. Call it as often as you
+// like: the latest is sent, at most five times a second. Set it again in each new realm and each new session.
+KenningStatus kenning_set_footprint(struct KenningClient *client,
+                                    const double *coordinates,
+                                    size_t vertex_count,
+                                    uint32_t axes);
+
+// After kenning_connect: sends what is queued now, and not at the next poll.
+KenningStatus kenning_flush(struct KenningClient *client);
+
+// After kenning_start: greets the server on a new link, resuming if it can. A link before it counts as lost.
+// A client that has stopped takes none.
+KenningStatus kenning_link_opened(struct KenningClient *client);
+
+// After kenning_start: reports that the link that it was waiting for could not be opened, and why.
+KenningStatus kenning_connect_failed(struct KenningClient *client, const char *reason);
+
+// After kenning_start: copies bytes from the link, cut anywhere. Nothing is applied until kenning_poll.
+KenningStatus kenning_receive(struct KenningClient *client, const uint8_t *bytes, size_t length);
+
+// After kenning_start: reports that the link has ended. kenning_poll first applies what came before.
+KenningStatus kenning_link_lost(struct KenningClient *client);
+
+// After kenning_start: gives the bytes to write now, often none. Each is given once. They last until this is called
+// again.
+KenningStatus kenning_take_outgoing(struct KenningClient *client, const uint8_t **bytes, size_t *length);
+
+// After kenning_start with `host_time`: sets the time, in microseconds. It starts at 0, and an earlier one is ignored.
+KenningStatus kenning_set_time(struct KenningClient *client, uint64_t now_us);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* KENNING_H */
