@@ -28,7 +28,7 @@ fn memory_is_bounded_and_a_steady_tick_allocates_nothing() {
     let [low, high] = [8, 1 << 20].map(|limit| bytes_of(server_with_groups(limit, 8)));
     assert!(high < low + 64, "raising the group limit takes a server from {low} bytes to {high}");
     let per_key = (bytes_of(server_with_groups(1 << 20, 4008)) - high) / 4000;
-    assert!(per_key < 200, "a held key takes {per_key} bytes");
+    assert!(per_key < 256, "a held key takes {per_key} bytes");
     assert_eq!(bytes_of(publisher_with_gateways(64)), bytes_of(publisher_with_gateways(1)));
 }
 

@@ -77,8 +77,8 @@ impl MoverTable {
             fresh.first = first;
             dispatch!(
                 level,
-                simd => self.test(fresh, yardstick, true, #[inline(always)] |rows| yardstick.vector(simd, rows)),
-                self.test(fresh, yardstick, false, |rows| yardstick.scalar(rows))
+                simd => self.test(fresh, yardstick, #[inline(always)] |rows| yardstick.vector(simd, rows)),
+                self.test(fresh, yardstick, |rows| yardstick.scalar(rows))
             );
             fresh.drifted.rows_from(first).for_each(|row| tracker.prefetch(self.id(row)));
             for row in fresh.strayed.rows_from(first).take(2 * AHEAD) {
@@ -97,13 +97,11 @@ impl MoverTable {
         self.commons[row / LANES].id(row % LANES)
     }
 
-    /// The scalar twin finds no hops, so each is checked against the fit that it stands for.
     #[inline(always)]
     fn test<const AXES: usize>(
         &mut self,
         batch: &mut Batch<AXES>,
         yardstick: &Yardstick,
-        finds_hops: bool,
         measure: impl Fn(Rows<'_, AXES>) -> Found,
     ) {
         let (positions, courses) = (self.positions.as_chunks().0.as_chunks().0, self.courses.as_chunks_mut().0);
@@ -117,7 +115,7 @@ impl MoverTable {
             let (positions, courses, common) = (&positions[vector], &mut courses[vector], &mut self.commons[vector]);
             let found = measure(Rows { positions, courses, common, steps });
             let (start, valid) = (vector * LANES % BATCH, (1 << LANES.min(self.entities.len() - vector * LANES)) - 1);
-            let mut hops = found.strayed & found.erratic & !found.drifted & if finds_hops { valid } else { 0 };
+            let mut hops = found.strayed & found.erratic & !found.drifted & valid;
             if hops != 0 {
                 hops = Hops { positions, steps, courses, common, points }.take(hops, &self.gauge, yardstick);
             }

@@ -17,7 +17,7 @@ const WORLD: &str = r#"
 tick_hz = 20
 max_groups_per_session = 2
 realms.sea = { min = [0, 0], max = [2048, 2048], cell = 64 }
-archetypes.Fish = { position = "moving", max_speed = 20, fields = { hp = "u16", shoal = "u32" } }
+archetypes.Fish = { position = "moving", max_speed = 20, fields = { hp = "u16", shoal = "u32", mate = "ref" } }
 groups.shoals = { members = { Fish = "shoal" }, explicit = { requests = "ask" } }
 commands.Wave = { rate = 1000, roles = ["diver"] }
 profiles.diver = { sphere = { radius = 100, max = 200 }, of = ["Fish"], groups = { shoals = {} } }

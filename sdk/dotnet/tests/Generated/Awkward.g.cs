@@ -433,19 +433,18 @@ namespace Awkward
             source.Info.Index == 2 ? new NoFieldsEvent_2(source) : null;
     }
 
-    // "world"
-    public readonly struct WorldEvent_2
+    public readonly struct WorldEvent
     {
         private readonly ReceivedEvent source;
 
-        private WorldEvent_2(ReceivedEvent source) => this.source = source;
+        private WorldEvent(ReceivedEvent source) => this.source = source;
 
         // "from"
         public byte From_2 => source.Get<byte>(0);
 
         public byte Source => source.Get<byte>(1);
 
-        public static WorldEvent_2? From(ReceivedEvent source) => source.Info.Index == 3 ? new WorldEvent_2(source) : null;
+        public static WorldEvent? From(ReceivedEvent source) => source.Info.Index == 3 ? new WorldEvent(source) : null;
     }
 
     // "enum"
