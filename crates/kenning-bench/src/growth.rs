@@ -68,8 +68,12 @@ pub fn measure(heap: &Heap, mut report: impl FnMut(Row) -> Result<(), Failure>) 
         footprint(heap, || Rig::<2>::warm(unlimited))? / footprint(heap, || Rig::<2>::warm(grouped))?,
         "x memory",
     )?;
-    for (what, scene) in [("1,000 joins at once on big", BIG), ("1,000 joins at once on planet", PLANET)] {
-        row(what, worst_tick_of_a_rush(scene)?.as_secs_f64() * 1e3, "ms, the worst tick")?;
+    for (what, scene, already_there) in [
+        ("1,000 joins at once on big", BIG, 1),
+        ("1,000 joins at once on big, which nobody was watching", BIG, 0),
+        ("1,000 joins at once on planet", PLANET, 1),
+    ] {
+        row(what, worst_tick_of_a_rush(scene, already_there)?.as_secs_f64() * 1e3, "ms, the worst tick")?;
     }
 
     row("a session that holds 10 entities", memory_per_session(heap, 10)?, "bytes")?;
@@ -109,10 +113,11 @@ fn compare(first: Setup, second: Setup) -> Result<Ratios, Failure> {
     Ok(Ratios { time: times[BLOCKS / 2], bytes, is_identical: rigs[0].hash == rigs[1].hash })
 }
 
-/// All of a scene's sessions join a running world that has none. Their admission counts as part of the first tick.
-fn worst_tick_of_a_rush(scene: Scene) -> Result<Duration, Failure> {
+/// A scene's sessions join a running world, after the first few. Their admission counts as part of the first tick.
+fn worst_tick_of_a_rush(scene: Scene, already_there: usize) -> Result<Duration, Failure> {
     let mut rig = Rig::<2>::empty(Setup::of(scene))?;
     rig.populate()?;
+    (0..already_there).try_for_each(|_| rig.join())?;
     rig.settle()?;
     let started = Instant::now();
     (0..scene.sessions).try_for_each(|_| rig.join())?;

@@ -4,6 +4,7 @@
 //! [`Schema`] and [`Server`].
 
 mod bucket;
+mod crew;
 mod error;
 mod gather;
 mod handles;

@@ -24,6 +24,7 @@ use kenning_wire::catalog::Catalog;
 use kenning_wire::message::ResumeToken;
 use slotmap::DenseSlotMap;
 
+use crate::crew::Crew;
 use crate::error::{SchemaError, SessionError};
 use crate::handles::{Entity, Session, SessionKey};
 use crate::publish::{Events, Shard};
@@ -73,7 +74,7 @@ pub struct Server {
     rosters: Rosters,
     queued_writes: WriteQueue,
     shards: Vec<Shard>,
-    threads: Option<rayon::ThreadPool>,
+    crew: Option<Crew>,
     level: Level,
     /// The application's time at the first tick.
     first_tick_at: Option<Duration>,
@@ -112,7 +113,7 @@ impl Server {
             rosters: Rosters::default(),
             queued_writes: WriteQueue::new(rules.limits.queued_writes as usize),
             shards: vec![Shard::default()],
-            threads: None,
+            crew: None,
             level: Level::best(),
             first_tick_at: None,
             now: Duration::ZERO,
@@ -137,12 +138,9 @@ impl Server {
         Duration::from_secs(1) / self.rules.tick_hz
     }
 
-    /// Gathers sessions on this many threads; 1, the default, is the caller's alone. The bytes are the same either way.
+    /// Gathers sessions on this many threads, the caller's included. The default is 1. The bytes are the same either way.
     pub fn set_threads(&mut self, threads: usize) -> std::io::Result<()> {
-        let pool = || {
-            rayon::ThreadPoolBuilder::new().num_threads(threads).thread_name(|index| format!("kenning-{index}")).build()
-        };
-        self.threads = (threads > 1).then(pool).transpose().map_err(std::io::Error::other)?;
+        self.crew = (threads > 1).then(|| Crew::new(threads)).transpose()?;
         let counts_bytes = self.shards[0].scratch.tally.is_some();
         self.shards.clear();
         self.shards.resize_with(if threads > 1 { threads * SHARDS_PER_THREAD } else { 1 }, Shard::default);

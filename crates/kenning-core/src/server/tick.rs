@@ -3,7 +3,6 @@
 use std::time::{Duration, Instant};
 
 use kenning_wire::codes::CloseReason;
-use rayon::prelude::*;
 
 use super::{Server, StageTimes};
 use crate::memory::{AHEAD, prefetch_all};
@@ -88,12 +87,11 @@ impl Server {
     fn gather_and_publish(&mut self) {
         let shared = &Shared { world: &self.world, events: &self.events, level: self.level, now: self.now };
         let (keys, sessions) = self.sessions.as_mut_slices();
-        let Some(threads) = &self.threads else { return self.shards[0].serve(shared, keys, sessions) };
+        let Some(crew) = &self.crew else { return self.shards[0].serve(shared, keys, sessions) };
         let share = keys.len().div_ceil(self.shards.len()).max(1);
         self.shards[keys.len().div_ceil(share)..].iter_mut().for_each(|idle| idle.parcel.clear());
-        let runs = keys.par_chunks(share).zip(sessions.par_chunks_mut(share));
-        let work = self.shards.par_iter_mut().zip(runs).with_max_len(1);
-        threads.install(|| work.for_each(|(shard, (keys, sessions))| shard.serve(shared, keys, sessions)));
+        let runs = self.shards.iter_mut().zip(keys.chunks(share).zip(sessions.chunks_mut(share)));
+        crew.share(runs, |(shard, (keys, sessions))| shard.serve(shared, keys, sessions));
     }
 
     /// Applies what the sessions could not, while they shared the world.
