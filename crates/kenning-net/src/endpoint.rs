@@ -8,7 +8,7 @@ use tokio::net::TcpStream;
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 
 use crate::NetError;
-use crate::socket::{ByteStream, MAX_WEBSOCKET_BUFFER, Socket, WEBSOCKET_READ_BYTES, WebSocket};
+use crate::socket::{ByteStream, CLIENT_WEBSOCKET_READ_BYTES, MAX_WEBSOCKET_BUFFER, Socket, WebSocket};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -75,7 +75,7 @@ impl Endpoint {
             Carrier::Tcp => Ok(Box::new(self.open_stream().await?)),
             Carrier::WebSocket => {
                 let config = WebSocketConfig::default()
-                    .read_buffer_size(WEBSOCKET_READ_BYTES)
+                    .read_buffer_size(CLIENT_WEBSOCKET_READ_BYTES)
                     .max_write_buffer_size(MAX_WEBSOCKET_BUFFER);
                 let stream = self.open_stream().await?;
                 let upgraded = tokio_tungstenite::client_async_with_config(self.uri, stream, Some(config)).await;

@@ -19,7 +19,9 @@ const MAX_MESSAGE_BYTES: usize = 256 << 10;
 /// What tungstenite may hold unwritten: one of our messages, and its own answers to pings.
 pub const MAX_WEBSOCKET_BUFFER: usize = 2 * MAX_MESSAGE_BYTES;
 /// tungstenite keeps this much for each link and zeroes it for each read, and its default is 128 KiB.
-pub const WEBSOCKET_READ_BYTES: usize = 8 << 10;
+pub const CLIENT_WEBSOCKET_READ_BYTES: usize = 8 << 10;
+/// The same for a server, which has many links and reads little but acknowledgements.
+pub const SERVER_WEBSOCKET_READ_BYTES: usize = 512;
 const READ_BYTES: usize = 32 << 10;
 
 /// The link is over, cleanly or not.

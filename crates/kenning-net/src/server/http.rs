@@ -15,7 +15,7 @@ use hyper_util::service::TowerToHyperService;
 
 use super::accept::{Door, HANDSHAKE_TIMEOUT, Peer};
 use super::pipe;
-use crate::socket::{ByteStream, MAX_WEBSOCKET_BUFFER, WEBSOCKET_READ_BYTES, WebSocket};
+use crate::socket::{ByteStream, MAX_WEBSOCKET_BUFFER, SERVER_WEBSOCKET_READ_BYTES, WebSocket};
 
 const MAX_REQUEST_HEAD_BYTES: usize = 64 << 10;
 
@@ -57,7 +57,7 @@ fn open_link(door: Arc<Door>, upgrade: WebSocketUpgrade, peer: Peer) -> Response
     // axum spawns the task, so a shutdown knows of it by this token.
     let running = door.tasks.token();
     upgrade
-        .read_buffer_size(WEBSOCKET_READ_BYTES)
+        .read_buffer_size(SERVER_WEBSOCKET_READ_BYTES)
         .max_write_buffer_size(MAX_WEBSOCKET_BUFFER)
         .max_frame_size(door.config.max_inbound_bytes)
         .max_message_size(door.config.max_inbound_bytes)
