@@ -80,7 +80,10 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     for turn in 0..24 {
         let now = Duration::from_millis(50) * turn;
         for (client, link) in &mut clients {
-            _ = (client.send_values("Pet", &[("beast", Reference::NONE.into())]), client.subscribe("sellers", turn.into()));
+            _ = (
+                client.send_values("Pet", &[("beast", Reference::NONE.into())]),
+                client.subscribe("sellers", turn.into()),
+            );
             gateway.server_mut().receive(*link, client.take_outgoing(now));
         }
         for outgoing in gateway.tick(now) {

@@ -27,12 +27,12 @@ int main(int argc, char **argv) {
     options->host_time = true;
     OK(kenning_start(client, options));
     OK(kenning_link_opened(client));
-    for (int index = 0; index < 2; index++) {
+    for (int index = 0; index < 3; index++) {
         Bytes bytes = recorded(argv[1], "owner", index);
         OK(kenning_receive(client, bytes.start, bytes.length));
         OK(kenning_poll(client, event));
     }
-    CHECK(event->kind == KENNING_EVENT_FRAME && event->reset);
+    CHECK(event->kind == KENNING_EVENT_FRAME && !event->reset);
     OK(kenning_state(client, state));
     CHECK(state->link == KENNING_LINK_OPEN && state->has_session);
     OK(kenning_store(client, store));

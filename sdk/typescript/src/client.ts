@@ -63,7 +63,11 @@ export class Client<const S extends Schema = Schema> {
     this.#options = options;
     this.#renderDelay = renderDelay;
     this.#limits = withDefaultLimits(options.limits);
-    this.#catalog = new KnownCatalog(options.cachedCatalog, options.expectedCatalogHash, options.schema);
+    this.#catalog = new KnownCatalog(
+      options.cachedCatalog,
+      options.expectedCatalogHash,
+      options.schema,
+    );
   }
 
   /** The client's copy of the world. It is the same object for the client's whole life. */
