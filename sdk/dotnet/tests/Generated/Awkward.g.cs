@@ -11,7 +11,7 @@ namespace Awkward
 
     public static class Schema
     {
-        public const string CatalogHash = "6e3604c34fce4d67";
+        public const string CatalogHash = "f739f9f30d6c39fc";
 
         public static ConnectionOptions Options() => new ConnectionOptions { ExpectedCatalogHash = CatalogHash };
 
@@ -433,18 +433,20 @@ namespace Awkward
             source.Info.Index == 2 ? new NoFieldsEvent_2(source) : null;
     }
 
-    public readonly struct WorldEvent
+    // "received"
+    public readonly struct ReceivedEvent_2
     {
         private readonly ReceivedEvent source;
 
-        private WorldEvent(ReceivedEvent source) => this.source = source;
+        private ReceivedEvent_2(ReceivedEvent source) => this.source = source;
 
         // "from"
         public byte From_2 => source.Get<byte>(0);
 
         public byte Source => source.Get<byte>(1);
 
-        public static WorldEvent? From(ReceivedEvent source) => source.Info.Index == 3 ? new WorldEvent(source) : null;
+        public static ReceivedEvent_2? From(ReceivedEvent source) =>
+            source.Info.Index == 3 ? new ReceivedEvent_2(source) : null;
     }
 
     // "enum"

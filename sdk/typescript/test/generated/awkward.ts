@@ -174,7 +174,7 @@ export const schema = {
     },
     "no fields": {},
     no_fields: {},
-    world: {
+    received: {
       from: "u8",
       source: "u8",
     },
