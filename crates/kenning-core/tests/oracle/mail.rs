@@ -113,7 +113,8 @@ impl Mailbox {
         for &event in events {
             let (verdict, label) = event.reaches(world, seat);
             if verdict != Verdict::No {
-                let may_be_lost = !event.is_reliable && !has_turn;
+                let has_made_room = seat.was_reset && world.plan.frame_limit.is_some();
+                let may_be_lost = !event.is_reliable && (!has_turn || has_made_room);
                 self.owed.push_back(Owed { event, tick: world.tick, verdict, may_be_lost, label });
             }
         }

@@ -42,6 +42,10 @@ const SITUATIONS: &str = "aggregates, changes of owner, closes, commands that ra
     switches during a fill, switches during a stall, switches in a cadence gap, targets emptied, targets resolved,
     teleports seen, turns at low detail, turns with a radius cut by the budget, turns with a run-time radius";
 
+/// A paced footprint before a change of profile, an avatar whose budget is lifted during a fill, an event that gives way
+/// to the frame limit, and a wide entity that hides and shrinks.
+const RARE_SEEDS: [u64; 4] = [262, 291, 480, 1036];
+
 fn chosen_seeds() -> Option<Range<u64>> {
     let chosen = std::env::var("KENNING_SEEDS").ok()?;
     let number = |text: &str| text.parse::<u64>().expect("KENNING_SEEDS is a number, or a range such as 0..100");
@@ -55,7 +59,7 @@ fn chosen_seeds() -> Option<Range<u64>> {
 #[test]
 fn every_store_matches_brute_force() {
     let (mut tally, mut failures) = (Tally::default(), 0);
-    for seed in chosen_seeds().unwrap_or(0..40) {
+    for seed in chosen_seeds().map_or_else(|| (0..40).chain(RARE_SEEDS).collect(), Vec::from_iter) {
         match run(seed, PLAIN) {
             Ok(outcome) => outcome.tally.0.into_iter().for_each(|(what, count)| tally.add(what, count)),
             Err(fault) => {

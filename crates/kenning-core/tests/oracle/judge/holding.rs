@@ -102,7 +102,8 @@ impl Judge {
             let before = sightings.get(&uid).copied().unwrap_or_default();
             let mut sighting = Sighting { was_awaited: false, was_held_by_geometry: false, ..before };
             if !scene.could_hold(thing) {
-                if thing.wide.is_some() && scene.is_in_realm(thing) {
+                // A match outlasts both a spell of hiding and the radius itself, until the next.
+                if scene.is_in_realm(thing) {
                     scene.wide_verdict(thing, &mut sighting);
                     self.sightings.insert(uid, sighting);
                 }
@@ -132,7 +133,7 @@ impl Judge {
             count_reason(scene, thing, why, tally);
 
             sighting.was_awaited = reasons.geometry == Verdict::Must && *why == Why::NotDelivered;
-            sighting.was_held_by_geometry = *why == Why::Geometry;
+            sighting.was_held_by_geometry = *why == Why::Geometry && reasons.avatar == Verdict::No;
             self.sightings.insert(uid, sighting);
             held_by_geometry += usize::from(*why == Why::Geometry);
             let is_listed = reasons.pin.max(reasons.wide).max(reasons.avatar) != Verdict::No;
