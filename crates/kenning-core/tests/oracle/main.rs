@@ -42,7 +42,7 @@ const SITUATIONS: &str = "aggregates, changes of owner, closes, commands that ra
     switches during a fill, switches during a stall, switches in a cadence gap, targets emptied, targets resolved,
     teleports seen, turns at low detail, turns with a radius cut by the budget, turns with a run-time radius";
 
-/// A paced footprint before a change of profile, an avatar whose budget is lifted during a fill, an event that gives way
+/// A footprint that comes between two profiles, an avatar whose budget is lifted during a fill, an event that gives way
 /// to the frame limit, and a wide entity that hides and shrinks.
 const RARE_SEEDS: [u64; 4] = [262, 291, 480, 1036];
 

@@ -188,7 +188,8 @@ impl Seat {
         }
         let is_camera = matches!((steering.observer(), steering.realm), (Observer::Region { .. }, Some(_)));
         let is_too_soon = is_camera && self.footprints_paced_until > world.tick + FOOTPRINT_PERIOD;
-        let offered = self.offered_footprint.take_if(|_| !is_too_soon);
+        let can_judge = steering.profile.is_some() && steering.realm.is_some();
+        let offered = self.offered_footprint.take_if(|_| can_judge && !is_too_soon);
         if is_camera && offered.is_some() {
             self.footprints_paced_until = self.footprints_paced_until.max(world.tick) + FOOTPRINT_PERIOD;
         }
