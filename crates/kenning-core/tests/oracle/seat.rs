@@ -13,9 +13,6 @@ use crate::space::{Hull, Point, Space};
 use crate::verdict::{Checked, Verdict, ensure};
 use crate::world::{Uid, World};
 
-/// Footprints are taken five times a second, and one of them may be early.
-const FOOTPRINT_PERIOD: u64 = TICK_HZ as u64 / 5;
-
 #[derive(Clone, Debug, Default)]
 pub struct Steering {
     pub profile: Option<usize>,
@@ -92,8 +89,6 @@ pub struct Seat {
     left_realm_at: u64,
     offered_footprint: Option<Vec<Point>>,
     footprint: Option<Vec<Point>>,
-    /// The tick by which the footprints taken so far would have come at their pace.
-    footprints_paced_until: u64,
 }
 
 impl Seat {
@@ -117,7 +112,6 @@ impl Seat {
             left_realm_at: 0,
             offered_footprint: None,
             footprint: None,
-            footprints_paced_until: 0,
         }
     }
 
@@ -184,15 +178,9 @@ impl Seat {
         let (steering, told) = (&mut self.steering, &self.told);
         if told.realm.is_some() && told.realm != steering.realm {
             (self.left_realm_at, self.footprint, self.offered_footprint) = (world.tick, None, None);
-            self.footprints_paced_until = 0;
         }
-        let is_camera = matches!((steering.observer(), steering.realm), (Observer::Region { .. }, Some(_)));
-        let is_too_soon = is_camera && self.footprints_paced_until > world.tick + FOOTPRINT_PERIOD;
         let can_judge = steering.profile.is_some() && steering.realm.is_some();
-        let offered = self.offered_footprint.take_if(|_| can_judge && !is_too_soon);
-        if is_camera && offered.is_some() {
-            self.footprints_paced_until = self.footprints_paced_until.max(world.tick) + FOOTPRINT_PERIOD;
-        }
+        let offered = self.offered_footprint.take_if(|_| can_judge);
         steering.hull = match (steering.observer(), steering.realm) {
             (Observer::Region { max_edge, .. }, Some(realm)) => {
                 let hull = |vertices: &Vec<Point>| Hull::new(vertices, max_edge, &world.spaces[realm]);
