@@ -68,12 +68,13 @@ fn files_in(directory: &Path) -> Vec<(String, String)> {
     files
 }
 
-fn assert_same(name: &str, committed: &str, produced: &str) {
-    const FIX: &str = "If that is meant, run `KENNING_WRITE_VECTORS=1 cargo test -p kenning-client vectors`";
+const REWRITE: &str = "If that is meant, run `KENNING_WRITE_VECTORS=1 cargo test -p kenning-client vectors`";
+
+fn assert_same(name: &str, committed: &str, produced: &str, advice: &str) {
     for (number, (theirs, ours)) in (1..).zip(committed.lines().zip(produced.lines())) {
-        assert!(matches(ours, theirs), "{name}.txt:{number} has\n{theirs}\nin place of\n{ours}\n{FIX}");
+        assert!(matches(ours, theirs), "{name}.txt:{number} has\n{theirs}\nin place of\n{ours}\n{advice}");
     }
-    assert_eq!(committed.lines().count(), produced.lines().count(), "lines in {name}.txt. {FIX}");
+    assert_eq!(committed.lines().count(), produced.lines().count(), "lines in {name}.txt. {advice}");
 }
 
 #[test]
@@ -89,11 +90,11 @@ fn the_files_are_current_and_replay_however_the_bytes_are_cut() {
         "a file is missing or stray"
     );
     for ((name, committed), (_, text)) in files.iter().zip(&generated) {
-        assert_same(name, committed, text);
+        assert_same(name, committed, text, REWRITE);
     }
     for (name, text) in &files {
         for chunk_bytes in [usize::MAX, 1, 7] {
-            assert_same(name, text, &transcript(text, chunk_bytes));
+            assert_same(name, text, &transcript(text, chunk_bytes), REWRITE);
         }
     }
 }
@@ -103,11 +104,9 @@ fn each_released_file_still_replays() {
     for release in kenning_checks::releases() {
         let files = files_in(&release.join("vectors"));
         assert!(!files.is_empty(), "{} has no vectors", release.display());
+        let advice = format!("That breaks the release in {}", release.display());
         for (name, text) in files {
-            let today = transcript(&text, usize::MAX);
-            let is_kept = |(today, released)| matches(today, released);
-            let is_whole = today.lines().count() == text.lines().count();
-            assert!(is_whole && today.lines().zip(text.lines()).all(is_kept), "{name} of {}", release.display());
+            assert_same(&name, &text, &transcript(&text, usize::MAX), &advice);
         }
     }
 }
