@@ -41,7 +41,9 @@ def main(scenes_path: str, peers_path: str) -> None:
     draw(right, "Speed against the baseline", gains, [f"{gain:.1f}×" for gain in gains.values()], [OURS])
     right.axvline(1, color="black", linewidth=0.8, linestyle=":")
 
-    figure.savefig(Path(__file__).parent.parent / "docs/images/speed.svg", metadata={"Date": None, "Creator": None})
+    figure.savefig(
+        Path(__file__).resolve().parents[2] / "docs/images/speed.svg", metadata={"Date": None, "Creator": None}
+    )
 
 
 if __name__ == "__main__":
