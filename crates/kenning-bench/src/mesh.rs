@@ -45,7 +45,7 @@ impl Stage {
     fn new(plan: Plan) -> Result<Self, Failure> {
         let game = Game::new(plan.scene);
         let mut worker = Worker::new(&plan.declarations()?, Identity::new(0, 1), 0)?;
-        let realm = worker.server_mut().realm("scene")?;
+        let realm = worker.server().realm("scene")?;
         let spawn = |&[x, y]: &[f32; 2]| worker.server_mut().spawn(realm, &Thing { at: [x, y, 0.0], byte: 0 });
         let entities = game.positions.iter().map(spawn).collect::<Result<_, _>>()?;
         Ok(Self { plan, game, worker, entities, now: Duration::ZERO })
@@ -54,7 +54,7 @@ impl Stage {
     /// Gives the time from the first message received to the last one made.
     fn tick(&mut self, inbox: &Messages, mut send: impl FnMut(Address, &[u8])) -> Result<Duration, Failure> {
         self.game.step();
-        self.now += self.worker.server_mut().tick_period();
+        self.now += self.worker.server().tick_period();
         let started = Instant::now();
         inbox.iter().for_each(|message| self.worker.receive(message));
         let (server, game, entities) = (self.worker.server_mut(), &self.game, &self.entities);

@@ -2,9 +2,8 @@
 
 use std::net::IpAddr;
 
-use kenning_core::Topic;
 use kenning_core::node::{Audience, Closing, Command, Emission, Order, Seat};
-use kenning_core::{Admission, Ending, Entity};
+use kenning_core::{Admission, Ending, Entity, Topic};
 use kenning_wire::codes::CloseReason;
 use serde::{Deserialize, Serialize};
 

@@ -26,7 +26,7 @@ pub fn run(share: Share, url: &str, args: &Args) -> Result<()> {
         signals.catch_end_of_input();
     }
     let mut totals = Totals::default();
-    let (mut pace, mut meter) = (Pace::new(worker.server_mut().tick_period()), Meter::new(worker.server_mut(), totals));
+    let (mut pace, mut meter) = (Pace::new(worker.server().tick_period()), Meter::new(worker.server(), totals));
     let started = Instant::now();
     while !signals.wait(pace.schedule(started.elapsed())) && started.elapsed() < args.host.lifetime() {
         bus.receive(|message| worker.receive(message))?;
@@ -37,7 +37,7 @@ pub fn run(share: Share, url: &str, args: &Args) -> Result<()> {
 
         if let Some(stats) = meter.read(worker.server(), totals) {
             // Each player is told of the worker that has it.
-            for session in worker.server_mut().sessions().collect::<Vec<_>>() {
+            for session in worker.server().sessions().collect::<Vec<_>>() {
                 worker.server_mut().emit(Route::Session(session), &stats)?;
             }
             status::show(&stats)?;

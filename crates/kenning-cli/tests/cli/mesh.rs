@@ -38,7 +38,7 @@ fn worker() {
     };
     let config = BusConfig::new(url).root_certificates("nats.pem").standby();
     let (mut bus, mut worker) = Bus::worker(&config, &declarations(WORLD), &name).unwrap();
-    let (first, yard): (u64, _) = (first.parse().unwrap(), worker.server_mut().realm("yard").unwrap());
+    let (first, yard): (u64, _) = (first.parse().unwrap(), worker.server().realm("yard").unwrap());
     for count in first..first + SIGNS_EACH {
         let place = (yard, [100.0 + 300.0 * worker.index() as f64, (count % 500) as f64, 0.0]);
         worker.server_mut().spawn_values("Sign", Some(place), &[("count", Value::UInt(count))]).unwrap();
@@ -52,7 +52,7 @@ fn worker() {
             }
         }
         bus.send(worker.tick(started.elapsed(), |_, _| Vec::new()));
-        std::thread::sleep(worker.server_mut().tick_period());
+        std::thread::sleep(worker.server().tick_period());
     }
 }
 
@@ -187,7 +187,7 @@ fn a_gateway_on_either_side_of_the_64th_slot_gets_only_what_it_subscribed_to() {
     let (broker, layout) = (Broker::new(), Layout::new().worker("all", [Shard::other_realms()]));
     let declarations = Declarations::new(toml::from_str::<Schema>(WORLD).unwrap(), layout).unwrap();
     let (mut workers_bus, mut worker) = Bus::worker(&config(&broker), &declarations, "all").unwrap();
-    let yard = worker.server_mut().realm("yard").unwrap();
+    let yard = worker.server().realm("yard").unwrap();
     worker.server_mut().spawn_values("Sign", Some((yard, [9.0, 9.0, 0.0])), &[("count", MARK.into())]).unwrap();
     let mut gateways: Vec<_> = (0..66).map(|_| Bus::gateway(&config(&broker)).unwrap()).collect();
     let gateways = &mut gateways[62..];

@@ -2,9 +2,8 @@
 
 use foldhash::HashMap;
 
-use super::Member;
-use super::Replicas;
 use super::pool::{Block, PLACE_BITS, Pool};
+use super::{Member, Replicas};
 use crate::memory::{AHEAD, prefetch, prefetch_from, recycle};
 use crate::metric::{CELL_BITS, Cell, Fine, Metric};
 use crate::simd::LANES;

@@ -9,8 +9,7 @@ use kenning_wire::codec::Put;
 use kenning_wire::codes::{Denial, Refusal};
 
 use crate::bucket::{Bucket, Rate};
-use crate::gather::View;
-use crate::gather::{Keys, Side};
+use crate::gather::{Keys, Side, View};
 use crate::index::GroupKey;
 use crate::rules::{Rules, Variant};
 

@@ -4,9 +4,8 @@ use std::collections::{BTreeSet, VecDeque};
 use std::ops::Range;
 
 use foldhash::HashMap;
-use kenning_core::Entity;
-use kenning_core::Topic;
 use kenning_core::node::{CountKey, Exported, Facts, Node, prefetch_all};
+use kenning_core::{Entity, Topic};
 use smallvec::SmallVec;
 
 use super::Worker;

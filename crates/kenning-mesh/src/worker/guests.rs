@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
-use kenning_core::Topic;
 use kenning_core::node::{Audience, Exported, Node, Order, Relayed};
-use kenning_core::{Ending, Entity, Link, ServerEvent, Session};
+use kenning_core::{Ending, Entity, Link, ServerEvent, Session, Topic};
 use kenning_wire::codec::Decoded;
 
 use super::Worker;

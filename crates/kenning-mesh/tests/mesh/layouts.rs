@@ -14,7 +14,7 @@ fn pair() -> [Worker; 2] {
 
 fn tick(workers: &mut [Worker; 2]) {
     for from in 0..2 {
-        let now = Duration::from_millis(50 * workers[from].server_mut().last_tick());
+        let now = Duration::from_millis(50 * workers[from].server().last_tick());
         let parcels = workers[from].tick(now, |_, _| b"luggage".into());
         for (to, message) in parcels.map(|(to, message)| (to, message.to_vec())).collect::<Vec<_>>() {
             let Address::Worker(to) = to else { panic!("there is no gateway") };
@@ -42,7 +42,7 @@ fn a_mistake_in_a_layout_is_named() {
 #[test]
 fn a_border_has_hysteresis_and_a_handover_carries_its_payload() {
     let mut workers = pair();
-    let sea = workers[0].server_mut().realm("sea").unwrap();
+    let sea = workers[0].server().realm("sea").unwrap();
     let fish = workers[0]
         .server_mut()
         .spawn_values("Fish", Some((sea, [1020.0, 9.0, 0.0])), &[("hp", Value::UInt(3))])
@@ -59,7 +59,7 @@ fn a_border_has_hysteresis_and_a_handover_carries_its_payload() {
         panic!("it was not adopted")
     };
     assert_eq!((adopted.entity, &adopted.payload[..]), (Some(fish), &b"luggage"[..]));
-    assert_eq!(workers[1].server_mut().value(fish, "hp"), Some(Value::UInt(3)));
+    assert_eq!(workers[1].server().value(fish, "hp"), Some(Value::UInt(3)));
     (0..25).for_each(|_| tick(&mut workers));
     assert_eq!(workers.each_ref().map(|worker| worker.server().is_alive(fish)), [false, true]);
 }
@@ -68,7 +68,7 @@ fn a_border_has_hysteresis_and_a_handover_carries_its_payload() {
 fn an_entity_of_a_census_keeps_its_key_on_its_next_worker() {
     let mut workers = pair();
     let report = |worker: &mut Worker, x: Option<f64>| {
-        let sea = worker.server_mut().realm("sea").unwrap();
+        let sea = worker.server().realm("sea").unwrap();
         let mut census = worker.server_mut().census_named("Drone", sea).unwrap();
         x.map(|x| census.report_values(77, Some([x, 9.0, 0.0]), &[]).unwrap())
     };

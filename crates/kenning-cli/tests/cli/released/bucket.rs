@@ -92,8 +92,8 @@ fn todays_nodes_join_each_bucket_and_carry_on_from_it() {
         let nats = Nats::new();
         nats.restore(&dump);
 
-        let (_bus, mut gateway) = Bus::gateway(&nats.config()).unwrap();
-        assert_eq!(gateway.server_mut().catalog(), Server::new(schema(&release)).unwrap().catalog());
+        let (_bus, gateway) = Bus::gateway(&nats.config()).unwrap();
+        assert_eq!(gateway.server().catalog(), Server::new(schema(&release)).unwrap().catalog());
         assert_eq!(gateway.slot(), 1, "the first slot's holder has not left");
         let _worker = Bus::worker(&nats.config(), &declarations(&release), "west").unwrap();
 
