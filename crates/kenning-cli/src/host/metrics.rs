@@ -23,6 +23,7 @@ pub struct Metrics {
     is_detailed: bool,
     tick_seconds: Histogram,
     latest: Mutex<Figures>,
+    trouble: Mutex<Option<String>>,
 }
 
 #[derive(Clone, Default)]
@@ -46,6 +47,7 @@ impl Metrics {
             is_detailed,
             tick_seconds: Histogram::with_opts(options)?,
             latest: Mutex::default(),
+            trouble: Mutex::default(),
         })
     }
 
@@ -53,7 +55,20 @@ impl Metrics {
         let (for_metrics, for_health) = (self.clone(), self.clone());
         Router::new()
             .route("/metrics", routing::get(async move || for_metrics.page()))
-            .route("/health", routing::get(async move || health(for_health.latest().ticked_at.map(|at| at.elapsed()))))
+            .route("/health", routing::get(async move || for_health.health()))
+    }
+
+    /// Says why it cannot serve players although it ticks, which fails `/health`, or that it can again.
+    #[allow(dead_code)]
+    pub fn set_trouble(&self, trouble: Option<&str>) {
+        *self.trouble.lock().unwrap_or_else(PoisonError::into_inner) = trouble.map(str::to_owned);
+    }
+
+    fn health(&self) -> (StatusCode, String) {
+        match &*self.trouble.lock().unwrap_or_else(PoisonError::into_inner) {
+            Some(trouble) => (StatusCode::SERVICE_UNAVAILABLE, format!("{trouble}\n")),
+            None => health(self.latest().ticked_at.map(|at| at.elapsed())),
+        }
     }
 
     pub fn record(&self, server: &Server, links: usize, work: Duration, missed_ticks: u64) {

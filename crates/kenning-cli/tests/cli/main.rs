@@ -1,13 +1,17 @@
 //! Runs the built `kenning` command as a user would.
 
 mod bad_clients;
+mod bench;
 mod bots;
 mod broker;
+mod cluster;
 mod codegen;
 mod encryption;
 mod examples;
+mod feed;
 mod files;
 mod hosting;
+mod logging;
 mod mesh;
 mod mesh_sim;
 mod mistakes;

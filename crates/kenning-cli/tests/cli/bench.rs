@@ -1,0 +1,1 @@
+//! `kenning bench`.

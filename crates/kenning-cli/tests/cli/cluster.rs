@@ -1,0 +1,1 @@
+//! A mesh on a cluster of brokers.

@@ -1,0 +1,1 @@
+//! What `kenning serve` promises of its feed.
