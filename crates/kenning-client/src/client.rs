@@ -268,19 +268,21 @@ impl Client {
             }
             ClientMessage::Goodbye.put(&mut self.outgoing);
         }
-        let retry_at = (may_retry && self.config.reconnect).then(|| self.now.saturating_add(self.backoff.next_delay()));
-        if retry_at.is_some() && keeps_session {
+        let retries = may_retry && self.config.reconnect;
+        if retries && keeps_session {
             self.lose_session_link();
         } else {
             self.end_session();
         }
+        let time_left = self.session.as_ref().and_then(|session| Some(session.at_risk_from?.saturating_sub(self.now)));
+        let retry_at = retries.then(|| self.now.saturating_add(self.backoff.next_delay(time_left)));
         (self.inbox, self.stream) = Default::default();
         self.state = retry_at.map_or(State::Stopped, |retry_at| State::Waiting { retry_at });
         self.events.push_back(ClientEvent::Disconnected { cause, retry_at });
     }
 
     fn lose_session_link(&mut self) {
-        if self.session.as_mut().is_some_and(|session| session.suspend(self.now)) {
+        if self.session.as_mut().is_some_and(|session| session.suspend(self.heard_at, self.now)) {
             self.store.mark_incomplete();
         } else {
             self.end_session();

@@ -1,6 +1,7 @@
 //! Naming an item of the catalog.
 
 use kenning_wire::catalog::{ArchetypeInfo, FieldInfo};
+use kenning_wire::excerpt::excerpt;
 use kenning_wire::typed::{Archetype, Field};
 
 /// An archetype, field, command or group set, by name or by its index in the catalog. Pass a `&str` or a `usize`.
@@ -26,7 +27,7 @@ impl NameOrIndex<'_> {
 
     pub(crate) fn describe(self) -> String {
         match self {
-            Self::Name(name) => format!("{name:?}"),
+            Self::Name(name) => format!("{:?}", excerpt(name)),
             Self::Index(index) => format!("number {index}"),
         }
     }

@@ -2,6 +2,7 @@
 
 use kenning_wire::catalog::{Catalog, FieldInfo};
 use kenning_wire::declare::{Audience, FieldDecls, in_catalog_order};
+use kenning_wire::field_type::as_declared;
 use kenning_wire::typed::{Archetype, Command, Event};
 
 use crate::SchemaMismatch;
@@ -47,7 +48,7 @@ fn missing_or_changed(ours: &FieldDecls, theirs: &[FieldInfo]) -> Vec<String> {
     travelling
         .filter_map(|(name, ours)| match theirs.iter().find(|field| field.name == *name) {
             None => Some(format!("the server has no field {name:?}")),
-            Some(theirs) if theirs.field_type != ours.field_type => {
+            Some(theirs) if as_declared(&theirs.field_type) != ours.field_type => {
                 Some(format!("field {name:?} is {:?} here and {:?} there", ours.field_type, theirs.field_type))
             }
             Some(theirs) if theirs.audience != ours.to => {

@@ -28,6 +28,8 @@ pub struct Session {
     pub resume_token: Option<ResumeToken>,
     /// While it has no link: when the server will have given up on it.
     pub expires_at: Option<Duration>,
+    /// While it has no link: when the server may give up on it, having noticed a silence before the client did.
+    pub at_risk_from: Option<Duration>,
     grace: Duration,
     catalog_hash: CatalogHash,
 }
@@ -44,13 +46,15 @@ impl Session {
             max_body: welcome.max_client_body as usize,
             resume_token: welcome.resume_token,
             expires_at: None,
+            at_risk_from: None,
             grace: Duration::from_millis(welcome.resume_grace_ms.into()),
             catalog_hash: welcome.catalog_hash,
         }
     }
 
     /// Starts the grace period, and says whether there is one.
-    pub fn suspend(&mut self, now: Duration) -> bool {
+    pub fn suspend(&mut self, heard_at: Duration, now: Duration) -> bool {
+        self.at_risk_from.get_or_insert(heard_at.saturating_add(self.grace));
         self.expires_at.get_or_insert(now.saturating_add(self.grace));
         self.resume_token.is_some() && !self.grace.is_zero()
     }
@@ -68,7 +72,7 @@ impl Session {
         self.footprint.resend();
         self.max_body = welcome.max_client_body as usize;
         self.resume_token = welcome.resume_token;
-        self.expires_at = None;
+        (self.expires_at, self.at_risk_from) = (None, None);
         self.grace = Duration::from_millis(welcome.resume_grace_ms.into());
         Ok(())
     }

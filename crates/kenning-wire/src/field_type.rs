@@ -1,6 +1,7 @@
 //! The types that a field can have, and how a catalog describes them.
 
 use crate::codec::{Decoded, Malformed, Put, Reader, require, with_length};
+use crate::quantized::Scale;
 
 /// The largest cap of a string, bytes or a list.
 pub const MAX_CAP: u32 = 1 << 20;
@@ -17,7 +18,7 @@ pub enum FloatType {
     F32,
     /// Double precision.
     F64,
-    /// One of `2^bits` evenly spaced values.
+    /// One of `2^bits` values across a range. Both ends are exact, and from two bits up so is a zero between them.
     Quantized {
         /// The lowest value.
         min: f64,
@@ -26,6 +27,9 @@ pub enum FloatType {
         /// From 1 to 32.
         bits: u8,
     },
+    /// A range that a catalog, such as a recording's, divides otherwise than `Quantized` would. It is never declared.
+    #[doc(hidden)]
+    Scaled(Scale),
 }
 
 /// How a field's value travels.
@@ -90,11 +94,36 @@ impl FloatType {
             Self::F32 => 4,
             Self::F64 => 8,
             Self::Quantized { bits, .. } => bits.div_ceil(8).into(),
+            Self::Scaled(scale) => scale.range().2.div_ceil(8).into(),
         }
+    }
+
+    fn of_scale(scale: Scale) -> Self {
+        let (min, max, bits) = scale.range();
+        if scale == Scale::declared(min, max, bits) { Self::Quantized { min, max, bits } } else { Self::Scaled(scale) }
+    }
+
+    pub(crate) fn as_declared(self) -> Self {
+        let Self::Scaled(scale) = self else { return self };
+        let (min, max, bits) = scale.range();
+        Self::Quantized { min, max, bits }
     }
 }
 
-fn check_bits(bits: u8) -> Decoded<()> {
+/// The declaration that a catalog's type came from, which does not say how a range is divided.
+pub fn as_declared(field_type: &FieldType) -> FieldType {
+    use FieldType::*;
+    match field_type {
+        Float(float) => Float(float.as_declared()),
+        Vec2(float) => Vec2(float.as_declared()),
+        Vec3(float) => Vec3(float.as_declared()),
+        Quat(float) => Quat(float.as_declared()),
+        List { cap, of } => List { cap: *cap, of: as_declared(of).into() },
+        other => other.clone(),
+    }
+}
+
+pub(crate) fn check_bits(bits: u8) -> Decoded<()> {
     require((1..=32).contains(&bits), "its bits must be from 1 to 32")
 }
 
@@ -104,10 +133,7 @@ pub fn check(field_type: &FieldType) -> Decoded<()> {
     match field_type {
         Int { bits, .. } => require(matches!(bits, 8 | 16 | 32 | 64), "its bits must be 8, 16, 32 or 64"),
         Float(float) | Vec2(float) | Vec3(float) | Quat(float) => match *float {
-            FloatType::Quantized { min, max, bits } => {
-                require(min < max && (max - min).is_finite(), "its range must be finite and rise from min to max")?;
-                check_bits(bits)
-            }
+            FloatType::Quantized { min, max, bits } => Scale::check_range(min, max, bits),
             _ => Ok(()),
         },
         Angle { bits } => check_bits(*bits),
@@ -160,7 +186,7 @@ pub fn code(field_type: &FieldType) -> u8 {
         Float(FloatType::F16) => 12,
         Float(FloatType::F32) => 13,
         Float(FloatType::F64) => 14,
-        Float(FloatType::Quantized { .. }) => 15,
+        Float(FloatType::Quantized { .. } | FloatType::Scaled(_)) => 15,
         Angle { .. } => 16,
         Vec2(_) => 17,
         Vec3(_) => 18,
@@ -181,11 +207,8 @@ pub(crate) fn put(field_type: &FieldType, out: &mut Vec<u8>) {
     out.u8(code(field_type));
     with_length(out, |out| match field_type {
         Int { bits, variable: true, .. } | Angle { bits } => out.u8(*bits),
-        Float(FloatType::Quantized { min, max, bits }) => {
-            out.f64(*min);
-            out.f64(*max);
-            out.u8(*bits);
-        }
+        Float(FloatType::Quantized { min, max, bits }) => Scale::declared(*min, *max, *bits).put(out),
+        Float(FloatType::Scaled(scale)) => scale.put(out),
         Vec2(float) | Vec3(float) | Quat(float) => put(&Float(*float), out),
         Enum(names) => {
             out.size(names.len());
@@ -223,7 +246,7 @@ fn read_nested(reader: &mut Reader<'_>, depth: u8) -> Decoded<FieldType> {
         12 => Float(FloatType::F16),
         13 => Float(FloatType::F32),
         14 => Float(FloatType::F64),
-        15 => Float(FloatType::Quantized { min: parameters.f64()?, max: parameters.f64()?, bits: parameters.u8()? }),
+        15 => Float(FloatType::of_scale(Scale::read(&mut parameters)?)),
         16 => Angle { bits: parameters.u8()? },
         17 => Vec2(component()?),
         18 => Vec3(component()?),

@@ -1,9 +1,12 @@
 //! Field values whose type is known only at run time, and their encoding.
 
 use std::f64::consts::TAU;
+use std::fmt;
 
 use crate::codec::{Decoded, Put, Reader, require};
+use crate::excerpt::excerpt;
 use crate::field_type::{FieldType, FloatType};
+use crate::quantized::Scale;
 
 /// Names one entity for ever, in any realm, or none. It never comes to name another.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -140,15 +143,23 @@ pub enum ValueError {
         /// The range, in words.
         range: String,
     },
-    /// A string, bytes or a list is too long.
-    #[error("a length of {length} is past its cap of {cap}")]
+    /// A string or bytes are too long.
+    #[error("{length} bytes are past its cap of {cap} bytes")]
     PastCap {
-        /// The value's length.
+        /// The value's length in bytes, of UTF-8 for a string.
         length: usize,
         /// The declared cap.
         cap: u32,
     },
-    /// A name is not one of an enum's.
+    /// A list is too long.
+    #[error("{count} items are past its cap of {cap} items")]
+    TooManyItems {
+        /// How many items the list has.
+        count: usize,
+        /// The declared cap.
+        cap: u32,
+    },
+    /// A name, of which this is the first 64 bytes, is not one of an enum's.
     #[error("{0:?} is not one of its values")]
     UnknownVariant(String),
     /// A box is inside out, a ball has a negative radius, or either has neither two nor three axes.
@@ -164,6 +175,15 @@ pub enum ValueError {
 
 fn out_of_range(value: impl ToString, min: impl ToString, max: impl ToString) -> ValueError {
     ValueError::OutOfRange { value: value.to_string(), range: format!("{} to {}", min.to_string(), max.to_string()) }
+}
+
+/// Shows a number with an exponent where it would otherwise run to hundreds of digits.
+struct Real(f64);
+
+impl fmt::Display for Real {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.0 == 0.0 || (1e-6..1e16).contains(&self.0.abs()) { self.0.fmt(f) } else { write!(f, "{:e}", self.0) }
+    }
 }
 
 /// The error for a value that is not of `field_type`.
@@ -188,7 +208,7 @@ pub(crate) fn wrong_type(field_type: &FieldType) -> ValueError {
 
 /// What a field holds until it is written: zero or empty, or the nearest to zero that its range allows.
 pub fn zero(field_type: &FieldType) -> Value {
-    let nearest = |float: &FloatType| match *float {
+    let nearest = |float: &FloatType| match float.as_declared() {
         FloatType::Quantized { min, max, .. } => 0f64.clamp(min, max),
         _ => 0.0,
     };
@@ -231,7 +251,7 @@ pub fn encode(value: &Value, field_type: &FieldType, out: &mut Vec<u8>) -> Resul
         (Value::Enum(index), FieldType::Enum(names)) => return Err(out_of_range(index, 0, names.len() - 1)),
         (Value::String(name), FieldType::Enum(names)) => {
             let index = names.iter().position(|other| other == name);
-            out.size(index.ok_or_else(|| ValueError::UnknownVariant(name.clone()))?);
+            out.size(index.ok_or_else(|| ValueError::UnknownVariant(excerpt(name)))?);
         }
         (Value::String(text), FieldType::String { cap }) => encode_capped(text.as_bytes(), *cap, out)?,
         (Value::Bytes(bytes), FieldType::Bytes { cap }) => encode_capped(bytes, *cap, out)?,
@@ -289,22 +309,23 @@ fn encode_floats(values: &[f64], float: FloatType, out: &mut Vec<u8>) -> Result<
         match float {
             FloatType::F16 => match nearest_f16(value) {
                 half if half.is_finite() => out.uint(half.to_bits().into(), 2),
-                _ => return Err(out_of_range(value, half::f16::MIN, half::f16::MAX)),
+                _ => return Err(out_of_range(Real(value), half::f16::MIN, half::f16::MAX)),
             },
             FloatType::F32 if (value as f32).is_finite() => out.uint((value as f32).to_bits().into(), 4),
-            FloatType::F32 => return Err(out_of_range(format!("{value:e}"), "-3.4e38", "3.4e38")),
+            FloatType::F32 => return Err(out_of_range(Real(value), "-3.4e38", "3.4e38")),
             FloatType::F64 => out.f64(value),
-            FloatType::Quantized { min, max, bits } => {
-                // An f32 that stands for an end of the range, such as 0.1, can lie a hair beyond it. So can the top
-                // value as it decodes.
-                if value < min.min((min as f32).into()) || value > max.max((max as f32).into()).max(min + (max - min)) {
-                    return Err(out_of_range(value, min, max));
-                }
-                let fraction = ((value - min) / (max - min)).clamp(0.0, 1.0);
-                out.uint((fraction * ((1u64 << bits) - 1) as f64).round() as u64, bits.div_ceil(8).into());
-            }
+            FloatType::Quantized { min, max, bits } => encode_step(value, Scale::declared(min, max, bits), out)?,
+            FloatType::Scaled(scale) => encode_step(value, scale, out)?,
         }
     }
+    Ok(())
+}
+
+#[inline]
+fn encode_step(value: f64, scale: Scale, out: &mut Vec<u8>) -> Result<(), ValueError> {
+    let (min, max, bits) = scale.range();
+    let step = scale.step(value).ok_or_else(|| out_of_range(Real(value), Real(min), Real(max)))?;
+    out.uint(step.into(), bits.div_ceil(8).into());
     Ok(())
 }
 
@@ -318,15 +339,17 @@ fn nearest_f16(value: f64) -> half::f16 {
 
 pub(crate) fn encode_length(length: usize, cap: u32, out: &mut Vec<u8>) -> Result<(), ValueError> {
     if length > cap as usize {
-        return Err(ValueError::PastCap { length, cap });
+        return Err(ValueError::TooManyItems { count: length, cap });
     }
     out.size(length);
     Ok(())
 }
 
 pub(crate) fn encode_capped(bytes: &[u8], cap: u32, out: &mut Vec<u8>) -> Result<(), ValueError> {
-    encode_length(bytes.len(), cap, out)?;
-    out.raw(bytes);
+    if bytes.len() > cap as usize {
+        return Err(ValueError::PastCap { length: bytes.len(), cap });
+    }
+    out.bytes(bytes);
     Ok(())
 }
 
@@ -401,9 +424,8 @@ fn decode_floats<const N: usize>(reader: &mut Reader<'_>, float: FloatType) -> D
             FloatType::F16 => reader.f16()?,
             FloatType::F32 => reader.f32()?,
             FloatType::F64 => reader.f64()?,
-            FloatType::Quantized { min, max, bits } => {
-                min + (max - min) * (f64::from(reader.bits(bits)?) / ((1u64 << bits) - 1) as f64)
-            }
+            FloatType::Quantized { min, max, bits } => Scale::declared(min, max, bits).value(reader.bits(bits)?),
+            FloatType::Scaled(scale) => scale.value(reader.bits(scale.range().2)?),
         };
     }
     Ok(values)

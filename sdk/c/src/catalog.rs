@@ -6,6 +6,7 @@ use std::mem::MaybeUninit;
 use std::ptr;
 
 use kenning_wire::catalog::{Catalog, FieldInfo};
+use kenning_wire::excerpt::excerpt;
 use kenning_wire::field_type::{FieldType, FloatType};
 
 use crate::boundary::{call, read, required, text};
@@ -197,7 +198,7 @@ impl CatalogCopy {
 
     fn field_type(&mut self, field_type: &FieldType) -> *const KenningType {
         let mut out = KenningType { code: kenning_wire::field_type::code(field_type).into(), ..KenningType::default() };
-        match *field_type {
+        match kenning_wire::field_type::as_declared(field_type) {
             FieldType::Int { bits, .. } | FieldType::Angle { bits } => out.bits = bits.into(),
             FieldType::Float(FloatType::Quantized { min, max, bits }) => {
                 (out.min, out.max, out.bits) = (min, max, bits.into());
@@ -273,7 +274,7 @@ fn items(catalog: &Catalog, what: u32) -> Outcome<(&'static str, Vec<Item<'_>>)>
 }
 
 fn position<'a>(mut names: impl Iterator<Item = &'a str>, noun: &str, name: &str) -> Outcome<u32> {
-    let missing = || fail(KENNING_ERROR_NOT_FOUND, format_args!("the catalog has no {noun} {name:?}"));
+    let missing = || fail(KENNING_ERROR_NOT_FOUND, format_args!("the catalog has no {noun} {:?}", excerpt(name)));
     Ok(names.position(|other| other == name).ok_or_else(missing)? as u32)
 }
 

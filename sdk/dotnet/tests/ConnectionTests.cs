@@ -63,6 +63,17 @@ namespace Kenning.Client.Tests
             Check.Equal(Hello(cached: true, token: 2, tick: 101), server.Accept());
         }
 
+        public static void AHandlerThatLoadsALevelIsNotTakenForSilence()
+        {
+            using var server = new MockServer("tcp");
+            using Connection client = server.Connect();
+            server.Open();
+            client.FrameApplied += _ => Thread.Sleep(10_100);
+            server.Send(Frame());
+            server.Until(() => client.Store.Tick == 102);
+            Check.Equal(ClientState.Open, client.State);
+        }
+
         public static void AShutdownLeadsToANewSessionThatInheritsNothing(string scheme)
         {
             using var server = new MockServer(scheme);

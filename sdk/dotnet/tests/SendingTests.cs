@@ -1,4 +1,5 @@
 using System;
+using System.Collections.Generic;
 using System.Linq;
 using System.Threading;
 using System.Threading.Tasks;
@@ -67,7 +68,8 @@ namespace Kenning.Client.Tests
             Check.Throws<ArgumentException>("steer.to is not finite", () => steer.Vec2(new Vec2(5, double.NaN)));
             Check.Throws<ArgumentException>(
                 "steer.note lacks a value", () => client.TrySend(steer.Vec2(new Vec2(1, 2)), 0, out _));
-            Check.Throws<ArgumentException>("steer.note is over its cap", () => steer.String(new string('é', 4501)));
+            Check.Throws<ArgumentException>(
+                "steer.note has 9002 bytes of UTF-8, and its cap is 9000", () => steer.String(new string('é', 4501)));
             Check.Throws<ArgumentException>("", () => steer.String("\ud800"));
             Check.Throws<ArgumentException>(
                 "at most 8192", () => client.TrySend(Steer(client.Store, new string('x', 8192)), 0, out _));
@@ -76,6 +78,10 @@ namespace Kenning.Client.Tests
             Check.Throws<ArgumentException>("only 2 fields", () => steer.Bool(true));
             Check.Same(new[] { Hex(3, 1, 1, 101, 99, 0, 0, 1f, 2f, "") }, client.Sent(0));
         }
+
+        public static void AnErrorQuotesOnlyTheStartOfALongName() =>
+            Check.Throws<KeyNotFoundException>(
+                $"\"{new string('x', 64)}…\"", () => Opened().Store.Catalog!.Command(new string('x', 1 << 20)));
 
         public static void EveryHalfPrecisionNumberAndTieIsEncodedExactly()
         {

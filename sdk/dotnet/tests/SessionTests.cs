@@ -27,6 +27,19 @@ namespace Kenning.Client.Tests
             Fail(0.5);
         }
 
+        public static void ALinkThatIsBackLateInTheGracePeriodIsTriedInTime()
+        {
+            for (int round = 0; round < 50; round++)
+            {
+                // The server may have started its 60 s as the silence began.
+                ClientCore client = Opened();
+                client.Advance(10);
+                int attempts = 1;
+                for (; client.RetryAt < 58.9; attempts++) client.ConnectFailed(client.RetryAt, "unreachable");
+                Check.That(client.RetryAt < 60 && attempts < 25, $"attempt {attempts} is at {client.RetryAt} s");
+            }
+        }
+
         public static void WithReconnectOffALostLinkEndsTheSession()
         {
             var client = new ClientCore(new ClientOptions { Reconnect = false });

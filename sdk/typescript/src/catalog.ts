@@ -1,4 +1,4 @@
-import { KenningError, malformed } from "./errors.js";
+import { excerpt, KenningError, malformed } from "./errors.js";
 import { type FieldType, readType } from "./field-type.js";
 import { Reader } from "./reader.js";
 
@@ -132,7 +132,7 @@ export function indexByName(
   const known = items.map((item) => JSON.stringify(item.name)).join(", ") || "none";
   throw new KenningError(
     "schema",
-    `the server has no ${what} ${JSON.stringify(name)}; it has ${known}`,
+    `the server has no ${what} ${JSON.stringify(excerpt(String(name)))}; it has ${excerpt(known, 1024)}`,
   );
 }
 

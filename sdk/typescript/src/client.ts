@@ -133,7 +133,7 @@ export class Client<const S extends Schema = Schema> {
   connectFailed(now: number, cause?: unknown): void {
     if (this.state !== "waiting") return;
     // The URL stays out of the message, because it may hold a secret.
-    this.#disconnect(new KenningError("lost", "could not reach the server", { cause }), now);
+    this.#disconnect(asKenningError(cause, "lost", "could not reach the server"), now);
     this.#reports.deliver();
   }
 
@@ -360,13 +360,14 @@ export class Client<const S extends Schema = Schema> {
 
   /** For an end of the link that another link may mend. */
   #disconnect(error: KenningError, now: number): void {
+    const heardAt = this.#link?.heardAt ?? now;
     this.#link = undefined;
     if (this.#options.reconnect === false) return this.#stop(error);
     this.#error = error;
-    this.#retryAt = now + this.#backoff.nextDelay();
     this.#store.suspend();
-    this.#session?.suspend(now);
+    this.#session?.suspend(heardAt, now);
     this.#endSessionIfExpired(now);
+    this.#retryAt = now + this.#backoff.nextDelay((this.#session?.atRiskFrom ?? Infinity) - now);
     this.#reports.add(this.#options.onDisconnect, error, true);
   }
 

@@ -5,8 +5,10 @@ import { KenningError, misuse } from "./errors.js";
 import type { Footprint } from "./footprint.js";
 import type { ClientOptions, State } from "./options.js";
 import type { CommandOutcome, RequestOutcome } from "./outcomes.js";
+import { watchPage } from "./page.js";
 import type { CommandName, Schema, SetName, ValuesOf } from "./schema.js";
 import type { Store } from "./store.js";
+import { type Token, TokenSource } from "./token.js";
 import {
   type Transport,
   type TransportLink,
@@ -24,8 +26,13 @@ export interface CatalogCache {
 /** Settings and callbacks of a `Connection`. */
 export interface ConnectionOptions<S extends Schema = Schema> extends Omit<
   ClientOptions<S>,
-  "cachedCatalog"
+  "cachedCatalog" | "token"
 > {
+  /**
+   * The credential for the application, of at most 4,096 bytes. A function is asked on each link,
+   * and may be async. If its promise rejects, the attempt fails and another follows.
+   */
+  token?: Token | (() => Token | PromiseLike<Token>);
   /** The WebSocket class to use. Default: the global one, which Node has from version 22. */
   WebSocket?: WebSocketConstructor;
   /**
@@ -64,10 +71,14 @@ export class Connection<const S extends Schema = Schema> {
   readonly #options: ConnectionOptions<S>;
   readonly #transport: Transport;
   readonly #client: Client<S>;
+  readonly #tokens: TokenSource;
+  readonly #unwatchPage: () => void;
   #resolveReady!: () => void;
   #rejectReady!: (error: KenningError) => void;
   #link: TransportLink | undefined;
+  /** Whether the client has been given the link, which waits for a token. */
   #isOpen = false;
+  #isPageCached = false;
   /** When to give up on a link that is not open yet. */
   #openBy = Infinity;
   /** Set once a timer has found the link silent, until something arrives. */
@@ -84,8 +95,10 @@ export class Connection<const S extends Schema = Schema> {
     this.#transport = options.transport ?? transportFor(url, options);
     const cachedCatalog = ignoringErrors(() => options.catalogCache?.get(url));
     this.#cachedBytes = cachedCatalog?.bytes;
+    this.#tokens = new TokenSource(options.token);
     this.#client = new Client<S>({
       ...options,
+      token: () => this.#tokens.take(),
       cachedCatalog,
       onWelcome: (resumed) => this.#welcomed(resumed),
     });
@@ -97,6 +110,14 @@ export class Connection<const S extends Schema = Schema> {
     this.ready.catch(() => undefined);
     // The first attempt is allowed to throw, since a URL that cannot be parsed will never work.
     this.#dial();
+    this.#unwatchPage = watchPage({
+      unloaded: () => this.close(),
+      cached: () => this.#pageCached(),
+      restored: () => {
+        this.#isPageCached = false;
+        this.#pump();
+      },
+    });
     this.#pump();
   }
 
@@ -181,20 +202,46 @@ export class Connection<const S extends Schema = Schema> {
       action(performance.now());
       this.#pump();
     };
+    const greet = (now: number) => {
+      this.#isOpen = true;
+      this.#client.linkOpened(now);
+    };
+    const giveUp = (now: number, cause: unknown) =>
+      this.#dialFailed(now, new KenningError("lost", "could not get a token", { cause }));
     const link: TransportLink = this.#transport(this.#url, {
       opened: () =>
         whileCurrent((now) => {
-          this.#isOpen = true;
-          this.#client.linkOpened(now);
+          const prepared = this.#tokens.prepare(now);
+          // The application's function may have closed the connection.
+          if (!prepared) return this.#link === link ? greet(now) : undefined;
+          prepared.then(
+            () => whileCurrent(greet),
+            (cause) => whileCurrent((now) => giveUp(now, cause)),
+          );
         }),
       received: (bytes) => whileCurrent((now) => this.#client.receive(bytes, now)),
-      closed: (cause) =>
-        whileCurrent((now) => {
-          if (this.#isOpen) this.#client.linkLost(now, cause);
-          else this.#dialFailed(now, cause);
-        }),
+      closed: (cause) => whileCurrent((now) => this.#linkEnded(now, cause)),
     });
     this.#link = link;
+  }
+
+  #linkEnded(now: number, cause: unknown): void {
+    if (this.#isOpen) this.#client.linkLost(now, cause);
+    else this.#dialFailed(now, cause);
+  }
+
+  /** Gives up the link, which a frozen page cannot serve, and keeps the session for its return. */
+  #pageCached(): void {
+    const now = performance.now();
+    const error = new KenningError("lost", "the page went into the back/forward cache");
+    if (this.#options.reconnect === false) {
+      this.close();
+      return this.#options.onDisconnect?.(error, false);
+    }
+    this.#isPageCached = true;
+    this.#send(now);
+    if (this.#link) this.#linkEnded(now, error);
+    this.#pump();
   }
 
   #dialFailed(now: number, cause: unknown): void {
@@ -242,9 +289,11 @@ export class Connection<const S extends Schema = Schema> {
     const client = this.#client;
     if (client.state === "stopped") {
       this.#hangUp();
+      this.#unwatchPage();
       this.#rejectReady(client.error ?? new KenningError("closed", "the connection was closed"));
     } else if (client.state === "waiting") {
       if (this.#isOpen) this.#hangUp();
+      if (this.#isPageCached) return;
       this.#wakeBy(Math.min(client.wakeAt, this.#link ? this.#openBy : client.retryAt), now);
     } else {
       this.#wakeBy(this.#thawedAt ?? client.wakeAt, now);
@@ -279,7 +328,7 @@ export class Connection<const S extends Schema = Schema> {
     // run before the messages that are waiting for it, so one look would give up a healthy link.
     if (this.#isOpen && now >= this.#client.wakeAt) this.#thawedAt ??= now + THAW_MS;
     if (now >= (this.#thawedAt ?? now)) this.#client.advance(now);
-    if (this.state === "waiting" && !this.#isOpen) this.#tryDialing(now);
+    if (this.state === "waiting" && !this.#isOpen && !this.#isPageCached) this.#tryDialing(now);
     this.#pump();
   }
 

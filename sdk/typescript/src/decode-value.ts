@@ -35,6 +35,10 @@ export class NumberDecoder {
     private readonly min = 0,
     private readonly span = 0,
     private readonly divisor = 1,
+    /** What the step that equals the divisor means. */
+    private readonly max = 0,
+    /** The step that means zero, if one inside the range does. */
+    private readonly zero = 0,
   ) {}
 
   static of(type: FieldType): NumberDecoder | undefined {
@@ -60,6 +64,8 @@ export class NumberDecoder {
           type.min,
           type.max - type.min,
           2 ** type.bits - 1,
+          type.zero === undefined ? type.min + (type.max - type.min) : type.max,
+          type.zero,
         );
       case "angle":
         return new NumberDecoder(Encoding.Scaled, type.bits, 0, 2 * Math.PI, 2 ** type.bits);
@@ -81,7 +87,12 @@ export class NumberDecoder {
   }
 
   readScaled(reader: Reader): number {
-    return this.min + this.span * ((reader.packed(this.size) >>> 0) / this.divisor);
+    const step = reader.packed(this.size) >>> 0;
+    const { zero, divisor } = this;
+    if (zero === 0) return step === divisor ? this.max : this.min + this.span * (step / divisor);
+    return step < zero
+      ? this.min * ((zero - step) / zero)
+      : this.max * ((step - zero) / (divisor - zero));
   }
 
   /** Reads one value into `decoded[0]`. */

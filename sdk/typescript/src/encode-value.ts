@@ -1,5 +1,6 @@
 import { misuse } from "./errors.js";
 import { type FieldType, LANES } from "./field-type.js";
+import { nearestStep } from "./quantized.js";
 import type { Ball, Box } from "./values.js";
 import { toUtf8, type Writer } from "./writer.js";
 
@@ -27,13 +28,9 @@ export function encodeValue(writer: Writer, type: FieldType, value: unknown, pat
       if (type.bits === 16 && Math.abs(value) < F16_OVERFLOW) return writer.fixed(toF16(value), 2);
       throw wrong(`within the range of an f${type.bits}`);
     case "quantized": {
-      const { min, max, bits } = type;
-      if (!isFiniteNumber(value) || value < min || value > max)
-        throw wrong(`a number from ${min} to ${max}`);
-      return writer.fixed(
-        Math.round(((value - min) / (max - min)) * (2 ** bits - 1)),
-        Math.ceil(bits / 8),
-      );
+      const step = isFiniteNumber(value) ? nearestStep(type, value) : undefined;
+      if (step === undefined) throw wrong(`a number from ${type.min} to ${type.max}`);
+      return writer.fixed(step, Math.ceil(type.bits / 8));
     }
     case "angle": {
       if (!isFiniteNumber(value)) throw wrong("a finite number");
@@ -51,23 +48,27 @@ export function encodeValue(writer: Writer, type: FieldType, value: unknown, pat
         throw wrong(`an array of ${LANES[type.kind]} numbers`);
       return encodeElements(writer, type.element, value, path);
     case "list":
-      if (!Array.isArray(value) || value.length > type.cap)
-        throw wrong(`an array of at most ${type.cap} values`);
+      if (!Array.isArray(value)) throw wrong("an array");
+      if (value.length > type.cap)
+        throw wrong(`an array of at most ${type.cap} values, and has ${value.length}`);
       return encodeElements(writer.varint(value.length), type.element, value, path);
     case "enum":
       if (typeof value !== "number" || type.names[value] === undefined)
         throw wrong(`an index from 0 to ${type.names.length - 1}`);
       return writer.varint(value);
     case "string": {
-      const bytes = typeof value === "string" ? toUtf8(value) : undefined;
-      if (bytes && LONE_SURROGATE.test(value as string)) throw wrong("well-formed Unicode");
-      if (!bytes || bytes.length > type.cap) throw wrong(`a string of at most ${type.cap} bytes`);
+      if (typeof value !== "string") throw wrong("a string");
+      if (LONE_SURROGATE.test(value)) throw wrong("well-formed Unicode");
+      const bytes = toUtf8(value);
+      if (bytes.length > type.cap)
+        throw wrong(`a string of at most ${type.cap} bytes of UTF-8, and has ${bytes.length}`);
       return writer.bytes(bytes);
     }
     case "bytes":
     case "extension":
-      if (!(value instanceof Uint8Array) || value.length > type.cap)
-        throw wrong(`a Uint8Array of at most ${type.cap} bytes`);
+      if (!(value instanceof Uint8Array)) throw wrong("a Uint8Array");
+      if (value.length > type.cap)
+        throw wrong(`a Uint8Array of at most ${type.cap} bytes, and has ${value.length}`);
       return writer.bytes(value);
     case "reference":
       return writer.var64(checkedInteger(value, 53, false, path));

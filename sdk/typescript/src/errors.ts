@@ -73,6 +73,11 @@ export function misuse(what: string): KenningError {
   return new KenningError("usage", what);
 }
 
+/** The start of something that the application gave, short enough for a message. */
+export function excerpt(given: string, length = 64): string {
+  return given.length > length ? `${given.slice(0, length)}…` : given;
+}
+
 /** What was caught, as it is if it is one of ours, and otherwise as the cause of one. */
 export function asKenningError(cause: unknown, kind: ErrorKind, message: string): KenningError {
   return cause instanceof KenningError ? cause : new KenningError(kind, message, { cause });

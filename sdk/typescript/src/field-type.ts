@@ -9,6 +9,8 @@ export type RealType =
       readonly min: number;
       readonly max: number;
       readonly bits: number;
+      /** The step inside the range that means zero, or 0 if none does. With it, the last step is exactly `max`. */
+      readonly zero?: number;
     };
 
 /** A field's declared type. */
@@ -67,7 +69,10 @@ function readParameters(reader: Reader, code: number): FieldType {
     case 15: {
       const [min, max] = reader.f64s(2);
       if (!isRange(min, max)) throw malformed(`a quantized range of ${min} to ${max}`);
-      return { kind: "quantized", min, max, bits: readBits(reader) };
+      const type = { kind: "quantized", min, max, bits: readBits(reader) } as const;
+      if (!reader.more) return type;
+      const last = min < 0 && max > 0 ? 2 ** type.bits - 2 : 0;
+      return { ...type, zero: reader.within(0, last, "a quantized zero") };
     }
     case 16:
       return { kind: "angle", bits: readBits(reader) };

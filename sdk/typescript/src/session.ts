@@ -12,6 +12,8 @@ export class Session {
   readonly requests: Requests;
   /** When the grace period runs out. Infinity while the session has a link. */
   expiresAt = Infinity;
+  /** When the server may give the session up, having noticed a silence before the client did. */
+  atRiskFrom = Infinity;
 
   constructor(
     readonly catalog: Catalog,
@@ -29,14 +31,15 @@ export class Session {
   }
 
   /** Starts the grace period. Failed attempts to resume do not extend it. */
-  suspend(now: number): void {
+  suspend(heardAt: number, now: number): void {
     const graceMs = this.resumeToken.length > 0 ? this.welcome.graceMs : 0;
     this.expiresAt = Math.min(this.expiresAt, now + graceMs);
+    this.atRiskFrom = Math.min(this.atRiskFrom, heardAt + graceMs);
   }
 
   resume(welcome: Welcome, now: number): void {
     this.welcome = welcome;
-    this.expiresAt = Infinity;
+    this.expiresAt = this.atRiskFrom = Infinity;
     this.clock.sample(welcome.tick, now);
     this.commands.largestBody = welcome.largestBody;
     this.commands.resendFrom(welcome.nextCommand);

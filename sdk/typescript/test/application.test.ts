@@ -16,9 +16,10 @@ test.each<[number[], unknown, string]>([
   [tagged(14), NaN, "a finite number"],
   [tagged(15, f64(0, 1), 8), 1.01, "a number from 0 to 1"],
   [tagged(20, 1, text("a")), 1, "an index from 0 to 0"],
-  [tagged(21, 3), "éé", "a string of at most 3 bytes"],
+  [tagged(21, 3), "éé", "a string of at most 3 bytes of UTF-8, and has 4"],
+  [tagged(22, 3), new Uint8Array(5), "a Uint8Array of at most 3 bytes, and has 5"],
   [tagged(21, 8), "\ud83d", "well-formed Unicode"],
-  [tagged(23, 1, tagged(1)), [true, true], "an array of at most 1 values"],
+  [tagged(23, 1, tagged(1)), [true, true], "an array of at most 1 values, and has 2"],
   [tagged(25), { min: [1, 1], max: [0, 2] }, "a box"],
   [tagged(26), null, "a ball"],
 ])("a bad value of type %j names its field and uses no sequence", (type, value, expected) => {
@@ -44,6 +45,10 @@ test("bad settings and arguments are named", async () => {
   await expect(client.subscribe("sellers", -1)).rejects.toThrow(
     "a key of sellers must be an unsigned",
   );
+});
+
+test("an error quotes only the start of a long name", () => {
+  expect(() => welcomed().sendCommand("x".repeat(1 << 20), {}, 0)).toThrow(/^.{9,200}$/);
 });
 
 test("with no session, whatever is sent is an error", async () => {

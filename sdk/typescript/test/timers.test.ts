@@ -186,6 +186,114 @@ test.each([
   expect(measured).toEqual(waits);
 });
 
+test.each([0, 1])(
+  "a link that is back late in the grace period is tried in time (%i)",
+  (random) => {
+    vi.spyOn(Math, "random").mockReturnValue(random);
+    const { links } = playing();
+    // The server may have started its 60 s as the silence began.
+    page.pass(11_000);
+    while (links.at(-1)!.at < 58_900) {
+      const failed = links.length;
+      links.at(-1)!.closed();
+      while (links.length === failed) page.pass(10);
+    }
+    expect(links.at(-1)!.at).toBeLessThan(60_000);
+    expect(links.length).toBeLessThan(25);
+  },
+);
+
+describe("an async token", () => {
+  const settled = () => new Promise((resolve) => setImmediate(resolve));
+  const tokenIn = ([hello]: number[][]) => Buffer.from(hello.slice(9, 9 + hello[8])).toString();
+
+  test("is asked for each link, and a failure to get one keeps the session", async () => {
+    const token = vi.fn<() => Promise<string>>().mockResolvedValueOnce("first");
+    token.mockRejectedValueOnce(new Error("offline")).mockResolvedValueOnce("fresh");
+    const { connection, links, serve, sent } = dial({ token });
+    const open = async () => {
+      page.pass(1000);
+      links.at(-1)!.opened();
+      await settled();
+    };
+    await open();
+    expect(tokenIn(sent(Sent.hello))).toBe("first");
+    serve(welcome(catalog));
+    links[0].closed();
+    await open();
+    expect(links[1]).toMatchObject({ sent: [], isClosed: true });
+    expect(connection).toMatchObject({
+      hasSession: true,
+      error: { message: "could not get a token", cause: { message: "offline" } },
+    });
+    await open();
+    expect(tokenIn(sent(Sent.hello))).toBe("fresh");
+  });
+
+  test.each([
+    { waited: 6000, greetsWith: "1" },
+    { waited: 35_000, greetsWith: "2" },
+  ])("that outlasts its link serves the next while it is fresh ($waited)", async (row) => {
+    const answers: (() => void)[] = [];
+    const token = () =>
+      new Promise<string>((resolve) => {
+        const number = answers.push(() => resolve(`${number}`));
+      });
+    const { links, sent } = dial({ token });
+    links[0].opened();
+    links[0].closed();
+    page.pass(row.waited);
+    links.at(-1)!.opened();
+    answers.reverse().forEach((answer) => answer());
+    await settled();
+    expect([links[0].sent, tokenIn(sent(Sent.hello))]).toEqual([[], row.greetsWith]);
+  });
+
+  test("that comes after close is not used", async () => {
+    const { connection, links } = dial({ token: () => Promise.resolve("late") });
+    links[0].opened();
+    connection.close();
+    await settled();
+    expect([links[0].sent, page.timers.size]).toEqual([[], 0]);
+  });
+});
+
+test("a token function that throws stops the connection", () => {
+  const { connection, links } = dial({ token: () => JSON.parse("{") as string });
+  links[0].opened();
+  expect(connection).toMatchObject({ state: "stopped", error: { kind: "usage" } });
+});
+
+describe("a page", () => {
+  let window: EventTarget;
+  const tell = (type: string, persisted: boolean) =>
+    window.dispatchEvent(Object.assign(new Event(type), { persisted }));
+  beforeEach(() => {
+    window = new EventTarget();
+    vi.stubGlobal("addEventListener", window.addEventListener.bind(window));
+    vi.stubGlobal("removeEventListener", window.removeEventListener.bind(window));
+  });
+
+  test("in the back/forward cache has no link, and its session waits for its return", () => {
+    const { connection, links, sent } = playing();
+    tell("pagehide", true);
+    page.pass(30_000);
+    expect([links.map(({ isClosed }) => isClosed), sent(Sent.goodbye)]).toEqual([[true], []]);
+    tell("pageshow", true);
+    page.pass(1);
+    expect([links.length, connection.hasSession]).toEqual([2, true]);
+  });
+
+  test("that will not reconnect says goodbye as it is cached, and is told once", () => {
+    const onDisconnect = vi.fn();
+    const { sent } = playing({ reconnect: false, onDisconnect });
+    tell("pagehide", true);
+    tell("pagehide", true);
+    expect(sent(Sent.goodbye)).toHaveLength(1);
+    expect(onDisconnect.mock.calls).toMatchObject([[{ kind: "lost" }, false]]);
+  });
+});
+
 test("the store is emptied when the grace period runs out", () => {
   const onSessionEnd = vi.fn();
   const { connection, links } = playing({ onSessionEnd });

@@ -41,7 +41,8 @@ impl Client {
         let index = command.find(commands, |command| &command.name).ok_or_else(unknown)?;
         let is_unknown = |name: &str| NameOrIndex::Name(name).find_field(&commands[index].fields).is_none();
         if let Some((name, _)) = fields.iter().find(|(name, _)| is_unknown(name)) {
-            return Err(SendError::Unknown(format!("field {name:?} in command {:?}", commands[index].name)));
+            let field = NameOrIndex::Name(name).describe();
+            return Err(SendError::Unknown(format!("field {field} in command {:?}", commands[index].name)));
         }
         let given = |name: &str| fields.iter().rfind(|(given, _)| *given == name);
         if let Some(field) = commands[index].fields.iter().find(|field| given(&field.name).is_none()) {

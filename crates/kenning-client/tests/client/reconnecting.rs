@@ -43,6 +43,23 @@ fn the_wait_doubles_up_to_ten_seconds_and_a_welcome_starts_it_again() {
 }
 
 #[test]
+fn a_link_that_is_back_in_the_last_seconds_of_the_grace_is_tried_in_time() {
+    for seed in 0..50 {
+        // The grace is 30 s, and the server may have started it 10 s before the client notices the silence.
+        let mut harness = Harness::playing(ClientConfig::default().seed(seed), b![]);
+        harness.now += Duration::from_secs(10);
+        let mut attempts = 0;
+        while harness.now < Duration::from_millis(28_900) {
+            let events = harness.poll();
+            wait(&mut harness, events);
+            harness.client.connect_failed("unreachable", harness.now);
+            attempts += 1;
+        }
+        assert!(harness.now < Duration::from_secs(30) && attempts < 20, "{attempts} attempts by {:?}", harness.now);
+    }
+}
+
+#[test]
 fn only_some_close_reasons_invite_another_link() {
     for reason in 0..=12 {
         let mut harness = Harness::playing(ClientConfig::default(), b![]);

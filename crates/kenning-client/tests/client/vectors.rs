@@ -7,6 +7,7 @@ mod groups;
 mod links;
 mod malformed;
 mod motion;
+mod quantized;
 mod recorded;
 mod sending;
 mod values;
@@ -40,6 +41,7 @@ const SCENARIOS: &[(&str, &str, Scenario)] = &[
     ("motion", "Every form of motion.", motion::motion),
     ("owner", "Owner state.", entities::owner_state),
     ("parts", "Frames that come in parts.", links::parts),
+    ("quantized", "Zero and the ends of a quantized range.", quantized::quantized),
     ("realms", "Realms, switches and views.", entities::realms),
     ("recorded-aggregate", "Recorded from the server: counts by tile, around a moving viewpoint.", recorded::aggregate),
     ("recorded-groups", "Recorded from the server: a region and a request, withdrawn and released.", recorded::groups),

@@ -7,6 +7,7 @@ use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Audience, DEFAULT_CAP, FieldDecl};
+use crate::excerpt::excerpt;
 use crate::field_type::{FieldType, FloatType};
 
 const DEFAULT_BITS: u8 = 16;
@@ -74,7 +75,7 @@ impl FieldSpec {
             }
             "box" => FieldType::Box,
             "ball" => FieldType::Ball,
-            _ => return Err(format!("unknown type {name:?}, expected one of {TYPE_NAMES}")),
+            _ => return Err(format!("unknown type {:?}, expected one of {TYPE_NAMES}", excerpt(&name))),
         };
         let left_over = [
             ("variable", self.variable.is_some()),
@@ -121,6 +122,9 @@ impl FieldSpec {
             FieldType::Float(FloatType::F64) => named("f64"),
             FieldType::Float(FloatType::Quantized { min, max, bits }) => {
                 Self { range: Some([min, max]), bits: Some(bits), ..named("quantized") }
+            }
+            FieldType::Float(float @ FloatType::Scaled(_)) => {
+                Self::of(&FieldDecl { field_type: FieldType::Float(float.as_declared()), ..field.clone() })
             }
             FieldType::Angle { bits } => Self { bits: Some(bits), ..named("angle") },
             FieldType::Vec2(float) => Self { of: inner(FieldType::Float(float)), ..named("vec2") },

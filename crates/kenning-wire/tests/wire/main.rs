@@ -4,6 +4,7 @@ mod catalogs;
 mod messages;
 mod motions;
 mod primitives;
+mod quantized;
 mod random;
 mod values;
 mod world_files;

@@ -11,12 +11,12 @@ use crate::random::{self, seeds};
 
 const F16: FieldType = FieldType::Float(FloatType::F16);
 
-fn encode(value: &Value, field_type: &FieldType) -> Result<Vec<u8>, ValueError> {
+pub fn encode(value: &Value, field_type: &FieldType) -> Result<Vec<u8>, ValueError> {
     let mut out = Vec::new();
     value::encode(value, field_type, &mut out).map(|()| out)
 }
 
-fn decode(bytes: &[u8], field_type: &FieldType) -> Value {
+pub fn decode(bytes: &[u8], field_type: &FieldType) -> Value {
     let mut reader = Reader::new(bytes);
     let value = value::decode(&mut reader, field_type).unwrap();
     assert!(reader.is_empty());
@@ -29,7 +29,11 @@ fn is_within_rounding(sent: &Value, got: &Value, field_type: &FieldType) -> bool
             let half_step = match *float {
                 FloatType::F16 => (sent.abs() / 2048.0).max(2f64.powi(-25)),
                 FloatType::F32 => sent.abs() / 2f64.powi(24),
-                FloatType::Quantized { min, max, bits } => (max - min) / (2f64.powi(bits.into()) - 1.0) / 2.0 + 1e-11,
+                FloatType::Quantized { min, max, bits } => {
+                    // A side of zero that gets one step, and is due almost one and a half, has the longest.
+                    let stretch = if min < 0.0 && max > 0.0 { 1.5 } else { 1.0 };
+                    stretch * (max - min) / (2f64.powi(bits.into()) - 1.0) / 2.0 + 1e-11
+                }
                 _ => 0.0,
             };
             (sent - got).abs() <= half_step
@@ -111,7 +115,7 @@ fn integers_fit_up_to_their_ends_and_no_further() {
 fn a_value_that_does_not_fit_says_why() {
     let tenth = FieldType::Float(FloatType::Quantized { min: 0.0, max: 0.1, bits: 8 });
     let colours = FieldType::Enum(vec!["red".into(), "blue".into()]);
-    let cases: [(Value, &FieldType, &str); 15] = [
+    let cases: [(Value, &FieldType, &str); 17] = [
         (256u16.into(), &u8::field_type(), "256 is outside its range, 0 to 255"),
         (1.0.into(), &u8::field_type(), "it takes an integer"),
         (0.11.into(), &tenth, "0.11 is outside its range, 0 to 0.1"),
@@ -120,9 +124,11 @@ fn a_value_that_does_not_fit_says_why() {
         (1e39.into(), &f32::field_type(), "1e39 is outside"),
         ([0.0, f64::NAN].into(), &FieldType::Vec2(FloatType::F64), "NaN"),
         (f64::INFINITY.into(), &FieldType::Angle { bits: 8 }, "infinite"),
-        ("éé".into(), &FieldType::String { cap: 3 }, "a length of 4 is past its cap of 3"),
-        (vec![true; 256].into(), &Vec::<bool>::field_type(), "past its cap of 255"),
+        ("éé".into(), &FieldType::String { cap: 3 }, "4 bytes are past its cap of 3 bytes"),
+        (vec![true; 256].into(), &Vec::<bool>::field_type(), "256 items are past its cap of 255 items"),
         ("green".into(), &colours, "\"green\" is not one of its values"),
+        ("é".repeat(1 << 20).into(), &colours, "éé…\" is not one of its values"),
+        (1e300.into(), &tenth, "1e300 is outside"),
         (Value::Enum(2), &colours, "0 to 1"),
         (Aabb::new([1.0, 0.0], [0.0, 0.0]).into(), &FieldType::Box, "min no more than max"),
         (Ball { axes: 9, ..Ball::default() }.into(), &FieldType::Ball, "two or three axes"),
@@ -130,7 +136,7 @@ fn a_value_that_does_not_fit_says_why() {
     ];
     for (value, field_type, words) in cases {
         let error = encode(&value, field_type).unwrap_err().to_string();
-        assert!(error.contains(words), "{error}");
+        assert!(error.contains(words) && error.len() < 100, "{error}");
     }
     assert_eq!(encode(&0.1f32.into(), &tenth), Ok(vec![255]));
     assert_eq!(encode(&"blue".into(), &colours), Ok(vec![1]));

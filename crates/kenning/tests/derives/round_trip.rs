@@ -123,6 +123,15 @@ fn extents_and_lists_arrive_as_they_were_written() {
 }
 
 #[test]
+fn a_normalized_quaternion_is_taken_and_its_zeros_stay_zero() {
+    let mut pair = Pair::new();
+    let den = pair.spawn(&Den { tilt: [0.0, 0.0, 0.0, 1.0000001], ..Den::default() });
+    pair.tick();
+    assert_eq!(pair.held(den).unwrap().get(Den::TILT), Some([0.0, 0.0, 0.0, 1.0]));
+    assert!(pair.server.set(den, Den::TILT, [0.0, 0.0, 0.0, 1.001]).is_err());
+}
+
+#[test]
 fn a_field_or_the_whole_struct_can_be_written() {
     let mut pair = Pair::new();
     let wolf = pair.spawn(&Wolf::default());

@@ -61,8 +61,12 @@ namespace Kenning.Client
             }
 
             throw new KeyNotFoundException(
-                $"The server declares no {kind} \"{name}\". It has: {string.Join(", ", all)}.");
+                $"The server declares no {kind} \"{Excerpt(name, 64)}\". "
+                + $"It has: {Excerpt(string.Join(", ", all), 1024)}.");
         }
+
+        private static string? Excerpt(string? text, int length) =>
+            text?.Length > length ? text.Substring(0, length) + "…" : text;
     }
 
     /// <summary>A field of an archetype, a command or an event.</summary>

@@ -96,6 +96,12 @@ namespace Kenning.Client
         /// <summary>The names of an enum's values.</summary>
         public IReadOnlyList<string> Variants { get; private set; } = Array.Empty<string>();
 
+        /// <summary>
+        /// The step inside a quantized range that means zero, or 0 if none does. With it, the last step is exactly
+        /// <see cref="Max"/>.
+        /// </summary>
+        internal uint? Zero { get; private set; }
+
         internal Codec Codec { get; }
 
         // The nested type is checked before it is read, which bounds the recursion at three levels.
@@ -114,6 +120,13 @@ namespace Kenning.Client
             return new FieldType(code, new Reader(reader.Bytes()));
         }
 
+        private static int ReadBits(ref Reader reader)
+        {
+            int bits = reader.U8();
+            Protocol.Require(bits is >= 1 and <= 32, "a quantized float or angle is not of 1 to 32 bits");
+            return bits;
+        }
+
         private void ReadParameters(ref Reader reader)
         {
             switch (Kind)
@@ -128,10 +141,14 @@ namespace Kenning.Client
                 case FieldKind.Quantized:
                     (Min, Max) = (reader.F64(), reader.F64());
                     Protocol.Require(Max > Min && double.IsFinite(Max - Min), "a quantized range is empty or infinite");
-                    goto case FieldKind.Angle;
+                    Bits = ReadBits(ref reader);
+                    if (reader.HasMore) Zero = reader.Var32();
+                    Protocol.Require(
+                        Zero is null or 0 || (Min < 0 && Max > 0 && Zero < Quantized.Top(this)),
+                        "a quantized zero is not inside its range");
+                    break;
                 case FieldKind.Angle:
-                    Bits = reader.U8();
-                    Protocol.Require(Bits is >= 1 and <= 32, "a quantized float or angle is not of 1 to 32 bits");
+                    Bits = ReadBits(ref reader);
                     break;
                 case FieldKind.Vec2 or FieldKind.Vec3 or FieldKind.Quat:
                     Element = Read(ref reader, Kind);

@@ -128,8 +128,8 @@ namespace Kenning.Client
 
         /// <summary>
         /// Applies what has arrived, runs the handlers, sends what is due, and reconnects when it is time. It never
-        /// waits for the network. Frames are acknowledged only here, so the server closes a client that stops polling,
-        /// which then reconnects.
+        /// waits for the network. Frames are acknowledged only here, so the server drops the link of a client that
+        /// stops polling. Later polls resume its session.
         /// </summary>
         /// <exception cref="InvalidOperationException">A handler called it.</exception>
         public void Poll()
@@ -228,17 +228,19 @@ namespace Kenning.Client
 
         private void Advance()
         {
+            // Read once, since the time that a handler takes is no silence of the server's.
+            double now = Now;
             if (link != null)
             {
                 // Input goes first, so that a game that has not polled for a while does not mistake that for the
                 // server's silence.
                 Link current = link;
-                core.Receive(current.Take(out string? ended), Now);
-                if (ended != null && current.HasConnected) core.LinkLost(Now, ended);
-                else if (ended != null) core.ConnectFailed(Now, ended);
+                core.Receive(current.Take(out string? ended), now);
+                if (ended != null && current.HasConnected) core.LinkLost(now, ended);
+                else if (ended != null) core.ConnectFailed(now, ended);
             }
 
-            core.Advance(Now);
+            core.Advance(now);
             if (State != ClientState.Waiting || Now < core.RetryAt) return;
             try
             {

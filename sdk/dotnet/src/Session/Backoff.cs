@@ -7,6 +7,7 @@ namespace Kenning.Client
     {
         private const double FirstSeconds = 0.25;
         private const double LongestSeconds = 10;
+        private const double LastChancesSeconds = 1;
 
         // Mono seeds by the time, which would make clients that start together retry together.
         private readonly Random jitter = new Random(Guid.NewGuid().GetHashCode());
@@ -14,9 +15,13 @@ namespace Kenning.Client
 
         public void Reset() => ceiling = FirstSeconds;
 
-        public TimeSpan NextDelay()
+        /// <summary>
+        /// The waits shorten as a session's time runs out, so that none outlasts a link that is back in time.
+        /// </summary>
+        public TimeSpan NextDelay(double? secondsLeft)
         {
-            double seconds = ceiling * (1 + jitter.NextDouble()) / 2;
+            double longest = Math.Max(LastChancesSeconds, secondsLeft / 2 ?? LongestSeconds);
+            double seconds = Math.Min(ceiling, longest) * (1 + jitter.NextDouble()) / 2;
             ceiling = Math.Min(ceiling * 2, LongestSeconds);
             return TimeSpan.FromSeconds(seconds);
         }

@@ -253,15 +253,17 @@ namespace Kenning.Client
             (outgoingWasTaken, owesAck, frames) = (false, false, null);
 
             bool retries = options.Reconnect && disconnect.InvitesReconnect;
+            // A Close in place of Welcome leaves the resume token unspent.
+            bool mayResume =
+                retries && (disconnect.IsLoss || !wasOpen) && session?.TrySuspend(heardAt, drivenAt) == true;
             if (retries)
             {
-                disconnect.RetryDelay = backoff.NextDelay();
+                disconnect.RetryDelay = backoff.NextDelay(mayResume ? session!.AtRiskFrom - drivenAt : null);
                 RetryAt = drivenAt + disconnect.RetryDelay.Value.TotalSeconds;
             }
 
             (State, LastDisconnect) = (retries ? ClientState.Waiting : ClientState.Stopped, disconnect);
-            // A Close in place of Welcome leaves the resume token unspent.
-            if (retries && (disconnect.IsLoss || !wasOpen) && session?.TrySuspend(drivenAt) == true) Store.MarkStale();
+            if (mayResume) Store.MarkStale();
             else EndSession();
             // A handler above may have closed the client, and that report must stay the last.
             if (LastDisconnect == disconnect) callbacks.Raise(Disconnected, disconnect);

@@ -79,7 +79,7 @@ namespace Kenning.Client
         /// <summary>Adds a string.</summary>
         public CommandBuilder String(string value)
         {
-            CheckCap(FieldKind.String, Reader.StrictUtf8.GetByteCount(value));
+            CheckCap(FieldKind.String, Reader.StrictUtf8.GetByteCount(value), "bytes of UTF-8");
             values.String(value);
             return Added();
         }
@@ -87,7 +87,7 @@ namespace Kenning.Client
         /// <summary>Adds bytes.</summary>
         public CommandBuilder Bytes(ReadOnlySpan<byte> value)
         {
-            CheckCap(FieldKind.Bytes, value.Length);
+            CheckCap(FieldKind.Bytes, value.Length, "bytes");
             values.Bytes(value);
             return Added();
         }
@@ -95,7 +95,7 @@ namespace Kenning.Client
         /// <summary>Starts a list, whose elements are the next <paramref name="count"/> values.</summary>
         public CommandBuilder List(int count)
         {
-            CheckCap(FieldKind.List, count);
+            CheckCap(FieldKind.List, count, "elements");
             values.Var((ulong)count);
             // Added counts the header as one element.
             elementsLeft = count + 1;
@@ -173,23 +173,18 @@ namespace Kenning.Client
                     values.F64(value);
                     break;
                 case FieldKind.Quantized:
-                    // A float that stands for an end of the range, such as 0.1f, can lie a hair beyond it.
-                    Check(value >= Math.Min(type.Min, (double)(float)type.Min), "is out of range");
-                    Check(value <= Math.Max(type.Max, (double)(float)type.Max), "is out of range");
-                    double fraction = Math.Clamp((value - type.Min) / (type.Max - type.Min), 0, 1);
-                    values.Packed(Nearest(fraction * (Protocol.Pow2(type.Bits) - 1)), type.Bits);
+                    Check(Quantized.Takes(type, value), "is out of range");
+                    values.Packed(Quantized.NearestStep(type, value), type.Bits);
                     break;
                 case FieldKind.Angle:
                     double radians = value % Turn;
                     double turns = (radians < 0 ? radians + Turn : radians) / Turn;
-                    values.Packed(Nearest(turns * Protocol.Pow2(type.Bits)) % (1UL << type.Bits), type.Bits);
+                    values.Packed(Quantized.Nearest(turns * Protocol.Pow2(type.Bits)) % (1UL << type.Bits), type.Bits);
                     break;
                 default:
                     throw WrongType();
             }
         }
-
-        private static ulong Nearest(double value) => (ulong)Math.Round(value, MidpointRounding.AwayFromZero);
 
         private CommandBuilder Vector(FieldKind kind, ReadOnlySpan<double> components)
         {
@@ -198,7 +193,11 @@ namespace Kenning.Client
             return Added();
         }
 
-        private void CheckCap(FieldKind kind, int length) => Check((uint)length <= Expect(kind).Cap, "is over its cap");
+        private void CheckCap(FieldKind kind, int length, string unit)
+        {
+            int cap = Expect(kind).Cap;
+            if ((uint)length > cap) throw Refused($"has {length} {unit}, and its cap is {cap}");
+        }
 
         private CommandBuilder Added()
         {
@@ -214,9 +213,13 @@ namespace Kenning.Client
 
         private void Check(bool holds, string otherwise)
         {
-            if (holds) return;
+            if (!holds) throw Refused(otherwise);
+        }
+
+        private ArgumentException Refused(string why)
+        {
             values.Truncate(valueStart);
-            throw new ArgumentException($"The value for {Info}.{Info.Fields[field]} {otherwise}.");
+            return new ArgumentException($"The value for {Info}.{Info.Fields[field]} {why}.");
         }
     }
 }

@@ -25,9 +25,13 @@ namespace Kenning.Client
         /// <summary>When the grace period ends, while the link is lost.</summary>
         public double? ExpiresAt { get; private set; }
 
+        /// <summary>When the server may give the session up, having noticed a silence before the client did.</summary>
+        public double? AtRiskFrom { get; private set; }
+
         /// <summary>Starts the grace period, which failed attempts do not extend. False if there is none.</summary>
-        public bool TrySuspend(double now)
+        public bool TrySuspend(double heardAt, double now)
         {
+            AtRiskFrom ??= heardAt + Welcome.GraceSeconds;
             ExpiresAt ??= now + Welcome.GraceSeconds;
             return Welcome.ResumeToken.Length > 0 && Welcome.GraceSeconds > 0;
         }
@@ -38,7 +42,7 @@ namespace Kenning.Client
             Protocol.Require(
                 welcome.NextCommand <= Commands.Next && welcome.NextRequest <= Requests.Next,
                 "a resumed session has had commands or requests that were never sent");
-            (Welcome, ExpiresAt) = (welcome, null);
+            (Welcome, ExpiresAt, AtRiskFrom) = (welcome, null, null);
             Clock.Sample(welcome.Tick, now);
             Commands.ResendFrom(welcome.NextCommand);
             Requests.ResendFrom(welcome.NextRequest);

@@ -62,7 +62,7 @@ namespace Kenning.Client
             FieldKind.F16 => reader.F16(),
             FieldKind.F32 => reader.F32(),
             FieldKind.F64 => reader.F64(),
-            _ => type.Min + (type.Max - type.Min) * (reader.Packed(type.Bits) / (Protocol.Pow2(type.Bits) - 1)),
+            _ => Quantized.Value(type, reader.Packed(type.Bits)),
         };
 
         private static Box ReadBox(ref Reader reader)

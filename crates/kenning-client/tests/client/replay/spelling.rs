@@ -1,6 +1,6 @@
 //! Values and types as the golden streams spell them.
 
-use kenning_wire::field_type::{FieldType, FloatType};
+use kenning_wire::field_type::{FieldType, FloatType, as_declared};
 use kenning_wire::value::{Aabb, Ball, Reference, Value};
 
 pub fn join<T: ToString>(items: impl IntoIterator<Item = T>, separator: &str) -> String {
@@ -73,7 +73,7 @@ pub fn parse_value(word: &str, field_type: &FieldType) -> Option<Value> {
 }
 
 pub fn field_type(of: &FieldType) -> String {
-    match of {
+    match &as_declared(of) {
         FieldType::Bool => "1".into(),
         FieldType::Int { bits, signed, variable: true } => format!("{}({bits})", 10 + u8::from(*signed)),
         FieldType::Int { bits, signed, .. } => (2 + 4 * u32::from(*signed) + (bits / 8).ilog2()).to_string(),
