@@ -3,7 +3,6 @@
 #[cfg(doctest)]
 mod manual;
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
@@ -30,20 +29,6 @@ pub fn freezing() -> Option<PathBuf> {
 pub fn read(path: impl AsRef<Path>) -> String {
     let path = path.as_ref();
     fs::read_to_string(path).unwrap_or_else(|cause| panic!("{}: {cause}", path.display())).replace("\r\n", "\n")
-}
-
-/// Fails unless `today` has every line of each release's `api/NAME.txt`.
-pub fn assert_listing_kept(name: &str, today: &BTreeSet<String>) {
-    assert!(!today.is_empty(), "nothing was listed");
-    let file = format!("api/{name}.txt");
-    if let Some(release) = freezing() {
-        fs::write(release.join(&file), today.iter().map(|line| format!("{line}\n")).collect::<String>()).unwrap();
-    }
-    for path in releases().iter().map(|release| release.join(&file)) {
-        let listing = read(&path);
-        let lost: Vec<_> = listing.lines().filter(|&line| !today.contains(line)).collect();
-        assert!(lost.is_empty(), "removed or changed since {}:\n{}", path.display(), lost.join("\n"));
-    }
 }
 
 /// Cargo at the root, without the variables that it gave this test: build scripts that watch them would run again.

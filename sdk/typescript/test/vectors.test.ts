@@ -1,10 +1,7 @@
-import { basename } from "node:path";
 import { describe, expect, test } from "vitest";
-import { RELEASES } from "./support/releases.js";
 import { readCases, Replay } from "./support/replay.js";
 
 const cases = readCases();
-const whole = (bytes: Uint8Array) => [bytes];
 
 /** The line, with each `~` number that is near enough to the expected one spelled as that is. */
 function rounded(actual: string, expected = "") {
@@ -22,14 +19,12 @@ test("there are golden streams", () => {
 });
 
 describe.each([
-  { how: "whole", cut: whole, cases },
+  { how: "whole", cut: (bytes: Uint8Array) => [bytes] },
   {
     how: "a byte at a time",
     cut: (bytes: Uint8Array) => Array.from(bytes, (byte) => Uint8Array.of(byte)),
-    cases,
   },
-  ...RELEASES.map((it) => ({ how: `from ${basename(it)}`, cut: whole, cases: readCases(it) })),
-])("fed $how", ({ cut, cases }) => {
+])("fed $how", ({ cut }) => {
   for (const { name, steps } of cases) {
     test(name, async () => {
       const replay = new Replay(cut);

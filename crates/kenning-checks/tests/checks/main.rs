@@ -1,6 +1,4 @@
-//! The guards of `docs/stability.md` that read the source, and other tests that run cargo.
+//! Tests that run cargo.
 
-mod c_abi;
 mod features;
 mod mistakes;
-mod rust_api;

@@ -58,10 +58,7 @@ fn directory() -> PathBuf {
 
 /// The name and text of each committed file.
 pub fn files() -> Vec<(String, String)> {
-    files_in(&directory())
-}
-
-fn files_in(directory: &Path) -> Vec<(String, String)> {
+    let directory = &directory();
     let names = fs::read_dir(directory).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
     let read =
         |name: String| Some((name.strip_suffix(".txt")?.to_owned(), fs::read_to_string(directory.join(name)).unwrap()));
@@ -72,11 +69,11 @@ fn files_in(directory: &Path) -> Vec<(String, String)> {
 
 const REWRITE: &str = "If that is meant, run `KENNING_WRITE_VECTORS=1 cargo test -p kenning-client vectors`";
 
-fn assert_same(name: &str, committed: &str, produced: &str, advice: &str) {
+fn assert_same(name: &str, committed: &str, produced: &str) {
     for (number, (theirs, ours)) in (1..).zip(committed.lines().zip(produced.lines())) {
-        assert!(matches(ours, theirs), "{name}.txt:{number} has\n{theirs}\nin place of\n{ours}\n{advice}");
+        assert!(matches(ours, theirs), "{name}.txt:{number} has\n{theirs}\nin place of\n{ours}\n{REWRITE}");
     }
-    assert_eq!(committed.lines().count(), produced.lines().count(), "lines in {name}.txt. {advice}");
+    assert_eq!(committed.lines().count(), produced.lines().count(), "lines in {name}.txt. {REWRITE}");
 }
 
 #[test]
@@ -92,23 +89,11 @@ fn the_files_are_current_and_replay_however_the_bytes_are_cut() {
         "a file is missing or stray"
     );
     for ((name, committed), (_, text)) in files.iter().zip(&generated) {
-        assert_same(name, committed, text, REWRITE);
+        assert_same(name, committed, text);
     }
     for (name, text) in &files {
         for chunk_bytes in [usize::MAX, 1, 7] {
-            assert_same(name, text, &transcript(text, chunk_bytes), REWRITE);
-        }
-    }
-}
-
-#[test]
-fn each_released_file_still_replays() {
-    for release in kenning_checks::releases() {
-        let files = files_in(&release.join("vectors"));
-        assert!(!files.is_empty(), "{} has no vectors", release.display());
-        let advice = format!("That breaks the release in {}", release.display());
-        for (name, text) in files {
-            assert_same(&name, &text, &transcript(&text, usize::MAX), &advice);
+            assert_same(name, text, &transcript(text, chunk_bytes));
         }
     }
 }

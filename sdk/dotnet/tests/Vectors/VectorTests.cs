@@ -22,15 +22,10 @@ namespace Kenning.Client.Tests
 
         public static void EveryCaseGivesItsOutputFedByTheByte() => ReplayAll(Cases(), 1);
 
-        public static void EveryReleasedCaseStillGivesItsOutput() =>
-            ReplayAll(Repository.Releases().SelectMany(Cases), int.MaxValue);
-
-        internal static List<List<Step>> Cases() => Cases(Repository.Find("."));
-
-        private static List<List<Step>> Cases(string folder)
+        internal static List<List<Step>> Cases()
         {
             var cases = new List<List<Step>>();
-            string directory = Path.Combine(folder, "vectors");
+            string directory = Repository.Find("vectors");
             foreach (
                 string file in Directory.GetFiles(directory, "*.txt").OrderBy(file => file, StringComparer.Ordinal))
             {

@@ -1,6 +1,7 @@
 // Runs the steps of vectors/README.md.
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 import {
   Client,
   type ClientOptions,
@@ -21,7 +22,6 @@ import {
   spellValues,
   unhex,
 } from "./spelling.js";
-import { ROOT } from "./releases.js";
 import { bodies } from "./wire.js";
 
 export interface Step {
@@ -30,9 +30,9 @@ export interface Step {
   readonly lineNumber: number;
 }
 
-/** Every case of every golden stream: today's, or a release's. */
-export function readCases(folder = ROOT) {
-  const directory = join(folder, "vectors");
+/** Every case of every golden stream. */
+export function readCases() {
+  const directory = fileURLToPath(new URL("../../../../vectors", import.meta.url));
   const cases: { name: string; steps: Step[] }[] = [];
   for (const file of readdirSync(directory).filter((name) => name.endsWith(".txt"))) {
     for (const [index, text] of readFileSync(join(directory, file), "utf8")

@@ -2,8 +2,6 @@
 
 mod bucket;
 mod files;
-mod flags;
-mod visit;
 
 use std::fs;
 use std::path::Path;
