@@ -1,10 +1,9 @@
-//! What the guards of `docs/stability.md` share.
+//! What the checks of `docs/stability.md` share.
 
 #[cfg(doctest)]
 mod manual;
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::{env, fs};
 
 /// The root of the repository.
@@ -29,22 +28,4 @@ pub fn freezing() -> Option<PathBuf> {
 pub fn read(path: impl AsRef<Path>) -> String {
     let path = path.as_ref();
     fs::read_to_string(path).unwrap_or_else(|cause| panic!("{}: {cause}", path.display())).replace("\r\n", "\n")
-}
-
-/// Cargo at the root, without the variables that it gave this test: build scripts that watch them would run again.
-pub fn cargo() -> Command {
-    let mut cargo = Command::new(env!("CARGO"));
-    let is_ours = |name: &str| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");
-    for (name, _) in env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_ours)) {
-        cargo.env_remove(name);
-    }
-    cargo.current_dir(root()).env("CARGO_TERM_COLOR", "never");
-    cargo
-}
-
-/// What a command prints, given that it succeeds.
-pub fn output(command: &mut Command) -> String {
-    let output = command.output().unwrap();
-    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
 }

@@ -20,3 +20,8 @@ mod realms {}
 mod sessions {}
 #[doc = include_str!("../../../docs/transports.md")]
 mod transports {}
+
+// Each release's manual. scripts/freeze adds to these.
+
+#[doc = include_str!("../../../released/0.1.0/programs/rust.md")]
+mod release_0_1_0 {}

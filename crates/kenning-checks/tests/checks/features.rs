@@ -1,10 +1,12 @@
 //! What each feature of `kenning` makes its user build.
 
-use kenning_checks::{cargo, output};
+use std::process::Command;
 
 fn heavy_dependencies(features: &str) -> Vec<&'static str> {
     let flags = "tree --locked --package kenning --no-default-features --edges no-dev --prefix none --features";
-    let tree = output(cargo().args(flags.split(' ')).arg(features));
+    let output = Command::new(env!("CARGO")).args(flags.split(' ')).arg(features).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let tree = String::from_utf8(output.stdout).unwrap();
     let is_built = |name: &&str| tree.lines().any(|line| line.starts_with(name));
     ["async-nats", "bevy", "quinn", "rustls", "tokio"].into_iter().filter(is_built).collect()
 }

@@ -1,4 +1,4 @@
-//! Tests that run cargo.
+//! Tests of the repository as a whole.
 
 mod features;
-mod mistakes;
+mod tutorials;

@@ -1,6 +1,7 @@
-//! The guards of `docs/stability.md` that run the command.
+//! The checks of `docs/stability.md` that run the command.
 
 mod bucket;
+mod feed;
 mod files;
 
 use std::fs;
