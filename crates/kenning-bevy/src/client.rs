@@ -5,7 +5,7 @@ mod remote;
 
 use std::time::{Duration, Instant};
 
-use bevy_app::{App, AppExit, Last, Plugin, PreUpdate};
+use bevy_app::{App, AppExit, Last, OnAppExitSystems, Plugin, PreUpdate};
 use bevy_ecs::prelude::{IntoScheduleConfigs, Message, Resource, SystemSet, World, on_message};
 use kenning_client::{ClientConfig, ClientEvent, ReceivedEvent};
 use kenning_wire::typed::Event;
@@ -68,13 +68,14 @@ struct Types {
 impl Plugin for ClientPlugin {
     fn build(&self, app: &mut App) {
         app.init_resource::<Types>().add_message::<RemoteEvent>().add_systems(PreUpdate, receive.in_set(Receive));
-        app.add_observer(mirror::despawn_all);
-        app.add_systems(Last, (flush, say_goodbye.run_if(on_message::<AppExit>)).chain());
+        app.init_resource::<mirror::Orphans>().add_observer(mirror::note_orphans);
+        app.add_systems(Last, (flush, say_goodbye.in_set(OnAppExitSystems).run_if(on_message::<AppExit>)).chain());
         self.registrations.iter().for_each(|register| register(app));
     }
 }
 
 fn receive(world: &mut World) {
+    mirror::despawn_orphans(world);
     let types = world.resource::<Types>().events.clone();
     let mut gone = Vec::new();
     while let Some(event) = world.get_resource_mut::<Remote>().and_then(|mut remote| remote.next_event(&mut gone)) {

@@ -1,17 +1,20 @@
 //! The server's plugin, and the ticks that it runs.
 
+mod clock;
+mod handles;
 mod host;
 mod inbox;
 mod push;
 
-use bevy_app::{App, AppExit, Last, Plugin, PreUpdate};
+use bevy_app::{App, AppExit, Last, OnAppExitSystems, Plugin, PreUpdate};
 use bevy_ecs::prelude::{Component, IntoScheduleConfigs, Result, World, on_message};
 use bevy_ecs::schedule::ScheduleLabel;
 use kenning_wire::typed::{Archetype, Command};
 
+pub use self::handles::{ControlledBy, Replicated};
 pub use self::host::Host;
 pub use self::inbox::{FromClient, GroupAsked, HostEvent};
-pub use self::push::{ControlledBy, InRealm, PushFailed, Replicated};
+pub use self::push::{InRealm, PushFailed};
 
 /// An app that is further behind than this leaves ticks out, since racing would only deepen an overload.
 const MAX_TICKS_AN_UPDATE: usize = 4;
@@ -20,7 +23,9 @@ const MAX_TICKS_AN_UPDATE: usize = 4;
 /// sent has become messages and before changes are pushed.
 ///
 /// Move things here: a mover that does not change in a tick is standing still, and clients see it stop.
-#[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
+///
+/// Inside it, `Res<Time>` advances by exactly one tick's period. Other schedules can read that clock as `Time<Tick>`.
+#[derive(ScheduleLabel, Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Tick;
 
 /// Runs the [`Host`] resource, while there is one. It ticks during `PreUpdate`, and on `AppExit` tells clients why it stops.
@@ -46,7 +51,9 @@ impl ServerPlugin {
 impl Plugin for ServerPlugin {
     fn build(&self, app: &mut App) {
         app.init_schedule(Tick).add_systems(PreUpdate, run_due_ticks);
-        app.add_systems(Last, shut_down.run_if(on_message::<AppExit>));
+        app.add_systems(Last, shut_down.in_set(OnAppExitSystems).run_if(on_message::<AppExit>));
+        clock::build(app);
+        handles::build(app);
         inbox::build(app);
         push::build(app);
         self.registrations.iter().for_each(|register| register(app));
@@ -56,11 +63,16 @@ impl Plugin for ServerPlugin {
 fn run_due_ticks(world: &mut World) -> Result {
     let Some(mut host) = world.get_resource_mut::<Host>() else { return Ok(()) };
     for _ in 0..host.take_due_ticks(MAX_TICKS_AN_UPDATE) {
-        push::forget_earlier_host(world);
+        if world.resource::<Host>().is_new {
+            handles::forget_earlier_host(world);
+            clock::catch_up(world);
+            world.resource_mut::<Host>().is_new = false;
+        }
         inbox::receive(world);
-        world.run_schedule(Tick);
+        clock::run_tick(world);
+        handles::note_tick(world);
         // A system may have removed it, or put in another.
-        if world.get_resource::<Host>().is_none_or(|host| host.stage == host::Stage::Inserted) {
+        if world.get_resource::<Host>().is_none_or(|host| host.is_new) {
             break;
         }
         push::run(world)?;

@@ -3,7 +3,9 @@
 use std::collections::hash_map::Entry;
 
 use bevy_ecs::component::Mutable;
-use bevy_ecs::prelude::{Commands, Component, DetectChangesMut, If, Mut, On, Query, Remove, Res, ResMut};
+use bevy_ecs::entity_disabling::Disabled;
+use bevy_ecs::prelude::*;
+use bevy_ecs::query::Allow;
 use kenning_client::{EntityRef, Owned};
 use kenning_wire::declare::Audience;
 use kenning_wire::typed::{Archetype, FieldValue};
@@ -58,7 +60,11 @@ impl Mirrored {
 pub struct Controlled;
 
 /// Reads the store as it stands, however many frames this update brought.
-pub fn refresh<A: Mirror>(mut remote: If<ResMut<Remote>>, mut components: Query<&mut A>, mut commands: Commands) {
+pub fn refresh<A: Mirror>(
+    mut remote: If<ResMut<Remote>>,
+    mut components: Query<&mut A, Allow<Disabled>>,
+    mut commands: Commands,
+) {
     let Remote { connection, mirrors } = &mut **remote;
     let tick = connection.render_tick();
     let store = connection.store();
@@ -69,7 +75,7 @@ pub fn refresh<A: Mirror>(mut remote: If<ResMut<Remote>>, mut components: Query<
                 vacancy.insert(spawn::<A>(&mut commands, held, tick, owned));
             }
             Entry::Occupied(mut slot) => {
-                // The app may have despawned it, or taken the component away.
+                // The app may have despawned it, taken the component away, or disabled it in a way of its own.
                 if let Ok(component) = components.get_mut(slot.get().entity) {
                     update(&mut commands, slot.get_mut(), component, held, tick, owned);
                 }
@@ -145,9 +151,21 @@ fn write_owner_fields(component: &mut impl Mirror, held: EntityRef, values: Opti
     }
 }
 
-pub fn despawn_all(_: On<Remove<Remote>>, remote: Res<Remote>, mut commands: Commands) {
-    remote
-        .mirrors
-        .values()
-        .for_each(|slot| _ = commands.get_entity(slot.entity).map(|mut entity| entity.try_despawn()));
+/// The mirrors of a [`Remote`] that has been removed, with their network ids.
+#[derive(Resource, Default)]
+pub struct Orphans(Vec<(u32, Entity)>);
+
+/// It despawns nothing yet, since a `resource_scope` removes the resource too, and then puts it back.
+pub fn note_orphans(_: On<Remove<Remote>>, remote: Res<Remote>, mut orphans: ResMut<Orphans>) {
+    orphans.0.extend(remote.mirrors.iter().map(|(&id, slot)| (id, slot.entity)));
+}
+
+pub fn despawn_orphans(world: &mut World) {
+    let orphans = world.get_resource_mut::<Orphans>().map(|mut orphans| std::mem::take(&mut orphans.0));
+    for (id, entity) in orphans.into_iter().flatten() {
+        let slot = world.get_resource::<Remote>().and_then(|remote| remote.mirrors.get(&id));
+        if slot.is_none_or(|slot| slot.entity != entity) {
+            _ = world.try_despawn(entity);
+        }
+    }
 }

@@ -8,12 +8,12 @@ use kenning_client::{ClientConfig, ClientEvent};
 use kenning_net::{Connection, NetError};
 use kenning_wire::value::{Reference, Value};
 
-use super::Types;
+use super::{Types, mirror};
 
 /// The server that the app is connected to. It dereferences to its [`Connection`], for the store and for sending. Leave the
 /// polling to the plugin.
 ///
-/// Removing it says goodbye and despawns the mirrored entities.
+/// Removing it says goodbye, and the next [`Receive`](crate::Receive) despawns the mirrored entities.
 #[derive(Resource, Debug)]
 pub struct Remote {
     pub(super) connection: Connection,
@@ -37,6 +37,7 @@ impl Remote {
         let expectations = world.get_resource::<Types>().into_iter().flat_map(|types| &types.expectations);
         let connection = Connection::open(url, expectations.fold(config, |config, expect| expect(config)))?;
         world.remove_resource::<Self>();
+        mirror::despawn_orphans(world);
         world.insert_resource(Self { connection, mirrors: HashMap::default() });
         Ok(())
     }

@@ -17,25 +17,17 @@ pub struct Host {
     net: Net,
     /// The Bevy entity that each of the server's stands for.
     pub(super) entities: HashMap<Reference, Entity>,
-    pub(super) stage: Stage,
+    /// Until its first tick, the world may still have the handles of an earlier host.
+    pub(super) is_new: bool,
     started: Instant,
     /// When the next tick is due, once there has been one.
     due: Option<Duration>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Stage {
-    /// The world may still have the handles of an earlier host.
-    Inserted,
-    /// The next push must take every entity, changed or not.
-    Empty,
-    InStep,
-}
-
 impl Host {
     /// Insert it to start serving, at any time.
     pub fn new(server: Server, net: Net) -> Self {
-        Self { server, net, entities: HashMap::default(), stage: Stage::Inserted, started: Instant::now(), due: None }
+        Self { server, net, entities: HashMap::default(), is_new: true, started: Instant::now(), due: None }
     }
 
     /// The entity that a reference names, as in a command, if it is still replicated.

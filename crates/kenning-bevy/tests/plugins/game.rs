@@ -147,7 +147,11 @@ pub struct Game {
 impl Game {
     /// A server, and a client whose view is complete.
     pub fn new() -> Self {
-        let mut server = App::new();
+        Self::on(App::new())
+    }
+
+    /// The same, with a server app that the test has begun.
+    pub fn on(mut server: App) -> Self {
         let plugin = ServerPlugin::default().replicate::<Wolf>().replicate::<Stone>().replicate::<Listing>();
         server.add_plugins(plugin.command::<Feed>()).insert_resource(host());
         server.init_resource::<Log>().add_systems(Tick, admit);

@@ -1,8 +1,8 @@
 //! Either end starting, stopping or being replaced.
 
-use bevy_app::AppExit;
+use bevy_app::{App, AppExit, Last, OnAppExitSystems};
 use bevy_ecs::prelude::*;
-use kenning::bevy::{ClientPlugin, Host, Mirror, Remote, Tick};
+use kenning::bevy::{ClientPlugin, ControlledBy, Host, Mirror, Remote, Tick};
 use kenning::client::{ClientEvent, DisconnectCause};
 use kenning::{Archetype, CloseReason, Ending};
 
@@ -66,6 +66,43 @@ fn a_server_that_exits_tells_its_clients() {
     game.server.update();
     let Some(ClientEvent::Disconnected { cause, .. }) = listener.join().unwrap() else { panic!("it was not told") };
     assert!(matches!(cause, DisconnectCause::Closed { reason: CloseReason::Shutdown, .. }), "{cause}");
+}
+
+/// Bevy ends an app whose last window has closed in this way, and runs no update after it.
+fn exit_late_in_last(app: &mut App) {
+    let exit = |mut exits: MessageWriter<AppExit>| _ = exits.write(AppExit::Success);
+    // The wait puts it behind any system that is not in the set.
+    app.add_systems(Last, (|_: &mut World| {}, || {}, |_: &mut World| {}, exit).chain().before(OnAppExitSystems));
+    app.add_systems(Last, check_gone.after(OnAppExitSystems));
+    app.update();
+}
+
+fn check_gone(world: &mut World) {
+    assert!(!world.contains_resource::<Host>() && !world.contains_resource::<Remote>());
+}
+
+#[test]
+fn an_exit_as_late_as_a_closed_windows_is_told_to_the_other_end() {
+    let mut game = game_with_a_wolf();
+    exit_late_in_last(&mut game.client);
+    game.run_until(|game| log(&game.server).endings == [Ending::Left]);
+    exit_late_in_last(&mut game.server);
+}
+
+#[test]
+fn a_resource_scope_at_either_end_loses_nothing() {
+    let mut game = game_with_a_wolf();
+    let session = game.session();
+    let (dead, freed) = (game.spawn(wolf(NEAR, 2)), game.spawn((wolf(NEAR, 3), ControlledBy(session))));
+    game.wait_for_healths(&[1, 2, 3]);
+    let mirror = game.wolves()[0].0;
+    game.client.world_mut().resource_scope(|_, _: Mut<Remote>| {});
+    game.server.world_mut().resource_scope(|world, _: Mut<Host>| {
+        world.despawn(dead);
+        world.entity_mut(freed).remove::<ControlledBy>();
+    });
+    game.wait_for_healths(&[1, 3]);
+    assert_eq!((game.wolves()[0].0, game.host().controlled(session)), (mirror, None));
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! A server app and client apps, on real loopback sockets.
 
+mod disabled;
 mod entities;
 mod game;
 mod lifetimes;
 mod messages;
+mod time;
