@@ -35,7 +35,8 @@ enum Link {
 /// A [`Client`] on a socket. It connects, reconnects and resumes by itself, and reports all that as events.
 ///
 /// It reads, applies and writes only while you ask it for events, so the store never changes under you, and it has no task
-/// or queue of its own. Ask at least every second or so: the server skips a client that is behind, and soon closes it.
+/// or queue of its own. Ask at least every second or so: the server skips a client that is behind, and soon drops its
+/// link, after which the session has to be resumed.
 ///
 /// From a game loop, [`poll`](Self::poll) never blocks:
 ///

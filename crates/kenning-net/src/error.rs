@@ -30,13 +30,23 @@ pub enum NetError {
     NoAddress,
     /// What was given to [`allow_origin`](crate::NetConfig::allow_origin) is no origin.
     #[error(
-        "{origin:?} is not a page's origin, such as https://game.example or http://localhost:8080, with no path or *"
+        "{origin:?} is not a page's origin, such as https://game.example or http://localhost:8080, with no path or wildcard"
     )]
     #[non_exhaustive]
     Origin {
         /// What was given.
         origin: String,
     },
+    /// What was given to [`trusted_proxy`](crate::NetConfig::trusted_proxy) is no address or network.
+    #[error("{proxy:?} is not a proxy's address or network, such as 127.0.0.1 or 10.0.0.0/8")]
+    #[non_exhaustive]
+    Proxy {
+        /// What was given.
+        proxy: String,
+    },
+    /// The PROXY protocol was asked for, and no proxy is listed.
+    #[error("the PROXY protocol is taken only from proxies: list them with `NetConfig::trusted_proxy`")]
+    NoProxy,
     /// A certificate or its key is missing or cannot be used.
     #[error("no usable certificate: {problem}")]
     #[non_exhaustive]

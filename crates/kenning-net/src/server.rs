@@ -1,11 +1,13 @@
 //! A server on the network.
 
 mod accept;
+mod bind;
 mod config;
 mod http;
 mod listeners;
 mod origins;
 mod pipe;
+mod proxies;
 #[cfg(feature = "webtransport")]
 mod quic;
 
@@ -60,7 +62,7 @@ pub struct Net {
 impl Net {
     /// Binds every address in `config` and starts accepting.
     pub fn listen(mut config: NetConfig) -> Result<Self, NetError> {
-        if config.addresses.is_empty() {
+        if config.addresses.iter().all(|&(kind, _)| kind == ListenerKind::Admin) {
             return Err(NetError::NoAddress);
         }
         let runtime = match config.runtime.take() {
@@ -75,8 +77,14 @@ impl Net {
             addresses.entry(kind).or_default().push(bound);
             listeners.push(listener);
         }
+        let pages = addresses.iter().filter(|(kind, _)| kind.has_pages()).flat_map(|(_, bound)| bound);
+        door.origins.own_ports.get_or_init(|| pages.map(SocketAddr::port).collect());
         // None starts until all are bound, so that a failure leaves nothing running.
         listeners.into_iter().for_each(|listener| drop(door.tasks.spawn(listener)));
+        #[cfg(feature = "tls")]
+        if let Some(source) = door.config.certificate.clone().filter(crate::tls::Source::is_renewable) {
+            door.tasks.spawn(door.stop.clone().run_until_cancelled_owned(source.follow(door.certificate.clone())));
+        }
         drop(context);
         let (links, congested, pipes, inbound) = Default::default();
         Ok(Self { door, addresses, links, congested, pipes, inbound, runtime })
@@ -108,6 +116,11 @@ impl Net {
     #[cfg(feature = "webtransport")]
     pub fn webtransport_addresses(&self) -> &[SocketAddr] {
         self.addresses(ListenerKind::WebTransport)
+    }
+
+    /// The address of [`NetConfig::admin`], with the port that the system chose for 0.
+    pub fn admin_address(&self) -> Option<SocketAddr> {
+        self.addresses(ListenerKind::Admin).first().copied()
     }
 
     fn addresses(&self, kind: ListenerKind) -> &[SocketAddr] {

@@ -1,6 +1,7 @@
 //! TLS, under TCP and WebSocket and inside QUIC.
 
 mod certificate;
+mod renewal;
 mod trust;
 
 use std::sync::Arc;
@@ -8,6 +9,7 @@ use std::sync::Arc;
 use rustls::crypto::CryptoProvider;
 
 pub use self::certificate::{Certificate, CurrentCertificate};
+pub use self::renewal::Source;
 pub use self::trust::client_config;
 
 /// Named each time, since the process's default is the application's to choose.

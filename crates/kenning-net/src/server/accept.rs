@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 use std::{io, mem};
 
-use tokio::net::{TcpListener, TcpSocket};
+use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -13,11 +13,10 @@ use tokio_util::task::TaskTracker;
 use super::NetConfig;
 use super::origins::Origins;
 use super::pipe::Pipe;
+use super::proxies::{self, Proxies};
 use crate::NetError;
 use crate::socket::ByteStream;
 
-/// Deep enough for everyone to come back at once after a restart. The usual default is 128.
-pub const LISTEN_BACKLOG: u32 = 4096;
 /// For each handshake beneath Kenning's own, whose limit starts only once there is a link.
 pub const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(5);
 /// Accepting fails when the process is out of descriptors, and would otherwise spin until one is free.
@@ -26,6 +25,7 @@ const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(50);
 pub struct Door {
     pub config: NetConfig,
     pub origins: Origins,
+    pub proxies: Proxies,
     #[cfg(feature = "tls")]
     pub certificate: Arc<crate::tls::CurrentCertificate>,
     /// Ends the listeners and plain HTTP. Links are closed one by one, after their last bytes.
@@ -43,21 +43,16 @@ pub struct Peer {
     pub place: Arc<OwnedSemaphorePermit>,
 }
 
-pub fn bind(address: SocketAddr) -> io::Result<(TcpListener, SocketAddr)> {
-    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-    // It lets a restarted server have its port back. On Windows it would let another program take the port.
-    socket.set_reuseaddr(cfg!(unix))?;
-    socket.bind(address)?;
-    let bound = socket.local_addr()?;
-    Ok((socket.listen(LISTEN_BACKLOG)?, bound))
-}
-
 impl Door {
     pub fn new(config: NetConfig) -> Result<Self, NetError> {
         Ok(Self {
             origins: Origins::parse(&config.origins)?,
+            proxies: Proxies::new(&config)?,
             #[cfg(feature = "tls")]
-            certificate: Arc::new(crate::tls::CurrentCertificate::new(config.certificate.clone())),
+            certificate: Arc::new(crate::tls::CurrentCertificate::new(
+                config.certificate.as_ref().map(crate::tls::Source::load).transpose()?,
+                config.addresses.iter().any(|&(kind, _)| kind.is_udp() || kind == super::ListenerKind::SecureWebSocket),
+            )),
             stop: CancellationToken::new(),
             tasks: TaskTracker::new(),
             places: Arc::new(Semaphore::new(config.max_connections)),
@@ -67,8 +62,9 @@ impl Door {
     }
 
     /// Gives each new socket a task of its own.
-    pub async fn accept<F>(self: Arc<Self>, listener: TcpListener, serve: impl Fn(Arc<Self>, ByteStream, Peer) -> F)
+    pub async fn accept<S, F>(self: Arc<Self>, listener: TcpListener, serve: S)
     where
+        S: Fn(Arc<Self>, ByteStream, Peer) -> F + Clone + Send + 'static,
         F: Future<Output = ()> + Send + 'static,
     {
         while let Some(accepted) = self.stop.run_until_cancelled(listener.accept()).await {
@@ -77,7 +73,11 @@ impl Door {
                     if let Some(peer) = self.admit(address)
                         && stream.set_nodelay(true).is_ok()
                     {
-                        self.tasks.spawn(serve(self.clone(), Box::new(stream), peer));
+                        if self.proxies.speaks_proxy_protocol(peer.address) {
+                            self.tasks.spawn(self.clone().serve_proxied(stream, peer, serve.clone()));
+                        } else {
+                            self.tasks.spawn(serve(self.clone(), Box::new(stream), peer));
+                        }
                     }
                 }
                 Err(error) => {
@@ -88,15 +88,25 @@ impl Door {
         }
     }
 
+    async fn serve_proxied<F: Future<Output = ()>>(
+        self: Arc<Self>,
+        stream: TcpStream,
+        mut peer: Peer,
+        serve: impl FnOnce(Arc<Self>, ByteStream, Peer) -> F,
+    ) {
+        let Some((stream, client)) = self.handshake(&peer, proxies::read_header(stream)).await else { return };
+        peer.address = client.unwrap_or(peer.address);
+        serve(self, stream, peer).await;
+    }
+
     /// Takes a place under the limit on connections, if there is one.
     pub fn admit(&self, address: SocketAddr) -> Option<Peer> {
         let place = self.places.clone().try_acquire_owned();
         let place = place.inspect_err(|_| tracing::debug!(%address, "a connection was turned away")).ok()?;
-        Some(Peer { address, place: Arc::new(place) })
+        Some(Peer { address: proxies::canonical(address), place: Arc::new(place) })
     }
 
     /// Runs a handshake until it is done, it is late, or the server stops.
-    #[cfg(feature = "tls")]
     pub async fn handshake<T>(&self, peer: &Peer, handshake: impl Future<Output = io::Result<T>>) -> Option<T> {
         // Boxed, so that a link's task does not keep room for it for life.
         let timed = Box::pin(tokio::time::timeout(HANDSHAKE_TIMEOUT, handshake));

@@ -3,8 +3,12 @@
 use std::net::SocketAddr;
 
 use axum::Router;
+use axum::http::HeaderName;
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
+
+#[cfg(feature = "tls")]
+use crate::tls::Source;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ListenerKind {
@@ -16,6 +20,26 @@ pub enum ListenerKind {
     SecureWebSocket,
     #[cfg(feature = "webtransport")]
     WebTransport,
+    Admin,
+}
+
+impl ListenerKind {
+    pub fn is_udp(self) -> bool {
+        match self {
+            #[cfg(feature = "webtransport")]
+            Self::WebTransport => true,
+            _ => false,
+        }
+    }
+
+    /// Whether it serves the application's routes.
+    pub fn has_pages(self) -> bool {
+        match self {
+            #[cfg(feature = "tls")]
+            Self::SecureWebSocket => true,
+            kind => kind == Self::WebSocket,
+        }
+    }
 }
 
 /// Where a [`Net`](crate::Net) listens, what it runs on, and how much it holds for each link.
@@ -26,9 +50,13 @@ pub enum ListenerKind {
 pub struct NetConfig {
     pub(super) addresses: Vec<(ListenerKind, SocketAddr)>,
     #[cfg(feature = "tls")]
-    pub(super) certificate: Option<crate::Certificate>,
+    pub(super) certificate: Option<Source>,
     pub(super) origins: Vec<String>,
+    pub(super) proxies: Vec<String>,
+    pub(super) forwarded_header: HeaderName,
+    pub(super) has_proxy_protocol: bool,
     pub(super) routes: Option<Router>,
+    pub(super) admin_routes: Option<Router>,
     pub(super) runtime: Option<Handle>,
     pub(super) threads: usize,
     pub(super) max_connections: usize,
@@ -44,7 +72,11 @@ impl Default for NetConfig {
             #[cfg(feature = "tls")]
             certificate: None,
             origins: Vec::new(),
+            proxies: Vec::new(),
+            forwarded_header: HeaderName::from_static("x-forwarded-for"),
+            has_proxy_protocol: false,
             routes: None,
+            admin_routes: None,
             runtime: None,
             threads: 1,
             max_connections: 1 << 17,
@@ -61,7 +93,7 @@ impl NetConfig {
         self.listen(ListenerKind::Tcp, address.into())
     }
 
-    /// Adds an address for WebSocket, which is served at the path `/`. With port 0 the system chooses one.
+    /// Adds an address for WebSocket, which is served at any path. With port 0 the system chooses one.
     pub fn websocket(self, address: impl Into<SocketAddr>) -> Self {
         self.listen(ListenerKind::WebSocket, address.into())
     }
@@ -79,7 +111,7 @@ impl NetConfig {
         self.listen(ListenerKind::SecureWebSocket, address.into())
     }
 
-    /// Adds an address for WebTransport, `https://`, at the path `/`. It is a UDP port, so it may have the number of a TCP
+    /// Adds an address for WebTransport, `https://`, at any path. It is a UDP port, so it may have the number of a TCP
     /// one. It needs a [`certificate`](Self::certificate).
     #[cfg(feature = "webtransport")]
     pub fn webtransport(self, address: impl Into<SocketAddr>) -> Self {
@@ -94,20 +126,56 @@ impl NetConfig {
     /// Sets the certificate of every encrypted address.
     #[cfg(feature = "tls")]
     pub fn certificate(self, certificate: crate::Certificate) -> Self {
-        Self { certificate: Some(certificate), ..self }
+        Self { certificate: Some(Source::Fixed(certificate)), ..self }
     }
 
-    /// Lets web pages of this origin, such as `https://game.example`, open links, and no others but those added likewise.
-    /// By default every page may. Clients that are not browsers send no origin, and are never refused for it.
+    /// Takes that certificate from [PEM files](crate::Certificate::from_pem_files), and reads them again every two seconds.
+    /// New links get a renewed one, and open ones carry on. Files that have become unusable are logged and ignored.
+    #[cfg(feature = "tls")]
+    pub fn certificate_files(self, chain: impl Into<std::path::PathBuf>, key: impl Into<std::path::PathBuf>) -> Self {
+        Self { certificate: Some(Source::Files { chain: chain.into(), key: key.into() }), ..self }
+    }
+
+    /// Lets web pages of this origin, such as `https://game.example`, open links. `*` lets every page.
+    ///
+    /// With no listing, a browser that comes over loopback may connect from loopback origins, and any other from the
+    /// server's own origin. Clients that are not browsers send no origin, and are never refused for it.
     pub fn allow_origin(mut self, origin: impl Into<String>) -> Self {
         self.origins.push(origin.into());
         self
     }
 
-    /// Sets what answers every other request on the WebSocket addresses, a plain `GET /` included. Handlers can extract
-    /// `ConnectInfo<SocketAddr>`.
+    /// Believes what the proxies at this address or network, such as `10.0.0.0/8`, say of a client's address. That is then
+    /// the address in greetings, in limits and in the routes' `ConnectInfo`.
+    ///
+    /// Each must write the [`forwarded_header`](Self::forwarded_header), or send the
+    /// [`proxy_protocol`](Self::proxy_protocol).
+    pub fn trusted_proxy(mut self, network: impl Into<String>) -> Self {
+        self.proxies.push(network.into());
+        self
+    }
+
+    /// Sets the one header in which trusted proxies name the client: `X-Forwarded-For` by default, `Forwarded`, or another
+    /// that holds an address, such as `X-Real-IP`.
+    pub fn forwarded_header(self, name: HeaderName) -> Self {
+        Self { forwarded_header: name, ..self }
+    }
+
+    /// Sets whether trusted proxies start their TCP connections with the PROXY protocol, version 1 or 2. Off by default.
+    pub fn proxy_protocol(self, is_on: bool) -> Self {
+        Self { has_proxy_protocol: is_on, ..self }
+    }
+
+    /// Sets what answers every other request on the WebSocket addresses, a plain `GET /` included. Players can reach these.
+    /// Handlers can extract `ConnectInfo<SocketAddr>`, and have WebSockets of their own at any path but `/`.
     pub fn routes(self, routes: Router) -> Self {
         Self { routes: Some(routes), ..self }
+    }
+
+    /// Sets an address for plain HTTP that is not for players, such as metrics, and what answers there. It takes no links.
+    pub fn admin(mut self, address: impl Into<SocketAddr>, routes: Router) -> Self {
+        self.addresses.retain(|&(kind, _)| kind != ListenerKind::Admin);
+        Self { admin_routes: Some(routes), ..self }.listen(ListenerKind::Admin, address.into())
     }
 
     /// Runs on your tokio runtime, which must have I/O and time enabled, and not on one of its own.

@@ -1,10 +1,13 @@
 //! The HTTP that comes before a WebSocket, and the application's routes beside it.
 
 use std::convert::Infallible;
+use std::net::SocketAddr;
 use std::sync::Arc;
 
+use axum::Router;
 use axum::extract::{ConnectInfo, FromRequestParts, WebSocketUpgrade};
-use axum::http::{Request, StatusCode, header};
+use axum::http::uri::Authority;
+use axum::http::{HeaderMap, Request, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use futures_util::FutureExt;
 use hyper::body::Incoming;
@@ -14,15 +17,32 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 
 use super::accept::{Door, HANDSHAKE_TIMEOUT, Peer};
-use super::pipe;
+use super::{origins, pipe};
 use crate::socket::{ByteStream, MAX_WEBSOCKET_BUFFER, SERVER_WEBSOCKET_READ_BYTES, WebSocket};
 
 const MAX_REQUEST_HEAD_BYTES: usize = 64 << 10;
 
+pub fn serve_players(door: Arc<Door>, stream: ByteStream, peer: Peer) -> impl Future<Output = ()> + Send {
+    serve(door, stream, peer, answer_player)
+}
+
+pub fn serve_admin(door: Arc<Door>, stream: ByteStream, peer: Peer) -> impl Future<Output = ()> + Send {
+    serve(door, stream, peer, answer_admin)
+}
+
 // `axum::serve` has no way to set these limits.
-pub fn serve(door: Arc<Door>, stream: ByteStream, peer: Peer) -> impl Future<Output = ()> + Send {
+fn serve<F: Future<Output = Response> + Send>(
+    door: Arc<Door>,
+    stream: ByteStream,
+    peer: Peer,
+    answer: fn(Arc<Door>, Request<Incoming>, Peer) -> F,
+) -> impl Future<Output = ()> + Send {
     let (stop, address) = (door.stop.clone(), peer.address);
-    let service = service_fn(move |request| answer(door.clone(), request, peer.clone()));
+    let service = service_fn(move |request: Request<Incoming>| {
+        // A proxy may bring many clients' requests on one connection.
+        let peer = Peer { address: door.proxies.client(address, request.headers()), ..peer.clone() };
+        answer(door.clone(), request, peer).map(Ok::<_, Infallible>)
+    });
     let connection = http1::Builder::new()
         .timer(TokioTimer::new())
         .header_read_timeout(HANDSHAKE_TIMEOUT)
@@ -36,21 +56,51 @@ pub fn serve(door: Arc<Door>, stream: ByteStream, peer: Peer) -> impl Future<Out
     })
 }
 
-async fn answer(door: Arc<Door>, mut request: Request<Incoming>, peer: Peer) -> Result<Response, Infallible> {
-    let upgrade = request.headers().get(header::UPGRADE);
-    if request.uri().path() == "/" && upgrade.is_some_and(|to| to.as_bytes().eq_ignore_ascii_case(b"websocket")) {
-        if !door.origins.allow(request.headers()) {
-            return Ok((StatusCode::FORBIDDEN, "Pages of this origin may not connect.\n").into_response());
-        }
-        let upgrade = WebSocketUpgrade::from_request_parts(&mut request.into_parts().0, &()).await;
-        return Ok(upgrade.map(|upgrade| open_link(door, upgrade, peer)).into_response());
+async fn answer_player(door: Arc<Door>, request: Request<Incoming>, peer: Peer) -> Response {
+    let (routes, upgrade) = (door.config.routes.as_ref(), request.headers().get(header::UPGRADE));
+    if !upgrade.is_some_and(|to| to.as_bytes().eq_ignore_ascii_case(b"websocket")) {
+        return route(routes, request, peer.address).await;
     }
-    let Some(routes) = door.config.routes.clone() else {
-        let hint = "This is a Kenning server. Open a WebSocket at the path /.\n";
-        return Ok((StatusCode::NOT_FOUND, hint).into_response());
+    let (mut head, body) = request.into_parts();
+    if head.uri.path() != "/" {
+        let response = route(routes, Request::from_parts(head.clone(), body), peer.address).await;
+        if is_from_a_websocket_route(response.status()) {
+            return response;
+        }
+    }
+    if let Err(refusal) = door.origins.check(&head.headers, dialled(&head.headers).as_ref(), peer.address.ip()) {
+        return (StatusCode::FORBIDDEN, refusal + "\n").into_response();
+    }
+    let upgrade = WebSocketUpgrade::from_request_parts(&mut head, &()).await;
+    upgrade.map(|upgrade| open_link(door, upgrade, peer)).into_response()
+}
+
+/// A router cannot be asked what it has at a path, but a WebSocket of its own either takes an upgrade or refuses it.
+fn is_from_a_websocket_route(status: StatusCode) -> bool {
+    let is_missing = matches!(status, StatusCode::NOT_FOUND | StatusCode::METHOD_NOT_ALLOWED);
+    !(is_missing || status.is_success() || status.is_redirection())
+}
+
+async fn answer_admin(door: Arc<Door>, request: Request<Incoming>, peer: Peer) -> Response {
+    // A site that points its name at 127.0.0.1 could otherwise read these pages through a developer's browser.
+    let is_named = |host: Authority| !origins::is_loopback(host.host()) && host.host().contains(char::is_alphabetic);
+    if peer.address.ip().is_loopback() && dialled(request.headers()).is_some_and(is_named) {
+        return (StatusCode::FORBIDDEN, "Over loopback, ask for this page at localhost or 127.0.0.1.\n")
+            .into_response();
+    }
+    route(door.config.admin_routes.as_ref(), request, peer.address).await
+}
+
+async fn route(routes: Option<&Router>, mut request: Request<Incoming>, client: SocketAddr) -> Response {
+    let Some(routes) = routes else {
+        return (StatusCode::NOT_FOUND, "This is a Kenning server. Open a WebSocket to it.\n").into_response();
     };
-    request.extensions_mut().insert(ConnectInfo(peer.address));
-    TowerToHyperService::new(routes).call(request).await
+    request.extensions_mut().insert(ConnectInfo(client));
+    TowerToHyperService::new(routes.clone()).call(request).await.into_response()
+}
+
+fn dialled(request: &HeaderMap) -> Option<Authority> {
+    request.get(header::HOST)?.as_bytes().try_into().ok()
 }
 
 fn open_link(door: Arc<Door>, upgrade: WebSocketUpgrade, peer: Peer) -> Response {

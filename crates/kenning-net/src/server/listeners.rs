@@ -7,9 +7,9 @@ use std::sync::Arc;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
-use super::accept::{self, Door, Peer};
+use super::accept::{Door, Peer};
 use super::config::ListenerKind;
-use super::{http, pipe};
+use super::{bind, http, pipe};
 use crate::NetError;
 use crate::socket::ByteStream;
 
@@ -22,7 +22,8 @@ pub fn bind(
     let door = door.clone();
     let bound = match kind {
         ListenerKind::Tcp => bind_tcp(door, address, serve_link),
-        ListenerKind::WebSocket => bind_tcp(door, address, http::serve),
+        ListenerKind::WebSocket => bind_tcp(door, address, http::serve_players),
+        ListenerKind::Admin => bind_tcp(door, address, http::serve_admin),
         #[cfg(feature = "tls")]
         ListenerKind::Tls => {
             let tls = door.certificate.server_config(None)?;
@@ -31,12 +32,12 @@ pub fn bind(
         #[cfg(feature = "tls")]
         ListenerKind::SecureWebSocket => {
             let tls = door.certificate.server_config(Some(b"http/1.1"))?;
-            bind_tcp(door, address, under_tls(tls, http::serve))
+            bind_tcp(door, address, under_tls(tls, http::serve_players))
         }
         #[cfg(feature = "webtransport")]
         ListenerKind::WebTransport => {
             let tls = door.certificate.server_config(Some(crate::webtransport::ALPN))?;
-            let bound = super::quic::bind(address, tls);
+            let bound = bind::udp(&door.config, address).and_then(|socket| super::quic::listen(socket, tls));
             bound.map(|(endpoint, address)| (super::quic::accept(door, endpoint).boxed(), address))
         }
     };
@@ -46,9 +47,10 @@ pub fn bind(
 fn bind_tcp<F: Future<Output = ()> + Send + 'static>(
     door: Arc<Door>,
     address: SocketAddr,
-    serve: impl Fn(Arc<Door>, ByteStream, Peer) -> F + Send + 'static,
+    serve: impl Fn(Arc<Door>, ByteStream, Peer) -> F + Clone + Send + 'static,
 ) -> io::Result<(BoxFuture<'static, ()>, SocketAddr)> {
-    let (listener, address) = accept::bind(address)?;
+    let listener = bind::tcp(&door.config, address)?;
+    let address = listener.local_addr()?;
     Ok((door.accept(listener, serve).boxed(), address))
 }
 
@@ -60,7 +62,7 @@ async fn serve_link(door: Arc<Door>, stream: ByteStream, peer: Peer) {
 fn under_tls<F: Future<Output = ()> + Send + 'static>(
     config: rustls::ServerConfig,
     serve: fn(Arc<Door>, ByteStream, Peer) -> F,
-) -> impl Fn(Arc<Door>, ByteStream, Peer) -> BoxFuture<'static, ()> {
+) -> impl Fn(Arc<Door>, ByteStream, Peer) -> BoxFuture<'static, ()> + Clone {
     let acceptor = tokio_rustls::TlsAcceptor::from(Arc::new(config));
     move |door, stream, peer| {
         let handshake = acceptor.accept(stream);

@@ -158,7 +158,7 @@ pub async fn serve(door: &Door, mut socket: Box<dyn Socket>, peer: Peer) {
         return tracing::error!(%error, "a link was refused for want of random numbers");
     }
     let (link, state, task) = Default::default();
-    let address = peer.address.ip().to_canonical();
+    let address = peer.address.ip();
     let pipe = Arc::new(Pipe { link, address, entropy, state, task, _place: peer.place });
     pipe.tell(door, |_| {});
 

@@ -9,7 +9,8 @@ use quinn::crypto::rustls::QuicServerConfig;
 use quinn::{Endpoint, EndpointConfig, Incoming, ServerConfig, TokioRuntime};
 use web_transport_proto::{ConnectRequest, ConnectResponse, VarInt};
 
-use super::accept::{Door, LISTEN_BACKLOG, Peer};
+use super::accept::{Door, Peer};
+use super::bind::LISTEN_BACKLOG;
 use super::pipe;
 use crate::socket::LINGER;
 use crate::webtransport::{self, Control, WebTransport};
@@ -19,22 +20,14 @@ const STREAMS: u8 = 2;
 const MAX_UNREAD_BYTES: u32 = 256 << 10;
 /// What is kept of the packets that come before a connection is accepted.
 const MAX_EARLY_BYTES: u64 = 8 << 10;
-/// Every link shares the one socket, and their acknowledgements of a tick come together. The system may grant less.
-const SOCKET_BUFFER_BYTES: usize = 4 << 20;
 
-pub fn bind(address: SocketAddr, tls: rustls::ServerConfig) -> io::Result<(Endpoint, SocketAddr)> {
+pub fn listen(socket: UdpSocket, tls: rustls::ServerConfig) -> io::Result<(Endpoint, SocketAddr)> {
     let mut config = ServerConfig::with_crypto(Arc::new(QuicServerConfig::try_from(tls).map_err(io::Error::other)?));
     config
         .transport_config(Arc::new(webtransport::limits(STREAMS, MAX_UNREAD_BYTES)))
-        .max_incoming(LISTEN_BACKLOG as usize)
+        .max_incoming(LISTEN_BACKLOG.into())
         .incoming_buffer_size(MAX_EARLY_BYTES);
-    let socket = UdpSocket::bind(address)?;
-    let (options, bound) = (socket2::SockRef::from(&socket), socket.local_addr()?);
-    let sized =
-        options.set_recv_buffer_size(SOCKET_BUFFER_BYTES).and(options.set_send_buffer_size(SOCKET_BUFFER_BYTES));
-    if let Err(error) = sized {
-        tracing::warn!(%error, "a UDP socket keeps the system's buffer sizes");
-    }
+    let bound = socket.local_addr()?;
     Ok((Endpoint::new(EndpointConfig::default(), Some(config), socket, Arc::new(TokioRuntime))?, bound))
 }
 
@@ -56,27 +49,25 @@ pub async fn accept(door: Arc<Door>, endpoint: Endpoint) {
 }
 
 async fn serve(door: Arc<Door>, incoming: Incoming, peer: Peer) {
-    if let Some(session) = door.handshake(&peer, open(&door, incoming)).await {
-        pipe::serve(&door, Box::new(session), peer).await;
+    if let Some((session, address)) = door.handshake(&peer, open(&door, incoming, peer.address)).await {
+        pipe::serve(&door, Box::new(session), Peer { address, ..peer }).await;
     }
 }
 
-async fn open(door: &Door, incoming: Incoming) -> io::Result<WebTransport> {
+async fn open(door: &Door, incoming: Incoming, peer: SocketAddr) -> io::Result<(WebTransport, SocketAddr)> {
     let connection = incoming.await?;
     let control = Control::open(&connection).await?;
     let mut request = connection.accept_bi().await?;
     let asked = ConnectRequest::read(&mut request.1).await.map_err(io::Error::other)?;
-    let status = match asked.url.path() {
-        "/" if door.origins.allow(&asked.headers) => StatusCode::OK,
-        "/" => StatusCode::FORBIDDEN,
-        _ => StatusCode::NOT_FOUND,
-    };
+    let (client, dialled) = (door.proxies.client(peer, &asked.headers), asked.url.authority().parse().ok());
+    let verdict = door.origins.check(&asked.headers, dialled.as_ref(), client.ip());
+    let status = if verdict.is_ok() { StatusCode::OK } else { StatusCode::FORBIDDEN };
     ConnectResponse::new(status).write(&mut request.0).await.map_err(io::Error::other)?;
-    if status != StatusCode::OK {
+    if let Err(refusal) = verdict {
         // Closing first could overtake the answer.
         request.0.finish()?;
         connection.closed().await;
-        return Err(io::Error::other(format!("it was answered {status}")));
+        return Err(io::Error::other(refusal));
     }
     let mut stream = connection.accept_bi().await?;
     for expected in webtransport::stream_header(&request.0)? {
@@ -84,5 +75,5 @@ async fn open(door: &Door, incoming: Incoming) -> io::Result<WebTransport> {
             return Err(io::Error::other("its second stream is not of its session"));
         }
     }
-    Ok(WebTransport::new(control, request, stream))
+    Ok((WebTransport::new(control, request, stream), client))
 }

@@ -7,11 +7,12 @@ use std::path::Path;
 use std::sync::{Arc, PoisonError, RwLock};
 use std::time::{Duration, SystemTime};
 
+use rustls::client::verify_server_cert_signed_by_trust_anchor;
 use rustls::pki_types::pem::{self, PemObject};
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use rustls::server::{ClientHello, ResolvesServerCert};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, UnixTime};
+use rustls::server::{ClientHello, ParsedCertificate, ResolvesServerCert};
 use rustls::sign::CertifiedKey;
-use rustls::{InconsistentKeys, ServerConfig};
+use rustls::{CertificateError, InconsistentKeys, RootCertStore, ServerConfig, SignatureAlgorithm};
 
 use crate::NetError;
 
@@ -45,8 +46,8 @@ impl Certificate {
         Self::new(vec![certificate.into()], PrivateKeyDer::Pkcs8(key.serialize_der().into())).map_err(unusable)
     }
 
-    /// Reads a chain, the server's own certificate first, and its unencrypted key: RSA, ECDSA or Ed25519. They may be one
-    /// file. Each may have up to 1 MiB.
+    /// Reads a chain, the server's own certificate first, and its unencrypted key: RSA, ECDSA or Ed25519, which browsers
+    /// reject. They may be one file. Each may have up to 1 MiB. A certificate that has expired is refused.
     pub fn from_pem_files(chain: impl AsRef<Path>, key: impl AsRef<Path>) -> Result<Self, NetError> {
         let (chain, key) = (chain.as_ref(), key.as_ref());
         let at = |path: &Path, problem| unusable(format!("{}: {problem}", path.display()));
@@ -68,7 +69,12 @@ impl Certificate {
     }
 
     fn new(chain: Vec<CertificateDer<'static>>, key: PrivateKeyDer<'static>) -> Result<Self, String> {
-        let fingerprint = super::fingerprint(chain.first().ok_or("there is no CERTIFICATE section")?);
+        let own = chain.first().ok_or("there is no CERTIFICATE section")?;
+        if let Some(end) = expired_at(own) {
+            let day = (rcgen::date_time_ymd(1970, 1, 1) + Duration::from_secs(end.as_secs())).date();
+            return Err(format!("the certificate expired on {day}"));
+        }
+        let fingerprint = super::fingerprint(own);
         match CertifiedKey::from_der(chain, key, &super::provider()) {
             Ok(key) => Ok(Self { key: Arc::new(key), fingerprint }),
             Err(rustls::Error::InconsistentKeys(InconsistentKeys::KeyMismatch)) => {
@@ -83,6 +89,15 @@ impl Certificate {
 impl fmt::Debug for Certificate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Certificate").field("fingerprint", &self.fingerprint).finish_non_exhaustive()
+    }
+}
+
+/// Verifying looks at the dates before it looks for an issuer, so it needs no roots to tell.
+fn expired_at(der: &CertificateDer<'_>) -> Option<UnixTime> {
+    let (parsed, roots) = (ParsedCertificate::try_from(der).ok()?, RootCertStore::empty());
+    match verify_server_cert_signed_by_trust_anchor(&parsed, &roots, &[], UnixTime::now(), &[]) {
+        Err(rustls::Error::InvalidCertificate(CertificateError::ExpiredContext { not_after, .. })) => Some(not_after),
+        _ => None,
     }
 }
 
@@ -128,20 +143,37 @@ fn damage(error: pem::Error) -> String {
 
 /// The certificate that new links are shown, shared by all of a server's listeners.
 #[derive(Debug)]
-pub struct CurrentCertificate(RwLock<Option<Certificate>>);
+pub struct CurrentCertificate {
+    certificate: RwLock<Option<Certificate>>,
+    is_for_browsers: bool,
+}
 
 impl CurrentCertificate {
-    pub fn new(certificate: Option<Certificate>) -> Self {
-        Self(RwLock::new(certificate))
+    pub fn new(certificate: Option<Certificate>, is_for_browsers: bool) -> Self {
+        let current = Self { certificate: RwLock::new(None), is_for_browsers };
+        certificate.into_iter().for_each(|certificate| current.set(certificate));
+        current
     }
 
     pub fn set(&self, certificate: Certificate) {
-        *self.0.write().unwrap_or_else(PoisonError::into_inner) = Some(certificate);
+        let before = self.certificate.write().unwrap_or_else(PoisonError::into_inner).replace(certificate.clone());
+        if before.is_some_and(|before| before.fingerprint == certificate.fingerprint) {
+            return;
+        }
+        tracing::info!(fingerprint = certificate.fingerprint, "a certificate is in use");
+        if self.is_for_browsers && certificate.key.key.algorithm() == SignatureAlgorithm::ED25519 {
+            tracing::warn!("browsers reject the certificate, whose key is Ed25519: use ECDSA P-256 or RSA");
+        }
+    }
+
+    fn key(&self) -> Option<Arc<CertifiedKey>> {
+        let certificate = self.certificate.read().unwrap_or_else(PoisonError::into_inner);
+        certificate.as_ref().map(|certificate| certificate.key.clone())
     }
 
     /// The settings of a listener that speaks `protocol`, by its ALPN name.
     pub fn server_config(self: &Arc<Self>, protocol: Option<&[u8]>) -> Result<ServerConfig, NetError> {
-        if self.0.read().unwrap_or_else(PoisonError::into_inner).is_none() {
+        if self.key().is_none() {
             return Err(unusable("an encrypted address needs one, from `NetConfig::certificate`".into()));
         }
         let versions = ServerConfig::builder_with_provider(super::provider()).with_safe_default_protocol_versions();
@@ -154,6 +186,6 @@ impl CurrentCertificate {
 
 impl ResolvesServerCert for CurrentCertificate {
     fn resolve(&self, _: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
-        self.0.read().unwrap_or_else(PoisonError::into_inner).as_ref().map(|certificate| certificate.key.clone())
+        self.key()
     }
 }

@@ -65,7 +65,7 @@ fn with_no_fingerprint_the_chain_name_and_dates_are_checked_against_the_systems_
     let (roots, no_roots) = (folder.path().join("roots.pem"), folder.path().join("missing.pem"));
     fs::write(&roots, authority::pem("CERTIFICATE", ROOT.der())).unwrap();
     let name = std::thread::current().name().unwrap().to_owned();
-    let expired = Issued::new("127.0.0.1", |params| params.not_after = rcgen::date_time_ymd(2001, 1, 1));
+    let early = Issued::new("127.0.0.1", |params| params.not_before = rcgen::date_time_ymd(4000, 1, 1));
     for transport in Transport::ENCRYPTED {
         let mut game = Game::new(transport);
         for (certificate, roots, outcome) in [
@@ -73,7 +73,7 @@ fn with_no_fingerprint_the_chain_name_and_dates_are_checked_against_the_systems_
             (SERVER.certificate(), &no_roots, "no root certificates"),
             (Certificate::self_signed().unwrap(), &roots, "UnknownIssuer"),
             (Issued::new("other.example", |_| {}).certificate(), &roots, "not valid for name"),
-            (expired.certificate(), &roots, "expired"),
+            (early.certificate(), &roots, "not valid yet"),
         ] {
             game.net.set_certificate(certificate);
             let mut client = Command::new(env::current_exe().unwrap());
@@ -106,7 +106,9 @@ fn a_bad_pem_file_is_named_with_its_fault() {
     assert!(error().contains("chain.pem: No such file"), "{}", error());
 
     let (chain, key) = (SERVER.chain_pem(), SERVER.key_pem());
+    let expired = Issued::new("127.0.0.1", |params| params.not_after = rcgen::date_time_ymd(2001, 2, 3));
     for (chain, key, fault) in [
+        (&expired.chain_pem(), &expired.key_pem(), "the certificate expired on 2001-02-03"),
         (&key, &chain, "chain.pem: there is no CERTIFICATE section"),
         (&chain, &chain, "key.pem: there is no PRIVATE KEY section"),
         (&chain[..200].to_owned(), &key, "chain.pem: the PEM is cut short"),

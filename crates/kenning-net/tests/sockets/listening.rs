@@ -1,15 +1,16 @@
 //! Addresses, routes beside the WebSocket, and what goes on the wire.
 
 use std::io::{Read, Write};
-use std::net::{SocketAddr, TcpStream};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpStream};
 use std::time::Duration;
 
 use kenning::client::{Client, ClientConfig};
 use kenning_net::axum::Router;
-use kenning_net::axum::extract::ConnectInfo;
+use kenning_net::axum::extract::{ConnectInfo, WebSocketUpgrade};
+use kenning_net::axum::http::StatusCode;
 use kenning_net::axum::routing::get;
 use kenning_net::{Net, NetConfig, NetError};
-use tokio_tungstenite::tungstenite::Message;
+use tokio_tungstenite::tungstenite::{self, Message};
 
 use crate::bad_peers::websocket;
 use crate::game::{ANY_PORT, Game, PATIENCE, Player, Transport, Wolf};
@@ -18,11 +19,7 @@ use crate::raw;
 over_each_transport!(past_the_limit_a_connection_is_closed_until_there_is_room, a_taken_port_is_an_error_that_says_so);
 
 fn http(address: SocketAddr, request: &str) -> String {
-    let mut stream = TcpStream::connect(address).unwrap();
-    write!(stream, "{request}\r\nHost: localhost\r\nConnection: close\r\n\r\n").unwrap();
-    let mut response = String::new();
-    stream.read_to_string(&mut response).unwrap();
-    response
+    raw::http(address, &format!("{request}\r\nHost: localhost"))
 }
 
 fn a_taken_port_is_an_error_that_says_so(transport: Transport) {
@@ -53,12 +50,58 @@ fn the_routes_are_served_under_tls_too() {
 }
 
 #[test]
-fn webtransport_is_at_the_root_alone() {
-    let mut game = Game::new(Transport::WebTransport);
-    game.join_at(&game.url().replace('#', "/?shard=2#"));
-    let mut lost = Player::new(&game.url().replace('#', "/other#"), ClientConfig::default());
-    game.run_until(|_| lost.poll().disconnection().is_some());
-    assert!(lost.failure().contains("404 Not Found"), "{}", lost.failure());
+fn a_link_opens_at_any_path() {
+    for transport in [Transport::WebSocket, Transport::SecureWebSocket, Transport::WebTransport] {
+        let mut game = Game::new(transport);
+        let address = game.address().to_string();
+        for path in ["/?shard=2", "/game", "/eu/game/?shard=2"] {
+            game.join_at(&game.url().replace(&address, &format!("{address}{path}")));
+        }
+        assert_eq!(game.sessions.len(), 3);
+    }
+}
+
+#[test]
+fn the_routes_keep_their_own_websockets_and_a_page_hides_no_link() {
+    let chat = async |upgrade: WebSocketUpgrade| upgrade.on_upgrade(async |mut it| _ = it.send("hello".into()).await);
+    let routes = Router::new()
+        .route("/chat", get(chat))
+        .route("/private", get(async || StatusCode::UNAUTHORIZED))
+        .fallback(async || "the page");
+    let mut game = Game::with(Transport::WebSocket, NetConfig::default().routes(routes), |_| {});
+    let (address, url) = (game.address(), game.url());
+    let (mut chat, _) = tungstenite::client(format!("{url}/chat"), TcpStream::connect(address).unwrap()).unwrap();
+    assert_eq!(chat.read().unwrap(), Message::text("hello"));
+    assert!(http(address, "GET /private HTTP/1.1\r\nUpgrade: websocket").starts_with("HTTP/1.1 401"));
+    game.join_at(&format!("{url}/game"));
+}
+
+#[test]
+fn the_admin_address_has_its_own_routes_and_no_links() {
+    let routes = Router::new().route("/metrics", get(async || "figures"));
+    let game = Game::with(Transport::WebSocket, NetConfig::default().admin(ANY_PORT, routes), |_| {});
+    let admin = game.net.admin_address().unwrap();
+    assert!(http(admin, "GET /metrics HTTP/1.1").ends_with("figures"));
+    assert!(http(game.address(), "GET /metrics HTTP/1.1").starts_with("HTTP/1.1 404"));
+    assert!(http(admin, "GET / HTTP/1.1\r\nUpgrade: websocket").starts_with("HTTP/1.1 404"));
+    assert!(raw::http(admin, "GET /metrics HTTP/1.1\r\nHost: other.example").starts_with("HTTP/1.1 403"));
+}
+
+#[test]
+fn all_of_ipv6_takes_ipv4_too_unless_that_has_its_own_listener() {
+    for transport in [Transport::Tcp, Transport::WebTransport] {
+        let both = transport.listen(NetConfig::default(), (Ipv6Addr::UNSPECIFIED, 0).into());
+        let mut game = Game::with(Transport::Tls, both, |_| {});
+        game.join_at(&transport.url((Ipv4Addr::LOCALHOST, transport.address(&game.net).port()).into()));
+
+        // Another test may take the port between finding it and using it.
+        let listen_twice = || {
+            let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+            let config = transport.listen(NetConfig::default(), (Ipv6Addr::UNSPECIFIED, port).into());
+            Net::listen(transport.listen(config, (Ipv4Addr::LOCALHOST, port).into()))
+        };
+        listen_twice().or_else(|_| listen_twice()).unwrap();
+    }
 }
 
 #[test]

@@ -29,6 +29,7 @@ mod game;
 mod listening;
 mod origins;
 mod playing;
+mod proxies;
 mod raw;
 mod relay;
 mod resuming;

@@ -17,12 +17,23 @@ impl<S: Read + Write> Stream for S {}
 
 /// TCP, under TLS if the transport is.
 pub fn stream(transport: Transport, address: SocketAddr) -> Box<dyn Stream> {
-    let stream = TcpStream::connect(address).unwrap();
+    secure(transport, TcpStream::connect(address).unwrap())
+}
+
+pub fn secure(transport: Transport, stream: TcpStream) -> Box<dyn Stream> {
+    let address = stream.peer_addr().unwrap();
     if !Transport::ENCRYPTED.contains(&transport) {
         return Box::new(stream);
     }
     let tls = rustls::ClientConnection::new(Arc::new(authority::client_config()), address.ip().into()).unwrap();
     Box::new(rustls::StreamOwned::new(tls, stream))
+}
+
+/// The whole answer to a request that has no body.
+pub fn http(address: SocketAddr, head: &str) -> String {
+    let mut stream = TcpStream::connect(address).unwrap();
+    write!(stream, "{head}\r\nConnection: close\r\n\r\n").unwrap();
+    std::io::read_to_string(stream).unwrap()
 }
 
 /// Sends `bytes` as a page of `origin`, and gives all that the server sends before it hangs up, or else its refusal.
