@@ -19,6 +19,8 @@ const [sdk] = buildSync({
   write: false,
 }).outputFiles;
 
+const FILE = new URL("../src/index.html", import.meta.url).href;
+
 const site = createServer((_, response) => response.end("A page of another site."));
 
 let demo: Demo;
@@ -30,7 +32,7 @@ let hash: number[];
 beforeAll(async () => {
   await once(site.listen(0, "127.0.0.1"), "listening");
   allowed = `http://127.0.0.1:${(site.address() as AddressInfo).port}`;
-  demo = await Demo.start("127.0.0.1:0", "--webtransport=127.0.0.1:0", `--allow-origin=${allowed}`);
+  demo = await Demo.start("127.0.0.1:0", "--webtransport=127.0.0.1:0");
   browser = await launch();
   url = demo.printed(/WebTransport clients at (\S+)#/);
   hash = [...Buffer.from(demo.printed(/#sha256=(\w+)/), "hex")];
@@ -62,7 +64,7 @@ const outcome = (page: Page, hash: number[]) =>
   );
 
 async function sessions(): Promise<number> {
-  const metrics = await (await fetch(`http://${demo.address}/metrics`)).text();
+  const metrics = await (await fetch(demo.printed(/(http:\S+\/metrics)/))).text();
   return Number(/^kenning_sessions (\d+)/m.exec(metrics)?.[1]);
 }
 
@@ -79,13 +81,12 @@ test("a goodbye reaches the server before the link is closed", async () => {
   await expect.poll(sessions, { timeout: 45_000 }).toBe(200);
 });
 
-test("it connects only with the certificate's hash, and only from an allowed origin", async () => {
+test("it connects only with the certificate's hash, and only from a page on loopback", async () => {
   const page = await pageOf(allowed);
   const refused = "could not reach the server";
   expect(await outcome(page, [...hash].reverse())).toBe(refused);
-  expect(await outcome(await pageOf(allowed.replace("127.0.0.1", "localhost")), hash)).toBe(
-    refused,
-  );
+  // A file has no origin to show.
+  expect(await outcome(await pageOf(FILE), hash)).toBe(refused);
   expect(await outcome(page, hash)).toBe("welcomed");
 });
 

@@ -27,10 +27,10 @@ impl Greeting {
     }
 }
 
-/// Lays a bad URL, origin or certificate at the user's door.
+/// Lays a bad URL, origin, proxy or certificate at the user's door.
 pub fn blame(error: NetError) -> anyhow::Error {
     match error {
-        NetError::Url { .. } | NetError::Origin { .. } | NetError::Certificate { .. } => {
+        NetError::Url { .. } | NetError::Origin { .. } | NetError::Proxy { .. } | NetError::Certificate { .. } => {
             BadInput(error.to_string()).into()
         }
         error => error.into(),

@@ -1,7 +1,9 @@
 //! How a failed command ends.
 
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind};
 use std::process::ExitCode;
+
+use crate::log;
 
 /// A mistake in what the user gave us. The command exits with 2, as it does for a mistake in its arguments.
 #[derive(Debug, thiserror::Error)]
@@ -16,7 +18,6 @@ pub fn report(error: &anyhow::Error) -> ExitCode {
     if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;
     }
-    // With standard error closed too, the exit code is all that is left to tell.
-    let _ = writeln!(io::stderr(), "error: {error:#}");
+    log::stderr().line(format_args!("error: {error:#}"));
     ExitCode::from(if error.is::<BadInput>() { 2 } else { 1 })
 }

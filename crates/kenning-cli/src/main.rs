@@ -8,6 +8,7 @@ mod demo;
 mod failure;
 mod gateway;
 mod host;
+mod log;
 mod nats;
 mod script;
 mod serve;
@@ -17,12 +18,9 @@ mod text;
 mod watch;
 mod world_file;
 
-use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use tracing_subscriber::EnvFilter;
-use tracing_subscriber::filter::LevelFilter;
 
 /// Decides what each player of a multiplayer world sees, and keeps their client's copy exact.
 #[derive(Parser)]
@@ -46,11 +44,7 @@ enum Command {
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
-    tracing_subscriber::fmt()
-        .with_env_filter(EnvFilter::builder().with_default_directive(LevelFilter::WARN.into()).from_env_lossy())
-        .with_ansi(io::stderr().is_terminal())
-        .with_writer(io::stderr)
-        .init();
+    log::start();
     let outcome = match cli.command {
         Command::Demo(args) => demo::run(args),
         Command::Serve(args) => serve::run(args),
@@ -61,5 +55,7 @@ fn main() -> ExitCode {
         Command::Bench(args) => bench::run(args),
         Command::Codegen(args) => codegen::run(args),
     };
-    outcome.map_or_else(|error| failure::report(&error), |()| ExitCode::SUCCESS)
+    let code = outcome.map_or_else(|error| failure::report(&error), |()| ExitCode::SUCCESS);
+    log::finish();
+    code
 }

@@ -1,45 +1,78 @@
-//! Ctrl-C, SIGTERM and SIGHUP, as a request to finish properly.
+//! Ctrl-C, SIGTERM and the closing of a terminal, as a request to finish properly.
 
-use std::sync::mpsc::{self, Receiver, SyncSender};
-use std::time::Duration;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 use std::{io, process, thread};
 
 use anyhow::{Context, Result};
 
 /// A command that is stuck, as on a pipe that nobody reads, must still end.
 const GRACE: Duration = Duration::from_secs(10);
+/// How soon a signal is noticed.
+const LONGEST_SLEEP: Duration = Duration::from_millis(50);
 
-pub struct Signals {
-    sender: SyncSender<()>,
-    receiver: Receiver<()>,
-}
+pub struct Signals(Arc<AtomicBool>);
 
 impl Signals {
     /// A process can do this once.
     pub fn catch() -> Result<Self> {
-        let (sender, receiver) = mpsc::sync_channel(1);
-        let on_its_own_thread = sender.clone();
-        ctrlc::set_handler(move || stop(&on_its_own_thread)).context("cannot catch Ctrl-C")?;
-        Ok(Self { sender, receiver })
+        let is_stopped = Arc::new(AtomicBool::new(false));
+        watch(is_stopped.clone()).context("cannot catch Ctrl-C")?;
+        Ok(Self(is_stopped))
     }
 
     /// Takes the end of standard input for a signal too.
     pub fn catch_end_of_input(&self) {
-        let sender = self.sender.clone();
+        let is_stopped = self.0.clone();
         thread::spawn(move || {
             _ = io::copy(&mut io::stdin(), &mut io::sink());
-            stop(&sender);
+            stop(&is_stopped);
         });
     }
 
-    /// Sleeps for `timeout`, or until a signal, and says whether one came.
+    /// Sleeps for `timeout`, or until a signal, and says whether one has come.
+    ///
+    /// Ticks are paced by it, so it uses `thread::sleep`. On Windows that has a high-resolution timer, and the timeout of a
+    /// channel or a condition variable goes in steps of 15.6 ms.
     pub fn wait(&self, timeout: Duration) -> bool {
-        self.receiver.recv_timeout(timeout).is_ok()
+        let started = Instant::now();
+        while !self.0.load(Ordering::Relaxed) {
+            match timeout.saturating_sub(started.elapsed()) {
+                Duration::ZERO => return false,
+                rest => thread::sleep(rest.min(LONGEST_SLEEP)),
+            }
+        }
+        true
     }
 }
 
-fn stop(sender: &SyncSender<()>) {
-    _ = sender.try_send(());
+#[cfg(unix)]
+fn watch(is_stopped: Arc<AtomicBool>) -> Result<()> {
+    use std::io::IsTerminal;
+
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
+
+    // With no terminal to lose, as under `nohup` or a service manager, SIGHUP asks for a reload, which needs no asking.
+    let has_terminal = io::stdout().is_terminal() || io::stderr().is_terminal();
+    let stops = move |signal| matches!(signal, SIGINT | SIGTERM) || (signal == SIGHUP && has_terminal);
+    // SIGXFSZ would kill a process whose log had reached `ulimit -f`. Caught, it only fails the write.
+    let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP, SIGXFSZ])?;
+    thread::Builder::new().name("signals".into()).spawn(move || {
+        if signals.forever().any(stops) {
+            stop(&is_stopped);
+        }
+    })?;
+    Ok(())
+}
+
+#[cfg(not(unix))]
+fn watch(is_stopped: Arc<AtomicBool>) -> Result<()> {
+    Ok(ctrlc::set_handler(move || stop(&is_stopped))?)
+}
+
+fn stop(is_stopped: &AtomicBool) {
+    is_stopped.store(true, Ordering::Relaxed);
     thread::sleep(GRACE);
     process::exit(1);
 }

@@ -28,6 +28,13 @@ enum Luggage {
     Avatar(Avatar, Vec<Listing>),
 }
 
+/// For all that is done on a client's behalf. The client may be gone by then, and that is no reason to stop.
+pub fn tolerate(outcome: Result<()>) {
+    if let Err(error) = outcome {
+        tracing::debug!(%error, "something that was done for a client came to nothing");
+    }
+}
+
 pub struct Game {
     rng: Rng,
     atlas: Atlas,
@@ -53,9 +60,9 @@ impl Game {
 
     /// Does all that comes before a tick.
     pub fn step(&mut self, server: &mut Server) -> Result<()> {
-        self.departed.drain(..).try_for_each(|player| self.market.close_shop(server, player))?;
+        self.departed.drain(..).for_each(|player| tolerate(self.market.close_shop(server, player)));
         while let Some(event) = server.poll_event() {
-            let handled = match event {
+            tolerate(match event {
                 ServerEvent::Greeted(greeting) => self.admit(server, &greeting),
                 ServerEvent::Closed(session, _) => self.dismiss(server, session),
                 ServerEvent::Command(command) => self.obey(server, &command),
@@ -65,16 +72,12 @@ impl Game {
                     Ok(())
                 }
                 _ => Ok(()),
-            };
-            // A client can be gone by the time that its event is polled, and that is no reason to stop.
-            if let Err(error) = handled {
-                tracing::debug!(%error, "an event came to nothing");
-            }
+            });
         }
-        self.avatars.values_mut().try_for_each(|avatar| avatar.run_errand(server, &self.atlas))?;
+        self.avatars.values_mut().for_each(|avatar| tolerate(avatar.run_errand(server, &self.atlas)));
         self.wildlife.step(server, &mut self.rng)?;
         if server.last_tick().is_multiple_of(TICKS_A_SALE) {
-            self.market.trade(server, &mut self.rng)?;
+            tolerate(self.market.trade(server, &mut self.rng));
         }
         self.inspector.iter_mut().for_each(|inspector| inspector.step(server));
         Ok(())

@@ -1,7 +1,7 @@
 //! `kenning demo --mesh`: starts the processes of a mesh, and stops them.
 
 use std::ffi::OsString;
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, Sender};
@@ -13,6 +13,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::Args;
 use super::bots::{self, Bots};
 use super::share::Share;
+use crate::log;
 use crate::signals::Signals;
 
 const BROKER: &str = "nats-server";
@@ -33,11 +34,11 @@ pub fn run(args: &Args) -> Result<()> {
     mesh.start_node(GATEWAYS[0], &nats, ours())?;
 
     let (creatures, bots) = (args.creatures, bots::COUNT);
-    writeln!(io::stdout(), "A world of {creatures} creatures and {bots} bots is starting on {nats}.")?;
+    log::stdout().line(format_args!("A world of {creatures} creatures and {bots} bots is starting on {nats}."));
     let (mut urls, mut bots) = (Vec::new(), None);
     while let Some((name, line)) = mesh.next_line(Duration::MAX)? {
         if name != BROKER {
-            writeln!(io::stdout(), "{name:<9} | {line}")?;
+            log::stdout().line(format_args!("{name:<9} | {line}"));
         }
         let Some((_, url)) = line.split_once("connect a client to ") else { continue };
         urls.push(url.to_owned());

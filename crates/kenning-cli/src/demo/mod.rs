@@ -15,14 +15,12 @@ mod status;
 mod wildlife;
 mod worker;
 
-use std::io::{self, Write};
-
 use anyhow::Result;
 use kenning::{Route, Server};
 
-use crate::gateway;
 use crate::host::{Host, HostArgs};
 use crate::nats::NatsArgs;
+use crate::{gateway, log};
 use bots::Bots;
 use game::Game;
 use inspector::Inspector;
@@ -75,14 +73,14 @@ fn run_alone(args: &Args) -> Result<()> {
     args.host.tune(&mut server)?;
     let mut game = Game::new(&mut server, Share::Whole, args.creatures)?;
     let mut host = Host::start(&args.host, &server)?;
-    writeln!(io::stdout(), "A world of {} creatures and {} bots is running.", args.creatures, bots::COUNT)?;
-    host.announce(&mut io::stdout())?;
+    log::stdout().line(format_args!("A world of {} creatures and {} bots is running.", args.creatures, bots::COUNT));
+    host.announce(&mut log::stdout())?;
 
     let bots = Bots::start(&[host.url()])?;
     let outcome = play(&mut server, &mut host, &mut game);
     bots.stop();
     host.shut_down(&mut server);
-    status::finish()?;
+    status::finish();
     outcome
 }
 
@@ -95,7 +93,7 @@ fn play(server: &mut Server, host: &mut Host, game: &mut Game) -> Result<()> {
 
         if let Some(stats) = meter.read(server, Totals::of(server)) {
             server.emit(Route::Everyone, &stats)?;
-            status::show(&stats)?;
+            status::show(&stats);
         }
     }
     Ok(())

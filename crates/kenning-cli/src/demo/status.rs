@@ -1,11 +1,12 @@
 //! The figures of the last second, and the line that shows them.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::time::{Duration, Instant};
 
 use kenning::Server;
 
 use super::schema::ServerStats;
+use crate::log;
 
 /// All the time spent in ticks so far, and all the bytes sent.
 #[derive(Clone, Copy, Default)]
@@ -50,15 +51,16 @@ impl Meter {
 }
 
 /// Rewrites the line on a terminal, and adds a line anywhere else.
-pub fn show(stats: &ServerStats) -> io::Result<()> {
+pub fn show(stats: &ServerStats) {
     let ServerStats { tick_ms, sessions, entities, bytes_per_second } = stats;
     let kilobytes = bytes_per_second / 1000.0;
     let line = format!("tick {tick_ms:.2} ms | {sessions} sessions | {entities} entities | {kilobytes:.0} kB/s sent");
-    let mut out = io::stdout().lock();
-    if out.is_terminal() { write!(out, "\r{line:<72}\r").and_then(|()| out.flush()) } else { writeln!(out, "{line}") }
+    log::stdout().text(if io::stdout().is_terminal() { format!("\r{line:<72}\r") } else { line + "\n" });
 }
 
 /// Moves on from the line, so that nothing is written over it.
-pub fn finish() -> io::Result<()> {
-    if io::stdout().is_terminal() { writeln!(io::stdout()) } else { Ok(()) }
+pub fn finish() {
+    if io::stdout().is_terminal() {
+        log::stdout().line("");
+    }
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use kenning::mesh::{Bus, Declarations};
 use kenning::{Pace, Route};
 
-use super::game::Game;
+use super::game::{self, Game};
 use super::share::Share;
 use super::status::{self, Meter, Totals};
 use super::{Args, schema};
@@ -38,10 +38,11 @@ pub fn run(share: Share, url: &str, args: &Args) -> Result<()> {
         if let Some(stats) = meter.read(worker.server(), totals) {
             // Each player is told of the worker that has it.
             for session in worker.server().sessions().collect::<Vec<_>>() {
-                worker.server_mut().emit(Route::Session(session), &stats)?;
+                game::tolerate(worker.server_mut().emit(Route::Session(session), &stats).map_err(Into::into));
             }
-            status::show(&stats)?;
+            status::show(&stats);
         }
     }
-    Ok(status::finish()?)
+    status::finish();
+    Ok(())
 }

@@ -1,7 +1,7 @@
 //! `/metrics` and `/health`. The loop leaves its figures here after each tick, so a request never waits for one.
 
 use std::cmp::Reverse;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use kenning::mesh::{Gateway, MeshCounters};
@@ -19,6 +19,8 @@ const MOST_LISTED_SESSIONS: usize = 100;
 const TICK_BUCKETS_SECONDS: [f64; 11] = [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.0167, 0.025, 0.0334, 0.05, 0.1, 1.0];
 
 pub struct Metrics {
+    /// Where they are served, once that is bound.
+    pub port: OnceLock<u16>,
     archetypes: Vec<String>,
     is_detailed: bool,
     tick_seconds: Histogram,
@@ -43,6 +45,7 @@ impl Metrics {
         let help = "The work of a tick: reading links, the application, the engine and queueing frames.";
         let options = HistogramOpts::new("kenning_tick_seconds", help).buckets(TICK_BUCKETS_SECONDS.into());
         Ok(Self {
+            port: OnceLock::new(),
             archetypes: server.catalog().archetypes.iter().map(|archetype| archetype.name.clone()).collect(),
             is_detailed,
             tick_seconds: Histogram::with_opts(options)?,
@@ -51,10 +54,22 @@ impl Metrics {
         })
     }
 
-    pub fn routes(self: &Arc<Self>) -> Router {
+    pub fn routes_for_operators(self: &Arc<Self>) -> Router {
+        self.routes(Self::page)
+    }
+
+    /// A request that a proxy on this machine passes on looks just like a local one, so this port has metrics for nobody.
+    pub fn routes_for_players(self: &Arc<Self>) -> Router {
+        self.routes(|metrics| {
+            let port = metrics.port.get().map(|port| format!(", on port {port}")).unwrap_or_default();
+            (StatusCode::NOT_FOUND, format!("Metrics are at the address of --metrics{port}\n")).into_response()
+        })
+    }
+
+    fn routes(self: &Arc<Self>, page: fn(&Self) -> Response) -> Router {
         let (for_metrics, for_health) = (self.clone(), self.clone());
         Router::new()
-            .route("/metrics", routing::get(async move || for_metrics.page()))
+            .route("/metrics", routing::get(async move || page(&for_metrics)))
             .route("/health", routing::get(async move || for_health.health()))
     }
 

@@ -9,6 +9,7 @@
 //! host.shut_down(&mut server);
 //! ```
 
+mod access;
 mod listen;
 mod metrics;
 mod secure;
@@ -62,6 +63,7 @@ impl HostArgs {
 pub struct Host {
     pub net: Net,
     pub encrypted_urls: Vec<String>,
+    pub metrics_url: String,
     pub metrics: Arc<Metrics>,
     pub signals: Signals,
     pace: Pace,
@@ -78,10 +80,13 @@ impl Host {
         // Many systems start a process with room for 256 or 1,024 sockets.
         rlimit::increase_nofile_limit(u64::MAX).context("cannot raise the limit on open files")?;
         let metrics = Arc::new(Metrics::new(server, args.detailed_metrics)?);
-        let routes = metrics.routes().route("/", routing::get(Html(VIEWER)));
-        let (net, pin) = args.listen.open(routes, args.threads.get())?;
+        let for_players = metrics.routes_for_players().route("/", routing::get(Html(VIEWER)));
+        let (net, pin) = args.listen.open(for_players, metrics.routes_for_operators(), args.threads.get())?;
+        let admin = reachable(net.admin_address().context("there is no address for metrics")?);
+        metrics.port.get_or_init(|| admin.port());
         Ok(Self {
             encrypted_urls: secure::urls(&net, &pin),
+            metrics_url: format!("http://{admin}/metrics"),
             net,
             metrics,
             signals,
@@ -97,7 +102,7 @@ impl Host {
         format!("ws://{}", reachable(self.net.websocket_addresses()[0]))
     }
 
-    /// Tells a person where to find it.
+    /// Tells a person where to find it. Give it a stream of [`crate::log`], which cannot hold the server up.
     pub fn announce(&self, out: &mut impl Write) -> io::Result<()> {
         let address = reachable(self.net.websocket_addresses()[0]);
         writeln!(out, "Open http://{address} for the viewer, or connect a client to {}", self.url())?;
@@ -105,7 +110,7 @@ impl Host {
             writeln!(out, "It takes clients at tcp://{} too.", reachable(address))?;
         }
         secure::announce(&self.encrypted_urls, address, out)?;
-        writeln!(out, "It also serves /metrics and /health. Ctrl-C stops it.")
+        writeln!(out, "It also serves /health, and {}. Ctrl-C stops it.", self.metrics_url)
     }
 
     /// The time to give [`Server::tick`].

@@ -1,4 +1,4 @@
-//! The flags for encrypted links, and for which web pages may connect.
+//! The flags for encrypted links.
 
 use std::io::{self, Write};
 use std::net::SocketAddr;
@@ -7,48 +7,40 @@ use std::path::PathBuf;
 use anyhow::Result;
 use kenning::net::{Certificate, Net, NetConfig};
 
-use super::listen::reachable;
-use crate::connect::blame;
+use super::listen::{reachable, resolve};
 
 #[derive(clap::Args)]
 #[command(group(clap::ArgGroup::new("encrypted").multiple(true)))]
 pub struct Secure {
     /// Also serve all that --listen does under TLS, as wss:// and https://, at this address
-    #[arg(long, value_name = "ADDR", group = "encrypted", help_heading = HEADING)]
+    #[arg(long, value_name = "ADDR", value_parser = resolve, group = "encrypted", help_heading = HEADING)]
     wss: Option<SocketAddr>,
     /// Also take TCP clients under TLS at this address
-    #[arg(long, value_name = "ADDR", group = "encrypted", help_heading = HEADING)]
+    #[arg(long, value_name = "ADDR", value_parser = resolve, group = "encrypted", help_heading = HEADING)]
     tls: Option<SocketAddr>,
     /// Also take WebTransport clients at this UDP address
-    #[arg(long, value_name = "ADDR", group = "encrypted", help_heading = HEADING)]
+    #[arg(long, value_name = "ADDR", value_parser = resolve, group = "encrypted", help_heading = HEADING)]
     webtransport: Option<SocketAddr>,
-    /// Their certificate chain, in PEM. Without it a certificate is made for this run
+    /// Their certificate chain, in PEM, which is read again when it is renewed. Without it a certificate is made for this run
     #[arg(long, value_name = "FILE", requires_all = ["key", "encrypted"], help_heading = HEADING)]
     cert: Option<PathBuf>,
     /// The certificate's private key, in PEM
     #[arg(long, value_name = "FILE", requires = "cert", help_heading = HEADING)]
     key: Option<PathBuf>,
-    /// Let only web pages of this origin connect, such as `https://game.example`. It can be repeated
-    #[arg(long, value_name = "ORIGIN", help_heading = HEADING)]
-    allow_origin: Vec<String>,
 }
 
-const HEADING: &str = "Encryption and origins";
+const HEADING: &str = "Encryption";
 
 /// What a client's URL must end with: the fingerprint of a certificate that nobody has signed, or else nothing.
 pub struct Pin(String);
 
 impl Secure {
     pub fn apply(&self, config: NetConfig) -> Result<(NetConfig, Pin)> {
-        let config = self.allow_origin.iter().fold(config, NetConfig::allow_origin);
         let config = self.wss.into_iter().fold(config, NetConfig::secure_websocket);
         let config = self.tls.into_iter().fold(config, NetConfig::tls);
         let config = self.webtransport.into_iter().fold(config, NetConfig::webtransport);
         if let Some((chain, key)) = self.cert.as_ref().zip(self.key.as_ref()) {
-            return Ok((
-                config.certificate(Certificate::from_pem_files(chain, key).map_err(blame)?),
-                Pin(String::new()),
-            ));
+            return Ok((config.certificate_files(chain, key), Pin(String::new())));
         }
         let certificate = Certificate::self_signed()?;
         let pin = Pin(format!("#sha256={}", certificate.fingerprint()));

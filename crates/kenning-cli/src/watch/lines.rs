@@ -77,7 +77,7 @@ fn change(entity: EntityRef<'_>, store: &Store) -> Json {
     change
 }
 
-pub fn fields(entity: EntityRef<'_>, store: &Store, is_wanted: impl Fn(usize) -> bool) -> Keys {
+fn fields(entity: EntityRef<'_>, store: &Store, is_wanted: impl Fn(usize) -> bool) -> Keys {
     let value_of = |index| is_wanted(index).then(|| entity.value(index)).flatten();
     write_fields(&entity.table().info().fields, value_of, &|reference| name(store, reference))
 }
@@ -89,6 +89,6 @@ pub fn own(store: &Store) -> Option<Json> {
     Some(json!({ "id": owned.id(), "archetype": owned.info().name, "fields": fields }))
 }
 
-fn name(store: &Store, reference: Reference) -> Option<String> {
+pub fn name(store: &Store, reference: Reference) -> Option<String> {
     store.resolve(reference).map(|entity| format!("#{}", entity.id()))
 }

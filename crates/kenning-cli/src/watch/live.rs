@@ -1,7 +1,7 @@
 //! Watching a server.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 use std::sync::mpsc::{self, Receiver};
 use std::sync::{Mutex, PoisonError};
@@ -14,10 +14,10 @@ use kenning_wire::codes::CloseReason;
 use serde_json::Number;
 
 use super::{Screen, recording};
-use crate::connect;
 use crate::failure::BadInput;
 use crate::script::values::{find, read_key, write_key};
 use crate::text::printable;
+use crate::{connect, log};
 
 /// How soon a signal is noticed when the server is quiet.
 const LONGEST_WAIT: Duration = Duration::from_millis(50);
@@ -118,15 +118,18 @@ fn follow(
                     unsettled -= 1;
                     let set = &connection.store().catalog().sets[set];
                     let warn =
-                        |why| writeln!(io::stderr(), "no group {} of {:?}: {why}", write_key(set, key), set.name);
+                        |why| log::stderr().line(format!("no group {} of {:?}: {why}", write_key(set, key), set.name));
                     match outcome {
-                        RequestOutcome::Refused(denial) => warn(denial.to_string())?,
-                        RequestOutcome::Rejected(refusal) => warn(refusal.to_string())?,
+                        RequestOutcome::Refused(denial) => warn(denial.to_string()),
+                        RequestOutcome::Rejected(refusal) => warn(refusal.to_string()),
                         _ => {}
                     }
                 }
-                ClientEvent::FootprintRefused { reason, .. } => writeln!(io::stderr(), "--footprint: {reason}")?,
-                ClientEvent::Disconnected { cause, .. } => return end(&cause),
+                ClientEvent::FootprintRefused { reason, .. } => log::stderr().line(format!("--footprint: {reason}")),
+                ClientEvent::Disconnected { cause, .. } => {
+                    screen.flush()?;
+                    return end(&cause);
+                }
                 _ => {}
             }
             screen.stop_if_complete(connection.store(), unsettled);
@@ -141,8 +144,9 @@ fn follow(
 /// A server that shuts down has done nothing wrong.
 fn end(cause: &DisconnectCause) -> Result<()> {
     let words = printable(&cause.to_string());
-    match cause {
-        DisconnectCause::Closed { reason: CloseReason::Shutdown, .. } => Ok(writeln!(io::stderr(), "{words}")?),
-        _ => bail!(words),
+    if !matches!(cause, DisconnectCause::Closed { reason: CloseReason::Shutdown, .. }) {
+        bail!(words);
     }
+    log::stderr().line(words);
+    Ok(())
 }

@@ -4,6 +4,7 @@ mod lines;
 mod live;
 mod recording;
 mod replay;
+mod rows;
 mod table;
 
 use std::io::{self, Write};
@@ -28,7 +29,7 @@ pub struct Args {
     /// Print a line of JSON for each frame and event, in place of the table
     #[arg(long)]
     json: bool,
-    /// Write all that the server sends to this file, which must be new
+    /// Write what the server sends, without the resume token, to this file, which must be new
     #[arg(long, value_name = "FILE")]
     record: Option<PathBuf>,
     /// Stop this many seconds into the session
@@ -51,7 +52,7 @@ pub fn run(args: Args) -> Result<()> {
         is_done: false,
         signals: Signals::catch()?,
     };
-    match args.source.to_str().filter(|source| source.contains("://")) {
+    let outcome = match args.source.to_str().filter(|source| source.contains("://")) {
         Some(url) => live::watch(url, args.greeting.config("")?, &args.wishes, args.record.as_deref(), &mut screen),
         None => {
             let (name, problem) = (args.source.display(), "nor is it a URL, such as ws://127.0.0.1:7420");
@@ -60,7 +61,9 @@ pub fn run(args: Args) -> Result<()> {
             ensure!(args.record.is_none() && args.wishes.is_empty(), BadInput(problem.to_owned()));
             replay::play(&args.source, &mut screen)
         }
-    }
+    };
+    let printed = screen.flush();
+    outcome.and(printed.map_err(Into::into))
 }
 
 /// Where a session's events go, whichever its source, and when to stop.
@@ -93,6 +96,10 @@ impl Screen {
 
     fn finish(&mut self, store: &Store) -> io::Result<()> {
         self.table.as_mut().map_or(Ok(()), |table| table.finish(store))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.table.as_mut().map_or(Ok(()), Table::flush)
     }
 
     /// Only a person at a terminal wants a replay to take its time.

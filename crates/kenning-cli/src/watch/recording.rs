@@ -3,6 +3,9 @@
 use std::io::{self, BufRead, ErrorKind, Write};
 use std::time::Duration;
 
+use kenning_wire::message::{ServerMessage, Welcome};
+use kenning_wire::stream::{MAX_SERVER_BODY, Reassembly};
+
 /// The first byte is no text, and the last shows a file whose line ends were converted.
 const MAGIC: [u8; 9] = *b"\x89KENNREC\n";
 const VERSION: u32 = 1;
@@ -22,20 +25,49 @@ pub enum Unreadable {
     Io(#[from] io::Error),
 }
 
-pub struct Writer<W>(W);
+/// It leaves the resume token out, since whoever is sent the file could take the session over with that.
+pub struct Writer<W> {
+    output: W,
+    stage: Stage,
+}
+
+enum Stage {
+    /// Only whole messages are written, so that no part of the token is.
+    BeforeWelcome(Reassembly),
+    AfterWelcome,
+    /// What came in place of a welcome was malformed, so the token could be anywhere.
+    Unreadable,
+}
 
 impl<W: Write> Writer<W> {
     pub fn new(mut output: W) -> io::Result<Self> {
         output.write_all(&[&MAGIC[..], &VERSION.to_le_bytes()].concat())?;
-        Ok(Self(output))
+        Ok(Self { output, stage: Stage::BeforeWelcome(Reassembly::default()) })
+    }
+
+    pub fn write(&mut self, mut bytes: &[u8], at: Duration) -> io::Result<()> {
+        while let Stage::BeforeWelcome(reassembly) = &mut self.stage {
+            let Some(body) = reassembly.next(&mut bytes, MAX_SERVER_BODY).transpose() else { return Ok(()) };
+            let mut cleaned = Vec::new();
+            match body.and_then(ServerMessage::decode) {
+                Ok(ServerMessage::Welcome(welcome)) => {
+                    ServerMessage::Welcome(Welcome { resume_token: None, ..welcome }).put(&mut cleaned);
+                    self.stage = Stage::AfterWelcome;
+                }
+                Ok(message) => message.put(&mut cleaned),
+                Err(_) => self.stage = Stage::Unreadable,
+            }
+            self.write_chunks(&cleaned, at)?;
+        }
+        if matches!(self.stage, Stage::AfterWelcome) { self.write_chunks(bytes, at) } else { Ok(()) }
     }
 
     /// Each chunk is one write, so a process that is killed leaves whole ones.
-    pub fn write(&mut self, bytes: &[u8], at: Duration) -> io::Result<()> {
+    fn write_chunks(&mut self, bytes: &[u8], at: Duration) -> io::Result<()> {
         let micros = (at.as_micros() as u64).to_le_bytes();
-        bytes
-            .chunks(MAX_CHUNK_BYTES)
-            .try_for_each(|chunk| self.0.write_all(&[&micros[..], &(chunk.len() as u32).to_le_bytes(), chunk].concat()))
+        bytes.chunks(MAX_CHUNK_BYTES).try_for_each(|chunk| {
+            self.output.write_all(&[&micros[..], &(chunk.len() as u32).to_le_bytes(), chunk].concat())
+        })
     }
 }
 

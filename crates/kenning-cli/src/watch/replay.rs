@@ -1,7 +1,7 @@
 //! Playing a recording through a real client.
 
 use std::fs::File;
-use std::io::{self, BufReader, Write};
+use std::io::BufReader;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -11,6 +11,7 @@ use kenning_client::{Client, ClientConfig, ClientEvent, DisconnectCause};
 use super::Screen;
 use super::recording::{Reader, Unreadable};
 use crate::failure::BadInput;
+use crate::log;
 use crate::text::printable;
 
 pub fn play(path: &Path, screen: &mut Screen) -> Result<()> {
@@ -41,10 +42,13 @@ pub fn play(path: &Path, screen: &mut Screen) -> Result<()> {
                 if !matches!(cause, DisconnectCause::Closed { .. }) {
                     bail!(BadInput(format!("cannot replay {} any further: {words}", path.display())));
                 }
-                return Ok(writeln!(io::stderr(), "{words}")?);
+                log::stderr().line(words);
+                return Ok(());
             }
         }
         let tick = client.render_tick(at);
         screen.refresh(client.store(), tick, at)?;
+        // A file can wait, so no table is left out.
+        screen.flush()?;
     }
 }

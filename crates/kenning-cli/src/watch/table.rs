@@ -1,13 +1,14 @@
 //! A session as a table, which is drawn over itself on a terminal and printed each second anywhere else.
 
 use std::io::{self, IsTerminal, Write};
+use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use console::{Alignment, Term, measure_text_width, pad_str, truncate_str};
-use kenning_client::{ClientEvent, EntityRef, Store};
+use console::{Term, truncate_str};
+use kenning_client::{ClientEvent, Store};
 
 use super::lines;
-use crate::script::values::on_axes;
+use super::rows::Rows;
 use crate::text::printable;
 
 const TERMINAL_PERIOD: Duration = Duration::from_millis(200);
@@ -19,6 +20,8 @@ const CLEAR_BELOW: &str = "\x1b[J";
 pub struct Table {
     is_terminal: bool,
     drawn_at: Option<Duration>,
+    /// A large table or a slow reader takes longer than a server waits for an acknowledgement.
+    printing: Option<JoinHandle<io::Result<()>>>,
     has_news: bool,
     frames: u64,
     bytes: usize,
@@ -30,6 +33,7 @@ impl Table {
         Self {
             is_terminal: io::stdout().is_terminal(),
             drawn_at: None,
+            printing: None,
             has_news: false,
             frames: 0,
             bytes: 0,
@@ -51,7 +55,12 @@ impl Table {
         }
     }
 
+    /// A table that falls due while the last is being printed waits for that.
     pub fn refresh(&mut self, store: &Store, tick: f64, now: Duration) -> io::Result<()> {
+        if self.printing.as_ref().is_some_and(|printing| !printing.is_finished()) {
+            return Ok(());
+        }
+        self.flush()?;
         let period = if self.is_terminal { TERMINAL_PERIOD } else { PIPE_PERIOD };
         let is_due = self.drawn_at.map_or(store.complete() || now >= period, |at| now >= at + period);
         // A session that has ended has an empty store, and its last table is worth more.
@@ -66,19 +75,23 @@ impl Table {
         if self.has_news { self.draw(store, store.tick() as f64) } else { Ok(()) }
     }
 
+    /// Waits until all that has been drawn is printed.
+    pub fn flush(&mut self) -> io::Result<()> {
+        wait_for(self.printing.take())
+    }
+
     fn draw(&mut self, store: &Store, tick: f64) -> io::Result<()> {
         self.has_news = false;
-        let mut lines = self.summary(store, tick);
-        if !self.is_terminal {
-            lines.extend(rows(store, tick, usize::MAX));
-            return writeln!(io::stdout(), "{}\n", lines.join("\n"));
-        }
-        let (height, width) = Term::stdout().size();
+        let (mut lines, size) = (self.summary(store, tick), self.is_terminal.then(|| Term::stdout().size()));
         // The heading, the count of the rest and the cursor take a line each.
-        lines.extend(rows(store, tick, usize::from(height).saturating_sub(lines.len() + 3)));
-        let fit = |line: &String| format!("{}{CLEAR_LINE}\n", truncate_str(line, width.saturating_sub(1).into(), "…"));
-        write!(io::stdout(), "{TO_TOP_LEFT}{}{CLEAR_BELOW}", lines.iter().map(fit).collect::<String>())?;
-        io::stdout().flush()
+        let most = size.map_or(usize::MAX, |(height, _)| usize::from(height).saturating_sub(lines.len() + 3));
+        let (rows, before) = (Rows::copy(store, tick, most), self.printing.take());
+        self.printing = Some(thread::Builder::new().name("table".into()).spawn(move || {
+            lines.extend(rows.into_lines());
+            wait_for(before)?;
+            print(&lines, size.map(|(_, width)| width))
+        })?);
+        Ok(())
     }
 
     fn summary(&self, store: &Store, tick: f64) -> Vec<String> {
@@ -105,25 +118,13 @@ impl Table {
     }
 }
 
-fn rows(store: &Store, tick: f64, most: usize) -> Vec<String> {
-    let mut entities: Vec<EntityRef<'_>> = store.entities().collect();
-    entities.sort_unstable_by_key(|entity| (entity.table().index(), entity.id()));
-    let mut cells = vec![["ID", "ARCHETYPE", "POSITION", "FIELDS"].map(str::to_owned)];
-    cells.extend(entities.iter().take(most).map(|&entity| row(entity, store, tick)));
-    let widths = [0, 1, 2].map(|column| cells.iter().map(|row| measure_text_width(&row[column])).max().unwrap_or(0));
-    let align = |row: &[String; 4]| {
-        let padded = row.iter().zip(widths).map(|(cell, width)| pad_str(cell, width + 2, Alignment::Left, None));
-        (padded.collect::<String>() + &row[3]).trim_end().to_owned()
-    };
-    let rest = (entities.len() > most).then(|| format!("and {} more", entities.len() - most));
-    cells.iter().map(align).chain(rest).collect()
+fn wait_for(printing: Option<JoinHandle<io::Result<()>>>) -> io::Result<()> {
+    printing.map_or(Ok(()), |thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
 }
 
-fn row(entity: EntityRef<'_>, store: &Store, tick: f64) -> [String; 4] {
-    let position = entity.position(tick).zip(store.realm()).map_or(Vec::new(), |(point, realm)| {
-        on_axes(&point, realm.axes).iter().map(|coordinate| format!("{coordinate:.1}")).collect()
-    });
-    let fields = lines::fields(entity, store, |_| true);
-    let fields: Vec<_> = fields.iter().map(|(name, value)| format!("{name}={value}")).collect();
-    [entity.id().to_string(), printable(entity.table().name()), position.join(", "), printable(&fields.join(" "))]
+fn print(lines: &[String], terminal_width: Option<u16>) -> io::Result<()> {
+    let Some(width) = terminal_width else { return writeln!(io::stdout(), "{}\n", lines.join("\n")) };
+    let fit = |line: &String| format!("{}{CLEAR_LINE}\n", truncate_str(line, width.saturating_sub(1).into(), "…"));
+    write!(io::stdout(), "{TO_TOP_LEFT}{}{CLEAR_BELOW}", lines.iter().map(fit).collect::<String>())?;
+    io::stdout().flush()
 }

@@ -1,9 +1,13 @@
 //! What `demo` and `serve` share: metrics, health, the viewer's page and signals.
 
+use std::io::{Read, Write};
+use std::net::TcpStream;
+
 use kenning_wire::codes::CloseReason;
 use serde_json::json;
 
-use crate::running::{ANY_PORTS, Player, Running, Served, WORLD, get, metric, wait_until};
+use crate::raw::{Raw, hello};
+use crate::running::{ANY_PORTS, Player, Running, Served, WORLD, get, metric, metrics_page, wait_until};
 use crate::support::{Folder, read};
 
 #[test]
@@ -45,6 +49,92 @@ fn a_signal_tells_clients_and_the_feed_why() {
 }
 
 #[test]
+fn with_no_terminal_to_lose_a_hangup_stops_nothing() {
+    let mut served = Served::new(WORLD);
+    served.process.signal("HUP");
+    served.send(json!({ "op": "tick", "n": 20 }));
+    served.process.next("tick");
+    Player::guest(&served.url);
+}
+
+#[test]
+fn clients_that_hang_up_as_they_greet_do_not_stop_the_demo() {
+    let folder = Folder::new();
+    let mut demo = Running::start(folder.command(&["demo", "--creatures", "1000"]).args(ANY_PORTS));
+    let url = demo.line_with("ws://").rsplit(' ').next().unwrap().to_owned();
+    for _ in 0..100 {
+        Raw::connect(&url).send(&hello("", None));
+    }
+    Player::guest(&url);
+    demo.signal("TERM");
+    demo.finish().output();
+}
+
+#[test]
+fn metrics_are_at_an_address_of_their_own_and_health_is_at_both() {
+    let folder = Folder::new();
+    let demo = Running::start(folder.command(&["demo", "--creatures", "1000"]).args(ANY_PORTS));
+    let url = demo.line_with("ws://").rsplit(' ').next().unwrap().to_owned();
+    let refusal = get(&url, "/metrics");
+    assert!(refusal.starts_with("HTTP/1.1 404") && !refusal.contains("kenning_"), "{refusal}");
+
+    let line = demo.line_with("/metrics");
+    let own = format!("ws://{}", line.split_once("http://").unwrap().1.split_once('/').unwrap().0);
+    assert!(own.starts_with("ws://127.0.0.1:") && get(&own, "/metrics").contains("\nkenning_sessions "), "{line}");
+    wait_until("it is healthy", || [&url, &own].iter().all(|it| get(it, "/health").starts_with("HTTP/1.1 200")));
+}
+
+#[test]
+fn every_address_may_have_a_name() {
+    let folder = Folder::new().with("world.toml", WORLD);
+    let flags = ["listen", "tcp", "metrics", "wss", "tls", "webtransport"].map(|flag| format!("--{flag}=localhost:0"));
+    let server = Running::start(folder.command(&["serve", "world.toml"]).args(flags));
+    Player::guest(&server.next("listening")["url"].as_str().unwrap().replace("127.0.0.1", "localhost"));
+    folder.run(&["serve", "world.toml", "--listen", "7420"]).assert_fails(2, &["--listen", "a host and a port"]);
+}
+
+#[test]
+fn players_behind_a_listed_proxy_have_their_own_addresses() {
+    let flags = ["--trusted-proxy", "127.0.0.0/8", "--proxy-protocol", "--forwarded-header", "X-Real-IP"];
+    let served = Served::with(
+        Folder::new().with("world.toml", format!("{WORLD}connections_per_address_per_second = 1")),
+        &flags,
+    );
+    let through_proxy = |client: u8| {
+        let mut raw = Raw::connect(&served.tcp);
+        raw.send(format!("PROXY TCP4 192.0.2.{client} 127.0.0.1 1 2\r\n").as_bytes()).send(&hello("", None));
+        raw
+    };
+    (1..=20).map(through_proxy).collect::<Vec<_>>().iter_mut().for_each(|raw| _ = raw.welcome());
+    let mut links: Vec<_> = [99; 40].into_iter().map(through_proxy).collect();
+    assert_eq!(links.last_mut().unwrap().close_reason(), CloseReason::Full);
+
+    // Only a client that is not on loopback may connect from the server's own origin.
+    let mut stream = TcpStream::connect(served.url.strip_prefix("ws://").unwrap()).unwrap();
+    let page = "Host: game.example\r\nOrigin: https://game.example\r\nX-Real-IP: 192.0.2.1";
+    let upgrade = "Connection: upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Key: a";
+    write!(stream, "GET /game HTTP/1.1\r\n{page}\r\n{upgrade}\r\n\r\n").unwrap();
+    let mut status = [0; 12];
+    stream.read_exact(&mut status).unwrap();
+    assert_eq!(&status, b"HTTP/1.1 101");
+}
+
+#[test]
+fn a_refused_page_is_logged_once_with_the_flag_that_allows_it() {
+    let mut served = Served::new(WORLD);
+    for _ in 0..2 {
+        let mut stream = TcpStream::connect(served.url.strip_prefix("ws://").unwrap()).unwrap();
+        let head = "Upgrade: websocket\r\nConnection: close\r\nOrigin: https://other.example";
+        write!(stream, "GET / HTTP/1.1\r\n{head}\r\n\r\n").unwrap();
+        assert!(std::io::read_to_string(stream).unwrap().starts_with("HTTP/1.1 403"));
+    }
+    served.process.signal("TERM");
+    let run = served.process.finish();
+    run.assert_fails(0, &["https://other.example", "--allow-origin"]);
+    assert_eq!(run.stderr.matches("may not connect").count(), 1);
+}
+
+#[test]
 fn metrics_follow_the_server_and_a_name_stays_inside_its_label() {
     let world = WORLD.replace("archetypes.Sign", r#"archetypes."S\"} 1\\""#).replace("\"Sign\"", r#""S\"} 1\\""#);
     let mut served = Served::with(Folder::new().with("world.toml", world), &["--detailed-metrics", "--threads", "2"]);
@@ -65,7 +155,7 @@ fn metrics_follow_the_server_and_a_name_stays_inside_its_label() {
     assert!(served.metric("tick_seconds_count") >= tick);
     assert!(served.metric(r#"stage_seconds_total{stage="gather"}"#) > 0.0);
 
-    let (page, manual) = (get(&served.url, "/metrics"), read("docs/production.md"));
+    let (page, manual) = (metrics_page(&served.url), read("docs/production.md"));
     assert_eq!(page.matches("\nkenning_session_bytes_total{").count(), 1);
     for name in page.lines().filter_map(|line| line.strip_prefix("# TYPE kenning_")?.split(' ').next()) {
         assert!(manual.contains(&format!("`{name}`")), "the manual lacks {name}");

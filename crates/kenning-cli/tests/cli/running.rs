@@ -44,13 +44,19 @@ pub struct Running {
 
 impl Running {
     pub fn start(command: &mut Command) -> Self {
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        let (stdout, mut stderr) = (child.stdout.take().unwrap(), child.stderr.take().unwrap());
+        Self::start_with(command.stdout(Stdio::piped()).stderr(Stdio::piped()))
+    }
+
+    /// It reads only those of the outputs that the command has piped.
+    pub fn start_with(command: &mut Command) -> Self {
+        let mut child = command.stdin(Stdio::piped()).spawn().unwrap();
+        let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
+        let stdout = stdout.into_iter().flat_map(|stdout| BufReader::new(stdout).lines());
         let (sender, lines) = mpsc::channel();
-        thread::spawn(move || BufReader::new(stdout).lines().map_while(Result::ok).try_for_each(|it| sender.send(it)));
+        thread::spawn(move || stdout.map_while(Result::ok).try_for_each(|it| sender.send(it)));
         let stderr = thread::spawn(move || {
             let mut bytes = Vec::new();
-            stderr.read_to_end(&mut bytes).unwrap();
+            stderr.map(|mut stderr| stderr.read_to_end(&mut bytes)).transpose().unwrap();
             bytes
         });
         Self { child, lines, stderr: Some(stderr) }
@@ -155,9 +161,16 @@ pub fn get(url: &str, path: &str) -> String {
     std::io::read_to_string(stream).unwrap()
 }
 
+/// The metrics of the server whose players connect to `url`, from the port that it names there.
+pub fn metrics_page(url: &str) -> String {
+    let refusal = get(url, "/metrics");
+    let (_, port) = refusal.trim_end().rsplit_once("on port ").expect(&refusal);
+    get(&format!("ws://127.0.0.1:{port}"), "/metrics")
+}
+
 #[track_caller]
 pub fn metric(url: &str, name: &str) -> f64 {
-    let page = get(url, "/metrics");
+    let page = metrics_page(url);
     page.lines().find_map(|line| line.strip_prefix(&format!("kenning_{name} "))).expect(&page).parse().unwrap()
 }
 

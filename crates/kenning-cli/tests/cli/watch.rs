@@ -1,10 +1,16 @@
 //! `kenning watch`, live and from a recording.
 
 use std::fs;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpListener;
+use std::process::Stdio;
 
+use kenning_wire::message::ServerMessage;
+use kenning_wire::stream::{MAX_SERVER_BODY, Reassembly};
 use serde_json::{Value as Json, json};
 
-use crate::running::{Running, Served, WORLD};
+use crate::raw::hello;
+use crate::running::{Running, Served, WORLD, wait_until};
 use crate::support::Folder;
 
 const HEADER: &[u8] = b"\x89KENNREC\n\x01\0\0\0";
@@ -49,6 +55,67 @@ fn lines_follow_the_session_and_its_recording_gives_the_same() {
     let cut = Folder::new().with("s.rec", &recording[..recording.len() - 1]).run(&["watch", "s.rec", "--json"]);
     cut.assert_fails(2, &["s.rec", "cut short"]);
     assert!(cut.stdout.starts_with(&format!("{}\n{}\n", lines[0], lines[1])), "what is whole is still shown");
+}
+
+#[test]
+fn a_recording_has_no_token_however_the_welcome_is_cut() {
+    let served = Served::new(WORLD);
+    let mut link = std::net::TcpStream::connect(served.tcp.strip_prefix("tcp://").unwrap()).unwrap();
+    link.write_all(&hello("", None)).unwrap();
+    let (mut stream, mut reassembly, mut bodies) = (Vec::new(), Reassembly::default(), Vec::new());
+    // The welcome and the first frame.
+    while bodies.len() < 2 {
+        let mut byte = [0];
+        link.read_exact(&mut byte).unwrap();
+        stream.extend(byte);
+        bodies.extend(reassembly.next(&mut &byte[..], MAX_SERVER_BODY).unwrap().map(<[u8]>::to_vec));
+    }
+    let Ok(ServerMessage::Welcome(welcome)) = ServerMessage::decode(&bodies[0]) else { panic!("{bodies:?}") };
+    let token = welcome.resume_token.unwrap();
+    let inside_token = stream.windows(16).position(|bytes| bytes == token).unwrap() + 8;
+
+    for cut in [0, 1, inside_token] {
+        let (folder, listener) = (Folder::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+        let url = format!("tcp://{}", listener.local_addr().unwrap());
+        let flags = ["watch", &url, "--json", "--once", "--token", "open sesame", "--record", "s.rec"];
+        let mut watch = Running::start(&mut folder.command(&flags));
+        let (mut link, _) = listener.accept().unwrap();
+        for piece in [&stream[..cut], &stream[cut..]] {
+            // The pause is the test's input: it parts the reads.
+            std::thread::sleep(std::time::Duration::from_millis(100));
+            link.write_all(piece).unwrap();
+        }
+        link.read_to_end(&mut Vec::new()).unwrap();
+        drop(link);
+        let lines = watch.finish().reports::<2>();
+
+        let recording = fs::read(folder.path("s.rec")).unwrap();
+        for secret in [&token[..8], &token[8..], b"open ses"] {
+            assert!(!recording.windows(8).any(|bytes| bytes == secret), "cut at {cut}");
+        }
+        assert_eq!(folder.run(&["watch", "s.rec", "--json"]).reports::<2>(), lines);
+    }
+}
+
+#[test]
+fn a_table_that_is_slow_to_print_does_not_hold_up_the_session() {
+    let mut served = Served::new(WORLD);
+    // More than a pipe holds.
+    (0..2_000).for_each(|id| served.spawn_sign(&id.to_string(), [8, 8], &"x".repeat(100)));
+    served.tick();
+    let (reader, writer) = std::io::pipe().unwrap();
+    let flags = ["watch", &served.tcp, "--kind", "guest", "--record", "s.rec"];
+    let mut watch = Running::start_with(served.folder.command(&flags).stdout(writer).stderr(Stdio::piped()));
+    let mut lines = BufReader::new(reader).lines().map(Result::unwrap);
+    assert!(lines.next().unwrap().starts_with("tick "));
+
+    served.spawn_sign("late", [8, 8], "Latecomer");
+    let has_arrived = || fs::read(served.folder.path("s.rec")).unwrap().windows(9).any(|it| it == b"Latecomer");
+    wait_until("it has read on, with its table stuck", has_arrived);
+    assert!(lines.any(|line| line.contains("Latecomer")));
+    watch.signal("TERM");
+    lines.for_each(drop);
+    watch.finish().output();
 }
 
 #[test]

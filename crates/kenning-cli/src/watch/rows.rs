@@ -1,0 +1,87 @@
+//! A table's rows. Copying them out of a store is quick, and the slow work of spelling them can then be done anywhere.
+
+use std::collections::HashMap;
+use std::{iter, slice};
+
+use console::{Alignment, measure_text_width, pad_str};
+use kenning_client::{EntityRef, Store};
+use kenning_wire::catalog::ArchetypeInfo;
+use kenning_wire::value::{Reference, Value};
+
+use super::lines;
+use crate::script::values::{on_axes, write_fields};
+use crate::text::printable;
+
+pub struct Rows {
+    archetypes: Vec<ArchetypeInfo>,
+    axes: u8,
+    rows: Vec<Row>,
+    /// Of the references among the values.
+    names: HashMap<Reference, Option<String>>,
+    left_out: usize,
+}
+
+struct Row {
+    archetype: usize,
+    id: u32,
+    position: Option<[f64; 3]>,
+    values: Vec<Option<Value>>,
+}
+
+impl Rows {
+    /// The first `most` entities, by archetype and id, as they are at `tick`.
+    pub fn copy(store: &Store, tick: f64, most: usize) -> Self {
+        let mut entities: Vec<EntityRef<'_>> = store.entities().collect();
+        if entities.len() > most {
+            entities.select_nth_unstable_by_key(most, |entity| (entity.table().index(), entity.id()));
+            entities.truncate(most);
+        }
+        let copy = |entity: EntityRef<'_>| Row {
+            archetype: entity.table().index(),
+            id: entity.id(),
+            position: entity.position(tick),
+            values: (0..entity.table().info().fields.len()).map(|index| entity.value(index)).collect(),
+        };
+        let rows: Vec<Row> = entities.into_iter().map(copy).collect();
+        let items = rows.iter().flat_map(|row| row.values.iter().flatten()).flat_map(|value| match value {
+            Value::List(items) => items,
+            value => slice::from_ref(value),
+        });
+        let name = |item: &Value| match *item {
+            Value::Reference(reference) => Some((reference, lines::name(store, reference))),
+            _ => None,
+        };
+        Self {
+            archetypes: store.catalog().archetypes.clone(),
+            axes: store.realm().map_or(0, |realm| realm.axes),
+            names: items.filter_map(name).collect(),
+            left_out: store.len() - rows.len(),
+            rows,
+        }
+    }
+
+    /// A heading, and then a line for each.
+    pub fn into_lines(mut self) -> Vec<String> {
+        self.rows.sort_unstable_by_key(|row| (row.archetype, row.id));
+        let heading = ["ID", "ARCHETYPE", "POSITION", "FIELDS"].map(str::to_owned);
+        let cells: Vec<_> = iter::once(heading).chain(self.rows.iter().map(|row| self.cells(row))).collect();
+        let widths =
+            [0, 1, 2].map(|column| cells.iter().map(|row| measure_text_width(&row[column])).max().unwrap_or(0));
+        let align = |row: [String; 4]| {
+            let padded = row.iter().zip(widths).map(|(cell, width)| pad_str(cell, width + 2, Alignment::Left, None));
+            (padded.collect::<String>() + &row[3]).trim_end().to_owned()
+        };
+        let rest = (self.left_out > 0).then(|| format!("and {} more", self.left_out));
+        cells.into_iter().map(align).chain(rest).collect()
+    }
+
+    fn cells(&self, row: &Row) -> [String; 4] {
+        let archetype = &self.archetypes[row.archetype];
+        let coordinates = row.position.iter().flat_map(|point| on_axes(point, self.axes));
+        let position: Vec<_> = coordinates.map(|coordinate| format!("{coordinate:.1}")).collect();
+        let name = |reference| self.names.get(&reference).cloned().flatten();
+        let fields = write_fields(&archetype.fields, |index| row.values[index].clone(), &name);
+        let fields: Vec<_> = fields.iter().map(|(name, value)| format!("{name}={value}")).collect();
+        [row.id.to_string(), printable(&archetype.name), position.join(", "), printable(&fields.join(" "))]
+    }
+}
