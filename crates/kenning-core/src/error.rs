@@ -106,6 +106,9 @@ pub enum PositionError {
     /// A wide entity's radius is not above 0.
     #[error("a radius must be finite and above 0")]
     BadRadius,
+    /// A velocity was given to an entity whose position is static.
+    #[error("its position is static, so it takes no velocity: declare a moving one")]
+    Static,
 }
 
 /// Why a write changed nothing.
@@ -197,15 +200,12 @@ impl BulkError {
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum SessionError {
-    /// The session has ended.
+    /// The session has ended, and the application polled that before the last tick.
     #[error("{0:?} is closed")]
     Closed(Session),
-    /// The greeting was already decided, or its link has gone.
-    #[error("the greeting was already decided, or its link has closed")]
+    /// The greeting was already decided.
+    #[error("the greeting was already decided: admit or reject each once")]
     GreetingGone,
-    /// The server has as many sessions as its limit.
-    #[error("the server is at its limit of {0} sessions")]
-    Full(usize),
     /// The schema has no such item.
     #[error("no {what} is named {name:?}: declare it in the schema")]
     #[non_exhaustive]
@@ -256,8 +256,8 @@ pub enum SessionError {
     /// A code is in the engine's range.
     #[error("code {0} is the engine's: the application's start at 100")]
     ReservedCode(u32),
-    /// A command was refused after the tick that told its client it was applied.
-    #[error("the command has already been acknowledged: refuse it before the next tick")]
+    /// A command was refused or deferred after the tick that told its client it was applied.
+    #[error("the command has already been acknowledged: refuse or defer it before the next tick")]
     Acknowledged,
 }
 

@@ -62,7 +62,7 @@ impl fmt::Debug for Entity {
 }
 
 slotmap::new_key_type! {
-    pub(crate) struct RealmKey;
+    pub struct RealmKey;
     pub(crate) struct SessionKey;
     pub(crate) struct LinkKey;
 }

@@ -31,7 +31,7 @@ pub use schema::{Aggregate, Group, Limits, Profile, Realm, Schema, Unobserved};
 #[doc(hidden)]
 pub use server::node;
 pub use server::{
-    Admission, Adopted, Census, Counters, Ending, Greeting, GroupRequest, PendingEntity, ReceivedCommand, Route,
-    Server, ServerEvent, StageTimes, Why, Writer,
+    Admission, Adopted, Census, Counters, Edit, Ending, Greeting, GroupRequest, PendingEntity, ReceivedCommand, Route,
+    Server, ServerEvent, StageTimes, Steer, Why, Writer,
 };
 pub use session::SessionCounters;

@@ -84,6 +84,29 @@ pub(crate) fn recycle<T>(buffer: &mut Vec<T>, needed: usize) {
     }
 }
 
+/// Watches how much of a recycled buffer is used, so that what a burst took is given back once it has passed.
+#[derive(Default)]
+pub(crate) struct Ebb {
+    peak: usize,
+    ticks: u32,
+}
+
+impl Ebb {
+    /// Longer than any cadence, so that a load that comes in waves is not taken for a burst.
+    const TICKS: u32 = 32;
+    const LEAST_BYTES: usize = 1 << 16;
+
+    pub fn give_back(&mut self, buffer: &mut Vec<u8>, used: usize) {
+        (self.peak, self.ticks) = (self.peak.max(used), self.ticks + 1);
+        if self.ticks == Self::TICKS {
+            let room = ample(std::mem::take(self).peak).max(Self::LEAST_BYTES);
+            if buffer.capacity() > 4 * room {
+                buffer.shrink_to(room);
+            }
+        }
+    }
+}
+
 /// The first `len` places of a buffer that is overwritten each tick, holding whatever they held.
 pub(crate) fn reuse<T: Copy + Default>(buffer: &mut Vec<T>, len: usize) -> &mut [T] {
     if buffer.len() < len + len / 4 {

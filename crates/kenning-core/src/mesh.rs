@@ -41,11 +41,23 @@ pub enum Topic {
     Counts(u64),
 }
 
+/// What a tick wrote to one entity of a worker.
+#[derive(Clone, Copy, Debug)]
+pub struct Written {
+    /// Where it is in the worker's tables.
+    pub slot: u32,
+    /// The fields that were written, a bit each.
+    pub fields: u64,
+    /// Whether the game called its step a teleport.
+    pub is_teleport: bool,
+    /// The velocity that the game gave it.
+    pub velocity: Option<[f64; 3]>,
+}
+
 /// What has happened on a worker since the mesh last asked.
 #[derive(Default)]
 pub(crate) struct Exports {
-    /// The slot of each entity that was written, with its fields that were.
-    pub written: Vec<(u32, u64)>,
+    pub written: Vec<Written>,
     pub despawned: Vec<(u32, Entity)>,
     /// Each realm's space, with its name and declaration if it opened and not closed.
     pub realms: Vec<(u64, Option<(String, Realm)>)>,

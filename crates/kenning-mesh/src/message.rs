@@ -112,6 +112,8 @@ pub(crate) enum News {
     },
     Realm(Option<u64>),
     RealmClosed(u64),
+    /// The client's own keys took a list for this set past the limit.
+    KeysRefused(String),
     Detached,
     Resumed,
     /// What the session controls is on this worker.

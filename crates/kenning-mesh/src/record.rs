@@ -9,6 +9,7 @@ const UPDATE: u8 = 1;
 const FORGET: u8 = 2;
 const HANDED: u8 = 3;
 const COUNT: u8 = 4;
+const VELOCITY: u8 = 5;
 const KIND: u8 = 7;
 
 const HAS_POINT: u8 = 8;
@@ -34,6 +35,11 @@ pub(crate) enum Record<'a> {
         changed: u64,
         fields: &'a [u8],
     },
+    /// One that the game gave, for the point of the record before.
+    Velocity {
+        entity: Entity,
+        velocity: [f64; 3],
+    },
     /// It is gone, or no longer wanted.
     Forget {
         entity: Entity,
@@ -54,11 +60,12 @@ pub(crate) enum Record<'a> {
 }
 
 /// What has happened to an entity in a tick.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Delta {
     pub fields: u64,
     pub has_moved: bool,
     pub is_teleport: bool,
+    pub velocity: Option<[f64; 3]>,
     /// Its realm or its radius changed, which only its whole state can say.
     pub needs_state: bool,
 }
@@ -92,11 +99,20 @@ pub(crate) fn put_state(node: &Node, slot: u32, epoch: u64, is_teleport: bool, o
 #[inline]
 pub(crate) fn put_update(node: &Node, slot: u32, facts: &Facts, delta: Delta, out: &mut Vec<u8>) {
     let kind = UPDATE | if delta.is_teleport { TELEPORT } else { 0 } | if delta.fields != 0 { HAS_FIELDS } else { 0 };
-    put_head(kind, facts.entity, facts.place.filter(|_| delta.has_moved).map(|place| place.point), out);
+    put_head(
+        kind,
+        facts.entity,
+        facts.place.filter(|_| delta.has_moved || delta.is_teleport).map(|place| place.point),
+        out,
+    );
     if delta.fields != 0 {
         out.var(delta.fields);
         with_length(out, |out| node.put_fields(slot, delta.fields, out));
     }
+}
+
+pub(crate) fn put_velocity(entity: Entity, velocity: [f64; 3], out: &mut Vec<u8>) {
+    put_head(VELOCITY, entity, Some(velocity), out);
 }
 
 pub(crate) fn put_forget(entity: Entity, epoch: u64, out: &mut Vec<u8>) {
@@ -146,6 +162,7 @@ impl<'a> Record<'a> {
             }
             UPDATE if kind & HAS_FIELDS == 0 => Self::Update { entity, point, is_teleport, changed: 0, fields: &[] },
             UPDATE => Self::Update { entity, point, is_teleport, changed: reader.var64()?, fields: fields(reader)? },
+            VELOCITY => Self::Velocity { entity, velocity: point.ok_or(Malformed("a velocity is missing"))? },
             FORGET => Self::Forget { entity, epoch: reader.var53()? },
             HANDED => {
                 let (epoch, to) = (reader.var53()?, index(reader)?);
@@ -166,9 +183,13 @@ fn read_point(kind: u8, reader: &mut Reader<'_>) -> Decoded<[f64; 3]> {
     Ok(point)
 }
 
-/// Makes the writes of an `Update`.
+/// Makes the writes of an `Update` or a `Velocity`.
 #[inline]
 pub(crate) fn apply_update(node: &mut Node, record: &Record<'_>) -> Decoded<()> {
+    if let &Record::Velocity { entity, velocity } = record {
+        // It fails only for an entity that is not here, or could have no velocity.
+        _ = node.server.set_velocity(entity, velocity);
+    }
     let &Record::Update { entity, point, is_teleport, changed, fields } = record else { return Ok(()) };
     point.map_or(Ok(()), |point| node.step(entity, point, is_teleport))?;
     if changed == 0 { Ok(()) } else { node.write_fields(entity, changed, fields) }

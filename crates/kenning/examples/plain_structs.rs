@@ -3,11 +3,10 @@
 //! `cargo run -p kenning --example plain_structs`
 
 use std::error::Error;
-use std::time::Instant;
 
 use kenning::client::{ClientConfig, ClientEvent};
 use kenning::net::{Connection, Net, NetConfig};
-use kenning::{Admission, Archetype, Profile, Realm, Schema, Server, ServerEvent};
+use kenning::{Admission, Archetype, Pace, Profile, Realm, Schema, Server, ServerEvent};
 
 /// With automatic detection the game reports what exists, and Kenning finds what spawned, changed and died.
 #[derive(Archetype)]
@@ -37,8 +36,9 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let boat = |key, name: &str, metres_a_tick| Boat { at: [0.0, 5.0], name: name.to_owned(), key, metres_a_tick };
     let mut boats = vec![boat(1, "Heron", 1.5), boat(2, "Coot", 1.0)];
-    let started = Instant::now();
+    let mut pace = Pace::new(server.tick_period());
     while !boats.is_empty() {
+        let now = pace.wait();
         net.receive(&mut server);
         while let Some(event) = server.poll_event() {
             if let ServerEvent::Greeted(greeting) = event {
@@ -53,10 +53,9 @@ fn main() -> Result<(), Box<dyn Error>> {
             census.report(boat.key, boat)?;
         }
 
-        net.send(server.tick(started.elapsed()));
-        std::thread::sleep(server.tick_period());
+        net.send(server.tick(now));
     }
-    net.shut_down(&mut server, started.elapsed()).wait();
+    net.shut_down(&mut server, pace.wait()).wait();
     watcher.join().map_err(|_| "the watcher panicked".into())
 }
 

@@ -43,12 +43,10 @@ impl Game {
     pub fn handle(&mut self, server: &mut Server, event: ServerEvent) -> Result<(), Box<dyn Error>> {
         match event {
             ServerEvent::Greeted(greeting) => {
-                // This fails if the client has gone meanwhile, or the server is full.
-                if let Ok(session) = server.admit(&greeting, Admission::new().profile("player")) {
-                    let hero = server.spawn(self.land, &Hero { at: [237.0, 256.0] })?;
-                    server.control(session, hero)?;
-                    self.players.insert(session, Player { hero, heading: [0.0; 2] });
-                }
+                let session = server.admit(&greeting, Admission::new().profile("player"))?;
+                let hero = server.spawn(self.land, &Hero { at: [237.0, 256.0] })?;
+                server.control(session, hero)?;
+                self.players.insert(session, Player { hero, heading: [0.0; 2] });
             }
             ServerEvent::Command(command) => self.obey(server, &command)?,
             ServerEvent::Closed(session, _) => {

@@ -211,7 +211,6 @@ impl Desk {
         let admitted = match self.application.servers[0].admit(greeting, admission) {
             Ok(session) => Ok(session),
             Err(SessionError::GreetingGone) => Err(Ending::Left),
-            Err(SessionError::Full(_)) => Err(Ending::Closed(CloseReason::Full)),
             Err(mistake) => return Err(mistake.into()),
         };
         self.greetings.remove(&name);

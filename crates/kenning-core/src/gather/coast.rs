@@ -20,25 +20,22 @@ impl View {
     ) -> Option<&'a Digest> {
         let is_plain = !aim.is_reset && self.geometry.is_whole() && variant.classes_are_exact;
         let has_bands = !self.bands.outer().is_empty() || aim.bands.iter().any(Option::is_some);
-        let has_lists = !aim.pins.is_empty() || aim.kept.is_some() || !space.wide.is_empty() || !self.listed.is_empty();
+        let has_lists = aim.has_lists() || !self.listed.is_empty();
         let coasts = is_plain
             && !has_bands
             && !has_lists
             && variant.aggregate.is_none()
-            && self.keeps_its_shape(aim, variant, space)
+            && self.keeps_its_shape(aim, variant)
             && (variant.sets.is_empty() || self.has_quiet_groups(aim, space, world));
         coasts.then(|| space.digests.since(self.synced))?
     }
 
     #[inline(always)]
-    fn keeps_its_shape(&self, aim: &Aim<'_>, variant: &Variant, space: &Space) -> bool {
-        match (&variant.observer, &self.geometry.shape) {
-            (&Observer::Sphere { slack, .. }, _) => {
-                aim.radius == self.radius
-                    && aim.point.is_some_and(|it| self.trailing(it, slack, &space.metric).is_some())
-            }
-            (Observer::Region { near: None, .. }, Shape::Hull { hull, .. }) => {
-                aim.hull.is_some_and(|aimed| Arc::ptr_eq(aimed, hull))
+    fn keeps_its_shape(&self, aim: &Aim<'_>, variant: &Variant) -> bool {
+        match (&variant.observer, &self.geometry.shape, &aim.interest.shape) {
+            (_, Shape::Sphere { .. }, _) => (aim.interest.centre, aim.radius) == (self.centre, self.radius),
+            (Observer::Region { near: None, .. }, Shape::Hull { hull, .. }, Shape::Hull { hull: aimed, .. }) => {
+                Arc::ptr_eq(aimed, hull)
             }
             _ => false,
         }
@@ -48,7 +45,7 @@ impl View {
     fn has_quiet_groups(&self, aim: &Aim<'_>, space: &Space, world: &World) -> bool {
         let homes = [&space.replicas, &world.unplaced.replicas];
         self.groups.is_settled()
-            && self.regions_version == world.regions.version
+            && aim.interest.surveyed < world.tick
             && !aim.keys.has_changed()
             && self.synced + 1 == world.tick
             && homes.iter().all(|home| home.log.page(world.tick).keyed.is_empty())

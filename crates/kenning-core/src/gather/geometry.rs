@@ -8,6 +8,8 @@ use crate::metric::{Bounds, Cell, Metric};
 pub(crate) struct Geometry {
     pub shape: Shape,
     pub delivered: Delivered,
+    /// An id that counts as delivered wherever it is, while there is a fill.
+    pub hastened: Option<u32>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -29,6 +31,7 @@ impl Geometry {
     pub fn has_delivered(&self, presence: &Presence<'_>) -> bool {
         match &self.delivered {
             Delivered::All => true,
+            _ if self.hastened == Some(presence.id) => true,
             Delivered::Below(end) => presence.id < *end,
             Delivered::Cells(window) => window.has_delivered(presence),
         }

@@ -2,39 +2,20 @@
 
 use kenning_wire::block::group_change;
 
-use super::holding::is_visible;
 use super::holds::FILLED;
 use super::{Gather, Moment};
 use crate::index::{GroupKey, Replicas};
 use crate::rules::Selection;
 
-/// How far past the distance at which a region is released a survey looks, in metres.
-const SURVEY_MARGIN: f64 = 32.0;
-
-/// The last look at a set's regions.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Survey {
-    from: [f64; 3],
-    /// Nearer than this to `from`, no region has come within reach or gone beyond it.
-    leeway: f64,
-    left_out: usize,
-}
-
-impl Survey {
-    fn holds_at(&self, centre: [f64; 3]) -> bool {
-        (0..3).map(|axis| (centre[axis] - self.from[axis]).powi(2)).sum::<f64>() < self.leeway * self.leeway
-    }
-}
-
 impl Gather<'_> {
     #[inline(never)]
-    pub(super) fn select_groups(&mut self, has_moved: bool) {
+    pub(super) fn select_groups(&mut self) {
         // After a reset nothing was held, so nothing can blink and every member waits its turn.
         let since = if self.aim.is_reset { self.world.tick + 1 } else { self.view.synced + 1 };
-        for (index, &(set, reach)) in self.variant.sets.iter().enumerate() {
+        for (index, &(set, _)) in self.variant.sets.iter().enumerate() {
             let (holds, news) = (&mut self.view.groups, &mut self.scratch.news);
             match self.world.rules.sets[usize::from(set)].selection {
-                Selection::Region { leave } => self.select_regions(index, reach, leave, has_moved, since),
+                Selection::Region { .. } => self.select_regions(index, since),
                 Selection::Shared(key) if self.aim.is_reset => holds.select(GroupKey { set, key }, since, news),
                 Selection::Explicit { .. } if self.aim.is_reset => {
                     self.aim.keys.of_set(set).for_each(|group| holds.select(group, since, news));
@@ -42,7 +23,6 @@ impl Gather<'_> {
                 Selection::Shared(_) | Selection::Explicit { .. } => {}
             }
         }
-        self.view.regions_version = self.world.regions.version;
 
         let (holds, news) = (&mut self.view.groups, &mut self.scratch.news);
         for group in self.aim.keys.changed().filter(|group| self.variant.uses(group.set)) {
@@ -55,53 +35,28 @@ impl Gather<'_> {
         }
     }
 
-    /// Regions that are held come first and the nearest next, up to the limit.
-    fn select_regions(&mut self, index: usize, reach: f64, leave: f64, has_moved: bool, since: u64) {
-        let set = self.variant.sets[index].0;
-        self.view.surveys.resize(self.variant.sets.len(), Survey::default());
-        let (found, survey) = (&mut self.scratch.regions, &mut self.view.surveys[index]);
-        found.clear();
-        if let (Some(realm), Some(space)) = (self.view.realm, self.space) {
-            let has_strayed = has_moved && !self.view.centre.is_some_and(|centre| survey.holds_at(centre));
-            let (regions, version) = (&self.world.regions, self.view.regions_version);
-            let listing = || regions.seen_from(realm, self.world.realms.first == Some(realm), set);
-            if !(self.aim.is_reset || has_strayed || regions.version > version && listing().has_changed_since(version))
-            {
-                return;
-            }
-            let listing = listing();
-            for centre in self.view.centre.into_iter() {
-                let near = listing
-                    .near(centre, reach + leave + SURVEY_MARGIN)
-                    .filter(|region| is_visible(region.mask, self.view.mask));
-                found.extend(near.map(|region| (region.key, region.distance(centre, &space.metric))));
-            }
+    /// Catches up with the regions that the interest selects. The nearest of the new ones fill first.
+    fn select_regions(&mut self, index: usize, since: u64) {
+        if !self.aim.is_reset && self.aim.interest.surveyed <= self.view.synced {
+            return;
         }
-        let gaps = found.iter().flat_map(|&(_, distance)| [reach, reach + leave].map(|rim| (distance - rim).abs()));
-        // Half, to be clear of any rounding.
-        let leeway = gaps.fold(SURVEY_MARGIN, f64::min) / 2.0;
-        (survey.from, survey.leeway) = self.view.centre.map_or(([0.0; 3], 0.0), |centre| (centre, leeway));
-        found.retain(|&(_, distance)| distance <= reach + leave);
-        found.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
-        found.dedup_by_key(|&mut (key, _)| key);
-
+        let (set, survey) = (self.variant.sets[index].0, self.aim.interest.surveys.get(index));
         let (holds, news, held) = (&mut self.view.groups, &mut self.scratch.news, &mut self.scratch.held_keys);
         held.clear();
         held.extend(holds.selected(set));
-        held.retain(|&key| {
-            let stays = found.binary_search_by_key(&key, |&(key, _)| key).is_ok();
-            if !stays {
-                holds.deselect(GroupKey { set, key });
-            }
-            stays
-        });
-        found.retain(|(key, distance)| *distance <= reach && held.binary_search(key).is_err());
-        found.sort_unstable_by(|a, b| a.1.total_cmp(&b.1).then(a.0.cmp(&b.0)));
-        let room = self.world.rules.group_limit - held.len();
-        found.iter().take(room).for_each(|&(key, _)| holds.select(GroupKey { set, key }, since, news));
+        for &key in held.iter().filter(|&&key| !survey.is_some_and(|survey| survey.has(key))) {
+            holds.deselect(GroupKey { set, key });
+        }
+        let fresh = &mut self.scratch.regions;
+        fresh.clear();
+        fresh
+            .extend(survey.into_iter().flat_map(|it| &it.selected).filter(|(key, _)| held.binary_search(key).is_err()));
+        fresh.sort_unstable_by(|a, b| a.1.total_cmp(&b.1).then(a.0.cmp(&b.0)));
+        fresh.iter().for_each(|&(key, _)| holds.select(GroupKey { set, key }, since, news));
 
-        let left_out = found.len().saturating_sub(room);
-        if std::mem::replace(&mut survey.left_out, left_out) != left_out || self.aim.is_reset {
+        let left_out = survey.map_or(0, |survey| survey.left_out);
+        self.view.left_out.resize(self.variant.sets.len(), 0);
+        if std::mem::replace(&mut self.view.left_out[index], left_out) != left_out || self.aim.is_reset {
             news.tell(group_change::LEFT_OUT, set, left_out as u64);
         }
     }

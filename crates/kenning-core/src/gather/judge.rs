@@ -27,7 +27,9 @@ impl Gather<'_> {
         self.scratch.noted.sort_unstable();
         self.scratch.noted.dedup();
         let [mut enters, mut leaves] = [&mut self.scratch.enters, &mut self.scratch.leaves].map(std::mem::take);
-        let mut updates = std::mem::take(&mut self.scratch.updates);
+        let [mut updates, mut disclosures] =
+            [&mut self.scratch.updates, &mut self.scratch.disclosures].map(std::mem::take);
+        disclosures.clear();
         enters.clear();
         leaves.clear();
         updates.clear();
@@ -41,12 +43,18 @@ impl Gather<'_> {
                 }
                 (Some(_), None) => leaves.push(id),
                 (Some(was), Some(is)) => {
-                    updates.extend(self.owed_since((&before, &was), (&after, &is)).map(|since| (id, since)))
+                    updates.extend(self.owed_since((&before, &was), (&after, &is)).map(|since| (id, since)));
+                    if self.world.rules.archetype(is.archetype).guarded_fields != 0
+                        && let fields @ 1.. = self.home(id).disclosed_since(id, self.view.synced, self.view.mask)
+                    {
+                        disclosures.push((id, fields));
+                    }
                 }
                 (None, None) => {}
             }
         }
         (self.scratch.enters, self.scratch.leaves, self.scratch.updates) = (enters, leaves, updates);
+        self.scratch.disclosures = disclosures;
     }
 
     /// For an entity that stays held: the tick after which this frame must bring its changes, unless the scan has
@@ -80,6 +88,11 @@ impl Gather<'_> {
         while let Some((id, since)) = self.scratch.updates.pop() {
             self.put_update(id, since);
         }
+        while let Some((id, fields)) = self.scratch.disclosures.pop() {
+            let start = self.out.len();
+            self.world.encoder().disclosure(id, self.home(id).get(id), fields, self.view.mask, self.out);
+            self.scratch.tally.iter_mut().for_each(|tally| tally.push((id, self.out.len() - start)));
+        }
         self.scratch.noted.clear();
     }
 
@@ -93,7 +106,7 @@ impl Gather<'_> {
             block::put(self.out, block::ENTERS, |out| {
                 for id in self.scratch.enters.drain(..) {
                     let start = out.len();
-                    encoder.enter(id, self.world.home(id, self.space).get(id), lattices, out);
+                    encoder.enter(id, self.world.home(id, self.space).get(id), self.view.mask, lattices, out);
                     self.scratch.tally.iter_mut().for_each(|tally| tally.push((id, out.len() - start)));
                 }
             });

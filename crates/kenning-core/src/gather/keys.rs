@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::Moment;
 use crate::index::GroupKey;
 
 #[derive(Clone, Copy, Debug)]
@@ -23,6 +24,8 @@ struct Chosen {
     withheld: BTreeSet<GroupKey>,
     /// What the session's view has not caught up with.
     changed: BTreeSet<GroupKey>,
+    /// The keys that it had at the last tick and has no longer, and the reverse.
+    toggled: BTreeSet<GroupKey>,
 }
 
 impl Keys {
@@ -62,8 +65,36 @@ impl Keys {
             let count = chosen.counts.entry(group.set).or_default();
             *count = if after == 0 { *count - 1 } else { *count + 1 };
             chosen.changed.insert(group);
+            if !chosen.toggled.remove(&group) {
+                chosen.toggled.insert(group);
+            }
         }
         before & side as u8 != 0
+    }
+
+    /// Replaces the keys that one side wants in a set.
+    pub fn replace(&mut self, set: u8, side: Side, keys: &[u64]) {
+        let (had, wanted): (BTreeSet<u64>, BTreeSet<u64>) =
+            (self.of_side(set, side).collect(), keys.iter().copied().collect());
+        for &key in had.symmetric_difference(&wanted) {
+            self.choose(GroupKey { set, key }, side, wanted.contains(&key));
+        }
+    }
+
+    /// Whether it had a key before this tick's changes, or has it after them.
+    pub fn had(&self, group: GroupKey, moment: Moment) -> bool {
+        self.has(group) != (moment == Moment::Before && self.0.iter().any(|chosen| chosen.toggled.contains(&group)))
+    }
+
+    /// The keys that it [had](Self::had), some of them twice.
+    pub fn at(&self, moment: Moment) -> impl Iterator<Item = GroupKey> {
+        let candidates = self.0.iter().flat_map(|chosen| chosen.sides.keys().chain(&chosen.toggled));
+        candidates.copied().filter(move |&group| self.had(group, moment))
+    }
+
+    #[inline]
+    pub fn end_tick(&mut self) {
+        self.0.iter_mut().for_each(|chosen| chosen.toggled.clear());
     }
 
     pub fn is_withheld(&self, group: GroupKey) -> bool {

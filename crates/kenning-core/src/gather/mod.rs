@@ -13,6 +13,7 @@ mod groups;
 mod holding;
 mod holds;
 mod hull;
+mod interest;
 mod judge;
 mod keys;
 mod listed;
@@ -24,9 +25,7 @@ mod shape;
 mod sweep;
 mod view;
 
-use std::sync::Arc;
-
-use crate::handles::{Entity, RealmKey};
+use crate::handles::Entity;
 use crate::index::{Presence, Replicas, Space};
 use crate::mesh::Topic;
 use crate::metric::Cell;
@@ -35,11 +34,13 @@ use crate::simd::Level;
 use crate::write::World;
 use bands::{Bands, Layout};
 use findings::Findings;
-use geometry::Geometry;
+use geometry::{Delivered, Geometry};
 use holding::Listed;
 pub(crate) use holding::{Holding, is_visible};
-use holds::{GroupNews, Moment};
+use holds::GroupNews;
+pub(crate) use holds::Moment;
 pub(crate) use hull::Hull;
+pub(crate) use interest::{Interest, InterestScratch};
 pub(crate) use keys::{Keys, Side};
 use scan::{Scan, Task};
 pub(crate) use shape::Shape;
@@ -49,20 +50,23 @@ pub(crate) use view::View;
 pub(crate) struct Aim<'a> {
     /// The realm, variant and mask change only with a reset.
     pub is_reset: bool,
-    pub realm: Option<RealmKey>,
-    pub variant: Option<u32>,
-    pub mask: u32,
-    pub point: Option<[f64; 3]>,
+    pub interest: &'a Interest,
+    /// A Sphere's, which a byte budget may have cut.
     pub radius: f64,
-    pub hull: Option<&'a Arc<Hull>>,
-    pub pins: &'a [Entity],
-    /// No band delays it.
+    /// No band delays it, and no fill.
     pub controlled: Option<Entity>,
     /// One more entity to pin.
     pub kept: Option<Entity>,
     pub keys: &'a Keys,
     pub bands: Layout,
     pub enter_budget: usize,
+}
+
+impl Aim<'_> {
+    #[inline(always)]
+    fn has_lists(&self) -> bool {
+        !self.interest.pins.is_empty() || !self.interest.wide.is_empty() || self.kept.is_some()
+    }
 }
 
 /// The buffers that a thread uses for one session after another.
@@ -74,6 +78,8 @@ pub(crate) struct Scratch {
     noted: Vec<u32>,
     /// Each with the tick after which the client lacks its changes.
     updates: Vec<(u32, u64)>,
+    /// Each with the guarded fields that the client is to be shown anew.
+    disclosures: Vec<(u32, u64)>,
     enters: Vec<u32>,
     leaves: Vec<u32>,
     listed_before: Listed,
@@ -109,7 +115,8 @@ pub(crate) fn gather(
 ) -> usize {
     if aim.is_reset {
         scratch.news.needs.extend(view.groups.keys().map(|group| (group, false)));
-        *view = View { synced: world.tick, realm: aim.realm, variant: aim.variant, mask: aim.mask, ..View::default() };
+        let Interest { realm, variant, mask, .. } = *aim.interest;
+        *view = View { synced: world.tick, realm, variant, mask, ..View::default() };
     }
     let (mut records, start) = (0, out.len());
     if let Some(variant) = world.rules.variant(view.variant) {
@@ -152,12 +159,13 @@ impl<'a> Gather<'a> {
         let start = self.out.len();
         let has_moved = self.space.is_some_and(|space| self.move_observer(space));
         if !self.variant.sets.is_empty() {
-            self.select_groups(has_moved);
+            self.select_groups();
             self.note_members();
         }
         if let Some(space) = self.space {
             self.relist(space);
             self.note_changes(space, has_moved);
+            self.hasten_controlled();
         }
         self.judge();
         if let Some(space) = self.space.filter(|_| has_moved && self.has_outrun_budget()) {
@@ -165,6 +173,7 @@ impl<'a> Gather<'a> {
             self.scratch.tally.iter_mut().for_each(Vec::clear);
             self.view.geometry.delivered = self.before.carried_to(&self.view.geometry.shape, &space.metric);
             self.note_changes(space, false);
+            self.hasten_controlled();
             self.judge();
         }
         if self.view.is_filling() {
@@ -173,6 +182,7 @@ impl<'a> Gather<'a> {
             self.fill_groups(budget);
             self.judge();
         }
+        self.view.geometry.hastened.take_if(|_| matches!(self.view.geometry.delivered, Delivered::All));
 
         let records = self.put_verdicts(start);
         if let Some(space) = self.space {
@@ -198,6 +208,15 @@ impl<'a> Gather<'a> {
                 &mut self.view.aggregate,
                 self.out,
             );
+        }
+    }
+
+    /// Lets the controlled entity go ahead of a fill, so that it is never missing for want of its cell.
+    #[inline]
+    fn hasten_controlled(&mut self) {
+        if !(self.before.is_whole() && self.view.geometry.is_whole()) {
+            self.view.geometry.hastened = self.controlled_id();
+            self.scratch.noted.extend(self.before.hastened.into_iter().chain(self.view.geometry.hastened));
         }
     }
 

@@ -18,28 +18,18 @@ impl Gather<'_> {
     /// Gives the view this frame's shape, and says whether it differs from the last.
     #[inline]
     pub(super) fn move_observer(&mut self, space: &Space) -> bool {
-        let shape = match (self.variant.observer, self.aim.point, self.aim.hull) {
-            (Observer::World, point, _) => {
-                self.view.centre = point;
-                Shape::World
+        let (interest, metric) = (self.aim.interest, &space.metric);
+        let is_unmoved = (self.view.centre, self.view.radius) == (interest.centre, self.aim.radius);
+        (self.view.centre, self.view.radius) = (interest.centre, self.aim.radius);
+        let shape = match (self.variant.observer, &interest.shape) {
+            (_, Shape::Sphere { .. }) if is_unmoved => return false,
+            (Observer::Sphere { margin, .. }, &Shape::Sphere { anchor, .. }) => {
+                Shape::sphere(anchor, (self.aim.radius + margin / 2.0) * metric.scale)
             }
-            (Observer::Sphere { margin, slack, .. }, Some(point), _) => {
-                let (metric, trailing) = (&space.metric, self.view.trailing(point, slack, &space.metric));
-                if trailing.is_some() && self.aim.radius == self.view.radius {
-                    return false;
-                }
-                let centre = *self.view.centre.insert(trailing.unwrap_or(point));
-                self.view.radius = self.aim.radius;
-                Shape::sphere(metric.fine(centre), (self.aim.radius + margin / 2.0) * metric.scale)
+            (Observer::Region { near: Some(near), .. }, Shape::Hull { hull, .. }) => {
+                Shape::Hull { hull: hull.clone(), cut: self.near_cut(hull, near, space) }
             }
-            (Observer::Region { near, .. }, _, Some(hull)) => {
-                self.view.centre = Some(hull.centroid);
-                Shape::Hull { hull: hull.clone(), cut: near.map_or(UNCUT, |near| self.near_cut(hull, near, space)) }
-            }
-            _ => {
-                self.view.centre = None;
-                Shape::Nothing
-            }
+            (_, shape) => shape.clone(),
         };
         if shape == self.view.geometry.shape {
             return false;
@@ -52,7 +42,7 @@ impl Gather<'_> {
             _ if self.before.is_whole() && self.world.is_shape_ready(self.view.realm, &shape) => Delivered::All,
             _ => self.before.carried_to(&shape, &space.metric),
         };
-        self.view.geometry = Geometry { shape, delivered };
+        self.view.geometry = Geometry { shape, delivered, hastened: None };
         true
     }
 

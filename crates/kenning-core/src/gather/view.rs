@@ -9,7 +9,6 @@ use super::shape::Shape;
 use crate::handles::RealmKey;
 use crate::index::{Presence, Replicas};
 use crate::memory::Stage;
-use crate::metric::Metric;
 use crate::rules::{Observer, Rules};
 use crate::write::World;
 
@@ -28,10 +27,8 @@ pub(crate) struct View {
     pub bands: Bands,
     pub listed: Listed,
     pub groups: Holds,
-    pub(super) regions_version: u64,
-    /// By the variant's sets.
-    pub(super) surveys: Vec<super::groups::Survey>,
-    pub(super) next_wide_match: u64,
+    /// By the variant's sets, how many regions the client was told are left out.
+    pub(super) left_out: Vec<usize>,
     pub(super) next_near_count: u64,
     pub(super) aggregate: Option<Told>,
 }
@@ -55,12 +52,6 @@ impl View {
     #[inline]
     pub fn is_within_log(&self, tick: u64, rules: &Rules) -> bool {
         tick - self.bands.oldest(self.synced) < rules.log_ticks
-    }
-
-    /// Its centre, if that is near enough to stand for `point`.
-    #[inline(always)]
-    pub(super) fn trailing(&self, point: [f64; 3], slack: f64, metric: &Metric) -> Option<[f64; 3]> {
-        self.centre.filter(|&centre| metric.distance_squared(centre, point) <= metric.safe_slack(slack).powi(2))
     }
 
     /// The tick after which it needs the log in `tick`, as far as the log can reach.

@@ -62,7 +62,9 @@ impl Draft {
         for change in changes {
             let replica = replicas.get(change.id);
             let moved = distance(change.old_at, replica.at);
-            if change.flags & (flag::BORN | flag::DIED | flag::REMARKED) != 0 || moved > metric.half_cell() {
+            if change.flags & (flag::BORN | flag::DIED | flag::REMARKED | flag::DISCLOSED) != 0
+                || moved > metric.half_cell()
+            {
                 self.add_history(change.id, encoder.tick - 1, sources);
                 continue;
             }
@@ -98,6 +100,10 @@ impl Draft {
             let old = before.take_if(|before| is_one_entry(before, &after, metric)).map(|before| before.at);
             self.reach = self.reach.max(old.map_or(0, |old| distance(old, after.at)));
             self.push(id, class, after.mask(), [old.unwrap_or(NOWHERE), after.at], start, metric);
+            if delta.flags & flag::DISCLOSED != 0 {
+                // It looks like an appearance, so that each holder judges the entity.
+                self.push(id, class, after.mask(), [NOWHERE, after.at], self.records.len(), metric);
+            }
         }
         if let Some(before) = before {
             self.push(id, class, before.mask(), [before.at, NOWHERE], self.records.len(), metric);

@@ -1,4 +1,6 @@
-//! Enter and update records. They are the same bytes for every session.
+//! Enter and update records. They are the same bytes for every session, apart from guarded references.
+
+use std::ops::Range;
 
 use kenning_wire::block::update;
 use kenning_wire::codec::Put;
@@ -7,7 +9,8 @@ use kenning_wire::motion::{Lattice, mode};
 
 use super::{Delta, Replica, flag};
 use crate::rules::Rules;
-use crate::write::{Entities, FieldStore};
+use crate::simd::ones;
+use crate::write::{Entities, FieldStore, put_guarded};
 
 /// A short start reaches 127 steps either way.
 const SHORT_REACH: u32 = 120;
@@ -20,8 +23,8 @@ pub(crate) struct Encoder<'a> {
 }
 
 impl Encoder<'_> {
-    /// `lattices` may be empty for a positionless entity.
-    pub fn enter(&self, id: u32, replica: &Replica, lattices: &[Lattice], out: &mut Vec<u8>) {
+    /// For a session with `mask`. `lattices` may be empty for a positionless entity.
+    pub fn enter(&self, id: u32, replica: &Replica, mask: u32, lattices: &[Lattice], out: &mut Vec<u8>) {
         let index = usize::from(replica.archetype);
         let archetype = &self.rules.archetypes[index];
         out.var(id);
@@ -38,7 +41,43 @@ impl Encoder<'_> {
             PositionKind::Static => lattices[index].put_point(&replica.motion.start, out),
             _ => {}
         }
-        (0..archetype.enter_end).for_each(|field| self.stores[index].put(replica.field_row, field, out));
+        (0..archetype.enter_end).for_each(|field| self.field(replica.archetype, replica.field_row, field, mask, out));
+    }
+
+    /// An update of some guarded `fields`, for a session with `mask`.
+    pub fn disclosure(&self, id: u32, replica: &Replica, fields: u64, mask: u32, out: &mut Vec<u8>) {
+        out.var(id << update::ID_SHIFT | update::HAS_FIELDS);
+        let audience = 0..self.rules.archetype(replica.archetype).update_end;
+        self.changed_fields((replica.archetype, replica.field_row), audience, fields, mask, out);
+    }
+
+    /// The bits and values of the `changed` fields of one audience, whose first field is bit 0, for a session with `mask`.
+    #[inline]
+    pub fn changed_fields(
+        &self,
+        (archetype, row): (u16, u32),
+        audience: Range<usize>,
+        changed: u64,
+        mask: u32,
+        out: &mut Vec<u8>,
+    ) {
+        out.uint(changed, audience.len().div_ceil(8));
+        ones(changed).for_each(|field| self.field(archetype, row, audience.start + field, mask, out));
+    }
+
+    #[inline(always)]
+    fn field(&self, archetype: u16, row: u32, field: usize, mask: u32, out: &mut Vec<u8>) {
+        let (declared, store) = (self.rules.archetype(archetype), &self.stores[usize::from(archetype)]);
+        if declared.guarded_fields >> field & 1 == 0 {
+            store.put(row, field, out);
+        } else {
+            put_guarded(
+                (&declared.fields[field], store.get(row, field)),
+                mask,
+                (self.rules, self.entities, self.stores),
+                out,
+            );
+        }
     }
 
     /// Appends nothing if `delta` has nothing that travels.

@@ -13,6 +13,8 @@ pub(crate) mod flag {
     pub const TELEPORTED: u8 = 8;
     /// Its mask or a key changed.
     pub const REMARKED: u8 = 16;
+    /// Some sessions are to be shown a guarded field differently.
+    pub const DISCLOSED: u8 = 32;
 }
 
 /// A change's tick and its place among that tick's changes. The default is older than any tick.
@@ -72,6 +74,8 @@ pub(crate) struct Page {
     pub old_marks: Vec<u64>,
     /// The old and new keys of each change that matters to a group, with its id, sorted.
     pub keyed: Vec<(GroupKey, u32)>,
+    /// The id, field and mask of each disclosure, sorted.
+    pub disclosures: Vec<(u32, u8, u32)>,
 }
 
 pub(crate) struct Log {
@@ -103,6 +107,7 @@ impl Log {
         recycle(&mut page.changes, changes);
         recycle(&mut page.keyed, keyed);
         page.old_marks.clear();
+        page.disclosures.clear();
     }
 
     #[inline(always)]

@@ -62,7 +62,7 @@ impl World {
     /// Indexes every realm that has replication state.
     pub fn index(&mut self) {
         let encoder = Encoder { rules: &self.rules, entities: &self.entities, stores: &self.stores, tick: self.tick };
-        self.unplaced.replicas.sort_keyed_changes(&self.rules);
+        self.unplaced.replicas.sort_changes(&self.rules);
         self.realms.for_each_replicated(|_, replication| replication.space.index(&encoder));
         let mirrored_tiles = self.mirror.iter_mut().flat_map(|mirror| mirror.tiles.values_mut().flatten());
         mirrored_tiles.for_each(|tiles| tiles.forget_old_zeros(self.tick));
@@ -110,7 +110,7 @@ impl Space {
 
     /// Sorts the tick's changes by key and by place, and counts them into the tiles.
     pub fn index(&mut self, encoder: &Encoder<'_>) {
-        self.replicas.sort_keyed_changes(encoder.rules);
+        self.replicas.sort_changes(encoder.rules);
         let Self { digests, replicas, metric, lattices, .. } = self;
         digests.build(Sources { replicas, metric, lattices, encoder });
         for tiles in &mut self.tiles {
@@ -119,9 +119,13 @@ impl Space {
     }
 }
 
-/// A mover's step is the coarsest whose rounding fits its tolerance, even at the realm's far corner.
+/// The coarsest step whose rounding fits a tolerance, even at a realm's far corner.
+pub(crate) fn coarsest_step(tolerance: f64, axes: u8) -> f64 {
+    USABLE_TOLERANCE * tolerance / f64::from(axes).sqrt()
+}
+
 fn lattice(archetype: &ArchetypeRules, metric: &Metric) -> Lattice {
-    let coarsest = USABLE_TOLERANCE * archetype.tolerance / f64::from(metric.axes).sqrt();
+    let coarsest = coarsest_step(archetype.tolerance, metric.axes);
     let quanta = if archetype.position == PositionKind::Moving { (coarsest / metric.quantum) as u64 } else { 1 };
     Lattice { axes: metric.axes, bits: metric.bits, shift: (quanta.max(1).ilog2() as u8).min(metric.bits - 1) }
 }

@@ -3,8 +3,10 @@
 use std::collections::{BTreeSet, VecDeque};
 
 use kenning_wire::motion::Motion;
+use serde::{Deserialize, Serialize};
 
 use super::log::{Change, ChangeRef, Delta, Log, flag};
+use crate::gather::is_visible;
 use crate::memory::{AHEAD, prefetch, reserve};
 use crate::metric::Fine;
 use crate::rules::{ArchetypeRules, Rules};
@@ -16,7 +18,7 @@ pub(crate) const FIRST_UNPLACED_ID: u32 = 1 << 27;
 /// one key to another.
 pub(crate) const MAX_MARK_WORDS: usize = 9;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct GroupKey {
     pub set: u8,
     pub key: u64,
@@ -281,7 +283,26 @@ impl Replicas {
         replica
     }
 
-    pub fn sort_keyed_changes(&mut self, rules: &Rules) {
+    /// Logs that the sessions that can see `mask` are to be shown a guarded field anew.
+    pub fn disclose(&mut self, id: u32, field: u8, mask: u32) {
+        self.change(id).flags |= flag::DISCLOSED;
+        self.log.current().disclosures.push((id, field, mask));
+    }
+
+    /// The guarded fields that look different to a session with `mask` than they did after tick `since`, a bit each.
+    pub fn disclosed_since(&self, id: u32, since: u64, mask: u32) -> u64 {
+        let of_entity = (since + 1..=self.log.tick).flat_map(|tick| {
+            let all = &self.log.page(tick).disclosures;
+            all[all.partition_point(|&(other, ..)| other < id)..].iter().take_while(move |&&(other, ..)| other == id)
+        });
+        of_entity
+            .filter(|&&(.., theirs)| is_visible(theirs, mask))
+            .fold(0, |fields, &(_, field, _)| fields | 1 << field)
+    }
+
+    /// Sorts the tick's disclosures, and its changes by key.
+    pub fn sort_changes(&mut self, rules: &Rules) {
+        self.log.current().disclosures.sort_unstable();
         if rules.sets.is_empty() {
             return;
         }

@@ -2,6 +2,7 @@
 
 use kenning_wire::motion::{Lattice, Motion, VELOCITY_PARTS};
 
+use super::teleport::{LastTick, TeleportTest, length_squared};
 use crate::index::{Space, Turn, USABLE_TOLERANCE};
 use crate::metric::Metric;
 use crate::rules::{Observer, Rules};
@@ -32,7 +33,7 @@ pub(super) struct Gauge {
     pub lattice: Lattice,
     pub tolerance_squared: f32,
     pub slack_squared: f32,
-    pub top_step_squared: f32,
+    pub teleports: TeleportTest,
     /// How much two equal steps can differ by when their ends are rounded to `f32`.
     pub noise: f32,
     /// The unit of a velocity: a 256th of a lattice step.
@@ -47,6 +48,14 @@ pub(super) struct Habit {
     /// How many parts beyond its motion's start it truly was.
     rounding: [i8; 3],
     failures: u8,
+    /// Whether the game spawned or teleported it just before its row began.
+    was_placed: bool,
+}
+
+impl Habit {
+    pub fn new(was_placed: bool) -> Self {
+        Self { was_placed, ..Self::default() }
+    }
 }
 
 pub(super) struct Fit {
@@ -77,7 +86,7 @@ impl Gauge {
             lattice,
             tolerance_squared: squared(tolerance),
             slack_squared: squared(slack),
-            top_step_squared: squared(declared.max_speed / f64::from(rules.tick_hz) * 1.0001 + noise),
+            teleports: TeleportTest::new(declared, rules.tick_hz, noise, metric.cell_side, metric.scale),
             noise: (noise * metric.scale) as f32,
             fine_per_part: step * metric.scale / VELOCITY_PARTS,
             parts_per_fine: VELOCITY_PARTS / (step * metric.scale),
@@ -110,7 +119,11 @@ impl Gauge {
     ) -> Fit {
         let parts = position.map(|fine| fine * self.parts_per_fine);
         let speed_squared = length_squared(step);
-        let is_teleport = speed_squared > self.top_step_squared;
+        let last_tick = match (std::mem::take(&mut habit.was_placed), age) {
+            (true, 1) => LastTick::Placed,
+            _ => LastTick::Stepped(if age == 1 || old.is_segment() { pace } else { [0.0; AXES] }),
+        };
+        let is_teleport = self.teleports.is_teleport(step, last_tick);
         let mut motion = Motion::default();
         let is_predictable = self.is_predictable([pace, step], old, age, habit);
         if is_predictable && !is_teleport && speed_squared > 0.0 {
@@ -131,7 +144,14 @@ impl Gauge {
         let whole_steps = |parts: u64| parts.div_ceil(PARTS as u64).min(u8::MAX.into()) as u8;
         let is_news = motion.is_segment() | (jump | swerve != 0);
         let turn = Turn { motion, is_teleport, jump: whole_steps(jump), swerve: whole_steps(swerve) };
-        Fit { turn, is_news, is_erratic: !motion.is_segment() && habit.failures == ERRATIC }
+        // An erratic mover's course keeps its step, by which the next one can show that this was motion after all.
+        let is_in_doubt = is_teleport && !self.teleports.is_declared;
+        Fit { turn, is_news, is_erratic: !motion.is_segment() && (habit.failures == ERRATIC || is_in_doubt) }
+    }
+
+    /// A velocity in fine units a tick, in the unit of a motion.
+    pub fn velocity_parts(&self, fine: f64) -> i32 {
+        (fine * self.parts_per_fine).clamp((-FASTEST / 2.0).into(), (FASTEST / 2.0).into()).round() as i32
     }
 
     /// A segment is about twice the size of a point, so it pays if it carried the mover as far as two points would.
@@ -185,9 +205,4 @@ pub(super) fn is_steady(turn_squared: f32, speed_squared: f32, noise: f32) -> bo
 pub(super) fn nearest(value: f64) -> i64 {
     const SHIFTER: f64 = (3u64 << 51) as f64;
     (value + SHIFTER).to_bits().wrapping_sub(SHIFTER.to_bits()) as i64
-}
-
-#[inline(always)]
-fn length_squared<const AXES: usize>(vector: [f32; AXES]) -> f32 {
-    vector.iter().map(|component| component * component).sum()
 }

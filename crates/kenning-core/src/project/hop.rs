@@ -32,7 +32,7 @@ impl<const AXES: usize> Hops<'_, AXES> {
         let mut hops = [0u32; LANES];
         for lane in 0..LANES {
             let is_hop = (strayed as u32 & 1 << lane != 0)
-                & (speed_squared[lane] <= gauge.top_step_squared)
+                & (speed_squared[lane] <= gauge.teleports.top_step_squared)
                 & !is_steady(turn_squared[lane], speed_squared[lane], gauge.noise);
             hops[lane] = if is_hop { u32::MAX } else { 0 };
             self.common.based[lane] = choose(hops[lane], yardstick.tick, self.common.based[lane]);

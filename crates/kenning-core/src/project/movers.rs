@@ -1,5 +1,7 @@
 //! The entities of one archetype that have moved lately, in dense rows.
 
+use kenning_wire::motion::Motion;
+
 use super::fit::{Gauge, Habit};
 use crate::handles::Entity;
 use crate::index::Space;
@@ -145,6 +147,7 @@ impl MoverTable {
         reserve(&mut self.entities, 1);
         self.entities.push(entity);
         resize(&mut self.habits, row + 1);
+        self.habits[row] = Habit::new(space.replicas.get(id).start_tick == space.replicas.log.tick as u32);
         self.fit_vectors();
         self.set_position(row as u32, position);
         self.commons[vector].ids[lane] = id;
@@ -159,6 +162,18 @@ impl MoverTable {
             course.velocity[lane] = 0.0;
         }
         row as u32
+    }
+
+    /// Sets a row on the course of a motion that starts in this tick.
+    pub(super) fn set_course(&mut self, row: u32, motion: &Motion, tick: u32) {
+        let (vector, lane, axes) = (row as usize / LANES, row as usize % LANES, self.axes());
+        let common = &mut self.commons[vector];
+        (common.ids[lane], common.based[lane]) = (common.id(lane), tick);
+        self.habits[row as usize] = Habit::default();
+        for (axis, course) in self.courses[vector * axes..][..axes].iter_mut().enumerate() {
+            course.origin[lane] = self.gauge.offset(motion, axis, 0, course.base[lane]);
+            course.velocity[lane] = (f64::from(motion.velocity[axis]) * self.gauge.fine_per_part) as f32;
+        }
     }
 
     /// Gives a row's position back to its entity, and moves the last row into its place.

@@ -34,6 +34,7 @@ impl World {
         if self.mirror.is_some() {
             replication.space.tiles.clear();
         }
+        replication.space.replicas.log.tick = self.tick;
         replication.space.replicas.reserve(state.residents.len());
         for slot in std::mem::take(&mut state.residents) {
             let record = &mut self.entities[slot];
@@ -155,6 +156,7 @@ impl Replication {
                 change.jump = u8::MAX;
                 self.space.replicas.get_mut(record.id).motion = motion;
             }
+            self.space.replicas.get_mut(record.id).start_tick = self.space.replicas.log.tick as u32;
             self.space.relocate(record.id, self.space.metric.fine(position));
         }
     }
@@ -168,9 +170,36 @@ impl Replication {
         let motion = self.standing(record, position);
         let Space { replicas, grid, metric, .. } = &mut self.space;
         replicas.bring_to_life(record.id, &source.marks(record), announce, source.rules);
-        let replica = replicas.get_mut(record.id);
-        (replica.at, replica.motion) = (metric.fine(position), motion);
+        let (tick, replica) = (replicas.log.tick as u32, replicas.get_mut(record.id));
+        (replica.at, replica.motion, replica.start_tick) = (metric.fine(position), motion, tick);
         grid.insert(record.id, source.rules.archetype(record.archetype).class, metric, replicas);
+    }
+
+    /// Gives a mover, whose change of this tick is logged and not yet encoded, the velocity that the game gave.
+    pub(super) fn launch(
+        &mut self,
+        entity: Entity,
+        velocity: [f64; 3],
+        kind: Option<u16>,
+        entities: &mut Entities,
+        rules: &Rules,
+    ) {
+        let slot = entities.slot(entity);
+        let (record, position) = (entities[slot], self.position(slot, entities));
+        if record.mover_row == NONE {
+            entities[slot].mover_row = self.adopt_mover(entity, &record, position, kind, rules);
+        }
+        let (gauge, metric) = (self.table(record.archetype).gauge, &self.space.metric);
+        let velocity =
+            metric.confine(velocity).map(|it| gauge.velocity_parts(it * metric.scale / f64::from(rules.tick_hz)));
+        let (motion, tick) =
+            (Motion { velocity, ..self.standing(&record, position) }, self.space.replicas.log.tick as u32);
+        let (change, replica) = self.space.replicas.change_replica(record.id);
+        if replica.motion.velocity != velocity {
+            (change.flags, change.jump) = (change.flags | flag::MOVED, u8::MAX);
+            (replica.motion, replica.start_tick) = (motion, tick);
+            self.table_mut(record.archetype).set_course(entities[slot].mover_row, &motion, tick);
+        }
     }
 
     pub(super) fn track_movers(&mut self, level: Level, entities: &mut Entities, Source { rules, stores }: Source<'_>) {

@@ -1,17 +1,17 @@
 //! A tick's events, each encoded once and filed under every address at which a session might look for it.
 
-use std::ops::{Range, RangeInclusive};
+use std::ops::Range;
 
-use crate::gather::{View, is_visible};
+use kenning_wire::codec::Reader;
+use kenning_wire::value;
+
+use super::subject::{Sighting, Subject};
 use crate::handles::{Entity, RealmKey, SessionKey};
-use crate::index::{GroupKey, Replicas};
+use crate::index::GroupKey;
 use crate::metric::Fine;
 use crate::rules::Rules;
-use crate::session::{Notice, Plan, SessionState};
-use crate::write::{NONE, World};
-
-/// An entity's events are filed under where it was in this many ticks, which covers the gaps of every cadence.
-const FILED_TICKS: u64 = 4;
+use crate::session::Notice;
+use crate::write::{World, targets};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Target {
@@ -20,12 +20,8 @@ pub(crate) enum Target {
     Realm(RealmKey),
     Subtree(RealmKey),
     Near(RealmKey, Fine),
-    /// With where its replica was when the event was emitted, in case it has gone by the tick.
-    Holders {
-        entity: Entity,
-        realm: Option<RealmKey>,
-        id: u32,
-    },
+    /// An index into the subjects.
+    Holders(usize),
     /// With the mask that it had.
     Controller {
         entity: Entity,
@@ -33,170 +29,228 @@ pub(crate) enum Target {
     },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Address {
-    Everyone,
-    Session(SessionKey),
-    Realm(RealmKey),
-    Subtree(RealmKey),
-    /// A fine x coordinate.
-    Place(RealmKey, i32),
-    Group(GroupKey),
-    Id(Option<RealmKey>, u32),
-    Controller(Entity),
-}
-
-struct Emitted {
+#[derive(Clone)]
+pub(crate) struct Emitted {
     /// A whole Event block.
-    block: Range<usize>,
-    notice: Notice,
-    target: Target,
+    pub block: Range<usize>,
+    pub notice: Notice,
+    pub target: Target,
+    /// Among the tick's.
+    secrets: Range<usize>,
 }
 
-/// Which events a session listens for.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Sieve {
-    All,
-    /// Those of entities that died in this tick, which reach whoever held them before its frame.
-    OfTheDead,
+/// A reference in an event that some session may not be shown.
+#[derive(Clone)]
+pub(super) struct Secret {
+    /// Where it is in the block's content.
+    pub place: Range<usize>,
+    /// The target's, unless that is unknown.
+    pub mask: Option<u32>,
 }
 
-/// The events that one session has been found to hear.
-#[derive(Default)]
-pub(super) struct Heard(Vec<u32>);
+/// Events' indices, sorted by an address.
+#[derive(Clone)]
+pub(super) struct Filing<K>(Vec<(K, u32)>);
 
-#[derive(Default)]
+impl<K> Default for Filing<K> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<K: Ord + Copy> Filing<K> {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn all(&self) -> &[(K, u32)] {
+        &self.0
+    }
+
+    #[inline]
+    pub fn between(&self, low: K, high: K) -> impl Iterator<Item = u32> {
+        let from = &self.0[self.0.partition_point(|&(address, _)| address < low)..];
+        from.iter().take_while(move |&&(address, _)| address <= high).map(|&(_, index)| index)
+    }
+
+    #[inline]
+    pub fn at(&self, address: K) -> impl Iterator<Item = u32> {
+        self.between(address, address)
+    }
+}
+
+/// The events of entities, by where each entity was at one end of the tick.
+#[derive(Clone, Default)]
+pub(super) struct Sightings {
+    /// By realm and fine x coordinate.
+    pub places: Filing<(RealmKey, i32)>,
+    pub entities: Filing<Entity>,
+    pub ids: Filing<u32>,
+    pub wide: Filing<RealmKey>,
+    pub groups: Filing<GroupKey>,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Addresses {
+    pub everyone: Vec<u32>,
+    pub sessions: Filing<SessionKey>,
+    pub controllers: Filing<Entity>,
+    pub realms: Filing<RealmKey>,
+    pub subtrees: Filing<RealmKey>,
+    pub points: Filing<(RealmKey, i32)>,
+    /// Before the tick's writes, and after them.
+    pub sightings: [Sightings; 2],
+}
+
+#[derive(Clone, Default)]
 pub(crate) struct Events {
     pub bytes: Vec<u8>,
-    emitted: Vec<Emitted>,
-    addresses: Vec<(Address, u32)>,
-    has_dead_subjects: bool,
+    pub emitted: Vec<Emitted>,
+    pub subjects: Vec<Subject>,
+    secrets: Vec<Secret>,
+    pub(super) addresses: Addresses,
 }
 
 impl Events {
     /// Takes the block that runs from `start` to the end of the bytes.
     pub fn add(&mut self, start: usize, notice: Notice, target: Target) {
-        self.emitted.push(Emitted { block: start..self.bytes.len(), notice, target });
+        self.emitted.push(Emitted { block: start..self.bytes.len(), notice, target, secrets: 0..0 });
     }
 
-    pub fn blocks(&self) -> impl Iterator<Item = (Target, &[u8])> {
-        self.emitted.iter().map(|event| (event.target, &self.bytes[event.block.clone()]))
+    pub fn add_subject(&mut self, subject: Subject) -> Target {
+        self.subjects.push(subject);
+        Target::Holders(self.subjects.len() - 1)
+    }
+
+    pub(super) fn secrets(&self, event: &Emitted) -> &[Secret] {
+        &self.secrets[event.secrets.clone()]
+    }
+
+    /// Whether any goes to sessions by where they are.
+    pub(super) fn has_placed(&self) -> bool {
+        let Addresses { realms, subtrees, points, .. } = &self.addresses;
+        !(realms.is_empty() && subtrees.is_empty() && points.is_empty() && self.subjects.is_empty())
     }
 
     pub fn clear(&mut self) {
+        /// What a burst took beyond this is given back.
+        const KEPT_BYTES: usize = 1 << 20;
+        if self.bytes.capacity() > KEPT_BYTES.max(8 * self.bytes.len()) {
+            *self = Self::default();
+        }
         self.bytes.clear();
         self.emitted.clear();
-        self.addresses.clear();
-        self.has_dead_subjects = false;
+        self.subjects.clear();
+        self.secrets.clear();
+        self.addresses.everyone.clear();
+        self.addresses.for_each_filing(&Clear);
     }
 
+    /// Settles where each event goes, once the tick's writes are in.
     pub fn file(&mut self, world: &World) {
-        for (index, event) in self.emitted.iter_mut().enumerate() {
-            let mut file = |address| self.addresses.push((address, index as u32));
+        self.subjects.iter_mut().for_each(|subject| subject.settle(world));
+        let addresses = &mut self.addresses;
+        for (index, event) in (0..).zip(&mut self.emitted) {
             match &mut event.target {
-                Target::Everyone => file(Address::Everyone),
-                Target::Session(session) => file(Address::Session(*session)),
-                Target::Realm(realm) => file(Address::Realm(*realm)),
-                Target::Subtree(realm) => file(Address::Subtree(*realm)),
-                Target::Near(realm, at) => file(Address::Place(*realm, at[0])),
+                Target::Everyone => addresses.everyone.push(index),
+                Target::Session(session) => addresses.sessions.0.push((*session, index)),
+                Target::Realm(realm) => addresses.realms.0.push((*realm, index)),
+                Target::Subtree(realm) => addresses.subtrees.0.push((*realm, index)),
+                Target::Near(realm, at) => addresses.points.0.push(((*realm, at[0]), index)),
                 Target::Controller { entity, mask } => {
-                    *mask = world.entities.get(*entity).map_or(*mask, |record| world.mask(record));
-                    file(Address::Controller(*entity));
+                    *mask = world.last_mask(*entity).unwrap_or(*mask);
+                    addresses.controllers.0.push((*entity, index));
                 }
-                Target::Holders { entity, realm, id } => {
-                    match world.entities.get(*entity) {
-                        Some(record) => {
-                            (*realm, *id) = (record.realm, world.replicas_of(record).map_or(NONE, |_| record.id))
-                        }
-                        None => self.has_dead_subjects = true,
-                    }
-                    let Some(home) = home(world, *realm, *id) else { continue };
-                    file(Address::Id(*realm, *id));
-                    let ticks = world.tick.saturating_sub(FILED_TICKS).max(home.log.floor())..=world.tick;
-                    for presence in ticks.filter_map(|tick| home.history(*id, tick).0) {
-                        realm.iter().for_each(|&realm| file(Address::Place(realm, presence.at[0])));
-                        presence.groups(&world.rules).for_each(|(group, _)| file(Address::Group(group)));
+                Target::Holders(subject) => {
+                    let Subject { entity, sightings, .. } = &self.subjects[*subject];
+                    for (filed, sighting) in addresses.sightings.iter_mut().zip(sightings) {
+                        sighting.iter().for_each(|sighting| filed.add(*entity, sighting, index));
                     }
                 }
             }
+            let first = self.secrets.len();
+            for_each_guarded(&self.bytes[event.block.clone()], &world.rules, |place, target| {
+                let mask = world.last_mask(target);
+                self.secrets.extend((mask != Some(0)).then_some(Secret { place, mask }));
+            });
+            event.secrets = first..self.secrets.len();
         }
-        self.addresses.sort_unstable();
-        self.addresses.dedup();
+        addresses.for_each_filing(&Sort);
     }
+}
 
-    /// Adds the events that a session hears with its view as it stands.
-    #[inline(always)]
-    pub(super) fn sift(&self, sieve: Sieve, key: SessionKey, session: &SessionState, world: &World, heard: &mut Heard) {
-        if !self.emitted.is_empty() && (sieve == Sieve::All || self.has_dead_subjects) {
-            self.look_up(sieve, key, session, world, heard);
+impl Sightings {
+    fn add(&mut self, entity: Entity, sighting: &Sighting, index: u32) {
+        if let Some((realm, at)) = sighting.place {
+            self.places.0.push(((realm, at[0]), index));
+            self.entities.0.push((entity, index));
+            self.ids.0.extend(sighting.id.map(|id| (id, index)));
+            self.wide.0.extend(sighting.wide_radius.map(|_| (realm, index)));
         }
+        self.groups.0.extend(sighting.groups.iter().map(|&group| (group, index)));
     }
+}
 
-    #[inline(never)]
-    fn look_up(&self, sieve: Sieve, key: SessionKey, session: &SessionState, world: &World, heard: &mut Heard) {
-        let view = &session.view;
-        let mut look = |addresses: RangeInclusive<Address>| {
-            let from = &self.addresses[self.addresses.partition_point(|(address, _)| address < addresses.start())..];
-            let filed = from.iter().take_while(|(address, _)| address <= addresses.end()).map(|&(_, index)| index);
-            heard.0.extend(filed.filter(|&index| reaches(self.emitted[index as usize].target, sieve, session, world)));
-        };
-        let mut look_at = |address: Address| look(address..=address);
-        [Address::Everyone, Address::Session(key)].into_iter().for_each(&mut look_at);
-        session.steering.controlled.map(Address::Controller).into_iter().for_each(&mut look_at);
-        view.listed.ids().for_each(|id| look_at(Address::Id(view.realm, id)));
-        if let Some(realm) = view.realm {
-            let above = world.realms.get(realm).into_iter().flat_map(|state| &state.ancestors);
-            above.chain([&realm]).for_each(|&root| look_at(Address::Subtree(root)));
-            look_at(Address::Realm(realm));
-            let bounds = view.geometry.shape.bounds();
-            look(Address::Place(realm, bounds.low[0])..=Address::Place(realm, bounds.high[0]));
-        }
-        if world.tick - view.synced > FILED_TICKS || view.groups.len() > self.emitted.len() {
-            [None, view.realm].into_iter().for_each(|realm| look(Address::Id(realm, 0)..=Address::Id(realm, NONE)));
-        } else {
-            view.groups.keys().for_each(|group| look(Address::Group(group)..=Address::Group(group)));
-        }
+/// Something to do to a filing, whatever its addresses are.
+trait Chore {
+    fn run<K: Ord>(&self, filing: &mut Filing<K>);
+}
+
+struct Clear;
+struct Sort;
+
+impl Chore for Clear {
+    fn run<K: Ord>(&self, filing: &mut Filing<K>) {
+        filing.0.clear();
     }
+}
 
-    /// Queues what a session has heard, in the order of emission.
-    #[inline(always)]
-    pub(super) fn deliver(&self, heard: &mut Heard, session: &mut SessionState, rules: &Rules) {
-        if heard.0.is_empty() {
-            return;
-        }
-        heard.0.sort_unstable();
-        heard.0.dedup();
-        for event in heard.0.drain(..).map(|index| &self.emitted[index as usize]) {
-            if session.plan == Plan::Skip && event.notice == Notice::BestEffort {
-                session.notices.lose_one();
-            } else {
-                session.notices.push(&self.bytes[event.block.clone()], event.notice, &rules.limits);
-            }
+impl Chore for Sort {
+    fn run<K: Ord>(&self, filing: &mut Filing<K>) {
+        filing.0.sort_unstable();
+    }
+}
+
+impl Addresses {
+    fn for_each_filing(&mut self, chore: &impl Chore) {
+        let Self { everyone: _, sessions, controllers, realms, subtrees, points, sightings } = self;
+        chore.run(sessions);
+        chore.run(controllers);
+        chore.run(realms);
+        chore.run(subtrees);
+        chore.run(points);
+        for Sightings { places, entities, ids, wide, groups } in sightings {
+            chore.run(places);
+            chore.run(entities);
+            chore.run(ids);
+            chore.run(wide);
+            chore.run(groups);
         }
     }
 }
 
-fn home(world: &World, realm: Option<RealmKey>, id: u32) -> Option<&Replicas> {
-    match realm {
-        _ if id == NONE => None,
-        Some(realm) => world.realms.space(realm).map(|space| &space.replicas),
-        None => Some(&world.unplaced.replicas),
-    }
+/// What follows a block's type and length.
+pub(super) fn content(block: &[u8]) -> &[u8] {
+    let mut reader = Reader::new(&block[1..]);
+    reader.var32().expect("an event's block has been checked");
+    reader.rest()
 }
 
-/// Whether an event that is filed at one of a session's addresses is for it.
-fn reaches(target: Target, sieve: Sieve, session: &SessionState, world: &World) -> bool {
-    let view: &View = &session.view;
-    match target {
-        Target::Holders { entity, realm, id } => {
-            let is_leaving = sieve == Sieve::OfTheDead && session.steering.realm != view.realm;
-            (sieve == Sieve::All || world.entities.get(entity).is_none())
-                && (realm.is_none() || (realm == view.realm && !is_leaving))
-                && home(world, realm, id).is_some_and(|home| view.holds(id, home, &world.rules))
+/// Visits each guarded reference of an Event block, with where it is in the block's content.
+pub(crate) fn for_each_guarded(block: &[u8], rules: &Rules, mut visit: impl FnMut(Range<usize>, Entity)) {
+    const CHECKED: &str = "an event's block has been checked";
+    if !rules.has_masks {
+        return;
+    }
+    let content = content(block);
+    let reader = &mut Reader::new(content);
+    let fields = &rules.events[reader.var32().expect(CHECKED) as usize].fields;
+    for field in &fields[..fields.iter().rposition(|field| field.is_guarded).map_or(0, |last| last + 1)] {
+        let start = content.len() - reader.rest().len();
+        value::decode(reader, &field.field_type).expect(CHECKED);
+        let bytes = &content[start..content.len() - reader.rest().len()];
+        for (place, target) in targets(field, bytes).filter(|_| field.is_guarded) {
+            visit(start + place.start..start + place.end, target);
         }
-        _ if sieve == Sieve::OfTheDead => false,
-        Target::Near(_, at) => view.geometry.shape.contains(at),
-        Target::Controller { mask, .. } => is_visible(mask, session.steering.mask),
-        Target::Everyone | Target::Session(_) | Target::Realm(_) | Target::Subtree(_) => true,
     }
 }

@@ -2,15 +2,14 @@
 
 use std::ops::Range;
 
-use kenning_wire::block::{self, observer, subject};
+use kenning_wire::block::{self, observer};
 use kenning_wire::codec::Put;
 use kenning_wire::message::{FRAME, FRAME_COMPLETE, FRAME_RESET};
 
-use super::events::Sieve;
 use super::framing::{HEADROOM, Header, seal};
 use super::{Shard, Shared};
 use crate::gather::{Aim, gather};
-use crate::handles::{Entity, SessionKey};
+use crate::handles::Entity;
 use crate::rules::{Observer, Variant};
 use crate::session::{Budget, SessionState};
 use crate::write::World;
@@ -25,7 +24,6 @@ pub(super) struct Oversized;
 #[inline]
 pub(super) fn publish(
     shared: &Shared<'_>,
-    key: SessionKey,
     session: &mut SessionState,
     shard: &mut Shard,
 ) -> Result<Option<Range<usize>>, Oversized> {
@@ -33,15 +31,9 @@ pub(super) fn publish(
     if session.steering.realm != session.view.realm {
         leave_realm(session, tick);
     }
-    shared.events.sift(Sieve::OfTheDead, key, session, world, &mut shard.heard);
-    if let Some(requests) = &mut session.requests {
-        requests.decide(&mut session.keys, rules.variant(session.variant), rules, shared.now);
-    }
 
     let (start, was_filling) = (shard.parcel.bytes.len(), session.view.is_filling());
     let mut records = put_view(shared, session, shard);
-    shared.events.sift(Sieve::All, key, session, world, &mut shard.heard);
-    shared.events.deliver(&mut shard.heard, session, rules);
     put_private(world, session, &mut shard.parcel.bytes);
     while let excess @ 1.. = (shard.parcel.bytes.len() - start).saturating_sub(rules.limits.frame_bytes as usize) {
         shard.parcel.bytes.truncate(start);
@@ -79,6 +71,29 @@ pub(super) fn publish(
     Ok(Some(messages))
 }
 
+/// Appends the frame that goes before a Close, if there is anything to say in it.
+pub(super) fn put_last(session: &mut SessionState, world: &World, out: &mut Vec<u8>) {
+    let mut frame = vec![0; HEADROOM];
+    if session.needs_reset {
+        block::put(&mut frame, block::REALM, |out| out.u8(0));
+        put_view_block(None, None, 0.0, 0, &mut frame);
+    }
+    let (opening, limit) = (frame.len(), world.rules.limits.frame_bytes as usize);
+    session.notices.put(&mut frame);
+    if frame.len() > limit {
+        frame.truncate(opening);
+        session.notices.lose_best_effort();
+        session.notices.put(&mut frame);
+    }
+    if (opening + 1..=limit).contains(&frame.len()) {
+        let kind = FRAME | if session.needs_reset { FRAME_RESET } else { 0 };
+        let epoch = session.told.epoch.wrapping_add(session.needs_reset.into());
+        let messages =
+            seal(Header { kind, epoch, step: world.tick - session.told.frame_tick, records: 0 }, 0, &mut frame);
+        out.raw(&frame[messages]);
+    }
+}
+
 /// Turns a frame that is over the limit into a reset, and makes a reset smaller for as long as that can be done.
 #[cold]
 fn make_room(
@@ -105,7 +120,6 @@ fn leave_realm(session: &mut SessionState, tick: u64) {
     if session.view.realm.is_some() {
         session.account.left_realm_tick = tick;
         session.footprint = None;
-        session.notices.lose_best_effort();
     }
 }
 
@@ -120,12 +134,6 @@ fn put_view(shared: &Shared<'_>, session: &mut SessionState, shard: &mut Shard) 
         _ => 0.0,
     };
     let radius = Budget::radius(level, full_radius);
-    if let (Some(footprint), Some(variant), Some(realm)) = (&mut session.footprint, variant, steering.realm)
-        && let Err(refusal) = footprint.update(variant.observer, &world.realms[realm].metric, is_reset, shared.now)
-    {
-        session.notices.refuse(subject::FOOTPRINT, 0, refusal.code(), &rules.limits);
-        [&mut session.counters, &mut shard.totals].into_iter().for_each(|counters| counters.refusals += 1);
-    }
 
     out.raw(&[0; HEADROOM]);
     if is_reset {
@@ -136,15 +144,10 @@ fn put_view(shared: &Shared<'_>, session: &mut SessionState, shard: &mut Shard) 
     }
     let aim = Aim {
         is_reset,
-        realm: steering.realm,
-        variant: session.variant,
-        mask: steering.mask,
-        point: steering.point,
+        interest: &session.interest,
         radius,
-        hull: session.footprint.as_ref().and_then(|footprint| footprint.hull.as_ref()),
-        pins: &steering.pins,
         controlled: steering.controlled,
-        kept: steering.controlled.filter(|&it| Budget::withholds(level) && is_within(it, full_radius, session, world)),
+        kept: steering.controlled.filter(|&it| radius < full_radius && is_within(it, session, world)),
         keys: &session.keys,
         bands: variant.map_or([None; 2], |variant| Budget::bands(level, variant)),
         enter_budget: session.enter_budget(rules),
@@ -164,16 +167,13 @@ fn put_view(shared: &Shared<'_>, session: &mut SessionState, shard: &mut Shard) 
 }
 
 /// Whether the session's Sphere would hold an entity at its full radius.
-fn is_within(entity: Entity, radius: f64, session: &SessionState, world: &World) -> bool {
-    let (steering, variant) = (&session.steering, world.rules.variant(session.variant));
-    let (Some(record), Some(variant), Some(realm), Some(point)) =
-        (world.entities.get(entity), variant, steering.realm, steering.point)
-    else {
-        return false;
-    };
-    matches!(variant.observer, Observer::Sphere { .. })
-        && variant.observes[usize::from(record.archetype)]
-        && world.realms[realm].metric.distance_squared(world.position_of(entity), point) <= radius * radius
+fn is_within(entity: Entity, session: &SessionState, world: &World) -> bool {
+    let (interest, variant) = (&session.interest, world.rules.variant(session.variant));
+    let record = world.entities.get(entity).filter(|record| record.realm.is_some() && record.realm == interest.realm);
+    record.zip(variant).is_some_and(|(record, variant)| {
+        variant.observes[usize::from(record.archetype)]
+            && world.space(record).is_some_and(|space| interest.shape.contains(space.replicas.get(record.id).at))
+    })
 }
 
 fn put_view_block(profile: Option<u16>, variant: Option<&Variant>, radius: f64, level: u8, out: &mut Vec<u8>) {
@@ -197,7 +197,7 @@ fn put_view_block(profile: Option<u16>, variant: Option<&Variant>, radius: f64, 
 fn put_private(world: &World, session: &mut SessionState, out: &mut Vec<u8>) {
     session.notices.put(out);
     session.requests.iter().for_each(|requests| requests.put(&session.view, out));
-    session.owner.put(world, session.steering.controlled, session.view.realm, session.needs_reset, out);
+    session.owner.put(world, session.steering.controlled, &session.view, session.needs_reset, out);
 }
 
 #[inline]

@@ -3,23 +3,28 @@
 mod events;
 mod frame;
 mod framing;
+mod hearing;
 mod outbox;
+mod subject;
 
 use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use kenning_wire::codec::Put;
 use kenning_wire::message::ServerMessage;
 
-use crate::gather::Scratch;
+use crate::gather::{InterestScratch, Moment, Scratch};
 use crate::handles::{LinkKey, SessionKey};
-use crate::memory::{Stage, prefetch_all};
+use crate::memory::{Ebb, Stage, prefetch_all};
 use crate::session::{Plan, SessionCounters, SessionState};
 use crate::simd::Level;
 use crate::write::World;
-pub(crate) use events::{Events, Target};
-use events::{Heard, Sieve};
+pub(crate) use events::{Events, Target, for_each_guarded};
+use hearing::Heard;
 pub use outbox::{Channel, Outbox, Outgoing};
+pub use subject::Sighting;
+pub(crate) use subject::Subject;
 
 /// What all sessions read in a tick.
 pub(crate) struct Shared<'a> {
@@ -27,6 +32,14 @@ pub(crate) struct Shared<'a> {
     pub events: &'a Events,
     pub level: Level,
     pub now: Duration,
+    /// A copy of the events, for sessions that must route them later.
+    kept_events: OnceLock<Arc<Events>>,
+}
+
+impl<'a> Shared<'a> {
+    pub fn new(world: &'a World, events: &'a Events, level: Level, now: Duration) -> Self {
+        Self { world, events, level, now, kept_events: OnceLock::new() }
+    }
 }
 
 /// Bytes for some links, at most one stretch each.
@@ -34,12 +47,14 @@ pub(crate) struct Shared<'a> {
 pub(crate) struct Parcel {
     pub bytes: Vec<u8>,
     pub stretches: Vec<(LinkKey, Range<usize>)>,
+    ebb: Ebb,
 }
 
 impl Parcel {
     pub fn clear(&mut self) {
         let lengths = (self.bytes.len(), self.stretches.len());
         crate::memory::recycle(&mut self.bytes, lengths.0);
+        self.ebb.give_back(&mut self.bytes, lengths.0);
         crate::memory::recycle(&mut self.stretches, lengths.1);
     }
 }
@@ -55,6 +70,7 @@ pub(crate) struct Shard {
     /// Sessions that are owed more than their limit, and must be closed.
     pub overflowed: Vec<SessionKey>,
     heard: Heard,
+    interest_scratch: InterestScratch,
 }
 
 impl Shard {
@@ -82,16 +98,15 @@ impl Shard {
     #[inline]
     fn serve_one(&mut self, shared: &Shared<'_>, key: SessionKey, session: &mut SessionState) -> Option<Range<usize>> {
         let mut message = None;
+        self.listen(shared, key, session);
         if session.plan == Plan::Frame {
-            match frame::publish(shared, key, session, self) {
+            match frame::publish(shared, session, self) {
                 Ok(frame) => message = frame,
                 Err(frame::Oversized) => self.overflowed.push(key),
             }
         } else {
             let is_skipped = session.plan == Plan::Skip;
             self.count(session, |counters| counters.skips += u64::from(is_skipped));
-            shared.events.sift(Sieve::All, key, session, shared.world, &mut self.heard);
-            shared.events.deliver(&mut self.heard, session, &shared.world.rules);
         }
         if let lost @ 1.. = session.notices.take_losses() {
             self.count(session, |counters| counters.events_lost += lost);
@@ -100,6 +115,67 @@ impl Shard {
             self.overflowed.push(key);
         }
         message
+    }
+
+    /// Moves a session's interest on, and queues the events that it hears on either side of that.
+    #[inline(always)]
+    fn listen(&mut self, shared: &Shared<'_>, key: SessionKey, session: &mut SessionState) {
+        let (world, events) = (shared.world, shared.events);
+        if session.interest.realm == session.steering.realm {
+            self.heard.sift_subjects(events, Moment::Before, session, &world.rules);
+        }
+        if session.advance_interest(world, shared.now, &mut self.interest_scratch) {
+            self.count(session, |counters| counters.refusals += 1);
+        }
+        if world.mirror.is_some() && self.puts_off_routing(shared, key, session) {
+            self.heard.forget();
+        } else if !events.emitted.is_empty() {
+            self.heard.sift_subjects(events, Moment::After, session, &world.rules);
+            self.heard.sift_others(events, key, session, world);
+            self.heard.deliver(events, session, &world.rules);
+        }
+        session.keys.end_tick();
+    }
+
+    /// On a gateway, keeps the events of a session whose interest is pending until it is known, and then routes them
+    /// in order. Says whether that has taken care of this tick's.
+    fn puts_off_routing(&mut self, shared: &Shared<'_>, key: SessionKey, session: &mut SessionState) -> bool {
+        let is_pending = session.interest.is_pending(shared.world, &session.steering);
+        if session.account.unrouted.is_empty() && !(is_pending && shared.events.has_placed()) {
+            return false;
+        }
+        session.account.unrouted.push(shared.kept_events.get_or_init(|| shared.events.clone().into()).clone());
+        if !is_pending {
+            self.route_the_unrouted(key, session, shared.world);
+        }
+        true
+    }
+
+    fn route_the_unrouted(&mut self, key: SessionKey, session: &mut SessionState, world: &World) {
+        for events in std::mem::take(&mut session.account.unrouted) {
+            self.heard.take_late(&events, usize::MAX, key, session, world);
+        }
+    }
+
+    /// Brings the interest of a session that has just ended up to date, for its last events.
+    pub fn settle_interest(&mut self, session: &mut SessionState, world: &World, now: Duration) {
+        session.find(world);
+        session.advance_interest(world, now, &mut self.interest_scratch);
+    }
+
+    /// Appends a frame with all that an ended session is owed of the first `count` events, and nothing of the world.
+    pub fn put_last_events(
+        &mut self,
+        shared: &Shared<'_>,
+        count: usize,
+        key: SessionKey,
+        session: &mut SessionState,
+        out: &mut Vec<u8>,
+    ) {
+        session.plan = Plan::Frame;
+        self.route_the_unrouted(key, session, shared.world);
+        self.heard.take_late(shared.events, count, key, session, shared.world);
+        frame::put_last(session, shared.world, out);
     }
 
     #[inline(always)]

@@ -1,7 +1,10 @@
 //! Whether a realm is sound, and suits every profile that serves it.
 
-use super::{Blame, Mistakes, Observer, Rules, Variant};
+use kenning_wire::declare::PositionKind;
+
+use super::{ArchetypeRules, Blame, Mistakes, Observer, Rules, Variant};
 use crate::error::SchemaError;
+use crate::index::coarsest_step;
 use crate::metric::{CELL_BITS, Metric};
 use crate::schema::{Realm, Schema, Unobserved};
 
@@ -11,6 +14,8 @@ const WINDOW_MARGIN: u32 = 5;
 const SPHERE_WINDOWS: [u32; 2] = [15, 13];
 /// The widest window of a ClientRegion that has at most 2,809 cells.
 const REGION_WINDOWS: [u32; 2] = [53, 14];
+const LEAST_DEFAULT_BITS: u8 = 24;
+const MOST_BITS: u8 = 32;
 const MAX_CELLS: f64 = ((1u32 << CELL_BITS) - 1) as f64;
 
 impl Rules {
@@ -35,7 +40,7 @@ impl Rules {
     fn blame_realm(&self, name: &str, realm: &Realm, mistakes: &mut Mistakes) -> Option<(Metric, Option<u16>)> {
         let blame = &mut mistakes.at(&["realms", name]);
         blame.require(realm.unobserved != Unobserved::Every(0), "it would run one tick in 0: make `every` at least 1");
-        let metric = metric(realm, blame);
+        let metric = metric(realm, &self.archetypes, blame);
         let kind = match &realm.kind {
             Some(kind) => Some(blame.find("realm kind", kind, &self.catalog.realm_kinds)? as u16),
             None => None,
@@ -49,7 +54,7 @@ impl Rules {
     }
 }
 
-fn metric(realm: &Realm, blame: &mut Blame<'_>) -> Option<Metric> {
+fn metric(realm: &Realm, archetypes: &[ArchetypeRules], blame: &mut Blame<'_>) -> Option<Metric> {
     let before = blame.mistakes.0.len();
     let axes = realm.min.len();
     blame.require(matches!(axes, 2 | 3) && realm.max.len() == axes, "give `min` and `max` two numbers each, or three");
@@ -57,15 +62,44 @@ fn metric(realm: &Realm, blame: &mut Blame<'_>) -> Option<Metric> {
     let rises = sides.clone().all(|side| side.is_normal() && side > 0.0);
     blame.require(rises, "its bounds are empty or not finite: put `max` above `min` on every axis");
     blame.require_positive("cell", realm.cell);
-    blame.require((8..=32).contains(&realm.position_bits), "make `position_bits` from 8 to 32");
-    let least = sides.fold(0.0, f64::max) / MAX_CELLS;
+    let is_width = realm.position_bits.is_none_or(|bits| (8..=MOST_BITS).contains(&bits));
+    blame.require(is_width, "make `position_bits` from 8 to 32");
+    let longest = sides.fold(0.0, f64::max);
+    let least = longest / MAX_CELLS;
     if blame.mistakes.0.len() == before {
         let problem = format!("it is over {MAX_CELLS} cells across: make `cell` at least {}", round_up(least));
         blame.require(realm.cell >= least, problem);
     }
+    if blame.mistakes.0.len() > before {
+        return None;
+    }
+    let seen = if realm.simulation_only { &[] } else { archetypes };
+    let bits = realm.position_bits.unwrap_or_else(|| default_bits(longest, axes as u8, seen, blame));
     let widen = |corner: &[f64]| std::array::from_fn(|axis| corner.get(axis).copied().unwrap_or(0.0));
-    let metric = || Metric::new(widen(&realm.min), widen(&realm.max), axes as u8, realm.cell, realm.position_bits);
+    let metric = || Metric::new(widen(&realm.min), widen(&realm.max), axes as u8, realm.cell, bits);
     (blame.mistakes.0.len() == before).then(metric)
+}
+
+/// The narrowest width that keeps every position within its tolerance. A static one has the default tolerance, as far
+/// as the widest can give it.
+fn default_bits(longest: f64, axes: u8, archetypes: &[ArchetypeRules], blame: &mut Blame<'_>) -> u8 {
+    let mut widest = LEAST_DEFAULT_BITS;
+    for archetype in archetypes.iter().filter(|archetype| archetype.is_positioned() && archetype.tolerance > 0.0) {
+        let suits = |&bits: &u8| longest / (1u64 << bits) as f64 <= coarsest_step(archetype.tolerance, axes);
+        let bits = (LEAST_DEFAULT_BITS..=MOST_BITS).find(suits);
+        if bits.is_none() && archetype.position == PositionKind::Moving {
+            let least = longest / (1u64 << MOST_BITS) as f64 / coarsest_step(1.0, axes);
+            blame.add(format!(
+                "it is too large to keep {:?} within {} m: make that `tolerance` at least {}, make the realm smaller, \
+                 or accept the error with `position_bits = 32`",
+                archetype.name,
+                archetype.tolerance,
+                round_up(least)
+            ));
+        }
+        widest = widest.max(bits.unwrap_or(MOST_BITS));
+    }
+    widest
 }
 
 fn check_fit(variant: &Variant, realm: &str, metric: &Metric, blame: &mut Blame<'_>) {

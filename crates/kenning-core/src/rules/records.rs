@@ -9,7 +9,6 @@ use super::{Blame, Mistakes};
 use crate::bucket::Rate;
 use crate::schema::Schema;
 
-const DEFAULT_MAX_SPEED: f64 = 100.0;
 const DEFAULT_TOLERANCE: f64 = 0.05;
 
 pub(crate) struct FieldRules {
@@ -18,6 +17,8 @@ pub(crate) struct FieldRules {
     pub to: Audience,
     /// For a reference or a list of them, the archetypes that it may name; empty means any.
     pub targets: Option<Vec<u16>>,
+    /// Whether it travels, and may name an entity that a mask hides.
+    pub is_guarded: bool,
     /// The encoding of what it holds until it is written.
     pub zero: Vec<u8>,
 }
@@ -27,7 +28,7 @@ pub(crate) struct ArchetypeRules {
     pub name: String,
     pub position: PositionKind,
     pub detection: Detection,
-    pub max_speed: f64,
+    pub max_speed: Option<f64>,
     pub tolerance: f64,
     pub fields: Vec<FieldRules>,
     /// The fields before this one travel in updates.
@@ -46,6 +47,8 @@ pub(crate) struct ArchetypeRules {
     pub class: u8,
     /// The fields that decide who holds an entity or its group, a bit each.
     pub deciding_fields: u64,
+    /// Likewise for its guarded fields, whose changes are encoded for each session.
+    pub guarded_fields: u64,
 }
 
 impl ArchetypeRules {
@@ -71,9 +74,10 @@ impl ArchetypeRules {
         self.deciding_fields = fields.fold(0, |bits, field| bits | 1u64.unbounded_shl(field as u32));
     }
 
+    /// The fields whose updates are the same for every holder.
     #[inline]
-    pub fn update_fields(&self) -> u64 {
-        low_bits(self.update_end)
+    pub fn shared_fields(&self) -> u64 {
+        low_bits(self.update_end) & !self.guarded_fields
     }
 
     /// The owner's fields among `fields`, renumbered from the first of them.
@@ -133,18 +137,17 @@ pub(super) fn archetypes(schema: &Schema, mistakes: &mut Mistakes) -> Vec<Archet
         let blame = &mut mistakes.at(&["archetypes", name]);
         let fields = fields(schema, &declaration.fields, blame);
         let end_of = |audience: Audience| fields.partition_point(|field| field.to <= audience);
-        let mut motion_setting = |key: &str, value: Option<f64>, default: f64| {
+        let mut motion_setting = |key: &str, value: Option<f64>| {
             let suits = value.is_none() || declaration.position == PositionKind::Moving;
             blame.require(suits, format!("`{key}` is only for a moving position: remove it"));
-            blame.require_positive(key, value.unwrap_or(default));
-            value.unwrap_or(default)
+            value.inspect(|&value| blame.require_positive(key, value))
         };
         ArchetypeRules {
             name: name.clone(),
             position: declaration.position,
             detection: declaration.detection,
-            max_speed: motion_setting("max_speed", declaration.max_speed, DEFAULT_MAX_SPEED),
-            tolerance: motion_setting("tolerance", declaration.tolerance, DEFAULT_TOLERANCE),
+            max_speed: motion_setting("max_speed", declaration.max_speed),
+            tolerance: motion_setting("tolerance", declaration.tolerance).unwrap_or(DEFAULT_TOLERANCE),
             update_end: end_of(Audience::All),
             enter_end: end_of(Audience::Enter),
             owner_end: end_of(Audience::Owner),
@@ -154,6 +157,9 @@ pub(super) fn archetypes(schema: &Schema, mistakes: &mut Mistakes) -> Vec<Archet
             regions: Vec::new(),
             class: 0,
             deciding_fields: 0,
+            guarded_fields: (0..)
+                .zip(&fields)
+                .fold(0, |bits, (index, it)| bits | u64::from(it.is_guarded).unbounded_shl(index)),
             fields,
         }
     };
@@ -220,7 +226,10 @@ fn fields(schema: &Schema, declared: &FieldDecls, blame: &mut Blame<'_>) -> Vec<
         let targets =
             field.targets.iter().filter_map(|target| blame.find("archetype", target, schema.archetypes.keys()));
         let targets = refers.then(|| targets.map(|index| index as u16).collect());
+        let may_name = |name| field.targets.is_empty() || field.targets.contains(name);
+        let may_hide = schema.archetypes.iter().any(|(name, target)| target.visibility.is_some() && may_name(name));
         fields.push(FieldRules {
+            is_guarded: refers && may_hide && field.to != Audience::None,
             name: name.clone(),
             field_type: field.field_type.clone(),
             to: field.to,

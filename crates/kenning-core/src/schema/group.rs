@@ -43,8 +43,8 @@ pub(crate) struct Explicit {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Requests {
-    #[default]
     Allow,
+    #[default]
     Ask,
     None,
 }

@@ -50,7 +50,7 @@ limits! {
     inbound_bytes_per_second = 262_144 from 4_096,
     /// How many commands of all kinds a session may send a second, with a second's worth at once.
     commands_per_second = 1_000 from 1,
-    /// How many of one session's commands may wait for the application.
+    /// How many of one session's commands may wait for the application, deferred ones included.
     waiting_commands = 1_024 from 1,
     /// How many server events may wait for the application before links, commands and requests are turned away.
     waiting_events = 1_048_576 from 1,
@@ -60,7 +60,7 @@ limits! {
     in_flight_ms = 500 from 1,
     /// How many bytes may go unacknowledged before the session is skipped.
     in_flight_bytes = 8_388_608 from 1,
-    /// How long a frame may go unacknowledged before the session is closed.
+    /// How long a frame may go unacknowledged before the link is dropped. The session can then resume.
     stall_ms = 3_000 from 1,
     /// The largest frame. A larger one becomes a reset, which fills more slowly if it must. An entity or reliable
     /// events that fit no frame close the session.

@@ -11,8 +11,8 @@ pub struct Realm {
     pub(crate) min: Vec<f64>,
     pub(crate) max: Vec<f64>,
     pub(crate) cell: f64,
-    #[serde(default = "default_position_bits")]
-    pub(crate) position_bits: u8,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) position_bits: Option<u8>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) kind: Option<String>,
     #[serde(default)]
@@ -23,10 +23,6 @@ pub struct Realm {
     pub(crate) simulation_only: bool,
     #[serde(default)]
     pub(crate) unobserved: Unobserved,
-}
-
-fn default_position_bits() -> u8 {
-    24
 }
 
 /// What a realm's simulation should do while no session is in it.
@@ -59,7 +55,7 @@ impl Realm {
             min,
             max,
             cell: 64.0,
-            position_bits: default_position_bits(),
+            position_bits: None,
             kind: None,
             tag: 0,
             parent: None,
@@ -73,7 +69,7 @@ impl Realm {
         let mut bytes = Vec::new();
         [name, self.kind.as_deref().unwrap_or_default()].into_iter().for_each(|text| bytes.bytes(text));
         self.min.iter().chain(&self.max).chain([&self.cell]).for_each(|&metres| bytes.f64(metres));
-        [self.position_bits.into(), self.tag].into_iter().for_each(|number: u64| bytes.var(number));
+        [self.position_bits.unwrap_or(0).into(), self.tag].into_iter().for_each(|number: u64| bytes.var(number));
         xxhash_rust::xxh3::xxh3_64(&bytes).max(1)
     }
 
@@ -82,9 +78,10 @@ impl Realm {
         Self { cell: metres, ..self }
     }
 
-    /// Sets the width of a coordinate, from 8 to 32 bits and 24 by default. The longest side has `2^bits` quanta.
+    /// Sets the width of a coordinate, from 8 to 32 bits. The longest side has `2^bits` quanta. By default it is 24,
+    /// or as much more as the tolerances need. A width that is set stands, even if it is too coarse for them.
     pub fn position_bits(self, bits: u8) -> Self {
-        Self { position_bits: bits, ..self }
+        Self { position_bits: Some(bits), ..self }
     }
 
     /// Sets its kind, by which profiles choose their variant.

@@ -2,6 +2,8 @@
 
 use std::fmt;
 use std::net::IpAddr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use kenning_wire::codes::{CloseReason, FIRST_APPLICATION_CODE};
 use kenning_wire::message::{Hello, ServerMessage, Welcome};
@@ -9,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::links::Phase;
 use super::node::Relayed;
-use super::{Server, ServerEvent};
+use super::{Ending, Server, ServerEvent, Steer};
 use crate::error::SessionError;
 use crate::handles::{Link, LinkKey, Session, SessionKey};
 use crate::session::{Budget, SessionState};
@@ -21,6 +23,7 @@ pub struct Greeting {
     kind: String,
     token: Vec<u8>,
     address: Option<IpAddr>,
+    is_decided: Arc<AtomicBool>,
 }
 
 impl Greeting {
@@ -37,6 +40,10 @@ impl Greeting {
     /// Where it connected from, if the transport knows.
     pub fn address(&self) -> Option<IpAddr> {
         self.address
+    }
+
+    fn decide(&self) -> Result<(), SessionError> {
+        if self.is_decided.swap(true, Ordering::Relaxed) { Err(SessionError::GreetingGone) } else { Ok(()) }
     }
 }
 
@@ -83,45 +90,56 @@ pub(super) fn require_application_code(code: u32) -> Result<(), SessionError> {
 
 impl Server {
     /// Lets a client in. If exactly one realm exists the session begins there, and otherwise in none.
+    ///
+    /// It fails only for a mistake of the application's. If the client has gone or the server is full, the session is
+    /// [closed](ServerEvent::Closed) at once.
     pub fn admit(&mut self, greeting: &Greeting, admission: Admission) -> Result<Session, SessionError> {
-        let has_catalog = self.undecided(greeting)?;
-        let profile = admission.profile.as_ref().map(|name| self.profile_named(name)).transpose()?;
-        let limit = self.rules.limits.sessions as usize;
-        if self.sessions.len() >= limit {
-            self.close_link(greeting.link, CloseReason::Full, 0, "");
-            return Err(SessionError::Full(limit));
-        }
+        self.admit_steered(greeting, admission, &[])
+    }
+
+    /// [`admit`](Self::admit) and then [`steer`](Self::steer), or neither.
+    #[doc(hidden)]
+    pub fn admit_steered(
+        &mut self,
+        greeting: &Greeting,
+        admission: Admission,
+        steers: &[Steer],
+    ) -> Result<Session, SessionError> {
         let only_realm =
             self.world.realms.iter().next().filter(|realm| self.world.realms.len() == 1 && !realm.simulation_only);
         let mut session = SessionState::new(admission.role.clone(), only_realm.map(|realm| realm.id.0), &self.rules);
         session.view.synced = self.world.tick;
-        session.steering.profile = profile;
+        session.steering.profile = admission.profile.as_ref().map(|name| self.profile_named(name)).transpose()?;
         session.budget = admission.byte_budget.map(|budget| Budget::new(budget).into());
+        self.check_steers(&session, steers)?;
+        greeting.decide()?;
         let key = self.sessions.insert(session);
-        match &mut self.relayed {
-            Some(relayed) => {
-                self.links.remove(greeting.link);
-                relayed.push(Relayed::Admitted(Link(greeting.link), Session(key), admission));
+        match self.links.deciding(greeting.link) {
+            None => _ = self.end_session(key, Ending::Left),
+            Some(_) if self.sessions.len() > self.rules.limits.sessions as usize => {
+                self.close_link(greeting.link, CloseReason::Full, 0, "");
+                self.end_session(key, Ending::Closed(CloseReason::Full));
             }
-            None => self.welcome(key, greeting.link, has_catalog, None),
+            Some(has_catalog) => {
+                match &mut self.relayed {
+                    Some(relayed) => {
+                        self.links.remove(greeting.link);
+                        relayed.push(Relayed::Admitted(Link(greeting.link), Session(key), admission));
+                    }
+                    None => self.welcome(key, greeting.link, has_catalog, None),
+                }
+                steers.iter().for_each(|steer| self.apply_steer(key, steer));
+            }
         }
         Ok(Session(key))
     }
 
     /// Turns a client away, with a code of 100 or more and an explanation, of which it is sent the first 1,024 bytes.
     pub fn reject(&mut self, greeting: &Greeting, code: u32, explanation: &str) -> Result<(), SessionError> {
-        self.undecided(greeting)?;
         require_application_code(code)?;
+        greeting.decide()?;
         self.close_link(greeting.link, CloseReason::Rejected, code, explanation);
         Ok(())
-    }
-
-    /// Whether the client has the catalog, if its greeting is still waiting.
-    pub(super) fn undecided(&self, greeting: &Greeting) -> Result<bool, SessionError> {
-        match self.links.states.get(greeting.link).map(|state| state.phase) {
-            Some(Phase::Deciding { has_catalog }) => Ok(has_catalog),
-            _ => Err(SessionError::GreetingGone),
-        }
     }
 
     pub(super) fn greet(&mut self, link: LinkKey, hello: &Hello<'_>) {
@@ -131,10 +149,10 @@ impl Server {
         } else if let Some(key) = hello.resume_token.and_then(|token| self.resumable.remove(&token)) {
             if let Some(old) = self.sessions[key].link.take() {
                 self.say_farewell(old, &[], CloseReason::Replaced, 0, "");
-                self.waiting.push_back(ServerEvent::Detached(Session(key)));
+                self.inbox.push(ServerEvent::Detached(Session(key)));
             }
             self.welcome(key, link, has_catalog, Some(hello.applied_tick));
-            self.waiting.push_back(ServerEvent::Resumed(Session(key)));
+            self.inbox.push(ServerEvent::Resumed(Session(key)));
         } else if self.sessions.len() >= self.rules.limits.sessions as usize {
             self.close_link(link, CloseReason::Full, 0, "");
         } else {
@@ -155,7 +173,9 @@ impl Server {
     fn ask_to_admit(&mut self, link: LinkKey, kind: String, token: Vec<u8>, has_catalog: bool) {
         let state = &mut self.links.states[link];
         (state.phase, state.since) = (Phase::Deciding { has_catalog }, self.now);
-        self.waiting.push_back(ServerEvent::Greeted(Greeting { link, kind, token, address: state.address }));
+        let greeting = Greeting { link, kind, token, address: state.address, is_decided: Arc::default() };
+        self.inbox.drop_gone_greetings(self.links.handshakes, |greeting| self.links.deciding(greeting.link).is_some());
+        self.inbox.push(ServerEvent::Greeted(greeting));
     }
 
     /// Joins a link to a session. `resumed_at` is the last tick that a returning client applied.

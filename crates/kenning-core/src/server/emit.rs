@@ -8,15 +8,14 @@ use kenning_wire::typed::Event;
 use kenning_wire::value::{self, Value, ValueError, widen};
 
 use super::Server;
-use super::steering::finite;
+use super::steer::finite;
 use crate::error::{EmitError, SessionError};
 use crate::handles::{Entity, RealmId, Session};
-use crate::publish::Target;
+use crate::publish::{Sighting, Subject, Target};
 use crate::rules::{FieldRules, has_fields};
 use crate::session::Notice;
-use crate::write::NONE;
 
-/// Who is sent an event. It is settled at the tick, once that tick's writes are in.
+/// Who is sent an event. It is settled at the tick, and is the same whatever a session's cadence, link and budgets.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Route {
@@ -30,7 +29,8 @@ pub enum Route {
     Subtree(RealmId),
     /// The sessions of a realm whose observer covers a point: see [`Route::near`].
     Near(RealmId, [f64; 3]),
-    /// The sessions that hold an entity, for any reason. If it is despawned before the tick, those that held it.
+    /// The sessions that are shown an entity, for any reason, before this tick's writes or after them. That includes
+    /// those whose client it has yet to reach.
     Holders(Entity),
     /// The session that controls an entity.
     Controller(Entity),
@@ -80,6 +80,7 @@ impl Server {
         index: usize,
         encode: impl Fn(usize, &FieldRules, &mut Vec<u8>) -> Result<(), ValueError>,
     ) -> Result<(), EmitError> {
+        let subjects = self.events.subjects.len();
         let (target, event, start) = (self.target(route)?, &self.rules.events[index], self.events.bytes.len());
         let mut encoded = Ok(());
         block::put(&mut self.events.bytes, block::EVENT, |out| {
@@ -103,12 +104,15 @@ impl Server {
             Ok(()) => {
                 self.events.add(start, if event.reliable { Notice::Reliable } else { Notice::BestEffort }, target)
             }
-            Err(_) => self.events.bytes.truncate(start),
+            Err(_) => {
+                self.events.bytes.truncate(start);
+                self.events.subjects.truncate(subjects);
+            }
         }
         encoded
     }
 
-    pub(super) fn target(&self, route: Route) -> Result<Target, SessionError> {
+    fn target(&mut self, route: Route) -> Result<Target, SessionError> {
         Ok(match route {
             Route::Everyone => Target::Everyone,
             Route::Session(session) => self.session(session).map(|_| Target::Session(session.0))?,
@@ -118,8 +122,8 @@ impl Server {
                 Target::Near(realm.0, self.world.realms.open(realm)?.metric.fine(finite(point)?))
             }
             Route::Holders(entity) => {
-                let realm = self.named(entity)?.and_then(|record| record.realm);
-                Target::Holders { entity, realm, id: self.network_id(entity).unwrap_or(NONE) }
+                self.named(entity)?;
+                self.events.add_subject(Subject::new(entity, Sighting::of(entity, &self.world), None))
             }
             Route::Controller(entity) => {
                 Target::Controller { entity, mask: self.named(entity)?.map_or(0, |record| self.world.mask(record)) }

@@ -11,6 +11,23 @@ use crate::handles::{Entity, RealmId};
 /// How many writes have their memory fetched together.
 const BATCH: usize = 64;
 
+/// Several writes to one entity.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Edit<'a> {
+    /// With `point`, as for [`Server::move_to_realm`].
+    pub realm: Option<RealmId>,
+    /// As for [`Server::set_position`].
+    pub point: Option<[f64; 3]>,
+    /// Whether the step to `point` is a [teleport](Server::teleport).
+    pub is_teleport: bool,
+    /// As for [`Server::set_velocity`].
+    pub velocity: Option<[f64; 3]>,
+    /// As for [`Server::set_values`].
+    pub values: &'a [(&'a str, Value)],
+    /// As for [`Server::set_wide_radius`].
+    pub wide_radius: Option<Option<f64>>,
+}
+
 impl Server {
     /// Spawns an entity in a realm. For a positionless archetype the realm is `None`.
     pub fn spawn<A: Archetype>(&mut self, realm: impl Into<Option<RealmId>>, value: &A) -> Result<Entity, WriteError> {
@@ -102,6 +119,57 @@ impl Server {
         self.world.set_position(entity, widen(point))
     }
 
+    /// Writes a position that clients show at once, with no motion on the way, however short the step.
+    pub fn teleport<T: Into<f64> + Copy, const N: usize>(
+        &mut self,
+        entity: Entity,
+        point: impl Into<[T; N]>,
+    ) -> Result<(), WriteError> {
+        self.edit(entity, Edit { point: Some(widen(point)), is_teleport: true, ..Edit::default() })
+    }
+
+    /// Says how fast a mover is going in this tick, in metres a second, so that clients draw it moving from its spawn
+    /// or its teleport on. Later ticks go by its positions, so it stops unless they are written.
+    pub fn set_velocity<T: Into<f64> + Copy, const N: usize>(
+        &mut self,
+        entity: Entity,
+        velocity: impl Into<[T; N]>,
+    ) -> Result<(), WriteError> {
+        self.edit(entity, Edit { velocity: Some(widen(velocity)), ..Edit::default() })
+    }
+
+    /// Makes all these writes, or none.
+    #[doc(hidden)]
+    pub fn edit(&mut self, entity: Entity, edit: Edit<'_>) -> Result<(), WriteError> {
+        let (record, slot) = (*self.world.record(entity)?, self.world.entities.slot(entity));
+        let realm = edit.realm.or(record.realm.map(RealmId));
+        let is_moved = edit.point.is_some() || edit.realm.is_some();
+        let place = if is_moved { self.place_of(Some(entity), record.archetype, realm, edit.point)? } else { None };
+        if let Some((realm, point)) = place {
+            self.check_followers(entity, realm)?;
+            self.world.check_arrival(Some(entity), record.archetype, realm, point)?;
+        }
+        let kept_radius = record.realm.and_then(|realm| self.world.realms[realm].wide.get(&slot).copied());
+        let radius = edit.wide_radius.unwrap_or(kept_radius);
+        if edit.wide_radius.is_some() || radius.is_some() {
+            self.world.check_wide_radius(entity, realm, radius)?;
+        }
+        edit.velocity.map(|velocity| self.world.check_velocity(entity, velocity)).transpose()?;
+        self.world.stage_values(Some(entity), record.archetype, edit.values)?;
+
+        self.world.commit(slot);
+        if edit.wide_radius == Some(None) {
+            self.world.set_wide_radius(entity, None)?;
+        }
+        if let Some((realm, point)) = place {
+            self.world.prepare_step(entity, edit.is_teleport);
+            self.world.move_to_realm(entity, realm, point)?;
+        }
+        edit.wide_radius.flatten().map(|radius| self.world.set_wide_radius(entity, Some(radius))).transpose()?;
+        edit.velocity.into_iter().for_each(|velocity| self.world.set_velocity(entity, velocity));
+        Ok(())
+    }
+
     /// Writes many positions. It is fastest when the movers come in the same order on every tick. The writes that can
     /// be made are, whatever becomes of the others.
     #[inline]
@@ -121,10 +189,7 @@ impl Server {
         realm: RealmId,
         point: impl Into<[T; N]>,
     ) -> Result<(), WriteError> {
-        let is_arriving = self.world.record(entity)?.realm != Some(realm.0);
-        if self.world.realms.open(realm)?.simulation_only && is_arriving && self.is_followed(entity) {
-            self.world.realms.habitable(realm)?;
-        }
+        self.check_followers(entity, realm)?;
         self.world.move_to_realm(entity, realm, widen(point))
     }
 
@@ -204,7 +269,13 @@ impl Server {
         }
     }
 
-    fn is_followed(&self, entity: Entity) -> bool {
-        self.sessions.values().any(|session| session.steering.leader(&self.world) == Some(entity))
+    /// Refuses to take an entity that a session follows into a realm where no session can be.
+    fn check_followers(&self, entity: Entity, realm: RealmId) -> Result<(), WriteError> {
+        let is_arriving = self.world.record(entity)?.realm != Some(realm.0);
+        let is_followed = || self.sessions.values().any(|it| it.steering.leader(&self.world) == Some(entity));
+        if self.world.realms.open(realm)?.simulation_only && is_arriving && is_followed() {
+            self.world.realms.habitable(realm)?;
+        }
+        Ok(())
     }
 }

@@ -157,7 +157,7 @@ impl Server {
             account.commands.waiting += 1;
             let mut command = ReceivedCommand::new(Session(key), self.rules.clone(), message, values);
             self.resolve_targets(&mut command);
-            self.waiting.push_back(ServerEvent::Command(command));
+            self.inbox.push(ServerEvent::Command(command));
         }
         Ok(admitted)
     }
@@ -188,7 +188,7 @@ impl Server {
                 Selection::Explicit { .. } if is_backlogged => return Err(Refusal::Busy),
                 Selection::Explicit { .. } => {
                     let request = GroupRequest::new(Session(key), &set.name, group.key, decision.clone());
-                    self.waiting.push_back(ServerEvent::GroupRequest(request));
+                    self.inbox.push(ServerEvent::GroupRequest(request));
                 }
             }
             let deadline = self.now.saturating_add(Duration::from_millis(self.rules.limits.request_ms.into()));

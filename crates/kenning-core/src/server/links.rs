@@ -10,11 +10,12 @@ use kenning_wire::message::{ResumeToken, ServerMessage};
 use kenning_wire::stream::Reassembly;
 use slotmap::SlotMap;
 
-use super::node::{Closing, Order, Relayed};
+use super::node::{Closing, Relayed};
 use super::{Ending, Server, ServerEvent};
 use crate::bucket::{Bucket, Rate};
 use crate::handles::{Link, LinkKey, Session, SessionKey};
-use crate::publish::Parcel;
+use crate::publish::{Parcel, Shared};
+use crate::session::SessionState;
 
 /// How many times a second links are checked for their timeouts.
 const CHECKS_PER_SECOND: u32 = 4;
@@ -47,12 +48,29 @@ pub(super) struct LinkState {
     pub strikes: Bucket,
 }
 
+/// A session that the application has ended, whose client has yet to be sent its last events.
+pub(super) struct Dismissed {
+    key: SessionKey,
+    session: SessionState,
+    link: LinkKey,
+    /// How many of the tick's events were emitted before its end.
+    events: usize,
+    closing: Closing,
+}
+
+/// The connections of one address.
+#[derive(Default)]
+struct Connections {
+    pace: Bucket,
+    has_been_logged: bool,
+}
+
 #[derive(Default)]
 pub(super) struct Links {
     pub states: SlotMap<LinkKey, LinkState>,
     /// How many are not yet open.
     pub handshakes: usize,
-    connections: HashMap<IpAddr, Bucket>,
+    connections: HashMap<IpAddr, Connections>,
     /// The last bytes of links that have closed since the last tick, and of those that the last tick handed out.
     farewells: Parcel,
     handed_out: Parcel,
@@ -72,6 +90,12 @@ impl Links {
         }
     }
 
+    /// Whether a link's client has the catalog, if its greeting waits for a decision.
+    pub fn deciding(&self, link: LinkKey) -> Option<bool> {
+        let Phase::Deciding { has_catalog } = self.states.get(link)?.phase else { return None };
+        Some(has_catalog)
+    }
+
     pub fn remove(&mut self, link: LinkKey) -> Option<LinkState> {
         let state = self.states.remove(link)?;
         self.handshakes -= usize::from(!matches!(state.phase, Phase::Open(_)));
@@ -86,6 +110,13 @@ impl Links {
         self.farewells.stretches.push((link, start..self.farewells.bytes.len()));
     }
 
+    fn close_saying(&mut self, link: LinkKey, first: &[u8], reason: CloseReason, code: u32, explanation: &str) {
+        self.close(link, |out| {
+            out.raw(first);
+            ServerMessage::Close { reason, code, explanation }.put(out);
+        });
+    }
+
     fn may_connect(&mut self, address: IpAddr, rate: Rate, now: Duration) -> bool {
         let network = match address.to_canonical() {
             address if address.is_loopback() => return true,
@@ -93,8 +124,19 @@ impl Links {
             IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
             address => address,
         };
-        (self.connections.len() < MOST_ADDRESSES || self.connections.contains_key(&network))
-            && self.connections.entry(network).or_default().take(1.0, rate, now)
+        if self.connections.len() >= MOST_ADDRESSES && !self.connections.contains_key(&network) {
+            return false;
+        }
+        let connections = self.connections.entry(network).or_default();
+        let may = connections.pace.take(1.0, rate, now);
+        if !may && !std::mem::replace(&mut connections.has_been_logged, true) {
+            tracing::warn!(
+                %address,
+                "turning clients away: this address is past `connections_per_address_per_second`. If it is your proxy, \
+                 list it with `NetConfig::trusted_proxy` or `--trusted-proxy`"
+            );
+        }
+        may
     }
 }
 
@@ -146,7 +188,7 @@ impl Server {
     pub fn shut_down(&mut self) {
         self.is_shutting_down = true;
         for session in self.sessions.keys().collect::<Vec<_>>() {
-            self.close_session(session, CloseReason::Shutdown, 0, "");
+            self.dismiss(session, CloseReason::Shutdown, 0, "");
         }
         for link in self.links.states.keys().collect::<Vec<_>>() {
             self.close_link(link, CloseReason::Shutdown, 0, "");
@@ -163,7 +205,7 @@ impl Server {
             return;
         }
         let (limits, now, rate) = (&self.rules.limits, self.now, self.connection_rate());
-        self.links.connections.retain(|_, bucket| !bucket.is_full(rate, now));
+        self.links.connections.retain(|_, connections| !connections.pace.is_full(rate, now));
         let has_expired = |state: &LinkState| {
             let millis = |ms: u32| Duration::from_millis(ms.into());
             let waited = now - state.since;
@@ -183,10 +225,7 @@ impl Server {
                 Phase::Deciding { .. } => {
                     self.close_link(link, CloseReason::HandshakeTimeout, 0, "the application did not decide")
                 }
-                Phase::Open(session) => {
-                    self.links.close(link, |_| {});
-                    self.detach(session);
-                }
+                Phase::Open(session) => self.drop_link(session),
             }
         }
     }
@@ -201,12 +240,41 @@ impl Server {
     }
 
     pub(super) fn close_session(&mut self, key: SessionKey, reason: CloseReason, code: u32, explanation: &str) {
-        self.relay(key, || Order::Close(closing(reason, code, explanation)));
         let preamble = std::mem::take(&mut self.sessions[key].account.preamble);
         if let Some(link) = self.sessions[key].link.take() {
             self.say_farewell(link, &preamble, reason, code, explanation);
         }
         self.end_session(key, Ending::Closed(reason));
+    }
+
+    /// Ends a session for a reason of the application's. Its client is sent what has been emitted so far, and then why.
+    pub(super) fn dismiss(&mut self, key: SessionKey, reason: CloseReason, code: u32, explanation: &str) {
+        let (closing, events) = (closing(reason, code, explanation), self.events.emitted.len());
+        if let Some(relayed) = &mut self.relayed {
+            relayed.push(Relayed::Closed(Session(key), closing.clone(), events));
+        }
+        let link = self.sessions[key].link.take().inspect(|&link| _ = self.links.remove(link));
+        if let (Some(mut session), Some(link)) = (self.end_session(key, Ending::Closed(reason)), link) {
+            self.note_close(link, reason, code, explanation);
+            self.shards[0].settle_interest(&mut session, &self.world, self.now);
+            self.dismissed.push(Dismissed { key, session, link, events, closing });
+        }
+    }
+
+    pub(super) fn see_off_the_dismissed(&mut self) {
+        for Dismissed { key, mut session, link, events, closing } in std::mem::take(&mut self.dismissed) {
+            let shared = &Shared::new(&self.world, &self.events, self.level, self.now);
+            let mut last_words = std::mem::take(&mut session.account.preamble);
+            self.shards[0].put_last_events(shared, events, key, &mut session, &mut last_words);
+            let Closing { reason, code, explanation } = closing;
+            self.links.close_saying(link, &last_words, CloseReason::from_code(reason), code, &explanation);
+        }
+    }
+
+    /// Gives up the link of a client that has stopped answering. With no Close, the client knows to resume.
+    pub(super) fn drop_link(&mut self, key: SessionKey) {
+        self.sessions[key].link.into_iter().for_each(|link| self.links.close(link, |_| {}));
+        self.detach(key);
     }
 
     pub(super) fn say_farewell(
@@ -217,26 +285,28 @@ impl Server {
         code: u32,
         explanation: &str,
     ) {
-        tracing::debug!(link = ?Link(link), %reason, code, ?explanation, "closing a link");
-        self.counters.links_closed += 1;
+        self.note_close(link, reason, code, explanation);
         if let Some(relayed) = &mut self.relayed {
             relayed.push(Relayed::Rejected(Link(link), closing(reason, code, explanation)));
         }
-        let explanation = shortened(explanation);
-        self.links.close(link, |out| {
-            out.raw(preamble);
-            ServerMessage::Close { reason, code, explanation }.put(out);
-        });
+        self.links.close_saying(link, preamble, reason, code, shortened(explanation));
     }
 
-    pub(super) fn end_session(&mut self, key: SessionKey, ending: Ending) {
-        self.release_control(key);
-        let Some(session) = self.sessions.remove(key) else { return };
+    fn note_close(&mut self, link: LinkKey, reason: CloseReason, code: u32, explanation: &str) {
+        tracing::debug!(link = ?Link(link), %reason, code, ?explanation, "closing a link");
+        self.counters.links_closed += 1;
+    }
+
+    pub(super) fn end_session(&mut self, key: SessionKey, ending: Ending) -> Option<SessionState> {
+        let controlled = self.release_control(key);
+        let mut session = self.sessions.remove(key)?;
+        session.steering.controlled = controlled;
         session.link.into_iter().for_each(|link| self.links.close(link, |_| {}));
         session.view.groups.keys().for_each(|group| self.world.change_need(group, false));
         self.resumable.remove(&session.account.resume_token);
         tracing::debug!(session = ?Session(key), ?ending, "a session has ended");
-        self.waiting.push_back(ServerEvent::Closed(Session(key), ending));
+        self.inbox.report_end(key, ending);
+        Some(session)
     }
 
     fn detach(&mut self, key: SessionKey) {
@@ -247,7 +317,7 @@ impl Server {
         if self.rules.limits.resume_ms == 0 {
             self.end_session(key, Ending::Lost);
         } else {
-            self.waiting.push_back(ServerEvent::Detached(Session(key)));
+            self.inbox.push(ServerEvent::Detached(Session(key)));
         }
     }
 }

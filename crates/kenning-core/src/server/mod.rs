@@ -6,17 +6,19 @@ mod counters;
 mod emit;
 mod entities;
 mod inbound;
+mod inbox;
 mod links;
 pub mod node;
 mod polling;
 mod realms;
+mod steer;
 mod steering;
 mod tick;
 mod why;
 mod writer;
 
 use std::any::TypeId;
-use std::collections::{HashMap, VecDeque};
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -38,8 +40,11 @@ pub use census::Census;
 use census::Rosters;
 pub use counters::{Counters, StageTimes};
 pub use emit::Route;
-use links::Links;
+pub use entities::Edit;
+use inbox::Inbox;
+use links::{Dismissed, Links};
 pub use polling::{Adopted, Ending, GroupRequest, ReceivedCommand, ServerEvent};
+pub use steer::Steer;
 pub use why::Why;
 use writer::WriteQueue;
 pub use writer::{PendingEntity, Writer};
@@ -57,6 +62,9 @@ const SHARDS_PER_THREAD: usize = 8;
 /// 3. [`tick`](Self::tick) gives the bytes for each link, and the transport writes them.
 ///
 /// No client sees a write before the tick, and all see a tick's writes together.
+///
+/// A session can end at any moment, so its handle stays good until the tick after its
+/// [`Closed`](ServerEvent::Closed) has been polled. Calls with it then do nothing.
 pub struct Server {
     rules: Arc<Rules>,
     world: World,
@@ -67,7 +75,9 @@ pub struct Server {
     controllers: foldhash::HashMap<Entity, SessionKey>,
     /// On a worker of a mesh, what the gateways have yet to be told.
     relayed: Option<Vec<node::Relayed>>,
-    waiting: VecDeque<ServerEvent>,
+    inbox: Inbox,
+    /// Sessions that have ended since the last tick, which has their last events.
+    dismissed: Vec<Dismissed>,
     events: Events,
     /// The Rust types of events whose fields have been found to match.
     event_types: foldhash::HashSet<TypeId>,
@@ -107,7 +117,8 @@ impl Server {
             resumable: HashMap::new(),
             controllers: foldhash::HashMap::default(),
             relayed: None,
-            waiting: VecDeque::new(),
+            inbox: Inbox::default(),
+            dismissed: Vec::new(),
             events: Events::default(),
             event_types: foldhash::HashSet::default(),
             rosters: Rosters::default(),
@@ -154,17 +165,18 @@ impl Server {
         self.level = if is_vectorized { Level::best() } else { Level::Scalar };
     }
 
-    fn session(&self, session: Session) -> Result<&SessionState, SessionError> {
-        self.sessions.get(session.0).ok_or(SessionError::Closed(session))
-    }
-
-    fn session_mut(&mut self, session: Session) -> Result<&mut SessionState, SessionError> {
-        self.sessions.get_mut(session.0).ok_or(SessionError::Closed(session))
+    /// It is `None` for one that has just ended.
+    #[inline]
+    fn session(&self, session: Session) -> Result<Option<&SessionState>, SessionError> {
+        match self.sessions.get(session.0) {
+            None if !self.inbox.has_just_ended(session.0) => Err(SessionError::Closed(session)),
+            state => Ok(state),
+        }
     }
 
     /// Whether the application has left so many events unpolled that clients may add no more.
     fn is_backlogged(&self) -> bool {
-        self.waiting.len() >= self.rules.limits.waiting_events as usize
+        self.inbox.len() >= self.rules.limits.waiting_events as usize
     }
 }
 

@@ -38,6 +38,15 @@ pub enum ServerEvent {
     WriteFailed(WriteError),
     /// Another worker of a mesh has handed this one an entity, a session or both.
     Adopted(Adopted),
+    /// On a worker of a mesh, a [list of keys](Server::set_keys) changed nothing, since the client's own keys took it
+    /// past the group limit.
+    #[non_exhaustive]
+    KeysRefused {
+        /// Whose list it was.
+        session: Session,
+        /// The name of the group set.
+        set: String,
+    },
 }
 
 /// What has come from another worker. A session goes where the entity that it controls is.
@@ -64,8 +73,8 @@ pub enum Ending {
     Closed(CloseReason),
 }
 
-/// A command from a client. Polling it counts as applying it, unless it is [refused](Server::refuse) before the next
-/// tick.
+/// A command from a client. Polling it counts as applying it, unless it is [refused](Server::refuse) or
+/// [deferred](Server::defer) before the next tick.
 #[derive(Clone)]
 pub struct ReceivedCommand {
     pub(super) session: Session,
@@ -192,24 +201,64 @@ impl Server {
     /// The next thing that the application should know. Take them all before each tick.
     pub fn poll_event(&mut self) -> Option<ServerEvent> {
         loop {
-            let mut event = self.waiting.pop_front()?;
-            if let ServerEvent::Command(command) = &mut event
-                && !self.hand_over(command)
-            {
-                continue;
+            let mut event = self.inbox.pop()?;
+            let is_current = match &mut event {
+                ServerEvent::Command(command) => self.hand_over(command),
+                ServerEvent::Greeted(greeting) => self.links.deciding(greeting.link).is_some(),
+                _ => true,
+            };
+            if is_current {
+                return Some(event);
             }
-            return Some(event);
         }
     }
 
     /// Tells a command's client that it was not applied, with a code of 100 or more.
     pub fn refuse(&mut self, command: &ReceivedCommand, code: u32) -> Result<(), SessionError> {
         require_application_code(code)?;
-        if self.session(command.session)?.owner.told_applied >= command.sequence {
-            return Err(SessionError::Acknowledged);
-        }
-        self.refuse_for(command.session.0, subject::COMMAND, command.sequence, code);
+        self.refuse_with(command, code)
+    }
+
+    /// Tells a command's client that it was not applied, since the application cannot take it now.
+    pub fn refuse_as_busy(&mut self, command: &ReceivedCommand) -> Result<(), SessionError> {
+        self.refuse_with(command, Refusal::Busy.code())
+    }
+
+    /// Puts a command's outcome off, until it is [confirmed](Self::confirm) or [refused](Self::refuse). Call it before
+    /// the next tick. Its client is told of no later command as applied until then.
+    pub fn defer(&mut self, command: &ReceivedCommand) -> Result<(), SessionError> {
+        self.require_untold(command)?;
+        self.set_deferred(command, true);
         Ok(())
+    }
+
+    /// Counts a [deferred](Self::defer) command as applied.
+    pub fn confirm(&mut self, command: &ReceivedCommand) -> Result<(), SessionError> {
+        self.session(command.session)?;
+        self.set_deferred(command, false);
+        Ok(())
+    }
+
+    fn refuse_with(&mut self, command: &ReceivedCommand, code: u32) -> Result<(), SessionError> {
+        self.require_untold(command)?;
+        if self.sessions.contains_key(command.session.0) {
+            self.refuse_for(command.session.0, subject::COMMAND, command.sequence, code);
+            self.set_deferred(command, false);
+        }
+        Ok(())
+    }
+
+    fn require_untold(&self, command: &ReceivedCommand) -> Result<(), SessionError> {
+        let is_told = self.session(command.session)?.is_some_and(|it| it.owner.told_applied >= command.sequence);
+        if is_told { Err(SessionError::Acknowledged) } else { Ok(()) }
+    }
+
+    fn set_deferred(&mut self, command: &ReceivedCommand, is_deferred: bool) {
+        if let Some(session) = self.sessions.get_mut(command.session.0)
+            && session.account.commands.set_deferred(command.sequence, is_deferred)
+        {
+            session.owner.last_applied = session.account.commands.last_settled();
+        }
     }
 
     /// Counts a command as applied, unless its session has changed realm while it waited.
@@ -227,7 +276,8 @@ impl Server {
         }
         // A gateway only passes it on.
         if self.world.mirror.is_none() {
-            session.owner.last_applied = command.sequence;
+            session.account.commands.last_taken = command.sequence;
+            session.owner.last_applied = session.account.commands.last_settled();
         }
         true
     }

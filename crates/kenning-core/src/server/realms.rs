@@ -2,7 +2,7 @@
 
 use super::{Server, ServerEvent};
 use crate::error::RealmError;
-use crate::handles::{RealmId, Session};
+use crate::handles::{Entity, RealmId, Session};
 use crate::schema::Realm;
 
 impl Server {
@@ -26,11 +26,16 @@ impl Server {
             }
             // In a mesh the gateway says so, once no worker has the realm.
             if self.relayed.is_none() && (was_steered_here || session.view.realm == Some(realm.0)) {
-                self.waiting.push_back(ServerEvent::RealmClosed(Session(key), realm));
+                self.inbox.push(ServerEvent::RealmClosed(Session(key), realm));
             }
         }
         self.world.remove_realm(realm.0);
         Ok(())
+    }
+
+    /// The live entities of a realm, in no order. It takes time for them alone.
+    pub fn entities_in(&self, realm: RealmId) -> impl Iterator<Item = Entity> {
+        self.world.slots_in(realm.0).map(|slot| self.world.entities.handle(slot))
     }
 
     /// The open realm with this name.

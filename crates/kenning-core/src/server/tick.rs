@@ -5,8 +5,9 @@ use std::time::{Duration, Instant};
 use kenning_wire::codes::CloseReason;
 
 use super::{Server, StageTimes};
+use crate::gather::is_visible;
 use crate::memory::{AHEAD, prefetch_all};
-use crate::publish::{Outbox, Shard, Shared};
+use crate::publish::{Outbox, Shared};
 use crate::session::Plan;
 
 impl Server {
@@ -25,6 +26,7 @@ impl Server {
 
         self.apply_queued_writes();
         self.despawn_the_uncounted();
+        self.inbox.forget_reported();
         self.world.tick += 1;
         let write = lap();
 
@@ -38,9 +40,9 @@ impl Server {
         let floor = self.aim_sessions();
         let aim = lap();
 
-        self.world.project(self.level, floor, |entity, fields| {
-            if let Some(&session) = self.controllers.get(&entity) {
-                self.sessions[session].owner.changed |= fields;
+        self.world.project(self.level, floor, |entity, fields, mask| {
+            if let Some(session) = self.controllers.get(&entity).map(|&session| &mut self.sessions[session]) {
+                session.owner.changed |= if is_visible(mask, session.view.mask) { fields } else { 0 };
             }
         });
         let project = lap();
@@ -51,7 +53,9 @@ impl Server {
 
         self.gather_and_publish();
         self.collect_from_shards();
+        self.see_off_the_dismissed();
         self.events.clear();
+        self.world.forget_the_departed();
         self.counters.count_tick(StageTimes { write, aim, project, index, gather: lap() });
         Outbox::new(self.links.take_farewells(), &self.shards)
     }
@@ -79,13 +83,15 @@ impl Server {
                 _ => {}
             }
         }
-        stalled.into_iter().for_each(|key| self.close_session(key, CloseReason::Stalled, 0, ""));
-        abandoned.into_iter().for_each(|key| self.end_session(key, super::Ending::Lost));
+        for key in stalled {
+            if grace.is_zero() { self.close_session(key, CloseReason::Stalled, 0, "") } else { self.drop_link(key) }
+        }
+        abandoned.into_iter().for_each(|key| _ = self.end_session(key, super::Ending::Lost));
         floor
     }
 
     fn gather_and_publish(&mut self) {
-        let shared = &Shared { world: &self.world, events: &self.events, level: self.level, now: self.now };
+        let shared = &Shared::new(&self.world, &self.events, self.level, self.now);
         let (keys, sessions) = self.sessions.as_mut_slices();
         let Some(crew) = &self.crew else { return self.shards[0].serve(shared, keys, sessions) };
         let share = keys.len().div_ceil(self.shards.len()).max(1);
@@ -104,13 +110,13 @@ impl Server {
             }
             overflowed.append(&mut shard.overflowed);
         }
-        for key in overflowed {
-            // A link has one stretch of bytes in a tick, so its frame gives way to its Close.
-            let Some(session) = self.sessions.get(key) else { continue };
-            for Shard { parcel, .. } in &mut self.shards {
-                parcel.stretches.retain(|&(link, _)| Some(link) != session.link);
-            }
-            self.close_session(key, CloseReason::Overflow, 0, "");
+        if overflowed.is_empty() {
+            return;
         }
+        // A link has one stretch of bytes in a tick, so its frame gives way to its Close.
+        let closing: foldhash::HashSet<_> = overflowed.iter().filter_map(|&key| self.sessions[key].link).collect();
+        self.shards.iter_mut().for_each(|shard| shard.parcel.stretches.retain(|(link, _)| !closing.contains(link)));
+        overflowed.dedup();
+        overflowed.into_iter().for_each(|key| self.close_session(key, CloseReason::Overflow, 0, ""));
     }
 }

@@ -27,7 +27,7 @@ pub enum Why {
     Pinned,
     /// Held: it is wide, and in its own range.
     Wide,
-    /// The session has no profile.
+    /// The session has no profile, or has just ended.
     NoProfile,
     /// It is in this realm, and the session is not.
     OtherRealm(RealmId),
@@ -108,7 +108,7 @@ impl Server {
         if self.relayed.is_some() {
             return self.session(session).map(|_| Why::AtGateway);
         }
-        let SessionState { view, steering, .. } = self.session(session)?;
+        let Some(SessionState { view, steering, .. }) = self.session(session)? else { return Ok(Why::NoProfile) };
         let Some(record) = self.named(entity)? else { return Ok(Why::NotMirrored) };
         let Some(holding) = view.holding(&self.rules) else {
             return Ok(if steering.profile.is_some() { Why::NotDelivered } else { Why::NoProfile });
@@ -117,7 +117,7 @@ impl Server {
             return Ok(Why::OtherRealm(RealmId(realm)));
         }
         Ok(match self.world.replicas_of(record).map(|home| view.presence(record.id, home)) {
-            Some(Some(presence)) => self.explain(view, &holding, &presence, steering.controlled == Some(entity)),
+            Some(Some(presence)) => self.explain(view, &holding, &presence),
             _ if record.realm.is_some() => Why::TooNew,
             _ => self.explain_unreplicated(view, record),
         })
@@ -139,7 +139,7 @@ impl Server {
         }
     }
 
-    fn explain(&self, view: &View, holding: &Holding<'_>, presence: &Presence<'_>, is_controlled: bool) -> Why {
+    fn explain(&self, view: &View, holding: &Holding<'_>, presence: &Presence<'_>) -> Why {
         let name = |set: u8| self.rules.sets[usize::from(set)].name.clone();
         if !holding.sees(presence) {
             Why::Hidden
@@ -148,9 +148,7 @@ impl Server {
         } else if let Some(group) = holding.by_group(presence) {
             Why::Group { set: name(group.set), key: group.key }
         } else if view.listed.pins.contains(&presence.id) {
-            // Under a byte budget, the controlled entity is pinned so that it does not wait for its cell.
-            let is_covered = is_controlled && holding.observes(presence) && view.geometry.shape.contains(presence.at);
-            if is_covered { Why::Geometry } else { Why::Pinned }
+            Why::Pinned
         } else if view.listed.wide.contains(&presence.id) {
             Why::Wide
         } else if let Some((group, _)) = presence.groups(&self.rules).find(|&(group, _)| view.groups.has(group)) {

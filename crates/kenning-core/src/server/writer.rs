@@ -56,7 +56,7 @@ impl Server {
             match write(self) {
                 Ok(()) => {}
                 Err(error) if self.is_backlogged() => tracing::warn!(%error, "a queued write failed"),
-                Err(error) => self.waiting.push_back(ServerEvent::WriteFailed(error)),
+                Err(error) => self.inbox.push(ServerEvent::WriteFailed(error)),
             }
         }
     }

@@ -2,13 +2,23 @@
 
 use std::time::Duration;
 
+use kenning_wire::block::subject;
+
 use super::{Plan, SessionState, Steering};
-use crate::handles::Entity;
+use crate::gather::InterestScratch;
+use crate::handles::{Entity, RealmKey};
 use crate::project::Seat;
 use crate::rules::{Centre, Observer};
 use crate::write::{NONE, Record, World};
 
 impl Steering {
+    /// In a realm that is new to it, it has no point until it is given one.
+    #[inline]
+    pub fn enter(&mut self, realm: Option<RealmKey>, point: Option<[f64; 3]>) {
+        let kept = self.point.filter(|_| self.realm == realm);
+        (self.realm, self.point, self.followed) = (realm, point.or(kept), None);
+    }
+
     /// The entity that the session is kept with.
     pub fn leader(&self, world: &World) -> Option<Entity> {
         self.followed.or(self.controlled.filter(|_| matches!(self.centre(world), Centre::Controlled)))
@@ -31,21 +41,9 @@ impl SessionState {
     /// Decides the session's plan, and makes sure that the state it will read exists.
     #[inline]
     pub fn aim(&mut self, world: &mut World, now: Duration) {
-        let point = self.locate(world);
+        self.find(world);
         let (rules, tick) = (&*world.rules, world.tick);
-        let realm = self.steering.realm.map(|realm| &world.realms[realm]);
-        let profile = self.steering.profile.map(|profile| &rules.profiles[usize::from(profile)]);
-        self.variant = profile.map(|profile| profile.variant_in(realm.and_then(|realm| realm.kind)));
-        let variant = rules.variant(self.variant);
-
-        let last_point = std::mem::replace(&mut self.last_point, point);
-        let has_jumped = match (variant.map(|variant| variant.observer), realm, last_point, point) {
-            (Some(Observer::Sphere { .. }), Some(realm), Some(from), Some(to)) => {
-                realm.metric.distance_squared(from, to) > realm.metric.cell_side * realm.metric.cell_side
-            }
-            _ => false,
-        };
-        let every = variant.map_or(1, |variant| variant.every);
+        let every = rules.variant(self.variant).map_or(1, |variant| variant.every);
         self.plan = if self.link.is_none() || self.flow.is_behind(now, &rules.limits) {
             Plan::Skip
         } else if tick & (every - 1) == 0 {
@@ -57,11 +55,54 @@ impl SessionState {
         let is_elsewhere = (self.steering.realm, self.variant, self.steering.mask)
             != (self.view.realm, self.view.variant, self.view.mask);
         self.needs_reset |=
-            has_jumped || (self.plan == Plan::Frame && is_elsewhere) || !self.view.is_within_log(tick, rules);
+            self.has_jumped || (self.plan == Plan::Frame && is_elsewhere) || !self.view.is_within_log(tick, rules);
         if self.needs_reset {
             self.keys.forget_changes();
         }
         self.reserve_state(world, every);
+    }
+
+    /// Finds where it is, and the variant that it comes to there.
+    #[inline(always)]
+    pub fn find(&mut self, world: &World) {
+        let (point, rules) = (self.locate(world), &*world.rules);
+        let realm = self.steering.realm.map(|realm| &world.realms[realm]);
+        let profile = self.steering.profile.map(|profile| &rules.profiles[usize::from(profile)]);
+        self.variant = profile.map(|profile| profile.variant_in(realm.and_then(|realm| realm.kind)));
+        let variant = rules.variant(self.variant);
+
+        let last_point = std::mem::replace(&mut self.last_point, point);
+        self.has_jumped = match (variant.map(|variant| variant.observer), realm, last_point, point) {
+            (Some(Observer::Sphere { .. }), Some(realm), Some(from), Some(to)) => {
+                realm.metric.distance_squared(from, to) > realm.metric.cell_side * realm.metric.cell_side
+            }
+            _ => false,
+        };
+    }
+
+    /// Moves its interest on to where it has been found, and says whether that refused a footprint.
+    #[inline(always)]
+    pub fn advance_interest(&mut self, world: &World, now: Duration, scratch: &mut InterestScratch) -> bool {
+        let (rules, steering) = (&*world.rules, &self.steering);
+        if self.interest.realm.is_some() && self.interest.realm != steering.realm {
+            self.notices.lose_best_effort();
+        }
+        let starts_over = self.interest.restart(steering, self.variant, self.has_jumped, world.tick);
+        if let Some(requests) = &mut self.requests {
+            requests.decide(&mut self.keys, rules.variant(self.variant), rules, now);
+        }
+        // A footprint is in the coordinates of the realm that its client knows of.
+        let is_leaving = self.view.realm.is_some() && self.view.realm != steering.realm;
+        let (mut footprint, mut is_refused) = (self.footprint.as_mut().filter(|_| !is_leaving), false);
+        if let (Some(footprint), Some(variant), Some(realm)) =
+            (&mut footprint, rules.variant(self.variant), steering.realm)
+            && let Err(refusal) = footprint.update(variant.observer, &world.realms[realm].metric, starts_over, now)
+        {
+            self.notices.refuse(subject::FOOTPRINT, 0, refusal.code(), &rules.limits);
+            is_refused = true;
+        }
+        self.interest.advance(world, steering, footprint.and_then(|footprint| footprint.hull.as_ref()), scratch);
+        is_refused
     }
 
     /// Moves the steering's realm and point to whatever the session follows. If that is gone, they stay.

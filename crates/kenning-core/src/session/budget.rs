@@ -97,12 +97,6 @@ impl Budget {
         }
     }
 
-    /// Whether a level may keep out entities that are in range.
-    #[inline]
-    pub fn withholds(level: u8) -> bool {
-        level >= FIRST_SMALL_ENTER_BUDGET
-    }
-
     #[inline]
     pub fn enter_budget(&self, full: usize) -> usize {
         match self.level {

@@ -1,5 +1,6 @@
 //! The order and rates of a session's commands.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use kenning_wire::codes::Refusal;
@@ -13,6 +14,10 @@ pub(crate) struct Commands {
     pub last_received: u64,
     /// How many the application has yet to poll.
     pub waiting: u32,
+    /// The highest sequence that it has polled.
+    pub last_taken: u64,
+    /// Those whose outcome it has put off.
+    deferred: BTreeSet<u64>,
     all: Bucket,
     /// By command, up to the last that has been used.
     each: Vec<Bucket>,
@@ -21,7 +26,21 @@ pub(crate) struct Commands {
 impl Commands {
     /// Whether as many wait as may.
     pub fn is_full(&self, rules: &Rules) -> bool {
-        self.waiting >= rules.limits.waiting_commands
+        self.unsettled() >= rules.limits.waiting_commands as usize
+    }
+
+    pub fn unsettled(&self) -> usize {
+        self.waiting as usize + self.deferred.len()
+    }
+
+    /// The sequence up to which every command has its outcome.
+    pub fn last_settled(&self) -> u64 {
+        self.deferred.first().map_or(self.last_taken, |first| first - 1)
+    }
+
+    /// Says whether that changed anything.
+    pub fn set_deferred(&mut self, sequence: u64, is_deferred: bool) -> bool {
+        if is_deferred { self.deferred.insert(sequence) } else { self.deferred.remove(&sequence) }
     }
 
     /// Charges a command to its rates, unless it must be refused.

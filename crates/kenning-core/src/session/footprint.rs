@@ -23,18 +23,18 @@ pub(crate) struct Footprint {
 }
 
 impl Footprint {
-    /// Makes the hull for this frame. A reset may have changed the maximum edge.
+    /// Makes the hull for this tick. An interest that starts over may have another maximum edge.
     pub fn update(
         &mut self,
         observer: Observer,
         metric: &Metric,
-        is_reset: bool,
+        starts_over: bool,
         now: Duration,
     ) -> Result<(), Refusal> {
         let Observer::Region { max_edge, .. } = observer else {
             return self.offered.take().map_or(Ok(()), |_| Err(Refusal::Invalid));
         };
-        if is_reset {
+        if starts_over {
             self.hull = Hull::new(&self.accepted, max_edge, metric).map(Arc::new);
         }
         if let Some(vertices) = self.offered.take_if(|_| self.pace.take(1.0, PACE, now)) {

@@ -10,13 +10,15 @@ mod notices;
 mod owner;
 mod requests;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use kenning_wire::message::ResumeToken;
 
-use crate::gather::{Keys, View};
+use crate::gather::{Interest, Keys, View};
 use crate::handles::{Entity, LinkKey, RealmKey};
 use crate::project::Seat;
+use crate::publish::Events;
 use crate::rules::Rules;
 pub(crate) use budget::Budget;
 pub(crate) use commands::Commands;
@@ -27,7 +29,7 @@ pub(crate) use notices::{Notice, Notices};
 pub(crate) use owner::Owner;
 pub(crate) use requests::{Decision, Requests};
 
-/// What the application has asked for. The session's [`View`] follows it with each frame.
+/// What the application has asked for. The session's [`Interest`] follows it in each tick.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Steering {
     pub profile: Option<u16>,
@@ -66,7 +68,7 @@ pub(crate) struct Told {
 }
 
 /// The parts of a session that a quiet tick does not read.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(crate) struct Account {
     pub role: String,
     pub commands: Commands,
@@ -76,6 +78,8 @@ pub(crate) struct Account {
     pub left_realm_tick: u64,
     /// Messages to go before the next frame.
     pub preamble: Vec<u8>,
+    /// On a gateway, the events of the ticks in which it was not yet known where the session is.
+    pub unrouted: Vec<Arc<Events>>,
 }
 
 impl Account {
@@ -85,7 +89,7 @@ impl Account {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(crate) struct SessionState {
     pub plan: Plan,
     pub needs_reset: bool,
@@ -101,6 +105,9 @@ pub(crate) struct SessionState {
     /// Of the entity that it is kept with.
     leader_seat: Option<Seat>,
     pub steering: Steering,
+    /// Whether the point went farther than a cell in this tick.
+    has_jumped: bool,
+    pub interest: Interest,
     pub view: View,
     pub told: Told,
     pub flow: Flow,

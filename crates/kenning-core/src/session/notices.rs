@@ -7,6 +7,9 @@ use kenning_wire::codec::Put;
 
 use crate::schema::Limits;
 
+/// An empty queue gives back what a burst took beyond this.
+const KEPT_BYTES: usize = 1 << 16;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Notice {
     BestEffort,
@@ -145,12 +148,16 @@ impl Notices {
         let told_losses = std::mem::take(&mut queue.untold_losses);
         queue.in_flight.push_back(InFlight { tick, reliable_bytes, best_effort_events, told_losses });
         queue.unsent.clear();
+        queue.unsent.shrink_to(KEPT_BYTES);
     }
 
     pub fn acknowledge(&mut self, tick: u64) {
         let Some(queue) = &mut self.0 else { return };
         while let Some(frame) = queue.in_flight.pop_front_if(|frame| frame.tick <= tick) {
             queue.kept.drain(..frame.reliable_bytes);
+        }
+        if queue.kept.is_empty() {
+            queue.kept.shrink_to(KEPT_BYTES);
         }
     }
 

@@ -3,7 +3,8 @@
 use kenning_wire::block::{self, owned_position};
 use kenning_wire::codec::Put;
 
-use crate::handles::{Entity, RealmKey};
+use crate::gather::View;
+use crate::handles::Entity;
 use crate::write::World;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,14 +32,8 @@ impl Owner {
 
     /// Appends the block, if it would say anything new.
     #[inline(always)]
-    pub fn put(
-        &mut self,
-        world: &World,
-        controlled: Option<Entity>,
-        realm: Option<RealmKey>,
-        is_reset: bool,
-        out: &mut Vec<u8>,
-    ) {
+    pub fn put(&mut self, world: &World, controlled: Option<Entity>, view: &View, is_reset: bool, out: &mut Vec<u8>) {
+        let realm = view.realm;
         if is_reset {
             (self.told, self.told_applied) = (None, 0);
         }
@@ -70,7 +65,7 @@ impl Owner {
             let all = archetype.owner_fields(u64::MAX);
             let (fields, changed) =
                 (archetype.enter_end..archetype.owner_end, if is_new { all } else { changed & all });
-            world.stores[usize::from(record.archetype)].put_changed(record.field_row, fields, changed, out);
+            world.encoder().changed_fields((record.archetype, record.field_row), fields, changed, view.mask, out);
         });
     }
 }

@@ -88,7 +88,7 @@ impl Requests {
         self.owed.push(Request { sequence, group, is_subscription: false, phase: Phase::Answered(APPLIED) });
     }
 
-    /// Acts on the decisions that have come, before a frame is gathered.
+    /// Acts on the decisions that have come.
     pub fn decide(&mut self, keys: &mut Keys, variant: Option<&Variant>, rules: &Rules, now: Duration) {
         for Request { group, phase, .. } in &mut self.owed {
             let is_in_profile = variant.is_some_and(|variant| variant.uses(group.set));

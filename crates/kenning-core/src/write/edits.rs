@@ -6,9 +6,9 @@ use std::ops::Range;
 use kenning_wire::codec::{Decoded, Reader, require};
 use kenning_wire::field_type::{FieldType, max_width};
 use kenning_wire::typed::Archetype;
-use kenning_wire::value::{self, Reference, Value, ValueError};
+use kenning_wire::value::{self, Value, ValueError};
 
-use super::World;
+use super::{World, targets};
 use crate::error::WriteError;
 use crate::handles::Entity;
 use crate::memory::are_equal;
@@ -159,11 +159,8 @@ impl World {
     /// Checks the targets of an encoded value, if it is a reference or a list of them.
     pub fn check_references(&self, field: &FieldRules, bytes: &[u8], may_be_gone: bool) -> Result<(), ValueError> {
         let Some(allowed) = &field.targets else { return Ok(()) };
-        let mut reader = Reader::new(bytes);
-        let serials =
-            std::iter::from_fn(|| reader.var64().ok()).skip(usize::from(field.field_type != FieldType::Reference));
-        for serial in serials.filter(|&serial| serial != 0) {
-            match self.entities.get(Entity::named_by(Reference::from_serial(serial))) {
+        for (_, target) in targets(field, bytes) {
+            match self.entities.get(target) {
                 // In a mesh, its target may be on another worker.
                 None if !may_be_gone && !self.is_in_mesh() => return Err(ValueError::StaleReference),
                 Some(target) if !allowed.is_empty() && !allowed.contains(&target.archetype) => {
@@ -234,14 +231,29 @@ impl World {
         let store = &self.stores[usize::from(archetype)];
         let differing = self.staged.values().filter(|&(field, bytes)| !are_equal(store.get(row, field), bytes));
         let differing: u64 = differing.fold(0, |fields, (field, _)| fields | 1 << field);
-        let regroups = differing & self.rules.archetype(archetype).deciding_fields != 0;
+        let declared = self.rules.archetype(archetype);
+        let (regroups, guarded) = (differing & declared.deciding_fields != 0, differing & declared.guarded_fields);
+        let is_remasked = declared.mask_field.is_some_and(|field| differing >> field & 1 != 0);
         if regroups {
             self.unlist(slot);
+        }
+        if is_remasked {
+            self.disclose_target(slot);
+        }
+        if guarded != 0 {
+            self.disclose_writes(slot, guarded);
+            self.index_referrer(slot, guarded, false);
         }
         let store = &mut self.stores[usize::from(archetype)];
         for (field, bytes) in self.staged.values().filter(|&(field, _)| differing >> field & 1 != 0) {
             self.journal.overwrite(slot, &mut self.entities[slot], field, store.get(row, field));
             store.set(row, field, bytes);
+        }
+        if guarded != 0 {
+            self.index_referrer(slot, guarded, true);
+        }
+        if is_remasked {
+            self.disclose_target(slot);
         }
         if regroups {
             self.list(slot);

@@ -1,6 +1,9 @@
 //! The entities that were written since the last tick.
 
+use indexmap::IndexMap;
+
 use super::{Entities, FieldStore, NONE, Record};
+use crate::handles::Entity;
 use crate::memory::{append, are_equal, recycle};
 
 #[derive(Clone, Copy, Debug)]
@@ -16,6 +19,8 @@ pub(crate) struct Touch {
 #[derive(Default)]
 pub(crate) struct Journal {
     pub touches: Vec<Touch>,
+    /// Those that the game has given, in metres a second.
+    pub velocities: IndexMap<Entity, [f64; 3], foldhash::fast::RandomState>,
     /// The touch, field and old length of each field's first write, so that a write that is undone sends nothing.
     firsts: Vec<(u32, u32, u32)>,
     old_values: Vec<u8>,
@@ -49,6 +54,10 @@ impl Journal {
     #[inline]
     pub fn has_moved(&self, record: &Record) -> bool {
         self.touches.get(record.touch as usize).is_some_and(|touch| touch.moved)
+    }
+
+    pub fn has_written(&self, record: &Record, field: usize) -> bool {
+        self.touches.get(record.touch as usize).is_some_and(|touch| touch.fields >> field & 1 != 0)
     }
 
     pub fn forget(&mut self, record: &Record) {

@@ -2,11 +2,12 @@
 
 use kenning_wire::value::Value;
 
+use super::references::mask_of;
 use super::regions::{Extent, Region};
 use super::{NONE, Record, World};
 use crate::error::{PositionError, WriteError};
 use crate::handles::{Entity, RealmId, RealmKey};
-use crate::index::{FIRST_UNPLACED_ID, GroupKey};
+use crate::index::{FIRST_UNPLACED_ID, GroupKey, Life};
 
 impl World {
     /// Spawns an entity with the fields that are staged.
@@ -40,11 +41,18 @@ impl World {
             None => {}
         }
         self.list(slot);
+        self.index_referrer(slot, u64::MAX, true);
+        self.disclose_target(slot);
         self.export(slot);
         Ok(self.entities.handle(slot))
     }
 
     pub fn despawn(&mut self, slot: u32) {
+        if self.rules.has_masks {
+            self.index_referrer(slot, u64::MAX, false);
+            self.disclose_target(slot);
+            self.references.last_masks.insert(self.entities.handle(slot), self.mask(&self.entities[slot]));
+        }
         self.unlist(slot);
         self.depart(slot);
         if let Some(exports) = &mut self.exports {
@@ -63,7 +71,8 @@ impl World {
         };
         self.check_arrival(Some(entity), record.archetype, realm, point)?;
         if let Some(&radius) = self.realms[from].wide.get(&slot) {
-            self.widen(slot, realm.0, radius)?;
+            self.check_wide_radius(entity, Some(realm), Some(radius))?;
+            self.realms[realm.0].wide.insert(slot, radius);
         }
         self.unlist(slot);
         self.depart(slot);
@@ -74,26 +83,49 @@ impl World {
     }
 
     pub fn set_wide_radius(&mut self, entity: Entity, radius: Option<f64>) -> Result<(), WriteError> {
-        let record = self.record(entity)?;
-        let refuse = |cause| Err(self.position_error(Some(entity), record.archetype, cause));
-        let slot = self.entities.slot(entity);
-        match (record.realm, radius) {
-            (None, _) => return refuse(PositionError::Positionless),
-            (_, Some(radius)) if !(radius > 0.0 && radius.is_finite()) => return refuse(PositionError::BadRadius),
-            (Some(realm), Some(radius)) => self.widen(slot, realm, radius)?,
-            (Some(realm), None) => _ = self.realms[realm].wide.remove(&slot),
-        }
+        let realm = self.check_wide_radius(entity, self.record(entity)?.realm.map(RealmId), radius)?;
+        let (slot, wide) = (self.entities.slot(entity), &mut self.realms[realm].wide);
+        match radius {
+            Some(radius) => wide.insert(slot, radius),
+            None => wide.remove(&slot),
+        };
         self.export(slot);
         Ok(())
     }
 
-    fn widen(&mut self, slot: u32, realm: RealmKey, radius: f64) -> Result<(), WriteError> {
-        let (wide, limit) = (&mut self.realms[realm].wide, self.rules.limits.wide_entities as usize);
-        if wide.len() >= limit && !wide.contains_key(&slot) {
-            return Err(WriteError::Full { what: "wide entities in a realm", limit });
+    /// Whether an entity can have a radius in a realm, which it gives.
+    pub fn check_wide_radius(
+        &self,
+        entity: Entity,
+        realm: Option<RealmId>,
+        radius: Option<f64>,
+    ) -> Result<RealmKey, WriteError> {
+        let archetype = self.record(entity)?.archetype;
+        let refuse = |cause| Err(self.position_error(Some(entity), archetype, cause));
+        let Some(realm) = realm else { return refuse(PositionError::Positionless) };
+        let (wide, limit) = (&self.realms.open(realm)?.wide, self.rules.limits.wide_entities as usize);
+        match radius {
+            Some(radius) if !(radius > 0.0 && radius.is_finite()) => refuse(PositionError::BadRadius),
+            Some(_) if wide.len() >= limit && !wide.contains_key(&self.entities.slot(entity)) => {
+                Err(WriteError::Full { what: "wide entities in a realm", limit })
+            }
+            _ => Ok(realm.0),
         }
-        wide.insert(slot, radius);
-        Ok(())
+    }
+
+    /// The slots of a realm's entities.
+    pub fn slots_in(&self, realm: RealmKey) -> impl Iterator<Item = u32> {
+        let replicated = self.realms.space(realm).into_iter().flat_map(move |space| {
+            // A replica whose entity has gone lives on until the tick.
+            let is_current = move |&(id, slot): &(u32, u32)| {
+                let record = self.entities.get(self.entities.handle(slot));
+                record.is_some_and(|record| (record.realm, record.id) == (Some(realm), id))
+            };
+            let replicas = space.replicas.ids().map(|id| (id, space.replicas.get(id)));
+            replicas.filter(|(_, it)| it.life != Life::Dead).map(|(id, it)| (id, it.slot)).filter(is_current)
+        });
+        let residents = self.realms.get(realm).into_iter().flat_map(|state| &state.residents);
+        residents.copied().chain(replicated.map(|(_, slot)| slot))
     }
 
     /// Despawns everything in a realm, and removes it.
@@ -110,7 +142,7 @@ impl World {
         self.realms.remove(realm);
     }
 
-    fn check_arrival(
+    pub fn check_arrival(
         &self,
         entity: Option<Entity>,
         archetype: u16,
@@ -194,7 +226,6 @@ impl World {
 
     /// An entity's visibility mask.
     pub fn mask(&self, record: &Record) -> u32 {
-        let (archetype, store) = (self.rules.archetype(record.archetype), &self.stores[usize::from(record.archetype)]);
-        archetype.mask_field.map_or(0, |field| store.integer(record.field_row, field, &archetype.fields) as u32)
+        mask_of(record, &self.rules, &self.stores)
     }
 }

@@ -5,8 +5,10 @@ mod entities;
 mod fields;
 mod journal;
 mod lifecycle;
+mod lineage;
 mod positions;
 mod realms;
+mod references;
 mod regions;
 
 use std::any::TypeId;
@@ -26,6 +28,7 @@ pub(crate) use entities::{Entities, NONE, ORIGINS, Record};
 pub(crate) use fields::FieldStore;
 pub(crate) use journal::{Journal, Touch};
 pub(crate) use realms::{RealmState, Realms};
+pub(crate) use references::{Disclosure, References, put_guarded, put_without, targets};
 pub(crate) use regions::Regions;
 
 pub(crate) struct World {
@@ -35,6 +38,7 @@ pub(crate) struct World {
     pub stores: Vec<FieldStore>,
     pub realms: Realms,
     pub regions: Regions,
+    pub references: References,
     /// The slots of positionless entities, by group.
     pub unplaced_members: BTreeSet<(GroupKey, u32)>,
     pub unplaced: Unplaced,
@@ -58,6 +62,7 @@ impl World {
             stores: rules.archetypes.iter().map(|archetype| FieldStore::new(&archetype.fields)).collect(),
             realms: Realms::default(),
             regions: Regions::default(),
+            references: References::default(),
             unplaced_members: BTreeSet::new(),
             unplaced: Unplaced::new(&rules),
             journal: Journal::default(),
@@ -106,6 +111,12 @@ impl World {
         if self.exports.is_some() {
             self.journal.touch(slot, &mut self.entities[slot]);
         }
+    }
+
+    /// Forgets what was kept of entities and realms that have gone, once the tick's events are routed.
+    pub fn forget_the_departed(&mut self) {
+        self.references.last_masks.clear();
+        self.realms.lineage.forget_closed();
     }
 
     pub fn subject(&self, entity: Option<Entity>, archetype: u16) -> Subject {

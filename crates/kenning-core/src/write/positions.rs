@@ -78,13 +78,30 @@ impl World {
     #[inline]
     pub fn prepare_step(&mut self, entity: Entity, is_teleport: bool) {
         let Some(&record) = is_teleport.then(|| self.entities.get(entity)).flatten() else { return };
-        if let Some(replication) = record.realm.and_then(|realm| self.realms[realm].replication.as_mut()) {
-            if record.mover_row != NONE {
-                replication.table_mut(record.archetype).retire(record.mover_row, &mut self.entities);
-            }
-            let slot = self.entities.slot(entity);
-            self.journal.touch(slot, &mut self.entities[slot]).moved = true;
+        if let Some(realm) = record.realm.filter(|_| record.mover_row != NONE)
+            && let Some(replication) = &mut self.realms[realm].replication
+        {
+            replication.table_mut(record.archetype).retire(record.mover_row, &mut self.entities);
         }
+        let slot = self.entities.slot(entity);
+        self.journal.touch(slot, &mut self.entities[slot]).moved = true;
+    }
+
+    pub fn check_velocity(&self, entity: Entity, velocity: [f64; 3]) -> Result<(), WriteError> {
+        let archetype = self.record(entity)?.archetype;
+        let cause = match self.rules.archetype(archetype).position {
+            PositionKind::Moving if velocity.iter().all(|component| component.is_finite()) => return Ok(()),
+            PositionKind::Moving => PositionError::NotFinite,
+            PositionKind::Static => PositionError::Static,
+            _ => PositionError::Positionless,
+        };
+        Err(self.position_error(Some(entity), archetype, cause))
+    }
+
+    /// For a velocity that has been checked.
+    pub fn set_velocity(&mut self, entity: Entity, velocity: [f64; 3]) {
+        self.journal.velocities.insert(entity, velocity);
+        self.export(self.entities.slot(entity));
     }
 
     /// Movers tend to be written in the same order on every tick, so after each lookup we try the rows that follow.

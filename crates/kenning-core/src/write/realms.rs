@@ -5,6 +5,7 @@ use std::ops::{Index, IndexMut};
 
 use slotmap::SlotMap;
 
+use super::lineage::Lineage;
 use crate::error::{Mistake, PositionError, RealmError, SchemaError};
 use crate::handles::{RealmId, RealmKey};
 use crate::index::Space;
@@ -21,8 +22,6 @@ pub(crate) struct RealmState {
     pub metric: Metric,
     pub kind: Option<u16>,
     pub tag: u64,
-    /// The realms above it, so that a subtree stays whole when one in the middle is removed.
-    pub ancestors: Vec<RealmKey>,
     pub simulation_only: bool,
     unobserved: Unobserved,
     /// The last tick in which it had a session, or that it was added after.
@@ -67,6 +66,7 @@ pub(crate) struct Realms {
     pub replicated: Vec<RealmKey>,
     /// Those whose simulation has not been found asleep, so that sleepers cost nothing.
     awake: BTreeSet<RealmKey>,
+    pub lineage: Lineage,
 }
 
 impl Realms {
@@ -78,13 +78,7 @@ impl Realms {
             );
         }
         let (metric, kind) = rules.check_realm(name, realm)?;
-        let mut ancestors = Vec::new();
-        if let Some(parent) = &realm.parent {
-            let parent = self.named(parent)?.0;
-            ancestors.extend(
-                self[parent].ancestors.iter().filter(|&&above| self.states.contains_key(above)).chain([&parent]),
-            );
-        }
+        let parent = realm.parent.as_ref().map(|parent| self.named(parent)).transpose()?;
         let key = self.states.insert_with_key(|key| RealmState {
             id: RealmId(key),
             name: name.to_owned(),
@@ -92,7 +86,6 @@ impl Realms {
             metric,
             kind,
             tag: realm.tag,
-            ancestors,
             simulation_only: realm.simulation_only,
             unobserved: realm.unobserved,
             last_observed: tick,
@@ -102,6 +95,7 @@ impl Realms {
         });
         self.by_name.insert(name.to_owned(), key);
         self.by_space.insert(self.states[key].space, key);
+        parent.into_iter().for_each(|parent| self.lineage.link(key, parent.0));
         self.first.get_or_insert(key);
         self.awake.insert(key);
         Ok(RealmId(key))
@@ -112,6 +106,7 @@ impl Realms {
             self.by_name.remove(&state.name);
             self.by_space.remove(&state.space);
             self.awake.remove(&key);
+            self.lineage.close(key);
         }
     }
 

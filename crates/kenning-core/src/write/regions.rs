@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 use kenning_wire::value::{Aabb, Ball};
+use rstar::primitives::GeomWithData;
 use rstar::{AABB, RTree, RTreeObject};
 
 use crate::handles::RealmKey;
@@ -53,10 +54,21 @@ impl RTreeObject for Region {
     }
 }
 
+/// Finding one region among many that overlap it can take a walk of the whole tree. So one that goes is only struck
+/// off, and the tree is built afresh when those are the greater part.
 #[derive(Default)]
 struct Directory {
-    tree: RTree<Region>,
+    /// Each with the version that added it.
+    tree: RTree<GeomWithData<Region, u64>>,
+    /// By slot, the version of each entry that counts.
+    current: HashMap<u32, u64>,
     version: u64,
+}
+
+impl Directory {
+    fn is_current(&self, entry: &GeomWithData<Region, u64>) -> bool {
+        self.current.get(&entry.geom().slot) == Some(&entry.data)
+    }
 }
 
 #[derive(Default)]
@@ -73,9 +85,14 @@ impl Regions {
         self.version += 1;
         directory.version = self.version;
         if is_listed {
-            directory.tree.insert(region);
+            directory.current.insert(region.slot, self.version);
+            directory.tree.insert(GeomWithData::new(region, self.version));
         } else {
-            directory.tree.remove(&region);
+            directory.current.remove(&region.slot);
+            if directory.tree.size() > 2 * directory.current.len() {
+                let current = directory.tree.iter().filter(|entry| directory.is_current(entry));
+                directory.tree = RTree::bulk_load(current.copied().collect());
+            }
         }
     }
 
@@ -102,6 +119,9 @@ impl Listing<'_> {
     /// At least every region within `reach` of `point`.
     pub fn near(&self, point: [f64; 3], reach: f64) -> impl Iterator<Item = &Region> {
         let window = envelope(point, point, reach);
-        self.0.iter().flatten().flat_map(move |directory| directory.tree.locate_in_envelope_intersecting(window))
+        self.0.iter().flatten().flat_map(move |directory| {
+            let entries = directory.tree.locate_in_envelope_intersecting(window);
+            entries.filter(|entry| directory.is_current(entry)).map(GeomWithData::geom)
+        })
     }
 }

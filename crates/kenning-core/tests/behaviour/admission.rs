@@ -47,7 +47,9 @@ fn with_no_decision_the_link_is_closed_and_the_greeting_is_gone() {
     let greeting = rig.greeting();
     let ticks = rig.run_until(200, |rig| rig.players[index].close_reason() == Some(CloseReason::HandshakeTimeout));
     assert!((160..=166).contains(&ticks), "{ticks}");
-    assert_eq!(rig.admit(&greeting, Admission::new()), Err(SessionError::GreetingGone));
+    let me = rig.admit(&greeting, Admission::new()).unwrap();
+    rig.step();
+    assert_eq!((rig.ending(me), rig.sessions().count()), (Some(Ending::Left), 0));
 }
 
 #[test]
@@ -65,12 +67,61 @@ fn a_link_that_does_not_finish_its_greeting_in_5_seconds_is_closed() {
 }
 
 #[test]
-fn a_client_that_leaves_before_the_decision_cannot_be_admitted() {
+fn a_client_that_leaves_before_the_decision_is_admitted_as_a_session_that_has_closed() {
     let mut rig = Rig::new(schema(world()));
-    let index = rig.dial(Player::default());
-    let (greeting, link) = (rig.greeting(), rig.players[index].link.unwrap());
-    rig.link_lost(link);
-    assert_eq!((rig.admit(&greeting, Admission::new()), rig.sessions().count()), (Err(SessionError::GreetingGone), 0));
+    let [first, second] = [(); 2].map(|()| rig.dial(Player::default()));
+    let [rejected, admitted] = [(); 2].map(|()| rig.greeting());
+    [first, second].into_iter().for_each(|index| rig.server.link_lost(rig.players[index].link.unwrap()));
+    rig.reject(&rejected, 100, "").unwrap();
+    let (me, hero) = (rig.admit(&admitted, Admission::new().profile("p")).unwrap(), rig.mover(MIDDLE));
+    rig.control(me, hero).unwrap();
+    rig.tell(Route::Session(me), "Chat", 1);
+    rig.step();
+    assert_eq!((rig.ending(me), rig.news.len(), rig.sessions().count()), (Some(Ending::Left), 1, 0));
+    assert_eq!(rig.admit(&admitted, Admission::new()), Err(SessionError::GreetingGone));
+}
+
+#[test]
+fn the_sender_of_a_command_can_be_answered_though_it_has_left_since() {
+    let (mut rig, me) = Rig::started(schema(world()));
+    rig[me].act(1);
+    rig.is_polling = false;
+    rig.uplink();
+    rig[me].client.close();
+    rig.run(3);
+    let Some(ServerEvent::Command(command)) = rig.poll_event() else { panic!("no command came") };
+    rig.put(command.session(), MIDDLE);
+    rig.tell(Route::Session(command.session()), "Chat", 1);
+    rig.refuse(&command, 100).unwrap();
+    assert!(matches!(rig.poll_event(), Some(ServerEvent::Closed(it, Ending::Left)) if it == me));
+}
+
+#[test]
+fn the_greetings_of_clients_that_have_gone_do_not_pile_up() {
+    let mut rig = Rig::new(schema(world()).limits(|limits| limits.waiting_events = 200));
+    rig.is_polling = false;
+    for _ in 0..1000 {
+        let link = rig.bare_link(None);
+        rig.forge(link, &ClientMessage::Hello(Hello::default()));
+        rig.link_lost(link);
+    }
+    rig.dial(Player::new(ClientConfig::default().kind("last")));
+    assert!(matches!(rig.poll_event(), Some(ServerEvent::Greeted(greeting)) if greeting.kind() == "last"));
+    assert!(rig.poll_event().is_none());
+}
+
+#[test]
+fn several_steers_are_made_together_or_not_at_all() {
+    let mut rig = Rig::new(schema(sphere(50.0)).profile("all", world()));
+    let (index, secret) = (rig.dial(Player::default()), rig.rock([1.0; 2]));
+    let (greeting, all) = (rig.greeting(), Steer::Profile(Some("all".into())));
+    let bad = [all.clone(), Steer::Radius(10.0)];
+    assert!(matches!(rig.admit_steered(&greeting, Admission::new(), &bad), Err(SessionError::Radius { .. })));
+    let good = [Steer::Profile(Some("p".into())), Steer::Radius(10.0), Steer::Place(rig.land(), [1000.0; 3])];
+    let me = rig.admit_steered(&greeting, Admission::new(), &good).unwrap();
+    assert!(rig.steer(me, &bad).is_err());
+    rig.step();
+    assert_eq!((rig.players[index].holds(secret), rig.players[index].store().view().radius), (false, 10.0));
 }
 
 #[test]
@@ -132,9 +183,11 @@ fn a_kicked_client_is_told_why_and_its_session_can_be_steered_no_more() {
     assert_eq!(rig.kick(me, 7, ""), Err(SessionError::ReservedCode(7)));
     rig.kick(me, 403, "be kind").unwrap();
     let heir = rig.join("p");
-    let refusals = [rig.kick(me, 403, ""), rig.set_mask(me, 1), rig.control(me, hero), rig.set_keys(me, "none", &[])];
-    assert!(refusals.iter().all(Result::is_err) && refusals[0] == Err(SessionError::Closed(me)) && heir != me);
+    rig.control(heir, hero).unwrap();
+    let idle = [rig.kick(me, 404, ""), rig.set_mask(me, 1), rig.control(me, hero)];
+    assert_eq!((idle, rig.controlled(heir), rig.controlled(me)), ([Ok(()), Ok(()), Ok(())], Some(hero), None));
     rig.step();
+    assert_eq!(rig.set_mask(me, 1), Err(SessionError::Closed(me)));
     assert_eq!(rig[me].closed(), Some((CloseReason::Kicked, 403, "be kind")));
     assert_eq!((rig.ending(me), rig.news.len()), (Some(Ending::Closed(CloseReason::Kicked)), 1));
     assert!(rig[me].store().is_empty() && rig[me].link.is_none() && rig[other].holds(hero));

@@ -141,3 +141,22 @@ fn with_no_budget_or_one_lifted_the_detail_is_full() {
     crowd.seethe(1, |crowd| assert_eq!(crowd.detail(), 0));
     assert!(crowd.seethe(1, |_| {}) > 100_000);
 }
+
+#[test]
+fn the_controlled_entity_stays_through_the_fill_that_follows_a_lifted_budget() {
+    let (mut rig, me) = Rig::watching(schema(sphere(90.0)).enter_budget(4));
+    let (hero, mut random) = (rig.mover(east(85.0)), fastrand::Rng::with_seed(3));
+    let rocks: Vec<_> = (0..200).map(|_| rig.rock(MIDDLE.map(|it| it + 100.0 * random.f64() - 50.0))).collect();
+    rig.control(me, hero).and(rig.set_byte_budget(me, 20)).unwrap();
+    for tick in 0..400u32 {
+        if tick == 300 {
+            assert!(rig[me].store().view().radius < 20.0);
+            rig.set_byte_budget(me, None).unwrap();
+        }
+        rocks.iter().for_each(|&rock| rig.write(rock, "hp", tick));
+        rig.write(hero, "hp", tick);
+        rig.step();
+        assert_eq!(rig[me].hp(hero), tick.into());
+    }
+    assert!(rig[me].store().complete());
+}

@@ -146,3 +146,23 @@ fn each_entity_in_a_list_resolves_only_if_it_is_held() {
     let kept = Value::List(vec![near.into(), Reference::NONE.into()]);
     assert!(rig.commands()[0].values().eq([("pets", &kept)]));
 }
+
+#[test]
+fn a_deferred_command_has_no_outcome_until_it_is_settled_and_counts_as_waiting() {
+    let (mut rig, me) = Rig::started(schema(world()).limits(|limits| limits.waiting_commands = 3));
+    (1..=3).for_each(|n| _ = rig[me].act(n));
+    rig.uplink();
+    let commands: Vec<_> = rig.commands().into_iter().cloned().collect();
+    commands.iter().for_each(|command| rig.defer(command).unwrap());
+    rig[me].act(4);
+    rig.run(5);
+    let busy = CommandOutcome::Refused(Refusal::Busy);
+    assert_eq!(rig[me].outcomes(), [busy]);
+    rig.confirm(&commands[0]).and(rig.confirm(&commands[2])).unwrap();
+    rig.step();
+    assert_eq!(rig[me].outcomes(), [CommandOutcome::Applied, busy]);
+    rig.refuse_as_busy(&commands[1]).unwrap();
+    rig.step();
+    assert_eq!(rig[me].outcomes(), [CommandOutcome::Applied, busy, CommandOutcome::Applied, busy]);
+    assert_eq!(rig.defer(&commands[2]), Err(SessionError::Acknowledged));
+}

@@ -88,7 +88,7 @@ fn bytes_in_flight_are_bounded_too() {
 }
 
 #[test]
-fn a_client_that_stops_acknowledging_is_closed_after_its_own_timeout() {
+fn a_client_that_stops_acknowledging_loses_its_link_after_its_own_timeout_and_resumes() {
     for (timeout_ms, ticks) in [(None, 60), (Some(200), 4), (Some(6000), 120), (Some(30_000), 600)] {
         let (mut rig, me, rock) = busy(schema(world()));
         timeout_ms.into_iter().for_each(|ms| rig.set_stall_timeout(me, Duration::from_millis(ms)).unwrap());
@@ -97,11 +97,27 @@ fn a_client_that_stops_acknowledging_is_closed_after_its_own_timeout() {
         churn(&mut rig, rock, ticks + 1);
         assert!(rig.news.is_empty(), "{timeout_ms:?}: {:?}", rig.news);
         churn(&mut rig, rock, 2);
-        assert_eq!(rig.ending(me), Some(Ending::Closed(CloseReason::Stalled)), "{timeout_ms:?}");
+        assert!(matches!(rig.news[..], [ServerEvent::Detached(it)] if it == me), "{timeout_ms:?}");
+        rig.tell(Route::Session(me), "Chat", 7);
+        rig[me].act(1);
+        rig.run(100);
         rig[me].is_frozen = false;
         rig.step();
-        assert_eq!(rig[me].close_reason(), Some(CloseReason::Stalled));
+        rig.resume(me);
+        rig.run(3);
+        assert!(matches!(rig.news[1..], [ServerEvent::Resumed(it), ServerEvent::Command(_)] if it == me));
+        assert_eq!((rig[me].heard(), rig[me].outcomes()), (vec![7], vec![CommandOutcome::Applied]));
     }
+}
+
+#[test]
+fn where_no_session_can_resume_a_stalled_client_is_told_why_it_is_closed() {
+    let (mut rig, me, rock) = busy(schema(world()).limits(|limits| limits.resume_ms = 0));
+    rig[me].is_frozen = true;
+    churn(&mut rig, rock, 64);
+    rig[me].is_frozen = false;
+    rig.step();
+    assert_eq!(rig[me].close_reason(), Some(CloseReason::Stalled));
 }
 
 #[test]

@@ -40,7 +40,10 @@ fn past_the_session_limit_a_client_is_told_that_the_server_is_full_but_a_resume_
     let [_, second] = [(); 2].map(|()| rig.dial(Player::default()));
     let [later, earlier] = [(); 2].map(|()| rig.greeting());
     let other = rig.admit(&earlier, Admission::new()).unwrap();
-    assert_eq!(rig.admit(&later, Admission::new()), Err(SessionError::Full(2)));
+    let one_too_many = rig.admit(&later, Admission::new()).unwrap();
+    assert!(
+        matches!(rig.poll_event(), Some(ServerEvent::Closed(it, Ending::Closed(CloseReason::Full))) if it == one_too_many)
+    );
     rig.cut(me);
     let third = rig.dial(Player::default());
     rig.resume(me);

@@ -110,3 +110,105 @@ fn a_declared_tolerance_holds_in_three_axes() {
         assert!(rig.error(me, dart) <= 0.005);
     }
 }
+
+/// How far east of the middle it is drawn, half a tick ago.
+fn drawn(rig: &Rig, me: Session, mover: Entity) -> f64 {
+    rig[me].entity(mover).drawn_position(rig.last_tick() as f64 - 0.5).unwrap()[0] - MIDDLE[0]
+}
+
+#[test]
+fn steady_motion_at_any_speed_is_motion_from_its_second_step_and_from_its_first_after_a_spawn() {
+    for (step, still_ticks) in [(7.5, 0), (30.0, 0), (7.5, 5), (90.0, 0)] {
+        let (mut rig, me, bullet) = watching(20, land(), MIDDLE);
+        rig.run(still_ticks);
+        let first_known = if still_ticks == 0 && step < 32.0 { 1 } else { 2 };
+        for tick in 1..=10 {
+            rig.walk(bullet, east(step * f64::from(tick)));
+            rig.step();
+            let speed = rig[me].entity(bullet).velocity().unwrap()[0];
+            assert!(tick < first_known || (speed - 20.0 * step).abs() < 0.1, "{speed} at tick {tick} for {step}");
+            assert!(tick <= 3 || (drawn(&rig, me, bullet) - step * (f64::from(tick) - 0.5)).abs() < 0.1);
+        }
+    }
+}
+
+#[test]
+fn sudden_jumps_are_teleports_even_there_and_back_or_twice_the_same() {
+    let (mut rig, me, mover) = watching(20, land(), MIDDLE);
+    for (still_ticks, metres) in [(3, 10.0), (0, 0.0), (0, 400.0), (2, 800.0), (0, 820.0)] {
+        rig.run(still_ticks);
+        rig.walk(mover, east(metres));
+        rig.step();
+        assert!((drawn(&rig, me, mover) - metres).abs() < 0.05, "to {metres}");
+    }
+}
+
+#[test]
+fn the_game_can_call_a_short_step_a_teleport() {
+    let (mut rig, me, mover) = watching(20, land(), MIDDLE);
+    for tick in 1..=5 {
+        rig.walk(mover, east(0.5 * f64::from(tick)));
+        rig.step();
+    }
+    rig.teleport(mover, east(4.0)).unwrap();
+    rig.step();
+    assert!((drawn(&rig, me, mover) - 4.0).abs() < 0.05);
+}
+
+#[test]
+fn a_mover_with_a_velocity_enters_moving_and_needs_no_other_record() {
+    for is_watched in [false, true] {
+        let mut rig = Rig::new(schema(world()));
+        let me = rig.join("p");
+        rig.run(is_watched.into());
+        let bullet = rig.mover(MIDDLE);
+        rig.set_velocity(bullet, [900.0, 0.0]).unwrap();
+        rig.step();
+        assert!((rig[me].entity(bullet).velocity().unwrap()[0] - 900.0).abs() < 0.01);
+        let frames = rig[me].frames.len();
+        for tick in 1..=10 {
+            rig.walk(bullet, east(45.0 * f64::from(tick)));
+            rig.step();
+            assert!(rig.error(me, bullet) <= 0.05 && rig[me].frames.len() == frames);
+        }
+        rig.step();
+        assert!(rig.error(me, bullet) <= 0.05 && rig[me].entity(bullet).velocity() == Some([0.0; 3]));
+    }
+}
+
+#[test]
+fn an_edit_with_one_bad_part_changes_nothing() {
+    let (mut rig, _, mover) = watching(20, land(), MIDDLE);
+    let (rock, values) = (rig.rock(MIDDLE), [("hp", 7.into())]);
+    let good = Edit { point: Some([5.0; 3]), values: &values, ..Edit::default() };
+    for (entity, bad) in [
+        (mover, Edit { wide_radius: Some(Some(-1.0)), ..good }),
+        (mover, Edit { velocity: Some([f64::NAN; 3]), ..good }),
+        (mover, Edit { point: Some([-1.0; 3]), ..good }),
+        (mover, Edit { values: &[("hp", 7.into()), ("gold", (-1).into())], ..good }),
+        (rock, Edit { velocity: Some([1.0; 3]), ..good }),
+    ] {
+        assert!(rig.edit(entity, bad).is_err());
+        assert_eq!((rig.position(entity).unwrap().1[0], rig.value(entity, "hp")), (1000.0, Some(Value::UInt(0))));
+    }
+}
+
+#[test]
+fn the_default_width_keeps_the_tolerance_or_start_fails_and_a_given_one_stands() {
+    let realm = |side: f64| Realm::flat([-side / 2.0; 2], [side / 2.0; 2]).cell(4096.0);
+    for (realm, bits) in [(realm(1e5), 24), (realm(1e7), 29), (realm(1e7).position_bits(24), 24)] {
+        let (mut rig, me, mover) = watching(20, realm, MIDDLE);
+        assert_eq!(rig[me].store().realm().unwrap().bits, bits);
+        for tick in 0..60 {
+            rig.walk(mover, [1000.0 + 0.07 * f64::from(tick), 1000.0 + (f64::from(tick) / 9.0).sin()]);
+            rig.step();
+            assert!(rig.error(me, mover) <= 0.05 || rig[me].store().realm().unwrap().quantum > 0.5);
+        }
+    }
+    let error = Server::new(declared(20, "").realm("sky", realm(1e9))).unwrap_err().to_string();
+    assert!(
+        error.contains("too large to keep \"Mover\" within 0.05 m: make that `tolerance` at least 0.34"),
+        "{error}"
+    );
+    assert!(Server::new(declared(20, "").realm("sky", realm(1e9).position_bits(32))).is_ok());
+}

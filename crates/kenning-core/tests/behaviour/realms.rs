@@ -228,3 +228,22 @@ fn a_session_does_not_begin_in_an_only_realm_that_is_for_simulation() {
     rig.step();
     assert_eq!(rig.realm_of(me), None);
 }
+
+#[test]
+fn a_realm_lists_its_own_entities_with_or_without_sessions() {
+    let (mut rig, _) = Rig::started(schema(world()));
+    let (land, room) = (rig.land(), rig.add_realm("room", land()).unwrap());
+    let [stays, dies, leaves, returns] = [(); 4].map(|()| rig.mover(MIDDLE));
+    rig.step();
+    rig.despawn(dies).unwrap();
+    let heir = rig.mover(MIDDLE);
+    for (entity, realm) in [(leaves, room), (returns, room), (returns, land)] {
+        rig.move_to_realm(entity, realm, MIDDLE).unwrap();
+    }
+    let sorted = |mut entities: Vec<Entity>| {
+        entities.sort();
+        entities
+    };
+    assert_eq!(sorted(rig.entities_in(land).collect()), sorted(vec![stays, returns, heir]));
+    assert!(rig.entities_in(room).eq([leaves]));
+}

@@ -148,3 +148,15 @@ fn the_group_limit_counts_each_set_apart() {
     assert_eq!(rig[me].answers(), [Applied]);
     rig.set_keys(me, "other", &[3]).unwrap();
 }
+
+#[test]
+fn a_world_files_explicit_set_asks_the_application() {
+    let more = "[groups.lists]\nexplicit = {}\nmembers = { Item = \"key\" }";
+    let schema = declared(20, more).realm("land", land()).profile("p", world().group("lists"));
+    let (mut rig, me) = Rig::started(schema.max_groups_per_session(1));
+    let diary = rig.item(5);
+    rig[me].client.subscribe("lists", 5u64).unwrap();
+    rig.run(110);
+    assert!(matches!(rig.news[..], [ServerEvent::GroupRequest(_)]) && !rig[me].holds(diary));
+    assert_eq!(rig[me].answers(), [RequestOutcome::Refused(Denial::Denied)]);
+}

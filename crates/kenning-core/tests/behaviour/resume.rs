@@ -110,14 +110,14 @@ fn an_idle_link_that_falls_silent_counts_as_lost_and_can_be_resumed() {
 }
 
 #[test]
-fn a_busy_link_that_falls_silent_can_be_resumed_only_if_a_stall_takes_longer() {
-    for (stall_ms, is_resumed) in [(3000, false), (11_000, true)] {
+fn a_busy_link_that_falls_silent_can_be_resumed_whichever_timeout_comes_first() {
+    for stall_ms in [3000, 11_000] {
         let (mut rig, me) = Rig::started(schema(world()).limits(|limits| limits.stall_ms = stall_ms));
         let token = latest_token(&rig[me]);
         rig[me].is_frozen = true;
         rig.rock(MIDDLE);
         rig.run(400);
-        assert_eq!(is_accepted(&mut rig, token), is_resumed);
+        assert!(is_accepted(&mut rig, token));
     }
 }
 

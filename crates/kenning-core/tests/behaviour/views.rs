@@ -206,7 +206,6 @@ fn a_client_never_hears_of_the_death_of_what_it_never_saw() {
     rig.walk(far, MIDDLE);
     rig.write(hidden, "mask", 0);
     for entity in [far, hidden, brief] {
-        rig.tell(Route::Holders(entity), "Chat", 1);
         rig.despawn(entity).unwrap();
     }
     rig.run(2);

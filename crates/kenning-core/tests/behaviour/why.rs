@@ -60,6 +60,7 @@ fn each_reason_not_to_hold_is_named() {
     rig.despawn(rock).unwrap();
     rig.kick(blind, 100, "").unwrap();
     assert_eq!(rig.why(me, rock), Err(SessionError::Stale(rock)));
+    rig.step();
     assert_eq!(rig.why(blind, mover), Err(SessionError::Closed(blind)));
 }
 

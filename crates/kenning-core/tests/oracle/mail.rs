@@ -6,10 +6,11 @@ use kenning_core::Route;
 use kenning_wire::value::Value;
 
 use crate::dice::Dice;
-use crate::kinds::DRONE;
+use crate::kinds::{DRONE, Field, SHARED_KEY};
 use crate::lens::Observer;
+use crate::reach::in_wide_range;
 use crate::sabotage::Sabotage;
-use crate::seat::Seat;
+use crate::seat::{Seat, Steering};
 use crate::verdict::{Checked, Tally, Verdict, ensure};
 use crate::world::{Thing, Uid, World};
 
@@ -27,6 +28,8 @@ impl Emitted {
     pub fn draw(world: &mut World, index: u64, seat: &Seat) -> Self {
         let (realm, uid) = (world.any_realm(), world.rng.choice(&seat.held).copied());
         let (is_to_controller, realm_id) = (world.rng.one_in(3), world.realm_ids[realm]);
+        let (tick, is_of_newcomer) = (world.tick, world.rng.one_in(4));
+        let uid = if is_of_newcomer { world.any_thing(|thing| thing.arrived == tick) } else { uid };
         let uid = if is_to_controller { seat.steering.controlled } else { uid };
         let subject = uid.and_then(|uid| Some((uid, *world.things.get(&uid)?)));
         let route = match (world.rng.u32(..12), subject) {
@@ -45,42 +48,27 @@ impl Emitted {
         }
         if let (Route::Holders(_), Some((uid, thing))) = (route, subject)
             && thing.kind != DRONE
-            && world.rng.one_in(8)
+            && world.rng.one_in(4)
         {
-            world.kill(uid);
+            if thing.realm.is_some() && world.rng.bool() { world.send_anywhere(uid) } else { world.kill(uid) }
         }
         Self { number, is_reliable, route, subject }
     }
 
     fn reaches(&self, world: &World, seat: &Seat) -> (Verdict, &'static str) {
-        let (told, realm_id) = (&seat.told, seat.told.realm.map(|realm| world.realm_ids[realm]));
-        match (self.route, told.realm, self.subject) {
+        let (steering, realm_id) = (&seat.current, seat.current.realm.map(|realm| world.realm_ids[realm]));
+        match (self.route, steering.realm, self.subject) {
             (Route::Everyone, ..) => (Verdict::Must, "events to everyone"),
             (Route::Session(session), ..) => (Verdict::exactly(session == seat.session), "events to a session"),
             (Route::Realm(id), ..) => (Verdict::exactly(Some(id) == realm_id), "events to a realm"),
             (Route::Subtree(root), Some(realm), _) => {
                 let is_below = root == world.realm_ids[0] && world.spaces[realm].is_below_first;
-                let is_open = Verdict::exactly(world.open_realms.contains(&realm)).max(Verdict::May);
-                (Verdict::exactly(is_below || Some(root) == realm_id).min(is_open), "events to a subtree")
+                (Verdict::exactly(is_below || Some(root) == realm_id), "events to a subtree")
             }
             (Route::Near(id, at), Some(realm), _) if Some(id) == realm_id => {
-                let is_thinned = told.has_budget || matches!(told.observer(), Observer::Region { near: Some(_), .. });
-                let covers = told.covers(&world.spaces[realm], at, 0.0, told.full_radius());
-                (if is_thinned { covers.min(Verdict::May) } else { covers }, "events near a point")
+                (steering.covers(&world.spaces[realm], at, 0.0, steering.full_radius()), "events near a point")
             }
-            (Route::Holders(_), _, Some((uid, then))) => match world.things.get(&uid) {
-                Some(thing) => {
-                    // The frame that would have had it may have been too large, and become a reset.
-                    let was_cut = seat.was_reset && world.plan.frame_limit.is_some() && thing.is_visible_to(told.mask);
-                    (Verdict::exactly(seat.held.contains(&uid)).max(Verdict::perhaps(was_cut)), "events to holders")
-                }
-                None => {
-                    let is_here = then.realm.is_none() || then.realm == told.realm;
-                    let has_stayed = then.arrived < world.tick && is_here && !seat.is_past_log;
-                    let held = Verdict::exactly(seat.held_before.contains(&uid));
-                    (if has_stayed { held } else { held.min(Verdict::May) }, "events of the dead")
-                }
-            },
+            (Route::Holders(_), _, Some((uid, then))) => is_holder(world, seat, uid, &then),
             (Route::Controller(_), _, Some((uid, then))) => {
                 let is_visible = world.things.get(&uid).unwrap_or(&then).is_visible_to(seat.steering.mask);
                 (Verdict::exactly(is_visible && seat.steering.controlled == Some(uid)), "events to a controller")
@@ -88,6 +76,60 @@ impl Emitted {
             _ => (Verdict::No, ""),
         }
     }
+}
+
+/// Whether a session so steered is shown an entity, whatever has been delivered and whatever the masks are.
+fn is_shown(world: &World, steering: &Steering, uid: Uid, thing: &Thing) -> Verdict {
+    let lens = steering.lens.as_ref().filter(|lens| lens.observer != Observer::Nothing);
+    let Some(lens) = lens.filter(|_| thing.realm.is_none() || thing.realm == steering.realm) else {
+        return Verdict::No;
+    };
+    let space = thing.realm.filter(|_| lens.kinds.contains(&thing.kind)).map(|realm| &world.spaces[realm]);
+    let geometry = space.map(|space| steering.covers(space, thing.at, lens.slack(), steering.full_radius()));
+    let groups = thing.groups().map(|(set, key)| match set {
+        Field::Town => steering.reach.town(key),
+        // The client's own keys are the judge's to know.
+        Field::Stall => {
+            Verdict::exactly(lens.has_stalls).min(Verdict::exactly(steering.keys.contains(&key)).max(Verdict::May))
+        }
+        _ => Verdict::exactly(lens.has_bazaar && key == SHARED_KEY),
+    });
+    let listed = Verdict::exactly(steering.pins.contains(&uid)).max(steering.reach.wide(uid));
+    groups.chain(geometry).fold(listed, Verdict::max)
+}
+
+/// Whether a session is a holder of an entity, which was `then` when its event was emitted.
+fn is_holder(world: &World, seat: &Seat, uid: Uid, then: &Thing) -> (Verdict, &'static str) {
+    let (now, is_new) = (world.things.get(&uid), then.arrived == world.tick);
+    // A census comes after the events, so a drone is then still where it was.
+    let old =
+        world.history.get(&(world.tick - 1)).and_then(|it| it.get(&uid)).filter(|_| !is_new || then.kind == DRONE);
+    let has_stayed = seat.previous.realm == seat.current.realm;
+    let has_passed_by =
+        is_new && now.is_none_or(|now| then.realm.is_none() || (now.realm, now.at) != (then.realm, then.at));
+    let before = old.or(has_passed_by.then_some(then)).filter(|_| has_stayed).map(|thing| {
+        let is_in_range = in_wide_range(world, &seat.previous, &Thing { wide: then.wide, ..*thing });
+        let was_held = seat.had_turns[0] && seat.held_before.contains(&uid) && thing.groups().next().is_none();
+        is_shown(world, &seat.previous, uid, thing).max(is_in_range).max(Verdict::exactly(was_held && old.is_some()))
+    });
+    // A positionless entity that nobody held has no past, so it counts as it was when the event was emitted.
+    let has_no_past = then.realm.is_none() && !seat.held_before.contains(&uid) && has_stayed;
+    let as_emitted = || is_shown(world, &seat.previous, uid, then);
+    let before = before
+        .map(|it| if has_no_past { it.min(as_emitted()).max(it.max(as_emitted()).min(Verdict::May)) } else { it });
+    let thing = now.unwrap_or(then);
+    let last = is_shown(world, &seat.current, uid, thing).max(in_wide_range(world, &seat.current, thing));
+    let held = Verdict::exactly(
+        seat.had_turns[1] && seat.held.contains(&uid) && now.is_some_and(|it| it.groups().next().is_none()),
+    );
+    let is_visible = Verdict::exactly(thing.is_visible_to(seat.current.mask));
+    let label = match now {
+        None => "events of the dead",
+        Some(_) if is_new => "events of the newborn",
+        Some(_) if last == Verdict::No => "events of those that went elsewhere",
+        Some(_) => "events to holders",
+    };
+    (before.unwrap_or(Verdict::No).max(last).max(held).min(is_visible), label)
 }
 
 #[derive(Debug)]

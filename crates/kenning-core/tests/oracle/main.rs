@@ -10,6 +10,7 @@ mod link;
 mod mail;
 mod plan;
 mod player;
+mod reach;
 mod run;
 mod sabotage;
 mod seat;
@@ -30,13 +31,13 @@ const PLAIN: Setup = Setup { is_vectorized: true, threads: 1, sabotage: None };
 /// What the default seeds must come across, so that they cannot pass idly.
 const SITUATIONS: &str = "aggregates, changes of owner, closes, commands that raced a switch, crowded views,
     deaths by census, degenerate footprints, dropped by a near budget, events lost, events near a point,
-    events of the dead, events to a controller, events to a realm, events to a session, events to a subtree,
+    events of the dead, events of the newborn, events of those that went elsewhere, events to a controller, events to a realm, events to a session, events to a subtree,
     events to everyone, events to holders, explicit groups completed, fields deferred by a band,
     frames at the enter budget, group fills over several frames, groups released, held by a 3D Sphere,
     held by a 3D footprint, held by a Sphere one cell tall, held by a World, held by a flat Sphere, held by a group,
-    held by a pin, held by a planar footprint, held for being wide, held with no position, hidden, merges,
+    held by a pin, held by a planar footprint, held for being wide, held with no position, hidden, merges, movers given a velocity,
     network ids reused, off-thread key writes, owned and held, owned and not held, positions deferred by a band,
-    quiet ticks, realms closed on a session, references empty, references resolved, regions completed,
+    quiet ticks, realms closed on a session, references empty, references resolved, references withheld, regions completed,
     regions left out, replication dropped, resets for size, resets past the log, resumes,
     seeds with over 32 archetypes, shared groups completed, short stalls, splits, subscriptions applied,
     switches during a fill, switches during a stall, switches in a cadence gap, targets emptied, targets resolved,

@@ -9,6 +9,7 @@ use kenning_wire::value::{Reference, Value};
 use crate::kinds::REFERABLE;
 use crate::lens::{Centre, Lens, Observer};
 use crate::plan::TICK_HZ;
+use crate::reach::Reach;
 use crate::space::{Hull, Point, Space};
 use crate::verdict::{Checked, Verdict, ensure};
 use crate::world::{Uid, World};
@@ -28,6 +29,7 @@ pub struct Steering {
     pub followed: Option<Uid>,
     pub has_budget: bool,
     pub last_command: u64,
+    pub reach: Rc<Reach>,
 }
 
 impl Steering {
@@ -71,9 +73,14 @@ pub struct Seat {
     pub steering: Steering,
     /// The steering as of the last turn.
     pub told: Steering,
+    /// The steering as of this tick and of the one before.
+    pub current: Steering,
+    pub previous: Steering,
     /// What the server says that the session holds, after this tick and after the one before.
     pub held: BTreeSet<Uid>,
     pub held_before: BTreeSet<Uid>,
+    /// Whether each of those ticks was a turn, so that the judge checks what it held.
+    pub had_turns: [bool; 2],
     pub was_skipped: bool,
     pub was_reset: bool,
     pub is_filling: bool,
@@ -97,6 +104,9 @@ impl Seat {
             session,
             steering: Steering { realm: (world.open_realms.len() == 1).then_some(0), ..Steering::default() },
             told: Steering::default(),
+            current: Steering::default(),
+            previous: Steering::default(),
+            had_turns: [false; 2],
             held: BTreeSet::new(),
             held_before: BTreeSet::new(),
             was_skipped: false,
@@ -128,7 +138,14 @@ impl Seat {
 
     /// Moves the model on by the tick that has just run.
     pub fn advance(&mut self, world: &mut World) -> Checked<Option<Turn>> {
-        self.locate(world);
+        let has_jumped = self.locate(world);
+        self.take_footprint(world);
+        let (now, then) = (&self.steering, &self.current);
+        let goes_on = !has_jumped && (now.realm, now.profile, now.mask) == (then.realm, then.profile, then.mask);
+        self.steering.reach =
+            if goes_on { then.reach.next(world, now) } else { Reach::default().next(world, now) }.into();
+        self.previous = std::mem::replace(&mut self.current, self.steering.clone());
+        self.must_reset |= has_jumped;
         let Some(counters) = world.server.session_counters(self.session) else { return Ok(None) };
         self.was_skipped = std::mem::replace(&mut self.skips, counters.skips) != counters.skips;
         self.was_reset = std::mem::replace(&mut self.resets, counters.resets) != counters.resets;
@@ -145,12 +162,14 @@ impl Seat {
         self.held_before = std::mem::replace(&mut self.held, held.collect());
         self.is_filling = whys.contains(&Why::NotDelivered);
         let turn = (is_due && !self.was_skipped).then(|| self.take_turn(world, whys));
+        self.had_turns = [self.had_turns[1], turn.is_some()];
         let (said, realm) = (world.server.realm_of(self.session), self.told.realm.map(|realm| world.realm_ids[realm]));
         ensure!(said == realm, "the application reads realm {said:?}, and the last frame had {realm:?}");
         Ok(turn)
     }
 
-    fn locate(&mut self, world: &World) {
+    /// Says whether its Sphere has jumped.
+    fn locate(&mut self, world: &World) -> bool {
         let steering = &mut self.steering;
         let variants = steering.profile.map(|profile| &world.plan.profiles[profile]);
         let leader = match (steering.followed, variants.map(|variants| variants.lens(None).centre)) {
@@ -167,21 +186,17 @@ impl Seat {
         let space = steering.realm.map(|realm| &world.spaces[realm]);
         steering.lens = variants.map(|variants| variants.lens(space).clone());
         let from = std::mem::replace(&mut self.last_point, steering.point);
-        if let (Observer::Sphere { .. }, Some(space), Some(from), Some(to)) =
-            (steering.observer(), space, from, steering.point)
-        {
-            self.must_reset |= space.distance(from, to) > space.cell;
+        match (steering.observer(), space, from, steering.point) {
+            (Observer::Sphere { .. }, Some(space), Some(from), Some(to)) => space.distance(from, to) > space.cell,
+            _ => false,
         }
     }
 
-    fn take_turn(&mut self, world: &mut World, whys: Vec<Why>) -> Turn {
+    fn take_footprint(&mut self, world: &World) {
         let (steering, told) = (&mut self.steering, &self.told);
-        if told.realm.is_some() && told.realm != steering.realm {
-            (self.left_realm_at, self.footprint, self.offered_footprint) = (world.tick, None, None);
-        }
-        let can_judge = steering.profile.is_some() && steering.realm.is_some();
-        let offered = self.offered_footprint.take_if(|_| can_judge);
-        steering.hull = match (steering.observer(), steering.realm) {
+        let realm = steering.realm.filter(|&realm| told.realm.is_none_or(|told| told == realm));
+        let offered = self.offered_footprint.take_if(|_| steering.profile.is_some() && realm.is_some());
+        steering.hull = match (steering.observer(), realm) {
             (Observer::Region { max_edge, .. }, Some(realm)) => {
                 let hull = |vertices: &Vec<Point>| Hull::new(vertices, max_edge, &world.spaces[realm]);
                 self.footprint = offered.filter(|vertices| hull(vertices).is_some()).or(self.footprint.take());
@@ -189,6 +204,13 @@ impl Seat {
             }
             _ => None,
         };
+    }
+
+    fn take_turn(&mut self, world: &mut World, whys: Vec<Why>) -> Turn {
+        let (steering, told) = (&self.steering, &self.told);
+        if told.realm.is_some() && told.realm != steering.realm {
+            (self.left_realm_at, self.footprint, self.offered_footprint) = (world.tick, None, None);
+        }
         let has_changed = (steering.realm, steering.profile, steering.mask) != (told.realm, told.profile, told.mask);
         let gap = world.tick - std::mem::replace(&mut self.last_turn, world.tick);
 

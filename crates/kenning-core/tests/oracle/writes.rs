@@ -126,6 +126,14 @@ impl World {
                 let to = self.spaces[realm].near(&mut self.rng, thing.at, spread);
                 self.put(uid, realm, to);
             }
+            (18 | 19, Some(_)) if self.plan.kinds[thing.kind].position == PositionKind::Moving => {
+                // True or not, it must leave no client wrong.
+                let step = if let Gait::Straight(step) = thing.gait { step } else { [1.0, -2.0, 0.5] };
+                self.server.set_velocity(thing.handle, step.map(|metres| metres * f64::from(TICK_HZ))).unwrap();
+                let thing = self.things.get_mut(&uid).unwrap();
+                (thing.changed, thing.stirred) = (self.tick, self.tick);
+                self.tally.note("movers given a velocity");
+            }
             (15 | 16, Some(_)) => self.send_anywhere(uid),
             (17, Some(_)) => {
                 let has_room = self.things.values().filter(|thing| thing.wide.is_some()).count() < 8;

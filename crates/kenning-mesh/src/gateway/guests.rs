@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use kenning_core::node::{Closing, Node, Order};
-use kenning_core::{Admission, Greeting, GroupRequest, ReceivedCommand, Server, ServerEvent, Session, SessionError};
+use kenning_core::{Admission, Greeting, GroupRequest, ReceivedCommand, Server, ServerEvent, Session, Steer};
 use kenning_wire::codec::Decoded;
 use kenning_wire::codes::CloseReason;
 
@@ -184,10 +184,11 @@ impl Gateway {
                     self.guests.admitted.remove(&number);
                     session.and_then(|session| self.guests.numbers.remove(&session));
                 }
-                match session.map(|session| self.node.obey(session, order)) {
+                let set = if let Order::Steer(Steer::Keys(set, _)) = &order { Some(set.clone()) } else { None };
+                match (session.map(|session| self.node.obey(session, order)), set) {
                     // Only a gateway knows the client's own keys, so the worker could not refuse this list.
-                    Some(Err(error @ SessionError::TooMany { .. })) => tracing::warn!(%error, "a list was refused"),
-                    Some(Err(error)) => tracing::debug!(%error, "a worker's order came to nothing"),
+                    (Some(Err(_)), Some(set)) => self.send_news(number, News::KeysRefused(set)),
+                    (Some(Err(error)), None) => tracing::debug!(%error, "a worker's order came to nothing"),
                     _ => {}
                 }
             }

@@ -5,7 +5,7 @@ use std::hint::black_box;
 
 use foldhash::HashMap;
 use kenning_core::Entity;
-use kenning_core::node::{CountKey, Facts};
+use kenning_core::node::{CountKey, Facts, LastTick};
 use kenning_wire::codec::{Decoded, require};
 use smallvec::SmallVec;
 
@@ -15,7 +15,7 @@ use crate::record::{self, Record};
 
 const CHUNK: usize = 32;
 /// An entity that comes back from a gap or a handover more than this many steps away has teleported.
-const STEPS_OF_A_GAP: u32 = 4;
+const STEPS_OF_A_GAP: f32 = 4.0;
 /// How long a forgotten entity's epoch is remembered, against an earlier owner's tick that is late.
 const SECONDS_OF_EPITAPHS: u64 = 10;
 
@@ -86,7 +86,9 @@ impl Gateway {
             let is_theirs =
                 |entity, epoch| sources.get(&entity).is_some_and(|it| (it.worker, it.epoch) == (worker, epoch));
             match *record {
-                Record::Update { entity, .. } if sources.get(&entity).is_some_and(|it| it.worker == worker) => {
+                Record::Update { entity, .. } | Record::Velocity { entity, .. }
+                    if sources.get(&entity).is_some_and(|it| it.worker == worker) =>
+                {
                     record::apply_update(&mut self.node, record)?;
                 }
                 Record::State { facts, epoch, is_teleport, fields } => {
@@ -101,7 +103,7 @@ impl Gateway {
                     self.mirror.transits.insert(entity, Transit { to, handover, subscription });
                 }
                 Record::Count { key, count } => self.set_count(worker, key, count, snapshot),
-                Record::Update { .. } | Record::Forget { .. } | Record::Handed { .. } => {}
+                Record::Update { .. } | Record::Velocity { .. } | Record::Forget { .. } | Record::Handed { .. } => {}
             }
         }
         Ok(())
@@ -115,7 +117,9 @@ impl Gateway {
             return Ok(());
         }
         let points = self.node.server.position(entity).zip(facts.place).map(|((_, old), new)| [old, new.point]);
-        let has_jumped = points.is_some_and(|points| self.node.is_teleport(facts.archetype, points, STEPS_OF_A_GAP));
+        let test = self.node.slot(entity).and_then(|slot| self.node.teleport_test(slot));
+        let pace = points.map(|[old, new]| [0, 1, 2].map(|axis| (new[axis] - old[axis]) as f32 / STEPS_OF_A_GAP));
+        let has_jumped = test.zip(pace).is_some_and(|(test, pace)| test.is_teleport(pace, LastTick::Stepped([0.0; 3])));
         // Noted first, so that whatever a malformed record leaves behind is swept away.
         mirror.sources.insert(entity, source);
         mirror.transits.remove(&entity);

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, VecDeque};
 use std::ops::Range;
 
 use foldhash::HashMap;
-use kenning_core::node::{CountKey, Exported, Facts, Node, prefetch_all};
+use kenning_core::node::{CountKey, Exported, Facts, LastTick, Node, Written, prefetch_all};
 use kenning_core::{Entity, Topic};
 use smallvec::SmallVec;
 
@@ -22,6 +22,8 @@ pub(super) struct Tenure {
     /// The worker that it has been handed to. Until it is dropped here, its writes follow it.
     pub handed_to: Option<u16>,
     count_rows: SmallVec<[u32; 2]>,
+    /// The last tick in which it moved, and how.
+    last_move: (u64, LastTick<3>),
 }
 
 /// The last that gateways hear from us of an entity.
@@ -38,6 +40,8 @@ pub(super) struct Tenures {
     /// This tick's records of changes, written while each entity is in the cache, and each slot's among them.
     changes: Vec<u8>,
     change_of: Vec<Range<u32>>,
+    /// By slot, those that the game gave in this tick.
+    velocities: HashMap<u32, [f64; 3]>,
     /// By serial, for those that the next flush removes.
     farewells: HashMap<u64, Farewell>,
     /// The slots of those that are past the border.
@@ -56,25 +60,40 @@ impl Tenures {
         self.by_slot.get_mut(slot as usize)?.take()
     }
 
-    pub fn begin(&mut self, slot: u32, facts: Facts, epoch: u64) {
+    pub fn begin(&mut self, slot: u32, facts: Facts, epoch: u64, tick: u64) {
         self.by_slot.resize_with(self.by_slot.len().max(slot as usize + 1), || None);
         self.change_of.resize(self.by_slot.len(), 0..0);
         let (handed_to, count_rows) = Default::default();
-        self.by_slot[slot as usize] = Some(Tenure { facts, epoch, handed_to, count_rows });
+        self.by_slot[slot as usize] =
+            Some(Tenure { facts, epoch, handed_to, count_rows, last_move: (tick, LastTick::Placed) });
     }
 }
 
 impl Tenure {
-    fn move_on(&mut self, facts: Facts, fields: u64, node: &Node) -> Delta {
-        let old = std::mem::replace(&mut self.facts, facts);
-        let places = old.place.zip(facts.place);
-        let has_changed_realm = places.is_some_and(|(old, new)| old.space != new.space);
-        Delta {
-            fields,
+    fn move_on(&mut self, facts: Facts, written: &Written, node: &Node) -> Delta {
+        let (old, tick) = (std::mem::replace(&mut self.facts, facts), node.server.last_tick());
+        let mut delta = Delta {
+            fields: written.fields,
             has_moved: old.place != facts.place,
-            is_teleport: places.is_some_and(|(old, new)| node.is_teleport(facts.archetype, [old.point, new.point], 1)),
-            needs_state: has_changed_realm || old.wide_radius != facts.wide_radius,
+            is_teleport: written.is_teleport,
+            velocity: written.velocity,
+            needs_state: old.wide_radius != facts.wide_radius,
+        };
+        let Some((old, new)) = old.place.zip(facts.place) else { return delta };
+        delta.needs_state |= old.space != new.space;
+        if delta.is_teleport || old.space != new.space {
+            self.last_move = (tick, LastTick::Placed);
+        } else if delta.has_moved {
+            let step = [0, 1, 2].map(|axis| (new.point[axis] - old.point[axis]) as f32);
+            let (moved_at, last) = std::mem::replace(&mut self.last_move, (tick, LastTick::Stepped(step)));
+            let last = if moved_at + 1 >= tick { last } else { LastTick::Stepped([0.0; 3]) };
+            delta.is_teleport = node.teleport_test(written.slot).is_some_and(|test| test.is_teleport(step, last));
         }
+        if let Some(velocity) = delta.velocity {
+            let tick_hz = f64::from(node.server.catalog().tick_hz);
+            self.last_move = (tick, LastTick::Stepped(velocity.map(|metres| (metres / tick_hz) as f32)));
+        }
+        delta
     }
 
     fn put_change(&self, node: &Node, slot: u32, delta: Delta, out: &mut Vec<u8>) {
@@ -82,6 +101,7 @@ impl Tenure {
             true => record::put_state(node, slot, self.epoch, delta.is_teleport, out),
             false => record::put_update(node, slot, &self.facts, delta, out),
         }
+        delta.velocity.into_iter().for_each(|velocity| record::put_velocity(self.facts.entity, velocity, out));
     }
 }
 
@@ -94,24 +114,25 @@ impl Worker {
                 self.end_tenure(slot);
             }
         }
-        for (place, &(slot, fields)) in exported.written.iter().enumerate() {
-            if let Some(&(slot, _)) = exported.written.get(place + AHEAD) {
+        for (place, written) in exported.written.iter().enumerate() {
+            if let Some(&Written { slot, .. }) = exported.written.get(place + AHEAD) {
                 self.node.prefetch_slot(slot);
                 self.tenures.by_slot.get(slot as usize).into_iter().for_each(prefetch_all);
                 self.publisher.prefetch(slot);
             }
-            self.follow_write(slot, fields);
+            self.follow_write(written);
         }
     }
 
     #[inline]
-    fn follow_write(&mut self, slot: u32, fields: u64) {
-        let (facts, tenures) = (self.node.facts(slot), &mut self.tenures);
+    fn follow_write(&mut self, written: &Written) {
+        let (slot, facts, tenures) = (written.slot, self.node.facts(written.slot), &mut self.tenures);
+        tenures.velocities.extend(written.velocity.map(|velocity| (slot, velocity)));
         let Some(Some(tenure)) = tenures.by_slot.get_mut(slot as usize) else {
-            tenures.begin(slot, facts, 0);
+            tenures.begin(slot, facts, 0, self.node.server.last_tick());
             return self.file(slot, facts);
         };
-        let delta = tenure.move_on(facts, fields, &self.node);
+        let delta = tenure.move_on(facts, written, &self.node);
         match tenure.handed_to {
             Some(_) if delta == Delta::default() => {}
             Some(to) => tenure.put_change(&self.node, slot, delta, &mut self.peers[usize::from(to)].writes),
@@ -170,10 +191,14 @@ impl Worker {
         if self.is_due(self.node.wide_match_hz()) {
             self.publisher.refresh_wide();
         }
-        let (node, Tenures { by_slot, changes, change_of, farewells, .. }) = (&self.node, &mut self.tenures);
+        let (node, Tenures { by_slot, changes, change_of, velocities, farewells, .. }) =
+            (&self.node, &mut self.tenures);
         let tenure = |slot: u32| by_slot[slot as usize].as_ref().expect("what is published has a tenure");
         let encode = |notice, out: &mut Vec<u8>| match notice {
-            Notice::Spawn(slot) => record::put_state(node, slot, tenure(slot).epoch, false, out),
+            Notice::Spawn(slot) => {
+                let delta = Delta { needs_state: true, velocity: velocities.get(&slot).copied(), ..Delta::default() };
+                tenure(slot).put_change(node, slot, delta, out);
+            }
             Notice::Update(slot) => {
                 let Range { start, end } = change_of[slot as usize];
                 out.extend_from_slice(&changes[start as usize..end as usize]);
@@ -194,5 +219,6 @@ impl Worker {
         }
         farewells.clear();
         changes.clear();
+        velocities.clear();
     }
 }

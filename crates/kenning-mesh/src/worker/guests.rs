@@ -1,10 +1,10 @@
 //! The sessions that a worker's application has, and their traffic with the gateways that they are on.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, OnceLock};
 
-use kenning_core::node::{Audience, Exported, Node, Order, Relayed};
-use kenning_core::{Ending, Entity, Link, ServerEvent, Session, Topic};
+use kenning_core::node::{Audience, Closing, Exported, ExportedEvent, Node, Order, Relayed};
+use kenning_core::{Ending, Entity, Link, Region, ServerEvent, Session, Topic};
 use kenning_wire::codec::Decoded;
 
 use super::Worker;
@@ -79,6 +79,7 @@ impl Worker {
                 let event = self.realm_handles.get(&space).map(|&realm| ServerEvent::RealmClosed(session, realm));
                 event.into_iter().for_each(|event| self.node.notify(event));
             }
+            News::KeysRefused(set) => self.node.refuse_keys(session, set),
             News::Detached => self.node.notify(ServerEvent::Detached(session)),
             News::Resumed => self.node.notify(ServerEvent::Resumed(session)),
             News::GoTo(worker) => _ = self.guests.leaving.insert(session, worker),
@@ -93,6 +94,7 @@ impl Worker {
 
     /// Passes on what the application said about sessions, and its events.
     pub(super) fn relay(&mut self, exported: &mut Exported) {
+        let mut closed = VecDeque::new();
         for relayed in exported.relayed.drain(..) {
             match relayed {
                 Relayed::Admitted(link, session, admission) => match self.guests.greetings.remove(&link) {
@@ -107,19 +109,32 @@ impl Worker {
                         self.tell(Mask::of(slot), &Note::Rejected { guest, closing });
                     }
                 }
-                Relayed::Order(session, order) => {
-                    let is_last = matches!(order, Order::Close(_));
-                    self.say(session, Word::Order(order));
-                    is_last.then(|| self.guests.remove(session));
-                }
+                Relayed::Order(session, order) => self.say(session, Word::Order(order)),
+                Relayed::Closed(session, closing, events) => closed.push_back((events, session, closing)),
             }
         }
-        for (to, emission) in exported.events.drain(..) {
+        let mut behind = None;
+        for (index, ExportedEvent { to, emission, is_reliable }) in exported.events.drain(..).enumerate() {
+            while let Some((_, session, closing)) = closed.pop_front_if(|(events, ..)| *events <= index) {
+                self.close(session, closing);
+            }
             match to {
-                Ok(audience) => self.tell(self.gateways_of(audience), &Note::Event(audience, emission)),
-                Err(session) => self.say(session, Word::Event(emission)),
+                Some(Ok(audience)) => {
+                    // Subscriptions trail the sessions by a round trip, which a reliable event cannot allow for.
+                    let gateways = match audience {
+                        Audience::Near(..) | Audience::Holders(..) if is_reliable => self.publisher.slots(),
+                        Audience::Near(..) | Audience::Holders(..) => {
+                            self.gateways_of(&audience) | *behind.get_or_insert_with(|| self.gateways_behind())
+                        }
+                        _ => self.gateways_of(&audience),
+                    };
+                    self.tell(gateways, &Note::Event(audience, emission));
+                }
+                Some(Err(session)) => self.say(session, Word::Event(emission)),
+                None => {}
             }
         }
+        closed.into_iter().for_each(|(_, session, closing)| self.close(session, closing));
         self.guests.read_up.sort_unstable();
         self.guests.read_up.dedup();
         while let Some(session) = self.guests.read_up.pop() {
@@ -134,15 +149,34 @@ impl Worker {
         }
     }
 
-    /// At least the gateways that have a session that hears an event.
-    fn gateways_of(&self, audience: Audience) -> Mask {
+    fn close(&mut self, session: Session, closing: Closing) {
+        self.say(session, Word::Order(Order::Close(closing)));
+        self.guests.remove(session);
+    }
+
+    /// The gateways that have yet to subscribe to where one of our sessions is.
+    fn gateways_behind(&self) -> Mask {
+        let is_behind = |&(&session, ticket): &(&Session, &Ticket)| {
+            let subscribers =
+                |it: Region| self.publisher.mask(Topic::Region(it)) | self.publisher.mask(Topic::Space(it.space));
+            self.node.region_of(session).is_some_and(|region| !subscribers(region).slots().any(|it| it == ticket.slot))
+        };
+        self.guests
+            .tickets
+            .iter()
+            .filter(is_behind)
+            .fold(Mask::default(), |all, (_, ticket)| all | Mask::of(ticket.slot))
+    }
+
+    /// The gateways whose subscriptions say that they have a session that hears an event.
+    fn gateways_of(&self, audience: &Audience) -> Mask {
         let (publisher, all) = (&self.publisher, self.publisher.slots());
-        match audience {
+        match *audience {
             Audience::Near(space, at) => {
                 let region = self.node.region_near(space, at).map(|region| publisher.mask(Topic::Region(region)));
                 region.unwrap_or_default() | publisher.mask(Topic::Space(space))
             }
-            Audience::Holders(entity) => publisher.audience(entity.reference().serial()).unwrap_or(all),
+            Audience::Holders(entity, ..) => publisher.audience(entity.reference().serial()).unwrap_or(all),
             Audience::Controller(entity, _) => {
                 let ticket = self.node.controller(entity).and_then(|session| self.guests.tickets.get(&session));
                 ticket.map_or(all, |ticket| Mask::of(ticket.slot))

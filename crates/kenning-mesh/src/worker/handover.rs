@@ -183,7 +183,8 @@ impl Worker {
             // The slot's last tenant was despawned since the tick.
             _ => self.end_tenure(slot),
         }
-        self.tenures.begin(slot, facts, epoch);
+        // Its first step here follows the tick that publishes it.
+        self.tenures.begin(slot, facts, epoch, self.node.server.last_tick() + 1);
         census_key.into_iter().for_each(|key| self.node.enrol(slot, key));
         match passenger {
             Some(passenger) => self.welcome(&passenger, Some(entity), payload),

@@ -1,6 +1,7 @@
 //! Whole meshes in one process, replayed from seeds.
 
 mod broker;
+mod events;
 mod failures;
 mod game;
 mod layouts;

@@ -54,3 +54,27 @@ fn what_crosses_into_a_silent_workers_shard_stays_until_that_is_heard() {
     stage.settle();
     assert!(stage.mesh().home == 1 && stage.server().is_alive(fish) && stage.holds(fish));
 }
+
+#[test]
+fn a_fast_projectile_a_velocity_and_a_called_teleport_come_through() {
+    let more = "archetypes.Dart = { position = \"moving\" }\nprofiles.all = { world = {}, of = [\"Dart\"] }";
+    for mut stage in Stage::both(more) {
+        let (me, sea) = (stage.join(), stage.server().realm("sea").unwrap());
+        stage.server().set_profile(me, "all").unwrap();
+        stage.settle();
+        let [aimed, plain] = [(); 2].map(|()| stage.server().spawn_values("Dart", Some((sea, [0.0; 3])), &[]).unwrap());
+        stage.server().set_velocity(aimed, [150.0, 0.0]).unwrap();
+        for tick in 0..10 {
+            stage.server().set_positions([aimed, plain].map(|it| (it, [7.5 * f64::from(tick), 0.0]))).unwrap();
+            stage.step();
+            let speeds =
+                [aimed, plain].map(|it| stage.store().resolve(it.reference()).unwrap().velocity().unwrap()[0].round());
+            assert_eq!(speeds, [150.0, if tick == 0 { 0.0 } else { 150.0 }], "at tick {tick}");
+        }
+        stage.server().teleport(plain, [69.0, 0.0]).unwrap();
+        stage.step();
+        let [x, ..] =
+            stage.store().resolve(plain.reference()).unwrap().drawn_position(stage.last_tick() - 0.5).unwrap();
+        assert!((x - 69.0).abs() < 0.05, "{x}");
+    }
+}

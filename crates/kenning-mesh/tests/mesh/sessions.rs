@@ -99,7 +99,7 @@ fn a_byte_budget_lowers_the_detail() {
 }
 
 #[test]
-fn a_stalled_session_is_closed_after_its_own_timeout() {
+fn a_stalled_session_is_detached_after_its_own_timeout() {
     for mut stage in Stage::both("") {
         let me = stage.join();
         stage.server().set_stall_timeout(me, Duration::from_secs(5)).unwrap();
@@ -108,7 +108,7 @@ fn a_stalled_session_is_closed_after_its_own_timeout() {
         stage.run(90);
         assert!(stage.news.is_empty());
         stage.run(20);
-        assert!(matches!(stage.news[..], [ServerEvent::Closed(it, Ending::Closed(CloseReason::Stalled))] if it == me));
+        assert!(matches!(stage.news[..], [ServerEvent::Detached(it)] if it == me));
     }
 }
 
@@ -239,4 +239,21 @@ fn a_gateway_forgets_a_wide_entity_once_no_viewpoint_is_in_its_range() {
     stage.server().place(me, sea, [10.0; 2]).unwrap();
     stage.run(70);
     assert_eq!(stage.front().counters().entities, 0);
+}
+
+#[test]
+fn a_worker_is_told_when_the_clients_own_keys_take_its_list_past_the_limit() {
+    let mut stage = Stage::meshed("", 1);
+    let me = stage.join();
+    stage.client.subscribe("shoals", 1u64).unwrap();
+    stage.settle();
+    let Some(ServerEvent::GroupRequest(request)) = stage.news.pop() else { panic!("nobody asked") };
+    request.allow();
+    stage.settle();
+    stage.server().set_keys(me, "shoals", &[2, 3]).unwrap();
+    stage.settle();
+    assert!(
+        matches!(&stage.news[..], [ServerEvent::KeysRefused { session, set, .. }] if *session == me && set == "shoals")
+    );
+    assert!(stage.store().groups("shoals").unwrap().complete().eq([1]));
 }

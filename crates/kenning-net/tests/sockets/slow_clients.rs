@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use kenning::client::DisconnectCause;
-use kenning::{CloseReason, Ending, Limits, ServerEvent};
+use kenning::{Limits, ServerEvent};
 use kenning_net::NetConfig;
 
 use crate::game::{Game, Mural, Say, Transport, Wolf, picture};
 
 over_each_transport!(
     a_full_socket_alone_gets_a_client_skipped_and_it_catches_up,
-    a_client_that_never_reads_is_closed_and_told_why,
+    a_client_that_stops_reading_loses_its_link_and_resumes,
     a_backlog_past_the_limit_loses_the_link,
     input_past_the_limit_waits_and_none_is_lost,
 );
@@ -43,7 +43,7 @@ fn a_full_socket_alone_gets_a_client_skipped_and_it_catches_up(transport: Transp
     assert_eq!((slow.disconnection(), healthy.disconnection()), (None, None));
 }
 
-fn a_client_that_never_reads_is_closed_and_told_why(transport: Transport) {
+fn a_client_that_stops_reading_loses_its_link_and_resumes(transport: Transport) {
     let mut game = Game::new(transport);
     let wolf = game.wolf([100.0, 100.0], 0);
     let ((mut slow, slow_session), (mut healthy, _)) = (game.join(), game.join());
@@ -53,12 +53,10 @@ fn a_client_that_never_reads_is_closed_and_told_why(transport: Transport) {
         health += 1;
         game.server.set(wolf, Wolf::HEALTH, health).unwrap();
         healthy.poll();
-        game.ending(slow_session).is_some()
+        matches!(game.events[..], [.., ServerEvent::Detached(it)] if it == slow_session)
     });
-    assert_eq!(game.ending(slow_session), Some(Ending::Closed(CloseReason::Stalled)));
-    game.run_until(|_| healthy.poll().healths() == [health] && slow.poll().disconnection().is_some());
-    assert_eq!((slow.close().0, healthy.disconnection()), (CloseReason::Stalled, None));
-    game.run_until(|_| slow.poll().healths() == [health]);
+    game.run_until(|_| healthy.poll().healths() == [health] && slow.poll().healths() == [health]);
+    assert_eq!((slow.welcomes(), game.ending(slow_session), healthy.disconnection()), (vec![false, true], None, None));
 }
 
 fn a_backlog_past_the_limit_loses_the_link(transport: Transport) {

@@ -3,7 +3,7 @@
 use kenning_wire::codec::{Decoded, Malformed, Reader, require};
 use serde::{Deserialize, Serialize};
 
-use super::Node;
+use super::{Node, TeleportTest};
 use crate::error::WriteError;
 use crate::handles::Entity;
 use crate::index::Tiles;
@@ -113,11 +113,13 @@ impl Node {
         }
     }
 
-    /// Whether a step is farther than its archetype can go in some ticks.
+    /// What tells the teleports of a live entity from its steps, in metres.
     #[inline]
-    pub fn is_teleport(&self, archetype: u16, [from, to]: [[f64; 3]; 2], ticks: u32) -> bool {
-        let longest = self.longest_steps.get(usize::from(archetype)).map_or(0.0, |step| step * f64::from(ticks));
-        (0..3).map(|axis| (to[axis] - from[axis]).powi(2)).sum::<f64>() > longest * longest
+    pub fn teleport_test(&self, slot: u32) -> Option<TeleportTest> {
+        let (world, record) = (&self.server.world, &self.server.world.entities[slot]);
+        let (archetype, cell_side) =
+            (self.rules.archetype(record.archetype), world.realms[record.realm?].metric.cell_side);
+        Some(TeleportTest::new(archetype, self.rules.tick_hz, archetype.tolerance / 4.0, cell_side, 1.0))
     }
 
     /// Appends the fields that have a bit in `fields`.

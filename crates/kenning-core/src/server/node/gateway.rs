@@ -7,11 +7,11 @@ use kenning_wire::value;
 
 use super::{Audience, Closing, Command, CountKey, Emission, Node, Order};
 use crate::error::{RealmError, SessionError};
-use crate::handles::{Entity, RealmId, Session};
+use crate::handles::{Entity, Session};
 use crate::index::{GroupKey, Tiles};
 use crate::mesh::Topic;
-use crate::publish::Target;
-use crate::server::{Greeting, GroupRequest, ReceivedCommand, Route};
+use crate::publish::{Sighting, Subject, Target};
+use crate::server::{Greeting, GroupRequest, ReceivedCommand};
 use crate::session::Notice;
 
 /// How many cells beyond its shape a session's regions are asked for, so that they are there when it moves.
@@ -74,24 +74,13 @@ impl Node {
 
     /// Makes a call that the application made on its worker.
     pub fn obey(&mut self, session: Session, order: Order) -> Result<(), SessionError> {
-        self.server.session(session)?;
-        let realm = |space: u64| self.realm(space).ok_or_else(|| RealmError::Unknown(format!("{space:x}")));
+        if self.server.session(session)?.is_none() {
+            return Ok(());
+        }
         match order {
-            Order::Enter(space) => self.server.enter_realm(session, space.map(realm).transpose()?)?,
-            Order::Profile(Some(profile)) => self.server.set_profile(session, &profile)?,
-            Order::Profile(None) => self.server.clear_profile(session)?,
-            Order::Control(entity) => self.server.control(session, entity)?,
-            Order::Follow(entity) => self.server.follow(session, entity)?,
-            Order::Point(point) => self.server.set_point(session, point)?,
-            Order::Radius(radius) => self.server.set_radius(session, radius)?,
-            Order::Mask(mask) => self.server.set_mask(session, mask)?,
-            Order::Pins(pins) => self.server.set_pins(session, &pins)?,
-            Order::Keys { set, keys } => self.server.set_keys(session, &set, &keys)?,
-            Order::ByteBudget(budget) => self.server.set_byte_budget(session, budget)?,
-            Order::StallTimeout(timeout) => self.server.set_stall_timeout(session, timeout)?,
-            Order::WithholdView(is_withheld) => self.server.withhold_view(session, is_withheld)?,
-            Order::WithholdGroup { set, key, is_withheld } => {
-                self.server.withhold_group(session, &set, key, is_withheld)?;
+            Order::Steer(steer) => {
+                let steer = steer.rename_realm(|space| self.realm(space));
+                self.server.steer(session, &[steer.ok_or(RealmError::Unknown("a worker's".to_owned()))?])?;
             }
             Order::Refuse { sequence, code } => self.refuse(session, sequence, code),
             Order::Applied(sequence) => {
@@ -100,7 +89,7 @@ impl Node {
                     sequence.min(state.account.commands.last_received).max(state.owner.last_applied);
             }
             Order::Close(Closing { reason, code, explanation }) => {
-                self.server.close_session(session.0, CloseReason::from_code(reason), code, &explanation);
+                self.server.dismiss(session.0, CloseReason::from_code(reason), code, &explanation);
             }
         }
         Ok(())
@@ -132,7 +121,7 @@ impl Node {
     }
 
     pub fn is_waiting(&self, greeting: &Greeting) -> bool {
-        self.server.undecided(greeting).is_ok()
+        self.server.links.deciding(greeting.link).is_some()
     }
 
     /// Gives a request the answer that a worker's application gave.
@@ -152,26 +141,46 @@ impl Node {
         Command { index: command.index as u32, sequence, applied_tick, drawn_tick, realm, fields }
     }
 
-    /// Sends an event that a worker's application emitted. One whose subject is not here has nobody to reach.
-    pub fn emit(&mut self, to: Result<Audience, Session>, Emission(block): &Emission) -> Decoded<()> {
+    /// Sends an event that a worker's application emitted.
+    pub fn emit(&mut self, to: Result<Audience, Session>, Emission { block, masks }: &Emission) -> Decoded<()> {
         let notice = self.check_event(block)?;
-        let (server, realm) = (&self.server, |space| self.realm(space).map(|realm: RealmId| realm.0));
+        let (world, events) = (&mut self.server.world, &mut self.server.events);
+        world.references.last_masks.extend(masks.iter().copied());
+        let realm = |space| world.realms.in_space(space);
+        let is_somewhere = |at: [i32; 3]| at.iter().all(|fine| (-1 << 28..=5 << 28).contains(fine));
         let target = match to {
             Err(session) => Some(Target::Session(session.0)),
             Ok(Audience::Everyone) => Some(Target::Everyone),
             Ok(Audience::Realm(space)) => realm(space).map(Target::Realm),
             Ok(Audience::Subtree(space)) => realm(space).map(Target::Subtree),
             Ok(Audience::Near(space, at)) => {
-                require(at.iter().all(|fine| (-1 << 28..=5 << 28).contains(fine)), "an event is nowhere")?;
+                require(is_somewhere(at), "an event is nowhere")?;
                 realm(space).map(|realm| Target::Near(realm, at))
             }
-            Ok(Audience::Holders(entity)) => server.target(Route::Holders(entity)).ok(),
+            Ok(Audience::Holders(entity, mask, sightings)) => {
+                let is_sound = |it: &Sighting<u64>| {
+                    usize::from(it.archetype) < world.rules.archetypes.len()
+                        && it.place.is_none_or(|(_, at)| is_somewhere(at))
+                };
+                require(sightings.iter().flatten().all(is_sound), "an event is about no possible entity")?;
+                let [emitted, last] = sightings.map(|sighting| sighting?.rename_realm(realm));
+                // The mirror knows its network id, and has it even if that worker did not.
+                let realm_of = |it: &Sighting| it.place.map(|(realm, _)| realm);
+                let emitted = match (emitted, Sighting::of(entity, world)) {
+                    (Some(told), Some(here)) if realm_of(&told) == realm_of(&here) => {
+                        Some(Sighting { id: here.id, ..told })
+                    }
+                    (told, here) => told.or(here),
+                };
+                let is_known = emitted.is_some() || last.is_some();
+                is_known.then(|| events.add_subject(Subject { mask, ..Subject::new(entity, emitted, last) }))
+            }
             Ok(Audience::Controller(entity, mask)) => Some(Target::Controller { entity, mask }),
         };
         if let Some(target) = target {
-            let start = self.server.events.bytes.len();
-            self.server.events.bytes.extend_from_slice(block);
-            self.server.events.add(start, notice, target);
+            let start = events.bytes.len();
+            events.bytes.extend_from_slice(block);
+            events.add(start, notice, target);
         }
         Ok(())
     }

@@ -6,47 +6,48 @@ mod gateway;
 mod orders;
 mod worker;
 
+use std::sync::Arc;
+
 use super::Server;
 use crate::error::SchemaError;
 use crate::handles::{Entity, RealmId};
 pub use crate::memory::prefetch_all;
 use crate::mesh::Region;
+pub use crate::mesh::Written;
+pub use crate::project::{LastTick, TeleportTest};
 use crate::rules::Rules;
 use crate::schema::{Realm, Schema};
 pub use entities::{CountKey, Facts, Place};
 pub use orders::{Audience, Closing, Command, Emission, Order, Relayed, Seat};
-pub use worker::Exported;
+pub use worker::{Exported, ExportedEvent};
 
 /// How many values a worker's origin can have. It goes into the handles that the worker makes.
 pub const ORIGINS: u32 = crate::write::ORIGINS;
 
-#[derive(Debug)]
 pub struct Node {
     pub server: Server,
-    /// By archetype, how far an entity can go in a tick.
-    longest_steps: Vec<f64>,
+    /// As they were declared.
+    rules: Arc<Rules>,
 }
 
 impl Node {
     /// `origin` is from 1 to below `ORIGINS`, and no other worker with live entities has had it.
     pub fn worker(schema: &Schema, origin: u32) -> Result<Self, SchemaError> {
-        let rules = Rules::compile(schema)?;
-        let (longest_steps, mut server) = (longest_steps(&rules), Server::with_rules(rules));
+        let mut server = Server::with_rules(Rules::compile(schema)?);
         (server.world.exports, server.relayed) = (Some(Box::default()), Some(Vec::new()));
         server.world.entities.set_origin(origin);
         server.open_declared_realms(schema);
-        Ok(Self { server, longest_steps })
+        Ok(Self { rules: server.rules.clone(), server })
     }
 
     pub fn gateway(schema: &Schema) -> Result<Self, SchemaError> {
         let mut rules = Rules::compile(schema)?;
-        let longest_steps = longest_steps(&rules);
         // Two of a worker's ticks may come as one, so the worker says which steps are teleports.
-        rules.archetypes.iter_mut().for_each(|archetype| archetype.max_speed = f64::INFINITY);
+        rules.archetypes.iter_mut().for_each(|archetype| archetype.max_speed = Some(f64::INFINITY));
         let mut server = Server::with_rules(rules);
         server.world.mirror = Some(Box::default());
         server.open_declared_realms(schema);
-        Ok(Self { server, longest_steps })
+        Ok(Self { server, rules: Rules::compile(schema)?.into() })
     }
 
     pub fn entity(serial: u64) -> Entity {
@@ -78,8 +79,4 @@ impl Node {
         let realm = &self.server.world.realms[self.realm(region.space)?.0];
         Some(crate::mesh::region_extent(region.at, &realm.metric))
     }
-}
-
-fn longest_steps(rules: &Rules) -> Vec<f64> {
-    rules.archetypes.iter().map(|it| it.max_speed / f64::from(rules.tick_hz) * 1.0001 + it.tolerance / 4.0).collect()
 }

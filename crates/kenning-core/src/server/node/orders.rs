@@ -1,36 +1,15 @@
 //! What a worker's application tells the gateways, and what they tell it.
 
-use std::time::Duration;
-
 use serde::{Deserialize, Serialize};
 
 use crate::handles::{Entity, Link, Session, SessionKey};
-use crate::server::{Admission, Server};
+use crate::publish::Sighting;
+use crate::server::{Admission, Server, Steer};
 
 /// A call that the application made about a session. Realms are named by their space.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Order {
-    Profile(Option<String>),
-    Control(Option<Entity>),
-    Follow(Option<Entity>),
-    Enter(Option<u64>),
-    /// After an `Enter`.
-    Point([f64; 3]),
-    Radius(f64),
-    Mask(u32),
-    Pins(Vec<Entity>),
-    Keys {
-        set: String,
-        keys: Vec<u64>,
-    },
-    ByteBudget(Option<u32>),
-    StallTimeout(Duration),
-    WithholdView(bool),
-    WithholdGroup {
-        set: String,
-        key: u64,
-        is_withheld: bool,
-    },
+    Steer(Steer<u64>),
     Refuse {
         sequence: u64,
         code: u32,
@@ -52,6 +31,8 @@ pub enum Relayed {
     Admitted(Link, Session, Admission),
     Rejected(Link, Closing),
     Order(Session, Order),
+    /// With how many of the tick's events came before.
+    Closed(Session, Closing, usize),
 }
 
 /// What a worker knows of a session, which goes along with the entity that it controls.
@@ -75,21 +56,25 @@ pub struct Command {
 }
 
 /// An event's route, unless that is one session.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Audience {
     Everyone,
     Realm(u64),
     Subtree(u64),
     /// A space, and a point in its fine units.
     Near(u64, [i32; 3]),
-    Holders(Entity),
+    /// With its last mask, and the entity when the event was emitted and at the end of the tick.
+    Holders(Entity, u32, Box<[Option<Sighting<u64>>; 2]>),
     /// With its mask.
     Controller(Entity, u32),
 }
 
-/// An event's whole block.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Emission(pub(super) Vec<u8>);
+pub struct Emission {
+    pub(super) block: Vec<u8>,
+    /// Those of the entities that it names, which a gateway may not have.
+    pub(super) masks: Vec<(Entity, u32)>,
+}
 
 impl Server {
     /// On a worker, passes a call on to the session's gateway.

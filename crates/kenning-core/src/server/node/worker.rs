@@ -8,13 +8,13 @@ use kenning_wire::codec::{Decoded, Malformed, Reader};
 use kenning_wire::codes::Refusal;
 use kenning_wire::value;
 
-use super::{Audience, Command, Emission, Node, Order, Relayed, Seat};
+use super::{Audience, Command, Emission, Node, Order, Relayed, Seat, Written};
 use crate::handles::{Entity, Link, RealmId, Session};
 use crate::mesh::{Region, region_of};
-use crate::publish::Target;
+use crate::publish::{Sighting, Target, for_each_guarded};
 use crate::schema::Realm;
 use crate::server::{Adopted, Ending, GroupRequest, ReceivedCommand, Server, ServerEvent};
-use crate::session::SessionState;
+use crate::session::{Notice, SessionState};
 
 /// What a tick did. The buffers go back and forth, so that they are allocated once.
 #[derive(Default)]
@@ -23,10 +23,17 @@ pub struct Exported {
     pub realms: Vec<(u64, Option<(String, Realm)>)>,
     /// With the slot that each had.
     pub despawned: Vec<(u32, Entity)>,
-    /// The slot of each entity that was spawned or written, with its fields that were.
-    pub written: Vec<(u32, u64)>,
+    /// Each entity that was spawned or written.
+    pub written: Vec<Written>,
     pub relayed: Vec<Relayed>,
-    pub events: Vec<(Result<Audience, Session>, Emission)>,
+    pub events: Vec<ExportedEvent>,
+}
+
+pub struct ExportedEvent {
+    /// `None` if its realm has closed.
+    pub to: Option<Result<Audience, Session>>,
+    pub emission: Emission,
+    pub is_reliable: bool,
 }
 
 impl Server {
@@ -60,21 +67,32 @@ impl Node {
         exported.events.clear();
         let world = &server.world;
         let space = |realm| world.realms.get(realm).map(|realm| realm.space);
-        exported.events.extend(server.events.blocks().filter_map(|(target, block)| {
-            let audience = match target {
-                Target::Everyone => Ok(Audience::Everyone),
-                Target::Session(session) => Err(Session(session)),
-                Target::Realm(realm) => Ok(Audience::Realm(space(realm)?)),
-                Target::Subtree(realm) => Ok(Audience::Subtree(space(realm)?)),
-                Target::Near(realm, at) => Ok(Audience::Near(space(realm)?, at)),
-                Target::Holders { entity, .. } => Ok(Audience::Holders(entity)),
-                Target::Controller { entity, mask } => {
-                    Ok(Audience::Controller(entity, world.entities.get(entity).map_or(mask, |it| world.mask(it))))
+        let audience = |target| {
+            Some(Ok(match target {
+                Target::Everyone => Audience::Everyone,
+                Target::Session(session) => return Some(Err(Session(session))),
+                Target::Realm(realm) => Audience::Realm(space(realm)?),
+                Target::Subtree(realm) => Audience::Subtree(space(realm)?),
+                Target::Near(realm, at) => Audience::Near(space(realm)?, at),
+                Target::Holders(subject) => {
+                    let subject = &server.events.subjects[subject];
+                    let sightings = [subject.sightings[0].clone(), Sighting::of(subject.entity, world)];
+                    let mask = world.last_mask(subject.entity).unwrap_or(subject.mask);
+                    Audience::Holders(subject.entity, mask, sightings.map(|it| it?.rename_realm(space)).into())
                 }
-            };
-            Some((audience, Emission(block.to_vec())))
-        }));
+                Target::Controller { entity, mask } => {
+                    Audience::Controller(entity, world.last_mask(entity).unwrap_or(mask))
+                }
+            }))
+        };
+        for event in &server.events.emitted {
+            let (block, mut masks) = (server.events.bytes[event.block.clone()].to_vec(), Vec::new());
+            for_each_guarded(&block, &world.rules, |_, it| masks.extend(world.last_mask(it).map(|mask| (it, mask))));
+            let (to, is_reliable) = (audience(event.target), event.notice == Notice::Reliable);
+            exported.events.push(ExportedEvent { to, emission: Emission { block, masks }, is_reliable });
+        }
         server.events.clear();
+        server.world.forget_the_departed();
     }
 
     /// The region of a point in fine units, or the nearest one.
@@ -82,6 +100,18 @@ impl Node {
         let metric = &self.server.world.realms[self.realm(space)?.0].metric;
         let cell = metric.cell_of(at);
         Some(Region { space, at: region_of([0, 1, 2].map(|axis| cell[axis].clamp(0, metric.last_cell[axis]))) })
+    }
+
+    /// The region of a session's viewpoint.
+    pub fn region_of(&self, session: Session) -> Option<Region> {
+        let steering = &self.server.sessions.get(session.0)?.steering;
+        let realm = self.server.world.realms.get(steering.realm?)?;
+        self.region_near(realm.space, realm.metric.fine(steering.point.unwrap_or_default()))
+    }
+
+    /// Tells the application that a gateway refused its list of keys.
+    pub fn refuse_keys(&mut self, session: Session, set: String) {
+        self.notify(ServerEvent::KeysRefused { session, set });
     }
 
     /// Notes that some gateway has a session in a space.
@@ -97,7 +127,7 @@ impl Node {
     }
 
     pub fn notify(&mut self, event: ServerEvent) {
-        self.server.waiting.push_back(event);
+        self.server.inbox.push(event);
     }
 
     pub fn end(&mut self, session: Session, ending: Ending) {
@@ -127,7 +157,7 @@ impl Node {
             server.refuse_for(session.0, subject::COMMAND, command.sequence, Refusal::Busy.code());
         } else {
             state.account.commands.waiting += 1;
-            server.waiting.push_back(ServerEvent::Command(ReceivedCommand {
+            server.inbox.push(ServerEvent::Command(ReceivedCommand {
                 session,
                 realm,
                 rules: server.rules.clone(),
@@ -160,13 +190,12 @@ impl Node {
 
     /// Whether the application has taken all of a session's commands, so that it can go.
     pub fn is_idle(&self, session: Session) -> bool {
-        self.server.sessions.get(session.0).is_some_and(|session| session.account.commands.waiting == 0)
+        self.server.sessions.get(session.0).is_some_and(|session| session.account.commands.unsettled() == 0)
     }
 
     /// Removes a session that goes to another worker. The application is not told that it has ended.
     pub fn unseat(&mut self, session: Session) -> Seat {
-        let controlled = self.server.sessions.get(session.0).and_then(|session| session.steering.controlled);
-        self.server.release_control(session.0);
+        let controlled = self.server.release_control(session.0);
         let Some(SessionState { steering, owner, .. }) = self.server.sessions.remove(session.0) else {
             return Seat::default();
         };
@@ -186,6 +215,7 @@ impl Node {
         session.steering.profile = seat.profile.filter(|&profile| usize::from(profile) < server.rules.profiles.len());
         (session.steering.followed, session.view.realm) = (seat.followed, realm);
         (session.owner.last_applied, session.owner.told_applied) = (seat.last_applied, seat.last_applied);
+        session.account.commands.last_taken = seat.last_applied;
         let key = server.sessions.insert(session);
         server.give_control(key, seat.controlled);
         Session(key)

@@ -6,7 +6,7 @@ use kenning_client::{Client, GroupChangeKind, RequestOutcome, Store};
 use kenning_wire::codes::Denial;
 
 use super::Scene;
-use crate::kinds::{Field, SETS, SHARED_KEY, TOWN};
+use crate::kinds::{Field, SETS, SHARED_KEY};
 use crate::run::is_denied;
 use crate::verdict::{Checked, Tally, Verdict, ensure};
 use crate::world::{GroupKey, World};
@@ -74,7 +74,7 @@ impl GroupJudge {
         if scene.is_reset {
             (self.begun, self.complete, self.waiting) = Default::default();
         }
-        let mut selected = self.regions(scene, tally)?;
+        let mut selected = self.regions(scene, last_turn, tally)?;
         if let Some(lens) = &scene.steering.lens {
             let listed = scene.steering.keys.iter().map(|&key| (key, Verdict::Must));
             let asked = self.asked.iter().map(|(&key, &verdict)| (key, verdict)).filter(|&(key, _)| !is_denied(key));
@@ -133,32 +133,17 @@ impl GroupJudge {
         Ok(())
     }
 
-    fn regions(&self, scene: &Scene<'_>, tally: &mut Tally) -> Checked<BTreeMap<GroupKey, Verdict>> {
-        let (steering, mut selected) = (scene.steering, BTreeMap::new());
-        if let (Some(lens), Some(point), Some(space)) = (&steering.lens, steering.point, scene.space)
-            && let Some(reach) = lens.reach
-        {
-            for town in scene.things.values().filter(|it| it.kind == TOWN && it.realm.or(Some(0)) == steering.realm) {
-                let (group, (centre, size)) = ((Field::Town, town.get(Field::Town)), town.extent);
-                let distance = if scene.plan.has_round_towns {
-                    space.distance(point, centre) - size
-                } else {
-                    space.distance_to_box(point, centre.map(|it| it - size), centre.map(|it| it + size))
-                };
-                let within = |limit| Verdict::within(distance, limit, lens.slack() + space.rounding());
-                let verdict =
-                    within(reach).max(within(reach + scene.plan.town_margin).min(self.members_verdict(group)));
-                selected.extend((verdict != Verdict::No).then_some((group, verdict)));
-            }
-        }
+    fn regions(&self, scene: &Scene<'_>, last_turn: u64, tally: &mut Tally) -> Checked<BTreeMap<GroupKey, Verdict>> {
+        let towns = &scene.steering.reach.towns;
         let (limit, left_out) = (scene.plan.group_limit, scene.store.groups("town").unwrap().left_out() as usize);
-        let least = selected.values().filter(|&&verdict| verdict == Verdict::Must).count().saturating_sub(limit);
-        let most = selected.len().saturating_sub(limit);
+        let least = towns.values().filter(|town| town.qualifies == Verdict::Must).count().saturating_sub(limit);
+        let most = towns.len().saturating_sub(limit);
         ensure!((least..=most).contains(&left_out), "{left_out} regions are left out, not {least} to {most}");
         tally.note_if(left_out > 0, "regions left out");
-        for (_, verdict) in selected.iter_mut().filter(|(group, _)| most > 0 && !self.complete.contains(group)) {
-            *verdict = Verdict::May;
-        }
-        Ok(selected)
+        let selected = towns.iter().map(|(&key, town)| {
+            let was_held = Verdict::exactly(scene.tick == last_turn + 1 && self.complete.contains(&(Field::Town, key)));
+            ((Field::Town, key), town.is_selected.max(town.is_within_margin.min(was_held)))
+        });
+        Ok(selected.collect())
     }
 }

@@ -8,18 +8,11 @@ use crate::lens::Observer;
 use crate::verdict::{Checked, Tally, Verdict, ensure};
 use crate::world::{Thing, Uid};
 
-/// Wide entities are matched four times a second.
-const WIDE_PERIOD: u64 = 5;
-/// The most hysteresis that a wide entity's radius may have.
-const WIDE_MARGIN: f64 = 1.25;
-
 /// What the last turn found about one entity.
 #[derive(Clone, Copy, Default)]
 pub struct Sighting {
     was_awaited: bool,
     was_held_by_geometry: bool,
-    in_wide_range_since: Option<u64>,
-    last_near_wide_range: Option<u64>,
 }
 
 #[derive(Debug)]
@@ -28,7 +21,7 @@ struct Reasons {
     group: Verdict,
     pin: Verdict,
     wide: Verdict,
-    /// The controlled entity, when a byte budget has cut the radius.
+    /// The controlled entity, which waits for no fill and which no byte budget cuts off.
     avatar: Verdict,
 }
 
@@ -66,26 +59,6 @@ impl Scene<'_> {
         let is_near = |thing: &&Thing| space.distance_to_box(thing.at, hull.low, hull.high) < 2.0 * space.cell;
         self.things.values().filter(|it| self.could_hold(it) && self.observes(it)).filter(is_near).count() > near / 2
     }
-
-    fn wide_verdict(&self, thing: &Thing, sighting: &mut Sighting) -> Verdict {
-        let ranges = match (self.steering.observer(), self.steering.point, &self.steering.hull, self.space) {
-            _ if thing.wide.is_none() || !self.observes(thing) => None,
-            (Observer::Sphere { .. }, Some(centre), _, Some(space)) => Some([space.distance(centre, thing.at); 2]),
-            (Observer::Region { .. }, _, Some(hull), Some(space)) => {
-                Some([hull.excess(thing.at), space.distance(hull.centre, thing.at)])
-            }
-            _ => None,
-        };
-        let (radius, [least, most]) = (thing.wide.unwrap_or(0.0), ranges.unwrap_or([f64::MAX; 2]));
-        let fuzz = 2.0 * self.steering.lens.as_ref().map_or(0.0, |lens| lens.slack()) + 0.01;
-        let since = sighting.in_wide_range_since.filter(|&since| since >= thing.arrived).unwrap_or(self.tick);
-        sighting.in_wide_range_since = (most <= radius - fuzz).then_some(since);
-        if least <= radius * WIDE_MARGIN + fuzz {
-            sighting.last_near_wide_range = Some(self.tick);
-        }
-        Verdict::exactly(sighting.in_wide_range_since.is_some_and(|since| self.tick - since >= WIDE_PERIOD))
-            .max(Verdict::perhaps(sighting.last_near_wide_range.is_some_and(|last| self.tick - last < WIDE_PERIOD)))
-    }
 }
 
 impl Judge {
@@ -100,13 +73,7 @@ impl Judge {
             let entity = scene.entities.get(&uid);
             ensure!(why.is_held() == entity.is_some(), "entity {uid} is \"{why}\", and the store has {entity:?}");
             let before = sightings.get(&uid).copied().unwrap_or_default();
-            let mut sighting = Sighting { was_awaited: false, was_held_by_geometry: false, ..before };
             if !scene.could_hold(thing) {
-                // A match outlasts both a spell of hiding and the radius itself, until the next.
-                if scene.is_in_realm(thing) {
-                    scene.wide_verdict(thing, &mut sighting);
-                    self.sightings.insert(uid, sighting);
-                }
                 let is_explained = match why {
                     Why::NoProfile => scene.steering.profile.is_none(),
                     Why::OtherRealm(_) => !scene.is_in_realm(thing),
@@ -119,22 +86,27 @@ impl Judge {
                 continue;
             }
 
-            let reasons = self.reasons(scene, uid, thing, &mut sighting);
+            let reasons = self.reasons(scene, uid, thing);
             let is_undisturbed = thing.stirred <= self.tick;
             let is_delivered = is_complete || (before.was_held_by_geometry && is_undisturbed);
             let is_dropped = is_crowded && matches!(why, Why::BeyondNearBudget | Why::GroupFilling { .. });
             let is_sure = Verdict::exactly(is_delivered && !is_dropped).max(Verdict::May);
+            let avatar = reasons.avatar.min(Verdict::exactly(!is_dropped).max(Verdict::May));
             let verdict =
-                reasons.geometry.max(reasons.avatar).min(is_sure).max(reasons.group).max(reasons.pin).max(reasons.wide);
+                reasons.geometry.min(is_sure).max(avatar).max(reasons.group).max(reasons.pin).max(reasons.wide);
             let describe =
                 || format!("{reasons:?}, \"{why}\", complete: {is_complete}\n{thing:?}\n{:?}", scene.steering);
             ensure!(verdict.allows(entity.is_some()), "entity {uid} is {entity:?}, against {}", describe());
             ensure!(explains(why, &reasons, scene, thing), "entity {uid} has the wrong why: {}", describe());
             count_reason(scene, thing, why, tally);
 
-            sighting.was_awaited = reasons.geometry == Verdict::Must && *why == Why::NotDelivered;
-            sighting.was_held_by_geometry = *why == Why::Geometry && reasons.avatar == Verdict::No;
-            self.sightings.insert(uid, sighting);
+            let was_awaited = reasons.geometry == Verdict::Must && *why == Why::NotDelivered;
+            // Its cell may be yet to come, for when it is no longer the controlled one.
+            let is_ahead_of_fill = !is_complete && reasons.avatar != Verdict::No;
+            self.sightings.insert(
+                uid,
+                Sighting { was_awaited, was_held_by_geometry: *why == Why::Geometry && !is_ahead_of_fill },
+            );
             held_by_geometry += usize::from(*why == Why::Geometry);
             let is_listed = reasons.pin.max(reasons.wide).max(reasons.avatar) != Verdict::No;
             if entity.is_some() && !self.held.contains_key(&uid) && !is_listed {
@@ -165,15 +137,18 @@ impl Judge {
         self.check_continuity(scene, tally)
     }
 
-    fn reasons(&self, scene: &Scene<'_>, uid: Uid, thing: &Thing, sighting: &mut Sighting) -> Reasons {
+    fn reasons(&self, scene: &Scene<'_>, uid: Uid, thing: &Thing) -> Reasons {
         let (steering, radius) = (scene.steering, scene.store.view().radius);
-        let is_kept = steering.controlled == Some(uid) && radius < steering.full_radius();
         Reasons {
             geometry: scene.covers(thing, radius),
             group: thing.groups().map(|group| self.groups.members_verdict(group)).max().unwrap_or(Verdict::No),
             pin: Verdict::exactly(steering.pins.contains(&uid)),
-            wide: scene.wide_verdict(thing, sighting),
-            avatar: if is_kept { scene.covers(thing, steering.full_radius()).min(Verdict::May) } else { Verdict::No },
+            wide: steering.reach.wide(uid),
+            avatar: if steering.controlled == Some(uid) {
+                scene.covers(thing, steering.full_radius())
+            } else {
+                Verdict::No
+            },
         }
     }
 

@@ -8,7 +8,7 @@ use super::{Judge, Scene};
 use crate::kinds::{Field, REFERABLE};
 use crate::space::{Point, length, minus};
 use crate::verdict::{Checked, Tally, ensure};
-use crate::world::{Thing, Uid};
+use crate::world::{Thing, Things, Uid};
 
 /// The longest band period, which only a byte budget brings.
 const LONGEST_PERIOD: u64 = 8;
@@ -79,6 +79,12 @@ impl Judge {
         for (&(field, audience), column) in kind.fields.iter().zip(columns) {
             let value = column.and_then(|column| column.value(entity.row()));
             let age = match audience {
+                Audience::All if field == Field::Friend && kind.has(Field::Mask) => {
+                    let is_shown =
+                        friend_of(thing, scene.things).is_some_and(|it| it.is_visible_to(scene.steering.mask));
+                    tally.note_if(!is_shown && friend_of(thing, scene.things).is_some(), "references withheld");
+                    (value == Some(field.value(if is_shown { thing.get(field) } else { 0 }))).then_some(0)
+                }
                 Audience::All => past().position(|(_, then)| value == Some(field.value(then.get(field)))),
                 Audience::Enter => (field == Field::Uid || value == Some(field.value(held.stamp))).then_some(0),
                 _ => value.is_none().then_some(0),
@@ -94,7 +100,11 @@ impl Judge {
         }
         let reference = REFERABLE.contains(&thing.kind).then(|| thing.handle.reference());
         ensure!(entity.reference() == reference, "goes by {:?}", entity.reference());
-        if scene.has_frame && thing.changed + SETTLING_TICKS < self.tick {
+        let has_friend_changed = || {
+            let friends = [scene.history.get(&self.tick), Some(scene.things)].map(|things| friend_of(thing, things?));
+            kind.has(Field::Mask) && friends[0].is_some() && friends[1].is_none_or(|friend| friend.stirred > self.tick)
+        };
+        if scene.has_frame && thing.changed + SETTLING_TICKS < self.tick && !has_friend_changed() {
             ensure!(!entity.table().updated().contains(&entity.id()), "was updated, and has not changed");
         }
 
@@ -112,6 +122,11 @@ impl Judge {
         }
         Ok(())
     }
+}
+
+fn friend_of<'a>(thing: &Thing, things: &'a Things) -> Option<&'a Thing> {
+    let serial = Some(thing.get(Field::Friend)).filter(|&serial| serial != 0)?;
+    things.values().find(|other| other.handle.reference().serial() == serial)
 }
 
 fn check_owner(scene: &Scene<'_>, tally: &mut Tally) -> Checked {
