@@ -166,7 +166,7 @@ impl<const AXES: usize> Baseline<AXES> {
 
 /// The whole part of a small number that is not negative. Unlike a cast, this vectorizes.
 #[inline]
-fn whole(value: f32) -> i32 {
+pub(crate) fn whole(value: f32) -> i32 {
     const SHIFTER: f32 = 12_582_912.0;
     let nearest = value + SHIFTER;
     (nearest.to_bits() - SHIFTER.to_bits()) as i32 - i32::from(nearest - SHIFTER > value)

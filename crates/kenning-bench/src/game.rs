@@ -9,7 +9,7 @@ use crate::scene::{CAMERA_TICKS, Scene};
 const SEED: u64 = 1;
 const SPEED: f32 = 5.0;
 /// One entity in this many changes its byte in each tick.
-const CHANGE_RARITY: usize = 100;
+pub(crate) const CHANGE_RARITY: usize = 100;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Mover<const AXES: usize> {

@@ -8,8 +8,10 @@ use serde::Serialize;
 use stats_alloc::StatsAlloc;
 
 use crate::Failure;
-use crate::race::{TICKS_PER_BLOCK, bytes_per_session_s, mean_ms};
-use crate::rig::{Rig, Sample, Setup, TOWN_AREA, WARM_UP_TICKS};
+use crate::figures::{Sample, bytes_per_session_s, mean_ms};
+use crate::games::{BIG_AS_A_GAME, GameScene, MMO, Match};
+use crate::race::{self, TICKS_PER_BLOCK};
+use crate::rig::{Rig, Setup, TOWN_AREA, WARM_UP_TICKS};
 use crate::scene::{BIG, CROWD, MILLION, PLAINS, PLANET, Scene};
 
 /// The process's global allocator, which counts.
@@ -32,6 +34,9 @@ pub struct Row {
 /// Measures every row, and gives each to `report` as it is ready.
 pub fn measure(heap: &Heap, mut report: impl FnMut(Row) -> Result<(), Failure>) -> Result<(), Failure> {
     let mut row = |what, value, unit| report(Row { what, value, unit });
+    for (what, scene) in [("big to big as a game", BIG_AS_A_GAME), ("big to mmo", MMO)] {
+        row(what, cost_of_a_game(&scene)?, "x time")?;
+    }
     let big = Setup::of(BIG);
     row("big to million", compare(big, Setup::of(MILLION))?.time, "x time")?;
     row(
@@ -105,12 +110,30 @@ fn compare(first: Setup, second: Setup) -> Result<Ratios, Failure> {
         }
     }
     rigs.iter().try_for_each(Rig::verify)?;
+    let bytes = |samples, scene: Scene| bytes_per_session_s(samples, scene.tick_hz, scene.sessions);
+    let bytes = bytes(&samples[1], second.scene) / bytes(&samples[0], first.scene);
+    Ok(Ratios { time: median_ratio(&samples), bytes, is_identical: rigs[0].hash == rigs[1].hash })
+}
+
+fn median_ratio(samples: &[Vec<Sample>; 2]) -> f64 {
     let [firsts, seconds] =
         samples.each_ref().map(|samples| samples.chunks(TICKS_PER_BLOCK).map(|block| mean_ms(block, |it| it.time)));
     let mut times: Vec<f64> = firsts.zip(seconds).map(|(first, second)| second / first).collect();
     times.sort_by(f64::total_cmp);
-    let bytes = bytes_per_session_s(&samples[1], &second.scene) / bytes_per_session_s(&samples[0], &first.scene);
-    Ok(Ratios { time: times[BLOCKS / 2], bytes, is_identical: rigs[0].hash == rigs[1].hash })
+    times[times.len() / 2]
+}
+
+/// A game's time over `big`'s. In both, receiving is timed, and every session has a real client. Those decode between
+/// ticks, which empties the caches as a game's own work does.
+fn cost_of_a_game(scene: &GameScene) -> Result<f64, Failure> {
+    let mut big = Rig::<2>::warm(Setup { real_clients: BIG.sessions, is_receiving_timed: true, ..Setup::of(BIG) })?;
+    let (mut game, mut samples) = (Match::kenning(scene, 1, BIG.sessions)?, [Vec::new(), Vec::new()]);
+    for _ in 0..race::BLOCKS {
+        (0..TICKS_PER_BLOCK).try_for_each(|_| big.tick().map(|sample| samples[0].push(sample)))?;
+        (0..TICKS_PER_BLOCK).try_for_each(|_| game.tick().map(|sample| samples[1].push(sample)))?;
+    }
+    big.verify()?;
+    game.verify().map(|()| median_ratio(&samples))
 }
 
 /// A scene's sessions join a running world, after the first few. Their admission counts as part of the first tick.

@@ -4,15 +4,19 @@
 
 mod baseline;
 pub mod contest;
+mod figures;
 mod game;
+pub mod games;
 pub mod growth;
+mod mail;
 pub mod mesh;
 mod race;
 mod rig;
 mod scene;
 mod verify;
 
-pub use race::{Figures, race};
+pub use figures::{Figures, Stages};
+pub use race::race;
 pub use scene::{SCENES, Scene};
 
 /// Why a run has no figure.

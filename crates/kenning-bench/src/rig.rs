@@ -11,10 +11,11 @@ use kenning_wire::message::{Applied, ClientMessage, Hello};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::Failure;
+use crate::figures::Sample;
 use crate::game::{Game, point_in};
+use crate::mail::Mail;
 use crate::scene::{CAMERA_REACH, CELL, RADIUS, Scene, TOLERANCE};
 
-/// How many sessions have a real client. The others only acknowledge.
 const REAL_CLIENTS: usize = 8;
 pub(crate) const TOWN_AREA: Range<f32> = 1_000.0..1_456.0;
 pub(crate) const TOWN_BUILDINGS: usize = 2_000;
@@ -49,6 +50,10 @@ struct Town {
 pub(crate) struct Setup {
     pub scene: Scene,
     pub threads: usize,
+    /// How many sessions have a real client. The others only acknowledge.
+    pub real_clients: usize,
+    /// Whether acknowledgements wait for the next tick and count as part of it, as in a game scene.
+    pub is_receiving_timed: bool,
     pub radius: f32,
     /// Entities that are never written, in a strip of the same realm beside the scene.
     pub quiet_entities: usize,
@@ -64,6 +69,8 @@ impl Setup {
         Self {
             scene,
             threads: 1,
+            real_clients: REAL_CLIENTS,
+            is_receiving_timed: false,
             radius: RADIUS,
             quiet_entities: 0,
             idle_realms: 0,
@@ -100,18 +107,10 @@ pub(crate) struct Peer {
     link: Link,
     session: Session,
     pub client: Option<Box<Client>>,
+    /// How much it was sent in the last tick.
+    pub last_bytes: usize,
     frames: u64,
     applied: Applied,
-}
-
-/// What one tick cost.
-#[derive(Clone, Copy)]
-pub(crate) struct Sample {
-    /// From the first write to the last finished frame.
-    pub time: Duration,
-    pub bytes: usize,
-    /// How long it takes to copy each session's bytes once.
-    pub copy_time: Duration,
 }
 
 pub(crate) struct Rig<const AXES: usize> {
@@ -126,9 +125,8 @@ pub(crate) struct Rig<const AXES: usize> {
     /// Of every byte that has been sent, in order.
     pub hash: u64,
     now: Duration,
-    copies: Vec<u8>,
-    /// Where each link's bytes end among the copies.
-    deliveries: Vec<(Link, usize)>,
+    outbound: Mail<Link>,
+    inbound: Mail<Link>,
     message: Vec<u8>,
 }
 
@@ -156,8 +154,8 @@ impl<const AXES: usize> Rig<AXES> {
             game,
             hash: 0,
             now: Duration::ZERO,
-            copies: Vec::new(),
-            deliveries: Vec::with_capacity(setup.scene.sessions),
+            outbound: Mail::with_room_for(setup.scene.sessions),
+            inbound: Mail::with_room_for(setup.scene.sessions),
             message: Vec::new(),
         })
     }
@@ -191,7 +189,7 @@ impl<const AXES: usize> Rig<AXES> {
     pub fn join(&mut self) -> Result<(), Failure> {
         let index = self.peers.len();
         let link = self.server.open_link(None, (index as u128).to_le_bytes());
-        let mut client = (index < REAL_CLIENTS).then(|| Box::new(Client::new(ClientConfig::default())));
+        let mut client = (index < self.setup.real_clients).then(|| Box::new(Client::new(ClientConfig::default())));
         match &mut client {
             Some(client) => {
                 client.link_opened(self.now);
@@ -207,7 +205,7 @@ impl<const AXES: usize> Rig<AXES> {
             Some(&mover) => self.server.follow(session, mover)?,
             None => self.server.place(session, self.realm, [self.setup.scene.side / 2.0; 2])?,
         }
-        self.peers.push(Peer { link, session, client, frames: 0, applied: Applied::default() });
+        self.peers.push(Peer { link, session, client, last_bytes: 0, frames: 0, applied: Applied::default() });
         Ok(())
     }
 
@@ -253,34 +251,38 @@ impl<const AXES: usize> Rig<AXES> {
 
     /// The part that is timed.
     pub fn serve(&mut self) -> Result<Sample, Failure> {
-        let started = Instant::now();
+        let (started, mut receive_time) = (Instant::now(), Duration::ZERO);
+        if self.setup.is_receiving_timed {
+            self.receive();
+            receive_time = started.elapsed();
+        }
         self.write()?;
         let outbox = self.server.tick(self.now);
         let finished = Instant::now();
-        self.copies.clear();
-        self.deliveries.clear();
-        for outgoing in outbox {
-            self.copies.extend_from_slice(outgoing.bytes());
-            self.deliveries.push((outgoing.link(), self.copies.len()));
-        }
-        Ok(Sample { time: finished - started, bytes: self.copies.len(), copy_time: finished.elapsed() })
+        self.outbound.clear();
+        outbox.for_each(|outgoing| self.outbound.post(outgoing.link(), |out| out.extend_from_slice(outgoing.bytes())));
+        Ok(Sample {
+            time: finished - started,
+            receive_time,
+            bytes: self.outbound.bytes.len(),
+            copy_time: finished.elapsed(),
+        })
     }
 
     /// Has the real clients decode their bytes, and everyone acknowledge.
     pub fn deliver(&mut self) -> Result<(), Failure> {
-        self.hash = xxh3_64_with_seed(&self.copies, self.hash);
-        let (mut peers, mut start) = (self.peers.iter_mut(), 0);
-        for &(link, end) in &self.deliveries {
+        self.hash = xxh3_64_with_seed(&self.outbound.bytes, self.hash);
+        self.peers.iter_mut().take(self.setup.real_clients).for_each(|peer| peer.last_bytes = 0);
+        let mut peers = self.peers.iter_mut();
+        for (link, bytes) in self.outbound.iter() {
             let peer = peers.find(|peer| peer.link == link).ok_or("the server closed a link")?;
-            let bytes = &self.copies[std::mem::replace(&mut start, end)..end];
             let counters = self.server.session_counters(peer.session).ok_or("the server closed a session")?;
             if std::mem::replace(&mut peer.frames, counters.frames) != counters.frames {
                 peer.applied = Applied { epoch: 1, tick: self.server.last_tick() };
             }
-            self.message.clear();
-            ClientMessage::Ack(peer.applied).put(&mut self.message);
+            peer.last_bytes = bytes.len();
             let Some(client) = &mut peer.client else {
-                self.server.receive(link, &self.message);
+                self.inbound.post(link, |out| ClientMessage::Ack(peer.applied).put(out));
                 continue;
             };
             client.receive(bytes, self.now);
@@ -289,9 +291,17 @@ impl<const AXES: usize> Rig<AXES> {
                     return Err(format!("a client was disconnected: {cause}").into());
                 }
             }
-            self.server.receive(link, client.take_outgoing(self.now));
+            self.inbound.post(link, |out| out.extend_from_slice(client.take_outgoing(self.now)));
+        }
+        if !self.setup.is_receiving_timed {
+            self.receive();
         }
         Ok(())
+    }
+
+    fn receive(&mut self) {
+        self.inbound.iter().for_each(|(link, bytes)| self.server.receive(link, bytes));
+        self.inbound.clear();
     }
 
     fn send(&mut self, link: Link, message: &ClientMessage<'_>) {

@@ -8,6 +8,8 @@ use crate::game::Game;
 use crate::rig::{Building, Rig, TOWN_BUILDINGS, Thing};
 use crate::scene::{CAMERA_REACH, CELL, RADIUS, TOLERANCE};
 
+/// How many real clients are checked at most, since each check visits every entity.
+pub(crate) const MOST_CHECKED: usize = 100;
 /// How many of the baseline's sessions are checked.
 const BASELINE_SESSIONS: usize = 8;
 
@@ -28,7 +30,7 @@ impl<const AXES: usize> Rig<AXES> {
             "a session was skipped or reset".to_owned()
         })?;
         let stores = self.peers.iter().map_while(|peer| Some(peer.client.as_ref()?.store()));
-        stores.enumerate().try_for_each(|(session, store)| {
+        stores.take(MOST_CHECKED).enumerate().try_for_each(|(session, store)| {
             self.verify_store(session, store)
                 .map_err(|wrong| format!("in {}, session {session} {wrong}", self.game.scene.name).into())
         })
@@ -86,6 +88,6 @@ impl<const AXES: usize> Baseline<AXES> {
     }
 }
 
-fn require(condition: bool, wrong: impl FnOnce() -> String) -> Result<(), String> {
+pub(crate) fn require(condition: bool, wrong: impl FnOnce() -> String) -> Result<(), String> {
     if condition { Ok(()) } else { Err(wrong()) }
 }
