@@ -28,18 +28,19 @@ def draw(axes: Axes, title: str, values: dict[str, float], labels: list[str], co
 
 def main(scenes_path: str, peers_path: str) -> None:
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "kenning"})
-    figure, (left, right) = plt.subplots(1, 2, figsize=(10, 3.2), layout="constrained")
+    figure, (left, right) = plt.subplots(1, 2, figsize=(10, 3.6), layout="constrained")
+
+    gains = {line["scene"]: line["baseline_ms_per_tick"] / line["ms_per_tick"] for line in read(scenes_path)}
+    labels = [f"{gain:.2f}×" if gain < 1 else f"{gain:.1f}×" for gain in gains.values()]
+    draw(left, "Speed against the baseline of each scene", gains, labels, [OURS])
+    left.axvline(1, color="black", linewidth=0.8, linestyle=":")
 
     peers = sorted(read(peers_path), key=lambda line: line["ms_per_tick"])
     times = {line["contestant"]: line["ms_per_tick"] for line in peers}
     colours = [OURS if name == "kenning" else THEIRS for name in times]
-    left.set_xscale("log")
+    right.set_xscale("log")
     labels = [f"{ms:.2f}" if ms < 1 else f"{ms:.0f}" for ms in times.values()]
-    draw(left, "Milliseconds a tick on plains (log scale)", times, labels, colours)
-
-    gains = {line["scene"]: line["baseline_ms_per_tick"] / line["ms_per_tick"] for line in read(scenes_path)}
-    draw(right, "Speed against the baseline", gains, [f"{gain:.1f}×" for gain in gains.values()], [OURS])
-    right.axvline(1, color="black", linewidth=0.8, linestyle=":")
+    draw(right, "Milliseconds a tick on plains (log scale)", times, labels, colours)
 
     figure.savefig(
         Path(__file__).resolve().parents[2] / "docs/images/speed.svg", metadata={"Date": None, "Creator": None}
