@@ -36,6 +36,7 @@ impl World {
         }
         replication.space.replicas.log.tick = self.tick;
         replication.space.replicas.reserve(state.residents.len());
+        state.residents.sort_unstable();
         for slot in std::mem::take(&mut state.residents) {
             let record = &mut self.entities[slot];
             record.id = replication.space.replicas.allocate(slot, record.field_row, record.archetype, &self.rules);

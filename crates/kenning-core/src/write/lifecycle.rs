@@ -131,9 +131,9 @@ impl World {
     /// Despawns everything in a realm, and removes it.
     pub fn remove_realm(&mut self, realm: RealmKey) {
         self.stop_replicating(realm);
-        while let Some(&slot) = self.realms[realm].residents.last() {
-            self.despawn(slot);
-        }
+        let mut residents = self.realms[realm].residents.clone();
+        residents.sort_unstable();
+        residents.into_iter().for_each(|slot| self.despawn(slot));
         self.regions.forget_realm(realm, self.rules.sets.len());
         if let Some(exports) = &mut self.exports {
             exports.realms.push((self.realms[realm].space, None));

@@ -1,6 +1,7 @@
 //! Random worlds, with real clients on unreliable links, compared with a brute-force model on every tick.
 //!
-//! `KENNING_SEEDS=17` runs one seed, and `KENNING_SEEDS=100..400` many.
+//! `KENNING_SEEDS=17` runs one seed, and `KENNING_SEEDS=100..400` many. With `--nocapture` it prints a hash of each
+//! seed's bytes, by which two builds can be shown to send the same.
 
 mod dice;
 mod judge;
@@ -62,7 +63,11 @@ fn every_store_matches_brute_force() {
     let (mut tally, mut failures) = (Tally::default(), 0);
     for seed in chosen_seeds().map_or_else(|| (0..40).chain(RARE_SEEDS).collect(), Vec::from_iter) {
         match run(seed, PLAIN) {
-            Ok(outcome) => outcome.tally.0.into_iter().for_each(|(what, count)| tally.add(what, count)),
+            Ok(outcome) => {
+                let hash = outcome.digests.iter().fold(0, |all: u64, tick| all.rotate_left(1) ^ tick);
+                println!("seed {seed} sent bytes with the hash {hash:016x}");
+                outcome.tally.0.into_iter().for_each(|(what, count)| tally.add(what, count));
+            }
             Err(fault) => {
                 eprintln!("{fault}\n");
                 failures += 1;
