@@ -43,17 +43,21 @@ struct Shear {
 #[derive(Component)]
 struct Errand(Entity);
 
-fn main() -> Result {
-    let schema = Schema::new(20)
+/// What travels, and who sees it.
+pub fn schema() -> Schema {
+    Schema::new(20)
         .archetype::<Sheep>()
         .archetype::<Shepherd>()
         .command::<Shear>()
         .realm("meadow", Realm::flat([0.0, 0.0], [1024.0, 1024.0]))
-        .profile("player", Profile::sphere(30.0).around_controlled().of::<Sheep>().of::<Shepherd>());
+        .profile("player", Profile::sphere(30.0).around_controlled().of::<Sheep>().of::<Shepherd>())
+}
+
+fn main() -> Result {
     let net = Net::listen(NetConfig::default().websocket(([127, 0, 0, 1], 0)))?;
     let url = format!("ws://{}", net.websocket_addresses()[0]);
-    let host = Host::new(Server::new(schema)?, net);
-    std::thread::spawn(|| serve(host));
+    let host = Host::new(Server::new(schema())?, net);
+    std::thread::spawn(|| server(host).run());
 
     let mut client = App::new();
     client.add_plugins(ScheduleRunnerPlugin::run_loop(FRAME));
@@ -64,21 +68,35 @@ fn main() -> Result {
     Ok(())
 }
 
-fn serve(host: Host) {
+/// The server's app.
+pub fn server(host: Host) -> App {
     let mut app = App::new();
     app.add_plugins(ScheduleRunnerPlugin::run_loop(FRAME));
     app.add_plugins(ServerPlugin::default().replicate::<Sheep>().replicate::<Shepherd>().command::<Shear>());
     app.insert_resource(host).add_systems(Tick, (admit, take_orders, run_errands).chain());
     let flock = (0..50).map(|place| Sheep { at: Vec2::new(120.0 + 15.0 * place as f32, 100.0), is_shorn: false });
     app.world_mut().spawn_batch(flock);
-    app.run();
+    app
 }
 
-fn admit(mut events: MessageReader<HostEvent>, mut host: ResMut<Host>, mut commands: Commands) -> Result {
+fn admit(
+    mut events: MessageReader<HostEvent>,
+    mut host: ResMut<Host>,
+    players: Query<(Entity, &ControlledBy)>,
+    mut commands: Commands,
+) -> Result {
     for HostEvent(event) in events.read() {
-        if let ServerEvent::Greeted(greeting) = event {
-            let session = host.admit(greeting, Admission::new().profile("player"))?;
-            commands.spawn((Shepherd { at: Vec2::splat(100.0), fleeces: 0 }, ControlledBy(session)));
+        match event {
+            ServerEvent::Greeted(greeting) => {
+                let session = host.admit(greeting, Admission::new().profile("player"))?;
+                commands.spawn((Shepherd { at: Vec2::splat(100.0), fleeces: 0 }, ControlledBy(session)));
+            }
+            ServerEvent::Closed(session, _) => {
+                for (shepherd, _) in players.iter().filter(|(_, player)| player.0 == *session) {
+                    commands.entity(shepherd).despawn();
+                }
+            }
+            _ => {}
         }
     }
     Ok(())

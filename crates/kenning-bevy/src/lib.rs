@@ -9,5 +9,6 @@ pub use client::narrow;
 pub use client::{ClientPlugin, Controlled, FromServer, Mirror, Mirrored, Receive, Remote, RemoteEvent};
 pub use kenning_derive::Mirror;
 pub use server::{
-    ControlledBy, FromClient, GroupAsked, Host, HostEvent, InRealm, PushFailed, Replicated, ServerPlugin, Tick,
+    ControlledBy, FromClient, GroupAsked, Host, HostEvent, InRealm, InitialVelocity, PushFailed, Replicated,
+    ServerPlugin, Teleport, Tick,
 };

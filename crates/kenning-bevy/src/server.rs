@@ -4,6 +4,7 @@ mod clock;
 mod handles;
 mod host;
 mod inbox;
+mod motion;
 mod push;
 
 use bevy_app::{App, AppExit, Last, OnAppExitSystems, Plugin, PreUpdate};
@@ -14,6 +15,7 @@ use kenning_wire::typed::{Archetype, Command};
 pub use self::handles::{ControlledBy, Replicated};
 pub use self::host::Host;
 pub use self::inbox::{FromClient, GroupAsked, HostEvent};
+pub use self::motion::{InitialVelocity, Teleport};
 pub use self::push::{InRealm, PushFailed};
 
 /// An app that is further behind than this leaves ticks out, since racing would only deepen an overload.

@@ -7,8 +7,8 @@ use bevy_ecs::system::SystemId;
 use kenning_core::{RealmId, WriteError};
 use kenning_wire::typed::Archetype;
 
-use super::Host;
 use super::handles::{self, ControlledBy, Refused, Replicated};
+use super::{Host, motion};
 
 /// The realm that an entity is in. Without it, an entity with a position starts in the server's first.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,6 +22,13 @@ pub struct PushFailed {
     pub entity: Entity,
     /// What is wrong with it.
     pub error: WriteError,
+}
+
+impl PushFailed {
+    pub(super) fn logged(entity: Entity, error: WriteError) -> Self {
+        tracing::warn!(%entity, %error, "a component could not be replicated");
+        Self { entity, error }
+    }
 }
 
 /// The system that pushes each. They run in turn, so that a second archetype on an entity sees the handle of its first.
@@ -42,6 +49,7 @@ pub fn run(world: &mut World) -> Result {
     for push in world.resource::<Archetypes>().0.clone() {
         world.run_system(push)?;
     }
+    world.run_system_cached(motion::push)?;
     world.run_system_cached(grant_control)?;
     Ok(())
 }
@@ -76,8 +84,7 @@ fn push<A: Archetype + Component>(
                 .inspect_err(|_| _ = commands.entity(entity).insert(Refused)),
         };
         if let Err(error) = outcome {
-            tracing::warn!(%entity, %error, "a component could not be replicated");
-            failures.write(PushFailed { entity, error });
+            failures.write(PushFailed::logged(entity, error));
         }
     }
 }

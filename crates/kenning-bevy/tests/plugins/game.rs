@@ -139,6 +139,16 @@ pub fn all<C: Component + Clone>(app: &mut App) -> Vec<(Entity, C)> {
     query.iter(app.world()).map(|(entity, component)| (entity, component.clone())).collect()
 }
 
+/// Runs at least one tick.
+pub fn tick(server: &mut App) {
+    let last_tick = |server: &App| server.world().resource::<Host>().last_tick();
+    let before = last_tick(server);
+    while last_tick(server) == before {
+        server.update();
+        std::thread::yield_now();
+    }
+}
+
 pub struct Game {
     pub server: App,
     pub client: App,
@@ -205,11 +215,7 @@ impl Game {
 
     /// Runs at least one tick of the server, and leaves the client alone.
     pub fn tick(&mut self) {
-        let tick = self.host().last_tick();
-        while self.host().last_tick() == tick {
-            self.server.update();
-            std::thread::yield_now();
-        }
+        tick(&mut self.server);
     }
 
     #[track_caller]

@@ -5,4 +5,6 @@ mod entities;
 mod game;
 mod lifetimes;
 mod messages;
+mod motion;
+mod rude_clients;
 mod time;
