@@ -221,6 +221,10 @@ static void wrong_indices_and_nulls_in_reads(void) {
     GIVES(KENNING_ERROR_NOT_FOUND, kenning_find(client, KENNING_NONE, &entity));
     GIVES(KENNING_ERROR_NOT_FOUND, kenning_field_of(client, KENNING_ARCHETYPE, HERO, "wings", &index));
     CHECK(says(client, "the catalog has no Hero field \"wings\""));
+    char long_name[4096] = {0};
+    memset(long_name, 'x', sizeof long_name - 1);
+    GIVES(KENNING_ERROR_NOT_FOUND, kenning_index_of(client, KENNING_EVENT, long_name, &index));
+    CHECK(says(client, "xx…\""));
     GIVES(KENNING_ERROR_NULL, kenning_drawn_positions(client, HERO, 0, NULL, 1));
     GIVES(KENNING_ERROR_NULL, kenning_index_of(client, KENNING_EVENT, NULL, &index));
     GIVES(KENNING_ERROR_NULL, kenning_find(client, 1, NULL));
@@ -246,6 +250,10 @@ static void a_bad_command_uses_no_sequence(void) {
     };
     for (size_t i = 0; i < sizeof wrong / sizeof *wrong; i++)
         GIVES(KENNING_ERROR_VALUE, kenning_send(client, SAY, &wrong[i], 1, NULL));
+    static const uint8_t letters[65];
+    KenningValue too_long = {.kind = KENNING_VALUE_STRING, .count = sizeof letters, .bytes = letters};
+    GIVES(KENNING_ERROR_VALUE, kenning_send(client, SAY, &too_long, 1, NULL));
+    CHECK(says(client, "65 bytes are past its cap of 64 bytes"));
     GIVES(KENNING_ERROR_NULL,
           kenning_send(client, SAY, &(KenningValue){.kind = KENNING_VALUE_STRING, .count = 1}, 1, NULL));
     GIVES(KENNING_ERROR_NULL, kenning_send(client, SAY, NULL, 1, NULL));

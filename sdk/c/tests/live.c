@@ -172,6 +172,18 @@ static void a_lost_link_resumes_the_same_session(void) {
     while (!is_complete("towns", HOME_TOWN)) await(KENNING_EVENT_FRAME);
 }
 
+static void a_game_that_stops_polling_resumes_the_same_session(void) {
+    uint64_t serial = player().serial, key = own_key(), sequence;
+    KenningValue north = {.kind = KENNING_VALUE_REALS, .count = 3, .reals = {0, 1, 0}};
+    relay_carry_until_cut(&relay);
+    OK(kenning_send(client, index_of(KENNING_COMMAND, "Step"), &north, 1, &sequence));
+    CHECK(await(KENNING_EVENT_DISCONNECTED).cause == KENNING_CAUSE_LOST);
+    CHECK(await(KENNING_EVENT_WELCOMED).resumed);
+    CHECK(settled(KENNING_EVENT_COMMAND_SETTLED, sequence).outcome == KENNING_OUTCOME_APPLIED);
+    while (!is_complete("listings", key)) await(KENNING_EVENT_FRAME);
+    CHECK(player().serial == serial);
+}
+
 static void visit(const char *scheme, const char *port) {
     char url[32];
     CHECK(port != NULL);
@@ -186,6 +198,7 @@ static void visit(const char *scheme, const char *port) {
     a_subscription_is_applied_or_refused_with_the_applications_code();
     a_door_switches_the_realm();
     a_lost_link_resumes_the_same_session();
+    a_game_that_stops_polling_resumes_the_same_session();
 
     kenning_free(client);
     relay_close(&relay);

@@ -51,6 +51,10 @@ void relay_carry(Relay *relay) {
     if (!pass_on(relay->to_client, relay->to_server) || !pass_on(relay->to_server, relay->to_client)) relay_cut(relay);
 }
 
+void relay_carry_until_cut(Relay *relay) {
+    for (; relay->to_server != NO_SOCKET; poll(NULL, 0, 2)) relay_carry(relay);
+}
+
 void relay_cut(Relay *relay) {
     if (relay->to_client == NO_SOCKET) return;
     close(relay->to_client);

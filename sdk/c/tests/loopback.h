@@ -15,6 +15,8 @@ typedef struct Relay {
 Relay relay_open(int server_port);
 // Takes a caller, and passes on some of what has arrived from each end.
 void relay_carry(Relay *relay);
+// Goes on until either end hangs up.
+void relay_carry_until_cut(Relay *relay);
 // Ends the link with no word to either end.
 void relay_cut(Relay *relay);
 void relay_close(Relay *relay);

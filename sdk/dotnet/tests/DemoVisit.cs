@@ -45,6 +45,7 @@ namespace Kenning.Client.Tests
             visit.ASubscriptionIsAppliedOrRefusedWithTheApplicationsCode();
             visit.ADoorSwitchesTheRealm();
             visit.ALostLinkResumesTheSameSession();
+            visit.AGameThatStopsPollingResumesTheSameSession();
         }
 
         public void Dispose()
@@ -111,6 +112,17 @@ namespace Kenning.Client.Tests
             Check.Equal((player, ListingsEach), (Player.Reference, Members("Listing", "seller", key)));
             Check.Equal(CommandOutcome.Applied, Send(Enter("The way out")).Outcome);
             Until(() => IsComplete("towns", HomeTown));
+        }
+
+        private void AGameThatStopsPollingResumesTheSameSession()
+        {
+            (Reference player, uint key) = (Player.Reference, OwnKey);
+            hasCutTheLink = true;
+            relay.WaitForTheServerToHangUp();
+            Check.Equal(CommandOutcome.Applied, Send(Command("Step").Vec3(new Vec3(0, 1, 0))).Outcome);
+            Until(() => IsComplete("listings", key));
+            Check.Same(new[] { false, true, true }, welcomes);
+            Check.Equal(player, Player.Reference);
         }
 
         private void Until(Func<bool> condition)

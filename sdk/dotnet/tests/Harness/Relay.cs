@@ -13,6 +13,7 @@ namespace Kenning.Client.Tests
         private readonly int serverPort;
         private TcpClient? toClient;
         private TcpClient? toServer;
+        private Thread? fromServer;
 
         public Relay(int serverPort)
         {
@@ -30,7 +31,14 @@ namespace Kenning.Client.Tests
             (toClient, toServer) = (listener.AcceptTcpClient(), new TcpClient(AddressFamily.InterNetwork));
             toServer.Connect(IPAddress.Loopback, serverPort);
             Carry(toClient.GetStream(), toServer.GetStream());
-            Carry(toServer.GetStream(), toClient.GetStream());
+            fromServer = Carry(toServer.GetStream(), toClient.GetStream());
+        }
+
+        /// <summary>Waits until the server has ended the link, and passes that on.</summary>
+        public void WaitForTheServerToHangUp()
+        {
+            fromServer!.Join();
+            toClient!.Client.Shutdown(SocketShutdown.Send);
         }
 
         /// <summary>Ends the link with no word to either end.</summary>
@@ -46,7 +54,14 @@ namespace Kenning.Client.Tests
             listener.Stop();
         }
 
-        private static void Carry(Stream from, Stream to) => new Thread(() =>
+        private static Thread Carry(Stream from, Stream to)
+        {
+            var thread = new Thread(() => Copy(from, to)) { IsBackground = true };
+            thread.Start();
+            return thread;
+        }
+
+        private static void Copy(Stream from, Stream to)
         {
             try
             {
@@ -56,7 +71,6 @@ namespace Kenning.Client.Tests
             {
                 // The last is what CopyTo says of a stream that was closed before it began.
             }
-        })
-        { IsBackground = true }.Start();
+        }
     }
 }
