@@ -63,7 +63,7 @@ def play(news: IO[str], ops: IO[str]) -> None:
                         send("set", id=name, pos=walker.at)
                     elif name in flock:
                         walker.goal = anywhere()
-                send("tick")
+                send("tick")  # The commands that were read and not refused count as applied.
                 ops.flush()
 
 

@@ -2,12 +2,12 @@
 
 use anyhow::{Context, Result, ensure};
 
-/// The largest world file, and the longest line of a script.
-pub const MAX_BYTES: u64 = 64 << 20;
+/// How many characters are kept of each end of a message that is too long. The fix tends to come last.
+const KEPT_CHARACTERS: (usize, usize) = (160, 320);
 
 /// The text of a file or a line, without a byte-order mark.
-pub fn decode(bytes: &[u8]) -> Result<&str> {
-    ensure!(bytes.len() as u64 <= MAX_BYTES, "it is over the limit of {} MiB", MAX_BYTES >> 20);
+pub fn decode(bytes: &[u8], limit: u64) -> Result<&str> {
+    ensure!(bytes.len() as u64 <= limit, "it is over the limit of {} MiB", limit >> 20);
     let text = str::from_utf8(bytes).ok().context("it is not UTF-8 text: save it as UTF-8")?;
     Ok(text.trim_start_matches('\u{feff}'))
 }
@@ -17,6 +17,21 @@ pub fn whole(number: f64) -> Option<i64> {
     let integer = number as i64;
     (integer.unsigned_abs() < 1 << f64::MANTISSA_DIGITS && (integer as f64).to_bits() == number.to_bits())
         .then_some(integer)
+}
+
+/// A message that may quote its input, with the middle left out if it is long.
+pub fn abridge(message: &str) -> String {
+    let head_end = message.char_indices().nth(KEPT_CHARACTERS.0).map(|(offset, _)| offset);
+    let tail_start = message.char_indices().nth_back(KEPT_CHARACTERS.1).map(|(offset, _)| offset);
+    match head_end.zip(tail_start).filter(|(head_end, tail_start)| head_end < tail_start) {
+        Some((head_end, tail_start)) => format!("{} … {}", &message[..head_end], &message[tail_start..]),
+        None => message.to_owned(),
+    }
+}
+
+/// A mistake and its causes, each abridged.
+pub fn describe(mistake: &anyhow::Error) -> String {
+    mistake.chain().map(|cause| abridge(&cause.to_string())).collect::<Vec<_>>().join(": ")
 }
 
 /// Another's text, with whatever could steer a terminal or start a line spelt as an escape.

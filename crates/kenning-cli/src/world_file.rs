@@ -5,14 +5,19 @@ use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
 
-use kenning_core::{Schema, Server};
-use serde::Deserialize;
+use kenning_core::{Limits, Schema, Server};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, Deserializer};
+use toml_parser::lexer::TokenKind;
 
 use crate::failure::BadInput;
-use crate::text::{self, MAX_BYTES};
+use crate::text;
 
+const MAX_BYTES: u64 = 16 << 20;
+/// The parser's memory follows these and not the bytes. A realm takes about 35 tokens, and 4 to 9 of the second kind.
+const MOST_TOKENS: usize = 1 << 22;
+const MOST_BRACKETS_AND_DOTS: usize = 1 << 20;
+const MOST_MISTAKES: usize = 100;
 /// In characters.
 const LONGEST_QUOTE: usize = 100;
 
@@ -35,39 +40,68 @@ pub fn load_with_schema(path: &Path) -> Result<(Server, Schema), BadInput> {
     File::open(path)
         .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
         .map_err(|error| BadInput(format!("cannot read {name}: {error}")))?;
-    let source = with_whole_numbers(text::decode(&bytes).map_err(|error| BadInput(format!("{name}: {error}")))?);
+    let source = text::decode(&bytes, MAX_BYTES).and_then(require_parsable);
+    let source = with_whole_numbers(source.map_err(|error| BadInput(format!("{name}: {error}")))?);
     start(&source).map_err(|mut mistakes| {
         mistakes.sort();
         let line_starts: Vec<usize> = source.match_indices('\n').map(|(offset, _)| offset + 1).collect();
         let describe = |Mistake { offset, problem }: &Mistake| {
-            format!("{name}:{}: {problem}", 1 + line_starts.partition_point(|start| start <= offset))
+            let line = 1 + line_starts.partition_point(|start| start <= offset);
+            format!("{name}:{line}: {}", text::printable(problem))
         };
-        BadInput(mistakes.iter().map(describe).collect::<Vec<_>>().join("\nerror: "))
+        let mut lines: Vec<String> = mistakes.iter().take(MOST_MISTAKES).map(describe).collect();
+        lines.extend((mistakes.len() > MOST_MISTAKES).then(|| format!("{name}: it has more mistakes than these")));
+        BadInput(lines.join("\nerror: "))
     })
+}
+
+pub fn limits(schema: Schema) -> Limits {
+    let mut limits = Limits::default();
+    _ = schema.limits(|declared| limits.clone_from(declared));
+    limits
+}
+
+fn require_parsable(source: &str) -> anyhow::Result<&str> {
+    let mut brackets_and_dots = 0;
+    for (tokens, token) in toml_parser::Source::new(source).lex().enumerate() {
+        // Each of these can begin a table or an array.
+        let kinds = [TokenKind::LeftSquareBracket, TokenKind::LeftCurlyBracket, TokenKind::Dot];
+        brackets_and_dots += usize::from(kinds.contains(&token.kind()));
+        anyhow::ensure!(tokens <= MOST_TOKENS, "it is over the limit of {MOST_TOKENS} words, signs and spaces");
+        anyhow::ensure!(
+            brackets_and_dots <= MOST_BRACKETS_AND_DOTS,
+            "it is over the limit of {MOST_BRACKETS_AND_DOTS} opening brackets and dots"
+        );
+    }
+    Ok(source)
 }
 
 fn start(source: &str) -> Result<(Server, Schema), Vec<Mistake>> {
-    let root = DeTable::parse(source).map_err(|error| vec![Mistake::new(&error, &[]).quoting(source)])?;
-    let schema = deserialize(root.get_ref().clone()).map_err(|first| {
-        let mut mistakes = misspelt_declarations(root.get_ref());
-        if mistakes.iter().all(|mistake| !mistake.problem.ends_with(first.message())) {
-            mistakes.push(Mistake::new(&first, &[]));
+    // The tree is by far the largest thing here, so it is parsed again to place a mistake, and never copied.
+    let parse = || match DeTable::parse(source) {
+        Ok(root) => Ok(root.into_inner()),
+        Err(error) => Err(vec![Mistake::new(error.span(), error.message()).quoting(source)]),
+    };
+    let schema = match deserialize(parse()?) {
+        Ok(schema) => schema,
+        Err(first) => {
+            let mut mistakes = misspelt_declarations(parse()?);
+            mistakes.extend((!mistakes.contains(&first)).then_some(first));
+            return Err(mistakes);
         }
-        mistakes
-    })?;
-    Server::new(schema.clone()).map(|server| (server, schema)).map_err(|error| {
-        let locate = |mistake: &kenning_core::Mistake| Mistake {
-            offset: offset_of(root.get_ref(), &mistake.path).unwrap_or(0),
-            problem: mistake.to_string(),
-        };
-        error.mistakes().iter().map(locate).collect()
-    })
+    };
+    let error = match Server::new(schema.clone()) {
+        Ok(server) => return Ok((server, schema)),
+        Err(error) => error,
+    };
+    let root = parse()?;
+    let locate = |mistake: &kenning_core::Mistake| Mistake::new(span_of(&root, &mistake.path), &mistake.to_string());
+    Err(error.mistakes().iter().map(locate).collect())
 }
 
 impl Mistake {
-    fn new(error: &toml::de::Error, path: &[&str]) -> Self {
-        let subject = if path.is_empty() { String::new() } else { format!("{}: ", path.join(".").escape_debug()) };
-        Self { offset: error.span().map_or(0, |span| span.start), problem: subject + error.message() }
+    fn new(span: Option<Range<usize>>, problem: &str) -> Self {
+        Self { offset: span.map_or(0, |span| span.start), problem: text::abridge(problem) }
     }
 
     /// Adds its line, escaped, since the parser names no key and the culprit may be invisible.
@@ -78,39 +112,44 @@ impl Mistake {
     }
 }
 
-fn deserialize(root: DeTable<'_>) -> Result<Schema, toml::de::Error> {
-    Schema::deserialize(Deserializer::from(Spanned::new(0..0, root)))
+fn deserialize(root: DeTable<'_>) -> Result<Schema, Mistake> {
+    serde_path_to_error::deserialize(Deserializer::from(Spanned::new(0..0, root))).map_err(|error| {
+        let (path, error) = (error.path(), error.inner());
+        let key = path.iter().next().map_or_else(String::new, |_| format!("{path}: "));
+        Mistake::new(error.span(), &(key + error.message()))
+    })
 }
 
 /// Serde stops at its first mistake, so each declaration is tried alone in the smallest of worlds.
-fn misspelt_declarations(root: &DeTable<'_>) -> Vec<Mistake> {
+fn misspelt_declarations(root: DeTable<'_>) -> Vec<Mistake> {
     let smallest = DeTable::parse("tick_hz = 1").expect("it is valid TOML").into_inner();
     let mut mistakes = Vec::new();
     for (section, value) in root {
-        let check = |value, path: &[&str]| {
+        let span = value.span();
+        let check = |value| {
             let mut world = smallest.clone();
-            world.insert(section.clone(), value);
-            deserialize(world).err().map(|error| Mistake::new(&error, path))
+            world.insert(section.clone(), Spanned::new(span.clone(), value));
+            deserialize(world).err()
         };
-        let as_table = |table| Spanned::new(value.span(), DeValue::Table(table));
-        match value.get_ref().as_table() {
-            Some(table) if check(as_table(DeTable::new()), &[]).is_none() => {
-                mistakes.extend(table.iter().filter_map(|(name, declaration)| {
-                    let alone = DeTable::from_iter([(name.clone(), declaration.clone())]);
-                    check(as_table(alone), &[section.get_ref(), name.get_ref()])
-                }));
+        match value.into_inner() {
+            DeValue::Table(table) if check(DeValue::Table(DeTable::new())).is_none() => {
+                let found = table.into_iter().filter_map(|alone| check(DeValue::Table(DeTable::from_iter([alone]))));
+                mistakes.extend(found.take(MOST_MISTAKES + 1));
             }
-            _ => mistakes.extend(check(value.clone(), &[section.get_ref()])),
+            value => mistakes.extend(check(value)),
+        }
+        if mistakes.len() > MOST_MISTAKES {
+            break;
         }
     }
     mistakes
 }
 
 /// Where the last key of `path` that is in the file stands.
-fn offset_of(table: &DeTable<'_>, path: &[String]) -> Option<usize> {
+fn span_of(table: &DeTable<'_>, path: &[String]) -> Option<Range<usize>> {
     let (first, rest) = path.split_first()?;
     let (key, value) = table.get_key_value(first.as_str())?;
-    Some(value.get_ref().as_table().and_then(|table| offset_of(table, rest)).unwrap_or(key.span().start))
+    Some(value.get_ref().as_table().and_then(|table| span_of(table, rest)).unwrap_or(key.span()))
 }
 
 /// Respells `20.0` as `20`, which serde takes for an integer and a float alike. No line moves.

@@ -1,36 +1,57 @@
 //! A game server whose entities and sessions go by a script's names.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use kenning_core::{Entity, Realm, RealmId, Route, Server};
+use kenning_core::{Edit, Entity, Limits, Realm, RealmId, ReceivedCommand, Route, Server, Why};
 use kenning_wire::catalog::FieldInfo;
 use kenning_wire::value::{Reference, Value};
-use serde_json::Value as Json;
+use serde_json::json;
 
-use super::from_json;
-use super::op::{Emit, Keys, Recipients, Set, Spawn};
+use super::op::{Audience, Emit, Fields, Keys, Recipients, Set, Spawn};
+use super::requests::Requests;
 use super::servers::Servers;
 use super::steering::Seat;
-use super::values::{self, by_name, find};
+use super::tree::Tree;
+use super::values::{self, Names, by_name, find, write_fields};
 
-/// Carries out the ops that are a game server's to do. It knows nothing of clients or of time.
+/// Carries out the ops that are a game server's to do, each whole or not at all. It knows nothing of clients.
 pub struct Application {
     pub servers: Servers,
     entities: HashMap<String, Entity>,
     /// Each entity's name, and the index of the server that has it.
     homes: HashMap<Entity, (String, usize)>,
+    positionless: HashSet<Entity>,
     /// By the id that clients are sent. A removed realm stays, since a client may not have heard yet.
     realm_names: HashMap<u64, String>,
     pub(super) seats: HashMap<String, Seat>,
+    /// Where a session was last sent, until the server tells its client so.
+    pub(super) bound_for: HashMap<String, Option<RealmId>>,
+    pub(super) requests: HashMap<String, Requests>,
+    pub(super) request_timeout: Duration,
+    pub(super) now: Duration,
 }
 
 impl Application {
-    pub fn new(servers: Servers) -> Self {
+    pub fn new(servers: Servers, limits: &Limits) -> Self {
         let server = &servers[0];
         let named = |realm: RealmId| Some((realm.to_bits(), server.realm_name(realm)?.to_owned()));
         let realm_names = server.realms().filter_map(named).collect();
-        Self { servers, entities: HashMap::new(), homes: HashMap::new(), realm_names, seats: HashMap::new() }
+        let request_timeout = Duration::from_millis(limits.request_ms.into());
+        let (entities, homes, positionless, seats, bound_for, requests, now) = Default::default();
+        Self { servers, entities, homes, positionless, realm_names, seats, bound_for, requests, request_timeout, now }
+    }
+
+    pub fn after_tick(&mut self, now: Duration) {
+        self.now = now;
+        self.note_arrivals();
+        self.deny_overdue_requests();
+    }
+
+    /// The time of the last tick.
+    pub fn now(&self) -> Duration {
+        self.now
     }
 
     /// For what all the servers have alike.
@@ -42,29 +63,48 @@ impl Application {
         self.entities.get(name).copied().with_context(|| format!("no live entity is named {name:?}: spawn it first"))
     }
 
-    /// The live entities, in no order.
-    pub fn entities(&self) -> impl Iterator<Item = Entity> {
-        self.homes.keys().copied()
+    /// The live entities that are in no realm, in no order.
+    pub fn positionless(&self) -> impl Iterator<Item = Entity> {
+        self.positionless.iter().copied()
     }
 
-    pub fn entity_name(&self, entity: Entity) -> Option<String> {
-        self.homes.get(&entity).map(|(name, _)| name.clone())
+    pub fn entity_name(&self, entity: Entity) -> Option<&str> {
+        self.homes.get(&entity).map(|(name, _)| name.as_str())
     }
 
     /// The name of the entity that a reference is to, on whichever server that is.
-    pub fn referent(&self, reference: Reference) -> Option<String> {
-        self.entity_name((0..self.servers.count()).find_map(|index| self.servers[index].resolve(reference))?)
+    fn referent(&self, reference: Reference) -> Option<String> {
+        let entity = (0..self.servers.count()).find_map(|index| self.servers[index].resolve(reference))?;
+        self.entity_name(entity).map(str::to_owned)
+    }
+
+    pub fn describe(&self, command: &ReceivedCommand) -> Keys {
+        let declared = self.server().catalog().commands.iter().find(|declared| declared.name == command.name());
+        let fields = write_fields(
+            declared.map_or(&[], |declared| &declared.fields),
+            |index| command.values().nth(index).map(|(_, value)| value.clone()),
+            &|reference| self.referent(reference),
+        );
+        let keys = [
+            ("command", json!(command.name())),
+            ("sequence", json!(command.sequence())),
+            ("realm", json!(command.realm().and_then(|realm| self.realm_names.get(&realm.to_bits())))),
+            ("applied_tick", json!(command.applied_tick())),
+            ("fields", fields.into()),
+        ];
+        keys.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()
+    }
+
+    pub fn why(&self, session: &str, id: &str) -> Result<Why> {
+        let seat = self.seat(session)?;
+        Ok(self.servers[seat.home].why(seat.session, self.entity(id)?)?)
     }
 
     pub fn note_adoption(&mut self, entity: Entity, server: usize) {
         self.homes.entry(entity).and_modify(|(_, home)| *home = server);
     }
 
-    pub fn realm_name(&self, id: u64) -> Option<&str> {
-        self.realm_names.get(&id).map(String::as_str)
-    }
-
-    pub fn read_fields(&self, given: Keys, declared: &[FieldInfo]) -> Result<Vec<(String, Value)>> {
+    pub fn read_fields(&self, given: Fields, declared: &[FieldInfo]) -> Result<(Names, Vec<Value>)> {
         values::read_fields(given, declared, &|name| Ok(self.entity(name)?.reference()))
     }
 
@@ -75,7 +115,7 @@ impl Application {
         }
     }
 
-    fn archetype_fields(&self, archetype: &str, given: Keys) -> Result<Vec<(String, Value)>> {
+    fn archetype_fields(&self, archetype: &str, given: Fields) -> Result<(Names, Vec<Value>)> {
         let archetypes = &self.server().catalog().archetypes;
         self.read_fields(given, &archetypes[find("archetype", archetype, archetypes, |it| &it.name)?].fields)
     }
@@ -85,19 +125,26 @@ impl Application {
         self.try_spawn(op).with_context(|| format!("entity {name:?}"))
     }
 
-    fn try_spawn(&mut self, Spawn { id, archetype, pos, realm, fields, radius }: Spawn) -> Result<()> {
+    fn try_spawn(&mut self, Spawn { id, archetype, pos, realm, velocity, fields, radius }: Spawn) -> Result<()> {
         ensure!(!self.entities.contains_key(&id), "it is already alive: despawn it first, or choose another name");
         ensure!(realm.is_none() || pos.is_some(), "`realm` needs a `pos`");
-        let fields = self.archetype_fields(&archetype, fields)?;
+        let (names, values) = self.archetype_fields(&archetype, fields)?;
         let place = pos.map(|pos| self.realm_or_default(realm.as_deref()).map(|realm| (realm, pos.xyz))).transpose()?;
         let in_turn = self.entities.len() % self.servers.count();
         let home = place.map_or(in_turn, |(realm, point)| self.servers.owner_of(realm, point));
-        let entity = self.servers[home].spawn_values(&archetype, place, &by_name(&fields))?;
+        let server = &mut self.servers[home];
+        let entity = server.spawn_values(&archetype, place, &by_name(&names, values))?;
+        let edit = Edit { velocity: velocity.map(|it| it.xyz), wide_radius: radius.map(Some), ..Edit::default() };
+        if (velocity.is_some() || radius.is_some())
+            && let Err(mistake) = server.edit(entity, edit)
+        {
+            // No tick has run, so nobody has seen it.
+            server.despawn(entity)?;
+            return Err(mistake.into());
+        }
         self.entities.insert(id.clone(), entity);
         self.homes.insert(entity, (id, home));
-        if radius.is_some() {
-            self.servers[home].set_wide_radius(entity, radius)?;
-        }
+        self.positionless.extend(place.is_none().then_some(entity));
         Ok(())
     }
 
@@ -106,49 +153,57 @@ impl Application {
         self.try_set(self.entity(&name)?, op).with_context(|| format!("entity {name:?}"))
     }
 
-    fn try_set(&mut self, entity: Entity, Set { pos, realm, fields, radius, .. }: Set) -> Result<()> {
+    fn try_set(
+        &mut self,
+        entity: Entity,
+        Set { pos, realm, velocity, teleport, fields, radius, .. }: Set,
+    ) -> Result<()> {
+        ensure!(realm.is_none() || pos.is_some(), "`realm` needs a `pos`");
+        ensure!(!teleport || pos.is_some(), "`teleport` needs a `pos`");
         let home = self.homes[&entity].1;
-        let fields = self.archetype_fields(self.servers[home].archetype_of(entity).context("it is gone")?, fields)?;
-        let server = &mut self.servers[home];
-        match (pos, realm) {
-            (Some(pos), Some(realm)) => server.move_to_realm(entity, server.realm(&realm)?, pos.xyz)?,
-            (Some(pos), None) => server.set_position(entity, pos.xyz)?,
-            (None, Some(_)) => bail!("`realm` needs a `pos`"),
-            (None, None) => {}
-        }
-        if !fields.is_empty() {
-            server.set_values(entity, &by_name(&fields))?;
-        }
-        if let Some(radius) = radius {
-            server.set_wide_radius(entity, radius)?;
-        }
-        Ok(())
+        let archetype = self.servers[home].archetype_of(entity).context("it is gone")?;
+        let (names, values) = self.archetype_fields(archetype, fields)?;
+        let edit = Edit {
+            realm: realm.map(|name| self.server().realm(&name)).transpose()?,
+            point: pos.map(|it| it.xyz),
+            is_teleport: teleport,
+            velocity: velocity.map(|it| it.xyz),
+            values: &by_name(&names, values),
+            wide_radius: radius,
+        };
+        Ok(self.servers[home].edit(entity, edit)?)
     }
 
     pub fn despawn(&mut self, name: &str) -> Result<()> {
         let entity = self.entity(name)?;
         self.servers[self.homes[&entity].1].despawn(entity)?;
-        self.entities.remove(name);
-        self.homes.remove(&entity);
+        self.forget_entity(entity);
         Ok(())
     }
 
+    fn forget_entity(&mut self, entity: Entity) {
+        self.homes.remove(&entity).and_then(|(name, _)| self.entities.remove(&name));
+        self.positionless.remove(&entity);
+    }
+
     /// Besides its name, the keys are those of a realm in a world file.
-    pub fn add_realm(&mut self, mut keys: Keys) -> Result<()> {
-        let Some(Json::String(name)) = keys.shift_remove("realm") else { bail!("it needs `realm`, the new name") };
-        let realm: Realm = from_json(keys.into()).with_context(|| format!("realm {name:?}"))?;
+    pub fn add_realm(&mut self, mut keys: Fields) -> Result<()> {
+        let Some(Tree::String(name)) = keys.shift_remove("realm") else { bail!("it needs `realm`, the new name") };
+        let realm: Realm = Tree::object(keys).read().with_context(|| format!("realm {name:?}"))?;
         for index in 0..self.servers.count() {
-            self.realm_names.insert(self.servers[index].add_realm(&name, realm.clone())?.to_bits(), name.clone());
+            self.realm_names.insert(self.servers[index].add_realm(&name, realm.clone())?.to_bits(), name.to_string());
         }
         Ok(())
     }
 
-    pub fn remove_realm(&mut self, name: &str) -> Result<()> {
+    pub fn remove_realm(&mut self, name: &str) -> Result<RealmId> {
         let realm = self.server().realm(name)?;
-        (0..self.servers.count()).try_for_each(|index| self.servers[index].remove_realm(realm))?;
-        self.homes.retain(|&entity, &mut (_, home)| self.servers[home].is_alive(entity));
-        self.entities.retain(|_, entity| self.homes.contains_key(entity));
-        Ok(())
+        for index in 0..self.servers.count() {
+            let doomed: Vec<Entity> = self.servers[index].entities_in(realm).collect();
+            self.servers[index].remove_realm(realm)?;
+            doomed.into_iter().for_each(|entity| self.forget_entity(entity));
+        }
+        Ok(realm)
     }
 
     /// Drops a removed realm's name, which a server that runs for ever cannot keep.
@@ -159,17 +214,16 @@ impl Application {
     pub fn emit(&mut self, Emit { event, fields, to }: Emit) -> Result<()> {
         let events = &self.server().catalog().events;
         let declared = &events[find("event", &event, events, |it| &it.name)?].fields;
-        let fields = self.read_fields(fields, declared).with_context(|| format!("event {event:?}"))?;
+        let (names, values) = self.read_fields(fields, declared).with_context(|| format!("event {event:?}"))?;
         let (sender, route) = self.route(to).context("`to`")?;
-        Ok(self.servers[sender].emit_values(route, &event, &by_name(&fields))?)
+        Ok(self.servers[sender].emit_values(route, &event, &by_name(&names, values))?)
     }
 
     /// With the index of the server that has its entity or its session.
-    fn route(&self, to: Json) -> Result<(usize, Route)> {
-        if to == "all" {
+    fn route(&self, to: Audience) -> Result<(usize, Route)> {
+        let Audience::Some(Recipients { near, holders, owner, session, realm, subtree }) = to else {
             return Ok((0, Route::Everyone));
-        }
-        let Recipients { near, holders, owner, session, realm, subtree } = from_json(to)?;
+        };
         let of_entity = |id: &str, route: fn(Entity) -> Route| self.entity(id).map(|it| (self.homes[&it].1, route(it)));
         Ok(match (near, holders, owner, session, realm.as_deref(), subtree) {
             (Some(point), None, None, None, realm, None) => (0, Route::Near(self.realm_or_default(realm)?, point.xyz)),

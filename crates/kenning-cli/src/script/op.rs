@@ -2,10 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use indexmap::IndexMap;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Number, Value as Json};
 
+use super::tree::Tree;
+
+/// An object that is to be printed.
 pub type Keys = Map<String, Json>;
+/// An object that has been read, and whose keys only the world file knows.
+pub type Fields = IndexMap<Box<str>, Tree>;
 
 /// `None` if the key is left out, and `Some(None)` if it is `null`.
 pub type Nullable<T> = Option<Option<T>>;
@@ -20,11 +26,11 @@ pub enum Op {
     Spawn(Spawn),
     Set(Set),
     Despawn { id: String },
-    AddRealm(Keys),
+    AddRealm(Fields),
     RemoveRealm { realm: String },
     Emit(Emit),
-    Open(Steer),
-    Steer(Steer),
+    Open(Steering),
+    Steer(Steering),
     Withhold(Withhold),
     Answer(Answer),
     Kick(Kick),
@@ -48,8 +54,9 @@ pub struct Spawn {
     pub archetype: String,
     pub pos: Option<Point>,
     pub realm: Option<String>,
+    pub velocity: Option<Point>,
     #[serde(default)]
-    pub fields: Keys,
+    pub fields: Fields,
     pub radius: Option<f64>,
 }
 
@@ -59,8 +66,11 @@ pub struct Set {
     pub id: String,
     pub pos: Option<Point>,
     pub realm: Option<String>,
+    pub velocity: Option<Point>,
     #[serde(default)]
-    pub fields: Keys,
+    pub teleport: bool,
+    #[serde(default)]
+    pub fields: Fields,
     #[serde(default, deserialize_with = "nullable")]
     pub radius: Nullable<f64>,
 }
@@ -70,9 +80,32 @@ pub struct Set {
 pub struct Emit {
     pub event: String,
     #[serde(default)]
-    pub fields: Keys,
-    /// `"all"`, or a [`Recipients`].
-    pub to: Json,
+    pub fields: Fields,
+    pub to: Audience,
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "Tree")]
+pub enum Audience {
+    All,
+    Some(Recipients),
+}
+
+impl TryFrom<Tree> for Audience {
+    type Error = anyhow::Error;
+
+    fn try_from(to: Tree) -> anyhow::Result<Self> {
+        match to {
+            Tree::String(word) if &*word == "all" => Ok(Self::All),
+            recipients => recipients.read().map(Self::Some),
+        }
+    }
+}
+
+impl Audience {
+    pub fn session(&self) -> Option<&str> {
+        if let Self::Some(recipients) = self { recipients.session.as_deref() } else { None }
+    }
 }
 
 #[derive(Deserialize)]
@@ -88,7 +121,7 @@ pub struct Recipients {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Steer {
+pub struct Steering {
     pub session: String,
     /// Only for `open`, which takes it out.
     pub role: Option<String>,
@@ -152,7 +185,7 @@ pub struct Command {
     pub session: String,
     pub command: String,
     #[serde(default)]
-    pub fields: Keys,
+    pub fields: Fields,
     pub refuse: Option<Code>,
 }
 

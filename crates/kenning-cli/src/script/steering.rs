@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use kenning_core::{RealmId, Session};
+use kenning_core::{Admission, Greeting, RealmId, Session, Steer};
 use serde_json::Number;
 
 use super::Application;
-use super::op::{Kick, Nullable, Point, Steer, Withhold};
+use super::op::{Kick, Steering, Withhold};
 use super::values::{find, read_key};
 
 /// A session that has a name.
@@ -16,17 +16,26 @@ pub struct Seat {
     pub session: Session,
     /// The index of the server that has it.
     pub home: usize,
-    /// Where it was last sent, until the server tells its client so.
-    bound_for: Nullable<RealmId>,
+    /// How many of its requests were denied for want of an answer, and have had none since.
+    pub(super) overdue_requests: u64,
 }
 
 impl Application {
+    /// For one that is new, or that has come to another server.
     pub fn name_session(&mut self, name: String, session: Session, home: usize) {
-        self.seats.insert(name, Seat { session, home, bound_for: None });
+        let overdue_requests = self.seats.get(&name).map_or(0, |seat| seat.overdue_requests);
+        self.bound_for.remove(&name);
+        self.seats.insert(name, Seat { session, home, overdue_requests });
     }
 
     pub fn forget_session(&mut self, name: &str) {
         self.seats.remove(name);
+        self.bound_for.remove(name);
+        self.requests.remove(name);
+    }
+
+    pub fn is_open(&self, name: &str) -> bool {
+        self.seats.contains_key(name)
     }
 
     pub fn seat(&self, name: &str) -> Result<Seat> {
@@ -34,15 +43,11 @@ impl Application {
         seat.with_context(|| format!("no session is named {name:?}: it was never opened, or it has ended"))
     }
 
-    pub fn session(&self, name: &str) -> Result<Session> {
-        self.seat(name).map(|seat| seat.session)
-    }
-
     /// Notes the changes of realm that a tick has made.
-    pub fn note_arrivals(&mut self) {
-        for seat in self.seats.values_mut() {
-            seat.bound_for.take_if(|realm| *realm == self.servers[seat.home].realm_of(seat.session));
-        }
+    pub(super) fn note_arrivals(&mut self) {
+        self.bound_for.retain(|name, realm| {
+            self.seats.get(name).is_some_and(|seat| self.servers[seat.home].realm_of(seat.session) != *realm)
+        });
     }
 
     /// The index of a group set, and one of its keys.
@@ -52,77 +57,42 @@ impl Application {
         Ok((index, read_key(&sets[index], key)?))
     }
 
-    pub fn steer(&mut self, op: Steer) -> Result<()> {
+    /// Admits a greeting that waits on the server `home`. After a mistake it still waits.
+    pub fn open(&mut self, home: usize, greeting: &Greeting, mut op: Steering) -> Result<Session> {
         let name = op.session.clone();
-        self.try_steer(self.seat(&name)?, op).with_context(|| format!("session {name:?}"))
+        ensure!(op.profile.is_some(), "session {name:?} needs a `profile`, which may be null");
+        let admission = Admission::new().role(op.role.take().unwrap_or_default());
+        let context = || format!("session {name:?}");
+        let steers = op.resolve(self, None).with_context(context)?;
+        let session = self.servers[home].admit_steered(greeting, admission, &steers).with_context(context)?;
+        self.name_session(name.clone(), session, home);
+        self.note_destination(name, &steers);
+        Ok(session)
     }
 
-    fn try_steer(&mut self, Seat { session, home, .. }: Seat, op: Steer) -> Result<()> {
-        ensure!(op.role.is_none(), "a `role` lasts as long as the session: give it on `open`");
-        match op.profile {
-            Some(Some(profile)) => self.servers[home].set_profile(session, &profile)?,
-            Some(None) => self.servers[home].clear_profile(session)?,
+    pub fn steer(&mut self, op: Steering) -> Result<()> {
+        let name = op.session.clone();
+        let Seat { session, home, .. } = self.seat(&name)?;
+        let realm = self.bound_for.get(&name).copied().unwrap_or_else(|| self.servers[home].realm_of(session));
+        let context = || format!("session {name:?}");
+        let steers = op.resolve(self, realm).with_context(context)?;
+        self.servers[home].steer(session, &steers).with_context(context)?;
+        self.note_destination(name, &steers);
+        Ok(())
+    }
+
+    fn note_destination(&mut self, name: String, steers: &[Steer]) {
+        let destination = steers.iter().rev().find_map(|steer| match *steer {
+            Steer::Place(realm, _) => Some(Some(Some(realm))),
+            Steer::Enter(realm) => Some(Some(realm)),
+            Steer::Follow(Some(_)) => Some(None),
+            _ => None,
+        });
+        match destination {
+            Some(Some(realm)) => _ = self.bound_for.insert(name, realm),
+            Some(None) => _ = self.bound_for.remove(&name),
             None => {}
         }
-        if let Some(name) = op.control {
-            let entity = name.map(|name| self.entity(&name)).transpose()?;
-            self.servers[home].control(session, entity)?;
-        }
-        self.relocate(&op.session, op.place, op.realm, op.follow)?;
-        if let Some(radius) = op.radius {
-            self.servers[home].set_radius(session, radius)?;
-        }
-        if let Some(mask) = op.mask {
-            self.servers[home].set_mask(session, mask)?;
-        }
-        if let Some(pins) = op.pins {
-            let pins: Vec<_> = pins.iter().map(|name| self.entity(name)).collect::<Result<_>>()?;
-            self.servers[home].set_pins(session, &pins)?;
-        }
-        for (set, keys) in op.keys {
-            let keys: Vec<u64> = keys.iter().map(|key| Ok(self.group(&set, key)?.1)).collect::<Result<_>>()?;
-            self.servers[home].set_keys(session, &set, &keys)?;
-        }
-        if let Some(budget) = op.byte_budget {
-            self.servers[home].set_byte_budget(session, budget)?;
-        }
-        if let Some(timeout) = op.stall_ms {
-            self.servers[home].set_stall_timeout(session, Duration::from_millis(timeout.into()))?;
-        }
-        Ok(())
-    }
-
-    fn relocate(
-        &mut self,
-        name: &str,
-        place: Option<Point>,
-        realm: Nullable<String>,
-        follow: Nullable<String>,
-    ) -> Result<()> {
-        let Seat { session, home, mut bound_for } = self.seats[name];
-        let named = realm.map(|name| name.map(|name| self.servers[home].realm(&name)).transpose()).transpose()?;
-        match (place, named) {
-            (Some(_), Some(None)) => bail!("`place` needs a realm, and `realm` is null"),
-            (Some(point), _) => {
-                let current = named.or(bound_for).unwrap_or_else(|| self.servers[home].realm_of(session));
-                let current = current.filter(|&realm| self.servers[home].realm_name(realm).is_some());
-                let realm = current.map_or_else(|| self.realm_or_default(None), Ok)?;
-                self.servers[home].place(session, realm, point.xyz)?;
-                bound_for = Some(Some(realm));
-            }
-            (None, Some(realm)) => {
-                self.servers[home].enter_realm(session, realm)?;
-                bound_for = Some(realm);
-            }
-            (None, None) => {}
-        }
-        if let Some(name) = follow {
-            let entity = name.map(|name| self.entity(&name)).transpose()?;
-            self.servers[home].follow(session, entity)?;
-            bound_for = bound_for.filter(|_| entity.is_none());
-        }
-        self.seats.entry(name.to_owned()).and_modify(|seat| seat.bound_for = bound_for);
-        Ok(())
     }
 
     pub fn withhold(&mut self, Withhold { session, set, key, withheld }: Withhold) -> Result<()> {
@@ -141,5 +111,39 @@ impl Application {
     pub fn kick(&mut self, Kick { session, code, explanation }: Kick) -> Result<()> {
         let Seat { session, home, .. } = self.seat(&session)?;
         Ok(self.servers[home].kick(session, code.0, &explanation)?)
+    }
+}
+
+impl Steering {
+    /// Looks up its names, and changes nothing. `current` is the realm that the session is in or bound for.
+    fn resolve(self, application: &Application, current: Option<RealmId>) -> Result<Vec<Steer>> {
+        ensure!(self.role.is_none(), "a `role` lasts as long as the session: give it on `open`");
+        let server = application.server();
+        let entity = |name: Option<String>| name.map(|name| application.entity(&name)).transpose();
+        let mut steers = Vec::from_iter(self.profile.map(Steer::Profile));
+        steers.extend(self.control.map(entity).transpose()?.map(Steer::Control));
+        let named = self.realm.map(|name| name.map(|name| server.realm(&name)).transpose()).transpose()?;
+        match (self.place, named) {
+            (Some(_), Some(None)) => bail!("`place` needs a realm, and `realm` is null"),
+            (Some(point), _) => {
+                let realm = named.unwrap_or(current).filter(|&realm| server.realm_name(realm).is_some());
+                steers.push(Steer::Place(realm.map_or_else(|| application.realm_or_default(None), Ok)?, point.xyz));
+            }
+            (None, realm) => steers.extend(realm.map(Steer::Enter)),
+        }
+        steers.extend(self.follow.map(entity).transpose()?.map(Steer::Follow));
+        steers.extend(self.radius.map(Steer::Radius));
+        steers.extend(self.mask.map(Steer::Mask));
+        if let Some(pins) = self.pins {
+            steers.push(Steer::Pins(pins.iter().map(|name| application.entity(name)).collect::<Result<_>>()?));
+        }
+        for (name, keys) in self.keys {
+            let sets = &server.catalog().sets;
+            let set = &sets[find("group set", &name, sets, |set| &set.name)?];
+            steers.push(Steer::Keys(name, keys.iter().map(|key| read_key(set, key)).collect::<Result<_>>()?));
+        }
+        steers.extend(self.byte_budget.map(Steer::ByteBudget));
+        steers.extend(self.stall_ms.map(|timeout| Steer::StallTimeout(Duration::from_millis(timeout.into()))));
+        Ok(steers)
     }
 }

@@ -7,9 +7,10 @@ use kenning_wire::value::{self, Aabb, Ball, Reference, Value};
 use serde::Deserialize;
 use serde_json::{Number, Value as Json, json};
 
-use super::from_json;
-use super::op::{Keys, Point};
+use super::op::{Fields, Keys, Point};
+use super::tree::Tree;
 
+pub type Names = Vec<Box<str>>;
 /// Finds the entity that a script names.
 pub type Lookup<'a> = &'a dyn Fn(&str) -> Result<Reference>;
 /// Names the entity that a reference resolves to, if it does.
@@ -38,8 +39,8 @@ pub fn find<T>(what: &str, name: &str, declared: &[T], name_of: fn(&T) -> &str) 
 }
 
 /// The values of the fields that are given, each within its type's range and cap.
-pub fn read_fields(given: Keys, declared: &[FieldInfo], lookup: Lookup<'_>) -> Result<Vec<(String, Value)>> {
-    let read_field = |(name, json): (String, Json)| {
+pub fn read_fields(given: Fields, declared: &[FieldInfo], lookup: Lookup<'_>) -> Result<(Names, Vec<Value>)> {
+    let read_field = |(name, json): (Box<str>, Tree)| {
         let field_type = &declared[find("field", &name, declared, |field| &field.name)?].field_type;
         let value = read(json, field_type, lookup).and_then(|value| {
             value::encode(&value, field_type, &mut Vec::new())?;
@@ -52,44 +53,47 @@ pub fn read_fields(given: Keys, declared: &[FieldInfo], lookup: Lookup<'_>) -> R
 }
 
 /// Fields as the engine and the client take them.
-pub fn by_name(fields: &[(String, Value)]) -> Vec<(&str, Value)> {
-    fields.iter().map(|(name, value)| (name.as_str(), value.clone())).collect()
+pub fn by_name(names: &Names, values: Vec<Value>) -> Vec<(&str, Value)> {
+    names.iter().map(|name| &**name).zip(values).collect()
 }
 
-fn read(json: Json, field_type: &FieldType, lookup: Lookup<'_>) -> Result<Value> {
+fn read(json: Tree, field_type: &FieldType, lookup: Lookup<'_>) -> Result<Value> {
     Ok(match field_type {
-        FieldType::Bool => Value::Bool(from_json(json)?),
-        FieldType::Int { .. } => (json.as_u64().map(Value::UInt).or(json.as_i64().map(Value::Int)))
-            .with_context(|| format!("it takes an integer of at most 64 bits, and not {json}"))?,
-        FieldType::Float(_) | FieldType::Angle { .. } => Value::Float(from_json(json)?),
+        FieldType::Bool => Value::Bool(json.read()?),
+        FieldType::Int { .. } => {
+            let number: Number = json.read()?;
+            (number.as_u64().map(Value::UInt).or(number.as_i64().map(Value::Int)))
+                .with_context(|| format!("it takes an integer of at most 64 bits, and not {number}"))?
+        }
+        FieldType::Float(_) | FieldType::Angle { .. } => Value::Float(json.read()?),
         FieldType::Vec2(_) => Value::Vec2(numbers(json)?),
         FieldType::Vec3(_) => Value::Vec3(numbers(json)?),
         FieldType::Quat(_) => Value::Quat(numbers(json)?),
-        FieldType::Enum(names) => Value::Enum(find("value", &from_json::<String>(json)?, names, |name| name)? as u32),
-        FieldType::String { .. } => Value::String(from_json(json)?),
-        FieldType::Bytes { .. } => Value::Bytes(from_json(json)?),
+        FieldType::Enum(names) => Value::Enum(find("value", &json.read::<String>()?, names, |name| name)? as u32),
+        FieldType::String { .. } => Value::String(json.read()?),
+        FieldType::Bytes { .. } => Value::Bytes(json.read()?),
         FieldType::List { of, .. } => {
             let read_item = |(index, item)| read(item, of, lookup).with_context(|| format!("item {index}"));
-            Value::List(from_json::<Vec<Json>>(json)?.into_iter().enumerate().map(read_item).collect::<Result<_>>()?)
+            Value::List(json.read::<Vec<Tree>>()?.into_iter().enumerate().map(read_item).collect::<Result<_>>()?)
         }
         FieldType::Reference => {
-            Value::Reference(from_json::<Option<String>>(json)?.map_or(Ok(Reference::NONE), |name| lookup(&name))?)
+            Value::Reference(json.read::<Option<String>>()?.map_or(Ok(Reference::NONE), |name| lookup(&name))?)
         }
         FieldType::Box => {
-            let BoxKeys { min, max } = from_json(json)?;
+            let BoxKeys { min, max } = json.read()?;
             ensure!(min.axes == max.axes, "give `min` and `max` two numbers each, or three");
             Value::Box(Aabb { min: min.xyz, max: max.xyz, axes: min.axes })
         }
         FieldType::Ball => {
-            let BallKeys { center, radius } = from_json(json)?;
+            let BallKeys { center, radius } = json.read()?;
             Value::Ball(Ball { center: center.xyz, radius, axes: center.axes })
         }
         _ => bail!("a script cannot write its type"),
     })
 }
 
-fn numbers<const N: usize>(json: Json) -> Result<[f64; N]> {
-    let numbers: Vec<f64> = from_json(json)?;
+fn numbers<const N: usize>(json: Tree) -> Result<[f64; N]> {
+    let numbers: Vec<f64> = json.read()?;
     numbers.try_into().map_err(|given: Vec<f64>| anyhow!("it takes {N} numbers, and not {}", given.len()))
 }
 

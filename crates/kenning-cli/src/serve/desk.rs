@@ -1,36 +1,32 @@
 //! Passes the server's events to the feed, and keeps each question until the feed has answered it.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
-use kenning_core::{
-    Admission, Ending, Greeting, GroupRequest, Limits, ReceivedCommand, Schema, Server, ServerEvent, Session,
-    SessionError,
-};
+use anyhow::{Context, Result};
+use kenning_core::{Admission, Ending, Greeting, Limits, ReceivedCommand, Schema, Server, ServerEvent, Session};
 use kenning_wire::codes::CloseReason;
 use serde_json::{Value as Json, json};
 
+use super::commands::Unsettled;
 use super::feed::Op;
 use super::output::Output;
-use crate::script::op::{Answer, Kick, Steer};
-use crate::script::values::{write_fields, write_key};
+use crate::script::op::{Keys, Kick, Steering};
 use crate::script::{Application, Servers};
+use crate::world_file;
 
 pub struct Desk {
     application: Application,
     public_profiles: HashSet<String>,
     limits: Limits,
     names: HashMap<Session, String>,
+    /// Sessions are named by their number, from 1.
     greeted: u64,
-    greetings: HashMap<String, Greeting>,
-    /// Oldest first, with those that have been answered since.
-    greeting_deadlines: VecDeque<(Duration, String)>,
-    /// Oldest first, each with its deadline.
-    requests: HashMap<Session, VecDeque<(Duration, GroupRequest)>>,
-    /// Those that the next tick acknowledges, by sequence.
-    commands: HashMap<(Session, u64), ReceivedCommand>,
-    now: Duration,
+    /// By number, each with its deadline.
+    greetings: BTreeMap<u64, (Duration, Greeting)>,
+    commands: Unsettled,
+    /// While it cannot, new commands are refused.
+    pub can_feed_answer: bool,
     /// The feed's next op waits until this tick has run.
     pub awaited_tick: Option<u64>,
 }
@@ -38,21 +34,16 @@ pub struct Desk {
 impl Desk {
     pub fn new(server: Server, schema: Schema) -> Self {
         let public_profiles = schema.public_profiles().map(str::to_owned).collect();
-        let mut limits = Limits::default();
-        _ = schema.limits(|declared| limits.clone_from(declared));
-        let (names, greeted, greetings, greeting_deadlines, requests, commands, now) = Default::default();
-        let application = Application::new(Servers::One(server.into()));
+        let limits = world_file::limits(schema);
         Self {
-            application,
+            application: Application::new(Servers::One(server.into()), &limits),
             public_profiles,
             limits,
-            names,
-            greeted,
-            greetings,
-            greeting_deadlines,
-            requests,
-            commands,
-            now,
+            names: HashMap::new(),
+            greeted: 0,
+            greetings: BTreeMap::new(),
+            commands: Unsettled::default(),
+            can_feed_answer: true,
             awaited_tick: None,
         }
     }
@@ -63,13 +54,7 @@ impl Desk {
 
     /// While the output has no room, events stay with the server, whose own limits then turn clients away with a reason.
     pub fn after_tick(&mut self, now: Duration, output: &Output) {
-        self.now = now;
-        self.application.note_arrivals();
-        self.commands.clear();
-        self.requests.retain(|_, requests| {
-            while requests.pop_front_if(|(deadline, _)| *deadline <= now).is_some() {}
-            !requests.is_empty()
-        });
+        self.application.after_tick(now);
         self.expire_greetings(now, CloseReason::HandshakeTimeout, output);
         while output.has_room_for_events()
             && let Some(event) = self.server().poll_event()
@@ -80,115 +65,132 @@ impl Desk {
 
     /// Tells the feed the rest, once the server has shut down.
     pub fn close(&mut self, output: &Output) {
+        self.can_feed_answer = false;
         while let Some(event) = self.server().poll_event() {
             self.tell(event, output);
         }
         self.expire_greetings(Duration::MAX, CloseReason::Shutdown, output);
     }
 
+    /// Counts as applied the commands that came before this many `tick` lines had.
+    pub fn confirm_commands(&mut self, tick_lines: u64) {
+        while let Some(command) = self.commands.take_before(tick_lines) {
+            // Here and below, settling fails only for a session that has ended, and then there is nobody to tell.
+            _ = self.server().confirm(&command);
+        }
+    }
+
+    pub fn refuse_commands(&mut self) {
+        while let Some(command) = self.commands.take_before(u64::MAX) {
+            _ = self.server().refuse_as_busy(&command);
+        }
+    }
+
+    /// How long the oldest command has waited for the feed.
+    pub fn longest_wait(&self) -> Duration {
+        self.commands.oldest_sent_at().map_or(Duration::ZERO, |sent_at| self.application.now() - sent_at)
+    }
+
     fn expire_greetings(&mut self, now: Duration, reason: CloseReason, output: &Output) {
-        while let Some((_, name)) = self.greeting_deadlines.pop_front_if(|(deadline, _)| *deadline <= now) {
-            if self.greetings.remove(&name).is_some() {
-                output.print(closed(&name, Ending::Closed(reason)));
-            }
+        while self.greetings.values().next().is_some_and(|(deadline, _)| *deadline <= now) {
+            self.expire_oldest_greeting(reason, output);
+        }
+    }
+
+    fn expire_oldest_greeting(&mut self, reason: CloseReason, output: &Output) {
+        if let Some((number, _)) = self.greetings.pop_first() {
+            output.print(closed(&name_of(number), Ending::Closed(reason)));
         }
     }
 
     fn tell(&mut self, event: ServerEvent, output: &Output) {
-        let about = |kind: &str, session| json!({ "type": kind, "session": self.names.get(&session) });
         match event {
             ServerEvent::Greeted(greeting) => self.greet(greeting, output),
-            ServerEvent::Detached(session) => output.print(about("detached", session)),
-            ServerEvent::Resumed(session) => output.print(about("resumed", session)),
-            ServerEvent::RealmClosed(session, _) => output.print(about("realm_closed", session)),
+            ServerEvent::Detached(session) => output.print(self.about("detached", session, Keys::new())),
+            ServerEvent::Resumed(session) => output.print(self.about("resumed", session, Keys::new())),
+            ServerEvent::RealmClosed(session, _) => output.print(self.about("realm_closed", session, Keys::new())),
             ServerEvent::Closed(session, ending) => {
-                self.requests.remove(&session);
+                self.commands.forget(session);
                 if let Some(name) = self.names.remove(&session) {
                     self.application.forget_session(&name);
                     output.print(closed(&name, ending));
                 }
             }
-            ServerEvent::Command(command) => {
-                output.print(self.describe(&command));
-                self.commands.insert((command.session(), command.sequence()), command);
-            }
+            ServerEvent::Command(command) => self.pass_on(command, output),
             ServerEvent::GroupRequest(request) => {
-                let mut line = about("request", request.session());
-                let set = self.application.server().catalog().sets.iter().find(|set| set.name == request.set());
-                line["set"] = request.set().into();
-                line["key"] = set.map(|set| write_key(set, request.key())).into();
-                output.print(line);
-                let deadline = self.now + Duration::from_millis(self.limits.request_ms.into());
-                self.requests.entry(request.session()).or_default().push_back((deadline, request));
+                let session = request.session();
+                if let Some(name) = self.names.get(&session) {
+                    let request = self.application.ask(name, request);
+                    output.print(self.about("request", session, request));
+                }
             }
             _ => {}
         }
     }
 
-    fn greet(&mut self, greeting: Greeting, output: &Output) {
-        self.greeted += 1;
-        let (name, kind) = (format!("s{}", self.greeted), greeting.kind());
-        let token = str::from_utf8(greeting.token()).map_or_else(|_| json!(greeting.token()), |text| json!(text));
-        let line = |what: &str| json!({ "type": what, "session": name, "kind": kind, "token": token, "address": greeting.address() });
-        if self.public_profiles.contains(kind) {
-            // If this fails the client has gone or been told that the server is full, and the feed never knew of it.
-            if let Ok(session) = self.application.servers[0].admit(&greeting, Admission::new().profile(kind)) {
-                output.print(line("admitted"));
-                self.seat(name, session);
-            }
-        } else {
-            output.print(line("greeted"));
-            let deadline = self.now + Duration::from_millis(self.limits.admission_ms.into());
-            self.greeting_deadlines.push_back((deadline, name.clone()));
-            self.greetings.insert(name, greeting);
+    fn about(&self, kind: &str, session: Session, rest: Keys) -> Json {
+        let head = [("type".to_owned(), json!(kind)), ("session".to_owned(), json!(self.names.get(&session)))];
+        head.into_iter().chain(rest).collect()
+    }
+
+    fn pass_on(&mut self, command: ReceivedCommand, output: &Output) {
+        let kind = if self.can_feed_answer { "command" } else { "refused" };
+        let mut line = self.about(kind, command.session(), self.application.describe(&command));
+        line["drawn_tick"] = command.drawn_tick().into();
+        output.print(line);
+        if !self.can_feed_answer {
+            _ = self.server().refuse_as_busy(&command);
+        } else if self.server().defer(&command).is_ok() {
+            self.commands.add(command, output.tick_lines(), self.application.now());
         }
     }
 
-    fn seat(&mut self, name: String, session: Session) {
-        self.application.name_session(name.clone(), session, 0);
-        self.names.insert(session, name);
-    }
-
-    fn describe(&self, command: &ReceivedCommand) -> Json {
-        let (application, server) = (&self.application, self.application.server());
-        let declared = server.catalog().commands.iter().find(|declared| declared.name == command.name());
-        let fields = write_fields(
-            declared.map_or(&[], |declared| &declared.fields),
-            |index| command.values().nth(index).map(|(_, value)| value.clone()),
-            &|reference| application.entity_name(server.resolve(reference)?),
-        );
-        json!({
-            "type": "command",
-            "session": self.names.get(&command.session()),
-            "command": command.name(),
-            "sequence": command.sequence(),
-            "realm": command.realm().and_then(|realm| application.realm_name(realm.to_bits())),
-            "applied_tick": command.applied_tick(),
-            "drawn_tick": command.drawn_tick(),
-            "fields": fields,
-        })
+    fn greet(&mut self, greeting: Greeting, output: &Output) {
+        self.greeted += 1;
+        let (name, kind) = (name_of(self.greeted), greeting.kind());
+        let token = str::from_utf8(greeting.token()).map_or_else(|_| json!(greeting.token()), |text| json!(text));
+        let line = |what: &str| json!({ "type": what, "session": name, "kind": kind, "token": token, "address": greeting.address() });
+        if !self.public_profiles.contains(kind) {
+            output.print(line("greeted"));
+            let deadline = self.application.now() + Duration::from_millis(self.limits.admission_ms.into());
+            self.greetings.insert(self.greeted, (deadline, greeting));
+            // At most `handshakes` of their clients are still there.
+            if self.greetings.len() > 2 * self.limits.handshakes as usize {
+                self.expire_oldest_greeting(CloseReason::HandshakeTimeout, output);
+            }
+        } else if let Ok(session) = self.application.servers[0].admit(&greeting, Admission::new().profile(kind)) {
+            output.print(line("admitted"));
+            self.application.name_session(name.clone(), session, 0);
+            self.names.insert(session, name);
+        }
     }
 
     pub fn apply(&mut self, op: Op, output: &Output) -> Result<()> {
+        // A client can leave at any moment, so the feed cannot help naming one that has.
+        if op.session().is_some_and(|name| self.has_ended(name)) {
+            return Ok(());
+        }
         let application = &mut self.application;
         match op {
             Op::Spawn(op) => application.spawn(op),
             Op::Set(op) => application.set(op),
             Op::Despawn { id } => application.despawn(&id),
             Op::AddRealm(keys) => application.add_realm(keys),
-            Op::RemoveRealm { realm: name } => {
-                let realm = application.server().realm(&name)?;
-                application.remove_realm(&name).map(|()| application.forget_realm(realm))
-            }
+            Op::RemoveRealm { realm } => application.remove_realm(&realm).map(|realm| application.forget_realm(realm)),
             Op::Emit(op) => application.emit(op),
             Op::Steer(op) => application.steer(op),
             Op::Withhold(op) => application.withhold(op),
-            Op::Open(op) => self.open(op, output),
+            Op::Answer(op) => application.answer(op),
+            Op::Open(op) => self.open(op),
             Op::Kick(op) => self.kick(op, output),
-            Op::Answer(op) => self.answer(op),
-            Op::Refuse { session, sequence, code } => self.refuse(&session, sequence, code.0),
+            Op::Confirm { session, sequence } => {
+                self.take_command(&session, sequence).map(|command| _ = self.server().confirm(&command))
+            }
+            Op::Refuse { session, sequence, code } => {
+                self.take_command(&session, sequence).map(|command| _ = self.server().refuse(&command, code.0))
+            }
             Op::Why { session, id } => {
-                let why = application.server().why(application.session(&session)?, application.entity(&id)?)?;
+                let why = application.why(&session, &id)?;
                 let (held, why) = (why.is_held(), why.to_string());
                 output.print(json!({ "type": "why", "session": session, "id": id, "held": held, "why": why }));
                 Ok(())
@@ -200,61 +202,42 @@ impl Desk {
         }
     }
 
-    fn open(&mut self, mut op: Steer, output: &Output) -> Result<()> {
+    fn has_ended(&self, name: &str) -> bool {
+        !self.application.is_open(name)
+            && number_of(name).is_some_and(|it| (1..=self.greeted).contains(&it) && !self.greetings.contains_key(&it))
+    }
+
+    fn open(&mut self, op: Steering) -> Result<()> {
         let name = op.session.clone();
-        let greeting = self.greetings.get(&name).with_context(|| {
-            format!("no greeting of session {name:?} is waiting: `open` answers a \"greeted\" line, once and in time")
+        let waiting = number_of(&name).and_then(|number| self.greetings.get_key_value(&number));
+        let (&number, (_, greeting)) = waiting.with_context(|| {
+            format!("no greeting of session {name:?} is waiting: `open` answers a \"greeted\" line, once")
         })?;
-        ensure!(op.profile.is_some(), "session {name:?} needs a `profile`, which may be null");
-        let admission = Admission::new().role(op.role.take().unwrap_or_default());
-        let admission = op.profile.iter().flatten().fold(admission, Admission::profile);
-        let admitted = match self.application.servers[0].admit(greeting, admission) {
-            Ok(session) => Ok(session),
-            Err(SessionError::GreetingGone) => Err(Ending::Left),
-            Err(mistake) => return Err(mistake.into()),
-        };
-        self.greetings.remove(&name);
-        match admitted {
-            Ok(session) => {
-                self.seat(name, session);
-                self.application.steer(op)
-            }
-            Err(ending) => {
-                output.print(closed(&name, ending));
-                Ok(())
-            }
-        }
+        self.names.insert(self.application.open(0, greeting, op)?, name);
+        self.greetings.remove(&number);
+        Ok(())
     }
 
     fn kick(&mut self, op: Kick, output: &Output) -> Result<()> {
-        let Some(greeting) = self.greetings.remove(&op.session) else { return self.application.kick(op) };
-        let rejected = self.server().reject(&greeting, op.code.0, &op.explanation);
-        output.print(closed(&op.session, rejected.map_or(Ending::Left, |()| Ending::Closed(CloseReason::Rejected))));
-        Ok(())
+        let waiting = number_of(&op.session).and_then(|number| self.greetings.remove(&number));
+        let Some((_, greeting)) = waiting else { return self.application.kick(op) };
+        output.print(closed(&op.session, Ending::Closed(CloseReason::Rejected)));
+        Ok(self.server().reject(&greeting, op.code.0, &op.explanation)?)
     }
 
-    fn answer(&mut self, Answer { session, set, key, deny }: Answer) -> Result<()> {
-        let (_, bits) = self.application.group(&set, &key)?;
-        let waiting = self.requests.get_mut(&self.application.session(&session)?);
-        let oldest = waiting.and_then(|waiting| {
-            waiting.remove(waiting.iter().position(|(_, request)| request.set() == set && request.key() == bits)?)
-        });
-        let (_, request) = oldest.with_context(|| {
-            format!("no request of session {session:?} for key {key} of {set:?} is waiting: answer each once, in time")
-        })?;
-        match deny {
-            Some(code) => request.deny(code.0),
-            None => request.allow(),
-        }
-        Ok(())
+    fn take_command(&mut self, name: &str, sequence: u64) -> Result<ReceivedCommand> {
+        self.commands.take(self.application.seat(name)?.session, sequence).with_context(|| {
+            format!("command {sequence} of session {name:?} is not waiting: settle one once, before its step's `tick`")
+        })
     }
+}
 
-    fn refuse(&mut self, name: &str, sequence: u64, code: u32) -> Result<()> {
-        let command = self.commands.remove(&(self.application.session(name)?, sequence)).with_context(|| {
-            format!("command {sequence} of session {name:?} is not waiting: refuse one before the next tick")
-        })?;
-        Ok(self.server().refuse(&command, code)?)
-    }
+fn name_of(number: u64) -> String {
+    format!("s{number}")
+}
+
+fn number_of(name: &str) -> Option<u64> {
+    name.strip_prefix('s')?.parse().ok().filter(|&number| name_of(number) == name)
 }
 
 fn closed(name: &str, ending: Ending) -> Json {

@@ -1,5 +1,6 @@
 //! `kenning serve`: the engine on the network, with a program in any language as its application.
 
+mod commands;
 mod desk;
 mod feed;
 mod output;
@@ -7,18 +8,22 @@ mod queue;
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::json;
 
 use self::desk::Desk;
-use self::feed::Feed;
+use self::feed::{Feed, Op};
 use self::output::Output;
 use crate::host::{Host, HostArgs};
 use crate::script::Script;
-use crate::world_file;
+use crate::{log, text, world_file};
+
+/// How long a command may wait for the feed before `/health` fails.
+const LONGEST_HEALTHY_WAIT: Duration = Duration::from_secs(5);
 
 /// Serves a world file. A program feeds it JSON Lines on standard input, and hears of clients on standard output.
 #[derive(clap::Args)]
@@ -46,16 +51,17 @@ pub fn run(args: Args) -> Result<()> {
     let mut service = Service {
         host,
         desk: Desk::new(server, schema),
-        feed: Feed::start(script)?,
+        feed: Feed::start(script, output.written_tick_lines.clone())?,
         output,
-        is_feed_listening: args.feed.is_none(),
+        is_feed_listening: args.feed.is_none() && !output::is_out_of_feeds_reach(),
+        trouble: None,
     };
     service.run();
     service.shut_down()
 }
 
 fn announce<'a>(host: &Host, public_profiles: impl Iterator<Item = &'a str>) -> io::Result<()> {
-    let (mut stderr, page) = (io::stderr(), host.url().replacen("ws", "http", 1));
+    let (mut stderr, page) = (log::stderr(), host.url().replacen("ws", "http", 1));
     host.announce(&mut stderr)?;
     for profile in public_profiles {
         let kind = utf8_percent_encode(profile, NON_ALPHANUMERIC);
@@ -67,22 +73,28 @@ fn announce<'a>(host: &Host, public_profiles: impl Iterator<Item = &'a str>) -> 
 struct Service {
     host: Host,
     desk: Desk,
-    feed: Feed,
+    feed: Arc<Feed>,
     output: Output,
-    /// A file has no use for the answer to a `tick`.
+    /// One that is not, such as a file, answers no command and has no use for the answer to a `tick`.
     is_feed_listening: bool,
+    trouble: Option<&'static str>,
 }
 
 impl Service {
     /// Events are polled just after a tick, and not just before. That gives the feed a whole period in which to answer,
-    /// so a command's effects or its refusal go out in the frame that acknowledges it.
+    /// so a command's effects and its outcome can go out in the next frame.
     fn run(&mut self) {
         while self.host.wait_for_tick(self.desk.server()) && !self.output.has_ended() {
             self.host.net.receive(self.desk.server());
             self.obey_feed();
+            if self.feed.is_spent() {
+                self.desk.refuse_commands();
+            }
             self.host.net.send(self.desk.server().tick(self.host.now()));
+            self.desk.can_feed_answer = self.is_feed_listening && !self.feed.has_ended();
             self.desk.after_tick(self.host.now(), &self.output);
             self.answer_tick();
+            self.report_health();
         }
     }
 
@@ -91,8 +103,12 @@ impl Service {
         let deadline = Instant::now() + self.desk.server().tick_period() / 2;
         while self.desk.awaited_tick.is_none() && !self.output.is_full() {
             let Some((line, op)) = self.feed.next() else { return };
-            if let Err(mistake) = op.and_then(|op| self.desk.apply(op, &self.output)) {
-                self.output.complain(line, &mistake);
+            if let Ok(Op::Tick { .. }) = op {
+                // A feed that is in step wrote this after reading every `tick` line so far.
+                self.desk.confirm_commands((self.output.tick_lines() + 1).saturating_sub(self.feed.lead()));
+            }
+            if let Err(cause) = op.and_then(|op| self.desk.apply(op, &self.output).map_err(|it| text::describe(&it))) {
+                self.output.complain(line, &cause);
             }
             self.answer_tick();
             if Instant::now() >= deadline {
@@ -104,7 +120,25 @@ impl Service {
     fn answer_tick(&mut self) {
         let tick = self.desk.server().last_tick();
         if self.desk.awaited_tick.take_if(|awaited| *awaited <= tick).is_some() && self.is_feed_listening {
-            self.output.print(json!({ "type": "tick", "tick": tick }));
+            self.output.print_tick(tick);
+        }
+    }
+
+    fn report_health(&mut self) {
+        let trouble = if !self.is_feed_listening {
+            let has_commands = !self.desk.server().catalog().commands.is_empty();
+            has_commands.then_some("the feed cannot read the server's output, so commands are refused")
+        } else if self.feed.has_ended() {
+            Some("the feed has ended, so commands are refused")
+        } else if !self.output.has_room_for_events() {
+            Some("the feed is not reading the server's output")
+        } else {
+            let is_overdue = self.desk.longest_wait() > LONGEST_HEALTHY_WAIT;
+            is_overdue.then_some("a command has waited 5 s for the feed's `confirm`, its `refuse` or its next step")
+        };
+        if std::mem::replace(&mut self.trouble, trouble) != trouble {
+            self.host.metrics.set_trouble(trouble);
+            trouble.inspect(|trouble| tracing::warn!("{trouble}"));
         }
     }
 

@@ -1,7 +1,8 @@
 //! What the feed is told, written on a thread of its own so that a slow reader never holds up a tick.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{self, Receiver};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
@@ -10,19 +11,23 @@ use anyhow::{Context, Result};
 use serde_json::{Value as Json, json};
 
 use super::queue::Queue;
+use crate::log;
 use crate::text::printable;
 
 const LONGEST_WAIT_AT_EXIT: Duration = Duration::from_secs(3);
 
 enum Item {
     Line(String),
-    Complaint(String),
+    Tick(u64),
     End,
 }
 
 pub struct Output {
     queue: Arc<Queue<Item>>,
     feed_name: String,
+    tick_lines: u64,
+    /// Those of them that have left the queue.
+    pub written_tick_lines: Arc<AtomicU64>,
     thread: JoinHandle<()>,
     outcome: Receiver<io::Result<()>>,
 }
@@ -30,9 +35,11 @@ pub struct Output {
 impl Output {
     pub fn start(feed_name: &str) -> io::Result<Self> {
         let (queue, (report, outcome)) = (Arc::new(Queue::new()), mpsc::sync_channel(1));
-        let items = queue.clone();
-        let thread = thread::Builder::new().name("output".into()).spawn(move || _ = report.send(write(&items)))?;
-        Ok(Self { queue, feed_name: feed_name.to_owned(), thread, outcome })
+        let written_tick_lines = Arc::<AtomicU64>::default();
+        let (items, count) = (queue.clone(), written_tick_lines.clone());
+        let thread =
+            thread::Builder::new().name("output".into()).spawn(move || _ = report.send(write(&items, &count)))?;
+        Ok(Self { queue, feed_name: feed_name.to_owned(), tick_lines: 0, written_tick_lines, thread, outcome })
     }
 
     /// Clients can fill only half of it. Otherwise a feed that is busy writing, and the server, could wait for each other.
@@ -56,11 +63,19 @@ impl Output {
         self.queue.push(Item::Line(line), bytes);
     }
 
+    pub fn print_tick(&mut self, tick: u64) {
+        self.tick_lines += 1;
+        self.queue.push(Item::Tick(tick), 0);
+    }
+
+    /// How many have been printed.
+    pub fn tick_lines(&self) -> u64 {
+        self.tick_lines
+    }
+
     /// Reports a bad line to the feed, and to the person who runs it.
-    pub fn complain(&self, line: u64, mistake: &anyhow::Error) {
-        let cause = format!("{mistake:#}");
-        let complaint = format!("error: {}:{line}: {}\n", self.feed_name, printable(&cause));
-        self.queue.push(Item::Complaint(complaint), cause.len());
+    pub fn complain(&self, line: u64, cause: &str) {
+        log::stderr().line(format_args!("error: {}:{line}: {}", self.feed_name, printable(cause)));
         self.print(json!({ "type": "error", "line": line, "cause": cause }));
     }
 
@@ -71,13 +86,30 @@ impl Output {
     }
 }
 
-fn write(queue: &Queue<Item>) -> io::Result<()> {
+/// Whether standard output goes where the writer of standard input cannot be reading it, as in `game | kenning serve`.
+pub fn is_out_of_feeds_reach() -> bool {
+    #[cfg(unix)]
+    let is_device = {
+        use std::os::fd::AsFd;
+        use std::os::unix::fs::FileTypeExt;
+        let metadata = io::stdout().as_fd().try_clone_to_owned().and_then(|it| std::fs::File::from(it).metadata());
+        metadata.is_ok_and(|it| it.file_type().is_char_device())
+    };
+    #[cfg(not(unix))]
+    let is_device = io::stdout().is_terminal();
+    is_device && !io::stdin().is_terminal()
+}
+
+fn write(queue: &Queue<Item>, tick_lines: &AtomicU64) -> io::Result<()> {
     let mut stdout = BufWriter::new(io::stdout());
     loop {
         match queue.pop() {
             Some(Item::Line(line)) => writeln!(stdout, "{line}")?,
-            // The feed is told too, so a closed standard error is no reason to stop.
-            Some(Item::Complaint(complaint)) => _ = io::stderr().write_all(complaint.as_bytes()),
+            Some(Item::Tick(tick)) => {
+                // It is counted first, or a quick feed's answer would seem to have come before it.
+                tick_lines.fetch_add(1, Ordering::SeqCst);
+                writeln!(stdout, "{}", json!({ "type": "tick", "tick": tick }))?;
+            }
             Some(Item::End) => return stdout.flush(),
             None => {
                 stdout.flush()?;

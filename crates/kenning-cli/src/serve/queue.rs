@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 const LIMIT_BYTES: usize = 16 << 20;
-/// About what an item takes besides its text.
+/// About what an item takes besides its contents.
 const OVERHEAD_BYTES: usize = 256;
 
 pub struct Queue<T> {
@@ -22,6 +22,10 @@ impl<T> Queue<T> {
         Self { state: Mutex::new(State { items: VecDeque::new(), bytes: 0 }), changed: Condvar::new() }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.lock().items.is_empty()
+    }
+
     pub fn is_full(&self) -> bool {
         self.lock().bytes >= LIMIT_BYTES
     }
@@ -35,10 +39,10 @@ impl<T> Queue<T> {
     }
 
     /// Never waits or refuses: the producer looks for room before it makes an item.
-    pub fn push(&self, item: T, text_bytes: usize) {
+    pub fn push(&self, item: T, bytes: usize) {
         let mut state = self.lock();
-        state.bytes += text_bytes + OVERHEAD_BYTES;
-        state.items.push_back((item, text_bytes + OVERHEAD_BYTES));
+        state.bytes += bytes + OVERHEAD_BYTES;
+        state.items.push_back((item, bytes + OVERHEAD_BYTES));
         if state.items.len() == 1 {
             self.changed.notify_all();
         }

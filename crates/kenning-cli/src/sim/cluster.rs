@@ -9,6 +9,7 @@ use kenning_core::{Link, Outbox, Schema, Server, Session};
 
 use super::player::Delivery;
 use crate::script::{Application, Servers};
+use crate::world_file;
 
 pub struct Cluster {
     pub application: Application,
@@ -17,8 +18,9 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    pub fn single(server: Server) -> Self {
-        Self { application: Application::new(Servers::One(server.into())), gateways: Vec::new() }
+    pub fn single(server: Server, schema: Schema) -> Self {
+        let application = Application::new(Servers::One(server.into()), &world_file::limits(schema));
+        Self { application, gateways: Vec::new() }
     }
 
     /// Each realm is cut along x into a strip for each worker.
@@ -26,11 +28,12 @@ impl Cluster {
         let add_worker = |layout: Layout, index: u16| {
             layout.worker(index.to_string(), [Shard::other_realms().slice(index.into(), workers.into())])
         };
-        let declarations = Declarations::new(schema, (0..workers).fold(Layout::new(), add_worker))?;
+        let declarations = Declarations::new(schema.clone(), (0..workers).fold(Layout::new(), add_worker))?;
         let identity = |index| Identity::new(index, 1);
         let workers = (0..workers).map(|index| Worker::new(&declarations, identity(index), index.into()));
         let gateways = (0..gateways).map(|index| Gateway::new(&declarations, identity(index)));
-        let application = Application::new(Servers::Workers(workers.collect::<Result<_, _>>()?));
+        let application =
+            Application::new(Servers::Workers(workers.collect::<Result<_, _>>()?), &world_file::limits(schema));
         Ok(Self { application, gateways: gateways.collect::<Result<_, _>>()? })
     }
 

@@ -32,7 +32,7 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<()> {
     let (server, schema) = world_file::load_with_schema(&args.world)?;
     let mut simulation = Simulation::new(match (args.workers, args.gateways) {
-        (None, None) => Cluster::single(server),
+        (None, None) => Cluster::single(server, schema),
         (workers, gateways) => Cluster::mesh(schema, workers.unwrap_or(1), gateways.unwrap_or(1))?,
     });
     let mut script = Script::open(&args.script)?;

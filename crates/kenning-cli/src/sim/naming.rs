@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use kenning_client::Store;
-use kenning_core::{Entity, RealmId, Server};
+use kenning_core::{RealmId, Server};
 use kenning_wire::value::Reference;
 
 use crate::script::Application;
@@ -12,27 +12,50 @@ use crate::script::Application;
 pub enum Roll<'a> {
     /// For a frame that is read in the tick that sent it, by this server.
     Live(&'a Application, &'a Server, Option<RealmId>),
-    /// For a frame that is read later, when its entities may be gone and their ids used again.
-    Kept(&'a HashMap<u32, String>),
+    /// For a frame of this tick that is read later, when its entities may be gone and their ids used again.
+    Kept(&'a History, u64),
 }
 
 impl Roll<'_> {
-    /// The name of every entity that a session in this realm could be sent now.
-    pub fn keep(application: &Application, server: &Server, realm: Option<RealmId>) -> HashMap<u32, String> {
-        let is_here = |&entity: &Entity| server.position(entity).is_none_or(|(home, _)| Some(home) == realm);
-        let named = |entity| server.network_id(entity).zip(application.entity_name(entity));
-        application.entities().filter(is_here).filter_map(named).collect()
-    }
-
     fn name(&self, id: u32) -> Option<String> {
-        match self {
+        match *self {
             Self::Live(application, server, realm) => {
-                application.entity_name(server.entity_with_network_id(*realm, id)?)
+                application.entity_name(server.entity_with_network_id(realm, id)?).map(str::to_owned)
             }
-            Self::Kept(names) => names.get(&id).cloned(),
+            Self::Kept(history, tick) => {
+                let names = history.names.get(&id)?;
+                names[..names.partition_point(|&(since, _)| since <= tick)].last().map(|(_, name)| name.clone())
+            }
         }
     }
 }
+
+/// What the network ids of one realm on one server have meant. All its stalled clients share it.
+#[derive(Default)]
+pub struct History {
+    /// Each name that an id has had, with the tick in which it was first seen.
+    names: HashMap<u32, Vec<(u64, String)>>,
+    last_tick: u64,
+}
+
+impl History {
+    /// Notes the name of every entity that a session in the realm could be sent now.
+    pub fn update(&mut self, application: &Application, server: &Server, realm: Option<RealmId>) {
+        if std::mem::replace(&mut self.last_tick, server.last_tick()) == self.last_tick {
+            return;
+        }
+        let entities = realm.into_iter().flat_map(|realm| server.entities_in(realm)).chain(application.positionless());
+        for (id, name) in entities.filter_map(|it| Some((server.network_id(it)?, application.entity_name(it)?))) {
+            let names = self.names.entry(id).or_insert_with(|| Vec::with_capacity(1));
+            if names.last().is_none_or(|(_, last)| last != name) {
+                names.push((self.last_tick, name.to_owned()));
+            }
+        }
+    }
+}
+
+/// By the index of the server, and the realm.
+pub type Histories = HashMap<(usize, Option<RealmId>), History>;
 
 /// The names of the entities that a client holds, as they were when each entered.
 #[derive(Default)]

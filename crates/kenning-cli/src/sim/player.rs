@@ -6,21 +6,21 @@ use std::time::Duration;
 
 use anyhow::Result;
 use kenning_client::{Client, ClientConfig, ClientEvent, State};
-use kenning_core::{GroupRequest, Link, Session};
+use kenning_core::{Link, RealmId, Session};
 use kenning_wire::value::Value;
 
 use super::cluster::Cluster;
-use super::naming::{HeldNames, Roll};
+use super::naming::{HeldNames, Histories, Roll};
 use super::report::Journal;
 use crate::script::op::{Code, Point};
-use crate::script::values::by_name;
+use crate::script::values::{Names, by_name};
 
 /// Something for the client to send.
 pub enum Message {
     Footprint(Vec<Point>),
     Subscribe(usize, u64),
     Unsubscribe(usize, u64),
-    Command { name: String, fields: Vec<(String, Value)>, refuse: Option<Code> },
+    Command { name: String, fields: (Names, Vec<Value>), refuse: Option<Code> },
 }
 
 /// What a tick wrote to a link.
@@ -41,14 +41,14 @@ pub struct Player {
     pub journal: Journal,
     /// The last tick in which it reads nothing.
     pub stalled_until: u64,
-    /// What came during a stall, with the names of that moment.
-    unread: Vec<(Delivery, HashMap<u32, String>)>,
+    /// What came during a stall, each with its tick and the session's realm then.
+    unread: Vec<(Delivery, u64, Option<RealmId>)>,
+    /// Whether it has lost a link that the script did not take from it.
+    pub was_dropped: bool,
     /// What the script had it send before it had read its welcome.
     unsent: Vec<Message>,
     /// The codes with which the application is to refuse commands, by sequence.
     pub refusals: HashMap<u64, Code>,
-    /// The subscriptions that wait for the script's answer.
-    pub requests: Vec<GroupRequest>,
 }
 
 impl Player {
@@ -63,9 +63,9 @@ impl Player {
             journal: Journal::default(),
             stalled_until: 0,
             unread: Vec::new(),
+            was_dropped: false,
             unsent: Vec::new(),
             refusals: HashMap::new(),
-            requests: Vec::new(),
         }
     }
 
@@ -101,8 +101,8 @@ impl Player {
             }
             Message::Subscribe(set, key) => _ = self.client.subscribe(set, key)?,
             Message::Unsubscribe(set, key) => _ = self.client.unsubscribe(set, key)?,
-            Message::Command { name, fields, refuse } => {
-                let sequence = self.client.send_values(name.as_str(), &by_name(&fields))?;
+            Message::Command { name, fields: (names, values), refuse } => {
+                let sequence = self.client.send_values(name.as_str(), &by_name(&names, values))?;
                 self.refusals.extend(refuse.map(|code| (sequence, code)));
                 self.journal.note_sent(sequence, name);
             }
@@ -119,18 +119,27 @@ impl Player {
     }
 
     /// Ends a tick.
-    pub fn read(&mut self, delivery: Option<Delivery>, cluster: &Cluster, now: Duration) -> Result<()> {
+    pub fn read(
+        &mut self,
+        delivery: Option<Delivery>,
+        cluster: &Cluster,
+        histories: &mut Histories,
+        now: Duration,
+    ) -> Result<()> {
         let (application, server) = (&cluster.application, cluster.front(self.front));
         self.session = self.link.and_then(|link| server.session_on(link)).or(self.session);
         let realm = self.session.and_then(|session| server.realm_of(session));
         self.realm_names.extend(realm.and_then(|it| Some((it.to_bits(), server.realm_name(it)?.to_owned()))));
         if server.last_tick() <= self.stalled_until {
-            self.unread.extend(delivery.map(|delivery| (delivery, Roll::keep(application, server, realm))));
+            if let Some(delivery) = delivery {
+                histories.entry((self.front, realm)).or_default().update(application, server, realm);
+                self.unread.push((delivery, server.last_tick(), realm));
+            }
             return Ok(());
         }
-        for (delivery, names) in mem::take(&mut self.unread) {
+        for (delivery, tick, realm) in mem::take(&mut self.unread) {
             self.receive(&delivery, now);
-            self.poll(&Roll::Kept(&names), now);
+            self.poll(&Roll::Kept(&histories[&(self.front, realm)], tick), now);
         }
         if let Some(delivery) = delivery {
             self.receive(&delivery, now);
@@ -154,6 +163,15 @@ impl Player {
             }
             self.journal.note(event, self.client.store(), &mut self.names, roll);
         }
+    }
+
+    pub fn has_unread(&self) -> bool {
+        !self.unread.is_empty()
+    }
+
+    /// Whether a tick can do nothing to it.
+    pub fn is_done(&self) -> bool {
+        self.link.is_none() && !self.client.has_session()
     }
 
     /// Whether the client has a link, as far as it knows.

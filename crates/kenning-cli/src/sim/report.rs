@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, HashMap};
 use std::mem;
 
 use kenning_client::{ClientEvent, CommandOutcome, Frame, RequestOutcome, Store};
-use kenning_core::ReceivedCommand;
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 
@@ -33,8 +32,8 @@ struct Since {
 /// What the application has been told of a session since its last report.
 #[derive(Default, Serialize)]
 pub struct Told {
-    commands: Vec<Json>,
-    pub requests: Vec<Json>,
+    pub commands: Vec<Keys>,
+    pub requests: Vec<Keys>,
     pub notices: Vec<String>,
 }
 
@@ -49,23 +48,6 @@ pub struct Journal {
 impl Journal {
     pub fn note_sent(&mut self, sequence: u64, command: String) {
         self.unsettled.insert(sequence, command);
-    }
-
-    pub fn note_received(&mut self, command: &ReceivedCommand, application: &Application) {
-        let server = application.server();
-        let declared = server.catalog().commands.iter().find(|declared| declared.name == command.name());
-        let fields = write_fields(
-            declared.map_or(&[], |declared| &declared.fields),
-            |index| command.values().nth(index).map(|(_, value)| value.clone()),
-            &|reference| application.referent(reference),
-        );
-        self.told.commands.push(json!({
-            "command": command.name(),
-            "sequence": command.sequence(),
-            "realm": command.realm().and_then(|realm| application.realm_name(realm.to_bits())),
-            "applied_tick": command.applied_tick(),
-            "fields": fields,
-        }));
     }
 
     pub fn note(&mut self, event: ClientEvent, store: &Store, names: &mut HeldNames, roll: &Roll<'_>) {

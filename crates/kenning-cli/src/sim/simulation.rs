@@ -1,25 +1,34 @@
 //! The application, its players and the clock.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::mem;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use indexmap::IndexMap;
 use kenning_client::SendError;
-use kenning_core::{Admission, Ending, Greeting, ServerEvent, Session, Why};
+use kenning_core::{Ending, Greeting, ServerEvent, Session, Why};
 use kenning_wire::codes::FIRST_APPLICATION_CODE;
 use serde_json::{Value as Json, json};
 
 use super::cluster::Cluster;
+use super::naming::Histories;
 use super::player::{Message, Player};
 use super::report::report;
-use crate::script::op::{Answer, Command, Op, Point, Request, Steer};
-use crate::script::values::{find, write_key};
+use crate::script::op::{Command, Op, Point, Request, Steering};
+use crate::script::values::find;
 
 pub struct Simulation {
     cluster: Cluster,
     /// One whose session has ended stays, to be reported on, until its name is opened again.
     players: IndexMap<String, Player>,
+    /// The indices of the players that are not done.
+    active: BTreeSet<usize>,
+    /// Those whose link the server has dropped. Each comes back in the next tick, as a real client does.
+    returning: Vec<usize>,
+    histories: Histories,
+    /// Whether a list of keys has been given since the last tick.
+    has_new_keys: bool,
     /// By the index of the server that has the session, and its handle there.
     names: HashMap<(usize, Session), String>,
     sessions_opened: usize,
@@ -29,8 +38,9 @@ pub struct Simulation {
 
 impl Simulation {
     pub fn new(cluster: Cluster) -> Self {
-        let (players, names, sessions_opened, links_opened, now) = Default::default();
-        Self { cluster, players, names, sessions_opened, links_opened, now }
+        let (players, active, returning, histories, has_new_keys, names, sessions_opened, links_opened, now) =
+            Default::default();
+        Self { cluster, players, active, returning, histories, has_new_keys, names, sessions_opened, links_opened, now }
     }
 
     /// Carries out an op, and gives the line that it prints, if any.
@@ -41,13 +51,18 @@ impl Simulation {
             Op::Set(op) => application.set(op)?,
             Op::Despawn { id } => application.despawn(&id)?,
             Op::AddRealm(keys) => application.add_realm(keys)?,
-            Op::RemoveRealm { realm } => application.remove_realm(&realm)?,
+            Op::RemoveRealm { realm } => _ = application.remove_realm(&realm)?,
             Op::Emit(op) => application.emit(op)?,
-            Op::Steer(op) => application.steer(op)?,
+            Op::Steer(op) => {
+                self.has_new_keys |= !op.keys.is_empty();
+                application.steer(op)?;
+            }
             Op::Withhold(op) => application.withhold(op)?,
             Op::Kick(op) => application.kick(op)?,
             Op::Open(op) => self.open(op)?,
-            Op::Answer(op) => self.answer(op)?,
+            // Its requests ended with it.
+            Op::Answer(op) if self.players.contains_key(&op.session) && !application.is_open(&op.session) => {}
+            Op::Answer(op) => application.answer(op)?,
             Op::Close { session } => self.close(&session)?,
             Op::Footprint { session, points } => self.footprint(&session, points)?,
             Op::Subscribe(op) => self.request(op, Message::Subscribe)?,
@@ -72,20 +87,33 @@ impl Simulation {
     fn tick(&mut self) -> Result<()> {
         let server = self.cluster.application.server();
         self.now = Duration::from_secs(server.last_tick() + 1) / server.catalog().tick_hz;
-        self.players.values_mut().for_each(|player| player.write(&mut self.cluster, self.now));
+        mem::take(&mut self.returning).into_iter().for_each(|index| self.reconnect(index));
+        self.active.iter().for_each(|&index| self.players[index].write(&mut self.cluster, self.now));
         self.cluster.relay();
         self.poll_servers()?;
 
         let pack = |home, session| self.names.remove(&(home, session)).unwrap_or_default().into_bytes();
         let mut deliveries = self.cluster.tick(self.now, pack);
-        self.cluster.application.note_arrivals();
-        for (name, player) in &mut self.players {
+        self.cluster.application.after_tick(self.now);
+        for &index in &self.active {
+            let (name, player) = self.players.get_index_mut(index).expect("no player is ever removed");
             let delivery = player.link.and_then(|link| deliveries[player.front].remove(&link));
-            player.read(delivery, &self.cluster, self.now).with_context(|| format!("session {name:?}"))?;
+            let read = player.read(delivery, &self.cluster, &mut self.histories, self.now);
+            read.with_context(|| format!("session {name:?}"))?;
             if player.link.is_some() && !player.is_linked() {
                 player.write(&mut self.cluster, self.now);
                 player.hang_up(&mut self.cluster, self.now);
+                player.was_dropped = true;
+                self.returning.push(index);
             }
+        }
+        self.active.retain(|&index| !self.players[index].is_done());
+        if !self.active.iter().any(|&index| self.players[index].has_unread()) {
+            self.histories.clear();
+        }
+        // If a gateway has refused a list, the script stops here, before a report can show the rest of that line.
+        if mem::take(&mut self.has_new_keys) {
+            self.cluster.relay();
         }
         self.poll_servers().map(drop)
     }
@@ -126,19 +154,21 @@ impl Simulation {
             }
             ServerEvent::Command(command) => {
                 let player = &mut self.players[&self.names[&(home, command.session())]];
-                player.journal.note_received(&command, application);
+                player.journal.told.commands.push(application.describe(&command));
                 if let Some(code) = player.refusals.remove(&command.sequence()) {
                     // It fails only if the session has just ended, and then there is nobody to tell.
                     let _ = application.servers[home].refuse(&command, code.0);
                 }
             }
             ServerEvent::GroupRequest(request) => {
-                let sets = &application.server().catalog().sets;
-                let key = write_key(&sets[find("group set", request.set(), sets, |set| &set.name)?], request.key());
-                let player = &mut self.players[&self.names[&(home, request.session())]];
-                player.journal.told.requests.push(json!({ "set": request.set(), "key": key }));
-                player.requests.push(request);
+                let name = &self.names[&(home, request.session())];
+                self.players[name].journal.told.requests.push(application.ask(name, request));
             }
+            ServerEvent::KeysRefused { session, set, .. } => bail!(
+                "session {:?}: its gateway refused the keys of {set:?} that an earlier line gave: with its client's own \
+                 they are more than `max_groups_per_session`",
+                self.names[&(home, session)]
+            ),
             _ => {}
         }
         Ok(())
@@ -156,20 +186,35 @@ impl Simulation {
         self.poll_servers()
     }
 
-    fn open(&mut self, mut op: Steer) -> Result<()> {
+    fn reconnect(&mut self, index: usize) {
+        let player = &mut self.players[index];
+        if player.link.is_some() || !player.client.has_session() {
+            return;
+        }
+        self.links_opened += 1;
+        player.connect(&mut self.cluster, self.links_opened.to_le_bytes(), self.now);
+        // Its session is over, and only `open` makes another.
+        if player.link.and_then(|link| self.cluster.front(player.front).session_on(link)).is_none() {
+            player.client.close();
+            player.hang_up(&mut self.cluster, self.now);
+        }
+    }
+
+    fn open(&mut self, op: Steering) -> Result<()> {
         let name = op.session.clone();
-        ensure!(self.cluster.application.session(&name).is_err(), "session {name:?} is already open: close it first");
-        ensure!(op.profile.is_some(), "session {name:?} needs a `profile`, which may be null");
-        self.players.insert(name.clone(), Player::new(self.sessions_opened % self.cluster.fronts()));
+        if self.cluster.application.is_open(&name) {
+            ensure!(self.players[&name].was_dropped, "session {name:?} is already open: close it first");
+            self.close(&name)?;
+        }
+        let player = Player::new(self.sessions_opened % self.cluster.fronts());
+        self.active.insert(self.players.insert_full(name.clone(), player).0);
         self.sessions_opened += 1;
         let greeting = self.connect(&name)?;
         let (home, greeting) =
             greeting.with_context(|| format!("session {name:?} was turned away: raise `limits.sessions`"))?;
-        let admission = Admission::new().role(op.role.take().unwrap_or_default());
-        let session = self.cluster.application.servers[home].admit(&greeting, admission)?;
-        self.cluster.application.name_session(name.clone(), session, home);
+        let session = self.cluster.application.open(home, &greeting, op)?;
         self.names.insert((home, session), name);
-        self.cluster.application.steer(op)
+        Ok(())
     }
 
     fn close(&mut self, name: &str) -> Result<()> {
@@ -182,13 +227,19 @@ impl Simulation {
         // A client with no link, or no welcome yet, could not say goodbye.
         if let Ok(seat) = self.cluster.application.seat(name) {
             self.cluster.application.servers[seat.home].kick(seat.session, FIRST_APPLICATION_CODE, "")?;
+            self.poll_servers()?;
         }
         Ok(())
     }
 
     fn resume(&mut self, name: &str) -> Result<()> {
-        self.cluster.application.session(name)?;
-        ensure!(!player(&mut self.players, name)?.is_linked(), "session {name:?} has not lost its link");
+        self.cluster.application.seat(name)?;
+        let (index, _, player) = self.players.get_full(name).expect("each session has a player");
+        if player.is_linked() {
+            ensure!(player.was_dropped, "session {name:?} has not lost its link");
+            return Ok(());
+        }
+        self.active.insert(index);
         if self.connect(name)?.is_some() {
             bail!("session {name:?} cannot be resumed: its client has no token for it, or `limits.resume_ms` is over");
         }
@@ -213,34 +264,19 @@ impl Simulation {
     fn command(&mut self, Command { session, command: name, fields, refuse }: Command) -> Result<()> {
         let commands = &self.cluster.application.server().catalog().commands;
         let declared = &commands[find("command", &name, commands, |command| &command.name)?].fields;
-        let given =
+        let (names, values) =
             self.cluster.application.read_fields(fields, declared).with_context(|| format!("command {name:?}"))?;
         // A script may leave fields out, as in its other ops. The last value of a field counts.
-        let zeros = declared.iter().map(|field| (field.name.clone(), kenning_wire::value::zero(&field.field_type)));
-        let fields = zeros.chain(given).collect();
+        let zeros =
+            declared.iter().map(|field| (field.name.as_str().into(), kenning_wire::value::zero(&field.field_type)));
+        let fields = zeros.chain(names.into_iter().zip(values)).collect();
         self.send(&session, Message::Command { name, fields, refuse })
     }
 
-    fn answer(&mut self, Answer { session, set, key, deny }: Answer) -> Result<()> {
-        let (_, bits) = self.cluster.application.group(&set, &key)?;
-        let waiting = &mut player(&mut self.players, &session)?.requests;
-        let mut requests = waiting.extract_if(.., |it| it.set() == set && it.key() == bits).peekable();
-        ensure!(
-            requests.peek().is_some(),
-            "no request of session {session:?} for key {key} of {set:?} is waiting: it takes a set with \
-             `requests = \"ask\"`, a `subscribe` and a `tick`"
-        );
-        requests.for_each(|request| match deny {
-            Some(code) => request.deny(code.0),
-            None => request.allow(),
-        });
-        Ok(())
-    }
-
     fn why(&mut self, session: &str, id: &str) -> Result<Json> {
-        let (seat, entity) = (self.cluster.application.seat(session)?, self.cluster.application.entity(id)?);
+        let (why, entity) = (self.cluster.application.why(session, id)?, self.cluster.application.entity(id)?);
         let player = player(&mut self.players, session)?;
-        let why = match self.cluster.application.servers[seat.home].why(seat.session, entity)? {
+        let why = match why {
             Why::AtGateway => {
                 player.session.map_or(Ok(Why::NotDelivered), |it| self.cluster.front(player.front).why(it, entity))?
             }

@@ -24,6 +24,10 @@ fn in_a_world_file() {
         ("cell = 32", "cell =\u{a0}32", &["world.toml:5: ", "\\u{a0}"]),
         ("cell = 32", "cell = 32\ncell = 64", &["world.toml:6: duplicate key", "cell = 64"]),
         ("cell = 32", "cel = 32", &["world.toml:5: realms.valley", "`cel`", "`cell`"]),
+        ("cell = 32", "cell = \"32\"", &["world.toml:5: realms.valley.cell: ", "string \"32\""]),
+        ("[512, 512]", "[512, '512']", &["world.toml:4: realms.valley.max[1]: "]),
+        ("96", "\"96\"", &["world.toml:10: profiles.player.sphere.radius: "]),
+        ("\"u8\"", "{ type = \"string\", cap = \"9\" }", &["world.toml:8: archetypes.Person.fields.health.cap: "]),
         ("cell = 32", "cell = nan", &["world.toml:2: realms.valley", "`cell` is NaN"]),
         ("cell = 32", "cell = 4", &["world.toml:9: profiles.player", "\"valley\"", "at least 19.2"]),
         ("\"moving\"", "“moving”", &["world.toml:7: ", "“moving”"]),
@@ -72,6 +76,15 @@ fn in_a_script() {
         (r#"{"op": "set", "id": "hero", "fields": {"health": 256}}"#, &["\"hero\"", "\"health\"", "0 to 255"]),
         (r#"{"op": "set", "id": "hero", "fields": {"health": 1.5}}"#, &["\"health\"", "integer"]),
         (r#"{"op": "open", "session": "ann", "profile": "player"}"#, &["\"ann\"", "already open"]),
+        (r#"{"op": "set", "id": "hero", "fields": {"health": "1"}}"#, &["\"health\"", "string \"1\""]),
+        (r#"{"op": "set", "id": "hero", "pos": [1, NaN]}"#, &["pos[1]: ", "finite", "NaN"]),
+        (r#"{"op": "set", "id": "hero", "pos": [-Infinity, 1]}"#, &["pos[0]: ", "finite", "-Infinity"]),
+        (r#"{"op": "set", "id": "hero", "fields": {"health": nan}}"#, &["fields.health: ", "finite"]),
+        (r#"{"op": "set", "id": "hero", "radius": 1e999}"#, &["radius: ", "finite", "1e999"]),
+        (r#"{"op": "set", "id": "hero", "teleport": True}"#, &["near \"True}\""]),
+        (r#"{"op": "set", "id": "hero", "teleport": true}"#, &["`teleport` needs a `pos`"]),
+        (r#"{"op": "emit", "event": "Bell", "to": "everyone"}"#, &["emit.to: ", "\"all\""]),
+        (r#"{"op": "\u001b[2J"}"#, &[r"\u{1b}[2J"]),
         (r#"{"op": "open", "session": "bo"}"#, &["\"bo\"", "`profile`"]),
         (r#"{"op": "steer", "session": "ann", "radius": 97}"#, &["\"ann\"", "maximum of 96"]),
         (r#"{"op": "steer", "session": "ann", "realm": "moon"}"#, &["\"moon\""]),
@@ -86,6 +99,38 @@ fn in_a_script() {
         run.assert_fails(2, &[&["error: script.jsonl:5: "], *parts].concat());
         assert_eq!(run.stdout.lines().count(), 1, "only the report before the mistake is printed");
     }
+}
+
+#[test]
+fn only_a_short_piece_of_the_input_is_quoted() {
+    let long = "é".repeat(100_000);
+    let lines = [
+        (r#"{"op": "LONG"}"#, "`tick`"),
+        (r#"{"op": "tick", "LONG": 1}"#, "expected `n`"),
+        (r#"{"op": "tick", "n": "LONG"}"#, "expected u32"),
+        (r#"{"op": "tick", "LONG": NaN}"#, "finite"),
+        (r#"{"op": LONG}"#, "expected value"),
+        (r#"{"op": "despawn", "id": "LONG"}"#, "spawn it first"),
+        (r#"{"op": "spawn", "id": "LONG", "archetype": "LONG"}"#, "[\"Person\"]"),
+        (r#"{"op": "open", "session": "LONG", "profile": "LONG"}"#, "declare it"),
+    ];
+    let worlds = [
+        ("cell", "LONG", "key"),
+        ("cell", "\"LONG\"", "`cell`"),
+        ("\"u8\"", "\"LONG\"", "ball"),
+        ("[\"Person\"]", "[\"LONG\"]", "[\"Person\"]"),
+    ];
+    let scripts = lines.map(|(line, cause)| (sim(WORLD, line.replace("LONG", &long)), cause));
+    let worlds =
+        worlds.map(|(right, wrong, cause)| (sim(WORLD.replace(right, &wrong.replace("LONG", &long)), ""), cause));
+    for (run, cause) in scripts.iter().chain(&worlds) {
+        assert!(run.stderr.chars().count() < 1100, "{cause}: {} bytes", run.stderr.len());
+        run.assert_fails(2, &[cause]);
+    }
+    let many = (0..1000).fold(WORLD.to_owned(), |world, index| world + &format!("[realms.r{index}]\n"));
+    let run = sim(many, "");
+    run.assert_fails(2, &["realms.r0: ", "more mistakes"]);
+    assert_eq!(run.stderr.lines().count(), 101);
 }
 
 #[test]

@@ -3,23 +3,26 @@
 use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
+use std::time::Duration;
 
 use kenning_client::{ClientEvent, CommandOutcome, RequestOutcome, State};
 use kenning_wire::codes::{CloseReason, Denial, Refusal};
+use kenning_wire::message::{ClientMessage, Hello};
 use kenning_wire::value::Value;
 use serde_json::{Value as Json, json};
 
-use crate::running::{ANY_PORTS, Player, Running, Served, WORLD, metric, wait_until};
-use crate::support::{Folder, in_repository};
+use crate::raw::{Raw, encode};
+use crate::running::{ANY_PORTS, Player, Running, Served, WORLD, get, metric, wait_until};
+use crate::support::{Folder, read};
 
-fn knock(served: &Served, token: &str) -> (Player, Json) {
+pub fn knock(served: &Served, token: &str) -> (Player, Json) {
     let mut player = Player::connect(&served.url, "member", token);
     player.until(|player| player.connection.client().state() == State::Greeting);
     player.connection.flush();
     (player, served.process.next("greeted"))
 }
 
-fn member(served: &mut Served) -> Player {
+pub fn member(served: &mut Served) -> Player {
     let (mut player, greeted) = knock(served, "");
     served.send(json!({ "op": "open", "session": greeted["session"], "profile": "member" }));
     player.until(|player| player.store().complete());
@@ -79,36 +82,6 @@ fn the_feed_answers_requests() {
         );
     }
     assert_eq!(player.store().len(), 1);
-}
-
-#[test]
-fn a_command_is_settled_in_the_frame_that_has_the_feeds_answer() {
-    // The feed has one period in which to answer, so this makes it as long as can be.
-    let mut served = Served::new(&WORLD.replace("tick_hz = 50", "tick_hz = 1"));
-    served.spawn_sign("a", [5, 5], "");
-    let mut player = Player::guest(&served.tcp);
-    player.until(|player| player.store().len() == 1);
-    let sign = Value::Reference(player.store().entities().next().unwrap().reference().unwrap());
-    for _ in 0..2 {
-        player.connection.client_mut().send_values("Poke", &[("sign", sign.clone())]).unwrap();
-    }
-    player.connection.flush();
-    let [first, second] = [(); 2].map(|()| served.process.next("command"));
-    served.send(json!({ "op": "set", "id": first["fields"]["sign"], "fields": { "count": 1 } }));
-    served.send(json!({ "op": "refuse", "session": "s1", "sequence": second["sequence"], "code": 409 }));
-
-    let settled = |player: &Player| -> Vec<_> {
-        let outcomes = player.events.iter().filter_map(|event| match *event {
-            ClientEvent::CommandSettled { sequence, outcome, .. } => Some((sequence, outcome)),
-            _ => None,
-        });
-        outcomes.collect()
-    };
-    player.until(|player| !settled(player).is_empty());
-    assert_eq!(player.counts(), [1]);
-    player.until(|player| settled(player).len() == 2);
-    assert!(settled(&player).contains(&(1, CommandOutcome::Applied)));
-    assert!(settled(&player).contains(&(2, CommandOutcome::Refused(Refusal::from_code(409)))));
 }
 
 #[test]
@@ -174,15 +147,19 @@ fn a_feed_that_does_not_read_stops_no_tick_and_loses_no_line_and_one_that_has_go
     let mut stdin = child.stdin.take().unwrap();
     let url = lines.next().unwrap()["url"].as_str().unwrap().to_owned();
 
-    // Each is answered with its long name, for the feed and for standard error, which is more than the queue holds.
-    let mistake = format!("{}\n", json!({ "op": "despawn", "id": "x".repeat(256 << 10) }));
-    stdin.write_all(mistake.repeat(LINES).as_bytes()).unwrap();
+    // Each is answered with its long name, which in all is more than the queue holds.
+    let (_player, id) = (Player::guest(&url), "x".repeat(512 << 10));
+    assert_eq!(lines.next().unwrap()["type"], "admitted");
+    writeln!(stdin, "{}", json!({ "op": "spawn", "id": id, "archetype": "Note" })).unwrap();
+    let question = format!("{}\n", json!({ "op": "why", "session": "s1", "id": id }));
+    stdin.write_all(question.repeat(LINES).as_bytes()).unwrap();
     writeln!(stdin, "{}", json!({ "op": "spawn", "id": "a", "archetype": "Note" })).unwrap();
+    wait_until("the output fills", || get(&url, "/health").contains("the feed is not reading"));
     let ticks = metric(&url, "ticks_total");
     wait_until("more ticks have run", || metric(&url, "ticks_total") > ticks + LINES as f64 + 5.0);
-    assert_eq!(metric(&url, "entities"), 0.0, "ops wait while the output is full");
-    assert!(lines.by_ref().take(LINES).map(|error| error["line"].as_u64().unwrap()).eq(1..=LINES as u64));
-    wait_until("the last op is carried out", || metric(&url, "entities") == 1.0);
+    assert_eq!(metric(&url, "entities"), 1.0, "ops wait while the output is full");
+    assert_eq!(lines.by_ref().filter(|line| line["id"] == id).take(LINES).count(), LINES);
+    wait_until("the last op is carried out", || metric(&url, "entities") == 2.0);
 
     drop(lines);
     writeln!(stdin, "{}", json!({ "op": "tick" })).unwrap();
@@ -203,30 +180,27 @@ fn clients_whose_commands_go_unread_cannot_keep_the_feed_from_being_obeyed() {
     // Each byte takes six in JSON, so together they are over the whole queue.
     let text = [("text", Value::String("\u{1}".repeat(60_000)))];
     (0..60).for_each(|_| _ = player.connection.client_mut().send_values("Poke", &text).unwrap());
-    let settled =
-        |player: &Player| player.events.iter().filter(|it| matches!(it, ClientEvent::CommandSettled { .. })).count();
-    player.until(|player| settled(player) >= 20);
+    player.until(|_| get(&url, "/health").contains("the feed is not reading"));
     let ticks = metric(&url, "ticks_total");
     player.until(|_| metric(&url, "ticks_total") > ticks + 10.0);
 
     let spawn = json!({ "op": "spawn", "id": "a", "archetype": "Sign", "pos": [5, 5] });
     writeln!(child.stdin.as_mut().unwrap(), "{spawn}").unwrap();
     player.until(|player| player.store().len() == 1);
-    assert!(settled(&player) < 30, "the rest wait for the feed");
-    let reader = std::thread::spawn(move || lines.filter(|line| line["type"] == "command").take(60).count());
-    player.until(|player| settled(player) == 60);
-    assert_eq!(reader.join().unwrap(), 60);
+    assert_eq!(lines.filter(|line| line["type"] == "command").take(60).count(), 60);
     child.kill().unwrap();
     child.wait().unwrap();
 }
 
 #[test]
-fn the_python_example_walks_a_shepherd_among_its_sheep() {
+fn the_python_example_walks_a_shepherd_and_survives_any_client() {
     let binaries = Path::new(env!("CARGO_BIN_EXE_kenning")).parent().unwrap();
     let path = format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap());
     // The example keeps the server's output to itself, and the address on standard error is for a person.
+    let world = read("examples/pasture.toml") + "[limits]\nresume_ms = 0";
+    let folder = Folder::new().with("pasture.py", read("examples/pasture.py")).with("pasture.toml", world);
     let mut python = Command::new("sh");
-    python.args(["-c", "exec python3 \"$@\" 2>&1", "sh"]).arg(in_repository("examples/pasture.py"));
+    python.args(["-c", "exec python3 \"$@\" 2>&1", "sh"]).arg(folder.path("pasture.py"));
     let mut example = Running::start(python.args(ANY_PORTS).args(["--seconds", "120"]).env("PATH", path));
     let url = example.line_with("ws://").rsplit(' ').next().unwrap().to_owned();
 
@@ -234,9 +208,30 @@ fn the_python_example_walks_a_shepherd_among_its_sheep() {
     shepherd.until(|player| player.store().complete() && !player.store().owned().is_empty());
     shepherd.connection.client_mut().send_values("WalkTo", &[("point", Value::Vec3([258.0, 256.0, 0.0]))]).unwrap();
     shepherd.until(|player| player.store().owned()[0].position() == Some([258.0, 256.0, 0.0]));
-    drop(shepherd);
     let mut spectator = Player::connect(&url, "spectator", "");
-    spectator.until(|player| player.store().complete() && player.store().len() == 300);
+    spectator.until(|player| player.store().complete());
+    let huge = f32::MAX.into();
+    for (player, point, is_applied) in
+        [(0, [512.0, 0.0, huge], true), (0, [huge, -0.0, 0.0], false), (1, [1.0; 3], false)]
+    {
+        let player = &mut *[&mut shepherd, &mut spectator][player];
+        let sent = player.connection.client_mut().send_values("WalkTo", &[("point", Value::Vec3(point))]).unwrap();
+        let expected =
+            if is_applied { CommandOutcome::Applied } else { CommandOutcome::Refused(Refusal::from_code(100)) };
+        let is_it = |event: &ClientEvent| matches!(*event, ClientEvent::CommandSettled { sequence, outcome, .. } if (sequence, outcome) == (sent, expected));
+        player.until(|player| player.events.iter().any(is_it));
+    }
+    // Clients that hang up at each stage, and one that leaves before its command is refused.
+    for wait in 0..8 {
+        let token = b"\xff\r\n\"";
+        let mut client = Raw::connect(&url);
+        client.send(&encode(&ClientMessage::Hello(Hello { kind: "\u{2028}\0", token, ..Hello::default() })));
+        std::thread::sleep(Duration::from_millis(wait * 20));
+        client.send(&encode(&ClientMessage::Goodbye));
+    }
+    shepherd.connection.client_mut().send_values("WalkTo", &[("point", Value::Vec3([-1.0; 3]))]).unwrap();
+    drop(shepherd);
+    spectator.until(|player| player.store().len() == 300);
 
     example.signal("INT");
     assert_eq!(spectator.farewell().0, CloseReason::Shutdown);

@@ -5,6 +5,7 @@ use std::process::Stdio;
 
 use serde_json::{Value as Json, json};
 
+use crate::files::sim_within;
 use crate::support::{Folder, Run, held, read, sim};
 
 /// The village with a hero, whom the session "ann" controls and already holds, and then `script`.
@@ -98,6 +99,100 @@ fn a_stalled_client_later_reads_of_entities_that_are_gone() {
 }
 
 #[test]
+fn stalled_clients_do_not_each_keep_the_names_of_the_whole_world() {
+    let spawn =
+        |n| json!({ "op": "spawn", "id": format!("e{n}"), "archetype": "Person", "pos": [n % 100 * 20, n / 100 * 20] });
+    let open = |n| json!({ "op": "open", "session": format!("s{n}"), "profile": "player", "control": format!("e{n}") });
+    let stall = |n| json!({ "op": "stall", "session": format!("s{n}"), "ticks": 12 });
+    let mut ops: Vec<Json> = (0..10_000).map(spawn).chain((0..100).map(open)).chain((0..100).map(stall)).collect();
+    for health in 0..13 {
+        ops.extend((0..100).map(|n| json!({ "op": "set", "id": format!("e{n}"), "fields": { "health": health } })));
+        ops.push(json!({ "op": "tick" }));
+    }
+    ops.push(json!({ "op": "report", "session": "s0" }));
+    let script: String = ops.iter().map(|op| format!("{op}\n")).collect();
+    let [report] = sim_within(150, &read("examples/village.toml"), &script).reports();
+    assert!(held(&report).contains(&"e101") && held(&report).iter().all(|name| name.starts_with('e')), "{report}");
+}
+
+/// What a script prints alone, and through a mesh.
+fn alone_and_on_a_mesh(world: &str, script: &str) -> [Run; 2] {
+    let folder = Folder::new().with("world.toml", world).with("script.jsonl", script);
+    [&[][..], &["--workers", "2"]].map(|flags| folder.run(&[&["sim", "world.toml", "script.jsonl"], flags].concat()))
+}
+
+#[test]
+fn a_client_that_stalls_for_long_comes_back_as_the_same_session_until_that_has_ended() {
+    let script = r#"
+        {"op": "spawn", "id": "flour", "archetype": "Listing", "fields": {"seller": 7}}
+        {"op": "open", "session": "bo", "profile": "shopper", "place": [9, 9], "keys": {"sellers": [7]}}
+        {"op": "tick", "n": 9}
+        {"op": "stall", "session": "bo", "ticks": 100}
+        {"op": "set", "id": "flour", "fields": {"price": 1}}
+        {"op": "tick", "n": 90}
+        {"op": "emit", "event": "Bell", "to": {"session": "bo"}}
+        {"op": "set", "id": "flour", "fields": {"price": 2}}
+        {"op": "tick", "n": 20}
+        {"op": "report", "session": "bo"}
+        {"op": "stall", "session": "bo", "ticks": 1400}
+        {"op": "set", "id": "flour", "fields": {"price": 3}}
+        {"op": "tick", "n": 1410}
+        {"op": "report", "session": "bo"}"#;
+    for run in alone_and_on_a_mesh(&read("examples/market.toml"), script) {
+        let [back, gone] = run.reports();
+        assert_eq!((&back["link"], &back["application"]["notices"]), (&json!("open"), &json!(["detached", "resumed"])));
+        assert_eq!(back["entities"]["flour"]["fields"]["price"], 2);
+        assert_eq!(back["since"]["events"].as_array().unwrap().len(), 1);
+        assert_eq!((&gone["link"], &gone["entities"]), (&json!("closed"), &json!({})));
+    }
+}
+
+const AT_THE_MARKET: &str = r#"
+    {"op": "spawn", "id": "flour", "archetype": "Listing", "fields": {"seller": 7}}
+    {"op": "open", "session": "bo", "profile": "shopper", "place": [9, 9]}
+    {"op": "tick", "n": 5}
+    {"op": "subscribe", "session": "bo", "set": "sellers", "key": 7}"#;
+
+#[test]
+fn each_request_takes_one_answer_and_is_denied_without_one() {
+    let script = r#"
+        {"op": "tick", "n": 110}
+        {"op": "answer", "session": "bo", "set": "sellers", "key": 7}
+        {"op": "tick", "n": 5}
+        {"op": "report", "session": "bo"}
+        {"op": "subscribe", "session": "bo", "set": "sellers", "key": 7}
+        {"op": "subscribe", "session": "bo", "set": "sellers", "key": 7}
+        {"op": "tick", "n": 10}
+        {"op": "answer", "session": "bo", "set": "sellers", "key": 7, "deny": 403}
+        {"op": "answer", "session": "bo", "set": "sellers", "key": 7}
+        {"op": "tick", "n": 10}
+        {"op": "report", "session": "bo"}"#;
+    for run in alone_and_on_a_mesh(&read("examples/market.toml"), &format!("{AT_THE_MARKET}{script}")) {
+        let [late, twice] = run.reports();
+        let outcomes = |report: &Json| -> Json {
+            report["since"]["answers"].as_array().unwrap().iter().map(|it| it["outcome"].clone()).collect()
+        };
+        assert_eq!((outcomes(&late), held(&late)), (json!(["refused"]), vec![]));
+        assert_eq!((outcomes(&twice), held(&twice)), (json!(["refused", "applied"]), vec!["flour"]));
+    }
+}
+
+#[test]
+fn keys_that_the_clients_own_take_past_the_limit_stop_the_script() {
+    let script = r#"
+        {"op": "tick", "n": 5}
+        {"op": "answer", "session": "bo", "set": "sellers", "key": 7}
+        {"op": "tick", "n": 5}
+        {"op": "steer", "session": "bo", "mask": 1, "keys": {"sellers": [11, 12, 13, 14, 15, 16, 17, 18]}}
+        {"op": "tick"}
+        {"op": "report", "session": "bo"}"#;
+    let [alone, mesh] = alone_and_on_a_mesh(&read("examples/market.toml"), &format!("{AT_THE_MARKET}{script}"));
+    alone.assert_fails(2, &["script.jsonl:9: session \"bo\"", "limit of 8"]);
+    mesh.assert_fails(2, &["script.jsonl:10: session \"bo\"", "\"sellers\"", "max_groups_per_session"]);
+    assert_eq!(mesh.stdout, "");
+}
+
+#[test]
 fn a_session_that_has_ended_says_why_and_frees_its_name() {
     let endings = [
         (r#"{"op": "close", "session": "ann"}"#, "the client left"),
@@ -137,6 +232,22 @@ fn commands_are_refused_by_role_and_by_the_script() {
         bo["since"]["commands"],
         json!([{ "command": "Tax", "sequence": 1, "outcome": "refused", "code": 150 }])
     );
+}
+
+#[test]
+fn a_spawn_and_a_teleport_carry_a_velocity() {
+    // The client stalls, so that its report shows where it expects the entity to be a second later.
+    let drift = r#"
+        {"op": "tick"}
+        {"op": "stall", "session": "ann", "ticks": 20}
+        {"op": "tick", "n": 20}
+        {"op": "report", "session": "ann"}
+        {"op": "tick", "n": 5}"#;
+    let spawn = r#"{"op": "spawn", "id": "arrow", "archetype": "Person", "pos": [520, 512], "velocity": [6, 0]}"#;
+    let teleport = r#"{"op": "set", "id": "arrow", "pos": [530, 512], "teleport": true, "velocity": [0, -4]}"#;
+    let reports = in_village::<2>("", &format!("\n{spawn}{drift}\n{teleport}{drift}"));
+    let rounded = |report: Json| [0, 1].map(|axis| report["entities"]["arrow"]["pos"][axis].as_f64().unwrap().round());
+    assert_eq!(reports.map(rounded), [[526.0, 512.0], [530.0, 508.0]]);
 }
 
 #[test]
