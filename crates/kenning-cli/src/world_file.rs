@@ -14,7 +14,7 @@ use crate::failure::BadInput;
 use crate::text;
 
 const MAX_BYTES: u64 = 16 << 20;
-/// The parser's memory follows these and not the bytes. A realm takes about 35 tokens, and 4 to 9 of the second kind.
+/// The parser's memory follows these and not the bytes. A realm takes 30 to 45 tokens, and 4 to 9 of the second kind.
 const MOST_TOKENS: usize = 1 << 22;
 const MOST_BRACKETS_AND_DOTS: usize = 1 << 20;
 const MOST_MISTAKES: usize = 100;

@@ -210,8 +210,12 @@ impl Simulation {
         self.active.insert(self.players.insert_full(name.clone(), player).0);
         self.sessions_opened += 1;
         let greeting = self.connect(&name)?;
-        let (home, greeting) =
-            greeting.with_context(|| format!("session {name:?} was turned away: raise `limits.sessions`"))?;
+        let (home, greeting) = greeting.with_context(|| {
+            format!(
+                "session {name:?} was turned away: raise `limits.sessions`, or on a mesh `limits.handshakes`, which \
+                 bounds the sessions opened between two ticks"
+            )
+        })?;
         let session = self.cluster.application.open(home, &greeting, op)?;
         self.names.insert((home, session), name);
         Ok(())

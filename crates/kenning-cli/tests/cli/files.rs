@@ -81,15 +81,15 @@ fn the_longest_values_fit_a_line() {
         position = "none"
         fields.text = {{ type = "string", cap = {CAP} }}
         fields.bytes = {{ type = "bytes", cap = {CAP} }}
-        fields.boxes = {{ type = "list", cap = {CAP}, of = "box" }}"#
+        fields.list = {{ type = "list", cap = {CAP}, of = "bool" }}"#
     );
-    let boxes = vec![r#"{"min":[0,0,0],"max":[1,1,1]}"#; CAP].join(",");
+    let list = json!(vec![true; CAP]);
     let (text, bytes) = (json!("\u{1}".repeat(CAP)), json!(vec![255; CAP]));
     let script = format!(
         r#"{{"op": "spawn", "id": "a", "archetype": "Chest", "fields": {{"text": {text}, "bytes": {bytes}}}}}
-        {{"op": "set", "id": "a", "fields": {{"boxes": [{boxes}]}}}}"#
+        {{"op": "set", "id": "a", "fields": {{"list": {list}}}}}"#
     );
-    assert_eq!(sim_within(900, &world, &script).output(), "");
+    assert_eq!(sim_within(300, &world, &script).output(), "");
 }
 
 #[test]
