@@ -1,12 +1,16 @@
 //! `kenning gateway`: holds clients for the workers of a mesh.
 
 use std::io;
+use std::time::Duration;
 
 use anyhow::Result;
 use kenning::mesh::{Bus, Gateway};
 
 use crate::host::{Host, HostArgs};
 use crate::nats::{self, NatsArgs};
+
+/// Longer than a snapshot or a change of NATS server takes.
+const LONGEST_HEALTHY_SILENCE: Duration = Duration::from_secs(3);
 
 /// Holds clients for the workers of a mesh. It learns the declarations from them, so it serves any game.
 #[derive(clap::Args)]
@@ -46,6 +50,7 @@ fn serve(
     host: &mut Host,
     mut before_tick: impl FnMut(&mut Gateway),
 ) -> Result<()> {
+    let mut in_step_at = None;
     while host.wait_for_tick(gateway.server_mut()) {
         bus.receive(|message| gateway.receive(message))?;
         host.net.receive(gateway.server_mut());
@@ -53,6 +58,11 @@ fn serve(
         host.net.send(gateway.tick(host.now()));
         bus.send(gateway.post());
         host.metrics.record_mesh(gateway);
+
+        in_step_at = (gateway.workers_in_step() > 0).then(|| host.now()).or(in_step_at);
+        let is_serving = in_step_at.is_some_and(|at| host.now() - at <= LONGEST_HEALTHY_SILENCE);
+        let cause = if bus.is_connected() { "no worker is heard from" } else { "no connection to NATS" };
+        host.metrics.set_trouble((!is_serving).then_some(cause));
     }
     Ok(())
 }

@@ -29,6 +29,11 @@ impl Clock {
         Self { stamp: Stamp::default(), last_tick: None, last_echo: Stamp::default(), silence, grace }
     }
 
+    /// How long a node may be silent before it is given up.
+    pub fn grace(&self) -> Duration {
+        self.grace
+    }
+
     pub fn advance(&mut self, now: Duration) {
         let step = now.saturating_sub(self.last_tick.replace(now).unwrap_or(now)).min(self.silence / 2);
         self.stamp.awake += step;

@@ -32,7 +32,7 @@ pub enum MeshError {
         address: String,
     },
     /// The key-value bucket cannot be used.
-    #[error("cannot use the mesh's bucket: {0}. The NATS server needs JetStream turned on")]
+    #[error("cannot use the mesh's bucket: {0}")]
     Bucket(String),
     /// Something in the bucket cannot be read.
     #[error("cannot read {key:?} in the mesh's bucket: {cause}")]

@@ -2,6 +2,7 @@
 
 use std::env;
 use std::process::Command;
+use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use kenning::mesh::{Bus, BusConfig, Declarations, Layout, MeshError, Shard};
@@ -17,17 +18,18 @@ use crate::support::Folder;
 
 const SIGNS_EACH: u64 = 20;
 
-fn declarations(world: &str) -> Declarations {
+pub fn declarations(world: &str) -> Declarations {
     let strip = |index| [Shard::realm("yard").slice(index, 2)];
     let layout = Layout::new().worker("west", strip(0)).worker("east", strip(1));
     Declarations::new(toml::from_str::<Schema>(world).unwrap(), layout).unwrap()
 }
 
-fn config(broker: &Broker) -> BusConfig {
+pub fn config(broker: &Broker) -> BusConfig {
     BusConfig::new(broker.url()).root_certificates(broker.folder.path("nats.pem"))
 }
 
 /// A worker's process, which [`start_worker`] makes of this program. Its signs count up from `FIRST`.
+/// A line of input hangs its game, until the next.
 #[test]
 #[ignore = "another test runs it as a process"]
 fn worker() {
@@ -43,9 +45,19 @@ fn worker() {
         let place = (yard, [100.0 + 300.0 * worker.index() as f64, (count % 500) as f64, 0.0]);
         worker.server_mut().spawn_values("Sign", Some(place), &[("count", Value::UInt(count))]).unwrap();
     }
-    let started = Instant::now();
+    let (sender, input) = mpsc::channel();
+    std::thread::spawn(move || std::io::stdin().lines().try_for_each(|line| sender.send(line)));
+    let (started, mut played_at) = (Instant::now(), Instant::now());
     while started.elapsed() < Duration::from_secs(300) {
-        bus.receive(|message| worker.receive(message)).unwrap();
+        _ = input.try_recv().map(|_| input.recv());
+        let has_paused = played_at.elapsed() > Duration::from_millis(2500);
+        if let Err(error) = bus.receive(|message| worker.receive(message)) {
+            return println!("the game stops: {error}");
+        }
+        played_at = Instant::now();
+        if has_paused {
+            println!("the game plays on");
+        }
         while let Some(event) = worker.server_mut().poll_event() {
             if let ServerEvent::Greeted(greeting) = event {
                 _ = worker.server_mut().admit(&greeting, Admission::new().profile("guest"));
@@ -56,13 +68,13 @@ fn worker() {
     }
 }
 
-fn start_worker(broker: &Broker, name: &str, first: u64) -> Running {
+pub fn start_worker(broker: &Broker, name: &str, first: u64) -> Running {
     let mut command = Command::new(env::current_exe().unwrap());
-    command.args(["--ignored", "--exact", "mesh::worker"]).current_dir(broker.folder.path(""));
+    command.args(["--ignored", "--nocapture", "--exact", "mesh::worker"]).current_dir(broker.folder.path(""));
     Running::start(command.env("URL", broker.url()).env("NAME", name).env("FIRST", first.to_string()))
 }
 
-fn start_gateway(broker: &Broker, address: &str) -> (Running, String) {
+pub fn start_gateway(broker: &Broker, address: &str) -> (Running, String) {
     let gateway = Running::start(&mut broker.command(&["gateway", "--listen", address]));
     let url = gateway.line_with("ws://").rsplit(' ').next().unwrap().to_owned();
     (gateway, url)
@@ -70,14 +82,14 @@ fn start_gateway(broker: &Broker, address: &str) -> (Running, String) {
 
 /// Polls them all, until each is as `is_so` says.
 #[track_caller]
-fn until_all(players: &mut [Player], what: &str, is_so: impl Fn(&Player) -> bool) {
+pub fn until_all(players: &mut [Player], what: &str, is_so: impl Fn(&Player) -> bool) {
     wait_until(what, || {
         players.iter_mut().for_each(|player| player.events.extend(std::iter::from_fn(|| player.connection.poll())));
         players.iter().all(&is_so)
     });
 }
 
-fn has_signs_from(firsts: [u64; 2]) -> impl Fn(&Player) -> bool {
+pub fn has_signs_from(firsts: [u64; 2]) -> impl Fn(&Player) -> bool {
     move |player| {
         let mut counts = player.counts();
         counts.sort_unstable();
@@ -166,7 +178,7 @@ fn a_node_that_cannot_join_is_told_why() {
 #[test]
 fn nodes_that_start_together_each_get_a_place() {
     let broker = Broker::new();
-    for mesh in 0..8 {
+    let start = |mesh| {
         let (config, declarations) = (&config(&broker).name(format!("m{mesh}")), &declarations(WORLD));
         std::thread::scope(|scope| {
             let gateways = [(); 4].map(|()| scope.spawn(|| Bus::gateway(config).unwrap()));
@@ -178,7 +190,8 @@ fn nodes_that_start_together_each_get_a_place() {
             slots.sort_unstable();
             assert_eq!(slots, [0, 1, 2, 3]);
         });
-    }
+    };
+    std::thread::scope(|scope| (0..6).for_each(|mesh| drop(scope.spawn(move || start(mesh)))));
 }
 
 #[test]

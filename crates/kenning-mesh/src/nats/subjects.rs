@@ -24,6 +24,16 @@ impl Subjects {
         }
     }
 
+    /// Where the holder of a lease is called.
+    pub fn call(&self, key: &str) -> String {
+        format!("{}.call.{key}", self.0)
+    }
+
+    /// Where it answers. Under the mesh's own subjects, it needs no further permission.
+    pub fn answer(&self, inbox: &str) -> String {
+        format!("{}.answer.{inbox}", self.0)
+    }
+
     /// Where to publish one message.
     pub fn of(&self, address: Address) -> Vec<String> {
         let mask = match address {

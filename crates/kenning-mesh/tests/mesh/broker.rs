@@ -28,6 +28,9 @@ pub struct Broker {
     pub weather: Weather,
     /// Nodes that can neither send nor receive.
     pub cut_off: Vec<Node>,
+    /// A node whose server has frozen. It hears nothing, and what it says is held until [`thaw`](Self::thaw).
+    pub frozen: Option<Node>,
+    held: Vec<(Node, Node, Vec<u8>)>,
     rng: Rng,
     /// By recipient, and then by sender.
     queues: HashMap<Node, BTreeMap<Node, Queue>>,
@@ -35,7 +38,8 @@ pub struct Broker {
 
 impl Broker {
     pub fn new(seed: u64) -> Self {
-        Self { weather: Weather::default(), cut_off: Vec::new(), rng: Rng::with_seed(seed), queues: HashMap::new() }
+        let (weather, cut_off, frozen, held, queues) = Default::default();
+        Self { weather, cut_off, frozen, held, rng: Rng::with_seed(seed), queues }
     }
 
     pub fn send(&mut self, from: Node, parcels: Parcels, tick: u64) {
@@ -50,8 +54,20 @@ impl Broker {
                     continue;
                 }
                 let message = self.damaged(message.to_vec());
-                self.queues.entry(to).or_default().entry(from).or_default().push_back((tick + delay, message));
+                match self.frozen {
+                    Some(node) if node == to => {}
+                    Some(node) if node == from => self.held.push((from, to, message)),
+                    _ => self.queues.entry(to).or_default().entry(from).or_default().push_back((tick + delay, message)),
+                }
             }
+        }
+    }
+
+    /// Passes on the first of what was held, among what its sender has since said through another server.
+    pub fn thaw(&mut self) {
+        let count = self.rng.usize(..=self.held.len().min(20));
+        for (from, to, message) in self.held.drain(..count) {
+            self.queues.entry(to).or_default().entry(from).or_default().push_back((0, message));
         }
     }
 

@@ -56,6 +56,29 @@ fn a_broker_outage_of_any_length_drops_no_entity_and_no_session() {
 }
 
 #[test]
+fn what_a_frozen_server_delivers_late_does_no_harm() {
+    for seed in 0..8 {
+        let mut run = Run::new(seed, 2, 2, 4);
+        [Role::ALL; 2].concat().into_iter().for_each(|role| run.join(role));
+        // The first messages of a link are late too, in every other round.
+        run.ticks([40, 0][seed as usize / 4 % 2]);
+        run.broker.frozen = Some(run.nodes()[seed as usize % 4]);
+        run.ticks(25);
+        run.broker.frozen = None;
+        run.ticks(seed as u32 % 3 * 20);
+        for _ in 0..60 {
+            run.broker.thaw();
+            run.step();
+        }
+        run.settle();
+        for player in &run.players {
+            assert_eq!((player.sessions, player.applied), (1, player.payments), "seed {seed}");
+            assert!(player.receipts.iter().copied().eq(0..player.payments), "seed {seed}");
+        }
+    }
+}
+
+#[test]
 fn a_dead_gateways_clients_start_again_on_another_and_workers_drop_what_it_had() {
     let mut run = Run::new(1, 2, 2, 6);
     run.join(Role::Walker);

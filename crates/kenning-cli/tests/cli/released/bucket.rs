@@ -3,35 +3,27 @@
 use std::fs;
 use std::path::Path;
 
-use async_nats::ConnectOptions;
-use async_nats::jetstream::{self, Context};
+use async_nats::jetstream;
 use futures_util::TryStreamExt;
 use kenning::mesh::{Bus, BusConfig, Declarations, Layout, Shard};
 use kenning::{Schema, Server};
 use kenning_checks::{freezing, read, releases};
 use serde_json::{Value as Json, json};
-use tokio::runtime::Runtime;
 
-use crate::broker::{Broker, PASSWORD};
+use crate::broker::{BUCKET, Broker, Observer, cluster};
 
-const BUCKET: &str = "kenning-main";
 /// Epochs also follow the clock, so only one from the future shows that the stored one was read.
 const FAR_EPOCH: u64 = 1 << 40;
 
 /// A broker, and a client that is no node of its mesh.
 struct Nats {
-    context: Context,
-    runtime: Runtime,
+    observer: Observer,
     broker: Broker,
 }
 
 impl Nats {
-    fn new() -> Self {
-        let (broker, runtime) = (Broker::new(), Runtime::new().unwrap());
-        let options = ConnectOptions::with_user_and_password("kenning".into(), PASSWORD.into());
-        let connecting = options.add_root_certificates(broker.folder.path("nats.pem")).connect(&broker.address);
-        let context = runtime.block_on(async { jetstream::new(connecting.await.unwrap()) });
-        Self { context, runtime, broker }
+    fn new(broker: Broker) -> Self {
+        Self { observer: Observer::new(&broker), broker }
     }
 
     fn config(&self) -> BusConfig {
@@ -39,10 +31,10 @@ impl Nats {
     }
 
     fn dump(&self) -> Json {
-        self.runtime.block_on(async {
-            let stream = self.context.get_stream(format!("KV_{BUCKET}")).await.unwrap();
+        self.observer.runtime.block_on(async {
+            let stream = self.observer.context.get_stream(format!("KV_{BUCKET}")).await.unwrap();
             let mut dump = json!({ "stream": stream.cached_info().config });
-            let bucket = self.context.get_key_value(BUCKET).await.unwrap();
+            let bucket = self.observer.context.get_key_value(BUCKET).await.unwrap();
             let mut keys: Vec<String> = bucket.keys().await.unwrap().try_collect().await.unwrap();
             keys.sort();
             for key in keys {
@@ -53,10 +45,10 @@ impl Nats {
     }
 
     fn restore(&self, dump: &Json) {
-        self.runtime.block_on(async {
+        self.observer.runtime.block_on(async {
             let config: jetstream::stream::Config = serde_json::from_value(dump["stream"].clone()).unwrap();
-            self.context.create_stream(config).await.unwrap();
-            let bucket = self.context.get_key_value(BUCKET).await.unwrap();
+            self.observer.context.create_stream(config).await.unwrap();
+            let bucket = self.observer.context.get_key_value(BUCKET).await.unwrap();
             for (key, value) in dump["entries"].as_object().unwrap() {
                 bucket.put(key, value.to_string().into()).await.unwrap();
             }
@@ -77,7 +69,7 @@ fn declarations(release: &Path) -> Declarations {
 
 /// The bucket of a mesh whose worker has left, and whose gateway still runs.
 fn freeze(release: &Path) {
-    let nats = Nats::new();
+    let nats = Nats::new(Broker::new());
     drop(Bus::worker(&nats.config(), &declarations(release), "west").unwrap());
     let _gateway = Bus::gateway(&nats.config()).unwrap();
     fs::write(release.join("bucket.json"), format!("{:#}\n", nats.dump())).unwrap();
@@ -89,7 +81,7 @@ fn todays_nodes_join_each_bucket_and_carry_on_from_it() {
     for release in releases() {
         let mut dump: Json = serde_json::from_str(&read(release.join("bucket.json"))).unwrap();
         dump["entries"]["worker.0"]["value"]["epoch"] = FAR_EPOCH.into();
-        let nats = Nats::new();
+        let nats = Nats::new(Broker::new());
         nats.restore(&dump);
 
         let (_bus, gateway) = Bus::gateway(&nats.config()).unwrap();
@@ -101,5 +93,22 @@ fn todays_nodes_join_each_bucket_and_carry_on_from_it() {
         assert_eq!(after["declarations"], before["declarations"], "they were taken for others, and replaced");
         assert_eq!(after["worker.0"]["value"]["epoch"], FAR_EPOCH + 1);
         assert_eq!(after["starts"]["value"], before["starts"]["value"].as_u64().unwrap() + 1);
+    }
+}
+
+#[test]
+fn each_bucket_comes_to_be_replicated_on_a_cluster() {
+    for release in releases() {
+        let dump: Json = serde_json::from_str(&read(release.join("bucket.json"))).unwrap();
+        let mut brokers = cluster("127.0.0.1");
+        let nats = Nats::new(brokers.remove(0));
+        nats.restore(&dump);
+        drop(Bus::gateway(&nats.config()).unwrap());
+
+        let _worker = Bus::worker(&nats.config(), &declarations(&release), "west").unwrap();
+        nats.observer.leader_of_three();
+        let (before, after) = (&dump["entries"], &nats.dump()["entries"]);
+        assert_eq!(after["declarations"], before["declarations"]);
+        assert_eq!(after["gateway.0"], before["gateway.0"], "no live node could have put this back");
     }
 }
