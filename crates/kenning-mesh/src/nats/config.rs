@@ -14,7 +14,8 @@ use crate::MeshError;
 const LONGEST_NAME: usize = 64;
 /// The messages that wait for the node's next tick. Past it they are lost.
 const WAITING_MESSAGES: usize = 16_384;
-const FIRST_HANDSHAKES: u32 = 3;
+/// A busy server, or a busy node, lets some handshakes time out at either end.
+const FIRST_HANDSHAKES: u32 = 6;
 
 /// How to reach a mesh.
 #[derive(Clone)]
@@ -119,10 +120,12 @@ impl BusConfig {
         let mut pinning = self.root_certificates.clone().map(|it| tls::pinning(it, self.client_certificate.clone()));
         for _ in 0..FIRST_HANDSHAKES {
             let Err(error) = outcome.insert(options.clone().connect(servers).await) else { break };
+            let is_about_the_certificate = tls::is_about_the_certificate(error);
+            let may_pass = matches!(error.kind(), ConnectErrorKind::TimedOut | ConnectErrorKind::Io);
             // Only where it is needed: with TLS settings of ours, the client also insists on reading the system's roots.
-            match pinning.take_if(|_| tls::is_about_the_certificate(error)) {
+            match pinning.take_if(|_| is_about_the_certificate) {
                 Some(pinning) => options = options.tls_client_config(pinning),
-                None if error.kind() == ConnectErrorKind::TimedOut => {}
+                None if may_pass && !is_about_the_certificate => {}
                 None => break,
             }
         }

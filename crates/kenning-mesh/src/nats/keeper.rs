@@ -131,15 +131,18 @@ impl Keeping {
     /// Checks that the declarations stand. A worker also keeps the bucket whole and replicated.
     async fn tend(&self) -> Result<(), MeshError> {
         let Tenancy { bucket, declarations, is_worker } = &self.tenancy;
+        let mut is_in_reach = true;
         for turn in 0u32.. {
             let tending = async {
-                bucket.reopen().await?;
+                if *is_worker || !is_in_reach {
+                    bucket.reopen().await?;
+                }
                 if *is_worker {
                     bucket.restore(declarations).await?;
                 }
                 bucket.confirm(declarations).await
             };
-            let is_in_reach = self.excuse("the mesh's bucket is out of reach", tending.await)?;
+            is_in_reach = self.excuse("the mesh's bucket is out of reach", tending.await)?;
             if is_in_reach && *is_worker && turn.is_multiple_of(TENDINGS_A_REPLICATION) {
                 self.excuse("the mesh's bucket has too few replicas", bucket.replicate().await)?;
             }
