@@ -21,14 +21,14 @@ struct Mesh {
     players: Vec<Player>,
     gateways: Vec<Running>,
     west: Running,
-    _east: Running,
+    east: Running,
 }
 
 impl Mesh {
     /// Each node is told of one server.
     fn new([west, east]: [&Broker; 2], gateways: &[&Broker]) -> Self {
-        let (west, _east) = (start_worker(west, "west", 100), start_worker(east, "east", 200));
-        let mut mesh = Self { players: Vec::new(), gateways: Vec::new(), west, _east };
+        let (west, east) = (start_worker(west, "west", 100), start_worker(east, "east", 200));
+        let mut mesh = Self { players: Vec::new(), gateways: Vec::new(), west, east };
         gateways.iter().for_each(|broker| mesh.add_gateway(broker));
         mesh
     }
@@ -51,6 +51,21 @@ impl Mesh {
             assert_eq!(player.counts().len(), 40);
             Instant::now() >= end && has_signs_from([100, 200])(player)
         });
+    }
+}
+
+/// Shows what each node said, if the test has failed.
+impl Drop for Mesh {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            for player in &self.players {
+                println!("a player has {:?}, after {:?}", player.counts(), player.events.last());
+            }
+            for node in self.gateways.iter_mut().chain([&mut self.west, &mut self.east]) {
+                node.signal("KILL");
+                println!("{:?}", node.finish());
+            }
+        }
     }
 }
 

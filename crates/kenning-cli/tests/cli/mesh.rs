@@ -38,6 +38,7 @@ fn worker() {
     else {
         return;
     };
+    tracing_subscriber::fmt().with_max_level(tracing::Level::WARN).with_writer(std::io::stderr).init();
     let config = BusConfig::new(url).root_certificates("nats.pem").standby();
     let (mut bus, mut worker) = Bus::worker(&config, &declarations(WORLD), &name).unwrap();
     let (first, yard): (u64, _) = (first.parse().unwrap(), worker.server().realm("yard").unwrap());

@@ -35,7 +35,10 @@ impl Nats {
             let stream = self.observer.context.get_stream(format!("KV_{BUCKET}")).await.unwrap();
             let mut dump = json!({ "stream": stream.cached_info().config });
             let bucket = self.observer.context.get_key_value(BUCKET).await.unwrap();
-            let mut keys: Vec<String> = bucket.keys().await.unwrap().try_collect().await.unwrap();
+            // `keys` needs a consumer, which a 2.9 cluster can leave waiting for minutes.
+            let subjects = stream.info_with_subjects(">").await.unwrap();
+            let keys = subjects.map_ok(|(subject, _)| subject[bucket.prefix.len()..].to_owned());
+            let mut keys: Vec<String> = keys.try_collect().await.unwrap();
             keys.sort();
             for key in keys {
                 dump["entries"][&key] = serde_json::from_slice(&bucket.get(&key).await.unwrap().unwrap()).unwrap();
@@ -56,8 +59,15 @@ impl Nats {
     }
 }
 
+/// 0.1.0 stored its default width as if the game had chosen it.
 fn schema(release: &Path) -> Schema {
-    toml::from_str(&read(release.join("world.toml"))).unwrap()
+    let mut world: toml::Table = toml::from_str(&read(release.join("world.toml"))).unwrap();
+    if release.ends_with("0.1.0") {
+        for (_, realm) in world["realms"].as_table_mut().unwrap() {
+            realm.as_table_mut().unwrap().entry("position_bits").or_insert(24.into());
+        }
+    }
+    toml::from_str(&world.to_string()).unwrap()
 }
 
 fn declarations(release: &Path) -> Declarations {
