@@ -128,10 +128,7 @@ impl Bucket {
     ) -> Result<Option<u64>, MeshError> {
         let bytes = serde_json::to_vec(&Stored { format: FORMAT, value }).map_err(failure)?.into();
         match revision {
-            Some(revision) => match self.store().update(key, bytes, revision).await {
-                Err(error) if error.kind() == kv::UpdateErrorKind::WrongLastRevision => Ok(None),
-                outcome => outcome.map(Some).map_err(failure),
-            },
+            Some(revision) => self.stream.update(key, bytes, revision).await,
             None => match self.store().create(key, bytes).await {
                 Err(error) if error.kind() == kv::CreateErrorKind::AlreadyExists => Ok(None),
                 outcome => outcome.map(Some).map_err(failure),

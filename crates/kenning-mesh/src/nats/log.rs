@@ -1,5 +1,6 @@
 //! Logging what goes wrong on the bus, without a line for each lost message.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -23,10 +24,11 @@ impl Warnings {
 }
 
 pub(super) fn configure(options: ConnectOptions) -> ConnectOptions {
-    let (warnings, has_connected) = (Warnings::default(), std::sync::OnceLock::new());
+    let (warnings, was_lost) = (Warnings::default(), AtomicBool::new(false));
     options.event_callback(move |event| {
+        was_lost.fetch_or(event == Event::Disconnected, Ordering::Relaxed);
         match event {
-            Event::Connected if has_connected.set(()).is_err() => warnings.give("connected to NATS again", None),
+            Event::Connected if was_lost.load(Ordering::Relaxed) => warnings.give("connected to NATS again", None),
             Event::Disconnected => warnings.give("lost the connection to NATS", None),
             Event::LameDuckMode => warnings.give("the NATS server is shutting down", None),
             Event::SlowConsumer(_) => warnings.give("losing messages from NATS: this node is a slow consumer", None),

@@ -4,9 +4,11 @@ use std::error::Error;
 use std::time::Duration;
 
 use async_nats::Client;
-use async_nats::jetstream::context::{CreateStreamErrorKind, GetStreamError, GetStreamErrorKind};
+use async_nats::jetstream::context::{CreateStreamErrorKind, GetStreamError, GetStreamErrorKind, PublishErrorKind};
+use async_nats::jetstream::message::PublishMessage;
 use async_nats::jetstream::response::Response;
 use async_nats::jetstream::{self, Context, ErrorCode, kv, stream};
+use bytes::Bytes;
 use serde_json::Value as Json;
 use tokio::time::sleep;
 
@@ -81,6 +83,19 @@ impl Stream {
             allow_rollup: true,
             deny_delete: true,
             ..Default::default()
+        }
+    }
+
+    /// Writes a key that is at `revision`. Gives the new revision, or `None` if it had moved on.
+    ///
+    /// A 2.9 cluster lets several writers that race all replace one revision. It does keep only one message of an id.
+    pub async fn update(&self, key: &str, value: Bytes, revision: u64) -> Result<Option<u64>, MeshError> {
+        let message = PublishMessage::build().payload(value).expected_last_subject_sequence(revision);
+        let (subject, id) = (format!("$KV.{}.{key}", self.bucket), format!("{key}@{revision}"));
+        match self.context.send_publish(subject, message.message_id(id)).await.map_err(failure)?.await {
+            Ok(ack) => Ok((!ack.duplicate).then_some(ack.sequence)),
+            Err(error) if error.kind() == PublishErrorKind::WrongLastSequence => Ok(None),
+            Err(error) => Err(failure(error)),
         }
     }
 

@@ -2,10 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use kenning::mesh::{Bus, MeshError};
+use kenning::mesh::{Bus, Declarations, Layout, MeshError};
 
 use super::{LONG_ENOUGH_TO_LOSE, Mesh};
-use crate::broker::Broker;
+use crate::broker::{Broker, cluster};
 use crate::mesh::{config, declarations, has_signs_from, start_worker, until_all};
 use crate::running::WORLD;
 
@@ -68,4 +68,23 @@ fn a_hung_game_with_no_standby_plays_on() {
     std::thread::sleep(LONG_ENOUGH_TO_LOSE);
     bus.receive(|_| {}).unwrap();
     assert!(matches!(join(), Err(MeshError::Owned(_))));
+}
+
+#[test]
+fn workers_that_start_together_on_a_cluster_keep_their_handles_apart() {
+    let (brokers, names) = (cluster("127.0.0.1"), ["a", "b", "c", "d", "e", "f"]);
+    let layout = names.iter().fold(Layout::new(), |layout, name| layout.worker(*name, []));
+    let declarations = Declarations::new(toml::from_str(WORLD).unwrap(), layout).unwrap();
+    let first_handle = |index: usize| {
+        let (_bus, mut worker) = Bus::worker(&config(&brokers[index % 3]), &declarations, names[index]).unwrap();
+        worker.server_mut().spawn_values("Note", None, &[]).unwrap()
+    };
+    let mut handles = Vec::new();
+    for _ in 0..4 {
+        std::thread::scope(|scope| {
+            let workers = [0, 1, 2, 3, 4, 5].map(|index| scope.spawn(move || first_handle(index)));
+            handles.extend(workers.map(|worker| worker.join().unwrap()));
+        });
+    }
+    assert!((0..handles.len()).all(|index| !handles[..index].contains(&handles[index])), "{handles:?}");
 }
