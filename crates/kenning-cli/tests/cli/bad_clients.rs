@@ -39,6 +39,11 @@ impl Scene {
             player.connection.client_mut().send_values("Poke", &[("sign", Reference::NONE.into())]).unwrap();
             player.connection.flush();
         }
+        let commands = std::iter::repeat_with(|| self.served.process.next("command"));
+        for command in Vec::from_iter(commands.filter(|it| it["session"] == "s1" || it["session"] == "s2").take(2)) {
+            self.served
+                .send(json!({ "op": "confirm", "session": command["session"], "sequence": command["sequence"] }));
+        }
         for player in &mut self.healthy {
             let is_news = |event: &&ClientEvent| !matches!(event, ClientEvent::Frame(frame) if !frame.reset);
             player.until(|player| player.events.iter().filter(is_news).count() >= 2);

@@ -28,9 +28,10 @@ fn bots_walk_and_time_their_commands_and_a_signal_ends_the_run_with_its_report()
     assert_eq!(served.process.next("greeted")["kind"], "bot");
     served.send(json!({ "op": "open", "session": "s1", "profile": "member", "control": "body" }));
     // A bot sends its second only when the first has been settled.
-    for _ in 0..2 {
+    for sequence in 1..=2 {
         let point = served.process.next("command")["fields"]["point"].clone();
         assert!((0.0..=95.0).contains(&point[0].as_f64().unwrap()), "{point}");
+        served.send(json!({ "op": "confirm", "session": "s1", "sequence": sequence }));
     }
     bots.signal("INT");
     let report = bots.finish().output();
