@@ -124,7 +124,8 @@ impl ClientConfig {
         Self { seed, ..self }
     }
 
-    /// Shows `tap` the bytes that arrive on each link, and when, before they are read. It is how to record a session.
+    /// Shows `tap` the bytes that arrive on each link, and when, before they are read. They are as secret as the link:
+    /// the token that resumes the session is among them.
     pub fn tap(self, tap: impl Fn(&[u8], Duration) + Send + Sync + 'static) -> Self {
         Self { tap: Some(Arc::new(tap)), ..self }
     }

@@ -2,36 +2,46 @@
 //!
 //! Nothing here has a socket or draws random numbers, and the time is passed in, so any run can be replayed. Start at
 //! [`Schema`] and [`Server`].
+//!
+//! ```text
+//! game ─writes─▶ Authority ──TickDelta──▶ Replicator ─frames─▶ links
+//!                store, motion            replica, interest, session
+//! ```
 
-mod bucket;
-mod crew;
-mod error;
-mod gather;
-mod handles;
-mod index;
-mod memory;
-mod mesh;
-mod metric;
-mod project;
-mod publish;
-mod rules;
+mod authority;
+mod base;
+mod delta;
+mod interest;
+mod motion;
+mod replica;
 mod schema;
 mod server;
 mod session;
-mod simd;
-mod write;
+mod store;
 
-pub use error::{
+pub use authority::Edit;
+pub use base::error::{
     BulkError, EmitError, Mistake, PositionError, RealmError, SchemaError, SessionError, Subject, WriteError,
 };
-pub use handles::{Entity, Link, RealmId, Session};
-pub use mesh::{Region, Topic};
-pub use publish::{Channel, Outbox, Outgoing};
+pub use base::{Entity, Link, RealmId, Session};
+pub use delta::{Region, Topic};
+pub use interest::Why;
 pub use schema::{Aggregate, Group, Limits, Profile, Realm, Schema, Unobserved};
-#[doc(hidden)]
-pub use server::node;
-pub use server::{
-    Admission, Adopted, Census, Counters, Edit, Ending, Greeting, GroupRequest, PendingEntity, ReceivedCommand, Route,
-    Server, ServerEvent, StageTimes, Steer, Why, Writer,
+pub use server::{Census, Counters, PendingEntity, Route, Server, StageTimes, Writer};
+pub use session::{
+    Admission, Adopted, Channel, Ending, Greeting, GroupRequest, Outbox, Outgoing, ReceivedCommand, ServerEvent,
+    SessionCounters, Steer,
 };
-pub use session::SessionCounters;
+
+/// The parts that a mesh is made of. A worker is an [`Authority`](mesh::Authority) whose sessions are behind a
+/// [`Relay`](mesh::Relay), and a gateway is a [`Replicator`](mesh::Replicator) that is fed from a mirror.
+pub mod mesh {
+    pub use crate::authority::{Authority, Facts, Place, RelayedEvent, RelayedRoute, TickExport, Written};
+    pub use crate::base::Slot;
+    pub use crate::base::memory::prefetch_all;
+    pub use crate::delta::CountKey;
+    pub use crate::motion::{LastTick, TeleportTest};
+    pub use crate::server::{Order, Relay, Relayed, RelayedCommand, SessionTransfer};
+    pub use crate::session::{Closing, Decision, Replicator};
+    pub use crate::store::ORIGINS;
+}

@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use kenning_core::node::{Audience, Closing, Command, Emission, Order, Seat};
+use kenning_core::mesh::{Closing, Order, RelayedCommand, RelayedEvent, RelayedRoute, SessionTransfer};
 use kenning_core::{Admission, Ending, Entity, Topic};
 use kenning_wire::codes::CloseReason;
 use serde::{Deserialize, Serialize};
@@ -104,7 +104,7 @@ pub(crate) enum Letter {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum News {
-    Command(Command),
+    Command(RelayedCommand),
     Request {
         id: u64,
         set: String,
@@ -171,7 +171,7 @@ pub(crate) enum Note {
     },
     /// The application is too far behind to be asked the request with this id.
     Busy(u64),
-    Event(Audience, Emission),
+    Event(RelayedRoute, RelayedEvent),
     /// `hop` counts the session's moves between workers, so that a gateway can put their words in order.
     Guest {
         guest: u64,
@@ -185,7 +185,7 @@ pub(crate) enum Word {
     /// The first of a hop, with the last news that was taken.
     Arrived(u64),
     Order(Order),
-    Event(Emission),
+    Event(RelayedEvent),
     Took(u64),
     /// The last of a hop.
     LeftFor(u16),
@@ -198,7 +198,7 @@ pub(crate) enum Mail {
     /// Records of what was written to entities after they were handed over.
     Writes(Vec<u8>),
     /// With its payload.
-    Session(Passenger, Vec<u8>),
+    Session(SessionHandover, Vec<u8>),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -209,19 +209,19 @@ pub(crate) struct Handover {
     pub realm: RealmListing,
     pub census_key: Option<u64>,
     pub payload: Vec<u8>,
-    pub passenger: Option<Passenger>,
+    pub moving_session: Option<SessionHandover>,
 }
 
 /// A session on its way to another worker.
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct Passenger {
-    pub ticket: Ticket,
-    pub seat: Seat,
+pub(crate) struct SessionHandover {
+    pub address: SessionAddress,
+    pub transfer: SessionTransfer,
 }
 
 /// Where a worker's session is, and how far the two ends have come.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(crate) struct Ticket {
+pub(crate) struct SessionAddress {
     pub slot: u8,
     pub gateway_epoch: u64,
     pub guest: u64,

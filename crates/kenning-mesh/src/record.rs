@@ -1,8 +1,10 @@
 //! The records in a batch.
 
 use kenning_core::Entity;
-use kenning_core::node::{CountKey, Facts, Node, Place};
+use kenning_core::Server;
+use kenning_core::mesh::{Authority, CountKey, Facts, Place, Slot};
 use kenning_wire::codec::{Decoded, Malformed, Put, Reader, with_length};
+use kenning_wire::value::Reference;
 
 const STATE: u8 = 0;
 const UPDATE: u8 = 1;
@@ -85,19 +87,19 @@ fn put_head(kind: u8, entity: Entity, point: Option<[f64; 3]>, out: &mut Vec<u8>
     }
 }
 
-pub(crate) fn put_state(node: &Node, slot: u32, epoch: u64, is_teleport: bool, out: &mut Vec<u8>) {
-    let Facts { entity, archetype, place, wide_radius } = node.facts(slot);
+pub(crate) fn put_state(authority: &Authority, slot: Slot, epoch: u64, is_teleport: bool, out: &mut Vec<u8>) {
+    let Facts { entity, archetype, place, wide_radius } = authority.facts(slot);
     let kind = STATE | if is_teleport { TELEPORT } else { 0 } | if wide_radius.is_some() { IS_WIDE } else { 0 };
     put_head(kind, entity, place.map(|place| place.point), out);
     place.into_iter().for_each(|place| out.uint(place.space, 8));
     wide_radius.into_iter().for_each(|radius| out.f64(radius));
     out.var(epoch);
     out.var(archetype);
-    with_length(out, |out| node.put_fields(slot, u64::MAX, out));
+    with_length(out, |out| authority.put_fields(slot, u64::MAX, out));
 }
 
 #[inline]
-pub(crate) fn put_update(node: &Node, slot: u32, facts: &Facts, delta: Delta, out: &mut Vec<u8>) {
+pub(crate) fn put_update(authority: &Authority, slot: Slot, facts: &Facts, delta: Delta, out: &mut Vec<u8>) {
     let kind = UPDATE | if delta.is_teleport { TELEPORT } else { 0 } | if delta.fields != 0 { HAS_FIELDS } else { 0 };
     put_head(
         kind,
@@ -107,7 +109,7 @@ pub(crate) fn put_update(node: &Node, slot: u32, facts: &Facts, delta: Delta, ou
     );
     if delta.fields != 0 {
         out.var(delta.fields);
-        with_length(out, |out| node.put_fields(slot, delta.fields, out));
+        with_length(out, |out| authority.put_fields(slot, delta.fields, out));
     }
 }
 
@@ -148,7 +150,7 @@ impl<'a> Record<'a> {
             *reader = Reader::new(rest);
             return Ok(Self::Count { key, count });
         }
-        let (entity, is_teleport) = (Node::entity(reader.var53()?), kind & TELEPORT != 0);
+        let (entity, is_teleport) = (Entity::named_by(Reference::from_serial(reader.var53()?)), kind & TELEPORT != 0);
         let point = (kind & HAS_POINT != 0).then(|| read_point(kind, reader)).transpose()?;
         let fields = |reader: &mut Reader<'a>| reader.var32().and_then(|length| reader.take(length as usize));
         let index = |reader: &mut Reader<'a>| u16::try_from(reader.var32()?).map_err(|_| Malformed("a wild index"));
@@ -185,12 +187,12 @@ fn read_point(kind: u8, reader: &mut Reader<'_>) -> Decoded<[f64; 3]> {
 
 /// Makes the writes of an `Update` or a `Velocity`.
 #[inline]
-pub(crate) fn apply_update(node: &mut Node, record: &Record<'_>) -> Decoded<()> {
+pub(crate) fn apply_update(server: &mut Server, record: &Record<'_>) -> Decoded<()> {
     if let &Record::Velocity { entity, velocity } = record {
         // It fails only for an entity that is not here, or could have no velocity.
-        _ = node.server.set_velocity(entity, velocity);
+        _ = server.set_velocity(entity, velocity);
     }
     let &Record::Update { entity, point, is_teleport, changed, fields } = record else { return Ok(()) };
-    point.map_or(Ok(()), |point| node.step(entity, point, is_teleport))?;
-    if changed == 0 { Ok(()) } else { node.write_fields(entity, changed, fields) }
+    point.map_or(Ok(()), |point| server.authority_mut().step(entity, point, is_teleport))?;
+    if changed == 0 { Ok(()) } else { server.authority_mut().write_fields(entity, changed, fields) }
 }

@@ -1,4 +1,5 @@
 //! Tests of the repository as a whole.
 
 mod features;
+mod layers;
 mod tutorials;

@@ -74,7 +74,6 @@ impl Metrics {
     }
 
     /// Says why it cannot serve players although it ticks, which fails `/health`, or that it can again.
-    #[allow(dead_code)]
     pub fn set_trouble(&self, trouble: Option<&str>) {
         *self.trouble.lock().unwrap_or_else(PoisonError::into_inner) = trouble.map(str::to_owned);
     }

@@ -4,6 +4,7 @@ pub(crate) mod group;
 mod limits;
 pub(crate) mod profile;
 mod realm;
+pub(crate) mod rules;
 
 use std::collections::BTreeMap;
 

@@ -1,40 +1,12 @@
 //! Automatic detection: the application hands over all its entities, and the engine finds the differences.
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use indexmap::IndexMap;
 use kenning_wire::declare::Detection;
 use kenning_wire::typed::Archetype;
 use kenning_wire::value::Value;
 
 use super::Server;
-use crate::error::WriteError;
-use crate::handles::{Entity, RealmId, RealmKey};
-
-#[derive(Default)]
-struct Roster {
-    /// By the application's key, with the last tick after which each was reported.
-    entities: IndexMap<u64, (Entity, u64), foldhash::fast::RandomState>,
-    /// The realms that have had a census since the last tick.
-    counted: BTreeSet<Option<RealmKey>>,
-}
-
-/// By archetype.
-#[derive(Default)]
-pub(super) struct Rosters(BTreeMap<u16, Roster>);
-
-impl Rosters {
-    pub fn insert(&mut self, archetype: u16, key: u64, entity: Entity, tick: u64) {
-        self.0.entry(archetype).or_default().entities.insert(key, (entity, tick));
-    }
-
-    /// Gives the key that the entity had.
-    pub fn remove(&mut self, archetype: u16, entity: Entity) -> Option<u64> {
-        let entities = &mut self.0.get_mut(&archetype)?.entities;
-        let index = entities.values().position(|&(other, _)| other == entity)?;
-        entities.swap_remove_index(index).map(|(key, _)| key)
-    }
-}
+use crate::base::error::WriteError;
+use crate::base::{Entity, RealmId};
 
 /// All the entities of one archetype in one realm, for this tick. Each has a key of the application's choosing.
 ///
@@ -44,7 +16,7 @@ pub struct Census<'a> {
     server: &'a mut Server,
     archetype: u16,
     realm: Option<RealmId>,
-    /// Keys tend to come in the same order on every tick, so this place in the roster is tried first.
+    /// Keys tend to come in the same order on every tick, so this place among them is tried first.
     next: usize,
 }
 
@@ -60,42 +32,25 @@ impl Server {
         archetype: &str,
         realm: impl Into<Option<RealmId>>,
     ) -> Result<Census<'_>, WriteError> {
-        let (name, archetype, realm) = (archetype, self.world.archetype_named(archetype)?, realm.into());
+        let (name, archetype, realm) = (archetype, self.store().archetype_named(archetype)?, realm.into());
         if self.rules.archetype(archetype).detection != Detection::Automatic {
             return Err(WriteError::NotAutomatic(name.to_owned()));
         }
-        realm.map(|realm| self.world.realms.open(realm)).transpose()?;
-        self.rosters.0.entry(archetype).or_default().counted.insert(realm.map(|realm| realm.0));
+        realm.map(|realm| self.store().realms().open(realm)).transpose()?;
+        self.authority.begin_census(archetype, realm.map(|realm| realm.0));
         Ok(Census { server: self, archetype, realm, next: 0 })
-    }
-
-    pub(super) fn despawn_the_uncounted(&mut self) {
-        for Roster { entities, counted } in self.rosters.0.values_mut().filter(|roster| !roster.counted.is_empty()) {
-            entities.retain(|_, &mut (entity, reported)| {
-                if reported == self.world.tick {
-                    return true;
-                }
-                let Some(record) = self.world.entities.get(entity) else { return false };
-                let is_missing = counted.contains(&record.realm);
-                if is_missing {
-                    self.world.despawn(self.world.entities.slot(entity));
-                }
-                !is_missing
-            });
-            counted.clear();
-        }
     }
 }
 
 impl Census<'_> {
     /// Reports one entity. After an error it stays as it was.
     pub fn report<A: Archetype>(&mut self, key: u64, value: &A) -> Result<Entity, WriteError> {
-        let (known, world) = (self.mark_present(key), &mut self.server.world);
-        if world.archetype_of::<A>()? != self.archetype {
-            let subject = world.subject(known, self.archetype);
+        let (known, store) = (self.mark_present(key), self.server.authority.store_mut());
+        if store.archetype_of::<A>()? != self.archetype {
+            let subject = store.subject(known, self.archetype);
             return Err(WriteError::WrongType { subject, rust_type: std::any::type_name::<A>() });
         }
-        world.stage_struct(known, self.archetype, value)?;
+        store.stage_struct(known, self.archetype, value)?;
         self.apply(key, known, value.position())
     }
 
@@ -107,31 +62,26 @@ impl Census<'_> {
         values: &[(&str, Value)],
     ) -> Result<Entity, WriteError> {
         let known = self.mark_present(key);
-        self.server.world.stage_values(known, self.archetype, values)?;
+        self.server.authority.store_mut().stage_values(known, self.archetype, values)?;
         self.apply(key, known, point)
     }
 
     /// The live entity that has this key, if there is one.
     fn mark_present(&mut self, key: u64) -> Option<Entity> {
-        let entities = &mut self.server.rosters.0.get_mut(&self.archetype)?.entities;
-        let is_next = entities.get_index(self.next).is_some_and(|(&next, _)| next == key);
-        let index = if is_next { self.next } else { entities.get_index_of(&key)? };
-        self.next = index + 1;
-        entities[index].1 = self.server.world.tick;
-        Some(entities[index].0).filter(|&entity| self.server.world.entities.get(entity).is_some())
+        self.server.authority.mark_present(self.archetype, key, &mut self.next)
     }
 
     /// Writes the place and the staged fields.
     fn apply(&mut self, key: u64, known: Option<Entity>, point: Option<[f64; 3]>) -> Result<Entity, WriteError> {
         let server = &mut *self.server;
-        let place = server.place_of(known, self.archetype, self.realm, point)?;
+        let place = server.authority.place_of(known, self.archetype, self.realm, point)?;
         let Some(entity) = known else {
-            let entity = server.world.spawn(self.archetype, place)?;
-            server.rosters.insert(self.archetype, key, entity, server.world.tick);
+            let entity = server.authority.store_mut().spawn(None, self.archetype, place)?;
+            server.authority.enrol(server.store().entities().slot(entity), key);
             return Ok(entity);
         };
         place.map_or(Ok(()), |(realm, point)| server.move_to_realm(entity, realm, point))?;
-        server.world.commit(server.world.entities.slot(entity));
+        server.commit(entity);
         Ok(entity)
     }
 }

@@ -3,9 +3,8 @@
 use std::time::Duration;
 
 use super::Server;
-use crate::handles::Session;
-use crate::publish::Shard;
-use crate::session::SessionCounters;
+use crate::base::Session;
+use crate::session::{Replicator, SessionCounters, Totals};
 
 /// How long each stage of a tick took.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -27,6 +26,14 @@ impl StageTimes {
     /// All the stages together.
     pub fn total(&self) -> Duration {
         self.write + self.aim + self.project + self.index + self.gather
+    }
+
+    pub(super) fn add(&mut self, more: &Self) {
+        self.write += more.write;
+        self.aim += more.aim;
+        self.project += more.project;
+        self.index += more.index;
+        self.gather += more.gather;
     }
 }
 
@@ -57,50 +64,35 @@ pub struct Counters {
     pub replicated_realms: usize,
 }
 
-impl Counters {
-    pub(super) fn count_tick(&mut self, times: StageTimes) {
-        let all = &mut self.all_ticks;
-        all.write += times.write;
-        all.aim += times.aim;
-        all.project += times.project;
-        all.index += times.index;
-        all.gather += times.gather;
-        self.last_tick = times;
-    }
-
-    pub(super) fn count_shard(&mut self, shard: &mut Shard) {
-        self.totals.add(&std::mem::take(&mut shard.totals));
-        self.bytes_by_archetype.resize(self.bytes_by_archetype.len().max(shard.archetype_bytes.len()), 0);
-        for (total, bytes) in self.bytes_by_archetype.iter_mut().zip(&mut shard.archetype_bytes) {
-            *total += std::mem::take(bytes);
-        }
-    }
-}
-
 impl Server {
     /// The counters as they stand.
     pub fn counters(&self) -> Counters {
-        let realms = &self.world.realms;
-        let placed: usize =
-            realms.replicated.iter().map(|&realm| realms[realm].replicated().space.replicas.len()).sum();
+        let replicator = self.clients.replicator();
+        let Totals { sessions: totals, archetype_bytes, links_closed } =
+            replicator.map(Replicator::totals).cloned().unwrap_or_default();
         Counters {
-            sessions: self.sessions.len(),
-            entities: self.world.entities.len(),
-            replicated_entities: placed + self.world.unplaced.replicas.len(),
-            realms: realms.len(),
-            replicated_realms: realms.replicated.len(),
-            ..self.counters.clone()
+            last_tick: self.last_tick_times,
+            all_ticks: self.all_tick_times,
+            totals,
+            bytes_by_archetype: archetype_bytes,
+            links_closed,
+            sessions: self.clients.get().roster().len(),
+            entities: self.store().entities().len(),
+            replicated_entities: replicator.map_or(0, Replicator::replica_count),
+            realms: self.store().realms().all().len(),
+            replicated_realms: self.authority.watched_realms(),
         }
     }
 
     /// One session's counters.
     pub fn session_counters(&self, session: Session) -> Option<SessionCounters> {
-        Some(self.sessions.get(session.0)?.counters)
+        self.session(session).ok()??;
+        Some(self.clients.replicator().and_then(|it| it.session_counters(session.0)).unwrap_or_default())
     }
 
     /// Turns the counting of bytes by archetype on or off. It is off at first, since it must look at every record
     /// that would otherwise be copied in a run.
     pub fn count_bytes_by_archetype(&mut self, is_on: bool) {
-        self.shards.iter_mut().for_each(|shard| shard.scratch.tally = is_on.then(Vec::new));
+        self.clients.replicator_mut().into_iter().for_each(|replicator| replicator.count_bytes_by_archetype(is_on));
     }
 }

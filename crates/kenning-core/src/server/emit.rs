@@ -2,18 +2,15 @@
 
 use std::any::TypeId;
 
-use kenning_wire::block;
-use kenning_wire::codec::Put;
 use kenning_wire::typed::Event;
 use kenning_wire::value::{self, Value, ValueError, widen};
 
 use super::Server;
-use super::steer::finite;
-use crate::error::{EmitError, SessionError};
-use crate::handles::{Entity, RealmId, Session};
-use crate::publish::{Sighting, Subject, Target};
-use crate::rules::{FieldRules, has_fields};
-use crate::session::Notice;
+use super::steering::finite;
+use crate::base::error::{EmitError, SessionError};
+use crate::base::{Entity, RealmId, Session};
+use crate::delta::Target;
+use crate::schema::rules::{FieldRules, has_fields};
 
 /// Who is sent an event. It is settled at the tick, and is the same whatever a session's cadence, link and budgets.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -80,54 +77,22 @@ impl Server {
         index: usize,
         encode: impl Fn(usize, &FieldRules, &mut Vec<u8>) -> Result<(), ValueError>,
     ) -> Result<(), EmitError> {
-        let subjects = self.events.subjects.len();
-        let (target, event, start) = (self.target(route)?, &self.rules.events[index], self.events.bytes.len());
-        let mut encoded = Ok(());
-        block::put(&mut self.events.bytes, block::EVENT, |out| {
-            out.size(index);
-            encoded = event.fields.iter().enumerate().try_for_each(|(index, field)| {
-                let start = out.len();
-                let checked =
-                    encode(index, field, out).and_then(|()| self.world.check_references(field, &out[start..], true));
-                checked.map_err(|cause| EmitError::Value {
-                    event: event.name.clone(),
-                    field: field.name.clone(),
-                    cause: cause.into(),
-                })
-            });
-        });
-        let limit = self.rules.limits.event_bytes_per_tick as usize;
-        if encoded.is_ok() && self.events.bytes.len() > limit {
-            encoded = Err(EmitError::Full(limit));
-        }
-        match encoded {
-            Ok(()) => {
-                self.events.add(start, if event.reliable { Notice::Reliable } else { Notice::BestEffort }, target)
-            }
-            Err(_) => {
-                self.events.bytes.truncate(start);
-                self.events.subjects.truncate(subjects);
-            }
-        }
-        encoded
-    }
-
-    fn target(&mut self, route: Route) -> Result<Target, SessionError> {
-        Ok(match route {
+        let realm = |realm| self.store().realms().open(realm).map_err(SessionError::from);
+        let target = match route {
             Route::Everyone => Target::Everyone,
             Route::Session(session) => self.session(session).map(|_| Target::Session(session.0))?,
-            Route::Realm(realm) => Target::Realm(self.world.realms.open(realm)?.id.0),
-            Route::Subtree(realm) => Target::Subtree(self.world.realms.open(realm)?.id.0),
-            Route::Near(realm, point) => {
-                Target::Near(realm.0, self.world.realms.open(realm)?.metric.fine(finite(point)?))
-            }
+            Route::Realm(id) => realm(id).map(|_| Target::Realm(id.0))?,
+            Route::Subtree(id) => realm(id).map(|_| Target::Subtree(id.0))?,
+            Route::Near(id, point) => Target::Near(id.0, realm(id)?.metric.fine(finite(point)?)),
             Route::Holders(entity) => {
                 self.named(entity)?;
-                self.events.add_subject(Subject::new(entity, Sighting::of(entity, &self.world), None))
+                return self.authority.emit(index, encode, |authority| authority.holders(entity));
             }
-            Route::Controller(entity) => {
-                Target::Controller { entity, mask: self.named(entity)?.map_or(0, |record| self.world.mask(record)) }
-            }
-        })
+            Route::Controller(entity) => Target::Controller {
+                entity,
+                mask: self.named(entity)?.map_or(0, |record| self.store().fields(record).mask()),
+            },
+        };
+        self.authority.emit(index, encode, |_| target)
     }
 }

@@ -1,56 +1,39 @@
 //! The public face of the engine. Each file adds one group of [`Server`]'s methods.
 
-mod admission;
 mod census;
 mod counters;
 mod emit;
 mod entities;
-mod inbound;
-mod inbox;
 mod links;
-pub mod node;
+mod mesh;
 mod polling;
 mod realms;
-mod steer;
+mod relay;
 mod steering;
-mod tick;
-mod why;
 mod writer;
 
 use std::any::TypeId;
-use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use kenning_wire::catalog::Catalog;
-use kenning_wire::message::ResumeToken;
-use slotmap::DenseSlotMap;
 
-use crate::crew::Crew;
-use crate::error::{SchemaError, SessionError};
-use crate::handles::{Entity, Session, SessionKey};
-use crate::publish::{Events, Shard};
-use crate::rules::Rules;
+use crate::authority::Authority;
+use crate::base::Session;
+use crate::base::error::{SchemaError, SessionError};
+use crate::base::simd::Level;
+use crate::interest::Steering;
 use crate::schema::Schema;
-use crate::session::SessionState;
-use crate::simd::Level;
-use crate::write::World;
-pub use admission::{Admission, Greeting};
+use crate::schema::rules::Rules;
+use crate::session::{Outbox, Replicator, SessionHost};
+use crate::store::{Scope, Store};
 pub use census::Census;
-use census::Rosters;
 pub use counters::{Counters, StageTimes};
 pub use emit::Route;
-pub use entities::Edit;
-use inbox::Inbox;
-use links::{Dismissed, Links};
-pub use polling::{Adopted, Ending, GroupRequest, ReceivedCommand, ServerEvent};
-pub use steer::Steer;
-pub use why::Why;
+pub use mesh::Order;
+pub use relay::{Relay, Relayed, RelayedCommand, SessionTransfer};
 use writer::WriteQueue;
 pub use writer::{PendingEntity, Writer};
-
-/// More shards than threads, so that a thread with a crowded one does not keep the others waiting.
-const SHARDS_PER_THREAD: usize = 8;
 
 /// A world and the sessions that watch it.
 ///
@@ -64,74 +47,129 @@ const SHARDS_PER_THREAD: usize = 8;
 /// No client sees a write before the tick, and all see a tick's writes together.
 ///
 /// A session can end at any moment, so its handle stays good until the tick after its
-/// [`Closed`](ServerEvent::Closed) has been polled. Calls with it then do nothing.
+/// [`Closed`](crate::ServerEvent::Closed) has been polled. Calls with it then do nothing.
 pub struct Server {
     rules: Arc<Rules>,
-    world: World,
-    sessions: DenseSlotMap<SessionKey, SessionState>,
-    links: Links,
-    /// Clients choose the tokens that are looked up, so this has the standard hasher.
-    resumable: HashMap<ResumeToken, SessionKey>,
-    controllers: foldhash::HashMap<Entity, SessionKey>,
-    /// On a worker of a mesh, what the gateways have yet to be told.
-    relayed: Option<Vec<node::Relayed>>,
-    inbox: Inbox,
-    /// Sessions that have ended since the last tick, which has their last events.
-    dismissed: Vec<Dismissed>,
-    events: Events,
+    authority: Authority,
+    clients: Clients,
     /// The Rust types of events whose fields have been found to match.
     event_types: foldhash::HashSet<TypeId>,
-    rosters: Rosters,
     queued_writes: WriteQueue,
-    shards: Vec<Shard>,
-    crew: Option<Crew>,
     level: Level,
     /// The application's time at the first tick.
     first_tick_at: Option<Duration>,
     /// The time of the last tick, from the first.
     now: Duration,
-    is_shutting_down: bool,
-    counters: Counters,
+    last_tick_times: StageTimes,
+    all_tick_times: StageTimes,
+}
+
+/// Where the sessions' clients are.
+enum Clients {
+    Here(Box<Replicator>),
+    /// On the gateways of a mesh.
+    Elsewhere(Box<Relay>),
+}
+
+impl Clients {
+    #[inline]
+    fn get(&self) -> &dyn SessionHost {
+        match self {
+            Self::Here(replicator) => &**replicator,
+            Self::Elsewhere(relay) => &**relay,
+        }
+    }
+
+    #[inline]
+    fn get_mut(&mut self) -> &mut dyn SessionHost {
+        match self {
+            Self::Here(replicator) => &mut **replicator,
+            Self::Elsewhere(relay) => &mut **relay,
+        }
+    }
+
+    #[inline]
+    fn replicator(&self) -> Option<&Replicator> {
+        if let Self::Here(replicator) = self { Some(replicator) } else { None }
+    }
+
+    #[inline]
+    fn replicator_mut(&mut self) -> Option<&mut Replicator> {
+        if let Self::Here(replicator) = self { Some(replicator) } else { None }
+    }
 }
 
 impl Server {
     /// Checks a schema, and starts a server with its realms and no entities. The error has every mistake.
     pub fn new(schema: Schema) -> Result<Self, SchemaError> {
-        let mut server = Self::with_rules(Rules::compile(&schema)?);
-        server.open_declared_realms(&schema);
-        Ok(server)
+        Self::assemble(&schema, Scope::Whole)
     }
 
-    fn open_declared_realms(&mut self, schema: &Schema) {
+    fn assemble(schema: &Schema, scope: Scope) -> Result<Self, SchemaError> {
+        let rules = Arc::new(Rules::compile(schema)?);
+        let mut authority = Authority::new(rules.clone(), scope);
         for (name, realm) in &schema.realms {
-            self.add_realm(name, realm.clone()).expect("the schema's realms have been checked");
+            authority.add_realm(name, realm.clone()).expect("the schema's realms have been checked");
         }
-    }
-
-    fn with_rules(rules: Rules) -> Self {
-        let rules = Arc::new(rules);
-        Self {
-            world: World::new(rules.clone()),
-            sessions: DenseSlotMap::default(),
-            links: Links::default(),
-            resumable: HashMap::new(),
-            controllers: foldhash::HashMap::default(),
-            relayed: None,
-            inbox: Inbox::default(),
-            dismissed: Vec::new(),
-            events: Events::default(),
+        Ok(Self {
+            authority,
+            clients: match scope {
+                Scope::Whole | Scope::Mirror => {
+                    Clients::Here(Replicator::new(rules.clone(), scope == Scope::Mirror).into())
+                }
+                Scope::Share(_) => Clients::Elsewhere(Relay::new(rules.clone()).into()),
+            },
             event_types: foldhash::HashSet::default(),
-            rosters: Rosters::default(),
             queued_writes: WriteQueue::new(rules.limits.queued_writes as usize),
-            shards: vec![Shard::default()],
-            crew: None,
             level: Level::best(),
             first_tick_at: None,
             now: Duration::ZERO,
-            is_shutting_down: false,
-            counters: Counters::default(),
+            last_tick_times: StageTimes::default(),
+            all_tick_times: StageTimes::default(),
             rules,
+        })
+    }
+
+    /// Runs a tick, and gives the bytes for each link. Call it at the schema's rate.
+    ///
+    /// `now` is the time since any fixed moment, on a clock that does not go back.
+    pub fn tick(&mut self, now: Duration) -> Outbox<'_> {
+        // Only the counters read this clock, so it has no effect on what is sent.
+        let (mut started, mut times) = (Instant::now(), StageTimes::default());
+        let mut lap = || {
+            let last = std::mem::replace(&mut started, Instant::now());
+            started - last
+        };
+        self.now = self.now.max(now.saturating_sub(*self.first_tick_at.get_or_insert(now)));
+        self.apply_queued_writes();
+        self.clients.get_mut().roster_mut().forget_reported();
+        let (authority, now) = (&mut self.authority, self.now);
+        authority.begin_tick();
+        times.write = lap();
+
+        match &mut self.clients {
+            Clients::Here(replicator) => {
+                let observed = replicator.plan(authority.source(), authority.tick(), now);
+                times.aim = lap();
+                authority.detect(observed, self.level);
+                let delta = &authority.delta();
+                replicator.apply(delta);
+                times.project = lap();
+                replicator.index(delta);
+                times.index = lap();
+                replicator.publish(delta, self.level);
+                times.gather = lap();
+            }
+            Clients::Elsewhere(relay) => {
+                authority.detect(&[], self.level);
+                relay.take_tick(authority, now);
+                times.project = lap();
+            }
         }
+        authority.end_tick();
+        self.all_tick_times.add(&times);
+        self.last_tick_times = times;
+        self.clients.replicator_mut().map_or_else(Outbox::empty, Replicator::outbox)
     }
 
     /// Everything that was declared, as clients are told it.
@@ -141,7 +179,7 @@ impl Server {
 
     /// The number of the last tick, which is 0 before the first.
     pub fn last_tick(&self) -> u64 {
-        self.world.tick
+        self.authority.tick().0
     }
 
     /// The time from one tick to the next.
@@ -149,14 +187,9 @@ impl Server {
         Duration::from_secs(1) / self.rules.tick_hz
     }
 
-    /// Gathers sessions on this many threads, the caller's included. The default is 1. The bytes are the same either way.
+    /// Makes frames on this many threads, the caller's included. The default is 1. The bytes are the same either way.
     pub fn set_threads(&mut self, threads: usize) -> std::io::Result<()> {
-        self.crew = (threads > 1).then(|| Crew::new(threads)).transpose()?;
-        let counts_bytes = self.shards[0].scratch.tally.is_some();
-        self.shards.clear();
-        self.shards.resize_with(if threads > 1 { threads * SHARDS_PER_THREAD } else { 1 }, Shard::default);
-        self.count_bytes_by_archetype(counts_bytes);
-        Ok(())
+        self.clients.replicator_mut().map_or(Ok(()), |replicator| replicator.set_threads(threads))
     }
 
     /// Turns vector instructions off or on. The bytes are the same either way, which is what this is for testing.
@@ -165,26 +198,24 @@ impl Server {
         self.level = if is_vectorized { Level::best() } else { Level::Scalar };
     }
 
-    /// It is `None` for one that has just ended.
     #[inline]
-    fn session(&self, session: Session) -> Result<Option<&SessionState>, SessionError> {
-        match self.sessions.get(session.0) {
-            None if !self.inbox.has_just_ended(session.0) => Err(SessionError::Closed(session)),
-            state => Ok(state),
-        }
+    fn store(&self) -> &Store {
+        self.authority.store()
     }
 
-    /// Whether the application has left so many events unpolled that clients may add no more.
-    fn is_backlogged(&self) -> bool {
-        self.inbox.len() >= self.rules.limits.waiting_events as usize
+    /// A session's steering, which is `None` for one that has just ended.
+    #[inline]
+    fn session(&self, session: Session) -> Result<Option<&Steering>, SessionError> {
+        match self.clients.get().steering(session.0) {
+            None if !self.clients.get().roster().has_just_ended(session.0) => Err(SessionError::Closed(session)),
+            steering => Ok(steering),
+        }
     }
 }
 
 impl std::fmt::Debug for Server {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Server")
-            .field("tick", &self.world.tick)
-            .field("sessions", &self.sessions.len())
-            .finish_non_exhaustive()
+        let sessions = self.clients.get().roster().len();
+        f.debug_struct("Server").field("tick", &self.last_tick()).field("sessions", &sessions).finish_non_exhaustive()
     }
 }

@@ -1,20 +1,21 @@
 //! Steering sessions. Each change shows in the session's next frame.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
-use kenning_wire::codes::CloseReason;
 use kenning_wire::value::widen;
 
-use super::admission::require_application_code;
-use super::node::Order;
-use super::{Server, Steer};
-use crate::error::SessionError;
-use crate::handles::{Entity, RealmId, Session, SessionKey};
+use super::Server;
+use crate::base::error::SessionError;
+use crate::base::{Entity, RealmId, Session, SessionKey};
+use crate::interest::{Steering, Why};
+use crate::session::Steer;
+use crate::store::Record;
 
 impl Server {
     /// Every session, those that wait for a resume included.
     pub fn sessions(&self) -> impl Iterator<Item = Session> {
-        self.sessions.keys().map(Session)
+        self.clients.get().roster().keys().map(Session)
     }
 
     /// Binds a session to a profile. A different one resets its view, and takes its radius back to the declared one.
@@ -32,46 +33,9 @@ impl Server {
         self.steer(session, &[Steer::Control(entity.into())])
     }
 
-    pub(super) fn give_control(&mut self, key: SessionKey, entity: Option<Entity>) {
-        self.release_control(key);
-        if let Some(entity) = entity {
-            if let Some(&former) = self.controllers.get(&entity) {
-                self.release_control(former);
-                self.relay(former, || Order::Steer(Steer::Control(None)));
-            }
-            self.controllers.insert(entity, key);
-            self.mark_controlled(entity, true);
-        }
-        self.sessions[key].steering.controlled = entity;
-        self.sessions[key].owner.mark_all_changed();
-    }
-
-    /// For an entity that has come from another node, after a session was given control of it.
-    pub(super) fn reconnect_controller(&mut self, entity: Entity) {
-        if let Some(&key) = self.controllers.get(&entity) {
-            self.sessions[key].owner.mark_all_changed();
-            self.mark_controlled(entity, true);
-        }
-    }
-
-    fn mark_controlled(&mut self, entity: Entity, is_controlled: bool) {
-        if self.is_alive(entity) {
-            let slot = self.world.entities.slot(entity);
-            self.world.entities[slot].is_controlled = is_controlled;
-        }
-    }
-
     /// The entity that a session controls.
     pub fn controlled(&self, session: Session) -> Option<Entity> {
-        self.sessions.get(session.0)?.steering.controlled.filter(|&entity| self.is_alive(entity))
-    }
-
-    /// Gives the entity that it controlled.
-    pub(super) fn release_control(&mut self, key: SessionKey) -> Option<Entity> {
-        let entity = self.sessions.get_mut(key)?.steering.controlled.take()?;
-        self.controllers.remove(&entity);
-        self.mark_controlled(entity, false);
-        Some(entity)
+        self.clients.get().steering(session.0)?.controlled.filter(|&entity| self.is_alive(entity))
     }
 
     /// Keeps a session wherever an entity is, in any realm, whatever its profile's centre. `None` ends that, and so
@@ -151,14 +115,144 @@ impl Server {
         self.steer(session, &[Steer::WithholdGroup(set.to_owned(), key, is_withheld)])
     }
 
-    /// Closes a session, with a code of 100 or more and an explanation, of which it is sent the first 1,024 bytes.
-    /// The events that were emitted before arrive first.
-    pub fn kick(&mut self, session: Session, code: u32, explanation: &str) -> Result<(), SessionError> {
+    /// Says why a session holds an entity, or why not.
+    pub fn why(&self, session: Session, entity: Entity) -> Result<Why, SessionError> {
         let is_open = self.session(session)?.is_some();
-        require_application_code(code)?;
-        if is_open {
-            self.dismiss(session.0, CloseReason::Kicked, code, explanation);
+        let Some(replicator) = self.clients.replicator() else { return Ok(Why::AtGateway) };
+        is_open.then(|| self.named(entity)).transpose()?;
+        Ok(replicator.why(session.0, entity, self.authority.source()))
+    }
+}
+
+/// Checking changes before any of them is made.
+impl Server {
+    /// Makes all these changes to a session, in order, or none of them.
+    #[doc(hidden)]
+    #[inline]
+    pub fn steer(&mut self, session: Session, steers: &[Steer]) -> Result<(), SessionError> {
+        if let Some(steering) = self.session(session)? {
+            self.check_steers(Some(session.0), steering, steers)?;
+            steers.iter().for_each(|steer| self.apply_steer(session.0, steer));
         }
         Ok(())
     }
+
+    /// `key` is `None` for a session that is yet to be admitted.
+    #[inline]
+    pub(super) fn check_steers(
+        &self,
+        key: Option<SessionKey>,
+        before: &Steering,
+        steers: &[Steer],
+    ) -> Result<(), SessionError> {
+        let mut after = Steering { pins: Vec::new(), ..*before };
+        for steer in steers {
+            self.check_steer(key, &mut after, steer)?;
+        }
+        let lead = |steering: &Steering| (steering.profile, steering.controlled, steering.followed);
+        if lead(&after) != lead(before) {
+            // It must not follow an entity into a realm where no session can be.
+            let realm =
+                after.leader(self.authority.source()).and_then(|leader| self.store().entities().get(leader)?.realm());
+            realm.map(|realm| self.store().realms().habitable(RealmId(realm))).transpose()?;
+        }
+        Ok(())
+    }
+
+    /// Notes in `after` what later checks depend on.
+    #[inline]
+    fn check_steer(&self, key: Option<SessionKey>, after: &mut Steering, steer: &Steer) -> Result<(), SessionError> {
+        match *steer {
+            Steer::Profile(ref name) => after.profile = name.as_ref().map(|it| self.profile_named(it)).transpose()?,
+            Steer::Control(entity) => {
+                entity.map(|entity| self.named(entity)).transpose()?;
+                after.controlled = entity;
+            }
+            Steer::Follow(entity) => {
+                entity.into_iter().try_for_each(|entity| self.require_position(entity))?;
+                after.followed = entity;
+            }
+            Steer::Enter(realm) => {
+                realm.map(|realm| self.store().realms().habitable(realm)).transpose()?;
+                (after.realm, after.followed) = (realm.map(|realm| realm.0), None);
+            }
+            Steer::Place(realm, point) => {
+                finite(point)?;
+                self.store().realms().habitable(realm)?;
+                (after.realm, after.followed) = (Some(realm.0), None);
+            }
+            Steer::Radius(radius) => {
+                let max = after.profile.map_or(0.0, |profile| self.rules.profiles[usize::from(profile)].max_radius);
+                if !(radius > 0.0 && radius <= max) {
+                    return Err(SessionError::Radius { radius, max });
+                }
+            }
+            Steer::Pins(ref pins) => {
+                let limit = self.rules.limits.pins as usize;
+                if pins.len() > limit {
+                    return Err(SessionError::TooMany { what: "pins", count: pins.len(), limit });
+                }
+                pins.iter().try_for_each(|&pin| self.require_position(pin))?;
+            }
+            Steer::Keys(ref set, ref keys) => self.check_keys(key, set, keys)?,
+            Steer::WithholdGroup(ref set, ..) => _ = self.set_named(set)?,
+            Steer::Mask(_) | Steer::ByteBudget(_) | Steer::StallTimeout(_) | Steer::WithholdView(_) => {}
+        }
+        Ok(())
+    }
+
+    fn check_keys(&self, key: Option<SessionKey>, name: &str, keys: &[u64]) -> Result<(), SessionError> {
+        let (set, limit) = (self.set_named(name)?, self.rules.group_limit);
+        let clients_own = key.into_iter().flat_map(|key| self.clients.get().client_keys(key, set));
+        let all: BTreeSet<u64> = keys.iter().copied().chain(clients_own).collect();
+        if !self.rules.sets[usize::from(set)].is_explicit() {
+            Err(SessionError::NotExplicit(name.to_owned()))
+        } else if all.contains(&0) {
+            Err(SessionError::KeyZero)
+        } else if all.len() > limit {
+            Err(SessionError::TooMany { what: "groups of one set", count: all.len(), limit })
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Makes a change that has been checked.
+    #[inline]
+    pub(super) fn apply_steer(&mut self, key: SessionKey, steer: &Steer) {
+        let (clients, source) = (self.clients.get_mut(), self.authority.source());
+        if let Steer::Control(entity) = *steer {
+            if clients.steering(key).is_some_and(|steering| steering.controlled == entity) {
+                return;
+            }
+            if let Some(former) = clients.roster_mut().give_control(key, entity) {
+                clients.steer(former, &Steer::Control(None), source);
+            }
+        }
+        clients.steer(key, steer, source);
+    }
+
+    /// An entity that must be alive. In a mesh, one that is not here may be on another node.
+    pub(super) fn named(&self, entity: Entity) -> Result<Option<&Record>, SessionError> {
+        let record = self.store().entities().get(entity);
+        if record.is_some() || self.store().is_partial() { Ok(record) } else { Err(SessionError::Stale(entity)) }
+    }
+
+    fn require_position(&self, entity: Entity) -> Result<(), SessionError> {
+        match self.named(entity)? {
+            Some(record) if record.realm().is_none() => Err(SessionError::Positionless(entity)),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn profile_named(&self, name: &str) -> Result<u16, SessionError> {
+        self.rules.profile_named(name).ok_or_else(|| SessionError::Unknown { what: "profile", name: name.to_owned() })
+    }
+
+    fn set_named(&self, name: &str) -> Result<u8, SessionError> {
+        self.rules.set_named(name).ok_or_else(|| SessionError::Unknown { what: "group set", name: name.to_owned() })
+    }
+}
+
+pub(super) fn finite(point: [f64; 3]) -> Result<[f64; 3], SessionError> {
+    if point.iter().all(|coordinate| coordinate.is_finite()) { Ok(point) } else { Err(SessionError::NotFinite) }
 }

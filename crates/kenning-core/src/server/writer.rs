@@ -6,9 +6,10 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 use kenning_wire::typed::{Archetype, Field, FieldValue};
 use kenning_wire::value::{Value, widen};
 
-use super::{Server, ServerEvent};
-use crate::error::WriteError;
-use crate::handles::{Entity, RealmId};
+use super::Server;
+use crate::base::error::WriteError;
+use crate::base::{Entity, RealmId};
+use crate::session::ServerEvent;
 
 type Write = Box<dyn FnOnce(&mut Server) -> Result<(), WriteError> + Send>;
 
@@ -55,8 +56,10 @@ impl Server {
         for write in writes {
             match write(self) {
                 Ok(()) => {}
-                Err(error) if self.is_backlogged() => tracing::warn!(%error, "a queued write failed"),
-                Err(error) => self.inbox.push(ServerEvent::WriteFailed(error)),
+                Err(error) if self.clients.get().roster().is_backlogged() => {
+                    tracing::warn!(%error, "a queued write failed")
+                }
+                Err(error) => self.clients.get_mut().roster_mut().push(ServerEvent::WriteFailed(error)),
             }
         }
     }

@@ -1,7 +1,8 @@
 //! A byte budget, and the detail levels that keep a session within it.
 
-use crate::gather::bands::{EVERYWHERE, Layout};
-use crate::rules::{LONGEST_PERIOD, Variant};
+use crate::base::Tick;
+use crate::interest::{EVERYWHERE, Layout};
+use crate::schema::rules::{LONGEST_PERIOD, Variant};
 
 const FIRST_SMALL_ENTER_BUDGET: u8 = 4;
 const FIRST_SMALL_RADIUS: u8 = 5;
@@ -15,7 +16,7 @@ const PATIENCE: std::ops::RangeInclusive<u32> = 3..=48;
 const LONGEST_DEBT: f64 = 10.0;
 
 #[derive(Debug)]
-pub(crate) struct Budget {
+pub(super) struct Budget {
     pub bytes_per_second: u32,
     /// 0 is full detail.
     pub level: u8,
@@ -47,7 +48,7 @@ impl Budget {
     }
 
     /// Counts one tick's bytes. A window is about 0.4 s, and a whole number of the longest band period.
-    pub fn spend(&mut self, bytes: usize, tick: u64, tick_hz: u32) {
+    pub fn spend(&mut self, bytes: usize, tick: Tick, tick_hz: u32) {
         let window = (u64::from(tick_hz) * 2 / 5).max(1).next_multiple_of(LONGEST_PERIOD);
         let per_tick = f64::from(self.bytes_per_second) / f64::from(tick_hz);
         let allowed = per_tick * window as f64;

@@ -3,18 +3,19 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use crate::rules::Rules;
+use crate::base::Tick;
 use crate::schema::Limits;
+use crate::schema::rules::Rules;
 
 #[derive(Clone, Copy, Debug)]
 struct Sent {
-    tick: u64,
+    tick: Tick,
     at: Duration,
     bytes: usize,
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Flow {
+pub(super) struct Flow {
     /// The oldest frame is kept inline, since on a quick link it is the only one.
     oldest: Option<Sent>,
     later: VecDeque<Sent>,
@@ -34,7 +35,7 @@ impl Flow {
     }
 
     #[inline]
-    pub fn sent(&mut self, tick: u64, at: Duration, bytes: usize) {
+    pub fn sent(&mut self, tick: Tick, at: Duration, bytes: usize) {
         match self.oldest {
             None => self.oldest = Some(Sent { tick, at, bytes }),
             Some(_) => self.later.push_back(Sent { tick, at, bytes }),
@@ -42,7 +43,7 @@ impl Flow {
         self.bytes += bytes;
     }
 
-    pub fn acknowledge(&mut self, tick: u64) {
+    pub fn acknowledge(&mut self, tick: Tick) {
         while let Some(sent) = self.oldest.filter(|sent| sent.tick <= tick) {
             self.oldest = self.later.pop_front();
             self.bytes -= sent.bytes;
@@ -57,10 +58,28 @@ impl Flow {
     }
 
     /// Ticks must have passed as well as time, so that a pause of the server's own closes nobody.
-    pub fn has_stalled(&self, tick: u64, now: Duration, tick_hz: u32) -> bool {
+    pub fn has_stalled(&self, tick: Tick, now: Duration, tick_hz: u32) -> bool {
         let least_ticks = self.stall_timeout.as_secs_f64() * f64::from(tick_hz) / 4.0;
         self.oldest
             .as_ref()
             .is_some_and(|oldest| now - oldest.at > self.stall_timeout && (tick - oldest.tick) as f64 > least_ticks)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_client_is_behind_by_its_oldest_unacknowledged_frame() {
+        let (rules, ms) = (Rules::example(), Duration::from_millis);
+        let mut flow = Flow::new(&rules);
+        flow.sent(Tick(1), ms(0), 10);
+        flow.sent(Tick(9), ms(400), 10);
+        assert!(flow.is_behind(ms(600), &rules.limits));
+        flow.acknowledge(Tick(8));
+        assert!(!flow.is_behind(ms(600), &rules.limits));
+        assert!(flow.has_stalled(Tick(80), ms(4000), 20));
+        assert!(!flow.has_stalled(Tick(10), ms(4000), 20), "the pause was the server's own");
     }
 }

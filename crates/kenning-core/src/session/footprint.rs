@@ -5,20 +5,20 @@ use std::time::Duration;
 
 use kenning_wire::codes::Refusal;
 
-use crate::bucket::{Bucket, Rate};
-use crate::gather::Hull;
-use crate::metric::Metric;
-use crate::rules::Observer;
+use crate::base::geometry::Metric;
+use crate::base::{Rate, TokenBucket};
+use crate::interest::Hull;
+use crate::schema::rules::Observer;
 
 /// The depth forgives a footprint that the network delayed.
 const PACE: Rate = Rate { per_second: 5.0, depth: 2.0 };
 
 #[derive(Debug, Default)]
-pub(crate) struct Footprint {
+pub(super) struct Footprint {
     /// One that comes too soon waits for its turn, so the latest always takes effect.
     pub offered: Option<Vec<[f64; 3]>>,
     accepted: Vec<[f64; 3]>,
-    pace: Bucket,
+    pace: TokenBucket,
     pub hull: Option<Arc<Hull>>,
 }
 
@@ -31,7 +31,7 @@ impl Footprint {
         starts_over: bool,
         now: Duration,
     ) -> Result<(), Refusal> {
-        let Observer::Region { max_edge, .. } = observer else {
+        let Observer::Footprint { max_edge, .. } = observer else {
             return self.offered.take().map_or(Ok(()), |_| Err(Refusal::Invalid));
         };
         if starts_over {

@@ -1,159 +1,279 @@
-//! Everything that the server keeps for one admitted client.
+//! The second of the engine's two machines: clients' links and sessions, and the frames that they are sent.
 
-mod aim;
+mod admission;
 mod budget;
-mod commands;
-mod counters;
 mod flow;
 mod footprint;
+mod frame;
+mod framing;
+mod host;
+mod inbound;
+mod links;
+mod mirrored;
 mod notices;
+mod outbox;
 mod owner;
 mod requests;
+mod roster;
+mod router;
+mod server_event;
+mod state;
+mod steer;
+mod writer;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use kenning_wire::codes::CloseReason;
 use kenning_wire::message::ResumeToken;
+use slotmap::SecondaryMap;
 
-use crate::gather::{Interest, Keys, View};
-use crate::handles::{Entity, LinkKey, RealmKey};
-use crate::project::Seat;
-use crate::publish::Events;
-use crate::rules::Rules;
-pub(crate) use budget::Budget;
-pub(crate) use commands::Commands;
-pub use counters::SessionCounters;
-pub(crate) use flow::Flow;
-pub(crate) use footprint::Footprint;
-pub(crate) use notices::{Notice, Notices};
-pub(crate) use owner::Owner;
-pub(crate) use requests::{Decision, Requests};
+use crate::base::memory::{AHEAD, prefetch_all};
+use crate::base::simd::Level;
+use crate::base::{Entity, NetId, RealmKey, SessionKey, Slot, ThreadPool, Tick, is_visible};
+use crate::delta::{Source, TickDelta};
+use crate::interest::Why;
+use crate::replica::Zones;
+use crate::schema::rules::Rules;
+use admission::Dismissed;
+pub use admission::{Admission, Closing};
+pub(crate) use host::SessionHost;
+use links::Links;
+pub(crate) use links::pause_in;
+pub use outbox::{Channel, Outbox, Outgoing};
+pub(crate) use roster::Roster;
+use router::Router;
+pub(crate) use server_event::CommandHeader;
+pub use server_event::{Adopted, Decision, Ending, Greeting, GroupRequest, ReceivedCommand, ServerEvent};
+pub use state::SessionCounters;
+use state::{Plan, SessionState, Sessions};
+pub use steer::Steer;
+use writer::{FrameWriter, Shared};
 
-/// What the application has asked for. The session's [`Interest`] follows it in each tick.
+/// More writers than threads, so that a thread with a crowded one does not keep the others waiting.
+const WRITERS_PER_THREAD: usize = 8;
+
+/// Keeps clients' copies of a world exact, from the tick deltas of its authority.
+///
+/// A tick is `plan`, and then, with the authority's delta, `apply`, `index` and `publish`. Bytes from links come between
+/// ticks.
+pub struct Replicator {
+    rules: Arc<Rules>,
+    zones: Zones,
+    roster: Roster,
+    sessions: Sessions,
+    links: Links,
+    /// Clients choose the tokens that are looked up, so this has the standard hasher.
+    resumable: HashMap<ResumeToken, SessionKey>,
+    /// Sessions that have ended since the last tick, which has their last events.
+    dismissed: Vec<Dismissed>,
+    router: Router,
+    writers: Vec<FrameWriter>,
+    pool: Option<ThreadPool>,
+    /// The realms that have a session in this tick, and the last tick in which each was listed there.
+    observed: Vec<RealmKey>,
+    last_observed: SecondaryMap<RealmKey, Tick>,
+    /// The tick after which some session needs the log.
+    floor: Tick,
+    tick: Tick,
+    /// The time of the last tick, from the first.
+    now: Duration,
+    totals: Totals,
+}
+
+/// Running counts for all the sessions and links that there have been.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Steering {
-    pub profile: Option<u16>,
-    pub realm: Option<RealmKey>,
-    pub point: Option<[f64; 3]>,
-    pub followed: Option<Entity>,
-    pub controlled: Option<Entity>,
-    pub radius: Option<f64>,
-    pub mask: u32,
-    pub pins: Vec<Entity>,
-    pub withholds_view: bool,
+pub(crate) struct Totals {
+    pub sessions: SessionCounters,
+    /// By archetype, if they are counted.
+    pub archetype_bytes: Vec<u64>,
+    pub links_closed: u64,
 }
 
-/// What this tick does for a session.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Plan {
-    Frame,
-    /// Its cadence has no frame in this tick.
-    Wait,
-    /// Its link is behind, or lost.
-    #[default]
-    Skip,
-}
-
-/// What the client was last told, where a frame says only what differs.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Told {
-    pub epoch: u8,
-    /// The tick of the last frame on this link, or of its Welcome.
-    pub frame_tick: u64,
-    /// The tick of the last message of any kind.
-    pub message_tick: u64,
-    pub is_complete: bool,
-    pub radius: f64,
-    pub detail_level: u8,
-}
-
-/// The parts of a session that a quiet tick does not read.
-#[derive(Default)]
-pub(crate) struct Account {
-    pub role: String,
-    pub commands: Commands,
-    pub resume_token: ResumeToken,
-    pub detached_at: Duration,
-    /// The tick of the last frame that took the session out of a realm.
-    pub left_realm_tick: u64,
-    /// Messages to go before the next frame.
-    pub preamble: Vec<u8>,
-    /// On a gateway, the events of the ticks in which it was not yet known where the session is.
-    pub unrouted: Vec<Arc<Events>>,
-}
-
-impl Account {
-    /// Whether the session has left the realm that its client was in when it had applied `tick`.
-    pub fn has_left_realm_since(&self, tick: u64) -> bool {
-        tick < self.left_realm_tick
-    }
-}
-
-#[derive(Default)]
-pub(crate) struct SessionState {
-    pub plan: Plan,
-    pub needs_reset: bool,
-    pub has_preamble: bool,
-    /// How often the enter budget has been halved, so that the frames of this fill fit their limit.
-    pub fill_halvings: u8,
-    /// `None` while it waits for a resume.
-    pub link: Option<LinkKey>,
-    /// The variant that the steering comes to.
-    pub variant: Option<u32>,
-    /// The point at the last tick.
-    last_point: Option<[f64; 3]>,
-    /// Of the entity that it is kept with.
-    leader_seat: Option<Seat>,
-    pub steering: Steering,
-    /// Whether the point went farther than a cell in this tick.
-    has_jumped: bool,
-    pub interest: Interest,
-    pub view: View,
-    pub told: Told,
-    pub flow: Flow,
-    pub counters: SessionCounters,
-    pub owner: Owner,
-    pub notices: Notices,
-    pub keys: Keys,
-    pub budget: Option<Box<Budget>>,
-    pub footprint: Option<Box<Footprint>>,
-    pub requests: Option<Box<Requests>>,
-    pub account: Box<Account>,
-}
-
-impl SessionState {
-    pub fn new(role: String, realm: Option<RealmKey>, rules: &Rules) -> Self {
-        let mut session = Self { flow: Flow::new(rules), ..Self::default() };
-        session.steering.realm = realm;
-        session.account.role = role;
-        session
+impl Replicator {
+    /// With `is_mirrored`, it is told which topics are ready, and takes no other for whole.
+    pub(crate) fn new(rules: Arc<Rules>, is_mirrored: bool) -> Self {
+        Self {
+            zones: Zones::new(&rules, is_mirrored),
+            roster: Roster::new(&rules.limits),
+            sessions: Sessions::default(),
+            links: Links::default(),
+            resumable: HashMap::new(),
+            dismissed: Vec::new(),
+            router: Router::default(),
+            writers: vec![FrameWriter::default()],
+            pool: None,
+            observed: Vec::new(),
+            last_observed: SecondaryMap::new(),
+            floor: Tick(0),
+            tick: Tick(0),
+            now: Duration::ZERO,
+            totals: Totals::default(),
+            rules,
+        }
     }
 
-    pub fn detail_level(&self) -> u8 {
-        self.budget.as_ref().map_or(0, |budget| budget.level)
+    /// Finds where each session is and whether it gets a frame. Gives the realms that the authority must watch.
+    pub(crate) fn plan(&mut self, source: Source<'_>, tick: Tick, now: Duration) -> &[RealmKey] {
+        self.links.excuse_pause(now - std::mem::replace(&mut self.now, now));
+        (self.tick, self.floor) = (tick, tick);
+        self.expire_links();
+        self.observed.clear();
+        let grace = Duration::from_millis(self.rules.limits.resume_ms.into());
+        let (mut stalled, mut abandoned) = (Vec::new(), Vec::new());
+        let (keys, sessions) = self.sessions.as_mut_slices();
+        for (index, &key) in keys.iter().enumerate() {
+            if let Some([.., next, _, _, _, last]) = sessions[index..].first_chunk::<{ AHEAD / 2 + 2 }>() {
+                prefetch_all(last);
+                next.steering.prefetch_leader(source);
+            }
+            let session = &mut sessions[index];
+            session.plan(source, tick, now, &mut self.zones);
+            self.floor = self.floor.min(session.view.floor(tick, &self.rules));
+            let leaving =
+                session.view.realm().filter(|&it| Some(it) != session.steering.realm && source.realms.contains_key(it));
+            for realm in leaving.into_iter().chain(session.steering.realm) {
+                if self.observed.last() != Some(&realm) && self.last_observed.insert(realm, tick) != Some(tick) {
+                    self.observed.push(realm);
+                }
+            }
+            match session.link {
+                _ if session.plan != Plan::Skip => {}
+                Some(_) if session.flow.has_stalled(tick, now, self.rules.tick_hz) => stalled.push(key),
+                None if now - session.cold.detached_at >= grace => abandoned.push(key),
+                _ => {}
+            }
+        }
+        for key in stalled {
+            if grace.is_zero() { self.close_session(key, CloseReason::Stalled, "") } else { self.drop_link(key) }
+        }
+        abandoned.into_iter().for_each(|key| _ = self.end_session(key, Ending::Lost));
+        &self.observed
     }
 
-    #[inline]
-    pub fn enter_budget(&self, rules: &Rules) -> usize {
-        let full = rules.enter_budget.unbounded_shr(self.fill_halvings.into()).max(1);
-        self.budget.as_ref().map_or(full, |budget| budget.enter_budget(full))
+    /// Logs what changed.
+    pub(crate) fn apply(&mut self, delta: &TickDelta<'_>) {
+        self.router.begin(delta.events, &self.zones.world_between_ticks(delta.source, delta.tick - 1));
+        self.zones.apply(delta, self.floor);
+        self.note_owners_changes(delta);
     }
 
-    /// Takes the client's word that it has applied the frames up to `tick`.
-    pub fn acknowledge(&mut self, tick: u64) {
-        self.flow.acknowledge(tick);
-        self.notices.acknowledge(tick);
-        self.requests.iter_mut().for_each(|requests| requests.acknowledge(tick));
+    /// Encodes the changes once, and sorts them and the events so that each session can find its own.
+    pub(crate) fn index(&mut self, delta: &TickDelta<'_>) {
+        self.zones.index(delta);
+        self.router.file(delta.events, &self.zones.world(delta));
     }
 
-    /// Starts over on a new link, whose client has applied the frames up to `applied_tick`.
-    pub fn attach(&mut self, link: LinkKey, applied_tick: u64, tick: u64) {
-        self.acknowledge(applied_tick);
-        self.flow.restart();
-        self.notices.requeue();
-        self.requests.iter_mut().for_each(|requests| requests.requeue());
-        self.link = Some(link);
-        self.needs_reset = true;
-        (self.told.frame_tick, self.told.message_tick) = (tick, tick);
+    /// Puts each session's frame together.
+    pub(crate) fn publish(&mut self, delta: &TickDelta<'_>, level: Level) {
+        let shared = &Shared::new(self.zones.world(delta), (delta.events, &self.router), level, self.now);
+        let (keys, sessions) = self.sessions.as_mut_slices();
+        match &self.pool {
+            None => self.writers[0].serve(shared, keys, sessions),
+            Some(pool) => {
+                let share = keys.len().div_ceil(self.writers.len()).max(1);
+                self.writers[keys.len().div_ceil(share)..].iter_mut().for_each(|idle| idle.output.clear());
+                let runs = self.writers.iter_mut().zip(keys.chunks(share).zip(sessions.chunks_mut(share)));
+                pool.share(runs, |(writer, (keys, sessions))| writer.serve(shared, keys, sessions));
+            }
+        }
+        for dismissed in std::mem::take(&mut self.dismissed) {
+            dismissed.see_off(shared, &mut self.writers[0], &mut self.links);
+        }
+        self.collect_from_writers();
+    }
+
+    /// What the last `publish` gave for each link.
+    pub(crate) fn outbox(&mut self) -> Outbox<'_> {
+        Outbox::new(self.links.take_farewells(), &self.writers)
+    }
+
+    fn note_owners_changes(&mut self, delta: &TickDelta<'_>) {
+        let mut note = |entity, fields, mask| {
+            if let Some(session) = self.roster.controller(entity).map(|key| &mut self.sessions[key]) {
+                session.owner.mark_changed(if is_visible(mask, session.view.mask()) { fields } else { 0 });
+            }
+        };
+        let (rules, lookups) = (delta.source.rules, delta.source.lookups);
+        for write in
+            delta.entities.writes.iter().take_while(|_| rules.has_owner_fields).filter(|it| it.slot != Slot::NONE)
+        {
+            let archetype = rules.archetype(write.archetype);
+            // A session may have been given control of it before it came.
+            let changed = if write.is_fetched { u64::MAX } else { write.fields & !archetype.guarded_fields };
+            if let fields @ 1.. = archetype.owner_fields(changed) {
+                note(lookups.entity(write.slot), fields, 0);
+            }
+        }
+        for disclosure in delta.entities.disclosures.iter() {
+            let Some(found) = lookups.find(disclosure.referrer) else { continue };
+            note(
+                disclosure.referrer,
+                rules.archetype(found.archetype).owner_fields(1 << disclosure.field),
+                disclosure.mask,
+            );
+        }
+    }
+
+    /// Applies what the sessions could not, while they shared the world.
+    fn collect_from_writers(&mut self) {
+        let mut overflowed = Vec::new();
+        for writer in &mut self.writers {
+            writer.add_to(&mut self.totals);
+            writer
+                .scratch
+                .take_needs()
+                .for_each(|(group, is_held)| self.zones.change_need(group, is_held, &self.rules));
+            overflowed.append(&mut writer.overflowed);
+        }
+        if overflowed.is_empty() {
+            return;
+        }
+        // A link has one stretch of bytes in a tick, so its frame gives way to its Close.
+        let closing: foldhash::HashSet<_> = overflowed.iter().filter_map(|&key| self.sessions[key].link).collect();
+        self.writers.iter_mut().for_each(|writer| writer.output.stretches.retain(|(link, _)| !closing.contains(link)));
+        overflowed.dedup();
+        overflowed.into_iter().for_each(|key| self.close_session(key, CloseReason::Overflow, ""));
+    }
+
+    pub(crate) fn set_threads(&mut self, threads: usize) -> std::io::Result<()> {
+        self.pool = (threads > 1).then(|| ThreadPool::new(threads)).transpose()?;
+        let is_tallying = self.writers[0].scratch.tally().is_some();
+        self.writers.clear();
+        self.writers.resize_with(if threads > 1 { threads * WRITERS_PER_THREAD } else { 1 }, FrameWriter::default);
+        self.count_bytes_by_archetype(is_tallying);
+        Ok(())
+    }
+
+    pub(crate) fn count_bytes_by_archetype(&mut self, is_on: bool) {
+        self.writers.iter_mut().for_each(|writer| writer.scratch.set_tallying(is_on));
+    }
+
+    pub(crate) fn totals(&self) -> &Totals {
+        &self.totals
+    }
+
+    pub(crate) fn replica_count(&self) -> usize {
+        self.zones.replica_count()
+    }
+
+    pub(crate) fn session_counters(&self, key: SessionKey) -> Option<SessionCounters> {
+        Some(self.sessions.get(key)?.counters)
+    }
+
+    /// For a live entity.
+    pub(crate) fn why(&self, key: SessionKey, entity: Entity, source: Source<'_>) -> Why {
+        let world = &self.zones.world_between_ticks(source, self.tick);
+        self.sessions.get(key).map_or(Why::NoProfile, |session| session.view.why(entity, &session.steering, world))
+    }
+
+    pub(crate) fn network_id(&self, entity: Entity, source: Source<'_>) -> Option<NetId> {
+        let world = self.zones.world_between_ticks(source, self.tick);
+        Some(world.replica(&world.find(entity)?)?.0)
+    }
+
+    pub(crate) fn entity_with(&self, id: NetId, realm: Option<RealmKey>, source: Source<'_>) -> Option<Entity> {
+        self.zones.world_between_ticks(source, self.tick).entity_with(id, realm)
     }
 }

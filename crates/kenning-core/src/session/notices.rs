@@ -5,21 +5,23 @@ use std::collections::VecDeque;
 use kenning_wire::block;
 use kenning_wire::codec::Put;
 
+use crate::base::Tick;
 use crate::schema::Limits;
 
 /// An empty queue gives back what a burst took beyond this.
 const KEPT_BYTES: usize = 1 << 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Notice {
+pub(super) enum Notice {
     BestEffort,
     Reliable,
 }
 
 /// Until the first notice, it is one word.
 #[derive(Debug, Default)]
-pub(crate) struct Notices(Option<Box<Queue>>);
+pub(super) struct Notices(Option<Box<Queue>>);
 
+/// Invariant: the lengths in `unsent_blocks` add up to `unsent`, and the reliable bytes in flight to `kept`.
 #[derive(Debug, Default)]
 struct Queue {
     /// Whole blocks, in order, and the length and kind of each.
@@ -39,7 +41,7 @@ struct Queue {
 /// What would go down with one frame's link.
 #[derive(Debug)]
 struct InFlight {
-    tick: u64,
+    tick: Tick,
     reliable_bytes: usize,
     best_effort_events: u64,
     told_losses: u64,
@@ -131,7 +133,7 @@ impl Notices {
     }
 
     #[inline]
-    pub fn mark_sent(&mut self, tick: u64) {
+    pub fn mark_sent(&mut self, tick: Tick) {
         let Some(queue) = self.0.as_mut().filter(|queue| !queue.unsent.is_empty() || queue.untold_losses > 0) else {
             return;
         };
@@ -144,6 +146,7 @@ impl Notices {
                 Notice::BestEffort => best_effort_events += 1,
             }
         }
+        debug_assert!(unsent.is_empty());
         let reliable_bytes = queue.unsent.len() - std::mem::take(&mut queue.best_effort_bytes);
         let told_losses = std::mem::take(&mut queue.untold_losses);
         queue.in_flight.push_back(InFlight { tick, reliable_bytes, best_effort_events, told_losses });
@@ -151,7 +154,7 @@ impl Notices {
         queue.unsent.shrink_to(KEPT_BYTES);
     }
 
-    pub fn acknowledge(&mut self, tick: u64) {
+    pub fn acknowledge(&mut self, tick: Tick) {
         let Some(queue) = &mut self.0 else { return };
         while let Some(frame) = queue.in_flight.pop_front_if(|frame| frame.tick <= tick) {
             queue.kept.drain(..frame.reliable_bytes);
@@ -172,5 +175,39 @@ impl Notices {
             queue.lose(frame.best_effort_events);
             queue.untold_losses += frame.told_losses;
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn waiting(notices: &Notices) -> Vec<u8> {
+        let mut out = Vec::new();
+        notices.put(&mut out);
+        out
+    }
+
+    #[test]
+    fn what_a_lost_link_never_delivered_is_owed_again_in_order_or_counted() {
+        let (mut notices, limits) = (Notices::default(), &Limits::default());
+        for (tick, notice) in [(1, Notice::Reliable), (2, Notice::Reliable), (3, Notice::BestEffort)] {
+            notices.push(&[tick], notice, limits);
+            notices.mark_sent(Tick(tick.into()));
+        }
+        notices.push(&[4], Notice::Reliable, limits);
+        notices.acknowledge(Tick(1));
+        notices.requeue();
+        assert_eq!(waiting(&notices), [block::EVENTS_LOST, 1, 1, 2, 4]);
+    }
+
+    #[test]
+    fn best_effort_events_make_way_before_it_overflows() {
+        let (mut notices, limits) = (Notices::default(), &Limits { owed_bytes: 4, ..Limits::default() });
+        notices.push(&[1; 3], Notice::BestEffort, limits);
+        notices.push(&[2; 3], Notice::Reliable, limits);
+        assert_eq!((notices.take_losses(), notices.has_overflowed()), (1, false));
+        notices.push(&[3; 2], Notice::Reliable, limits);
+        assert!(notices.has_overflowed());
     }
 }

@@ -1,23 +1,22 @@
 //! A client's subscription requests, from their arrival until their answers are acknowledged.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 use kenning_wire::block;
 use kenning_wire::codec::Put;
 use kenning_wire::codes::{Denial, Refusal};
 
-use crate::bucket::{Bucket, Rate};
-use crate::gather::{Keys, Side, View};
-use crate::index::GroupKey;
-use crate::rules::{Rules, Variant};
+use super::Decision;
+use crate::base::GroupKey;
+use crate::base::Tick;
+use crate::base::{Rate, TokenBucket};
+use crate::interest::{Keys, Side, View};
+use crate::schema::rules::{Rules, Variant};
 
 const LEAST_OWED: usize = 64;
 const APPLIED: u32 = 0;
-
-/// The application's answer to a request, set once from any thread: 0 to allow it, or a code.
-pub(crate) type Decision = Arc<OnceLock<u32>>;
 
 #[derive(Debug)]
 enum Phase {
@@ -41,14 +40,14 @@ struct Request {
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Requests {
+pub(super) struct Requests {
     /// The highest sequence that has been taken.
     pub last_taken: u64,
-    pace: Bucket,
+    pace: TokenBucket,
     /// In order of arrival.
     owed: Vec<Request>,
     /// Answers in flight, each with its frame's tick.
-    sent: VecDeque<(u64, Request)>,
+    sent: VecDeque<(Tick, Request)>,
 }
 
 impl Requests {
@@ -117,7 +116,7 @@ impl Requests {
     fn answer(request: &Request, view: &View) -> Option<u32> {
         match request.phase {
             Phase::Asked { .. } => None,
-            Phase::Filling { .. } => view.groups.is_complete(request.group).then_some(APPLIED),
+            Phase::Filling { .. } => view.is_group_complete(request.group).then_some(APPLIED),
             Phase::Answered(code) => Some(code),
         }
     }
@@ -134,12 +133,12 @@ impl Requests {
         }
     }
 
-    pub fn mark_sent(&mut self, view: &View, tick: u64) {
+    pub fn mark_sent(&mut self, view: &View, tick: Tick) {
         let answered = self.owed.extract_if(.., |request| Self::answer(request, view).is_some());
         self.sent.extend(answered.map(|request| (tick, request)));
     }
 
-    pub fn acknowledge(&mut self, tick: u64) {
+    pub fn acknowledge(&mut self, tick: Tick) {
         while self.sent.pop_front_if(|(sent, _)| *sent <= tick).is_some() {}
     }
 

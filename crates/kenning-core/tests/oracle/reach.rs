@@ -66,7 +66,9 @@ impl Reach {
         };
         let (Some(reach), space) = (lens.reach, &world.spaces[realm]) else { return towns };
         for town in world.things.values().filter(|it| it.kind == TOWN && it.realm.unwrap_or(0) == realm) {
-            let (key, (centre, size)) = (town.get(Field::Town), town.extent);
+            let (key, (mut centre, size, axes)) = (town.get(Field::Town), town.extent);
+            // A town that has come from a flat realm stands at every height.
+            centre[2] = if axes == 2 { point[2] } else { centre[2] };
             let distance = if world.plan.has_round_towns {
                 space.distance(point, centre) - size
             } else {

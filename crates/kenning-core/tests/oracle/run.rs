@@ -17,8 +17,9 @@ use crate::seat::Seat;
 use crate::verdict::{Checked, Tally, ensure};
 use crate::world::World;
 
-/// How long after the last write every client must have all that it should, and be sent no more frames.
-const LONGEST_CALM: u64 = 300;
+/// How long after the last write every client must have all that it should, and be sent no more frames. The
+/// slowest fill has a few entities in a frame, and three frames in 24 ticks.
+const LONGEST_CALM: u64 = 1200;
 const SILENT_TICKS: u64 = 24;
 
 pub fn time_of(tick: u64) -> Duration {

@@ -38,7 +38,7 @@ pub struct Thing {
     pub values: [u64; FIELDS],
     pub wide: Option<f64>,
     /// A town's centre, and its radius or half its side.
-    pub extent: (Point, f64),
+    pub extent: (Point, f64, u8),
     /// The last tick in which it spawned or changed realm.
     pub arrived: u64,
     pub teleported: u64,

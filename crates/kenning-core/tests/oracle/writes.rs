@@ -71,7 +71,7 @@ impl World {
         } else {
             self.server.spawn_values(&declared.name, place, &named)
         };
-        let (handle, tick, extent) = (handle.unwrap(), self.tick, ([0.0; 3], 0.0));
+        let (handle, tick, extent) = (handle.unwrap(), self.tick, ([0.0; 3], 0.0, 2));
         let (arrived, teleported, stirred, changed) = (tick, 0, tick, tick);
         let thing =
             Thing { handle, kind, realm, at, gait, values, wide: None, extent, arrived, teleported, stirred, changed };
@@ -276,7 +276,7 @@ impl World {
         } else {
             Value::Box(Aabb { min: center.map(|it| it - size), max: center.map(|it| it + size), axes })
         };
-        (town.extent, town.changed) = ((center, size), self.tick);
+        (town.extent, town.changed) = ((center, size, axes), self.tick);
         self.server.set_values(town.handle, &[("extent", extent)]).unwrap();
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use kenning_core::node::{Closing, Node, Order};
+use kenning_core::mesh::{Closing, Order, RelayedCommand, Replicator};
 use kenning_core::{Admission, Greeting, GroupRequest, ReceivedCommand, Server, ServerEvent, Session, Steer};
 use kenning_wire::codec::Decoded;
 use kenning_wire::codes::CloseReason;
@@ -47,31 +47,33 @@ pub(super) struct Guests {
 }
 
 fn closing(reason: CloseReason, explanation: &str) -> Closing {
-    Closing { reason: reason.code(), code: 0, explanation: explanation.to_owned() }
+    Closing::new(reason, 0, explanation)
 }
 
 impl Gateway {
     /// Passes on what the engine has for the application.
     pub(super) fn write_letters(&mut self, mut watch: impl FnMut(&mut Server, &ReceivedCommand)) {
-        while let Some(event) = self.node.server.poll_event() {
+        while let Some(event) = self.server.poll_event() {
             let (session, news) = match event {
                 ServerEvent::Greeted(greeting) => {
                     self.pass_greeting(greeting);
                     continue;
                 }
                 ServerEvent::Command(command) if self.is_behind(command.session()) => {
-                    self.node.refuse_as_busy(&command);
+                    _ = self.server.refuse_as_busy(&command);
                     continue;
                 }
                 ServerEvent::Command(command) => {
-                    watch(&mut self.node.server, &command);
-                    (command.session(), News::Command(self.node.pack(&command)))
+                    watch(&mut self.server, &command);
+                    (command.session(), News::Command(RelayedCommand::new(&command, self.server.authority())))
                 }
                 ServerEvent::GroupRequest(request) if self.is_behind(request.session()) => {
-                    self.node.reject_as_busy(request);
+                    self.server.replicator_mut().reject_as_busy(request);
                     continue;
                 }
-                ServerEvent::GroupRequest(request) => (request.session(), self.guests.ask(request, &mut self.node)),
+                ServerEvent::GroupRequest(request) => {
+                    (request.session(), self.guests.ask(request, self.server.replicator_mut()))
+                }
                 ServerEvent::Detached(session) => (session, News::Detached),
                 ServerEvent::Resumed(session) => (session, News::Resumed),
                 ServerEvent::Closed(session, ending) => (session, News::of_ending(ending)),
@@ -95,7 +97,10 @@ impl Gateway {
     fn pass_greeting(&mut self, greeting: Greeting) {
         let audible: Vec<u16> = (0..).zip(&self.feeds).filter(|(_, feed)| !feed.is_silent).map(|(it, _)| it).collect();
         let Some(&worker) = audible.get(self.guests.greeted % audible.len().max(1)) else {
-            return self.node.turn_away(&greeting, &closing(CloseReason::Full, "no worker can be reached"));
+            return self
+                .server
+                .replicator_mut()
+                .turn_away(&greeting, closing(CloseReason::Full, "no worker can be reached"));
         };
         self.guests.greeted += 1;
         self.guests.last_number += 1;
@@ -122,13 +127,21 @@ impl Gateway {
             Note::Admitted { guest, admission } => self.admit(worker, guest, admission),
             Note::Rejected { guest, closing } => {
                 let greeting = self.guests.greetings.remove(&guest);
-                greeting.into_iter().for_each(|(_, greeting)| self.node.turn_away(&greeting, &closing));
+                greeting
+                    .into_iter()
+                    .for_each(|(_, greeting)| self.server.replicator_mut().turn_away(&greeting, closing.clone()));
             }
             Note::Answer { id, code } => {
-                self.guests.questions.remove(&id).into_iter().for_each(|it| Node::answer(it, code))
+                let answer = |request: GroupRequest| if code == 0 { request.allow() } else { request.deny(code) };
+                self.guests.questions.remove(&id).into_iter().for_each(answer);
             }
-            Note::Busy(id) => self.guests.questions.remove(&id).into_iter().for_each(|it| self.node.reject_as_busy(it)),
-            Note::Event(audience, emission) => self.node.emit(Ok(audience), &emission)?,
+            Note::Busy(id) => self
+                .guests
+                .questions
+                .remove(&id)
+                .into_iter()
+                .for_each(|it| self.server.replicator_mut().reject_as_busy(it)),
+            Note::Event(route, event) => self.server.authority_mut().emit_relayed(Ok(route), &event)?,
             Note::Guest { guest, hop, word } => return self.take_word(worker, guest, hop, word),
             Note::Realms(_) | Note::RealmOpened(_) | Note::RealmClosed(_) => {}
         }
@@ -137,7 +150,7 @@ impl Gateway {
 
     fn admit(&mut self, worker: u16, number: u64, admission: Admission) {
         let greeting = self.guests.greetings.remove(&number);
-        let session = greeting.and_then(|(_, greeting)| self.node.server.admit(&greeting, admission).ok());
+        let session = greeting.and_then(|(_, greeting)| self.server.admit(&greeting, admission).ok());
         let early = self.guests.premature.remove(&number).unwrap_or_default();
         let (hop, travelling, news, taken, told_realm) = Default::default();
         self.guests.admitted.entry(number).or_insert(Guest {
@@ -185,14 +198,14 @@ impl Gateway {
                     session.and_then(|session| self.guests.numbers.remove(&session));
                 }
                 let set = if let Order::Steer(Steer::Keys(set, _)) = &order { Some(set.clone()) } else { None };
-                match (session.map(|session| self.node.obey(session, order)), set) {
+                match (session.map(|session| self.server.obey(session, order)), set) {
                     // Only a gateway knows the client's own keys, so the worker could not refuse this list.
                     (Some(Err(_)), Some(set)) => self.send_news(number, News::KeysRefused(set)),
                     (Some(Err(error)), None) => tracing::debug!(%error, "a worker's order came to nothing"),
                     _ => {}
                 }
             }
-            (Word::Event(emission), Some(session)) => self.node.emit(Err(session), &emission)?,
+            (Word::Event(event), Some(session)) => self.server.authority_mut().emit_relayed(Err(session), &event)?,
             (Word::Event(_), None) => {}
             (Word::Took(taken), session) => {
                 guest.drop_news_up_to(taken);
@@ -224,7 +237,7 @@ impl Gateway {
 
     /// Tells workers of what only a gateway can see, and ends the sessions that were lost on their way.
     pub(super) fn review_guests(&mut self) {
-        let tick = self.node.server.last_tick();
+        let tick = self.server.last_tick();
         if tick < self.guests.next_review {
             return;
         }
@@ -235,17 +248,17 @@ impl Gateway {
                 lost.push(number);
             }
             let Some(session) = guest.session.filter(|_| guest.travelling.is_none()) else { continue };
-            let realm = self.node.server.realm_of(session).and_then(|realm| self.node.space(realm));
+            let realm = self.server.realm_of(session).and_then(|realm| self.server.authority().space(realm));
             if std::mem::replace(&mut guest.told_realm, realm) != realm {
                 news.push((number, News::Realm(realm)));
             }
-            let owner = self.node.controlled(session).and_then(|entity| self.mirror.owner(entity));
+            let owner = self.server.replicator().controlled(session).and_then(|entity| self.mirror.owner(entity));
             let is_asked = guest.news.iter().any(|news| matches!(news, News::GoTo(_)));
             news.extend(owner.filter(|&owner| owner != guest.worker && !is_asked).map(|it| (number, News::GoTo(it))));
         }
         news.into_iter().for_each(|(number, news)| self.send_news(number, news));
         lost.into_iter().for_each(|number| self.give_up(number));
-        self.guests.greetings.retain(|_, (_, greeting)| self.node.is_waiting(greeting));
+        self.guests.greetings.retain(|_, (_, greeting)| self.server.replicator().is_waiting(greeting));
         self.guests.premature.retain(|number, _| self.guests.greetings.contains_key(number));
         self.guests.questions.retain(|_, request| self.guests.numbers.contains_key(&request.session()));
     }
@@ -255,7 +268,7 @@ impl Gateway {
         let session = self.guests.admitted.get(&number).and_then(|guest| guest.session);
         if let Some(session) = session {
             self.send_news(number, News::Lost);
-            _ = self.node.obey(session, Order::Close(closing(CloseReason::Shutdown, "its worker is gone")));
+            _ = self.server.obey(session, Order::Close(closing(CloseReason::Shutdown, "its worker is gone")));
         }
         self.guests.admitted.remove(&number);
     }
@@ -264,20 +277,20 @@ impl Gateway {
         let theirs = self.guests.admitted.iter().filter(|(_, guest)| guest.worker == worker);
         theirs.map(|(&number, _)| number).collect::<Vec<_>>().into_iter().for_each(|number| self.give_up(number));
         for (_, (_, greeting)) in self.guests.greetings.extract_if(.., |_, (theirs, _)| *theirs == worker) {
-            self.node.turn_away(&greeting, &closing(CloseReason::Shutdown, "its worker is gone"));
+            self.server.replicator_mut().turn_away(&greeting, closing(CloseReason::Shutdown, "its worker is gone"));
         }
     }
 }
 
 impl Guests {
-    fn ask(&mut self, request: GroupRequest, node: &mut Node) -> News {
+    fn ask(&mut self, request: GroupRequest, replicator: &mut Replicator) -> News {
         self.last_number += 1;
         let news = News::Request { id: self.last_number, set: request.set().to_owned(), key: request.key() };
         self.questions.insert(self.last_number, request);
         if self.questions.len() > MOST_QUESTIONS
             && let Some((_, oldest)) = self.questions.pop_first()
         {
-            node.reject_as_busy(oldest);
+            replicator.reject_as_busy(oldest);
         }
         news
     }

@@ -5,7 +5,7 @@ use std::hint::black_box;
 
 use foldhash::HashMap;
 use kenning_core::Entity;
-use kenning_core::node::{CountKey, Facts, LastTick};
+use kenning_core::mesh::{CountKey, Facts, LastTick};
 use kenning_wire::codec::{Decoded, require};
 use smallvec::SmallVec;
 
@@ -17,7 +17,7 @@ const CHUNK: usize = 32;
 /// An entity that comes back from a gap or a handover more than this many steps away has teleported.
 const STEPS_OF_A_GAP: f32 = 4.0;
 /// How long a forgotten entity's epoch is remembered, against an earlier owner's tick that is late.
-const SECONDS_OF_EPITAPHS: u64 = 10;
+const SECONDS_OF_TOMBSTONES: u64 = 10;
 
 /// Whose word an entity is here on.
 #[derive(Clone, Copy)]
@@ -42,9 +42,9 @@ pub(super) struct Mirror {
     sources: HashMap<Entity, Source>,
     transits: BTreeMap<Entity, Transit>,
     forgets: Vec<(Entity, u64)>,
-    epitaphs: HashMap<Entity, u64>,
+    tombstones: HashMap<Entity, u64>,
     /// Each with its epoch, and the tick of its writing.
-    epitaphs_by_age: VecDeque<(Entity, u64, u64)>,
+    tombstones_by_age: VecDeque<(Entity, u64, u64)>,
     /// By worker, with the snapshot that last had each.
     counts: BTreeMap<(u16, CountKey), (u32, u64)>,
 }
@@ -80,7 +80,7 @@ impl Gateway {
         });
         // Looking them all up first lets the cache misses overlap.
         black_box(updated.clone().filter(|entity| self.mirror.sources.contains_key(entity)).count());
-        self.node.prefetch(updated);
+        self.server.authority().prefetch_entities(updated);
         for record in records {
             let sources = &self.mirror.sources;
             let is_theirs =
@@ -89,7 +89,7 @@ impl Gateway {
                 Record::Update { entity, .. } | Record::Velocity { entity, .. }
                     if sources.get(&entity).is_some_and(|it| it.worker == worker) =>
                 {
-                    record::apply_update(&mut self.node, record)?;
+                    record::apply_update(&mut self.server, record)?;
                 }
                 Record::State { facts, epoch, is_teleport, fields } => {
                     self.restate(facts, fields, is_teleport, Source { worker, epoch, snapshot })?;
@@ -112,35 +112,38 @@ impl Gateway {
     fn restate(&mut self, facts: Facts, fields: &[u8], is_teleport: bool, source: Source) -> Decoded<()> {
         let (entity, mirror) = (facts.entity, &mut self.mirror);
         let known =
-            mirror.sources.get(&entity).map(|known| known.epoch).or_else(|| mirror.epitaphs.get(&entity).copied());
+            mirror.sources.get(&entity).map(|known| known.epoch).or_else(|| mirror.tombstones.get(&entity).copied());
         if known > Some(source.epoch) {
             return Ok(());
         }
-        let points = self.node.server.position(entity).zip(facts.place).map(|((_, old), new)| [old, new.point]);
-        let test = self.node.slot(entity).and_then(|slot| self.node.teleport_test(slot));
+        let points = self.server.position(entity).zip(facts.place).map(|((_, old), new)| [old, new.point]);
+        let test = self.server.authority().slot(entity).and_then(|slot| self.server.authority().teleport_test(slot));
         let pace = points.map(|[old, new]| [0, 1, 2].map(|axis| (new[axis] - old[axis]) as f32 / STEPS_OF_A_GAP));
         let has_jumped = test.zip(pace).is_some_and(|(test, pace)| test.is_teleport(pace, LastTick::Stepped([0.0; 3])));
         // Noted first, so that whatever a malformed record leaves behind is swept away.
         mirror.sources.insert(entity, source);
         mirror.transits.remove(&entity);
-        self.node.restate(facts, fields, is_teleport || has_jumped).inspect_err(|_| self.drop_entity(entity))
+        self.server
+            .authority_mut()
+            .restate(facts, fields, is_teleport || has_jumped)
+            .inspect_err(|_| self.drop_entity(entity))
     }
 
     pub(super) fn apply_forgets(&mut self) {
-        let tick = self.node.server.last_tick();
+        let tick = self.server.last_tick();
         for (entity, epoch) in std::mem::take(&mut self.mirror.forgets) {
             if self.mirror.sources.get(&entity).is_some_and(|source| source.epoch == epoch) {
                 self.drop_entity(entity);
                 if epoch > 0 {
-                    self.mirror.epitaphs.insert(entity, epoch);
-                    self.mirror.epitaphs_by_age.push_back((entity, epoch, tick));
+                    self.mirror.tombstones.insert(entity, epoch);
+                    self.mirror.tombstones_by_age.push_back((entity, epoch, tick));
                 }
             }
         }
-        let (oldest, mirror) = (tick.saturating_sub(SECONDS_OF_EPITAPHS * self.tick_hz()), &mut self.mirror);
-        while let Some((entity, epoch, _)) = mirror.epitaphs_by_age.pop_front_if(|&mut (.., since)| since < oldest) {
-            if mirror.epitaphs.get(&entity) == Some(&epoch) {
-                mirror.epitaphs.remove(&entity);
+        let (oldest, mirror) = (tick.saturating_sub(SECONDS_OF_TOMBSTONES * self.tick_hz()), &mut self.mirror);
+        while let Some((entity, epoch, _)) = mirror.tombstones_by_age.pop_front_if(|&mut (.., since)| since < oldest) {
+            if mirror.tombstones.get(&entity) == Some(&epoch) {
+                mirror.tombstones.remove(&entity);
             }
         }
     }
@@ -149,7 +152,7 @@ impl Gateway {
         self.mirror.sources.remove(&entity);
         self.mirror.transits.remove(&entity);
         // It has gone already if its realm has closed.
-        _ = self.node.server.despawn(entity);
+        _ = self.server.despawn(entity);
     }
 
     fn set_count(&mut self, worker: u16, key: CountKey, count: u32, snapshot: u64) {
@@ -158,7 +161,7 @@ impl Gateway {
             if count == 0 { counts.remove(&(worker, key)) } else { counts.insert((worker, key), (count, snapshot)) };
         match count.wrapping_sub(old.map_or(0, |(old, _)| old)) {
             0 => {}
-            change => self.node.add_count(key, change as i32),
+            change => self.server.add_count(key, change as i32),
         }
     }
 

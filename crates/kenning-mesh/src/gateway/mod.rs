@@ -1,4 +1,4 @@
-//! A gateway: the engine, run over a mirror of what its sessions need.
+//! A gateway: a replicator, fed from a mirror of what its sessions need.
 
 mod feed;
 mod guests;
@@ -9,7 +9,6 @@ mod subscriptions;
 
 use std::time::Duration;
 
-use kenning_core::node::Node;
 use kenning_core::{Outbox, ReceivedCommand, Server};
 use kenning_wire::codec::{Decoded, Malformed};
 
@@ -32,7 +31,7 @@ const LONGEST_BACKLOG: u64 = 20;
 /// to [`server_mut`](Self::server_mut), send them what [`tick`](Self::tick) gives, and send the mesh what
 /// [`post`](Self::post) gives.
 pub struct Gateway {
-    node: Node,
+    server: Server,
     identity: Identity,
     layout: Layout,
     post: Post,
@@ -50,29 +49,29 @@ impl Gateway {
     pub fn new(declarations: &Declarations, identity: Identity) -> Result<Self, MeshError> {
         declarations.check()?;
         let slot = u8::try_from(identity.index).map_err(|_| MeshError::NoSlot(256))?;
-        let (node, layout) = (Node::gateway(&declarations.schema)?, declarations.layout.clone());
+        let (server, layout) = (Server::for_gateway(&declarations.schema)?, declarations.layout.clone());
         Ok(Self {
             identity,
             post: Post::new(Sender::Gateway(slot), identity.epoch, declarations.hash()),
-            clock: Clock::new(node.server.tick_period(), layout.grace_ms),
+            clock: Clock::new(server.tick_period(), layout.grace_ms),
             feeds: declarations.workers().map(|_| Feed::new()).collect(),
-            realms: Realms::new(&node, &layout, declarations.workers().len()),
+            realms: Realms::new(&server, &layout, declarations.workers().len()),
             mirror: Mirror::default(),
             subscriptions: Subscriptions::default(),
             guests: Guests::default(),
             layout,
-            node,
+            server,
         })
     }
 
     /// The server that clients' links go to. Its events, its entities and its ticks are the gateway's business.
     pub fn server_mut(&mut self) -> &mut Server {
-        &mut self.node.server
+        &mut self.server
     }
 
     /// [`server_mut`](Self::server_mut), to read.
     pub fn server(&self) -> &Server {
-        &self.node.server
+        &self.server
     }
 
     /// Its place among the mesh's gateways.
@@ -139,7 +138,7 @@ impl Gateway {
         self.watch_workers();
         self.settle_handovers();
         self.update_readiness();
-        self.node.server.tick(now)
+        self.server.tick(now)
     }
 
     /// Realms open before the records that name them. Events find the entities that are about to go still there.
@@ -185,7 +184,7 @@ impl Gateway {
     }
 
     fn tick_hz(&self) -> u64 {
-        self.node.server.catalog().tick_hz.into()
+        self.server.catalog().tick_hz.into()
     }
 }
 

@@ -30,6 +30,7 @@ pub(super) struct Subscriptions {
     pub has_lost_ground: bool,
     pub has_gained_ground: bool,
     journal: Vec<(Topic, bool)>,
+    next_review: u64,
     next_expiry: u64,
 }
 
@@ -52,15 +53,19 @@ impl Subscriptions {
 impl Gateway {
     /// Brings the topics up to date with the sessions, and gives the change.
     pub(super) fn renew_subscriptions(&mut self) -> Option<Change> {
-        let (tick, tick_hz) = (self.node.server.last_tick(), self.tick_hz());
+        let (tick, tick_hz) = (self.server.last_tick(), self.tick_hz());
         let (subscriptions, period) = (&mut self.subscriptions, tick_hz.div_ceil(REVIEWS_A_SECOND));
-        for (topic, is_held) in self.node.take_group_news() {
+        for (topic, is_held) in self.server.replicator_mut().take_group_needs() {
             let holders = &mut subscriptions.want(topic, tick).holders;
             *holders = if is_held { *holders + 1 } else { *holders - 1 };
         }
-        for session in self.node.server.sessions() {
-            if (tick + u64::from(session.to_bits() as u32)).is_multiple_of(period) || !self.node.is_complete(session) {
-                self.node.wants(session, |topic| _ = subscriptions.want(topic, tick));
+        // There can be many posts in a tick.
+        let is_due = std::mem::replace(&mut subscriptions.next_review, tick + 1) <= tick;
+        for session in self.server.sessions().take_while(|_| is_due) {
+            if (tick + u64::from(session.to_bits() as u32)).is_multiple_of(period)
+                || !self.server.replicator().is_complete(session)
+            {
+                self.server.visit_wants(session, |topic| _ = subscriptions.want(topic, tick));
             }
         }
         if tick >= subscriptions.next_expiry {
@@ -69,7 +74,7 @@ impl Gateway {
             let expired = subscriptions.topics.extract_if(.., |_, it| it.holders == 0 && it.last_wanted < oldest);
             let expired: Vec<_> = expired.map(|(topic, _)| (topic, false)).collect();
             expired.iter().for_each(|(topic, _)| _ = subscriptions.unready.remove(topic));
-            self.node.set_ready(&expired);
+            self.server.replicator_mut().set_ready(&expired);
             subscriptions.journal.extend(expired);
         }
         let (entries, fingerprint) = (std::mem::take(&mut subscriptions.journal), &mut subscriptions.fingerprint);

@@ -8,7 +8,7 @@ mod wide;
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
-use kenning_core::node::prefetch_all;
+use kenning_core::mesh::prefetch_all;
 #[doc(inline)]
 pub use kenning_core::{Region, Topic};
 use smallvec::SmallVec;

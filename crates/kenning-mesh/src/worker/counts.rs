@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 use kenning_core::Topic;
-use kenning_core::node::CountKey;
+use kenning_core::mesh::CountKey;
 
 use crate::publisher::{Batch, Notice, Publisher};
 use crate::record;

@@ -4,8 +4,9 @@ use std::collections::{BTreeSet, VecDeque};
 use std::ops::Range;
 
 use foldhash::HashMap;
-use kenning_core::node::{CountKey, Exported, Facts, LastTick, Node, Written, prefetch_all};
-use kenning_core::{Entity, Topic};
+use kenning_core::mesh::{Authority, CountKey, Facts, LastTick, Slot, TickExport, Written, prefetch_all};
+use kenning_core::{Entity, Server, Topic};
+use kenning_wire::value::Reference;
 use smallvec::SmallVec;
 
 use super::Worker;
@@ -14,8 +15,8 @@ use crate::message::Message;
 use crate::publisher::{AHEAD, Notice, Wide};
 use crate::record::{self, Delta};
 
-/// A worker's hold on the entity in one slot.
-pub(super) struct Tenure {
+/// An entity that this worker owns, or has just handed over.
+pub(super) struct Owned {
     /// As of the last tick.
     pub facts: Facts,
     pub epoch: u64,
@@ -35,43 +36,43 @@ pub(super) struct Farewell {
 }
 
 #[derive(Default)]
-pub(super) struct Tenures {
-    by_slot: Vec<Option<Tenure>>,
+pub(super) struct OwnedEntities {
+    by_slot: Vec<Option<Owned>>,
     /// This tick's records of changes, written while each entity is in the cache, and each slot's among them.
     changes: Vec<u8>,
     change_of: Vec<Range<u32>>,
     /// By slot, those that the game gave in this tick.
-    velocities: HashMap<u32, [f64; 3]>,
+    velocities: HashMap<Slot, [f64; 3]>,
     /// By serial, for those that the next flush removes.
     farewells: HashMap<u64, Farewell>,
     /// The slots of those that are past the border.
-    pub strays: BTreeSet<u32>,
+    pub strays: BTreeSet<Slot>,
     /// Those that have been handed over and are still here, each with its epoch and the tick of its going.
     pub ghosts: VecDeque<(Entity, u64, u64)>,
 }
 
-impl Tenures {
-    pub fn get_mut(&mut self, slot: u32) -> Option<&mut Tenure> {
-        self.by_slot.get_mut(slot as usize)?.as_mut()
+impl OwnedEntities {
+    pub fn get_mut(&mut self, slot: Slot) -> Option<&mut Owned> {
+        self.by_slot.get_mut(slot.index())?.as_mut()
     }
 
-    pub fn take(&mut self, slot: u32) -> Option<Tenure> {
+    pub fn take(&mut self, slot: Slot) -> Option<Owned> {
         self.strays.remove(&slot);
-        self.by_slot.get_mut(slot as usize)?.take()
+        self.by_slot.get_mut(slot.index())?.take()
     }
 
-    pub fn begin(&mut self, slot: u32, facts: Facts, epoch: u64, tick: u64) {
-        self.by_slot.resize_with(self.by_slot.len().max(slot as usize + 1), || None);
+    pub fn begin(&mut self, slot: Slot, facts: Facts, epoch: u64, tick: u64) {
+        self.by_slot.resize_with(self.by_slot.len().max(slot.index() + 1), || None);
         self.change_of.resize(self.by_slot.len(), 0..0);
         let (handed_to, count_rows) = Default::default();
-        self.by_slot[slot as usize] =
-            Some(Tenure { facts, epoch, handed_to, count_rows, last_move: (tick, LastTick::Placed) });
+        self.by_slot[slot.index()] =
+            Some(Owned { facts, epoch, handed_to, count_rows, last_move: (tick, LastTick::Placed) });
     }
 }
 
-impl Tenure {
-    fn move_on(&mut self, facts: Facts, written: &Written, node: &Node) -> Delta {
-        let (old, tick) = (std::mem::replace(&mut self.facts, facts), node.server.last_tick());
+impl Owned {
+    fn move_on(&mut self, facts: Facts, written: &Written, server: &Server) -> Delta {
+        let (old, tick) = (std::mem::replace(&mut self.facts, facts), server.last_tick());
         let mut delta = Delta {
             fields: written.fields,
             has_moved: old.place != facts.place,
@@ -87,38 +88,39 @@ impl Tenure {
             let step = [0, 1, 2].map(|axis| (new.point[axis] - old.point[axis]) as f32);
             let (moved_at, last) = std::mem::replace(&mut self.last_move, (tick, LastTick::Stepped(step)));
             let last = if moved_at + 1 >= tick { last } else { LastTick::Stepped([0.0; 3]) };
-            delta.is_teleport = node.teleport_test(written.slot).is_some_and(|test| test.is_teleport(step, last));
+            delta.is_teleport =
+                server.authority().teleport_test(written.slot).is_some_and(|test| test.is_teleport(step, last));
         }
         if let Some(velocity) = delta.velocity {
-            let tick_hz = f64::from(node.server.catalog().tick_hz);
+            let tick_hz = f64::from(server.catalog().tick_hz);
             self.last_move = (tick, LastTick::Stepped(velocity.map(|metres| (metres / tick_hz) as f32)));
         }
         delta
     }
 
-    fn put_change(&self, node: &Node, slot: u32, delta: Delta, out: &mut Vec<u8>) {
+    fn put_change(&self, authority: &Authority, slot: Slot, delta: Delta, out: &mut Vec<u8>) {
         match delta.needs_state {
-            true => record::put_state(node, slot, self.epoch, delta.is_teleport, out),
-            false => record::put_update(node, slot, &self.facts, delta, out),
+            true => record::put_state(authority, slot, self.epoch, delta.is_teleport, out),
+            false => record::put_update(authority, slot, &self.facts, delta, out),
         }
         delta.velocity.into_iter().for_each(|velocity| record::put_velocity(self.facts.entity, velocity, out));
     }
 }
 
 impl Worker {
-    pub(super) fn follow_entities(&mut self, exported: &Exported) {
-        for &(slot, entity) in &exported.despawned {
+    pub(super) fn follow_entities(&mut self, export: &TickExport) {
+        for &(slot, entity) in &export.despawned {
             // It may have come back to the same slot since, from another worker.
-            let is_back = self.node.slot(entity) == Some(slot);
-            if !is_back && self.tenures.get_mut(slot).is_some_and(|tenure| tenure.facts.entity == entity) {
-                self.end_tenure(slot);
+            let is_back = self.server.authority().slot(entity) == Some(slot);
+            if !is_back && self.entities.get_mut(slot).is_some_and(|owned| owned.facts.entity == entity) {
+                self.disown(slot);
             }
         }
-        for (place, written) in exported.written.iter().enumerate() {
-            if let Some(&Written { slot, .. }) = exported.written.get(place + AHEAD) {
-                self.node.prefetch_slot(slot);
-                self.tenures.by_slot.get(slot as usize).into_iter().for_each(prefetch_all);
-                self.publisher.prefetch(slot);
+        for (place, written) in export.written.iter().enumerate() {
+            if let Some(&Written { slot, .. }) = export.written.get(place + AHEAD) {
+                self.server.authority().prefetch_slot(slot);
+                self.entities.by_slot.get(slot.index()).into_iter().for_each(prefetch_all);
+                self.publisher.prefetch(slot.0);
             }
             self.follow_write(written);
         }
@@ -126,92 +128,94 @@ impl Worker {
 
     #[inline]
     fn follow_write(&mut self, written: &Written) {
-        let (slot, facts, tenures) = (written.slot, self.node.facts(written.slot), &mut self.tenures);
-        tenures.velocities.extend(written.velocity.map(|velocity| (slot, velocity)));
-        let Some(Some(tenure)) = tenures.by_slot.get_mut(slot as usize) else {
-            tenures.begin(slot, facts, 0, self.node.server.last_tick());
+        let (slot, facts, entities) = (written.slot, self.server.authority().facts(written.slot), &mut self.entities);
+        entities.velocities.extend(written.velocity.map(|velocity| (slot, velocity)));
+        let Some(Some(owned)) = entities.by_slot.get_mut(slot.index()) else {
+            entities.begin(slot, facts, 0, self.server.last_tick());
             return self.file(slot, facts);
         };
-        let delta = tenure.move_on(facts, written, &self.node);
-        match tenure.handed_to {
+        let delta = owned.move_on(facts, written, &self.server);
+        match owned.handed_to {
             Some(_) if delta == Delta::default() => {}
-            Some(to) => tenure.put_change(&self.node, slot, delta, &mut self.peers[usize::from(to)].writes),
+            Some(to) => owned.put_change(self.server.authority(), slot, delta, &mut self.peers[usize::from(to)].writes),
             None => {
-                let start = tenures.changes.len() as u32;
-                tenure.put_change(&self.node, slot, delta, &mut tenures.changes);
-                tenures.change_of[slot as usize] = start..tenures.changes.len() as u32;
+                let start = entities.changes.len() as u32;
+                owned.put_change(self.server.authority(), slot, delta, &mut entities.changes);
+                entities.change_of[slot.index()] = start..entities.changes.len() as u32;
                 self.file(slot, facts);
             }
         }
     }
 
     /// For an entity that is gone from the server.
-    pub(super) fn end_tenure(&mut self, slot: u32) {
-        let Some(&mut Tenure { facts, epoch, handed_to, .. }) = self.tenures.get_mut(slot) else { return };
+    pub(super) fn disown(&mut self, slot: Slot) {
+        let Some(&mut Owned { facts, epoch, handed_to, .. }) = self.entities.get_mut(slot) else { return };
         match handed_to {
             Some(to) => record::put_forget(facts.entity, epoch, &mut self.peers[usize::from(to)].writes),
             None => self.withdraw(slot, Farewell { epoch, handed_to: None }),
         }
-        self.tenures.take(slot);
+        self.entities.take(slot);
     }
 
     /// Stops publishing an entity.
-    pub(super) fn withdraw(&mut self, slot: u32, farewell: Farewell) {
-        let Some(tenure) = self.tenures.get_mut(slot) else { return };
-        tenure.count_rows.drain(..).for_each(|row| self.counts.subtract(row));
-        let serial = tenure.facts.entity.reference().serial();
-        self.tenures.farewells.entry(serial).or_insert(farewell);
-        self.tenures.strays.remove(&slot);
-        self.publisher.remove(slot);
+    pub(super) fn withdraw(&mut self, slot: Slot, farewell: Farewell) {
+        let Some(owned) = self.entities.get_mut(slot) else { return };
+        owned.count_rows.drain(..).for_each(|row| self.counts.subtract(row));
+        let serial = owned.facts.entity.reference().serial();
+        self.entities.farewells.entry(serial).or_insert(farewell);
+        self.entities.strays.remove(&slot);
+        self.publisher.remove(slot.0);
     }
 
     /// Files an entity that we own under its topics and its counts, and notes whether it is past the border.
     #[inline]
-    fn file(&mut self, slot: u32, Facts { entity, place, wide_radius, .. }: Facts) {
+    fn file(&mut self, slot: Slot, Facts { entity, place, wide_radius, .. }: Facts) {
         let mut topics = SmallVec::<[Topic; 8]>::new();
-        self.node.topics(slot, |topic| topics.push(topic));
+        self.server.authority().topics(slot, |topic| topics.push(topic));
         let wide =
             place.zip(wide_radius).map(|(place, radius)| Wide { space: place.space, point: place.point, radius });
-        self.publisher.write(slot, entity.reference().serial(), &topics, wide);
+        self.publisher.write(slot.0, entity.reference().serial(), &topics, wide);
 
         let mut keys = SmallVec::<[CountKey; 2]>::new();
-        self.node.counts(slot, |key| keys.push(key));
-        if let Some(Tenure { count_rows, .. }) = self.tenures.get_mut(slot)
+        self.server.authority().counts(slot, |key| keys.push(key));
+        if let Some(Owned { count_rows, .. }) = self.entities.get_mut(slot)
             && !count_rows.iter().map(|&row| self.counts.key(row)).eq(keys.iter().copied())
         {
             count_rows.drain(..).for_each(|row| self.counts.subtract(row));
             count_rows.extend(keys.into_iter().map(|key| self.counts.add(key)));
         }
         if place.is_some_and(|place| self.next_owner(place).is_some()) {
-            self.tenures.strays.insert(slot);
+            self.entities.strays.insert(slot);
         }
     }
 
     pub(super) fn publish(&mut self) {
-        if self.is_due(self.node.wide_match_hz()) {
+        if self.is_due(self.server.authority().wide_match_hz()) {
             self.publisher.refresh_wide();
         }
-        let (node, Tenures { by_slot, changes, change_of, velocities, farewells, .. }) =
-            (&self.node, &mut self.tenures);
-        let tenure = |slot: u32| by_slot[slot as usize].as_ref().expect("what is published has a tenure");
+        let (authority, OwnedEntities { by_slot, changes, change_of, velocities, farewells, .. }) =
+            (self.server.authority(), &mut self.entities);
+        let owned = |row: u32| by_slot[row as usize].as_ref().expect("what is published is owned");
+        let entity = |serial| Entity::named_by(Reference::from_serial(serial));
         let encode = |notice, out: &mut Vec<u8>| match notice {
             Notice::Spawn(slot) => {
-                let delta = Delta { needs_state: true, velocity: velocities.get(&slot).copied(), ..Delta::default() };
-                tenure(slot).put_change(node, slot, delta, out);
+                let delta =
+                    Delta { needs_state: true, velocity: velocities.get(&Slot(slot)).copied(), ..Delta::default() };
+                owned(slot).put_change(authority, Slot(slot), delta, out);
             }
             Notice::Update(slot) => {
-                let Range { start, end } = change_of[slot as usize];
+                let Range { start, end } = change_of[Slot(slot).index()];
                 out.extend_from_slice(&changes[start as usize..end as usize]);
             }
-            Notice::Forget(slot) => record::put_forget(tenure(slot).facts.entity, tenure(slot).epoch, out),
+            Notice::Forget(slot) => record::put_forget(owned(slot).facts.entity, owned(slot).epoch, out),
             Notice::Remove(serial) => match farewells[&serial] {
-                Farewell { epoch, handed_to: None } => record::put_forget(Node::entity(serial), epoch, out),
+                Farewell { epoch, handed_to: None } => record::put_forget(entity(serial), epoch, out),
                 Farewell { epoch, handed_to: Some((to, numbers)) } => {
-                    record::put_handed(Node::entity(serial), epoch, to, numbers, out);
+                    record::put_handed(entity(serial), epoch, to, numbers, out);
                 }
             },
         };
-        for batch in self.publisher.flush(|region| node.extent(region), encode).iter().chain(self.counts.flush()) {
+        for batch in self.publisher.flush(|region| authority.extent(region), encode).iter().chain(self.counts.flush()) {
             self.post.send(Address::Gateways(batch.recipients), &Message::Batch, &batch.bytes);
             for slot in batch.recipients.slots() {
                 self.gateways.entry(slot).and_modify(|link| link.batches += 1);

@@ -1,27 +1,26 @@
 //! The sessions that a worker's application has, and their traffic with the gateways that they are on.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::sync::{Arc, OnceLock};
 
-use kenning_core::node::{Audience, Closing, Exported, ExportedEvent, Node, Order, Relayed};
+use kenning_core::mesh::{Closing, Decision, Order, Relay, Relayed, RelayedRoute, TickExport};
 use kenning_core::{Ending, Entity, Link, Region, ServerEvent, Session, Topic};
 use kenning_wire::codec::Decoded;
 
 use super::Worker;
-use crate::message::{Letter, News, Note, Passenger, Ticket, Word};
+use crate::message::{Letter, News, Note, SessionAddress, SessionHandover, Word};
 use crate::publisher::Mask;
 
 struct Question {
     slot: u8,
     id: u64,
-    decision: Arc<OnceLock<u32>>,
+    decision: Decision,
 }
 
 #[derive(Default)]
 pub(super) struct Guests {
     /// The greetings that the application has yet to decide.
-    greetings: BTreeMap<Link, Ticket>,
-    tickets: BTreeMap<Session, Ticket>,
+    greetings: BTreeMap<Link, SessionAddress>,
+    addresses: BTreeMap<Session, SessionAddress>,
     sessions: BTreeMap<(u8, u64), Session>,
     /// Those that have taken news since the last tick.
     read_up: Vec<Session>,
@@ -31,22 +30,22 @@ pub(super) struct Guests {
 }
 
 impl Guests {
-    fn add(&mut self, session: Session, ticket: Ticket) {
-        self.tickets.insert(session, ticket);
-        self.sessions.insert((ticket.slot, ticket.guest), session);
+    fn add(&mut self, session: Session, origin: SessionAddress) {
+        self.addresses.insert(session, origin);
+        self.sessions.insert((origin.slot, origin.guest), session);
     }
 
-    fn remove(&mut self, session: Session) -> Option<Ticket> {
+    fn remove(&mut self, session: Session) -> Option<SessionAddress> {
         self.leaving.remove(&session);
-        self.tickets.remove(&session).inspect(|ticket| _ = self.sessions.remove(&(ticket.slot, ticket.guest)))
+        self.addresses.remove(&session).inspect(|origin| _ = self.sessions.remove(&(origin.slot, origin.guest)))
     }
 
-    pub fn drop_gateway(&mut self, slot: u8, node: &mut Node) {
+    pub fn drop_gateway(&mut self, slot: u8, relay: &mut Relay) {
         while let Some((_, &session)) = self.sessions.range((slot, 0)..=(slot, u64::MAX)).next() {
             self.remove(session);
-            node.end(session, Ending::Lost);
+            relay.end(session, Ending::Lost);
         }
-        self.greetings.retain(|_, ticket| ticket.slot != slot);
+        self.greetings.retain(|_, origin| origin.slot != slot);
         self.questions.retain(|question| question.slot != slot);
     }
 }
@@ -56,56 +55,58 @@ impl Worker {
         let (guest, number, news) = match letter {
             Letter::News { guest, number, news } => (guest, number, news),
             Letter::Greeting { guest, kind, token, address } => {
-                let ticket = Ticket { slot, gateway_epoch, guest, hop: 0, taken: 0 };
-                self.guests.greetings.insert(self.node.greet(kind, token, address), ticket);
+                let origin = SessionAddress { slot, gateway_epoch, guest, hop: 0, taken: 0 };
+                self.guests.greetings.insert(self.server.relay_mut().0.greet(kind, token, address), origin);
                 return Ok(());
             }
         };
         // The news of a session that has left is sent again to the worker that has it.
         let Some(&session) = self.guests.sessions.get(&(slot, guest)) else { return Ok(()) };
-        match self.guests.tickets.get_mut(&session) {
-            Some(ticket) if ticket.taken.checked_add(1) == Some(number) => ticket.taken = number,
+        match self.guests.addresses.get_mut(&session) {
+            Some(origin) if origin.taken.checked_add(1) == Some(number) => origin.taken = number,
             _ => return Ok(()),
         }
         self.guests.read_up.push(session);
+        let (relay, authority) = self.server.relay_mut();
         match news {
-            News::Command(command) => self.node.deliver(session, &command)?,
-            News::Request { id, set, key } => match self.node.ask(session, &set, key) {
+            News::Command(command) => relay.deliver(session, &command, authority)?,
+            News::Request { id, set, key } => match relay.ask(session, &set, key) {
                 Some(decision) => self.guests.questions.push(Question { slot, id, decision }),
                 None => self.tell(Mask::of(slot), &Note::Busy(id)),
             },
-            News::Realm(space) => self.node.note_realm(session, space),
+            News::Realm(space) => relay.note_realm(session, space, authority),
             News::RealmClosed(space) => {
                 let event = self.realm_handles.get(&space).map(|&realm| ServerEvent::RealmClosed(session, realm));
-                event.into_iter().for_each(|event| self.node.notify(event));
+                event.into_iter().for_each(|event| relay.notify(event));
             }
-            News::KeysRefused(set) => self.node.refuse_keys(session, set),
-            News::Detached => self.node.notify(ServerEvent::Detached(session)),
-            News::Resumed => self.node.notify(ServerEvent::Resumed(session)),
+            News::KeysRefused(set) => relay.refuse_keys(session, set),
+            News::Detached => relay.notify(ServerEvent::Detached(session)),
+            News::Resumed => relay.notify(ServerEvent::Resumed(session)),
             News::GoTo(worker) => _ = self.guests.leaving.insert(session, worker),
             News::Left | News::Lost | News::Closed(_) => {
                 self.say(session, Word::Took(number));
                 self.guests.remove(session);
-                self.node.end(session, news.ending().unwrap_or(Ending::Lost));
+                self.server.relay_mut().0.end(session, news.ending().unwrap_or(Ending::Lost));
             }
         }
         Ok(())
     }
 
     /// Passes on what the application said about sessions, and its events.
-    pub(super) fn relay(&mut self, exported: &mut Exported) {
+    pub(super) fn relay(&mut self, export: &mut TickExport) {
         let mut closed = VecDeque::new();
-        for relayed in exported.relayed.drain(..) {
+        let mut calls = std::mem::take(&mut self.relayed);
+        for relayed in calls.drain(..) {
             match relayed {
                 Relayed::Admitted(link, session, admission) => match self.guests.greetings.remove(&link) {
-                    Some(ticket) => {
-                        self.guests.add(session, ticket);
-                        self.tell(Mask::of(ticket.slot), &Note::Admitted { guest: ticket.guest, admission });
+                    Some(origin) => {
+                        self.guests.add(session, origin);
+                        self.tell(Mask::of(origin.slot), &Note::Admitted { guest: origin.guest, admission });
                     }
-                    None => self.node.end(session, Ending::Lost),
+                    None => self.server.relay_mut().0.end(session, Ending::Lost),
                 },
                 Relayed::Rejected(link, closing) => {
-                    if let Some(Ticket { slot, guest, .. }) = self.guests.greetings.remove(&link) {
+                    if let Some(SessionAddress { slot, guest, .. }) = self.guests.greetings.remove(&link) {
                         self.tell(Mask::of(slot), &Note::Rejected { guest, closing });
                     }
                 }
@@ -113,24 +114,27 @@ impl Worker {
                 Relayed::Closed(session, closing, events) => closed.push_back((events, session, closing)),
             }
         }
+        self.relayed = calls;
         let mut behind = None;
-        for (index, ExportedEvent { to, emission, is_reliable }) in exported.events.drain(..).enumerate() {
+        for (index, (to, event)) in export.events.drain(..).enumerate() {
             while let Some((_, session, closing)) = closed.pop_front_if(|(events, ..)| *events <= index) {
                 self.close(session, closing);
             }
             match to {
-                Some(Ok(audience)) => {
+                Some(Ok(route)) => {
                     // Subscriptions trail the sessions by a round trip, which a reliable event cannot allow for.
-                    let gateways = match audience {
-                        Audience::Near(..) | Audience::Holders(..) if is_reliable => self.publisher.slots(),
-                        Audience::Near(..) | Audience::Holders(..) => {
-                            self.gateways_of(&audience) | *behind.get_or_insert_with(|| self.gateways_behind())
+                    let gateways = match route {
+                        RelayedRoute::Near(..) | RelayedRoute::Holders(..) if event.is_reliable => {
+                            self.publisher.slots()
                         }
-                        _ => self.gateways_of(&audience),
+                        RelayedRoute::Near(..) | RelayedRoute::Holders(..) => {
+                            self.gateways_of(&route) | *behind.get_or_insert_with(|| self.gateways_behind())
+                        }
+                        _ => self.gateways_of(&route),
                     };
-                    self.tell(gateways, &Note::Event(audience, emission));
+                    self.tell(gateways, &Note::Event(route, event));
                 }
-                Some(Err(session)) => self.say(session, Word::Event(emission)),
+                Some(Err(session)) => self.say(session, Word::Event(event)),
                 None => {}
             }
         }
@@ -138,7 +142,7 @@ impl Worker {
         self.guests.read_up.sort_unstable();
         self.guests.read_up.dedup();
         while let Some(session) = self.guests.read_up.pop() {
-            let taken = self.guests.tickets.get(&session).map(|ticket| ticket.taken);
+            let taken = self.guests.addresses.get(&session).map(|origin| origin.taken);
             taken.into_iter().for_each(|taken| self.say(session, Word::Took(taken)));
         }
         for question in std::mem::take(&mut self.guests.questions) {
@@ -156,62 +160,69 @@ impl Worker {
 
     /// The gateways that have yet to subscribe to where one of our sessions is.
     fn gateways_behind(&self) -> Mask {
-        let is_behind = |&(&session, ticket): &(&Session, &Ticket)| {
+        let is_behind = |&(&session, origin): &(&Session, &SessionAddress)| {
             let subscribers =
                 |it: Region| self.publisher.mask(Topic::Region(it)) | self.publisher.mask(Topic::Space(it.space));
-            self.node.region_of(session).is_some_and(|region| !subscribers(region).slots().any(|it| it == ticket.slot))
+            self.server
+                .relay()
+                .region_of(session, self.server.authority())
+                .is_some_and(|region| !subscribers(region).slots().any(|it| it == origin.slot))
         };
         self.guests
-            .tickets
+            .addresses
             .iter()
             .filter(is_behind)
-            .fold(Mask::default(), |all, (_, ticket)| all | Mask::of(ticket.slot))
+            .fold(Mask::default(), |all, (_, origin)| all | Mask::of(origin.slot))
     }
 
     /// The gateways whose subscriptions say that they have a session that hears an event.
-    fn gateways_of(&self, audience: &Audience) -> Mask {
+    fn gateways_of(&self, route: &RelayedRoute) -> Mask {
         let (publisher, all) = (&self.publisher, self.publisher.slots());
-        match *audience {
-            Audience::Near(space, at) => {
-                let region = self.node.region_near(space, at).map(|region| publisher.mask(Topic::Region(region)));
+        match *route {
+            RelayedRoute::Near(space, at) => {
+                let region =
+                    self.server.authority().region_near(space, at).map(|region| publisher.mask(Topic::Region(region)));
                 region.unwrap_or_default() | publisher.mask(Topic::Space(space))
             }
-            Audience::Holders(entity, ..) => publisher.audience(entity.reference().serial()).unwrap_or(all),
-            Audience::Controller(entity, _) => {
-                let ticket = self.node.controller(entity).and_then(|session| self.guests.tickets.get(&session));
-                ticket.map_or(all, |ticket| Mask::of(ticket.slot))
+            RelayedRoute::Holders(entity, ..) => publisher.audience(entity.reference().serial()).unwrap_or(all),
+            RelayedRoute::Controller(entity, _) => {
+                let origin =
+                    self.server.relay().controller(entity).and_then(|session| self.guests.addresses.get(&session));
+                origin.map_or(all, |origin| Mask::of(origin.slot))
             }
-            Audience::Everyone | Audience::Realm(_) | Audience::Subtree(_) => all,
+            RelayedRoute::Everyone | RelayedRoute::Realm(_) | RelayedRoute::Subtree(_) => all,
         }
     }
 
     fn say(&mut self, session: Session, word: Word) {
-        if let Some(&Ticket { slot, guest, hop, .. }) = self.guests.tickets.get(&session) {
+        if let Some(&SessionAddress { slot, guest, hop, .. }) = self.guests.addresses.get(&session) {
             self.tell(Mask::of(slot), &Note::Guest { guest, hop, word });
         }
     }
 
-    pub(super) fn see_off(&mut self, session: Session, to: u16) -> Option<Passenger> {
+    pub(super) fn see_off(&mut self, session: Session, to: u16) -> Option<SessionHandover> {
         self.say(session, Word::LeftFor(to));
-        let ticket = self.guests.remove(session)?;
-        Some(Passenger {
-            ticket: Ticket { hop: ticket.hop.wrapping_add(1), ..ticket },
-            seat: self.node.unseat(session),
+        let origin = self.guests.remove(session)?;
+        let (relay, authority) = self.server.relay_mut();
+        Some(SessionHandover {
+            address: SessionAddress { hop: origin.hop.wrapping_add(1), ..origin },
+            transfer: relay.send_away(session, authority),
         })
     }
 
-    /// Seats a session from another worker. The application is told of it before any news of its end.
-    pub(super) fn welcome(&mut self, passenger: &Passenger, entity: Option<Entity>, payload: Vec<u8>) {
-        let Passenger { ticket, seat } = passenger;
-        let session = self.node.seat(seat);
-        self.node.announce(entity, Some(session), payload);
+    /// Takes a session from another worker. The application is told of it before any news of its end.
+    pub(super) fn welcome(&mut self, moving_session: &SessionHandover, entity: Option<Entity>, payload: Vec<u8>) {
+        let SessionHandover { address: origin, transfer } = moving_session;
+        let (relay, authority) = self.server.relay_mut();
+        let session = relay.take_in(transfer, authority);
+        relay.announce(entity, Some(session), payload);
         // It can come before its gateway's first word does.
-        let is_linked = self.link_with(ticket.slot, ticket.gateway_epoch);
-        if is_linked && !self.guests.sessions.contains_key(&(ticket.slot, ticket.guest)) {
-            self.guests.add(session, *ticket);
-            self.say(session, Word::Arrived(ticket.taken));
+        let is_linked = self.link_with(origin.slot, origin.gateway_epoch);
+        if is_linked && !self.guests.sessions.contains_key(&(origin.slot, origin.guest)) {
+            self.guests.add(session, *origin);
+            self.say(session, Word::Arrived(origin.taken));
         } else {
-            self.node.end(session, Ending::Lost);
+            self.server.relay_mut().0.end(session, Ending::Lost);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Passing entities and their sessions from one worker to another.
 
-use kenning_core::node::Place;
+use kenning_core::mesh::{Place, Slot};
 use kenning_core::{Entity, Server, Session};
 use kenning_wire::codec::{Decoded, Malformed, require};
 
@@ -61,69 +61,69 @@ impl Worker {
             peer.channel.push(&Mail::Writes(std::mem::take(&mut peer.writes)));
         }
         let mut room = HANDOVERS_A_TICK;
-        for slot in std::mem::take(&mut self.tenures.strays) {
-            let facts = self.node.facts(slot);
+        for slot in std::mem::take(&mut self.entities.strays) {
+            let facts = self.server.authority().facts(slot);
             let Some(to) = facts.place.and_then(|place| self.next_owner(place)) else { continue };
-            let session = self.node.controller(facts.entity);
-            if room > 0 && self.can_take(to) && session.is_none_or(|session| self.node.is_idle(session)) {
-                let payload = pack(&self.node.server, Departure { entity: Some(facts.entity), session });
+            let session = self.server.relay().controller(facts.entity);
+            if room > 0 && self.can_take(to) && session.is_none_or(|session| self.server.relay().is_idle(session)) {
+                let payload = pack(&self.server, Departure { entity: Some(facts.entity), session });
                 self.send_entity(slot, to, session, payload);
                 room -= 1;
             } else {
-                self.tenures.strays.insert(slot);
+                self.entities.strays.insert(slot);
             }
         }
         self.send_sessions(pack);
         self.drop_ghosts();
     }
 
-    fn send_entity(&mut self, slot: u32, to: u16, session: Option<Session>, payload: Vec<u8>) {
-        let Some(tenure) = self.tenures.get_mut(slot) else { return };
-        let Some(realm) = tenure.facts.place.and_then(|place| self.realms.get(&place.space)) else { return };
-        let (entity, epoch, realm, mut state) = (tenure.facts.entity, tenure.epoch, realm.listing.clone(), Vec::new());
-        tenure.handed_to = Some(to);
-        record::put_state(&self.node, slot, epoch + 1, false, &mut state);
-        let (census_key, passenger) =
-            (self.node.strike_off(slot), session.and_then(|session| self.see_off(session, to)));
+    fn send_entity(&mut self, slot: Slot, to: u16, session: Option<Session>, payload: Vec<u8>) {
+        let Some(owned) = self.entities.get_mut(slot) else { return };
+        let Some(realm) = owned.facts.place.and_then(|place| self.realms.get(&place.space)) else { return };
+        let (entity, epoch, realm, mut state) = (owned.facts.entity, owned.epoch, realm.listing.clone(), Vec::new());
+        owned.handed_to = Some(to);
+        record::put_state(self.server.authority(), slot, epoch + 1, false, &mut state);
+        let (census_key, moving_session) =
+            (self.server.authority_mut().strike_off(slot), session.and_then(|session| self.see_off(session, to)));
 
         let peer = &mut self.peers[usize::from(to)];
-        peer.channel.push(&Mail::Entity(Handover { entity, state, realm, census_key, payload, passenger }.into()));
+        peer.channel.push(&Mail::Entity(Handover { entity, state, realm, census_key, payload, moving_session }.into()));
         peer.sent += 1;
         let handed_to = Some((to, [peer.epoch, peer.sent]));
         self.withdraw(slot, Farewell { epoch, handed_to });
-        self.tenures.ghosts.push_back((entity, epoch, self.node.server.last_tick()));
+        self.entities.ghosts.push_back((entity, epoch, self.server.last_tick()));
         self.post.counters.handovers += 1;
     }
 
     /// Sends each session that controls an entity of another worker after it.
     fn send_sessions(&mut self, mut pack: impl FnMut(&Server, Departure) -> Vec<u8>) {
         for (session, to) in std::mem::take(&mut self.guests.leaving) {
-            let slot = self.node.controlled(session).map(|entity| self.node.slot(entity));
-            let is_far = |slot: Option<u32>| {
-                slot.and_then(|slot| self.tenures.get_mut(slot)).is_none_or(|it| it.handed_to.is_some())
+            let slot = self.server.relay().controlled(session).map(|entity| self.server.authority().slot(entity));
+            let is_far = |slot: Option<Slot>| {
+                slot.and_then(|slot| self.entities.get_mut(slot)).is_none_or(|it| it.handed_to.is_some())
             };
             if !slot.is_some_and(is_far) || !self.can_take(to) {
                 continue;
             }
-            if !self.node.is_idle(session) {
+            if !self.server.relay().is_idle(session) {
                 self.guests.leaving.insert(session, to);
                 continue;
             }
-            let payload = pack(&self.node.server, Departure { entity: None, session: Some(session) });
-            if let Some(passenger) = self.see_off(session, to) {
-                self.peers[usize::from(to)].channel.push(&Mail::Session(passenger, payload));
+            let payload = pack(&self.server, Departure { entity: None, session: Some(session) });
+            if let Some(moving_session) = self.see_off(session, to) {
+                self.peers[usize::from(to)].channel.push(&Mail::Session(moving_session, payload));
             }
         }
     }
 
     fn drop_ghosts(&mut self) {
-        let server = &self.node.server;
+        let server = &self.server;
         let oldest = server.last_tick().saturating_sub(server.catalog().tick_hz.into());
-        while let Some((entity, epoch, _)) = self.tenures.ghosts.pop_front_if(|&mut (.., since)| since < oldest) {
-            let Some(slot) = self.node.slot(entity) else { continue };
-            if self.tenures.get_mut(slot).is_some_and(|tenure| tenure.epoch == epoch) {
-                self.tenures.take(slot);
-                _ = self.node.server.despawn(entity);
+        while let Some((entity, epoch, _)) = self.entities.ghosts.pop_front_if(|&mut (.., since)| since < oldest) {
+            let Some(slot) = self.server.authority().slot(entity) else { continue };
+            if self.entities.get_mut(slot).is_some_and(|owned| owned.epoch == epoch) {
+                self.entities.take(slot);
+                _ = self.server.despawn(entity);
             }
         }
     }
@@ -157,38 +157,41 @@ impl Worker {
                 self.adopt(*handover)
             }
             Mail::Writes(records) => Record::all(&records).try_for_each(|record| self.take_write(&record?)),
-            Mail::Session(passenger, payload) => {
-                self.welcome(&passenger, None, payload);
+            Mail::Session(moving_session, payload) => {
+                self.welcome(&moving_session, None, payload);
                 Ok(())
             }
         };
         mail.into_iter().map(take).fold(Ok(()), Result::and)
     }
 
-    fn adopt(&mut self, Handover { entity, state, realm, census_key, payload, passenger }: Handover) -> Decoded<()> {
+    fn adopt(
+        &mut self,
+        Handover { entity, state, realm, census_key, payload, moving_session }: Handover,
+    ) -> Decoded<()> {
         let Some(Ok(Record::State { facts, epoch, fields, .. })) = Record::all(&state).next() else {
             return Err(Malformed("a handover has no state"));
         };
         require(facts.entity == entity, "a handover has another entity's state")?;
-        if self.node.realm(realm.space).is_none() {
+        if self.server.authority().realm(realm.space).is_none() {
             let declaration =
                 serde_json::from_str(&realm.declaration).map_err(|_| Malformed("a realm cannot be read"))?;
-            self.node.open_realm(&realm.name, declaration);
+            self.server.authority_mut().open_realm(&realm.name, declaration);
         }
-        let was_here = self.node.slot(entity).is_some();
-        self.node.restate(facts, fields, false)?;
-        let slot = self.node.slot(entity).ok_or(Malformed("a handover left no entity"))?;
-        match self.tenures.get_mut(slot) {
-            Some(tenure) if was_here && tenure.handed_to.is_some() => {}
+        let was_here = self.server.authority().slot(entity).is_some();
+        self.server.authority_mut().restate(facts, fields, false)?;
+        let slot = self.server.authority().slot(entity).ok_or(Malformed("a handover left no entity"))?;
+        match self.entities.get_mut(slot) {
+            Some(owned) if was_here && owned.handed_to.is_some() => {}
             // The slot's last tenant was despawned since the tick.
-            _ => self.end_tenure(slot),
+            _ => self.disown(slot),
         }
         // Its first step here follows the tick that publishes it.
-        self.tenures.begin(slot, facts, epoch, self.node.server.last_tick() + 1);
-        census_key.into_iter().for_each(|key| self.node.enrol(slot, key));
-        match passenger {
-            Some(passenger) => self.welcome(&passenger, Some(entity), payload),
-            None => self.node.announce(Some(entity), None, payload),
+        self.entities.begin(slot, facts, epoch, self.server.last_tick() + 1);
+        census_key.into_iter().for_each(|key| self.server.authority_mut().enrol(slot, key));
+        match moving_session {
+            Some(moving_session) => self.welcome(&moving_session, Some(entity), payload),
+            None => self.server.relay_mut().0.announce(Some(entity), None, payload),
         }
         Ok(())
     }
@@ -196,14 +199,14 @@ impl Worker {
     /// If the entity has gone on from here too, the write follows it with our next tick.
     fn take_write(&mut self, record: &Record<'_>) -> Decoded<()> {
         match *record {
-            Record::State { facts, fields, .. } if self.node.slot(facts.entity).is_some() => {
-                self.node.restate(facts, fields, false)
+            Record::State { facts, fields, .. } if self.server.authority().slot(facts.entity).is_some() => {
+                self.server.authority_mut().restate(facts, fields, false)
             }
             Record::Forget { entity, .. } => {
-                _ = self.node.server.despawn(entity);
+                _ = self.server.despawn(entity);
                 Ok(())
             }
-            _ => record::apply_update(&mut self.node, record),
+            _ => record::apply_update(&mut self.server, record),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! A worker: a server that owns some shards, and whose sessions are on gateways.
+//! A worker: an authority for some shards, whose tick deltas go on the bus and whose sessions are on gateways.
 
 mod counts;
 mod entities;
@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use foldhash::HashMap;
-use kenning_core::node::{Exported, Node, ORIGINS};
+use kenning_core::mesh::{ORIGINS, Relayed, TickExport};
 use kenning_core::{RealmId, Server};
 use kenning_wire::codec::{Decoded, Malformed};
 
@@ -21,7 +21,7 @@ use crate::post::{Post, Received, Sender};
 use crate::publisher::{Demand, Mask, Publisher};
 use crate::{Declarations, Identity, Layout, MeshCounters, MeshError, Parcels};
 use counts::Counts;
-use entities::Tenures;
+use entities::OwnedEntities;
 use guests::Guests;
 pub use handover::Departure;
 use handover::Peer;
@@ -39,18 +39,19 @@ struct OpenRealm {
 /// In each turn of the loop: [`receive`](Self::receive) what has come, run the game on [`server_mut`](Self::server_mut) as on
 /// any other, and send what [`tick`](Self::tick) gives.
 pub struct Worker {
-    node: Node,
+    server: Server,
     identity: Identity,
     layout: Layout,
     post: Post,
     clock: Clock,
-    exported: Exported,
+    export: TickExport,
+    relayed: Vec<Relayed>,
     /// By space.
     realms: HashMap<u64, OpenRealm>,
     /// The handles of open realms and of some that have closed, since news may name one after it has.
     realm_handles: BTreeMap<u64, RealmId>,
     realms_opened: u64,
-    tenures: Tenures,
+    entities: OwnedEntities,
     publisher: Publisher,
     counts: Counts,
     gateways: BTreeMap<u8, GatewayLink>,
@@ -68,35 +69,36 @@ impl Worker {
         if usize::from(identity.index) >= declarations.workers().len() {
             return Err(MeshError::Layout(format!("it has no worker with index {}", identity.index)));
         }
-        let node = Node::worker(schema, (start % u64::from(ORIGINS - 1)) as u32 + 1)?;
+        let server = Server::for_worker(schema, (start % u64::from(ORIGINS - 1)) as u32 + 1)?;
         Ok(Self {
             identity,
             layout: layout.clone(),
             post: Post::new(Sender::Worker(identity.index), identity.epoch, declarations.hash()),
-            clock: Clock::new(node.server.tick_period(), layout.grace_ms),
-            exported: Exported::default(),
+            clock: Clock::new(server.tick_period(), layout.grace_ms),
+            export: TickExport::default(),
+            relayed: Vec::new(),
             realms: HashMap::default(),
             realm_handles: BTreeMap::new(),
             realms_opened: 0,
-            tenures: Tenures::default(),
+            entities: OwnedEntities::default(),
             publisher: Publisher::default(),
             counts: Counts::default(),
             gateways: BTreeMap::new(),
             links_opened: 0,
             guests: Guests::default(),
             peers: declarations.workers().map(|_| Peer::default()).collect(),
-            node,
+            server,
         })
     }
 
     /// The server to run the game on. Its links and its ticks are the worker's business.
     pub fn server_mut(&mut self) -> &mut Server {
-        &mut self.node.server
+        &mut self.server
     }
 
     /// [`server_mut`](Self::server_mut), to read.
     pub fn server(&self) -> &Server {
-        &self.node.server
+        &self.server
     }
 
     /// Its index in the layout.
@@ -106,7 +108,8 @@ impl Worker {
 
     /// Whether a point is in one of this worker's shards. On a border it is in only one worker's.
     pub fn owns(&self, realm: RealmId, point: [f64; 3]) -> bool {
-        let territory = self.node.space(realm).map(|space| self.layout.territory(&self.node, space));
+        let territory =
+            self.server.authority().space(realm).map(|space| self.layout.territory(self.server.authority(), space));
         territory.and_then(|it| it.near([point; 2], 0.0).next()) == Some(self.identity.index)
     }
 
@@ -148,32 +151,33 @@ impl Worker {
         self.clock.advance(now);
         self.post.begin();
         self.drop_dead_gateways();
-        drop(self.node.server.tick(now));
-        let mut exported = std::mem::take(&mut self.exported);
-        self.node.export(&mut exported);
+        drop(self.server.tick(now));
+        let mut export = std::mem::take(&mut self.export);
+        self.server.relay_mut().0.take_output(&mut export, &mut self.relayed);
 
-        self.follow_realms(&mut exported);
-        self.follow_entities(&exported);
+        self.follow_realms(&mut export);
+        self.follow_entities(&export);
         self.follow_subscriptions();
-        self.relay(&mut exported);
+        self.relay(&mut export);
         self.publish();
         self.hand_over(pack);
         self.send_markers();
         self.send_mail();
-        self.exported = exported;
+        self.export = export;
         self.post.parcels()
     }
 
-    fn follow_realms(&mut self, exported: &mut Exported) {
-        for (space, opened) in exported.realms.drain(..) {
+    fn follow_realms(&mut self, export: &mut TickExport) {
+        for (space, opened) in export.realms.drain(..) {
             let note = match opened {
                 Some((name, realm)) => {
                     let declaration = serde_json::to_string(&realm).expect("a realm is plain data");
                     let listing = RealmListing { space, name, declaration };
-                    let (order, territory) = (self.realms_opened, self.layout.territory(&self.node, space));
+                    let (order, territory) =
+                        (self.realms_opened, self.layout.territory(self.server.authority(), space));
                     self.realms_opened += 1;
                     self.realms.insert(space, OpenRealm { listing: listing.clone(), order, territory });
-                    self.realm_handles.extend(self.node.realm(space).map(|realm| (space, realm)));
+                    self.realm_handles.extend(self.server.authority().realm(space).map(|realm| (space, realm)));
                     Note::RealmOpened(listing)
                 }
                 None => {
@@ -190,7 +194,7 @@ impl Worker {
     }
 
     fn is_due(&self, times_a_second: u32) -> bool {
-        let server = &self.node.server;
+        let server = &self.server;
         server.last_tick().is_multiple_of(server.catalog().tick_hz.div_ceil(times_a_second).into())
     }
 

@@ -257,3 +257,27 @@ fn a_worker_is_told_when_the_clients_own_keys_take_its_list_past_the_limit() {
     );
     assert!(stage.store().groups("shoals").unwrap().complete().eq([1]));
 }
+
+#[test]
+fn one_deferred_command_holds_up_the_outcome_of_later_ones_and_not_their_delivery() {
+    for mut stage in Stage::both("limits.waiting_commands = 4") {
+        stage.join();
+        stage.is_polling = false;
+        stage.client.send_values("Wave", &[]).unwrap();
+        stage.settle();
+        let Some(ServerEvent::Command(first)) = stage.server().poll_event() else { panic!("no command came") };
+        stage.server().defer(&first).unwrap();
+        stage.is_polling = true;
+        for _ in 0..20 {
+            stage.client.send_values("Wave", &[]).unwrap();
+            stage.step();
+        }
+        stage.settle();
+        let settled =
+            |stage: &Stage| stage.events.iter().filter(|it| matches!(it, ClientEvent::CommandSettled { .. })).count();
+        assert_eq!((stage.news.len(), settled(&stage)), (20, 0));
+        stage.server().confirm(&first).unwrap();
+        stage.settle();
+        assert_eq!((settled(&stage), refusals(&stage, Refusal::Busy)), (21, 0));
+    }
+}

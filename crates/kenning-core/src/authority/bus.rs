@@ -1,0 +1,361 @@
+//! An authority as a mesh's bus uses it: reading a worker's changes out, and writing another node's in. Realms go by
+//! their space here, and what comes in is checked, since clients trust what they are sent.
+
+use kenning_wire::block;
+use kenning_wire::codec::{Decoded, Malformed, Reader, require};
+use kenning_wire::value;
+use serde::{Deserialize, Serialize};
+
+use super::{Authority, Edit};
+use crate::base::error::WriteError;
+use crate::base::geometry::{Bounds, Fine, is_somewhere};
+use crate::base::simd::ones;
+use crate::base::{Entity, RealmId, Session, Slot};
+use crate::delta::{
+    CountKey, EventSubject, LifeChange, Lookups, Region, Sighting, Target, Topic, region_extent, region_of,
+    regions_around, tile_of,
+};
+use crate::motion::TeleportTest;
+use crate::schema::Realm;
+
+/// A point of a realm.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Place {
+    /// The realm.
+    pub space: u64,
+    /// In metres.
+    pub point: [f64; 3],
+}
+
+/// An entity, apart from its fields.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Facts {
+    /// Its handle, which is the same on every node.
+    pub entity: Entity,
+    /// Its archetype's index in the catalog.
+    pub archetype: u16,
+    /// `None` for a positionless one.
+    pub place: Option<Place>,
+    /// How far it is seen, if it is wide.
+    pub wide_radius: Option<f64>,
+}
+
+/// What a tick wrote to one entity.
+#[derive(Clone, Copy, Debug)]
+pub struct Written {
+    /// Where it is.
+    pub slot: Slot,
+    /// The fields that changed, a bit each.
+    pub fields: u64,
+    /// Whether the game called its step a teleport.
+    pub is_teleport: bool,
+    /// The velocity that the game gave it.
+    pub velocity: Option<[f64; 3]>,
+}
+
+/// A worker's tick delta, for the bus. The buffers are used again, so that they are allocated once.
+#[derive(Default)]
+pub struct TickExport {
+    /// Each realm's space, with its name and declaration if it opened and not closed.
+    pub realms: Vec<(u64, Option<(String, Realm)>)>,
+    /// With the slot that each had.
+    pub despawned: Vec<(Slot, Entity)>,
+    /// Each entity that was spawned or written.
+    pub written: Vec<Written>,
+    /// In order, each with its route unless that was to a realm that has closed.
+    pub events: Vec<(Option<Result<RelayedRoute, Session>>, RelayedEvent)>,
+}
+
+/// An event's route, unless that is one session.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum RelayedRoute {
+    /// Every session.
+    Everyone,
+    /// Those in a space.
+    Realm(u64),
+    /// Those in a space or below it.
+    Subtree(u64),
+    /// A space, and a point in its fine units.
+    Near(u64, [i32; 3]),
+    /// An entity, its last mask, and how it was when the event was emitted and at the end of the tick.
+    Holders(Entity, u32, Box<[Option<Sighting<u64>>; 2]>),
+    /// An entity, and its last mask.
+    Controller(Entity, u32),
+}
+
+/// An encoded event.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RelayedEvent {
+    block: Vec<u8>,
+    /// Those of the entities that it names, which a gateway may not have.
+    masks: Vec<(Entity, u32)>,
+    /// Whether it must arrive. The receiver goes by its own catalog.
+    #[serde(skip)]
+    pub is_reliable: bool,
+}
+
+fn unfit(_: WriteError) -> Malformed {
+    Malformed("an entity does not fit its declaration or its realm")
+}
+
+/// Reading.
+impl Authority {
+    /// Copies out the tick's delta.
+    pub(crate) fn export(&self, export: &mut TickExport) {
+        let (changes, events) = (self.store.changes(), &self.events);
+        export.realms.extend(changes.realms.iter().map(|change| (change.space, change.opened.clone())));
+        export.despawned.extend(changes.lives.iter().filter_map(|change| match *change {
+            LifeChange::Left { slot, despawned, .. } => Some((slot, despawned?)),
+            LifeChange::Arrived { .. } => None,
+        }));
+        export.written.extend(changes.writes.iter().filter(|write| write.slot != Slot::NONE).map(|write| Written {
+            slot: write.slot,
+            fields: write.fields,
+            is_teleport: write.is_placed,
+            velocity: self.movers.velocity_of(write.slot, &self.store),
+        }));
+        export.events.extend(events.emitted.iter().map(|event| {
+            let masks =
+                events.secrets_of(event).iter().filter_map(|secret| Some((secret.target, secret.mask?))).collect();
+            let relayed = RelayedEvent { block: events.block(event).to_vec(), masks, is_reliable: event.is_reliable };
+            (self.relayed_route(event.target), relayed)
+        }));
+    }
+
+    fn relayed_route(&self, target: Target) -> Option<Result<RelayedRoute, Session>> {
+        let space = |realm| self.space(RealmId(realm));
+        Some(Ok(match target {
+            Target::Everyone => RelayedRoute::Everyone,
+            Target::Session(session) => return Some(Err(Session(session))),
+            Target::Realm(realm) => RelayedRoute::Realm(space(realm)?),
+            Target::Subtree(realm) => RelayedRoute::Subtree(space(realm)?),
+            Target::Near(realm, at) => RelayedRoute::Near(space(realm)?, at),
+            Target::Holders(subject) => {
+                let EventSubject { entity, emitted, last, mask } = self.events.subjects[subject].clone();
+                RelayedRoute::Holders(entity, mask, [emitted, last].map(|it| it?.rename_realm(space)).into())
+            }
+            Target::Controller { entity, mask } => RelayedRoute::Controller(entity, mask),
+        }))
+    }
+
+    /// Where a live entity is.
+    pub fn slot(&self, entity: Entity) -> Option<Slot> {
+        self.store.entities().find(entity).map(|(slot, _)| slot)
+    }
+
+    /// Starts loading the record of an entity.
+    #[inline]
+    pub fn prefetch_slot(&self, slot: Slot) {
+        self.store.entities().prefetch(slot);
+    }
+
+    /// All of an entity but its fields.
+    #[inline]
+    pub fn facts(&self, slot: Slot) -> Facts {
+        let record = &self.store.entities()[slot];
+        let place =
+            record.realm().map(|realm| Place { space: self.store.realms()[realm].space, point: self.position(slot) });
+        Facts {
+            entity: self.entity(slot),
+            archetype: record.archetype(),
+            place,
+            wide_radius: self.store.wide_radius(slot),
+        }
+    }
+
+    /// Appends the fields that have a bit in `fields`.
+    #[inline]
+    pub fn put_fields(&self, slot: Slot, fields: u64, out: &mut Vec<u8>) {
+        let values = self.store.fields(&self.store.entities()[slot]);
+        ones(fields & values.archetype.all_fields()).for_each(|field| values.put(field, out));
+    }
+
+    /// Visits the topics that an entity is in, apart from its own.
+    #[inline]
+    pub fn topics(&self, slot: Slot, mut visit: impl FnMut(Topic)) {
+        let record = &self.store.entities()[slot];
+        let (fields, realm) = (self.store.fields(record), record.realm().map(|realm| &self.store.realms()[realm]));
+        if let Some(realm) = realm {
+            let at = region_of(realm.metric.cell_of(realm.metric.fine(self.position(slot))));
+            visit(Topic::Region(Region { space: realm.space, at }));
+            visit(Topic::Space(realm.space));
+        }
+        if !fields.archetype.regions.is_empty() {
+            visit(Topic::Directory(realm.map_or(0, |realm| realm.space)));
+        }
+        fields.groups().for_each(|group| visit(Topic::Group(group.set, group.key)));
+    }
+
+    /// Visits the counts that an entity is in.
+    #[inline]
+    pub fn counts(&self, slot: Slot, mut visit: impl FnMut(CountKey)) {
+        let record = &self.store.entities()[slot];
+        let Some(realm) = record.realm().map(|realm| &self.store.realms()[realm]) else { return };
+        let archetype = record.archetype();
+        for (layer, tiling) in (0..).zip(self.store.rules().tilings(realm.kind)) {
+            if tiling.counted[usize::from(archetype)] {
+                let tile = tile_of(realm.metric.fine(self.position(slot)), tiling.side, &realm.metric);
+                visit(CountKey { space: realm.space, layer, tile, archetype, mask: self.store.fields(record).mask() });
+            }
+        }
+    }
+
+    /// What tells an entity's teleports from its steps, in metres, if it has a position.
+    #[inline]
+    pub fn teleport_test(&self, slot: Slot) -> Option<TeleportTest> {
+        let (rules, record) = (self.store.rules(), &self.store.entities()[slot]);
+        let (archetype, realm) = (rules.archetype(record.archetype()), &self.store.realms()[record.realm()?]);
+        Some(TeleportTest::new(archetype, rules.tick_hz, archetype.tolerance / 4.0, realm.metric.cell_side, 1.0))
+    }
+
+    /// How many times a second wide entities are matched with viewpoints.
+    pub fn wide_match_hz(&self) -> u32 {
+        self.store.rules().limits.wide_match_hz
+    }
+
+    /// The open realm that is a space.
+    pub fn realm(&self, space: u64) -> Option<RealmId> {
+        self.store.realms().in_space(space).map(RealmId)
+    }
+
+    /// The space that an open realm is.
+    pub fn space(&self, realm: RealmId) -> Option<u64> {
+        Some(self.store.realms().get(realm.0)?.space)
+    }
+
+    /// A realm's name, and its lowest and highest points.
+    pub fn bounds(&self, space: u64) -> Option<(&str, [[f64; 3]; 2])> {
+        let realm = &self.store.realms()[self.realm(space)?.0];
+        Some((&realm.name, [realm.metric.min, realm.metric.max]))
+    }
+
+    /// The lowest and highest points of a region, in metres.
+    pub fn extent(&self, region: Region) -> Option<[[f64; 3]; 2]> {
+        Some(region_extent(region.at, &self.store.realms()[self.realm(region.space)?.0].metric))
+    }
+
+    /// The region of a point in fine units, or the nearest one.
+    pub fn region_near(&self, space: u64, at: Fine) -> Option<Region> {
+        regions_around(&self.store.realms()[self.realm(space)?.0], Bounds::around(at, 0), 0).next()
+    }
+}
+
+/// Writing.
+impl Authority {
+    /// Opens a realm that another node has, with no parent if that is not open here.
+    pub fn open_realm(&mut self, name: &str, mut realm: Realm) -> Option<RealmId> {
+        realm.parent.take_if(|parent| self.store.realms().find(parent).is_none());
+        self.add_realm(name, realm).ok()
+    }
+
+    /// Notes that some gateway has a session in a space.
+    pub fn observe(&mut self, space: u64) {
+        self.realm(space).into_iter().for_each(|realm| self.store.realms_mut().observe(realm.0, self.tick));
+    }
+
+    /// Starts loading what it takes to move these entities.
+    #[inline]
+    pub fn prefetch_entities(&self, entities: impl Iterator<Item = Entity>) {
+        entities.filter_map(|entity| self.store.entities().get(entity)).for_each(|record| self.movers.prefetch(record));
+    }
+
+    /// Makes an entity what `facts` and all its `fields` say, whether or not it is here yet.
+    pub fn restate(&mut self, facts: Facts, fields: &[u8], is_teleport: bool) -> Decoded<()> {
+        let Facts { entity, archetype, place, wide_radius } = facts;
+        let realm = |place: Place| self.realm(place.space).map(|realm| (realm, place.point));
+        let place = place.map(|place| realm(place).ok_or(Malformed("an entity is in an unknown realm"))).transpose()?;
+        let serial = entity.reference().serial();
+        require(serial != 0 && serial >> 53 == 0, "an entity's serial is out of range")?;
+        require(usize::from(archetype) < self.store.rules().archetypes.len(), "an entity has an unknown archetype")?;
+        self.store.stage_encoded(archetype, u64::MAX, &mut Reader::new(fields))?;
+        match self.store.entities().find(entity) {
+            Some((slot, record)) => {
+                let is_same = record.archetype() == archetype && record.realm().is_some() == place.is_some();
+                require(is_same, "an entity has changed its archetype")?;
+                if let Some((realm, point)) = place {
+                    is_teleport.then(|| self.begin_teleport(entity));
+                    self.move_to(entity, realm, point).map_err(unfit)?;
+                }
+                self.store.commit(slot);
+                self.store.mark_for_bus(slot);
+            }
+            None => _ = self.store.spawn(Some(entity), archetype, place).map_err(unfit)?,
+        }
+        self.edit(entity, Edit { wide_radius: place.map(|_| wide_radius), ..Edit::default() }).map_err(unfit)
+    }
+
+    /// Moves an entity within its realm, if it is here.
+    #[inline]
+    pub fn step(&mut self, entity: Entity, point: [f64; 3], is_teleport: bool) -> Decoded<()> {
+        if is_teleport && self.store.entities().get(entity).is_some_and(|record| record.realm().is_some()) {
+            self.begin_teleport(entity);
+        }
+        match self.set_position(entity, point) {
+            Ok(()) | Err(WriteError::Stale(_)) => Ok(()),
+            Err(error) => Err(unfit(error)),
+        }
+    }
+
+    /// Writes the fields that have a bit in `fields`, if the entity is here.
+    pub fn write_fields(&mut self, entity: Entity, fields: u64, values: &[u8]) -> Decoded<()> {
+        if let Some((slot, record)) = self.store.entities().find(entity) {
+            self.store.stage_encoded(record.archetype(), fields, &mut Reader::new(values))?;
+            self.store.commit(slot);
+        }
+        Ok(())
+    }
+
+    /// Emits an event that a worker's application emitted.
+    pub fn emit_relayed(&mut self, route: Result<RelayedRoute, Session>, event: &RelayedEvent) -> Decoded<()> {
+        let is_reliable = self.check_event(&event.block)?;
+        event.masks.iter().for_each(|&(entity, mask)| self.store.note_mask(entity, mask));
+        let realm = |space| self.store.realms().in_space(space);
+        let target = match route {
+            Err(session) => Some(Target::Session(session.0)),
+            Ok(RelayedRoute::Everyone) => Some(Target::Everyone),
+            Ok(RelayedRoute::Realm(space)) => realm(space).map(Target::Realm),
+            Ok(RelayedRoute::Subtree(space)) => realm(space).map(Target::Subtree),
+            Ok(RelayedRoute::Near(space, at)) => {
+                require(is_somewhere(at), "an event is nowhere")?;
+                realm(space).map(|realm| Target::Near(realm, at))
+            }
+            Ok(RelayedRoute::Holders(entity, mask, sightings)) => Some(self.relay_subject(entity, mask, *sightings)?),
+            Ok(RelayedRoute::Controller(entity, mask)) => Some(Target::Controller { entity, mask }),
+        };
+        if let Some(target) = target {
+            let start = self.events.bytes.len();
+            self.events.bytes.extend_from_slice(&event.block);
+            self.add_event(start, is_reliable, target);
+        }
+        Ok(())
+    }
+
+    fn relay_subject(&mut self, entity: Entity, mask: u32, sightings: [Option<Sighting<u64>>; 2]) -> Decoded<Target> {
+        let is_sound = |it: &Sighting<u64>| {
+            usize::from(it.archetype) < self.store.rules().archetypes.len()
+                && it.place.is_none_or(|(_, at)| is_somewhere(at))
+        };
+        require(sightings.iter().flatten().all(is_sound), "an event is about no possible entity")?;
+        let [emitted, last] =
+            sightings.map(|sighting| sighting?.rename_realm(|space| self.store.realms().in_space(space)));
+        // The mirror knows its past, and may have it even if that worker did not.
+        let realm_of = |it: &Sighting| it.place.map(|(realm, _)| realm);
+        let emitted = match (emitted, self.sight(entity)) {
+            (Some(told), Some(here)) if realm_of(&told) == realm_of(&here) => {
+                Some(Sighting { settled_in: here.settled_in, ..told })
+            }
+            (told, here) => told.or(here),
+        };
+        Ok(self.add_subject(EventSubject { entity, emitted, last, mask }))
+    }
+
+    /// Says whether it is reliable.
+    fn check_event(&self, block: &[u8]) -> Decoded<bool> {
+        let reader = &mut Reader::new(block);
+        let (kind, length) = (reader.u8()?, reader.var32()? as usize);
+        require(kind == block::EVENT && length == reader.rest().len(), "an event is not one block")?;
+        let event = self.store.rules().events.get(reader.var32()? as usize).ok_or(Malformed("an unknown event"))?;
+        event.fields.iter().try_for_each(|field| value::decode(reader, &field.field_type).map(drop))?;
+        Ok(event.reliable)
+    }
+}

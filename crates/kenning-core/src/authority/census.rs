@@ -1,0 +1,69 @@
+//! Automatic detection: the entities that the application reports in each tick, by keys of its own.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use indexmap::IndexMap;
+
+use super::Authority;
+use crate::base::{Entity, RealmKey, Slot, Tick};
+use crate::delta::Lookups;
+
+#[derive(Default)]
+struct Reported {
+    /// By the application's key, with the last tick after which each was reported.
+    entities: IndexMap<u64, (Entity, Tick), foldhash::fast::RandomState>,
+    /// The realms that have had a census since the last tick.
+    counted: BTreeSet<Option<RealmKey>>,
+}
+
+/// By archetype.
+#[derive(Default)]
+pub(super) struct Censuses(BTreeMap<u16, Reported>);
+
+impl Authority {
+    pub(crate) fn begin_census(&mut self, archetype: u16, realm: Option<RealmKey>) {
+        self.censuses.0.entry(archetype).or_default().counted.insert(realm);
+    }
+
+    /// Gives the live entity that has this key, if there is one. Keys tend to come in the same order on every tick, so
+    /// the place `next` is tried first, and moved on.
+    #[inline]
+    pub(crate) fn mark_present(&mut self, archetype: u16, key: u64, next: &mut usize) -> Option<Entity> {
+        let entities = &mut self.censuses.0.get_mut(&archetype)?.entities;
+        let is_next = entities.get_index(*next).is_some_and(|(&next, _)| next == key);
+        let index = if is_next { *next } else { entities.get_index_of(&key)? };
+        *next = index + 1;
+        entities[index].1 = self.tick;
+        Some(entities[index].0).filter(|&entity| self.store.entities().get(entity).is_some())
+    }
+
+    /// Puts an entity on its archetype's census.
+    pub fn enrol(&mut self, slot: Slot, key: u64) {
+        let (archetype, entry) = (self.store.entities()[slot].archetype(), (self.entity(slot), self.tick));
+        self.censuses.0.entry(archetype).or_default().entities.insert(key, entry);
+    }
+
+    /// Takes an entity off its archetype's census, and gives its key there.
+    pub fn strike_off(&mut self, slot: Slot) -> Option<u64> {
+        let entity = self.entity(slot);
+        let entities = &mut self.censuses.0.get_mut(&self.store.entities()[slot].archetype())?.entities;
+        let index = entities.values().position(|&(other, _)| other == entity)?;
+        entities.swap_remove_index(index).map(|(key, _)| key)
+    }
+
+    pub(super) fn despawn_the_uncounted(&mut self) {
+        let mut censuses = std::mem::take(&mut self.censuses);
+        for Reported { entities, counted } in censuses.0.values_mut().filter(|it| !it.counted.is_empty()) {
+            entities.retain(|_, &mut (entity, reported)| {
+                let is_counted = |realm| counted.contains(&realm);
+                reported == self.tick
+                    || match self.store.entities().get(entity).map(|record| is_counted(record.realm())) {
+                        Some(true) => self.despawn(entity).is_err(),
+                        is_counted => is_counted.is_some(),
+                    }
+            });
+            counted.clear();
+        }
+        self.censuses = censuses;
+    }
+}

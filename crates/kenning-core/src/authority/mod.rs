@@ -1,0 +1,147 @@
+//! The first of the engine's two machines. It takes the application's writes, and says what changed in each tick.
+
+mod bus;
+mod census;
+mod events;
+mod writes;
+
+use std::sync::Arc;
+
+use crate::base::simd::Level;
+use crate::base::{Entity, RealmKey, Slot, Tick};
+use crate::delta::{Events, Found, Lookups, MoverHint, Source, TickDelta};
+use crate::motion::Movers;
+use crate::schema::rules::Rules;
+use crate::store::{Scope, Store};
+pub use bus::{Facts, Place, RelayedEvent, RelayedRoute, TickExport, Written};
+use census::Censuses;
+pub use writes::Edit;
+
+/// A world's true state: its entities, their fields and positions, its realms, and the events of a tick.
+///
+/// A tick is `begin_tick`, `detect`, any number of reads of its `delta`, and `end_tick`. Writes come between ticks.
+pub struct Authority {
+    store: Store,
+    movers: Movers,
+    events: Events,
+    censuses: Censuses,
+    /// The last tick that began.
+    tick: Tick,
+}
+
+impl Authority {
+    pub(crate) fn new(rules: Arc<Rules>, scope: Scope) -> Self {
+        let (movers, events, censuses) = Default::default();
+        Self { store: Store::new(rules, scope), movers, events, censuses, tick: Tick(0) }
+    }
+
+    #[inline]
+    pub(crate) fn tick(&self) -> Tick {
+        self.tick
+    }
+
+    #[inline]
+    pub(crate) fn store(&self) -> &Store {
+        &self.store
+    }
+
+    /// For what is the store's alone: fields, and which realms are stepped.
+    #[inline]
+    pub(crate) fn store_mut(&mut self) -> &mut Store {
+        &mut self.store
+    }
+
+    #[inline]
+    pub(crate) fn source(&self) -> Source<'_> {
+        Source {
+            rules: self.store.rules(),
+            realms: self.store.realms().all(),
+            tables: self.store.tables(),
+            lookups: self,
+        }
+    }
+
+    pub(crate) fn watched_realms(&self) -> usize {
+        self.movers.watched().len()
+    }
+
+    pub(crate) fn begin_tick(&mut self) {
+        self.despawn_the_uncounted();
+        self.tick = self.tick + 1;
+    }
+
+    /// Finds what changed. `observed` are the realms that have a session. Each is watched until a while after its last.
+    pub(crate) fn detect(&mut self, observed: &[RealmKey], level: Level) {
+        let (tick, store, movers) = (self.tick, &mut self.store, &mut self.movers);
+        for &realm in observed {
+            store.realms_mut().observe(realm, tick);
+            if !store.realms().is_watched(realm) {
+                movers.watch(realm, tick, store);
+            }
+        }
+        let oldest = tick.saturating_sub(store.rules().limits.realm_linger_ticks.into());
+        let is_abandoned = |realm: &RealmKey| store.realms().last_observed(*realm) < oldest;
+        for realm in movers.watched().iter().copied().filter(is_abandoned).collect::<Vec<_>>() {
+            movers.unwatch(realm, store);
+        }
+        if tick.is_multiple_of(2 * store.rules().log_ticks) {
+            movers.watched().iter().for_each(|&realm| store.realms_mut().age_departures(realm));
+        }
+        store.close_journal();
+        movers.detect(tick, level, store);
+        self.settle_events();
+    }
+
+    pub(crate) fn delta(&self) -> TickDelta<'_> {
+        let (entities, motion) = (self.store.changes(), self.movers.changes());
+        TickDelta { tick: self.tick, source: self.source(), entities, motion, events: &self.events }
+    }
+
+    pub(crate) fn end_tick(&mut self) {
+        self.store.open_journal();
+        self.movers.forget_changes();
+        self.events.clear();
+    }
+}
+
+impl Lookups for Authority {
+    #[inline]
+    fn find(&self, entity: Entity) -> Option<Found> {
+        let (slot, record) = self.store.entities().find(entity)?;
+        let (row, realm, archetype) = (record.field_row(), record.realm(), record.archetype());
+        Some(Found { slot, row, realm, archetype, is_new: self.store.is_new(slot) })
+    }
+
+    fn entity(&self, slot: Slot) -> Entity {
+        self.store.entities().handle(slot)
+    }
+
+    fn entity_in(&self, slot: Slot) -> Option<Entity> {
+        self.store.entities().tenant(slot)
+    }
+
+    #[inline]
+    fn position(&self, slot: Slot) -> [f64; 3] {
+        self.movers.position(slot, &self.store)
+    }
+
+    fn follow(&self, entity: Entity, hint: &mut MoverHint) -> Option<(RealmKey, [f64; 3])> {
+        self.movers.follow(entity, hint, &self.store)
+    }
+
+    fn prefetch(&self, entity: Entity, hint: MoverHint) {
+        self.movers.prefetch_hinted(entity, hint, &self.store);
+    }
+
+    fn realm_named(&self, name: &str) -> Option<RealmKey> {
+        self.store.realms().find(name)
+    }
+
+    fn first_realm(&self) -> Option<RealmKey> {
+        self.store.realms().first()
+    }
+
+    fn parent(&self, realm: RealmKey) -> Option<RealmKey> {
+        self.store.realms().parent(realm)
+    }
+}

@@ -1,0 +1,135 @@
+//! The writes that touch both the store and the movers. One that fails changes nothing.
+
+use kenning_wire::declare::PositionKind;
+use kenning_wire::value::Value;
+
+use super::Authority;
+use crate::base::error::{PositionError, RealmError, WriteError};
+use crate::base::{Entity, RealmId};
+use crate::schema::Realm;
+
+/// Several writes to one entity.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Edit<'a> {
+    /// With `point`, as for [`Server::move_to_realm`](crate::Server::move_to_realm).
+    pub realm: Option<RealmId>,
+    /// As for [`Server::set_position`](crate::Server::set_position).
+    pub point: Option<[f64; 3]>,
+    /// Whether the step to `point` is a [teleport](crate::Server::teleport).
+    pub is_teleport: bool,
+    /// As for [`Server::set_velocity`](crate::Server::set_velocity).
+    pub velocity: Option<[f64; 3]>,
+    /// As for [`Server::set_values`](crate::Server::set_values).
+    pub values: &'a [(&'a str, Value)],
+    /// As for [`Server::set_wide_radius`](crate::Server::set_wide_radius).
+    pub wide_radius: Option<Option<f64>>,
+}
+
+impl Authority {
+    pub(crate) fn despawn(&mut self, entity: Entity) -> Result<(), WriteError> {
+        self.store.record(entity)?;
+        let slot = self.store.entities().slot(entity);
+        self.movers.release(slot, &mut self.store);
+        self.store.despawn(slot);
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn set_position(&mut self, entity: Entity, point: [f64; 3]) -> Result<(), WriteError> {
+        self.movers.set_position(entity, point, self.tick, &mut self.store)
+    }
+
+    #[inline]
+    pub(crate) fn set_positions(&mut self, writes: impl Iterator<Item = (Entity, [f64; 3])>) -> Vec<WriteError> {
+        self.movers.set_positions(writes, self.tick, &mut self.store)
+    }
+
+    /// Moves an entity to a point of any realm, its own included.
+    #[inline]
+    pub(crate) fn move_to(&mut self, entity: Entity, realm: RealmId, point: [f64; 3]) -> Result<(), WriteError> {
+        let record = *self.store.record(entity)?;
+        if record.realm().is_none_or(|from| from == realm.0) {
+            return self.set_position(entity, point);
+        }
+        let slot = self.store.entities().slot(entity);
+        self.store.check_arrival(Some(entity), record.archetype(), realm, point)?;
+        self.store.check_wide_radius(entity, Some(realm), self.store.wide_radius(slot))?;
+        self.movers.release(slot, &mut self.store);
+        self.store.move_to_realm(slot, realm.0, point);
+        Ok(())
+    }
+
+    /// Makes whatever steps a live entity takes until the tick a teleport, however short.
+    pub(super) fn begin_teleport(&mut self, entity: Entity) {
+        let slot = self.store.entities().slot(entity);
+        self.movers.release(slot, &mut self.store);
+        self.store.mark_placed(slot);
+    }
+
+    pub(crate) fn edit(&mut self, entity: Entity, edit: Edit<'_>) -> Result<(), WriteError> {
+        let place = self.check_edit(entity, edit)?;
+        let slot = self.store.entities().slot(entity);
+        self.store.stage_values(Some(entity), self.store.entities()[slot].archetype(), edit.values)?;
+        self.store.commit(slot);
+        if edit.wide_radius == Some(None) {
+            self.store.set_wide_radius(slot, None);
+        }
+        if let Some((realm, point)) = place {
+            edit.is_teleport.then(|| self.begin_teleport(entity));
+            self.move_to(entity, realm, point)?;
+        }
+        edit.wide_radius.flatten().into_iter().for_each(|radius| self.store.set_wide_radius(slot, Some(radius)));
+        if let Some(velocity) = edit.velocity {
+            self.movers.set_velocity(entity, velocity);
+            self.store.mark_for_bus(slot);
+        }
+        Ok(())
+    }
+
+    /// Checks all but its values, and gives where it moves the entity.
+    fn check_edit(&self, entity: Entity, edit: Edit<'_>) -> Result<Option<(RealmId, [f64; 3])>, WriteError> {
+        let (store, record) = (&self.store, self.store.record(entity)?);
+        let (archetype, realm) = (record.archetype(), edit.realm.or(record.realm().map(RealmId)));
+        let is_moved = edit.point.is_some() || edit.realm.is_some();
+        let place = if is_moved { self.place_of(Some(entity), archetype, realm, edit.point)? } else { None };
+        place.map(|(realm, point)| store.check_arrival(Some(entity), archetype, realm, point)).transpose()?;
+        let radius = edit.wide_radius.unwrap_or(store.wide_radius(store.entities().slot(entity)));
+        if edit.wide_radius.is_some() || radius.is_some() {
+            store.check_wide_radius(entity, realm, radius)?;
+        }
+        let cause = match (edit.velocity, store.rules().archetype(archetype).position) {
+            (None, _) => return Ok(place),
+            (Some(velocity), PositionKind::Moving) if velocity.iter().all(|it| it.is_finite()) => return Ok(place),
+            (_, PositionKind::Moving) => PositionError::NotFinite,
+            (_, PositionKind::Static) => PositionError::Static,
+            _ => PositionError::Positionless,
+        };
+        Err(store.position_error(Some(entity), archetype, cause))
+    }
+
+    /// Joins a realm and a point, which an archetype takes both of or neither.
+    pub(crate) fn place_of(
+        &self,
+        entity: Option<Entity>,
+        archetype: u16,
+        realm: Option<RealmId>,
+        point: Option<[f64; 3]>,
+    ) -> Result<Option<(RealmId, [f64; 3])>, WriteError> {
+        let is_positioned = self.store.rules().archetype(archetype).is_positioned();
+        match (realm.is_some() || point.is_some(), realm.zip(point), is_positioned) {
+            (true, _, false) => Err(self.store.position_error(entity, archetype, PositionError::Positionless)),
+            (_, None, true) => Err(self.store.position_error(entity, archetype, PositionError::Missing)),
+            (_, place, _) => Ok(place),
+        }
+    }
+
+    pub(crate) fn add_realm(&mut self, name: &str, realm: Realm) -> Result<RealmId, RealmError> {
+        self.store.add_realm(name, realm, self.tick)
+    }
+
+    /// For an open realm.
+    pub(crate) fn remove_realm(&mut self, realm: RealmId) {
+        self.movers.unwatch(realm.0, &mut self.store);
+        self.store.remove_realm(realm.0);
+    }
+}

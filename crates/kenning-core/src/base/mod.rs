@@ -1,0 +1,27 @@
+//! What every other folder builds on: ids, fixed-point geometry, vector instructions, buffers and errors.
+
+pub mod error;
+mod field_table;
+mod filing;
+pub mod geometry;
+mod handles;
+mod ids;
+pub mod memory;
+pub mod simd;
+mod thread_pool;
+mod token_bucket;
+
+pub(crate) use field_table::{FieldTable, Width};
+pub(crate) use filing::Filing;
+pub use handles::{Entity, Link, RealmId, Session};
+pub(crate) use handles::{LinkKey, RealmKey, SessionKey};
+pub use ids::Slot;
+pub(crate) use ids::{FieldRow, GroupKey, MoverRow, NetId, Tick};
+pub(crate) use thread_pool::ThreadPool;
+pub(crate) use token_bucket::{Rate, TokenBucket};
+
+/// Whether a session with one visibility mask can see an entity with another.
+#[inline]
+pub(crate) fn is_visible(entity_mask: u32, session_mask: u32) -> bool {
+    entity_mask == 0 || entity_mask & session_mask != 0
+}

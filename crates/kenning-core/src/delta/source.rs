@@ -1,0 +1,144 @@
+//! What a replicator may read of its authority, besides what changed: field values, exact positions and realms.
+
+use std::ops::Range;
+
+use kenning_wire::codec::Reader;
+use kenning_wire::field_type::FieldType;
+use kenning_wire::value::{self, Reference, Value};
+use slotmap::SlotMap;
+
+use crate::base::{Entity, FieldRow, FieldTable, GroupKey, MoverRow, RealmKey, Slot};
+use crate::schema::rules::{ArchetypeRules, FieldRules, RealmRules, Rules};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Source<'a> {
+    pub rules: &'a Rules,
+    /// The open ones.
+    pub realms: &'a SlotMap<RealmKey, RealmRules>,
+    /// By archetype.
+    pub tables: &'a [FieldTable],
+    pub lookups: &'a dyn Lookups,
+}
+
+/// The lookups that depend on how the authority keeps its entities.
+pub(crate) trait Lookups: Sync {
+    /// A live entity.
+    fn find(&self, entity: Entity) -> Option<Found>;
+
+    /// The entity in a slot that is in use.
+    fn entity(&self, slot: Slot) -> Entity;
+
+    /// The same, for any slot.
+    fn entity_in(&self, slot: Slot) -> Option<Entity>;
+
+    /// The exact position of an entity that has one.
+    fn position(&self, slot: Slot) -> [f64; 3];
+
+    /// The realm and exact position of a live entity that has them. It is quicker when `hint` is from the last call.
+    fn follow(&self, entity: Entity, hint: &mut MoverHint) -> Option<(RealmKey, [f64; 3])>;
+
+    /// Starts loading what `follow` will read.
+    fn prefetch(&self, entity: Entity, hint: MoverHint);
+
+    fn realm_named(&self, name: &str) -> Option<RealmKey>;
+
+    /// The realm that was added first, which the regions of positionless entities are in.
+    fn first_realm(&self) -> Option<RealmKey>;
+
+    /// One that closed in this tick still has its place in the tree.
+    fn parent(&self, realm: RealmKey) -> Option<RealmKey>;
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Found {
+    pub slot: Slot,
+    pub row: FieldRow,
+    /// `None` for a positionless entity.
+    pub realm: Option<RealmKey>,
+    pub archetype: u16,
+    /// Whether it has come there since the last tick, so that no replicator knows of it yet.
+    pub is_new: bool,
+}
+
+/// Where a mover was last found: its realm, its archetype and its row.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct MoverHint(pub Option<(RealmKey, u16, MoverRow)>);
+
+impl<'a> Source<'a> {
+    #[inline]
+    pub fn fields(&self, archetype: u16, row: FieldRow) -> Fields<'a> {
+        Fields::of(self.rules, self.tables, archetype, row)
+    }
+
+    /// The visibility mask of a live entity.
+    pub fn mask(&self, entity: Entity) -> Option<u32> {
+        self.lookups.find(entity).map(|found| self.fields(found.archetype, found.row).mask())
+    }
+}
+
+/// One entity's fields.
+#[derive(Clone, Copy)]
+pub(crate) struct Fields<'a> {
+    pub archetype: &'a ArchetypeRules,
+    table: &'a FieldTable,
+    row: FieldRow,
+}
+
+impl<'a> Fields<'a> {
+    #[inline]
+    pub fn of(rules: &'a Rules, tables: &'a [FieldTable], archetype: u16, row: FieldRow) -> Self {
+        Self { archetype: rules.archetype(archetype), table: &tables[usize::from(archetype)], row }
+    }
+
+    #[inline]
+    pub fn bytes(self, field: usize) -> &'a [u8] {
+        self.table.get(self.row, field)
+    }
+
+    #[inline]
+    pub fn put(self, field: usize, out: &mut Vec<u8>) {
+        self.table.put(self.row, field, out);
+    }
+
+    pub fn value(self, field: usize) -> Value {
+        value::decode(&mut Reader::new(self.bytes(field)), &self.archetype.fields[field].field_type)
+            .expect("we encoded it")
+    }
+
+    /// A mask or a key, as 64 bits.
+    pub fn integer(self, field: usize) -> u64 {
+        match self.value(field) {
+            Value::UInt(bits) => bits,
+            Value::Int(signed) => signed as u64,
+            _ => unreachable!("masks and keys are checked to be integers"),
+        }
+    }
+
+    pub fn mask(self) -> u32 {
+        self.archetype.mask_field.map_or(0, |field| self.integer(field) as u32)
+    }
+
+    /// The groups that it is a member of.
+    pub fn groups(self) -> impl Iterator<Item = GroupKey> + use<'a> {
+        let keys =
+            self.archetype.memberships.iter().map(move |&(set, field)| GroupKey { set, key: self.integer(field) });
+        keys.filter(|group| group.key != 0)
+    }
+}
+
+/// Where each reference is in an encoded reference or list of them, and what it names. Empty ones are left out.
+pub(crate) fn targets<'a>(
+    field: &FieldRules,
+    bytes: &'a [u8],
+) -> impl Iterator<Item = (Range<usize>, Entity)> + use<'a> {
+    let mut reader = Reader::new(bytes);
+    let numbers = std::iter::from_fn(move || {
+        let start = bytes.len() - reader.rest().len();
+        let serial = reader.var64().ok()?;
+        Some((start..bytes.len() - reader.rest().len(), serial))
+    });
+    let serials = numbers.skip(usize::from(field.field_type != FieldType::Reference));
+    serials
+        .filter(|&(_, serial)| serial != 0)
+        .map(|(at, serial)| (at, Entity::named_by(Reference::from_serial(serial))))
+}

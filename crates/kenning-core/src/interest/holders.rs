@@ -1,0 +1,189 @@
+//! Which sessions are the holders of an event's entity. Their interest decides, so their cadence, link and budgets do not.
+
+use super::reasons::{REASONS, Reason};
+use super::{Interest, Keys, Moment};
+use crate::base::{Entity, Filing, GroupKey, NetId, RealmKey, is_visible};
+use crate::delta::{EventSubject, Sighting};
+use crate::replica::{Replicas, World};
+use crate::schema::rules::{Observer, Rules, Variant};
+
+/// An event's entity at one end of the tick.
+#[derive(Clone)]
+struct Entry {
+    event: u32,
+    sighting: Sighting,
+    mask: u32,
+}
+
+/// Entries, under every address at which some reason might look for them.
+#[derive(Clone, Default)]
+struct Entries {
+    all: Vec<Entry>,
+    /// By realm and fine x coordinate.
+    places: Filing<(RealmKey, i32)>,
+    groups: Filing<GroupKey>,
+    entities: Filing<Entity>,
+    ids: Filing<NetId>,
+    wide: Filing<RealmKey>,
+}
+
+/// A tick's events to holders, by where their entities were before its writes and after them.
+#[derive(Clone, Default)]
+pub(crate) struct HolderIndex {
+    moments: [Entries; 2],
+    /// By subject, the id that it had when its event was emitted.
+    emitted_ids: Vec<Option<NetId>>,
+}
+
+impl HolderIndex {
+    /// Empties it, and looks up the ids that the subjects had at the last tick. The zones must not have had this one yet.
+    pub fn begin(&mut self, subjects: &[EventSubject], world: &World<'_>) {
+        let id = |it: &Sighting| Some(world.replica_in(it.settled_in?, it.place.map(|(realm, _)| realm))?.0);
+        self.emitted_ids.clear();
+        self.emitted_ids.extend(subjects.iter().map(|subject| subject.emitted.as_ref().and_then(id)));
+        self.moments.iter_mut().for_each(Entries::clear);
+    }
+
+    /// Files an event, once the zones have had the tick.
+    pub fn add(&mut self, event: u32, index: usize, subject: &EventSubject, world: &World<'_>) {
+        let EventSubject { entity, emitted, last, mask } = subject;
+        // Holding goes by where its replica is, which trails where it truly is.
+        let as_replicated = |sighting: &Sighting, id, replicas: &Replicas, tick| {
+            let presence = replicas.presence_at(id, tick)?;
+            let groups = presence.groups(world.rules).map(|(group, _)| group).collect();
+            Some(Sighting { place: sighting.place.map(|(realm, _)| (realm, presence.at)), groups, ..*sighting })
+        };
+        let old_id = self.emitted_ids[index];
+        let before = emitted.as_ref().zip(old_id).and_then(|(emitted, id)| {
+            let replicas = match emitted.place {
+                Some((realm, _)) => world.zone(Some(realm))?.replicas(),
+                None => world.positionless().replicas(),
+            };
+            as_replicated(emitted, id, replicas, world.tick - 1)
+        });
+        // With no replica to say, it was as it was emitted, unless it has only just come to where it is.
+        let is_elsewhere =
+            |it: &&Sighting| it.place.is_none() || last.as_ref().is_none_or(|last| last.place != it.place);
+        let before = before.or_else(|| emitted.as_ref().filter(is_elsewhere).cloned());
+        let replica = world.find(*entity).and_then(|found| world.replica(&found));
+        let after =
+            last.as_ref().zip(replica).and_then(|(last, (id, replicas))| as_replicated(last, id, replicas, world.tick));
+        let after = after.or_else(|| last.clone()).or_else(|| emitted.clone());
+
+        let ends = [(before, old_id), (after, replica.map(|(id, _)| id))];
+        for (entries, (sighting, id)) in self.moments.iter_mut().zip(ends) {
+            sighting.into_iter().for_each(|sighting| entries.add(Entry { event, sighting, mask: *mask }, *entity, id));
+        }
+    }
+
+    pub fn sort(&mut self) {
+        self.moments.iter_mut().for_each(Entries::sort);
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.emitted_ids.is_empty()
+    }
+
+    /// Adds the events of the entities that an interest covers, as they were at one end of the tick. `mask` is the
+    /// session's at its end.
+    #[inline(never)]
+    pub fn find(
+        &self,
+        moment: Moment,
+        (interest, keys): (&Interest, &Keys),
+        mask: u32,
+        rules: &Rules,
+        events: &mut Vec<u32>,
+    ) {
+        let variant = rules.variant(interest.variant).filter(|it| !matches!(it.observer, Observer::Nothing));
+        let (Some(variant), entries) = (variant, &self.moments[moment as usize]) else { return };
+        let mut take = |index: u32| {
+            let entry = &entries.all[index as usize];
+            let is_here = entry.sighting.place.is_none_or(|(realm, _)| Some(realm) == interest.realm);
+            events.extend((is_here && is_visible(entry.mask, mask)).then_some(entry.event));
+        };
+        for reason in REASONS {
+            match (reason, interest.realm) {
+                (Reason::Geometry, Some(realm)) => entries.in_shape(realm, interest, variant).for_each(&mut take),
+                (Reason::Group, _) => entries.visit_members(moment, (interest, keys), variant, rules, &mut take),
+                (Reason::Listed, Some(realm)) => entries.listed(realm, interest, variant).for_each(&mut take),
+                (Reason::Geometry | Reason::Listed, None) => {}
+            }
+        }
+    }
+}
+
+impl Entries {
+    fn add(&mut self, entry: Entry, entity: Entity, id: Option<NetId>) {
+        let (index, sighting) = (self.all.len() as u32, &entry.sighting);
+        if let Some((realm, at)) = sighting.place {
+            self.places.add((realm, at[0]), index);
+            self.entities.add(entity, index);
+            id.into_iter().for_each(|id| self.ids.add(id, index));
+            sighting.wide_radius.into_iter().for_each(|_| self.wide.add(realm, index));
+        }
+        sighting.groups.iter().for_each(|&group| self.groups.add(group, index));
+        self.all.push(entry);
+    }
+
+    fn sort(&mut self) {
+        self.places.sort();
+        self.groups.sort();
+        self.entities.sort();
+        self.ids.sort();
+        self.wide.sort();
+    }
+
+    fn clear(&mut self) {
+        self.all.clear();
+        self.places.clear();
+        self.groups.clear();
+        self.entities.clear();
+        self.ids.clear();
+        self.wide.clear();
+    }
+
+    fn observed(&self, index: u32, variant: &Variant) -> Option<&Sighting> {
+        Some(&self.all[index as usize].sighting).filter(|it| variant.observes[usize::from(it.archetype)])
+    }
+
+    fn in_shape(&self, realm: RealmKey, interest: &Interest, variant: &Variant) -> impl Iterator<Item = u32> {
+        let bounds = interest.shape.bounds();
+        self.places.between((realm, bounds.low[0]), (realm, bounds.high[0])).filter(|&index| {
+            self.observed(index, variant).and_then(|it| it.place).is_some_and(|(_, at)| interest.shape.contains(at))
+        })
+    }
+
+    fn listed(&self, realm: RealmKey, interest: &Interest, variant: &Variant) -> impl Iterator<Item = u32> {
+        // A wide entity that is in range may not have been matched yet.
+        let in_range = self.wide.at(realm).filter(|&index| {
+            let reach = self.observed(index, variant).and_then(|it| it.place.zip(it.wide_radius));
+            reach.is_some_and(|((_, at), radius)| interest.is_reached_from(at, radius))
+        });
+        let matched = interest.wide.iter().flat_map(|&id| self.ids.at(id));
+        in_range.chain(matched).chain(interest.pins.iter().flat_map(|&pin| self.entities.at(pin)))
+    }
+
+    fn visit_members(
+        &self,
+        moment: Moment,
+        (interest, keys): (&Interest, &Keys),
+        variant: &Variant,
+        rules: &Rules,
+        visit: impl FnMut(u32),
+    ) {
+        if self.groups.is_empty() || variant.sets.is_empty() {
+            return;
+        }
+        // Either list can be long, so the shorter is walked.
+        let groups = || interest.groups(rules).chain(keys.at(moment).filter(|group| variant.uses(group.set)));
+        if groups().nth(self.groups.all().len()).is_none() {
+            groups().flat_map(|group| self.groups.at(group)).for_each(visit);
+        } else {
+            let has =
+                |group: GroupKey| interest.selects(group, rules) || variant.uses(group.set) && keys.had(group, moment);
+            self.groups.all().iter().filter(|(group, _)| has(*group)).map(|&(_, index)| index).for_each(visit);
+        }
+    }
+}

@@ -1,0 +1,195 @@
+//! Holding by geometry: moving a session's shape, and finding what changed in and around it.
+
+use std::sync::Arc;
+
+use super::bands::Bands;
+use super::findings::Findings;
+use super::geometry::{Delivered, Geometry, Window};
+use super::hull::Hull;
+use super::scan::{Scan, Task};
+use super::select::{FrameSpec, Scratch, Selector};
+use super::shape::{Cover, Shape, UNCUT};
+use super::{Moment, View};
+use crate::base::NetId;
+use crate::replica::{SortedChanges, Zone};
+use crate::schema::rules::{Observer, Variant};
+
+/// How many times a second a near budget is counted again.
+const NEAR_COUNTS_PER_SECOND: u32 = 5;
+/// A near budget lets more cells in only if they leave it this full at most.
+const NEAR_DEADBAND: f64 = 0.9;
+
+impl View {
+    /// Whether a frame leaves its shape as it is, whole and with no bands.
+    #[inline]
+    pub(super) fn keeps_its_geometry(&self, spec: &FrameSpec<'_>, variant: &Variant) -> bool {
+        let is_plain = !spec.is_reset && self.geometry.is_whole() && variant.classes_are_exact;
+        let has_bands = !self.bands.outer().is_empty() || spec.bands.iter().any(Option::is_some);
+        is_plain
+            && !has_bands
+            && match (&variant.observer, &self.geometry.shape, &spec.interest.shape) {
+                (_, Shape::Sphere { .. }, _) => (spec.interest.centre, spec.radius) == (self.centre, self.radius),
+                (Observer::Footprint { near: None, .. }, Shape::Hull { hull, .. }, Shape::Hull { hull: next, .. }) => {
+                    Arc::ptr_eq(next, hull)
+                }
+                _ => false,
+            }
+    }
+}
+
+impl Selector<'_> {
+    #[inline]
+    pub(super) fn advance_geometry(&mut self, zone: &Zone) {
+        self.has_moved = self.move_observer(zone);
+        self.note_changes(zone, self.has_moved);
+        self.hasten_controlled();
+    }
+
+    /// Leaves the cells that a move gained to a fill.
+    pub(super) fn take_back_new_ground(&mut self, zone: &Zone) {
+        self.view.geometry.delivered = self.before.carried_to(&self.view.geometry.shape, zone.metric());
+        self.note_changes(zone, false);
+        self.hasten_controlled();
+    }
+
+    /// Lets the controlled entity go ahead of a fill, so that it is never missing for want of its cell.
+    #[inline]
+    fn hasten_controlled(&mut self) {
+        if !(self.before.is_whole() && self.view.geometry.is_whole()) {
+            self.view.geometry.hastened = self.controlled_id();
+            self.scratch.noted.extend(self.before.hastened.into_iter().chain(self.view.geometry.hastened));
+        }
+    }
+
+    /// Copies or notes whatever changed in or around the shape.
+    #[inline]
+    fn note_changes(&mut self, zone: &Zone, has_moved: bool) {
+        if self.spec.is_reset {
+            return;
+        }
+        let synced = self.view.synced;
+        let changes = zone.sorted().since(synced).filter(|_| self.before.is_whole() && self.can_copy());
+        self.has_copied = changes.is_some();
+        match changes {
+            Some(changes) => self.scan(Task::Follow, zone, [changes]),
+            None => self.scan(
+                Task::NoteAll,
+                zone,
+                synced.after_until(self.world.tick).map(|tick| zone.sorted().of_tick(tick)),
+            ),
+        }
+        if has_moved {
+            self.sweep(zone);
+        }
+        if !self.view.bands.outer().is_empty() {
+            self.scratch.noted.extend(self.controlled_id());
+        }
+    }
+
+    /// Whether an entry's place, class and mask are all that decide if the geometry holds it.
+    #[inline]
+    pub(super) fn can_copy(&self) -> bool {
+        self.view.geometry.is_whole() && self.variant.classes_are_exact
+    }
+
+    #[inline]
+    pub(super) fn scan<'d>(&mut self, task: Task, zone: &Zone, pages: impl IntoIterator<Item = &'d SortedChanges>) {
+        let scan = Scan::new(task, &self.before.shape, self.view, self.variant, zone, self.world.rules);
+        let Scratch { noted, tally, .. } = self.scratch;
+        let mut findings = Findings { out: self.out, noted, tally: tally.as_mut() };
+        pages.into_iter().for_each(|changes| scan.run(changes, self.level, &mut findings));
+    }
+
+    /// Sends the rings that are due, and lays the bands out afresh if that was all of them.
+    #[inline]
+    pub(super) fn turn_bands(&mut self, zone: &Zone) {
+        if self.view.bands.outer().is_empty() && self.spec.bands == [None; 2] {
+            return;
+        }
+        let tick = self.world.tick;
+        for (ring, since) in self.view.bands.due(tick) {
+            self.put_ring(zone, ring, since);
+            self.view.bands.mark_sent(ring, tick);
+        }
+        if self.view.bands.oldest(tick) == tick {
+            let is_sphere = matches!(self.variant.observer, Observer::Sphere { .. });
+            let radius = is_sphere.then_some(self.spec.radius * zone.metric().scale);
+            self.view.bands = Bands::new(self.spec.bands, self.view.geometry.shape.anchor(), radius, tick);
+        }
+    }
+
+    /// Gives the view this frame's shape, and says whether it differs from the last.
+    #[inline]
+    fn move_observer(&mut self, zone: &Zone) -> bool {
+        let (interest, metric) = (self.spec.interest, zone.metric());
+        let is_unmoved = (self.view.centre, self.view.radius) == (interest.centre, self.spec.radius);
+        (self.view.centre, self.view.radius) = (interest.centre, self.spec.radius);
+        let shape = match (self.variant.observer, &interest.shape) {
+            (_, Shape::Sphere { .. }) if is_unmoved => return false,
+            (Observer::Sphere { margin, .. }, &Shape::Sphere { anchor, .. }) => {
+                Shape::sphere(anchor, (self.spec.radius + margin / 2.0) * metric.scale)
+            }
+            (Observer::Footprint { near: Some(near), .. }, Shape::Hull { hull, .. }) => {
+                Shape::Hull { hull: hull.clone(), cut: self.near_cut(hull, near, zone) }
+            }
+            (_, shape) => shape.clone(),
+        };
+        if shape == self.view.geometry.shape {
+            return false;
+        }
+        let delivered = match shape {
+            Shape::Nothing => Delivered::All,
+            Shape::World => Delivered::Below(NetId(0)),
+            _ if self.spec.is_reset => Delivered::Cells(Window::empty(&shape, zone.metric()).into()),
+            // A whole view usually stays whole. If it gains more than the budget, that is taken back.
+            _ if self.before.is_whole() && shape.is_ready(self.view.realm, self.world) => Delivered::All,
+            _ => self.before.carried_to(&shape, zone.metric()),
+        };
+        self.view.geometry = Geometry { shape, delivered, hastened: None };
+        true
+    }
+
+    /// How far out from its middle a footprint's cells can be kept, as a squared distance in cells.
+    #[inline(never)]
+    fn near_cut(&mut self, hull: &Arc<Hull>, near: usize, zone: &Zone) -> i32 {
+        let (old_hull, old_cut) = match &self.before.shape {
+            Shape::Hull { hull, cut } => (Some(hull), *cut),
+            _ => (None, UNCUT),
+        };
+        if old_hull.is_some_and(|old| Arc::ptr_eq(old, hull)) && self.world.tick < self.view.next_near_count {
+            return old_cut;
+        }
+        self.view.next_near_count = self.world.tick + u64::from(self.world.rules.tick_hz / NEAR_COUNTS_PER_SECOND);
+        let (whole, metric) = (Shape::Hull { hull: hull.clone(), cut: UNCUT }, zone.metric());
+        let distance = |&cell: &_| hull.cells_from_middle_squared(metric.cell_bounds(cell).low);
+        let mut cells = std::mem::take(&mut self.scratch.cells);
+        cells.clear();
+        cells.extend(whole.cells(metric));
+        cells.sort_unstable_by_key(distance);
+
+        let holding = self.holding(Moment::After);
+        let is_decided_by_class = self.variant.classes_are_exact && !self.world.rules.has_masks;
+        let is_shown = |id| zone.replicas().now(id).is_some_and(|it| holding.observes(&it) && holding.sees(&it));
+        let middle = cells.first().map_or(0, distance);
+        let (mut count, mut fitting, mut roomy) = (0, UNCUT, UNCUT);
+        for ring in cells.chunk_by(|a, b| distance(a) == distance(b)) {
+            for &cell in ring {
+                let members = zone.grid().members(cell).iter().filter(|member| member.is_among(self.variant.classes));
+                let is_inside = whole.cover(cell, metric) == Cover::Inside;
+                let ids = members.map(|member| member.id());
+                let inside = ids.filter(|&id| is_inside || hull.contains(zone.replicas().get(id).at));
+                count += inside.filter(|&id| is_decided_by_class || is_shown(id)).count();
+            }
+            let short_of_ring = middle.max(distance(&ring[0]) - 1);
+            if count as f64 > NEAR_DEADBAND * near as f64 {
+                roomy = roomy.min(short_of_ring);
+            }
+            if count > near {
+                fitting = short_of_ring;
+                break;
+            }
+        }
+        self.scratch.cells = cells;
+        old_cut.clamp(roomy, fitting)
+    }
+}

@@ -1,0 +1,190 @@
+//! The one formula for whether a session holds an entity: it can see it, and has a reason to.
+//!
+//! A new reason is a new case of [`Reason`]. The compiler then asks for all that follows from one: whom it holds, when it
+//! has work, what it does for a frame and a fill, whose events it hears (`holders.rs`), and how it is explained (`why.rs`). It may
+//! keep state in the session's interest and view, and read the [`World`]. It never writes a record: it notes the ids that
+//! it may have changed its mind about, and they are judged by this formula.
+
+use super::View;
+use super::geometry::Geometry;
+use super::holds::{Holds, Moment};
+use super::select::{FrameSpec, Selector};
+use crate::base::{GroupKey, NetId, is_visible};
+use crate::replica::{Presence, World, Zone};
+use crate::schema::rules::{Rules, Variant};
+
+/// Declares the cases and their list together, so that none can be left out.
+macro_rules! reasons {
+    ($($(#[$doc:meta])* $name:ident,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub(super) enum Reason {
+            $($(#[$doc])* $name,)*
+        }
+
+        pub(super) const REASONS: &[Reason] = &[$(Reason::$name),*];
+    };
+}
+
+reasons! {
+    /// The observer covers it, and its cell has been delivered.
+    Geometry,
+    /// It is a member of a group that the session holds.
+    Group,
+    /// It is pinned, or wide and in range. These are few, and the only ones that a session lists.
+    Listed,
+}
+
+impl Reason {
+    #[inline]
+    fn holds(self, holding: &Holding<'_>, presence: &Presence<'_>) -> bool {
+        match self {
+            Self::Geometry => holding.by_geometry(presence),
+            Self::Group => holding.by_group(presence).is_some(),
+            Self::Listed => holding.listed.contains(presence.id),
+        }
+    }
+
+    /// Whether it has nothing to do for this frame, but for the updates that a scan of the unchanged shape finds. It may
+    /// say no when in doubt. A frame in which every reason is at rest is that scan alone.
+    #[inline]
+    pub fn is_at_rest(
+        self,
+        view: &View,
+        spec: &FrameSpec<'_>,
+        variant: &Variant,
+        zone: &Zone,
+        world: &World<'_>,
+    ) -> bool {
+        match self {
+            Self::Geometry => view.keeps_its_geometry(spec, variant),
+            Self::Group => variant.sets.is_empty() || view.has_quiet_groups(spec, zone, world),
+            Self::Listed => view.listed.is_empty() && !spec.has_lists(),
+        }
+    }
+
+    /// Moves its part of the view on to this frame, and notes the entities that this brings into question.
+    #[inline]
+    pub fn advance(self, selector: &mut Selector<'_>) {
+        match (self, selector.zone) {
+            (Self::Geometry, Some(zone)) => selector.advance_geometry(zone),
+            (Self::Group, _) => selector.advance_groups(),
+            (Self::Listed, Some(zone)) => selector.relist(zone),
+            (Self::Geometry | Self::Listed, None) => {}
+        }
+    }
+
+    /// Notes as much of what it has yet to deliver as the `budget` of enters reaches.
+    #[inline]
+    pub fn fill(self, selector: &mut Selector<'_>, budget: &mut usize) {
+        match (self, selector.zone) {
+            (Self::Geometry, Some(zone)) => selector.fill_geometry(zone, budget),
+            (Self::Group, _) => selector.fill_groups(budget),
+            (Self::Geometry, None) | (Self::Listed, _) => {}
+        }
+    }
+
+    /// Whether it has anything left to deliver.
+    #[inline]
+    pub fn is_filling(self, view: &View) -> bool {
+        match self {
+            Self::Geometry => !view.geometry.is_whole(),
+            Self::Group => !view.groups.filling.is_empty(),
+            Self::Listed => false,
+        }
+    }
+}
+
+/// A session's view at one moment.
+#[derive(Clone, Copy)]
+pub(super) struct Holding<'a> {
+    pub rules: &'a Rules,
+    pub variant: &'a Variant,
+    pub mask: u32,
+    pub geometry: &'a Geometry,
+    pub listed: &'a Listed,
+    pub groups: &'a Holds,
+    pub moment: Moment,
+}
+
+impl Holding<'_> {
+    #[inline]
+    pub fn holds(&self, presence: &Presence<'_>) -> bool {
+        self.reason(presence).is_some()
+    }
+
+    /// The first reason for which the session holds an entity.
+    #[inline]
+    pub fn reason(&self, presence: &Presence<'_>) -> Option<Reason> {
+        self.sees(presence).then(|| REASONS.iter().copied().find(|reason| reason.holds(self, presence)))?
+    }
+
+    #[inline]
+    pub fn sees(&self, presence: &Presence<'_>) -> bool {
+        is_visible(presence.mask(), self.mask)
+    }
+
+    #[inline]
+    pub fn observes(&self, presence: &Presence<'_>) -> bool {
+        self.variant.observes[usize::from(presence.archetype)]
+    }
+
+    #[inline]
+    pub fn by_geometry(&self, presence: &Presence<'_>) -> bool {
+        self.observes(presence) && self.geometry.shape.contains(presence.at) && self.geometry.has_delivered(presence)
+    }
+
+    #[inline]
+    pub fn by_group(&self, presence: &Presence<'_>) -> Option<GroupKey> {
+        if self.groups.is_empty() {
+            return None;
+        }
+        let covers = |&(group, rekeyed): &(GroupKey, _)| self.groups.covers(group, presence.id, rekeyed, self.moment);
+        presence.groups(self.rules).find(covers).map(|(group, _)| group)
+    }
+}
+
+/// The ids that a session holds by name. Each list is sorted.
+#[derive(Debug, Default)]
+pub(super) struct Listed {
+    pub pins: Vec<NetId>,
+    pub wide: Vec<NetId>,
+}
+
+impl Listed {
+    #[inline]
+    fn is_empty(&self) -> bool {
+        self.pins.is_empty() && self.wide.is_empty()
+    }
+
+    fn ids(&self) -> impl Iterator<Item = NetId> {
+        self.pins.iter().chain(&self.wide).copied()
+    }
+
+    #[inline]
+    fn contains(&self, id: NetId) -> bool {
+        self.pins.binary_search(&id).is_ok() || self.wide.binary_search(&id).is_ok()
+    }
+}
+
+impl Selector<'_> {
+    /// Brings the lists up to date, and notes whatever joined one, left one or changed while on one.
+    #[inline]
+    fn relist(&mut self, zone: &Zone) {
+        if self.view.listed.is_empty() && !self.spec.has_lists() {
+            return;
+        }
+        let (before, after) = (&mut self.scratch.listed_before, &mut self.view.listed);
+        debug_assert!(before.is_empty());
+        std::mem::swap(before, after);
+        let pinned = self.spec.interest.pins.iter().chain(&self.spec.kept);
+        after.pins.extend(pinned.filter_map(|&entity| self.world.id_in(entity, self.view.realm)));
+        after.pins.sort_unstable();
+        after.wide.extend(&self.spec.interest.wide);
+        debug_assert!(after.wide.is_sorted());
+
+        let is_in_question = |&id: &NetId| {
+            before.contains(id) != after.contains(id) || zone.replicas().has_changed_since(id, self.view.synced)
+        };
+        self.scratch.noted.extend(before.ids().chain(after.ids()).filter(is_in_question));
+    }
+}

@@ -1,0 +1,207 @@
+//! The fast path: testing sorted changes a vector at a time, and copying the records that a session is owed.
+
+use std::ops::Range;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{i32x16, u32x16};
+
+use super::View;
+use super::bands::Bands;
+use super::findings::Findings;
+use super::shape::{Points, Shape};
+use crate::base::geometry::{Bounds, Fine};
+use crate::base::is_visible;
+use crate::base::simd::{Level, dispatch, lanes};
+use crate::replica::{CLASS_BITS, Member, SortedChanges, Zone};
+use crate::schema::rules::{Rules, Variant};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Task {
+    /// Copy what was and is in ring 0 of the shape. Note what crossed its edge, or moved inwards.
+    Follow,
+    /// Note all that was or is in the shape.
+    NoteAll,
+    /// Copy what is in one outer ring of the shape.
+    CopyRing(usize),
+    /// Note what is in one outer ring of the shape.
+    NoteRing(usize),
+}
+
+pub(super) struct Scan<'a> {
+    task: Task,
+    before: &'a Shape,
+    after: &'a Shape,
+    bands: &'a Bands,
+    /// `None` if no entry need be left out for its class or its mask.
+    classes: Option<u32>,
+    mask: Option<u32>,
+    is_volumetric: bool,
+}
+
+/// For some entries, a bit each: whether they were in the old shape and are in the new, and beyond each band's edge.
+#[derive(Default)]
+struct Sides {
+    was: u64,
+    is: u64,
+    was_beyond: [u64; 3],
+    is_beyond: [u64; 3],
+}
+
+impl Task {
+    /// Which entries to copy, and which to note.
+    #[inline(always)]
+    fn sort(self, Sides { was, is, was_beyond, is_beyond }: Sides) -> (u64, u64) {
+        match self {
+            Self::Follow => {
+                let moved_inwards = was_beyond[0] & !is_beyond[0] | was_beyond[1] & !is_beyond[1];
+                (was & is & !was_beyond[0] & !is_beyond[0], was ^ is | was & moved_inwards)
+            }
+            Self::NoteAll => (0, was | is),
+            Self::CopyRing(ring) => (is & is_beyond[ring - 1] & !is_beyond[ring], 0),
+            Self::NoteRing(ring) => (0, is & is_beyond[ring - 1] & !is_beyond[ring]),
+        }
+    }
+}
+
+impl<'a> Scan<'a> {
+    /// From the shape `before` to the one that `view` has.
+    #[inline(always)]
+    pub fn new(task: Task, before: &'a Shape, view: &'a View, variant: &Variant, zone: &Zone, rules: &Rules) -> Self {
+        Self {
+            task,
+            before,
+            after: &view.geometry.shape,
+            bands: &view.bands,
+            classes: (!variant.observes_all).then_some(variant.classes),
+            mask: rules.has_masks.then_some(view.mask),
+            is_volumetric: zone.metric().volumetric,
+        }
+    }
+
+    #[inline(always)]
+    pub fn run(&self, changes: &SortedChanges, level: Level, findings: &mut Findings<'_>) {
+        if changes.is_empty() {
+            return;
+        }
+        match self.is_volumetric {
+            false => self.run_in::<2>(changes, level, findings),
+            true => self.run_in::<3>(changes, level, findings),
+        }
+    }
+
+    #[inline(always)]
+    fn run_in<const DIMENSIONS: usize>(&self, changes: &SortedChanges, level: Level, findings: &mut Findings<'_>) {
+        let Bounds { low, high } = self.before.bounds();
+        let reached = Bounds { low: low.map(|fine| fine - changes.reach), high: high.map(|fine| fine + changes.reach) };
+        let bounds = reached.union(self.after.bounds());
+        match (self.task, self.before.as_ball(), self.after.as_ball(), self.bands.outer()) {
+            (Task::Follow, Some(before), Some(after), []) => {
+                self.follow_ball::<DIMENSIONS>([before, after], changes, bounds, level, findings);
+            }
+            _ => self.run_generally::<DIMENSIONS>(changes, bounds, level, findings),
+        }
+    }
+
+    /// The usual case, compiled by itself so that little is left to decide for each vector.
+    #[inline(always)]
+    fn follow_ball<const DIMENSIONS: usize>(
+        &self,
+        [before, after]: [(Fine, f32); 2],
+        changes: &SortedChanges,
+        bounds: Bounds,
+        level: Level,
+        findings: &mut Findings<'_>,
+    ) {
+        dispatch!(
+            level,
+            simd => {
+                let (before, after, is_filtered) = (before, after, self.classes.is_some() || self.mask.is_some());
+                let (is_still, new) = (before == after, changes.columns::<DIMENSIONS>(&changes.new));
+                findings.take::<DIMENSIONS>(changes, bounds, #[inline(always)] move |Range { start, .. }| {
+                    let eligible = if is_filtered { self.eligible(simd, changes, start) } else { u64::MAX };
+                    let is = eligible & load(simd, new, start).within(after);
+                    if is_still && !changes.has_moves(start) {
+                        return (is, 0);
+                    }
+                    let was = eligible & load(simd, changes.columns::<DIMENSIONS>(&changes.old), start).within(before);
+                    Task::Follow.sort(Sides { was, is, ..Sides::default() })
+                })
+            },
+            self.run_generally::<DIMENSIONS>(changes, bounds, level, findings)
+        )
+    }
+
+    #[inline(never)]
+    fn run_generally<const DIMENSIONS: usize>(
+        &self,
+        changes: &SortedChanges,
+        bounds: Bounds,
+        level: Level,
+        findings: &mut Findings<'_>,
+    ) {
+        dispatch!(
+            level,
+            simd => findings.take::<DIMENSIONS>(changes, bounds, #[inline(always)] |entries| {
+                self.task.sort(self.vector::<_, DIMENSIONS>(simd, changes, entries.start))
+            }),
+            findings.take::<DIMENSIONS>(changes, bounds, |entries| {
+                let sorted = entries.map(|entry| self.task.sort(self.scalar(changes, entry))).enumerate();
+                sorted.fold((0, 0), |(copied, noted), (lane, (copy, note))| (copied | copy << lane, noted | note << lane))
+            })
+        )
+    }
+
+    fn scalar(&self, changes: &SortedChanges, entry: usize) -> Sides {
+        let is_eligible = self.classes.is_none_or(|classes| Member(changes.ids[entry]).is_among(classes))
+            && self.mask.is_none_or(|mask| is_visible(changes.masks[entry], mask));
+        let side = |shape: &Shape, [x, y, z]: &[Vec<i32>; 3]| {
+            let at = [x[entry], y[entry], if self.is_volumetric { z[entry] } else { 0 }];
+            let ring = self.bands.ring(at);
+            (u64::from(is_eligible && at[0] >= 0 && shape.contains(at)), [0, 1, 2].map(|band| u64::from(ring > band)))
+        };
+        let ((was, was_beyond), (is, is_beyond)) = (side(self.before, &changes.old), side(self.after, &changes.new));
+        Sides { was, is, was_beyond, is_beyond }
+    }
+
+    /// A bit for each entry whose class and mask let the session hold it.
+    #[inline(always)]
+    fn eligible<S: Simd>(&self, simd: S, changes: &SortedChanges, start: usize) -> u64 {
+        let mut eligible = u64::MAX;
+        if let Some(classes) = self.classes {
+            let class = u32x16::load_array_ref(simd, lanes(&changes.ids, start)) & ((1 << CLASS_BITS) - 1);
+            eligible &= ((u32x16::splat(simd, classes) >> class) & 1).simd_gt(0).to_bitmask();
+        }
+        if let Some(mask) = self.mask {
+            let masks = u32x16::load_array_ref(simd, lanes(&changes.masks, start));
+            eligible &= masks.simd_eq(0).to_bitmask() | (masks & mask).simd_gt(0).to_bitmask();
+        }
+        eligible
+    }
+
+    #[inline(always)]
+    fn vector<S: Simd, const DIMENSIONS: usize>(&self, simd: S, changes: &SortedChanges, start: usize) -> Sides {
+        let eligible = self.eligible(simd, changes, start);
+        let old = load(simd, changes.columns::<DIMENSIONS>(&changes.old), start);
+        let new = load(simd, changes.columns::<DIMENSIONS>(&changes.new), start);
+        let (was, is) = (eligible & self.before.test(&old), eligible & self.after.test(&new));
+        let mut sides = Sides { was, is, ..Sides::default() };
+        for (index, band) in self.bands.outer().iter().enumerate() {
+            sides.was_beyond[index] = old.distance_squared(self.bands.anchor).simd_gt(band.beyond_squared).to_bitmask();
+            sides.is_beyond[index] = new.distance_squared(self.bands.anchor).simd_gt(band.beyond_squared).to_bitmask();
+        }
+        sides
+    }
+}
+
+#[inline(always)]
+fn load<S: Simd, const DIMENSIONS: usize>(
+    simd: S,
+    columns: [&[i32]; DIMENSIONS],
+    start: usize,
+) -> Points<S, DIMENSIONS> {
+    let mut points = [i32x16::splat(simd, 0); DIMENSIONS];
+    for (along, column) in points.iter_mut().zip(columns) {
+        *along = i32x16::load_array_ref(simd, lanes(column, start));
+    }
+    Points(points)
+}

@@ -1,0 +1,217 @@
+//! Selecting the records of one session's frame.
+//!
+//! Most updates are copied in runs by the [`scan`](super::scan). Every other entity that might have entered, left or
+//! changed is *noted*, and then *judged* by the formula before and after the frame. Noting too many costs only time.
+
+use super::aggregate;
+use super::bands::Layout;
+use super::findings::Findings;
+use super::geometry::Geometry;
+use super::holds::{GroupNews, Moment};
+use super::reasons::{Holding, Listed, REASONS};
+use super::scan::{Scan, Task};
+use super::sweep::Trail;
+use super::{Interest, Keys, View};
+use crate::base::geometry::Cell;
+use crate::base::simd::Level;
+use crate::base::{Entity, GroupKey, NetId, Tick};
+use crate::replica::{Presence, Replicas, World, Zone};
+use crate::schema::rules::Variant;
+
+/// What a session should see after this frame.
+pub(crate) struct FrameSpec<'a> {
+    /// The view's realm, variant and mask change only with a reset.
+    pub is_reset: bool,
+    pub interest: &'a Interest,
+    /// A Sphere's, which a byte budget may have cut.
+    pub radius: f64,
+    /// No band delays it, and no fill.
+    pub controlled: Option<Entity>,
+    /// One more entity to pin.
+    pub kept: Option<Entity>,
+    pub keys: &'a Keys,
+    pub bands: Layout,
+    pub enter_budget: usize,
+}
+
+impl FrameSpec<'_> {
+    #[inline]
+    pub(super) fn has_lists(&self) -> bool {
+        !self.interest.pins.is_empty() || !self.interest.wide.is_empty() || self.kept.is_some()
+    }
+}
+
+/// The buffers that a thread uses for one session after another.
+#[derive(Default)]
+pub(crate) struct Scratch {
+    pub(super) news: GroupNews,
+    /// The id and size of each record, if bytes are counted by archetype.
+    pub(super) tally: Option<Vec<(NetId, usize)>>,
+    pub(super) noted: Vec<NetId>,
+    /// Each with the tick after which the client lacks its changes.
+    pub(super) updates: Vec<(NetId, Tick)>,
+    /// Each with the guarded fields that the client is to be shown anew.
+    pub(super) disclosures: Vec<(NetId, u64)>,
+    pub(super) enters: Vec<NetId>,
+    pub(super) leaves: Vec<NetId>,
+    pub(super) listed_before: Listed,
+    pub(super) cells: Vec<Cell>,
+    pub(super) trail: Trail,
+    pub(super) regions: Vec<(u64, f64)>,
+    pub(super) held_keys: Vec<u64>,
+}
+
+impl Scratch {
+    pub fn set_tallying(&mut self, is_on: bool) {
+        self.tally = is_on.then(Vec::new);
+    }
+
+    /// The id and size of each record since it was last emptied, if they are counted.
+    #[inline]
+    pub fn tally(&mut self) -> Option<&mut Vec<(NetId, usize)>> {
+        self.tally.as_mut()
+    }
+
+    /// Each group that one more session has come to hold, or one fewer.
+    pub fn take_needs(&mut self) -> impl Iterator<Item = (GroupKey, bool)> {
+        self.news.needs.drain(..)
+    }
+}
+
+pub(super) struct Selector<'a> {
+    pub world: &'a World<'a>,
+    pub zone: Option<&'a Zone>,
+    pub variant: &'a Variant,
+    pub level: Level,
+    pub spec: &'a FrameSpec<'a>,
+    pub view: &'a mut View,
+    pub before: Geometry,
+    pub has_moved: bool,
+    /// Whether the scan has copied the updates of entities that stayed in the shape.
+    pub has_copied: bool,
+    pub scratch: &'a mut Scratch,
+    pub out: &'a mut Vec<u8>,
+}
+
+/// Appends bare update records and then whole blocks, moves `view` to this tick, and gives the length of the records.
+#[inline]
+pub(crate) fn select(
+    world: &World<'_>,
+    level: Level,
+    spec: &FrameSpec<'_>,
+    view: &mut View,
+    scratch: &mut Scratch,
+    out: &mut Vec<u8>,
+) -> usize {
+    if spec.is_reset {
+        scratch.news.needs.extend(view.groups.keys().map(|group| (group, false)));
+        *view = View::empty(spec.interest, world.tick);
+    }
+    let (mut records, start) = (0, out.len());
+    if let Some(variant) = world.rules.variant(view.variant) {
+        let zone = world.zone(view.realm);
+        let is_at_rest = |zone: &&Zone| REASONS.iter().all(|it| it.is_at_rest(view, spec, variant, zone, world));
+        let changes = zone.filter(is_at_rest).and_then(|zone| Some((zone, zone.sorted().since(view.synced)?)));
+        if let Some((zone, sorted)) = changes {
+            let Scratch { noted, tally, .. } = scratch;
+            let scan = Scan::new(Task::Follow, &view.geometry.shape, view, variant, zone, world.rules);
+            scan.run(sorted, level, &mut Findings { out, noted, tally: tally.as_mut() });
+            records = out.len() - start;
+        }
+        if changes.is_none() || !scratch.noted.is_empty() {
+            let (before, has_copied) = (view.geometry.clone(), changes.is_some());
+            let mut selector = Selector {
+                world,
+                zone,
+                variant,
+                level,
+                spec,
+                view,
+                before,
+                has_moved: false,
+                has_copied,
+                scratch,
+                out,
+            };
+            records = if has_copied { selector.finish_scan(start) } else { selector.run() };
+        }
+        if let Some((rules, zone)) = variant.aggregate.as_ref().zip(zone) {
+            aggregate::put(rules, zone, world, view, out);
+        }
+        scratch.news.put(out);
+    }
+    view.synced = world.tick;
+    records
+}
+
+impl<'a> Selector<'a> {
+    #[inline(never)]
+    fn finish_scan(&mut self, start: usize) -> usize {
+        self.judge();
+        self.put_verdicts(start)
+    }
+
+    #[inline(never)]
+    fn run(&mut self) -> usize {
+        let start = self.out.len();
+        REASONS.iter().for_each(|reason| reason.advance(self));
+        self.judge();
+        if let Some(zone) = self.zone.filter(|_| self.has_outrun_budget()) {
+            self.out.truncate(start);
+            self.scratch.tally.iter_mut().for_each(Vec::clear);
+            self.take_back_new_ground(zone);
+            self.judge();
+        }
+        if self.view.is_filling() {
+            let mut budget = self.spec.enter_budget.saturating_sub(self.scratch.enters.len());
+            REASONS.iter().for_each(|reason| reason.fill(self, &mut budget));
+            self.judge();
+        }
+        self.view.geometry.settle();
+
+        let records = self.put_verdicts(start);
+        self.zone.into_iter().for_each(|zone| self.turn_bands(zone));
+        self.view.groups.settle(&mut self.scratch.news);
+        self.scratch.listed_before.pins.clear();
+        self.scratch.listed_before.wide.clear();
+        records
+    }
+
+    /// Gives the length of the bare records, which began at `start`.
+    #[inline]
+    fn put_verdicts(&mut self, start: usize) -> usize {
+        self.put_updates();
+        let records = self.out.len() - start;
+        self.put_leaves_and_enters();
+        records
+    }
+
+    fn has_outrun_budget(&self) -> bool {
+        self.has_moved && self.view.geometry.is_whole() && self.scratch.enters.len() > self.spec.enter_budget
+    }
+
+    pub fn controlled_id(&self) -> Option<NetId> {
+        self.world.id_in(self.spec.controlled?, self.view.realm)
+    }
+
+    #[inline]
+    pub fn holding(&self, moment: Moment) -> Holding<'_> {
+        let (geometry, listed) = match moment {
+            Moment::Before => (&self.before, &self.scratch.listed_before),
+            Moment::After => (&self.view.geometry, &self.view.listed),
+        };
+        let (rules, groups) = (self.world.rules, &self.view.groups);
+        Holding { rules, variant: self.variant, mask: self.view.mask, geometry, listed, groups, moment }
+    }
+
+    #[inline]
+    pub fn home(&self, id: NetId) -> &'a Replicas {
+        self.world.home(id, self.zone)
+    }
+
+    /// The entity as of the client's last frame.
+    #[inline]
+    pub fn as_it_was(&self, id: NetId) -> Option<Presence<'a>> {
+        if self.spec.is_reset { None } else { self.home(id).presence_at(id, self.view.synced) }
+    }
+}

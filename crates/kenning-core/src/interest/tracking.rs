@@ -1,0 +1,265 @@
+//! What a session is to be shown. It moves on in every tick, whatever the session's cadence, link and budgets, so it
+//! decides who hears an event. The session's [`View`](super::View) catches up with it in each frame.
+
+use std::sync::Arc;
+
+use super::Steering;
+use super::hull::Hull;
+use super::shape::{Shape, UNCUT, distance_squared};
+use crate::base::geometry::{Fine, Metric};
+use crate::base::{Entity, GroupKey, NetId, RealmKey, Tick, is_visible};
+use crate::delta::Topic;
+use crate::replica::{WideReplica, World, Zone};
+use crate::schema::rules::{Observer, Rules, Selection, Variant};
+
+/// A wide entity that is held is kept out to this multiple of its radius.
+const WIDE_HYSTERESIS: f64 = 1.05;
+/// How far past the distance at which a region is released a survey looks, in metres.
+const SURVEY_MARGIN: f64 = 32.0;
+
+#[derive(Debug, Default)]
+pub(crate) struct Interest {
+    pub(super) realm: Option<RealmKey>,
+    /// `None` with no profile.
+    pub(super) variant: Option<u32>,
+    pub(super) mask: u32,
+    /// The anchor in metres.
+    pub(super) centre: Option<[f64; 3]>,
+    /// A Sphere's radius and shape with no budget, or a footprint with no near budget.
+    pub(super) radius: f64,
+    pub(super) shape: Shape,
+    pub(super) pins: Vec<Entity>,
+    /// The ids of the wide entities that reach it, rising.
+    pub(super) wide: Vec<NetId>,
+    next_wide_match: Tick,
+    /// By the variant's sets.
+    pub(super) surveys: Vec<Survey>,
+    /// Of the world's regions when they were last surveyed.
+    regions_version: u64,
+    /// The last tick in which the regions that it selects may have changed.
+    pub(super) surveyed: Tick,
+    /// The tick in which it started over, or came to follow another entity.
+    since: Tick,
+    leader: Option<Entity>,
+}
+
+/// The last look at a set's regions.
+#[derive(Debug, Default)]
+pub(super) struct Survey {
+    /// By rising key, each with how far away it was when it was selected.
+    pub selected: Vec<(u64, f64)>,
+    pub left_out: usize,
+    from: [f64; 3],
+    /// Nearer than this to `from`, no region has come within reach or gone beyond it.
+    leeway: f64,
+}
+
+impl Survey {
+    pub fn has(&self, key: u64) -> bool {
+        self.selected.binary_search_by_key(&key, |&(key, _)| key).is_ok()
+    }
+
+    fn holds_at(&self, centre: [f64; 3]) -> bool {
+        (0..3).map(|axis| (centre[axis] - self.from[axis]).powi(2)).sum::<f64>() < self.leeway * self.leeway
+    }
+}
+
+/// The buffers that a thread uses for one session after another.
+#[derive(Default)]
+pub(crate) struct InterestScratch {
+    wide: Vec<NetId>,
+    regions: Vec<(u64, f64)>,
+}
+
+impl Interest {
+    #[inline]
+    pub fn realm(&self) -> Option<RealmKey> {
+        self.realm
+    }
+
+    #[inline]
+    pub fn shape(&self) -> &Shape {
+        &self.shape
+    }
+
+    /// Whether its observer covers an entity.
+    pub fn covers(&self, entity: Entity, world: &World<'_>) -> bool {
+        let replica =
+            world.id_in(entity, self.realm).zip(world.zone(self.realm)).map(|(id, zone)| zone.replicas().get(id));
+        let observed = replica
+            .zip(world.rules.variant(self.variant))
+            .filter(|(it, variant)| variant.observes[usize::from(it.archetype)]);
+        observed.is_some_and(|(replica, _)| self.shape.contains(replica.at))
+    }
+
+    /// Starts over if the session has jumped, or has another realm, variant or mask, and says whether it did.
+    #[inline]
+    pub fn restart(&mut self, steering: &Steering, variant: Option<u32>, has_jumped: bool, tick: Tick) -> bool {
+        let (realm, mask) = (steering.realm, steering.mask);
+        let starts_over = has_jumped || (realm, variant, mask) != (self.realm, self.variant, self.mask);
+        if starts_over {
+            *self = Self { realm, variant, mask, since: tick, surveyed: tick, ..Self::default() };
+        }
+        starts_over
+    }
+
+    #[inline]
+    pub fn advance(
+        &mut self,
+        world: &World<'_>,
+        steering: &Steering,
+        hull: Option<&Arc<Hull>>,
+        it: &mut InterestScratch,
+    ) {
+        let Some(variant) = world.rules.variant(self.variant) else { return };
+        let Some(realm) = world.realm(self.realm) else { return };
+        if matches!(variant.observer, Observer::Nothing) {
+            return;
+        }
+        let has_moved = self.move_anchor(variant, steering, hull, &realm.metric);
+        if self.pins != steering.pins {
+            self.pins.clone_from(&steering.pins);
+        }
+        if let Some(zone) = world.zone(self.realm)
+            && !(self.wide.is_empty() && zone.wide().is_empty())
+        {
+            self.match_wide(variant, zone, world, &mut it.wide);
+        }
+        if !variant.sets.is_empty() && (has_moved || self.regions_version != world.regions().version) {
+            self.survey(variant, has_moved, world, &mut it.regions);
+        }
+    }
+
+    /// Says whether a Sphere's anchor moved.
+    #[inline(always)]
+    fn move_anchor(
+        &mut self,
+        variant: &Variant,
+        steering: &Steering,
+        hull: Option<&Arc<Hull>>,
+        metric: &Metric,
+    ) -> bool {
+        match (variant.observer, steering.point, hull) {
+            (Observer::Sphere { radius, margin, max, slack }, Some(point), _) => {
+                let radius = steering.radius.map_or(radius, |chosen| chosen.min(max));
+                let is_near = |&centre: &_| metric.distance_squared(centre, point) <= metric.safe_slack(slack).powi(2);
+                let trailing = self.centre.filter(is_near);
+                if trailing.is_none() || radius != self.radius {
+                    let centre = *self.centre.insert(trailing.unwrap_or(point));
+                    self.shape = Shape::sphere(metric.fine(centre), (radius + margin / 2.0) * metric.scale);
+                    self.radius = radius;
+                }
+                trailing.is_none()
+            }
+            (Observer::Footprint { .. }, _, Some(hull)) => {
+                (self.centre, self.shape) = (Some(hull.centroid), Shape::Hull { hull: hull.clone(), cut: UNCUT });
+                false
+            }
+            (Observer::World, point, _) => {
+                (self.centre, self.shape) = (point, Shape::World);
+                false
+            }
+            (Observer::Nothing | Observer::Sphere { .. } | Observer::Footprint { .. }, ..) => {
+                self.shape = Shape::Nothing;
+                self.centre.take().is_some()
+            }
+        }
+    }
+
+    fn match_wide(&mut self, variant: &Variant, zone: &Zone, world: &World<'_>, before: &mut Vec<NetId>) {
+        if world.tick < self.next_wide_match {
+            return self.wide.retain(|&id| zone.replicas().now(id).is_some());
+        }
+        self.next_wide_match = world.tick + u64::from(world.rules.tick_hz.div_ceil(world.rules.limits.wide_match_hz));
+        before.clear();
+        before.append(&mut self.wide);
+        let centre = self.centre.filter(|_| !matches!(variant.observer, Observer::World));
+        let is_in_range = |wide: &&WideReplica| {
+            let range = wide.radius * if before.binary_search(&wide.id).is_ok() { WIDE_HYSTERESIS } else { 1.0 };
+            centre.is_some_and(|centre| zone.metric().distance_squared(centre, wide.position) <= range * range)
+                && variant.observes[usize::from(zone.replicas().get(wide.id).archetype)]
+        };
+        self.wide.extend(zone.wide().iter().filter(is_in_range).map(|wide| wide.id));
+    }
+
+    /// Regions that are selected come first and the nearest next, up to the limit.
+    #[inline(never)]
+    fn survey(&mut self, variant: &Variant, has_moved: bool, world: &World<'_>, found: &mut Vec<(u64, f64)>) {
+        let Some(realm) = self.realm else { return };
+        let version = std::mem::replace(&mut self.regions_version, world.regions().version);
+        self.surveys.resize_with(variant.sets.len(), Survey::default);
+        for (survey, &(set, reach)) in self.surveys.iter_mut().zip(&variant.sets) {
+            let Selection::Region { leave } = world.rules.sets[usize::from(set)].selection else { continue };
+            let listing = world.regions().seen_from(realm, world.source.lookups.first_realm() == Some(realm), set);
+            let has_strayed = has_moved && !self.centre.is_some_and(|centre| survey.holds_at(centre));
+            if !has_strayed && !listing.has_changed_since(version) {
+                continue;
+            }
+            self.surveyed = world.tick;
+            found.clear();
+            for centre in self.centre.into_iter() {
+                let near =
+                    listing.near(centre, reach + leave + SURVEY_MARGIN).filter(|it| is_visible(it.mask, self.mask));
+                found.extend(
+                    near.map(|region| (region.key, region.distance(centre, &world.source.realms[realm].metric))),
+                );
+            }
+            let gaps = found.iter().flat_map(|&(_, distance)| [reach, reach + leave].map(|rim| (distance - rim).abs()));
+            // Half, to be clear of any rounding.
+            let leeway = gaps.fold(SURVEY_MARGIN, f64::min) / 2.0;
+            (survey.from, survey.leeway) = self.centre.map_or(([0.0; 3], 0.0), |centre| (centre, leeway));
+            found.retain(|&(_, distance)| distance <= reach + leave);
+            found.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
+            found.dedup_by_key(|&mut (key, _)| key);
+
+            survey.selected.retain(|(key, _)| found.binary_search_by_key(key, |&(key, _)| key).is_ok());
+            found.retain(|&(key, distance)| distance <= reach && !survey.has(key));
+            found.sort_unstable_by(|a, b| a.1.total_cmp(&b.1).then(a.0.cmp(&b.0)));
+            let room = world.rules.group_limit - survey.selected.len();
+            survey.selected.extend(found.iter().take(room));
+            survey.selected.sort_unstable_by_key(|&(key, _)| key);
+            survey.left_out = found.len().saturating_sub(room);
+        }
+    }
+
+    /// Whether a wide entity at this point, with this radius in fine units, reaches it.
+    pub fn is_reached_from(&self, at: Fine, radius: f32) -> bool {
+        matches!(self.shape, Shape::Sphere { .. } | Shape::Hull { .. })
+            && distance_squared(at, self.shape.anchor()) <= radius * radius
+    }
+
+    /// Whether it selects a group of a region set or a shared one.
+    pub fn selects(&self, group: GroupKey, rules: &Rules) -> bool {
+        let index = rules.variant(self.variant).and_then(|it| it.sets.iter().position(|&(set, _)| set == group.set));
+        index.is_some_and(|index| match rules.sets[usize::from(group.set)].selection {
+            Selection::Shared(key) => key == group.key,
+            _ => self.surveys.get(index).is_some_and(|survey| survey.has(group.key)),
+        })
+    }
+
+    /// The groups that it [selects](Self::selects).
+    pub fn groups<'a>(&'a self, rules: &'a Rules) -> impl Iterator<Item = GroupKey> {
+        let sets = rules.variant(self.variant).into_iter().flat_map(|variant| variant.sets.iter().enumerate());
+        sets.flat_map(move |(index, &(set, _))| {
+            let shared =
+                if let Selection::Shared(key) = rules.sets[usize::from(set)].selection { Some(key) } else { None };
+            let regions = self.surveys.get(index).into_iter().flat_map(|survey| &survey.selected).map(|&(key, _)| key);
+            regions.chain(shared).map(move |key| GroupKey { set, key })
+        })
+    }
+
+    /// Whether a gateway has yet to be sent what decides it: the entity that it follows, or its realm's regions. It
+    /// waits a second at most, since the worker that has them may be silent.
+    pub fn is_pending(&mut self, world: &World<'_>, steering: &Steering) -> bool {
+        let leader = steering.leader(world.source);
+        if std::mem::replace(&mut self.leader, leader) != leader {
+            self.since = world.tick;
+        }
+        let has_regions = world.rules.variant(self.variant).is_some_and(|it| !it.sets.is_empty());
+        let lacks_regions =
+            |realm| [world.source.realms[realm].space, 0].iter().any(|&it| !world.is_ready(Topic::Directory(it)));
+        world.tick - self.since < world.rules.tick_hz.into()
+            && (leader.is_some_and(|leader| !world.is_entity_ready(leader))
+                || has_regions && self.realm.is_some_and(lacks_regions))
+    }
+}

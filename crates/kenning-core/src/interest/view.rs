@@ -1,0 +1,146 @@
+//! What a session's client holds, as of its last frame: the formula's inputs, and no list of entities.
+//!
+//! Invariant: the client's store has exactly the entities that [`View::holding`] holds as they were at tick `synced`.
+
+use super::aggregate::LastAggregate;
+use super::bands::Bands;
+use super::geometry::Geometry;
+use super::holds::{Holds, Moment};
+use super::reasons::{Holding, Listed, REASONS};
+use super::{Interest, Shape};
+use crate::base::memory::Stage;
+use crate::base::{GroupKey, NetId, RealmKey, Tick};
+use crate::delta::Topic;
+use crate::replica::{Presence, Replicas, World};
+use crate::schema::rules::{Observer, Rules};
+
+#[derive(Debug, Default)]
+pub(crate) struct View {
+    /// The tick that the client's store stands for, apart from what bands defer.
+    pub(super) synced: Tick,
+    pub(super) realm: Option<RealmKey>,
+    /// `None` with no profile.
+    pub(super) variant: Option<u32>,
+    pub(super) mask: u32,
+    pub(super) geometry: Geometry,
+    /// The anchor in metres.
+    pub(super) centre: Option<[f64; 3]>,
+    pub(super) radius: f64,
+    pub(super) bands: Bands,
+    pub(super) listed: Listed,
+    pub(super) groups: Holds,
+    /// By the variant's sets, how many regions the client was told are left out.
+    pub(super) left_out: Vec<usize>,
+    pub(super) next_near_count: Tick,
+    pub(super) aggregate: Option<LastAggregate>,
+}
+
+impl View {
+    /// One that holds nothing yet.
+    pub fn empty(&Interest { realm, variant, mask, .. }: &Interest, synced: Tick) -> Self {
+        Self { synced, realm, variant, mask, ..Self::default() }
+    }
+
+    #[inline]
+    pub fn realm(&self) -> Option<RealmKey> {
+        self.realm
+    }
+
+    #[inline]
+    pub fn mask(&self) -> u32 {
+        self.mask
+    }
+
+    /// Whether it can become a view of these with no reset.
+    #[inline]
+    pub fn is_of(&self, realm: Option<RealmKey>, variant: Option<u32>, mask: u32) -> bool {
+        (realm, variant, mask) == (self.realm, self.variant, self.mask)
+    }
+
+    /// A view that waits for a realm, a centre or a footprint is not whole, nor one whose topics have not all come.
+    #[inline]
+    pub fn is_whole(&self, world: &World<'_>) -> bool {
+        let is_delivered = match self.geometry.shape {
+            Shape::Nothing => {
+                world.rules.variant(self.variant).is_some_and(|it| matches!(it.observer, Observer::Nothing))
+            }
+            _ => self.geometry.is_whole(),
+        };
+        is_delivered && self.geometry.shape.is_ready(self.realm, world)
+    }
+
+    #[inline]
+    pub fn is_filling(&self) -> bool {
+        REASONS.iter().any(|reason| reason.is_filling(self))
+    }
+
+    pub fn groups(&self) -> impl ExactSizeIterator<Item = GroupKey> {
+        self.groups.keys()
+    }
+
+    pub fn has_group(&self, group: GroupKey) -> bool {
+        self.groups.has(group)
+    }
+
+    pub fn is_group_complete(&self, group: GroupKey) -> bool {
+        self.groups.is_complete(group)
+    }
+
+    /// Whether the log still has everything that the client lacks, in a frame of `tick`.
+    #[inline]
+    pub fn is_within_log(&self, tick: Tick, rules: &Rules) -> bool {
+        tick - self.bands.oldest(self.synced) < rules.log_ticks
+    }
+
+    /// The tick after which it needs the log in `tick`, as far as the log can reach.
+    #[inline]
+    pub fn floor(&self, tick: Tick, rules: &Rules) -> Tick {
+        let within = |since: Tick| if tick - since < rules.log_ticks { since } else { tick };
+        within(self.synced).min(within(self.bands.oldest(self.synced)))
+    }
+
+    /// Visits each span of ticks that a frame of `tick` will want together, at a cadence of `every`.
+    #[inline]
+    pub fn visit_spans(&self, tick: Tick, every: u64, mut visit: impl FnMut(u64)) {
+        if every > 1 && tick - self.synced == every {
+            visit(every);
+        }
+        self.bands.due(tick).for_each(|(_, since)| visit(tick - since));
+    }
+
+    /// Visits the topics that it needs now, or may once it has moved `margin` cells. Its groups are not among them.
+    pub fn visit_topics(&self, margin: i32, world: &World<'_>, mut visit: impl FnMut(Topic)) {
+        let Some(realm) = world.realm(self.realm) else { return };
+        self.geometry.shape.visit_topics(realm, margin, &mut visit);
+        [realm.space, 0].into_iter().for_each(|space| visit(Topic::Directory(space)));
+        if world.rules.variant(self.variant).is_some_and(|variant| variant.aggregate.is_some()) {
+            visit(Topic::Counts(realm.space));
+        }
+    }
+
+    /// Starts loading part of what its next frame will read, if that is likely to miss the cache.
+    #[inline]
+    pub fn prefetch(&self, world: &World<'_>, stage: Stage) {
+        if let Some(zone) = world.zone(self.realm)
+            && let sorted = zone.sorted().of_tick(world.tick)
+            && sorted.is_large()
+        {
+            sorted.prefetch(self.geometry.shape.bounds(), stage);
+        }
+    }
+
+    pub(super) fn holding<'a>(&'a self, rules: &'a Rules) -> Option<Holding<'a>> {
+        let (Self { mask, geometry, listed, groups, .. }, variant) = (self, rules.variant(self.variant)?);
+        Some(Holding { rules, variant, mask: *mask, geometry, listed, groups, moment: Moment::After })
+    }
+
+    /// An entity as this client knows it, or as it is now if the client is further behind than the log.
+    pub(super) fn presence<'a>(&self, id: NetId, replicas: &'a Replicas) -> Option<Presence<'a>> {
+        if self.synced >= replicas.floor() { replicas.presence_at(id, self.synced) } else { replicas.now(id) }
+    }
+
+    /// For a replica that is positionless or in the view's realm.
+    pub fn holds(&self, id: NetId, replicas: &Replicas, rules: &Rules) -> bool {
+        self.holding(rules).zip(self.presence(id, replicas)).is_some_and(|(holding, presence)| holding.holds(&presence))
+    }
+}

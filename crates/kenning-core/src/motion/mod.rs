@@ -1,0 +1,295 @@
+//! Where the entities of watched realms are, and the motions by which clients follow them.
+//!
+//! An entity that has moved lately has a row in its archetype's [`MoverTable`], and any other stands in the store.
+//! Invariant: a record has a mover row exactly when that row of its realm's table has its handle.
+
+mod detect;
+mod fit;
+mod measure;
+mod points;
+mod table;
+mod teleport;
+
+use foldhash::HashMap;
+use indexmap::IndexMap;
+use kenning_wire::declare::PositionKind;
+use slotmap::SecondaryMap;
+
+use crate::base::error::{PositionError, WriteError};
+use crate::base::memory::Recycled;
+use crate::base::simd::Level;
+use crate::base::{Entity, MoverRow, RealmKey, Slot, Tick};
+use crate::delta::{Launch, MotionChanges, MoverHint, Placement, Resident, Wide};
+use crate::schema::rules::{ArchetypeRules, RealmRules};
+use crate::store::{Record, Store};
+use fit::{Fitter, lattice_point};
+use table::MoverTable;
+pub use teleport::{LastTick, TeleportTest};
+
+/// One watched realm's movers.
+struct RealmMovers {
+    /// By archetype, for those that have had a mover.
+    tables: Vec<Option<Box<MoverTable>>>,
+    /// Where clients have each entity that gave up its row by standing still. It is near its true position, not at it.
+    still: HashMap<Slot, Placement>,
+    watched_since: Tick,
+}
+
+impl RealmMovers {
+    #[inline]
+    fn table(&self, archetype: u16) -> &MoverTable {
+        self.tables[usize::from(archetype)].as_ref().expect("a mover's archetype has a table")
+    }
+
+    #[inline]
+    fn table_mut(&mut self, archetype: u16) -> &mut MoverTable {
+        self.tables[usize::from(archetype)].as_mut().expect("a mover's archetype has a table")
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Movers {
+    realms: SecondaryMap<RealmKey, Box<RealmMovers>>,
+    /// The keys of `realms`, so that realms that are not watched cost a tick nothing.
+    watched: Vec<RealmKey>,
+    /// Those that the game has given since the last tick, in metres a second.
+    velocities: IndexMap<Entity, [f64; 3], foldhash::fast::RandomState>,
+    /// The entities that were placed in the last tick.
+    placed: Recycled<Slot>,
+    changes: MotionChanges,
+}
+
+impl Movers {
+    pub fn watched(&self) -> &[RealmKey] {
+        &self.watched
+    }
+
+    pub fn changes(&self) -> &MotionChanges {
+        &self.changes
+    }
+
+    /// The one that the game has given an entity since the last tick.
+    #[inline]
+    pub fn velocity_of(&self, slot: Slot, store: &Store) -> Option<[f64; 3]> {
+        if self.velocities.is_empty() { None } else { self.velocities.get(&store.entities().handle(slot)).copied() }
+    }
+
+    /// The latest position of an entity that has one.
+    #[inline]
+    pub fn position(&self, slot: Slot, store: &Store) -> [f64; 3] {
+        match self.row_of(&store.entities()[slot]) {
+            Some((table, row)) => table.position(row),
+            None => store.entities().standing(slot),
+        }
+    }
+
+    #[inline]
+    fn row_of(&self, record: &Record) -> Option<(&MoverTable, MoverRow)> {
+        let (row, realm) = (record.mover_row()?, record.realm()?);
+        Some((self.realms[realm].table(record.archetype()), row))
+    }
+
+    #[inline]
+    fn hinted(&self, hint: MoverHint) -> Option<(RealmKey, &MoverTable, MoverRow)> {
+        let (realm, archetype, row) = hint.0?;
+        Some((realm, self.realms.get(realm)?.tables[usize::from(archetype)].as_deref()?, row))
+    }
+
+    /// An entity's realm and position, with no look at its record if it is still where `hint` says.
+    #[inline]
+    pub fn follow(&self, entity: Entity, hint: &mut MoverHint, store: &Store) -> Option<(RealmKey, [f64; 3])> {
+        if let Some((realm, table, row)) = self.hinted(*hint).filter(|&(_, table, row)| table.has(entity, row)) {
+            return Some((realm, table.position(row)));
+        }
+        let (slot, record) = store.entities().find(entity)?;
+        let realm = record.realm()?;
+        hint.0 = record.mover_row().map(|row| (realm, record.archetype(), row));
+        Some((realm, self.position(slot, store)))
+    }
+
+    #[inline]
+    pub fn prefetch_hinted(&self, entity: Entity, hint: MoverHint, store: &Store) {
+        match self.hinted(hint) {
+            Some((_, table, row)) => table.prefetch(row),
+            None => store.entities().prefetch(entity.first_slot()),
+        }
+    }
+
+    #[inline]
+    pub fn prefetch(&self, record: &Record) {
+        self.row_of(record).into_iter().for_each(|(table, row)| table.prefetch(row));
+    }
+
+    /// `last_tick` is the one that ran before this write.
+    #[inline]
+    pub fn set_position(
+        &mut self,
+        entity: Entity,
+        point: [f64; 3],
+        last_tick: Tick,
+        store: &mut Store,
+    ) -> Result<(), WriteError> {
+        let (slot, &record) = store.entities().find(entity).ok_or(WriteError::Stale(entity))?;
+        let checked = record.realm().ok_or(PositionError::Positionless).and_then(|realm| {
+            store.realms()[realm].check(point)?;
+            Ok(realm)
+        });
+        let realm = checked.map_err(|cause| store.position_error(Some(entity), record.archetype(), cause))?;
+        let point = store.realms()[realm].metric.confine(point);
+        let row = match record.mover_row() {
+            Some(row) => row,
+            None if store.entities().standing(slot) == point => return Ok(()),
+            None if !self.realms.contains_key(realm) => {
+                store.stand(slot, point);
+                store.mark_for_bus(slot);
+                return Ok(());
+            }
+            None if store.rules().archetype(record.archetype()).position == PositionKind::Static
+                || store.is_placed(slot) =>
+            {
+                store.stand(slot, point);
+                store.mark_placed(slot);
+                return Ok(());
+            }
+            None => self.adopt(entity, realm, last_tick, store),
+        };
+        self.realms[realm].table_mut(record.archetype()).set_position(row, point);
+        Ok(())
+    }
+
+    /// Movers tend to be written in the same order on every tick, so after each lookup we try the rows that follow.
+    #[inline]
+    pub fn set_positions(
+        &mut self,
+        mut writes: impl Iterator<Item = (Entity, [f64; 3])>,
+        last_tick: Tick,
+        store: &mut Store,
+    ) -> Vec<WriteError> {
+        let mut errors = Vec::new();
+        let mut next = writes.next();
+        while let Some((entity, point)) = next {
+            errors.extend(self.set_position(entity, point, last_tick, store).err());
+            let mover =
+                store.entities().get(entity).and_then(|it| Some((it.realm()?, it.archetype(), it.mover_row()?)));
+            next = match mover {
+                Some((realm, archetype, row)) => {
+                    self.realms[realm].table_mut(archetype).write_after(row, &store.realms()[realm].metric, &mut writes)
+                }
+                None => writes.next(),
+            };
+        }
+        errors
+    }
+
+    /// Starts a row for an entity that has been standing still.
+    #[inline(never)]
+    fn adopt(&mut self, entity: Entity, realm: RealmKey, last_tick: Tick, store: &mut Store) -> MoverRow {
+        let (slot, movers, rules) = (store.entities().slot(entity), &mut self.realms[realm], &store.realms()[realm]);
+        let (record, position) = (store.entities()[slot], store.entities().standing(slot));
+        let archetype = store.rules().archetype(record.archetype());
+        let told = movers.still.remove(&slot).unwrap_or_else(|| placement(position, archetype, rules));
+        let new =
+            || Box::new(MoverTable::new(Fitter::new(record.archetype(), rules, store.rules(), store.is_mirror())));
+        let was_placed = record.was_placed() || movers.watched_since == last_tick;
+        let table = movers.tables[usize::from(record.archetype())].get_or_insert_with(new);
+        let row = table.adopt((entity, slot), position, told, was_placed, last_tick, &rules.metric);
+        store.set_mover_row(slot, row);
+        row
+    }
+
+    /// Gives an entity's position back to the store, before it is teleported, changes realm or is despawned.
+    pub fn release(&mut self, slot: Slot, store: &mut Store) {
+        let record = store.entities()[slot];
+        let Some(movers) = record.realm().and_then(|realm| self.realms.get_mut(realm)) else { return };
+        match record.mover_row() {
+            Some(row) => _ = movers.table_mut(record.archetype()).retire(row, store),
+            None => _ = movers.still.remove(&slot),
+        }
+    }
+
+    /// For a velocity that has been checked.
+    pub fn set_velocity(&mut self, entity: Entity, velocity: [f64; 3]) {
+        self.velocities.insert(entity, velocity);
+    }
+
+    /// Starts following a realm. Its entities go into the delta as they stand.
+    pub fn watch(&mut self, realm: RealmKey, tick: Tick, store: &mut Store) {
+        let tables = store.rules().archetypes.iter().map(|_| None).collect();
+        self.realms.insert(realm, RealmMovers { tables, still: HashMap::default(), watched_since: tick }.into());
+        self.watched.push(realm);
+        store.realms_mut().set_watched(realm, true);
+        let resident = |&slot: &Slot| {
+            let (record, position) = (&store.entities()[slot], store.entities().standing(slot));
+            let placement = placement(position, store.rules().archetype(record.archetype()), &store.realms()[realm]);
+            Resident { slot, row: record.field_row(), archetype: record.archetype(), placement }
+        };
+        let mut residents: Vec<_> = store.realms().residents(realm).iter().map(resident).collect();
+        residents.sort_unstable_by_key(|resident| resident.slot);
+        self.changes.watched.push((realm, residents));
+    }
+
+    pub fn unwatch(&mut self, realm: RealmKey, store: &mut Store) {
+        let Some(movers) = self.realms.remove(realm) else { return };
+        movers.tables.into_iter().flatten().for_each(|table| table.retire_all(store));
+        self.watched.retain(|&other| other != realm);
+        store.realms_mut().set_watched(realm, false);
+        self.changes.unwatched.push(realm);
+    }
+
+    /// Finds all that clients must be told of where entities went.
+    pub fn detect(&mut self, tick: Tick, level: Level, store: &mut Store) {
+        self.note_placements(store);
+        for &realm in &self.watched {
+            let RealmMovers { tables, still, .. } = &mut *self.realms[realm];
+            for (archetype, table) in (0..).zip(tables).filter_map(|(archetype, it)| Some((archetype, it.as_mut()?))) {
+                table.detect((realm, archetype), tick, &store.realms()[realm].metric, level, &mut self.changes);
+                table.retire_the_still(tick, store, still);
+            }
+        }
+        for &realm in &self.watched {
+            for (&slot, &radius) in store.realms().wide(realm) {
+                self.changes.wide.push(Wide { realm, slot, position: self.position(slot, store), radius });
+            }
+        }
+        for index in 0..self.velocities.len() {
+            let (&entity, &velocity) = self.velocities.get_index(index).expect("it is within the length");
+            self.launch(entity, velocity, tick, store);
+        }
+    }
+
+    fn note_placements(&mut self, store: &mut Store) {
+        self.placed.iter().for_each(|&slot| store.set_was_placed(slot, false));
+        self.placed.recycle();
+        for write in store.changes().writes.iter().filter(|write| write.is_placed && write.slot != Slot::NONE) {
+            let Some(realm) = write.realm.filter(|&realm| self.realms.contains_key(realm)) else { continue };
+            let (position, archetype) =
+                (store.entities().standing(write.slot), store.rules().archetype(write.archetype));
+            self.changes.placements.push(placement(position, archetype, &store.realms()[realm]));
+            self.placed.extend((archetype.position == PositionKind::Moving).then_some(write.slot));
+        }
+        self.placed.iter().for_each(|&slot| store.set_was_placed(slot, true));
+    }
+
+    /// Gives a mover the velocity that the game gave, in place of the one that its positions showed.
+    fn launch(&mut self, entity: Entity, velocity: [f64; 3], tick: Tick, store: &mut Store) {
+        let Some((slot, &record)) = store.entities().find(entity) else { return };
+        let Some(realm) = record.realm().filter(|&realm| self.realms.contains_key(realm)) else { return };
+        let row = record.mover_row().unwrap_or_else(|| self.adopt(entity, realm, tick, store));
+        let (table, metric) = (self.realms[realm].table_mut(record.archetype()), &store.realms()[realm].metric);
+        let fine_per_tick = metric.confine(velocity).map(|it| it * metric.scale / f64::from(store.rules().tick_hz));
+        let motion = table.launch(row, fine_per_tick, tick, metric);
+        self.changes.launches.push(Launch { realm, slot, motion });
+    }
+
+    pub fn forget_changes(&mut self) {
+        self.changes.clear();
+        self.velocities.clear();
+    }
+}
+
+fn placement(position: [f64; 3], archetype: &ArchetypeRules, realm: &RealmRules) -> Placement {
+    Placement {
+        at: realm.metric.fine(position),
+        point: lattice_point(position, realm.lattice(archetype), &realm.metric),
+    }
+}

@@ -1,0 +1,224 @@
+//! What clients can be told of the world: network ids, the log of changes, and the indexes that find them. It follows
+//! an authority's tick deltas, and all sessions read it.
+//!
+//! Invariant: `ids[slot]` is the id of the entity that had that slot at the last tick, if it has a replica. For an
+//! entity of a realm with no zone it means nothing.
+
+mod buckets;
+mod encode;
+mod grid;
+mod log;
+mod movers;
+mod pool;
+mod positionless;
+mod readiness;
+mod regions;
+mod replicas;
+mod sorted;
+mod sorter;
+mod tiles;
+mod world;
+mod zone;
+
+use slotmap::SecondaryMap;
+
+use crate::base::memory::{AHEAD, prefetch_from, reserve};
+use crate::base::{GroupKey, NetId, RealmKey, Slot, Tick};
+use crate::delta::{Disclosure, GroupEntry, GroupRole, LifeChange, Resident, Source, TickDelta, Write};
+use crate::schema::rules::Rules;
+pub(crate) use encode::Encoder;
+pub(crate) use grid::{Grid, PATCH_BITS, place_shift};
+use log::{NetChange, flag};
+pub(crate) use pool::{Block, CLASS_BITS, Member, PLACE_BITS};
+pub(crate) use positionless::Positionless;
+pub(crate) use readiness::Readiness;
+pub(crate) use regions::Regions;
+use replicas::Life;
+pub(crate) use replicas::{Presence, Replica, Replicas};
+pub(crate) use sorted::{SortedChanges, SortedLog, is_one_entry};
+pub(crate) use tiles::Tiles;
+pub(crate) use world::World;
+pub(crate) use zone::{WideReplica, Zone};
+
+/// The replication state of every realm that has any, and of positionless entities.
+pub(crate) struct Zones {
+    zones: SecondaryMap<RealmKey, Box<Zone>>,
+    /// The keys of `zones`, so that realms with none cost a tick nothing.
+    keys: Vec<RealmKey>,
+    /// By slot.
+    ids: Vec<NetId>,
+    positionless: Positionless,
+    regions: Regions,
+    /// Only where the authority is a mirror, which may lack part of the world.
+    readiness: Option<Box<Readiness>>,
+}
+
+impl Zones {
+    pub fn new(rules: &Rules, is_mirrored: bool) -> Self {
+        let (zones, keys, ids, regions) = Default::default();
+        let readiness = is_mirrored.then(Box::default);
+        Self { zones, keys, ids, positionless: Positionless::new(rules), regions, readiness }
+    }
+
+    pub fn replica_count(&self) -> usize {
+        self.keys.iter().map(|&key| self.zones[key].replicas.len()).sum::<usize>() + self.positionless.replicas().len()
+    }
+
+    pub fn is_mirrored(&self) -> bool {
+        self.readiness.is_some()
+    }
+
+    pub fn readiness_mut(&mut self) -> Option<&mut Readiness> {
+        self.readiness.as_deref_mut()
+    }
+
+    /// Notes that a session will want the last `span` ticks of a realm together.
+    #[inline]
+    pub fn expect_reader(&mut self, realm: RealmKey, span: u64) {
+        self.zones.get_mut(realm).into_iter().for_each(|zone| zone.sorted.expect_reader(span));
+    }
+
+    /// Notes that one more session holds a group, or one fewer.
+    pub fn change_need(&mut self, group: GroupKey, is_held: bool, rules: &Rules) {
+        self.readiness.iter_mut().for_each(|readiness| readiness.note_need(group, is_held));
+        if rules.sets[usize::from(group.set)].has_positionless_members {
+            self.positionless.change_need(group, is_held);
+        }
+    }
+
+    /// Logs all that happened in a tick, and forgets what happened up to tick `floor`.
+    pub fn apply(&mut self, delta: &TickDelta<'_>, floor: Tick) {
+        let (tick, source) = (delta.tick, delta.source);
+        delta.entities.lives.iter().for_each(|&change| self.follow_life(change, source.rules));
+        delta.entities.group_entries.iter().for_each(|entry| self.follow_group_entry(entry));
+        self.follow_realms(delta);
+        self.positionless.begin_tick(tick, floor, source.rules);
+        self.keys.iter().for_each(|&key| self.zones[key].begin_tick(tick, floor, source.rules));
+
+        delta.entities.disclosures.iter().for_each(|&disclosure| self.disclose(disclosure, source));
+        self.log_writes(delta);
+        self.positionless.follow_needs(&mut self.ids, source);
+        self.log_motion(delta);
+    }
+
+    /// Encodes the tick's changes, and sorts them by key and by place.
+    pub fn index(&mut self, delta: &TickDelta<'_>) {
+        let encoder = &Encoder::new(delta.source, delta.tick);
+        self.positionless.sort_changes(delta.source.rules);
+        self.keys.iter().for_each(|&key| self.zones[key].index(encoder));
+        self.readiness.iter_mut().for_each(|readiness| readiness.end_tick(delta.tick));
+    }
+
+    fn set_id(ids: &mut Vec<NetId>, slot: Slot, id: NetId) {
+        if let more @ 1.. = (slot.index() + 1).saturating_sub(ids.len()) {
+            reserve(ids, more);
+            ids.resize(slot.index() + 1, NetId::NONE);
+        }
+        ids[slot.index()] = id;
+    }
+
+    fn follow_life(&mut self, change: LifeChange, rules: &Rules) {
+        match change {
+            LifeChange::Arrived { slot, realm: None, .. } => Self::set_id(&mut self.ids, slot, NetId::NONE),
+            LifeChange::Arrived { slot, realm: Some(realm), archetype, row } => {
+                let id = self.zones[realm].replicas.allocate(slot, row, archetype, rules);
+                Self::set_id(&mut self.ids, slot, id);
+            }
+            LifeChange::Left { slot, realm: None, .. } => self.positionless.doom(self.ids[slot.index()]),
+            LifeChange::Left { slot, realm: Some(realm), .. } => {
+                self.zones[realm].replicas.doom(self.ids[slot.index()])
+            }
+        }
+    }
+
+    fn follow_group_entry(&mut self, &GroupEntry { slot, group, is_listed, role }: &GroupEntry) {
+        match role {
+            GroupRole::Member => self.positionless.set_entry(group, slot, is_listed),
+            GroupRole::Region { realm, mask, extent } => {
+                self.regions.set_entry(
+                    (realm, group.set),
+                    regions::GroupExtent { slot, key: group.key, mask, extent },
+                    is_listed,
+                );
+            }
+        }
+    }
+
+    fn follow_realms(&mut self, delta: &TickDelta<'_>) {
+        for &realm in &delta.motion.unwatched {
+            self.zones.remove(realm);
+        }
+        self.keys.retain(|&key| delta.motion.unwatched.is_empty() || self.zones.contains_key(key));
+        for change in delta.entities.realms.iter().filter(|change| change.opened.is_none()) {
+            self.regions.forget_realm(change.realm, delta.source.rules.sets.len());
+            self.readiness.iter_mut().for_each(|readiness| readiness.forget_realm(change.realm));
+        }
+        for (realm, residents) in &delta.motion.watched {
+            // A mirror has only part of a realm, so its counts come from the workers.
+            let mut zone = Box::new(Zone::new(*realm, self.readiness.is_none(), delta.tick, delta.source));
+            zone.replicas.reserve(residents.len());
+            for resident @ &Resident { slot, .. } in residents {
+                Self::set_id(&mut self.ids, slot, zone.add_resident(resident, delta.source));
+            }
+            self.zones.insert(*realm, zone);
+            self.keys.push(*realm);
+        }
+    }
+
+    fn disclose(&mut self, Disclosure { referrer, field, mask }: Disclosure, source: Source<'_>) {
+        let Some(found) = source.lookups.find(referrer) else { return };
+        let replicas = match found.realm {
+            Some(realm) => self.zones.get_mut(realm).map(|zone| &mut zone.replicas),
+            None => Some(self.positionless.replicas_mut()),
+        };
+        if let Some((replicas, id)) = replicas.zip(self.ids.get(found.slot.index()).and_then(|id| id.some()))
+            && replicas.get(id).life == Life::Alive
+            && usize::from(field) < source.rules.archetype(found.archetype).update_end
+        {
+            replicas.disclose(id, field, mask);
+        }
+    }
+
+    fn log_writes(&mut self, delta: &TickDelta<'_>) {
+        let (mut placements, writes) = (delta.motion.placements.iter(), &delta.entities.writes[..]);
+        for (index, write) in writes.iter().enumerate() {
+            writes.get(index + 2 * AHEAD).into_iter().for_each(|far| prefetch_from(&self.ids, far.slot.index()));
+            if let Some(&Write { slot, realm: Some(realm), .. }) = writes.get(index + AHEAD)
+                && let Some((zone, &id)) = self.zones.get(realm).zip(self.ids.get(slot.index()))
+            {
+                zone.replicas.prefetch(id);
+            }
+            match write.realm.map(|realm| self.zones.get_mut(realm)) {
+                _ if write.slot == Slot::NONE => {}
+                Some(Some(zone)) => {
+                    let placement =
+                        write.is_placed.then(|| *placements.next().expect("a placed write has a placement"));
+                    zone.log_write(self.ids[write.slot.index()], write, placement, delta.source);
+                }
+                Some(None) => {}
+                None => self.positionless.log_write(write, &mut self.ids, delta.source),
+            }
+        }
+        debug_assert!(placements.next().is_none());
+    }
+
+    fn log_motion(&mut self, delta: &TickDelta<'_>) {
+        let (motion, encoder) = (delta.motion, &Encoder::new(delta.source, delta.tick));
+        // A change that is logged before the runs is encoded after them, so a launch can still alter it.
+        motion.launches.iter().for_each(|it| _ = self.zones[it.realm].replicas.change(self.ids[it.slot.index()]));
+        self.keys.iter().for_each(|&key| self.zones[key].begin_runs());
+        let mut starts = [0; 3];
+        for run in motion.runs.iter() {
+            self.zones[run.realm].log_run(run, starts, motion, &self.ids, encoder);
+            starts = [run.drifts_end, run.points_end, run.turns_end];
+        }
+        for launch in motion.launches.iter() {
+            launch.motion.into_iter().for_each(|it| self.zones[launch.realm].launch(self.ids[launch.slot.index()], it));
+        }
+        for wide in &motion.wide {
+            let (id, position, radius) = (self.ids[wide.slot.index()], wide.position, wide.radius);
+            self.zones[wide.realm].wide.push(WideReplica { id, position, radius });
+        }
+        self.keys.iter().for_each(|&key| self.zones[key].end_runs());
+    }
+}

@@ -1,0 +1,240 @@
+//! The changes of some ticks, encoded once and sorted by row and then by x, so that a session copies them in runs.
+
+use std::ops::Range;
+
+use super::buckets::{Buckets, UNSORTED, next_grain};
+use super::log::Ring;
+use super::sorter::{SortInputs, Sorter};
+use super::{Member, Presence};
+use crate::base::geometry::{Bounds, Fine, Metric};
+use crate::base::memory::{Stage, prefetch, prefetch_from};
+use crate::base::simd::LANES;
+use crate::base::{NetId, Tick};
+use crate::schema::rules::Rules;
+
+/// Short runs are copied in one piece of this size, so the records are followed by that much padding.
+pub(super) const COPY_WIDTH: usize = 64;
+/// The spans, beyond one tick, that cadences and bands can share sorted changes for.
+const UNION_SPANS: [u64; 3] = [2, 4, 8];
+/// Encoding this many changes once costs about what one session spends on encoding its own.
+const CHANGES_PER_READER: usize = 256;
+
+/// Whether a change is one entry of the sorted changes. Otherwise it is a disappearance and an appearance, and nobody copies it
+/// as an update that they held before and after.
+#[inline(always)]
+pub(crate) fn is_one_entry(before: &Presence<'_>, after: &Presence<'_>, metric: &Metric) -> bool {
+    before.mask() == after.mask() && distance(before.at, after.at) <= metric.half_cell()
+}
+
+#[inline(always)]
+pub(super) fn distance(a: Fine, b: Fine) -> i32 {
+    (a[0] - b[0]).abs().max((a[1] - b[1]).abs()).max((a[2] - b[2]).abs())
+}
+
+/// Columns have one value for each entry, and padding to a whole vector.
+#[derive(Default)]
+pub(crate) struct SortedChanges {
+    /// The last tick that it covers.
+    tick: Tick,
+    len: usize,
+    pub(super) buckets: Buckets,
+    /// Where each bucket's entries start, and where the last one's end.
+    pub(super) starts: Vec<u32>,
+    /// The farthest that an entry moved. Entries are sorted by where they arrived.
+    pub reach: i32,
+    pub old: [Vec<i32>; 3],
+    pub new: [Vec<i32>; 3],
+    /// A bit for each entry whose two places differ.
+    pub(super) moves: Vec<u16>,
+    /// Empty if no archetype has a mask.
+    pub masks: Vec<u32>,
+    /// The words of [`Member`]s.
+    pub ids: Vec<u32>,
+    pub(super) offsets: Vec<u32>,
+    pub(super) records: Vec<u8>,
+}
+
+impl SortedChanges {
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// Whether it is too large for the nearer caches.
+    #[inline]
+    pub fn is_large(&self) -> bool {
+        self.len > 8192
+    }
+
+    /// Visits the entries that may have arrived within `bounds`, none of them twice.
+    #[inline(always)]
+    pub fn visit_ranges<const DIMENSIONS: usize>(&self, bounds: Bounds, mut visit: impl FnMut(Range<usize>)) {
+        let span = |axis: usize| self.buckets.span(axis, bounds.low[axis], bounds.high[axis]);
+        let ((column, columns), (first_row, rows)) = (span(0), span(1));
+        let (first_layer, layers) = if DIMENSIONS == 3 { span(2) } else { (0, 1) };
+        let width = 1 << self.buckets.orders[0];
+        let (column, wrapped) =
+            if columns == width { (0, 0) } else { (column, (column + columns).saturating_sub(width)) };
+        for layer in first_layer..first_layer + layers {
+            let mut stretch = column..column + columns - wrapped;
+            loop {
+                for row in first_row..first_row + rows {
+                    let starts = &self.starts[self.buckets.index([0, row, layer])..];
+                    visit(starts[stretch.start] as usize..starts[stretch.end] as usize);
+                }
+                if wrapped == 0 || stretch.start == 0 {
+                    break;
+                }
+                stretch = 0..wrapped;
+            }
+        }
+    }
+
+    /// The axes of `old` or `new`, cut to one length so that one check of an index serves them all.
+    #[inline(always)]
+    pub fn columns<'a, const DIMENSIONS: usize>(&self, places: &'a [Vec<i32>; 3]) -> [&'a [i32]; DIMENSIONS] {
+        std::array::from_fn(|axis| &places[axis][..self.len + LANES])
+    }
+
+    /// Whether any of a vector of entries may have two places.
+    #[inline(always)]
+    pub fn has_moves(&self, first: usize) -> bool {
+        let &[low, high] = self.moves[first / LANES..].first_chunk().expect("columns are padded");
+        ((u32::from(low) | u32::from(high) << LANES) >> (first % LANES)) as u16 != 0
+    }
+
+    /// Starts loading the record of an entry.
+    #[inline(always)]
+    pub fn prefetch_record(&self, entry: usize) {
+        prefetch_from(&self.records, self.offsets[entry] as usize);
+    }
+
+    /// Starts loading part of what a scan of `bounds` will read. Each stage reads what the one before has loaded.
+    #[inline(always)]
+    pub fn prefetch(&self, bounds: Bounds, stage: Stage) {
+        let [x, low, z] = bounds.low.map(|fine| fine.max(0));
+        for y in [low, low.midpoint(bounds.high[1]).max(0), bounds.high[1].max(0)] {
+            let start = &self.starts[self.buckets.of([x, y, z])];
+            match stage {
+                Stage::Directory => prefetch(start),
+                Stage::Contents => {
+                    let (start, [old, new]) = (*start as usize, [&self.old, &self.new]);
+                    for column in [&old[0], &old[1], &new[0], &new[1]] {
+                        prefetch_from(column, start);
+                        prefetch_from(column, start + LANES - 1);
+                    }
+                    prefetch_from(&self.offsets, start);
+                }
+            }
+        }
+    }
+
+    /// Appends the records of a run of entries.
+    #[inline(always)]
+    pub fn copy(&self, run: Range<usize>, out: &mut Vec<u8>) {
+        let (start, end) = (self.offsets[run.start] as usize, self.offsets[run.end] as usize);
+        // A copy of a fixed size is a store or two, where any other is a call.
+        if end - start <= COPY_WIDTH {
+            let len = out.len() + end - start;
+            out.extend_from_slice(&self.records[start..][..COPY_WIDTH]);
+            out.truncate(len);
+        } else {
+            out.extend_from_slice(&self.records[start..end]);
+        }
+    }
+
+    #[inline(always)]
+    pub fn id(&self, entry: usize) -> NetId {
+        Member(self.ids[entry]).id()
+    }
+
+    pub fn record_len(&self, entry: usize) -> usize {
+        (self.offsets[entry + 1] - self.offsets[entry]) as usize
+    }
+}
+
+/// The sorted changes of each tick in the log, and of the last few ticks together when enough sessions would read them.
+pub(crate) struct SortedLog {
+    tick: Tick,
+    by_tick: Ring<SortedChanges>,
+    unions: [SortedChanges; UNION_SPANS.len()],
+    readers: [usize; UNION_SPANS.len()],
+    /// The height of a row, as a shift, for single ticks and for each union.
+    grains: [u32; 1 + UNION_SPANS.len()],
+    pub(super) sorter: Sorter,
+    /// How many of this tick's changes came before those of movers, which go to the sorter as they are logged.
+    earlier_changes: usize,
+}
+
+impl SortedLog {
+    pub fn new(rules: &Rules, metric: &Metric) -> Self {
+        Self {
+            tick: Tick(0),
+            by_tick: Ring::new(rules.log_ticks),
+            unions: Default::default(),
+            readers: Default::default(),
+            grains: [metric.cell_shift; _],
+            sorter: Sorter::default(),
+            earlier_changes: 0,
+        }
+    }
+
+    /// Notes that a session will want the last `span` ticks together.
+    pub fn expect_reader(&mut self, span: u64) {
+        if let Some(union) = UNION_SPANS.iter().position(|&shared| shared == span) {
+            self.readers[union] += 1;
+        }
+    }
+
+    /// Starts on a tick. The changes so far may still grow, so they are added last.
+    pub fn begin(&mut self, changes_so_far: usize) {
+        self.sorter.clear();
+        self.earlier_changes = changes_so_far;
+    }
+
+    pub(super) fn build(&mut self, inputs: SortInputs<'_>) {
+        let SortInputs { replicas, metric, encoder, .. } = inputs;
+        self.tick = encoder.tick;
+        let changes = &replicas.log.page(self.tick).changes;
+        self.sorter.add_cold_changes(&changes[..self.earlier_changes], inputs);
+        let finish = |sorter: &mut Sorter, sorted: &mut SortedChanges, grain: &mut u32| {
+            (sorted.tick, sorted.len) = (encoder.tick, sorter.len());
+            if !sorted.is_empty() {
+                let crowding =
+                    sorter.sort_into(sorted, Buckets::new(*grain, sorted.len, metric), metric, encoder.rules);
+                if sorted.len > UNSORTED {
+                    *grain = next_grain(*grain, crowding, metric);
+                }
+            }
+        };
+        let single = self.by_tick.turn_to(self.tick, replicas.log.floor());
+        finish(&mut self.sorter, single, &mut self.grains[0]);
+
+        for (union, readers) in std::mem::take(&mut self.readers).into_iter().enumerate() {
+            if readers > changes.len() / CHANGES_PER_READER {
+                let since = self.tick - UNION_SPANS[union];
+                self.sorter.clear();
+                replicas.for_each_changed(since, |id| self.sorter.add_history(id, since, inputs));
+                finish(&mut self.sorter, &mut self.unions[union], &mut self.grains[1 + union]);
+            }
+        }
+    }
+
+    /// The changes of one tick of the log.
+    #[inline]
+    pub fn of_tick(&self, tick: Tick) -> &SortedChanges {
+        self.by_tick.get(tick)
+    }
+
+    /// Everything after tick `since`, if that has been sorted together.
+    #[inline]
+    pub fn since(&self, since: Tick) -> Option<&SortedChanges> {
+        match self.tick - since {
+            1 => Some(self.of_tick(self.tick)),
+            span => {
+                let union = &self.unions[UNION_SPANS.iter().position(|&shared| shared == span)?];
+                (union.tick == self.tick).then_some(union)
+            }
+        }
+    }
+}

@@ -1,0 +1,220 @@
+//! Sorted changes in the making: their entries in the order in which they were logged, and the sort that puts them in place.
+
+use kenning_wire::motion::Lattice;
+
+use super::buckets::Buckets;
+use super::log::Change;
+use super::sorted::{COPY_WIDTH, SortedChanges, distance, is_one_entry};
+use super::{Encoder, Member, NetChange, Replicas, flag};
+use crate::base::geometry::{Fine, Metric, NOWHERE};
+use crate::base::memory::{AHEAD, prefetch, recycle, reuse};
+use crate::base::simd::{LANES, bitmask};
+use crate::base::{NetId, Tick};
+use crate::schema::rules::Rules;
+
+/// All that a sorter reads.
+#[derive(Clone, Copy)]
+pub(super) struct SortInputs<'a> {
+    pub replicas: &'a Replicas,
+    pub metric: &'a Metric,
+    pub lattices: &'a [Lattice],
+    pub encoder: &'a Encoder<'a>,
+}
+
+/// Half a cache line.
+#[derive(Clone, Copy)]
+#[repr(C, align(32))]
+struct Entry {
+    old: [i32; 2],
+    new: [i32; 2],
+    member: Member,
+    mask: u32,
+    record_start: u32,
+    record_len: u32,
+}
+
+#[derive(Default)]
+pub(super) struct Sorter {
+    entries: Vec<Entry>,
+    /// Each entry's old and new z, in a volumetric realm.
+    heights: Vec<[i32; 2]>,
+    pub records: Vec<u8>,
+    buckets: Vec<u32>,
+    order: Vec<u32>,
+    pub reach: i32,
+}
+
+impl Sorter {
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub fn clear(&mut self) {
+        let lengths = (self.entries.len(), self.heights.len(), self.records.len());
+        recycle(&mut self.entries, lengths.0);
+        recycle(&mut self.heights, lengths.1);
+        recycle(&mut self.records, lengths.2);
+        self.reach = 0;
+    }
+
+    /// Adds some of this tick's changes, whose replicas are at hand.
+    fn add_changes(&mut self, changes: &[Change], inputs: SortInputs<'_>) {
+        let SortInputs { replicas, metric, lattices, encoder } = inputs;
+        for change in changes {
+            let replica = replicas.get(change.id);
+            let moved = distance(change.old_at, replica.at);
+            if change.flags & (flag::BORN | flag::DIED | flag::MARKS_CHANGED | flag::DISCLOSED) != 0
+                || moved > metric.half_cell()
+            {
+                self.add_history(change.id, encoder.tick - 1, inputs);
+                continue;
+            }
+            let (start, class) = (self.records.len(), encoder.rules.archetype(replica.archetype).class);
+            let delta = NetChange { fields: change.fields, flags: change.flags, drift: change.jump.into() };
+            encoder.update(change.id, replica, delta, lattices, &mut self.records);
+            self.reach = self.reach.max(moved);
+            let mask = replicas.mask(change.id, encoder.rules);
+            self.push(change.id, class, mask, [change.old_at, replica.at], start, metric);
+        }
+    }
+
+    /// Adds some of this tick's changes, whose replicas and fields must be fetched.
+    pub fn add_cold_changes(&mut self, changes: &[Change], inputs: SortInputs<'_>) {
+        let batch = |index: usize| changes.chunks(2 * AHEAD).nth(index).unwrap_or_default();
+        for turn in 0..changes.len().div_ceil(2 * AHEAD) + 2 {
+            batch(turn).iter().for_each(|change| prefetch(inputs.replicas.get(change.id)));
+            for replica in batch(turn.wrapping_sub(1)).iter().map(|change| inputs.replicas.get(change.id)) {
+                inputs.encoder.source.tables[usize::from(replica.archetype)].prefetch(replica.field_row);
+            }
+            self.add_changes(batch(turn.wrapping_sub(2)), inputs);
+        }
+    }
+
+    /// Adds all that has happened to an entity after tick `since`.
+    #[inline(never)]
+    pub fn add_history(
+        &mut self,
+        id: NetId,
+        since: Tick,
+        SortInputs { replicas, metric, lattices, encoder }: SortInputs<'_>,
+    ) {
+        let (replica, (mut before, delta)) = (replicas.get(id), replicas.history(id, since));
+        let class = encoder.rules.archetype(replica.archetype).class;
+        if let Some(after) = replicas.now(id) {
+            let start = self.records.len();
+            encoder.update(id, replica, delta, lattices, &mut self.records);
+            let old = before.take_if(|before| is_one_entry(before, &after, metric)).map(|before| before.at);
+            self.reach = self.reach.max(old.map_or(0, |old| distance(old, after.at)));
+            self.push(id, class, after.mask(), [old.unwrap_or(NOWHERE), after.at], start, metric);
+            if delta.flags & flag::DISCLOSED != 0 {
+                // It looks like an appearance, so that each holder judges the entity.
+                self.push(id, class, after.mask(), [NOWHERE, after.at], self.records.len(), metric);
+            }
+        }
+        if let Some(before) = before {
+            self.push(id, class, before.mask(), [before.at, NOWHERE], self.records.len(), metric);
+        }
+    }
+
+    /// Its record runs from `start` to the end of the records.
+    #[inline(always)]
+    pub fn push(&mut self, id: NetId, class: u8, mask: u32, [old, new]: [Fine; 2], start: usize, metric: &Metric) {
+        self.entries.push(Entry {
+            old: [old[0], old[1]],
+            new: [new[0], new[1]],
+            member: Member::new(id, class),
+            mask,
+            record_start: start as u32,
+            record_len: (self.records.len() - start) as u32,
+        });
+        if metric.volumetric {
+            self.heights.push([old[2], new[2]]);
+        }
+    }
+
+    /// A counting sort. Gives how many other entries share the average entry's bucket.
+    pub fn sort_into(&mut self, sorted: &mut SortedChanges, buckets: Buckets, metric: &Metric, rules: &Rules) -> f64 {
+        let len = self.entries.len();
+        (sorted.buckets, sorted.reach) = (buckets, self.reach);
+        let of_entries = reuse(&mut self.buckets, len);
+        for (index, (bucket, entry)) in of_entries.iter_mut().zip(&self.entries).enumerate() {
+            let [old_z, new_z] = self.heights.get(index).copied().unwrap_or_default();
+            let ([x, y], z) = if entry.new[0] < 0 { (entry.old, old_z) } else { (entry.new, new_z) };
+            *bucket = buckets.of([x, y, z]) as u32;
+        }
+        // Counted two places up, so that placing the entries leaves each bucket's start in its own place.
+        let starts = reuse(&mut sorted.starts, buckets.len() + 2);
+        starts.fill(0);
+        let mut neighbours = 0;
+        for &bucket in &*of_entries {
+            let count = &mut starts[bucket as usize + 2];
+            neighbours += 2 * u64::from(*count);
+            *count += 1;
+        }
+        let mut total = 0;
+        for start in &mut *starts {
+            total += *start;
+            *start = total;
+        }
+        let order = reuse(&mut self.order, len);
+        for (index, &bucket) in (0..).zip(&*of_entries) {
+            let next = &mut starts[bucket as usize + 1];
+            order[*next as usize] = index;
+            *next += 1;
+        }
+        self.records.extend([0; COPY_WIDTH]);
+        self.fill_columns(sorted, metric, rules);
+        neighbours as f64 / len as f64
+    }
+
+    #[inline(never)]
+    fn fill_columns(&self, sorted: &mut SortedChanges, metric: &Metric, rules: &Rules) {
+        fn sized<T: Copy + Default>(column: &mut Vec<T>, len: usize) -> &mut [T] {
+            &mut reuse(column, len + LANES)[..len]
+        }
+        let (len, entries, records) = (self.entries.len(), &self.entries[..], &self.records[..]);
+        let order = &self.order[..len];
+        let ([old_x, old_y, old_z], [new_x, new_y, new_z]) = (&mut sorted.old, &mut sorted.new);
+        let (old_x, old_y, new_x, new_y) = (sized(old_x, len), sized(old_y, len), sized(new_x, len), sized(new_y, len));
+        let (ids, offsets) = (sized(&mut sorted.ids, len), sized(&mut sorted.offsets, len));
+        let (sorted_records, mut end) = (reuse(&mut sorted.records, records.len()), 0);
+        for (place, &index) in order.iter().enumerate() {
+            if let Some(&[near, .., far]) = order.get(place + AHEAD / 2..place + 2 * AHEAD) {
+                prefetch(&records[entries[near as usize].record_start as usize]);
+                prefetch(&entries[far as usize]);
+            }
+            let entry = &entries[index as usize];
+            ([old_x[place], old_y[place]], [new_x[place], new_y[place]]) = (entry.old, entry.new);
+            (ids[place], offsets[place]) = (entry.member.0, end as u32);
+            copy_padded(&records[entry.record_start as usize..], entry.record_len as usize, &mut sorted_records[end..]);
+            end += entry.record_len as usize;
+        }
+        sorted.offsets[len] = end as u32;
+        if metric.volumetric {
+            for ((old, new), &index) in sized(old_z, len).iter_mut().zip(sized(new_z, len)).zip(order) {
+                [*old, *new] = self.heights[index as usize];
+            }
+        }
+        let moves = reuse(&mut sorted.moves, len / LANES + 2);
+        moves.fill(0);
+        for (old, new) in sorted.old.iter().zip(&sorted.new).take(metric.dimensions()) {
+            let vectors =
+                old[..len.next_multiple_of(LANES)].as_chunks::<LANES>().0.iter().zip(new.as_chunks::<LANES>().0);
+            for (moves, (old, new)) in moves.iter_mut().zip(vectors) {
+                *moves |= bitmask(std::array::from_fn(|lane| old[lane] != new[lane])) as u16;
+            }
+        }
+        if rules.has_masks {
+            for (mask, &index) in sized(&mut sorted.masks, len).iter_mut().zip(order) {
+                *mask = entries[index as usize].mask;
+            }
+        }
+    }
+}
+
+/// Copies at least `len` bytes. A copy of a fixed size is one store, where any other is a call.
+#[inline(always)]
+fn copy_padded(from: &[u8], len: usize, to: &mut [u8]) {
+    const WIDTH: usize = 16;
+    if len <= WIDTH { to[..WIDTH].copy_from_slice(&from[..WIDTH]) } else { to[..len].copy_from_slice(&from[..len]) }
+}

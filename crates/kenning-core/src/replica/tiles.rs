@@ -1,0 +1,62 @@
+//! How many entities stand in each tile, kept once for all the sessions with an aggregate.
+
+use std::collections::BTreeMap;
+
+use super::{Presence, Replicas};
+use crate::base::Tick;
+use crate::base::geometry::Metric;
+use crate::delta::{Tile, tile_of};
+use crate::schema::rules::{Rules, Tiling};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Count {
+    pub entities: u32,
+    pub changed: Tick,
+}
+
+pub(crate) struct Tiles {
+    pub tiling: Tiling,
+    /// By tile, archetype and mask, so that what is hidden from a session never looks to it like a change.
+    pub counts: BTreeMap<(Tile, u16, u32), Count>,
+    pub last_change: Tick,
+}
+
+impl Tiles {
+    pub fn layers(rules: &Rules, kind: Option<u16>) -> Vec<Self> {
+        let layer = |tiling: &Tiling| Self { tiling: tiling.clone(), counts: BTreeMap::new(), last_change: Tick(0) };
+        rules.tilings(kind).iter().map(layer).collect()
+    }
+
+    fn key(&self, presence: Presence<'_>, metric: &Metric) -> Option<(Tile, u16, u32)> {
+        let key = (tile_of(presence.at, self.tiling.side, metric), presence.archetype, presence.mask());
+        self.tiling.counted[usize::from(presence.archetype)].then_some(key)
+    }
+
+    pub fn add(&mut self, key: (Tile, u16, u32), change: i32, tick: Tick) {
+        let count = self.counts.entry(key).or_default();
+        *count = Count { entities: count.entities.wrapping_add_signed(change), changed: tick };
+        self.last_change = tick;
+    }
+
+    pub fn count(&mut self, before: Option<Presence<'_>>, after: Option<Presence<'_>>, metric: &Metric, tick: Tick) {
+        let [from, to] = [before, after].map(|presence| self.key(presence?, metric));
+        if from != to {
+            from.into_iter().for_each(|key| self.add(key, -1, tick));
+            to.into_iter().for_each(|key| self.add(key, 1, tick));
+        }
+    }
+
+    /// Counts this tick's changes.
+    pub fn follow(&mut self, replicas: &Replicas, metric: &Metric, tick: Tick) {
+        replicas.for_each_changed(tick - 1, |id| {
+            self.count(replicas.presence_at(id, tick - 1), replicas.now(id), metric, tick)
+        });
+        self.forget_old_zeros(tick);
+    }
+
+    pub fn forget_old_zeros(&mut self, tick: Tick) {
+        if tick.is_multiple_of(self.tiling.memory_ticks) {
+            self.counts.retain(|_, count| count.entities != 0 || count.changed + self.tiling.memory_ticks >= tick);
+        }
+    }
+}

@@ -1,0 +1,260 @@
+//! Archetypes, commands and events.
+
+use kenning_wire::catalog::{ArchetypeInfo, CommandInfo, EventInfo, FieldInfo, MAX_FIELDS};
+use kenning_wire::declare::{ArchetypeDecl, Audience, Detection, FieldDecls, PositionKind, in_catalog_order};
+use kenning_wire::field_type::{self, FieldType};
+use kenning_wire::value;
+
+use super::{Blame, Mistakes};
+use crate::base::Rate;
+use crate::schema::Schema;
+
+const DEFAULT_TOLERANCE: f64 = 0.05;
+
+pub(crate) struct FieldRules {
+    pub name: String,
+    pub field_type: FieldType,
+    pub to: Audience,
+    /// For a reference or a list of them, the archetypes that it may name; empty means any.
+    pub targets: Option<Vec<u16>>,
+    /// Whether it travels, and may name an entity that a mask hides.
+    pub is_guarded: bool,
+    /// The encoding of what it holds until it is written.
+    pub zero: Vec<u8>,
+}
+
+/// Fields are ordered by audience, so each audience is a range of them.
+pub(crate) struct ArchetypeRules {
+    pub name: String,
+    pub position: PositionKind,
+    pub detection: Detection,
+    pub max_speed: Option<f64>,
+    pub tolerance: f64,
+    pub fields: Vec<FieldRules>,
+    /// The fields before this one travel in updates.
+    pub update_end: usize,
+    /// The fields before this one travel in enters.
+    pub enter_end: usize,
+    /// The fields from `enter_end` to here travel to the owner.
+    pub owner_end: usize,
+    pub referable: bool,
+    pub mask_field: Option<usize>,
+    /// Each set that its entities are members of, with the key field.
+    pub memberships: Vec<(u8, usize)>,
+    /// Each set whose regions its entities stand for, with the key and extent fields.
+    pub regions: Vec<(u8, usize, usize)>,
+    /// Archetypes that the same profiles observe share a class, so that one bit test tells them from the rest.
+    pub class: u8,
+    /// The fields that decide who holds an entity or its group, a bit each.
+    pub deciding_fields: u64,
+    /// Likewise for its guarded fields, whose changes are encoded for each session.
+    pub guarded_fields: u64,
+}
+
+impl ArchetypeRules {
+    pub fn field_named(&self, name: &str) -> Option<usize> {
+        self.fields.iter().position(|field| field.name == name)
+    }
+
+    /// A bit for each field.
+    #[inline]
+    pub fn all_fields(&self) -> u64 {
+        !u64::MAX.unbounded_shl(self.fields.len() as u32)
+    }
+
+    #[inline]
+    pub fn is_positioned(&self) -> bool {
+        self.position != PositionKind::None
+    }
+
+    /// One word for the mask and two for each key.
+    #[inline]
+    pub fn mark_words(&self) -> usize {
+        if self.mask_field.is_none() && self.memberships.is_empty() { 0 } else { 1 + 2 * self.memberships.len() }
+    }
+
+    pub(super) fn find_deciding_fields(&mut self) {
+        let keys = self.memberships.iter().map(|&(_, key)| key);
+        let regions = self.regions.iter().flat_map(|&(_, key, extent)| [key, extent]);
+        let fields = keys.chain(regions).chain(self.mask_field);
+        self.deciding_fields = fields.fold(0, |bits, field| bits | 1u64.unbounded_shl(field as u32));
+    }
+
+    /// The fields whose updates are the same for every holder.
+    #[inline]
+    pub fn shared_fields(&self) -> u64 {
+        low_bits(self.update_end) & !self.guarded_fields
+    }
+
+    /// The owner's fields among `fields`, renumbered from the first of them.
+    #[inline]
+    pub fn owner_fields(&self, fields: u64) -> u64 {
+        (fields & low_bits(self.owner_end)).unbounded_shr(self.enter_end as u32)
+    }
+
+    pub(super) fn info(&self) -> ArchetypeInfo {
+        ArchetypeInfo::new(&self.name, self.position, self.referable, infos(&self.fields))
+    }
+}
+
+#[inline]
+fn low_bits(count: usize) -> u64 {
+    !u64::MAX.unbounded_shl(count as u32)
+}
+
+pub(crate) struct CommandRules {
+    pub name: String,
+    pub rate: Rate,
+    pub roles: Vec<String>,
+    pub any_realm: bool,
+    pub fields: Vec<FieldRules>,
+}
+
+impl CommandRules {
+    pub(super) fn info(&self) -> CommandInfo {
+        CommandInfo::new(&self.name, self.rate.per_second, infos(&self.fields))
+    }
+}
+
+pub(crate) struct EventRules {
+    pub name: String,
+    pub reliable: bool,
+    pub fields: Vec<FieldRules>,
+}
+
+impl EventRules {
+    pub(super) fn info(&self) -> EventInfo {
+        EventInfo::new(&self.name, self.reliable, infos(&self.fields))
+    }
+}
+
+fn infos(fields: &[FieldRules]) -> Vec<FieldInfo> {
+    fields.iter().map(|field| FieldInfo::new(&field.name, field.to, field.field_type.clone())).collect()
+}
+
+/// Whether a Rust type's declaration has the same fields, so that its indices are ours.
+pub(crate) fn has_fields(ours: &[FieldRules], declared: &FieldDecls) -> bool {
+    let declared = in_catalog_order(declared).into_iter().map(|(name, field)| (name, &field.field_type));
+    declared.eq(ours.iter().map(|field| (&field.name, &field.field_type)))
+}
+
+pub(super) fn archetypes(schema: &Schema, mistakes: &mut Mistakes) -> Vec<ArchetypeRules> {
+    let compile = |(name, declaration): (&String, &ArchetypeDecl)| {
+        let blame = &mut mistakes.at(&["archetypes", name]);
+        let fields = fields(schema, &declaration.fields, blame);
+        let end_of = |audience: Audience| fields.partition_point(|field| field.to <= audience);
+        let mut motion_setting = |key: &str, value: Option<f64>| {
+            let suits = value.is_none() || declaration.position == PositionKind::Moving;
+            blame.require(suits, format!("`{key}` is only for a moving position: remove it"));
+            value.inspect(|&value| blame.require_positive(key, value))
+        };
+        ArchetypeRules {
+            name: name.clone(),
+            position: declaration.position,
+            detection: declaration.detection,
+            max_speed: motion_setting("max_speed", declaration.max_speed),
+            tolerance: motion_setting("tolerance", declaration.tolerance).unwrap_or(DEFAULT_TOLERANCE),
+            update_end: end_of(Audience::All),
+            enter_end: end_of(Audience::Enter),
+            owner_end: end_of(Audience::Owner),
+            referable: false,
+            mask_field: declaration.visibility.as_ref().and_then(|field| mask_field(field, &fields, blame)),
+            memberships: Vec::new(),
+            regions: Vec::new(),
+            class: 0,
+            deciding_fields: 0,
+            guarded_fields: (0..)
+                .zip(&fields)
+                .fold(0, |bits, (index, it)| bits | u64::from(it.is_guarded).unbounded_shl(index)),
+            fields,
+        }
+    };
+    schema.archetypes.iter().map(compile).collect()
+}
+
+fn mask_field(name: &str, fields: &[FieldRules], blame: &mut Blame<'_>) -> Option<usize> {
+    let index = blame.find("field", name, fields.iter().map(|field| &field.name))?;
+    let is_mask = matches!(fields[index].field_type, FieldType::Int { bits: 32, signed: false, .. });
+    blame.require(is_mask, format!("its visibility mask, {name:?}, is of another type: make it a u32"));
+    Some(index)
+}
+
+pub(super) fn commands(schema: &Schema, mistakes: &mut Mistakes) -> Vec<CommandRules> {
+    let mut commands = Vec::new();
+    for (name, declaration) in &schema.commands {
+        let blame = &mut mistakes.at(&["commands", name]);
+        blame.require_positive("rate", declaration.rate);
+        commands.push(CommandRules {
+            name: name.clone(),
+            rate: Rate { per_second: declaration.rate, depth: declaration.rate.max(1.0) },
+            roles: declaration.roles.clone(),
+            any_realm: declaration.any_realm,
+            fields: message_fields(schema, &declaration.fields, blame),
+        });
+    }
+    commands
+}
+
+pub(super) fn events(schema: &Schema, mistakes: &mut Mistakes) -> Vec<EventRules> {
+    let mut events = Vec::new();
+    for (name, declaration) in &schema.events {
+        let fields = message_fields(schema, &declaration.fields, &mut mistakes.at(&["events", name]));
+        events.push(EventRules { name: name.clone(), reliable: declaration.reliable, fields });
+    }
+    events
+}
+
+fn message_fields(schema: &Schema, declared: &FieldDecls, blame: &mut Blame<'_>) -> Vec<FieldRules> {
+    for (name, field) in declared {
+        blame.require(field.to == Audience::All, format!("field {name:?}: `to` is only for archetypes: remove it"));
+    }
+    fields(schema, declared, blame)
+}
+
+fn fields(schema: &Schema, declared: &FieldDecls, blame: &mut Blame<'_>) -> Vec<FieldRules> {
+    blame.require(declared.len() <= MAX_FIELDS, format!("it has {} fields: declare at most 64", declared.len()));
+    let mut fields = Vec::new();
+    for (name, field) in in_catalog_order(declared) {
+        let mut zero = Vec::new();
+        let checked = field_type::check(&field.field_type).map_err(|malformed| malformed.0.to_owned()).and_then(|()| {
+            value::encode(&value::zero(&field.field_type), &field.field_type, &mut zero)
+                .map_err(|error| error.to_string())
+        });
+        if let Err(problem) = checked {
+            blame.add(format!("field {name:?}: {problem}"));
+        }
+        let refers = match &field.field_type {
+            FieldType::List { of, .. } => **of == FieldType::Reference,
+            other => *other == FieldType::Reference,
+        };
+        blame
+            .require(refers || field.targets.is_empty(), format!("field {name:?} is no reference: remove its targets"));
+        let targets =
+            field.targets.iter().filter_map(|target| blame.find("archetype", target, schema.archetypes.keys()));
+        let targets = refers.then(|| targets.map(|index| index as u16).collect());
+        let may_name = |name| field.targets.is_empty() || field.targets.contains(name);
+        let may_hide = schema.archetypes.iter().any(|(name, target)| target.visibility.is_some() && may_name(name));
+        fields.push(FieldRules {
+            is_guarded: refers && may_hide && field.to != Audience::None,
+            name: name.clone(),
+            field_type: field.field_type.clone(),
+            to: field.to,
+            targets,
+            zero,
+        });
+    }
+    fields
+}
+
+/// Which of `count` archetypes some reference that travels can name.
+pub(super) fn referable<'a>(records: impl Iterator<Item = &'a Vec<FieldRules>>, count: usize) -> Vec<bool> {
+    let mut referable = vec![false; count];
+    let travelling = records.flatten().filter(|field| field.to != Audience::None);
+    for targets in travelling.filter_map(|field| field.targets.as_ref()) {
+        if targets.is_empty() {
+            referable.fill(true);
+        }
+        targets.iter().for_each(|&target| referable[usize::from(target)] = true);
+    }
+    referable
+}

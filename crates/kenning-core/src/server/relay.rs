@@ -1,0 +1,339 @@
+//! A worker's sessions, whose clients are on gateways. It keeps a stand-in for each, so that the application's calls can
+//! be checked, and passes those calls on.
+//!
+//! Invariant: `stand_ins` has exactly the sessions of the roster.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use kenning_wire::codec::{Decoded, Malformed, Reader};
+use kenning_wire::codes::{CloseReason, Refusal};
+use kenning_wire::value;
+use serde::{Deserialize, Serialize};
+use slotmap::{SecondaryMap, SlotMap};
+
+use super::Order;
+use crate::authority::{Authority, TickExport};
+use crate::base::{Entity, Link, LinkKey, RealmId, RealmKey, Session, SessionKey};
+use crate::delta::{Lookups, Region, Source};
+use crate::interest::Steering;
+use crate::schema::rules::Rules;
+use crate::session::{
+    Admission, Adopted, Closing, CommandHeader, Decision, Ending, Greeting, GroupRequest, ReceivedCommand, Roster,
+    ServerEvent, SessionHost, Steer, pause_in,
+};
+
+/// What the gateways are to be told, in order.
+#[derive(Debug)]
+pub enum Relayed {
+    /// A greeting has become a session.
+    Admitted(Link, Session, Admission),
+    /// A greeting was turned away.
+    Rejected(Link, Closing),
+    /// A call about a session.
+    Order(Session, Order),
+    /// A session has ended, after so many of the tick's events.
+    Closed(Session, Closing, usize),
+}
+
+/// A command on its way from a gateway to a worker.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RelayedCommand {
+    header: CommandHeader,
+    /// Its session's space.
+    realm: Option<u64>,
+    fields: Vec<u8>,
+}
+
+impl RelayedCommand {
+    /// `authority` is the gateway's.
+    pub fn new(command: &ReceivedCommand, authority: &Authority) -> Self {
+        let (header, mut fields) = (command.header(), Vec::new());
+        for ((_, value), field) in command.values().zip(&authority.source().rules.commands[header.index].fields) {
+            if value::encode(value, &field.field_type, &mut fields).is_err() {
+                fields.extend(&field.zero);
+            }
+        }
+        Self { header, realm: command.realm().and_then(|realm| authority.space(realm)), fields }
+    }
+}
+
+/// What a worker knows of a session, which goes along with the entity that it controls.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct SessionTransfer {
+    profile: Option<u16>,
+    controlled: Option<Entity>,
+    followed: Option<Entity>,
+    realm: Option<u64>,
+    last_settled: u64,
+}
+
+struct StandIn {
+    steering: Steering,
+    /// As of the last tick, or of its gateway's last word.
+    realm: Option<RealmKey>,
+    /// The last command whose outcome its gateway has been told.
+    told_settled: u64,
+}
+
+/// The sessions of a worker of a mesh.
+pub struct Relay {
+    rules: Arc<Rules>,
+    roster: Roster,
+    stand_ins: SecondaryMap<SessionKey, StandIn>,
+    /// When each greeting that waits for a decision came.
+    greetings: SlotMap<LinkKey, Duration>,
+    is_admitting: bool,
+    now: Duration,
+    relayed: Vec<Relayed>,
+    export: TickExport,
+}
+
+impl Relay {
+    pub(super) fn new(rules: Arc<Rules>) -> Self {
+        let (stand_ins, greetings, now, relayed, export) = Default::default();
+        Self {
+            roster: Roster::new(&rules.limits),
+            stand_ins,
+            greetings,
+            is_admitting: true,
+            now,
+            relayed,
+            export,
+            rules,
+        }
+    }
+
+    /// All that a tick does for the sessions, once the authority has found what changed.
+    pub(super) fn take_tick(&mut self, authority: &Authority, now: Duration) {
+        let pause = pause_in(now - std::mem::replace(&mut self.now, now));
+        self.greetings.values_mut().for_each(|since| *since += pause);
+        let patience = Duration::from_millis(self.rules.limits.admission_ms.into());
+        for link in
+            self.greetings.iter().filter(|&(_, &since)| now - since >= patience).map(|it| it.0).collect::<Vec<_>>()
+        {
+            self.reject(link, Closing::new(CloseReason::HandshakeTimeout, 0, "the application did not decide"));
+        }
+        for key in self.roster.keys() {
+            let (stand_in, settled) = (&mut self.stand_ins[key], self.roster.last_settled(key));
+            stand_in.steering.locate(authority.source());
+            stand_in.realm = stand_in.steering.realm;
+            if std::mem::replace(&mut stand_in.told_settled, settled) != settled {
+                self.relayed.push(Relayed::Order(Session(key), Order::Settled(settled)));
+            }
+        }
+        authority.export(&mut self.export);
+    }
+
+    /// Swaps what the last tick gave for buffers that have been read.
+    pub fn take_output(&mut self, export: &mut TickExport, relayed: &mut Vec<Relayed>) {
+        debug_assert!(export.realms.is_empty() && export.events.is_empty() && relayed.is_empty());
+        export.despawned.clear();
+        export.written.clear();
+        std::mem::swap(&mut self.export, export);
+        std::mem::swap(&mut self.relayed, relayed);
+    }
+
+    /// Gives the application a gateway's greeting.
+    pub fn greet(&mut self, kind: String, token: Vec<u8>, address: Option<IpAddr>) -> Link {
+        let link = self.greetings.insert(self.now);
+        if !self.is_admitting {
+            self.reject(link, Closing::new(CloseReason::Shutdown, 0, ""));
+        } else if self.greetings.len() > self.rules.limits.handshakes as usize || self.roster.is_backlogged() {
+            self.reject(link, Closing::new(CloseReason::Full, 0, "too many clients are waiting to be admitted"));
+        } else {
+            let greeting = Greeting::new(link, kind, token, address);
+            self.roster.push_greeting(greeting, self.greetings.len(), |link| self.greetings.contains_key(link));
+        }
+        Link(link)
+    }
+
+    /// Tells the application of something that happened at a gateway, and needs nothing more.
+    pub fn notify(&mut self, event: ServerEvent) {
+        self.roster.push(event);
+    }
+
+    /// Tells the application that a gateway refused its list of keys.
+    pub fn refuse_keys(&mut self, session: Session, set: String) {
+        self.notify(ServerEvent::KeysRefused { session, set });
+    }
+
+    /// Tells the application what has come from another worker.
+    pub fn announce(&mut self, entity: Option<Entity>, session: Option<Session>, payload: Vec<u8>) {
+        self.notify(ServerEvent::Adopted(Adopted { entity, session, payload }));
+    }
+
+    /// Gives the application a command, unless it is too far behind.
+    pub fn deliver(&mut self, session: Session, command: &RelayedCommand, authority: &Authority) -> Decoded<()> {
+        self.note_realm(session, command.realm, authority);
+        let declared = self.rules.commands.get(command.header.index).ok_or(Malformed("an unknown command"))?;
+        let reader = &mut Reader::new(&command.fields);
+        let values = declared.fields.iter().map(|it| value::decode(reader, &it.field_type)).collect::<Decoded<_>>()?;
+        match self.roster.has(session.0) {
+            false => {}
+            true if self.roster.is_backlogged() || !self.roster.has_room_for_command(session.0) => {
+                self.refuse(session.0, command.header.sequence, Refusal::Busy.code());
+            }
+            true => {
+                let realm = command.realm.and_then(|space| authority.realm(space));
+                self.notify(ServerEvent::Command(ReceivedCommand::new(
+                    session,
+                    realm,
+                    self.rules.clone(),
+                    command.header,
+                    values,
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// Asks the application about a group, unless it is too far behind. Its answer will be 0, or a code.
+    pub fn ask(&mut self, session: Session, set: &str, key: u64) -> Option<Decision> {
+        (!self.roster.is_backlogged()).then(|| {
+            let decision = Decision::default();
+            self.notify(ServerEvent::GroupRequest(GroupRequest::new(session, set, key, decision.clone())));
+            decision
+        })
+    }
+
+    /// Notes the realm that a gateway has a session in, which only it knows when the session follows a far entity.
+    pub fn note_realm(&mut self, session: Session, space: Option<u64>, authority: &Authority) {
+        if let Some(stand_in) = self.stand_ins.get_mut(session.0)
+            && stand_in.steering.leader(authority.source()).is_some_and(|leader| authority.find(leader).is_none())
+        {
+            stand_in.realm = space.and_then(|space| authority.realm(space)).map(|realm| realm.0);
+            stand_in.steering.realm = stand_in.realm;
+        }
+    }
+
+    /// Ends a session that has ended at its gateway.
+    pub fn end(&mut self, session: Session, ending: Ending) {
+        self.stand_ins.remove(session.0).into_iter().for_each(|_| self.roster.end(session.0, ending));
+    }
+
+    /// The session that controls an entity.
+    pub fn controller(&self, entity: Entity) -> Option<Session> {
+        self.roster.controller(entity).map(Session)
+    }
+
+    /// The entity that a session controls, whether or not it is here.
+    pub fn controlled(&self, session: Session) -> Option<Entity> {
+        self.stand_ins.get(session.0)?.steering.controlled
+    }
+
+    /// The region of a session's viewpoint.
+    pub fn region_of(&self, session: Session, authority: &Authority) -> Option<Region> {
+        let steering = &self.stand_ins.get(session.0)?.steering;
+        let realm = authority.source().realms.get(steering.realm?)?;
+        authority.region_near(realm.space, realm.metric.fine(steering.point.unwrap_or_default()))
+    }
+
+    /// Whether the application has settled all of a session's commands, so that it can go.
+    pub fn is_idle(&self, session: Session) -> bool {
+        self.roster.has(session.0) && self.roster.unsettled(session.0) == 0
+    }
+
+    /// Removes a session that goes to another worker. The application is not told that it has ended.
+    pub fn send_away(&mut self, session: Session, authority: &Authority) -> SessionTransfer {
+        let Some(StandIn { steering, .. }) = self.stand_ins.remove(session.0) else {
+            return SessionTransfer::default();
+        };
+        let Steering { profile, controlled, followed, realm, .. } = steering;
+        let (realm, last_settled) =
+            (realm.and_then(|it| authority.space(RealmId(it))), self.roster.last_settled(session.0));
+        self.roster.remove(session.0);
+        SessionTransfer { profile, controlled, followed, realm, last_settled }
+    }
+
+    /// Adds a session that has come from another worker.
+    pub fn take_in(&mut self, transfer: &SessionTransfer, authority: &Authority) -> Session {
+        let &SessionTransfer { profile, controlled, followed, realm, last_settled } = transfer;
+        let realm = realm.and_then(|space| authority.realm(space)).map(|realm| realm.0);
+        let profile = profile.filter(|&profile| usize::from(profile) < self.rules.profiles.len());
+        let (key, steering) = (
+            self.roster.insert(last_settled),
+            Steering { profile, controlled, followed, realm, ..Steering::default() },
+        );
+        self.stand_ins.insert(key, StandIn { steering, realm, told_settled: last_settled });
+        if let Some(former) = self.roster.give_control(key, controlled) {
+            self.steer(former, &Steer::Control(None), authority.source());
+        }
+        Session(key)
+    }
+}
+
+impl SessionHost for Relay {
+    fn roster(&self) -> &Roster {
+        &self.roster
+    }
+
+    fn roster_mut(&mut self) -> &mut Roster {
+        &mut self.roster
+    }
+
+    fn is_deciding(&self, link: LinkKey) -> bool {
+        self.greetings.contains_key(link)
+    }
+
+    fn admit(&mut self, link: LinkKey, key: SessionKey, admission: Admission, steering: Steering) {
+        self.greetings.remove(link);
+        self.stand_ins.insert(key, StandIn { steering, realm: None, told_settled: 0 });
+        self.relayed.push(Relayed::Admitted(Link(link), Session(key), admission));
+    }
+
+    fn reject(&mut self, link: LinkKey, closing: Closing) {
+        self.relayed.extend(self.greetings.remove(link).map(|_| Relayed::Rejected(Link(link), closing)));
+    }
+
+    fn steering(&self, key: SessionKey) -> Option<&Steering> {
+        Some(&self.stand_ins.get(key)?.steering)
+    }
+
+    fn steer(&mut self, key: SessionKey, steer: &Steer, source: Source<'_>) {
+        steer.apply_to(&mut self.stand_ins[key].steering, source.rules);
+        let steer = steer.clone().rename_realm(|realm| Some(source.realms.get(realm.0)?.space));
+        self.relayed.extend(steer.map(|steer| Relayed::Order(Session(key), Order::Steer(steer))));
+    }
+
+    fn client_keys(&self, _: SessionKey, _: u8) -> Vec<u64> {
+        Vec::new()
+    }
+
+    fn realm_of(&self, key: SessionKey) -> Option<RealmKey> {
+        self.stand_ins.get(key)?.realm
+    }
+
+    fn has_left_realm(&self, command: &ReceivedCommand) -> bool {
+        command.realm().is_some_and(|realm| Some(realm.0) != self.realm_of(command.session().0))
+    }
+
+    fn refuse(&mut self, key: SessionKey, sequence: u64, code: u32) {
+        self.relayed.push(Relayed::Order(Session(key), Order::Refuse { sequence, code }));
+    }
+
+    /// The tick passes it on, once for all of a tick's commands.
+    fn note_settled(&mut self, _: SessionKey) {}
+
+    fn told_settled(&self, key: SessionKey) -> u64 {
+        self.stand_ins[key].told_settled
+    }
+
+    fn dismiss(&mut self, key: SessionKey, closing: Closing, events: usize, _: Source<'_>) {
+        self.end(Session(key), Ending::Closed(closing.reason()));
+        self.relayed.push(Relayed::Closed(Session(key), closing, events));
+    }
+
+    fn stop_admitting(&mut self) {
+        self.is_admitting = false;
+        for link in self.greetings.keys().collect::<Vec<_>>() {
+            self.reject(link, Closing::new(CloseReason::Shutdown, 0, ""));
+        }
+    }
+
+    /// Their gateways tell the application, once no worker has the realm.
+    fn evacuate(&mut self, realm: RealmKey) {
+        self.stand_ins.values_mut().for_each(|stand_in| _ = stand_in.steering.leave(realm));
+    }
+}

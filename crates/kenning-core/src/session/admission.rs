@@ -1,0 +1,217 @@
+//! Sessions from their greeting to their end.
+
+use kenning_wire::codes::CloseReason;
+use kenning_wire::message::{Hello, ServerMessage, Welcome};
+use serde::{Deserialize, Serialize};
+
+use super::budget::Budget;
+use super::links::{Links, Phase};
+use super::writer::{FrameWriter, Shared};
+use super::{Ending, Greeting, Replicator, ServerEvent, SessionState};
+use crate::base::{Link, LinkKey, Session, SessionKey, Tick};
+use crate::delta::Source;
+use crate::interest::Steering;
+
+const LONGEST_EXPLANATION: usize = 1024;
+
+/// The terms on which a client is admitted.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[must_use]
+pub struct Admission {
+    role: String,
+    profile: Option<String>,
+    byte_budget: Option<u32>,
+}
+
+impl Admission {
+    /// With no role, no profile and no byte budget.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Gives the session a role, which decides the commands that it may send.
+    pub fn role(self, role: impl Into<String>) -> Self {
+        Self { role: role.into(), ..self }
+    }
+
+    /// Binds the session to a profile from the start.
+    pub fn profile(self, profile: impl Into<String>) -> Self {
+        Self { profile: Some(profile.into()), ..self }
+    }
+
+    /// Gives the session a [byte budget](crate::Server::set_byte_budget) from the start.
+    pub fn byte_budget(self, bytes_per_second: u32) -> Self {
+        Self { byte_budget: Some(bytes_per_second), ..self }
+    }
+
+    pub(crate) fn profile_name(&self) -> Option<&str> {
+        self.profile.as_deref()
+    }
+}
+
+/// What a client is told when its link is closed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Closing {
+    reason: u32,
+    code: u32,
+    explanation: String,
+}
+
+impl Closing {
+    /// `code` is the application's, or 0. The explanation is cut to what a client is sent.
+    pub fn new(reason: CloseReason, code: u32, explanation: &str) -> Self {
+        let explanation = explanation[..explanation.floor_char_boundary(LONGEST_EXPLANATION)].to_owned();
+        Self { reason: reason.code(), code, explanation }
+    }
+
+    pub(crate) fn reason(&self) -> CloseReason {
+        CloseReason::from_code(self.reason)
+    }
+
+    pub(super) fn put(&self, out: &mut Vec<u8>) {
+        // One that came over a bus was not cut here.
+        let explanation = &self.explanation[..self.explanation.floor_char_boundary(LONGEST_EXPLANATION)];
+        ServerMessage::Close { reason: self.reason(), code: self.code, explanation }.put(out);
+    }
+}
+
+/// A session that the application has ended, whose client has yet to be sent its last events.
+pub(super) struct Dismissed {
+    key: SessionKey,
+    session: SessionState,
+    link: LinkKey,
+    /// How many of the tick's events were emitted before its end.
+    events: usize,
+    closing: Closing,
+}
+
+impl Dismissed {
+    pub fn see_off(mut self, shared: &Shared<'_>, writer: &mut FrameWriter, links: &mut Links) {
+        links.close(self.link, |out| {
+            out.append(&mut self.session.cold.preamble);
+            writer.put_last_events(shared, self.events, self.key, &mut self.session, out);
+            self.closing.put(out);
+        });
+    }
+}
+
+impl Replicator {
+    pub(super) fn greet(&mut self, link: LinkKey, hello: &Hello<'_>) {
+        let has_catalog = hello.catalog_hash == Some(self.rules.catalog_hash);
+        if self.roster.is_backlogged() {
+            self.close_link(link, CloseReason::Full, "the application is not keeping up");
+        } else if let Some(key) = hello.resume_token.and_then(|token| self.resumable.remove(&token)) {
+            if let Some(old) = self.sessions[key].link.take() {
+                self.say_farewell(old, &[], &Closing::new(CloseReason::Replaced, 0, ""));
+                self.roster.push(ServerEvent::Detached(Session(key)));
+            }
+            self.welcome(key, link, has_catalog, Some(Tick(hello.applied_tick)));
+            self.roster.push(ServerEvent::Resumed(Session(key)));
+        } else if self.roster.len() >= self.rules.limits.sessions as usize {
+            self.close_link(link, CloseReason::Full, "");
+        } else {
+            let address = self.links.enter_phase(link, Phase::Deciding { has_catalog }, self.now).address;
+            let greeting = Greeting::new(link, hello.kind.to_owned(), hello.token.to_owned(), address);
+            self.roster.push_greeting(greeting, self.links.handshakes(), |link| self.links.deciding(link).is_some());
+        }
+    }
+
+    pub(super) fn open_session(&mut self, link: LinkKey, key: SessionKey, admission: Admission, steering: Steering) {
+        let mut session = SessionState::new(admission.role, steering, self.tick, &self.rules);
+        session.budget = admission.byte_budget.map(|budget| Budget::new(budget).into());
+        self.sessions.insert(key, session);
+        self.welcome(key, link, self.links.deciding(link) == Some(true), None);
+    }
+
+    /// Joins a link to a session. `resumed_at` is the last tick that a returning client applied.
+    fn welcome(&mut self, key: SessionKey, link: LinkKey, has_catalog: bool, resumed_at: Option<Tick>) {
+        let (session, limits) = (&mut self.sessions[key], &self.rules.limits);
+        let entropy = self.links.enter_phase(link, Phase::Open(key), self.now).entropy;
+        session.attach(link, resumed_at.unwrap_or_default(), self.tick);
+        let resume_token = (limits.resume_ms > 0).then_some(entropy);
+        if let Some(token) = resume_token {
+            session.cold.resume_token = token;
+            self.resumable.insert(token, key);
+        }
+        session.has_preamble = true;
+        session.cold.preamble.clear();
+        let welcome = Welcome {
+            resumed: resumed_at.is_some(),
+            tick: self.tick.0,
+            catalog_hash: self.rules.catalog_hash,
+            catalog: if has_catalog { &[] } else { &self.rules.catalog_bytes },
+            resume_token,
+            resume_grace_ms: limits.resume_ms,
+            max_client_body: limits.message_bytes,
+            max_frame: limits.frame_bytes,
+            next_command: session.cold.last_command + 1,
+            next_request: session.requests.as_ref().map_or(0, |requests| requests.last_taken) + 1,
+        };
+        ServerMessage::Welcome(welcome).put(&mut session.cold.preamble);
+    }
+
+    /// Gives up the link of a client that has stopped answering. With no Close, the client knows to resume.
+    pub(super) fn drop_link(&mut self, key: SessionKey) {
+        self.sessions[key].link.into_iter().for_each(|link| self.links.close(link, |_| {}));
+        self.detach(key);
+    }
+
+    pub(super) fn detach(&mut self, key: SessionKey) {
+        let session = &mut self.sessions[key];
+        (session.link, session.needs_reset, session.has_preamble) = (None, true, false);
+        (session.cold.preamble, session.cold.detached_at) = (Vec::new(), self.now);
+        if self.rules.limits.resume_ms == 0 {
+            self.end_session(key, Ending::Lost);
+        } else {
+            self.roster.push(ServerEvent::Detached(Session(key)));
+        }
+    }
+
+    /// Closes a link for a fault, and ends its session if it has one.
+    pub(super) fn close_link(&mut self, link: LinkKey, reason: CloseReason, explanation: &str) {
+        match self.links.phase(link) {
+            Some(Phase::Open(session)) => self.close_session(session, reason, explanation),
+            Some(_) => self.say_farewell(link, &[], &Closing::new(reason, 0, explanation)),
+            None => {}
+        }
+    }
+
+    pub(super) fn close_session(&mut self, key: SessionKey, reason: CloseReason, explanation: &str) {
+        let preamble = std::mem::take(&mut self.sessions[key].cold.preamble);
+        if let Some(link) = self.sessions[key].link.take() {
+            self.say_farewell(link, &preamble, &Closing::new(reason, 0, explanation));
+        }
+        self.end_session(key, Ending::Closed(reason));
+    }
+
+    pub(super) fn dismiss_session(&mut self, key: SessionKey, closing: Closing, events: usize, source: Source<'_>) {
+        let link = self.sessions[key].link.take().inspect(|&link| _ = self.links.remove(link));
+        let mut session = self.end_session(key, Ending::Closed(closing.reason()));
+        let Some(link) = link else { return };
+        self.note_close(link, &closing);
+        self.writers[0].settle_interest(&mut session, &self.zones.world_between_ticks(source, self.tick), self.now);
+        self.dismissed.push(Dismissed { key, session, link, events, closing });
+    }
+
+    pub(super) fn say_farewell(&mut self, link: LinkKey, preamble: &[u8], closing: &Closing) {
+        self.note_close(link, closing);
+        self.links.close(link, |out| {
+            out.extend_from_slice(preamble);
+            closing.put(out);
+        });
+    }
+
+    fn note_close(&mut self, link: LinkKey, closing @ Closing { code, explanation, .. }: &Closing) {
+        tracing::debug!(link = ?Link(link), reason = %closing.reason(), code, ?explanation, "closing a link");
+        self.totals.links_closed += 1;
+    }
+
+    pub(super) fn end_session(&mut self, key: SessionKey, ending: Ending) -> SessionState {
+        let session = self.sessions.remove(key).expect("a session ends once");
+        session.link.into_iter().for_each(|link| self.links.close(link, |_| {}));
+        session.view.groups().for_each(|group| self.zones.change_need(group, false, &self.rules));
+        self.resumable.remove(&session.cold.resume_token);
+        self.roster.end(key, ending);
+        session
+    }
+}

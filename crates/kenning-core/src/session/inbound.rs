@@ -1,0 +1,243 @@
+//! What clients send.
+
+use std::time::Duration;
+
+use kenning_wire::block::subject;
+use kenning_wire::codec::{Malformed, Reader, require};
+use kenning_wire::codes::{CloseReason, Refusal};
+use kenning_wire::message::{ClientMessage, CommandMessage, RequestMessage};
+use kenning_wire::stream::MAX_HELLO_BODY;
+use kenning_wire::value::{self, Reference, Value};
+
+use super::links::Phase;
+use super::{CommandHeader, Decision, Ending, GroupRequest, ReceivedCommand, Replicator, ServerEvent, SessionState};
+use crate::base::{Entity, GroupKey, LinkKey, Rate, RealmId, Session, SessionKey, Tick};
+use crate::delta::Source;
+use crate::interest::Hull;
+use crate::replica::World;
+use crate::schema::group::Requests;
+use crate::schema::rules::{FieldRules, Selection};
+
+const SECONDS_OF_BYTES_AT_ONCE: f64 = 4.0;
+/// How many refusals are sustained abuse. The depth allows for a whole window of requests being sent again.
+const STRIKES: Rate = Rate { per_second: 100.0, depth: 8192.0 };
+
+/// Why a link must close.
+enum Fault {
+    Malformed(Malformed),
+    Abuse(&'static str),
+    Version(u32),
+}
+
+impl From<Malformed> for Fault {
+    fn from(malformed: Malformed) -> Self {
+        Self::Malformed(malformed)
+    }
+}
+
+impl Replicator {
+    /// Takes bytes that arrived on a link, cut anywhere. Bad ones close that link with a reason.
+    pub(crate) fn receive(&mut self, link: LinkKey, bytes: &[u8], source: Source<'_>) {
+        let Err(fault) = self.read(link, bytes, source) else { return };
+        let (reason, explanation) = match fault {
+            Fault::Malformed(malformed) => (CloseReason::Malformed, malformed.0.to_owned()),
+            Fault::Abuse(limit) => (CloseReason::Abuse, limit.to_owned()),
+            Fault::Version(theirs) => (
+                CloseReason::Version,
+                format!("the server speaks version {}, and the client {theirs}", kenning_wire::VERSION),
+            ),
+        };
+        self.close_link(link, reason, &explanation);
+    }
+
+    fn read(&mut self, link: LinkKey, mut bytes: &[u8], source: Source<'_>) -> Result<(), Fault> {
+        let Some(state) = self.links.get_mut(link) else { return Ok(()) };
+        let (limits, mut phase) = (&self.rules.limits, state.phase());
+        let (per_second, open_limit) = (f64::from(limits.inbound_bytes_per_second), limits.message_bytes as usize);
+        // A message that Welcome allows must get through, whatever else came in that second.
+        let depth = (per_second * SECONDS_OF_BYTES_AT_ONCE).max(per_second + open_limit as f64);
+        if !state.inbound.take(bytes.len() as f64, Rate { per_second, depth }, self.now) {
+            return Err(Fault::Abuse("too many bytes a second"));
+        }
+        if matches!(phase, Phase::Open(_)) {
+            state.since = self.now;
+        }
+        let mut reassembly = std::mem::take(&mut state.reassembly);
+        while let Some(body) =
+            reassembly.next(&mut bytes, if matches!(phase, Phase::Open(_)) { open_limit } else { MAX_HELLO_BODY })?
+        {
+            self.take_message(link, phase, ClientMessage::decode(body)?, source)?;
+            let Some(next) = self.links.phase(link) else { return Ok(()) };
+            phase = next;
+        }
+        self.links.get_mut(link).expect("it has a phase").reassembly = reassembly;
+        Ok(())
+    }
+
+    fn take_message(
+        &mut self,
+        link: LinkKey,
+        phase: Phase,
+        message: ClientMessage<'_>,
+        source: Source<'_>,
+    ) -> Result<(), Fault> {
+        let key = match (phase, &message) {
+            (Phase::Open(key), _) => key,
+            (Phase::Greeting, ClientMessage::Hello(hello)) => {
+                self.greet(link, hello);
+                return Ok(());
+            }
+            (Phase::Greeting, ClientMessage::ForeignHello { version }) => return Err(Fault::Version(*version)),
+            _ => return Err(Malformed("a client sends one Hello, and nothing else before Welcome").into()),
+        };
+        let (subject, sequence, outcome) = match message {
+            ClientMessage::Ack(applied) => {
+                self.check_applied(key, applied.tick)?;
+                self.sessions[key].acknowledge(Tick(applied.tick));
+                return Ok(());
+            }
+            ClientMessage::Goodbye => {
+                self.end_session(key, Ending::Left);
+                return Ok(());
+            }
+            ClientMessage::Command(command) => {
+                (subject::COMMAND, command.sequence, self.take_command(key, &command, source)?)
+            }
+            ClientMessage::Request(request) => (subject::REQUEST, request.sequence, self.take_request(key, &request)?),
+            ClientMessage::Footprint { applied, vertices, .. } => {
+                self.check_applied(key, applied.tick)?;
+                (subject::FOOTPRINT, 0, self.take_footprint(key, Tick(applied.tick), vertices))
+            }
+            ClientMessage::Hello(_) | ClientMessage::ForeignHello { .. } => {
+                return Err(Malformed("a second Hello").into());
+            }
+        };
+        if let Err(refusal) = outcome {
+            self.refuse_message(key, subject, sequence, refusal.code());
+            if self.links.get_mut(link).is_some_and(|state| !state.strikes.take(1.0, STRIKES, self.now)) {
+                return Err(Fault::Abuse("too many refused messages"));
+            }
+        }
+        Ok(())
+    }
+
+    fn check_applied(&self, key: SessionKey, tick: u64) -> Result<(), Malformed> {
+        require(Tick(tick) <= self.sessions[key].told.frame_tick, "the client claims a frame that it was not sent")
+    }
+
+    pub(super) fn refuse_message(&mut self, key: SessionKey, subject: u8, sequence: u64, code: u32) {
+        let session = &mut self.sessions[key];
+        session.notices.refuse(subject, sequence, code, &self.rules.limits);
+        session.counters.refusals += 1;
+        self.totals.sessions.refusals += 1;
+    }
+
+    fn take_command(
+        &mut self,
+        key: SessionKey,
+        message: &CommandMessage<'_>,
+        source: Source<'_>,
+    ) -> Result<Result<(), Refusal>, Malformed> {
+        self.check_applied(key, message.applied.tick)?;
+        let (index, is_backlogged) = (message.command as usize, self.roster.is_backlogged());
+        let declared = self.rules.commands.get(index).ok_or(Malformed("an unknown command"))?;
+        let cold = &mut *self.sessions[key].cold;
+        if message.sequence <= cold.last_command {
+            return Ok(Ok(()));
+        }
+        require(message.sequence == cold.last_command + 1, "a gap in the sequence of commands")?;
+        cold.last_command = message.sequence;
+        let reader = &mut Reader::new(message.fields);
+        let mut values: Vec<Value> =
+            declared.fields.iter().map(|field| value::decode(reader, &field.field_type)).collect::<Result<_, _>>()?;
+        let admitted = if is_backlogged {
+            Err(Refusal::Busy)
+        } else if cold.has_left_realm_since(Tick(message.applied.tick)) && !declared.any_realm {
+            Err(Refusal::RealmChanged)
+        } else {
+            cold.admit_command(index, self.roster.has_room_for_command(key), &self.rules, self.now)
+        };
+        if admitted.is_ok() {
+            let (session, world) = (&self.sessions[key], &self.zones.world_between_ticks(source, self.tick));
+            values.iter_mut().zip(&declared.fields).for_each(|(value, field)| session.censor(value, field, world));
+            let (realm, header) = (session.view.realm().map(RealmId), CommandHeader::of(message));
+            self.roster.push(ServerEvent::Command(ReceivedCommand::new(
+                Session(key),
+                realm,
+                self.rules.clone(),
+                header,
+                values,
+            )));
+        }
+        Ok(admitted)
+    }
+
+    fn take_request(&mut self, key: SessionKey, message: &RequestMessage) -> Result<Result<(), Refusal>, Malformed> {
+        let set = self.rules.sets.get(message.set as usize).ok_or(Malformed("an unknown group set"))?;
+        let (group, is_backlogged) =
+            (GroupKey { set: message.set as u8, key: message.key }, self.roster.is_backlogged());
+        let session = &mut self.sessions[key];
+        let requests = session.requests.get_or_insert_default();
+        if message.sequence <= requests.last_taken {
+            return Ok(Ok(()));
+        }
+        Ok(requests.take(message.sequence, &self.rules, self.now).and_then(|()| {
+            let decision = Decision::default();
+            match &set.selection {
+                Selection::Explicit { requests: Requests::None, .. }
+                | Selection::Region { .. }
+                | Selection::Shared(_) => {
+                    return Err(Refusal::Invalid);
+                }
+                _ if group.key == 0 => return Err(Refusal::Invalid),
+                _ if !message.subscribe => {
+                    requests.unsubscribe(message.sequence, group, &mut session.keys);
+                    return Ok(());
+                }
+                Selection::Explicit { deny, code, .. } if deny.contains(&group.key) => _ = decision.set(*code),
+                Selection::Explicit { requests: Requests::Allow, .. } => _ = decision.set(0),
+                Selection::Explicit { .. } if is_backlogged => return Err(Refusal::Busy),
+                Selection::Explicit { .. } => {
+                    let request = GroupRequest::new(Session(key), &set.name, group.key, decision.clone());
+                    self.roster.push(ServerEvent::GroupRequest(request));
+                }
+            }
+            let deadline = self.now.saturating_add(Duration::from_millis(self.rules.limits.request_ms.into()));
+            requests.subscribe(message.sequence, group, decision, deadline);
+            Ok(())
+        }))
+    }
+
+    fn take_footprint(&mut self, key: SessionKey, applied_tick: Tick, vertices: Vec<[f64; 3]>) -> Result<(), Refusal> {
+        let session = &mut self.sessions[key];
+        if session.cold.has_left_realm_since(applied_tick) {
+            Err(Refusal::RealmChanged)
+        } else if !Hull::VERTICES.contains(&vertices.len()) {
+            Err(Refusal::Degenerate)
+        } else {
+            session.footprint.get_or_insert_default().offered = Some(vertices);
+            Ok(())
+        }
+    }
+}
+
+impl SessionState {
+    /// Empties the references in a command's field that the session has no right to name.
+    fn censor(&self, value: &mut Value, field: &FieldRules, world: &World<'_>) {
+        let Some(archetypes) = &field.targets else { return };
+        for item in if let Value::List(items) = value { items } else { std::slice::from_mut(value) } {
+            if !matches!(item, Value::Reference(target) if self.may_name(Entity::named_by(*target), archetypes, world))
+            {
+                *item = Value::Reference(Reference::NONE);
+            }
+        }
+    }
+
+    fn may_name(&self, entity: Entity, archetypes: &[u16], world: &World<'_>) -> bool {
+        let Some(found) = world.find(entity) else { return false };
+        let is_held = || world.replica(&found).is_some_and(|(id, home)| self.view.holds(id, home, world.rules));
+        (archetypes.is_empty() || archetypes.contains(&found.archetype))
+            && (found.realm.is_none() || found.realm == self.view.realm())
+            && (self.steering.controlled == Some(entity) || is_held())
+    }
+}

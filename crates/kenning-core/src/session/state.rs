@@ -1,0 +1,299 @@
+//! Everything that a replicator keeps for one admitted client.
+
+use std::ops::{Index, IndexMut};
+use std::sync::Arc;
+use std::time::Duration;
+
+use kenning_wire::block::subject;
+use kenning_wire::codes::Refusal;
+use kenning_wire::message::ResumeToken;
+use slotmap::SecondaryMap;
+
+use super::budget::Budget;
+use super::flow::Flow;
+use super::footprint::Footprint;
+use super::notices::Notices;
+use super::owner::Owner;
+use super::requests::Requests;
+use super::router::Router;
+use crate::base::{LinkKey, Rate, SessionKey, Tick, TokenBucket};
+use crate::delta::{Events, Source};
+use crate::interest::{Interest, InterestScratch, Keys, Steering, View};
+use crate::replica::{World, Zones};
+use crate::schema::rules::{Observer, Rules};
+
+/// Running counts for one session, or for all that there have been.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SessionCounters {
+    /// Frames sent.
+    pub frames: u64,
+    /// The bytes of those frames.
+    pub bytes: u64,
+    /// Ticks without a frame because the link was behind or lost.
+    pub skips: u64,
+    /// Frames that started the view over, the first included.
+    pub resets: u64,
+    /// Commands, requests and footprints turned away.
+    pub refusals: u64,
+    /// Events dropped.
+    pub events_lost: u64,
+}
+
+impl SessionCounters {
+    pub(super) fn add(&mut self, more: &Self) {
+        self.frames += more.frames;
+        self.bytes += more.bytes;
+        self.skips += more.skips;
+        self.resets += more.resets;
+        self.refusals += more.refusals;
+        self.events_lost += more.events_lost;
+    }
+}
+
+/// What this tick does for a session.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Plan {
+    Frame,
+    /// Its cadence has no frame in this tick.
+    Wait,
+    /// Its link is behind, or lost.
+    #[default]
+    Skip,
+}
+
+/// What the client was last told, where a frame says only what differs.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Told {
+    pub epoch: u8,
+    /// The tick of the last frame on this link, or of its Welcome.
+    pub frame_tick: Tick,
+    /// The tick of the last message of any kind.
+    pub message_tick: Tick,
+    pub is_complete: bool,
+    pub radius: f64,
+    pub detail_level: u8,
+}
+
+/// The parts of a session that a quiet tick does not read.
+#[derive(Default)]
+pub(super) struct ColdState {
+    pub role: String,
+    /// The highest sequence of a command that has arrived.
+    pub last_command: u64,
+    all_commands: TokenBucket,
+    /// By command, up to the last that has been used.
+    each_command: Vec<TokenBucket>,
+    pub resume_token: ResumeToken,
+    pub detached_at: Duration,
+    /// The tick of the last frame that took the session out of a realm.
+    pub left_realm_tick: Tick,
+    /// Messages to go before the next frame.
+    pub preamble: Vec<u8>,
+    /// The events of the ticks in which a mirror did not yet know where the session is.
+    pub unrouted: Vec<Arc<(Events, Router)>>,
+}
+
+impl ColdState {
+    /// Whether the session has left the realm that its client was in when it had applied `tick`.
+    pub fn has_left_realm_since(&self, tick: Tick) -> bool {
+        tick < self.left_realm_tick
+    }
+
+    /// Charges a command to its rates, unless it must be refused.
+    pub fn admit_command(&mut self, index: usize, has_room: bool, rules: &Rules, now: Duration) -> Result<(), Refusal> {
+        let (command, per_second) = (&rules.commands[index], rules.limits.commands_per_second.into());
+        self.each_command.resize(self.each_command.len().max(index + 1), TokenBucket::default());
+        if !command.roles.is_empty() && !command.roles.contains(&self.role) {
+            Err(Refusal::Role)
+        } else if !has_room {
+            Err(Refusal::Busy)
+        } else {
+            // Neither bucket is charged unless both have room.
+            let (mut own, overall) = (self.each_command[index], Rate { per_second, depth: per_second });
+            let fits = own.take(1.0, command.rate, now) && self.all_commands.take(1.0, overall, now);
+            fits.then(|| self.each_command[index] = own).ok_or(Refusal::Rate)
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct SessionState {
+    pub plan: Plan,
+    pub needs_reset: bool,
+    pub has_preamble: bool,
+    /// Whether its point went farther than a cell in this tick.
+    has_jumped: bool,
+    /// How often the enter budget has been halved, so that the frames of this fill fit their limit.
+    pub fill_halvings: u8,
+    /// `None` while it waits for a resume.
+    pub link: Option<LinkKey>,
+    /// The variant that the steering comes to.
+    pub variant: Option<u32>,
+    /// The point at the last tick.
+    last_point: Option<[f64; 3]>,
+    pub steering: Steering,
+    pub interest: Interest,
+    pub view: View,
+    pub told: Told,
+    pub flow: Flow,
+    pub counters: SessionCounters,
+    pub owner: Owner,
+    pub notices: Notices,
+    pub keys: Keys,
+    pub budget: Option<Box<Budget>>,
+    pub footprint: Option<Box<Footprint>>,
+    pub requests: Option<Box<Requests>>,
+    pub cold: Box<ColdState>,
+}
+
+impl SessionState {
+    pub fn new(role: String, steering: Steering, tick: Tick, rules: &Rules) -> Self {
+        let view = View::empty(&Interest::default(), tick);
+        let mut session = Self { flow: Flow::new(rules), steering, view, ..Self::default() };
+        session.cold.role = role;
+        session
+    }
+
+    pub fn detail_level(&self) -> u8 {
+        self.budget.as_ref().map_or(0, |budget| budget.level)
+    }
+
+    #[inline]
+    pub fn enter_budget(&self, rules: &Rules) -> usize {
+        let full = rules.enter_budget.unbounded_shr(self.fill_halvings.into()).max(1);
+        self.budget.as_ref().map_or(full, |budget| budget.enter_budget(full))
+    }
+
+    /// Takes the client's word that it has applied the frames up to `tick`.
+    pub fn acknowledge(&mut self, tick: Tick) {
+        self.flow.acknowledge(tick);
+        self.notices.acknowledge(tick);
+        self.requests.iter_mut().for_each(|requests| requests.acknowledge(tick));
+    }
+
+    /// Starts over on a new link, whose client has applied the frames up to `applied_tick`.
+    pub fn attach(&mut self, link: LinkKey, applied_tick: Tick, tick: Tick) {
+        self.acknowledge(applied_tick);
+        self.flow.restart();
+        self.notices.requeue();
+        self.requests.iter_mut().for_each(|requests| requests.requeue());
+        (self.link, self.needs_reset) = (Some(link), true);
+        (self.told.frame_tick, self.told.message_tick) = (tick, tick);
+    }
+
+    /// Decides whether it gets a frame and whether that starts over, and tells the zones what it will read.
+    #[inline]
+    pub fn plan(&mut self, source: Source<'_>, tick: Tick, now: Duration, zones: &mut Zones) {
+        self.locate(source);
+        let (rules, steering) = (source.rules, &self.steering);
+        let every = rules.variant(self.variant).map_or(1, |variant| variant.every);
+        self.plan = if self.link.is_none() || self.flow.is_behind(now, &rules.limits) {
+            Plan::Skip
+        } else if tick.0 & (every - 1) == 0 {
+            Plan::Frame
+        } else {
+            Plan::Wait
+        };
+        // A change that is undone before the next frame needs no reset, but a jump is not undone by waiting.
+        let is_elsewhere = !self.view.is_of(steering.realm, self.variant, steering.mask);
+        self.needs_reset |=
+            self.has_jumped || (self.plan == Plan::Frame && is_elsewhere) || !self.view.is_within_log(tick, rules);
+        if self.needs_reset {
+            self.keys.forget_changes();
+        } else if let (Plan::Frame, Some(realm)) = (self.plan, steering.realm) {
+            self.view.visit_spans(tick, every, |span| zones.expect_reader(realm, span));
+        }
+    }
+
+    /// Finds where it is, and the variant that it comes to there.
+    #[inline]
+    pub fn locate(&mut self, source: Source<'_>) {
+        self.steering.locate(source);
+        self.variant = self.steering.variant(source);
+        let observer = source.rules.variant(self.variant).map(|variant| variant.observer);
+        let last_point = std::mem::replace(&mut self.last_point, self.steering.point);
+        self.has_jumped = match (observer, self.steering.realm, last_point, self.steering.point) {
+            (Some(Observer::Sphere { .. }), Some(realm), Some(from), Some(to)) => {
+                let metric = &source.realms[realm].metric;
+                metric.distance_squared(from, to) > metric.cell_side * metric.cell_side
+            }
+            _ => false,
+        };
+    }
+
+    /// Moves its interest on to where it has been found, and says whether that refused a footprint.
+    #[inline]
+    pub fn advance_interest(&mut self, world: &World<'_>, now: Duration, scratch: &mut InterestScratch) -> bool {
+        let (rules, steering) = (world.rules, &self.steering);
+        if self.interest.realm().is_some() && self.interest.realm() != steering.realm {
+            self.notices.lose_best_effort();
+        }
+        let starts_over = self.interest.restart(steering, self.variant, self.has_jumped, world.tick);
+        if let Some(requests) = &mut self.requests {
+            requests.decide(&mut self.keys, rules.variant(self.variant), rules, now);
+        }
+        // A footprint is in the coordinates of the realm that its client knows of.
+        let is_leaving = self.view.realm().is_some() && self.view.realm() != steering.realm;
+        let (mut footprint, mut is_refused) = (self.footprint.as_mut().filter(|_| !is_leaving), false);
+        if let Some(footprint) = &mut footprint
+            && let Some((variant, realm)) = rules.variant(self.variant).zip(world.realm(steering.realm))
+            && let Err(refusal) = footprint.update(variant.observer, &realm.metric, starts_over, now)
+        {
+            self.notices.refuse(subject::FOOTPRINT, 0, refusal.code(), &rules.limits);
+            is_refused = true;
+        }
+        self.interest.advance(world, steering, footprint.and_then(|footprint| footprint.hull.as_ref()), scratch);
+        is_refused
+    }
+}
+
+/// Dense, so that threads can share them out. Invariant: `places[keys[n]]` is `n`.
+#[derive(Default)]
+pub(super) struct Sessions {
+    keys: Vec<SessionKey>,
+    states: Vec<SessionState>,
+    places: SecondaryMap<SessionKey, u32>,
+}
+
+impl Sessions {
+    pub fn insert(&mut self, key: SessionKey, state: SessionState) {
+        let old = self.places.insert(key, self.keys.len() as u32);
+        debug_assert!(old.is_none());
+        self.keys.push(key);
+        self.states.push(state);
+    }
+
+    pub fn remove(&mut self, key: SessionKey) -> Option<SessionState> {
+        let place = self.places.remove(key)?;
+        let removed = self.keys.swap_remove(place as usize);
+        debug_assert_eq!(removed, key);
+        self.keys.get(place as usize).into_iter().for_each(|&moved| self.places[moved] = place);
+        Some(self.states.swap_remove(place as usize))
+    }
+
+    #[inline]
+    pub fn get(&self, key: SessionKey) -> Option<&SessionState> {
+        Some(&self.states[*self.places.get(key)? as usize])
+    }
+
+    pub fn as_mut_slices(&mut self) -> (&[SessionKey], &mut [SessionState]) {
+        (&self.keys, &mut self.states)
+    }
+}
+
+impl Index<SessionKey> for Sessions {
+    type Output = SessionState;
+
+    #[inline]
+    fn index(&self, key: SessionKey) -> &SessionState {
+        &self.states[self.places[key] as usize]
+    }
+}
+
+impl IndexMut<SessionKey> for Sessions {
+    #[inline]
+    fn index_mut(&mut self, key: SessionKey) -> &mut SessionState {
+        &mut self.states[self.places[key] as usize]
+    }
+}

@@ -1,0 +1,189 @@
+//! One thread's part of a tick: for each session of a run, its interest, its events and its frame.
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use kenning_wire::codec::Put;
+use kenning_wire::message::ServerMessage;
+
+use super::outbox::Output;
+use super::router::{Heard, Router};
+use super::{Plan, SessionCounters, SessionState, Totals, frame};
+use crate::base::memory::{Stage, prefetch_all};
+use crate::base::simd::Level;
+use crate::base::{LinkKey, SessionKey};
+use crate::delta::Events;
+use crate::interest::{InterestScratch, Moment, Scratch};
+use crate::replica::World;
+
+/// What all sessions read in a tick.
+pub(super) struct Shared<'a> {
+    pub world: World<'a>,
+    pub level: Level,
+    pub now: Duration,
+    routed: (&'a Events, &'a Router),
+    /// A copy of those, for sessions that must route them later.
+    kept: OnceLock<Arc<(Events, Router)>>,
+}
+
+impl<'a> Shared<'a> {
+    pub fn new(world: World<'a>, routed: (&'a Events, &'a Router), level: Level, now: Duration) -> Self {
+        Self { world, level, now, routed, kept: OnceLock::new() }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct FrameWriter {
+    pub output: Output,
+    pub scratch: Scratch,
+    /// Since they were last collected.
+    totals: SessionCounters,
+    pub archetype_bytes: Vec<u64>,
+    /// Sessions that are owed more than their limit, and must be closed.
+    pub overflowed: Vec<SessionKey>,
+    heard: Heard,
+    interest_scratch: InterestScratch,
+}
+
+impl FrameWriter {
+    pub fn serve(&mut self, shared: &Shared<'_>, keys: &[SessionKey], sessions: &mut [SessionState]) {
+        self.output.clear();
+        let world = &shared.world;
+        for (index, &key) in keys.iter().enumerate() {
+            if let Some([next, _, later, _, _, last]) = sessions[index + 1..].first_chunk() {
+                prefetch_all(last);
+                later.view.prefetch(world, Stage::Directory);
+                next.view.prefetch(world, Stage::Contents);
+            }
+
+            let session = &mut sessions[index];
+            self.listen(shared, key, session);
+            let frame = self.frame(shared, key, session);
+            if let Some(budget) = &mut session.budget {
+                budget.spend(frame.as_ref().map_or(0, Range::len), world.tick, world.rules.tick_hz);
+            }
+            if let Some(link) = session.link {
+                self.post(world, link, session, frame);
+            }
+        }
+    }
+
+    /// Moves a session's interest on, and queues the events that it hears on either side of that.
+    #[inline]
+    fn listen(&mut self, shared: &Shared<'_>, key: SessionKey, session: &mut SessionState) {
+        let (world, (events, router)) = (&shared.world, shared.routed);
+        if session.interest.realm() == session.steering.realm {
+            self.heard.add_as_holder(router, Moment::Before, session, world.rules);
+        }
+        if session.advance_interest(world, shared.now, &mut self.interest_scratch) {
+            self.count(session, |counters| counters.refusals += 1);
+        }
+        if world.is_mirrored() && self.puts_off_routing(shared, key, session) {
+            self.heard.forget();
+        } else if !events.emitted.is_empty() {
+            self.heard.add_as_holder(router, Moment::After, session, world.rules);
+            self.heard.add_others(shared.routed, key, session, world);
+            self.heard.deliver(events, session, world.rules);
+        }
+        session.keys.end_tick();
+    }
+
+    /// Keeps the events of a session whose interest is pending until it is known, and then routes them in order. Says
+    /// whether that has taken care of this tick's.
+    #[inline(never)]
+    fn puts_off_routing(&mut self, shared: &Shared<'_>, key: SessionKey, session: &mut SessionState) -> bool {
+        let (is_pending, (events, router)) =
+            (session.interest.is_pending(&shared.world, &session.steering), shared.routed);
+        if session.cold.unrouted.is_empty() && !(is_pending && router.has_placed()) {
+            return false;
+        }
+        session.cold.unrouted.push(shared.kept.get_or_init(|| (events.clone(), router.clone()).into()).clone());
+        if !is_pending {
+            self.heard.forget();
+            self.route_the_unrouted(key, session, &shared.world);
+        }
+        true
+    }
+
+    fn route_the_unrouted(&mut self, key: SessionKey, session: &mut SessionState, world: &World<'_>) {
+        for kept in std::mem::take(&mut session.cold.unrouted) {
+            self.heard.take_late((&kept.0, &kept.1), usize::MAX, key, session, world);
+        }
+    }
+
+    /// Gives the frame's messages in the output, if there is one.
+    #[inline]
+    fn frame(&mut self, shared: &Shared<'_>, key: SessionKey, session: &mut SessionState) -> Option<Range<usize>> {
+        let published = if session.plan == Plan::Frame { frame::publish(shared, session, self) } else { Ok(None) };
+        if session.plan == Plan::Skip {
+            self.count(session, |counters| counters.skips += 1);
+        }
+        if let lost @ 1.. = session.notices.take_losses() {
+            self.count(session, |counters| counters.events_lost += lost);
+        }
+        if published.is_err() || session.notices.has_overflowed() {
+            self.overflowed.push(key);
+        }
+        published.ok().flatten()
+    }
+
+    /// Makes one stretch of all that a link is sent in this tick.
+    #[inline]
+    fn post(&mut self, world: &World<'_>, link: LinkKey, session: &mut SessionState, frame: Option<Range<usize>>) {
+        let (bytes, tick) = (&mut *self.output.bytes, world.tick);
+        let mut stretch = frame.unwrap_or(bytes.len()..bytes.len());
+        if std::mem::take(&mut session.has_preamble) {
+            let start = bytes.len();
+            bytes.raw(&std::mem::take(&mut session.cold.preamble));
+            bytes.extend_from_within(stretch);
+            stretch = start..bytes.len();
+        }
+        let is_quiet = stretch.is_empty() && tick - session.told.message_tick >= world.rules.tick_hz.into();
+        if is_quiet && !session.flow.is_congested {
+            ServerMessage::Ping { tick: tick.0 }.put(bytes);
+            stretch.end = bytes.len();
+        }
+        if !stretch.is_empty() {
+            session.told.message_tick = tick;
+            self.output.stretches.push((link, stretch));
+        }
+    }
+
+    #[inline]
+    pub fn count(&mut self, session: &mut SessionState, add: impl Fn(&mut SessionCounters)) {
+        add(&mut session.counters);
+        add(&mut self.totals);
+    }
+
+    /// Moves its counts to the replicator's.
+    pub fn add_to(&mut self, totals: &mut Totals) {
+        totals.sessions.add(&std::mem::take(&mut self.totals));
+        totals.archetype_bytes.resize(totals.archetype_bytes.len().max(self.archetype_bytes.len()), 0);
+        for (total, bytes) in totals.archetype_bytes.iter_mut().zip(&mut self.archetype_bytes) {
+            *total += std::mem::take(bytes);
+        }
+    }
+
+    /// Brings the interest of a session that has just ended up to date, for its last events.
+    pub fn settle_interest(&mut self, session: &mut SessionState, world: &World<'_>, now: Duration) {
+        session.locate(world.source);
+        session.advance_interest(world, now, &mut self.interest_scratch);
+    }
+
+    /// Appends a frame with all that an ended session is owed of the first `count` events, and nothing of the world.
+    pub fn put_last_events(
+        &mut self,
+        shared: &Shared<'_>,
+        count: usize,
+        key: SessionKey,
+        session: &mut SessionState,
+        out: &mut Vec<u8>,
+    ) {
+        session.plan = Plan::Frame;
+        session.advance_interest(&shared.world, shared.now, &mut self.interest_scratch);
+        self.route_the_unrouted(key, session, &shared.world);
+        self.heard.take_late(shared.routed, count, key, session, &shared.world);
+        frame::put_last(session, &shared.world, out);
+    }
+}

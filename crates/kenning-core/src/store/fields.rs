@@ -1,0 +1,263 @@
+//! Field writes. Values are staged first, so that a write with one bad value changes nothing.
+
+use std::any::{TypeId, type_name};
+use std::ops::Range;
+
+use kenning_wire::codec::{Decoded, Reader, require};
+use kenning_wire::field_type::{FieldType, max_width};
+use kenning_wire::typed::Archetype;
+use kenning_wire::value::{self, Value, ValueError};
+
+use super::Store;
+use crate::base::error::WriteError;
+use crate::base::memory::are_equal;
+use crate::base::{Entity, Slot};
+use crate::delta::targets;
+use crate::schema::rules::{FieldRules, has_fields};
+
+#[derive(Default)]
+pub(super) struct Staged {
+    bytes: Vec<u8>,
+    fields: Vec<(usize, Range<usize>)>,
+}
+
+impl Staged {
+    pub(super) fn values(&self) -> impl Iterator<Item = (usize, &[u8])> {
+        self.fields.iter().map(|(field, range)| (*field, &self.bytes[range.clone()]))
+    }
+}
+
+impl Store {
+    pub fn archetype_named(&self, name: &str) -> Result<u16, WriteError> {
+        self.rules.archetype_named(name).ok_or_else(|| WriteError::UnknownArchetype(name.to_owned()))
+    }
+
+    /// The archetype that `A` stands for.
+    #[inline]
+    pub fn archetype_of<A: Archetype>(&mut self) -> Result<u16, WriteError> {
+        match self.last_rust_type {
+            Some((rust_type, archetype)) if rust_type == TypeId::of::<A>() => Ok(archetype),
+            _ => self.look_up::<A>().inspect(|&archetype| self.last_rust_type = Some((TypeId::of::<A>(), archetype))),
+        }
+    }
+
+    fn look_up<A: Archetype>(&mut self) -> Result<u16, WriteError> {
+        if let Some(&archetype) = self.rust_types.get(&TypeId::of::<A>()) {
+            return Ok(archetype);
+        }
+        let archetype = self.archetype_named(A::NAME)?;
+        if !has_fields(&self.rules.archetype(archetype).fields, &A::declaration().fields) {
+            return Err(WriteError::WrongType { subject: self.subject(None, archetype), rust_type: type_name::<A>() });
+        }
+        self.rust_types.insert(TypeId::of::<A>(), archetype);
+        Ok(archetype)
+    }
+
+    /// The entity's archetype, if `A` stands for it.
+    #[inline]
+    pub fn require_type<A: Archetype>(&mut self, entity: Entity) -> Result<u16, WriteError> {
+        let archetype = self.record(entity)?.archetype();
+        if self.archetype_of::<A>()? != archetype {
+            let subject = self.subject(Some(entity), archetype);
+            return Err(WriteError::WrongType { subject, rust_type: type_name::<A>() });
+        }
+        Ok(archetype)
+    }
+
+    pub fn field_named(&self, entity: Option<Entity>, archetype: u16, name: &str) -> Result<usize, WriteError> {
+        let unknown = || WriteError::UnknownField { subject: self.subject(entity, archetype), field: name.to_owned() };
+        self.rules.archetype(archetype).field_named(name).ok_or_else(unknown)
+    }
+
+    /// Stages the given fields of a live entity, or of a new one, in place of whatever was staged before.
+    #[inline]
+    pub fn stage(
+        &mut self,
+        entity: Option<Entity>,
+        archetype: u16,
+        fields: Range<usize>,
+        encode: impl Fn(usize, &FieldType, &mut Vec<u8>) -> Result<(), ValueError>,
+    ) -> Result<(), WriteError> {
+        self.unstage();
+        fields.into_iter().try_for_each(|field| {
+            self.stage_one(entity, archetype, field, |field_type, out| encode(field, field_type, out))
+        })
+    }
+
+    pub fn stage_struct<A: Archetype>(
+        &mut self,
+        entity: Option<Entity>,
+        archetype: u16,
+        value: &A,
+    ) -> Result<(), WriteError> {
+        let fields = 0..self.rules.archetype(archetype).fields.len();
+        self.stage(entity, archetype, fields, |field, field_type, out| value.encode_field(field, field_type, out))
+    }
+
+    pub fn stage_values(
+        &mut self,
+        entity: Option<Entity>,
+        archetype: u16,
+        values: &[(&str, Value)],
+    ) -> Result<(), WriteError> {
+        self.unstage();
+        values.iter().try_for_each(|(name, value)| {
+            let field = self.field_named(entity, archetype, name)?;
+            self.stage_one(entity, archetype, field, |field_type, out| value::encode(value, field_type, out))
+        })
+    }
+
+    /// Stages the fields that have a bit in `fields`, as another node of a mesh encoded them.
+    pub fn stage_encoded(&mut self, archetype: u16, fields: u64, reader: &mut Reader<'_>) -> Decoded<()> {
+        self.unstage();
+        let declared = self.rules.archetype(archetype).fields.iter().enumerate();
+        for (index, field) in declared.filter(|(index, _)| fields >> index & 1 != 0) {
+            let (rest, start) = (reader.rest(), self.staged.bytes.len());
+            value::decode(reader, &field.field_type)?;
+            let bytes = &rest[..rest.len() - reader.rest().len()];
+            require(bytes.len() <= max_width(&field.field_type), "a value is longer than its type allows")?;
+            self.staged.bytes.extend_from_slice(bytes);
+            self.staged.fields.push((index, start..self.staged.bytes.len()));
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn unstage(&mut self) {
+        self.staged.bytes.clear();
+        self.staged.fields.clear();
+    }
+
+    #[inline]
+    fn stage_one(
+        &mut self,
+        entity: Option<Entity>,
+        archetype: u16,
+        index: usize,
+        encode: impl FnOnce(&FieldType, &mut Vec<u8>) -> Result<(), ValueError>,
+    ) -> Result<(), WriteError> {
+        let field = &self.rules.archetype(archetype).fields[index];
+        let start = self.staged.bytes.len();
+        let mut checked = encode(&field.field_type, &mut self.staged.bytes);
+        let bytes = &self.staged.bytes[start..];
+        if checked.is_ok() && field.targets.is_some() {
+            // A reference whose target has died may be written back as it is, as a whole struct's update does.
+            if entity
+                .and_then(|it| self.entities.get(it))
+                .is_none_or(|record| self.fields(record).bytes(index) != bytes)
+            {
+                checked = self.check_references(field, bytes, false);
+            }
+        }
+        if let Err(cause) = checked {
+            let (subject, field) = (self.subject(entity, archetype), field.name.clone());
+            return Err(WriteError::Value { subject, field, cause: cause.into() });
+        }
+        self.staged.fields.push((index, start..self.staged.bytes.len()));
+        Ok(())
+    }
+
+    /// Checks the targets of an encoded value, if it is a reference or a list of them.
+    pub fn check_references(&self, field: &FieldRules, bytes: &[u8], may_be_gone: bool) -> Result<(), ValueError> {
+        let Some(allowed) = &field.targets else { return Ok(()) };
+        for (_, target) in targets(field, bytes) {
+            match self.entities.get(target) {
+                // In a mesh, its target may be on another worker.
+                None if !may_be_gone && !self.is_partial() => return Err(ValueError::StaleReference),
+                Some(target) if !allowed.is_empty() && !allowed.contains(&target.archetype()) => {
+                    return Err(ValueError::WrongTarget(self.rules.archetype(target.archetype()).name.clone()));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Starts loading what writing to these entities will read, so that their cache misses overlap.
+    #[inline]
+    pub fn prefetch(&self, entities: impl Iterator<Item = Entity> + Clone) {
+        entities.clone().for_each(|entity| self.entities.prefetch(entity.first_slot()));
+        for record in entities.filter_map(|entity| self.entities.get(entity)) {
+            self.tables[usize::from(record.archetype())].prefetch(record.field_row());
+        }
+    }
+
+    /// Writes one field of a live entity. One that decides nothing and names no entity needs no staging.
+    #[inline(always)]
+    pub fn set_field(
+        &mut self,
+        entity: Entity,
+        index: usize,
+        encode: impl Fn(&FieldType, &mut Vec<u8>) -> Result<(), ValueError>,
+    ) -> Result<(), WriteError> {
+        let slot = self.entities.slot(entity);
+        let (record, bytes) = (&self.entities[slot], &mut self.staged.bytes);
+        let (archetype, table) =
+            (self.rules.archetype(record.archetype()), &mut self.tables[usize::from(record.archetype())]);
+        let field = &archetype.fields[index];
+        bytes.clear();
+        if archetype.deciding_fields >> index & 1 != 0
+            || field.targets.is_some()
+            || encode(&field.field_type, bytes).is_err()
+        {
+            return self.stage_and_commit(entity, index, &encode);
+        }
+        let (row, old) = (record.field_row(), table.get(record.field_row(), index));
+        if !are_equal(old, bytes) {
+            self.journal.overwrite(slot, &mut self.entities, index, old);
+            table.set(row, index, bytes);
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn stage_and_commit(
+        &mut self,
+        entity: Entity,
+        index: usize,
+        encode: impl FnOnce(&FieldType, &mut Vec<u8>) -> Result<(), ValueError>,
+    ) -> Result<(), WriteError> {
+        let slot = self.entities.slot(entity);
+        self.unstage();
+        self.stage_one(Some(entity), self.entities[slot].archetype(), index, encode)?;
+        self.commit(slot);
+        Ok(())
+    }
+
+    /// Writes what is staged to a live entity.
+    #[inline]
+    pub fn commit(&mut self, slot: Slot) {
+        let record = &self.entities[slot];
+        let (archetype, row) = (record.archetype(), record.field_row());
+        let table = &self.tables[usize::from(archetype)];
+        let differing = self.staged.values().filter(|&(field, bytes)| !are_equal(table.get(row, field), bytes));
+        let differing: u64 = differing.fold(0, |fields, (field, _)| fields | 1 << field);
+        let declared = self.rules.archetype(archetype);
+        let (regroups, guarded) = (differing & declared.deciding_fields != 0, differing & declared.guarded_fields);
+        let is_remasked = declared.mask_field.is_some_and(|field| differing >> field & 1 != 0);
+        if regroups {
+            self.index_groups(slot, false);
+        }
+        if is_remasked {
+            self.disclose_target(slot);
+        }
+        if guarded != 0 {
+            self.disclose_writes(slot, guarded);
+            self.index_referrer(slot, guarded, false);
+        }
+        let table = &mut self.tables[usize::from(archetype)];
+        for (field, bytes) in self.staged.values().filter(|&(field, _)| differing >> field & 1 != 0) {
+            self.journal.overwrite(slot, &mut self.entities, field, table.get(row, field));
+            table.set(row, field, bytes);
+        }
+        if guarded != 0 {
+            self.index_referrer(slot, guarded, true);
+        }
+        if is_remasked {
+            self.disclose_target(slot);
+        }
+        if regroups {
+            self.index_groups(slot, true);
+        }
+    }
+}

@@ -1,0 +1,185 @@
+//! The application's entities, fields and realms, and a journal of what it has written since the last tick.
+
+mod entities;
+mod fields;
+mod journal;
+mod lifecycle;
+mod realms;
+mod references;
+
+use std::any::TypeId;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use kenning_wire::field_type::{fixed_width, max_width};
+
+use crate::base::error::{PositionError, Subject, WriteError};
+use crate::base::{Entity, FieldTable, MoverRow, Slot, Width};
+use crate::delta::{EntityChanges, Fields};
+use crate::schema::rules::{ArchetypeRules, FieldRules, Rules};
+pub use entities::ORIGINS;
+pub(crate) use entities::{Entities, Record};
+use fields::Staged;
+use journal::Journal;
+pub(crate) use realms::Realms;
+use references::References;
+
+/// How much of the world a store has, and what its journal is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Scope {
+    /// All of it.
+    Whole,
+    /// A worker's share, whose every change goes on the bus. Its handles have this origin.
+    Share(u32),
+    /// A gateway's copy of what its sessions need.
+    Mirror,
+}
+
+pub(crate) struct Store {
+    rules: Arc<Rules>,
+    scope: Scope,
+    entities: Entities,
+    /// By archetype.
+    tables: Vec<FieldTable>,
+    realms: Realms,
+    references: References,
+    journal: Journal,
+    staged: Staged,
+    /// The archetype of each Rust type whose fields have been found to match.
+    rust_types: HashMap<TypeId, u16>,
+    last_rust_type: Option<(TypeId, u16)>,
+}
+
+impl Store {
+    pub fn new(rules: Arc<Rules>, scope: Scope) -> Self {
+        let width = |FieldRules { field_type, .. }: &FieldRules| {
+            fixed_width(field_type).map_or_else(|| Width::AtMost(max_width(field_type)), Width::Exactly)
+        };
+        let table = |archetype: &ArchetypeRules| FieldTable::new(archetype.fields.iter().map(width));
+        Self {
+            scope,
+            entities: Entities::new(if let Scope::Share(origin) = scope { origin } else { 0 }),
+            tables: rules.archetypes.iter().map(table).collect(),
+            realms: Realms::default(),
+            references: References::default(),
+            journal: Journal::default(),
+            staged: Staged::default(),
+            rust_types: HashMap::default(),
+            last_rust_type: None,
+            rules,
+        }
+    }
+
+    #[inline]
+    pub fn rules(&self) -> &Rules {
+        &self.rules
+    }
+
+    /// Whether an entity that is not here may be alive on another node.
+    pub fn is_partial(&self) -> bool {
+        self.scope != Scope::Whole
+    }
+
+    pub fn is_mirror(&self) -> bool {
+        self.scope == Scope::Mirror
+    }
+
+    #[inline]
+    pub fn entities(&self) -> &Entities {
+        &self.entities
+    }
+
+    #[inline]
+    pub fn realms(&self) -> &Realms {
+        &self.realms
+    }
+
+    /// For what decides which realms are watched and stepped. Opening and closing one are the store's own.
+    pub fn realms_mut(&mut self) -> &mut Realms {
+        &mut self.realms
+    }
+
+    #[inline]
+    pub fn tables(&self) -> &[FieldTable] {
+        &self.tables
+    }
+
+    #[inline]
+    pub fn record(&self, entity: Entity) -> Result<&Record, WriteError> {
+        self.entities.get(entity).ok_or(WriteError::Stale(entity))
+    }
+
+    #[inline]
+    pub fn fields(&self, record: &Record) -> Fields<'_> {
+        Fields::of(&self.rules, &self.tables, record.archetype(), record.field_row())
+    }
+
+    /// Notes where a mover's position is kept. While there is a row, the standing position is out of date.
+    #[inline]
+    pub fn set_mover_row(&mut self, slot: Slot, row: MoverRow) {
+        self.entities.set_mover_row(slot, row);
+    }
+
+    /// Sets the standing position, and journals nothing.
+    #[inline]
+    pub fn stand(&mut self, slot: Slot, point: [f64; 3]) {
+        self.entities.stand(slot, point);
+    }
+
+    /// Journals that an entity is where it is with no motion on the way.
+    #[inline]
+    pub fn mark_placed(&mut self, slot: Slot) {
+        self.journal.write(slot, &mut self.entities).is_placed = true;
+    }
+
+    /// Journals an entity for the bus, if there is one, although none of its fields may have changed.
+    #[inline]
+    pub fn mark_for_bus(&mut self, slot: Slot) {
+        if matches!(self.scope, Scope::Share(_)) {
+            self.journal.write(slot, &mut self.entities);
+        }
+    }
+
+    #[inline]
+    pub fn is_placed(&self, slot: Slot) -> bool {
+        self.journal.find(slot, &self.entities[slot]).is_some_and(|write| write.is_placed)
+    }
+
+    /// Whether it has come to a watched realm, or to life with no position, since the last tick.
+    #[inline]
+    pub fn is_new(&self, slot: Slot) -> bool {
+        self.journal.find(slot, &self.entities[slot]).is_some_and(|write| write.is_new)
+    }
+
+    /// Ends a tick's writes: takes out of the journal what was undone.
+    pub fn close_journal(&mut self) {
+        self.journal.drop_undone(&self.tables);
+        self.references.settle(&self.entities, &mut self.journal);
+    }
+
+    #[inline]
+    pub fn changes(&self) -> &EntityChanges {
+        self.journal.changes()
+    }
+
+    /// Forgets the last tick's changes, and what was kept of entities and realms that went in it.
+    pub fn open_journal(&mut self) {
+        self.journal.clear();
+        self.references.forget_last_masks();
+        self.realms.forget_closed();
+    }
+
+    /// Notes whether an entity was placed in the last tick.
+    pub fn set_was_placed(&mut self, slot: Slot, was_placed: bool) {
+        self.entities.set_was_placed(slot, was_placed);
+    }
+
+    pub fn subject(&self, entity: Option<Entity>, archetype: u16) -> Subject {
+        Subject { entity, archetype: self.rules.archetype(archetype).name.clone() }
+    }
+
+    #[cold]
+    pub fn position_error(&self, entity: Option<Entity>, archetype: u16, cause: PositionError) -> WriteError {
+        WriteError::Position { subject: self.subject(entity, archetype), cause: cause.into() }
+    }
+}
