@@ -64,7 +64,7 @@ impl Metric {
     }
 
     /// Whether an entity can stand at `point`. A realm of two axes ignores z, as long as it is a number.
-    #[inline(always)]
+    #[inline]
     pub fn contains(&self, point: [f64; 3]) -> bool {
         let within = |axis: usize| (point[axis] >= self.min[axis]) & (point[axis] <= self.max[axis]);
         within(0) & within(1) & if self.axes == 3 { within(2) } else { point[2].is_finite() }
@@ -76,12 +76,12 @@ impl Metric {
         [x, y, if self.axes == 3 { z } else { 0.0 }]
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn fine_on(&self, axis: usize, metres: f64) -> i32 {
         (((metres - self.min[axis]) * self.scale) as i32).clamp(-OUTSKIRTS, (1 << FINE_BITS) + OUTSKIRTS)
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn fine(&self, [x, y, z]: [f64; 3]) -> Fine {
         [self.fine_on(0, x), self.fine_on(1, y), if self.volumetric { self.fine_on(2, z) } else { 0 }]
     }
@@ -90,12 +90,12 @@ impl Metric {
         std::array::from_fn(|axis| self.min[axis] + f64::from(at[axis]) / self.scale)
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn cell_of(&self, at: Fine) -> Cell {
         at.map(|coordinate| coordinate >> self.cell_shift)
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn half_cell(&self) -> i32 {
         1 << (self.cell_shift - 1)
     }

@@ -6,13 +6,13 @@ use std::ops::{Deref, DerefMut};
 pub(crate) const AHEAD: usize = 16;
 
 /// Starts loading a value's cache line.
-#[inline(always)]
+#[inline]
 pub(crate) fn prefetch<T>(value: &T) {
     prefetch_at(std::ptr::from_ref(value).cast());
 }
 
 /// As [`prefetch`], with no check of the index.
-#[inline(always)]
+#[inline]
 pub(crate) fn prefetch_from<T>(items: &[T], index: usize) {
     prefetch_at(items.as_ptr().wrapping_add(index).cast());
 }
@@ -24,7 +24,7 @@ pub(crate) enum Stage {
     Contents,
 }
 
-#[inline(always)]
+#[inline]
 fn prefetch_at(address: *const u8) {
     #[cfg(target_arch = "x86_64")]
     #[allow(unsafe_code)]
@@ -37,7 +37,7 @@ fn prefetch_at(address: *const u8) {
 }
 
 /// Starts loading every cache line of a value.
-#[inline(always)]
+#[inline]
 pub fn prefetch_all<T>(value: &T) {
     const LINE: usize = 64;
     (0..size_of::<T>())
@@ -146,7 +146,7 @@ pub(crate) fn reuse<T: Copy + Default>(buffer: &mut Vec<T>, len: usize) -> &mut 
 }
 
 /// Most values are a byte or a word, for which a call to compare them would cost more than the comparison.
-#[inline(always)]
+#[inline]
 pub(crate) fn are_equal(a: &[u8], b: &[u8]) -> bool {
     match (a, b) {
         ([a], [b]) => a == b,
@@ -157,7 +157,7 @@ pub(crate) fn are_equal(a: &[u8], b: &[u8]) -> bool {
 }
 
 /// As [`are_equal`], for appending.
-#[inline(always)]
+#[inline]
 pub(crate) fn append(value: &[u8], out: &mut Vec<u8>) {
     match *value {
         [a] => out.push(a),

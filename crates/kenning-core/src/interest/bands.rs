@@ -40,7 +40,7 @@ impl Bands {
     }
 
     /// Rings 1 and up.
-    #[inline(always)]
+    #[inline]
     pub(super) fn outer(&self) -> &[Band] {
         &self.bands[..self.len.into()]
     }

@@ -69,7 +69,7 @@ impl Hull {
         })
     }
 
-    #[inline(always)]
+    #[inline]
     fn is_behind(&self, plane: &Plane, at: Fine) -> bool {
         let [x, y, z] = [0, 1, 2].map(|axis| (at[axis] - self.anchor[axis]) as f32 * plane.normal[axis]);
         x + y + z <= plane.offset

@@ -131,7 +131,7 @@ impl Interest {
     }
 
     /// Says whether a Sphere's anchor moved.
-    #[inline(always)]
+    #[inline]
     fn move_anchor(
         &mut self,
         variant: &Variant,

@@ -115,13 +115,13 @@ impl Fitter {
     }
 
     /// Where a motion is on one axis after `age` ticks, in parts.
-    #[inline(always)]
+    #[inline]
     fn parts(&self, motion: &Motion, axis: usize, age: u32) -> i64 {
         i64::from(motion.start[axis] >> self.lattice.shift) * PARTS + i64::from(motion.velocity[axis]) * i64::from(age)
     }
 
     /// The same, in fine units from `base`.
-    #[inline(always)]
+    #[inline]
     pub fn offset(&self, motion: &Motion, axis: usize, age: u32, base: i32) -> f32 {
         (self.parts(motion, axis, age) as f64 * self.fine_per_part - f64::from(base)) as f32
     }
@@ -133,7 +133,7 @@ impl Fitter {
     }
 
     /// Gives a new motion to a mover that is at `position` after a `step`. `pace` is the velocity in its tracks.
-    #[inline(always)]
+    #[inline]
     pub fn fit<const AXES: usize>(
         &self,
         position: [f64; AXES],
@@ -174,7 +174,7 @@ impl Fitter {
     }
 
     /// A segment is about twice the size of a point, so it pays if it carried the mover as far as two points would.
-    #[inline(always)]
+    #[inline]
     fn is_predictable<const AXES: usize>(
         &self,
         [pace, step]: [[f32; AXES]; 2],
@@ -198,7 +198,7 @@ impl Fitter {
     }
 
     /// The last step, unless it only differs by noise from the whole segment's chord, which is far more exact.
-    #[inline(always)]
+    #[inline]
     fn velocity<const AXES: usize>(
         &self,
         parts: [f64; AXES],
@@ -218,13 +218,13 @@ impl Fitter {
 }
 
 /// Whether an erratic mover's step is so like its last that a segment is worth another try.
-#[inline(always)]
+#[inline]
 pub(super) fn is_steady(turn_squared: f32, speed_squared: f32, noise: f32) -> bool {
     turn_squared <= speed_squared / 256.0 + noise * noise
 }
 
 /// Rounds a value below 2⁵¹ with one addition, where a cast would also check its range.
-#[inline(always)]
+#[inline]
 pub(super) fn nearest(value: f64) -> i64 {
     const SHIFTER: f64 = (3u64 << 51) as f64;
     (value + SHIFTER).to_bits().wrapping_sub(SHIFTER.to_bits()) as i64

@@ -34,7 +34,7 @@ impl TeleportTest {
     }
 
     /// With no declared top speed, a fast step is a teleport only if it is sudden.
-    #[inline(always)]
+    #[inline]
     pub fn is_teleport<const AXES: usize>(&self, step: [f32; AXES], last: LastTick<AXES>) -> bool {
         let step_squared = length_squared(step);
         step_squared > self.top_step_squared
@@ -49,7 +49,7 @@ impl TeleportTest {
     }
 }
 
-#[inline(always)]
+#[inline]
 pub(super) fn length_squared<const AXES: usize>(vector: [f32; AXES]) -> f32 {
     vector.iter().map(|component| component * component).sum()
 }

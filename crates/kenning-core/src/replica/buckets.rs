@@ -35,19 +35,19 @@ impl Buckets {
         1 << self.orders.iter().sum::<u32>()
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn index(&self, bucket: [usize; 3]) -> usize {
         let [x, y, z] = [0, 1, 2].map(|axis| bucket[axis] & ((1 << self.orders[axis]) - 1));
         x | (y | z << self.orders[1]) << self.orders[0]
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn of(&self, at: Fine) -> usize {
         self.index([0, 1, 2].map(|axis| at[axis] as usize >> self.shifts[axis]))
     }
 
     /// The first bucket from `low` to `high` on an axis, and how many there are.
-    #[inline(always)]
+    #[inline]
     pub fn span(&self, axis: usize, low: i32, high: i32) -> (usize, usize) {
         let (first, last) = (low.max(0) >> self.shifts[axis], high >> self.shifts[axis]);
         let size = 1 << self.orders[axis];

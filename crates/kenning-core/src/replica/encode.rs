@@ -90,7 +90,7 @@ impl<'a> Encoder<'a> {
     }
 
     /// Appends nothing if `delta` has nothing that travels.
-    #[inline(always)]
+    #[inline]
     pub fn update(&self, id: NetId, replica: &Replica, delta: NetChange, lattices: &[Lattice], out: &mut Vec<u8>) {
         let index = usize::from(replica.archetype);
         let head = id.0 << update::ID_SHIFT | if delta.fields != 0 { update::HAS_FIELDS } else { 0 };
@@ -119,19 +119,19 @@ impl<'a> Encoder<'a> {
     }
 
     /// Whether a start can travel in its short form, when it is this many steps from where a client has the entity.
-    #[inline(always)]
+    #[inline]
     pub fn is_short(drift: u32) -> bool {
         drift <= SHORT_REACH
     }
 
     /// The update that is only a short point, which is given in steps of the lattice.
-    #[inline(always)]
+    #[inline]
     pub fn short_point<const AXES: usize>(id: NetId, point: [u32; AXES], out: &mut Vec<u8>) {
         out.var(id.0 << update::ID_SHIFT | update::SHORT_POINT);
         out.raw(&point.map(|steps| steps as u8));
     }
 
-    #[inline(always)]
+    #[inline]
     fn mode(&self, replica: &Replica) -> (u8, u32) {
         let age = self.tick.low_bits().wrapping_sub(replica.start_tick);
         match (replica.motion.is_segment(), age) {
@@ -149,7 +149,7 @@ impl<'a> Tail<'a> {
     /// The longest head and motion, and a word.
     const ROOM: usize = 48;
 
-    #[inline(always)]
+    #[inline]
     fn of(out: &'a mut Vec<u8>) -> Self {
         let start = out.len();
         out.extend_from_slice(&[0; Self::ROOM]);
@@ -162,7 +162,7 @@ impl Put for Tail<'_> {
         bytes.iter().for_each(|&byte| self.u8(byte));
     }
 
-    #[inline(always)]
+    #[inline]
     fn uint(&mut self, value: u64, width: usize) {
         self.0[..8].copy_from_slice(&value.to_le_bytes());
         self.0 = &mut std::mem::take(&mut self.0)[width..];

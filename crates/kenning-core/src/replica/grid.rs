@@ -31,7 +31,7 @@ pub(crate) struct Grid {
 }
 
 /// A cell's patch, and its index there.
-#[inline(always)]
+#[inline]
 fn locate([x, y, z]: Cell) -> (u64, usize) {
     let patch = (x >> PATCH_BITS) as u64 | ((y >> PATCH_BITS) as u64) << CELL_BITS | (z as u64) << (2 * CELL_BITS);
     let [x, y] = [x, y].map(|coordinate| coordinate as usize % (1 << PATCH_BITS));
@@ -39,31 +39,31 @@ fn locate([x, y, z]: Cell) -> (u64, usize) {
 }
 
 /// A place counts steps of `2^shift` fine units.
-#[inline(always)]
+#[inline]
 pub(crate) fn place_shift(metric: &Metric) -> u32 {
     metric.cell_shift.saturating_sub(PLACE_BITS)
 }
 
-#[inline(always)]
+#[inline]
 fn place(at: Fine, metric: &Metric) -> u32 {
     let [x, y, z] = at.map(|fine| (fine as u32 & ((1 << metric.cell_shift) - 1)) >> place_shift(metric));
     x | y << PLACE_BITS | z << (2 * PLACE_BITS)
 }
 
 impl Grid {
-    #[inline(always)]
+    #[inline]
     pub fn members(&self, cell: Cell) -> &[Member] {
         let block = self.block(cell);
         &self.pool.members[block.start as usize..][..block.len() as usize]
     }
 
     /// The index of the patch that a cell is in, if that has any members.
-    #[inline(always)]
+    #[inline]
     pub fn patch_of(&self, cell: Cell) -> Option<u32> {
         self.directory.get(&locate(cell).0).copied()
     }
 
-    #[inline(always)]
+    #[inline]
     fn block(&self, cell: Cell) -> &Block {
         self.patch_of(cell).map_or(&Block::EMPTY, |patch| &self.patches[patch as usize].0[locate(cell).1])
     }
@@ -79,7 +79,7 @@ impl Grid {
     }
 
     /// Notes that the member at `index` has moved. The grid shows it after `settle`.
-    #[inline(always)]
+    #[inline]
     pub fn relocate(&mut self, id: NetId, index: u32, [from, to]: [Fine; 2], metric: &Metric) {
         if ((from[0] ^ to[0]) | (from[1] ^ to[1]) | (from[2] ^ to[2])) >> metric.cell_shift == 0 {
             self.shifts.push((index, place(to, metric)));

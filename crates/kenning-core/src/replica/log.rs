@@ -109,12 +109,12 @@ impl Log {
         page.disclosures.clear();
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn page(&self, tick: Tick) -> &Page {
         self.pages.get(tick)
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn current(&mut self) -> &mut Page {
         self.pages.get_mut(self.tick)
     }
@@ -161,12 +161,12 @@ impl<T: Default> Ring<T> {
         self.get_mut(tick)
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn get(&self, tick: Tick) -> &T {
         &self.pages[tick.0 as usize & (self.pages.len() - 1)]
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn get_mut(&mut self, tick: Tick) -> &mut T {
         &mut self.pages[tick.0 as usize & (self.pages.len() - 1)]
     }

@@ -19,7 +19,7 @@ pub(crate) struct Block {
 impl Block {
     pub(super) const EMPTY: Self = Self { start: 0, len_and_order: 0 };
 
-    #[inline(always)]
+    #[inline]
     pub fn len(self) -> u32 {
         self.len_and_order >> ORDER_BITS
     }
@@ -114,17 +114,17 @@ pub(crate) const CLASS_BITS: u32 = 5;
 pub(crate) struct Member(pub u32);
 
 impl Member {
-    #[inline(always)]
+    #[inline]
     pub fn new(id: NetId, class: u8) -> Self {
         Self(id.0 << CLASS_BITS | u32::from(class))
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn id(self) -> NetId {
         NetId(self.0 >> CLASS_BITS)
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn is_among(self, classes: u32) -> bool {
         classes >> (self.0 % (1 << CLASS_BITS)) & 1 != 0
     }

@@ -316,12 +316,12 @@ impl Replicas {
     }
 
     /// The entity's change in this tick. Ask for it before changing the replica.
-    #[inline(always)]
+    #[inline]
     pub(super) fn change(&mut self, id: NetId) -> &mut Change {
         self.change_replica(id).0
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn change_replica(&mut self, id: NetId) -> (&mut Change, &mut Replica) {
         if self.get(id).last_change.tick() != self.log.tick {
             self.log_first_change(id, 0, 0, 0);
@@ -331,7 +331,7 @@ impl Replicas {
     }
 
     /// For an entity that has no change in this tick yet.
-    #[inline(always)]
+    #[inline]
     pub(super) fn log_first_change(&mut self, id: NetId, flags: u8, jump: u8, swerve: u8) -> &mut Replica {
         let (replica, tick) = (&mut self.replicas[(id.0 - self.first_id.0) as usize], self.log.tick);
         debug_assert!(replica.last_change.tick() < tick);
@@ -397,7 +397,7 @@ impl Replicas {
     }
 
     /// The same, and what has happened to it since.
-    #[inline(always)]
+    #[inline]
     pub fn history(&self, id: NetId, since: Tick) -> (Option<Presence<'_>>, NetChange) {
         let replica = self.get(id);
         // A point's age does not travel, so it starts in the frame that carries it.
@@ -427,13 +427,13 @@ impl Replicas {
         self.get(id).has_changed_since(since)
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn mask(&self, id: NetId, rules: &Rules) -> u32 {
         if rules.has_masks { self.latest(id).mask() } else { 0 }
     }
 
     /// Calls `visit` once with each id that has changed after tick `since`.
-    #[inline(always)]
+    #[inline]
     pub fn for_each_changed(&self, since: Tick, mut visit: impl FnMut(NetId)) {
         for tick in since.after_until(self.log.tick) {
             let changes = &self.log.page(tick).changes;

@@ -117,7 +117,7 @@ impl Sorter {
     }
 
     /// Its record runs from `start` to the end of the records.
-    #[inline(always)]
+    #[inline]
     pub fn push(&mut self, id: NetId, class: u8, mask: u32, [old, new]: [Fine; 2], start: usize, metric: &Metric) {
         self.entries.push(Entry {
             old: [old[0], old[1]],
@@ -213,7 +213,7 @@ impl Sorter {
 }
 
 /// Copies at least `len` bytes. A copy of a fixed size is one store, where any other is a call.
-#[inline(always)]
+#[inline]
 fn copy_padded(from: &[u8], len: usize, to: &mut [u8]) {
     const WIDTH: usize = 16;
     if len <= WIDTH { to[..WIDTH].copy_from_slice(&from[..WIDTH]) } else { to[..len].copy_from_slice(&from[..len]) }

@@ -23,13 +23,13 @@ struct Front<'a> {
 }
 
 impl Front<'_> {
-    #[inline(always)]
+    #[inline]
     fn byte(&mut self, byte: u8) {
         self.start -= 1;
         self.out[self.start] = byte;
     }
 
-    #[inline(always)]
+    #[inline]
     fn var32(&mut self, value: u32) {
         let more = (value | 1).ilog2() / 7;
         self.byte((value >> (7 * more)) as u8);

@@ -31,7 +31,7 @@ impl Owner {
     }
 
     /// Appends the block, if it would say anything new.
-    #[inline(always)]
+    #[inline]
     pub fn put(
         &mut self,
         world: &World<'_>,

@@ -183,7 +183,7 @@ impl Store {
     }
 
     /// Writes one field of a live entity. One that decides nothing and names no entity needs no staging.
-    #[inline(always)]
+    #[inline]
     pub fn set_field(
         &mut self,
         entity: Entity,
