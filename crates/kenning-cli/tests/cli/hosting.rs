@@ -107,7 +107,9 @@ fn players_behind_a_listed_proxy_have_their_own_addresses() {
     };
     (1..=20).map(through_proxy).collect::<Vec<_>>().iter_mut().for_each(|raw| _ = raw.welcome());
     let mut links: Vec<_> = [99; 40].into_iter().map(through_proxy).collect();
-    assert_eq!(links.last_mut().unwrap().close_reason(), CloseReason::Full);
+    // They are not accepted in any fixed order.
+    let refused = links.iter_mut().filter_map(Raw::refusal).filter(|&reason| reason == CloseReason::Full).count();
+    assert!((20..=35).contains(&refused), "{refused} of 40 were refused");
 
     // Only a client that is not on loopback may connect from the server's own origin.
     let mut stream = TcpStream::connect(served.url.strip_prefix("ws://").unwrap()).unwrap();

@@ -75,6 +75,14 @@ impl Raw {
         self.close_within(PATIENCE).expect("it was never closed")
     }
 
+    /// The reason, if the next message is a Close.
+    pub fn refusal(&mut self) -> Option<CloseReason> {
+        match ServerMessage::decode(&self.next_body(PATIENCE).expect("nothing came")).unwrap() {
+            ServerMessage::Close { reason, .. } => Some(reason),
+            _ => None,
+        }
+    }
+
     fn next_body(&mut self, timeout: Duration) -> Option<Vec<u8>> {
         while self.bodies.is_empty() {
             let bytes = match self.read(timeout) {
