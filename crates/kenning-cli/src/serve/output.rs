@@ -89,15 +89,15 @@ impl Output {
 /// Whether standard output goes where the writer of standard input cannot be reading it, as in `game | kenning serve`.
 pub fn is_out_of_feeds_reach() -> bool {
     #[cfg(unix)]
-    let is_device = {
+    let is_no_pipe = {
         use std::os::fd::AsFd;
         use std::os::unix::fs::FileTypeExt;
         let metadata = io::stdout().as_fd().try_clone_to_owned().and_then(|it| std::fs::File::from(it).metadata());
-        metadata.is_ok_and(|it| it.file_type().is_char_device())
+        metadata.is_ok_and(|it| it.file_type().is_char_device() || it.is_file())
     };
     #[cfg(not(unix))]
-    let is_device = io::stdout().is_terminal();
-    is_device && !io::stdin().is_terminal()
+    let is_no_pipe = io::stdout().is_terminal();
+    is_no_pipe && !io::stdin().is_terminal()
 }
 
 fn write(queue: &Queue<Item>, tick_lines: &AtomicU64) -> io::Result<()> {
