@@ -1,12 +1,12 @@
 //! `kenning gateway`: holds clients for the workers of a mesh.
 
-use std::io;
 use std::time::Duration;
 
 use anyhow::Result;
 use kenning::mesh::{Bus, Gateway};
 
 use crate::host::{Host, HostArgs};
+use crate::log;
 use crate::nats::{self, NatsArgs};
 
 /// Longer than a snapshot or a change of NATS server takes.
@@ -36,7 +36,7 @@ pub fn join(url: &str, options: &NatsArgs, hosting: &HostArgs, before_tick: impl
     if options.until_eof {
         host.signals.catch_end_of_input();
     }
-    host.announce(&mut io::stdout())?;
+    host.announce(&mut log::stdout())?;
 
     let outcome = serve(&mut bus, &mut gateway, &mut host, before_tick);
     host.shut_down(gateway.server_mut());

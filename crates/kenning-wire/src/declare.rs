@@ -101,7 +101,7 @@ pub fn in_catalog_order(fields: &FieldDecls) -> Vec<(&String, &FieldDecl)> {
 pub struct ArchetypeDecl {
     /// Whether it moves, stands or has no position.
     pub position: PositionKind,
-    /// A mover's top speed in metres a second, 100 by default. A faster step is a teleport.
+    /// A mover's top speed in metres a second. A faster step is a teleport. With none, only a fast and sudden one is.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_speed: Option<f64>,
     /// How far a client's idea of a mover may be from the truth, 0.05 m by default. Less costs more bytes.

@@ -144,16 +144,18 @@ fn a_file_answers_no_command_and_is_healthy_only_in_a_world_with_none() {
 #[test]
 fn a_feed_that_cannot_be_reading_answers_no_command() {
     let folder = Folder::new().with("world.toml", WORLD);
-    let mut command = folder.command(&["serve", "world.toml", "--seconds", "120"]);
-    command.args(ANY_PORTS).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped());
-    let mut child = command.spawn().unwrap();
-    let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
-    let line = lines.find(|line| line.contains("ws://")).unwrap();
-    let mut player = Player::guest(line.rsplit(' ').next().unwrap());
-    let sequence = poke(&mut player);
-    assert_eq!(outcome(&mut player, sequence), BUSY);
-    child.kill().unwrap();
-    child.wait().unwrap();
+    for output in [Stdio::null(), std::fs::File::create(folder.path("log")).unwrap().into()] {
+        let mut command = folder.command(&["serve", "world.toml", "--seconds", "120"]);
+        command.args(ANY_PORTS).stdin(Stdio::piped()).stdout(output).stderr(Stdio::piped());
+        let mut child = command.spawn().unwrap();
+        let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
+        let line = lines.find(|line| line.contains("ws://")).unwrap();
+        let mut player = Player::guest(line.rsplit(' ').next().unwrap());
+        let sequence = poke(&mut player);
+        assert_eq!(outcome(&mut player, sequence), BUSY);
+        child.kill().unwrap();
+        child.wait().unwrap();
+    }
 }
 
 #[test]
