@@ -109,7 +109,11 @@ impl Lookups for Authority {
     fn find(&self, entity: Entity) -> Option<Found> {
         let (slot, record) = self.store.entities().find(entity)?;
         let (row, realm, archetype) = (record.field_row(), record.realm(), record.archetype());
-        Some(Found { slot, row, realm, archetype, is_new: self.store.is_new(slot) })
+        Some(Found { slot, row, realm, archetype })
+    }
+
+    fn is_new(&self, slot: Slot) -> bool {
+        self.store.is_new(slot)
     }
 
     fn entity(&self, slot: Slot) -> Entity {

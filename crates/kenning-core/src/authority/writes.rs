@@ -36,7 +36,7 @@ impl Authority {
 
     #[inline]
     pub(crate) fn set_position(&mut self, entity: Entity, point: [f64; 3]) -> Result<(), WriteError> {
-        self.movers.set_position(entity, point, self.tick, &mut self.store)
+        self.movers.set_position(entity, point, self.tick, &mut self.store).map(drop)
     }
 
     #[inline]

@@ -33,9 +33,14 @@ impl<K: Ord + Copy> Filing<K> {
 
     #[inline]
     pub fn between(&self, low: K, high: K) -> impl Iterator<Item = u32> {
+        self.entries_between(low, high).map(|&(_, index)| index)
+    }
+
+    #[inline]
+    pub fn entries_between(&self, low: K, high: K) -> impl Iterator<Item = &(K, u32)> {
         let from = &self.0[self.0.partition_point(|&(address, _)| address < low)..];
         debug_assert!(from.iter().take(2).is_sorted());
-        from.iter().take_while(move |&&(address, _)| address <= high).map(|&(_, index)| index)
+        from.iter().take_while(move |&&(address, _)| address <= high)
     }
 
     #[inline]

@@ -157,7 +157,7 @@ pub(crate) fn are_equal(a: &[u8], b: &[u8]) -> bool {
 }
 
 /// As [`are_equal`], for appending.
-#[inline]
+#[inline(always)]
 pub(crate) fn append(value: &[u8], out: &mut Vec<u8>) {
     match *value {
         [a] => out.push(a),

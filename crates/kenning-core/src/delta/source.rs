@@ -25,6 +25,9 @@ pub(crate) trait Lookups: Sync {
     /// A live entity.
     fn find(&self, entity: Entity) -> Option<Found>;
 
+    /// Whether the entity in a slot has come to its realm, or to life, since the last tick.
+    fn is_new(&self, slot: Slot) -> bool;
+
     /// The entity in a slot that is in use.
     fn entity(&self, slot: Slot) -> Entity;
 
@@ -56,8 +59,6 @@ pub(crate) struct Found {
     /// `None` for a positionless entity.
     pub realm: Option<RealmKey>,
     pub archetype: u16,
-    /// Whether it has come there since the last tick, so that no replicator knows of it yet.
-    pub is_new: bool,
 }
 
 /// Where a mover was last found: its realm, its archetype and its row.

@@ -15,16 +15,34 @@ struct Entry {
     mask: u32,
 }
 
+/// A set of numbers that may answer yes for one that it lacks.
+#[derive(Clone, Default)]
+struct Filter([[u64; 32]; 4]);
+
+impl Filter {
+    fn add(&mut self, number: usize) {
+        self.0.as_flattened_mut()[number / 64 % 128] |= 1 << (number % 64);
+    }
+
+    #[inline]
+    fn may_have(&self, number: usize) -> bool {
+        self.0.as_flattened()[number / 64 % 128] >> (number % 64) & 1 != 0
+    }
+}
+
 /// Entries, under every address at which some reason might look for them.
 #[derive(Clone, Default)]
 struct Entries {
     all: Vec<Entry>,
-    /// By realm and fine x coordinate.
-    places: Filing<(RealmKey, i32)>,
+    /// By realm, and by fine x and y.
+    places: Filing<(RealmKey, [i32; 2])>,
     groups: Filing<GroupKey>,
     entities: Filing<Entity>,
     ids: Filing<NetId>,
     wide: Filing<RealmKey>,
+    /// Most of those that sessions list have no event, which these tell with no search.
+    slot_filter: Filter,
+    id_filter: Filter,
 }
 
 /// A tick's events to holders, by where their entities were before its writes and after them.
@@ -118,9 +136,13 @@ impl Entries {
     fn add(&mut self, entry: Entry, entity: Entity, id: Option<NetId>) {
         let (index, sighting) = (self.all.len() as u32, &entry.sighting);
         if let Some((realm, at)) = sighting.place {
-            self.places.add((realm, at[0]), index);
+            self.places.add((realm, [at[0], at[1]]), index);
+            self.slot_filter.add(entity.first_slot().index());
             self.entities.add(entity, index);
-            id.into_iter().for_each(|id| self.ids.add(id, index));
+            if let Some(id) = id {
+                self.ids.add(id, index);
+                self.id_filter.add(id.index());
+            }
             sighting.wide_radius.into_iter().for_each(|_| self.wide.add(realm, index));
         }
         sighting.groups.iter().for_each(|&group| self.groups.add(group, index));
@@ -136,6 +158,9 @@ impl Entries {
     }
 
     fn clear(&mut self) {
+        if !self.all.is_empty() {
+            (self.slot_filter, self.id_filter) = Default::default();
+        }
         self.all.clear();
         self.places.clear();
         self.groups.clear();
@@ -150,7 +175,10 @@ impl Entries {
 
     fn in_shape(&self, realm: RealmKey, interest: &Interest, variant: &Variant) -> impl Iterator<Item = u32> {
         let bounds = interest.shape.bounds();
-        self.places.between((realm, bounds.low[0]), (realm, bounds.high[0])).filter(|&index| {
+        let strip =
+            self.places.entries_between((realm, [bounds.low[0], i32::MIN]), (realm, [bounds.high[0], i32::MAX]));
+        let in_box = strip.filter(move |&&((_, [_, y]), _)| (bounds.low[1]..=bounds.high[1]).contains(&y));
+        in_box.map(|&(_, index)| index).filter(|&index| {
             self.observed(index, variant).and_then(|it| it.place).is_some_and(|(_, at)| interest.shape.contains(at))
         })
     }
@@ -161,8 +189,10 @@ impl Entries {
             let reach = self.observed(index, variant).and_then(|it| it.place.zip(it.wide_radius));
             reach.is_some_and(|((_, at), radius)| interest.is_reached_from(at, radius))
         });
-        let matched = interest.wide.iter().flat_map(|&id| self.ids.at(id));
-        in_range.chain(matched).chain(interest.pins.iter().flat_map(|&pin| self.entities.at(pin)))
+        let matched =
+            interest.wide.iter().filter(|id| self.id_filter.may_have(id.index())).flat_map(|&id| self.ids.at(id));
+        let pins = interest.pins.iter().filter(|pin| self.slot_filter.may_have(pin.first_slot().index()));
+        in_range.chain(matched).chain(pins.flat_map(|&pin| self.entities.at(pin)))
     }
 
     fn visit_members(

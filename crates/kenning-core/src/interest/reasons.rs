@@ -35,7 +35,7 @@ reasons! {
 }
 
 impl Reason {
-    #[inline]
+    #[inline(always)]
     fn holds(self, holding: &Holding<'_>, presence: &Presence<'_>) -> bool {
         match self {
             Self::Geometry => holding.by_geometry(presence),
@@ -107,15 +107,23 @@ pub(super) struct Holding<'a> {
 }
 
 impl Holding<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn holds(&self, presence: &Presence<'_>) -> bool {
         self.reason(presence).is_some()
     }
 
     /// The first reason for which the session holds an entity.
-    #[inline]
+    #[inline(always)]
     pub fn reason(&self, presence: &Presence<'_>) -> Option<Reason> {
-        self.sees(presence).then(|| REASONS.iter().copied().find(|reason| reason.holds(self, presence)))?
+        if self.sees(presence) {
+            // A plain loop is unrolled, and each match then folds away.
+            for &reason in REASONS {
+                if reason.holds(self, presence) {
+                    return Some(reason);
+                }
+            }
+        }
+        None
     }
 
     #[inline]
@@ -128,7 +136,7 @@ impl Holding<'_> {
         self.variant.observes[usize::from(presence.archetype)]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn by_geometry(&self, presence: &Presence<'_>) -> bool {
         self.observes(presence) && self.geometry.shape.contains(presence.at) && self.geometry.has_delivered(presence)
     }

@@ -133,7 +133,7 @@ impl Fitter {
     }
 
     /// Gives a new motion to a mover that is at `position` after a `step`. `pace` is the velocity in its tracks.
-    #[inline]
+    #[inline(always)]
     pub fn fit<const AXES: usize>(
         &self,
         position: [f64; AXES],

@@ -120,7 +120,7 @@ impl Movers {
         self.row_of(record).into_iter().for_each(|(table, row)| table.prefetch(row));
     }
 
-    /// `last_tick` is the one that ran before this write.
+    /// `last_tick` is the one that ran before this write. Gives the row that took it, if one did.
     #[inline]
     pub fn set_position(
         &mut self,
@@ -128,33 +128,42 @@ impl Movers {
         point: [f64; 3],
         last_tick: Tick,
         store: &mut Store,
-    ) -> Result<(), WriteError> {
-        let (slot, &record) = store.entities().find(entity).ok_or(WriteError::Stale(entity))?;
+    ) -> Result<MoverHint, WriteError> {
+        let Some((slot, record)) = store.entities().find(entity) else { return Err(WriteError::Stale(entity)) };
+        let (archetype, row) = (record.archetype(), record.mover_row());
         let checked = record.realm().ok_or(PositionError::Positionless).and_then(|realm| {
-            store.realms()[realm].check(point)?;
-            Ok(realm)
+            let rules = &store.realms()[realm];
+            rules.check(point).map(|()| (realm, rules.metric.confine(point)))
         });
-        let realm = checked.map_err(|cause| store.position_error(Some(entity), record.archetype(), cause))?;
-        let point = store.realms()[realm].metric.confine(point);
-        let row = match record.mover_row() {
-            Some(row) => row,
-            None if store.entities().standing(slot) == point => return Ok(()),
-            None if !self.realms.contains_key(realm) => {
-                store.stand(slot, point);
-                store.mark_for_bus(slot);
-                return Ok(());
-            }
-            None if store.rules().archetype(record.archetype()).position == PositionKind::Static
-                || store.is_placed(slot) =>
-            {
-                store.stand(slot, point);
-                store.mark_placed(slot);
-                return Ok(());
-            }
-            None => self.adopt(entity, realm, last_tick, store),
-        };
-        self.realms[realm].table_mut(record.archetype()).set_position(row, point);
-        Ok(())
+        let (realm, point) = checked.map_err(|cause| store.position_error(Some(entity), archetype, cause))?;
+        let row = row.or_else(|| self.set_off(entity, (slot, realm), point, last_tick, store));
+        row.into_iter().for_each(|row| self.realms[realm].table_mut(archetype).set_position(row, point));
+        Ok(MoverHint(row.map(|row| (realm, archetype, row))))
+    }
+
+    /// For an entity with no row. Gives it one, unless it can go to `point` with no motion.
+    #[inline(never)]
+    fn set_off(
+        &mut self,
+        entity: Entity,
+        (slot, realm): (Slot, RealmKey),
+        point: [f64; 3],
+        last_tick: Tick,
+        store: &mut Store,
+    ) -> Option<MoverRow> {
+        if store.entities().standing(slot) == point {
+            return None;
+        }
+        let is_static = store.rules().archetype(store.entities()[slot].archetype()).position == PositionKind::Static;
+        if !self.realms.contains_key(realm) {
+            store.mark_for_bus(slot);
+        } else if is_static || store.is_placed(slot) {
+            store.mark_placed(slot);
+        } else {
+            return Some(self.adopt(entity, realm, last_tick, store));
+        }
+        store.stand(slot, point);
+        None
     }
 
     /// Movers tend to be written in the same order on every tick, so after each lookup we try the rows that follow.
@@ -168,14 +177,11 @@ impl Movers {
         let mut errors = Vec::new();
         let mut next = writes.next();
         while let Some((entity, point)) = next {
-            errors.extend(self.set_position(entity, point, last_tick, store).err());
-            let mover =
-                store.entities().get(entity).and_then(|it| Some((it.realm()?, it.archetype(), it.mover_row()?)));
-            next = match mover {
-                Some((realm, archetype, row)) => {
+            next = match self.set_position(entity, point, last_tick, store).map_err(|error| errors.push(error)) {
+                Ok(MoverHint(Some((realm, archetype, row)))) => {
                     self.realms[realm].table_mut(archetype).write_after(row, &store.realms()[realm].metric, &mut writes)
                 }
-                None => writes.next(),
+                Ok(MoverHint(None)) | Err(()) => writes.next(),
             };
         }
         errors

@@ -90,7 +90,7 @@ impl<'a> Encoder<'a> {
     }
 
     /// Appends nothing if `delta` has nothing that travels.
-    #[inline]
+    #[inline(always)]
     pub fn update(&self, id: NetId, replica: &Replica, delta: NetChange, lattices: &[Lattice], out: &mut Vec<u8>) {
         let index = usize::from(replica.archetype);
         let head = id.0 << update::ID_SHIFT | if delta.fields != 0 { update::HAS_FIELDS } else { 0 };

@@ -133,7 +133,7 @@ impl MoverLog<'_> {
     }
 
     /// Gives a mover a visibility position, and perhaps a new motion.
-    #[inline]
+    #[inline(always)]
     fn turn(&mut self, id: NetId, new: Option<NewMotion>, [x, y, z]: Fine) {
         let (replica, tick) = (self.replicas.get(id), self.encoder.tick);
         let (from, to) = (replica.at, [x, y, if self.metric.volumetric { z } else { 0 }]);

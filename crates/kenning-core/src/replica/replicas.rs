@@ -321,7 +321,7 @@ impl Replicas {
         self.change_replica(id).0
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn change_replica(&mut self, id: NetId) -> (&mut Change, &mut Replica) {
         if self.get(id).last_change.tick() != self.log.tick {
             self.log_first_change(id, 0, 0, 0);
@@ -331,7 +331,7 @@ impl Replicas {
     }
 
     /// For an entity that has no change in this tick yet.
-    #[inline]
+    #[inline(always)]
     pub(super) fn log_first_change(&mut self, id: NetId, flags: u8, jump: u8, swerve: u8) -> &mut Replica {
         let (replica, tick) = (&mut self.replicas[(id.0 - self.first_id.0) as usize], self.log.tick);
         debug_assert!(replica.last_change.tick() < tick);
@@ -391,13 +391,13 @@ impl Replicas {
     }
 
     /// The entity as it was at the end of a tick that the log reaches, if it was alive.
-    #[inline]
+    #[inline(always)]
     pub fn presence_at(&self, id: NetId, tick: Tick) -> Option<Presence<'_>> {
         self.history(id, tick).0
     }
 
     /// The same, and what has happened to it since.
-    #[inline]
+    #[inline(always)]
     pub fn history(&self, id: NetId, since: Tick) -> (Option<Presence<'_>>, NetChange) {
         let replica = self.get(id);
         // A point's age does not travel, so it starts in the frame that carries it.

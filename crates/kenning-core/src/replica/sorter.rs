@@ -117,7 +117,7 @@ impl Sorter {
     }
 
     /// Its record runs from `start` to the end of the records.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, id: NetId, class: u8, mask: u32, [old, new]: [Fine; 2], start: usize, metric: &Metric) {
         self.entries.push(Entry {
             old: [old[0], old[1]],

@@ -63,7 +63,7 @@ impl<'a> World<'a> {
     /// A live entity's replica, if it has one.
     #[inline]
     pub fn replica(&self, found: &Found) -> Option<(NetId, &'a Replicas)> {
-        self.replica_in(found.slot, found.realm).filter(|_| self.is_in_step || !found.is_new)
+        self.replica_in(found.slot, found.realm).filter(|_| self.is_in_step || !self.source.lookups.is_new(found.slot))
     }
 
     /// The replica of the entity that had a slot at the last tick, and was then in `realm`.
@@ -89,6 +89,11 @@ impl<'a> World<'a> {
     #[inline]
     pub fn encoder(&self) -> Encoder<'a> {
         Encoder::new(self.source, self.tick)
+    }
+
+    /// Whether any zone's changes in this tick are too many for the nearer caches.
+    pub fn has_large_changes(&self) -> bool {
+        self.zones.keys.iter().any(|&key| self.zones.zones[key].sorted().of_tick(self.tick).is_large())
     }
 
     /// The counts behind a realm's aggregates.

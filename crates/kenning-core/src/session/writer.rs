@@ -49,12 +49,14 @@ pub(super) struct FrameWriter {
 impl FrameWriter {
     pub fn serve(&mut self, shared: &Shared<'_>, keys: &[SessionKey], sessions: &mut [SessionState]) {
         self.output.clear();
-        let world = &shared.world;
+        let (world, has_large_changes) = (&shared.world, shared.world.has_large_changes());
         for (index, &key) in keys.iter().enumerate() {
             if let Some([next, _, later, _, _, last]) = sessions[index + 1..].first_chunk() {
                 prefetch_all(last);
-                later.view.prefetch(world, Stage::Directory);
-                next.view.prefetch(world, Stage::Contents);
+                if has_large_changes {
+                    later.view.prefetch(world, Stage::Directory);
+                    next.view.prefetch(world, Stage::Contents);
+                }
             }
 
             let session = &mut sessions[index];
