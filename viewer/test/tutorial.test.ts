@@ -22,7 +22,9 @@ beforeAll(async () => {
   server = spawn(join(dirname(BINARY), "hamlet"), ["127.0.0.1:0"]);
   const [line] = (await once(createInterface(server.stdout!), "line")) as [string];
   url = /ws:\S+/.exec(line)![0];
-  pages = spawn("node_modules/.bin/esbuild", ["--servedir=.", "--serve=127.0.0.1:0"], { cwd: fileURLToPath(WEB) });
+  pages = spawn("node_modules/.bin/esbuild", ["--servedir=.", "--serve=127.0.0.1:0"], {
+    cwd: fileURLToPath(WEB),
+  });
   createInterface(pages.stderr!).on("line", (said) => (site ??= /http:[\d/.:]+/.exec(said)?.[0]));
   await vi.waitUntil(() => site, { timeout: 10_000 });
   browser = await launch();
