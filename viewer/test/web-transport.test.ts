@@ -75,6 +75,8 @@ test("a goodbye reaches the server before the link is closed", async () => {
     (url) => kenning.connect(url),
     demo.printed(/WebTransport clients at (\S+)/),
   );
+  // A client can say goodbye only once it has read its welcome.
+  await connection.evaluate((connection) => connection.ready.then(() => undefined));
   await expect.poll(sessions).toBe(201);
   await connection.evaluate((connection) => connection.close());
   // With no goodbye, the session would wait longer than this for a resume.
