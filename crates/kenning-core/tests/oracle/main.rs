@@ -45,8 +45,9 @@ const SITUATIONS: &str = "aggregates, changes of owner, closes, commands that ra
     teleports seen, turns at low detail, turns with a radius cut by the budget, turns with a run-time radius";
 
 /// A footprint that comes between two profiles, an avatar whose budget is lifted during a fill, an event that gives way
-/// to the frame limit, a wide entity that hides and shrinks, and a flat extent in a tall realm.
-const RARE_SEEDS: [u64; 5] = [262, 291, 480, 1036, 42];
+/// to the frame limit, a wide entity that hides and shrinks, a flat extent in a tall realm, and control that is lost
+/// while a command waits.
+const RARE_SEEDS: [u64; 6] = [262, 291, 480, 1036, 42, 149];
 
 fn chosen_seeds() -> Option<Range<u64>> {
     let chosen = std::env::var("KENNING_SEEDS").ok()?;

@@ -229,7 +229,8 @@ impl Seat {
         ensure!(command.realm() == self.told.realm.map(|it| world.realm_ids[it]), "{command:?} has the wrong realm");
         let nameable = world.things.get(&target).filter(|thing| {
             let is_here = thing.realm.is_none() || thing.realm == self.told.realm;
-            let is_known = self.held.contains(&target) || self.steering.controlled == Some(target);
+            // As it arrived, which was before any steering since the tick.
+            let is_known = self.held.contains(&target) || self.current.controlled == Some(target);
             REFERABLE.contains(&thing.kind) && is_here && is_known
         });
         let expected = Value::Reference(nameable.map_or(Reference::NONE, |thing| thing.handle.reference()));
