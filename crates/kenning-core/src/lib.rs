@@ -33,15 +33,18 @@ pub use session::{
     SessionCounters, Steer,
 };
 
-/// The parts that a mesh is made of. A worker is an [`Authority`](mesh::Authority) whose sessions are behind a
-/// [`Relay`](mesh::Relay), and a gateway is a [`Replicator`](mesh::Replicator) that is fed from a mirror.
+/// What a mesh is made of. A worker is a [`WorkerEngine`](mesh::WorkerEngine) and a bus, and a gateway is a bus and a
+/// [`GatewayEngine`](mesh::GatewayEngine).
 pub mod mesh {
-    pub use crate::authority::{Authority, Facts, Place, RelayedEvent, RelayedRoute, TickExport, Written};
+    pub use crate::authority::{
+        Authority, Facts, Mirror, Place, Recipients, RelayedEvent, RelayedRoute, Spaces, TickExport, Written,
+        entity_with_serial,
+    };
     pub use crate::base::Slot;
     pub use crate::base::memory::prefetch_all;
     pub use crate::delta::CountKey;
     pub use crate::motion::{LastTick, TeleportTest};
-    pub use crate::server::{Order, Relay, Relayed, RelayedCommand, SessionTransfer};
-    pub use crate::session::{Closing, Decision, Replicator};
+    pub use crate::server::{GatewayEngine, Order, Relayed, RelayedCommand, SessionTransfer, WorkerEngine};
+    pub use crate::session::{Closing, Decision};
     pub use crate::store::ORIGINS;
 }

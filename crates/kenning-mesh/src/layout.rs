@@ -1,6 +1,6 @@
 //! Which worker owns what.
 
-use kenning_core::mesh::Authority;
+use kenning_core::mesh::Spaces;
 use kenning_core::{Schema, Server};
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
@@ -112,8 +112,8 @@ impl Layout {
     }
 
     /// How an open realm is shared out.
-    pub(crate) fn territory(&self, authority: &Authority, space: u64) -> Territory {
-        let Some((name, [min, max])) = authority.bounds(space) else { return Territory::default() };
+    pub(crate) fn territory(&self, spaces: Spaces<'_>, space: u64) -> Territory {
+        let Some((name, [min, max])) = spaces.bounds(space) else { return Territory::default() };
         let shards = || (0..).zip(&self.workers).flat_map(|(worker, it)| it.shards.iter().map(move |it| (worker, it)));
         let name = Some(name).filter(|&name| shards().any(|(_, shard)| shard.realm.as_deref() == Some(name)));
         let area = |part| match part {

@@ -1,10 +1,8 @@
 //! The records in a batch.
 
 use kenning_core::Entity;
-use kenning_core::Server;
-use kenning_core::mesh::{Authority, CountKey, Facts, Place, Slot};
+use kenning_core::mesh::{Authority, CountKey, Facts, Place, Slot, entity_with_serial};
 use kenning_wire::codec::{Decoded, Malformed, Put, Reader, with_length};
-use kenning_wire::value::Reference;
 
 const STATE: u8 = 0;
 const UPDATE: u8 = 1;
@@ -150,7 +148,7 @@ impl<'a> Record<'a> {
             *reader = Reader::new(rest);
             return Ok(Self::Count { key, count });
         }
-        let (entity, is_teleport) = (Entity::named_by(Reference::from_serial(reader.var53()?)), kind & TELEPORT != 0);
+        let (entity, is_teleport) = (entity_with_serial(reader.var53()?), kind & TELEPORT != 0);
         let point = (kind & HAS_POINT != 0).then(|| read_point(kind, reader)).transpose()?;
         let fields = |reader: &mut Reader<'a>| reader.var32().and_then(|length| reader.take(length as usize));
         let index = |reader: &mut Reader<'a>| u16::try_from(reader.var32()?).map_err(|_| Malformed("a wild index"));
@@ -183,16 +181,4 @@ fn read_point(kind: u8, reader: &mut Reader<'_>) -> Decoded<[f64; 3]> {
         *metres = if form & 1 != 0 { reader.f32()? } else { reader.f64()? };
     }
     Ok(point)
-}
-
-/// Makes the writes of an `Update` or a `Velocity`.
-#[inline]
-pub(crate) fn apply_update(server: &mut Server, record: &Record<'_>) -> Decoded<()> {
-    if let &Record::Velocity { entity, velocity } = record {
-        // It fails only for an entity that is not here, or could have no velocity.
-        _ = server.set_velocity(entity, velocity);
-    }
-    let &Record::Update { entity, point, is_teleport, changed, fields } = record else { return Ok(()) };
-    point.map_or(Ok(()), |point| server.authority_mut().step(entity, point, is_teleport))?;
-    if changed == 0 { Ok(()) } else { server.authority_mut().write_fields(entity, changed, fields) }
 }

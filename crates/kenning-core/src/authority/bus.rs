@@ -1,20 +1,15 @@
-//! An authority as a mesh's bus uses it: reading a worker's changes out, and writing another node's in. Realms go by
+//! An authority as a worker's bus uses it: reading its changes out, and writing another worker's in. Realms go by
 //! their space here, and what comes in is checked, since clients trust what they are sent.
 
-use kenning_wire::block;
 use kenning_wire::codec::{Decoded, Malformed, Reader, require};
-use kenning_wire::value;
+use kenning_wire::value::Reference;
 use serde::{Deserialize, Serialize};
 
-use super::{Authority, Edit};
+use super::{Authority, Edit, Spaces};
 use crate::base::error::WriteError;
-use crate::base::geometry::{Bounds, Fine, is_somewhere};
 use crate::base::simd::ones;
 use crate::base::{Entity, RealmId, Session, Slot};
-use crate::delta::{
-    CountKey, EventSubject, LifeChange, Lookups, Region, Sighting, Target, Topic, region_extent, region_of,
-    regions_around, tile_of,
-};
+use crate::delta::{CountKey, EventSubject, LifeChange, Lookups, Region, Sighting, Target, Topic, region_of, tile_of};
 use crate::motion::TeleportTest;
 use crate::schema::Realm;
 
@@ -62,11 +57,20 @@ pub struct TickExport {
     pub despawned: Vec<(Slot, Entity)>,
     /// Each entity that was spawned or written.
     pub written: Vec<Written>,
-    /// In order, each with its route unless that was to a realm that has closed.
-    pub events: Vec<(Option<Result<RelayedRoute, Session>>, RelayedEvent)>,
+    /// In order, each with its recipients unless they were those of a realm that has closed.
+    pub events: Vec<(Option<Recipients>, RelayedEvent)>,
 }
 
-/// An event's route, unless that is one session.
+/// Who is sent an event.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Recipients {
+    /// One session. Its handle is this node's own, so the bus must name it in another way.
+    One(Session),
+    /// Whoever a route reaches.
+    Many(RelayedRoute),
+}
+
+/// A route that means the same on every node.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum RelayedRoute {
     /// Every session.
@@ -86,12 +90,18 @@ pub enum RelayedRoute {
 /// An encoded event.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RelayedEvent {
-    block: Vec<u8>,
+    pub(super) block: Vec<u8>,
     /// Those of the entities that it names, which a gateway may not have.
-    masks: Vec<(Entity, u32)>,
+    pub(super) masks: Vec<(Entity, u32)>,
     /// Whether it must arrive. The receiver goes by its own catalog.
     #[serde(skip)]
     pub is_reliable: bool,
+}
+
+/// The handle that has a serial, whether or not its entity is alive or here.
+#[inline]
+pub fn entity_with_serial(serial: u64) -> Entity {
+    Entity::named_by(Reference::from_serial(serial))
 }
 
 fn unfit(_: WriteError) -> Malformed {
@@ -118,15 +128,15 @@ impl Authority {
             let masks =
                 events.secrets_of(event).iter().filter_map(|secret| Some((secret.target, secret.mask?))).collect();
             let relayed = RelayedEvent { block: events.block(event).to_vec(), masks, is_reliable: event.is_reliable };
-            (self.relayed_route(event.target), relayed)
+            (self.recipients(event.target), relayed)
         }));
     }
 
-    fn relayed_route(&self, target: Target) -> Option<Result<RelayedRoute, Session>> {
-        let space = |realm| self.space(RealmId(realm));
-        Some(Ok(match target {
+    fn recipients(&self, target: Target) -> Option<Recipients> {
+        let space = |realm| self.spaces().space(RealmId(realm));
+        Some(Recipients::Many(match target {
             Target::Everyone => RelayedRoute::Everyone,
-            Target::Session(session) => return Some(Err(Session(session))),
+            Target::Session(session) => return Some(Recipients::One(Session(session))),
             Target::Realm(realm) => RelayedRoute::Realm(space(realm)?),
             Target::Subtree(realm) => RelayedRoute::Subtree(space(realm)?),
             Target::Near(realm, at) => RelayedRoute::Near(space(realm)?, at),
@@ -156,7 +166,7 @@ impl Authority {
         let place =
             record.realm().map(|realm| Place { space: self.store.realms()[realm].space, point: self.position(slot) });
         Facts {
-            entity: self.entity(slot),
+            entity: self.store.entities().handle(slot),
             archetype: record.archetype(),
             place,
             wide_radius: self.store.wide_radius(slot),
@@ -213,30 +223,10 @@ impl Authority {
         self.store.rules().limits.wide_match_hz
     }
 
-    /// The open realm that is a space.
-    pub fn realm(&self, space: u64) -> Option<RealmId> {
-        self.store.realms().in_space(space).map(RealmId)
-    }
-
-    /// The space that an open realm is.
-    pub fn space(&self, realm: RealmId) -> Option<u64> {
-        Some(self.store.realms().get(realm.0)?.space)
-    }
-
-    /// A realm's name, and its lowest and highest points.
-    pub fn bounds(&self, space: u64) -> Option<(&str, [[f64; 3]; 2])> {
-        let realm = &self.store.realms()[self.realm(space)?.0];
-        Some((&realm.name, [realm.metric.min, realm.metric.max]))
-    }
-
-    /// The lowest and highest points of a region, in metres.
-    pub fn extent(&self, region: Region) -> Option<[[f64; 3]; 2]> {
-        Some(region_extent(region.at, &self.store.realms()[self.realm(region.space)?.0].metric))
-    }
-
-    /// The region of a point in fine units, or the nearest one.
-    pub fn region_near(&self, space: u64, at: Fine) -> Option<Region> {
-        regions_around(&self.store.realms()[self.realm(space)?.0], Bounds::around(at, 0), 0).next()
+    /// Its open realms, as the bus knows them.
+    #[inline]
+    pub fn spaces(&self) -> Spaces<'_> {
+        Spaces::of(self.store.realms())
     }
 }
 
@@ -250,19 +240,13 @@ impl Authority {
 
     /// Notes that some gateway has a session in a space.
     pub fn observe(&mut self, space: u64) {
-        self.realm(space).into_iter().for_each(|realm| self.store.realms_mut().observe(realm.0, self.tick));
-    }
-
-    /// Starts loading what it takes to move these entities.
-    #[inline]
-    pub fn prefetch_entities(&self, entities: impl Iterator<Item = Entity>) {
-        entities.filter_map(|entity| self.store.entities().get(entity)).for_each(|record| self.movers.prefetch(record));
+        self.spaces().realm(space).into_iter().for_each(|realm| self.store.observe(realm.0, self.tick));
     }
 
     /// Makes an entity what `facts` and all its `fields` say, whether or not it is here yet.
     pub fn restate(&mut self, facts: Facts, fields: &[u8], is_teleport: bool) -> Decoded<()> {
         let Facts { entity, archetype, place, wide_radius } = facts;
-        let realm = |place: Place| self.realm(place.space).map(|realm| (realm, place.point));
+        let realm = |place: Place| self.spaces().realm(place.space).map(|realm| (realm, place.point));
         let place = place.map(|place| realm(place).ok_or(Malformed("an entity is in an unknown realm"))).transpose()?;
         let serial = entity.reference().serial();
         require(serial != 0 && serial >> 53 == 0, "an entity's serial is out of range")?;
@@ -284,9 +268,29 @@ impl Authority {
         self.edit(entity, Edit { wide_radius: place.map(|_| wide_radius), ..Edit::default() }).map_err(unfit)
     }
 
-    /// Moves an entity within its realm, if it is here.
+    /// Moves an entity within its realm if there is a `point`, and writes the fields that have a bit in `fields`. It does
+    /// nothing if the entity is not here.
     #[inline]
-    pub fn step(&mut self, entity: Entity, point: [f64; 3], is_teleport: bool) -> Decoded<()> {
+    pub fn amend(
+        &mut self,
+        entity: Entity,
+        point: Option<[f64; 3]>,
+        is_teleport: bool,
+        fields: u64,
+        values: &[u8],
+    ) -> Decoded<()> {
+        point.map_or(Ok(()), |point| self.step(entity, point, is_teleport))?;
+        if fields != 0
+            && let Some((slot, record)) = self.store.entities().find(entity)
+        {
+            self.store.stage_encoded(record.archetype(), fields, &mut Reader::new(values))?;
+            self.store.commit(slot);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn step(&mut self, entity: Entity, point: [f64; 3], is_teleport: bool) -> Decoded<()> {
         if is_teleport && self.store.entities().get(entity).is_some_and(|record| record.realm().is_some()) {
             self.begin_teleport(entity);
         }
@@ -296,66 +300,8 @@ impl Authority {
         }
     }
 
-    /// Writes the fields that have a bit in `fields`, if the entity is here.
-    pub fn write_fields(&mut self, entity: Entity, fields: u64, values: &[u8]) -> Decoded<()> {
-        if let Some((slot, record)) = self.store.entities().find(entity) {
-            self.store.stage_encoded(record.archetype(), fields, &mut Reader::new(values))?;
-            self.store.commit(slot);
-        }
-        Ok(())
-    }
-
-    /// Emits an event that a worker's application emitted.
-    pub fn emit_relayed(&mut self, route: Result<RelayedRoute, Session>, event: &RelayedEvent) -> Decoded<()> {
-        let is_reliable = self.check_event(&event.block)?;
-        event.masks.iter().for_each(|&(entity, mask)| self.store.note_mask(entity, mask));
-        let realm = |space| self.store.realms().in_space(space);
-        let target = match route {
-            Err(session) => Some(Target::Session(session.0)),
-            Ok(RelayedRoute::Everyone) => Some(Target::Everyone),
-            Ok(RelayedRoute::Realm(space)) => realm(space).map(Target::Realm),
-            Ok(RelayedRoute::Subtree(space)) => realm(space).map(Target::Subtree),
-            Ok(RelayedRoute::Near(space, at)) => {
-                require(is_somewhere(at), "an event is nowhere")?;
-                realm(space).map(|realm| Target::Near(realm, at))
-            }
-            Ok(RelayedRoute::Holders(entity, mask, sightings)) => Some(self.relay_subject(entity, mask, *sightings)?),
-            Ok(RelayedRoute::Controller(entity, mask)) => Some(Target::Controller { entity, mask }),
-        };
-        if let Some(target) = target {
-            let start = self.events.bytes.len();
-            self.events.bytes.extend_from_slice(&event.block);
-            self.add_event(start, is_reliable, target);
-        }
-        Ok(())
-    }
-
-    fn relay_subject(&mut self, entity: Entity, mask: u32, sightings: [Option<Sighting<u64>>; 2]) -> Decoded<Target> {
-        let is_sound = |it: &Sighting<u64>| {
-            usize::from(it.archetype) < self.store.rules().archetypes.len()
-                && it.place.is_none_or(|(_, at)| is_somewhere(at))
-        };
-        require(sightings.iter().flatten().all(is_sound), "an event is about no possible entity")?;
-        let [emitted, last] =
-            sightings.map(|sighting| sighting?.rename_realm(|space| self.store.realms().in_space(space)));
-        // The mirror knows its past, and may have it even if that worker did not.
-        let realm_of = |it: &Sighting| it.place.map(|(realm, _)| realm);
-        let emitted = match (emitted, self.sight(entity)) {
-            (Some(told), Some(here)) if realm_of(&told) == realm_of(&here) => {
-                Some(Sighting { settled_in: here.settled_in, ..told })
-            }
-            (told, here) => told.or(here),
-        };
-        Ok(self.add_subject(EventSubject { entity, emitted, last, mask }))
-    }
-
-    /// Says whether it is reliable.
-    fn check_event(&self, block: &[u8]) -> Decoded<bool> {
-        let reader = &mut Reader::new(block);
-        let (kind, length) = (reader.u8()?, reader.var32()? as usize);
-        require(kind == block::EVENT && length == reader.rest().len(), "an event is not one block")?;
-        let event = self.store.rules().events.get(reader.var32()? as usize).ok_or(Malformed("an unknown event"))?;
-        event.fields.iter().try_for_each(|field| value::decode(reader, &field.field_type).map(drop))?;
-        Ok(event.reliable)
+    /// Gives an entity the velocity that the game gave it, if it is here and can have one.
+    pub fn amend_velocity(&mut self, entity: Entity, velocity: [f64; 3]) {
+        _ = self.edit(entity, Edit { velocity: Some(velocity), ..Edit::default() });
     }
 }

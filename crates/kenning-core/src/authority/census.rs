@@ -3,10 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexMap;
+use kenning_wire::typed::Archetype;
+use kenning_wire::value::Value;
 
 use super::Authority;
-use crate::base::{Entity, RealmKey, Slot, Tick};
-use crate::delta::Lookups;
+use crate::base::error::WriteError;
+use crate::base::{Entity, RealmId, RealmKey, Slot, Tick};
 
 #[derive(Default)]
 struct Reported {
@@ -37,15 +39,51 @@ impl Authority {
         Some(entities[index].0).filter(|&entity| self.store.entities().get(entity).is_some())
     }
 
+    /// Stages the fields that are reported for an entity, or for a new one. `commit` or `spawn_reported` writes them.
+    #[inline]
+    pub(crate) fn stage_report<A: Archetype>(
+        &mut self,
+        known: Option<Entity>,
+        archetype: u16,
+        value: &A,
+    ) -> Result<(), WriteError> {
+        if self.store.archetype_of::<A>()? != archetype {
+            let subject = self.store.subject(known, archetype);
+            return Err(WriteError::WrongType { subject, rust_type: std::any::type_name::<A>() });
+        }
+        self.store.stage_struct(known, archetype, value)
+    }
+
+    pub(crate) fn stage_reported_values(
+        &mut self,
+        known: Option<Entity>,
+        archetype: u16,
+        values: &[(&str, Value)],
+    ) -> Result<(), WriteError> {
+        self.store.stage_values(known, archetype, values)
+    }
+
+    pub(crate) fn spawn_reported(
+        &mut self,
+        archetype: u16,
+        key: u64,
+        place: Option<(RealmId, [f64; 3])>,
+    ) -> Result<Entity, WriteError> {
+        let entity = self.store.spawn(None, archetype, place)?;
+        self.enrol(self.store.entities().slot(entity), key);
+        Ok(entity)
+    }
+
     /// Puts an entity on its archetype's census.
     pub fn enrol(&mut self, slot: Slot, key: u64) {
-        let (archetype, entry) = (self.store.entities()[slot].archetype(), (self.entity(slot), self.tick));
+        let (archetype, entry) =
+            (self.store.entities()[slot].archetype(), (self.store.entities().handle(slot), self.tick));
         self.censuses.0.entry(archetype).or_default().entities.insert(key, entry);
     }
 
     /// Takes an entity off its archetype's census, and gives its key there.
     pub fn strike_off(&mut self, slot: Slot) -> Option<u64> {
-        let entity = self.entity(slot);
+        let entity = self.store.entities().handle(slot);
         let entities = &mut self.censuses.0.get_mut(&self.store.entities()[slot].archetype())?.entities;
         let index = entities.values().position(|&(other, _)| other == entity)?;
         entities.swap_remove_index(index).map(|(key, _)| key)

@@ -3,18 +3,23 @@
 mod bus;
 mod census;
 mod events;
+mod fields;
+mod mirror;
+mod spaces;
 mod writes;
 
 use std::sync::Arc;
 
 use crate::base::simd::Level;
-use crate::base::{Entity, RealmKey, Slot, Tick};
+use crate::base::{Entity, RealmId, RealmKey, Slot, Tick};
 use crate::delta::{Events, Found, Lookups, MoverHint, Source, TickDelta};
 use crate::motion::Movers;
 use crate::schema::rules::Rules;
 use crate::store::{Scope, Store};
-pub use bus::{Facts, Place, RelayedEvent, RelayedRoute, TickExport, Written};
+pub use bus::{Facts, Place, Recipients, RelayedEvent, RelayedRoute, TickExport, Written, entity_with_serial};
 use census::Censuses;
+pub use mirror::Mirror;
+pub use spaces::Spaces;
 pub use writes::Edit;
 
 /// A world's true state: its entities, their fields and positions, its realms, and the events of a tick.
@@ -45,12 +50,6 @@ impl Authority {
         &self.store
     }
 
-    /// For what is the store's alone: fields, and which realms are stepped.
-    #[inline]
-    pub(crate) fn store_mut(&mut self) -> &mut Store {
-        &mut self.store
-    }
-
     #[inline]
     pub(crate) fn source(&self) -> Source<'_> {
         Source {
@@ -65,6 +64,10 @@ impl Authority {
         self.movers.watched().len()
     }
 
+    pub(crate) fn realms_to_step(&mut self) -> impl Iterator<Item = RealmId> {
+        self.store.due_realms(self.tick)
+    }
+
     pub(crate) fn begin_tick(&mut self) {
         self.despawn_the_uncounted();
         self.tick = self.tick + 1;
@@ -74,7 +77,7 @@ impl Authority {
     pub(crate) fn detect(&mut self, observed: &[RealmKey], level: Level) {
         let (tick, store, movers) = (self.tick, &mut self.store, &mut self.movers);
         for &realm in observed {
-            store.realms_mut().observe(realm, tick);
+            store.observe(realm, tick);
             if !store.realms().is_watched(realm) {
                 movers.watch(realm, tick, store);
             }
@@ -85,7 +88,7 @@ impl Authority {
             movers.unwatch(realm, store);
         }
         if tick.is_multiple_of(2 * store.rules().log_ticks) {
-            movers.watched().iter().for_each(|&realm| store.realms_mut().age_departures(realm));
+            store.age_departures(movers.watched());
         }
         store.close_journal();
         movers.detect(tick, level, store);
@@ -116,11 +119,7 @@ impl Lookups for Authority {
         self.store.is_new(slot)
     }
 
-    fn entity(&self, slot: Slot) -> Entity {
-        self.store.entities().handle(slot)
-    }
-
-    fn entity_in(&self, slot: Slot) -> Option<Entity> {
+    fn entity(&self, slot: Slot) -> Option<Entity> {
         self.store.entities().tenant(slot)
     }
 

@@ -25,8 +25,8 @@ impl Entity {
     }
 
     /// The handle that a reference has, alive or not.
-    #[doc(hidden)]
-    pub fn named_by(reference: Reference) -> Self {
+    #[inline]
+    pub(crate) fn named_by(reference: Reference) -> Self {
         Self(reference.serial())
     }
 

@@ -28,11 +28,8 @@ pub(crate) trait Lookups: Sync {
     /// Whether the entity in a slot has come to its realm, or to life, since the last tick.
     fn is_new(&self, slot: Slot) -> bool;
 
-    /// The entity in a slot that is in use.
-    fn entity(&self, slot: Slot) -> Entity;
-
-    /// The same, for any slot.
-    fn entity_in(&self, slot: Slot) -> Option<Entity>;
+    /// The entity in a slot, if that is in use.
+    fn entity(&self, slot: Slot) -> Option<Entity>;
 
     /// The exact position of an entity that has one.
     fn position(&self, slot: Slot) -> [f64; 3];

@@ -223,7 +223,7 @@ impl Movers {
         let tables = store.rules().archetypes.iter().map(|_| None).collect();
         self.realms.insert(realm, RealmMovers { tables, still: HashMap::default(), watched_since: tick }.into());
         self.watched.push(realm);
-        store.realms_mut().set_watched(realm, true);
+        store.set_watched(realm, true);
         let resident = |&slot: &Slot| {
             let (record, position) = (&store.entities()[slot], store.entities().standing(slot));
             let placement = placement(position, store.rules().archetype(record.archetype()), &store.realms()[realm]);
@@ -238,7 +238,7 @@ impl Movers {
         let Some(movers) = self.realms.remove(realm) else { return };
         movers.tables.into_iter().flatten().for_each(|table| table.retire_all(store));
         self.watched.retain(|&other| other != realm);
-        store.realms_mut().set_watched(realm, false);
+        store.set_watched(realm, false);
         self.changes.unwatched.push(realm);
     }
 

@@ -35,7 +35,7 @@ impl<'a> Encoder<'a> {
         out.var(id.0);
         out.var(replica.archetype);
         if archetype.referable {
-            out.var(self.source.lookups.entity(replica.slot).reference().serial());
+            out.var(self.source.lookups.entity(replica.slot).expect("it is alive").reference().serial());
         }
         match archetype.position {
             PositionKind::Moving => {

@@ -98,7 +98,7 @@ impl Positionless {
         if let Some(id) = ids[write.slot.index()].some() {
             self.replicas.log_fields(id, fields, write.fields, source.rules);
             if write.fields != 0 && !self.is_needed(fields) {
-                self.orphans.push_back((self.replicas.tick(), source.lookups.entity(write.slot)));
+                self.orphans.extend(source.lookups.entity(write.slot).map(|entity| (self.replicas.tick(), entity)));
             }
         } else if self.is_needed(fields) {
             self.load(write.slot, ids, source);
@@ -110,7 +110,7 @@ impl Positionless {
     }
 
     fn load(&mut self, slot: Slot, ids: &mut [NetId], source: Source<'_>) {
-        let found = source.lookups.find(source.lookups.entity(slot)).expect("a member is alive");
+        let found = source.lookups.entity(slot).and_then(|it| source.lookups.find(it)).expect("a member is alive");
         ids[slot.index()] = self.replicas.allocate(slot, found.row, found.archetype, source.rules);
         self.replicas.bring_to_life(ids[slot.index()], source.fields(found.archetype, found.row), true, source.rules);
     }
@@ -166,7 +166,8 @@ impl Positionless {
             let Some((group, first)) = self.unloading.pop_front() else { return };
             let next = self.replicas.members(group, first).next();
             if let Some(id) = next {
-                self.unload_if_unneeded(source.lookups.entity(self.replicas.get(id).slot), ids, source);
+                let member = source.lookups.entity(self.replicas.get(id).slot).expect("a member is alive");
+                self.unload_if_unneeded(member, ids, source);
                 self.unloading.push_front((group, id + 1));
             }
         }

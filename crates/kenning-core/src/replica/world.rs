@@ -81,7 +81,7 @@ impl<'a> World<'a> {
 
     /// The live entity that has an id, for a session in `realm`.
     pub fn entity_with(&self, id: NetId, realm: Option<RealmKey>) -> Option<Entity> {
-        let entity = self.source.lookups.entity_in(self.home(id, self.zone(realm)).slot_of(id)?)?;
+        let entity = self.source.lookups.entity(self.home(id, self.zone(realm)).slot_of(id)?)?;
         let found = self.find(entity).filter(|found| found.realm.is_none() || found.realm == realm)?;
         (self.replica(&found)?.0 == id).then_some(entity)
     }

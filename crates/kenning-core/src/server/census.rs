@@ -45,12 +45,8 @@ impl Server {
 impl Census<'_> {
     /// Reports one entity. After an error it stays as it was.
     pub fn report<A: Archetype>(&mut self, key: u64, value: &A) -> Result<Entity, WriteError> {
-        let (known, store) = (self.mark_present(key), self.server.authority.store_mut());
-        if store.archetype_of::<A>()? != self.archetype {
-            let subject = store.subject(known, self.archetype);
-            return Err(WriteError::WrongType { subject, rust_type: std::any::type_name::<A>() });
-        }
-        store.stage_struct(known, self.archetype, value)?;
+        let known = self.mark_present(key);
+        self.server.authority.stage_report(known, self.archetype, value)?;
         self.apply(key, known, value.position())
     }
 
@@ -62,7 +58,7 @@ impl Census<'_> {
         values: &[(&str, Value)],
     ) -> Result<Entity, WriteError> {
         let known = self.mark_present(key);
-        self.server.authority.store_mut().stage_values(known, self.archetype, values)?;
+        self.server.authority.stage_reported_values(known, self.archetype, values)?;
         self.apply(key, known, point)
     }
 
@@ -75,13 +71,9 @@ impl Census<'_> {
     fn apply(&mut self, key: u64, known: Option<Entity>, point: Option<[f64; 3]>) -> Result<Entity, WriteError> {
         let server = &mut *self.server;
         let place = server.authority.place_of(known, self.archetype, self.realm, point)?;
-        let Some(entity) = known else {
-            let entity = server.authority.store_mut().spawn(None, self.archetype, place)?;
-            server.authority.enrol(server.store().entities().slot(entity), key);
-            return Ok(entity);
-        };
+        let Some(entity) = known else { return server.authority.spawn_reported(self.archetype, key, place) };
         place.map_or(Ok(()), |(realm, point)| server.move_to_realm(entity, realm, point))?;
-        server.commit(entity);
+        server.authority.commit(entity);
         Ok(entity)
     }
 }

@@ -16,10 +16,7 @@ const BATCH: usize = 64;
 impl Server {
     /// Spawns an entity in a realm. For a positionless archetype the realm is `None`.
     pub fn spawn<A: Archetype>(&mut self, realm: impl Into<Option<RealmId>>, value: &A) -> Result<Entity, WriteError> {
-        let archetype = self.authority.store_mut().archetype_of::<A>()?;
-        self.authority.store_mut().stage_struct(None, archetype, value)?;
-        let place = self.authority.place_of(None, archetype, realm.into(), value.position())?;
-        self.authority.store_mut().spawn(None, archetype, place)
+        self.authority.spawn(realm.into(), value)
     }
 
     /// [`spawn`](Self::spawn), by name. `place` is `None` for a positionless archetype, and z is ignored in a realm of
@@ -30,9 +27,7 @@ impl Server {
         place: Option<(RealmId, [f64; 3])>,
         values: &[(&str, Value)],
     ) -> Result<Entity, WriteError> {
-        let archetype = self.store().archetype_named(archetype)?;
-        self.authority.store_mut().stage_values(None, archetype, values)?;
-        self.authority.store_mut().spawn(None, archetype, place)
+        self.authority.spawn_values(archetype, place, values)
     }
 
     /// Removes an entity. Its holders see it leave, and references to it are empty from then on.
@@ -48,8 +43,7 @@ impl Server {
         field: Field<A, T>,
         value: T,
     ) -> Result<(), WriteError> {
-        self.authority.store_mut().require_type::<A>(entity)?;
-        self.authority.store_mut().set_field(entity, field.index(), |field_type, out| value.encode(field_type, out))
+        self.authority.set(entity, field, value)
     }
 
     /// Writes one field of many entities, which is faster than one at a time when they are scattered over a large world.
@@ -79,19 +73,12 @@ impl Server {
 
     /// Writes some fields by name.
     pub fn set_values(&mut self, entity: Entity, values: &[(&str, Value)]) -> Result<(), WriteError> {
-        let archetype = self.store().record(entity)?.archetype();
-        self.authority.store_mut().stage_values(Some(entity), archetype, values)?;
-        self.commit(entity);
-        Ok(())
+        self.authority.set_values(entity, values)
     }
 
     /// Writes an entity's position and all its fields. Only what differs is sent.
     pub fn update<A: Archetype>(&mut self, entity: Entity, value: &A) -> Result<(), WriteError> {
-        let archetype = self.authority.store_mut().require_type::<A>(entity)?;
-        self.authority.store_mut().stage_struct(Some(entity), archetype, value)?;
-        value.position().map_or(Ok(()), |point| self.authority.set_position(entity, point))?;
-        self.commit(entity);
-        Ok(())
+        self.authority.update(entity, value)
     }
 
     /// Writes a position, as two or three `f32` or `f64`. A mover that is not written in a tick is standing still.
@@ -203,13 +190,6 @@ impl Server {
     /// The live entity that has a network id in a realm. The ids of positionless entities need no realm.
     pub fn entity_with_network_id(&self, realm: impl Into<Option<RealmId>>, id: u32) -> Option<Entity> {
         self.clients.replicator()?.entity_with(NetId(id), realm.into().map(|realm| realm.0), self.authority.source())
-    }
-
-    /// Writes what is staged to a live entity.
-    #[inline]
-    pub(super) fn commit(&mut self, entity: Entity) {
-        let slot = self.store().entities().slot(entity);
-        self.authority.store_mut().commit(slot);
     }
 
     /// Refuses to take an entity that a session follows into a realm where no session can be.

@@ -1,15 +1,17 @@
-//! The public face of the engine. Each file adds one group of [`Server`]'s methods.
+//! The public face of the engine. Most files add one group of [`Server`]'s methods. A mesh's nodes use `worker` and
+//! `gateway`, and a worker's sessions are in `relay`.
 
 mod census;
 mod counters;
 mod emit;
 mod entities;
+mod gateway;
 mod links;
-mod mesh;
 mod polling;
 mod realms;
 mod relay;
 mod steering;
+mod worker;
 mod writer;
 
 use std::any::TypeId;
@@ -30,8 +32,10 @@ use crate::store::{Scope, Store};
 pub use census::Census;
 pub use counters::{Counters, StageTimes};
 pub use emit::Route;
-pub use mesh::Order;
-pub use relay::{Relay, Relayed, RelayedCommand, SessionTransfer};
+pub use gateway::GatewayEngine;
+use relay::Relay;
+pub use relay::{Order, Relayed, RelayedCommand, SessionTransfer};
+pub use worker::WorkerEngine;
 use writer::WriteQueue;
 pub use writer::{PendingEntity, Writer};
 
@@ -102,10 +106,10 @@ impl Clients {
 impl Server {
     /// Checks a schema, and starts a server with its realms and no entities. The error has every mistake.
     pub fn new(schema: Schema) -> Result<Self, SchemaError> {
-        Self::assemble(&schema, Scope::Whole)
+        Self::assemble(&schema, Scope::Whole, |rules| Clients::Here(Replicator::new(rules, false).into()))
     }
 
-    fn assemble(schema: &Schema, scope: Scope) -> Result<Self, SchemaError> {
+    fn assemble(schema: &Schema, scope: Scope, clients: fn(Arc<Rules>) -> Clients) -> Result<Self, SchemaError> {
         let rules = Arc::new(Rules::compile(schema)?);
         let mut authority = Authority::new(rules.clone(), scope);
         for (name, realm) in &schema.realms {
@@ -113,12 +117,7 @@ impl Server {
         }
         Ok(Self {
             authority,
-            clients: match scope {
-                Scope::Whole | Scope::Mirror => {
-                    Clients::Here(Replicator::new(rules.clone(), scope == Scope::Mirror).into())
-                }
-                Scope::Share(_) => Clients::Elsewhere(Relay::new(rules.clone()).into()),
-            },
+            clients: clients(rules.clone()),
             event_types: foldhash::HashSet::default(),
             queued_writes: WriteQueue::new(rules.limits.queued_writes as usize),
             level: Level::best(),

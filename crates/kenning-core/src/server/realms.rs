@@ -48,8 +48,7 @@ impl Server {
     /// The realms that the application should simulate before the next tick: those with a session, and the others as
     /// their [`Unobserved`](crate::Unobserved) says. Realms that sleep cost nothing here.
     pub fn realms_to_step(&mut self) -> impl Iterator<Item = RealmId> {
-        let tick = self.authority.tick();
-        self.authority.store_mut().realms_mut().due(tick)
+        self.authority.realms_to_step()
     }
 
     /// The realm that a session's client was last told it is in. A switch counts from the frame that makes it.

@@ -13,16 +13,33 @@ use kenning_wire::value;
 use serde::{Deserialize, Serialize};
 use slotmap::{SecondaryMap, SlotMap};
 
-use super::Order;
 use crate::authority::{Authority, TickExport};
 use crate::base::{Entity, Link, LinkKey, RealmId, RealmKey, Session, SessionKey};
-use crate::delta::{Lookups, Region, Source};
+use crate::delta::{Lookups, Source};
 use crate::interest::Steering;
 use crate::schema::rules::Rules;
 use crate::session::{
-    Admission, Adopted, Closing, CommandHeader, Decision, Ending, Greeting, GroupRequest, ReceivedCommand, Roster,
-    ServerEvent, SessionHost, Steer, pause_in,
+    Admission, Closing, CommandHeader, Ending, Greeting, Occupants, ReceivedCommand, Roster, ServerEvent, SessionHost,
+    Steer, pause_in,
 };
+
+/// A call that a worker's application made about a session, for its gateway.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Order {
+    /// With realms named by their space.
+    Steer(Steer<u64>),
+    /// A command was not applied.
+    Refuse {
+        /// The command's.
+        sequence: u64,
+        /// The reason.
+        code: u32,
+    },
+    /// The commands up to this one have their outcome.
+    Settled(u64),
+    /// The session has ended.
+    Close(Closing),
+}
 
 /// What the gateways are to be told, in order.
 #[derive(Debug)]
@@ -48,14 +65,14 @@ pub struct RelayedCommand {
 
 impl RelayedCommand {
     /// `authority` is the gateway's.
-    pub fn new(command: &ReceivedCommand, authority: &Authority) -> Self {
+    pub(super) fn new(command: &ReceivedCommand, authority: &Authority) -> Self {
         let (header, mut fields) = (command.header(), Vec::new());
         for ((_, value), field) in command.values().zip(&authority.source().rules.commands[header.index].fields) {
             if value::encode(value, &field.field_type, &mut fields).is_err() {
                 fields.extend(&field.zero);
             }
         }
-        Self { header, realm: command.realm().and_then(|realm| authority.space(realm)), fields }
+        Self { header, realm: command.realm().and_then(|realm| authority.spaces().space(realm)), fields }
     }
 }
 
@@ -77,11 +94,12 @@ struct StandIn {
     told_settled: u64,
 }
 
-/// The sessions of a worker of a mesh.
-pub struct Relay {
+/// The sessions of a worker of a mesh. The bus calls it through [`WorkerEngine`](super::WorkerEngine), which describes each call.
+pub(super) struct Relay {
     rules: Arc<Rules>,
     roster: Roster,
     stand_ins: SecondaryMap<SessionKey, StandIn>,
+    occupants: Occupants,
     /// When each greeting that waits for a decision came.
     greetings: SlotMap<LinkKey, Duration>,
     is_admitting: bool,
@@ -96,6 +114,7 @@ impl Relay {
         Self {
             roster: Roster::new(&rules.limits),
             stand_ins,
+            occupants: Occupants::default(),
             greetings,
             is_admitting: true,
             now,
@@ -115,6 +134,7 @@ impl Relay {
         {
             self.reject(link, Closing::new(CloseReason::HandshakeTimeout, 0, "the application did not decide"));
         }
+        self.occupants.forget();
         for key in self.roster.keys() {
             let (stand_in, settled) = (&mut self.stand_ins[key], self.roster.last_settled(key));
             stand_in.steering.locate(authority.source());
@@ -135,13 +155,12 @@ impl Relay {
         std::mem::swap(&mut self.relayed, relayed);
     }
 
-    /// Gives the application a gateway's greeting.
     pub fn greet(&mut self, kind: String, token: Vec<u8>, address: Option<IpAddr>) -> Link {
         let link = self.greetings.insert(self.now);
         if !self.is_admitting {
             self.reject(link, Closing::new(CloseReason::Shutdown, 0, ""));
-        } else if self.greetings.len() > self.rules.limits.handshakes as usize || self.roster.is_backlogged() {
-            self.reject(link, Closing::new(CloseReason::Full, 0, "too many clients are waiting to be admitted"));
+        } else if let Err(closing) = self.roster.check_handshake(self.greetings.len()) {
+            self.reject(link, closing);
         } else {
             let greeting = Greeting::new(link, kind, token, address);
             self.roster.push_greeting(greeting, self.greetings.len(), |link| self.greetings.contains_key(link));
@@ -149,22 +168,6 @@ impl Relay {
         Link(link)
     }
 
-    /// Tells the application of something that happened at a gateway, and needs nothing more.
-    pub fn notify(&mut self, event: ServerEvent) {
-        self.roster.push(event);
-    }
-
-    /// Tells the application that a gateway refused its list of keys.
-    pub fn refuse_keys(&mut self, session: Session, set: String) {
-        self.notify(ServerEvent::KeysRefused { session, set });
-    }
-
-    /// Tells the application what has come from another worker.
-    pub fn announce(&mut self, entity: Option<Entity>, session: Option<Session>, payload: Vec<u8>) {
-        self.notify(ServerEvent::Adopted(Adopted { entity, session, payload }));
-    }
-
-    /// Gives the application a command, unless it is too far behind.
     pub fn deliver(&mut self, session: Session, command: &RelayedCommand, authority: &Authority) -> Decoded<()> {
         self.note_realm(session, command.realm, authority);
         let declared = self.rules.commands.get(command.header.index).ok_or(Malformed("an unknown command"))?;
@@ -176,8 +179,8 @@ impl Relay {
                 self.refuse(session.0, command.header.sequence, Refusal::Busy.code());
             }
             true => {
-                let realm = command.realm.and_then(|space| authority.realm(space));
-                self.notify(ServerEvent::Command(ReceivedCommand::new(
+                let realm = command.realm.and_then(|space| authority.spaces().realm(space));
+                self.roster.push(ServerEvent::Command(ReceivedCommand::new(
                     session,
                     realm,
                     self.rules.clone(),
@@ -189,73 +192,37 @@ impl Relay {
         Ok(())
     }
 
-    /// Asks the application about a group, unless it is too far behind. Its answer will be 0, or a code.
-    pub fn ask(&mut self, session: Session, set: &str, key: u64) -> Option<Decision> {
-        (!self.roster.is_backlogged()).then(|| {
-            let decision = Decision::default();
-            self.notify(ServerEvent::GroupRequest(GroupRequest::new(session, set, key, decision.clone())));
-            decision
-        })
-    }
-
-    /// Notes the realm that a gateway has a session in, which only it knows when the session follows a far entity.
     pub fn note_realm(&mut self, session: Session, space: Option<u64>, authority: &Authority) {
         if let Some(stand_in) = self.stand_ins.get_mut(session.0)
             && stand_in.steering.leader(authority.source()).is_some_and(|leader| authority.find(leader).is_none())
         {
-            stand_in.realm = space.and_then(|space| authority.realm(space)).map(|realm| realm.0);
+            stand_in.realm = space.and_then(|space| authority.spaces().realm(space)).map(|realm| realm.0);
             stand_in.steering.realm = stand_in.realm;
+            self.occupants.note(session.0, stand_in.realm);
         }
     }
 
-    /// Ends a session that has ended at its gateway.
     pub fn end(&mut self, session: Session, ending: Ending) {
         self.stand_ins.remove(session.0).into_iter().for_each(|_| self.roster.end(session.0, ending));
     }
 
-    /// The session that controls an entity.
-    pub fn controller(&self, entity: Entity) -> Option<Session> {
-        self.roster.controller(entity).map(Session)
-    }
-
-    /// The entity that a session controls, whether or not it is here.
-    pub fn controlled(&self, session: Session) -> Option<Entity> {
-        self.stand_ins.get(session.0)?.steering.controlled
-    }
-
-    /// The region of a session's viewpoint.
-    pub fn region_of(&self, session: Session, authority: &Authority) -> Option<Region> {
-        let steering = &self.stand_ins.get(session.0)?.steering;
-        let realm = authority.source().realms.get(steering.realm?)?;
-        authority.region_near(realm.space, realm.metric.fine(steering.point.unwrap_or_default()))
-    }
-
-    /// Whether the application has settled all of a session's commands, so that it can go.
-    pub fn is_idle(&self, session: Session) -> bool {
-        self.roster.has(session.0) && self.roster.unsettled(session.0) == 0
-    }
-
-    /// Removes a session that goes to another worker. The application is not told that it has ended.
-    pub fn send_away(&mut self, session: Session, authority: &Authority) -> SessionTransfer {
-        let Some(StandIn { steering, .. }) = self.stand_ins.remove(session.0) else {
-            return SessionTransfer::default();
-        };
-        let Steering { profile, controlled, followed, realm, .. } = steering;
+    pub fn send_away(&mut self, session: Session, authority: &Authority) -> Option<SessionTransfer> {
+        let Steering { profile, controlled, followed, realm, .. } = self.stand_ins.remove(session.0)?.steering;
         let (realm, last_settled) =
-            (realm.and_then(|it| authority.space(RealmId(it))), self.roster.last_settled(session.0));
+            (realm.and_then(|it| authority.spaces().space(RealmId(it))), self.roster.last_settled(session.0));
         self.roster.remove(session.0);
-        SessionTransfer { profile, controlled, followed, realm, last_settled }
+        Some(SessionTransfer { profile, controlled, followed, realm, last_settled })
     }
 
-    /// Adds a session that has come from another worker.
     pub fn take_in(&mut self, transfer: &SessionTransfer, authority: &Authority) -> Session {
         let &SessionTransfer { profile, controlled, followed, realm, last_settled } = transfer;
-        let realm = realm.and_then(|space| authority.realm(space)).map(|realm| realm.0);
+        let realm = realm.and_then(|space| authority.spaces().realm(space)).map(|realm| realm.0);
         let profile = profile.filter(|&profile| usize::from(profile) < self.rules.profiles.len());
         let (key, steering) = (
             self.roster.insert(last_settled),
             Steering { profile, controlled, followed, realm, ..Steering::default() },
         );
+        self.occupants.note(key, realm);
         self.stand_ins.insert(key, StandIn { steering, realm, told_settled: last_settled });
         if let Some(former) = self.roster.give_control(key, controlled) {
             self.steer(former, &Steer::Control(None), authority.source());
@@ -279,6 +246,7 @@ impl SessionHost for Relay {
 
     fn admit(&mut self, link: LinkKey, key: SessionKey, admission: Admission, steering: Steering) {
         self.greetings.remove(link);
+        self.occupants.note(key, steering.realm);
         self.stand_ins.insert(key, StandIn { steering, realm: None, told_settled: 0 });
         self.relayed.push(Relayed::Admitted(Link(link), Session(key), admission));
     }
@@ -293,6 +261,9 @@ impl SessionHost for Relay {
 
     fn steer(&mut self, key: SessionKey, steer: &Steer, source: Source<'_>) {
         steer.apply_to(&mut self.stand_ins[key].steering, source.rules);
+        if matches!(steer, Steer::Enter(_) | Steer::Place(..)) {
+            self.occupants.note(key, self.stand_ins[key].steering.realm);
+        }
         let steer = steer.clone().rename_realm(|realm| Some(source.realms.get(realm.0)?.space));
         self.relayed.extend(steer.map(|steer| Relayed::Order(Session(key), Order::Steer(steer))));
     }
@@ -334,6 +305,10 @@ impl SessionHost for Relay {
 
     /// Their gateways tell the application, once no worker has the realm.
     fn evacuate(&mut self, realm: RealmKey) {
-        self.stand_ins.values_mut().for_each(|stand_in| _ = stand_in.steering.leave(realm));
+        let all = self.stand_ins.iter().filter_map(|(key, stand_in)| Some((key, stand_in.steering.realm?)));
+        for key in self.occupants.take(realm, all) {
+            self.stand_ins.get_mut(key).into_iter().for_each(|stand_in| _ = stand_in.steering.leave(realm));
+        }
+        debug_assert!(self.stand_ins.values().all(|stand_in| stand_in.steering.realm != Some(realm)));
     }
 }

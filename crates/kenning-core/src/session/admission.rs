@@ -2,7 +2,7 @@
 
 use kenning_wire::codes::CloseReason;
 use kenning_wire::message::{Hello, ServerMessage, Welcome};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::budget::Budget;
 use super::links::{Links, Phase};
@@ -54,14 +54,23 @@ impl Admission {
 pub struct Closing {
     reason: u32,
     code: u32,
+    /// Never longer than a client is sent, even if it came over a bus.
+    #[serde(deserialize_with = "read_explanation")]
     explanation: String,
+}
+
+fn cut(explanation: &str) -> String {
+    explanation[..explanation.floor_char_boundary(LONGEST_EXPLANATION)].to_owned()
+}
+
+fn read_explanation<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    Ok(cut(&String::deserialize(deserializer)?))
 }
 
 impl Closing {
     /// `code` is the application's, or 0. The explanation is cut to what a client is sent.
     pub fn new(reason: CloseReason, code: u32, explanation: &str) -> Self {
-        let explanation = explanation[..explanation.floor_char_boundary(LONGEST_EXPLANATION)].to_owned();
-        Self { reason: reason.code(), code, explanation }
+        Self { reason: reason.code(), code, explanation: cut(explanation) }
     }
 
     pub(crate) fn reason(&self) -> CloseReason {
@@ -69,9 +78,7 @@ impl Closing {
     }
 
     pub(super) fn put(&self, out: &mut Vec<u8>) {
-        // One that came over a bus was not cut here.
-        let explanation = &self.explanation[..self.explanation.floor_char_boundary(LONGEST_EXPLANATION)];
-        ServerMessage::Close { reason: self.reason(), code: self.code, explanation }.put(out);
+        ServerMessage::Close { reason: self.reason(), code: self.code, explanation: &self.explanation }.put(out);
     }
 }
 
@@ -117,6 +124,7 @@ impl Replicator {
     }
 
     pub(super) fn open_session(&mut self, link: LinkKey, key: SessionKey, admission: Admission, steering: Steering) {
+        self.occupants.note(key, steering.realm);
         let mut session = SessionState::new(admission.role, steering, self.tick, &self.rules);
         session.budget = admission.byte_budget.map(|budget| Budget::new(budget).into());
         self.sessions.insert(key, session);
@@ -213,5 +221,22 @@ impl Replicator {
         self.resumable.remove(&session.cold.resume_token);
         self.roster.end(key, ending);
         session
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde::de::IntoDeserializer;
+    use serde::de::value::{Error, StrDeserializer};
+
+    use super::*;
+
+    #[test]
+    fn an_explanation_that_is_read_is_cut_like_one_that_is_given() {
+        let long = "€".repeat(LONGEST_EXPLANATION);
+        let text: StrDeserializer<'_, Error> = long.as_str().into_deserializer();
+        let (read, given) = (read_explanation(text).unwrap(), Closing::new(CloseReason::Kicked, 100, &long));
+        assert_eq!(read, "€".repeat(LONGEST_EXPLANATION / 3));
+        assert_eq!(read, given.explanation);
     }
 }

@@ -88,6 +88,7 @@ impl SessionHost for Replicator {
             (&mut self.sessions[key], |name| source.rules.set_named(name).expect("it has been checked"));
         steer.apply_to(&mut session.steering, source.rules);
         match *steer {
+            Steer::Enter(_) | Steer::Place(..) => self.occupants.note(key, session.steering.realm),
             Steer::Control(_) => session.owner.mark_changed(u64::MAX),
             Steer::Keys(ref set, ref keys) => session.keys.replace(set_named(set), Side::Application, keys),
             Steer::ByteBudget(bytes_per_second) => match (&mut session.budget, bytes_per_second) {
@@ -141,10 +142,17 @@ impl SessionHost for Replicator {
 
     fn evacuate(&mut self, realm: RealmKey) {
         let (keys, sessions) = self.sessions.as_mut_slices();
-        for (&key, session) in keys.iter().zip(sessions) {
-            if session.steering.leave(realm) || session.view.realm() == Some(realm) {
+        let all = keys.iter().zip(&*sessions).flat_map(|(&key, session)| {
+            let (next, told) = (session.steering.realm, session.view.realm());
+            next.into_iter().chain(told.filter(|_| told != next)).map(move |realm| (key, realm))
+        });
+        for key in self.occupants.take(realm, all) {
+            if self.roster.has(key)
+                && (self.sessions[key].steering.leave(realm) || self.sessions[key].view.realm() == Some(realm))
+            {
                 self.roster.push(ServerEvent::RealmClosed(Session(key), RealmId(realm)));
             }
         }
+        debug_assert!(self.sessions.as_mut_slices().1.iter().all(|session| session.steering.realm != Some(realm)));
     }
 }

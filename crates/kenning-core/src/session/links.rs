@@ -162,8 +162,8 @@ impl Replicator {
         self.links.handshakes += 1;
         if self.links.is_shutting_down {
             self.close_link(link, CloseReason::Shutdown, "");
-        } else if self.links.handshakes > self.rules.limits.handshakes as usize || self.roster.is_backlogged() {
-            self.close_link(link, CloseReason::Full, "too many clients are waiting to be admitted");
+        } else if let Err(closing) = self.roster.check_handshake(self.links.handshakes) {
+            self.say_farewell(link, &[], &closing);
         } else if address.is_some_and(|address| !self.links.may_connect(address, rate, self.now)) {
             self.close_link(link, CloseReason::Full, "this address is connecting too often");
         }

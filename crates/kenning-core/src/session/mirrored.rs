@@ -1,30 +1,28 @@
 //! A replicator as a gateway uses it: what its sessions need of the workers, and what of that has come.
+//! `GatewayEngine` describes each call.
 
 use kenning_wire::block::subject;
 use kenning_wire::codes::Refusal;
 
-use super::{Closing, Greeting, GroupRequest, Replicator, SessionHost};
-use crate::base::{Entity, GroupKey, RealmKey, Session};
+use super::{GroupRequest, Replicator};
+use crate::base::{GroupKey, RealmKey, Session};
 use crate::delta::{CountKey, Source, Topic};
 
 /// How many cells beyond its shape a session's regions are asked for, so that they are there when it moves.
 const MARGIN_CELLS: i32 = 1;
 
 impl Replicator {
-    /// Visits what a session needs now or may soon, apart from its groups.
-    pub(crate) fn visit_wants(&self, session: Session, source: Source<'_>, mut visit: impl FnMut(Topic)) {
+    pub fn visit_wants(&self, session: Session, source: Source<'_>, mut visit: impl FnMut(Topic)) {
         let Some(session) = self.sessions.get(session.0) else { return };
         session.steering.named().for_each(|entity| visit(Topic::Entity(entity.reference().serial())));
         session.view.visit_topics(MARGIN_CELLS, &self.zones.world_between_ticks(source, self.tick), visit);
     }
 
-    /// Each group that one more session holds since the last call, or one fewer.
     pub fn take_group_needs(&mut self) -> impl Iterator<Item = (Topic, bool)> {
         let needs = self.zones.readiness_mut().into_iter().flat_map(|readiness| readiness.take_needs());
         needs.map(|(group, is_held)| (Topic::Group(group.set, group.key), is_held))
     }
 
-    /// Says of some topics whether all their content is in the mirror.
     pub fn set_ready(&mut self, changes: &[(Topic, bool)]) {
         let Some(readiness) = self.zones.readiness_mut() else { return };
         let changed = changes.iter().filter(|&&(topic, is_ready)| readiness.set(topic, is_ready));
@@ -43,39 +41,22 @@ impl Replicator {
     }
 
     /// Changes one worker's share of a count in an open realm.
-    pub(crate) fn add_count(&mut self, realm: RealmKey, key: CountKey, change: i32, source: Source<'_>) {
+    pub fn add_count(&mut self, realm: RealmKey, key: CountKey, change: i32, source: Source<'_>) {
         self.zones.readiness_mut().into_iter().for_each(|it| it.add_count(realm, key, change, self.tick + 1, source));
     }
 
     /// Takes a worker's word that a session's commands up to `sequence` have their outcome.
-    pub(crate) fn settle_up_to(&mut self, session: Session, sequence: u64) {
+    pub fn settle_up_to(&mut self, session: Session, sequence: u64) {
         if self.roster.has(session.0) {
             let session = &mut self.sessions[session.0];
             session.owner.last_settled = sequence.min(session.cold.last_command).max(session.owner.last_settled);
         }
     }
 
-    /// Whether a session was last told that its view is complete.
     pub fn is_complete(&self, session: Session) -> bool {
         self.sessions.get(session.0).is_some_and(|session| session.told.is_complete)
     }
 
-    /// The entity that a session controls, whether or not it is here.
-    pub fn controlled(&self, session: Session) -> Option<Entity> {
-        self.sessions.get(session.0)?.steering.controlled
-    }
-
-    /// Whether a greeting's client is still there, and undecided.
-    pub fn is_waiting(&self, greeting: &Greeting) -> bool {
-        self.is_deciding(greeting.link())
-    }
-
-    /// Turns a client away for any reason, the engine's included.
-    pub fn turn_away(&mut self, greeting: &Greeting, closing: Closing) {
-        self.reject(greeting.link(), closing);
-    }
-
-    /// Turns a request away undecided, as a single server does when its application is behind.
     pub fn reject_as_busy(&mut self, request: GroupRequest) {
         let key = request.session().0;
         if self.roster.has(key)

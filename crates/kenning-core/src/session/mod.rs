@@ -11,6 +11,7 @@ mod inbound;
 mod links;
 mod mirrored;
 mod notices;
+mod occupants;
 mod outbox;
 mod owner;
 mod requests;
@@ -41,6 +42,7 @@ pub use admission::{Admission, Closing};
 pub(crate) use host::SessionHost;
 use links::Links;
 pub(crate) use links::pause_in;
+pub(crate) use occupants::Occupants;
 pub use outbox::{Channel, Outbox, Outgoing};
 pub(crate) use roster::Roster;
 use router::Router;
@@ -58,11 +60,12 @@ const WRITERS_PER_THREAD: usize = 8;
 ///
 /// A tick is `plan`, and then, with the authority's delta, `apply`, `index` and `publish`. Bytes from links come between
 /// ticks.
-pub struct Replicator {
+pub(crate) struct Replicator {
     rules: Arc<Rules>,
     zones: Zones,
     roster: Roster,
     sessions: Sessions,
+    occupants: Occupants,
     links: Links,
     /// Clients choose the tokens that are looked up, so this has the standard hasher.
     resumable: HashMap<ResumeToken, SessionKey>,
@@ -98,6 +101,7 @@ impl Replicator {
             zones: Zones::new(&rules, is_mirrored),
             roster: Roster::new(&rules.limits),
             sessions: Sessions::default(),
+            occupants: Occupants::default(),
             links: Links::default(),
             resumable: HashMap::new(),
             dismissed: Vec::new(),
@@ -120,6 +124,7 @@ impl Replicator {
         (self.tick, self.floor) = (tick, tick);
         self.expire_links();
         self.observed.clear();
+        self.occupants.forget();
         let grace = Duration::from_millis(self.rules.limits.resume_ms.into());
         let (mut stalled, mut abandoned) = (Vec::new(), Vec::new());
         let (keys, sessions) = self.sessions.as_mut_slices();
@@ -202,8 +207,10 @@ impl Replicator {
             let archetype = rules.archetype(write.archetype);
             // A session may have been given control of it before it came.
             let changed = if write.is_fetched { u64::MAX } else { write.fields & !archetype.guarded_fields };
-            if let fields @ 1.. = archetype.owner_fields(changed) {
-                note(lookups.entity(write.slot), fields, 0);
+            if let fields @ 1.. = archetype.owner_fields(changed)
+                && let Some(entity) = lookups.entity(write.slot)
+            {
+                note(entity, fields, 0);
             }
         }
         for disclosure in delta.entities.disclosures.iter() {

@@ -7,9 +7,10 @@
 use std::collections::{BTreeSet, VecDeque};
 
 use foldhash::{HashMap, HashSet};
+use kenning_wire::codes::CloseReason;
 use slotmap::DenseSlotMap;
 
-use super::{Ending, Greeting, ServerEvent};
+use super::{Closing, Ending, Greeting, ServerEvent};
 use crate::base::{Entity, LinkKey, Session, SessionKey};
 use crate::schema::Limits;
 
@@ -41,6 +42,7 @@ pub(crate) struct Roster {
     reported: Vec<SessionKey>,
     most_events: usize,
     most_commands: usize,
+    most_handshakes: usize,
 }
 
 impl Roster {
@@ -48,6 +50,7 @@ impl Roster {
         Self {
             most_events: limits.waiting_events as usize,
             most_commands: limits.waiting_commands as usize,
+            most_handshakes: limits.handshakes as usize,
             ..Self::default()
         }
     }
@@ -104,6 +107,14 @@ impl Roster {
     /// Whether the application has left so many events unpolled that clients may add no more.
     pub fn is_backlogged(&self) -> bool {
         self.events.len() >= self.most_events
+    }
+
+    /// Whether a new client may wait to be admitted, when it makes so many `handshakes`. The error is what it is told.
+    pub fn check_handshake(&self, handshakes: usize) -> Result<(), Closing> {
+        if handshakes > self.most_handshakes || self.is_backlogged() {
+            return Err(Closing::new(CloseReason::Full, 0, "too many clients are waiting to be admitted"));
+        }
+        Ok(())
     }
 
     /// How many of a session's commands have yet to be polled or settled.

@@ -14,7 +14,7 @@ use foldhash::HashMap;
 use kenning_wire::field_type::{fixed_width, max_width};
 
 use crate::base::error::{PositionError, Subject, WriteError};
-use crate::base::{Entity, FieldTable, MoverRow, Slot, Width};
+use crate::base::{Entity, FieldTable, MoverRow, RealmId, RealmKey, Slot, Tick, Width};
 use crate::delta::{EntityChanges, Fields};
 use crate::schema::rules::{ArchetypeRules, FieldRules, Rules};
 pub use entities::ORIGINS;
@@ -94,9 +94,24 @@ impl Store {
         &self.realms
     }
 
-    /// For what decides which realms are watched and stepped. Opening and closing one are the store's own.
-    pub fn realms_mut(&mut self) -> &mut Realms {
-        &mut self.realms
+    /// Notes that a realm has a session in `tick`.
+    pub fn observe(&mut self, realm: RealmKey, tick: Tick) {
+        self.realms.observe(realm, tick);
+    }
+
+    /// Starts or stops journalling a realm's comings and goings.
+    pub fn set_watched(&mut self, realm: RealmKey, is_watched: bool) {
+        self.realms.set_watched(realm, is_watched);
+    }
+
+    /// Starts a stretch of ticks that is longer than a network id rests.
+    pub fn age_departures(&mut self, realms: &[RealmKey]) {
+        realms.iter().for_each(|&realm| self.realms.age_departures(realm));
+    }
+
+    /// The realms to simulate for the tick after `last_tick`.
+    pub fn due_realms(&mut self, last_tick: Tick) -> impl Iterator<Item = RealmId> {
+        self.realms.due(last_tick)
     }
 
     #[inline]

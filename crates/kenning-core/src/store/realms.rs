@@ -134,7 +134,7 @@ impl Realms {
         self.states[key].is_watched
     }
 
-    pub fn set_watched(&mut self, key: RealmKey, is_watched: bool) {
+    pub(super) fn set_watched(&mut self, key: RealmKey, is_watched: bool) {
         (self.states[key].is_watched, self.states[key].departures) = (is_watched, [0; 2]);
     }
 
@@ -144,8 +144,7 @@ impl Realms {
         *is_watched && residents.len() + recent + earlier >= NetId::FIRST_POSITIONLESS.index()
     }
 
-    /// Starts a stretch of ticks that is longer than an id rests.
-    pub fn age_departures(&mut self, key: RealmKey) {
+    pub(super) fn age_departures(&mut self, key: RealmKey) {
         let [recent, earlier] = &mut self.states[key].departures;
         *earlier = std::mem::take(recent);
     }
@@ -154,15 +153,13 @@ impl Realms {
         self.states[key].last_observed
     }
 
-    /// Notes that a realm has a session in `tick`.
-    pub fn observe(&mut self, key: RealmKey, tick: Tick) {
+    pub(super) fn observe(&mut self, key: RealmKey, tick: Tick) {
         if std::mem::replace(&mut self.states[key].last_observed, tick) + 1 < tick {
             self.awake.insert(key);
         }
     }
 
-    /// The realms to simulate for the tick after `last_tick`.
-    pub fn due(&mut self, last_tick: Tick) -> impl Iterator<Item = RealmId> {
+    pub(super) fn due(&mut self, last_tick: Tick) -> impl Iterator<Item = RealmId> {
         let Self { awake, states, rules, .. } = self;
         awake.retain(|&key| match rules[key].unobserved {
             Unobserved::SleepAfter(ticks) => last_tick - states[key].last_observed <= ticks.into(),

@@ -130,6 +130,21 @@ fn removing_a_realm_takes_its_sessions_out_and_reports_each() {
 }
 
 #[test]
+fn a_session_that_moves_between_two_removals_is_taken_out_of_the_realm_that_it_came_to() {
+    let (mut rig, me, cave) = two_realms(world());
+    let [inn, hut] = ["inn", "hut"].map(|name| rig.add_realm(name, land()).unwrap());
+    let passer = rig.join("p");
+    rig.step();
+    rig.remove_realm(hut).unwrap();
+    [me, passer].into_iter().for_each(|session| rig.enter_realm(session, cave).unwrap());
+    rig.place(passer, inn, MIDDLE).unwrap();
+    rig.remove_realm(cave).unwrap();
+    rig.step();
+    assert!(matches!(rig.news[..], [ServerEvent::RealmClosed(who, realm)] if (who, realm) == (me, cave)));
+    assert_eq!([me, passer].map(|session| rig.realm_of(session)), [None, Some(inn)]);
+}
+
+#[test]
 fn a_realm_that_cannot_be_used_is_named_and_the_session_stays_where_it_was() {
     let (mut rig, me, _) = two_realms(sphere(50.0).around_controlled());
     let dream = rig.add_realm("dream", land().cell(1.0).simulation_only()).unwrap();

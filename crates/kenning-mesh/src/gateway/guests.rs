@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use kenning_core::mesh::{Closing, Order, RelayedCommand, Replicator};
+use kenning_core::mesh::{Closing, GatewayEngine, Order, Recipients};
 use kenning_core::{Admission, Greeting, GroupRequest, ReceivedCommand, Server, ServerEvent, Session, Steer};
 use kenning_wire::codec::Decoded;
 use kenning_wire::codes::CloseReason;
@@ -53,27 +53,25 @@ fn closing(reason: CloseReason, explanation: &str) -> Closing {
 impl Gateway {
     /// Passes on what the engine has for the application.
     pub(super) fn write_letters(&mut self, mut watch: impl FnMut(&mut Server, &ReceivedCommand)) {
-        while let Some(event) = self.server.poll_event() {
+        while let Some(event) = self.engine.server_mut().poll_event() {
             let (session, news) = match event {
                 ServerEvent::Greeted(greeting) => {
                     self.pass_greeting(greeting);
                     continue;
                 }
                 ServerEvent::Command(command) if self.is_behind(command.session()) => {
-                    _ = self.server.refuse_as_busy(&command);
+                    _ = self.engine.server_mut().refuse_as_busy(&command);
                     continue;
                 }
                 ServerEvent::Command(command) => {
-                    watch(&mut self.server, &command);
-                    (command.session(), News::Command(RelayedCommand::new(&command, self.server.authority())))
+                    watch(self.engine.server_mut(), &command);
+                    (command.session(), News::Command(self.engine.relayed(&command)))
                 }
                 ServerEvent::GroupRequest(request) if self.is_behind(request.session()) => {
-                    self.server.replicator_mut().reject_as_busy(request);
+                    self.engine.reject_as_busy(request);
                     continue;
                 }
-                ServerEvent::GroupRequest(request) => {
-                    (request.session(), self.guests.ask(request, self.server.replicator_mut()))
-                }
+                ServerEvent::GroupRequest(request) => (request.session(), self.guests.ask(request, &mut self.engine)),
                 ServerEvent::Detached(session) => (session, News::Detached),
                 ServerEvent::Resumed(session) => (session, News::Resumed),
                 ServerEvent::Closed(session, ending) => (session, News::of_ending(ending)),
@@ -97,10 +95,7 @@ impl Gateway {
     fn pass_greeting(&mut self, greeting: Greeting) {
         let audible: Vec<u16> = (0..).zip(&self.feeds).filter(|(_, feed)| !feed.is_silent).map(|(it, _)| it).collect();
         let Some(&worker) = audible.get(self.guests.greeted % audible.len().max(1)) else {
-            return self
-                .server
-                .replicator_mut()
-                .turn_away(&greeting, closing(CloseReason::Full, "no worker can be reached"));
+            return self.engine.turn_away(&greeting, closing(CloseReason::Full, "no worker can be reached"));
         };
         self.guests.greeted += 1;
         self.guests.last_number += 1;
@@ -127,21 +122,16 @@ impl Gateway {
             Note::Admitted { guest, admission } => self.admit(worker, guest, admission),
             Note::Rejected { guest, closing } => {
                 let greeting = self.guests.greetings.remove(&guest);
-                greeting
-                    .into_iter()
-                    .for_each(|(_, greeting)| self.server.replicator_mut().turn_away(&greeting, closing.clone()));
+                greeting.into_iter().for_each(|(_, greeting)| self.engine.turn_away(&greeting, closing.clone()));
             }
             Note::Answer { id, code } => {
                 let answer = |request: GroupRequest| if code == 0 { request.allow() } else { request.deny(code) };
                 self.guests.questions.remove(&id).into_iter().for_each(answer);
             }
-            Note::Busy(id) => self
-                .guests
-                .questions
-                .remove(&id)
-                .into_iter()
-                .for_each(|it| self.server.replicator_mut().reject_as_busy(it)),
-            Note::Event(route, event) => self.server.authority_mut().emit_relayed(Ok(route), &event)?,
+            Note::Busy(id) => {
+                self.guests.questions.remove(&id).into_iter().for_each(|it| self.engine.reject_as_busy(it))
+            }
+            Note::Event(route, event) => self.engine.mirror().emit(Recipients::Many(route), &event)?,
             Note::Guest { guest, hop, word } => return self.take_word(worker, guest, hop, word),
             Note::Realms(_) | Note::RealmOpened(_) | Note::RealmClosed(_) => {}
         }
@@ -150,7 +140,7 @@ impl Gateway {
 
     fn admit(&mut self, worker: u16, number: u64, admission: Admission) {
         let greeting = self.guests.greetings.remove(&number);
-        let session = greeting.and_then(|(_, greeting)| self.server.admit(&greeting, admission).ok());
+        let session = greeting.and_then(|(_, greeting)| self.engine.server_mut().admit(&greeting, admission).ok());
         let early = self.guests.premature.remove(&number).unwrap_or_default();
         let (hop, travelling, news, taken, told_realm) = Default::default();
         self.guests.admitted.entry(number).or_insert(Guest {
@@ -198,14 +188,14 @@ impl Gateway {
                     session.and_then(|session| self.guests.numbers.remove(&session));
                 }
                 let set = if let Order::Steer(Steer::Keys(set, _)) = &order { Some(set.clone()) } else { None };
-                match (session.map(|session| self.server.obey(session, order)), set) {
+                match (session.map(|session| self.engine.obey(session, order)), set) {
                     // Only a gateway knows the client's own keys, so the worker could not refuse this list.
                     (Some(Err(_)), Some(set)) => self.send_news(number, News::KeysRefused(set)),
                     (Some(Err(error)), None) => tracing::debug!(%error, "a worker's order came to nothing"),
                     _ => {}
                 }
             }
-            (Word::Event(event), Some(session)) => self.server.authority_mut().emit_relayed(Err(session), &event)?,
+            (Word::Event(event), Some(session)) => self.engine.mirror().emit(Recipients::One(session), &event)?,
             (Word::Event(_), None) => {}
             (Word::Took(taken), session) => {
                 guest.drop_news_up_to(taken);
@@ -237,7 +227,7 @@ impl Gateway {
 
     /// Tells workers of what only a gateway can see, and ends the sessions that were lost on their way.
     pub(super) fn review_guests(&mut self) {
-        let tick = self.server.last_tick();
+        let tick = self.engine.server().last_tick();
         if tick < self.guests.next_review {
             return;
         }
@@ -248,17 +238,17 @@ impl Gateway {
                 lost.push(number);
             }
             let Some(session) = guest.session.filter(|_| guest.travelling.is_none()) else { continue };
-            let realm = self.server.realm_of(session).and_then(|realm| self.server.authority().space(realm));
+            let realm = self.engine.server().realm_of(session).and_then(|realm| self.engine.spaces().space(realm));
             if std::mem::replace(&mut guest.told_realm, realm) != realm {
                 news.push((number, News::Realm(realm)));
             }
-            let owner = self.server.replicator().controlled(session).and_then(|entity| self.mirror.owner(entity));
+            let owner = self.engine.controlled(session).and_then(|entity| self.provenance.owner(entity));
             let is_asked = guest.news.iter().any(|news| matches!(news, News::GoTo(_)));
             news.extend(owner.filter(|&owner| owner != guest.worker && !is_asked).map(|it| (number, News::GoTo(it))));
         }
         news.into_iter().for_each(|(number, news)| self.send_news(number, news));
         lost.into_iter().for_each(|number| self.give_up(number));
-        self.guests.greetings.retain(|_, (_, greeting)| self.server.replicator().is_waiting(greeting));
+        self.guests.greetings.retain(|_, (_, greeting)| self.engine.is_waiting(greeting));
         self.guests.premature.retain(|number, _| self.guests.greetings.contains_key(number));
         self.guests.questions.retain(|_, request| self.guests.numbers.contains_key(&request.session()));
     }
@@ -268,7 +258,7 @@ impl Gateway {
         let session = self.guests.admitted.get(&number).and_then(|guest| guest.session);
         if let Some(session) = session {
             self.send_news(number, News::Lost);
-            _ = self.server.obey(session, Order::Close(closing(CloseReason::Shutdown, "its worker is gone")));
+            _ = self.engine.obey(session, Order::Close(closing(CloseReason::Shutdown, "its worker is gone")));
         }
         self.guests.admitted.remove(&number);
     }
@@ -277,20 +267,20 @@ impl Gateway {
         let theirs = self.guests.admitted.iter().filter(|(_, guest)| guest.worker == worker);
         theirs.map(|(&number, _)| number).collect::<Vec<_>>().into_iter().for_each(|number| self.give_up(number));
         for (_, (_, greeting)) in self.guests.greetings.extract_if(.., |_, (theirs, _)| *theirs == worker) {
-            self.server.replicator_mut().turn_away(&greeting, closing(CloseReason::Shutdown, "its worker is gone"));
+            self.engine.turn_away(&greeting, closing(CloseReason::Shutdown, "its worker is gone"));
         }
     }
 }
 
 impl Guests {
-    fn ask(&mut self, request: GroupRequest, replicator: &mut Replicator) -> News {
+    fn ask(&mut self, request: GroupRequest, engine: &mut GatewayEngine) -> News {
         self.last_number += 1;
         let news = News::Request { id: self.last_number, set: request.set().to_owned(), key: request.key() };
         self.questions.insert(self.last_number, request);
         if self.questions.len() > MOST_QUESTIONS
             && let Some((_, oldest)) = self.questions.pop_first()
         {
-            replicator.reject_as_busy(oldest);
+            engine.reject_as_busy(oldest);
         }
         news
     }

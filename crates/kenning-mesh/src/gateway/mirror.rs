@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 use super::Gateway;
 use crate::message::Tally;
-use crate::record::{self, Record};
+use crate::record::Record;
 
 const CHUNK: usize = 32;
 /// An entity that comes back from a gap or a handover more than this many steps away has teleported.
@@ -37,8 +37,9 @@ struct Transit {
     subscription: Option<u64>,
 }
 
+/// On whose word each thing is in the mirror.
 #[derive(Default)]
-pub(super) struct Mirror {
+pub(super) struct Provenance {
     sources: HashMap<Entity, Source>,
     transits: BTreeMap<Entity, Transit>,
     forgets: Vec<(Entity, u64)>,
@@ -49,7 +50,7 @@ pub(super) struct Mirror {
     counts: BTreeMap<(u16, CountKey), (u32, u64)>,
 }
 
-impl Mirror {
+impl Provenance {
     /// The worker that has an entity, unless it is on its way.
     pub fn owner(&self, entity: Entity) -> Option<u16> {
         Some(self.sources.get(&entity).filter(|_| !self.transits.contains_key(&entity))?.worker)
@@ -79,28 +80,30 @@ impl Gateway {
             _ => None,
         });
         // Looking them all up first lets the cache misses overlap.
-        black_box(updated.clone().filter(|entity| self.mirror.sources.contains_key(entity)).count());
-        self.server.authority().prefetch_entities(updated);
+        black_box(updated.clone().filter(|entity| self.provenance.sources.contains_key(entity)).count());
+        self.engine.mirror().prefetch(updated);
         for record in records {
-            let sources = &self.mirror.sources;
+            let sources = &self.provenance.sources;
             let is_theirs =
                 |entity, epoch| sources.get(&entity).is_some_and(|it| (it.worker, it.epoch) == (worker, epoch));
+            let is_source = |entity| sources.get(&entity).is_some_and(|it| it.worker == worker);
             match *record {
-                Record::Update { entity, .. } | Record::Velocity { entity, .. }
-                    if sources.get(&entity).is_some_and(|it| it.worker == worker) =>
-                {
-                    record::apply_update(&mut self.server, record)?;
+                Record::Update { entity, point, is_teleport, changed, fields } if is_source(entity) => {
+                    self.engine.mirror().amend(entity, point, is_teleport, changed, fields)?;
+                }
+                Record::Velocity { entity, velocity } if is_source(entity) => {
+                    self.engine.mirror().amend_velocity(entity, velocity);
                 }
                 Record::State { facts, epoch, is_teleport, fields } => {
                     self.restate(facts, fields, is_teleport, Source { worker, epoch, snapshot })?;
                 }
                 Record::Forget { entity, epoch } if is_theirs(entity, epoch) => {
-                    self.mirror.forgets.push((entity, epoch))
+                    self.provenance.forgets.push((entity, epoch))
                 }
                 Record::Handed { entity, epoch, to, to_epoch, number } if is_theirs(entity, epoch) => {
                     require(usize::from(to) < self.feeds.len(), "an entity is handed to no worker")?;
                     let handover = Tally { epoch: to_epoch, count: number };
-                    self.mirror.transits.insert(entity, Transit { to, handover, subscription });
+                    self.provenance.transits.insert(entity, Transit { to, handover, subscription });
                 }
                 Record::Count { key, count } => self.set_count(worker, key, count, snapshot),
                 Record::Update { .. } | Record::Velocity { .. } | Record::Forget { .. } | Record::Handed { .. } => {}
@@ -110,64 +113,61 @@ impl Gateway {
     }
 
     fn restate(&mut self, facts: Facts, fields: &[u8], is_teleport: bool, source: Source) -> Decoded<()> {
-        let (entity, mirror) = (facts.entity, &mut self.mirror);
-        let known =
-            mirror.sources.get(&entity).map(|known| known.epoch).or_else(|| mirror.tombstones.get(&entity).copied());
-        if known > Some(source.epoch) {
+        let (entity, provenance) = (facts.entity, &mut self.provenance);
+        let known = provenance.sources.get(&entity).map(|known| known.epoch);
+        if known.or_else(|| provenance.tombstones.get(&entity).copied()) > Some(source.epoch) {
             return Ok(());
         }
-        let points = self.server.position(entity).zip(facts.place).map(|((_, old), new)| [old, new.point]);
-        let test = self.server.authority().slot(entity).and_then(|slot| self.server.authority().teleport_test(slot));
-        let pace = points.map(|[old, new]| [0, 1, 2].map(|axis| (new[axis] - old[axis]) as f32 / STEPS_OF_A_GAP));
-        let has_jumped = test.zip(pace).is_some_and(|(test, pace)| test.is_teleport(pace, LastTick::Stepped([0.0; 3])));
+        let has_jumped = self.engine.mirror().footing(entity).zip(facts.place).is_some_and(|((old, test), new)| {
+            let pace = [0, 1, 2].map(|axis| (new.point[axis] - old[axis]) as f32 / STEPS_OF_A_GAP);
+            test.is_teleport(pace, LastTick::Stepped([0.0; 3]))
+        });
         // Noted first, so that whatever a malformed record leaves behind is swept away.
-        mirror.sources.insert(entity, source);
-        mirror.transits.remove(&entity);
-        self.server
-            .authority_mut()
-            .restate(facts, fields, is_teleport || has_jumped)
-            .inspect_err(|_| self.drop_entity(entity))
+        provenance.sources.insert(entity, source);
+        provenance.transits.remove(&entity);
+        self.engine.mirror().restate(facts, fields, is_teleport || has_jumped).inspect_err(|_| self.drop_entity(entity))
     }
 
     pub(super) fn apply_forgets(&mut self) {
-        let tick = self.server.last_tick();
-        for (entity, epoch) in std::mem::take(&mut self.mirror.forgets) {
-            if self.mirror.sources.get(&entity).is_some_and(|source| source.epoch == epoch) {
+        let tick = self.engine.server().last_tick();
+        for (entity, epoch) in std::mem::take(&mut self.provenance.forgets) {
+            if self.provenance.sources.get(&entity).is_some_and(|source| source.epoch == epoch) {
                 self.drop_entity(entity);
                 if epoch > 0 {
-                    self.mirror.tombstones.insert(entity, epoch);
-                    self.mirror.tombstones_by_age.push_back((entity, epoch, tick));
+                    self.provenance.tombstones.insert(entity, epoch);
+                    self.provenance.tombstones_by_age.push_back((entity, epoch, tick));
                 }
             }
         }
-        let (oldest, mirror) = (tick.saturating_sub(SECONDS_OF_TOMBSTONES * self.tick_hz()), &mut self.mirror);
-        while let Some((entity, epoch, _)) = mirror.tombstones_by_age.pop_front_if(|&mut (.., since)| since < oldest) {
-            if mirror.tombstones.get(&entity) == Some(&epoch) {
-                mirror.tombstones.remove(&entity);
+        let (oldest, provenance) = (tick.saturating_sub(SECONDS_OF_TOMBSTONES * self.tick_hz()), &mut self.provenance);
+        while let Some((entity, epoch, _)) =
+            provenance.tombstones_by_age.pop_front_if(|&mut (.., since)| since < oldest)
+        {
+            if provenance.tombstones.get(&entity) == Some(&epoch) {
+                provenance.tombstones.remove(&entity);
             }
         }
     }
 
     fn drop_entity(&mut self, entity: Entity) {
-        self.mirror.sources.remove(&entity);
-        self.mirror.transits.remove(&entity);
-        // It has gone already if its realm has closed.
-        _ = self.server.despawn(entity);
+        self.provenance.sources.remove(&entity);
+        self.provenance.transits.remove(&entity);
+        self.engine.mirror().forget(entity);
     }
 
     fn set_count(&mut self, worker: u16, key: CountKey, count: u32, snapshot: u64) {
-        let counts = &mut self.mirror.counts;
+        let counts = &mut self.provenance.counts;
         let old =
             if count == 0 { counts.remove(&(worker, key)) } else { counts.insert((worker, key), (count, snapshot)) };
         match count.wrapping_sub(old.map_or(0, |(old, _)| old)) {
             0 => {}
-            change => self.server.add_count(key, change as i32),
+            change => self.engine.add_count(key, change as i32),
         }
     }
 
     /// The engine drops a realm's counts when it closes.
     pub(super) fn forget_counts_in(&mut self, space: u64) {
-        self.mirror.counts.retain(|(_, key), _| key.space != space);
+        self.provenance.counts.retain(|(_, key), _| key.space != space);
     }
 
     pub(super) fn drop_entities_of(&mut self, worker: u16) {
@@ -178,10 +178,11 @@ impl Gateway {
     fn sweep(&mut self, worker: u16, kept: Option<u64>) {
         let is_swept = |source: &Source| source.worker == worker && Some(source.snapshot) != kept;
         let mut entities: Vec<_> =
-            self.mirror.sources.iter().filter(|(_, it)| is_swept(it)).map(|(&it, _)| it).collect();
+            self.provenance.sources.iter().filter(|(_, it)| is_swept(it)).map(|(&it, _)| it).collect();
         entities.sort_unstable();
         entities.into_iter().for_each(|entity| self.drop_entity(entity));
-        let counts = self.mirror.counts.iter().filter(|((theirs, _), (_, at))| *theirs == worker && Some(*at) != kept);
+        let counts =
+            self.provenance.counts.iter().filter(|((theirs, _), (_, at))| *theirs == worker && Some(*at) != kept);
         for key in counts.map(|(&(_, key), _)| key).collect::<Vec<_>>() {
             self.set_count(worker, key, 0, 0);
         }
@@ -219,11 +220,13 @@ impl Gateway {
             }
         }
         let is_unwanted = |(entity, transit): &(&Entity, &Transit)| {
-            let (from, receiver) = (self.mirror.sources[*entity].worker.into(), &self.feeds[usize::from(transit.to)]);
+            let (from, receiver) =
+                (self.provenance.sources[*entity].worker.into(), &self.feeds[usize::from(transit.to)]);
             let is_in_step = receiver.is_healthy() && receiver.subscription >= transit.subscription;
             (is_in_step || receiver.is_gone) && self.is_adopted(from, transit.to.into(), transit.handover)
         };
-        for entity in self.mirror.transits.iter().filter(is_unwanted).map(|(&entity, _)| entity).collect::<Vec<_>>() {
+        for entity in self.provenance.transits.iter().filter(is_unwanted).map(|(&entity, _)| entity).collect::<Vec<_>>()
+        {
             self.drop_entity(entity);
         }
     }

@@ -9,6 +9,7 @@ mod subscriptions;
 
 use std::time::Duration;
 
+use kenning_core::mesh::GatewayEngine;
 use kenning_core::{Outbox, ReceivedCommand, Server};
 use kenning_wire::codec::{Decoded, Malformed};
 
@@ -18,7 +19,7 @@ use crate::post::{Post, Received, Sender};
 use crate::{Address, Declarations, Identity, Layout, MeshCounters, MeshError, Parcels};
 use feed::{Feed, WorkerTick};
 use guests::Guests;
-use mirror::Mirror;
+use mirror::Provenance;
 use realms::Realms;
 use subscriptions::Subscriptions;
 
@@ -31,7 +32,7 @@ const LONGEST_BACKLOG: u64 = 20;
 /// to [`server_mut`](Self::server_mut), send them what [`tick`](Self::tick) gives, and send the mesh what
 /// [`post`](Self::post) gives.
 pub struct Gateway {
-    server: Server,
+    engine: GatewayEngine,
     identity: Identity,
     layout: Layout,
     post: Post,
@@ -39,7 +40,7 @@ pub struct Gateway {
     /// By worker.
     feeds: Vec<Feed>,
     realms: Realms,
-    mirror: Mirror,
+    provenance: Provenance,
     subscriptions: Subscriptions,
     guests: Guests,
 }
@@ -49,29 +50,29 @@ impl Gateway {
     pub fn new(declarations: &Declarations, identity: Identity) -> Result<Self, MeshError> {
         declarations.check()?;
         let slot = u8::try_from(identity.index).map_err(|_| MeshError::NoSlot(256))?;
-        let (server, layout) = (Server::for_gateway(&declarations.schema)?, declarations.layout.clone());
+        let (engine, layout) = (GatewayEngine::new(&declarations.schema)?, declarations.layout.clone());
         Ok(Self {
             identity,
             post: Post::new(Sender::Gateway(slot), identity.epoch, declarations.hash()),
-            clock: Clock::new(server.tick_period(), layout.grace_ms),
+            clock: Clock::new(engine.server().tick_period(), layout.grace_ms),
             feeds: declarations.workers().map(|_| Feed::new()).collect(),
-            realms: Realms::new(&server, &layout, declarations.workers().len()),
-            mirror: Mirror::default(),
+            realms: Realms::new(&engine, &layout, declarations.workers().len()),
+            provenance: Provenance::default(),
             subscriptions: Subscriptions::default(),
             guests: Guests::default(),
             layout,
-            server,
+            engine,
         })
     }
 
     /// The server that clients' links go to. Its events, its entities and its ticks are the gateway's business.
     pub fn server_mut(&mut self) -> &mut Server {
-        &mut self.server
+        self.engine.server_mut()
     }
 
     /// [`server_mut`](Self::server_mut), to read.
     pub fn server(&self) -> &Server {
-        &self.server
+        self.engine.server()
     }
 
     /// Its place among the mesh's gateways.
@@ -138,7 +139,7 @@ impl Gateway {
         self.watch_workers();
         self.settle_handovers();
         self.update_readiness();
-        self.server.tick(now)
+        self.engine.server_mut().tick(now)
     }
 
     /// Realms open before the records that name them. Events find the entities that are about to go still there.
@@ -184,7 +185,7 @@ impl Gateway {
     }
 
     fn tick_hz(&self) -> u64 {
-        self.server.catalog().tick_hz.into()
+        self.engine.server().catalog().tick_hz.into()
     }
 }
 

@@ -25,7 +25,7 @@ impl Gateway {
                 changes.push((topic, is_ready));
             }
         }
-        self.server.replicator_mut().set_ready(&changes);
+        self.engine.set_ready(&changes);
     }
 
     /// A subscription is cleared once its content has come, and so has all that was in transit from the worker then.
@@ -58,7 +58,7 @@ impl Gateway {
 
     fn depends(&self, topic: Topic, worker: u16) -> bool {
         let (space, extent) = match topic {
-            Topic::Region(region) | Topic::Focus(region) => (region.space, self.server.authority().extent(region)),
+            Topic::Region(region) | Topic::Focus(region) => (region.space, self.engine.spaces().extent(region)),
             Topic::Space(space) | Topic::Counts(space) | Topic::Directory(space @ 1..) => (space, Some(EVERYWHERE)),
             _ => return true,
         };

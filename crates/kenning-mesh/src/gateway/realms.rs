@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use kenning_core::{Realm, Server};
+use kenning_core::Realm;
+use kenning_core::mesh::GatewayEngine;
 use kenning_wire::codec::{Decoded, Malformed};
 
 use super::Gateway;
@@ -24,9 +25,9 @@ pub(super) struct Realms {
 }
 
 impl Realms {
-    pub fn new(server: &Server, layout: &Layout, workers: usize) -> Self {
-        let spaces: BTreeSet<u64> = server.realms().filter_map(|realm| server.authority().space(realm)).collect();
-        let territories = spaces.iter().map(|&space| (space, layout.territory(server.authority(), space))).collect();
+    pub fn new(engine: &GatewayEngine, layout: &Layout, workers: usize) -> Self {
+        let spaces: BTreeSet<u64> = engine.server().realms().filter_map(|realm| engine.spaces().space(realm)).collect();
+        let territories = spaces.iter().map(|&space| (space, layout.territory(engine.spaces(), space))).collect();
         let (delisted, waiting, closed) = Default::default();
         Self { territories, listed: vec![spaces; workers], delisted, waiting, closed }
     }
@@ -63,7 +64,7 @@ impl Gateway {
 
     fn list_realm(&mut self, worker: u16, RealmListing { space, name, declaration }: RealmListing) -> Decoded<()> {
         self.realms.listed[usize::from(worker)].insert(space);
-        if self.server.authority().realm(space).is_none() {
+        if self.engine.spaces().realm(space).is_none() {
             let realm = serde_json::from_str(&declaration).map_err(|_| Malformed("a realm cannot be read"))?;
             self.open_realm(space, name, realm);
         }
@@ -71,8 +72,8 @@ impl Gateway {
     }
 
     fn open_realm(&mut self, space: u64, name: String, realm: Realm) {
-        match self.server.authority_mut().open_realm(&name, realm.clone()) {
-            Some(_) => _ = self.realms.territories.insert(space, self.layout.territory(self.server.authority(), space)),
+        match self.engine.mirror().open_realm(&name, realm.clone()) {
+            Some(_) => _ = self.realms.territories.insert(space, self.layout.territory(self.engine.spaces(), space)),
             None => _ = self.realms.waiting.insert(space, (name, realm)),
         }
     }
@@ -84,9 +85,9 @@ impl Gateway {
             self.realms.waiting.remove(&space);
             self.realms.territories.remove(&space);
             self.forget_counts_in(space);
-            if let Some(realm) = self.server.authority().realm(space) {
+            if let Some(realm) = self.engine.spaces().realm(space) {
                 self.realms.closed.insert(realm, space);
-                _ = self.server.remove_realm(realm);
+                _ = self.engine.server_mut().remove_realm(realm);
             }
         }
         if !unlisted.is_empty() {

@@ -53,19 +53,18 @@ impl Subscriptions {
 impl Gateway {
     /// Brings the topics up to date with the sessions, and gives the change.
     pub(super) fn renew_subscriptions(&mut self) -> Option<Change> {
-        let (tick, tick_hz) = (self.server.last_tick(), self.tick_hz());
+        let (tick, tick_hz) = (self.engine.server().last_tick(), self.tick_hz());
         let (subscriptions, period) = (&mut self.subscriptions, tick_hz.div_ceil(REVIEWS_A_SECOND));
-        for (topic, is_held) in self.server.replicator_mut().take_group_needs() {
+        for (topic, is_held) in self.engine.take_group_needs() {
             let holders = &mut subscriptions.want(topic, tick).holders;
             *holders = if is_held { *holders + 1 } else { *holders - 1 };
         }
         // There can be many posts in a tick.
         let is_due = std::mem::replace(&mut subscriptions.next_review, tick + 1) <= tick;
-        for session in self.server.sessions().take_while(|_| is_due) {
-            if (tick + u64::from(session.to_bits() as u32)).is_multiple_of(period)
-                || !self.server.replicator().is_complete(session)
+        for session in self.engine.server().sessions().take_while(|_| is_due) {
+            if (tick + u64::from(session.to_bits() as u32)).is_multiple_of(period) || !self.engine.is_complete(session)
             {
-                self.server.visit_wants(session, |topic| _ = subscriptions.want(topic, tick));
+                self.engine.visit_wants(session, |topic| _ = subscriptions.want(topic, tick));
             }
         }
         if tick >= subscriptions.next_expiry {
@@ -74,7 +73,7 @@ impl Gateway {
             let expired = subscriptions.topics.extract_if(.., |_, it| it.holders == 0 && it.last_wanted < oldest);
             let expired: Vec<_> = expired.map(|(topic, _)| (topic, false)).collect();
             expired.iter().for_each(|(topic, _)| _ = subscriptions.unready.remove(topic));
-            self.server.replicator_mut().set_ready(&expired);
+            self.engine.set_ready(&expired);
             subscriptions.journal.extend(expired);
         }
         let (entries, fingerprint) = (std::mem::take(&mut subscriptions.journal), &mut subscriptions.fingerprint);

@@ -4,9 +4,10 @@ use std::collections::{BTreeSet, VecDeque};
 use std::ops::Range;
 
 use foldhash::HashMap;
-use kenning_core::mesh::{Authority, CountKey, Facts, LastTick, Slot, TickExport, Written, prefetch_all};
-use kenning_core::{Entity, Server, Topic};
-use kenning_wire::value::Reference;
+use kenning_core::mesh::{
+    Authority, CountKey, Facts, LastTick, Slot, TickExport, WorkerEngine, Written, entity_with_serial, prefetch_all,
+};
+use kenning_core::{Entity, Topic};
 use smallvec::SmallVec;
 
 use super::Worker;
@@ -71,8 +72,8 @@ impl OwnedEntities {
 }
 
 impl Owned {
-    fn move_on(&mut self, facts: Facts, written: &Written, server: &Server) -> Delta {
-        let (old, tick) = (std::mem::replace(&mut self.facts, facts), server.last_tick());
+    fn move_on(&mut self, facts: Facts, written: &Written, engine: &WorkerEngine) -> Delta {
+        let (old, tick) = (std::mem::replace(&mut self.facts, facts), engine.server().last_tick());
         let mut delta = Delta {
             fields: written.fields,
             has_moved: old.place != facts.place,
@@ -89,10 +90,10 @@ impl Owned {
             let (moved_at, last) = std::mem::replace(&mut self.last_move, (tick, LastTick::Stepped(step)));
             let last = if moved_at + 1 >= tick { last } else { LastTick::Stepped([0.0; 3]) };
             delta.is_teleport =
-                server.authority().teleport_test(written.slot).is_some_and(|test| test.is_teleport(step, last));
+                engine.authority().teleport_test(written.slot).is_some_and(|test| test.is_teleport(step, last));
         }
         if let Some(velocity) = delta.velocity {
-            let tick_hz = f64::from(server.catalog().tick_hz);
+            let tick_hz = f64::from(engine.server().catalog().tick_hz);
             self.last_move = (tick, LastTick::Stepped(velocity.map(|metres| (metres / tick_hz) as f32)));
         }
         delta
@@ -111,14 +112,14 @@ impl Worker {
     pub(super) fn follow_entities(&mut self, export: &TickExport) {
         for &(slot, entity) in &export.despawned {
             // It may have come back to the same slot since, from another worker.
-            let is_back = self.server.authority().slot(entity) == Some(slot);
+            let is_back = self.engine.authority().slot(entity) == Some(slot);
             if !is_back && self.entities.get_mut(slot).is_some_and(|owned| owned.facts.entity == entity) {
                 self.disown(slot);
             }
         }
         for (place, written) in export.written.iter().enumerate() {
             if let Some(&Written { slot, .. }) = export.written.get(place + AHEAD) {
-                self.server.authority().prefetch_slot(slot);
+                self.engine.authority().prefetch_slot(slot);
                 self.entities.by_slot.get(slot.index()).into_iter().for_each(prefetch_all);
                 self.publisher.prefetch(slot.0);
             }
@@ -128,19 +129,19 @@ impl Worker {
 
     #[inline]
     fn follow_write(&mut self, written: &Written) {
-        let (slot, facts, entities) = (written.slot, self.server.authority().facts(written.slot), &mut self.entities);
+        let (slot, facts, entities) = (written.slot, self.engine.authority().facts(written.slot), &mut self.entities);
         entities.velocities.extend(written.velocity.map(|velocity| (slot, velocity)));
         let Some(Some(owned)) = entities.by_slot.get_mut(slot.index()) else {
-            entities.begin(slot, facts, 0, self.server.last_tick());
+            entities.begin(slot, facts, 0, self.engine.server().last_tick());
             return self.file(slot, facts);
         };
-        let delta = owned.move_on(facts, written, &self.server);
+        let delta = owned.move_on(facts, written, &self.engine);
         match owned.handed_to {
             Some(_) if delta == Delta::default() => {}
-            Some(to) => owned.put_change(self.server.authority(), slot, delta, &mut self.peers[usize::from(to)].writes),
+            Some(to) => owned.put_change(self.engine.authority(), slot, delta, &mut self.peers[usize::from(to)].writes),
             None => {
                 let start = entities.changes.len() as u32;
-                owned.put_change(self.server.authority(), slot, delta, &mut entities.changes);
+                owned.put_change(self.engine.authority(), slot, delta, &mut entities.changes);
                 entities.change_of[slot.index()] = start..entities.changes.len() as u32;
                 self.file(slot, facts);
             }
@@ -171,13 +172,13 @@ impl Worker {
     #[inline]
     fn file(&mut self, slot: Slot, Facts { entity, place, wide_radius, .. }: Facts) {
         let mut topics = SmallVec::<[Topic; 8]>::new();
-        self.server.authority().topics(slot, |topic| topics.push(topic));
+        self.engine.authority().topics(slot, |topic| topics.push(topic));
         let wide =
             place.zip(wide_radius).map(|(place, radius)| Wide { space: place.space, point: place.point, radius });
         self.publisher.write(slot.0, entity.reference().serial(), &topics, wide);
 
         let mut keys = SmallVec::<[CountKey; 2]>::new();
-        self.server.authority().counts(slot, |key| keys.push(key));
+        self.engine.authority().counts(slot, |key| keys.push(key));
         if let Some(Owned { count_rows, .. }) = self.entities.get_mut(slot)
             && !count_rows.iter().map(|&row| self.counts.key(row)).eq(keys.iter().copied())
         {
@@ -190,13 +191,12 @@ impl Worker {
     }
 
     pub(super) fn publish(&mut self) {
-        if self.is_due(self.server.authority().wide_match_hz()) {
+        if self.is_due(self.engine.authority().wide_match_hz()) {
             self.publisher.refresh_wide();
         }
         let (authority, OwnedEntities { by_slot, changes, change_of, velocities, farewells, .. }) =
-            (self.server.authority(), &mut self.entities);
+            (self.engine.authority(), &mut self.entities);
         let owned = |row: u32| by_slot[row as usize].as_ref().expect("what is published is owned");
-        let entity = |serial| Entity::named_by(Reference::from_serial(serial));
         let encode = |notice, out: &mut Vec<u8>| match notice {
             Notice::Spawn(slot) => {
                 let delta =
@@ -209,13 +209,14 @@ impl Worker {
             }
             Notice::Forget(slot) => record::put_forget(owned(slot).facts.entity, owned(slot).epoch, out),
             Notice::Remove(serial) => match farewells[&serial] {
-                Farewell { epoch, handed_to: None } => record::put_forget(entity(serial), epoch, out),
+                Farewell { epoch, handed_to: None } => record::put_forget(entity_with_serial(serial), epoch, out),
                 Farewell { epoch, handed_to: Some((to, numbers)) } => {
-                    record::put_handed(entity(serial), epoch, to, numbers, out);
+                    record::put_handed(entity_with_serial(serial), epoch, to, numbers, out);
                 }
             },
         };
-        for batch in self.publisher.flush(|region| authority.extent(region), encode).iter().chain(self.counts.flush()) {
+        let batches = self.publisher.flush(|region| authority.spaces().extent(region), encode);
+        for batch in batches.iter().chain(self.counts.flush()) {
             self.post.send(Address::Gateways(batch.recipients), &Message::Batch, &batch.bytes);
             for slot in batch.recipients.slots() {
                 self.gateways.entry(slot).and_modify(|link| link.batches += 1);

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use kenning_core::mesh::{Closing, Decision, Order, Relay, Relayed, RelayedRoute, TickExport};
+use kenning_core::mesh::{Closing, Decision, Order, Recipients, Relayed, RelayedRoute, TickExport, WorkerEngine};
 use kenning_core::{Ending, Entity, Link, Region, ServerEvent, Session, Topic};
 use kenning_wire::codec::Decoded;
 
@@ -40,10 +40,10 @@ impl Guests {
         self.addresses.remove(&session).inspect(|origin| _ = self.sessions.remove(&(origin.slot, origin.guest)))
     }
 
-    pub fn drop_gateway(&mut self, slot: u8, relay: &mut Relay) {
+    pub fn drop_gateway(&mut self, slot: u8, engine: &mut WorkerEngine) {
         while let Some((_, &session)) = self.sessions.range((slot, 0)..=(slot, u64::MAX)).next() {
             self.remove(session);
-            relay.end(session, Ending::Lost);
+            engine.end(session, Ending::Lost);
         }
         self.greetings.retain(|_, origin| origin.slot != slot);
         self.questions.retain(|question| question.slot != slot);
@@ -56,7 +56,7 @@ impl Worker {
             Letter::News { guest, number, news } => (guest, number, news),
             Letter::Greeting { guest, kind, token, address } => {
                 let origin = SessionAddress { slot, gateway_epoch, guest, hop: 0, taken: 0 };
-                self.guests.greetings.insert(self.server.relay_mut().0.greet(kind, token, address), origin);
+                self.guests.greetings.extend(self.engine.greet(kind, token, address).map(|link| (link, origin)));
                 return Ok(());
             }
         };
@@ -67,26 +67,25 @@ impl Worker {
             _ => return Ok(()),
         }
         self.guests.read_up.push(session);
-        let (relay, authority) = self.server.relay_mut();
         match news {
-            News::Command(command) => relay.deliver(session, &command, authority)?,
-            News::Request { id, set, key } => match relay.ask(session, &set, key) {
+            News::Command(command) => self.engine.deliver(session, &command)?,
+            News::Request { id, set, key } => match self.engine.ask(session, &set, key) {
                 Some(decision) => self.guests.questions.push(Question { slot, id, decision }),
                 None => self.tell(Mask::of(slot), &Note::Busy(id)),
             },
-            News::Realm(space) => relay.note_realm(session, space, authority),
+            News::Realm(space) => self.engine.note_realm(session, space),
             News::RealmClosed(space) => {
                 let event = self.realm_handles.get(&space).map(|&realm| ServerEvent::RealmClosed(session, realm));
-                event.into_iter().for_each(|event| relay.notify(event));
+                event.into_iter().for_each(|event| self.engine.notify(event));
             }
-            News::KeysRefused(set) => relay.refuse_keys(session, set),
-            News::Detached => relay.notify(ServerEvent::Detached(session)),
-            News::Resumed => relay.notify(ServerEvent::Resumed(session)),
+            News::KeysRefused(set) => self.engine.refuse_keys(session, set),
+            News::Detached => self.engine.notify(ServerEvent::Detached(session)),
+            News::Resumed => self.engine.notify(ServerEvent::Resumed(session)),
             News::GoTo(worker) => _ = self.guests.leaving.insert(session, worker),
             News::Left | News::Lost | News::Closed(_) => {
                 self.say(session, Word::Took(number));
                 self.guests.remove(session);
-                self.server.relay_mut().0.end(session, news.ending().unwrap_or(Ending::Lost));
+                self.engine.end(session, news.ending().unwrap_or(Ending::Lost));
             }
         }
         Ok(())
@@ -103,7 +102,7 @@ impl Worker {
                         self.guests.add(session, origin);
                         self.tell(Mask::of(origin.slot), &Note::Admitted { guest: origin.guest, admission });
                     }
-                    None => self.server.relay_mut().0.end(session, Ending::Lost),
+                    None => self.engine.end(session, Ending::Lost),
                 },
                 Relayed::Rejected(link, closing) => {
                     if let Some(SessionAddress { slot, guest, .. }) = self.guests.greetings.remove(&link) {
@@ -121,7 +120,7 @@ impl Worker {
                 self.close(session, closing);
             }
             match to {
-                Some(Ok(route)) => {
+                Some(Recipients::Many(route)) => {
                     // Subscriptions trail the sessions by a round trip, which a reliable event cannot allow for.
                     let gateways = match route {
                         RelayedRoute::Near(..) | RelayedRoute::Holders(..) if event.is_reliable => {
@@ -134,7 +133,7 @@ impl Worker {
                     };
                     self.tell(gateways, &Note::Event(route, event));
                 }
-                Some(Err(session)) => self.say(session, Word::Event(event)),
+                Some(Recipients::One(session)) => self.say(session, Word::Event(event)),
                 None => {}
             }
         }
@@ -163,9 +162,8 @@ impl Worker {
         let is_behind = |&(&session, origin): &(&Session, &SessionAddress)| {
             let subscribers =
                 |it: Region| self.publisher.mask(Topic::Region(it)) | self.publisher.mask(Topic::Space(it.space));
-            self.server
-                .relay()
-                .region_of(session, self.server.authority())
+            self.engine
+                .region_of(session)
                 .is_some_and(|region| !subscribers(region).slots().any(|it| it == origin.slot))
         };
         self.guests
@@ -180,14 +178,13 @@ impl Worker {
         let (publisher, all) = (&self.publisher, self.publisher.slots());
         match *route {
             RelayedRoute::Near(space, at) => {
-                let region =
-                    self.server.authority().region_near(space, at).map(|region| publisher.mask(Topic::Region(region)));
-                region.unwrap_or_default() | publisher.mask(Topic::Space(space))
+                let region = self.engine.authority().spaces().region_near(space, at);
+                let near = region.map(|region| publisher.mask(Topic::Region(region)));
+                near.unwrap_or_default() | publisher.mask(Topic::Space(space))
             }
             RelayedRoute::Holders(entity, ..) => publisher.audience(entity.reference().serial()).unwrap_or(all),
             RelayedRoute::Controller(entity, _) => {
-                let origin =
-                    self.server.relay().controller(entity).and_then(|session| self.guests.addresses.get(&session));
+                let origin = self.engine.controller(entity).and_then(|session| self.guests.addresses.get(&session));
                 origin.map_or(all, |origin| Mask::of(origin.slot))
             }
             RelayedRoute::Everyone | RelayedRoute::Realm(_) | RelayedRoute::Subtree(_) => all,
@@ -203,26 +200,24 @@ impl Worker {
     pub(super) fn see_off(&mut self, session: Session, to: u16) -> Option<SessionHandover> {
         self.say(session, Word::LeftFor(to));
         let origin = self.guests.remove(session)?;
-        let (relay, authority) = self.server.relay_mut();
         Some(SessionHandover {
             address: SessionAddress { hop: origin.hop.wrapping_add(1), ..origin },
-            transfer: relay.send_away(session, authority),
+            transfer: self.engine.send_away(session),
         })
     }
 
     /// Takes a session from another worker. The application is told of it before any news of its end.
     pub(super) fn welcome(&mut self, moving_session: &SessionHandover, entity: Option<Entity>, payload: Vec<u8>) {
         let SessionHandover { address: origin, transfer } = moving_session;
-        let (relay, authority) = self.server.relay_mut();
-        let session = relay.take_in(transfer, authority);
-        relay.announce(entity, Some(session), payload);
+        let Some(session) = self.engine.take_in(transfer) else { return };
+        self.engine.announce(entity, Some(session), payload);
         // It can come before its gateway's first word does.
         let is_linked = self.link_with(origin.slot, origin.gateway_epoch);
         if is_linked && !self.guests.sessions.contains_key(&(origin.slot, origin.guest)) {
             self.guests.add(session, *origin);
             self.say(session, Word::Arrived(origin.taken));
         } else {
-            self.server.relay_mut().0.end(session, Ending::Lost);
+            self.engine.end(session, Ending::Lost);
         }
     }
 }

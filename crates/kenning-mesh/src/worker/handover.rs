@@ -62,11 +62,11 @@ impl Worker {
         }
         let mut room = HANDOVERS_A_TICK;
         for slot in std::mem::take(&mut self.entities.strays) {
-            let facts = self.server.authority().facts(slot);
+            let facts = self.engine.authority().facts(slot);
             let Some(to) = facts.place.and_then(|place| self.next_owner(place)) else { continue };
-            let session = self.server.relay().controller(facts.entity);
-            if room > 0 && self.can_take(to) && session.is_none_or(|session| self.server.relay().is_idle(session)) {
-                let payload = pack(&self.server, Departure { entity: Some(facts.entity), session });
+            let session = self.engine.controller(facts.entity);
+            if room > 0 && self.can_take(to) && session.is_none_or(|session| self.engine.is_idle(session)) {
+                let payload = pack(self.engine.server(), Departure { entity: Some(facts.entity), session });
                 self.send_entity(slot, to, session, payload);
                 room -= 1;
             } else {
@@ -82,34 +82,34 @@ impl Worker {
         let Some(realm) = owned.facts.place.and_then(|place| self.realms.get(&place.space)) else { return };
         let (entity, epoch, realm, mut state) = (owned.facts.entity, owned.epoch, realm.listing.clone(), Vec::new());
         owned.handed_to = Some(to);
-        record::put_state(self.server.authority(), slot, epoch + 1, false, &mut state);
+        record::put_state(self.engine.authority(), slot, epoch + 1, false, &mut state);
         let (census_key, moving_session) =
-            (self.server.authority_mut().strike_off(slot), session.and_then(|session| self.see_off(session, to)));
+            (self.engine.authority_mut().strike_off(slot), session.and_then(|session| self.see_off(session, to)));
 
         let peer = &mut self.peers[usize::from(to)];
         peer.channel.push(&Mail::Entity(Handover { entity, state, realm, census_key, payload, moving_session }.into()));
         peer.sent += 1;
         let handed_to = Some((to, [peer.epoch, peer.sent]));
         self.withdraw(slot, Farewell { epoch, handed_to });
-        self.entities.ghosts.push_back((entity, epoch, self.server.last_tick()));
+        self.entities.ghosts.push_back((entity, epoch, self.engine.server().last_tick()));
         self.post.counters.handovers += 1;
     }
 
     /// Sends each session that controls an entity of another worker after it.
     fn send_sessions(&mut self, mut pack: impl FnMut(&Server, Departure) -> Vec<u8>) {
         for (session, to) in std::mem::take(&mut self.guests.leaving) {
-            let slot = self.server.relay().controlled(session).map(|entity| self.server.authority().slot(entity));
+            let slot = self.engine.controlled(session).map(|entity| self.engine.authority().slot(entity));
             let is_far = |slot: Option<Slot>| {
                 slot.and_then(|slot| self.entities.get_mut(slot)).is_none_or(|it| it.handed_to.is_some())
             };
             if !slot.is_some_and(is_far) || !self.can_take(to) {
                 continue;
             }
-            if !self.server.relay().is_idle(session) {
+            if !self.engine.is_idle(session) {
                 self.guests.leaving.insert(session, to);
                 continue;
             }
-            let payload = pack(&self.server, Departure { entity: None, session: Some(session) });
+            let payload = pack(self.engine.server(), Departure { entity: None, session: Some(session) });
             if let Some(moving_session) = self.see_off(session, to) {
                 self.peers[usize::from(to)].channel.push(&Mail::Session(moving_session, payload));
             }
@@ -117,13 +117,13 @@ impl Worker {
     }
 
     fn drop_ghosts(&mut self) {
-        let server = &self.server;
+        let server = self.engine.server();
         let oldest = server.last_tick().saturating_sub(server.catalog().tick_hz.into());
         while let Some((entity, epoch, _)) = self.entities.ghosts.pop_front_if(|&mut (.., since)| since < oldest) {
-            let Some(slot) = self.server.authority().slot(entity) else { continue };
+            let Some(slot) = self.engine.authority().slot(entity) else { continue };
             if self.entities.get_mut(slot).is_some_and(|owned| owned.epoch == epoch) {
                 self.entities.take(slot);
-                _ = self.server.despawn(entity);
+                _ = self.engine.server_mut().despawn(entity);
             }
         }
     }
@@ -173,25 +173,25 @@ impl Worker {
             return Err(Malformed("a handover has no state"));
         };
         require(facts.entity == entity, "a handover has another entity's state")?;
-        if self.server.authority().realm(realm.space).is_none() {
+        if self.engine.authority().spaces().realm(realm.space).is_none() {
             let declaration =
                 serde_json::from_str(&realm.declaration).map_err(|_| Malformed("a realm cannot be read"))?;
-            self.server.authority_mut().open_realm(&realm.name, declaration);
+            self.engine.authority_mut().open_realm(&realm.name, declaration);
         }
-        let was_here = self.server.authority().slot(entity).is_some();
-        self.server.authority_mut().restate(facts, fields, false)?;
-        let slot = self.server.authority().slot(entity).ok_or(Malformed("a handover left no entity"))?;
+        let was_here = self.engine.authority().slot(entity).is_some();
+        self.engine.authority_mut().restate(facts, fields, false)?;
+        let slot = self.engine.authority().slot(entity).ok_or(Malformed("a handover left no entity"))?;
         match self.entities.get_mut(slot) {
             Some(owned) if was_here && owned.handed_to.is_some() => {}
             // The slot's last tenant was despawned since the tick.
             _ => self.disown(slot),
         }
         // Its first step here follows the tick that publishes it.
-        self.entities.begin(slot, facts, epoch, self.server.last_tick() + 1);
-        census_key.into_iter().for_each(|key| self.server.authority_mut().enrol(slot, key));
+        self.entities.begin(slot, facts, epoch, self.engine.server().last_tick() + 1);
+        census_key.into_iter().for_each(|key| self.engine.authority_mut().enrol(slot, key));
         match moving_session {
             Some(moving_session) => self.welcome(&moving_session, Some(entity), payload),
-            None => self.server.relay_mut().0.announce(Some(entity), None, payload),
+            None => self.engine.announce(Some(entity), None, payload),
         }
         Ok(())
     }
@@ -199,14 +199,21 @@ impl Worker {
     /// If the entity has gone on from here too, the write follows it with our next tick.
     fn take_write(&mut self, record: &Record<'_>) -> Decoded<()> {
         match *record {
-            Record::State { facts, fields, .. } if self.server.authority().slot(facts.entity).is_some() => {
-                self.server.authority_mut().restate(facts, fields, false)
+            Record::State { facts, fields, .. } if self.engine.authority().slot(facts.entity).is_some() => {
+                self.engine.authority_mut().restate(facts, fields, false)
             }
             Record::Forget { entity, .. } => {
-                _ = self.server.despawn(entity);
+                _ = self.engine.server_mut().despawn(entity);
                 Ok(())
             }
-            _ => record::apply_update(&mut self.server, record),
+            Record::Update { entity, point, is_teleport, changed, fields } => {
+                self.engine.authority_mut().amend(entity, point, is_teleport, changed, fields)
+            }
+            Record::Velocity { entity, velocity } => {
+                self.engine.authority_mut().amend_velocity(entity, velocity);
+                Ok(())
+            }
+            Record::State { .. } | Record::Handed { .. } | Record::Count { .. } => Ok(()),
         }
     }
 }

@@ -129,7 +129,7 @@ impl Worker {
         self.gateways.remove(&slot);
         self.publisher.remove_gateway(slot);
         self.counts.publisher.remove_gateway(slot);
-        self.guests.drop_gateway(slot, self.server.relay_mut().0);
+        self.guests.drop_gateway(slot, &mut self.engine);
     }
 
     /// Gives the publishers a tick's share of the gateways' changes.
@@ -154,7 +154,7 @@ impl Worker {
             // A gateway wants the directory of each realm that it has a session in.
             for topic in link.topics.range(Topic::Directory(0)..=Topic::Directory(u64::MAX)) {
                 if let &Topic::Directory(space) = topic {
-                    self.server.authority_mut().observe(space);
+                    self.engine.authority_mut().observe(space);
                 }
             }
         }

@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use foldhash::HashMap;
-use kenning_core::mesh::{ORIGINS, Relayed, TickExport};
+use kenning_core::mesh::{ORIGINS, Relayed, TickExport, WorkerEngine};
 use kenning_core::{RealmId, Server};
 use kenning_wire::codec::{Decoded, Malformed};
 
@@ -39,7 +39,7 @@ struct OpenRealm {
 /// In each turn of the loop: [`receive`](Self::receive) what has come, run the game on [`server_mut`](Self::server_mut) as on
 /// any other, and send what [`tick`](Self::tick) gives.
 pub struct Worker {
-    server: Server,
+    engine: WorkerEngine,
     identity: Identity,
     layout: Layout,
     post: Post,
@@ -69,12 +69,12 @@ impl Worker {
         if usize::from(identity.index) >= declarations.workers().len() {
             return Err(MeshError::Layout(format!("it has no worker with index {}", identity.index)));
         }
-        let server = Server::for_worker(schema, (start % u64::from(ORIGINS - 1)) as u32 + 1)?;
+        let engine = WorkerEngine::new(schema, (start % u64::from(ORIGINS - 1)) as u32 + 1)?;
         Ok(Self {
             identity,
             layout: layout.clone(),
             post: Post::new(Sender::Worker(identity.index), identity.epoch, declarations.hash()),
-            clock: Clock::new(server.tick_period(), layout.grace_ms),
+            clock: Clock::new(engine.server().tick_period(), layout.grace_ms),
             export: TickExport::default(),
             relayed: Vec::new(),
             realms: HashMap::default(),
@@ -87,18 +87,18 @@ impl Worker {
             links_opened: 0,
             guests: Guests::default(),
             peers: declarations.workers().map(|_| Peer::default()).collect(),
-            server,
+            engine,
         })
     }
 
     /// The server to run the game on. Its links and its ticks are the worker's business.
     pub fn server_mut(&mut self) -> &mut Server {
-        &mut self.server
+        self.engine.server_mut()
     }
 
     /// [`server_mut`](Self::server_mut), to read.
     pub fn server(&self) -> &Server {
-        &self.server
+        self.engine.server()
     }
 
     /// Its index in the layout.
@@ -108,8 +108,8 @@ impl Worker {
 
     /// Whether a point is in one of this worker's shards. On a border it is in only one worker's.
     pub fn owns(&self, realm: RealmId, point: [f64; 3]) -> bool {
-        let territory =
-            self.server.authority().space(realm).map(|space| self.layout.territory(self.server.authority(), space));
+        let spaces = self.engine.authority().spaces();
+        let territory = spaces.space(realm).map(|space| self.layout.territory(spaces, space));
         territory.and_then(|it| it.near([point; 2], 0.0).next()) == Some(self.identity.index)
     }
 
@@ -151,9 +151,8 @@ impl Worker {
         self.clock.advance(now);
         self.post.begin();
         self.drop_dead_gateways();
-        drop(self.server.tick(now));
         let mut export = std::mem::take(&mut self.export);
-        self.server.relay_mut().0.take_output(&mut export, &mut self.relayed);
+        self.engine.tick(now, &mut export, &mut self.relayed);
 
         self.follow_realms(&mut export);
         self.follow_entities(&export);
@@ -173,11 +172,11 @@ impl Worker {
                 Some((name, realm)) => {
                     let declaration = serde_json::to_string(&realm).expect("a realm is plain data");
                     let listing = RealmListing { space, name, declaration };
-                    let (order, territory) =
-                        (self.realms_opened, self.layout.territory(self.server.authority(), space));
+                    let spaces = self.engine.authority().spaces();
+                    let (order, territory) = (self.realms_opened, self.layout.territory(spaces, space));
                     self.realms_opened += 1;
                     self.realms.insert(space, OpenRealm { listing: listing.clone(), order, territory });
-                    self.realm_handles.extend(self.server.authority().realm(space).map(|realm| (space, realm)));
+                    self.realm_handles.extend(spaces.realm(space).map(|realm| (space, realm)));
                     Note::RealmOpened(listing)
                 }
                 None => {
@@ -194,7 +193,7 @@ impl Worker {
     }
 
     fn is_due(&self, times_a_second: u32) -> bool {
-        let server = &self.server;
+        let server = self.engine.server();
         server.last_tick().is_multiple_of(server.catalog().tick_hz.div_ceil(times_a_second).into())
     }
 

@@ -1,0 +1,134 @@
+//! A gateway's copy of the entities that its sessions need.
+//!
+//! A replicator reads field values and positions where they lie, so a gateway must keep them. They are in an authority's
+//! tables, under `Scope::Mirror`, so motions are fitted and the tick's delta is found by the code that a single server runs.
+
+use kenning_wire::block;
+use kenning_wire::codec::{Decoded, Malformed, Reader, require};
+use kenning_wire::value;
+
+use super::{Authority, Facts, Recipients, RelayedEvent, RelayedRoute};
+use crate::base::geometry::is_somewhere;
+use crate::base::{Entity, RealmId};
+use crate::delta::{EventSubject, Lookups, Sighting, Target};
+use crate::motion::TeleportTest;
+use crate::schema::Realm;
+
+/// All that a gateway's bus may do to its copy of the world. What it writes between two ticks is the next one's delta.
+///
+/// It is checked, since clients trust what they are sent.
+pub struct Mirror<'a>(&'a mut Authority);
+
+impl<'a> Mirror<'a> {
+    #[inline]
+    pub(crate) fn of(authority: &'a mut Authority) -> Self {
+        Self(authority)
+    }
+
+    /// As [`Authority::open_realm`].
+    pub fn open_realm(&mut self, name: &str, realm: Realm) -> Option<RealmId> {
+        self.0.open_realm(name, realm)
+    }
+
+    /// Where an entity stands, and what tells its teleports from its steps, if it is here and has a position.
+    pub fn footing(&self, entity: Entity) -> Option<([f64; 3], TeleportTest)> {
+        let slot = self.0.slot(entity)?;
+        self.0.teleport_test(slot).map(|test| (self.0.position(slot), test))
+    }
+
+    /// Starts loading what it takes to move these entities.
+    #[inline]
+    pub fn prefetch(&self, entities: impl Iterator<Item = Entity>) {
+        let Authority { store, movers, .. } = &*self.0;
+        entities.filter_map(|entity| store.entities().get(entity)).for_each(|record| movers.prefetch(record));
+    }
+
+    /// As [`Authority::restate`].
+    pub fn restate(&mut self, facts: Facts, fields: &[u8], is_teleport: bool) -> Decoded<()> {
+        self.0.restate(facts, fields, is_teleport)
+    }
+
+    /// As [`Authority::amend`].
+    #[inline]
+    pub fn amend(
+        &mut self,
+        entity: Entity,
+        point: Option<[f64; 3]>,
+        is_teleport: bool,
+        fields: u64,
+        values: &[u8],
+    ) -> Decoded<()> {
+        self.0.amend(entity, point, is_teleport, fields, values)
+    }
+
+    /// As [`Authority::amend_velocity`].
+    pub fn amend_velocity(&mut self, entity: Entity, velocity: [f64; 3]) {
+        self.0.amend_velocity(entity, velocity);
+    }
+
+    /// Drops an entity, if it is here. It has gone already if its realm has closed.
+    pub fn forget(&mut self, entity: Entity) {
+        _ = self.0.despawn(entity);
+    }
+
+    /// Emits an event that a worker's application emitted.
+    pub fn emit(&mut self, recipients: Recipients, event: &RelayedEvent) -> Decoded<()> {
+        let is_reliable = self.check_event(&event.block)?;
+        event.masks.iter().for_each(|&(entity, mask)| self.0.store.note_mask(entity, mask));
+        let target = match recipients {
+            Recipients::One(session) => Some(Target::Session(session.0)),
+            Recipients::Many(route) => self.target_of(route)?,
+        };
+        if let Some(target) = target {
+            let start = self.0.events.bytes.len();
+            self.0.events.bytes.extend_from_slice(&event.block);
+            self.0.add_event(start, is_reliable, target);
+        }
+        Ok(())
+    }
+
+    /// `None` for a route to a realm that is not open here.
+    fn target_of(&mut self, route: RelayedRoute) -> Decoded<Option<Target>> {
+        let realm = |space| self.0.store.realms().in_space(space);
+        Ok(match route {
+            RelayedRoute::Everyone => Some(Target::Everyone),
+            RelayedRoute::Realm(space) => realm(space).map(Target::Realm),
+            RelayedRoute::Subtree(space) => realm(space).map(Target::Subtree),
+            RelayedRoute::Near(space, at) => {
+                require(is_somewhere(at), "an event is nowhere")?;
+                realm(space).map(|realm| Target::Near(realm, at))
+            }
+            RelayedRoute::Holders(entity, mask, sightings) => Some(self.relay_subject(entity, mask, *sightings)?),
+            RelayedRoute::Controller(entity, mask) => Some(Target::Controller { entity, mask }),
+        })
+    }
+
+    fn relay_subject(&mut self, entity: Entity, mask: u32, sightings: [Option<Sighting<u64>>; 2]) -> Decoded<Target> {
+        let is_sound = |it: &Sighting<u64>| {
+            usize::from(it.archetype) < self.0.store.rules().archetypes.len()
+                && it.place.is_none_or(|(_, at)| is_somewhere(at))
+        };
+        require(sightings.iter().flatten().all(is_sound), "an event is about no possible entity")?;
+        let [emitted, last] =
+            sightings.map(|sighting| sighting?.rename_realm(|space| self.0.store.realms().in_space(space)));
+        // The mirror knows its past, and may have it even if that worker did not.
+        let realm_of = |it: &Sighting| it.place.map(|(realm, _)| realm);
+        let emitted = match (emitted, self.0.sight(entity)) {
+            (Some(told), Some(here)) if realm_of(&told) == realm_of(&here) => {
+                Some(Sighting { settled_in: here.settled_in, ..told })
+            }
+            (told, here) => told.or(here),
+        };
+        Ok(self.0.add_subject(EventSubject { entity, emitted, last, mask }))
+    }
+
+    /// Says whether it is reliable.
+    fn check_event(&self, block: &[u8]) -> Decoded<bool> {
+        let reader = &mut Reader::new(block);
+        let (kind, length) = (reader.u8()?, reader.var32()? as usize);
+        require(kind == block::EVENT && length == reader.rest().len(), "an event is not one block")?;
+        let event = self.0.store.rules().events.get(reader.var32()? as usize).ok_or(Malformed("an unknown event"))?;
+        event.fields.iter().try_for_each(|field| value::decode(reader, &field.field_type).map(drop))?;
+        Ok(event.reliable)
+    }
+}

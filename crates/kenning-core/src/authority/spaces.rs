@@ -1,0 +1,43 @@
+//! Realms by their space, which is the number that every node of a mesh knows one by.
+
+use crate::base::RealmId;
+use crate::base::geometry::{Bounds, Fine};
+use crate::delta::{Region, region_extent, regions_around};
+use crate::store::Realms;
+
+/// A node's open realms.
+#[derive(Clone, Copy)]
+pub struct Spaces<'a>(&'a Realms);
+
+impl<'a> Spaces<'a> {
+    #[inline]
+    pub(super) fn of(realms: &'a Realms) -> Self {
+        Self(realms)
+    }
+
+    /// The open realm that is a space.
+    pub fn realm(self, space: u64) -> Option<RealmId> {
+        self.0.in_space(space).map(RealmId)
+    }
+
+    /// The space that an open realm is.
+    pub fn space(self, realm: RealmId) -> Option<u64> {
+        Some(self.0.get(realm.0)?.space)
+    }
+
+    /// A realm's name, and its lowest and highest points.
+    pub fn bounds(self, space: u64) -> Option<(&'a str, [[f64; 3]; 2])> {
+        let realm = &self.0[self.realm(space)?.0];
+        Some((&realm.name, [realm.metric.min, realm.metric.max]))
+    }
+
+    /// The lowest and highest points of a region, in metres.
+    pub fn extent(self, region: Region) -> Option<[[f64; 3]; 2]> {
+        Some(region_extent(region.at, &self.0[self.realm(region.space)?.0].metric))
+    }
+
+    /// The region of a point in fine units, or the nearest one.
+    pub fn region_near(self, space: u64, at: Fine) -> Option<Region> {
+        regions_around(&self.0[self.realm(space)?.0], Bounds::around(at, 0), 0).next()
+    }
+}

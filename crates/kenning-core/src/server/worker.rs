@@ -1,0 +1,148 @@
+//! The engine as a worker's bus uses it.
+
+use std::net::IpAddr;
+use std::time::Duration;
+
+use kenning_wire::codec::Decoded;
+
+use super::{Clients, Relay, Relayed, RelayedCommand, Server, SessionTransfer};
+use crate::authority::{Authority, TickExport};
+use crate::base::error::SchemaError;
+use crate::base::{Entity, Link, Session};
+use crate::delta::Region;
+use crate::schema::Schema;
+use crate::session::{Adopted, Decision, Ending, GroupRequest, ServerEvent};
+use crate::store::Scope;
+
+/// An [`Authority`] whose deltas go on the bus, and a relay that stands in for its sessions.
+///
+/// The application is lent the two as a [`Server`]. Only this type can make such a server, or reach into it.
+#[derive(Debug)]
+pub struct WorkerEngine(Server);
+
+impl WorkerEngine {
+    /// `origin` is from 1 to below `ORIGINS`, and no other worker with live entities has had it.
+    pub fn new(schema: &Schema, origin: u32) -> Result<Self, SchemaError> {
+        Server::assemble(schema, Scope::Share(origin), |rules| Clients::Elsewhere(Relay::new(rules).into())).map(Self)
+    }
+
+    /// What the application sees.
+    #[inline]
+    pub fn server(&self) -> &Server {
+        &self.0
+    }
+
+    /// What the application runs its game on.
+    #[inline]
+    pub fn server_mut(&mut self) -> &mut Server {
+        &mut self.0
+    }
+
+    /// To read entities out.
+    #[inline]
+    pub fn authority(&self) -> &Authority {
+        &self.0.authority
+    }
+
+    /// To write in what other workers hand over.
+    #[inline]
+    pub fn authority_mut(&mut self) -> &mut Authority {
+        &mut self.0.authority
+    }
+
+    /// Runs a tick, and swaps its delta and the calls about sessions for buffers that have been read.
+    pub fn tick(&mut self, now: Duration, export: &mut TickExport, relayed: &mut Vec<Relayed>) {
+        drop(self.0.tick(now));
+        self.with_relay(|relay, _| relay.take_output(export, relayed));
+    }
+
+    /// There is a relay unless the application has put a server of its own in place of the one that it was lent. No
+    /// gateway's client can be a session of that one, so nothing is done.
+    fn with_relay<T>(&mut self, call: impl FnOnce(&mut Relay, &Authority) -> T) -> Option<T> {
+        let Clients::Elsewhere(relay) = &mut self.0.clients else { return None };
+        Some(call(relay, &self.0.authority))
+    }
+}
+
+/// What gateways say of their clients.
+impl WorkerEngine {
+    /// Gives the application a greeting. Its decision will name this link.
+    pub fn greet(&mut self, kind: String, token: Vec<u8>, address: Option<IpAddr>) -> Option<Link> {
+        self.with_relay(|relay, _| relay.greet(kind, token, address))
+    }
+
+    /// Tells the application of something that happened at a gateway, and needs nothing more.
+    pub fn notify(&mut self, event: ServerEvent) {
+        self.0.clients.get_mut().roster_mut().push(event);
+    }
+
+    /// Tells the application that a gateway refused its list of keys.
+    pub fn refuse_keys(&mut self, session: Session, set: String) {
+        self.notify(ServerEvent::KeysRefused { session, set });
+    }
+
+    /// Gives the application a command, unless it is too far behind.
+    pub fn deliver(&mut self, session: Session, command: &RelayedCommand) -> Decoded<()> {
+        self.with_relay(|relay, authority| relay.deliver(session, command, authority)).unwrap_or(Ok(()))
+    }
+
+    /// Asks the application about a group, unless it is too far behind. Its answer will be 0, or a code.
+    pub fn ask(&mut self, session: Session, set: &str, key: u64) -> Option<Decision> {
+        (!self.0.clients.get().roster().is_backlogged()).then(|| {
+            let decision = Decision::default();
+            self.notify(ServerEvent::GroupRequest(GroupRequest::new(session, set, key, decision.clone())));
+            decision
+        })
+    }
+
+    /// Notes the realm that a gateway has a session in, which only it knows when the session follows a far entity.
+    pub fn note_realm(&mut self, session: Session, space: Option<u64>) {
+        self.with_relay(|relay, authority| relay.note_realm(session, space, authority));
+    }
+
+    /// Ends a session that has ended at its gateway.
+    pub fn end(&mut self, session: Session, ending: Ending) {
+        self.with_relay(|relay, _| relay.end(session, ending));
+    }
+}
+
+/// Where sessions are, and their handovers.
+impl WorkerEngine {
+    /// The session that controls an entity.
+    pub fn controller(&self, entity: Entity) -> Option<Session> {
+        self.0.clients.get().roster().controller(entity).map(Session)
+    }
+
+    /// The entity that a session controls, whether or not it is here.
+    pub fn controlled(&self, session: Session) -> Option<Entity> {
+        self.0.clients.get().steering(session.0)?.controlled
+    }
+
+    /// The region of a session's viewpoint.
+    pub fn region_of(&self, session: Session) -> Option<Region> {
+        let steering = self.0.clients.get().steering(session.0)?;
+        let realm = self.0.store().realms().get(steering.realm?)?;
+        self.authority().spaces().region_near(realm.space, realm.metric.fine(steering.point.unwrap_or_default()))
+    }
+
+    /// Whether the application has settled all of a session's commands, so that it can go.
+    pub fn is_idle(&self, session: Session) -> bool {
+        let roster = self.0.clients.get().roster();
+        roster.has(session.0) && roster.unsettled(session.0) == 0
+    }
+
+    /// Removes a session that goes to another worker. The application is not told that it has ended.
+    pub fn send_away(&mut self, session: Session) -> SessionTransfer {
+        self.with_relay(|relay, authority| relay.send_away(session, authority)).flatten().unwrap_or_default()
+    }
+
+    /// Adds a session that has come from another worker.
+    pub fn take_in(&mut self, transfer: &SessionTransfer) -> Option<Session> {
+        self.with_relay(|relay, authority| relay.take_in(transfer, authority))
+    }
+
+    /// Tells the application what has come from another worker.
+    pub fn announce(&mut self, entity: Option<Entity>, session: Option<Session>, payload: Vec<u8>) {
+        self.notify(ServerEvent::Adopted(Adopted { entity, session, payload }));
+    }
+}
