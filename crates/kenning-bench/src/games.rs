@@ -35,6 +35,8 @@ const WIDE_RADIUS: f32 = 600.0;
 const WIDE_LEAVE_RADIUS: f32 = 1.05 * WIDE_RADIUS;
 /// A pitch is within this many radians of level.
 const PITCH_LIMIT: f32 = 1.6;
+/// How far off a yaw or a pitch may be.
+const ANGLE_TOLERANCE: f32 = 2f32.to_radians();
 /// How many sessions have a real client. The others only acknowledge and send their input.
 const REAL_CLIENTS: usize = 16;
 /// Untimed ticks at the end, in each of which the real clients are checked.

@@ -7,7 +7,7 @@ use kenning::client::{Client, ClientConfig, ClientEvent};
 use kenning::{
     Aabb, Admission, Archetype, Entity, Group, Link, Profile, Realm, RealmId, Schema, Server, ServerEvent, Session,
 };
-use kenning_wire::message::{Applied, ClientMessage, Hello};
+use kenning_wire::message::{Ack, Applied, ClientMessage, Hello};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::Failure;
@@ -282,7 +282,8 @@ impl<const AXES: usize> Rig<AXES> {
             }
             peer.last_bytes = bytes.len();
             let Some(client) = &mut peer.client else {
-                self.inbound.post(link, |out| ClientMessage::Ack(peer.applied).put(out));
+                let ack = Ack { applied: peer.applied, holds_motion: true, ..Ack::default() };
+                self.inbound.post(link, |out| ClientMessage::Ack(ack).put(out));
                 continue;
             };
             client.receive(bytes, self.now);

@@ -1,5 +1,6 @@
 //! The state machine: links, and what their ends mean for the session.
 
+mod drawing;
 mod receiving;
 mod sending;
 
@@ -13,6 +14,7 @@ use kenning_wire::message::{CatalogHash, ClientMessage, Hello, MAX_KIND_BYTES, M
 
 use self::receiving::Stream;
 use crate::backoff::Backoff;
+use crate::drawing::Timeline;
 use crate::inbox::Inbox;
 use crate::session::Session;
 use crate::store::Notice;
@@ -84,6 +86,7 @@ pub struct Client {
     known_catalog: Option<KnownCatalog>,
     session: Option<Session>,
     store: Store,
+    timeline: Option<Box<Timeline>>,
     events: VecDeque<ClientEvent>,
     /// A Hello or a Goodbye. Everything else is written when it is taken, so nothing piles up.
     outgoing: Vec<u8>,
@@ -109,6 +112,7 @@ impl Client {
             known_catalog,
             session: None,
             store: Store::new(Arc::default(), &config),
+            timeline: config.has_timeline.then(|| Timeline::new(&config).into()),
             events: VecDeque::new(),
             outgoing: Vec::new(),
             taken: Vec::new(),
@@ -141,17 +145,6 @@ impl Client {
     /// Replaces the token for later greetings, as when the first has expired.
     pub fn set_token(&mut self, token: impl Into<Vec<u8>>) {
         self.config.token = token.into();
-    }
-
-    /// The server's tick by the client's clock, with a fraction. It never falls within a session, and is 0 outside one.
-    pub fn server_tick(&mut self, now: Duration) -> f64 {
-        self.advance(now);
-        self.session.as_ref().map_or(0.0, |session| session.clock.tick())
-    }
-
-    /// The tick to draw: [`server_tick`](Self::server_tick) less the render delay, and never below 0.
-    pub fn render_tick(&mut self, now: Duration) -> f64 {
-        (self.server_tick(now) - self.config.render_delay_ticks).max(0.0)
     }
 
     /// Greets the server on a new link, asking to resume if it can. A link before it counts as lost, and whatever that
@@ -248,9 +241,6 @@ impl Client {
 
     fn advance(&mut self, now: Duration) {
         self.now = self.now.max(now);
-        if let Some(session) = &mut self.session {
-            session.clock.advance(self.now);
-        }
     }
 
     fn disconnect(&mut self, cause: DisconnectCause) {
@@ -298,6 +288,7 @@ impl Client {
     fn end_session(&mut self) {
         if let Some(session) = mem::take(&mut self.session) {
             session.end(&mut self.events);
+            self.timeline.iter_mut().for_each(|timeline| timeline.end_session());
             self.store = Store::new(self.store.shared_catalog(), &self.config);
         }
     }

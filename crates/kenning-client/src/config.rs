@@ -22,7 +22,9 @@ pub struct ClientConfig {
     pub(crate) expected_hash: Option<[u8; 8]>,
     pub(crate) checks: Vec<SchemaCheck>,
     pub(crate) reconnect: bool,
-    pub(crate) render_delay_ticks: f64,
+    /// `None` if it adapts.
+    pub(crate) render_delay_ticks: Option<f64>,
+    pub(crate) has_timeline: bool,
     pub(crate) max_frame_bytes: usize,
     pub(crate) max_buffered_bytes: usize,
     pub(crate) max_entities: usize,
@@ -39,7 +41,8 @@ impl Default for ClientConfig {
             expected_hash: None,
             checks: Vec::new(),
             reconnect: true,
-            render_delay_ticks: 1.0,
+            render_delay_ticks: None,
+            has_timeline: false,
             max_frame_bytes: 64 << 20,
             max_buffered_bytes: 128 << 20,
             max_entities: 1 << 22,
@@ -97,10 +100,15 @@ impl ClientConfig {
         Self { reconnect, ..self }
     }
 
-    /// Sets how far the render tick trails the clock: 1 by default, and from 0 to 1,000. More hides jitter and adds
-    /// lag.
+    /// Fixes how far the render tick trails the clock, from 0 to 1,000. More hides jitter and adds lag. By default it
+    /// adapts, to cover the time between frames and the link's recent jitter.
     pub fn render_delay(self, ticks: f64) -> Self {
-        Self { render_delay_ticks: if ticks.is_nan() { 0.0 } else { ticks.clamp(0.0, 1000.0) }, ..self }
+        Self { render_delay_ticks: Some(if ticks.is_nan() { 0.0 } else { ticks.clamp(0.0, 1000.0) }), ..self }
+    }
+
+    /// Keeps a [timeline](crate::Client::timeline), which must then be [polled](crate::Client::poll_timeline) too.
+    pub fn timeline(self) -> Self {
+        Self { has_timeline: true, ..self }
     }
 
     /// Sets the largest frame to take, 64 MiB by default.
@@ -108,7 +116,8 @@ impl ClientConfig {
         Self { max_frame_bytes: bytes, ..self }
     }
 
-    /// Sets how much may be received and not yet polled, 128 MiB by default. Past it the link counts as lost.
+    /// Sets how much may be received and not yet polled, 128 MiB by default. Past it the link counts as lost. A timeline
+    /// may have as much again waiting, and past that the client stops.
     pub fn max_buffered_bytes(self, bytes: usize) -> Self {
         Self { max_buffered_bytes: bytes, ..self }
     }

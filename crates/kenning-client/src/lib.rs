@@ -5,9 +5,9 @@
 
 mod backoff;
 mod client;
-mod clock;
 mod commands;
 mod config;
+mod drawing;
 mod error;
 mod event;
 mod footprint;
@@ -22,6 +22,7 @@ pub use client::{Client, State};
 pub use config::ClientConfig;
 pub use error::{ClientError, SchemaMismatch, SendError};
 pub use event::{ClientEvent, CommandOutcome, DisconnectCause, Frame, ReceivedEvent, RequestOutcome};
+pub use kenning_wire::message::LinkQuality;
 pub use lookup::NameOrIndex;
 pub use store::{
     Aggregate, Column, EntityRef, GroupChange, GroupChangeKind, Groups, List, Observer, Owned, RealmInfo, Store, Table,

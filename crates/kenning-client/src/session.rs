@@ -7,17 +7,18 @@ use std::time::Duration;
 use kenning_wire::catalog::Catalog;
 use kenning_wire::codec::{Decoded, require};
 use kenning_wire::codes::{Denial, Refusal};
-use kenning_wire::message::{Applied, CatalogHash, ResumeToken, Welcome};
+use kenning_wire::message::{Applied, CatalogHash, LinkQuality, ResumeToken, Welcome};
 
-use crate::clock::Clock;
 use crate::commands::Commands;
+use crate::drawing::Clock;
 use crate::footprint::Footprint;
 use crate::requests::Requests;
 use crate::store::Notice;
-use crate::{ClientEvent, CommandOutcome, RequestOutcome};
+use crate::{ClientConfig, ClientEvent, CommandOutcome, RequestOutcome};
 
 pub struct Session {
     pub clock: Clock,
+    pub quality: Option<LinkQuality>,
     pub commands: Commands,
     pub requests: Requests,
     pub footprint: Footprint,
@@ -35,9 +36,10 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(welcome: &Welcome<'_>, catalog: &Catalog, arrived: Duration) -> Self {
+    pub fn new(welcome: &Welcome<'_>, catalog: &Catalog, config: &ClientConfig, arrived: Duration) -> Self {
         Self {
-            clock: Clock::new(catalog.tick_hz, welcome.tick, arrived),
+            clock: Clock::new(catalog.tick_hz, config.render_delay_ticks, welcome.tick, arrived),
+            quality: None,
             commands: Commands::new(),
             requests: Requests::new(catalog, arrived),
             footprint: Footprint::default(),
@@ -66,7 +68,8 @@ impl Session {
                 && welcome.next_request <= self.requests.next_sequence(),
             "a resumed session has had commands or requests that were never sent",
         )?;
-        self.clock.sample(welcome.tick, arrived);
+        // Any hitch while it was away went unannounced.
+        self.clock.sample_after_hitch(welcome.tick, arrived);
         self.commands.resend_from(welcome.next_command);
         self.requests.resend_from(welcome.next_request);
         self.footprint.resend();

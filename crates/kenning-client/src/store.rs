@@ -6,9 +6,9 @@ mod column;
 mod groups;
 mod owned;
 mod realm;
+mod records;
 mod rows;
 mod table;
-mod track;
 
 use std::collections::HashMap;
 use std::fmt;
@@ -16,17 +16,19 @@ use std::sync::Arc;
 
 use foldhash::fast::FixedState;
 use kenning_wire::catalog::Catalog;
+use kenning_wire::frame::FrameFormat;
 use kenning_wire::typed::Archetype;
 use kenning_wire::value::Reference;
 
 pub use self::aggregate::{Aggregate, Tile};
-pub(crate) use self::apply::Notice;
+pub(crate) use self::apply::{FrameHead, Notice};
 pub use self::column::{Column, List};
 pub use self::groups::{GroupChange, GroupChangeKind, Groups};
 pub use self::owned::Owned;
 pub use self::realm::{Observer, RealmInfo, View};
 use self::rows::Rows;
 pub use self::table::{EntityRef, Table};
+use crate::drawing::Paths;
 use crate::{ClientConfig, NameOrIndex};
 
 #[derive(Clone, Copy)]
@@ -46,8 +48,13 @@ pub struct Store {
     places: HashMap<u32, Place, FixedState>,
     ids_by_serial: HashMap<Reference, u32, FixedState>,
     tick: u64,
-    /// Counts frames, to tell a row's marks from stale ones.
+    /// Counts frames, to tell a row's listing from stale ones.
     frame: u64,
+    format: FrameFormat,
+    /// How many held entities have a velocity.
+    segments: usize,
+    /// Shared with the timeline's store, except while they change.
+    paths: Option<Arc<Paths>>,
     complete: bool,
     realm: Option<RealmInfo>,
     view: View,
@@ -67,6 +74,9 @@ impl Store {
             ids_by_serial: HashMap::with_hasher(FixedState::with_seed(config.seed)),
             tick: 0,
             frame: 0,
+            format: FrameFormat::default(),
+            segments: 0,
+            paths: None,
             complete: false,
             realm: None,
             view: View::default(),
@@ -81,6 +91,19 @@ impl Store {
 
     pub(crate) fn shared_catalog(&self) -> Arc<Catalog> {
         self.catalog.clone()
+    }
+
+    pub(crate) fn paths(&self) -> Option<&Arc<Paths>> {
+        self.paths.as_ref()
+    }
+
+    /// Gives those that it had.
+    pub(crate) fn set_paths(&mut self, paths: Option<Arc<Paths>>) -> Option<Arc<Paths>> {
+        std::mem::replace(&mut self.paths, paths)
+    }
+
+    pub(crate) fn holds_motion(&self) -> bool {
+        self.segments > 0
     }
 
     pub(crate) fn mark_incomplete(&mut self) {

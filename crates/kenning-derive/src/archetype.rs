@@ -8,8 +8,8 @@ use syn::{DeriveInput, Error, Expr, Result};
 use crate::field::Field;
 use crate::record::{Position, Record};
 
-pub const OPTIONS: &[&str] = &["max_speed", "tolerance", "detection"];
-pub const FIELD_OPTIONS: &[&str] = &["position", "fixed", "to", "visibility"];
+pub const OPTIONS: &[&str] = &["max_speed", "tolerance", "written_every", "detection"];
+pub const FIELD_OPTIONS: &[&str] = &["position", "fixed", "to", "visibility", "smooth", "tolerance"];
 
 pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
     let record = Record::parse(input, "an archetype", OPTIONS, FIELD_OPTIONS)?;
@@ -45,14 +45,15 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
 fn settings(record: &Record) -> Result<TokenStream> {
     let mut calls = TokenStream::new();
     let moves = record.position.as_ref().is_some_and(|position| !position.is_fixed);
-    for key in ["max_speed", "tolerance"] {
-        let Some(number) = record.options.value::<Expr>(key, "0.5")? else { continue };
+    for key in ["max_speed", "tolerance", "written_every"] {
+        let Some(number) = record.options.value::<Expr>(key, "2")? else { continue };
         let setter = record.options.key(key);
         if !moves {
             let message = format!("`{key}` is for movers, which have a `#[net(position)]` field that is not `fixed`");
             return Err(Error::new_spanned(setter, message));
         }
-        calls.extend(quote!(.#setter(__kenning::real(#number))));
+        let number = if key == "written_every" { quote!(#number) } else { quote!(__kenning::real(#number)) };
+        calls.extend(quote!(.#setter(#number)));
     }
     if let Some((_, detection)) = record.options.choice("detection", &["explicit", "automatic"])? {
         calls.extend(quote!(.detection(__kenning::Detection::#detection)));

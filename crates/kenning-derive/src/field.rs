@@ -83,7 +83,7 @@ fn refinements(options: &Options) -> Result<Vec<TokenStream>> {
     options.refuse_beside("range", |other| other == "angle" || other == "f16")?;
     options.refuse_beside("angle", |other| other == "f16")?;
     let bits = bits(options)?;
-    for key in ["variable", "f16", "visibility"] {
+    for key in ["variable", "f16", "visibility", "smooth"] {
         if options.flag(key)? {
             call(key, quote!());
         }
@@ -103,6 +103,9 @@ fn refinements(options: &Options) -> Result<Vec<TokenStream>> {
         if let Some(cap) = options.value::<Expr>(key, "64")? {
             call(key, quote!(#cap));
         }
+    }
+    if let Some(tolerance) = options.value::<Expr>("tolerance", "0.02")? {
+        call("tolerance", quote!(#tolerance));
     }
     for target in options.list("targets", "[Wolf, \"Sheep\"]")? {
         match target {

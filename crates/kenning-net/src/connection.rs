@@ -159,6 +159,16 @@ impl Connection {
         self.client.render_tick(self.now())
     }
 
+    /// The world as of the render time. See [`Client::timeline`].
+    pub fn timeline(&self) -> &Store {
+        self.client.timeline()
+    }
+
+    /// The next thing that the render time has reached. See [`Client::poll_timeline`].
+    pub fn poll_timeline(&mut self) -> Option<ClientEvent> {
+        self.client.poll_timeline(self.now())
+    }
+
     /// The time since it was opened, which is what the client's methods and events mean by a time.
     pub fn now(&self) -> Duration {
         self.started.elapsed()

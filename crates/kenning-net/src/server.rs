@@ -15,7 +15,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::future::BoxFuture;
 use kenning_core::{Link, Outbox, Server};
@@ -24,7 +24,7 @@ use tokio_util::task::TaskTracker;
 use self::accept::Door;
 use self::config::ListenerKind;
 pub use self::config::NetConfig;
-use self::pipe::Pipe;
+use self::pipe::{Inbound, Pipe};
 use crate::NetError;
 use crate::runtime::Runtime;
 
@@ -55,7 +55,9 @@ pub struct Net {
     congested: Vec<(Link, Arc<Pipe>)>,
     /// Scratch space, kept between ticks.
     pipes: Vec<Arc<Pipe>>,
-    inbound: Vec<u8>,
+    inbound: Inbound,
+    /// When the last tick's output was handed over.
+    sent_at: Instant,
     runtime: Runtime,
 }
 
@@ -87,7 +89,7 @@ impl Net {
         }
         drop(context);
         let (links, congested, pipes, inbound) = Default::default();
-        Ok(Self { door, addresses, links, congested, pipes, inbound, runtime })
+        Ok(Self { door, addresses, links, congested, pipes, inbound, sent_at: Instant::now(), runtime })
     }
 
     /// The TCP addresses that it listens on, in the order given, with the ports that the system chose for 0.
@@ -148,8 +150,8 @@ impl Net {
                 link
             });
             let has_ended = pipe.swap_inbound(&mut self.inbound);
-            if !self.inbound.is_empty() && self.links.contains_key(&link) {
-                server.receive(link, &self.inbound);
+            for (bytes, arrived) in self.inbound.reads().filter(|_| self.links.contains_key(&link)) {
+                server.receive_timed(link, bytes, arrived.saturating_duration_since(self.sent_at));
             }
             if has_ended && self.links.remove(&link).is_some() {
                 server.link_lost(link);
@@ -167,6 +169,7 @@ impl Net {
 
     /// Hands a tick's output to the links. Each is woken once, for one write, and an idle one is left alone.
     pub fn send(&mut self, outbox: Outbox<'_>) {
+        self.sent_at = Instant::now();
         for outgoing in outbox {
             let link = outgoing.link();
             let Some(pipe) = self.links.get(&link) else { continue };

@@ -15,6 +15,7 @@ pub const REFUSAL: u8 = 9;
 pub const ANSWER: u8 = 10;
 pub const GROUPS: u8 = 11;
 pub const AGGREGATE: u8 = 12;
+pub const OWNER_STEP: u8 = 13;
 
 /// Network ids are below this.
 pub const ID_LIMIT: u32 = 1 << 29;
@@ -40,24 +41,6 @@ pub mod group_change {
     pub const WITHDRAWN: u8 = 1;
     pub const RELEASED: u8 = 2;
     pub const LEFT_OUT: u8 = 3;
-}
-
-/// How an owned record carries its position.
-pub mod owned_position {
-    pub const ABSENT: u8 = 0;
-    pub const F64: u8 = 1;
-    pub const F32: u8 = 2;
-}
-
-/// The low bits of an update record's head.
-pub mod update {
-    pub const ID_SHIFT: u32 = 3;
-    pub const HAS_FIELDS: u32 = 4;
-    pub const FORM_MASK: u32 = 3;
-    pub const NO_MOTION: u32 = 0;
-    pub const SHORT_POINT: u32 = 1;
-    pub const SHORT_SEGMENT: u32 = 2;
-    pub const WITH_MODE: u32 = 3;
 }
 
 /// Appends a block whose content is what `write` appends.

@@ -1,5 +1,6 @@
 //! The description of everything declared, from which clients decode.
 
+use crate::blend::Blend;
 use crate::codec::{Decoded, Malformed, Put, Reader, require, with_length};
 use crate::declare::{Audience, PositionKind};
 use crate::field_type::{self, FieldType};
@@ -20,6 +21,8 @@ const EVENT: u32 = 7;
 const GROUP_SET: u32 = 9;
 const REALM_KIND: u32 = 11;
 const PROFILE: u32 = 13;
+/// Set beside a field's audience.
+const SMOOTH: u8 = 128;
 
 /// Everything that a server declared. Each list is sorted by name, and the wire names an item by its index.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -87,6 +90,8 @@ items! {
         audience: Audience,
         /// How its value travels.
         field_type: FieldType,
+        /// Whether it is drawn between ticks.
+        smooth: bool,
     }
     /// An archetype in a catalog.
     ArchetypeInfo {
@@ -96,6 +101,8 @@ items! {
         referable: bool,
         /// Its fields.
         fields: Vec<FieldInfo>,
+        /// The ticks from one write of its entities to the next, over which a change of a smooth field is drawn.
+        written_every: u32,
     }
     /// A command in a catalog.
     CommandInfo {
@@ -144,6 +151,9 @@ pub fn encode(catalog: &Catalog) -> Vec<u8> {
         section(ARCHETYPE, &archetype.name, &|out| {
             out.raw(&[archetype.position as u8, archetype.referable.into()]);
             put_fields(&archetype.fields, out);
+            if archetype.written_every != 1 {
+                out.var(archetype.written_every);
+            }
         });
     }
     for command in &catalog.commands {
@@ -177,7 +187,7 @@ fn put_fields(fields: &[FieldInfo], out: &mut Vec<u8>) {
     out.size(fields.len());
     for field in fields {
         out.bytes(&field.name);
-        out.u8(field.audience as u8);
+        out.u8(field.audience as u8 | if field.smooth { SMOOTH } else { 0 });
         field_type::put(&field.field_type, out);
     }
 }
@@ -222,7 +232,10 @@ fn read_section(tag: u32, reader: &mut Reader<'_>, catalog: &mut Catalog) -> Dec
             let kinds = [PositionKind::None, PositionKind::Static, PositionKind::Moving];
             let position = *kinds.get(usize::from(reader.u8()?)).ok_or(Malformed("an unknown kind of position"))?;
             let referable = reader.u8()? & 1 != 0;
-            add(&mut catalog.archetypes, ArchetypeInfo::new(name, position, referable, read_fields(reader)?))
+            let fields = read_fields(reader)?;
+            let written_every = if reader.is_empty() { 1 } else { reader.var32()? };
+            require((1..=MAX_TICK_HZ).contains(&written_every), "the ticks between writes are not from 1 to 1,000")?;
+            add(&mut catalog.archetypes, ArchetypeInfo::new(name, position, referable, fields, written_every))
         }
         COMMAND => add(&mut catalog.commands, CommandInfo::new(reader.string()?, reader.f64()?, read_fields(reader)?)),
         EVENT => {
@@ -249,8 +262,11 @@ fn read_fields(reader: &mut Reader<'_>) -> Decoded<Vec<FieldInfo>> {
         .map(|_| {
             let name = reader.string()?;
             let audiences = [Audience::All, Audience::Enter, Audience::Owner];
-            let to = audiences.get(usize::from(reader.u8()?)).copied().unwrap_or(Audience::None);
-            Ok(FieldInfo::new(name, to, field_type::read(reader)?))
+            let (audience, field_type) = (reader.u8()?, field_type::read(reader)?);
+            let to = audiences.get(usize::from(audience & !SMOOTH)).copied().unwrap_or(Audience::None);
+            let (smooth, has_four) = (audience == SMOOTH, matches!(field_type, FieldType::Quat(_)));
+            require(!smooth || Blend::of(&field_type).is_some() && !has_four, "a field of this type cannot be smooth")?;
+            Ok(FieldInfo::new(name, to, field_type, smooth))
         })
         .collect()
 }

@@ -63,11 +63,16 @@ pub struct FieldDecl {
     /// For a reference, the archetypes that it may name; empty means any. Each of those spends four bytes or so an
     /// enter.
     pub targets: Vec<String>,
+    /// Whether clients draw it between ticks. That suits a real number, an angle, a vector or a quaternion.
+    pub smooth: bool,
+    /// For those types, how far off a client may be before it is sent the field again: in the field's own unit, which
+    /// is radians for an angle or a quaternion.
+    pub tolerance: Option<f64>,
 }
 
 impl From<FieldType> for FieldDecl {
     fn from(field_type: FieldType) -> Self {
-        Self { field_type, to: Audience::All, targets: Vec::new() }
+        Self { field_type, to: Audience::All, targets: Vec::new(), smooth: false, tolerance: None }
     }
 }
 
@@ -81,6 +86,25 @@ impl FieldDecl {
     pub fn target(mut self, archetype: impl Into<String>) -> Self {
         self.targets.push(archetype.into());
         self
+    }
+
+    /// Has clients draw it between ticks.
+    pub fn smooth(self) -> Self {
+        Self { smooth: true, ..self }
+    }
+
+    /// Sets how far off a client may be.
+    pub fn tolerance(self, tolerance: f64) -> Self {
+        Self { tolerance: Some(tolerance), ..self }
+    }
+
+    /// The type that it has in the catalog.
+    #[doc(hidden)]
+    pub fn wire_type(&self) -> FieldType {
+        match self.field_type {
+            FieldType::Quat(float) if self.smooth => FieldType::Rotation(float),
+            _ => self.field_type.clone(),
+        }
     }
 }
 
@@ -107,6 +131,10 @@ pub struct ArchetypeDecl {
     /// How far a client's idea of a mover may be from the truth, 0.05 m by default. Less costs more bytes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tolerance: Option<f64>,
+    /// The ticks from one write of a mover to the next, 1 by default. With more, clients see it glide to each written
+    /// point over that many ticks, and not stand still between them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub written_every: Option<u32>,
     /// The `u32` field that is its visibility mask.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub visibility: Option<String>,
@@ -121,8 +149,8 @@ pub struct ArchetypeDecl {
 impl ArchetypeDecl {
     /// An archetype with no fields.
     pub fn new(position: PositionKind) -> Self {
-        let detection = Detection::Explicit;
-        Self { position, max_speed: None, tolerance: None, visibility: None, detection, fields: FieldDecls::new() }
+        let (max_speed, tolerance, written_every, visibility, detection, fields) = Default::default();
+        Self { position, max_speed, tolerance, written_every, visibility, detection, fields }
     }
 
     /// Sets a mover's top speed.
@@ -133,6 +161,11 @@ impl ArchetypeDecl {
     /// Sets a mover's tolerance.
     pub fn tolerance(self, metres: f64) -> Self {
         Self { tolerance: Some(metres), ..self }
+    }
+
+    /// Sets the ticks from one write of a mover to the next.
+    pub fn written_every(self, ticks: u32) -> Self {
+        Self { written_every: Some(ticks), ..self }
     }
 
     /// Names the field that is its visibility mask.

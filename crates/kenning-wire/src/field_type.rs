@@ -60,6 +60,9 @@ pub enum FieldType {
     Vec3(FloatType),
     /// Four real numbers: x, y, z and w.
     Quat(FloatType),
+    /// What a smooth quaternion travels as: an orientation, in three real numbers. It reads as a quaternion of length 1.
+    /// It is never declared.
+    Rotation(FloatType),
     /// One of these names.
     Enum(Vec<String>),
     /// Text.
@@ -110,14 +113,14 @@ impl FloatType {
     }
 }
 
-/// The declaration that a catalog's type came from, which does not say how a range is divided.
+/// The declaration that a catalog's type came from, which does not say how a range is divided or a rotation packed.
 pub fn as_declared(field_type: &FieldType) -> FieldType {
     use FieldType::*;
     match field_type {
         Float(float) => Float(float.as_declared()),
         Vec2(float) => Vec2(float.as_declared()),
         Vec3(float) => Vec3(float.as_declared()),
-        Quat(float) => Quat(float.as_declared()),
+        Quat(float) | Rotation(float) => Quat(float.as_declared()),
         List { cap, of } => List { cap: *cap, of: as_declared(of).into() },
         other => other.clone(),
     }
@@ -132,7 +135,7 @@ pub fn check(field_type: &FieldType) -> Decoded<()> {
     use FieldType::*;
     match field_type {
         Int { bits, .. } => require(matches!(bits, 8 | 16 | 32 | 64), "its bits must be 8, 16, 32 or 64"),
-        Float(float) | Vec2(float) | Vec3(float) | Quat(float) => match *float {
+        Float(float) | Vec2(float) | Vec3(float) | Quat(float) | Rotation(float) => match *float {
             FloatType::Quantized { min, max, bits } => Scale::check_range(min, max, bits),
             _ => Ok(()),
         },
@@ -155,7 +158,7 @@ pub fn fixed_width(field_type: &FieldType) -> Option<usize> {
         Int { bits, variable: false, .. } | Angle { bits } => Some(bits.div_ceil(8).into()),
         Float(float) => Some(float.width()),
         Vec2(float) => Some(2 * float.width()),
-        Vec3(float) => Some(3 * float.width()),
+        Vec3(float) | Rotation(float) => Some(3 * float.width()),
         Quat(float) => Some(4 * float.width()),
         _ => None,
     }
@@ -198,6 +201,7 @@ pub fn code(field_type: &FieldType) -> u8 {
         Reference => 24,
         Box => 25,
         Ball => 26,
+        Rotation(_) => 27,
     }
 }
 
@@ -209,7 +213,7 @@ pub(crate) fn put(field_type: &FieldType, out: &mut Vec<u8>) {
         Int { bits, variable: true, .. } | Angle { bits } => out.u8(*bits),
         Float(FloatType::Quantized { min, max, bits }) => Scale::declared(*min, *max, *bits).put(out),
         Float(FloatType::Scaled(scale)) => scale.put(out),
-        Vec2(float) | Vec3(float) | Quat(float) => put(&Float(*float), out),
+        Vec2(float) | Vec3(float) | Quat(float) | Rotation(float) => put(&Float(*float), out),
         Enum(names) => {
             out.size(names.len());
             names.iter().for_each(|name| out.bytes(name));
@@ -261,6 +265,7 @@ fn read_nested(reader: &mut Reader<'_>, depth: u8) -> Decoded<FieldType> {
         24 => Reference,
         25 => Box,
         26 => Ball,
+        27 => Rotation(component()?),
         FIRST_IGNORABLE_CODE.. => Bytes { cap: MAX_CAP },
         _ => return Err(Malformed("the catalog needs a field type that this client does not know")),
     })

@@ -2,19 +2,24 @@
 //!
 //! Applications use the `kenning` crate, which re-exports the stable part of this one.
 
+pub mod bits;
+pub mod blend;
 pub mod block;
 pub mod catalog;
 pub mod codec;
 pub mod codes;
 pub mod declare;
+pub mod exact;
 pub mod excerpt;
 pub mod field_type;
+pub mod frame;
 pub mod message;
 pub mod motion;
 pub mod quantized;
 pub mod stream;
 pub mod typed;
+pub mod update;
 pub mod value;
 
 /// The protocol version that this crate speaks.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;

@@ -1,21 +1,60 @@
 //! The messages of a link, apart from the inside of a frame.
 #![allow(missing_docs, reason = "docs/protocol.md describes each field")]
 
+use std::time::Duration;
+
 use crate::VERSION;
 use crate::codec::{Decoded, Malformed, Put, Reader, require, with_length};
 use crate::codes::CloseReason;
+use crate::frame::FRAME;
 
 const MAGIC: [u8; 4] = *b"KENN";
 pub const MAX_KIND_BYTES: usize = 64;
 pub const MAX_TOKEN_BYTES: usize = 4096;
 
-/// The bit of a message's type that makes it a frame, and a frame's flags.
-pub const FRAME: u8 = 0x80;
-pub const FRAME_RESET: u8 = 1;
-pub const FRAME_COMPLETE: u8 = 2;
+/// Times travel as counts of this.
+const TIME_UNIT: Duration = Duration::from_micros(100);
 
 pub type CatalogHash = [u8; 8];
 pub type ResumeToken = [u8; 16];
+
+/// How good a link is. The server measures it, and tells the client once a second.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct LinkQuality {
+    /// From sending a frame until it is acknowledged, less the time that the client took. It is smoothed.
+    pub round_trip: Duration,
+    /// How far a round trip typically is from that.
+    pub jitter: Duration,
+    /// The share of recent frames that did not get through, from 0 to 1. On a stream, those are the ones skipped.
+    pub loss: f64,
+}
+
+impl LinkQuality {
+    #[doc(hidden)]
+    pub fn new(round_trip: Duration, jitter: Duration, loss: f64) -> Self {
+        Self { round_trip, jitter, loss }
+    }
+}
+
+fn put_time(time: Duration, out: &mut Vec<u8>) {
+    out.var(u32::try_from(time.as_micros() / TIME_UNIT.as_micros()).unwrap_or(u32::MAX));
+}
+
+fn read_time(reader: &mut Reader<'_>) -> Decoded<Duration> {
+    Ok(TIME_UNIT * reader.var32()?)
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Ack {
+    pub applied: Applied,
+    /// Whether any held entity has a velocity.
+    pub holds_motion: bool,
+    /// The tick of the last frame or Ping, less the applied tick.
+    pub heard_later: u64,
+    /// The time since that came.
+    pub delay: Duration,
+}
 
 /// The last frame that a client applied.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -70,7 +109,7 @@ pub enum ClientMessage<'a> {
     ForeignHello {
         version: u32,
     },
-    Ack(Applied),
+    Ack(Ack),
     Command(CommandMessage<'a>),
     Request(RequestMessage),
     /// At most 255 vertices.
@@ -95,9 +134,12 @@ impl<'a> ClientMessage<'a> {
                 out.var(hello.applied_tick);
             }
             Self::ForeignHello { version } => put_hello_head(*version, out),
-            Self::Ack(applied) => {
+            Self::Ack(ack) => {
                 out.u8(2);
-                applied.put(out);
+                ack.applied.put(out);
+                out.u8(ack.holds_motion.into());
+                out.var(ack.heard_later);
+                put_time(ack.delay, out);
             }
             Self::Command(command) => {
                 out.u8(3);
@@ -135,7 +177,12 @@ impl<'a> ClientMessage<'a> {
                     version => Self::ForeignHello { version },
                 }
             }
-            2 => Self::Ack(Applied::read(reader)?),
+            2 => Self::Ack(Ack {
+                applied: Applied::read(reader)?,
+                holds_motion: reader.u8()? & 1 != 0,
+                heard_later: reader.var53()?,
+                delay: read_time(reader)?,
+            }),
             3 => Self::Command(CommandMessage {
                 sequence: reader.var53()?,
                 applied: Applied::read(reader)?,
@@ -222,6 +269,12 @@ pub enum ServerMessage<'a> {
     },
     Ping {
         tick: u64,
+        after_hitch: bool,
+        quality: Option<LinkQuality>,
+    },
+    /// Nothing has changed in this many ticks after the last frame.
+    Heartbeat {
+        ticks: u64,
     },
     Close {
         reason: CloseReason,
@@ -261,9 +314,19 @@ impl<'a> ServerMessage<'a> {
                 out.u8(1);
                 out.var(version);
             }
-            Self::Ping { tick } => {
+            Self::Ping { tick, after_hitch, quality } => {
                 out.u8(2);
                 out.var(tick);
+                out.u8(u8::from(after_hitch) | u8::from(quality.is_some()) << 1);
+                if let Some(quality) = quality {
+                    put_time(quality.round_trip, out);
+                    put_time(quality.jitter, out);
+                    out.u8((quality.loss * f64::from(u8::MAX)).round() as u8);
+                }
+            }
+            Self::Heartbeat { ticks } => {
+                out.u8(6);
+                out.var(ticks);
             }
             Self::Close { reason, code, explanation } => {
                 out.u8(3);
@@ -286,17 +349,26 @@ impl<'a> ServerMessage<'a> {
                 VERSION => Self::Welcome(read_welcome(reader)?),
                 version => Self::ForeignWelcome { version },
             },
-            2 => Self::Ping { tick: reader.var53()? },
+            2 => {
+                let (tick, flags) = (reader.var53()?, reader.u8()?);
+                let quality = (flags & 2 != 0).then(|| read_quality(reader)).transpose()?;
+                Self::Ping { tick, after_hitch: flags & 1 != 0, quality }
+            }
             3 => Self::Close {
                 reason: CloseReason::from_code(reader.var32()?),
                 code: reader.var32()?,
                 explanation: reader.string()?,
             },
             part @ (4 | 5) => Self::Part { last: part == 5, piece: reader.rest() },
+            6 => Self::Heartbeat { ticks: reader.var53()? },
             FRAME.. => Self::Frame(body),
             _ => Self::Unknown(body),
         })
     }
+}
+
+fn read_quality(reader: &mut Reader<'_>) -> Decoded<LinkQuality> {
+    Ok(LinkQuality::new(read_time(reader)?, read_time(reader)?, f64::from(reader.u8()?) / f64::from(u8::MAX)))
 }
 
 fn read_welcome<'a>(reader: &mut Reader<'a>) -> Decoded<Welcome<'a>> {

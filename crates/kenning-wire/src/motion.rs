@@ -1,16 +1,10 @@
-//! Positions and motion segments as they travel, and the evaluation that every client repeats to the bit.
+//! Positions and motions as they travel, and the evaluation that every client repeats to the bit.
 
+mod relative;
+
+pub use self::relative::{Difference, MotionUpdate, Nudges, Spread};
+use crate::bits::{BitReader, BitWriter};
 use crate::codec::{Decoded, Put, Reader, require};
-
-/// The bits of a motion's mode.
-#[allow(missing_docs, reason = "docs/protocol.md describes each")]
-pub mod mode {
-    pub const SEGMENT: u8 = 1;
-    pub const FULL: u8 = 4;
-    pub const TELEPORT: u8 = 8;
-    pub const AGED: u8 = 16;
-    pub(super) const KNOWN: u8 = SEGMENT | FULL | TELEPORT | AGED;
-}
 
 /// A velocity counts this many parts of a step a tick.
 pub const VELOCITY_PARTS: f64 = 256.0;
@@ -22,14 +16,16 @@ pub struct Lattice {
     pub axes: u8,
     /// The realm's position width.
     pub bits: u8,
-    /// A step is `2^shift` quanta.
-    pub shift: u8,
+    /// Quanta in a step.
+    pub step: u32,
+    /// The highest start, in steps.
+    pub last: u32,
 }
 
 /// A point that moves at a constant velocity, which may be 0.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Motion {
-    /// Where it starts, in quanta.
+    /// Where it starts, in steps.
     pub start: [u32; 3],
     /// In 256ths of a step a tick.
     pub velocity: [i32; 3],
@@ -44,7 +40,7 @@ impl Motion {
 }
 
 /// A motion as read from a frame.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct TimedMotion {
     /// The start and the velocity.
     pub motion: Motion,
@@ -52,97 +48,104 @@ pub struct TimedMotion {
     pub start_tick: u64,
 }
 
+impl TimedMotion {
+    /// Where it is at `tick`, in steps.
+    #[inline]
+    pub fn at(&self, tick: f64) -> [f64; 3] {
+        let (Motion { start, velocity }, age) = (self.motion, tick - self.start_tick as f64);
+        std::array::from_fn(|axis| f64::from(start[axis]) + f64::from(velocity[axis]) / VELOCITY_PARTS * age)
+    }
+}
+
 impl Lattice {
-    /// Quanta in a step.
-    #[inline]
-    pub fn step(self) -> f64 {
-        (1u64 << self.shift) as f64
+    /// `step` is at least 1, and `bits` at most 32.
+    pub fn new(axes: u8, bits: u8, step: u32) -> Self {
+        let quanta = 1u64 << bits;
+        Self { axes, bits, step, last: quanta.div_ceil(step.into()).min(quanta - 1) as u32 }
     }
 
-    /// Where `motion` is, in quanta, `age` ticks after its start.
     #[inline]
-    pub fn evaluate(self, motion: &Motion, age: f64) -> [f64; 3] {
-        let unit = self.step() / VELOCITY_PARTS;
-        std::array::from_fn(|axis| f64::from(motion.start[axis]) + f64::from(motion.velocity[axis]) * unit * age)
+    fn start_width(self) -> u32 {
+        u32::BITS - self.last.leading_zeros()
     }
 
-    /// Appends a full point.
-    #[inline(always)]
+    /// Appends a static entity's point.
+    #[inline]
     pub fn put_point(self, point: &[u32; 3], out: &mut impl Put) {
         for &coordinate in &point[..self.axes.into()] {
             out.uint(coordinate.into(), self.bits.div_ceil(8).into());
         }
     }
 
-    /// Appends what follows a mode byte, or a form that implies one.
-    #[inline(always)]
-    pub fn put_motion(self, motion: &Motion, mode: u8, age: u32, out: &mut impl Put) {
-        if mode & mode::FULL != 0 {
-            self.put_point(&motion.start, out);
-        } else {
-            let [x, y, z] = motion.start.map(|coordinate| u64::from(coordinate >> self.shift & 0xff));
-            out.uint(x | y << 8 | z << 16, self.axes.into());
-        }
-        if mode & mode::SEGMENT != 0 {
-            motion.velocity[..self.axes.into()].iter().for_each(|&speed| out.zig(speed.into()));
-        }
-        if mode & mode::AGED != 0 {
-            out.var(age);
+    /// Appends a motion that needs no other to be read.
+    #[inline]
+    pub fn put_full(self, motion: &Motion, age: u32, out: &mut BitWriter<'_>) {
+        let axes = usize::from(self.axes);
+        motion.start[..axes].iter().for_each(|&steps| out.bits(steps, self.start_width()));
+        out.flag(motion.is_segment());
+        if motion.is_segment() {
+            let width = signed_width(motion.velocity.iter().fold(0, |all, &parts| all | magnitude(parts)));
+            out.bits(width - 1, 5);
+            motion.velocity[..axes].iter().for_each(|&parts| out.bits(parts as u32, width));
+            out.gamma(age);
         }
     }
 
-    /// Reads a full point.
+    /// Reads a static entity's point.
     #[inline]
     pub fn read_point(self, reader: &mut Reader<'_>) -> Decoded<[u32; 3]> {
         let mut point = [0; 3];
         for coordinate in &mut point[..self.axes.into()] {
-            *coordinate = reader.bits(self.bits)?;
+            *coordinate = self.inside(reader.bits(self.bits)?.into())?;
         }
         Ok(point)
     }
 
-    /// Reads what follows a mode byte in the frame of `tick`. A short start needs the motion that is `held`.
+    /// Reads a full motion in the frame of `tick`.
     #[inline]
-    pub fn read_motion(
-        self,
-        reader: &mut Reader<'_>,
-        mode: u8,
-        tick: u64,
-        held: Option<&TimedMotion>,
-    ) -> Decoded<TimedMotion> {
-        require(mode & !mode::KNOWN == 0, "a motion has a reserved mode")?;
-        let mut motion = Motion::default();
-        let mut short: &[u8] = &[];
-        if mode & mode::FULL != 0 {
-            motion.start = self.read_point(reader)?;
-        } else {
-            require(held.is_some(), "an enter has a short start")?;
-            short = reader.take(self.axes.into())?;
+    pub fn read_full(self, bits: &mut BitReader<'_, '_>, tick: u64) -> Decoded<TimedMotion> {
+        let (mut motion, axes) = (Motion::default(), usize::from(self.axes));
+        for steps in &mut motion.start[..axes] {
+            *steps = self.inside(bits.bits(self.start_width())?.into())?;
         }
-        if mode & mode::SEGMENT != 0 {
-            for speed in &mut motion.velocity[..self.axes.into()] {
-                *speed = reader.zig32()?;
-            }
+        if !bits.flag()? {
+            return Ok(TimedMotion { motion, start_tick: tick });
         }
-        let age = if mode & mode::AGED != 0 { reader.var32()?.into() } else { 0 };
-        require(age <= tick, "a motion starts before the first tick")?;
-        let start_tick = tick - age;
-        if let Some(held) = held.filter(|_| !short.is_empty()) {
-            let before = self.evaluate(&held.motion, start_tick as f64 - held.start_tick as f64);
-            for (axis, &byte) in short.iter().enumerate() {
-                motion.start[axis] = self.complete_start(before[axis], byte)?;
-            }
+        let width = bits.bits(5)? + 1;
+        for parts in &mut motion.velocity[..axes] {
+            *parts = ending_in(bits.bits(width)?, width, 0) as i32;
         }
-        Ok(TimedMotion { motion, start_tick })
+        Ok(TimedMotion { motion, start_tick: start_tick(tick, bits.gamma()?)? })
     }
 
     #[inline]
-    fn complete_start(self, before: f64, byte: u8) -> Decoded<u32> {
-        const OUTSIDE: &str = "a short start is outside the realm";
-        let near = (before / self.step()).floor();
-        require(near.abs() < (1u64 << 40) as f64, OUTSIDE)?;
-        let steps = near as i64 + i64::from(byte.wrapping_sub(near as i64 as u8) as i8);
-        require((0..1 << (self.bits - self.shift)).contains(&steps), OUTSIDE)?;
-        Ok((steps << self.shift) as u32)
+    fn inside(self, steps: i64) -> Decoded<u32> {
+        require((0..=self.last.into()).contains(&steps), OUTSIDE)?;
+        Ok(steps as u32)
     }
+}
+
+const OUTSIDE: &str = "a start is outside the realm";
+
+#[inline]
+fn start_tick(tick: u64, age: u32) -> Decoded<u64> {
+    require(u64::from(age) <= tick, "a motion starts before the first tick")?;
+    Ok(tick - u64::from(age))
+}
+
+#[inline]
+fn magnitude(value: i32) -> u32 {
+    (value ^ value >> 31) as u32
+}
+
+/// The bits that two's complement needs for numbers of these magnitudes, or-ed together.
+#[inline]
+fn signed_width(magnitudes: u32) -> u32 {
+    u32::BITS + 1 - magnitudes.leading_zeros()
+}
+
+/// The number nearest to `near` that ends in the `width` bits of `low`.
+#[inline]
+fn ending_in(low: u32, width: u32, near: i64) -> i64 {
+    near + ((i64::from(low) - near) << (64 - width) >> (64 - width))
 }

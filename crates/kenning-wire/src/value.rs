@@ -3,6 +3,7 @@
 use std::f64::consts::TAU;
 use std::fmt;
 
+use crate::blend;
 use crate::codec::{Decoded, Put, Reader, require};
 use crate::excerpt::excerpt;
 use crate::field_type::{FieldType, FloatType};
@@ -165,6 +166,9 @@ pub enum ValueError {
     /// A box is inside out, a ball has a negative radius, or either has neither two nor three axes.
     #[error("it needs two or three axes, with min no more than max and no negative radius")]
     BadExtent,
+    /// A smooth quaternion is too near 0, or too large, to be an orientation.
+    #[error("it takes a quaternion that can be scaled to length 1, such as 0, 0, 0, 1")]
+    NoOrientation,
     /// A reference names an entity that is gone.
     #[error("the entity that it refers to has been despawned")]
     StaleReference,
@@ -194,7 +198,7 @@ pub(crate) fn wrong_type(field_type: &FieldType) -> ValueError {
         FieldType::Float(_) | FieldType::Angle { .. } => "a number",
         FieldType::Vec2(_) => "two numbers",
         FieldType::Vec3(_) => "three numbers",
-        FieldType::Quat(_) => "four numbers",
+        FieldType::Quat(_) | FieldType::Rotation(_) => "four numbers",
         FieldType::Enum(_) => "one of an enum's names",
         FieldType::String { .. } => "a string",
         FieldType::Bytes { .. } => "bytes",
@@ -221,6 +225,7 @@ pub fn zero(field_type: &FieldType) -> Value {
         FieldType::Vec2(float) => Value::Vec2([nearest(float); 2]),
         FieldType::Vec3(float) => Value::Vec3([nearest(float); 3]),
         FieldType::Quat(float) => Value::Quat([nearest(float); 4]),
+        FieldType::Rotation(float) => Value::Quat(unpack_rotation([nearest(float); 3])),
         FieldType::Enum(_) => Value::Enum(0),
         FieldType::String { .. } => Value::String(String::new()),
         FieldType::Bytes { .. } => Value::Bytes(Vec::new()),
@@ -247,6 +252,7 @@ pub fn encode(value: &Value, field_type: &FieldType, out: &mut Vec<u8>) -> Resul
         (Value::Vec2(values), FieldType::Vec2(float)) => encode_floats(values, *float, out)?,
         (Value::Vec3(values), FieldType::Vec3(float)) => encode_floats(values, *float, out)?,
         (Value::Quat(values), FieldType::Quat(float)) => encode_floats(values, *float, out)?,
+        (Value::Quat(values), FieldType::Rotation(float)) => encode_floats(&pack_rotation(*values)?, *float, out)?,
         (Value::Enum(index), FieldType::Enum(names)) if (*index as usize) < names.len() => out.var(*index),
         (Value::Enum(index), FieldType::Enum(names)) => return Err(out_of_range(index, 0, names.len() - 1)),
         (Value::String(name), FieldType::Enum(names)) => {
@@ -297,6 +303,18 @@ pub(crate) fn encode_integer(value: i128, field_type: &FieldType, out: &mut Vec<
         (true, true) => out.zig(value as i64),
     }
     Ok(())
+}
+
+/// Modified Rodrigues parameters, which lie from -1 to 1 and have no point near which they lose precision.
+fn pack_rotation(quaternion @ [x, y, z, w]: [f64; 4]) -> Result<[f64; 3], ValueError> {
+    all_finite(&quaternion)?;
+    let length = Some(blend::length(quaternion)).filter(|it| it.is_normal()).ok_or(ValueError::NoOrientation)?;
+    Ok([x, y, z].map(|component| component / (length + w.abs()).copysign(w) + 0.0))
+}
+
+fn unpack_rotation([x, y, z]: [f64; 3]) -> [f64; 4] {
+    let squared = x * x + y * y + z * z;
+    [2.0 * x, 2.0 * y, 2.0 * z, 1.0 - squared].map(|component| component / (1.0 + squared))
 }
 
 fn all_finite(values: &[f64]) -> Result<(), ValueError> {
@@ -386,6 +404,11 @@ pub fn decode(reader: &mut Reader<'_>, field_type: &FieldType) -> Decoded<Value>
         FieldType::Vec2(float) => Value::Vec2(decode_floats(reader, *float)?),
         FieldType::Vec3(float) => Value::Vec3(decode_floats(reader, *float)?),
         FieldType::Quat(float) => Value::Quat(decode_floats(reader, *float)?),
+        FieldType::Rotation(float) => {
+            let quaternion = unpack_rotation(decode_floats(reader, *float)?);
+            require(all_finite(&quaternion).is_ok(), "a rotation is too large")?;
+            Value::Quat(quaternion)
+        }
         FieldType::Enum(names) => Value::Enum(reader.index(names.len(), "an enum has no such value")? as u32),
         FieldType::String { cap } => {
             let text = reader.string()?;

@@ -89,6 +89,8 @@ pub mod option {
     suits!(Angles, "`angle` is for `f32` and `f64`": ; and lists of f32, f64);
     suits!(Reals, "`range` and `f16` are for `f32`, `f64` and arrays of 2 to 4 of them": ;
         and lists of f32, [f32; 2], [f32; 3], [f32; 4], f64, [f64; 2], [f64; 3], [f64; 4]);
+    suits!(Continuous, "`smooth` and `tolerance` are for `f32`, `f64` and arrays of 2 to 4 of them":
+        f32, [f32; 2], [f32; 3], [f32; 4], f64, [f64; 2], [f64; 3], [f64; 4]);
     suits!(References, "`targets` is for a `Reference`": ; and lists of Reference);
     suits!(Mask, "`visibility` is for a `u32`": u32);
     suits!(CappedItems, "`item_cap` is for a `Vec<String>` or a `Vec<Vec<u8>>`": Vec<String>, Vec<Vec<u8>>);
@@ -119,6 +121,14 @@ pub mod option {
         bits: u8,
     ) -> FieldBuilder<T> {
         field.with_float(FloatType::Quantized { min: min.into(), max: max.into(), bits })
+    }
+
+    pub fn smooth<T: Continuous>(field: FieldBuilder<T>) -> FieldBuilder<T> {
+        FieldBuilder(field.0.smooth(), field.1)
+    }
+
+    pub fn tolerance<T: Continuous>(field: FieldBuilder<T>, tolerance: impl Into<f64>) -> FieldBuilder<T> {
+        FieldBuilder(field.0.tolerance(tolerance.into()), field.1)
     }
 
     pub fn targets<T: References>(mut field: FieldBuilder<T>, archetype: &str) -> FieldBuilder<T> {

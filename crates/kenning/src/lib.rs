@@ -63,6 +63,7 @@ pub use kenning_wire::VERSION as PROTOCOL_VERSION;
 pub use kenning_wire::codes::{CloseReason, Denial, FIRST_APPLICATION_CODE, Refusal};
 pub use kenning_wire::declare::{ArchetypeDecl, Audience, CommandDecl, Detection, EventDecl, FieldDecl, PositionKind};
 pub use kenning_wire::field_type::{FieldType, FloatType};
+pub use kenning_wire::message::LinkQuality;
 pub use kenning_wire::typed::{Archetype, Command, Event, Field, FieldValue};
 pub use kenning_wire::value::{Aabb, Ball, Reference, Value, ValueError};
 pub use pace::Pace;

@@ -1,11 +1,10 @@
 //! Checking a real client against the true world, by brute force. Kenning and the baseline meet the same terms.
 
 use std::collections::VecDeque;
-use std::f32::consts::PI;
 
 use super::motion::{Body, turn};
 use super::world::World;
-use super::{BANDS, LEAVE_RADIUS, PITCH_LIMIT, WIDE_LEAVE_RADIUS, WIDE_RADIUS};
+use super::{ANGLE_TOLERANCE, BANDS, LEAVE_RADIUS, WIDE_LEAVE_RADIUS, WIDE_RADIUS};
 use crate::scene::{RADIUS, TOLERANCE};
 use crate::verify::require;
 
@@ -16,9 +15,6 @@ const DEPTH: usize = 10;
 /// How far out the edge of a band or of a wide entity's range may be: an entity's slack and a Sphere's.
 const DOUBT: f32 = 2.0 * RADIUS / 48.0;
 const ROUNDING: f32 = 1e-4;
-/// Half a step of 8 bits.
-const YAW_TOLERANCE: f32 = PI / 256.0 + ROUNDING;
-const PITCH_TOLERANCE: f32 = PITCH_LIMIT / 255.0 + ROUNDING;
 
 /// What a client has after a tick.
 #[derive(Clone)]
@@ -100,8 +96,8 @@ impl History {
             let miss = (0..3).map(|axis| (f64::from(truth.at[axis]) - held.at[age][axis]).powi(2)).sum::<f64>();
             [
                 ("position", miss.sqrt() <= TOLERANCE),
-                ("yaw", turn(truth.yaw, held.yaw).abs() <= YAW_TOLERANCE),
-                ("pitch", (truth.pitch - held.pitch).abs() <= PITCH_TOLERANCE),
+                ("yaw", turn(truth.yaw, held.yaw).abs() <= ANGLE_TOLERANCE + ROUNDING),
+                ("pitch", (truth.pitch - held.pitch).abs() <= ANGLE_TOLERANCE + ROUNDING),
                 ("health", truth.health == held.health),
             ]
             .into_iter()
@@ -168,8 +164,8 @@ mod tests {
         };
         assert_caught("wrong position", &|seen| seen.held[own].at[0][0] += 0.11);
         assert_caught("wrong position", &|seen| seen.held[own] = as_it_was(seen.player, 1));
-        assert_caught("wrong yaw", &|seen| seen.held[own].yaw += 0.03);
-        assert_caught("wrong pitch", &|seen| seen.held[own].pitch += 0.02);
+        assert_caught("wrong yaw", &|seen| seen.held[own].yaw += 0.08);
+        assert_caught("wrong pitch", &|seen| seen.held[own].pitch += 0.08);
         assert_caught("wrong health", &|seen| seen.held[own].health ^= 1);
         assert_caught("owner state", &|seen| seen.owner.as_mut().unwrap().0[0] += 0.001);
         assert_caught("owner state", &|seen| seen.owner.as_mut().unwrap().1 -= 1);

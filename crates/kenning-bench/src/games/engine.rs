@@ -9,14 +9,14 @@ use kenning::{
     Admission, Archetype, Entity, Event, Link, Profile, Realm, RealmId, Reference, Route, Schema, Server, ServerEvent,
     Session, Value,
 };
-use kenning_wire::message::{Applied, ClientMessage, CommandMessage, Hello};
+use kenning_wire::message::{Ack, Applied, ClientMessage, CommandMessage, Hello};
 use kenning_wire::typed::Record;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::check::{Held, Seen};
 use super::motion::Body;
 use super::world::{Input, World};
-use super::{BANDS, Contestant, LEAVE_RADIUS, WIDE_RADIUS, has_real_client, time_of};
+use super::{ANGLE_TOLERANCE, BANDS, Contestant, LEAVE_RADIUS, WIDE_RADIUS, has_real_client, time_of};
 use crate::Failure;
 use crate::figures::{Records, Sample};
 use crate::mail::Mail;
@@ -35,7 +35,7 @@ struct Prop {
 struct Walker {
     #[net(position)]
     at: [f32; 3],
-    #[net(angle, bits = 8)]
+    #[net(angle, bits = 8, smooth, tolerance = ANGLE_TOLERANCE)]
     yaw: f32,
     health: u8,
 }
@@ -44,9 +44,9 @@ struct Walker {
 struct Soldier {
     #[net(position)]
     at: [f32; 3],
-    #[net(angle, bits = 8)]
+    #[net(angle, bits = 8, smooth, tolerance = ANGLE_TOLERANCE)]
     yaw: f32,
-    #[net(range = -1.6..=1.6, bits = 8)]
+    #[net(range = -1.6..=1.6, bits = 8, smooth, tolerance = ANGLE_TOLERANCE)]
     pitch: f32,
     health: u8,
 }
@@ -189,7 +189,8 @@ impl Engine {
                 (None, None) => ClientMessage::Hello(Hello { token: &token, ..Hello::default() }).put(out),
                 (None, Some(input)) => {
                     if std::mem::take(&mut peer.owes_ack) {
-                        ClientMessage::Ack(peer.applied).put(out);
+                        ClientMessage::Ack(Ack { applied: peer.applied, holds_motion: true, ..Ack::default() })
+                            .put(out);
                     }
                     let command = CommandMessage {
                         sequence: (world.tick - world.joined[player]).into(),

@@ -43,7 +43,7 @@ pub enum Op {
     LoseLink { session: String },
     Resume { session: String },
     Tick { n: Option<u32> },
-    Report { session: String },
+    Report { session: String, draw: Option<f64> },
     Why { session: String, id: String },
 }
 

@@ -112,7 +112,8 @@ impl Since {
     }
 }
 
-pub fn report(session: &str, player: &mut Player, application: &Application) -> Json {
+/// `draw` is a render delay, in ticks.
+pub fn report(session: &str, draw: Option<f64>, player: &mut Player, application: &Application) -> Json {
     let (store, names, tick) = (player.client.store(), &player.names, application.server().last_tick());
     let (catalog, view) = (store.catalog(), store.view());
     let sets = || catalog.sets.iter().enumerate().filter_map(|(index, set)| Some((set, store.groups(index)?)));
@@ -139,7 +140,7 @@ pub fn report(session: &str, player: &mut Player, application: &Application) -> 
             "detail": view.detail,
         },
         "complete": store.complete(),
-        "entities": entities(store, names, tick),
+        "entities": entities(store, names, tick, draw),
         "own": own.unwrap_or_default(),
         "groups": groups,
         "left_out": left_out,
@@ -149,7 +150,7 @@ pub fn report(session: &str, player: &mut Player, application: &Application) -> 
     })
 }
 
-fn entities(store: &Store, names: &HeldNames, tick: u64) -> BTreeMap<String, Json> {
+fn entities(store: &Store, names: &HeldNames, tick: u64, draw: Option<f64>) -> BTreeMap<String, Json> {
     let mut entities = BTreeMap::new();
     for entity in store.entities() {
         let archetype = entity.table().info();
@@ -159,6 +160,13 @@ fn entities(store: &Store, names: &HeldNames, tick: u64) -> BTreeMap<String, Jso
         }
         let naming = |reference| names.resolve(store, reference);
         entry["fields"] = write_fields(&archetype.fields, |index| entity.value(index), &naming).into();
+        if let Some(tick) = draw.map(|delay| tick as f64 - delay) {
+            let smooth = |index: usize| entity.drawn_value(index, tick).filter(|_| archetype.fields[index].smooth);
+            entry["drawn"] = json!({ "fields": write_fields(&archetype.fields, smooth, &naming) });
+            if let Some((point, realm)) = entity.drawn_position(tick).zip(store.realm()) {
+                entry["drawn"]["pos"] = on_axes(&point, realm.axes).into();
+            }
+        }
         let name = names.of(entity.id());
         // Two copies of one entity would be an engine's fault, which a report must not hide.
         entities.insert(if entities.contains_key(&name) { format!("{name}#{}", entity.id()) } else { name }, entry);

@@ -75,8 +75,9 @@ impl Simulation {
             Op::LoseLink { session } => player(&mut self.players, &session)?.hang_up(&mut self.cluster, self.now),
             Op::Resume { session } => self.resume(&session)?,
             Op::Tick { n } => (0..n.unwrap_or(1)).try_for_each(|_| self.tick())?,
-            Op::Report { session } => {
-                return Ok(Some(report(&session, player(&mut self.players, &session)?, application)));
+            Op::Report { session, draw } => {
+                ensure!(draw.is_none_or(|ticks| ticks >= 0.0), "`draw` is a render delay: make it 0 or more ticks");
+                return Ok(Some(report(&session, draw, player(&mut self.players, &session)?, application)));
             }
             Op::Why { session, id } => return self.why(&session, &id).map(Some),
         }

@@ -7,26 +7,31 @@ use std::time::Duration;
 use kenning_wire::VERSION;
 use kenning_wire::catalog;
 use kenning_wire::codec::{Malformed, Reader, require};
-use kenning_wire::message::{Applied, FRAME, FRAME_COMPLETE, FRAME_RESET, ServerMessage, Welcome};
+use kenning_wire::frame::{FrameFormat, FrameHeader};
+use kenning_wire::message::{Applied, ServerMessage, Welcome};
 
 use super::{Client, KnownCatalog, State};
+use crate::drawing::{Paths, Recorder};
 use crate::inbox::Arrival;
 use crate::session::Session;
+use crate::store::FrameHead;
 use crate::{ClientError, ClientEvent, DisconnectCause, Frame, Store};
 
 const TICK_LIMIT: u64 = 1 << 53;
-const BEFORE_WELCOME: Malformed = Malformed("a ping or a frame came before the welcome");
+const BEFORE_WELCOME: Malformed = Malformed("a ping, a heartbeat or a frame came before the welcome");
 
 /// What lasts as long as a link.
 #[derive(Default)]
 pub struct Stream {
     tick: u64,
     has_had_frame: bool,
+    format: FrameFormat,
     max_frame_bytes: usize,
     parts: Vec<u8>,
     /// Not 0 between the first Part and the last.
     parts_wire_bytes: usize,
-    pub owes_ack: bool,
+    /// The tick of the last frame or Ping and when it came, until that has been acknowledged.
+    pub unacknowledged: Option<(u64, Duration)>,
 }
 
 impl Client {
@@ -61,9 +66,21 @@ impl Client {
             }
             ServerMessage::Unknown(_) => {}
             _ if self.state != State::Open => return Err(BEFORE_WELCOME.into()),
-            ServerMessage::Ping { tick } => {
+            ServerMessage::Ping { tick, after_hitch, quality } => {
+                let session = self.session.as_mut().ok_or(BEFORE_WELCOME)?;
+                session.quality = quality.or(session.quality);
+                quality.into_iter().for_each(|quality| session.clock.set_round_trip(quality.round_trip));
+                match after_hitch {
+                    true => session.clock.sample_after_hitch(tick, arrival.at),
+                    false => session.clock.sample(tick, arrival.at),
+                }
+                self.stream.unacknowledged = Some((tick, arrival.at));
+            }
+            ServerMessage::Heartbeat { ticks } => {
+                let tick = self.stream.tick + ticks;
+                require(tick < TICK_LIMIT, "a heartbeat's tick is over 53 bits")?;
                 self.session.as_mut().ok_or(BEFORE_WELCOME)?.clock.sample(tick, arrival.at);
-                self.stream.owes_ack = true;
+                Self::change_paths(&mut self.store, self.timeline.as_deref_mut(), |_, _, paths| paths.hear(tick));
             }
             ServerMessage::Part { last, piece } => {
                 self.check_frame_size(self.stream.parts.len() + piece.len())?;
@@ -99,8 +116,11 @@ impl Client {
         } else {
             self.end_session();
             let catalog = self.accept_catalog(welcome)?;
-            self.session = Some(Session::new(welcome, &catalog, arrived));
+            self.session = Some(Session::new(welcome, &catalog, &self.config, arrived));
+            let paths = Paths::new(catalog.tick_hz, self.config.render_delay_ticks, self.config.has_timeline);
+            self.timeline.iter_mut().for_each(|it| it.start_session(Store::new(catalog.clone(), &self.config)));
             self.store = Store::new(catalog, &self.config);
+            self.store.set_paths(Some(paths.into()));
         }
         self.stream = Stream { tick: welcome.tick, max_frame_bytes: welcome.max_frame as usize, ..Stream::default() };
         self.backoff.reset();
@@ -129,27 +149,39 @@ impl Client {
     fn apply_frame(&mut self, body: &[u8], bytes: usize, arrived: Duration) -> Result<(), ClientError> {
         let session = self.session.as_mut().ok_or(BEFORE_WELCOME)?;
         let mut reader = Reader::new(body);
-        let (flags, epoch, step) = (reader.u8()?, reader.u8()?, reader.var32()?);
-        let (reset, tick) = (flags & FRAME_RESET != 0, self.stream.tick + u64::from(step));
-        require(flags & FRAME != 0, "parts make up something that is no frame")?;
-        require(step != 0 && tick < TICK_LIMIT, "a frame's tick does not advance, or is over 53 bits")?;
+        let FrameHeader { reset: epoch, complete, step, format, records } =
+            FrameHeader::read(&mut reader, self.stream.format)?;
+        let (reset, tick) = (epoch.is_some(), self.stream.tick + u64::from(step));
+        require(tick < TICK_LIMIT, "a frame's tick is over 53 bits")?;
         if self.stream.has_had_frame {
-            require(epoch == session.applied.epoch.wrapping_add(reset.into()), "a frame has the wrong epoch")?;
+            let is_next = |epoch| epoch == session.applied.epoch.wrapping_add(1);
+            require(epoch.is_none_or(is_next), "a reset has the wrong epoch")?;
         } else {
             require(reset, "a link's first frame is no reset")?;
         }
 
         let frame = Frame { tick, reset, bytes };
+        let head = FrameHead { frame, complete, format, records: records.unwrap_or(reader.rest().len()) };
         let realm_before = self.store.realm().map(|realm| realm.id);
         self.notices.clear();
-        self.store.apply(frame, flags & FRAME_COMPLETE != 0, reader, &mut self.notices)?;
+        Self::change_paths(&mut self.store, self.timeline.as_deref_mut(), |store, timeline, paths| {
+            paths.hear(tick);
+            store.apply(head, reader, &mut Recorder::Newest(paths), &mut self.notices)?;
+            let Some(timeline) = timeline else { return Ok(()) };
+            timeline.push(head, reader.rest(), paths);
+            ClientError::check_limit(timeline.bytes(), self.config.max_buffered_bytes, "bytes waiting in the timeline")
+        })?;
         if realm_before.is_some() && realm_before != self.store.realm().map(|realm| realm.id) {
             session.footprint.forget();
         }
 
-        (self.stream.tick, self.stream.has_had_frame, self.stream.owes_ack) = (tick, true, true);
-        session.applied = Applied { epoch, tick };
+        (self.stream.tick, self.stream.has_had_frame, self.stream.format) = (tick, true, format);
+        self.stream.unacknowledged = Some((tick, arrived));
+        session.applied = Applied { epoch: epoch.unwrap_or(session.applied.epoch), tick };
         session.clock.sample(tick, arrived);
+        if reset {
+            session.clock.start_view(self.store.view().every);
+        }
         self.events.push_back(ClientEvent::Frame(frame));
         for notice in self.notices.drain(..) {
             session.take_notice(notice, self.now, &mut self.events);

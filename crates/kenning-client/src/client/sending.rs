@@ -1,11 +1,10 @@
 //! What the client sends: commands, requests, footprints and acknowledgements.
 
 use std::any::TypeId;
-use std::mem;
 use std::time::Duration;
 
 use kenning_wire::field_type::FieldType;
-use kenning_wire::message::{ClientMessage, CommandMessage};
+use kenning_wire::message::{Ack, ClientMessage, CommandMessage};
 use kenning_wire::typed::Command;
 use kenning_wire::value::{self, Value, ValueError, widen};
 
@@ -112,8 +111,10 @@ impl Client {
         self.taken.clear();
         self.taken.append(&mut self.outgoing);
         if let (State::Open, Some(session)) = (self.state, &mut self.session) {
-            if mem::take(&mut self.stream.owes_ack) {
-                ClientMessage::Ack(session.applied).put(&mut self.taken);
+            if let Some((heard, arrived)) = self.stream.unacknowledged.take() {
+                let (applied, holds_motion) = (session.applied, self.store.holds_motion());
+                let (heard_later, delay) = (heard.saturating_sub(applied.tick), self.now.saturating_sub(arrived));
+                ClientMessage::Ack(Ack { applied, holds_motion, heard_later, delay }).put(&mut self.taken);
             }
             session.commands.write(&mut self.taken);
             session.requests.write(self.now, &mut self.taken);
@@ -125,7 +126,9 @@ impl Client {
     pub(super) fn outgoing_due_at(&self) -> Option<Duration> {
         match (self.state, &self.session) {
             _ if !self.outgoing.is_empty() => Some(self.now),
-            (State::Open, Some(session)) if self.stream.owes_ack || session.commands.has_unsent() => Some(self.now),
+            (State::Open, Some(session)) if self.stream.unacknowledged.is_some() || session.commands.has_unsent() => {
+                Some(self.now)
+            }
             (State::Open, Some(session)) => {
                 session.requests.due_at().into_iter().chain(session.footprint.due_at()).min()
             }

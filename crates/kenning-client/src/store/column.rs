@@ -1,5 +1,6 @@
 //! Field values, stored by type.
 
+use kenning_wire::blend::{self, Components};
 use kenning_wire::catalog::FieldInfo;
 use kenning_wire::codec::{Decoded, Malformed, Reader, require};
 use kenning_wire::declare::Audience;
@@ -168,7 +169,7 @@ columns! {
     /// 3-vectors.
     Vec3([f64; 3]) in Vec3 for FieldType::Vec3(_),
     /// Quaternions: x, y, z and w.
-    Quat([f64; 4]) in Quat for FieldType::Quat(_),
+    Quat([f64; 4]) in Quat for FieldType::Quat(_) | FieldType::Rotation(_),
     /// Indices into an enum's names.
     Enum(u32) in Enum for FieldType::Enum(_),
     /// References, for [`Store::resolve`](crate::Store::resolve).
@@ -229,13 +230,33 @@ impl Fields {
         while mask != 0 {
             let field = self.masked.get(mask.trailing_zeros() as usize);
             let field = usize::from(*field.ok_or(Malformed("a mask marks a field that there is not"))?);
-            if let Some(cells) = &mut self.columns[field] {
-                cells.read(row, reader, &fields[field].field_type)?;
-            }
             changed |= 1 << field;
             mask &= mask - 1;
         }
-        Ok(changed)
+        self.read_marked(changed, row, reader, fields).map(|()| changed)
+    }
+
+    /// Reads the values of the fields that have a bit in `marked`.
+    pub fn read_marked(
+        &mut self,
+        mut marked: u64,
+        row: usize,
+        reader: &mut Reader<'_>,
+        fields: &[FieldInfo],
+    ) -> Decoded<()> {
+        while marked != 0 {
+            let field = marked.trailing_zeros() as usize;
+            if let Some(cells) = &mut self.columns[field] {
+                cells.read(row, reader, &fields[field].field_type)?;
+            }
+            marked &= marked - 1;
+        }
+        Ok(())
+    }
+
+    /// The numbers of a smooth field's value.
+    pub fn components(&self, field: usize, row: usize) -> Components {
+        self.column(field).and_then(|column| column.value(row)).as_ref().map_or([0.0; 4], blend::components)
     }
 
     pub fn swap_remove(&mut self, row: usize) {

@@ -3,15 +3,16 @@
 use std::fmt;
 use std::sync::Arc;
 
-use kenning_wire::block::{ID_LIMIT, owned_position};
+use kenning_wire::block::ID_LIMIT;
 use kenning_wire::catalog::{ArchetypeInfo, Catalog};
-use kenning_wire::codec::{Decoded, Malformed, Reader, require};
+use kenning_wire::codec::{Decoded, Reader, require};
 use kenning_wire::declare::Audience;
+use kenning_wire::exact::ExactPosition;
 use kenning_wire::typed::{Archetype, Field, FieldValue};
 use kenning_wire::value::{Reference, Value};
 
 use super::RealmInfo;
-use super::apply::{NO_REALM, NO_SUCH_ARCHETYPE};
+use super::apply::NO_SUCH_ARCHETYPE;
 use super::column::{Column, Fields};
 use crate::NameOrIndex;
 use crate::lookup::typed_field;
@@ -25,7 +26,7 @@ pub struct Owned {
     reference: Reference,
     archetype: usize,
     id: Option<u32>,
-    position: Option<[f64; 3]>,
+    position: Option<ExactPosition>,
     fields: Fields,
 }
 
@@ -52,7 +53,7 @@ impl Owned {
 
     /// Its exact position, if it has one in the session's realm. With two axes z is 0.
     pub fn position(&self) -> Option<[f64; 3]> {
-        self.position
+        self.position.map(ExactPosition::coordinates)
     }
 
     /// An owner-only field, as a column of one row.
@@ -75,7 +76,7 @@ impl fmt::Debug for Owned {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut owned = f.debug_struct("Owned");
         owned.field("archetype", &self.info().name).field("reference", &self.reference).field("id", &self.id);
-        owned.field("position", &self.position).finish_non_exhaustive()
+        owned.field("position", &self.position()).finish_non_exhaustive()
     }
 }
 
@@ -104,7 +105,7 @@ pub fn apply(
         require(entity.archetype == archetype, "an owned entity changes archetype")?;
         entity.id = reader.var32()?.checked_sub(1);
         require(entity.id.is_none_or(|id| id < ID_LIMIT), "a network id is over 29 bits")?;
-        entity.position = read_position(reader, realm)?;
+        entity.position = ExactPosition::read(reader, realm.map(|realm| realm.axes))?;
         let changed = entity.fields.read_changed(0, reader, fields)?.count_ones() as usize;
         require(known.is_some() || changed == entity.fields.changeable(), "a newly owned entity lacks some fields")?;
     }
@@ -112,16 +113,10 @@ pub fn apply(
     Ok(())
 }
 
-fn read_position(reader: &mut Reader<'_>, realm: Option<&RealmInfo>) -> Decoded<Option<[f64; 3]>> {
-    let read_coordinate = match reader.u8()? {
-        owned_position::ABSENT => return Ok(None),
-        owned_position::F64 => Reader::f64,
-        owned_position::F32 => Reader::f32,
-        _ => return Err(Malformed("an owned entity has an unknown form of position")),
-    };
-    let mut position = [0.0; 3];
-    for coordinate in &mut position[..realm.ok_or(NO_REALM)?.axes.into()] {
-        *coordinate = read_coordinate(reader)?;
+/// Moves the owned entities as an Owner step block says, if it has more than its count of commands.
+pub fn step(owned: &mut [Owned], reader: &mut Reader<'_>) -> Decoded<()> {
+    if reader.is_empty() {
+        return Ok(());
     }
-    Ok(Some(position))
+    owned.iter_mut().flat_map(|entity| &mut entity.position).try_for_each(|position| position.read_step(reader))
 }

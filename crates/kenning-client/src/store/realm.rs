@@ -27,7 +27,8 @@ pub struct RealmInfo {
     pub cell: f64,
     /// The distance between neighbouring positions.
     pub quantum: f64,
-    shifts: Vec<u8>,
+    /// By archetype.
+    lattices: Vec<Lattice>,
 }
 
 impl RealmInfo {
@@ -43,20 +44,24 @@ impl RealmInfo {
         let sides = (0..axes.into()).map(|axis: usize| max[axis] - min[axis]);
         require(sides.clone().all(|side| side > 0.0 && side.is_finite()), "a realm's bounds are empty or endless")?;
         require(cell > 0.0, "a realm's cell side is not above 0")?;
-        let shifts = reader.take(catalog.archetypes.len())?.to_vec();
-        require(shifts.iter().all(|&shift| shift < bits), "a shift is not below the realm's position width")?;
+        let read_lattice = |_| {
+            let step = reader.var32()?;
+            require(step != 0 && u64::from(step) >> bits == 0, "a step is 0, or as long as the realm")?;
+            Ok(Lattice::new(axes, bits, step))
+        };
+        let lattices = catalog.archetypes.iter().map(read_lattice).collect::<Decoded<_>>()?;
         let quantum = sides.fold(0.0, f64::max) / (1u64 << bits) as f64;
-        Ok(Some(Self { id, kind, tag, axes, bits, min, max, cell, quantum, shifts }))
+        Ok(Some(Self { id, kind, tag, axes, bits, min, max, cell, quantum, lattices }))
     }
 
     #[inline]
     pub(super) fn lattice(&self, archetype: usize) -> Lattice {
-        Lattice { axes: self.axes, bits: self.bits, shift: self.shifts[archetype] }
+        self.lattices[archetype]
     }
 
     #[inline]
-    pub(super) fn to_coordinates(&self, quanta: [f64; 3]) -> [f64; 3] {
-        std::array::from_fn(|axis| self.min[axis] + quanta[axis] * self.quantum)
+    pub(super) fn to_coordinates(&self, steps: [f64; 3], lattice: Lattice) -> [f64; 3] {
+        std::array::from_fn(|axis| self.min[axis] + steps[axis] * f64::from(lattice.step) * self.quantum)
     }
 }
 
@@ -95,11 +100,13 @@ pub struct View {
     pub leave_radius: f64,
     /// 0 for full detail, and more while a byte budget is thinning the view.
     pub detail: u8,
+    /// The ticks from one frame to the next, when there is anything to say.
+    pub every: u8,
 }
 
 impl View {
     pub(super) fn read(reader: &mut Reader<'_>, catalog: &Catalog) -> Decoded<Self> {
-        Ok(Self {
+        let view = Self {
             profile: reader.index(catalog.profiles.len() + 1, "the catalog has no such profile")?.checked_sub(1),
             observer: match reader.u8()? {
                 observer::NOTHING => Observer::Nothing,
@@ -111,6 +118,9 @@ impl View {
             radius: reader.f64()?,
             leave_radius: reader.f64()?,
             detail: reader.u8()?,
-        })
+            every: reader.u8()?,
+        };
+        require(view.every != 0, "a view has a cadence of 0")?;
+        Ok(view)
     }
 }

@@ -1,19 +1,29 @@
 //! The entities of one archetype, and what the last frame did to them.
 
+use kenning_wire::blend::Blend;
 use kenning_wire::catalog::{ArchetypeInfo, FieldInfo};
 use kenning_wire::codec::{Decoded, Reader};
-use kenning_wire::declare::Audience;
+use kenning_wire::declare::{Audience, PositionKind};
+use kenning_wire::motion::TimedMotion;
+use kenning_wire::update::Marks;
 use kenning_wire::value::Reference;
 
 use super::column::Fields;
-use super::track::Track;
+use crate::drawing::PathKey;
 
 /// Stands in a list, until the frame ends, for an entity that left after it was listed.
 const STRUCK_OUT: u32 = u32::MAX;
 
+/// The server's latest word on where an entity is.
+pub struct Track {
+    pub motion: TimedMotion,
+    /// The tick of the frame that brought it.
+    pub changed_at: u64,
+}
+
 /// How a row was last listed.
 #[derive(Clone, Copy)]
-struct Mark {
+struct Listing {
     frame: u64,
     entered: bool,
     index_in_list: u32,
@@ -26,8 +36,14 @@ pub struct Rows {
     pub references: Vec<Reference>,
     /// Empty unless the archetype has a position.
     pub tracks: Vec<Track>,
+    /// Empty unless it moves or has a smooth field.
+    pub paths: Vec<PathKey>,
+    pub is_moving: bool,
+    /// The index of each smooth field.
+    pub smooth: Vec<(usize, Blend)>,
+    pub marks: Marks,
     pub fields: Fields,
-    marks: Vec<Mark>,
+    listings: Vec<Listing>,
     pub entered: Vec<u32>,
     pub updated: Vec<u32>,
     pub left: Vec<u32>,
@@ -36,12 +52,17 @@ pub struct Rows {
 
 impl Rows {
     pub fn new(archetype: &ArchetypeInfo) -> Self {
+        let smooth = archetype.fields.iter().enumerate().filter(|(_, field)| field.smooth);
         Self {
             ids: Vec::new(),
             references: Vec::new(),
             tracks: Vec::new(),
+            paths: Vec::new(),
+            is_moving: archetype.position == PositionKind::Moving,
+            smooth: smooth.filter_map(|(index, field)| Some((index, Blend::of(&field.field_type)?))).collect(),
+            marks: Marks::new(&archetype.fields),
             fields: Fields::new(&archetype.fields, Audience::All, Some(Audience::Enter)),
-            marks: Vec::new(),
+            listings: Vec::new(),
             entered: Vec::new(),
             updated: Vec::new(),
             left: Vec::new(),
@@ -67,8 +88,9 @@ impl Rows {
             self.ids.clear();
             self.references.clear();
             self.tracks.clear();
+            self.paths.clear();
             self.fields.clear();
-            self.marks.clear();
+            self.listings.clear();
         }
     }
 
@@ -76,42 +98,50 @@ impl Rows {
     pub fn push(&mut self, id: u32, frame: u64, reader: &mut Reader<'_>, fields: &[FieldInfo]) -> Decoded<()> {
         self.fields.read_all(self.ids.len(), reader, fields)?;
         self.ids.push(id);
-        self.marks.push(Mark { frame, entered: true, index_in_list: self.entered.len() as u32, changed_fields: !0 });
+        self.listings.push(Listing {
+            frame,
+            entered: true,
+            index_in_list: self.entered.len() as u32,
+            changed_fields: !0,
+        });
         self.entered.push(id);
         Ok(())
     }
 
     pub fn mark_updated(&mut self, row: usize, changed_fields: u64, frame: u64) {
-        let mark = &mut self.marks[row];
-        if mark.frame == frame {
-            mark.changed_fields |= changed_fields;
+        let listing = &mut self.listings[row];
+        if listing.frame == frame {
+            listing.changed_fields |= changed_fields;
         } else {
-            *mark = Mark { frame, entered: false, index_in_list: self.updated.len() as u32, changed_fields };
+            *listing = Listing { frame, entered: false, index_in_list: self.updated.len() as u32, changed_fields };
             self.updated.push(self.ids[row]);
         }
     }
 
     pub fn changed_fields(&self, row: usize, frame: u64) -> u64 {
-        self.marks.get(row).filter(|mark| mark.frame == frame).map_or(0, |mark| mark.changed_fields)
+        self.listings.get(row).filter(|listing| listing.frame == frame).map_or(0, |listing| listing.changed_fields)
     }
 
     pub fn swap_remove(&mut self, row: usize, frame: u64) {
-        let (id, mark) = (self.ids.swap_remove(row), self.marks.swap_remove(row));
+        let (id, listing) = (self.ids.swap_remove(row), self.listings.swap_remove(row));
         if !self.references.is_empty() {
             self.references.swap_remove(row);
         }
         if !self.tracks.is_empty() {
             self.tracks.swap_remove(row);
         }
+        if !self.paths.is_empty() {
+            self.paths.swap_remove(row);
+        }
         self.fields.swap_remove(row);
-        let is_listed = mark.frame == frame;
+        let is_listed = listing.frame == frame;
         if is_listed {
-            let list = if mark.entered { &mut self.entered } else { &mut self.updated };
-            list[mark.index_in_list as usize] = STRUCK_OUT;
+            let list = if listing.entered { &mut self.entered } else { &mut self.updated };
+            list[listing.index_in_list as usize] = STRUCK_OUT;
             self.has_struck_out = true;
         }
         // The application never saw one that came and went within a frame.
-        if !(is_listed && mark.entered) {
+        if !(is_listed && listing.entered) {
             self.left.push(id);
         }
     }

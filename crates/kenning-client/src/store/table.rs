@@ -2,12 +2,13 @@
 
 use std::fmt;
 
+use kenning_wire::blend;
 use kenning_wire::catalog::ArchetypeInfo;
 use kenning_wire::motion::{Lattice, VELOCITY_PARTS};
 use kenning_wire::typed::{Archetype, Field, FieldValue};
 use kenning_wire::value::{Reference, Value};
 
-use super::track::Track;
+use super::rows::Track;
 use super::{Column, RealmInfo, Rows, Store};
 use crate::NameOrIndex;
 use crate::lookup::typed_field;
@@ -162,27 +163,52 @@ impl<'a> EntityRef<'a> {
 
     /// Whether the last frame brought a new position or velocity, in an enter or an update.
     pub fn moved(self) -> bool {
-        self.placement().is_some_and(|(track, ..)| track.changed_at() == self.table.store.tick)
+        self.placement().is_some_and(|(track, ..)| track.changed_at == self.table.store.tick)
     }
 
-    /// Where the server's latest word puts it at `tick`, unblended. With two axes z is 0. `None` if it is positionless.
+    /// Where the server's latest word puts it at `tick`. With two axes z is 0. `None` if it is positionless.
     #[inline]
     pub fn position(self, tick: f64) -> Option<[f64; 3]> {
-        self.placement().map(|(track, realm, lattice)| realm.to_coordinates(track.exact(tick, lattice)))
+        self.placement().map(|(track, realm, lattice)| realm.to_coordinates(track.motion.at(tick), lattice))
     }
 
-    /// Where to draw it at a render tick: its [`position`](Self::position), with changes of course blended and
-    /// teleports not.
+    /// Where to draw it at a render tick: on the path that it took, which is kept for a second or the render delay.
+    /// Past what the client has heard, it goes on for 0.4 s and then stands. If that guess turns out wrong, the
+    /// difference fades.
     #[inline]
     pub fn drawn_position(self, tick: f64) -> Option<[f64; 3]> {
-        self.placement().map(|(track, realm, lattice)| realm.to_coordinates(track.drawn(tick, lattice)))
+        let ((track, realm, lattice), Table { store, rows, .. }) = (self.placement()?, self.table);
+        let steps = match store.paths.as_ref().filter(|_| rows.is_moving) {
+            Some(paths) => paths.position(rows.paths[self.row], tick),
+            None => track.motion.at(tick),
+        };
+        Some(realm.to_coordinates(steps, lattice))
+    }
+
+    /// A field's value to draw at a render tick. A smooth one is between the values that it had, by the shorter arc,
+    /// and any other is its [`value`](Self::value).
+    pub fn drawn_value<'n>(self, field: impl Into<NameOrIndex<'n>>, tick: f64) -> Option<Value> {
+        let (Table { store, rows, .. }, fields) = (self.table, &self.table.info().fields);
+        let field = field.into().find_field(fields)?;
+        let Some((paths, place)) = store.paths.as_ref().zip(rows.smooth.iter().position(|smooth| smooth.0 == field))
+        else {
+            return self.value(field);
+        };
+        let components = paths.field(rows.paths[self.row], (place, rows.smooth[place].1), tick);
+        Some(blend::to_value(components, &fields[field].field_type))
+    }
+
+    /// [`drawn_value`](Self::drawn_value), for a derived field.
+    pub fn drawn<A: Archetype, T: FieldValue>(self, field: Field<A, T>, tick: f64) -> Option<T> {
+        T::from_value(self.drawn_value(typed_field(self.table.info(), field)?, tick)?)
     }
 
     /// The velocity at which it is extrapolated, in metres a second. `None` if it is positionless.
     pub fn velocity(self) -> Option<[f64; 3]> {
         let (track, realm, lattice) = self.placement()?;
-        let unit = lattice.step() / VELOCITY_PARTS * realm.quantum * f64::from(self.table.store.catalog.tick_hz);
-        Some(track.motion().motion.velocity.map(|parts| f64::from(parts) * unit))
+        let unit =
+            f64::from(lattice.step) / VELOCITY_PARTS * realm.quantum * f64::from(self.table.store.catalog.tick_hz);
+        Some(track.motion.motion.velocity.map(|parts| f64::from(parts) * unit))
     }
 
     #[inline]

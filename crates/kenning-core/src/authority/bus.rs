@@ -215,7 +215,8 @@ impl Authority {
     pub fn teleport_test(&self, slot: Slot) -> Option<TeleportTest> {
         let (rules, record) = (self.store.rules(), &self.store.entities()[slot]);
         let (archetype, realm) = (rules.archetype(record.archetype()), &self.store.realms()[record.realm()?]);
-        Some(TeleportTest::new(archetype, rules.tick_hz, archetype.tolerance / 4.0, realm.metric.cell_side, 1.0))
+        let step_hz = f64::from(rules.tick_hz) / f64::from(archetype.written_every);
+        Some(TeleportTest::new(archetype, step_hz, archetype.tolerance / 4.0, realm.metric.cell_side, 1.0))
     }
 
     /// How many times a second wide entities are matched with viewpoints.

@@ -70,6 +70,7 @@ impl Authority {
 
     pub(crate) fn begin_tick(&mut self) {
         self.despawn_the_uncounted();
+        self.movers.coast(self.tick, &mut self.store);
         self.tick = self.tick + 1;
     }
 

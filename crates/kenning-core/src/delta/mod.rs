@@ -142,7 +142,7 @@ pub(crate) struct Resident {
 pub(crate) struct Placement {
     /// Its visibility position.
     pub at: Fine,
-    /// The point that clients are told, in quanta.
+    /// The point that clients are told, in steps of its lattice.
     pub point: [u32; 3],
 }
 

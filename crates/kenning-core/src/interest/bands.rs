@@ -1,95 +1,128 @@
-//! Rings around a viewpoint, whose updates wait for every 2nd, 4th or 8th tick.
+//! Rings around a viewpoint, whose updates wait for every so many ticks.
 //!
 //! Ring 0 never waits. A client has everything in ring k up to that ring's `since`, so an entity that moves inwards is
 //! brought up to date at once. The rings themselves move only in a frame that has sent all of them.
+//!
+//! Invariant: no ring's `since` is before that of a ring outside it, so an entity that moves outwards misses nothing.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
 
 use super::shape::distance_squared;
 use crate::base::Tick;
 use crate::base::geometry::Fine;
+use crate::schema::rules::{Layout, Ring};
 
-/// A threshold that every entity is beyond.
-pub(crate) const EVERYWHERE: f64 = -1.0;
-
-/// Each band's period, and the fraction of the radius that it lies beyond, both rising.
-pub(crate) type Layout = [Option<(u8, f64)>; 2];
-
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Band {
-    pub beyond_squared: f32,
-    period: u8,
-    since: Tick,
-}
-
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Debug, Default)]
 pub(crate) struct Bands {
     pub(super) anchor: Fine,
-    len: u8,
-    bands: [Band; 2],
+    /// In fine units. It is 1 for an observer that is no Sphere.
+    pub(super) radius_squared: f32,
+    layout: Option<Arc<Layout>>,
+    /// For rings 1 and up.
+    since: SmallVec<[Tick; 4]>,
 }
 
 impl Bands {
-    /// `radius` is in fine units; without one, the first band covers everything.
-    pub(super) fn new(layout: Layout, anchor: Fine, radius: Option<f64>, tick: Tick) -> Self {
-        let mut bands = Self { anchor, ..Self::default() };
-        for (period, beyond) in layout.into_iter().flatten().take(if radius.is_some() { 2 } else { 1 }) {
-            let beyond = radius.filter(|_| beyond != EVERYWHERE).map_or(EVERYWHERE, |radius| (radius * beyond).powi(2));
-            bands.bands[usize::from(bands.len)] = Band { beyond_squared: beyond as f32, period, since: tick };
-            bands.len += 1;
+    /// Starts afresh, for a client that has all up to `tick`. `radius` is in fine units.
+    pub(super) fn lay_out(&mut self, layout: Option<&Arc<Layout>>, anchor: Fine, radius: Option<f64>, tick: Tick) {
+        if !self.has(layout) {
+            self.layout = layout.cloned();
         }
-        bands
+        (self.anchor, self.radius_squared) = (anchor, radius.map_or(1.0, |radius| (radius * radius) as f32));
+        self.since = SmallVec::from_elem(tick, self.outer().len());
+    }
+
+    #[inline]
+    fn has(&self, layout: Option<&Arc<Layout>>) -> bool {
+        self.layout.as_ref().map(Arc::as_ptr) == layout.map(Arc::as_ptr)
+    }
+
+    /// Whether they must be laid out afresh now: they are not these, or their viewpoint is half way to their first edge.
+    #[inline]
+    pub(super) fn is_outdated(&self, layout: Option<&Arc<Layout>>, anchor: Fine) -> bool {
+        let has_strayed = |layout: &Arc<Layout>| {
+            let is_sphere = self.radius_squared != 1.0;
+            is_sphere
+                && distance_squared(anchor, self.anchor) > (layout.nearest / 2.0).powi(2) as f32 * self.radius_squared
+        };
+        !self.has(layout) || layout.is_some_and(has_strayed)
     }
 
     /// Rings 1 and up.
     #[inline]
-    pub(super) fn outer(&self) -> &[Band] {
-        &self.bands[..self.len.into()]
+    pub(super) fn outer(&self) -> &[Ring] {
+        self.layout.as_ref().map_or(&[], |layout| &layout.rings)
     }
 
     #[inline]
-    pub(super) fn ring(&self, at: Fine) -> usize {
-        self.outer().iter().filter(|band| distance_squared(at, self.anchor) > band.beyond_squared).count()
+    pub(super) fn ring(&self, at: Fine, class: u8) -> usize {
+        let is_beyond = |ring: &&Ring| {
+            let edge = ring.edges.iter().find(|edge| edge.classes >> class & 1 != 0);
+            edge.is_some_and(|edge| distance_squared(at, self.anchor) > edge.beyond_squared * self.radius_squared)
+        };
+        self.outer().iter().take_while(is_beyond).count()
     }
 
     /// The last tick whose changes the client has for a ring.
     #[inline]
     pub(super) fn since(&self, ring: usize, synced: Tick) -> Tick {
-        if ring == 0 { synced } else { self.bands[ring - 1].since }
+        if ring == 0 { synced } else { self.since[ring - 1] }
     }
 
     #[inline]
     pub fn oldest(&self, synced: Tick) -> Tick {
-        self.since(self.len.into(), synced)
+        self.since.last().copied().unwrap_or(synced)
     }
 
-    /// Each outer ring that a frame of `tick` sends, with its `since`.
+    /// How many outer rings a frame of `tick` sends, from the first on. Their turns are the same for every session, so
+    /// that records can be shared, and each ring's count starts over with the turn of the ring outside it.
     #[inline]
-    pub fn due(self, tick: Tick) -> impl Iterator<Item = (usize, Tick)> {
-        let is_due = move |band: &Band| tick.0 / u64::from(band.period) > band.since.0 / u64::from(band.period);
-        (1..=self.len.into())
-            .zip(self.bands)
-            .filter(move |(_, band)| is_due(band))
-            .map(|(ring, band)| (ring, band.since))
+    pub fn due(&self, tick: Tick) -> usize {
+        let mut since_turn = tick.0;
+        let is_due = |(ring, since): (&Ring, &Tick)| {
+            since_turn %= ring.period;
+            tick - since_turn > *since
+        };
+        self.outer().iter().zip(&self.since).rposition(is_due).map_or(0, |ring| ring + 1)
     }
 
     pub(super) fn mark_sent(&mut self, ring: usize, tick: Tick) {
-        self.bands[ring - 1].since = tick;
+        self.since[ring - 1] = tick;
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::schema::rules::Rules;
+
+    fn bands(declared: &str) -> Bands {
+        let schema = format!(
+            r#"tick_hz = 20
+            archetypes = {{ A.position = "moving", B.position = "moving" }}
+            profiles.near = {{ sphere.radius = 50.0, of = ["A", "B"], bands = {declared} }}"#
+        );
+        let (rules, mut bands) = (Rules::compile(&toml::from_str(&schema).unwrap()).unwrap(), Bands::default());
+        bands.lay_out(rules.variants[0].layout(0), [0; 3], Some(100.0), Tick(0));
+        bands
+    }
 
     #[test]
-    fn a_ring_is_due_once_in_each_of_its_periods() {
-        let mut bands = Bands::new([Some((2, 0.25)), Some((4, 0.5))], [0; 3], Some(100.0), Tick(4));
-        assert_eq!([25, 26, 51].map(|x| bands.ring([x, 0, 0])), [0, 1, 2]);
+    fn an_archetype_with_bands_of_its_own_has_no_others() {
+        let bands = bands(r#"[{ every = 2, beyond = 0.25 }, { every = 7, beyond = 0.5, of = ["B"] }]"#);
+        assert_eq!([0, 1].map(|class| [25, 26, 51].map(|x| bands.ring([x, 0, 0], class))), [[0, 1, 1], [0, 0, 2]]);
+    }
+
+    #[test]
+    fn a_ring_goes_with_those_outside_it_and_never_waits_longer_than_its_period() {
+        let mut bands = bands("[{ every = 2, beyond = 0.25 }, { every = 5, beyond = 0.5 }]");
         let mut send = |tick| {
-            bands
-                .due(Tick(tick))
-                .map(|(ring, since)| (bands.mark_sent(ring, Tick(tick)), since.0).1)
-                .collect::<Vec<_>>()
+            let due = bands.due(Tick(tick));
+            (1..=due).for_each(|ring| bands.mark_sent(ring, Tick(tick)));
+            due
         };
-        assert_eq!([5, 6, 7, 9].map(&mut send), [vec![], vec![4], vec![], vec![6, 4]]);
+        assert_eq!([1, 2, 3, 4, 5, 6, 7, 8, 12].map(&mut send), [0, 1, 0, 1, 2, 0, 1, 0, 2]);
     }
 }

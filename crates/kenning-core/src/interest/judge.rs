@@ -66,35 +66,68 @@ impl Selector<'_> {
         (before, was): (&Holding<'_>, &Presence<'_>),
         (after, is): (&Holding<'_>, &Presence<'_>),
     ) -> Option<Tick> {
-        let bands = &self.view.bands;
-        let old_ring = before.by_geometry(was).then(|| bands.ring(was.at));
-        let new_ring = after.by_geometry(is).then(|| bands.ring(is.at));
+        let old_ring = before.by_geometry(was).then(|| self.ring_of(was));
+        let new_ring = after.by_geometry(is).then(|| self.ring_of(is));
         let is_copied = self.has_copied
             && (old_ring, new_ring) == (Some(0), Some(0))
             && self.zone.is_some_and(|zone| is_one_entry(was, is, zone.metric()));
         let (old_ring, new_ring) = (old_ring.unwrap_or(0), new_ring.unwrap_or(0));
-        let is_deferred = new_ring > 0 && new_ring >= old_ring && Some(is.id) != self.controlled_id();
-        (!is_copied && !is_deferred).then(|| bands.since(old_ring, self.view.synced))
+        let is_controlled = old_ring + new_ring > 0 && Some(is.id) == self.controlled_id();
+        let is_deferred = new_ring > 0 && new_ring >= old_ring && !is_controlled;
+        let was_fresh = is_controlled && self.view.controlled == self.spec.controlled;
+        (!is_copied && !is_deferred)
+            .then(|| self.view.bands.since(if was_fresh { 0 } else { old_ring }, self.view.synced))
     }
 
     fn put_update(&mut self, id: NetId, since: Tick) {
-        let (home, start) = (self.home(id), self.out.len());
-        let lattices = self.zone.map_or(&[][..], Zone::lattices);
-        self.world.encoder().update(id, home.get(id), home.history(id, since).1, lattices, self.out);
+        let (home, format, start) = (self.home(id), self.format(), self.out.len());
+        self.world.encoder().update(id, home.get(id), home.net_change(id, since, format.axes()), format, self.out);
         self.scratch.tally.iter_mut().for_each(|tally| tally.push((id, self.out.len() - start)));
     }
 
+    /// Appends the records that cover the frame's own span.
     #[inline]
     pub(super) fn put_updates(&mut self) {
-        while let Some((id, since)) = self.scratch.updates.pop() {
+        if !self.view.bands.outer().is_empty() {
+            self.scratch.updates.sort_unstable_by_key(|&(id, since)| (since, id));
+        }
+        while let Some((id, since)) = self.scratch.updates.pop_if(|(_, since)| *since == self.view.synced) {
             self.put_update(id, since);
         }
         while let Some((id, fields)) = self.scratch.disclosures.pop() {
             let start = self.out.len();
-            self.world.encoder().disclosure(id, self.home(id).get(id), fields, self.view.mask, self.out);
+            self.world.encoder().disclosure(id, self.home(id).get(id), fields, self.view.mask, self.format(), self.out);
             self.scratch.tally.iter_mut().for_each(|tally| tally.push((id, self.out.len() - start)));
         }
         self.scratch.noted.clear();
+    }
+
+    /// Appends blocks for the rest, which a band had deferred.
+    #[inline]
+    pub(super) fn put_late_updates(&mut self) {
+        while let Some(&(_, since)) = self.scratch.updates.last() {
+            self.put_update_block(since, |selector| {
+                while let Some((id, _)) = selector.scratch.updates.pop_if(|(_, other)| *other == since) {
+                    selector.put_update(id, since);
+                }
+            });
+        }
+    }
+
+    /// Makes a block of the records that `put` appends, if there are any. They cover the ticks after `since`.
+    fn put_update_block(&mut self, since: Tick, put: impl FnOnce(&mut Self)) {
+        let start = self.out.len();
+        self.out.var(self.world.tick - since);
+        let records = self.out.len();
+        put(self);
+        let end = self.out.len();
+        if end == records {
+            return self.out.truncate(start);
+        }
+        self.out.u8(block::UPDATES);
+        self.out.size(end - start);
+        let head = self.out.len() - end;
+        self.out[start..].rotate_right(head);
     }
 
     #[inline]
@@ -103,11 +136,11 @@ impl Selector<'_> {
             block::put(self.out, block::LEAVES, |out| self.scratch.leaves.drain(..).for_each(|id| out.var(id.0)));
         }
         if !self.scratch.enters.is_empty() {
-            let (encoder, lattices) = (self.world.encoder(), self.zone.map_or(&[][..], Zone::lattices));
+            let (encoder, format) = (self.world.encoder(), self.format());
             block::put(self.out, block::ENTERS, |out| {
                 for id in self.scratch.enters.drain(..) {
                     let start = out.len();
-                    encoder.enter(id, self.world.home(id, self.zone).get(id), self.view.mask, lattices, out);
+                    encoder.enter(id, self.world.home(id, self.zone).get(id), self.view.mask, format, out);
                     self.scratch.tally.iter_mut().for_each(|tally| tally.push((id, out.len() - start)));
                 }
             });
@@ -118,7 +151,10 @@ impl Selector<'_> {
     /// enters, since it may repeat what one of them has just said.
     #[inline(never)]
     pub(super) fn put_ring(&mut self, zone: &Zone, ring: usize, since: Tick) {
-        let start = self.out.len();
+        self.put_update_block(since, |selector| selector.put_ring_records(zone, ring, since));
+    }
+
+    fn put_ring_records(&mut self, zone: &Zone, ring: usize, since: Tick) {
         match zone.sorted().since(since).filter(|_| self.can_copy()) {
             Some(changes) => self.scan(Task::CopyRing(ring), zone, [changes]),
             None => {
@@ -128,21 +164,13 @@ impl Selector<'_> {
                 self.scratch.noted.dedup();
                 while let Some(id) = self.scratch.noted.pop() {
                     let holding = self.holding(Moment::After);
-                    let is_in_ring = |is: Presence<'_>| {
-                        holding.sees(&is) && holding.by_geometry(&is) && self.view.bands.ring(is.at) == ring
-                    };
+                    let is_in_ring =
+                        |is: Presence<'_>| holding.sees(&is) && holding.by_geometry(&is) && self.ring_of(&is) == ring;
                     if zone.replicas().now(id).is_some_and(is_in_ring) {
                         self.put_update(id, since);
                     }
                 }
             }
-        }
-        let (end, length) = (self.out.len(), self.out.len() - start);
-        if length > 0 {
-            self.out.u8(block::UPDATES);
-            self.out.size(length);
-            let head = self.out.len() - end;
-            self.out[start..].rotate_right(head);
         }
     }
 }

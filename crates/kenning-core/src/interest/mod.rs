@@ -27,7 +27,6 @@ mod tracking;
 mod view;
 mod why;
 
-pub(crate) use bands::{EVERYWHERE, Layout};
 pub(crate) use holders::HolderIndex;
 pub(crate) use holds::Moment;
 pub(crate) use hull::Hull;

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::bands::Bands;
 use super::findings::Findings;
 use super::geometry::{Delivered, Geometry, Window};
 use super::hull::Hull;
@@ -24,7 +23,7 @@ impl View {
     #[inline]
     pub(super) fn keeps_its_geometry(&self, spec: &FrameSpec<'_>, variant: &Variant) -> bool {
         let is_plain = !spec.is_reset && self.geometry.is_whole() && variant.classes_are_exact;
-        let has_bands = !self.bands.outer().is_empty() || spec.bands.iter().any(Option::is_some);
+        let has_bands = !self.bands.outer().is_empty() || spec.bands.is_some();
         is_plain
             && !has_bands
             && match (&variant.observer, &self.geometry.shape, &spec.interest.shape) {
@@ -103,18 +102,19 @@ impl Selector<'_> {
     /// Sends the rings that are due, and lays the bands out afresh if that was all of them.
     #[inline]
     pub(super) fn turn_bands(&mut self, zone: &Zone) {
-        if self.view.bands.outer().is_empty() && self.spec.bands == [None; 2] {
+        let (bands, layout) = (&self.view.bands, self.spec.bands);
+        if bands.outer().is_empty() && layout.is_none() {
             return;
         }
-        let tick = self.world.tick;
-        for (ring, since) in self.view.bands.due(tick) {
-            self.put_ring(zone, ring, since);
+        let (tick, anchor, rings) = (self.world.tick, self.view.geometry.shape.anchor(), bands.outer().len());
+        let due = if bands.is_outdated(layout, anchor) { rings } else { bands.due(tick) };
+        for ring in 1..=due {
+            self.put_ring(zone, ring, self.view.bands.since(ring, tick));
             self.view.bands.mark_sent(ring, tick);
         }
-        if self.view.bands.oldest(tick) == tick {
+        if due == rings {
             let is_sphere = matches!(self.variant.observer, Observer::Sphere { .. });
-            let radius = is_sphere.then_some(self.spec.radius * zone.metric().scale);
-            self.view.bands = Bands::new(self.spec.bands, self.view.geometry.shape.anchor(), radius, tick);
+            self.view.bands.lay_out(layout, anchor, is_sphere.then_some(self.spec.radius * zone.metric().scale), tick);
         }
     }
 

@@ -38,27 +38,24 @@ pub(super) struct Scan<'a> {
     is_volumetric: bool,
 }
 
-/// For some entries, a bit each: whether they were in the old shape and are in the new, and beyond each band's edge.
-#[derive(Default)]
-struct Sides {
-    was: u64,
-    is: u64,
-    was_beyond: [u64; 3],
-    is_beyond: [u64; 3],
-}
-
 impl Task {
-    /// Which entries to copy, and which to note.
+    /// Which of some entries to copy, and which to note. Each argument has a bit for each: whether it `was` in the old
+    /// shape and `is` in the new, and whether it was and is `beyond` the edge of one of `rings` outer rings.
     #[inline(always)]
-    fn sort(self, Sides { was, is, was_beyond, is_beyond }: Sides) -> (u64, u64) {
+    fn sort(self, [was, is]: [u64; 2], rings: usize, beyond: impl Fn(usize) -> [u64; 2]) -> (u64, u64) {
+        let inside = |ring: usize| is & beyond(ring - 1)[1] & if ring < rings { !beyond(ring)[1] } else { u64::MAX };
         match self {
             Self::Follow => {
-                let moved_inwards = was_beyond[0] & !is_beyond[0] | was_beyond[1] & !is_beyond[1];
-                (was & is & !was_beyond[0] & !is_beyond[0], was ^ is | was & moved_inwards)
+                let (mut waits, mut moved_inwards) = (0, 0);
+                for [was_beyond, is_beyond] in (0..rings).map(&beyond) {
+                    waits |= was_beyond | is_beyond;
+                    moved_inwards |= was_beyond & !is_beyond;
+                }
+                (was & is & !waits, was ^ is | was & moved_inwards)
             }
             Self::NoteAll => (0, was | is),
-            Self::CopyRing(ring) => (is & is_beyond[ring - 1] & !is_beyond[ring], 0),
-            Self::NoteRing(ring) => (0, is & is_beyond[ring - 1] & !is_beyond[ring]),
+            Self::CopyRing(ring) => (inside(ring), 0),
+            Self::NoteRing(ring) => (0, inside(ring)),
         }
     }
 }
@@ -124,7 +121,7 @@ impl<'a> Scan<'a> {
                         return (is, 0);
                     }
                     let was = eligible & load(simd, changes.columns::<DIMENSIONS>(&changes.old), start).within(before);
-                    Task::Follow.sort(Sides { was, is, ..Sides::default() })
+                    Task::Follow.sort([was, is], 0, |_| [0; 2])
                 })
             },
             self.run_generally::<DIMENSIONS>(changes, bounds, level, findings)
@@ -142,25 +139,26 @@ impl<'a> Scan<'a> {
         dispatch!(
             level,
             simd => findings.take::<DIMENSIONS>(changes, bounds, #[inline(always)] |entries| {
-                self.task.sort(self.vector::<_, DIMENSIONS>(simd, changes, entries.start))
+                self.vector::<_, DIMENSIONS>(simd, changes, entries.start)
             }),
             findings.take::<DIMENSIONS>(changes, bounds, |entries| {
-                let sorted = entries.map(|entry| self.task.sort(self.scalar(changes, entry))).enumerate();
+                let sorted = entries.map(|entry| self.scalar(changes, entry)).enumerate();
                 sorted.fold((0, 0), |(copied, noted), (lane, (copy, note))| (copied | copy << lane, noted | note << lane))
             })
         )
     }
 
-    fn scalar(&self, changes: &SortedChanges, entry: usize) -> Sides {
+    fn scalar(&self, changes: &SortedChanges, entry: usize) -> (u64, u64) {
         let is_eligible = self.classes.is_none_or(|classes| Member(changes.ids[entry]).is_among(classes))
             && self.mask.is_none_or(|mask| is_visible(changes.masks[entry], mask));
         let side = |shape: &Shape, [x, y, z]: &[Vec<i32>; 3]| {
             let at = [x[entry], y[entry], if self.is_volumetric { z[entry] } else { 0 }];
-            let ring = self.bands.ring(at);
-            (u64::from(is_eligible && at[0] >= 0 && shape.contains(at)), [0, 1, 2].map(|band| u64::from(ring > band)))
+            let ring = self.bands.ring(at, Member(changes.ids[entry]).class());
+            (u64::from(is_eligible && at[0] >= 0 && shape.contains(at)), ring)
         };
-        let ((was, was_beyond), (is, is_beyond)) = (side(self.before, &changes.old), side(self.after, &changes.new));
-        Sides { was, is, was_beyond, is_beyond }
+        let ((was, old_ring), (is, new_ring)) = (side(self.before, &changes.old), side(self.after, &changes.new));
+        self.task
+            .sort([was, is], self.bands.outer().len(), |edge| [old_ring, new_ring].map(|ring| u64::from(ring > edge)))
     }
 
     /// A bit for each entry whose class and mask let the session hold it.
@@ -168,8 +166,7 @@ impl<'a> Scan<'a> {
     fn eligible<S: Simd>(&self, simd: S, changes: &SortedChanges, start: usize) -> u64 {
         let mut eligible = u64::MAX;
         if let Some(classes) = self.classes {
-            let class = u32x16::load_array_ref(simd, lanes(&changes.ids, start)) & ((1 << CLASS_BITS) - 1);
-            eligible &= ((u32x16::splat(simd, classes) >> class) & 1).simd_gt(0).to_bitmask();
+            eligible &= among(simd, classes, changes, start);
         }
         if let Some(mask) = self.mask {
             let masks = u32x16::load_array_ref(simd, lanes(&changes.masks, start));
@@ -179,18 +176,36 @@ impl<'a> Scan<'a> {
     }
 
     #[inline(always)]
-    fn vector<S: Simd, const DIMENSIONS: usize>(&self, simd: S, changes: &SortedChanges, start: usize) -> Sides {
+    fn vector<S: Simd, const DIMENSIONS: usize>(&self, simd: S, changes: &SortedChanges, start: usize) -> (u64, u64) {
         let eligible = self.eligible(simd, changes, start);
         let old = load(simd, changes.columns::<DIMENSIONS>(&changes.old), start);
         let new = load(simd, changes.columns::<DIMENSIONS>(&changes.new), start);
         let (was, is) = (eligible & self.before.test(&old), eligible & self.after.test(&new));
-        let mut sides = Sides { was, is, ..Sides::default() };
-        for (index, band) in self.bands.outer().iter().enumerate() {
-            sides.was_beyond[index] = old.distance_squared(self.bands.anchor).simd_gt(band.beyond_squared).to_bitmask();
-            sides.is_beyond[index] = new.distance_squared(self.bands.anchor).simd_gt(band.beyond_squared).to_bitmask();
-        }
-        sides
+        let Bands { anchor, radius_squared, .. } = *self.bands;
+        let (rings, old, new) = (self.bands.outer(), old.distance_squared(anchor), new.distance_squared(anchor));
+        self.task.sort(
+            [was, is],
+            rings.len(),
+            #[inline(always)]
+            |ring| {
+                let (mut was_beyond, mut is_beyond) = (0, 0);
+                for edge in &rings[ring].edges {
+                    let has_it =
+                        if edge.classes == u32::MAX { u64::MAX } else { among(simd, edge.classes, changes, start) };
+                    was_beyond |= has_it & old.simd_gt(edge.beyond_squared * radius_squared).to_bitmask();
+                    is_beyond |= has_it & new.simd_gt(edge.beyond_squared * radius_squared).to_bitmask();
+                }
+                [was_beyond, is_beyond]
+            },
+        )
     }
+}
+
+/// A bit for each entry that is of one of these classes.
+#[inline(always)]
+fn among<S: Simd>(simd: S, classes: u32, changes: &SortedChanges, start: usize) -> u64 {
+    let class = u32x16::load_array_ref(simd, lanes(&changes.ids, start)) & ((1 << CLASS_BITS) - 1);
+    ((u32x16::splat(simd, classes) >> class) & 1).simd_gt(0).to_bitmask()
 }
 
 #[inline(always)]

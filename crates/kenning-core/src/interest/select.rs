@@ -3,8 +3,9 @@
 //! Most updates are copied in runs by the [`scan`](super::scan). Every other entity that might have entered, left or
 //! changed is *noted*, and then *judged* by the formula before and after the frame. Noting too many costs only time.
 
+use std::sync::Arc;
+
 use super::aggregate;
-use super::bands::Layout;
 use super::findings::Findings;
 use super::geometry::Geometry;
 use super::holds::{GroupNews, Moment};
@@ -15,8 +16,8 @@ use super::{Interest, Keys, View};
 use crate::base::geometry::Cell;
 use crate::base::simd::Level;
 use crate::base::{Entity, GroupKey, NetId, Tick};
-use crate::replica::{Presence, Replicas, World, Zone};
-use crate::schema::rules::Variant;
+use crate::replica::{Presence, RecordFormat, Replicas, World, Zone};
+use crate::schema::rules::{Layout, Variant};
 
 /// What a session should see after this frame.
 pub(crate) struct FrameSpec<'a> {
@@ -30,7 +31,7 @@ pub(crate) struct FrameSpec<'a> {
     /// One more entity to pin.
     pub kept: Option<Entity>,
     pub keys: &'a Keys,
-    pub bands: Layout,
+    pub bands: Option<&'a Arc<Layout>>,
     pub enter_budget: usize,
 }
 
@@ -140,7 +141,7 @@ pub(crate) fn select(
         }
         scratch.news.put(out);
     }
-    view.synced = world.tick;
+    (view.synced, view.controlled) = (world.tick, spec.controlled);
     records
 }
 
@@ -182,6 +183,7 @@ impl<'a> Selector<'a> {
     fn put_verdicts(&mut self, start: usize) -> usize {
         self.put_updates();
         let records = self.out.len() - start;
+        self.put_late_updates();
         self.put_leaves_and_enters();
         records
     }
@@ -207,6 +209,16 @@ impl<'a> Selector<'a> {
     #[inline]
     pub fn home(&self, id: NetId) -> &'a Replicas {
         self.world.home(id, self.zone)
+    }
+
+    #[inline]
+    pub fn format(&self) -> &'a RecordFormat {
+        self.zone.map_or(RecordFormat::NOWHERE, Zone::format)
+    }
+
+    #[inline]
+    pub fn ring_of(&self, presence: &Presence<'_>) -> usize {
+        self.view.bands.ring(presence.at, self.world.rules.archetype(presence.archetype).class)
     }
 
     /// The entity as of the client's last frame.

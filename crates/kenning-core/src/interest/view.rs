@@ -9,7 +9,7 @@ use super::holds::{Holds, Moment};
 use super::reasons::{Holding, Listed, REASONS};
 use super::{Interest, Shape};
 use crate::base::memory::Stage;
-use crate::base::{GroupKey, NetId, RealmKey, Tick};
+use crate::base::{Entity, GroupKey, NetId, RealmKey, Tick};
 use crate::delta::Topic;
 use crate::replica::{Presence, Replicas, World};
 use crate::schema::rules::{Observer, Rules};
@@ -27,6 +27,8 @@ pub(crate) struct View {
     pub(super) centre: Option<[f64; 3]>,
     pub(super) radius: f64,
     pub(super) bands: Bands,
+    /// The entity that no band delayed in the last frame.
+    pub(super) controlled: Option<Entity>,
     pub(super) listed: Listed,
     pub(super) groups: Holds,
     /// By the variant's sets, how many regions the client was told are left out.
@@ -39,6 +41,11 @@ impl View {
     /// One that holds nothing yet.
     pub fn empty(&Interest { realm, variant, mask, .. }: &Interest, synced: Tick) -> Self {
         Self { synced, realm, variant, mask, ..Self::default() }
+    }
+
+    #[inline]
+    pub fn synced(&self) -> Tick {
+        self.synced
     }
 
     #[inline]
@@ -105,7 +112,7 @@ impl View {
         if every > 1 && tick - self.synced == every {
             visit(every);
         }
-        self.bands.due(tick).for_each(|(_, since)| visit(tick - since));
+        (1..=self.bands.due(tick)).for_each(|ring| visit(tick - self.bands.since(ring, self.synced)));
     }
 
     /// Visits the topics that it needs now, or may once it has moved `margin` cells. Its groups are not among them.

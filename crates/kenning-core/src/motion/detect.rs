@@ -67,10 +67,12 @@ impl MoverTable {
             tolerance_squared,
             slack_squared,
         };
+        self.show_glides(metric);
         match self.axes() {
             2 => self.detect_on::<2>(of, test, level, out),
             _ => self.detect_on::<3>(of, test, level, out),
         }
+        self.hide_glides();
     }
 
     /// A batch is answered after the next is tested, by when its motions have arrived in the cache.
@@ -157,11 +159,10 @@ impl MoverTable {
 
     #[inline(never)]
     fn answer_repointed<const AXES: usize>(&mut self, batch: &Batch<AXES>, test: &MoverTest, out: &mut Vec<Point>) {
-        let shift = self.fitter.lattice.shift;
         out.extend(batch.repointed.rows_from(batch.first).map(|row| {
             let (points, fit, mut steps) = (&batch.points[row % BATCH / LANES], &mut self.fits[row], [0; 3]);
             (0..AXES).for_each(|axis| steps[axis] = points[axis][row % LANES]);
-            (fit.motion.start, fit.start_tick) = (steps.map(|steps| steps << shift), test.tick);
+            (fit.motion.start, fit.start_tick) = (steps, test.tick);
             Point { slot: self.headers[row / LANES].slot(row % LANES), steps }
         }));
     }

@@ -3,8 +3,10 @@
 //! An entity that has moved lately has a row in its archetype's [`MoverTable`], and any other stands in the store.
 //! Invariant: a record has a mover row exactly when that row of its realm's table has its handle.
 
+mod coast;
 mod detect;
 mod fit;
+mod glide;
 mod measure;
 mod points;
 mod table;
@@ -22,6 +24,7 @@ use crate::base::{Entity, MoverRow, RealmKey, Slot, Tick};
 use crate::delta::{Launch, MotionChanges, MoverHint, Placement, Resident, Wide};
 use crate::schema::rules::{ArchetypeRules, RealmRules};
 use crate::store::{Record, Store};
+use coast::Coasts;
 use fit::{Fitter, lattice_point};
 use table::MoverTable;
 pub use teleport::{LastTick, TeleportTest};
@@ -54,6 +57,7 @@ pub(crate) struct Movers {
     watched: Vec<RealmKey>,
     /// Those that the game has given since the last tick, in metres a second.
     velocities: IndexMap<Entity, [f64; 3], foldhash::fast::RandomState>,
+    coasts: Coasts,
     /// The entities that were placed in the last tick.
     placed: Recycled<Slot>,
     changes: MotionChanges,
@@ -72,6 +76,11 @@ impl Movers {
     #[inline]
     pub fn velocity_of(&self, slot: Slot, store: &Store) -> Option<[f64; 3]> {
         if self.velocities.is_empty() { None } else { self.velocities.get(&store.entities().handle(slot)).copied() }
+    }
+
+    /// The one that it goes on by, if it does.
+    pub fn coasting_velocity(&self, entity: Entity) -> Option<[f64; 3]> {
+        self.coasts.velocity(entity)
     }
 
     /// The latest position of an entity that has one.
@@ -120,7 +129,8 @@ impl Movers {
         self.row_of(record).into_iter().for_each(|(table, row)| table.prefetch(row));
     }
 
-    /// `last_tick` is the one that ran before this write. Gives the row that took it, if one did.
+    /// `last_tick` is the one that ran before this write. Gives the row that took it, if one did and the rows after it can
+    /// be written directly.
     #[inline]
     pub fn set_position(
         &mut self,
@@ -138,6 +148,10 @@ impl Movers {
         let (realm, point) = checked.map_err(|cause| store.position_error(Some(entity), archetype, cause))?;
         let row = row.or_else(|| self.set_off(entity, (slot, realm), point, last_tick, store));
         row.into_iter().for_each(|row| self.realms[realm].table_mut(archetype).set_position(row, point));
+        if self.coasts.has_any(archetype) {
+            self.coasts.note_write(entity);
+            return Ok(MoverHint(None));
+        }
         Ok(MoverHint(row.map(|row| (realm, archetype, row))))
     }
 
@@ -194,8 +208,8 @@ impl Movers {
         let (record, position) = (store.entities()[slot], store.entities().standing(slot));
         let archetype = store.rules().archetype(record.archetype());
         let told = movers.still.remove(&slot).unwrap_or_else(|| placement(position, archetype, rules));
-        let new =
-            || Box::new(MoverTable::new(Fitter::new(record.archetype(), rules, store.rules(), store.is_mirror())));
+        let fitter = || Fitter::new(record.archetype(), rules, store.rules(), store.is_mirror());
+        let new = || Box::new(MoverTable::new(fitter(), archetype.written_every));
         let was_placed = record.was_placed() || movers.watched_since == last_tick;
         let table = movers.tables[usize::from(record.archetype())].get_or_insert_with(new);
         let row = table.adopt((entity, slot), position, told, was_placed, last_tick, &rules.metric);
@@ -206,6 +220,9 @@ impl Movers {
     /// Gives an entity's position back to the store, before it is teleported, changes realm or is despawned.
     pub fn release(&mut self, slot: Slot, store: &mut Store) {
         let record = store.entities()[slot];
+        if self.coasts.has_any(record.archetype()) {
+            self.coasts.note_write(store.entities().handle(slot));
+        }
         let Some(movers) = record.realm().and_then(|realm| self.realms.get_mut(realm)) else { return };
         match record.mover_row() {
             Some(row) => _ = movers.table_mut(record.archetype()).retire(row, store),

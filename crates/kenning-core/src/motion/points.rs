@@ -43,7 +43,8 @@ impl<const AXES: usize> NextPoints<'_, AXES> {
             for lane in 0..LANES {
                 let fine = (self.positions[lane][axis] - test.min[axis]) * test.scale;
                 let parts = nearest(fine * fitter.parts_per_fine) as u64;
-                let steps = (parts.wrapping_add(PARTS as u64 / 2) >> PARTS.ilog2()).min(fitter.last_step.into()) as u32;
+                let steps =
+                    (parts.wrapping_add(PARTS as u64 / 2) >> PARTS.ilog2()).min(fitter.lattice.last.into()) as u32;
                 let origin = f64::from(steps) * PARTS as f64 * fitter.fine_per_part - f64::from(track.base[lane]);
                 let keep = |new: f32, old: f32| f32::from_bits(choose(taken[lane], new.to_bits(), old.to_bits()));
                 self.points[axis][lane] = steps;

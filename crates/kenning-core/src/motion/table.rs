@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use kenning_wire::motion::Motion;
 
 use super::fit::{FitState, Fitter, lattice_point};
+use super::glide::Glide;
 use crate::base::geometry::Metric;
 use crate::base::memory::{prefetch_from, reserve};
 use crate::base::simd::{LANES, bitmask};
@@ -76,12 +77,15 @@ pub(super) struct MoverTable {
     /// One for each axis of each vector.
     pub tracks: Vec<Track>,
     pub headers: Vec<Header>,
+    pub written_every: u32,
+    /// One for each row, unless the archetype is written in every tick.
+    pub glides: Vec<Glide>,
 }
 
 impl MoverTable {
-    pub fn new(fitter: Fitter) -> Self {
-        let (entities, fits, positions, tracks, headers) = Default::default();
-        Self { fitter, entities, fits, positions, tracks, headers }
+    pub fn new(fitter: Fitter, written_every: u32) -> Self {
+        let (entities, fits, positions, tracks, headers, glides) = Default::default();
+        Self { fitter, entities, fits, positions, tracks, headers, written_every, glides }
     }
 
     #[inline]
@@ -172,6 +176,7 @@ impl MoverTable {
         self.entities.push(entity);
         reserve(&mut self.fits, 1);
         self.fits.push(FitState::new(motion, tick, was_placed));
+        self.glides.extend((self.written_every > 1).then(|| Glide::standing_at(position)));
         self.pad_to_vectors();
         self.set_position(row, position);
         (self.headers[vector].slots[lane], self.headers[vector].based[lane]) = (slot.0, tick.low_bits());
@@ -190,7 +195,8 @@ impl MoverTable {
     pub fn launch(&mut self, row: MoverRow, velocity: [f64; 3], tick: Tick, metric: &Metric) -> Option<Motion> {
         let start = lattice_point(self.position(row), self.fitter.lattice, metric);
         let motion = Motion { start, velocity: velocity.map(|fine| self.fitter.velocity_parts(fine)) };
-        if self.fits[row.index()].motion.velocity == motion.velocity {
+        let is_gliding = self.glides.get(row.index()).is_some_and(|glide| !glide.has_arrived());
+        if is_gliding || self.fits[row.index()].motion.velocity == motion.velocity {
             return None;
         }
         let (vector, lane, axes) = (row.index() / LANES, row.index() % LANES, self.axes());
@@ -215,6 +221,9 @@ impl MoverTable {
         store.stand(slot, self.position(row));
         self.set_position(row, self.position(MoverRow::at(last)));
         self.entities.swap_remove(index);
+        if !self.glides.is_empty() {
+            self.glides.swap_remove(index);
+        }
         let mut told = Placement { at: [0; 3], point: self.fits.swap_remove(index).motion.start };
         let target = &mut self.headers[index / LANES];
         (target.slots[to], target.based[to]) = (source.slots[from], source.based[from]);
@@ -250,8 +259,10 @@ impl MoverTable {
             }
             let rows = vector * LANES..self.entities.len().min((vector + 1) * LANES);
             for row in rows.rev().take_while(|_| still != 0).filter(|row| still >> (row % LANES) & 1 != 0) {
-                let (slot, told) = self.retire(MoverRow::at(row), store);
-                standing.insert(slot, told);
+                if self.glides.get(row).is_none_or(Glide::has_arrived) {
+                    let (slot, told) = self.retire(MoverRow::at(row), store);
+                    standing.insert(slot, told);
+                }
             }
         }
     }

@@ -25,10 +25,10 @@ pub struct TeleportTest {
 }
 
 impl TeleportTest {
-    /// `margin` and `cell_side` are in metres, and `scale` is the units in one.
-    pub(crate) fn new(archetype: &ArchetypeRules, tick_hz: u32, margin: f64, cell_side: f64, scale: f64) -> Self {
+    /// For `step_hz` steps a second. `margin` and `cell_side` are in metres, and `scale` is the units in one.
+    pub(crate) fn new(archetype: &ArchetypeRules, step_hz: f64, margin: f64, cell_side: f64, scale: f64) -> Self {
         let squared = |metres: f64| (metres * scale).powi(2) as f32;
-        let top_step = archetype.max_speed.unwrap_or(UNREMARKABLE_SPEED) / f64::from(tick_hz) * 1.0001 + margin;
+        let top_step = archetype.max_speed.unwrap_or(UNREMARKABLE_SPEED) / step_hz * 1.0001 + margin;
         let is_declared = archetype.max_speed.is_some();
         Self { top_step_squared: squared(top_step), is_declared, cell_squared: squared(cell_side) }
     }
@@ -61,7 +61,7 @@ mod tests {
 
     #[test]
     fn with_no_top_speed_only_a_sudden_step_is_a_teleport() {
-        let test = TeleportTest::new(Rules::example().archetype(0), 20, 0.0, 64.0, 1.0);
+        let test = TeleportTest::new(Rules::example().archetype(0), 20.0, 0.0, 64.0, 1.0);
         let judge = |step, last| test.is_teleport([step], last);
         assert!(!judge(4.0, LastTick::Stepped([0.0])) && judge(50.0, LastTick::Stepped([0.0])));
         assert!(!judge(50.0, LastTick::Stepped([45.0])) && judge(50.0, LastTick::Stepped([-45.0])));

@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
-use kenning_wire::block::update;
+use kenning_wire::bits::BitWriter;
 use kenning_wire::codec::Put;
 use kenning_wire::declare::PositionKind;
-use kenning_wire::motion::{Lattice, mode};
+use kenning_wire::frame::FrameFormat;
+use kenning_wire::motion::Lattice;
+use kenning_wire::update::put_id;
 
 use super::{NetChange, Replica, flag};
 use crate::base::simd::ones;
@@ -13,8 +15,27 @@ use crate::base::{NetId, Tick, is_visible};
 use crate::delta::{Fields, Source, put_without, targets};
 use crate::schema::rules::Rules;
 
-/// A short start reaches 127 steps either way.
-const SHORT_REACH: u32 = 120;
+/// How the records of one realm are written in this tick.
+pub(crate) struct RecordFormat {
+    /// By archetype.
+    pub lattices: Vec<Lattice>,
+    pub id_bits: u8,
+}
+
+impl RecordFormat {
+    /// For a session that is in no realm.
+    pub const NOWHERE: &Self = &Self { lattices: Vec::new(), id_bits: FrameFormat::FIRST.id_bits };
+
+    #[inline]
+    pub fn axes(&self) -> u8 {
+        self.lattices.first().map_or(0, |lattice| lattice.axes)
+    }
+
+    /// Widens ids until those below `end` need no escape.
+    pub(super) fn cover(&mut self, end: NetId) {
+        self.id_bits = self.id_bits.max((end.0 | 1).ilog2() as u8 + 1);
+    }
+}
 
 pub(crate) struct Encoder<'a> {
     pub rules: &'a Rules,
@@ -28,8 +49,8 @@ impl<'a> Encoder<'a> {
         Self { rules: source.rules, source, tick }
     }
 
-    /// For a session with `mask`. `lattices` may be empty for a positionless entity.
-    pub fn enter(&self, id: NetId, replica: &Replica, mask: u32, lattices: &[Lattice], out: &mut Vec<u8>) {
+    /// For a session with `mask`.
+    pub fn enter(&self, id: NetId, replica: &Replica, mask: u32, format: &RecordFormat, out: &mut Vec<u8>) {
         let index = usize::from(replica.archetype);
         let archetype = &self.rules.archetypes[index];
         out.var(id.0);
@@ -39,11 +60,11 @@ impl<'a> Encoder<'a> {
         }
         match archetype.position {
             PositionKind::Moving => {
-                let (mode, age) = self.mode(replica);
-                out.u8(mode | mode::FULL);
-                lattices[index].put_motion(&replica.motion, mode | mode::FULL, age, out);
+                let mut bits = BitWriter::new(out);
+                format.lattices[index].put_full(&replica.motion, self.age(replica), &mut bits);
+                bits.finish();
             }
-            PositionKind::Static => lattices[index].put_point(&replica.motion.start, out),
+            PositionKind::Static => format.lattices[index].put_point(&replica.motion.start, out),
             _ => {}
         }
         let fields = self.source.fields(replica.archetype, replica.field_row);
@@ -51,10 +72,21 @@ impl<'a> Encoder<'a> {
     }
 
     /// An update of some guarded fields, for a session with `mask`.
-    pub fn disclosure(&self, id: NetId, replica: &Replica, changed: u64, mask: u32, out: &mut Vec<u8>) {
-        out.var(id.0 << update::ID_SHIFT | update::HAS_FIELDS);
-        let fields = self.source.fields(replica.archetype, replica.field_row);
-        self.changed_fields(fields, 0..fields.archetype.update_end, changed, mask, out);
+    pub fn disclosure(
+        &self,
+        id: NetId,
+        replica: &Replica,
+        changed: u64,
+        mask: u32,
+        format: &RecordFormat,
+        out: &mut Vec<u8>,
+    ) {
+        let (fields, mut bits) = (self.source.fields(replica.archetype, replica.field_row), BitWriter::new(out));
+        put_id(id.0, format.id_bits.into(), &mut bits);
+        Lattice::put_unchanged(&mut bits);
+        fields.archetype.marks.put(changed, &mut bits);
+        bits.finish();
+        ones(changed).for_each(|field| self.field(fields, field, mask, out));
     }
 
     /// The bits and values of the `changed` fields of one audience, whose first field is bit 0, for a session with `mask`.
@@ -91,80 +123,41 @@ impl<'a> Encoder<'a> {
 
     /// Appends nothing if `delta` has nothing that travels.
     #[inline(always)]
-    pub fn update(&self, id: NetId, replica: &Replica, delta: NetChange, lattices: &[Lattice], out: &mut Vec<u8>) {
-        let index = usize::from(replica.archetype);
-        let head = id.0 << update::ID_SHIFT | if delta.fields != 0 { update::HAS_FIELDS } else { 0 };
-        if delta.flags & flag::MOVED != 0 {
-            let (mut mode, age) = self.mode(replica);
-            mode |= if Self::is_short(delta.drift) { 0 } else { mode::FULL };
-            mode |= if delta.flags & flag::TELEPORTED != 0 { mode::TELEPORT } else { 0 };
-            let mut tail = Tail::of(out);
-            if mode <= mode::SEGMENT {
-                tail.var(head | if mode == 0 { update::SHORT_POINT } else { update::SHORT_SEGMENT });
-            } else {
-                tail.var(head | update::WITH_MODE);
-                tail.u8(mode);
-            }
-            lattices[index].put_motion(&replica.motion, mode, age, &mut tail);
-            let unused = tail.0.len();
-            out.truncate(out.len() - unused);
-        } else if delta.fields != 0 {
-            out.var(head);
+    pub fn update(&self, id: NetId, replica: &Replica, delta: NetChange, format: &RecordFormat, out: &mut Vec<u8>) {
+        if delta.flags & flag::MOVED == 0 && delta.fields == 0 {
+            return;
         }
+        let mut bits = BitWriter::new(out);
+        put_id(id.0, format.id_bits.into(), &mut bits);
+        let (lattice, age) = (|| format.lattices[usize::from(replica.archetype)], self.age(replica));
+        if delta.flags & flag::MOVED == 0 {
+            Lattice::put_unchanged(&mut bits);
+        } else if delta.flags & (flag::TELEPORTED | flag::FAR) != 0 {
+            lattice().put_far(&replica.motion, age, delta.flags & flag::TELEPORTED != 0, &mut bits);
+        } else {
+            lattice().put_update(&replica.motion, age, &delta.spread, delta.nudges, &mut bits);
+        }
+        self.rules.archetype(replica.archetype).marks.put(delta.fields, &mut bits);
+        bits.finish();
         if delta.fields != 0 {
             let fields = self.source.fields(replica.archetype, replica.field_row);
-            out.uint(delta.fields, fields.archetype.update_end.div_ceil(8));
             ones(delta.fields).for_each(|field| fields.put(field, out));
         }
     }
 
-    /// Whether a start can travel in its short form, when it is this many steps from where a client has the entity.
-    #[inline]
-    pub fn is_short(drift: u32) -> bool {
-        drift <= SHORT_REACH
+    /// The update of a mover that only goes to a point, which is a hop from the one that it had.
+    #[inline(always)]
+    pub fn hop(&self, id: NetId, replica: &Replica, format: &RecordFormat, out: &mut Vec<u8>) {
+        let mut bits = BitWriter::new(out);
+        put_id(id.0, format.id_bits.into(), &mut bits);
+        format.lattices[usize::from(replica.archetype)].put_hop(replica.motion.start, &mut bits);
+        self.rules.archetype(replica.archetype).marks.put(0, &mut bits);
+        bits.finish();
     }
 
-    /// The update that is only a short point, which is given in steps of the lattice.
+    /// Only a segment's travels.
     #[inline]
-    pub fn short_point<const AXES: usize>(id: NetId, point: [u32; AXES], out: &mut Vec<u8>) {
-        out.var(id.0 << update::ID_SHIFT | update::SHORT_POINT);
-        out.raw(&point.map(|steps| steps as u8));
-    }
-
-    #[inline]
-    fn mode(&self, replica: &Replica) -> (u8, u32) {
-        let age = self.tick.low_bits().wrapping_sub(replica.start_tick);
-        match (replica.motion.is_segment(), age) {
-            (false, _) => (0, 0),
-            (true, 0) => (mode::SEGMENT, 0),
-            (true, _) => (mode::SEGMENT | mode::AGED, age),
-        }
-    }
-}
-
-/// Room at the end of a buffer for a record's head and motion, so that it is checked once and not at every write.
-struct Tail<'a>(&'a mut [u8]);
-
-impl<'a> Tail<'a> {
-    /// The longest head and motion, and a word.
-    const ROOM: usize = 48;
-
-    #[inline]
-    fn of(out: &'a mut Vec<u8>) -> Self {
-        let start = out.len();
-        out.extend_from_slice(&[0; Self::ROOM]);
-        Self(&mut out[start..][..Self::ROOM])
-    }
-}
-
-impl Put for Tail<'_> {
-    fn raw(&mut self, bytes: &[u8]) {
-        bytes.iter().for_each(|&byte| self.u8(byte));
-    }
-
-    #[inline]
-    fn uint(&mut self, value: u64, width: usize) {
-        self.0[..8].copy_from_slice(&value.to_le_bytes());
-        self.0 = &mut std::mem::take(&mut self.0)[width..];
+    fn age(&self, replica: &Replica) -> u32 {
+        self.tick.low_bits().wrapping_sub(replica.start_tick).min(u32::MAX - 1)
     }
 }

@@ -1,5 +1,7 @@
 //! The shared log: what changed in each of the last ticks, and what it was before.
 
+use kenning_wire::motion::{Difference, Motion, Nudges, Spread, VELOCITY_PARTS};
+
 use crate::base::geometry::Fine;
 use crate::base::memory::recycle;
 use crate::base::{GroupKey, NetId, Tick};
@@ -14,6 +16,8 @@ pub(crate) mod flag {
     pub const MARKS_CHANGED: u8 = 16;
     /// Some sessions are to be shown a guarded field differently.
     pub const DISCLOSED: u8 = 32;
+    /// Its new motion is too far from the old one for a [`Shift`](super::Shift).
+    pub const FAR: u8 = 64;
 }
 
 /// A change's tick and its place among that tick's changes. The default is older than any tick.
@@ -51,11 +55,40 @@ pub(crate) struct Change {
     /// With `MARKS_CHANGED`, where its old marks start among the tick's.
     pub old_marks: u32,
     pub flags: u8,
-    /// How many steps, at most, the new motion starts from where the old one had it.
-    pub jump: u8,
-    /// How many steps a tick, at most, the two velocities differ by.
-    pub swerve: u8,
+    pub shift: Shift,
     pub has_keys: bool,
+}
+
+/// A new motion less the old one, at the tick of the change, in 256ths of a step.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Shift {
+    pub start: [i16; 3],
+    pub velocity: [i16; 3],
+}
+
+impl Shift {
+    #[inline(always)]
+    pub fn difference(self) -> Difference {
+        let widen = |[x, y, z]: [i16; 3]| [x.into(), y.into(), z.into()];
+        Difference { start: widen(self.start), velocity: widen(self.velocity) }
+    }
+
+    /// With the way from `old`, which is `age` ticks old, to `new` added. `None` if that is too far.
+    #[inline(always)]
+    pub fn plus(mut self, old: &Motion, age: u32, new: &Motion) -> Option<Self> {
+        let mut fits = true;
+        for axis in 0..3 {
+            let steps = i64::from(new.start[axis]) - i64::from(old.start[axis]);
+            let start = steps * VELOCITY_PARTS as i64 - i64::from(old.velocity[axis]) * i64::from(age);
+            let velocity = i64::from(new.velocity[axis]) - i64::from(old.velocity[axis]);
+            for (sum, more) in [(&mut self.start[axis], start), (&mut self.velocity[axis], velocity)] {
+                let exact = i64::from(*sum) + more;
+                *sum = exact as i16;
+                fits &= i64::from(*sum) == exact;
+            }
+        }
+        fits.then_some(self)
+    }
 }
 
 /// The union of an entity's changes over some ticks.
@@ -63,8 +96,19 @@ pub(crate) struct Change {
 pub(crate) struct NetChange {
     pub fields: u64,
     pub flags: u8,
-    /// How many steps, at most, the newest start is from any motion that a client had in those ticks.
-    pub drift: u32,
+    /// How far the newest motion is from any that a client had in those ticks, and the way from each to the next.
+    pub spread: Spread,
+    pub nudges: Nudges,
+}
+
+impl NetChange {
+    #[inline(always)]
+    pub fn of_one_tick(fields: u64, flags: u8, shift: Shift, axes: u8) -> Self {
+        let mut net = Self { fields, flags, ..Self::default() };
+        net.spread.add(shift.difference());
+        net.nudges.prepend_change(shift.difference(), axes, false);
+        net
+    }
 }
 
 #[derive(Default)]

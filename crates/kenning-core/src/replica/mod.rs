@@ -26,7 +26,7 @@ use crate::base::memory::{AHEAD, prefetch_from, reserve};
 use crate::base::{GroupKey, NetId, RealmKey, Slot, Tick};
 use crate::delta::{Disclosure, GroupEntry, GroupRole, LifeChange, Resident, Source, TickDelta, Write};
 use crate::schema::rules::Rules;
-pub(crate) use encode::Encoder;
+pub(crate) use encode::{Encoder, RecordFormat};
 pub(crate) use grid::{Grid, PATCH_BITS, place_shift};
 use log::{NetChange, flag};
 pub(crate) use pool::{Block, CLASS_BITS, Member, PLACE_BITS};
@@ -212,8 +212,8 @@ impl Zones {
             self.zones[run.realm].log_run(run, starts, motion, &self.ids, encoder);
             starts = [run.drifts_end, run.points_end, run.turns_end];
         }
-        for launch in motion.launches.iter() {
-            launch.motion.into_iter().for_each(|it| self.zones[launch.realm].launch(self.ids[launch.slot.index()], it));
+        for (launch, motion) in motion.launches.iter().filter_map(|launch| Some((launch, launch.motion?))) {
+            self.zones[launch.realm].replicas.set_motion(self.ids[launch.slot.index()], motion, false);
         }
         for wide in &motion.wide {
             let (id, position, radius) = (self.ids[wide.slot.index()], wide.position, wide.radius);

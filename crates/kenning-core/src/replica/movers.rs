@@ -5,33 +5,25 @@ use std::ops::Range;
 
 use kenning_wire::motion::{Lattice, Motion, VELOCITY_PARTS};
 
+use super::log::Shift;
+use super::replicas::motion_flags;
 use super::sorted::distance;
 use super::sorter::{SortInputs, Sorter};
-use super::{Encoder, Grid, NetChange, Replica, Replicas, Zone, flag};
+use super::{Encoder, Grid, NetChange, RecordFormat, Replicas, Zone, flag};
 use crate::base::geometry::{Fine, Metric};
 use crate::base::memory::{AHEAD, prefetch_from};
 use crate::base::{NetId, Slot};
 use crate::delta::{MotionChanges, Run};
-
-/// A new motion, with how far it is from the old one, as the log has that.
-#[derive(Clone, Copy)]
-struct NewMotion {
-    motion: Motion,
-    is_teleport: bool,
-    jump: u8,
-    swerve: u8,
-}
 
 struct MoverLog<'a> {
     metric: &'a Metric,
     replicas: &'a mut Replicas,
     grid: &'a mut Grid,
     sorter: &'a mut Sorter,
-    lattices: &'a [Lattice],
+    format: &'a RecordFormat,
     encoder: &'a Encoder<'a>,
     /// By slot.
     ids: &'a [NetId],
-    shift: u8,
     class: u8,
 }
 
@@ -45,31 +37,21 @@ impl Zone {
         ids: &[NetId],
         encoder: &Encoder<'_>,
     ) {
-        let Self { metric, replicas, grid, sorted, lattices, .. } = self;
-        let (shift, class) = (lattices[usize::from(run.archetype)].shift, encoder.rules.archetype(run.archetype).class);
-        let log =
-            &mut MoverLog { metric, replicas, grid, sorter: &mut sorted.sorter, lattices, encoder, ids, shift, class };
+        let Self { metric, replicas, grid, sorted, format, .. } = self;
+        let (class, sorter) = (encoder.rules.archetype(run.archetype).class, &mut sorted.sorter);
+        let log = &mut MoverLog { metric, replicas, grid, sorter, format, encoder, ids, class };
         log.each(
             &changes.drifts,
             starts[0]..run.drifts_end,
             |it| it.slot,
             |log, id, drift| log.turn(id, None, drift.at),
         );
-        let points = starts[1]..run.points_end;
-        match log.metric.axes {
-            2 => {
-                log.each(&changes.points, points, |it| it.slot, |log, id, it| log.point(id, [it.steps[0], it.steps[1]]))
-            }
-            _ => log.each(&changes.points, points, |it| it.slot, |log, id, it| log.point(id, it.steps)),
-        }
+        log.each(&changes.points, starts[1]..run.points_end, |it| it.slot, |log, id, it| log.point(id, it.steps));
         log.each(
             &changes.turns,
             starts[2]..run.turns_end,
             |it| it.slot,
-            |log, id, turn| {
-                let motion = turn.motion.map(|motion| log.compare(log.replicas.get(id), motion, turn.is_teleport));
-                log.turn(id, motion, turn.at);
-            },
+            |log, id, turn| log.turn(id, turn.motion.map(|motion| (motion, turn.is_teleport)), turn.at),
         );
     }
 }
@@ -93,78 +75,61 @@ impl MoverLog<'_> {
         }
     }
 
+    /// Gives a mover that has a point another.
     #[inline]
-    fn compare(&self, replica: &Replica, motion: Motion, is_teleport: bool) -> NewMotion {
-        const PARTS: i64 = VELOCITY_PARTS as i64;
-        let (old, age) = (&replica.motion, i64::from(self.encoder.tick.low_bits().wrapping_sub(replica.start_tick)));
-        let (mut jump, mut swerve) = (0, 0);
-        for axis in 0..3 {
-            let [from, to] = [old, &motion].map(|motion| i64::from(motion.start[axis] >> self.shift) * PARTS);
-            jump = jump.max(to.abs_diff(from + i64::from(old.velocity[axis]) * age));
-            swerve = swerve.max(motion.velocity[axis].abs_diff(old.velocity[axis]).into());
-        }
-        let whole_steps = |parts: u64| parts.div_ceil(PARTS as u64).min(u8::MAX.into()) as u8;
-        NewMotion { motion, is_teleport, jump: whole_steps(jump), swerve: whole_steps(swerve) }
-    }
-
-    /// Gives a mover that has a point another, in steps of the lattice.
-    #[inline]
-    fn point<const AXES: usize>(&mut self, id: NetId, point: [u32; AXES]) {
-        let (replica, shift, tick) = (self.replicas.get(id), self.shift, self.encoder.tick);
+    fn point(&mut self, id: NetId, start: [u32; 3]) {
+        let (replica, tick) = (self.replicas.get(id), self.encoder.tick);
         debug_assert!(!replica.motion.is_segment());
-        let jump = (0..AXES).map(|axis| point[axis].abs_diff(replica.motion.start[axis] >> shift)).fold(0, u32::max);
-        if !Encoder::is_short(jump) || jump == 0 || replica.has_changed_since(tick - 1) {
-            return self.unusual_point(id, point.map(|steps| steps << shift), jump);
+        let steps = |axis: usize| start[axis].wrapping_sub(replica.motion.start[axis]) as i32;
+        let steps = [steps(0), steps(1), steps(2)];
+        if !Lattice::is_hop(steps) || steps == [0; 3] || replica.has_changed_since(tick - 1) {
+            return self.unusual_point(id, start);
         }
-        let replica = self.replicas.log_first_change(id, flag::MOVED, jump as u8, 0);
-        (0..AXES).for_each(|axis| replica.motion.start[axis] = point[axis] << shift);
-        replica.start_tick = tick.low_bits();
+        let parts = |axis: usize| steps[axis] as i16 * VELOCITY_PARTS as i16;
+        let shift = Shift { start: [parts(0), parts(1), parts(2)], velocity: [0; 3] };
+        let replica = self.replicas.log_first_change(id, flag::MOVED, shift);
+        (replica.motion.start, replica.start_tick) = (start, tick.low_bits());
         let (at, record) = (replica.at, self.sorter.records.len());
-        Encoder::short_point(id, point, &mut self.sorter.records);
+        self.encoder.hop(id, replica, self.format, &mut self.sorter.records);
         self.sorter.push(id, self.class, self.replicas.mask(id, self.encoder.rules), [at, at], record, self.metric);
     }
 
     #[inline(never)]
-    fn unusual_point<const AXES: usize>(&mut self, id: NetId, start: [u32; AXES], jump: u32) {
-        let start = std::array::from_fn(|axis| start.get(axis).copied().unwrap_or(0));
-        let (motion, jump) = (Motion { start, velocity: [0; 3] }, jump.min(u8::MAX.into()) as u8);
-        let motion = NewMotion { motion, is_teleport: false, jump, swerve: 0 };
-        self.turn(id, (jump != 0).then_some(motion), self.replicas.get(id).at);
+    fn unusual_point(&mut self, id: NetId, start: [u32; 3]) {
+        let (replica, motion) = (self.replicas.get(id), Motion { start, velocity: [0; 3] });
+        self.turn(id, Some((motion, false)).filter(|_| start != replica.motion.start), replica.at);
     }
 
-    /// Gives a mover a visibility position, and perhaps a new motion.
+    /// Gives a mover a visibility position, and perhaps a new motion, with whether that is a teleport.
     #[inline(always)]
-    fn turn(&mut self, id: NetId, new: Option<NewMotion>, [x, y, z]: Fine) {
+    fn turn(&mut self, id: NetId, new: Option<(Motion, bool)>, [x, y, z]: Fine) {
         let (replica, tick) = (self.replicas.get(id), self.encoder.tick);
         let (from, to) = (replica.at, [x, y, if self.metric.volumetric { z } else { 0 }]);
-        let (moved, is_first) = (distance(from, to), !replica.has_changed_since(tick - 1));
+        let moved = distance(from, to);
         if moved != 0 {
             self.grid.relocate(id, replica.grid_index, [from, to], self.metric);
         } else if new.is_none() {
             return;
         }
-        let flags = new.map_or(0, |new| flag::MOVED | if new.is_teleport { flag::TELEPORTED } else { 0 });
-        let (jump, swerve) = new.map_or((0, 0), |new| (new.jump, new.swerve));
-        let replica = if is_first {
-            self.replicas.log_first_change(id, flags, jump, swerve)
-        } else {
-            let (change, replica) = self.replicas.change_replica(id);
-            (change.flags, change.jump, change.swerve) = (change.flags | flags, change.jump.max(jump), swerve);
-            replica
-        };
+        if replica.has_changed_since(tick - 1) {
+            self.replicas.get_mut(id).at = to;
+            return new.into_iter().for_each(|(motion, is_teleport)| self.replicas.set_motion(id, motion, is_teleport));
+        }
+        let age = tick.low_bits().wrapping_sub(replica.start_tick);
+        let shift = new.and_then(|(motion, _)| Shift::default().plus(&replica.motion, age, &motion));
+        let (flags, shift) =
+            (new.map_or(0, |(_, is_teleport)| motion_flags(shift, is_teleport)), shift.unwrap_or_default());
+        let replica = self.replicas.log_first_change(id, flags, shift);
         replica.at = to;
-        if let Some(new) = new {
-            (replica.motion, replica.start_tick) = (new.motion, tick.low_bits());
+        if let Some((motion, _)) = new {
+            (replica.motion, replica.start_tick) = (motion, tick.low_bits());
         }
-        if !is_first {
-            return;
-        }
-        let Self { metric, lattices, encoder, .. } = *self;
+        let Self { metric, format, encoder, .. } = *self;
         if moved > metric.half_cell() {
             return self.sorter.add_history(
                 id,
                 tick - 1,
-                SortInputs { replicas: self.replicas, metric, lattices, encoder },
+                SortInputs { replicas: self.replicas, metric, format, encoder },
             );
         }
         let record = self.sorter.records.len();
@@ -172,8 +137,8 @@ impl MoverLog<'_> {
             encoder.update(
                 id,
                 replica,
-                NetChange { fields: 0, flags, drift: jump.into() },
-                lattices,
+                NetChange::of_one_tick(0, flags, shift, metric.axes),
+                format,
                 &mut self.sorter.records,
             );
         }

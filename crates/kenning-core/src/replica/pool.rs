@@ -125,7 +125,12 @@ impl Member {
     }
 
     #[inline]
+    pub fn class(self) -> u8 {
+        (self.0 % (1 << CLASS_BITS)) as u8
+    }
+
+    #[inline]
     pub fn is_among(self, classes: u32) -> bool {
-        classes >> (self.0 % (1 << CLASS_BITS)) & 1 != 0
+        classes >> self.class() & 1 != 0
     }
 }

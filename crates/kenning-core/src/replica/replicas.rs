@@ -5,9 +5,9 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use kenning_wire::motion::Motion;
+use kenning_wire::motion::{Difference, Motion};
 
-use super::log::{Change, ChangeRef, Log, NetChange, flag};
+use super::log::{Change, ChangeRef, Log, NetChange, Shift, flag};
 use crate::base::geometry::Fine;
 use crate::base::memory::{AHEAD, prefetch, prefetch_from, reserve};
 use crate::base::{FieldRow, GroupKey, NetId, Slot, Tick, is_visible};
@@ -26,6 +26,12 @@ fn marks_of(fields: Fields<'_>) -> Marks {
         marks[1 + 2 * index] = fields.integer(key);
     }
     marks
+}
+
+/// Those of a change that brings a motion.
+#[inline(always)]
+pub(super) fn motion_flags(shift: Option<Shift>, is_teleport: bool) -> u8 {
+    flag::MOVED | if shift.is_none() { flag::FAR } else { 0 } | if is_teleport { flag::TELEPORTED } else { 0 }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -324,7 +330,7 @@ impl Replicas {
     #[inline(always)]
     pub(super) fn change_replica(&mut self, id: NetId) -> (&mut Change, &mut Replica) {
         if self.get(id).last_change.tick() != self.log.tick {
-            self.log_first_change(id, 0, 0, 0);
+            self.log_first_change(id, 0, Shift::default());
         }
         let replica = &mut self.replicas[(id.0 - self.first_id.0) as usize];
         (&mut self.log.current().changes[replica.last_change.index()], replica)
@@ -332,14 +338,23 @@ impl Replicas {
 
     /// For an entity that has no change in this tick yet.
     #[inline(always)]
-    pub(super) fn log_first_change(&mut self, id: NetId, flags: u8, jump: u8, swerve: u8) -> &mut Replica {
+    pub(super) fn log_first_change(&mut self, id: NetId, flags: u8, shift: Shift) -> &mut Replica {
         let (replica, tick) = (&mut self.replicas[(id.0 - self.first_id.0) as usize], self.log.tick);
         debug_assert!(replica.last_change.tick() < tick);
         let changes = &mut self.log.current().changes;
         let previous = std::mem::replace(&mut replica.last_change, ChangeRef::new(tick, changes.len()));
         let (old_at, has_keys) = (replica.at, replica.mark_words > 1);
-        changes.push(Change { previous, fields: 0, id, old_at, old_marks: 0, flags, jump, swerve, has_keys });
+        changes.push(Change { previous, fields: 0, id, old_at, old_marks: 0, flags, shift, has_keys });
         replica
+    }
+
+    /// Gives an entity a motion that starts in this tick, whatever else has happened to it in this one.
+    pub(super) fn set_motion(&mut self, id: NetId, motion: Motion, is_teleport: bool) {
+        let tick = self.log.tick.low_bits();
+        let (change, replica) = self.change_replica(id);
+        let shift = change.shift.plus(&replica.motion, tick.wrapping_sub(replica.start_tick), &motion);
+        (change.flags, change.shift) = (change.flags | motion_flags(shift, is_teleport), shift.unwrap_or_default());
+        (replica.motion, replica.start_tick) = (motion, tick);
     }
 
     /// Logs that the sessions that can see `mask` are to be shown a guarded field anew.
@@ -393,33 +408,55 @@ impl Replicas {
     /// The entity as it was at the end of a tick that the log reaches, if it was alive.
     #[inline(always)]
     pub fn presence_at(&self, id: NetId, tick: Tick) -> Option<Presence<'_>> {
-        self.history(id, tick).0
-    }
-
-    /// The same, and what has happened to it since.
-    #[inline(always)]
-    pub fn history(&self, id: NetId, since: Tick) -> (Option<Presence<'_>>, NetChange) {
-        let replica = self.get(id);
-        // A point's age does not travel, so it starts in the frame that carries it.
-        let start_tick = if replica.motion.is_segment() { replica.start_tick } else { self.log.tick.low_bits() };
-        let (mut presence, mut existed) = (self.latest(id), replica.life == Life::Alive);
-        let mut delta = NetChange::default();
-        let mut next = replica.last_change;
-        while next.tick() > since {
-            let page = self.log.page(next.tick());
-            let change = &page.changes[next.index()];
+        let (mut presence, mut existed) = (self.latest(id), self.get(id).life == Life::Alive);
+        for (when, change) in self.changes_after(id, tick) {
             presence.at = change.old_at;
             if change.flags & flag::MARKS_CHANGED != 0 {
-                presence.marks = &page.old_marks[change.old_marks as usize..][..presence.marks.len()];
+                presence.marks = &self.log.page(when).old_marks[change.old_marks as usize..][..presence.marks.len()];
             }
             existed = change.flags & flag::BORN == 0;
-            delta.fields |= change.fields;
-            delta.flags |= change.flags;
-            let diverging = u32::from(change.swerve).wrapping_mul(start_tick.wrapping_sub(next.tick().low_bits()));
-            delta.drift += u32::from(change.jump) + diverging;
-            next = change.previous;
         }
-        (existed.then_some(presence), delta)
+        existed.then_some(presence)
+    }
+
+    /// An entity's changes after tick `since`, each with its tick, from the last back.
+    #[inline(always)]
+    fn changes_after(&self, id: NetId, since: Tick) -> impl Iterator<Item = (Tick, &Change)> {
+        let mut next = self.get(id).last_change;
+        std::iter::from_fn(move || {
+            let tick = Some(next.tick()).filter(|&tick| tick > since)?;
+            let change = &self.log.page(tick).changes[next.index()];
+            next = change.previous;
+            Some((tick, change))
+        })
+    }
+
+    /// What has happened to an entity after tick `since`, in a realm of this many `axes`.
+    #[inline(always)]
+    pub fn net_change(&self, id: NetId, since: Tick, axes: u8) -> NetChange {
+        /// Far short of this, only a full motion will do.
+        const FARTHEST: i32 = 1 << 28;
+        let (replica, has_flags) = (self.get(id), self.log.tick - since > 1);
+        // A point's age does not travel, so it starts in the frame that carries it.
+        let start_tick = if replica.motion.is_segment() { replica.start_tick } else { self.log.tick.low_bits() };
+        let (mut net, mut total, mut last_nudge) = (NetChange::default(), Difference::default(), self.log.tick + 1);
+        for (tick, change) in self.changes_after(id, since) {
+            net.fields |= change.fields;
+            net.flags |= change.flags;
+            if change.flags & flag::MOVED != 0 {
+                let (shift, ticks) = (change.shift.difference(), start_tick.wrapping_sub(tick.low_bits()) as i32);
+                for axis in 0..3 {
+                    let start = total.start[axis] + shift.start[axis] + shift.velocity[axis] * ticks;
+                    total.start[axis] = start.clamp(-FARTHEST, FARTHEST);
+                    total.velocity[axis] += shift.velocity[axis];
+                }
+                net.spread.add(total);
+                net.nudges.prepend_quiet(std::mem::replace(&mut last_nudge, tick) - tick - 1);
+                net.nudges.prepend_change(shift, axes, has_flags);
+            }
+        }
+        net.nudges.prepend_quiet(last_nudge - since - 1);
+        net
     }
 
     #[inline]

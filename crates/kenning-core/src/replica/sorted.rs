@@ -14,8 +14,8 @@ use crate::schema::rules::Rules;
 
 /// Short runs are copied in one piece of this size, so the records are followed by that much padding.
 pub(super) const COPY_WIDTH: usize = 64;
-/// The spans, beyond one tick, that cadences and bands can share sorted changes for.
-const UNION_SPANS: [u64; 3] = [2, 4, 8];
+/// The most spans, beyond one tick, whose changes are sorted together in a tick.
+const MOST_UNIONS: usize = 8;
 /// Encoding this many changes once costs about what one session spends on encoding its own.
 const CHANGES_PER_READER: usize = 256;
 
@@ -34,8 +34,6 @@ pub(super) fn distance(a: Fine, b: Fine) -> i32 {
 /// Columns have one value for each entry, and padding to a whole vector.
 #[derive(Default)]
 pub(crate) struct SortedChanges {
-    /// The last tick that it covers.
-    tick: Tick,
     len: usize,
     pub(super) buckets: Buckets,
     /// Where each bucket's entries start, and where the last one's end.
@@ -157,10 +155,13 @@ impl SortedChanges {
 pub(crate) struct SortedLog {
     tick: Tick,
     by_tick: Ring<SortedChanges>,
-    unions: [SortedChanges; UNION_SPANS.len()],
-    readers: [usize; UNION_SPANS.len()],
-    /// The height of a row, as a shift, for single ticks and for each union.
-    grains: [u32; 1 + UNION_SPANS.len()],
+    /// This tick's are the first few, one for each of `spans`. The rest only keep their memory.
+    unions: Vec<SortedChanges>,
+    spans: Vec<u64>,
+    /// Each span that sessions will want in this tick, and how many will.
+    readers: Vec<(u64, usize)>,
+    /// The height of a row, as a shift, by the logarithm of a span.
+    grains: [u32; u16::BITS as usize],
     pub(super) sorter: Sorter,
     /// How many of this tick's changes came before those of movers, which go to the sorter as they are logged.
     earlier_changes: usize,
@@ -171,8 +172,9 @@ impl SortedLog {
         Self {
             tick: Tick(0),
             by_tick: Ring::new(rules.log_ticks),
-            unions: Default::default(),
-            readers: Default::default(),
+            unions: Vec::new(),
+            spans: Vec::new(),
+            readers: Vec::new(),
             grains: [metric.cell_shift; _],
             sorter: Sorter::default(),
             earlier_changes: 0,
@@ -181,8 +183,9 @@ impl SortedLog {
 
     /// Notes that a session will want the last `span` ticks together.
     pub fn expect_reader(&mut self, span: u64) {
-        if let Some(union) = UNION_SPANS.iter().position(|&shared| shared == span) {
-            self.readers[union] += 1;
+        match self.readers.iter_mut().find(|(other, _)| *other == span) {
+            Some((_, readers)) => *readers += 1,
+            None => self.readers.extend((span > 1).then_some((span, 1))),
         }
     }
 
@@ -198,7 +201,7 @@ impl SortedLog {
         let changes = &replicas.log.page(self.tick).changes;
         self.sorter.add_cold_changes(&changes[..self.earlier_changes], inputs);
         let finish = |sorter: &mut Sorter, sorted: &mut SortedChanges, grain: &mut u32| {
-            (sorted.tick, sorted.len) = (encoder.tick, sorter.len());
+            sorted.len = sorter.len();
             if !sorted.is_empty() {
                 let crowding =
                     sorter.sort_into(sorted, Buckets::new(*grain, sorted.len, metric), metric, encoder.rules);
@@ -210,13 +213,16 @@ impl SortedLog {
         let single = self.by_tick.turn_to(self.tick, replicas.log.floor());
         finish(&mut self.sorter, single, &mut self.grains[0]);
 
-        for (union, readers) in std::mem::take(&mut self.readers).into_iter().enumerate() {
-            if readers > changes.len() / CHANGES_PER_READER {
-                let since = self.tick - UNION_SPANS[union];
-                self.sorter.clear();
-                replicas.for_each_changed(since, |id| self.sorter.add_history(id, since, inputs));
-                finish(&mut self.sorter, &mut self.unions[union], &mut self.grains[1 + union]);
-            }
+        self.readers.sort_unstable_by_key(|&(span, readers)| (std::cmp::Reverse(readers), span));
+        let shared = self.readers.drain(..).filter(|&(_, readers)| readers > changes.len() / CHANGES_PER_READER);
+        self.spans.clear();
+        self.spans.extend(shared.take(MOST_UNIONS).map(|(span, _)| span));
+        self.unions.resize_with(self.unions.len().max(self.spans.len()), SortedChanges::default);
+        for (&span, union) in self.spans.iter().zip(&mut self.unions) {
+            let since = self.tick - span;
+            self.sorter.clear();
+            replicas.for_each_changed(since, |id| self.sorter.add_history(id, since, inputs));
+            finish(&mut self.sorter, union, &mut self.grains[span.ilog2() as usize]);
         }
     }
 
@@ -231,10 +237,7 @@ impl SortedLog {
     pub fn since(&self, since: Tick) -> Option<&SortedChanges> {
         match self.tick - since {
             1 => Some(self.of_tick(self.tick)),
-            span => {
-                let union = &self.unions[UNION_SPANS.iter().position(|&shared| shared == span)?];
-                (union.tick == self.tick).then_some(union)
-            }
+            span => Some(&self.unions[self.spans.iter().position(|&shared| shared == span)?]),
         }
     }
 }

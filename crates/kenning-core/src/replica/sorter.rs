@@ -1,11 +1,9 @@
 //! Sorted changes in the making: their entries in the order in which they were logged, and the sort that puts them in place.
 
-use kenning_wire::motion::Lattice;
-
 use super::buckets::Buckets;
 use super::log::Change;
 use super::sorted::{COPY_WIDTH, SortedChanges, distance, is_one_entry};
-use super::{Encoder, Member, NetChange, Replicas, flag};
+use super::{Encoder, Member, NetChange, RecordFormat, Replicas, flag};
 use crate::base::geometry::{Fine, Metric, NOWHERE};
 use crate::base::memory::{AHEAD, prefetch, recycle, reuse};
 use crate::base::simd::{LANES, bitmask};
@@ -17,7 +15,7 @@ use crate::schema::rules::Rules;
 pub(super) struct SortInputs<'a> {
     pub replicas: &'a Replicas,
     pub metric: &'a Metric,
-    pub lattices: &'a [Lattice],
+    pub format: &'a RecordFormat,
     pub encoder: &'a Encoder<'a>,
 }
 
@@ -59,7 +57,7 @@ impl Sorter {
 
     /// Adds some of this tick's changes, whose replicas are at hand.
     fn add_changes(&mut self, changes: &[Change], inputs: SortInputs<'_>) {
-        let SortInputs { replicas, metric, lattices, encoder } = inputs;
+        let SortInputs { replicas, metric, format, encoder } = inputs;
         for change in changes {
             let replica = replicas.get(change.id);
             let moved = distance(change.old_at, replica.at);
@@ -70,8 +68,8 @@ impl Sorter {
                 continue;
             }
             let (start, class) = (self.records.len(), encoder.rules.archetype(replica.archetype).class);
-            let delta = NetChange { fields: change.fields, flags: change.flags, drift: change.jump.into() };
-            encoder.update(change.id, replica, delta, lattices, &mut self.records);
+            let delta = NetChange::of_one_tick(change.fields, change.flags, change.shift, metric.axes);
+            encoder.update(change.id, replica, delta, format, &mut self.records);
             self.reach = self.reach.max(moved);
             let mask = replicas.mask(change.id, encoder.rules);
             self.push(change.id, class, mask, [change.old_at, replica.at], start, metric);
@@ -96,13 +94,13 @@ impl Sorter {
         &mut self,
         id: NetId,
         since: Tick,
-        SortInputs { replicas, metric, lattices, encoder }: SortInputs<'_>,
+        SortInputs { replicas, metric, format, encoder }: SortInputs<'_>,
     ) {
-        let (replica, (mut before, delta)) = (replicas.get(id), replicas.history(id, since));
+        let (replica, mut before) = (replicas.get(id), replicas.presence_at(id, since));
         let class = encoder.rules.archetype(replica.archetype).class;
         if let Some(after) = replicas.now(id) {
-            let start = self.records.len();
-            encoder.update(id, replica, delta, lattices, &mut self.records);
+            let (start, delta) = (self.records.len(), replicas.net_change(id, since, metric.axes));
+            encoder.update(id, replica, delta, format, &mut self.records);
             let old = before.take_if(|before| is_one_entry(before, &after, metric)).map(|before| before.at);
             self.reach = self.reach.max(old.map_or(0, |old| distance(old, after.at)));
             self.push(id, class, after.mask(), [old.unwrap_or(NOWHERE), after.at], start, metric);

@@ -7,7 +7,7 @@ use kenning_wire::codec::Put;
 use kenning_wire::motion::{Lattice, Motion};
 
 use super::sorter::SortInputs;
-use super::{Encoder, Grid, Life, Replicas, SortedLog, Tiles, flag};
+use super::{Encoder, Grid, Life, RecordFormat, Replicas, SortedLog, Tiles};
 use crate::base::geometry::Metric;
 use crate::base::{NetId, RealmId, RealmKey, Tick};
 use crate::delta::{Fields, Placement, Resident, Source, Write};
@@ -17,8 +17,7 @@ pub(crate) struct Zone {
     pub(super) metric: Metric,
     /// The Realm block that opens a reset.
     description: Vec<u8>,
-    /// By archetype.
-    pub(super) lattices: Vec<Lattice>,
+    pub(super) format: RecordFormat,
     pub(super) replicas: Replicas,
     pub(super) grid: Grid,
     pub(super) sorted: SortedLog,
@@ -49,11 +48,11 @@ impl Zone {
             out.point(metric.min, metric.axes);
             out.point(metric.max, metric.axes);
             out.f64(metric.cell_side);
-            lattices.iter().for_each(|lattice| out.u8(lattice.shift));
+            lattices.iter().for_each(|lattice| out.var(lattice.step));
         });
         Self {
             description,
-            lattices,
+            format: RecordFormat { lattices, ..*RecordFormat::NOWHERE },
             replicas: Replicas::new(NetId(0), tick, rules),
             grid: Grid::default(),
             sorted: SortedLog::new(rules, &metric),
@@ -73,8 +72,8 @@ impl Zone {
     }
 
     #[inline]
-    pub fn lattices(&self) -> &[Lattice] {
-        &self.lattices
+    pub fn format(&self) -> &RecordFormat {
+        &self.format
     }
 
     #[inline]
@@ -126,9 +125,7 @@ impl Zone {
         let Some(Placement { at, point }) = placement else { return };
         let motion = Motion { start: point, velocity: [0; 3] };
         if motion != self.replicas.get(id).motion {
-            let (change, replica) = self.replicas.change_replica(id);
-            (change.flags, change.jump) = (change.flags | flag::MOVED | flag::TELEPORTED, u8::MAX);
-            replica.motion = motion;
+            self.replicas.set_motion(id, motion, true);
         }
         if at != self.replicas.get(id).at {
             let replica = self.replicas.change_replica(id).1;
@@ -150,15 +147,8 @@ impl Zone {
         self.grid.insert(id, fields.archetype.class, &self.metric, &mut self.replicas);
     }
 
-    /// Gives a mover, whose change of this tick is logged and not yet encoded, the motion that the game gave.
-    pub(super) fn launch(&mut self, id: NetId, motion: Motion) {
-        let tick = self.replicas.tick();
-        let (change, replica) = self.replicas.change_replica(id);
-        (change.flags, change.jump) = (change.flags | flag::MOVED, u8::MAX);
-        (replica.motion, replica.start_tick) = (motion, tick.low_bits());
-    }
-
     pub(super) fn begin_runs(&mut self) {
+        self.format.cover(self.replicas.end_id());
         self.sorted.begin(self.replicas.log.page(self.replicas.tick()).changes.len());
     }
 
@@ -170,8 +160,8 @@ impl Zone {
     /// Sorts the tick's changes by key and by place, and counts them into the tiles.
     pub(super) fn index(&mut self, encoder: &Encoder<'_>) {
         self.replicas.sort_changes(encoder.rules);
-        let Self { sorted, replicas, metric, lattices, .. } = self;
-        sorted.build(SortInputs { replicas, metric, lattices, encoder });
+        let Self { sorted, replicas, metric, format, .. } = self;
+        sorted.build(SortInputs { replicas, metric, format, encoder });
         self.tiles.iter_mut().for_each(|tiles| tiles.follow(&self.replicas, &self.metric, encoder.tick));
     }
 }

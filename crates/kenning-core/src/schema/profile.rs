@@ -72,11 +72,14 @@ pub(crate) struct FixedPoint {
     pub point: Vec<f64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Band {
     pub every: u32,
     pub beyond: f64,
+    /// Empty means every archetype that no band names.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub of: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -158,9 +161,21 @@ impl Profile {
         Self { every: Some(ticks), ..self }
     }
 
-    /// Sends updates from `beyond` this fraction of a Sphere's radius only on `every` 2nd or 4th tick.
+    /// Sends updates from `beyond` this fraction of a Sphere's radius only once in `every` ticks, which may be up to a
+    /// second. It is for the archetypes that have no bands of their own.
     pub fn band(mut self, every: u32, beyond: f64) -> Self {
-        self.bands.push(Band { every, beyond });
+        self.bands.push(Band { every, beyond, of: Vec::new() });
+        self
+    }
+
+    /// A [`band`](Self::band) of `A`'s own. With `every` 1 it keeps `A` out of the other bands.
+    pub fn band_of<A: Archetype>(self, every: u32, beyond: f64) -> Self {
+        self.band_of_named(A::NAME, every, beyond)
+    }
+
+    /// [`Profile::band_of`], by name.
+    pub fn band_of_named(mut self, archetype: impl Into<String>, every: u32, beyond: f64) -> Self {
+        self.bands.push(Band { every, beyond, of: vec![archetype.into()] });
         self
     }
 

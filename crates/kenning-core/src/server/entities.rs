@@ -81,7 +81,8 @@ impl Server {
         self.authority.update(entity, value)
     }
 
-    /// Writes a position, as two or three `f32` or `f64`. A mover that is not written in a tick is standing still.
+    /// Writes a position, as two or three `f32` or `f64`. A mover that is not written in a tick is standing still,
+    /// unless it has a [velocity](Self::set_velocity).
     #[inline]
     pub fn set_position<T: Into<f64> + Copy, const N: usize>(
         &mut self,
@@ -100,8 +101,9 @@ impl Server {
         self.edit(entity, Edit { point: Some(widen(point)), is_teleport: true, ..Edit::default() })
     }
 
-    /// Says how fast a mover is going in this tick, in metres a second, so that clients draw it moving from its spawn
-    /// or its teleport on. Later ticks go by its positions, so it stops unless they are written.
+    /// Sets a mover going from where it is in this tick, in metres a second. It then moves in each tick with no
+    /// write, and [`position`](Self::position) follows it. That ends with a velocity of zero, or with a tick in which its
+    /// position is written and its velocity is not.
     pub fn set_velocity<T: Into<f64> + Copy, const N: usize>(
         &mut self,
         entity: Entity,

@@ -1,8 +1,10 @@
 //! What a transport calls, and letting its clients in. A worker of a mesh has no links of its own.
 
 use std::net::IpAddr;
+use std::time::Duration;
 
 use kenning_wire::codes::{CloseReason, FIRST_APPLICATION_CODE};
+use kenning_wire::message::LinkQuality;
 
 use super::Server;
 use crate::base::error::SessionError;
@@ -22,7 +24,20 @@ impl Server {
 
     /// Takes bytes that arrived on a link, cut anywhere. Bad ones close that link with a reason.
     pub fn receive(&mut self, link: Link, bytes: &[u8]) {
-        self.clients.replicator_mut().into_iter().for_each(|it| it.receive(link.0, bytes, self.authority.source()));
+        self.receive_timed(link, bytes, Duration::ZERO);
+    }
+
+    /// [`receive`](Self::receive), for a transport that knows how long after it sent the last tick's output they came.
+    /// Without that, a [round trip](Self::link_quality) is rounded down to whole ticks.
+    pub fn receive_timed(&mut self, link: Link, bytes: &[u8], after_tick: Duration) {
+        if let Some(replicator) = self.clients.replicator_mut() {
+            replicator.receive(link.0, bytes, after_tick, self.authority.source());
+        }
+    }
+
+    /// The round trip, jitter and loss of a session's link, once it has one that has acknowledged something.
+    pub fn link_quality(&self, session: Session) -> Option<LinkQuality> {
+        self.clients.replicator()?.link_quality(session.0)
     }
 
     /// Notes that a connection has ended. Its session waits to be resumed.

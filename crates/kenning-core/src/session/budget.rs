@@ -1,12 +1,11 @@
 //! A byte budget, and the detail levels that keep a session within it.
 
 use crate::base::Tick;
-use crate::interest::{EVERYWHERE, Layout};
-use crate::schema::rules::{LONGEST_PERIOD, Variant};
+use crate::schema::rules::{Rules, SLOWEST_LEVEL};
 
-const FIRST_SMALL_ENTER_BUDGET: u8 = 4;
-const FIRST_SMALL_RADIUS: u8 = 5;
-const LOWEST_DETAIL: u8 = 16;
+const FIRST_SMALL_ENTER_BUDGET: u8 = SLOWEST_LEVEL + 1;
+const FIRST_SMALL_RADIUS: u8 = SLOWEST_LEVEL + 2;
+const LOWEST_DETAIL: u8 = FIRST_SMALL_RADIUS + 11;
 const RADIUS_PER_LEVEL: f64 = 0.7;
 /// Detail comes back only while the session uses less than this much of its budget.
 const ROOMY: f64 = 0.6;
@@ -47,10 +46,9 @@ impl Budget {
         }
     }
 
-    /// Counts one tick's bytes. A window is about 0.4 s, and a whole number of the longest band period.
-    pub fn spend(&mut self, bytes: usize, tick: Tick, tick_hz: u32) {
-        let window = (u64::from(tick_hz) * 2 / 5).max(1).next_multiple_of(LONGEST_PERIOD);
-        let per_tick = f64::from(self.bytes_per_second) / f64::from(tick_hz);
+    /// Counts one tick's bytes. A window is the longest band period, so that each has all the rings in it.
+    pub fn spend(&mut self, bytes: usize, tick: Tick, rules: &Rules) {
+        let (window, per_tick) = (rules.longest_period, f64::from(self.bytes_per_second) / f64::from(rules.tick_hz));
         let allowed = per_tick * window as f64;
         self.window_bytes += bytes;
         // A fill is paced by credit, and must cost no radius: regaining that takes a fill too.
@@ -69,7 +67,11 @@ impl Budget {
         self.windows_since_recovery = self.windows_since_recovery.map(|windows| windows.saturating_add(1));
         self.roomy_windows = if used < ROOMY { self.roomy_windows.saturating_add(1) } else { 0 };
         if pressure > 1.0 {
-            self.level = LOWEST_DETAIL.min(self.level + if pressure > 4.0 { 2 } else { 1 });
+            // Only slowing is done in haste. It must have had a whole window before anything is dropped.
+            let hasty = (self.level + if pressure > 4.0 { 3 } else { 2 }).min(SLOWEST_LEVEL);
+            let is_far_over = pressure > 4.0 && self.level >= SLOWEST_LEVEL;
+            let next = self.level + 1 + u8::from(is_far_over);
+            self.level = LOWEST_DETAIL.min(if pressure > 2.0 { next.max(hasty) } else { next });
             self.credit = self.credit.max(-allowed);
             self.patience = match self.windows_since_recovery.take() {
                 Some(windows) if windows <= *PATIENCE.end() => (2 * self.patience).min(*PATIENCE.end()),
@@ -81,20 +83,6 @@ impl Budget {
                 self.patience = *PATIENCE.start();
             }
             (self.level, self.roomy_windows) = (self.level - 1, 0);
-        }
-    }
-
-    #[inline]
-    pub fn bands(level: u8, variant: &Variant) -> Layout {
-        let [second, fourth] = variant.bands;
-        match level {
-            0 => [second.map(|beyond| (2, beyond)), fourth.map(|beyond| (4, beyond))],
-            1 => {
-                let fourth = fourth.unwrap_or(1.0).min(0.5);
-                [Some((2, second.unwrap_or(1.0).min(fourth / 2.0))), Some((4, fourth))]
-            }
-            2 => [Some((4, EVERYWHERE)), Some((8, 0.5))],
-            _ => [Some((8, EVERYWHERE)), None],
         }
     }
 

@@ -43,11 +43,20 @@ impl Flow {
         self.bytes += bytes;
     }
 
-    pub fn acknowledge(&mut self, tick: Tick) {
+    /// Gives when the frame of `tick` was sent, if this is the first word of it.
+    pub fn acknowledge(&mut self, tick: Tick) -> Option<Duration> {
+        let mut sent_at = None;
         while let Some(sent) = self.oldest.filter(|sent| sent.tick <= tick) {
             self.oldest = self.later.pop_front();
             self.bytes -= sent.bytes;
+            sent_at = (sent.tick == tick).then_some(sent.at);
         }
+        sent_at
+    }
+
+    #[inline]
+    pub fn has_frames_in_flight(&self) -> bool {
+        self.oldest.is_some()
     }
 
     #[inline]

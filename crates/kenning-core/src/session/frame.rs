@@ -4,15 +4,15 @@ use std::ops::Range;
 
 use kenning_wire::block::{self, observer};
 use kenning_wire::codec::Put;
-use kenning_wire::message::{FRAME, FRAME_COMPLETE, FRAME_RESET};
+use kenning_wire::frame::{FrameFormat, FrameHeader};
 
 use super::SessionState;
 use super::budget::Budget;
-use super::framing::{HEADROOM, Header, seal};
+use super::framing::{HEADROOM, seal};
 use super::writer::{FrameWriter, Shared};
 use crate::base::Tick;
 use crate::interest::{FrameSpec, select};
-use crate::replica::World;
+use crate::replica::{RecordFormat, World, Zone};
 use crate::schema::rules::{Observer, Variant};
 
 /// How often a fill of one entity a frame may pass the limit and start over.
@@ -34,6 +34,7 @@ pub(super) fn publish(
     }
 
     let (start, was_filling) = (writer.output.bytes.len(), session.view.is_filling());
+    let span = tick - session.view.synced();
     let mut records = put_view(shared, session, writer);
     put_private(world, session, &mut writer.output.bytes);
     while let excess @ 1.. = (writer.output.bytes.len() - start).saturating_sub(rules.limits.frame_bytes as usize) {
@@ -57,9 +58,16 @@ pub(super) fn publish(
     }
     told.epoch = told.epoch.wrapping_add(is_reset.into());
     told.is_complete = is_complete;
-    let kind = FRAME | if is_reset { FRAME_RESET } else { 0 } | if is_complete { FRAME_COMPLETE } else { 0 };
-    let step = tick - std::mem::replace(&mut told.frame_tick, tick);
-    let messages = seal(Header { kind, epoch: told.epoch, step, records }, start, out);
+    let span = if is_reset { rules.variant(session.variant).map_or(1, |variant| variant.every) } else { span };
+    let id_bits = world.zone(session.view.realm()).map_or(RecordFormat::NOWHERE, Zone::format).id_bits;
+    let header = FrameHeader {
+        reset: is_reset.then_some(told.epoch),
+        complete: is_complete,
+        step: (tick - std::mem::replace(&mut told.frame_tick, tick)) as u32,
+        format: FrameFormat { span: span as u32, id_bits },
+        records: (out.len() > start + HEADROOM + records).then_some(records),
+    };
+    let messages = seal(&header, std::mem::replace(&mut told.format, header.format), start, out);
 
     session.notices.mark_sent(tick);
     session.requests.iter_mut().for_each(|requests| requests.mark_sent(&session.view, tick));
@@ -87,10 +95,10 @@ pub(super) fn put_last(session: &mut SessionState, world: &World<'_>, out: &mut 
         session.notices.put(&mut frame);
     }
     if (opening + 1..=limit).contains(&frame.len()) {
-        let kind = FRAME | if session.needs_reset { FRAME_RESET } else { 0 };
-        let epoch = session.told.epoch.wrapping_add(session.needs_reset.into());
-        let messages =
-            seal(Header { kind, epoch, step: world.tick - session.told.frame_tick, records: 0 }, 0, &mut frame);
+        let (told, format) = (&session.told, session.told.format);
+        let (reset, step) = (session.needs_reset.then(|| told.epoch.wrapping_add(1)), world.tick - told.frame_tick);
+        let header = FrameHeader { reset, complete: false, step: step as u32, format, records: Some(0) };
+        let messages = seal(&header, format, 0, &mut frame);
         out.raw(&frame[messages]);
     }
 }
@@ -150,7 +158,7 @@ fn put_view(shared: &Shared<'_>, session: &mut SessionState, writer: &mut FrameW
         controlled: steering.controlled,
         kept: steering.controlled.filter(|&it| radius < full_radius && session.interest.covers(it, world)),
         keys: &session.keys,
-        bands: variant.map_or([None; 2], |variant| Budget::bands(level, variant)),
+        bands: variant.and_then(|variant| variant.layout(level)),
         enter_budget: session.enter_budget(rules),
     };
     let records = select(world, shared.level, &spec, &mut session.view, &mut writer.scratch, out);
@@ -176,6 +184,7 @@ fn put_view_block(profile: Option<u16>, variant: Option<&Variant>, radius: f64, 
         out.f64(size);
         out.f64(leave);
         out.u8(level);
+        out.u8(variant.map_or(1, |variant| variant.every as u8));
     });
 }
 

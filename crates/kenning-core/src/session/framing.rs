@@ -1,65 +1,41 @@
-//! Turning a frame's blocks into messages. The header is written last, backwards, so that the blocks never move.
+//! Turning a frame's records and blocks into messages. The header is written last, in front, so that they never move.
 
 use std::ops::Range;
 
-use kenning_wire::block;
+use kenning_wire::codec::Put;
+use kenning_wire::frame::{FrameFormat, FrameHeader};
 use kenning_wire::message::ServerMessage;
 use kenning_wire::stream::MAX_SERVER_BODY;
 
-/// The room that a frame leaves in front of its blocks.
-pub(super) const HEADROOM: usize = 16;
+/// The room that a frame leaves in front, for its header and its length.
+pub(super) const HEADROOM: usize = FrameHeader::LONGEST + 3;
 
-pub(super) struct Header {
-    pub kind: u8,
-    pub epoch: u8,
-    pub step: u64,
-    /// How many bytes of update records come first, with no block around them yet.
-    pub records: usize,
-}
-
-struct Front<'a> {
-    out: &'a mut [u8],
-    start: usize,
-}
-
-impl Front<'_> {
-    #[inline]
-    fn byte(&mut self, byte: u8) {
-        self.start -= 1;
-        self.out[self.start] = byte;
-    }
-
-    #[inline]
-    fn var32(&mut self, value: u32) {
-        let more = (value | 1).ilog2() / 7;
-        self.byte((value >> (7 * more)) as u8);
-        (0..more).rev().for_each(|group| self.byte((value >> (7 * group)) as u8 | 0x80));
-    }
-}
-
-/// Finishes the frame whose headroom begins at `start`, and gives where its messages are.
+/// Finishes the frame whose headroom begins at `start`, for a link that had `format`. Gives where its messages are.
 #[inline]
-pub(super) fn seal(header: Header, start: usize, out: &mut Vec<u8>) -> Range<usize> {
+pub(super) fn seal(header: &FrameHeader, format: FrameFormat, start: usize, out: &mut Vec<u8>) -> Range<usize> {
     let end = out.len();
-    let mut front = Front { out, start: start + HEADROOM };
-    if header.records > 0 {
-        front.var32(header.records as u32);
-        front.byte(block::UPDATES);
+    let body = prepend(start + HEADROOM, out, |out| header.put(format, out));
+    if end - body <= MAX_SERVER_BODY {
+        return prepend(body, out, |out| out.size(end - body))..end;
     }
-    front.var32(header.step as u32);
-    front.byte(header.epoch);
-    front.byte(header.kind);
-    let body = front.start..end;
-    if body.len() <= MAX_SERVER_BODY {
-        front.var32(body.len() as u32);
-        return front.start..end;
-    }
-    let whole = out.split_off(body.start);
+    let whole = out.split_off(body);
     let mut pieces = whole.chunks(MAX_SERVER_BODY - 1).peekable();
     while let Some(piece) = pieces.next() {
         ServerMessage::Part { last: pieces.peek().is_none(), piece }.put(out);
     }
-    body.start..out.len()
+    body..out.len()
+}
+
+/// Moves the few bytes that `put` appends to just before `first`, and gives where they begin.
+#[inline]
+fn prepend(mut first: usize, out: &mut Vec<u8>, put: impl FnOnce(&mut Vec<u8>)) -> usize {
+    let end = out.len();
+    put(out);
+    while out.len() > end {
+        first -= 1;
+        out[first] = out.pop().unwrap_or_default();
+    }
+    first
 }
 
 #[cfg(test)]
@@ -67,9 +43,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_header_is_written_backwards_into_its_room() {
-        let mut out = [vec![9], vec![0; HEADROOM], vec![7; 200]].concat();
-        let messages = seal(Header { kind: 1, epoch: 2, step: 300, records: 200 }, 1, &mut out);
-        assert_eq!(out[messages], [&[0xcf, 1, 1, 2, 0xac, 2, block::UPDATES, 0xc8, 1][..], &[7; 200]].concat());
+    fn a_header_is_written_into_its_room() {
+        let (mut out, format) = ([vec![9], vec![0; HEADROOM], vec![7; 200]].concat(), FrameFormat::FIRST);
+        let header = FrameHeader { reset: Some(2), complete: false, step: 300, format, records: Some(5) };
+        let messages = seal(&header, format, 1, &mut out);
+        assert_eq!(out[messages], [&[0xcd, 1, 0x95, 2, 0xac, 2, 5][..], &[7; 200]].concat());
     }
 }

@@ -36,9 +36,9 @@ impl From<Malformed> for Fault {
 }
 
 impl Replicator {
-    /// Takes bytes that arrived on a link, cut anywhere. Bad ones close that link with a reason.
-    pub(crate) fn receive(&mut self, link: LinkKey, bytes: &[u8], source: Source<'_>) {
-        let Err(fault) = self.read(link, bytes, source) else { return };
+    /// Takes bytes that arrived on a link, cut anywhere, some time after the last tick. Bad ones close that link.
+    pub(crate) fn receive(&mut self, link: LinkKey, bytes: &[u8], after_tick: Duration, source: Source<'_>) {
+        let Err(fault) = self.read(link, bytes, self.now.saturating_add(after_tick), source) else { return };
         let (reason, explanation) = match fault {
             Fault::Malformed(malformed) => (CloseReason::Malformed, malformed.0.to_owned()),
             Fault::Abuse(limit) => (CloseReason::Abuse, limit.to_owned()),
@@ -50,7 +50,7 @@ impl Replicator {
         self.close_link(link, reason, &explanation);
     }
 
-    fn read(&mut self, link: LinkKey, mut bytes: &[u8], source: Source<'_>) -> Result<(), Fault> {
+    fn read(&mut self, link: LinkKey, mut bytes: &[u8], arrived: Duration, source: Source<'_>) -> Result<(), Fault> {
         let Some(state) = self.links.get_mut(link) else { return Ok(()) };
         let (limits, mut phase) = (&self.rules.limits, state.phase());
         let (per_second, open_limit) = (f64::from(limits.inbound_bytes_per_second), limits.message_bytes as usize);
@@ -66,7 +66,7 @@ impl Replicator {
         while let Some(body) =
             reassembly.next(&mut bytes, if matches!(phase, Phase::Open(_)) { open_limit } else { MAX_HELLO_BODY })?
         {
-            self.take_message(link, phase, ClientMessage::decode(body)?, source)?;
+            self.take_message(link, phase, ClientMessage::decode(body)?, arrived, source)?;
             let Some(next) = self.links.phase(link) else { return Ok(()) };
             phase = next;
         }
@@ -79,6 +79,7 @@ impl Replicator {
         link: LinkKey,
         phase: Phase,
         message: ClientMessage<'_>,
+        arrived: Duration,
         source: Source<'_>,
     ) -> Result<(), Fault> {
         let key = match (phase, &message) {
@@ -91,9 +92,9 @@ impl Replicator {
             _ => return Err(Malformed("a client sends one Hello, and nothing else before Welcome").into()),
         };
         let (subject, sequence, outcome) = match message {
-            ClientMessage::Ack(applied) => {
-                self.check_applied(key, applied.tick)?;
-                self.sessions[key].acknowledge(Tick(applied.tick));
+            ClientMessage::Ack(ack) => {
+                self.check_applied(key, ack.applied.tick)?;
+                self.sessions[key].take_ack(ack, arrived);
                 return Ok(());
             }
             ClientMessage::Goodbye => {

@@ -14,6 +14,7 @@ mod notices;
 mod occupants;
 mod outbox;
 mod owner;
+mod pulse;
 mod requests;
 mod roster;
 mod router;
@@ -27,7 +28,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use kenning_wire::codes::CloseReason;
-use kenning_wire::message::ResumeToken;
+use kenning_wire::message::{LinkQuality, ResumeToken};
 use slotmap::SecondaryMap;
 
 use crate::base::memory::{AHEAD, prefetch_all};
@@ -44,6 +45,7 @@ use links::Links;
 pub(crate) use links::pause_in;
 pub(crate) use occupants::Occupants;
 pub use outbox::{Channel, Outbox, Outgoing};
+use pulse::Lateness;
 pub(crate) use roster::Roster;
 use router::Router;
 pub(crate) use server_event::CommandHeader;
@@ -82,6 +84,9 @@ pub(crate) struct Replicator {
     tick: Tick,
     /// The time of the last tick, from the first.
     now: Duration,
+    lateness: Lateness,
+    /// Whether this tick came so late that clients must be told.
+    has_hitched: bool,
     totals: Totals,
 }
 
@@ -113,6 +118,8 @@ impl Replicator {
             floor: Tick(0),
             tick: Tick(0),
             now: Duration::ZERO,
+            lateness: Lateness::default(),
+            has_hitched: false,
             totals: Totals::default(),
             rules,
         }
@@ -120,7 +127,9 @@ impl Replicator {
 
     /// Finds where each session is and whether it gets a frame. Gives the realms that the authority must watch.
     pub(crate) fn plan(&mut self, source: Source<'_>, tick: Tick, now: Duration) -> &[RealmKey] {
-        self.links.excuse_pause(now - std::mem::replace(&mut self.now, now));
+        let since_last_tick = now - std::mem::replace(&mut self.now, now);
+        self.links.excuse_pause(since_last_tick);
+        self.has_hitched = self.lateness.has_hitched(since_last_tick, self.rules.tick_hz);
         (self.tick, self.floor) = (tick, tick);
         self.expire_links();
         self.observed.clear();
@@ -172,7 +181,8 @@ impl Replicator {
 
     /// Puts each session's frame together.
     pub(crate) fn publish(&mut self, delta: &TickDelta<'_>, level: Level) {
-        let shared = &Shared::new(self.zones.world(delta), (delta.events, &self.router), level, self.now);
+        let shared =
+            &Shared::new(self.zones.world(delta), (delta.events, &self.router), level, self.now, self.has_hitched);
         let (keys, sessions) = self.sessions.as_mut_slices();
         match &self.pool {
             None => self.writers[0].serve(shared, keys, sessions),
@@ -267,6 +277,10 @@ impl Replicator {
 
     pub(crate) fn session_counters(&self, key: SessionKey) -> Option<SessionCounters> {
         Some(self.sessions.get(key)?.counters)
+    }
+
+    pub(crate) fn link_quality(&self, key: SessionKey) -> Option<LinkQuality> {
+        self.sessions.get(key).filter(|session| session.link.is_some())?.pulse.quality()
     }
 
     /// For a live entity.

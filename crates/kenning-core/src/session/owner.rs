@@ -1,7 +1,8 @@
 //! The Owner block: what only the session that controls an entity is told.
 
-use kenning_wire::block::{self, owned_position};
+use kenning_wire::block;
 use kenning_wire::codec::Put;
+use kenning_wire::exact::ExactPosition;
 
 use crate::base::{Entity, NetId};
 use crate::interest::View;
@@ -11,7 +12,7 @@ use crate::replica::World;
 struct Owned {
     entity: Entity,
     /// Its network id and exact position, if it is in the session's realm.
-    place: Option<(NetId, [f64; 3])>,
+    place: Option<(NetId, ExactPosition)>,
 }
 
 #[derive(Debug, Default)]
@@ -47,27 +48,33 @@ impl Owner {
         let controlled = controlled.and_then(|entity| Some((entity, world.find(entity)?)));
         let owned = controlled.map(|(entity, found)| {
             let replica = world.replica(&found).filter(|_| found.realm.is_some() && found.realm == realm);
-            Owned { entity, place: replica.map(|(id, _)| (id, world.source.lookups.position(found.slot))) }
+            let exact = |realm| {
+                ExactPosition::new(world.source.lookups.position(found.slot), world.source.realms[realm].metric.axes)
+            };
+            Owned { entity, place: replica.zip(realm).map(|((id, _), realm)| (id, exact(realm))) }
         });
         if owned == self.told && self.last_settled == self.told_settled && (self.changed == 0 || owned.is_none()) {
             return;
         }
         let is_new = owned.map(|owned| owned.entity) != self.told.map(|told| told.entity);
         let changed = std::mem::take(&mut self.changed);
+        let step = step_between(self.told, owned).filter(|_| !is_reset && (changed == 0 || owned.is_none()));
+        let step = step.zip(self.last_settled.checked_sub(self.told_settled));
         (self.told, self.told_settled) = (owned, self.last_settled);
+        if let Some((positions, settled)) = step {
+            return block::put(out, block::OWNER_STEP, |out| {
+                out.var(settled);
+                positions.into_iter().for_each(|[from, to]| to.put_step(from, out));
+            });
+        }
         block::put(out, block::OWNER, |out| {
             out.var(self.last_settled);
             out.u8(owned.is_some().into());
             let (Some(owned), Some((entity, found))) = (owned, controlled) else { return };
             out.var(entity.reference().serial());
             out.var(found.archetype);
-            match owned.place.zip(realm) {
-                Some(((id, position), realm)) => {
-                    out.var(id.0 + 1);
-                    put_exact(&position[..world.source.realms[realm].metric.axes.into()], out);
-                }
-                None => out.raw(&[0, owned_position::ABSENT]),
-            }
+            out.var(owned.place.map_or(0, |(id, _)| id.0 + 1));
+            ExactPosition::put(owned.place.map(|(_, position)| position), out);
             let archetype = world.rules.archetype(found.archetype);
             let all = archetype.owner_fields(u64::MAX);
             let (fields, changed) =
@@ -83,12 +90,12 @@ impl Owner {
     }
 }
 
-fn put_exact(position: &[f64], out: &mut Vec<u8>) {
-    if position.iter().all(|&coordinate| f64::from(coordinate as f32) == coordinate) {
-        out.u8(owned_position::F32);
-        position.iter().for_each(|&coordinate| out.raw(&(coordinate as f32).to_le_bytes()));
-    } else {
-        out.u8(owned_position::F64);
-        position.iter().for_each(|&coordinate| out.f64(coordinate));
+/// The positions of the step from `old` to `new`, if an Owner step block can say all that differs between them.
+#[inline]
+fn step_between(old: Option<Owned>, new: Option<Owned>) -> Option<Option<[ExactPosition; 2]>> {
+    if old == new {
+        return Some(None);
     }
+    let ((old_id, from), (id, to)) = old?.place.zip(new?.place)?;
+    (old?.entity == new?.entity && old_id == id && to.can_step_from(from)).then_some(Some([from, to]))
 }

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use kenning_wire::block::subject;
 use kenning_wire::codes::Refusal;
-use kenning_wire::message::ResumeToken;
+use kenning_wire::frame::FrameFormat;
+use kenning_wire::message::{Ack, ResumeToken};
 use slotmap::SecondaryMap;
 
 use super::budget::Budget;
@@ -14,6 +15,7 @@ use super::flow::Flow;
 use super::footprint::Footprint;
 use super::notices::Notices;
 use super::owner::Owner;
+use super::pulse::Pulse;
 use super::requests::Requests;
 use super::router::Router;
 use crate::base::{LinkKey, Rate, SessionKey, Tick, TokenBucket};
@@ -68,8 +70,7 @@ pub(super) struct Told {
     pub epoch: u8,
     /// The tick of the last frame on this link, or of its Welcome.
     pub frame_tick: Tick,
-    /// The tick of the last message of any kind.
-    pub message_tick: Tick,
+    pub format: FrameFormat,
     pub is_complete: bool,
     pub radius: f64,
     pub detail_level: u8,
@@ -137,6 +138,7 @@ pub(super) struct SessionState {
     pub view: View,
     pub told: Told,
     pub flow: Flow,
+    pub pulse: Pulse,
     pub counters: SessionCounters,
     pub owner: Owner,
     pub notices: Notices,
@@ -165,11 +167,20 @@ impl SessionState {
         self.budget.as_ref().map_or(full, |budget| budget.enter_budget(full))
     }
 
-    /// Takes the client's word that it has applied the frames up to `tick`.
-    pub fn acknowledge(&mut self, tick: Tick) {
-        self.flow.acknowledge(tick);
+    /// Takes the client's word that it has applied the frames up to `tick`. Gives when that one was sent, if this is news.
+    fn acknowledge(&mut self, tick: Tick) -> Option<Duration> {
         self.notices.acknowledge(tick);
         self.requests.iter_mut().for_each(|requests| requests.acknowledge(tick));
+        self.flow.acknowledge(tick)
+    }
+
+    pub fn take_ack(&mut self, ack: Ack, arrived: Duration) {
+        let frame_sent_at = self.acknowledge(Tick(ack.applied.tick)).filter(|_| ack.heard_later == 0);
+        let ping_sent_at = self.pulse.acknowledge(Tick(ack.applied.tick + ack.heard_later));
+        if let Some(sent_at) = frame_sent_at.or(ping_sent_at) {
+            self.pulse.measure(arrived.saturating_sub(sent_at).saturating_sub(ack.delay));
+        }
+        self.pulse.holds_motion = ack.holds_motion;
     }
 
     /// Starts over on a new link, whose client has applied the frames up to `applied_tick`.
@@ -179,7 +190,7 @@ impl SessionState {
         self.notices.requeue();
         self.requests.iter_mut().for_each(|requests| requests.requeue());
         (self.link, self.needs_reset) = (Some(link), true);
-        (self.told.frame_tick, self.told.message_tick) = (tick, tick);
+        (self.told.frame_tick, self.told.format, self.pulse) = (tick, FrameFormat::FIRST, Pulse::new(tick));
     }
 
     /// Decides whether it gets a frame and whether that starts over, and tells the zones what it will read.

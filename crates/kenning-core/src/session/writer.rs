@@ -22,14 +22,21 @@ pub(super) struct Shared<'a> {
     pub world: World<'a>,
     pub level: Level,
     pub now: Duration,
+    has_hitched: bool,
     routed: (&'a Events, &'a Router),
     /// A copy of those, for sessions that must route them later.
     kept: OnceLock<Arc<(Events, Router)>>,
 }
 
 impl<'a> Shared<'a> {
-    pub fn new(world: World<'a>, routed: (&'a Events, &'a Router), level: Level, now: Duration) -> Self {
-        Self { world, level, now, routed, kept: OnceLock::new() }
+    pub fn new(
+        world: World<'a>,
+        routed: (&'a Events, &'a Router),
+        level: Level,
+        now: Duration,
+        has_hitched: bool,
+    ) -> Self {
+        Self { world, level, now, has_hitched, routed, kept: OnceLock::new() }
     }
 }
 
@@ -63,10 +70,10 @@ impl FrameWriter {
             self.listen(shared, key, session);
             let frame = self.frame(shared, key, session);
             if let Some(budget) = &mut session.budget {
-                budget.spend(frame.as_ref().map_or(0, Range::len), world.tick, world.rules.tick_hz);
+                budget.spend(frame.as_ref().map_or(0, Range::len), world.tick, world.rules);
             }
             if let Some(link) = session.link {
-                self.post(world, link, session, frame);
+                self.post(shared, link, session, frame);
             }
         }
     }
@@ -119,6 +126,7 @@ impl FrameWriter {
     fn frame(&mut self, shared: &Shared<'_>, key: SessionKey, session: &mut SessionState) -> Option<Range<usize>> {
         let published = if session.plan == Plan::Frame { frame::publish(shared, session, self) } else { Ok(None) };
         if session.plan == Plan::Skip {
+            session.pulse.skips = session.pulse.skips.saturating_add(1);
             self.count(session, |counters| counters.skips += 1);
         }
         if let lost @ 1.. = session.notices.take_losses() {
@@ -132,22 +140,34 @@ impl FrameWriter {
 
     /// Makes one stretch of all that a link is sent in this tick.
     #[inline]
-    fn post(&mut self, world: &World<'_>, link: LinkKey, session: &mut SessionState, frame: Option<Range<usize>>) {
-        let (bytes, tick) = (&mut *self.output.bytes, world.tick);
-        let mut stretch = frame.unwrap_or(bytes.len()..bytes.len());
+    fn post(&mut self, shared: &Shared<'_>, link: LinkKey, session: &mut SessionState, frame: Option<Range<usize>>) {
+        let (bytes, tick, pulse) = (&mut *self.output.bytes, shared.world.tick, &mut session.pulse);
+        let (mut stretch, can_ping) = (frame.unwrap_or(bytes.len()..bytes.len()), !session.flow.is_congested);
+        // Until a frame is acknowledged, it may have set something moving.
+        if stretch.is_empty()
+            && session.plan == Plan::Frame
+            && (pulse.holds_motion || session.flow.has_frames_in_flight())
+        {
+            ServerMessage::Heartbeat { ticks: tick - session.told.frame_tick }.put(bytes);
+            stretch.end = bytes.len();
+        }
+        pulse.owes_word_of_hitch |= shared.has_hitched;
+        // It goes first, so that the client does not take the frame's lateness for jitter.
+        if pulse.owes_word_of_hitch && can_ping {
+            pulse.put_ping(tick, shared.now, &mut session.cold.preamble);
+            session.has_preamble = true;
+        }
         if std::mem::take(&mut session.has_preamble) {
             let start = bytes.len();
             bytes.raw(&std::mem::take(&mut session.cold.preamble));
             bytes.extend_from_within(stretch);
             stretch = start..bytes.len();
         }
-        let is_quiet = stretch.is_empty() && tick - session.told.message_tick >= world.rules.tick_hz.into();
-        if is_quiet && !session.flow.is_congested {
-            ServerMessage::Ping { tick: tick.0 }.put(bytes);
+        if pulse.is_ping_due(tick, shared.world.rules.tick_hz) && can_ping {
+            pulse.put_ping(tick, shared.now, bytes);
             stretch.end = bytes.len();
         }
         if !stretch.is_empty() {
-            session.told.message_tick = tick;
             self.output.stretches.push((link, stretch));
         }
     }

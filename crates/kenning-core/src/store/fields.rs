@@ -3,6 +3,7 @@
 use std::any::{TypeId, type_name};
 use std::ops::Range;
 
+use kenning_wire::blend;
 use kenning_wire::codec::{Decoded, Reader, require};
 use kenning_wire::field_type::{FieldType, max_width};
 use kenning_wire::typed::Archetype;
@@ -25,6 +26,25 @@ impl Staged {
     pub(super) fn values(&self) -> impl Iterator<Item = (usize, &[u8])> {
         self.fields.iter().map(|(field, range)| (*field, &self.bytes[range.clone()]))
     }
+}
+
+/// Whether the `old` value may stand for the one that `encode` writes. It leaves `scratch` as it was.
+#[inline]
+fn is_tolerable(
+    field: &FieldRules,
+    old: &[u8],
+    encode: &impl Fn(&FieldType, &mut Vec<u8>) -> Result<(), ValueError>,
+    scratch: &mut Vec<u8>,
+) -> bool {
+    let Some((blend, tolerance)) = field.tolerance else { return false };
+    // Rounded first, the new value could seem nearer than it is.
+    let (exact, start) = (blend::exact_type(&field.field_type), scratch.len());
+    let read =
+        |bytes, field_type| value::decode(&mut Reader::new(bytes), field_type).ok().map(|it| blend::components(&it));
+    let new = encode(&exact, scratch).ok().and_then(|()| read(&scratch[start..], &exact));
+    let distance = read(old, &field.field_type).zip(new).map(|(old, new)| blend.distance(old, new));
+    scratch.truncate(start);
+    distance.is_some_and(|distance| distance <= tolerance)
 }
 
 impl Store {
@@ -134,7 +154,7 @@ impl Store {
         entity: Option<Entity>,
         archetype: u16,
         index: usize,
-        encode: impl FnOnce(&FieldType, &mut Vec<u8>) -> Result<(), ValueError>,
+        encode: impl Fn(&FieldType, &mut Vec<u8>) -> Result<(), ValueError>,
     ) -> Result<(), WriteError> {
         let field = &self.rules.archetype(archetype).fields[index];
         let start = self.staged.bytes.len();
@@ -152,6 +172,13 @@ impl Store {
         if let Err(cause) = checked {
             let (subject, field) = (self.subject(entity, archetype), field.name.clone());
             return Err(WriteError::Value { subject, field, cause: cause.into() });
+        }
+        if let Some(record) = entity.filter(|_| field.tolerance.is_some()).and_then(|it| self.entities.get(it)) {
+            let old = self.tables[usize::from(archetype)].get(record.field_row(), index);
+            if is_tolerable(field, old, &encode, &mut self.staged.bytes) {
+                self.staged.bytes.truncate(start);
+                self.staged.bytes.extend_from_slice(old);
+            }
         }
         self.staged.fields.push((index, start..self.staged.bytes.len()));
         Ok(())
@@ -203,7 +230,7 @@ impl Store {
             return self.stage_and_commit(entity, index, &encode);
         }
         let (row, old) = (record.field_row(), table.get(record.field_row(), index));
-        if !are_equal(old, bytes) {
+        if !are_equal(old, bytes) && !is_tolerable(field, old, &encode, bytes) {
             self.journal.overwrite(slot, &mut self.entities, index, old);
             table.set(row, index, bytes);
         }
@@ -215,7 +242,7 @@ impl Store {
         &mut self,
         entity: Entity,
         index: usize,
-        encode: impl FnOnce(&FieldType, &mut Vec<u8>) -> Result<(), ValueError>,
+        encode: impl Fn(&FieldType, &mut Vec<u8>) -> Result<(), ValueError>,
     ) -> Result<(), WriteError> {
         let slot = self.entities.slot(entity);
         self.unstage();

@@ -5,6 +5,7 @@ use std::mem;
 use std::net::IpAddr;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::task::{Context, Poll};
+use std::time::Instant;
 
 use bytes::{Bytes, BytesMut};
 use futures_util::task::AtomicWaker;
@@ -39,10 +40,35 @@ enum Fate {
     Lost,
 }
 
+/// What has arrived and when, by which the server measures round trips.
+#[derive(Default)]
+pub struct Inbound {
+    bytes: Vec<u8>,
+    /// Where each read starts, and its time.
+    reads: Vec<(usize, Instant)>,
+}
+
+impl Inbound {
+    /// Any more in one tick count as part of the last.
+    const MOST_READS: usize = 16;
+
+    fn push(&mut self, bytes: &[u8]) {
+        if self.reads.len() < Self::MOST_READS {
+            self.reads.push((self.bytes.len(), Instant::now()));
+        }
+        self.bytes.extend_from_slice(bytes);
+    }
+
+    pub fn reads(&self) -> impl Iterator<Item = (&[u8], Instant)> {
+        let ends = self.reads.iter().skip(1).map(|&(start, _)| start).chain([self.bytes.len()]);
+        self.reads.iter().zip(ends).map(|(&(start, arrived), end)| (&self.bytes[start..end], arrived))
+    }
+}
+
 #[derive(Default)]
 struct State {
     fate: Fate,
-    inbound: Vec<u8>,
+    inbound: Inbound,
     /// Whether reading has stopped until the game loop takes `inbound`.
     is_paused: bool,
     is_announced: bool,
@@ -60,12 +86,13 @@ impl State {
 
 /// The game loop's side.
 impl Pipe {
-    /// Puts what has arrived in `bytes`, and says whether the link was lost after it.
-    pub fn swap_inbound(&self, bytes: &mut Vec<u8>) -> bool {
-        bytes.clear();
-        bytes.shrink_to(KEPT_INBOUND_BYTES);
+    /// Puts what has arrived in `inbound`, and says whether the link was lost after it.
+    pub fn swap_inbound(&self, inbound: &mut Inbound) -> bool {
+        inbound.bytes.clear();
+        inbound.bytes.shrink_to(KEPT_INBOUND_BYTES);
+        inbound.reads.clear();
         let mut state = lock(&self.state);
-        mem::swap(&mut state.inbound, bytes);
+        mem::swap(&mut state.inbound, inbound);
         state.is_announced = false;
         if mem::take(&mut state.is_paused) {
             self.task.wake();
@@ -137,13 +164,13 @@ impl Pipe {
     fn poll_read(self: &Arc<Self>, cx: &mut Context<'_>, socket: &mut dyn Socket, door: &Door) -> Poll<()> {
         loop {
             let mut state = lock(&self.state);
-            state.is_paused = state.inbound.len() >= door.config.max_inbound_bytes;
+            state.is_paused = state.inbound.bytes.len() >= door.config.max_inbound_bytes;
             match state.fate {
                 Fate::Open if state.is_paused => return Poll::Pending,
                 Fate::Open => drop(state),
                 Fate::Closed | Fate::Lost => return Poll::Ready(()),
             }
-            let mut take = |bytes: &[u8]| self.tell(door, |state| state.inbound.extend_from_slice(bytes));
+            let mut take = |bytes: &[u8]| self.tell(door, |state| state.inbound.push(bytes));
             if let Err(Ended) = std::task::ready!(socket.poll_read(cx, &mut take)) {
                 return Poll::Ready(());
             }

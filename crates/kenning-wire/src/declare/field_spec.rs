@@ -35,6 +35,10 @@ struct FieldSpec {
     of: Option<Box<FieldDecl>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     targets: Option<Vec<String>>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    smooth: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tolerance: Option<f64>,
 }
 
 impl FieldSpec {
@@ -88,13 +92,16 @@ impl FieldSpec {
         ];
         match left_over.iter().find(|(_, given)| *given) {
             Some((option, _)) => Err(format!("type `{name}` takes no `{option}`")),
-            None => Ok(FieldDecl { field_type, to: self.to, targets }),
+            None => Ok(FieldDecl { field_type, to: self.to, targets, smooth: self.smooth, tolerance: self.tolerance }),
         }
     }
 
     fn take_inner(&mut self) -> Result<Option<Box<FieldDecl>>, String> {
         match self.of.take() {
             Some(inner) if inner.to != Audience::All => Err("`to` belongs on the field, not inside `of`".into()),
+            Some(inner) if inner.smooth || inner.tolerance.is_some() => {
+                Err("`smooth` and `tolerance` belong on the field, not inside `of`".into())
+            }
             inner => Ok(inner),
         }
     }
@@ -108,10 +115,10 @@ impl FieldSpec {
     }
 
     fn of(field: &FieldDecl) -> Self {
-        let named = |name: &str| Self { name: name.into(), to: field.to, ..Self::default() };
-        let inner = |field_type: FieldType| {
-            Some(Box::new(FieldDecl { field_type, to: Audience::All, targets: field.targets.clone() }))
-        };
+        let FieldDecl { to, smooth, tolerance, .. } = *field;
+        let named = |name: &str| Self { name: name.into(), to, smooth, tolerance, ..Self::default() };
+        let inner =
+            |field_type: FieldType| Some(Box::new(FieldDecl { targets: field.targets.clone(), ..field_type.into() }));
         match field.field_type.clone() {
             FieldType::Bool => named("bool"),
             FieldType::Int { bits, signed, variable } => {
@@ -129,7 +136,9 @@ impl FieldSpec {
             FieldType::Angle { bits } => Self { bits: Some(bits), ..named("angle") },
             FieldType::Vec2(float) => Self { of: inner(FieldType::Float(float)), ..named("vec2") },
             FieldType::Vec3(float) => Self { of: inner(FieldType::Float(float)), ..named("vec3") },
-            FieldType::Quat(float) => Self { of: inner(FieldType::Float(float)), ..named("quat") },
+            FieldType::Quat(float) | FieldType::Rotation(float) => {
+                Self { of: inner(FieldType::Float(float)), ..named("quat") }
+            }
             FieldType::Enum(names) => Self { values: Some(names), ..named("enum") },
             FieldType::String { cap } => Self { cap: Some(cap), ..named("string") },
             FieldType::Bytes { cap } => Self { cap: Some(cap), ..named("bytes") },

@@ -1,5 +1,6 @@
 //! A schema, checked and compiled once into the form that a tick reads.
 
+mod bands;
 mod groups;
 mod profiles;
 mod realms;
@@ -14,6 +15,7 @@ use kenning_wire::message::CatalogHash;
 
 use crate::base::error::{Mistake, SchemaError};
 use crate::schema::{Limits, Schema};
+pub(crate) use bands::{Layout, Ring, SLOWEST_LEVEL};
 pub(crate) use groups::{Selection, SetRules};
 pub(crate) use profiles::{AggregateRules, Centre, Observer, ProfileRules, Variant};
 pub(crate) use realms::{RealmRules, USABLE_TOLERANCE};
@@ -23,14 +25,14 @@ pub(crate) use tilings::Tiling;
 const MAX_GROUP_LIMIT: usize = 1 << 20;
 const MOST_SUGGESTIONS: usize = 20;
 const REQUESTS_PER_SECOND: u32 = 5;
-/// The longest that a band defers an update, under the tightest byte budget.
-pub(crate) const LONGEST_PERIOD: u64 = 8;
 
 pub(crate) struct Rules {
     pub tick_hz: u32,
     pub enter_budget: usize,
     pub group_limit: usize,
     pub limits: Limits,
+    /// The longest that any band defers an update, under any byte budget.
+    pub longest_period: u64,
     /// How many ticks the shared log keeps: a power of two, and a second more than any band defers.
     pub log_ticks: u64,
     pub archetypes: Vec<ArchetypeRules>,
@@ -68,7 +70,9 @@ impl Rules {
         let sets = groups::sets(schema, &mut archetypes, mistakes);
         archetypes.iter_mut().for_each(ArchetypeRules::find_deciding_fields);
         let (profiles, mut variants) = profiles::profiles(schema, &kinds, &sets, mistakes);
-        profiles::assign_classes(&mut archetypes, &mut variants);
+        profiles::assign_classes(&mut archetypes, &mut variants, schema.tick_hz);
+        let periods = variants.iter().flat_map(|variant| &variant.bands).flatten().map(|&(period, _)| period);
+        let longest_period = u64::from(periods.fold(bands::budget_period(schema.tick_hz), u32::max));
 
         let group_limit = schema.max_groups_per_session.unwrap_or(0);
         let mut catalog = Catalog::default();
@@ -93,7 +97,8 @@ impl Rules {
             enter_budget: schema.enter_budget,
             group_limit,
             limits: schema.limits.clone(),
-            log_ticks: (u64::from(schema.tick_hz) + LONGEST_PERIOD + 2).next_power_of_two(),
+            longest_period,
+            log_ticks: (u64::from(schema.tick_hz) + longest_period + 2).next_power_of_two(),
             mark_words: archetypes.iter().map(ArchetypeRules::mark_words).max().unwrap_or(0),
             has_masks: archetypes.iter().any(|archetype| archetype.mask_field.is_some()),
             has_owner_fields: archetypes.iter().any(|archetype| archetype.owner_fields(u64::MAX) != 0),

@@ -1,7 +1,10 @@
 //! Profiles and their variants.
 
+use std::sync::Arc;
+
 use indexmap::IndexSet;
 
+use super::bands::{self, Declared, Layout};
 use super::{ArchetypeRules, Blame, Mistakes, Selection, SetRules};
 use crate::schema::profile::{Around, FixedPoint};
 use crate::schema::{Aggregate, Profile, Schema};
@@ -40,14 +43,22 @@ pub(crate) struct Variant {
     /// Whether it observes every archetype that has a position.
     pub observes_all: bool,
     pub every: u64,
-    /// The fractions of the radius beyond which updates wait for every 2nd and every 4th tick.
-    pub bands: [Option<f64>; 2],
+    /// By archetype.
+    pub(super) bands: Vec<Declared>,
+    /// By level of detail, up to the slowest.
+    pub(super) layouts: Vec<Option<Arc<Layout>>>,
     /// Each set that it uses, rising, with its reach.
     pub sets: Vec<(u8, f64)>,
     pub aggregate: Option<AggregateRules>,
 }
 
 impl Variant {
+    /// Its bands at a level of detail, if anything waits there.
+    #[inline]
+    pub fn layout(&self, level: u8) -> Option<&Arc<Layout>> {
+        self.layouts[usize::from(level.min(bands::SLOWEST_LEVEL))].as_ref()
+    }
+
     pub fn uses(&self, set: u8) -> bool {
         self.sets.iter().any(|&(used, _)| used == set)
     }
@@ -114,11 +125,8 @@ pub(super) fn profiles(
             let problem = format!("kind {kind:?} has a variant and is in `not_in`: remove one");
             blame.require(!profile.variants.contains_key(kind), problem);
             let observes = vec![false; schema.archetypes.len()];
-            use_in(
-                kind,
-                Variant { centre: base.centre.clone(), every: base.every, observes, ..Variant::default() },
-                blame,
-            );
+            let (centre, bands) = (base.centre.clone(), vec![Declared::new(); observes.len()]);
+            use_in(kind, Variant { centre, every: base.every, observes, bands, ..Variant::default() }, blame);
         }
         for (kind, declared) in &profile.variants {
             let blame = &mut mistakes.at(&["profiles", name, "in", kind]);
@@ -167,7 +175,7 @@ fn variant(schema: &Schema, profile: &Profile, sets: &[SetRules], blame: &mut Bl
         centre,
         observes: positioned_archetypes(schema, &profile.of, blame),
         every: every.into(),
-        bands: bands(profile, blame),
+        bands: bands::declared(schema, profile, blame),
         sets: used_sets(profile, sets, blame),
         aggregate: profile.aggregate.as_ref().map(|declared| aggregate(schema, declared, blame)),
         ..Variant::default()
@@ -224,19 +232,6 @@ fn positioned_archetypes(schema: &Schema, names: &[String], blame: &mut Blame<'_
     listed
 }
 
-fn bands(profile: &Profile, blame: &mut Blame<'_>) -> [Option<f64>; 2] {
-    blame.require(profile.bands.is_empty() || profile.sphere.is_some(), "only a Sphere has bands: remove them");
-    for band in &profile.bands {
-        blame
-            .require(matches!(band.every, 1 | 2 | 4), format!("a band's `every` is {}: make it 1, 2 or 4", band.every));
-        let problem = format!("a band's `beyond` is {}: make it a fraction from 0 to 1", band.beyond);
-        blame.require((0.0..=1.0).contains(&band.beyond), problem);
-        let slows_outwards = profile.bands.iter().all(|other| other.beyond < band.beyond || other.every >= band.every);
-        blame.require(slows_outwards, "a band is faster than one inside it: make periods rise with distance");
-    }
-    [2, 4].map(|every| profile.bands.iter().filter(|band| band.every == every).map(|band| band.beyond).reduce(f64::min))
-}
-
 fn used_sets(profile: &Profile, sets: &[SetRules], blame: &mut Blame<'_>) -> Vec<(u8, f64)> {
     let mut used = Vec::new();
     for (name, usage) in &profile.groups {
@@ -269,10 +264,13 @@ fn aggregate(schema: &Schema, declared: &Aggregate, blame: &mut Blame<'_>) -> Ag
     }
 }
 
-pub(super) fn assign_classes(archetypes: &mut [ArchetypeRules], variants: &mut [Variant]) {
+pub(super) fn assign_classes(archetypes: &mut [ArchetypeRules], variants: &mut [Variant], tick_hz: u32) {
     let mut audiences = IndexSet::new();
     for (index, archetype) in archetypes.iter_mut().enumerate() {
-        let observers: Vec<bool> = variants.iter().map(|variant| variant.observes[index]).collect();
+        let bands =
+            |variant: &Variant| Vec::from_iter(variant.bands[index].iter().map(|band| (band.0, band.1.to_bits())));
+        let observers: Vec<_> =
+            variants.iter().map(|variant| variant.observes[index].then(|| bands(variant))).collect();
         archetype.class = audiences.insert_full(observers).0.min(LAST_CLASS) as u8;
     }
     for variant in variants {
@@ -285,5 +283,6 @@ pub(super) fn assign_classes(archetypes: &mut [ArchetypeRules], variants: &mut [
         variant.classes = observed;
         variant.classes_are_exact = observed & others == 0;
         variant.observes_all = others == 0;
+        variant.layouts = bands::layouts(variant, archetypes, tick_hz);
     }
 }

@@ -53,13 +53,14 @@ impl RealmRules {
     pub fn lattice(&self, archetype: &ArchetypeRules) -> Lattice {
         let Metric { axes, bits, quantum, .. } = self.metric;
         let is_moving = archetype.position == PositionKind::Moving;
-        let quanta = if is_moving { (coarsest_step(archetype.tolerance, axes) / quantum) as u64 } else { 1 };
-        Lattice { axes, bits, shift: (quanta.max(1).ilog2() as u8).min(bits - 1) }
+        // Rounding is off by half a step on each axis, at most.
+        let step = 2.0 * archetype.rounding * coarsest_quantum(archetype.tolerance, axes);
+        Lattice::new(axes, bits, if is_moving { ((step / quantum) as u32).clamp(1, 1 << (bits - 1)) } else { 1 })
     }
 }
 
-/// The coarsest step whose rounding fits a tolerance, even at a realm's far corner.
-fn coarsest_step(tolerance: f64, axes: u8) -> f64 {
+/// The coarsest quantum that fits a tolerance even at a realm's far corner, which is a whole one from the last position.
+fn coarsest_quantum(tolerance: f64, axes: u8) -> f64 {
     USABLE_TOLERANCE * tolerance / f64::from(axes).sqrt()
 }
 
@@ -139,10 +140,10 @@ fn metric(realm: &Realm, archetypes: &[ArchetypeRules], blame: &mut Blame<'_>) -
 fn default_bits(longest: f64, axes: u8, archetypes: &[ArchetypeRules], blame: &mut Blame<'_>) -> u8 {
     let mut widest = LEAST_DEFAULT_BITS;
     for archetype in archetypes.iter().filter(|archetype| archetype.is_positioned() && archetype.tolerance > 0.0) {
-        let suits = |&bits: &u8| longest / (1u64 << bits) as f64 <= coarsest_step(archetype.tolerance, axes);
+        let suits = |&bits: &u8| longest / (1u64 << bits) as f64 <= coarsest_quantum(archetype.tolerance, axes);
         let bits = (LEAST_DEFAULT_BITS..=MOST_BITS).find(suits);
         if bits.is_none() && archetype.position == PositionKind::Moving {
-            let least = longest / (1u64 << MOST_BITS) as f64 / coarsest_step(1.0, axes);
+            let least = longest / (1u64 << MOST_BITS) as f64 / coarsest_quantum(1.0, axes);
             blame.add(format!(
                 "it is too large to keep {:?} within {} m: make that `tolerance` at least {}, make the realm smaller, \
                  or accept the error with `position_bits = 32`",

@@ -1,8 +1,13 @@
 //! Archetypes, commands and events.
 
+use kenning_wire::blend::Blend;
 use kenning_wire::catalog::{ArchetypeInfo, CommandInfo, EventInfo, FieldInfo, MAX_FIELDS};
-use kenning_wire::declare::{ArchetypeDecl, Audience, Detection, FieldDecls, PositionKind, in_catalog_order};
-use kenning_wire::field_type::{self, FieldType};
+use kenning_wire::declare::{
+    ArchetypeDecl, Audience, Detection, FieldDecl, FieldDecls, PositionKind, in_catalog_order,
+};
+use kenning_wire::field_type::{self, FieldType, FloatType};
+use kenning_wire::motion::VELOCITY_PARTS;
+use kenning_wire::update::Marks;
 use kenning_wire::value;
 
 use super::{Blame, Mistakes};
@@ -10,11 +15,16 @@ use crate::base::Rate;
 use crate::schema::Schema;
 
 const DEFAULT_TOLERANCE: f64 = 0.05;
+/// The share of its tolerance that rounding a mover's start may use. More makes each record shorter, and its life too.
+const MOST_ROUNDING: f64 = 0.7;
 
 pub(crate) struct FieldRules {
     pub name: String,
     pub field_type: FieldType,
     pub to: Audience,
+    pub is_smooth: bool,
+    /// How far a written value must be from the one that it has, to replace that.
+    pub tolerance: Option<(Blend, f64)>,
     /// For a reference or a list of them, the archetypes that it may name; empty means any.
     pub targets: Option<Vec<u16>>,
     /// Whether it travels, and may name an entity that a mask hides.
@@ -30,7 +40,11 @@ pub(crate) struct ArchetypeRules {
     pub detection: Detection,
     pub max_speed: Option<f64>,
     pub tolerance: f64,
+    /// The share of that which rounding to its lattice may use.
+    pub rounding: f64,
+    pub written_every: u32,
     pub fields: Vec<FieldRules>,
+    pub marks: Marks,
     /// The fields before this one travel in updates.
     pub update_end: usize,
     /// The fields before this one travel in enters.
@@ -43,7 +57,7 @@ pub(crate) struct ArchetypeRules {
     pub memberships: Vec<(u8, usize)>,
     /// Each set whose regions its entities stand for, with the key and extent fields.
     pub regions: Vec<(u8, usize, usize)>,
-    /// Archetypes that the same profiles observe share a class, so that one bit test tells them from the rest.
+    /// Archetypes that the same profiles observe, with the same bands, share a class, so that one bit test tells them from the rest.
     pub class: u8,
     /// The fields that decide who holds an entity or its group, a bit each.
     pub deciding_fields: u64,
@@ -93,7 +107,7 @@ impl ArchetypeRules {
     }
 
     pub(super) fn info(&self) -> ArchetypeInfo {
-        ArchetypeInfo::new(&self.name, self.position, self.referable, infos(&self.fields))
+        ArchetypeInfo::new(&self.name, self.position, self.referable, infos(&self.fields), self.written_every)
     }
 }
 
@@ -129,13 +143,16 @@ impl EventRules {
 }
 
 fn infos(fields: &[FieldRules]) -> Vec<FieldInfo> {
-    fields.iter().map(|field| FieldInfo::new(&field.name, field.to, field.field_type.clone())).collect()
+    fields
+        .iter()
+        .map(|field| FieldInfo::new(&field.name, field.to, field.field_type.clone(), field.is_smooth))
+        .collect()
 }
 
 /// Whether a Rust type's declaration has the same fields, so that its indices are ours.
 pub(crate) fn has_fields(ours: &[FieldRules], declared: &FieldDecls) -> bool {
-    let declared = in_catalog_order(declared).into_iter().map(|(name, field)| (name, &field.field_type));
-    declared.eq(ours.iter().map(|field| (&field.name, &field.field_type)))
+    let declared = in_catalog_order(declared).into_iter().map(|(name, field)| (name, field.field_type.clone()));
+    declared.eq(ours.iter().map(|field| (&field.name, field_type::as_declared(&field.field_type))))
 }
 
 pub(super) fn archetypes(schema: &Schema, mistakes: &mut Mistakes) -> Vec<ArchetypeRules> {
@@ -148,12 +165,22 @@ pub(super) fn archetypes(schema: &Schema, mistakes: &mut Mistakes) -> Vec<Archet
             blame.require(suits, format!("`{key}` is only for a moving position: remove it"));
             value.inspect(|&value| blame.require_positive(key, value))
         };
+        let max_speed = motion_setting("max_speed", declaration.max_speed);
+        let tolerance = motion_setting("tolerance", declaration.tolerance).unwrap_or(DEFAULT_TOLERANCE);
+        let written_every =
+            motion_setting("written_every", declaration.written_every.map(f64::from)).unwrap_or(1.0) as u32;
+        let problem = format!("`written_every` is over a second: make it at most {}", schema.tick_hz);
+        blame.require(written_every <= schema.tick_hz.max(1), problem);
         ArchetypeRules {
             name: name.clone(),
             position: declaration.position,
             detection: declaration.detection,
-            max_speed: motion_setting("max_speed", declaration.max_speed),
-            tolerance: motion_setting("tolerance", declaration.tolerance).unwrap_or(DEFAULT_TOLERANCE),
+            max_speed,
+            tolerance,
+            // What is left must outlast a second of the rounding of a velocity.
+            rounding: MOST_ROUNDING.min(VELOCITY_PARTS / (VELOCITY_PARTS + f64::from(schema.tick_hz))),
+            written_every,
+            marks: Marks::new(&infos(&fields)),
             update_end: end_of(Audience::All),
             enter_end: end_of(Audience::Enter),
             owner_end: end_of(Audience::Owner),
@@ -207,6 +234,8 @@ pub(super) fn events(schema: &Schema, mistakes: &mut Mistakes) -> Vec<EventRules
 fn message_fields(schema: &Schema, declared: &FieldDecls, blame: &mut Blame<'_>) -> Vec<FieldRules> {
     for (name, field) in declared {
         blame.require(field.to == Audience::All, format!("field {name:?}: `to` is only for archetypes: remove it"));
+        let problem = format!("field {name:?}: `smooth` and `tolerance` are only for archetypes: remove them");
+        blame.require(!field.smooth && field.tolerance.is_none(), problem);
     }
     fields(schema, declared, blame)
 }
@@ -215,10 +244,9 @@ fn fields(schema: &Schema, declared: &FieldDecls, blame: &mut Blame<'_>) -> Vec<
     blame.require(declared.len() <= MAX_FIELDS, format!("it has {} fields: declare at most 64", declared.len()));
     let mut fields = Vec::new();
     for (name, field) in in_catalog_order(declared) {
-        let mut zero = Vec::new();
-        let checked = field_type::check(&field.field_type).map_err(|malformed| malformed.0.to_owned()).and_then(|()| {
-            value::encode(&value::zero(&field.field_type), &field.field_type, &mut zero)
-                .map_err(|error| error.to_string())
+        let (mut zero, field_type) = (Vec::new(), field.wire_type());
+        let checked = field_type::check(&field_type).map_err(|malformed| malformed.0.to_owned()).and_then(|()| {
+            value::encode(&value::zero(&field_type), &field_type, &mut zero).map_err(|error| error.to_string())
         });
         if let Err(problem) = checked {
             blame.add(format!("field {name:?}: {problem}"));
@@ -237,13 +265,34 @@ fn fields(schema: &Schema, declared: &FieldDecls, blame: &mut Blame<'_>) -> Vec<
         fields.push(FieldRules {
             is_guarded: refers && may_hide && field.to != Audience::None,
             name: name.clone(),
-            field_type: field.field_type.clone(),
+            field_type,
             to: field.to,
+            is_smooth: field.smooth,
+            tolerance: blend(name, field, blame).zip(field.tolerance),
             targets,
             zero,
         });
     }
     fields
+}
+
+/// Checks `smooth` and `tolerance`.
+fn blend(name: &str, field: &FieldDecl, blame: &mut Blame<'_>) -> Option<Blend> {
+    let blend = Blend::of(&field.field_type);
+    let mut require = |is_right: bool, problem: &str| blame.require(is_right, format!("field {name:?}: {problem}"));
+    require(
+        blend.is_some() || !field.smooth && field.tolerance.is_none(),
+        "`smooth` and `tolerance` are for a real number, an angle, a vector or a quaternion: remove them",
+    );
+    require(
+        !field.smooth || field.to == Audience::All,
+        "only a field that goes to all is drawn: remove `smooth` or `to`",
+    );
+    require(field.tolerance.is_none_or(|it| it >= 0.0 && it.is_finite()), "make `tolerance` finite and 0 or more");
+    if let FieldType::Rotation(FloatType::Quantized { min, max, .. }) = field.wire_type() {
+        require(min <= -1.0 && max >= 1.0, "a smooth quaternion needs the range from -1 to 1: widen it");
+    }
+    blend
 }
 
 /// Which of `count` archetypes some reference that travels can name.

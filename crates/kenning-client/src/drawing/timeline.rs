@@ -1,0 +1,116 @@
+//! A second store, which applies each frame when the render time reaches it. It draws from the newest store's paths,
+//! which know what comes next.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use kenning_wire::codec::Reader;
+
+use super::{PathKey, Paths, Recorder};
+use crate::store::{FrameHead, Notice};
+use crate::{ClientConfig, ClientEvent, Store};
+
+/// A frame that the newest store has applied. Its buffers are used again.
+#[derive(Default)]
+struct Buffers {
+    content: Vec<u8>,
+    opened: Vec<PathKey>,
+}
+
+enum Entry {
+    Frame(FrameHead, Buffers),
+    /// A session began, with this empty store.
+    Start(Box<Store>),
+    End,
+}
+
+pub struct Timeline {
+    store: Store,
+    entries: VecDeque<Entry>,
+    /// How many of them end a session. All before the last of those are due at once, and have no paths.
+    endings: usize,
+    bytes: usize,
+    spare: Vec<Buffers>,
+    closed: Vec<PathKey>,
+    notices: Vec<Notice>,
+    events: VecDeque<ClientEvent>,
+}
+
+impl Timeline {
+    pub fn new(config: &ClientConfig) -> Self {
+        let (entries, endings, bytes, spare, closed, notices, events) = Default::default();
+        Self { store: Store::new(Arc::default(), config), entries, endings, bytes, spare, closed, notices, events }
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    /// What the frames that are not yet due take.
+    pub fn bytes(&self) -> usize {
+        self.bytes + self.entries.len() * size_of::<Entry>()
+    }
+
+    pub fn start_session(&mut self, store: Store) {
+        self.entries.push_back(Entry::Start(store.into()));
+    }
+
+    pub fn end_session(&mut self) {
+        self.entries.push_back(Entry::End);
+        self.endings += 1;
+        self.closed.clear();
+        self.store.set_paths(None);
+    }
+
+    /// `None` lets the newest store have the paths to itself, so that it can change them.
+    pub fn share(&mut self, paths: Option<&Arc<Paths>>) {
+        self.store.set_paths(paths.filter(|_| self.endings == 0).cloned());
+    }
+
+    pub fn push(&mut self, head: FrameHead, content: &[u8], paths: &mut Paths) {
+        let mut buffers = self.spare.pop().unwrap_or_default();
+        content.clone_into(&mut buffers.content);
+        buffers.opened.clear();
+        buffers.opened.extend(paths.take_opened());
+        self.bytes += content.len();
+        self.entries.push_back(Entry::Frame(head, buffers));
+        self.closed.drain(..).for_each(|key| paths.release(key));
+    }
+
+    pub fn poll(&mut self, render_tick: f64, config: &ClientConfig) -> Option<ClientEvent> {
+        while self.events.is_empty() {
+            let is_due = |entry: &mut Entry| match entry {
+                Entry::Frame(head, _) => self.endings > 0 || head.frame.tick as f64 <= render_tick,
+                Entry::Start(_) | Entry::End => true,
+            };
+            match self.entries.pop_front_if(is_due)? {
+                Entry::Frame(head, buffers) => self.apply(head, buffers),
+                Entry::Start(store) => self.store = *store,
+                Entry::End => {
+                    self.endings -= 1;
+                    self.store = Store::new(self.store.shared_catalog(), config);
+                    self.events.push_back(ClientEvent::SessionEnded);
+                }
+            }
+        }
+        self.events.pop_front()
+    }
+
+    fn apply(&mut self, head: FrameHead, buffers: Buffers) {
+        let recorder = &mut Recorder::Delayed { opened: buffers.opened.iter(), closed: &mut self.closed };
+        self.store
+            .apply(head, Reader::new(&buffers.content), recorder, &mut self.notices)
+            .expect("the newest store took the same frames");
+        if self.endings > 0 {
+            self.closed.clear();
+        }
+        self.events.push_back(ClientEvent::Frame(head.frame));
+        self.events.extend(self.notices.drain(..).filter_map(|notice| match notice {
+            Notice::Event(event) => Some(ClientEvent::Event(event)),
+            Notice::EventsLost(count) => Some(ClientEvent::EventsLost { count }),
+            _ => None,
+        }));
+        self.bytes -= buffers.content.len();
+        self.spare.push(buffers);
+    }
+}

@@ -1,0 +1,106 @@
+//! Applying the records of entities: enters, updates and leaves.
+
+use kenning_wire::bits::BitReader;
+use kenning_wire::block::ID_LIMIT;
+use kenning_wire::codec::{Decoded, Malformed, Reader, require};
+use kenning_wire::declare::PositionKind;
+use kenning_wire::motion::{Lattice, Motion, MotionUpdate, TimedMotion};
+use kenning_wire::update::read_id;
+use kenning_wire::value::Reference;
+
+use super::apply::{NO_REALM, NO_SUCH_ARCHETYPE};
+use super::rows::Track;
+use super::{Place, Store};
+use crate::ClientError;
+use crate::drawing::{Recorder, Update};
+
+impl Store {
+    pub(super) fn enter(&mut self, reader: &mut Reader<'_>, recorder: &mut Recorder<'_>) -> Result<(), ClientError> {
+        ClientError::check_limit(self.places.len() + 1, self.max_entities, "entities")?;
+        let id = reader.var32()?;
+        require(id < ID_LIMIT, "a network id is over 29 bits")?;
+        let archetype = reader.index(self.tables.len(), NO_SUCH_ARCHETYPE)?;
+        let (info, rows) = (&self.catalog.archetypes[archetype], &mut self.tables[archetype]);
+        let row = rows.ids.len();
+        let place = Place { archetype: archetype as u32, row: row as u32 };
+        require(self.places.insert(id, place).is_none(), "an id enters that is already held")?;
+        if info.referable {
+            let reference = Reference::from_serial(reader.var53()?);
+            require(reference != Reference::NONE, "an entity has serial 0")?;
+            require(self.ids_by_serial.insert(reference, id).is_none(), "a serial enters that is already held")?;
+            rows.references.push(reference);
+        }
+        if info.position != PositionKind::None {
+            let lattice = self.realm.as_ref().ok_or(NO_REALM)?.lattice(archetype);
+            let motion = if rows.is_moving {
+                lattice.read_full(&mut BitReader::new(reader), self.tick)?
+            } else {
+                let motion = Motion { start: lattice.read_point(reader)?, velocity: [0; 3] };
+                TimedMotion { motion, start_tick: self.tick }
+            };
+            self.segments += usize::from(motion.motion.is_segment());
+            rows.tracks.push(Track { motion, changed_at: self.tick });
+        }
+        rows.push(id, self.frame, reader, &info.fields)?;
+        if rows.is_moving || !rows.smooth.is_empty() {
+            let motion = rows.tracks.last().filter(|_| rows.is_moving).map(|track| track.motion);
+            let values = rows.smooth.iter().map(|&(field, _)| rows.fields.components(field, row));
+            rows.paths.push(recorder.open(motion, values, self.tick));
+        }
+        Ok(())
+    }
+
+    /// For a record that covers the last `span` ticks.
+    pub(super) fn update(&mut self, reader: &mut Reader<'_>, span: u32, recorder: &mut Recorder<'_>) -> Decoded<()> {
+        let bits = &mut BitReader::new(reader);
+        let id = read_id(self.format.id_bits.into(), bits)?;
+        let place = self.places.get(&id).ok_or(Malformed("an update names an id that is not held"))?;
+        let (archetype, row, tick) = (place.archetype as usize, place.row as usize, self.tick);
+        let (info, rows) = (&self.catalog.archetypes[archetype], &mut self.tables[archetype]);
+        let lattice = self.realm.as_ref().map(|realm| realm.lattice(archetype));
+        let held = lattice.zip(rows.tracks.get(row).map(|track| &track.motion));
+        let (motion, changed) = (Lattice::read_update(held, tick, span, bits)?, rows.marks.read(bits)?);
+        rows.fields.read_marked(changed, row, reader, &info.fields)?;
+        rows.mark_updated(row, changed, self.frame);
+
+        let mut update = Update { tick, covered: tick.saturating_sub(span.into()), teleport: None };
+        // Every record of a frame comes to the same motion, so a history needs only one.
+        if let Some(MotionUpdate { motion: new, is_teleport }) = motion.filter(|_| rows.tracks[row].changed_at != tick)
+        {
+            let old = std::mem::replace(&mut rows.tracks[row].motion, new);
+            if new.motion != old.motion || new.motion.is_segment() && new.start_tick != old.start_tick {
+                rows.tracks[row].changed_at = tick;
+                self.segments += usize::from(new.motion.is_segment());
+                self.segments -= usize::from(old.motion.is_segment());
+                update.teleport = is_teleport.then_some(new.start_tick);
+                if let Some(paths) = recorder.paths().filter(|_| rows.is_moving) {
+                    paths.turn(rows.paths[row], new, update);
+                }
+            }
+        }
+        if let Some(paths) = recorder.paths() {
+            for (place, &(field, blend)) in rows.smooth.iter().enumerate().filter(|(_, it)| changed >> it.0 & 1 != 0) {
+                let value = rows.fields.components(field, row);
+                paths.swing(rows.paths[row], (place, blend), value, info.written_every, update);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn leave(&mut self, id: u32, recorder: &mut Recorder<'_>) -> Decoded<()> {
+        let place = self.places.remove(&id).ok_or(Malformed("a leave names an id that is not held"))?;
+        let (rows, row) = (&mut self.tables[place.archetype as usize], place.row as usize);
+        if let Some(reference) = rows.references.get(row) {
+            self.ids_by_serial.remove(reference);
+        }
+        self.segments -= usize::from(rows.tracks.get(row).is_some_and(|track| track.motion.motion.is_segment()));
+        if let Some(&path) = rows.paths.get(row) {
+            recorder.close(path, self.tick.saturating_sub(self.format.span.into()));
+        }
+        rows.swap_remove(row, self.frame);
+        if let Some(moved) = rows.ids.get(row).and_then(|moved| self.places.get_mut(moved)) {
+            *moved = place;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,51 @@
+//! Movers that are written less often than in each tick. Clients see each glide to its written point, and arrive just
+//! before the next write, so they are late but never wrong.
+
+use super::table::MoverTable;
+use super::teleport::LastTick;
+use crate::base::MoverRow;
+use crate::base::geometry::Metric;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Glide {
+    shown: [f64; 3],
+    written: [f64; 3],
+    /// The step of each tick of its last glide, in fine units.
+    pace: [f32; 3],
+    ticks_left: u32,
+}
+
+impl Glide {
+    pub fn standing_at(point: [f64; 3]) -> Self {
+        Self { shown: point, written: point, pace: [0.0; 3], ticks_left: 0 }
+    }
+
+    pub fn has_arrived(&self) -> bool {
+        self.ticks_left == 0
+    }
+}
+
+impl MoverTable {
+    /// Moves each glide on a tick, and puts where it has come to in place of the written position.
+    pub(super) fn show_glides(&mut self, metric: &Metric) {
+        for index in 0..self.glides.len() {
+            let (written, glide) = (self.position(MoverRow::at(index)), &mut self.glides[index]);
+            if written != glide.written {
+                let per_tick = metric.scale / f64::from(self.written_every);
+                let pace = std::array::from_fn(|axis| ((written[axis] - glide.written[axis]) * per_tick) as f32);
+                let last = LastTick::Stepped(std::mem::replace(&mut glide.pace, pace));
+                let is_teleport = self.fitter.teleports.is_some_and(|test| test.is_teleport(pace, last));
+                (glide.written, glide.ticks_left) = (written, if is_teleport { 1 } else { self.written_every });
+            }
+            let share = f64::from(glide.ticks_left.saturating_sub(1)) / f64::from(glide.ticks_left.max(1));
+            glide.shown = std::array::from_fn(|axis| written[axis] + (glide.shown[axis] - written[axis]) * share);
+            glide.ticks_left = glide.ticks_left.saturating_sub(1);
+            self.set_position(MoverRow::at(index), self.glides[index].shown);
+        }
+    }
+
+    /// Puts the written positions back.
+    pub(super) fn hide_glides(&mut self) {
+        (0..self.glides.len()).for_each(|index| self.set_position(MoverRow::at(index), self.glides[index].written));
+    }
+}
