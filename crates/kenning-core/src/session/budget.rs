@@ -1,7 +1,7 @@
 //! A byte budget, and the detail levels that keep a session within it.
 
 use crate::base::Tick;
-use crate::schema::rules::{Rules, SLOWEST_LEVEL};
+use crate::schema::rules::{FRESH_LEVEL, Rules, SLOWEST_LEVEL};
 
 const FIRST_SMALL_ENTER_BUDGET: u8 = SLOWEST_LEVEL + 1;
 const FIRST_SMALL_RADIUS: u8 = SLOWEST_LEVEL + 2;
@@ -67,11 +67,13 @@ impl Budget {
         self.windows_since_recovery = self.windows_since_recovery.map(|windows| windows.saturating_add(1));
         self.roomy_windows = if used < ROOMY { self.roomy_windows.saturating_add(1) } else { 0 };
         if pressure > 1.0 {
-            // Only slowing is done in haste. It must have had a whole window before anything is dropped.
-            let hasty = (self.level + if pressure > 4.0 { 3 } else { 2 }).min(SLOWEST_LEVEL);
-            let is_far_over = pressure > 4.0 && self.level >= SLOWEST_LEVEL;
-            let next = self.level + 1 + u8::from(is_far_over);
-            self.level = LOWEST_DETAIL.min(if pressure > 2.0 { next.max(hasty) } else { next });
+            // Each way of saving has a whole window before the next and worse one is tried.
+            let last = [FRESH_LEVEL, FIRST_SMALL_ENTER_BUDGET].into_iter().find(|&last| last > self.level);
+            let levels = match last {
+                Some(_) => 1.0 + (2.0 * pressure.log2()).floor(),
+                None => 1.0 + f64::from(pressure > 4.0),
+            };
+            self.level = self.level.saturating_add(levels as u8).min(last.unwrap_or(LOWEST_DETAIL));
             self.credit = self.credit.max(-allowed);
             self.patience = match self.windows_since_recovery.take() {
                 Some(windows) if windows <= *PATIENCE.end() => (2 * self.patience).min(*PATIENCE.end()),
@@ -82,7 +84,7 @@ impl Budget {
             if self.windows_since_recovery.replace(0).is_some() {
                 self.patience = *PATIENCE.start();
             }
-            (self.level, self.roomy_windows) = (self.level - 1, 0);
+            (self.level, self.roomy_windows) = (self.level.saturating_sub(if used < ROOMY / 4.0 { 2 } else { 1 }), 0);
         }
     }
 

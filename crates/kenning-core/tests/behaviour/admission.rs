@@ -142,7 +142,7 @@ fn another_version_is_told_both_versions() {
     let link = rig.bare_link(None);
     rig.forge(link, &ClientMessage::ForeignHello { version: 7 });
     rig.step();
-    assert_eq!(rig.farewell(link), Some((CloseReason::Version, "the server speaks version 1, and the client 7")));
+    assert_eq!(rig.farewell(link), Some((CloseReason::Version, "the server speaks version 2, and the client 7")));
     assert!(rig.news.is_empty());
 }
 

@@ -14,7 +14,7 @@ fn commands_arrive_once_in_order_with_their_session_realm_and_ticks() {
     for (n, command) in (1u64..).zip(rig.commands()) {
         assert_eq!((command.session(), command.realm(), command.name()), (me, Some(rig.land()), "Act"));
         assert_eq!((command.sequence(), command.values().next()), (n, Some(("n", &n.into()))));
-        assert!(command.applied_tick() == 1 && (command.drawn_tick() - 39.0).abs() < 0.01);
+        assert!(command.applied_tick() == 1 && (command.drawn_tick() - 38.75).abs() < 0.01);
     }
 }
 

@@ -223,7 +223,7 @@ fn an_idle_clients_clock_follows_a_drifting_server_through_a_stall_and_never_run
             while client.poll(local).is_some() {}
             let clock = client.server_tick(local);
             // The pings that end the stall are old, so the clock holds back until a fresh one comes.
-            let most_behind = if (1050..1200).contains(&tick) { 10.0 } else { 1.5 };
+            let most_behind = if (1050..1200).contains(&tick) { 10.5 } else { 1.5 };
             assert!(clock >= last && (-1.5..most_behind).contains(&(f64::from(tick) - clock)), "{clock} at {tick}");
             last = clock;
         }

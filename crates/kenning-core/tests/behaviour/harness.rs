@@ -10,7 +10,7 @@ use std::time::Duration;
 pub use kenning_client::{Client, ClientConfig, ClientEvent, CommandOutcome, RequestOutcome};
 pub use kenning_core::*;
 pub use kenning_wire::codes::{CloseReason, Denial, Refusal};
-pub use kenning_wire::message::{Applied, ClientMessage, Hello, ServerMessage};
+pub use kenning_wire::message::{Ack, Applied, ClientMessage, Hello, ServerMessage};
 pub use kenning_wire::value::{Aabb, Ball, Reference, Value};
 pub use player::Player;
 

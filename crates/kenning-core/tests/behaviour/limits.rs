@@ -170,7 +170,7 @@ fn malformed_input_closes_that_link_alone_and_names_the_cause() {
         (vec![1, 99], "unknown type"),
         (vec![1, 2], "ends"),
         (encoded(&ClientMessage::Hello(Hello::default())), "second Hello"),
-        (encoded(&ClientMessage::Ack(unsent)), "not sent"),
+        (encoded(&ClientMessage::Ack(Ack { applied: unsent, ..Ack::default() })), "not sent"),
         (footprint(unsent, 2, 0.0), "not sent"),
         (footprint(Applied::default(), 2, f64::NAN), "NaN"),
         (command(2, 1, &[]), "gap"),

@@ -3,6 +3,7 @@
 mod harness;
 
 mod admission;
+mod bands;
 mod budget;
 mod commands;
 mod counters;
@@ -13,12 +14,14 @@ mod flow;
 mod groups;
 mod holders;
 mod limits;
+mod links;
 mod motion;
 mod owner;
 mod realms;
 mod requests;
 mod resume;
 mod secrets;
+mod smooth;
 mod spheres;
 mod start;
 mod views;

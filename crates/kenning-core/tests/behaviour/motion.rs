@@ -75,8 +75,10 @@ fn a_teleport_does_not_slide_even_if_its_frame_was_skipped() {
             rig.set_congested(link, false);
         }
         rig.step();
-        let drawn = rig[me].entity(mover).drawn_position(rig.last_tick() as f64 - 0.5).unwrap();
-        assert!((drawn[0] - 1500.0).abs() < 0.3, "{drawn:?}");
+        for tenths in 0..30 {
+            let drawn = drawn_ago(&rig, me, mover, f64::from(tenths) / 10.0);
+            assert!(drawn.abs() < 0.05 || (drawn - 500.1).abs() < 0.15, "{drawn}");
+        }
     }
 }
 
@@ -111,9 +113,15 @@ fn a_declared_tolerance_holds_in_three_axes() {
     }
 }
 
-/// How far east of the middle it is drawn, half a tick ago.
-fn drawn(rig: &Rig, me: Session, mover: Entity) -> f64 {
-    rig[me].entity(mover).drawn_position(rig.last_tick() as f64 - 0.5).unwrap()[0] - MIDDLE[0]
+/// How far east of the middle it is drawn, some ticks ago.
+fn drawn_ago(rig: &Rig, me: Session, mover: Entity, ticks: f64) -> f64 {
+    rig[me].entity(mover).drawn_position(rig.last_tick() as f64 - ticks).unwrap()[0] - MIDDLE[0]
+}
+
+#[track_caller]
+fn assert_jumps(rig: &Rig, me: Session, mover: Entity, [from, to]: [f64; 2]) {
+    let drawn = [0.9, 0.1, 0.0].map(|ticks| drawn_ago(rig, me, mover, ticks));
+    assert!(drawn.into_iter().zip([from, from, to]).all(|(drawn, truth)| (drawn - truth).abs() < 0.05), "{drawn:?}");
 }
 
 #[test]
@@ -127,7 +135,7 @@ fn steady_motion_at_any_speed_is_motion_from_its_second_step_and_from_its_first_
             rig.step();
             let speed = rig[me].entity(bullet).velocity().unwrap()[0];
             assert!(tick < first_known || (speed - 20.0 * step).abs() < 0.1, "{speed} at tick {tick} for {step}");
-            assert!(tick <= 3 || (drawn(&rig, me, bullet) - step * (f64::from(tick) - 0.5)).abs() < 0.1);
+            assert!(tick <= 3 || (drawn_ago(&rig, me, bullet, 0.5) - step * (f64::from(tick) - 0.5)).abs() < 0.1);
         }
     }
 }
@@ -137,9 +145,10 @@ fn sudden_jumps_are_teleports_even_there_and_back_or_twice_the_same() {
     let (mut rig, me, mover) = watching(20, land(), MIDDLE);
     for (still_ticks, metres) in [(3, 10.0), (0, 0.0), (0, 400.0), (2, 800.0), (0, 820.0)] {
         rig.run(still_ticks);
+        let from = rig.position(mover).unwrap().1[0] - MIDDLE[0];
         rig.walk(mover, east(metres));
         rig.step();
-        assert!((drawn(&rig, me, mover) - metres).abs() < 0.05, "to {metres}");
+        assert_jumps(&rig, me, mover, [from, metres]);
     }
 }
 
@@ -152,7 +161,7 @@ fn the_game_can_call_a_short_step_a_teleport() {
     }
     rig.teleport(mover, east(4.0)).unwrap();
     rig.step();
-    assert!((drawn(&rig, me, mover) - 4.0).abs() < 0.05);
+    assert_jumps(&rig, me, mover, [2.5, 4.0]);
 }
 
 #[test]
@@ -173,6 +182,101 @@ fn a_mover_with_a_velocity_enters_moving_and_needs_no_other_record() {
         }
         rig.step();
         assert!(rig.error(me, bullet) <= 0.05 && rig[me].entity(bullet).velocity() == Some([0.0; 3]));
+    }
+}
+
+#[test]
+fn a_mover_goes_on_by_its_velocity_with_no_writes_and_no_frames() {
+    let (mut rig, me, mover) = watching(20, land(), MIDDLE);
+    rig.set_velocity(mover, [6.0, 0.0]).unwrap();
+    rig.step();
+    let frames = rig[me].frames.len();
+    for tick in 1..=20 {
+        rig.step();
+        assert!((rig.position(mover).unwrap().1[0] - east(0.3 * f64::from(tick))[0]).abs() < 1e-9);
+        assert!(rig.error(me, mover) <= 0.05 && rig[me].frames.len() == frames);
+    }
+    assert!((drawn_ago(&rig, me, mover, 0.5) - 5.85).abs() < 0.05, "heartbeats keep it drawn");
+    rig.set_velocity(mover, [0.0, -2.0]).unwrap();
+    rig.run(10);
+    assert!(distance(rig.position(mover).unwrap().1, [1006.0, 999.0, 0.0]) < 1e-9 && rig.error(me, mover) <= 0.05);
+}
+
+#[test]
+fn a_velocity_ends_with_zero_or_with_any_write_of_a_position_alone() {
+    let endings: [fn(&mut Rig, Entity, [f64; 3]); 5] = [
+        |rig, mover, _| rig.set_velocity(mover, [0.0; 2]).unwrap(),
+        |rig, mover, here| rig.set_position(mover, here).unwrap(),
+        |rig, mover, here| rig.teleport(mover, here).unwrap(),
+        |rig, _, here| {
+            let writes = Vec::from_iter(rig.entities().map(|entity| (entity, here)));
+            rig.set_positions(writes).unwrap();
+        },
+        |rig, mover, here| {
+            let elsewhere = rig.add_realm("elsewhere", land()).unwrap();
+            rig.move_to_realm(mover, elsewhere, here).unwrap();
+        },
+    ];
+    for end in endings {
+        let (mut rig, _, leader) = watching(20, land(), MIDDLE);
+        rig.walk(leader, east(0.1));
+        let mover = rig.mover(MIDDLE);
+        rig.set_velocity(mover, [6.0, 0.0]).unwrap();
+        rig.run(5);
+        let here = rig.position(mover).unwrap().1;
+        end(&mut rig, mover, here);
+        rig.run(5);
+        assert_eq!((rig.position(mover).unwrap().1, here[0] > 1001.0), (here, true));
+    }
+}
+
+#[test]
+fn a_mover_that_is_written_with_its_velocity_now_and_then_goes_on_between() {
+    let (mut rig, me, mover) = watching(20, land(), MIDDLE);
+    for tick in 0..40 {
+        if tick % 5 == 0 {
+            rig.walk(mover, east(0.3 * f64::from(tick)));
+            rig.set_velocity(mover, [6.0, 0.0]).unwrap();
+        }
+        rig.step();
+        assert!(tick == 0 || (drawn_ago(&rig, me, mover, 0.5) - 0.3 * (f64::from(tick) - 0.5)).abs() < 0.05);
+    }
+    assert!(rig[me].frames.len() <= 3);
+}
+
+#[test]
+fn a_velocity_stops_at_the_edge_of_the_realm_watched_or_not() {
+    for is_watched in [false, true] {
+        let mut rig = Rig::new(schema(world()));
+        let (me, mover) = (is_watched.then(|| rig.join("p")), rig.mover([2040.0, 2047.0]));
+        rig.set_velocity(mover, [20.0, 20.0]).unwrap();
+        rig.run(20);
+        assert_eq!(rig.position(mover).unwrap().1, [2048.0, 2048.0, 0.0]);
+        assert!(me.is_none_or(|me| rig.error(me, mover) <= 0.05));
+    }
+}
+
+#[test]
+fn a_mover_that_is_written_every_few_ticks_glides_and_never_passes_its_last_point() {
+    for every in [2, 5] {
+        let cart = format!("[archetypes.Cart]\nposition = \"moving\"\nmax_speed = 16\nwritten_every = {every}");
+        let profile = Profile::world().of_named("Cart");
+        let mut rig = Rig::new(declared(20, &cart).realm("land", land()).profile("p", profile));
+        let (me, cart) = (rig.join("p"), rig.add_in(rig.land(), "Cart", MIDDLE));
+        rig.step();
+        for tick in 1..=60 {
+            let written = east(0.75 * f64::from((tick as u32).next_multiple_of(every).min(40)));
+            if tick <= 40 && (tick - 1) % every as i32 == 0 {
+                rig.walk(cart, written);
+            }
+            rig.step();
+            assert_eq!(rig.position(cart).unwrap().1[0], written[0]);
+            let drawn = drawn_ago(&rig, me, cart, 0.5);
+            assert!((drawn - 0.75 * (f64::from(tick) - 0.5).min(40.0)).abs() <= 0.05, "{drawn} at {tick}");
+        }
+        rig.walk(cart, east(50.0));
+        rig.step();
+        assert_jumps(&rig, me, cart, [30.0, 50.0]);
     }
 }
 

@@ -57,8 +57,8 @@ fn a_still_session_among_still_entities_is_sent_only_pings() {
         rig.put(me, east(f64::from(tick % 2) * 1.9));
         rig.step();
     }
-    let pings: Vec<u8> = [21, 41, 61, 81, 101].into_iter().flat_map(|tick| [2, 2, tick]).collect();
-    assert_eq!(rig[me].received[before..], pings);
+    let tick_of = |message| if let ServerMessage::Ping { tick, .. } = message { Some(tick) } else { None };
+    assert!(messages(&rig[me].received[before..]).into_iter().map(tick_of).eq([20, 40, 60, 80, 100].map(Some)));
 }
 
 #[test]

@@ -36,7 +36,7 @@ fn each_mistake_in_a_profile() {
         ("sphere = { radius = 9, leave = 8 }", "`leave` is below the radius"),
         ("sphere = { radius = 9, max = 8 }", "`max` is below the radius"),
         ("world = {}\nevery = 3", "`every` is 3: make it 1, 2 or 4"),
-        ("sphere = { radius = 9 }\nbands = [{ every = 8, beyond = 0.5 }]", "`every` is 8: make it 1, 2 or 4"),
+        ("sphere = { radius = 9 }\nbands = [{ every = 0, beyond = 0.5 }]", "`every` is 0: make it from 1 to 20"),
         ("sphere = { radius = 9 }\nbands = [{ every = 2, beyond = 5 }]", "fraction"),
         ("sphere = { radius = 9 }\nbands = [{ every = 4, beyond = 0.2 }, { every = 2, beyond = 0.5 }]", "faster"),
         ("world = {}\nbands = [{ every = 2, beyond = 0.5 }]", "only a Sphere has bands"),

@@ -23,6 +23,8 @@ pub enum Field {
     Stamp,
     Secret,
     Health,
+    /// Smooth, in 256ths of a turn.
+    Yaw,
     Name,
     Big,
     Friend,
@@ -43,12 +45,14 @@ pub const TOWN_KEYS: u64 = 14;
 
 impl Field {
     pub fn name(self) -> &'static str {
-        ["uid", "stamp", "secret", "health", "name", "big", "friend", "mask", "town", "stall", "bazaar"][self as usize]
+        ["uid", "stamp", "secret", "health", "yaw", "name", "big", "friend", "mask", "town", "stall", "bazaar"]
+            [self as usize]
     }
 
     pub fn value(self, bits: u64) -> Value {
         match self {
             Self::Name => Value::String("é".repeat(bits as usize)),
+            Self::Yaw => Value::Float(std::f64::consts::TAU * (bits as f64 / 256.0)),
             Self::Big | Self::Stall => Value::Int(bits as i64),
             Self::Friend => Value::Reference(Reference::from_serial(bits)),
             _ => Value::UInt(bits),
@@ -61,6 +65,7 @@ impl Field {
             Self::Uid | Self::Friend => 0,
             Self::Stamp | Self::Secret => rng.u64(..1000),
             Self::Health | Self::Bazaar => rng.u64(..4),
+            Self::Yaw => rng.u64(..256),
             Self::Name => rng.u64(..9),
             Self::Big => rng.u64(..),
             Self::Mask => rng.pick(&[0, 0, 0, 0, 1, 2, 3, 1 << 31]),
@@ -74,6 +79,7 @@ impl Field {
         match self {
             Self::Uid | Self::Stamp | Self::Town => integer(32, false, true),
             Self::Secret | Self::Health => integer(16, false, false),
+            Self::Yaw => FieldDecl::from(FieldType::Angle { bits: 8 }).smooth(),
             Self::Name => FieldType::String { cap: 16 }.into(),
             Self::Big => integer(64, true, false),
             Self::Friend => {
@@ -112,10 +118,10 @@ impl Kind {
             Self { name: name.to_owned(), position, tolerance, fields }
         };
         let mut kinds = vec![
-            kind("walker", Moving, &[Stamp, Secret, Health, Name, Big, Friend, Mask, Town, Stall]),
-            kind("drone", Moving, &[Health, Mask, Town]),
+            kind("walker", Moving, &[Stamp, Secret, Health, Yaw, Name, Big, Friend, Mask, Town, Stall]),
+            kind("drone", Moving, &[Yaw, Health, Mask, Town]),
             kind("house", Static, &[Stamp, Secret, Health, Name, Mask, Town, Bazaar]),
-            kind("item", PositionKind::None, &[Stamp, Secret, Health, Name, Friend, Mask, Town, Stall, Bazaar]),
+            kind("item", PositionKind::None, &[Stamp, Secret, Health, Yaw, Name, Friend, Mask, Town, Stall, Bazaar]),
             kind("town", town_position, &[Town]),
             kind("bird", Moving, &[]),
         ];

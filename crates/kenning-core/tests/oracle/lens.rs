@@ -5,7 +5,7 @@ use kenning_core::{Aggregate, Profile};
 use kenning_wire::declare::PositionKind;
 
 use crate::dice::Dice;
-use crate::kinds::{Field, Kind};
+use crate::kinds::{DRONE, Field, Kind, WALKER};
 use crate::plan::TICK_HZ;
 use crate::space::{FIRST_REALM, Point};
 
@@ -44,8 +44,8 @@ pub struct Lens {
     pub centre: Centre,
     pub kinds: Vec<usize>,
     pub every: u64,
-    /// Each period, and the fraction of the radius beyond which it applies.
-    pub bands: Vec<(u64, f64)>,
+    /// Each period, the fraction of the radius beyond which it applies, and the kind that it is for, if only one.
+    pub bands: Vec<(u64, f64, Option<usize>)>,
     pub reach: Option<f64>,
     pub has_stalls: bool,
     pub has_bazaar: bool,
@@ -67,14 +67,23 @@ impl Lens {
         };
         let is_sphere = matches!(observer, Observer::Sphere { .. });
         let positioned = (0..kinds.len()).filter(|&kind| kinds[kind].position != PositionKind::None);
-        let bands: &[_] = rng.pick(&[&[][..], &[], &[(2, 0.5), (4, 0.75)], &[(4, 0.3)], &[(2, 0.6)]]);
+        let bands: &[_] = rng.pick(&[
+            &[][..],
+            &[],
+            &[(2, 0.5, None), (4, 0.75, None)],
+            &[(4, 0.3, None)],
+            &[(2, 0.2, None), (3, 0.4, None), (20, 0.8, None)],
+            &[(7, 0.3, None), (2, 0.6, Some(WALKER)), (1, 0.0, Some(DRONE))],
+        ]);
         let is_only_groups = has_groups && rng.one_in(12);
+        let observed: Vec<_> = positioned.clone().filter(|_| !is_only_groups && rng.f64() < share).collect();
+        let bands = bands.iter().filter(|band| is_sphere && band.2.is_none_or(|kind| observed.contains(&kind)));
         Self {
             observer,
             centre,
-            kinds: positioned.clone().filter(|_| !is_only_groups && rng.f64() < share).collect(),
+            bands: bands.copied().collect(),
+            kinds: observed,
             every: rng.pick(&[1, 1, 1, 2, 4]),
-            bands: if is_sphere { bands.to_vec() } else { Vec::new() },
             reach: (has_groups && is_sphere && !rng.one_in(3)).then(|| rng.between(0.0, 70.0)),
             has_stalls: has_groups && !rng.one_in(3),
             has_bazaar: has_groups && rng.one_in(3),
@@ -85,6 +94,12 @@ impl Lens {
                 kinds: positioned.filter(|&kind| kind == 0 || rng.bool()).collect(),
             }),
         }
+    }
+
+    /// The periods and fractions that apply to a kind.
+    pub fn bands_of(&self, kind: usize) -> impl Iterator<Item = (u64, f64)> {
+        let owner = self.bands.iter().any(|band| band.2 == Some(kind)).then_some(kind);
+        self.bands.iter().filter(move |band| band.2 == owner).map(|&(period, beyond, _)| (period, beyond))
     }
 
     /// What is left of it in a kind of realm where it shows nothing.
@@ -118,7 +133,10 @@ impl Lens {
             Centre::Fixed(point) => profile.at(FIRST_REALM, point),
         };
         profile = self.kinds.iter().map(|&kind| &kinds[kind].name).fold(profile, Profile::of_named);
-        profile = self.bands.iter().fold(profile, |profile, &(every, beyond)| profile.band(every as u32, beyond));
+        profile = self.bands.iter().fold(profile, |profile, &(every, beyond, kind)| match kind {
+            Some(kind) => profile.band_of_named(&kinds[kind].name, every as u32, beyond),
+            None => profile.band(every as u32, beyond),
+        });
         if let Some(reach) = self.reach {
             profile = profile.group_within(Field::Town.name(), reach);
         }

@@ -40,7 +40,7 @@ const SITUATIONS: &str = "aggregates, changes of owner, closes, commands that ra
     network ids reused, off-thread key writes, owned and held, owned and not held, positions deferred by a band,
     quiet ticks, realms closed on a session, references empty, references resolved, references withheld, regions completed,
     regions left out, replication dropped, resets for size, resets past the log, resumes,
-    seeds with over 32 archetypes, shared groups completed, short stalls, splits, subscriptions applied,
+    seeds with over 32 archetypes, shared groups completed, short stalls, splits, steps drawn, turns drawn, subscriptions applied,
     switches during a fill, switches during a stall, switches in a cadence gap, targets emptied, targets resolved,
     teleports seen, turns at low detail, turns with a radius cut by the budget, turns with a run-time radius";
 

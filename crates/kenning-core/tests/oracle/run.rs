@@ -166,6 +166,7 @@ impl Run {
     }
 
     fn lift_budgets(&mut self) -> Vec<Emitted> {
+        self.world.stop_coasting();
         Self::seats(&mut self.players).for_each(|seat| seat.set_budget(&mut self.world, None));
         Vec::new()
     }

@@ -25,6 +25,8 @@ pub enum Gait {
     Straight(Point),
     /// By up to this much a tick on each axis.
     Erratic(f64),
+    /// By this much a tick, which changes by up to the second on each axis.
+    Swerving(Point, f64),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -41,7 +43,6 @@ pub struct Thing {
     pub extent: (Point, f64, u8),
     /// The last tick in which it spawned or changed realm.
     pub arrived: u64,
-    pub teleported: u64,
     /// The last tick in which its place, mask or keys changed.
     pub stirred: u64,
     /// The last tick in which anything about it changed.
@@ -81,6 +82,8 @@ pub struct World {
     /// The handle of every entity that there has been, by its uid.
     pub handles: Vec<Entity>,
     pub history: BTreeMap<u64, Things>,
+    /// In this tick.
+    pub given_a_velocity: Vec<Uid>,
 }
 
 impl World {
@@ -95,6 +98,7 @@ impl World {
             things: Things::new(),
             handles: Vec::new(),
             history: BTreeMap::new(),
+            given_a_velocity: Vec::new(),
             tally: Tally::default(),
             tick: 1,
             plan,

@@ -47,10 +47,11 @@ impl World {
 
     fn draw_gait(&mut self, kind: usize) -> Gait {
         let pace = self.rng.pick(&[0.003, 0.07, 0.4, 1.1]);
-        match self.rng.u32(..5) {
+        match self.rng.u32(..6) {
             _ if self.plan.kinds[kind].position != PositionKind::Moving => Gait::Still,
             0 | 1 => Gait::Still,
             2 => Gait::Erratic(pace),
+            3 => Gait::Swerving([0.0; 3], pace / 4.0),
             _ => Gait::Straight(from_fn(|_| self.rng.between(-pace, pace))),
         }
     }
@@ -72,9 +73,8 @@ impl World {
             self.server.spawn_values(&declared.name, place, &named)
         };
         let (handle, tick, extent) = (handle.unwrap(), self.tick, ([0.0; 3], 0.0, 2));
-        let (arrived, teleported, stirred, changed) = (tick, 0, tick, tick);
-        let thing =
-            Thing { handle, kind, realm, at, gait, values, wide: None, extent, arrived, teleported, stirred, changed };
+        let (arrived, stirred, changed) = (tick, tick, tick);
+        let thing = Thing { handle, kind, realm, at, gait, values, wide: None, extent, arrived, stirred, changed };
         self.things.insert(uid, thing);
         self.handles.push(handle);
         uid
@@ -92,13 +92,26 @@ impl World {
         }
     }
 
+    /// The model has no mover go on by itself, so each is written where it is in the tick after it gets a velocity.
+    pub fn stop_coasting(&mut self) {
+        for thing in std::mem::take(&mut self.given_a_velocity).iter().filter_map(|uid| self.things.get(uid)) {
+            self.server.set_position(thing.handle, self.server.position(thing.handle).unwrap().1).unwrap();
+        }
+    }
+
     fn walk(&mut self) {
+        self.stop_coasting();
         let mut steps = Vec::new();
         for thing in self.things.values_mut() {
             let Some(space) = thing.realm.map(|realm| &self.spaces[realm]) else { continue };
             let to = match thing.gait {
                 Gait::Still => continue,
                 Gait::Straight(step) => space.clamp(from_fn(|axis| thing.at[axis] + step[axis])),
+                Gait::Swerving(step, swerve) => {
+                    let step = step.map(|metres| 0.9 * metres + self.rng.between(-swerve, swerve));
+                    thing.gait = Gait::Swerving(step, swerve);
+                    space.clamp(from_fn(|axis| thing.at[axis] + step[axis]))
+                }
                 Gait::Erratic(pace) => space.near(&mut self.rng, thing.at, pace),
             };
             (thing.at, thing.stirred, thing.changed) = (to, self.tick, self.tick);
@@ -131,6 +144,7 @@ impl World {
                 let step = if let Gait::Straight(step) = thing.gait { step } else { [1.0, -2.0, 0.5] };
                 self.server.set_velocity(thing.handle, step.map(|metres| metres * f64::from(TICK_HZ))).unwrap();
                 let thing = self.things.get_mut(&uid).unwrap();
+                self.given_a_velocity.push(uid);
                 (thing.changed, thing.stirred) = (self.tick, self.tick);
                 self.tally.note("movers given a velocity");
             }
@@ -169,7 +183,6 @@ impl World {
         let is_teleport = step > 1.1 * TOP_SPEED / f64::from(TICK_HZ);
         let has_arrived = thing.realm.replace(realm) != Some(realm);
         (thing.at, thing.stirred, thing.changed) = (to, self.tick, self.tick);
-        thing.teleported = if is_teleport { self.tick } else { before.map_or(0, |before| before.teleported) };
         if has_arrived {
             thing.arrived = self.tick;
         }

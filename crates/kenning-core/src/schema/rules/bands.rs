@@ -8,18 +8,23 @@ use crate::schema::{Profile, Schema};
 const MOST_BANDS: usize = 32;
 /// A period that any tick rate allows.
 const SHORT_PERIOD: u32 = 4;
-/// The share of a Sphere's radius that a byte budget never slows.
+/// The share of a Sphere's radius that a byte budget slows only once all beyond it is at its slowest.
 const FRESH: f64 = 0.2;
 /// For each level of a budget: where periods of an eighth, a quarter, a half and all of its longest begin, and how far
 /// the declared bands close in.
-const LEVELS: [([f64; 4], f64); 5] = [
+const LEVELS: [([f64; 4], f64); 8] = [
     ([0.35, 0.5, 0.75, f64::INFINITY], 0.75),
     ([0.25, 0.35, 0.5, 0.7], 0.55),
     ([FRESH, 0.25, 0.35, 0.45], 0.4),
     ([FRESH, FRESH, 0.25, 0.3], 0.3),
     ([FRESH; 4], 0.0),
+    ([0.15; 4], 0.0),
+    ([0.03, 0.05, 0.07, 0.1], 0.0),
+    ([0.0; 4], 0.0),
 ];
-/// The last level of detail that only slows updates.
+/// The last level of detail that leaves that share alone.
+pub(crate) const FRESH_LEVEL: u8 = 5;
+/// The last that only slows updates.
 pub(crate) const SLOWEST_LEVEL: u8 = LEVELS.len() as u8;
 
 /// One archetype's bands: each period above 1, and the share of the radius that it lies beyond.

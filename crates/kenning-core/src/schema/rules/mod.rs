@@ -15,7 +15,7 @@ use kenning_wire::message::CatalogHash;
 
 use crate::base::error::{Mistake, SchemaError};
 use crate::schema::{Limits, Schema};
-pub(crate) use bands::{Layout, Ring, SLOWEST_LEVEL};
+pub(crate) use bands::{FRESH_LEVEL, Layout, Ring, SLOWEST_LEVEL};
 pub(crate) use groups::{Selection, SetRules};
 pub(crate) use profiles::{AggregateRules, Centre, Observer, ProfileRules, Variant};
 pub(crate) use realms::{RealmRules, USABLE_TOLERANCE};

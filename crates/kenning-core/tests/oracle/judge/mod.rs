@@ -1,6 +1,7 @@
 //! Compares one client's store with the truth, after each of its turns.
 
 mod aggregate;
+mod drawing;
 mod groups;
 mod holding;
 mod values;
@@ -11,6 +12,7 @@ use kenning_client::{EntityRef, Frame, Store};
 use kenning_wire::value::Value;
 
 use self::aggregate::TileJudge;
+use self::drawing::FreshTurns;
 use self::groups::GroupJudge;
 use self::holding::Sighting;
 use self::values::Vantage;
@@ -45,6 +47,7 @@ pub struct Judge {
     /// The last entity to have each network id since the last reset.
     id_users: BTreeMap<u32, Uid>,
     vantages: VecDeque<Vantage>,
+    fresh: FreshTurns,
     tiles: TileJudge,
 }
 
@@ -101,6 +104,7 @@ impl Judge {
         self.groups.check(&scene, self.tick, tally)?;
         self.check_holding(&scene, &turn.whys, tally)?;
         self.check_values(&scene, tally)?;
+        self.check_drawing(&scene, tally)?;
         self.tiles.check(&scene, tally)?;
         self.silent_since = frame.map_or(self.silent_since, |frame| frame.tick);
         (self.tick, self.steering) = (turn.tick, turn.steering);

@@ -6,12 +6,14 @@ use kenning_wire::value::Value;
 
 use super::{Judge, Scene};
 use crate::kinds::{Field, REFERABLE};
+use crate::plan::TICK_HZ;
 use crate::space::{Point, length, minus};
 use crate::verdict::{Checked, Tally, ensure};
 use crate::world::{Thing, Things, Uid};
 
-/// The longest band period, which only a byte budget brings.
-const LONGEST_PERIOD: u64 = 8;
+/// The longest band period, and the longest that a byte budget brings.
+const LONGEST_PERIOD: u64 = TICK_HZ as u64;
+const BUDGET_PERIOD: u64 = LONGEST_PERIOD / 2;
 /// How long after its last write a mover's course may still be corrected.
 const SETTLING_TICKS: u64 = 2 * LONGEST_PERIOD;
 
@@ -45,9 +47,9 @@ impl Judge {
     }
 
     /// How many ticks behind a band may have left an entity.
-    fn lag(&self, scene: &Scene<'_>, uid: Uid) -> u64 {
+    pub(super) fn lag(&self, scene: &Scene<'_>, uid: Uid) -> u64 {
         let Some(lens) = &scene.steering.lens else { return 0 };
-        let slowest = lens.bands.iter().map(|&(period, _)| period).max().unwrap_or(1);
+        let slowest = lens.bands.iter().map(|band| band.0).max().unwrap_or(1);
         // Bands stay where they were laid out until the slowest of them has been sent.
         let period_at = |vantage: &Vantage| match (vantage.detail, vantage.point, scene.space) {
             _ if scene.steering.controlled == Some(uid) => 1,
@@ -55,11 +57,13 @@ impl Judge {
                 if vantage.tick + slowest > scene.tick && scene.things[&uid].realm.is_some() =>
             {
                 let distance = space.distance(point, scene.things[&uid].at) + 2.0 * lens.slack() + space.rounding();
-                let bands = lens.bands.iter().filter(|(_, beyond)| distance >= beyond * vantage.radius);
-                bands.map(|&(period, _)| period).max().unwrap_or(1)
+                let bands =
+                    lens.bands_of(scene.things[&uid].kind).filter(|(_, beyond)| distance >= beyond * vantage.radius);
+                bands.map(|(period, _)| period).max().unwrap_or(1)
             }
             (0, ..) => 1,
-            _ => LONGEST_PERIOD,
+            _ if vantage.tick + slowest.max(BUDGET_PERIOD) > scene.tick => slowest.max(BUDGET_PERIOD),
+            _ => 1,
         };
         let lag = self.vantages.iter().map(|vantage| period_at(vantage) - 1).max();
         lag.unwrap_or(0).min(scene.tick - self.held[&uid].since)
@@ -115,11 +119,6 @@ impl Judge {
         let age = past().position(|then| error(then) <= tolerance);
         ensure!(age.is_some(), "is off by {:?}, over {tolerance}", past().map(error).collect::<Vec<_>>());
         tally.note_if(age > Some(0), "positions deferred by a band");
-        if thing.teleported > self.tick.max(held.since) && lag == 0 && entity.moved() {
-            let between = scene.tick as f64 - 0.5;
-            ensure!(entity.drawn_position(between) == entity.position(between), "slides after a teleport");
-            tally.note("teleports seen");
-        }
         Ok(())
     }
 }
