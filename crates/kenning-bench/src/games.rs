@@ -3,6 +3,7 @@
 //! A seeded `World` is the truth. Kenning and the baseline each serve a copy of it, and one check judges both.
 
 mod baseline;
+mod budget;
 mod check;
 mod engine;
 mod motion;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use self::baseline::Baseline;
+pub use self::budget::under_budget;
 use self::check::{History, Seen};
 use self::engine::Engine;
 pub use self::players::Habits;
@@ -67,6 +69,8 @@ pub struct GameScene {
     behind: usize,
     /// How many sessions leave in a second, and how many join.
     turnover: usize,
+    /// Bytes a second for each session.
+    byte_budget: Option<u32>,
     /// What the players replay. Without it they follow the model.
     trace: Option<Arc<Trace>>,
 }
@@ -84,6 +88,7 @@ pub(crate) const MMO: GameScene = GameScene {
     events_per_tick: 300,
     behind: 20,
     turnover: 5,
+    byte_budget: None,
     trace: None,
 };
 
@@ -104,6 +109,7 @@ const SIEGE: GameScene = GameScene {
     events_per_tick: 0,
     behind: 0,
     turnover: 0,
+    byte_budget: None,
     trace: None,
 };
 

@@ -6,6 +6,8 @@ mod readme {}
 mod bevy {}
 #[doc = include_str!("../../../docs/clients.md")]
 mod clients {}
+#[doc = include_str!("../../../docs/drawing.md")]
+mod drawing {}
 #[doc = include_str!("../../../docs/entities.md")]
 mod entities {}
 #[doc = include_str!("../../../docs/groups.md")]

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow};
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser};
 use clap::value_parser;
-use kenning_bench::games::{GAMES, GameScene, Trace};
+use kenning_bench::games::{GAMES, GameScene, Trace, under_budget};
 use kenning_bench::growth::{self, Heap, Row};
 use kenning_bench::{Failure, Figures, SCENES, mesh, race};
 use stats_alloc::INSTRUMENTED_SYSTEM;
@@ -50,6 +50,9 @@ pub struct Args {
     /// Measure workers and gateways, in place of the scenes
     #[arg(long, conflicts_with_all = ["scene", "threads", "growth"])]
     mesh: bool,
+    /// Measure what this many bytes a second for each session leave of `siege`, in place of the scenes
+    #[arg(long, value_name = "BYTES", conflicts_with_all = ["scene", "trace", "threads", "growth", "mesh"])]
+    budget: Option<u32>,
     /// Print a line of JSON for each result
     #[arg(long)]
     json: bool,
@@ -64,6 +67,9 @@ pub fn run(args: Args) -> Result<()> {
     let outcome = match &args {
         Args { growth: true, .. } => growth::measure(HEAP, |row| print_row(&row, json)),
         Args { mesh: true, .. } => mesh::measure(HEAP, |row| print_row(&row, json)),
+        Args { budget: Some(bytes), .. } => {
+            under_budget(*bytes).and_then(|rows| rows.iter().try_for_each(|row| print_row(row, json)))
+        }
         Args { trace: Some(path), .. } => {
             let scene = GameScene::replaying(read_trace(path, args.rate)?, args.players);
             print_scenes(std::iter::once_with(|| scene.race(threads)), json)
@@ -87,7 +93,7 @@ fn read_trace(path: &Path, tick_hz: u32) -> Result<Trace, BadInput> {
 }
 
 fn print_row(row: &Row, json: bool) -> Result<(), Failure> {
-    let precision = if row.unit.starts_with("x ") { 2 } else { 0 };
+    let precision = if row.unit.starts_with("x ") || row.unit == "%" { 2 } else { 0 };
     let plain = format!("{:<62} {:>8.precision$} {}", row.what, row.value, row.unit);
     Ok(writeln!(io::stdout(), "{}", if json { serde_json::to_string(row)? } else { plain })?)
 }

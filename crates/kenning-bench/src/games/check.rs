@@ -31,11 +31,27 @@ pub(crate) struct Seen {
 #[derive(Clone)]
 pub(crate) struct Held {
     pub entity: usize,
-    /// Where the client has it in this tick, in the one before, and so on.
-    pub at: [[f64; 3]; SLOWEST],
+    /// Where the client has it in this tick, and how far it goes in each.
+    pub at: [f64; 3],
+    pub step: [f64; 3],
     pub yaw: f32,
     pub pitch: f32,
     pub health: u8,
+}
+
+impl Held {
+    /// What is wrong with it, if it is taken for the truth of `age` ticks ago.
+    pub fn fault(&self, age: usize, truth: &Body) -> Option<&'static str> {
+        let miss = |axis: usize| f64::from(truth.at[axis]) - (self.at[axis] - self.step[axis] * age as f64);
+        [
+            ("position", (0..3).map(|axis| miss(axis).powi(2)).sum::<f64>().sqrt() <= TOLERANCE),
+            ("yaw", turn(truth.yaw, self.yaw).abs() <= ANGLE_TOLERANCE + ROUNDING),
+            ("pitch", (truth.pitch - self.pitch).abs() <= ANGLE_TOLERANCE + ROUNDING),
+            ("health", truth.health == self.health),
+        ]
+        .into_iter()
+        .find_map(|(what, is_right)| (!is_right).then_some(what))
+    }
 }
 
 /// The bodies of the last few ticks, from the newest back.
@@ -91,18 +107,7 @@ impl History {
             .map(|(its, ours)| distance(world, self.0[its][entity].at, self.0[ours][player].at))
             .fold(0.0, f32::max);
         let period = BANDS.iter().rfind(|(_, beyond)| farthest + DOUBT > beyond * RADIUS).map_or(1, |band| band.0);
-        let fault = |age: usize| {
-            let truth = &self.0[age][entity];
-            let miss = (0..3).map(|axis| (f64::from(truth.at[axis]) - held.at[age][axis]).powi(2)).sum::<f64>();
-            [
-                ("position", miss.sqrt() <= TOLERANCE),
-                ("yaw", turn(truth.yaw, held.yaw).abs() <= ANGLE_TOLERANCE + ROUNDING),
-                ("pitch", (truth.pitch - held.pitch).abs() <= ANGLE_TOLERANCE + ROUNDING),
-                ("health", truth.health == held.health),
-            ]
-            .into_iter()
-            .find_map(|(what, is_right)| (!is_right).then_some(what))
-        };
+        let fault = |age: usize| held.fault(age, &self.0[age][entity]);
         match (0..usize::from(period)).map(fault).collect::<Option<Vec<_>>>() {
             Some(faults) => Err(format!("has the wrong {} for entity {entity}", faults[0])),
             None => Ok(()),
@@ -121,7 +126,7 @@ impl History {
     }
 }
 
-fn distance(world: &World, from: [f32; 3], to: [f32; 3]) -> f32 {
+pub(super) fn distance(world: &World, from: [f32; 3], to: [f32; 3]) -> f32 {
     let [x, y, z] = [to[0] - from[0], to[1] - from[1], if world.is_tall() { to[2] - from[2] } else { 0.0 }];
     (x * x + y * y + z * z).sqrt()
 }
@@ -154,7 +159,7 @@ mod tests {
         let stranger = (world.scene.movers()..world.bodies.len()).find(|&prop| away(&seen, prop) > 300.0).unwrap();
         let as_it_was = |entity: usize, age: usize| {
             let Body { at, yaw, pitch, health } = history.0[age][entity];
-            Held { entity, at: [at.map(f64::from); SLOWEST], yaw, pitch, health }
+            Held { entity, at: at.map(f64::from), step: [0.0; 3], yaw, pitch, health }
         };
         let assert_caught = |complaint: &str, spoil: &dyn Fn(&mut Seen)| {
             let mut spoilt = seen.clone();
@@ -162,7 +167,7 @@ mod tests {
             let verdict = history.check(world, &spoilt);
             assert!(verdict.as_ref().is_err_and(|wrong| wrong.contains(complaint)), "{complaint}: {verdict:?}");
         };
-        assert_caught("wrong position", &|seen| seen.held[own].at[0][0] += 0.11);
+        assert_caught("wrong position", &|seen| seen.held[own].at[0] += 0.11);
         assert_caught("wrong position", &|seen| seen.held[own] = as_it_was(seen.player, 1));
         assert_caught("wrong yaw", &|seen| seen.held[own].yaw += 0.08);
         assert_caught("wrong pitch", &|seen| seen.held[own].pitch += 0.08);

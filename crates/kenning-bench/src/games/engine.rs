@@ -225,7 +225,9 @@ impl Engine {
                 }
                 ServerEvent::Greeted(greeting) => {
                     let player = usize::from_le_bytes(greeting.token().try_into()?);
-                    let session = self.server.admit(&greeting, Admission::new().profile("player"))?;
+                    let budget = world.scene.byte_budget.into_iter();
+                    let admission = budget.fold(Admission::new().profile("player"), Admission::byte_budget);
+                    let session = self.server.admit(&greeting, admission)?;
                     self.players_by_session.insert(session, player);
                     self.sessions[player] = Some(session);
                 }
@@ -322,7 +324,8 @@ impl Engine {
         let Value::UInt(health) = held.value("health")? else { return None };
         Some(Held {
             entity: *indices.get(&self.server.entity_with_network_id(self.realm, held.id())?)?,
-            at: std::array::from_fn(|age| held.position(tick - age as f64).unwrap_or([f64::INFINITY; 3])),
+            at: held.position(tick)?,
+            step: held.velocity()?.map(|speed| speed * self.server.tick_period().as_secs_f64()),
             yaw: angle("yaw"),
             pitch: angle("pitch"),
             health: health as u8,

@@ -43,19 +43,21 @@ impl Task {
     /// shape and `is` in the new, and whether it was and is `beyond` the edge of one of `rings` outer rings.
     #[inline(always)]
     fn sort(self, [was, is]: [u64; 2], rings: usize, beyond: impl Fn(usize) -> [u64; 2]) -> (u64, u64) {
-        let inside = |ring: usize| is & beyond(ring - 1)[1] & if ring < rings { !beyond(ring)[1] } else { u64::MAX };
         match self {
             Self::Follow => {
                 let (mut waits, mut moved_inwards) = (0, 0);
-                for [was_beyond, is_beyond] in (0..rings).map(&beyond) {
+                for ring in 0..rings {
+                    let [was_beyond, is_beyond] = beyond(ring);
                     waits |= was_beyond | is_beyond;
                     moved_inwards |= was_beyond & !is_beyond;
                 }
                 (was & is & !waits, was ^ is | was & moved_inwards)
             }
             Self::NoteAll => (0, was | is),
-            Self::CopyRing(ring) => (inside(ring), 0),
-            Self::NoteRing(ring) => (0, inside(ring)),
+            Self::CopyRing(ring) | Self::NoteRing(ring) => {
+                let inside = is & beyond(ring - 1)[1] & if ring < rings { !beyond(ring)[1] } else { u64::MAX };
+                if self == Self::CopyRing(ring) { (inside, 0) } else { (0, inside) }
+            }
         }
     }
 }

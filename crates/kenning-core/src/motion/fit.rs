@@ -269,7 +269,7 @@ impl Fitter {
 /// Whether an erratic mover's step is so like its last that a segment is worth another try.
 #[inline]
 pub(super) fn is_steady(turn_squared: f32, speed_squared: f32, noise: f32) -> bool {
-    turn_squared <= speed_squared / 16.0 + noise * noise
+    turn_squared <= speed_squared / 128.0 + noise * noise
 }
 
 /// Rounds a value below 2⁵¹ with one addition, where a cast would also check its range.

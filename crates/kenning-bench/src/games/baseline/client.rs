@@ -8,7 +8,7 @@ use kenning_wire::codec::{Reader, require};
 use super::wire::{FLAG_BITS, Format, HEALTH, PITCH, POSITION, State, YAW};
 use crate::Failure;
 use crate::games::PITCH_LIMIT;
-use crate::games::check::{Held, SLOWEST, Seen};
+use crate::games::check::{Held, Seen};
 use crate::games::world::World;
 
 #[derive(Default)]
@@ -64,7 +64,8 @@ impl Client {
             let has_pitch = format.fields_of(entity as u32) & PITCH != 0;
             Ok(Held {
                 entity,
-                at: [format.position(state.place); SLOWEST],
+                at: format.position(state.place),
+                step: [0.0; 3],
                 yaw: f32::from(state.yaw) * TAU / 256.0,
                 pitch: if has_pitch { (f32::from(state.pitch) / 127.5 - 1.0) * PITCH_LIMIT } else { 0.0 },
                 health: state.health,
