@@ -1,7 +1,7 @@
 //! A byte budget, and the detail levels that keep a session within it.
 
 use crate::base::Tick;
-use crate::schema::rules::{FRESH_LEVEL, Rules, SLOWEST_LEVEL};
+use crate::schema::rules::{FRESH_LEVEL, HALF_SECOND_LEVEL, Rules, SLOWEST_LEVEL, half_second};
 
 const FIRST_SMALL_ENTER_BUDGET: u8 = SLOWEST_LEVEL + 1;
 const FIRST_SMALL_RADIUS: u8 = SLOWEST_LEVEL + 2;
@@ -21,6 +21,7 @@ pub(super) struct Budget {
     pub level: u8,
     /// What the session may yet spend, in bytes, up to one window's worth.
     credit: f64,
+    window_ticks: u32,
     window_bytes: usize,
     /// Those of the window's bytes that no slower fill would have saved.
     pressing_bytes: usize,
@@ -38,6 +39,7 @@ impl Budget {
             bytes_per_second,
             level,
             credit,
+            window_ticks: 0,
             window_bytes,
             pressing_bytes,
             roomy_windows,
@@ -48,16 +50,20 @@ impl Budget {
 
     /// Counts one tick's bytes. A window is the longest band period, so that each has all the rings in it.
     pub fn spend(&mut self, bytes: usize, tick: Tick, rules: &Rules) {
-        let (window, per_tick) = (rules.longest_period, f64::from(self.bytes_per_second) / f64::from(rules.tick_hz));
+        let slowest = u64::from(half_second(rules.tick_hz)) << u8::from(self.level > HALF_SECOND_LEVEL);
+        let window = rules.longest_period.max(slowest);
+        let per_tick = f64::from(self.bytes_per_second) / f64::from(rules.tick_hz);
         let allowed = per_tick * window as f64;
-        self.window_bytes += bytes;
+        (self.window_ticks, self.window_bytes) = (self.window_ticks + 1, self.window_bytes + bytes);
         // A fill is paced by credit, and must cost no radius: regaining that takes a fill too.
         if self.level < FIRST_SMALL_ENTER_BUDGET || self.credit <= 0.0 {
             self.pressing_bytes += bytes;
         }
         self.credit = (self.credit + per_tick - bytes as f64).clamp(-LONGEST_DEBT * allowed, allowed);
-        if tick.is_multiple_of(window) {
-            self.judge_window(allowed);
+        // A short window, as after a change of level, would have too much of the slowest ring in it.
+        if tick.is_multiple_of(window) && u64::from(self.window_ticks) >= window {
+            let ticks = std::mem::take(&mut self.window_ticks);
+            self.judge_window(per_tick * f64::from(ticks));
         }
     }
 
@@ -68,7 +74,8 @@ impl Budget {
         self.roomy_windows = if used < ROOMY { self.roomy_windows.saturating_add(1) } else { 0 };
         if pressure > 1.0 {
             // Each way of saving has a whole window before the next and worse one is tried.
-            let last = [FRESH_LEVEL, FIRST_SMALL_ENTER_BUDGET].into_iter().find(|&last| last > self.level);
+            let last =
+                [HALF_SECOND_LEVEL, FRESH_LEVEL, FIRST_SMALL_ENTER_BUDGET].into_iter().find(|&last| last > self.level);
             let levels = match last {
                 Some(_) => 1.0 + (2.0 * pressure.log2()).floor(),
                 None => 1.0 + f64::from(pressure > 4.0),

@@ -54,7 +54,7 @@ fn the_budget_holds_the_avatar_stays_fresh_and_nothing_starves() {
         let spent = crowd.seethe(6, |Crowd { rig, me, avatar, movers, .. }| {
             let (player, tick) = (&rig[*me], rig.last_tick());
             assert!(player.hp(*avatar) == tick && rig.error(*me, *avatar) <= 0.05);
-            assert!(movers.iter().all(|&(mover, _)| !player.holds(mover) || tick - player.hp(mover) < 10));
+            assert!(movers.iter().all(|&(mover, _)| !player.holds(mover) || tick - player.hp(mover) < 20));
             assert!(player.store().len() > 50);
         });
         assert!(spent <= budget as usize, "{spent} of {budget} at level {}", crowd.detail());

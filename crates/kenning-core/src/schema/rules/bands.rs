@@ -8,22 +8,28 @@ use crate::schema::{Profile, Schema};
 const MOST_BANDS: usize = 32;
 /// A period that any tick rate allows.
 const SHORT_PERIOD: u32 = 4;
-/// The share of a Sphere's radius that a byte budget slows only once all beyond it is at its slowest.
+/// The share of a Sphere's radius that a byte budget leaves fresh while it can, and the least that it settles for before
+/// all beyond is at its slowest.
 const FRESH: f64 = 0.2;
-/// For each level of a budget: where periods of an eighth, a quarter, a half and all of its longest begin, and how far
-/// the declared bands close in.
-const LEVELS: [([f64; 4], f64); 8] = [
-    ([0.35, 0.5, 0.75, f64::INFINITY], 0.75),
-    ([0.25, 0.35, 0.5, 0.7], 0.55),
-    ([FRESH, 0.25, 0.35, 0.45], 0.4),
-    ([FRESH, FRESH, 0.25, 0.3], 0.3),
-    ([FRESH; 4], 0.0),
-    ([0.15; 4], 0.0),
-    ([0.03, 0.05, 0.07, 0.1], 0.0),
-    ([0.0; 4], 0.0),
+const BARELY: f64 = 0.16;
+const NEVER: f64 = f64::INFINITY;
+/// For each level of a budget: where periods of a sixteenth of a second, an eighth, a quarter, a half and a whole begin,
+/// and how far the declared bands close in.
+const LEVELS: [([f64; 5], f64); 10] = [
+    ([0.35, 0.5, 0.75, NEVER, NEVER], 0.75),
+    ([0.25, 0.35, 0.5, 0.7, NEVER], 0.55),
+    ([FRESH, 0.25, 0.35, 0.45, NEVER], 0.4),
+    ([FRESH, FRESH, 0.25, 0.3, NEVER], 0.3),
+    ([BARELY, BARELY, BARELY, BARELY, NEVER], 0.0),
+    ([BARELY, BARELY, BARELY, BARELY, 0.5], 0.0),
+    ([BARELY; 5], 0.0),
+    ([0.05, 0.08, 0.1, 0.12, BARELY], 0.0),
+    ([0.0, 0.0, 0.0, 0.0, BARELY], 0.0),
+    ([0.0; 5], 0.0),
 ];
-/// The last level of detail that leaves that share alone.
-pub(crate) const FRESH_LEVEL: u8 = 5;
+/// The last level of detail at which nothing waits for over half a second, and the last with a fresh middle.
+pub(crate) const HALF_SECOND_LEVEL: u8 = 5;
+pub(crate) const FRESH_LEVEL: u8 = 7;
 /// The last that only slows updates.
 pub(crate) const SLOWEST_LEVEL: u8 = LEVELS.len() as u8;
 
@@ -55,8 +61,8 @@ pub(crate) struct Edge {
     pub beyond_squared: f32,
 }
 
-/// The longest that a byte budget defers an update: half a second.
-pub(super) fn budget_period(tick_hz: u32) -> u32 {
+/// In ticks. A byte budget defers an update for twice that at most.
+pub(crate) fn half_second(tick_hz: u32) -> u32 {
     (tick_hz / 2).max(2)
 }
 
@@ -96,11 +102,12 @@ pub(super) fn declared(schema: &Schema, profile: &Profile, blame: &mut Blame<'_>
 
 /// By level of detail, with `None` where nothing waits.
 pub(super) fn layouts(variant: &Variant, archetypes: &[ArchetypeRules], tick_hz: u32) -> Vec<Option<Arc<Layout>>> {
-    let periods = [8, 4, 2, 1].map(|share| budget_period(tick_hz).div_ceil(share).max(2));
+    let periods = [16, 8, 4, 2, 1].map(|share| (2 * half_second(tick_hz)).div_ceil(share).max(2));
     let bands_at = |level: usize, declared: &Declared| -> Declared {
         let Some((edges, closing)) = level.checked_sub(1).map(|index| LEVELS[index]) else { return declared.clone() };
         if !matches!(variant.observer, Observer::Sphere { .. }) {
-            return vec![(periods[(level - 1).min(periods.len() - 1)], -1.0)];
+            let slowest = edges.iter().rposition(|edge| edge.is_finite()).unwrap_or(0);
+            return vec![(periods[slowest.min(level - 1)], -1.0)];
         }
         let closer = declared.iter().map(|&(period, beyond)| (period, (beyond * closing).max(beyond.min(FRESH))));
         closer.chain(periods.into_iter().zip(edges).filter(|(_, beyond)| beyond.is_finite())).collect()

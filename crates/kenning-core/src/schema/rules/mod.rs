@@ -15,7 +15,7 @@ use kenning_wire::message::CatalogHash;
 
 use crate::base::error::{Mistake, SchemaError};
 use crate::schema::{Limits, Schema};
-pub(crate) use bands::{FRESH_LEVEL, Layout, Ring, SLOWEST_LEVEL};
+pub(crate) use bands::{FRESH_LEVEL, HALF_SECOND_LEVEL, Layout, Ring, SLOWEST_LEVEL, half_second};
 pub(crate) use groups::{Selection, SetRules};
 pub(crate) use profiles::{AggregateRules, Centre, Observer, ProfileRules, Variant};
 pub(crate) use realms::{RealmRules, USABLE_TOLERANCE};
@@ -31,7 +31,7 @@ pub(crate) struct Rules {
     pub enter_budget: usize,
     pub group_limit: usize,
     pub limits: Limits,
-    /// The longest that any band defers an update, under any byte budget.
+    /// The longest period of any declared band, or half a second if that is longer.
     pub longest_period: u64,
     /// How many ticks the shared log keeps: a power of two, and a second more than any band defers.
     pub log_ticks: u64,
@@ -72,7 +72,7 @@ impl Rules {
         let (profiles, mut variants) = profiles::profiles(schema, &kinds, &sets, mistakes);
         profiles::assign_classes(&mut archetypes, &mut variants, schema.tick_hz);
         let periods = variants.iter().flat_map(|variant| &variant.bands).flatten().map(|&(period, _)| period);
-        let longest_period = u64::from(periods.fold(bands::budget_period(schema.tick_hz), u32::max));
+        let longest_period = u64::from(periods.fold(half_second(schema.tick_hz), u32::max));
 
         let group_limit = schema.max_groups_per_session.unwrap_or(0);
         let mut catalog = Catalog::default();
@@ -98,7 +98,7 @@ impl Rules {
             group_limit,
             limits: schema.limits.clone(),
             longest_period,
-            log_ticks: (u64::from(schema.tick_hz) + longest_period + 2).next_power_of_two(),
+            log_ticks: (2 * u64::from(schema.tick_hz.max(4)) + 2).next_power_of_two(),
             mark_words: archetypes.iter().map(ArchetypeRules::mark_words).max().unwrap_or(0),
             has_masks: archetypes.iter().any(|archetype| archetype.mask_field.is_some()),
             has_owner_fields: archetypes.iter().any(|archetype| archetype.owner_fields(u64::MAX) != 0),

@@ -11,9 +11,8 @@ use crate::space::{Point, length, minus};
 use crate::verdict::{Checked, Tally, ensure};
 use crate::world::{Thing, Things, Uid};
 
-/// The longest band period, and the longest that a byte budget brings.
+/// The longest band period, which a byte budget can bring too.
 const LONGEST_PERIOD: u64 = TICK_HZ as u64;
-const BUDGET_PERIOD: u64 = LONGEST_PERIOD / 2;
 /// How long after its last write a mover's course may still be corrected.
 const SETTLING_TICKS: u64 = 2 * LONGEST_PERIOD;
 
@@ -62,8 +61,8 @@ impl Judge {
                 bands.map(|(period, _)| period).max().unwrap_or(1)
             }
             (0, ..) => 1,
-            _ if vantage.tick + slowest.max(BUDGET_PERIOD) > scene.tick => slowest.max(BUDGET_PERIOD),
-            _ => 1,
+            (..=5, ..) => slowest.max(LONGEST_PERIOD / 2),
+            _ => LONGEST_PERIOD,
         };
         let lag = self.vantages.iter().map(|vantage| period_at(vantage) - 1).max();
         lag.unwrap_or(0).min(scene.tick - self.held[&uid].since)
