@@ -49,14 +49,14 @@ impl Budget {
     }
 
     /// Counts one tick's bytes. A window is the longest band period, so that each has all the rings in it.
-    pub fn spend(&mut self, bytes: usize, tick: Tick, rules: &Rules) {
+    pub fn spend(&mut self, bytes: usize, is_filling: bool, tick: Tick, rules: &Rules) {
         let slowest = u64::from(half_second(rules.tick_hz)) << u8::from(self.level > HALF_SECOND_LEVEL);
         let window = rules.longest_period.max(slowest);
         let per_tick = f64::from(self.bytes_per_second) / f64::from(rules.tick_hz);
         let allowed = per_tick * window as f64;
         (self.window_ticks, self.window_bytes) = (self.window_ticks + 1, self.window_bytes + bytes);
         // A fill is paced by credit, and must cost no radius: regaining that takes a fill too.
-        if self.level < FIRST_SMALL_ENTER_BUDGET || self.credit <= 0.0 {
+        if !self.paces_enters(is_filling) || self.credit <= 0.0 {
             self.pressing_bytes += bytes;
         }
         self.credit = (self.credit + per_tick - bytes as f64).clamp(-LONGEST_DEBT * allowed, allowed);
@@ -72,7 +72,8 @@ impl Budget {
             [&mut self.window_bytes, &mut self.pressing_bytes].map(|it| std::mem::take(it) as f64 / allowed);
         self.windows_since_recovery = self.windows_since_recovery.map(|windows| windows.saturating_add(1));
         self.roomy_windows = if used < ROOMY { self.roomy_windows.saturating_add(1) } else { 0 };
-        if pressure > 1.0 {
+        // What comes after half a second is easy to see, so one burst is paid off instead.
+        if pressure > 1.0 && (self.level < HALF_SECOND_LEVEL || self.credit < -allowed / 2.0) {
             // Each way of saving has a whole window before the next and worse one is tried.
             let last =
                 [HALF_SECOND_LEVEL, FRESH_LEVEL, FIRST_SMALL_ENTER_BUDGET].into_iter().find(|&last| last > self.level);
@@ -95,12 +96,19 @@ impl Budget {
         }
     }
 
+    /// A fill is paced early, since slower updates would not make it smaller. What a whole view gains is paced late,
+    /// since that makes it incomplete.
     #[inline]
-    pub fn enter_budget(&self, full: usize) -> usize {
-        match self.level {
-            ..FIRST_SMALL_ENTER_BUDGET => full,
-            _ if self.credit > 0.0 => full.div_ceil(8),
-            _ => 1,
+    fn paces_enters(&self, is_filling: bool) -> bool {
+        self.level >= if is_filling { HALF_SECOND_LEVEL } else { FIRST_SMALL_ENTER_BUDGET }
+    }
+
+    #[inline]
+    pub fn enter_budget(&self, full: usize, is_filling: bool) -> usize {
+        match self.paces_enters(is_filling) {
+            false => full,
+            true if self.credit > 0.0 => full.div_ceil(8),
+            true => 1,
         }
     }
 

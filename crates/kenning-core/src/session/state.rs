@@ -164,7 +164,7 @@ impl SessionState {
     #[inline]
     pub fn enter_budget(&self, rules: &Rules) -> usize {
         let full = rules.enter_budget.unbounded_shr(self.fill_halvings.into()).max(1);
-        self.budget.as_ref().map_or(full, |budget| budget.enter_budget(full))
+        self.budget.as_ref().map_or(full, |budget| budget.enter_budget(full, self.view.is_filling()))
     }
 
     /// Takes the client's word that it has applied the frames up to `tick`. Gives when that one was sent, if this is news.

@@ -68,9 +68,10 @@ impl FrameWriter {
 
             let session = &mut sessions[index];
             self.listen(shared, key, session);
+            let was_filling = session.budget.is_some() && session.view.is_filling();
             let frame = self.frame(shared, key, session);
             if let Some(budget) = &mut session.budget {
-                budget.spend(frame.as_ref().map_or(0, Range::len), world.tick, world.rules);
+                budget.spend(frame.as_ref().map_or(0, Range::len), was_filling, world.tick, world.rules);
             }
             if let Some(link) = session.link {
                 self.post(shared, link, session, frame);
