@@ -54,6 +54,47 @@ namespace Kenning.Client
         }
     }
 
+    /// <summary>A queue that can be read anywhere, and cut at both ends.</summary>
+    internal sealed class Ring<T>
+    {
+        private T[] items;
+        private int first;
+
+        public Ring(int capacity = 1) => items = new T[capacity];
+
+        public int Count { get; private set; }
+
+        public ref T Last => ref this[Count - 1];
+
+        public ref T this[int index] =>
+            ref items[first + index < items.Length ? first + index : first + index - items.Length];
+
+        public void Add(in T item)
+        {
+            if (Count == items.Length)
+            {
+                var larger = new T[Count * 2];
+                for (int index = 0; index < Count; index++) larger[index] = this[index];
+                (items, first) = (larger, 0);
+            }
+
+            this[Count++] = item;
+        }
+
+        public T RemoveFirst()
+        {
+            T item = items[first];
+            items[first] = default!;
+            first = first + 1 < items.Length ? first + 1 : 0;
+            Count--;
+            return item;
+        }
+
+        public void RemoveLast() => Count--;
+
+        public void Clear() => Count = 0;
+    }
+
     /// <summary>A dictionary whose cost the server cannot inflate, given a comparer with a random seed.</summary>
     internal sealed class Map<TKey, TValue> where TKey : notnull
     {

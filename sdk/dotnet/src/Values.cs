@@ -40,15 +40,10 @@ namespace Kenning.Client
         /// <inheritdoc/>
         public override string ToString() => FormattableString.Invariant($"({X}, {Y}, {Z})");
 
-        internal Vec3 Plus(in Vec3 other, double times) =>
-            new Vec3(X + other.X * times, Y + other.Y * times, Z + other.Z * times);
-
-        internal bool SameAs(in Vec3 other) => X == other.X && Y == other.Y && Z == other.Z;
-
         internal bool IsNowhereAbove(in Vec3 other) => X <= other.X && Y <= other.Y && Z <= other.Z;
     }
 
-    /// <summary>A quaternion, as sent: it is not normalized.</summary>
+    /// <summary>A quaternion. A smooth one has length 1, and any other is as it was sent.</summary>
     public readonly struct Quat
     {
         /// <summary>Makes a quaternion from its components.</summary>

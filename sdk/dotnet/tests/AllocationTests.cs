@@ -8,26 +8,15 @@ namespace Kenning.Client.Tests
 {
     internal static class AllocationTests
     {
-        private const int Ships = 200, Warmup = 300, Measured = 500;
+        private const int Ships = 200, Shots = 20, FirstShot = 500, Warmup = 300, Measured = 500;
 
-        public static void ASteadyFrameAllocatesNothing()
-        {
-            ClientCore client = Opened(Fleet());
-            var (game, frames) = (new Game(client.Store), Frames());
-            client.FrameApplied += game.Read;
-            int allocating = Allocating(GC.GetAllocatedBytesForCurrentThread, index =>
-            {
-                double now = index / 10.0;
-                client.TrySend(game.Command(), now, out _);
-                client.TrySetFootprint(game.Camera);
-                client.Receive(frames[index].AsSpan(0, 100), now);
-                client.Receive(frames[index].AsSpan(100), now);
-                client.Advance(now);
-                game.Draw(client.RenderTick(now));
-                client.TakeOutgoing(now);
-            });
-            Check.Equal((0, Warmup + Measured), (allocating, game.Frames));
-        }
+        public static void ASteadyFrameAllocatesNothing() => RunSteadily(new ClientOptions());
+
+        // With no delay, each frame corrects what was drawn.
+        public static void ACorrectionAllocatesNothing() => RunSteadily(new ClientOptions { RenderDelay = 0 });
+
+        public static void ATimelineAllocatesNothing() =>
+            RunSteadily(new ClientOptions { Timeline = true, RenderDelay = 7 });
 
         public static void ASteadyPollAllocatesNothingOnItsThread(string scheme) =>
             Check.Equal(0, AllocatingOver(scheme, GC.GetAllocatedBytesForCurrentThread));
@@ -42,19 +31,47 @@ namespace Kenning.Client.Tests
             Check.That(allocating < Measured / 10, $"{allocating} of {Measured} frames allocate");
         }
 
+        private static void RunSteadily(ClientOptions options)
+        {
+            ClientCore client = Opened(options, Fleet());
+            client.AdvanceTimeline(0);
+            Store drawn = options.Timeline ? client.Timeline.Store : client.Store;
+            var (game, frames) = (new Game(drawn, client.Store), Frames());
+            if (options.Timeline) client.Timeline.FrameApplied += game.Read;
+            else client.FrameApplied += game.Read;
+            byte[] pulse = Join(Heartbeat(0), Sized(2, 101, 2, Var(500), 10, 0));
+            int allocating = Allocating(GC.GetAllocatedBytesForCurrentThread, index =>
+            {
+                double now = index / 10.0;
+                client.TrySend(game.Command(), now, out _);
+                client.TrySetFootprint(game.Camera);
+                client.Receive(frames[index].AsSpan(0, 100), now);
+                client.Receive(frames[index].AsSpan(100), now);
+                client.Receive(pulse, now);
+                client.Advance(now);
+                client.AdvanceTimeline(now);
+                game.Draw(client.RenderTick(now + 0.05), client.LinkQuality);
+                client.TakeOutgoing(now);
+            });
+            Check.Equal((0, 101 + Warmup + Measured), (allocating, client.Store.Tick));
+            Check.That(game.Frames > Warmup + Measured - 10, $"only {game.Frames} frames were read");
+        }
+
         private static int AllocatingOver(string scheme, Func<long> meter)
         {
             using var server = new MockServer(scheme);
             using Connection client = server.Connect();
-            server.Open(Fleet());
-            var (game, frames) = (new Game(client.Store), Frames().Select(server.Wrap).ToArray());
+            server.Open();
+            server.Send(Frame(Fleet()));
+            server.Read();
+            var (game, frames) = (new Game(client.Store, client.Store), Frames().Select(server.Wrap).ToArray());
             client.FrameApplied += game.Read;
             return Allocating(meter, index =>
             {
                 client.TrySend(game.Command(), out _);
                 server.SendRaw(frames[index]);
                 for (; game.Frames <= index; Thread.Yield()) client.Poll();
-                game.Draw(client.RenderTick);
+                game.Draw(client.RenderTick, client.LinkQuality);
                 server.Discard();
             });
         }
@@ -73,21 +90,25 @@ namespace Kenning.Client.Tests
             return Enumerable.Range(0, Warmup + Measured).Count(index => Allocates(frame, index) && index >= Warmup);
         }
 
-        private static byte[] Fleet() =>
-            Join(Tagged(Enters, Enumerable.Range(0, Ships).Select(id => Ship(id))), Tagged(Enters, Var(1000), 0, 5UL));
+        private static byte[] Fleet() => Join(
+            Tagged(Enters, Enumerable.Range(0, Ships).Select(id => Ship(id))),
+            Tagged(Enters, Enumerable.Range(FirstShot, Shots).Select(id => Shot(id, 0, 1))),
+            Tagged(Enters, Var(1000), 0, 5UL, Shot(2000, 0, 1)));
 
-        // Every ship turns and changes its hull and cargo. A listing comes and goes, and every other kind of block is
-        // there.
+        // Every ship turns and changes its hull and cargo, and every shot its smooth fields. A listing and a shot come
+        // and go, and every other kind of block is there.
         private static byte[][] Frames()
         {
-            byte[] updates = Tagged(Updates, Enumerable.Range(0, Ships).Select(id =>
-                Join(Var(id * 8 + 4 + 2), 1000 % 256, 2000 % 256, Zig(id), Zig(-id),
-                    0b101, (ushort)id, Sized(1, 2, 3))));
+            byte[] turns = Tagged(Updates, 1, Enumerable.Range(0, Ships).Select(id => Join(
+                Bits(Turn(id, 1000, 2000, id, -id).Append((0b0101_1, 5)).ToArray()), (ushort)id, Sized(1, 2, 3))));
             return Enumerable.Range(0, Warmup + Measured).Select(index => Frame(
-                updates,
-                Tagged(Leaves, Var(1000 + index)),
-                Tagged(Enters, Var(1001 + index), 0, 5UL),
-                Tagged(Owner, Var(index + 1), 1, 1, 1, 1, 1, 1000.0, 2000.0, 1, 0.5f),
+                turns,
+                Tagged(Updates, 1, Enumerable.Range(FirstShot, Shots).Select(id =>
+                    ShotUpdate(id, index % 256, index, index % 7 / 7f))),
+                Tagged(Leaves, Var(1000 + index), Var(2000 + index)),
+                Tagged(Enters, Var(1001 + index), 0, 5UL, Shot(2001 + index, 0, 1)),
+                Tagged(Owner, Var(index), 1, 1, 1, 1, 1, 1000.0, 2000.0, 1, 0.5f),
+                Tagged(OwnerStep, 1, Zig(1), Zig(2), Zig(-3), Zig(4)),
                 Tagged(Event, 0, (ushort)3),
                 Tagged(Group, 0, 0, Var(index + 2), 2, 0, Var(index + 1)),
                 Tagged(Tiles, index % 2, 256.0, 2, index % 4, 1, 1, index % 3))).ToArray();
@@ -95,11 +116,11 @@ namespace Kenning.Client.Tests
 
         private sealed class Game
         {
-            private readonly Table ships;
+            private readonly Store drawn;
             private readonly CommandBuilder steer;
             private double sum;
 
-            public Game(Store store) => (ships, steer) = (store.Table("ship"), Steer(store));
+            public Game(Store drawn, Store newest) => (this.drawn, steer) = (drawn, Steer(newest));
 
             public Vec3[] Camera { get; } = { new Vec3(0, 0, 0), new Vec3(9, 0, 0), new Vec3(0, 9, 0) };
 
@@ -109,16 +130,27 @@ namespace Kenning.Client.Tests
 
             public void Read(Store store)
             {
+                if (store.WasReset) return;
                 Frames++;
+                Table ships = store.Table("ship");
                 foreach (uint id in ships.Updated) sum += ships.Column<ushort>("hull")[ships.RowOf(id)];
                 sum += store.Table("ship").Column<ReadOnlyMemory<byte>>("cargo")[0].Span[2];
                 sum += store.Events[0].Get<ushort>("damage") + store.Owned[0].Get<float>("fuel");
                 sum += store.Groups.Complete(Sellers(store))[0] + store.Aggregate.Tiles.Length;
             }
 
-            public void Draw(double tick)
+            public void Draw(double tick, LinkQuality? link)
             {
+                (Table ships, Table shots) = (drawn.Table("ship"), drawn.Table("shot"));
                 for (int row = 0; row < ships.Count; row++) sum += ships.DrawnPosition(row, tick).X;
+                for (int row = 0; row < shots.Count; row++)
+                {
+                    sum += shots.DrawnFloat(row, "heading", tick) + shots.DrawnFloat(row, "glow", tick);
+                    sum += shots.DrawnVec2(row, "aim", tick).X + shots.DrawnVec3(row, "size", tick).Z;
+                    sum += shots.DrawnQuat(row, "facing", tick).W + shots.DrawnFloat(row, "charge", tick);
+                }
+
+                sum += link?.Loss ?? 0;
             }
         }
     }

@@ -21,7 +21,7 @@ namespace Kenning.Client.Tests
             client.FrameApplied += _ => threads.Add(Thread.CurrentThread);
             server.Open(Tagged(Enters, Ship(7)));
 
-            byte[] frame = Frame(Tagged(Updates, HullUpdate(7, 55)));
+            byte[] frame = Records(HullUpdate(7, 55));
             foreach (byte piece in frame) server.Send((int)piece);
             SpinWait.SpinUntil(() => client.BufferedBytes == frame.Length);
             Check.Equal(101, client.Store.Tick);
@@ -29,6 +29,58 @@ namespace Kenning.Client.Tests
             Check.Equal(55, client.Store.Table("ship").Column<ushort>("hull")[0]);
             Check.Same(new[] { Thread.CurrentThread, Thread.CurrentThread }, threads);
             Check.Equal(Ack(102), server.Read());
+        }
+
+        public static void AWaitForThePollIsNoPartOfTheRoundTrip(string scheme)
+        {
+            using var server = new MockServer(scheme);
+            using Connection client = server.Connect();
+            server.Open();
+            server.Send(Frame());
+            SpinWait.SpinUntil(() => client.BufferedBytes == Frame().Length);
+            Thread.Sleep(60);
+            Check.Equal(Ack(102), server.Read());
+            Check.That(server.AckWait >= 0.05, $"the frame is said to have waited {server.AckWait} s");
+        }
+
+        public static void AHandlerThatThrowsCostsNoRead()
+        {
+            using var server = new MockServer("tcp");
+            using Connection client = server.Connect();
+            server.Open();
+            client.FrameApplied += store => throw new FormatException($"at {store.Tick}");
+            // More reads than the inbox has times for.
+            for (int sent = 1; sent <= 1100; sent++)
+            {
+                server.Send(Frame());
+                while (client.BufferedBytes < sent * Frame().Length) Thread.Yield();
+            }
+
+            Check.Throws<FormatException>("at 102", client.Poll);
+            Check.Equal(101 + 1100, client.Store.Tick);
+        }
+
+        public static void PollsAdvanceTheTimelineAndGiveTheLinksQuality(string scheme)
+        {
+            using var server = new MockServer(scheme);
+            using Connection client = server.Connect(new ConnectionOptions { Timeline = true, RenderDelay = 2 });
+            var seen = new List<string>();
+            client.Timeline.FrameApplied += store =>
+            {
+                Check.That(!client.HasSession || client.RenderTick >= store.Tick, "a frame came early");
+                seen.Add($"{store.Tick} holds {store.Count}");
+            };
+            client.Timeline.SessionEnded += () => seen.Add("ended");
+            server.Open(Tagged(Enters, Ship(7)));
+            server.Send(Sized(2, 101, 2, Var(425), Var(30), 51));
+            server.Until(() => seen.Count == 1 && client.LinkQuality != null);
+            LinkQuality link = client.LinkQuality!.Value;
+            Check.Equal((425_000L, 30_000L, 0.2), (link.RoundTrip.Ticks, link.Jitter.Ticks, link.Loss));
+            Check.Equal(2, client.RenderDelay);
+
+            server.Send(Frame(Tagged(Leaves, 7)), Close(CloseReason.Kicked));
+            client.RunAsync().Wait();
+            Check.Same(new[] { "101 holds 1", "102 holds 0", "ended" }, seen);
         }
 
         public static void ALostLinkIsResumedAndWhatTheServerMissedIsSentAgain(string scheme)
@@ -254,6 +306,10 @@ namespace Kenning.Client.Tests
                 "Token", () => new ClientCore(new ClientOptions { Token = new byte[4097] }));
             Check.Throws<ArgumentException>(
                 "16 hex", () => new ClientCore(new ClientOptions { ExpectedCatalogHash = "abc" }));
+            Check.Throws<ArgumentException>(
+                "RenderDelay", () => new ClientCore(new ClientOptions { RenderDelay = -1 }));
+            Check.Throws<ArgumentException>(
+                "MaxTimelineBytes", () => new ClientCore(new ClientOptions { MaxTimelineBytes = 0 }));
             Check.Throws<ArgumentException>("finite", () => new ClientCore().Advance(double.NaN));
         }
     }

@@ -25,7 +25,7 @@ namespace Kenning.Client.Tests
             string variable = $"DEMO_{scheme.ToUpperInvariant()}_PORT";
             Check.That(int.TryParse(Environment.GetEnvironmentVariable(variable), out int port), $"set {variable}");
             relay = new Relay(port);
-            client = new Connection(new Uri($"{scheme}://{relay.Address}"));
+            client = new Connection(new Uri($"{scheme}://{relay.Address}"), new ConnectionOptions { Timeline = true });
             client.Welcomed += welcomes.Add;
             client.CommandSettled += result => settled.Add(result.Sequence, result);
             client.Disconnected += end => Check.That(hasCutTheLink, end.Message);
@@ -41,6 +41,7 @@ namespace Kenning.Client.Tests
         {
             using var visit = new DemoVisit(scheme);
             visit.ATownFillsAndIsWholeWhenItIsComplete();
+            visit.MoversAreDrawnFromTheTimelineAndTheLinkIsMeasured();
             visit.ACommandIsAppliedOrRefusedWithTheApplicationsCode();
             visit.ASubscriptionIsAppliedOrRefusedWithTheApplicationsCode();
             visit.ADoorSwitchesTheRealm();
@@ -69,6 +70,32 @@ namespace Kenning.Client.Tests
 
             Check.That(frames.Any(frame => !frame.IsComplete && frame.Buildings > 0), "it was never partly held");
             Check.Equal((true, frames.Last().Buildings, DoorsInATown), frames.First(frame => frame.IsComplete));
+        }
+
+        private void MoversAreDrawnFromTheTimelineAndTheLinkIsMeasured()
+        {
+            var (moved, drawn) = (0, client.Timeline.Store);
+            void Compare(Store store)
+            {
+                // Both stores draw the same path for as long as both hold its entity.
+                foreach (Table table in store.Tables)
+                {
+                    if (table.Archetype.Position != PositionKind.Moving) continue;
+                    Table newest = Store.Tables[table.Archetype.Index];
+                    foreach (uint id in table.Updated)
+                    {
+                        if (newest.RowOf(id) < 0) continue;
+                        Vec3 At(Table source) => source.DrawnPosition(source.RowOf(id), store.Tick - 0.5);
+                        Check.Equal(At(newest), At(table));
+                        moved++;
+                    }
+                }
+            }
+
+            client.Timeline.FrameApplied += Compare;
+            Until(() => moved >= 20 && client.LinkQuality != null);
+            client.Timeline.FrameApplied -= Compare;
+            Check.That(drawn.Tick <= client.RenderTick && client.RenderDelay > 1, "the timeline does not trail");
         }
 
         private void ACommandIsAppliedOrRefusedWithTheApplicationsCode()

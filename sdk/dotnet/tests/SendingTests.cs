@@ -31,7 +31,7 @@ namespace Kenning.Client.Tests
             client.Sent(0);
             cancellation.Cancel();
             client.Receive(Frame(Tagged(Refused, 1, 1, 1)), 0);
-            Check.Same(new[] { Ack(102), Subscribe(1, 1), Subscribe(2, 2) }, client.Sent(1));
+            Check.Same(new[] { Ack(102, 1000), Subscribe(1, 1), Subscribe(2, 2) }, client.Sent(1));
             client.Receive(Frame(Tagged(Answer, 1, 0), Tagged(Answer, 2, 0)), 1);
             Check.That(first.IsCanceled && second.Result.Outcome == RequestOutcome.Applied);
         }
@@ -76,7 +76,7 @@ namespace Kenning.Client.Tests
             Check.Throws<ArgumentException>("another catalog", () => client.TrySend(Steer(Opened().Store), 0, out _));
             client.TrySend(steer.String(""), 0, out _);
             Check.Throws<ArgumentException>("only 2 fields", () => steer.Bool(true));
-            Check.Same(new[] { Hex(3, 1, 1, 101, 99, 0, 0, 1f, 2f, "") }, client.Sent(0));
+            Check.Same(new[] { Hex(3, 1, 1, 101, 98, 192, 0, 1f, 2f, "") }, client.Sent(0));
         }
 
         public static void AnErrorQuotesOnlyTheStartOfALongName() =>

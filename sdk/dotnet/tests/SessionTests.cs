@@ -61,7 +61,7 @@ namespace Kenning.Client.Tests
 
             Check.Contains(
                 "is 01020304050607ab, but this client was built for 00000000000000ff", Meet(Welcome()).Message);
-            Check.Contains("version 9 and this client 1", Meet(Sized(1, 9)).Message);
+            Check.Contains("version 9 and this client 2", Meet(Sized(1, 9)).Message);
         }
 
         public static void TheClockFollowsADriftingServerThroughJitterAndAStall()

@@ -38,8 +38,8 @@ namespace Kenning.Client.Tests
             Check.Same(new[] { 0, 1, 3, 4, 5 }, Changed(0));
             Check.That(ships.Moved(0) && client.Store.Aggregate.Changed);
 
-            byte[] turn = Join(2 * 8 + 2, 1000 % 256, 2000 % 256, Zig(512), Zig(-128));
-            client.Receive(Frame(Tagged(Updates, HullUpdate(1, 5), turn, 1 * 8 + 4, 0b10, 0)), 0);
+            byte[] turn = Bits(Turn(2, 1000, 2000, 512, -128).Append((0, 1)).ToArray());
+            client.Receive(Records(HullUpdate(1, 5), turn, ShipUpdate(1, 0b10, 0)), 0);
             const int Hull = 1, Stance = 3;
             Check.Same(new[] { Hull, Stance }, Changed(0));
             Check.Same(new int[0], Changed(1).Concat(Changed(2)));
@@ -84,7 +84,7 @@ namespace Kenning.Client.Tests
         {
             ClientCore client = Opened();
             byte[] part = Sized(4, Enumerable.Repeat(Tagged(Event, 0, (ushort)1), 1 << 15));
-            client.Receive(Sized(4, 128, 1, 1), 0);
+            client.Receive(Sized(4, 128 + 16, 0), 0);
             for (int count = 0; count < 33; count++) client.Receive(part, 0);
             client.Receive(Sized(5), 0);
             Check.Equal(DisconnectCause.Limit, client.LastDisconnect?.Cause);
@@ -104,7 +104,7 @@ namespace Kenning.Client.Tests
             var cargo = new byte[random.Next(9)];
             random.NextBytes(cargo);
             cargoes[id] = Hex(cargo);
-            return Tagged(Updates, Var(id * 8L + 4), 0b100, Sized(cargo));
+            return Tagged(Updates, 1, ShipUpdate(id, 0b100, Sized(cargo)));
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use heck::{ToLowerCamelCase, ToUpperCamelCase};
 use kenning_wire::catalog::{ArchetypeInfo, Catalog, CommandInfo, EventInfo, FieldInfo};
-use kenning_wire::declare::Audience;
+use kenning_wire::declare::{Audience, PositionKind};
 use kenning_wire::field_type::{FieldType, FloatType};
 use kenning_wire::message::CatalogHash;
 
@@ -143,6 +143,24 @@ impl File {
             };
             members.push(noted(name, &field.name, arrow(&format!("public ReadOnlySpan<{item}> {name}"), &column)));
         }
+        // These are named last, so that making a field smooth renames no other member.
+        let mut drawn = |returned: &str, original: &str, call: String| {
+            let name = scope.claim(&format!("Drawn{}", pascal(original)));
+            let method = arrow(&format!("public {returned} {name}(int row, double tick)"), &call);
+            members.push(noted(&name, original, method));
+        };
+        if archetype.position != PositionKind::None {
+            drawn("Vec3", "position", "Table.DrawnPosition(row, tick)".to_owned());
+        }
+        for Member { index, field, .. } in fields.iter().filter(|member| member.field.smooth) {
+            let stored = stored_type(&field.field_type);
+            let method = match stored.as_str() {
+                "float" => "(float)Table.DrawnFloat".to_owned(),
+                "double" => "Table.DrawnFloat".to_owned(),
+                vector => format!("Table.Drawn{vector}"),
+            };
+            drawn(&stored, &field.name, format!("{method}(row, {index}, tick)"));
+        }
         if !constants.is_empty() {
             members.insert(0, constants.join("\n"));
         }
@@ -242,7 +260,7 @@ fn stored_type(field_type: &FieldType) -> String {
         FieldType::Float(_) | FieldType::Angle { .. } => "double",
         FieldType::Vec2(_) => "Vec2",
         FieldType::Vec3(_) => "Vec3",
-        FieldType::Quat(_) => "Quat",
+        FieldType::Quat(_) | FieldType::Rotation(_) => "Quat",
         FieldType::Enum(_) => "int",
         FieldType::String { .. } => "string",
         FieldType::List { of, .. } => return format!("ReadOnlyMemory<{}>", stored_type(of)),

@@ -46,7 +46,7 @@ fn type_spec(field_type: &FieldType) -> String {
         FieldType::Angle { .. } => quote("angle"),
         FieldType::Vec2(float) => vector("vec2", float),
         FieldType::Vec3(float) => vector("vec3", float),
-        FieldType::Quat(float) => vector("quat", float),
+        FieldType::Quat(float) | FieldType::Rotation(float) => vector("quat", float),
         FieldType::Enum(names) => format!("{{ enum: {} }}", strings(names)),
         FieldType::String { .. } => quote("string"),
         FieldType::List { of, .. } => format!("{{ list: {} }}", type_spec(of)),

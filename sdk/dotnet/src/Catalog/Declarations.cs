@@ -72,11 +72,21 @@ namespace Kenning.Client
     /// <summary>A field of an archetype, a command or an event.</summary>
     public sealed class FieldDef : Declaration
     {
+        private const byte Smooth = 128;
+
         internal FieldDef(int index, ref Reader reader) : base(index, ref reader)
         {
-            Audience = (Audience)Math.Min(reader.U8(), (byte)Audience.None);
+            byte audience = reader.U8();
+            Audience = (Audience)Math.Min(audience & ~Smooth, (int)Audience.None);
+            IsSmooth = audience == Smooth;
             Type = FieldType.Read(ref reader);
+            Protocol.Require(!IsSmooth || Type.Blend != null, "a field is smooth whose type cannot be");
         }
+
+        /// <summary>
+        /// Whether it is drawn between ticks: see <see cref="Table.DrawnFloat(int, int, double)"/>.
+        /// </summary>
+        public bool IsSmooth { get; }
 
         /// <summary>Who is sent it.</summary>
         public Audience Audience { get; }
@@ -106,6 +116,9 @@ namespace Kenning.Client
             Protocol.Require(
                 this is ArchetypeDef || fields.All(field => field.Audience == Audience.All),
                 "a field of a command or event has an audience");
+            Protocol.Require(
+                this is ArchetypeDef || !fields.Any(it => it.Type.IsRotation || it.Type.Element?.IsRotation == true),
+                "a field of a command or event is a rotation");
             Fields = fields;
         }
     }
@@ -119,6 +132,8 @@ namespace Kenning.Client
             Protocol.Require(Position <= PositionKind.Moving, "an archetype has an unknown kind of position");
             IsReferable = (reader.U8() & 1) != 0;
             ReadFields(ref reader);
+            WrittenEvery = reader.HasMore ? reader.Below(1001, "an archetype is written every over 1,000 ticks") : 1;
+            Protocol.Require(WrittenEvery > 0, "an archetype is written every 0 ticks");
         }
 
         /// <summary>Whether its entities have a position.</summary>
@@ -126,6 +141,9 @@ namespace Kenning.Client
 
         /// <summary>Whether references and commands can name its entities.</summary>
         public bool IsReferable { get; }
+
+        /// <summary>The ticks between writes of its entities. A smooth field changes over that long.</summary>
+        public int WrittenEvery { get; }
     }
 
     /// <summary>Something that a client can ask the application to do.</summary>

@@ -66,10 +66,12 @@ namespace Kenning.Client
     public sealed class FieldType
     {
         private const uint FirstIgnorableCode = 128;
+        private const uint RotationCode = 27;
 
         private FieldType(uint code, Reader parameters)
         {
-            Kind = code >= FirstIgnorableCode ? FieldKind.Bytes : (FieldKind)code;
+            IsRotation = code == RotationCode;
+            Kind = code >= FirstIgnorableCode ? FieldKind.Bytes : IsRotation ? FieldKind.Quat : (FieldKind)code;
             if (code >= FirstIgnorableCode) Cap = Protocol.MaxCap;
             else ReadParameters(ref parameters);
             Codec = Codec.For(this);
@@ -77,6 +79,11 @@ namespace Kenning.Client
 
         /// <summary>How values are encoded.</summary>
         public FieldKind Kind { get; }
+
+        /// <summary>
+        /// Whether it is a quaternion that travels as three numbers and reads with length 1, as a smooth one does.
+        /// </summary>
+        public bool IsRotation { get; }
 
         /// <summary>The width of an integer, a quantized float or an angle.</summary>
         public int Bits { get; private set; }
@@ -104,6 +111,15 @@ namespace Kenning.Client
 
         internal Codec Codec { get; }
 
+        /// <summary>Null for a type that cannot be smooth.</summary>
+        internal Blend? Blend => Kind switch
+        {
+            FieldKind.Angle => Client.Blend.Angle,
+            >= FieldKind.F16 and <= FieldKind.Vec3 => Client.Blend.Line,
+            _ when IsRotation => Client.Blend.Rotation,
+            _ => null,
+        };
+
         // The nested type is checked before it is read, which bounds the recursion at three levels.
         internal static FieldType Read(ref Reader reader, FieldKind? inside = null)
         {
@@ -112,7 +128,7 @@ namespace Kenning.Client
             else if (inside != null) Protocol.Require(
                 code >= (uint)FieldKind.F16 && code <= (uint)FieldKind.Quantized,
                 "a vector's components are not floats");
-            if (code == 0 || (code > (uint)FieldKind.Ball && code < FirstIgnorableCode))
+            if (code == 0 || (code > RotationCode && code < FirstIgnorableCode))
             {
                 throw Catalog.Unsupported($"field type {code}");
             }

@@ -124,6 +124,22 @@ namespace Kenning.Client
             get { lock (SyncRoot) return core.RenderTick(Now); }
         }
 
+        /// <inheritdoc cref="ClientCore.RenderDelay"/>
+        public double RenderDelay
+        {
+            get { lock (SyncRoot) return core.RenderDelay; }
+        }
+
+        /// <inheritdoc cref="ClientCore.LinkQuality"/>
+        public LinkQuality? LinkQuality
+        {
+            get { lock (SyncRoot) return core.LinkQuality; }
+        }
+
+        /// <summary>The world as of the render time. Each poll advances it, and runs its handlers.</summary>
+        /// <exception cref="InvalidOperationException"><see cref="ClientOptions.Timeline"/> is not set.</exception>
+        public Timeline Timeline => core.Timeline;
+
         private double Now => (double)stopwatch.ElapsedTicks / Stopwatch.Frequency;
 
         /// <summary>
@@ -141,11 +157,11 @@ namespace Kenning.Client
                     throw new InvalidOperationException("A handler may not poll the connection that called it.");
                 }
 
-                if (State == ClientState.Stopped) return;
                 isPolling = true;
                 try
                 {
-                    Advance();
+                    if (State != ClientState.Stopped) Advance();
+                    core.AdvanceTimeline(Now);
                 }
                 finally
                 {
@@ -249,7 +265,7 @@ namespace Kenning.Client
             }
             finally
             {
-                if (State == ClientState.Greeting) link = new Link(address, maxBufferedBytes, Wake);
+                if (State == ClientState.Greeting) link = new Link(address, maxBufferedBytes, () => Now, Wake);
             }
         }
 

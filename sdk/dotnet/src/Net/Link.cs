@@ -17,18 +17,19 @@ namespace Kenning.Client
         private readonly object gate = new object();
         private readonly Uri address;
         private readonly int inboxLimit;
+        private readonly Func<double> now;
         private readonly Action onInput;
         private readonly Thread writer;
         private Transport? transport;
-        private Growable<byte> inbox = new Growable<byte>(ChunkBytes);
-        private Growable<byte> taken = new Growable<byte>(ChunkBytes);
+        private Inbox inbox = new Inbox(ChunkBytes);
+        private Inbox taken = new Inbox(ChunkBytes);
         private Growable<byte> outbox = new Growable<byte>(ChunkBytes);
         private string? ending;
         private bool isClosing;
 
-        public Link(Uri address, int inboxLimit, Action onInput)
+        public Link(Uri address, int inboxLimit, Func<double> now, Action onInput)
         {
-            (this.address, this.inboxLimit, this.onInput) = (address, inboxLimit, onInput);
+            (this.address, this.inboxLimit, this.now, this.onInput) = (address, inboxLimit, now, onInput);
             writer = new Thread(ConnectAndWrite) { IsBackground = true, Name = "Kenning writer" };
             writer.Start();
         }
@@ -59,7 +60,7 @@ namespace Kenning.Client
         }
 
         /// <summary>What has arrived, valid until the next call, and why nothing more will, if so.</summary>
-        public ReadOnlySpan<byte> Take(out string? ended)
+        public Inbox Take(out string? ended)
         {
             lock (gate)
             {
@@ -67,7 +68,7 @@ namespace Kenning.Client
                 inbox.Clear();
                 ended = ending;
                 if (taken.Count >= inboxLimit) Monitor.PulseAll(gate);
-                return taken.Span;
+                return taken;
             }
         }
 
@@ -143,7 +144,7 @@ namespace Kenning.Client
                     lock (gate)
                     {
                         // A closing link reads on, since a socket closed with input unread may lose its goodbye.
-                        if (!isClosing) inbox.Append(buffer.AsSpan(0, count));
+                        if (!isClosing) inbox.Add(buffer.AsSpan(0, count), now());
                     }
 
                     onInput();

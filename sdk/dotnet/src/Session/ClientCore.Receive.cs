@@ -17,53 +17,85 @@ namespace Kenning.Client
         /// Takes the next bytes from the link, cut anywhere. Bad input never throws: it ends the link, with a
         /// <see cref="Disconnect"/> that says what was wrong. Bytes that come when there is no link are ignored.
         /// </summary>
-        public void Receive(ReadOnlySpan<byte> bytes, double now)
+        public void Receive(ReadOnlySpan<byte> bytes, double now) => Receive(bytes, now, now);
+
+        /// <summary>
+        /// The same, for bytes that have waited since <paramref name="arrivedAt"/>, as for the next game frame. The
+        /// wait then counts neither as jitter nor as part of the round trip.
+        /// </summary>
+        public void Receive(ReadOnlySpan<byte> bytes, double now, double arrivedAt)
+        {
+            CheckTime(arrivedAt);
+            Enter(now);
+            ApplyMessages(bytes, now, Math.Min(arrivedAt, now));
+            callbacks.Rethrow();
+        }
+
+        /// <summary>Takes several reads in one call, so that a handler that throws costs none of them.</summary>
+        internal void Receive(Inbox inbox, double now)
         {
             Enter(now);
-            if (!bytes.IsEmpty) heardAt = now;
-            try
+            ReadOnlySpan<byte> bytes = inbox.Bytes;
+            foreach ((int length, double arrivedAt) in inbox.Reads)
             {
-                while (HasLink && splitter.TryNext(ref bytes, out ReadOnlySpan<byte> message)) OnMessage(message, now);
-            }
-            catch (ProtocolException error)
-            {
-                EndLink(new Disconnect(error.Cause, error.Message));
+                ApplyMessages(bytes.Slice(0, length), now, arrivedAt);
+                bytes = bytes.Slice(length);
             }
 
             callbacks.Rethrow();
         }
 
-        private void OnMessage(ReadOnlySpan<byte> message, double now)
+        private void ApplyMessages(ReadOnlySpan<byte> bytes, double now, double arrivedAt)
+        {
+            if (!bytes.IsEmpty) heardAt = now;
+            try
+            {
+                while (HasLink && splitter.TryNext(ref bytes, out ReadOnlySpan<byte> message))
+                {
+                    OnMessage(message, now, arrivedAt);
+                }
+            }
+            catch (ProtocolException error)
+            {
+                EndLink(new Disconnect(error.Cause, error.Message));
+            }
+        }
+
+        private void OnMessage(ReadOnlySpan<byte> message, double now, double arrivedAt)
         {
             var reader = new Reader(message);
             var type = (ServerMessage)reader.U8();
             switch (type)
             {
                 case ServerMessage.Welcome:
-                    OnWelcome(ref reader, now);
+                    OnWelcome(ref reader, arrivedAt);
                     break;
                 case ServerMessage.Ping:
                     RequireWelcome();
-                    session!.Clock.Sample(reader.Var53(), now);
-                    owesAck = true;
+                    OnPing(ref reader, session!.Clock, arrivedAt);
+                    break;
+                case ServerMessage.Heartbeat:
+                    long tick = RequireWelcome().TickAfter(reader.Var53());
+                    session!.Clock.Sample(tick, arrivedAt);
+                    session.Paths.Hear(tick);
                     break;
                 case ServerMessage.Close:
                     EndLink(Disconnect.ReadClose(ref reader));
                     break;
                 case ServerMessage.Part or ServerMessage.LastPart:
                     ReadOnlySpan<byte> joined = RequireWelcome().Join(message.Slice(1), type == ServerMessage.LastPart);
-                    if (type == ServerMessage.LastPart) OnFrame(joined, now);
+                    if (type == ServerMessage.LastPart) OnFrame(joined, now, arrivedAt);
                     break;
                 case >= ServerMessage.FirstFrame:
-                    OnFrame(message, now);
+                    OnFrame(message, now, arrivedAt);
                     break;
             }
         }
 
         private FrameStream RequireWelcome() =>
-            frames ?? throw new ProtocolException("a ping or a frame comes before Welcome");
+            frames ?? throw new ProtocolException("a ping, a heartbeat or a frame comes before Welcome");
 
-        private void OnWelcome(ref Reader reader, double now)
+        private void OnWelcome(ref Reader reader, double arrivedAt)
         {
             Protocol.Require(State == ClientState.Greeting, "there is a second Welcome");
             Welcome.ReadVersion(ref reader);
@@ -83,14 +115,15 @@ namespace Kenning.Client
             if (welcome.IsResumed)
             {
                 Protocol.Require(session != null, "a session is resumed that the client did not have");
-                session!.Resume(welcome, now);
+                session!.Resume(welcome, arrivedAt);
                 footprint.Resend();
             }
             else
             {
                 cachedCatalog = welcome.Catalog;
-                Store.Declare(welcome.Catalog);
-                session = new Session(welcome, settledCommands, now);
+                session = new Session(welcome, options.FixedDelay, settledCommands, arrivedAt);
+                Store.StartSession(welcome.Catalog, session.Paths);
+                timeline?.StartSession(session);
             }
 
             frames = new FrameStream(welcome.Tick, welcome.MaxFrame, options.MaxFrameBytes);
@@ -98,17 +131,38 @@ namespace Kenning.Client
             callbacks.Raise(Welcomed, welcome.IsResumed);
         }
 
-        private void OnFrame(ReadOnlySpan<byte> frame, double now)
+        private void OnPing(ref Reader reader, Clock clock, double arrivedAt)
+        {
+            const byte AfterHitch = 1, HasMeasure = 2;
+            (long tick, byte flags) = (reader.Var53(), reader.U8());
+            if ((flags & HasMeasure) != 0)
+            {
+                var quality = new LinkQuality(ref reader);
+                session!.Quality = quality;
+                clock.SetRoundTrip(quality.RoundTrip);
+            }
+
+            if ((flags & AfterHitch) != 0) clock.SampleAfterHitch(tick, arrivedAt);
+            else clock.Sample(tick, arrivedAt);
+            unacknowledged = (tick, arrivedAt);
+        }
+
+        private void OnFrame(ReadOnlySpan<byte> frame, double now, double arrivedAt)
         {
             var reader = new Reader(frame);
             FrameHeader header = RequireWelcome().ReadHeader(ref reader);
             ulong? realmBefore = Store.Realm?.Id;
             replies.Clear();
+            ReadOnlySpan<byte> content = reader.Rest;
+            timeline?.RequireRoom(content.Length);
+            session!.Paths.Hear(header.Tick);
             Store.Apply(header, ref reader, replies);
+            timeline?.Add(header, content);
 
             if (realmBefore != null && realmBefore != Store.Realm?.Id) footprint.Forget();
-            session!.Clock.Sample(header.Tick, now);
-            owesAck = true;
+            session.Clock.Sample(header.Tick, arrivedAt);
+            if (header.IsReset) session.Clock.StartView(Store.View.Cadence);
+            unacknowledged = (header.Tick, arrivedAt);
             foreach (Reply reply in replies.Span) session.Settle(reply, now);
 
             callbacks.Raise(FrameApplied, Store);

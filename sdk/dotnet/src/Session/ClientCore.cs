@@ -10,7 +10,7 @@ namespace Kenning.Client
     /// <remarks>
     /// <para>
     /// When it is <see cref="ClientState.Waiting"/> and <see cref="RetryAt"/> has come, open a link and call
-    /// <see cref="LinkOpened"/> or <see cref="ConnectFailed"/>. Call <see cref="Receive"/> with each read, and
+    /// <see cref="LinkOpened"/> or <see cref="ConnectFailed"/>. Call <c>Receive</c> with each read, and
     /// <see cref="LinkLost"/> if the link ends. After each read, and once a game frame, call <see cref="Advance"/> and
     /// send what <see cref="TakeOutgoing"/> gives. After <see cref="Disconnected"/>, send what is left and close the
     /// link. Times are seconds on any steady clock.
@@ -34,7 +34,9 @@ namespace Kenning.Client
         private Catalog? cachedCatalog;
         private Session? session;
         private bool outgoingWasTaken;
-        private bool owesAck;
+
+        // The tick of the last frame or Ping and when it came, until that has been acknowledged.
+        private (long Tick, double At)? unacknowledged;
         private double heardAt;
         private double drivenAt;
 
@@ -48,7 +50,9 @@ namespace Kenning.Client
         {
             this.options = (options ?? new ClientOptions()).CheckedCopy();
             this.cachedCatalog = cachedCatalog;
-            Store = new Store(this.options);
+            Ring<EntityPath>? handover = this.options.Timeline ? new Ring<EntityPath>() : null;
+            Store = new Store(this.options, handover, isDelayed: false);
+            if (handover != null) timeline = new Timeline(this.options, handover, callbacks);
         }
 
         /// <summary>
@@ -161,7 +165,7 @@ namespace Kenning.Client
             DiscardTaken();
             if (frames != null)
             {
-                if (owesAck) WriteAck();
+                if (unacknowledged is (long tick, double arrivedAt)) WriteAck(tick, now - arrivedAt);
                 session!.Commands.WriteDue(outgoing);
                 session.Requests.WriteDue(outgoing, now);
                 footprint.WriteDue(outgoing, Store, now);
@@ -184,21 +188,6 @@ namespace Kenning.Client
         /// <summary>Replaces the token for later greetings, as when the first has expired.</summary>
         /// <exception cref="ArgumentException">It is over 4,096 bytes.</exception>
         public void SetToken(ReadOnlySpan<byte> token) => options.Token = ClientOptions.CheckedToken(token);
-
-        /// <summary>
-        /// The server's tick, as well as it is known. It never runs backwards within a session, and is 0 outside one.
-        /// </summary>
-        public double ServerTick(double now)
-        {
-            CheckTime(now);
-            return session?.Clock.Tick(now) ?? 0;
-        }
-
-        /// <summary>
-        /// The tick to draw: <see cref="ServerTick"/> less <see cref="ClientOptions.RenderDelay"/>, and at least
-        /// 0.
-        /// </summary>
-        public double RenderTick(double now) => Math.Max(0, ServerTick(now) - options.RenderDelay);
 
         private static void CheckTime(double now) =>
             ClientOptions.Check(double.IsFinite(now), "The time must be finite.");
@@ -235,13 +224,16 @@ namespace Kenning.Client
             outgoing.Bytes(body.Span);
         }
 
-        private void WriteAck()
+        private void WriteAck(long heardTick, double waited)
         {
             body.Begin(ClientMessage.Ack);
             body.U8(Store.Epoch);
             body.Var((ulong)Store.Tick);
+            body.U8(Store.HoldsMotion ? (byte)1 : (byte)0);
+            body.Var((ulong)Math.Max(0, heardTick - Store.Tick));
+            body.Time(waited);
             outgoing.Bytes(body.Span);
-            owesAck = false;
+            unacknowledged = null;
         }
 
         private void EndLink(Disconnect disconnect)
@@ -250,7 +242,7 @@ namespace Kenning.Client
             outgoing.Clear();
             // Without a Goodbye the server would keep the session for the grace period.
             if (wasOpen && !disconnect.IsLoss && !disconnect.IsFromServer) WriteGoodbye();
-            (outgoingWasTaken, owesAck, frames) = (false, false, null);
+            (outgoingWasTaken, unacknowledged, frames) = (false, null, null);
 
             bool retries = options.Reconnect && disconnect.InvitesReconnect;
             // A Close in place of Welcome leaves the resume token unspent.
@@ -288,6 +280,7 @@ namespace Kenning.Client
             session = null;
             footprint.Forget();
             Store.Clear();
+            timeline?.EndSession();
             ReportCommands();
             callbacks.Raise(SessionEnded);
         }

@@ -8,6 +8,10 @@ namespace Kenning.Client
     /// </summary>
     public class ClientOptions
     {
+        private const double MaxRenderDelay = 1000;
+
+        private double renderDelay = 1;
+
         /// <summary>What the client says it is, such as "player". At most 64 bytes of UTF-8.</summary>
         public string Kind { get; set; } = "";
 
@@ -21,9 +25,25 @@ namespace Kenning.Client
         public string? ExpectedCatalogHash { get; set; }
 
         /// <summary>
-        /// How far the render tick trails the clock. More hides more jitter, and shows an older world.
+        /// Whether the render delay follows the link, to cover the time between frames and recent jitter.
         /// </summary>
-        public double RenderDelay { get; set; } = 1;
+        public bool AdaptiveDelay { get; set; } = true;
+
+        /// <summary>
+        /// A fixed number of ticks by which the render tick trails the clock. Setting it turns
+        /// <see cref="AdaptiveDelay"/> off. More hides more jitter, and shows an older world. At most 1,000 are used.
+        /// </summary>
+        public double RenderDelay
+        {
+            get => renderDelay;
+            set => (renderDelay, AdaptiveDelay) = (value, false);
+        }
+
+        /// <summary>Whether to keep a <see cref="Client.Timeline"/>. Each frame is then applied twice.</summary>
+        public bool Timeline { get; set; }
+
+        /// <summary>How much of the frames may wait in the timeline, up to 512 MiB. Past it the client stops.</summary>
+        public int MaxTimelineBytes { get; set; } = 128 << 20;
 
         /// <summary>The largest frame to take, up to 1 GiB. A frame is buffered whole.</summary>
         public int MaxFrameBytes { get; set; } = 64 << 20;
@@ -33,6 +53,8 @@ namespace Kenning.Client
 
         /// <summary>Whether to try again, and resume, when a link fails or ends.</summary>
         public bool Reconnect { get; set; } = true;
+
+        internal double? FixedDelay => AdaptiveDelay ? null : Math.Min(RenderDelay, MaxRenderDelay);
 
         internal static void Check(bool holds, string otherwise)
         {
@@ -58,6 +80,7 @@ namespace Kenning.Client
                 RenderDelay >= 0 && double.IsFinite(RenderDelay),
                 "RenderDelay must be finite and not negative.");
             Check(MaxFrameBytes is > 0 and <= 1 << 30, "MaxFrameBytes must be from 1 to 1 GiB.");
+            Check(MaxTimelineBytes is > 0 and <= 1 << 29, "MaxTimelineBytes must be from 1 to 512 MiB.");
             Check(MaxEntities >= 0, "MaxEntities must not be negative.");
             var copy = (ClientOptions)MemberwiseClone();
             copy.Token = CheckedToken(Token.Span);

@@ -5,10 +5,11 @@ namespace Kenning.Client
     /// <summary>What outlives a lost link, and ends with the session.</summary>
     internal sealed class Session
     {
-        public Session(Welcome welcome, Queue<CommandResult> settledCommands, double now)
+        public Session(Welcome welcome, double? fixedDelay, Queue<CommandResult> settledCommands, double now)
         {
             Welcome = welcome;
-            Clock = new Clock(welcome.Catalog.TickHz, welcome.Tick, now);
+            Clock = new Clock(welcome.Catalog.TickHz, fixedDelay, welcome.Tick, now);
+            Paths = new Paths(welcome.Catalog.TickHz, fixedDelay);
             Commands = new CommandQueue(settledCommands);
             Requests = new RequestQueue(welcome.Catalog, now);
         }
@@ -17,6 +18,10 @@ namespace Kenning.Client
         public Welcome Welcome { get; private set; }
 
         public Clock Clock { get; }
+
+        public Paths Paths { get; }
+
+        public LinkQuality? Quality { get; set; }
 
         public CommandQueue Commands { get; }
 
@@ -43,7 +48,8 @@ namespace Kenning.Client
                 welcome.NextCommand <= Commands.Next && welcome.NextRequest <= Requests.Next,
                 "a resumed session has had commands or requests that were never sent");
             (Welcome, ExpiresAt, AtRiskFrom) = (welcome, null, null);
-            Clock.Sample(welcome.Tick, now);
+            // Any hitch while the client was away went unannounced.
+            Clock.SampleAfterHitch(welcome.Tick, now);
             Commands.ResendFrom(welcome.NextCommand);
             Requests.ResendFrom(welcome.NextRequest);
         }

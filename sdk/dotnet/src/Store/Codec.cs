@@ -36,6 +36,7 @@ namespace Kenning.Client
             FieldKind.F32 => Of((ref Reader r) => r.F32()),
             FieldKind.F64 or FieldKind.Quantized => Of((ref Reader r) => Real(ref r, type)),
             FieldKind.Angle => Of((ref Reader r) => 2 * Math.PI * (r.Packed(type.Bits) / Protocol.Pow2(type.Bits))),
+            FieldKind.Quat when type.IsRotation => Of((ref Reader r) => ReadRotation(ref r, type.Element!)),
             FieldKind.Vec2 or FieldKind.Vec3 or FieldKind.Quat => Vector(type.Kind, type.Element!),
             FieldKind.Enum => Of((ref Reader r) => r.Below(type.Variants.Count, "an enum value is not in the catalog")),
             FieldKind.String => Of((ref Reader r) => r.String(type.Cap)),
@@ -64,6 +65,14 @@ namespace Kenning.Client
             FieldKind.F64 => reader.F64(),
             _ => Quantized.Value(type, reader.Packed(type.Bits)),
         };
+
+        private static Quat ReadRotation(ref Reader reader, FieldType part)
+        {
+            (double a, double b, double c) = (Real(ref reader, part), Real(ref reader, part), Real(ref reader, part));
+            // If this is finite, so is the result.
+            double n = Reader.Finite(a * a + b * b + c * c);
+            return new Quat(2 * a / (1 + n), 2 * b / (1 + n), 2 * c / (1 + n), (1 - n) / (1 + n));
+        }
 
         private static Box ReadBox(ref Reader reader)
         {

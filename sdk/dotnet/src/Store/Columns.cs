@@ -45,6 +45,8 @@ namespace Kenning.Client
         private readonly Column?[] byField;
         private readonly Column[] present;
         private readonly int[] changeable;
+        private readonly int[] smooth;
+        private readonly int[] stepwise;
 
         public Columns(RecordDef record, bool ofOwner = false)
         {
@@ -57,6 +59,8 @@ namespace Kenning.Client
                 .ToArray();
             present = byField.OfType<Column>().ToArray();
             changeable = record.Fields.Where(field => field.Audience == changes).Select(field => field.Index).ToArray();
+            smooth = changeable.Where(field => record.Fields[field].IsSmooth).ToArray();
+            stepwise = changeable.Where(field => !record.Fields[field].IsSmooth).ToArray();
             PresentFields = record.Fields.Where(IsPresent).Aggregate(0UL, (mask, field) => mask | 1UL << field.Index);
         }
 
@@ -69,15 +73,34 @@ namespace Kenning.Client
             ? field
             : throw new ArgumentOutOfRangeException(nameof(field), field, $"{record} has {byField.Length} fields.");
 
-        public ReadOnlySpan<T> Get<T>(int field)
+        public bool Holds<T>(int field) => byField[Checked(field)] is Column<T>;
+
+        public ReadOnlySpan<T> Get<T>(int field) =>
+            byField[Checked(field)] is Column<T> typed ? typed.Values.Span : throw NotOfType(field, typeof(T));
+
+        public ArgumentException NotOfType(int field, Type wanted)
         {
-            if (byField[Checked(field)] is Column<T> typed) return typed.Values.Span;
             FieldDef declared = record.Fields[field];
-            throw new ArgumentException(
+            return new ArgumentException(
                 byField[field] is Column other
-                    ? $"{record}.{declared} is read as {other.ValueType}, not {typeof(T)}."
+                    ? $"{record}.{declared} is read as {other.ValueType}, not {wanted}."
                     : $"{record}.{declared} is absent here: its audience is {declared.Audience}.",
                 nameof(field));
+        }
+
+        /// <summary>The numbers of a float, a vector or a quaternion.</summary>
+        public Components ComponentsOf(int field, int row)
+        {
+            switch (byField[field])
+            {
+                case Column<float> floats: return new Components(floats.Values[row]);
+                case Column<double> doubles: return new Components(doubles.Values[row]);
+                case Column<Vec2> vectors: return new Components(vectors.Values[row].X, vectors.Values[row].Y);
+                case Column<Vec3> vectors: return new Components(vectors.Values[row]);
+                default:
+                    Quat quat = Get<Quat>(field)[row];
+                    return new Components(quat.X, quat.Y, quat.Z, quat.W);
+            }
         }
 
         public int AddRow()
@@ -94,9 +117,30 @@ namespace Kenning.Client
         }
 
         /// <summary>
-        /// Reads a mask and the values that it marks, and gives a bit for each, by the field's index.
+        /// Reads an update record's marks, its padding and its values, and gives a bit for each, by the field's index.
         /// </summary>
-        public ulong ReadChanges(ref Reader reader, int row)
+        public ulong ReadUpdate(ref Reader reader, int row)
+        {
+            ulong changed = ReadMarks(ref reader, smooth);
+            if (stepwise.Length > 0 && reader.Flag())
+            {
+                changed |= stepwise.Length == 1 ? 1UL << stepwise[0] : ReadMarks(ref reader, stepwise);
+            }
+
+            reader.SkipPadding();
+            ulong rest = changed;
+            for (int field = 0; rest != 0; field++, rest >>= 1)
+            {
+                if ((rest & 1) != 0) byField[field]!.Read(ref reader, row);
+            }
+
+            return changed;
+        }
+
+        /// <summary>
+        /// Reads an owned record's mask and the values that it marks, and gives a bit for each, by the field's index.
+        /// </summary>
+        public ulong ReadMasked(ref Reader reader, int row)
         {
             ulong mask = 0;
             for (int shift = 0; shift < changeable.Length; shift += 8) mask |= (ulong)reader.U8() << shift;
@@ -123,6 +167,13 @@ namespace Kenning.Client
             if (Count == 0) return;
             foreach (Column column in present) column.Clear();
             Count = 0;
+        }
+
+        private static ulong ReadMarks(ref Reader reader, int[] fields)
+        {
+            ulong marked = 0;
+            foreach (int field in fields) marked |= (ulong)reader.Bits(1) << field;
+            return marked;
         }
     }
 }

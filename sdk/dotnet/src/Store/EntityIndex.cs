@@ -43,13 +43,16 @@ namespace Kenning.Client
             }
         }
 
-        public void ReadUpdates(ref Reader reader)
+        /// <summary>Reads update records that cover <paramref name="span"/> ticks.</summary>
+        public void ReadUpdates(ref Reader reader, uint span, int idWidth)
         {
+            Protocol.Require(span > 0, "updates cover no ticks");
             while (reader.HasMore)
             {
-                uint head = reader.Var32();
-                Protocol.Require(TryFind(head >> 3, out EntityRef entity), "an id is updated that is not held");
-                entity.Table.ReadUpdate(ref reader, entity.Row, head & 3, (head & 4) != 0);
+                uint idPlusOne = reader.Bits(idWidth);
+                uint id = idPlusOne > 0 ? idPlusOne - 1 : reader.Bits(Protocol.IdBits);
+                Protocol.Require(TryFind(id, out EntityRef entity), "an id is updated that is not held");
+                entity.Table.ReadUpdate(ref reader, entity.Row, span);
             }
         }
 

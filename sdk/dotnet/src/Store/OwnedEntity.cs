@@ -9,6 +9,9 @@ namespace Kenning.Client
     {
         private readonly Columns columns;
 
+        // The form that the position last came in.
+        private bool isDouble;
+
         internal OwnedEntity(long serial, ArchetypeDef archetype)
         {
             Reference = new Reference(serial);
@@ -45,14 +48,39 @@ namespace Kenning.Client
         {
             int idPlusOne = reader.Below((int)Protocol.IdLimit + 1, "a network id is too large");
             Id = idPlusOne == 0 ? null : (uint?)(idPlusOne - 1);
-            Position = reader.U8() switch
+            byte form = reader.U8();
+            isDouble = form == 1;
+            Position = form switch
             {
                 0 => null,
                 1 when realm != null => reader.Point(realm.Axes),
                 2 when realm != null => new Vec3(reader.F32(), reader.F32(), realm.Axes == 3 ? reader.F32() : 0),
                 _ => throw new ProtocolException("an owned position is of an unknown form, or outside any realm"),
             };
-            return columns.ReadChanges(ref reader, 0) == columns.PresentFields;
+            return columns.ReadMasked(ref reader, 0) == columns.PresentFields;
+        }
+
+        internal void ReadStep(ref Reader reader, Realm? realm)
+        {
+            if (Position is not Vec3 old) return;
+            Position = new Vec3(
+                Stepped(old.X, ref reader),
+                Stepped(old.Y, ref reader),
+                realm!.Axes == 3 ? Stepped(old.Z, ref reader) : 0);
+        }
+
+        /// <summary>Adds to each 32-bit word of a coordinate, with no carry between them.</summary>
+        private double Stepped(double coordinate, ref Reader reader)
+        {
+            if (!isDouble)
+            {
+                int word = BitConverter.SingleToInt32Bits((float)coordinate) + (int)reader.Zig(32);
+                return Reader.Finite(BitConverter.Int32BitsToSingle(word));
+            }
+
+            long bits = BitConverter.DoubleToInt64Bits(coordinate);
+            (uint low, long high) = ((uint)(bits + reader.Zig(32)), (bits >> 32) + reader.Zig(32));
+            return Reader.Finite(BitConverter.Int64BitsToDouble(high << 32 | low));
         }
     }
 
@@ -84,6 +112,12 @@ namespace Kenning.Client
                 Protocol.Require(entity.Read(ref reader, realm) || known != null, "a newly owned entity lacks fields");
                 current.Add(entity);
             }
+        }
+
+        public void ReadStep(ref Reader reader, Realm? realm)
+        {
+            if (!reader.HasMore) return;
+            foreach (OwnedEntity entity in current.Span) entity.ReadStep(ref reader, realm);
         }
 
         private static OwnedEntity? Find(Growable<OwnedEntity> list, long serial)

@@ -5,7 +5,7 @@ namespace Kenning.Client
     /// <summary>The space that the session is in.</summary>
     public sealed class Realm
     {
-        private readonly byte[] shifts;
+        private readonly Lattice[] lattices;
 
         internal Realm(int axes, ref Reader reader, Catalog catalog)
         {
@@ -29,11 +29,8 @@ namespace Kenning.Client
             Quantum = longest / Protocol.Pow2(Bits);
             Cell = reader.F64();
             Protocol.Require(Cell > 0, "a realm's cell side is not positive");
-            shifts = reader.Take(catalog.Archetypes.Count).ToArray();
-            foreach (byte shift in shifts)
-            {
-                Protocol.Require(shift < Bits, "an archetype's step is as large as the realm");
-            }
+            lattices = new Lattice[catalog.Archetypes.Count];
+            for (int i = 0; i < lattices.Length; i++) lattices[i] = new Lattice(axes, Bits, reader.Var32());
         }
 
         /// <summary>The server's name for it.</summary>
@@ -63,9 +60,12 @@ namespace Kenning.Client
         /// <summary>The least distance between two positions on an axis.</summary>
         public double Quantum { get; }
 
-        internal double Step(ArchetypeDef archetype) => Protocol.Pow2(shifts[archetype.Index]);
+        internal Lattice LatticeOf(ArchetypeDef archetype) => lattices[archetype.Index];
 
-        internal Vec3 ToWorld(in Vec3 quanta) => Min.Plus(quanta, Quantum);
+        internal Vec3 ToWorld(in Vec3 steps, Lattice lattice) => new Vec3(
+            Min.X + steps.X * lattice.Step * Quantum,
+            Min.Y + steps.Y * lattice.Step * Quantum,
+            Min.Z + steps.Z * lattice.Step * Quantum);
     }
 
     /// <summary>How a profile chooses entities. A newer server may send other values.</summary>
@@ -92,6 +92,8 @@ namespace Kenning.Client
             Radius = reader.F64();
             LeaveRadius = reader.F64();
             Detail = reader.U8();
+            Cadence = reader.U8();
+            Protocol.Require(Cadence > 0, "a view has a cadence of 0");
         }
 
         /// <summary>The profile's name, if the session has one.</summary>
@@ -108,5 +110,8 @@ namespace Kenning.Client
 
         /// <summary>0 is full detail. It rises when the session is over its byte budget.</summary>
         public int Detail { get; }
+
+        /// <summary>The ticks from one frame to the next, when there is anything to say.</summary>
+        public int Cadence { get; }
     }
 }

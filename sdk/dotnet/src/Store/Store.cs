@@ -14,10 +14,16 @@ namespace Kenning.Client
         private readonly EntityIndex entities;
         private readonly OwnedList owned = new OwnedList();
         private readonly EventList events = new EventList();
-        private Table[] tables = Array.Empty<Table>();
+        private readonly bool isDelayed;
 
-        internal Store(ClientOptions options)
+        // With a timeline: the paths that the newest store has opened, until the delayed one meets the same enters.
+        private readonly Ring<EntityPath>? handover;
+        private Table[] tables = Array.Empty<Table>();
+        private uint span;
+
+        internal Store(ClientOptions options, Ring<EntityPath>? handover, bool isDelayed)
         {
+            (this.handover, this.isDelayed) = (handover, isDelayed);
             entities = new EntityIndex(options.MaxEntities);
             Aggregate = new Aggregate(options.MaxEntities);
             Groups = new Groups(options.MaxEntities);
@@ -73,6 +79,17 @@ namespace Kenning.Client
         /// <summary>Which groups are whole.</summary>
         public Groups Groups { get; }
 
+        /// <summary>What it draws from. Null once the session has ended.</summary>
+        internal Paths? Paths { get; set; }
+
+        /// <summary>The same, if this store is the one that writes them.</summary>
+        internal Paths? Recording => isDelayed ? null : Paths;
+
+        /// <summary>How many held entities have a velocity.</summary>
+        internal int Segments { get; set; }
+
+        internal bool HoldsMotion => Segments > 0;
+
         /// <summary>Finds an archetype's table by name.</summary>
         /// <exception cref="System.Collections.Generic.KeyNotFoundException">There is no such archetype.</exception>
         /// <exception cref="InvalidOperationException">No session has opened yet.</exception>
@@ -87,8 +104,9 @@ namespace Kenning.Client
         public bool TryResolve(Reference reference, out EntityRef entity) =>
             entities.TryResolve(reference.Serial, out entity);
 
-        internal void Declare(Catalog catalog)
+        internal void StartSession(Catalog catalog, Paths? paths)
         {
+            Paths = paths;
             if (catalog == Catalog) return;
             Catalog = catalog;
             tables = catalog.Archetypes.Select(archetype => new Table(this, archetype)).ToArray();
@@ -97,15 +115,22 @@ namespace Kenning.Client
         }
 
         /// <summary>
-        /// Applies a frame's blocks, and adds what they say about commands and requests to <paramref name="replies"/>.
+        /// Applies a frame, and adds what it says about commands and requests to <paramref name="replies"/>.
         /// </summary>
         internal void Apply(in FrameHeader header, ref Reader blocks, Growable<Reply> replies)
         {
             Catalog catalog = Catalog!;
             ForgetChanges();
             (Tick, Epoch, WasReset, Complete) = (header.Tick, header.Epoch, header.IsReset, header.IsComplete);
+            span = header.Span;
+            var records = new Reader(blocks.Take(header.RecordBytes));
             if (header.IsReset)
             {
+                foreach (Table table in tables)
+                {
+                    foreach (EntityPath path in table.EntityPaths) ClosePath(path);
+                }
+
                 ClearView();
                 Aggregate.Changed = true;
                 Protocol.Require(
@@ -115,17 +140,29 @@ namespace Kenning.Client
                 Realm = axes == 0 ? null : new Realm(axes, ref block, catalog);
             }
 
+            entities.ReadUpdates(ref records, span, header.IdWidth);
             bool lacksView = header.IsReset;
             while (blocks.HasMore)
             {
                 var type = (Block)blocks.Var32();
                 lacksView &= type != Block.View;
-                ReadBlock(type, new Reader(blocks.Bytes()), catalog, replies);
+                ReadBlock(type, new Reader(blocks.Bytes()), catalog, header.IdWidth, replies);
                 Protocol.RequireWithin(events.Span.Length + replies.Count, MaxNotices, "events and answers in a frame");
             }
 
             Protocol.Require(!lacksView, "a reset has no view");
             foreach (Table table in tables) table.EndFrame();
+        }
+
+        internal void HandOver(EntityPath path) => handover?.Add(path);
+
+        internal EntityPath TakeOver() => handover!.RemoveFirst();
+
+        /// <summary>For an entity that this frame takes away. The last store to hold it frees its path.</summary>
+        internal void ClosePath(EntityPath path)
+        {
+            if (isDelayed || handover == null) Paths?.Release(path);
+            else Paths!.Stop(path, Math.Max(0, Tick - span));
         }
 
         internal void MarkStale()
@@ -140,16 +177,16 @@ namespace Kenning.Client
             ForgetChanges();
             ClearView();
             (Tick, Epoch, Complete) = (0, 0, false);
-            (LastApplied, EventsLost) = (0, 0);
+            (LastApplied, EventsLost, Paths) = (0, 0, null);
             Groups.EndSession();
         }
 
-        private void ReadBlock(Block type, Reader block, Catalog catalog, Growable<Reply> replies)
+        private void ReadBlock(Block type, Reader block, Catalog catalog, int idWidth, Growable<Reply> replies)
         {
             switch (type)
             {
                 case Block.Realm: throw new ProtocolException("a realm is not the first block of a reset");
-                case Block.Updates: entities.ReadUpdates(ref block); break;
+                case Block.Updates: entities.ReadUpdates(ref block, block.Var32(), idWidth); break;
                 case Block.Leaves: entities.ReadLeaves(ref block); break;
                 case Block.Enters: entities.ReadEnters(ref block, tables); break;
                 case Block.View: View = new View(ref block, catalog); break;
@@ -162,6 +199,12 @@ namespace Kenning.Client
                     LastApplied = block.Var53();
                     replies.Add(new Reply(ReplyKind.CommandsApplied, LastApplied, 0));
                     owned.Read(ref block, catalog, Realm);
+                    break;
+                case Block.OwnerStep:
+                    LastApplied += block.Var53();
+                    Protocol.Require(LastApplied < Protocol.Var53Limit, "the last command applied is over 53 bits");
+                    replies.Add(new Reply(ReplyKind.CommandsApplied, LastApplied, 0));
+                    owned.ReadStep(ref block, Realm);
                     break;
                 case Block.Refusal:
                     var subject = (ReplyKind)block.U8();
@@ -185,7 +228,7 @@ namespace Kenning.Client
         private void ClearView()
         {
             foreach (Table table in tables) table.Clear();
-            (Realm, View) = (null, default);
+            (Realm, View, Segments) = (null, default, 0);
             entities.Clear();
             owned.Clear();
             Aggregate.Clear();

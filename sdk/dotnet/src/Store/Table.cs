@@ -1,4 +1,5 @@
 using System;
+using System.Linq;
 
 namespace Kenning.Client
 {
@@ -10,7 +11,7 @@ namespace Kenning.Client
     /// <see cref="Entered"/>, <see cref="Updated"/> and <see cref="Left"/> are the net effect of the last frame, with
     /// an id at most once in each. Handle leaves first. A reset reports none: see <see cref="Store.WasReset"/>.
     /// </remarks>
-    public sealed class Table
+    public sealed partial class Table
     {
         // Stands in a change list for an entity that left later in the same frame.
         private const uint Gone = uint.MaxValue;
@@ -19,7 +20,16 @@ namespace Kenning.Client
         private readonly Columns columns;
         private readonly Growable<uint> ids = new Growable<uint>();
         private readonly Growable<RowState> rows = new Growable<RowState>();
-        private readonly Growable<Motion> motions = new Growable<Motion>();
+        private readonly FieldDef[] smooth;
+
+        // By the field's index, and -1 for one that is not smooth.
+        private readonly int[] placeAmongSmooth;
+
+        // Empty unless the archetype has a position.
+        private readonly Growable<Track> tracks = new Growable<Track>();
+
+        // Empty unless it moves or has a smooth field.
+        private readonly Growable<EntityPath> paths = new Growable<EntityPath>();
         private readonly Growable<uint> entered = new Growable<uint>();
         private readonly Growable<uint> updated = new Growable<uint>();
         private readonly Growable<uint> left = new Growable<uint>();
@@ -31,6 +41,8 @@ namespace Kenning.Client
             this.store = store;
             Archetype = archetype;
             columns = new Columns(archetype);
+            smooth = archetype.Fields.Where(field => field.IsSmooth).ToArray();
+            placeAmongSmooth = archetype.Fields.Select(field => Array.IndexOf(smooth, field)).ToArray();
         }
 
         /// <summary>What these entities are.</summary>
@@ -54,6 +66,17 @@ namespace Kenning.Client
         /// <summary>The ids, held before the last frame, that it took away.</summary>
         public ReadOnlySpan<uint> Left => left.Span;
 
+        internal ReadOnlySpan<EntityPath> EntityPaths => paths.Span;
+
+        private bool IsPositioned => Archetype.Position != PositionKind.None;
+
+        private bool IsMoving => Archetype.Position == PositionKind.Moving;
+
+        private bool HasPaths => IsMoving || smooth.Length > 0;
+
+        private Lattice Lattice => store.Realm?.LatticeOf(Archetype)
+            ?? throw new ProtocolException("a positioned entity is outside any realm");
+
         /// <summary>
         /// Each row's value of a field. <see cref="FieldKind"/> says what <typeparamref name="T"/> must be.
         /// </summary>
@@ -63,37 +86,13 @@ namespace Kenning.Client
         public ReadOnlySpan<T> Column<T>(int field) => columns.Get<T>(field);
 
         /// <summary>The same, by the field's name.</summary>
-        public ReadOnlySpan<T> Column<T>(string field) => columns.Get<T>(Archetype.Field(field).Index);
+        public ReadOnlySpan<T> Column<T>(string field) => columns.Get<T>(IndexOf(field));
 
         /// <summary>The row that has this id, or -1.</summary>
         public int RowOf(uint id) => store.TryFind(id, out EntityRef entity) && entity.Table == this ? entity.Row : -1;
 
         /// <summary>Names a row's entity, for a command. Its serial is 0 unless the archetype is referable.</summary>
         public Reference ReferenceTo(int row) => new Reference(rows[Checked(row)].Serial);
-
-        /// <summary>The unblended position at a tick. This is what the server's tolerance applies to.</summary>
-        /// <exception cref="InvalidOperationException">The archetype has no position.</exception>
-        public Vec3 Position(int row, double tick)
-        {
-            Vec3 quanta = MotionOf(row).At(tick);
-            return store.Realm!.ToWorld(quanta);
-        }
-
-        /// <summary>Where to draw the entity at a render tick: corrections fade in, and teleports do not.</summary>
-        /// <exception cref="InvalidOperationException">The archetype has no position.</exception>
-        public Vec3 DrawnPosition(int row, double tick)
-        {
-            Vec3 quanta = MotionOf(row).DrawnAt(tick);
-            return store.Realm!.ToWorld(quanta);
-        }
-
-        /// <summary>The velocity at which the entity is extrapolated, in the realm's units a second.</summary>
-        /// <exception cref="InvalidOperationException">The archetype has no position.</exception>
-        public Vec3 Velocity(int row)
-        {
-            Vec3 quantaPerTick = MotionOf(row).Velocity;
-            return default(Vec3).Plus(quantaPerTick, store.Realm!.Quantum * store.Catalog!.TickHz);
-        }
 
         /// <summary>Whether the last frame brought a value for this field, in an enter or an update.</summary>
         public bool Changed(int row, int field)
@@ -103,19 +102,21 @@ namespace Kenning.Client
         }
 
         /// <summary>Whether the last frame brought a new position or velocity, in an enter or an update.</summary>
-        public bool Moved(int row) =>
-            IsListed(row) && Archetype.Position != PositionKind.None && motions[row].ChangedTick == store.Tick;
+        public bool Moved(int row) => IsListed(row) && IsPositioned && tracks[row].ChangedTick == store.Tick;
 
         internal void ReadEnter(ref Reader reader, uint id, long serial)
         {
-            if (Archetype.Position != PositionKind.None)
+            if (IsPositioned)
             {
-                Realm realm = store.Realm ?? throw new ProtocolException("a positioned entity is outside any realm");
-                int mode = Archetype.Position == PositionKind.Static ? Motion.FullStart : reader.U8();
-                motions.Add(Motion.ReadFirst(ref reader, mode, realm, realm.Step(Archetype), store.Tick));
+                Motion motion =
+                    IsMoving ? Lattice.ReadFull(ref reader, store.Tick) : Lattice.ReadPoint(ref reader, store.Tick);
+                reader.SkipPadding();
+                tracks.Add(new Track { Motion = motion, ChangedTick = store.Tick });
+                if (motion.IsSegment) store.Segments++;
             }
 
-            columns.ReadRow(ref reader);
+            int row = columns.ReadRow(ref reader);
+            if (HasPaths) paths.Add(store.Recording is Paths recording ? OpenPath(recording, row) : store.TakeOver());
             ids.Add(id);
             rows.Add(new RowState
             {
@@ -128,13 +129,22 @@ namespace Kenning.Client
             entered.Add(id);
         }
 
-        internal void ReadUpdate(ref Reader reader, int row, uint form, bool hasFields)
+        internal void ReadUpdate(ref Reader reader, int row, uint span)
         {
-            if (form != 0)
+            long? teleport = null;
+            if (IsPositioned) teleport = ReadMotion(ref reader, row, span);
+            else Protocol.Require(reader.Bits(2) == 0, "a positionless entity moves");
+
+            ulong changed = columns.ReadUpdate(ref reader, row);
+            for (int place = 0; place < smooth.Length; place++)
             {
-                Protocol.Require(Archetype.Position != PositionKind.None, "a positionless entity moves");
-                int mode = form == 1 ? Motion.Point : form == 2 ? Motion.Segment : reader.U8();
-                motions[row].ReadChange(ref reader, mode, store.Realm!, store.Realm!.Step(Archetype), store.Tick);
+                int field = smooth[place].Index;
+                if ((changed >> field & 1) == 0) continue;
+                store.Recording?.Swing(
+                    ref paths[row].Fields[place],
+                    columns.ComponentsOf(field, row),
+                    Archetype.WrittenEvery,
+                    new Update(store.Tick, span, teleport));
             }
 
             ref RowState state = ref rows[row];
@@ -145,7 +155,7 @@ namespace Kenning.Client
                 updated.Add(ids[row]);
             }
 
-            if (hasFields) state.ChangedFields |= columns.ReadChanges(ref reader, row);
+            state.ChangedFields |= changed;
         }
 
         internal void Remove(int row)
@@ -162,7 +172,17 @@ namespace Kenning.Client
             ids.SwapRemove(row);
             rows.SwapRemove(row);
             columns.SwapRemove(row);
-            if (Archetype.Position != PositionKind.None) motions.SwapRemove(row);
+            if (IsPositioned)
+            {
+                if (tracks[row].Motion.IsSegment) store.Segments--;
+                tracks.SwapRemove(row);
+            }
+
+            if (HasPaths)
+            {
+                store.ClosePath(paths[row]);
+                paths.SwapRemove(row);
+            }
         }
 
         internal void ForgetChanges()
@@ -185,7 +205,8 @@ namespace Kenning.Client
         {
             ids.Clear();
             rows.Clear();
-            motions.Clear();
+            tracks.Clear();
+            paths.Clear();
             columns.Clear();
         }
 
@@ -200,6 +221,40 @@ namespace Kenning.Client
             list.Truncate(kept);
         }
 
+        /// <summary>Reads an update record's motion, and gives the tick at which it teleports, if it does.</summary>
+        private long? ReadMotion(ref Reader reader, int row, uint span)
+        {
+            ref Track track = ref tracks[row];
+            Motion? sent = Lattice.ReadUpdate(ref reader, track.Motion, store.Tick, span, out bool isTeleport);
+            // Every record of a frame comes to the same motion, so the first change stands.
+            if (sent is not Motion motion || track.ChangedTick == store.Tick) return null;
+            Motion old = track.Motion;
+            track.Motion = motion;
+            if (motion.SameAs(old)) return null;
+
+            track.ChangedTick = store.Tick;
+            store.Segments += (motion.IsSegment ? 1 : 0) - (old.IsSegment ? 1 : 0);
+            long? teleport = isTeleport ? motion.StartTick : null;
+            if (IsMoving) store.Recording?.Turn(paths[row], motion, new Update(store.Tick, span, teleport));
+            return teleport;
+        }
+
+        private EntityPath OpenPath(Paths recording, int row)
+        {
+            EntityPath path = recording.Open(IsMoving ? tracks[row].Motion : null, smooth.Length, store.Tick);
+            for (int place = 0; place < smooth.Length; place++)
+            {
+                FieldDef field = smooth[place];
+                Components value = columns.ComponentsOf(field.Index, row);
+                path.Fields[place].History.Restart(field.Type.Blend!.Value, value, store.Tick);
+            }
+
+            store.HandOver(path);
+            return path;
+        }
+
+        private int IndexOf(string field) => Archetype.Field(field).Index;
+
         private bool IsListed(int row) => rows[Checked(row)].ListedFrame == frame;
 
         private int Checked(int row) =>
@@ -207,14 +262,11 @@ namespace Kenning.Client
                 ? row
                 : throw new ArgumentOutOfRangeException(nameof(row), row, $"{Archetype} has {Count} rows.");
 
-        private ref Motion MotionOf(int row)
+        /// <summary>An entity's latest motion, and the tick of the frame that changed it.</summary>
+        private struct Track
         {
-            if (Archetype.Position == PositionKind.None)
-            {
-                throw new InvalidOperationException($"{Archetype} has no position.");
-            }
-
-            return ref motions[Checked(row)];
+            public Motion Motion;
+            public long ChangedTick;
         }
 
         private struct RowState

@@ -5,6 +5,7 @@ namespace Kenning.Client
     internal enum Block : uint
     {
         Realm = 1, Updates, Leaves, Enters, View, Owner, Event, EventsLost, Refusal, Answer, Groups, Aggregate,
+        OwnerStep,
     }
 
     /// <summary>The first three are a Refusal's subjects, as on the wire.</summary>
@@ -22,15 +23,20 @@ namespace Kenning.Client
         public Reply(ReplyKind kind, long sequence, uint code) => (Kind, Sequence, Code) = (kind, sequence, code);
     }
 
-    internal readonly struct FrameHeader
+    /// <summary>What a frame's header comes to, with all that it leaves to the frames before it.</summary>
+    internal struct FrameHeader
     {
-        public readonly long Tick;
-        public readonly byte Epoch;
-        public readonly bool IsReset;
-        public readonly bool IsComplete;
+        public long Tick;
+        public byte Epoch;
+        public bool IsReset;
+        public bool IsComplete;
 
-        public FrameHeader(byte type, byte epoch, long tick) =>
-            (IsReset, IsComplete, Epoch, Tick) = ((type & 1) != 0, (type & 2) != 0, epoch, tick);
+        /// <summary>How many ticks the leading update records cover.</summary>
+        public uint Span;
+        public int IdWidth;
+
+        /// <summary>The length of the leading update records.</summary>
+        public int RecordBytes;
     }
 
     /// <summary>The frames of one link: joins their Parts, and checks that each follows from the one before.</summary>
@@ -40,11 +46,24 @@ namespace Kenning.Client
         private readonly uint serverLimit;
         private readonly int ownLimit;
         private bool isBetweenParts;
-        private long tick;
-        private byte? epoch;
+        private bool hasHadFrame;
+        private FrameHeader last;
 
-        public FrameStream(long welcomeTick, uint serverLimit, int ownLimit) =>
-            (tick, this.serverLimit, this.ownLimit) = (welcomeTick, serverLimit, ownLimit);
+        public FrameStream(long welcomeTick, uint serverLimit, int ownLimit)
+        {
+            (this.serverLimit, this.ownLimit) = (serverLimit, ownLimit);
+            last = new FrameHeader { Tick = welcomeTick, Span = 1, IdWidth = 7 };
+        }
+
+        [Flags]
+        private enum Flags : byte { Reset = 1, Complete = 2, Step = 4, Format = 8, Blocks = 16 }
+
+        /// <summary>The tick that is this many after the last frame's, or after Welcome's.</summary>
+        public long TickAfter(long ticks)
+        {
+            Protocol.Require(last.Tick + ticks < Protocol.Var53Limit, "a tick is over 53 bits");
+            return last.Tick + ticks;
+        }
 
         /// <summary>Adds a piece, and gives all of the frame's pieces so far.</summary>
         public ReadOnlySpan<byte> Join(ReadOnlySpan<byte> piece, bool isLast)
@@ -62,16 +81,23 @@ namespace Kenning.Client
             RequireFits(frame.Remaining);
             byte type = frame.U8();
             Protocol.Require(type >= (byte)ServerMessage.FirstFrame, "parts do not make a frame");
-            var header = new FrameHeader(type, frame.U8(), tick + frame.Var32());
-            Protocol.Require(
-                header.Tick > tick && header.Tick < Protocol.Var53Limit, "a frame's step is 0, or its tick too large");
-            if (epoch is byte last)
+            bool Has(Flags flag) => ((Flags)type & flag) != 0;
+            FrameHeader header = last;
+            (header.IsReset, header.IsComplete) = (Has(Flags.Reset), Has(Flags.Complete));
+            if (header.IsReset)
             {
-                Protocol.Require(
-                    header.Epoch == (byte)(header.IsReset ? last + 1 : last), "a frame has the wrong epoch");
+                header.Epoch = frame.U8();
+                Protocol.Require(!hasHadFrame || header.Epoch == (byte)(last.Epoch + 1), "a reset has the wrong epoch");
             }
-            else Protocol.Require(header.IsReset, "the first frame is not a reset");
-            (tick, epoch) = (header.Tick, header.Epoch);
+            else Protocol.Require(hasHadFrame, "the first frame is not a reset");
+
+            if (Has(Flags.Format)) (header.Span, header.IdWidth) = (frame.Var32(), frame.U8());
+            Protocol.Require(header.IdWidth <= Protocol.IdBits, "ids are over 29 bits wide");
+            uint step = Has(Flags.Step) ? frame.Var32() : header.Span;
+            Protocol.Require(header.Span > 0 && step > 0, "a frame's span or step is 0");
+            header.Tick = TickAfter(step);
+            header.RecordBytes = Has(Flags.Blocks) ? frame.Count(int.MaxValue - 1) : frame.Remaining;
+            (last, hasHadFrame) = (header, true);
             return header;
         }
 

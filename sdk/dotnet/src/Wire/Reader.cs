@@ -14,15 +14,21 @@ namespace Kenning.Client
         private readonly ReadOnlySpan<byte> data;
         private int at;
 
+        // What Bits has taken from the data and not yet given.
+        private ulong word;
+        private int wordBits;
+
         public Reader(ReadOnlySpan<byte> data)
         {
             this.data = data;
-            at = 0;
+            (at, word, wordBits) = (0, 0, 0);
         }
 
         public int Remaining => data.Length - at;
 
         public bool HasMore => at < data.Length;
+
+        public ReadOnlySpan<byte> Rest => data.Slice(at);
 
         public ReadOnlySpan<byte> Take(int count)
         {
@@ -94,6 +100,35 @@ namespace Kenning.Client
             return (long)(value >> 1) ^ -(long)(value & 1);
         }
 
+        public TimeSpan Time() => TimeSpan.FromTicks(Var32() * (TimeSpan.TicksPerSecond / Protocol.TimeUnitsASecond));
+
+        /// <summary>Up to 32 bits. After the last of a run, call <see cref="SkipPadding"/>.</summary>
+        public uint Bits(int width)
+        {
+            for (; wordBits < width; wordBits += 8) word |= (ulong)U8() << wordBits;
+            uint value = (uint)(word & ((1UL << width) - 1));
+            word >>= width;
+            wordBits -= width;
+            return value;
+        }
+
+        public bool Flag() => Bits(1) != 0;
+
+        public uint Gamma()
+        {
+            int zeros = 0;
+            while (!Flag()) Protocol.Require(++zeros < 32, "a gamma code has over 31 zeros");
+            return (1u << zeros | Bits(zeros)) - 1;
+        }
+
+        public int SignedGamma()
+        {
+            uint value = Gamma();
+            return (int)(value >> 1) ^ -(int)(value & 1);
+        }
+
+        public void SkipPadding() => (word, wordBits) = (0, 0);
+
         /// <summary>A <c>var32</c> below <paramref name="limit"/>.</summary>
         public int Below(int limit, string otherwise)
         {
@@ -135,7 +170,7 @@ namespace Kenning.Client
 
         public Vec3 Point(int axes) => new Vec3(F64(), F64(), axes == 3 ? F64() : 0);
 
-        private static double Finite(double value)
+        public static double Finite(double value)
         {
             Protocol.Require(double.IsFinite(value), "a number is NaN or infinite");
             return value;

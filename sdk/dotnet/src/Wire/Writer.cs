@@ -42,6 +42,12 @@ namespace Kenning.Client
             U8((byte)value);
         }
 
+        public void Time(double seconds)
+        {
+            // A difference of two doubles may fall a hair short of a whole unit.
+            Var((ulong)Math.Clamp(seconds * Protocol.TimeUnitsASecond + 1e-6, 0, uint.MaxValue));
+        }
+
         public void String(string value)
         {
             int length = Reader.StrictUtf8.GetByteCount(value);

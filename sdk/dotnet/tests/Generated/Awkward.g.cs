@@ -11,7 +11,7 @@ namespace Awkward
 
     public static class Schema
     {
-        public const string CatalogHash = "f739f9f30d6c39fc";
+        public const string CatalogHash = "c2d3931435523cf3";
 
         public static ConnectionOptions Options() => new ConnectionOptions { ExpectedCatalogHash = CatalogHash };
 
@@ -153,6 +153,8 @@ namespace Awkward
         public ReadOnlySpan<byte> Unnamed_3 => Table.Column<byte>(Field_3);
 
         public ReadOnlySpan<byte> XScript => Table.Column<byte>(XScriptField);
+
+        public Vec3 DrawnPosition(int row, double tick) => Table.DrawnPosition(row, tick);
     }
 
     public enum ClassAFrom
@@ -276,13 +278,57 @@ namespace Awkward
         public ReadOnlySpan<Vec2> Vec2 => Table.Column<Vec2>(Vec2Field);
 
         public ReadOnlySpan<Vec3> Vec3 => Table.Column<Vec3>(Vec3Field);
+
+        public Vec3 DrawnPosition(int row, double tick) => Table.DrawnPosition(row, tick);
+    }
+
+    public readonly struct SmoothTable
+    {
+        public const int AngleField = 0;
+        public const int F32Field = 1;
+        public const int F64Field = 2;
+        public const int QuatField = 3;
+        public const int Vec2Field = 4;
+        public const int Vec3Field = 5;
+
+        public SmoothTable(Store store) => Table = store.Tables[3];
+
+        public Table Table { get; }
+
+        public ReadOnlySpan<double> Angle => Table.Column<double>(AngleField);
+
+        public ReadOnlySpan<float> F32 => Table.Column<float>(F32Field);
+
+        public ReadOnlySpan<double> F64 => Table.Column<double>(F64Field);
+
+        public ReadOnlySpan<Quat> Quat => Table.Column<Quat>(QuatField);
+
+        public ReadOnlySpan<Vec2> Vec2 => Table.Column<Vec2>(Vec2Field);
+
+        public ReadOnlySpan<Vec3> Vec3 => Table.Column<Vec3>(Vec3Field);
+
+        public Vec3 DrawnPosition(int row, double tick) => Table.DrawnPosition(row, tick);
+
+        public double DrawnAngle(int row, double tick) => Table.DrawnFloat(row, 0, tick);
+
+        public float DrawnF32(int row, double tick) => (float)Table.DrawnFloat(row, 1, tick);
+
+        public double DrawnF64(int row, double tick) => Table.DrawnFloat(row, 2, tick);
+
+        public Quat DrawnQuat(int row, double tick) => Table.DrawnQuat(row, 3, tick);
+
+        public Vec2 DrawnVec2(int row, double tick) => Table.DrawnVec2(row, 4, tick);
+
+        public Vec3 DrawnVec3(int row, double tick) => Table.DrawnVec3(row, 5, tick);
     }
 
     public readonly struct ProtoTable
     {
-        public ProtoTable(Store store) => Table = store.Tables[3];
+        public ProtoTable(Store store) => Table = store.Tables[4];
 
         public Table Table { get; }
+
+        public Vec3 DrawnPosition(int row, double tick) => Table.DrawnPosition(row, tick);
     }
 
     // "builder"
@@ -293,14 +339,26 @@ namespace Awkward
 
     public readonly struct CommandTable
     {
-        public const int BuilderField = 0;
+        public const int PositionField = 0;
+        public const int BuilderField = 1;
+        public const int DrawnPositionField = 2;
 
-        public CommandTable(Store store) => Table = store.Tables[4];
+        public CommandTable(Store store) => Table = store.Tables[5];
 
         public Table Table { get; }
 
+        public ReadOnlySpan<float> Position => Table.Column<float>(PositionField);
+
         public ReadOnlySpan<CommandBuilder_2> Builder =>
             MemoryMarshal.Cast<int, CommandBuilder_2>(Table.Column<int>(BuilderField));
+
+        public ReadOnlySpan<byte> DrawnPosition => Table.Column<byte>(DrawnPositionField);
+
+        // "position"
+        public Vec3 DrawnPosition_2(int row, double tick) => Table.DrawnPosition(row, tick);
+
+        // "Position"
+        public float DrawnPosition_3(int row, double tick) => (float)Table.DrawnFloat(row, 0, tick);
     }
 
     // "table"
@@ -313,13 +371,15 @@ namespace Awkward
     {
         public const int TableField = 0;
 
-        public EntityTable(Store store) => Table = store.Tables[5];
+        public EntityTable(Store store) => Table = store.Tables[6];
 
         public Table Table { get; }
 
         // "table"
         public ReadOnlySpan<EntityTable_2> Table_2 =>
             MemoryMarshal.Cast<int, EntityTable_2>(Table.Column<int>(TableField));
+
+        public Vec3 DrawnPosition(int row, double tick) => Table.DrawnPosition(row, tick);
     }
 
     // "entity"
@@ -332,7 +392,7 @@ namespace Awkward
         public ulong Gold => Entity.Get<ulong>(1);
 
         public static OwnedEntity_2? From(OwnedEntity entity) =>
-            entity.Archetype.Index == 5 ? new OwnedEntity_2(entity) : null;
+            entity.Archetype.Index == 6 ? new OwnedEntity_2(entity) : null;
     }
 
     // "enum"

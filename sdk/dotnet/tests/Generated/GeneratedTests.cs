@@ -24,7 +24,7 @@ namespace Kenning.Client.Tests
             Check.That(client.TrySend(every, 0, out _));
             const int HeaderBytes = 7;
             byte[] values = Unhex(client.Sent(0).Single()).Skip(HeaderBytes).ToArray();
-            byte[] enter = Join(5, 2, 10, 4, new byte[4], values);
+            byte[] enter = Join(5, 2, 10, new byte[5], values);
             client.Receive(FirstFrame(Tagged(Enters, enter), Tagged(Event, 0, values)), 0);
 
             var expected = (
@@ -48,10 +48,28 @@ namespace Kenning.Client.Tests
             Check.That(NoFieldsEvent.From(store.Events[0]) == null);
         }
 
+        public static void ASmoothFieldIsDrawnAsAPositionIs()
+        {
+            ClientCore client = Welcomed();
+            byte[] enter = Join(5, 3, 10, Bits((256, 16), (512, 16), (0, 1)), new byte[1 + 4 + 8 + 12 + 8 + 12]);
+            client.Receive(FirstFrame(Tagged(Enters, enter)), 0);
+            client.Receive(Records(Bits((6, 7), (0, 2), (63, 6)), 64, 2f, 4.0, 0f, 0f, 0.5f, 6f, 8f, 1f, 3f, 5f), 0);
+
+            var smooth = new SmoothTable(client.Store);
+            double tick = client.Store.Tick - 0.5;
+            Check.Equal(new Quat(0, 0, 0.8, 0.6), smooth.Quat[0]);
+            Check.Equal(new Vec3(1, 2, 0), smooth.DrawnPosition(0, tick));
+            Check.Equal(
+                (Math.PI / 4, 1f, 2.0, new Vec2(3, 4), new Vec3(0.5, 1.5, 2.5)),
+                (smooth.DrawnAngle(0, tick), smooth.DrawnF32(0, tick), smooth.DrawnF64(0, tick),
+                    smooth.DrawnVec2(0, tick), smooth.DrawnVec3(0, tick)));
+            Check.Near(Math.Sqrt(0.8), smooth.DrawnQuat(0, tick).W);
+        }
+
         public static void RenamedViewsStandForTheirOwnDeclarations()
         {
             ClientCore client = Welcomed();
-            client.Receive(FirstFrame(Tagged(Owner, 0, 1, 9, 5, 0, 0, 1, ulong.MaxValue)), 0);
+            client.Receive(FirstFrame(Tagged(Owner, 0, 1, 9, 6, 0, 0, 1, ulong.MaxValue)), 0);
             Store store = client.Store;
             Check.Equal(ulong.MaxValue, OwnedEntity_2.From(store.Owned[0])?.Gold);
             Check.That(OwnedClassA.From(store.Owned[0]) == null);
@@ -79,9 +97,9 @@ namespace Kenning.Client.Tests
             return client;
         }
 
-        /// <summary>A reset into a flat realm of 16 bits, with a shift for each of the six archetypes.</summary>
+        /// <summary>A reset into a flat realm of 16 bits, with a step for each of the seven archetypes.</summary>
         private static byte[] FirstFrame(params object[] blocks) => Sized(
-            128 + 1, 0, 1, Tagged(1, 2, 1, 0, 0, 16, 0.0, 0.0, 256.0, 256.0, 64.0, new byte[6]),
-            Tagged(5, 0, 1, 0.0, 0.0, 0), Join(blocks));
+            128 + 1 + 16, 0, 0, Tagged(1, 2, 1, 0, 0, 16, 0.0, 0.0, 256.0, 256.0, 64.0, 1, 1, 1, 1, 1, 1, 1),
+            Tagged(5, 0, 1, 0.0, 0.0, 0, 1), Join(blocks));
     }
 }

@@ -16,6 +16,9 @@ namespace Kenning.Client.Tests
         public static void Equal<T>(T expected, T actual) =>
             That(EqualityComparer<T>.Default.Equals(expected, actual), $"expected {expected}, got {actual}");
 
+        public static void Near(double expected, double actual, double within = 1e-6) =>
+            That(Math.Abs(expected - actual) <= within, $"expected {expected} within {within}, got {actual}");
+
         public static void Same<T>(IEnumerable<T> expected, IEnumerable<T> actual) =>
             That(
                 expected.SequenceEqual(actual),

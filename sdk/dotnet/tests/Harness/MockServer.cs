@@ -33,6 +33,9 @@ namespace Kenning.Client.Tests
 
         public bool HasCaller => listener.Pending();
 
+        /// <summary>The seconds that the last Ack says its frame waited.</summary>
+        public double AckWait { get; private set; }
+
         /// <summary>The client to poll, unless it polls itself.</summary>
         public Connection? Polled { get; set; }
 
@@ -65,9 +68,18 @@ namespace Kenning.Client.Tests
             Check.Equal(World.Ack(101), Read());
         }
 
-        /// <summary>The body of the client's next message, or null once it has hung up.</summary>
-        public string? Read() =>
-            Wire.ReadBody(isWebSocket ? ReadPayloadByte : ReadByte) is byte[] body ? Wire.Hex(body) : null;
+        /// <summary>
+        /// The body of the client's next message, or null once it has hung up. An Ack's time, which no test can know,
+        /// goes to <see cref="AckWait"/> and reads as 0.
+        /// </summary>
+        public string? Read()
+        {
+            if (Wire.ReadBody(isWebSocket ? ReadPayloadByte : ReadByte) is not byte[] body) return null;
+            if (body[0] != 2) return Wire.Hex(body);
+            int start = Array.FindLastIndex(body, body.Length - 2, next => next < 128) + 1;
+            AckWait = body.Skip(start).Select((next, at) => (long)(next & 127) << 7 * at).Sum() / 10_000.0;
+            return Wire.Hex(body.Take(start).ToArray(), 0);
+        }
 
         public void Send(params object[] messages) => SendRaw(Wrap(Wire.Join(messages)));
 

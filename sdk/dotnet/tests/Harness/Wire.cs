@@ -27,6 +27,13 @@ namespace Kenning.Client.Tests
 
         public static byte[] Zig(long value) => Var(value < 0 ? -2 * value - 1 : 2 * value);
 
+        /// <summary>Numbers of these widths, packed from the lowest bit up and padded.</summary>
+        public static byte[] Bits(params (long Value, int Width)[] numbers) => numbers
+            .SelectMany(number => Enumerable.Range(0, number.Width).Select(bit => number.Value >> bit & 1))
+            .Select((bit, at) => (Byte: at / 8, Value: bit << at % 8))
+            .GroupBy(bit => bit.Byte, (_, bits) => (byte)bits.Sum(bit => bit.Value))
+            .ToArray();
+
         /// <summary>A length and the parts: a message, or <c>bytes</c>.</summary>
         public static byte[] Sized(params object[] parts)
         {

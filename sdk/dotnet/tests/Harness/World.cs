@@ -7,8 +7,8 @@ namespace Kenning.Client.Tests
     /// <summary>A small world's catalog, and the messages that its server and clients would send.</summary>
     internal static class World
     {
-        public const int Updates =
-            2, Leaves = 3, Enters = 4, Owner = 6, Event = 7, Refused = 9, Answer = 10, Group = 11, Tiles = 12;
+        public const int Updates = 2, Leaves = 3, Enters = 4, Owner = 6, Event = 7, Refused = 9, Answer = 10;
+        public const int Group = 11, Tiles = 12, OwnerStep = 13;
 
         public static readonly byte[] Hash = { 1, 2, 3, 4, 5, 6, 7, 0xab };
 
@@ -25,6 +25,14 @@ namespace Kenning.Client.Tests
                 "cargo", 0, Tagged(23, 8, Tagged(2)),
                 "target", 0, Tagged(24),
                 "secret", 3, Tagged(2)),
+            Tagged(
+                3, "shot", 2, 0, 6,
+                "heading", 128, Tagged(16, 8),
+                "glow", 128, Tagged(13),
+                "aim", 128, Tagged(17, Tagged(13)),
+                "size", 128, Tagged(18, Tagged(13)),
+                "facing", 128, Tagged(27, Tagged(13)),
+                "charge", 0, Tagged(13)),
             Tagged(5, "steer", 20.0, 2, "to", 0, Tagged(17, Tagged(13)), "note", 0, Tagged(21, Var(9000))),
             Tagged(5, "trim", 20.0, 2, "flaps", 0, Tagged(15, 0.0, 0.1, 8), "weights", 0, Tagged(23, 2, Tagged(12))),
             Tagged(7, "hit", 1, 1, "damage", 0, Tagged(3)),
@@ -32,35 +40,60 @@ namespace Kenning.Client.Tests
             Tagged(13, "player"));
 
         /// <summary>Opens a reset: a flat realm of 16 bits whose quantum and step are 1, and a Sphere.</summary>
-        public static readonly byte[] RealmAndView =
-            Join(Tagged(1, 2, 1, 0, 0, 16, 0.0, 0.0, 65536.0, 65536.0, 64.0, 0, 0), Tagged(5, 1, 2, 192.0, 208.0, 0));
+        public static readonly byte[] RealmAndView = Join(
+            Tagged(1, 2, 1, 0, 0, 16, 0.0, 0.0, 65536.0, 65536.0, 64.0, 1, 1, 1), Tagged(5, 1, 2, 192.0, 208.0, 0, 1));
 
         public static byte[] Token(int number) => Enumerable.Repeat((byte)number, 16).ToArray();
 
         public static byte[] Welcome(
             bool resumed = false, bool withCatalog = true, int token = 1, int nextCommand = 1, int nextRequest = 1) =>
             Sized(
-                1, 1, 0, resumed ? 1 : 0, 100, Hash, withCatalog ? Sized(Sections) : Sized(), Sized(Token(token)),
+                1, 2, 0, resumed ? 1 : 0, 100, Hash, withCatalog ? Sized(Sections) : Sized(), Sized(Token(token)),
                 Var(60_000), Var(8192), Var(1 << 26), Var(nextCommand), Var(nextRequest));
 
-        public static byte[] Reset(params object[] blocks) => Sized(128 + 1 + 2, 1, 1, RealmAndView, Join(blocks));
+        public static byte[] Reset(params object[] blocks) => Sized(128 + 1 + 2 + 16, 1, 0, RealmAndView, Join(blocks));
 
-        public static byte[] Frame(params object[] blocks) => Sized(128 + 2, 1, 1, Join(blocks));
+        public static byte[] Frame(params object[] blocks) => Sized(128 + 2 + 16, 0, Join(blocks));
+
+        /// <summary>A frame of nothing but update records.</summary>
+        public static byte[] Records(params object[] records) => Sized(128 + 2, Join(records));
+
+        public static byte[] Heartbeat(int ticks) => Sized(6, Var(ticks));
 
         public static byte[] Close(CloseReason reason, int code = 0, string why = "") =>
             Sized(3, (int)reason, Var(code), why);
 
         /// <summary>An enter record of a hostile ship at (1000, 2000), whose serial is its id + 1.</summary>
-        public static byte[] Ship(long id, int hull = 100) =>
-            Join(Var(id), 1, Var(id + 1), 4, (ushort)1000, (ushort)2000, "Petrel", (ushort)hull, 1, Sized(7, 8), 0);
+        public static byte[] Ship(long id, int hull = 100) => Join(
+            Var(id), 1, Var(id + 1), Bits((1000, 16), (2000, 16), (0, 1)), "Petrel", (ushort)hull, 1, Sized(7, 8), 0);
 
-        public static byte[] HullUpdate(long id, int hull) => Join(Var(id * 8 + 4), 1, (ushort)hull);
+        /// <summary>An update record that leaves the motion, with a bit for hull, stance, cargo and target.</summary>
+        public static byte[] ShipUpdate(long id, int marks, params object[] values) =>
+            Join(Bits(Id(id), (0, 2), (1, 1), (marks, 4)), Join(values));
+
+        public static byte[] HullUpdate(long id, int hull) => ShipUpdate(id, 1, (ushort)hull);
+
+        /// <summary>An enter record of a shot at (x, 0) that goes this far in a tick. Its fields are 0.</summary>
+        public static byte[] Shot(long id, int x, int speed) =>
+            Join(Var(id), 2, Bits(Segment(x, 0, speed * 256, 0)), new byte[1 + 4 + 8 + 12 + 12 + 4]);
+
+        /// <summary>An update record that gives a shot another motion.</summary>
+        public static byte[] ShotTurn(long id, int x, int speed) =>
+            Bits(Turn(id, x, 0, speed * 256, 0).Append((0, 6)).ToArray());
+
+        /// <summary>An update record of all of a shot's fields. The turn is about z, by 4 × atan(spin).</summary>
+        public static byte[] ShotUpdate(long id, int heading, float all, float spin) =>
+            Join(Bits(Id(id), (0, 2), (0b111111, 6)), heading, all, all, -all, all, all, -all, 0f, 0f, spin, all);
+
+        /// <summary>The bits of an update record up to its marks, with a full motion.</summary>
+        public static (long, int)[] Turn(long id, int x, int y, int xParts, int yParts) =>
+            new (long, int)[] { Id(id), (0b1110, 4), (0, 1) }.Concat(Segment(x, y, xParts, yParts)).ToArray();
 
         public static string Hello(bool cached = false, int token = 0, int tick = 0) =>
             Hex(
                 1,
                 Encoding.ASCII.GetBytes("KENN"),
-                1,
+                2,
                 0,
                 "",
                 "",
@@ -68,7 +101,8 @@ namespace Kenning.Client.Tests
                 token > 0 ? Sized(Token(token)) : Sized(),
                 tick);
 
-        public static string Ack(int tick) => Hex(2, 1, Var(tick));
+        public static string Ack(int tick, int waitedMilliseconds = 0) =>
+            Hex(2, 1, Var(tick), 0, 0, Var(waitedMilliseconds * 10));
 
         public static string Subscribe(int sequence, int key) => Hex(4, sequence, 1, 0, key);
 
@@ -80,9 +114,11 @@ namespace Kenning.Client.Tests
         /// <summary>
         /// A client that was welcomed at time 0 and has applied a reset, of tick 101, with these blocks.
         /// </summary>
-        public static ClientCore Opened(params object[] blocks)
+        public static ClientCore Opened(params object[] blocks) => Opened(new ClientOptions(), blocks);
+
+        public static ClientCore Opened(ClientOptions options, params object[] blocks)
         {
-            var client = new ClientCore();
+            var client = new ClientCore(options);
             client.LinkOpened(0);
             client.Receive(Join(Welcome(), Reset(blocks)), 0);
             Check.That(client.State == ClientState.Open, $"{client.LastDisconnect}");
@@ -92,5 +128,10 @@ namespace Kenning.Client.Tests
 
         public static string[] Sent(this ClientCore client, double now) =>
             Bodies(client.TakeOutgoing(now).ToArray()).Select(body => Hex(body)).ToArray();
+
+        private static (long, int) Id(long id) => id < 127 ? (id + 1, 7) : (id << 7, 7 + 29);
+
+        private static (long, int)[] Segment(int x, int y, int xParts, int yParts) =>
+            new (long, int)[] { (x, 16), (y, 16), (1, 1), (15, 5), (xParts, 16), (yParts, 16), (1, 1) };
     }
 }

@@ -11,7 +11,11 @@ namespace Kenning.Client.Tests
         private static readonly byte[] Edges = { 0, 1, 2, 3, 0x7f, 0x80, 0xf0, 0xff };
 
         // Other steps name what a damaged catalog may not have.
-        private static readonly string[] Kept = { "option", "time", "open", "recv", "lost", "close", "take" };
+        private static readonly string[] Kept =
+        {
+            "option", "time", "open", "recv", "lost", "close", "take",
+            "clock", "link", "draw", "timeline", "draw-timeline",
+        };
 
         public static void ADamagedStreamNeverThrowsAndLeavesASoundStoreOrAnEmptyOne()
         {

@@ -52,6 +52,10 @@ namespace Kenning.Client.Tests
             _ => "",
         };
 
+        private static string Spell(LinkQuality? quality) => quality is LinkQuality link
+            ? Roughly(link.RoundTrip.TotalMilliseconds, link.Jitter.TotalMilliseconds, link.Loss)
+            : " -";
+
         private static string Spell(Disconnect end) => end.Cause switch
         {
             DisconnectCause.Lost or DisconnectCause.Silent => "lost",
@@ -81,7 +85,12 @@ namespace Kenning.Client.Tests
                 case "dump": return Report.Dump(Client.Store);
                 case "catalog": return Report.Declared(Client.Store.Catalog!);
                 case "draw": return Report.Draw(Client.Store, ParseDecimal(words[1]));
-                case "clock": return new[] { FormattableString.Invariant($"render ~{Client.RenderTick(now):R}") };
+                case "draw-timeline": return Report.Draw(Client.Timeline.Store, ParseDecimal(words[1]));
+                case "timeline": Client.AdvanceTimeline(now); break;
+                case "clock":
+                    (double server, double render) = (Client.ServerTick(now), Client.RenderTick(now));
+                    return new[] { "clock" + Roughly(server, render, Client.RenderDelay) };
+                case "link": return new[] { "link" + Spell(Client.LinkQuality) };
                 case "resolve":
                     bool isHeld = Client.Store.TryResolve(new Reference(long.Parse(words[1])), out EntityRef entity);
                     return new[] { isHeld ? $"resolved {entity.Id}" : "resolved -" };
@@ -114,6 +123,8 @@ namespace Kenning.Client.Tests
                 case "expect": options.ExpectedCatalogHash = words[2].Substring(1); break;
                 case "max-frame": options.MaxFrameBytes = int.Parse(words[2]); break;
                 case "max-entities": options.MaxEntities = int.Parse(words[2]); break;
+                case "delay": options.RenderDelay = ParseDecimal(words[2]); break;
+                case "timeline": options.Timeline = true; break;
                 case "cached": cached = FromEarlierRun(ParseBytes(words[2]), ParseBytes(words[3])); break;
                 default: throw new NotSupportedException($"unknown option {words[1]}");
             }
@@ -123,7 +134,7 @@ namespace Kenning.Client.Tests
         {
             var earlier = new ClientCore();
             earlier.LinkOpened(0);
-            earlier.Receive(Wire.Sized(1, 1, 0, 0, 0, hash, Wire.Sized(sections), 0, 0, 0, 0, 1, 1), 0);
+            earlier.Receive(Wire.Sized(1, 2, 0, 0, 0, hash, Wire.Sized(sections), 0, 0, 0, 0, 1, 1), 0);
             return Catalog.TryLoad(earlier.Store.Catalog?.Save(), out Catalog? loaded) ? loaded : null;
         }
 
@@ -144,8 +155,13 @@ namespace Kenning.Client.Tests
                 {
                     endings.Add($"down {Spell(end)} {(end.RetryDelay == null ? "stop" : "retry")}");
                 }
-
             };
+            if (options.Timeline)
+            {
+                started.Timeline.FrameApplied += store => happenings.AddRange(Report.Frame(store));
+                started.Timeline.SessionEnded += () => happenings.Add("ended");
+            }
+
             return started;
         }
 

@@ -46,7 +46,7 @@ namespace Kenning.Client.Tests
             if (store.Tick != 0)
             {
                 yield return $"view {view.Profile ?? "-"} {(int)view.Observer} "
-                    + $"{Real(view.Radius)} {Real(view.LeaveRadius)} {view.Detail}";
+                    + $"{Real(view.Radius)} {Real(view.LeaveRadius)} {view.Detail} {view.Cadence}";
             }
 
             foreach (EntityRef entity in Entities(store))
@@ -85,11 +85,23 @@ namespace Kenning.Client.Tests
             }
         }
 
-        public static IEnumerable<string> Draw(Store store, double tick) =>
-            from entity in Entities(store).Where(IsPositioned)
-            let drawn = entity.Table.DrawnPosition(entity.Row, tick)
-            select $"at {entity.Id} {Place(store, entity.Table.Position(entity.Row, tick))}"
-                + FormattableString.Invariant($" ~{drawn.X:R} ~{drawn.Y:R} ~{drawn.Z:R}");
+        public static IEnumerable<string> Draw(Store store, double tick)
+        {
+            foreach (EntityRef entity in Entities(store))
+            {
+                (Table table, int row) = (entity.Table, entity.Row);
+                if (IsPositioned(entity))
+                {
+                    Vec3 at = table.DrawnPosition(row, tick);
+                    yield return $"at {entity.Id} {Place(store, table.Position(row, tick))}{Roughly(at.X, at.Y, at.Z)}";
+                }
+
+                foreach (FieldDef field in table.Archetype.Fields.Where(field => field.IsSmooth))
+                {
+                    yield return $"smooth {entity.Id} {field}{Drawn(table, row, field, tick)}";
+                }
+            }
+        }
 
         public static IEnumerable<string> Declared(Catalog catalog) => new[]
         {
@@ -98,8 +110,8 @@ namespace Kenning.Client.Tests
                 $"world {catalog.TickHz} {catalog.RequestRate} "
                 + $"{catalog.RequestDepth} {catalog.GroupLimit}",
             },
-            catalog.Archetypes.Select(
-                item => $"archetype {item} {(int)item.Position} {Bit(item.IsReferable)}{Fields(item)}"),
+            catalog.Archetypes.Select(item =>
+                $"archetype {item} {(int)item.Position} {Bit(item.IsReferable)} {item.WrittenEvery}{Fields(item)}"),
             catalog.Commands.Select(item => $"command {item} {Real(item.Rate)}{Fields(item)}"),
             catalog.Events.Select(item => $"event {item} {Bit(item.IsReliable)}{Fields(item)}"),
             catalog.Sets.Select(set =>
@@ -132,6 +144,23 @@ namespace Kenning.Client.Tests
             return all.OrderBy(entity => entity.Id);
         }
 
+        private static string Drawn(Table table, int row, FieldDef field, double tick)
+        {
+            switch (field.Type.Kind)
+            {
+                case FieldKind.Vec2:
+                    Vec2 flat = table.DrawnVec2(row, field.Index, tick);
+                    return Roughly(flat.X, flat.Y);
+                case FieldKind.Vec3:
+                    Vec3 vector = table.DrawnVec3(row, field.Index, tick);
+                    return Roughly(vector.X, vector.Y, vector.Z);
+                case FieldKind.Quat:
+                    Quat quat = table.DrawnQuat(row, field.Index, tick);
+                    return Roughly(quat.X, quat.Y, quat.Z, quat.W);
+                default: return Roughly(table.DrawnFloat(row, field.Index, tick));
+            }
+        }
+
         private static bool IsPositioned(EntityRef entity) => entity.Table.Archetype.Position != PositionKind.None;
 
         private static string Place(Store store, Vec3? position) =>
@@ -145,7 +174,8 @@ namespace Kenning.Client.Tests
             Words(fields.Select(field => $"{field}={Value(values, field)}"));
 
         private static string Fields(RecordDef record) =>
-            Words(record.Fields.Select(field => $"{field}:{(int)field.Audience}:{Type(field.Type)}"));
+            Words(record.Fields.Select(field =>
+                $"{field}:{(int)field.Audience}{(field.IsSmooth ? "s" : "")}:{Type(field.Type)}"));
 
         private sealed class RowFields : IFields
         {

@@ -20,6 +20,10 @@ namespace Kenning.Client.Tests
         public static string Point(Vec3 point, int axes) =>
             Reals(new[] { point.X, point.Y, point.Z }.Take(axes).ToArray());
 
+        /// <summary>Words that may be a little off, each with a space in front.</summary>
+        public static string Roughly(params double[] values) =>
+            string.Concat(values.Select(value => FormattableString.Invariant($" ~{value:R}")));
+
         public static string Text(string text) => "x" + Wire.Hex(Encoding.UTF8.GetBytes(text));
 
         public static string Key(SetDef set, long key) => set.IsSigned ? $"{key}" : $"{(ulong)key}";
@@ -111,7 +115,8 @@ namespace Kenning.Client.Tests
                 FieldKind.List => new[] { $"{type.Cap}", Type(type.Element!) },
                 _ => type.Variants.Select(Text),
             };
-            return (int)type.Kind + (parameters.Any() ? $"({string.Join(",", parameters)})" : "");
+            int code = type.IsRotation ? 27 : (int)type.Kind;
+            return code + (parameters.Any() ? $"({string.Join(",", parameters)})" : "");
         }
 
         private static Vec3 Part(double[] reals, int start, int axes) =>

@@ -77,6 +77,18 @@ export const schema = {
       },
       owner: {},
     },
+    Smooth: {
+      position: "moving",
+      fields: {
+        angle: "angle",
+        f32: "f32",
+        f64: "f64",
+        quat: "quat<f32>",
+        vec2: "vec2<f32>",
+        vec3: "vec3<f32>",
+      },
+      owner: {},
+    },
     ["__proto__"]: {
       position: "static",
       fields: {},
@@ -85,7 +97,9 @@ export const schema = {
     command: {
       position: "static",
       fields: {
+        Position: "f32",
         builder: { enum: ["a"] },
+        "drawn position": "u8",
       },
       owner: {},
     },

@@ -1,0 +1,115 @@
+using System;
+
+namespace Kenning.Client
+{
+    /// <summary>
+    /// The world as of the render time: a second store, which applies each frame when the render tick reaches it. So an
+    /// entity leaves, a field changes and an event happens just as the movers are drawn at that tick.
+    /// </summary>
+    public sealed class Timeline
+    {
+        // About what an entry takes, so that empty frames count against the limit too.
+        private const int EntryBytes = 64;
+
+        private readonly Ring<Entry> entries = new Ring<Entry>();
+
+        // The waiting frames, end to end, from `consumed` on.
+        private readonly Growable<byte> contents = new Growable<byte>();
+
+        // The newest store has acted on these already.
+        private readonly Growable<Reply> replies = new Growable<Reply>();
+        private readonly Callbacks callbacks;
+        private readonly int limit;
+        private int consumed;
+
+        // How many entries end a session. All before the last of those are due at once, and have no paths.
+        private int endings;
+
+        internal Timeline(ClientOptions options, Ring<EntityPath> handover, Callbacks callbacks)
+        {
+            Store = new Store(options, handover, isDelayed: true);
+            (limit, this.callbacks) = (options.MaxTimelineBytes, callbacks);
+        }
+
+        /// <summary>The render tick reached a frame. Read its changes and events now: more may be due.</summary>
+        public event Action<Store>? FrameApplied;
+
+        /// <summary>The session is over, all of its frames have been handed over, and the store is empty.</summary>
+        public event Action? SessionEnded;
+
+        private enum Kind { Frame, Start, End }
+
+        /// <summary>
+        /// What the client's own store was after the last frame that came due. An entity that has since left can still
+        /// be drawn from it. It has its own tables and rows.
+        /// </summary>
+        public Store Store { get; }
+
+        internal void StartSession(Session session)
+        {
+            entries.Add(new Entry { Kind = Kind.Start, Session = session });
+            RequireRoom(0);
+        }
+
+        internal void EndSession()
+        {
+            entries.Add(new Entry { Kind = Kind.End });
+            endings++;
+            Store.Paths = null;
+        }
+
+        internal void RequireRoom(int frameBytes) => Protocol.RequireWithin(
+            (long)entries.Count * EntryBytes + contents.Count - consumed + frameBytes,
+            limit,
+            "bytes waiting in the timeline (MaxTimelineBytes)");
+
+        /// <summary>Keeps a frame that the newest store has applied.</summary>
+        internal void Add(in FrameHeader header, ReadOnlySpan<byte> content)
+        {
+            if (consumed >= contents.Count - consumed)
+            {
+                contents.Span.Slice(consumed).CopyTo(contents.Span);
+                contents.Truncate(contents.Count - consumed);
+                consumed = 0;
+            }
+
+            contents.Append(content);
+            entries.Add(new Entry { Kind = Kind.Frame, Header = header, Length = content.Length });
+        }
+
+        internal void Advance(double renderTick)
+        {
+            while (entries.Count > 0 && (endings > 0 || entries[0].Header.Tick <= renderTick))
+            {
+                Entry entry = entries.RemoveFirst();
+                switch (entry.Kind)
+                {
+                    case Kind.Start:
+                        Store.StartSession(entry.Session!.Welcome.Catalog, endings == 0 ? entry.Session.Paths : null);
+                        break;
+                    case Kind.Frame:
+                        var content = new Reader(contents.Span.Slice(consumed, entry.Length));
+                        consumed += entry.Length;
+                        replies.Clear();
+                        Store.Apply(entry.Header, ref content, replies);
+                        callbacks.Raise(FrameApplied, Store);
+                        break;
+                    case Kind.End:
+                        endings--;
+                        Store.Clear();
+                        callbacks.Raise(SessionEnded);
+                        break;
+                }
+            }
+        }
+
+        // Only a frame has a header, so the others have tick 0 and are always due.
+        private struct Entry
+        {
+            public Kind Kind;
+            public FrameHeader Header;
+            public int Length;
+            public Session? Session;
+        }
+    }
+}
