@@ -1,8 +1,10 @@
 //! The client's plugin, and what it does with a connection's events.
 
 mod mirror;
+mod pose;
 mod remote;
 
+use std::fmt;
 use std::time::{Duration, Instant};
 
 use bevy_app::{App, AppExit, Last, OnAppExitSystems, Plugin, PreUpdate};
@@ -11,6 +13,7 @@ use kenning_client::{ClientConfig, ClientEvent, ReceivedEvent};
 use kenning_wire::typed::Event;
 
 pub use self::mirror::{Controlled, Mirror, Mirrored, narrow};
+pub use self::pose::{Axes, Pose, Turning};
 pub use self::remote::Remote;
 
 /// How long an app that is exiting waits for its goodbye to go.
@@ -19,6 +22,10 @@ const GOODBYE_TIMEOUT: Duration = Duration::from_secs(1);
 /// The systems in `PreUpdate` that read the connection and bring the mirrored entities up to date.
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Receive;
+
+/// The part of [`Receive`] that writes the mirrors' components.
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+struct Refresh;
 
 /// An event of a type that was given to [`ClientPlugin::event`].
 #[derive(Message, Debug)]
@@ -29,37 +36,65 @@ pub struct FromServer<E: Send + Sync + 'static>(pub E);
 pub struct RemoteEvent(pub ClientEvent);
 
 /// Keeps the world in step with the [`Remote`] resource, while there is one. On `AppExit` it says goodbye.
-#[derive(Debug, Default)]
+///
+/// The world shows one moment, the render tick. Entities appear, change and vanish, and messages are written, when that
+/// reaches the tick in which the server sent them.
+#[derive(Default)]
 pub struct ClientPlugin {
-    registrations: Vec<fn(&mut App)>,
+    registrations: Vec<Box<Registration>>,
 }
+
+type Registration = dyn Fn(&mut App) + Send + Sync;
 
 impl ClientPlugin {
     /// Spawns an entity with this component for each of its archetype that the client holds.
-    pub fn mirror<A: Mirror>(mut self) -> Self {
-        self.registrations.push(|app| {
-            app.world_mut().resource_mut::<Types>().expectations.push(ClientConfig::expect_archetype::<A>);
-            app.add_systems(PreUpdate, mirror::refresh::<A>.after(receive).in_set(Receive));
-        });
-        self
+    pub fn mirror<A: Mirror>(self) -> Self {
+        self.with(|app| {
+            app.world_mut().resource_mut::<Settings>().expectations.push(ClientConfig::expect_archetype::<A>);
+            app.add_systems(PreUpdate, mirror::refresh::<A>.in_set(Refresh));
+        })
+    }
+
+    /// Like [`mirror`](Self::mirror), and gives each entity a `Transform` that follows it as `pose` says.
+    pub fn mirror_with_transform<A: Mirror>(self, pose: Pose<A>) -> Self {
+        self.mirror::<A>().with(move |app| {
+            app.insert_resource(pose.clone()).add_systems(PreUpdate, pose::drive::<A>.after(Refresh).in_set(Receive));
+        })
     }
 
     /// Turns this event into [`FromServer`] messages.
-    pub fn event<E: Event + Send + Sync>(mut self) -> Self {
-        self.registrations.push(|app| {
-            let mut types = app.add_message::<FromServer<E>>().world_mut().resource_mut::<Types>();
-            types.expectations.push(ClientConfig::expect_event::<E>);
-            types
+    pub fn event<E: Event + Send + Sync>(self) -> Self {
+        self.with(|app| {
+            let mut settings = app.add_message::<FromServer<E>>().world_mut().resource_mut::<Settings>();
+            settings.expectations.push(ClientConfig::expect_event::<E>);
+            settings
                 .events
                 .push(|world, event| event.get::<E>().map(|event| world.write_message(FromServer(event))).is_some());
-        });
+        })
+    }
+
+    /// Hands each frame over as it arrives. Only positions and smooth fields then wait for the render tick, so a bullet
+    /// vanishes short of the wall, but nothing else is delayed and the client keeps one store and not two.
+    pub fn without_timeline(self) -> Self {
+        self.with(|app| app.world_mut().resource_mut::<Settings>().ignores_timeline = true)
+    }
+
+    fn with(mut self, register: impl Fn(&mut App) + Send + Sync + 'static) -> Self {
+        self.registrations.push(Box::new(register));
         self
     }
 }
 
-/// What the plugin was told to read.
+impl fmt::Debug for ClientPlugin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ClientPlugin").finish_non_exhaustive()
+    }
+}
+
+/// What the plugin was told to read, and when.
 #[derive(Resource, Default)]
-struct Types {
+struct Settings {
+    ignores_timeline: bool,
     expectations: Vec<fn(ClientConfig) -> ClientConfig>,
     /// Each writes an event as a message if it is of the right type, and says whether it was.
     events: Vec<fn(&mut World, &ReceivedEvent) -> bool>,
@@ -67,7 +102,8 @@ struct Types {
 
 impl Plugin for ClientPlugin {
     fn build(&self, app: &mut App) {
-        app.init_resource::<Types>().add_message::<RemoteEvent>().add_systems(PreUpdate, receive.in_set(Receive));
+        app.init_resource::<Settings>().add_message::<RemoteEvent>().add_systems(PreUpdate, receive.in_set(Receive));
+        app.configure_sets(PreUpdate, Refresh.after(receive).in_set(Receive));
         app.init_resource::<mirror::Orphans>().add_observer(mirror::note_orphans);
         app.add_systems(Last, (flush, say_goodbye.in_set(OnAppExitSystems).run_if(on_message::<AppExit>)).chain());
         self.registrations.iter().for_each(|register| register(app));
@@ -76,7 +112,8 @@ impl Plugin for ClientPlugin {
 
 fn receive(world: &mut World) {
     mirror::despawn_orphans(world);
-    let types = world.resource::<Types>().events.clone();
+    let types = world.resource::<Settings>().events.clone();
+    world.get_resource_mut::<Remote>().into_iter().for_each(|mut remote| remote.take_arrivals());
     let mut gone = Vec::new();
     while let Some(event) = world.get_resource_mut::<Remote>().and_then(|mut remote| remote.next_event(&mut gone)) {
         // The app may have despawned some itself.

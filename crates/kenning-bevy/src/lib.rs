@@ -6,7 +6,9 @@ mod server;
 
 #[doc(hidden)]
 pub use client::narrow;
-pub use client::{ClientPlugin, Controlled, FromServer, Mirror, Mirrored, Receive, Remote, RemoteEvent};
+pub use client::{
+    Axes, ClientPlugin, Controlled, FromServer, Mirror, Mirrored, Pose, Receive, Remote, RemoteEvent, Turning,
+};
 pub use kenning_derive::Mirror;
 pub use server::{
     ControlledBy, FromClient, GroupAsked, Host, HostEvent, InRealm, InitialVelocity, PushFailed, Replicated,

@@ -24,7 +24,8 @@ const MAX_TICKS_AN_UPDATE: usize = 4;
 /// The schedule for your simulation. It runs once for each of the server's ticks, at the schema's rate, after what clients
 /// sent has become messages and before changes are pushed.
 ///
-/// Move things here: a mover that does not change in a tick is standing still, and clients see it stop.
+/// Move things here: a mover that does not change in a tick is standing still, and clients see it stop. For one
+/// that you move less often, declare `written_every`.
 ///
 /// Inside it, `Res<Time>` advances by exactly one tick's period. Other schedules can read that clock as `Time<Tick>`.
 #[derive(ScheduleLabel, Clone, Debug, Default, PartialEq, Eq, Hash)]

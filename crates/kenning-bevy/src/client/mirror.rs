@@ -6,12 +6,15 @@ use bevy_ecs::component::Mutable;
 use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
 use bevy_ecs::query::Allow;
+use bevy_transform::components::Transform;
 use kenning_client::{EntityRef, Owned};
+use kenning_wire::catalog::FieldInfo;
 use kenning_wire::declare::Audience;
 use kenning_wire::typed::{Archetype, FieldValue};
 use kenning_wire::value::{Reference, Value};
 
-use super::remote::{Remote, Slot};
+use super::pose::Pose;
+use super::remote::{self, Remote, Slot};
 
 /// An archetype that a client can rebuild as a component. Derive it.
 pub trait Mirror: Archetype + Component<Mutability = Mutable> + Default {
@@ -44,7 +47,7 @@ pub struct Mirrored {
 }
 
 impl Mirrored {
-    /// Its network id, by which the store knows it.
+    /// Its network id, by which [`Remote::store`] knows it. In [`Remote::newest`] the id may be gone, or another's.
     pub fn id(&self) -> u32 {
         self.id
     }
@@ -62,17 +65,18 @@ pub struct Controlled;
 /// Reads the store as it stands, however many frames this update brought.
 pub fn refresh<A: Mirror>(
     mut remote: If<ResMut<Remote>>,
+    pose: Option<Res<Pose<A>>>,
     mut components: Query<&mut A, Allow<Disabled>>,
     mut commands: Commands,
 ) {
-    let Remote { connection, mirrors } = &mut **remote;
-    let tick = connection.render_tick();
-    let store = connection.store();
+    let Remote { connection, mirrors, render_tick, has_timeline, .. } = &mut **remote;
+    let (store, tick) = (remote::shown(connection, *has_timeline), *render_tick);
     for held in store.table_of::<A>().into_iter().flat_map(|table| table.entities()) {
         let owned = store.owned().iter().find(|owned| owned.id() == Some(held.id())).map(owner_fields);
         match mirrors.entry(held.id()) {
             Entry::Vacant(vacancy) => {
-                vacancy.insert(spawn::<A>(&mut commands, held, tick, owned));
+                let place = |it: &A| Some(pose.as_ref()?.apply(Transform::IDENTITY, it, held.id(), store, tick));
+                vacancy.insert(spawn(&mut commands, held, tick, owned, place));
             }
             Entry::Occupied(mut slot) => {
                 // The app may have despawned it, taken the component away, or disabled it in a way of its own.
@@ -84,19 +88,33 @@ pub fn refresh<A: Mirror>(
     }
 }
 
-fn spawn<A: Mirror>(commands: &mut Commands, held: EntityRef, tick: f64, owned: Option<Vec<Option<Value>>>) -> Slot {
+fn spawn<A: Mirror>(
+    commands: &mut Commands,
+    held: EntityRef,
+    tick: f64,
+    owned: Option<Vec<Option<Value>>>,
+    place: impl FnOnce(&A) -> Option<Transform>,
+) -> Slot {
     let mut component = A::default();
     write_fields(&mut component, held, u64::MAX);
+    let draw = |(index, field): (usize, &FieldInfo)| {
+        let value = held.drawn_value(index, tick);
+        component.set_field(&field.name, value.clone());
+        value
+    };
+    let drawn = smooth_fields(held).map(draw).collect();
     held.drawn_position(tick).into_iter().for_each(|point| component.set_position(point));
     let mirrored = Mirrored { id: held.id(), reference: held.reference() };
-    // One bundle, so that an observer of any of its parts sees them all.
+    let mut entity = commands.spawn_empty();
+    place(&component).into_iter().for_each(|transform| _ = entity.insert(transform));
+    // One bundle, and the last, so that an observer of any of its parts sees them all.
     let entity = if owned.is_some() {
         write_owner_fields(&mut component, held, owned.as_deref());
-        commands.spawn((component, mirrored, Controlled)).id()
+        entity.try_insert((component, mirrored, Controlled)).id()
     } else {
-        commands.spawn((component, mirrored)).id()
+        entity.try_insert((component, mirrored)).id()
     };
-    Slot { entity, stale_fields: 0, owned }
+    Slot { entity, stale_fields: 0, drawn, owned }
 }
 
 /// Marks the component as changed only if it has.
@@ -110,6 +128,13 @@ fn update<A: Mirror>(
 ) {
     if slot.stale_fields != 0 {
         write_fields(&mut *component, held, std::mem::take(&mut slot.stale_fields));
+    }
+    for ((index, field), written) in smooth_fields(held).zip(&mut slot.drawn) {
+        let value = held.drawn_value(index, tick);
+        if value != *written {
+            component.set_field(&field.name, value.clone());
+            *written = value;
+        }
     }
     if let Some(point) = held.drawn_position(tick) {
         let before = component.position();
@@ -127,6 +152,10 @@ fn update<A: Mirror>(
         }
         slot.owned = owned;
     }
+}
+
+fn smooth_fields(held: EntityRef<'_>) -> impl Iterator<Item = (usize, &FieldInfo)> {
+    held.table().info().fields.iter().enumerate().filter(|(_, field)| field.smooth)
 }
 
 fn write_fields(component: &mut impl Mirror, held: EntityRef, mask: u64) {

@@ -1,17 +1,18 @@
 //! The connection, as a resource.
 
+use std::collections::VecDeque;
 use std::ops::{Deref, DerefMut};
 
 use bevy_ecs::prelude::{Entity, Resource, World};
 use foldhash::HashMap;
-use kenning_client::{ClientConfig, ClientEvent};
+use kenning_client::{ClientConfig, ClientEvent, LinkQuality, Store};
 use kenning_net::{Connection, NetError};
 use kenning_wire::value::{Reference, Value};
 
-use super::{Types, mirror};
+use super::{Settings, mirror};
 
-/// The server that the app is connected to. It dereferences to its [`Connection`], for the store and for sending. Leave the
-/// polling to the plugin.
+/// The server that the app is connected to. It dereferences to its [`Connection`], for sending. Leave the polling
+/// to the plugin.
 ///
 /// Removing it says goodbye, and the next [`Receive`](crate::Receive) despawns the mirrored entities.
 #[derive(Resource, Debug)]
@@ -19,13 +20,20 @@ pub struct Remote {
     pub(super) connection: Connection,
     /// By network id.
     pub(super) mirrors: HashMap<u32, Slot>,
+    pub(super) render_tick: f64,
+    pub(super) has_timeline: bool,
+    /// What has arrived and not been handed over, in order. `None` keeps the place of one that the timeline will give.
+    /// Each waits for a frame in the timeline, whose limit bounds these too.
+    waiting: VecDeque<Option<ClientEvent>>,
 }
 
 #[derive(Debug)]
 pub struct Slot {
     pub entity: Entity,
-    /// A bit for each field, in catalog order, that has changed since the component was last written.
+    /// A bit for each field, in catalog order, that has changed since the component was last written. Smooth ones have none.
     pub stale_fields: u64,
+    /// The smooth fields as last written, in catalog order.
+    pub drawn: Vec<Option<Value>>,
     /// The owner's fields as last written, in catalog order, while the session controls it.
     pub owned: Option<Vec<Option<Value>>>,
 }
@@ -34,22 +42,66 @@ impl Remote {
     /// Starts connecting, as [`Connection::open`] does, and inserts the resource in place of any other. A server that
     /// declares the plugin's archetypes or events otherwise stops the client, with a list of the differences.
     pub fn connect(world: &mut World, url: &str, config: ClientConfig) -> Result<(), NetError> {
-        let expectations = world.get_resource::<Types>().into_iter().flat_map(|types| &types.expectations);
-        let connection = Connection::open(url, expectations.fold(config, |config, expect| expect(config)))?;
+        let settings = world.get_resource::<Settings>();
+        let expectations = settings.into_iter().flat_map(|settings| &settings.expectations);
+        let config = expectations.fold(config, |config, expect| expect(config));
+        let has_timeline = settings.is_none_or(|settings| !settings.ignores_timeline);
+        let connection = Connection::open(url, if has_timeline { config.timeline() } else { config })?;
         world.remove_resource::<Self>();
         mirror::despawn_orphans(world);
-        world.insert_resource(Self { connection, mirrors: HashMap::default() });
+        let (mirrors, waiting) = Default::default();
+        world.insert_resource(Self { connection, mirrors, render_tick: 0.0, has_timeline, waiting });
         Ok(())
     }
 
     /// The entity that a reference names, while it is mirrored.
     pub fn entity(&self, reference: Reference) -> Option<Entity> {
-        Some(self.mirrors.get(&self.connection.store().resolve(reference)?.id())?.entity)
+        Some(self.mirrors.get(&self.store().resolve(reference)?.id())?.entity)
     }
 
-    /// Polls the connection, notes what a frame changed, and adds the entities that have left to `gone`.
+    /// The store that the mirrors show: the world as of the render tick, or the newest frame if the plugin is
+    /// [`without_timeline`](crate::ClientPlugin::without_timeline).
+    pub fn store(&self) -> &Store {
+        shown(&self.connection, self.has_timeline)
+    }
+
+    /// The connection's own store, as of the newest frame. It is ahead of the mirrors and of the messages.
+    pub fn newest(&self) -> &Store {
+        self.connection.store()
+    }
+
+    /// The tick, with a fraction, at which the last [`Receive`](crate::Receive) drew every mirror.
+    pub fn render_tick(&self) -> f64 {
+        self.render_tick
+    }
+
+    /// How many ticks the render tick is meant to trail the server's by. It adapts, unless the configuration fixes it.
+    pub fn render_delay(&self) -> f64 {
+        self.connection.client().render_delay()
+    }
+
+    /// The link's round trip, jitter and loss. There are none in a session's first second.
+    pub fn link_quality(&self) -> Option<LinkQuality> {
+        self.connection.client().link_quality()
+    }
+
+    /// Comes before the timeline is polled, since the render tick waits for frames that the client has not applied.
+    pub(super) fn take_arrivals(&mut self) {
+        use ClientEvent::{Event, EventsLost, Frame, SessionEnded};
+        while self.has_timeline
+            && let Some(event) = self.connection.poll()
+        {
+            let is_timed = matches!(event, Frame(_) | Event(_) | EventsLost { .. } | SessionEnded);
+            self.waiting.push_back((!is_timed).then_some(event));
+        }
+    }
+
+    /// Gives the next event that is due, notes what a frame changed, and adds the entities that have left to `gone`.
     pub(super) fn next_event(&mut self, gone: &mut Vec<Entity>) -> Option<ClientEvent> {
-        let event = self.connection.poll()?;
+        let Some(event) = (if self.has_timeline { self.next_on_timeline() } else { self.next_to_arrive() }) else {
+            self.render_tick = self.connection.render_tick();
+            return None;
+        };
         match event {
             ClientEvent::Frame(frame) if !frame.reset => self.note_frame(gone),
             ClientEvent::Frame(_) | ClientEvent::SessionEnded => {
@@ -60,18 +112,38 @@ impl Remote {
         Some(event)
     }
 
+    /// Keeps the order of arrival, so that a command is settled only once the mirrors show what it did.
+    fn next_on_timeline(&mut self) -> Option<ClientEvent> {
+        if let Some(event) = self.waiting.pop_front_if(|event| event.is_some()) {
+            return event;
+        }
+        self.connection.poll_timeline().inspect(|_| _ = self.waiting.pop_front())
+    }
+
+    fn next_to_arrive(&mut self) -> Option<ClientEvent> {
+        let event = self.connection.poll();
+        // The configuration may have asked for a timeline, which would fill up.
+        while event.is_none() && self.connection.poll_timeline().is_some() {}
+        event
+    }
+
     fn note_frame(&mut self, gone: &mut Vec<Entity>) {
-        let store = self.connection.store();
+        let store = shown(&self.connection, self.has_timeline);
         for table in store.tables() {
             gone.extend(table.left().iter().filter_map(|id| self.mirrors.remove(id)).map(|slot| slot.entity));
+            let fields = &table.info().fields;
             for &id in table.updated() {
                 if let Some((slot, held)) = self.mirrors.get_mut(&id).zip(store.entity(id)) {
-                    let changed = (0..table.info().fields.len()).filter(|&field| held.changed(field));
+                    let changed = (0..fields.len()).filter(|&field| !fields[field].smooth && held.changed(field));
                     slot.stale_fields = changed.fold(slot.stale_fields, |stale, field| stale | 1 << field);
                 }
             }
         }
     }
+}
+
+pub fn shown(connection: &Connection, has_timeline: bool) -> &Store {
+    if has_timeline { connection.timeline() } else { connection.store() }
 }
 
 impl Deref for Remote {

@@ -10,6 +10,8 @@ use kenning_core::Server;
 use kenning_net::Net;
 use kenning_wire::value::Reference;
 
+use super::motion::Launch;
+
 /// A running server. It dereferences to its [`Server`], for admitting and steering sessions and emitting events.
 #[derive(Resource)]
 pub struct Host {
@@ -17,6 +19,8 @@ pub struct Host {
     net: Net,
     /// The Bevy entity that each of the server's stands for.
     pub(super) entities: HashMap<Reference, Entity>,
+    /// The movers that the server is carrying on by an `InitialVelocity`, since their components have not changed yet.
+    pub(super) launches: HashMap<kenning_core::Entity, Launch>,
     /// Until its first tick, the world may still have the handles of an earlier host.
     pub(super) is_new: bool,
     started: Instant,
@@ -27,7 +31,15 @@ pub struct Host {
 impl Host {
     /// Insert it to start serving, at any time.
     pub fn new(server: Server, net: Net) -> Self {
-        Self { server, net, entities: HashMap::default(), is_new: true, started: Instant::now(), due: None }
+        Self {
+            server,
+            net,
+            entities: HashMap::default(),
+            launches: HashMap::default(),
+            is_new: true,
+            started: Instant::now(),
+            due: None,
+        }
     }
 
     /// The entity that a reference names, as in a command, if it is still replicated.

@@ -1,6 +1,7 @@
 //! What positions alone cannot say of an entity's motion.
 
 use bevy_ecs::prelude::*;
+use kenning_core::WriteError;
 use kenning_wire::value::widen;
 
 use super::{Host, PushFailed, Replicated};
@@ -11,7 +12,8 @@ use super::{Host, PushFailed, Replicated};
 pub struct Teleport;
 
 /// Spawn a mover with it, or insert it with a [`Teleport`], and clients draw it moving from the start. It does not move
-/// the entity: later ticks go by its positions. The tick that sends it takes it off.
+/// the component, and counts only until that is next due to change: in the next tick, or by the archetype's
+/// `written_every`. The tick that sends it takes it off.
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(storage = "SparseSet")]
 pub struct InitialVelocity([f64; 3]);
@@ -23,6 +25,12 @@ impl InitialVelocity {
     }
 }
 
+/// Where a launched mover's component has it, and the tick by which the game should have moved it on.
+pub struct Launch {
+    point: [f64; 3],
+    due: u64,
+}
+
 /// Runs when the positions have been pushed.
 pub fn push(
     mut host: ResMut<Host>,
@@ -31,9 +39,15 @@ pub fn push(
     mut failures: MessageWriter<PushFailed>,
     mut commands: Commands,
 ) {
+    // The server would move these for ever. Writing a position ends that.
+    let now = host.last_tick();
+    for (handle, launch) in host.launches.extract_if(|_, launch| launch.due <= now).collect::<Vec<_>>() {
+        // It fails only if the entity has gone.
+        _ = host.set_position(handle, launch.point);
+    }
     for (entity, replicated) in teleported {
         commands.entity(entity).try_remove::<Teleport>();
-        if let Some((_, point)) = host.position(replicated.handle)
+        if let Some(point) = take_position(&mut host, replicated)
             && let Err(error) = host.teleport(replicated.handle, point)
         {
             failures.write(PushFailed::logged(entity, error));
@@ -41,8 +55,24 @@ pub fn push(
     }
     for (entity, replicated, velocity) in launched {
         commands.entity(entity).try_remove::<InitialVelocity>();
-        if let Err(error) = host.set_velocity(replicated.handle, velocity.0) {
+        if let Err(error) = launch(&mut host, replicated, velocity.0) {
             failures.write(PushFailed::logged(entity, error));
         }
     }
+}
+
+/// Where an entity's component has it, which a launch may have carried it on from. That launch is forgotten.
+fn take_position(host: &mut Host, replicated: &Replicated) -> Option<[f64; 3]> {
+    let launched_from = host.launches.remove(&replicated.handle).map(|launch| launch.point);
+    launched_from.or_else(|| Some(host.position(replicated.handle)?.1))
+}
+
+fn launch(host: &mut Host, replicated: &Replicated, velocity: [f64; 3]) -> Result<(), WriteError> {
+    host.set_velocity(replicated.handle, velocity)?;
+    let archetype = host.catalog().archetypes.iter().find(|archetype| archetype.name == replicated.archetype);
+    let due = host.last_tick() + archetype.map_or(1, |archetype| archetype.written_every.into());
+    if let Some(point) = take_position(host, replicated) {
+        host.launches.insert(replicated.handle, Launch { point, due });
+    }
+    Ok(())
 }

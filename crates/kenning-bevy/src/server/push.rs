@@ -107,7 +107,11 @@ fn update<A: Archetype>(
     {
         host.move_to_realm(handle, realm, point)?;
     }
-    host.update(handle, value)
+    host.update(handle, value)?;
+    if !host.launches.is_empty() {
+        host.launches.remove(&handle);
+    }
+    Ok(())
 }
 
 type NewlyControlled = Or<(Changed<ControlledBy>, Changed<Replicated>)>;

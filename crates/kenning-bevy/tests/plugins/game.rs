@@ -60,6 +60,28 @@ pub struct Listing {
     pub seller: u64,
 }
 
+#[derive(Component, Archetype, Mirror, Clone, Debug, Default)]
+pub struct Hawk {
+    #[net(position)]
+    pub at: [f32; 3],
+    #[net(angle, smooth)]
+    pub yaw: f32,
+    #[net(smooth)]
+    pub facing: [f32; 4],
+    pub tilt: [f32; 4],
+}
+
+pub fn hawk(at: [f32; 3]) -> Hawk {
+    Hawk { at, facing: [0.0, 0.0, 0.0, 1.0], ..Hawk::default() }
+}
+
+#[derive(Component, Archetype, Mirror, Clone, Default)]
+#[net(written_every = 2)]
+pub struct Snail {
+    #[net(position)]
+    pub at: Vec2,
+}
+
 #[derive(kenning::Command)]
 pub struct Feed {
     #[net(targets = [Wolf])]
@@ -87,11 +109,14 @@ pub struct Log {
 
 pub fn host() -> Host {
     let land = || Realm::flat([0.0, 0.0], [1024.0, 1024.0]);
-    let sphere = || Profile::sphere(150.0).of::<Wolf>().of::<Stone>();
+    let sphere = || Profile::sphere(150.0).of::<Wolf>().of::<Stone>().of::<Hawk>().of::<Snail>();
     let schema = Schema::new(200)
         .realm("field", land())
         .realm("cave", land())
+        .realm("sky", Realm::volume([0.0; 3], [1024.0; 3]))
         .archetype::<Wolf>()
+        .archetype::<Hawk>()
+        .archetype::<Snail>()
         .archetype::<Stone>()
         .archetype::<Listing>()
         .command::<Feed>()
@@ -100,6 +125,7 @@ pub fn host() -> Host {
         .group("shops", Group::explicit().member(Listing::SELLER))
         .max_groups_per_session(8)
         .profile("watcher", sphere().at("field", NEAR.to_array().map(f64::from)).group("shops"))
+        .profile("flier", sphere().at("sky", [100.0; 3]))
         .profile("player", sphere().around_controlled())
         // A busy machine must not close anyone.
         .limits(|limits| limits.stall_ms = 60_000);
@@ -122,6 +148,15 @@ fn admit(mut events: MessageReader<HostEvent>, mut host: ResMut<Host>, mut log: 
 fn note(mut events: MessageReader<RemoteEvent>, mut howls: MessageReader<FromServer<Howl>>, mut log: ResMut<Log>) {
     log.events.extend(events.read().map(|event| event.0.clone()));
     log.howls.extend(howls.read().map(|howl| howl.0.loudness));
+}
+
+pub fn mirrors() -> ClientPlugin {
+    ClientPlugin::default().mirror::<Wolf>().mirror::<Stone>().mirror::<Listing>().mirror::<Hawk>().mirror::<Snail>()
+}
+
+/// Long enough that even a busy machine has each frame before it is due.
+pub fn delayed() -> ClientConfig {
+    ClientConfig::default().render_delay(100.0)
 }
 
 pub fn client(plugin: ClientPlugin) -> App {
@@ -161,20 +196,32 @@ impl Game {
     }
 
     /// The same, with a server app that the test has begun.
-    pub fn on(mut server: App) -> Self {
+    pub fn on(server: App) -> Self {
+        Self::start(server, mirrors(), ClientConfig::default())
+    }
+
+    /// The same, with the test's client.
+    pub fn with(plugin: ClientPlugin, config: ClientConfig) -> Self {
+        Self::start(App::new(), plugin, config)
+    }
+
+    fn start(mut server: App, mirrors: ClientPlugin, config: ClientConfig) -> Self {
         let plugin = ServerPlugin::default().replicate::<Wolf>().replicate::<Stone>().replicate::<Listing>();
-        server.add_plugins(plugin.command::<Feed>()).insert_resource(host());
+        server.add_plugins(plugin.replicate::<Hawk>().replicate::<Snail>().command::<Feed>()).insert_resource(host());
         server.init_resource::<Log>().add_systems(Tick, admit);
-        let client = client(ClientPlugin::default().mirror::<Wolf>().mirror::<Stone>().mirror::<Listing>());
-        let mut game = Self { server, client };
-        game.connect();
+        let mut game = Self { server, client: client(mirrors) };
+        game.connect_with(config);
         game.run_until(|game| game.remote().store().complete());
         game
     }
 
     pub fn connect(&mut self) {
+        self.connect_with(ClientConfig::default());
+    }
+
+    fn connect_with(&mut self, config: ClientConfig) {
         let url = format!("tcp://{}", self.host().net().tcp_addresses()[0]);
-        Remote::connect(self.client.world_mut(), &url, ClientConfig::default()).unwrap();
+        Remote::connect(self.client.world_mut(), &url, config).unwrap();
     }
 
     pub fn host(&mut self) -> Mut<'_, Host> {
@@ -216,6 +263,14 @@ impl Game {
     /// Runs at least one tick of the server, and leaves the client alone.
     pub fn tick(&mut self) {
         tick(&mut self.server);
+    }
+
+    /// Runs until the client has drawn past the server's next tick, and gives that tick.
+    #[track_caller]
+    pub fn draw_next_tick(&mut self) -> u64 {
+        let next = self.host().last_tick() + 1;
+        self.run_until(|game| game.remote().render_tick() > next as f64 + 1.0);
+        next
     }
 
     #[track_caller]

@@ -1,6 +1,7 @@
 //! A server app and client apps, on real loopback sockets.
 
 mod disabled;
+mod drawing;
 mod entities;
 mod game;
 mod lifetimes;
@@ -8,3 +9,5 @@ mod messages;
 mod motion;
 mod rude_clients;
 mod time;
+mod timeline;
+mod transforms;

@@ -1,0 +1,129 @@
+//! From a mirror's position and rotation to its `Transform`.
+
+use std::marker::PhantomData;
+
+use bevy_ecs::entity_disabling::Disabled;
+use bevy_ecs::prelude::*;
+use bevy_ecs::query::Allow;
+use bevy_math::{DVec3, DVec4, Quat, Vec3};
+use bevy_transform::components::Transform;
+use kenning_client::Store;
+use kenning_wire::typed::Field;
+use kenning_wire::value::Value;
+
+use super::mirror::{Mirror, Mirrored};
+use super::remote::Remote;
+
+/// How a realm's axes lie in Bevy's, where y is up. A flat realm leaves the third of Bevy's to you.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Axes {
+    /// They are Bevy's. A flat realm is the screen of a 2D game, and an angle turns about z. In a volume it turns about y.
+    #[default]
+    Same,
+    /// A flat realm is the ground of a 3D game: its x and y are Bevy's x and z. A volume's axes are Bevy's. An angle
+    /// turns about y.
+    Ground,
+    /// The realm's z is up, and so its y is Bevy's −z. Quaternions are turned to match, and an angle turns about y.
+    ZUp,
+}
+
+impl Axes {
+    fn translation(self, is_flat: bool, Vec3 { x, y, z }: Vec3, before: Vec3) -> Vec3 {
+        match (self, is_flat) {
+            (Self::Same, true) => Vec3::new(x, y, before.z),
+            (Self::Ground, true) => Vec3::new(x, before.y, y),
+            (Self::ZUp, true) => Vec3::new(x, before.y, -y),
+            (Self::ZUp, false) => Vec3::new(x, z, -y),
+            (Self::Same | Self::Ground, false) => Vec3::new(x, y, z),
+        }
+    }
+
+    /// `None` for a value that is no rotation, such as a quaternion of zeros.
+    fn rotation(self, is_flat: bool, value: Value) -> Option<Quat> {
+        let rotation = match value {
+            Value::Float(angle) if self == Self::Same && is_flat => Quat::from_rotation_z(angle as f32),
+            Value::Float(angle) => Quat::from_rotation_y(angle as f32),
+            Value::Quat([x, y, z, w]) => {
+                let turned = if self == Self::ZUp { DVec4::new(x, z, -y, w) } else { DVec4::new(x, y, z, w) };
+                Quat::from_vec4(turned.try_normalize()?.as_vec4())
+            }
+            _ => return None,
+        };
+        rotation.is_finite().then_some(rotation)
+    }
+}
+
+/// The type of a field that can turn a `Transform`: an angle in radians, or a quaternion's x, y, z and w.
+#[diagnostic::on_unimplemented(message = "a field of type `{Self}` is neither an angle nor a quaternion")]
+pub trait Turning {}
+
+impl Turning for f32 {}
+impl Turning for f64 {}
+impl Turning for [f32; 4] {}
+impl Turning for [f64; 4] {}
+
+/// How an archetype's mirrors get their `Transform`. Give it to
+/// [`ClientPlugin::mirror_with_transform`](crate::ClientPlugin::mirror_with_transform).
+#[derive(Resource, Debug)]
+#[must_use]
+pub struct Pose<A: Mirror> {
+    axes: Axes,
+    rotation: Option<&'static str>,
+    archetype: PhantomData<A>,
+}
+
+impl<A: Mirror> Default for Pose<A> {
+    /// Drives the translation alone, with [`Axes::Same`].
+    fn default() -> Self {
+        Self { axes: Axes::default(), rotation: None, archetype: PhantomData }
+    }
+}
+
+impl<A: Mirror> Clone for Pose<A> {
+    fn clone(&self) -> Self {
+        Self { ..*self }
+    }
+}
+
+impl<A: Mirror> Pose<A> {
+    /// Drives the rotation too, from a field that every holder is sent. Declare it `smooth`, or it turns in steps.
+    pub fn rotation<T: Turning>(self, field: Field<A, T>) -> Self {
+        Self { rotation: Some(field.name()), ..self }
+    }
+
+    /// Sets how the realm's axes lie in Bevy's.
+    pub fn axes(self, axes: Axes) -> Self {
+        Self { axes, ..self }
+    }
+
+    /// `transform`, with the parts that this drives as they are at `tick` for the entity with this network id.
+    pub(super) fn apply(
+        &self,
+        mut transform: Transform,
+        component: &A,
+        id: u32,
+        store: &Store,
+        tick: f64,
+    ) -> Transform {
+        let is_flat = store.realm().is_some_and(|realm| realm.axes == 2);
+        if let Some(point) = component.position() {
+            transform.translation = self.axes.translation(is_flat, DVec3::from(point).as_vec3(), transform.translation);
+        }
+        let value = self.rotation.and_then(|field| store.entity(id)?.drawn_value(field, tick));
+        transform.rotation = value.and_then(|value| self.axes.rotation(is_flat, value)).unwrap_or(transform.rotation);
+        transform
+    }
+}
+
+/// Runs once new mirrors have been spawned, so that a `Transform` that an observer gave one is in place at once.
+pub fn drive<A: Mirror>(
+    remote: If<Res<Remote>>,
+    pose: Res<Pose<A>>,
+    mirrors: Query<(&A, &Mirrored, &mut Transform), Allow<Disabled>>,
+) {
+    let (store, tick) = (remote.store(), remote.render_tick());
+    for (component, mirrored, mut transform) in mirrors {
+        transform.set_if_neq(pose.apply(*transform, component, mirrored.id(), store, tick));
+    }
+}
