@@ -8,8 +8,8 @@
 // Pointers that you pass are not kept. A null one is an error, unless it is said to be optional or its count is 0.
 //
 // Pointers that you are given are never yours to free or write. Each says how long it lasts. "Until the store changes"
-// means until the next kenning_poll, kenning_wait, kenning_close, kenning_link_opened, kenning_connect_failed or
-// kenning_free on that client. Rows last as long.
+// means until the next kenning_poll, kenning_poll_timeline, kenning_wait, kenning_close, kenning_link_opened,
+// kenning_connect_failed or kenning_free on that client. Rows last as long.
 //
 // A struct that starts with `size` may grow. Zero it, and set `size` to its sizeof, before you pass it in or have it
 // filled. Those of the catalog may grow too, so only use them through their pointers.
@@ -231,6 +231,12 @@
 // Of double[4].
 #define KENNING_COLUMN_QUAT 13
 
+// The store as of the last frame that kenning_poll gave.
+#define KENNING_STORE_NEWEST 0
+
+// The store as of the last frame that kenning_poll_timeline gave.
+#define KENNING_STORE_TIMELINE 1
+
 // Every member is held.
 #define KENNING_GROUP_COMPLETE 0
 
@@ -266,13 +272,15 @@ typedef struct KenningOptions {
   size_t cached_catalog_length;
   // The largest frame to take. The default is 64 MiB.
   size_t max_frame_bytes;
-  // How much may be received and not yet polled before the link counts as lost. The default is 128 MiB.
+  // How much may be received and not yet polled before the link counts as lost. The default is 128 MiB. A timeline
+  // may have as much again waiting, and past that the client stops.
   size_t max_buffered_bytes;
   // The most entities to hold, and likewise tiles and complete groups. The default is 4,194,304.
   size_t max_entities;
   // How many ticks the render tick trails the clock by, from 0 to 1,000. More hides jitter and adds lag.
   double render_delay;
-  // Whether `render_delay` is set. Otherwise it is 1.
+  // Whether `render_delay` is set. Otherwise the delay adapts, to cover the time between frames and the link's recent
+  // jitter.
   bool has_render_delay;
   // Stop when a link fails or ends, and do not reconnect or resume.
   bool no_reconnect;
@@ -280,6 +288,8 @@ typedef struct KenningOptions {
   bool host_time;
   // For kenning_start: seeds the reconnect delays, to repeat a run. The default is random.
   uint64_t seed;
+  // Keep a second store, as of the render tick. kenning_poll_timeline must then be called too.
+  bool timeline;
 } KenningOptions;
 
 // Where a client is with its server, and its clocks. Times are microseconds since it began, or as kenning_set_time has
@@ -297,10 +307,21 @@ typedef struct KenningState {
   uint64_t retry_at_us;
   // The latest time to poll and send, even if nothing arrives. It may have passed. UINT64_MAX is never.
   uint64_t wake_at_us;
-  // The server's tick, with a fraction. It never falls within a session, and is 0 outside one.
+  // The server's tick, with a fraction. It is 0 outside a session. Within one it falls only after a hitch of the
+  // server's.
   double server_tick;
-  // The tick to draw: that less the render delay.
+  // The tick to draw: that less the render delay. While anything moves, it waits for a server that has gone silent.
   double render_tick;
+  // The render delay in ticks, or 0 outside a session.
+  double render_delay;
+  // Whether the server has told the three below, as it does once a second. Until then they are 0.
+  bool has_link_quality;
+  // The link's round trip, smoothed.
+  uint64_t round_trip_us;
+  // How far a round trip typically is from that.
+  uint64_t jitter_us;
+  // The share of recent frames that did not get through, from 0 to 1. On a stream, those are the ones skipped.
+  double loss;
 } KenningState;
 
 // Something that happened. Fields that its kind does not name are zero.
@@ -341,7 +362,7 @@ typedef struct KenningEvent {
 
 // A field's type.
 typedef struct KenningType {
-  // Its code in the protocol's table of values. An extension is bytes, 22.
+  // Its code in the protocol's table of values. An extension is bytes, 22, and a rotation is a quaternion, 19.
   uint32_t code;
   // The width of an integer, a quantized number or an angle.
   uint32_t bits;
@@ -357,6 +378,8 @@ typedef struct KenningType {
   double max;
   // The type of a vector's components or a list's items. Otherwise null.
   const struct KenningType *element;
+  // Whether a quaternion travels as a rotation, as a smooth one does. It then reads with length 1, and either sign.
+  bool is_rotation;
 } KenningType;
 
 // A field of an archetype, a command or an event.
@@ -367,6 +390,8 @@ typedef struct KenningField {
   uint32_t audience;
   // Its type.
   const struct KenningType *field_type;
+  // Whether kenning_drawn_value draws it between ticks.
+  bool smooth;
 } KenningField;
 
 // An archetype, a command, an event or a group set. What belongs to the others is zero.
@@ -395,6 +420,8 @@ typedef struct KenningDeclaration {
   uint32_t member_count;
   // Two numbers for each member: its archetype's index, and that of its key field.
   const uint32_t *members;
+  // The ticks from one write of an archetype's entities to the next.
+  uint32_t written_every;
 } KenningDeclaration;
 
 // Everything that the server declared. An index elsewhere is a place in one of these arrays.
@@ -433,7 +460,7 @@ typedef struct KenningCatalog {
   const char *const *profiles;
 } KenningCatalog;
 
-// The client's copy of the world, as of the last frame.
+// The client's copy of the world, as of the last frame. kenning_select_store says which copy.
 typedef struct KenningStore {
   // Its sizeof.
   size_t size;
@@ -465,6 +492,8 @@ typedef struct KenningStore {
   uint32_t tile_axes;
   // Whether the last frame brought counts or was a reset.
   bool tiles_changed;
+  // The view's cadence: the ticks from one frame to the next, when there is anything to say. 0 before the first.
+  uint32_t every;
 } KenningStore;
 
 // The realm that the session is in.
@@ -625,7 +654,7 @@ KenningStatus kenning_close(struct KenningClient *client);
 // Replaces the token for later greetings, as when the first has expired.
 KenningStatus kenning_set_token(struct KenningClient *client, const uint8_t *token, size_t length);
 
-// Gives the client's state and clocks as they are now.
+// Gives the client's state and clocks as they are now. Poll first, since the render tick goes by what was applied.
 KenningStatus kenning_state(struct KenningClient *client, struct KenningState *state);
 
 // Gives the next thing that happened, or KENNING_EVENT_NONE, without blocking. Call it until then, at least once a
@@ -689,7 +718,8 @@ KenningStatus kenning_position(struct KenningClient *client,
                                double tick,
                                double (*position)[3]);
 
-// Gives where to draw an entity at a render tick: changes of course are blended, and teleports are not.
+// Gives where to draw an entity at a render tick: on the path that it took, which is kept for a second or the
+// render delay. Past what the client has heard, it goes on for 0.4 s and then stands.
 KenningStatus kenning_drawn_position(struct KenningClient *client,
                                      struct KenningEntity entity,
                                      double tick,
@@ -717,7 +747,7 @@ KenningStatus kenning_owned_value(struct KenningClient *client,
                                   uint32_t field,
                                   struct KenningValue *value);
 
-// Gives a field of the KENNING_EVENT_EMITTED that the last poll gave.
+// Gives a field of the KENNING_EVENT_EMITTED that the last poll gave, of the client or of its timeline.
 KenningStatus kenning_event_value(struct KenningClient *client, uint32_t field, struct KenningValue *value);
 
 // Gives a field of a whole table as an array, a row each, if it is of the KENNING_COLUMN_ type `expected`. Nothing is
@@ -727,6 +757,38 @@ KenningStatus kenning_column(struct KenningClient *client,
                              uint32_t field,
                              uint32_t expected,
                              const void **column);
+
+// Gives a field of a held entity as it is to be drawn at a render tick. A smooth one is between the values that it
+// had, by the shorter arc. Any other is as kenning_value gives it.
+KenningStatus kenning_drawn_value(struct KenningClient *client,
+                                  struct KenningEntity entity,
+                                  uint32_t field,
+                                  double tick,
+                                  struct KenningValue *value);
+
+// Gives kenning_drawn_value for every row of a table, if the field is of the type `expected`: KENNING_COLUMN_REAL,
+// _VEC2, _VEC3 or _QUAT. Each row takes 1, 2, 3 or 4 of `reals` in turn. `capacity` counts doubles.
+KenningStatus kenning_drawn_values(struct KenningClient *client,
+                                   uint32_t archetype,
+                                   uint32_t field,
+                                   uint32_t expected,
+                                   double tick,
+                                   double *reals,
+                                   size_t capacity);
+
+// With the option `timeline`: gives the next thing that the render tick has reached, or KENNING_EVENT_NONE. Call it
+// until then in each frame of the game, once kenning_poll has no more.
+//
+// It is a KENNING_EVENT_FRAME, which the timeline's store then shows, a KENNING_EVENT_EMITTED, a
+// KENNING_EVENT_EVENTS_LOST or a KENNING_EVENT_SESSION_ENDED. kenning_poll gave each when it arrived. When a session
+// ends, what is left of it is due at once. That is dropped, all but its end, if a welcome first brings another catalog.
+KenningStatus kenning_poll_timeline(struct KenningClient *client, struct KenningEvent *event);
+
+// Chooses the store that every later call reads: KENNING_STORE_NEWEST, as at first, or with the option `timeline`,
+// KENNING_STORE_TIMELINE. An entity that has since left can still be drawn from that.
+//
+// Rows and network ids belong to the store that gave them. Pointers into either last as long as they would have.
+KenningStatus kenning_select_store(struct KenningClient *client, uint32_t store);
 
 // Describes a set's groups.
 KenningStatus kenning_groups(struct KenningClient *client, uint32_t set, struct KenningGroups *groups);

@@ -3,7 +3,7 @@
 use std::ffi::{CStr, c_char};
 use std::mem::MaybeUninit;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::slice;
+use std::{ptr, slice};
 
 use kenning_client::Store;
 
@@ -36,7 +36,7 @@ pub fn read<T>(
     find: impl FnOnce(&Store) -> Outcome<T>,
 ) -> KenningStatus {
     call(client, |client| {
-        required(out)?.write(find(client.driver.store()?)?);
+        required(out)?.write(find(client.driver.store(client.reads)?)?);
         Ok(())
     })
 }
@@ -81,27 +81,33 @@ pub unsafe fn fill<T>(out: *mut T, capacity: usize, items: impl ExactSizeIterato
     Ok(())
 }
 
-/// The `size` that a struct starts with, which must cover this version's.
-pub unsafe fn checked_size<T>(sized: *const T) -> Outcome<usize> {
+/// A struct that starts with its size, and has only plain numbers and pointers.
+pub trait Growing: Sized {
+    /// Its size when it was first released, which a program that was built then still passes.
+    const FIRST_SIZE: usize = size_of::<Self>();
+}
+
+/// The `size` that a struct starts with, which is that of an earlier version's, this one's or a later one's.
+pub unsafe fn checked_size<T: Growing>(sized: *const T) -> Outcome<usize> {
     check_extent(sized, 1)?;
     // SAFETY: it is not null, and every version of it starts with its size.
     let size = unsafe { sized.cast::<usize>().read() };
-    if !(size_of::<T>()..=LARGEST_STRUCT).contains(&size) {
+    if size != T::FIRST_SIZE && !(size_of::<T>()..=LARGEST_STRUCT).contains(&size) {
         return Err(fail(KENNING_ERROR_ARGUMENT, format_args!("a struct's `size` is {size}: set it to its sizeof")));
     }
     Ok(size)
 }
 
 /// A call that fills a struct that starts with its size. `make` runs only if it can, and its `size` is ignored.
-pub unsafe fn describe<T>(
+pub unsafe fn describe<T: Growing>(
     client: Option<&mut KenningClient>,
     out: *mut T,
     make: impl FnOnce(&mut KenningClient) -> Outcome<T>,
 ) -> KenningStatus {
-    // SAFETY: its size shows that a whole `T` fits.
+    // SAFETY: no more is written than its size has room for.
     call(client, |client| unsafe {
-        let size = checked_size(out)?;
-        out.write(make(client)?);
+        let (size, made) = (checked_size(out)?, make(client)?);
+        ptr::copy_nonoverlapping((&raw const made).cast::<u8>(), out.cast(), size.min(size_of::<T>()));
         out.cast::<usize>().write(size);
         Ok(())
     })

@@ -9,15 +9,16 @@ use kenning_wire::catalog::{Catalog, FieldInfo};
 use kenning_wire::excerpt::excerpt;
 use kenning_wire::field_type::{FieldType, FloatType};
 
-use crate::boundary::{call, read, required, text};
+use crate::boundary::{call, required, text};
 use crate::client::KenningClient;
 use crate::status::*;
+use crate::timeline::Which;
 
 /// A field's type.
 #[repr(C)]
 #[derive(Default)]
 pub struct KenningType {
-    /// Its code in the protocol's table of values. An extension is bytes, 22.
+    /// Its code in the protocol's table of values. An extension is bytes, 22, and a rotation is a quaternion, 19.
     pub code: u32,
     /// The width of an integer, a quantized number or an angle.
     pub bits: u32,
@@ -33,6 +34,8 @@ pub struct KenningType {
     pub max: f64,
     /// The type of a vector's components or a list's items. Otherwise null.
     pub element: *const KenningType,
+    /// Whether a quaternion travels as a rotation, as a smooth one does. It then reads with length 1, and either sign.
+    pub is_rotation: bool,
 }
 
 /// A field of an archetype, a command or an event.
@@ -44,6 +47,8 @@ pub struct KenningField {
     pub audience: u32,
     /// Its type.
     pub field_type: *const KenningType,
+    /// Whether kenning_drawn_value draws it between ticks.
+    pub smooth: bool,
 }
 
 /// An archetype, a command, an event or a group set. What belongs to the others is zero.
@@ -74,6 +79,8 @@ pub struct KenningDeclaration {
     pub member_count: u32,
     /// Two numbers for each member: its archetype's index, and that of its key field.
     pub members: *const u32,
+    /// The ticks from one write of an archetype's entities to the next.
+    pub written_every: u32,
 }
 
 /// Everything that the server declared. An index elsewhere is a place in one of these arrays.
@@ -114,14 +121,16 @@ pub struct KenningCatalog {
 }
 
 pub(crate) struct CatalogCopy {
+    /// As it travelled.
+    pub bytes: Vec<u8>,
     root: *const KenningCatalog,
     /// What every pointer under the root points into.
     arrays: Vec<Box<dyn Any>>,
 }
 
 impl CatalogCopy {
-    pub fn new(catalog: &Catalog) -> Self {
-        let mut copy = Self { root: ptr::null(), arrays: Vec::new() };
+    pub fn new(catalog: &Catalog, bytes: Vec<u8>) -> Self {
+        let mut copy = Self { bytes, root: ptr::null(), arrays: Vec::new() };
         let root = KenningCatalog {
             tick_hz: catalog.tick_hz,
             request_rate: catalog.request_rate,
@@ -136,6 +145,7 @@ impl CatalogCopy {
             archetypes: copy.each(&catalog.archetypes, |copy, it| KenningDeclaration {
                 position: it.position as u32,
                 referable: it.referable,
+                written_every: it.written_every,
                 ..copy.declaration(&it.name, &it.fields)
             }),
             commands: copy.each(&catalog.commands, |copy, it| KenningDeclaration {
@@ -191,14 +201,20 @@ impl CatalogCopy {
                 name: copy.name(&field.name),
                 audience: field.audience as u32,
                 field_type: copy.field_type(&field.field_type),
+                smooth: field.smooth,
             }),
             ..KenningDeclaration::default()
         }
     }
 
     fn field_type(&mut self, field_type: &FieldType) -> *const KenningType {
-        let mut out = KenningType { code: kenning_wire::field_type::code(field_type).into(), ..KenningType::default() };
-        match kenning_wire::field_type::as_declared(field_type) {
+        let declared = kenning_wire::field_type::as_declared(field_type);
+        let mut out = KenningType {
+            code: kenning_wire::field_type::code(&declared).into(),
+            is_rotation: matches!(field_type, FieldType::Rotation(_)),
+            ..KenningType::default()
+        };
+        match declared {
             FieldType::Int { bits, .. } | FieldType::Angle { bits } => out.bits = bits.into(),
             FieldType::Float(FloatType::Quantized { min, max, bits }) => {
                 (out.min, out.max, out.bits) = (min, max, bits.into());
@@ -208,8 +224,10 @@ impl CatalogCopy {
             }
             FieldType::Enum(ref names) => (out.name_count, out.names) = (names.len() as u32, self.names(names)),
             FieldType::String { cap } | FieldType::Bytes { cap } => out.cap = cap,
-            FieldType::List { cap, ref of } => (out.cap, out.element) = (cap, self.field_type(of)),
             _ => {}
+        }
+        if let FieldType::List { cap, of } = field_type {
+            (out.cap, out.element) = (*cap, self.field_type(of));
         }
         self.keep(vec![out])
     }
@@ -278,6 +296,18 @@ fn position<'a>(mut names: impl Iterator<Item = &'a str>, noun: &str, name: &str
     Ok(names.position(|other| other == name).ok_or_else(missing)? as u32)
 }
 
+/// Reads the latest catalog, which the timeline's store may not have yet.
+fn look_up(
+    client: Option<&mut KenningClient>,
+    out: Option<&mut MaybeUninit<u32>>,
+    find: impl FnOnce(&Catalog) -> Outcome<u32>,
+) -> KenningStatus {
+    call(client, |client| {
+        required(out)?.write(find(client.driver.store(Which::Newest)?.catalog())?);
+        Ok(())
+    })
+}
+
 /// Finds a KENNING_ARCHETYPE, KENNING_COMMAND, KENNING_EVENT or KENNING_GROUP_SET by name. Do it once for each session.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kenning_index_of(
@@ -286,8 +316,8 @@ pub unsafe extern "C" fn kenning_index_of(
     name: *const c_char,
     index: Option<&mut MaybeUninit<u32>>,
 ) -> KenningStatus {
-    read(client, index, |store| {
-        let (noun, items) = items(store.catalog(), what)?;
+    look_up(client, index, |catalog| {
+        let (noun, items) = items(catalog, what)?;
         position(items.iter().map(|(name, _)| *name), noun, unsafe { text(name) }?)
     })
 }
@@ -301,8 +331,8 @@ pub unsafe extern "C" fn kenning_field_of(
     name: *const c_char,
     field: Option<&mut MaybeUninit<u32>>,
 ) -> KenningStatus {
-    read(client, field, |store| {
-        let (noun, items) = items(store.catalog(), what)?;
+    look_up(client, field, |catalog| {
+        let (noun, items) = items(catalog, what)?;
         let (owner, fields) = items.get(index as usize).ok_or_else(|| no_such(noun, index))?;
         position(fields.iter().map(|field| &*field.name), &format!("{owner} field"), unsafe { text(name) }?)
     })

@@ -8,11 +8,12 @@ use kenning_client::{Client, State, Store};
 use kenning_net::{Connection, NetError};
 use kenning_wire::message::MAX_TOKEN_BYTES;
 
-use crate::boundary::{array, call, describe, text};
+use crate::boundary::{Growing, array, call, describe, text};
 use crate::catalog::CatalogCopy;
 use crate::event::LastEvent;
-use crate::options::{self, KenningOptions, check_greeting};
+use crate::options::{self, KenningOptions, Settings, check_greeting};
 use crate::status::*;
+use crate::timeline::{Timeline, Which};
 use crate::value::LastList;
 
 /// One player's end of a link.
@@ -24,6 +25,24 @@ pub struct KenningClient {
     pub(crate) catalog: Option<CatalogCopy>,
     pub(crate) event: LastEvent,
     pub(crate) list: LastList,
+    pub(crate) timeline: Option<Timeline>,
+    pub(crate) reads: Which,
+}
+
+impl KenningClient {
+    unsafe fn begin(
+        &mut self,
+        options: *const KenningOptions,
+        make: impl FnOnce(Settings) -> Outcome<Driver>,
+    ) -> Outcome {
+        if !matches!(self.driver, Driver::Unstarted) {
+            return Err(fail(KENNING_ERROR_STATE, "the client has been started already"));
+        }
+        let settings = unsafe { options::read(options) }?;
+        let timeline = settings.has_timeline.then(Timeline::default);
+        (self.driver, self.timeline) = (make(settings)?, timeline);
+        Ok(())
+    }
 }
 
 #[derive(Default)]
@@ -46,12 +65,16 @@ pub(crate) enum Time {
 }
 
 impl Driver {
-    pub fn store(&self) -> Outcome<&Store> {
-        match self {
-            Self::Unstarted => Err(unstarted()),
-            Self::Host(client, _) => Ok(client.store()),
-            Self::Sockets(connection) => Ok(connection.store()),
-        }
+    pub fn store(&self, which: Which) -> Outcome<&Store> {
+        let client = match self {
+            Self::Unstarted => return Err(unstarted()),
+            Self::Host(client, _) => client,
+            Self::Sockets(connection) => connection.client(),
+        };
+        Ok(match which {
+            Which::Newest => client.store(),
+            Which::Timeline => client.timeline(),
+        })
     }
 
     /// The client, brought up to the time, and that time.
@@ -72,14 +95,6 @@ impl Driver {
             Self::Sockets(connection) => Ok(connection),
             _ => Err(fail(KENNING_ERROR_STATE, "this call is for a client begun with kenning_connect")),
         }
-    }
-
-    fn begin(&mut self, make: impl FnOnce() -> Outcome<Self>) -> Outcome {
-        if !matches!(self, Self::Unstarted) {
-            return Err(fail(KENNING_ERROR_STATE, "the client has been started already"));
-        }
-        *self = make()?;
-        Ok(())
     }
 }
 
@@ -120,8 +135,8 @@ pub unsafe extern "C" fn kenning_connect(
     url: *const c_char,
     options: *const KenningOptions,
 ) -> KenningStatus {
-    let connect = || {
-        let (url, (config, host_time)) = unsafe { (text(url)?, options::read(options)?) };
+    let connect = |Settings { config, host_time, .. }| {
+        let url = unsafe { text(url) }?;
         if host_time {
             return Err(fail(KENNING_ERROR_ARGUMENT, "host_time is for kenning_start"));
         }
@@ -131,7 +146,7 @@ pub unsafe extern "C" fn kenning_connect(
             Err(error) => Err(fail(KENNING_ERROR_ARGUMENT, error)),
         }
     };
-    call(client, |client| client.driver.begin(connect))
+    call(client, |client| unsafe { client.begin(options, connect) })
 }
 
 /// Begins a client with no socket and no thread, for a transport of your own. `options` is optional.
@@ -146,12 +161,11 @@ pub unsafe extern "C" fn kenning_start(
     client: Option<&mut KenningClient>,
     options: *const KenningOptions,
 ) -> KenningStatus {
-    let start = || {
-        let (config, host_time) = unsafe { options::read(options) }?;
+    let start = |Settings { config, host_time, .. }| {
         let time = if host_time { Time::Set(Duration::ZERO) } else { Time::Since(Instant::now()) };
         Ok(Driver::Host(Client::new(config).into(), time))
     };
-    call(client, |client| client.driver.begin(start))
+    call(client, |client| unsafe { client.begin(options, start) })
 }
 
 /// Ends the session for good and stops, sending queued commands and a goodbye. Its last events can still be polled.
@@ -205,13 +219,28 @@ pub struct KenningState {
     pub retry_at_us: u64,
     /// The latest time to poll and send, even if nothing arrives. It may have passed. UINT64_MAX is never.
     pub wake_at_us: u64,
-    /// The server's tick, with a fraction. It never falls within a session, and is 0 outside one.
+    /// The server's tick, with a fraction. It is 0 outside a session. Within one it falls only after a hitch of the
+    /// server's.
     pub server_tick: f64,
-    /// The tick to draw: that less the render delay.
+    /// The tick to draw: that less the render delay. While anything moves, it waits for a server that has gone silent.
     pub render_tick: f64,
+    /// The render delay in ticks, or 0 outside a session.
+    pub render_delay: f64,
+    /// Whether the server has told the three below, as it does once a second. Until then they are 0.
+    pub has_link_quality: bool,
+    /// The link's round trip, smoothed.
+    pub round_trip_us: u64,
+    /// How far a round trip typically is from that.
+    pub jitter_us: u64,
+    /// The share of recent frames that did not get through, from 0 to 1. On a stream, those are the ones skipped.
+    pub loss: f64,
 }
 
-/// Gives the client's state and clocks as they are now.
+impl Growing for KenningState {
+    const FIRST_SIZE: usize = std::mem::offset_of!(Self, render_delay);
+}
+
+/// Gives the client's state and clocks as they are now. Poll first, since the render tick goes by what was applied.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kenning_state(client: Option<&mut KenningClient>, state: *mut KenningState) -> KenningStatus {
     let make = |client: &mut KenningClient| {
@@ -222,6 +251,7 @@ pub unsafe extern "C" fn kenning_state(client: Option<&mut KenningClient>, state
             State::Open => (KENNING_LINK_OPEN, 0),
             _ => (KENNING_LINK_STOPPED, 0),
         };
+        let quality = client.link_quality().unwrap_or_default();
         Ok(KenningState {
             size: 0,
             link,
@@ -231,6 +261,11 @@ pub unsafe extern "C" fn kenning_state(client: Option<&mut KenningClient>, state
             wake_at_us: client.wake_at().map_or(u64::MAX, micros),
             server_tick: client.server_tick(now),
             render_tick: client.render_tick(now),
+            render_delay: client.render_delay(),
+            has_link_quality: client.link_quality().is_some(),
+            round_trip_us: micros(quality.round_trip),
+            jitter_us: micros(quality.jitter),
+            loss: quality.loss,
         })
     };
     unsafe { describe(client, state, make) }

@@ -6,7 +6,7 @@ use kenning_client::{EntityRef, Store, Table};
 use kenning_wire::declare::PositionKind;
 use kenning_wire::value::Reference;
 
-use crate::boundary::{call, describe, fill, read};
+use crate::boundary::{Growing, call, describe, fill, read};
 use crate::client::KenningClient;
 use crate::status::*;
 
@@ -35,6 +35,8 @@ pub struct KenningTable {
     /// Those that were held before and left. A reset lists none.
     pub left: *const u32,
 }
+
+impl Growing for KenningTable {}
 
 /// Where a held entity is, until the store changes.
 #[repr(C)]
@@ -84,7 +86,7 @@ pub unsafe extern "C" fn kenning_table(
     table: *mut KenningTable,
 ) -> KenningStatus {
     let make = |client: &mut KenningClient| {
-        let table = table_at(client.driver.store()?, archetype)?;
+        let table = table_at(client.driver.store(client.reads)?, archetype)?;
         let lists = [table.ids(), table.entered(), table.updated(), table.left()];
         let [count, entered_count, updated_count, left_count] = lists.map(|ids| ids.len() as u32);
         let [ids, entered, updated, left] = lists.map(<[u32]>::as_ptr);
@@ -151,7 +153,8 @@ pub extern "C" fn kenning_position(
     read_vector(client, entity, position, |entity| entity.position(tick))
 }
 
-/// Gives where to draw an entity at a render tick: changes of course are blended, and teleports are not.
+/// Gives where to draw an entity at a render tick: on the path that it took, which is kept for a second or the
+/// render delay. Past what the client has heard, it goes on for 0.4 s and then stands.
 #[unsafe(no_mangle)]
 pub extern "C" fn kenning_drawn_position(
     client: Option<&mut KenningClient>,
@@ -172,7 +175,7 @@ pub unsafe extern "C" fn kenning_drawn_positions(
     capacity: usize,
 ) -> KenningStatus {
     call(client, |client| {
-        let table = table_at(client.driver.store()?, archetype)?;
+        let table = table_at(client.driver.store(client.reads)?, archetype)?;
         if table.info().position == PositionKind::None {
             return Err(positionless(table));
         }

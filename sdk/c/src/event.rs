@@ -6,10 +6,11 @@ use std::time::Duration;
 use kenning_client::{ClientError, ClientEvent, CommandOutcome, DisconnectCause, ReceivedEvent, RequestOutcome};
 use kenning_wire::value::Value;
 
-use crate::boundary::describe;
+use crate::boundary::{Growing, describe};
 use crate::catalog::CatalogCopy;
 use crate::client::{Driver, KenningClient};
 use crate::status::*;
+use crate::timeline::{self, Which};
 use crate::value::LastList;
 
 /// Nothing more has happened.
@@ -97,6 +98,8 @@ pub struct KenningEvent {
     pub message: *const c_char,
 }
 
+impl Growing for KenningEvent {}
+
 /// What the last event's pointers point to.
 #[derive(Default)]
 pub(crate) struct LastEvent {
@@ -118,7 +121,7 @@ pub unsafe extern "C" fn kenning_poll(client: Option<&mut KenningClient>, event:
             Driver::Sockets(connection) => connection.poll(),
             driver => driver.current().map(|(client, now)| client.poll(now))?,
         };
-        translate(client, next)
+        arrive(client, next)
     };
     unsafe { describe(client, event, poll) }
 }
@@ -132,12 +135,28 @@ pub unsafe extern "C" fn kenning_wait(
 ) -> KenningStatus {
     let wait = |client: &mut KenningClient| {
         let next = client.driver.connection()?.wait(Duration::from_millis(timeout_ms.into()));
-        translate(client, next)
+        arrive(client, next)
     };
     unsafe { describe(client, event, wait) }
 }
 
-fn translate(client: &mut KenningClient, event: Option<ClientEvent>) -> Outcome<KenningEvent> {
+/// Keeps the catalog and the timeline in step with an event that has arrived.
+fn arrive(client: &mut KenningClient, event: Option<ClientEvent>) -> Outcome<KenningEvent> {
+    match event {
+        Some(ClientEvent::Welcomed { resumed: false, .. }) => {
+            let bytes = client.driver.current()?.0.cached_catalog().unwrap_or_default().1.to_vec();
+            if client.catalog.as_ref().is_some_and(|old| old.bytes != bytes) {
+                timeline::drop_ended_sessions(client)?;
+            }
+            client.catalog = Some(CatalogCopy::new(client.driver.store(Which::Newest)?.catalog(), bytes));
+        }
+        Some(ClientEvent::SessionEnded) => client.timeline.iter_mut().for_each(|timeline| timeline.endings_behind += 1),
+        _ => {}
+    }
+    translate(client, event)
+}
+
+pub(crate) fn translate(client: &mut KenningClient, event: Option<ClientEvent>) -> Outcome<KenningEvent> {
     let (mut out, last) = (KenningEvent::default(), &mut client.event);
     last.emitted = None;
     last.values.clear();
@@ -145,9 +164,6 @@ fn translate(client: &mut KenningClient, event: Option<ClientEvent>) -> Outcome<
     out.kind = match event {
         None => KENNING_EVENT_NONE,
         Some(ClientEvent::Welcomed { resumed, .. }) => {
-            if !resumed {
-                client.catalog = Some(CatalogCopy::new(client.driver.store()?.catalog()));
-            }
             out.resumed = resumed;
             KENNING_EVENT_WELCOMED
         }

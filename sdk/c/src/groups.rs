@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 
 use kenning_client::{GroupChangeKind, Groups, Store};
 
-use crate::boundary::{call, describe, fill, read};
+use crate::boundary::{Growing, call, describe, fill, read};
 use crate::client::KenningClient;
 use crate::status::*;
 
@@ -29,6 +29,8 @@ pub struct KenningGroups {
     /// How often in this session a complete group was completed again, which is harmless.
     pub repeated_completions: u64,
 }
+
+impl Growing for KenningGroups {}
 
 /// A change to one group.
 #[repr(C)]
@@ -62,7 +64,7 @@ pub unsafe extern "C" fn kenning_groups(
     groups: *mut KenningGroups,
 ) -> KenningStatus {
     let make = |client: &mut KenningClient| {
-        let groups = groups_at(client.driver.store()?, set)?;
+        let groups = groups_at(client.driver.store(client.reads)?, set)?;
         Ok(KenningGroups {
             size: 0,
             complete_count: groups.complete().len(),
@@ -93,7 +95,9 @@ pub unsafe extern "C" fn kenning_complete_groups(
     keys: *mut u64,
     capacity: usize,
 ) -> KenningStatus {
-    call(client, |client| unsafe { fill(keys, capacity, groups_at(client.driver.store()?, set)?.complete()) })
+    call(client, |client| unsafe {
+        fill(keys, capacity, groups_at(client.driver.store(client.reads)?, set)?.complete())
+    })
 }
 
 /// Copies the last frame's changes to a set, in order. `capacity` must be at least its `change_count`.
@@ -105,14 +109,15 @@ pub unsafe extern "C" fn kenning_group_changes(
     capacity: usize,
 ) -> KenningStatus {
     call(client, |client| {
-        let all = groups_at(client.driver.store()?, set)?.changes().iter().map(|change| KenningGroupChange {
-            key: change.key,
-            kind: match change.kind {
-                GroupChangeKind::Complete => KENNING_GROUP_COMPLETE,
-                GroupChangeKind::Withdrawn => KENNING_GROUP_WITHDRAWN,
-                _ => KENNING_GROUP_RELEASED,
-            },
-        });
+        let all =
+            groups_at(client.driver.store(client.reads)?, set)?.changes().iter().map(|change| KenningGroupChange {
+                key: change.key,
+                kind: match change.kind {
+                    GroupChangeKind::Complete => KENNING_GROUP_COMPLETE,
+                    GroupChangeKind::Withdrawn => KENNING_GROUP_WITHDRAWN,
+                    _ => KENNING_GROUP_RELEASED,
+                },
+            });
         unsafe { fill(changes, capacity, all) }
     })
 }
@@ -125,7 +130,7 @@ pub unsafe extern "C" fn kenning_tiles(
     capacity: usize,
 ) -> KenningStatus {
     call(client, |client| {
-        let all = client.driver.store()?.aggregate().tiles();
+        let all = client.driver.store(client.reads)?.aggregate().tiles();
         let all = all.map(|it| KenningTile { tile: it.tile, archetype: it.archetype as u32, count: it.count });
         unsafe { fill(tiles, capacity, all) }
     })

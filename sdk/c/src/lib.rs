@@ -16,6 +16,10 @@ pub mod entity;
 
 pub mod value;
 
+pub mod drawing;
+
+pub mod timeline;
+
 pub mod groups;
 
 pub mod send;

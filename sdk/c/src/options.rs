@@ -2,11 +2,12 @@
 
 use std::ffi::c_char;
 use std::hash::{BuildHasher, RandomState};
+use std::mem::MaybeUninit;
 
 use kenning_client::{ClientConfig, ClientError};
 use kenning_wire::message::{MAX_KIND_BYTES, MAX_TOKEN_BYTES};
 
-use crate::boundary::{array, checked_size, text};
+use crate::boundary::{Growing, array, checked_size, text};
 use crate::status::*;
 
 /// How a client greets its server, and how much it takes from it. Zero is the default for every field.
@@ -30,13 +31,15 @@ pub struct KenningOptions {
     pub cached_catalog_length: usize,
     /// The largest frame to take. The default is 64 MiB.
     pub max_frame_bytes: usize,
-    /// How much may be received and not yet polled before the link counts as lost. The default is 128 MiB.
+    /// How much may be received and not yet polled before the link counts as lost. The default is 128 MiB. A timeline
+    /// may have as much again waiting, and past that the client stops.
     pub max_buffered_bytes: usize,
     /// The most entities to hold, and likewise tiles and complete groups. The default is 4,194,304.
     pub max_entities: usize,
     /// How many ticks the render tick trails the clock by, from 0 to 1,000. More hides jitter and adds lag.
     pub render_delay: f64,
-    /// Whether `render_delay` is set. Otherwise it is 1.
+    /// Whether `render_delay` is set. Otherwise the delay adapts, to cover the time between frames and the link's recent
+    /// jitter.
     pub has_render_delay: bool,
     /// Stop when a link fails or ends, and do not reconnect or resume.
     pub no_reconnect: bool,
@@ -44,28 +47,44 @@ pub struct KenningOptions {
     pub host_time: bool,
     /// For kenning_start: seeds the reconnect delays, to repeat a run. The default is random.
     pub seed: u64,
+    /// Keep a second store, as of the render tick. kenning_poll_timeline must then be called too.
+    pub timeline: bool,
+}
+
+impl Growing for KenningOptions {
+    const FIRST_SIZE: usize = std::mem::offset_of!(Self, timeline);
 }
 
 pub(crate) fn check_greeting(length: usize, limit: usize) -> Outcome {
     if length <= limit { Ok(()) } else { Err(fail(KENNING_ERROR_ARGUMENT, ClientError::GreetingTooLong)) }
 }
 
-/// The configuration that optional `options` stand for, and whether the host keeps the time.
-pub(crate) unsafe fn read(options: *const KenningOptions) -> Outcome<(ClientConfig, bool)> {
+/// What options stand for.
+pub(crate) struct Settings {
+    pub config: ClientConfig,
+    pub host_time: bool,
+    pub has_timeline: bool,
+}
+
+/// `options` is optional.
+pub(crate) unsafe fn read(options: *const KenningOptions) -> Outcome<Settings> {
     let mut config = ClientConfig::default().seed(RandomState::new().hash_one(0));
     if options.is_null() {
-        return Ok((config, false));
+        return Ok(Settings { config, host_time: false, has_timeline: false });
     }
-    // SAFETY: its size shows that it is whole, and the caller promises what its pointers hold.
+    // SAFETY: only its size is read, zero suits every field, and the caller promises what its pointers hold.
     let options = unsafe {
-        let unknown = checked_size(options)? - size_of::<KenningOptions>();
-        if array(options.add(1).cast::<u8>(), unknown)?.iter().any(|&byte| byte != 0) {
+        let size = checked_size(options)?;
+        let (known, bytes) = (size.min(size_of::<KenningOptions>()), options.cast::<u8>());
+        if array(bytes.add(known), size - known)?.iter().any(|&byte| byte != 0) {
             return Err(fail(
                 KENNING_ERROR_ARGUMENT,
                 "an option is set that this version of the library does not have",
             ));
         }
-        let options = &*options;
+        let mut whole = MaybeUninit::<KenningOptions>::zeroed();
+        bytes.copy_to_nonoverlapping(whole.as_mut_ptr().cast(), known);
+        let options = whole.assume_init();
         let kind = if options.kind.is_null() { "" } else { text(options.kind)? };
         check_greeting(kind.len(), MAX_KIND_BYTES)?;
         check_greeting(options.token_length, MAX_TOKEN_BYTES)?;
@@ -96,5 +115,9 @@ pub(crate) unsafe fn read(options: *const KenningOptions) -> Outcome<(ClientConf
     if options.seed != 0 {
         config = config.seed(options.seed);
     }
-    Ok((config.reconnect(!options.no_reconnect), options.host_time))
+    if options.timeline {
+        config = config.timeline();
+    }
+    let config = config.reconnect(!options.no_reconnect);
+    Ok(Settings { config, host_time: options.host_time, has_timeline: options.timeline })
 }

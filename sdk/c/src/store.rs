@@ -3,7 +3,7 @@
 use kenning_client::{Observer, Owned, Store};
 use kenning_wire::block::observer;
 
-use crate::boundary::describe;
+use crate::boundary::{Growing, describe};
 use crate::client::KenningClient;
 use crate::status::*;
 
@@ -14,7 +14,7 @@ fn or_none(index: Option<usize>) -> u32 {
     index.map_or(KENNING_NONE, |index| index as u32)
 }
 
-/// The client's copy of the world, as of the last frame.
+/// The client's copy of the world, as of the last frame. kenning_select_store says which copy.
 #[repr(C)]
 pub struct KenningStore {
     /// Its sizeof.
@@ -47,13 +47,19 @@ pub struct KenningStore {
     pub tile_axes: u32,
     /// Whether the last frame brought counts or was a reset.
     pub tiles_changed: bool,
+    /// The view's cadence: the ticks from one frame to the next, when there is anything to say. 0 before the first.
+    pub every: u32,
+}
+
+impl Growing for KenningStore {
+    const FIRST_SIZE: usize = std::mem::offset_of!(Self, every);
 }
 
 /// Describes the store.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kenning_store(client: Option<&mut KenningClient>, store: *mut KenningStore) -> KenningStatus {
     let make = |client: &mut KenningClient| {
-        let store = client.driver.store()?;
+        let store = client.driver.store(client.reads)?;
         let (view, aggregate) = (store.view(), store.aggregate());
         let observer = match view.observer {
             Observer::World => observer::WORLD,
@@ -78,6 +84,7 @@ pub unsafe extern "C" fn kenning_store(client: Option<&mut KenningClient>, store
             tile_side: aggregate.tile_side(),
             tile_axes: aggregate.axes().into(),
             tiles_changed: aggregate.changed(),
+            every: view.every.into(),
         })
     };
     unsafe { describe(client, store, make) }
@@ -109,12 +116,14 @@ pub struct KenningRealm {
     pub bits: u32,
 }
 
+impl Growing for KenningRealm {}
+
 /// Describes the realm. It changes only in a frame that is a reset, and when the session ends.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kenning_realm(client: Option<&mut KenningClient>, realm: *mut KenningRealm) -> KenningStatus {
     let make = |client: &mut KenningClient| {
         let nowhere = KenningRealm { kind: KENNING_NONE, ..KenningRealm::default() };
-        Ok(client.driver.store()?.realm().map_or(nowhere, |realm| KenningRealm {
+        Ok(client.driver.store(client.reads)?.realm().map_or(nowhere, |realm| KenningRealm {
             size: 0,
             axes: realm.axes.into(),
             kind: or_none(realm.kind),
@@ -147,6 +156,8 @@ pub struct KenningOwned {
     pub position: [f64; 3],
 }
 
+impl Growing for KenningOwned {}
+
 pub(crate) fn owned_at(store: &Store, index: u32) -> Outcome<&Owned> {
     store.owned().get(index as usize).ok_or_else(|| no_such("owned entity", index))
 }
@@ -159,7 +170,7 @@ pub unsafe extern "C" fn kenning_owned(
     owned: *mut KenningOwned,
 ) -> KenningStatus {
     let make = |client: &mut KenningClient| {
-        let owned = owned_at(client.driver.store()?, index)?;
+        let owned = owned_at(client.driver.store(client.reads)?, index)?;
         Ok(KenningOwned {
             size: 0,
             serial: owned.reference().serial(),

@@ -67,7 +67,7 @@ pub(crate) struct LastList {
 
 impl LastList {
     /// For a list, or a value that points to nothing.
-    fn lend(&mut self, value: Option<Value>) -> KenningValue {
+    pub fn lend(&mut self, value: Option<Value>) -> KenningValue {
         let Some(Value::List(values)) = value else { return value.as_ref().map(KenningValue::of).unwrap_or_default() };
         self.values = values;
         self.items = self.values.iter().map(KenningValue::of).collect();
@@ -75,7 +75,7 @@ impl LastList {
         KenningValue { kind: KENNING_VALUE_LIST, count, items, ..KenningValue::default() }
     }
 
-    fn cell(&mut self, column: Column<'_>, row: usize) -> KenningValue {
+    pub fn cell(&mut self, column: Column<'_>, row: usize) -> KenningValue {
         match column {
             Column::String(cells) => KenningValue::of_bytes(KENNING_VALUE_STRING, cells[row].as_bytes()),
             Column::Bytes(cells) => KenningValue::of_bytes(KENNING_VALUE_BYTES, &cells[row]),
@@ -146,9 +146,16 @@ impl KenningValue {
     }
 }
 
-fn present<'a>(column: Option<Column<'a>>, archetype: &ArchetypeInfo, field: u32) -> Outcome<Column<'a>> {
+pub(crate) fn present<'a>(column: Option<Column<'a>>, archetype: &ArchetypeInfo, field: u32) -> Outcome<Column<'a>> {
     let name = &archetype.fields.get(field as usize).ok_or_else(|| no_such("field", field))?.name;
     column.ok_or_else(|| fail(KENNING_ERROR_ABSENT, format_args!("field {name:?} has another audience")))
+}
+
+/// For a field that is present.
+pub(crate) fn other_column(archetype: &ArchetypeInfo, field: u32) -> Failure {
+    let field = &archetype.fields[field as usize];
+    let (name, declared) = (&field.name, &field.field_type);
+    fail(KENNING_ERROR_VALUE, format_args!("field {name:?} is {declared:?}, not that column"))
 }
 
 /// Gives a field of a held entity.
@@ -160,7 +167,7 @@ pub extern "C" fn kenning_value(
     value: Option<&mut MaybeUninit<KenningValue>>,
 ) -> KenningStatus {
     call(client, |client| {
-        let (value, entity) = (required(value)?, entity.in_store(client.driver.store()?)?);
+        let (value, entity) = (required(value)?, entity.in_store(client.driver.store(client.reads)?)?);
         let column = present(entity.table().column(field as usize), entity.table().info(), field)?;
         value.write(client.list.cell(column, entity.row()));
         Ok(())
@@ -176,13 +183,13 @@ pub extern "C" fn kenning_owned_value(
     value: Option<&mut MaybeUninit<KenningValue>>,
 ) -> KenningStatus {
     call(client, |client| {
-        let (value, owned) = (required(value)?, owned_at(client.driver.store()?, index)?);
+        let (value, owned) = (required(value)?, owned_at(client.driver.store(client.reads)?, index)?);
         value.write(client.list.cell(present(owned.column(field as usize), owned.info(), field)?, 0));
         Ok(())
     })
 }
 
-/// Gives a field of the KENNING_EVENT_EMITTED that the last poll gave.
+/// Gives a field of the KENNING_EVENT_EMITTED that the last poll gave, of the client or of its timeline.
 #[unsafe(no_mangle)]
 pub extern "C" fn kenning_event_value(
     client: Option<&mut KenningClient>,
@@ -255,11 +262,7 @@ pub extern "C" fn kenning_column(
             (Column::Vec2(cells), KENNING_COLUMN_VEC2) => cells.as_ptr().cast(),
             (Column::Vec3(cells), KENNING_COLUMN_VEC3) => cells.as_ptr().cast(),
             (Column::Quat(cells), KENNING_COLUMN_QUAT) => cells.as_ptr().cast(),
-            _ => {
-                let field = &table.info().fields[field as usize];
-                let (name, declared) = (&field.name, &field.field_type);
-                return Err(fail(KENNING_ERROR_VALUE, format_args!("field {name:?} is {declared:?}, not that column")));
-            }
+            _ => return Err(other_column(table.info(), field)),
         })
     })
 }

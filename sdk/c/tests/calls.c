@@ -82,6 +82,10 @@ static void every_call_gives(KenningStatus status, KenningClient *client) {
         kenning_position(client, hero, 0, &at),
         kenning_drawn_position(client, hero, 0, &at),
         kenning_drawn_positions(client, HERO, 0, &at, 1),
+        kenning_drawn_value(client, hero, 0, 0, &value),
+        kenning_drawn_values(client, HERO, 0, KENNING_COLUMN_REAL, 0, at, 1),
+        kenning_poll_timeline(client, &sized.event),
+        kenning_select_store(client, KENNING_STORE_NEWEST),
         kenning_velocity(client, hero, &at),
         kenning_value(client, hero, 0, &value),
         kenning_owned_value(client, 0, 0, &value),
@@ -183,6 +187,26 @@ static void a_bad_pointer_loses_nothing(void) {
     } newer = {{.size = sizeof newer}, 7};
     OK(kenning_poll(client, &newer.event));
     CHECK(newer.event.kind == KENNING_EVENT_WELCOMED && newer.event.size == sizeof newer && newer.later == 7);
+    kenning_free(client);
+}
+
+// Exactly as large as a struct was in 0.1.0, so that valgrind sees any use of the rest.
+static void *of_size(size_t size) { return memcpy(scratch(size), &size, sizeof size); }
+
+static void a_program_built_with_the_first_header_works(void) {
+    KenningOptions *options = of_size(offsetof(KenningOptions, timeline));
+    KenningState *state = of_size(offsetof(KenningState, render_delay));
+    KenningStore *store = of_size(offsetof(KenningStore, every));
+    CHECK(sizeof(void *) != 8 || (options->size == 112 && state->size == 56 && store->size == 96));
+    KenningClient *client = kenning_new();
+    options->host_time = true;
+    OK(kenning_start(client, options));
+    OK(kenning_link_opened(client));
+    for (int index = 0; index < 2; index++) feed(client, "entities", index);
+    OK(kenning_state(client, state));
+    OK(kenning_store(client, store));
+    CHECK(state->size == offsetof(KenningState, render_delay) && state->has_session && state->render_tick > 0);
+    CHECK(store->tick == 101 && store->tiles_changed);
     kenning_free(client);
 }
 
@@ -307,10 +331,10 @@ static void pointers_last_as_long_as_stated(void) {
 }
 
 static void a_velocity_is_in_metres_a_second(void) {
-    KenningClient *client = playing("motion", 4);
+    KenningClient *client = playing("timeline", 2);
     double velocity[3];
     OK(kenning_velocity(client, (KenningEntity){WOLF, 0}, &velocity));
-    CHECK(velocity[0] == 20 && velocity[1] == -10 && velocity[2] == 0);
+    CHECK(velocity[0] == 20 && velocity[1] == 0 && velocity[2] == 0);
     kenning_free(client);
 }
 
@@ -380,6 +404,7 @@ int main(int argc, char **argv) {
     no_client_or_one_not_started();
     bad_options_leave_it_unstarted();
     a_bad_pointer_loses_nothing();
+    a_program_built_with_the_first_header_works();
     wrong_indices_and_nulls_in_reads();
     a_bad_command_uses_no_sequence();
     pointers_last_as_long_as_stated();

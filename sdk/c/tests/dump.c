@@ -165,7 +165,7 @@ static void dump_realm_and_view(KenningClient *client, const KenningStore *store
         SAY("view %s %u", store->profile == KENNING_NONE ? "-" : catalog->profiles[store->profile], store->observer);
         say_real(store->radius);
         say_real(store->leave_radius);
-        SAY(" %u\n", store->detail);
+        SAY(" %u %u\n", store->detail, store->every);
     }
 }
 
@@ -217,21 +217,48 @@ void dump_store(KenningClient *client, uint64_t events_lost) {
     for (uint32_t set = 0; set < sets; set++) dump_groups(client, set);
 }
 
+static void dump_drawn_position(KenningClient *client, uint32_t id, KenningEntity entity, double tick) {
+    uint32_t rows = table_of(client, entity.archetype).count;
+    double at[3], drawn[3], (*all)[3] = scratch(rows * sizeof *all);
+    if (kenning_position(client, entity, tick, &at) == KENNING_ERROR_ABSENT) return;
+    OK(kenning_drawn_position(client, entity, tick, &drawn));
+    OK(kenning_drawn_positions(client, entity.archetype, tick, all, rows));
+    CHECK(memcmp(all[entity.row], drawn, sizeof drawn) == 0);
+    SAY("at %u", id);
+    say_point(client, true, at);
+    SAY(" ~%.9f ~%.9f ~%.9f\n", drawn[0], drawn[1], drawn[2]);
+}
+
+static void dump_drawn_field(KenningClient *client, uint32_t id, KenningEntity entity, uint32_t field, double tick) {
+    const KenningField *declared = catalog_of(client)->archetypes[entity.archetype]->fields[field];
+    KenningValue drawn, exact;
+    if (kenning_value(client, entity, field, &exact) == KENNING_ERROR_ABSENT) return;
+    OK(kenning_drawn_value(client, entity, field, tick, &drawn));
+    CHECK(drawn.kind == exact.kind && drawn.count == exact.count && drawn.number == exact.number);
+    if (drawn.kind != KENNING_VALUE_REALS) return;
+    size_t count = table_of(client, entity.archetype).count * drawn.count;
+    double *all = scratch(count * sizeof *all);
+    OK(kenning_drawn_values(client, entity.archetype, field, KENNING_COLUMN_REAL + drawn.count - 1, tick, all, count));
+    CHECK(memcmp(all + entity.row * drawn.count, drawn.reals, drawn.count * sizeof *all) == 0);
+    if (!declared->smooth) {
+        CHECK(memcmp(drawn.reals, exact.reals, sizeof exact.reals) == 0);
+        return;
+    }
+    SAY("smooth %u %s", id, declared->name);
+    for (uint32_t i = 0; i < drawn.count; i++) SAY(" ~%.9f", drawn.reals[i]);
+    SAY("\n");
+}
+
 void dump_drawn(KenningClient *client, double tick) {
     size_t count;
     uint32_t *ids = sorted_ids(client, &count);
-    double(*all)[3] = scratch(count * sizeof *all);
     for (size_t i = 0; i < count; i++) {
         KenningEntity entity;
-        double at[3], drawn[3];
         OK(kenning_find(client, ids[i], &entity));
-        if (kenning_position(client, entity, tick, &at) == KENNING_ERROR_ABSENT) continue;
-        OK(kenning_drawn_position(client, entity, tick, &drawn));
-        OK(kenning_drawn_positions(client, entity.archetype, tick, all, count));
-        CHECK(memcmp(all[entity.row], drawn, sizeof drawn) == 0);
-        SAY("at %u", ids[i]);
-        say_point(client, true, at);
-        SAY(" ~%.9f ~%.9f ~%.9f\n", drawn[0], drawn[1], drawn[2]);
+        dump_drawn_position(client, ids[i], entity, tick);
+        for (uint32_t field = 0; field < catalog_of(client)->archetypes[entity.archetype]->field_count; field++) {
+            dump_drawn_field(client, ids[i], entity, field, tick);
+        }
     }
 }
 
@@ -246,8 +273,9 @@ void dump_resolved(KenningClient *client, uint64_t serial) {
 
 static void end_with_fields(const KenningDeclaration *declared) {
     for (uint32_t i = 0; i < declared->field_count; i++) {
-        SAY(" %s:%u:", declared->fields[i]->name, declared->fields[i]->audience);
-        say_type(declared->fields[i]->field_type);
+        const KenningField *field = declared->fields[i];
+        SAY(" %s:%u%s:", field->name, field->audience, field->smooth ? "s" : "");
+        say_type(field->field_type);
     }
     for (uint32_t i = 0; i < declared->member_count; i++)
         SAY(" %u.%u", declared->members[2 * i], declared->members[2 * i + 1]);
@@ -258,9 +286,10 @@ void dump_catalog(KenningClient *client) {
     const KenningCatalog *all = catalog_of(client);
     SAY("world %u %u %u %u\n", all->tick_hz, all->request_rate, all->request_depth, all->group_limit);
     for (uint32_t i = 0; i < all->archetype_count; i++) {
-        SAY("archetype %s %u %d", all->archetypes[i]->name, all->archetypes[i]->position,
-            all->archetypes[i]->referable);
-        end_with_fields(all->archetypes[i]);
+        const KenningDeclaration *archetype = all->archetypes[i];
+        SAY("archetype %s %u %d %u", archetype->name, archetype->position, archetype->referable,
+            archetype->written_every);
+        end_with_fields(archetype);
     }
     for (uint32_t i = 0; i < all->command_count; i++) {
         SAY("command %s", all->commands[i]->name);

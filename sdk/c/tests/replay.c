@@ -34,6 +34,11 @@ static void set_option(const char *name) {
         options.max_frame_bytes = number();
     } else if (is(name, "max-entities")) {
         options.max_entities = number();
+    } else if (is(name, "delay")) {
+        options.has_render_delay = true;
+        options.render_delay = strtod(word(), NULL);
+    } else if (is(name, "timeline")) {
+        options.timeline = true;
     } else {
         Bytes bytes = unhex(word());
         if (is(name, "kind")) {
@@ -70,6 +75,33 @@ static void poll_all(void) {
                 break;
             default: CHECK(ending_count < MOST_ENDINGS); endings[ending_count++] = event;
         }
+    }
+}
+
+static void poll_timeline(void) {
+    OK(kenning_select_store(client, KENNING_STORE_TIMELINE));
+    KenningEvent event = {.size = sizeof event};
+    do {
+        OK(kenning_poll_timeline(client, &event));
+        if (event.kind == KENNING_EVENT_FRAME) dump_frame(client, &event);
+        if (event.kind == KENNING_EVENT_EMITTED) dump_event(client, &event);
+        if (event.kind == KENNING_EVENT_SESSION_ENDED) SAY("ended\n");
+    } while (event.kind != KENNING_EVENT_NONE);
+    OK(kenning_select_store(client, KENNING_STORE_NEWEST));
+}
+
+static KenningState state_now(void) {
+    KenningState state = {.size = sizeof state};
+    OK(kenning_state(client, &state));
+    return state;
+}
+
+static void say_link(void) {
+    KenningState state = state_now();
+    if (state.has_link_quality) {
+        SAY("link ~%.9f ~%.9f ~%.9f\n", state.round_trip_us / 1e3, state.jitter_us / 1e3, state.loss);
+    } else {
+        SAY("link -\n");
     }
 }
 
@@ -197,13 +229,20 @@ static void run(char *line) {
         dump_catalog(client);
     } else if (is(verb, "draw")) {
         dump_drawn(client, strtod(word(), NULL));
+    } else if (is(verb, "timeline")) {
+        poll_timeline();
+    } else if (is(verb, "draw-timeline")) {
+        OK(kenning_select_store(client, KENNING_STORE_TIMELINE));
+        dump_drawn(client, strtod(word(), NULL));
+        OK(kenning_select_store(client, KENNING_STORE_NEWEST));
+    } else if (is(verb, "link")) {
+        say_link();
     } else if (is(verb, "resolve")) {
         dump_resolved(client, number());
     } else {
         CHECK(is(verb, "clock"));
-        KenningState state = {.size = sizeof state};
-        OK(kenning_state(client, &state));
-        SAY("render ~%.9f\n", state.render_tick);
+        KenningState state = state_now();
+        SAY("clock ~%.9f ~%.9f ~%.9f\n", state.server_tick, state.render_tick, state.render_delay);
     }
     poll_all();
     say_endings();

@@ -36,7 +36,8 @@ void say_value(const KenningValue *value) {
 }
 
 void say_type(const KenningType *type) {
-    SAY("%u", type->code);
+    CHECK(type->code == 19 || !type->is_rotation);
+    SAY("%u", type->is_rotation ? 27 : type->code);
     if (type->code < 10 || (type->code >= 12 && type->code <= 14) || type->code >= 24) return;
     SAY("(");
     if (type->code == 15) {

@@ -60,10 +60,13 @@ char *read_file(const char *path) {
     return text;
 }
 
-Bytes recorded(const char *directory, const char *name, int index) {
+Bytes recorded(const char *directory, const char *name, int index) { return recorded_in(directory, name, "", index); }
+
+Bytes recorded_in(const char *directory, const char *name, const char *title, int index) {
     char *path = scratch(strlen(directory) + strlen(name) + sizeof "/.txt");
     sprintf(path, "%s/%s.txt", directory, name);
-    const char *at = read_file(path);
+    const char *at = strstr(read_file(path), title);
+    CHECK(at != NULL);
     for (int i = 0; i <= index; i++) {
         CHECK((at = strstr(at, "\nrecv ")) != NULL);
         at += strlen("\nrecv ");

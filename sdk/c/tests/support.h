@@ -32,5 +32,7 @@ Bytes unhex(const char *word);
 char *read_file(const char *path);
 // The bytes of a golden stream's `recv` step number `index`, from 0.
 Bytes recorded(const char *directory, const char *name, int index);
+// The same, counted from the start of one case.
+Bytes recorded_in(const char *directory, const char *name, const char *title, int index);
 
 #endif
