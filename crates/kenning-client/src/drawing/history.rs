@@ -1,4 +1,4 @@
-//! The recent past of one position or one smooth field. It follows from the frames alone, whatever was drawn.
+//! The recent past of one position or one smooth field. What it says of a tick follows from the frames alone.
 
 use std::collections::VecDeque;
 

@@ -13,6 +13,8 @@ const EXTRAPOLATION: f64 = 0.4;
 const FADE: [f64; 2] = [0.1, 0.5];
 /// History is kept for a second or the render delay, and for this many ticks more, which covers any cadence.
 const SPARE_TICKS: f64 = 5.0;
+/// And for up to this many seconds more, while the render time is catching up after a silence.
+const CATCHING_UP: f64 = 3.0;
 
 /// Names one entity's path, from its enter until no store holds it.
 #[derive(Clone, Copy)]
@@ -77,6 +79,8 @@ pub struct Paths {
     free: Vec<PathKey>,
     /// The last tick that a frame or a heartbeat spoke of.
     heard: u64,
+    /// What that was before the last of them.
+    heard_before: u64,
     /// The bits of the tick that was last drawn, which drawing notes through a shared store.
     last_drawn: AtomicU64,
     /// What that was when the last message came.
@@ -104,6 +108,12 @@ impl Paths {
         (self.drawn - since as f64).clamp(FADE[0] * self.tick_hz, FADE[1] * self.tick_hz)
     }
 
+    /// The earliest tick that may still be drawn, once the frame of `tick` has come.
+    fn oldest(&self, tick: u64) -> f64 {
+        let kept = tick as f64 - self.kept_ticks;
+        if self.drawn >= kept - CATCHING_UP * self.tick_hz { kept.min(self.drawn) } else { kept }
+    }
+
     /// Starts on a frame or a heartbeat.
     pub fn hear(&mut self, tick: u64) {
         let drawn = f64::from_bits(*self.last_drawn.get_mut());
@@ -114,7 +124,7 @@ impl Paths {
             }
         }
         let (old_limit, fade_ticks) = (self.limit(), self.fade_ticks(self.heard));
-        self.heard = self.heard.max(tick);
+        (self.heard_before, self.heard) = (self.heard, self.heard.max(tick));
         if drawn > old_limit {
             let limits = [old_limit, self.limit()];
             for path in self.paths.iter_mut().filter(|path| !path.motion.is_empty()) {
@@ -150,12 +160,17 @@ impl Paths {
         key
     }
 
+    /// Stops a mover that has left: not on a guess across a lost link, and not short of where it has been drawn.
+    fn stop(&mut self, key: PathKey, covered: u64) {
+        self.paths[key.0 as usize].end = Some(self.drawn.max(covered.min(self.heard_before) as f64 + 1.0));
+    }
+
     pub fn turn(&mut self, key: PathKey, motion: TimedMotion, update: Update) {
         let since = self.paths[key.0 as usize].motion.right_until(update.covered);
         let (drawn, limit, fade_ticks) = (self.drawn, self.limit(), self.fade_ticks(since));
+        let oldest = self.oldest(update.tick);
         let path = &mut self.paths[key.0 as usize];
         let before = (drawn > since as f64).then(|| path.undistorted(drawn, limit));
-        let oldest = update.tick as f64 - self.kept_ticks;
         path.motion.push(motion, update.teleport.is_some(), [since, update.tick], oldest);
         match before {
             _ if update.teleport.is_some_and(|tick| drawn >= tick as f64) => path.gap = Gap::default(),
@@ -177,11 +192,10 @@ impl Paths {
         if since == update.tick {
             return;
         }
-        let (drawn, fade_ticks) = (self.drawn, self.fade_ticks(since));
+        let (drawn, fade_ticks, oldest) = (self.drawn, self.fade_ticks(since), self.oldest(update.tick));
         let (history, gap) = &mut self.paths[key.0 as usize].fields[field];
         let before = (drawn > since as f64).then(|| history.at(blend, drawn));
         let arrival = update.teleport.unwrap_or(update.tick + u64::from(written_every) - 1);
-        let oldest = update.tick as f64 - self.kept_ticks;
         history.push(blend, to, update.teleport.is_some(), [since, arrival, update.tick], oldest);
         match before {
             _ if update.teleport.is_some_and(|tick| drawn >= tick as f64) => *gap = Gap::default(),
@@ -240,7 +254,7 @@ impl Recorder<'_> {
     pub fn close(&mut self, key: PathKey, covered: u64) {
         match self {
             Self::Newest(paths) if paths.opened.is_none() => paths.release(key),
-            Self::Newest(paths) => paths.paths[key.0 as usize].end = Some(covered as f64 + 1.0),
+            Self::Newest(paths) => paths.stop(key, covered),
             Self::Delayed { closed, .. } => closed.push(key),
         }
     }
