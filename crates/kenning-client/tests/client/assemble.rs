@@ -46,6 +46,10 @@ macro_rules! b {
     }};
 }
 
+mod bits;
+
+pub use self::bits::*;
+
 pub fn var(value: u64) -> Bytes {
     if value < 0x80 { b![value as u8] } else { b![value as u8 | 0x80, var(value >> 7)] }
 }
@@ -126,15 +130,63 @@ impl Welcome {
     }
 }
 
-pub const RESET: u8 = 1;
 pub const COMPLETE: u8 = 2;
 
-pub fn frame(flags: u8, epoch: u8, step: u64, blocks: Bytes) -> Bytes {
-    b![128 + flags, epoch, var(step), blocks]
+/// What is absent is left out, with its flag.
+#[derive(Clone, Default)]
+pub struct Frame {
+    pub flags: u8,
+    pub epoch: Option<u8>,
+    /// The span and the id width.
+    pub format: Option<(u64, u8)>,
+    pub step: Option<u64>,
+    pub records: Bytes,
+    pub blocks: Option<Bytes>,
+}
+
+impl Frame {
+    pub fn body(self) -> Bytes {
+        let parts = [
+            (1, self.epoch.map(|epoch| b![epoch])),
+            (8, self.format.map(|(span, width)| b![var(span), width])),
+            (4, self.step.map(var)),
+            (16, self.blocks.as_ref().map(|_| var(self.records.len() as u64))),
+        ];
+        let flags: u8 = parts.iter().filter(|(_, part)| part.is_some()).map(|(flag, _)| flag).sum();
+        let parts = parts.map(|(_, part)| part.unwrap_or_default());
+        b![128 + self.flags + flags, parts, self.records, self.blocks.unwrap_or_default()]
+    }
+
+    /// For a link whose span is 1.
+    fn of_blocks(flags: u8, step: u64, blocks: Bytes) -> Self {
+        let blocks = (!blocks.is_empty()).then_some(blocks);
+        Self { flags, step: (step != 1).then_some(step), blocks, ..Self::default() }
+    }
+}
+
+pub fn frame(flags: u8, step: u64, blocks: Bytes) -> Bytes {
+    Frame::of_blocks(flags, step, blocks).body()
+}
+
+pub fn reset(flags: u8, epoch: u8, step: u64, blocks: Bytes) -> Bytes {
+    Frame { epoch: Some(epoch), ..Frame::of_blocks(flags, step, blocks) }.body()
 }
 
 pub fn ping(tick: u64) -> Bytes {
-    b![2, var(tick)]
+    b![2, var(tick), 0]
+}
+
+pub fn hitch(tick: u64) -> Bytes {
+    b![2, var(tick), 1]
+}
+
+/// A Ping with a measure. Times are in tenths of a millisecond.
+pub fn measure(tick: u64, round_trip: u64, jitter: u64, loss: u8) -> Bytes {
+    b![2, var(tick), 2, var(round_trip), var(jitter), loss]
+}
+
+pub fn heartbeat(ticks: u64) -> Bytes {
+    b![6, var(ticks)]
 }
 
 pub fn close(reason: u64, code: u64, explanation: &str) -> Bytes {
@@ -142,12 +194,11 @@ pub fn close(reason: u64, code: u64, explanation: &str) -> Bytes {
 }
 
 pub fn updates(records: Bytes) -> Bytes {
-    tagged(2, records)
+    spanning(1, records)
 }
 
-/// The head of an update record, where 4 in `low_bits` announces fields.
-pub fn head(id: u64, low_bits: u64) -> Bytes {
-    var(id * 8 + low_bits)
+pub fn spanning(span: u64, records: Bytes) -> Bytes {
+    tagged(2, b![var(span), records])
 }
 
 pub fn leaves<const N: usize>(ids: [u64; N]) -> Bytes {
@@ -159,11 +210,15 @@ pub fn enters(records: Bytes) -> Bytes {
 }
 
 pub fn view(profile_plus_one: u8, observer: u8, radii: [f64; 2], detail: u8) -> Bytes {
-    tagged(5, b![profile_plus_one, observer, f64s(radii), detail])
+    tagged(5, b![profile_plus_one, observer, f64s(radii), detail, 1])
 }
 
 pub fn owner(last_applied: u64, records: &[Bytes]) -> Bytes {
     tagged(6, b![var(last_applied), counted(records)])
+}
+
+pub fn owner_step(more_applied: u64, words: &[i32]) -> Bytes {
+    tagged(13, b![var(more_applied), words.iter().map(|&word| zig(word.into())).collect::<Vec<_>>()])
 }
 
 pub fn event(index: u8, values: Bytes) -> Bytes {
@@ -190,11 +245,16 @@ pub fn aggregate(flags: u8, side: f64, axes: u8, rows: Bytes) -> Bytes {
 // What a client should send.
 
 pub fn hello(kind: &str, token: &[u8], hash: &[u8], resume_token: &[u8], applied_tick: u64) -> Bytes {
-    b![1, b"KENN", 1, 0, sized(kind), sized(token), sized(hash), sized(resume_token), var(applied_tick)]
+    b![1, b"KENN", 2, 0, sized(kind), sized(token), sized(hash), sized(resume_token), var(applied_tick)]
 }
 
+/// Of a frame that has just come, while nothing moves.
 pub fn ack(epoch: u8, tick: u64) -> Bytes {
-    b![2, epoch, var(tick)]
+    ack_with(epoch, tick, 0, 0, 0)
+}
+
+pub fn ack_with(epoch: u8, tick: u64, flags: u8, ticks_later: u64, waited_ms: u64) -> Bytes {
+    b![2, epoch, var(tick), flags, var(ticks_later), var(10 * waited_ms)]
 }
 
 pub fn request(sequence: u64, subscribe: u8, set: u8, key: i64) -> Bytes {

@@ -20,7 +20,7 @@ fn readings(seconds: u64, mut arrival_ms: impl FnMut(u64) -> f64) -> Vec<f64> {
     let read = |ms: u64| {
         harness.now = Duration::from_millis(ms);
         while due <= ms as f64 {
-            harness.message(if nth == 1 { frame(RESET, 1, 1, planet()) } else { frame(0, 1, 1, b![]) });
+            harness.message(if nth == 1 { reset(0, 1, 1, planet()) } else { frame(0, 1, b![]) });
             nth += 1;
             due = arrival_ms(nth);
         }

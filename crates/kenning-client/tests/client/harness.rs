@@ -25,7 +25,7 @@ impl Harness {
     pub fn playing(config: ClientConfig, blocks: Bytes) -> Self {
         let mut harness = Self::greeting(config);
         harness.message(world::welcome().body());
-        harness.message(frame(RESET | COMPLETE, 1, 1, b![world::planet(), blocks]));
+        harness.message(reset(COMPLETE, 1, 1, b![world::planet(), blocks]));
         assert_eq!(harness.take(), [ack(1, 101)]);
         harness
     }
@@ -40,7 +40,7 @@ impl Harness {
     }
 
     pub fn frame(&mut self, blocks: Bytes) -> Vec<ClientEvent> {
-        self.message(frame(COMPLETE, 1, 1, blocks))
+        self.message(frame(COMPLETE, 1, blocks))
     }
 
     pub fn take(&mut self) -> Vec<Bytes> {

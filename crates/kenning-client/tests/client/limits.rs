@@ -66,7 +66,7 @@ fn what_cannot_be_queued_says_why_and_sends_nothing() {
 #[test]
 fn a_backlog_loses_the_link_after_what_fitted_and_keeps_the_session() {
     let mut harness = Harness::playing(ClientConfig::default().max_buffered_bytes(10_000), b![]);
-    let filler = frame(0, 1, 1, tagged(99, vec![0; 900]));
+    let filler = frame(0, 1, tagged(99, vec![0; 900]));
     assert!((0..50).all(|_| harness.message(filler.clone()).len() == 1));
     harness.client.receive(&sized(filler).repeat(50), harness.now);
     let events = harness.poll();
@@ -78,7 +78,7 @@ fn a_backlog_loses_the_link_after_what_fitted_and_keeps_the_session() {
 #[test]
 fn a_frame_in_parts_of_the_largest_size_reports_its_bytes() {
     let mut harness = playing();
-    let body = frame(0, 1, 1, tagged(99, vec![0; 262_143]));
+    let body = frame(0, 1, tagged(99, vec![0; 262_143]));
     let stream = b![sized(b![4, &body[..262_143]]), sized(b![5, &body[262_143..]])];
     harness.client.receive(&stream, harness.now);
     assert!(matches!(harness.poll()[..], [ClientEvent::Frame(frame)] if frame.bytes == stream.len()));
@@ -87,7 +87,7 @@ fn a_frame_in_parts_of_the_largest_size_reports_its_bytes() {
 #[test]
 fn a_frame_of_endless_events_is_refused() {
     let mut harness = playing();
-    let body = frame(0, 1, 1, tagged(8, b![1]).repeat((1 << 20) + 1));
+    let body = frame(0, 1, tagged(8, b![1]).repeat((1 << 20) + 1));
     body.chunks(200_000).for_each(|piece| harness.client.receive(&sized(b![4, piece]), harness.now));
     let (cause, _) = disconnection(harness.message(b![5]));
     assert!(matches!(cause, DisconnectCause::Failed(ClientError::Limit { limit: 1_048_576, .. })), "{cause}");

@@ -10,7 +10,7 @@ use kenning_client::{Client, ClientConfig, ClientError, ClientEvent, CommandOutc
 use kenning_wire::codec::Reader;
 use kenning_wire::codes::Refusal;
 
-use self::spelling::{hex, parse_reals, parse_value, unhex};
+use self::spelling::{hex, parse_reals, parse_value, roughly, unhex};
 
 pub struct Replay {
     pub client: Client,
@@ -71,7 +71,10 @@ impl Replay {
             ["catalog"] => self.output = dump::catalog(self.client.store().catalog()),
             ["draw", tick] => self.output = dump::drawn(self.client.store(), tick.parse().unwrap()),
             ["resolve", serial] => self.output = vec![dump::resolved(self.client.store(), serial.parse().unwrap())],
-            ["clock"] => self.output = vec![format!("render ~{:.7}", self.client.render_tick(self.now))],
+            ["clock"] => self.read_clock(),
+            ["link"] => self.output = vec![dump::link(self.client.link_quality())],
+            ["timeline"] => self.poll_timeline(),
+            ["draw-timeline", tick] => self.output = dump::drawn(self.client.timeline(), tick.parse().unwrap()),
             _ => panic!("unknown step {line:?}"),
         }
         self.poll();
@@ -89,6 +92,8 @@ impl Replay {
             ["expect", expected] => config.expect_catalog(hash(expected)),
             ["max-frame", bytes] => config.max_frame_bytes(bytes.parse().unwrap()),
             ["max-entities", count] => config.max_entities(count.parse().unwrap()),
+            ["delay", ticks] => config.render_delay(ticks.parse().unwrap()),
+            ["timeline"] => config.timeline(),
             _ => panic!("unknown option {option:?}"),
         };
         self.client = Client::new(self.config.clone());
@@ -124,6 +129,23 @@ impl Replay {
         let mut bodies = bodies(self.client.take_outgoing(self.now));
         bodies.sort_by_key(|body| body[0]);
         self.output = bodies.iter().map(|body| format!("sent {}", hex(body))).collect();
+    }
+
+    fn read_clock(&mut self) {
+        let (server, render) = (self.client.server_tick(self.now), self.client.render_tick(self.now));
+        self.output = vec![format!("clock {}", roughly(&[server, render, self.client.render_delay()]))];
+    }
+
+    fn poll_timeline(&mut self) {
+        while let Some(event) = self.client.poll_timeline(self.now) {
+            match event {
+                ClientEvent::Frame(frame) => self.output.extend(dump::frame(frame, self.client.timeline())),
+                ClientEvent::Event(event) => self.output.push(dump::event(&event)),
+                ClientEvent::SessionEnded => self.output.push("ended".into()),
+                ClientEvent::EventsLost { .. } => {}
+                other => panic!("a timeline gave {other:?}"),
+            }
+        }
     }
 
     fn poll(&mut self) {

@@ -33,9 +33,15 @@ fn random_frames_leave_it_equal_to_a_map_with_their_net_effect_listed() {
                         enters(hero(id.into(), last_serial, [x, 0], 0))
                     }
                     Some(held) if rng.bool() => {
-                        (held.x, held.health) = (x, health);
+                        // Only an entity's first change of motion in a frame counts.
+                        held.x = if before.get(&id).is_some_and(|old| (old.serial, old.x) == (held.serial, held.x)) {
+                            x
+                        } else {
+                            held.x
+                        };
+                        held.health = health;
                         touched.insert(held.serial);
-                        updates(b![head(id.into(), 7), 4, u16s([x, 0]), 1, health])
+                        updates(b![record(id.into(), full(point(16, [x.into(), 0])), "1 10"), health])
                     }
                     Some(_) => {
                         model.remove(&id);
@@ -75,22 +81,20 @@ fn a_correction_never_jumps_and_a_teleport_never_slides() {
     for seed in 0..20 {
         let mut rng = Rng::with_seed(seed);
         let mut harness = Harness::playing(ClientConfig::default(), enters(wolf(1, [0, 0])));
+        let mut drawn_tick = 0.0;
         for _ in 0..100 {
-            let (step, is_teleport) = (rng.u64(1..7), rng.u8(..4) == 0);
-            let eve = (harness.client.store().tick() + step - 1) as f64;
-            let drawn_before = harness.client.store().entity(1).unwrap().drawn_position(eve).unwrap();
-            let velocity = [rng.i64(-9999..9999) * i64::from(rng.bool()), 0].map(zig);
-            let motion = b![5 + 8 * u8::from(is_teleport), u16s([rng.u16(..), rng.u16(..)]), velocity];
-            harness.message(frame(0, 1, step, updates(b![head(1, 3), motion])));
+            let (step, is_teleport) = (rng.u64(1..14), rng.u8(..4) == 0);
+            let tick = (harness.client.store().tick() + step) as f64;
+            drawn_tick = f64::max(drawn_tick, tick - 4.0 + 6.0 * rng.f64());
+            let before = harness.client.store().entity(1).unwrap().drawn_position(drawn_tick).unwrap();
+            let velocity = [rng.i64(-9999..9999) * i64::from(rng.bool()), 0];
+            let motion = segment(WOLF_BITS, [rng.i64(0..16_384), rng.i64(0..16_384)], 16, velocity, 0);
+            let motion = if is_teleport { teleport(motion) } else { full(motion) };
+            harness.message(frame(0, step, spanning(rng.u64(1..=step), record(1, motion, ""))));
             let wolf = harness.client.store().entity(1).unwrap();
-            let is_exact = |tick: f64| wolf.drawn_position(tick) == wolf.position(tick);
-            if is_teleport {
-                assert!([-2.0, 0.0, 0.5, 1.0, 1.5].iter().all(|later| is_exact(eve + later)));
-            } else {
-                let drawn = wolf.drawn_position(eve).unwrap();
-                assert!((0..3).all(|axis| (drawn[axis] - drawn_before[axis]).abs() < 1e-9));
-                assert!(!is_exact(eve + 1.0) && is_exact(eve + 5.0));
-            }
+            let after = wolf.drawn_position(drawn_tick).unwrap();
+            let expected = if is_teleport && drawn_tick >= tick { wolf.position(drawn_tick).unwrap() } else { before };
+            assert!((0..3).all(|axis| (after[axis] - expected[axis]).abs() < 1e-9), "seed {seed}, tick {tick}");
         }
     }
 }
@@ -103,9 +107,9 @@ fn an_entity_says_what_the_last_frame_changed() {
         (["health", "target", "name", "gold", "wings"].map(|field| u8::from(hero.changed(field))), hero.moved())
     };
     assert_eq!(changes(&harness), ([1, 1, 1, 0, 0], true));
-    harness.frame(updates(b![head(1, 4), 0b10, var(501)]));
+    harness.frame(updates(b![marked(1, "1 01"), var(501)]));
     assert_eq!(changes(&harness), ([0, 1, 0, 0, 0], false));
-    harness.frame(updates(b![head(1, 2), 0, 0, zig(256 * 64), zig(-256 * 16)]));
+    harness.frame(updates(record(1, full(segment(16, [0, 0], 16, [256 * 64, -256 * 16], 0)), "0")));
     assert_eq!(changes(&harness), ([0; 5], true));
 
     let hero = harness.client.store().entity(1).unwrap();

@@ -81,10 +81,10 @@ fn typed_access_works_though_the_server_has_added_a_field() {
     ];
     let (mut harness, _) = meet(config, sections);
     assert_eq!(harness.client.send(&Aim([-1, 2])), Ok(1));
-    assert_eq!(harness.take(), [b![3, 1, 0, 0, 99, 0, 0, 255, 2]]);
+    assert_eq!(harness.take(), [b![3, 1, 0, 0, 98, 192, 0, 255, 2]]);
 
     let blocks = b![nowhere(), enters(b![1, 0, 7, 8, 9, 2, 1, 5, 6]), event(0, b![3, 4]), event(1, b![3, 4])];
-    let events = harness.message(frame(RESET, 0, 1, blocks));
+    let events = harness.message(reset(0, 0, 1, blocks));
     let [_, ClientEvent::Event(aim), ClientEvent::Event(other)] = &events[..] else { panic!("{events:?}") };
     assert_eq!((aim.get(), other.get::<Aim>(), aim.value("y")), (Some(Aim([3, 4])), None, Some(Value::Int(4))));
     let store = harness.client.store();
@@ -125,9 +125,9 @@ fn a_command_that_does_not_match_is_not_sent() {
 
 #[test]
 fn another_version_is_explained() {
-    let (cause, _) = disconnection(Harness::greeting(ClientConfig::default()).message(b![1, 2]));
+    let (cause, _) = disconnection(Harness::greeting(ClientConfig::default()).message(b![1, 3]));
     assert_eq!(
         cause.to_string(),
-        "the server speaks version 2 of the protocol and this client version 1: update the older"
+        "the server speaks version 3 of the protocol and this client version 2: update the older"
     );
 }

@@ -2,7 +2,10 @@
 
 mod script;
 
+mod clock;
+mod drawing;
 mod entities;
+mod frames;
 mod groups;
 mod links;
 mod malformed;
@@ -10,8 +13,11 @@ mod motion;
 mod quantized;
 mod recorded;
 mod sending;
+mod smooth;
+mod timeline;
 mod values;
 
+use std::panic::catch_unwind;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -23,14 +29,16 @@ type Scenario = fn(&mut Script);
 const SCENARIOS: &[(&str, &str, Scenario)] = &[
     ("aggregates", "Counts by tile.", groups::aggregates),
     ("catalog", "The catalog, and its cache.", links::catalogs),
-    ("clock", "The clock that follows the server's.", motion::clock),
+    ("clock", "The clock that follows the server's.", clock::clock),
     ("closing", "Every way for a link to end.", links::closing),
     ("commands", "Commands, and how they settle.", sending::commands),
-    ("drawing", "Blending.", motion::drawing),
+    ("drawing", "The paths that movers are drawn on.", drawing::paths),
     ("entities", "Enters, updates, leaves and references.", entities::entities),
     ("events", "Events, and lost ones.", entities::events),
     ("footprints", "The paced footprint.", sending::footprints),
-    ("greeting", "Hello, Welcome, Ping and Ack.", links::greeting),
+    ("frames", "A frame's header, ids and marks.", frames::frames),
+    ("gaps", "Corrections of what was already drawn.", drawing::gaps),
+    ("greeting", "Hello, Welcome, Ping, Heartbeat and Ack.", links::greeting),
     ("groups", "Complete groups and left-out counts.", groups::groups),
     ("growth", "What a later server may add, and a client skips.", links::growth),
     ("limits", "A client's own limits, at each and one past it.", malformed::limits),
@@ -49,6 +57,8 @@ const SCENARIOS: &[(&str, &str, Scenario)] = &[
     ("recorded-sphere", "Recorded from the server: a Sphere that fills and moves.", recorded::sphere),
     ("requests", "Subscription requests: pacing, retries and outcomes.", sending::requests),
     ("resume", "Losing a link and coming back.", links::resume),
+    ("smooth", "Smooth fields.", smooth::smooth),
+    ("timeline", "The store as of the render time.", timeline::timeline),
     ("values", "Every type of field, in entities, owner state, events and commands.", values::values),
 ];
 
@@ -78,8 +88,12 @@ fn assert_same(name: &str, committed: &str, produced: &str) {
 
 #[test]
 fn the_files_are_current_and_replay_however_the_bytes_are_cut() {
-    let generated: Vec<_> =
-        SCENARIOS.iter().map(|&(name, title, scenario)| (name, Script::run(title, scenario))).collect();
+    // Every scenario runs, so that one run reports each that fails.
+    let runs: Vec<_> = SCENARIOS
+        .iter()
+        .map(|&(name, title, scenario)| (name, catch_unwind(|| Script::run(title, scenario))))
+        .collect();
+    let generated: Vec<_> = runs.into_iter().map(|(name, text)| (name, text.expect(name))).collect();
     if env::var_os("KENNING_WRITE_VECTORS").is_some() {
         generated.iter().for_each(|(name, text)| fs::write(directory().join(format!("{name}.txt")), text).unwrap());
     }

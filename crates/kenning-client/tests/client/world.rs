@@ -10,6 +10,9 @@ pub const HOUSE: u8 = 1;
 pub const ITEM: u8 = 2;
 pub const WOLF: u8 = 3;
 
+/// A wolf's last position is 16,384, on the planet and in the cave.
+pub const WOLF_BITS: i64 = 15;
+
 pub const BAGS: u8 = 0;
 pub const NEWS: u8 = 1;
 pub const TOWNS: u8 = 2;
@@ -49,7 +52,7 @@ pub fn catalog() -> Bytes {
 /// A new session at tick 100.
 pub fn welcome() -> Welcome {
     Welcome {
-        version: 1,
+        version: 2,
         capabilities: 0,
         flags: 0,
         tick: 100,
@@ -74,13 +77,13 @@ pub fn sphere() -> Bytes {
 /// The blocks that open a reset into realm 7, which has 64 quanta a metre. A wolf's step is 4 quanta, and the others'
 /// 1.
 pub fn planet() -> Bytes {
-    b![tagged(1, b![2, 7, 2, 42, 16, f64s([0.0, 0.0, 1024.0, 512.0, 64.0]), [0, 0, 0, 2]]), sphere()]
+    b![tagged(1, b![2, 7, 2, 42, 16, f64s([0.0, 0.0, 1024.0, 512.0, 64.0]), [1, 1, 1, 4]]), sphere()]
 }
 
 /// The same for realm 8, which is volumetric, starts below 0 and has 4,096 quanta a metre. A wolf's step is 64.
 pub fn cave() -> Bytes {
     let bounds = f64s([-128.0, -64.0, -32.0, 0.0, 192.0, 32.0, 16.0]);
-    b![tagged(1, b![3, 8, 1, var(u64::MAX), 20, bounds, [0, 0, 0, 6]]), view(2, 1, [0.0; 2], 0)]
+    b![tagged(1, b![3, 8, 1, var(u64::MAX), 20, bounds, [1, 1, 1, 64]]), view(2, 1, [0.0; 2], 0)]
 }
 
 pub fn nowhere() -> Bytes {
@@ -89,7 +92,7 @@ pub fn nowhere() -> Bytes {
 
 /// Enter records, for the planet. Positions are in quanta.
 pub fn hero(id: u64, serial: u64, at: [u16; 2], target: u64) -> Bytes {
-    b![var(id), HERO, var(serial), 4, u16s(at), 100, var(target), sized("Ana")]
+    b![var(id), HERO, var(serial), point(16, at.map(i64::from)), 100, var(target), sized("Ana")]
 }
 
 pub fn house(id: u64, at: [u16; 2], town: u8) -> Bytes {
@@ -101,5 +104,19 @@ pub fn item(id: u64, serial: u64, bag: i64) -> Bytes {
 }
 
 pub fn wolf(id: u64, at: [u16; 2]) -> Bytes {
-    b![var(id), WOLF, 4, u16s(at)]
+    b![var(id), WOLF, point(WOLF_BITS, at.map(|quanta| i64::from(quanta / 4)))]
+}
+
+/// A wolf's full motion along y = 0 on the planet, in metres.
+pub fn stand(metres: i64) -> Bits {
+    point(WOLF_BITS, [16 * metres, 0])
+}
+
+pub fn run(metres: i64, per_tick: i64, age: i64) -> Bits {
+    segment(WOLF_BITS, [16 * metres, 0], 16, [4096 * per_tick, 0], age)
+}
+
+/// Wolf 1 enters at 10 m, and runs a metre a tick.
+pub fn runner() -> Bytes {
+    enters(b![1, WOLF, run(10, 1, 0)])
 }

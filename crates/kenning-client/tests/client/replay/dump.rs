@@ -1,10 +1,10 @@
 //! A client's store, frames and catalog as lines of output.
 
-use kenning_client::{EntityRef, Frame, Observer, ReceivedEvent, Store};
+use kenning_client::{EntityRef, Frame, LinkQuality, Observer, ReceivedEvent, Store};
 use kenning_wire::catalog::{Catalog, FieldInfo, SetInfo};
 use kenning_wire::value::{Reference, Value};
 
-use super::spelling::{self, join, reals};
+use super::spelling::{self, join, reals, roughly};
 
 fn line(head: String, rest: impl IntoIterator<Item = String>) -> String {
     join(std::iter::once(head).chain(rest), " ")
@@ -109,15 +109,32 @@ fn view(store: &Store) -> String {
         _ => 0,
     };
     let profile = or_absent(view.profile.map(|profile| &store.catalog().profiles[profile]));
-    format!("view {profile} {observer} {} {} {}", reals(&[view.radius]), reals(&[view.leave_radius]), view.detail)
+    let [radius, leave] = [view.radius, view.leave_radius].map(|radius| reals(&[radius]));
+    format!("view {profile} {observer} {radius} {leave} {} {}", view.detail, view.every)
 }
 
 pub fn drawn(store: &Store, tick: f64) -> Vec<String> {
-    let at = |entity: EntityRef<'_>| {
-        let [x, y, z] = entity.drawn_position(tick)?;
-        Some(format!("at {} {} ~{x:.7} ~{y:.7} ~{z:.7}", entity.id(), point(store, entity.position(tick))))
-    };
-    by_id(store).into_iter().filter_map(at).collect()
+    let mut lines = Vec::new();
+    for entity in by_id(store) {
+        let (id, exact) = (entity.id(), point(store, entity.position(tick)));
+        lines.extend(entity.drawn_position(tick).map(|drawn| format!("at {id} {exact} {}", roughly(&drawn))));
+        for (index, field) in entity.table().info().fields.iter().enumerate().filter(|(_, field)| field.smooth) {
+            let numbers = match entity.drawn_value(index, tick).unwrap() {
+                Value::Float(number) => roughly(&[number]),
+                Value::Vec2(numbers) => roughly(&numbers),
+                Value::Vec3(numbers) => roughly(&numbers),
+                Value::Quat(numbers) => roughly(&numbers),
+                other => panic!("{other:?} is drawn for a smooth field"),
+            };
+            lines.push(format!("smooth {id} {} {numbers}", field.name));
+        }
+    }
+    lines
+}
+
+pub fn link(quality: Option<LinkQuality>) -> String {
+    let numbers = |it: LinkQuality| [it.round_trip.as_secs_f64() * 1e3, it.jitter.as_secs_f64() * 1e3, it.loss];
+    format!("link {}", or_absent(quality.map(|quality| roughly(&numbers(quality)))))
 }
 
 pub fn resolved(store: &Store, serial: u64) -> String {
@@ -126,14 +143,17 @@ pub fn resolved(store: &Store, serial: u64) -> String {
 
 pub fn catalog(catalog: &Catalog) -> Vec<String> {
     let item = |head, fields: &[FieldInfo]| {
-        let field =
-            |it: &FieldInfo| format!("{}:{}:{}", it.name, it.audience as u8, spelling::field_type(&it.field_type));
+        let field = |it: &FieldInfo| {
+            let smooth = if it.smooth { "s" } else { "" };
+            format!("{}:{}{smooth}:{}", it.name, it.audience as u8, spelling::field_type(&it.field_type))
+        };
         line(head, fields.iter().map(field))
     };
     let world = [catalog.tick_hz, catalog.request_rate, catalog.request_depth, catalog.group_limit];
     let mut lines = vec![format!("world {}", join(world, " "))];
     for it in &catalog.archetypes {
-        lines.push(item(format!("archetype {} {} {}", it.name, it.position as u8, u8::from(it.referable)), &it.fields));
+        let codes = join([it.position as u32, it.referable.into(), it.written_every], " ");
+        lines.push(item(format!("archetype {} {codes}", it.name), &it.fields));
     }
     for it in &catalog.commands {
         lines.push(item(format!("command {} {}", it.name, reals(&[it.rate])), &it.fields));

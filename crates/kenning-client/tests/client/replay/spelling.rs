@@ -20,6 +20,10 @@ pub fn reals(values: &[f64]) -> String {
     join(values.iter().map(|value| format!("{:016x}", value.to_bits())), ",")
 }
 
+pub fn roughly(values: &[f64]) -> String {
+    join(values.iter().map(|value| format!("~{value:.7}")), " ")
+}
+
 pub fn parse_reals(word: &str) -> Option<Vec<f64>> {
     word.split(',').map(|bits| u64::from_str_radix(bits, 16).ok().map(f64::from_bits)).collect()
 }
@@ -73,6 +77,9 @@ pub fn parse_value(word: &str, field_type: &FieldType) -> Option<Value> {
 }
 
 pub fn field_type(of: &FieldType) -> String {
+    if let FieldType::Rotation(float) = of {
+        return format!("27({})", field_type(&FieldType::Float(*float)));
+    }
     match &as_declared(of) {
         FieldType::Bool => "1".into(),
         FieldType::Int { bits, signed, variable: true } => format!("{}({bits})", 10 + u8::from(*signed)),

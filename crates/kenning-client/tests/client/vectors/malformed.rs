@@ -13,8 +13,9 @@ pub fn messages(s: &mut Script) {
         ("length over 32 bits", var(1 << 32), "32 bits"),
         ("endless length", b![[0x80; 10]], "64 bits"),
         ("ping", sized(ping(1)), "before the welcome"),
+        ("heartbeat", sized(heartbeat(1)), "before the welcome"),
         ("part", sized(b![4, 128]), "before the welcome"),
-        ("frame", sized(frame(RESET, 0, 1, nowhere())), "before the welcome"),
+        ("frame", sized(reset(0, 0, 1, nowhere())), "before the welcome"),
         ("short welcome", sized(&whole[..whole.len() - 1]), "too soon"),
         ("tick over 53 bits", greet(Welcome { tick: 1 << 53, ..welcome() }), "53 bits"),
         ("token of 15 bytes", greet(Welcome { token: vec![0; 15], ..welcome() }), "wrong length"),
@@ -27,29 +28,34 @@ pub fn messages(s: &mut Script) {
         s.case(&format!("greeting {name}")).open().recv(stream).is_refused(cause);
     }
 
-    let reset = frame(RESET, 0, 1, planet());
+    let first = reset(0, 0, 1, planet());
     let after_welcome = [
         ("second welcome", greet(welcome()), "second welcome"),
         ("short ping", sized(b![2]), "too soon"),
+        ("ping with no flags", sized(b![2, 100]), "too soon"),
+        ("short measure", sized(b![2, 100, 2, 0, 0]), "too soon"),
+        ("round trip over 32 bits", sized(measure(100, 1 << 32, 0, 0)), "32 bits"),
+        ("short heartbeat", sized(b![6]), "too soon"),
+        ("heartbeat past the last tick", sized(heartbeat((1 << 53) - 100)), "53 bits"),
         ("ping over 53 bits", sized(ping(1 << 53)), "53 bits"),
-        ("first frame is no reset", sized(frame(0, 0, 1, b![])), "no reset"),
-        ("frame between parts", b![sized(b![4]), sized(&reset)], "between"),
-        ("parts of no frame", sized(b![5, 1, &reset[1..]]), "no frame"),
+        ("first frame is no reset", sized(frame(0, 1, b![])), "no reset"),
+        ("frame between parts", b![sized(b![4]), sized(&first)], "between"),
+        ("parts of no frame", sized(b![5, 1, &first[1..]]), "no frame"),
         ("parts of nothing", sized(b![5]), "too soon"),
     ];
     for (name, stream, cause) in after_welcome {
         s.case(name).admit(welcome()).recv(stream).is_refused(cause);
     }
 
-    let tight = Welcome { max_frame: reset.len() as u64 - 1, ..welcome() };
-    s.case("frame larger than promised").admit(tight.clone()).message(reset.clone()).is_refused("larger");
-    s.case("parts larger than promised").admit(tight).message(b![4, &reset[1..]]).gives(&[]);
+    let tight = Welcome { max_frame: first.len() as u64 - 1, ..welcome() };
+    s.case("frame larger than promised").admit(tight.clone()).message(first.clone()).is_refused("larger");
+    s.case("parts larger than promised").admit(tight).message(b![4, &first[1..]]).gives(&[]);
     s.message(b![4, 0]).is_refused("larger");
     s.case("frame past the last tick").admit(Welcome { tick: (1 << 53) - 1, ..welcome() });
-    s.message(reset).is_refused("53 bits");
+    s.message(first).is_refused("53 bits");
     s.case("the longest length is taken").admit(welcome()).recv(var(262_144)).gives(&[]);
 
-    s.play("frames before the fault count", b![]).recv(b![sized(frame(0, 1, 1, b![])), 0]);
+    s.play("frames before the fault count", b![]).recv(b![sized(frame(0, 1, b![])), 0]);
     s.gives(&["frame 102", "ended", "down malformed stop"]);
     s.play("no catalog under another hash", b![]).message(close(9, 0, "")).open();
     s.recv(greet(Welcome { hash: *b"catalog2", catalog: b![], ..welcome() })).is_refused("leaves out");
@@ -62,6 +68,7 @@ pub fn messages(s: &mut Script) {
 pub fn catalogs(s: &mut Script) {
     let with = |sections: Bytes| b![world_section(), sections];
     let typed = |field_type| with(archetype("A", 0, 0, &[field("v", 0, field_type)]));
+    let smooth = |field_type| with(archetype("A", 0, 0, &[field("v", 128, field_type)]));
     let quantized = |range, bits: u8| typed(tagged(15, b![f64s::<2>(range), bits]));
     let names = |count: usize| (0..count).map(|number| format!("{number:04}"));
     let fields: Vec<_> = names(65).map(|name| field(&name, 0, plain(1))).collect();
@@ -87,7 +94,7 @@ pub fn catalogs(s: &mut Script) {
         ("member of no archetype", with(b![one_field, group_set("s", 0, 0, &[b![1, 0]])]), "member"),
         ("member of no field", with(b![one_field, group_set("s", 0, 0, &[b![0, 1]])]), "member"),
         ("type 0", typed(plain(0)), "field type"),
-        ("type 27", typed(plain(27)), "field type"),
+        ("type 28", typed(plain(28)), "field type"),
         ("type 127", typed(plain(127)), "field type"),
         ("integer of 12 bits", typed(tagged(10, b![12])), "bits"),
         ("no parameters", typed(plain(11)), "too soon"),
@@ -102,6 +109,13 @@ pub fn catalogs(s: &mut Script) {
         ("vector of integers", typed(tagged(17, plain(2))), "components"),
         ("vector of angles", typed(tagged(19, tagged(16, b![8]))), "components"),
         ("vectors 500 deep", typed(deep), "nested"),
+        ("rotation of integers", typed(tagged(27, plain(2))), "components"),
+        ("smooth integer", smooth(tagged(11, b![8])), "smooth"),
+        ("smooth quaternion", smooth(tagged(19, plain(13))), "smooth"),
+        ("smooth list", smooth(tagged(23, b![1, plain(13)])), "smooth"),
+        ("smooth extension", smooth(plain(128)), "smooth"),
+        ("written every 0", with(tagged(3, b![sized("A"), 2, 0, 0, 0])), "between writes"),
+        ("written every 1001", with(tagged(3, b![sized("A"), 2, 0, 0, var(1001)])), "between writes"),
         ("empty enum", typed(tagged(20, b![0])), "values"),
         ("enum that only claims its names", typed(tagged(20, var(65_536))), "too soon"),
         ("cap over the limit", typed(tagged(21, var((1 << 20) + 1))), "cap"),
@@ -117,13 +131,21 @@ pub fn frames(s: &mut Script) {
         enters(b![hero(1, 500, [10, 65_500], 0), item(2, 501, 0), wolf(3, [0, 0])]),
         owner(0, &[b![var(500), HERO, 0, 0, 0b11, 0, 0]]),
     ];
+    let next_reset = Frame { epoch: Some(2), blocks: Some(planet()), ..Frame::default() };
     let headers = [
-        ("no step", b![128, 1], "too soon"),
-        ("step of 0", frame(0, 1, 0, b![]), "advance"),
-        ("step over 32 bits", frame(0, 1, 1 << 32, b![]), "32 bits"),
-        ("new epoch with no reset", frame(0, 2, 1, b![]), "epoch"),
-        ("reset in the same epoch", frame(RESET, 1, 1, planet()), "epoch"),
-        ("reset that skips an epoch", frame(RESET, 3, 1, planet()), "epoch"),
+        ("no epoch", b![129], "too soon"),
+        ("no step", b![132], "too soon"),
+        ("no id width", b![136, 1], "too soon"),
+        ("no length", b![144], "too soon"),
+        ("records past the end", b![144, 3, marked(3, "")], "too soon"),
+        ("record past its length", b![144, 1, marked(3, "")], "too soon"),
+        ("span of 0", Frame { format: Some((0, 7)), step: Some(1), ..Frame::default() }.body(), "no ticks"),
+        ("ids of 30 bits", Frame { format: Some((1, 30)), ..Frame::default() }.body(), "29 bits"),
+        ("reset with leading records", Frame { records: marked(3, ""), ..next_reset }.body(), "not held"),
+        ("step of 0", frame(0, 0, b![]), "advance"),
+        ("step over 32 bits", frame(0, 1 << 32, b![]), "32 bits"),
+        ("reset in the same epoch", reset(0, 1, 1, planet()), "epoch"),
+        ("reset that skips an epoch", reset(0, 3, 1, planet()), "epoch"),
     ];
     for (name, body, cause) in headers {
         s.play(name, held.clone()).message(body).is_refused(cause);
@@ -134,13 +156,18 @@ pub fn frames(s: &mut Script) {
     for (name, blocks, cause) in blocks() {
         s.play(name, held.clone()).frame(blocks).is_refused(cause);
     }
-    s.play("short start too far from anywhere", held).frame(updates(b![head(1, 2), 10, 220, zig(1 << 30), 0]));
-    s.frame_after(1 << 18, updates(b![head(1, 1), 0, 220])).is_refused("outside the realm");
+    let fastest = enters(b![1, WOLF, segment(WOLF_BITS, [0, 0], 32, [i32::MAX.into(), 0], 0)]);
+    s.play("hop too far from anywhere", fastest.clone());
+    s.frame_after(1 << 18, updates(record(1, hop([0, 0]), ""))).is_refused("outside the realm");
+    s.play("velocity over 32 bits", fastest);
+    s.records(record(1, near_segment([2, 9, 0], [Some((0, 1 << 31)), Some((0, 0))], 1), "")).is_refused("32 bits");
+    s.play("a discarded motion is still checked", b![]);
+    s.frame(b![enters(wolf(1, [0, 0])), updates(record(1, hop([-1, 0]), ""))]).is_refused("outside the realm");
 }
 
 fn resets() -> Vec<(&'static str, Bytes, &'static str)> {
-    let realm = |kind: u8, bits: u8, bounds: [f64; 5], shifts: &[u8]| {
-        b![tagged(1, b![2, 7, kind, 0, bits, f64s(bounds), shifts]), sphere()]
+    let realm = |kind: u8, bits: u8, bounds: [f64; 5], steps: &[u8]| {
+        b![tagged(1, b![2, 7, kind, 0, bits, f64s(bounds), steps]), sphere()]
     };
     let unit = [0.0, 0.0, 1.0, 1.0, 1.0];
     vec![
@@ -149,25 +176,28 @@ fn resets() -> Vec<(&'static str, Bytes, &'static str)> {
         ("two realms", b![planet(), planet()], "elsewhere"),
         ("reset with no view", tagged(1, b![0]), "no view"),
         ("empty realm block", b![plain(1), sphere()], "too soon"),
-        ("realm of 1 axis", b![tagged(1, b![1, 7, 0, 0, 8, f64s([0.0, 1.0, 1.0]), [0; 4]]), sphere()], "axes"),
-        ("unknown kind", realm(3, 16, unit, &[0; 4]), "realm kind"),
-        ("7 bits", realm(0, 7, unit, &[0; 4]), "width"),
-        ("33 bits", realm(0, 33, unit, &[0; 4]), "width"),
-        ("empty bounds", realm(0, 16, [0.0, 1.0, 1.0, 1.0, 1.0], &[0; 4]), "bounds"),
-        ("endless bounds", realm(0, 16, [f64::MIN, 0.0, f64::MAX, 1.0, 1.0], &[0; 4]), "bounds"),
-        ("cell of 0", realm(0, 16, [0.0, 0.0, 1.0, 1.0, 0.0], &[0; 4]), "cell"),
-        ("shift as large as the bits", realm(0, 16, unit, &[0, 0, 0, 16]), "shift"),
-        ("too few shifts", realm(0, 16, unit, &[0; 3]), "too soon"),
-        ("point wider than the bits", b![realm(0, 12, unit, &[0; 4]), enters(house(1, [0, 4096], 0))], "wider"),
+        ("realm of 1 axis", b![tagged(1, b![1, 7, 0, 0, 8, f64s([0.0, 1.0, 1.0]), [1; 4]]), sphere()], "axes"),
+        ("unknown kind", realm(3, 16, unit, &[1; 4]), "realm kind"),
+        ("7 bits", realm(0, 7, unit, &[1; 4]), "width"),
+        ("33 bits", realm(0, 33, unit, &[1; 4]), "width"),
+        ("empty bounds", realm(0, 16, [0.0, 1.0, 1.0, 1.0, 1.0], &[1; 4]), "bounds"),
+        ("endless bounds", realm(0, 16, [f64::MIN, 0.0, f64::MAX, 1.0, 1.0], &[1; 4]), "bounds"),
+        ("cell of 0", realm(0, 16, [0.0, 0.0, 1.0, 1.0, 0.0], &[1; 4]), "cell"),
+        ("lattice step of 0", realm(0, 16, unit, &[1, 1, 1, 0]), "a step"),
+        ("step as long as the realm", realm(0, 16, unit, &b![1, 1, 1, var(65_536)]), "a step"),
+        ("point past the last", b![realm(0, 16, unit, &[1, 3, 1, 1]), enters(house(1, [21_847, 0], 0))], "outside"),
+        ("too few steps", realm(0, 16, unit, &[1; 3]), "too soon"),
+        ("point wider than the bits", b![realm(0, 12, unit, &[1; 4]), enters(house(1, [0, 4096], 0))], "wider"),
         ("position with no realm", b![nowhere(), enters(house(1, [0, 0], 0))], "outside any realm"),
         ("owned position with no realm", b![nowhere(), owner(0, &[b![9, WOLF, 0, 1, f64s([0.0; 2])]])], "outside any"),
-        ("update of an id from before a reset", b![planet(), updates(head(1, 0))], "not held"),
+        ("update of an id from before a reset", b![planet(), updates(marked(1, "0"))], "not held"),
         ("owner fields from before a reset", b![planet(), owner(0, &[b![var(500), HERO, 0, 0, 0]])], "lacks"),
     ]
 }
 
 fn blocks() -> Vec<(&'static str, Bytes, &'static str)> {
-    let moves = |mode: u8, rest: Bytes| updates(b![head(3, 3), mode, rest]);
+    let moves = |motion| updates(record(3, motion, ""));
+    let placed = |form: u8, position: Bytes| owner(0, &[b![9, WOLF, 0, form, position]]);
     let owns = |record| owner(0, &[record]);
     let owned_wolf = |serial| b![var(serial), WOLF, 0, 0];
     vec![
@@ -183,24 +213,33 @@ fn blocks() -> Vec<(&'static str, Bytes, &'static str)> {
         ("serial over 53 bits", enters(item(9, 1 << 53, 0)), "53 bits"),
         ("id over 29 bits", enters(wolf(1 << 29, [0, 0])), "29 bits"),
         ("unknown archetype", enters(b![9, 4]), "archetype"),
-        ("enter with a short start", enters(b![9, WOLF, 0, 0, 0]), "short start"),
-        ("update of an id not held", updates(head(9, 0)), "not held"),
-        ("update after a leave", b![leaves([3]), updates(head(3, 0))], "not held"),
-        ("head over 32 bits", updates(head((1 << 29) + 1, 0)), "32 bits"),
+        ("enter past the last", enters(b![9, WOLF, point(WOLF_BITS, [0, 16_385])]), "outside the realm"),
+        ("enter with an age above the tick", enters(b![9, WOLF, run(0, 1, 103)]), "first tick"),
+        ("updates with no span", plain(2), "too soon"),
+        ("updates with a span of 0", spanning(0, b![]), "no ticks"),
+        ("update of an id not held", updates(marked(9, "")), "not held"),
+        ("update after a leave", b![leaves([3]), updates(marked(3, ""))], "not held"),
+        ("escaped id that is not held", updates(marked((1 << 28) + 3, "")), "not held"),
         ("leave of an id not held", leaves([9]), "not held"),
         ("leave twice", leaves([3, 3]), "not held"),
         ("leave of a held id plus 2^29", leaves([(1 << 29) + 3]), "not held"),
-        ("positionless entity moves", updates(b![head(2, 1), 0, 0]), "positionless"),
-        ("mask past the fields", updates(b![head(1, 4), 0b100, 0]), "mask"),
-        ("motion kind 2", moves(2, b![0, 0]), "reserved"),
-        ("motion kind 3", moves(3, b![0, 0, 0, 0]), "reserved"),
-        ("mode bit 5", moves(32, b![0, 0]), "reserved"),
-        ("mode bit 7", moves(128, b![0, 0]), "reserved"),
-        ("age above the tick", moves(16, b![0, 0, 103]), "first tick"),
-        ("velocity over 32 bits", moves(1, b![0, 0, var(1 << 32), 0]), "32 bits"),
-        ("short start below the realm", updates(b![head(1, 1), 255, 220]), "outside the realm"),
-        ("short start above the realm", updates(b![head(1, 1), 10, 0]), "outside the realm"),
+        ("positionless entity hops", updates(record(2, hop([0, 0]), "0")), "positionless"),
+        ("positionless entity is nudged", updates(record(2, nudge([0, 0]), "0")), "positionless"),
+        ("marked value that is missing", updates(marked(1, "1 10")), "too soon"),
+        ("motion cut short", moves(bits("0111")), "too soon"),
+        ("nudges cut short", spanning(u32::MAX.into(), record(3, bits("1"), "")), "too soon"),
+        ("gamma of 32 zeros", moves(bits("1").gamma((1 << 32) - 1).gamma(0)), "gamma"),
+        ("k of 12", moves(near_segment([2, 16, 12], [Some((0, 0)); 2], 0)), "keeps"),
+        ("age above the tick", moves(full(run(0, 1, 103))), "first tick"),
+        ("near age above the tick", moves(near_segment([2, 9, 0], [Some((0, 1)); 2], 103)), "first tick"),
+        ("full start past the last", moves(full(point(WOLF_BITS, [16_385, 0]))), "outside the realm"),
+        ("hop below the realm", moves(hop([0, -1])), "outside the realm"),
+        ("nudge below the realm", moves(nudge([-1, 0])), "outside the realm"),
+        ("near point above the realm", updates(record(1, near_point(9, [10, 65_536]), "0")), "outside the realm"),
+        ("near segment below the realm", moves(near_segment([2, 9, 0], [Some((-1, 1)); 2], 0)), "outside the realm"),
         ("unknown profile", view(3, 0, [0.0; 2], 0), "profile"),
+        ("cadence of 0", tagged(5, b![0, 0, f64s([0.0; 2]), 0, 0]), "cadence"),
+        ("view with no cadence", tagged(5, b![0, 0, f64s([0.0; 2]), 0]), "too soon"),
         ("NaN radius", view(0, 2, [f64::NAN, 0.0], 0), "NaN"),
         ("65 owned", owner(0, &(1..=65).map(owned_wolf).collect::<Vec<_>>()), "over 64"),
         ("owned twice", owner(0, &[owned_wolf(9), owned_wolf(9)]), "twice"),
@@ -212,6 +251,12 @@ fn blocks() -> Vec<(&'static str, Bytes, &'static str)> {
         ("owned id over 29 bits", owns(b![9, WOLF, var((1 << 29) + 1), 0]), "29 bits"),
         ("owned position of form 3", owns(b![9, WOLF, 0, 3, f64s([0.0; 2])]), "form"),
         ("owned position that is NaN", owns(b![9, WOLF, 0, 2, f32s([0.0, f32::NAN])]), "NaN"),
+        ("empty owner step", plain(13), "too soon"),
+        ("owner step past 53 bits", b![owner_step((1 << 53) - 1, &[]), owner_step(1, &[])], "53 bits"),
+        ("short owner step", b![placed(1, f64s([0.0; 2])), owner_step(0, &[0; 3])], "too soon"),
+        ("owner step over 32 bits", b![placed(2, f32s([0.0; 2])), tagged(13, b![0, var(1 << 32), 0])], "32 bits"),
+        ("owner step to infinity", b![placed(2, f32s([0.0, f32::MAX])), owner_step(0, &[0, 1])], "infinite"),
+        ("owner step to NaN", b![placed(1, f64s([0.0; 2])), owner_step(0, &[0, -1, 0, 0])], "NaN"),
         ("unknown event", event(2, b![]), "event"),
         ("empty events lost", plain(8), "too soon"),
         ("short refusal", tagged(9, b![0, 1]), "too soon"),
@@ -235,7 +280,7 @@ pub fn limits(s: &mut Script) {
     limit(s, "tiles", [1, 2, 3].map(|x| tile(x, 1)), tile(1, 0));
     limit(s, "complete groups", [BAGS, NEWS, TOWNS].map(|set| groups([(0, set, 1)])), groups([(2, BAGS, 1)]));
 
-    let padded = |size: usize| frame(0, 1, 1, tagged(99, vec![0; size - 5]));
+    let padded = |size: usize| frame(0, 1, tagged(99, vec![0; size - 4]));
     for (name, too_large) in [("a frame", padded(121)), ("parts", b![4, padded(121)])] {
         s.case(name).step("option max-frame 120").admit(welcome()).reset(planet());
         s.message(padded(120)).gives(&["frame 102"]).message(too_large).is_refused("120 bytes");

@@ -25,6 +25,13 @@ fn with_reals(line: &str) -> String {
     format!("{before}{}{}", reals(&numbers), with_reals(after))
 }
 
+/// Whether an output is the line that a scenario expects, in which `*` is any word.
+fn is_expected(output: &str, line: &str) -> bool {
+    let (line, mut words) = (with_reals(line), output.split(' '));
+    let line: Vec<_> = line.split(' ').map(|word| words.next().filter(|_| word == "*").unwrap_or(word)).collect();
+    matches(output, &line.join(" "))
+}
+
 impl Script {
     pub fn run(title: &str, scenario: fn(&mut Self)) -> String {
         let mut script =
@@ -57,7 +64,7 @@ impl Script {
     pub fn gives(&mut self, lines: &[&str]) -> &mut Self {
         assert_eq!(self.output.len(), lines.len(), "{:#?} in place of {lines:#?}", self.output);
         for (output, line) in self.output.iter().zip(lines) {
-            assert!(matches(output, &with_reals(line)), "{output:?} in place of {:?}", with_reals(line));
+            assert!(is_expected(output, line), "{output:?} in place of {:?}", with_reals(line));
         }
         self
     }
@@ -66,7 +73,7 @@ impl Script {
     #[track_caller]
     pub fn has(&mut self, lines: &[&str]) -> &mut Self {
         for line in lines.iter().map(|line| with_reals(line)) {
-            assert!(self.output.iter().any(|output| matches(output, &line)), "no {line:?} in {:#?}", self.output);
+            assert!(self.output.iter().any(|output| is_expected(output, &line)), "no {line:?} in {:#?}", self.output);
         }
         self
     }
@@ -132,19 +139,32 @@ impl Script {
     #[track_caller]
     pub fn play(&mut self, name: &str, blocks: Bytes) -> &mut Self {
         self.case(name).admit(world::welcome()).reset(b![world::planet(), blocks]).has(&["frame 101 reset"]);
-        self.sends(&[ack(1, 101)])
+        let is_moving = self.store().entities().any(|entity| entity.velocity().is_some_and(|it| it != [0.0; 3]));
+        self.sends(&[ack_with(1, 101, is_moving.into(), 0, 0)])
     }
 
     pub fn reset(&mut self, blocks: Bytes) -> &mut Self {
         self.epoch += 1;
-        self.message(frame(RESET | COMPLETE, self.epoch, 1, blocks))
+        self.message(reset(COMPLETE, self.epoch, 1, blocks))
     }
 
     pub fn frame(&mut self, blocks: Bytes) -> &mut Self {
         self.frame_after(1, blocks)
     }
 
+    /// A frame of leading records alone, one span on.
+    pub fn records(&mut self, records: Bytes) -> &mut Self {
+        self.message(Frame { flags: COMPLETE, records, ..Frame::default() }.body())
+    }
+
+    /// Starts a case with options, whose frame of tick 101 comes on time, at 50 ms.
+    #[track_caller]
+    pub fn play_on_time(&mut self, name: &str, options: &[&str], blocks: Bytes) -> &mut Self {
+        options.iter().fold(self.case(name), |script, option| script.step(format!("option {option}")));
+        self.admit(world::welcome()).time(50).reset(b![world::planet(), blocks]).has(&["frame 101 reset"])
+    }
+
     pub fn frame_after(&mut self, step: u64, blocks: Bytes) -> &mut Self {
-        self.message(frame(COMPLETE, self.epoch, step, blocks))
+        self.message(frame(COMPLETE, step, blocks))
     }
 }

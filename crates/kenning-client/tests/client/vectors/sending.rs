@@ -11,12 +11,19 @@ pub fn command(sequence: u64, applied_tick: u64, drawn: f64, rest: Bytes) -> Byt
     b![3, var(sequence), 1, var(applied_tick), var(drawn as u64), fraction as u8, rest]
 }
 
+/// The render tick when the reset of tick 101 came at time 0. That was a tick early, which the render time makes up.
+pub fn drawn_at(ms: u32) -> f64 {
+    101.0 - 1.25 + f64::from(ms) / 50.0 - (-f64::from(ms) / 150.0).exp()
+}
+
 pub fn commands(s: &mut Script) {
-    s.play("commands", b![]).note("The frame was a tick early, so the clock gains a twentieth for a second.");
+    s.play("commands", b![])
+        .note("A command reads the render tick, which is catching up with a frame that came early.");
     s.time(10).step("command 1 Move -1 127").time(110).step("command 2 Say x6869");
-    s.sends(&[command(1, 101, 99.21, b![0, 255, 127]), command(2, 101, 101.31, b![1, sized("hi")])]).sends(&[]);
+    s.sends(&[command(1, 101, drawn_at(10), b![0, 255, 127]), command(2, 101, drawn_at(110), b![1, sized("hi")])])
+        .sends(&[]);
     s.frame(owner(1, &[])).gives(&["frame 102", "command 1 applied"]);
-    s.step("command 3 Move 0 0").sends(&[ack(1, 102), command(3, 102, 101.31, b![0, 0, 0])]);
+    s.step("command 3 Move 0 0").sends(&[ack(1, 102), command(3, 102, drawn_at(110), b![0, 0, 0])]);
     s.step("command 4 Move 0 0").step("command 5 Move 0 0").step("command 6 Move 0 0").step("take");
     s.note("A refusal settles a command for good, even one for rate.");
     s.frame(b![refusal(0, 3, 1), refusal(0, 5, 4_000_000_000), owner(4, &[])]).gives(&[
@@ -38,12 +45,12 @@ pub fn commands(s: &mut Script) {
     ]);
 
     s.case("before the first frame").admit(welcome()).time(10).step("command 1 Move 1 2");
-    s.sends(&[b![3, 1, 0, 0, 99, 51, 0, 1, 2]]);
+    s.sends(&[b![3, 1, 0, 0, 98, 243, 0, 1, 2]]);
 
     s.case("too large").admit(Welcome { max_body: 20, ..welcome() }).time(10);
     s.step(format!("command 1 Say x{}", "61".repeat(13))).gives(&["error"]);
     s.step(format!("command 1 Say x{}", "61".repeat(12))).gives(&[]);
-    s.sends(&[b![3, 1, 0, 0, 99, 51, 1, sized("a".repeat(12))]]);
+    s.sends(&[b![3, 1, 0, 0, 98, 243, 1, sized("a".repeat(12))]]);
 
     s.play("past a cap", b![]).step(format!("command 1 Say x{}", "c3a9".repeat(33))).gives(&["error"]).sends(&[]);
 
@@ -73,7 +80,7 @@ pub fn requests(s: &mut Script) {
     s.gives(&["frame 103", "entered Item 1", "group bags complete -9223372036854775808", "request 1 applied"]);
     s.note("Word of one that is settled, or was never made, is ignored.");
     s.frame(b![answer(1, 1), refusal(1, 2, 1), answer(99, 0), refusal(1, 99, 1), answer(0, 0)]).gives(&["frame 104"]);
-    s.time(110).sends(&[ack(1, 104), request(4, 0, BAGS, -1)]);
+    s.time(110).sends(&[ack_with(1, 104, 0, 0, 110), request(4, 0, BAGS, -1)]);
     s.message(close(9, 0, "")).gives(&["ended", "request 4 dropped", "request 5 dropped", "down closed 9 0 retry"]);
     s.note("The next session inherits nothing, and has a full bucket.");
     s.admit(welcome()).sends(&[]);
@@ -121,7 +128,11 @@ pub fn footprints(s: &mut Script) {
     s.sends(&[ack(2, 102), b![5, 2, 102, 3, 16, f64s([1.0, 2.0, 3.0]).repeat(16)]]);
 
     s.play("an unsent one belongs to its realm", b![]).step(set(1.0)).reset(planet());
-    s.sends(&[ack(2, 102), sent(2, 102, 1.0)]).step(set(2.0)).reset(cave()).time(500).sends(&[ack(3, 103)]);
+    s.sends(&[ack(2, 102), sent(2, 102, 1.0)])
+        .step(set(2.0))
+        .reset(cave())
+        .time(500)
+        .sends(&[ack_with(3, 103, 0, 0, 500)]);
 
     s.play("the latest goes again if the server may lack it", b![]).step(set(1.0)).sends(&[sent(1, 101, 1.0)]);
     s.frame(refusal(2, 0, 1)).gives(&["frame 102"]).sends(&[ack(1, 102)]).time(205).sends(&[sent(1, 102, 1.0)]);

@@ -3,6 +3,7 @@
 use std::f64::consts::{PI, TAU};
 
 use super::script::Script;
+use super::sending::{command, drawn_at};
 use crate::assemble::*;
 use crate::world::*;
 
@@ -119,6 +120,11 @@ fn mask(count: usize, is_marked: impl Fn(usize) -> bool) -> Bytes {
     bits.to_le_bytes()[..count.div_ceil(8)].into()
 }
 
+/// For an archetype with many fields, none of them smooth.
+fn marks(count: usize, is_marked: impl Fn(usize) -> bool) -> String {
+    std::iter::once('1').chain((0..count).map(|bit| if is_marked(bit) { '1' } else { '0' })).collect()
+}
+
 pub fn values(s: &mut Script) {
     let types = types();
     let fields = |audience| types.iter().map(|(name, of, _)| field(name, audience, of.clone())).collect::<Vec<_>>();
@@ -130,7 +136,7 @@ pub fn values(s: &mut Script) {
         pairs.collect::<String>()
     };
     let odd_ones: Vec<_> = types.iter().skip(1).step_by(2).map(|(.., samples)| samples[1].0.clone()).collect();
-    let change_odd_ones = b![mask(types.len(), |bit| bit % 2 == 1), odd_ones];
+    let is_odd = |bit| bit % 2 == 1;
     let catalog = b![
         world_section(),
         archetype("Held", 0, 0, &fields(0)),
@@ -141,29 +147,44 @@ pub fn values(s: &mut Script) {
     s.case("every type").admit(Welcome { catalog, ..welcome() }).step("catalog");
     s.reset(b![nowhere(), enters(b![1, 0, bytes(1), 2, 0, bytes(0), 3, 0, bytes(0)])]).dump();
     s.has(&[&format!("entity 1 Held 0 -{}", named(|_| 1)), &format!("entity 2 Held 0 -{}", named(|_| 0))]);
-    s.frame(b![updates(b![head(3, 4), change_odd_ones]), leaves([1])]).dump();
+    s.frame(b![updates(b![marked(3, &marks(types.len(), is_odd)), odd_ones]), leaves([1])]).dump();
     s.has(&[&format!("entity 2 Held 0 -{}", named(|_| 0)), &format!("entity 3 Held 0 -{}", named(|at| at % 2))]);
     s.frame(owner(0, &[b![5, 1, 0, 0, mask(types.len(), |_| true), bytes(0)]]));
-    s.frame(owner(0, &[b![5, 1, 0, 0, change_odd_ones]]));
+    s.frame(owner(0, &[b![5, 1, 0, 0, mask(types.len(), is_odd), odd_ones]]));
     s.dump().has(&[&format!("owned 5 Mine - -{}", named(|at| at % 2))]);
     s.frame(b![event(0, bytes(0)), event(0, bytes(1))]);
     s.gives(&["frame 105", &format!("event Told{}", words(0)), &format!("event Told{}", words(1))]).step("take");
     s.time(10).step(format!("command 1 Tell{}", words(0))).step(format!("command 2 Tell{}", words(1)));
-    s.sends(&[0, 1].map(|which| b![3, which + 1, 1, 105, 99, 53, 0, bytes(which.into())]));
+    // The frames after the reset came early, and the offset has gained a twentieth of the time.
+    let drawn = drawn_at(10) + 0.01;
+    s.sends(&[0, 1].map(|which| command(which as u64 + 1, 105, drawn, b![0, bytes(which)])));
 
     let most: Vec<_> = (0..64).map(|number| field(&format!("f{number:02}"), 0, plain(2))).collect();
     let catalog = b![world_section(), archetype("Wide", 0, 0, &most)];
     s.case("the most fields").admit(Welcome { catalog, ..welcome() }).reset(b![nowhere(), enters(b![1, 0, [0; 64]])]);
-    let marked = [0, 31, 32, 63];
-    s.frame(updates(b![head(1, 4), mask(64, |bit| marked.contains(&bit)), [1; 4]])).dump();
-    let values: String = (0..64).map(|bit| format!(" f{bit:02}={}", u8::from(marked.contains(&bit)))).collect();
+    let changed = [0, 31, 32, 63];
+    s.frame(updates(b![marked(1, &marks(64, |bit| changed.contains(&bit))), [1; 4]])).dump();
+    let values: String = (0..64).map(|bit| format!(" f{bit:02}={}", u8::from(changed.contains(&bit)))).collect();
     s.has(&[&format!("entity 1 Wide 0 -{values}")]);
+
+    let turns = [field("exact", 0, tagged(27, plain(14))), field("small", 128, tagged(27, quantized(-1.0, 1.0, 8)))];
+    let catalog = b![world_section(), archetype("Top", 0, 0, &turns)];
+    s.case("rotations").admit(Welcome { catalog, ..welcome() }).step("catalog");
+    s.has(&["archetype Top 0 0 1 exact:0:27(14) small:0s:27(15({-1,1},8))"]);
+    s.reset(b![nowhere(), enters(b![1, 0, f64s([0.0; 3]), [255, 0, 255]])]).dump();
+    s.has(&["entity 1 Top 0 - exact={0,0,0,1} small={0.5,-0.5,0.5,-0.5}"]);
+    s.records(b![marked(1, "0 1"), f64s([0.0, -0.5, 0.0])]).dump().has(&["entity 1 Top 0 - exact={0,-0.8,0,0.6} *"]);
+    let [a, b, c] = [0.1, -0.7, 0.3];
+    let n = a * a + b * b + c * c;
+    let [x, y, z, w] = [2.0 * a, 2.0 * b, 2.0 * c, 1.0 - n].map(|number| number / (1.0 + n));
+    s.records(b![marked(1, "0 1"), f64s([a, b, c])]).dump();
+    s.has(&[&format!("entity 1 Top 0 - exact={{{x},{y},{z},{w}}} *")]);
 
     let rounded = [field("a", 0, tagged(16, b![8])), field("h", 0, plain(12)), field("q", 0, quantized(0.0, 10.0, 4))];
     let catalog = b![world_section(), command_kind("Aim", 1.0, &rounded)];
     s.case("a command's numbers round to the nearest").admit(Welcome { catalog, ..welcome() }).time(10);
     s.step("command 1 Aim {-1.57} {0.1} {3.1}").step("command 2 Aim {6.28} {2049.1} {9.6}");
-    s.sends(&[b![3, 1, 0, 0, 99, 51, 0, 192, u16s([0x2e66]), 5], b![3, 2, 0, 0, 99, 51, 0, 0, u16s([0x6801]), 14]]);
+    s.sends(&[b![3, 1, 0, 0, 98, 243, 0, 192, u16s([0x2e66]), 5], b![3, 2, 0, 0, 98, 243, 0, 0, u16s([0x6801]), 14]]);
 }
 
 pub fn malformed(s: &mut Script) {
@@ -209,4 +230,7 @@ pub fn malformed(s: &mut Script) {
             s.reset(b![nowhere(), block, plain(99)]).is_refused(cause);
         }
     }
+    let catalog = b![world_section(), archetype("A", 0, 0, &[field("v", 128, tagged(27, plain(14)))])];
+    s.case("rotation that overflows").admit(Welcome { catalog, ..welcome() });
+    s.reset(b![nowhere(), enters(b![1, 0, f64s([1e200, 0.0, 0.0])])]).is_refused("rotation");
 }
