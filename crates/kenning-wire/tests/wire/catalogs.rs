@@ -1,8 +1,9 @@
 //! Encoding and decoding catalogs.
 
 use fastrand::Rng;
+use kenning_wire::blend::Blend;
 use kenning_wire::catalog::{self, ArchetypeInfo, Catalog, CommandInfo, EventInfo, FieldInfo, Selector, SetInfo};
-use kenning_wire::declare::{Audience, PositionKind};
+use kenning_wire::declare::{Audience, FieldDecl, PositionKind};
 use kenning_wire::field_type::{FieldType, MAX_CAP};
 
 use crate::random::{self, seeds};
@@ -15,7 +16,11 @@ fn bare() -> Catalog {
 
 fn fields(rng: &mut Rng, audiences: usize) -> Vec<FieldInfo> {
     let to = &[Audience::All, Audience::Enter, Audience::Owner, Audience::None][..audiences];
-    let field = |_| FieldInfo::new(&random::text(rng, 12), to[rng.usize(..audiences)], random::field_type(rng));
+    let field = |_| {
+        let mut field = FieldDecl::from(random::field_type(rng)).to(to[rng.usize(..audiences)]);
+        field.smooth = field.to == Audience::All && Blend::of(&field.field_type).is_some() && rng.bool();
+        FieldInfo::new(&random::text(rng, 12), field.to, field.wire_type(), field.smooth)
+    };
     (0..3).map(field).collect()
 }
 
@@ -25,7 +30,7 @@ fn random_catalog(rng: &mut Rng) -> Catalog {
     for (index, name) in ["a", "b", "c"].into_iter().enumerate().take(rng.usize(..4)) {
         let position = [PositionKind::None, PositionKind::Static, PositionKind::Moving][rng.usize(..3)];
         let selector = [Selector::Region, Selector::Explicit, Selector::Shared][rng.usize(..3)];
-        catalog.archetypes.push(ArchetypeInfo::new(name, position, rng.bool(), fields(rng, 4)));
+        catalog.archetypes.push(ArchetypeInfo::new(name, position, rng.bool(), fields(rng, 4), rng.u32(1..4)));
         catalog.commands.push(CommandInfo::new(name, rng.f64(), fields(rng, 1)));
         catalog.events.push(EventInfo::new(name, rng.bool(), fields(rng, 1)));
         catalog.sets.push(SetInfo::new(name, selector, rng.bool(), rng.bool(), vec![(index, rng.usize(..3))]));
@@ -59,12 +64,13 @@ fn a_damaged_catalog_is_refused_or_is_a_sound_one() {
 #[test]
 fn each_limit_can_be_reached_and_not_passed() {
     fn event(count: usize, field_type: FieldType) -> EventInfo {
-        EventInfo::new("e", false, vec![FieldInfo::new("f", Audience::All, field_type); count])
+        EventInfo::new("e", false, vec![FieldInfo::new("f", Audience::All, field_type, false); count])
     }
     type Fill = fn(&mut Catalog, usize);
-    let limits: [(usize, Fill); 10] = [
+    let limits: [(usize, Fill); 11] = [
         (1000, |it, n| it.tick_hz = n as u32),
-        (1024, |it, n| it.archetypes = vec![ArchetypeInfo::new("a", PositionKind::None, false, vec![]); n]),
+        (1024, |it, n| it.archetypes = vec![ArchetypeInfo::new("a", PositionKind::None, false, vec![], 1); n]),
+        (1000, |it, n| it.archetypes = vec![ArchetypeInfo::new("a", PositionKind::None, false, vec![], n as u32)]),
         (1024, |it, n| it.commands = vec![CommandInfo::new("c", 1.0, vec![]); n]),
         (1024, |it, n| it.events = vec![event(0, FieldType::Bool); n]),
         (1024, |it, n| it.realm_kinds = vec![String::new(); n]),

@@ -3,8 +3,10 @@
 mod catalogs;
 mod messages;
 mod motions;
+mod packing;
 mod primitives;
 mod quantized;
 mod random;
+mod rotations;
 mod values;
 mod world_files;

@@ -35,6 +35,8 @@ fn a_field_is_a_name_or_a_table() {
     ] {
         assert_eq!(field(spelling), Ok(field_type.into()), "{spelling}");
     }
+    let heading = FieldDecl::from(Angle { bits: 16 }).smooth().tolerance(0.1);
+    assert_eq!(field(r#"{ type = "angle", smooth = true, tolerance = 0.1 }"#), Ok(heading));
     let pack = FieldDecl::from(List { cap: 255, of: Reference.into() }).target("Wolf").to(Audience::Owner);
     assert_eq!(field(r#"{ type = "list", to = "owner", of = { type = "ref", targets = ["Wolf"] } }"#), Ok(pack));
 }
@@ -51,6 +53,7 @@ fn a_mistake_in_a_field_is_named() {
         (r#"{ type = "u8", bits = 3 }"#, "type `u8` takes no `bits`"),
         (r#"{ type = "string", cpa = 3 }"#, "unknown field `cpa`"),
         (r#"{ type = "u8", to = "team" }"#, "unknown variant `team`"),
+        (r#"{ type = "vec2", of = { type = "f32", smooth = true } }"#, "belong on the field"),
         (r#"{ type = "vec2", of = "u8" }"#, "`of` must be f16"),
         (r#"{ type = "list", of = { type = "u8", to = "owner" } }"#, "`to` belongs on the field"),
     ] {
@@ -65,6 +68,8 @@ fn what_is_written_reads_back_the_same() {
         let to = [Audience::All, Audience::Enter, Audience::Owner, Audience::None][rng.usize(..4)];
         let archetype = ArchetypeDecl::new(PositionKind::Moving)
             .tolerance(rng.f64())
+            .written_every(rng.u32(1..9))
+            .field("facing", FieldDecl::from(FieldType::Quat(FloatType::F16)).smooth().tolerance(rng.f64()))
             .field(random::text(&mut rng, 12), FieldDecl::from(random::field_type(&mut rng)).to(to))
             .field("friend", FieldDecl::from(FieldType::Reference).target("Hero"));
         assert_eq!(toml::from_str(&toml::to_string(&archetype).unwrap()), Ok(archetype));
