@@ -53,6 +53,11 @@ const SCENARIOS: &[(&str, &str, Scenario)] = &[
     ("realms", "Realms, switches and views.", entities::realms),
     ("recorded-aggregate", "Recorded from the server: counts by tile, around a moving viewpoint.", recorded::aggregate),
     ("recorded-groups", "Recorded from the server: a region and a request, withdrawn and released.", recorded::groups),
+    (
+        "recorded-motion",
+        "Recorded from the server: swerving movers, smooth fields, a band and a stall.",
+        recorded::motion,
+    ),
     ("recorded-realms", "Recorded from the server: a switch of realm, and a command that races it.", recorded::realms),
     ("recorded-sphere", "Recorded from the server: a Sphere that fills and moves.", recorded::sphere),
     ("requests", "Subscription requests: pacing, retries and outcomes.", sending::requests),

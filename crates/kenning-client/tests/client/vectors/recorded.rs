@@ -4,7 +4,7 @@ use kenning_core::{
     Admission, Aggregate, Entity, Group, Link, Profile, Realm, Route, Schema, Server, ServerEvent, Session,
 };
 use kenning_wire::declare::{ArchetypeDecl, Audience, CommandDecl, EventDecl, FieldDecl, PositionKind};
-use kenning_wire::field_type::FieldType;
+use kenning_wire::field_type::{FieldType, FloatType};
 use kenning_wire::value::{Aabb, Value};
 
 use super::script::Script;
@@ -35,10 +35,10 @@ struct Stage<'a> {
 }
 
 impl<'a> Stage<'a> {
-    fn new(s: &'a mut Script, name: &str, schema: Schema) -> Self {
+    fn new(s: &'a mut Script, schema: Schema) -> Self {
         let mut server = Server::new(schema).unwrap();
         let link = server.open_link(None, [7; 16]);
-        server.receive(link, &s.case(name).step("open").take());
+        server.receive(link, &s.step("open").take());
         let Some(ServerEvent::Greeted(greeting)) = server.poll_event() else { panic!("no greeting came") };
         let session = server.admit(&greeting, Admission::new().profile("player")).unwrap();
         let place = server.first_realm().zip(Some([100.0, 100.0, 0.0]));
@@ -54,10 +54,15 @@ impl<'a> Stage<'a> {
     fn tick(&mut self) -> &mut Script {
         self.server.receive(self.link, &self.s.take());
         while self.server.poll_event().is_some() {}
+        let sent = self.tick_unheard();
+        if sent.is_empty() { self.s } else { self.s.recv(sent) }
+    }
+
+    /// A tick in which nothing crosses the link. Gives what the server sent.
+    fn tick_unheard(&mut self) -> Vec<u8> {
         let now = self.server.tick_period() * (self.server.last_tick() as u32 + 1);
         self.s.time(now.as_millis() as u64);
-        self.server.tick(now).for_each(|outgoing| _ = self.s.recv(outgoing.bytes().into()));
-        self.s
+        self.server.tick(now).flat_map(|outgoing| outgoing.bytes().to_vec()).collect()
     }
 
     /// Ticks until the view and these groups are complete.
@@ -87,7 +92,7 @@ impl<'a> Stage<'a> {
 }
 
 pub fn sphere(s: &mut Script) {
-    let mut stage = Stage::new(s, "a sphere fills and moves", schema(sphere_of(40.0)));
+    let mut stage = Stage::new(s.case("a sphere fills and moves"), schema(sphere_of(40.0)));
     let houses = [65.0, 80.0, 95.0, 110.0, 130.0, 160.0].map(|x| stage.spawn("House", [x, 104.0], &[]));
     let (hero, other) = (stage.hero, stage.spawn("Hero", [120.0, 90.0], &[]));
     stage.tick().has(&["welcome new", "frame 1 reset"]);
@@ -112,13 +117,67 @@ pub fn sphere(s: &mut Script) {
     stage.holds(&[houses[2], houses[4], houses[5], hero, other]);
 }
 
+/// Where the nth bird is at a tick, and its heading.
+fn flight(nth: usize, tick: f64) -> ([f64; 2], f64) {
+    // Products of small fractions, and no sines, so that every machine records the same bytes.
+    let wave = |period: f64| {
+        let phase = (tick + 5.0 * nth as f64) / period % 2.0 - 1.0;
+        4.0 * phase * (1.0 - phase.abs())
+    };
+    ([[105.0, 92.0, 130.0][nth] + 3.0 * wave(16.0), 100.0 + 2.0 * wave(11.0)], 0.9 * wave(16.0) + 0.1)
+}
+
+pub fn motion(s: &mut Script) {
+    let smooth = |field_type| FieldDecl::from(field_type).smooth();
+    let bird = ArchetypeDecl::new(PositionKind::Moving)
+        .max_speed(40.0)
+        .field("heading", smooth(FieldType::Angle { bits: 12 }))
+        .field("pose", smooth(FieldType::Quat(FloatType::F32)))
+        .field("size", smooth(FieldType::Float(FloatType::F16)).tolerance(0.1));
+    let schema = schema(sphere_of(40.0).of_named("Bird").band(4, 0.5)).enter_budget(9).archetype_named("Bird", bird);
+    let mut stage = Stage::new(s.case("birds swerve").step("option timeline"), schema);
+    let values = |nth, tick: f64| {
+        let heading = flight(nth, tick).1;
+        [("heading", heading.into()), ("pose", Value::Quat([0.0, heading, 0.5, 1.0])), ("size", (tick / 32.0).into())]
+    };
+    let birds = [0, 1, 2].map(|nth| stage.spawn("Bird", flight(nth, 1.0).0, &values(nth, 1.0)));
+    let mut held_up = Vec::new();
+    for tick in 1..=90u32 {
+        for (nth, &bird) in birds.iter().enumerate().filter(|&(nth, _)| nth != 1 || tick < 80) {
+            stage.server.set_position(bird, flight(nth, tick.into()).0).unwrap();
+            stage.server.set_values(bird, &values(nth, tick.into())).unwrap();
+        }
+        match tick {
+            35 => _ = stage.s.note("The link stalls for over a second."),
+            60 => _ = stage.s.note("All that was held up comes at once.").recv(std::mem::take(&mut held_up)),
+            80 => stage.server.despawn(birds[1]).unwrap(),
+            _ => {}
+        }
+        if (35..60).contains(&tick) {
+            held_up.extend(stage.tick_unheard());
+        } else {
+            stage.tick();
+        }
+        // Between ticks, where no frame is just due.
+        stage.s.time(u64::from(tick) * 50 + 20).step("clock").step("timeline");
+        let drawn = (stage.s.render_tick() * 8.0).floor() / 8.0 + 0.0625;
+        stage.s.step(format!("draw{} {drawn}", if tick % 2 == 0 { "" } else { "-timeline" }));
+        if (5..35).contains(&tick) || tick > 78 {
+            let bird = stage.s.store().entity(stage.server.network_id(birds[0]).unwrap()).unwrap();
+            let ([x, y, _], ([true_x, true_y], _)) = (bird.drawn_position(drawn).unwrap(), flight(0, drawn));
+            assert!((x - true_x).hypot(y - true_y) < 0.08, "the near bird is off its path at tick {tick}");
+        }
+    }
+    stage.s.step("link").dump();
+}
+
 pub fn realms(s: &mut Script) {
     let indoors = Profile::world().around_controlled().of_named("Hero").of_named("House");
     let schema = schema(sphere_of(40.0).in_kind("interior", indoors))
         .realm("inn", Realm::volume([-8.0, -8.0, 0.0], [8.0; 3]).cell(4.0).position_bits(12).kind("interior").tag(7))
         .command_named("Wave", CommandDecl::default())
         .event_named("Bell", EventDecl::default().reliable().field("rings", U16));
-    let mut stage = Stage::new(s, "a hero enters an inn", schema);
+    let mut stage = Stage::new(s.case("a hero enters an inn"), schema);
     let (hero, house, inn) =
         (stage.hero, stage.spawn("House", [104.0, 100.0], &[]), stage.server.realm("inn").unwrap());
     let keeper = stage.server.spawn_values("Hero", Some((inn, [-3.0, 2.5, 4.0])), &[]).unwrap();
@@ -148,7 +207,7 @@ pub fn groups(s: &mut Script) {
         .archetype_named("Ware", ArchetypeDecl::new(PositionKind::None).field("seller", U16))
         .group("towns", Group::region_named("Town", "key", "area").member_named("House", "key"))
         .group("wares", Group::explicit_open().member_named("Ware", "seller"));
-    let mut stage = Stage::new(s, "a town and a seller", schema);
+    let mut stage = Stage::new(s.case("a town and a seller"), schema);
     let (hero, session) = (stage.hero, stage.session);
     let towns = [(3, 100.0), (4, 103.0)].map(|(key, x)| {
         let values = [("key", key.into()), ("area", Aabb::new([x, 0.0], [400.0; 2]).into())];
@@ -183,7 +242,7 @@ pub fn groups(s: &mut Script) {
 
 pub fn aggregate(s: &mut Script) {
     let counts = Aggregate::new(64.0, 10.0).of_named("Hero").of_named("House").within(90.0);
-    let mut stage = Stage::new(s, "tiles come and go", schema(sphere_of(5.0).aggregate(counts)));
+    let mut stage = Stage::new(s.case("tiles come and go"), schema(sphere_of(5.0).aggregate(counts)));
     let hero = stage.hero;
     [[10.0, 10.0], [20.0, 60.0], [270.0, 100.0]].into_iter().for_each(|at| _ = stage.spawn("House", at, &[]));
     stage.fill(&[]);

@@ -109,6 +109,12 @@ impl Script {
         self.replay.client.store()
     }
 
+    /// What the last `clock` gave.
+    pub fn render_tick(&self) -> f64 {
+        let line = self.text.lines().rfind(|line| line.starts_with("= clock ")).unwrap();
+        line.split(" ~").nth(2).unwrap().parse().unwrap()
+    }
+
     pub fn time(&mut self, ms: u64) -> &mut Self {
         self.step(format!("time {ms}"))
     }
