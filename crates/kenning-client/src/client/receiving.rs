@@ -168,8 +168,9 @@ impl Client {
             paths.hear(tick);
             store.apply(head, reader, &mut Recorder::Newest(paths), &mut self.notices)?;
             let Some(timeline) = timeline else { return Ok(()) };
-            timeline.push(head, reader.rest(), paths);
-            ClientError::check_limit(timeline.bytes(), self.config.max_buffered_bytes, "bytes waiting in the timeline")
+            let bytes = timeline.bytes() + reader.rest().len();
+            ClientError::check_limit(bytes, self.config.max_buffered_bytes, "bytes waiting in the timeline")
+                .map(|()| timeline.push(head, reader.rest(), paths))
         })?;
         if realm_before.is_some() && realm_before != self.store.realm().map(|realm| realm.id) {
             session.footprint.forget();

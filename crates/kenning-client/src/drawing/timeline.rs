@@ -10,11 +10,21 @@ use super::{PathKey, Paths, Recorder};
 use crate::store::{FrameHead, Notice};
 use crate::{ClientConfig, ClientEvent, Store};
 
+/// How many buffers are kept to be used again, and the largest.
+const MAX_SPARE: usize = 64;
+const MAX_SPARE_BYTES: usize = 256 << 10;
+
 /// A frame that the newest store has applied. Its buffers are used again.
 #[derive(Default)]
 struct Buffers {
     content: Vec<u8>,
     opened: Vec<PathKey>,
+}
+
+impl Buffers {
+    fn bytes(&self) -> usize {
+        self.content.capacity() + self.opened.capacity() * size_of::<PathKey>()
+    }
 }
 
 enum Entry {
@@ -72,7 +82,7 @@ impl Timeline {
         content.clone_into(&mut buffers.content);
         buffers.opened.clear();
         buffers.opened.extend(paths.take_opened());
-        self.bytes += content.len();
+        self.bytes += buffers.bytes();
         self.entries.push_back(Entry::Frame(head, buffers));
         self.closed.drain(..).for_each(|key| paths.release(key));
     }
@@ -110,7 +120,9 @@ impl Timeline {
             Notice::EventsLost(count) => Some(ClientEvent::EventsLost { count }),
             _ => None,
         }));
-        self.bytes -= buffers.content.len();
-        self.spare.push(buffers);
+        self.bytes -= buffers.bytes();
+        if self.spare.len() < MAX_SPARE && buffers.bytes() <= MAX_SPARE_BYTES {
+            self.spare.push(buffers);
+        }
     }
 }
