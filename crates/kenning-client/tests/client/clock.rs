@@ -12,9 +12,9 @@ use crate::world::*;
 const READ_MS: u64 = 10;
 const TICKS_A_READ: f64 = 0.2;
 
-/// The clock at each read, where `arrival_ms` says when the frame of the nth tick after the welcome's arrives.
-fn readings(seconds: u64, mut arrival_ms: impl FnMut(u64) -> f64) -> Vec<f64> {
-    let mut harness = Harness::greeting(ClientConfig::default());
+/// The server tick and the render tick at each read, where `arrival_ms` says when the frame of the nth tick after the welcome's arrives.
+fn readings(seconds: u64, mut arrival_ms: impl FnMut(u64) -> f64) -> Vec<[f64; 2]> {
+    let mut harness = Harness::greeting(ClientConfig::default().render_delay(2.0));
     harness.message(welcome().body());
     let (mut nth, mut due) = (1, arrival_ms(1));
     let read = |ms: u64| {
@@ -24,15 +24,16 @@ fn readings(seconds: u64, mut arrival_ms: impl FnMut(u64) -> f64) -> Vec<f64> {
             nth += 1;
             due = arrival_ms(nth);
         }
-        harness.client.server_tick(harness.now) - 100.0
+        [harness.client.server_tick(harness.now) - 100.0, harness.client.render_tick(harness.now) - 100.0]
     };
     (0..=seconds * 1000).step_by(READ_MS as usize).map(read).collect()
 }
 
 #[track_caller]
-fn assert_speeds(readings: &[f64], slowest: f64) {
+fn assert_speeds(readings: &[[f64; 2]], slowest: f64) {
     for (read, pair) in readings.windows(2).enumerate() {
-        let speed = (pair[1] - pair[0]) / TICKS_A_READ;
+        assert!(pair[1][0] >= pair[0][0], "the server tick falls at read {read}");
+        let speed = (pair[1][1] - pair[0][1]) / TICKS_A_READ;
         assert!((slowest - 1e-6..=1.05 + 1e-6).contains(&speed), "a speed of {speed} at read {read}");
     }
 }
@@ -43,9 +44,12 @@ fn it_stays_within_a_tick_under_one_percent_of_drift_either_way() {
         let mut rng = Rng::with_seed(seed);
         let readings = readings(300, |nth| nth as f64 * 50.0 / rate + 30.0 * rng.f64());
         assert_speeds(&readings, 0.95);
-        for (read, reading) in readings.iter().enumerate() {
-            let error = reading - read as f64 * TICKS_A_READ * rate;
-            assert!(error.abs() < 1.0, "{error} ticks out at read {read} and rate {rate}");
+        for (read, [server, render]) in readings.iter().enumerate() {
+            let errors = [*server, render + 2.0].map(|tick| tick - read as f64 * TICKS_A_READ * rate);
+            assert!(
+                errors.iter().all(|error| error.abs() < 1.0),
+                "{errors:?} ticks out at read {read} and rate {rate}"
+            );
         }
     }
 }
@@ -54,15 +58,16 @@ fn it_stays_within_a_tick_under_one_percent_of_drift_either_way() {
 fn the_burst_after_a_stalled_link_does_not_disturb_it() {
     let readings = readings(20, |nth| if (100..260).contains(&nth) { 13_000.0 } else { nth as f64 * 50.0 });
     assert_speeds(&readings, 1.0);
-    assert!((readings.last().unwrap() - 400.0).abs() < 1e-6);
+    assert!((readings.last().unwrap()[0] - 400.0).abs() < 1e-6);
 }
 
 #[test]
-fn after_a_stalled_server_it_slows_until_they_agree() {
+fn after_a_stall_that_is_not_announced_it_slows_until_they_agree() {
     for stall_ms in [100.0, 1000.0, 8000.0] {
         let readings = readings(40, |nth| nth as f64 * 50.0 + if nth > 100 { stall_ms } else { 0.0 });
         assert_speeds(&readings, 0.5);
-        assert!((readings.last().unwrap() - (40_000.0 - stall_ms) / 50.0).abs() < 1e-6, "{stall_ms}");
+        let ([server, render], truth) = (readings[readings.len() - 1], (40_000.0 - stall_ms) / 50.0);
+        assert!((server - truth).abs() < 1e-6 && (render + 2.0 - truth).abs() < 1e-6, "{stall_ms}");
     }
 }
 

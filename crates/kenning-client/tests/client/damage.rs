@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use fastrand::Rng;
-use kenning_client::State;
+use kenning_client::{State, Store};
 
 use crate::replay::Replay;
 use crate::replay::spelling::{hex, unhex};
@@ -25,22 +25,38 @@ fn damage(rng: &mut Rng, line: &str) -> String {
     format!("recv {}", hex(bytes))
 }
 
-/// Runs the steps, reading all that can be read after each frame. Says whether the client survived.
-fn run(steps: &[String]) -> bool {
+fn assert_coherent(store: &Store) {
+    assert_eq!(store.entities().count(), store.len());
+    assert!(store.entities().all(|it| store.entity(it.id()).is_some_and(|found| found.row() == it.row())));
+    let mut listed = store.tables().flat_map(|table| table.entered().iter().chain(table.updated()));
+    assert!(listed.all(|&id| store.entity(id).is_some()));
+}
+
+/// Runs the steps, reading and drawing all that can be after each frame. Says whether the client survived.
+fn run(rng: &mut Rng, steps: &[String]) -> bool {
     let mut replay = Replay::new(usize::MAX);
+    if rng.u8(..4) != 0 {
+        replay.step("option timeline");
+    }
     for step in steps {
         let output = replay.step(step);
-        if output.iter().any(|line| line.starts_with("frame ")) {
-            replay.step("dump");
-            replay.step("draw 103.5");
-            let store = replay.client.store();
-            assert_eq!(store.entities().count(), store.len());
-            assert!(store.entities().all(|it| store.entity(it.id()).is_some_and(|found| found.row() == it.row())));
-            let mut listed = store.tables().flat_map(|table| table.entered().iter().chain(table.updated()));
-            assert!(listed.all(|&id| store.entity(id).is_some()));
+        if output.iter().any(|line| line.starts_with("frame ") || line == "ended") {
+            let near = replay.client.store().tick() as f64 + 30.0 * (rng.f64() - 0.5);
+            let tick = [near, near, near, 103.5, -1.0, 1e300, f64::INFINITY, f64::NAN][rng.usize(..8)];
+            for step in ["dump", "clock", &format!("draw {tick}"), &format!("draw-timeline {tick}")] {
+                replay.step(step);
+            }
+            if rng.bool() {
+                replay.step("timeline");
+                replay.step(&format!("draw-timeline {tick}"));
+            }
+            assert_coherent(replay.client.store());
+            assert_coherent(replay.client.timeline());
         }
         if replay.client.state() == State::Stopped {
             assert!(replay.client.store().is_empty() && !replay.client.has_session());
+            replay.step("timeline");
+            assert!(replay.client.timeline().is_empty());
             return false;
         }
     }
@@ -60,8 +76,10 @@ fn damage_never_panics_and_leaves_the_store_coherent_or_empty() {
                 let (mut rng, mut steps) = (Rng::with_seed(seed + case.len() as u64 * 1_000_003), steps.clone());
                 let read = reads[rng.usize(..reads.len())];
                 steps[read] = damage(&mut rng, &steps[read]);
-                let survived = catch_unwind(AssertUnwindSafe(|| run(&steps)));
-                outcomes[usize::from(survived.unwrap_or_else(|_| panic!("from {file}:\n{}", steps.join("\n"))))] += 1;
+                let survived = catch_unwind(AssertUnwindSafe(|| run(&mut rng, &steps)));
+                outcomes[usize::from(
+                    survived.unwrap_or_else(|_| panic!("from {file}, in round {seed}:\n{}", steps.join("\n"))),
+                )] += 1;
             }
         }
     }

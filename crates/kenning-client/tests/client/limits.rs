@@ -76,6 +76,18 @@ fn a_backlog_loses_the_link_after_what_fitted_and_keeps_the_session() {
 }
 
 #[test]
+fn a_timeline_that_is_not_polled_stops_the_client_and_holds_only_the_frames_that_were_reported() {
+    let mut harness = Harness::playing(ClientConfig::default().timeline().max_buffered_bytes(10_000), b![]);
+    let events: Vec<_> = (0..50).flat_map(|_| harness.frame(tagged(99, vec![0; 900]))).collect();
+    let is_frame = |event: &ClientEvent| matches!(event, ClientEvent::Frame(_));
+    let reported = events.iter().filter(|event| is_frame(event)).count();
+    let (cause, retry_at) = disconnection(events);
+    assert!(cause.to_string().contains("timeline") && retry_at.is_none() && reported > 5, "{cause}");
+    let delayed = std::iter::from_fn(|| harness.client.poll_timeline(harness.now));
+    assert_eq!(delayed.filter(is_frame).count(), 1 + reported);
+}
+
+#[test]
 fn a_frame_in_parts_of_the_largest_size_reports_its_bytes() {
     let mut harness = playing();
     let body = frame(0, 1, tagged(99, vec![0; 262_143]));

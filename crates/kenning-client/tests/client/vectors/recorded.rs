@@ -1,5 +1,7 @@
 //! Streams from the real server. What they assert does not depend on the order of its records.
 
+use std::time::Duration;
+
 use kenning_core::{
     Admission, Aggregate, Entity, Group, Link, Profile, Realm, Route, Schema, Server, ServerEvent, Session,
 };
@@ -52,7 +54,8 @@ impl<'a> Stage<'a> {
     }
 
     fn tick(&mut self) -> &mut Script {
-        self.server.receive(self.link, &self.s.take());
+        // With a round trip of 0, a render tick that waits would be exactly at a frame, where rounding decides what is due.
+        self.server.receive_timed(self.link, &self.s.take(), Duration::from_millis(32));
         while self.server.poll_event().is_some() {}
         let sent = self.tick_unheard();
         if sent.is_empty() { self.s } else { self.s.recv(sent) }
