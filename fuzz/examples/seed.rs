@@ -9,7 +9,7 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
-use kenning_wire::message::{Applied, ClientMessage, CommandMessage, Hello, RequestMessage, ServerMessage};
+use kenning_wire::message::{Ack, Applied, ClientMessage, CommandMessage, Hello, RequestMessage, ServerMessage};
 use kenning_wire::stream::{MAX_SERVER_BODY, Reassembly};
 
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
@@ -66,9 +66,13 @@ fn seed_from_client() -> Outcome {
         let vertices = vec![[0.0, 0.0, 0.0], [300.0, 0.0, 0.0], [0.0, 300.0, 0.0], [200.0, 200.0, 300.0]];
         ClientMessage::Footprint { applied, axes, vertices }
     };
+    let ack = |holds_motion, heard_later| {
+        ClientMessage::Ack(Ack { applied, holds_motion, heard_later, delay: Duration::from_millis(3) })
+    };
     let conversations = [
         vec![ClientMessage::Hello(Hello::default())],
-        vec![ClientMessage::Ack(applied), ClientMessage::Goodbye],
+        vec![ack(false, 0), ClientMessage::Goodbye],
+        vec![footprint(2), ack(true, 0), ack(true, 1)],
         vec![request(1, true, 0), request(2, true, 1), request(3, false, 1)],
         vec![footprint(2), footprint(3)],
         vec![footprint(3)],

@@ -23,6 +23,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         let point = [n * 31, n * 97 % 1024, n * 57 % 1024].map(|coordinate| coordinate as f64);
         server.spawn_values("Rock", Some((realm, point)), &[("key", Value::UInt(n % 8))]).unwrap();
     }
+    let pose = |turn: f64| [("heading", turn.into()), ("pose", Value::Quat([turn.sin(), 0.0, 0.0, turn.cos()]))];
+    let bird = server.spawn_values("Bird", Some((realm, [50.0, 50.0, 0.0])), &pose(0.0)).unwrap();
     let (mut healthy, healthy_link) = (greeting_client(), server.open_link(None, [1; 16]));
     let (mut reader, link) = (Client::new(ClientConfig::default()), server.open_link(None, [0x5a; 16]));
     reader.link_opened(Duration::ZERO);
@@ -33,6 +35,10 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let pieces = stream.chunks(usize::from(settings >> 2) * 8 + 8).take(64);
     for (turn, piece) in (0..).zip([&greeting[..]].into_iter().chain(pieces).chain([&[][..]; 5])) {
         let now = server.tick_period() * turn;
+        // It swerves and then flies straight, so that there are frames and then heartbeats.
+        let swerve = f64::from(turn.min(8));
+        server.set_position(bird, [50.0 + f64::from(turn), 50.0 + swerve.sin()]).unwrap();
+        server.set_values(bird, &pose(swerve)).unwrap();
         server.receive(healthy_link, healthy.take_outgoing(now));
         server.receive(link, piece);
         while let Some(event) = server.poll_event() {

@@ -7,7 +7,7 @@ use kenning_client::{Client, ClientConfig, ClientEvent, State, Store};
 
 /// A client that has greeted, and has only its default limits between it and the input.
 pub fn greeting_client() -> Client {
-    let mut client = Client::new(ClientConfig::default().reconnect(false));
+    let mut client = Client::new(ClientConfig::default().reconnect(false).timeline());
     client.link_opened(Duration::ZERO);
     client
 }
@@ -23,8 +23,14 @@ pub fn feed(client: &mut Client, bytes: &[u8], now: Duration) {
             _ => {}
         }
     }
-    black_box((client.take_outgoing(now).len(), client.wake_at()));
-    assert!(client.state() != State::Stopped || client.store().is_empty());
+    while client.poll_timeline(now).is_some() {
+        let tick = client.render_tick(now);
+        read_store(client.timeline(), tick);
+    }
+    // Past the newest frame, so that the next leaves gaps.
+    read_store(client.store(), client.store().tick() as f64 + f64::from(bytes.first().map_or(0, |byte| byte % 16)));
+    black_box((client.take_outgoing(now).len(), client.wake_at(), client.server_tick(now), client.link_quality()));
+    assert!(client.state() != State::Stopped || client.store().is_empty() && client.timeline().is_empty());
 }
 
 fn read_store(store: &Store, tick: f64) {
@@ -33,7 +39,12 @@ fn read_store(store: &Store, tick: f64) {
         assert_eq!(store.entity(entity.id()).map(|found| found.row()), Some(entity.row()));
         black_box((entity.position(tick), entity.drawn_position(tick), entity.velocity(), entity.moved()));
         for field in 0..entity.table().info().fields.len() {
-            black_box((entity.value(field), entity.follow(field), entity.changed(field)));
+            black_box((
+                entity.value(field),
+                entity.drawn_value(field, tick),
+                entity.follow(field),
+                entity.changed(field),
+            ));
         }
     }
     let mut listed = store.tables().flat_map(|table| table.entered().iter().chain(table.updated()));
