@@ -138,7 +138,7 @@ fn the_client_can_read_the_round_trip_and_the_jitter() {
 
 #[test]
 fn a_silent_link_stops_movers_and_ends_with_no_snap() {
-    for (course, seconds) in [(LINE, 0.7), (LINE, 2.5), (CIRCLE, 0.7), (CIRCLE, 1.5)] {
+    for (course, seconds) in [(LINE, 0.7), (LINE, 2.5), (CIRCLE, 0.7), (CIRCLE, 1.5), (CIRCLE, 2.5)] {
         let mut flight = Flight::usual(course);
         flight.game.is_silent = true;
         let silence = flight.watch(seconds);
@@ -153,15 +153,16 @@ fn a_silent_link_stops_movers_and_ends_with_no_snap() {
 }
 
 #[test]
-fn a_silence_that_outlasts_the_servers_log_ends_in_a_reset_and_back_on_course() {
+fn a_silence_that_loses_the_link_ends_in_a_resume_and_back_on_course() {
     let mut flight = Flight::usual(CIRCLE);
     flight.game.is_silent = true;
-    assert_eq!(most(paces(&flight.watch(2.5)[30..])), 0.0);
+    assert_eq!(most(paces(&flight.watch(5.0)[30..])), 0.0);
     flight.game.is_silent = false;
-    let after = flight.watch(2.0);
+    flight.game.client.link_lost();
+    let after = flight.watch(3.0);
     // As far as 0.4 s in a straight line leaves the circle.
     assert!(most(after.iter().map(|picture| (distance(picture.at, [500.0; 2]) - 20.0).abs())) < 0.4);
-    assert!(most(errors(&after[60..], CIRCLE)) < 0.014);
+    assert!(most(errors(&after[120..], CIRCLE)) < 0.014);
 }
 
 #[test]
