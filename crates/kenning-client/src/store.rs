@@ -10,7 +10,7 @@ mod records;
 mod rows;
 mod table;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::sync::Arc;
 
@@ -28,7 +28,7 @@ pub use self::owned::Owned;
 pub use self::realm::{Observer, RealmInfo, View};
 use self::rows::Rows;
 pub use self::table::{EntityRef, Table};
-use crate::drawing::Paths;
+use crate::drawing::{PathKey, Paths};
 use crate::{ClientConfig, NameOrIndex};
 
 #[derive(Clone, Copy)]
@@ -47,6 +47,8 @@ pub struct Store {
     tables: Vec<Rows>,
     places: HashMap<u32, Place, FixedState>,
     ids_by_serial: HashMap<Reference, u32, FixedState>,
+    /// Within a reset that ends a silence: the archetype, reference and path that each id had, until it enters again.
+    former: BTreeMap<u32, (usize, Option<Reference>, PathKey)>,
     tick: u64,
     /// Counts frames, to tell a row's listing from stale ones.
     frame: u64,
@@ -72,6 +74,7 @@ impl Store {
             tables: catalog.archetypes.iter().map(Rows::new).collect(),
             places: HashMap::with_hasher(FixedState::with_seed(config.seed)),
             ids_by_serial: HashMap::with_hasher(FixedState::with_seed(config.seed)),
+            former: BTreeMap::new(),
             tick: 0,
             frame: 0,
             format: FrameFormat::default(),

@@ -161,7 +161,8 @@ impl Client {
         }
 
         let frame = Frame { tick, reset, bytes };
-        let head = FrameHead { frame, complete, format, records: records.unwrap_or(reader.rest().len()) };
+        let (records, opens_link) = (records.unwrap_or(reader.rest().len()), !self.stream.has_had_frame);
+        let head = FrameHead { frame, complete, format, records, opens_link };
         let realm_before = self.store.realm().map(|realm| realm.id);
         self.notices.clear();
         Self::change_paths(&mut self.store, self.timeline.as_deref_mut(), |store, timeline, paths| {

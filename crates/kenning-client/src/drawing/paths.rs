@@ -52,6 +52,8 @@ struct Path {
     fields: Vec<(FieldHistory, Gap)>,
     /// Once it has left, the last tick for which it may have gone on moving.
     end: Option<f64>,
+    /// How many resets it has been carried over that the timeline has yet to reach.
+    carried: u32,
 }
 
 impl Path {
@@ -139,8 +141,28 @@ impl Paths {
     }
 
     pub fn release(&mut self, key: PathKey) {
-        self.paths[key.0 as usize].motion.restart(None, 0);
-        self.free.push(key);
+        let path = &mut self.paths[key.0 as usize];
+        match path.carried.checked_sub(1) {
+            Some(fewer) => path.carried = fewer,
+            None => {
+                path.motion.restart(None, 0);
+                self.free.push(key);
+            }
+        }
+    }
+
+    /// Whether the frame that has just come is later than any cadence explains.
+    pub fn has_been_silent(&self) -> bool {
+        (self.heard - self.heard_before) as f64 > self.tick_hz + SPARE_TICKS
+    }
+
+    /// Keeps a path for an entity that enters again in a reset, and gives the update that its enter comes to.
+    pub fn carry(&mut self, key: PathKey, tick: u64) -> Update {
+        if let Some(opened) = &mut self.opened {
+            opened.push(key);
+            self.paths[key.0 as usize].carried += 1;
+        }
+        Update { tick, covered: self.heard_before, teleport: None }
     }
 
     fn open(&mut self, motion: Option<TimedMotion>, values: impl Iterator<Item = Components>, tick: u64) -> PathKey {

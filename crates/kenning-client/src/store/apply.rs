@@ -32,12 +32,13 @@ pub struct FrameHead {
     pub format: FrameFormat,
     /// How many bytes of update records come before the blocks.
     pub records: usize,
+    pub opens_link: bool,
 }
 
 impl Store {
     pub(crate) fn apply(
         &mut self,
-        FrameHead { frame, complete, format, records }: FrameHead,
+        FrameHead { frame, complete, format, records, opens_link }: FrameHead,
         mut blocks: Reader<'_>,
         recorder: &mut Recorder<'_>,
         notices: &mut Vec<Notice>,
@@ -45,12 +46,17 @@ impl Store {
         let records = &mut Reader::new(blocks.take(records)?);
         self.begin(frame.tick, format);
         if frame.reset {
-            self.reset(recorder);
             require(
                 !blocks.is_empty() && blocks.var32()? == block::REALM.into(),
                 "a reset does not open with a realm",
             )?;
-            self.realm = RealmInfo::read(&mut Reader::new(blocks.bytes()?), &self.catalog)?;
+            let realm = RealmInfo::read(&mut Reader::new(blocks.bytes()?), &self.catalog)?;
+            // Any other reset may be for a teleport, which must not slide.
+            let ends_silence =
+                recorder.paths().is_some_and(|it| opens_link || self.holds_motion() && it.has_been_silent());
+            let stays = realm.as_ref().zip(self.realm.as_ref()).is_some_and(|(new, old)| new.id == old.id);
+            self.reset(ends_silence && stays, recorder);
+            self.realm = realm;
         }
         to_the_end(records, |reader| self.update(reader, format.span, recorder))?;
         let mut lacks_view = frame.reset;
@@ -63,6 +69,9 @@ impl Store {
             }
         }
         require(!lacks_view, "a reset has no view")?;
+        while let Some((_, (.., path))) = self.former.pop_first() {
+            recorder.close(path, self.covered());
+        }
         self.tables.iter_mut().for_each(Rows::end_frame);
         self.complete = complete;
         Ok(())
@@ -76,9 +85,20 @@ impl Store {
         self.aggregate.begin_frame();
     }
 
-    fn reset(&mut self, recorder: &mut Recorder<'_>) {
-        let covered = self.tick.saturating_sub(self.format.span.into());
-        self.tables.iter().flat_map(|rows| &rows.paths).for_each(|&path| recorder.close(path, covered));
+    /// The frame covers the ticks after this one.
+    pub(super) fn covered(&self) -> u64 {
+        self.tick.saturating_sub(self.format.span.into())
+    }
+
+    fn reset(&mut self, keeps_paths: bool, recorder: &mut Recorder<'_>) {
+        for (archetype, rows) in self.tables.iter().enumerate() {
+            for (row, &path) in rows.paths.iter().enumerate() {
+                match keeps_paths {
+                    true => _ = self.former.insert(rows.ids[row], (archetype, rows.references.get(row).copied(), path)),
+                    false => recorder.close(path, self.covered()),
+                }
+            }
+        }
         self.segments = 0;
         self.tables.iter_mut().for_each(Rows::clear);
         self.places.clear();

@@ -12,7 +12,7 @@ use super::apply::{NO_REALM, NO_SUCH_ARCHETYPE};
 use super::rows::Track;
 use super::{Place, Store};
 use crate::ClientError;
-use crate::drawing::{Recorder, Update};
+use crate::drawing::{PathKey, Recorder, Update};
 
 impl Store {
     pub(super) fn enter(&mut self, reader: &mut Reader<'_>, recorder: &mut Recorder<'_>) -> Result<(), ClientError> {
@@ -43,11 +43,28 @@ impl Store {
         }
         rows.push(id, self.frame, reader, &info.fields)?;
         if rows.is_moving || !rows.smooth.is_empty() {
-            let motion = rows.tracks.last().filter(|_| rows.is_moving).map(|track| track.motion);
-            let values = rows.smooth.iter().map(|&(field, _)| rows.fields.components(field, row));
-            rows.paths.push(recorder.open(motion, values, self.tick));
+            let path = self.open_path(archetype, row, recorder);
+            self.tables[archetype].paths.push(path);
         }
         Ok(())
+    }
+
+    /// The path of a row that has just entered: the one that it had before this frame's reset, or a new one.
+    fn open_path(&mut self, archetype: usize, row: usize, recorder: &mut Recorder<'_>) -> PathKey {
+        let rows = &self.tables[archetype];
+        let motion = rows.tracks.get(row).filter(|_| rows.is_moving).map(|track| track.motion);
+        let values = rows.smooth.iter().map(|&(field, _)| rows.fields.components(field, row));
+        let is_same = |former: &&(usize, _, _)| (former.0, former.1) == (archetype, rows.references.get(row).copied());
+        let Some((&(.., path), paths)) = self.former.get(&rows.ids[row]).filter(is_same).zip(recorder.paths()) else {
+            return recorder.open(motion, values, self.tick);
+        };
+        self.former.remove(&rows.ids[row]);
+        let update = paths.carry(path, self.tick);
+        motion.into_iter().for_each(|motion| paths.turn(path, motion, update));
+        for (place, (value, &(_, blend))) in values.zip(&rows.smooth).enumerate() {
+            paths.swing(path, (place, blend), value, self.catalog.archetypes[archetype].written_every, update);
+        }
+        path
     }
 
     /// For a record that covers the last `span` ticks.
@@ -89,13 +106,14 @@ impl Store {
 
     pub(super) fn leave(&mut self, id: u32, recorder: &mut Recorder<'_>) -> Decoded<()> {
         let place = self.places.remove(&id).ok_or(Malformed("a leave names an id that is not held"))?;
+        let covered = self.covered();
         let (rows, row) = (&mut self.tables[place.archetype as usize], place.row as usize);
         if let Some(reference) = rows.references.get(row) {
             self.ids_by_serial.remove(reference);
         }
         self.segments -= usize::from(rows.tracks.get(row).is_some_and(|track| track.motion.motion.is_segment()));
         if let Some(&path) = rows.paths.get(row) {
-            recorder.close(path, self.tick.saturating_sub(self.format.span.into()));
+            recorder.close(path, covered);
         }
         rows.swap_remove(row, self.frame);
         if let Some(moved) = rows.ids.get(row).and_then(|moved| self.places.get_mut(moved)) {

@@ -153,15 +153,16 @@ fn a_silent_link_stops_movers_and_ends_with_no_snap() {
 }
 
 #[test]
-fn a_silence_that_loses_the_link_ends_in_a_resume_and_back_on_course() {
+fn a_silence_that_loses_the_link_ends_in_a_resume_with_no_snap() {
     let mut flight = Flight::usual(CIRCLE);
     flight.game.is_silent = true;
-    assert_eq!(most(paces(&flight.watch(5.0)[30..])), 0.0);
+    let silence = flight.watch(5.0);
+    assert_eq!(most(paces(&silence[30..])), 0.0);
     flight.game.is_silent = false;
     flight.game.client.link_lost();
-    let after = flight.watch(3.0);
-    // As far as 0.4 s in a straight line leaves the circle.
-    assert!(most(after.iter().map(|picture| (distance(picture.at, [500.0; 2]) - 20.0).abs())) < 0.4);
+    let after = [&silence[silence.len() - 1..], &flight.watch(3.0)].concat();
+    let longest_step = most(paces(&after)) * SPEED / 60.0;
+    assert!(longest_step < 0.2 * 40.0, "a step of {longest_step} m, across a circle of 40 m");
     assert!(most(errors(&after[120..], CIRCLE)) < 0.014);
 }
 

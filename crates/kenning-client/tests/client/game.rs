@@ -31,7 +31,7 @@ pub struct Game {
     pub latency: f64,
     pub jitter: f64,
     pub is_silent: bool,
-    /// The server neither ticks nor reads, and never hears from a link that the client gives up meanwhile.
+    /// The server neither ticks nor reads.
     pub is_hitching: bool,
     link: Link,
     rng: Rng,
@@ -111,7 +111,10 @@ impl Game {
                 assert_ne!(event, ClientEvent::SessionEnded);
             }
             if matches!(self.client.state(), State::Waiting { retry_at, .. } if retry_at <= now) {
-                (self.up, self.down) = Default::default();
+                // What the client wrote to the link that it gives up still reaches the server.
+                self.up.0.drain(..).for_each(|(_, bytes)| self.server.receive(self.link, &bytes));
+                self.server.link_lost(self.link);
+                self.down = Pipe::default();
                 self.link = self.server.open_link(None, [8 + (self.steps / 600) as u8; 16]);
                 self.client.link_opened(now);
             }

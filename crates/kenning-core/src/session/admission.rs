@@ -107,7 +107,9 @@ impl Replicator {
         let has_catalog = hello.catalog_hash == Some(self.rules.catalog_hash);
         if self.roster.is_backlogged() {
             self.close_link(link, CloseReason::Full, "the application is not keeping up");
-        } else if let Some(key) = hello.resume_token.and_then(|token| self.resumable.remove(&token)) {
+        } else if let Some((token, key)) = hello.resume_token.and_then(|token| self.resumable.remove_entry(&token)) {
+            self.revoke_tokens(key);
+            (self.sessions[key].cold.spent_token, self.sessions[key].may_lack_token) = (token, true);
             if let Some(old) = self.sessions[key].link.take() {
                 self.say_farewell(old, &[], &Closing::new(CloseReason::Replaced, 0, ""));
                 self.roster.push(ServerEvent::Detached(Session(key)));
@@ -168,6 +170,9 @@ impl Replicator {
         let session = &mut self.sessions[key];
         (session.link, session.needs_reset, session.has_preamble) = (None, true, false);
         (session.cold.preamble, session.cold.detached_at) = (Vec::new(), self.now);
+        if session.may_lack_token {
+            self.resumable.insert(session.cold.spent_token, key);
+        }
         if self.rules.limits.resume_ms == 0 {
             self.end_session(key, Ending::Lost);
         } else {
@@ -214,11 +219,19 @@ impl Replicator {
         self.totals.links_closed += 1;
     }
 
+    fn revoke_tokens(&mut self, key: SessionKey) {
+        for token in [self.sessions[key].cold.resume_token, self.sessions[key].cold.spent_token] {
+            if self.resumable.get(&token) == Some(&key) {
+                self.resumable.remove(&token);
+            }
+        }
+    }
+
     pub(super) fn end_session(&mut self, key: SessionKey, ending: Ending) -> SessionState {
+        self.revoke_tokens(key);
         let session = self.sessions.remove(key).expect("a session ends once");
         session.link.into_iter().for_each(|link| self.links.close(link, |_| {}));
         session.view.groups().for_each(|group| self.zones.change_need(group, false, &self.rules));
-        self.resumable.remove(&session.cold.resume_token);
         self.roster.end(key, ending);
         session
     }

@@ -155,7 +155,11 @@ impl Replicator {
             match session.link {
                 _ if session.plan != Plan::Skip => {}
                 Some(_) if session.flow.has_stalled(tick, now, self.rules.tick_hz) => stalled.push(key),
-                None if now - session.cold.detached_at >= grace => abandoned.push(key),
+                None => {
+                    // No client could have come back during a pause of the server's own.
+                    session.cold.detached_at += pause_in(since_last_tick);
+                    abandoned.extend((now.saturating_sub(session.cold.detached_at) >= grace).then_some(key));
+                }
                 _ => {}
             }
         }

@@ -86,6 +86,8 @@ pub(super) struct ColdState {
     /// By command, up to the last that has been used.
     each_command: Vec<TokenBucket>,
     pub resume_token: ResumeToken,
+    /// The one that it was last resumed with.
+    pub spent_token: ResumeToken,
     pub detached_at: Duration,
     /// The tick of the last frame that took the session out of a realm.
     pub left_realm_tick: Tick,
@@ -123,6 +125,8 @@ pub(super) struct SessionState {
     pub plan: Plan,
     pub needs_reset: bool,
     pub has_preamble: bool,
+    /// Whether it has been resumed, and its client may not have read the Welcome.
+    pub may_lack_token: bool,
     /// Whether its point went farther than a cell in this tick.
     has_jumped: bool,
     /// How often the enter budget has been halved, so that the frames of this fill fit their limit.
@@ -180,7 +184,7 @@ impl SessionState {
         if let Some(sent_at) = frame_sent_at.or(ping_sent_at) {
             self.pulse.measure(arrived.saturating_sub(sent_at).saturating_sub(ack.delay));
         }
-        self.pulse.holds_motion = ack.holds_motion;
+        (self.pulse.holds_motion, self.may_lack_token) = (ack.holds_motion, false);
     }
 
     /// Starts over on a new link, whose client has applied the frames up to `applied_tick`.

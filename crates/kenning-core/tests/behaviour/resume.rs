@@ -54,11 +54,36 @@ fn a_token_works_once_and_a_guess_never() {
     let (mut rig, me) = Rig::started(schema(world()));
     let first = latest_token(&rig[me]);
     come_back(&mut rig, me);
-    rig.step();
+    rig.run(2);
     let second = latest_token(&rig[me]);
     rig.cut(me);
     let tried = [first, Some([0; 16]), second, second].map(|token| is_accepted(&mut rig, token));
     assert_eq!(tried, [false, false, true, false]);
+}
+
+#[test]
+fn a_token_is_good_again_if_the_link_that_spent_it_is_lost_unanswered() {
+    let (mut rig, me) = Rig::started(schema(world()));
+    let resume_token = latest_token(&rig[me]);
+    rig.cut(me);
+    let link = rig.bare_link(None);
+    rig.forge(link, &ClientMessage::Hello(Hello { resume_token, ..Hello::default() }));
+    rig.step();
+    rig.link_lost(link);
+    rig.resume(me);
+    rig.run(2);
+    assert!(rig[me].store().complete());
+    rig.cut(me);
+    assert!(!is_accepted(&mut rig, resume_token));
+}
+
+#[test]
+fn a_pause_of_the_servers_own_uses_up_no_grace() {
+    let (mut rig, me) = Rig::started(schema(world()));
+    rig.cut(me);
+    rig.now += std::time::Duration::from_secs(600);
+    rig.run(20);
+    assert_eq!(rig.ending(me), None);
 }
 
 #[test]

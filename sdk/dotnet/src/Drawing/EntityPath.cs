@@ -11,6 +11,9 @@ namespace Kenning.Client
         /// <summary>Once it has left, the last tick up to which it may have gone on moving.</summary>
         public double End;
 
+        /// <summary>How many resets it has been carried over that the timeline has yet to reach.</summary>
+        public int Carried;
+
         /// <summary>For each smooth field, in catalog order. Any more are left over from an earlier entity.</summary>
         public FieldPath[] Fields = Array.Empty<FieldPath>();
 

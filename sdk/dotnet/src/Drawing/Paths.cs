@@ -16,6 +16,8 @@ namespace Kenning.Client
 
         public Update(long tick, uint span, long? teleport) =>
             (Tick, Covered, Teleport) = (tick, Math.Max(0, tick - span), teleport);
+
+        public Update(long tick, long covered) => (Tick, Covered, Teleport) = (tick, covered, null);
     }
 
     /// <summary>
@@ -51,6 +53,9 @@ namespace Kenning.Client
         /// <summary>The greatest tick of a frame or a Heartbeat.</summary>
         public long Heard { get; private set; }
 
+        /// <summary>Whether the frame that has just come is later than any cadence explains.</summary>
+        public bool HasBeenSilent => Heard - heardBefore > rate + SpareTicks;
+
         private double Limit => Heard + Extrapolation * rate;
 
         /// <summary>Starts on a frame or a Heartbeat.</summary>
@@ -84,8 +89,17 @@ namespace Kenning.Client
             return path;
         }
 
+        /// <summary>The update that an enter comes to, if it takes over a path from before a reset.</summary>
+        public Update AcrossSilence(long tick) => new Update(tick, heardBefore);
+
         public void Release(EntityPath path)
         {
+            if (path.Carried > 0)
+            {
+                path.Carried--;
+                return;
+            }
+
             path.Motion.Clear();
             free.Push(path);
         }

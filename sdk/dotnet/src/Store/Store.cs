@@ -18,6 +18,9 @@ namespace Kenning.Client
 
         // With a timeline: the paths that the newest store has opened, until the delayed one meets the same enters.
         private readonly Ring<EntityPath>? handover;
+
+        // Within a reset that ends a silence: what each id was, until it enters again.
+        private readonly Map<long, Former> former = new Map<long, Former>(SeededComparer.Instance);
         private Table[] tables = Array.Empty<Table>();
         private uint span;
 
@@ -126,18 +129,11 @@ namespace Kenning.Client
             var records = new Reader(blocks.Take(header.RecordBytes));
             if (header.IsReset)
             {
-                foreach (Table table in tables)
-                {
-                    foreach (EntityPath path in table.EntityPaths) ClosePath(path);
-                }
-
-                ClearView();
-                Aggregate.Changed = true;
                 Protocol.Require(
                     blocks.HasMore && (Block)blocks.Var32() == Block.Realm, "a reset does not begin with its realm");
                 var block = new Reader(blocks.Bytes());
                 int axes = block.U8();
-                Realm = axes == 0 ? null : new Realm(axes, ref block, catalog);
+                Reset(axes == 0 ? null : new Realm(axes, ref block, catalog), header.OpensLink);
             }
 
             entities.ReadUpdates(ref records, span, header.IdWidth);
@@ -151,10 +147,21 @@ namespace Kenning.Client
             }
 
             Protocol.Require(!lacksView, "a reset has no view");
+            foreach (Former gone in former.Items.Values) ClosePath(gone.Path);
+            former.Clear();
             foreach (Table table in tables) table.EndFrame();
         }
 
         internal void HandOver(EntityPath path) => handover?.Add(path);
+
+        /// <summary>The path that an entity had before this frame's reset, if it is to keep that.</summary>
+        internal EntityPath? CarryOver(uint id, Table table, long serial)
+        {
+            if (!former.Items.TryGetValue(id, out Former old) || old.Table != table || old.Serial != serial) return null;
+            former.Items.Remove(id);
+            if (handover != null) old.Path.Carried++;
+            return old.Path;
+        }
 
         internal EntityPath TakeOver() => handover!.RemoveFirst();
 
@@ -178,6 +185,7 @@ namespace Kenning.Client
             ClearView();
             (Tick, Epoch, Complete) = (0, 0, false);
             (LastApplied, EventsLost, Paths) = (0, 0, null);
+            former.Clear();
             Groups.EndSession();
         }
 
@@ -217,6 +225,25 @@ namespace Kenning.Client
             }
         }
 
+        private void Reset(Realm? realm, bool opensLink)
+        {
+            // Any other reset may be for a teleport, which must not slide.
+            bool endsSilence = Recording is Paths paths && (opensLink || (HoldsMotion && paths.HasBeenSilent));
+            bool keepsPaths = endsSilence && realm != null && realm.Id == Realm?.Id;
+            foreach (Table table in tables)
+            {
+                for (int row = 0; row < table.EntityPaths.Length; row++)
+                {
+                    EntityPath path = table.EntityPaths[row];
+                    if (keepsPaths) former.Put(table.Ids[row], new Former(table, table.ReferenceTo(row).Serial, path));
+                    else ClosePath(path);
+                }
+            }
+
+            ClearView();
+            (Realm, Aggregate.Changed) = (realm, true);
+        }
+
         private void ForgetChanges()
         {
             (WasReset, Aggregate.Changed) = (false, false);
@@ -233,6 +260,15 @@ namespace Kenning.Client
             owned.Clear();
             Aggregate.Clear();
             Groups.Clear();
+        }
+
+        private readonly struct Former
+        {
+            public readonly Table Table;
+            public readonly long Serial;
+            public readonly EntityPath Path;
+
+            public Former(Table table, long serial, EntityPath path) => (Table, Serial, Path) = (table, serial, path);
         }
     }
 }

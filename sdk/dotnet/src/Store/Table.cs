@@ -116,7 +116,14 @@ namespace Kenning.Client
             }
 
             int row = columns.ReadRow(ref reader);
-            if (HasPaths) paths.Add(store.Recording is Paths recording ? OpenPath(recording, row) : store.TakeOver());
+            if (HasPaths && store.Recording is Paths recording)
+            {
+                EntityPath? old = store.CarryOver(id, this, serial);
+                paths.Add(old == null ? OpenPath(recording, row) : ContinuePath(recording, old, row));
+                store.HandOver(paths[row]);
+            }
+            else if (HasPaths) paths.Add(store.TakeOver());
+
             ids.Add(id);
             rows.Add(new RowState
             {
@@ -249,7 +256,19 @@ namespace Kenning.Client
                 path.Fields[place].History.Restart(field.Type.Blend!.Value, value, store.Tick);
             }
 
-            store.HandOver(path);
+            return path;
+        }
+
+        private EntityPath ContinuePath(Paths recording, EntityPath path, int row)
+        {
+            Update update = recording.AcrossSilence(store.Tick);
+            if (IsMoving) recording.Turn(path, tracks[row].Motion, update);
+            for (int place = 0; place < smooth.Length; place++)
+            {
+                Components value = columns.ComponentsOf(smooth[place].Index, row);
+                recording.Swing(ref path.Fields[place], value, Archetype.WrittenEvery, update);
+            }
+
             return path;
         }
 

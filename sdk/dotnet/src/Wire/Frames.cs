@@ -30,6 +30,7 @@ namespace Kenning.Client
         public byte Epoch;
         public bool IsReset;
         public bool IsComplete;
+        public bool OpensLink;
 
         /// <summary>How many ticks the leading update records cover.</summary>
         public uint Span;
@@ -95,7 +96,7 @@ namespace Kenning.Client
             Protocol.Require(header.IdWidth <= Protocol.IdBits, "ids are over 29 bits wide");
             uint step = Has(Flags.Step) ? frame.Var32() : header.Span;
             Protocol.Require(header.Span > 0 && step > 0, "a frame's span or step is 0");
-            header.Tick = TickAfter(step);
+            (header.Tick, header.OpensLink) = (TickAfter(step), !hasHadFrame);
             header.RecordBytes = Has(Flags.Blocks) ? frame.Count(int.MaxValue - 1) : frame.Remaining;
             (last, hasHadFrame) = (header, true);
             return header;

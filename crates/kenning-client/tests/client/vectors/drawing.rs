@@ -84,7 +84,33 @@ pub fn paths(s: &mut Script) {
     draws(s.records(to(stand(1))), &[(103.5, 49.0)]);
 }
 
+fn silences(s: &mut Script) {
+    let after = |s: &mut Script, name: &str, step, realm: Bytes, enter: Bytes| {
+        s.play(name, runner()).message(reset(0, 2, step, b![realm, enters(enter)]));
+    };
+    let wolf = || b![1, WOLF, stand(50)];
+    after(s, "a path is carried over a reset that ends a silence", 40, planet(), wolf());
+    draws(s, &[(101.0, 10.0), (111.0, 20.0), (141.0, 50.0)]);
+    after(s, "but not over a prompt one", 25, planet(), wolf());
+    draws(s, &[(111.0, 50.0)]);
+    after(s, "nor to another id", 40, planet(), b![2, WOLF, stand(50)]);
+    s.step("draw 111").gives(&["at 2 * ~50 ~0 ~0"]);
+    after(s, "nor to another archetype", 40, planet(), hero(1, 9, [3200, 0], 0));
+    draws(s, &[(111.0, 50.0)]);
+    after(s, "nor into another realm", 40, cave(), b![1, WOLF, point(WOLF_BITS, [64, 64, 64])]);
+    s.step("draw 111").gives(&["at 1 * ~-127 ~-63 ~-31"]);
+
+    s.play("nor if nothing was moving", enters(b![1, WOLF, stand(10)]));
+    draws(s.message(reset(0, 2, 40, b![planet(), enters(wolf())])), &[(111.0, 50.0)]);
+
+    for (name, serial, metres) in [("a resume carries it over", 9, 20.0), ("unless the serial differs", 8, 50.0)] {
+        s.play(name, enters(hero(1, 9, [640, 0], 0))).step("lost").open().message(resumed(104, [1, 1]).body());
+        draws(s.reset(b![planet(), enters(hero(1, serial, [3200, 0], 0))]), &[(102.0, metres)]);
+    }
+}
+
 pub fn gaps(s: &mut Script) {
+    silences(s);
     let overshoot = |s: &mut Script, name: &str| {
         draws(s.play(name, runner()), &[(104.0, 13.0)]);
         s.records(to(stand(10)));

@@ -84,6 +84,17 @@ fn departures(s: &mut Script) {
 }
 
 fn sessions(s: &mut Script) {
+    is_due(play(s, "both stores draw a path that is carried over a reset", runner()), 175, ENTERED);
+    s.time(2050).message(reset(0, 2, 40, b![planet(), enters(b![1, WOLF, stand(50)])]));
+    draws(s, &[(121.0, 30.0)]);
+    is_due(s, 4000, &["frame 141 reset", "entered Wolf 1"]);
+    s.note("It is not free, so these get others.").frame(enters(b![2, WOLF, stand(7)])).frame(enters(b![
+        3,
+        WOLF,
+        stand(8)
+    ]));
+    draws(s, &[(131.0, 40.0)]);
+
     is_due(
         play(s, "a mover does not run on through a lost link", runner()).time(150).message(heartbeat(2)),
         175,
