@@ -44,7 +44,9 @@ pub mod mesh {
     pub use crate::base::memory::prefetch_all;
     pub use crate::delta::CountKey;
     pub use crate::motion::{LastTick, TeleportTest};
-    pub use crate::server::{GatewayEngine, Order, Relayed, RelayedCommand, SessionTransfer, WorkerEngine};
+    pub use crate::server::{
+        GatewayEngine, Order, Relayed, RelayedCommand, RelayedQuality, SessionTransfer, WorkerEngine,
+    };
     pub use crate::session::{Closing, Decision};
     pub use crate::store::ORIGINS;
 }

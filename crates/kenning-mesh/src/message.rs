@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use kenning_core::mesh::{Closing, Order, RelayedCommand, RelayedEvent, RelayedRoute, SessionTransfer};
+use kenning_core::mesh::{Closing, Order, RelayedCommand, RelayedEvent, RelayedQuality, RelayedRoute, SessionTransfer};
 use kenning_core::{Admission, Ending, Entity, Topic};
 use kenning_wire::codes::CloseReason;
 use serde::{Deserialize, Serialize};
@@ -59,6 +59,8 @@ pub(crate) struct Uplink {
     pub change: Option<Change>,
     /// Of [`Letter`]s.
     pub letters: Packet,
+    /// By guest, once a second. The next makes good any that are lost.
+    pub qualities: Vec<(u64, RelayedQuality)>,
 }
 
 /// Stands for a set of topics.
@@ -206,6 +208,8 @@ pub(crate) struct Handover {
     pub entity: Entity,
     /// A record of all its state.
     pub state: Vec<u8>,
+    /// The one that it goes on by with no write, if it does.
+    pub velocity: Option<[f64; 3]>,
     pub realm: RealmListing,
     pub census_key: Option<u64>,
     pub payload: Vec<u8>,

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::message::Message;
 use crate::publisher::Mask;
 
-const VERSION: u8 = 1;
+const VERSION: u8 = 2;
 /// Well below the broker's default limit of 1 MiB.
 pub(crate) const PART_BYTES: usize = 256 << 10;
 const MOST_MESSAGE_BYTES: usize = 256 << 20;

@@ -2,6 +2,7 @@
 //! their space here, and what comes in is checked, since clients trust what they are sent.
 
 use kenning_wire::codec::{Decoded, Malformed, Reader, require};
+use kenning_wire::declare::PositionKind;
 use kenning_wire::value::Reference;
 use serde::{Deserialize, Serialize};
 
@@ -219,6 +220,18 @@ impl Authority {
         Some(TeleportTest::new(archetype, step_hz, archetype.tolerance / 4.0, realm.metric.cell_side, 1.0))
     }
 
+    /// The velocity that an entity goes on by with no write, if it does.
+    #[inline]
+    pub fn coasting_velocity(&self, entity: Entity) -> Option<[f64; 3]> {
+        self.movers.coasting_velocity(entity)
+    }
+
+    /// The ticks from one write of an entity to the next, as its archetype declares.
+    #[inline]
+    pub fn written_every(&self, slot: Slot) -> u32 {
+        self.store.rules().archetype(self.store.entities()[slot].archetype()).written_every
+    }
+
     /// How many times a second wide entities are matched with viewpoints.
     pub fn wide_match_hz(&self) -> u32 {
         self.store.rules().limits.wide_match_hz
@@ -299,6 +312,21 @@ impl Authority {
             Ok(()) | Err(WriteError::Stale(_)) => Ok(()),
             Err(error) => Err(unfit(error)),
         }
+    }
+
+    /// Has an entity go on as it did on the worker that handed it over.
+    pub fn resume_coast(&mut self, slot: Slot, velocity: [f64; 3]) -> Decoded<()> {
+        let (entity, archetype) = (self.store.entities().handle(slot), self.store.entities()[slot].archetype());
+        let is_mover = self.store.rules().archetype(archetype).position == PositionKind::Moving;
+        require(is_mover && velocity.iter().all(|it| it.is_finite()), "an entity cannot have its velocity")?;
+        self.movers.hand_coast(entity, archetype, Some(velocity));
+        Ok(())
+    }
+
+    /// Leaves an entity's steps to the worker that it has been handed to, and gives the velocity that it went on by.
+    pub fn give_up_coast(&mut self, slot: Slot) -> Option<[f64; 3]> {
+        let (entity, archetype) = (self.store.entities().handle(slot), self.store.entities()[slot].archetype());
+        self.coasting_velocity(entity).inspect(|_| self.movers.hand_coast(entity, archetype, None))
     }
 
     /// Gives an entity the velocity that the game gave it, if it is here and can have one.

@@ -11,7 +11,7 @@ use super::{Authority, Facts, Recipients, RelayedEvent, RelayedRoute};
 use crate::base::geometry::is_somewhere;
 use crate::base::{Entity, RealmId};
 use crate::delta::{EventSubject, Lookups, Sighting, Target};
-use crate::motion::TeleportTest;
+use crate::motion::LastTick;
 use crate::schema::Realm;
 
 /// All that a gateway's bus may do to its copy of the world. What it writes between two ticks is the next one's delta.
@@ -30,10 +30,17 @@ impl<'a> Mirror<'a> {
         self.0.open_realm(name, realm)
     }
 
-    /// Where an entity stands, and what tells its teleports from its steps, if it is here and has a position.
-    pub fn footing(&self, entity: Entity) -> Option<([f64; 3], TeleportTest)> {
-        let slot = self.0.slot(entity)?;
-        self.0.teleport_test(slot).map(|test| (self.0.position(slot), test))
+    /// Whether an entity that has been out of touch has teleported to `point`. It has not if it could have walked there in
+    /// so many `steps`, or if that is one more step like its last.
+    pub fn has_jumped(&self, entity: Entity, point: [f64; 3], steps: f32) -> bool {
+        let Some((slot, test)) = self.0.slot(entity).and_then(|slot| Some((slot, self.0.teleport_test(slot)?))) else {
+            return false;
+        };
+        let (old, ticks) = (self.0.position(slot), self.0.written_every(slot) as f32);
+        let way = [0, 1, 2].map(|axis| (point[axis] - old[axis]) as f32);
+        let last = self.0.movers.pace(slot, &self.0.store).map(|metres| metres * ticks);
+        test.is_teleport(way.map(|metres| metres / steps), LastTick::Stepped([0.0; 3]))
+            && test.is_teleport(way, LastTick::Stepped(last))
     }
 
     /// Starts loading what it takes to move these entities.

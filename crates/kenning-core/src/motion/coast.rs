@@ -49,6 +49,14 @@ impl Coasts {
 }
 
 impl Movers {
+    /// Has an entity go on by a velocity from its next step, or stand, with no word to clients. It is for a handover.
+    pub fn hand_coast(&mut self, entity: Entity, archetype: u16, velocity: Option<[f64; 3]>) {
+        match velocity {
+            Some(velocity) => self.coasts.insert(entity, Coast { velocity, archetype, is_written: false }),
+            None => self.coasts.remove(entity),
+        }
+    }
+
     /// Takes the step of each coasting mover, as the last of the writes after `last_tick`. Of the velocities that were
     /// given it keeps those that clients could not tell from positions: where a coast begins or ends, or after a jump.
     pub fn coast(&mut self, last_tick: Tick, store: &mut Store) {

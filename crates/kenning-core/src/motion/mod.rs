@@ -92,6 +92,14 @@ impl Movers {
         }
     }
 
+    /// The metres a tick at which clients have an entity going.
+    pub fn pace(&self, slot: Slot, store: &Store) -> [f32; 3] {
+        let record = &store.entities()[slot];
+        let Some(((table, row), realm)) = self.row_of(record).zip(record.realm()) else { return [0.0; 3] };
+        let scale = store.realms()[realm].metric.scale as f32;
+        [0, 1, 2].map(|axis| table.fitter.pace(&table.fits[row.index()].motion, axis) / scale)
+    }
+
     #[inline]
     fn row_of(&self, record: &Record) -> Option<(&MoverTable, MoverRow)> {
         let (row, realm) = (record.mover_row()?, record.realm()?);

@@ -6,7 +6,7 @@ use std::time::Duration;
 use kenning_wire::codes::{CloseReason, FIRST_APPLICATION_CODE};
 use kenning_wire::message::LinkQuality;
 
-use super::Server;
+use super::{Clients, Server};
 use crate::base::error::SessionError;
 use crate::base::{Link, Session};
 use crate::interest::Steering;
@@ -35,9 +35,13 @@ impl Server {
         }
     }
 
-    /// The round trip, jitter and loss of a session's link, once it has one that has acknowledged something.
+    /// The round trip, jitter and loss of a session's link, once it has one that has acknowledged something. On a
+    /// worker of a mesh, they are what the gateway said within about the last second.
     pub fn link_quality(&self, session: Session) -> Option<LinkQuality> {
-        self.clients.replicator()?.link_quality(session.0)
+        match &self.clients {
+            Clients::Here(replicator) => replicator.link_quality(session.0),
+            Clients::Elsewhere(relay) => relay.link_quality(session.0),
+        }
     }
 
     /// Notes that a connection has ended. Its session waits to be resumed.

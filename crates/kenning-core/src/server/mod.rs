@@ -34,7 +34,7 @@ pub use counters::{Counters, StageTimes};
 pub use emit::Route;
 pub use gateway::GatewayEngine;
 use relay::Relay;
-pub use relay::{Order, Relayed, RelayedCommand, SessionTransfer};
+pub use relay::{Order, Relayed, RelayedCommand, RelayedQuality, SessionTransfer};
 pub use worker::WorkerEngine;
 use writer::WriteQueue;
 pub use writer::{PendingEntity, Writer};

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use kenning_wire::codec::{Decoded, Malformed, Reader};
 use kenning_wire::codes::{CloseReason, Refusal};
+use kenning_wire::message::LinkQuality;
 use kenning_wire::value;
 use serde::{Deserialize, Serialize};
 use slotmap::{SecondaryMap, SlotMap};
@@ -76,6 +77,30 @@ impl RelayedCommand {
     }
 }
 
+/// The measure of a client's link, on its way from a gateway to a worker.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RelayedQuality {
+    round_trip_micros: u32,
+    jitter_micros: u32,
+    /// In 255ths.
+    loss: u8,
+}
+
+impl From<LinkQuality> for RelayedQuality {
+    fn from(quality: LinkQuality) -> Self {
+        let micros = |time: Duration| u32::try_from(time.as_micros()).unwrap_or(u32::MAX);
+        let loss = (quality.loss * f64::from(u8::MAX)).round() as u8;
+        Self { round_trip_micros: micros(quality.round_trip), jitter_micros: micros(quality.jitter), loss }
+    }
+}
+
+impl From<RelayedQuality> for LinkQuality {
+    fn from(RelayedQuality { round_trip_micros, jitter_micros, loss }: RelayedQuality) -> Self {
+        let [round_trip, jitter] = [round_trip_micros, jitter_micros].map(|it| Duration::from_micros(it.into()));
+        Self::new(round_trip, jitter, f64::from(loss) / f64::from(u8::MAX))
+    }
+}
+
 /// What a worker knows of a session, which goes along with the entity that it controls.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SessionTransfer {
@@ -84,6 +109,7 @@ pub struct SessionTransfer {
     followed: Option<Entity>,
     realm: Option<u64>,
     last_settled: u64,
+    quality: Option<RelayedQuality>,
 }
 
 struct StandIn {
@@ -92,6 +118,8 @@ struct StandIn {
     realm: Option<RealmKey>,
     /// The last command whose outcome its gateway has been told.
     told_settled: u64,
+    /// As of its gateway's last word.
+    quality: Option<RelayedQuality>,
 }
 
 /// The sessions of a worker of a mesh. The bus calls it through [`WorkerEngine`](super::WorkerEngine), which describes each call.
@@ -202,20 +230,29 @@ impl Relay {
         }
     }
 
+    pub fn note_quality(&mut self, session: Session, quality: Option<RelayedQuality>) {
+        self.stand_ins.get_mut(session.0).into_iter().for_each(|stand_in| stand_in.quality = quality);
+    }
+
+    pub fn link_quality(&self, key: SessionKey) -> Option<LinkQuality> {
+        self.stand_ins.get(key)?.quality.map(Into::into)
+    }
+
     pub fn end(&mut self, session: Session, ending: Ending) {
         self.stand_ins.remove(session.0).into_iter().for_each(|_| self.roster.end(session.0, ending));
     }
 
     pub fn send_away(&mut self, session: Session, authority: &Authority) -> Option<SessionTransfer> {
-        let Steering { profile, controlled, followed, realm, .. } = self.stand_ins.remove(session.0)?.steering;
+        let StandIn { steering, quality, .. } = self.stand_ins.remove(session.0)?;
+        let Steering { profile, controlled, followed, realm, .. } = steering;
         let (realm, last_settled) =
             (realm.and_then(|it| authority.spaces().space(RealmId(it))), self.roster.last_settled(session.0));
         self.roster.remove(session.0);
-        Some(SessionTransfer { profile, controlled, followed, realm, last_settled })
+        Some(SessionTransfer { profile, controlled, followed, realm, last_settled, quality })
     }
 
     pub fn take_in(&mut self, transfer: &SessionTransfer, authority: &Authority) -> Session {
-        let &SessionTransfer { profile, controlled, followed, realm, last_settled } = transfer;
+        let &SessionTransfer { profile, controlled, followed, realm, last_settled, quality } = transfer;
         let realm = realm.and_then(|space| authority.spaces().realm(space)).map(|realm| realm.0);
         let profile = profile.filter(|&profile| usize::from(profile) < self.rules.profiles.len());
         let (key, steering) = (
@@ -223,7 +260,7 @@ impl Relay {
             Steering { profile, controlled, followed, realm, ..Steering::default() },
         );
         self.occupants.note(key, realm);
-        self.stand_ins.insert(key, StandIn { steering, realm, told_settled: last_settled });
+        self.stand_ins.insert(key, StandIn { steering, realm, told_settled: last_settled, quality });
         if let Some(former) = self.roster.give_control(key, controlled) {
             self.steer(former, &Steer::Control(None), authority.source());
         }
@@ -247,7 +284,7 @@ impl SessionHost for Relay {
     fn admit(&mut self, link: LinkKey, key: SessionKey, admission: Admission, steering: Steering) {
         self.greetings.remove(link);
         self.occupants.note(key, steering.realm);
-        self.stand_ins.insert(key, StandIn { steering, realm: None, told_settled: 0 });
+        self.stand_ins.insert(key, StandIn { steering, realm: None, told_settled: 0, quality: None });
         self.relayed.push(Relayed::Admitted(Link(link), Session(key), admission));
     }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use kenning_wire::codec::Decoded;
 
-use super::{Clients, Relay, Relayed, RelayedCommand, Server, SessionTransfer};
+use super::{Clients, Relay, Relayed, RelayedCommand, RelayedQuality, Server, SessionTransfer};
 use crate::authority::{Authority, TickExport};
 use crate::base::error::SchemaError;
 use crate::base::{Entity, Link, Session};
@@ -98,6 +98,11 @@ impl WorkerEngine {
     /// Notes the realm that a gateway has a session in, which only it knows when the session follows a far entity.
     pub fn note_realm(&mut self, session: Session, space: Option<u64>) {
         self.with_relay(|relay, authority| relay.note_realm(session, space, authority));
+    }
+
+    /// Notes what a gateway has measured of a session's link, or that there is no link.
+    pub fn note_quality(&mut self, session: Session, quality: Option<RelayedQuality>) {
+        self.with_relay(|relay, _| relay.note_quality(session, quality));
     }
 
     /// Ends a session that has ended at its gateway.

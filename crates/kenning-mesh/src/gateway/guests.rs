@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use kenning_core::mesh::{Closing, GatewayEngine, Order, Recipients};
+use kenning_core::mesh::{Closing, GatewayEngine, Order, Recipients, RelayedQuality};
 use kenning_core::{Admission, Greeting, GroupRequest, ReceivedCommand, Server, ServerEvent, Session, Steer};
 use kenning_wire::codec::Decoded;
 use kenning_wire::codes::CloseReason;
@@ -43,6 +43,7 @@ pub(super) struct Guests {
     numbers: BTreeMap<Session, u64>,
     questions: BTreeMap<u64, GroupRequest>,
     next_review: u64,
+    next_measure: u64,
     greeted: usize,
 }
 
@@ -251,6 +252,21 @@ impl Gateway {
         self.guests.greetings.retain(|_, (_, greeting)| self.engine.is_waiting(greeting));
         self.guests.premature.retain(|number, _| self.guests.greetings.contains_key(number));
         self.guests.questions.retain(|_, request| self.guests.numbers.contains_key(&request.session()));
+    }
+
+    /// The measures of guests' links, by worker, when a second has passed since the last. Otherwise it gives none.
+    pub(super) fn measure_guests(&mut self) -> Vec<Vec<(u64, RelayedQuality)>> {
+        let server = self.engine.server();
+        if server.last_tick() < self.guests.next_measure {
+            return Vec::new();
+        }
+        self.guests.next_measure = server.last_tick() + self.tick_hz();
+        let mut by_worker = vec![Vec::new(); self.feeds.len()];
+        for (&number, guest) in &self.guests.admitted {
+            let quality = guest.session.and_then(|session| server.link_quality(session));
+            by_worker[usize::from(guest.worker)].extend(quality.map(|quality| (number, quality.into())));
+        }
+        by_worker
     }
 
     /// Closes a session so that its client asks for a new one, and tells its worker in case that ever hears.

@@ -5,7 +5,7 @@ use std::hint::black_box;
 
 use foldhash::HashMap;
 use kenning_core::Entity;
-use kenning_core::mesh::{CountKey, Facts, LastTick};
+use kenning_core::mesh::{CountKey, Facts};
 use kenning_wire::codec::{Decoded, require};
 use smallvec::SmallVec;
 
@@ -118,10 +118,8 @@ impl Gateway {
         if known.or_else(|| provenance.tombstones.get(&entity).copied()) > Some(source.epoch) {
             return Ok(());
         }
-        let has_jumped = self.engine.mirror().footing(entity).zip(facts.place).is_some_and(|((old, test), new)| {
-            let pace = [0, 1, 2].map(|axis| (new.point[axis] - old[axis]) as f32 / STEPS_OF_A_GAP);
-            test.is_teleport(pace, LastTick::Stepped([0.0; 3]))
-        });
+        let has_jumped =
+            facts.place.is_some_and(|new| self.engine.mirror().has_jumped(entity, new.point, STEPS_OF_A_GAP));
         // Noted first, so that whatever a malformed record leaves behind is swept away.
         provenance.sources.insert(entity, source);
         provenance.transits.remove(&entity);

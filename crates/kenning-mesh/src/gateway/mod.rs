@@ -166,6 +166,7 @@ impl Gateway {
         self.write_letters(|_, _| {});
         self.review_guests();
         let journal = self.renew_subscriptions();
+        let mut qualities = self.measure_guests().into_iter();
         for (worker, feed) in (0..).zip(&mut self.feeds) {
             let change = if feed.take_wish_for_whole_subscription() {
                 Some(self.subscriptions.whole())
@@ -178,6 +179,7 @@ impl Gateway {
                 subscription: self.subscriptions.fingerprint,
                 change,
                 letters: feed.channel.packet(),
+                qualities: qualities.next().unwrap_or_default(),
             };
             self.post.send(Address::Worker(worker), &Message::Uplink(uplink), &[]);
         }

@@ -42,8 +42,6 @@ pub(super) struct OwnedEntities {
     /// This tick's records of changes, written while each entity is in the cache, and each slot's among them.
     changes: Vec<u8>,
     change_of: Vec<Range<u32>>,
-    /// By slot, those that the game gave in this tick.
-    velocities: HashMap<Slot, [f64; 3]>,
     /// By serial, for those that the next flush removes.
     farewells: HashMap<u64, Farewell>,
     /// The slots of those that are past the border.
@@ -85,18 +83,24 @@ impl Owned {
         delta.needs_state |= old.space != new.space;
         if delta.is_teleport || old.space != new.space {
             self.last_move = (tick, LastTick::Placed);
+            // One that has just been adopted is placed too.
+            engine.authority().coasting_velocity(facts.entity).into_iter().for_each(|it| self.set_off(it, engine));
         } else if delta.has_moved {
             let step = [0, 1, 2].map(|axis| (new.point[axis] - old.point[axis]) as f32);
             let (moved_at, last) = std::mem::replace(&mut self.last_move, (tick, LastTick::Stepped(step)));
-            let last = if moved_at + 1 >= tick { last } else { LastTick::Stepped([0.0; 3]) };
+            let has_missed_write = tick >= moved_at + 2 * u64::from(engine.authority().written_every(written.slot));
+            let last = if has_missed_write { LastTick::Stepped([0.0; 3]) } else { last };
             delta.is_teleport =
                 engine.authority().teleport_test(written.slot).is_some_and(|test| test.is_teleport(step, last));
         }
-        if let Some(velocity) = delta.velocity {
-            let tick_hz = f64::from(engine.server().catalog().tick_hz);
-            self.last_move = (tick, LastTick::Stepped(velocity.map(|metres| (metres / tick_hz) as f32)));
-        }
+        delta.velocity.into_iter().for_each(|velocity| self.set_off(velocity, engine));
         delta
+    }
+
+    /// Makes the steps of a velocity no teleports, however long they are.
+    fn set_off(&mut self, velocity: [f64; 3], engine: &WorkerEngine) {
+        let (tick, tick_hz) = (engine.server().last_tick(), f64::from(engine.server().catalog().tick_hz));
+        self.last_move = (tick, LastTick::Stepped(velocity.map(|metres| (metres / tick_hz) as f32)));
     }
 
     fn put_change(&self, authority: &Authority, slot: Slot, delta: Delta, out: &mut Vec<u8>) {
@@ -130,15 +134,19 @@ impl Worker {
     #[inline]
     fn follow_write(&mut self, written: &Written) {
         let (slot, facts, entities) = (written.slot, self.engine.authority().facts(written.slot), &mut self.entities);
-        entities.velocities.extend(written.velocity.map(|velocity| (slot, velocity)));
         let Some(Some(owned)) = entities.by_slot.get_mut(slot.index()) else {
             entities.begin(slot, facts, 0, self.engine.server().last_tick());
+            entities.get_mut(slot).zip(written.velocity).into_iter().for_each(|(it, by)| it.set_off(by, &self.engine));
             return self.file(slot, facts);
         };
         let delta = owned.move_on(facts, written, &self.engine);
         match owned.handed_to {
             Some(_) if delta == Delta::default() => {}
-            Some(to) => owned.put_change(self.engine.authority(), slot, delta, &mut self.peers[usize::from(to)].writes),
+            Some(to) => {
+                owned.put_change(self.engine.authority(), slot, delta, &mut self.peers[usize::from(to)].writes);
+                // Our steps would reach its owner as writes, and end what the velocity began there.
+                self.engine.authority_mut().give_up_coast(slot);
+            }
             None => {
                 let start = entities.changes.len() as u32;
                 owned.put_change(self.engine.authority(), slot, delta, &mut entities.changes);
@@ -194,13 +202,13 @@ impl Worker {
         if self.is_due(self.engine.authority().wide_match_hz()) {
             self.publisher.refresh_wide();
         }
-        let (authority, OwnedEntities { by_slot, changes, change_of, velocities, farewells, .. }) =
+        let (authority, OwnedEntities { by_slot, changes, change_of, farewells, .. }) =
             (self.engine.authority(), &mut self.entities);
         let owned = |row: u32| by_slot[row as usize].as_ref().expect("what is published is owned");
         let encode = |notice, out: &mut Vec<u8>| match notice {
             Notice::Spawn(slot) => {
-                let delta =
-                    Delta { needs_state: true, velocity: velocities.get(&Slot(slot)).copied(), ..Delta::default() };
+                let velocity = authority.coasting_velocity(owned(slot).facts.entity);
+                let delta = Delta { needs_state: true, velocity, ..Delta::default() };
                 owned(slot).put_change(authority, Slot(slot), delta, out);
             }
             Notice::Update(slot) => {
@@ -224,6 +232,5 @@ impl Worker {
         }
         farewells.clear();
         changes.clear();
-        velocities.clear();
     }
 }

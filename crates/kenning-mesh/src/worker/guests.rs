@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use kenning_core::mesh::{Closing, Decision, Order, Recipients, Relayed, RelayedRoute, TickExport, WorkerEngine};
+use kenning_core::mesh::{
+    Closing, Decision, Order, Recipients, Relayed, RelayedQuality, RelayedRoute, TickExport, WorkerEngine,
+};
 use kenning_core::{Ending, Entity, Link, Region, ServerEvent, Session, Topic};
 use kenning_wire::codec::Decoded;
 
@@ -79,7 +81,10 @@ impl Worker {
                 event.into_iter().for_each(|event| self.engine.notify(event));
             }
             News::KeysRefused(set) => self.engine.refuse_keys(session, set),
-            News::Detached => self.engine.notify(ServerEvent::Detached(session)),
+            News::Detached => {
+                self.engine.note_quality(session, None);
+                self.engine.notify(ServerEvent::Detached(session));
+            }
             News::Resumed => self.engine.notify(ServerEvent::Resumed(session)),
             News::GoTo(worker) => _ = self.guests.leaving.insert(session, worker),
             News::Left | News::Lost | News::Closed(_) => {
@@ -89,6 +94,13 @@ impl Worker {
             }
         }
         Ok(())
+    }
+
+    pub(super) fn take_qualities(&mut self, slot: u8, qualities: &[(u64, RelayedQuality)]) {
+        for &(guest, quality) in qualities {
+            let session = self.guests.sessions.get(&(slot, guest));
+            session.into_iter().for_each(|&session| self.engine.note_quality(session, Some(quality)));
+        }
     }
 
     /// Passes on what the application said about sessions, and its events.

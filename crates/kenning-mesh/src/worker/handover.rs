@@ -83,11 +83,13 @@ impl Worker {
         let (entity, epoch, realm, mut state) = (owned.facts.entity, owned.epoch, realm.listing.clone(), Vec::new());
         owned.handed_to = Some(to);
         record::put_state(self.engine.authority(), slot, epoch + 1, false, &mut state);
+        let velocity = self.engine.authority_mut().give_up_coast(slot);
         let (census_key, moving_session) =
             (self.engine.authority_mut().strike_off(slot), session.and_then(|session| self.see_off(session, to)));
 
         let peer = &mut self.peers[usize::from(to)];
-        peer.channel.push(&Mail::Entity(Handover { entity, state, realm, census_key, payload, moving_session }.into()));
+        let handover = Handover { entity, state, velocity, realm, census_key, payload, moving_session };
+        peer.channel.push(&Mail::Entity(handover.into()));
         peer.sent += 1;
         let handed_to = Some((to, [peer.epoch, peer.sent]));
         self.withdraw(slot, Farewell { epoch, handed_to });
@@ -167,7 +169,7 @@ impl Worker {
 
     fn adopt(
         &mut self,
-        Handover { entity, state, realm, census_key, payload, moving_session }: Handover,
+        Handover { entity, state, velocity, realm, census_key, payload, moving_session }: Handover,
     ) -> Decoded<()> {
         let Some(Ok(Record::State { facts, epoch, fields, .. })) = Record::all(&state).next() else {
             return Err(Malformed("a handover has no state"));
@@ -193,7 +195,7 @@ impl Worker {
             Some(moving_session) => self.welcome(&moving_session, Some(entity), payload),
             None => self.engine.announce(Some(entity), None, payload),
         }
-        Ok(())
+        velocity.map_or(Ok(()), |velocity| self.engine.authority_mut().resume_coast(slot, velocity))
     }
 
     /// If the entity has gone on from here too, the write follows it with our next tick.

@@ -93,7 +93,9 @@ impl Worker {
             return Ok(());
         }
         let letters = link.channel.accept(&uplink.letters)?;
-        letters.into_iter().map(|letter| self.take_letter(slot, epoch, letter)).fold(Ok(()), Result::and)
+        let outcome = letters.into_iter().map(|letter| self.take_letter(slot, epoch, letter)).fold(Ok(()), Result::and);
+        self.take_qualities(slot, &uplink.qualities);
+        outcome
     }
 
     /// Makes sure that there is a link with a gateway, unless a later one has its slot.

@@ -1,6 +1,8 @@
 //! Whole meshes in one process, replayed from seeds.
 
 mod broker;
+mod coasting;
+mod drawing;
 mod events;
 mod failures;
 mod game;

@@ -36,7 +36,8 @@ fn the_worker_says_which_steps_are_teleports() {
             stage.step();
             let tick = stage.last_tick() - 0.5;
             let [x, ..] = stage.store().resolve(fish.reference()).unwrap().drawn_position(tick).unwrap();
-            assert_eq!(x > 1024.0 + metres - 0.05, is_teleport, "a step of {metres} m is drawn at {x}");
+            let wanted = if is_teleport { 1024.0 } else { 1024.0 + metres / 2.0 };
+            assert!((x - wanted).abs() <= 0.05, "a step of {metres} m is drawn at {x}");
         }
     }
 }
@@ -73,8 +74,10 @@ fn a_fast_projectile_a_velocity_and_a_called_teleport_come_through() {
         }
         stage.server().teleport(plain, [69.0, 0.0]).unwrap();
         stage.step();
-        let [x, ..] =
-            stage.store().resolve(plain.reference()).unwrap().drawn_position(stage.last_tick() - 0.5).unwrap();
-        assert!((x - 69.0).abs() < 0.05, "{x}");
+        for (ago, wanted) in [(0.5, 67.5), (0.0, 69.0)] {
+            let [x, ..] =
+                stage.store().resolve(plain.reference()).unwrap().drawn_position(stage.last_tick() - ago).unwrap();
+            assert!((x - wanted).abs() < 0.05, "{x}");
+        }
     }
 }

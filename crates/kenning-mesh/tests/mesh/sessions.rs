@@ -281,3 +281,34 @@ fn one_deferred_command_holds_up_the_outcome_of_later_ones_and_not_their_deliver
         assert_eq!((settled(&stage), refusals(&stage, Refusal::Busy)), (21, 0));
     }
 }
+
+#[test]
+fn the_application_reads_a_links_quality_while_there_is_a_link() {
+    for mut stage in Stage::both("") {
+        let session = stage.join();
+        stage.ticks_up = 3;
+        stage.run(400);
+        let (ours, theirs) = (stage.server().link_quality(session).unwrap(), stage.client.link_quality().unwrap());
+        assert!(ours.round_trip.abs_diff(theirs.round_trip) <= theirs.round_trip / 4, "{ours:?} and {theirs:?}");
+        assert!((100..=150).contains(&ours.round_trip.as_millis()) && !ours.jitter.is_zero(), "{ours:?}");
+        stage.cut();
+        stage.run(30);
+        assert_eq!(stage.server().link_quality(session), None);
+        stage.dial();
+        stage.run(20);
+        assert!(stage.server().link_quality(session).is_some());
+    }
+}
+
+#[test]
+fn a_links_quality_goes_with_its_session_to_another_worker() {
+    let mut stage = Stage::meshed("", 2);
+    let (session, fish) = (stage.join(), stage.fish(-20.0));
+    stage.server().control(session, fish).unwrap();
+    stage.run(25);
+    let quality = stage.server().link_quality(session);
+    stage.server().teleport(fish, [1100.0, 1024.0]).unwrap();
+    stage.step();
+    let Some(ServerEvent::Adopted(adopted)) = stage.news.pop() else { panic!("it was not handed over") };
+    assert!(quality.is_some() && stage.server().link_quality(adopted.session.unwrap()) == quality);
+}

@@ -1,5 +1,6 @@
 //! One client and an application that a test plays itself, on a single server or on a mesh.
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use kenning_client::{Client, ClientConfig, ClientEvent, DisconnectCause, RequestOutcome, Store};
@@ -44,6 +45,9 @@ pub struct Stage {
     pub is_polling: bool,
     /// While it is frozen the client sends nothing.
     pub is_frozen: bool,
+    /// How long what the client sends is on its way.
+    pub ticks_up: usize,
+    on_its_way: VecDeque<Vec<u8>>,
     hosts: Hosts,
     link: Option<Link>,
     tick: u32,
@@ -77,9 +81,10 @@ impl Stage {
     }
 
     fn on(hosts: Hosts) -> Self {
-        let (events, news, is_frozen, link, tick) = Default::default();
+        let (events, news, is_frozen, ticks_up, on_its_way, link, tick) = Default::default();
         let client = Client::new(ClientConfig::default());
-        let mut stage = Self { client, events, news, is_polling: true, is_frozen, hosts, link, tick };
+        let mut stage =
+            Self { client, events, news, is_polling: true, is_frozen, ticks_up, on_its_way, hosts, link, tick };
         stage.settle();
         stage
     }
@@ -114,6 +119,15 @@ impl Stage {
         self.tick.into()
     }
 
+    pub fn now(&self) -> Duration {
+        TICK * self.tick
+    }
+
+    /// Whether the application has moved to another worker, or is on a single server and cannot.
+    pub fn has_handed_over(&self) -> bool {
+        !matches!(&self.hosts, Hosts::Mesh(mesh) if mesh.home == 0)
+    }
+
     pub fn dial(&mut self) {
         let entropy = u128::from(self.tick).to_le_bytes();
         self.link = Some(self.front().open_link(None, entropy));
@@ -125,6 +139,7 @@ impl Stage {
         let link = self.link.take().unwrap();
         self.front().link_lost(link);
         self.client.link_lost();
+        self.on_its_way.clear();
         self.settle();
     }
 
@@ -178,8 +193,11 @@ impl Stage {
 
     pub fn step(&mut self) {
         if let Some(link) = self.link.filter(|_| !self.is_frozen) {
-            let bytes = self.client.take_outgoing(TICK * self.tick).to_vec();
-            self.front().receive(link, &bytes);
+            self.on_its_way.push_back(self.client.take_outgoing(TICK * self.tick).to_vec());
+            if self.on_its_way.len() > self.ticks_up {
+                let bytes = self.on_its_way.pop_front().unwrap();
+                self.front().receive(link, &bytes);
+            }
         }
         self.tick += 1;
         let (tick, now) = (self.tick.into(), TICK * self.tick);
