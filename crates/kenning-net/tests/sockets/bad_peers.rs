@@ -12,7 +12,7 @@ use tokio_tungstenite::tungstenite::{self, Message, WebSocket};
 use crate::game::{ANY_PORT, Game, Transport};
 use crate::raw;
 
-over_each_transport!(garbage_is_closed_as_malformed, silence_is_closed_as_late);
+over_each_transport!(garbage_is_closed_as_malformed, silence_is_closed_as_late, an_old_client_is_told_of_the_mismatch);
 
 pub fn websocket(address: SocketAddr) -> WebSocket<TcpStream> {
     tungstenite::client(format!("ws://{address}"), TcpStream::connect(address).unwrap()).unwrap().0
@@ -39,6 +39,16 @@ fn garbage_is_closed_as_malformed(transport: Transport) {
     game.wolf([100.0, 100.0], 4);
     game.run_until(|_| healthy.poll().healths() == [4]);
     assert_eq!((healthy.disconnection(), game.net.link_count()), (None, 1));
+}
+
+fn an_old_client_is_told_of_the_mismatch(transport: Transport) {
+    const HELLO_OF_VERSION_1: &[u8] = b"\x0c\x01KENN\x01\0\0\0\0\0\0";
+    let mut game = Game::new(transport);
+    let address = game.address();
+    let answer = game.run_during(move || raw::exchange(transport, address, None, HELLO_OF_VERSION_1).unwrap());
+    // A Close for a version mismatch, as version 1 reads it.
+    let words = b"the server speaks version 2, and the client 1";
+    assert_eq!(answer, [&[words.len() as u8 + 4, 3, 1, 0, words.len() as u8][..], words].concat());
 }
 
 fn silence_is_closed_as_late(transport: Transport) {

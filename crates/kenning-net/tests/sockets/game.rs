@@ -153,7 +153,7 @@ impl Game {
                 Profile::sphere(150.0).at("field", [100.0, 100.0]).of::<Wolf>().of::<Mural>().group("shops"),
             )
             // A busy machine must not close anyone.
-            .limits(|limits| limits.stall_ms = 60_000)
+            .limits(|limits| (limits.stall_ms, limits.silence_ms) = (60_000, 60_000))
             .limits(limits);
         let net = Net::listen(transport.listen(config, ANY_PORT.into())).unwrap();
         let server = Server::new(schema).unwrap();

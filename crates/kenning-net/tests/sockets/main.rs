@@ -36,4 +36,5 @@ mod resuming;
 mod runtimes;
 mod slow_clients;
 mod subscribing;
+mod timing;
 mod transport;
