@@ -27,7 +27,23 @@ fn main() -> Outcome {
             )?;
         }
     }
+    seed_old_recordings()?;
     seed_from_client()
+}
+
+/// They are of wire version 1, which today's writer does not write.
+fn seed_old_recordings() -> Outcome {
+    for entry in fs::read_dir(Path::new(ROOT).join("../crates/kenning-cli/tests/recordings"))? {
+        let (entry, mut file) = (entry?, Vec::new());
+        recording::Writer::new(&mut file)?;
+        let is_chunk = |line: &&str| line.starts_with(|first: char| first.is_ascii_hexdigit());
+        for chunk in fs::read_to_string(entry.path())?.lines().filter(is_chunk).map(unhex) {
+            let chunk = chunk?;
+            file.extend([&0u64.to_le_bytes()[..], &(chunk.len() as u32).to_le_bytes(), &chunk].concat());
+        }
+        save("recording", &format!("old-{}", entry.file_name().display()), &file)?;
+    }
+    save("recording", "old-session", &fs::read(Path::new(ROOT).join("../released/0.1.0/session.rec"))?)
 }
 
 fn unhex(hex: &str) -> Outcome<Vec<u8>> {

@@ -1,7 +1,7 @@
 //! A player's body in the world, and how it moves.
 
 use anyhow::Result;
-use glam::Vec3;
+use glam::{Vec2, Vec3};
 use kenning::{Entity, Server};
 use serde::{Deserialize, Serialize};
 
@@ -26,7 +26,8 @@ pub struct Avatar {
 impl Avatar {
     pub fn spawn(server: &mut Server, atlas: &Atlas, name: String, seller: u32, place: Place) -> Result<Self> {
         let Place { ground, at } = place;
-        let entity = server.spawn(atlas.realm(ground), &Player { at, name, gold: 0, seller, speed: ground.pace })?;
+        let player = Player { at, name, facing: 0.0, gold: 0, seller, speed: ground.pace };
+        let entity = server.spawn(atlas.realm(ground), &player)?;
         Ok(Self { entity, seller, errand: None, place, came_from: place })
     }
 
@@ -61,6 +62,10 @@ impl Avatar {
     }
 
     fn move_to(&mut self, server: &mut Server, point: Vec3) -> Result<()> {
+        let way = (point - self.place.at).truncate();
+        if way != Vec2::ZERO {
+            server.set(self.entity, Player::FACING, way.to_angle())?;
+        }
         self.place.at = self.place.ground.confine(point);
         Ok(server.set_position(self.entity, self.place.at)?)
     }

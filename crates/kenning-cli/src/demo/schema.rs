@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 pub const TICK_HZ: u32 = 20;
 pub const TICK_SECONDS: f32 = 1.0 / TICK_HZ as f32;
 
+const FACING_TOLERANCE: f64 = 2f64.to_radians();
+
 /// The one key of the shared set.
 pub const BAZAAR: u8 = 1;
 
@@ -33,6 +35,9 @@ pub struct Creature {
     #[net(to = "enter")]
     pub species: Species,
     pub resting: bool,
+    /// In radians, counter-clockwise from +x.
+    #[net(angle, bits = 8, smooth, tolerance = FACING_TOLERANCE)]
+    pub facing: f32,
 }
 
 /// Steps may arrive a few at a time, so its top speed is well above its pace.
@@ -43,6 +48,9 @@ pub struct Player {
     pub at: Vec3,
     #[net(to = "enter", cap = 32)]
     pub name: String,
+    /// In radians, counter-clockwise from +x.
+    #[net(angle, bits = 8, smooth, tolerance = FACING_TOLERANCE)]
+    pub facing: f32,
     #[net(to = "owner", variable)]
     pub gold: u64,
     /// The key of its group in the set "listings".

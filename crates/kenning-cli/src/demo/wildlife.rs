@@ -94,7 +94,8 @@ impl Wildlife {
         rng: &mut Rng,
     ) -> Result<()> {
         let (at, ticks_left) = (ground.scatter(home, range(species), rng), rng.u32(..TICK_HZ));
-        if let Some(entity) = atlas.spawn(server, ground, at.truncate(), &Creature { at, species, resting: true })? {
+        let creature = Creature { at, species, resting: true, facing: (at - home).truncate().to_angle() };
+        if let Some(entity) = atlas.spawn(server, ground, at.truncate(), &creature)? {
             self.settle(atlas, ground, Wanderer { entity, species, home, at, stride: Vec3::ZERO, ticks_left });
         }
         Ok(())
@@ -155,6 +156,7 @@ impl Wanderer {
             let way = ground.scatter(self.home, range(self.species), rng) - self.at;
             self.ticks_left = (way.length() / (speed(self.species) * TICK_SECONDS)) as u32 + 1;
             self.stride = way / self.ticks_left as f32;
+            server.set(self.entity, Creature::FACING, way.truncate().to_angle())?;
         }
         if resting && matches!(self.species, Species::Wolf) && rng.f32() < 0.15 {
             server.emit(Route::near(realm, self.at), &Howl { at: self.at.into() })?;

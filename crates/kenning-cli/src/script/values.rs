@@ -1,8 +1,11 @@
-//! Field values and group keys, from JSON and to it.
+//! Field values, group keys and links' measures, from JSON and to it.
+
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use kenning_wire::catalog::{FieldInfo, SetInfo};
 use kenning_wire::field_type::{FieldType, FloatType};
+use kenning_wire::message::LinkQuality;
 use kenning_wire::value::{self, Aabb, Ball, Reference, Value};
 use serde::Deserialize;
 use serde_json::{Number, Value as Json, json};
@@ -68,7 +71,7 @@ fn read(json: Tree, field_type: &FieldType, lookup: Lookup<'_>) -> Result<Value>
         FieldType::Float(_) | FieldType::Angle { .. } => Value::Float(json.read()?),
         FieldType::Vec2(_) => Value::Vec2(numbers(json)?),
         FieldType::Vec3(_) => Value::Vec3(numbers(json)?),
-        FieldType::Quat(_) => Value::Quat(numbers(json)?),
+        FieldType::Quat(_) | FieldType::Rotation(_) => Value::Quat(numbers(json)?),
         FieldType::Enum(names) => Value::Enum(find("value", &json.read::<String>()?, names, |name| name)? as u32),
         FieldType::String { .. } => Value::String(json.read()?),
         FieldType::Bytes { .. } => Value::Bytes(json.read()?),
@@ -110,7 +113,8 @@ fn write(value: &Value, field_type: &FieldType, naming: Naming<'_>) -> Json {
         FieldType::Float(FloatType::F32)
         | FieldType::Vec2(FloatType::F32)
         | FieldType::Vec3(FloatType::F32)
-        | FieldType::Quat(FloatType::F32) => shortest_decimal(number as f32),
+        | FieldType::Quat(FloatType::F32)
+        | FieldType::Rotation(FloatType::F32) => shortest_decimal(number as f32),
         _ => json!(number),
     };
     match (value, field_type) {
@@ -151,4 +155,15 @@ pub fn read_key(set: &SetInfo, key: &Number) -> Result<u64> {
 
 pub fn write_key(set: &SetInfo, key: u64) -> Json {
     if set.signed { json!(key as i64) } else { json!(key) }
+}
+
+/// Each key is `null` for a link that has not been measured.
+pub fn write_quality(quality: Option<LinkQuality>) -> Keys {
+    let milliseconds = |time: Duration| time.as_micros() as f64 / 1e3;
+    let measures = [
+        ("round_trip_ms", quality.map(|it| milliseconds(it.round_trip))),
+        ("jitter_ms", quality.map(|it| milliseconds(it.jitter))),
+        ("loss", quality.map(|it| (it.loss * 1e3).round() / 1e3)),
+    ];
+    measures.into_iter().map(|(key, measure)| (key.to_owned(), json!(measure))).collect()
 }

@@ -12,6 +12,7 @@ use super::commands::Unsettled;
 use super::feed::Op;
 use super::output::Output;
 use crate::script::op::{Keys, Kick, Steering};
+use crate::script::values::write_quality;
 use crate::script::{Application, Servers};
 use crate::world_file;
 
@@ -193,6 +194,12 @@ impl Desk {
                 let why = application.why(&session, &id)?;
                 let (held, why) = (why.is_held(), why.to_string());
                 output.print(json!({ "type": "why", "session": session, "id": id, "held": held, "why": why }));
+                Ok(())
+            }
+            Op::LinkQuality { session } => {
+                let session = application.seat(&session)?.session;
+                let quality = write_quality(application.server().link_quality(session));
+                output.print(self.about("link_quality", session, quality));
                 Ok(())
             }
             Op::Tick { n } => {

@@ -30,6 +30,7 @@ pub enum Op {
     Kick(Kick),
     Tick { n: Option<u32> },
     Why { session: String, id: String },
+    LinkQuality { session: String },
 }
 
 impl Op {
@@ -41,6 +42,7 @@ impl Op {
             | Self::Withhold(Withhold { session, .. })
             | Self::Answer(Answer { session, .. })
             | Self::Kick(Kick { session, .. })
+            | Self::LinkQuality { session }
             | Self::Confirm { session, .. }
             | Self::Refuse { session, .. } => Some(session),
             Self::Emit(emit) => emit.to.session(),

@@ -1,14 +1,31 @@
 //! A session as JSON Lines.
 
-use kenning_client::{ClientEvent, DisconnectCause, EntityRef, Frame, Store, Table};
+use kenning_client::{Client, ClientEvent, DisconnectCause, EntityRef, Frame, LinkQuality, Store, Table};
 use kenning_wire::value::Reference;
 use serde_json::{Value as Json, json};
 
 use crate::script::op::Keys;
-use crate::script::values::{on_axes, write_fields, write_key};
+use crate::script::values::{on_axes, write_fields, write_key, write_quality};
 
-/// The line for an event, if it has one. It depends only on what the server sent, so a replay gives the same.
-pub fn describe(event: &ClientEvent, store: &Store) -> Option<Json> {
+#[derive(Default)]
+pub struct Lines {
+    /// As last printed.
+    quality: Option<LinkQuality>,
+}
+
+impl Lines {
+    /// The line for an event, if it has one. It depends only on what the server sent, so a replay gives the same.
+    pub fn describe(&mut self, event: &ClientEvent, client: &Client) -> Option<Json> {
+        let mut line = describe(event, client.store())?;
+        if matches!(event, ClientEvent::Frame(_)) && self.quality != client.link_quality() {
+            self.quality = client.link_quality();
+            line["link_quality"] = write_quality(self.quality).into();
+        }
+        Some(line)
+    }
+}
+
+fn describe(event: &ClientEvent, store: &Store) -> Option<Json> {
     Some(match event {
         ClientEvent::Welcomed { .. } => json!({ "type": "welcome", "tick_hz": store.catalog().tick_hz }),
         ClientEvent::Frame(frame) => describe_frame(frame, store),

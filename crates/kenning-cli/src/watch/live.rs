@@ -108,7 +108,7 @@ fn follow(
         let event = connection.wait(LONGEST_WAIT);
         recording_failures.try_recv().map_or(Ok(()), Err).context("cannot write the recording")?;
         if let Some(event) = event {
-            screen.show(&event, connection.store())?;
+            screen.show(&event, connection.client())?;
             match event {
                 ClientEvent::Welcomed { .. } => wishes.subscribe(connection.client_mut())?,
                 ClientEvent::Frame(frame) if frame.reset => {
@@ -135,10 +135,10 @@ fn follow(
             screen.stop_if_complete(connection.store(), unsettled);
         }
         let tick = connection.render_tick();
-        screen.refresh(connection.store(), tick, connection.now())?;
+        screen.refresh(connection.client(), tick, connection.now())?;
     }
     ensure!(connection.client().has_session(), "it was stopped before the server had admitted it");
-    Ok(screen.finish(connection.store())?)
+    Ok(screen.finish(connection.client())?)
 }
 
 /// A server that shuts down has done nothing wrong.

@@ -6,14 +6,16 @@ mod recording;
 mod replay;
 mod rows;
 mod table;
+mod upgrade;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use kenning_client::{ClientEvent, Store};
+use kenning_client::{Client, ClientEvent, Store};
 
+use self::lines::Lines;
 use self::live::Wishes;
 use self::table::Table;
 use crate::connect::Greeting;
@@ -47,6 +49,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let mut screen = Screen {
         table: (!args.json).then(Table::new),
+        lines: Lines::default(),
         length: args.seconds.map_or(Duration::MAX, |seconds| Duration::from_secs(seconds.into())),
         stops_when_complete: args.once,
         is_done: false,
@@ -70,6 +73,7 @@ pub fn run(args: Args) -> Result<()> {
 struct Screen {
     /// With none, it prints JSON Lines.
     table: Option<Table>,
+    lines: Lines,
     length: Duration,
     stops_when_complete: bool,
     is_done: bool,
@@ -77,10 +81,10 @@ struct Screen {
 }
 
 impl Screen {
-    fn show(&mut self, event: &ClientEvent, store: &Store) -> io::Result<()> {
+    fn show(&mut self, event: &ClientEvent, client: &Client) -> io::Result<()> {
         match &mut self.table {
             Some(table) => table.note(event),
-            None => lines::describe(event, store).map_or(Ok(()), |line| writeln!(io::stdout(), "{line}"))?,
+            None => self.lines.describe(event, client).map_or(Ok(()), |line| writeln!(io::stdout(), "{line}"))?,
         }
         Ok(())
     }
@@ -89,13 +93,13 @@ impl Screen {
         self.is_done |= self.stops_when_complete && store.complete() && unsettled_requests == 0;
     }
 
-    /// Draws the table if that is due, as of `now` in the session.
-    fn refresh(&mut self, store: &Store, tick: f64, now: Duration) -> io::Result<()> {
-        self.table.as_mut().map_or(Ok(()), |table| table.refresh(store, tick, now))
+    /// Draws the table at a render tick if that is due, as of `now` in the session. The last one is left to `finish`.
+    fn refresh(&mut self, client: &Client, tick: f64, now: Duration) -> io::Result<()> {
+        self.table.as_mut().filter(|_| !self.is_done).map_or(Ok(()), |table| table.refresh(client, tick, now))
     }
 
-    fn finish(&mut self, store: &Store) -> io::Result<()> {
-        self.table.as_mut().map_or(Ok(()), |table| table.finish(store))
+    fn finish(&mut self, client: &Client) -> io::Result<()> {
+        self.table.as_mut().map_or(Ok(()), |table| table.finish(client))
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -5,11 +5,12 @@ use std::io::BufReader;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
 use kenning_client::{Client, ClientConfig, ClientEvent, DisconnectCause};
 
 use super::Screen;
 use super::recording::{Reader, Unreadable};
+use super::upgrade::{MAX_FRAME_BYTES, Upgrade};
 use crate::failure::BadInput;
 use crate::log;
 use crate::text::printable;
@@ -17,37 +18,44 @@ use crate::text::printable;
 pub fn play(path: &Path, screen: &mut Screen) -> Result<()> {
     let blame = |problem: Unreadable| BadInput(format!("cannot replay {}: {problem}", path.display()));
     let mut reader = File::open(path).map_err(Into::into).map(BufReader::new).and_then(Reader::new).map_err(blame)?;
-    let (mut client, started) = (Client::new(ClientConfig::default().reconnect(false)), Instant::now());
+    let give_up = |cause: String| BadInput(format!("cannot replay {} any further: {cause}", path.display()));
+    let config = ClientConfig::default().max_frame_bytes(MAX_FRAME_BYTES).max_buffered_bytes(2 * MAX_FRAME_BYTES);
+    let (mut client, mut upgrade, started) = (Client::new(config.reconnect(false)), Upgrade::default(), Instant::now());
     client.link_opened(Duration::ZERO);
     loop {
-        let (bytes, at) = match reader.next_chunk() {
+        let (mut bytes, at) = match reader.next_chunk() {
             Ok(Some(chunk)) => chunk,
             end => {
-                screen.finish(client.store())?;
+                screen.finish(&client)?;
                 return Ok(end.map(drop).map_err(blame)?);
             }
         };
         let pause = if screen.is_animated() { at.saturating_sub(started.elapsed()) } else { Duration::ZERO };
         if !screen.goes_on(at, pause) {
-            return Ok(screen.finish(client.store())?);
+            return Ok(screen.finish(&client)?);
         }
-        client.receive(bytes, at);
         while !screen.is_done
-            && let Some(event) = client.poll(at)
+            && let Some(piece) = upgrade.next(&mut bytes).map_err(|malformed| give_up(malformed.to_string()))?
         {
-            screen.show(&event, client.store())?;
-            screen.stop_if_complete(client.store(), 0);
-            if let ClientEvent::Disconnected { cause, .. } = event {
-                let words = printable(&cause.to_string());
-                if !matches!(cause, DisconnectCause::Closed { .. }) {
-                    bail!(BadInput(format!("cannot replay {} any further: {words}", path.display())));
+            client.receive(piece.bytes, at);
+            while !screen.is_done
+                && let Some(mut event) = client.poll(at)
+            {
+                if let ClientEvent::Frame(frame) = &mut event {
+                    frame.bytes = piece.frame_bytes.unwrap_or(frame.bytes);
                 }
-                log::stderr().line(words);
-                return Ok(());
+                screen.show(&event, &client)?;
+                screen.stop_if_complete(client.store(), 0);
+                if let ClientEvent::Disconnected { cause, .. } = event {
+                    let words = printable(&cause.to_string());
+                    ensure!(matches!(cause, DisconnectCause::Closed { .. }), give_up(words));
+                    log::stderr().line(words);
+                    return Ok(());
+                }
             }
         }
         let tick = client.render_tick(at);
-        screen.refresh(client.store(), tick, at)?;
+        screen.refresh(&client, tick, at)?;
         // A file can wait, so no table is left out.
         screen.flush()?;
     }

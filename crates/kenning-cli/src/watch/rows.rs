@@ -29,18 +29,22 @@ struct Row {
 }
 
 impl Rows {
-    /// The first `most` entities, by archetype and id, as they are at `tick`.
-    pub fn copy(store: &Store, tick: f64, most: usize) -> Self {
+    /// The first `most` entities, by archetype and id, as they are drawn at a render tick, or else as of the newest frame.
+    pub fn copy(store: &Store, render_tick: Option<f64>, most: usize) -> Self {
         let mut entities: Vec<EntityRef<'_>> = store.entities().collect();
         if entities.len() > most {
             entities.select_nth_unstable_by_key(most, |entity| (entity.table().index(), entity.id()));
             entities.truncate(most);
         }
+        let value = |entity: EntityRef<'_>, index: usize| match render_tick {
+            Some(tick) => entity.drawn_value(index, tick),
+            None => entity.value(index),
+        };
         let copy = |entity: EntityRef<'_>| Row {
             archetype: entity.table().index(),
             id: entity.id(),
-            position: entity.position(tick),
-            values: (0..entity.table().info().fields.len()).map(|index| entity.value(index)).collect(),
+            position: render_tick.map_or(entity.position(store.tick() as f64), |tick| entity.drawn_position(tick)),
+            values: (0..entity.table().info().fields.len()).map(|index| value(entity, index)).collect(),
         };
         let rows: Vec<Row> = entities.into_iter().map(copy).collect();
         let items = rows.iter().flat_map(|row| row.values.iter().flatten()).flat_map(|value| match value {

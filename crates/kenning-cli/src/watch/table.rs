@@ -5,7 +5,7 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use console::{Term, truncate_str};
-use kenning_client::{ClientEvent, Store};
+use kenning_client::{Client, ClientEvent, LinkQuality};
 
 use super::lines;
 use super::rows::Rows;
@@ -56,23 +56,24 @@ impl Table {
     }
 
     /// A table that falls due while the last is being printed waits for that.
-    pub fn refresh(&mut self, store: &Store, tick: f64, now: Duration) -> io::Result<()> {
+    pub fn refresh(&mut self, client: &Client, tick: f64, now: Duration) -> io::Result<()> {
         if self.printing.as_ref().is_some_and(|printing| !printing.is_finished()) {
             return Ok(());
         }
         self.flush()?;
-        let period = if self.is_terminal { TERMINAL_PERIOD } else { PIPE_PERIOD };
+        let (store, period) = (client.store(), if self.is_terminal { TERMINAL_PERIOD } else { PIPE_PERIOD });
         let is_due = self.drawn_at.map_or(store.complete() || now >= period, |at| now >= at + period);
         // A session that has ended has an empty store, and its last table is worth more.
         if !is_due || store.tick() == 0 {
             return Ok(());
         }
         self.drawn_at = Some(now);
-        self.draw(store, tick.max(store.tick() as f64))
+        self.draw(client, Some(tick))
     }
 
-    pub fn finish(&mut self, store: &Store) -> io::Result<()> {
-        if self.has_news { self.draw(store, store.tick() as f64) } else { Ok(()) }
+    /// Draws the newest frame, unless that has been seen.
+    pub fn finish(&mut self, client: &Client) -> io::Result<()> {
+        if self.has_news && client.store().tick() != 0 { self.draw(client, None) } else { Ok(()) }
     }
 
     /// Waits until all that has been drawn is printed.
@@ -80,12 +81,15 @@ impl Table {
         wait_for(self.printing.take())
     }
 
-    fn draw(&mut self, store: &Store, tick: f64) -> io::Result<()> {
-        self.has_news = false;
-        let (mut lines, size) = (self.summary(store, tick), self.is_terminal.then(|| Term::stdout().size()));
+    fn draw(&mut self, client: &Client, render_tick: Option<f64>) -> io::Result<()> {
+        let store = client.store();
+        let (newest, drawn) = (store.tick() as f64, render_tick.unwrap_or(store.tick() as f64));
+        self.has_news = drawn < newest;
+        let (mut lines, size) =
+            (self.summary(client, drawn.max(newest)), self.is_terminal.then(|| Term::stdout().size()));
         // The heading, the count of the rest and the cursor take a line each.
         let most = size.map_or(usize::MAX, |(height, _)| usize::from(height).saturating_sub(lines.len() + 3));
-        let (rows, before) = (Rows::copy(store, tick, most), self.printing.take());
+        let (rows, before) = (Rows::copy(store, render_tick, most), self.printing.take());
         self.printing = Some(thread::Builder::new().name("table".into()).spawn(move || {
             lines.extend(rows.into_lines());
             wait_for(before)?;
@@ -94,7 +98,8 @@ impl Table {
         Ok(())
     }
 
-    fn summary(&self, store: &Store, tick: f64) -> Vec<String> {
+    fn summary(&self, client: &Client, tick: f64) -> Vec<String> {
+        let (store, link) = (client.store(), client.link_quality().map(describe_link).unwrap_or_default());
         let (catalog, Self { frames, bytes, events, .. }) = (store.catalog(), self);
         let profile = store.view().profile.and_then(|profile| catalog.profiles.get(profile)).map_or("none", |it| it);
         let realm = store.realm().map_or("none".to_owned(), |realm| {
@@ -106,7 +111,7 @@ impl Table {
         let counts: String = tables.map(|table| format!(" | {} {}", table.len(), table.name())).collect();
         let mut lines = vec![
             format!("tick {} | profile {profile} | realm {realm} | {state}", tick as u64),
-            format!("{frames} frames | {bytes} bytes | {events} events"),
+            format!("{frames} frames | {bytes} bytes | {events} events{link}"),
             format!("{} entities{counts}", store.len()),
         ];
         for (index, set) in catalog.sets.iter().enumerate() {
@@ -116,6 +121,11 @@ impl Table {
         lines.extend(lines::own(store).map(|own| format!("controls {own}")));
         lines.iter().map(|line| printable(line)).collect()
     }
+}
+
+fn describe_link(quality: LinkQuality) -> String {
+    let [round_trip, jitter] = [quality.round_trip, quality.jitter].map(|time| time.as_secs_f64() * 1e3);
+    format!(" | round trip {round_trip:.1} ms | jitter {jitter:.1} ms | loss {:.0}%", quality.loss * 100.0)
 }
 
 fn wait_for(printing: Option<JoinHandle<io::Result<()>>>) -> io::Result<()> {

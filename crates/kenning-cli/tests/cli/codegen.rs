@@ -94,6 +94,15 @@ fn a_running_server_gives_what_its_world_file_gives() {
 }
 
 #[test]
+fn a_smooth_quaternion_is_a_quaternion_in_typescript() {
+    let world = r#"tick_hz = 20
+        realms.sky = { min = [0, 0], max = [512, 512], cell = 32 }
+        archetypes.Kite = { position = "moving", fields = { pose = { type = "quat", smooth = true } } }"#;
+    let code = Folder::new().with("world.toml", world).run(&["codegen", "typescript", "world.toml"]).output();
+    assert!(code.contains("pose: \"quat<f32>\""), "{code}");
+}
+
+#[test]
 fn a_server_that_hangs_up_is_named() {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
     let url = format!("tcp://{}", listener.local_addr().unwrap());

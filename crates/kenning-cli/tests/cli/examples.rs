@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use crate::support::{Run, held, read, sim};
+use crate::support::{Run, at_about, held, read, sim};
 
 fn example(name: &str) -> Run {
     sim(read(&format!("examples/{name}.toml")), read(&format!("examples/{name}.jsonl")))
@@ -21,7 +21,7 @@ fn the_hero_greets_the_smith_and_enters_the_inn() {
     let [outside, why, inside] = example("village").reports();
     assert_eq!(held(&outside), ["hero", "smith"]);
     let smith = json!({ "archetype": "Person", "pos": [560.0, 512.0], "fields": { "health": 80 } });
-    assert_eq!(outside["entities"]["smith"], smith);
+    assert_eq!(at_about(&outside["entities"]["smith"], &smith["pos"]), smith);
     assert_eq!(outside["own"], json!({ "gold": 7 }));
     assert_eq!(outside["since"]["commands"], json!([{ "command": "Greet", "sequence": 1, "outcome": "applied" }]));
     assert_eq!(outside["application"]["commands"][0]["fields"], json!({ "whom": "smith" }));

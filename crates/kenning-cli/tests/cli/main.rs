@@ -15,6 +15,7 @@ mod logging;
 mod mesh;
 mod mesh_sim;
 mod mistakes;
+mod old_recordings;
 mod raw;
 mod released;
 mod running;

@@ -238,3 +238,24 @@ fn the_python_example_walks_a_shepherd_and_survives_any_client() {
     let said = example.finish().output();
     assert!(!said.contains("error"), "{said}");
 }
+
+#[test]
+fn the_feed_can_ask_how_good_a_link_is() {
+    let mut served = Served::new(WORLD);
+    let mut ann = member(&mut served);
+    ann.until(|ann| ann.connection.client().link_quality().is_some());
+    served.send(json!({ "op": "link_quality", "session": "s1" }));
+    let answer = served.process.next("link_quality");
+    assert!(answer["round_trip_ms"].is_number() && answer["jitter_ms"].is_number(), "{answer}");
+    assert_eq!((&answer["session"], &answer["loss"]), (&json!("s1"), &json!(0.0)));
+
+    // One that acknowledges nothing is never measured.
+    let mut mute = Raw::connect(&served.tcp);
+    mute.send(&encode(&ClientMessage::Hello(Hello { kind: "guest", ..Hello::default() }))).welcome();
+    served.send(json!({ "op": "link_quality", "session": "s2" }));
+    let unknown =
+        json!({ "type": "link_quality", "session": "s2", "round_trip_ms": null, "jitter_ms": null, "loss": null });
+    assert_eq!(served.process.next("link_quality"), unknown);
+    served.send(json!({ "op": "link_quality", "session": "s3" }));
+    assert!(served.process.next("error")["cause"].as_str().unwrap().contains("\"s3\""));
+}

@@ -6,7 +6,7 @@ use std::process::Stdio;
 use serde_json::{Value as Json, json};
 
 use crate::files::sim_within;
-use crate::support::{Folder, Run, held, read, sim};
+use crate::support::{Folder, Run, at_about, held, read, sim};
 
 /// The village with a hero, whom the session "ann" controls and already holds, and then `script`.
 fn in_village<const N: usize>(more_world: &str, script: &str) -> [Json; N] {
@@ -39,7 +39,8 @@ fn every_type_of_value_comes_back_as_it_was_written() {
     ];
     let script = script.map(|op| op.to_string()).join("\n");
     let [report] = sim(read("crates/kenning-cli/tests/worlds/types.toml"), script).reports();
-    assert_eq!(report["entities"]["it"], json!({ "archetype": "Every", "pos": [1.0, 2.0, 3.0], "fields": fields }));
+    let it = json!({ "archetype": "Every", "pos": [1.0, 2.0, 3.0], "fields": fields });
+    assert_eq!(at_about(&report["entities"]["it"], &it["pos"]), it);
     assert_eq!(report["since"]["events"][0]["fields"], fields);
     assert_eq!(report["application"]["commands"][0]["fields"], fields);
 }
@@ -287,4 +288,40 @@ fn a_session_follows_an_entity_that_it_does_not_control() {
         {"op": "report", "session": "ann"}"#;
     let [report] = in_village("", script);
     assert_eq!((&report["realm"], held(&report)), (&json!("inn"), vec!["host"]));
+}
+
+const KITES: &str = r#"tick_hz = 20
+    realms.sky = { min = [0, 0], max = [512, 512], cell = 32 }
+    profiles.all = { world = {}, of = ["Kite"] }
+    [archetypes.Kite]
+    position = "moving"
+    fields = { hue = "u8", lift = { type = "f32", smooth = true }, pose = { type = "quat", smooth = true } }"#;
+
+#[test]
+fn a_report_draws_the_past_when_it_is_given_a_delay() {
+    let script = r#"
+        {"op": "spawn", "id": "kite", "archetype": "Kite", "pos": [100, 100], "velocity": [10, 0]}
+        {"op": "open", "session": "ann", "profile": "all"}
+        {"op": "tick", "n": 5}
+        {"op": "set", "id": "kite", "velocity": [0, 0], "fields": {"hue": 3, "lift": 8, "pose": [0, 0, 2, 0]}}
+        {"op": "tick"}
+        {"op": "report", "session": "ann"}
+        {"op": "report", "session": "ann", "draw": 0.5}
+        {"op": "report", "session": "ann", "draw": 3}"#;
+    let [plain, recent, earlier] = sim(KITES, script).reports().map(|report| report["entities"]["kite"].clone());
+    let assert_near = |numbers: &Json, wanted: &[f64], within: f64| {
+        let numbers: Vec<f64> = serde_json::from_value(numbers.clone()).unwrap();
+        let is_near = |(number, wanted): (&f64, &f64)| (number - wanted).abs() <= within;
+        assert!(numbers.len() == wanted.len() && numbers.iter().zip(wanted).all(is_near), "{numbers:?}");
+    };
+    assert_eq!(plain["fields"], json!({ "hue": 3, "lift": 8.0, "pose": [0.0, 0.0, 1.0, 0.0] }));
+    assert!(plain.get("drawn").is_none() && recent["fields"] == plain["fields"]);
+    assert_near(&recent["drawn"]["pos"], &[102.0, 100.0], 0.05);
+    assert_near(&recent["drawn"]["fields"]["pose"], &[0.0, 0.0, 0.5f64.sqrt(), 0.5f64.sqrt()], 1e-6);
+    assert_eq!(recent["drawn"]["fields"]["lift"], 4.0);
+    assert_near(&earlier["drawn"]["pos"], &[101.0, 100.0], 0.05);
+    assert_eq!(earlier["drawn"]["fields"], json!({ "lift": 0.0, "pose": [0.0, 0.0, 0.0, 1.0] }));
+
+    let script = format!("{script}\n{}", json!({ "op": "report", "session": "ann", "draw": -1 }));
+    sim(KITES, script).assert_fails(2, &["`draw`", "0 or more"]);
 }

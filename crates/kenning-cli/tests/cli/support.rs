@@ -55,7 +55,7 @@ pub fn sim(world: impl AsRef<[u8]>, script: impl AsRef<[u8]>) -> Run {
 
 #[derive(Debug)]
 pub struct Run {
-    code: Option<i32>,
+    pub code: Option<i32>,
     pub stdout: String,
     pub stderr: String,
 }
@@ -93,4 +93,16 @@ impl Run {
 /// The names of the entities in a report.
 pub fn held(report: &Json) -> Vec<&str> {
     report["entities"].as_object().unwrap().keys().map(String::as_str).collect()
+}
+
+/// An entity of a report, with `wanted` in place of its `pos`, which must be within the default tolerance of that.
+#[track_caller]
+pub fn at_about(entity: &Json, wanted: &Json) -> Json {
+    let [seen, true_point] =
+        [&entity["pos"], wanted].map(|pos| serde_json::from_value::<Vec<f64>>(pos.clone()).unwrap());
+    let miss = seen.iter().zip(&true_point).map(|(seen, wanted)| (seen - wanted).powi(2)).sum::<f64>().sqrt();
+    assert!(seen.len() == true_point.len() && miss <= 0.05, "it is at {seen:?}, and not at {wanted}");
+    let mut entity = entity.clone();
+    entity["pos"] = wanted.clone();
+    entity
 }

@@ -4,18 +4,21 @@ use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
 use std::process::Stdio;
+use std::time::Duration;
 
-use kenning_wire::message::ServerMessage;
+use kenning_core::{Admission, Server, ServerEvent};
+use kenning_wire::message::{Ack, Applied, ClientMessage, ServerMessage};
 use kenning_wire::stream::{MAX_SERVER_BODY, Reassembly};
+use kenning_wire::value::Value;
 use serde_json::{Value as Json, json};
 
-use crate::raw::hello;
+use crate::raw::{encode, hello};
 use crate::running::{Running, Served, WORLD, wait_until};
 use crate::support::Folder;
 
-const HEADER: &[u8] = b"\x89KENNREC\n\x01\0\0\0";
+pub const HEADER: &[u8] = b"\x89KENNREC\n\x01\0\0\0";
 
-fn chunk(micros: u64, bytes: &[u8]) -> Vec<u8> {
+pub fn chunk(micros: u64, bytes: &[u8]) -> Vec<u8> {
     [&micros.to_le_bytes()[..], &(bytes.len() as u32).to_le_bytes(), bytes].concat()
 }
 
@@ -82,7 +85,7 @@ fn a_recording_has_no_token_however_the_welcome_is_cut() {
         let (mut link, _) = listener.accept().unwrap();
         for piece in [&stream[..cut], &stream[cut..]] {
             // The pause is the test's input: it parts the reads.
-            std::thread::sleep(std::time::Duration::from_millis(100));
+            std::thread::sleep(Duration::from_millis(100));
             link.write_all(piece).unwrap();
         }
         link.read_to_end(&mut Vec::new()).unwrap();
@@ -131,6 +134,52 @@ fn the_table_shows_a_footprints_entities_and_keeps_their_text_as_text() {
     assert_eq!(table[2..4], ["1 entities | 1 Sign", "ID  ARCHETYPE  POSITION   FIELDS"]);
     assert_eq!(&table[4][4..], r#"Sign       8.0, 16.0  count=0 text="Café\n\u001b[2J\u{9b}\u{202e}""#);
     assert_eq!(served.process.next("closed")["reason"], "the client left");
+}
+
+#[test]
+fn the_links_quality_is_shown_and_replayed() {
+    let mut served = Served::new(WORLD);
+    served.spawn_sign("a", [8, 16], "Inn");
+    let flags = ["watch", &served.tcp, "--kind", "guest", "--json", "--record", "s.rec"];
+    let mut watch = Running::start(&mut served.folder.command(&flags));
+    let (mut frame, mut count) = (watch.next("frame"), 0);
+    wait_until("a ping has come", || {
+        count += 1;
+        served.send(json!({ "op": "set", "id": "a", "fields": { "count": count } }));
+        frame = watch.next("frame");
+        frame["link_quality"]["round_trip_ms"].is_number()
+    });
+    assert!(frame["link_quality"]["jitter_ms"].is_number() && frame["link_quality"]["loss"] == 0.0, "{frame}");
+    watch.signal("TERM");
+    watch.finish().output();
+    assert!(served.folder.run(&["watch", "s.rec", "--json"]).output().contains(&frame.to_string()));
+    let tables = served.folder.run(&["watch", "s.rec"]).output();
+    assert!(tables.contains(" events | round trip ") && tables.contains(" ms | loss 0%"), "{tables}");
+}
+
+#[test]
+fn the_table_draws_a_smooth_field_between_its_values_and_ends_on_the_newest() {
+    let world = r#"tick_hz = 10
+        realms.yard = { min = [0, 0], max = [512, 512], cell = 32 }
+        archetypes.Dial = { position = "static", fields = { level = { type = "f32", smooth = true } } }
+        profiles.all = { world = {}, of = ["Dial"] }"#;
+    let mut server = Server::new(toml::from_str(world).unwrap()).unwrap();
+    let dial = server.spawn_values("Dial", Some((server.realm("yard").unwrap(), [8.0, 8.0, 0.0])), &[]).unwrap();
+    let (link, mut recording) = (server.open_link(None, [0; 16]), HEADER.to_vec());
+    server.receive(link, &hello("", None));
+    let Some(ServerEvent::Greeted(greeting)) = server.poll_event() else { panic!("nobody greeted") };
+    server.admit(&greeting, Admission::new().profile("all")).unwrap();
+    for tick in 1..=13 {
+        server.set_values(dial, &[("level", Value::Float(100.0 * tick as f64))]).unwrap();
+        let now = Duration::from_millis(100 * tick);
+        recording.extend(server.tick(now).flat_map(|outgoing| chunk(now.as_micros() as u64, outgoing.bytes())));
+        let applied = Applied { epoch: 1, tick };
+        server.receive(link, &encode(&ClientMessage::Ack(Ack { applied, ..Ack::default() })));
+    }
+    let output = Folder::new().with("s.rec", recording).run(&["watch", "s.rec"]).output();
+    let levels = output.lines().filter_map(|line| line.split_once("level=")?.1.parse::<f64>().ok());
+    let [_, drawn, last] = levels.collect::<Vec<_>>()[..] else { panic!("{output}") };
+    assert!(drawn > 900.0 && drawn < 1000.0 && last == 1300.0, "{output}");
 }
 
 #[test]
