@@ -2,8 +2,9 @@
 
 use std::io::{Read, Write};
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpStream};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use kenning::ServerEvent;
 use kenning::client::{Client, ClientConfig};
 use kenning_net::axum::Router;
 use kenning_net::axum::extract::{ConnectInfo, WebSocketUpgrade};
@@ -13,7 +14,7 @@ use kenning_net::{Net, NetConfig, NetError};
 use tokio_tungstenite::tungstenite::{self, Message};
 
 use crate::bad_peers::websocket;
-use crate::game::{ANY_PORT, Game, PATIENCE, Player, Transport, Wolf};
+use crate::game::{ANY_PORT, Game, PATIENCE, Player, Say, Transport, Wolf};
 use crate::raw;
 
 over_each_transport!(past_the_limit_a_connection_is_closed_until_there_is_room, a_taken_port_is_an_error_that_says_so);
@@ -152,11 +153,25 @@ fn a_tick_is_one_write_and_an_idle_tick_is_none() {
     socket.send(Message::binary(client.take_outgoing(Duration::ZERO).to_vec())).unwrap();
     game.run_until(|game| !game.sessions.is_empty());
 
-    // Time stands still, so that the server does not miss the acknowledgements.
+    // Time stands still, so that no tick is late.
     for health in 10..20 {
         client.receive(&socket.read().unwrap().into_data(), Duration::ZERO);
         while client.poll(Duration::ZERO).is_some() {}
         assert_eq!(client.store().tick(), game.server.last_tick());
+        // Heartbeats would come until the frame is acknowledged. A command shows when that has arrived.
+        let ack = client.take_outgoing(Duration::ZERO).to_vec();
+        client.send(&Say::new(health)).unwrap();
+        socket.send(Message::binary([&ack, client.take_outgoing(Duration::ZERO)].concat())).unwrap();
+        let started = Instant::now();
+        let command = loop {
+            assert!(started.elapsed() < PATIENCE);
+            game.net.receive(&mut game.server);
+            match game.server.poll_event() {
+                Some(ServerEvent::Command(command)) => break command,
+                _ => std::thread::sleep(game.server.tick_period()),
+            }
+        };
+        game.server.defer(&command).unwrap();
         (0..5).for_each(|_| game.net.send(game.server.tick(Duration::ZERO)));
         wolves.iter().for_each(|&wolf| game.server.set(wolf, Wolf::HEALTH, health).unwrap());
         game.net.send(game.server.tick(Duration::ZERO));

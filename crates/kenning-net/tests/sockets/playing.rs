@@ -47,12 +47,13 @@ fn a_frame_of_megabytes_arrives_whole(transport: Transport) {
         game.mural(picture.clone());
     }
     game.run_until(|_| !player.poll().connection.store().is_empty());
-    assert!(player.murals() == pictures);
     assert!(player.events.iter().any(|event| matches!(event, ClientEvent::Frame(frame) if frame.bytes > 6 << 20)));
 
     game.wolf([100.0, 100.0], 5);
     game.run_until(|_| player.poll().healths() == [5]);
     assert_eq!(player.disconnection(), None);
+    // It comes last, since on a busy machine it takes longer than a link may be silent.
+    assert!(player.murals() == pictures);
 }
 
 fn commands_arrive_once_and_in_order(transport: Transport) {
