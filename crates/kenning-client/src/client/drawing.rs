@@ -45,6 +45,8 @@ impl Client {
     /// The next thing that the render time has reached: a `Frame`, which the [`timeline`](Self::timeline) then shows, one
     /// of its `Event`s, `EventsLost` or `SessionEnded`. [`poll`](Self::poll) gave each of them when it arrived. When a
     /// session ends, all that is left of it is due at once.
+    ///
+    /// It reads the render tick, so poll first.
     pub fn poll_timeline(&mut self, now: Duration) -> Option<ClientEvent> {
         let tick = self.render_tick(now);
         let timeline = self.timeline.as_mut()?;

@@ -67,7 +67,7 @@ impl MoverTable {
             tolerance_squared,
             slack_squared,
         };
-        self.show_glides(metric);
+        self.show_glides(tick, metric);
         match self.axes() {
             2 => self.detect_on::<2>(of, test, level, out),
             _ => self.detect_on::<3>(of, test, level, out),

@@ -71,6 +71,13 @@ impl FitState {
         Self { motion, start_tick: tick.low_bits(), residue: [0; 3], history }
     }
 
+    /// Takes a point for one that the game placed in `tick`, unless its mover is erratic.
+    pub fn allow_any_speed(&mut self, tick: Tick) {
+        if self.history != History::Erratic {
+            *self = Self::new(self.motion, tick, true);
+        }
+    }
+
     /// `tick` is its low bits.
     #[inline]
     pub fn age(&self, tick: u32) -> u32 {

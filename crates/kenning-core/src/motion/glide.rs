@@ -3,8 +3,8 @@
 
 use super::table::MoverTable;
 use super::teleport::LastTick;
-use crate::base::MoverRow;
 use crate::base::geometry::Metric;
+use crate::base::{MoverRow, Tick};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Glide {
@@ -27,7 +27,7 @@ impl Glide {
 
 impl MoverTable {
     /// Moves each glide on a tick, and puts where it has come to in place of the written position.
-    pub(super) fn show_glides(&mut self, metric: &Metric) {
+    pub(super) fn show_glides(&mut self, tick: Tick, metric: &Metric) {
         for index in 0..self.glides.len() {
             let (written, glide) = (self.position(MoverRow::at(index)), &mut self.glides[index]);
             if written != glide.written {
@@ -36,7 +36,12 @@ impl MoverTable {
                 let last = LastTick::Stepped(std::mem::replace(&mut glide.pace, pace));
                 let is_teleport = self.fitter.teleports.is_some_and(|test| test.is_teleport(pace, last));
                 (glide.written, glide.ticks_left) = (written, if is_teleport { 1 } else { self.written_every });
+                // The fitter knows only of the ticks in which it stood, and would find a fast glide sudden.
+                if !is_teleport && !self.fits[index].motion.is_segment() {
+                    self.fits[index].allow_any_speed(tick - 1);
+                }
             }
+            let glide = &mut self.glides[index];
             let share = f64::from(glide.ticks_left.saturating_sub(1)) / f64::from(glide.ticks_left.max(1));
             glide.shown = std::array::from_fn(|axis| written[axis] + (glide.shown[axis] - written[axis]) * share);
             glide.ticks_left = glide.ticks_left.saturating_sub(1);

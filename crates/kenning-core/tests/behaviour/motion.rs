@@ -281,6 +281,23 @@ fn a_mover_that_is_written_every_few_ticks_glides_and_never_passes_its_last_poin
 }
 
 #[test]
+fn fast_glides_with_no_top_speed_are_motion_from_the_second_write() {
+    let (cart, profile) =
+        ("[archetypes.Cart]\nposition = \"moving\"\nwritten_every = 4", Profile::world().of_named("Cart"));
+    let mut rig = Rig::new(declared(20, cart).realm("land", land()).profile("p", profile));
+    let (me, cart) = (rig.join("p"), rig.add_in(rig.land(), "Cart", MIDDLE));
+    rig.run(10);
+    for tick in 0..20 {
+        rig.walk(cart, east(40.0 * f64::from(tick / 4 + 1)));
+        rig.step();
+        assert!(
+            tick < 4 || (drawn_ago(&rig, me, cart, 0.5) - (10.0 * f64::from(tick) + 5.0)).abs() < 0.05,
+            "at {tick}"
+        );
+    }
+}
+
+#[test]
 fn an_edit_with_one_bad_part_changes_nothing() {
     let (mut rig, _, mover) = watching(20, land(), MIDDLE);
     let (rock, values) = (rig.rock(MIDDLE), [("hp", 7.into())]);
