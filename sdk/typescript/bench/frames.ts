@@ -1,24 +1,27 @@
-// Times frames of 10,000 updates through `Client.receive`, and watches the heap over a long replay.
+// Times frames of 10,000 updates through `Client.receive` and the drawing of them, and watches the heap over a long replay.
 import assert from "node:assert/strict";
 import { cpus } from "node:os";
-import { Client } from "../src/index.js";
+import { GCProfiler } from "node:v8";
+import { Client, type ClientOptions, type Point, type Table } from "../src/index.js";
 import { seeded } from "../test/support/random.js";
 import * as wire from "../test/support/wire.js";
-import { block, section, tagged, varint, zig } from "../test/support/wire.js";
+import { block, motion, section, STEPS_PER_METRE, tagged, varint } from "../test/support/wire.js";
 
 const ENTITIES = 10_000;
 const DISTINCT_FRAMES = 32;
-const WARM_UP = 320;
-const TIMED = 3200;
-const REPLAYED = 32_000;
+const WARM_UP = 160;
+const TIMED = 640;
+const REPLAYED = 4000;
 const CHURN = 100;
-const STEPS_PER_METRE = wire.QUANTA_PER_METRE / wire.STEP;
+const ID_WIDTH = 18;
+const TICK_MS = 50;
 
 const catalog = [
   section.world(),
   section.archetype("Mover", "moving", false, [
     ["health", tagged(2)],
     ["heading", tagged(16, 10)],
+    ["yaw", tagged(16, 8), wire.SMOOTH],
   ]),
 ].flat();
 
@@ -30,25 +33,51 @@ const movers = Array.from({ length: ENTITIES }, (_, i) => ({
 }));
 type Mover = (typeof movers)[number];
 
-const enter = ({ id, x, y }: Mover) => [...varint(id), 0, 4, ...wire.point(x, y), 100, 0, 0];
+const enter = ({ id, x, y }: Mover) => [...varint(id), 0, ...wire.point(x, y), 100, 0, 0, 0];
 /** Within half a metre of home, so that the frames can be played round and round. */
-const shortStart = ({ x, y }: Mover) =>
-  [x, y].map((metres) => (metres * STEPS_PER_METRE + random(32)) % 256);
-const velocity = () => [...zig(random(8192) - 4096), ...zig(random(8192) - 4096)];
-const bothFields = () => [3, random(256), ...wire.fixed(random(1024), 2)];
+const start = ({ x, y }: Mover) => [x, y].map((metres) => metres * STEPS_PER_METRE + random(32));
+const segment = (mover: Mover) =>
+  motion.segment(
+    start(mover),
+    [0, 1].map(() => random(4096) - 2048),
+  );
+/** There and back again in every four frames. */
+const nudge = ({ id }: Mover, frame: number) =>
+  motion.nudge([id % 2, 1].map((steps) => steps * [1, -1, -1, 1][frame % 4]));
 
+const NO_FIELD = [[0, 0], []] as const;
+const twoFields = () =>
+  [
+    [0, 1, 1, 1],
+    [random(256), ...wire.fixed(random(1024), 2)],
+  ] as const;
+const yaw = () => [[1, 0], [random(256)]] as const;
+const record = (
+  { id }: Mover,
+  moves: wire.Bits,
+  [marks, values]: readonly [wire.Bits, wire.Bytes],
+) => wire.update(id, moves, marks, values, ID_WIDTH);
+
+type Update = (mover: Mover, frame: number) => number[];
 const updates = {
-  points: (mover: Mover) => [...varint(mover.id * 8 + 1), ...shortStart(mover)],
-  segments: (mover: Mover) => [...varint(mover.id * 8 + 2), ...shortStart(mover), ...velocity()],
-  teleports: ({ id, x, y }: Mover) => [...varint(id * 8 + 3), 4 + 8, ...wire.point(x, y)],
-  fields: (mover: Mover) => [...varint(mover.id * 8 + 4), ...bothFields()],
-  "segments and fields": (mover: Mover) => [
-    ...varint(mover.id * 8 + 6),
-    ...shortStart(mover),
-    ...velocity(),
-    ...bothFields(),
-  ],
-};
+  points: (mover) => record(mover, motion.point(start(mover)), NO_FIELD),
+  nudges: (mover, frame) => record(mover, nudge(mover, frame), NO_FIELD),
+  segments: (mover) => record(mover, segment(mover), NO_FIELD),
+  teleports: (mover) => record(mover, motion.teleport(start(mover)), NO_FIELD),
+  fields: (mover) => record(mover, motion.unchanged, twoFields()),
+  "segments and fields": (mover) => record(mover, segment(mover), twoFields()),
+  poses: (mover, frame) => record(mover, nudge(mover, frame), yaw()),
+} satisfies Record<string, Update>;
+
+const point: Point = [0, 0, 0];
+const [points, yaws] = [new Float32Array(3 * ENTITIES), new Float32Array(ENTITIES)];
+const draws = {
+  drawnPosition(table, tick) {
+    for (let row = 0; row < table.count; row++) table.drawnPosition(row, tick, point);
+  },
+  drawnPositions: (table, tick) => void table.drawnPositions(tick, points),
+  "drawnColumn, of an angle": (table, tick) => void table.drawnColumn("yaw", tick, yaws),
+} satisfies Record<string, (table: Table, tick: number) => void>;
 
 function shuffled(): Mover[] {
   return movers
@@ -57,24 +86,29 @@ function shuffled(): Mover[] {
     .map(({ mover }) => mover);
 }
 
-/** A filled client, and a function that gives it the next frame and takes its Ack. */
-function scene(blocks: () => wire.Bytes[]): { client: Client; step: () => void } {
-  const frames = Array.from({ length: DISTINCT_FRAMES }, () =>
-    Uint8Array.from(wire.frame(...blocks())),
+/** A filled client, and a function that gives it the next frame, takes its Ack and returns the render tick. */
+function scene(blocks: (frame: number) => wire.Bytes[], options: ClientOptions = {}) {
+  const frames = Array.from({ length: DISTINCT_FRAMES }, (_, frame) =>
+    Uint8Array.from(wire.sized(128 + 16 + 8 + 2, 1, ID_WIDTH, 0, ...blocks(frame))),
   );
-  const client = new Client({ onDisconnect: (error) => assert.fail(error) });
+  const client = new Client({ ...options, onDisconnect: (error) => assert.fail(error) });
   client.linkOpened(0);
   client.receive(Uint8Array.from(wire.welcome(catalog)), 0);
   client.receive(Uint8Array.from(wire.firstFrame(1, block.enters(movers.map(enter)))), 0);
   let count = 0;
   const step = () => {
-    const now = 50 * ++count;
-    client.receive(frames[count % DISTINCT_FRAMES], now);
+    const frame = frames[count % DISTINCT_FRAMES];
+    const now = TICK_MS * ++count;
+    client.receive(frame, now);
     client.takeOutgoing(now);
+    return client.advanceTimeline(now);
   };
-  for (let i = 0; i < WARM_UP; i++) step();
   return { client, step };
 }
+
+const updateAll = (update: Update) => (frame: number) => [
+  block.updates(shuffled().map((mover) => update(mover, frame))),
+];
 
 /** A run has a figure only if every frame was applied, and every mover is where it should be. */
 function verify({ store }: Client, frames: number, updated: number): void {
@@ -87,16 +121,49 @@ function verify({ store }: Client, frames: number, updated: number): void {
   }
 }
 
-function time(update: (mover: Mover) => number[]) {
-  const { client, step } = scene(() => [block.updates(shuffled().map(update))]);
-  const times = Float64Array.from({ length: TIMED }, () => {
+/** `run` gives the milliseconds that count. Garbage is all that the runs allocate. */
+function measure(run: () => number) {
+  for (let i = 0; i < WARM_UP; i++) run();
+  const times = new Float64Array(TIMED);
+  const profiler = new GCProfiler();
+  profiler.start();
+  let bytes = -process.memoryUsage().heapUsed;
+  for (let i = 0; i < TIMED; i++) times[i] = run();
+  bytes += process.memoryUsage().heapUsed;
+  for (const { beforeGC, afterGC } of profiler.stop().statistics)
+    bytes += beforeGC.heapStatistics.usedHeapSize - afterGC.heapStatistics.usedHeapSize;
+  times.sort();
+  const ms = (share: number) => Number(times[Math.floor(share * TIMED)].toFixed(3));
+  return {
+    "fastest ms": ms(0),
+    "median ms": ms(0.5),
+    "p99 ms": ms(0.99),
+    "garbage B": Math.round(bytes / TIMED),
+  };
+}
+
+function timeFrames(update: Update, options?: ClientOptions) {
+  const { client, step } = scene(updateAll(update), options);
+  const figures = measure(() => {
     const start = performance.now();
     step();
     return performance.now() - start;
-  }).sort();
+  });
   verify(client, TIMED, ENTITIES);
-  const ms = (share: number) => Number(times[Math.floor(share * TIMED)].toFixed(3));
-  return { "fastest ms": ms(0), "median ms": ms(0.5), "p99 ms": ms(0.99) };
+  return figures;
+}
+
+/** Each draw follows a frame, which has pushed the paths out of the processor's nearest caches. */
+function timeDraws(draw: (table: Table, tick: number) => void) {
+  const { client, step } = scene(updateAll(updates.poses));
+  const figures = measure(() => {
+    const tick = step();
+    const start = performance.now();
+    draw(client.store.table("Mover"), tick);
+    return performance.now() - start;
+  });
+  verify(client, TIMED, ENTITIES);
+  return figures;
 }
 
 function memory() {
@@ -121,6 +188,7 @@ function replay() {
       block.enters(churned.map(enter)),
     ];
   });
+  for (let i = 0; i < WARM_UP; i++) step();
   const rows = [{ frames: 0, ...memory() }];
   for (let frames = 1; frames <= REPLAYED; frames++) {
     step();
@@ -131,7 +199,11 @@ function replay() {
 }
 
 console.log(`Node ${process.version} on ${cpus()[0].model}`);
-console.table(
-  Object.fromEntries(Object.entries(updates).map(([name, update]) => [name, time(update)])),
-);
+const each = <T, U>(cases: Record<string, T>, run: (item: T) => U) =>
+  Object.fromEntries(Object.entries(cases).map(([name, item]) => [name, run(item)]));
+console.table({
+  ...each<Update, object>(updates, timeFrames),
+  "poses, with a timeline": timeFrames(updates.poses, { timeline: {} }),
+});
+console.table(each(draws, timeDraws));
 console.table(replay());

@@ -1,5 +1,5 @@
 import { excerpt, KenningError, malformed } from "./errors.js";
-import { type FieldType, readType } from "./field-type.js";
+import { type FieldType, isContinuous, isPacked, readType } from "./field-type.js";
 import { Reader } from "./reader.js";
 
 /** A field of an archetype, a command or an event. */
@@ -8,6 +8,8 @@ export interface FieldInfo {
   /** When it travels: always, on enter, to the owner alone, or never. */
   readonly audience: "all" | "enter" | "owner" | "none";
   readonly type: FieldType;
+  /** Whether it is drawn between ticks. */
+  readonly smooth: boolean;
 }
 
 /** A declared kind of entity. */
@@ -17,6 +19,8 @@ export interface ArchetypeInfo {
   /** Whether its entities bring a serial, so that references and commands can name them. */
   readonly referable: boolean;
   readonly fields: readonly FieldInfo[];
+  /** The ticks from one write of its entities to the next, over which a smooth field's change is drawn. */
+  readonly writtenEvery: number;
 }
 
 /** A declared command. */
@@ -70,6 +74,7 @@ const MAX_ITEMS = 1024;
 const MAX_GROUP_SETS = 256;
 const MAX_FIELDS = 64;
 const AUDIENCES = ["all", "enter", "owner"] as const;
+const SMOOTH = 128;
 
 export function parseCatalog({ hash, bytes }: CachedCatalog): Catalog {
   const reader = new Reader(bytes);
@@ -173,6 +178,7 @@ function readArchetype(reader: Reader): ArchetypeInfo {
     position: readChoice(reader, ["none", "static", "moving"], "kind of position"),
     referable: (reader.u8() & 1) !== 0,
     fields: readFields(reader),
+    writtenEvery: reader.more ? reader.within(1, 1000, "the ticks between writes") : 1,
   };
 }
 
@@ -202,11 +208,11 @@ function readGroupSet(reader: Reader): SetInfo {
 function readFields(reader: Reader): FieldInfo[] {
   const fields = new Items<FieldInfo>("fields", MAX_FIELDS);
   for (let left = reader.var32(); left > 0; left--) {
-    fields.add({
-      name: reader.string(),
-      audience: AUDIENCES[reader.u8()] ?? "none",
-      type: readType(reader),
-    });
+    const [name, audience, type] = [reader.string(), reader.u8(), readType(reader)];
+    const smooth = audience === SMOOTH;
+    if (smooth && !(type.kind === "quat" ? isPacked(type) : isContinuous(type)))
+      throw malformed(`a smooth field of type ${type.kind}`);
+    fields.add({ name, audience: AUDIENCES[audience & ~SMOOTH] ?? "none", type, smooth });
   }
   return fields.list;
 }
@@ -215,6 +221,8 @@ function readMessageFields(reader: Reader): FieldInfo[] {
   const fields = readFields(reader);
   if (fields.some((field) => field.audience !== "all"))
     throw malformed("a field of a command or an event has an audience");
+  if (fields.some(({ type }) => isPacked(type.kind === "list" ? type.element : type)))
+    throw malformed("a field of a command or an event is a rotation");
   return fields;
 }
 

@@ -5,7 +5,7 @@ import { IdList } from "./id-list.js";
 const enum Mark {
   /** Its place in `updated`, or the complement of its place in `entered`. */
   Place,
-  /** Two words: the union of the masks of its updates. */
+  /** Two words: a bit for each field that its updates brought. */
   Fields,
   Size = Fields + 2,
 }
@@ -49,9 +49,8 @@ export class Changes {
     if (!this.isMarked(row)) this.mark(row, this.updated.push(id));
   }
 
-  /** Takes one byte of an update's mask. */
-  addFields(row: number, byte: number, bits: number): void {
-    this.marks[row * Mark.Size + Mark.Fields + (byte >> 2)] |= bits << (8 * (byte & 3));
+  addField(row: number, bit: number): void {
+    this.marks[row * Mark.Size + Mark.Fields + (bit >> 5)] |= 1 << (bit & 31);
   }
 
   /** The entity leaves, and the last row takes its place. */

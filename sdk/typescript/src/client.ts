@@ -1,5 +1,6 @@
 import { Backoff } from "./backoff.js";
 import type { OnSettled } from "./commands.js";
+import { Timeline } from "./drawing/timeline.js";
 import { asKenningError, KenningError, malformed, misuse } from "./errors.js";
 import { type Footprint, FootprintPacer } from "./footprint.js";
 import { FIRST_FRAME_TYPE, FrameDecoder, type Notice, RESET } from "./frame.js";
@@ -8,14 +9,15 @@ import { type Limits, withDefaultLimits } from "./limits.js";
 import { Link } from "./link.js";
 import {
   ClientMessage,
-  encodeAck,
   encodeHello,
+  type LinkQuality,
   readClose,
+  readPing,
   readWelcome,
   ServerMessage,
   type Welcome,
 } from "./messages.js";
-import type { ClientOptions, State } from "./options.js";
+import type { ClientOptions, State, TimelineOptions } from "./options.js";
 import { type CommandOutcome, Refusal, type RequestOutcome } from "./outcomes.js";
 import { Reader } from "./reader.js";
 import { Reports } from "./reports.js";
@@ -47,7 +49,8 @@ export class Client<const S extends Schema = Schema> {
   readonly #footprint = new FootprintPacer();
   readonly #backoff = new Backoff();
   readonly #reports = new Reports();
-  readonly #renderDelay: number;
+  readonly #fixedDelay: number | undefined;
+  readonly #timeline: Timeline | undefined;
   #link: Link | undefined;
   #session: Session | undefined;
   #isStopped = false;
@@ -57,12 +60,14 @@ export class Client<const S extends Schema = Schema> {
   #retryAt = -Infinity;
 
   constructor(options: ClientOptions<S> = {}) {
-    const { renderDelay = 1 } = options;
-    if (!(renderDelay >= 0 && renderDelay <= MAX_RENDER_DELAY))
+    const { renderDelay, timeline } = options;
+    if (renderDelay !== undefined && !(renderDelay >= 0 && renderDelay <= MAX_RENDER_DELAY))
       throw misuse(`renderDelay must be from 0 to ${MAX_RENDER_DELAY} ticks`);
     this.#options = options;
-    this.#renderDelay = renderDelay;
+    this.#fixedDelay = renderDelay;
     this.#limits = withDefaultLimits(options.limits);
+    if (timeline)
+      this.#timeline = new Timeline(timeline as TimelineOptions, this.#limits, this.#reports);
     this.#catalog = new KnownCatalog(
       options.cachedCatalog,
       options.expectedCatalogHash,
@@ -73,6 +78,24 @@ export class Client<const S extends Schema = Schema> {
   /** The client's copy of the world. It is the same object for the client's whole life. */
   get store(): Store<S> {
     return this.#store as unknown as Store<S>;
+  }
+
+  /**
+   * The world as of the last `advanceTimeline`, in which an entity that has since left can still be
+   * drawn. It is the same object for the client's whole life. Without the option, it is the store.
+   */
+  get timeline(): Store<S> {
+    return (this.#timeline?.store ?? this.#store) as unknown as Store<S>;
+  }
+
+  /** The link's round trip, jitter and loss, as the server last told them. There are none in a session's first second. */
+  get linkQuality(): LinkQuality | undefined {
+    return this.#session?.quality;
+  }
+
+  /** The render delay in ticks, as of the last `renderTick`. It is 0 outside a session. */
+  get renderDelay(): number {
+    return this.#session?.clock.delayTicks ?? 0;
   }
 
   get state(): State {
@@ -171,8 +194,7 @@ export class Client<const S extends Schema = Schema> {
     if (link.hello) out.bytes(link.hello);
     link.hello = undefined;
     if (link.frames && this.#session) {
-      if (link.owesAck) out.bytes(encodeAck(this.#store));
-      link.owesAck = false;
+      if (link.owesAck) out.bytes(link.takeAck(this.#store, this.#store.entities.holdsMotion, now));
       this.#session.commands.writeDue(out);
       this.#session.requests.writeDue(out, now);
       this.#footprint.writeDue(out, this.#store, now);
@@ -201,14 +223,33 @@ export class Client<const S extends Schema = Schema> {
     this.#reports.deliver();
   }
 
-  /** The server's tick by the client's clock, with a fraction. It never falls within a session, and is 0 outside one. */
+  /**
+   * The server's tick by the client's clock, with a fraction. It is 0 outside a session. Within one,
+   * it falls only when the server says that it has had a hitch.
+   */
   serverTick(now: number): number {
-    return this.#session?.clock.tickAt(now) ?? 0;
+    return this.#session?.clock.serverTick(now) ?? 0;
   }
 
-  /** The tick to draw at: `serverTick` less the render delay, and never below 0. */
+  /**
+   * The tick to draw at, which is never below 0. Read it once for each drawn frame.
+   *
+   * It trails `serverTick` by the render delay. While anything moves it waits for a server that has
+   * gone silent, and afterwards catches up smoothly. It falls only after a hitch in which nothing moved.
+   */
   renderTick(now: number): number {
-    return Math.max(this.serverTick(now) - this.#renderDelay, 0);
+    if (!this.#session) return 0;
+    const { clock, paths } = this.#session;
+    return clock.renderTick(now, this.#store.entities.holdsMotion ? paths.ticks.heard : Infinity);
+  }
+
+  /** Brings the timeline up to `renderTick`, calling its callbacks on the way, and returns that tick. */
+  advanceTimeline(now: number): number {
+    if (this.#reports.isDelivering)
+      throw misuse("advanceTimeline cannot be called from a callback");
+    const tick = this.renderTick(now);
+    this.#timeline?.advance(tick);
+    return tick;
   }
 
   /**
@@ -276,10 +317,18 @@ export class Client<const S extends Schema = Schema> {
       case ServerMessage.Welcome:
         if (link.frames) throw malformed("a second Welcome");
         return this.#welcomed(link, readWelcome(new Reader(rest)), now);
-      case ServerMessage.Ping:
-        this.#running(link).session.clock.sample(new Reader(rest).var53(), now);
-        link.owesAck = true;
-        return;
+      case ServerMessage.Ping: {
+        const { session } = this.#running(link);
+        const ping = readPing(new Reader(rest));
+        session.pinged(ping, now);
+        return link.oweAck(ping.tick, now);
+      }
+      case ServerMessage.Heartbeat: {
+        const { frames, session } = this.#running(link);
+        const tick = frames.tickAfter(new Reader(rest).var53());
+        session.clock.sample(tick, now);
+        return session.paths.hear(tick);
+      }
       case ServerMessage.Close: {
         const { error, reconnect } = readClose(new Reader(rest));
         const wasOpen = link.frames !== undefined;
@@ -301,7 +350,8 @@ export class Client<const S extends Schema = Schema> {
   }
 
   #running({ frames }: Link): { frames: FrameDecoder; session: Session } {
-    if (!frames || !this.#session) throw malformed("a Ping, a Part or a frame before Welcome");
+    if (!frames || !this.#session)
+      throw malformed("a Ping, a Heartbeat, a Part or a frame before Welcome");
     return { frames, session: this.#session };
   }
 
@@ -315,10 +365,19 @@ export class Client<const S extends Schema = Schema> {
       this.#footprint.resend();
     } else {
       this.#endSession();
-      this.#store.adopt(catalog, this.#limits);
-      this.#session = new Session(catalog, welcome, now, this.#reports);
+      this.#session = new Session(
+        catalog,
+        welcome,
+        now,
+        this.#reports,
+        this.#fixedDelay,
+        this.#timeline !== undefined,
+      );
+      this.#store.start(catalog, this.#limits, this.#session.paths, true);
+      this.#timeline?.startSession(catalog, this.#session.paths);
     }
-    link.frames = new FrameDecoder(this.#store, catalog, welcome.tick);
+    link.frames = new FrameDecoder(this.#store, catalog, welcome.tick, this.#session.paths);
+    this.#timeline?.startLink(catalog, welcome.tick);
     link.largestFrame = welcome.largestFrame;
     this.#error = undefined;
     this.#backoff.reset();
@@ -330,9 +389,11 @@ export class Client<const S extends Schema = Schema> {
     const realmBefore = this.#store.realm;
     const notices = frames.apply(new Reader(body, this.#limits.frameObjects));
     if (realmBefore && realmBefore.id !== this.#store.realm?.id) this.#footprint.forget();
-    session.clock.sample(this.#store.tick, now);
-    link.owesAck = true;
     const frame = { tick: this.#store.tick, reset: (body[0] & RESET) !== 0, bytes };
+    this.#timeline?.addFrame(frame, body);
+    session.clock.sample(frame.tick, now);
+    if (frame.reset) session.clock.startView(this.#store.view.cadence);
+    link.oweAck(frame.tick, now);
     this.#reports.add(this.#options.onFrame, this.store, frame);
     for (const notice of notices) this.#takeNotice(session, notice, now);
   }
@@ -398,6 +459,7 @@ export class Client<const S extends Schema = Schema> {
     this.#session.end();
     this.#session = undefined;
     this.#store.empty();
+    this.#timeline?.endSession();
     this.#footprint.forget();
     this.#reports.add(this.#options.onSessionEnd);
   }

@@ -1,11 +1,13 @@
 import {
   decoded,
   NumberDecoder,
+  readRotation,
   readWideInteger,
+  rotation,
   valueDecoder,
   type ValueDecoder,
 } from "./decode-value.js";
-import { type FieldType, LANES } from "./field-type.js";
+import { type FieldType, isPacked, lanesOf } from "./field-type.js";
 import type { Reader } from "./reader.js";
 import type { Column, Value } from "./values.js";
 
@@ -27,7 +29,13 @@ export function createColumn(type: FieldType): ColumnStorage {
   const element = isVector ? type.element : type;
   const decoder = NumberDecoder.of(element);
   if (!decoder) return new ObjectColumn(valueDecoder(type));
-  return new NumberColumn(decoder, cellFor(element), isVector ? LANES[type.kind] : 1);
+  return new NumberColumn(decoder, cellFor(element), lanesOf(type), isPacked(type));
+}
+
+/** Copies out a row's numbers, from the column of a float, an angle, a vector or a quaternion. */
+export function copyReals(column: ColumnStorage, row: number, out: Float64Array): void {
+  const { data, lanes } = column as NumberColumn;
+  for (let lane = 0; lane < lanes; lane++) out[lane] = data[row * lanes + lane];
 }
 
 /** A typed array of the same kind and another length, with the same content. */
@@ -91,7 +99,8 @@ class NumberColumn implements ColumnStorage {
   constructor(
     private readonly decoder: NumberDecoder,
     private readonly cell: Cell,
-    private readonly lanes: number,
+    readonly lanes: number,
+    private readonly isPacked: boolean,
   ) {
     this.data = new ARRAYS[cell](0);
     this.isByte = decoder.isByte;
@@ -102,7 +111,13 @@ class NumberColumn implements ColumnStorage {
     // The commonest fields skip the two switches of the general way.
     if (this.isByte) this.data[row] = reader.u8();
     else if (this.isScaled) this.data[row] = this.decoder.readScaled(reader);
+    else if (this.isPacked) this.readPacked(reader, row);
     else this.readAny(reader, row);
+  }
+
+  private readPacked(reader: Reader, row: number): void {
+    readRotation(reader, this.decoder);
+    for (let lane = 0; lane < 4; lane++) this.data[4 * row + lane] = rotation[lane];
   }
 
   private readAny(reader: Reader, row: number): void {

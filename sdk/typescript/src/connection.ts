@@ -3,6 +3,7 @@ import { Client } from "./client.js";
 import type { OnSettled } from "./commands.js";
 import { KenningError, misuse } from "./errors.js";
 import type { Footprint } from "./footprint.js";
+import type { LinkQuality } from "./messages.js";
 import type { ClientOptions, State } from "./options.js";
 import type { CommandOutcome, RequestOutcome } from "./outcomes.js";
 import { watchPage } from "./page.js";
@@ -49,6 +50,8 @@ export interface ConnectionOptions<S extends Schema = Schema> extends Omit<
 const OPEN_TIMEOUT_MS = 10_000;
 /** How long messages that waited for a frozen page get to arrive, before its link counts as silent. */
 const THAW_MS = 500;
+/** A timeline that is left for this long is advanced unasked, since a hidden tab has no animation frames. */
+const UNDRAWN_MS = 1000;
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /**
@@ -87,6 +90,8 @@ export class Connection<const S extends Schema = Schema> {
   #timerAt = Infinity;
   #isPumpQueued = false;
   #cachedBytes: Uint8Array | undefined;
+  /** When the first bytes came that the application has not advanced the timeline after. */
+  #undrawnSince = Infinity;
 
   /** The same as `connect`. */
   constructor(url: string, options: ConnectionOptions<S> = {}) {
@@ -126,6 +131,21 @@ export class Connection<const S extends Schema = Schema> {
     return this.#client.store;
   }
 
+  /** See {@link Client.timeline}. */
+  get timeline(): Store<S> {
+    return this.#client.timeline;
+  }
+
+  /** See {@link Client.linkQuality}. */
+  get linkQuality(): LinkQuality | undefined {
+    return this.#client.linkQuality;
+  }
+
+  /** See {@link Client.renderDelay}. */
+  get renderDelay(): number {
+    return this.#client.renderDelay;
+  }
+
   get state(): State {
     return this.#client.state;
   }
@@ -148,6 +168,15 @@ export class Connection<const S extends Schema = Schema> {
   /** The fractional tick to draw at. `now` is a `performance.now()` or an animation frame's time. */
   renderTick(now: number = performance.now()): number {
     return this.#client.renderTick(now);
+  }
+
+  /**
+   * See {@link Client.advanceTimeline}. After a second with no call, as in a hidden tab, the
+   * connection advances the timeline itself as frames arrive.
+   */
+  advanceTimeline(now: number = performance.now()): number {
+    this.#undrawnSince = Infinity;
+    return this.#client.advanceTimeline(now);
   }
 
   /** See {@link Client.sendCommand}. */
@@ -219,10 +248,17 @@ export class Connection<const S extends Schema = Schema> {
             (cause) => whileCurrent((now) => giveUp(now, cause)),
           );
         }),
-      received: (bytes) => whileCurrent((now) => this.#client.receive(bytes, now)),
+      received: (bytes) => whileCurrent((now) => this.#received(bytes, now)),
       closed: (cause) => whileCurrent((now) => this.#linkEnded(now, cause)),
     });
     this.#link = link;
+  }
+
+  #received(bytes: Uint8Array, now: number): void {
+    this.#client.receive(bytes, now);
+    if (!this.#options.timeline) return;
+    this.#undrawnSince = Math.min(this.#undrawnSince, now);
+    if (now - this.#undrawnSince > UNDRAWN_MS) this.#client.advanceTimeline(now);
   }
 
   #linkEnded(now: number, cause: unknown): void {

@@ -1,5 +1,5 @@
 import { malformed } from "./errors.js";
-import { type FieldType, LANES } from "./field-type.js";
+import { type FieldType, isPacked, LANES } from "./field-type.js";
 import type { Reader } from "./reader.js";
 import type { Value } from "./values.js";
 
@@ -148,6 +148,22 @@ export class NumberDecoder {
   }
 }
 
+/** Where `readRotation` leaves its result. */
+export const rotation = new Float64Array(4);
+
+/** Reads the three numbers of a packed quaternion, and makes four of them. */
+export function readRotation(reader: Reader, element: NumberDecoder): void {
+  let squared = 0;
+  for (let lane = 0; lane < 3; lane++) {
+    element.read(reader);
+    squared += decoded[0] * decoded[0];
+    rotation[lane] = 2 * decoded[0];
+  }
+  if (!Number.isFinite(squared)) throw malformed("a rotation is not finite");
+  rotation[3] = 1 - squared;
+  for (let lane = 0; lane < 4; lane++) rotation[lane] /= 1 + squared;
+}
+
 /** Reads a 64-bit integer into the reader's `low` and `high`, in two's complement. */
 export function readWideInteger(reader: Reader, signed: boolean, variable: boolean): void {
   if (!variable) {
@@ -191,6 +207,7 @@ function uncountedDecoder(type: FieldType): ValueDecoder {
     case "vec2":
     case "vec3":
     case "quat": {
+      if (isPacked(type)) return rotationDecoder(NumberDecoder.of(type.element)!);
       const element = uncountedDecoder(type.element);
       return (reader) => repeat(reader, element, LANES[type.kind]);
     }
@@ -208,6 +225,13 @@ function uncountedDecoder(type: FieldType): ValueDecoder {
     default:
       return readBall;
   }
+}
+
+function rotationDecoder(element: NumberDecoder): ValueDecoder {
+  return (reader) => {
+    readRotation(reader, element);
+    return [...rotation];
+  };
 }
 
 /** Grows as it reads, so that a count with nothing behind it allocates nothing. */

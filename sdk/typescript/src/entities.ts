@@ -1,7 +1,7 @@
 import type { Catalog } from "./catalog.js";
 import { malformed, overLimit } from "./errors.js";
 import { IdIndex } from "./id-index.js";
-import { ID_LIMIT, isId } from "./id-list.js";
+import { ID_BITS, ID_LIMIT, isId } from "./id-list.js";
 import type { Reader } from "./reader.js";
 import type { RealmBlock } from "./realm.js";
 import { type Table, TableState } from "./table.js";
@@ -13,7 +13,7 @@ export interface EntityRef {
   readonly row: number;
 }
 
-/** All held entities: routes each record of the Enters, Updates and Leaves blocks to its table. */
+/** All held entities: routes each enter, update and leave to its table. */
 export class Entities {
   readonly tables: readonly TableState[];
   private readonly index = new IdIndex();
@@ -32,6 +32,12 @@ export class Entities {
     return this.index.size;
   }
 
+  /** Whether any has a velocity. */
+  get holdsMotion(): boolean {
+    for (let i = 0; i < this.tables.length; i++) if (this.tables[i].holdsMotion) return true;
+    return false;
+  }
+
   find(id: number): EntityRef | undefined {
     const slot = isId(id) ? this.index.find(id) : -1;
     if (slot < 0) return undefined;
@@ -43,10 +49,10 @@ export class Entities {
     return id === undefined ? undefined : this.find(id);
   }
 
-  reset(block: RealmBlock | undefined): void {
+  reset(block: RealmBlock | undefined, keepsPaths: boolean): void {
     this.index.clear();
     this.idsBySerial.clear();
-    for (const table of this.tables) table.reset(block);
+    for (const table of this.tables) table.reset(block, keepsPaths);
   }
 
   readEnters(reader: Reader): void {
@@ -66,13 +72,15 @@ export class Entities {
     }
   }
 
-  readUpdates(reader: Reader): void {
+  /** Reads records that cover the last `span` ticks. */
+  readUpdates(reader: Reader, idBits: number, span: number): void {
     const { index, tables } = this;
     while (reader.more) {
-      const head = reader.varWord();
-      const slot = index.find(head >>> 3);
-      if (slot < 0) throw malformed(`an update of id ${head >>> 3}, which is not held`);
-      tables[index.tableAt(slot)].readUpdate(reader, index.rowAt(slot), head);
+      let id = reader.wideBits(idBits) - 1;
+      if (id < 0) id = reader.wideBits(ID_BITS);
+      const slot = index.find(id);
+      if (slot < 0) throw malformed(`an update of id ${id}, which is not held`);
+      tables[index.tableAt(slot)].readUpdate(reader, index.rowAt(slot), id, span);
     }
   }
 

@@ -24,7 +24,13 @@ export type FieldType =
       readonly variable: boolean;
     }
   | { readonly kind: "angle"; readonly bits: number }
-  | { readonly kind: "vec2" | "vec3" | "quat"; readonly element: RealType }
+  | { readonly kind: "vec2" | "vec3"; readonly element: RealType }
+  | {
+      readonly kind: "quat";
+      readonly element: RealType;
+      /** Set if it travels as three numbers, as a smooth one does. It still reads as four, of length 1. */
+      readonly packed?: true;
+    }
   | { readonly kind: "enum"; readonly names: readonly string[] }
   | { readonly kind: "string" | "bytes"; readonly cap: number }
   | { readonly kind: "list"; readonly cap: number; readonly element: FieldType }
@@ -32,6 +38,20 @@ export type FieldType =
   | { readonly kind: "extension"; readonly code: number; readonly cap: number };
 
 export const LANES = { vec2: 2, vec3: 3, quat: 4 } as const;
+
+/** How many numbers a value has in a column. */
+export function lanesOf({ kind }: FieldType): number {
+  return kind === "vec2" || kind === "vec3" || kind === "quat" ? LANES[kind] : 1;
+}
+
+/** Whether it is a float, an angle, a vector or a quaternion. */
+export function isContinuous(type: FieldType): boolean {
+  return lanesOf(type) > 1 || ["float", "quantized", "angle"].includes(type.kind);
+}
+
+export function isPacked(type: FieldType): boolean {
+  return type.kind === "quat" && type.packed === true;
+}
 
 const MAX_CAP = 1 << 20;
 const LIST = 23;
@@ -98,6 +118,8 @@ function readParameters(reader: Reader, code: number): FieldType {
       return { kind: "box" };
     case 26:
       return { kind: "ball" };
+    case 27:
+      return { kind: "quat", element: readRealType(reader), packed: true };
   }
   if (code >= FIRST_IGNORABLE) return { kind: "extension", code, cap: MAX_CAP };
   throw new KenningError(

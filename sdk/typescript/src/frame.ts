@@ -1,5 +1,7 @@
 import type { Catalog } from "./catalog.js";
+import type { Paths } from "./drawing/paths.js";
 import { malformed } from "./errors.js";
+import { ID_BITS } from "./id-list.js";
 import type { Reader } from "./reader.js";
 import { NO_VIEW, readRealm, readView } from "./realm.js";
 import { RecordDecoder } from "./records.js";
@@ -32,16 +34,23 @@ const enum Block {
   Answer,
   Groups,
   Aggregate,
+  OwnerStep,
 }
 
 export const FIRST_FRAME_TYPE = 128;
 export const RESET = 1;
 const COMPLETE = 2;
+const HAS_STEP = 4;
+const HAS_FORMAT = 8;
+const HAS_BLOCKS = 16;
 const REFUSALS = ["commandRefused", "requestRefused", "footprintRefused"] as const;
 
 /** Applies the frames of one link to the store. After it throws, the store must be emptied. */
 export class FrameDecoder {
   private isFirst = true;
+  /** How many ticks a frame's leading updates cover. */
+  private span = 1;
+  private idBits = 7;
   private readonly records: RecordDecoder;
 
   constructor(
@@ -49,27 +58,34 @@ export class FrameDecoder {
     private readonly catalog: Catalog,
     /** Welcome's tick, and then the last frame's. */
     private tick: number,
+    /** Absent for a timeline, whose frames the paths have had. */
+    private readonly paths: Paths | undefined,
   ) {
     this.records = new RecordDecoder(catalog);
+  }
+
+  /** The tick that is so many after the last frame's. */
+  tickAfter(ticks: number): number {
+    if (ticks > Number.MAX_SAFE_INTEGER - this.tick) throw malformed("a tick of over 53 bits");
+    return this.tick + ticks;
   }
 
   apply(reader: Reader): Notice[] {
     const { store } = this;
     const flags = reader.u8();
-    if (flags < FIRST_FRAME_TYPE) throw malformed("Parts that do not join into a frame");
-    const isReset = (flags & RESET) !== 0;
-    const epoch = reader.u8();
-    if (this.isFirst) {
-      if (!isReset) throw malformed("the link's first frame is not a reset");
-    } else if (epoch !== (store.epoch + Number(isReset)) % 256) {
-      throw malformed(`epoch ${epoch} follows epoch ${store.epoch}`);
-    }
-    this.isFirst = false;
-    this.tick += reader.within(1, Number.MAX_SAFE_INTEGER - this.tick, "a frame's step");
+    const epoch = this.readHeader(reader, flags);
+    const records = flags & HAS_BLOCKS ? reader.var32() : reader.end - reader.at;
 
+    this.paths?.beginFrame(this.tick, this.span);
     store.clearChanges();
-    if (isReset) this.readReset(reader);
+    if (flags & RESET) {
+      if (records > 0) throw malformed("a reset has leading records");
+      this.readReset(reader);
+    }
     for (const table of store.entities.tables) table.beginFrame(this.tick);
+    const frameEnd = reader.enter(records);
+    store.entities.readUpdates(reader, this.idBits, this.span);
+    reader.leave(frameEnd);
     const notices: Notice[] = [];
     while (reader.more) {
       const type = reader.var32();
@@ -80,17 +96,44 @@ export class FrameDecoder {
     if (store.view === NO_VIEW) throw malformed("a reset has no View block");
     for (const table of store.entities.tables) table.endFrame();
 
+    this.isFirst = false;
     store.tick = this.tick;
     store.epoch = epoch;
     store.complete = (flags & COMPLETE) !== 0;
     return notices;
   }
 
+  /** Moves on to the frame's format and tick, and gives its epoch. */
+  private readHeader(reader: Reader, flags: number): number {
+    if (flags < FIRST_FRAME_TYPE) throw malformed("Parts that do not join into a frame");
+    let { epoch } = this.store;
+    if (flags & RESET) {
+      const next = reader.u8();
+      if (!this.isFirst && next !== (epoch + 1) % 256)
+        throw malformed(`epoch ${next} follows epoch ${epoch}`);
+      epoch = next;
+    } else if (this.isFirst) throw malformed("the link's first frame is not a reset");
+    if (flags & HAS_FORMAT) {
+      this.span = readSpan(reader);
+      this.idBits = reader.u8();
+      if (this.idBits > ID_BITS) throw malformed(`ids of ${this.idBits} bits`);
+    }
+    const step = flags & HAS_STEP ? reader.within(1, Infinity, "a frame's step") : this.span;
+    this.tick = this.tickAfter(step);
+    return epoch;
+  }
+
   private readReset(reader: Reader): void {
     const type: Block | undefined = reader.more ? reader.var32() : undefined;
     if (type !== Block.Realm) throw malformed("a reset does not open with a Realm block");
     const outer = reader.enter();
-    this.store.reset(readRealm(reader, this.catalog));
+    const { store, paths } = this;
+    const block = readRealm(reader, this.catalog);
+    // Any other reset may be for a teleport, which must not slide.
+    const endsSilence =
+      paths !== undefined &&
+      (this.isFirst || (store.entities.holdsMotion && paths.ticks.hasBeenSilent));
+    store.reset(block, endsSilence && block !== undefined && block.realm.id === store.realm?.id);
     reader.leave(outer);
   }
 
@@ -100,7 +143,7 @@ export class FrameDecoder {
       case Block.Realm:
         throw malformed("a Realm block that does not open a reset");
       case Block.Updates:
-        return store.entities.readUpdates(reader);
+        return store.entities.readUpdates(reader, this.idBits, readSpan(reader));
       case Block.Leaves:
         return store.entities.readLeaves(reader);
       case Block.Enters:
@@ -116,6 +159,13 @@ export class FrameDecoder {
         reader.countObject();
         store.lastApplied = reader.var53();
         store.owned = this.records.readOwned(reader, store.owned, store.realm?.axes ?? 0);
+        notices.push({ kind: "applied", sequence: store.lastApplied });
+        return;
+      case Block.OwnerStep:
+        reader.countObject();
+        store.lastApplied += reader.var53();
+        if (!Number.isSafeInteger(store.lastApplied)) throw malformed("a sequence of over 53 bits");
+        if (reader.more) store.owned = this.records.stepOwned(reader, store.owned);
         notices.push({ kind: "applied", sequence: store.lastApplied });
         return;
       case Block.Event:
@@ -135,6 +185,10 @@ export class FrameDecoder {
         return;
     }
   }
+}
+
+function readSpan(reader: Reader): number {
+  return reader.within(1, Infinity, "a span");
 }
 
 function readReply(reader: Reader, kind: Reply["kind"]): Reply {

@@ -1,7 +1,8 @@
 import { resized } from "./column.js";
 
+export const ID_BITS = 29;
 /** Network ids are below this. */
-export const ID_LIMIT = 1 << 29;
+export const ID_LIMIT = 1 << ID_BITS;
 
 export function isId(id: number): boolean {
   return Number.isInteger(id) && id >= 0 && id < ID_LIMIT;

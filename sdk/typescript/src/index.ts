@@ -22,8 +22,9 @@ export type { FieldType } from "./field-type.js";
 export type { Footprint } from "./footprint.js";
 export type { GroupChange, Groups } from "./groups.js";
 export type { Limits } from "./limits.js";
+export type { LinkQuality } from "./messages.js";
 export type { Point } from "./motions.js";
-export type { ClientOptions, Frame, State } from "./options.js";
+export type { ClientOptions, Frame, State, TimelineOptions } from "./options.js";
 export type { CommandOutcome, RequestOutcome } from "./outcomes.js";
 export type { Realm, View } from "./realm.js";
 export type {
@@ -38,7 +39,7 @@ export type {
   ValuesOf,
 } from "./schema.js";
 export type { Store } from "./store.js";
-export type { Table } from "./table.js";
+export type { RealArray, Table } from "./table.js";
 export type {
   Transport,
   TransportEvents,

@@ -15,6 +15,8 @@ export interface Limits {
   readonly tiles: number;
   /** Complete groups, over all sets. Default 4,194,304. */
   readonly groups: number;
+  /** Bytes of frames that the timeline has yet to reach. Default 128 MiB. */
+  readonly timelineBytes: number;
 }
 
 export function withDefaultLimits(given: Partial<Limits> = {}): Limits {
@@ -30,5 +32,6 @@ export function withDefaultLimits(given: Partial<Limits> = {}): Limits {
     entities: limit("entities", 1 << 22),
     tiles: limit("tiles", 1 << 22),
     groups: limit("groups", 1 << 22),
+    timelineBytes: limit("timelineBytes", 1 << 27),
   };
 }

@@ -1,6 +1,7 @@
 import { malformed, overLimit } from "./errors.js";
 import type { FrameDecoder } from "./frame.js";
 import { Inbox } from "./inbox.js";
+import { type Applied, encodeAck } from "./messages.js";
 import { Writer } from "./writer.js";
 
 const SILENCE_MS = 10_000;
@@ -16,6 +17,9 @@ export class Link {
   frames: FrameDecoder | undefined;
   largestFrame = 0;
   owesAck = false;
+  /** The tick of the last frame or Ping, and when it came. */
+  private ackTick = 0;
+  private ackFrom = 0;
   private parts: Writer | undefined;
   private partsWireBytes = 0;
 
@@ -29,6 +33,17 @@ export class Link {
 
   get silentAt(): number {
     return this.heardAt + SILENCE_MS;
+  }
+
+  oweAck(tick: number, now: number): void {
+    this.owesAck = true;
+    this.ackTick = tick;
+    this.ackFrom = now;
+  }
+
+  takeAck(applied: Applied, holdsMotion: boolean, now: number): Uint8Array {
+    this.owesAck = false;
+    return encodeAck(applied, holdsMotion, this.ackTick, now - this.ackFrom);
   }
 
   addPart(piece: Uint8Array): Writer {

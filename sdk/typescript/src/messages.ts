@@ -3,7 +3,7 @@ import type { Reader } from "./reader.js";
 import { toUtf8, Writer } from "./writer.js";
 
 /** The version of the wire protocol that this package speaks. */
-export const PROTOCOL_VERSION = 1;
+export const PROTOCOL_VERSION = 2;
 
 export enum ClientMessage {
   Hello = 1,
@@ -19,6 +19,7 @@ export enum ServerMessage {
   Close,
   Part,
   LastPart,
+  Heartbeat,
 }
 
 /** The last frame applied in this session. */
@@ -48,6 +49,23 @@ export interface Welcome {
   readonly nextRequest: number;
 }
 
+/** How good a link is. The server measures it, and tells the client once a second. */
+export interface LinkQuality {
+  /** From sending a frame until it is acknowledged, less the time that the client took. It is smoothed. */
+  readonly roundTripMs: number;
+  /** How far a round trip typically is from that. */
+  readonly jitterMs: number;
+  /** The share of recent frames that did not get through, from 0 to 1. On a stream, those are the ones skipped. */
+  readonly loss: number;
+}
+
+export interface Ping {
+  readonly tick: number;
+  readonly isAfterHitch: boolean;
+  readonly quality: LinkQuality | undefined;
+}
+
+const TIME_UNITS_A_MS = 10;
 const MAX_KIND = 64;
 const MAX_TOKEN = 4096;
 const RESUME_TOKEN_BYTES = 16;
@@ -71,8 +89,38 @@ export function encodeHello(hello: Hello): Uint8Array {
     .varint(hello.appliedTick).written;
 }
 
-export function encodeAck({ epoch, tick }: Applied): Uint8Array {
-  return new Writer().u8(ClientMessage.Ack).u8(epoch).varint(tick).written;
+/** `heardTick` is that of the last frame or Ping, which came `heardMsAgo`. */
+export function encodeAck(
+  { epoch, tick }: Applied,
+  holdsMotion: boolean,
+  heardTick: number,
+  heardMsAgo: number,
+): Uint8Array {
+  return new Writer()
+    .u8(ClientMessage.Ack)
+    .u8(epoch)
+    .varint(tick)
+    .u8(Number(holdsMotion))
+    .varint(Math.max(heardTick - tick, 0))
+    .varint(heardMsAgo > 0 ? Math.min(Math.floor(heardMsAgo * TIME_UNITS_A_MS), 2 ** 32 - 1) : 0)
+    .written;
+}
+
+export function readPing(reader: Reader): Ping {
+  const [tick, flags] = [reader.var53(), reader.u8()];
+  return {
+    tick,
+    isAfterHitch: (flags & 1) !== 0,
+    quality: flags & 2 ? readQuality(reader) : undefined,
+  };
+}
+
+function readQuality(reader: Reader): LinkQuality {
+  return {
+    roundTripMs: reader.var32() / TIME_UNITS_A_MS,
+    jitterMs: reader.var32() / TIME_UNITS_A_MS,
+    loss: reader.u8() / 255,
+  };
 }
 
 export function readWelcome(reader: Reader): Welcome {

@@ -13,6 +13,16 @@ export interface Frame {
   readonly bytes: number;
 }
 
+/** What the timeline tells as the render time reaches it. The client's own callbacks told each on arrival. */
+export interface TimelineOptions<S extends Schema = Schema> {
+  /** The timeline applied a frame, and its lists describe that. The frame's events come next. */
+  onFrame?: (timeline: Store<S>, frame: Frame) => void;
+  onEvent?: (event: ReceivedEvent<S>) => void;
+  onEventsLost?: (count: number) => void;
+  /** The timeline is empty. When a session ends, all that is left of it is due at once. */
+  onSessionEnd?: () => void;
+}
+
 /**
  * Settings and callbacks of a `Client`. Callbacks may send commands and requests, or close.
  * What one throws surfaces as an uncaught error and does not disturb the client.
@@ -30,8 +40,13 @@ export interface ClientOptions<S extends Schema = Schema> {
   cachedCatalog?: CachedCatalog;
   /** Whether to try again, and resume, when a link fails or ends. Default true. */
   reconnect?: boolean;
-  /** How many ticks the render tick trails the clock by, from 0 to 1,000. Default 1. */
+  /**
+   * Fixes how many ticks the render tick trails the server's by, from 0 to 1,000. By default the
+   * delay adapts, to cover the time between frames and the link's recent jitter.
+   */
   renderDelay?: number;
+  /** Keeps a `timeline`, which `advanceTimeline` must then be called for. `{}` asks for no callbacks. */
+  timeline?: TimelineOptions<NoInfer<S>>;
   limits?: Partial<Limits>;
 
   /** The server admitted the client. Unless `resumed`, the session is new: subscribe again here. */

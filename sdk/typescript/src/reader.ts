@@ -7,6 +7,8 @@ export class Reader {
   readonly data: Uint8Array;
   readonly view: DataView;
   at = 0;
+  /** How many bits of the byte at `at` have been read. Call `skipPadding` before reading bytes again. */
+  private bit = 0;
   end: number;
   /** The halves of the last `varWords`, as signed 32-bit words, which engines do not box. */
   low = 0;
@@ -39,10 +41,10 @@ export class Reader {
     return start;
   }
 
-  /** Confines reading to the `bytes` that come next. Pass the result to `leave` afterwards. */
-  enter(): number {
+  /** Confines reading to the `bytes` that come next, or to a given length. Pass the result to `leave` afterwards. */
+  enter(length = this.var32()): number {
     const outerEnd = this.end;
-    const start = this.take(this.var32());
+    const start = this.take(length);
     this.end = this.at;
     this.at = start;
     return outerEnd;
@@ -73,6 +75,51 @@ export class Reader {
     const word = this.word((bits + 7) >> 3);
     if (bits < 32 && word >>> bits !== 0) throw malformed(`a value does not fit ${bits} bits`);
     return word;
+  }
+
+  /** A `u(width)` of at most 24 bits. */
+  bits(width: number): number {
+    const { at, bit } = this;
+    const word = at + 4 <= this.end ? this.view.getInt32(at, true) : this.lastBytes(bit + width);
+    this.at = at + ((bit + width) >> 3);
+    this.bit = (bit + width) & 7;
+    return (word >> bit) & ((1 << width) - 1);
+  }
+
+  /** The three bytes or fewer that are left, which must have so many bits. */
+  private lastBytes(bits: number): number {
+    if (bits > 8 * (this.end - this.at)) throw malformed("a field runs past the end");
+    let word = 0;
+    for (let at = this.end - 1; at >= this.at; at--) word = (word << 8) | this.data[at];
+    return word;
+  }
+
+  /** A `u(width)` of at most 32 bits, as a signed 32-bit word. */
+  wideBits(width: number): number {
+    return width <= 24 ? this.bits(width) : this.bits(24) | (this.bits(width - 24) << 24);
+  }
+
+  /** A `gamma`, as a signed 32-bit word. */
+  gamma(): number {
+    const { at, bit } = this;
+    const next = at + 4 <= this.end ? this.view.getInt32(at, true) >> bit : 0;
+    if ((next & 0xfff) === 0) return this.anyGamma();
+    const zeros = 31 - Math.clz32(next & -next);
+    this.at = at + ((bit + 2 * zeros + 1) >> 3);
+    this.bit = (bit + 2 * zeros + 1) & 7;
+    const least = (1 << zeros) - 1;
+    return least + ((next >> (zeros + 1)) & least);
+  }
+
+  private anyGamma(): number {
+    let zeros = 0;
+    while (this.bits(1) === 0) if (++zeros > 31) throw malformed("a gamma of over 32 bits");
+    return (((1 << zeros) | this.wideBits(zeros)) - 1) | 0;
+  }
+
+  skipPadding(): void {
+    this.at += (this.bit + 7) >> 3;
+    this.bit = 0;
   }
 
   f64(): number {
@@ -117,7 +164,7 @@ export class Reader {
   /** A `var32`, as a signed 32-bit word. */
   varWord(): number {
     const { data, at } = this;
-    // Ids and velocities nearly always take three bytes or fewer.
+    // Ids and lengths nearly always take three bytes or fewer.
     if (at + 3 <= this.end) {
       const first = data[at];
       if (first < 128) {

@@ -29,12 +29,14 @@ export interface View {
   readonly leaveRadius: number;
   /** 0 is full detail. It rises while the session is over its byte budget. */
   readonly detail: number;
+  /** The ticks from one frame to the next, when there is anything to say. */
+  readonly cadence: number;
 }
 
-/** A realm, with the shift of each archetype. */
+/** A realm, with the quanta in a step of each archetype. */
 export interface RealmBlock {
   readonly realm: Realm;
-  readonly shifts: readonly number[];
+  readonly steps: readonly number[];
 }
 
 const OBSERVERS = ["nothing", "world", "sphere", "clientRegion"] as const;
@@ -45,6 +47,7 @@ export const NO_VIEW: View = {
   radius: 0,
   leaveRadius: 0,
   detail: 0,
+  cadence: 1,
 };
 
 export function readRealm(reader: Reader, catalog: Catalog): RealmBlock | undefined {
@@ -62,21 +65,22 @@ export function readRealm(reader: Reader, catalog: Catalog): RealmBlock | undefi
     throw malformed("a realm's bounds are empty or infinite");
   const cell = reader.f64();
   if (cell <= 0) throw malformed("a realm's cell side is not positive");
-  const shifts = catalog.archetypes.map(() => reader.u8());
-  if (shifts.some((shift) => shift >= bits))
-    throw malformed("a shift is not below the realm's bits");
+  const steps = catalog.archetypes.map(() => reader.within(1, 2 ** bits - 1, "a step"));
   const quantum = Math.max(...max.map((bound, axis) => bound - min[axis])) / 2 ** bits;
-  return { realm: { id, kind, tag, axes, min, max, cell, bits, quantum }, shifts };
+  return { realm: { id, kind, tag, axes, min, max, cell, bits, quantum }, steps };
 }
 
 export function readView(reader: Reader, catalog: Catalog): View {
-  return {
+  const view = {
     profile: reader.optionalEntry(catalog.profiles, "profile"),
     observer: observerOf(reader.u8()),
     radius: reader.f64(),
     leaveRadius: reader.f64(),
     detail: reader.u8(),
+    cadence: reader.u8(),
   };
+  if (view.cadence === 0) throw malformed("a view has a cadence of 0");
+  return view;
 }
 
 function observerOf(code: number): View["observer"] {

@@ -11,12 +11,23 @@ interface Layout {
   readonly fields: readonly { readonly name: string; readonly decode: ValueDecoder }[];
 }
 
+/** How an owned entity's position travels. */
+const enum Form {
+  Absent,
+  F64,
+  F32,
+}
+
 const MAX_OWNED = 64;
+/** One coordinate as it travels. */
+const coordinate = new DataView(new ArrayBuffer(8));
 
 /** Reads the records that become plain objects and not rows: events and owned entities. */
 export class RecordDecoder {
   private readonly events: readonly Layout[];
   private readonly owned: readonly Layout[];
+  /** For each entity of the last Owner block. */
+  private readonly forms: Form[] = [];
 
   constructor(catalog: Catalog) {
     this.events = catalog.events.map(({ name, fields }) => layout(name, fields));
@@ -34,6 +45,7 @@ export class RecordDecoder {
   /** Reads an Owner block's list. `axes` is 0 outside any realm. */
   readOwned(reader: Reader, before: readonly OwnedEntity[], axes: number): OwnedEntity[] {
     const owned: OwnedEntity[] = [];
+    this.forms.length = 0;
     for (let left = reader.within(0, MAX_OWNED, "the owned count"); left > 0; left--) {
       const entity = this.readOwnedRecord(reader, before, axes);
       if (owned.some(({ serial }) => serial === entity.serial))
@@ -41,6 +53,15 @@ export class RecordDecoder {
       owned.push(entity);
     }
     return owned;
+  }
+
+  /** Reads an Owner step block's steps, and gives the entities where those take them. */
+  stepOwned(reader: Reader, before: readonly OwnedEntity[]): OwnedEntity[] {
+    return before.map((entity, i) => {
+      reader.countObject();
+      const position = entity.position?.map((from) => readStep(reader, from, this.forms[i]));
+      return { ...entity, position };
+    });
   }
 
   private readOwnedRecord(
@@ -52,7 +73,9 @@ export class RecordDecoder {
     const serial = reader.var53();
     const archetype = reader.entry(this.owned, "archetype");
     const idPlusOne = reader.within(0, ID_LIMIT, "an owned entity's id");
-    const position = readExactPosition(reader, axes);
+    const form: Form = reader.u8();
+    const position = readExactPosition(reader, form, axes);
+    this.forms.push(form);
     const previous = before.find((entity) => entity.serial === serial);
     if (previous && previous.archetype !== archetype.name)
       throw malformed("an owned entity changed archetype");
@@ -88,10 +111,20 @@ function ownerLayout({ name, fields }: ArchetypeInfo): Layout {
   );
 }
 
-function readExactPosition(reader: Reader, axes: number): number[] | undefined {
-  const form = reader.u8();
-  if (form === 0) return undefined;
-  if (form > 2) throw malformed(`an owned position of form ${form}`);
+function readExactPosition(reader: Reader, form: Form, axes: number): number[] | undefined {
+  if (form === Form.Absent) return undefined;
+  if (form > Form.F32) throw malformed(`an owned position of form ${form}`);
   if (axes === 0) throw malformed("an owned position outside any realm");
-  return form === 1 ? reader.f64s(axes) : Array.from({ length: axes }, () => reader.f32());
+  return form === Form.F64 ? reader.f64s(axes) : Array.from({ length: axes }, () => reader.f32());
+}
+
+function readStep(reader: Reader, from: number, form: Form): number {
+  const isF64 = form === Form.F64;
+  if (isF64) coordinate.setFloat64(0, from, true);
+  else coordinate.setFloat32(0, from, true);
+  for (let at = 0; at < (isF64 ? 8 : 4); at += 4)
+    coordinate.setInt32(at, coordinate.getInt32(at, true) + reader.zig32(), true);
+  const to = isF64 ? coordinate.getFloat64(0, true) : coordinate.getFloat32(0, true);
+  if (!Number.isFinite(to)) throw malformed("a NaN or an infinity");
+  return to;
 }

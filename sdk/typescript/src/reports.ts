@@ -1,7 +1,7 @@
 /** Calls to the application, which wait until the client's state is consistent and keep their order. */
 export class Reports {
   private readonly queue: (() => void)[] = [];
-  private isDelivering = false;
+  isDelivering = false;
 
   add<A extends unknown[]>(callback: ((...args: A) => void) | undefined, ...args: A): void {
     if (callback) this.queue.push(() => callback(...args));

@@ -1,15 +1,18 @@
 import type { Catalog } from "./catalog.js";
-import { Clock } from "./clock.js";
 import { Commands } from "./commands.js";
-import type { Welcome } from "./messages.js";
+import { Clock } from "./drawing/clock.js";
+import { Paths } from "./drawing/paths.js";
+import type { LinkQuality, Ping, Welcome } from "./messages.js";
 import type { Reports } from "./reports.js";
 import { Requests } from "./requests.js";
 
 /** What outlives a link and ends with the session, apart from the store. */
 export class Session {
   readonly clock: Clock;
+  readonly paths: Paths;
   readonly commands: Commands;
   readonly requests: Requests;
+  quality: LinkQuality | undefined;
   /** When the grace period runs out. Infinity while the session has a link. */
   expiresAt = Infinity;
   /** When the server may give the session up, having noticed a silence before the client did. */
@@ -20,14 +23,24 @@ export class Session {
     private welcome: Welcome,
     now: number,
     reports: Reports,
+    fixedDelay: number | undefined,
+    hasTimeline: boolean,
   ) {
-    this.clock = new Clock(catalog.tickHz, welcome.tick, now);
+    this.clock = new Clock(catalog.tickHz, fixedDelay, welcome.tick, now);
+    this.paths = new Paths(catalog, fixedDelay, hasTimeline);
     this.commands = new Commands(catalog, welcome.largestBody, reports);
     this.requests = new Requests(catalog, now);
   }
 
   get resumeToken(): Uint8Array {
     return this.welcome.resumeToken;
+  }
+
+  pinged({ tick, isAfterHitch, quality }: Ping, now: number): void {
+    this.quality = quality ?? this.quality;
+    if (quality) this.clock.setRoundTrip(quality.roundTripMs);
+    if (isAfterHitch) this.clock.sampleAfterHitch(tick, now);
+    else this.clock.sample(tick, now);
   }
 
   /** Starts the grace period. Failed attempts to resume do not extend it. */
@@ -40,7 +53,8 @@ export class Session {
   resume(welcome: Welcome, now: number): void {
     this.welcome = welcome;
     this.expiresAt = this.atRiskFrom = Infinity;
-    this.clock.sample(welcome.tick, now);
+    // Any hitch while it was away went unannounced.
+    this.clock.sampleAfterHitch(welcome.tick, now);
     this.commands.largestBody = welcome.largestBody;
     this.commands.resendFrom(welcome.nextCommand);
     this.requests.resendFrom(welcome.nextRequest);

@@ -1,5 +1,6 @@
 import { type Aggregate, AggregateState } from "./aggregate.js";
 import { type Catalog, indexByName } from "./catalog.js";
+import type { Paths } from "./drawing/paths.js";
 import { Entities, type EntityRef } from "./entities.js";
 import { misuse } from "./errors.js";
 import { type Groups, GroupSets } from "./groups.js";
@@ -79,12 +80,15 @@ export class StoreState implements Store {
     return this.entities.resolve(serial);
   }
 
-  adopt(catalog: Catalog, limits: Limits): void {
-    if (catalog === this.catalog) return;
-    this.catalog = catalog;
-    this.entities = new Entities(catalog, limits.entities);
-    this.groupSets = new GroupSets(catalog.sets, limits.groups);
-    this.aggregate = new AggregateState(catalog.archetypes, limits.tiles);
+  /** Readies the empty store for a session. Only the newest store writes to the paths. */
+  start(catalog: Catalog, limits: Limits, paths: Paths, isNewest: boolean): void {
+    if (catalog !== this.catalog) {
+      this.catalog = catalog;
+      this.entities = new Entities(catalog, limits.entities);
+      this.groupSets = new GroupSets(catalog.sets, limits.groups);
+      this.aggregate = new AggregateState(catalog.archetypes, limits.tiles);
+    }
+    for (const table of this.entities.tables) table.usePaths(paths.tables[table.number], isNewest);
   }
 
   /** Forgets what described the last frame. */
@@ -94,11 +98,11 @@ export class StoreState implements Store {
     for (const table of this.entities.tables) table.clearChanges();
   }
 
-  reset(block: RealmBlock | undefined): void {
+  reset(block: RealmBlock | undefined, keepsPaths: boolean): void {
     this.realm = block?.realm;
     this.view = NO_VIEW;
     this.owned = [];
-    this.entities.reset(block);
+    this.entities.reset(block, keepsPaths);
     this.groupSets.reset();
     this.aggregate.reset();
   }
@@ -112,7 +116,8 @@ export class StoreState implements Store {
 
   /** The session is over. */
   empty(): void {
-    this.reset(undefined);
+    for (const table of this.entities.tables) table.usePaths(undefined, false);
+    this.reset(undefined, false);
     this.suspend();
     this.tick = this.epoch = this.lastApplied = 0;
     for (const set of this.groupSets.sets) set.repeatedCompletions = 0;

@@ -1,14 +1,22 @@
 import { type ArchetypeInfo, findableByName } from "./catalog.js";
 import { Changes } from "./changes.js";
-import { type ColumnStorage, createColumn, resized } from "./column.js";
-import { readMask } from "./decode-value.js";
-import { malformed, misuse } from "./errors.js";
+import { type ColumnStorage, copyReals, createColumn, resized } from "./column.js";
+import { NO_TELEPORT } from "./drawing/field-paths.js";
+import type { TablePaths } from "./drawing/paths.js";
+import { RowPaths } from "./drawing/row-paths.js";
+import { excerpt, malformed, misuse } from "./errors.js";
+import { isContinuous, lanesOf } from "./field-type.js";
 import type { IdIndex } from "./id-index.js";
 import { isId } from "./id-list.js";
-import { Mode, Motions, type Point, readMode } from "./motions.js";
+import { Marks } from "./marks.js";
+import { decodedMotion } from "./motion-reader.js";
+import { Motions, type Point } from "./motions.js";
 import type { Reader } from "./reader.js";
 import type { RealmBlock } from "./realm.js";
 import type { Column } from "./values.js";
+
+/** What a whole table can be drawn into. */
+export type RealArray = Float32Array | Float64Array;
 
 /**
  * The held entities of one archetype, in rows 0 to `count` − 1.
@@ -43,13 +51,39 @@ export interface Table<Columns = Readonly<Record<string, Column>>> {
   changed(row: number, field: keyof Columns & string): boolean;
   /** Whether the last frame brought a new position or velocity, in an enter or an update. */
   moved(row: number): boolean;
-  /** The exact, unblended position at a tick, which may be fractional. Pass `out` to reuse it. */
+  /** Where the server's latest word puts the entity at a tick, which may be fractional. Pass `out` to reuse it. */
   position(row: number, tick: number, out?: Point): Point;
-  /** Where to draw the entity at a render tick: `position`, with changes of motion smoothed. */
+  /**
+   * Where to draw the entity at a render tick: on the path that it took, which is kept for a second
+   * or the render delay. Past what the client has heard, it goes on for 0.4 s and then stands. If
+   * that guess turns out wrong, the difference fades.
+   */
   drawnPosition(row: number, tick: number, out?: Point): Point;
+  /**
+   * A float or an angle, to draw at a render tick. A smooth field is between the values that it
+   * had, by the shorter arc, and any other has its latest.
+   */
+  drawnNumber(row: number, field: keyof Columns & string, tick: number): number;
+  /** `drawnNumber`, for a vector or a quaternion. Pass `out` to reuse it. */
+  drawnVector(row: number, field: keyof Columns & string, tick: number, out?: number[]): number[];
+  /** Writes every row's `drawnPosition` to `out`, which needs three entries a row. */
+  drawnPositions<A extends RealArray>(tick: number, out: A): A;
+  /** Writes every row's `drawnNumber` or `drawnVector` to `out`, laid out as the field's column is. */
+  drawnColumn<A extends RealArray>(field: keyof Columns & string, tick: number, out: A): A;
   /** The velocity at which the entity is extrapolated, in the realm's units a second. */
   velocity(row: number, out?: Point): Point;
 }
+
+/** A field that can be drawn. */
+interface Drawable {
+  readonly column: ColumnStorage;
+  readonly lanes: number;
+  /** Its place among the smooth fields, or -1. */
+  readonly smooth: number;
+}
+
+/** Where a point or a value is worked out, on its way to the application. */
+const drawn = new Float64Array(4);
 
 export class TableState implements Table {
   count = 0;
@@ -60,10 +94,16 @@ export class TableState implements Table {
   private readonly namedColumns = new Map<string, ColumnStorage>();
   private readonly enterColumns: ColumnStorage[] = [];
   private readonly updateColumns: ColumnStorage[] = [];
-  /** Each updatable field's bit in an update's mask. */
+  private readonly smoothColumns: ColumnStorage[] = [];
+  private readonly drawables = new Map<string, Drawable>();
+  private readonly marks: Marks;
+  /** Each field's place in `updateColumns`. */
   private readonly maskBits = new Map<string, number>();
   /** Absent for a positionless archetype, and outside any realm. */
   private motions: Motions | undefined;
+  /** Absent outside a session, and if nothing of the archetype is drawn between ticks. */
+  private paths: RowPaths | undefined;
+  private tick = 0;
   private changes = new Changes();
 
   constructor(
@@ -74,15 +114,19 @@ export class TableState implements Table {
   ) {
     const findable = findableByName(info.fields);
     for (const field of info.fields) {
-      const { name, audience, type } = field;
+      const { name, audience, type, smooth } = field;
       if (audience !== "all" && audience !== "enter") continue;
       const column = createColumn(type);
       this.enterColumns.push(column);
       if (audience === "all") this.updateColumns.push(column);
+      const place = smooth ? this.smoothColumns.push(column) - 1 : -1;
       if (!findable.includes(field)) continue;
       this.namedColumns.set(name, column);
       if (audience === "all") this.maskBits.set(name, this.updateColumns.length - 1);
+      if (isContinuous(type))
+        this.drawables.set(name, { column, lanes: lanesOf(type), smooth: place });
     }
+    this.marks = new Marks(info.fields);
     this.publishColumns();
   }
 
@@ -100,6 +144,11 @@ export class TableState implements Table {
 
   get left(): Uint32Array {
     return this.changes.left.view;
+  }
+
+  /** Whether any row has a velocity. */
+  get holdsMotion(): boolean {
+    return this.motions !== undefined && this.motions.segments > 0;
   }
 
   rowOf(id: number): number {
@@ -124,19 +173,68 @@ export class TableState implements Table {
   }
 
   position(row: number, tick: number, out: Point = [0, 0, 0]): Point {
-    return this.motionsOf(row).evaluate(row, tick, false, out);
+    const motions = this.motionsOf(row);
+    motions.evaluate(row, tick, drawn);
+    motions.place(drawn);
+    return copyPoint(out);
   }
 
   drawnPosition(row: number, tick: number, out: Point = [0, 0, 0]): Point {
-    return this.motionsOf(row).evaluate(row, tick, true, out);
+    this.drawPosition(row, tick);
+    return copyPoint(out);
+  }
+
+  drawnNumber(row: number, field: string, tick: number): number {
+    const drawable = this.drawable(field);
+    if (drawable.lanes > 1)
+      throw misuse(`${this.name}.${field} has several numbers: use drawnVector`);
+    this.drawField(row, drawable, tick);
+    return drawn[0];
+  }
+
+  drawnVector(row: number, field: string, tick: number, out: number[] = []): number[] {
+    const drawable = this.drawable(field);
+    this.drawField(row, drawable, tick);
+    for (let lane = 0; lane < drawable.lanes; lane++) out[lane] = drawn[lane];
+    return out;
+  }
+
+  drawnPositions<A extends RealArray>(tick: number, out: A): A {
+    this.checkRoom(out, 3);
+    for (let row = 0; row < this.count; row++) {
+      this.drawPosition(row, tick);
+      for (let axis = 0; axis < 3; axis++) out[3 * row + axis] = drawn[axis];
+    }
+    return out;
+  }
+
+  drawnColumn<A extends RealArray>(field: string, tick: number, out: A): A {
+    const drawable = this.drawable(field);
+    const { lanes } = drawable;
+    this.checkRoom(out, lanes);
+    for (let row = 0; row < this.count; row++) {
+      this.drawField(row, drawable, tick);
+      for (let lane = 0; lane < lanes; lane++) out[lanes * row + lane] = drawn[lane];
+    }
+    return out;
+  }
+
+  /** For a table that is empty, or about to be. */
+  usePaths(paths: TablePaths | undefined, isNewest: boolean): void {
+    this.paths = paths && new RowPaths(paths, isNewest, this.smoothColumns);
   }
 
   /** Empties the table, and gives back its rows' memory. The caller clears the shared index. */
-  reset(block: RealmBlock | undefined): void {
+  reset(block: RealmBlock | undefined, keepsPaths: boolean): void {
     const positioned = block && this.info.position !== "none";
-    this.motions = positioned ? new Motions(block.realm, block.shifts[this.number]) : undefined;
+    this.motions = positioned ? new Motions(block.realm, block.steps[this.number]) : undefined;
     this.clearChanges();
     if (this.ids.length === 0) return;
+    for (let row = 0; row < this.count; row++) {
+      if (keepsPaths) this.paths?.setAside(row, this.ids[row], this.serials[row]);
+      else this.paths?.leave(row, row);
+    }
+    this.paths?.clear();
     this.count = 0;
     this.ids = new Uint32Array(0);
     this.serials = new Float64Array(0);
@@ -150,11 +248,13 @@ export class TableState implements Table {
   }
 
   beginFrame(tick: number): void {
+    this.tick = tick;
     if (this.motions) this.motions.tick = tick;
   }
 
   endFrame(): void {
     this.changes.endFrame();
+    this.paths?.endFrame();
   }
 
   /** Adds a row from the rest of an enter record. */
@@ -168,27 +268,31 @@ export class TableState implements Table {
     const { position } = this.info;
     if (position !== "none") {
       if (!this.motions) throw malformed("a positioned entity outside any realm");
-      this.motions.readFirst(
-        reader,
-        row,
-        position === "static" ? Mode.FullStart : readMode(reader),
-      );
+      this.motions.readFirst(reader, row, position === "moving");
     }
     const columns = this.enterColumns;
     for (let i = 0; i < columns.length; i++) columns[i].read(reader, row);
+    this.paths?.enter(row, id, serial, decodedMotion);
   }
 
-  /** Applies the rest of an update record. */
-  readUpdate(reader: Reader, row: number, head: number): void {
-    const form = head & 3;
-    if (form !== 0) {
+  /** Applies the rest of an update record, which covers the last `span` ticks. */
+  readUpdate(reader: Reader, row: number, id: number, span: number): void {
+    let teleportAt = NO_TELEPORT;
+    const isNudged = reader.bits(1) === 1;
+    if (isNudged || reader.bits(1) === 1) {
       if (!this.motions) throw malformed("a motion for a positionless entity");
-      if (form === 3) this.motions.read(reader, row, readMode(reader));
-      else if (!this.motions.readUsual(reader, row, form === 2))
-        this.motions.read(reader, row, form === 2 ? Mode.Segment : 0);
+      teleportAt = this.motions.readUpdate(reader, row, span, isNudged, this.paths);
     }
-    this.changes.update(row, head >>> 3);
-    if (head & 4) this.readChangedFields(reader, row);
+    this.changes.update(row, id);
+    const { marks } = this;
+    const count = marks.read(reader);
+    for (let i = 0; i < count; i++) {
+      const field = marks.marked[i];
+      this.updateColumns[field].read(reader, row);
+      this.changes.addField(row, field);
+      const smooth = marks.smoothPlaces[field];
+      if (smooth >= 0) this.paths?.swing(row, smooth, this.tick - span, teleportAt);
+    }
   }
 
   /** Removes the entity in a slot of the index. The last row takes its place. */
@@ -201,24 +305,35 @@ export class TableState implements Table {
     this.ids[row] = this.ids[last];
     this.serials[row] = this.serials[last];
     this.motions?.replaceWithLast(row, last);
+    this.paths?.leave(row, last);
     const columns = this.enterColumns;
     for (let i = 0; i < columns.length; i++) columns[i].replaceWithLast(row, last);
   }
 
-  private readChangedFields(reader: Reader, row: number): void {
-    const count = this.updateColumns.length;
-    const mask = readMask(reader, count);
-    if (count > 0) this.readMarkedFields(reader, row, 0, reader.data[mask]);
-    for (let byte = 1; byte * 8 < count; byte++)
-      this.readMarkedFields(reader, row, byte, reader.data[mask + byte]);
+  private drawPosition(row: number, tick: number): void {
+    const motions = this.motionsOf(row);
+    if (!this.paths?.drawMotion(row, tick, drawn)) motions.evaluate(row, tick, drawn);
+    motions.place(drawn);
   }
 
-  private readMarkedFields(reader: Reader, row: number, byte: number, marked: number): void {
-    const columns = this.updateColumns;
-    this.changes.addFields(row, byte, marked);
-    for (let rest = marked; rest !== 0; rest &= rest - 1) {
-      columns[byte * 8 + 31 - Math.clz32(rest & -rest)].read(reader, row);
-    }
+  private drawField(row: number, { column, smooth }: Drawable, tick: number): void {
+    this.checkRow(row);
+    if (smooth >= 0 && this.paths) this.paths.drawField(row, smooth, tick, drawn);
+    else copyReals(column, row, drawn);
+  }
+
+  private drawable(field: string): Drawable {
+    const drawable = this.drawables.get(field);
+    if (drawable) return drawable;
+    const name = JSON.stringify(excerpt(String(field)));
+    throw misuse(`${this.name} has no float, angle, vector or quaternion ${name}`);
+  }
+
+  private checkRoom({ length }: RealArray, lanes: number): void {
+    if (!(length >= this.count * lanes))
+      throw misuse(
+        `drawing ${this.name} takes ${this.count * lanes} entries, and out has ${length}`,
+      );
   }
 
   private checkRow(row: number): void {
@@ -237,6 +352,7 @@ export class TableState implements Table {
     this.serials = resized(this.serials, capacity);
     this.changes.resize(capacity);
     this.motions?.resize(capacity);
+    this.paths?.resize(capacity);
     for (const column of this.enterColumns) column.resize(capacity);
     this.publishColumns();
   }
@@ -244,4 +360,9 @@ export class TableState implements Table {
   private publishColumns(): void {
     for (const [name, { data }] of this.namedColumns) this.columns[name] = data;
   }
+}
+
+function copyPoint(out: Point): Point {
+  for (let axis = 0; axis < 3; axis++) out[axis] = drawn[axis];
+  return out;
 }

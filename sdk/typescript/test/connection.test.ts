@@ -33,14 +33,14 @@ async function playing(options: Options = {}) {
   const hello = await peer.next(Sent.hello);
   peer.send(welcome(catalog), firstFrame(block.enters([player(3)])));
   await connection.ready;
-  expect(await peer.next(Sent.ack)).toEqual([Sent.ack, 0, 101]);
+  expect((await peer.next(Sent.ack)).slice(0, 3)).toEqual([Sent.ack, 0, 101]);
   return { server, connection, peer, hello };
 }
 
 const helloWith = (...fields: number[][]) => [
   Sent.hello,
   ...Buffer.from("KENN"),
-  1,
+  2,
   0,
   ...fields.flat(),
 ];

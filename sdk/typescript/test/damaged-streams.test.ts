@@ -6,7 +6,7 @@ import { hex, spellDrawing, spellStore, unhex } from "./support/spelling.js";
 
 const RUNS = Number(process.env.KENNING_MUTATIONS ?? 10_000);
 /** The others act on a session or a catalog that a damaged stream may not have brought. */
-const LINK_STEPS = ["option", "time", "open", "recv", "lost", "take"];
+const LINK_STEPS = ["option", "time", "open", "recv", "lost", "take", "timeline"];
 
 function damage(bytes: number[], random: (bound: number) => number) {
   const at = random(bytes.length);
@@ -45,8 +45,12 @@ test("a damaged stream leaves a readable store, or an empty one and the SDK's er
         words === victim ? ["recv", hex(damage([...unhex(words[1])], random))] : words,
       );
       if (words[0] !== "recv") continue;
-      const { store } = replay.client;
-      const lines = [...spellStore(store, 0n), ...spellDrawing(store, store.tick + 0.5)];
+      const { store, timeline } = replay.client;
+      const lines = [
+        ...spellStore(store, 0n),
+        ...spellDrawing(store, store.tick + 0.5),
+        ...spellDrawing(timeline, store.tick + 0.5),
+      ];
       expect(
         lines.filter((line) => line.includes("~NaN")),
         `seed ${seed}`,

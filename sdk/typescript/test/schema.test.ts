@@ -129,7 +129,7 @@ test("another version or another catalog is explained, with both sides named", (
   const client = new Client();
   client.linkOpened(0);
   feed(client, 0, sized(1, 9));
-  expect(client.error?.message).toContain("version 9 and this client version 1");
+  expect(client.error?.message).toContain("version 9 and this client version 2");
   expect(welcomed({ expectedCatalogHash: "00000000000000ff" }).error?.message).toContain(
     "hash 0102030405060708 and this client was built for 00000000000000ff",
   );

@@ -2,17 +2,17 @@
 import { expect, test } from "vitest";
 import { seeded } from "./support/random.js";
 import * as wire from "./support/wire.js";
-import { block, QUANTA_PER_METRE, STEP, varint, zig } from "./support/wire.js";
-import { feed, firstFrame, player, schema, welcomed } from "./support/world.js";
+import { block, motion, STEPS_PER_METRE, update } from "./support/wire.js";
+import { feed, firstFrame, player, schema, setHealth, welcomed } from "./support/world.js";
 
-/** One axis is enough to follow: y stays at 20 m. Distances are in quanta. */
+/** One axis is enough to follow: y stays at 20 m. Distances are in steps. */
 class Model {
   health = 100;
-  start = 2000 * QUANTA_PER_METRE;
+  start = 2000 * STEPS_PER_METRE;
   velocity = 0;
   startTick = 0;
-  gap = 0;
-  length = 1;
+  /** Where it was a tick before its last change. */
+  from = this.start;
   healthAt: number;
 
   constructor(public changedAt: number) {
@@ -20,27 +20,19 @@ class Model {
   }
 
   exact(tick: number) {
-    return this.start + ((this.velocity * STEP) / 256) * (tick - this.startTick);
+    return this.start + (this.velocity / 256) * (tick - this.startTick);
   }
 
-  drawn(tick: number) {
-    return (
-      this.exact(tick) +
-      this.gap * Math.min(Math.max(1 - (tick - (this.changedAt - 1)) / this.length, 0), 2)
-    );
+  /** Half a tick before a frame's. */
+  drawnBefore(tick: number) {
+    return tick === this.changedAt ? (this.from + this.start) / 2 : this.exact(tick - 0.5);
   }
 
   move(tick: number, start: number, velocity: number) {
-    if (
-      start === this.start &&
-      velocity === this.velocity &&
-      (velocity === 0 || tick === this.startTick)
-    )
-      return;
-    const drawn = this.drawn(tick - 1);
-    const length = velocity === 0 ? 1 + Math.min(4, tick - this.changedAt) : 2;
-    Object.assign(this, { start, velocity, length, startTick: tick, changedAt: tick });
-    this.gap = drawn - this.exact(tick - 1);
+    const isRepeat = start === this.start && velocity === 0 && this.velocity === 0;
+    if (isRepeat || tick === this.changedAt) return;
+    this.from = this.exact(tick - 1);
+    Object.assign(this, { start, velocity, startTick: tick, changedAt: tick });
   }
 }
 
@@ -73,17 +65,14 @@ test.each([
       }
       if (choice === 1) {
         Object.assign(model, { health: random(256), healthAt: tick });
-        return block.updates([[...varint(id * 8 + 4), 1, model.health]]);
+        return block.updates([setHealth(id, model.health)]);
       }
-      const steps = Math.floor(model.exact(tick) / STEP) + (random(2) ? 0 : random(256) - 128);
+      const steps = Math.round(model.exact(tick)) + (random(2) ? 0 : random(256) - 128);
       const velocity = random(2) ? 0 : random(2000) - 1000;
-      model.move(tick, steps * STEP, velocity);
-      const start = [steps % 256, ((20 * QUANTA_PER_METRE) / STEP) % 256];
-      return block.updates([
-        velocity === 0
-          ? [...varint(id * 8 + 1), ...start]
-          : [...varint(id * 8 + 2), ...start, ...zig(velocity), 0],
-      ]);
+      model.move(tick, steps, velocity);
+      const start = [steps, 20 * STEPS_PER_METRE];
+      const moves = velocity === 0 ? motion.point(start) : motion.segment(start, [velocity, 0]);
+      return block.updates([update(id, moves, [0])]);
     });
     feed(client, 0, wire.frame(...blocks));
 
@@ -126,9 +115,9 @@ test.each([
         model.healthAt === tick,
         before.get(id) !== model,
         model.changedAt === tick,
-        [model.exact(tick) / QUANTA_PER_METRE, 20, 0],
-        model.drawn(tick - 0.5) / QUANTA_PER_METRE,
-        (((model.velocity * STEP) / 256) * 20) / QUANTA_PER_METRE,
+        [model.exact(tick) / STEPS_PER_METRE, 20, 0],
+        model.drawnBefore(tick) / STEPS_PER_METRE,
+        ((model.velocity / 256) * 20) / STEPS_PER_METRE,
       ].join(" ");
     });
     expect(actual).toEqual(expected);
@@ -155,7 +144,11 @@ test("`changed` tells all 64 fields apart", () => {
   const client = welcomed({}, [...wire.section.world(), ...wide]);
   feed(client, 0, wire.firstFrame(1, block.enters([[0, 0, ...names.map(() => 0)]])));
   names.forEach((name, i) => {
-    feed(client, 0, wire.frame(block.updates([[4, ...wire.fixed(1n << BigInt(i), 8), 1]])));
+    feed(
+      client,
+      0,
+      wire.frame(block.updates([update(0, motion.unchanged, [1, ...wire.u(2 ** i, 64)], [1])])),
+    );
     expect(names.filter((field) => client.store.table("Wide").changed(0, field))).toEqual([name]);
   });
 });
@@ -179,8 +172,8 @@ test("a frame's size counts every message that carried it", () => {
   const sizes: number[] = [];
   const client = welcomed({ onFrame: (_, { bytes }) => sizes.push(bytes) });
   const parts = [
-    ...wire.sized(4, 130, 0),
-    ...wire.sized(5, 1, wire.tagged(99, new Array<number>(200).fill(0))),
+    ...wire.sized(4, 146),
+    ...wire.sized(5, 0, wire.tagged(99, new Array<number>(200).fill(0))),
   ];
   feed(client, 0, firstFrame(), parts, parts);
   expect(sizes).toEqual([firstFrame().length, parts.length, parts.length]);

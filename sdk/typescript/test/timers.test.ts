@@ -90,13 +90,28 @@ describe("a hidden tab", () => {
     for (let i = 1; i <= frames; i++) {
       page.pass(50);
       serve(frame(block.updates([setHealth(3, i % 256)])));
-      expect(links[0].sent.pop()).toEqual([Sent.ack, 0, ...varint(101 + i)]);
+      expect(links[0].sent.pop()).toEqual([Sent.ack, 0, ...varint(101 + i), 0, 0, 0]);
     }
     expect(links).toHaveLength(1);
     expect(page.timers.size).toBe(1);
-    expect(connection.renderTick()).toBeCloseTo(100 + frames);
+    expect(connection.renderTick()).toBeCloseTo(101 + frames - 1.25);
     expect(connection.store.table("Player").columns.health[0]).toBe(frames % 256);
     expect(connection.store.table("Player").updated).toEqual(Uint32Array.of(3));
+  });
+
+  test("has its timeline advanced for it, so that frames do not pile up", () => {
+    const { connection, serve } = playing({ timeline: {}, limits: { timelineBytes: 10_000 } });
+    for (let i = 1; i <= 1000; i++) {
+      page.pass(50);
+      serve(frame(block.updates([setHealth(3, i % 256)])));
+      if (i === 20) expect(connection.timeline.tick).toBe(0);
+    }
+    expect([connection.store.tick, connection.timeline.tick]).toEqual([1101, 1099]);
+    // Once the page draws again, the timeline moves only when it is told to.
+    connection.advanceTimeline();
+    page.pass(50);
+    serve(frame());
+    expect(connection.timeline.tick).toBe(1099);
   });
 
   test("keeps sending requests on the server's pings alone", () => {

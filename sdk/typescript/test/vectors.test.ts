@@ -1,5 +1,7 @@
 import { describe, expect, test } from "vitest";
+import type { Store } from "../src/index.js";
 import { readCases, Replay } from "./support/replay.js";
+import { asStored } from "./support/spelling.js";
 
 const cases = readCases();
 
@@ -12,6 +14,13 @@ function rounded(actual: string, expected = "") {
     .split(" ")
     .map((word, i) => (isNear(word, wanted[i]) ? wanted[i] : word))
     .join(" ");
+}
+
+/** An expected line, with an entity's values as its columns hold them. */
+function stored(expected: string, store: Store) {
+  const words = expected.split(" ");
+  if (words[0] !== "entity") return expected;
+  return words.map((word) => asStored(word, store.entity(Number(words[1]))?.table)).join(" ");
 }
 
 test("there are golden streams", () => {
@@ -30,7 +39,9 @@ describe.each([
       const replay = new Replay(cut);
       for (const { words, output, lineNumber } of steps) {
         const actual = (await replay.run(words)).map((text, i) => rounded(text, output[i]));
-        expect(actual, `line ${lineNumber}`).toEqual(output);
+        expect(actual, `line ${lineNumber}`).toEqual(
+          words[0] === "dump" ? output.map((text) => stored(text, replay.client.store)) : output,
+        );
       }
     });
   }

@@ -9,10 +9,12 @@ import {
   KenningError,
   Refusal,
   type RequestOutcome,
+  type TimelineOptions,
 } from "../../src/index.js";
 import {
   hex,
   line,
+  near,
   parseReals,
   parseValue,
   spellCatalog,
@@ -67,17 +69,23 @@ export class Replay {
   private settled: { subject: string; sequence: number; text: string }[] = [];
   private last: string[] = [];
 
-  private readonly options: ClientOptions = {
-    onWelcome: (resumed) => this.happened.push(resumed ? "welcome resumed" : "welcome new"),
-    onSessionEnd: () => {
-      this.eventsLost = 0n;
-      this.happened.push("ended");
-    },
+  /** What the store and the timeline both tell. */
+  private readonly told: TimelineOptions = {
+    onSessionEnd: () => this.happened.push("ended"),
     onFrame: (store, { tick, reset }) =>
       this.happened.push(`frame ${tick}${reset ? " reset" : ""}`, ...spellChanges(store)),
     onEvent: ({ name, fields }) => {
       const info = this.client.store.catalog!.events.find((event) => event.name === name)!;
       this.happened.push(line("event", name, ...spellValues(info.fields, fields)));
+    },
+  };
+
+  private readonly options: ClientOptions = {
+    ...this.told,
+    onWelcome: (resumed) => this.happened.push(resumed ? "welcome resumed" : "welcome new"),
+    onSessionEnd: () => {
+      this.eventsLost = 0n;
+      this.happened.push("ended");
     },
     onEventsLost: (count) => (this.eventsLost += BigInt(count)),
     onFootprintRefused: (reason) => {
@@ -148,7 +156,22 @@ export class Replay {
       case "resolve":
         return [line("resolved", client.store.resolve(Number(args[0]))?.id)];
       case "clock":
-        return [`render ~${client.renderTick(now)}`];
+        return [
+          line(
+            "clock",
+            ...near([client.serverTick(now), client.renderTick(now), client.renderDelay]),
+          ),
+        ];
+      case "link": {
+        const link = client.linkQuality;
+        return [
+          link ? line("link", ...near([link.roundTripMs, link.jitterMs, link.loss])) : "link -",
+        ];
+      }
+      case "timeline":
+        return void client.advanceTimeline(now);
+      case "draw-timeline":
+        return spellDrawing(client.timeline, Number(args[0]));
       default:
         throw new Error(`unknown step ${verb}`);
     }
@@ -162,6 +185,8 @@ export class Replay {
     else if (name === "cached")
       options.cachedCatalog = { hash: value.slice(1), bytes: unhex(second) };
     else if (name === "expect") options.expectedCatalogHash = value.slice(1);
+    else if (name === "delay") options.renderDelay = count;
+    else if (name === "timeline") options.timeline = this.told;
     else if (name === "max-frame") options.limits = { ...options.limits, frameBytes: count };
     else if (name === "max-entities")
       options.limits = { ...options.limits, entities: count, tiles: count, groups: count };

@@ -16,6 +16,8 @@ export const unhex = (word: string) => Buffer.from(word.slice(1), "hex");
 export const line = (...words: (string | number | bigint | boolean | undefined)[]) =>
   words.map((word) => (typeof word === "boolean" ? Number(word) : (word ?? "-"))).join(" ");
 
+export const near = (values: readonly number[]) => values.map((value) => `~${value}`);
+
 function real(value: number) {
   const bytes = Buffer.alloc(8);
   bytes.writeDoubleBE(value);
@@ -83,7 +85,7 @@ export function parseValue(type: FieldType, word: string): Value {
   }
 }
 
-const CODES = { bool: 1, reference: 24, box: 25, ball: 26, vec2: 17, vec3: 18, quat: 19 };
+const CODES = { bool: 1, reference: 24, box: 25, ball: 26, vec2: 17, vec3: 18 };
 
 function spellType(type: FieldType): string {
   switch (type.kind) {
@@ -105,6 +107,8 @@ function spellType(type: FieldType): string {
       return `22(${type.cap})`;
     case "list":
       return `23(${type.cap},${spellType(type.element)})`;
+    case "quat":
+      return `${type.packed ? 27 : 19}(${spellType(type.element)})`;
     default:
       return CODES[type.kind] + ("element" in type ? `(${spellType(type.element)})` : "");
   }
@@ -112,9 +116,10 @@ function spellType(type: FieldType): string {
 
 export function spellCatalog(catalog: Catalog): string[] {
   const fields = (list: readonly FieldInfo[]) =>
-    list.map(({ name, audience, type }) =>
-      [name, ["all", "enter", "owner", "none"].indexOf(audience), spellType(type)].join(":"),
-    );
+    list.map(({ name, audience, type, smooth }) => {
+      const code = ["all", "enter", "owner", "none"].indexOf(audience);
+      return `${name}:${code}${smooth ? "s" : ""}:${spellType(type)}`;
+    });
   return [
     line("world", catalog.tickHz, catalog.requestRate, catalog.requestDepth, catalog.groupLimit),
     ...catalog.archetypes.map((item) =>
@@ -123,6 +128,7 @@ export function spellCatalog(catalog: Catalog): string[] {
         item.name,
         ["none", "static", "moving"].indexOf(item.position),
         item.referable,
+        item.writtenEvery,
         ...fields(item.fields),
       ),
     ),
@@ -158,6 +164,14 @@ function namedValues(fields: readonly FieldInfo[], values: Readonly<Record<strin
     .map(({ name, type }) => `${name}=${spellValue(type, values[name])}`);
 }
 
+/** A rotation is worked out as f64s, and its column is that of its element, which may be narrower. */
+export function asStored(word: string, table: Table | undefined): string {
+  const [name, value] = word.split("=");
+  const type = table?.info.fields.find((field) => field.name === name)?.type;
+  const isRounded = type?.kind === "quat" && table?.columns[name] instanceof Float32Array;
+  return isRounded ? `${name}=${reals(parseReals(value).map(Math.fround))}` : word;
+}
+
 function rowValues(table: Table, row: number) {
   const values = Object.create(null) as Record<string, Value>;
   for (const { name, type } of table.info.fields.filter(({ name }) => name in table.columns)) {
@@ -179,16 +193,21 @@ function position(store: Store, table: Table, row: number, tick: number) {
 }
 
 export function spellDrawing(store: Store, tick: number): string[] {
-  return entities(store)
-    .filter(({ table }) => table.info.position !== "none")
-    .map(({ id, table, row }) =>
-      line(
-        "at",
-        id,
-        position(store, table, row, tick),
-        ...table.drawnPosition(row, tick).map((x) => `~${x}`),
-      ),
-    );
+  return entities(store).flatMap(({ id, table, row }) => [
+    ...(table.info.position === "none"
+      ? []
+      : [
+          line(
+            "at",
+            id,
+            position(store, table, row, tick),
+            ...near(table.drawnPosition(row, tick)),
+          ),
+        ]),
+    ...table.info.fields
+      .filter(({ smooth }) => smooth)
+      .map(({ name }) => line("smooth", id, name, ...near(table.drawnVector(row, name, tick)))),
+  ]);
 }
 
 const OBSERVERS = ["nothing", "world", "sphere", "clientRegion"];
@@ -217,7 +236,15 @@ export function spellStore(store: Store, eventsLost: bigint): string[] {
     const observer =
       typeof view.observer === "number" ? view.observer : OBSERVERS.indexOf(view.observer);
     out.push(
-      line("view", view.profile, observer, real(view.radius), real(view.leaveRadius), view.detail),
+      line(
+        "view",
+        view.profile,
+        observer,
+        real(view.radius),
+        real(view.leaveRadius),
+        view.detail,
+        view.cadence,
+      ),
     );
   }
   for (const { id, table, row } of entities(store)) {

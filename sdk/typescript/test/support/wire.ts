@@ -22,6 +22,27 @@ export function sized(...parts: (Bytes | number)[]): number[] {
   return varint(content.length).concat(content);
 }
 
+/** Bits, in the order that they are read. */
+export type Bits = readonly number[];
+
+export function u(value: number, width: number): Bits {
+  const bits = [];
+  for (let rest = value; bits.length < width; rest = Math.floor(rest / 2)) bits.push(rest & 1);
+  return bits;
+}
+
+export function gamma(value: number): Bits {
+  const zeros = (value + 1).toString(2).length - 1;
+  return [...u(0, zeros), 1, ...u(value + 1, zeros)];
+}
+
+export function padded(...parts: (Bits | number)[]): number[] {
+  const bits = ([] as number[]).concat(...parts);
+  const bytes = new Array<number>(Math.ceil(bits.length / 8)).fill(0);
+  bits.forEach((bit, i) => (bytes[i >> 3] |= bit << (i & 7)));
+  return bytes;
+}
+
 export const text = (value: string) => sized([...Buffer.from(value)]);
 
 /** A section, a block or a type. */
@@ -30,6 +51,7 @@ export const tagged = (tag: number, ...parts: (Bytes | number)[]) =>
 
 export const ENTER_ONLY = 1;
 export const OWNER_ONLY = 2;
+export const SMOOTH = 128;
 export type Field = readonly [name: string, type: Bytes, audience?: number];
 
 const fields = (list: readonly Field[]) => [
@@ -75,17 +97,19 @@ export function welcome(
   } = {},
 ) {
   const limits = [graceMs, 8192, 1 << 26, nextCommand, nextRequest].flatMap(varint);
-  return sized(1, 1, 0, Number(resumed), varint(tick), HASH, sized(catalog), sized(token), limits);
+  return sized(1, 2, 0, Number(resumed), varint(tick), HASH, sized(catalog), sized(token), limits);
 }
 
-export const ping = (tick: number) => sized(2, varint(tick));
+export const ping = (tick: number, { afterHitch = false } = {}) =>
+  sized(2, varint(tick), Number(afterHitch));
+export const heartbeat = (ticks: number) => sized(6, varint(ticks));
 export const close = (reason: number, code = 0, why = "") =>
   sized(3, reason, varint(code), text(why));
 
 /** A complete frame, one tick after the last. */
-export const frame = (...blocks: Bytes[]) => sized(128 + 2, 0, 1, ...blocks);
+export const frame = (...blocks: Bytes[]) => sized(128 + 16 + 2, 0, ...blocks);
 
-/** A link's first frame. The realm is flat and 4,096 m wide, with 4,096 quanta a metre and 64 a step. */
+/** A link's first frame. The realm is flat and 4,096 m wide, with 64 steps a metre. */
 export function firstFrame(archetypes: number, ...blocks: Bytes[]) {
   const realm = tagged(
     1,
@@ -95,21 +119,52 @@ export function firstFrame(archetypes: number, ...blocks: Bytes[]) {
     0,
     24,
     f64(0, 0, 4096, 4096, 64),
-    new Array<number>(archetypes).fill(6),
+    new Array<number>(archetypes).fill(64),
   );
-  const view = tagged(5, 0, 1, f64(0, 0), 0);
-  return sized(128 + 3, 0, 1, realm, view, ...blocks);
+  const view = tagged(5, 0, 1, f64(0, 0), 0, 1);
+  return sized(128 + 16 + 3, 0, 0, realm, view, ...blocks);
 }
 
-export const QUANTA_PER_METRE = 4096;
-export const STEP = 64;
+export const STEPS_PER_METRE = 64;
 
-/** A full point in that realm, from metres. */
+/** A full motion in that realm, from steps and 256ths of a step a tick. */
+export const full = (start: number[], velocity?: number[]): Bits => [
+  ...start.flatMap((steps) => u(steps, 19)),
+  ...(velocity ? [1, ...u(15, 5), ...velocity.flatMap((parts) => u(parts, 16)), ...gamma(0)] : [0]),
+];
+
+/** The position of a mover that enters standing, from metres. */
 export const point = (x: number, y: number) =>
-  [x, y].flatMap((metres) => fixed(metres * QUANTA_PER_METRE, 3));
+  padded(full([x * STEPS_PER_METRE, y * STEPS_PER_METRE]));
+
+/** The motions of an update. The near ones reach 128 steps, and 4,096 256ths of a step a tick. */
+export const motion = {
+  unchanged: [0, 0],
+  nudge: (steps: number[]): Bits => [1, ...steps.flatMap((r) => gamma(r < 0 ? -2 * r - 1 : 2 * r))],
+  point: (start: number[]): Bits => [
+    0,
+    1,
+    0,
+    1,
+    ...u(6, 3),
+    ...start.flatMap((steps) => u(steps, 8)),
+  ],
+  segment: (start: number[], velocity: number[]): Bits => [
+    ...[0, 1, 1, 0, ...u(6, 3), ...u(4, 3), ...u(0, 2)],
+    ...start.flatMap((steps, axis) => [...u(steps, 8), ...u(velocity[axis], 13)]),
+    ...gamma(0),
+  ],
+  teleport: (start: number[]): Bits => [0, 1, 1, 1, 1, ...full(start)],
+};
+
+/** An update record, for a link whose ids have a width. */
+export function update(id: number, moves: Bits, marks: Bits, values: Bytes = [], idWidth = 7) {
+  const named = id + 1 < 2 ** idWidth ? u(id + 1, idWidth) : [...u(0, idWidth), ...u(id, 29)];
+  return [...padded(named, moves, marks), ...values];
+}
 
 export const block = {
-  updates: (records: Bytes[]) => tagged(2, records.flat()),
+  updates: (records: Bytes[]) => tagged(2, 1, records.flat()),
   leaves: (ids: number[]) => tagged(3, ids.flatMap(varint)),
   enters: (records: Bytes[]) => tagged(4, records.flat()),
   owner: (lastApplied: number, ...records: Bytes[]) =>

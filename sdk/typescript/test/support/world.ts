@@ -39,12 +39,13 @@ export const firstFrame = (...blocks: wire.Bytes[]) => wire.firstFrame(2, ...blo
 
 /** The enter of a standing player whose serial is its id + 1. */
 export const player = (id: number, { x = 10, y = 20, health = 100, name = "Ada" } = {}) =>
-  [varint(id), 1, varint(id + 1), 4, wire.point(x, y), health, text(name), 0].flat();
+  [varint(id), 1, varint(id + 1), wire.point(x, y), health, text(name), 0].flat();
 
 export const listing = (id: number, price: bigint, seller: bigint) =>
   [varint(id), 0, wire.zig(price), wire.fixed(seller, 8)].flat();
 
-export const setHealth = (id: number, health: number) => [...varint(id * 8 + 4), 1, health];
+export const setHealth = (id: number, health: number) =>
+  wire.update(id, wire.motion.unchanged, [1, 1, 0], [health]);
 
 export function feed(client: Pick<Client, "receive">, now: number, ...messages: wire.Bytes[]) {
   client.receive(Uint8Array.from(messages.flat()), now);

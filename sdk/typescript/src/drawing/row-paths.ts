@@ -1,0 +1,94 @@
+import { type ColumnStorage, copyReals, resized } from "../column.js";
+import { NO_TELEPORT } from "./field-paths.js";
+import type { TablePaths } from "./paths.js";
+
+const value = new Float64Array(4);
+
+/** Ties one table's rows to their paths. The newest store's table writes them, and the timeline's follows. */
+export class RowPaths {
+  private keys = new Int32Array(0);
+  /** Within a reset that ends a silence: what each id had, until it enters again. */
+  private readonly former = new Map<number, { serial: number; key: number }>();
+
+  constructor(
+    private readonly paths: TablePaths,
+    private readonly isNewest: boolean,
+    private readonly smoothColumns: readonly ColumnStorage[],
+  ) {}
+
+  resize(capacity: number): void {
+    this.keys = resized(this.keys, capacity);
+  }
+
+  /** Follows the reading of a row's fields. */
+  enter(row: number, id: number, serial: number, motion: Float64Array): void {
+    const { paths, smoothColumns } = this;
+    const former = this.former.size > 0 ? this.former.get(id) : undefined;
+    if (former?.serial === serial) {
+      this.former.delete(id);
+      return this.carry(row, former.key, motion);
+    }
+    const key = (this.keys[row] = this.isNewest ? paths.newKey() : paths.awaitedKey());
+    if (!this.isNewest) return;
+    paths.motion?.open(key, motion);
+    for (let field = 0; field < smoothColumns.length; field++) {
+      copyReals(smoothColumns[field], row, value);
+      paths.fields[field].open(key, value);
+    }
+  }
+
+  turn(row: number, motion: Float64Array, since: number, isTeleport: boolean): void {
+    if (this.isNewest) this.paths.motion?.turn(this.keys[row], motion, since, isTeleport);
+  }
+
+  /** Takes a row's new value of the smooth field that is `field`-th among those. */
+  swing(row: number, field: number, covered: number, teleportAt: number): void {
+    if (!this.isNewest) return;
+    copyReals(this.smoothColumns[field], row, value);
+    this.paths.fields[field].swing(this.keys[row], value, covered, teleportAt);
+  }
+
+  /** The entity leaves, and the last row takes its place. */
+  leave(row: number, last: number): void {
+    if (this.isNewest) this.paths.end(this.keys[row]);
+    else this.paths.release(this.keys[row]);
+    this.keys[row] = this.keys[last];
+  }
+
+  /** Keeps a row's paths through this frame's reset, in case its entity enters again. */
+  setAside(row: number, id: number, serial: number): void {
+    this.former.set(id, { serial, key: this.keys[row] });
+  }
+
+  /** Gives back the rows' memory, once each has left or been set aside. */
+  clear(): void {
+    this.keys = new Int32Array(0);
+  }
+
+  endFrame(): void {
+    if (this.former.size === 0) return;
+    for (const { key } of this.former.values()) this.paths.end(key);
+    this.former.clear();
+  }
+
+  /** Gives a point in steps, or says that the archetype is no mover. */
+  drawMotion(row: number, tick: number, out: Float64Array): boolean {
+    const { motion } = this.paths;
+    motion?.draw(this.keys[row], tick, out);
+    return motion !== undefined;
+  }
+
+  drawField(row: number, field: number, tick: number, out: Float64Array): void {
+    this.paths.fields[field].draw(this.keys[row], tick, out);
+  }
+
+  /** Takes an enter as an update that covers the silence. */
+  private carry(row: number, key: number, motion: Float64Array): void {
+    const { heardBefore } = this.paths.ticks;
+    this.keys[row] = key;
+    this.paths.carry(key);
+    this.turn(row, motion, heardBefore, false);
+    for (let field = 0; field < this.smoothColumns.length; field++)
+      this.swing(row, field, heardBefore, NO_TELEPORT);
+  }
+}

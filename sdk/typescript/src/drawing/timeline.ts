@@ -1,0 +1,107 @@
+import type { Catalog } from "../catalog.js";
+import { overLimit } from "../errors.js";
+import { FrameDecoder } from "../frame.js";
+import type { Limits } from "../limits.js";
+import type { Frame, TimelineOptions } from "../options.js";
+import { Reader } from "../reader.js";
+import type { Reports } from "../reports.js";
+import { StoreState } from "../store.js";
+import { Writer } from "../writer.js";
+import type { Paths } from "./paths.js";
+
+/** What the newest store went through. */
+type Step =
+  | { readonly kind: "frame"; readonly frame: Frame; readonly body: Writer }
+  | { readonly kind: "session"; readonly catalog: Catalog; readonly paths: Paths }
+  | { readonly kind: "link"; readonly catalog: Catalog; readonly tick: number }
+  | { readonly kind: "end" };
+
+/** About what a waiting frame costs besides its body. */
+const STEP_BYTES = 256;
+const MAX_SPARE_BUFFERS = 64;
+const LARGEST_SPARE_BUFFER = 1 << 18;
+
+/** A second store, which applies each frame when the render time reaches it. */
+export class Timeline {
+  readonly store = new StoreState();
+  private readonly steps: Step[] = [];
+  /** How many of them have been taken. They are cleared away in batches. */
+  private taken = 0;
+  /** How many of the others end a session. All before the last of those are due at once. */
+  private endings = 0;
+  private bytes = 0;
+  private readonly spare: Writer[] = [];
+  private frames: FrameDecoder | undefined;
+
+  constructor(
+    private readonly options: TimelineOptions,
+    private readonly limits: Limits,
+    private readonly reports: Reports,
+  ) {}
+
+  startSession(catalog: Catalog, paths: Paths): void {
+    this.steps.push({ kind: "session", catalog, paths });
+  }
+
+  startLink(catalog: Catalog, tick: number): void {
+    this.steps.push({ kind: "link", catalog, tick });
+  }
+
+  endSession(): void {
+    this.steps.push({ kind: "end" });
+    this.endings++;
+  }
+
+  /** Keeps a copy of a frame that the newest store has applied. */
+  addFrame(frame: Frame, body: Uint8Array): void {
+    const { timelineBytes } = this.limits;
+    if (this.bytes + body.length + STEP_BYTES > timelineBytes)
+      throw overLimit("bytes waiting in the timeline", timelineBytes);
+    this.bytes += body.length + STEP_BYTES;
+    this.steps.push({ kind: "frame", frame, body: (this.spare.pop() ?? new Writer()).raw(body) });
+  }
+
+  /** Takes every step that is due, and tells the application of each before the next. */
+  advance(renderTick: number): void {
+    const { steps } = this;
+    while (this.taken < steps.length) {
+      const step = steps[this.taken];
+      if (step.kind === "frame" && step.frame.tick > renderTick && this.endings === 0) break;
+      this.taken++;
+      this.take(step);
+      this.reports.deliver();
+    }
+    if (2 * this.taken < steps.length) return;
+    steps.copyWithin(0, this.taken).length -= this.taken;
+    this.taken = 0;
+  }
+
+  private take(step: Step): void {
+    switch (step.kind) {
+      case "frame":
+        return this.apply(step.frame, step.body);
+      case "session":
+        return this.store.start(step.catalog, this.limits, step.paths, false);
+      case "link":
+        this.frames = new FrameDecoder(this.store, step.catalog, step.tick, undefined);
+        return;
+      case "end":
+        this.endings--;
+        this.store.empty();
+        return this.reports.add(this.options.onSessionEnd);
+    }
+  }
+
+  private apply(frame: Frame, body: Writer): void {
+    const { options, reports, spare } = this;
+    const notices = this.frames!.apply(new Reader(body.written));
+    reports.add(options.onFrame, this.store, frame);
+    for (const notice of notices) {
+      if (notice.kind === "event") reports.add(options.onEvent, notice.event);
+      else if (notice.kind === "eventsLost") reports.add(options.onEventsLost, notice.count);
+    }
+    this.bytes -= body.length + STEP_BYTES;
+    if (spare.length < MAX_SPARE_BUFFERS && body.length <= LARGEST_SPARE_BUFFER) spare.push(body);
+    body.length = 0;
+  }
+}
