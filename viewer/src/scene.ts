@@ -1,17 +1,20 @@
 import type { Frame, Point, Store, Table } from "@kenning/client";
+import { drawnFacing, facingFieldOf } from "./facing.js";
 import { boundsOf, heldFields, isShape, type Shape } from "./fields.js";
 
 export const FLASH_MS = 900;
 /** A hidden tab draws nothing, so nothing else would bound them. */
 const MAX_FLASHES = 600;
 
-/** A held entity, as it was last drawn. */
+/** An entity of the timeline, as it was last drawn. */
 export interface Sprite {
   readonly id: number;
   readonly table: Table;
   readonly enteredAt: number;
   /** For a positionless entity, the middle of its first shape. With neither it is not on the map. */
   at: Point | undefined;
+  /** In radians, counter-clockwise from +x, if its archetype has a field for that. */
+  facing: number | undefined;
 }
 
 /** The place where an entity left, or an event happened. */
@@ -22,12 +25,20 @@ export interface Flash {
   readonly text?: string;
 }
 
-/** What the map needs and the store does not keep: when entities came, and where they left. */
+/** What the map needs and the timeline does not keep: when entities came, and where they left. */
 export class Scene {
   readonly sprites = new Map<number, Sprite>();
   flashes: Flash[] = [];
+  private firstTick = 0;
+
+  /** Shows nothing until the timeline has reached a reset, since what it has is of the realm before. */
+  awaitReset(tick: number): void {
+    this.clear();
+    this.firstTick = tick;
+  }
 
   apply(store: Store, frame: Frame, now: number): void {
+    if (frame.tick < this.firstTick) return;
     if (frame.reset) this.clear();
     for (const id of store.tables.flatMap((table) => [...table.left])) {
       const at = this.sprites.get(id)?.at;
@@ -36,7 +47,7 @@ export class Scene {
     }
     for (const table of store.tables) {
       for (const id of table.entered)
-        this.sprites.set(id, { id, table, enteredAt: now, at: undefined });
+        this.sprites.set(id, { id, table, enteredAt: now, at: undefined, facing: undefined });
     }
   }
 
@@ -54,9 +65,11 @@ export class Scene {
     this.flashes = this.flashes.filter(({ since }) => now - since < FLASH_MS);
     for (const table of store.tables) {
       const shape = heldFields(table).find(isShape);
+      const facing = facingFieldOf(table);
       for (const [sprite, row] of this.of(table)) {
         if (table.info.position !== "none") sprite.at = table.drawnPosition(row, tick, sprite.at);
         else if (shape) sprite.at = middleOf(table.columns[shape.name][row] as Shape);
+        if (facing) sprite.facing = drawnFacing(table, row, facing, tick);
       }
     }
   }
@@ -65,7 +78,7 @@ export class Scene {
   *of(table: Table): Generator<[Sprite, number]> {
     for (let row = 0; row < table.count; row++) {
       const sprite = this.sprites.get(table.ids[row]);
-      if (sprite) yield [sprite, row];
+      if (sprite?.table === table) yield [sprite, row];
     }
   }
 

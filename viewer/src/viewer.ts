@@ -51,8 +51,11 @@ export class Viewer {
   constructor(url: string, credentials: { kind: string; token: string }) {
     this.connection = connect(url, {
       ...credentials,
-      // The far band is updated on every second tick.
-      renderDelay: 2,
+      timeline: {
+        onFrame: (timeline, frame) => this.scene.apply(timeline, frame, performance.now()),
+        onEvent: (event) => this.showEvent(event),
+        onSessionEnd: () => this.scene.clear(),
+      },
       onWelcome: () => (this.conventions = conventionsOf(this.store.catalog!)),
       onFrame: (_, frame) => this.onFrame(frame),
       onEvent: (event) => this.onEvent(event),
@@ -65,6 +68,11 @@ export class Viewer {
 
   get store(): Store {
     return this.connection.store;
+  }
+
+  /** What the map shows: the store as it was at the render tick. */
+  get timeline(): Store {
+    return this.connection.timeline;
   }
 
   get groups(): Group[] {
@@ -126,6 +134,8 @@ export class Viewer {
 
   /** Brings everything up to the moment that is about to be drawn. */
   advance(direction: Point, now: number, elapsedMs: number): void {
+    // Sending a step reads the render tick too, at a time that is not the animation frame's.
+    this.scene.advance(this.timeline, this.connection.advanceTimeline(now), now);
     const { realm } = this.store;
     if (this.canWalk && this.connection.state === "open") {
       this.prediction.walk([direction[0], direction[1], realm?.axes === 3 ? direction[2] : 0], now);
@@ -136,7 +146,6 @@ export class Viewer {
       );
     }
     this.prediction.advance(elapsedMs);
-    this.scene.advance(this.store, this.connection.renderTick(now), now);
     const own = this.scene.sprites.get(this.store.owned.at(0)?.id ?? -1);
     if (own && this.prediction.drawn) own.at = [...this.prediction.drawn];
     this.aimCamera();
@@ -164,7 +173,7 @@ export class Viewer {
 
   /** Returns false if it cannot yet tell where to look. */
   private frameCamera(): boolean {
-    const { realm, view, complete } = this.store;
+    const { realm, view } = this.store;
     const { drawn } = this.prediction;
     if (this.viewpoint) this.camera.frameAround(this.viewpoint, view.leaveRadius);
     else if (this.isPanning && drawn) this.camera.frameAround(drawn, view.radius / 5);
@@ -172,19 +181,18 @@ export class Viewer {
       const places = [...this.scene.sprites.values()].flatMap(({ at }) => (at ? [at] : []));
       const mean = (axis: number) => places.reduce((sum, at) => sum + at[axis] / places.length, 0);
       this.camera.frameAround([mean(0), mean(1)], view.leaveRadius);
-      return complete && places.length > 0;
+      return this.timeline.complete && places.length > 0;
     } else if (realm) this.camera.frame(realm);
     return true;
   }
 
   private onFrame(frame: Frame): void {
-    const now = performance.now();
-    this.scene.apply(this.store, frame, now);
-    this.rates.count(this.store, frame, now);
+    this.rates.count(this.store, frame, performance.now());
     this.inspector.onFrame(frame.reset);
     this.knownGroups = undefined;
     if (this.store.aggregate.changed) this.knownHeat = undefined;
     if (frame.reset) {
+      if (this.store.realm?.id !== this.timeline.realm?.id) this.scene.awaitReset(frame.tick);
       this.prediction.forget();
       this.sentFootprint = "";
     }
@@ -202,12 +210,17 @@ export class Viewer {
   }
 
   private onEvent({ name, fields }: ReceivedEvent): void {
-    const declared = this.store.catalog?.events.find((event) => event.name === name)?.fields ?? [];
     if (name === "ServerStats" && this.has(name))
       this.serverStats = fields as unknown as ServerStats;
     else if (name === "Inspection" && this.has(name))
       this.inspector.onReport(fields as unknown as Inspection);
-    else if (declared.some((field) => field.name === "at" && field.type.kind.startsWith("vec"))) {
+  }
+
+  private showEvent({ name, fields }: ReceivedEvent): void {
+    if ((name === "ServerStats" || name === "Inspection") && this.has(name)) return;
+    const declared =
+      this.timeline.catalog?.events.find((event) => event.name === name)?.fields ?? [];
+    if (declared.some((field) => field.name === "at" && field.type.kind.startsWith("vec"))) {
       this.scene.flash({
         kind: "event",
         at: fields.at as number[],
@@ -223,7 +236,8 @@ export class Viewer {
   }
 
   private onSessionEnd(): void {
-    this.scene.clear();
+    // The next session may count its ticks from 0.
+    this.scene.awaitReset(0);
     this.inspector.forget();
     this.hasSubscribed = false;
     this.knownGroups = this.knownHeat = this.serverStats = undefined;

@@ -9,7 +9,7 @@ import { PANEL_PERIOD_MS } from "../src/panels/dom.js";
 import { launch, open } from "./browser.js";
 
 const PAGE = new URL("../../crates/kenning-cli/src/demo/viewer.html", import.meta.url).href;
-const PING = "020264";
+const PING = "03026400";
 
 let browser: Browser;
 beforeAll(async () => void (browser = await launch()));

@@ -64,6 +64,9 @@ describe.each(["WebSocket", "WebTransport"])("over %s", (link) => {
     await sees("#regions").toMatch(/Elmford Stones 378 complete Elmford \d+ complete/);
     await sees("#archetypes").toMatch(/Building \d+ .*Creature \d{3} .*Stone 377/);
     await sees("#server-figures").toMatch(/Tick time [\d.]+ ms .*Sessions 201/);
+    await sees("#client-figures").toMatch(
+      /Round trip [\d.]+ ms Jitter [\d.]+ ms Loss [\d.]+% Render delay [1-9]\d* ms/,
+    );
     const deer = [0x8f, 0xd6, 0x94];
     await expect.poll(() => pixels(deer)).toBeGreaterThan(20);
   });

@@ -12,7 +12,10 @@ const FADE_IN_MS = 250;
 const LAYERS: Look["glyph"][] = ["dart", "door", "pawn", "ship"];
 
 export function drawEntities(pen: Pen, viewer: Viewer, now: number): void {
-  const tables = viewer.store.tables.map((table, index) => ({ table, look: lookOf(table, index) }));
+  const tables = viewer.timeline.tables.map((table, index) => ({
+    table,
+    look: lookOf(table, index),
+  }));
   const layer = ({ table, look }: (typeof tables)[number]) =>
     heldFields(table).some(isShape) ? -1 : LAYERS.indexOf(look.glyph);
   for (const entry of tables.sort((a, b) => layer(a) - layer(b))) {
@@ -66,7 +69,8 @@ function drawGlyphs(pen: Pen, viewer: Viewer, table: Table, look: Look, now: num
     const age = Math.max(now - sprite.enteredAt, 0);
     // In a volume, what is above looks larger, and what is below smaller and dimmer.
     const height = viewpoint ? Math.tanh((sprite.at[2] - viewpoint[2]) / store.view.radius) : 0;
-    traceGlyph(pen, look.glyph, at, size * (1 + 0.8 * height), table.velocity(row, velocity));
+    const course = look.glyph === "pawn" ? undefined : courseOf(table.velocity(row, velocity));
+    traceGlyph(pen, look.glyph, at, size * (1 + 0.8 * height), sprite.facing ?? course);
     fill(pen, colourOf(row), Math.min(age / FADE_IN_MS, 1 + Math.min(height, 0)));
     if (look.glyph !== "dart") stroke(pen, INK.ground, { width: 1.5 });
     if (age < FLASH_MS && !viewer.isPanning) {
@@ -81,17 +85,22 @@ export function glyphScale(camera: Camera): number {
   return Math.min(Math.max(Math.sqrt(camera.scale / 1.8), 0.45), 2.2);
 }
 
-function traceGlyph(
+function courseOf([east, north]: Point): number | undefined {
+  return east === 0 && north === 0 ? undefined : Math.atan2(north, east);
+}
+
+export function traceGlyph(
   pen: Pen,
   glyph: Look["glyph"],
   at: readonly number[],
   size: number,
-  [east, north]: Point,
+  facing: number | undefined,
 ): void {
   const [left, top] = at;
-  const heading = Math.atan2(-north, east);
-  if (glyph === "pawn") return circle(pen, at, size);
-  if (glyph === "dart" && east === 0 && north === 0) return circle(pen, at, size * 0.65);
+  // The screen's y points down.
+  const heading = -(facing ?? 0);
+  if (glyph === "pawn" && facing === undefined) return circle(pen, at, size);
+  if (glyph === "dart" && facing === undefined) return circle(pen, at, size * 0.65);
   const corner = (angle: number, reach: number) =>
     pen.lineTo(
       left + Math.cos(heading + angle) * size * reach,
@@ -99,7 +108,10 @@ function traceGlyph(
     );
   pen.beginPath();
   if (glyph === "door") for (let turn = 0; turn < 4; turn++) corner((turn * Math.PI) / 2, 1.4);
-  else if (glyph === "dart")
+  else if (glyph === "pawn") {
+    pen.arc(left, top, size, heading + Math.PI / 3, heading - Math.PI / 3);
+    corner(0, 2);
+  } else if (glyph === "dart")
     [
       [0, 1.5],
       [2.45, 1.25],

@@ -5,7 +5,7 @@ import { isFilling } from "../groups.js";
 import { INK, type Look, lookOf } from "../looks.js";
 import { FLASH_MS } from "../scene.js";
 import type { Viewer } from "../viewer.js";
-import { glyphScale } from "./entities.js";
+import { glyphScale, traceGlyph } from "./entities.js";
 import { circle, fill, label, type Pen, stroke } from "./pen.js";
 
 /** Zoomed further out than this, in pixels a metre, only regions and ships are named. */
@@ -29,12 +29,12 @@ export function drawMarks(pen: Pen, viewer: Viewer, now: number): void {
 }
 
 /** The owner state says where it is, whether or not it is held. */
-function drawOwn(pen: Pen, { camera, prediction }: Viewer): void {
+function drawOwn(pen: Pen, { camera, prediction, scene, store }: Viewer): void {
   if (!prediction.drawn) return;
   const [at, size] = [camera.toScreen(prediction.drawn), 5 * glyphScale(camera)];
   circle(pen, at, size * 2);
   fill(pen, "#fff", 0.15);
-  circle(pen, at, size);
+  traceGlyph(pen, "pawn", at, size, scene.sprites.get(store.owned.at(0)?.id ?? -1)?.facing);
   fill(pen, "#fff");
 }
 
@@ -55,7 +55,7 @@ function drawFlashes(pen: Pen, { scene, camera, isPanning }: Viewer, now: number
 
 /** Writes headings first, and leaves out a name that would cover another. */
 function drawNames(pen: Pen, viewer: Viewer): void {
-  const names = viewer.store.tables.flatMap((table, index) => [
+  const names = viewer.timeline.tables.flatMap((table, index) => [
     ...namesIn(viewer, table, lookOf(table, index)),
   ]);
   const rank = ({ isHeading, colour }: Name) => (colour === INK.text ? 0 : isHeading ? 1 : 2);

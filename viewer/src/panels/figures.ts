@@ -19,6 +19,7 @@ export function showFigures(viewer: Viewer, now: number): void {
     ["Receiving", formatRate(rates.perSecond("bytes", now))],
     ["Entering", element("span", "ring held", `${rates.perSecond("enters", now)} a second`)],
     ["Leaving", element("span", "ring lacking", `${rates.perSecond("leaves", now)} a second`)],
+    ...timing(viewer),
   ];
   if (viewer.canWalk) rows.push(["Steps predicted", String(viewer.prediction.unconfirmed)]);
   patch(byId("client-figures"), pairs([...rows, ...ownerState(viewer)]));
@@ -49,6 +50,18 @@ export function showFigures(viewer: Viewer, now: number): void {
         ])
       : [],
   );
+}
+
+function timing({ connection, store }: Viewer): [string, string][] {
+  if (!connection.hasSession || !store.catalog) return [];
+  const { linkQuality: link, renderDelay } = connection;
+  const delayMs = (1000 * renderDelay) / store.catalog.tickHz;
+  return [
+    ["Round trip", link ? `${link.roundTripMs.toFixed(1)} ms` : "…"],
+    ["Jitter", link ? `${link.jitterMs.toFixed(1)} ms` : "…"],
+    ["Loss", link ? `${(100 * link.loss).toFixed(1)}%` : "…"],
+    ["Render delay", `${delayMs.toFixed(0)} ms`],
+  ];
 }
 
 function heatLegend({ heat }: Viewer): Node[] {
