@@ -52,7 +52,7 @@ impl Blend {
         let to = self.aligned(from, to);
         let mut difference: Components = std::array::from_fn(|index| to[index] - from[index]);
         if self == Self::Angle {
-            difference[0] -= TAU * ((difference[0] + PI) / TAU).floor();
+            difference[0] -= TAU * whole_turns(difference[0] + PI);
         }
         difference
     }
@@ -81,11 +81,17 @@ impl Blend {
     fn settle(self, mut value: Components) -> Components {
         match self {
             Self::Line => {}
-            Self::Angle => value[0] -= TAU * (value[0] / TAU).floor(),
+            Self::Angle => value[0] -= TAU * whole_turns(value[0]),
             Self::Rotation => value = value.map(|component| component / length(value)),
         }
         value
     }
+}
+
+/// Rounded down. Most angles need no call to `floor`.
+#[inline]
+fn whole_turns(radians: f64) -> f64 {
+    if (0.0..TAU).contains(&radians) { 0.0 } else { (radians / TAU).floor() }
 }
 
 #[inline]
@@ -125,6 +131,13 @@ pub fn to_value([x, y, z, w]: Components, field_type: &FieldType) -> Value {
         FieldType::Quat(_) | FieldType::Rotation(_) => Value::Quat([x, y, z, w]),
         _ => Value::Float(x),
     }
+}
+
+/// The numbers of a value of an [`exact_type`].
+#[inline]
+pub fn read_exact(bytes: &[u8]) -> Components {
+    let numbers = bytes.as_chunks().0;
+    std::array::from_fn(|index| numbers.get(index).map_or(0.0, |&number| f64::from_le_bytes(number)))
 }
 
 /// The type that takes the same values as one that has a [`Blend`], and rounds none.

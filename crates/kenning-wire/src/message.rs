@@ -42,7 +42,7 @@ fn put_time(time: Duration, out: &mut Vec<u8>) {
 }
 
 fn read_time(reader: &mut Reader<'_>) -> Decoded<Duration> {
-    Ok(TIME_UNIT * reader.var32()?)
+    Ok(Duration::from_micros(u64::from(reader.var32()?) * TIME_UNIT.as_micros() as u64))
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

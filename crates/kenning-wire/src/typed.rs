@@ -164,7 +164,17 @@ integers!(
 
 macro_rules! floats {
     ($($type:ty => $float:expr),*) => {$(
-        field_value!($type, FieldType::Float($float), Float, |&value: &$type| value.into(), |value| Some(value as $type));
+        field_value!(
+            $type,
+            FieldType::Float($float),
+            Float,
+            |&value: &$type| value.into(),
+            |value| Some(value as $type),
+            #[inline]
+            fn encode(&self, field_type: &FieldType, out: &mut Vec<u8>) -> Result<(), ValueError> {
+                value::encode_real((*self).into(), field_type, out)
+            }
+        );
         floats!(@vector $type, $float, Vec2 2, Vec3 3, Quat 4);
     )*};
     (@vector $type:ty, $float:expr, $($variant:ident $length:literal),*) => {$(

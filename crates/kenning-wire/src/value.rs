@@ -242,13 +242,7 @@ pub fn encode(value: &Value, field_type: &FieldType, out: &mut Vec<u8>) -> Resul
         (Value::Bool(value), FieldType::Bool) => out.u8((*value).into()),
         (Value::UInt(value), _) => encode_integer((*value).into(), field_type, out)?,
         (Value::Int(value), _) => encode_integer((*value).into(), field_type, out)?,
-        (Value::Float(value), FieldType::Float(float)) => encode_floats(&[*value], *float, out)?,
-        (Value::Float(value), FieldType::Angle { bits }) => {
-            all_finite(&[*value])?;
-            let directions = 1u64 << bits;
-            let nearest = (value.rem_euclid(TAU) / TAU * directions as f64).round() as u64;
-            out.uint(nearest % directions, bits.div_ceil(8).into());
-        }
+        (Value::Float(value), _) => encode_real(*value, field_type, out)?,
         (Value::Vec2(values), FieldType::Vec2(float)) => encode_floats(values, *float, out)?,
         (Value::Vec3(values), FieldType::Vec3(float)) => encode_floats(values, *float, out)?,
         (Value::Quat(values), FieldType::Quat(float)) => encode_floats(values, *float, out)?,
@@ -284,6 +278,22 @@ pub fn encode(value: &Value, field_type: &FieldType, out: &mut Vec<u8>) -> Resul
     Ok(())
 }
 
+#[inline]
+pub(crate) fn encode_real(value: f64, field_type: &FieldType, out: &mut Vec<u8>) -> Result<(), ValueError> {
+    match *field_type {
+        FieldType::Float(FloatType::F64) => all_finite(&[value]).map(|()| out.f64(value)),
+        FieldType::Float(float) => encode_floats(&[value], float, out),
+        FieldType::Angle { bits } => {
+            all_finite(&[value])?;
+            let (directions, is_within_a_turn) = (1u64 << bits, (0.0..TAU).contains(&value));
+            let turns = if is_within_a_turn { value } else { value.rem_euclid(TAU) } / TAU;
+            out.uint((turns * directions as f64).round() as u64 & (directions - 1), bits.div_ceil(8).into());
+            Ok(())
+        }
+        _ => Err(wrong_type(field_type)),
+    }
+}
+
 fn integer_range(bits: u8, signed: bool) -> (i128, i128) {
     if signed { (-1 << (bits - 1), (1 << (bits - 1)) - 1) } else { (0, (1 << bits) - 1) }
 }
@@ -292,7 +302,7 @@ fn integer_range(bits: u8, signed: bool) -> (i128, i128) {
 pub(crate) fn encode_integer(value: i128, field_type: &FieldType, out: &mut Vec<u8>) -> Result<(), ValueError> {
     let (bits, signed, variable) = match *field_type {
         FieldType::Int { bits, signed, variable } => (bits, signed, variable),
-        FieldType::Float(_) | FieldType::Angle { .. } => return encode(&Value::Float(value as f64), field_type, out),
+        FieldType::Float(_) | FieldType::Angle { .. } => return encode_real(value as f64, field_type, out),
         _ => return Err(wrong_type(field_type)),
     };
     let (min, max) = integer_range(bits, signed);
@@ -317,6 +327,7 @@ fn unpack_rotation([x, y, z]: [f64; 3]) -> [f64; 4] {
     [2.0 * x, 2.0 * y, 2.0 * z, 1.0 - squared].map(|component| component / (1.0 + squared))
 }
 
+#[inline]
 fn all_finite(values: &[f64]) -> Result<(), ValueError> {
     if values.iter().all(|value| value.is_finite()) { Ok(()) } else { Err(ValueError::NotFinite) }
 }
@@ -400,7 +411,7 @@ pub fn decode(reader: &mut Reader<'_>, field_type: &FieldType) -> Decoded<Value>
             if signed { Value::Int(value as i64) } else { Value::UInt(value as u64) }
         }
         FieldType::Float(float) => Value::Float(decode_floats::<1>(reader, *float)?[0]),
-        FieldType::Angle { bits } => Value::Float(TAU * (f64::from(reader.bits(*bits)?) / (1u64 << bits) as f64)),
+        FieldType::Angle { bits } => Value::Float(decode_angle(reader, *bits)?),
         FieldType::Vec2(float) => Value::Vec2(decode_floats(reader, *float)?),
         FieldType::Vec3(float) => Value::Vec3(decode_floats(reader, *float)?),
         FieldType::Quat(float) => Value::Quat(decode_floats(reader, *float)?),
@@ -438,6 +449,21 @@ pub fn decode(reader: &mut Reader<'_>, field_type: &FieldType) -> Decoded<Value>
             Value::Ball(ball)
         }
     })
+}
+
+/// The numbers of an encoded value whose type has a [`Blend`](blend::Blend).
+#[inline]
+pub fn decode_components(bytes: &[u8], field_type: &FieldType) -> Option<blend::Components> {
+    let reader = &mut Reader::new(bytes);
+    match *field_type {
+        FieldType::Angle { bits } => Some([decode_angle(reader, bits).ok()?, 0.0, 0.0, 0.0]),
+        _ => decode(reader, field_type).ok().as_ref().map(blend::components),
+    }
+}
+
+#[inline]
+fn decode_angle(reader: &mut Reader<'_>, bits: u8) -> Decoded<f64> {
+    Ok(TAU * (f64::from(reader.bits(bits)?) / (1u64 << bits) as f64))
 }
 
 fn decode_floats<const N: usize>(reader: &mut Reader<'_>, float: FloatType) -> Decoded<[f64; N]> {

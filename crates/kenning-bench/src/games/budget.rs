@@ -74,7 +74,8 @@ mod tests {
         let scene = |byte_budget| GameScene { players: 40, creatures: 40, byte_budget, trace: None, ..SIEGE };
         let free = measure(&scene(None), 2).unwrap();
         let tight = measure(&scene(Some((free.bytes * 6 / 10 / 2 / 40) as u32)), 2).unwrap();
-        assert!(tight.bytes < free.bytes * 6 / 10 && (free.oldest + 1..15).contains(&tight.oldest));
+        assert!(tight.bytes < free.bytes * 6 / 10, "{} of {}", tight.bytes, free.bytes);
+        assert!((free.oldest + 1..15).contains(&tight.oldest), "{} and {}", free.oldest, tight.oldest);
         assert_eq!((tight.held, tight.fresh), (free.held, free.fresh));
     }
 }

@@ -56,6 +56,18 @@ impl Bands {
         self.layout.as_ref().map_or(&[], |layout| &layout.rings)
     }
 
+    /// Whether there are outer rings, and each has one edge for all classes.
+    #[inline]
+    pub(super) fn are_circles(&self) -> bool {
+        self.layout.as_ref().is_some_and(|layout| layout.has_one_edge_a_ring)
+    }
+
+    /// The squared radius of each of those edges.
+    #[inline]
+    pub(super) fn circles(&self) -> impl Iterator<Item = f32> {
+        self.outer().iter().map(|ring| ring.edges[0].beyond_squared * self.radius_squared)
+    }
+
     #[inline]
     pub(super) fn ring(&self, at: Fine, class: u8) -> usize {
         let is_beyond = |ring: &&Ring| {

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{i32x16, u32x16};
+use smallvec::SmallVec;
 
 use super::View;
 use super::bands::Bands;
@@ -97,8 +98,55 @@ impl<'a> Scan<'a> {
             (Task::Follow, Some(before), Some(after), []) => {
                 self.follow_ball::<DIMENSIONS>([before, after], changes, bounds, level, findings);
             }
+            (Task::Follow | Task::CopyRing(_), Some(before), Some(after), _) if self.bands.are_circles() => {
+                self.scan_circles::<DIMENSIONS>([before, after], changes, bounds, level, findings);
+            }
             _ => self.run_generally::<DIMENSIONS>(changes, bounds, level, findings),
         }
+    }
+
+    /// The usual case with bands, which are then the same for every class.
+    #[inline(never)]
+    fn scan_circles<const DIMENSIONS: usize>(
+        &self,
+        [before, after]: [(Fine, f32); 2],
+        changes: &SortedChanges,
+        bounds: Bounds,
+        level: Level,
+        findings: &mut Findings<'_>,
+    ) {
+        let (anchor, is_filtered) = (self.bands.anchor, self.classes.is_some() || self.mask.is_some());
+        let edges: SmallVec<[f32; 8]> = self.bands.circles().collect();
+        let (edges, new) = (&edges[..], changes.columns::<DIMENSIONS>(&changes.new));
+        dispatch!(
+            level,
+            simd => if let Task::CopyRing(ring) = self.task {
+                let (inner, outer) = (edges[ring - 1], edges.get(ring).copied().unwrap_or(f32::INFINITY));
+                findings.take::<DIMENSIONS>(changes, bounds, #[inline(always)] move |Range { start, .. }| {
+                    let eligible = if is_filtered { self.eligible(simd, changes, start) } else { u64::MAX };
+                    let new = load(simd, new, start);
+                    let away = new.distance_squared(anchor);
+                    let is_in_shape = new.distance_squared(after.0).simd_le(after.1);
+                    (eligible & (away.simd_gt(inner) & away.simd_le(outer) & is_in_shape).to_bitmask(), 0)
+                })
+            } else {
+                let old = changes.columns::<DIMENSIONS>(&changes.old);
+                findings.take::<DIMENSIONS>(changes, bounds, #[inline(always)] move |Range { start, .. }| {
+                    let eligible = if is_filtered { self.eligible(simd, changes, start) } else { u64::MAX };
+                    let (old, new) = (load(simd, old, start), load(simd, new, start));
+                    let was = old.distance_squared(before.0).simd_le(before.1);
+                    let is = new.distance_squared(after.0).simd_le(after.1);
+                    let (old, new) = (old.distance_squared(anchor), new.distance_squared(anchor));
+                    let mut noted = was ^ is;
+                    for &edge in edges {
+                        noted |= was & old.simd_gt(edge) & new.simd_le(edge);
+                    }
+                    let copied = was & is & old.simd_le(edges[0]) & new.simd_le(edges[0]);
+                    (eligible & copied.to_bitmask(), eligible & noted.to_bitmask())
+                })
+            },
+            self.run_generally::<DIMENSIONS>(changes, bounds, level, findings)
+        )
     }
 
     /// The usual case, compiled by itself so that little is left to decide for each vector.

@@ -106,11 +106,11 @@ impl View {
         within(self.synced).min(within(self.bands.oldest(self.synced)))
     }
 
-    /// Visits each span of ticks that a frame of `tick` will want together, at a cadence of `every`.
+    /// Visits each span of ticks that a frame of `tick` will want together.
     #[inline]
-    pub fn visit_spans(&self, tick: Tick, every: u64, mut visit: impl FnMut(u64)) {
-        if every > 1 && tick - self.synced == every {
-            visit(every);
+    pub fn visit_spans(&self, tick: Tick, mut visit: impl FnMut(u64)) {
+        if tick - self.synced > 1 && self.geometry.is_whole() {
+            visit(tick - self.synced);
         }
         (1..=self.bands.due(tick)).for_each(|ring| visit(tick - self.bands.since(ring, self.synced)));
     }

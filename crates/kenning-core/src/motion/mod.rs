@@ -188,7 +188,7 @@ impl Movers {
         None
     }
 
-    /// Movers tend to be written in the same order on every tick, so after each lookup we try the rows that follow.
+    /// After each write that finds a row, its table takes those that follow for as long as they are its own.
     #[inline]
     pub fn set_positions(
         &mut self,
@@ -201,7 +201,14 @@ impl Movers {
         while let Some((entity, point)) = next {
             next = match self.set_position(entity, point, last_tick, store).map_err(|error| errors.push(error)) {
                 Ok(MoverHint(Some((realm, archetype, row)))) => {
-                    self.realms[realm].table_mut(archetype).write_after(row, &store.realms()[realm].metric, &mut writes)
+                    let is_here = |record: &&Record| record.realm() == Some(realm) && record.archetype() == archetype;
+                    let row_of = |entity| store.entities().get(entity).filter(is_here)?.mover_row();
+                    self.realms[realm].table_mut(archetype).write_after(
+                        row,
+                        &store.realms()[realm].metric,
+                        row_of,
+                        &mut writes,
+                    )
                 }
                 Ok(MoverHint(None)) | Err(()) => writes.next(),
             };

@@ -19,6 +19,8 @@ use crate::store::Store;
 const STILL_TICKS: u32 = 32;
 /// The processor fetches ahead by itself, but not across pages.
 const ROWS_AHEAD: usize = 128;
+/// After this many writes to rows that follow each other, the next are guessed to do so too.
+const ROWS_IN_ORDER: usize = 32;
 
 /// One axis of a vector of rows. Offsets are in fine units from `base`, which keeps them small enough for `f32`.
 #[derive(Clone, Copy, Default)]
@@ -124,39 +126,53 @@ impl MoverTable {
         }
     }
 
-    /// Takes `writes` for as long as they name the rows after `row`, and gives the first that does not.
+    /// Takes `writes` for as long as they name its rows, and gives the first that does not. `row` is the last that was
+    /// written, and `row_of` finds an entity's, if that is in this table.
     #[inline]
     pub fn write_after(
         &mut self,
         row: MoverRow,
         metric: &Metric,
+        row_of: impl Fn(Entity) -> Option<MoverRow>,
         writes: &mut impl Iterator<Item = (Entity, [f64; 3])>,
     ) -> Option<(Entity, [f64; 3])> {
         match self.axes() {
-            2 => self.write_rows::<2>(row.index() + 1, metric, writes),
-            _ => self.write_rows::<3>(row.index() + 1, metric, writes),
+            2 => self.write_rows::<2>(row.index() + 1, metric, row_of, writes),
+            _ => self.write_rows::<3>(row.index() + 1, metric, row_of, writes),
         }
     }
 
+    /// Movers tend to be written in the order of their rows, which then needs no lookup. Once they are not, looking each
+    /// up is faster than guessing, since nothing waits for the row.
     #[inline]
     fn write_rows<const AXES: usize>(
         &mut self,
-        first: usize,
+        mut first: usize,
         metric: &Metric,
+        row_of: impl Fn(Entity) -> Option<MoverRow>,
         writes: &mut impl Iterator<Item = (Entity, [f64; 3])>,
     ) -> Option<(Entity, [f64; 3])> {
         let metric = Metric { axes: AXES as u8, ..*metric };
-        let positions = &mut self.positions.as_chunks_mut::<AXES>().0[first..];
-        for (expected, position) in self.entities[first..].iter().zip(positions) {
-            prefetch_from(std::slice::from_ref(expected), ROWS_AHEAD);
-            prefetch_from(std::slice::from_ref(position), ROWS_AHEAD);
-            let (entity, point) = writes.next()?;
-            if entity != *expected || !metric.contains(point) {
-                return Some((entity, point));
+        let positions = self.positions.as_chunks_mut::<AXES>().0;
+        let (mut entity, mut point) = writes.next()?;
+        loop {
+            for (expected, position) in self.entities[first..].iter().zip(&mut positions[first..]) {
+                prefetch_from(std::slice::from_ref(expected), ROWS_AHEAD);
+                prefetch_from(std::slice::from_ref(position), ROWS_AHEAD);
+                if entity != *expected || !metric.contains(point) {
+                    break;
+                }
+                *position = std::array::from_fn(|axis| point[axis]);
+                (entity, point) = writes.next()?;
             }
-            *position = std::array::from_fn(|axis| point[axis]);
+            let mut in_order = 0;
+            while in_order < ROWS_IN_ORDER {
+                let Some(row) = row_of(entity).filter(|_| metric.contains(point)) else { return Some((entity, point)) };
+                positions[row.index()] = std::array::from_fn(|axis| point[axis]);
+                (in_order, first) = ((in_order + 1) * usize::from(row.index() == first), row.index() + 1);
+                (entity, point) = writes.next()?;
+            }
         }
-        writes.next()
     }
 
     /// Starts a row for an entity that stood at `position` in `tick`, and that clients have as `told`.

@@ -43,11 +43,12 @@ impl ChangeRef {
     }
 }
 
-/// All that happened to one entity in one tick.
+/// All that happened to one entity in one tick. Three quarters of a cache line.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Change {
-    /// The same entity's change before this one.
-    pub previous: ChangeRef,
+    /// The same entity's change before this one: how many ticks before, as far as that fits, and its place then.
+    pub previous_age: u16,
+    pub previous_index: u32,
     /// The fields to send, a bit each.
     pub fields: u64,
     pub id: NetId,

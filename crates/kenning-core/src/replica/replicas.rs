@@ -344,7 +344,19 @@ impl Replicas {
         let changes = &mut self.log.current().changes;
         let previous = std::mem::replace(&mut replica.last_change, ChangeRef::new(tick, changes.len()));
         let (old_at, has_keys) = (replica.at, replica.mark_words > 1);
-        changes.push(Change { previous, fields: 0, id, old_at, old_marks: 0, flags, shift, has_keys });
+        let (previous_age, previous_index) =
+            ((tick - previous.tick()).min(u16::MAX.into()) as u16, previous.index() as u32);
+        changes.push(Change {
+            previous_age,
+            previous_index,
+            fields: 0,
+            id,
+            old_at,
+            old_marks: 0,
+            flags,
+            shift,
+            has_keys,
+        });
         replica
     }
 
@@ -426,7 +438,7 @@ impl Replicas {
         std::iter::from_fn(move || {
             let tick = Some(next.tick()).filter(|&tick| tick > since)?;
             let change = &self.log.page(tick).changes[next.index()];
-            next = change.previous;
+            next = ChangeRef::new(tick - u64::from(change.previous_age), change.previous_index as usize);
             Some((tick, change))
         })
     }

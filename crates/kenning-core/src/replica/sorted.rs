@@ -17,7 +17,9 @@ pub(super) const COPY_WIDTH: usize = 64;
 /// The most spans, beyond one tick, whose changes are sorted together in a tick.
 const MOST_UNIONS: usize = 8;
 /// Encoding this many changes once costs about what one session spends on encoding its own.
-const CHANGES_PER_READER: usize = 256;
+const CHANGES_PER_READER: usize = 1024;
+/// Over more ticks than this, it is mostly the same entities that change again.
+const LONGEST_COSTLY_SPAN: u64 = 8;
 
 /// Whether a change is one entry of the sorted changes. Otherwise it is a disappearance and an appearance, and nobody copies it
 /// as an update that they held before and after.
@@ -214,7 +216,9 @@ impl SortedLog {
         finish(&mut self.sorter, single, &mut self.grains[0]);
 
         self.readers.sort_unstable_by_key(|&(span, readers)| (std::cmp::Reverse(readers), span));
-        let shared = self.readers.drain(..).filter(|&(_, readers)| readers > changes.len() / CHANGES_PER_READER);
+        let shared = self.readers.drain(..).filter(|&(span, readers)| {
+            readers > changes.len() * span.min(LONGEST_COSTLY_SPAN) as usize / CHANGES_PER_READER
+        });
         self.spans.clear();
         self.spans.extend(shared.take(MOST_UNIONS).map(|(span, _)| span));
         self.unions.resize_with(self.unions.len().max(self.spans.len()), SortedChanges::default);

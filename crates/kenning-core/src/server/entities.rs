@@ -119,7 +119,7 @@ impl Server {
         self.authority.edit(entity, edit)
     }
 
-    /// Writes many positions. It is fastest when the movers come in the same order on every tick. The writes that can
+    /// Writes many positions. It is fastest when the movers come one realm and archetype at a time. The writes that can
     /// be made are, whatever becomes of the others.
     #[inline]
     pub fn set_positions<T: Into<f64> + Copy, const N: usize, P: Into<[T; N]>>(

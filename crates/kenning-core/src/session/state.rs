@@ -217,7 +217,7 @@ impl SessionState {
         if self.needs_reset {
             self.keys.forget_changes();
         } else if let (Plan::Frame, Some(realm)) = (self.plan, steering.realm) {
-            self.view.visit_spans(tick, every, |span| zones.expect_reader(realm, span));
+            self.view.visit_spans(tick, |span| zones.expect_reader(realm, span));
         }
     }
 

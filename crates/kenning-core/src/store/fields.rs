@@ -39,10 +39,8 @@ fn is_tolerable(
     let Some((blend, tolerance)) = field.tolerance else { return false };
     // Rounded first, the new value could seem nearer than it is.
     let (exact, start) = (blend::exact_type(&field.field_type), scratch.len());
-    let read =
-        |bytes, field_type| value::decode(&mut Reader::new(bytes), field_type).ok().map(|it| blend::components(&it));
-    let new = encode(&exact, scratch).ok().and_then(|()| read(&scratch[start..], &exact));
-    let distance = read(old, &field.field_type).zip(new).map(|(old, new)| blend.distance(old, new));
+    let new = encode(&exact, scratch).ok().map(|()| blend::read_exact(&scratch[start..]));
+    let distance = value::decode_components(old, &field.field_type).zip(new).map(|(old, new)| blend.distance(old, new));
     scratch.truncate(start);
     distance.is_some_and(|distance| distance <= tolerance)
 }

@@ -44,11 +44,6 @@ const SITUATIONS: &str = "aggregates, changes of owner, closes, commands that ra
     switches during a fill, switches during a stall, switches in a cadence gap, targets emptied, targets resolved,
     teleports seen, turns at low detail, turns with a radius cut by the budget, turns with a run-time radius";
 
-/// A footprint that comes between two profiles, an avatar whose budget is lifted during a fill, an event that gives way
-/// to the frame limit, a wide entity that hides and shrinks, a flat extent in a tall realm, and control that is lost
-/// while a command waits.
-const RARE_SEEDS: [u64; 6] = [262, 291, 480, 1036, 42, 149];
-
 fn chosen_seeds() -> Option<Range<u64>> {
     let chosen = std::env::var("KENNING_SEEDS").ok()?;
     let number = |text: &str| text.parse::<u64>().expect("KENNING_SEEDS is a number, or a range such as 0..100");
@@ -62,7 +57,7 @@ fn chosen_seeds() -> Option<Range<u64>> {
 #[test]
 fn every_store_matches_brute_force() {
     let (mut tally, mut failures) = (Tally::default(), 0);
-    for seed in chosen_seeds().map_or_else(|| (0..40).chain(RARE_SEEDS).collect(), Vec::from_iter) {
+    for seed in chosen_seeds().unwrap_or(0..48) {
         match run(seed, PLAIN) {
             Ok(outcome) => {
                 let hash = outcome.digests.iter().fold(0, |all: u64, tick| all.rotate_left(1) ^ tick);

@@ -44,6 +44,8 @@ pub(crate) struct Layout {
     pub rings: Vec<Ring>,
     /// The least share of the radius at which an edge lies, apart from any at the centre.
     pub nearest: f64,
+    /// Whether all classes have the same edges.
+    pub has_one_edge_a_ring: bool,
 }
 
 #[derive(Debug)]
@@ -155,5 +157,6 @@ fn layout(archetypes: &[(u8, Declared)]) -> Option<Arc<Layout>> {
     };
     let rings: Vec<Ring> = (0..periods.len()).filter(|&ring| !is_empty(ring)).map(ring).collect();
     let nearest = edges.iter().flatten().flatten().copied().filter(|&beyond| beyond > 0.0).fold(1.0, f64::min);
-    (!rings.is_empty()).then(|| Layout { rings, nearest }.into())
+    let has_one_edge_a_ring = rings.iter().all(|ring| matches!(ring.edges[..], [Edge { classes: u32::MAX, .. }]));
+    (!rings.is_empty()).then(|| Layout { rings, nearest, has_one_edge_a_ring }.into())
 }
