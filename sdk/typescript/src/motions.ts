@@ -25,6 +25,7 @@ export class Motions {
   private rows = new Float64Array(0);
   private readonly reader: MotionReader;
   private readonly min = new Float64Array(3);
+  private readonly max = new Float64Array(3);
   private readonly quantum: number;
 
   constructor(
@@ -33,6 +34,7 @@ export class Motions {
   ) {
     this.reader = new MotionReader(realm, step);
     this.min.set(realm.min);
+    this.max.set(realm.max);
     this.quantum = realm.quantum;
   }
 
@@ -100,6 +102,12 @@ export class Motions {
   place(point: Float64Array): void {
     for (let axis = 0; axis < 3; axis++)
       point[axis] = this.min[axis] + point[axis] * this.step * this.quantum;
+  }
+
+  /** Keeps a placed point within the realm. */
+  confine(point: Float64Array): void {
+    for (let axis = 0; axis < 3; axis++)
+      point[axis] = Math.min(Math.max(point[axis], this.min[axis]), this.max[axis]);
   }
 
   velocity(row: number, tickHz: number, out: Point): Point {

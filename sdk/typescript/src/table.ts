@@ -312,8 +312,10 @@ export class TableState implements Table {
 
   private drawPosition(row: number, tick: number): void {
     const motions = this.motionsOf(row);
-    if (!this.paths?.drawMotion(row, tick, drawn)) motions.evaluate(row, tick, drawn);
+    const isOnPath = this.paths?.drawMotion(row, tick, drawn);
+    if (!isOnPath) motions.evaluate(row, tick, drawn);
     motions.place(drawn);
+    if (isOnPath) motions.confine(drawn);
   }
 
   private drawField(row: number, { column, smooth }: Drawable, tick: number): void {

@@ -15,6 +15,8 @@ const FADE: [f64; 2] = [0.1, 0.5];
 const SPARE_TICKS: f64 = 5.0;
 /// And for up to this many seconds more, while the render time is catching up after a silence.
 const CATCHING_UP: f64 = 3.0;
+/// In a silence, even a mover that stands at both ends may have gone this many steps a second.
+const UNSEEN_PACE: f64 = 200.0;
 
 /// Names one entity's path, from its enter until no store holds it.
 #[derive(Clone, Copy)]
@@ -154,6 +156,15 @@ impl Paths {
     /// Whether the frame that has just come is later than any cadence explains.
     pub fn has_been_silent(&self) -> bool {
         (self.heard - self.heard_before) as f64 > self.tick_hz + SPARE_TICKS
+    }
+
+    /// Whether a mover could have come to `motion` during a silence. If not it has teleported, or its id is another's.
+    pub fn could_reach(&self, key: PathKey, motion: TimedMotion, tick: u64) -> bool {
+        let (history, from, to) = (&self.paths[key.0 as usize].motion, self.heard_before as f64, tick as f64);
+        let [old, old_next] = [from, from + 1.0].map(|tick| history.at(tick));
+        let [new, new_next] = [to, to + 1.0].map(|tick| motion.at(tick)).map(|[x, y, z]| [x, y, z, 0.0]);
+        let pace = Blend::Line.distance(old, old_next).max(Blend::Line.distance(new, new_next));
+        Blend::Line.distance(old, new) <= (2.0 * pace + UNSEEN_PACE / self.tick_hz) * (to - from)
     }
 
     /// Keeps a path for an entity that enters again in a reset, and gives the update that its enter comes to.

@@ -55,7 +55,10 @@ impl Store {
         let motion = rows.tracks.get(row).filter(|_| rows.is_moving).map(|track| track.motion);
         let values = rows.smooth.iter().map(|&(field, _)| rows.fields.components(field, row));
         let is_same = |former: &&(usize, _, _)| (former.0, former.1) == (archetype, rows.references.get(row).copied());
-        let Some((&(.., path), paths)) = self.former.get(&rows.ids[row]).filter(is_same).zip(recorder.paths()) else {
+        let former = self.former.get(&rows.ids[row]).filter(is_same).map(|former| former.2).zip(recorder.paths());
+        let Some((path, paths)) =
+            former.filter(|(path, paths)| motion.is_none_or(|it| paths.could_reach(*path, it, self.tick)))
+        else {
             return recorder.open(motion, values, self.tick);
         };
         self.former.remove(&rows.ids[row]);

@@ -178,11 +178,11 @@ impl<'a> EntityRef<'a> {
     #[inline]
     pub fn drawn_position(self, tick: f64) -> Option<[f64; 3]> {
         let ((track, realm, lattice), Table { store, rows, .. }) = (self.placement()?, self.table);
-        let steps = match store.paths.as_ref().filter(|_| rows.is_moving) {
-            Some(paths) => paths.position(rows.paths[self.row], tick),
-            None => track.motion.at(tick),
+        let Some(paths) = store.paths.as_ref().filter(|_| rows.is_moving) else {
+            return Some(realm.to_coordinates(track.motion.at(tick), lattice));
         };
-        Some(realm.to_coordinates(steps, lattice))
+        let point = realm.to_coordinates(paths.position(rows.paths[self.row], tick), lattice);
+        Some(std::array::from_fn(|axis| point[axis].clamp(realm.min[axis], realm.max[axis])))
     }
 
     /// A field's value to draw at a render tick. A smooth one is between the values that it had, by the shorter arc,

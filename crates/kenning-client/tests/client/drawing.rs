@@ -167,6 +167,26 @@ fn a_silence_that_loses_the_link_ends_in_a_resume_with_no_snap() {
 }
 
 #[test]
+fn a_teleport_while_the_link_is_lost_is_not_drawn_as_a_slide() {
+    let (mut game, mut mover) = (Game::new(ClientConfig::default(), 1), None);
+    let mut places = Vec::new();
+    for picture in 0..240 {
+        game.is_silent = (60..90).contains(&picture);
+        if picture == 90 {
+            game.client.link_lost();
+        }
+        game.advance(|server, _| {
+            let mover = *mover.get_or_insert_with(|| crate::game::spawn(server, [400.0, 500.0]));
+            server.set_position(mover, [if picture < 70 { 400.0 } else { 550.0 }, 500.0]).unwrap();
+        });
+        let tick = game.client.render_tick(game.now());
+        places.extend(drawn(game.client.store(), tick).map(|at| at[0].round()));
+    }
+    places.dedup();
+    assert_eq!(places, [400.0, 550.0]);
+}
+
+#[test]
 fn after_a_hitch_the_clock_is_soon_right_and_nothing_is_drawn_where_it_never_went() {
     for seconds in [0.1, 1.0, 30.0] {
         let mut flight = Flight::usual(CIRCLE);

@@ -93,7 +93,9 @@ fn a_correction_never_jumps_and_a_teleport_never_slides() {
             harness.message(frame(0, step, spanning(rng.u64(1..=step), record(1, motion, ""))));
             let wolf = harness.client.store().entity(1).unwrap();
             let after = wolf.drawn_position(drawn_tick).unwrap();
-            let expected = if is_teleport && drawn_tick >= tick { wolf.position(drawn_tick).unwrap() } else { before };
+            let [x, y, z] = wolf.position(drawn_tick).unwrap();
+            let landed = [x.clamp(0.0, 1024.0), y.clamp(0.0, 512.0), z];
+            let expected = if is_teleport && drawn_tick >= tick { landed } else { before };
             assert!((0..3).all(|axis| (after[axis] - expected[axis]).abs() < 1e-9), "seed {seed}, tick {tick}");
         }
     }

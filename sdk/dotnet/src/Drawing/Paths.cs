@@ -37,6 +37,9 @@ namespace Kenning.Client
         // And for up to this many seconds more, while the render time is catching up after a silence.
         private const double CatchingUp = 3;
 
+        // In a silence, even a mover that stands at both ends may have gone this many steps a second.
+        private const double UnseenPace = 200;
+
         private readonly Growable<EntityPath> all = new Growable<EntityPath>();
         private readonly Stack<EntityPath> free = new Stack<EntityPath>();
         private readonly double rate;
@@ -87,6 +90,18 @@ namespace Kenning.Client
             path.End = double.PositiveInfinity;
             path.DropGaps();
             return path;
+        }
+
+        /// <summary>
+        /// Whether a mover could have come to a motion during a silence. If not it has teleported, or its id is
+        /// another's.
+        /// </summary>
+        public bool CouldReach(EntityPath path, in Motion motion, long tick)
+        {
+            (Vec3 from, Vec3 to) = (path.Motion.At(heardBefore).Vec3, motion.At(tick));
+            double oldPace = Distance(from, path.Motion.At(heardBefore + 1).Vec3);
+            double pace = 2 * Math.Max(oldPace, Distance(to, motion.At(tick + 1))) + UnseenPace / rate;
+            return Distance(from, to) <= pace * (tick - heardBefore);
         }
 
         /// <summary>The update that an enter comes to, if it takes over a path from before a reset.</summary>
@@ -145,6 +160,12 @@ namespace Kenning.Client
         {
             NoteDrawn(tick);
             return field.Gap.AddedTo(field.History.At(tick), field.History.Blend, tick);
+        }
+
+        private static double Distance(in Vec3 a, in Vec3 b)
+        {
+            (double x, double y, double z) = (a.X - b.X, a.Y - b.Y, a.Z - b.Z);
+            return Math.Sqrt(x * x + y * y + z * z);
         }
 
         /// <summary>The earliest tick that may still be drawn, once this frame has come.</summary>

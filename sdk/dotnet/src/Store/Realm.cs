@@ -66,6 +66,9 @@ namespace Kenning.Client
             Min.X + steps.X * lattice.Step * Quantum,
             Min.Y + steps.Y * lattice.Step * Quantum,
             Min.Z + steps.Z * lattice.Step * Quantum);
+
+        internal Vec3 Confine(in Vec3 point) => new Vec3(
+            Math.Clamp(point.X, Min.X, Max.X), Math.Clamp(point.Y, Min.Y, Max.Y), Math.Clamp(point.Z, Min.Z, Max.Z));
     }
 
     /// <summary>How a profile chooses entities. A newer server may send other values.</summary>

@@ -155,9 +155,10 @@ namespace Kenning.Client
         internal void HandOver(EntityPath path) => handover?.Add(path);
 
         /// <summary>The path that an entity had before this frame's reset, if it is to keep that.</summary>
-        internal EntityPath? CarryOver(uint id, Table table, long serial)
+        internal EntityPath? CarryOver(uint id, Table table, long serial, Motion? motion)
         {
             if (!former.Items.TryGetValue(id, out Former old) || old.Table != table || old.Serial != serial) return null;
+            if (motion is Motion entered && !Recording!.CouldReach(old.Path, entered, Tick)) return null;
             former.Items.Remove(id);
             if (handover != null) old.Path.Carried++;
             return old.Path;

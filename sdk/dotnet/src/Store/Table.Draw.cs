@@ -16,7 +16,7 @@ namespace Kenning.Client
         /// </summary>
         /// <exception cref="InvalidOperationException">The archetype has no position.</exception>
         public Vec3 DrawnPosition(int row, double tick) => IsMoving && store.Paths is Paths recorded
-            ? ToWorld(recorded.Draw(paths[Checked(row)], tick))
+            ? store.Realm!.Confine(ToWorld(recorded.Draw(paths[Checked(row)], tick)))
             : Position(row, tick);
 
         /// <summary>The velocity at which the entity is extrapolated, in the realm's units a second.</summary>

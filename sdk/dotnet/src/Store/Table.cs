@@ -118,7 +118,7 @@ namespace Kenning.Client
             int row = columns.ReadRow(ref reader);
             if (HasPaths && store.Recording is Paths recording)
             {
-                EntityPath? old = store.CarryOver(id, this, serial);
+                EntityPath? old = store.CarryOver(id, this, serial, IsMoving ? tracks[row].Motion : (Motion?)null);
                 paths.Add(old == null ? OpenPath(recording, row) : ContinuePath(recording, old, row));
                 store.HandOver(paths[row]);
             }

@@ -12,6 +12,9 @@ const enum Leg {
   Size = Velocity + 3,
 }
 
+/** In a silence, even a mover that stands at both ends may have gone this many steps a second. */
+const UNSEEN_PACE = 200;
+
 const before = new Float64Array(4);
 const after = new Float64Array(4);
 
@@ -62,6 +65,25 @@ export class MotionPaths {
       this.evaluate(key, after);
       this.gaps.absorb(key, before, after, since);
     }
+  }
+
+  /** Whether a mover could have come to `motion` during a silence. If not it has teleported, or its id is another's. */
+  couldReach(key: number, motion: Float64Array): boolean {
+    const { ticks } = this;
+    ticks.sought = ticks.heardBefore;
+    this.evaluate(key, before);
+    ticks.sought++;
+    this.evaluate(key, after);
+    const age = ticks.frame - motion[Motion.StartTick];
+    let [oldPace, newPace, distance] = [0, 0, 0];
+    for (let axis = 0; axis < 3; axis++) {
+      const velocity = motion[Motion.Velocity + axis];
+      oldPace += (after[axis] - before[axis]) ** 2;
+      newPace += velocity ** 2;
+      distance += (motion[Motion.Start + axis] + velocity * age - before[axis]) ** 2;
+    }
+    const pace = 2 * Math.sqrt(Math.max(oldPace, newPace)) + UNSEEN_PACE / ticks.perSecond;
+    return Math.sqrt(distance) <= pace * (ticks.frame - ticks.heardBefore);
   }
 
   /** Lets the movers that stood at the old limit go on, now that more than `since` has been heard. */

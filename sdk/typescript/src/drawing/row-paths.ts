@@ -24,7 +24,7 @@ export class RowPaths {
   enter(row: number, id: number, serial: number, motion: Float64Array): void {
     const { paths, smoothColumns } = this;
     const former = this.former.size > 0 ? this.former.get(id) : undefined;
-    if (former?.serial === serial) {
+    if (former?.serial === serial && (paths.motion?.couldReach(former.key, motion) ?? true)) {
       this.former.delete(id);
       return this.carry(row, former.key, motion);
     }

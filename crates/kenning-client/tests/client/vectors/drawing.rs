@@ -103,9 +103,13 @@ fn silences(s: &mut Script) {
     s.play("nor if nothing was moving", enters(b![1, WOLF, stand(10)]));
     draws(s.message(reset(0, 2, 40, b![planet(), enters(wolf())])), &[(111.0, 50.0)]);
 
-    for (name, serial, metres) in [("a resume carries it over", 9, 20.0), ("unless the serial differs", 8, 50.0)] {
+    for (name, serial, steps, metres) in [
+        ("a resume carries it over", 9, 672, 10.125),
+        ("unless the serial differs", 8, 672, 10.5),
+        ("or it could not have got there", 9, 688, 10.75),
+    ] {
         s.play(name, enters(hero(1, 9, [640, 0], 0))).step("lost").open().message(resumed(104, [1, 1]).body());
-        draws(s.reset(b![planet(), enters(hero(1, serial, [3200, 0], 0))]), &[(102.0, metres)]);
+        draws(s.reset(b![planet(), enters(hero(1, serial, [steps, 0], 0))]), &[(102.0, metres)]);
     }
 }
 
