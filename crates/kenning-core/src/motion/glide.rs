@@ -13,11 +13,13 @@ pub(super) struct Glide {
     /// The step of each tick of its last glide, in fine units.
     pace: [f32; 3],
     ticks_left: u32,
+    /// Whether it goes on by a velocity, and so is written in every tick for now.
+    pub is_coasting: bool,
 }
 
 impl Glide {
     pub fn standing_at(point: [f64; 3]) -> Self {
-        Self { shown: point, written: point, pace: [0.0; 3], ticks_left: 0 }
+        Self { shown: point, written: point, pace: [0.0; 3], ticks_left: 0, is_coasting: false }
     }
 
     pub fn has_arrived(&self) -> bool {
@@ -30,12 +32,14 @@ impl MoverTable {
     pub(super) fn show_glides(&mut self, tick: Tick, metric: &Metric) {
         for index in 0..self.glides.len() {
             let (written, glide) = (self.position(MoverRow::at(index)), &mut self.glides[index]);
+            glide.is_coasting &= written != glide.written;
             if written != glide.written {
-                let per_tick = metric.scale / f64::from(self.written_every);
+                let ticks = if glide.is_coasting { 1 } else { self.written_every };
+                let per_tick = metric.scale / f64::from(ticks);
                 let pace = std::array::from_fn(|axis| ((written[axis] - glide.written[axis]) * per_tick) as f32);
                 let last = LastTick::Stepped(std::mem::replace(&mut glide.pace, pace));
                 let is_teleport = self.fitter.teleports.is_some_and(|test| test.is_teleport(pace, last));
-                (glide.written, glide.ticks_left) = (written, if is_teleport { 1 } else { self.written_every });
+                (glide.written, glide.ticks_left) = (written, if is_teleport { 1 } else { ticks });
                 // The fitter knows only of the ticks in which it stood, and would find a fast glide sudden.
                 if !is_teleport && !self.fits[index].motion.is_segment() {
                     self.fits[index].allow_any_speed(tick - 1);

@@ -211,7 +211,10 @@ impl MoverTable {
     pub fn launch(&mut self, row: MoverRow, velocity: [f64; 3], tick: Tick, metric: &Metric) -> Option<Motion> {
         let start = lattice_point(self.position(row), self.fitter.lattice, metric);
         let motion = Motion { start, velocity: velocity.map(|fine| self.fitter.velocity_parts(fine)) };
-        let is_gliding = self.glides.get(row.index()).is_some_and(|glide| !glide.has_arrived());
+        let is_gliding = self.glides.get_mut(row.index()).is_some_and(|glide| {
+            glide.is_coasting = velocity != [0.0; 3];
+            !glide.has_arrived()
+        });
         if is_gliding || self.fits[row.index()].motion.velocity == motion.velocity {
             return None;
         }

@@ -298,6 +298,23 @@ fn fast_glides_with_no_top_speed_are_motion_from_the_second_write() {
 }
 
 #[test]
+fn a_velocity_is_not_slowed_by_a_glide() {
+    let (cart, profile) =
+        ("[archetypes.Cart]\nposition = \"moving\"\nwritten_every = 10", Profile::world().of_named("Cart"));
+    let mut rig = Rig::new(declared(20, cart).realm("land", land()).profile("p", profile));
+    let me = rig.join("p");
+    rig.step();
+    let cart = rig.add_in(rig.land(), "Cart", MIDDLE);
+    rig.set_velocity(cart, [300.0, 0.0]).unwrap();
+    rig.step();
+    for tick in 1..12 {
+        rig.step();
+        let drawn = drawn_ago(&rig, me, cart, 0.0);
+        assert!((drawn - 15.0 * f64::from(tick)).abs() < 0.05, "{drawn} at {tick}");
+    }
+}
+
+#[test]
 fn an_edit_with_one_bad_part_changes_nothing() {
     let (mut rig, _, mover) = watching(20, land(), MIDDLE);
     let (rock, values) = (rig.rock(MIDDLE), [("hp", 7.into())]);
