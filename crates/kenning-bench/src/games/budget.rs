@@ -75,7 +75,7 @@ mod tests {
         let free = measure(&scene(None), 2).unwrap();
         let tight = measure(&scene(Some((free.bytes * 6 / 10 / 2 / 40) as u32)), 2).unwrap();
         assert!(tight.bytes < free.bytes * 6 / 10, "{} of {}", tight.bytes, free.bytes);
-        assert!((free.oldest + 1..15).contains(&tight.oldest), "{} and {}", free.oldest, tight.oldest);
+        assert!((free.oldest + 1..SIEGE.tick_hz as usize).contains(&tight.oldest), "{} ticks old", tight.oldest);
         assert_eq!((tight.held, tight.fresh), (free.held, free.fresh));
     }
 }
