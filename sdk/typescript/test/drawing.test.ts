@@ -140,7 +140,7 @@ test.each([1, 40])("a crowd outlasts resumes that bring back every %i", (every) 
   for (const tick of [101, 102]) {
     client.linkLost(0);
     client.linkOpened(0);
-    const enters = block.enters(back.map((id) => ship(id, tick)));
+    const enters = block.enters(back.map((id) => ship(id, 10 + (tick - 100) / 8)));
     feed(client, 0, wire.welcome(catalog, { resumed: true, tick }), wire.firstFrame(1, enters));
   }
   // These would take any paths that the timeline has let go of too soon.
@@ -149,7 +149,7 @@ test.each([1, 40])("a crowd outlasts resumes that bring back every %i", (every) 
   for (const store of [client.store, client.timeline]) {
     const ships = store.table("Ship");
     const drawn = back.map((id) => ships.drawnPosition(ships.rowOf(id), 102.5)[0]);
-    expect(drawn).toEqual(back.map(() => 101.5));
+    expect(drawn).toEqual(back.map(() => 10 + 1.5 / 8));
   }
 });
 

@@ -157,7 +157,8 @@ namespace Kenning.Client
         /// <summary>The path that an entity had before this frame's reset, if it is to keep that.</summary>
         internal EntityPath? CarryOver(uint id, Table table, long serial, Motion? motion)
         {
-            if (!former.Items.TryGetValue(id, out Former old) || old.Table != table || old.Serial != serial) return null;
+            if (!former.Items.TryGetValue(id, out Former old)) return null;
+            if (old.Table != table || old.Serial != serial) return null;
             if (motion is Motion entered && !Recording!.CouldReach(old.Path, entered, Tick)) return null;
             former.Items.Remove(id);
             if (handover != null) old.Path.Carried++;
