@@ -25,6 +25,7 @@ pub struct ClientConfig {
     /// `None` if it adapts.
     pub(crate) render_delay_ticks: Option<f64>,
     pub(crate) has_timeline: bool,
+    pub(crate) has_history: bool,
     pub(crate) max_frame_bytes: usize,
     pub(crate) max_buffered_bytes: usize,
     pub(crate) max_entities: usize,
@@ -43,6 +44,7 @@ impl Default for ClientConfig {
             reconnect: true,
             render_delay_ticks: None,
             has_timeline: false,
+            has_history: true,
             max_frame_bytes: 64 << 20,
             max_buffered_bytes: 128 << 20,
             max_entities: 1 << 22,
@@ -108,7 +110,13 @@ impl ClientConfig {
 
     /// Keeps a [timeline](crate::Client::timeline), which must then be [polled](crate::Client::poll_timeline) too.
     pub fn timeline(self) -> Self {
-        Self { has_timeline: true, ..self }
+        Self { has_timeline: true, has_history: true, ..self }
+    }
+
+    /// Keeps no history and no timeline, which saves a bot or a tool most of its memory. What is drawn is then the newest
+    /// frame's word.
+    pub fn without_history(self) -> Self {
+        Self { has_timeline: false, has_history: false, ..self }
     }
 
     /// Sets the largest frame to take, 64 MiB by default.

@@ -53,7 +53,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let config = args.greeting.config(DEFAULT_KIND)?;
+    let config = args.greeting.config(DEFAULT_KIND)?.without_history();
     let needed = u64::from(args.count) + SPARE_DESCRIPTORS;
     let allowed = rlimit::increase_nofile_limit(u64::MAX).context("cannot raise the limit on open files")?;
     ensure!(

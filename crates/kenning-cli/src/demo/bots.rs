@@ -55,7 +55,8 @@ struct Bot {
 
 impl Bot {
     fn connect(url: &str) -> Result<Self> {
-        let connection = Connection::open(url, ClientConfig::default().kind(KIND).expect_archetype::<Player>())?;
+        let connection =
+            Connection::open(url, ClientConfig::default().without_history().kind(KIND).expect_archetype::<Player>())?;
         Ok(Self { connection, has_subscribed: false, next_whim: Duration::ZERO })
     }
 

@@ -167,7 +167,8 @@ impl Client {
         self.notices.clear();
         Self::change_paths(&mut self.store, self.timeline.as_deref_mut(), |store, timeline, paths| {
             paths.hear(tick);
-            store.apply(head, reader, &mut Recorder::Newest(paths), &mut self.notices)?;
+            let recorder = &mut if self.config.has_history { Recorder::Newest(paths) } else { Recorder::Off };
+            store.apply(head, reader, recorder, &mut self.notices)?;
             let Some(timeline) = timeline else { return Ok(()) };
             let bytes = timeline.bytes() + reader.rest().len();
             ClientError::check_limit(bytes, self.config.max_buffered_bytes, "bytes waiting in the timeline")

@@ -268,6 +268,8 @@ pub enum Recorder<'a> {
     Newest(&'a mut Paths),
     /// A timeline's store is handed those that the same frame opened there, and lists those that it is done with.
     Delayed { opened: std::slice::Iter<'a, PathKey>, closed: &'a mut Vec<PathKey> },
+    /// No entity has one.
+    Off,
 }
 
 impl Recorder<'_> {
@@ -276,10 +278,11 @@ impl Recorder<'_> {
         motion: Option<TimedMotion>,
         values: impl Iterator<Item = Components>,
         tick: u64,
-    ) -> PathKey {
+    ) -> Option<PathKey> {
         match self {
-            Self::Newest(paths) => paths.open(motion, values, tick),
-            Self::Delayed { opened, .. } => *opened.next().expect("both stores read the same frames"),
+            Self::Newest(paths) => Some(paths.open(motion, values, tick)),
+            Self::Delayed { opened, .. } => Some(*opened.next().expect("both stores read the same frames")),
+            Self::Off => None,
         }
     }
 
@@ -289,6 +292,7 @@ impl Recorder<'_> {
             Self::Newest(paths) if paths.opened.is_none() => paths.release(key),
             Self::Newest(paths) => paths.stop(key, covered),
             Self::Delayed { closed, .. } => closed.push(key),
+            Self::Off => {}
         }
     }
 

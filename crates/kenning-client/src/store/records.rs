@@ -44,13 +44,13 @@ impl Store {
         rows.push(id, self.frame, reader, &info.fields)?;
         if rows.is_moving || !rows.smooth.is_empty() {
             let path = self.open_path(archetype, row, recorder);
-            self.tables[archetype].paths.push(path);
+            self.tables[archetype].paths.extend(path);
         }
         Ok(())
     }
 
     /// The path of a row that has just entered: the one that it had before this frame's reset, or a new one.
-    fn open_path(&mut self, archetype: usize, row: usize, recorder: &mut Recorder<'_>) -> PathKey {
+    fn open_path(&mut self, archetype: usize, row: usize, recorder: &mut Recorder<'_>) -> Option<PathKey> {
         let rows = &self.tables[archetype];
         let motion = rows.tracks.get(row).filter(|_| rows.is_moving).map(|track| track.motion);
         let values = rows.smooth.iter().map(|&(field, _)| rows.fields.components(field, row));
@@ -67,7 +67,7 @@ impl Store {
         for (place, (value, &(_, blend))) in values.zip(&rows.smooth).enumerate() {
             paths.swing(path, (place, blend), value, self.catalog.archetypes[archetype].written_every, update);
         }
-        path
+        Some(path)
     }
 
     /// For a record that covers the last `span` ticks.

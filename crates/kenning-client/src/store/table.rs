@@ -11,6 +11,7 @@ use kenning_wire::value::{Reference, Value};
 use super::rows::Track;
 use super::{Column, RealmInfo, Rows, Store};
 use crate::NameOrIndex;
+use crate::drawing::{PathKey, Paths};
 use crate::lookup::typed_field;
 
 /// The held entities of one archetype, a row each. A frame may move an entity to another row.
@@ -177,24 +178,28 @@ impl<'a> EntityRef<'a> {
     /// difference fades.
     #[inline]
     pub fn drawn_position(self, tick: f64) -> Option<[f64; 3]> {
-        let ((track, realm, lattice), Table { store, rows, .. }) = (self.placement()?, self.table);
-        let Some(paths) = store.paths.as_ref().filter(|_| rows.is_moving) else {
+        let (track, realm, lattice) = self.placement()?;
+        let Some((paths, path)) = self.path().filter(|_| self.table.rows.is_moving) else {
             return Some(realm.to_coordinates(track.motion.at(tick), lattice));
         };
-        let point = realm.to_coordinates(paths.position(rows.paths[self.row], tick), lattice);
+        let point = realm.to_coordinates(paths.position(path, tick), lattice);
         Some(std::array::from_fn(|axis| point[axis].clamp(realm.min[axis], realm.max[axis])))
+    }
+
+    fn path(self) -> Option<(&'a Paths, PathKey)> {
+        self.table.store.paths.as_deref().zip(self.table.rows.paths.get(self.row).copied())
     }
 
     /// A field's value to draw at a render tick. A smooth one is between the values that it had, by the shorter arc,
     /// and any other is its [`value`](Self::value).
     pub fn drawn_value<'n>(self, field: impl Into<NameOrIndex<'n>>, tick: f64) -> Option<Value> {
-        let (Table { store, rows, .. }, fields) = (self.table, &self.table.info().fields);
+        let (rows, fields) = (self.table.rows, &self.table.info().fields);
         let field = field.into().find_field(fields)?;
-        let Some((paths, place)) = store.paths.as_ref().zip(rows.smooth.iter().position(|smooth| smooth.0 == field))
+        let Some(((paths, path), place)) = self.path().zip(rows.smooth.iter().position(|smooth| smooth.0 == field))
         else {
             return self.value(field);
         };
-        let components = paths.field(rows.paths[self.row], (place, rows.smooth[place].1), tick);
+        let components = paths.field(path, (place, rows.smooth[place].1), tick);
         Some(blend::to_value(components, &fields[field].field_type))
     }
 

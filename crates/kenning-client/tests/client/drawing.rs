@@ -187,6 +187,18 @@ fn a_teleport_while_the_link_is_lost_is_not_drawn_as_a_slide() {
 }
 
 #[test]
+fn with_no_history_the_newest_frame_is_drawn() {
+    let mut flight = Flight::new(ClientConfig::default().without_history(), 1, 0.0, CIRCLE);
+    flight.watch(1.0);
+    flight.game.client.link_lost();
+    flight.watch(2.0);
+    let store = flight.game.client.store();
+    let (bird, past) = (store.entities().next().unwrap(), store.tick() as f64 - 15.0);
+    assert_eq!(bird.drawn_position(past), bird.position(past));
+    assert_eq!(bird.drawn_value("heading", past), bird.value("heading"));
+}
+
+#[test]
 fn after_a_hitch_the_clock_is_soon_right_and_nothing_is_drawn_where_it_never_went() {
     for seconds in [0.1, 1.0, 30.0] {
         let mut flight = Flight::usual(CIRCLE);
