@@ -78,7 +78,10 @@ pub fn measure(heap: &Heap, mut report: impl FnMut(Row) -> Result<(), Failure>) 
         ("1,000 joins at once on big, which nobody was watching", BIG, 0),
         ("1,000 joins at once on planet", PLANET, 1),
     ] {
-        row(what, worst_tick_of_a_rush(scene, already_there)?.as_secs_f64() * 1e3, "ms, the worst tick")?;
+        let [worst, steady] = ticks_of_a_rush(scene, already_there)?;
+        row(what, worst.as_secs_f64() * 1e3, "ms, the worst tick")?;
+        row(what, worst.div_duration_f64(steady), "x a steady tick")?;
+        row(what, seconds_to_fill(scene)? * 1e3, "ms until all are whole")?;
     }
 
     row("a session that holds 10 entities", memory_per_session(heap, 10)?, "bytes")?;
@@ -137,7 +140,8 @@ fn cost_of_a_game(scene: &GameScene) -> Result<f64, Failure> {
 }
 
 /// A scene's sessions join a running world, after the first few. Their admission counts as part of the first tick.
-fn worst_tick_of_a_rush(scene: Scene, already_there: usize) -> Result<Duration, Failure> {
+/// The worst, and the mean once it is over.
+fn ticks_of_a_rush(scene: Scene, already_there: usize) -> Result<[Duration; 2], Failure> {
     let mut rig = Rig::<2>::empty(Setup::of(scene))?;
     rig.populate()?;
     (0..already_there).try_for_each(|_| rig.join())?;
@@ -148,7 +152,24 @@ fn worst_tick_of_a_rush(scene: Scene, already_there: usize) -> Result<Duration, 
     for _ in 0..WARM_UP_TICKS {
         worst = worst.max(rig.tick()?.time);
     }
-    rig.verify().map(|()| worst)
+    let steady = (0..WARM_UP_TICKS).map(|_| Ok(rig.tick()?.time)).sum::<Result<Duration, Failure>>()?;
+    rig.verify().map(|()| [worst, steady / WARM_UP_TICKS])
+}
+
+/// From a rush until every client has had a whole view.
+fn seconds_to_fill(scene: Scene) -> Result<f64, Failure> {
+    let mut rig = Rig::<2>::empty(Setup { real_clients: scene.sessions, ..Setup::of(scene) })?;
+    rig.populate()?;
+    (0..scene.sessions).try_for_each(|_| rig.join())?;
+    let mut filling = Vec::from_iter(0..scene.sessions);
+    for tick in 1..=WARM_UP_TICKS {
+        rig.tick()?;
+        filling.retain(|&peer| !rig.peers[peer].client.as_ref().is_some_and(|client| client.store().complete()));
+        if filling.is_empty() {
+            return Ok(f64::from(tick) / f64::from(scene.tick_hz));
+        }
+    }
+    Err("a view was never whole".into())
 }
 
 fn live_bytes(heap: &Heap) -> f64 {

@@ -137,6 +137,10 @@ impl Lookups for Authority {
         self.movers.prefetch_hinted(entity, hint, &self.store);
     }
 
+    fn population(&self, realm: RealmKey) -> usize {
+        self.store.realms().residents(realm).len()
+    }
+
     fn realm_named(&self, name: &str) -> Option<RealmKey> {
         self.store.realms().find(name)
     }

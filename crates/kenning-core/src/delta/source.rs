@@ -40,6 +40,9 @@ pub(crate) trait Lookups: Sync {
     /// Starts loading what `follow` will read.
     fn prefetch(&self, entity: Entity, hint: MoverHint);
 
+    /// How many entities are in an open realm.
+    fn population(&self, realm: RealmKey) -> usize;
+
     fn realm_named(&self, name: &str) -> Option<RealmKey>;
 
     /// The realm that was added first, which the regions of positionless entities are in.

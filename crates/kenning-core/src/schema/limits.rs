@@ -65,6 +65,9 @@ limits! {
     /// The largest frame. A larger one becomes a reset, which fills more slowly if it must. An entity or reliable
     /// events that fit no frame close the session.
     frame_bytes = 16_777_216 from 1_024,
+    /// How many entities a tick may bring to all the sessions that have just joined, resumed or come out of a long stall.
+    /// The others wait their turn. With over 1,000 sessions it is for each 1,000.
+    arrival_enters = 20_000 from 1,
     /// How many bytes of events and refusals a session may be owed. Past it best-effort events are dropped, and
     /// if that is not enough the session is closed.
     owed_bytes = 4_194_304 from 1_024,

@@ -1,6 +1,7 @@
 //! The second of the engine's two machines: clients' links and sessions, and the frames that they are sent.
 
 mod admission;
+mod arrivals;
 mod budget;
 mod flow;
 mod footprint;
@@ -40,6 +41,7 @@ use crate::replica::Zones;
 use crate::schema::rules::Rules;
 use admission::Dismissed;
 pub use admission::{Admission, Closing};
+use arrivals::Arrivals;
 pub(crate) use host::SessionHost;
 use links::Links;
 pub(crate) use links::pause_in;
@@ -68,6 +70,7 @@ pub(crate) struct Replicator {
     roster: Roster,
     sessions: Sessions,
     occupants: Occupants,
+    arrivals: Arrivals,
     links: Links,
     /// Clients choose the tokens that are looked up, so this has the standard hasher.
     resumable: HashMap<ResumeToken, SessionKey>,
@@ -107,6 +110,7 @@ impl Replicator {
             roster: Roster::new(&rules.limits),
             sessions: Sessions::default(),
             occupants: Occupants::default(),
+            arrivals: Arrivals::default(),
             links: Links::default(),
             resumable: HashMap::new(),
             dismissed: Vec::new(),
@@ -144,6 +148,7 @@ impl Replicator {
             }
             let session = &mut sessions[index];
             session.plan(source, tick, now, &mut self.zones);
+            self.arrivals.note(index, session, source, tick);
             self.floor = self.floor.min(session.view.floor(tick, &self.rules));
             let leaving =
                 session.view.realm().filter(|&it| Some(it) != session.steering.realm && source.realms.contains_key(it));
@@ -163,6 +168,7 @@ impl Replicator {
                 _ => {}
             }
         }
+        self.arrivals.admit(sessions, &self.rules, tick);
         for key in stalled {
             if grace.is_zero() { self.close_session(key, CloseReason::Stalled, "") } else { self.drop_link(key) }
         }

@@ -10,6 +10,7 @@ use kenning_wire::frame::FrameFormat;
 use kenning_wire::message::{Ack, ResumeToken};
 use slotmap::SecondaryMap;
 
+use super::arrivals::Arrival;
 use super::budget::Budget;
 use super::flow::Flow;
 use super::footprint::Footprint;
@@ -32,7 +33,7 @@ pub struct SessionCounters {
     pub frames: u64,
     /// The bytes of those frames.
     pub bytes: u64,
-    /// Ticks without a frame because the link was behind or lost.
+    /// Ticks without a frame because the link was behind or lost, or the session waited its turn in a rush.
     pub skips: u64,
     /// Frames that started the view over, the first included.
     pub resets: u64,
@@ -59,6 +60,8 @@ pub(super) enum Plan {
     Frame,
     /// Its cadence has no frame in this tick.
     Wait,
+    /// Its turn to arrive has not come.
+    Queue,
     /// Its link is behind, or lost.
     #[default]
     Skip,
@@ -124,6 +127,7 @@ impl ColdState {
 pub(super) struct SessionState {
     pub plan: Plan,
     pub needs_reset: bool,
+    pub arrival: Arrival,
     pub has_preamble: bool,
     /// Whether it has been resumed, and its client may not have read the Welcome.
     pub may_lack_token: bool,
@@ -193,7 +197,7 @@ impl SessionState {
         self.flow.restart();
         self.notices.requeue();
         self.requests.iter_mut().for_each(|requests| requests.requeue());
-        (self.link, self.needs_reset) = (Some(link), true);
+        (self.link, self.needs_reset, self.arrival) = (Some(link), true, Arrival::Waiting(tick));
         (self.told.frame_tick, self.told.format, self.pulse) = (tick, FrameFormat::FIRST, Pulse::new(tick));
     }
 

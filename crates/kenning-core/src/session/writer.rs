@@ -126,8 +126,8 @@ impl FrameWriter {
     #[inline]
     fn frame(&mut self, shared: &Shared<'_>, key: SessionKey, session: &mut SessionState) -> Option<Range<usize>> {
         let published = if session.plan == Plan::Frame { frame::publish(shared, session, self) } else { Ok(None) };
-        if session.plan == Plan::Skip {
-            session.pulse.skips = session.pulse.skips.saturating_add(1);
+        if let Plan::Skip | Plan::Queue = session.plan {
+            session.pulse.skips = session.pulse.skips.saturating_add((session.plan == Plan::Skip).into());
             self.count(session, |counters| counters.skips += 1);
         }
         if let lost @ 1.. = session.notices.take_losses() {

@@ -3,6 +3,7 @@
 mod harness;
 
 mod admission;
+mod arrivals;
 mod bands;
 mod budget;
 mod commands;

@@ -42,7 +42,8 @@ const SITUATIONS: &str = "aggregates, changes of owner, closes, commands that ra
     regions left out, replication dropped, resets for size, resets past the log, resumes,
     seeds with over 32 archetypes, shared groups completed, short stalls, splits, steps drawn, turns drawn, subscriptions applied,
     switches during a fill, switches during a stall, switches in a cadence gap, targets emptied, targets resolved,
-    teleports seen, turns at low detail, turns with a radius cut by the budget, turns with a run-time radius";
+    teleports seen, turns at low detail, turns with a radius cut by the budget, turns with a run-time radius,
+    waits in a rush";
 
 fn chosen_seeds() -> Option<Range<u64>> {
     let chosen = std::env::var("KENNING_SEEDS").ok()?;

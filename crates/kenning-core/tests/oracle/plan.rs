@@ -104,6 +104,11 @@ impl Plan {
         if self.frame_limit.is_some() { 1 } else { self.enter_budget }
     }
 
+    /// Whether sessions arrive one a tick.
+    pub fn has_queue(&self) -> bool {
+        self.patience == 12
+    }
+
     pub fn schema(&self) -> Schema {
         let number = || Field::Uid.declaration();
         let mut schema = Schema::new(TICK_HZ)
@@ -116,6 +121,7 @@ impl Plan {
             .event_named("shout", EventDecl::default().field("number", number()))
             .limits(|limits| {
                 (limits.stall_ms, limits.resume_ms) = (9_000, 5_000);
+                limits.arrival_enters = if self.has_queue() { 1 } else { limits.arrival_enters };
                 limits.frame_bytes = self.frame_limit.unwrap_or(limits.frame_bytes);
             });
         for (index, kind) in self.kinds.iter().enumerate() {

@@ -211,7 +211,10 @@ impl Run {
             let Some(connection) = player.connection.as_mut().filter(|it| it.is_attached) else { continue };
             let (is_healthy, mut bytes) =
                 (connection.is_healthy(world.tick), sent.remove(&connection.link).unwrap_or_default());
-            ensure!(!(is_healthy && seat.was_skipped), "player {number} was skipped on a healthy link");
+            let is_queued = is_healthy && seat.was_skipped;
+            let may_queue = world.plan.has_queue() && (seat.must_reset || seat.is_past_log);
+            ensure!(!is_queued || may_queue, "player {number} was skipped on a healthy link");
+            world.tally.note_if(is_queued, "waits in a rush");
             if is_healthy && world.saboteur.planned.is_some() && world.tick > 40 && turn.is_some() {
                 world.saboteur.watched.extend(&seat.held);
                 world.saboteur.damage(&mut bytes);

@@ -23,9 +23,11 @@ impl Judge {
         fresh.retain(|&uid, _| scene.entities.contains_key(&uid) && self.held[&uid].since < scene.tick);
         for (&uid, &entity) in &scene.entities {
             let turns = fresh.entry(uid).or_default();
+            // A frame after a skip still goes by the bands of before it, and its records cover their spans.
+            let bands_as_of = turns.back().map_or(scene.tick, |last| last + 1);
             turns.push_back(scene.tick);
             turns.retain(|&turn| turn + u64::from(TICK_HZ) >= scene.tick);
-            if self.lag(scene, uid) > 0 {
+            if self.lag(scene, uid, bands_as_of) > 0 {
                 turns.clear();
             }
             // The newest pair of turns, and one that differs from tick to tick.

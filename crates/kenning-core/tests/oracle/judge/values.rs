@@ -46,14 +46,14 @@ impl Judge {
     }
 
     /// How many ticks behind a band may have left an entity.
-    pub(super) fn lag(&self, scene: &Scene<'_>, uid: Uid) -> u64 {
+    pub(super) fn lag(&self, scene: &Scene<'_>, uid: Uid, bands_as_of: u64) -> u64 {
         let Some(lens) = &scene.steering.lens else { return 0 };
         let slowest = lens.bands.iter().map(|band| band.0).max().unwrap_or(1);
         // Bands stay where they were laid out until the slowest of them has been sent.
         let period_at = |vantage: &Vantage| match (vantage.detail, vantage.point, scene.space) {
             _ if scene.steering.controlled == Some(uid) => 1,
             (0, Some(point), Some(space))
-                if vantage.tick + slowest > scene.tick && scene.things[&uid].realm.is_some() =>
+                if vantage.tick + slowest > bands_as_of && scene.things[&uid].realm.is_some() =>
             {
                 let distance = space.distance(point, scene.things[&uid].at) + 2.0 * lens.slack() + space.rounding();
                 let bands =
@@ -76,7 +76,7 @@ impl Judge {
         columns: &[Option<Column<'_>>],
         tally: &mut Tally,
     ) -> Checked {
-        let (thing, held, lag) = (&scene.things[&uid], self.held[&uid], self.lag(scene, uid));
+        let (thing, held, lag) = (&scene.things[&uid], self.held[&uid], self.lag(scene, uid, scene.tick));
         let kind = &scene.plan.kinds[thing.kind];
         let past = || (0..=lag).map(|age| (age, &scene.history[&(scene.tick - age)][&uid]));
         for (&(field, audience), column) in kind.fields.iter().zip(columns) {
