@@ -7,6 +7,8 @@ use crate::schema::rules::Rules;
 
 /// A reset costs about as much as this many enters, besides those that it carries.
 const RESET_COST: usize = 16;
+/// An enter budget above this is seldom used up, so counting all of it would leave the queue crawling.
+const MOST_EXPECTED: usize = 500;
 /// The limit is for this many sessions. The ticks of a larger server have room for more.
 const SESSIONS_PER_LIMIT: usize = 1000;
 
@@ -41,7 +43,7 @@ impl Arrivals {
 
     fn note_unsettled(&mut self, place: usize, session: &mut SessionState, source: Source<'_>, tick: Tick) {
         let residents = session.steering.realm.map_or(0, |realm| source.lookups.population(realm));
-        let enters = session.enter_budget(source.rules).min(residents);
+        let enters = session.enter_budget(source.rules).min(residents).min(MOST_EXPECTED);
         match (session.arrival, session.plan) {
             (_, Plan::Skip) if session.needs_reset => session.arrival = Arrival::Waiting(tick),
             (Arrival::Waiting(since), Plan::Frame) if session.needs_reset => {

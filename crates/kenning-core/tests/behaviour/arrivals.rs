@@ -74,6 +74,15 @@ fn a_player_who_jumps_does_not_wait_for_a_rush() {
 }
 
 #[test]
+fn a_large_enter_budget_does_not_slow_the_queue() {
+    let mut rig = Rig::new(schema(sphere(100.0)).enter_budget(1_000_000));
+    (0..2000).for_each(|_| _ = rig.rock(east(400.0)));
+    let sessions = [(); 30].map(|()| rig.join_at(MIDDLE));
+    rig.step();
+    assert!(sessions.iter().all(|&session| rig[session].store().complete()));
+}
+
+#[test]
 fn a_rush_into_a_small_realm_is_served_at_once() {
     let mut rig = Rig::new(schema(world()));
     let (rock, sessions) = (rig.rock(MIDDLE), [(); 300].map(|()| rig.join("p")));
