@@ -21,6 +21,8 @@ pub(crate) const TOWN_AREA: Range<f32> = 1_000.0..1_456.0;
 pub(crate) const TOWN_BUILDINGS: usize = 2_000;
 /// Untimed ticks, in which views fill and buffers find their size.
 pub(crate) const WARM_UP_TICKS: u32 = 160;
+/// Enough for the largest view to fill.
+const FILL_TICKS: u32 = 50;
 
 #[derive(Archetype)]
 #[net(max_speed = 12, tolerance = TOLERANCE)]
@@ -110,6 +112,8 @@ pub(crate) struct Peer {
     /// How much it was sent in the last tick.
     pub last_bytes: usize,
     frames: u64,
+    /// The ticks that it waited for its first frame.
+    pub waits: u64,
     applied: Applied,
 }
 
@@ -205,12 +209,27 @@ impl<const AXES: usize> Rig<AXES> {
             Some(&mover) => self.server.follow(session, mover)?,
             None => self.server.place(session, self.realm, [self.setup.scene.side / 2.0; 2])?,
         }
-        self.peers.push(Peer { link, session, client, last_bytes: 0, frames: 0, applied: Applied::default() });
+        self.peers.push(Peer {
+            link,
+            session,
+            client,
+            last_bytes: 0,
+            frames: 0,
+            waits: 0,
+            applied: Applied::default(),
+        });
         Ok(())
     }
 
+    /// Runs the warm-up, and for longer if the last session of a rush would still be filling.
     pub fn settle(&mut self) -> Result<(), Failure> {
-        (0..WARM_UP_TICKS).try_for_each(|_| self.tick().map(drop))
+        let mut ticks_left = WARM_UP_TICKS;
+        while ticks_left > 0 {
+            self.tick()?;
+            let is_waiting = self.peers.iter().any(|peer| peer.frames == 0);
+            ticks_left = (ticks_left - 1).max(if is_waiting { FILL_TICKS } else { 0 });
+        }
+        Ok(())
     }
 
     pub fn tick(&mut self) -> Result<Sample, Failure> {
@@ -277,6 +296,9 @@ impl<const AXES: usize> Rig<AXES> {
         for (link, bytes) in self.outbound.iter() {
             let peer = peers.find(|peer| peer.link == link).ok_or("the server closed a link")?;
             let counters = self.server.session_counters(peer.session).ok_or("the server closed a session")?;
+            if peer.frames == 0 {
+                peer.waits = counters.skips;
+            }
             if std::mem::replace(&mut peer.frames, counters.frames) != counters.frames {
                 peer.applied = Applied { epoch: 1, tick: self.server.last_tick() };
             }

@@ -26,7 +26,8 @@ fn overshoot<const AXES: usize>(game: &Game<AXES>, session: usize, entity: usize
 impl<const AXES: usize> Rig<AXES> {
     pub fn verify(&self) -> Result<(), Failure> {
         let totals = self.server.counters().totals;
-        require(totals.skips == 0 && totals.resets == self.peers.len() as u64, || {
+        let waits: u64 = self.peers.iter().map(|peer| peer.waits).sum();
+        require(totals.skips == waits && totals.resets == self.peers.len() as u64, || {
             "a session was skipped or reset".to_owned()
         })?;
         let stores = self.peers.iter().map_while(|peer| Some(peer.client.as_ref()?.store()));

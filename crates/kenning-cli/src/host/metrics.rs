@@ -115,7 +115,11 @@ impl Metrics {
         page.counter("missed_ticks_total", "Ticks left out because the one after was already due.", missed_ticks)?;
         page.counter("frames_total", "Frames sent.", totals.frames)?;
         page.counter("frame_bytes_total", "The bytes of those frames.", totals.bytes)?;
-        page.counter("skips_total", "Ticks in which a session was behind or had no link.", totals.skips)?;
+        page.counter(
+            "skips_total",
+            "Ticks in which a session was behind, had no link or waited in a rush.",
+            totals.skips,
+        )?;
         page.counter("resets_total", "Frames that started a view over.", totals.resets)?;
         page.counter("refusals_total", "Commands, requests and footprints turned away.", totals.refusals)?;
         page.counter("events_lost_total", "Best-effort events dropped.", totals.events_lost)?;
