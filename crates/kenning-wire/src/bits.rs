@@ -6,7 +6,7 @@ use crate::codec::{Decoded, Put, Reader, require};
 pub struct BitWriter<'a> {
     out: &'a mut Vec<u8>,
     word: u64,
-    /// Below 32 between calls.
+    /// Below 64 between calls.
     len: u32,
 }
 
@@ -20,12 +20,7 @@ impl<'a> BitWriter<'a> {
     /// The low `width` bits of `value`, at most 32.
     #[inline(always)]
     pub fn bits(&mut self, value: u32, width: u32) {
-        self.word |= (u64::from(value) & !(u64::MAX << width)) << self.len;
-        self.len += width;
-        if self.len >= 32 {
-            self.out.raw(&(self.word as u32).to_le_bytes());
-            (self.word, self.len) = (self.word >> 32, self.len - 32);
-        }
+        self.wide_bits(u64::from(value) & !(u64::MAX << width), width);
     }
 
     #[inline(always)]
@@ -33,12 +28,14 @@ impl<'a> BitWriter<'a> {
         self.bits(is_set.into(), 1);
     }
 
-    /// The same, for at most 64.
+    /// `value` is below `2^width`, and `width` below 64. Most records fit one word, so the branch predicts.
     #[inline(always)]
     pub fn wide_bits(&mut self, value: u64, width: u32) {
-        self.bits(value as u32, width.min(32));
-        if width > 32 {
-            self.bits((value >> 32) as u32, width - 32);
+        self.word |= value << self.len;
+        self.len += width;
+        if self.len >= u64::BITS {
+            self.len -= u64::BITS;
+            put_word(std::mem::replace(&mut self.word, value >> (width - self.len)), self.out);
         }
     }
 
@@ -53,6 +50,11 @@ impl<'a> BitWriter<'a> {
     pub fn finish(self) {
         self.out.uint(self.word, self.len.div_ceil(8) as usize);
     }
+}
+
+#[inline(never)]
+fn put_word(word: u64, out: &mut Vec<u8>) {
+    out.raw(&word.to_le_bytes());
 }
 
 /// The bits of a `gamma` below `u32::MAX`, and how many they are.

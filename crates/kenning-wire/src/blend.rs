@@ -31,7 +31,7 @@ impl Blend {
     }
 
     /// In the value's own unit, which is radians for an angle or a rotation.
-    #[inline]
+    #[inline(always)]
     pub fn distance(self, from: Components, to: Components) -> f64 {
         match self {
             Self::Line => length(self.difference(from, to)),
@@ -47,7 +47,7 @@ impl Blend {
     }
 
     /// What to add to `from` to come to `to`, or to a value that means the same and is nearer.
-    #[inline]
+    #[inline(always)]
     pub fn difference(self, from: Components, to: Components) -> Components {
         let to = self.aligned(from, to);
         let mut difference: Components = std::array::from_fn(|index| to[index] - from[index]);
@@ -91,7 +91,11 @@ impl Blend {
 /// Rounded down. Most angles need no call to `floor`.
 #[inline]
 fn whole_turns(radians: f64) -> f64 {
-    if (0.0..TAU).contains(&radians) { 0.0 } else { (radians / TAU).floor() }
+    if (-TAU..2.0 * TAU).contains(&radians) {
+        f64::from(i8::from(radians >= TAU) - i8::from(radians < 0.0))
+    } else {
+        (radians / TAU).floor()
+    }
 }
 
 #[inline]
@@ -115,6 +119,8 @@ fn arc(from: Components, to: Components) -> f64 {
 pub fn components(value: &Value) -> Components {
     match *value {
         Value::Float(x) => [x, 0.0, 0.0, 0.0],
+        Value::UInt(x) => [x as f64, 0.0, 0.0, 0.0],
+        Value::Int(x) => [x as f64, 0.0, 0.0, 0.0],
         Value::Vec2([x, y]) => [x, y, 0.0, 0.0],
         Value::Vec3([x, y, z]) => [x, y, z, 0.0],
         Value::Quat(components) => components,

@@ -98,6 +98,16 @@ impl<'a> Reader<'a> {
 
     #[inline]
     pub fn var64(&mut self) -> Decoded<u64> {
+        let (value, rest) = match *self.0 {
+            [only @ ..0x80, ref rest @ ..] => (only.into(), rest),
+            [low, high @ ..0x80, ref rest @ ..] => (u64::from(low & 0x7f) | u64::from(high) << 7, rest),
+            _ => return self.long_var64(),
+        };
+        self.0 = rest;
+        Ok(value)
+    }
+
+    fn long_var64(&mut self) -> Decoded<u64> {
         let mut value = 0;
         for shift in (0..64).step_by(7) {
             let byte = self.u8()?;
@@ -245,17 +255,29 @@ impl Put for Vec<u8> {
 /// Appends what `write` appends, with its length in front.
 #[inline]
 pub fn with_length(out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) {
-    let start = out.len();
-    out.push(0);
+    let content = open_length(out);
     write(out);
-    let length = out.len() - start - 1;
-    if length < 0x80 {
-        out[start] = length as u8;
-    } else {
-        let end = out.len();
-        out.size(length);
-        let width = out.len() - end;
-        out[start] = out.remove(end);
-        out[start + 1..].rotate_right(width - 1);
+    close_length(out, content);
+}
+
+/// Appends room for a length, and gives where what it measures begins.
+#[inline]
+pub fn open_length(out: &mut Vec<u8>) -> usize {
+    out.push(0);
+    out.len()
+}
+
+/// Writes the length of all from `content` on.
+#[inline]
+pub fn close_length(out: &mut Vec<u8>, content: usize) {
+    let (end, length) = (out.len(), out.len() - content);
+    out[content - 1] = length as u8;
+    if length >= 0x80 {
+        out.size(length >> 7);
+        let (width, mut rest) = (out.len() - end, [0; 9]);
+        rest[..width].copy_from_slice(&out[end..]);
+        out.copy_within(content..end, content + width);
+        out[content - 1] |= 0x80;
+        out[content..][..width].copy_from_slice(&rest[..width]);
     }
 }

@@ -41,6 +41,7 @@ fn put_time(time: Duration, out: &mut Vec<u8>) {
     out.var(u32::try_from(time.as_micros() / TIME_UNIT.as_micros()).unwrap_or(u32::MAX));
 }
 
+#[inline]
 fn read_time(reader: &mut Reader<'_>) -> Decoded<Duration> {
     Ok(Duration::from_micros(u64::from(reader.var32()?) * TIME_UNIT.as_micros() as u64))
 }
@@ -69,6 +70,7 @@ impl Applied {
         out.var(self.tick);
     }
 
+    #[inline]
     fn read(reader: &mut Reader<'_>) -> Decoded<Self> {
         Ok(Self { epoch: reader.u8()?, tick: reader.var53()? })
     }
@@ -167,6 +169,7 @@ impl<'a> ClientMessage<'a> {
         });
     }
 
+    #[inline]
     pub fn decode(body: &'a [u8]) -> Decoded<Self> {
         let reader = &mut Reader::new(body);
         Ok(match reader.u8()? {

@@ -2,7 +2,7 @@
 
 mod relative;
 
-pub use self::relative::{Difference, MotionUpdate, Nudges, Spread};
+pub use self::relative::{Brief, Difference, MotionUpdate, Nudges, Spread};
 use crate::bits::{BitReader, BitWriter};
 use crate::codec::{Decoded, Put, Reader, require};
 
@@ -78,15 +78,19 @@ impl Lattice {
     }
 
     /// Appends a motion that needs no other to be read.
-    #[inline]
+    #[inline(always)]
     pub fn put_full(self, motion: &Motion, age: u32, out: &mut BitWriter<'_>) {
         let axes = usize::from(self.axes);
-        motion.start[..axes].iter().for_each(|&steps| out.bits(steps, self.start_width()));
+        for &steps in &motion.start[..axes] {
+            out.bits(steps, self.start_width());
+        }
         out.flag(motion.is_segment());
         if motion.is_segment() {
             let width = signed_width(motion.velocity.iter().fold(0, |all, &parts| all | magnitude(parts)));
             out.bits(width - 1, 5);
-            motion.velocity[..axes].iter().for_each(|&parts| out.bits(parts as u32, width));
+            for &parts in &motion.velocity[..axes] {
+                out.bits(parts as u32, width);
+            }
             out.gamma(age);
         }
     }

@@ -20,7 +20,27 @@ impl Reassembly {
     /// later.
     ///
     /// A body over `limit` is refused as soon as its length is known.
+    #[inline]
     pub fn next<'a, 'input: 'a>(&'a mut self, input: &mut &'input [u8], limit: usize) -> Decoded<Option<&'a [u8]>> {
+        match **input {
+            [] if self.partial.is_empty() => return Ok(None),
+            [length @ 1..0x80, ref rest @ ..]
+                if self.partial.is_empty() && usize::from(length) <= rest.len().min(limit) =>
+            {
+                let body;
+                (body, *input) = rest.split_at(length.into());
+                return Ok(Some(body));
+            }
+            _ => {}
+        }
+        self.next_of_any_length(input, limit)
+    }
+
+    fn next_of_any_length<'a, 'input: 'a>(
+        &'a mut self,
+        input: &mut &'input [u8],
+        limit: usize,
+    ) -> Decoded<Option<&'a [u8]>> {
         if extent(&self.partial, limit)?.is_some_and(|(_, end)| end == self.partial.len()) {
             self.partial.clear();
         }

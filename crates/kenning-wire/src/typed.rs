@@ -170,7 +170,7 @@ macro_rules! floats {
             Float,
             |&value: &$type| value.into(),
             |value| Some(value as $type),
-            #[inline]
+            #[inline(always)]
             fn encode(&self, field_type: &FieldType, out: &mut Vec<u8>) -> Result<(), ValueError> {
                 value::encode_real((*self).into(), field_type, out)
             }

@@ -47,12 +47,16 @@ impl Marks {
     /// Appends the marks of the `changed` fields.
     #[inline(always)]
     pub fn put(self, changed: u64, out: &mut BitWriter<'_>) {
-        each(self.smooth).for_each(|field| out.flag(changed & field != 0));
+        for field in each(self.smooth) {
+            out.flag(changed & field != 0);
+        }
         if self.others != 0 {
             out.flag(changed & self.others != 0);
         }
-        if changed & self.others != 0 && !self.others.is_power_of_two() {
-            each(self.others).for_each(|field| out.flag(changed & field != 0));
+        if !self.others.is_power_of_two() && changed & self.others != 0 {
+            for field in each(self.others) {
+                out.flag(changed & field != 0);
+            }
         }
     }
 

@@ -278,16 +278,17 @@ pub fn encode(value: &Value, field_type: &FieldType, out: &mut Vec<u8>) -> Resul
     Ok(())
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn encode_real(value: f64, field_type: &FieldType, out: &mut Vec<u8>) -> Result<(), ValueError> {
     match *field_type {
         FieldType::Float(FloatType::F64) => all_finite(&[value]).map(|()| out.f64(value)),
         FieldType::Float(float) => encode_floats(&[value], float, out),
         FieldType::Angle { bits } => {
             all_finite(&[value])?;
-            let (directions, is_within_a_turn) = (1u64 << bits, (0.0..TAU).contains(&value));
-            let turns = if is_within_a_turn { value } else { value.rem_euclid(TAU) } / TAU;
-            out.uint((turns * directions as f64).round() as u64 & (directions - 1), bits.div_ceil(8).into());
+            // As `rem_euclid` and `round` would, which are calls.
+            let within = if value.abs() < TAU { value + TAU * f64::from(value < 0.0) } else { value.rem_euclid(TAU) };
+            let (directions, halves) = (1i64 << bits, (within / TAU * (2i64 << bits) as f64) as i64);
+            out.uint(((halves + 1) >> 1 & (directions - 1)) as u64, bits.div_ceil(8).into());
             Ok(())
         }
         _ => Err(wrong_type(field_type)),
@@ -390,6 +391,15 @@ fn encode_axes(axes: u8, is_sound: impl FnOnce() -> bool, out: &mut Vec<u8>) -> 
     Ok(())
 }
 
+/// Reads past a value of `field_type`, and checks it.
+#[inline]
+pub fn skip(reader: &mut Reader<'_>, field_type: &FieldType) -> Decoded<()> {
+    match *field_type {
+        FieldType::Int { bits, variable: false, .. } => reader.take(usize::from(bits / 8)).map(drop),
+        _ => decode(reader, field_type).map(drop),
+    }
+}
+
 /// Reads a value of `field_type`.
 pub fn decode(reader: &mut Reader<'_>, field_type: &FieldType) -> Decoded<Value> {
     const PAST_CAP: &str = "a value is past its cap";
@@ -452,18 +462,20 @@ pub fn decode(reader: &mut Reader<'_>, field_type: &FieldType) -> Decoded<Value>
 }
 
 /// The numbers of an encoded value whose type has a [`Blend`](blend::Blend).
-#[inline]
+#[inline(always)]
 pub fn decode_components(bytes: &[u8], field_type: &FieldType) -> Option<blend::Components> {
     let reader = &mut Reader::new(bytes);
     match *field_type {
         FieldType::Angle { bits } => Some([decode_angle(reader, bits).ok()?, 0.0, 0.0, 0.0]),
+        FieldType::Float(float) => Some([decode_floats::<1>(reader, float).ok()?[0], 0.0, 0.0, 0.0]),
         _ => decode(reader, field_type).ok().as_ref().map(blend::components),
     }
 }
 
 #[inline]
 fn decode_angle(reader: &mut Reader<'_>, bits: u8) -> Decoded<f64> {
-    Ok(TAU * (f64::from(reader.bits(bits)?) / (1u64 << bits) as f64))
+    const STEP: f64 = 1.0 / (1u64 << 32) as f64;
+    Ok(TAU * (f64::from(reader.bits(bits)? << (32 - bits)) * STEP))
 }
 
 fn decode_floats<const N: usize>(reader: &mut Reader<'_>, float: FloatType) -> Decoded<[f64; N]> {

@@ -26,15 +26,14 @@ impl Authority {
         self.store.spawn(None, archetype, place)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn set<A: Archetype, T: FieldValue>(
         &mut self,
         entity: Entity,
         field: Field<A, T>,
         value: T,
     ) -> Result<(), WriteError> {
-        self.store.require_type::<A>(entity)?;
-        self.store.set_field(entity, field.index(), |field_type, out| value.encode(field_type, out))
+        self.store.set_field::<A>(entity, field.index(), &value)
     }
 
     pub(crate) fn set_values(&mut self, entity: Entity, values: &[(&str, Value)]) -> Result<(), WriteError> {

@@ -3,7 +3,7 @@
 //! Invariants: a value has its column's width, or at most its longest. A row is in use or in the free list, never both.
 
 use super::FieldRow;
-use super::memory::{append, prefetch};
+use super::memory::{append, prefetch_from};
 
 /// A value that can be longer than this lives on the heap.
 const LONGEST_INLINE: usize = 64;
@@ -71,7 +71,7 @@ impl FieldTable {
         self.free.push(row);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, row: FieldRow, field: usize) -> &[u8] {
         let start = row.index() * self.stride;
         match self.columns[field] {
@@ -81,7 +81,7 @@ impl FieldTable {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, row: FieldRow, field: usize, bytes: &[u8]) {
         let start = row.index() * self.stride;
         match self.columns[field] {
@@ -96,14 +96,14 @@ impl FieldTable {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn put(&self, row: FieldRow, field: usize, out: &mut Vec<u8>) {
         append(self.get(row, field), out);
     }
 
     #[inline]
     pub fn prefetch(&self, row: FieldRow) {
-        self.rows.get(row.index() * self.stride).into_iter().for_each(prefetch);
+        prefetch_from(&self.rows, row.index() * self.stride);
     }
 }
 

@@ -39,10 +39,16 @@ fn prefetch_at(address: *const u8) {
 /// Starts loading every cache line of a value.
 #[inline]
 pub fn prefetch_all<T>(value: &T) {
+    prefetch_all_from(std::slice::from_ref(value), 0);
+}
+
+/// As [`prefetch_all`], with no check of the index.
+#[inline(always)]
+pub(crate) fn prefetch_all_from<T>(items: &[T], index: usize) {
     const LINE: usize = 64;
-    (0..size_of::<T>())
-        .step_by(LINE)
-        .for_each(|offset| prefetch_at(std::ptr::from_ref(value).cast::<u8>().wrapping_add(offset)));
+    for line in 0..size_of::<T>().div_ceil(LINE) {
+        prefetch_at(items.as_ptr().wrapping_add(index).cast::<u8>().wrapping_add(line * LINE));
+    }
 }
 
 /// Makes room in a table that is read at random. It grows by an eighth, since it may be most of the process's memory.

@@ -63,6 +63,16 @@ macro_rules! dispatch {
 }
 pub(crate) use dispatch;
 
+/// Runs scalar code that is compiled for a level, whose instructions for bits are quicker too.
+#[inline(always)]
+pub(crate) fn compiled_for(level: Level, work: impl FnOnce()) {
+    #[inline(never)]
+    fn apart(work: impl FnOnce()) {
+        work();
+    }
+    dispatch!(level, simd => work(), apart(work));
+}
+
 /// The `LANES` values of a column from `start` on.
 #[inline(always)]
 pub(crate) fn lanes<T>(column: &[T], start: usize) -> &[T; LANES] {

@@ -12,11 +12,13 @@ pub(crate) struct Rate {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct TokenBucket {
     spent: f64,
-    refilled: Duration,
+    /// In nanoseconds.
+    refilled: u64,
 }
 
 impl TokenBucket {
     /// Takes `amount` if it is there.
+    #[inline]
     pub fn take(&mut self, amount: f64, rate: Rate, now: Duration) -> bool {
         const ROUNDING: f64 = 1e-9;
         self.refill(rate, now);
@@ -32,8 +34,10 @@ impl TokenBucket {
         self.spent == 0.0
     }
 
+    #[inline]
     fn refill(&mut self, rate: Rate, now: Duration) {
-        self.spent = (self.spent - now.saturating_sub(self.refilled).as_secs_f64() * rate.per_second).max(0.0);
+        let now = now.as_secs().saturating_mul(1_000_000_000).saturating_add(now.subsec_nanos().into());
+        self.spent = (self.spent - now.saturating_sub(self.refilled) as f64 * 1e-9 * rate.per_second).max(0.0);
         self.refilled = now;
     }
 }

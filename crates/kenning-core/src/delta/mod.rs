@@ -118,11 +118,8 @@ pub(crate) struct MotionChanges {
     pub unwatched: Vec<RealmKey>,
     /// One for each write that is placed, in their order.
     pub placements: Recycled<Placement>,
-    /// The three lists below, cut into runs. An entity is in one of them at most.
-    pub runs: Recycled<Run>,
-    pub drifts: Recycled<Drift>,
-    pub points: Recycled<Point>,
-    pub turns: Recycled<Turn>,
+    /// Between ticks they only keep their memory.
+    pub runs: Vec<Run>,
     /// These come after all the runs.
     pub launches: Recycled<Launch>,
     /// All the wide entities, whether or not they changed.
@@ -146,14 +143,13 @@ pub(crate) struct Placement {
     pub point: [u32; 3],
 }
 
-/// Some movers of one archetype and realm: those up to these ends of the lists, from where the run before ended.
-#[derive(Clone, Copy, Debug)]
+/// Some movers of one realm. An entity is in one list of one run at most.
+#[derive(Default)]
 pub(crate) struct Run {
     pub realm: RealmKey,
-    pub archetype: u16,
-    pub drifts_end: usize,
-    pub points_end: usize,
-    pub turns_end: usize,
+    pub drifts: Recycled<Drift>,
+    pub points: Recycled<Point>,
+    pub turns: Recycled<Turn>,
 }
 
 /// A mover has a new visibility position, and its motion still holds.
@@ -212,10 +208,11 @@ impl MotionChanges {
         self.watched.clear();
         self.unwatched.clear();
         self.placements.recycle();
-        self.runs.recycle();
-        self.drifts.recycle();
-        self.points.recycle();
-        self.turns.recycle();
+        for run in &mut self.runs {
+            run.drifts.recycle();
+            run.points.recycle();
+            run.turns.recycle();
+        }
         self.launches.recycle();
         self.wide.clear();
     }

@@ -21,7 +21,7 @@ pub(crate) struct Bands {
     pub(super) radius_squared: f32,
     layout: Option<Arc<Layout>>,
     /// For rings 1 and up.
-    since: SmallVec<[Tick; 4]>,
+    since: SmallVec<[Tick; 2]>,
 }
 
 impl Bands {
@@ -56,20 +56,23 @@ impl Bands {
         self.layout.as_ref().map_or(&[], |layout| &layout.rings)
     }
 
-    /// Whether there are outer rings, and each has one edge for all classes.
+    /// Each outer ring's edge as the square of its share of the radius, if those are the same for all classes.
     #[inline]
-    pub(super) fn are_circles(&self) -> bool {
-        self.layout.as_ref().is_some_and(|layout| layout.has_one_edge_a_ring)
+    pub(super) fn circles(&self) -> Option<&[f32]> {
+        self.layout.as_ref().map_or(Some(&[]), |layout| layout.circles.as_deref())
     }
 
-    /// The squared radius of each of those edges.
-    #[inline]
-    pub(super) fn circles(&self) -> impl Iterator<Item = f32> {
-        self.outer().iter().map(|ring| ring.edges[0].beyond_squared * self.radius_squared)
+    #[inline(always)]
+    pub(super) fn ring(&self, at: Fine, class: impl FnOnce() -> u8) -> usize {
+        let Some(circles) = self.circles() else { return self.ring_of_class(at, class()) };
+        let (away, mut ring) = (distance_squared(at, self.anchor), 0);
+        for edge in circles {
+            ring += usize::from(away > edge * self.radius_squared);
+        }
+        ring
     }
 
-    #[inline]
-    pub(super) fn ring(&self, at: Fine, class: u8) -> usize {
+    fn ring_of_class(&self, at: Fine, class: u8) -> usize {
         let is_beyond = |ring: &&Ring| {
             let edge = ring.edges.iter().find(|edge| edge.classes >> class & 1 != 0);
             edge.is_some_and(|edge| distance_squared(at, self.anchor) > edge.beyond_squared * self.radius_squared)
@@ -94,7 +97,8 @@ impl Bands {
     pub fn due(&self, tick: Tick) -> usize {
         let mut since_turn = tick.0;
         let is_due = |(ring, since): (&Ring, &Tick)| {
-            since_turn %= ring.period;
+            since_turn =
+                if ring.period.is_power_of_two() { since_turn & (ring.period - 1) } else { since_turn % ring.period };
             tick - since_turn > *since
         };
         self.outer().iter().zip(&self.since).rposition(is_due).map_or(0, |ring| ring + 1)
@@ -124,7 +128,7 @@ mod tests {
     #[test]
     fn an_archetype_with_bands_of_its_own_has_no_others() {
         let bands = bands(r#"[{ every = 2, beyond = 0.25 }, { every = 7, beyond = 0.5, of = ["B"] }]"#);
-        assert_eq!([0, 1].map(|class| [25, 26, 51].map(|x| bands.ring([x, 0, 0], class))), [[0, 1, 1], [0, 0, 2]]);
+        assert_eq!([0, 1].map(|class| [25, 26, 51].map(|x| bands.ring([x, 0, 0], || class))), [[0, 1, 1], [0, 0, 2]]);
     }
 
     #[test]

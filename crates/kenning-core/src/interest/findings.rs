@@ -1,36 +1,44 @@
 //! Acting on a scan's verdicts: copying runs of records, and noting ids.
+//!
+//! Which entries a session wants does not predict, so these loops choose with no branch.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use crate::base::NetId;
 use crate::base::geometry::Bounds;
+use crate::base::memory::prefetch_from;
 use crate::base::simd::{LANES, ones};
-use crate::replica::SortedChanges;
+use crate::replica::{COPY_WIDTH, SortedChanges};
 
-const VECTORS: usize = u64::BITS as usize / LANES;
+const MOST_PICKS: usize = 256;
+const STAGED_BYTES: usize = 4096;
 
 pub(super) struct Findings<'a> {
     pub out: &'a mut Vec<u8>,
     pub noted: &'a mut Vec<NetId>,
     /// The id and size of each record, if bytes are counted by archetype.
     pub tally: Option<&'a mut Vec<(NetId, usize)>>,
+    pub picks: &'a mut Picks,
 }
 
-/// The verdicts on a few vectors of entries. A loop over set bits ends with a mispredicted branch, so they share one.
-#[derive(Default)]
-struct Word {
-    firsts: [u32; VECTORS],
-    len: usize,
-    copied: u64,
-    noted: u64,
-    /// The first bit of each vector that does not start where the one before it ends.
-    breaks: u64,
+/// Some of a vector of entries: the first entry, and a bit for each.
+#[derive(Clone, Copy, Default)]
+struct Pick {
+    first: u32,
+    bits: u32,
 }
 
-impl Word {
-    #[inline(always)]
-    fn entry(&self, bit: usize) -> usize {
-        self.firsts[bit / LANES % VECTORS] as usize + bit % LANES
+pub(super) struct Picks {
+    /// Those to copy, and those to note.
+    lists: [[Pick; MOST_PICKS]; 2],
+    /// Runs are gathered here, where overshooting costs no check.
+    staged: [u8; STAGED_BYTES + COPY_WIDTH],
+}
+
+impl Default for Picks {
+    fn default() -> Self {
+        Self { lists: [[Pick::default(); _]; _], staged: [0; _] }
     }
 }
 
@@ -43,52 +51,91 @@ impl Findings<'_> {
         bounds: Bounds,
         sort: impl Fn(Range<usize>) -> (u64, u64),
     ) {
-        let (mut word, mut run) = (Word::default(), 0..0);
+        let mut lens = [0; 2];
         changes.visit_ranges::<DIMENSIONS>(
             bounds,
             #[inline(always)]
-            |Range { start: mut first, end }| {
-                changes.prefetch_record(first);
-                word.breaks |= 1 << (word.len * LANES);
-                loop {
-                    let (len, shift) = (LANES.min(end - first), word.len * LANES);
-                    let ((copied, noted), valid) = (sort(first..first + len), (1 << len) - 1);
-                    word.copied |= (copied & valid) << shift;
-                    word.noted |= (noted & valid) << shift;
-                    word.firsts[word.len % VECTORS] = first as u32;
-                    word.len += 1;
-                    if word.len == VECTORS {
-                        self.take_word(changes, &word, &mut run);
-                        (word.len, word.copied, word.noted, word.breaks) = (0, 0, 0, 0);
-                    }
-                    first += LANES;
-                    if first >= end {
-                        break;
-                    }
+            |Range { start: mut first, end }| loop {
+                let len = LANES.min(end - first);
+                let (copied, noted) = sort(first..first + len);
+                for (list, bits) in [(0, copied), (1, noted)] {
+                    let bits = bits as u32 & ((1 << len) - 1);
+                    self.picks.lists[list][lens[list] % MOST_PICKS] = Pick { first: first as u32, bits };
+                    lens[list] += usize::from(bits != 0);
+                }
+                if (lens[0] | lens[1]) >= MOST_PICKS {
+                    self.act_early(changes, std::mem::take(&mut lens));
+                }
+                first += LANES;
+                if first >= end {
+                    break;
                 }
             },
         );
-        self.take_word(changes, &word, &mut run);
-        changes.copy(run, self.out);
+        self.act(changes, lens);
     }
 
-    /// The last `run` is left to copy, since the next word may carry it on.
+    #[cold]
+    #[inline(never)]
+    fn act_early(&mut self, changes: &SortedChanges, lens: [usize; 2]) {
+        self.act(changes, lens);
+    }
+
     #[inline(always)]
-    fn take_word(&mut self, changes: &SortedChanges, word: &Word, run: &mut Range<usize>) {
-        let &Word { copied, noted, breaks, .. } = word;
-        ones(noted).for_each(|bit| self.noted.push(changes.id(word.entry(bit))));
+    fn act(&mut self, changes: &SortedChanges, [copies, notes]: [usize; 2]) {
+        let Picks { lists: [copied, noted], staged } = self.picks;
+        let ((offsets, records), mut len) = (changes.records(), 0);
+        for_each_step(
+            copied,
+            copies,
+            #[inline(always)]
+            |Pick { first, bits }| {
+                let (offsets, past_run) =
+                    (&offsets[first as usize..][..2 * LANES], bits + (bits & bits.wrapping_neg()));
+                let offset = |bits: u32| offsets[bits.trailing_zeros() as usize % (2 * LANES)] as usize;
+                let (start, end) = (offset(bits), offset(past_run));
+                // A copy of a fixed size is a few stores, where any other is a call.
+                if end - start <= COPY_WIDTH && len < STAGED_BYTES {
+                    staged[len..][..COPY_WIDTH].copy_from_slice(&records[start..start + COPY_WIDTH]);
+                    len += end - start;
+                    prefetch_from(self.out, self.out.len() + len);
+                } else {
+                    append_both(&staged[..std::mem::take(&mut len)], &records[start..end], self.out);
+                }
+                bits & past_run
+            },
+        );
+        self.out.extend_from_slice(&staged[..len]);
+        for_each_step(
+            noted,
+            notes,
+            #[inline(always)]
+            |Pick { first, bits }| {
+                self.noted.push(changes.id((first + bits.trailing_zeros()) as usize));
+                bits & (bits - 1)
+            },
+        );
         if let Some(tally) = &mut self.tally {
-            tally.extend(ones(copied).map(|bit| word.entry(bit)).map(|it| (changes.id(it), changes.record_len(it))));
-        }
-        let joined = copied & copied << 1 & !breaks;
-        let mut lasts = copied & !(joined >> 1);
-        for first in ones(copied & !joined) {
-            let start = word.entry(first);
-            if start != run.end {
-                changes.copy(std::mem::replace(run, start..start), self.out);
-            }
-            run.end = word.entry(lasts.trailing_zeros() as usize) + 1;
-            lasts &= lasts - 1;
+            let entries =
+                copied[..copies].iter().flat_map(|pick| ones(pick.bits.into()).map(|bit| pick.first as usize + bit));
+            tally.extend(entries.map(|entry| (changes.id(entry), changes.record_len(entry))));
         }
     }
+}
+
+/// Calls `step` with each of the first `len` picks until it leaves no bits.
+#[inline(always)]
+fn for_each_step(picks: &[Pick; MOST_PICKS], len: usize, mut step: impl FnMut(Pick) -> u32) {
+    let (mut index, mut bits) = (0, picks[0].bits);
+    while index < len {
+        let (next, left) = (picks[(index + 1) % MOST_PICKS].bits, step(Pick { bits, ..picks[index % MOST_PICKS] }));
+        (index, bits) = (index + usize::from(left == 0), select_unpredictable(left == 0, next, left));
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn append_both(first: &[u8], second: &[u8], out: &mut Vec<u8>) {
+    out.extend_from_slice(first);
+    out.extend_from_slice(second);
 }

@@ -1,7 +1,10 @@
 //! Which sessions are the holders of an event's entity. Their interest decides, so their cadence, link and budgets do not.
 
+use slotmap::Key;
+
 use super::reasons::{REASONS, Reason};
 use super::{Interest, Keys, Moment};
+use crate::base::geometry::Bounds;
 use crate::base::{Entity, Filing, GroupKey, NetId, RealmKey, is_visible};
 use crate::delta::{EventSubject, Sighting};
 use crate::replica::{Replicas, World};
@@ -30,12 +33,18 @@ impl Filter {
     }
 }
 
+/// A realm and a fine x as one number, which a search compares with no branch. A closed realm may share it.
+#[inline]
+fn column(realm: RealmKey, x: i32) -> u64 {
+    realm.data().as_ffi() << u32::BITS | u64::from(x.abs_diff(i32::MIN))
+}
+
 /// Entries, under every address at which some reason might look for them.
 #[derive(Clone, Default)]
 struct Entries {
     all: Vec<Entry>,
-    /// By realm, and by fine x and y.
-    places: Filing<(RealmKey, [i32; 2])>,
+    /// The [`column`] and fine y of each that has a place, sorted.
+    places: Vec<(u64, i32, u32)>,
     groups: Filing<GroupKey>,
     entities: Filing<Entity>,
     ids: Filing<NetId>,
@@ -123,9 +132,9 @@ impl HolderIndex {
         };
         for reason in REASONS {
             match (reason, interest.realm) {
-                (Reason::Geometry, Some(realm)) => entries.in_shape(realm, interest, variant).for_each(&mut take),
+                (Reason::Geometry, Some(realm)) => entries.visit_in_shape(realm, interest, variant, &mut take),
                 (Reason::Group, _) => entries.visit_members(moment, (interest, keys), variant, rules, &mut take),
-                (Reason::Listed, Some(realm)) => entries.listed(realm, interest, variant).for_each(&mut take),
+                (Reason::Listed, Some(realm)) => entries.visit_listed(realm, interest, variant, &mut take),
                 (Reason::Geometry | Reason::Listed, None) => {}
             }
         }
@@ -136,7 +145,7 @@ impl Entries {
     fn add(&mut self, entry: Entry, entity: Entity, id: Option<NetId>) {
         let (index, sighting) = (self.all.len() as u32, &entry.sighting);
         if let Some((realm, at)) = sighting.place {
-            self.places.add((realm, [at[0], at[1]]), index);
+            self.places.push((column(realm, at[0]), at[1], index));
             self.slot_filter.add(entity.first_slot().index());
             self.entities.add(entity, index);
             if let Some(id) = id {
@@ -150,7 +159,7 @@ impl Entries {
     }
 
     fn sort(&mut self) {
-        self.places.sort();
+        self.places.sort_unstable_by_key(|&(column, ..)| column);
         self.groups.sort();
         self.entities.sort();
         self.ids.sort();
@@ -173,26 +182,40 @@ impl Entries {
         Some(&self.all[index as usize].sighting).filter(|it| variant.observes[usize::from(it.archetype)])
     }
 
-    fn in_shape(&self, realm: RealmKey, interest: &Interest, variant: &Variant) -> impl Iterator<Item = u32> {
-        let bounds = interest.shape.bounds();
-        let strip =
-            self.places.entries_between((realm, [bounds.low[0], i32::MIN]), (realm, [bounds.high[0], i32::MAX]));
-        let in_box = strip.filter(move |&&((_, [_, y]), _)| (bounds.low[1]..=bounds.high[1]).contains(&y));
-        in_box.map(|&(_, index)| index).filter(|&index| {
-            self.observed(index, variant).and_then(|it| it.place).is_some_and(|(_, at)| interest.shape.contains(at))
-        })
+    #[inline(always)]
+    fn visit_in_shape(&self, realm: RealmKey, interest: &Interest, variant: &Variant, mut visit: impl FnMut(u32)) {
+        let Bounds { low, high } = interest.shape.bounds();
+        let (first, last, depth) = (column(realm, low[0]), column(realm, high[0]), high[1].wrapping_sub(low[1]) as u32);
+        for &(column, y, index) in &self.places[self.places.partition_point(|&(column, ..)| column < first)..] {
+            if column > last {
+                break;
+            }
+            if y.wrapping_sub(low[1]) as u32 <= depth
+                && self
+                    .observed(index, variant)
+                    .and_then(|it| it.place)
+                    .is_some_and(|(_, at)| interest.shape.contains(at))
+            {
+                visit(index);
+            }
+        }
     }
 
-    fn listed(&self, realm: RealmKey, interest: &Interest, variant: &Variant) -> impl Iterator<Item = u32> {
+    #[inline(always)]
+    fn visit_listed(&self, realm: RealmKey, interest: &Interest, variant: &Variant, mut visit: impl FnMut(u32)) {
         // A wide entity that is in range may not have been matched yet.
-        let in_range = self.wide.at(realm).filter(|&index| {
+        for index in self.wide.at(realm) {
             let reach = self.observed(index, variant).and_then(|it| it.place.zip(it.wide_radius));
-            reach.is_some_and(|((_, at), radius)| interest.is_reached_from(at, radius))
-        });
-        let matched =
-            interest.wide.iter().filter(|id| self.id_filter.may_have(id.index())).flat_map(|&id| self.ids.at(id));
-        let pins = interest.pins.iter().filter(|pin| self.slot_filter.may_have(pin.first_slot().index()));
-        in_range.chain(matched).chain(pins.flat_map(|&pin| self.entities.at(pin)))
+            if reach.is_some_and(|((_, at), radius)| interest.is_reached_from(at, radius)) {
+                visit(index);
+            }
+        }
+        for &id in interest.wide.iter().filter(|id| self.id_filter.may_have(id.index())) {
+            self.ids.at(id).for_each(&mut visit);
+        }
+        for &pin in interest.pins.iter().filter(|pin| self.slot_filter.may_have(pin.first_slot().index())) {
+            self.entities.at(pin).for_each(&mut visit);
+        }
     }
 
     fn visit_members(

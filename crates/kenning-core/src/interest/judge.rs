@@ -1,14 +1,67 @@
 //! Deciding what the noted entities are to the session, and writing their records.
 
 use kenning_wire::block;
-use kenning_wire::codec::Put;
+use kenning_wire::codec::{Put, close_length, open_length};
 
 use super::Moment;
-use super::reasons::Holding;
+use super::reasons::{Holding, Reason};
 use super::scan::Task;
 use super::select::Selector;
+use crate::base::simd::LANES;
 use crate::base::{NetId, Tick};
 use crate::replica::{Presence, Zone, is_one_entry};
+
+/// What the noted entities come to. Each list is by rising id.
+#[derive(Default)]
+pub(super) struct Verdicts {
+    pub enters: Vec<NetId>,
+    leaves: Vec<NetId>,
+    /// Those whose changes the client lacks from its last frame on.
+    updates: Vec<NetId>,
+    /// Those that a band had deferred, each with the tick after which it lacks them.
+    late_updates: Vec<(Tick, NetId)>,
+    /// Each with the guarded fields that the client is to be shown anew.
+    disclosures: Vec<(NetId, u64)>,
+}
+
+impl Verdicts {
+    fn clear(&mut self) {
+        self.enters.clear();
+        self.leaves.clear();
+        self.updates.clear();
+        self.late_updates.clear();
+        self.disclosures.clear();
+    }
+}
+
+/// An entity that the session holds at one moment, with its ring if that is by geometry.
+struct Held<'a> {
+    presence: Presence<'a>,
+    ring: Option<usize>,
+}
+
+/// A few are sorted by counting those below each, which has no branch to mispredict.
+#[inline(always)]
+fn sort_and_dedup(ids: &mut Vec<NetId>) {
+    if ids.len() > LANES {
+        ids.sort_unstable();
+    } else if ids.len() > 1 {
+        let mut keys = [i32::MAX; LANES];
+        keys.iter_mut().zip(&*ids).for_each(|(key, id)| *key = id.0 as i32);
+        let mut ranked = [NetId::NONE; LANES];
+        for &id in &*ids {
+            ranked[keys.iter().map(|&key| u32::from(key < id.0 as i32)).sum::<u32>() as usize % LANES] = id;
+        }
+        // Equal ids share a rank, and leave the next ones empty.
+        let mut len = 0;
+        for &id in &ranked[..ids.len()] {
+            ids[len] = id;
+            len += usize::from(id != NetId::NONE);
+        }
+        return ids.truncate(len);
+    }
+    ids.dedup();
+}
 
 impl Selector<'_> {
     /// Sorts the noted entities into enters, leaves and updates, in place of any earlier verdict.
@@ -25,54 +78,56 @@ impl Selector<'_> {
         if !self.view.groups.is_empty() {
             self.pass_over_quiet_members();
         }
-        self.scratch.noted.sort_unstable();
-        self.scratch.noted.dedup();
-        let [mut enters, mut leaves] = [&mut self.scratch.enters, &mut self.scratch.leaves].map(std::mem::take);
-        let (mut updates, mut disclosures) =
-            (std::mem::take(&mut self.scratch.updates), std::mem::take(&mut self.scratch.disclosures));
-        disclosures.clear();
-        enters.clear();
-        leaves.clear();
-        updates.clear();
-        let (before, after) = (self.holding(Moment::Before), self.holding(Moment::After));
+        let encoder = self.world.encoder();
         for &id in &self.scratch.noted {
-            let was = self.as_it_was(id).filter(|was| before.holds(was));
-            match (was, self.home(id).now(id).filter(|is| after.holds(is))) {
-                (None, Some(is)) => {
-                    self.world.source.tables[usize::from(is.archetype)].prefetch(self.home(id).get(id).field_row);
-                    enters.push(id);
-                }
-                (Some(_), None) => leaves.push(id),
+            let history = self.home(id).history(id);
+            history.prefetch(self.view.synced);
+            encoder.prefetch_fields(history.replica);
+        }
+        sort_and_dedup(&mut self.scratch.noted);
+        let mut verdicts = self.scratch.verdicts.take().unwrap_or_default();
+        verdicts.clear();
+        let (before, after, synced) = (self.holding(Moment::Before), self.holding(Moment::After), self.view.synced);
+        for &id in &self.scratch.noted {
+            let history = self.home(id).history(id);
+            let was = if self.spec.is_reset { None } else { self.held(&before, history.at(synced)) };
+            match (was, self.held(&after, history.now())) {
+                (None, Some(_)) => verdicts.enters.push(id),
+                (Some(_), None) => verdicts.leaves.push(id),
                 (Some(was), Some(is)) => {
-                    updates.extend(self.owed_since((&before, &was), (&after, &is)).map(|since| (id, since)));
-                    if self.world.rules.archetype(is.archetype).guarded_fields != 0
-                        && let fields @ 1.. = self.home(id).disclosed_since(id, self.view.synced, self.view.mask)
+                    match self.owed_since(&was, &is) {
+                        Some(since) if since == synced => verdicts.updates.push(id),
+                        Some(since) => verdicts.late_updates.push((since, id)),
+                        None => {}
+                    }
+                    if self.world.rules.archetype(is.presence.archetype).guarded_fields != 0
+                        && let fields @ 1.. = self.home(id).disclosed_since(id, synced, self.view.mask)
                     {
-                        disclosures.push((id, fields));
+                        verdicts.disclosures.push((id, fields));
                     }
                 }
                 (None, None) => {}
             }
         }
-        (self.scratch.enters, self.scratch.leaves, self.scratch.updates) = (enters, leaves, updates);
-        self.scratch.disclosures = disclosures;
+        self.scratch.verdicts = Some(verdicts);
+    }
+
+    #[inline(always)]
+    fn held<'p>(&self, holding: &Holding<'_>, presence: Option<Presence<'p>>) -> Option<Held<'p>> {
+        let presence = presence?;
+        let ring = if holding.reason(&presence)? == Reason::Geometry { Some(self.ring_of(&presence)) } else { None };
+        Some(Held { presence, ring })
     }
 
     /// For an entity that stays held: the tick after which this frame must bring its changes, unless the scan has
     /// copied them or a band defers them.
-    #[inline]
-    fn owed_since(
-        &self,
-        (before, was): (&Holding<'_>, &Presence<'_>),
-        (after, is): (&Holding<'_>, &Presence<'_>),
-    ) -> Option<Tick> {
-        let old_ring = before.by_geometry(was).then(|| self.ring_of(was));
-        let new_ring = after.by_geometry(is).then(|| self.ring_of(is));
+    #[inline(always)]
+    fn owed_since(&self, was: &Held<'_>, is: &Held<'_>) -> Option<Tick> {
         let is_copied = self.has_copied
-            && (old_ring, new_ring) == (Some(0), Some(0))
-            && self.zone.is_some_and(|zone| is_one_entry(was, is, zone.metric()));
-        let (old_ring, new_ring) = (old_ring.unwrap_or(0), new_ring.unwrap_or(0));
-        let is_controlled = old_ring + new_ring > 0 && Some(is.id) == self.controlled_id();
+            && (was.ring, is.ring) == (Some(0), Some(0))
+            && self.zone.is_some_and(|zone| is_one_entry(&was.presence, &is.presence, zone.metric()));
+        let (old_ring, new_ring) = (was.ring.unwrap_or(0), is.ring.unwrap_or(0));
+        let is_controlled = Some(is.presence.id) == self.view.controlled_id;
         let is_deferred = new_ring > 0 && new_ring >= old_ring && !is_controlled;
         let was_fresh = is_controlled && self.view.controlled == self.spec.controlled;
         (!is_copied && !is_deferred)
@@ -80,65 +135,57 @@ impl Selector<'_> {
     }
 
     fn put_update(&mut self, id: NetId, since: Tick) {
-        let (home, format, start) = (self.home(id), self.format(), self.out.len());
-        self.world.encoder().update(id, home.get(id), home.net_change(id, since, format.axes()), format, self.out);
+        let (history, start) = (self.home(id).history(id), self.out.len());
+        self.world.encoder().update(history, history.net_change(since), self.format(), self.out);
         self.scratch.tally.iter_mut().for_each(|tally| tally.push((id, self.out.len() - start)));
     }
 
-    /// Appends the records that cover the frame's own span.
+    /// Appends the records of the verdicts, and gives the length of the bare ones, which began at `start`.
     #[inline]
-    pub(super) fn put_updates(&mut self) {
-        if !self.view.bands.outer().is_empty() {
-            self.scratch.updates.sort_unstable_by_key(|&(id, since)| (since, id));
+    pub(super) fn put_verdicts(&mut self, start: usize) -> usize {
+        self.scratch.noted.clear();
+        let Some(mut verdicts) = self.scratch.verdicts.take() else { return self.out.len() - start };
+        for &id in &verdicts.updates {
+            self.put_update(id, self.view.synced);
         }
-        while let Some((id, since)) = self.scratch.updates.pop_if(|(_, since)| *since == self.view.synced) {
-            self.put_update(id, since);
-        }
-        while let Some((id, fields)) = self.scratch.disclosures.pop() {
+        for &(id, fields) in &verdicts.disclosures {
             let start = self.out.len();
             self.world.encoder().disclosure(id, self.home(id).get(id), fields, self.view.mask, self.format(), self.out);
             self.scratch.tally.iter_mut().for_each(|tally| tally.push((id, self.out.len() - start)));
         }
-        self.scratch.noted.clear();
-    }
-
-    /// Appends blocks for the rest, which a band had deferred.
-    #[inline]
-    pub(super) fn put_late_updates(&mut self) {
-        while let Some(&(_, since)) = self.scratch.updates.last() {
-            self.put_update_block(since, |selector| {
-                while let Some((id, _)) = selector.scratch.updates.pop_if(|(_, other)| *other == since) {
-                    selector.put_update(id, since);
-                }
+        let records = self.out.len() - start;
+        verdicts.late_updates.sort_unstable();
+        for updates in verdicts.late_updates.chunk_by(|a, b| a.0 == b.0) {
+            self.put_update_block(updates[0].0, |selector| {
+                updates.iter().for_each(|&(since, id)| selector.put_update(id, since))
             });
         }
+        self.put_leaves_and_enters(&verdicts);
+        verdicts.clear();
+        self.scratch.verdicts = Some(verdicts);
+        records
     }
 
     /// Makes a block of the records that `put` appends, if there are any. They cover the ticks after `since`.
     fn put_update_block(&mut self, since: Tick, put: impl FnOnce(&mut Self)) {
         let start = self.out.len();
+        self.out.u8(block::UPDATES);
+        let content = open_length(self.out);
         self.out.var(self.world.tick - since);
         let records = self.out.len();
         put(self);
-        let end = self.out.len();
-        if end == records {
-            return self.out.truncate(start);
-        }
-        self.out.u8(block::UPDATES);
-        self.out.size(end - start);
-        let head = self.out.len() - end;
-        self.out[start..].rotate_right(head);
+        if self.out.len() == records { self.out.truncate(start) } else { close_length(self.out, content) }
     }
 
     #[inline]
-    pub(super) fn put_leaves_and_enters(&mut self) {
-        if !self.scratch.leaves.is_empty() {
-            block::put(self.out, block::LEAVES, |out| self.scratch.leaves.drain(..).for_each(|id| out.var(id.0)));
+    fn put_leaves_and_enters(&mut self, Verdicts { leaves, enters, .. }: &Verdicts) {
+        if !leaves.is_empty() {
+            block::put(self.out, block::LEAVES, |out| leaves.iter().for_each(|id| out.var(id.0)));
         }
-        if !self.scratch.enters.is_empty() {
+        if !enters.is_empty() {
             let (encoder, format) = (self.world.encoder(), self.format());
             block::put(self.out, block::ENTERS, |out| {
-                for id in self.scratch.enters.drain(..) {
+                for &id in enters {
                     let start = out.len();
                     encoder.enter(id, self.world.home(id, self.zone).get(id), self.view.mask, format, out);
                     self.scratch.tally.iter_mut().for_each(|tally| tally.push((id, out.len() - start)));
@@ -160,8 +207,7 @@ impl Selector<'_> {
             None => {
                 let pages = since.after_until(self.world.tick).map(|tick| zone.sorted().of_tick(tick));
                 self.scan(Task::NoteRing(ring), zone, pages);
-                self.scratch.noted.sort_unstable();
-                self.scratch.noted.dedup();
+                sort_and_dedup(&mut self.scratch.noted);
                 while let Some(id) = self.scratch.noted.pop() {
                     let holding = self.holding(Moment::After);
                     let is_in_ring =

@@ -33,7 +33,7 @@ pub(crate) use hull::Hull;
 pub(crate) use keys::{Keys, Side};
 pub(crate) use select::{FrameSpec, Scratch, select};
 use shape::Shape;
-pub(crate) use steering::Steering;
+pub(crate) use steering::{Pins, Steering};
 pub(crate) use tracking::{Interest, InterestScratch};
 pub(crate) use view::View;
 pub use why::Why;

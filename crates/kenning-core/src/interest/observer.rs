@@ -55,7 +55,7 @@ impl Selector<'_> {
     #[inline]
     fn hasten_controlled(&mut self) {
         if !(self.before.is_whole() && self.view.geometry.is_whole()) {
-            self.view.geometry.hastened = self.controlled_id();
+            self.view.geometry.hastened = self.view.controlled_id;
             self.scratch.noted.extend(self.before.hastened.into_iter().chain(self.view.geometry.hastened));
         }
     }
@@ -81,7 +81,7 @@ impl Selector<'_> {
             self.sweep(zone);
         }
         if !self.view.bands.outer().is_empty() {
-            self.scratch.noted.extend(self.controlled_id());
+            self.scratch.noted.extend(self.view.controlled_id);
         }
     }
 
@@ -94,8 +94,8 @@ impl Selector<'_> {
     #[inline]
     pub(super) fn scan<'d>(&mut self, task: Task, zone: &Zone, pages: impl IntoIterator<Item = &'d SortedChanges>) {
         let scan = Scan::new(task, &self.before.shape, self.view, self.variant, zone, self.world.rules);
-        let Scratch { noted, tally, .. } = self.scratch;
-        let mut findings = Findings { out: self.out, noted, tally: tally.as_mut() };
+        let Scratch { noted, tally, picks, .. } = self.scratch;
+        let mut findings = Findings { out: self.out, noted, tally: tally.as_mut(), picks };
         pages.into_iter().for_each(|changes| scan.run(changes, self.level, &mut findings));
     }
 

@@ -5,12 +5,15 @@
 //! keep state in the session's interest and view, and read the [`World`]. It never writes a record: it notes the ids that
 //! it may have changed its mind about, and they are judged by this formula.
 
+use smallvec::SmallVec;
+
 use super::View;
 use super::geometry::Geometry;
 use super::holds::{Holds, Moment};
 use super::select::{FrameSpec, Selector};
+use super::steering::Pins;
 use crate::base::{GroupKey, NetId, is_visible};
-use crate::replica::{Presence, World, Zone};
+use crate::replica::{Life, Presence, World, Zone};
 use crate::schema::rules::{Rules, Variant};
 
 /// Declares the cases and their list together, so that none can be left out.
@@ -154,9 +157,14 @@ impl Holding<'_> {
 /// The ids that a session holds by name. Each list is sorted.
 #[derive(Debug, Default)]
 pub(super) struct Listed {
-    pub pins: Vec<NetId>,
-    pub wide: Vec<NetId>,
+    pub pins: FewIds,
+    pub wide: FewIds,
+    /// The entities that `pins` are the ids of, if each had one.
+    pinned: Option<Pins>,
 }
+
+/// A party or so fits in the session itself, which spares a cache miss.
+pub(super) type FewIds = SmallVec<[NetId; 4]>;
 
 impl Listed {
     #[inline]
@@ -168,7 +176,7 @@ impl Listed {
         self.pins.iter().chain(&self.wide).copied()
     }
 
-    #[inline]
+    #[inline(always)]
     fn contains(&self, id: NetId) -> bool {
         self.pins.binary_search(&id).is_ok() || self.wide.binary_search(&id).is_ok()
     }
@@ -178,21 +186,42 @@ impl Selector<'_> {
     /// Brings the lists up to date, and notes whatever joined one, left one or changed while on one.
     #[inline]
     fn relist(&mut self, zone: &Zone) {
-        if self.view.listed.is_empty() && !self.spec.has_lists() {
+        let (listed, interest) = (&self.view.listed, self.spec.interest);
+        if listed.is_empty() && !self.spec.has_lists() {
             return;
         }
-        let (before, after) = (&mut self.scratch.listed_before, &mut self.view.listed);
-        debug_assert!(before.is_empty());
+        // An id stays an entity's for as long as its replica lives.
+        let mut is_current = self.spec.kept.is_none()
+            && listed.pinned.as_ref().is_some_and(|pinned| pinned.is_same(&interest.pins))
+            && listed.wide.iter().eq(&interest.wide);
+        for list in [&listed.pins, &listed.wide] {
+            for &id in list {
+                let (replica, noted) = (zone.replicas().get(id), &mut self.scratch.noted);
+                is_current &= replica.life == Life::Alive;
+                noted.push(id);
+                noted.truncate(noted.len() - usize::from(!replica.has_changed_since(self.view.synced)));
+            }
+        }
+        if !is_current {
+            self.list_afresh();
+        }
+    }
+
+    #[inline(never)]
+    fn list_afresh(&mut self) {
+        let (before, after, interest) = (&mut self.scratch.listed_before, &mut self.view.listed, self.spec.interest);
         std::mem::swap(before, after);
-        let pinned = self.spec.interest.pins.iter().chain(&self.spec.kept);
+        self.has_relisted = true;
+        after.pins.clear();
+        let pinned = interest.pins.iter().chain(&self.spec.kept);
         after.pins.extend(pinned.filter_map(|&entity| self.world.id_in(entity, self.view.realm)));
         after.pins.sort_unstable();
-        after.wide.extend(&self.spec.interest.wide);
+        after.pinned =
+            (self.spec.kept.is_none() && after.pins.len() == interest.pins.len()).then(|| interest.pins.clone());
+        after.wide.clone_from(&interest.wide);
         debug_assert!(after.wide.is_sorted());
-
-        let is_in_question = |&id: &NetId| {
-            before.contains(id) != after.contains(id) || zone.replicas().has_changed_since(id, self.view.synced)
-        };
-        self.scratch.noted.extend(before.ids().chain(after.ids()).filter(is_in_question));
+        self.scratch
+            .noted
+            .extend(before.ids().chain(after.ids()).filter(|&id| before.contains(id) != after.contains(id)));
     }
 }

@@ -4,12 +4,11 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{i32x16, u32x16};
-use smallvec::SmallVec;
 
 use super::View;
 use super::bands::Bands;
 use super::findings::Findings;
-use super::shape::{Points, Shape};
+use super::shape::{Points, Shape, distance_squared};
 use crate::base::geometry::{Bounds, Fine};
 use crate::base::is_visible;
 use crate::base::simd::{Level, dispatch, lanes};
@@ -63,6 +62,34 @@ impl Task {
     }
 }
 
+/// A centre and a squared radius.
+type Ball = (Fine, f32);
+
+/// Rounding to `f32` moves a rim by less than this share of its radius.
+const ROUNDING: f32 = 1e-4;
+
+#[inline(always)]
+fn bounds_of((centre, radius_squared): Ball) -> Bounds {
+    Bounds::around(centre, (radius_squared.max(0.0).sqrt() * (1.0 + ROUNDING)) as i32 + 1)
+}
+
+/// Whether every point that passes the test of one ball passes that of another.
+#[inline(always)]
+fn is_within(inner: Ball, outer: Ball) -> bool {
+    distance_squared(inner.0, outer.0).sqrt() + inner.1.max(0.0).sqrt() < outer.1.sqrt() * (1.0 - ROUNDING)
+}
+
+/// Has `findings` take what `$sort` makes of each vector of entries within some bounds. The scalar twin is the general one.
+macro_rules! kernel {
+    ($scan:ident, $level:ident, $changes:ident, $bounds:expr, $findings:ident, |$simd:ident, $start:ident| $sort:block) => {
+        dispatch!(
+            $level,
+            $simd => $findings.take::<DIMENSIONS>($changes, $bounds, #[inline(always)] move |Range { start: $start, .. }| $sort),
+            $scan.run_generally::<DIMENSIONS>($changes, $bounds, $level, $findings)
+        )
+    };
+}
+
 impl<'a> Scan<'a> {
     /// From the shape `before` to the one that `view` has.
     #[inline(always)]
@@ -94,88 +121,115 @@ impl<'a> Scan<'a> {
         let Bounds { low, high } = self.before.bounds();
         let reached = Bounds { low: low.map(|fine| fine - changes.reach), high: high.map(|fine| fine + changes.reach) };
         let bounds = reached.union(self.after.bounds());
-        match (self.task, self.before.as_ball(), self.after.as_ball(), self.bands.outer()) {
-            (Task::Follow, Some(before), Some(after), []) => {
-                self.follow_ball::<DIMENSIONS>([before, after], changes, bounds, level, findings);
+        let (Some(before), Some(after)) = (self.before.as_ball(), self.after.as_ball()) else {
+            return self.run_generally::<DIMENSIONS>(changes, bounds, level, findings);
+        };
+        match (self.task, self.bands.circles()) {
+            (Task::Follow, Some([])) => {
+                self.follow_ball::<DIMENSIONS, true>([before, after], changes, bounds, level, findings)
             }
-            (Task::Follow | Task::CopyRing(_), Some(before), Some(after), _) if self.bands.are_circles() => {
-                self.scan_circles::<DIMENSIONS>([before, after], changes, bounds, level, findings);
+            (Task::Follow, Some(&[edge, ..])) => {
+                let inmost = (self.bands.anchor, edge * self.bands.radius_squared);
+                match changes.travellers().filter(|_| is_within(inmost, before) && is_within(inmost, after)) {
+                    // Only a traveller can cross an edge, so the others need testing only as far as ring 0 goes.
+                    Some(travellers) => {
+                        self.follow_ball::<DIMENSIONS, false>([inmost; 2], changes, bounds_of(inmost), level, findings);
+                        self.follow_circles::<DIMENSIONS, false>([before, after], travellers, bounds, level, findings);
+                    }
+                    None => self.follow_circles::<DIMENSIONS, true>([before, after], changes, bounds, level, findings),
+                }
+            }
+            (Task::CopyRing(ring), Some(circles)) => {
+                let edge = |ring: usize| circles.get(ring).map(|edge| edge * self.bands.radius_squared);
+                let outer = edge(ring).map(|edge| (self.bands.anchor, edge));
+                match (edge(ring - 1), outer) {
+                    (Some(inner), None) => self.copy_ring::<DIMENSIONS>(inner, after, changes, level, findings),
+                    (Some(inner), Some(outer)) if is_within(outer, after) => {
+                        self.copy_ring::<DIMENSIONS>(inner, outer, changes, level, findings)
+                    }
+                    _ => self.run_generally::<DIMENSIONS>(changes, bounds, level, findings),
+                }
             }
             _ => self.run_generally::<DIMENSIONS>(changes, bounds, level, findings),
         }
     }
 
-    /// The usual case with bands, which are then the same for every class.
+    /// Copies what is in `ball`, and beyond the `inner` edge of a ring.
     #[inline(never)]
-    fn scan_circles<const DIMENSIONS: usize>(
+    fn copy_ring<const DIMENSIONS: usize>(
         &self,
-        [before, after]: [(Fine, f32); 2],
+        inner: f32,
+        ball: Ball,
         changes: &SortedChanges,
-        bounds: Bounds,
         level: Level,
         findings: &mut Findings<'_>,
     ) {
-        let (anchor, is_filtered) = (self.bands.anchor, self.classes.is_some() || self.mask.is_some());
-        let edges: SmallVec<[f32; 8]> = self.bands.circles().collect();
-        let (edges, new) = (&edges[..], changes.columns::<DIMENSIONS>(&changes.new));
-        dispatch!(
-            level,
-            simd => if let Task::CopyRing(ring) = self.task {
-                let (inner, outer) = (edges[ring - 1], edges.get(ring).copied().unwrap_or(f32::INFINITY));
-                findings.take::<DIMENSIONS>(changes, bounds, #[inline(always)] move |Range { start, .. }| {
-                    let eligible = if is_filtered { self.eligible(simd, changes, start) } else { u64::MAX };
-                    let new = load(simd, new, start);
-                    let away = new.distance_squared(anchor);
-                    let is_in_shape = new.distance_squared(after.0).simd_le(after.1);
-                    (eligible & (away.simd_gt(inner) & away.simd_le(outer) & is_in_shape).to_bitmask(), 0)
-                })
-            } else {
-                let old = changes.columns::<DIMENSIONS>(&changes.old);
-                findings.take::<DIMENSIONS>(changes, bounds, #[inline(always)] move |Range { start, .. }| {
-                    let eligible = if is_filtered { self.eligible(simd, changes, start) } else { u64::MAX };
-                    let (old, new) = (load(simd, old, start), load(simd, new, start));
-                    let was = old.distance_squared(before.0).simd_le(before.1);
-                    let is = new.distance_squared(after.0).simd_le(after.1);
-                    let (old, new) = (old.distance_squared(anchor), new.distance_squared(anchor));
-                    let mut noted = was ^ is;
-                    for &edge in edges {
-                        noted |= was & old.simd_gt(edge) & new.simd_le(edge);
-                    }
-                    let copied = was & is & old.simd_le(edges[0]) & new.simd_le(edges[0]);
-                    (eligible & copied.to_bitmask(), eligible & noted.to_bitmask())
-                })
-            },
-            self.run_generally::<DIMENSIONS>(changes, bounds, level, findings)
-        )
+        let (anchor, is_filtered, new) =
+            (self.bands.anchor, self.is_filtered(), changes.columns::<DIMENSIONS>(&changes.new));
+        kernel!(self, level, changes, bounds_of(ball), findings, |simd, start| {
+            let eligible = if is_filtered { self.eligible(simd, changes, start) } else { u64::MAX };
+            let new = load(simd, new, start);
+            let from_anchor = new.distance_squared(anchor);
+            let from_middle = if ball.0 == anchor { from_anchor } else { new.distance_squared(ball.0) };
+            (eligible & (from_anchor.simd_gt(inner) & from_middle.simd_le(ball.1)).to_bitmask(), 0)
+        })
     }
 
-    /// The usual case, compiled by itself so that little is left to decide for each vector.
-    #[inline(always)]
-    fn follow_ball<const DIMENSIONS: usize>(
+    /// [`Task::Follow`], with bands that are the same for every class.
+    #[inline(never)]
+    fn follow_circles<const DIMENSIONS: usize, const COPIES: bool>(
         &self,
-        [before, after]: [(Fine, f32); 2],
+        [before, after]: [Ball; 2],
         changes: &SortedChanges,
         bounds: Bounds,
         level: Level,
         findings: &mut Findings<'_>,
     ) {
-        dispatch!(
-            level,
-            simd => {
-                let (before, after, is_filtered) = (before, after, self.classes.is_some() || self.mask.is_some());
-                let (is_still, new) = (before == after, changes.columns::<DIMENSIONS>(&changes.new));
-                findings.take::<DIMENSIONS>(changes, bounds, #[inline(always)] move |Range { start, .. }| {
-                    let eligible = if is_filtered { self.eligible(simd, changes, start) } else { u64::MAX };
-                    let is = eligible & load(simd, new, start).within(after);
-                    if is_still && !changes.has_moves(start) {
-                        return (is, 0);
-                    }
-                    let was = eligible & load(simd, changes.columns::<DIMENSIONS>(&changes.old), start).within(before);
-                    Task::Follow.sort([was, is], 0, |_| [0; 2])
-                })
-            },
-            self.run_generally::<DIMENSIONS>(changes, bounds, level, findings)
-        )
+        let (&Bands { anchor, radius_squared, .. }, is_filtered) = (self.bands, self.is_filtered());
+        let circles = self.bands.circles().unwrap_or_default();
+        let (old, new) = (changes.columns::<DIMENSIONS>(&changes.old), changes.columns::<DIMENSIONS>(&changes.new));
+        let inmost = circles[0] * radius_squared;
+        kernel!(self, level, changes, bounds, findings, |simd, start| {
+            let eligible = if is_filtered { self.eligible(simd, changes, start) } else { u64::MAX };
+            let (old, new) = (load(simd, old, start), load(simd, new, start));
+            let was = old.distance_squared(before.0).simd_le(before.1);
+            let is = new.distance_squared(after.0).simd_le(after.1);
+            let (old, new) = (old.distance_squared(anchor), new.distance_squared(anchor));
+            let mut noted = was ^ is;
+            for edge in circles {
+                noted |= was & old.simd_gt(edge * radius_squared) & new.simd_le(edge * radius_squared);
+            }
+            let copied = if COPIES { (was & is & old.simd_le(inmost) & new.simd_le(inmost)).to_bitmask() } else { 0 };
+            (eligible & copied, eligible & noted.to_bitmask())
+        })
+    }
+
+    /// The same with no bands, compiled by itself so that little is left to decide for each vector.
+    #[inline(always)]
+    fn follow_ball<const DIMENSIONS: usize, const NOTES: bool>(
+        &self,
+        [before, after]: [Ball; 2],
+        changes: &SortedChanges,
+        bounds: Bounds,
+        level: Level,
+        findings: &mut Findings<'_>,
+    ) {
+        let (is_filtered, is_still) = (self.is_filtered(), NOTES && before == after);
+        let (old, new) = (changes.columns::<DIMENSIONS>(&changes.old), changes.columns::<DIMENSIONS>(&changes.new));
+        kernel!(self, level, changes, bounds, findings, |simd, start| {
+            let eligible = if is_filtered { self.eligible(simd, changes, start) } else { u64::MAX };
+            let is = eligible & load(simd, new, start).within(after);
+            if is_still && !changes.has_moves(start) {
+                return (is, 0);
+            }
+            let was = eligible & load(simd, old, start).within(before);
+            (was & is, if NOTES { was ^ is } else { 0 })
+        })
+    }
+
+    #[inline(always)]
+    fn is_filtered(&self) -> bool {
+        self.classes.is_some() || self.mask.is_some()
     }
 
     #[inline(never)]
@@ -203,7 +257,7 @@ impl<'a> Scan<'a> {
             && self.mask.is_none_or(|mask| is_visible(changes.masks[entry], mask));
         let side = |shape: &Shape, [x, y, z]: &[Vec<i32>; 3]| {
             let at = [x[entry], y[entry], if self.is_volumetric { z[entry] } else { 0 }];
-            let ring = self.bands.ring(at, Member(changes.ids[entry]).class());
+            let ring = self.bands.ring(at, || Member(changes.ids[entry]).class());
             (u64::from(is_eligible && at[0] >= 0 && shape.contains(at)), ring)
         };
         let ((was, old_ring), (is, new_ring)) = (side(self.before, &changes.old), side(self.after, &changes.new));

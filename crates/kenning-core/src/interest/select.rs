@@ -6,16 +6,17 @@
 use std::sync::Arc;
 
 use super::aggregate;
-use super::findings::Findings;
+use super::findings::{Findings, Picks};
 use super::geometry::Geometry;
 use super::holds::{GroupNews, Moment};
+use super::judge::Verdicts;
 use super::reasons::{Holding, Listed, REASONS};
 use super::scan::{Scan, Task};
 use super::sweep::Trail;
 use super::{Interest, Keys, View};
 use crate::base::geometry::Cell;
 use crate::base::simd::Level;
-use crate::base::{Entity, GroupKey, NetId, Tick};
+use crate::base::{Entity, GroupKey, NetId};
 use crate::replica::{Presence, RecordFormat, Replicas, World, Zone};
 use crate::schema::rules::{Layout, Variant};
 
@@ -49,12 +50,9 @@ pub(crate) struct Scratch {
     /// The id and size of each record, if bytes are counted by archetype.
     pub(super) tally: Option<Vec<(NetId, usize)>>,
     pub(super) noted: Vec<NetId>,
-    /// Each with the tick after which the client lacks its changes.
-    pub(super) updates: Vec<(NetId, Tick)>,
-    /// Each with the guarded fields that the client is to be shown anew.
-    pub(super) disclosures: Vec<(NetId, u64)>,
-    pub(super) enters: Vec<NetId>,
-    pub(super) leaves: Vec<NetId>,
+    pub(super) picks: Box<Picks>,
+    /// It is taken out while it is written.
+    pub(super) verdicts: Option<Box<Verdicts>>,
     pub(super) listed_before: Listed,
     pub(super) cells: Vec<Cell>,
     pub(super) trail: Trail,
@@ -90,6 +88,8 @@ pub(super) struct Selector<'a> {
     pub has_moved: bool,
     /// Whether the scan has copied the updates of entities that stayed in the shape.
     pub has_copied: bool,
+    /// Whether the lists from before the frame are in the scratch. Otherwise they are the view's.
+    pub has_relisted: bool,
     pub scratch: &'a mut Scratch,
     pub out: &'a mut Vec<u8>,
 }
@@ -108,15 +108,16 @@ pub(crate) fn select(
         scratch.news.needs.extend(view.groups.keys().map(|group| (group, false)));
         *view = View::empty(spec.interest, world.tick);
     }
+    view.find_controlled(spec.controlled, world);
     let (mut records, start) = (0, out.len());
     if let Some(variant) = world.rules.variant(view.variant) {
         let zone = world.zone(view.realm);
         let is_at_rest = |zone: &&Zone| REASONS.iter().all(|it| it.is_at_rest(view, spec, variant, zone, world));
         let changes = zone.filter(is_at_rest).and_then(|zone| Some((zone, zone.sorted().since(view.synced)?)));
         if let Some((zone, sorted)) = changes {
-            let Scratch { noted, tally, .. } = scratch;
+            let Scratch { noted, tally, picks, .. } = scratch;
             let scan = Scan::new(Task::Follow, &view.geometry.shape, view, variant, zone, world.rules);
-            scan.run(sorted, level, &mut Findings { out, noted, tally: tally.as_mut() });
+            scan.run(sorted, level, &mut Findings { out, noted, tally: tally.as_mut(), picks });
             records = out.len() - start;
         }
         if changes.is_none() || !scratch.noted.is_empty() {
@@ -131,6 +132,7 @@ pub(crate) fn select(
                 before,
                 has_moved: false,
                 has_copied,
+                has_relisted: false,
                 scratch,
                 out,
             };
@@ -164,7 +166,7 @@ impl<'a> Selector<'a> {
             self.judge();
         }
         if self.view.is_filling() {
-            let mut budget = self.spec.enter_budget.saturating_sub(self.scratch.enters.len());
+            let mut budget = self.spec.enter_budget.saturating_sub(self.enters());
             REASONS.iter().for_each(|reason| reason.fill(self, &mut budget));
             self.judge();
         }
@@ -173,33 +175,22 @@ impl<'a> Selector<'a> {
         let records = self.put_verdicts(start);
         self.zone.into_iter().for_each(|zone| self.turn_bands(zone));
         self.view.groups.settle(&mut self.scratch.news);
-        self.scratch.listed_before.pins.clear();
-        self.scratch.listed_before.wide.clear();
         records
     }
 
-    /// Gives the length of the bare records, which began at `start`.
-    #[inline]
-    fn put_verdicts(&mut self, start: usize) -> usize {
-        self.put_updates();
-        let records = self.out.len() - start;
-        self.put_late_updates();
-        self.put_leaves_and_enters();
-        records
+    fn enters(&self) -> usize {
+        self.scratch.verdicts.as_ref().map_or(0, |verdicts| verdicts.enters.len())
     }
 
     fn has_outrun_budget(&self) -> bool {
-        self.has_moved && self.view.geometry.is_whole() && self.scratch.enters.len() > self.spec.enter_budget
-    }
-
-    pub fn controlled_id(&self) -> Option<NetId> {
-        self.world.id_in(self.spec.controlled?, self.view.realm)
+        self.has_moved && self.view.geometry.is_whole() && self.enters() > self.spec.enter_budget
     }
 
     #[inline]
     pub fn holding(&self, moment: Moment) -> Holding<'_> {
         let (geometry, listed) = match moment {
-            Moment::Before => (&self.before, &self.scratch.listed_before),
+            Moment::Before if self.has_relisted => (&self.before, &self.scratch.listed_before),
+            Moment::Before => (&self.before, &self.view.listed),
             Moment::After => (&self.view.geometry, &self.view.listed),
         };
         let (rules, groups) = (self.world.rules, &self.view.groups);
@@ -216,9 +207,9 @@ impl<'a> Selector<'a> {
         self.zone.map_or(RecordFormat::NOWHERE, Zone::format)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn ring_of(&self, presence: &Presence<'_>) -> usize {
-        self.view.bands.ring(presence.at, self.world.rules.archetype(presence.archetype).class)
+        self.view.bands.ring(presence.at, || self.world.rules.archetype(presence.archetype).class)
     }
 
     /// The entity as of the client's last frame.

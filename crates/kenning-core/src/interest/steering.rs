@@ -1,8 +1,35 @@
 //! What the application has asked for a session, and where that puts it.
 
+use std::ops::Deref;
+use std::sync::Arc;
+
 use crate::base::{Entity, RealmKey};
 use crate::delta::{MoverHint, Source};
 use crate::schema::rules::Centre;
+
+/// A list that is shared and not copied, so that a look at its address says whether it has changed.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Pins(Option<Arc<[Entity]>>);
+
+impl Pins {
+    pub fn new(entities: &[Entity]) -> Self {
+        Self((!entities.is_empty()).then(|| entities.into()))
+    }
+
+    #[inline]
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.0.as_ref().map(Arc::as_ptr) == other.0.as_ref().map(Arc::as_ptr)
+    }
+}
+
+impl Deref for Pins {
+    type Target = [Entity];
+
+    #[inline]
+    fn deref(&self) -> &[Entity] {
+        self.0.as_deref().unwrap_or_default()
+    }
+}
 
 /// Plain data. Following an entity overwrites its realm and point.
 #[derive(Clone, Debug, Default)]
@@ -14,7 +41,7 @@ pub(crate) struct Steering {
     pub controlled: Option<Entity>,
     pub radius: Option<f64>,
     pub mask: u32,
-    pub pins: Vec<Entity>,
+    pub pins: Pins,
     pub withholds_view: bool,
     /// Of the entity that it is kept with.
     pub leader_hint: MoverHint,

@@ -3,13 +3,14 @@
 
 use std::sync::Arc;
 
-use super::Steering;
 use super::hull::Hull;
+use super::reasons::FewIds;
 use super::shape::{Shape, UNCUT, distance_squared};
+use super::{Pins, Steering};
 use crate::base::geometry::{Fine, Metric};
 use crate::base::{Entity, GroupKey, NetId, RealmKey, Tick, is_visible};
 use crate::delta::Topic;
-use crate::replica::{WideReplica, World, Zone};
+use crate::replica::{Life, WideReplica, World, Zone};
 use crate::schema::rules::{Observer, Rules, Selection, Variant};
 
 /// A wide entity that is held is kept out to this multiple of its radius.
@@ -28,9 +29,9 @@ pub(crate) struct Interest {
     /// A Sphere's radius and shape with no budget, or a footprint with no near budget.
     pub(super) radius: f64,
     pub(super) shape: Shape,
-    pub(super) pins: Vec<Entity>,
+    pub(super) pins: Pins,
     /// The ids of the wide entities that reach it, rising.
-    pub(super) wide: Vec<NetId>,
+    pub(super) wide: FewIds,
     next_wide_match: Tick,
     /// By the variant's sets.
     pub(super) surveys: Vec<Survey>,
@@ -117,7 +118,7 @@ impl Interest {
             return;
         }
         let has_moved = self.move_anchor(variant, steering, hull, &realm.metric);
-        if self.pins != steering.pins {
+        if !self.pins.is_same(&steering.pins) {
             self.pins.clone_from(&steering.pins);
         }
         if let Some(zone) = world.zone(self.realm)
@@ -168,11 +169,12 @@ impl Interest {
 
     fn match_wide(&mut self, variant: &Variant, zone: &Zone, world: &World<'_>, before: &mut Vec<NetId>) {
         if world.tick < self.next_wide_match {
-            return self.wide.retain(|&id| zone.replicas().now(id).is_some());
+            return self.wide.retain(|id| zone.replicas().get(*id).life == Life::Alive);
         }
         self.next_wide_match = world.tick + u64::from(world.rules.tick_hz.div_ceil(world.rules.limits.wide_match_hz));
         before.clear();
-        before.append(&mut self.wide);
+        before.extend_from_slice(&self.wide);
+        self.wide.clear();
         let centre = self.centre.filter(|_| !matches!(variant.observer, Observer::World));
         let is_in_range = |wide: &&WideReplica| {
             let range = wide.radius * if before.binary_search(&wide.id).is_ok() { WIDE_HYSTERESIS } else { 1.0 };

@@ -11,7 +11,7 @@ use super::{Interest, Shape};
 use crate::base::memory::Stage;
 use crate::base::{Entity, GroupKey, NetId, RealmKey, Tick};
 use crate::delta::Topic;
-use crate::replica::{Presence, Replicas, World};
+use crate::replica::{Life, Presence, Replicas, World};
 use crate::schema::rules::{Observer, Rules};
 
 #[derive(Debug, Default)]
@@ -29,6 +29,8 @@ pub(crate) struct View {
     pub(super) bands: Bands,
     /// The entity that no band delayed in the last frame.
     pub(super) controlled: Option<Entity>,
+    /// Its id, if it was then in the realm.
+    pub(super) controlled_id: Option<NetId>,
     pub(super) listed: Listed,
     pub(super) groups: Holds,
     /// By the variant's sets, how many regions the client was told are left out.
@@ -56,6 +58,20 @@ impl View {
     #[inline]
     pub fn mask(&self) -> u32 {
         self.mask
+    }
+
+    #[inline]
+    pub fn controlled_id(&self) -> Option<NetId> {
+        self.controlled_id
+    }
+
+    /// An id stays an entity's for as long as its replica lives, and rests for longer than a view can lag.
+    #[inline]
+    pub(super) fn find_controlled(&mut self, controlled: Option<Entity>, world: &World<'_>) {
+        let is_alive =
+            |&id: &NetId| world.zone(self.realm).is_some_and(|zone| zone.replicas().get(id).life == Life::Alive);
+        let kept = self.controlled_id.filter(|_| controlled == self.controlled).filter(is_alive);
+        self.controlled_id = kept.or_else(|| world.id_in(controlled?, self.realm));
     }
 
     /// Whether it can become a view of these with no reset.

@@ -1,18 +1,20 @@
 //! Finding the movers whose motion or visibility position no longer holds, a vector at a time.
 
-use super::fit::Fitter;
+use super::fit::{FitState, Fitter};
 use super::measure::{Found, MoverTest, Rows};
 use super::points::NextPoints;
-use super::table::MoverTable;
+use super::table::{Header, MoverTable, Track};
+use crate::base::Tick;
 use crate::base::geometry::Metric;
-use crate::base::memory::{prefetch, prefetch_all};
+use crate::base::memory::{prefetch, prefetch_all_from};
 use crate::base::simd::{LANES, Level, dispatch, ones};
-use crate::base::{RealmKey, Tick};
-use crate::delta::{Drift, MotionChanges, Point, Run, Turn};
+use crate::delta::{Drift, Point, Run, Turn};
 
 /// Rows are tested and then answered in batches that stay in the first cache.
 const BATCH: usize = 256;
+const CHUNK: usize = 8 * BATCH;
 const VECTORS_AHEAD: usize = 6;
+const FITS_AHEAD: usize = 8;
 const WORD: usize = u64::BITS as usize;
 
 /// Some rows of a batch.
@@ -57,9 +59,37 @@ struct Batch<const AXES: usize> {
     points: [[[u32; LANES]; AXES]; BATCH / LANES],
 }
 
+/// Some rows of a table, which a thread can test by itself.
+pub(super) struct Chunk<'a> {
+    fitter: &'a Fitter,
+    fits: &'a mut [FitState],
+    positions: &'a [f64],
+    tracks: &'a mut [Track],
+    headers: &'a mut [Header],
+}
+
 impl MoverTable {
-    pub fn detect(&mut self, of: (RealmKey, u16), tick: Tick, metric: &Metric, level: Level, out: &mut MotionChanges) {
-        let Fitter { tolerance_squared, slack_squared, .. } = self.fitter;
+    pub fn chunk_count(&self) -> usize {
+        self.fits.len().div_ceil(CHUNK)
+    }
+
+    pub fn chunks(&mut self) -> impl Iterator<Item = Chunk<'_>> {
+        let (axes, fitter) = (self.axes(), &self.fitter);
+        let rows = self.fits.chunks_mut(CHUNK).zip(self.positions.chunks(CHUNK * axes));
+        let vectors = self.tracks.chunks_mut(CHUNK / LANES * axes).zip(self.headers.chunks_mut(CHUNK / LANES));
+        rows.zip(vectors).map(move |((fits, positions), (tracks, headers))| Chunk {
+            fitter,
+            fits,
+            positions,
+            tracks,
+            headers,
+        })
+    }
+}
+
+impl Chunk<'_> {
+    pub fn detect(mut self, tick: Tick, metric: &Metric, level: Level, out: &mut Run) {
+        let Fitter { tolerance_squared, slack_squared, .. } = *self.fitter;
         let test = &MoverTest {
             min: metric.min,
             scale: metric.scale,
@@ -67,43 +97,32 @@ impl MoverTable {
             tolerance_squared,
             slack_squared,
         };
-        self.show_glides(tick, metric);
-        match self.axes() {
-            2 => self.detect_on::<2>(of, test, level, out),
-            _ => self.detect_on::<3>(of, test, level, out),
+        match self.fitter.lattice.axes {
+            2 => self.detect_on::<2>(test, level, out),
+            _ => self.detect_on::<3>(test, level, out),
         }
-        self.hide_glides();
     }
 
     /// A batch is answered after the next is tested, by when its motions have arrived in the cache.
-    fn detect_on<const AXES: usize>(
-        &mut self,
-        (realm, archetype): (RealmKey, u16),
-        test: &MoverTest,
-        level: Level,
-        out: &mut MotionChanges,
-    ) {
+    fn detect_on<const AXES: usize>(&mut self, test: &MoverTest, level: Level, out: &mut Run) {
         let none = RowList { rows: [0; BATCH], len: 0 };
         let (steps, points, past_slack) = ([[[0.0; _]; _]; _], [[[0; _]; _]; _], [0; _]);
         let empty =
             Batch::<AXES> { first: 0, drifted: none, repointed: none, strayed: none, past_slack, steps, points };
         let [mut fresh, mut ready] = [&mut { empty }, &mut { empty }];
-        for first in (0..self.entities.len() + BATCH).step_by(BATCH) {
+        for first in (0..self.fits.len() + BATCH).step_by(BATCH) {
             fresh.first = first;
             dispatch!(
                 level,
                 simd => self.test(fresh, test, #[inline(always)] |rows| test.vector(simd, rows)),
                 self.test(fresh, test, |rows| test.scalar(rows))
             );
-            for list in [&fresh.drifted, &fresh.strayed] {
-                list.rows_from(first).take(2 * LANES).for_each(|row| prefetch(&self.fits[row]));
-            }
+            fresh.drifted.rows_from(first).take(2 * LANES).for_each(|row| prefetch(&self.fits[row]));
+            fresh.strayed.rows_from(first).take(FITS_AHEAD).for_each(|row| prefetch(&self.fits[row]));
             if ready.drifted.len + ready.repointed.len + ready.strayed.len > 0 {
                 self.answer_drifted(ready, test, &mut out.drifts);
                 self.answer_repointed(ready, test, &mut out.points);
                 self.answer_strayed(ready, test, &mut out.turns);
-                let (drifts_end, points_end, turns_end) = (out.drifts.len(), out.points.len(), out.turns.len());
-                out.runs.push(Run { realm, archetype, drifts_end, points_end, turns_end });
             }
             std::mem::swap(&mut fresh, &mut ready);
         }
@@ -120,16 +139,15 @@ impl MoverTable {
         let [mut drifted, mut repointed, mut strayed] = [[0; BATCH / WORD]; 3];
         let outputs = batch.steps.iter_mut().zip(&mut batch.points);
         for (vector, (steps, points)) in (batch.first / LANES..self.headers.len()).zip(outputs) {
-            let ahead = (vector + VECTORS_AHEAD).min(self.headers.len() - 1);
-            prefetch_all(&positions[ahead]);
-            prefetch_all(&tracks[ahead]);
-            prefetch_all(&self.headers[ahead]);
+            prefetch_all_from(positions, vector + VECTORS_AHEAD);
+            prefetch_all_from(tracks, vector + VECTORS_AHEAD);
+            prefetch_all_from(self.headers, vector + VECTORS_AHEAD);
             let (positions, tracks, header) = (&positions[vector], &mut tracks[vector], &mut self.headers[vector]);
             let found = measure(Rows { positions, tracks, header, steps });
-            let (start, valid) = (vector * LANES % BATCH, (1 << LANES.min(self.entities.len() - vector * LANES)) - 1);
+            let (start, valid) = (vector * LANES % BATCH, (1 << LANES.min(self.fits.len() - vector * LANES)) - 1);
             let mut taken = found.strayed & found.erratic & !found.drifted & valid;
             if taken != 0 {
-                taken = NextPoints { positions, steps, tracks, header, points }.take(taken, &self.fitter, test);
+                taken = NextPoints { positions, steps, tracks, header, points }.take(taken, self.fitter, test);
             }
             drifted[start / WORD] |= (found.drifted & valid) << (start % WORD);
             repointed[start / WORD] |= taken << (start % WORD);
@@ -170,8 +188,10 @@ impl MoverTable {
     #[inline(never)]
     fn answer_strayed<const AXES: usize>(&mut self, batch: &Batch<AXES>, test: &MoverTest, out: &mut Vec<Turn>) {
         let (positions, tracks) = (self.positions.as_chunks::<AXES>().0, self.tracks.as_chunks_mut::<AXES>().0);
-        let fitter = &self.fitter;
+        let fitter = self.fitter;
+        let mut ahead = batch.strayed.rows_from(batch.first).skip(FITS_AHEAD);
         out.extend(batch.strayed.rows_from(batch.first).map(|row| {
+            ahead.next().into_iter().for_each(|row| prefetch(&self.fits[row]));
             let (header, tracks, lane) = (&mut self.headers[row / LANES], &mut tracks[row / LANES], row % LANES);
             let (state, position) = (&mut self.fits[row], test.in_fine_units(positions[row]));
             let step = std::array::from_fn(|axis| batch.steps[row % BATCH / LANES][axis][lane]);

@@ -15,13 +15,12 @@ mod teleport;
 use foldhash::HashMap;
 use indexmap::IndexMap;
 use kenning_wire::declare::PositionKind;
-use slotmap::SecondaryMap;
 
 use crate::base::error::{PositionError, WriteError};
-use crate::base::memory::Recycled;
+use crate::base::memory::{Recycled, reserve};
 use crate::base::simd::Level;
-use crate::base::{Entity, MoverRow, RealmKey, Slot, Tick};
-use crate::delta::{Launch, MotionChanges, MoverHint, Placement, Resident, Wide};
+use crate::base::{Crew, DenseMap, Entity, MoverRow, RealmKey, Slot, Tick};
+use crate::delta::{Launch, MotionChanges, MoverHint, Placement, Resident, Run, Wide};
 use crate::schema::rules::{ArchetypeRules, RealmRules};
 use crate::store::{Record, Store};
 use coast::Coasts;
@@ -52,9 +51,9 @@ impl RealmMovers {
 
 #[derive(Default)]
 pub(crate) struct Movers {
-    realms: SecondaryMap<RealmKey, Box<RealmMovers>>,
-    /// The keys of `realms`, so that realms that are not watched cost a tick nothing.
-    watched: Vec<RealmKey>,
+    realms: DenseMap<RealmKey, RealmMovers>,
+    /// By slot, the row that a bulk write last found its entity in. It is a fraction of the size of the records.
+    row_hints: Vec<MoverRow>,
     /// Those that the game has given since the last tick, in metres a second.
     velocities: IndexMap<Entity, [f64; 3], foldhash::fast::RandomState>,
     coasts: Coasts,
@@ -65,7 +64,7 @@ pub(crate) struct Movers {
 
 impl Movers {
     pub fn watched(&self) -> &[RealmKey] {
-        &self.watched
+        self.realms.keys()
     }
 
     pub fn changes(&self) -> &MotionChanges {
@@ -201,12 +200,14 @@ impl Movers {
         while let Some((entity, point)) = next {
             next = match self.set_position(entity, point, last_tick, store).map_err(|error| errors.push(error)) {
                 Ok(MoverHint(Some((realm, archetype, row)))) => {
-                    let is_here = |record: &&Record| record.realm() == Some(realm) && record.archetype() == archetype;
-                    let row_of = |entity| store.entities().get(entity).filter(is_here)?.mover_row();
+                    let (slot, hints) = (store.entities().slot(entity).index(), &mut self.row_hints);
+                    reserve(hints, (slot + 1).saturating_sub(hints.len()));
+                    hints.resize(hints.len().max(slot + 1), MoverRow::NONE);
+                    hints[slot] = row;
                     self.realms[realm].table_mut(archetype).write_after(
                         row,
                         &store.realms()[realm].metric,
-                        row_of,
+                        hints,
                         &mut writes,
                     )
                 }
@@ -253,8 +254,7 @@ impl Movers {
     /// Starts following a realm. Its entities go into the delta as they stand.
     pub fn watch(&mut self, realm: RealmKey, tick: Tick, store: &mut Store) {
         let tables = store.rules().archetypes.iter().map(|_| None).collect();
-        self.realms.insert(realm, RealmMovers { tables, still: HashMap::default(), watched_since: tick }.into());
-        self.watched.push(realm);
+        self.realms.insert(realm, RealmMovers { tables, still: HashMap::default(), watched_since: tick });
         store.set_watched(realm, true);
         let resident = |&slot: &Slot| {
             let (record, position) = (&store.entities()[slot], store.entities().standing(slot));
@@ -269,22 +269,33 @@ impl Movers {
     pub fn unwatch(&mut self, realm: RealmKey, store: &mut Store) {
         let Some(movers) = self.realms.remove(realm) else { return };
         movers.tables.into_iter().flatten().for_each(|table| table.retire_all(store));
-        self.watched.retain(|&other| other != realm);
         store.set_watched(realm, false);
         self.changes.unwatched.push(realm);
     }
 
     /// Finds all that clients must be told of where entities went.
-    pub fn detect(&mut self, tick: Tick, level: Level, store: &mut Store) {
+    pub fn detect(&mut self, tick: Tick, level: Level, crew: &Crew, store: &mut Store) {
         self.note_placements(store);
-        for &realm in &self.watched {
-            let RealmMovers { tables, still, .. } = &mut *self.realms[realm];
-            for (archetype, table) in (0..).zip(tables).filter_map(|(archetype, it)| Some((archetype, it.as_mut()?))) {
-                table.detect((realm, archetype), tick, &store.realms()[realm].metric, level, &mut self.changes);
+        let mut chunks = 0;
+        for (realm, table) in tables(&mut self.realms) {
+            table.show_glides(tick, &store.realms()[realm].metric);
+            chunks += table.chunk_count();
+        }
+        self.changes.runs.resize_with(chunks, Run::default);
+        let chunks =
+            tables(&mut self.realms).flat_map(|(realm, table)| table.chunks().map(move |chunk| (realm, chunk)));
+        let realms = store.realms().all();
+        crew.share(chunks.zip(&mut self.changes.runs), |((realm, chunk), run)| {
+            run.realm = realm;
+            chunk.detect(tick, &realms[realm].metric, level, run);
+        });
+        for RealmMovers { tables, still, .. } in self.realms.values_mut() {
+            for table in tables.iter_mut().flatten() {
+                table.hide_glides();
                 table.retire_the_still(tick, store, still);
             }
         }
-        for &realm in &self.watched {
+        for &realm in self.realms.keys() {
             for (&slot, &radius) in store.realms().wide(realm) {
                 self.changes.wide.push(Wide { realm, slot, position: self.position(slot, store), radius });
             }
@@ -323,6 +334,12 @@ impl Movers {
         self.changes.clear();
         self.velocities.clear();
     }
+}
+
+fn tables(realms: &mut DenseMap<RealmKey, RealmMovers>) -> impl Iterator<Item = (RealmKey, &mut MoverTable)> {
+    realms
+        .iter_mut()
+        .flat_map(|(realm, movers)| movers.tables.iter_mut().flatten().map(move |table| (realm, &mut **table)))
 }
 
 fn placement(position: [f64; 3], archetype: &ArchetypeRules, realm: &RealmRules) -> Placement {

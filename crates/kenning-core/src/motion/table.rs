@@ -127,18 +127,18 @@ impl MoverTable {
     }
 
     /// Takes `writes` for as long as they name its rows, and gives the first that does not. `row` is the last that was
-    /// written, and `row_of` finds an entity's, if that is in this table.
+    /// written, and `hints` are by slot.
     #[inline]
     pub fn write_after(
         &mut self,
         row: MoverRow,
         metric: &Metric,
-        row_of: impl Fn(Entity) -> Option<MoverRow>,
+        hints: &[MoverRow],
         writes: &mut impl Iterator<Item = (Entity, [f64; 3])>,
     ) -> Option<(Entity, [f64; 3])> {
         match self.axes() {
-            2 => self.write_rows::<2>(row.index() + 1, metric, row_of, writes),
-            _ => self.write_rows::<3>(row.index() + 1, metric, row_of, writes),
+            2 => self.write_rows::<2>(row.index() + 1, metric, hints, writes),
+            _ => self.write_rows::<3>(row.index() + 1, metric, hints, writes),
         }
     }
 
@@ -149,14 +149,14 @@ impl MoverTable {
         &mut self,
         mut first: usize,
         metric: &Metric,
-        row_of: impl Fn(Entity) -> Option<MoverRow>,
+        hints: &[MoverRow],
         writes: &mut impl Iterator<Item = (Entity, [f64; 3])>,
     ) -> Option<(Entity, [f64; 3])> {
         let metric = Metric { axes: AXES as u8, ..*metric };
-        let positions = self.positions.as_chunks_mut::<AXES>().0;
+        let (entities, positions) = (&self.entities[..], self.positions.as_chunks_mut::<AXES>().0);
         let (mut entity, mut point) = writes.next()?;
         loop {
-            for (expected, position) in self.entities[first..].iter().zip(&mut positions[first..]) {
+            for (expected, position) in entities[first..].iter().zip(&mut positions[first..]) {
                 prefetch_from(std::slice::from_ref(expected), ROWS_AHEAD);
                 prefetch_from(std::slice::from_ref(position), ROWS_AHEAD);
                 if entity != *expected || !metric.contains(point) {
@@ -167,7 +167,14 @@ impl MoverTable {
             }
             let mut in_order = 0;
             while in_order < ROWS_IN_ORDER {
-                let Some(row) = row_of(entity).filter(|_| metric.contains(point)) else { return Some((entity, point)) };
+                let row = hints.get(entity.first_slot().index()).copied().unwrap_or(MoverRow::NONE);
+                if entities.get(row.index()) != Some(&entity) || !metric.contains(point) {
+                    return Some((entity, point));
+                }
+                // With gaps, they still tend to rise.
+                prefetch_from(hints, entity.first_slot().index() + 2 * ROWS_AHEAD);
+                prefetch_from(entities, row.index() + ROWS_AHEAD);
+                prefetch_from(positions, row.index() + ROWS_AHEAD);
                 positions[row.index()] = std::array::from_fn(|axis| point[axis]);
                 (in_order, first) = ((in_order + 1) * usize::from(row.index() == first), row.index() + 1);
                 (entity, point) = writes.next()?;

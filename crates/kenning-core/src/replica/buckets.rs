@@ -35,19 +35,20 @@ impl Buckets {
         1 << self.orders.iter().sum::<u32>()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn index(&self, bucket: [usize; 3]) -> usize {
-        let [x, y, z] = [0, 1, 2].map(|axis| bucket[axis] & ((1 << self.orders[axis]) - 1));
-        x | (y | z << self.orders[1]) << self.orders[0]
+        let wrapped = |axis: usize| bucket[axis] & ((1 << self.orders[axis]) - 1);
+        wrapped(0) | (wrapped(1) | wrapped(2) << self.orders[1]) << self.orders[0]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn of(&self, at: Fine) -> usize {
-        self.index([0, 1, 2].map(|axis| at[axis] as usize >> self.shifts[axis]))
+        let bucket = |axis: usize| at[axis] as usize >> self.shifts[axis];
+        self.index([bucket(0), bucket(1), bucket(2)])
     }
 
     /// The first bucket from `low` to `high` on an axis, and how many there are.
-    #[inline]
+    #[inline(always)]
     pub fn span(&self, axis: usize, low: i32, high: i32) -> (usize, usize) {
         let (first, last) = (low.max(0) >> self.shifts[axis], high >> self.shifts[axis]);
         let size = 1 << self.orders[axis];

@@ -6,10 +6,10 @@ use kenning_wire::bits::BitWriter;
 use kenning_wire::codec::Put;
 use kenning_wire::declare::PositionKind;
 use kenning_wire::frame::FrameFormat;
-use kenning_wire::motion::Lattice;
+use kenning_wire::motion::{Brief, Lattice};
 use kenning_wire::update::put_id;
 
-use super::{NetChange, Replica, flag};
+use super::{History, NetChange, Replica, flag};
 use crate::base::simd::ones;
 use crate::base::{NetId, Tick, is_visible};
 use crate::delta::{Fields, Source, put_without, targets};
@@ -25,11 +25,6 @@ pub(crate) struct RecordFormat {
 impl RecordFormat {
     /// For a session that is in no realm.
     pub const NOWHERE: &Self = &Self { lattices: Vec::new(), id_bits: FrameFormat::FIRST.id_bits };
-
-    #[inline]
-    pub fn axes(&self) -> u8 {
-        self.lattices.first().map_or(0, |lattice| lattice.axes)
-    }
 
     /// Widens ids until those below `end` need no escape.
     pub(super) fn cover(&mut self, end: NetId) {
@@ -121,38 +116,44 @@ impl<'a> Encoder<'a> {
         put_without(fields.bytes(field), hidden.map(|(place, _)| place), out);
     }
 
-    /// Appends nothing if `delta` has nothing that travels.
+    /// Appends nothing if `net` has nothing that travels.
     #[inline(always)]
-    pub fn update(&self, id: NetId, replica: &Replica, delta: NetChange, format: &RecordFormat, out: &mut Vec<u8>) {
-        if delta.flags & flag::MOVED == 0 && delta.fields == 0 {
+    pub fn update(&self, history: History<'_>, net: NetChange, format: &RecordFormat, out: &mut Vec<u8>) {
+        if net.flags & flag::MOVED == 0 && net.fields == 0 {
             return;
         }
-        let mut bits = BitWriter::new(out);
-        put_id(id.0, format.id_bits.into(), &mut bits);
+        let (replica, mut bits) = (history.replica, BitWriter::new(out));
+        put_id(history.id.0, format.id_bits.into(), &mut bits);
         let (lattice, age) = (|| format.lattices[usize::from(replica.archetype)], self.age(replica));
-        if delta.flags & flag::MOVED == 0 {
+        if net.brief != Brief::NONE {
+            net.brief.put(&mut bits);
+        } else if net.flags & flag::MOVED == 0 {
             Lattice::put_unchanged(&mut bits);
-        } else if delta.flags & (flag::TELEPORTED | flag::FAR) != 0 {
-            lattice().put_far(&replica.motion, age, delta.flags & flag::TELEPORTED != 0, &mut bits);
+        } else if net.flags & (flag::TELEPORTED | flag::FAR) != 0 {
+            lattice().put_far(&replica.motion, age, net.flags & flag::TELEPORTED != 0, &mut bits);
         } else {
-            lattice().put_update(&replica.motion, age, &delta.spread, delta.nudges, &mut bits);
+            lattice().put_update(
+                &replica.motion,
+                age,
+                net.nudges,
+                #[inline(always)]
+                || history.spread(net.since),
+                &mut bits,
+            );
         }
-        self.rules.archetype(replica.archetype).marks.put(delta.fields, &mut bits);
+        self.rules.archetype(replica.archetype).marks.put(net.fields, &mut bits);
         bits.finish();
-        if delta.fields != 0 {
-            let fields = self.source.fields(replica.archetype, replica.field_row);
-            ones(delta.fields).for_each(|field| fields.put(field, out));
+        if net.fields != 0 {
+            let table = &self.source.tables[usize::from(replica.archetype)];
+            for field in ones(net.fields) {
+                table.put(replica.field_row, field, out);
+            }
         }
     }
 
-    /// The update of a mover that only goes to a point, which is a hop from the one that it had.
     #[inline(always)]
-    pub fn hop(&self, id: NetId, replica: &Replica, format: &RecordFormat, out: &mut Vec<u8>) {
-        let mut bits = BitWriter::new(out);
-        put_id(id.0, format.id_bits.into(), &mut bits);
-        format.lattices[usize::from(replica.archetype)].put_hop(replica.motion.start, &mut bits);
-        self.rules.archetype(replica.archetype).marks.put(0, &mut bits);
-        bits.finish();
+    pub fn prefetch_fields(&self, replica: &Replica) {
+        self.source.tables[usize::from(replica.archetype)].prefetch(replica.field_row);
     }
 
     /// Only a segment's travels.

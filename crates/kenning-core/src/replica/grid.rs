@@ -3,10 +3,10 @@
 use foldhash::HashMap;
 
 use super::pool::{Block, PLACE_BITS, Pool};
-use super::{Member, Replicas};
+use super::{Member, Replica, Replicas};
 use crate::base::NetId;
 use crate::base::geometry::{CELL_BITS, Cell, Fine, Metric};
-use crate::base::memory::{AHEAD, prefetch, prefetch_from, recycle};
+use crate::base::memory::{AHEAD, Recycled, prefetch, prefetch_from};
 use crate::base::simd::LANES;
 
 /// A patch is `2^PATCH_BITS` cells along x and y, and one deep.
@@ -24,10 +24,37 @@ pub(crate) struct Grid {
     pub patches: Vec<Patch>,
     free_patches: Vec<u32>,
     pub pool: Pool,
-    /// Each member that has moved within its cell in this tick, by its index, with its new place.
-    shifts: Vec<(u32, u32)>,
-    /// Each id that has changed cell in this tick, with the old cell and the new.
-    crossings: Vec<(NetId, Cell, Cell)>,
+    pub(super) moves: Moves,
+}
+
+/// Moves that the grid has yet to make. Making them together lets their cache misses overlap.
+#[derive(Default)]
+pub(super) struct Moves {
+    /// Each member that has moved within its cell, by its index, with its new place.
+    shifts: Recycled<(u32, u32)>,
+    /// Each id that has changed cell, with the old cell and the new.
+    crossings: Recycled<(NetId, Cell, Cell)>,
+}
+
+impl Moves {
+    /// Gives a replica another visibility position.
+    #[inline]
+    pub fn relocate(&mut self, id: NetId, replica: &mut Replica, to: Fine, metric: &Metric) {
+        let from = std::mem::replace(&mut replica.at, to);
+        if ((from[0] ^ to[0]) | (from[1] ^ to[1]) | (from[2] ^ to[2])) >> metric.cell_shift == 0 {
+            self.shifts.push((replica.grid_index, place(to, metric)));
+        } else {
+            self.crossings.push((id, metric.cell_of(from), metric.cell_of(to)));
+        }
+    }
+
+    /// Takes over another's.
+    pub fn absorb(&mut self, other: &mut Self) {
+        self.shifts.extend_from_slice(&other.shifts);
+        self.crossings.extend_from_slice(&other.crossings);
+        other.shifts.recycle();
+        other.crossings.recycle();
+    }
 }
 
 /// A cell's patch, and its index there.
@@ -71,6 +98,7 @@ impl Grid {
     /// Adds a replica at its visibility position.
     pub fn insert(&mut self, id: NetId, class: u8, metric: &Metric, replicas: &mut Replicas) {
         self.apply_shifts();
+        self.moves.shifts.clear();
         self.add(Member::new(id, class), metric, replicas);
     }
 
@@ -78,21 +106,11 @@ impl Grid {
         self.take_out(id, metric.cell_of(replicas.get(id).at), replicas);
     }
 
-    /// Notes that the member at `index` has moved. The grid shows it after `settle`.
-    #[inline]
-    pub fn relocate(&mut self, id: NetId, index: u32, [from, to]: [Fine; 2], metric: &Metric) {
-        if ((from[0] ^ to[0]) | (from[1] ^ to[1]) | (from[2] ^ to[2])) >> metric.cell_shift == 0 {
-            self.shifts.push((index, place(to, metric)));
-        } else {
-            self.crossings.push((id, metric.cell_of(from), metric.cell_of(to)));
-        }
-    }
-
-    /// Makes the tick's moves. Doing them together lets their cache misses overlap.
+    /// Makes the tick's moves.
     pub fn settle(&mut self, metric: &Metric, replicas: &mut Replicas) {
-        let shifted = self.apply_shifts();
-        recycle(&mut self.shifts, shifted);
-        let mut crossings = std::mem::take(&mut self.crossings);
+        self.apply_shifts();
+        self.moves.shifts.recycle();
+        let mut crossings = std::mem::take(&mut self.moves.crossings);
         for batch in crossings.chunks(2 * AHEAD) {
             for &(id, from, to) in batch {
                 prefetch(replicas.get(id));
@@ -111,22 +129,19 @@ impl Grid {
                 self.add(member, metric, replicas);
             }
         }
-        let count = crossings.len();
-        recycle(&mut crossings, count);
-        self.crossings = crossings;
+        crossings.recycle();
+        self.moves.crossings = crossings;
     }
 
-    /// Gives how many there were. It comes before anything that changes members' indices.
-    fn apply_shifts(&mut self) -> usize {
-        let (count, places) = (self.shifts.len(), &mut self.pool.places[..]);
-        for (turn, &(index, place)) in self.shifts.iter().enumerate() {
-            if let Some(&(ahead, _)) = self.shifts.get(turn + 2 * AHEAD) {
+    /// It comes before anything that changes members' indices.
+    fn apply_shifts(&mut self) {
+        let (shifts, places) = (&self.moves.shifts[..], &mut self.pool.places[..]);
+        for (turn, &(index, place)) in shifts.iter().enumerate() {
+            if let Some(&(ahead, _)) = shifts.get(turn + 2 * AHEAD) {
                 prefetch_from(places, ahead as usize);
             }
             places[index as usize] = place;
         }
-        self.shifts.clear();
-        count
     }
 
     fn add(&mut self, member: Member, metric: &Metric, replicas: &mut Replicas) {
@@ -169,7 +184,7 @@ mod tests {
         for spread in [1000.0, 100.0, 10.0, 1000.0] {
             for &id in &ids {
                 let (to, replica) = (metric.fine([rng.f64() * spread, rng.f64() * spread, 0.0]), replicas.get_mut(id));
-                grid.relocate(id, replica.grid_index, [std::mem::replace(&mut replica.at, to), to], &metric);
+                grid.moves.relocate(id, replica, to, &metric);
             }
             grid.settle(&metric, &mut replicas);
             for cell in metric.cells_in(crate::base::geometry::Bounds::EVERYWHERE).points() {

@@ -1,7 +1,11 @@
 //! The shared log: what changed in each of the last ticks, and what it was before.
 
-use kenning_wire::motion::{Difference, Motion, Nudges, Spread, VELOCITY_PARTS};
+use std::collections::VecDeque;
 
+use kenning_wire::motion::{Brief, Difference, Motion, Nudges, VELOCITY_PARTS};
+
+use super::shard::SHARD_IDS;
+use super::{NetChange, Replica};
 use crate::base::geometry::Fine;
 use crate::base::memory::recycle;
 use crate::base::{GroupKey, NetId, Tick};
@@ -20,11 +24,11 @@ pub(crate) mod flag {
     pub const FAR: u8 = 64;
 }
 
-/// A change's tick and its place among that tick's changes. The default is older than any tick.
+/// A change's tick and its place among its shard's changes of that tick. The default is older than any tick.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct ChangeRef(u64);
 
-const INDEX_BITS: u32 = 27;
+const INDEX_BITS: u32 = u16::BITS;
 
 impl ChangeRef {
     #[inline]
@@ -48,16 +52,61 @@ impl ChangeRef {
 pub(crate) struct Change {
     /// The same entity's change before this one: how many ticks before, as far as that fits, and its place then.
     pub previous_age: u16,
-    pub previous_index: u32,
+    pub previous_index: u16,
     /// The fields to send, a bit each.
     pub fields: u64,
-    pub id: NetId,
+    /// Its id, less the first of its shard.
+    pub place: u16,
     pub old_at: Fine,
     /// With `MARKS_CHANGED`, where its old marks start among the tick's.
     pub old_marks: u32,
     pub flags: u8,
-    pub shift: Shift,
     pub has_keys: bool,
+    pub shift: Shift,
+    /// The same, as it travels.
+    pub brief: Brief,
+}
+
+impl Change {
+    /// Gives its entity a motion that starts in its tick, whatever else has happened to it in that one.
+    #[inline(always)]
+    pub(super) fn set_motion(
+        &mut self,
+        replica: &mut Replica,
+        motion: Motion,
+        is_teleport: bool,
+        tick: Tick,
+        axes: u8,
+    ) {
+        let earlier = if self.flags & flag::MOVED == 0 { Shift::default() } else { self.shift };
+        let shift = earlier.plus(&replica.motion, tick.low_bits().wrapping_sub(replica.start_tick), &motion);
+        self.flags |=
+            flag::MOVED | (flag::FAR * u8::from(shift.is_none())) | (flag::TELEPORTED * u8::from(is_teleport));
+        let shift = shift.unwrap_or_default();
+        let is_near = self.flags & (flag::FAR | flag::TELEPORTED) == 0;
+        (self.shift, self.brief) = (shift, if is_near { Brief::nudge(shift.difference(), axes) } else { Brief::NONE });
+        (replica.motion, replica.start_tick) = (motion, tick.low_bits());
+    }
+
+    /// The same, for an entity that goes from one point to another.
+    #[inline(always)]
+    pub(super) fn set_point(&mut self, replica: &mut Replica, point: [u32; 3], tick: Tick, axes: u8) {
+        debug_assert!(!replica.motion.is_segment());
+        let (from, brief) = (replica.motion.start, Brief::hop(replica.motion.start, point, axes));
+        if brief == Brief::NONE || self.flags & flag::MOVED != 0 {
+            return self.set_motion(replica, Motion { start: point, velocity: [0; 3] }, false, tick, axes);
+        }
+        let parts = |axis: usize| point[axis].wrapping_sub(from[axis]) as i16 * VELOCITY_PARTS as i16;
+        (self.flags, self.shift.start, self.brief) = (self.flags | flag::MOVED, [parts(0), parts(1), parts(2)], brief);
+        (replica.motion.start, replica.start_tick) = (point, tick.low_bits());
+    }
+
+    /// As all that has happened to its entity since the tick before its own.
+    #[inline(always)]
+    pub(super) fn alone(&self, since: Tick) -> NetChange {
+        let Self { fields, flags, old_at, brief, .. } = *self;
+        NetChange { since, fields, flags, old_at, brief, nudges: Nudges::NONE }
+    }
 }
 
 /// A new motion less the old one, at the tick of the change, in 256ths of a step.
@@ -92,29 +141,56 @@ impl Shift {
     }
 }
 
-/// The union of an entity's changes over some ticks.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct NetChange {
-    pub fields: u64,
-    pub flags: u8,
-    /// How far the newest motion is from any that a client had in those ticks, and the way from each to the next.
-    pub spread: Spread,
-    pub nudges: Nudges,
-}
+/// One shard's changes, for each tick in which it had any.
+pub(super) struct ChangeLog(Ring<Vec<Change>>);
 
-impl NetChange {
+impl ChangeLog {
+    pub fn new(ticks: u64) -> Self {
+        Self(Ring::new(ticks))
+    }
+
+    /// Starts on `tick`, and forgets the changes up to `floor`.
+    pub fn turn_to(&mut self, tick: Tick, floor: Tick) {
+        let last = self.0.turned.back().map_or(0, |&last| self.0.get(last).len());
+        recycle(self.0.turn_to(tick, floor), last);
+    }
+
+    /// It means nothing for a tick that it has not been turned to, or has forgotten.
     #[inline(always)]
-    pub fn of_one_tick(fields: u64, flags: u8, shift: Shift, axes: u8) -> Self {
-        let mut net = Self { fields, flags, ..Self::default() };
-        net.spread.add(shift.difference());
-        net.nudges.prepend_change(shift.difference(), axes, false);
-        net
+    pub fn of_tick(&self, tick: Tick) -> &[Change] {
+        self.0.get(tick)
+    }
+
+    pub fn after(&self, since: Tick) -> impl Iterator<Item = &[Change]> {
+        self.0.turned.iter().rev().take_while(move |&&tick| tick > since).map(|&tick| self.of_tick(tick))
+    }
+
+    /// An entity's change in the tick that it is turned to. Ask for it before changing the replica.
+    #[inline(always)]
+    pub fn of(&mut self, id: NetId, replica: &mut Replica, tick: Tick) -> &mut Change {
+        let (changes, previous) = (self.0.get_mut(tick), replica.last_change);
+        if previous.tick() == tick {
+            return &mut changes[previous.index()];
+        }
+        replica.last_change = ChangeRef::new(tick, changes.len());
+        changes.push_mut(Change {
+            previous_age: (tick - previous.tick()).min(u16::MAX.into()) as u16,
+            previous_index: previous.index() as u16,
+            fields: 0,
+            place: (id.index() % SHARD_IDS) as u16,
+            old_at: replica.at,
+            old_marks: 0,
+            flags: 0,
+            shift: Shift::default(),
+            brief: Brief::UNCHANGED,
+            has_keys: replica.mark_words > 1,
+        })
     }
 }
 
+/// The rest of what happened in one tick.
 #[derive(Default)]
 pub(crate) struct Page {
-    pub changes: Vec<Change>,
     pub old_marks: Vec<u64>,
     /// The old and new keys of each change that matters to a group, with its id, sorted.
     pub keyed: Vec<(GroupKey, NetId)>,
@@ -144,11 +220,9 @@ impl Log {
 
     /// Starts on `tick`, and forgets the changes up to `floor`.
     pub fn turn_to(&mut self, tick: Tick, floor: Tick) {
-        let last = self.current();
-        let (changes, keyed) = (last.changes.len(), last.keyed.len());
+        let keyed = self.current().keyed.len();
         self.tick = tick;
         let page = self.pages.turn_to(tick, floor);
-        recycle(&mut page.changes, changes);
         recycle(&mut page.keyed, keyed);
         page.old_marks.clear();
         page.disclosures.clear();
@@ -170,19 +244,20 @@ impl Log {
 /// Pages that nobody needs are used again at once, while they are in the cache. So when every client keeps up, a ring
 /// is a single page.
 ///
-/// Invariant: `floor` is below `newest`, by no more than the number of pages.
+/// Invariant: `floor` is below the newest tick, by no more than the number of pages.
 pub(super) struct Ring<T> {
     pages: Box<[T]>,
     spare: Vec<T>,
-    /// It has the pages after this tick, up to `newest`. The others are blank.
     floor: Tick,
-    newest: Tick,
+    /// The ticks after `floor` that it has been turned to, rising. The other pages are blank.
+    turned: VecDeque<Tick>,
 }
 
 impl<T: Default> Ring<T> {
     /// `ticks` is a power of two.
     pub fn new(ticks: u64) -> Self {
-        Self { pages: (0..ticks).map(|_| T::default()).collect(), spare: Vec::new(), floor: Tick(0), newest: Tick(0) }
+        let (spare, floor, turned) = Default::default();
+        Self { pages: (0..ticks).map(|_| T::default()).collect(), spare, floor, turned }
     }
 
     pub fn ticks(&self) -> u64 {
@@ -196,11 +271,12 @@ impl<T: Default> Ring<T> {
     /// Keeps the pages after tick `floor`, and gives the one for `tick`, holding whatever it held.
     pub fn turn_to(&mut self, tick: Tick, floor: Tick) -> &mut T {
         let floor = floor.clamp(tick.saturating_sub(self.ticks()).max(self.floor), tick - 1);
-        for retired in self.floor.after_until(floor.min(self.newest)) {
+        while let Some(retired) = self.turned.pop_front_if(|turned| *turned <= floor) {
             let page = std::mem::take(self.get_mut(retired));
             self.spare.push(page);
         }
-        (self.floor, self.newest) = (floor, tick);
+        self.floor = floor;
+        self.turned.push_back(tick);
         debug_assert!((1..=self.ticks()).contains(&(tick - floor)));
         *self.get_mut(tick) = self.spare.pop().unwrap_or_default();
         self.get_mut(tick)
@@ -220,6 +296,11 @@ impl<T: Default> Ring<T> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_change_is_three_quarters_of_a_cache_line() {
+        assert_eq!(size_of::<Change>(), 48);
+    }
 
     #[test]
     fn a_ring_keeps_the_pages_after_its_floor_and_no_more_than_it_has() {

@@ -7,44 +7,45 @@
 mod buckets;
 mod encode;
 mod grid;
+mod history;
 mod log;
-mod movers;
+mod marks;
 mod pool;
 mod positionless;
 mod readiness;
 mod regions;
 mod replicas;
+mod shard;
 mod sorted;
 mod sorter;
 mod tiles;
 mod world;
 mod zone;
 
-use slotmap::SecondaryMap;
-
 use crate::base::memory::{AHEAD, prefetch_from, reserve};
-use crate::base::{GroupKey, NetId, RealmKey, Slot, Tick};
+use crate::base::simd::Level;
+use crate::base::{Crew, DenseMap, GroupKey, NetId, RealmKey, Slot, Tick};
 use crate::delta::{Disclosure, GroupEntry, GroupRole, LifeChange, Resident, Source, TickDelta, Write};
 use crate::schema::rules::Rules;
 pub(crate) use encode::{Encoder, RecordFormat};
 pub(crate) use grid::{Grid, PATCH_BITS, place_shift};
-use log::{NetChange, flag};
+pub(crate) use history::History;
+use history::NetChange;
+use log::flag;
+pub(crate) use marks::Presence;
 pub(crate) use pool::{Block, CLASS_BITS, Member, PLACE_BITS};
 pub(crate) use positionless::Positionless;
 pub(crate) use readiness::Readiness;
 pub(crate) use regions::Regions;
-use replicas::Life;
-pub(crate) use replicas::{Presence, Replica, Replicas};
-pub(crate) use sorted::{SortedChanges, SortedLog, is_one_entry};
+pub(crate) use replicas::{Life, Replica, Replicas};
+pub(crate) use sorted::{COPY_WIDTH, SortedChanges, SortedLog, is_one_entry};
 pub(crate) use tiles::Tiles;
 pub(crate) use world::World;
 pub(crate) use zone::{WideReplica, Zone};
 
 /// The replication state of every realm that has any, and of positionless entities.
 pub(crate) struct Zones {
-    zones: SecondaryMap<RealmKey, Box<Zone>>,
-    /// The keys of `zones`, so that realms with none cost a tick nothing.
-    keys: Vec<RealmKey>,
+    zones: DenseMap<RealmKey, Zone>,
     /// By slot.
     ids: Vec<NetId>,
     positionless: Positionless,
@@ -55,13 +56,13 @@ pub(crate) struct Zones {
 
 impl Zones {
     pub fn new(rules: &Rules, is_mirrored: bool) -> Self {
-        let (zones, keys, ids, regions) = Default::default();
+        let (zones, ids, regions) = Default::default();
         let readiness = is_mirrored.then(Box::default);
-        Self { zones, keys, ids, positionless: Positionless::new(rules), regions, readiness }
+        Self { zones, ids, positionless: Positionless::new(rules), regions, readiness }
     }
 
     pub fn replica_count(&self) -> usize {
-        self.keys.iter().map(|&key| self.zones[key].replicas.len()).sum::<usize>() + self.positionless.replicas().len()
+        self.zones.values().map(|zone| zone.replicas.len()).sum::<usize>() + self.positionless.replicas().len()
     }
 
     pub fn is_mirrored(&self) -> bool {
@@ -86,14 +87,14 @@ impl Zones {
         }
     }
 
-    /// Logs all that happened in a tick, and forgets what happened up to tick `floor`.
+    /// Logs what changes an index, hands the rest of a tick to the shards, and forgets what happened up to tick `floor`.
     pub fn apply(&mut self, delta: &TickDelta<'_>, floor: Tick) {
         let (tick, source) = (delta.tick, delta.source);
         delta.entities.lives.iter().for_each(|&change| self.follow_life(change, source.rules));
         delta.entities.group_entries.iter().for_each(|entry| self.follow_group_entry(entry));
         self.follow_realms(delta);
         self.positionless.begin_tick(tick, floor, source.rules);
-        self.keys.iter().for_each(|&key| self.zones[key].begin_tick(tick, floor, source.rules));
+        self.zones.values_mut().for_each(|zone| zone.begin_tick(tick, floor, source.rules));
 
         delta.entities.disclosures.iter().for_each(|&disclosure| self.disclose(disclosure, source));
         self.log_writes(delta);
@@ -101,11 +102,14 @@ impl Zones {
         self.log_motion(delta);
     }
 
-    /// Encodes the tick's changes, and sorts them by key and by place.
-    pub fn index(&mut self, delta: &TickDelta<'_>) {
+    /// Logs and encodes the tick's changes, and sorts them by key and by place.
+    pub fn index(&mut self, delta: &TickDelta<'_>, level: Level, crew: &Crew) {
         let encoder = &Encoder::new(delta.source, delta.tick);
         self.positionless.sort_changes(delta.source.rules);
-        self.keys.iter().for_each(|&key| self.zones[key].index(encoder));
+        // What one thread encodes need not be joined up.
+        let shards = if crew.threads() == 1 { usize::MAX } else { 1 };
+        crew.share(self.zones.values_mut().flat_map(|zone| zone.encoding_jobs(shards, encoder)), |job| job.run(level));
+        crew.share(self.zones.values_mut().flat_map(Zone::sorting_jobs), |job| job.run(delta.source.rules));
         self.readiness.iter_mut().for_each(|readiness| readiness.end_tick(delta.tick));
     }
 
@@ -148,20 +152,18 @@ impl Zones {
         for &realm in &delta.motion.unwatched {
             self.zones.remove(realm);
         }
-        self.keys.retain(|&key| delta.motion.unwatched.is_empty() || self.zones.contains_key(key));
         for change in delta.entities.realms.iter().filter(|change| change.opened.is_none()) {
             self.regions.forget_realm(change.realm, delta.source.rules.sets.len());
             self.readiness.iter_mut().for_each(|readiness| readiness.forget_realm(change.realm));
         }
         for (realm, residents) in &delta.motion.watched {
             // A mirror has only part of a realm, so its counts come from the workers.
-            let mut zone = Box::new(Zone::new(*realm, self.readiness.is_none(), delta.tick, delta.source));
+            let mut zone = Zone::new(*realm, self.readiness.is_none(), delta.tick, delta.source);
             zone.replicas.reserve(residents.len());
             for resident @ &Resident { slot, .. } in residents {
                 Self::set_id(&mut self.ids, slot, zone.add_resident(resident, delta.source));
             }
             self.zones.insert(*realm, zone);
-            self.keys.push(*realm);
         }
     }
 
@@ -183,7 +185,7 @@ impl Zones {
         let (mut placements, writes) = (delta.motion.placements.iter(), &delta.entities.writes[..]);
         for (index, write) in writes.iter().enumerate() {
             writes.get(index + 2 * AHEAD).into_iter().for_each(|far| prefetch_from(&self.ids, far.slot.index()));
-            if let Some(&Write { slot, realm: Some(realm), .. }) = writes.get(index + AHEAD)
+            if let Some(&Write { slot, realm: Some(realm), is_placed: true, .. }) = writes.get(index + AHEAD)
                 && let Some((zone, &id)) = self.zones.get(realm).zip(self.ids.get(slot.index()))
             {
                 zone.replicas.prefetch(id);
@@ -203,22 +205,15 @@ impl Zones {
     }
 
     fn log_motion(&mut self, delta: &TickDelta<'_>) {
-        let (motion, encoder) = (delta.motion, &Encoder::new(delta.source, delta.tick));
-        // A change that is logged before the runs is encoded after them, so a launch can still alter it.
-        motion.launches.iter().for_each(|it| _ = self.zones[it.realm].replicas.change(self.ids[it.slot.index()]));
-        self.keys.iter().for_each(|&key| self.zones[key].begin_runs());
-        let mut starts = [0; 3];
-        for run in motion.runs.iter() {
-            self.zones[run.realm].log_run(run, starts, motion, &self.ids, encoder);
-            starts = [run.drifts_end, run.points_end, run.turns_end];
-        }
+        let motion = delta.motion;
+        motion.runs.iter().for_each(|run| self.zones[run.realm].post(run, &self.ids));
         for (launch, motion) in motion.launches.iter().filter_map(|launch| Some((launch, launch.motion?))) {
-            self.zones[launch.realm].replicas.set_motion(self.ids[launch.slot.index()], motion, false);
+            let id = self.ids[launch.slot.index()];
+            self.zones[launch.realm].replicas.inbox(id).launches.push((id, motion));
         }
         for wide in &motion.wide {
             let (id, position, radius) = (self.ids[wide.slot.index()], wide.position, wide.radius);
             self.zones[wide.realm].wide.push(WideReplica { id, position, radius });
         }
-        self.keys.iter().for_each(|&key| self.zones[key].end_runs());
     }
 }

@@ -5,34 +5,17 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use kenning_wire::motion::{Difference, Motion};
+use kenning_wire::motion::Motion;
 
-use super::log::{Change, ChangeRef, Log, NetChange, Shift, flag};
+use super::log::{Change, ChangeLog, ChangeRef, Log, flag};
+use super::marks::{Marks, groups_in, marks_of};
+use super::shard::{Inbox, SHARD_IDS, Shard, Shards};
+use super::{History, Presence};
 use crate::base::geometry::Fine;
-use crate::base::memory::{AHEAD, prefetch, prefetch_from, reserve};
+use crate::base::memory::{AHEAD, prefetch_from, reserve};
 use crate::base::{FieldRow, GroupKey, NetId, Slot, Tick, is_visible};
 use crate::delta::Fields;
-use crate::schema::rules::{ArchetypeRules, Rules};
-
-/// An entity's marks are its mask, and then for each membership its key and the tick in which it last changed from
-/// one key to another.
-type Marks = [u64; 9];
-
-/// With no ticks in them.
-fn marks_of(fields: Fields<'_>) -> Marks {
-    let mut marks = Marks::default();
-    marks[0] = fields.archetype.mask_field.map_or(0, |field| fields.integer(field));
-    for (index, &(_, key)) in fields.archetype.memberships.iter().enumerate() {
-        marks[1 + 2 * index] = fields.integer(key);
-    }
-    marks
-}
-
-/// Those of a change that brings a motion.
-#[inline(always)]
-pub(super) fn motion_flags(shift: Option<Shift>, is_teleport: bool) -> u8 {
-    flag::MOVED | if shift.is_none() { flag::FAR } else { 0 } | if is_teleport { flag::TELEPORTED } else { 0 }
-}
+use crate::schema::rules::Rules;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Life {
@@ -46,7 +29,7 @@ pub(crate) enum Life {
 #[derive(Clone, Copy, Debug)]
 #[repr(align(64))]
 pub(crate) struct Replica {
-    last_change: ChangeRef,
+    pub(super) last_change: ChangeRef,
     /// The visibility position.
     pub at: Fine,
     pub motion: Motion,
@@ -57,7 +40,7 @@ pub(crate) struct Replica {
     pub grid_index: u32,
     pub archetype: u16,
     pub life: Life,
-    mark_words: u8,
+    pub(super) mark_words: u8,
 }
 
 impl Replica {
@@ -67,51 +50,19 @@ impl Replica {
     }
 }
 
-/// All that decides whether a session holds an entity.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Presence<'a> {
-    pub id: NetId,
-    pub archetype: u16,
-    pub at: Fine,
-    marks: &'a [u64],
-}
-
-impl<'a> Presence<'a> {
-    #[inline]
-    pub fn mask(&self) -> u32 {
-        self.marks.first().map_or(0, |&mask| mask as u32)
-    }
-
-    #[inline]
-    pub fn is_positioned(&self) -> bool {
-        self.id.is_positioned()
-    }
-
-    /// Its groups, each with the tick in which it came there from another.
-    #[inline]
-    pub fn groups(&self, rules: &'a Rules) -> impl Iterator<Item = (GroupKey, Tick)> + use<'a> {
-        groups_in(self.marks, rules.archetype(self.archetype))
-    }
-}
-
-#[inline]
-fn groups_in<'a>(marks: &'a [u64], archetype: &'a ArchetypeRules) -> impl Iterator<Item = (GroupKey, Tick)> {
-    let pairs = marks.get(1..).unwrap_or_default().as_chunks().0.iter().zip(&archetype.memberships);
-    pairs.filter(|([key, _], _)| *key != 0).map(|(&[key, rekeyed], &(set, _))| (GroupKey { set, key }, Tick(rekeyed)))
-}
-
 pub(crate) struct Replicas {
     first_id: NetId,
     replicas: Vec<Replica>,
-    /// `mark_stride` words for each replica, up to the last that has any.
-    marks: Vec<u64>,
-    mark_stride: usize,
+    shards: Vec<Shard>,
+    /// For each shard, the last tick in which it had a change. They are apart, so that quiet shards are not read.
+    last_changes: Vec<Tick>,
+    marks: Marks,
     members: BTreeSet<(GroupKey, NetId)>,
     /// Free ids, each with the tick of its death.
     resting: VecDeque<(Tick, NetId)>,
     /// Those whose entity has gone since the last tick.
     doomed: Vec<NetId>,
-    pub(super) log: Log,
+    log: Log,
 }
 
 impl Replicas {
@@ -119,8 +70,9 @@ impl Replicas {
         Self {
             first_id,
             replicas: Vec::new(),
-            marks: Vec::new(),
-            mark_stride: rules.mark_words,
+            shards: Vec::new(),
+            last_changes: Vec::new(),
+            marks: Marks::new(first_id, rules),
             members: BTreeSet::new(),
             resting: VecDeque::new(),
             doomed: Vec::new(),
@@ -209,13 +161,6 @@ impl Replicas {
         &mut self.replicas[(id.0 - self.first_id.0) as usize]
     }
 
-    #[inline]
-    fn mark_range(&self, id: NetId) -> std::ops::Range<usize> {
-        let words = usize::from(self.get(id).mark_words);
-        let start = if words == 0 { 0 } else { (id.0 - self.first_id.0) as usize * self.mark_stride };
-        start..start + words
-    }
-
     /// Gives an entity an id. Nobody can hold it until it is brought to life.
     pub(super) fn allocate(&mut self, slot: Slot, field_row: FieldRow, archetype: u16, rules: &Rules) -> NetId {
         let mark_words = rules.archetype(archetype).mark_words() as u8;
@@ -240,9 +185,11 @@ impl Replicas {
                 self.replicas.push(replica);
             }
         }
-        let marks = self.mark_range(id);
-        self.marks.resize(self.marks.len().max(marks.end), 0);
-        self.marks[marks].fill(0);
+        if self.replicas.len() > self.shards.len() * SHARD_IDS {
+            self.shards.push(Shard { changes: ChangeLog::new(self.log.ticks()), inbox: Inbox::default() });
+            self.last_changes.push(Tick(0));
+        }
+        self.marks.of_mut(id, &replica).fill(0);
         id
     }
 
@@ -253,8 +200,8 @@ impl Replicas {
             self.change(id).flags |= flag::BORN;
         }
         self.get_mut(id).life = Life::Alive;
-        let range = self.mark_range(id);
-        self.marks[range.clone()].copy_from_slice(&marks_of(fields)[..range.len()]);
+        let marks = self.marks.of_mut(id, &self.replicas[id.index() - self.first_id.index()]);
+        marks.copy_from_slice(&marks_of(fields)[..marks.len()]);
         self.index_keys(id, rules);
     }
 
@@ -270,10 +217,10 @@ impl Replicas {
     }
 
     /// Takes the mask and keys from `marks`.
-    fn set_marks(&mut self, id: NetId, marks: &Marks, rules: &Rules) {
-        let range = self.mark_range(id);
-        let old = &self.marks[range.clone()];
-        if range.is_empty() || old[0] == marks[0] && (1..old.len()).step_by(2).all(|key| old[key] == marks[key]) {
+    fn set_marks(&mut self, id: NetId, marks: &[u64], rules: &Rules) {
+        let replica = *self.get(id);
+        let old = self.marks.of(id, &replica);
+        if old.is_empty() || old[0] == marks[0] && (1..old.len()).step_by(2).all(|key| old[key] == marks[key]) {
             return;
         }
         let page = self.log.current();
@@ -284,7 +231,7 @@ impl Replicas {
         change.old_marks = old_marks;
 
         self.unindex_keys(id, rules);
-        let ours = &mut self.marks[range];
+        let ours = self.marks.of_mut(id, &replica);
         ours[0] = marks[0];
         for key in (1..ours.len()).step_by(2) {
             if ours[key] != marks[key] {
@@ -306,12 +253,12 @@ impl Replicas {
     }
 
     fn index_keys(&mut self, id: NetId, rules: &Rules) {
-        let groups = groups_in(&self.marks[self.mark_range(id)], rules.archetype(self.get(id).archetype));
+        let groups = groups_in(self.marks.of(id, self.get(id)), rules.archetype(self.get(id).archetype));
         self.members.extend(groups.map(|(group, _)| (group, id)));
     }
 
     fn unindex_keys(&mut self, id: NetId, rules: &Rules) {
-        for (group, _) in groups_in(&self.marks[self.mark_range(id)], rules.archetype(self.get(id).archetype)) {
+        for (group, _) in groups_in(self.marks.of(id, self.get(id)), rules.archetype(self.get(id).archetype)) {
             self.members.remove(&(group, id));
         }
     }
@@ -327,46 +274,52 @@ impl Replicas {
         self.change_replica(id).0
     }
 
-    #[inline(always)]
     pub(super) fn change_replica(&mut self, id: NetId) -> (&mut Change, &mut Replica) {
-        if self.get(id).last_change.tick() != self.log.tick {
-            self.log_first_change(id, 0, Shift::default());
-        }
-        let replica = &mut self.replicas[(id.0 - self.first_id.0) as usize];
-        (&mut self.log.current().changes[replica.last_change.index()], replica)
+        let (index, shard) = (id.index() - self.first_id.index(), self.wake_shard(id));
+        let replica = &mut self.replicas[index];
+        (self.shards[shard].changes.of(id, replica, self.log.tick), replica)
     }
 
-    /// For an entity that has no change in this tick yet.
+    /// Where to leave news of an entity, which is logged when its shard is [lent](Self::lend_shards).
     #[inline(always)]
-    pub(super) fn log_first_change(&mut self, id: NetId, flags: u8, shift: Shift) -> &mut Replica {
-        let (replica, tick) = (&mut self.replicas[(id.0 - self.first_id.0) as usize], self.log.tick);
-        debug_assert!(replica.last_change.tick() < tick);
-        let changes = &mut self.log.current().changes;
-        let previous = std::mem::replace(&mut replica.last_change, ChangeRef::new(tick, changes.len()));
-        let (old_at, has_keys) = (replica.at, replica.mark_words > 1);
-        let (previous_age, previous_index) =
-            ((tick - previous.tick()).min(u16::MAX.into()) as u16, previous.index() as u32);
-        changes.push(Change {
-            previous_age,
-            previous_index,
-            fields: 0,
-            id,
-            old_at,
-            old_marks: 0,
-            flags,
-            shift,
-            has_keys,
-        });
-        replica
+    pub(super) fn inbox(&mut self, id: NetId) -> &mut Inbox {
+        let shard = self.wake_shard(id);
+        &mut self.shards[shard].inbox
     }
 
-    /// Gives an entity a motion that starts in this tick, whatever else has happened to it in this one.
-    pub(super) fn set_motion(&mut self, id: NetId, motion: Motion, is_teleport: bool) {
-        let tick = self.log.tick.low_bits();
-        let (change, replica) = self.change_replica(id);
-        let shift = change.shift.plus(&replica.motion, tick.wrapping_sub(replica.start_tick), &motion);
-        (change.flags, change.shift) = (change.flags | motion_flags(shift, is_teleport), shift.unwrap_or_default());
-        (replica.motion, replica.start_tick) = (motion, tick);
+    /// Gives the index of an id's shard, whose log is then turned to this tick.
+    #[inline(always)]
+    fn wake_shard(&mut self, id: NetId) -> usize {
+        let shard = (id.index() - self.first_id.index()) / SHARD_IDS;
+        if self.last_changes[shard] != self.log.tick {
+            self.last_changes[shard] = self.log.tick;
+            self.shards[shard].changes.turn_to(self.log.tick, self.log.floor());
+        }
+        shard
+    }
+
+    /// The shards, in runs of up to `len`. Runs with no change after tick `since` are left out.
+    pub(super) fn lend_shards(&mut self, len: usize, since: Tick) -> impl Iterator<Item = Shards<'_>> {
+        let (len, marks, log) = (len.min(self.shards.len()).max(1), &self.marks, &self.log);
+        let runs = self.shards.chunks_mut(len).zip(self.last_changes.chunks(len));
+        let runs =
+            (self.first_id.0..).step_by(len * SHARD_IDS).zip(runs.zip(self.replicas.chunks_mut(len * SHARD_IDS)));
+        runs.map(move |(first, ((shards, last_changes), replicas))| Shards {
+            first: NetId(first),
+            shards,
+            last_changes,
+            replicas,
+            marks,
+            log,
+        })
+        .filter(move |run| run.last_changes.iter().any(|&tick| tick > since))
+    }
+
+    /// This tick's changes, a shard's at a time, with its first id.
+    fn changes(&self) -> impl Iterator<Item = (NetId, &[Change])> {
+        let shards = (self.first_id.0..).step_by(SHARD_IDS).zip(&self.shards).zip(&self.last_changes);
+        let busy = shards.filter(|(_, tick)| **tick == self.log.tick);
+        busy.map(|((first, shard), _)| (NetId(first), shard.changes.of_tick(self.log.tick)))
     }
 
     /// Logs that the sessions that can see `mask` are to be shown a guarded field anew.
@@ -394,103 +347,45 @@ impl Replicas {
         }
         let mut keyed = std::mem::take(&mut self.log.current().keyed);
         let tick = self.log.tick;
-        for change in &self.log.page(tick).changes {
+        for (id, change) in
+            self.changes().flat_map(|(first, all)| all.iter().map(move |it| (first + it.place.into(), it)))
+        {
             if change.has_keys && (change.flags != 0 || change.fields != 0) {
-                let before = self.presence_at(change.id, tick - 1).filter(|_| change.flags & !flag::MOVED != 0);
-                let groups = before.into_iter().chain(self.now(change.id)).flat_map(|presence| presence.groups(rules));
-                keyed.extend(groups.map(|(group, _)| (group, change.id)));
+                let before = self.presence_at(id, tick - 1).filter(|_| change.flags & !flag::MOVED != 0);
+                let groups = before.into_iter().chain(self.now(id)).flat_map(|presence| presence.groups(rules));
+                keyed.extend(groups.map(|(group, _)| (group, id)));
             }
         }
         keyed.sort_unstable();
         self.log.current().keyed = keyed;
     }
 
+    #[inline(always)]
+    pub fn history(&self, id: NetId) -> History<'_> {
+        let index = id.index() - self.first_id.index();
+        let (replica, changes) = (&self.replicas[index], &self.shards[index / SHARD_IDS].changes);
+        History { id, replica, marks: self.marks.of(id, replica), changes, log: &self.log }
+    }
+
     /// The entity as it is, if it is alive.
     #[inline]
     pub fn now(&self, id: NetId) -> Option<Presence<'_>> {
-        (self.get(id).life == Life::Alive).then(|| self.latest(id))
-    }
-
-    #[inline]
-    pub(super) fn latest(&self, id: NetId) -> Presence<'_> {
-        let replica = self.get(id);
-        Presence { id, archetype: replica.archetype, at: replica.at, marks: &self.marks[self.mark_range(id)] }
+        self.history(id).now()
     }
 
     /// The entity as it was at the end of a tick that the log reaches, if it was alive.
-    #[inline(always)]
+    #[inline]
     pub fn presence_at(&self, id: NetId, tick: Tick) -> Option<Presence<'_>> {
-        let (mut presence, mut existed) = (self.latest(id), self.get(id).life == Life::Alive);
-        for (when, change) in self.changes_after(id, tick) {
-            presence.at = change.old_at;
-            if change.flags & flag::MARKS_CHANGED != 0 {
-                presence.marks = &self.log.page(when).old_marks[change.old_marks as usize..][..presence.marks.len()];
-            }
-            existed = change.flags & flag::BORN == 0;
-        }
-        existed.then_some(presence)
+        self.history(id).at(tick)
     }
 
-    /// An entity's changes after tick `since`, each with its tick, from the last back.
-    #[inline(always)]
-    fn changes_after(&self, id: NetId, since: Tick) -> impl Iterator<Item = (Tick, &Change)> {
-        let mut next = self.get(id).last_change;
-        std::iter::from_fn(move || {
-            let tick = Some(next.tick()).filter(|&tick| tick > since)?;
-            let change = &self.log.page(tick).changes[next.index()];
-            next = ChangeRef::new(tick - u64::from(change.previous_age), change.previous_index as usize);
-            Some((tick, change))
-        })
-    }
-
-    /// What has happened to an entity after tick `since`, in a realm of this many `axes`.
-    #[inline(always)]
-    pub fn net_change(&self, id: NetId, since: Tick, axes: u8) -> NetChange {
-        /// Far short of this, only a full motion will do.
-        const FARTHEST: i32 = 1 << 28;
-        let (replica, has_flags) = (self.get(id), self.log.tick - since > 1);
-        // A point's age does not travel, so it starts in the frame that carries it.
-        let start_tick = if replica.motion.is_segment() { replica.start_tick } else { self.log.tick.low_bits() };
-        let (mut net, mut total, mut last_nudge) = (NetChange::default(), Difference::default(), self.log.tick + 1);
-        for (tick, change) in self.changes_after(id, since) {
-            net.fields |= change.fields;
-            net.flags |= change.flags;
-            if change.flags & flag::MOVED != 0 {
-                let (shift, ticks) = (change.shift.difference(), start_tick.wrapping_sub(tick.low_bits()) as i32);
-                for axis in 0..3 {
-                    let start = total.start[axis] + shift.start[axis] + shift.velocity[axis] * ticks;
-                    total.start[axis] = start.clamp(-FARTHEST, FARTHEST);
-                    total.velocity[axis] += shift.velocity[axis];
-                }
-                net.spread.add(total);
-                net.nudges.prepend_quiet(std::mem::replace(&mut last_nudge, tick) - tick - 1);
-                net.nudges.prepend_change(shift, axes, has_flags);
-            }
-        }
-        net.nudges.prepend_quiet(last_nudge - since - 1);
-        net
-    }
-
+    /// Calls `visit` with each entity that has changed in this tick.
     #[inline]
-    pub fn has_changed_since(&self, id: NetId, since: Tick) -> bool {
-        self.get(id).has_changed_since(since)
-    }
-
-    #[inline]
-    pub fn mask(&self, id: NetId, rules: &Rules) -> u32 {
-        if rules.has_masks { self.latest(id).mask() } else { 0 }
-    }
-
-    /// Calls `visit` once with each id that has changed after tick `since`.
-    #[inline]
-    pub fn for_each_changed(&self, since: Tick, mut visit: impl FnMut(NetId)) {
-        for tick in since.after_until(self.log.tick) {
-            let changes = &self.log.page(tick).changes;
+    pub fn for_each_changed(&self, mut visit: impl FnMut(History<'_>)) {
+        for (first, changes) in self.changes() {
             for (index, change) in changes.iter().enumerate() {
-                changes.get(index + AHEAD).into_iter().for_each(|ahead| prefetch(self.get(ahead.id)));
-                if self.get(change.id).last_change.tick() == tick {
-                    visit(change.id);
-                }
+                changes.get(index + AHEAD).into_iter().for_each(|ahead| self.prefetch(first + ahead.place.into()));
+                visit(self.history(first + change.place.into()));
             }
         }
     }

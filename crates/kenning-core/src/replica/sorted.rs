@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::buckets::{Buckets, UNSORTED, next_grain};
 use super::log::Ring;
-use super::sorter::{SortInputs, Sorter};
+use super::sorter::Sorter;
 use super::{Member, Presence};
 use crate::base::geometry::{Bounds, Fine, Metric};
 use crate::base::memory::{Stage, prefetch, prefetch_from};
@@ -13,7 +13,7 @@ use crate::base::{NetId, Tick};
 use crate::schema::rules::Rules;
 
 /// Short runs are copied in one piece of this size, so the records are followed by that much padding.
-pub(super) const COPY_WIDTH: usize = 64;
+pub(crate) const COPY_WIDTH: usize = 96;
 /// The most spans, beyond one tick, whose changes are sorted together in a tick.
 const MOST_UNIONS: usize = 8;
 /// Encoding this many changes once costs about what one session spends on encoding its own.
@@ -36,7 +36,7 @@ pub(super) fn distance(a: Fine, b: Fine) -> i32 {
 /// Columns have one value for each entry, and padding to a whole vector.
 #[derive(Default)]
 pub(crate) struct SortedChanges {
-    len: usize,
+    pub(super) len: usize,
     pub(super) buckets: Buckets,
     /// Where each bucket's entries start, and where the last one's end.
     pub(super) starts: Vec<u32>,
@@ -52,6 +52,9 @@ pub(crate) struct SortedChanges {
     pub ids: Vec<u32>,
     pub(super) offsets: Vec<u32>,
     pub(super) records: Vec<u8>,
+    /// Whether `travellers` is of these changes. Otherwise it only keeps its memory.
+    is_crowded: bool,
+    travellers: Option<Box<SortedChanges>>,
 }
 
 impl SortedChanges {
@@ -64,6 +67,12 @@ impl SortedChanges {
     #[inline]
     pub fn is_large(&self) -> bool {
         self.len > 8192
+    }
+
+    /// In a crowd, the few entries whose two places differ, by themselves and with no records.
+    #[inline]
+    pub fn travellers(&self) -> Option<&Self> {
+        self.travellers.as_deref().filter(|_| self.is_crowded)
     }
 
     /// Visits the entries that may have arrived within `bounds`, none of them twice.
@@ -103,16 +112,10 @@ impl SortedChanges {
         ((u32::from(low) | u32::from(high) << LANES) >> (first % LANES)) as u16 != 0
     }
 
-    /// Starts loading the record of an entry.
-    #[inline(always)]
-    pub fn prefetch_record(&self, entry: usize) {
-        prefetch_from(&self.records, self.offsets[entry] as usize);
-    }
-
     /// Starts loading part of what a scan of `bounds` will read. Each stage reads what the one before has loaded.
     #[inline(always)]
     pub fn prefetch(&self, bounds: Bounds, stage: Stage) {
-        let [x, low, z] = bounds.low.map(|fine| fine.max(0));
+        let (x, low, z) = (bounds.low[0].max(0), bounds.low[1].max(0), bounds.low[2].max(0));
         for y in [low, low.midpoint(bounds.high[1]).max(0), bounds.high[1].max(0)] {
             let start = &self.starts[self.buckets.of([x, y, z])];
             match stage {
@@ -129,18 +132,10 @@ impl SortedChanges {
         }
     }
 
-    /// Appends the records of a run of entries.
+    /// Where each entry's record starts, and the records. Both are padded.
     #[inline(always)]
-    pub fn copy(&self, run: Range<usize>, out: &mut Vec<u8>) {
-        let (start, end) = (self.offsets[run.start] as usize, self.offsets[run.end] as usize);
-        // A copy of a fixed size is a store or two, where any other is a call.
-        if end - start <= COPY_WIDTH {
-            let len = out.len() + end - start;
-            out.extend_from_slice(&self.records[start..][..COPY_WIDTH]);
-            out.truncate(len);
-        } else {
-            out.extend_from_slice(&self.records[start..end]);
-        }
+    pub fn records(&self) -> (&[u32], &[u8]) {
+        (&self.offsets, &self.records)
     }
 
     #[inline(always)]
@@ -153,34 +148,50 @@ impl SortedChanges {
     }
 }
 
+/// The sort of one span's changes, which a thread can do by itself.
+pub(super) struct Sort<'a> {
+    sorted: &'a mut SortedChanges,
+    /// The height of a row, as a shift.
+    grain: &'a mut u32,
+}
+
+impl Sort<'_> {
+    pub fn run(self, sorter: &mut Sorter, metric: &Metric, rules: &Rules) {
+        let (Self { sorted, grain }, len) = (self, sorter.len());
+        (sorted.len, sorted.is_crowded) = (len, len > UNSORTED && *grain < metric.cell_shift);
+        if len == 0 {
+            return;
+        }
+        let crowding = sorter.sort_into(sorted, Buckets::new(*grain, len, metric), metric, rules);
+        if sorted.is_crowded {
+            sorter.keep_travellers();
+            let buckets = Buckets::new(*grain + 2, sorter.len(), metric);
+            sorter.sort_into(sorted.travellers.get_or_insert_default(), buckets, metric, rules);
+        }
+        if len > UNSORTED {
+            *grain = next_grain(*grain, crowding, metric);
+        }
+    }
+}
+
 /// The sorted changes of each tick in the log, and of the last few ticks together when enough sessions would read them.
 pub(crate) struct SortedLog {
     tick: Tick,
     by_tick: Ring<SortedChanges>,
-    /// This tick's are the first few, one for each of `spans`. The rest only keep their memory.
+    /// This tick's are the first few, one for each of `spans` but the first. The rest only keep their memory.
     unions: Vec<SortedChanges>,
+    /// Rising from 1.
     spans: Vec<u64>,
     /// Each span that sessions will want in this tick, and how many will.
     readers: Vec<(u64, usize)>,
-    /// The height of a row, as a shift, by the logarithm of a span.
-    grains: [u32; u16::BITS as usize],
-    pub(super) sorter: Sorter,
-    /// How many of this tick's changes came before those of movers, which go to the sorter as they are logged.
-    earlier_changes: usize,
+    /// One for each of `spans`, and perhaps more.
+    grains: Vec<u32>,
 }
 
 impl SortedLog {
-    pub fn new(rules: &Rules, metric: &Metric) -> Self {
-        Self {
-            tick: Tick(0),
-            by_tick: Ring::new(rules.log_ticks),
-            unions: Vec::new(),
-            spans: Vec::new(),
-            readers: Vec::new(),
-            grains: [metric.cell_shift; _],
-            sorter: Sorter::default(),
-            earlier_changes: 0,
-        }
+    pub fn new(rules: &Rules) -> Self {
+        let (tick, unions, spans, readers, grains) = Default::default();
+        Self { tick, by_tick: Ring::new(rules.log_ticks), unions, spans, readers, grains }
     }
 
     /// Notes that a session will want the last `span` ticks together.
@@ -191,43 +202,31 @@ impl SortedLog {
         }
     }
 
-    /// Starts on a tick. The changes so far may still grow, so they are added last.
-    pub fn begin(&mut self, changes_so_far: usize) {
-        self.sorter.clear();
-        self.earlier_changes = changes_so_far;
+    /// Starts on `tick`, forgets the changes up to `floor`, and chooses the spans to sort.
+    pub(super) fn turn_to(&mut self, tick: Tick, floor: Tick, metric: &Metric) {
+        let changes = self.of_tick(self.tick).len;
+        self.tick = tick;
+        self.by_tick.turn_to(tick, floor);
+        self.readers.sort_unstable_by_key(|&(span, readers)| (std::cmp::Reverse(readers), span));
+        let shared = self
+            .readers
+            .drain(..)
+            .filter(|&(span, readers)| readers > changes * span.min(LONGEST_COSTLY_SPAN) as usize / CHANGES_PER_READER);
+        self.spans.clear();
+        self.spans.extend(shared.take(MOST_UNIONS).map(|(span, _)| span).chain([1]));
+        self.spans.sort_unstable();
+        self.unions.resize_with(self.unions.len().max(self.spans.len() - 1), SortedChanges::default);
+        self.grains.resize(self.unions.len() + 1, self.grains.last().copied().unwrap_or(metric.cell_shift));
     }
 
-    pub(super) fn build(&mut self, inputs: SortInputs<'_>) {
-        let SortInputs { replicas, metric, encoder, .. } = inputs;
-        self.tick = encoder.tick;
-        let changes = &replicas.log.page(self.tick).changes;
-        self.sorter.add_cold_changes(&changes[..self.earlier_changes], inputs);
-        let finish = |sorter: &mut Sorter, sorted: &mut SortedChanges, grain: &mut u32| {
-            sorted.len = sorter.len();
-            if !sorted.is_empty() {
-                let crowding =
-                    sorter.sort_into(sorted, Buckets::new(*grain, sorted.len, metric), metric, encoder.rules);
-                if sorted.len > UNSORTED {
-                    *grain = next_grain(*grain, crowding, metric);
-                }
-            }
-        };
-        let single = self.by_tick.turn_to(self.tick, replicas.log.floor());
-        finish(&mut self.sorter, single, &mut self.grains[0]);
+    pub(super) fn spans(&self) -> &[u64] {
+        &self.spans
+    }
 
-        self.readers.sort_unstable_by_key(|&(span, readers)| (std::cmp::Reverse(readers), span));
-        let shared = self.readers.drain(..).filter(|&(span, readers)| {
-            readers > changes.len() * span.min(LONGEST_COSTLY_SPAN) as usize / CHANGES_PER_READER
-        });
-        self.spans.clear();
-        self.spans.extend(shared.take(MOST_UNIONS).map(|(span, _)| span));
-        self.unions.resize_with(self.unions.len().max(self.spans.len()), SortedChanges::default);
-        for (&span, union) in self.spans.iter().zip(&mut self.unions) {
-            let since = self.tick - span;
-            self.sorter.clear();
-            replicas.for_each_changed(since, |id| self.sorter.add_history(id, since, inputs));
-            finish(&mut self.sorter, union, &mut self.grains[span.ilog2() as usize]);
-        }
+    /// One for each span.
+    pub(super) fn sorts(&mut self) -> impl Iterator<Item = Sort<'_>> {
+        let all = std::iter::once(self.by_tick.get_mut(self.tick)).chain(&mut self.unions);
+        all.zip(&mut self.grains).take(self.spans.len()).map(|(sorted, grain)| Sort { sorted, grain })
     }
 
     /// The changes of one tick of the log.
@@ -241,7 +240,7 @@ impl SortedLog {
     pub fn since(&self, since: Tick) -> Option<&SortedChanges> {
         match self.tick - since {
             1 => Some(self.of_tick(self.tick)),
-            span => Some(&self.unions[self.spans.iter().position(|&shared| shared == span)?]),
+            span => Some(&self.unions[self.spans.get(1..)?.iter().position(|&shared| shared == span)?]),
         }
     }
 }

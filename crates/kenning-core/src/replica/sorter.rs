@@ -1,19 +1,17 @@
 //! Sorted changes in the making: their entries in the order in which they were logged, and the sort that puts them in place.
 
 use super::buckets::Buckets;
-use super::log::Change;
 use super::sorted::{COPY_WIDTH, SortedChanges, distance, is_one_entry};
-use super::{Encoder, Member, NetChange, RecordFormat, Replicas, flag};
+use super::{Encoder, History, Member, NetChange, RecordFormat, flag};
+use crate::base::NetId;
 use crate::base::geometry::{Fine, Metric, NOWHERE};
 use crate::base::memory::{AHEAD, prefetch, recycle, reuse};
 use crate::base::simd::{LANES, bitmask};
-use crate::base::{NetId, Tick};
 use crate::schema::rules::Rules;
 
 /// All that a sorter reads.
 #[derive(Clone, Copy)]
 pub(super) struct SortInputs<'a> {
-    pub replicas: &'a Replicas,
     pub metric: &'a Metric,
     pub format: &'a RecordFormat,
     pub encoder: &'a Encoder<'a>,
@@ -36,10 +34,10 @@ pub(super) struct Sorter {
     entries: Vec<Entry>,
     /// Each entry's old and new z, in a volumetric realm.
     heights: Vec<[i32; 2]>,
-    pub records: Vec<u8>,
+    records: Vec<u8>,
     buckets: Vec<u32>,
     order: Vec<u32>,
-    pub reach: i32,
+    reach: i32,
 }
 
 impl Sorter {
@@ -55,56 +53,40 @@ impl Sorter {
         self.reach = 0;
     }
 
-    /// Adds some of this tick's changes, whose replicas are at hand.
-    fn add_changes(&mut self, changes: &[Change], inputs: SortInputs<'_>) {
-        let SortInputs { replicas, metric, format, encoder } = inputs;
-        for change in changes {
-            let replica = replicas.get(change.id);
-            let moved = distance(change.old_at, replica.at);
-            if change.flags & (flag::BORN | flag::DIED | flag::MARKS_CHANGED | flag::DISCLOSED) != 0
-                || moved > metric.half_cell()
-            {
-                self.add_history(change.id, encoder.tick - 1, inputs);
-                continue;
-            }
-            let (start, class) = (self.records.len(), encoder.rules.archetype(replica.archetype).class);
-            let delta = NetChange::of_one_tick(change.fields, change.flags, change.shift, metric.axes);
-            encoder.update(change.id, replica, delta, format, &mut self.records);
-            self.reach = self.reach.max(moved);
-            let mask = replicas.mask(change.id, encoder.rules);
-            self.push(change.id, class, mask, [change.old_at, replica.at], start, metric);
+    /// Adds all that has happened to an entity in some ticks.
+    #[inline(always)]
+    pub fn add(&mut self, history: History<'_>, net: NetChange, inputs: SortInputs<'_>) {
+        let (SortInputs { metric, format, encoder }, replica) = (inputs, history.replica);
+        let moved = distance(net.old_at, replica.at);
+        if net.flags & (flag::BORN | flag::DIED | flag::MARKS_CHANGED | flag::DISCLOSED) != 0
+            || moved > metric.half_cell()
+        {
+            return self.add_unusual(history, net, inputs);
         }
+        let (start, class) = (self.records.len(), encoder.rules.archetype(replica.archetype).class);
+        encoder.update(history, net, format, &mut self.records);
+        self.reach = self.reach.max(moved);
+        let mask = history.now().map_or(0, |presence| presence.mask());
+        self.push(history.id, class, mask, [net.old_at, replica.at], start, metric);
     }
 
-    /// Adds some of this tick's changes, whose replicas and fields must be fetched.
-    pub fn add_cold_changes(&mut self, changes: &[Change], inputs: SortInputs<'_>) {
-        let batch = |index: usize| changes.chunks(2 * AHEAD).nth(index).unwrap_or_default();
-        for turn in 0..changes.len().div_ceil(2 * AHEAD) + 2 {
-            batch(turn).iter().for_each(|change| prefetch(inputs.replicas.get(change.id)));
-            for replica in batch(turn.wrapping_sub(1)).iter().map(|change| inputs.replicas.get(change.id)) {
-                inputs.encoder.source.tables[usize::from(replica.archetype)].prefetch(replica.field_row);
-            }
-            self.add_changes(batch(turn.wrapping_sub(2)), inputs);
-        }
-    }
-
-    /// Adds all that has happened to an entity after tick `since`.
+    /// For an entity that may have appeared or disappeared.
     #[inline(never)]
-    pub fn add_history(
+    fn add_unusual(
         &mut self,
-        id: NetId,
-        since: Tick,
-        SortInputs { replicas, metric, format, encoder }: SortInputs<'_>,
+        history: History<'_>,
+        net: NetChange,
+        SortInputs { metric, format, encoder }: SortInputs<'_>,
     ) {
-        let (replica, mut before) = (replicas.get(id), replicas.presence_at(id, since));
-        let class = encoder.rules.archetype(replica.archetype).class;
-        if let Some(after) = replicas.now(id) {
-            let (start, delta) = (self.records.len(), replicas.net_change(id, since, metric.axes));
-            encoder.update(id, replica, delta, format, &mut self.records);
+        let (id, mut before) = (history.id, history.at(net.since));
+        let class = encoder.rules.archetype(history.replica.archetype).class;
+        if let Some(after) = history.now() {
+            let start = self.records.len();
+            encoder.update(history, net, format, &mut self.records);
             let old = before.take_if(|before| is_one_entry(before, &after, metric)).map(|before| before.at);
             self.reach = self.reach.max(old.map_or(0, |old| distance(old, after.at)));
             self.push(id, class, after.mask(), [old.unwrap_or(NOWHERE), after.at], start, metric);
-            if delta.flags & flag::DISCLOSED != 0 {
+            if net.flags & flag::DISCLOSED != 0 {
                 // It looks like an appearance, so that each holder judges the entity.
                 self.push(id, class, after.mask(), [NOWHERE, after.at], self.records.len(), metric);
             }
@@ -114,9 +96,32 @@ impl Sorter {
         }
     }
 
+    /// Appends another's entries.
+    pub fn absorb(&mut self, other: &Self) {
+        let offset = self.records.len() as u32;
+        self.entries
+            .extend(other.entries.iter().map(|&entry| Entry { record_start: entry.record_start + offset, ..entry }));
+        self.heights.extend_from_slice(&other.heights);
+        self.records.extend_from_slice(&other.records);
+        self.reach = self.reach.max(other.reach);
+    }
+
+    /// Drops the records, and the entries that are where they were.
+    pub fn keep_travellers(&mut self) {
+        let mut kept = 0;
+        for index in 0..self.entries.len() {
+            let (entry, [old_z, new_z]) = (self.entries[index], self.heights.get(index).copied().unwrap_or_default());
+            self.entries[kept] = Entry { record_len: 0, ..entry };
+            self.heights.get_mut(kept).into_iter().for_each(|heights| *heights = [old_z, new_z]);
+            kept += usize::from((entry.old != entry.new) | (old_z != new_z));
+        }
+        self.entries.truncate(kept);
+        self.heights.truncate(kept);
+    }
+
     /// Its record runs from `start` to the end of the records.
     #[inline(always)]
-    pub fn push(&mut self, id: NetId, class: u8, mask: u32, [old, new]: [Fine; 2], start: usize, metric: &Metric) {
+    fn push(&mut self, id: NetId, class: u8, mask: u32, [old, new]: [Fine; 2], start: usize, metric: &Metric) {
         self.entries.push(Entry {
             old: [old[0], old[1]],
             new: [new[0], new[1]],
@@ -133,7 +138,7 @@ impl Sorter {
     /// A counting sort. Gives how many other entries share the average entry's bucket.
     pub fn sort_into(&mut self, sorted: &mut SortedChanges, buckets: Buckets, metric: &Metric, rules: &Rules) -> f64 {
         let len = self.entries.len();
-        (sorted.buckets, sorted.reach) = (buckets, self.reach);
+        (sorted.len, sorted.buckets, sorted.reach) = (len, buckets, self.reach);
         let of_entries = reuse(&mut self.buckets, len);
         for (index, (bucket, entry)) in of_entries.iter_mut().zip(&self.entries).enumerate() {
             let [old_z, new_z] = self.heights.get(index).copied().unwrap_or_default();
@@ -174,7 +179,7 @@ impl Sorter {
         let order = &self.order[..len];
         let ([old_x, old_y, old_z], [new_x, new_y, new_z]) = (&mut sorted.old, &mut sorted.new);
         let (old_x, old_y, new_x, new_y) = (sized(old_x, len), sized(old_y, len), sized(new_x, len), sized(new_y, len));
-        let (ids, offsets) = (sized(&mut sorted.ids, len), sized(&mut sorted.offsets, len));
+        let (ids, offsets) = (sized(&mut sorted.ids, len), &mut reuse(&mut sorted.offsets, len + 2 * LANES)[..len]);
         let (sorted_records, mut end) = (reuse(&mut sorted.records, records.len()), 0);
         for (place, &index) in order.iter().enumerate() {
             if let Some(&[near, .., far]) = order.get(place + AHEAD / 2..place + 2 * AHEAD) {

@@ -48,9 +48,7 @@ impl Tiles {
 
     /// Counts this tick's changes.
     pub fn follow(&mut self, replicas: &Replicas, metric: &Metric, tick: Tick) {
-        replicas.for_each_changed(tick - 1, |id| {
-            self.count(replicas.presence_at(id, tick - 1), replicas.now(id), metric, tick)
-        });
+        replicas.for_each_changed(|history| self.count(history.at(tick - 1), history.now(), metric, tick));
         self.forget_old_zeros(tick);
     }
 

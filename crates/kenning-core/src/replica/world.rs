@@ -36,7 +36,7 @@ impl<'a> World<'a> {
 
     #[inline]
     pub fn zone(&self, realm: Option<RealmKey>) -> Option<&'a Zone> {
-        self.zones.zones.get(realm?).map(Box::as_ref)
+        self.zones.zones.get(realm?)
     }
 
     #[inline]
@@ -93,7 +93,7 @@ impl<'a> World<'a> {
 
     /// Whether any zone's changes in this tick are too many for the nearer caches.
     pub fn has_large_changes(&self) -> bool {
-        self.zones.keys.iter().any(|&key| self.zones.zones[key].sorted().of_tick(self.tick).is_large())
+        self.zones.zones.values().any(|zone| zone.sorted().of_tick(self.tick).is_large())
     }
 
     /// The counts behind a realm's aggregates.

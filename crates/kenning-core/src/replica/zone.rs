@@ -6,11 +6,15 @@ use kenning_wire::block;
 use kenning_wire::codec::Put;
 use kenning_wire::motion::{Lattice, Motion};
 
-use super::sorter::SortInputs;
+use super::shard::{Part, Shards};
+use super::sorted::Sort;
+use super::sorter::{SortInputs, Sorter};
 use super::{Encoder, Grid, Life, RecordFormat, Replicas, SortedLog, Tiles};
 use crate::base::geometry::Metric;
-use crate::base::{NetId, RealmId, RealmKey, Tick};
-use crate::delta::{Fields, Placement, Resident, Source, Write};
+use crate::base::memory::{AHEAD, prefetch_from};
+use crate::base::simd::Level;
+use crate::base::{NetId, RealmId, RealmKey, Slot, Tick};
+use crate::delta::{Fields, Placement, Resident, Run, Source, Write};
 use crate::schema::rules::Rules;
 
 pub(crate) struct Zone {
@@ -21,6 +25,9 @@ pub(crate) struct Zone {
     pub(super) replicas: Replicas,
     pub(super) grid: Grid,
     pub(super) sorted: SortedLog,
+    /// This tick's are the first `parts_used`. The rest only keep their memory.
+    parts: Vec<Part>,
+    parts_used: usize,
     /// One layer for each tile side that an aggregate uses here.
     pub(super) tiles: Vec<Tiles>,
     /// By rising id.
@@ -55,7 +62,9 @@ impl Zone {
             format: RecordFormat { lattices, ..*RecordFormat::NOWHERE },
             replicas: Replicas::new(NetId(0), tick, rules),
             grid: Grid::default(),
-            sorted: SortedLog::new(rules, &metric),
+            sorted: SortedLog::new(rules),
+            parts: vec![Part::default()],
+            parts_used: 0,
             tiles: if counts_tiles { Tiles::layers(rules, realm.kind) } else { Vec::new() },
             wide: Vec::new(),
             metric,
@@ -117,6 +126,17 @@ impl Zone {
     /// Logs what was written to one entity, apart from a mover's position.
     #[inline]
     pub(super) fn log_write(&mut self, id: NetId, write: &Write, placement: Option<Placement>, source: Source<'_>) {
+        let archetype = source.rules.archetype(write.archetype);
+        if placement.is_some() || write.fields & archetype.deciding_fields != 0 {
+            self.log_unusual_write(id, write, placement, source);
+        } else if let shared @ 1.. = write.fields & archetype.shared_fields() {
+            self.replicas.inbox(id).fields.push((id, shared));
+        }
+    }
+
+    /// For a write that changes an index.
+    #[inline(never)]
+    fn log_unusual_write(&mut self, id: NetId, write: &Write, placement: Option<Placement>, source: Source<'_>) {
         let fields = source.fields(write.archetype, write.row);
         if self.replicas.get(id).life == Life::Unborn {
             return self.bring_to_life(id, fields, placement.expect("what arrives is placed"), true, source.rules);
@@ -125,11 +145,11 @@ impl Zone {
         let Some(Placement { at, point }) = placement else { return };
         let motion = Motion { start: point, velocity: [0; 3] };
         if motion != self.replicas.get(id).motion {
-            self.replicas.set_motion(id, motion, true);
+            let (tick, (change, replica)) = (self.replicas.tick(), self.replicas.change_replica(id));
+            change.set_motion(replica, motion, true, tick, self.metric.axes);
         }
         if at != self.replicas.get(id).at {
-            let replica = self.replicas.change_replica(id).1;
-            self.grid.relocate(id, replica.grid_index, [std::mem::replace(&mut replica.at, at), at], &self.metric);
+            self.grid.moves.relocate(id, self.replicas.change_replica(id).1, at, &self.metric);
         }
     }
 
@@ -147,21 +167,112 @@ impl Zone {
         self.grid.insert(id, fields.archetype.class, &self.metric, &mut self.replicas);
     }
 
-    pub(super) fn begin_runs(&mut self) {
-        self.format.cover(self.replicas.end_id());
-        self.sorted.begin(self.replicas.log.page(self.replicas.tick()).changes.len());
+    /// Hands a run's movers to their shards. `ids` is by slot.
+    pub(super) fn post(&mut self, run: &Run, ids: &[NetId]) {
+        fn with_ids<'a, T>(
+            list: &'a [T],
+            ids: &'a [NetId],
+            slot: impl Fn(&T) -> Slot,
+        ) -> impl Iterator<Item = (NetId, &'a T)> {
+            list.iter().enumerate().map(move |(index, item)| {
+                list.get(index + 2 * AHEAD).into_iter().for_each(|ahead| prefetch_from(ids, slot(ahead).index()));
+                (ids[slot(item).index()], item)
+            })
+        }
+        for (id, drift) in with_ids(&run.drifts, ids, |it| it.slot) {
+            self.replicas.inbox(id).drifts.push((id, drift.at));
+        }
+        for (id, point) in with_ids(&run.points, ids, |it| it.slot) {
+            self.replicas.inbox(id).points.push((id, point.steps));
+        }
+        for (id, turn) in with_ids(&run.turns, ids, |it| it.slot) {
+            match turn.motion {
+                Some(motion) => self.replicas.inbox(id).turns.push((id, (turn.at, motion, turn.is_teleport))),
+                None => self.replicas.inbox(id).drifts.push((id, turn.at)),
+            }
+        }
     }
 
-    pub(super) fn end_runs(&mut self) {
-        self.grid.settle(&self.metric, &mut self.replicas);
-        self.wide.sort_unstable_by_key(|wide| wide.id);
+    /// The first half of indexing: for each run of up to `shards` shards, the job of logging and encoding it.
+    pub(super) fn encoding_jobs<'a>(
+        &'a mut self,
+        shards: usize,
+        encoder: &'a Encoder<'a>,
+    ) -> impl Iterator<Item = EncodingJob<'a>> {
+        let Self { metric, format, replicas, sorted, parts, parts_used, wide, .. } = self;
+        wide.sort_unstable_by_key(|wide| wide.id);
+        format.cover(replicas.end_id());
+        sorted.turn_to(encoder.tick, replicas.floor(), metric);
+        let (spans, inputs) = (sorted.spans(), SortInputs { metric, format, encoder });
+        let since = encoder.tick - spans[spans.len() - 1];
+        *parts_used = replicas.lend_shards(shards, since).count();
+        parts.resize_with(parts.len().max(*parts_used), Part::default);
+        if *parts_used == 0 {
+            parts[0].begin(spans.len());
+        }
+        replicas.lend_shards(shards, since).zip(parts).map(move |(shards, part)| EncodingJob {
+            shards,
+            spans,
+            inputs,
+            part,
+        })
     }
 
-    /// Sorts the tick's changes by key and by place, and counts them into the tiles.
-    pub(super) fn index(&mut self, encoder: &Encoder<'_>) {
-        self.replicas.sort_changes(encoder.rules);
-        let Self { sorted, replicas, metric, format, .. } = self;
-        sorted.build(SortInputs { replicas, metric, format, encoder });
-        self.tiles.iter_mut().for_each(|tiles| tiles.follow(&self.replicas, &self.metric, encoder.tick));
+    /// The second half: a sort for each span, and the upkeep of the other indexes.
+    pub(super) fn sorting_jobs(&mut self) -> impl Iterator<Item = SortingJob<'_>> {
+        let Self { metric, replicas, grid, sorted, parts, parts_used, tiles, .. } = self;
+        parts[..*parts_used].iter_mut().for_each(|part| grid.moves.absorb(&mut part.moves));
+        let (first, others) = parts[..(*parts_used).max(1)].split_first_mut().expect("there is a part");
+        let (others, metric) = (&*others, &*metric);
+        let sorts = sorted.sorts().zip(&mut first.sorters).enumerate();
+        sorts
+            .map(move |(span, (sort, sorter))| SortingJob::Sort { sort, sorter, others, span, metric })
+            .chain([SortingJob::Upkeep { replicas, grid, tiles, metric }])
+    }
+}
+
+pub(super) struct EncodingJob<'a> {
+    shards: Shards<'a>,
+    spans: &'a [u64],
+    inputs: SortInputs<'a>,
+    part: &'a mut Part,
+}
+
+impl EncodingJob<'_> {
+    pub fn run(self, level: Level) {
+        self.shards.log_and_encode(self.spans, self.inputs, level, self.part);
+    }
+}
+
+pub(super) enum SortingJob<'a> {
+    /// `span` is an index into each part's sorters.
+    Sort {
+        sort: Sort<'a>,
+        sorter: &'a mut Sorter,
+        others: &'a [Part],
+        span: usize,
+        metric: &'a Metric,
+    },
+    Upkeep {
+        replicas: &'a mut Replicas,
+        grid: &'a mut Grid,
+        tiles: &'a mut [Tiles],
+        metric: &'a Metric,
+    },
+}
+
+impl SortingJob<'_> {
+    pub fn run(self, rules: &Rules) {
+        match self {
+            Self::Sort { sort, sorter, others, span, metric } => {
+                others.iter().for_each(|part| sorter.absorb(&part.sorters[span]));
+                sort.run(sorter, metric, rules);
+            }
+            Self::Upkeep { replicas, grid, tiles, metric } => {
+                grid.settle(metric, replicas);
+                replicas.sort_changes(rules);
+                tiles.iter_mut().for_each(|tiles| tiles.follow(replicas, metric, replicas.tick()));
+            }
+        }
     }
 }

@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 use super::Server;
 use crate::authority::Edit;
 use crate::base::error::{BulkError, WriteError};
+use crate::base::memory::Stage;
 use crate::base::{Entity, NetId, RealmId};
 use crate::delta::Lookups;
 
@@ -58,9 +59,11 @@ impl Server {
         loop {
             batch.extend(writes.by_ref().take(BATCH));
             let is_last = batch.len() < BATCH;
-            self.store().prefetch(batch.iter().map(|&(entity, _)| entity));
+            for stage in [Stage::Directory, Stage::Contents] {
+                batch.iter().for_each(|&(entity, _)| self.store().prefetch(entity, stage));
+            }
             for (entity, value) in batch.drain(..) {
-                if let Err(error) = self.set(entity, field, value) {
+                if let Err(error) = self.authority.set(entity, field, value) {
                     errors.push(error);
                 }
             }

@@ -21,9 +21,9 @@ use std::time::{Duration, Instant};
 use kenning_wire::catalog::Catalog;
 
 use crate::authority::Authority;
-use crate::base::Session;
 use crate::base::error::{SchemaError, SessionError};
 use crate::base::simd::Level;
+use crate::base::{Crew, Session};
 use crate::interest::Steering;
 use crate::schema::Schema;
 use crate::schema::rules::Rules;
@@ -60,6 +60,7 @@ pub struct Server {
     event_types: foldhash::HashSet<TypeId>,
     queued_writes: WriteQueue,
     level: Level,
+    crew: Crew,
     /// The application's time at the first tick.
     first_tick_at: Option<Duration>,
     /// The time of the last tick, from the first.
@@ -121,6 +122,7 @@ impl Server {
             event_types: foldhash::HashSet::default(),
             queued_writes: WriteQueue::new(rules.limits.queued_writes as usize),
             level: Level::best(),
+            crew: Crew::default(),
             first_tick_at: None,
             now: Duration::ZERO,
             last_tick_times: StageTimes::default(),
@@ -148,19 +150,20 @@ impl Server {
 
         match &mut self.clients {
             Clients::Here(replicator) => {
+                let _shift = self.crew.begin_shift();
                 let observed = replicator.plan(authority.source(), authority.tick(), now);
                 times.aim = lap();
-                authority.detect(observed, self.level);
+                authority.detect(observed, self.level, &self.crew);
                 let delta = &authority.delta();
                 replicator.apply(delta);
                 times.project = lap();
-                replicator.index(delta);
+                replicator.index(delta, self.level, &self.crew);
                 times.index = lap();
-                replicator.publish(delta, self.level);
+                replicator.publish(delta, self.level, &self.crew);
                 times.gather = lap();
             }
             Clients::Elsewhere(relay) => {
-                authority.detect(&[], self.level);
+                authority.detect(&[], self.level, &self.crew);
                 relay.take_tick(authority, now);
                 times.project = lap();
             }
@@ -186,9 +189,13 @@ impl Server {
         Duration::from_secs(1) / self.rules.tick_hz
     }
 
-    /// Makes frames on this many threads, the caller's included. The default is 1. The bytes are the same either way.
+    /// Runs ticks on this many threads, the caller's included. The default is 1. The bytes are the same either way.
     pub fn set_threads(&mut self, threads: usize) -> std::io::Result<()> {
-        self.clients.replicator_mut().map_or(Ok(()), |replicator| replicator.set_threads(threads))
+        if let Some(replicator) = self.clients.replicator_mut() {
+            self.crew = Crew::new(threads)?;
+            replicator.set_threads(threads);
+        }
+        Ok(())
     }
 
     /// Turns vector instructions off or on. The bytes are the same either way, which is what this is for testing.

@@ -7,10 +7,9 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use kenning_wire::codec::{Decoded, Malformed, Reader};
+use kenning_wire::codec::{Decoded, Malformed};
 use kenning_wire::codes::{CloseReason, Refusal};
 use kenning_wire::message::LinkQuality;
-use kenning_wire::value;
 use serde::{Deserialize, Serialize};
 use slotmap::{SecondaryMap, SlotMap};
 
@@ -20,8 +19,8 @@ use crate::delta::{Lookups, Source};
 use crate::interest::Steering;
 use crate::schema::rules::Rules;
 use crate::session::{
-    Admission, Closing, CommandHeader, Ending, Greeting, Occupants, ReceivedCommand, Roster, ServerEvent, SessionHost,
-    Steer, pause_in,
+    Admission, Closing, CommandFields, CommandHeader, Ending, Greeting, Occupants, ReceivedCommand, Roster,
+    ServerEvent, SessionHost, Steer, pause_in,
 };
 
 /// A call that a worker's application made about a session, for its gateway.
@@ -67,12 +66,7 @@ pub struct RelayedCommand {
 impl RelayedCommand {
     /// `authority` is the gateway's.
     pub(super) fn new(command: &ReceivedCommand, authority: &Authority) -> Self {
-        let (header, mut fields) = (command.header(), Vec::new());
-        for ((_, value), field) in command.values().zip(&authority.source().rules.commands[header.index].fields) {
-            if value::encode(value, &field.field_type, &mut fields).is_err() {
-                fields.extend(&field.zero);
-            }
-        }
+        let (header, fields) = (command.header(), command.encoded().to_vec());
         Self { header, realm: command.realm().and_then(|realm| authority.spaces().space(realm)), fields }
     }
 }
@@ -199,8 +193,7 @@ impl Relay {
     pub fn deliver(&mut self, session: Session, command: &RelayedCommand, authority: &Authority) -> Decoded<()> {
         self.note_realm(session, command.realm, authority);
         let declared = self.rules.commands.get(command.header.index).ok_or(Malformed("an unknown command"))?;
-        let reader = &mut Reader::new(&command.fields);
-        let values = declared.fields.iter().map(|it| value::decode(reader, &it.field_type)).collect::<Decoded<_>>()?;
+        let fields = CommandFields::read(&command.fields, declared)?;
         match self.roster.has(session.0) {
             false => {}
             true if self.roster.is_backlogged() || !self.roster.has_room_for_command(session.0) => {
@@ -213,7 +206,7 @@ impl Relay {
                     realm,
                     self.rules.clone(),
                     command.header,
-                    values,
+                    fields,
                 )));
             }
         }

@@ -8,7 +8,7 @@ use kenning_wire::value::widen;
 use super::Server;
 use crate::base::error::SessionError;
 use crate::base::{Entity, RealmId, Session, SessionKey};
-use crate::interest::{Steering, Why};
+use crate::interest::{Pins, Steering, Why};
 use crate::session::Steer;
 use crate::store::Record;
 
@@ -145,7 +145,7 @@ impl Server {
         before: &Steering,
         steers: &[Steer],
     ) -> Result<(), SessionError> {
-        let mut after = Steering { pins: Vec::new(), ..*before };
+        let mut after = Steering { pins: Pins::default(), ..*before };
         for steer in steers {
             self.check_steer(key, &mut after, steer)?;
         }

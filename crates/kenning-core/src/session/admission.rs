@@ -154,7 +154,7 @@ impl Replicator {
             resume_grace_ms: limits.resume_ms,
             max_client_body: limits.message_bytes,
             max_frame: limits.frame_bytes,
-            next_command: session.cold.last_command + 1,
+            next_command: session.commands.last + 1,
             next_request: session.requests.as_ref().map_or(0, |requests| requests.last_taken) + 1,
         };
         ServerMessage::Welcome(welcome).put(&mut session.cold.preamble);

@@ -127,7 +127,7 @@ fn make_room(
 /// Forgets what belonged to the realm that the session is leaving.
 fn leave_realm(session: &mut SessionState, tick: Tick) {
     if session.view.realm().is_some() {
-        session.cold.left_realm_tick = tick;
+        session.commands.left_realm_tick = tick;
         session.footprint = None;
     }
 }
@@ -193,7 +193,7 @@ fn put_view_block(profile: Option<u16>, variant: Option<&Variant>, radius: f64, 
 fn put_private(world: &World<'_>, session: &mut SessionState, out: &mut Vec<u8>) {
     session.notices.put(out);
     session.requests.iter().for_each(|requests| requests.put(&session.view, out));
-    session.owner.put(world, session.steering.controlled, &session.view, session.needs_reset, out);
+    session.owner.put(world, &session.steering, &session.view, session.needs_reset, out);
 }
 
 #[inline]

@@ -112,11 +112,11 @@ impl SessionHost for Replicator {
     }
 
     fn has_left_realm(&self, command: &ReceivedCommand) -> bool {
-        self.sessions[command.session().0].cold.has_left_realm_since(Tick(command.applied_tick()))
+        self.sessions[command.session().0].commands.has_left_realm_since(Tick(command.applied_tick()))
     }
 
     fn refuse(&mut self, key: SessionKey, sequence: u64, code: u32) {
-        if sequence <= self.sessions[key].cold.last_command {
+        if sequence <= self.sessions[key].commands.last {
             self.refuse_message(key, subject::COMMAND, sequence, code);
         }
     }

@@ -3,20 +3,23 @@
 use std::time::Duration;
 
 use kenning_wire::block::subject;
-use kenning_wire::codec::{Malformed, Reader, require};
+use kenning_wire::codec::{Malformed, require};
 use kenning_wire::codes::{CloseReason, Refusal};
 use kenning_wire::message::{ClientMessage, CommandMessage, RequestMessage};
 use kenning_wire::stream::MAX_HELLO_BODY;
-use kenning_wire::value::{self, Reference, Value};
 
 use super::links::Phase;
-use super::{CommandHeader, Decision, Ending, GroupRequest, ReceivedCommand, Replicator, ServerEvent, SessionState};
+use super::{
+    CommandFields, CommandHeader, Decision, Ending, GroupRequest, ReceivedCommand, Replicator, ServerEvent,
+    SessionState,
+};
+use crate::base::memory::prefetch_all;
 use crate::base::{Entity, GroupKey, LinkKey, Rate, RealmId, Session, SessionKey, Tick};
 use crate::delta::Source;
 use crate::interest::Hull;
 use crate::replica::World;
 use crate::schema::group::Requests;
-use crate::schema::rules::{FieldRules, Selection};
+use crate::schema::rules::Selection;
 
 const SECONDS_OF_BYTES_AT_ONCE: f64 = 4.0;
 /// How many refusals are sustained abuse. The depth allows for a whole window of requests being sent again.
@@ -59,8 +62,9 @@ impl Replicator {
         if !state.inbound.take(bytes.len() as f64, Rate { per_second, depth }, self.now) {
             return Err(Fault::Abuse("too many bytes a second"));
         }
-        if matches!(phase, Phase::Open(_)) {
+        if let Phase::Open(key) = phase {
             state.since = self.now;
+            prefetch_all(&self.sessions[key]);
         }
         let mut reassembly = std::mem::take(&mut state.reassembly);
         while let Some(body) =
@@ -142,32 +146,30 @@ impl Replicator {
         self.check_applied(key, message.applied.tick)?;
         let (index, is_backlogged) = (message.command as usize, self.roster.is_backlogged());
         let declared = self.rules.commands.get(index).ok_or(Malformed("an unknown command"))?;
-        let cold = &mut *self.sessions[key].cold;
-        if message.sequence <= cold.last_command {
+        let SessionState { commands, cold, .. } = &mut self.sessions[key];
+        if message.sequence <= commands.last {
             return Ok(Ok(()));
         }
-        require(message.sequence == cold.last_command + 1, "a gap in the sequence of commands")?;
-        cold.last_command = message.sequence;
-        let reader = &mut Reader::new(message.fields);
-        let mut values: Vec<Value> =
-            declared.fields.iter().map(|field| value::decode(reader, &field.field_type)).collect::<Result<_, _>>()?;
+        require(message.sequence == commands.last + 1, "a gap in the sequence of commands")?;
+        commands.last = message.sequence;
+        let mut fields = CommandFields::read(message.fields, declared)?;
         let admitted = if is_backlogged {
             Err(Refusal::Busy)
-        } else if cold.has_left_realm_since(Tick(message.applied.tick)) && !declared.any_realm {
+        } else if commands.has_left_realm_since(Tick(message.applied.tick)) && !declared.any_realm {
             Err(Refusal::RealmChanged)
         } else {
-            cold.admit_command(index, self.roster.has_room_for_command(key), &self.rules, self.now)
+            commands.admit(index, &cold.role, self.roster.has_room_for_command(key), &self.rules, self.now)
         };
         if admitted.is_ok() {
             let (session, world) = (&self.sessions[key], &self.zones.world_between_ticks(source, self.tick));
-            values.iter_mut().zip(&declared.fields).for_each(|(value, field)| session.censor(value, field, world));
+            fields.empty_references(declared, |entity, archetypes| !session.may_name(entity, archetypes, world));
             let (realm, header) = (session.view.realm().map(RealmId), CommandHeader::of(message));
             self.roster.push(ServerEvent::Command(ReceivedCommand::new(
                 Session(key),
                 realm,
                 self.rules.clone(),
                 header,
-                values,
+                fields,
             )));
         }
         Ok(admitted)
@@ -211,7 +213,7 @@ impl Replicator {
 
     fn take_footprint(&mut self, key: SessionKey, applied_tick: Tick, vertices: Vec<[f64; 3]>) -> Result<(), Refusal> {
         let session = &mut self.sessions[key];
-        if session.cold.has_left_realm_since(applied_tick) {
+        if session.commands.has_left_realm_since(applied_tick) {
             Err(Refusal::RealmChanged)
         } else if !Hull::VERTICES.contains(&vertices.len()) {
             Err(Refusal::Degenerate)
@@ -223,17 +225,6 @@ impl Replicator {
 }
 
 impl SessionState {
-    /// Empties the references in a command's field that the session has no right to name.
-    fn censor(&self, value: &mut Value, field: &FieldRules, world: &World<'_>) {
-        let Some(archetypes) = &field.targets else { return };
-        for item in if let Value::List(items) = value { items } else { std::slice::from_mut(value) } {
-            if !matches!(item, Value::Reference(target) if self.may_name(Entity::named_by(*target), archetypes, world))
-            {
-                *item = Value::Reference(Reference::NONE);
-            }
-        }
-    }
-
     fn may_name(&self, entity: Entity, archetypes: &[u16], world: &World<'_>) -> bool {
         let Some(found) = world.find(entity) else { return false };
         let is_held = || world.replica(&found).is_some_and(|(id, home)| self.view.holds(id, home, world.rules));

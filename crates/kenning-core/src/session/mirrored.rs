@@ -49,7 +49,7 @@ impl Replicator {
     pub fn settle_up_to(&mut self, session: Session, sequence: u64) {
         if self.roster.has(session.0) {
             let session = &mut self.sessions[session.0];
-            session.owner.last_settled = sequence.min(session.cold.last_command).max(session.owner.last_settled);
+            session.owner.last_settled = sequence.min(session.commands.last).max(session.owner.last_settled);
         }
     }
 

@@ -3,6 +3,7 @@
 mod admission;
 mod arrivals;
 mod budget;
+mod commands;
 mod flow;
 mod footprint;
 mod frame;
@@ -16,6 +17,7 @@ mod occupants;
 mod outbox;
 mod owner;
 mod pulse;
+mod received;
 mod requests;
 mod roster;
 mod router;
@@ -34,7 +36,7 @@ use slotmap::SecondaryMap;
 
 use crate::base::memory::{AHEAD, prefetch_all};
 use crate::base::simd::Level;
-use crate::base::{Entity, NetId, RealmKey, SessionKey, Slot, ThreadPool, Tick, is_visible};
+use crate::base::{Crew, DenseMap, Entity, NetId, RealmKey, SessionKey, Slot, Tick, is_visible};
 use crate::delta::{Source, TickDelta};
 use crate::interest::Why;
 use crate::replica::Zones;
@@ -48,17 +50,18 @@ pub(crate) use links::pause_in;
 pub(crate) use occupants::Occupants;
 pub use outbox::{Channel, Outbox, Outgoing};
 use pulse::Lateness;
+pub use received::ReceivedCommand;
+pub(crate) use received::{CommandFields, CommandHeader};
 pub(crate) use roster::Roster;
 use router::Router;
-pub(crate) use server_event::CommandHeader;
-pub use server_event::{Adopted, Decision, Ending, Greeting, GroupRequest, ReceivedCommand, ServerEvent};
+pub use server_event::{Adopted, Decision, Ending, Greeting, GroupRequest, ServerEvent};
 pub use state::SessionCounters;
-use state::{Plan, SessionState, Sessions};
+use state::{Plan, SessionState};
 pub use steer::Steer;
 use writer::{FrameWriter, Shared};
 
 /// More writers than threads, so that a thread with a crowded one does not keep the others waiting.
-const WRITERS_PER_THREAD: usize = 8;
+const WRITERS_PER_THREAD: usize = 16;
 
 /// Keeps clients' copies of a world exact, from the tick deltas of its authority.
 ///
@@ -68,7 +71,7 @@ pub(crate) struct Replicator {
     rules: Arc<Rules>,
     zones: Zones,
     roster: Roster,
-    sessions: Sessions,
+    sessions: DenseMap<SessionKey, SessionState>,
     occupants: Occupants,
     arrivals: Arrivals,
     links: Links,
@@ -78,7 +81,6 @@ pub(crate) struct Replicator {
     dismissed: Vec<Dismissed>,
     router: Router,
     writers: Vec<FrameWriter>,
-    pool: Option<ThreadPool>,
     /// The realms that have a session in this tick, and the last tick in which each was listed there.
     observed: Vec<RealmKey>,
     last_observed: SecondaryMap<RealmKey, Tick>,
@@ -108,7 +110,7 @@ impl Replicator {
         Self {
             zones: Zones::new(&rules, is_mirrored),
             roster: Roster::new(&rules.limits),
-            sessions: Sessions::default(),
+            sessions: DenseMap::default(),
             occupants: Occupants::default(),
             arrivals: Arrivals::default(),
             links: Links::default(),
@@ -116,7 +118,6 @@ impl Replicator {
             dismissed: Vec::new(),
             router: Router::default(),
             writers: vec![FrameWriter::default()],
-            pool: None,
             observed: Vec::new(),
             last_observed: SecondaryMap::new(),
             floor: Tick(0),
@@ -184,25 +185,20 @@ impl Replicator {
     }
 
     /// Encodes the changes once, and sorts them and the events so that each session can find its own.
-    pub(crate) fn index(&mut self, delta: &TickDelta<'_>) {
-        self.zones.index(delta);
+    pub(crate) fn index(&mut self, delta: &TickDelta<'_>, level: Level, crew: &Crew) {
+        self.zones.index(delta, level, crew);
         self.router.file(delta.events, &self.zones.world(delta));
     }
 
     /// Puts each session's frame together.
-    pub(crate) fn publish(&mut self, delta: &TickDelta<'_>, level: Level) {
+    pub(crate) fn publish(&mut self, delta: &TickDelta<'_>, level: Level, crew: &Crew) {
         let shared =
             &Shared::new(self.zones.world(delta), (delta.events, &self.router), level, self.now, self.has_hitched);
         let (keys, sessions) = self.sessions.as_mut_slices();
-        match &self.pool {
-            None => self.writers[0].serve(shared, keys, sessions),
-            Some(pool) => {
-                let share = keys.len().div_ceil(self.writers.len()).max(1);
-                self.writers[keys.len().div_ceil(share)..].iter_mut().for_each(|idle| idle.output.clear());
-                let runs = self.writers.iter_mut().zip(keys.chunks(share).zip(sessions.chunks_mut(share)));
-                pool.share(runs, |(writer, (keys, sessions))| writer.serve(shared, keys, sessions));
-            }
-        }
+        let share = keys.len().div_ceil(self.writers.len()).max(1);
+        self.writers[keys.len().div_ceil(share)..].iter_mut().for_each(|idle| idle.output.clear());
+        let runs = self.writers.iter_mut().zip(keys.chunks(share).zip(sessions.chunks_mut(share)));
+        crew.share(runs, |(writer, (keys, sessions))| writer.serve(shared, keys, sessions));
         for dismissed in std::mem::take(&mut self.dismissed) {
             dismissed.see_off(shared, &mut self.writers[0], &mut self.links);
         }
@@ -264,13 +260,11 @@ impl Replicator {
         overflowed.into_iter().for_each(|key| self.close_session(key, CloseReason::Overflow, ""));
     }
 
-    pub(crate) fn set_threads(&mut self, threads: usize) -> std::io::Result<()> {
-        self.pool = (threads > 1).then(|| ThreadPool::new(threads)).transpose()?;
+    pub(crate) fn set_threads(&mut self, threads: usize) {
         let is_tallying = self.writers[0].scratch.tally().is_some();
         self.writers.clear();
         self.writers.resize_with(if threads > 1 { threads * WRITERS_PER_THREAD } else { 1 }, FrameWriter::default);
         self.count_bytes_by_archetype(is_tallying);
-        Ok(())
     }
 
     pub(crate) fn count_bytes_by_archetype(&mut self, is_on: bool) {

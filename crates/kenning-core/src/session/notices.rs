@@ -6,6 +6,7 @@ use kenning_wire::block;
 use kenning_wire::codec::Put;
 
 use crate::base::Tick;
+use crate::base::memory::{Stage, prefetch_all, prefetch_from};
 use crate::schema::Limits;
 
 /// An empty queue gives back what a burst took beyond this.
@@ -17,9 +18,13 @@ pub(super) enum Notice {
     Reliable,
 }
 
-/// Until the first notice, it is one word.
 #[derive(Debug, Default)]
-pub(super) struct Notices(Option<Box<Queue>>);
+pub(super) struct Notices {
+    /// There is none until the first notice.
+    queue: Option<Box<Queue>>,
+    /// The queue hears of it when it is next used, so that an Ack does not have to fetch it.
+    acknowledged: Tick,
+}
 
 /// Invariant: the lengths in `unsent_blocks` add up to `unsent`, and the reliable bytes in flight to `kept`.
 #[derive(Debug, Default)]
@@ -48,6 +53,16 @@ struct InFlight {
 }
 
 impl Queue {
+    #[inline]
+    fn forget_up_to(&mut self, tick: Tick) {
+        while let Some(frame) = self.in_flight.pop_front_if(|frame| frame.tick <= tick) {
+            if frame.reliable_bytes > 0 {
+                self.kept.drain(..frame.reliable_bytes);
+                self.kept.shrink_to(if self.kept.is_empty() { KEPT_BYTES } else { usize::MAX });
+            }
+        }
+    }
+
     fn lose(&mut self, events: u64) {
         self.untold_losses += events;
         self.uncounted_losses += events;
@@ -72,7 +87,8 @@ impl Queue {
 impl Notices {
     /// Queues a whole block, if there is room. Best-effort events make way for a reliable block.
     pub fn push(&mut self, block: &[u8], notice: Notice, limits: &Limits) {
-        let queue = self.0.get_or_insert_default();
+        let queue = self.queue.get_or_insert_default();
+        queue.forget_up_to(self.acknowledged);
         let excess = (queue.unsent.len() + queue.kept.len() + block.len()).saturating_sub(limits.owed_bytes as usize);
         match notice {
             Notice::BestEffort if excess > 0 => return queue.lose(1),
@@ -99,33 +115,33 @@ impl Notices {
     }
 
     pub fn lose_one(&mut self) {
-        self.0.get_or_insert_default().lose(1);
+        self.queue.get_or_insert_default().lose(1);
     }
 
     /// Drops the best-effort events that are waiting.
     pub fn lose_best_effort(&mut self) {
-        self.0.iter_mut().for_each(|queue| queue.lose_best_effort());
+        self.queue.iter_mut().for_each(|queue| queue.lose_best_effort());
     }
 
     pub fn best_effort_bytes(&self) -> usize {
-        self.0.as_ref().map_or(0, |queue| queue.best_effort_bytes)
+        self.queue.as_ref().map_or(0, |queue| queue.best_effort_bytes)
     }
 
     /// How many events have been lost since the last call.
     #[inline]
     pub fn take_losses(&mut self) -> u64 {
-        self.0.as_mut().map_or(0, |queue| std::mem::take(&mut queue.uncounted_losses))
+        self.queue.as_mut().map_or(0, |queue| std::mem::take(&mut queue.uncounted_losses))
     }
 
     #[inline]
     pub fn has_overflowed(&self) -> bool {
-        self.0.as_ref().is_some_and(|queue| queue.has_overflowed)
+        self.queue.as_ref().is_some_and(|queue| queue.has_overflowed)
     }
 
     /// Appends all that is waiting. It stays waiting until it is marked as sent.
     #[inline]
     pub fn put(&self, out: &mut Vec<u8>) {
-        let Some(queue) = &self.0 else { return };
+        let Some(queue) = &self.queue else { return };
         if queue.untold_losses > 0 {
             block::put(out, block::EVENTS_LOST, |out| out.var(queue.untold_losses));
         }
@@ -134,9 +150,11 @@ impl Notices {
 
     #[inline]
     pub fn mark_sent(&mut self, tick: Tick) {
-        let Some(queue) = self.0.as_mut().filter(|queue| !queue.unsent.is_empty() || queue.untold_losses > 0) else {
+        let Some(queue) = &mut self.queue else { return };
+        queue.forget_up_to(self.acknowledged);
+        if queue.unsent.is_empty() && queue.untold_losses == 0 {
             return;
-        };
+        }
         let (mut unsent, mut best_effort_events) = (&queue.unsent[..], 0);
         for (len, notice) in queue.unsent_blocks.drain(..) {
             let block;
@@ -154,19 +172,29 @@ impl Notices {
         queue.unsent.shrink_to(KEPT_BYTES);
     }
 
+    #[inline]
     pub fn acknowledge(&mut self, tick: Tick) {
-        let Some(queue) = &mut self.0 else { return };
-        while let Some(frame) = queue.in_flight.pop_front_if(|frame| frame.tick <= tick) {
-            queue.kept.drain(..frame.reliable_bytes);
-        }
-        if queue.kept.is_empty() {
-            queue.kept.shrink_to(KEPT_BYTES);
+        self.acknowledged = self.acknowledged.max(tick);
+    }
+
+    #[inline]
+    pub fn prefetch(&self, stage: Stage) {
+        match (&self.queue, stage) {
+            (None, _) => {}
+            (Some(queue), Stage::Directory) => prefetch_all(&**queue),
+            (Some(queue), Stage::Contents) => {
+                prefetch_from(&queue.unsent, 0);
+                prefetch_from(&queue.unsent_blocks, 0);
+                prefetch_from(queue.in_flight.as_slices().0, 0);
+            }
         }
     }
 
     /// Puts the reliable blocks that a lost link never delivered back in front of what is waiting, and counts the rest.
     pub fn requeue(&mut self) {
-        let Some(queue) = &mut self.0 else { return };
+        let acknowledged = std::mem::take(&mut self.acknowledged);
+        let Some(queue) = &mut self.queue else { return };
+        queue.forget_up_to(acknowledged);
         if !queue.kept.is_empty() {
             queue.unsent_blocks.insert(0, (queue.kept.len(), Notice::Reliable));
             queue.unsent.splice(..0, queue.kept.drain(..));

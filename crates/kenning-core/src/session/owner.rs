@@ -5,7 +5,7 @@ use kenning_wire::codec::Put;
 use kenning_wire::exact::ExactPosition;
 
 use crate::base::{Entity, NetId};
-use crate::interest::View;
+use crate::interest::{Steering, View};
 use crate::replica::World;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -33,25 +33,17 @@ impl Owner {
 
     /// Appends the block, if it would say anything new.
     #[inline]
-    pub fn put(
-        &mut self,
-        world: &World<'_>,
-        controlled: Option<Entity>,
-        view: &View,
-        is_reset: bool,
-        out: &mut Vec<u8>,
-    ) {
-        let realm = view.realm();
+    pub fn put(&mut self, world: &World<'_>, steering: &Steering, view: &View, is_reset: bool, out: &mut Vec<u8>) {
         if is_reset {
             (self.told, self.told_settled) = (None, 0);
         }
-        let controlled = controlled.and_then(|entity| Some((entity, world.find(entity)?)));
-        let owned = controlled.map(|(entity, found)| {
-            let replica = world.replica(&found).filter(|_| found.realm.is_some() && found.realm == realm);
-            let exact = |realm| {
-                ExactPosition::new(world.source.lookups.position(found.slot), world.source.realms[realm].metric.axes)
+        let owned = steering.controlled.and_then(|entity| {
+            let Some((id, zone)) = view.controlled_id().zip(world.zone(view.realm())) else {
+                return world.find(entity).map(|_| Owned { entity, place: None });
             };
-            Owned { entity, place: replica.zip(realm).map(|((id, _), realm)| (id, exact(realm))) }
+            let followed = steering.point.filter(|_| steering.leader(world.source) == Some(entity));
+            let position = followed.unwrap_or_else(|| world.source.lookups.position(zone.replicas().get(id).slot));
+            Some(Owned { entity, place: Some((id, ExactPosition::new(position, zone.metric().axes))) })
         });
         if owned == self.told && self.last_settled == self.told_settled && (self.changed == 0 || owned.is_none()) {
             return;
@@ -70,8 +62,8 @@ impl Owner {
         block::put(out, block::OWNER, |out| {
             out.var(self.last_settled);
             out.u8(owned.is_some().into());
-            let (Some(owned), Some((entity, found))) = (owned, controlled) else { return };
-            out.var(entity.reference().serial());
+            let Some((owned, found)) = owned.and_then(|owned| Some((owned, world.find(owned.entity)?))) else { return };
+            out.var(owned.entity.reference().serial());
             out.var(found.archetype);
             out.var(owned.place.map_or(0, |(id, _)| id.0 + 1));
             ExactPosition::put(owned.place.map(|(_, position)| position), out);

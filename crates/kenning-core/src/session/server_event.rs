@@ -6,14 +6,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use kenning_wire::codes::{CloseReason, Denial, FIRST_APPLICATION_CODE};
-use kenning_wire::message::CommandMessage;
-use kenning_wire::typed::Command;
-use kenning_wire::value::Value;
-use serde::{Deserialize, Serialize};
 
+use super::ReceivedCommand;
 use crate::base::error::{SessionError, WriteError};
 use crate::base::{Entity, LinkKey, RealmId, Session};
-use crate::schema::rules::{CommandRules, Rules};
 
 /// Something that has happened, in the order in which it did.
 #[derive(Debug)]
@@ -115,111 +111,6 @@ pub enum Ending {
     Lost,
     /// The server closed it.
     Closed(CloseReason),
-}
-
-/// A command from a client. Polling it counts as applying it, unless it is [refused](crate::Server::refuse) or
-/// [deferred](crate::Server::defer) before the next tick.
-#[derive(Clone)]
-pub struct ReceivedCommand {
-    session: Session,
-    realm: Option<RealmId>,
-    rules: Arc<Rules>,
-    header: CommandHeader,
-    values: Vec<Value>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct CommandHeader {
-    /// Of its declaration.
-    pub index: usize,
-    pub sequence: u64,
-    applied_tick: u64,
-    drawn_tick: f64,
-}
-
-impl CommandHeader {
-    pub(super) fn of(message: &CommandMessage<'_>) -> Self {
-        let drawn_tick = message.drawn_tick as f64 + f64::from(message.drawn_fraction) / 256.0;
-        Self {
-            index: message.command as usize,
-            sequence: message.sequence,
-            applied_tick: message.applied.tick,
-            drawn_tick,
-        }
-    }
-}
-
-impl ReceivedCommand {
-    pub(crate) fn new(
-        session: Session,
-        realm: Option<RealmId>,
-        rules: Arc<Rules>,
-        header: CommandHeader,
-        values: Vec<Value>,
-    ) -> Self {
-        Self { session, realm, rules, header, values }
-    }
-
-    pub(crate) fn header(&self) -> CommandHeader {
-        self.header
-    }
-
-    pub(crate) fn is_for_any_realm(&self) -> bool {
-        self.declared().any_realm
-    }
-
-    fn declared(&self) -> &CommandRules {
-        &self.rules.commands[self.header.index]
-    }
-
-    /// Who sent it.
-    pub fn session(&self) -> Session {
-        self.session
-    }
-
-    /// The session's realm, which its positions are in.
-    pub fn realm(&self) -> Option<RealmId> {
-        self.realm
-    }
-
-    /// The name of its declaration.
-    pub fn name(&self) -> &str {
-        &self.declared().name
-    }
-
-    /// Its number among the session's commands, from 1.
-    pub fn sequence(&self) -> u64 {
-        self.header.sequence
-    }
-
-    /// The tick of the last frame that the client had applied.
-    pub fn applied_tick(&self) -> u64 {
-        self.header.applied_tick
-    }
-
-    /// The moment that the client says it was drawing, in ticks.
-    pub fn drawn_tick(&self) -> f64 {
-        self.header.drawn_tick
-    }
-
-    /// The command as a `C`, if that is what it is. A reference to an entity that the session neither holds nor
-    /// controls has been emptied.
-    pub fn get<C: Command>(&self) -> Option<C> {
-        (self.name() == C::NAME).then(|| C::from_values(&self.values)).flatten()
-    }
-
-    /// The name and value of each field.
-    pub fn values(&self) -> impl Iterator<Item = (&str, &Value)> {
-        self.declared().fields.iter().map(|field| field.name.as_str()).zip(&self.values)
-    }
-}
-
-impl fmt::Debug for ReceivedCommand {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut command = f.debug_struct("ReceivedCommand");
-        command.field("session", &self.session).field("name", &self.name()).field("sequence", &self.header.sequence);
-        command.field("values", &self.values).finish_non_exhaustive()
-    }
 }
 
 /// The application's answer to a request, set once from any thread: 0 to allow it, or a code.

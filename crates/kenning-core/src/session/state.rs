@@ -1,17 +1,15 @@
 //! Everything that a replicator keeps for one admitted client.
 
-use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 use std::time::Duration;
 
 use kenning_wire::block::subject;
-use kenning_wire::codes::Refusal;
 use kenning_wire::frame::FrameFormat;
 use kenning_wire::message::{Ack, ResumeToken};
-use slotmap::SecondaryMap;
 
 use super::arrivals::Arrival;
 use super::budget::Budget;
+use super::commands::Commands;
 use super::flow::Flow;
 use super::footprint::Footprint;
 use super::notices::Notices;
@@ -19,7 +17,7 @@ use super::owner::Owner;
 use super::pulse::Pulse;
 use super::requests::Requests;
 use super::router::Router;
-use crate::base::{LinkKey, Rate, SessionKey, Tick, TokenBucket};
+use crate::base::{LinkKey, Tick};
 use crate::delta::{Events, Source};
 use crate::interest::{Interest, InterestScratch, Keys, Steering, View};
 use crate::replica::{World, Zones};
@@ -83,44 +81,14 @@ pub(super) struct Told {
 #[derive(Default)]
 pub(super) struct ColdState {
     pub role: String,
-    /// The highest sequence of a command that has arrived.
-    pub last_command: u64,
-    all_commands: TokenBucket,
-    /// By command, up to the last that has been used.
-    each_command: Vec<TokenBucket>,
     pub resume_token: ResumeToken,
     /// The one that it was last resumed with.
     pub spent_token: ResumeToken,
     pub detached_at: Duration,
-    /// The tick of the last frame that took the session out of a realm.
-    pub left_realm_tick: Tick,
     /// Messages to go before the next frame.
     pub preamble: Vec<u8>,
     /// The events of the ticks in which a mirror did not yet know where the session is.
     pub unrouted: Vec<Arc<(Events, Router)>>,
-}
-
-impl ColdState {
-    /// Whether the session has left the realm that its client was in when it had applied `tick`.
-    pub fn has_left_realm_since(&self, tick: Tick) -> bool {
-        tick < self.left_realm_tick
-    }
-
-    /// Charges a command to its rates, unless it must be refused.
-    pub fn admit_command(&mut self, index: usize, has_room: bool, rules: &Rules, now: Duration) -> Result<(), Refusal> {
-        let (command, per_second) = (&rules.commands[index], rules.limits.commands_per_second.into());
-        self.each_command.resize(self.each_command.len().max(index + 1), TokenBucket::default());
-        if !command.roles.is_empty() && !command.roles.contains(&self.role) {
-            Err(Refusal::Role)
-        } else if !has_room {
-            Err(Refusal::Busy)
-        } else {
-            // Neither bucket is charged unless both have room.
-            let (mut own, overall) = (self.each_command[index], Rate { per_second, depth: per_second });
-            let fits = own.take(1.0, command.rate, now) && self.all_commands.take(1.0, overall, now);
-            fits.then(|| self.each_command[index] = own).ok_or(Refusal::Rate)
-        }
-    }
 }
 
 #[derive(Default)]
@@ -148,6 +116,7 @@ pub(super) struct SessionState {
     pub flow: Flow,
     pub pulse: Pulse,
     pub counters: SessionCounters,
+    pub commands: Commands,
     pub owner: Owner,
     pub notices: Notices,
     pub keys: Keys,
@@ -264,55 +233,5 @@ impl SessionState {
         }
         self.interest.advance(world, steering, footprint.and_then(|footprint| footprint.hull.as_ref()), scratch);
         is_refused
-    }
-}
-
-/// Dense, so that threads can share them out. Invariant: `places[keys[n]]` is `n`.
-#[derive(Default)]
-pub(super) struct Sessions {
-    keys: Vec<SessionKey>,
-    states: Vec<SessionState>,
-    places: SecondaryMap<SessionKey, u32>,
-}
-
-impl Sessions {
-    pub fn insert(&mut self, key: SessionKey, state: SessionState) {
-        let old = self.places.insert(key, self.keys.len() as u32);
-        debug_assert!(old.is_none());
-        self.keys.push(key);
-        self.states.push(state);
-    }
-
-    pub fn remove(&mut self, key: SessionKey) -> Option<SessionState> {
-        let place = self.places.remove(key)?;
-        let removed = self.keys.swap_remove(place as usize);
-        debug_assert_eq!(removed, key);
-        self.keys.get(place as usize).into_iter().for_each(|&moved| self.places[moved] = place);
-        Some(self.states.swap_remove(place as usize))
-    }
-
-    #[inline]
-    pub fn get(&self, key: SessionKey) -> Option<&SessionState> {
-        Some(&self.states[*self.places.get(key)? as usize])
-    }
-
-    pub fn as_mut_slices(&mut self) -> (&[SessionKey], &mut [SessionState]) {
-        (&self.keys, &mut self.states)
-    }
-}
-
-impl Index<SessionKey> for Sessions {
-    type Output = SessionState;
-
-    #[inline]
-    fn index(&self, key: SessionKey) -> &SessionState {
-        &self.states[self.places[key] as usize]
-    }
-}
-
-impl IndexMut<SessionKey> for Sessions {
-    #[inline]
-    fn index_mut(&mut self, key: SessionKey) -> &mut SessionState {
-        &mut self.states[self.places[key] as usize]
     }
 }

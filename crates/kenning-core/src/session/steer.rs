@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::base::{Entity, RealmId};
-use crate::interest::Steering;
+use crate::interest::{Pins, Steering};
 use crate::schema::rules::Rules;
 
 /// One change to a session. Each is what the method of [`Server`](crate::Server) that it names does.
@@ -78,7 +78,8 @@ impl Steer {
             Self::Place(realm, point) => steering.enter(Some(realm.0), Some(point)),
             Self::Radius(radius) => steering.radius = Some(radius),
             Self::Mask(mask) => steering.mask = mask,
-            Self::Pins(ref pins) => pins.clone_into(&mut steering.pins),
+            Self::Pins(ref pins) if *steering.pins == **pins => {}
+            Self::Pins(ref pins) => steering.pins = Pins::new(pins),
             Self::WithholdView(is_withheld) => steering.withholds_view = is_withheld,
             Self::Keys(..) | Self::ByteBudget(_) | Self::StallTimeout(_) | Self::WithholdGroup(..) => {}
         }

@@ -10,7 +10,7 @@ use kenning_wire::message::ServerMessage;
 use super::outbox::Output;
 use super::router::{Heard, Router};
 use super::{Plan, SessionCounters, SessionState, Totals, frame};
-use crate::base::memory::{Stage, prefetch_all};
+use crate::base::memory::{Stage, prefetch_all, prefetch_from};
 use crate::base::simd::Level;
 use crate::base::{LinkKey, SessionKey};
 use crate::delta::Events;
@@ -60,6 +60,9 @@ impl FrameWriter {
         for (index, &key) in keys.iter().enumerate() {
             if let Some([next, _, later, _, _, last]) = sessions[index + 1..].first_chunk() {
                 prefetch_all(last);
+                later.notices.prefetch(Stage::Directory);
+                next.notices.prefetch(Stage::Contents);
+                prefetch_from(&next.steering.pins, 0);
                 if has_large_changes {
                     later.view.prefetch(world, Stage::Directory);
                     next.view.prefetch(world, Stage::Contents);

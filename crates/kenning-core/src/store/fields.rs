@@ -3,15 +3,15 @@
 use std::any::{TypeId, type_name};
 use std::ops::Range;
 
-use kenning_wire::blend;
+use kenning_wire::blend::{self, Components};
 use kenning_wire::codec::{Decoded, Reader, require};
 use kenning_wire::field_type::{FieldType, max_width};
-use kenning_wire::typed::Archetype;
+use kenning_wire::typed::{Archetype, FieldValue};
 use kenning_wire::value::{self, Value, ValueError};
 
-use super::Store;
+use super::{Record, Store};
 use crate::base::error::WriteError;
-use crate::base::memory::are_equal;
+use crate::base::memory::{Stage, are_equal};
 use crate::base::{Entity, Slot};
 use crate::delta::targets;
 use crate::schema::rules::{FieldRules, has_fields};
@@ -28,21 +28,12 @@ impl Staged {
     }
 }
 
-/// Whether the `old` value may stand for the one that `encode` writes. It leaves `scratch` as it was.
-#[inline]
-fn is_tolerable(
-    field: &FieldRules,
-    old: &[u8],
-    encode: &impl Fn(&FieldType, &mut Vec<u8>) -> Result<(), ValueError>,
-    scratch: &mut Vec<u8>,
-) -> bool {
+/// Whether the `old` value may stand for a `new` one, which is not rounded: that could make it seem nearer than it is.
+#[inline(always)]
+fn is_tolerable(field: &FieldRules, old: &[u8], new: impl FnOnce() -> Option<Components>) -> bool {
     let Some((blend, tolerance)) = field.tolerance else { return false };
-    // Rounded first, the new value could seem nearer than it is.
-    let (exact, start) = (blend::exact_type(&field.field_type), scratch.len());
-    let new = encode(&exact, scratch).ok().map(|()| blend::read_exact(&scratch[start..]));
-    let distance = value::decode_components(old, &field.field_type).zip(new).map(|(old, new)| blend.distance(old, new));
-    scratch.truncate(start);
-    distance.is_some_and(|distance| distance <= tolerance)
+    let Some((old, new)) = value::decode_components(old, &field.field_type).zip(new()) else { return false };
+    blend.distance(old, new) <= tolerance
 }
 
 impl Store {
@@ -173,9 +164,14 @@ impl Store {
         }
         if let Some(record) = entity.filter(|_| field.tolerance.is_some()).and_then(|it| self.entities.get(it)) {
             let old = self.tables[usize::from(archetype)].get(record.field_row(), index);
-            if is_tolerable(field, old, &encode, &mut self.staged.bytes) {
-                self.staged.bytes.truncate(start);
-                self.staged.bytes.extend_from_slice(old);
+            let (end, bytes) = (self.staged.bytes.len(), &mut self.staged.bytes);
+            let exact =
+                || encode(&blend::exact_type(&field.field_type), bytes).ok().map(|()| blend::read_exact(&bytes[end..]));
+            if is_tolerable(field, old, exact) {
+                bytes.truncate(start);
+                bytes.extend_from_slice(old);
+            } else {
+                bytes.truncate(end);
             }
         }
         self.staged.fields.push((index, start..self.staged.bytes.len()));
@@ -198,54 +194,59 @@ impl Store {
         Ok(())
     }
 
-    /// Starts loading what writing to these entities will read, so that their cache misses overlap.
-    #[inline]
-    pub fn prefetch(&self, entities: impl Iterator<Item = Entity> + Clone) {
-        entities.clone().for_each(|entity| self.entities.prefetch(entity.first_slot()));
-        for record in entities.filter_map(|entity| self.entities.get(entity)) {
-            self.tables[usize::from(record.archetype())].prefetch(record.field_row());
+    /// Starts loading part of what writing to an entity will read.
+    #[inline(always)]
+    pub fn prefetch(&self, entity: Entity, stage: Stage) {
+        match stage {
+            Stage::Directory => self.entities.prefetch(entity.first_slot()),
+            Stage::Contents => {
+                if let Some(record) = self.entities.get(entity) {
+                    self.tables[usize::from(record.archetype())].prefetch(record.field_row());
+                }
+            }
         }
     }
 
-    /// Writes one field of a live entity. One that decides nothing and names no entity needs no staging.
-    #[inline]
-    pub fn set_field(
+    /// Writes one field of an entity. One that decides nothing and names no entity needs no staging.
+    #[inline(always)]
+    pub fn set_field<A: Archetype>(
         &mut self,
         entity: Entity,
         index: usize,
-        encode: impl Fn(&FieldType, &mut Vec<u8>) -> Result<(), ValueError>,
+        value: &impl FieldValue,
     ) -> Result<(), WriteError> {
-        let slot = self.entities.slot(entity);
-        let (record, bytes) = (&self.entities[slot], &mut self.staged.bytes);
-        let (archetype, table) =
-            (self.rules.archetype(record.archetype()), &mut self.tables[usize::from(record.archetype())]);
-        let field = &archetype.fields[index];
-        bytes.clear();
-        if archetype.deciding_fields >> index & 1 != 0
-            || field.targets.is_some()
-            || encode(&field.field_type, bytes).is_err()
-        {
-            return self.stage_and_commit(entity, index, &encode);
+        let is_an_a = |record: &Record| self.last_rust_type == Some((TypeId::of::<A>(), record.archetype()));
+        if let Some((slot, &record)) = self.entities.find(entity).filter(|(_, record)| is_an_a(record)) {
+            let (archetype, table) =
+                (self.rules.archetype(record.archetype()), &mut self.tables[usize::from(record.archetype())]);
+            let (field, bytes) = (&archetype.fields[index], &mut self.staged.bytes);
+            bytes.clear();
+            if archetype.deciding_fields >> index & 1 == 0
+                && field.targets.is_none()
+                && value.encode(&field.field_type, bytes).is_ok()
+            {
+                let old = table.get(record.field_row(), index);
+                if !are_equal(old, bytes) && !is_tolerable(field, old, || Some(blend::components(&value.to_value()))) {
+                    self.journal.overwrite(slot, &mut self.entities, index, old);
+                    table.set(record.field_row(), index, bytes);
+                }
+                return Ok(());
+            }
         }
-        let (row, old) = (record.field_row(), table.get(record.field_row(), index));
-        if !are_equal(old, bytes) && !is_tolerable(field, old, &encode, bytes) {
-            self.journal.overwrite(slot, &mut self.entities, index, old);
-            table.set(row, index, bytes);
-        }
-        Ok(())
+        self.stage_and_commit::<A>(entity, index, |field_type, out| value.encode(field_type, out))
     }
 
     #[inline(never)]
-    fn stage_and_commit(
+    fn stage_and_commit<A: Archetype>(
         &mut self,
         entity: Entity,
         index: usize,
         encode: impl Fn(&FieldType, &mut Vec<u8>) -> Result<(), ValueError>,
     ) -> Result<(), WriteError> {
-        let slot = self.entities.slot(entity);
+        let archetype = self.require_type::<A>(entity)?;
         self.unstage();
-        self.stage_one(Some(entity), self.entities[slot].archetype(), index, encode)?;
-        self.commit(slot);
+        self.stage_one(Some(entity), archetype, index, encode)?;
+        self.commit(self.entities.slot(entity));
         Ok(())
     }
 

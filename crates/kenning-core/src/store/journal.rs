@@ -39,7 +39,7 @@ impl Journal {
     }
 
     /// An entity's write, which begins empty.
-    #[inline]
+    #[inline(always)]
     pub fn write(&mut self, slot: Slot, entities: &mut Entities) -> &mut Write {
         let record = entities.get_mut(slot);
         if self.find(slot, record).is_none() {
@@ -60,7 +60,7 @@ impl Journal {
     }
 
     /// Notes that a field is about to stop being `old`.
-    #[inline]
+    #[inline(always)]
     pub fn overwrite(&mut self, slot: Slot, entities: &mut Entities, field: usize, old: &[u8]) {
         let write = self.write(slot, entities);
         if write.fields >> field & 1 == 0 {

@@ -14,6 +14,8 @@ const NEAR_POINT: (u32, u32) = (0b1010, 4);
 const NEAR_SEGMENT: (u32, u32) = (0b0110, 4);
 const FULL: (u32, u32) = (0b1110, 4);
 
+/// Hardly any near segment is shorter than this.
+const SHORT_NUDGE_BITS: u64 = 26;
 /// A hop is a near point of this width.
 const HOP_BITS: u32 = 4;
 /// A near start and a near velocity each have one of eight widths, from these.
@@ -67,41 +69,89 @@ impl Spread {
     }
 }
 
-/// The changes of a mover in some ticks as nudges, gathered from the last tick back.
+/// The motion of a record that covers one tick, if that is short: its bits, under a leading one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Brief(u32);
+
+impl Brief {
+    /// For a motion that is not short.
+    pub const NONE: Self = Self(0);
+    /// For a tick with no change.
+    pub const UNCHANGED: Self = Self(1 << UNCHANGED.1 | UNCHANGED.0);
+
+    /// A change as a nudge, in a realm of this many `axes`.
+    #[inline(always)]
+    pub fn nudge(change: Difference, axes: u8) -> Self {
+        let (steps, mut bits, mut len, mut is_nudge) = (change.steps(), 1u64, NUDGES.1, true);
+        for axis in [2, 1, 0] {
+            if axis < 2 || axes == 3 {
+                let (code, width) = gamma_code(zigzag(steps[axis]));
+                (bits, len) = (bits << width | code, len + width);
+                is_nudge &= steps[axis] << PART_BITS == change.velocity[axis];
+            }
+        }
+        Self(((bits as u32) << NUDGES.1 | NUDGES.0) * u32::from(is_nudge & (len < u32::BITS)))
+    }
+
+    /// The way from one point to another as a hop.
+    #[inline(always)]
+    pub fn hop(from: [u32; 3], to: [u32; 3], axes: u8) -> Self {
+        let apart = |axis: usize| magnitude(to[axis].wrapping_sub(from[axis]) as i32);
+        let (bits, len) = hop_bits(to, axes);
+        Self((1 << len | bits) * u32::from((apart(0) | apart(1) | apart(2)) < 1 << (HOP_BITS - 1)))
+    }
+
+    #[inline(always)]
+    fn bits(self) -> (u64, u32) {
+        let len = (self.0 | 1).ilog2();
+        ((self.0 ^ 1 << len).into(), len)
+    }
+
+    /// For any but [`NONE`](Self::NONE).
+    #[inline(always)]
+    pub fn put(self, out: &mut BitWriter<'_>) {
+        let (bits, len) = self.bits();
+        out.wide_bits(bits, len);
+    }
+}
+
+#[inline(always)]
+fn hop_bits([x, y, z]: [u32; 3], axes: u8) -> (u32, u32) {
+    let low = |steps: u32, axis: u32| (steps % (1 << HOP_BITS)) << (HOP.1 + axis * HOP_BITS);
+    (HOP.0 | low(x, 0) | low(y, 1) | low(z, 2), HOP.1 + u32::from(axes) * HOP_BITS)
+}
+
+/// The changes of a mover in two or more ticks as nudges, gathered from the last tick back.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Nudges {
     bits: u64,
-    /// Over 64 once they are of no use.
-    len: u32,
+    /// At least 64 once they are of no use.
+    len: u64,
 }
 
 impl Nudges {
-    /// For changes that are not all nudges.
-    const NONE: Self = Self { bits: 0, len: u64::BITS + 1 };
+    /// For a record that is not to have them.
+    pub const NONE: Self = Self { bits: 0, len: u64::BITS as u64 };
 
     /// Puts the flags of some `ticks` with no change in front.
     #[inline(always)]
     pub fn prepend_quiet(&mut self, ticks: u64) {
-        self.prepend(0, ticks.min(Self::NONE.len.into()) as u32);
+        (self.bits, self.len) = (self.bits.wrapping_shl(ticks as u32), self.len + ticks);
     }
 
-    /// Puts one tick's change in front. It has a flag unless the record covers only that tick.
+    /// Puts one tick in front, with its flag.
     #[inline(always)]
-    pub fn prepend_change(&mut self, change: Difference, axes: u8, has_flag: bool) {
-        let steps = change.steps();
-        if (0..3).any(|axis| steps[axis] << PART_BITS != change.velocity[axis]) {
-            return *self = Self::NONE;
-        }
-        for axis in (0..3).rev().filter(|&axis| axis < usize::from(axes)) {
-            let (code, len) = gamma_code(zigzag(steps[axis]));
-            self.prepend(code, len);
-        }
-        self.prepend(has_flag.into(), has_flag.into());
+    pub fn prepend(&mut self, brief: Brief) {
+        // A nudge's prefix serves as its flag, and so does the first bit of no change.
+        let ((bits, len), is_unchanged) = (brief.bits(), brief == Brief::UNCHANGED);
+        let len = len - u32::from(is_unchanged);
+        self.bits = self.bits << len | bits;
+        self.len += u64::from(len + u64::BITS * u32::from(!is_unchanged & (brief.0 & NUDGES.0 == 0)));
     }
 
     #[inline(always)]
-    fn prepend(&mut self, bits: u64, len: u32) {
-        (self.bits, self.len) = (self.bits.unbounded_shl(len) | bits, (self.len + len).min(Self::NONE.len));
+    fn put(self, out: &mut BitWriter<'_>) {
+        out.wide_bits(self.bits << NUDGES.1 | u64::from(NUDGES.0), self.len as u32 + NUDGES.1);
     }
 }
 
@@ -116,33 +166,46 @@ pub struct MotionUpdate {
 
 impl Lattice {
     /// Appends the motion of an update record that has none.
-    #[inline]
+    #[inline(always)]
     pub fn put_unchanged(out: &mut BitWriter<'_>) {
         out.bits(UNCHANGED.0, UNCHANGED.1);
     }
 
     /// Appends a motion that does not depend on the one that is held.
-    #[inline]
+    #[inline(always)]
     pub fn put_far(self, motion: &Motion, age: u32, is_teleport: bool, out: &mut BitWriter<'_>) {
         out.bits(FULL.0 | u32::from(is_teleport) << FULL.1, FULL.1 + 1);
         self.put_full(motion, age, out);
     }
 
-    /// Appends a motion in the shortest form that gives it from each of the motions in `spread`, between which lie
-    /// `nudges`.
+    /// Appends a motion in a short form that gives it from each of those that the client may hold. `nudges` lie between
+    /// them, and `spread` is asked for unless those will clearly do.
     #[inline(always)]
-    pub fn put_update(self, motion: &Motion, age: u32, spread: &Spread, nudges: Nudges, out: &mut BitWriter<'_>) {
-        let axes = usize::from(self.axes);
+    pub fn put_update(
+        self,
+        motion: &Motion,
+        age: u32,
+        nudges: Nudges,
+        spread: impl FnOnce() -> Spread,
+        out: &mut BitWriter<'_>,
+    ) {
+        if nudges.len <= SHORT_NUDGE_BITS {
+            return nudges.put(out);
+        }
+        let (axes, spread) = (usize::from(self.axes), spread());
         let start_width = signed_width(spread.starts).max(LEAST_START_BITS);
+        if !motion.is_segment() && start_width <= HOP_BITS {
+            let (bits, len) = hop_bits(motion.start, self.axes);
+            return out.bits(bits, len);
+        }
         let velocity_width = signed_width(spread.velocities).max(LEAST_VELOCITY_BITS);
         let widths = [start_width - LEAST_START_BITS, velocity_width - LEAST_VELOCITY_BITS];
         let kept = spread.low_bits.trailing_zeros().min(PART_BITS) / KEPT_BITS_UNIT;
         let (kept_bits, sent_axes) = (kept * KEPT_BITS_UNIT, if axes == 3 { spread.axes } else { 0b11 });
         // Roughly, since records are padded anyway.
         let segment_len = 4 * WIDTH_BITS + 3 + sent_axes.count_ones() * (start_width + velocity_width - kept_bits);
-        if nudges.len <= segment_len.min(u64::BITS) {
-            out.bits(NUDGES.0, NUDGES.1);
-            out.wide_bits(nudges.bits, nudges.len);
+        if nudges.len <= segment_len.min(u64::BITS - 2).into() {
+            nudges.put(out);
         } else if (widths[0] | widths[1]) >> WIDTH_BITS != 0 {
             self.put_far(motion, age, false, out);
         } else if !motion.is_segment() {
@@ -151,34 +214,21 @@ impl Lattice {
             out.bits(NEAR_SEGMENT.0, NEAR_SEGMENT.1);
             out.bits(widths[0] | widths[1] << WIDTH_BITS | kept << (2 * WIDTH_BITS), 2 * WIDTH_BITS + 2);
             out.bits(sent_axes, if axes == 3 { 3 } else { 0 });
-            for axis in (0..3).filter(|axis| sent_axes >> axis & 1 != 0) {
-                out.bits(motion.start[axis], start_width);
-                out.bits((motion.velocity[axis] >> kept_bits) as u32, velocity_width - kept_bits);
+            for axis in 0..3 {
+                let is_sent = sent_axes >> axis & 1;
+                out.bits(motion.start[axis], is_sent * start_width);
+                out.bits((motion.velocity[axis] >> kept_bits) as u32, is_sent * (velocity_width - kept_bits));
             }
             out.gamma(age);
         }
     }
 
-    /// Whether a point can be [put as a hop](Self::put_hop) from one that is this many steps short of it.
-    #[inline(always)]
-    pub fn is_hop(steps: [i32; 3]) -> bool {
-        signed_width(magnitude(steps[0]) | magnitude(steps[1]) | magnitude(steps[2])) <= HOP_BITS
-    }
-
-    /// Appends a point that is a few steps from the one that is held.
-    #[inline(always)]
-    pub fn put_hop(self, [x, y, z]: [u32; 3], out: &mut BitWriter<'_>) {
-        let low = |steps: u32, axis: u32| (steps % (1 << HOP_BITS)) << (HOP.1 + axis * HOP_BITS);
-        out.bits(HOP.0 | low(x, 0) | low(y, 1) | low(z, 2), HOP.1 + u32::from(self.axes) * HOP_BITS);
-    }
-
     #[inline(always)]
     fn put_near_point(self, point: [u32; 3], width: u32, out: &mut BitWriter<'_>) {
-        if width <= HOP_BITS {
-            return self.put_hop(point, out);
-        }
         out.bits(NEAR_POINT.0 | (width - LEAST_START_BITS) << NEAR_POINT.1, NEAR_POINT.1 + WIDTH_BITS);
-        point[..self.axes.into()].iter().for_each(|&steps| out.bits(steps, width));
+        for &steps in &point[..self.axes.into()] {
+            out.bits(steps, width);
+        }
     }
 
     /// Reads the motion of an update record that covers `span` ticks up to `tick`, if it has one. `held` is `None` for

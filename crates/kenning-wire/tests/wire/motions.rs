@@ -5,7 +5,7 @@ use std::array::from_fn;
 use fastrand::Rng;
 use kenning_wire::bits::BitReader;
 use kenning_wire::codec::Reader;
-use kenning_wire::motion::{Difference, Lattice, Motion, MotionUpdate, Nudges, Spread, TimedMotion};
+use kenning_wire::motion::{Brief, Difference, Lattice, Motion, MotionUpdate, Nudges, Spread, TimedMotion};
 
 use crate::packing::{packed, unpacked};
 use crate::random::{self, number, seeds};
@@ -71,11 +71,13 @@ fn a_hop_is_the_nearby_step_or_is_refused_outside_the_realm() {
         let held = TimedMotion { motion: motion(rng, lattice, 8), start_tick: 100 };
         let steps: [i32; 3] = from_fn(|axis| if axis < lattice.axes.into() { rng.i32(-9..=8) } else { 0 });
         let start: [i64; 3] = from_fn(|axis| (exact(&held, axis, tick) + 128).div_euclid(256) + i64::from(steps[axis]));
-        assert_eq!(Lattice::is_hop(steps), steps.iter().all(|steps| (-8..8).contains(steps)));
-        if Lattice::is_hop(steps) {
+        let to = start.map(|steps| steps as u32);
+        let hop = Brief::hop(from_fn(|axis| to[axis].wrapping_sub(steps[axis] as u32)), to, lattice.axes);
+        assert_eq!(hop != Brief::NONE, steps.iter().all(|steps| (-8..8).contains(steps)));
+        if hop != Brief::NONE {
             let is_inside = start.iter().all(|steps| (0..=lattice.last.into()).contains(steps));
-            let sent = Motion { start: start.map(|steps| steps as u32), velocity: [0; 3] };
-            let bytes = packed(|out| lattice.put_hop(sent.start, out));
+            let sent = Motion { start: to, velocity: [0; 3] };
+            let bytes = packed(|out| hop.put(out));
             let read =
                 Lattice::read_update(Some((lattice, &held)), tick, 1, &mut BitReader::new(&mut Reader::new(&bytes)));
             assert_eq!(read.ok().flatten().map(|update| update.motion.motion), is_inside.then_some(sent));
@@ -129,14 +131,21 @@ fn a_relative_form_gives_the_same_motion_from_every_base_in_its_span() {
 
         let start_tick = if newest.motion.is_segment() { newest.start_tick } else { tick };
         let (mut spread, mut nudges, mut later) = (Spread::default(), Nudges::default(), tick + 1);
+        let mut brief = Brief::NONE;
         for pair in chain.windows(2).rev() {
             let at = pair[1].start_tick;
             spread.add(difference(&pair[0], &newest, start_tick));
             nudges.prepend_quiet(std::mem::replace(&mut later, at) - at - 1);
-            nudges.prepend_change(difference(&pair[0], &pair[1], at), lattice.axes, span > 1);
+            brief = Brief::nudge(difference(&pair[0], &pair[1], at), lattice.axes);
+            nudges.prepend(brief);
         }
         nudges.prepend_quiet(later - SINCE - 1);
-        let bytes = packed(|out| lattice.put_update(&newest.motion, (tick - start_tick) as u32, &spread, nudges, out));
+        let age = (tick - start_tick) as u32;
+        let bytes = packed(|out| match span {
+            1 if brief != Brief::NONE => brief.put(out),
+            1 => lattice.put_update(&newest.motion, age, Nudges::NONE, || spread, out),
+            _ => lattice.put_update(&newest.motion, age, nudges, || spread, out),
+        });
         forms[usize::from(if bytes[0] & 1 == 1 { 1 } else { bytes[0] & 15 })] += 1;
 
         for held in &chain {

@@ -44,8 +44,8 @@ pub(crate) struct Layout {
     pub rings: Vec<Ring>,
     /// The least share of the radius at which an edge lies, apart from any at the centre.
     pub nearest: f64,
-    /// Whether all classes have the same edges.
-    pub has_one_edge_a_ring: bool,
+    /// Each ring's one edge, if all classes have the same.
+    pub circles: Option<Vec<f32>>,
 }
 
 #[derive(Debug)]
@@ -157,6 +157,10 @@ fn layout(archetypes: &[(u8, Declared)]) -> Option<Arc<Layout>> {
     };
     let rings: Vec<Ring> = (0..periods.len()).filter(|&ring| !is_empty(ring)).map(ring).collect();
     let nearest = edges.iter().flatten().flatten().copied().filter(|&beyond| beyond > 0.0).fold(1.0, f64::min);
-    let has_one_edge_a_ring = rings.iter().all(|ring| matches!(ring.edges[..], [Edge { classes: u32::MAX, .. }]));
-    (!rings.is_empty()).then(|| Layout { rings, nearest, has_one_edge_a_ring }.into())
+    let circle = |ring: &Ring| match ring.edges[..] {
+        [Edge { classes: u32::MAX, beyond_squared }] => Some(beyond_squared),
+        _ => None,
+    };
+    let circles = rings.iter().map(circle).collect();
+    (!rings.is_empty()).then(|| Layout { rings, nearest, circles }.into())
 }

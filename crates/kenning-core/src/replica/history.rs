@@ -1,0 +1,110 @@
+//! One entity as the log has it: as it is, as it was at a tick, and what has happened to it since.
+
+use kenning_wire::motion::{Brief, Difference, Nudges, Spread};
+
+use super::log::{Change, ChangeLog, ChangeRef, Log, flag};
+use super::{Life, Presence, Replica};
+use crate::base::geometry::Fine;
+use crate::base::memory::prefetch_from;
+use crate::base::{NetId, Tick};
+
+#[derive(Clone, Copy)]
+pub(crate) struct History<'a> {
+    pub id: NetId,
+    pub replica: &'a Replica,
+    pub(super) marks: &'a [u64],
+    /// Its shard's.
+    pub(super) changes: &'a ChangeLog,
+    pub(super) log: &'a Log,
+}
+
+/// The union of an entity's changes after some tick.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct NetChange {
+    pub since: Tick,
+    pub fields: u64,
+    pub flags: u8,
+    pub old_at: Fine,
+    /// Its motion's record, if that covers one tick and is short.
+    pub brief: Brief,
+    pub nudges: Nudges,
+}
+
+impl<'a> History<'a> {
+    /// The entity as it is, if it is alive.
+    #[inline(always)]
+    pub fn now(&self) -> Option<Presence<'a>> {
+        (self.replica.life == Life::Alive).then(|| Presence::of(self.id, self.replica, self.marks))
+    }
+
+    /// The entity as it was at the end of a tick that the log reaches, if it was alive.
+    #[inline(always)]
+    pub fn at(&self, tick: Tick) -> Option<Presence<'a>> {
+        let (mut presence, mut existed) =
+            (Presence::of(self.id, self.replica, self.marks), self.replica.life == Life::Alive);
+        for (when, change) in self.changes_after(tick) {
+            presence.at = change.old_at;
+            if change.flags & flag::MARKS_CHANGED != 0 {
+                presence.marks = &self.log.page(when).old_marks[change.old_marks as usize..][..self.marks.len()];
+            }
+            existed = change.flags & flag::BORN == 0;
+        }
+        existed.then_some(presence)
+    }
+
+    /// Starts loading its last change, if that is after tick `since`.
+    #[inline(always)]
+    pub fn prefetch(&self, since: Tick) {
+        let last = self.replica.last_change;
+        prefetch_from(self.changes.of_tick(last.tick()), last.index() * usize::from(last.tick() > since));
+    }
+
+    /// Its changes after tick `since`, each with its tick, from the last back.
+    #[inline(always)]
+    fn changes_after(&self, since: Tick) -> impl Iterator<Item = (Tick, &'a Change)> + use<'a> {
+        let (mut next, changes) = (self.replica.last_change, self.changes);
+        std::iter::from_fn(move || {
+            let tick = Some(next.tick()).filter(|&tick| tick > since)?;
+            let change = &changes.of_tick(tick)[next.index()];
+            next = ChangeRef::new(tick - u64::from(change.previous_age), change.previous_index.into());
+            Some((tick, change))
+        })
+    }
+
+    #[inline(always)]
+    pub fn net_change(&self, since: Tick) -> NetChange {
+        let (old_at, brief, nudges, mut later) = (self.replica.at, Brief::NONE, Nudges::default(), self.log.tick + 1);
+        let mut net = NetChange { since, fields: 0, flags: 0, old_at, brief, nudges };
+        if since + 1 == self.log.tick {
+            return self.changes_after(since).next().map_or(net, |(_, change)| change.alone(since));
+        }
+        for (tick, change) in self.changes_after(since) {
+            (net.fields, net.flags, net.old_at) = (net.fields | change.fields, net.flags | change.flags, change.old_at);
+            net.nudges.prepend_quiet(std::mem::replace(&mut later, tick) - tick - 1);
+            net.nudges.prepend(change.brief);
+        }
+        net.nudges.prepend_quiet(later - since - 1);
+        net
+    }
+
+    /// How far its motion is from any that it has had since tick `since`.
+    #[inline(always)]
+    pub fn spread(&self, since: Tick) -> Spread {
+        /// Far short of this, only a full motion will do.
+        const FARTHEST: i32 = 1 << 28;
+        // A point's age does not travel, so it starts in the frame that carries it.
+        let start_tick =
+            if self.replica.motion.is_segment() { self.replica.start_tick } else { self.log.tick.low_bits() };
+        let (mut spread, mut total) = (Spread::default(), Difference::default());
+        for (tick, change) in self.changes_after(since) {
+            let (shift, ticks) = (change.shift.difference(), start_tick.wrapping_sub(tick.low_bits()) as i32);
+            for axis in 0..3 {
+                let start = total.start[axis] + shift.start[axis] + shift.velocity[axis] * ticks;
+                total.start[axis] = start.clamp(-FARTHEST, FARTHEST);
+                total.velocity[axis] += shift.velocity[axis];
+            }
+            spread.add(total);
+        }
+        spread
+    }
+}

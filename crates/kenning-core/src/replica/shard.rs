@@ -1,0 +1,221 @@
+//! A run of network ids, whose changes are logged and encoded together while their replicas are in the cache. Shards have
+//! nothing in common, so threads share them out.
+
+use kenning_wire::motion::Motion;
+
+use super::grid::Moves;
+use super::log::{ChangeLog, Log};
+use super::marks::Marks;
+use super::sorter::{SortInputs, Sorter};
+use super::{History, Replica};
+use crate::base::geometry::Fine;
+use crate::base::memory::{AHEAD, Recycled, prefetch_from};
+use crate::base::simd::{Level, compiled_for, ones};
+use crate::base::{NetId, Tick};
+
+pub(super) const SHARD_IDS: usize = 4096;
+
+pub(super) struct Shard {
+    pub changes: ChangeLog,
+    pub inbox: Inbox,
+}
+
+/// What a tick has yet to log, in this order.
+#[derive(Default)]
+pub(super) struct Inbox {
+    pub fields: Recycled<(NetId, u64)>,
+    pub drifts: Recycled<(NetId, Fine)>,
+    pub points: Recycled<(NetId, [u32; 3])>,
+    /// Each with its visibility position, its motion and whether that is a teleport.
+    pub turns: Recycled<(NetId, (Fine, Motion, bool))>,
+    pub launches: Recycled<(NetId, Motion)>,
+}
+
+/// What one thread makes of some shards.
+#[derive(Default)]
+pub(super) struct Part {
+    pub moves: Moves,
+    /// One for each span.
+    pub sorters: Vec<Sorter>,
+    ids: Vec<NetId>,
+}
+
+impl Part {
+    pub fn begin(&mut self, spans: usize) {
+        self.sorters.resize_with(self.sorters.len().max(spans), Sorter::default);
+        self.sorters[..spans].iter_mut().for_each(Sorter::clear);
+    }
+}
+
+/// Some shards that follow each other, lent to one thread.
+pub(super) struct Shards<'a> {
+    pub first: NetId,
+    pub shards: &'a mut [Shard],
+    /// For each, the last tick in which it had a change.
+    pub last_changes: &'a [Tick],
+    pub replicas: &'a mut [Replica],
+    pub marks: &'a Marks,
+    pub log: &'a Log,
+}
+
+/// One of them.
+struct OpenShard<'a> {
+    first: NetId,
+    changes: &'a mut ChangeLog,
+    replicas: &'a mut [Replica],
+    marks: &'a Marks,
+    log: &'a Log,
+}
+
+impl Shards<'_> {
+    /// Logs the inboxes, and encodes the changes of the last few ticks together, for each of `spans`.
+    pub fn log_and_encode(self, spans: &[u64], inputs: SortInputs<'_>, level: Level, part: &mut Part) {
+        let (Self { first, shards, last_changes, replicas, marks, log }, tick) = (self, inputs.encoder.tick);
+        part.begin(spans.len());
+        for (index, &last_change) in last_changes.iter().enumerate() {
+            if !spans.iter().any(|&span| last_change > tick - span) {
+                continue;
+            }
+            let (Shard { changes, inbox }, later) = shards[index..].split_first_mut().expect("each has a last change");
+            let (next, start) = (later.first().map(|shard| &shard.inbox), index * SHARD_IDS);
+            let mut shard =
+                OpenShard { first: first + start as u32, changes, replicas: &mut replicas[start..], marks, log };
+            if last_change == tick {
+                compiled_for(
+                    level,
+                    #[inline(always)]
+                    || shard.log_inbox(inbox, inputs, &mut part.moves),
+                );
+                compiled_for(
+                    level,
+                    #[inline(always)]
+                    || shard.encode_tick(next, inputs, &mut part.sorters[0]),
+                );
+            }
+            for (&span, sorter) in spans.iter().zip(&mut part.sorters).skip(1) {
+                compiled_for(
+                    level,
+                    #[inline(always)]
+                    || shard.encode_union(tick - span, inputs, &mut part.ids, sorter),
+                );
+            }
+        }
+    }
+}
+
+impl OpenShard<'_> {
+    #[inline(always)]
+    fn prefetch(&self, id: NetId) {
+        prefetch_from(self.replicas, id.index().wrapping_sub(self.first.index()));
+    }
+
+    #[inline(always)]
+    fn log_inbox(&mut self, inbox: &mut Inbox, SortInputs { metric, encoder, .. }: SortInputs<'_>, moves: &mut Moves) {
+        let (tick, axes) = (self.log.tick, metric.axes);
+        let flatten = |[x, y, z]: Fine| [x, y, if metric.volumetric { z } else { 0 }];
+        self.drain(
+            &mut inbox.fields,
+            #[inline(always)]
+            |changes, id, replica, fields| {
+                changes.of(id, replica, tick).fields |= fields;
+                encoder.prefetch_fields(replica);
+            },
+        );
+        self.drain(
+            &mut inbox.drifts,
+            #[inline(always)]
+            |changes, id, replica, at| {
+                if flatten(at) != replica.at {
+                    changes.of(id, replica, tick);
+                    moves.relocate(id, replica, flatten(at), metric);
+                }
+            },
+        );
+        self.drain(
+            &mut inbox.points,
+            #[inline(always)]
+            |changes, id, replica, start| {
+                if start != replica.motion.start {
+                    changes.of(id, replica, tick).set_point(replica, start, tick, axes);
+                }
+            },
+        );
+        self.drain(
+            &mut inbox.turns,
+            #[inline(always)]
+            |changes, id, replica, (at, motion, is_teleport)| {
+                changes.of(id, replica, tick).set_motion(replica, motion, is_teleport, tick, axes);
+                if flatten(at) != replica.at {
+                    moves.relocate(id, replica, flatten(at), metric);
+                }
+            },
+        );
+        self.drain(
+            &mut inbox.launches,
+            #[inline(always)]
+            |changes, id, replica, motion| {
+                changes.of(id, replica, tick).set_motion(replica, motion, false, tick, axes);
+            },
+        );
+    }
+
+    #[inline(always)]
+    fn drain<T: Copy>(
+        &mut self,
+        list: &mut Recycled<(NetId, T)>,
+        mut log: impl FnMut(&mut ChangeLog, NetId, &mut Replica, T),
+    ) {
+        list.iter().take(AHEAD).for_each(|&(id, _)| self.prefetch(id));
+        for (index, &(id, news)) in list.iter().enumerate() {
+            list.get(index + AHEAD).into_iter().for_each(|&(ahead, _)| self.prefetch(ahead));
+            log(self.changes, id, &mut self.replicas[id.index() - self.first.index()], news);
+        }
+        list.recycle();
+    }
+
+    #[inline(always)]
+    fn history(&self, id: NetId) -> History<'_> {
+        let replica = &self.replicas[id.index() - self.first.index()];
+        History { id, replica, marks: self.marks.of(id, replica), changes: self.changes, log: self.log }
+    }
+
+    /// The replicas of the `next` shard are fetched meanwhile.
+    #[inline(always)]
+    fn encode_tick(&self, next: Option<&Inbox>, inputs: SortInputs<'_>, sorter: &mut Sorter) {
+        let changes = self.changes.of_tick(self.log.tick);
+        for (index, change) in changes.iter().enumerate() {
+            changes
+                .get(index + AHEAD / 2)
+                .into_iter()
+                .for_each(|ahead| prefetch_from(self.replicas, ahead.place.into()));
+            if let Some(Inbox { fields, drifts, turns, .. }) = next {
+                fields.get(index).into_iter().for_each(|&(id, _)| self.prefetch(id));
+                drifts.get(index).into_iter().for_each(|&(id, _)| self.prefetch(id));
+                turns.get(index).into_iter().for_each(|&(id, _)| self.prefetch(id));
+            }
+            sorter.add(self.history(self.first + change.place.into()), change.alone(self.log.tick - 1), inputs);
+        }
+    }
+
+    #[inline(always)]
+    fn encode_union(&self, since: Tick, inputs: SortInputs<'_>, ids: &mut Vec<NetId>, sorter: &mut Sorter) {
+        const WORD: usize = u64::BITS as usize;
+        let mut changed = [0u64; SHARD_IDS / WORD];
+        for change in self.changes.after(since).flatten() {
+            changed[usize::from(change.place) % SHARD_IDS / WORD] |= 1 << (usize::from(change.place) % WORD);
+        }
+        ids.clear();
+        for (first, word) in (self.first.0..).step_by(WORD).zip(changed) {
+            ids.extend(ones(word).map(|bit| NetId(first + bit as u32)));
+        }
+        ids.iter().take(AHEAD).for_each(|&id| self.prefetch(id));
+        for (index, &id) in ids.iter().enumerate() {
+            if let Some(&[near, .., far]) = ids.get(index + AHEAD / 4..=index + AHEAD) {
+                self.prefetch(far);
+                inputs.encoder.prefetch_fields(&self.replicas[near.index() % SHARD_IDS]);
+            }
+            let history = self.history(id);
+            sorter.add(history, history.net_change(since), inputs);
+        }
+    }
+}

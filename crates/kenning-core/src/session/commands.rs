@@ -1,0 +1,54 @@
+//! Which of a session's commands are let through.
+
+use std::time::Duration;
+
+use kenning_wire::codes::Refusal;
+use smallvec::SmallVec;
+
+use crate::base::{Rate, Tick, TokenBucket};
+use crate::schema::rules::Rules;
+
+#[derive(Default)]
+pub(super) struct Commands {
+    /// The highest sequence that has arrived.
+    pub last: u64,
+    /// The tick of the last frame that took the session out of a realm.
+    pub left_realm_tick: Tick,
+    all: TokenBucket,
+    /// By command, up to the last that has been used.
+    each: SmallVec<[TokenBucket; 1]>,
+}
+
+impl Commands {
+    /// Whether the session has left the realm that its client was in when it had applied `tick`.
+    #[inline]
+    pub fn has_left_realm_since(&self, tick: Tick) -> bool {
+        tick < self.left_realm_tick
+    }
+
+    /// Charges a command to its rates, unless it must be refused.
+    #[inline]
+    pub fn admit(
+        &mut self,
+        index: usize,
+        role: &String,
+        has_room: bool,
+        rules: &Rules,
+        now: Duration,
+    ) -> Result<(), Refusal> {
+        let (command, per_second) = (&rules.commands[index], rules.limits.commands_per_second.into());
+        if self.each.len() <= index {
+            self.each.resize(index + 1, TokenBucket::default());
+        }
+        if !command.roles.is_empty() && !command.roles.contains(role) {
+            Err(Refusal::Role)
+        } else if !has_room {
+            Err(Refusal::Busy)
+        } else {
+            // Neither bucket is charged unless both have room.
+            let (mut own, overall) = (self.each[index], Rate { per_second, depth: per_second });
+            let fits = own.take(1.0, command.rate, now) && self.all.take(1.0, overall, now);
+            fits.then(|| self.each[index] = own).ok_or(Refusal::Rate)
+        }
+    }
+}
