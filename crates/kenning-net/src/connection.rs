@@ -6,7 +6,7 @@ use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 use std::{fmt, io, mem};
 
-use bytes::Bytes;
+use bytes::BytesMut;
 use futures_util::FutureExt;
 use kenning_client::{Client, ClientConfig, ClientEvent, State, Store};
 use tokio::runtime::Handle;
@@ -29,7 +29,7 @@ const HELD_UP_TIMER_PERIOD: Duration = Duration::from_millis(250);
 enum Link {
     None,
     Connecting(AbortOnDropHandle<io::Result<Box<dyn Socket + Sync>>>),
-    Open { socket: Box<dyn Socket + Sync>, unsent: Bytes, is_full: bool, has_ended: bool },
+    Open { socket: Box<dyn Socket + Sync>, unsent: BytesMut, is_full: bool, has_ended: bool },
 }
 
 /// A [`Client`] on a socket. It connects, reconnects and resumes by itself, and reports all that as events.
@@ -215,7 +215,7 @@ impl Connection {
         let handle = &self.runtime.handle;
         self.link = match (mem::replace(&mut self.link, Link::None), self.client.state()) {
             (Link::Open { socket, unsent, .. }, State::Waiting { .. } | State::Stopped) => {
-                let last = [unsent, Bytes::copy_from_slice(self.client.take_outgoing(now))];
+                let last = [unsent, self.client.take_outgoing(now).into()];
                 let runtime = self.runtime.clone();
                 self.closing = Some(handle.spawn(async move {
                     socket::finish(socket, last).await;
@@ -237,7 +237,7 @@ impl Connection {
         self.link = match outcome.unwrap_or_else(|cancelled| Err(cancelled.into())) {
             Ok(socket) => {
                 self.client.link_opened(now);
-                Link::Open { socket, unsent: Bytes::new(), is_full: false, has_ended: false }
+                Link::Open { socket, unsent: BytesMut::new(), is_full: false, has_ended: false }
             }
             Err(error) => {
                 self.client.connect_failed(error, now);
@@ -265,9 +265,11 @@ impl Connection {
     fn write(&mut self, cx: &mut Context<'_>, now: Duration) {
         let Link::Open { socket, unsent, is_full, .. } = &mut self.link else { return };
         self.written_at = now;
-        *is_full = socket.poll_write(cx, unsent).is_pending() || {
-            *unsent = Bytes::copy_from_slice(self.client.take_outgoing(now));
-            socket.poll_write(cx, unsent).is_pending()
+        *is_full = socket::poll_drain(&mut **socket, cx, unsent).is_pending() || {
+            let mut rest = self.client.take_outgoing(now);
+            let is_full = socket.poll_write(cx, &mut rest).is_pending();
+            *unsent = rest.into();
+            is_full
         };
     }
 }

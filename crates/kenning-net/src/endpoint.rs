@@ -5,10 +5,9 @@ use std::time::Duration;
 
 use axum::http::Uri;
 use tokio::net::TcpStream;
-use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 
 use crate::NetError;
-use crate::socket::{ByteStream, CLIENT_WEBSOCKET_READ_BYTES, MAX_WEBSOCKET_BUFFER, Socket, WebSocket};
+use crate::socket::{ByteStream, Socket};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -74,12 +73,8 @@ impl Endpoint {
         match self.carrier {
             Carrier::Tcp => Ok(Box::new(self.open_stream().await?)),
             Carrier::WebSocket => {
-                let config = WebSocketConfig::default()
-                    .read_buffer_size(CLIENT_WEBSOCKET_READ_BYTES)
-                    .max_write_buffer_size(MAX_WEBSOCKET_BUFFER);
                 let stream = self.open_stream().await?;
-                let upgraded = tokio_tungstenite::client_async_with_config(self.uri, stream, Some(config)).await;
-                Ok(Box::new(WebSocket::new(upgraded.map_err(io::Error::other)?.0)))
+                Ok(Box::new(crate::websocket::dial(self.uri, stream).await?))
             }
             #[cfg(feature = "webtransport")]
             Carrier::WebTransport => {
@@ -97,9 +92,9 @@ impl Endpoint {
             let protocol = (self.carrier == Carrier::WebSocket).then_some(&b"http/1.1"[..]);
             let tls = crate::tls::client_config(self.fingerprint.as_deref(), protocol)?;
             let name = self.host.clone().try_into().map_err(io::Error::other)?;
-            return Ok(Box::new(tokio_rustls::TlsConnector::from(tls).connect(name, stream).await?));
+            return Ok(crate::socket::boxed(tokio_rustls::TlsConnector::from(tls).connect(name, stream).await?));
         }
-        Ok(Box::new(stream))
+        Ok(ByteStream::Left(stream))
     }
 }
 

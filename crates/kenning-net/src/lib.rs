@@ -14,11 +14,13 @@
 mod connection;
 mod endpoint;
 mod error;
+mod raw;
 mod runtime;
 mod server;
 mod socket;
 #[cfg(feature = "tls")]
 mod tls;
+mod websocket;
 #[cfg(feature = "webtransport")]
 mod webtransport;
 
@@ -27,6 +29,8 @@ mod webtransport;
 pub use axum;
 pub use connection::Connection;
 pub use error::NetError;
+#[doc(hidden)]
+pub use raw::RawLink;
 pub use server::{Closing, Net, NetConfig};
 #[cfg(feature = "tls")]
 pub use tls::Certificate;

@@ -28,9 +28,11 @@ impl Runtime {
         Self { handle, _owned: None }
     }
 
-    pub fn owned(threads: usize) -> Result<Self, NetError> {
+    /// A thread calls `when_idle` before it waits for more to do.
+    pub fn owned(threads: usize, when_idle: impl Fn() + Send + Sync + 'static) -> Result<Self, NetError> {
         let mut builder = runtime::Builder::new_multi_thread();
-        let built = builder.worker_threads(threads).thread_name("kenning-net").enable_all().build();
+        let built =
+            builder.worker_threads(threads).thread_name("kenning-net").on_thread_park(when_idle).enable_all().build();
         let runtime = built.map_err(NetError::System)?;
         Ok(Self { handle: runtime.handle().clone(), _owned: Some(Arc::new(Owned(Some(runtime)))) })
     }
@@ -44,7 +46,7 @@ impl Runtime {
         {
             return Ok(Self { handle: runtime.handle().clone(), _owned: Some(owned) });
         }
-        let runtime = Self::owned(1)?;
+        let runtime = Self::owned(1, || {})?;
         *shared = runtime._owned.as_ref().map_or_else(Weak::new, Arc::downgrade);
         Ok(runtime)
     }

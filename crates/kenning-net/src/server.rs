@@ -3,28 +3,32 @@
 mod accept;
 mod bind;
 mod config;
+mod doze;
 mod http;
+mod lane;
+mod links;
 mod listeners;
+mod mailbox;
 mod origins;
-mod pipe;
 mod proxies;
 #[cfg(feature = "webtransport")]
 mod quic;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::fmt;
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-use kenning_core::{Link, Outbox, Server};
+use kenning_core::{Outbox, Server};
 use tokio_util::task::TaskTracker;
 
 use self::accept::Door;
 use self::config::ListenerKind;
 pub use self::config::NetConfig;
-use self::pipe::{Inbound, Pipe};
+use self::doze::Doze;
+use self::links::Links;
 use crate::NetError;
 use crate::runtime::Runtime;
 
@@ -50,14 +54,7 @@ use crate::runtime::Runtime;
 pub struct Net {
     door: Arc<Door>,
     addresses: BTreeMap<ListenerKind, Vec<SocketAddr>>,
-    links: HashMap<Link, Arc<Pipe>, foldhash::fast::RandomState>,
-    /// The links whose backlog was over the mark when last looked at.
-    congested: Vec<(Link, Arc<Pipe>)>,
-    /// Scratch space, kept between ticks.
-    pipes: Vec<Arc<Pipe>>,
-    inbound: Inbound,
-    /// When the last tick's output was handed over.
-    sent_at: Instant,
+    links: Links,
     runtime: Runtime,
 }
 
@@ -67,12 +64,14 @@ impl Net {
         if config.addresses.iter().all(|&(kind, _)| kind == ListenerKind::Admin) {
             return Err(NetError::NoAddress);
         }
+        let doze = Arc::<Doze>::default();
+        let dozer = doze.clone();
         let runtime = match config.runtime.take() {
             Some(handle) => Runtime::borrowed(handle),
-            None => Runtime::owned(config.threads)?,
+            None => Runtime::owned(config.threads, move || dozer.take())?,
         };
         let context = runtime.handle.enter();
-        let door = Arc::new(Door::new(config)?);
+        let door = Arc::new(Door::new(config, runtime.handle.metrics().num_workers(), doze)?);
         let (mut addresses, mut listeners) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
         for &(kind, address) in &door.config.addresses {
             let (listener, bound) = listeners::bind(&door, kind, address)?;
@@ -83,13 +82,13 @@ impl Net {
         door.origins.own_ports.get_or_init(|| pages.map(SocketAddr::port).collect());
         // None starts until all are bound, so that a failure leaves nothing running.
         listeners.into_iter().for_each(|listener| drop(door.tasks.spawn(listener)));
+        door.mailboxes.iter().for_each(|mailbox| drop(door.tasks.spawn(lane::run(door.clone(), mailbox.clone()))));
         #[cfg(feature = "tls")]
         if let Some(source) = door.config.certificate.clone().filter(crate::tls::Source::is_renewable) {
             door.tasks.spawn(door.stop.clone().run_until_cancelled_owned(source.follow(door.certificate.clone())));
         }
         drop(context);
-        let (links, congested, pipes, inbound) = Default::default();
-        Ok(Self { door, addresses, links, congested, pipes, inbound, sent_at: Instant::now(), runtime })
+        Ok(Self { links: Links::new(&door.mailboxes), door, addresses, runtime })
     }
 
     /// The TCP addresses that it listens on, in the order given, with the ports that the system chose for 0.
@@ -142,47 +141,13 @@ impl Net {
 
     /// Tells the server of new links, what has arrived, lost links and congestion. Call it before each tick.
     pub fn receive(&mut self, server: &mut Server) {
-        self.door.swap_news(&mut self.pipes);
-        for pipe in self.pipes.drain(..) {
-            let link = *pipe.link.get_or_init(|| {
-                let link = server.open_link(Some(pipe.address), pipe.entropy);
-                self.links.insert(link, pipe.clone());
-                link
-            });
-            let has_ended = pipe.swap_inbound(&mut self.inbound);
-            for (bytes, arrived) in self.inbound.reads().filter(|_| self.links.contains_key(&link)) {
-                server.receive_timed(link, bytes, arrived.saturating_duration_since(self.sent_at));
-            }
-            if has_ended && self.links.remove(&link).is_some() {
-                server.link_lost(link);
-            }
-        }
-        self.congested.retain(|(link, pipe)| {
-            let is_open = self.links.contains_key(link);
-            let is_congested = is_open && pipe.stays_congested(self.door.config.congested_bytes);
-            if is_open {
-                server.set_congested(*link, is_congested);
-            }
-            is_congested
-        });
+        self.links.receive(server, &self.door.config);
     }
 
-    /// Hands a tick's output to the links. Each is woken once, for one write, and an idle one is left alone.
+    /// Hands a tick's output to the threads that have the sockets. Each link gets one write, and an idle one is left alone.
     pub fn send(&mut self, outbox: Outbox<'_>) {
-        self.sent_at = Instant::now();
-        for outgoing in outbox {
-            let link = outgoing.link();
-            let Some(pipe) = self.links.get(&link) else { continue };
-            if pipe.queue(outgoing.bytes(), &self.door.config) {
-                self.congested.push((link, pipe.clone()));
-            }
-            if outgoing.is_last() {
-                pipe.close();
-                self.links.remove(&link);
-            } else {
-                pipe.wake();
-            }
-        }
+        self.links.send(outbox, &self.door.config);
+        self.door.doze.rouse();
     }
 
     /// Stops listening, shuts the server down and runs its last tick, which tells every client why.
@@ -198,7 +163,6 @@ impl Net {
 impl Drop for Net {
     fn drop(&mut self) {
         self.door.close();
-        self.links.values().for_each(|pipe| pipe.close());
         // Only a running task can tell a QUIC peer that its link is over.
         let closing = Closing { tasks: self.door.tasks.clone(), runtime: self.runtime.clone() };
         self.runtime.handle.spawn(closing.into_future());

@@ -7,7 +7,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
-use bytes::{Buf, Bytes};
+use bytes::Buf;
 use futures_util::FutureExt;
 use quinn::{Connection, RecvStream, SendStream, TransportConfig};
 use web_transport_proto::{Frame, Settings, SettingsError, VarInt};
@@ -90,17 +90,17 @@ impl WebTransport {
 
 impl Socket for WebTransport {
     fn poll_read(&mut self, cx: &mut Context<'_>, take: &mut dyn FnMut(&[u8])) -> Poll<Result<(), Ended>> {
-        match socket::poll_chunk(&mut self.receive, cx, take) {
+        match socket::poll_chunk(&mut self.receive, cx, &mut |bytes| take(bytes)) {
             Poll::Pending => socket::poll_chunk(&mut self.request.1, cx, &mut |_| {}),
             ready => ready,
         }
     }
 
-    fn poll_write(&mut self, cx: &mut Context<'_>, bytes: &mut Bytes) -> Poll<()> {
+    fn poll_write(&mut self, cx: &mut Context<'_>, bytes: &mut &[u8]) -> Poll<()> {
         while !bytes.is_empty() {
             match ready!(Pin::new(&mut self.send).poll_write(cx, bytes)) {
                 Ok(written) => bytes.advance(written),
-                Err(_) => bytes.clear(),
+                Err(_) => *bytes = &[],
             }
         }
         Poll::Ready(())

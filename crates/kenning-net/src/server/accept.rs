@@ -1,9 +1,10 @@
 //! Listening, and what the listeners and links share with the game loop.
 
+use std::io;
 use std::net::SocketAddr;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
-use std::{io, mem};
 
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -11,11 +12,12 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::NetConfig;
+use super::doze::Doze;
+use super::mailbox::{Arrival, Mailbox};
 use super::origins::Origins;
-use super::pipe::Pipe;
 use super::proxies::{self, Proxies};
 use crate::NetError;
-use crate::socket::ByteStream;
+use crate::socket::{self, ByteStream, Socket};
 
 /// For each handshake beneath Kenning's own, whose limit starts only once there is a link.
 pub const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(5);
@@ -31,9 +33,12 @@ pub struct Door {
     /// Ends the listeners and plain HTTP. Links are closed one by one, after their last bytes.
     pub stop: CancellationToken,
     pub tasks: TaskTracker,
+    /// One for each lane.
+    pub mailboxes: Vec<Arc<Mailbox>>,
+    pub doze: Arc<Doze>,
     places: Arc<Semaphore>,
-    /// The pipes that have something to tell the game loop, each once. `None` when that has gone.
-    news: Mutex<Option<Vec<Arc<Pipe>>>>,
+    /// Links are dealt to the lanes in turn.
+    dealt: AtomicUsize,
 }
 
 /// The other end of an accepted socket, which holds its place under the limit on connections.
@@ -44,7 +49,7 @@ pub struct Peer {
 }
 
 impl Door {
-    pub fn new(config: NetConfig) -> Result<Self, NetError> {
+    pub fn new(config: NetConfig, lanes: usize, doze: Arc<Doze>) -> Result<Self, NetError> {
         Ok(Self {
             origins: Origins::parse(&config.origins)?,
             proxies: Proxies::new(&config)?,
@@ -56,12 +61,14 @@ impl Door {
             stop: CancellationToken::new(),
             tasks: TaskTracker::new(),
             places: Arc::new(Semaphore::new(config.max_connections)),
-            news: Mutex::new(Some(Vec::new())),
+            mailboxes: (0..lanes).map(|_| Arc::default()).collect(),
+            doze,
+            dealt: AtomicUsize::new(0),
             config,
         })
     }
 
-    /// Gives each new socket a task of its own.
+    /// Gives each new socket a task of its own, for its handshakes.
     pub async fn accept<S, F>(self: Arc<Self>, listener: TcpListener, serve: S)
     where
         S: Fn(Arc<Self>, ByteStream, Peer) -> F + Clone + Send + 'static,
@@ -76,7 +83,7 @@ impl Door {
                         if self.proxies.speaks_proxy_protocol(peer.address) {
                             self.tasks.spawn(self.clone().serve_proxied(stream, peer, serve.clone()));
                         } else {
-                            self.tasks.spawn(serve(self.clone(), Box::new(stream), peer));
+                            self.tasks.spawn(serve(self.clone(), ByteStream::Left(stream), peer));
                         }
                     }
                 }
@@ -108,31 +115,27 @@ impl Door {
 
     /// Runs a handshake until it is done, it is late, or the server stops.
     pub async fn handshake<T>(&self, peer: &Peer, handshake: impl Future<Output = io::Result<T>>) -> Option<T> {
-        // Boxed, so that a link's task does not keep room for it for life.
-        let timed = Box::pin(tokio::time::timeout(HANDSHAKE_TIMEOUT, handshake));
+        let timed = tokio::time::timeout(HANDSHAKE_TIMEOUT, handshake);
         let outcome = self.stop.run_until_cancelled(timed).await?.unwrap_or_else(|late| Err(late.into()));
         outcome.inspect_err(|error| tracing::debug!(address = %peer.address, %error, "a handshake failed")).ok()
     }
 
-    /// Lists a pipe for the game loop's next visit, or closes it if there will be none.
-    pub fn announce(&self, pipe: &Arc<Pipe>) {
-        match &mut *lock(&self.news) {
-            Some(news) => news.push(pipe.clone()),
-            None => pipe.close(),
+    /// Hands a socket that has been through its handshakes to a lane, or sees it out if the game loop has gone.
+    pub async fn open_link(&self, socket: Box<dyn Socket>, peer: Peer) {
+        let mut entropy = [0; 16];
+        if let Err(error) = getrandom::fill(&mut entropy) {
+            return tracing::error!(%error, "a link was refused for want of random numbers");
         }
-    }
-
-    pub fn swap_news(&self, empty: &mut Vec<Arc<Pipe>>) {
-        if let Some(news) = &mut *lock(&self.news) {
-            mem::swap(news, empty);
+        let mailbox = &self.mailboxes[self.dealt.fetch_add(1, Ordering::Relaxed) % self.mailboxes.len()];
+        if let Some(late) = mailbox.admit(Arrival { socket, peer, entropy }) {
+            socket::finish(late.socket, None).await;
         }
     }
 
     pub fn close(&self) {
         self.stop.cancel();
         self.tasks.close();
-        let unseen = lock(&self.news).take();
-        unseen.iter().flatten().for_each(|pipe| pipe.close());
+        self.mailboxes.iter().for_each(|mailbox| mailbox.close());
     }
 }
 

@@ -178,7 +178,8 @@ impl NetConfig {
         Self { admin_routes: Some(routes), ..self }.listen(ListenerKind::Admin, address.into())
     }
 
-    /// Runs on your tokio runtime, which must have I/O and time enabled, and not on one of its own.
+    /// Runs on your tokio runtime, which must have I/O and time enabled, and not on one of its own. The links are
+    /// shared among one task for each of its threads.
     pub fn runtime(self, runtime: Handle) -> Self {
         Self { runtime: Some(runtime), ..self }
     }
@@ -195,6 +196,8 @@ impl NetConfig {
 
     /// Sets how much a link may bring between two calls of [`receive`](crate::Net::receive) before it is left unread until
     /// the next. It is also the largest WebSocket message taken. 1 MiB by default, and at least 16 KiB.
+    ///
+    /// Each read counts for some 40 bytes more than it brought.
     pub fn max_inbound_bytes(self, bytes: usize) -> Self {
         Self { max_inbound_bytes: bytes.max(16 << 10), ..self }
     }

@@ -13,12 +13,15 @@ use futures_util::FutureExt;
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
+use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
+use tungstenite::handshake::derive_accept_key;
 
 use super::accept::{Door, HANDSHAKE_TIMEOUT, Peer};
-use super::{origins, pipe};
-use crate::socket::{ByteStream, MAX_WEBSOCKET_BUFFER, SERVER_WEBSOCKET_READ_BYTES, WebSocket};
+use super::origins;
+use crate::socket::{self, ByteStream};
+use crate::websocket::WebSocket;
 
 const MAX_REQUEST_HEAD_BYTES: usize = 64 << 10;
 
@@ -71,8 +74,15 @@ async fn answer_player(door: Arc<Door>, request: Request<Incoming>, peer: Peer) 
     if let Err(refusal) = door.origins.check(&head.headers, dialled(&head.headers).as_ref(), peer.address.ip()) {
         return (StatusCode::FORBIDDEN, refusal + "\n").into_response();
     }
-    let upgrade = WebSocketUpgrade::from_request_parts(&mut head, &()).await;
-    upgrade.map(|upgrade| open_link(door, upgrade, peer)).into_response()
+    let upgrade = head.extensions.get::<OnUpgrade>().cloned();
+    // axum checks the request, and the frames are ours to read.
+    let checked = WebSocketUpgrade::from_request_parts(&mut head, &()).await;
+    let accepted = upgrade.zip(head.headers.get(header::SEC_WEBSOCKET_KEY));
+    let answer = |_| match accepted {
+        Some((upgrade, key)) => accept(door, upgrade, key.as_bytes(), peer),
+        None => StatusCode::BAD_REQUEST.into_response(),
+    };
+    checked.map(answer).into_response()
 }
 
 /// A router cannot be asked what it has at a path, but a WebSocket of its own either takes an upgrade or refuses it.
@@ -103,16 +113,14 @@ fn dialled(request: &HeaderMap) -> Option<Authority> {
     request.get(header::HOST)?.as_bytes().try_into().ok()
 }
 
-fn open_link(door: Arc<Door>, upgrade: WebSocketUpgrade, peer: Peer) -> Response {
-    // axum spawns the task, so a shutdown knows of it by this token.
-    let running = door.tasks.token();
-    upgrade
-        .read_buffer_size(SERVER_WEBSOCKET_READ_BYTES)
-        .max_write_buffer_size(MAX_WEBSOCKET_BUFFER)
-        .max_frame_size(door.config.max_inbound_bytes)
-        .max_message_size(door.config.max_inbound_bytes)
-        .on_upgrade(async move |socket| {
-            pipe::serve(&door, Box::new(WebSocket::new(socket)), peer).await;
-            drop(running);
-        })
+fn accept(door: Arc<Door>, upgrade: OnUpgrade, key: &[u8], peer: Peer) -> Response {
+    door.tasks.clone().spawn(async move {
+        let Ok(Ok(parts)) = upgrade.await.map(|it| it.downcast::<TokioIo<ByteStream>>()) else { return };
+        let stream = socket::put_back(&parts.read_buf, parts.io.into_inner());
+        door.open_link(Box::new(WebSocket::server(stream, door.config.max_inbound_bytes)), peer).await;
+    });
+    let proof = derive_accept_key(key);
+    let headers =
+        [(header::CONNECTION, "upgrade"), (header::UPGRADE, "websocket"), (header::SEC_WEBSOCKET_ACCEPT, &proof)];
+    (StatusCode::SWITCHING_PROTOCOLS, headers).into_response()
 }

@@ -9,7 +9,7 @@ use futures_util::future::BoxFuture;
 
 use super::accept::{Door, Peer};
 use super::config::ListenerKind;
-use super::{bind, http, pipe};
+use super::{bind, http};
 use crate::NetError;
 use crate::socket::ByteStream;
 
@@ -55,7 +55,7 @@ fn bind_tcp<F: Future<Output = ()> + Send + 'static>(
 }
 
 async fn serve_link(door: Arc<Door>, stream: ByteStream, peer: Peer) {
-    pipe::serve(&door, Box::new(stream), peer).await;
+    door.open_link(Box::new(stream), peer).await;
 }
 
 #[cfg(feature = "tls")]
@@ -68,7 +68,7 @@ fn under_tls<F: Future<Output = ()> + Send + 'static>(
         let handshake = acceptor.accept(stream);
         Box::pin(async move {
             if let Some(stream) = door.handshake(&peer, handshake).await {
-                serve(door, Box::new(stream), peer).await;
+                serve(door, crate::socket::boxed(stream), peer).await;
             }
         })
     }

@@ -1,6 +1,6 @@
 //! Learning a client's address from the proxies in front of the server.
 
-use std::io::{self, Cursor};
+use std::io;
 use std::net::{IpAddr, SocketAddr};
 
 use axum::http::{HeaderMap, HeaderName, header};
@@ -11,7 +11,7 @@ use tokio::net::TcpStream;
 
 use super::NetConfig;
 use crate::NetError;
-use crate::socket::ByteStream;
+use crate::socket::{self, ByteStream};
 
 /// How versions 1 and 2 of the PROXY protocol start. No greeting, HTTP request or TLS record starts like either.
 const SIGNATURES: [&[u8]; 2] = [b"PROXY ", b"\r\n\r\n\0\r\nQUIT\n"];
@@ -111,6 +111,5 @@ pub async fn read_header(mut stream: TcpStream) -> io::Result<(ByteStream, Optio
             Err(error) => return Err(io::Error::other(format!("its PROXY header cannot be read: {error}"))),
         }
     };
-    let (reader, writer) = stream.into_split();
-    Ok((Box::new(tokio::io::join(Cursor::new(bytes.split_off(length)).chain(reader), writer)), client))
+    Ok((socket::put_back(&bytes[length..], ByteStream::Left(stream)), client))
 }

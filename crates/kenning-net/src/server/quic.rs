@@ -11,7 +11,6 @@ use web_transport_proto::{ConnectRequest, ConnectResponse, VarInt};
 
 use super::accept::{Door, Peer};
 use super::bind::LISTEN_BACKLOG;
-use super::pipe;
 use crate::socket::LINGER;
 use crate::webtransport::{self, Control, WebTransport};
 
@@ -50,7 +49,7 @@ pub async fn accept(door: Arc<Door>, endpoint: Endpoint) {
 
 async fn serve(door: Arc<Door>, incoming: Incoming, peer: Peer) {
     if let Some((session, address)) = door.handshake(&peer, open(&door, incoming, peer.address)).await {
-        pipe::serve(&door, Box::new(session), Peer { address, ..peer }).await;
+        door.open_link(Box::new(session), Peer { address, ..peer }).await;
     }
 }
 

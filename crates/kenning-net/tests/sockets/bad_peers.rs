@@ -7,7 +7,7 @@ use std::time::Duration;
 use kenning::CloseReason;
 use kenning::client::{Client, ClientConfig, ClientEvent, DisconnectCause};
 use kenning_net::NetConfig;
-use tokio_tungstenite::tungstenite::{self, Message, WebSocket};
+use tungstenite::{self, Message, WebSocket};
 
 use crate::game::{ANY_PORT, Game, Transport};
 use crate::raw;

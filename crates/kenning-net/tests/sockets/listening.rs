@@ -11,7 +11,7 @@ use kenning_net::axum::extract::{ConnectInfo, WebSocketUpgrade};
 use kenning_net::axum::http::StatusCode;
 use kenning_net::axum::routing::get;
 use kenning_net::{Net, NetConfig, NetError};
-use tokio_tungstenite::tungstenite::{self, Message};
+use tungstenite::{self, Message};
 
 use crate::bad_peers::websocket;
 use crate::game::{ANY_PORT, Game, PATIENCE, Player, Say, Transport, Wolf};

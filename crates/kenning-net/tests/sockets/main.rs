@@ -38,3 +38,4 @@ mod slow_clients;
 mod subscribing;
 mod timing;
 mod transport;
+mod websockets;

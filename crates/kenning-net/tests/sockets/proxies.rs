@@ -10,7 +10,7 @@ use kenning_net::axum::extract::ConnectInfo;
 use kenning_net::axum::http::header;
 use kenning_net::axum::{Router, routing};
 use kenning_net::{Net, NetConfig};
-use tokio_tungstenite::tungstenite::{self, ClientRequestBuilder, Message};
+use tungstenite::{self, ClientRequestBuilder, Message};
 
 use crate::game::{ANY_PORT, Game, PATIENCE, Transport};
 use crate::raw;

@@ -5,7 +5,7 @@ use std::net::{SocketAddr, TcpStream};
 use std::sync::Arc;
 
 use kenning_net::axum::http::{StatusCode, header};
-use tokio_tungstenite::tungstenite::{self, ClientRequestBuilder, HandshakeError, Message};
+use tungstenite::{self, ClientRequestBuilder, HandshakeError, Message};
 use web_transport_proto::{ConnectError, ConnectRequest, ConnectResponse, Settings};
 
 use crate::authority;

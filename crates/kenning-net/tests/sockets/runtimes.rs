@@ -7,13 +7,14 @@ use kenning::{CloseReason, Route};
 use kenning_net::{Connection, NetConfig};
 use tokio::runtime::{Builder, Handle, Runtime};
 
-use crate::game::{Game, News, PATIENCE, Say, Transport, Wolf};
+use crate::game::{Game, News, PATIENCE, Player, Say, Transport, Wolf};
 use crate::relay::Relay;
 
 over_each_transport!(
     both_ends_share_one_thread_of_the_callers,
     a_waiting_client_reconnects_by_itself,
     a_game_loop_under_tokio_main_is_never_starved,
+    links_that_come_and_go_on_several_threads_each_get_their_own_bytes,
 );
 
 fn both_ends_share_one_thread_of_the_callers(transport: Transport) {
@@ -73,4 +74,42 @@ fn a_game_loop_under_tokio_main_is_never_starved(transport: Transport) {
             game.run_until(|_| player.poll().healths() == [health]);
         }
     });
+}
+
+fn links_that_come_and_go_on_several_threads_each_get_their_own_bytes(transport: Transport) {
+    let mut game = Game::with(transport, NetConfig::default().threads(3), |_| {});
+    let mut players = Vec::new();
+    for round in 0..3 {
+        players.extend((0..5).map(|_| game.join()));
+        for (number, (_, session)) in (round * 100..).zip(&players) {
+            game.server.emit(Route::Session(*session), &News { number }).unwrap();
+        }
+        for (number, (player, _)) in (round * 100..).zip(&mut players) {
+            game.run_until(|_| last_news(player.poll()) == Some(number));
+        }
+        // The next to come take their places.
+        players.drain(..3);
+        game.run_until(|game| game.net.link_count() == players.len());
+    }
+}
+
+fn last_news(player: &Player) -> Option<u32> {
+    player.events.iter().rev().find_map(|event| match event {
+        ClientEvent::Event(event) => event.get::<News>().map(|news| news.number),
+        _ => None,
+    })
+}
+
+/// With this many, the thread dozes between reads.
+#[test]
+fn a_crowd_is_heard_and_answered() {
+    let mut game = Game::new(Transport::Tcp);
+    let mut players = Vec::from_iter((0..140).map(|_| Player::new(&game.url(), ClientConfig::default())));
+    game.run_until(|_| players.iter_mut().filter_map(|it| it.poll().welcomes().pop()).count() == 140);
+    (0..).zip(&mut players).for_each(|(number, it)| _ = it.connection.client_mut().send(&Say::new(number)).unwrap());
+    game.server.emit(Route::Everyone, &News { number: 7 }).unwrap();
+    game.run_until(|game| players.iter_mut().all(|it| last_news(it.poll()) == Some(7)) && game.said().len() == 140);
+    let mut said = game.said();
+    said.sort_unstable();
+    assert_eq!(said, Vec::from_iter(0..140));
 }

@@ -1,0 +1,197 @@
+//! A lane: the one task that reads and writes the sockets of many links. There is one for each thread.
+//!
+//! A tick wakes it once, and it writes each link's bytes straight from the tick's batch. Only what a socket has no room
+//! for is copied, into that link's backlog.
+
+use std::future::poll_fn;
+use std::mem;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::task::{Context, Poll, Waker};
+use std::time::Instant;
+
+use bytes::BytesMut;
+use slotmap::SlotMap;
+
+use super::accept::{Door, lock};
+use super::mailbox::{Arrival, Key, Mailbox, Order, Orders, Pipe, Tiding, Work};
+use crate::socket::{self, Ended, Socket};
+
+/// How many links are served before the thread's other tasks have a turn.
+const LINKS_A_TURN: u32 = 256;
+/// So that a flood on one link does not hold up the others.
+const READS_A_TURN: usize = 4;
+/// With fewer links than this, waking for each that speaks costs too little to be worth a doze.
+const LINKS_TO_DOZE: usize = 128;
+
+/// One link.
+struct Carried {
+    socket: Box<dyn Socket>,
+    waker: Waker,
+    pipe: Arc<Pipe>,
+    backlog: BytesMut,
+    /// Whether the socket is waiting for room. It may be for bytes of its own, with no backlog here.
+    is_full: bool,
+    written: u64,
+    /// What it has added to the news of `round`.
+    brought: usize,
+    round: u64,
+}
+
+impl Carried {
+    fn write(&mut self, mut bytes: &[u8]) {
+        if !self.is_full {
+            let length = bytes.len();
+            self.is_full = self.socket.poll_write(&mut Context::from_waker(&self.waker), &mut bytes).is_pending();
+            self.note_written(length - bytes.len());
+        }
+        self.backlog.extend_from_slice(bytes);
+    }
+
+    fn write_backlog(&mut self) {
+        let (length, cx) = (self.backlog.len(), &mut Context::from_waker(&self.waker));
+        self.is_full = socket::poll_drain(&mut *self.socket, cx, &mut self.backlog).is_pending();
+        self.note_written(length - self.backlog.len());
+        if !self.is_full {
+            self.backlog = BytesMut::new();
+        }
+    }
+
+    fn note_written(&mut self, bytes: usize) {
+        self.written += bytes as u64;
+        self.pipe.written.store(self.written, Ordering::Relaxed);
+    }
+
+    /// Reads for as long as there is input and room for it.
+    fn read(&mut self, mailbox: &Mailbox, limit: usize, now: Instant) -> Result<(), Ended> {
+        let Self { socket, waker, pipe, brought, round, .. } = self;
+        for _ in 0..READS_A_TURN {
+            if *brought >= limit && *round == lock(&mailbox.inbound).round {
+                return Ok(());
+            }
+            let mut take = |bytes: &[u8]| {
+                let inbound = &mut *lock(&mailbox.inbound);
+                if mem::replace(round, inbound.round) != inbound.round {
+                    *brought = 0;
+                }
+                inbound.news.push(bytes, |range| (pipe.key, Tiding::Read(range, now)));
+                // The item counts too, or a trickle of single bytes could take many times the limit.
+                *brought += bytes.len() + size_of::<(Key, Tiding)>();
+                if *brought >= limit {
+                    inbound.news.items.push((pipe.key, Tiding::Paused(pipe.clone())));
+                }
+            };
+            match socket.poll_read(&mut Context::from_waker(waker), &mut take) {
+                Poll::Ready(outcome) => outcome?,
+                Poll::Pending => return Ok(()),
+            }
+        }
+        waker.wake_by_ref();
+        Ok(())
+    }
+}
+
+struct Lane {
+    door: Arc<Door>,
+    mailbox: Arc<Mailbox>,
+    links: SlotMap<Key, Carried>,
+    served: u32,
+}
+
+/// Carries links from their first byte to their last, until the game loop has gone.
+pub fn run(door: Arc<Door>, mailbox: Arc<Mailbox>) -> impl Future<Output = ()> {
+    // Out of tokio's budget, every socket would seem to be full. The lane takes turns by itself.
+    tokio::task::coop::unconstrained(Lane { door, mailbox, links: SlotMap::default(), served: 0 }.run())
+}
+
+impl Lane {
+    async fn run(mut self) {
+        let mut woken = Vec::new();
+        loop {
+            let Work { arrivals, orders, is_over, .. } = poll_fn(|cx| self.mailbox.poll_work(cx)).await;
+            arrivals.into_iter().for_each(|arrival| self.open(arrival));
+            if !orders.items.is_empty() {
+                self.obey(&orders).await;
+                self.mailbox.return_orders(orders, self.links.len());
+            }
+            if is_over {
+                break;
+            }
+            self.mailbox.swap_woken(&mut woken);
+            if !woken.is_empty() && self.links.len() >= LINKS_TO_DOZE {
+                self.door.doze.allow();
+            }
+            let now = Instant::now();
+            for key in woken.drain(..) {
+                self.attend(key, now);
+                self.take_turns().await;
+            }
+        }
+        self.links.keys().collect::<Vec<_>>().into_iter().for_each(|key| self.end(key, true));
+    }
+
+    async fn obey(&mut self, orders: &Orders) {
+        for (key, order) in &orders.items {
+            match (order, self.links.get_mut(*key)) {
+                (Order::Write(range), Some(link)) => link.write(&orders.bytes[range.clone()]),
+                (Order::Write(_), None) => {}
+                (Order::Close, _) => self.end(*key, true),
+                (Order::Abandon, _) => self.end(*key, false),
+            }
+            self.take_turns().await;
+        }
+    }
+
+    async fn take_turns(&mut self) {
+        self.served = (self.served + 1) % LINKS_A_TURN;
+        if self.served == 0 {
+            tokio::task::yield_now().await;
+        }
+    }
+
+    fn open(&mut self, Arrival { socket, peer, entropy }: Arrival) {
+        let key = self.links.insert_with_key(|key| {
+            let (address, mailbox, (written, is_woken)) = (peer.address.ip(), self.mailbox.clone(), Default::default());
+            let pipe = Arc::new(Pipe { key, address, entropy, written, is_woken, mailbox, _place: peer.place });
+            let (waker, backlog) = (pipe.clone().into(), BytesMut::new());
+            Carried { socket, waker, pipe, backlog, is_full: false, written: 0, brought: 0, round: 0 }
+        });
+        self.tell(key, Tiding::Opened(self.links[key].pipe.clone()));
+        self.links[key].waker.wake_by_ref();
+    }
+
+    /// Looks at a link that has input, or room for output.
+    fn attend(&mut self, key: Key, now: Instant) {
+        let Some(link) = self.links.get_mut(key) else { return };
+        link.pipe.is_woken.swap(false, Ordering::AcqRel);
+        if link.is_full {
+            link.write_backlog();
+        }
+        if let Err(Ended) = link.read(&self.mailbox, self.door.config.max_inbound_bytes, now) {
+            self.end(key, false);
+        }
+    }
+
+    /// Gives a link a task of its own, to see it out.
+    fn end(&mut self, key: Key, sends_backlog: bool) {
+        let Some(Carried { socket, backlog, pipe, .. }) = self.links.remove(key) else { return };
+        self.tell(key, Tiding::Ended);
+        let last = sends_backlog.then_some(backlog);
+        self.door.tasks.spawn(async move {
+            socket::finish(socket, last).await;
+            drop(pipe);
+        });
+    }
+
+    fn tell(&self, key: Key, tiding: Tiding) {
+        lock(&self.mailbox.inbound).news.items.push((key, tiding));
+    }
+}
+
+impl Drop for Lane {
+    // The news has pipes, and they have the mailbox.
+    fn drop(&mut self) {
+        let unread = mem::take(&mut lock(&self.mailbox.inbound).news);
+        drop(unread);
+    }
+}
