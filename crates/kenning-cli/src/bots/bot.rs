@@ -1,21 +1,17 @@
-//! One bot.
+//! A bot that is a real client.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use kenning_client::{ClientEvent, CommandOutcome, DisconnectCause, Observer, SendError};
 use kenning_net::Connection;
-use kenning_wire::field_type::FieldType;
 use kenning_wire::value::Value;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
+use super::UNWELCOMED;
 use super::tally::Tally;
-
-/// The viewer's command for a double click, which the demo obeys.
-const WALK: &str = "WalkTo";
-const GOAL: &str = "point";
-const STROLL_METRES: f64 = 90.0;
+use super::whims::{self, Bounds, GOAL};
 
 pub struct Bot {
     connection: Connection,
@@ -33,7 +29,7 @@ impl Bot {
     }
 
     pub async fn play(mut self, stop: CancellationToken) {
-        let (whim, stopped) = (sleep(Duration::from_millis(fastrand::u64(100..1_000))), stop.cancelled());
+        let (whim, stopped) = (sleep(whims::first_pause()), stop.cancelled());
         tokio::pin!(whim, stopped);
         loop {
             tokio::select! {
@@ -43,14 +39,14 @@ impl Bot {
                     None => break,
                 },
                 () = &mut whim => {
-                    whim.set(sleep(Duration::from_millis(fastrand::u64(2_000..7_000))));
+                    whim.set(sleep(whims::next_pause()));
                     if let Err(error) = self.look().and_then(|()| self.stroll()) {
                         break self.tally.note_error(&error.to_string());
                     }
                 }
                 () = &mut stopped => {
                     if !self.is_welcomed {
-                        self.tally.note_error("the run ended before it was welcomed");
+                        self.tally.note_error(UNWELCOMED);
                     }
                     break;
                 }
@@ -68,7 +64,7 @@ impl Bot {
             }
             ClientEvent::Frame(frame) => {
                 self.home.take_if(|_| frame.reset);
-                self.tally.note_frame(frame, self.connection.store().catalog().tick_hz);
+                self.tally.note_frame(frame.tick, frame.bytes, frame.reset, self.connection.store().catalog().tick_hz);
             }
             ClientEvent::CommandSettled { outcome, .. } => {
                 if let Some(asked_at) = self.asked_at.take().filter(|_| *outcome != CommandOutcome::Dropped) {
@@ -87,31 +83,23 @@ impl Bot {
         }
     }
 
-    /// Points its camera somewhere in the realm, since a ClientRegion shows nothing without a footprint.
     fn look(&mut self) -> Result<(), SendError> {
         let store = self.connection.store();
         let Some(realm) = store.realm().filter(|_| store.view().observer == Observer::ClientRegion) else {
             return Ok(());
         };
-        let [x, y] = [0, 1].map(|axis| realm.min[axis] + fastrand::f64() * (realm.max[axis] - realm.min[axis]));
-        let half = store.view().radius / 4.0;
-        let corners = [[x - half, y - half], [x + half, y - half], [x + half, y + half], [x - half, y + half]];
+        let corners = Bounds { min: realm.min, max: realm.max }.footprint(store.view().radius);
         self.connection.client_mut().set_footprint(&corners)
     }
 
     /// Sends what it controls to a point near its home, if the server has the command for that.
     fn stroll(&mut self) -> Result<(), SendError> {
         let store = self.connection.store();
-        let walk = store.catalog().commands.iter().find(|command| command.name == WALK);
-        let is_goal = |name: &str, of: &FieldType| name == GOAL && matches!(of, FieldType::Vec3(_));
-        let can_walk = walk.is_some_and(|walk| matches!(&walk.fields[..], [it] if is_goal(&it.name, &it.field_type)));
+        let Some((walk, _)) = whims::find_walk(store.catalog()) else { return Ok(()) };
         let place = store.realm().zip(store.owned().first().and_then(|owned| owned.position()));
-        let Some((realm, at)) = place.filter(|_| can_walk && self.asked_at.is_none()) else { return Ok(()) };
-        let home = *self.home.get_or_insert(at);
-        let goal = [0, 1, 2].map(|axis| {
-            (home[axis] + (fastrand::f64() * 2.0 - 1.0) * STROLL_METRES).clamp(realm.min[axis], realm.max[axis])
-        });
+        let Some((realm, at)) = place.filter(|_| self.asked_at.is_none()) else { return Ok(()) };
+        let goal = Bounds { min: realm.min, max: realm.max }.goal_near(*self.home.get_or_insert(at));
         self.asked_at = Some(Instant::now());
-        self.connection.client_mut().send_values(WALK, &[(GOAL, Value::Vec3(goal))]).map(drop)
+        self.connection.client_mut().send_values(walk, &[(GOAL, Value::Vec3(goal))]).map(drop)
     }
 }

@@ -1,7 +1,10 @@
-//! `kenning bots`: a load generator. Each bot is a real client on a socket of its own, and decodes all that it is sent.
+//! `kenning bots`: a load generator. Each bot has a socket of its own, and is a real client unless it is told not to decode.
 
 mod bot;
+mod skim;
+mod skimmer;
 mod tally;
+mod whims;
 
 use std::io::{self, Write};
 use std::num::{NonZeroU32, NonZeroUsize};
@@ -10,7 +13,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
-use kenning_net::Connection;
+use kenning_net::{Connection, RawLink};
 use tokio::runtime::Builder;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -26,6 +29,7 @@ const DEFAULT_KIND: &str = "bot";
 const MOST_BOTS: i64 = 1_000_000;
 /// For the standard streams and the runtime.
 const SPARE_DESCRIPTORS: u64 = 32;
+const UNWELCOMED: &str = "the run ended before it was welcomed";
 const PROGRESS_PERIOD: Duration = Duration::from_millis(200);
 
 /// Loads a server with real clients, and reports what they were sent and how late.
@@ -45,6 +49,9 @@ pub struct Args {
     /// How many threads run them
     #[arg(long, value_name = "N", default_value = "1")]
     threads: NonZeroUsize,
+    /// Acknowledge frames without decoding them, so that the bots take less of the machine
+    #[arg(long)]
+    no_decode: bool,
     /// Print the report as a line of JSON
     #[arg(long)]
     json: bool,
@@ -52,14 +59,18 @@ pub struct Args {
     greeting: Greeting,
 }
 
+/// Raises the limit on open files, and fails if `count` sockets for `whom` would still pass it.
+pub fn allow_sockets(count: u64, whom: &str) -> Result<()> {
+    let needed = count + SPARE_DESCRIPTORS;
+    let allowed = rlimit::increase_nofile_limit(u64::MAX).context("cannot raise the limit on open files")?;
+    ensure!(allowed >= needed, BadInput(format!("{whom} need {needed} open files, and `ulimit -Hn` allows {allowed}")));
+    Ok(())
+}
+
 pub fn run(args: Args) -> Result<()> {
     let config = args.greeting.config(DEFAULT_KIND)?.without_history();
-    let needed = u64::from(args.count) + SPARE_DESCRIPTORS;
-    let allowed = rlimit::increase_nofile_limit(u64::MAX).context("cannot raise the limit on open files")?;
-    ensure!(
-        allowed >= needed,
-        BadInput(format!("{} bots need {needed} open files, and `ulimit -Hn` allows {allowed}", args.count))
-    );
+    allow_sockets(args.count.into(), &format!("{} bots", args.count))?;
+    let hello = skimmer::hello(config.clone());
     let signals = Signals::catch()?;
     let runtime = Builder::new_multi_thread().worker_threads(args.threads.get()).enable_all().build()?;
     let (tally, stop, bots) = (Arc::new(Tally::new()), CancellationToken::new(), TaskTracker::new());
@@ -71,9 +82,14 @@ pub fn run(args: Args) -> Result<()> {
     let mut started = 0;
     loop {
         while started < args.count && start_of(started) <= began.elapsed() {
-            let connection = Connection::open_on(runtime.handle(), &args.url, config.clone());
-            let bot = Bot::new(connection.map_err(connect::blame)?, tally.clone());
-            bots.spawn_on(bot.play(stop.child_token()), runtime.handle());
+            if args.no_decode {
+                let link = RawLink::open(&args.url).map_err(connect::blame)?;
+                bots.spawn_on(skimmer::play(link, hello.clone(), tally.clone(), stop.child_token()), runtime.handle());
+            } else {
+                let connection = Connection::open_on(runtime.handle(), &args.url, config.clone());
+                let bot = Bot::new(connection.map_err(connect::blame)?, tally.clone());
+                bots.spawn_on(bot.play(stop.child_token()), runtime.handle());
+            }
             started += 1;
         }
         bar.set_message(tally.progress());

@@ -6,7 +6,6 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use hdrhistogram::Histogram;
-use kenning_client::Frame;
 use serde::Serialize;
 
 use crate::text::printable;
@@ -60,12 +59,12 @@ impl Tally {
         self.counts().report.connected += 1;
     }
 
-    pub fn note_frame(&self, frame: &Frame, tick_hz: u32) {
+    pub fn note_frame(&self, tick: u64, bytes: usize, is_reset: bool, tick_hz: u32) {
         let counts = &mut *self.counts();
         counts.report.frames += 1;
-        counts.report.bytes += frame.bytes as u64;
-        counts.report.resets += u64::from(frame.reset);
-        let late = counts.schedule.lateness(frame.tick as f64 / f64::from(tick_hz), self.began.elapsed().as_secs_f64());
+        counts.report.bytes += bytes as u64;
+        counts.report.resets += u64::from(is_reset);
+        let late = counts.schedule.lateness(tick as f64 / f64::from(tick_hz), self.began.elapsed().as_secs_f64());
         counts.frame_micros.saturating_record((late * 1e6) as u64);
     }
 
