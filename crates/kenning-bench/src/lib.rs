@@ -13,6 +13,7 @@ pub mod mesh;
 mod race;
 mod rig;
 mod scene;
+pub mod sockets;
 mod verify;
 
 pub use figures::{Figures, Stages};

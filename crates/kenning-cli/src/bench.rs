@@ -1,5 +1,7 @@
 //! `kenning bench`: Kenning against a hand-written loop.
 
+mod sockets;
+
 use std::fs::File;
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
@@ -21,6 +23,7 @@ static HEAP: &Heap = &INSTRUMENTED_SYSTEM;
 const HEADING: &str = "scene     ms/tick   p99 ms  baseline  speed-up   copy ms  B/s a session  baseline  fewer bytes";
 const DETAILS: &str =
     "scene     records  B/record  B/mover-tick   ms: receive    write      aim  project    index   gather";
+const OTHER_THAN_SOCKETS: [&str; 8] = ["scene", "trace", "rate", "players", "threads", "growth", "mesh", "budget"];
 
 /// Measures ticks and bytes against a hand-written loop, and checks the clients afterwards.
 #[derive(clap::Args)]
@@ -53,6 +56,13 @@ pub struct Args {
     /// Measure what this many bytes a second for each session leave of `siege`, in place of the scenes
     #[arg(long, value_name = "BYTES", conflicts_with_all = ["scene", "trace", "threads", "growth", "mesh"])]
     budget: Option<u32>,
+    /// Measure the processor time that sockets take, against a bare loop, in place of the scenes
+    #[arg(long, conflicts_with_all = OTHER_THAN_SOCKETS)]
+    sockets: bool,
+    /// How many bots are on those sockets
+    #[arg(long, value_name = "N", default_value = "2000", value_parser = value_parser!(u16).range(1..=20_000))]
+    #[arg(requires = "sockets", conflicts_with_all = OTHER_THAN_SOCKETS)]
+    bots: u16,
     /// Print a line of JSON for each result
     #[arg(long)]
     json: bool,
@@ -67,6 +77,11 @@ pub fn run(args: Args) -> Result<()> {
     let outcome = match &args {
         Args { growth: true, .. } => growth::measure(HEAP, |row| print_row(&row, json)),
         Args { mesh: true, .. } => mesh::measure(HEAP, |row| print_row(&row, json)),
+        Args { sockets: true, bots, .. } => {
+            // Each of the two servers has them all.
+            crate::bots::allow_sockets(2 * u64::from(*bots), &format!("{bots} bots"))?;
+            sockets::run(usize::from(*bots), json)
+        }
         Args { budget: Some(bytes), .. } => {
             under_budget(*bytes).and_then(|rows| rows.iter().try_for_each(|row| print_row(row, json)))
         }

@@ -122,3 +122,20 @@ fn a_bad_trace_is_refused_with_its_line_and_cause() {
     Folder::new().run(&["bench", "--trace", "absent.csv"]).assert_fails(2, &["absent.csv: "]);
     Folder::new().run(&["bench", "--scene", "mmo", "--rate", "60"]).assert_fails(2, &["--rate"]);
 }
+
+#[cfg(unix)]
+#[test]
+fn sockets_are_measured_against_a_bare_loop_that_writes_as_many_frames() {
+    let reports: [Json; 2] = Folder::new().run(&["bench", "--sockets", "--bots", "8", "--json"]).reports();
+    for (figures, transport) in reports.iter().zip(["tcp", "ws"]) {
+        let number = |key: &str| figures[key].as_f64().unwrap();
+        assert_eq!((figures["transport"].as_str(), number("bots")), (Some(transport), 8.0));
+        assert!(["ms_per_tick", "bare_ms_per_tick"].iter().all(|key| number(key) > 0.0));
+        // A bot that a busy machine holds up is skipped for a while.
+        assert!(
+            ["frames_per_tick", "bare_frames_per_tick"].iter().all(|key| (4.0..=8.0).contains(&number(key))),
+            "{figures}"
+        );
+    }
+    Folder::new().run(&["bench", "--bots", "8"]).assert_fails(2, &["--sockets"]);
+}
