@@ -6,6 +6,7 @@ mod host;
 mod inbox;
 mod motion;
 mod push;
+mod pushed;
 
 use bevy_app::{App, AppExit, Last, OnAppExitSystems, Plugin, PreUpdate};
 use bevy_ecs::prelude::{Component, IntoScheduleConfigs, Result, World, on_message};

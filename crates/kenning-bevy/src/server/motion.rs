@@ -41,10 +41,10 @@ pub fn push(
 ) {
     // The server would move these for ever. Writing a position ends that.
     let now = host.last_tick();
-    for (handle, launch) in host.launches.extract_if(|_, launch| launch.due <= now).collect::<Vec<_>>() {
-        // It fails only if the entity has gone.
-        _ = host.set_position(handle, launch.point);
-    }
+    let due = host.launches.extract_if(|_, launch| launch.due <= now).map(|(handle, launch)| (handle, launch.point));
+    let due: Vec<_> = due.collect();
+    // It fails only for an entity that has gone.
+    _ = host.set_positions(due);
     for (entity, replicated) in teleported {
         commands.entity(entity).try_remove::<Teleport>();
         if let Some(point) = take_position(&mut host, replicated)

@@ -8,7 +8,11 @@ use kenning_core::{RealmId, WriteError};
 use kenning_wire::typed::Archetype;
 
 use super::handles::{self, ControlledBy, Refused, Replicated};
+use super::pushed::{Encoder, Pushed};
 use super::{Host, motion};
+
+/// How many positions are written at a time. One that is refused has the others written again.
+const MOVES_A_BATCH: usize = 256;
 
 /// The realm that an entity is in. Without it, an entity with a position starts in the server's first.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,11 +59,20 @@ pub fn run(world: &mut World) -> Result {
 }
 
 #[derive(QueryData)]
+#[query_data(mutable)]
 struct Source<A: Component> {
     entity: Entity,
     value: &'static A,
     realm: Option<&'static InRealm>,
     replicated: Option<&'static Replicated>,
+    pushed: Option<&'static mut Pushed>,
+}
+
+/// A component of which only the position has changed.
+struct Move {
+    entity: Entity,
+    handle: kenning_core::Entity,
+    point: [f64; 3],
 }
 
 /// An entity that has been enabled, or has outlived a host, is news without having changed.
@@ -67,24 +80,61 @@ type HasNews<A> = Or<(Changed<A>, Changed<InRealm>, (Without<Replicated>, Withou
 
 fn push<A: Archetype + Component>(
     mut host: ResMut<Host>,
-    sources: Query<Source<A>, HasNews<A>>,
+    mut sources: Query<Source<A>, HasNews<A>>,
+    mut moves: Local<Vec<Move>>,
     mut failures: MessageWriter<PushFailed>,
     mut commands: Commands,
 ) {
-    for source in &sources {
-        let (entity, realm) = (source.entity, source.realm.map(|realm| realm.0));
-        let outcome = match source.replicated.map(Replicated::handle) {
-            Some(handle) if host.is_alive(handle) => update(&mut host, handle, realm, source.value),
-            // Removing a realm despawns what is in it.
-            _ => spawn(&mut host, realm, source.value)
-                .map(|handle| {
-                    host.entities.insert(handle.reference(), entity);
-                    commands.entity(entity).remove::<Refused>().insert(Replicated { handle, archetype: A::NAME });
-                })
-                .inspect_err(|_| _ = commands.entity(entity).insert(Refused)),
-        };
-        if let Err(error) = outcome {
-            failures.write(PushFailed::logged(entity, error));
+    let mut encoder = Encoder::new::<A>(host.catalog());
+    let host = &mut *host;
+    let mut report = |entity, outcome: Result<(), WriteError>| {
+        outcome.unwrap_or_else(|error| _ = failures.write(PushFailed::logged(entity, error)));
+    };
+    for mut source in &mut sources {
+        let entity = source.entity;
+        if let Some(pushed) = source.pushed.as_mut().map(Mut::bypass_change_detection)
+            && pushed.is_worth_comparing()
+            && let Some(replicated) = source.replicated.filter(|it| it.archetype == A::NAME)
+            && let Some(point) = source.value.position()
+            && pushed.has_only_moved(source.realm.map(|realm| realm.0), source.value, &mut encoder)
+        {
+            moves.push(Move { entity, handle: replicated.handle, point });
+        } else {
+            report(entity, push_whole(host, source, &mut commands));
+        }
+    }
+    for batch in moves.chunks(MOVES_A_BATCH) {
+        if host.set_positions(batch.iter().map(|it| (it.handle, it.point))).is_err() {
+            // That finds whose error it is, and spawns anew what went with its realm.
+            for &Move { entity, .. } in batch {
+                report(entity, sources.get_mut(entity).map_or(Ok(()), |it| push_whole(host, it, &mut commands)));
+            }
+        } else if !host.launches.is_empty() {
+            batch.iter().for_each(|it| _ = host.launches.remove(&it.handle));
+        }
+    }
+    moves.clear();
+}
+
+/// Inlined, since every entity of an archetype may take this path in every tick.
+#[inline(always)]
+fn push_whole<A: Archetype + Component>(
+    host: &mut Host,
+    source: SourceItem<A>,
+    commands: &mut Commands,
+) -> Result<(), WriteError> {
+    let (entity, realm) = (source.entity, source.realm.map(|realm| realm.0));
+    match source.replicated.map(Replicated::handle) {
+        Some(handle) if host.is_alive(handle) => update(host, handle, realm, source.value)
+            .inspect_err(|_| source.pushed.into_iter().for_each(|mut it| it.forget())),
+        // Removing a realm despawns what is in it.
+        _ => {
+            let handle =
+                spawn(host, realm, source.value).inspect_err(|_| _ = commands.entity(entity).insert(Refused))?;
+            host.entities.insert(handle.reference(), entity);
+            let replicated = Replicated { handle, archetype: A::NAME };
+            commands.entity(entity).remove::<Refused>().insert((replicated, Pushed::default()));
+            Ok(())
         }
     }
 }

@@ -183,6 +183,55 @@ fn a_bad_component_is_reported_once_and_travels_when_it_is_mended() {
 }
 
 #[test]
+fn among_many_that_only_move_one_that_is_refused_or_has_lost_its_realm_is_told_apart() {
+    let mut game = Game::new();
+    let room = game.host().add_realm("room", Realm::flat([0.0, 0.0], [1024.0, 1024.0])).unwrap();
+    let (pack, lodger) =
+        (Vec::from_iter((0..600).map(|_| game.spawn(wolf(FAR, 1)))), game.spawn((wolf(FAR, 2), InRealm(room))));
+    let step = |game: &mut Game, at: Vec2, lost: Option<Entity>| {
+        pack.iter().chain([&lodger]).for_each(|&it| game.edit(it).at = if Some(it) == lost { Vec2::NAN } else { at });
+        game.tick();
+        for &entity in pack.iter().filter(|&&it| Some(it) != lost) {
+            let handle = game.on_server(entity).get::<Replicated>().unwrap().handle();
+            assert_eq!(game.host().position(handle).unwrap().1, [at.x.into(), at.y.into(), 0.0]);
+        }
+        Vec::from_iter(failures(game).into_iter().map(|(entity, _)| entity))
+    };
+    (0..3).for_each(|x| assert_eq!(step(&mut game, NEAR + Vec2::X * x as f32, None), []));
+    assert_eq!(step(&mut game, NEAR, Some(pack[100])), [pack[100]]);
+    game.host().remove_realm(room).unwrap();
+    assert_eq!(step(&mut game, NEAR + Vec2::Y, None), [lodger]);
+
+    // A bad field holds its position back too, for as long as it is bad.
+    game.edit(pack[0]).title = "much too long".into();
+    for at in [FAR, FAR + Vec2::X] {
+        game.edit(pack[0]).at = at;
+        game.tick();
+        assert!(matches!(&failures(&mut game)[..], [(entity, why)] if *entity == pack[0] && why.contains("title")));
+    }
+    let handle = game.on_server(pack[0]).get::<Replicated>().unwrap().handle();
+    assert_eq!(game.host().position(handle).unwrap().1[0], f64::from(NEAR.x));
+}
+
+#[test]
+fn a_movers_fields_are_written_in_the_tick_that_changes_them_however_often_that_is() {
+    let mut game = Game::new();
+    let mover = game.spawn(wolf(NEAR, 0));
+    game.tick();
+    let handle = game.on_server(mover).get::<Replicated>().unwrap().handle();
+    // Runs of changes and of rest, of growing lengths, between two values.
+    let changes = (1..8).flat_map(|run| (0..3 * run).map(move |tick| tick < run));
+    for (step, is_changed) in changes.enumerate() {
+        game.edit(mover).at.x = step as f32;
+        game.edit(mover).health ^= u32::from(is_changed);
+        game.tick();
+        let health = game.edit(mover).health;
+        let host = game.host();
+        assert_eq!((host.get(handle, Wolf::HEALTH), host.position(handle).unwrap().1[0]), (Some(health), step as f64));
+    }
+}
+
+#[test]
 fn a_second_archetype_on_one_entity_is_reported_and_leaves_no_ghost() {
     let mut game = Game::new();
     let both = game.spawn((wolf(NEAR, 1), Stone { at: [100.0, 100.0] }));
