@@ -1,6 +1,6 @@
 //! Listings and the bazaar. Writing a key field is all it takes to move a listing into a group or out of it.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 
 use anyhow::Result;
 use fastrand::Rng;
@@ -24,6 +24,8 @@ struct Seller {
 #[derive(Default)]
 pub struct Market {
     listings: IndexMap<Entity, Seller>,
+    /// Each player's listings, so that a crowd can leave at once.
+    shops: HashMap<Entity, Vec<Entity>>,
     /// The oldest is first, and is the next to sell.
     bazaar: VecDeque<Entity>,
 }
@@ -34,7 +36,8 @@ impl Market {
     }
 
     pub fn close_shop(&mut self, server: &mut Server, player: Entity) -> Result<()> {
-        for (listing, _) in self.listings.extract_if(.., |_, seller| seller.player == player) {
+        for listing in self.shops.remove(&player).unwrap_or_default() {
+            self.listings.swap_remove(&listing);
             server.despawn(listing)?;
         }
         self.bazaar.retain(|listing| self.listings.contains_key(listing));
@@ -54,6 +57,7 @@ impl Market {
         for listing in stock {
             let entity = server.spawn(None, listing)?;
             self.listings.insert(entity, Seller { player, key: listing.seller });
+            self.shops.entry(player).or_default().push(entity);
             self.bazaar.extend((listing.stall == BAZAAR).then_some(entity));
         }
         Ok(())
@@ -73,7 +77,7 @@ impl Market {
     /// Sells the oldest listing in the bazaar, gives its seller a new one, and fills the empty stalls.
     pub fn trade(&mut self, server: &mut Server, rng: &mut Rng) -> Result<()> {
         if let Some(listing) = self.bazaar.pop_front()
-            && let Some(seller) = self.listings.swap_remove(&listing)
+            && let Some(seller) = self.unlist(listing)
             && let Some(name) = server.get(listing, Listing::NAME)
             && let Some(price) = server.get(listing, Listing::PRICE)
             && let Some(gold) = server.get(seller.player, Player::GOLD)
@@ -89,10 +93,17 @@ impl Market {
         Ok(())
     }
 
+    fn unlist(&mut self, listing: Entity) -> Option<Seller> {
+        let seller = self.listings.swap_remove(&listing)?;
+        self.shops.get_mut(&seller.player)?.retain(|&it| it != listing);
+        Some(seller)
+    }
+
     fn list(&mut self, server: &mut Server, seller: Seller, rng: &mut Rng) -> Result<()> {
         let name = format!("{} {}", MAKES[rng.usize(..MAKES.len())], WARES[rng.usize(..WARES.len())]);
         let listing = server.spawn(None, &Listing { name, price: rng.u32(5..100), seller: seller.key, stall: 0 })?;
         self.listings.insert(listing, seller);
+        self.shops.entry(seller.player).or_default().push(listing);
         Ok(())
     }
 }
