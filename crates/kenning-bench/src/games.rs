@@ -40,7 +40,7 @@ const PITCH_LIMIT: f32 = 1.6;
 /// How far off a yaw or a pitch may be.
 const ANGLE_TOLERANCE: f32 = 2f32.to_radians();
 /// How many sessions have a real client. The others only acknowledge and send their input.
-const REAL_CLIENTS: usize = 16;
+pub(crate) const REAL_CLIENTS: usize = 16;
 /// Untimed ticks at the end, in each of which the real clients are checked.
 const CHECKED_TICKS: usize = 24;
 /// All the ticks of a race.
@@ -96,7 +96,7 @@ pub(crate) const MMO: GameScene = GameScene {
 pub(crate) const BIG_AS_A_GAME: GameScene =
     GameScene { name: "big as a game", wide: 1, events_per_tick: 0, behind: 0, turnover: 0, trace: None, ..MMO };
 
-const SIEGE: GameScene = GameScene {
+pub(crate) const SIEGE: GameScene = GameScene {
     name: "siege",
     tick_hz: 30,
     side: 300.0,
@@ -178,6 +178,11 @@ impl Match<Engine> {
     pub fn kenning(scene: &GameScene, threads: usize, real_clients: usize) -> Result<Self, Failure> {
         Self::warm(scene, |world| Engine::new(world, threads, real_clients))
     }
+
+    /// Of every byte that it has sent.
+    pub fn hash(&self) -> u64 {
+        self.contestant.hash()
+    }
 }
 
 impl<C: Contestant> Match<C> {
@@ -252,6 +257,25 @@ mod tests {
         }
     }
 
+    /// These have several stripes of ids, several chunks of movers, and a crowd that is sorted in thin rows.
+    #[test]
+    fn a_world_that_is_cut_into_jobs_gives_the_same_bytes_on_any_threads_and_instructions() {
+        let large = GameScene { side: 3_000.0, creatures: 2_500, props: 7_000, ..SMALL_MMO };
+        for scene in [large, GameScene { players: 12, creatures: 900, side: 250.0, ..SMALL_SIEGE }] {
+            let hashes = [(1, true), (3, false)].map(|(threads, is_vectorized)| {
+                let engine = |world: &World| {
+                    let mut engine = Engine::new(world, threads, 4)?;
+                    engine.server.set_vectorized(is_vectorized);
+                    Ok(engine)
+                };
+                let mut game = Match::warm(&scene, engine).unwrap();
+                game.verify().unwrap();
+                game.hash()
+            });
+            assert_eq!(hashes[0], hashes[1], "{}", scene.name);
+        }
+    }
+
     #[test]
     fn a_change_that_was_never_sent_fails_either_contestant() {
         fn assert_caught(mut game: Match<impl Contestant>) {
@@ -265,7 +289,7 @@ mod tests {
 
     #[test]
     fn the_hash_follows_what_is_sent() {
-        let hash = |scene| Match::kenning(&scene, 1, 1).unwrap().contestant.hash();
+        let hash = |scene| Match::kenning(&scene, 1, 1).unwrap().hash();
         assert_ne!(hash(SMALL_MMO), hash(GameScene { events_per_tick: 19, ..SMALL_MMO }));
     }
 }

@@ -1,7 +1,7 @@
 //! How cost grows: each row is a comparison, or a count of memory.
 
 use std::alloc::System;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use kenning::{ArchetypeDecl, FieldType, Group, PositionKind, Realm, Schema, Server, Value};
 use serde::Serialize;
@@ -9,16 +9,18 @@ use stats_alloc::StatsAlloc;
 
 use crate::Failure;
 use crate::figures::{Sample, bytes_per_session_s, mean_ms};
-use crate::games::{BIG_AS_A_GAME, GameScene, MMO, Match};
+use crate::games::{BIG_AS_A_GAME, GameScene, MMO, Match, REAL_CLIENTS, SIEGE};
 use crate::race::{self, TICKS_PER_BLOCK};
-use crate::rig::{Rig, Setup, TOWN_AREA, WARM_UP_TICKS};
-use crate::scene::{BIG, CROWD, MILLION, PLAINS, PLANET, Scene};
+use crate::rig::{Rig, Setup, TOWN_AREA};
+use crate::rush::Rush;
+use crate::scene::{BIG, MILLION, PLAINS, PLANET, Scene};
 
 /// The process's global allocator, which counts.
 pub type Heap = StatsAlloc<System>;
 
 /// Differences of a few percent need more ticks than the scenes do.
 const BLOCKS: usize = 50;
+const OTHER_BYTES: &str = "two threads sent other bytes than one";
 
 /// One measurement.
 #[derive(Clone, Debug, Serialize)]
@@ -49,14 +51,12 @@ pub fn measure(heap: &Heap, mut report: impl FnMut(Row) -> Result<(), Failure>) 
         compare(big, Setup { idle_realms: 10_000, ..big })?.time,
         "x time",
     )?;
-    for (what, scene) in [("a second thread on planet", PLANET), ("a second thread on crowd", CROWD)] {
-        let ratios = compare(Setup::of(scene), Setup { threads: 2, ..Setup::of(scene) })?;
-        row(
-            what,
-            ratios.is_identical.then_some(1.0 / ratios.time).ok_or("two threads sent other bytes than one")?,
-            "x speed",
-        )?;
+    for (what, scene) in [("a second thread on mmo", MMO), ("a second thread on siege", SIEGE)] {
+        row(what, speed_on_two_threads(&scene)?, "x speed")?;
     }
+    let ratios = compare(Setup::of(MILLION), Setup { threads: 2, ..Setup::of(MILLION) })?;
+    row("a second thread on million", ratios.is_identical.then_some(1.0 / ratios.time).ok_or(OTHER_BYTES)?, "x speed")?;
+    row("big's movers written in no order", compare(big, Setup { is_shuffled: true, ..big })?.time, "x time")?;
 
     let town = Setup { has_town: true, ..Setup::of(Scene { name: "town", sessions: 128, ..PLAINS }) };
     let (grouped, widened) =
@@ -73,15 +73,18 @@ pub fn measure(heap: &Heap, mut report: impl FnMut(Row) -> Result<(), Failure>) 
         footprint(heap, || Rig::<2>::warm(unlimited))? / footprint(heap, || Rig::<2>::warm(grouped))?,
         "x memory",
     )?;
-    for (what, scene, already_there) in [
-        ("1,000 joins at once on big", BIG, 1),
-        ("1,000 joins at once on big, which nobody was watching", BIG, 0),
-        ("1,000 joins at once on planet", PLANET, 1),
+    for (what, scene, rush) in [
+        ("1,000 joins at once on big", BIG, Rush::Join { already_there: 1 }),
+        ("1,000 joins at once on big, which nobody was watching", BIG, Rush::Join { already_there: 0 }),
+        ("1,000 joins at once on planet", PLANET, Rush::Join { already_there: 1 }),
+        ("1,000 resumes at once on big", BIG, Rush::Resume),
+        ("1,000 links of big back up for half a second", BIG, Rush::Lag { ticks: 10 }),
+        ("1,000 links of big back up for two seconds", BIG, Rush::Lag { ticks: 40 }),
     ] {
-        let [worst, steady] = ticks_of_a_rush(scene, already_there)?;
-        row(what, worst.as_secs_f64() * 1e3, "ms, the worst tick")?;
-        row(what, worst.div_duration_f64(steady), "x a steady tick")?;
-        row(what, seconds_to_fill(scene)? * 1e3, "ms until all are whole")?;
+        let outcome = rush.measure(scene)?;
+        row(what, outcome.worst.as_secs_f64() * 1e3, "ms, the worst tick")?;
+        row(what, outcome.worst.div_duration_f64(outcome.steady), "x a steady tick")?;
+        row(what, outcome.until_whole.as_secs_f64() * 1e3, "ms until all are whole")?;
     }
 
     row("a session that holds 10 entities", memory_per_session(heap, 10)?, "bytes")?;
@@ -139,37 +142,16 @@ fn cost_of_a_game(scene: &GameScene) -> Result<f64, Failure> {
     game.verify().map(|()| median_ratio(&samples))
 }
 
-/// A scene's sessions join a running world, after the first few. Their admission counts as part of the first tick.
-/// The worst, and the mean once it is over.
-fn ticks_of_a_rush(scene: Scene, already_there: usize) -> Result<[Duration; 2], Failure> {
-    let mut rig = Rig::<2>::empty(Setup::of(scene))?;
-    rig.populate()?;
-    (0..already_there).try_for_each(|_| rig.join())?;
-    rig.settle()?;
-    let started = Instant::now();
-    (0..scene.sessions).try_for_each(|_| rig.join())?;
-    let mut worst = started.elapsed() + rig.tick()?.time;
-    for _ in 0..WARM_UP_TICKS {
-        worst = worst.max(rig.tick()?.time);
-    }
-    let steady = (0..WARM_UP_TICKS).map(|_| Ok(rig.tick()?.time)).sum::<Result<Duration, Failure>>()?;
-    rig.verify().map(|()| [worst, steady / WARM_UP_TICKS])
-}
-
-/// From a rush until every client has had a whole view.
-fn seconds_to_fill(scene: Scene) -> Result<f64, Failure> {
-    let mut rig = Rig::<2>::empty(Setup { real_clients: scene.sessions, ..Setup::of(scene) })?;
-    rig.populate()?;
-    (0..scene.sessions).try_for_each(|_| rig.join())?;
-    let mut filling = Vec::from_iter(0..scene.sessions);
-    for tick in 1..=WARM_UP_TICKS {
-        rig.tick()?;
-        filling.retain(|&peer| !rig.peers[peer].client.as_ref().is_some_and(|client| client.store().complete()));
-        if filling.is_empty() {
-            return Ok(f64::from(tick) / f64::from(scene.tick_hz));
+fn speed_on_two_threads(scene: &GameScene) -> Result<f64, Failure> {
+    let mut games = [Match::kenning(scene, 2, REAL_CLIENTS)?, Match::kenning(scene, 1, REAL_CLIENTS)?];
+    let mut samples: [Vec<Sample>; 2] = Default::default();
+    for _ in 0..race::BLOCKS {
+        for (game, samples) in games.iter_mut().zip(&mut samples) {
+            (0..TICKS_PER_BLOCK).try_for_each(|_| game.tick().map(|sample| samples.push(sample)))?;
         }
     }
-    Err("a view was never whole".into())
+    games.iter_mut().try_for_each(Match::verify)?;
+    Ok((games[0].hash() == games[1].hash()).then(|| median_ratio(&samples)).ok_or(OTHER_BYTES)?)
 }
 
 fn live_bytes(heap: &Heap) -> f64 {
@@ -193,7 +175,7 @@ pub fn memory_per_session(heap: &Heap, held: usize) -> Result<f64, Failure> {
         let mut rig = Rig::<2>::warm(Setup::of(scene))?;
         (0..sessions).try_for_each(|_| rig.join())?;
         rig.settle()?;
-        // New shards, which have none of the old ones' frames.
+        // New writers, which have none of the old ones' frames.
         rig.server.set_threads(1)?;
         Ok(rig.server)
     };

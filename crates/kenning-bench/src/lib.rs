@@ -12,6 +12,7 @@ mod mail;
 pub mod mesh;
 mod race;
 mod rig;
+mod rush;
 mod scene;
 pub mod sockets;
 mod verify;

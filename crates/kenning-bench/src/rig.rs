@@ -56,6 +56,8 @@ pub(crate) struct Setup {
     pub real_clients: usize,
     /// Whether acknowledgements wait for the next tick and count as part of it, as in a game scene.
     pub is_receiving_timed: bool,
+    /// Whether movers are written in an order that is neither that of their spawning nor that of their first moves.
+    pub is_shuffled: bool,
     pub radius: f32,
     /// Entities that are never written, in a strip of the same realm beside the scene.
     pub quiet_entities: usize,
@@ -73,6 +75,7 @@ impl Setup {
             threads: 1,
             real_clients: REAL_CLIENTS,
             is_receiving_timed: false,
+            is_shuffled: false,
             radius: RADIUS,
             quiet_entities: 0,
             idle_realms: 0,
@@ -103,6 +106,14 @@ impl Setup {
         }
         schema.realm("scene", realm.cell(CELL.max(self.radius / 4.75).into())).profile("player", profile.of::<Thing>())
     }
+}
+
+fn order(len: usize, is_shuffled: bool) -> Vec<usize> {
+    let mut order = Vec::from_iter(0..len);
+    if is_shuffled {
+        fastrand::Rng::with_seed(3).shuffle(&mut order);
+    }
+    order
 }
 
 pub(crate) struct Peer {
@@ -166,10 +177,13 @@ impl<const AXES: usize> Rig<AXES> {
 
     pub fn populate(&mut self) -> Result<(), Failure> {
         let (server, setup, rng) = (&mut self.server, &self.setup, &mut fastrand::Rng::with_seed(2));
-        for position in &self.game.positions {
-            let at = std::array::from_fn(|axis| position.get(axis).copied().unwrap_or(0.0));
-            self.entities.push(server.spawn(self.realm, &Thing { at, byte: 0 })?);
+        let mut spawned = Vec::new();
+        for index in order(self.game.positions.len(), setup.is_shuffled) {
+            let at = std::array::from_fn(|axis| self.game.positions[index].get(axis).copied().unwrap_or(0.0));
+            spawned.push((index, server.spawn(self.realm, &Thing { at, byte: 0 })?));
         }
+        spawned.sort_unstable_by_key(|&(index, _)| index);
+        self.entities.extend(spawned.into_iter().map(|(_, entity)| entity));
         self.movers.extend(self.game.movers.iter().map(|mover| self.entities[mover.entity]));
         for _ in 0..setup.quiet_entities {
             let [x, y] = point_in(&(0.0..setup.scene.side), rng);
@@ -221,6 +235,31 @@ impl<const AXES: usize> Rig<AXES> {
         Ok(())
     }
 
+    /// Has every real client lose its link and come back on another. Gives the server's time.
+    pub fn resume_all(&mut self) -> Result<Duration, Failure> {
+        let mut time = Duration::ZERO;
+        for (index, peer) in self.peers.iter_mut().enumerate() {
+            let Some(client) = &mut peer.client else { continue };
+            client.link_lost();
+            while client.poll(self.now).is_some() {}
+            client.link_opened(self.now);
+            let (hello, started) = (client.take_outgoing(self.now), Instant::now());
+            self.server.link_lost(peer.link);
+            peer.link = self.server.open_link(None, (!(index as u128)).to_le_bytes());
+            self.server.receive(peer.link, hello);
+            let last = std::iter::from_fn(|| self.server.poll_event()).last();
+            time += started.elapsed();
+            if !matches!(last, Some(ServerEvent::Resumed(_))) {
+                return Err("a client was not resumed".into());
+            }
+        }
+        Ok(time)
+    }
+
+    pub fn set_congested(&mut self, is_congested: bool) {
+        self.peers.iter().for_each(|peer| self.server.set_congested(peer.link, is_congested));
+    }
+
     /// Runs the warm-up, and for longer if the last session of a rush would still be filling.
     pub fn settle(&mut self) -> Result<(), Failure> {
         let mut ticks_left = WARM_UP_TICKS;
@@ -258,6 +297,10 @@ impl<const AXES: usize> Rig<AXES> {
     }
 
     pub fn write(&mut self) -> Result<(), Failure> {
+        if self.setup.is_shuffled && self.server.last_tick() < FILL_TICKS.into() {
+            let write = |index: usize| (self.movers[index], self.game.movers[index].position);
+            self.server.set_positions(order(self.movers.len(), true).into_iter().map(write))?;
+        }
         self.server.set_positions(
             self.movers.iter().zip(&self.game.movers).map(|(&entity, mover)| (entity, mover.position)),
         )?;

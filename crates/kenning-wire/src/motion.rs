@@ -2,7 +2,7 @@
 
 mod relative;
 
-pub use self::relative::{Brief, Difference, MotionUpdate, Nudges, Spread};
+pub use self::relative::{Difference, MotionUpdate, Nudges, ShortMotion, Spread};
 use crate::bits::{BitReader, BitWriter};
 use crate::codec::{Decoded, Put, Reader, require};
 

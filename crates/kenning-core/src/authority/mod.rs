@@ -11,7 +11,7 @@ mod writes;
 use std::sync::Arc;
 
 use crate::base::simd::Level;
-use crate::base::{Crew, Entity, RealmId, RealmKey, Slot, Tick};
+use crate::base::{Entity, RealmId, RealmKey, Slot, ThreadPool, Tick};
 use crate::delta::{Events, Found, Lookups, MoverHint, Source, TickDelta};
 use crate::motion::Movers;
 use crate::schema::rules::Rules;
@@ -75,7 +75,7 @@ impl Authority {
     }
 
     /// Finds what changed. `observed` are the realms that have a session. Each is watched until a while after its last.
-    pub(crate) fn detect(&mut self, observed: &[RealmKey], level: Level, crew: &Crew) {
+    pub(crate) fn detect(&mut self, observed: &[RealmKey], level: Level, pool: &ThreadPool) {
         let (tick, store, movers) = (self.tick, &mut self.store, &mut self.movers);
         for &realm in observed {
             store.observe(realm, tick);
@@ -92,7 +92,7 @@ impl Authority {
             store.age_departures(movers.watched());
         }
         store.close_journal();
-        movers.detect(tick, level, crew, store);
+        movers.detect(tick, level, pool, store);
         self.settle_events();
     }
 

@@ -51,6 +51,13 @@ pub(crate) fn prefetch_all_from<T>(items: &[T], index: usize) {
     }
 }
 
+/// Appends to a buffer that has left the cache since it was last filled.
+#[inline(always)]
+pub(crate) fn push_to_cold<T>(buffer: &mut Vec<T>, item: T) {
+    prefetch_from(buffer, buffer.len() + AHEAD);
+    buffer.push(item);
+}
+
 /// Makes room in a table that is read at random. It grows by an eighth, since it may be most of the process's memory.
 #[inline]
 pub(crate) fn reserve<T>(table: &mut Vec<T>, more: usize) {

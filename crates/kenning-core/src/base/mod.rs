@@ -1,6 +1,5 @@
 //! What every other folder builds on: ids, fixed-point geometry, vector instructions, buffers and errors.
 
-mod crew;
 mod dense_map;
 pub mod error;
 mod field_table;
@@ -10,9 +9,9 @@ mod handles;
 mod ids;
 pub mod memory;
 pub mod simd;
+mod thread_pool;
 mod token_bucket;
 
-pub(crate) use crew::Crew;
 pub(crate) use dense_map::DenseMap;
 pub(crate) use field_table::{FieldTable, Width};
 pub(crate) use filing::Filing;
@@ -20,6 +19,7 @@ pub use handles::{Entity, Link, RealmId, Session};
 pub(crate) use handles::{LinkKey, RealmKey, SessionKey};
 pub use ids::Slot;
 pub(crate) use ids::{FieldRow, GroupKey, MoverRow, NetId, Tick};
+pub(crate) use thread_pool::ThreadPool;
 pub(crate) use token_bucket::{Rate, TokenBucket};
 
 /// Whether a session with one visibility mask can see an entity with another.

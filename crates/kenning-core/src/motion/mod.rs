@@ -19,7 +19,7 @@ use kenning_wire::declare::PositionKind;
 use crate::base::error::{PositionError, WriteError};
 use crate::base::memory::{Recycled, reserve};
 use crate::base::simd::Level;
-use crate::base::{Crew, DenseMap, Entity, MoverRow, RealmKey, Slot, Tick};
+use crate::base::{DenseMap, Entity, MoverRow, RealmKey, Slot, ThreadPool, Tick};
 use crate::delta::{Launch, MotionChanges, MoverHint, Placement, Resident, Run, Wide};
 use crate::schema::rules::{ArchetypeRules, RealmRules};
 use crate::store::{Record, Store};
@@ -274,7 +274,7 @@ impl Movers {
     }
 
     /// Finds all that clients must be told of where entities went.
-    pub fn detect(&mut self, tick: Tick, level: Level, crew: &Crew, store: &mut Store) {
+    pub fn detect(&mut self, tick: Tick, level: Level, pool: &ThreadPool, store: &mut Store) {
         self.note_placements(store);
         let mut chunks = 0;
         for (realm, table) in tables(&mut self.realms) {
@@ -285,7 +285,7 @@ impl Movers {
         let chunks =
             tables(&mut self.realms).flat_map(|(realm, table)| table.chunks().map(move |chunk| (realm, chunk)));
         let realms = store.realms().all();
-        crew.share(chunks.zip(&mut self.changes.runs), |((realm, chunk), run)| {
+        pool.share(chunks.zip(&mut self.changes.runs), |((realm, chunk), run)| {
             run.realm = realm;
             chunk.detect(tick, &realms[realm].metric, level, run);
         });

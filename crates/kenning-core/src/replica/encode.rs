@@ -6,7 +6,7 @@ use kenning_wire::bits::BitWriter;
 use kenning_wire::codec::Put;
 use kenning_wire::declare::PositionKind;
 use kenning_wire::frame::FrameFormat;
-use kenning_wire::motion::{Brief, Lattice};
+use kenning_wire::motion::{Lattice, ShortMotion};
 use kenning_wire::update::put_id;
 
 use super::{History, NetChange, Replica, flag};
@@ -125,8 +125,8 @@ impl<'a> Encoder<'a> {
         let (replica, mut bits) = (history.replica, BitWriter::new(out));
         put_id(history.id.0, format.id_bits.into(), &mut bits);
         let (lattice, age) = (|| format.lattices[usize::from(replica.archetype)], self.age(replica));
-        if net.brief != Brief::NONE {
-            net.brief.put(&mut bits);
+        if net.short != ShortMotion::NONE {
+            net.short.put(&mut bits);
         } else if net.flags & flag::MOVED == 0 {
             Lattice::put_unchanged(&mut bits);
         } else if net.flags & (flag::TELEPORTED | flag::FAR) != 0 {

@@ -1,6 +1,6 @@
 //! One entity as the log has it: as it is, as it was at a tick, and what has happened to it since.
 
-use kenning_wire::motion::{Brief, Difference, Nudges, Spread};
+use kenning_wire::motion::{Difference, Nudges, ShortMotion, Spread};
 
 use super::log::{Change, ChangeLog, ChangeRef, Log, flag};
 use super::{Life, Presence, Replica};
@@ -13,7 +13,7 @@ pub(crate) struct History<'a> {
     pub id: NetId,
     pub replica: &'a Replica,
     pub(super) marks: &'a [u64],
-    /// Its shard's.
+    /// Its stripe's.
     pub(super) changes: &'a ChangeLog,
     pub(super) log: &'a Log,
 }
@@ -26,7 +26,7 @@ pub(crate) struct NetChange {
     pub flags: u8,
     pub old_at: Fine,
     /// Its motion's record, if that covers one tick and is short.
-    pub brief: Brief,
+    pub short: ShortMotion,
     pub nudges: Nudges,
 }
 
@@ -73,15 +73,16 @@ impl<'a> History<'a> {
 
     #[inline(always)]
     pub fn net_change(&self, since: Tick) -> NetChange {
-        let (old_at, brief, nudges, mut later) = (self.replica.at, Brief::NONE, Nudges::default(), self.log.tick + 1);
-        let mut net = NetChange { since, fields: 0, flags: 0, old_at, brief, nudges };
+        let (old_at, short, nudges, mut later) =
+            (self.replica.at, ShortMotion::NONE, Nudges::default(), self.log.tick + 1);
+        let mut net = NetChange { since, fields: 0, flags: 0, old_at, short, nudges };
         if since + 1 == self.log.tick {
             return self.changes_after(since).next().map_or(net, |(_, change)| change.alone(since));
         }
         for (tick, change) in self.changes_after(since) {
             (net.fields, net.flags, net.old_at) = (net.fields | change.fields, net.flags | change.flags, change.old_at);
             net.nudges.prepend_quiet(std::mem::replace(&mut later, tick) - tick - 1);
-            net.nudges.prepend(change.brief);
+            net.nudges.prepend(change.short);
         }
         net.nudges.prepend_quiet(later - since - 1);
         net

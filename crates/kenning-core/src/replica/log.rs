@@ -2,12 +2,12 @@
 
 use std::collections::VecDeque;
 
-use kenning_wire::motion::{Brief, Difference, Motion, Nudges, VELOCITY_PARTS};
+use kenning_wire::motion::{Difference, Motion, Nudges, ShortMotion, VELOCITY_PARTS};
 
-use super::shard::SHARD_IDS;
+use super::stripe::STRIPE_IDS;
 use super::{NetChange, Replica};
 use crate::base::geometry::Fine;
-use crate::base::memory::recycle;
+use crate::base::memory::{AHEAD, prefetch_from, recycle};
 use crate::base::{GroupKey, NetId, Tick};
 
 pub(crate) mod flag {
@@ -24,7 +24,7 @@ pub(crate) mod flag {
     pub const FAR: u8 = 64;
 }
 
-/// A change's tick and its place among its shard's changes of that tick. The default is older than any tick.
+/// A change's tick and its place among its stripe's changes of that tick. The default is older than any tick.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct ChangeRef(u64);
 
@@ -55,7 +55,7 @@ pub(crate) struct Change {
     pub previous_index: u16,
     /// The fields to send, a bit each.
     pub fields: u64,
-    /// Its id, less the first of its shard.
+    /// Its id, less the first of its stripe.
     pub place: u16,
     pub old_at: Fine,
     /// With `MARKS_CHANGED`, where its old marks start among the tick's.
@@ -64,7 +64,7 @@ pub(crate) struct Change {
     pub has_keys: bool,
     pub shift: Shift,
     /// The same, as it travels.
-    pub brief: Brief,
+    pub short: ShortMotion,
 }
 
 impl Change {
@@ -84,7 +84,8 @@ impl Change {
             flag::MOVED | (flag::FAR * u8::from(shift.is_none())) | (flag::TELEPORTED * u8::from(is_teleport));
         let shift = shift.unwrap_or_default();
         let is_near = self.flags & (flag::FAR | flag::TELEPORTED) == 0;
-        (self.shift, self.brief) = (shift, if is_near { Brief::nudge(shift.difference(), axes) } else { Brief::NONE });
+        (self.shift, self.short) =
+            (shift, if is_near { ShortMotion::nudge(shift.difference(), axes) } else { ShortMotion::NONE });
         (replica.motion, replica.start_tick) = (motion, tick.low_bits());
     }
 
@@ -92,20 +93,20 @@ impl Change {
     #[inline(always)]
     pub(super) fn set_point(&mut self, replica: &mut Replica, point: [u32; 3], tick: Tick, axes: u8) {
         debug_assert!(!replica.motion.is_segment());
-        let (from, brief) = (replica.motion.start, Brief::hop(replica.motion.start, point, axes));
-        if brief == Brief::NONE || self.flags & flag::MOVED != 0 {
+        let (from, short) = (replica.motion.start, ShortMotion::hop(replica.motion.start, point, axes));
+        if short == ShortMotion::NONE || self.flags & flag::MOVED != 0 {
             return self.set_motion(replica, Motion { start: point, velocity: [0; 3] }, false, tick, axes);
         }
         let parts = |axis: usize| point[axis].wrapping_sub(from[axis]) as i16 * VELOCITY_PARTS as i16;
-        (self.flags, self.shift.start, self.brief) = (self.flags | flag::MOVED, [parts(0), parts(1), parts(2)], brief);
+        (self.flags, self.shift.start, self.short) = (self.flags | flag::MOVED, [parts(0), parts(1), parts(2)], short);
         (replica.motion.start, replica.start_tick) = (point, tick.low_bits());
     }
 
     /// As all that has happened to its entity since the tick before its own.
     #[inline(always)]
     pub(super) fn alone(&self, since: Tick) -> NetChange {
-        let Self { fields, flags, old_at, brief, .. } = *self;
-        NetChange { since, fields, flags, old_at, brief, nudges: Nudges::NONE }
+        let Self { fields, flags, old_at, short, .. } = *self;
+        NetChange { since, fields, flags, old_at, short, nudges: Nudges::NONE }
     }
 }
 
@@ -141,7 +142,7 @@ impl Shift {
     }
 }
 
-/// One shard's changes, for each tick in which it had any.
+/// One stripe's changes, for each tick in which it had any.
 pub(super) struct ChangeLog(Ring<Vec<Change>>);
 
 impl ChangeLog {
@@ -173,16 +174,17 @@ impl ChangeLog {
             return &mut changes[previous.index()];
         }
         replica.last_change = ChangeRef::new(tick, changes.len());
+        prefetch_from(changes, changes.len() + AHEAD);
         changes.push_mut(Change {
             previous_age: (tick - previous.tick()).min(u16::MAX.into()) as u16,
             previous_index: previous.index() as u16,
             fields: 0,
-            place: (id.index() % SHARD_IDS) as u16,
+            place: (id.index() % STRIPE_IDS) as u16,
             old_at: replica.at,
             old_marks: 0,
             flags: 0,
             shift: Shift::default(),
-            brief: Brief::UNCHANGED,
+            short: ShortMotion::UNCHANGED,
             has_keys: replica.mark_words > 1,
         })
     }

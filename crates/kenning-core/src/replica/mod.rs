@@ -15,16 +15,16 @@ mod positionless;
 mod readiness;
 mod regions;
 mod replicas;
-mod shard;
 mod sorted;
 mod sorter;
+mod stripe;
 mod tiles;
 mod world;
 mod zone;
 
 use crate::base::memory::{AHEAD, prefetch_from, reserve};
 use crate::base::simd::Level;
-use crate::base::{Crew, DenseMap, GroupKey, NetId, RealmKey, Slot, Tick};
+use crate::base::{DenseMap, GroupKey, NetId, RealmKey, Slot, ThreadPool, Tick};
 use crate::delta::{Disclosure, GroupEntry, GroupRole, LifeChange, Resident, Source, TickDelta, Write};
 use crate::schema::rules::Rules;
 pub(crate) use encode::{Encoder, RecordFormat};
@@ -87,7 +87,7 @@ impl Zones {
         }
     }
 
-    /// Logs what changes an index, hands the rest of a tick to the shards, and forgets what happened up to tick `floor`.
+    /// Logs what changes an index, hands the rest of a tick to the stripes, and forgets what happened up to tick `floor`.
     pub fn apply(&mut self, delta: &TickDelta<'_>, floor: Tick) {
         let (tick, source) = (delta.tick, delta.source);
         delta.entities.lives.iter().for_each(|&change| self.follow_life(change, source.rules));
@@ -103,13 +103,13 @@ impl Zones {
     }
 
     /// Logs and encodes the tick's changes, and sorts them by key and by place.
-    pub fn index(&mut self, delta: &TickDelta<'_>, level: Level, crew: &Crew) {
+    pub fn index(&mut self, delta: &TickDelta<'_>, level: Level, pool: &ThreadPool) {
         let encoder = &Encoder::new(delta.source, delta.tick);
         self.positionless.sort_changes(delta.source.rules);
         // What one thread encodes need not be joined up.
-        let shards = if crew.threads() == 1 { usize::MAX } else { 1 };
-        crew.share(self.zones.values_mut().flat_map(|zone| zone.encoding_jobs(shards, encoder)), |job| job.run(level));
-        crew.share(self.zones.values_mut().flat_map(Zone::sorting_jobs), |job| job.run(delta.source.rules));
+        let stripes = if pool.threads() == 1 { usize::MAX } else { 1 };
+        pool.share(self.zones.values_mut().flat_map(|zone| zone.encoding_jobs(stripes, encoder)), |job| job.run(level));
+        pool.share(self.zones.values_mut().flat_map(Zone::sorting_jobs), |job| job.run(delta.source.rules));
         self.readiness.iter_mut().for_each(|readiness| readiness.end_tick(delta.tick));
     }
 

@@ -9,7 +9,7 @@ use kenning_wire::motion::Motion;
 
 use super::log::{Change, ChangeLog, ChangeRef, Log, flag};
 use super::marks::{Marks, groups_in, marks_of};
-use super::shard::{Inbox, SHARD_IDS, Shard, Shards};
+use super::stripe::{Inbox, STRIPE_IDS, Stripe, Stripes};
 use super::{History, Presence};
 use crate::base::geometry::Fine;
 use crate::base::memory::{AHEAD, prefetch_from, reserve};
@@ -53,8 +53,8 @@ impl Replica {
 pub(crate) struct Replicas {
     first_id: NetId,
     replicas: Vec<Replica>,
-    shards: Vec<Shard>,
-    /// For each shard, the last tick in which it had a change. They are apart, so that quiet shards are not read.
+    stripes: Vec<Stripe>,
+    /// For each stripe, the last tick in which it had a change. They are apart, so that quiet stripes are not read.
     last_changes: Vec<Tick>,
     marks: Marks,
     members: BTreeSet<(GroupKey, NetId)>,
@@ -70,7 +70,7 @@ impl Replicas {
         Self {
             first_id,
             replicas: Vec::new(),
-            shards: Vec::new(),
+            stripes: Vec::new(),
             last_changes: Vec::new(),
             marks: Marks::new(first_id, rules),
             members: BTreeSet::new(),
@@ -185,8 +185,8 @@ impl Replicas {
                 self.replicas.push(replica);
             }
         }
-        if self.replicas.len() > self.shards.len() * SHARD_IDS {
-            self.shards.push(Shard { changes: ChangeLog::new(self.log.ticks()), inbox: Inbox::default() });
+        if self.replicas.len() > self.stripes.len() * STRIPE_IDS {
+            self.stripes.push(Stripe { changes: ChangeLog::new(self.log.ticks()), inbox: Inbox::default() });
             self.last_changes.push(Tick(0));
         }
         self.marks.of_mut(id, &replica).fill(0);
@@ -275,38 +275,38 @@ impl Replicas {
     }
 
     pub(super) fn change_replica(&mut self, id: NetId) -> (&mut Change, &mut Replica) {
-        let (index, shard) = (id.index() - self.first_id.index(), self.wake_shard(id));
+        let (index, stripe) = (id.index() - self.first_id.index(), self.wake_stripe(id));
         let replica = &mut self.replicas[index];
-        (self.shards[shard].changes.of(id, replica, self.log.tick), replica)
+        (self.stripes[stripe].changes.of(id, replica, self.log.tick), replica)
     }
 
-    /// Where to leave news of an entity, which is logged when its shard is [lent](Self::lend_shards).
+    /// Where to leave news of an entity, which is logged when its stripe is [lent](Self::lend_stripes).
     #[inline(always)]
     pub(super) fn inbox(&mut self, id: NetId) -> &mut Inbox {
-        let shard = self.wake_shard(id);
-        &mut self.shards[shard].inbox
+        let stripe = self.wake_stripe(id);
+        &mut self.stripes[stripe].inbox
     }
 
-    /// Gives the index of an id's shard, whose log is then turned to this tick.
+    /// Gives the index of an id's stripe, whose log is then turned to this tick.
     #[inline(always)]
-    fn wake_shard(&mut self, id: NetId) -> usize {
-        let shard = (id.index() - self.first_id.index()) / SHARD_IDS;
-        if self.last_changes[shard] != self.log.tick {
-            self.last_changes[shard] = self.log.tick;
-            self.shards[shard].changes.turn_to(self.log.tick, self.log.floor());
+    fn wake_stripe(&mut self, id: NetId) -> usize {
+        let stripe = (id.index() - self.first_id.index()) / STRIPE_IDS;
+        if self.last_changes[stripe] != self.log.tick {
+            self.last_changes[stripe] = self.log.tick;
+            self.stripes[stripe].changes.turn_to(self.log.tick, self.log.floor());
         }
-        shard
+        stripe
     }
 
-    /// The shards, in runs of up to `len`. Runs with no change after tick `since` are left out.
-    pub(super) fn lend_shards(&mut self, len: usize, since: Tick) -> impl Iterator<Item = Shards<'_>> {
-        let (len, marks, log) = (len.min(self.shards.len()).max(1), &self.marks, &self.log);
-        let runs = self.shards.chunks_mut(len).zip(self.last_changes.chunks(len));
+    /// The stripes, in runs of up to `len`. Runs with no change after tick `since` are left out.
+    pub(super) fn lend_stripes(&mut self, len: usize, since: Tick) -> impl Iterator<Item = Stripes<'_>> {
+        let (len, marks, log) = (len.min(self.stripes.len()).max(1), &self.marks, &self.log);
+        let runs = self.stripes.chunks_mut(len).zip(self.last_changes.chunks(len));
         let runs =
-            (self.first_id.0..).step_by(len * SHARD_IDS).zip(runs.zip(self.replicas.chunks_mut(len * SHARD_IDS)));
-        runs.map(move |(first, ((shards, last_changes), replicas))| Shards {
+            (self.first_id.0..).step_by(len * STRIPE_IDS).zip(runs.zip(self.replicas.chunks_mut(len * STRIPE_IDS)));
+        runs.map(move |(first, ((stripes, last_changes), replicas))| Stripes {
             first: NetId(first),
-            shards,
+            stripes,
             last_changes,
             replicas,
             marks,
@@ -315,11 +315,11 @@ impl Replicas {
         .filter(move |run| run.last_changes.iter().any(|&tick| tick > since))
     }
 
-    /// This tick's changes, a shard's at a time, with its first id.
+    /// This tick's changes, a stripe's at a time, with its first id.
     fn changes(&self) -> impl Iterator<Item = (NetId, &[Change])> {
-        let shards = (self.first_id.0..).step_by(SHARD_IDS).zip(&self.shards).zip(&self.last_changes);
-        let busy = shards.filter(|(_, tick)| **tick == self.log.tick);
-        busy.map(|((first, shard), _)| (NetId(first), shard.changes.of_tick(self.log.tick)))
+        let stripes = (self.first_id.0..).step_by(STRIPE_IDS).zip(&self.stripes).zip(&self.last_changes);
+        let busy = stripes.filter(|(_, tick)| **tick == self.log.tick);
+        busy.map(|((first, stripe), _)| (NetId(first), stripe.changes.of_tick(self.log.tick)))
     }
 
     /// Logs that the sessions that can see `mask` are to be shown a guarded field anew.
@@ -363,7 +363,7 @@ impl Replicas {
     #[inline(always)]
     pub fn history(&self, id: NetId) -> History<'_> {
         let index = id.index() - self.first_id.index();
-        let (replica, changes) = (&self.replicas[index], &self.shards[index / SHARD_IDS].changes);
+        let (replica, changes) = (&self.replicas[index], &self.stripes[index / STRIPE_IDS].changes);
         History { id, replica, marks: self.marks.of(id, replica), changes, log: &self.log }
     }
 

@@ -6,12 +6,12 @@ use kenning_wire::block;
 use kenning_wire::codec::Put;
 use kenning_wire::motion::{Lattice, Motion};
 
-use super::shard::{Part, Shards};
 use super::sorted::Sort;
 use super::sorter::{SortInputs, Sorter};
+use super::stripe::{Part, Stripes};
 use super::{Encoder, Grid, Life, RecordFormat, Replicas, SortedLog, Tiles};
 use crate::base::geometry::Metric;
-use crate::base::memory::{AHEAD, prefetch_from};
+use crate::base::memory::{AHEAD, prefetch_from, push_to_cold};
 use crate::base::simd::Level;
 use crate::base::{NetId, RealmId, RealmKey, Slot, Tick};
 use crate::delta::{Fields, Placement, Resident, Run, Source, Write};
@@ -167,36 +167,41 @@ impl Zone {
         self.grid.insert(id, fields.archetype.class, &self.metric, &mut self.replicas);
     }
 
-    /// Hands a run's movers to their shards. `ids` is by slot.
+    /// Hands a run's movers to their stripes. `ids` is by slot.
     pub(super) fn post(&mut self, run: &Run, ids: &[NetId]) {
         fn with_ids<'a, T>(
             list: &'a [T],
             ids: &'a [NetId],
             slot: impl Fn(&T) -> Slot,
         ) -> impl Iterator<Item = (NetId, &'a T)> {
+            list.iter().take(2 * AHEAD).for_each(|item| prefetch_from(ids, slot(item).index()));
             list.iter().enumerate().map(move |(index, item)| {
                 list.get(index + 2 * AHEAD).into_iter().for_each(|ahead| prefetch_from(ids, slot(ahead).index()));
                 (ids[slot(item).index()], item)
             })
         }
-        for (id, drift) in with_ids(&run.drifts, ids, |it| it.slot) {
-            self.replicas.inbox(id).drifts.push((id, drift.at));
+        let drifts = with_ids(&run.drifts, ids, |it| it.slot);
+        let (points, turns) = (with_ids(&run.points, ids, |it| it.slot), with_ids(&run.turns, ids, |it| it.slot));
+        for (id, drift) in drifts {
+            push_to_cold(&mut self.replicas.inbox(id).drifts, (id, drift.at));
         }
-        for (id, point) in with_ids(&run.points, ids, |it| it.slot) {
-            self.replicas.inbox(id).points.push((id, point.steps));
+        for (id, point) in points {
+            push_to_cold(&mut self.replicas.inbox(id).points, (id, point.steps));
         }
-        for (id, turn) in with_ids(&run.turns, ids, |it| it.slot) {
+        for (id, turn) in turns {
             match turn.motion {
-                Some(motion) => self.replicas.inbox(id).turns.push((id, (turn.at, motion, turn.is_teleport))),
+                Some(motion) => {
+                    push_to_cold(&mut self.replicas.inbox(id).turns, (id, (turn.at, motion, turn.is_teleport)))
+                }
                 None => self.replicas.inbox(id).drifts.push((id, turn.at)),
             }
         }
     }
 
-    /// The first half of indexing: for each run of up to `shards` shards, the job of logging and encoding it.
+    /// The first half of indexing: for each run of up to `stripes` stripes, the job of logging and encoding it.
     pub(super) fn encoding_jobs<'a>(
         &'a mut self,
-        shards: usize,
+        stripes: usize,
         encoder: &'a Encoder<'a>,
     ) -> impl Iterator<Item = EncodingJob<'a>> {
         let Self { metric, format, replicas, sorted, parts, parts_used, wide, .. } = self;
@@ -205,13 +210,13 @@ impl Zone {
         sorted.turn_to(encoder.tick, replicas.floor(), metric);
         let (spans, inputs) = (sorted.spans(), SortInputs { metric, format, encoder });
         let since = encoder.tick - spans[spans.len() - 1];
-        *parts_used = replicas.lend_shards(shards, since).count();
+        *parts_used = replicas.lend_stripes(stripes, since).count();
         parts.resize_with(parts.len().max(*parts_used), Part::default);
         if *parts_used == 0 {
             parts[0].begin(spans.len());
         }
-        replicas.lend_shards(shards, since).zip(parts).map(move |(shards, part)| EncodingJob {
-            shards,
+        replicas.lend_stripes(stripes, since).zip(parts).map(move |(stripes, part)| EncodingJob {
+            stripes,
             spans,
             inputs,
             part,
@@ -232,7 +237,7 @@ impl Zone {
 }
 
 pub(super) struct EncodingJob<'a> {
-    shards: Shards<'a>,
+    stripes: Stripes<'a>,
     spans: &'a [u64],
     inputs: SortInputs<'a>,
     part: &'a mut Part,
@@ -240,7 +245,7 @@ pub(super) struct EncodingJob<'a> {
 
 impl EncodingJob<'_> {
     pub fn run(self, level: Level) {
-        self.shards.log_and_encode(self.spans, self.inputs, level, self.part);
+        self.stripes.log_and_encode(self.spans, self.inputs, level, self.part);
     }
 }
 

@@ -23,7 +23,7 @@ use kenning_wire::catalog::Catalog;
 use crate::authority::Authority;
 use crate::base::error::{SchemaError, SessionError};
 use crate::base::simd::Level;
-use crate::base::{Crew, Session};
+use crate::base::{Session, ThreadPool};
 use crate::interest::Steering;
 use crate::schema::Schema;
 use crate::schema::rules::Rules;
@@ -60,7 +60,7 @@ pub struct Server {
     event_types: foldhash::HashSet<TypeId>,
     queued_writes: WriteQueue,
     level: Level,
-    crew: Crew,
+    pool: ThreadPool,
     /// The application's time at the first tick.
     first_tick_at: Option<Duration>,
     /// The time of the last tick, from the first.
@@ -122,7 +122,7 @@ impl Server {
             event_types: foldhash::HashSet::default(),
             queued_writes: WriteQueue::new(rules.limits.queued_writes as usize),
             level: Level::best(),
-            crew: Crew::default(),
+            pool: ThreadPool::default(),
             first_tick_at: None,
             now: Duration::ZERO,
             last_tick_times: StageTimes::default(),
@@ -150,20 +150,20 @@ impl Server {
 
         match &mut self.clients {
             Clients::Here(replicator) => {
-                let _shift = self.crew.begin_shift();
+                let _awake = self.pool.keep_awake();
                 let observed = replicator.plan(authority.source(), authority.tick(), now);
                 times.aim = lap();
-                authority.detect(observed, self.level, &self.crew);
+                authority.detect(observed, self.level, &self.pool);
                 let delta = &authority.delta();
                 replicator.apply(delta);
                 times.project = lap();
-                replicator.index(delta, self.level, &self.crew);
+                replicator.index(delta, self.level, &self.pool);
                 times.index = lap();
-                replicator.publish(delta, self.level, &self.crew);
+                replicator.publish(delta, self.level, &self.pool);
                 times.gather = lap();
             }
             Clients::Elsewhere(relay) => {
-                authority.detect(&[], self.level, &self.crew);
+                authority.detect(&[], self.level, &self.pool);
                 relay.take_tick(authority, now);
                 times.project = lap();
             }
@@ -192,7 +192,7 @@ impl Server {
     /// Runs ticks on this many threads, the caller's included. The default is 1. The bytes are the same either way.
     pub fn set_threads(&mut self, threads: usize) -> std::io::Result<()> {
         if let Some(replicator) = self.clients.replicator_mut() {
-            self.crew = Crew::new(threads)?;
+            self.pool = ThreadPool::new(threads)?;
             replicator.set_threads(threads);
         }
         Ok(())

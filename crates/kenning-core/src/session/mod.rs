@@ -36,7 +36,7 @@ use slotmap::SecondaryMap;
 
 use crate::base::memory::{AHEAD, prefetch_all};
 use crate::base::simd::Level;
-use crate::base::{Crew, DenseMap, Entity, NetId, RealmKey, SessionKey, Slot, Tick, is_visible};
+use crate::base::{DenseMap, Entity, NetId, RealmKey, SessionKey, Slot, ThreadPool, Tick, is_visible};
 use crate::delta::{Source, TickDelta};
 use crate::interest::Why;
 use crate::replica::Zones;
@@ -185,20 +185,20 @@ impl Replicator {
     }
 
     /// Encodes the changes once, and sorts them and the events so that each session can find its own.
-    pub(crate) fn index(&mut self, delta: &TickDelta<'_>, level: Level, crew: &Crew) {
-        self.zones.index(delta, level, crew);
+    pub(crate) fn index(&mut self, delta: &TickDelta<'_>, level: Level, pool: &ThreadPool) {
+        self.zones.index(delta, level, pool);
         self.router.file(delta.events, &self.zones.world(delta));
     }
 
     /// Puts each session's frame together.
-    pub(crate) fn publish(&mut self, delta: &TickDelta<'_>, level: Level, crew: &Crew) {
+    pub(crate) fn publish(&mut self, delta: &TickDelta<'_>, level: Level, pool: &ThreadPool) {
         let shared =
             &Shared::new(self.zones.world(delta), (delta.events, &self.router), level, self.now, self.has_hitched);
         let (keys, sessions) = self.sessions.as_mut_slices();
         let share = keys.len().div_ceil(self.writers.len()).max(1);
         self.writers[keys.len().div_ceil(share)..].iter_mut().for_each(|idle| idle.output.clear());
         let runs = self.writers.iter_mut().zip(keys.chunks(share).zip(sessions.chunks_mut(share)));
-        crew.share(runs, |(writer, (keys, sessions))| writer.serve(shared, keys, sessions));
+        pool.share(runs, |(writer, (keys, sessions))| writer.serve(shared, keys, sessions));
         for dismissed in std::mem::take(&mut self.dismissed) {
             dismissed.see_off(shared, &mut self.writers[0], &mut self.links);
         }

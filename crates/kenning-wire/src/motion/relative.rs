@@ -71,9 +71,9 @@ impl Spread {
 
 /// The motion of a record that covers one tick, if that is short: its bits, under a leading one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Brief(u32);
+pub struct ShortMotion(u32);
 
-impl Brief {
+impl ShortMotion {
     /// For a motion that is not short.
     pub const NONE: Self = Self(0);
     /// For a tick with no change.
@@ -141,12 +141,12 @@ impl Nudges {
 
     /// Puts one tick in front, with its flag.
     #[inline(always)]
-    pub fn prepend(&mut self, brief: Brief) {
+    pub fn prepend(&mut self, short: ShortMotion) {
         // A nudge's prefix serves as its flag, and so does the first bit of no change.
-        let ((bits, len), is_unchanged) = (brief.bits(), brief == Brief::UNCHANGED);
+        let ((bits, len), is_unchanged) = (short.bits(), short == ShortMotion::UNCHANGED);
         let len = len - u32::from(is_unchanged);
         self.bits = self.bits << len | bits;
-        self.len += u64::from(len + u64::BITS * u32::from(!is_unchanged & (brief.0 & NUDGES.0 == 0)));
+        self.len += u64::from(len + u64::BITS * u32::from(!is_unchanged & (short.0 & NUDGES.0 == 0)));
     }
 
     #[inline(always)]

@@ -5,7 +5,7 @@ use std::array::from_fn;
 use fastrand::Rng;
 use kenning_wire::bits::BitReader;
 use kenning_wire::codec::Reader;
-use kenning_wire::motion::{Brief, Difference, Lattice, Motion, MotionUpdate, Nudges, Spread, TimedMotion};
+use kenning_wire::motion::{Difference, Lattice, Motion, MotionUpdate, Nudges, ShortMotion, Spread, TimedMotion};
 
 use crate::packing::{packed, unpacked};
 use crate::random::{self, number, seeds};
@@ -72,9 +72,9 @@ fn a_hop_is_the_nearby_step_or_is_refused_outside_the_realm() {
         let steps: [i32; 3] = from_fn(|axis| if axis < lattice.axes.into() { rng.i32(-9..=8) } else { 0 });
         let start: [i64; 3] = from_fn(|axis| (exact(&held, axis, tick) + 128).div_euclid(256) + i64::from(steps[axis]));
         let to = start.map(|steps| steps as u32);
-        let hop = Brief::hop(from_fn(|axis| to[axis].wrapping_sub(steps[axis] as u32)), to, lattice.axes);
-        assert_eq!(hop != Brief::NONE, steps.iter().all(|steps| (-8..8).contains(steps)));
-        if hop != Brief::NONE {
+        let hop = ShortMotion::hop(from_fn(|axis| to[axis].wrapping_sub(steps[axis] as u32)), to, lattice.axes);
+        assert_eq!(hop != ShortMotion::NONE, steps.iter().all(|steps| (-8..8).contains(steps)));
+        if hop != ShortMotion::NONE {
             let is_inside = start.iter().all(|steps| (0..=lattice.last.into()).contains(steps));
             let sent = Motion { start: to, velocity: [0; 3] };
             let bytes = packed(|out| hop.put(out));
@@ -131,18 +131,18 @@ fn a_relative_form_gives_the_same_motion_from_every_base_in_its_span() {
 
         let start_tick = if newest.motion.is_segment() { newest.start_tick } else { tick };
         let (mut spread, mut nudges, mut later) = (Spread::default(), Nudges::default(), tick + 1);
-        let mut brief = Brief::NONE;
+        let mut short = ShortMotion::NONE;
         for pair in chain.windows(2).rev() {
             let at = pair[1].start_tick;
             spread.add(difference(&pair[0], &newest, start_tick));
             nudges.prepend_quiet(std::mem::replace(&mut later, at) - at - 1);
-            brief = Brief::nudge(difference(&pair[0], &pair[1], at), lattice.axes);
-            nudges.prepend(brief);
+            short = ShortMotion::nudge(difference(&pair[0], &pair[1], at), lattice.axes);
+            nudges.prepend(short);
         }
         nudges.prepend_quiet(later - SINCE - 1);
         let age = (tick - start_tick) as u32;
         let bytes = packed(|out| match span {
-            1 if brief != Brief::NONE => brief.put(out),
+            1 if short != ShortMotion::NONE => short.put(out),
             1 => lattice.put_update(&newest.motion, age, Nudges::NONE, || spread, out),
             _ => lattice.put_update(&newest.motion, age, nudges, || spread, out),
         });

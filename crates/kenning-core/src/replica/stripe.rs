@@ -1,4 +1,4 @@
-//! A run of network ids, whose changes are logged and encoded together while their replicas are in the cache. Shards have
+//! A run of network ids, whose changes are logged and encoded together while their replicas are in the cache. Stripes have
 //! nothing in common, so threads share them out.
 
 use kenning_wire::motion::Motion;
@@ -13,9 +13,9 @@ use crate::base::memory::{AHEAD, Recycled, prefetch_from};
 use crate::base::simd::{Level, compiled_for, ones};
 use crate::base::{NetId, Tick};
 
-pub(super) const SHARD_IDS: usize = 4096;
+pub(super) const STRIPE_IDS: usize = 4096;
 
-pub(super) struct Shard {
+pub(super) struct Stripe {
     pub changes: ChangeLog,
     pub inbox: Inbox,
 }
@@ -31,7 +31,7 @@ pub(super) struct Inbox {
     pub launches: Recycled<(NetId, Motion)>,
 }
 
-/// What one thread makes of some shards.
+/// What one thread makes of some stripes.
 #[derive(Default)]
 pub(super) struct Part {
     pub moves: Moves,
@@ -47,10 +47,10 @@ impl Part {
     }
 }
 
-/// Some shards that follow each other, lent to one thread.
-pub(super) struct Shards<'a> {
+/// Some stripes that follow each other, lent to one thread.
+pub(super) struct Stripes<'a> {
     pub first: NetId,
-    pub shards: &'a mut [Shard],
+    pub stripes: &'a mut [Stripe],
     /// For each, the last tick in which it had a change.
     pub last_changes: &'a [Tick],
     pub replicas: &'a mut [Replica],
@@ -59,7 +59,7 @@ pub(super) struct Shards<'a> {
 }
 
 /// One of them.
-struct OpenShard<'a> {
+struct OpenStripe<'a> {
     first: NetId,
     changes: &'a mut ChangeLog,
     replicas: &'a mut [Replica],
@@ -67,43 +67,44 @@ struct OpenShard<'a> {
     log: &'a Log,
 }
 
-impl Shards<'_> {
+impl Stripes<'_> {
     /// Logs the inboxes, and encodes the changes of the last few ticks together, for each of `spans`.
     pub fn log_and_encode(self, spans: &[u64], inputs: SortInputs<'_>, level: Level, part: &mut Part) {
-        let (Self { first, shards, last_changes, replicas, marks, log }, tick) = (self, inputs.encoder.tick);
+        let (Self { first, stripes, last_changes, replicas, marks, log }, tick) = (self, inputs.encoder.tick);
         part.begin(spans.len());
         for (index, &last_change) in last_changes.iter().enumerate() {
             if !spans.iter().any(|&span| last_change > tick - span) {
                 continue;
             }
-            let (Shard { changes, inbox }, later) = shards[index..].split_first_mut().expect("each has a last change");
-            let (next, start) = (later.first().map(|shard| &shard.inbox), index * SHARD_IDS);
-            let mut shard =
-                OpenShard { first: first + start as u32, changes, replicas: &mut replicas[start..], marks, log };
+            let (Stripe { changes, inbox }, later) =
+                stripes[index..].split_first_mut().expect("each has a last change");
+            let (next, start) = (later.first().map(|stripe| &stripe.inbox), index * STRIPE_IDS);
+            let mut stripe =
+                OpenStripe { first: first + start as u32, changes, replicas: &mut replicas[start..], marks, log };
             if last_change == tick {
                 compiled_for(
                     level,
                     #[inline(always)]
-                    || shard.log_inbox(inbox, inputs, &mut part.moves),
+                    || stripe.log_inbox(inbox, inputs, &mut part.moves),
                 );
                 compiled_for(
                     level,
                     #[inline(always)]
-                    || shard.encode_tick(next, inputs, &mut part.sorters[0]),
+                    || stripe.encode_tick(next, inputs, &mut part.sorters[0]),
                 );
             }
             for (&span, sorter) in spans.iter().zip(&mut part.sorters).skip(1) {
                 compiled_for(
                     level,
                     #[inline(always)]
-                    || shard.encode_union(tick - span, inputs, &mut part.ids, sorter),
+                    || stripe.encode_union(tick - span, inputs, &mut part.ids, sorter),
                 );
             }
         }
     }
 }
 
-impl OpenShard<'_> {
+impl OpenStripe<'_> {
     #[inline(always)]
     fn prefetch(&self, id: NetId) {
         prefetch_from(self.replicas, id.index().wrapping_sub(self.first.index()));
@@ -179,7 +180,7 @@ impl OpenShard<'_> {
         History { id, replica, marks: self.marks.of(id, replica), changes: self.changes, log: self.log }
     }
 
-    /// The replicas of the `next` shard are fetched meanwhile.
+    /// The replicas of the `next` stripe are fetched meanwhile.
     #[inline(always)]
     fn encode_tick(&self, next: Option<&Inbox>, inputs: SortInputs<'_>, sorter: &mut Sorter) {
         let changes = self.changes.of_tick(self.log.tick);
@@ -200,9 +201,9 @@ impl OpenShard<'_> {
     #[inline(always)]
     fn encode_union(&self, since: Tick, inputs: SortInputs<'_>, ids: &mut Vec<NetId>, sorter: &mut Sorter) {
         const WORD: usize = u64::BITS as usize;
-        let mut changed = [0u64; SHARD_IDS / WORD];
+        let mut changed = [0u64; STRIPE_IDS / WORD];
         for change in self.changes.after(since).flatten() {
-            changed[usize::from(change.place) % SHARD_IDS / WORD] |= 1 << (usize::from(change.place) % WORD);
+            changed[usize::from(change.place) % STRIPE_IDS / WORD] |= 1 << (usize::from(change.place) % WORD);
         }
         ids.clear();
         for (first, word) in (self.first.0..).step_by(WORD).zip(changed) {
@@ -212,7 +213,7 @@ impl OpenShard<'_> {
         for (index, &id) in ids.iter().enumerate() {
             if let Some(&[near, .., far]) = ids.get(index + AHEAD / 4..=index + AHEAD) {
                 self.prefetch(far);
-                inputs.encoder.prefetch_fields(&self.replicas[near.index() % SHARD_IDS]);
+                inputs.encoder.prefetch_fields(&self.replicas[near.index() % STRIPE_IDS]);
             }
             let history = self.history(id);
             sorter.add(history, history.net_change(since), inputs);

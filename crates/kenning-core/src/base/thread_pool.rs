@@ -8,27 +8,27 @@ use std::sync::{Arc, Mutex, PoisonError};
 const PAUSES_FOR_A_SCOPE: u32 = 32;
 
 #[derive(Default)]
-pub(crate) struct Crew {
+pub(crate) struct ThreadPool {
     helpers: Option<rayon::ThreadPool>,
-    /// How many shifts have ended.
-    shifts: Arc<AtomicU64>,
+    /// How often they have been let sleep.
+    releases: Arc<AtomicU64>,
 }
 
 /// Keeps the helpers awake until it is dropped.
-pub(crate) struct Shift<'a>(&'a AtomicU64);
+pub(crate) struct Awake<'a>(&'a AtomicU64);
 
-impl Drop for Shift<'_> {
+impl Drop for Awake<'_> {
     fn drop(&mut self) {
         self.0.fetch_add(1, Ordering::Relaxed);
     }
 }
 
-impl Crew {
+impl ThreadPool {
     /// The caller is one of `threads`.
     pub fn new(threads: usize) -> io::Result<Self> {
         let pool = || rayon::ThreadPoolBuilder::new().num_threads(threads - 1);
         let helpers = (threads > 1).then(|| pool().thread_name(|index| format!("kenning-{index}")).build());
-        Ok(Self { helpers: helpers.transpose().map_err(io::Error::other)?, shifts: Arc::default() })
+        Ok(Self { helpers: helpers.transpose().map_err(io::Error::other)?, releases: Arc::default() })
     }
 
     pub fn threads(&self) -> usize {
@@ -36,17 +36,17 @@ impl Crew {
     }
 
     /// A helper that sleeps between a tick's stages can take longer to wake than a stage lasts.
-    pub fn begin_shift(&self) -> Option<Shift<'_>> {
-        let (helpers, shifts, this) =
-            (self.helpers.as_ref()?, self.shifts.clone(), self.shifts.load(Ordering::Relaxed));
+    pub fn keep_awake(&self) -> Option<Awake<'_>> {
+        let (helpers, releases, this) =
+            (self.helpers.as_ref()?, self.releases.clone(), self.releases.load(Ordering::Relaxed));
         helpers.spawn_broadcast(move |_| {
-            while shifts.load(Ordering::Relaxed) == this {
+            while releases.load(Ordering::Relaxed) == this {
                 if rayon::yield_now() == Some(rayon::Yield::Idle) {
                     std::thread::yield_now();
                 }
             }
         });
-        Some(Shift(&self.shifts))
+        Some(Awake(&self.releases))
     }
 
     /// Does every job, in any order.
@@ -93,12 +93,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn each_job_is_done_once_in_a_shift_or_out_of_one() {
+    fn each_job_is_done_once_whether_or_not_helpers_are_kept_awake() {
         for (threads, jobs) in [(1, 5), (2, 0), (2, 1), (3, 2), (4, 100)] {
-            let (crew, mut counts) = (Crew::new(threads).unwrap(), vec![0; jobs]);
-            crew.share(counts.iter_mut(), |count| *count += 1);
-            let _shift = crew.begin_shift();
-            crew.share(counts.iter_mut(), |count| *count += 1);
+            let (pool, mut counts) = (ThreadPool::new(threads).unwrap(), vec![0; jobs]);
+            pool.share(counts.iter_mut(), |count| *count += 1);
+            let _awake = pool.keep_awake();
+            pool.share(counts.iter_mut(), |count| *count += 1);
             assert_eq!(counts, vec![2; jobs]);
         }
     }
