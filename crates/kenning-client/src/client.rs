@@ -57,6 +57,9 @@ struct KnownCatalog {
 /// 4. Write what [`take_outgoing`](Self::take_outgoing) returns. If `poll` reported `Disconnected`, close the link.
 /// 5. Go round again when something arrives, or at [`wake_at`](Self::wake_at).
 ///
+/// If the link also has datagrams, give them to [`receive_datagram`](Self::receive_datagram) in step 2, and send those
+/// of [`take_datagram`](Self::take_datagram) in step 4.
+///
 /// ```
 /// # use std::time::Duration;
 /// # use kenning_client::{Client, ClientConfig, ClientEvent, State};
@@ -187,6 +190,19 @@ impl Client {
             self.config.tap.iter().for_each(|tap| tap(bytes, self.heard_at));
             self.inbox.receive(bytes, self.heard_at, self.config.max_buffered_bytes);
         }
+    }
+
+    /// Buffers a datagram that arrived at `now`, on the same link. They may be lost, repeated or reordered.
+    pub fn receive_datagram(&mut self, datagram: &[u8], now: Duration) {
+        if self.has_link() && self.config.has_datagrams {
+            self.heard_at = self.heard_at.max(now);
+            self.inbox.receive_datagram(datagram, self.heard_at, self.config.max_buffered_bytes);
+        }
+    }
+
+    /// Whether motion is coming in datagrams. The server decides, by whether they get through both ways.
+    pub fn uses_datagrams(&self) -> bool {
+        self.stream.receipts.base != 0
     }
 
     /// Reports that the link has ended. [`poll`](Self::poll) first applies what came before.

@@ -26,6 +26,7 @@ pub struct ClientConfig {
     pub(crate) render_delay_ticks: Option<f64>,
     pub(crate) has_timeline: bool,
     pub(crate) has_history: bool,
+    pub(crate) has_datagrams: bool,
     pub(crate) max_frame_bytes: usize,
     pub(crate) max_buffered_bytes: usize,
     pub(crate) max_entities: usize,
@@ -45,6 +46,7 @@ impl Default for ClientConfig {
             render_delay_ticks: None,
             has_timeline: false,
             has_history: true,
+            has_datagrams: true,
             max_frame_bytes: 64 << 20,
             max_buffered_bytes: 128 << 20,
             max_entities: 1 << 22,
@@ -119,6 +121,11 @@ impl ClientConfig {
         Self { has_timeline: false, has_history: false, ..self }
     }
 
+    /// Ignores datagrams, so that all comes on the stream. That takes fewer bytes, and a lost packet holds up the rest.
+    pub fn without_datagrams(self) -> Self {
+        Self { has_datagrams: false, ..self }
+    }
+
     /// Sets the largest frame to take, 64 MiB by default.
     pub fn max_frame_bytes(self, bytes: usize) -> Self {
         Self { max_frame_bytes: bytes, ..self }
@@ -143,8 +150,10 @@ impl ClientConfig {
 
     /// Shows `tap` the bytes that arrive on each link, and when, before they are read. They are as secret as the link:
     /// the token that resumes the session is among them.
+    ///
+    /// It goes [without datagrams](Self::without_datagrams), so that those bytes are the whole story.
     pub fn tap(self, tap: impl Fn(&[u8], Duration) + Send + Sync + 'static) -> Self {
-        Self { tap: Some(Arc::new(tap)), ..self }
+        Self { tap: Some(Arc::new(tap)), ..self.without_datagrams() }
     }
 }
 

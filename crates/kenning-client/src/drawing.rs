@@ -7,4 +7,4 @@ mod timeline;
 
 pub use self::clock::Clock;
 pub use self::paths::{PathKey, Paths, Recorder, Update};
-pub use self::timeline::Timeline;
+pub use self::timeline::{Head, Timeline};

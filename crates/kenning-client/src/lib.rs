@@ -13,6 +13,7 @@ mod event;
 mod footprint;
 mod inbox;
 mod lookup;
+mod receipts;
 mod requests;
 mod schema;
 mod session;

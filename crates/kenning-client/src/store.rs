@@ -3,6 +3,7 @@
 mod aggregate;
 mod apply;
 mod column;
+mod datagrams;
 mod groups;
 mod owned;
 mod realm;
@@ -16,6 +17,7 @@ use std::sync::Arc;
 
 use foldhash::fast::FixedState;
 use kenning_wire::catalog::Catalog;
+use kenning_wire::datagram::fluid_archetypes;
 use kenning_wire::frame::FrameFormat;
 use kenning_wire::typed::Archetype;
 use kenning_wire::value::Reference;
@@ -23,6 +25,8 @@ use kenning_wire::value::Reference;
 pub use self::aggregate::{Aggregate, Tile};
 pub(crate) use self::apply::{FrameHead, Notice};
 pub use self::column::{Column, List};
+pub(crate) use self::datagrams::DatagramHead;
+use self::datagrams::Kept;
 pub use self::groups::{GroupChange, GroupChangeKind, Groups};
 pub use self::owned::Owned;
 pub use self::realm::{Observer, RealmInfo, View};
@@ -49,8 +53,14 @@ pub struct Store {
     ids_by_serial: HashMap<Reference, u32, FixedState>,
     /// Within a reset that ends a silence: the archetype, reference and path that each id had, until it enters again.
     former: BTreeMap<u32, (usize, Option<Reference>, PathKey)>,
-    tick: u64,
-    /// Counts frames, to tell a row's listing from stale ones.
+    /// That of the last frame on the stream, and the greatest of any frame or datagram.
+    frame_tick: u64,
+    newest: u64,
+    /// The archetypes that motion records can be about, and the width of a place among them.
+    fluid: (Vec<u16>, u32),
+    kept: Kept,
+    owner_stamp: u64,
+    /// Counts frames and datagrams, to tell a row's listing from stale ones.
     frame: u64,
     format: FrameFormat,
     /// How many held entities have a velocity.
@@ -75,7 +85,11 @@ impl Store {
             places: HashMap::with_hasher(FixedState::with_seed(config.seed)),
             ids_by_serial: HashMap::with_hasher(FixedState::with_seed(config.seed)),
             former: BTreeMap::new(),
-            tick: 0,
+            frame_tick: 0,
+            newest: 0,
+            fluid: fluid_archetypes(&catalog.archetypes),
+            kept: Kept::default(),
+            owner_stamp: 0,
             frame: 0,
             format: FrameFormat::default(),
             segments: 0,
@@ -120,9 +134,9 @@ impl Store {
         &self.catalog
     }
 
-    /// The tick of the last frame, or 0 before the first. The server sends none while nothing changes.
+    /// The greatest tick of any frame, or 0 before the first. The server sends none while nothing changes.
     pub fn tick(&self) -> u64 {
-        self.tick
+        self.newest
     }
 
     /// Whether the view is whole. It is not while it fills, or while the link is lost.
@@ -207,7 +221,7 @@ impl Store {
 impl fmt::Debug for Store {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut store = f.debug_struct("Store");
-        store.field("tick", &self.tick).field("entities", &self.len()).field("complete", &self.complete);
+        store.field("tick", &self.newest).field("entities", &self.len()).field("complete", &self.complete);
         store.finish_non_exhaustive()
     }
 }

@@ -16,6 +16,8 @@ pub const ANSWER: u8 = 10;
 pub const GROUPS: u8 = 11;
 pub const AGGREGATE: u8 = 12;
 pub const OWNER_STEP: u8 = 13;
+pub const MOTIONS: u8 = 14;
+pub const OWNER_STATE: u8 = 15;
 
 /// Network ids are below this.
 pub const ID_LIMIT: u32 = 1 << 29;

@@ -8,6 +8,7 @@ pub mod block;
 pub mod catalog;
 pub mod codec;
 pub mod codes;
+pub mod datagram;
 pub mod declare;
 pub mod exact;
 pub mod excerpt;

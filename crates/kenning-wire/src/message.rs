@@ -6,6 +6,7 @@ use std::time::Duration;
 use crate::VERSION;
 use crate::codec::{Decoded, Malformed, Put, Reader, require, with_length};
 use crate::codes::CloseReason;
+use crate::datagram::Receipt;
 use crate::frame::FRAME;
 
 const MAGIC: [u8; 4] = *b"KENN";
@@ -37,12 +38,12 @@ impl LinkQuality {
     }
 }
 
-fn put_time(time: Duration, out: &mut Vec<u8>) {
+pub(crate) fn put_time(time: Duration, out: &mut Vec<u8>) {
     out.var(u32::try_from(time.as_micros() / TIME_UNIT.as_micros()).unwrap_or(u32::MAX));
 }
 
 #[inline]
-fn read_time(reader: &mut Reader<'_>) -> Decoded<Duration> {
+pub(crate) fn read_time(reader: &mut Reader<'_>) -> Decoded<Duration> {
     Ok(Duration::from_micros(u64::from(reader.var32()?) * TIME_UNIT.as_micros() as u64))
 }
 
@@ -121,6 +122,7 @@ pub enum ClientMessage<'a> {
         vertices: Vec<[f64; 3]>,
     },
     Goodbye,
+    Receipt(Receipt),
 }
 
 impl<'a> ClientMessage<'a> {
@@ -166,6 +168,10 @@ impl<'a> ClientMessage<'a> {
                 vertices.iter().for_each(|&vertex| out.point(vertex, *axes));
             }
             Self::Goodbye => out.u8(6),
+            Self::Receipt(receipt) => {
+                out.u8(7);
+                receipt.put(out);
+            }
         });
     }
 
@@ -209,6 +215,7 @@ impl<'a> ClientMessage<'a> {
                 Self::Footprint { applied, axes, vertices }
             }
             6 => Self::Goodbye,
+            7 => Self::Receipt(Receipt::read(reader)?),
             _ => return Err(Malformed("an unknown type of message")),
         })
     }
@@ -279,6 +286,10 @@ pub enum ServerMessage<'a> {
     Heartbeat {
         ticks: u64,
     },
+    /// From here on motion travels in datagrams with this base, or on the stream if it is 0.
+    Datagrams {
+        base: u64,
+    },
     Close {
         reason: CloseReason,
         code: u32,
@@ -331,6 +342,10 @@ impl<'a> ServerMessage<'a> {
                 out.u8(6);
                 out.var(ticks);
             }
+            Self::Datagrams { base } => {
+                out.u8(7);
+                out.var(base);
+            }
             Self::Close { reason, code, explanation } => {
                 out.u8(3);
                 out.var(reason.code());
@@ -364,6 +379,7 @@ impl<'a> ServerMessage<'a> {
             },
             part @ (4 | 5) => Self::Part { last: part == 5, piece: reader.rest() },
             6 => Self::Heartbeat { ticks: reader.var53()? },
+            7 => Self::Datagrams { base: reader.var53()? },
             FRAME.. => Self::Frame(body),
             _ => Self::Unknown(body),
         })

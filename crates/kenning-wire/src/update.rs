@@ -47,9 +47,7 @@ impl Marks {
     /// Appends the marks of the `changed` fields.
     #[inline(always)]
     pub fn put(self, changed: u64, out: &mut BitWriter<'_>) {
-        for field in each(self.smooth) {
-            out.flag(changed & field != 0);
-        }
+        self.put_smooth(changed, out);
         if self.others != 0 {
             out.flag(changed & self.others != 0);
         }
@@ -58,6 +56,20 @@ impl Marks {
                 out.flag(changed & field != 0);
             }
         }
+    }
+
+    /// The same for a motion record, which can have only smooth fields.
+    #[inline(always)]
+    pub fn put_smooth(self, changed: u64, out: &mut BitWriter<'_>) {
+        for field in each(self.smooth) {
+            out.flag(changed & field != 0);
+        }
+    }
+
+    /// Reads the marks of a motion record.
+    #[inline]
+    pub fn read_smooth(self, bits: &mut BitReader<'_, '_>) -> Decoded<u64> {
+        Self { others: 0, ..self }.read(bits)
     }
 
     /// Reads marks, and gives the fields that they name.

@@ -97,7 +97,7 @@ impl Skim {
                 let colon = if explanation.is_empty() { "" } else { ": " };
                 return Err(Ending::Closed(format!("the server closed the link: {reason}{code}{colon}{explanation}")));
             }
-            ServerMessage::Unknown(_) | ServerMessage::Heartbeat { .. } => {}
+            ServerMessage::Datagrams { .. } | ServerMessage::Unknown(_) | ServerMessage::Heartbeat { .. } => {}
             _ if !self.is_welcomed() => return Err(Malformed("a ping or a frame came before the welcome").into()),
             ServerMessage::Ping { tick, .. } => self.unacknowledged = Some(tick),
             ServerMessage::Part { last, piece } => {

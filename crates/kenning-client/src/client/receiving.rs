@@ -7,18 +7,20 @@ use std::time::Duration;
 use kenning_wire::VERSION;
 use kenning_wire::catalog;
 use kenning_wire::codec::{Malformed, Reader, require};
+use kenning_wire::datagram::Header;
 use kenning_wire::frame::{FrameFormat, FrameHeader};
 use kenning_wire::message::{Applied, ServerMessage, Welcome};
 
 use super::{Client, KnownCatalog, State};
-use crate::drawing::{Paths, Recorder};
+use crate::drawing::{Head, Paths, Recorder};
 use crate::inbox::Arrival;
+use crate::receipts::Receipts;
 use crate::session::Session;
-use crate::store::FrameHead;
+use crate::store::{DatagramHead, FrameHead};
 use crate::{ClientError, ClientEvent, DisconnectCause, Frame, Store};
 
 const TICK_LIMIT: u64 = 1 << 53;
-const BEFORE_WELCOME: Malformed = Malformed("a ping, a heartbeat or a frame came before the welcome");
+const BEFORE_WELCOME: Malformed = Malformed("a ping, a heartbeat, a base or a frame came before the welcome");
 
 /// What lasts as long as a link.
 #[derive(Default)]
@@ -32,6 +34,7 @@ pub struct Stream {
     parts_wire_bytes: usize,
     /// The tick of the last frame or Ping and when it came, until that has been acknowledged.
     pub unacknowledged: Option<(u64, Duration)>,
+    pub receipts: Receipts,
 }
 
 impl Client {
@@ -56,6 +59,9 @@ impl Client {
     }
 
     fn apply_message(&mut self, body: &[u8], arrival: &Arrival) -> Result<Option<DisconnectCause>, ClientError> {
+        if arrival.is_datagram {
+            return self.apply_datagram(body, arrival.at).map(|()| None);
+        }
         match ServerMessage::decode(body)? {
             ServerMessage::Welcome(welcome) => self.apply_welcome(&welcome, arrival.at)?,
             ServerMessage::ForeignWelcome { version } => {
@@ -72,6 +78,7 @@ impl Client {
                 quality.into_iter().for_each(|quality| session.clock.set_round_trip(quality.round_trip));
                 match after_hitch {
                     true => session.clock.sample_after_hitch(tick, arrival.at),
+                    false if self.stream.receipts.base != 0 => {}
                     false => session.clock.sample(tick, arrival.at),
                 }
                 self.stream.unacknowledged = Some((tick, arrival.at));
@@ -81,6 +88,14 @@ impl Client {
                 require(tick < TICK_LIMIT, "a heartbeat's tick is over 53 bits")?;
                 self.session.as_mut().ok_or(BEFORE_WELCOME)?.clock.sample(tick, arrival.at);
                 Self::change_paths(&mut self.store, self.timeline.as_deref_mut(), |_, _, paths| paths.hear(tick));
+            }
+            ServerMessage::Datagrams { base } => {
+                self.stream.receipts.base = base;
+                self.store.forget_datagrams();
+                self.timeline.iter_mut().for_each(|timeline| timeline.forget_datagrams());
+                if base == 0 {
+                    self.stream.unacknowledged.get_or_insert((self.stream.tick, arrival.at));
+                }
             }
             ServerMessage::Part { last, piece } => {
                 self.check_frame_size(self.stream.parts.len() + piece.len())?;
@@ -146,6 +161,38 @@ impl Client {
         Ok(catalog.clone())
     }
 
+    fn apply_datagram(&mut self, datagram: &[u8], arrived: Duration) -> Result<(), ClientError> {
+        let Some(session) = self.session.as_mut().filter(|_| self.state == State::Open) else { return Ok(()) };
+        let reader = &mut Reader::new(datagram);
+        let header = Header::read(reader)?;
+        let Some(place) = self.stream.receipts.take(&header, arrived)? else { return Ok(()) };
+        session.clock.sample(place.tick, arrived);
+        let (frame, blocks) = (Frame { tick: place.tick, reset: false, bytes: datagram.len() }, reader.rest());
+        self.notices.clear();
+        Self::change_paths(&mut self.store, self.timeline.as_deref_mut(), |store, timeline, paths| {
+            paths.hear(place.tick);
+            let Header::Piece { id_bits, .. } = header else { return Ok(()) };
+            let head = DatagramHead {
+                frame,
+                id_bits,
+                frame_tick: place.frame_tick,
+                before_gap: self.stream.receipts.before_gap,
+            };
+            let recorder = &mut if self.config.has_history { Recorder::Newest(paths) } else { Recorder::Off };
+            store.apply_datagram(head, blocks, recorder, &mut self.notices)?;
+            let limit = self.config.max_buffered_bytes;
+            ClientError::check_limit(store.kept_bytes(), limit, "bytes of datagrams waiting for a frame")?;
+            if let Some(timeline) = timeline {
+                ClientError::check_limit(timeline.bytes() + blocks.len(), limit, "bytes waiting in the timeline")?;
+                timeline.push(Head::Datagram(head), blocks, paths);
+            }
+            self.events.push_back(ClientEvent::Frame(frame));
+            Ok::<_, ClientError>(())
+        })?;
+        self.notices.drain(..).for_each(|notice| session.take_notice(notice, self.now, &mut self.events));
+        Ok(())
+    }
+
     fn apply_frame(&mut self, body: &[u8], bytes: usize, arrived: Duration) -> Result<(), ClientError> {
         let session = self.session.as_mut().ok_or(BEFORE_WELCOME)?;
         let mut reader = Reader::new(body);
@@ -172,16 +219,24 @@ impl Client {
             let Some(timeline) = timeline else { return Ok(()) };
             let bytes = timeline.bytes() + reader.rest().len();
             ClientError::check_limit(bytes, self.config.max_buffered_bytes, "bytes waiting in the timeline")
-                .map(|()| timeline.push(head, reader.rest(), paths))
+                .map(|()| timeline.push(Head::Frame(head), reader.rest(), paths))
         })?;
         if realm_before.is_some() && realm_before != self.store.realm().map(|realm| realm.id) {
             session.footprint.forget();
         }
 
         (self.stream.tick, self.stream.has_had_frame, self.stream.format) = (tick, true, format);
-        self.stream.unacknowledged = Some((tick, arrived));
+        let receipts = &mut self.stream.receipts;
+        if receipts.base == 0 {
+            self.stream.unacknowledged = Some((tick, arrived));
+        } else {
+            (receipts.is_owed, receipts.base) = (true, if reset { tick } else { receipts.base });
+        }
         session.applied = Applied { epoch: epoch.unwrap_or(session.applied.epoch), tick };
-        session.clock.sample(tick, arrived);
+        // Beside datagrams, a frame that was sent again would look like jitter.
+        if receipts.base == 0 || reset {
+            session.clock.sample(tick, arrived);
+        }
         if reset {
             session.clock.start_view(self.store.view().every);
         }

@@ -4,7 +4,7 @@ use std::any::TypeId;
 use std::time::Duration;
 
 use kenning_wire::field_type::FieldType;
-use kenning_wire::message::{Ack, ClientMessage, CommandMessage};
+use kenning_wire::message::{Ack, Applied, ClientMessage, CommandMessage};
 use kenning_wire::typed::Command;
 use kenning_wire::value::{self, Value, ValueError, widen};
 
@@ -67,7 +67,7 @@ impl Client {
         }
         let command = CommandMessage {
             sequence: session.commands.next_sequence(),
-            applied: session.applied,
+            applied: Applied { tick: self.store.tick(), ..session.applied },
             drawn_tick: drawn as u64,
             drawn_fraction: (drawn.fract() * 256.0) as u8,
             command: index as u32,
@@ -118,14 +118,24 @@ impl Client {
             }
             session.commands.write(&mut self.taken);
             session.requests.write(self.now, &mut self.taken);
-            session.footprint.write(session.applied, self.now, &mut self.taken);
+            session.footprint.write(Applied { tick: self.store.tick(), ..session.applied }, self.now, &mut self.taken);
         }
         &self.taken
     }
 
+    /// The next datagram to send now, if the link has brought any. One that cannot be sent at once can be dropped.
+    pub fn take_datagram(&mut self, now: Duration) -> Option<&[u8]> {
+        self.advance(now);
+        let applied = self.session.as_ref().filter(|_| self.state == State::Open)?.applied;
+        let receipt = self.stream.receipts.issue(applied.tick, self.store.holds_motion(), self.now)?;
+        self.taken.clear();
+        ClientMessage::Receipt(receipt).put(&mut self.taken);
+        Some(&self.taken)
+    }
+
     pub(super) fn outgoing_due_at(&self) -> Option<Duration> {
         match (self.state, &self.session) {
-            _ if !self.outgoing.is_empty() => Some(self.now),
+            _ if !self.outgoing.is_empty() || self.stream.receipts.is_owed => Some(self.now),
             (State::Open, Some(session)) if self.stream.unacknowledged.is_some() || session.commands.has_unsent() => {
                 Some(self.now)
             }

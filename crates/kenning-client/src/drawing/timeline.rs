@@ -7,7 +7,7 @@ use std::sync::Arc;
 use kenning_wire::codec::Reader;
 
 use super::{PathKey, Paths, Recorder};
-use crate::store::{FrameHead, Notice};
+use crate::store::{DatagramHead, FrameHead, Notice};
 use crate::{ClientConfig, ClientEvent, Store};
 
 /// How many buffers are kept to be used again, and the largest.
@@ -27,8 +27,15 @@ impl Buffers {
     }
 }
 
+#[derive(Clone, Copy)]
+pub enum Head {
+    Frame(FrameHead),
+    Datagram(DatagramHead),
+}
+
 enum Entry {
-    Frame(FrameHead, Buffers),
+    Frame(Head, Buffers),
+    ForgetDatagrams,
     /// A session began, with this empty store.
     Start(Box<Store>),
     End,
@@ -77,7 +84,7 @@ impl Timeline {
         self.store.set_paths(paths.filter(|_| self.endings == 0).cloned());
     }
 
-    pub fn push(&mut self, head: FrameHead, content: &[u8], paths: &mut Paths) {
+    pub fn push(&mut self, head: Head, content: &[u8], paths: &mut Paths) {
         let mut buffers = self.spare.pop().unwrap_or_default();
         content.clone_into(&mut buffers.content);
         buffers.opened.clear();
@@ -87,13 +94,34 @@ impl Timeline {
         self.closed.drain(..).for_each(|key| paths.release(key));
     }
 
+    pub fn forget_datagrams(&mut self) {
+        if !matches!(self.entries.back(), Some(Entry::ForgetDatagrams)) {
+            self.entries.push_back(Entry::ForgetDatagrams);
+        }
+    }
+
+    /// Of the first entry. Datagrams that overtook a frame do not hold it up.
+    fn is_due(&self, render_tick: f64) -> bool {
+        let is_due = |head: &Head| match head {
+            Head::Frame(FrameHead { frame, .. }) | Head::Datagram(DatagramHead { frame, .. }) => {
+                frame.tick as f64 <= render_tick
+            }
+        };
+        let mut frames = self.entries.iter().filter_map(|entry| match entry {
+            Entry::Frame(head @ Head::Frame(_), _) => Some(head),
+            _ => None,
+        });
+        match self.entries.front() {
+            Some(Entry::Frame(head, _)) => is_due(head) || frames.next().is_some_and(is_due),
+            _ => true,
+        }
+    }
+
     pub fn poll(&mut self, render_tick: f64, config: &ClientConfig) -> Option<ClientEvent> {
         while self.events.is_empty() {
-            let is_due = |entry: &mut Entry| match entry {
-                Entry::Frame(head, _) => self.endings > 0 || head.frame.tick as f64 <= render_tick,
-                Entry::Start(_) | Entry::End => true,
-            };
-            match self.entries.pop_front_if(is_due)? {
+            let is_due = self.endings > 0 || self.is_due(render_tick);
+            match self.entries.pop_front_if(|_| is_due)? {
+                Entry::ForgetDatagrams => self.store.forget_datagrams(),
                 Entry::Frame(head, buffers) => self.apply(head, buffers),
                 Entry::Start(store) => self.store = *store,
                 Entry::End => {
@@ -106,15 +134,18 @@ impl Timeline {
         self.events.pop_front()
     }
 
-    fn apply(&mut self, head: FrameHead, buffers: Buffers) {
+    fn apply(&mut self, head: Head, buffers: Buffers) {
         let recorder = &mut Recorder::Delayed { opened: buffers.opened.iter(), closed: &mut self.closed };
-        self.store
-            .apply(head, Reader::new(&buffers.content), recorder, &mut self.notices)
-            .expect("the newest store took the same frames");
+        let (content, notices) = (&buffers.content[..], &mut self.notices);
+        let (frame, outcome) = match head {
+            Head::Frame(head) => (head.frame, self.store.apply(head, Reader::new(content), recorder, notices)),
+            Head::Datagram(head) => (head.frame, self.store.apply_datagram(head, content, recorder, notices)),
+        };
+        outcome.expect("the newest store took the same frames");
         if self.endings > 0 {
             self.closed.clear();
         }
-        self.events.push_back(ClientEvent::Frame(head.frame));
+        self.events.push_back(ClientEvent::Frame(frame));
         self.events.extend(self.notices.drain(..).filter_map(|notice| match notice {
             Notice::Event(event) => Some(ClientEvent::Event(event)),
             Notice::EventsLost(count) => Some(ClientEvent::EventsLost { count }),

@@ -44,7 +44,8 @@ impl Store {
         notices: &mut Vec<Notice>,
     ) -> Result<(), ClientError> {
         let records = &mut Reader::new(blocks.take(records)?);
-        self.begin(frame.tick, format);
+        self.begin(frame.tick);
+        (self.frame_tick, self.format) = (frame.tick, format);
         if frame.reset {
             require(
                 !blocks.is_empty() && blocks.var32()? == block::REALM.into(),
@@ -72,13 +73,15 @@ impl Store {
         while let Some((_, (.., path))) = self.former.pop_first() {
             recorder.close(path, self.covered());
         }
+        self.replay_datagrams(recorder, notices)?;
         self.tables.iter_mut().for_each(Rows::end_frame);
         self.complete = complete;
         Ok(())
     }
 
-    fn begin(&mut self, tick: u64, format: FrameFormat) {
-        (self.tick, self.format) = (tick, format);
+    /// Starts on a frame or a datagram.
+    pub(super) fn begin(&mut self, tick: u64) {
+        self.newest = self.newest.max(tick);
         self.frame += 1;
         self.tables.iter_mut().for_each(Rows::begin_frame);
         self.groups.iter_mut().for_each(Groups::begin_frame);
@@ -87,7 +90,7 @@ impl Store {
 
     /// The frame covers the ticks after this one.
     pub(super) fn covered(&self) -> u64 {
-        self.tick.saturating_sub(self.format.span.into())
+        self.frame_tick.saturating_sub(self.format.span.into())
     }
 
     fn reset(&mut self, keeps_paths: bool, recorder: &mut Recorder<'_>) {
@@ -99,7 +102,8 @@ impl Store {
                 }
             }
         }
-        self.segments = 0;
+        (self.segments, self.newest, self.owner_stamp) = (0, self.frame_tick, self.frame_tick);
+        self.forget_datagrams();
         self.tables.iter_mut().for_each(Rows::clear);
         self.places.clear();
         self.ids_by_serial.clear();
@@ -122,18 +126,19 @@ impl Store {
                 require(span != 0, "updates cover no ticks")?;
                 to_the_end(reader, |reader| self.update(reader, span, recorder))?;
             }
+            block::MOTIONS => self.take_motions(reader, self.frame_tick, self.format.id_bits, None, recorder)?,
             block::LEAVES => to_the_end(reader, |reader| self.leave(reader.var32()?, recorder))?,
             block::ENTERS => to_the_end(reader, |reader| self.enter(reader, recorder))?,
             block::VIEW => self.view = View::read(reader, &self.catalog)?,
             block::GROUPS => to_the_end(reader, |reader| self.change_group(reader))?,
             block::AGGREGATE => self.aggregate.apply(reader, self.tables.len(), self.max_entities)?,
             block::OWNER => {
-                self.last_applied = reader.var53()?;
+                (self.last_applied, self.owner_stamp) = (reader.var53()?, self.frame_tick);
                 owned::apply(&mut self.owned, reader, &self.catalog, self.realm.as_ref())?;
                 return Ok(Some(Notice::CommandsApplied(self.last_applied)));
             }
             block::OWNER_STEP => {
-                self.last_applied += reader.var53()?;
+                (self.last_applied, self.owner_stamp) = (self.last_applied + reader.var53()?, self.frame_tick);
                 require(self.last_applied >> 53 == 0, "the last command applied is over 53 bits")?;
                 owned::step(&mut self.owned, reader)?;
                 return Ok(Some(Notice::CommandsApplied(self.last_applied)));
@@ -167,7 +172,10 @@ impl Store {
     }
 }
 
-fn to_the_end<E>(reader: &mut Reader<'_>, mut record: impl FnMut(&mut Reader<'_>) -> Result<(), E>) -> Result<(), E> {
+pub(super) fn to_the_end<E>(
+    reader: &mut Reader<'_>,
+    mut record: impl FnMut(&mut Reader<'_>) -> Result<(), E>,
+) -> Result<(), E> {
     while !reader.is_empty() {
         record(reader)?;
     }

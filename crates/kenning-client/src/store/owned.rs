@@ -120,3 +120,12 @@ pub fn step(owned: &mut [Owned], reader: &mut Reader<'_>) -> Decoded<()> {
     }
     owned.iter_mut().flat_map(|entity| &mut entity.position).try_for_each(|position| position.read_step(reader))
 }
+
+/// Gives the owned entities what an Owner state block has for each.
+pub fn restate(owned: &mut [Owned], reader: &mut Reader<'_>, realm: Option<&RealmInfo>) -> Decoded<()> {
+    for Owned { catalog, archetype, position, fields, .. } in owned {
+        *position = ExactPosition::read(reader, realm.map(|realm| realm.axes))?;
+        fields.read_changed(0, reader, &catalog.archetypes[*archetype].fields)?;
+    }
+    Ok(())
+}

@@ -33,15 +33,15 @@ impl Store {
         if info.position != PositionKind::None {
             let lattice = self.realm.as_ref().ok_or(NO_REALM)?.lattice(archetype);
             let motion = if rows.is_moving {
-                lattice.read_full(&mut BitReader::new(reader), self.tick)?
+                lattice.read_full(&mut BitReader::new(reader), self.frame_tick)?
             } else {
                 let motion = Motion { start: lattice.read_point(reader)?, velocity: [0; 3] };
-                TimedMotion { motion, start_tick: self.tick }
+                TimedMotion { motion, start_tick: self.frame_tick }
             };
             self.segments += usize::from(motion.motion.is_segment());
-            rows.tracks.push(Track { motion, changed_at: self.tick });
+            rows.tracks.push(Track { motion, changed_in: self.frame });
         }
-        rows.push(id, self.frame, reader, &info.fields)?;
+        rows.push(id, (self.frame, self.frame_tick), reader, &info.fields)?;
         if rows.is_moving || !rows.smooth.is_empty() {
             let path = self.open_path(archetype, row, recorder);
             self.tables[archetype].paths.extend(path);
@@ -57,12 +57,12 @@ impl Store {
         let is_same = |former: &&(usize, _, _)| (former.0, former.1) == (archetype, rows.references.get(row).copied());
         let former = self.former.get(&rows.ids[row]).filter(is_same).map(|former| former.2).zip(recorder.paths());
         let Some((path, paths)) =
-            former.filter(|(path, paths)| motion.is_none_or(|it| paths.could_reach(*path, it, self.tick)))
+            former.filter(|(path, paths)| motion.is_none_or(|it| paths.could_reach(*path, it, self.frame_tick)))
         else {
-            return recorder.open(motion, values, self.tick);
+            return recorder.open(motion, values, self.frame_tick);
         };
         self.former.remove(&rows.ids[row]);
-        let update = paths.carry(path, self.tick);
+        let update = paths.carry(path, self.frame_tick);
         motion.into_iter().for_each(|motion| paths.turn(path, motion, update));
         for (place, (value, &(_, blend))) in values.zip(&rows.smooth).enumerate() {
             paths.swing(path, (place, blend), value, self.catalog.archetypes[archetype].written_every, update);
@@ -75,7 +75,7 @@ impl Store {
         let bits = &mut BitReader::new(reader);
         let id = read_id(self.format.id_bits.into(), bits)?;
         let place = self.places.get(&id).ok_or(Malformed("an update names an id that is not held"))?;
-        let (archetype, row, tick) = (place.archetype as usize, place.row as usize, self.tick);
+        let (archetype, row, tick) = (place.archetype as usize, place.row as usize, self.frame_tick);
         let (info, rows) = (&self.catalog.archetypes[archetype], &mut self.tables[archetype]);
         let lattice = self.realm.as_ref().map(|realm| realm.lattice(archetype));
         let held = lattice.zip(rows.tracks.get(row).map(|track| &track.motion));
@@ -85,26 +85,55 @@ impl Store {
 
         let mut update = Update { tick, covered: tick.saturating_sub(span.into()), teleport: None };
         // Every record of a frame comes to the same motion, so a history needs only one.
-        if let Some(MotionUpdate { motion: new, is_teleport }) = motion.filter(|_| rows.tracks[row].changed_at != tick)
-        {
-            let old = std::mem::replace(&mut rows.tracks[row].motion, new);
-            if new.motion != old.motion || new.motion.is_segment() && new.start_tick != old.start_tick {
-                rows.tracks[row].changed_at = tick;
-                self.segments += usize::from(new.motion.is_segment());
-                self.segments -= usize::from(old.motion.is_segment());
-                update.teleport = is_teleport.then_some(new.start_tick);
-                if let Some(paths) = recorder.paths().filter(|_| rows.is_moving) {
-                    paths.turn(rows.paths[row], new, update);
-                }
-            }
+        if let Some(motion) = motion.filter(|_| rows.tracks[row].changed_in != self.frame) {
+            self.turn((archetype, row), motion, &mut update, recorder);
         }
-        if let Some(paths) = recorder.paths() {
-            for (place, &(field, blend)) in rows.smooth.iter().enumerate().filter(|(_, it)| changed >> it.0 & 1 != 0) {
-                let value = rows.fields.components(field, row);
-                paths.swing(rows.paths[row], (place, blend), value, info.written_every, update);
-            }
-        }
+        self.swing((archetype, row), changed, update, recorder);
         Ok(())
+    }
+
+    /// Gives a row a motion, and tells `update` if that is a teleport.
+    #[inline]
+    pub(super) fn turn(
+        &mut self,
+        (archetype, row): (usize, usize),
+        MotionUpdate { motion: new, is_teleport }: MotionUpdate,
+        update: &mut Update,
+        recorder: &mut Recorder<'_>,
+    ) {
+        let rows = &mut self.tables[archetype];
+        let old = std::mem::replace(&mut rows.tracks[row].motion, new);
+        if new.motion != old.motion || new.motion.is_segment() && new.start_tick != old.start_tick {
+            rows.tracks[row].changed_in = self.frame;
+            self.segments += usize::from(new.motion.is_segment());
+            self.segments -= usize::from(old.motion.is_segment());
+            update.teleport = is_teleport.then_some(new.start_tick);
+            if let Some(paths) = recorder.paths().filter(|_| rows.is_moving) {
+                paths.turn(rows.paths[row], new, *update);
+            }
+        }
+    }
+
+    /// Adds the smooth ones among a row's `changed` fields to its history.
+    #[inline]
+    pub(super) fn swing(
+        &self,
+        (archetype, row): (usize, usize),
+        changed: u64,
+        update: Update,
+        recorder: &mut Recorder<'_>,
+    ) {
+        let (Some(paths), rows) = (recorder.paths(), &self.tables[archetype]) else { return };
+        for (place, &(field, blend)) in rows.smooth.iter().enumerate().filter(|(_, it)| changed >> it.0 & 1 != 0) {
+            let value = rows.fields.components(field, row);
+            paths.swing(
+                rows.paths[row],
+                (place, blend),
+                value,
+                self.catalog.archetypes[archetype].written_every,
+                update,
+            );
+        }
     }
 
     pub(super) fn leave(&mut self, id: u32, recorder: &mut Recorder<'_>) -> Decoded<()> {

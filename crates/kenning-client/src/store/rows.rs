@@ -17,8 +17,8 @@ const STRUCK_OUT: u32 = u32::MAX;
 /// The server's latest word on where an entity is.
 pub struct Track {
     pub motion: TimedMotion,
-    /// The tick of the frame that brought it.
-    pub changed_at: u64,
+    /// The count of the frame that brought it.
+    pub changed_in: u64,
 }
 
 /// How a row was last listed.
@@ -43,6 +43,8 @@ pub struct Rows {
     pub smooth: Vec<(usize, Blend)>,
     pub marks: Marks,
     pub fields: Fields,
+    /// For each row of a fluid archetype, the tick of its motion and of each smooth field, as far as datagrams know.
+    stamps: Vec<u64>,
     listings: Vec<Listing>,
     pub entered: Vec<u32>,
     pub updated: Vec<u32>,
@@ -62,6 +64,7 @@ impl Rows {
             smooth: smooth.filter_map(|(index, field)| Some((index, Blend::of(&field.field_type)?))).collect(),
             marks: Marks::new(&archetype.fields),
             fields: Fields::new(&archetype.fields, Audience::All, Some(Audience::Enter)),
+            stamps: Vec::new(),
             listings: Vec::new(),
             entered: Vec::new(),
             updated: Vec::new(),
@@ -90,14 +93,22 @@ impl Rows {
             self.tracks.clear();
             self.paths.clear();
             self.fields.clear();
+            self.stamps.clear();
             self.listings.clear();
         }
     }
 
     /// Completes a row whose reference and track, if it has them, have been pushed.
-    pub fn push(&mut self, id: u32, frame: u64, reader: &mut Reader<'_>, fields: &[FieldInfo]) -> Decoded<()> {
+    pub fn push(
+        &mut self,
+        id: u32,
+        (frame, tick): (u64, u64),
+        reader: &mut Reader<'_>,
+        fields: &[FieldInfo],
+    ) -> Decoded<()> {
         self.fields.read_all(self.ids.len(), reader, fields)?;
         self.ids.push(id);
+        self.stamps.resize(self.ids.len() * self.stamps_in_a_row(), tick);
         self.listings.push(Listing {
             frame,
             entered: true,
@@ -106,6 +117,16 @@ impl Rows {
         });
         self.entered.push(id);
         Ok(())
+    }
+
+    fn stamps_in_a_row(&self) -> usize {
+        if self.is_moving || !self.smooth.is_empty() { 1 + self.smooth.len() } else { 0 }
+    }
+
+    #[inline]
+    pub fn stamps(&mut self, row: usize) -> &mut [u64] {
+        let count = self.stamps_in_a_row();
+        &mut self.stamps[row * count..][..count]
     }
 
     pub fn mark_updated(&mut self, row: usize, changed_fields: u64, frame: u64) {
@@ -134,6 +155,9 @@ impl Rows {
             self.paths.swap_remove(row);
         }
         self.fields.swap_remove(row);
+        let (count, last) = (self.stamps_in_a_row(), self.ids.len());
+        self.stamps.copy_within(last * count.., row * count);
+        self.stamps.truncate(last * count);
         let is_listed = listing.frame == frame;
         if is_listed {
             let list = if listing.entered { &mut self.entered } else { &mut self.updated };

@@ -164,7 +164,7 @@ impl<'a> EntityRef<'a> {
 
     /// Whether the last frame brought a new position or velocity, in an enter or an update.
     pub fn moved(self) -> bool {
-        self.placement().is_some_and(|(track, ..)| track.changed_at == self.table.store.tick)
+        self.placement().is_some_and(|(track, ..)| track.changed_in == self.table.store.frame)
     }
 
     /// Where the server's latest word puts it at `tick`. With two axes z is 0. `None` if it is positionless.

@@ -5,21 +5,25 @@
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
+use super::Motions;
 use crate::base::NetId;
 use crate::base::geometry::Bounds;
 use crate::base::memory::prefetch_from;
-use crate::base::simd::{LANES, ones};
-use crate::replica::{COPY_WIDTH, SortedChanges};
+use crate::base::simd::{LANES, Level, compiled_for, ones};
+use crate::replica::{COPY_WIDTH, Records, SortedChanges};
 
 const MOST_PICKS: usize = 256;
 const STAGED_BYTES: usize = 4096;
 
 pub(super) struct Findings<'a> {
-    pub out: &'a mut Vec<u8>,
+    /// For update records, unless none is wanted.
+    pub out: Option<&'a mut Vec<u8>>,
+    pub motions: &'a mut Motions,
     pub noted: &'a mut Vec<NetId>,
     /// The id and size of each record, if bytes are counted by archetype.
     pub tally: Option<&'a mut Vec<(NetId, usize)>>,
     pub picks: &'a mut Picks,
+    pub level: Level,
 }
 
 /// Some of a vector of entries: the first entry, and a bit for each.
@@ -84,28 +88,6 @@ impl Findings<'_> {
     #[inline(always)]
     fn act(&mut self, changes: &SortedChanges, [copies, notes]: [usize; 2]) {
         let Picks { lists: [copied, noted], staged } = self.picks;
-        let ((offsets, records), mut len) = (changes.records(), 0);
-        for_each_step(
-            copied,
-            copies,
-            #[inline(always)]
-            |Pick { first, bits }| {
-                let (offsets, past_run) =
-                    (&offsets[first as usize..][..2 * LANES], bits + (bits & bits.wrapping_neg()));
-                let offset = |bits: u32| offsets[bits.trailing_zeros() as usize % (2 * LANES)] as usize;
-                let (start, end) = (offset(bits), offset(past_run));
-                // A copy of a fixed size is a few stores, where any other is a call.
-                if end - start <= COPY_WIDTH && len < STAGED_BYTES {
-                    staged[len..][..COPY_WIDTH].copy_from_slice(&records[start..start + COPY_WIDTH]);
-                    len += end - start;
-                    prefetch_from(self.out, self.out.len() + len);
-                } else {
-                    append_both(&staged[..std::mem::take(&mut len)], &records[start..end], self.out);
-                }
-                bits & past_run
-            },
-        );
-        self.out.extend_from_slice(&staged[..len]);
         for_each_step(
             noted,
             notes,
@@ -120,7 +102,74 @@ impl Findings<'_> {
                 copied[..copies].iter().flat_map(|pick| ones(pick.bits.into()).map(|bit| pick.first as usize + bit));
             tally.extend(entries.map(|entry| (changes.id(entry), changes.record_len(entry))));
         }
+        match &mut self.out {
+            Some(out) if !changes.reading.is_split() => copy((copied, copies), &changes.records, staged, out, None),
+            _ if copies == 0 => {}
+            _ => self.copy_split(changes, copies),
+        }
     }
+
+    #[inline(never)]
+    fn copy_split(&mut self, changes: &SortedChanges, copies: usize) {
+        let (Picks { lists: [copied, _], staged }, motions) = (&mut *self.picks, &mut *self.motions);
+        compiled_for(
+            self.level,
+            #[inline(always)]
+            || {
+                copy((copied, copies), &changes.records, staged, &mut motions.bytes, Some(&mut motions.cuts));
+                motions.end_section(changes.reading);
+                let (Some(out), mut rests) = (&mut self.out, 0) else { return };
+                for index in 0..copies {
+                    let Pick { first, bits } = copied[index];
+                    let bits = bits & changes.with_rests(first as usize);
+                    copied[rests] = Pick { first, bits };
+                    rests += usize::from(bits != 0);
+                }
+                copy((copied, rests), &changes.rests, staged, out, None);
+            },
+        );
+    }
+}
+
+/// Appends the records of the first few picks. `cuts` gets places between them, no further apart than a short run.
+#[inline(always)]
+fn copy(
+    (picks, count): (&[Pick; MOST_PICKS], usize),
+    records: &Records,
+    staged: &mut [u8; STAGED_BYTES + COPY_WIDTH],
+    out: &mut Vec<u8>,
+    mut cuts: Option<&mut Vec<u32>>,
+) {
+    let (offsets, records, mut len) = (&records.offsets[..], &records.bytes[..], 0);
+    for_each_step(
+        picks,
+        count,
+        #[inline(always)]
+        |Pick { first, bits }| {
+            let (offsets, past_run) = (&offsets[first as usize..][..2 * LANES], bits + (bits & bits.wrapping_neg()));
+            let [low, high] =
+                [bits.trailing_zeros() as usize % (2 * LANES), past_run.trailing_zeros() as usize % (2 * LANES)];
+            let (start, end) = (offsets[low] as usize, offsets[high] as usize);
+            // A copy of a fixed size is a few stores, where any other is a call.
+            if end - start <= COPY_WIDTH && len < STAGED_BYTES {
+                staged[len..][..COPY_WIDTH].copy_from_slice(&records[start..start + COPY_WIDTH]);
+                len += end - start;
+                prefetch_from(out, out.len() + len);
+                if let Some(cuts) = &mut cuts {
+                    cuts.push((out.len() + len) as u32);
+                }
+            } else {
+                if let Some(cuts) = &mut cuts {
+                    cuts.extend(
+                        offsets[low + 1..=high].iter().map(|&end| (out.len() + len + end as usize - start) as u32),
+                    );
+                }
+                append_both(&staged[..std::mem::take(&mut len)], &records[start..end], out);
+            }
+            bits & past_run
+        },
+    );
+    out.extend_from_slice(&staged[..len]);
 }
 
 /// Calls `step` with each of the first `len` picks until it leaves no bits.

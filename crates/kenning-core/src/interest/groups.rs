@@ -109,20 +109,7 @@ impl Selector<'_> {
             let Some(group) = self.view.groups.release_next(&mut self.scratch.news) else { break };
             noted.extend(self.homes().flat_map(|home| home.members(group, NetId(0))));
         }
-        let holds = &self.view.groups;
-        for home in self.homes() {
-            for tick in self.view.synced.after_until(self.world.tick) {
-                let keyed = home.keyed(tick);
-                if keyed.len() <= holds.len() {
-                    noted.extend(keyed.iter().filter(|(group, _)| holds.has(*group)).map(|&(_, id)| id));
-                    continue;
-                }
-                for group in holds.keys() {
-                    let from = &keyed[keyed.partition_point(|&(other, _)| other < group)..];
-                    noted.extend(from.iter().take_while(|&&(other, _)| other == group).map(|&(_, id)| id));
-                }
-            }
-        }
+        self.homes().for_each(|home| self.view.groups.note_changed(home, self.view.synced, &mut noted));
         self.scratch.noted = noted;
     }
 

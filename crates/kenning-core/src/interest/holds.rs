@@ -6,6 +6,7 @@ use kenning_wire::block::{self, group_change};
 use kenning_wire::codec::Put;
 
 use crate::base::{GroupKey, NetId, Tick};
+use crate::replica::Replicas;
 
 /// Either side of the frame that is being gathered. Between frames they are the same.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -99,6 +100,20 @@ impl Holds {
         let covers =
             |hold: &Hold| hold.cursors[moment as usize].is_some_and(|cursor| id < cursor || rekeyed >= hold.since);
         self.holds.get(&group).is_some_and(covers)
+    }
+
+    /// Adds the members of held groups that have changed after tick `since`.
+    pub(super) fn note_changed(&self, home: &Replicas, since: Tick, noted: &mut Vec<NetId>) {
+        for keyed in since.after_until(home.tick()).map(|tick| home.keyed(tick)) {
+            if keyed.len() <= self.len() {
+                noted.extend(keyed.iter().filter(|(group, _)| self.has(*group)).map(|&(_, id)| id));
+                continue;
+            }
+            for group in self.keys() {
+                let from = &keyed[keyed.partition_point(|&(other, _)| other < group)..];
+                noted.extend(from.iter().take_while(|&&(other, _)| other == group).map(|&(_, id)| id));
+            }
+        }
     }
 
     /// The keys of a set that are held and not waiting for their release, rising.

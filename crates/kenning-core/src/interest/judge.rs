@@ -42,7 +42,7 @@ struct Held<'a> {
 
 /// A few are sorted by counting those below each, which has no branch to mispredict.
 #[inline(always)]
-fn sort_and_dedup(ids: &mut Vec<NetId>) {
+pub(super) fn sort_and_dedup(ids: &mut Vec<NetId>) {
     if ids.len() > LANES {
         ids.sort_unstable();
     } else if ids.len() > 1 {
@@ -135,9 +135,26 @@ impl Selector<'_> {
     }
 
     fn put_update(&mut self, id: NetId, since: Tick) {
+        if self.spec.baseline.is_some() {
+            return self.put_split_update(id, since);
+        }
         let (history, start) = (self.home(id).history(id), self.out.len());
         self.world.encoder().update(history, history.net_change(since), self.format(), self.out);
         self.scratch.tally.iter_mut().for_each(|tally| tally.push((id, self.out.len() - start)));
+    }
+
+    #[inline(never)]
+    fn put_split_update(&mut self, id: NetId, since: Tick) {
+        let (history, format, encoder) = (self.home(id).history(id), self.format(), self.world.encoder());
+        let (net, wanted) = (history.net_change(since), self.spec.reading(since, self.world.tick));
+        // With the horizon of the shared records, it can go in their block.
+        let reading = self.zone.and_then(|zone| zone.sorted().find(wanted)).map_or(wanted, |shared| shared.reading);
+        let motions = &mut self.scratch.motions;
+        let before = motions.bytes.len() + self.out.len();
+        encoder.motion_record(history, net, self.world.tick - reading.horizon, format, &mut motions.bytes);
+        motions.end_section(reading);
+        encoder.rest(history, net, format, self.out);
+        self.scratch.tally.iter_mut().for_each(|tally| tally.push((id, motions.bytes.len() + self.out.len() - before)));
     }
 
     /// Appends the records of the verdicts, and gives the length of the bare ones, which began at `start`.
@@ -202,7 +219,7 @@ impl Selector<'_> {
     }
 
     fn put_ring_records(&mut self, zone: &Zone, ring: usize, since: Tick) {
-        match zone.sorted().since(since).filter(|_| self.can_copy()) {
+        match zone.sorted().find(self.spec.reading(since, self.world.tick)).filter(|_| self.can_copy()) {
             Some(changes) => self.scan(Task::CopyRing(ring), zone, [changes]),
             None => {
                 let pages = since.after_until(self.world.tick).map(|tick| zone.sorted().of_tick(tick));

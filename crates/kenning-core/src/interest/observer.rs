@@ -67,7 +67,10 @@ impl Selector<'_> {
             return;
         }
         let synced = self.view.synced;
-        let changes = zone.sorted().since(synced).filter(|_| self.before.is_whole() && self.can_copy());
+        let changes = zone
+            .sorted()
+            .find(self.spec.reading(synced, self.world.tick))
+            .filter(|_| self.before.is_whole() && self.can_copy());
         self.has_copied = changes.is_some();
         match changes {
             Some(changes) => self.scan(Task::Follow, zone, [changes]),
@@ -94,9 +97,10 @@ impl Selector<'_> {
     #[inline]
     pub(super) fn scan<'d>(&mut self, task: Task, zone: &Zone, pages: impl IntoIterator<Item = &'d SortedChanges>) {
         let scan = Scan::new(task, &self.before.shape, self.view, self.variant, zone, self.world.rules);
-        let Scratch { noted, tally, picks, .. } = self.scratch;
-        let mut findings = Findings { out: self.out, noted, tally: tally.as_mut(), picks };
-        pages.into_iter().for_each(|changes| scan.run(changes, self.level, &mut findings));
+        let Scratch { noted, tally, picks, motions, .. } = self.scratch;
+        let mut findings =
+            Findings { out: Some(self.out), motions, noted, tally: tally.as_mut(), picks, level: self.level };
+        pages.into_iter().for_each(|changes| scan.run(changes, &mut findings));
     }
 
     /// Sends the rings that are due, and lays the bands out afresh if that was all of them.

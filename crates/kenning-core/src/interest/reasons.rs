@@ -172,7 +172,7 @@ impl Listed {
         self.pins.is_empty() && self.wide.is_empty()
     }
 
-    fn ids(&self) -> impl Iterator<Item = NetId> {
+    pub fn ids(&self) -> impl Iterator<Item = NetId> {
         self.pins.iter().chain(&self.wide).copied()
     }
 

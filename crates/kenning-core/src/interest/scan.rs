@@ -25,6 +25,8 @@ pub(super) enum Task {
     CopyRing(usize),
     /// Note what is in one outer ring of the shape.
     NoteRing(usize),
+    /// Copy all that is in the shape.
+    CopyAll,
 }
 
 pub(super) struct Scan<'a> {
@@ -54,6 +56,7 @@ impl Task {
                 (was & is & !waits, was ^ is | was & moved_inwards)
             }
             Self::NoteAll => (0, was | is),
+            Self::CopyAll => (is, 0),
             Self::CopyRing(ring) | Self::NoteRing(ring) => {
                 let inside = is & beyond(ring - 1)[1] & if ring < rings { !beyond(ring)[1] } else { u64::MAX };
                 if self == Self::CopyRing(ring) { (inside, 0) } else { (0, inside) }
@@ -106,10 +109,11 @@ impl<'a> Scan<'a> {
     }
 
     #[inline(always)]
-    pub fn run(&self, changes: &SortedChanges, level: Level, findings: &mut Findings<'_>) {
+    pub fn run(&self, changes: &SortedChanges, findings: &mut Findings<'_>) {
         if changes.is_empty() {
             return;
         }
+        let level = findings.level;
         match self.is_volumetric {
             false => self.run_in::<2>(changes, level, findings),
             true => self.run_in::<3>(changes, level, findings),
@@ -139,6 +143,7 @@ impl<'a> Scan<'a> {
                     None => self.follow_circles::<DIMENSIONS, true>([before, after], changes, bounds, level, findings),
                 }
             }
+            (Task::CopyAll, _) => self.copy_ring::<DIMENSIONS>(-1.0, after, changes, level, findings),
             (Task::CopyRing(ring), Some(circles)) => {
                 let edge = |ring: usize| circles.get(ring).map(|edge| edge * self.bands.radius_squared);
                 let outer = edge(ring).map(|edge| (self.bands.anchor, edge));

@@ -13,11 +13,11 @@ use super::judge::Verdicts;
 use super::reasons::{Holding, Listed, REASONS};
 use super::scan::{Scan, Task};
 use super::sweep::Trail;
-use super::{Interest, Keys, View};
+use super::{Interest, Keys, Motions, View};
 use crate::base::geometry::Cell;
 use crate::base::simd::Level;
-use crate::base::{Entity, GroupKey, NetId};
-use crate::replica::{Presence, RecordFormat, Replicas, World, Zone};
+use crate::base::{Entity, GroupKey, NetId, Tick};
+use crate::replica::{Presence, Reading, RecordFormat, Replicas, World, Zone};
 use crate::schema::rules::{Layout, Variant};
 
 /// What a session should see after this frame.
@@ -34,9 +34,17 @@ pub(crate) struct FrameSpec<'a> {
     pub keys: &'a Keys,
     pub bands: Option<&'a Arc<Layout>>,
     pub enter_budget: usize,
+    /// If motion goes in datagrams: the client may hold whatever was true from this tick on.
+    pub baseline: Option<Tick>,
 }
 
 impl FrameSpec<'_> {
+    /// What it needs of the changes after tick `since`.
+    #[inline(always)]
+    pub(super) fn reading(&self, since: Tick, tick: Tick) -> Reading {
+        Reading::since(since, self.baseline, tick)
+    }
+
     #[inline]
     pub(super) fn has_lists(&self) -> bool {
         !self.interest.pins.is_empty() || !self.interest.wide.is_empty() || self.kept.is_some()
@@ -51,6 +59,9 @@ pub(crate) struct Scratch {
     pub(super) tally: Option<Vec<(NetId, usize)>>,
     pub(super) noted: Vec<NetId>,
     pub(super) picks: Box<Picks>,
+    /// The last frame's, if it had a baseline.
+    pub motions: Motions,
+    pub(super) repairs: Motions,
     /// It is taken out while it is written.
     pub(super) verdicts: Option<Box<Verdicts>>,
     pub(super) listed_before: Listed,
@@ -108,16 +119,19 @@ pub(crate) fn select(
         scratch.news.needs.extend(view.groups.keys().map(|group| (group, false)));
         *view = View::empty(spec.interest, world.tick);
     }
+    scratch.motions.clear();
     view.find_controlled(spec.controlled, world);
     let (mut records, start) = (0, out.len());
     if let Some(variant) = world.rules.variant(view.variant) {
         let zone = world.zone(view.realm);
         let is_at_rest = |zone: &&Zone| REASONS.iter().all(|it| it.is_at_rest(view, spec, variant, zone, world));
-        let changes = zone.filter(is_at_rest).and_then(|zone| Some((zone, zone.sorted().since(view.synced)?)));
+        let changes = zone
+            .filter(is_at_rest)
+            .and_then(|zone| Some((zone, zone.sorted().find(spec.reading(view.synced, world.tick))?)));
         if let Some((zone, sorted)) = changes {
-            let Scratch { noted, tally, picks, .. } = scratch;
+            let Scratch { noted, tally, picks, motions, .. } = scratch;
             let scan = Scan::new(Task::Follow, &view.geometry.shape, view, variant, zone, world.rules);
-            scan.run(sorted, level, &mut Findings { out, noted, tally: tally.as_mut(), picks });
+            scan.run(sorted, &mut Findings { out: Some(out), motions, noted, tally: tally.as_mut(), picks, level });
             records = out.len() - start;
         }
         if changes.is_none() || !scratch.noted.is_empty() {
@@ -161,6 +175,7 @@ impl<'a> Selector<'a> {
         self.judge();
         if let Some(zone) = self.zone.filter(|_| self.has_outrun_budget()) {
             self.out.truncate(start);
+            self.scratch.motions.clear();
             self.scratch.tally.iter_mut().for_each(Vec::clear);
             self.take_back_new_ground(zone);
             self.judge();

@@ -11,7 +11,7 @@ use super::{Interest, Shape};
 use crate::base::memory::Stage;
 use crate::base::{Entity, GroupKey, NetId, RealmKey, Tick};
 use crate::delta::Topic;
-use crate::replica::{Life, Presence, Replicas, World};
+use crate::replica::{Life, Presence, Reading, Replicas, World};
 use crate::schema::rules::{Observer, Rules};
 
 #[derive(Debug, Default)]
@@ -122,13 +122,21 @@ impl View {
         within(self.synced).min(within(self.bands.oldest(self.synced)))
     }
 
-    /// Visits each span of ticks that a frame of `tick` will want together.
+    /// The client has every change up to this tick, whatever its bands have deferred.
     #[inline]
-    pub fn visit_spans(&self, tick: Tick, mut visit: impl FnMut(u64)) {
-        if tick - self.synced > 1 && self.geometry.is_whole() {
-            visit(tick - self.synced);
+    pub fn oldest(&self) -> Tick {
+        self.bands.oldest(self.synced)
+    }
+
+    /// Visits what a frame of `tick` will read, apart from the tick's own update records.
+    #[inline]
+    pub fn visit_readings(&self, tick: Tick, baseline: Option<Tick>, mut visit: impl FnMut(Reading)) {
+        let own = Reading::since(self.synced, baseline, tick);
+        if own != Reading::TICK && self.geometry.is_whole() {
+            visit(own);
         }
-        (1..=self.bands.due(tick)).for_each(|ring| visit(tick - self.bands.since(ring, self.synced)));
+        (1..=self.bands.due(tick))
+            .for_each(|ring| visit(Reading::since(self.bands.since(ring, self.synced), baseline, tick)));
     }
 
     /// Visits the topics that it needs now, or may once it has moved `margin` cells. Its groups are not among them.

@@ -122,15 +122,75 @@ impl<'a> Encoder<'a> {
         if net.flags & flag::MOVED == 0 && net.fields == 0 {
             return;
         }
-        let (replica, mut bits) = (history.replica, BitWriter::new(out));
+        let mut bits = BitWriter::new(out);
         put_id(history.id.0, format.id_bits.into(), &mut bits);
+        self.motion(history, net, format, &mut bits);
+        self.rules.archetype(history.replica.archetype).marks.put(net.fields, &mut bits);
+        bits.finish();
+        self.values(history.replica, net.fields, out);
+    }
+
+    /// The part of `net` that can go in a datagram, if it has any, for a client that was right at tick `baseline`.
+    #[inline(always)]
+    pub fn motion_record(
+        &self,
+        history: History<'_>,
+        net: NetChange,
+        baseline: Tick,
+        format: &RecordFormat,
+        out: &mut Vec<u8>,
+    ) {
+        let archetype = self.rules.archetype(history.replica.archetype);
+        let has_moved = net.flags & flag::MOVED != 0 && archetype.position == PositionKind::Moving;
+        let fields = net.fields & archetype.fluid_fields;
+        if !has_moved && fields == 0 {
+            return;
+        }
+        let mut bits = BitWriter::new(out);
+        put_id(history.id.0, format.id_bits.into(), &mut bits);
+        bits.bits(archetype.fluid_place.0, archetype.fluid_place.1);
+        if has_moved {
+            let net = if baseline == net.since { net } else { history.net_change(baseline) };
+            self.motion(history, net, format, &mut bits);
+            if net.flags & flag::TELEPORTED != 0 {
+                bits.gamma((self.tick - history.last_teleport(baseline)) as u32);
+            }
+        } else {
+            Lattice::put_unchanged(&mut bits);
+        }
+        archetype.marks.put_smooth(fields, &mut bits);
+        bits.finish();
+        self.values(history.replica, fields, out);
+    }
+
+    /// The update with what a [motion record](Self::motion_record) leaves out, if there is anything.
+    #[inline(always)]
+    pub fn rest(&self, history: History<'_>, net: NetChange, format: &RecordFormat, out: &mut Vec<u8>) {
+        let archetype = self.rules.archetype(history.replica.archetype);
+        let mut rest = NetChange { fields: net.fields & !archetype.fluid_fields, ..net };
+        if archetype.position == PositionKind::Moving {
+            (rest.flags, rest.short) = (0, ShortMotion::UNCHANGED);
+        }
+        if rest.flags & flag::MOVED != 0 || rest.fields != 0 {
+            self.update_apart(history, rest, format, out);
+        }
+    }
+
+    #[inline(never)]
+    fn update_apart(&self, history: History<'_>, net: NetChange, format: &RecordFormat, out: &mut Vec<u8>) {
+        self.update(history, net, format, out);
+    }
+
+    #[inline(always)]
+    fn motion(&self, history: History<'_>, net: NetChange, format: &RecordFormat, bits: &mut BitWriter<'_>) {
+        let replica = history.replica;
         let (lattice, age) = (|| format.lattices[usize::from(replica.archetype)], self.age(replica));
         if net.short != ShortMotion::NONE {
-            net.short.put(&mut bits);
+            net.short.put(bits);
         } else if net.flags & flag::MOVED == 0 {
-            Lattice::put_unchanged(&mut bits);
+            Lattice::put_unchanged(bits);
         } else if net.flags & (flag::TELEPORTED | flag::FAR) != 0 {
-            lattice().put_far(&replica.motion, age, net.flags & flag::TELEPORTED != 0, &mut bits);
+            lattice().put_far(&replica.motion, age, net.flags & flag::TELEPORTED != 0, bits);
         } else {
             lattice().put_update(
                 &replica.motion,
@@ -138,16 +198,15 @@ impl<'a> Encoder<'a> {
                 net.nudges,
                 #[inline(always)]
                 || history.spread(net.since),
-                &mut bits,
+                bits,
             );
         }
-        self.rules.archetype(replica.archetype).marks.put(net.fields, &mut bits);
-        bits.finish();
-        if net.fields != 0 {
-            let table = &self.source.tables[usize::from(replica.archetype)];
-            for field in ones(net.fields) {
-                table.put(replica.field_row, field, out);
-            }
+    }
+
+    #[inline(always)]
+    fn values(&self, replica: &Replica, fields: u64, out: &mut Vec<u8>) {
+        for field in ones(fields) {
+            self.source.tables[usize::from(replica.archetype)].put(replica.field_row, field, out);
         }
     }
 

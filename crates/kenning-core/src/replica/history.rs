@@ -88,6 +88,13 @@ impl<'a> History<'a> {
         net
     }
 
+    /// The tick of its last teleport, or `since` if it has had none after that.
+    pub fn last_teleport(&self, since: Tick) -> Tick {
+        self.changes_after(since)
+            .find(|(_, change)| change.flags & flag::TELEPORTED != 0)
+            .map_or(since, |(tick, _)| tick)
+    }
+
     /// How far its motion is from any that it has had since tick `since`.
     #[inline(always)]
     pub fn spread(&self, since: Tick) -> Spread {

@@ -12,6 +12,7 @@ mod log;
 mod marks;
 mod pool;
 mod positionless;
+mod readers;
 mod readiness;
 mod regions;
 mod replicas;
@@ -35,10 +36,11 @@ use log::flag;
 pub(crate) use marks::Presence;
 pub(crate) use pool::{Block, CLASS_BITS, Member, PLACE_BITS};
 pub(crate) use positionless::Positionless;
+pub(crate) use readers::Reading;
 pub(crate) use readiness::Readiness;
 pub(crate) use regions::Regions;
 pub(crate) use replicas::{Life, Replica, Replicas};
-pub(crate) use sorted::{COPY_WIDTH, SortedChanges, SortedLog, is_one_entry};
+pub(crate) use sorted::{COPY_WIDTH, Records, SortedChanges, SortedLog, is_one_entry};
 pub(crate) use tiles::Tiles;
 pub(crate) use world::World;
 pub(crate) use zone::{WideReplica, Zone};
@@ -73,10 +75,10 @@ impl Zones {
         self.readiness.as_deref_mut()
     }
 
-    /// Notes that a session will want the last `span` ticks of a realm together.
+    /// Notes what a session will read of a realm's changes.
     #[inline]
-    pub fn expect_reader(&mut self, realm: RealmKey, span: u64) {
-        self.zones.get_mut(realm).into_iter().for_each(|zone| zone.sorted.expect_reader(span));
+    pub fn expect_reader(&mut self, realm: RealmKey, reading: Reading) {
+        self.zones.get_mut(realm).into_iter().for_each(|zone| zone.sorted.expect_reader(reading));
     }
 
     /// Notes that one more session holds a group, or one fewer.

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::buckets::{Buckets, UNSORTED, next_grain};
 use super::log::Ring;
+use super::readers::{Readers, Reading};
 use super::sorter::Sorter;
 use super::{Member, Presence};
 use crate::base::geometry::{Bounds, Fine, Metric};
@@ -14,12 +15,6 @@ use crate::schema::rules::Rules;
 
 /// Short runs are copied in one piece of this size, so the records are followed by that much padding.
 pub(crate) const COPY_WIDTH: usize = 96;
-/// The most spans, beyond one tick, whose changes are sorted together in a tick.
-const MOST_UNIONS: usize = 8;
-/// Encoding this many changes once costs about what one session spends on encoding its own.
-const CHANGES_PER_READER: usize = 1024;
-/// Over more ticks than this, it is mostly the same entities that change again.
-const LONGEST_COSTLY_SPAN: u64 = 8;
 
 /// Whether a change is one entry of the sorted changes. Otherwise it is a disappearance and an appearance, and nobody copies it
 /// as an update that they held before and after.
@@ -31,6 +26,27 @@ pub(crate) fn is_one_entry(before: &Presence<'_>, after: &Presence<'_>, metric: 
 #[inline(always)]
 pub(super) fn distance(a: Fine, b: Fine) -> i32 {
     (a[0] - b[0]).abs().max((a[1] - b[1]).abs()).max((a[2] - b[2]).abs())
+}
+
+/// One for each entry, which may be empty.
+#[derive(Default)]
+pub(crate) struct Records {
+    /// Where each starts and the last one ends, padded with two vectors.
+    pub offsets: Vec<u32>,
+    pub bytes: Vec<u8>,
+}
+
+impl Records {
+    fn len_of(&self, entry: usize) -> usize {
+        (self.offsets[entry + 1] - self.offsets[entry]) as usize
+    }
+}
+
+/// A vector's bits, from a column of them.
+#[inline(always)]
+fn bits_from(column: &[u16], first: usize) -> u16 {
+    let &[low, high] = column[first / LANES..].first_chunk().expect("columns are padded");
+    ((u32::from(low) | u32::from(high) << LANES) >> (first % LANES)) as u16
 }
 
 /// Columns have one value for each entry, and padding to a whole vector.
@@ -50,8 +66,12 @@ pub(crate) struct SortedChanges {
     pub masks: Vec<u32>,
     /// The words of [`Member`]s.
     pub ids: Vec<u32>,
-    pub(super) offsets: Vec<u32>,
-    pub(super) records: Vec<u8>,
+    pub reading: Reading,
+    /// Update records, or motion records if the reading is split.
+    pub records: Records,
+    /// If it is split: the update records with the rest, and a bit for each entry that has one.
+    pub rests: Records,
+    pub(super) has_rest: Vec<u16>,
     /// Whether `travellers` is of these changes. Otherwise it only keeps its memory.
     is_crowded: bool,
     travellers: Option<Box<SortedChanges>>,
@@ -108,8 +128,13 @@ impl SortedChanges {
     /// Whether any of a vector of entries may have two places.
     #[inline(always)]
     pub fn has_moves(&self, first: usize) -> bool {
-        let &[low, high] = self.moves[first / LANES..].first_chunk().expect("columns are padded");
-        ((u32::from(low) | u32::from(high) << LANES) >> (first % LANES)) as u16 != 0
+        bits_from(&self.moves, first) != 0
+    }
+
+    /// A bit for each of a vector of entries that has a second record.
+    #[inline(always)]
+    pub fn with_rests(&self, first: usize) -> u32 {
+        bits_from(&self.has_rest, first).into()
     }
 
     /// Starts loading part of what a scan of `bounds` will read. Each stage reads what the one before has loaded.
@@ -126,16 +151,10 @@ impl SortedChanges {
                         prefetch_from(column, start);
                         prefetch_from(column, start + LANES - 1);
                     }
-                    prefetch_from(&self.offsets, start);
+                    prefetch_from(&self.records.offsets, start);
                 }
             }
         }
-    }
-
-    /// Where each entry's record starts, and the records. Both are padded.
-    #[inline(always)]
-    pub fn records(&self) -> (&[u32], &[u8]) {
-        (&self.offsets, &self.records)
     }
 
     #[inline(always)]
@@ -144,11 +163,11 @@ impl SortedChanges {
     }
 
     pub fn record_len(&self, entry: usize) -> usize {
-        (self.offsets[entry + 1] - self.offsets[entry]) as usize
+        self.records.len_of(entry) + if self.reading.is_split() { self.rests.len_of(entry) } else { 0 }
     }
 }
 
-/// The sort of one span's changes, which a thread can do by itself.
+/// The sort of one reading's changes, which a thread can do by itself.
 pub(super) struct Sort<'a> {
     sorted: &'a mut SortedChanges,
     /// The height of a row, as a shift.
@@ -178,55 +197,44 @@ impl Sort<'_> {
 pub(crate) struct SortedLog {
     tick: Tick,
     by_tick: Ring<SortedChanges>,
-    /// This tick's are the first few, one for each of `spans` but the first. The rest only keep their memory.
+    /// This tick's are the first few, one for each of `readings` but the first. The rest only keep their memory.
     unions: Vec<SortedChanges>,
-    /// Rising from 1.
-    spans: Vec<u64>,
-    /// Each span that sessions will want in this tick, and how many will.
-    readers: Vec<(u64, usize)>,
-    /// One for each of `spans`, and perhaps more.
+    readings: Vec<Reading>,
+    readers: Readers,
+    /// One for each of `readings`, and perhaps more.
     grains: Vec<u32>,
 }
 
 impl SortedLog {
     pub fn new(rules: &Rules) -> Self {
-        let (tick, unions, spans, readers, grains) = Default::default();
-        Self { tick, by_tick: Ring::new(rules.log_ticks), unions, spans, readers, grains }
+        let (tick, unions, readings, readers, grains) = Default::default();
+        Self { tick, by_tick: Ring::new(rules.log_ticks), unions, readings, readers, grains }
     }
 
-    /// Notes that a session will want the last `span` ticks together.
-    pub fn expect_reader(&mut self, span: u64) {
-        match self.readers.iter_mut().find(|(other, _)| *other == span) {
-            Some((_, readers)) => *readers += 1,
-            None => self.readers.extend((span > 1).then_some((span, 1))),
-        }
+    #[inline]
+    pub fn expect_reader(&mut self, reading: Reading) {
+        self.readers.expect(reading);
     }
 
-    /// Starts on `tick`, forgets the changes up to `floor`, and chooses the spans to sort.
+    /// Starts on `tick`, forgets the changes up to `floor`, and chooses what to sort.
     pub(super) fn turn_to(&mut self, tick: Tick, floor: Tick, metric: &Metric) {
-        let changes = self.of_tick(self.tick).len;
+        self.readers.choose(self.by_tick.get(self.tick).len, &mut self.readings);
         self.tick = tick;
-        self.by_tick.turn_to(tick, floor);
-        self.readers.sort_unstable_by_key(|&(span, readers)| (std::cmp::Reverse(readers), span));
-        let shared = self
-            .readers
-            .drain(..)
-            .filter(|&(span, readers)| readers > changes * span.min(LONGEST_COSTLY_SPAN) as usize / CHANGES_PER_READER);
-        self.spans.clear();
-        self.spans.extend(shared.take(MOST_UNIONS).map(|(span, _)| span).chain([1]));
-        self.spans.sort_unstable();
-        self.unions.resize_with(self.unions.len().max(self.spans.len() - 1), SortedChanges::default);
+        self.by_tick.turn_to(tick, floor).reading = Reading::TICK;
+        self.unions.resize_with(self.unions.len().max(self.readings.len() - 1), SortedChanges::default);
+        self.unions.iter_mut().zip(&self.readings[1..]).for_each(|(union, &reading)| union.reading = reading);
         self.grains.resize(self.unions.len() + 1, self.grains.last().copied().unwrap_or(metric.cell_shift));
     }
 
-    pub(super) fn spans(&self) -> &[u64] {
-        &self.spans
+    /// Rising from [`Reading::TICK`].
+    pub(super) fn readings(&self) -> &[Reading] {
+        &self.readings
     }
 
-    /// One for each span.
+    /// One for each reading.
     pub(super) fn sorts(&mut self) -> impl Iterator<Item = Sort<'_>> {
         let all = std::iter::once(self.by_tick.get_mut(self.tick)).chain(&mut self.unions);
-        all.zip(&mut self.grains).take(self.spans.len()).map(|(sorted, grain)| Sort { sorted, grain })
+        all.zip(&mut self.grains).take(self.readings.len()).map(|(sorted, grain)| Sort { sorted, grain })
     }
 
     /// The changes of one tick of the log.
@@ -235,12 +243,24 @@ impl SortedLog {
         self.by_tick.get(tick)
     }
 
-    /// Everything after tick `since`, if that has been sorted together.
+    /// What serves a reader, if that has been sorted.
     #[inline]
-    pub fn since(&self, since: Tick) -> Option<&SortedChanges> {
-        match self.tick - since {
-            1 => Some(self.of_tick(self.tick)),
-            span => Some(&self.unions[self.spans.get(1..)?.iter().position(|&shared| shared == span)?]),
+    pub fn find(&self, wanted: Reading) -> Option<&SortedChanges> {
+        if wanted == Reading::TICK {
+            return Some(self.of_tick(self.tick));
         }
+        self.find_union(|it| {
+            it.span == wanted.span && it.is_split() == wanted.is_split() && it.horizon >= wanted.horizon
+        })
+    }
+
+    /// Motion records for at least the last few `ticks`, if any have been sorted.
+    pub fn covering(&self, ticks: u64) -> Option<&SortedChanges> {
+        self.find_union(|it| it.is_split() && it.span >= ticks)
+    }
+
+    #[inline]
+    fn find_union(&self, serves: impl Fn(&Reading) -> bool) -> Option<&SortedChanges> {
+        Some(&self.unions[self.readings.get(1..)?.iter().position(serves)?])
     }
 }

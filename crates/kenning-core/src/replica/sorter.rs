@@ -1,12 +1,14 @@
 //! Sorted changes in the making: their entries in the order in which they were logged, and the sort that puts them in place.
 
+use std::ops::Range;
+
 use super::buckets::Buckets;
-use super::sorted::{COPY_WIDTH, SortedChanges, distance, is_one_entry};
-use super::{Encoder, History, Member, NetChange, RecordFormat, flag};
-use crate::base::NetId;
+use super::sorted::{COPY_WIDTH, Records, SortedChanges, distance, is_one_entry};
+use super::{Encoder, History, Member, NetChange, Reading, RecordFormat, flag};
 use crate::base::geometry::{Fine, Metric, NOWHERE};
 use crate::base::memory::{AHEAD, prefetch, recycle, reuse};
 use crate::base::simd::{LANES, bitmask};
+use crate::base::{NetId, Tick};
 use crate::schema::rules::Rules;
 
 /// All that a sorter reads.
@@ -35,6 +37,9 @@ pub(super) struct Sorter {
     /// Each entry's old and new z, in a volumetric realm.
     heights: Vec<[i32; 2]>,
     records: Vec<u8>,
+    /// For a split reading: the tick that its horizon reaches, and the length of each entry's second record.
+    baseline: Option<Tick>,
+    rest_lens: Vec<u32>,
     buckets: Vec<u32>,
     order: Vec<u32>,
     reach: i32,
@@ -45,7 +50,11 @@ impl Sorter {
         self.entries.len()
     }
 
-    pub fn clear(&mut self) {
+    /// Empties it for a reading of `tick`.
+    pub fn begin(&mut self, reading: Reading, tick: Tick) {
+        self.baseline = reading.is_split().then(|| tick - reading.horizon);
+        let rests = self.rest_lens.len();
+        recycle(&mut self.rest_lens, rests);
         let lengths = (self.entries.len(), self.heights.len(), self.records.len());
         recycle(&mut self.entries, lengths.0);
         recycle(&mut self.heights, lengths.1);
@@ -53,10 +62,10 @@ impl Sorter {
         self.reach = 0;
     }
 
-    /// Adds all that has happened to an entity in some ticks.
+    /// Adds all that has happened to an entity in some ticks. `SPLIT` is whether the reading is.
     #[inline(always)]
-    pub fn add(&mut self, history: History<'_>, net: NetChange, inputs: SortInputs<'_>) {
-        let (SortInputs { metric, format, encoder }, replica) = (inputs, history.replica);
+    pub fn add<const SPLIT: bool>(&mut self, history: History<'_>, net: NetChange, inputs: SortInputs<'_>) {
+        let (SortInputs { metric, encoder, .. }, replica) = (inputs, history.replica);
         let moved = distance(net.old_at, replica.at);
         if net.flags & (flag::BORN | flag::DIED | flag::MARKS_CHANGED | flag::DISCLOSED) != 0
             || moved > metric.half_cell()
@@ -64,10 +73,29 @@ impl Sorter {
             return self.add_unusual(history, net, inputs);
         }
         let (start, class) = (self.records.len(), encoder.rules.archetype(replica.archetype).class);
-        encoder.update(history, net, format, &mut self.records);
+        let end = self.encode(history, net, self.baseline.filter(|_| SPLIT), inputs);
         self.reach = self.reach.max(moved);
         let mask = history.now().map_or(0, |presence| presence.mask());
-        self.push(history.id, class, mask, [net.old_at, replica.at], start, metric);
+        self.push(history.id, class, mask, [net.old_at, replica.at], start..end, metric);
+    }
+
+    /// Appends an entry's records, and gives where the first ends.
+    #[inline(always)]
+    fn encode(
+        &mut self,
+        history: History<'_>,
+        net: NetChange,
+        baseline: Option<Tick>,
+        SortInputs { format, encoder, .. }: SortInputs<'_>,
+    ) -> usize {
+        let Some(baseline) = baseline else {
+            encoder.update(history, net, format, &mut self.records);
+            return self.records.len();
+        };
+        encoder.motion_record(history, net, baseline, format, &mut self.records);
+        let end = self.records.len();
+        encoder.rest(history, net, format, &mut self.records);
+        end
     }
 
     /// For an entity that may have appeared or disappeared.
@@ -76,23 +104,23 @@ impl Sorter {
         &mut self,
         history: History<'_>,
         net: NetChange,
-        SortInputs { metric, format, encoder }: SortInputs<'_>,
+        inputs @ SortInputs { metric, encoder, .. }: SortInputs<'_>,
     ) {
         let (id, mut before) = (history.id, history.at(net.since));
         let class = encoder.rules.archetype(history.replica.archetype).class;
         if let Some(after) = history.now() {
             let start = self.records.len();
-            encoder.update(history, net, format, &mut self.records);
+            let end = self.encode(history, net, self.baseline, inputs);
             let old = before.take_if(|before| is_one_entry(before, &after, metric)).map(|before| before.at);
             self.reach = self.reach.max(old.map_or(0, |old| distance(old, after.at)));
-            self.push(id, class, after.mask(), [old.unwrap_or(NOWHERE), after.at], start, metric);
+            self.push(id, class, after.mask(), [old.unwrap_or(NOWHERE), after.at], start..end, metric);
             if net.flags & flag::DISCLOSED != 0 {
                 // It looks like an appearance, so that each holder judges the entity.
-                self.push(id, class, after.mask(), [NOWHERE, after.at], self.records.len(), metric);
+                self.push(id, class, after.mask(), [NOWHERE, after.at], self.records.len()..self.records.len(), metric);
             }
         }
         if let Some(before) = before {
-            self.push(id, class, before.mask(), [before.at, NOWHERE], self.records.len(), metric);
+            self.push(id, class, before.mask(), [before.at, NOWHERE], self.records.len()..self.records.len(), metric);
         }
     }
 
@@ -102,6 +130,7 @@ impl Sorter {
         self.entries
             .extend(other.entries.iter().map(|&entry| Entry { record_start: entry.record_start + offset, ..entry }));
         self.heights.extend_from_slice(&other.heights);
+        self.rest_lens.extend_from_slice(&other.rest_lens);
         self.records.extend_from_slice(&other.records);
         self.reach = self.reach.max(other.reach);
     }
@@ -115,21 +144,25 @@ impl Sorter {
             self.heights.get_mut(kept).into_iter().for_each(|heights| *heights = [old_z, new_z]);
             kept += usize::from((entry.old != entry.new) | (old_z != new_z));
         }
+        self.baseline = None;
         self.entries.truncate(kept);
         self.heights.truncate(kept);
     }
 
-    /// Its record runs from `start` to the end of the records.
+    /// A second record runs from the end of its first to the end of them all.
     #[inline(always)]
-    fn push(&mut self, id: NetId, class: u8, mask: u32, [old, new]: [Fine; 2], start: usize, metric: &Metric) {
+    fn push(&mut self, id: NetId, class: u8, mask: u32, [old, new]: [Fine; 2], record: Range<usize>, metric: &Metric) {
         self.entries.push(Entry {
             old: [old[0], old[1]],
             new: [new[0], new[1]],
             member: Member::new(id, class),
             mask,
-            record_start: start as u32,
-            record_len: (self.records.len() - start) as u32,
+            record_start: record.start as u32,
+            record_len: (record.end - record.start) as u32,
         });
+        if self.baseline.is_some() {
+            self.rest_lens.push((self.records.len() - record.end) as u32);
+        }
         if metric.volumetric {
             self.heights.push([old[2], new[2]]);
         }
@@ -167,7 +200,30 @@ impl Sorter {
         }
         self.records.extend([0; COPY_WIDTH]);
         self.fill_columns(sorted, metric, rules);
+        if self.baseline.is_some() {
+            self.fill_rests(&mut sorted.rests, &mut sorted.has_rest);
+        }
         neighbours as f64 / len as f64
+    }
+
+    #[inline(never)]
+    fn fill_rests(&self, rests: &mut Records, has_rest: &mut Vec<u16>) {
+        let len = self.entries.len();
+        let (offsets, has_rest) = (reuse(&mut rests.offsets, len + 2 * LANES), reuse(has_rest, len / LANES + 2));
+        has_rest.fill(0);
+        rests.bytes.clear();
+        for (place, &index) in self.order[..len].iter().enumerate() {
+            offsets[place] = rests.bytes.len() as u32;
+            if let rest_len @ 1.. = self.rest_lens[index as usize] {
+                let Entry { record_start, record_len, .. } = self.entries[index as usize];
+                rests
+                    .bytes
+                    .extend_from_slice(&self.records[(record_start + record_len) as usize..][..rest_len as usize]);
+                has_rest[place / LANES] |= 1 << (place % LANES);
+            }
+        }
+        offsets[len] = rests.bytes.len() as u32;
+        rests.bytes.extend([0; COPY_WIDTH]);
     }
 
     #[inline(never)]
@@ -179,8 +235,9 @@ impl Sorter {
         let order = &self.order[..len];
         let ([old_x, old_y, old_z], [new_x, new_y, new_z]) = (&mut sorted.old, &mut sorted.new);
         let (old_x, old_y, new_x, new_y) = (sized(old_x, len), sized(old_y, len), sized(new_x, len), sized(new_y, len));
-        let (ids, offsets) = (sized(&mut sorted.ids, len), &mut reuse(&mut sorted.offsets, len + 2 * LANES)[..len]);
-        let (sorted_records, mut end) = (reuse(&mut sorted.records, records.len()), 0);
+        let (ids, offsets) =
+            (sized(&mut sorted.ids, len), &mut reuse(&mut sorted.records.offsets, len + 2 * LANES)[..len]);
+        let (sorted_records, mut end) = (reuse(&mut sorted.records.bytes, records.len()), 0);
         for (place, &index) in order.iter().enumerate() {
             if let Some(&[near, .., far]) = order.get(place + AHEAD / 2..place + 2 * AHEAD) {
                 prefetch(&records[entries[near as usize].record_start as usize]);
@@ -192,7 +249,7 @@ impl Sorter {
             copy_padded(&records[entry.record_start as usize..], entry.record_len as usize, &mut sorted_records[end..]);
             end += entry.record_len as usize;
         }
-        sorted.offsets[len] = end as u32;
+        sorted.records.offsets[len] = end as u32;
         if metric.volumetric {
             for ((old, new), &index) in sized(old_z, len).iter_mut().zip(sized(new_z, len)).zip(order) {
                 [*old, *new] = self.heights[index as usize];

@@ -7,7 +7,7 @@ use super::grid::Moves;
 use super::log::{ChangeLog, Log};
 use super::marks::Marks;
 use super::sorter::{SortInputs, Sorter};
-use super::{History, Replica};
+use super::{History, Reading, Replica};
 use crate::base::geometry::Fine;
 use crate::base::memory::{AHEAD, Recycled, prefetch_from};
 use crate::base::simd::{Level, compiled_for, ones};
@@ -35,15 +35,15 @@ pub(super) struct Inbox {
 #[derive(Default)]
 pub(super) struct Part {
     pub moves: Moves,
-    /// One for each span.
+    /// One for each reading.
     pub sorters: Vec<Sorter>,
     ids: Vec<NetId>,
 }
 
 impl Part {
-    pub fn begin(&mut self, spans: usize) {
-        self.sorters.resize_with(self.sorters.len().max(spans), Sorter::default);
-        self.sorters[..spans].iter_mut().for_each(Sorter::clear);
+    pub fn begin(&mut self, readings: &[Reading], tick: Tick) {
+        self.sorters.resize_with(self.sorters.len().max(readings.len()), Sorter::default);
+        self.sorters.iter_mut().zip(readings).for_each(|(sorter, &reading)| sorter.begin(reading, tick));
     }
 }
 
@@ -68,12 +68,12 @@ struct OpenStripe<'a> {
 }
 
 impl Stripes<'_> {
-    /// Logs the inboxes, and encodes the changes of the last few ticks together, for each of `spans`.
-    pub fn log_and_encode(self, spans: &[u64], inputs: SortInputs<'_>, level: Level, part: &mut Part) {
+    /// Logs the inboxes, and encodes the changes of the last few ticks together, for each of `readings`.
+    pub fn log_and_encode(self, readings: &[Reading], inputs: SortInputs<'_>, level: Level, part: &mut Part) {
         let (Self { first, stripes, last_changes, replicas, marks, log }, tick) = (self, inputs.encoder.tick);
-        part.begin(spans.len());
+        part.begin(readings, tick);
         for (index, &last_change) in last_changes.iter().enumerate() {
-            if !spans.iter().any(|&span| last_change > tick - span) {
+            if !readings.iter().any(|reading| last_change > tick - reading.span) {
                 continue;
             }
             let (Stripe { changes, inbox }, later) =
@@ -93,12 +93,20 @@ impl Stripes<'_> {
                     || stripe.encode_tick(next, inputs, &mut part.sorters[0]),
                 );
             }
-            for (&span, sorter) in spans.iter().zip(&mut part.sorters).skip(1) {
-                compiled_for(
-                    level,
-                    #[inline(always)]
-                    || stripe.encode_union(tick - span, inputs, &mut part.ids, sorter),
-                );
+            for (reading, sorter) in readings.iter().zip(&mut part.sorters).skip(1) {
+                let (since, ids) = (tick - reading.span, &mut part.ids);
+                match reading.is_split() {
+                    false => compiled_for(
+                        level,
+                        #[inline(always)]
+                        || stripe.encode_union::<false>(since, inputs, ids, sorter),
+                    ),
+                    true => compiled_for(
+                        level,
+                        #[inline(always)]
+                        || stripe.encode_union::<true>(since, inputs, ids, sorter),
+                    ),
+                }
             }
         }
     }
@@ -194,12 +202,22 @@ impl OpenStripe<'_> {
                 drifts.get(index).into_iter().for_each(|&(id, _)| self.prefetch(id));
                 turns.get(index).into_iter().for_each(|&(id, _)| self.prefetch(id));
             }
-            sorter.add(self.history(self.first + change.place.into()), change.alone(self.log.tick - 1), inputs);
+            sorter.add::<false>(
+                self.history(self.first + change.place.into()),
+                change.alone(self.log.tick - 1),
+                inputs,
+            );
         }
     }
 
     #[inline(always)]
-    fn encode_union(&self, since: Tick, inputs: SortInputs<'_>, ids: &mut Vec<NetId>, sorter: &mut Sorter) {
+    fn encode_union<const SPLIT: bool>(
+        &self,
+        since: Tick,
+        inputs: SortInputs<'_>,
+        ids: &mut Vec<NetId>,
+        sorter: &mut Sorter,
+    ) {
         const WORD: usize = u64::BITS as usize;
         let mut changed = [0u64; STRIPE_IDS / WORD];
         for change in self.changes.after(since).flatten() {
@@ -216,7 +234,7 @@ impl OpenStripe<'_> {
                 inputs.encoder.prefetch_fields(&self.replicas[near.index() % STRIPE_IDS]);
             }
             let history = self.history(id);
-            sorter.add(history, history.net_change(since), inputs);
+            sorter.add::<SPLIT>(history, history.net_change(since), inputs);
         }
     }
 }

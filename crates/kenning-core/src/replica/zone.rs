@@ -9,7 +9,7 @@ use kenning_wire::motion::{Lattice, Motion};
 use super::sorted::Sort;
 use super::sorter::{SortInputs, Sorter};
 use super::stripe::{Part, Stripes};
-use super::{Encoder, Grid, Life, RecordFormat, Replicas, SortedLog, Tiles};
+use super::{Encoder, Grid, Life, Reading, RecordFormat, Replicas, SortedLog, Tiles};
 use crate::base::geometry::Metric;
 use crate::base::memory::{AHEAD, prefetch_from, push_to_cold};
 use crate::base::simd::Level;
@@ -208,22 +208,22 @@ impl Zone {
         wide.sort_unstable_by_key(|wide| wide.id);
         format.cover(replicas.end_id());
         sorted.turn_to(encoder.tick, replicas.floor(), metric);
-        let (spans, inputs) = (sorted.spans(), SortInputs { metric, format, encoder });
-        let since = encoder.tick - spans[spans.len() - 1];
+        let (readings, inputs) = (sorted.readings(), SortInputs { metric, format, encoder });
+        let since = encoder.tick - readings[readings.len() - 1].span;
         *parts_used = replicas.lend_stripes(stripes, since).count();
         parts.resize_with(parts.len().max(*parts_used), Part::default);
         if *parts_used == 0 {
-            parts[0].begin(spans.len());
+            parts[0].begin(readings, encoder.tick);
         }
         replicas.lend_stripes(stripes, since).zip(parts).map(move |(stripes, part)| EncodingJob {
             stripes,
-            spans,
+            readings,
             inputs,
             part,
         })
     }
 
-    /// The second half: a sort for each span, and the upkeep of the other indexes.
+    /// The second half: a sort for each reading, and the upkeep of the other indexes.
     pub(super) fn sorting_jobs(&mut self) -> impl Iterator<Item = SortingJob<'_>> {
         let Self { metric, replicas, grid, sorted, parts, parts_used, tiles, .. } = self;
         parts[..*parts_used].iter_mut().for_each(|part| grid.moves.absorb(&mut part.moves));
@@ -231,31 +231,31 @@ impl Zone {
         let (others, metric) = (&*others, &*metric);
         let sorts = sorted.sorts().zip(&mut first.sorters).enumerate();
         sorts
-            .map(move |(span, (sort, sorter))| SortingJob::Sort { sort, sorter, others, span, metric })
+            .map(move |(reading, (sort, sorter))| SortingJob::Sort { sort, sorter, others, reading, metric })
             .chain([SortingJob::Upkeep { replicas, grid, tiles, metric }])
     }
 }
 
 pub(super) struct EncodingJob<'a> {
     stripes: Stripes<'a>,
-    spans: &'a [u64],
+    readings: &'a [Reading],
     inputs: SortInputs<'a>,
     part: &'a mut Part,
 }
 
 impl EncodingJob<'_> {
     pub fn run(self, level: Level) {
-        self.stripes.log_and_encode(self.spans, self.inputs, level, self.part);
+        self.stripes.log_and_encode(self.readings, self.inputs, level, self.part);
     }
 }
 
 pub(super) enum SortingJob<'a> {
-    /// `span` is an index into each part's sorters.
+    /// `reading` is an index into each part's sorters.
     Sort {
         sort: Sort<'a>,
         sorter: &'a mut Sorter,
         others: &'a [Part],
-        span: usize,
+        reading: usize,
         metric: &'a Metric,
     },
     Upkeep {
@@ -269,8 +269,8 @@ pub(super) enum SortingJob<'a> {
 impl SortingJob<'_> {
     pub fn run(self, rules: &Rules) {
         match self {
-            Self::Sort { sort, sorter, others, span, metric } => {
-                others.iter().for_each(|part| sorter.absorb(&part.sorters[span]));
+            Self::Sort { sort, sorter, others, reading, metric } => {
+                others.iter().for_each(|part| sorter.absorb(&part.sorters[reading]));
                 sort.run(sorter, metric, rules);
             }
             Self::Upkeep { replicas, grid, tiles, metric } => {

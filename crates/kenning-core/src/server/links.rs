@@ -35,6 +35,25 @@ impl Server {
         }
     }
 
+    /// Says that a link also has datagrams, which hold up to this many bytes. Call it again if that changes. With 0, which
+    /// is the default, or under 512, it has none.
+    ///
+    /// The link is then probed. If its client answers, motion, smooth fields and owner state go in datagrams, so that a lost
+    /// packet holds up nothing else.
+    pub fn set_datagram_size(&mut self, link: Link, bytes: usize) {
+        self.clients.replicator_mut().into_iter().for_each(|replicator| replicator.set_datagram_size(link.0, bytes));
+    }
+
+    /// [`receive_timed`](Self::receive_timed), for one datagram. They may be lost, repeated or reordered.
+    pub fn receive_datagram(&mut self, link: Link, datagram: &[u8], after_tick: Duration) {
+        self.clients.replicator_mut().into_iter().for_each(|it| it.receive_datagram(link.0, datagram, after_tick));
+    }
+
+    /// Whether a session's motion is going in datagrams. A worker of a mesh does not know, and says no.
+    pub fn uses_datagrams(&self, session: Session) -> bool {
+        self.clients.replicator().is_some_and(|replicator| replicator.uses_datagrams(session.0))
+    }
+
     /// The round trip, jitter and loss of a session's link, once it has one that has acknowledged something. On a
     /// worker of a mesh, they are what the gateway said within about the last second.
     pub fn link_quality(&self, session: Session) -> Option<LinkQuality> {

@@ -5,7 +5,7 @@ use kenning_wire::message::{Hello, ServerMessage, Welcome};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::budget::Budget;
-use super::links::{Links, Phase};
+use super::links::{LinkState, Links, Phase};
 use super::writer::{FrameWriter, Shared};
 use super::{Ending, Greeting, Replicator, ServerEvent, SessionState};
 use crate::base::{Link, LinkKey, Session, SessionKey, Tick};
@@ -136,8 +136,9 @@ impl Replicator {
     /// Joins a link to a session. `resumed_at` is the last tick that a returning client applied.
     fn welcome(&mut self, key: SessionKey, link: LinkKey, has_catalog: bool, resumed_at: Option<Tick>) {
         let (session, limits) = (&mut self.sessions[key], &self.rules.limits);
-        let entropy = self.links.enter_phase(link, Phase::Open(key), self.now).entropy;
+        let &LinkState { entropy, datagram_size, .. } = self.links.enter_phase(link, Phase::Open(key), self.now);
         session.attach(link, resumed_at.unwrap_or_default(), self.tick);
+        session.set_datagram_size(datagram_size);
         let resume_token = (limits.resume_ms > 0).then_some(entropy);
         if let Some(token) = resume_token {
             session.cold.resume_token = token;
@@ -169,7 +170,7 @@ impl Replicator {
     pub(super) fn detach(&mut self, key: SessionKey) {
         let session = &mut self.sessions[key];
         (session.link, session.needs_reset, session.has_preamble) = (None, true, false);
-        (session.cold.preamble, session.cold.detached_at) = (Vec::new(), self.now);
+        (session.cold.preamble, session.cold.detached_at, session.datagrams) = (Vec::new(), self.now, None);
         if session.may_lack_token {
             self.resumable.insert(session.cold.spent_token, key);
         }

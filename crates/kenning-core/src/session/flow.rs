@@ -59,10 +59,15 @@ impl Flow {
         self.oldest.is_some()
     }
 
+    /// How long anything may go unacknowledged before frames are skipped.
+    #[inline]
+    pub fn allowed(&self, limits: &Limits) -> Duration {
+        self.stall_timeout.min(Duration::from_millis(limits.in_flight_ms.into()))
+    }
+
     #[inline]
     pub fn is_behind(&self, now: Duration, limits: &Limits) -> bool {
-        let allowed = self.stall_timeout.min(Duration::from_millis(limits.in_flight_ms.into()));
-        let is_late = |oldest: &Sent| now - oldest.at > allowed;
+        let is_late = |oldest: &Sent| now - oldest.at > self.allowed(limits);
         self.is_congested || self.bytes > limits.in_flight_bytes as usize || self.oldest.as_ref().is_some_and(is_late)
     }
 

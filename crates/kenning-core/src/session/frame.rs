@@ -8,10 +8,12 @@ use kenning_wire::frame::{FrameFormat, FrameHeader};
 
 use super::SessionState;
 use super::budget::Budget;
+use super::datagrams::Mode;
 use super::framing::{HEADROOM, seal};
+use super::pieces;
 use super::writer::{FrameWriter, Shared};
 use crate::base::Tick;
-use crate::interest::{FrameSpec, select};
+use crate::interest::{FrameSpec, repair, select};
 use crate::replica::{RecordFormat, World, Zone};
 use crate::schema::rules::{Observer, Variant};
 
@@ -36,13 +38,13 @@ pub(super) fn publish(
     let (start, was_filling) = (writer.output.bytes.len(), session.view.is_filling());
     let span = tick - session.view.synced();
     let mut records = put_view(shared, session, writer);
-    put_private(world, session, &mut writer.output.bytes);
+    put_private(world, session, writer);
     while let excess @ 1.. = (writer.output.bytes.len() - start).saturating_sub(rules.limits.frame_bytes as usize) {
         writer.output.bytes.truncate(start);
         writer.scratch.tally().into_iter().for_each(Vec::clear);
         make_room(session, excess, was_filling, rules.enter_budget)?;
         records = put_view(shared, session, writer);
-        put_private(world, session, &mut writer.output.bytes);
+        put_private(world, session, writer);
     }
     count_archetype_bytes(world, session, writer);
     if session.fill_halvings > 0 && !session.view.is_filling() {
@@ -160,9 +162,20 @@ fn put_view(shared: &Shared<'_>, session: &mut SessionState, writer: &mut FrameW
         keys: &session.keys,
         bands: variant.and_then(|variant| variant.layout(level)),
         enter_budget: session.enter_budget(rules),
+        baseline: session.baseline().filter(|_| !is_reset),
     };
     let records = select(world, shared.level, &spec, &mut session.view, &mut writer.scratch, out);
     session.keys.forget_changes();
+    if let Some(datagrams) = session.datagrams.as_ref().filter(|_| !is_reset) {
+        if datagrams.mode == Mode::Ending {
+            writer.scratch.motions.clear();
+        } else if !pieces::fit(&writer.scratch.motions, datagrams.size) {
+            writer.scratch.motions.drain_into(out);
+        }
+        if let Some(since) = datagrams.repair_since() {
+            repair(world, shared.level, &session.view, since, &mut writer.scratch, out);
+        }
+    }
 
     if is_reset || (radius, level) != (session.told.radius, session.told.detail_level) {
         (session.told.radius, session.told.detail_level) = (radius, level);
@@ -190,10 +203,29 @@ fn put_view_block(profile: Option<u16>, variant: Option<&Variant>, radius: f64, 
 
 /// Appends what is the session's alone. Refusals come before the Owner block that passes them.
 #[inline]
-fn put_private(world: &World<'_>, session: &mut SessionState, out: &mut Vec<u8>) {
+fn put_private(world: &World<'_>, session: &mut SessionState, writer: &mut FrameWriter) {
+    let (out, view) = (&mut writer.output.bytes, &session.view);
     session.notices.put(out);
-    session.requests.iter().for_each(|requests| requests.put(&session.view, out));
-    session.owner.put(world, &session.steering, &session.view, session.needs_reset, out);
+    session.requests.iter().for_each(|requests| requests.put(view, out));
+    if let Some(datagrams) = &mut session.datagrams {
+        writer.owner_state.clear();
+        match datagrams.mode {
+            Mode::On if !session.needs_reset => {
+                if session.notices.has_refusal() {
+                    datagrams.owner.needs = world.tick;
+                }
+                return session.owner.put_unconfirmed(
+                    (world, &session.steering, view),
+                    &mut datagrams.owner,
+                    &mut writer.owner_state,
+                    out,
+                );
+            }
+            Mode::Ending => session.owner.restate(),
+            _ => {}
+        }
+    }
+    session.owner.put(world, &session.steering, view, session.needs_reset, out);
 }
 
 #[inline]

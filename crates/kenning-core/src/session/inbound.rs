@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use kenning_wire::block::subject;
-use kenning_wire::codec::{Malformed, require};
+use kenning_wire::codec::{Malformed, Reader, require};
 use kenning_wire::codes::{CloseReason, Refusal};
 use kenning_wire::message::{ClientMessage, CommandMessage, RequestMessage};
 use kenning_wire::stream::MAX_HELLO_BODY;
@@ -41,7 +41,17 @@ impl From<Malformed> for Fault {
 impl Replicator {
     /// Takes bytes that arrived on a link, cut anywhere, some time after the last tick. Bad ones close that link.
     pub(crate) fn receive(&mut self, link: LinkKey, bytes: &[u8], after_tick: Duration, source: Source<'_>) {
-        let Err(fault) = self.read(link, bytes, self.now.saturating_add(after_tick), source) else { return };
+        let outcome = self.read(link, bytes, self.now.saturating_add(after_tick), source);
+        outcome.unwrap_or_else(|fault| self.close_for(link, fault));
+    }
+
+    /// The same for a datagram. One can overtake the greeting or outlast the link, and is then ignored.
+    pub(crate) fn receive_datagram(&mut self, link: LinkKey, bytes: &[u8], after_tick: Duration) {
+        self.read_datagram(link, bytes, self.now.saturating_add(after_tick))
+            .unwrap_or_else(|fault| self.close_for(link, fault));
+    }
+
+    fn close_for(&mut self, link: LinkKey, fault: Fault) {
         let (reason, explanation) = match fault {
             Fault::Malformed(malformed) => (CloseReason::Malformed, malformed.0.to_owned()),
             Fault::Abuse(limit) => (CloseReason::Abuse, limit.to_owned()),
@@ -53,19 +63,41 @@ impl Replicator {
         self.close_link(link, reason, &explanation);
     }
 
-    fn read(&mut self, link: LinkKey, mut bytes: &[u8], arrived: Duration, source: Source<'_>) -> Result<(), Fault> {
-        let Some(state) = self.links.get_mut(link) else { return Ok(()) };
-        let (limits, mut phase) = (&self.rules.limits, state.phase());
-        let (per_second, open_limit) = (f64::from(limits.inbound_bytes_per_second), limits.message_bytes as usize);
+    /// Charges a link for some bytes, and gives its phase if it is still there.
+    #[inline]
+    fn hear(&mut self, link: LinkKey, bytes: usize) -> Result<Option<Phase>, Fault> {
+        let (Some(state), limits) = (self.links.get_mut(link), &self.rules.limits) else { return Ok(None) };
+        let per_second = f64::from(limits.inbound_bytes_per_second);
         // A message that Welcome allows must get through, whatever else came in that second.
-        let depth = (per_second * SECONDS_OF_BYTES_AT_ONCE).max(per_second + open_limit as f64);
-        if !state.inbound.take(bytes.len() as f64, Rate { per_second, depth }, self.now) {
+        let depth = (per_second * SECONDS_OF_BYTES_AT_ONCE).max(per_second + f64::from(limits.message_bytes));
+        if !state.inbound.take(bytes as f64, Rate { per_second, depth }, self.now) {
             return Err(Fault::Abuse("too many bytes a second"));
         }
-        if let Phase::Open(key) = phase {
+        if let Phase::Open(key) = state.phase() {
             state.since = self.now;
             prefetch_all(&self.sessions[key]);
         }
+        Ok(Some(state.phase()))
+    }
+
+    fn read_datagram(&mut self, link: LinkKey, bytes: &[u8], arrived: Duration) -> Result<(), Fault> {
+        let (Some(Phase::Open(key)), reader) = (self.hear(link, bytes.len().max(1))?, &mut Reader::new(bytes)) else {
+            return Ok(());
+        };
+        while !reader.is_empty() {
+            let ClientMessage::Receipt(receipt) = ClientMessage::decode(reader.bytes()?)? else {
+                return Err(Malformed("a datagram has a message that belongs on the stream").into());
+            };
+            self.check_applied(key, receipt.applied_tick)?;
+            self.sessions[key].take_receipt(&receipt, arrived)?;
+        }
+        Ok(())
+    }
+
+    fn read(&mut self, link: LinkKey, mut bytes: &[u8], arrived: Duration, source: Source<'_>) -> Result<(), Fault> {
+        let Some(mut phase) = self.hear(link, bytes.len())? else { return Ok(()) };
+        let (state, open_limit) =
+            (self.links.get_mut(link).expect("it has a phase"), self.rules.limits.message_bytes as usize);
         let mut reassembly = std::mem::take(&mut state.reassembly);
         while let Some(body) =
             reassembly.next(&mut bytes, if matches!(phase, Phase::Open(_)) { open_limit } else { MAX_HELLO_BODY })?
@@ -101,6 +133,7 @@ impl Replicator {
                 self.sessions[key].take_ack(ack, arrived);
                 return Ok(());
             }
+            ClientMessage::Receipt(_) => return Err(Malformed("a Receipt came on the stream").into()),
             ClientMessage::Goodbye => {
                 self.end_session(key, Ending::Left);
                 return Ok(());
@@ -110,7 +143,7 @@ impl Replicator {
             }
             ClientMessage::Request(request) => (subject::REQUEST, request.sequence, self.take_request(key, &request)?),
             ClientMessage::Footprint { applied, vertices, .. } => {
-                self.check_applied(key, applied.tick)?;
+                self.check_seen(key, applied.tick)?;
                 (subject::FOOTPRINT, 0, self.take_footprint(key, Tick(applied.tick), vertices))
             }
             ClientMessage::Hello(_) | ClientMessage::ForeignHello { .. } => {
@@ -130,6 +163,12 @@ impl Replicator {
         require(Tick(tick) <= self.sessions[key].told.frame_tick, "the client claims a frame that it was not sent")
     }
 
+    /// For a tick that may be a datagram's.
+    fn check_seen(&self, key: SessionKey, tick: u64) -> Result<(), Malformed> {
+        let has_sent = self.sessions[key].datagrams.as_ref().is_some_and(|datagrams| Tick(tick) <= datagrams.last_sent);
+        if has_sent { Ok(()) } else { self.check_applied(key, tick) }
+    }
+
     pub(super) fn refuse_message(&mut self, key: SessionKey, subject: u8, sequence: u64, code: u32) {
         let session = &mut self.sessions[key];
         session.notices.refuse(subject, sequence, code, &self.rules.limits);
@@ -143,7 +182,7 @@ impl Replicator {
         message: &CommandMessage<'_>,
         source: Source<'_>,
     ) -> Result<Result<(), Refusal>, Malformed> {
-        self.check_applied(key, message.applied.tick)?;
+        self.check_seen(key, message.applied.tick)?;
         let (index, is_backlogged) = (message.command as usize, self.roster.is_backlogged());
         let declared = self.rules.commands.get(index).ok_or(Malformed("an unknown command"))?;
         let SessionState { commands, cold, .. } = &mut self.sessions[key];

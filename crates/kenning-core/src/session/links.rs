@@ -12,7 +12,8 @@ use kenning_wire::stream::Reassembly;
 use slotmap::SlotMap;
 
 use super::Replicator;
-use super::outbox::Output;
+use super::datagrams::Mode;
+use super::outbox::{Channel, Output};
 use crate::base::{LinkKey, Rate, SessionKey, TokenBucket};
 
 /// How many times a second links are checked for their timeouts.
@@ -46,6 +47,7 @@ pub(super) struct LinkState {
     pub reassembly: Reassembly,
     pub inbound: TokenBucket,
     pub strikes: TokenBucket,
+    pub datagram_size: u16,
 }
 
 impl LinkState {
@@ -127,7 +129,7 @@ impl Links {
         self.remove(link);
         let start = self.farewells.bytes.len();
         write(&mut self.farewells.bytes);
-        self.farewells.stretches.push((link, start..self.farewells.bytes.len()));
+        self.farewells.stretches.push((link, Channel::Reliable, start..self.farewells.bytes.len()));
     }
 
     fn may_connect(&mut self, address: IpAddr, rate: Rate, now: Duration) -> bool {
@@ -155,9 +157,17 @@ impl Links {
 
 impl Replicator {
     pub(crate) fn open_link(&mut self, address: Option<IpAddr>, entropy: ResumeToken) -> LinkKey {
-        let (reassembly, inbound, strikes) = Default::default();
-        let state =
-            LinkState { phase: Phase::Greeting, since: self.now, address, entropy, reassembly, inbound, strikes };
+        let (reassembly, inbound, strikes, datagram_size) = Default::default();
+        let state = LinkState {
+            phase: Phase::Greeting,
+            since: self.now,
+            address,
+            entropy,
+            reassembly,
+            inbound,
+            strikes,
+            datagram_size,
+        };
         let (link, rate) = (self.links.states.insert(state), self.connection_rate());
         self.links.handshakes += 1;
         if self.links.is_shutting_down {
@@ -184,6 +194,18 @@ impl Replicator {
 
     pub(crate) fn set_congested(&mut self, link: LinkKey, is_congested: bool) {
         self.session_on(link).into_iter().for_each(|session| self.sessions[session].flow.is_congested = is_congested);
+    }
+
+    pub(crate) fn set_datagram_size(&mut self, link: LinkKey, bytes: usize) {
+        let Some(state) = self.links.get_mut(link) else { return };
+        state.datagram_size = bytes.try_into().unwrap_or(u16::MAX);
+        if let Phase::Open(session) = state.phase {
+            self.sessions[session].set_datagram_size(state.datagram_size);
+        }
+    }
+
+    pub(crate) fn uses_datagrams(&self, key: SessionKey) -> bool {
+        self.sessions.get(key).and_then(|session| session.datagrams.as_ref()).is_some_and(|it| it.mode == Mode::On)
     }
 
     pub(super) fn close_all_links(&mut self) {

@@ -4,6 +4,7 @@ mod admission;
 mod arrivals;
 mod budget;
 mod commands;
+mod datagrams;
 mod flow;
 mod footprint;
 mod frame;
@@ -16,6 +17,7 @@ mod notices;
 mod occupants;
 mod outbox;
 mod owner;
+mod pieces;
 mod pulse;
 mod received;
 mod requests;
@@ -150,7 +152,7 @@ impl Replicator {
             let session = &mut sessions[index];
             session.plan(source, tick, now, &mut self.zones);
             self.arrivals.note(index, session, source, tick);
-            self.floor = self.floor.min(session.view.floor(tick, &self.rules));
+            self.floor = self.floor.min(session.floor(tick, &self.rules));
             let leaving =
                 session.view.realm().filter(|&it| Some(it) != session.steering.realm && source.realms.contains_key(it));
             for realm in leaving.into_iter().chain(session.steering.realm) {
@@ -255,7 +257,7 @@ impl Replicator {
         }
         // A link has one stretch of bytes in a tick, so its frame gives way to its Close.
         let closing: foldhash::HashSet<_> = overflowed.iter().filter_map(|&key| self.sessions[key].link).collect();
-        self.writers.iter_mut().for_each(|writer| writer.output.stretches.retain(|(link, _)| !closing.contains(link)));
+        self.writers.iter_mut().for_each(|writer| writer.output.stretches.retain(|(link, ..)| !closing.contains(link)));
         overflowed.dedup();
         overflowed.into_iter().for_each(|key| self.close_session(key, CloseReason::Overflow, ""));
     }

@@ -41,6 +41,8 @@ struct Queue {
     untold_losses: u64,
     uncounted_losses: u64,
     has_overflowed: bool,
+    /// Whether one is among the unsent.
+    has_refusal: bool,
 }
 
 /// What would go down with one frame's link.
@@ -112,6 +114,11 @@ impl Notices {
             out.var(code);
         });
         self.push(&refusal, Notice::Reliable, limits);
+        self.queue.iter_mut().for_each(|queue| queue.has_refusal = true);
+    }
+
+    pub fn has_refusal(&self) -> bool {
+        self.queue.as_ref().is_some_and(|queue| queue.has_refusal)
     }
 
     pub fn lose_one(&mut self) {
@@ -168,6 +175,7 @@ impl Notices {
         let reliable_bytes = queue.unsent.len() - std::mem::take(&mut queue.best_effort_bytes);
         let told_losses = std::mem::take(&mut queue.untold_losses);
         queue.in_flight.push_back(InFlight { tick, reliable_bytes, best_effort_events, told_losses });
+        queue.has_refusal = false;
         queue.unsent.clear();
         queue.unsent.shrink_to(KEPT_BYTES);
     }

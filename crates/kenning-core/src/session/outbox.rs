@@ -7,11 +7,11 @@ use super::writer::FrameWriter;
 use crate::base::memory::Recycled;
 use crate::base::{Link, LinkKey};
 
-/// Bytes for some links, a stretch for each.
+/// Bytes for some links: for each, a stretch of its stream and any datagrams.
 #[derive(Default)]
 pub(super) struct Output {
     pub bytes: Recycled<u8>,
-    pub stretches: Recycled<(LinkKey, Range<usize>)>,
+    pub stretches: Recycled<(LinkKey, Channel, Range<usize>)>,
 }
 
 impl Output {
@@ -27,13 +27,17 @@ impl Output {
 pub enum Channel {
     /// On the link's reliable, ordered stream.
     Reliable,
+    /// As one datagram, which may be lost, repeated or reordered. Drop it if it cannot be sent at once. Only a link with a
+    /// [datagram size](crate::Server::set_datagram_size) has these.
+    Datagram,
 }
 
-/// All that one link is sent in a tick.
+/// A link's part of its stream for a tick, or one of its datagrams.
 #[derive(Clone, Copy, Debug)]
 pub struct Outgoing<'a> {
     link: Link,
     bytes: &'a [u8],
+    channel: Channel,
     is_last: bool,
 }
 
@@ -50,7 +54,7 @@ impl<'a> Outgoing<'a> {
 
     /// How they must travel.
     pub fn channel(&self) -> Channel {
-        Channel::Reliable
+        self.channel
     }
 
     /// Whether to close the link once they are written. The server has already forgotten it.
@@ -59,12 +63,12 @@ impl<'a> Outgoing<'a> {
     }
 }
 
-/// A tick's output, with at most one [`Outgoing`] for each link. Sessions have moved on as if all of it is written, so
-/// write all of it. A transport that is falling behind says so with [`Server::set_congested`](crate::Server::set_congested).
+/// A tick's output. A link has at most one reliable [`Outgoing`], which its datagrams follow. Sessions have moved on as if
+/// all of it is written, so write all of it. A transport that is falling behind says so with [`Server::set_congested`](crate::Server::set_congested).
 #[must_use = "the sessions count these bytes as sent"]
 pub struct Outbox<'a> {
     bytes: &'a [u8],
-    stretches: slice::Iter<'a, (LinkKey, Range<usize>)>,
+    stretches: slice::Iter<'a, (LinkKey, Channel, Range<usize>)>,
     is_last: bool,
     writers: slice::Iter<'a, FrameWriter>,
 }
@@ -85,8 +89,13 @@ impl<'a> Iterator for Outbox<'a> {
     #[inline]
     fn next(&mut self) -> Option<Outgoing<'a>> {
         loop {
-            if let Some((link, range)) = self.stretches.next() {
-                return Some(Outgoing { link: Link(*link), bytes: &self.bytes[range.clone()], is_last: self.is_last });
+            if let Some(&(link, channel, ref range)) = self.stretches.next() {
+                return Some(Outgoing {
+                    link: Link(link),
+                    bytes: &self.bytes[range.clone()],
+                    channel,
+                    is_last: self.is_last,
+                });
             }
             let output = &self.writers.next()?.output;
             (self.bytes, self.stretches, self.is_last) = (&output.bytes, output.stretches.iter(), false);

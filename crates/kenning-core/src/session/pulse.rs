@@ -39,6 +39,8 @@ pub(super) struct Pulse {
     loss: f32,
     /// Since the last ping.
     pub skips: u32,
+    /// Likewise, how many datagrams have come or been lost, and how many of those were lost.
+    datagrams: [u32; 2],
     pub owes_word_of_hitch: bool,
     /// The client's word that some entity of its store has a velocity.
     pub holds_motion: bool,
@@ -56,7 +58,9 @@ impl Pulse {
 
     pub fn put_ping(&mut self, tick: Tick, now: Duration, out: &mut Vec<u8>) {
         let skipped = std::mem::take(&mut self.skips) as f32 / (tick - self.pinged).max(1) as f32;
-        self.loss += (skipped.min(1.0) - self.loss) * LOSS_GAIN;
+        let [settled, missing] = std::mem::take(&mut self.datagrams);
+        let through = (1.0 - skipped.min(1.0)) * (1.0 - missing.min(settled) as f32 / settled.max(1) as f32);
+        self.loss += (1.0 - through - self.loss) * LOSS_GAIN;
         (self.pinged, self.pinged_at) = (tick, Some(now));
         let after_hitch = std::mem::take(&mut self.owes_word_of_hitch);
         ServerMessage::Ping { tick: tick.0, after_hitch, quality: self.quality() }.put(out);
@@ -67,11 +71,22 @@ impl Pulse {
         self.pinged_at.take_if(|_| tick == self.pinged)
     }
 
+    pub fn count_datagrams(&mut self, settled: u64, missing: u64) {
+        self.datagrams =
+            [self.datagrams[0].saturating_add(settled as u32), self.datagrams[1].saturating_add(missing as u32)];
+    }
+
     pub fn measure(&mut self, round_trip: Duration) {
         let sample = round_trip.as_secs_f32();
         let smoothed = self.round_trip.get_or_insert(sample);
         self.jitter += ((sample - *smoothed).abs() - self.jitter) * JITTER_GAIN;
         *smoothed += (sample - *smoothed) * ROUND_TRIP_GAIN;
+    }
+
+    /// It is 0 until it has been measured.
+    #[inline]
+    pub fn round_trip(&self) -> Duration {
+        Duration::from_millis((self.round_trip.unwrap_or(0.0) * 1e3) as u64)
     }
 
     pub fn quality(&self) -> Option<LinkQuality> {

@@ -4,12 +4,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use kenning_wire::block::subject;
+use kenning_wire::codec::{Decoded, Malformed};
+use kenning_wire::datagram::{LEAST_SIZE, Receipt};
 use kenning_wire::frame::FrameFormat;
-use kenning_wire::message::{Ack, ResumeToken};
+use kenning_wire::message::{Ack, ResumeToken, ServerMessage};
 
 use super::arrivals::Arrival;
 use super::budget::Budget;
 use super::commands::Commands;
+use super::datagrams::{Datagrams, Mode};
 use super::flow::Flow;
 use super::footprint::Footprint;
 use super::notices::Notices;
@@ -20,7 +23,7 @@ use super::router::Router;
 use crate::base::{LinkKey, Tick};
 use crate::delta::{Events, Source};
 use crate::interest::{Interest, InterestScratch, Keys, Steering, View};
-use crate::replica::{World, Zones};
+use crate::replica::{Reading, World, Zones};
 use crate::schema::rules::{Observer, Rules};
 
 /// Running counts for one session, or for all that there have been.
@@ -29,8 +32,12 @@ use crate::schema::rules::{Observer, Rules};
 pub struct SessionCounters {
     /// Frames sent.
     pub frames: u64,
-    /// The bytes of those frames.
+    /// The bytes of those frames, and of datagrams.
     pub bytes: u64,
+    /// Datagrams sent, of any kind.
+    pub datagrams: u64,
+    /// Times that lost datagrams were made up for on the stream.
+    pub repairs: u64,
     /// Ticks without a frame because the link was behind or lost, or the session waited its turn in a rush.
     pub skips: u64,
     /// Frames that started the view over, the first included.
@@ -45,6 +52,8 @@ impl SessionCounters {
     pub(super) fn add(&mut self, more: &Self) {
         self.frames += more.frames;
         self.bytes += more.bytes;
+        self.datagrams += more.datagrams;
+        self.repairs += more.repairs;
         self.skips += more.skips;
         self.resets += more.resets;
         self.refusals += more.refusals;
@@ -120,6 +129,8 @@ pub(super) struct SessionState {
     pub owner: Owner,
     pub notices: Notices,
     pub keys: Keys,
+    /// If its link has ever had a size for them.
+    pub datagrams: Option<Box<Datagrams>>,
     pub budget: Option<Box<Budget>>,
     pub footprint: Option<Box<Footprint>>,
     pub requests: Option<Box<Requests>>,
@@ -148,22 +159,62 @@ impl SessionState {
     fn acknowledge(&mut self, tick: Tick) -> Option<Duration> {
         self.notices.acknowledge(tick);
         self.requests.iter_mut().for_each(|requests| requests.acknowledge(tick));
+        self.datagrams.iter_mut().for_each(|datagrams| datagrams.acknowledge_frames(tick));
         self.flow.acknowledge(tick)
     }
 
     pub fn take_ack(&mut self, ack: Ack, arrived: Duration) {
         let frame_sent_at = self.acknowledge(Tick(ack.applied.tick)).filter(|_| ack.heard_later == 0);
         let ping_sent_at = self.pulse.acknowledge(Tick(ack.applied.tick + ack.heard_later));
-        if let Some(sent_at) = frame_sent_at.or(ping_sent_at) {
+        // A packet of the stream may have been sent again, so datagrams measure better when there are any.
+        let has_datagrams = self
+            .datagrams
+            .as_ref()
+            .is_some_and(|it| it.mode == Mode::On && it.last_sent.0 + 1 >= ack.applied.tick + ack.heard_later);
+        if let Some(sent_at) = frame_sent_at.or(ping_sent_at).filter(|_| !has_datagrams) {
             self.pulse.measure(arrived.saturating_sub(sent_at).saturating_sub(ack.delay));
         }
         (self.pulse.holds_motion, self.may_lack_token) = (ack.holds_motion, false);
+    }
+
+    pub fn take_receipt(&mut self, receipt: &Receipt, arrived: Duration) -> Decoded<()> {
+        let datagrams =
+            self.datagrams.as_mut().ok_or(Malformed("the client answers a datagram that it was not sent"))?;
+        if let Some(measure) = datagrams.take_receipt(receipt)? {
+            measure
+                .sent_at
+                .into_iter()
+                .for_each(|at| self.pulse.measure(arrived.saturating_sub(at).saturating_sub(receipt.delay)));
+            self.pulse.count_datagrams(measure.settled, measure.missing);
+            (self.pulse.holds_motion, self.may_lack_token) = (receipt.holds_motion, false);
+        }
+        self.acknowledge(Tick(receipt.applied_tick));
+        Ok(())
+    }
+
+    pub fn set_datagram_size(&mut self, bytes: u16) {
+        match &mut self.datagrams {
+            Some(datagrams) => datagrams.size = bytes.into(),
+            None => self.datagrams = (usize::from(bytes) >= LEAST_SIZE).then(|| Datagrams::new(bytes.into()).into()),
+        }
+    }
+
+    /// The tick after which it needs the log in `tick`, as far as the log can reach.
+    #[inline]
+    pub fn floor(&self, tick: Tick, rules: &Rules) -> Tick {
+        self.view.floor(tick, rules).min(self.baseline().filter(|_| !self.needs_reset).unwrap_or(tick))
+    }
+
+    #[inline]
+    pub fn baseline(&self) -> Option<Tick> {
+        self.datagrams.as_ref()?.baseline()
     }
 
     /// Starts over on a new link, whose client has applied the frames up to `applied_tick`.
     pub fn attach(&mut self, link: LinkKey, applied_tick: Tick, tick: Tick) {
         self.acknowledge(applied_tick);
         self.flow.restart();
+        self.datagrams = None;
         self.notices.requeue();
         self.requests.iter_mut().for_each(|requests| requests.requeue());
         (self.link, self.needs_reset, self.arrival) = (Some(link), true, Arrival::Waiting(tick));
@@ -176,7 +227,10 @@ impl SessionState {
         self.locate(source);
         let (rules, steering) = (source.rules, &self.steering);
         let every = rules.variant(self.variant).map_or(1, |variant| variant.every);
-        self.plan = if self.link.is_none() || self.flow.is_behind(now, &rules.limits) {
+        self.plan = if self.link.is_none()
+            || self.flow.is_behind(now, &rules.limits)
+            || self.are_datagrams_behind(now, rules)
+        {
             Plan::Skip
         } else if tick.0 & (every - 1) == 0 {
             Plan::Frame
@@ -187,11 +241,45 @@ impl SessionState {
         let is_elsewhere = !self.view.is_of(steering.realm, self.variant, steering.mask);
         self.needs_reset |=
             self.has_jumped || (self.plan == Plan::Frame && is_elsewhere) || !self.view.is_within_log(tick, rules);
+        if self.datagrams.is_some() {
+            self.plan_datagrams(tick, now, rules);
+        }
         if self.needs_reset {
             self.keys.forget_changes();
-        } else if let (Plan::Frame, Some(realm)) = (self.plan, steering.realm) {
-            self.view.visit_spans(tick, |span| zones.expect_reader(realm, span));
+        } else if let (Plan::Frame, Some(realm)) = (self.plan, self.steering.realm) {
+            self.view.visit_readings(tick, self.baseline(), |reading| zones.expect_reader(realm, reading));
+            if let Some(since) = self.datagrams.as_ref().and_then(|datagrams| datagrams.repair_since()) {
+                zones.expect_reader(realm, Reading { span: Reading::ANY_SPAN, horizon: tick - since });
+            }
         }
+    }
+
+    #[inline]
+    fn are_datagrams_behind(&self, now: Duration, rules: &Rules) -> bool {
+        self.datagrams.as_ref().is_some_and(|it| it.is_behind(now, self.flow.allowed(&rules.limits), &rules.limits))
+    }
+
+    /// Starts or stops them, and tells the client.
+    fn plan_datagrams(&mut self, tick: Tick, now: Duration, rules: &Rules) {
+        let Some(datagrams) = &mut self.datagrams else { return };
+        let patience = self.flow.allowed(&rules.limits) + self.pulse.round_trip();
+        let base = if datagrams.gives_up(tick, now, patience) {
+            Some(Tick(0))
+        } else if datagrams.mode == Mode::Answered
+            && datagrams.size >= LEAST_SIZE
+            && self.plan == Plan::Frame
+            && !self.needs_reset
+        {
+            datagrams.start(self.view.synced(), self.view.oldest());
+            Some(self.view.synced())
+        } else {
+            None
+        };
+        if let Some(Tick(base)) = base {
+            ServerMessage::Datagrams { base }.put(&mut self.cold.preamble);
+            self.has_preamble = true;
+        }
+        self.needs_reset |= datagrams.baseline().is_some_and(|baseline| tick - baseline >= rules.log_ticks);
     }
 
     /// Finds where it is, and the variant that it comes to there.

@@ -5,17 +5,19 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use kenning_wire::codec::Put;
+use kenning_wire::datagram::Header;
 use kenning_wire::message::ServerMessage;
 
-use super::outbox::Output;
+use super::datagrams::Mode;
+use super::outbox::{Channel, Output};
 use super::router::{Heard, Router};
-use super::{Plan, SessionCounters, SessionState, Totals, frame};
+use super::{Plan, SessionCounters, SessionState, Totals, frame, pieces};
 use crate::base::memory::{Stage, prefetch_all, prefetch_from};
 use crate::base::simd::Level;
-use crate::base::{LinkKey, SessionKey};
+use crate::base::{LinkKey, SessionKey, Tick};
 use crate::delta::Events;
 use crate::interest::{InterestScratch, Moment, Scratch};
-use crate::replica::World;
+use crate::replica::{RecordFormat, World, Zone};
 
 /// What all sessions read in a tick.
 pub(super) struct Shared<'a> {
@@ -40,10 +42,19 @@ impl<'a> Shared<'a> {
     }
 }
 
+/// A session as it was before its turn.
+struct Before {
+    bytes: u64,
+    resets: u64,
+    oldest: Tick,
+}
+
 #[derive(Default)]
 pub(super) struct FrameWriter {
     pub output: Output,
     pub scratch: Scratch,
+    /// The block for the datagrams of the last frame, if it has one.
+    pub owner_state: Vec<u8>,
     /// Since they were last collected.
     totals: SessionCounters,
     pub archetype_bytes: Vec<u64>,
@@ -72,12 +83,20 @@ impl FrameWriter {
             let session = &mut sessions[index];
             self.listen(shared, key, session);
             let was_filling = session.budget.is_some() && session.view.is_filling();
+            let before = Before {
+                bytes: session.counters.bytes,
+                resets: session.counters.resets,
+                oldest: session.view.oldest(),
+            };
             let frame = self.frame(shared, key, session);
-            if let Some(budget) = &mut session.budget {
-                budget.spend(frame.as_ref().map_or(0, Range::len), was_filling, world.tick, world.rules);
-            }
             if let Some(link) = session.link {
                 self.post(shared, link, session, frame);
+                if session.datagrams.is_some() {
+                    self.post_datagrams(shared, link, session, &before);
+                }
+            }
+            if let Some(budget) = &mut session.budget {
+                budget.spend((session.counters.bytes - before.bytes) as usize, was_filling, world.tick, world.rules);
             }
         }
     }
@@ -151,6 +170,7 @@ impl FrameWriter {
         if stretch.is_empty()
             && session.plan == Plan::Frame
             && (pulse.holds_motion || session.flow.has_frames_in_flight())
+            && session.datagrams.as_ref().is_none_or(|datagrams| datagrams.mode != Mode::On)
         {
             ServerMessage::Heartbeat { ticks: tick - session.told.frame_tick }.put(bytes);
             stretch.end = bytes.len();
@@ -172,8 +192,62 @@ impl FrameWriter {
             stretch.end = bytes.len();
         }
         if !stretch.is_empty() {
-            self.output.stretches.push((link, stretch));
+            self.output.stretches.push((link, Channel::Reliable, stretch));
         }
+    }
+
+    #[inline(never)]
+    fn post_datagrams(&mut self, shared: &Shared<'_>, link: LinkKey, session: &mut SessionState, before: &Before) {
+        let (Some(datagrams), world) = (&mut session.datagrams, &shared.world) else { return };
+        let (tick, has_turn, is_reset) =
+            (world.tick, session.plan == Plan::Frame, session.counters.resets != before.resets);
+        let (start, first, mut bare) = (self.output.bytes.len(), self.output.stretches.len(), None);
+        if datagrams.mode != Mode::On {
+            bare = (!session.flow.is_congested && datagrams.takes_probe(tick, world.rules.tick_hz))
+                .then_some(Header::Probe { tick: tick.0 });
+        } else if has_turn && !is_reset {
+            let place = datagrams.place(tick, session.told.frame_tick);
+            let id_bits = world.zone(session.view.realm()).map_or(RecordFormat::NOWHERE, Zone::format).id_bits;
+            let pieces = pieces::put(
+                &self.owner_state,
+                &self.scratch.motions,
+                (place, id_bits),
+                (link, datagrams.size),
+                &mut self.output,
+            );
+            datagrams.note_pieces(
+                (tick, shared.now),
+                pieces.into(),
+                self.output.bytes.len() - start,
+                session.view.oldest(),
+            );
+            // A client learns of a loss from the next datagram, and answers each.
+            if session.pulse.holds_motion || session.flow.has_frames_in_flight() || datagrams.has_pieces_in_flight() {
+                bare = (pieces == 0).then_some(Header::Beat(place));
+            } else {
+                datagrams.note_idle();
+            }
+        } else if session.plan != Plan::Wait && !session.flow.is_congested {
+            // The Receipt that would end a skip may have been lost.
+            bare = Some(Header::Probe { tick: tick.0 });
+        }
+        if let Some(header) = bare {
+            header.put(&mut self.output.bytes);
+            self.output.stretches.push((link, Channel::Datagram, start..self.output.bytes.len()));
+        }
+        let (count, bytes) = ((self.output.stretches.len() - first) as u64, (self.output.bytes.len() - start) as u64);
+        let has_repaired = has_turn && !is_reset && datagrams.repair_since().is_some();
+        if count > 0 {
+            datagrams.note_sent(tick, shared.now);
+        }
+        if has_turn {
+            datagrams.end_turn(tick, is_reset, (session.told.frame_tick == tick).then_some(before.oldest));
+        }
+        self.count(session, |counters| {
+            counters.datagrams += count;
+            counters.bytes += bytes;
+            counters.repairs += u64::from(has_repaired);
+        });
     }
 
     #[inline]

@@ -260,6 +260,56 @@ impl Lattice {
         Ok(Some(MotionUpdate { motion, is_teleport }))
     }
 
+    /// Reads past such a motion, and says whether it has its teleport flag.
+    pub fn skip_update(lattice: Option<Self>, span: u32, bits: &mut BitReader<'_, '_>) -> Decoded<bool> {
+        let is_nudged = bits.flag()?;
+        if !is_nudged && !bits.flag()? {
+            return Ok(false);
+        }
+        let lattice = lattice.ok_or(Malformed("an entity moves that is no mover"))?;
+        let skip =
+            |bits: &mut BitReader<'_, '_>, axes: u32, width| (0..axes).try_for_each(|_| bits.bits(width).map(drop));
+        match if is_nudged { NUDGES.0 } else { bits.bits(2)? << 2 | 0b10 } {
+            form if form == NUDGES.0 => {
+                for _ in 0..span {
+                    if span == 1 || bits.flag()? {
+                        (0..lattice.axes).try_for_each(|_| bits.gamma().map(drop))?;
+                    }
+                }
+            }
+            form if form == NEAR_SEGMENT.0 => {
+                let (start_width, velocity_width, kept_bits, sent_axes) = lattice.read_widths(bits)?;
+                skip(bits, sent_axes.count_ones(), start_width + velocity_width - kept_bits)?;
+                bits.gamma()?;
+            }
+            form if form == FULL.0 => {
+                let is_teleport = bits.flag()?;
+                skip(bits, lattice.axes.into(), lattice.start_width())?;
+                if bits.flag()? {
+                    let width = bits.bits(5)? + 1;
+                    skip(bits, lattice.axes.into(), width)?;
+                    bits.gamma()?;
+                }
+                return Ok(is_teleport);
+            }
+            form => {
+                let width = if form == HOP.0 { HOP_BITS } else { bits.bits(WIDTH_BITS)? + LEAST_START_BITS };
+                skip(bits, lattice.axes.into(), width)?;
+            }
+        }
+        Ok(false)
+    }
+
+    /// Of a near segment: its start, its velocity and what that keeps, and a bit for each axis that is sent.
+    #[inline]
+    fn read_widths(self, bits: &mut BitReader<'_, '_>) -> Decoded<(u32, u32, u32, u32)> {
+        let start_width = bits.bits(WIDTH_BITS)? + LEAST_START_BITS;
+        let velocity_width = bits.bits(WIDTH_BITS)? + LEAST_VELOCITY_BITS;
+        let kept_bits = bits.bits(2)? * KEPT_BITS_UNIT;
+        require(kept_bits <= PART_BITS, "a velocity keeps over 8 bits")?;
+        Ok((start_width, velocity_width, kept_bits, if self.axes == 3 { bits.bits(3)? } else { 0b11 }))
+    }
+
     #[inline]
     fn read_nudges(
         self,
@@ -287,11 +337,7 @@ impl Lattice {
 
     #[inline]
     fn read_near_segment(self, held: &TimedMotion, tick: u64, bits: &mut BitReader<'_, '_>) -> Decoded<TimedMotion> {
-        let start_width = bits.bits(WIDTH_BITS)? + LEAST_START_BITS;
-        let velocity_width = bits.bits(WIDTH_BITS)? + LEAST_VELOCITY_BITS;
-        let kept_bits = bits.bits(2)? * KEPT_BITS_UNIT;
-        require(kept_bits <= PART_BITS, "a velocity keeps over 8 bits")?;
-        let (sent_axes, mut low) = (if self.axes == 3 { bits.bits(3)? } else { 0b11 }, [None; 3]);
+        let ((start_width, velocity_width, kept_bits, sent_axes), mut low) = (self.read_widths(bits)?, [None; 3]);
         for axis in (0..3).filter(|axis| sent_axes >> axis & 1 != 0) {
             low[axis] = Some((bits.bits(start_width)?, bits.bits(velocity_width - kept_bits)?));
         }

@@ -2,6 +2,7 @@
 
 use kenning_wire::blend::Blend;
 use kenning_wire::catalog::{ArchetypeInfo, CommandInfo, EventInfo, FieldInfo, MAX_FIELDS};
+use kenning_wire::datagram::fluid_archetypes;
 use kenning_wire::declare::{
     ArchetypeDecl, Audience, Detection, FieldDecl, FieldDecls, PositionKind, in_catalog_order,
 };
@@ -14,6 +15,8 @@ use super::{Blame, Mistakes};
 use crate::base::Rate;
 use crate::schema::Schema;
 
+/// With this much of values, a motion record is under half of the least datagram.
+const MOST_FLUID_BYTES: usize = 128;
 const DEFAULT_TOLERANCE: f64 = 0.05;
 /// The share of its tolerance that rounding a mover's start may use. More makes each record shorter, and its life too.
 const MOST_ROUNDING: f64 = 0.7;
@@ -45,6 +48,10 @@ pub(crate) struct ArchetypeRules {
     pub written_every: u32,
     pub fields: Vec<FieldRules>,
     pub marks: Marks,
+    /// The fields that go in motion records, a bit each: the smooth ones, as far as those stay short.
+    pub fluid_fields: u64,
+    /// Its place among the archetypes that motion records can be about, and the width of that.
+    pub fluid_place: (u32, u32),
     /// The fields before this one travel in updates.
     pub update_end: usize,
     /// The fields before this one travel in enters.
@@ -181,6 +188,8 @@ pub(super) fn archetypes(schema: &Schema, mistakes: &mut Mistakes) -> Vec<Archet
             rounding: MOST_ROUNDING.min(VELOCITY_PARTS / (VELOCITY_PARTS + f64::from(schema.tick_hz))),
             written_every,
             marks: Marks::new(&infos(&fields)),
+            fluid_fields: fluid_fields(&fields),
+            fluid_place: (0, 0),
             update_end: end_of(Audience::All),
             enter_end: end_of(Audience::Enter),
             owner_end: end_of(Audience::Owner),
@@ -196,7 +205,21 @@ pub(super) fn archetypes(schema: &Schema, mistakes: &mut Mistakes) -> Vec<Archet
             fields,
         }
     };
-    schema.archetypes.iter().map(compile).collect()
+    let mut archetypes: Vec<_> = schema.archetypes.iter().map(compile).collect();
+    let (fluid, width) =
+        fluid_archetypes(&Vec::from_iter(archetypes.iter().take(u16::MAX.into()).map(ArchetypeRules::info)));
+    (0..).zip(fluid).for_each(|(place, index)| archetypes[usize::from(index)].fluid_place = (place, width));
+    archetypes
+}
+
+fn fluid_fields(fields: &[FieldRules]) -> u64 {
+    let smooth = (0..u64::BITS).zip(fields).filter(|(_, field)| field.is_smooth && field.to == Audience::All);
+    let (mut bits, mut bytes) = (0, 0);
+    for (index, field) in smooth {
+        bytes += field_type::max_width(&field.field_type);
+        bits |= u64::from(bytes <= MOST_FLUID_BYTES) << index;
+    }
+    bits
 }
 
 fn mask_field(name: &str, fields: &[FieldRules], blame: &mut Blame<'_>) -> Option<usize> {

@@ -1,0 +1,49 @@
+//! Making up for lost datagrams: the motions and smooth fields of all that a view holds, as far as they have changed.
+
+use super::findings::Findings;
+use super::judge::sort_and_dedup;
+use super::scan::{Scan, Task};
+use super::{Scratch, View};
+use crate::base::Tick;
+use crate::base::simd::Level;
+use crate::replica::{Reading, RecordFormat, World, Zone};
+
+/// Appends Motions blocks with the changes after tick `since`, for a view that has had this tick's frame.
+#[inline(never)]
+pub(crate) fn repair(
+    world: &World<'_>,
+    level: Level,
+    view: &View,
+    since: Tick,
+    scratch: &mut Scratch,
+    out: &mut Vec<u8>,
+) {
+    let (Some(holding), zone) = (view.holding(world.rules), world.zone(view.realm)) else { return };
+    let (Scratch { noted, picks, repairs, .. }, ticks) = (scratch, world.tick - since);
+    let can_copy = view.geometry.is_whole() && holding.variant.classes_are_exact;
+    let shared = zone.filter(|_| can_copy).and_then(|zone| zone.sorted().covering(ticks));
+    if let Some(zone) = zone {
+        let task = if shared.is_some() { Task::CopyAll } else { Task::NoteAll };
+        let scan = Scan::new(task, &view.geometry.shape, view, holding.variant, zone, world.rules);
+        let findings = &mut Findings { out: None, motions: repairs, noted, tally: None, picks, level };
+        match shared {
+            Some(changes) => scan.run(changes, findings),
+            None => since.after_until(world.tick).for_each(|tick| scan.run(zone.sorted().of_tick(tick), findings)),
+        }
+    }
+    noted.extend(view.listed.ids());
+    for home in zone.map(Zone::replicas).into_iter().chain([world.positionless().replicas()]) {
+        view.groups.note_changed(home, since, noted);
+    }
+    sort_and_dedup(noted);
+    noted.iter().for_each(|&id| world.home(id, zone).prefetch(id));
+    let (encoder, format) = (world.encoder(), zone.map_or(RecordFormat::NOWHERE, Zone::format));
+    for id in noted.drain(..) {
+        let history = world.home(id, zone).history(id);
+        if history.now().is_some_and(|it| holding.holds(&it) && !(shared.is_some() && holding.by_geometry(&it))) {
+            encoder.motion_record(history, history.net_change(since), since, format, &mut repairs.bytes);
+        }
+    }
+    repairs.end_section(Reading { span: ticks, horizon: ticks });
+    repairs.drain_into(out);
+}
