@@ -53,6 +53,8 @@ pub use kenning_core::{
     StageTimes, Subject, Unobserved, Why, WriteError, Writer,
 };
 pub use kenning_derive::{Archetype, Command, Event, FieldValue};
+#[doc(inline)]
+pub use kenning_emulator as emulator;
 #[cfg(feature = "mesh")]
 #[doc(inline)]
 pub use kenning_mesh as mesh;
