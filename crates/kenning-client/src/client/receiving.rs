@@ -90,6 +90,7 @@ impl Client {
                 Self::change_paths(&mut self.store, self.timeline.as_deref_mut(), |_, _, paths| paths.hear(tick));
             }
             ServerMessage::Datagrams { base } => {
+                self.session.as_ref().ok_or(BEFORE_WELCOME)?;
                 self.stream.receipts.base = base;
                 self.store.forget_datagrams();
                 self.timeline.iter_mut().for_each(|timeline| timeline.forget_datagrams());

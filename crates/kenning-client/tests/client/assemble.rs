@@ -47,8 +47,10 @@ macro_rules! b {
 }
 
 mod bits;
+mod datagrams;
 
 pub use self::bits::*;
+pub use self::datagrams::*;
 
 pub fn var(value: u64) -> Bytes {
     if value < 0x80 { b![value as u8] } else { b![value as u8 | 0x80, var(value >> 7)] }

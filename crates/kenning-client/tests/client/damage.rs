@@ -10,7 +10,8 @@ use crate::replay::spelling::{hex, unhex};
 use crate::vectors;
 
 fn damage(rng: &mut Rng, line: &str) -> String {
-    let mut bytes = unhex(&line["recv ".len()..]);
+    let (step, bytes) = line.split_once(' ').unwrap();
+    let mut bytes = unhex(bytes);
     for _ in 0..rng.u8(1..=3) {
         let at = rng.usize(..bytes.len());
         let byte = [rng.u8(..), rng.u8(..4), 0x7f, 0x80, 0xff, bytes[at] ^ 1 << rng.u8(..8)][rng.usize(..6)];
@@ -22,7 +23,7 @@ fn damage(rng: &mut Rng, line: &str) -> String {
             _ => bytes[at] = byte,
         }
     }
-    format!("recv {}", hex(bytes))
+    format!("{step} {}", hex(bytes))
 }
 
 fn assert_coherent(store: &Store) {
@@ -71,7 +72,9 @@ fn damage_never_panics_and_leaves_the_store_coherent_or_empty() {
         for case in text.split("\ncase ").skip(1) {
             let is_step = |line: &&str| !line.is_empty() && !line.starts_with(['#', '=']);
             let steps: Vec<_> = case.lines().skip(1).filter(is_step).map(str::to_owned).collect();
-            let reads: Vec<_> = (0..steps.len()).filter(|&step| steps[step].starts_with("recv ")).collect();
+            let is_read =
+                |step: &str| (step.starts_with("recv ") || step.starts_with("datagram ")) && !step.ends_with('x');
+            let reads: Vec<_> = (0..steps.len()).filter(|&step| is_read(&steps[step])).collect();
             for seed in 0..if reads.is_empty() { 0 } else { rounds } {
                 let (mut rng, mut steps) = (Rng::with_seed(seed + case.len() as u64 * 1_000_003), steps.clone());
                 let read = reads[rng.usize(..reads.len())];

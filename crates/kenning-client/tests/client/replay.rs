@@ -53,6 +53,7 @@ impl Replay {
                     self.poll();
                 }
             }
+            ["datagram", bytes] => self.client.receive_datagram(&unhex(bytes), self.now),
             ["lost"] => self.client.link_lost(),
             ["close"] => self.client.close(),
             ["command", sequence, name, ref values @ ..] => {
@@ -129,6 +130,9 @@ impl Replay {
         let mut bodies = bodies(self.client.take_outgoing(self.now));
         bodies.sort_by_key(|body| body[0]);
         self.output = bodies.iter().map(|body| format!("sent {}", hex(body))).collect();
+        while let Some(datagram) = self.client.take_datagram(self.now) {
+            self.output.push(format!("sent-datagram {}", hex(datagram)));
+        }
     }
 
     fn read_clock(&mut self) {

@@ -3,6 +3,7 @@
 mod script;
 
 mod clock;
+mod datagrams;
 mod drawing;
 mod entities;
 mod frames;
@@ -11,6 +12,7 @@ mod links;
 mod malformed;
 mod motion;
 mod quantized;
+mod receipts;
 mod recorded;
 mod sending;
 mod smooth;
@@ -32,6 +34,14 @@ const SCENARIOS: &[(&str, &str, Scenario)] = &[
     ("clock", "The clock that follows the server's.", clock::clock),
     ("closing", "Every way for a link to end.", links::closing),
     ("commands", "Commands, and how they settle.", sending::commands),
+    ("datagrams", "Motion, smooth fields and owner state, in any order.", datagrams::datagrams),
+    ("datagrams-malformed", "Datagrams to refuse.", datagrams::malformed),
+    ("datagrams-receipts", "Probes, bases, and counting what is lost.", receipts::receipts),
+    (
+        "datagrams-recorded",
+        "Recorded from the server: a link that loses, repeats and reorders, and then has no datagrams.",
+        recorded::datagrams,
+    ),
     ("drawing", "The paths that movers are drawn on.", drawing::paths),
     ("entities", "Enters, updates, leaves and references.", entities::entities),
     ("events", "Events, and lost ones.", entities::events),

@@ -99,7 +99,8 @@ fn a_servers_messages_come_back_the_same() {
             ServerMessage::Close { reason: CloseReason::from_code(rng.u32(..14)), code: rng.u32(..), explanation },
             ServerMessage::Part { last: rng.bool(), piece: bytes },
             ServerMessage::Frame(&frame),
-            ServerMessage::Unknown(&[7, 1]),
+            ServerMessage::Datagrams { base: number(rng, 53) },
+            ServerMessage::Unknown(&[99, 1]),
         ] {
             assert_eq!(ServerMessage::decode(&body(|out| message.put(out))), Ok(message));
         }
@@ -127,7 +128,7 @@ fn a_clients_malformed_message_says_why() {
         (&[4, 1, 0x81, 0, 0, 0], "neither subscribes"),
         (&[5, 0, 0, 4, 0], "axes"),
         (&infinite, "infinite"),
-        (&[7], "unknown type"),
+        (&[99], "unknown type"),
     ] {
         let error = ClientMessage::decode(body).unwrap_err().to_string();
         assert!(error.contains(words), "{error}");

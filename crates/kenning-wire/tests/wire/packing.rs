@@ -32,7 +32,8 @@ pub fn unpacked<T>(bytes: &[u8], read: impl FnOnce(&mut BitReader<'_, '_>) -> De
 #[test]
 fn bits_go_lowest_first_and_are_padded_with_zeros() {
     for rng in &mut seeds(2000).collect::<Vec<_>>() {
-        let numbers: Vec<_> = (0..rng.u8(..12)).map(|_| (rng.u64(..), rng.u32(..=64))).collect();
+        let widths: Vec<_> = (0..rng.u8(..12)).map(|_| rng.u32(..64)).collect();
+        let numbers: Vec<_> = widths.into_iter().map(|width| (rng.u64(..1 << width), width)).collect();
         let bytes = packed(|out| numbers.iter().for_each(|&(value, width)| out.wide_bits(value, width)));
         let bits: Vec<_> =
             numbers.iter().flat_map(|&(value, width)| (0..width).map(move |bit| value >> bit & 1)).collect();

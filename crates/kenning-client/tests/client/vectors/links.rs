@@ -100,7 +100,7 @@ pub fn catalogs(s: &mut Script) {
 
 pub fn growth(s: &mut Script) {
     let more = b![b"more"];
-    s.case("unknown messages").open().message(b![7]).message(b![0, more]).gives(&[]);
+    s.case("unknown messages").open().message(b![99]).message(b![0, more]).gives(&[]);
     s.message(b![Welcome { flags: 0xfe, ..welcome() }.body(), more]).gives(&["welcome new"]);
     s.message(b![127, more]).gives(&[]).sends(&[]).message(b![2, 100, 0xfc, more]);
     s.sends(&[ack_with(0, 0, 0, 100, 0)]).message(b![measure(100, 10, 0, 0), more]).message(b![heartbeat(0), more]);
@@ -110,7 +110,7 @@ pub fn growth(s: &mut Script) {
     s.message(b![close(7, 1, "bye"), more]).gives(&["ended", "down closed 7 1 stop"]);
 
     s.play("unknown blocks", b![]);
-    let unknown = [0, 14, 255, 256 + 3, u32::MAX.into()].map(|kind| tagged(kind, more.clone()));
+    let unknown = [0, 15, 16, 255, 256 + 3, u32::MAX.into()].map(|kind| tagged(kind, more.clone()));
     s.frame(b![unknown, enters(wolf(1, [0, 0])), plain(99)]).gives(&["frame 102", "entered Wolf 1"]);
     s.note("So are unknown subjects of refusals, changes of groups, observers and flags.");
     s.frame(b![tagged(9, b![3]), groups([(4, TOWNS, 1), (255, 99, 1), (0, TOWNS, 2)]), view(0, 9, [1.0, 2.0], 255)]);

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use kenning_core::{
-    Admission, Aggregate, Entity, Group, Link, Profile, Realm, Route, Schema, Server, ServerEvent, Session,
+    Admission, Aggregate, Channel, Entity, Group, Link, Profile, Realm, Route, Schema, Server, ServerEvent, Session,
 };
 use kenning_wire::declare::{ArchetypeDecl, Audience, CommandDecl, EventDecl, FieldDecl, PositionKind};
 use kenning_wire::field_type::{FieldType, FloatType};
@@ -172,6 +172,71 @@ pub fn motion(s: &mut Script) {
         }
     }
     stage.s.step("link").dump();
+}
+
+pub fn datagrams(s: &mut Script) {
+    let heading = FieldDecl::from(FieldType::Angle { bits: 12 }).smooth();
+    let bird = ArchetypeDecl::new(PositionKind::Moving).max_speed(40.0).field("heading", heading);
+    let schema = schema(sphere_of(40.0).of_named("Bird").band(4, 0.5)).enter_budget(9).archetype_named("Bird", bird);
+    let schema = schema.command_named("Wave", CommandDecl::default());
+    let mut stage = Stage::new(s.case("birds swerve on a bad link").step("option timeline"), schema);
+    stage.server.set_datagram_size(stage.link, 1200);
+    let mut birds = [0, 1, 2].map(|nth| stage.spawn("Bird", flight(nth, 1.0).0, &[]));
+    let (mut rng, mut stream, mut late) = (fastrand::Rng::with_seed(3), Vec::new(), Vec::new());
+    for tick in 1..=110u32 {
+        let Stage { s, server, link, hero, .. } = &mut stage;
+        for (nth, &bird) in birds.iter().enumerate().filter(|_| tick < 105) {
+            let (position, heading) = flight(nth, tick.into());
+            server.set_position(bird, position).unwrap();
+            server.set_values(bird, &[("heading", heading.into())]).unwrap();
+        }
+        server.set_position(*hero, [100.0, 100.0 + f64::from(tick.min(104)) / 16.0]).unwrap();
+        server.set_values(*hero, &[("gold", (tick / 9).into())]).unwrap();
+        if tick % 20 == 0 {
+            s.step(format!("command {} Wave", tick / 20));
+        }
+        server.receive_timed(*link, &s.take(), Duration::from_millis(32));
+        let (is_lossy, is_dark) = ((10..60).contains(&tick), tick >= 70);
+        for receipt in s.yielded("sent-datagram ").filter(|_| !(is_dark || is_lossy && rng.u8(..5) == 0)) {
+            server.receive_datagram(*link, &receipt, Duration::from_millis(32));
+        }
+        while server.poll_event().is_some() {}
+        s.time(u64::from(tick) * 50);
+        let overdue = std::mem::take(&mut late);
+        for outgoing in server.tick(server.tick_period() * tick) {
+            let bytes = outgoing.bytes().to_vec();
+            match (outgoing.channel(), if is_lossy { rng.u8(..10) } else { 9 }) {
+                (Channel::Reliable, _) => stream.extend(bytes),
+                _ if is_dark => {}
+                (_, 0 | 1) => {}
+                (_, 2) => late.push(bytes),
+                (_, 3) => _ = s.datagram(bytes.clone()).datagram(bytes),
+                _ => _ = s.datagram(bytes),
+            }
+        }
+        overdue.into_iter().for_each(|bytes| _ = s.datagram(bytes));
+        if !stream.is_empty() && !(30..36).contains(&tick) {
+            s.recv(std::mem::take(&mut stream));
+        }
+        s.time(u64::from(tick) * 50 + 20).step("clock").step("timeline");
+        let drawn = (s.render_tick() * 8.0).floor() / 8.0 + 0.0625;
+        s.step(format!("draw{} {drawn}", if tick % 2 == 0 { "" } else { "-timeline" }));
+        match tick {
+            30 => {
+                stage.s.note("A bird is replaced while the stream stalls.");
+                stage.server.despawn(birds[1]).unwrap();
+                birds[1] = stage.spawn("Bird", flight(1, 31.0).0, &[]);
+            }
+            68 => {
+                assert!(stage.server.uses_datagrams(stage.session));
+                stage.s.dump().note("From here on no datagram gets through.");
+            }
+            _ => {}
+        }
+    }
+    assert!(!stage.server.uses_datagrams(stage.session));
+    let all = [&birds[..], &[stage.hero]].concat();
+    stage.holds(&all).has(&["owned * Hero * {100,106.5} gold=12"]).step("link");
 }
 
 pub fn realms(s: &mut Script) {

@@ -100,9 +100,20 @@ impl Script {
         self.step("take").gives(&lines.iter().map(String::as_str).collect::<Vec<_>>())
     }
 
+    /// The client must have this datagram to send, and nothing else.
+    #[track_caller]
+    pub fn answers(&mut self, datagram: Bytes) -> &mut Self {
+        self.step("take").gives(&[&format!("sent-datagram {}", hex(datagram))])
+    }
+
     /// Takes what the client has to send, as a stream.
     pub fn take(&mut self) -> Bytes {
-        self.step("take").output.iter().flat_map(|line| sized(unhex(&line["sent ".len()..]))).collect()
+        self.step("take").yielded("sent ").flat_map(sized).collect()
+    }
+
+    /// The bytes in each line of the last step that starts with this.
+    pub fn yielded(&self, start: &str) -> impl Iterator<Item = Bytes> {
+        self.output.iter().filter_map(move |line| line.strip_prefix(start)).map(unhex)
     }
 
     pub fn store(&self) -> &Store {
@@ -125,6 +136,10 @@ impl Script {
 
     pub fn recv(&mut self, stream: Bytes) -> &mut Self {
         self.step(format!("recv {}", hex(stream)))
+    }
+
+    pub fn datagram(&mut self, datagram: Bytes) -> &mut Self {
+        self.step(format!("datagram {}", hex(datagram)))
     }
 
     pub fn message(&mut self, body: Bytes) -> &mut Self {
