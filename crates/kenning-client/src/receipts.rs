@@ -16,7 +16,7 @@ pub struct Receipts {
     newest: u64,
     first: u64,
     pieces: u64,
-    /// If some were lost just before that tick, the one before it.
+    /// If some were lost just before that tick, the one before it or the base.
     pub before_gap: Option<u64>,
     lost: u64,
     missing: u64,
@@ -37,7 +37,7 @@ impl Receipts {
             require(place.first >= self.next(), "a datagram's number has been used")?;
             let had = self.pieces & !u64::MAX.unbounded_shl((place.first - self.first).min(64) as u32);
             let missing = place.first - self.first - u64::from(had.count_ones());
-            self.before_gap = (missing > 0).then_some(self.newest);
+            self.before_gap = (missing > 0).then_some(self.newest.max(self.base));
             self.lost = if missing > 0 { place.first } else { self.lost };
             (self.newest, self.first, self.pieces, self.missing) = (place.tick, place.first, 0, self.missing + missing);
         }

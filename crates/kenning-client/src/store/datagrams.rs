@@ -185,7 +185,7 @@ impl Store {
         let Some(row) = row.filter(|_| motion.is_some() || taken != 0) else { return Ok(()) };
         rows.mark_updated(row, taken, self.frame);
         if let Some(MotionUpdate { is_teleport, .. }) = &mut motion {
-            *is_teleport = teleported > std::mem::replace(&mut rows.stamps(row)[0], tick);
+            (*is_teleport, rows.stamps(row)[0]) = (teleported > rows.tracks[row].motion.start_tick, tick);
         }
         motion.into_iter().for_each(|motion| self.turn((archetype, row), motion, &mut update, recorder));
         self.swing((archetype, row), taken, update, recorder);

@@ -225,12 +225,14 @@ impl Datagrams {
             self.mode = Mode::Answered;
         }
         self.owes_repair |= lost > self.repaired;
-        while let Some(sent) = self.in_flight.pop_front_if(|sent| sent.end <= next) {
+        // A probe settles no numbers, and is all that a skipped session is sent. But what it overtook is lost.
+        while let Some(sent) = self.in_flight.pop_front_if(|sent| sent.end <= next || sent.tick < heard) {
             self.bytes_in_flight -= sent.bytes;
+            self.owes_repair |= sent.end > next.max(self.repaired);
             if !self.owes_repair {
                 self.right_until = self.right_until.max(sent.right_until);
             }
-            if sent.first >= lost {
+            if sent.first >= lost && sent.end <= next {
                 self.owner.confirm(sent.tick);
             }
         }

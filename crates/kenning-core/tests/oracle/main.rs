@@ -18,6 +18,7 @@ mod seat;
 mod space;
 mod steer;
 mod verdict;
+mod weather;
 mod world;
 mod writes;
 
@@ -31,6 +32,8 @@ const PLAIN: Setup = Setup { is_vectorized: true, threads: 1, sabotage: None };
 
 /// What the default seeds must come across, so that they cannot pass idly.
 const SITUATIONS: &str = "aggregates, changes of owner, closes, commands that raced a switch, crowded views,
+    datagrams given up, datagrams lost, datagrams repeated, datagrams that overtook a frame, enters brought up to date,
+    ids reused under loss, owner state in datagrams, repairs, switches under loss, turns on a mended link,
     deaths by census, degenerate footprints, dropped by a near budget, events lost, events near a point,
     events of the dead, events of the newborn, events of those that went elsewhere, events to a controller, events to a realm, events to a session, events to a subtree,
     events to everyone, events to holders, explicit groups completed, fields deferred by a band,
@@ -101,9 +104,11 @@ fn a_single_planted_fault_is_caught() {
         (Sabotage::WithheldEvent, "an event never came"),
         (Sabotage::DroppedFrame, "as of tick"),
         (Sabotage::FlippedBit, "player"),
+        (Sabotage::HollowDatagram, "once its link is mended"),
     ] {
         // A later write or a reset can mend the fault before any client could have seen it.
-        let mut faults = (0..6).filter_map(|seed| run(seed, Setup { sabotage: Some(sabotage), ..PLAIN }).err());
+        let mut faults =
+            (0..6).chain([8, 11, 14]).filter_map(|seed| run(seed, Setup { sabotage: Some(sabotage), ..PLAIN }).err());
         assert!(faults.any(|fault| fault.contains(symptom)), "{sabotage:?} went unnoticed");
     }
 }

@@ -2,8 +2,9 @@
 
 use std::array::from_fn;
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
-use kenning_client::{Client, ClientConfig, ClientEvent, CommandOutcome, DisconnectCause, State};
+use kenning_client::{Client, ClientConfig, ClientEvent, CommandOutcome, DisconnectCause, Frame, State};
 use kenning_wire::codes::Refusal;
 use kenning_wire::message::ClientMessage;
 use kenning_wire::stream::Reassembly;
@@ -15,9 +16,10 @@ use crate::lens::Observer;
 use crate::link::Connection;
 use crate::mail::Mailbox;
 use crate::run::time_of;
-use crate::seat::{Seat, Turn};
+use crate::seat::Seat;
 use crate::space::Point;
 use crate::verdict::{Checked, ensure};
+use crate::weather::{DOWN, UP};
 use crate::world::{Uid, World};
 
 pub struct Player {
@@ -60,15 +62,10 @@ impl Player {
         if matches!(self.client.state(), State::Waiting { retry_at, .. } if retry_at <= now) && tick >= self.away_until
         {
             let link = world.server.open_link(None, world.rng.u128(..).to_le_bytes());
-            self.connection = Some(Connection::new(link, &mut world.rng));
+            self.connection = Some(Connection::new(link, world.is_lossy, &mut world.rng));
             self.client.link_opened(now);
         }
-        while let Some((bytes, turn)) = self.connection.as_mut().and_then(|it| it.down.receive(tick - 1)) {
-            let (first, rest) = bytes.split_at(world.rng.usize(..=bytes.len()));
-            self.client.receive(first, now);
-            self.client.receive(rest, now);
-            self.digest(world, turn)?;
-        }
+        self.receive(world)?;
         if !is_calm && self.client.state() == State::Open {
             self.act(world);
             self.suffer(world)?;
@@ -76,6 +73,18 @@ impl Player {
         let Some(connection) = &mut self.connection else { return Ok(()) };
         connection.up.send(tick, self.client.take_outgoing(now).to_vec());
         world.server.set_congested(connection.link, tick < connection.congested_until);
+        if let Some(weather) = &mut connection.weather {
+            if !is_calm {
+                weather.change(tick, &mut world.rng);
+            }
+            world.server.set_datagram_size(connection.link, weather.size(tick));
+            while let Some(receipt) = self.client.take_datagram(now) {
+                weather.send(UP, tick, receipt, &mut world.rng, &mut world.tally);
+            }
+            while let Some(receipt) = weather.receive(UP, tick) {
+                world.server.receive_datagram(connection.link, &receipt, Duration::ZERO);
+            }
+        }
         while let Some(bytes) = connection.up.receive(tick) {
             world.server.receive(connection.link, &bytes);
             let (mut rest, mut messages) = (&bytes[..], Reassembly::default());
@@ -92,13 +101,64 @@ impl Player {
         Ok(())
     }
 
-    fn digest(&mut self, world: &mut World, turn: Option<Turn>) -> Checked {
+    fn receive(&mut self, world: &mut World) -> Checked {
+        let Some(connection) = &self.connection else { return Ok(()) };
+        let (has_datagrams, overtakes) = connection.weather.as_ref().map_or((false, false), |it| (true, it.overtakes));
+        let (tick, last_turn, had_base) = (world.tick, self.judge.tick, self.client.uses_datagrams());
+        self.judge.has_datagrams = has_datagrams;
+        if overtakes {
+            self.receive_datagrams(world)?;
+        }
+        while let Some((bytes, turn)) = self.connection.as_mut().and_then(|it| it.down.receive(tick - 1)) {
+            let (first, rest) = bytes.split_at(world.rng.usize(..=bytes.len()));
+            self.client.receive(first, time_of(tick));
+            self.client.receive(rest, time_of(tick));
+            let frame = self.digest(world)?;
+            let is_due = |frame: &Frame| turn.as_ref().is_some_and(|turn| turn.tick == frame.tick);
+            ensure!(frame.as_ref().is_none_or(is_due), "{frame:?} came out of turn");
+            let Some(turn) = turn.filter(|_| self.client.has_session()) else { continue };
+            let tick = turn.tick;
+            let judged = self.judge.check(world, self.client.store(), turn, frame);
+            judged.and_then(|()| self.mailbox.settle(tick)).map_err(|fault| format!("as of tick {tick}: {fault}"))?;
+        }
+        self.receive_datagrams(world)?;
+        let Some(connection) = self.connection.as_mut().filter(|_| has_datagrams && self.client.has_session()) else {
+            return Ok(());
+        };
+        world.tally.note_if(had_base && !self.client.uses_datagrams(), "datagrams given up");
+        if overtakes && !had_base && self.client.uses_datagrams() {
+            // Those that came before their base were as good as lost.
+            connection.weather.iter_mut().for_each(|it| it.troubled_at = it.troubled_at.max(self.judge.tick));
+        }
+        if self.judge.tick == last_turn {
+            return Ok(());
+        }
+        let every = self.judge.steering.lens.as_ref().map_or(1, |lens| lens.every);
+        let is_mended = connection.is_mended(self.judge.tick, every);
+        let judged = self.judge.check_mended(world, self.client.store(), is_mended);
+        judged.map_err(|fault| format!("as of tick {}, once its link is mended: {fault}", self.judge.tick))
+    }
+
+    fn receive_datagrams(&mut self, world: &mut World) -> Checked {
+        while let Some(datagram) =
+            self.connection.as_mut().and_then(|it| it.weather.as_mut()?.receive(DOWN, world.tick - 1))
+        {
+            self.client.receive_datagram(&datagram, time_of(world.tick));
+            if let Some(frame) = self.digest(world)? {
+                let judged = self.judge.check_datagram(world, self.client.store(), frame.tick);
+                judged.map_err(|fault| format!("in a datagram of tick {}: {fault}", frame.tick))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes the client's events, and gives the frame among them.
+    fn digest(&mut self, world: &mut World) -> Checked<Option<Frame>> {
         let mut frame = None;
         while let Some(event) = self.client.poll(time_of(world.tick)) {
             match event {
                 ClientEvent::Frame(applied) => {
-                    let is_due = turn.as_ref().is_some_and(|turn| turn.tick == applied.tick);
-                    ensure!(is_due && frame.replace(applied).is_none(), "{applied:?} came out of turn");
+                    ensure!(frame.replace(applied).is_none(), "{applied:?} follows another");
                 }
                 ClientEvent::Event(event) => self.mailbox.hear(event.value("number"), &mut world.tally)?,
                 ClientEvent::EventsLost { count, .. } => {
@@ -129,10 +189,7 @@ impl Player {
                 _ => {}
             }
         }
-        let Some(turn) = turn.filter(|_| self.client.has_session()) else { return Ok(()) };
-        let tick = turn.tick;
-        let judged = self.judge.check(world, self.client.store(), turn, frame);
-        judged.and_then(|()| self.mailbox.settle(tick)).map_err(|fault| format!("as of tick {tick}: {fault}"))
+        Ok(frame)
     }
 
     fn act(&mut self, world: &mut World) {
@@ -180,11 +237,11 @@ impl Player {
                 }
                 self.client.link_lost();
                 (self.connection, self.away_until) = (None, world.tick + world.rng.pick(&[0, 0, 15, 40]));
-                self.digest(world, None)?;
+                self.digest(world)?;
             }
             25 => {
                 self.client.close();
-                self.digest(world, None)?;
+                self.digest(world)?;
             }
             _ => {}
         }

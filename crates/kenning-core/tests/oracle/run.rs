@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
 use kenning_client::State;
-use kenning_core::{Admission, Ending, Link, ServerEvent, Session};
+use kenning_core::{Admission, Channel, Ending, Link, ServerEvent, Session};
 use kenning_wire::codes::CloseReason;
 
 use crate::dice::Dice;
@@ -14,7 +14,8 @@ use crate::plan::TICK_HZ;
 use crate::player::Player;
 use crate::sabotage::{Sabotage, Saboteur};
 use crate::seat::Seat;
-use crate::verdict::{Checked, Tally, ensure};
+use crate::verdict::{Checked, Tally, Verdict, ensure};
+use crate::weather::DOWN;
 use crate::world::World;
 
 /// How long after the last write every client must have all that it should, and be sent no more frames. The
@@ -193,8 +194,13 @@ impl Run {
 
     fn tick(&mut self, events: &[Emitted]) -> Checked {
         let (world, mut hasher) = (&mut self.world, DefaultHasher::new());
-        let outbox = world.server.tick(time_of(world.tick)).filter(|outgoing| !outgoing.is_last());
-        let mut sent: BTreeMap<Link, Vec<u8>> = outbox.map(|it| (it.link(), it.bytes().to_vec())).collect();
+        let mut sent: BTreeMap<Link, (Vec<u8>, Vec<Vec<u8>>)> = BTreeMap::new();
+        let repairs = world.server.counters().totals.repairs;
+        for outgoing in world.server.tick(time_of(world.tick)).filter(|outgoing| !outgoing.is_last()) {
+            let ((stream, datagrams), bytes) = (sent.entry(outgoing.link()).or_default(), outgoing.bytes());
+            if outgoing.channel() == Channel::Reliable { stream.extend(bytes) } else { datagrams.push(bytes.to_vec()) }
+        }
+        world.tally.note_if(world.server.counters().totals.repairs > repairs, "repairs");
         sent.hash(&mut hasher);
         self.digests.push(hasher.finish());
         world.remember();
@@ -206,18 +212,31 @@ impl Run {
 
         for (number, player) in &mut self.players {
             let Some(seat) = &mut player.seat else { continue };
-            let turn = seat.advance(world).map_err(|fault| format!("player {number}: {fault}"))?;
+            let mut turn = seat.advance(world).map_err(|fault| format!("player {number}: {fault}"))?;
             player.mailbox.expect(world, seat, events, turn.is_some());
             let Some(connection) = player.connection.as_mut().filter(|it| it.is_attached) else { continue };
-            let (is_healthy, mut bytes) =
+            let (is_healthy, (mut bytes, mut datagrams)) =
                 (connection.is_healthy(world.tick), sent.remove(&connection.link).unwrap_or_default());
             let is_queued = is_healthy && seat.was_skipped;
             let may_queue = world.plan.has_queue() && (seat.must_reset || seat.is_past_log);
-            ensure!(!is_queued || may_queue, "player {number} was skipped on a healthy link");
+            // A few losses in a row at a slow cadence are as long as a stall.
+            let every = seat.steering.lens.as_ref().map_or(1, |lens| lens.every);
+            let is_unlucky = every > 1 && connection.weather.is_some() && !connection.is_mended(world.tick, every);
+            ensure!(!is_queued || may_queue || is_unlucky, "player {number} was skipped on a healthy link");
             world.tally.note_if(is_queued, "waits in a rush");
             if is_healthy && world.saboteur.planned.is_some() && world.tick > 40 && turn.is_some() {
                 world.saboteur.watched.extend(&seat.held);
                 world.saboteur.damage(&mut bytes);
+                datagrams.iter_mut().for_each(|datagram| world.saboteur.hollow(datagram));
+            }
+            if let Some(turn) = turn.as_mut().filter(|_| connection.weather.is_some()) {
+                // What a client has not acknowledged for a second has left the log.
+                turn.reset = turn.reset.max(Verdict::perhaps(!is_healthy));
+            }
+            for datagram in datagrams {
+                let weather = connection.weather.as_mut().ok_or("a link with no datagrams is sent one")?;
+                ensure!(datagram.len() <= weather.size(world.tick), "a datagram has {} bytes", datagram.len());
+                weather.send(DOWN, world.tick, &datagram, &mut world.rng, &mut world.tally);
             }
             connection.down.send(world.tick, (bytes, turn));
         }

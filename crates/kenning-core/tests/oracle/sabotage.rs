@@ -2,6 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use kenning_wire::codec::Reader;
+use kenning_wire::datagram::Header;
+
 use crate::world::Uid;
 
 /// One thing that goes wrong, once in a run.
@@ -13,6 +16,7 @@ pub enum Sabotage {
     WithheldEvent,
     DroppedFrame,
     FlippedBit,
+    HollowDatagram,
 }
 
 #[derive(Default)]
@@ -29,6 +33,16 @@ impl Saboteur {
 
     pub fn strikes_at(&mut self, sabotage: Sabotage, uid: Uid) -> bool {
         self.watched.contains(&uid) && self.strikes(sabotage)
+    }
+
+    /// Takes the blocks out of a datagram, so that nobody knows that they were lost.
+    pub fn hollow(&mut self, datagram: &mut Vec<u8>) {
+        const SEVERAL_RECORDS: usize = 40;
+        let reader = &mut Reader::new(datagram);
+        let blocks = Header::read(reader).map(|_| reader.rest().len()).unwrap();
+        if blocks > SEVERAL_RECORDS && self.strikes(Sabotage::HollowDatagram) {
+            datagram.truncate(datagram.len() - blocks);
+        }
     }
 
     /// Loses a frame on its way, or flips a bit in its last record.

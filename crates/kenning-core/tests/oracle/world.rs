@@ -68,6 +68,8 @@ pub type Things = BTreeMap<Uid, Thing>;
 /// The server and the model of it, which every write goes to together.
 pub struct World {
     pub plan: Plan,
+    /// Whether most links have datagrams.
+    pub is_lossy: bool,
     pub server: Server,
     pub rng: Rng,
     pub tally: Tally,
@@ -101,6 +103,7 @@ impl World {
             given_a_velocity: Vec::new(),
             tally: Tally::default(),
             tick: 1,
+            is_lossy: seed % 3 == 2,
             plan,
             server,
             rng,

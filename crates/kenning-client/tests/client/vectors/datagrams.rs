@@ -132,6 +132,18 @@ fn paths(s: &mut Script) {
     start(s, "but not past its horizon");
     draws(s.datagram(at(108, 3).only(to_twenty(1, 4))), "draw", &[(104.0, 10.0), (105.0, 12.5)]);
 
+    start(s, "nor past the base");
+    s.message(base(0)).frame_after(5, b![]).message(base(106));
+    s.datagram(Place { base: 106, tick: 108, first: 3, frame: 106 }.only(to_twenty(1, 7)));
+    draws(s, "draw", &[(106.0, 10.0), (107.0, 15.0)]);
+
+    s.play("a teleport that it had on the stream", stands()).records(record(1, teleport(stand(90)), ""));
+    s.message(base(102)).datagram(Place { base: 102, tick: 103, first: 0, frame: 102 }.only(motions(
+        1,
+        4,
+        of_wolf(1, jump(92, 1)),
+    )));
+    draws(s, "draw", &[(101.5, 10.0), (102.5, 91.0)]);
     start(s, "a teleport that it has not had");
     draws(s.datagram(at(108, 1).only(motions(1, 7, of_wolf(1, jump(90, 6))))), "draw", &[(107.5, 10.0), (108.0, 90.0)]);
     s.note("The same again is no teleport.").datagram(at(109, 2).only(motions(1, 8, of_wolf(1, jump(92, 1)))));

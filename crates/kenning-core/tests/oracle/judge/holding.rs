@@ -164,7 +164,11 @@ impl Judge {
             let held = Held { id: entity.id(), since: scene.tick, stamp: thing.get(Field::Stamp) };
             let was_held = self.held.insert(uid, held).is_some();
             ensure!(!was_held || thing.arrived > self.tick, "entity {uid} left and entered for nothing: {thing:?}");
-            tally.note_if(self.id_users.insert(entity.id(), uid).is_some_and(|user| user != uid), "network ids reused");
+            let is_reused = self.id_users.insert(entity.id(), uid).is_some_and(|user| user != uid);
+            tally.note_if(
+                is_reused,
+                if self.as_of.is_troubled { "ids reused under loss" } else { "network ids reused" },
+            );
         }
         Ok(())
     }

@@ -4,6 +4,7 @@ mod aggregate;
 mod drawing;
 mod groups;
 mod holding;
+mod lossy;
 mod values;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -15,14 +16,15 @@ use self::aggregate::TileJudge;
 use self::drawing::FreshTurns;
 use self::groups::GroupJudge;
 use self::holding::Sighting;
+use self::lossy::AsOf;
 use self::values::Vantage;
 use crate::kinds::Field;
 use crate::lens::Observer;
 use crate::plan::Plan;
 use crate::seat::{Steering, Turn};
-use crate::space::Space;
+use crate::space::{Space, length, minus};
 use crate::verdict::{Checked, Tally, ensure};
-use crate::world::{Things, Uid, World};
+use crate::world::{Thing, Things, Uid, World};
 
 /// An entity that the client held at its last turn.
 #[derive(Clone, Copy)]
@@ -43,6 +45,9 @@ pub struct Judge {
     pub groups: GroupJudge,
     /// The tick of the last frame.
     pub silent_since: u64,
+    /// Whether motion, yaw and owner state can be behind a turn, or ahead of it.
+    pub has_datagrams: bool,
+    as_of: AsOf,
     sightings: BTreeMap<Uid, Sighting>,
     /// The last entity to have each network id since the last reset.
     id_users: BTreeMap<u32, Uid>,
@@ -65,7 +70,24 @@ struct Scene<'a> {
     entities: BTreeMap<Uid, EntityRef<'a>>,
 }
 
-impl Scene<'_> {
+impl<'a> Scene<'a> {
+    fn between_turns(
+        (plan, history, spaces): (&'a Plan, &'a BTreeMap<u64, Things>, &'a [Space]),
+        steering: &'a Steering,
+        store: &'a Store,
+        tick: u64,
+    ) -> Checked<Self> {
+        let (things, space, entities) = (&history[&tick], steering.realm.map(|realm| &spaces[realm]), by_uid(store)?);
+        Ok(Self { plan, history, things, space, tick, steering, store, has_frame: false, is_reset: false, entities })
+    }
+
+    /// How far off an entity's motion is at a tick, and how far it may be.
+    fn error_of(&self, entity: EntityRef<'_>, then: &Thing, tick: u64) -> Option<(f64, f64)> {
+        let (space, position) = self.space.zip(entity.position(tick as f64))?;
+        let tolerance = self.plan.kinds[then.kind].tolerance.max(space.quantum() * (space.axes as f64).sqrt());
+        Some((length(minus(position, then.at)), tolerance + 1e-9))
+    }
+
     fn enters(&self) -> usize {
         self.store.tables().filter(|_| self.has_frame).map(|table| table.entered().len()).sum()
     }
@@ -86,6 +108,8 @@ impl Judge {
             if turn.reset == crate::verdict::Verdict::May {
                 tally.note(if world.plan.frame_limit.is_some() { "resets for size" } else { "resets past the log" });
             }
+            let has_switched = self.steering.realm.is_some() && self.steering.realm != turn.steering.realm;
+            tally.note_if(has_switched && self.as_of.is_troubled, "switches under loss");
             (self.held, self.sightings, self.id_users, self.vantages, self.tiles) = Default::default();
         }
         let scene = Scene {
@@ -104,11 +128,41 @@ impl Judge {
         self.groups.check(&scene, self.tick, tally)?;
         self.check_holding(&scene, &turn.whys, tally)?;
         self.check_values(&scene, tally)?;
-        self.check_drawing(&scene, tally)?;
+        if self.has_datagrams {
+            self.as_of.check(&scene, tally)?;
+        } else {
+            self.check_fluid(&scene, tally)?;
+        }
         self.tiles.check(&scene, tally)?;
-        self.silent_since = frame.map_or(self.silent_since, |frame| frame.tick);
+        self.silent_since = self.silent_since.max(frame.map_or(0, |frame| frame.tick));
         (self.tick, self.steering) = (turn.tick, turn.steering);
         Ok(())
+    }
+
+    pub fn check_datagram(&mut self, world: &mut World, store: &Store, tick: u64) -> Checked {
+        self.silent_since = self.silent_since.max(tick);
+        world.tally.note_if(tick > self.tick + 1, "datagrams that overtook a frame");
+        let scene = Scene::between_turns((&world.plan, &world.history, &world.spaces), &self.steering, store, tick)?;
+        self.as_of.check_datagram(&scene, &mut world.tally)
+    }
+
+    /// After the last turn and its datagrams, the store must be as right as a stream's, unless a loss is still recent.
+    pub fn check_mended(&mut self, world: &mut World, store: &Store, is_mended: bool) -> Checked {
+        self.as_of.is_troubled = !is_mended;
+        if !is_mended {
+            self.fresh.clear();
+            return Ok(());
+        }
+        world.tally.note("turns on a mended link");
+        let steering = self.steering.clone();
+        let scene = Scene::between_turns((&world.plan, &world.history, &world.spaces), &steering, store, self.tick)?;
+        self.check_fluid(&scene, &mut world.tally)
+    }
+
+    /// Checks what can travel in datagrams.
+    fn check_fluid(&mut self, scene: &Scene<'_>, tally: &mut Tally) -> Checked {
+        self.check_fluid_values(scene, tally)?;
+        self.check_drawing(scene, tally)
     }
 }
 

@@ -1,13 +1,13 @@
 //! The fields and positions of what a client holds and owns.
 
 use kenning_client::{Column, EntityRef};
-use kenning_wire::declare::Audience;
+use kenning_wire::declare::{Audience, PositionKind};
 use kenning_wire::value::Value;
 
 use super::{Judge, Scene};
 use crate::kinds::{Field, REFERABLE};
 use crate::plan::TICK_HZ;
-use crate::space::{Point, length, minus};
+use crate::space::Point;
 use crate::verdict::{Checked, Tally, ensure};
 use crate::world::{Thing, Things, Uid};
 
@@ -42,7 +42,21 @@ impl Judge {
             let checked = self.check_entity(scene, uid, entity, columns, tally);
             checked.map_err(|fault| format!("entity {uid} {fault}\n{thing:?}\n{:?}\n{view:?}", scene.steering))?;
         }
-        check_owner(scene, tally)
+        check_owned(scene, tally)
+    }
+
+    pub(super) fn check_fluid_values(&self, scene: &Scene<'_>, tally: &mut Tally) -> Checked {
+        for (&uid, &entity) in &scene.entities {
+            let (thing, lag) = (&scene.things[&uid], self.lag(scene, uid, scene.tick));
+            let checked = check_position(scene, uid, entity, lag, tally).and_then(|()| {
+                let yaw = entity.value(Field::Yaw.name());
+                let is_true = |(_, then): (u64, &Thing)| yaw == Some(Field::Yaw.value(then.get(Field::Yaw)));
+                ensure!(yaw.is_none() || scene.past(uid, lag).any(is_true), "has Yaw = {yaw:?}, with a lag of {lag}");
+                Ok(())
+            });
+            checked.map_err(|fault| format!("entity {uid} {fault}\n{thing:?}\n{:?}", scene.steering))?;
+        }
+        check_owner_state(scene)
     }
 
     /// How many ticks behind a band may have left an entity.
@@ -78,8 +92,7 @@ impl Judge {
     ) -> Checked {
         let (thing, held, lag) = (&scene.things[&uid], self.held[&uid], self.lag(scene, uid, scene.tick));
         let kind = &scene.plan.kinds[thing.kind];
-        let past = || (0..=lag).map(|age| (age, &scene.history[&(scene.tick - age)][&uid]));
-        for (&(field, audience), column) in kind.fields.iter().zip(columns) {
+        for (&(field, audience), column) in kind.fields.iter().zip(columns).filter(|(it, _)| it.0 != Field::Yaw) {
             let value = column.and_then(|column| column.value(entity.row()));
             let age = match audience {
                 Audience::All if field == Field::Friend && kind.has(Field::Mask) => {
@@ -88,7 +101,7 @@ impl Judge {
                     tally.note_if(!is_shown && friend_of(thing, scene.things).is_some(), "references withheld");
                     (value == Some(field.value(if is_shown { thing.get(field) } else { 0 }))).then_some(0)
                 }
-                Audience::All => past().position(|(_, then)| value == Some(field.value(then.get(field)))),
+                Audience::All => scene.past(uid, lag).position(|(_, then)| value == Some(field.value(then.get(field)))),
                 Audience::Enter => (field == Field::Uid || value == Some(field.value(held.stamp))).then_some(0),
                 _ => value.is_none().then_some(0),
             };
@@ -110,16 +123,36 @@ impl Judge {
         if scene.has_frame && thing.changed + SETTLING_TICKS < self.tick && !has_friend_changed() {
             ensure!(!entity.table().updated().contains(&entity.id()), "was updated, and has not changed");
         }
-
-        let Some(space) = scene.space.filter(|_| thing.realm.is_some()) else { return Ok(()) };
-        let tolerance = kind.tolerance.max(space.quantum() * (space.axes as f64).sqrt()) + 1e-9;
-        let error =
-            |(age, then): (u64, &Thing)| length(minus(entity.position((scene.tick - age) as f64).unwrap(), then.at));
-        let age = past().position(|then| error(then) <= tolerance);
-        ensure!(age.is_some(), "is off by {:?}, over {tolerance}", past().map(error).collect::<Vec<_>>());
-        tally.note_if(age > Some(0), "positions deferred by a band");
-        Ok(())
+        if kind.position == PositionKind::Static { check_position(scene, uid, entity, lag, tally) } else { Ok(()) }
     }
+}
+
+impl Scene<'_> {
+    fn controlled(&self) -> Option<(Uid, &Thing)> {
+        self.steering.controlled.and_then(|uid| Some((uid, self.things.get(&uid)?)))
+    }
+
+    pub(super) fn has_owner_state_of(&self, thing: &Thing) -> bool {
+        let position = (thing.realm.is_some() && thing.realm == self.steering.realm).then_some(thing.at);
+        let secret = Some(Field::Secret.value(thing.get(Field::Secret)));
+        self.store.owned().iter().all(|it| it.position() == position && it.value("secret") == secret)
+    }
+
+    /// An entity at this tick and at so many before it, the latest first.
+    fn past(&self, uid: Uid, lag: u64) -> impl Iterator<Item = (u64, &Thing)> {
+        (self.tick - lag..=self.tick).rev().map(move |tick| (tick, &self.history[&tick][&uid]))
+    }
+}
+
+fn check_position(scene: &Scene<'_>, uid: Uid, entity: EntityRef<'_>, lag: u64, tally: &mut Tally) -> Checked {
+    if scene.things[&uid].realm.is_none() {
+        return Ok(());
+    }
+    let errors = || scene.past(uid, lag).map(|(tick, then)| scene.error_of(entity, then, tick).unwrap());
+    let age = errors().position(|(error, tolerance)| error <= tolerance);
+    ensure!(age.is_some(), "is off by {:?}", errors().collect::<Vec<_>>());
+    tally.note_if(age > Some(0), "positions deferred by a band");
+    Ok(())
 }
 
 fn friend_of<'a>(thing: &Thing, things: &'a Things) -> Option<&'a Thing> {
@@ -127,21 +160,25 @@ fn friend_of<'a>(thing: &Thing, things: &'a Things) -> Option<&'a Thing> {
     things.values().find(|other| other.handle.reference().serial() == serial)
 }
 
-fn check_owner(scene: &Scene<'_>, tally: &mut Tally) -> Checked {
-    let (store, steering) = (scene.store, scene.steering);
-    let last = steering.last_command;
-    ensure!(store.last_applied() == last, "the last command is {last}, and the client has {}", store.last_applied());
-    let controlled = steering.controlled.and_then(|uid| Some((uid, scene.things.get(&uid)?)));
-    let expected = controlled.map(|(_, thing)| {
-        let position = (thing.realm.is_some() && thing.realm == steering.realm).then_some(thing.at);
-        (thing.handle.reference(), position, Some(Field::Secret.value(thing.get(Field::Secret))))
-    });
-    let owned: Vec<_> = store.owned().iter().map(|it| (it.reference(), it.position(), it.value("secret"))).collect();
-    ensure!(owned == expected.as_slice(), "the client owns {owned:?}, and should own {expected:?}");
+fn check_owned(scene: &Scene<'_>, tally: &mut Tally) -> Checked {
+    let (owned, controlled) = (scene.store.owned(), scene.controlled());
+    let expected = controlled.map(|(_, thing)| thing.handle.reference());
+    ensure!(
+        owned.iter().map(|it| it.reference()).eq(expected),
+        "the client owns {owned:?}, and should own {expected:?}"
+    );
     if let Some((uid, thing)) = controlled {
         let id = scene.entities.get(&uid).filter(|_| thing.realm.is_some()).map(|entity| entity.id());
-        ensure!(id.is_none() || id == store.owned()[0].id(), "the owned entity has the wrong id");
+        ensure!(id.is_none() || id == owned[0].id(), "the owned entity has the wrong id");
         tally.note(if id.is_some() { "owned and held" } else { "owned and not held" });
     }
+    Ok(())
+}
+
+fn check_owner_state(scene: &Scene<'_>) -> Checked {
+    let (store, last) = (scene.store, scene.steering.last_command);
+    ensure!(store.last_applied() == last, "the last command is {last}, and the client has {}", store.last_applied());
+    let is_true = scene.controlled().is_none_or(|(_, thing)| scene.has_owner_state_of(thing));
+    ensure!(is_true, "the client owns {:?}, in place of {:?}", store.owned(), scene.controlled());
     Ok(())
 }
