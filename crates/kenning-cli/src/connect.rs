@@ -27,12 +27,14 @@ impl Greeting {
     }
 }
 
-/// Lays a bad URL, origin, proxy or certificate at the user's door.
+/// Lays a bad URL, origin, proxy, certificate or emulated link at the user's door.
 pub fn blame(error: NetError) -> anyhow::Error {
     match error {
-        NetError::Url { .. } | NetError::Origin { .. } | NetError::Proxy { .. } | NetError::Certificate { .. } => {
-            BadInput(error.to_string()).into()
-        }
+        NetError::Url { .. }
+        | NetError::Origin { .. }
+        | NetError::Proxy { .. }
+        | NetError::Certificate { .. }
+        | NetError::Conditions(_) => BadInput(error.to_string()).into(),
         error => error.into(),
     }
 }

@@ -15,9 +15,9 @@ use tokio::time::Sleep;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::NetError;
-use crate::endpoint::Endpoint;
+use crate::dialler::{Dialled, Dialler};
 use crate::runtime::Runtime;
-use crate::socket::{self, Ended, Socket};
+use crate::socket::{self, Ended, Kind, Socket};
 
 /// So that a flood cannot keep one call from returning.
 const MAX_READS_A_POLL: usize = 256;
@@ -28,8 +28,8 @@ const HELD_UP_TIMER_PERIOD: Duration = Duration::from_millis(250);
 
 enum Link {
     None,
-    Connecting(AbortOnDropHandle<io::Result<Box<dyn Socket + Sync>>>),
-    Open { socket: Box<dyn Socket + Sync>, unsent: BytesMut, is_full: bool, has_ended: bool },
+    Connecting(AbortOnDropHandle<io::Result<Dialled>>),
+    Open { socket: Box<dyn Socket + Sync>, url: usize, unsent: BytesMut, is_full: bool, has_ended: bool },
 }
 
 /// A [`Client`] on a socket. It connects, reconnects and resumes by itself, and reports all that as events.
@@ -61,7 +61,7 @@ enum Link {
 /// From async code, [`next`](Self::next) waits. Dropping a connection [`close`](Self::close)s it.
 pub struct Connection {
     client: Client,
-    endpoint: Endpoint,
+    dialler: Dialler,
     link: Link,
     /// The task that is seeing the last link out.
     closing: Option<JoinHandle<()>>,
@@ -75,15 +75,40 @@ impl Connection {
     /// Starts connecting to a URL of a kind that the [crate] lists. It needs no runtime: one background thread
     /// watches the sockets of all such connections. The configuration's seed is replaced with a random one.
     pub fn open(url: &str, config: ClientConfig) -> Result<Self, NetError> {
-        Self::new(Endpoint::parse(url)?, config, Runtime::shared()?)
+        Self::open_any([url], config)
+    }
+
+    /// Like [`open`](Self::open), with up to 8 URLs of one server, of which it uses the first that works.
+    ///
+    /// It tries them in order. The next is started when one fails, or has not opened in three seconds, and the first link
+    /// to open is kept. A reconnect starts with the URL that last worked.
+    ///
+    /// ```no_run
+    /// # use kenning_client::ClientConfig;
+    /// # use kenning_net::Connection;
+    /// // WebTransport, or a WebSocket on a network that drops UDP.
+    /// let connection = Connection::open_any(["https://game.example", "wss://game.example"], ClientConfig::default())?;
+    /// # Ok::<(), kenning_net::NetError>(())
+    /// ```
+    pub fn open_any(urls: impl IntoIterator<Item = impl AsRef<str>>, config: ClientConfig) -> Result<Self, NetError> {
+        Self::new(Dialler::parse(urls)?, config, Runtime::shared()?)
     }
 
     /// Like [`open`](Self::open), on your tokio runtime, which must have I/O and time enabled and outlive the connection.
     pub fn open_on(runtime: &Handle, url: &str, config: ClientConfig) -> Result<Self, NetError> {
-        Self::new(Endpoint::parse(url)?, config, Runtime::borrowed(runtime.clone()))
+        Self::open_any_on(runtime, [url], config)
     }
 
-    fn new(endpoint: Endpoint, config: ClientConfig, runtime: Runtime) -> Result<Self, NetError> {
+    /// [`open_any`](Self::open_any), on your runtime as with [`open_on`](Self::open_on).
+    pub fn open_any_on(
+        runtime: &Handle,
+        urls: impl IntoIterator<Item = impl AsRef<str>>,
+        config: ClientConfig,
+    ) -> Result<Self, NetError> {
+        Self::new(Dialler::parse(urls)?, config, Runtime::borrowed(runtime.clone()))
+    }
+
+    fn new(dialler: Dialler, config: ClientConfig, runtime: Runtime) -> Result<Self, NetError> {
         let seed = getrandom::u64().map_err(|error| NetError::System(error.into()))?;
         let timer = {
             let _context = runtime.handle.enter();
@@ -91,7 +116,7 @@ impl Connection {
         };
         let mut connection = Self {
             client: Client::new(config.seed(seed)),
-            endpoint,
+            dialler,
             link: Link::None,
             closing: None,
             timer,
@@ -135,6 +160,11 @@ impl Connection {
         self.client.close();
         self.flush();
         self.follow_client(self.now());
+    }
+
+    /// The URL of its link, as it was given, while it has one.
+    pub fn url(&self) -> Option<&str> {
+        if let Link::Open { url, .. } = self.link { Some(self.dialler.url(url)) } else { None }
     }
 
     /// The client, for its state and its cached catalog.
@@ -224,7 +254,7 @@ impl Connection {
                 Link::None
             }
             (Link::None, State::Waiting { retry_at, .. }) if now >= retry_at => {
-                Link::Connecting(AbortOnDropHandle::new(handle.spawn(self.endpoint.clone().connect())))
+                Link::Connecting(AbortOnDropHandle::new(handle.spawn(self.dialler.dial())))
             }
             (Link::Connecting(_), State::Stopped) => Link::None,
             (link, _) => link,
@@ -235,9 +265,10 @@ impl Connection {
         let Link::Connecting(task) = &mut self.link else { return };
         let Poll::Ready(outcome) = task.poll_unpin(cx) else { return };
         self.link = match outcome.unwrap_or_else(|cancelled| Err(cancelled.into())) {
-            Ok(socket) => {
+            Ok((url, socket)) => {
+                self.dialler.note_opened(url);
                 self.client.link_opened(now);
-                Link::Open { socket, unsent: BytesMut::new(), is_full: false, has_ended: false }
+                Link::Open { socket, url, unsent: BytesMut::new(), is_full: false, has_ended: false }
             }
             Err(error) => {
                 self.client.connect_failed(error, now);
@@ -247,9 +278,16 @@ impl Connection {
     }
 
     fn read(&mut self, cx: &mut Context<'_>, now: Duration) {
-        let Link::Open { socket, has_ended: has_ended @ false, .. } = &mut self.link else { return };
+        let Link::Open { socket, url, has_ended: has_ended @ false, .. } = &mut self.link else { return };
+        let mut take = |kind, bytes: &[u8]| match kind {
+            Kind::Stream => {
+                self.dialler.note_heard(*url);
+                self.client.receive(bytes, now);
+            }
+            Kind::Datagram => self.client.receive_datagram(bytes, now),
+        };
         for _ in 0..MAX_READS_A_POLL {
-            match socket.poll_read(cx, &mut |bytes| self.client.receive(bytes, now)) {
+            match socket.poll_read(cx, &mut take) {
                 Poll::Ready(Ok(())) => {}
                 Poll::Ready(Err(Ended)) => {
                     *has_ended = true;
@@ -271,6 +309,9 @@ impl Connection {
             *unsent = rest.into();
             is_full
         };
+        while let Some(datagram) = self.client.take_datagram(now) {
+            socket.send_datagram(cx, datagram);
+        }
     }
 }
 

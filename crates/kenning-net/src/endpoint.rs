@@ -1,7 +1,7 @@
 //! Where a client connects to.
 
-use std::io;
 use std::time::Duration;
+use std::{fmt, io};
 
 use axum::http::Uri;
 use tokio::net::TcpStream;
@@ -21,6 +21,7 @@ enum Carrier {
 
 #[derive(Clone)]
 pub struct Endpoint {
+    url: String,
     uri: Uri,
     host: String,
     port: u16,
@@ -54,6 +55,7 @@ impl Endpoint {
         }
         Ok(Self {
             host: host.trim_matches(['[', ']']).to_owned(),
+            url: url.to_owned(),
             uri,
             port,
             carrier,
@@ -62,6 +64,10 @@ impl Endpoint {
             #[cfg(feature = "tls")]
             fingerprint: fingerprint.map(str::to_owned),
         })
+    }
+
+    pub fn url(&self) -> &str {
+        &self.url
     }
 
     pub async fn connect(self) -> io::Result<Box<dyn Socket + Sync>> {
@@ -95,6 +101,14 @@ impl Endpoint {
             return Ok(crate::socket::boxed(tokio_rustls::TlsConnector::from(tls).connect(name, stream).await?));
         }
         Ok(ByteStream::Left(stream))
+    }
+}
+
+/// Enough to tell it from a client's other URLs, without a path or a query that may be secret.
+impl fmt::Display for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (scheme, host) = (self.uri.scheme_str().unwrap_or_default(), self.uri.host().unwrap_or_default());
+        write!(f, "{scheme}://{host}:{}", self.port)
     }
 }
 

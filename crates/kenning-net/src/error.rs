@@ -54,6 +54,9 @@ pub enum NetError {
         /// What is wrong, and in which file.
         problem: String,
     },
+    /// What was given to [`emulate`](crate::NetConfig::emulate) has a value that is out of range.
+    #[error("cannot emulate that link: {0}")]
+    Conditions(kenning_emulator::ConditionsError),
     /// The system gave no thread or no random numbers.
     #[error("cannot start the network: {0}")]
     System(io::Error),

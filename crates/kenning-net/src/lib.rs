@@ -6,12 +6,13 @@
 //! | `ws://HOST[:PORT][/PATH]` | WebSocket | |
 //! | `tls://HOST:PORT` | TCP under TLS | `tls` |
 //! | `wss://HOST[:PORT][/PATH]` | WebSocket under TLS | `tls` |
-//! | `https://HOST[:PORT][/PATH]` | WebTransport over QUIC | `webtransport` |
+//! | `https://HOST[:PORT][/PATH]` | WebTransport over QUIC, with datagrams | `webtransport` |
 //!
 //! A client checks a server's certificate against the system's roots. If the URL ends in `#sha256=` and 64 hex digits, it
 //! trusts the one certificate with that hash instead.
 
 mod connection;
+mod dialler;
 mod endpoint;
 mod error;
 mod raw;

@@ -4,6 +4,7 @@ mod accept;
 mod bind;
 mod config;
 mod doze;
+mod emulated;
 mod http;
 mod lane;
 mod links;
@@ -144,7 +145,7 @@ impl Net {
         self.links.receive(server, &self.door.config);
     }
 
-    /// Hands a tick's output to the threads that have the sockets. Each link gets one write, and an idle one is left alone.
+    /// Hands a tick's output to the threads that have the sockets. Each link gets one write and its datagrams, and an idle one is left alone.
     pub fn send(&mut self, outbox: Outbox<'_>) {
         self.links.send(outbox, &self.door.config);
         self.door.doze.rouse();

@@ -1,4 +1,4 @@
-//! A byte stream in each direction, whatever carries it.
+//! A byte stream in each direction, and datagrams if it has them, whatever carries it.
 
 use std::future::poll_fn;
 use std::io::Cursor;
@@ -8,6 +8,7 @@ use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use bytes::{Buf, BytesMut};
+pub use kenning_emulator::Kind;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 use tokio_util::either::Either;
@@ -19,9 +20,11 @@ const READ_BYTES: usize = 32 << 10;
 /// The link is over, cleanly or not.
 pub struct Ended;
 
+pub type Take<'a> = &'a mut dyn FnMut(Kind, &[u8]);
+
 pub trait Socket: Send {
-    /// Gives `take` the next bytes to arrive.
-    fn poll_read(&mut self, cx: &mut Context<'_>, take: &mut dyn FnMut(&[u8])) -> Poll<Result<(), Ended>>;
+    /// Gives `take` the next bytes of the stream, or else the next datagram.
+    fn poll_read(&mut self, cx: &mut Context<'_>, take: Take<'_>) -> Poll<Result<(), Ended>>;
 
     /// Writes from the front of `bytes`, and is ready when the system has them all.
     ///
@@ -30,6 +33,19 @@ pub trait Socket: Send {
 
     /// Tells the peer that nothing more will come.
     fn poll_close(&mut self, cx: &mut Context<'_>) -> Poll<()>;
+
+    /// Never waits, and may drop this datagram or an older one.
+    fn send_datagram(&mut self, _: &mut Context<'_>, _bytes: &[u8]) {}
+
+    /// The most that a datagram can hold now. It is 0 if the link has none.
+    fn datagram_size(&self) -> usize {
+        0
+    }
+
+    /// Whether datagrams are waiting for the path to have room.
+    fn is_jammed(&self) -> bool {
+        false
+    }
 }
 
 /// Writes from the front of a buffer, and takes off what was written.
@@ -49,7 +65,7 @@ pub async fn finish(mut socket: Box<dyn Socket>, last: impl IntoIterator<Item = 
             poll_fn(|cx| poll_drain(&mut *socket, cx, &mut bytes)).await;
         }
         poll_fn(|cx| socket.poll_close(cx)).await;
-        while poll_fn(|cx| socket.poll_read(cx, &mut |_| {})).await.is_ok() {}
+        while poll_fn(|cx| socket.poll_read(cx, &mut |_, _| {})).await.is_ok() {}
     };
     if tokio::time::timeout(LINGER, in_order).await.is_err() {
         tracing::debug!("a peer did not hang up in time");
@@ -92,8 +108,8 @@ pub fn poll_chunk(
 }
 
 impl Socket for ByteStream {
-    fn poll_read(&mut self, cx: &mut Context<'_>, take: &mut dyn FnMut(&[u8])) -> Poll<Result<(), Ended>> {
-        poll_chunk(self, cx, &mut |bytes| take(bytes))
+    fn poll_read(&mut self, cx: &mut Context<'_>, take: Take<'_>) -> Poll<Result<(), Ended>> {
+        poll_chunk(self, cx, &mut |bytes| take(Kind::Stream, bytes))
     }
 
     fn poll_write(&mut self, cx: &mut Context<'_>, bytes: &mut &[u8]) -> Poll<()> {

@@ -15,7 +15,7 @@ use tokio::io::AsyncWrite;
 
 pub use self::dial::dial;
 use self::frames::{BINARY, CLOSE, Decoder, PONG, Stop};
-use crate::socket::{self, ByteStream, Ended, Socket};
+use crate::socket::{self, ByteStream, Ended, Kind, Socket, Take};
 
 /// The most that goes in one message. A browser sees none of a message until it has all of it.
 const MAX_MESSAGE_BYTES: usize = 256 << 10;
@@ -77,10 +77,10 @@ impl WebSocket {
 }
 
 impl Socket for WebSocket {
-    fn poll_read(&mut self, cx: &mut Context<'_>, take: &mut dyn FnMut(&[u8])) -> Poll<Result<(), Ended>> {
+    fn poll_read(&mut self, cx: &mut Context<'_>, take: Take<'_>) -> Poll<Result<(), Ended>> {
         match self.stop {
             // What follows a fault is discarded, so that the close frame is not lost to a reset.
-            Some(Stop::Fault(_)) if self.has_sent_close => return self.stream.poll_read(cx, &mut |_| {}),
+            Some(Stop::Fault(_)) if self.has_sent_close => return self.stream.poll_read(cx, &mut |_, _| {}),
             Some(_) => return Poll::Ready(Err(Ended)),
             None => {}
         }
@@ -92,7 +92,7 @@ impl Socket for WebSocket {
             let length;
             (length, self.stop) = self.decoder.decode(bytes);
             if length > 0 {
-                take(&bytes[..length]);
+                take(Kind::Stream, &bytes[..length]);
             }
         }))?;
         Poll::Ready(self.stop.map_or(Ok(()), |_| Err(Ended)))

@@ -1,5 +1,6 @@
-//! A link as the one bidirectional stream of a WebTransport session, on a QUIC connection of its own.
+//! A link as the datagrams and the one bidirectional stream of a WebTransport session, on a QUIC connection of its own.
 
+mod datagrams;
 mod dial;
 
 use std::io;
@@ -12,16 +13,21 @@ use futures_util::FutureExt;
 use quinn::{Connection, RecvStream, SendStream, TransportConfig};
 use web_transport_proto::{Frame, Settings, SettingsError, VarInt};
 
+use self::datagrams::Datagrams;
 pub use self::dial::dial;
-use crate::socket::{self, Ended, Socket};
+use crate::socket::{self, Ended, Kind, Socket, Take};
 
 pub const ALPN: &[u8] = b"h3";
 /// HTTP/3 needs three, and a peer may open others to see that they are ignored.
 const MAX_ONE_WAY_STREAMS: u8 = 8;
 /// What a link may have sent and not had acknowledged. It plays the part of TCP's send buffer.
 const SEND_WINDOW_BYTES: u64 = 1 << 20;
-/// No datagram is read, but browsers refuse a server that takes none.
-const DATAGRAM_BUFFER_BYTES: usize = 2 << 10;
+/// Room for the most datagrams that a tick can give a link. Its session is skipped while any wait, so they do not pile up.
+pub const SERVER_DATAGRAM_BYTES: usize = 96 << 10;
+/// A client's datagrams are small, and each makes those before it stale.
+pub const CLIENT_DATAGRAM_BYTES: usize = 8 << 10;
+/// What is assumed until a round trip has been measured. A lost first packet is sent again after three of them.
+const FIRST_ROUND_TRIP: Duration = Duration::from_millis(100);
 /// Well inside QUIC's idle timeout of 30 s, so that only Kenning's own timers end a quiet link.
 const KEEP_ALIVE: Duration = Duration::from_secs(10);
 
@@ -34,7 +40,7 @@ pub fn limits(streams: u8, unread_bytes: u32) -> TransportConfig {
         .receive_window(unread_bytes.into())
         .stream_receive_window(unread_bytes.into())
         .send_window(SEND_WINDOW_BYTES)
-        .datagram_receive_buffer_size(Some(DATAGRAM_BUFFER_BYTES))
+        .initial_rtt(FIRST_ROUND_TRIP)
         .keep_alive_interval(Some(KEEP_ALIVE));
     config
 }
@@ -46,7 +52,7 @@ pub struct Control {
 }
 
 impl Control {
-    /// Exchanges HTTP/3's settings.
+    /// Exchanges HTTP/3's settings. Those for WebTransport include the one that allows datagrams.
     pub async fn open(connection: &Connection) -> io::Result<Self> {
         let (mut settings, mut ours) = (Settings::default(), connection.open_uni().await?);
         settings.enable_webtransport(1);
@@ -78,22 +84,33 @@ pub struct WebTransport {
     receive: RecvStream,
     /// The CONNECT request, whose end is the session's.
     request: (SendStream, RecvStream),
+    datagrams: Datagrams,
     delivered: Option<Pin<Box<dyn Future<Output = ()> + Send + Sync>>>,
     _control: Control,
 }
 
 impl WebTransport {
-    pub fn new(control: Control, request: (SendStream, RecvStream), (send, receive): (SendStream, RecvStream)) -> Self {
-        Self { send, receive, request, delivered: None, _control: control }
+    pub fn new(
+        connection: Connection,
+        control: Control,
+        request: (SendStream, RecvStream),
+        (send, receive): (SendStream, RecvStream),
+    ) -> io::Result<Self> {
+        let datagrams = Datagrams::new(connection, &request.0)?;
+        Ok(Self { send, receive, request, datagrams, delivered: None, _control: control })
     }
 }
 
 impl Socket for WebTransport {
-    fn poll_read(&mut self, cx: &mut Context<'_>, take: &mut dyn FnMut(&[u8])) -> Poll<Result<(), Ended>> {
-        match socket::poll_chunk(&mut self.receive, cx, &mut |bytes| take(bytes)) {
-            Poll::Pending => socket::poll_chunk(&mut self.request.1, cx, &mut |_| {}),
-            ready => ready,
+    fn poll_read(&mut self, cx: &mut Context<'_>, take: Take<'_>) -> Poll<Result<(), Ended>> {
+        let mut outcome = socket::poll_chunk(&mut self.receive, cx, &mut |bytes| take(Kind::Stream, bytes));
+        if outcome.is_pending() {
+            outcome = self.datagrams.poll_read(cx, take);
         }
+        if outcome.is_pending() {
+            outcome = socket::poll_chunk(&mut self.request.1, cx, &mut |_| {});
+        }
+        outcome
     }
 
     fn poll_write(&mut self, cx: &mut Context<'_>, bytes: &mut &[u8]) -> Poll<()> {
@@ -113,5 +130,17 @@ impl Socket for WebTransport {
             Box::pin(self.send.stopped().map(drop))
         });
         delivered.poll_unpin(cx)
+    }
+
+    fn send_datagram(&mut self, _: &mut Context<'_>, bytes: &[u8]) {
+        self.datagrams.send(bytes);
+    }
+
+    fn datagram_size(&self) -> usize {
+        self.datagrams.size()
+    }
+
+    fn is_jammed(&self) -> bool {
+        self.datagrams.are_waiting()
     }
 }

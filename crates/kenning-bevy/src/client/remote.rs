@@ -42,11 +42,20 @@ impl Remote {
     /// Starts connecting, as [`Connection::open`] does, and inserts the resource in place of any other. A server that
     /// declares the plugin's archetypes or events otherwise stops the client, with a list of the differences.
     pub fn connect(world: &mut World, url: &str, config: ClientConfig) -> Result<(), NetError> {
+        Self::connect_any(world, [url], config)
+    }
+
+    /// Like [`connect`](Self::connect), with the first of several URLs that works. See [`Connection::open_any`].
+    pub fn connect_any(
+        world: &mut World,
+        urls: impl IntoIterator<Item = impl AsRef<str>>,
+        config: ClientConfig,
+    ) -> Result<(), NetError> {
         let settings = world.get_resource::<Settings>();
         let expectations = settings.into_iter().flat_map(|settings| &settings.expectations);
         let config = expectations.fold(config, |config, expect| expect(config));
         let has_timeline = settings.is_none_or(|settings| !settings.ignores_timeline);
-        let connection = Connection::open(url, if has_timeline { config.timeline() } else { config })?;
+        let connection = Connection::open_any(urls, if has_timeline { config.timeline() } else { config })?;
         world.remove_resource::<Self>();
         mirror::despawn_orphans(world);
         let (mirrors, waiting) = Default::default();

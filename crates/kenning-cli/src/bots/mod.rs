@@ -35,8 +35,9 @@ const PROGRESS_PERIOD: Duration = Duration::from_millis(200);
 /// Loads a server with real clients, and reports what they were sent and how late.
 #[derive(clap::Args)]
 pub struct Args {
-    /// The server's URL, such as ws://127.0.0.1:7420
-    url: String,
+    /// The server's URL, such as ws://127.0.0.1:7420. Given several, each bot uses the first that works
+    #[arg(value_name = "URL", required = true)]
+    urls: Vec<String>,
     /// How many bots
     #[arg(long, value_name = "N", default_value = "100", value_parser = clap::value_parser!(u32).range(1..=MOST_BOTS))]
     count: u32,
@@ -49,7 +50,7 @@ pub struct Args {
     /// How many threads run them
     #[arg(long, value_name = "N", default_value = "1")]
     threads: NonZeroUsize,
-    /// Acknowledge frames without decoding them, so that the bots take less of the machine
+    /// Acknowledge frames without decoding them, and ignore datagrams, so that the bots take less of the machine
     #[arg(long)]
     no_decode: bool,
     /// Print the report as a line of JSON
@@ -83,10 +84,10 @@ pub fn run(args: Args) -> Result<()> {
     loop {
         while started < args.count && start_of(started) <= began.elapsed() {
             if args.no_decode {
-                let link = RawLink::open(&args.url).map_err(connect::blame)?;
+                let link = RawLink::open(&args.urls).map_err(connect::blame)?;
                 bots.spawn_on(skimmer::play(link, hello.clone(), tally.clone(), stop.child_token()), runtime.handle());
             } else {
-                let connection = Connection::open_on(runtime.handle(), &args.url, config.clone());
+                let connection = Connection::open_any_on(runtime.handle(), &args.urls, config.clone());
                 let bot = Bot::new(connection.map_err(connect::blame)?, tally.clone());
                 bots.spawn_on(bot.play(stop.child_token()), runtime.handle());
             }

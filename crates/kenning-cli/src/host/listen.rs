@@ -8,6 +8,7 @@ use kenning::net::axum::Router;
 use kenning::net::{Net, NetConfig, NetError};
 
 use super::access::Access;
+use super::emulate::Emulate;
 use super::secure::{Pin, Secure};
 
 #[derive(clap::Args)]
@@ -25,11 +26,14 @@ pub struct Listen {
     secure: Secure,
     #[command(flatten)]
     access: Access,
+    #[command(flatten)]
+    emulate: Emulate,
 }
 
 impl Listen {
     pub fn open(&self, for_players: Router, for_operators: Router, threads: usize) -> Result<(Net, Pin)> {
         let config = NetConfig::default().websocket(self.listen).routes(for_players).threads(threads);
+        let config = self.emulate.apply(config);
         let (config, pin) = self.secure.apply(self.access.apply(config).admin(self.metrics, for_operators))?;
         let net = Net::listen(self.tcp.into_iter().fold(config, NetConfig::tcp)).map_err(|error| match error {
             NetError::Listen { address, cause, .. } if cause.kind() == ErrorKind::AddrInUse => anyhow!(
@@ -39,6 +43,7 @@ impl Listen {
             ),
             error => crate::connect::blame(error),
         })?;
+        self.emulate.warn();
         Ok((net, pin))
     }
 

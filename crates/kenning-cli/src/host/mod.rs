@@ -10,6 +10,7 @@
 //! ```
 
 mod access;
+mod emulate;
 mod listen;
 mod metrics;
 mod secure;

@@ -65,7 +65,7 @@ impl Wishes {
 }
 
 pub fn watch(
-    url: &str,
+    urls: &[String],
     mut config: ClientConfig,
     wishes: &Wishes,
     record: Option<&Path>,
@@ -82,7 +82,7 @@ pub fn watch(
         });
     }
     let mut was_welcomed = false;
-    let outcome = Connection::open(url, config).map_err(connect::blame).and_then(|mut connection| {
+    let outcome = Connection::open_any(urls, config).map_err(connect::blame).and_then(|mut connection| {
         let outcome = follow(&mut connection, wishes, &failures, screen);
         was_welcomed = connection.client().cached_catalog().is_some();
         // Without its goodbye, the session would wait on the server to be resumed.

@@ -28,10 +28,13 @@ pub struct Args {
     /// A server's URL, such as ws://127.0.0.1:7420, or a recording to replay
     #[arg(value_name = "URL|FILE")]
     source: PathBuf,
+    /// More URLs of that server, to try in turn if the first does not work
+    #[arg(value_name = "URL")]
+    fallbacks: Vec<String>,
     /// Print a line of JSON for each frame and event, in place of the table
     #[arg(long)]
     json: bool,
-    /// Write what the server sends, without the resume token, to this file, which must be new
+    /// Write what the server sends, without the resume token, to this file, which must be new. The session then uses no datagrams
     #[arg(long, value_name = "FILE")]
     record: Option<PathBuf>,
     /// Stop this many seconds into the session
@@ -56,10 +59,14 @@ pub fn run(args: Args) -> Result<()> {
         signals: Signals::catch()?,
     };
     let outcome = match args.source.to_str().filter(|source| source.contains("://")) {
-        Some(url) => live::watch(url, args.greeting.config("")?, &args.wishes, args.record.as_deref(), &mut screen),
+        Some(url) => {
+            let urls = [&[url.to_owned()], &args.fallbacks[..]].concat();
+            live::watch(&urls, args.greeting.config("")?, &args.wishes, args.record.as_deref(), &mut screen)
+        }
         None => {
             let (name, problem) = (args.source.display(), "nor is it a URL, such as ws://127.0.0.1:7420");
             ensure!(args.source.exists(), BadInput(format!("there is no file {name}, {problem}")));
+            ensure!(args.fallbacks.is_empty(), BadInput(format!("{name} is a recording, so no URL can follow it")));
             let problem = "--record, --subscribe and --footprint need a server's URL, such as ws://127.0.0.1:7420";
             ensure!(args.record.is_none() && args.wishes.is_empty(), BadInput(problem.to_owned()));
             replay::play(&args.source, &mut screen)

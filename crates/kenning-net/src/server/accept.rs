@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use kenning_emulator::{Conditions, Duplex};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
@@ -13,6 +14,7 @@ use tokio_util::task::TaskTracker;
 
 use super::NetConfig;
 use super::doze::Doze;
+use super::emulated::Emulated;
 use super::mailbox::{Arrival, Mailbox};
 use super::origins::Origins;
 use super::proxies::{self, Proxies};
@@ -50,6 +52,7 @@ pub struct Peer {
 
 impl Door {
     pub fn new(config: NetConfig, lanes: usize, doze: Arc<Doze>) -> Result<Self, NetError> {
+        config.conditions.iter().try_for_each(Conditions::check).map_err(NetError::Conditions)?;
         Ok(Self {
             origins: Origins::parse(&config.origins)?,
             proxies: Proxies::new(&config)?,
@@ -121,12 +124,16 @@ impl Door {
     }
 
     /// Hands a socket that has been through its handshakes to a lane, or sees it out if the game loop has gone.
-    pub async fn open_link(&self, socket: Box<dyn Socket>, peer: Peer) {
+    pub async fn open_link(&self, mut socket: Box<dyn Socket>, peer: Peer) {
         let mut entropy = [0; 16];
         if let Err(error) = getrandom::fill(&mut entropy) {
             return tracing::error!(%error, "a link was refused for want of random numbers");
         }
-        let mailbox = &self.mailboxes[self.dealt.fetch_add(1, Ordering::Relaxed) % self.mailboxes.len()];
+        let number = self.dealt.fetch_add(1, Ordering::Relaxed);
+        if let Some(Ok(link)) = self.config.conditions.map(|conditions| Duplex::new(conditions.fork(number as u64))) {
+            socket = Box::new(Emulated::new(socket, link));
+        }
+        let mailbox = &self.mailboxes[number % self.mailboxes.len()];
         if let Some(late) = mailbox.admit(Arrival { socket, peer, entropy }) {
             socket::finish(late.socket, None).await;
         }

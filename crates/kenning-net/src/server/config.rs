@@ -4,6 +4,7 @@ use std::net::SocketAddr;
 
 use axum::Router;
 use axum::http::HeaderName;
+use kenning_emulator::Conditions;
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 
@@ -63,6 +64,7 @@ pub struct NetConfig {
     pub(super) max_inbound_bytes: usize,
     pub(super) congested_bytes: usize,
     pub(super) max_outbound_bytes: usize,
+    pub(super) conditions: Option<Conditions>,
 }
 
 impl Default for NetConfig {
@@ -83,6 +85,7 @@ impl Default for NetConfig {
             max_inbound_bytes: 1 << 20,
             congested_bytes: 64 << 10,
             max_outbound_bytes: 128 << 20,
+            conditions: None,
         }
     }
 }
@@ -197,7 +200,7 @@ impl NetConfig {
     /// Sets how much a link may bring between two calls of [`receive`](crate::Net::receive) before it is left unread until
     /// the next. It is also the largest WebSocket message taken. 1 MiB by default, and at least 16 KiB.
     ///
-    /// Each read counts for some 40 bytes more than it brought.
+    /// Each read and each datagram counts for some 50 bytes more than it brought.
     pub fn max_inbound_bytes(self, bytes: usize) -> Self {
         Self { max_inbound_bytes: bytes.max(16 << 10), ..self }
     }
@@ -210,5 +213,14 @@ impl NetConfig {
     /// Sets the backlog past which a link is dropped as lost, 128 MiB by default. Keep it above the largest frame.
     pub fn max_outbound_bytes(self, bytes: usize) -> Self {
         Self { max_outbound_bytes: bytes, ..self }
+    }
+
+    /// Puts every link behind an emulated one, to try a game on a bad network. The conditions apply in each direction, and
+    /// each link has its own luck.
+    ///
+    /// On a stream, a lost packet holds up those behind it. On WebTransport, datagrams are lost for good. The emulator is
+    /// above TCP and QUIC, so their handshakes, their congestion control and plain HTTP do not feel it.
+    pub fn emulate(self, conditions: Conditions) -> Self {
+        Self { conditions: Some(conditions), ..self }
     }
 }

@@ -5,17 +5,19 @@
 
 use std::future::poll_fn;
 use std::mem;
+use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::task::{Context, Poll, Waker};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use bytes::BytesMut;
+use futures_util::FutureExt;
 use slotmap::SlotMap;
 
 use super::accept::{Door, lock};
 use super::mailbox::{Arrival, Key, Mailbox, Order, Orders, Pipe, Tiding, Work};
-use crate::socket::{self, Ended, Socket};
+use crate::socket::{self, Ended, Kind, Socket};
 
 /// How many links are served before the thread's other tasks have a turn.
 const LINKS_A_TURN: u32 = 256;
@@ -23,6 +25,8 @@ const LINKS_A_TURN: u32 = 256;
 const READS_A_TURN: usize = 4;
 /// With fewer links than this, waking for each that speaks costs too little to be worth a doze.
 const LINKS_TO_DOZE: usize = 128;
+/// How often a link is looked at until its datagrams have gone. QUIC tells nobody when they have.
+const WATCH_PERIOD: Duration = Duration::from_millis(2);
 
 /// One link.
 struct Carried {
@@ -36,6 +40,11 @@ struct Carried {
     /// What it has added to the news of `round`.
     brought: usize,
     round: u64,
+    /// Whether it is in its lane's list of those whose datagrams may not have gone.
+    is_watched: bool,
+    /// These two are as the game loop was last told.
+    is_jammed: bool,
+    datagram_size: usize,
 }
 
 impl Carried {
@@ -46,6 +55,22 @@ impl Carried {
             self.note_written(length - bytes.len());
         }
         self.backlog.extend_from_slice(bytes);
+    }
+
+    fn send_datagram(&mut self, bytes: &[u8]) {
+        self.socket.send_datagram(&mut Context::from_waker(&self.waker), bytes);
+        self.note_written(bytes.len());
+    }
+
+    /// Tells the game loop what has changed about the link's datagrams.
+    fn review_datagrams(&mut self, mailbox: &Mailbox) {
+        let (size, is_jammed) = (self.socket.datagram_size(), self.socket.is_jammed());
+        if mem::replace(&mut self.datagram_size, size) != size {
+            mailbox.tell(self.pipe.key, Tiding::DatagramSize(size));
+        }
+        if mem::replace(&mut self.is_jammed, is_jammed) != is_jammed {
+            mailbox.tell(self.pipe.key, Tiding::Jammed(is_jammed));
+        }
     }
 
     fn write_backlog(&mut self) {
@@ -69,12 +94,13 @@ impl Carried {
             if *brought >= limit && *round == lock(&mailbox.inbound).round {
                 return Ok(());
             }
-            let mut take = |bytes: &[u8]| {
+            let mut take = |kind, bytes: &[u8]| {
                 let inbound = &mut *lock(&mailbox.inbound);
                 if mem::replace(round, inbound.round) != inbound.round {
                     *brought = 0;
                 }
-                inbound.news.push(bytes, |range| (pipe.key, Tiding::Read(range, now)));
+                let tiding = if kind == Kind::Stream { Tiding::Read } else { Tiding::Datagram };
+                inbound.news.push(bytes, |range| (pipe.key, tiding(range, now)));
                 // The item counts too, or a trickle of single bytes could take many times the limit.
                 *brought += bytes.len() + size_of::<(Key, Tiding)>();
                 if *brought >= limit {
@@ -95,23 +121,36 @@ struct Lane {
     door: Arc<Door>,
     mailbox: Arc<Mailbox>,
     links: SlotMap<Key, Carried>,
+    watched: Vec<Key>,
     served: u32,
 }
 
 /// Carries links from their first byte to their last, until the game loop has gone.
 pub fn run(door: Arc<Door>, mailbox: Arc<Mailbox>) -> impl Future<Output = ()> {
     // Out of tokio's budget, every socket would seem to be full. The lane takes turns by itself.
-    tokio::task::coop::unconstrained(Lane { door, mailbox, links: SlotMap::default(), served: 0 }.run())
+    let (links, watched, served) = Default::default();
+    tokio::task::coop::unconstrained(Lane { door, mailbox, links, watched, served }.run())
 }
 
 impl Lane {
     async fn run(mut self) {
-        let mut woken = Vec::new();
+        let (mut woken, mut watch) = (Vec::new(), pin!(tokio::time::sleep(Duration::ZERO)));
         loop {
-            let Work { arrivals, orders, is_over, .. } = poll_fn(|cx| self.mailbox.poll_work(cx)).await;
+            let Work { arrivals, orders, is_over, .. } = poll_fn(|cx| {
+                while !self.watched.is_empty() && watch.poll_unpin(cx).is_ready() {
+                    self.review_watched();
+                    watch.as_mut().reset((Instant::now() + WATCH_PERIOD).into());
+                }
+                self.mailbox.poll_work(cx)
+            })
+            .await;
             arrivals.into_iter().for_each(|arrival| self.open(arrival));
             if !orders.items.is_empty() {
+                let was_watching = !self.watched.is_empty();
                 self.obey(&orders).await;
+                if !was_watching && !self.watched.is_empty() {
+                    watch.as_mut().reset((Instant::now() + WATCH_PERIOD).into());
+                }
                 self.mailbox.return_orders(orders, self.links.len());
             }
             if is_over {
@@ -134,12 +173,25 @@ impl Lane {
         for (key, order) in &orders.items {
             match (order, self.links.get_mut(*key)) {
                 (Order::Write(range), Some(link)) => link.write(&orders.bytes[range.clone()]),
-                (Order::Write(_), None) => {}
+                (Order::Datagram(range), Some(link)) => {
+                    link.send_datagram(&orders.bytes[range.clone()]);
+                    self.watched.extend((!mem::replace(&mut link.is_watched, true)).then_some(*key));
+                }
+                (Order::Write(_) | Order::Datagram(_), None) => {}
                 (Order::Close, _) => self.end(*key, true),
                 (Order::Abandon, _) => self.end(*key, false),
             }
             self.take_turns().await;
         }
+    }
+
+    fn review_watched(&mut self) {
+        self.watched.retain(|&key| {
+            let Some(link) = self.links.get_mut(key) else { return false };
+            link.review_datagrams(&self.mailbox);
+            link.is_watched = link.is_jammed;
+            link.is_watched
+        });
     }
 
     async fn take_turns(&mut self) {
@@ -154,10 +206,25 @@ impl Lane {
             let (address, mailbox, (written, is_woken)) = (peer.address.ip(), self.mailbox.clone(), Default::default());
             let pipe = Arc::new(Pipe { key, address, entropy, written, is_woken, mailbox, _place: peer.place });
             let (waker, backlog) = (pipe.clone().into(), BytesMut::new());
-            Carried { socket, waker, pipe, backlog, is_full: false, written: 0, brought: 0, round: 0 }
+            let (is_full, written, brought, round, is_watched, is_jammed, datagram_size) = Default::default();
+            Carried {
+                socket,
+                waker,
+                pipe,
+                backlog,
+                is_full,
+                written,
+                brought,
+                round,
+                is_watched,
+                is_jammed,
+                datagram_size,
+            }
         });
-        self.tell(key, Tiding::Opened(self.links[key].pipe.clone()));
-        self.links[key].waker.wake_by_ref();
+        let link = &mut self.links[key];
+        self.mailbox.tell(key, Tiding::Opened(link.pipe.clone()));
+        link.review_datagrams(&self.mailbox);
+        link.waker.wake_by_ref();
     }
 
     /// Looks at a link that has input, or room for output.
@@ -175,16 +242,12 @@ impl Lane {
     /// Gives a link a task of its own, to see it out.
     fn end(&mut self, key: Key, sends_backlog: bool) {
         let Some(Carried { socket, backlog, pipe, .. }) = self.links.remove(key) else { return };
-        self.tell(key, Tiding::Ended);
+        self.mailbox.tell(key, Tiding::Ended);
         let last = sends_backlog.then_some(backlog);
         self.door.tasks.spawn(async move {
             socket::finish(socket, last).await;
             drop(pipe);
         });
-    }
-
-    fn tell(&self, key: Key, tiding: Tiding) {
-        lock(&self.mailbox.inbound).news.items.push((key, tiding));
     }
 }
 

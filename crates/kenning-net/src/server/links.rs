@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 use std::task::Wake;
 use std::time::Instant;
 
-use kenning_core::{Link, Outbox, Server};
+use kenning_core::{Channel, Link, Outbox, Server};
 use slotmap::SecondaryMap;
 
 use super::NetConfig;
@@ -23,6 +23,8 @@ struct Route {
     /// What `pipe` said when last asked. Another thread writes that, so it is asked only when the answer could matter.
     written: u64,
     is_congested: bool,
+    /// Whether its datagrams are waiting for the path.
+    is_jammed: bool,
     is_abandoned: bool,
 }
 
@@ -46,7 +48,7 @@ struct LaneEnd {
 pub struct Links {
     lanes: Vec<LaneEnd>,
     routes: HashMap<Link, Route, foldhash::fast::RandomState>,
-    /// The links whose backlog was over the mark when last looked at.
+    /// The links that were jammed, or whose backlog was over the mark, when last looked at.
     congested: Vec<Link>,
     /// When the last tick's output was handed over.
     sent_at: Instant,
@@ -70,7 +72,7 @@ impl Links {
         (0..self.lanes.len()).for_each(|lane| self.take_news(lane, server));
         self.congested.retain(|&link| {
             let Some(route) = self.routes.get_mut(&link) else { return false };
-            route.is_congested = route.has_backlog_over(config.congested_bytes);
+            route.is_congested = route.is_jammed || route.has_backlog_over(config.congested_bytes);
             server.set_congested(link, route.is_congested);
             route.is_congested
         });
@@ -83,12 +85,25 @@ impl Links {
             match (tiding, links.get(key)) {
                 (Tiding::Opened(pipe), _) => {
                     let link = server.open_link(Some(pipe.address), pipe.entropy);
-                    let (ordered, written, is_congested, is_abandoned) = Default::default();
-                    self.routes.insert(link, Route { lane, key, pipe, ordered, written, is_congested, is_abandoned });
+                    let (ordered, written, is_congested, is_jammed, is_abandoned) = Default::default();
+                    self.routes.insert(
+                        link,
+                        Route { lane, key, pipe, ordered, written, is_congested, is_jammed, is_abandoned },
+                    );
                     links.insert(key, link);
                 }
                 (Tiding::Read(range, arrived), Some(&link)) => {
                     server.receive_timed(link, &news.bytes[range], arrived.saturating_duration_since(self.sent_at));
+                }
+                (Tiding::Datagram(range, arrived), Some(&link)) => {
+                    server.receive_datagram(link, &news.bytes[range], arrived.saturating_duration_since(self.sent_at));
+                }
+                (Tiding::DatagramSize(bytes), Some(&link)) => server.set_datagram_size(link, bytes),
+                (Tiding::Jammed(is_jammed), Some(&link)) => {
+                    let Some(route) = self.routes.get_mut(&link) else { continue };
+                    route.is_jammed = is_jammed;
+                    // The next look at the congested ones settles it.
+                    self.congested.extend((!mem::replace(&mut route.is_congested, true)).then_some(link));
                 }
                 (Tiding::Paused(pipe), _) => pipe.wake(),
                 (Tiding::Ended, Some(&link)) => {
@@ -97,7 +112,7 @@ impl Links {
                     server.link_lost(link);
                 }
                 // The server closed it first.
-                (Tiding::Read(..) | Tiding::Ended, None) => {}
+                (_, None) => {}
             }
         }
         Mailbox::recycle_news(news, links.len());
@@ -118,7 +133,8 @@ impl Links {
                 orders.items.push((key, Order::Abandon));
             }
             if !route.is_abandoned {
-                orders.push(outgoing.bytes(), |range| (key, Order::Write(range)));
+                let order = if outgoing.channel() == Channel::Datagram { Order::Datagram } else { Order::Write };
+                orders.push(outgoing.bytes(), |range| (key, order(range)));
             }
             if outgoing.is_last() {
                 orders.items.push((key, Order::Close));

@@ -52,6 +52,7 @@ impl<Item> Batch<Item> {
 /// What the game loop asks of one link.
 pub enum Order {
     Write(Range<usize>),
+    Datagram(Range<usize>),
     /// The server is done with it, once all that was ordered has gone.
     Close,
     /// Its backlog passed the limit, and is not to be sent.
@@ -65,6 +66,11 @@ pub enum Tiding {
     Opened(Arc<Pipe>),
     /// The server measures round trips by the time.
     Read(Range<usize>, Instant),
+    Datagram(Range<usize>, Instant),
+    /// The most that a datagram to it can hold has changed.
+    DatagramSize(usize),
+    /// Its datagrams have begun to wait for the path, or no longer do.
+    Jammed(bool),
     /// It has brought all that it may, and is left unread until it is woken.
     Paused(Arc<Pipe>),
     Ended,
@@ -196,6 +202,10 @@ impl Mailbox {
         }
         let orders = if has_orders { mem::take(&mut work.orders) } else { Orders::default() };
         Poll::Ready(Work { arrivals: mem::take(&mut work.arrivals), orders, woken: Vec::new(), is_over: work.is_over })
+    }
+
+    pub fn tell(&self, key: Key, tiding: Tiding) {
+        lock(&self.inbound).news.items.push((key, tiding));
     }
 
     pub fn swap_woken(&self, empty: &mut Vec<Key>) {

@@ -12,7 +12,7 @@ use web_transport_proto::{ConnectRequest, ConnectResponse, VarInt};
 use super::accept::{Door, Peer};
 use super::bind::LISTEN_BACKLOG;
 use crate::socket::LINGER;
-use crate::webtransport::{self, Control, WebTransport};
+use crate::webtransport::{self, CLIENT_DATAGRAM_BYTES, Control, SERVER_DATAGRAM_BYTES, WebTransport};
 
 /// The CONNECT request and the link.
 const STREAMS: u8 = 2;
@@ -22,10 +22,9 @@ const MAX_EARLY_BYTES: u64 = 8 << 10;
 
 pub fn listen(socket: UdpSocket, tls: rustls::ServerConfig) -> io::Result<(Endpoint, SocketAddr)> {
     let mut config = ServerConfig::with_crypto(Arc::new(QuicServerConfig::try_from(tls).map_err(io::Error::other)?));
-    config
-        .transport_config(Arc::new(webtransport::limits(STREAMS, MAX_UNREAD_BYTES)))
-        .max_incoming(LISTEN_BACKLOG.into())
-        .incoming_buffer_size(MAX_EARLY_BYTES);
+    let mut limits = webtransport::limits(STREAMS, MAX_UNREAD_BYTES);
+    limits.datagram_send_buffer_size(SERVER_DATAGRAM_BYTES).datagram_receive_buffer_size(Some(CLIENT_DATAGRAM_BYTES));
+    config.transport_config(Arc::new(limits)).max_incoming(LISTEN_BACKLOG.into()).incoming_buffer_size(MAX_EARLY_BYTES);
     let bound = socket.local_addr()?;
     Ok((Endpoint::new(EndpointConfig::default(), Some(config), socket, Arc::new(TokioRuntime))?, bound))
 }
@@ -74,5 +73,5 @@ async fn open(door: &Door, incoming: Incoming, peer: SocketAddr) -> io::Result<(
             return Err(io::Error::other("its second stream is not of its session"));
         }
     }
-    Ok((WebTransport::new(control, request, stream), client))
+    Ok((WebTransport::new(connection, control, request, stream)?, client))
 }

@@ -10,16 +10,22 @@ use quinn::crypto::rustls::QuicClientConfig;
 use quinn::{ClientConfig, Connection, Endpoint};
 use web_transport_proto::{ConnectError, ConnectRequest, ConnectResponse};
 
-use super::{Control, WebTransport};
+use super::{CLIENT_DATAGRAM_BYTES, Control, WebTransport};
 
 /// How many of a host's addresses are tried. They are tried at once, since a UDP port that is closed says nothing.
 const MAX_ADDRESSES: usize = 4;
 const MAX_UNREAD_BYTES: u32 = 2 << 20;
+/// Past this the oldest are dropped, as when the game has not polled for a while.
+const MAX_UNREAD_DATAGRAM_BYTES: usize = 256 << 10;
 
 pub async fn dial(host: &str, port: u16, uri: &Uri, tls: Arc<rustls::ClientConfig>) -> io::Result<WebTransport> {
     let url = url::Url::parse(&uri.to_string()).map_err(io::Error::other)?;
     let mut config = ClientConfig::new(Arc::new(QuicClientConfig::try_from(tls).map_err(io::Error::other)?));
-    config.transport_config(Arc::new(super::limits(0, MAX_UNREAD_BYTES)));
+    let mut limits = super::limits(0, MAX_UNREAD_BYTES);
+    limits
+        .datagram_send_buffer_size(CLIENT_DATAGRAM_BYTES)
+        .datagram_receive_buffer_size(Some(MAX_UNREAD_DATAGRAM_BYTES));
+    config.transport_config(Arc::new(limits));
     let addresses = tokio::net::lookup_host((host, port)).await?.take(MAX_ADDRESSES);
     let attempts: Vec<_> = addresses.map(|address| Box::pin(connect(config.clone(), address, host))).collect();
     if attempts.is_empty() {
@@ -38,7 +44,7 @@ pub async fn dial(host: &str, port: u16, uri: &Uri, tls: Arc<rustls::ClientConfi
     let mut header = Vec::new();
     super::stream_header(&request.0)?.iter().for_each(|number| number.encode(&mut header));
     stream.0.write_all(&header).await?;
-    Ok(WebTransport::new(control, request, stream))
+    WebTransport::new(connection, control, request, stream)
 }
 
 async fn connect(config: ClientConfig, server: SocketAddr, name: &str) -> io::Result<Connection> {

@@ -1,0 +1,74 @@
+//! Choosing among a client's URLs.
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
+
+use crate::NetError;
+use crate::endpoint::Endpoint;
+use crate::socket::Socket;
+
+const MAX_URLS: usize = 8;
+/// How long a URL is tried alone. It carries on after that, so a slow handshake can still win.
+const HEAD_START: Duration = Duration::from_secs(3);
+
+/// A link, with the index of its URL.
+pub type Dialled = (usize, Box<dyn Socket + Sync>);
+
+pub struct Dialler {
+    endpoints: Arc<[Endpoint]>,
+    /// The one to try first. The rest follow in their order.
+    first: usize,
+}
+
+impl Dialler {
+    pub fn parse(urls: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self, NetError> {
+        let mut endpoints = Vec::new();
+        for url in urls {
+            if endpoints.len() == MAX_URLS {
+                return Err(NetError::Url { url: url.as_ref().to_owned(), problem: "at most 8 URLs can be given" });
+            }
+            endpoints.push(Endpoint::parse(url.as_ref())?);
+        }
+        if endpoints.is_empty() {
+            return Err(NetError::Url { url: String::new(), problem: "no URL was given" });
+        }
+        Ok(Self { endpoints: endpoints.into(), first: 0 })
+    }
+
+    pub fn url(&self, index: usize) -> &str {
+        self.endpoints[index].url()
+    }
+
+    /// A link that opens and then brings nothing has not worked, so the next try starts elsewhere.
+    pub fn note_opened(&mut self, index: usize) {
+        self.first = (index + 1) % self.endpoints.len();
+    }
+
+    pub fn note_heard(&mut self, index: usize) {
+        self.first = index;
+    }
+
+    /// Gives the first link to open. Each URL is started when a try fails, or the one before has had its head start.
+    pub fn dial(&self) -> impl Future<Output = io::Result<Dialled>> + Send + use<> {
+        let (endpoints, first) = (self.endpoints.clone(), self.first);
+        async move {
+            let mut untried = [first].into_iter().chain((0..endpoints.len()).filter(move |&index| index != first));
+            let start = |index: usize| endpoints[index].clone().connect().map(move |outcome| (index, outcome));
+            let (mut tries, mut failures) = (FuturesUnordered::new(), Vec::new());
+            loop {
+                tries.extend(untried.next().map(start));
+                match tokio::time::timeout(HEAD_START, tries.next()).await {
+                    Ok(Some((index, Ok(socket)))) => return Ok((index, socket)),
+                    Ok(Some((_, Err(error)))) if endpoints.len() == 1 => return Err(error),
+                    Ok(Some((index, Err(error)))) => failures.push(format!("{}: {error}", endpoints[index])),
+                    Ok(None) => return Err(io::Error::other(failures.join("; "))),
+                    Err(_) => {}
+                }
+            }
+        }
+    }
+}
