@@ -40,6 +40,7 @@ pub enum Op {
     Unsubscribe(Request),
     Command(Command),
     Stall { session: String, ticks: u32 },
+    Link(LinkConditions),
     LoseLink { session: String },
     Resume { session: String },
     Tick { n: Option<u32> },
@@ -187,6 +188,26 @@ pub struct Command {
     #[serde(default)]
     pub fields: Fields,
     pub refuse: Option<Code>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LinkConditions {
+    pub session: String,
+    #[serde(default)]
+    pub delay_ms: f64,
+    #[serde(default)]
+    pub jitter_ms: f64,
+    #[serde(default)]
+    pub loss: f64,
+    pub burst: Option<f64>,
+    #[serde(default)]
+    pub duplicates: f64,
+    #[serde(default)]
+    pub reordering: f64,
+    #[serde(default)]
+    pub datagrams: bool,
+    pub seed: Option<u64>,
 }
 
 /// A code in the application's range.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use kenning::mesh::{Address, Declarations, Gateway, Identity, Layout, Parcels, Shard, Worker};
-use kenning_core::{Link, Outbox, Schema, Server, Session};
+use kenning_core::{Channel, Link, Outbox, Schema, Server, Session};
 
 use super::player::Delivery;
 use crate::script::{Application, Servers};
@@ -91,5 +91,13 @@ fn copy(parcels: Parcels<'_>) -> Vec<(Address, Vec<u8>)> {
 }
 
 fn deliveries(outbox: Outbox<'_>) -> HashMap<Link, Delivery> {
-    outbox.map(|it| (it.link(), Delivery { bytes: it.bytes().to_vec(), is_last: it.is_last() })).collect()
+    let mut deliveries = HashMap::<Link, Delivery>::new();
+    for outgoing in outbox {
+        let (delivery, bytes) = (deliveries.entry(outgoing.link()).or_default(), outgoing.bytes().to_vec());
+        match outgoing.channel() {
+            Channel::Datagram => delivery.datagrams.push(bytes),
+            _ => (delivery.bytes, delivery.is_last) = (bytes, outgoing.is_last()),
+        }
+    }
+    deliveries
 }

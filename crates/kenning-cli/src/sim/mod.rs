@@ -5,6 +5,7 @@ mod naming;
 mod player;
 mod report;
 mod simulation;
+mod wire;
 
 use std::io::{self, Write};
 use std::path::PathBuf;

@@ -12,25 +12,30 @@ use crate::script::Application;
 pub enum Roll<'a> {
     /// For a frame that is read in the tick that sent it, by this server.
     Live(&'a Application, &'a Server, Option<RealmId>),
-    /// For a frame of this tick that is read later, when its entities may be gone and their ids used again.
-    Kept(&'a History, u64),
+    /// For frames that are read later, when their entities may be gone and their ids used again. It has the index of the
+    /// server, and each realm that the session was in, from which tick.
+    Kept(&'a Histories, usize, &'a [(u64, Option<RealmId>)]),
 }
 
 impl Roll<'_> {
-    fn name(&self, id: u32) -> Option<String> {
+    fn name(&self, id: u32, tick: u64) -> Option<String> {
         match *self {
             Self::Live(application, server, realm) => {
                 application.entity_name(server.entity_with_network_id(realm, id)?).map(str::to_owned)
             }
-            Self::Kept(history, tick) => {
-                let names = history.names.get(&id)?;
-                names[..names.partition_point(|&(since, _)| since <= tick)].last().map(|(_, name)| name.clone())
+            Self::Kept(histories, front, realms) => {
+                let history = histories.get(&(front, *as_of(realms, tick)?))?;
+                as_of(history.names.get(&id)?, tick).cloned()
             }
         }
     }
 }
 
-/// What the network ids of one realm on one server have meant. All its stalled clients share it.
+fn as_of<T>(changes: &[(u64, T)], tick: u64) -> Option<&T> {
+    changes[..changes.partition_point(|&(since, _)| since <= tick)].last().map(|(_, value)| value)
+}
+
+/// What the network ids of one realm on one server have meant. All its clients that read late share it.
 #[derive(Default)]
 pub struct History {
     /// Each name that an id has had, with the tick in which it was first seen.
@@ -66,8 +71,8 @@ impl HeldNames {
         self.0.clear();
     }
 
-    pub fn enter(&mut self, id: u32, roll: &Roll<'_>) -> String {
-        self.0.extend(roll.name(id).map(|name| (id, name)));
+    pub fn enter(&mut self, id: u32, tick: u64, roll: &Roll<'_>) -> String {
+        self.0.extend(roll.name(id, tick).map(|name| (id, name)));
         self.of(id)
     }
 

@@ -2,9 +2,11 @@
 
 use std::collections::HashMap;
 use std::mem;
+use std::ops::Range;
 use std::time::Duration;
 
 use anyhow::Result;
+use kenning::emulator::{Conditions, Kind};
 use kenning_client::{Client, ClientConfig, ClientEvent, State};
 use kenning_core::{Link, RealmId, Session};
 use kenning_wire::value::Value;
@@ -12,6 +14,7 @@ use kenning_wire::value::Value;
 use super::cluster::Cluster;
 use super::naming::{HeldNames, Histories, Roll};
 use super::report::Journal;
+use super::wire::Wire;
 use crate::script::op::{Code, Point};
 use crate::script::values::{Names, by_name};
 
@@ -24,8 +27,10 @@ pub enum Message {
 }
 
 /// What a tick wrote to a link.
+#[derive(Default)]
 pub struct Delivery {
     pub bytes: Vec<u8>,
+    pub datagrams: Vec<Vec<u8>>,
     pub is_last: bool,
 }
 
@@ -41,8 +46,13 @@ pub struct Player {
     pub journal: Journal,
     /// The last tick in which it reads nothing.
     pub stalled_until: u64,
-    /// What came during a stall, each with its tick and the session's realm then.
-    unread: Vec<(Delivery, u64, Option<RealmId>)>,
+    /// What came during a stall, on a link that is not emulated.
+    unread: Vec<Delivery>,
+    /// What its links are like, and the one that it has, since a `link` op.
+    conditions: Option<Conditions>,
+    wire: Option<Wire>,
+    /// The session's realm in the frames that it reads late, with the tick of each change.
+    realms: Vec<(u64, Option<RealmId>)>,
     /// Whether it has lost a link that the script did not take from it.
     pub was_dropped: bool,
     /// What the script had it send before it had read its welcome.
@@ -63,17 +73,22 @@ impl Player {
             journal: Journal::default(),
             stalled_until: 0,
             unread: Vec::new(),
+            conditions: None,
+            wire: None,
+            realms: Vec::new(),
             was_dropped: false,
             unsent: Vec::new(),
             refusals: HashMap::new(),
         }
     }
 
-    /// Greets the server on a new link.
+    /// Greets the server on a new link. The greeting takes no time.
     pub fn connect(&mut self, cluster: &mut Cluster, entropy: [u8; 16], now: Duration) {
         self.link = Some(cluster.front_mut(self.front).open_link(None, entropy));
         self.client.link_opened(now);
         self.write(cluster, now);
+        self.wire = None;
+        self.conditions.into_iter().for_each(|conditions| self.set_conditions(conditions, cluster, now));
     }
 
     /// Ends the link, and with it whatever was on its way.
@@ -82,8 +97,9 @@ impl Player {
             cluster.front_mut(self.front).link_lost(link);
         }
         self.unread.clear();
+        self.wire = None;
         self.client.link_lost();
-        self.poll(&Roll::Live(&cluster.application, cluster.front(self.front), None), now);
+        self.poll(&Roll::Live(&cluster.application, cluster.front(self.front), None), Kind::Stream, now);
     }
 
     pub fn send(&mut self, message: Message) -> Result<()> {
@@ -110,12 +126,51 @@ impl Player {
         Ok(())
     }
 
-    /// Gives the server what the client has to say.
-    pub fn write(&mut self, cluster: &mut Cluster, now: Duration) {
+    /// Puts this link and later ones behind the emulator.
+    pub fn set_conditions(&mut self, conditions: Conditions, cluster: &mut Cluster, now: Duration) {
+        self.conditions = Some(conditions);
+        if let Some(link) = self.link {
+            self.wire.get_or_insert_with(|| Wire::new(conditions)).change(conditions, now);
+            cluster.front_mut(self.front).set_datagram_size(link, conditions.largest_datagram());
+        }
+    }
+
+    /// Gives the server all that the client has to say, at once, whatever its link is like.
+    fn write(&mut self, cluster: &mut Cluster, now: Duration) {
         let bytes = self.client.take_outgoing(now);
         if let Some(link) = self.link.filter(|_| !bytes.is_empty()) {
             cluster.front_mut(self.front).receive(link, bytes);
         }
+    }
+
+    /// Ends the link after the client's last words.
+    pub fn sign_off(&mut self, cluster: &mut Cluster, now: Duration) {
+        if let Some((wire, link)) = self.wire.take().zip(self.link) {
+            wire.hurry_up(cluster.front_mut(self.front), link, now);
+        }
+        self.write(cluster, now);
+        self.hang_up(cluster, now);
+    }
+
+    /// Lives through the time from one tick to the next, and gives the server what has reached it by then.
+    pub fn approach_tick(&mut self, cluster: &mut Cluster, histories: &Histories, span: Range<Duration>) -> Result<()> {
+        if self.wire.is_none() {
+            self.write(cluster, span.end);
+            return Ok(());
+        }
+        let is_reading = cluster.front(self.front).last_tick() >= self.stalled_until;
+        let mut at = span.start;
+        while at < span.end {
+            self.attend(is_reading, histories, at)?;
+            let arrival = self.wire.as_ref().and_then(Wire::client_wakes_at);
+            let times = [arrival, self.client.wake_at()].into_iter().flatten().filter(|time| is_reading && *time > at);
+            at = times.min().unwrap_or(span.end);
+        }
+        self.attend(is_reading, histories, span.end)?;
+        if let Some((wire, link)) = self.wire.as_mut().zip(self.link) {
+            wire.deliver_up(cluster.front_mut(self.front), link, span.start, span.end);
+        }
+        Ok(())
     }
 
     /// Ends a tick.
@@ -130,21 +185,64 @@ impl Player {
         self.session = self.link.and_then(|link| server.session_on(link)).or(self.session);
         let realm = self.session.and_then(|session| server.realm_of(session));
         self.realm_names.extend(realm.and_then(|it| Some((it.to_bits(), server.realm_name(it)?.to_owned()))));
-        if server.last_tick() <= self.stalled_until {
-            if let Some(delivery) = delivery {
-                histories.entry((self.front, realm)).or_default().update(application, server, realm);
-                self.unread.push((delivery, server.last_tick(), realm));
-            }
-            return Ok(());
-        }
-        for (delivery, tick, realm) in mem::take(&mut self.unread) {
-            self.receive(&delivery, now);
-            self.poll(&Roll::Kept(&histories[&(self.front, realm)], tick), now);
+        let is_reading = server.last_tick() > self.stalled_until;
+        if is_reading && self.wire.is_none() {
+            self.read_backlog(histories, now);
+            delivery.iter().for_each(|delivery| self.receive(delivery, now));
+            self.poll(&Roll::Live(application, server, realm), Kind::Stream, now);
+            return self.send_unsent();
         }
         if let Some(delivery) = delivery {
-            self.receive(&delivery, now);
+            if !delivery.bytes.is_empty() {
+                histories.entry((self.front, realm)).or_default().update(application, server, realm);
+                if self.realms.last().is_none_or(|&(_, last)| last != realm) {
+                    self.realms.push((server.last_tick(), realm));
+                }
+            }
+            match &mut self.wire {
+                Some(wire) => wire.send_down(&delivery, now),
+                None => self.unread.push(delivery),
+            }
         }
-        self.poll(&Roll::Live(application, server, realm), now);
+        self.attend(is_reading, histories, now)
+    }
+
+    /// One moment on an emulated link: the client reads what has arrived, and answers.
+    fn attend(&mut self, is_reading: bool, histories: &Histories, now: Duration) -> Result<()> {
+        let Some(mut wire) = self.wire.take() else { return Ok(()) };
+        if is_reading {
+            self.read_backlog(histories, now);
+            while let Some(packet) = wire.next_for_client(now) {
+                if packet.kind == Kind::Datagram {
+                    self.journal.note_datagram(packet.bytes.len());
+                    self.client.receive_datagram(&packet.bytes, now);
+                } else {
+                    self.client.receive(&packet.bytes, now);
+                }
+                self.poll_late(histories, packet.kind, now);
+            }
+            if wire.is_over() {
+                self.client.link_lost();
+            }
+            self.poll_late(histories, Kind::Stream, now);
+            self.send_unsent()?;
+        }
+        wire.send_up(&mut self.client, now);
+        self.wire = Some(wire);
+        Ok(())
+    }
+
+    fn read_backlog(&mut self, histories: &Histories, now: Duration) {
+        for delivery in mem::take(&mut self.unread) {
+            self.receive(&delivery, now);
+            self.poll_late(histories, Kind::Stream, now);
+        }
+    }
+
+    fn send_unsent(&mut self) -> Result<()> {
+        if self.client.state() == State::Greeting && !self.client.has_session() {
+            return Ok(());
+        }
         let unsent = mem::take(&mut self.unsent);
         if self.client.has_session() { unsent.into_iter().try_for_each(|message| self.send(message)) } else { Ok(()) }
     }
@@ -156,17 +254,27 @@ impl Player {
         }
     }
 
-    fn poll(&mut self, roll: &Roll<'_>, now: Duration) {
-        while let Some(event) = self.client.poll(now) {
-            if let ClientEvent::CommandSettled { sequence, .. } = event {
-                self.refusals.remove(&sequence);
+    fn poll_late(&mut self, histories: &Histories, came: Kind, now: Duration) {
+        let realms = mem::take(&mut self.realms);
+        self.poll(&Roll::Kept(histories, self.front, &realms), came, now);
+        self.realms = realms;
+    }
+
+    /// `came` is what the client was last given.
+    fn poll(&mut self, roll: &Roll<'_>, came: Kind, now: Duration) {
+        while let Some(mut event) = self.client.poll(now) {
+            match &mut event {
+                ClientEvent::CommandSettled { sequence, .. } => _ = self.refusals.remove(sequence),
+                // Datagrams are counted as they come, since not every one makes a frame.
+                ClientEvent::Frame(frame) if came == Kind::Datagram => frame.bytes = 0,
+                _ => {}
             }
             self.journal.note(event, self.client.store(), &mut self.names, roll);
         }
     }
 
     pub fn has_unread(&self) -> bool {
-        !self.unread.is_empty()
+        !self.unread.is_empty() || self.wire.as_ref().is_some_and(Wire::has_unread)
     }
 
     /// Whether a tick can do nothing to it.

@@ -50,6 +50,10 @@ impl Journal {
         self.unsettled.insert(sequence, command);
     }
 
+    pub fn note_datagram(&mut self, bytes: usize) {
+        self.since.bytes += bytes;
+    }
+
     pub fn note(&mut self, event: ClientEvent, store: &Store, names: &mut HeldNames, roll: &Roll<'_>) {
         let since = &mut self.since;
         match event {
@@ -105,7 +109,8 @@ impl Since {
         }
         let earlier = self.entered.len();
         self.left.extend(store.tables().flat_map(|table| table.left()).map(|&id| names.leave(id)));
-        self.entered.extend(store.tables().flat_map(|table| table.entered()).map(|&id| names.enter(id, roll)));
+        self.entered
+            .extend(store.tables().flat_map(|table| table.entered()).map(|&id| names.enter(id, frame.tick, roll)));
         self.most_enters = self.most_enters.max(self.entered.len() - earlier);
         self.frames += 1;
         self.bytes += frame.bytes;

@@ -15,7 +15,8 @@ use super::cluster::Cluster;
 use super::naming::Histories;
 use super::player::{Message, Player};
 use super::report::report;
-use crate::script::op::{Command, Op, Point, Request, Steering};
+use super::wire;
+use crate::script::op::{Command, LinkConditions, Op, Point, Request, Steering};
 use crate::script::values::find;
 
 pub struct Simulation {
@@ -72,6 +73,7 @@ impl Simulation {
                 player(&mut self.players, &session)?.stalled_until =
                     application.server().last_tick() + u64::from(ticks);
             }
+            Op::Link(op) => self.set_link(&op)?,
             Op::LoseLink { session } => player(&mut self.players, &session)?.hang_up(&mut self.cluster, self.now),
             Op::Resume { session } => self.resume(&session)?,
             Op::Tick { n } => (0..n.unwrap_or(1)).try_for_each(|_| self.tick())?,
@@ -87,9 +89,14 @@ impl Simulation {
 
     fn tick(&mut self) -> Result<()> {
         let server = self.cluster.application.server();
-        self.now = Duration::from_secs(server.last_tick() + 1) / server.catalog().tick_hz;
+        let span = self.now..Duration::from_secs(server.last_tick() + 1) / server.catalog().tick_hz;
+        self.now = span.end;
         mem::take(&mut self.returning).into_iter().for_each(|index| self.reconnect(index));
-        self.active.iter().for_each(|&index| self.players[index].write(&mut self.cluster, self.now));
+        for &index in &self.active {
+            let (name, player) = self.players.get_index_mut(index).expect("no player is ever removed");
+            let lived = player.approach_tick(&mut self.cluster, &self.histories, span.clone());
+            lived.with_context(|| format!("session {name:?}"))?;
+        }
         self.cluster.relay();
         self.poll_servers()?;
 
@@ -102,8 +109,7 @@ impl Simulation {
             let read = player.read(delivery, &self.cluster, &mut self.histories, self.now);
             read.with_context(|| format!("session {name:?}"))?;
             if player.link.is_some() && !player.is_linked() {
-                player.write(&mut self.cluster, self.now);
-                player.hang_up(&mut self.cluster, self.now);
+                player.sign_off(&mut self.cluster, self.now);
                 player.was_dropped = true;
                 self.returning.push(index);
             }
@@ -225,8 +231,7 @@ impl Simulation {
     fn close(&mut self, name: &str) -> Result<()> {
         let player = player(&mut self.players, name)?;
         player.client.close();
-        player.write(&mut self.cluster, self.now);
-        player.hang_up(&mut self.cluster, self.now);
+        player.sign_off(&mut self.cluster, self.now);
         self.cluster.relay();
         self.poll_servers()?;
         // A client with no link, or no welcome yet, could not say goodbye.
@@ -248,6 +253,13 @@ impl Simulation {
         if self.connect(name)?.is_some() {
             bail!("session {name:?} cannot be resumed: its client has no token for it, or `limits.resume_ms` is over");
         }
+        Ok(())
+    }
+
+    fn set_link(&mut self, op: &LinkConditions) -> Result<()> {
+        // So that sessions with no seed do not lose the same packets.
+        let conditions = wire::conditions(op, self.players.get_index_of(&op.session).unwrap_or(0) as u64)?;
+        player(&mut self.players, &op.session)?.set_conditions(conditions, &mut self.cluster, self.now);
         Ok(())
     }
 
