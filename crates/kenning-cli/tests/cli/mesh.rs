@@ -101,6 +101,19 @@ pub fn has_signs_from(firsts: [u64; 2]) -> impl Fn(&Player) -> bool {
     }
 }
 
+#[test]
+fn a_gateway_serves_datagrams_on_a_bad_link() {
+    let broker = Broker::new();
+    let _workers = [start_worker(&broker, "west", 100), start_worker(&broker, "east", 200)];
+    let flags = ["gateway", "--listen=127.0.0.1:0", "--webtransport=127.0.0.1:0", "--delay=20", "--loss=0.1"];
+    let gateway = Running::start(&mut broker.command(&flags));
+    let url = gateway.line_with("https://").split(' ').find(|word| word.starts_with("https://")).unwrap().to_owned();
+    let connection = Connection::open(&url, ClientConfig::default()).unwrap();
+    until_all(&mut [Player { connection, events: Vec::new() }], "it has the world, and datagrams", |player| {
+        has_signs_from([100, 200])(player) && player.connection.client().uses_datagrams()
+    });
+}
+
 /// With `--nocapture` it prints the recovery times.
 #[test]
 fn clients_converge_after_a_gateway_a_worker_and_the_broker_are_killed() {

@@ -11,7 +11,7 @@ use tokio::net::TcpSocket;
 use crate::game::PATIENCE;
 
 /// Holds a port without listening on it, so that connections to it are refused.
-fn deaf_port() -> (TcpSocket, SocketAddr) {
+pub fn deaf_port() -> (TcpSocket, SocketAddr) {
     let socket = TcpSocket::new_v4().unwrap();
     socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
     let address = socket.local_addr().unwrap();

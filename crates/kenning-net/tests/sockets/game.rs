@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
-use kenning::client::{ClientConfig, ClientEvent, DisconnectCause};
+use kenning::client::{ClientConfig, ClientEvent, DisconnectCause, Frame};
 use kenning::{
     Admission, Archetype, CloseReason, Command, Entity, Event, Group, Limits, Profile, Realm, Schema, Server,
     ServerEvent, Session,
@@ -70,6 +70,10 @@ impl Player {
     pub fn poll(&mut self) -> &mut Self {
         self.events.extend(std::iter::from_fn(|| self.connection.poll()));
         self
+    }
+
+    pub fn frames(&self) -> impl Iterator<Item = &Frame> {
+        self.events.iter().filter_map(|event| if let ClientEvent::Frame(frame) = event { Some(frame) } else { None })
     }
 
     pub fn healths(&self) -> Vec<u32> {

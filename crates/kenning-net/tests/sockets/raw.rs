@@ -5,6 +5,7 @@ use std::net::{SocketAddr, TcpStream};
 use std::sync::Arc;
 
 use kenning_net::axum::http::{StatusCode, header};
+use quinn::{RecvStream, SendStream};
 use tungstenite::{self, ClientRequestBuilder, HandshakeError, Message};
 use web_transport_proto::{ConnectError, ConnectRequest, ConnectResponse, Settings};
 
@@ -72,26 +73,41 @@ pub fn exchange(
 }
 
 async fn over_webtransport(address: SocketAddr, origin: Option<&str>, bytes: &[u8]) -> Result<Vec<u8>, StatusCode> {
-    let endpoint = authority::quic_endpoint();
-    let connection = endpoint.connect(address, "127.0.0.1").unwrap().await.unwrap();
-    // HTTP/3 lets QPACK's stream come before the settings.
-    let (mut qpack, mut control) = (connection.open_uni().await.unwrap(), connection.open_uni().await.unwrap());
-    qpack.write_all(&[2]).await.unwrap();
-    let mut settings = Settings::default();
-    settings.enable_webtransport(1);
-    settings.write(&mut control).await.unwrap();
+    let mut session = WebTransportSession::open(address, origin).await?;
+    session.send.write_all(bytes).await.unwrap();
+    Ok(session.receive.read_to_end(1 << 20).await.unwrap())
+}
 
-    let mut request = ConnectRequest::new(url::Url::parse(&format!("https://{address}")).unwrap());
-    request.headers.extend(origin.map(|origin| (header::ORIGIN, origin.parse().unwrap())));
-    let mut session = connection.open_bi().await.unwrap();
-    request.write(&mut session.0).await.unwrap();
-    match ConnectResponse::read(&mut session.1).await {
-        Ok(_) => {
-            let (mut send, mut receive) = connection.open_bi().await.unwrap();
-            send.write_all(&[&[0x40, 0x41, 0], bytes].concat()).await.unwrap();
-            Ok(receive.read_to_end(1 << 20).await.unwrap())
+pub struct WebTransportSession {
+    pub connection: quinn::Connection,
+    pub send: SendStream,
+    receive: RecvStream,
+    _others: ([SendStream; 2], (SendStream, RecvStream)),
+}
+
+impl WebTransportSession {
+    pub async fn open(address: SocketAddr, origin: Option<&str>) -> Result<Self, StatusCode> {
+        let endpoint = authority::quic_endpoint();
+        let connection = endpoint.connect(address, "127.0.0.1").unwrap().await.unwrap();
+        // HTTP/3 lets QPACK's stream come before the settings.
+        let (mut qpack, mut control) = (connection.open_uni().await.unwrap(), connection.open_uni().await.unwrap());
+        qpack.write_all(&[2]).await.unwrap();
+        let mut settings = Settings::default();
+        settings.enable_webtransport(1);
+        settings.write(&mut control).await.unwrap();
+
+        let mut request = ConnectRequest::new(url::Url::parse(&format!("https://{address}")).unwrap());
+        request.headers.extend(origin.map(|origin| (header::ORIGIN, origin.parse().unwrap())));
+        let mut session = connection.open_bi().await.unwrap();
+        request.write(&mut session.0).await.unwrap();
+        match ConnectResponse::read(&mut session.1).await {
+            Ok(_) => {
+                let (mut send, receive) = connection.open_bi().await.unwrap();
+                send.write_all(&[0x40, 0x41, 0]).await.unwrap();
+                Ok(Self { connection, send, receive, _others: ([qpack, control], session) })
+            }
+            Err(ConnectError::WrongStatus(Some(status))) => Err(status),
+            Err(error) => panic!("{error}"),
         }
-        Err(ConnectError::WrongStatus(Some(status))) => Err(status),
-        Err(error) => panic!("{error}"),
     }
 }
