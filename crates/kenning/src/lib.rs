@@ -34,11 +34,12 @@
 //! A server lists them in a [`Schema`] and runs a [`Server`]; a player has a [`client::Client`]. Neither does any I/O. The
 //! `net` feature, on by default, puts them on TCP and WebSocket with `net::Net` and `net::Connection`. Without it there is
 //! no tokio. `tls` adds `tls://` and `wss://`, `webtransport` adds WebTransport over QUIC, `mesh` adds workers and gateways
-//! on NATS, and `bevy` adds plugins for Bevy.
+//! on NATS, and `bevy` adds plugins for Bevy. The [`emulator`] needs no feature, and puts a bad network between the two in tests.
 
 #[doc(hidden)]
 #[path = "derive_support.rs"]
 pub mod __private;
+pub mod emulator;
 mod pace;
 
 #[cfg(feature = "bevy")]
@@ -53,8 +54,6 @@ pub use kenning_core::{
     StageTimes, Subject, Unobserved, Why, WriteError, Writer,
 };
 pub use kenning_derive::{Archetype, Command, Event, FieldValue};
-#[doc(inline)]
-pub use kenning_emulator as emulator;
 #[cfg(feature = "mesh")]
 #[doc(inline)]
 pub use kenning_mesh as mesh;
