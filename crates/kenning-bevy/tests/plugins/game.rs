@@ -108,6 +108,10 @@ pub struct Log {
 }
 
 pub fn host() -> Host {
+    host_on(NetConfig::default().tcp(([127, 0, 0, 1], 0)))
+}
+
+pub fn host_on(config: NetConfig) -> Host {
     let land = || Realm::flat([0.0, 0.0], [1024.0, 1024.0]);
     let sphere = || Profile::sphere(150.0).of::<Wolf>().of::<Stone>().of::<Hawk>().of::<Snail>();
     let schema = Schema::new(200)
@@ -129,7 +133,7 @@ pub fn host() -> Host {
         .profile("player", sphere().around_controlled())
         // A busy machine must not close anyone.
         .limits(|limits| limits.stall_ms = 60_000);
-    Host::new(Server::new(schema).unwrap(), Net::listen(NetConfig::default().tcp(([127, 0, 0, 1], 0))).unwrap())
+    Host::new(Server::new(schema).unwrap(), Net::listen(config).unwrap())
 }
 
 fn admit(mut events: MessageReader<HostEvent>, mut host: ResMut<Host>, mut log: ResMut<Log>) {

@@ -1,5 +1,6 @@
 //! A server app and client apps, on real loopback sockets.
 
+mod datagrams;
 mod disabled;
 mod drawing;
 mod entities;
