@@ -6,7 +6,9 @@ mod baseline;
 mod budget;
 mod check;
 mod engine;
+mod lossy;
 mod motion;
+mod peer;
 mod players;
 mod trace;
 mod world;
@@ -14,10 +16,13 @@ mod world;
 use std::sync::Arc;
 use std::time::Duration;
 
+use kenning::emulator::Conditions;
+
 use self::baseline::Baseline;
 pub use self::budget::under_budget;
 use self::check::{History, Seen};
 use self::engine::Engine;
+pub use self::lossy::{LinkResult, on_lossy_links};
 pub use self::players::Habits;
 pub use self::trace::{Trace, TraceError};
 use self::world::World;
@@ -71,6 +76,8 @@ pub struct GameScene {
     turnover: usize,
     /// Bytes a second for each session.
     byte_budget: Option<u32>,
+    /// What links are like. Without it, bytes take no time.
+    conditions: Option<Conditions>,
     /// What the players replay. Without it they follow the model.
     trace: Option<Arc<Trace>>,
 }
@@ -89,6 +96,7 @@ pub(crate) const MMO: GameScene = GameScene {
     behind: 20,
     turnover: 5,
     byte_budget: None,
+    conditions: None,
     trace: None,
 };
 
@@ -110,6 +118,7 @@ pub(crate) const SIEGE: GameScene = GameScene {
     behind: 0,
     turnover: 0,
     byte_budget: None,
+    conditions: None,
     trace: None,
 };
 
@@ -246,7 +255,7 @@ mod tests {
         trace: None,
         ..MMO
     };
-    const SMALL_SIEGE: GameScene = GameScene { players: 30, creatures: 70, trace: None, ..SIEGE };
+    pub const SMALL_SIEGE: GameScene = GameScene { players: 30, creatures: 70, trace: None, ..SIEGE };
 
     #[test]
     fn every_client_is_right_and_threads_do_not_change_the_bytes() {

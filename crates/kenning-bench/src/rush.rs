@@ -65,7 +65,8 @@ impl Rush {
             return Err("a view was never whole".into());
         }
         let steady = (0..WARM_UP_TICKS).map(|_| Ok(rig.tick()?.time)).sum::<Result<Duration, Failure>>()?;
-        rig.verify().map(|()| Outcome { worst, steady: steady / WARM_UP_TICKS, until_whole })
+        if matches!(self, Self::Join { .. }) { rig.verify() } else { rig.verify_stores() }?;
+        Ok(Outcome { worst, steady: steady / WARM_UP_TICKS, until_whole })
     }
 }
 

@@ -24,12 +24,17 @@ fn overshoot<const AXES: usize>(game: &Game<AXES>, session: usize, entity: usize
 }
 
 impl<const AXES: usize> Rig<AXES> {
+    /// For a run in which nothing disturbed the sessions.
     pub fn verify(&self) -> Result<(), Failure> {
         let totals = self.server.counters().totals;
         let waits: u64 = self.peers.iter().map(|peer| peer.waits).sum();
         require(totals.skips == waits && totals.resets == self.peers.len() as u64, || {
             "a session was skipped or reset".to_owned()
         })?;
+        self.verify_stores()
+    }
+
+    pub fn verify_stores(&self) -> Result<(), Failure> {
         let stores = self.peers.iter().map_while(|peer| Some(peer.client.as_ref()?.store()));
         stores.take(MOST_CHECKED).enumerate().try_for_each(|(session, store)| {
             self.verify_store(session, store)

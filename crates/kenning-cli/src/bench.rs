@@ -1,5 +1,6 @@
 //! `kenning bench`: Kenning against a hand-written loop.
 
+mod lossy;
 mod sockets;
 
 use std::fs::File;
@@ -23,7 +24,8 @@ static HEAP: &Heap = &INSTRUMENTED_SYSTEM;
 const HEADING: &str = "scene     ms/tick   p99 ms  baseline  speed-up   copy ms  B/s a session  baseline  fewer bytes";
 const DETAILS: &str =
     "scene     records  B/record  B/mover-tick   ms: receive    write      aim  project    index   gather";
-const OTHER_THAN_SOCKETS: [&str; 8] = ["scene", "trace", "rate", "players", "threads", "growth", "mesh", "budget"];
+const OTHER_THAN_SOCKETS: [&str; 9] =
+    ["scene", "trace", "rate", "players", "threads", "growth", "mesh", "budget", "lossy"];
 
 /// Measures ticks and bytes against a hand-written loop, and checks the clients afterwards.
 #[derive(clap::Args)]
@@ -44,7 +46,7 @@ pub struct Args {
     #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=GameScene::MOST_PLAYERS as u64))]
     #[arg(requires = "trace", conflicts_with_all = ["scene", "growth", "mesh"])]
     players: usize,
-    /// How many threads gather sessions. The baseline always has one
+    /// How many threads run a tick. The baseline always has one
     #[arg(long, value_name = "N", default_value = "1")]
     threads: NonZeroUsize,
     /// Measure how time and memory grow, in place of the scenes
@@ -56,6 +58,9 @@ pub struct Args {
     /// Measure what this many bytes a second for each session leave of `siege`, in place of the scenes
     #[arg(long, value_name = "BYTES", conflicts_with_all = ["scene", "trace", "threads", "growth", "mesh"])]
     budget: Option<u32>,
+    /// Compare a stream with datagrams on links that lose packets, in place of the scenes. It takes --trace
+    #[arg(long, conflicts_with_all = ["scene", "threads", "growth", "mesh", "budget"])]
+    lossy: bool,
     /// Measure the processor time that sockets take, against a bare loop, in place of the scenes
     #[arg(long, conflicts_with_all = OTHER_THAN_SOCKETS)]
     sockets: bool,
@@ -87,8 +92,13 @@ pub fn run(args: Args) -> Result<()> {
         }
         Args { trace: Some(path), .. } => {
             let scene = GameScene::replaying(read_trace(path, args.rate)?, args.players);
-            print_scenes(std::iter::once_with(|| scene.race(threads)), json)
+            if args.lossy {
+                lossy::run(&[scene], json)
+            } else {
+                print_scenes(std::iter::once_with(|| scene.race(threads)), json)
+            }
         }
+        Args { lossy: true, .. } => lossy::run(&GAMES, json),
         _ => {
             let is_chosen = |name: &str| args.scene.as_ref().is_none_or(|chosen| chosen == name);
             let games = GAMES.into_iter().filter(|game| is_chosen(game.name)).map(|game| game.race(threads));

@@ -13,7 +13,6 @@ mod event;
 mod footprint;
 mod inbox;
 mod lookup;
-mod receipts;
 mod requests;
 mod schema;
 mod session;

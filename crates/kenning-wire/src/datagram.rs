@@ -1,7 +1,10 @@
 //! What a server's datagram starts with, and what a client answers.
 
+mod receipts;
+
 use std::time::Duration;
 
+pub use self::receipts::Receipts;
 use crate::catalog::ArchetypeInfo;
 use crate::codec::{Decoded, Put, Reader, require};
 use crate::declare::PositionKind;

@@ -4,17 +4,19 @@ use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 use foldhash::{HashMap, HashMapExt};
-use kenning::client::{Client, ClientConfig, ClientEvent, EntityRef};
+use kenning::client::{Client, EntityRef};
+use kenning::emulator::{Conditions, Kind};
 use kenning::{
-    Admission, Archetype, Entity, Event, Link, Profile, Realm, RealmId, Reference, Route, Schema, Server, ServerEvent,
-    Session, Value,
+    Admission, Archetype, Channel, Entity, Event, Link, Profile, Realm, RealmId, Reference, Route, Schema, Server,
+    ServerEvent, Session, Value,
 };
-use kenning_wire::message::{Ack, Applied, ClientMessage, CommandMessage, Hello};
+use kenning_wire::message::ClientMessage;
 use kenning_wire::typed::Record;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::check::{Held, Seen};
 use super::motion::Body;
+use super::peer::Peer;
 use super::world::{Input, World};
 use super::{ANGLE_TOLERANCE, BANDS, Contestant, LEAVE_RADIUS, WIDE_RADIUS, has_real_client, time_of};
 use crate::Failure;
@@ -24,7 +26,7 @@ use crate::scene::{CELL, RADIUS, TOLERANCE};
 use crate::verify::require;
 
 #[derive(Archetype)]
-struct Prop {
+pub(super) struct Prop {
     #[net(position, fixed)]
     at: [f32; 3],
     health: u8,
@@ -52,23 +54,10 @@ struct Soldier {
 }
 
 #[derive(Event)]
-struct Hit {
+pub(super) struct Hit {
     #[net(targets = [Walker])]
     subject: Reference,
     damage: u8,
-}
-
-/// A player's end of its link.
-#[derive(Default)]
-struct Peer {
-    client: Option<Box<Client>>,
-    /// With no real client, what it has applied and how many frames that was.
-    applied: Applied,
-    frames: u64,
-    owes_ack: bool,
-    hits: Vec<Hit>,
-    /// Of all that this player's sessions have been sent.
-    hash: u64,
 }
 
 pub(crate) struct Engine {
@@ -85,11 +74,15 @@ pub(crate) struct Engine {
     sessions: Vec<Option<Session>>,
     inputs: Vec<Option<Input>>,
     peers: Vec<Peer>,
+    /// Of all that each one's sessions have been sent.
+    hashes: Vec<u64>,
+    /// What each link is like after its greeting. Without it, bytes take no time.
+    conditions: Option<Conditions>,
     players_by_session: HashMap<Session, usize>,
     players_by_link: HashMap<Link, usize>,
-    /// Each stretch is a player's, and says whether it is the first on a new link.
-    inbound: Mail<(usize, bool)>,
-    outbound: Mail<Link>,
+    /// Each stretch is a player's, and has no kind if it is the first on a new link.
+    inbound: Mail<(usize, Option<Kind>)>,
+    outbound: Mail<(Link, Channel)>,
 }
 
 fn schema(world: &World) -> Schema {
@@ -129,6 +122,8 @@ impl Engine {
             sessions: vec![None; scene.players],
             inputs: vec![None; scene.players],
             peers: (0..scene.players).map(|_| Peer::default()).collect(),
+            hashes: vec![0; scene.players],
+            conditions: scene.conditions,
             players_by_session: HashMap::new(),
             players_by_link: HashMap::new(),
             inbound: Mail::with_room_for(scene.players),
@@ -151,7 +146,25 @@ impl Engine {
 
     /// Of every byte that has been sent. The order of links within a tick does not count.
     pub fn hash(&self) -> u64 {
-        self.peers.iter().fold(0, |hash, peer| xxh3_64_with_seed(&peer.hash.to_le_bytes(), hash))
+        self.hashes.iter().fold(0, |all, hash| xxh3_64_with_seed(&hash.to_le_bytes(), all))
+    }
+
+    /// From now on, links lose nothing and take no time.
+    pub(super) fn mend_links(&mut self, world: &World) -> Result<(), Failure> {
+        self.conditions = None;
+        self.peers.iter_mut().try_for_each(|peer| peer.set_conditions(Conditions::new(), time_of(world)))
+    }
+
+    pub(super) fn real_clients(&mut self) -> impl Iterator<Item = (usize, &mut Client)> {
+        self.peers.iter_mut().enumerate().filter_map(|(player, peer)| Some((player, &mut **peer.client.as_mut()?)))
+    }
+
+    pub(super) fn network_id(&self, index: usize) -> Option<u32> {
+        self.server.network_id(self.entities[index])
+    }
+
+    pub(super) fn sessions_on_datagrams(&self) -> usize {
+        self.sessions.iter().flatten().filter(|&&session| self.server.uses_datagrams(session)).count()
     }
 
     fn spawn(&mut self, world: &World, index: usize) -> Result<Entity, Failure> {
@@ -171,49 +184,33 @@ impl Engine {
         self.inbound.clear();
         self.inputs.fill(None);
         for &player in &world.changes.left {
-            self.inbound.post((player as usize, false), |out| ClientMessage::Goodbye.put(out));
+            self.inbound.post((player as usize, Some(Kind::Stream)), |out| ClientMessage::Goodbye.put(out));
         }
         for (player, peer) in self.peers.iter_mut().enumerate() {
-            let (input, token) = (world.input(player), player.to_le_bytes());
-            if input.is_none() {
-                let mut client = has_real_client(player, self.real_clients, &world.scene)
-                    .then(|| Box::new(Client::new(ClientConfig::default().token(token))));
-                client.iter_mut().for_each(|client| client.link_opened(now));
-                *peer = Peer { client, hash: peer.hash, ..Peer::default() };
+            if let Some(input) = world.input(player) {
+                let post = &mut |kind, bytes: &[u8]| self.inbound.post((player, Some(kind)), |out| out.extend(bytes));
+                peer.listen(now, &mut self.records)?;
+                peer.speak(((world.tick - world.joined[player]).into(), input), now, post)?;
+            } else {
+                let is_real = has_real_client(player, self.real_clients, &world.scene);
+                self.inbound.post((player, None), |out| *peer = Peer::greeting(player, is_real, now, out));
             }
-            if let (Some(client), Some(input)) = (&mut peer.client, &input) {
-                client.send(input)?;
-            }
-            self.inbound.post((player, input.is_none()), |out| match (&mut peer.client, input) {
-                (Some(client), _) => out.extend_from_slice(client.take_outgoing(now)),
-                (None, None) => ClientMessage::Hello(Hello { token: &token, ..Hello::default() }).put(out),
-                (None, Some(input)) => {
-                    if std::mem::take(&mut peer.owes_ack) {
-                        ClientMessage::Ack(Ack { applied: peer.applied, holds_motion: true, ..Ack::default() })
-                            .put(out);
-                    }
-                    let command = CommandMessage {
-                        sequence: (world.tick - world.joined[player]).into(),
-                        applied: peer.applied,
-                        drawn_tick: peer.applied.tick.saturating_sub(1),
-                        drawn_fraction: 0,
-                        command: 0,
-                        fields: &input.to_bytes(),
-                    };
-                    ClientMessage::Command(command).put(out);
-                }
-            });
         }
         Ok(())
     }
 
     fn receive(&mut self, world: &World) -> Result<(), Failure> {
-        for ((player, is_new), bytes) in self.inbound.iter() {
-            if is_new {
-                let entropy = (u128::from(world.tick) << 64 | player as u128).to_le_bytes();
-                self.links[player] = Some(self.server.open_link(None, entropy));
+        for ((player, kind), bytes) in self.inbound.iter() {
+            if kind.is_none() {
+                let link = self.server.open_link(None, (u128::from(world.tick) << 64 | player as u128).to_le_bytes());
+                self.conditions.iter().for_each(|it| self.server.set_datagram_size(link, it.largest_datagram()));
+                self.links[player] = Some(link);
             }
-            self.server.receive(self.links[player].ok_or("a player has no link")?, bytes);
+            let link = self.links[player].ok_or("a player has no link")?;
+            match kind {
+                Some(Kind::Datagram) => self.server.receive_datagram(link, bytes, Duration::ZERO),
+                _ => self.server.receive(link, bytes),
+            }
         }
         for &(player, is_congested) in &world.changes.congestion {
             self.server.set_congested(self.links[player as usize].ok_or("a player has no link")?, is_congested);
@@ -280,37 +277,21 @@ impl Engine {
             self.players_by_link.extend(self.links[player as usize].map(|link| (link, player as usize)));
         }
         self.peers.iter_mut().for_each(|peer| peer.hits.clear());
-        for (link, bytes) in self.outbound.iter().filter(|(_, bytes)| !bytes.is_empty()) {
+        for ((link, channel), bytes) in self.outbound.iter().filter(|(_, bytes)| !bytes.is_empty()) {
             let player = self.players_by_link[&link];
-            let peer = &mut self.peers[player];
-            peer.hash = xxh3_64_with_seed(bytes, peer.hash);
-            if self.links[player] != Some(link) {
-                continue;
-            }
-            let Some(client) = &mut peer.client else {
+            self.hashes[player] = xxh3_64_with_seed(bytes, self.hashes[player]);
+            if self.links[player] == Some(link) {
                 let counters = self.sessions[player].and_then(|session| self.server.session_counters(session));
-                let counters = counters.ok_or("the server closed a session")?;
-                if std::mem::replace(&mut peer.frames, counters.frames) != counters.frames {
-                    peer.applied = Applied { epoch: counters.resets as u8, tick: self.server.last_tick() };
-                }
-                peer.owes_ack = true;
-                continue;
-            };
-            self.records.bytes += bytes.len();
-            client.receive(bytes, now);
-            while let Some(event) = client.poll(now) {
-                match event {
-                    ClientEvent::Frame(_) => {
-                        let movers = client.store().tables().filter(|table| table.name() != Prop::NAME);
-                        self.records.updates += movers.map(|table| table.updated().len()).sum::<usize>();
-                    }
-                    ClientEvent::Event(event) => peer.hits.push(event.get().ok_or("an event is no Hit")?),
-                    ClientEvent::Disconnected { cause, .. } => {
-                        return Err(format!("a client was disconnected: {cause}").into());
-                    }
-                    _ => {}
-                }
+                let kind = if channel == Channel::Datagram { Kind::Datagram } else { Kind::Stream };
+                let (counters, time) = (counters.ok_or("the server closed a session")?, (self.server.last_tick(), now));
+                self.peers[player].take((kind, bytes), time, &counters, &mut self.records)?;
             }
+        }
+        for (player, peer) in (0..).zip(&mut self.peers) {
+            if let (None, Some(conditions)) = (&peer.line, self.conditions) {
+                peer.set_conditions(conditions.fork(u64::from(world.tick) << 32 | player), now)?;
+            }
+            peer.listen(now, &mut self.records)?;
         }
         let tables = self.peers.iter().flat_map(|peer| &peer.client).flat_map(|client| client.store().tables());
         self.records.mover_ticks += tables.filter(|table| table.name() != Prop::NAME).map(|it| it.len()).sum::<usize>();
@@ -348,10 +329,12 @@ impl Contestant for Engine {
         let finished = Instant::now();
 
         self.outbound.clear();
-        outbox.for_each(|outgoing| self.outbound.post(outgoing.link(), |out| out.extend_from_slice(outgoing.bytes())));
+        outbox.for_each(|outgoing| {
+            self.outbound.post((outgoing.link(), outgoing.channel()), |out| out.extend_from_slice(outgoing.bytes()))
+        });
         let (bytes, copy_time) = (self.outbound.bytes.len(), finished.elapsed());
         let has_inputs = self.inputs.iter().enumerate().all(|(player, &input)| input == world.input(player));
-        require(has_inputs, || "the game did not get every input".into())?;
+        require(has_inputs || world.scene.conditions.is_some(), || "the game did not get every input".into())?;
         self.listen(world, now)?;
         Ok(Sample { time: finished - started, receive_time, bytes, copy_time })
     }

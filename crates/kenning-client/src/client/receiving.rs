@@ -7,14 +7,13 @@ use std::time::Duration;
 use kenning_wire::VERSION;
 use kenning_wire::catalog;
 use kenning_wire::codec::{Malformed, Reader, require};
-use kenning_wire::datagram::Header;
+use kenning_wire::datagram::{Header, Receipts};
 use kenning_wire::frame::{FrameFormat, FrameHeader};
 use kenning_wire::message::{Applied, ServerMessage, Welcome};
 
 use super::{Client, KnownCatalog, State};
 use crate::drawing::{Head, Paths, Recorder};
 use crate::inbox::Arrival;
-use crate::receipts::Receipts;
 use crate::session::Session;
 use crate::store::{DatagramHead, FrameHead};
 use crate::{ClientError, ClientEvent, DisconnectCause, Frame, Store};

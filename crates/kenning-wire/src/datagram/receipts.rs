@@ -2,13 +2,15 @@
 
 use std::time::Duration;
 
-use kenning_wire::codec::{Decoded, require};
-use kenning_wire::datagram::{Header, Place, Receipt};
+use super::{Header, Place, Receipt};
+use crate::codec::{Decoded, require};
 
+/// A client's count, for one link.
 #[derive(Default)]
 pub struct Receipts {
     /// 0 while everything comes on the stream.
     pub base: u64,
+    /// Whether there is anything new to answer.
     pub is_owed: bool,
     /// The greatest tick of any datagram, and when it came.
     heard: (u64, Duration),
