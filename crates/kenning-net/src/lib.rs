@@ -11,6 +11,7 @@
 //! A client checks a server's certificate against the system's roots. If the URL ends in `#sha256=` and 64 hex digits, it
 //! trusts the one certificate with that hash instead.
 
+mod bare;
 mod connection;
 mod dialler;
 mod endpoint;
@@ -28,6 +29,8 @@ mod webtransport;
 /// The version of axum that [`NetConfig::routes`] takes.
 #[doc(no_inline)]
 pub use axum;
+#[doc(hidden)]
+pub use bare::{BareLink, BareStage};
 pub use connection::Connection;
 pub use error::NetError;
 #[doc(hidden)]
