@@ -26,6 +26,19 @@ if(NOT target)
     message(FATAL_ERROR "Set KENNING_RUST_TARGET to this system's name in `rustc --print target-list`")
 endif()
 
+option(KENNING_TLS "Build tls:// and wss://" ON)
+option(KENNING_WEBTRANSPORT "Build https://, if KENNING_TLS is on too" ON)
+set(feature_flags "")
+if(NOT KENNING_TLS)
+    set(feature_flags --no-default-features)
+elseif(NOT KENNING_WEBTRANSPORT)
+    set(feature_flags --no-default-features --features tls)
+endif()
+
+# Cargo chooses the dependencies' features by the packages that it is asked for.
+set(KENNING_CARGO_SELECTION "--package;kenning-c" CACHE STRING "What cargo builds, to share another build's work")
+mark_as_advanced(KENNING_CARGO_SELECTION)
+
 set(cargo_flags "")
 set(cargo_environment "")
 # Naming the host would only keep cargo from using what it has built already.
@@ -38,12 +51,16 @@ if(CMAKE_CROSSCOMPILING AND NOT target MATCHES "msvc$|-apple-")
     string(MAKE_C_IDENTIFIER "CARGO_TARGET_${target}" setting)
     string(TOUPPER "${setting}" setting)
     list(APPEND cargo_environment "${setting}_LINKER=${CMAKE_C_COMPILER}")
+    # For the C in ring.
+    string(MAKE_C_IDENTIFIER "${target}" c_setting)
+    list(APPEND cargo_environment "CC_${c_setting}=${CMAKE_C_COMPILER}" "AR_${c_setting}=${CMAKE_AR}")
     set(link_flags "")
     if(CMAKE_C_COMPILER_TARGET AND CMAKE_C_COMPILER_ID MATCHES "Clang")
         string(APPEND link_flags " -Clink-arg=--target=${CMAKE_C_COMPILER_TARGET}")
     endif()
     if(CMAKE_SYSROOT)
         string(APPEND link_flags " -Clink-arg=--sysroot=${CMAKE_SYSROOT}")
+        list(APPEND cargo_environment "CFLAGS_${c_setting}=--sysroot=${CMAKE_SYSROOT}")
     endif()
     list(APPEND cargo_environment "${setting}_RUSTFLAGS=${link_flags}")
 endif()
@@ -73,17 +90,22 @@ endif()
 
 # What the static library needs of the system.
 if(WIN32)
-    set(system_libraries advapi32 bcrypt ntdll userenv ws2_32)
+    set(system_libraries advapi32 bcrypt crypt32 ncrypt ntdll secur32 userenv ws2_32)
 elseif(ANDROID)
     set(system_libraries m ${CMAKE_DL_LIBS})
 else()
     set(system_libraries pthread m ${CMAKE_DL_LIBS})
 endif()
 list(JOIN system_libraries " -l" system_flags)
+if(CMAKE_SYSTEM_NAME STREQUAL "Darwin" AND KENNING_TLS)
+    # For the system's roots.
+    list(APPEND system_libraries "-framework Security" "-framework CoreFoundation")
+    string(APPEND system_flags " -framework Security -framework CoreFoundation")
+endif()
 
 add_custom_target(libraries ALL
     COMMAND "${CMAKE_COMMAND}" -E env ${cargo_environment}
-        "${CARGO}" build --package kenning-c --profile ${profile} ${cargo_flags}
+        "${CARGO}" build ${KENNING_CARGO_SELECTION} --profile ${profile} ${cargo_flags} ${feature_flags}
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
     USES_TERMINAL VERBATIM)
 

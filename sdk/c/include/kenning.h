@@ -54,7 +54,7 @@
 // No session is open or waiting to be resumed.
 #define KENNING_ERROR_NO_SESSION 8
 
-// 1,024 commands or 1,048,576 requests are unsettled.
+// 1,024 commands or 1,048,576 requests are unsettled, or a bare link has 1 MiB unsent.
 #define KENNING_ERROR_QUEUE_FULL 9
 
 // The command is larger than the server takes.
@@ -85,6 +85,7 @@
 #define KENNING_EVENT_WELCOMED 1
 
 // A frame was applied, and the store's lists describe it: `tick`, `reset`, `count`. Its events and settlements follow.
+// A datagram counts as a frame, so the tick can repeat, or be below the store's.
 #define KENNING_EVENT_FRAME 2
 
 // The server's application emitted the catalog's event number `index`. Read it with kenning_event_value.
@@ -246,6 +247,24 @@
 // It is no longer delivered.
 #define KENNING_GROUP_RELEASED 2
 
+// It is not open yet.
+#define KENNING_BARE_CONNECTING 0
+
+// It can be read and written.
+#define KENNING_BARE_OPEN 1
+
+// It was closed, and is sending what is left.
+#define KENNING_BARE_CLOSING 2
+
+// It could not be opened, was closed, or has been read to its end.
+#define KENNING_BARE_ENDED 3
+
+// One link's stream and datagrams, with no client on it. A client in another language can use it for TLS and
+// WebTransport. It does not reconnect.
+//
+// One thread at a time may use it, but another may be in kenning_bare_wait during any call except kenning_bare_free.
+typedef struct KenningBareLink KenningBareLink;
+
 // One player's end of a link.
 typedef struct KenningClient KenningClient;
 
@@ -290,6 +309,10 @@ typedef struct KenningOptions {
   uint64_t seed;
   // Keep a second store, as of the render tick. kenning_poll_timeline must then be called too.
   bool timeline;
+  // Not read. It was the end of an earlier version.
+  uint8_t padding[7];
+  // Ignore datagrams, so that all comes on the stream. That takes fewer bytes, and a lost packet holds up the rest.
+  bool no_datagrams;
 } KenningOptions;
 
 // Where a client is with its server, and its clocks. Times are microseconds since it began, or as kenning_set_time has
@@ -322,6 +345,10 @@ typedef struct KenningState {
   uint64_t jitter_us;
   // The share of recent frames that did not get through, from 0 to 1. On a stream, those are the ones skipped.
   double loss;
+  // Whether motions, smooth fields and owner state are coming in datagrams.
+  bool uses_datagrams;
+  // After kenning_connect: the URL of its link, or null while it has none. It lasts until the client is freed.
+  const char *url;
 } KenningState;
 
 // Something that happened. Fields that its kind does not name are zero.
@@ -464,7 +491,7 @@ typedef struct KenningCatalog {
 typedef struct KenningStore {
   // Its sizeof.
   size_t size;
-  // The tick of the last frame, or 0 before the first. The server sends none while nothing changes.
+  // The greatest tick of any frame, or 0 before the first. The server sends none while nothing changes.
   uint64_t tick;
   // The last command that the owned entities' state reflects, or 0. Prediction replays those after it.
   uint64_t last_applied;
@@ -620,6 +647,18 @@ typedef struct KenningTile {
   uint32_t count;
 } KenningTile;
 
+// Where a bare link is.
+typedef struct KenningBareState {
+  // Its sizeof.
+  size_t size;
+  // A KENNING_BARE_ number.
+  uint32_t stage;
+  // How much was written that the system has yet to take.
+  size_t unsent_bytes;
+  // Why it ended, and until then "". It lasts until the link is freed.
+  const char *message;
+} KenningBareState;
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
@@ -633,11 +672,27 @@ void kenning_free(struct KenningClient *client);
 // What was wrong with the client's last call that failed, or "". It is never null, and lasts until the next one fails.
 const char *kenning_error_message(const struct KenningClient *client);
 
-// Begins connecting to "tcp://HOST:PORT" or "ws://HOST[:PORT][/PATH]", without blocking. `options` is optional.
+// Begins connecting, without blocking. `options` is optional. The URL is one of these:
+//
+// - "tcp://HOST:PORT" or "ws://HOST[:PORT][/PATH]".
+// - "tls://HOST:PORT" or "wss://HOST[:PORT][/PATH]", for those under TLS.
+// - "https://HOST[:PORT][/PATH]", for WebTransport and its datagrams.
+//
+// A certificate is checked against the system's roots, or those in the file that the environment's SSL_CERT_FILE
+// names. A URL that ends in "#sha256=" and 64 hex digits trusts the one certificate with that hash instead.
 //
 // The client reconnects and resumes by itself, but reads and writes only while it is polled. One background thread
 // watches the sockets of all such clients.
 KenningStatus kenning_connect(struct KenningClient *client, const char *url, const struct KenningOptions *options);
+
+// The same as kenning_connect, with 1 to 8 URLs of one server, of which it uses the first that works.
+//
+// The next is started when one fails or has not opened in three seconds, and the first link to open is kept. A
+// reconnect starts with the URL that last worked.
+KenningStatus kenning_connect_any(struct KenningClient *client,
+                                  const char *const *urls,
+                                  size_t count,
+                                  const struct KenningOptions *options);
 
 // Begins a client with no socket and no thread, for a transport of your own. `options` is optional.
 //
@@ -646,6 +701,8 @@ KenningStatus kenning_connect(struct KenningClient *client, const char *url, con
 // 2. Give kenning_receive whatever arrives, and call kenning_link_lost if the link ends.
 // 3. Call kenning_poll until there is no event.
 // 4. Write what kenning_take_outgoing gives. If there was a KENNING_EVENT_DISCONNECTED, then close the link.
+//
+// If the link has datagrams too, give each to kenning_receive_datagram, and send what kenning_take_datagram gives.
 KenningStatus kenning_start(struct KenningClient *client, const struct KenningOptions *options);
 
 // Ends the session for good and stops, sending queued commands and a goodbye. Its last events can still be polled.
@@ -843,6 +900,10 @@ KenningStatus kenning_connect_failed(struct KenningClient *client, const char *r
 // After kenning_start: copies bytes from the link, cut anywhere. Nothing is applied until kenning_poll.
 KenningStatus kenning_receive(struct KenningClient *client, const uint8_t *bytes, size_t length);
 
+// After kenning_start: copies one whole datagram from the link. Nothing is applied until kenning_poll. Datagrams may be
+// lost, repeated or reordered, but not damaged, cut, or given to a later link.
+KenningStatus kenning_receive_datagram(struct KenningClient *client, const uint8_t *bytes, size_t length);
+
 // After kenning_start: reports that the link has ended. kenning_poll first applies what came before.
 KenningStatus kenning_link_lost(struct KenningClient *client);
 
@@ -850,8 +911,49 @@ KenningStatus kenning_link_lost(struct KenningClient *client);
 // again.
 KenningStatus kenning_take_outgoing(struct KenningClient *client, const uint8_t **bytes, size_t *length);
 
+// After kenning_start: gives a datagram to send now, or a length of 0. Call it after kenning_take_outgoing, until it
+// gives none. Each is given once, and lasts until this is called again.
+KenningStatus kenning_take_datagram(struct KenningClient *client, const uint8_t **bytes, size_t *length);
+
 // After kenning_start with `host_time`: sets the time, in microseconds. It starts at 0, and an earlier one is ignored.
 KenningStatus kenning_set_time(struct KenningClient *client, uint64_t now_us);
+
+// Makes a bare link. Begin it with kenning_bare_connect, and end it with kenning_bare_free.
+struct KenningBareLink *kenning_bare_new(void);
+
+// Closes a bare link, which may be null, and frees it.
+void kenning_bare_free(struct KenningBareLink *link);
+
+// As kenning_error_message, for a bare link.
+const char *kenning_bare_error_message(const struct KenningBareLink *link);
+
+// Begins connecting to a URL of a kind that kenning_connect takes, without blocking. It gives up after ten seconds.
+KenningStatus kenning_bare_connect(const struct KenningBareLink *link, const char *url);
+
+// Gives a bare link's state as it is now.
+KenningStatus kenning_bare_state(const struct KenningBareLink *link, struct KenningBareState *state);
+
+// Copies the stream's next bytes, as many as fit, or else one datagram. The length is 0 if nothing is waiting, or the
+// link is not open. A datagram that does not fit is lost, and 65,536 bytes hold any.
+KenningStatus kenning_bare_read(const struct KenningBareLink *link,
+                                uint8_t *buffer,
+                                size_t capacity,
+                                size_t *length,
+                                bool *is_datagram);
+
+// Writes to an open link's stream. It takes all of the bytes, or fails with KENNING_ERROR_QUEUE_FULL if 1 MiB is
+// unsent. What the system has no room for goes out during later calls.
+KenningStatus kenning_bare_write(const struct KenningBareLink *link, const uint8_t *bytes, size_t length);
+
+// Sends a datagram on an open link. It is lost if the link has no datagrams, or no room for this one.
+KenningStatus kenning_bare_write_datagram(const struct KenningBareLink *link, const uint8_t *bytes, size_t length);
+
+// Waits up to `timeout_ms` for the link's stage to change, for input, or for room to send. Call it once a read has
+// given nothing. It may return for no reason, and returns at once if the link has ended.
+KenningStatus kenning_bare_wait(const struct KenningBareLink *link, uint32_t timeout_ms);
+
+// Sends what is left and hangs up, without blocking. The link ends when its peer follows, or after three seconds.
+KenningStatus kenning_bare_close(const struct KenningBareLink *link);
 
 #ifdef __cplusplus
 }  // extern "C"

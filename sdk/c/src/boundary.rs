@@ -19,14 +19,18 @@ pub fn call(client: Option<&mut KenningClient>, work: impl FnOnce(&mut KenningCl
     if client.is_broken {
         return KENNING_ERROR_INTERNAL;
     }
-    let outcome = catch_unwind(AssertUnwindSafe(|| work(client))).unwrap_or_else(|panic| {
-        let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        Err(fail(KENNING_ERROR_INTERNAL, format_args!("a fault in Kenning: {}", cause.unwrap_or("unknown"))))
-    });
-    let Err(failure) = outcome else { return KENNING_OK };
+    let Err(failure) = guard(|| work(client)) else { return KENNING_OK };
     client.is_broken = failure.status == KENNING_ERROR_INTERNAL;
     client.message = c_string(&failure.message);
     failure.status
+}
+
+/// Turns a panic into a failure.
+pub fn guard(work: impl FnOnce() -> Outcome) -> Outcome {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        Err(fail(KENNING_ERROR_INTERNAL, format_args!("a fault in Kenning: {}", cause.unwrap_or("unknown"))))
+    })
 }
 
 /// A call that gives one thing from the store.
@@ -68,6 +72,16 @@ pub unsafe fn text<'a>(text: *const c_char) -> Outcome<&'a str> {
     unsafe { CStr::from_ptr(text) }.to_str().map_err(|_| fail(KENNING_ERROR_ARGUMENT, "a string is not UTF-8"))
 }
 
+/// The caller's buffer, which must be able to hold something.
+pub unsafe fn room<'a>(buffer: *mut u8, capacity: usize) -> Outcome<&'a mut [MaybeUninit<u8>]> {
+    if capacity == 0 {
+        return Err(fail(KENNING_ERROR_ARGUMENT, "the buffer has no room"));
+    }
+    check_extent(buffer, capacity)?;
+    // SAFETY: it is not null, and the caller promises room for `capacity`.
+    Ok(unsafe { slice::from_raw_parts_mut(buffer.cast(), capacity) })
+}
+
 /// Copies all of `items` to the caller's buffer, or none.
 pub unsafe fn fill<T>(out: *mut T, capacity: usize, items: impl ExactSizeIterator<Item = T>) -> Outcome {
     if items.len() > capacity {
@@ -83,8 +97,8 @@ pub unsafe fn fill<T>(out: *mut T, capacity: usize, items: impl ExactSizeIterato
 
 /// A struct that starts with its size, and has only plain numbers and pointers.
 pub trait Growing: Sized {
-    /// Its size when it was first released, which a program that was built then still passes.
-    const FIRST_SIZE: usize = size_of::<Self>();
+    /// The sizes that it has had, which a program that was built then still passes.
+    const EARLIER_SIZES: &[usize] = &[];
 }
 
 /// The `size` that a struct starts with, which is that of an earlier version's, this one's or a later one's.
@@ -92,7 +106,7 @@ pub unsafe fn checked_size<T: Growing>(sized: *const T) -> Outcome<usize> {
     check_extent(sized, 1)?;
     // SAFETY: it is not null, and every version of it starts with its size.
     let size = unsafe { sized.cast::<usize>().read() };
-    if size != T::FIRST_SIZE && !(size_of::<T>()..=LARGEST_STRUCT).contains(&size) {
+    if !T::EARLIER_SIZES.contains(&size) && !(size_of::<T>()..=LARGEST_STRUCT).contains(&size) {
         return Err(fail(KENNING_ERROR_ARGUMENT, format_args!("a struct's `size` is {size}: set it to its sizeof")));
     }
     Ok(size)
@@ -104,11 +118,17 @@ pub unsafe fn describe<T: Growing>(
     out: *mut T,
     make: impl FnOnce(&mut KenningClient) -> Outcome<T>,
 ) -> KenningStatus {
-    // SAFETY: no more is written than its size has room for.
     call(client, |client| unsafe {
-        let (size, made) = (checked_size(out)?, make(client)?);
-        ptr::copy_nonoverlapping((&raw const made).cast::<u8>(), out.cast(), size.min(size_of::<T>()));
-        out.cast::<usize>().write(size);
+        write_sized(out, checked_size(out)?, &make(client)?);
         Ok(())
     })
+}
+
+/// Fills a struct whose `size` has been checked, and keeps that.
+pub unsafe fn write_sized<T: Growing>(out: *mut T, size: usize, made: &T) {
+    // SAFETY: no more is written than its size has room for.
+    unsafe {
+        ptr::copy_nonoverlapping(ptr::from_ref(made).cast::<u8>(), out.cast(), size.min(size_of::<T>()));
+        out.cast::<usize>().write(size);
+    }
 }

@@ -1,11 +1,13 @@
 //! The handle, from making it to freeing it.
 
 use std::ffi::{CString, c_char};
+use std::mem::offset_of;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::ptr;
 use std::time::{Duration, Instant};
 
 use kenning_client::{Client, State, Store};
-use kenning_net::{Connection, NetError};
+use kenning_net::Connection;
 use kenning_wire::message::MAX_TOKEN_BYTES;
 
 use crate::boundary::{Growing, array, call, describe, text};
@@ -50,7 +52,8 @@ pub(crate) enum Driver {
     #[default]
     Unstarted,
     Host(Box<Client>, Time),
-    Sockets(Box<Connection>),
+    /// With its URLs.
+    Sockets(Box<Connection>, Vec<CString>),
 }
 
 // The header lets a client move between threads.
@@ -69,7 +72,7 @@ impl Driver {
         let client = match self {
             Self::Unstarted => return Err(unstarted()),
             Self::Host(client, _) => client,
-            Self::Sockets(connection) => connection.client(),
+            Self::Sockets(connection, _) => connection.client(),
         };
         Ok(match which {
             Which::Newest => client.store(),
@@ -83,16 +86,23 @@ impl Driver {
             Self::Unstarted => return Err(unstarted()),
             Self::Host(client, Time::Since(start)) => (start.elapsed(), &mut **client),
             Self::Host(client, Time::Set(now)) => (*now, &mut **client),
-            Self::Sockets(connection) => (connection.now(), connection.client_mut()),
+            Self::Sockets(connection, _) => (connection.now(), connection.client_mut()),
         };
         // A command carries the render tick as of the last time that the client was given.
         client.server_tick(now);
         Ok((client, now))
     }
 
+    /// That of its own link, while it has one.
+    fn url(&self) -> Option<&CString> {
+        let Self::Sockets(connection, urls) = self else { return None };
+        let used = connection.url()?;
+        urls.iter().find(|url| url.as_bytes() == used.as_bytes())
+    }
+
     pub fn connection(&mut self) -> Outcome<&mut Connection> {
         match self {
-            Self::Sockets(connection) => Ok(connection),
+            Self::Sockets(connection, _) => Ok(connection),
             _ => Err(fail(KENNING_ERROR_STATE, "this call is for a client begun with kenning_connect")),
         }
     }
@@ -125,7 +135,14 @@ pub extern "C" fn kenning_error_message(client: Option<&KenningClient>) -> *cons
     client.map_or(c"the client is null", |client| &client.message).as_ptr()
 }
 
-/// Begins connecting to "tcp://HOST:PORT" or "ws://HOST[:PORT][/PATH]", without blocking. `options` is optional.
+/// Begins connecting, without blocking. `options` is optional. The URL is one of these:
+///
+/// - "tcp://HOST:PORT" or "ws://HOST[:PORT][/PATH]".
+/// - "tls://HOST:PORT" or "wss://HOST[:PORT][/PATH]", for those under TLS.
+/// - "https://HOST[:PORT][/PATH]", for WebTransport and its datagrams.
+///
+/// A certificate is checked against the system's roots, or those in the file that the environment's SSL_CERT_FILE
+/// names. A URL that ends in "#sha256=" and 64 hex digits trusts the one certificate with that hash instead.
 ///
 /// The client reconnects and resumes by itself, but reads and writes only while it is polled. One background thread
 /// watches the sockets of all such clients.
@@ -135,16 +152,26 @@ pub unsafe extern "C" fn kenning_connect(
     url: *const c_char,
     options: *const KenningOptions,
 ) -> KenningStatus {
+    unsafe { kenning_connect_any(client, &url, 1, options) }
+}
+
+/// The same as kenning_connect, with 1 to 8 URLs of one server, of which it uses the first that works.
+///
+/// The next is started when one fails or has not opened in three seconds, and the first link to open is kept. A
+/// reconnect starts with the URL that last worked.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kenning_connect_any(
+    client: Option<&mut KenningClient>,
+    urls: *const *const c_char,
+    count: usize,
+    options: *const KenningOptions,
+) -> KenningStatus {
     let connect = |Settings { config, host_time, .. }| {
-        let url = unsafe { text(url) }?;
+        let urls: Vec<&str> = unsafe { array(urls, count)?.iter().map(|&url| text(url)).collect::<Outcome<_>>()? };
         if host_time {
             return Err(fail(KENNING_ERROR_ARGUMENT, "host_time is for kenning_start"));
         }
-        match Connection::open(url, config) {
-            Ok(connection) => Ok(Driver::Sockets(connection.into())),
-            Err(error @ NetError::System(_)) => Err(fail(KENNING_ERROR_SYSTEM, error)),
-            Err(error) => Err(fail(KENNING_ERROR_ARGUMENT, error)),
-        }
+        Ok(Driver::Sockets(Connection::open_any(&urls, config)?.into(), urls.into_iter().map(c_string).collect()))
     };
     call(client, |client| unsafe { client.begin(options, connect) })
 }
@@ -156,6 +183,8 @@ pub unsafe extern "C" fn kenning_connect(
 /// 2. Give kenning_receive whatever arrives, and call kenning_link_lost if the link ends.
 /// 3. Call kenning_poll until there is no event.
 /// 4. Write what kenning_take_outgoing gives. If there was a KENNING_EVENT_DISCONNECTED, then close the link.
+///
+/// If the link has datagrams too, give each to kenning_receive_datagram, and send what kenning_take_datagram gives.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kenning_start(
     client: Option<&mut KenningClient>,
@@ -173,7 +202,7 @@ pub unsafe extern "C" fn kenning_start(
 pub extern "C" fn kenning_close(client: Option<&mut KenningClient>) -> KenningStatus {
     call(client, |client| {
         match &mut client.driver {
-            Driver::Sockets(connection) => connection.close(),
+            Driver::Sockets(connection, _) => connection.close(),
             driver => driver.current()?.0.close(),
         }
         Ok(())
@@ -234,16 +263,21 @@ pub struct KenningState {
     pub jitter_us: u64,
     /// The share of recent frames that did not get through, from 0 to 1. On a stream, those are the ones skipped.
     pub loss: f64,
+    /// Whether motions, smooth fields and owner state are coming in datagrams.
+    pub uses_datagrams: bool,
+    /// After kenning_connect: the URL of its link, or null while it has none. It lasts until the client is freed.
+    pub url: *const c_char,
 }
 
 impl Growing for KenningState {
-    const FIRST_SIZE: usize = std::mem::offset_of!(Self, render_delay);
+    const EARLIER_SIZES: &[usize] = &[offset_of!(Self, render_delay), offset_of!(Self, uses_datagrams)];
 }
 
 /// Gives the client's state and clocks as they are now. Poll first, since the render tick goes by what was applied.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kenning_state(client: Option<&mut KenningClient>, state: *mut KenningState) -> KenningStatus {
     let make = |client: &mut KenningClient| {
+        let url = client.driver.url().map_or(ptr::null(), |url| url.as_ptr());
         let (client, now) = client.driver.current()?;
         let (link, retry_at_us) = match client.state() {
             State::Waiting { retry_at, .. } => (KENNING_LINK_WAITING, micros(retry_at)),
@@ -266,6 +300,8 @@ pub unsafe extern "C" fn kenning_state(client: Option<&mut KenningClient>, state
             round_trip_us: micros(quality.round_trip),
             jitter_us: micros(quality.jitter),
             loss: quality.loss,
+            uses_datagrams: client.uses_datagrams(),
+            url,
         })
     };
     unsafe { describe(client, state, make) }

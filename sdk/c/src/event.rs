@@ -18,6 +18,7 @@ pub const KENNING_EVENT_NONE: u32 = 0;
 /// The server let the client in. Unless `resumed`, the session and the catalog are new: look indices up and subscribe.
 pub const KENNING_EVENT_WELCOMED: u32 = 1;
 /// A frame was applied, and the store's lists describe it: `tick`, `reset`, `count`. Its events and settlements follow.
+/// A datagram counts as a frame, so the tick can repeat, or be below the store's.
 pub const KENNING_EVENT_FRAME: u32 = 2;
 /// The server's application emitted the catalog's event number `index`. Read it with kenning_event_value.
 pub const KENNING_EVENT_EMITTED: u32 = 3;
@@ -118,7 +119,7 @@ pub(crate) struct LastEvent {
 pub unsafe extern "C" fn kenning_poll(client: Option<&mut KenningClient>, event: *mut KenningEvent) -> KenningStatus {
     let poll = |client: &mut KenningClient| {
         let next = match &mut client.driver {
-            Driver::Sockets(connection) => connection.poll(),
+            Driver::Sockets(connection, _) => connection.poll(),
             driver => driver.current().map(|(client, now)| client.poll(now))?,
         };
         arrive(client, next)

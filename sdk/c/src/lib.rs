@@ -26,6 +26,8 @@ pub mod send;
 
 pub mod transport;
 
+pub mod bare;
+
 mod boundary;
 mod options;
 

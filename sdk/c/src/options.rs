@@ -2,7 +2,7 @@
 
 use std::ffi::c_char;
 use std::hash::{BuildHasher, RandomState};
-use std::mem::MaybeUninit;
+use std::mem::{MaybeUninit, offset_of};
 
 use kenning_client::{ClientConfig, ClientError};
 use kenning_wire::message::{MAX_KIND_BYTES, MAX_TOKEN_BYTES};
@@ -49,10 +49,15 @@ pub struct KenningOptions {
     pub seed: u64,
     /// Keep a second store, as of the render tick. kenning_poll_timeline must then be called too.
     pub timeline: bool,
+    /// Not read. It was the end of an earlier version.
+    pub padding: [u8; 7],
+    /// Ignore datagrams, so that all comes on the stream. That takes fewer bytes, and a lost packet holds up the rest.
+    pub no_datagrams: bool,
 }
 
 impl Growing for KenningOptions {
-    const FIRST_SIZE: usize = std::mem::offset_of!(Self, timeline);
+    const EARLIER_SIZES: &[usize] =
+        &[offset_of!(Self, timeline), offset_of!(Self, padding).next_multiple_of(align_of::<Self>())];
 }
 
 pub(crate) fn check_greeting(length: usize, limit: usize) -> Outcome {
@@ -117,6 +122,9 @@ pub(crate) unsafe fn read(options: *const KenningOptions) -> Outcome<Settings> {
     }
     if options.timeline {
         config = config.timeline();
+    }
+    if options.no_datagrams {
+        config = config.without_datagrams();
     }
     let config = config.reconnect(!options.no_reconnect);
     Ok(Settings { config, host_time: options.host_time, has_timeline: options.timeline })

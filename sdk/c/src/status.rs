@@ -3,6 +3,7 @@
 use std::ffi::CString;
 
 use kenning_client::SendError;
+use kenning_net::NetError;
 
 /// KENNING_OK, or a KENNING_ERROR_ number.
 pub type KenningStatus = i32;
@@ -25,7 +26,7 @@ pub const KENNING_ERROR_VALUE: i32 = 6;
 pub const KENNING_ERROR_STATE: i32 = 7;
 /// No session is open or waiting to be resumed.
 pub const KENNING_ERROR_NO_SESSION: i32 = 8;
-/// 1,024 commands or 1,048,576 requests are unsettled.
+/// 1,024 commands or 1,048,576 requests are unsettled, or a bare link has 1 MiB unsent.
 pub const KENNING_ERROR_QUEUE_FULL: i32 = 9;
 /// The command is larger than the server takes.
 pub const KENNING_ERROR_TOO_LARGE: i32 = 10;
@@ -60,6 +61,12 @@ impl From<SendError> for Failure {
             _ => KENNING_ERROR_ARGUMENT,
         };
         fail(status, error)
+    }
+}
+
+impl From<NetError> for Failure {
+    fn from(error: NetError) -> Self {
+        fail(if matches!(error, NetError::System(_)) { KENNING_ERROR_SYSTEM } else { KENNING_ERROR_ARGUMENT }, error)
     }
 }
 

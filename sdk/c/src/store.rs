@@ -19,7 +19,7 @@ fn or_none(index: Option<usize>) -> u32 {
 pub struct KenningStore {
     /// Its sizeof.
     pub size: usize,
-    /// The tick of the last frame, or 0 before the first. The server sends none while nothing changes.
+    /// The greatest tick of any frame, or 0 before the first. The server sends none while nothing changes.
     pub tick: u64,
     /// The last command that the owned entities' state reflects, or 0. Prediction replays those after it.
     pub last_applied: u64,
@@ -52,7 +52,7 @@ pub struct KenningStore {
 }
 
 impl Growing for KenningStore {
-    const FIRST_SIZE: usize = std::mem::offset_of!(Self, every);
+    const EARLIER_SIZES: &[usize] = &[std::mem::offset_of!(Self, every)];
 }
 
 /// Describes the store.

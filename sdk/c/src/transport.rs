@@ -52,6 +52,17 @@ pub unsafe extern "C" fn kenning_receive(
     drive(client, |client, now| unsafe { array(bytes, length) }.map(|bytes| client.receive(bytes, now)))
 }
 
+/// After kenning_start: copies one whole datagram from the link. Nothing is applied until kenning_poll. Datagrams may be
+/// lost, repeated or reordered, but not damaged, cut, or given to a later link.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kenning_receive_datagram(
+    client: Option<&mut KenningClient>,
+    bytes: *const u8,
+    length: usize,
+) -> KenningStatus {
+    drive(client, |client, now| unsafe { array(bytes, length) }.map(|bytes| client.receive_datagram(bytes, now)))
+}
+
 /// After kenning_start: reports that the link has ended. kenning_poll first applies what came before.
 #[unsafe(no_mangle)]
 pub extern "C" fn kenning_link_lost(client: Option<&mut KenningClient>) -> KenningStatus {
@@ -74,6 +85,23 @@ pub extern "C" fn kenning_take_outgoing(
         let outgoing = client.take_outgoing(now);
         bytes.write(outgoing.as_ptr());
         length.write(outgoing.len());
+        Ok(())
+    })
+}
+
+/// After kenning_start: gives a datagram to send now, or a length of 0. Call it after kenning_take_outgoing, until it
+/// gives none. Each is given once, and lasts until this is called again.
+#[unsafe(no_mangle)]
+pub extern "C" fn kenning_take_datagram(
+    client: Option<&mut KenningClient>,
+    bytes: Option<&mut MaybeUninit<*const u8>>,
+    length: Option<&mut MaybeUninit<usize>>,
+) -> KenningStatus {
+    drive(client, |client, now| {
+        let (bytes, length) = (required(bytes)?, required(length)?);
+        let datagram = client.take_datagram(now).unwrap_or_default();
+        bytes.write(datagram.as_ptr());
+        length.write(datagram.len());
         Ok(())
     })
 }

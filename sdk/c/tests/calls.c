@@ -104,8 +104,10 @@ static void every_call_gives(KenningStatus status, KenningClient *client) {
         kenning_link_opened(client),
         kenning_connect_failed(client, "why"),
         kenning_receive(client, NULL, 0),
+        kenning_receive_datagram(client, NULL, 0),
         kenning_link_lost(client),
         kenning_take_outgoing(client, &bytes, &length),
+        kenning_take_datagram(client, &bytes, &length),
         kenning_set_time(client, 1),
     };
     for (size_t i = 0; i < sizeof all / sizeof *all; i++) GIVES(status, all[i]);
@@ -152,6 +154,10 @@ static void bad_options_leave_it_unstarted(void) {
     CHECK(says(client, "host_time"));
     GIVES(KENNING_ERROR_ARGUMENT, kenning_connect(client, "ftp://127.0.0.1:1", NULL));
     CHECK(says(client, "tcp:// or ws://"));
+    GIVES(KENNING_ERROR_ARGUMENT, kenning_connect_any(client, NULL, 0, NULL));
+    GIVES(KENNING_ERROR_NULL, kenning_connect_any(client, NULL, 1, NULL));
+    GIVES(KENNING_ERROR_NULL, kenning_connect_any(client, (const char *[]){"tcp://127.0.0.1:1", NULL}, 2, NULL));
+    GIVES(KENNING_ERROR_ARGUMENT, kenning_connect_any(client, (const char *[]){"tcp://127.0.0.1:1", "ws"}, 2, NULL));
 
     // A program built with a later header works, unless it uses what is new.
     struct {
@@ -176,6 +182,9 @@ static void a_bad_pointer_loses_nothing(void) {
     GIVES(KENNING_ERROR_NULL, kenning_take_outgoing(client, NULL, &hello.length));
     OK(kenning_take_outgoing(client, &hello.start, &hello.length));
     CHECK(memcmp(hello.start + 2, "KENN", 4) == 0);
+    GIVES(KENNING_ERROR_NULL, kenning_take_datagram(client, &hello.start, NULL));
+    GIVES(KENNING_ERROR_NULL, kenning_take_datagram(client, NULL, &hello.length));
+    GIVES(KENNING_ERROR_NULL, kenning_receive_datagram(client, NULL, 1));
     GIVES(KENNING_ERROR_NULL, kenning_receive(client, NULL, 1));
     GIVES(KENNING_ERROR_ARGUMENT, kenning_receive(client, welcome.start, SIZE_MAX));
     OK(kenning_receive(client, welcome.start, welcome.length));
@@ -208,6 +217,32 @@ static void a_program_built_with_the_first_header_works(void) {
     CHECK(state->size == offsetof(KenningState, render_delay) && state->has_session && state->render_tick > 0);
     CHECK(store->tick == 101 && store->tiles_changed);
     kenning_free(client);
+}
+
+static void a_program_built_with_the_header_before_datagrams_works(void) {
+    KenningOptions *options = of_size(offsetof(KenningOptions, no_datagrams));
+    KenningState *state = of_size(offsetof(KenningState, uses_datagrams));
+    CHECK(sizeof(void *) != 8 || (options->size == 120 && state->size == 96));
+    memset(options->padding, 0xff, sizeof options->padding);
+    KenningClient *client = kenning_new();
+    OK(kenning_start(client, options));
+    OK(kenning_state(client, state));
+    kenning_free(client);
+}
+
+static void a_probe_is_answered_unless_datagrams_are_off(void) {
+    for (int off = 0; off < 2; off++) {
+        KenningClient *client = greeting((KenningOptions){.no_datagrams = off});
+        Bytes receipt;
+        feed(client, "entities", 0);
+        OK(kenning_receive_datagram(client, (const uint8_t[]){0, 100}, 2));
+        CHECK(next_event(client).kind == KENNING_EVENT_NONE);
+        OK(kenning_take_datagram(client, &receipt.start, &receipt.length));
+        CHECK((receipt.length == 0) == off);
+        OK(kenning_take_datagram(client, &receipt.start, &receipt.length));
+        CHECK(receipt.length == 0);
+        kenning_free(client);
+    }
 }
 
 static void wrong_indices_and_nulls_in_reads(void) {
@@ -405,6 +440,8 @@ int main(int argc, char **argv) {
     bad_options_leave_it_unstarted();
     a_bad_pointer_loses_nothing();
     a_program_built_with_the_first_header_works();
+    a_program_built_with_the_header_before_datagrams_works();
+    a_probe_is_answered_unless_datagrams_are_off();
     wrong_indices_and_nulls_in_reads();
     a_bad_command_uses_no_sequence();
     pointers_last_as_long_as_stated();

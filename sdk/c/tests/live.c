@@ -1,4 +1,5 @@
-// A visit to a running `kenning demo`, over TCP and again over WebSocket. Run it with sdk/with-demo.
+// A visit to a running `kenning demo`, over the plain links or the encrypted ones: live [encrypted]
+// Run it with sdk/with-demo.
 
 #include <math.h>
 #include <unistd.h>
@@ -15,13 +16,14 @@ enum { NOT_YOURS = 100, NO_SUCH_TARGET = 101 };
 
 static KenningClient *client;
 static Relay relay;
+static bool has_relay;
 
 static KenningEvent next_event(void) {
     KenningEvent event = {.size = sizeof event};
     for (;;) {
         OK(kenning_wait(client, 2, &event));
         if (event.kind != KENNING_EVENT_NONE) return event;
-        relay_carry(&relay);
+        if (has_relay) relay_carry(&relay);
     }
 }
 
@@ -188,6 +190,7 @@ static void visit(const char *scheme, const char *port) {
     char url[32];
     CHECK(port != NULL);
     relay = relay_open(atoi(port));
+    has_relay = true;
     sprintf(url, "%s://127.0.0.1:%d", scheme, relay.port);
     client = kenning_new();
     OK(kenning_connect(client, url, NULL));
@@ -202,11 +205,87 @@ static void visit(const char *scheme, const char *port) {
 
     kenning_free(client);
     relay_close(&relay);
+    has_relay = false;
 }
 
-int main(void) {
+static KenningState state(void) {
+    KenningState now = {.size = sizeof now};
+    OK(kenning_state(client, &now));
+    return now;
+}
+
+static const char *demo_url(const char *variable) {
+    CHECK(getenv(variable) != NULL);
+    return getenv(variable);
+}
+
+// While datagrams are used, nothing else says that a mover has turned.
+static void movers_turn_in_datagrams(void) {
+    const KenningCatalog *catalog;
+    OK(kenning_catalog(client, &catalog));
+    for (size_t turns = 0; turns < 20;) {
+        await(KENNING_EVENT_FRAME);
+        for (uint32_t archetype = 0; archetype < catalog->archetype_count && state().uses_datagrams; archetype++) {
+            KenningTable table = {.size = sizeof table};
+            OK(kenning_table(client, archetype, &table));
+            for (size_t i = 0; i < table.updated_count; i++) {
+                KenningEntity entity;
+                uint64_t fields;
+                OK(kenning_find(client, table.updated[i], &entity));
+                OK(kenning_changed_fields(client, entity, &fields));
+                turns += fields == 0;
+            }
+        }
+    }
+}
+
+static void visit_over_webtransport_when_the_first_url_fails(void) {
+    int port, unheard = bind_on_loopback(&port);
+    char nowhere[32];
+    sprintf(nowhere, "tcp://127.0.0.1:%d", port);
+    const char *urls[] = {nowhere, demo_url("DEMO_HTTPS_URL")};
+    client = kenning_new();
+    OK(kenning_connect_any(client, urls, 2, NULL));
+    CHECK(state().url == NULL);
+    await(KENNING_EVENT_WELCOMED);
+    CHECK(strcmp(state().url, urls[1]) == 0);
+
+    a_town_fills_and_is_whole_when_it_is_complete();
+    movers_turn_in_datagrams();
+    a_command_is_applied_or_refused_with_the_applications_code();
+    a_subscription_is_applied_or_refused_with_the_applications_code();
+    a_door_switches_the_realm();
+    kenning_free(client);
+    close(unheard);
+}
+
+static void only_the_named_certificate_is_trusted(const char *variable) {
+    char *url = strcpy(scratch(256), demo_url(variable)), *hash = strstr(url, "#sha256=");
+    client = kenning_new();
+    OK(kenning_connect(client, url, NULL));
+    await(KENNING_EVENT_FRAME);
+    kenning_free(client);
+
+    hash[8] = hash[8] == '0' ? '1' : '0';
+    client = kenning_new();
+    OK(kenning_connect(client, url, NULL));
+    KenningEvent refused = next_event();
+    CHECK(refused.cause == KENNING_CAUSE_CONNECT_FAILED && strstr(refused.message, "certificate"));
+    kenning_free(client);
+}
+
+int main(int argc, char **argv) {
     alarm(GIVE_UP_SECONDS);
-    visit("tcp", getenv("DEMO_TCP_PORT"));
-    visit("ws", getenv("DEMO_WS_PORT"));
+    if (argc == 1) {
+        visit("tcp", getenv("DEMO_TCP_PORT"));
+        visit("ws", getenv("DEMO_WS_PORT"));
+        return EXIT_SUCCESS;
+    }
+    CHECK(strcmp(argv[1], "encrypted") == 0);
+    visit_over_webtransport_when_the_first_url_fails();
+    only_the_named_certificate_is_trusted("DEMO_TLS_URL");
+    only_the_named_certificate_is_trusted("DEMO_WSS_URL");
+    only_the_named_certificate_is_trusted("DEMO_HTTPS_URL");
+    free_scratch();
     return EXIT_SUCCESS;
 }

@@ -14,13 +14,19 @@ static struct sockaddr_in loopback(int port) {
         .sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK), .sin_port = htons((uint16_t)port)};
 }
 
-int listen_on_loopback(int *port) {
+int bind_on_loopback(int *port) {
     struct sockaddr_in address = loopback(0);
     socklen_t length = sizeof address;
     int listener = socket(AF_INET, SOCK_STREAM, 0);
-    CHECK(bind(listener, (struct sockaddr *)&address, length) == 0 && listen(listener, 4) == 0);
+    CHECK(bind(listener, (struct sockaddr *)&address, length) == 0);
     CHECK(getsockname(listener, (struct sockaddr *)&address, &length) == 0);
     *port = ntohs(address.sin_port);
+    return listener;
+}
+
+int listen_on_loopback(int *port) {
+    int listener = bind_on_loopback(port);
+    CHECK(listen(listener, 4) == 0);
     return listener;
 }
 

@@ -3,7 +3,9 @@
 #ifndef LOOPBACK_H
 #define LOOPBACK_H
 
-// Listens on a free port, and gives the socket.
+// Takes a free port, which then refuses callers, and gives the socket.
+int bind_on_loopback(int *port);
+// The same, and listens on it.
 int listen_on_loopback(int *port);
 
 // Carries one link at a time from `port` to a server. It has no thread, so bytes move only in `relay_carry`.

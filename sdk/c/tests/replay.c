@@ -196,6 +196,13 @@ static void take(void) {
             SAY("\n");
         }
     }
+    for (;;) {
+        OK(kenning_take_datagram(client, &all.start, &all.length));
+        if (all.length == 0) return;
+        SAY("sent-datagram ");
+        say_bytes(all.start, all.length);
+        SAY("\n");
+    }
 }
 
 static void run(char *line) {
@@ -211,6 +218,9 @@ static void run(char *line) {
         OK(kenning_link_opened(client));
     } else if (is(verb, "recv")) {
         receive(unhex(word()));
+    } else if (is(verb, "datagram")) {
+        Bytes bytes = unhex(word());
+        OK(kenning_receive_datagram(client, bytes.start, bytes.length));
     } else if (is(verb, "lost")) {
         OK(kenning_link_lost(client));
     } else if (is(verb, "close")) {
