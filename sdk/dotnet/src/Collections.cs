@@ -95,6 +95,38 @@ namespace Kenning.Client
         public void Clear() => Count = 0;
     }
 
+    /// <summary>A queue of bytes that are always in one piece.</summary>
+    internal sealed class ByteQueue
+    {
+        private readonly Growable<byte> bytes = new Growable<byte>();
+        private int consumed;
+
+        public int Count => bytes.Count - consumed;
+
+        public ReadOnlySpan<byte> Span => bytes.Span.Slice(consumed);
+
+        public void Add(ReadOnlySpan<byte> more)
+        {
+            if (consumed >= Count)
+            {
+                Span.CopyTo(bytes.Span);
+                bytes.Truncate(Count);
+                consumed = 0;
+            }
+
+            bytes.Append(more);
+        }
+
+        /// <summary>Removes the first bytes, which are valid until more are added.</summary>
+        public ReadOnlySpan<byte> Take(int count)
+        {
+            consumed += count;
+            return bytes.Span.Slice(consumed - count, count);
+        }
+
+        public void Clear() => consumed = bytes.Count;
+    }
+
     /// <summary>A dictionary whose cost the server cannot inflate, given a comparer with a random seed.</summary>
     internal sealed class Map<TKey, TValue> where TKey : notnull
     {

@@ -18,6 +18,37 @@ namespace Kenning.Client.Tests
         public static void ATimelineAllocatesNothing() =>
             RunSteadily(new ClientOptions { Timeline = true, RenderDelay = 7 });
 
+        // Each datagram overtakes a frame that brings one of its shots, and some are lost or come twice.
+        public static void ADatagramAllocatesNothing()
+        {
+            ClientCore client = Opened(new ClientOptions { Timeline = true, RenderDelay = 7 }, Fleet());
+            client.Receive(Join(Base(), Frame(Tagged(Owner, 0, 1, 1, 1, 1, 0, 1, 0.5f))), 0);
+            (byte[] Frame, byte[] Datagram)[] ticks = Enumerable.Range(0, Warmup + Measured).Select(index => (
+                Frame(Tagged(Leaves, Var(2000 + index)), Tagged(Enters, Shot(2001 + index, 0, 1))),
+                Datagram(
+                    104 + index,
+                    103 + index,
+                    Tagged(Motions, 1, 3, Enumerable.Range(FirstShot, Shots).Append(2001 + index).Select(id =>
+                        ShotMotion(id, index, index % 5, index))),
+                    Tagged(OwnerState, 102, 0, 2, (float)index, 2f, 1, 0.25f)))).ToArray();
+            int receipts = 0;
+            int allocating = Allocating(GC.GetAllocatedBytesForCurrentThread, index =>
+            {
+                double now = index / 10.0;
+                for (int copy = 0; copy < (index + 1) % 3; copy++) client.ReceiveDatagram(ticks[index].Datagram, now);
+                client.Receive(ticks[index].Frame, now);
+                client.AdvanceTimeline(now);
+                client.Store.Table("shot").DrawnPosition(0, client.RenderTick(now));
+                client.TakeOutgoing(now);
+                while (!client.TakeDatagram(now).IsEmpty) receipts++;
+            });
+            const int Last = Warmup + Measured - 1;
+            Check.Equal((0, Last + 1, 104L + Last), (allocating, receipts, client.Store.Tick));
+            Check.That(client.Store.Table("shot").Column<float>("glow").ToArray().All(glow => glow == Last));
+            Check.Equal(Last, client.Store.Owned[0].Position!.Value.X);
+            Check.That(client.Timeline.Store.Tick > 90 + Last, "the timeline is stuck");
+        }
+
         public static void ASteadyPollAllocatesNothingOnItsThread(string scheme) =>
             Check.Equal(0, AllocatingOver(scheme, GC.GetAllocatedBytesForCurrentThread));
 
@@ -61,6 +92,11 @@ namespace Kenning.Client.Tests
         {
             using var server = new MockServer(scheme);
             using Connection client = server.Connect();
+            return AllocatingOver(server, client, meter);
+        }
+
+        internal static int AllocatingOver(MockServer server, Connection client, Func<long> meter)
+        {
             server.Open();
             server.Send(Frame(Fleet()));
             server.Read();

@@ -195,15 +195,43 @@ namespace Kenning.Client.Tests
 
         public static void AnAddressWithNoServerIsTriedAgainLater(string scheme)
         {
-            // Bound but not listening, so the port is ours and refuses.
-            using var unheard = new Socket(AddressFamily.InterNetwork, SocketType.Stream, ProtocolType.Tcp);
-            unheard.Bind(new IPEndPoint(IPAddress.Loopback, 0));
+            using Socket unheard = Unheard();
             using var client = new Connection(new Uri($"{scheme}://{unheard.LocalEndPoint}"));
             var ends = new List<Disconnect>();
             client.Disconnected += ends.Add;
             for (; ends.Count < 2; Thread.Sleep(1)) client.Poll();
             Check.That(ends.All(end => end.Cause == DisconnectCause.ConnectFailed && end.RetryDelay != null));
             Check.Contains($"{unheard.LocalEndPoint}", ends[0].Message);
+        }
+
+        public static void TheFirstAddressThatWorksIsUsedAndThenComesFirst(string scheme)
+        {
+            using Socket unheard = Unheard();
+            using MockServer server = new MockServer(scheme), spare = new MockServer(scheme);
+            var addresses = new[] { new Uri($"{scheme}://{unheard.LocalEndPoint}"), server.Address, spare.Address };
+            using var client = new Connection(addresses);
+            server.Polled = spare.Polled = client;
+            Check.Equal(null, client.Address);
+            server.Open();
+            Check.Equal((server.Address, (Disconnect?)null), (client.Address, client.LastDisconnect));
+
+            unheard.Listen(1);
+            server.HangUp();
+            Check.Equal(Hello(cached: true, token: 1, tick: 101), server.Accept());
+            Check.That(!spare.HasCaller && !unheard.Poll(0, SelectMode.SelectRead), "another address was tried");
+
+            // This link brings nothing, so the next try starts elsewhere.
+            server.HangUp();
+            Check.Equal(Hello(cached: true, token: 1, tick: 101), spare.Accept());
+        }
+
+        public static void AnAddressThatSaysNothingHoldsTheNextUpOnlyForItsHeadStart()
+        {
+            using MockServer mute = new MockServer("ws"), server = new MockServer("tcp");
+            using var client = new Connection(new[] { mute.Address, server.Address });
+            server.Polled = client;
+            server.Open();
+            Check.That(mute.HasCaller && client.Address == server.Address && client.LastDisconnect == null);
         }
 
         public static void AHostIsFoundByName(string scheme)
@@ -269,6 +297,24 @@ namespace Kenning.Client.Tests
             Check.Equal(DisconnectCause.ConnectFailed, client.LastDisconnect!.Cause);
         }
 
+        // The library is on the path only for NativeVisit.
+        public static void WithNoNativeLibraryAnAddressThatNeedsItSaysSoAndTheNextIsTried()
+        {
+            using var quiet = new UdpRelay(null);
+            using var server = new MockServer("tcp");
+            var native = new Uri($"https://{quiet.Address}");
+            var pinned = new Uri($"wss://{server.Address.Authority}#sha256={new string('0', 64)}");
+            using var alone = new Connection(new[] { native, pinned }, new ConnectionOptions { Reconnect = false });
+            Disconnect end = alone.RunAsync().Result;
+            Check.Equal((DisconnectCause.ConnectFailed, false), (end.Cause, server.HasCaller));
+            Check.Contains($"https://{quiet.Address}: it needs the native library kenning_c", end.Message);
+            Check.Contains($"wss://{pinned.Authority}: it needs the native library kenning_c", end.Message);
+
+            using var client = new Connection(new[] { native, server.Address });
+            server.Polled = client;
+            server.Open();
+        }
+
         public static void TheCatalogIsKeptBetweenRunsUnlessItsFileIsDamaged()
         {
             string directory = Path.Combine(Path.GetTempPath(), Path.GetRandomFileName());
@@ -311,6 +357,21 @@ namespace Kenning.Client.Tests
             Check.Throws<ArgumentException>(
                 "MaxTimelineBytes", () => new ClientCore(new ClientOptions { MaxTimelineBytes = 0 }));
             Check.Throws<ArgumentException>("finite", () => new ClientCore().Advance(double.NaN));
+            Check.Throws<ArgumentException>(
+                "MaxKeptBytes", () => new ClientCore(new ClientOptions { MaxKeptBytes = 0 }));
+            foreach (int count in new[] { 0, 9 })
+            {
+                Check.Throws<ArgumentException>(
+                    "1 to 8", () => new Connection(Enumerable.Repeat(new Uri("tcp://127.0.0.1:1"), count)));
+            }
+        }
+
+        // Bound but not listening, so the port is ours and refuses.
+        internal static Socket Unheard()
+        {
+            var socket = new Socket(AddressFamily.InterNetwork, SocketType.Stream, ProtocolType.Tcp);
+            socket.Bind(new IPEndPoint(IPAddress.Loopback, 0));
+            return socket;
         }
     }
 }

@@ -14,18 +14,16 @@ namespace Kenning.Client.Tests
         private const uint NotYours = 100, NoSuchTarget = 101;
         private const double Stride = 1.2;
 
-        private readonly Relay relay;
+        private readonly Relay? relay;
         private readonly Connection client;
         private readonly List<bool> welcomes = new List<bool>();
         private readonly Dictionary<long, CommandResult> settled = new Dictionary<long, CommandResult>();
         private bool hasCutTheLink;
 
-        private DemoVisit(string scheme)
+        private DemoVisit(Uri address, Relay? relay)
         {
-            string variable = $"DEMO_{scheme.ToUpperInvariant()}_PORT";
-            Check.That(int.TryParse(Environment.GetEnvironmentVariable(variable), out int port), $"set {variable}");
-            relay = new Relay(port);
-            client = new Connection(new Uri($"{scheme}://{relay.Address}"), new ConnectionOptions { Timeline = true });
+            this.relay = relay;
+            client = new Connection(address, new ConnectionOptions { Timeline = true });
             client.Welcomed += welcomes.Add;
             client.CommandSettled += result => settled.Add(result.Sequence, result);
             client.Disconnected += end => Check.That(hasCutTheLink, end.Message);
@@ -39,7 +37,8 @@ namespace Kenning.Client.Tests
 
         public static void Make(string scheme)
         {
-            using var visit = new DemoVisit(scheme);
+            var relay = new Relay(int.Parse(Variable($"DEMO_{scheme.ToUpperInvariant()}_PORT")));
+            using var visit = new DemoVisit(new Uri($"{scheme}://{relay.Address}"), relay);
             visit.ATownFillsAndIsWholeWhenItIsComplete();
             visit.MoversAreDrawnFromTheTimelineAndTheLinkIsMeasured();
             visit.ACommandIsAppliedOrRefusedWithTheApplicationsCode();
@@ -49,11 +48,26 @@ namespace Kenning.Client.Tests
             visit.AGameThatStopsPollingResumesTheSameSession();
         }
 
+        public static void MakeWithDatagrams(Uri address)
+        {
+            using var visit = new DemoVisit(address, null);
+            visit.ATownFillsAndIsWholeWhenItIsComplete();
+            visit.Until(() => visit.client.UsesDatagrams);
+            visit.MoversAreDrawnFromTheTimelineAndTheLinkIsMeasured();
+            visit.ACommandIsAppliedOrRefusedWithTheApplicationsCode();
+            visit.ASubscriptionIsAppliedOrRefusedWithTheApplicationsCode();
+            Check.That(visit.client.UsesDatagrams, "the server has withdrawn datagrams");
+            visit.ADoorSwitchesTheRealm();
+        }
+
+        public static string Variable(string name) =>
+            Environment.GetEnvironmentVariable(name) ?? throw new Exception($"set {name}");
+
         public void Dispose()
         {
             hasCutTheLink = true;
             client.Dispose();
-            relay.Dispose();
+            relay?.Dispose();
         }
 
         private void ATownFillsAndIsWholeWhenItIsComplete()
@@ -128,7 +142,7 @@ namespace Kenning.Client.Tests
         {
             (Reference player, uint key) = (Player.Reference, OwnKey);
             hasCutTheLink = true;
-            relay.Cut();
+            relay!.Cut();
             Until(() => client.LastDisconnect != null);
             Check.Equal((DisconnectCause.Lost, false), (client.LastDisconnect!.Cause, IsComplete("listings", key)));
             hasCutTheLink = false;
@@ -145,7 +159,7 @@ namespace Kenning.Client.Tests
         {
             (Reference player, uint key) = (Player.Reference, OwnKey);
             hasCutTheLink = true;
-            relay.WaitForTheServerToHangUp();
+            relay!.WaitForTheServerToHangUp();
             Check.Equal(CommandOutcome.Applied, Send(Command("Step").Vec3(new Vec3(0, 1, 0))).Outcome);
             Until(() => IsComplete("listings", key));
             Check.Same(new[] { false, true, true }, welcomes);
@@ -156,7 +170,7 @@ namespace Kenning.Client.Tests
         {
             for (client.Poll(); !condition(); client.Poll())
             {
-                relay.Answer();
+                relay?.Answer();
                 Thread.Sleep(2);
             }
         }

@@ -14,10 +14,8 @@ namespace Kenning.Client
         /// <summary>The tick at which the entity jumps, if it does.</summary>
         public readonly long? Teleport;
 
-        public Update(long tick, uint span, long? teleport) =>
-            (Tick, Covered, Teleport) = (tick, Math.Max(0, tick - span), teleport);
-
-        public Update(long tick, long covered) => (Tick, Covered, Teleport) = (tick, covered, null);
+        public Update(long tick, long covered, long? teleport = null) =>
+            (Tick, Covered, Teleport) = (tick, covered, teleport);
     }
 
     /// <summary>
@@ -53,7 +51,7 @@ namespace Kenning.Client
         public Paths(int rate, double? fixedDelayTicks) =>
             (this.rate, keptTicks) = (rate, Math.Max(rate, fixedDelayTicks ?? 0) + SpareTicks);
 
-        /// <summary>The greatest tick of a frame or a Heartbeat.</summary>
+        /// <summary>The greatest tick of a frame, a datagram or a Heartbeat.</summary>
         public long Heard { get; private set; }
 
         /// <summary>Whether the frame that has just come is later than any cadence explains.</summary>
@@ -61,7 +59,7 @@ namespace Kenning.Client
 
         private double Limit => Heard + Extrapolation * rate;
 
-        /// <summary>Starts on a frame or a Heartbeat.</summary>
+        /// <summary>Starts on a frame, a datagram or a Heartbeat.</summary>
         public void Hear(long tick)
         {
             if (lastDrawn < drawn)

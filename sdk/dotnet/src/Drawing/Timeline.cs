@@ -9,18 +9,18 @@ namespace Kenning.Client
     public sealed class Timeline
     {
         // About what an entry takes, so that empty frames count against the limit too.
-        private const int EntryBytes = 64;
+        private const int EntryBytes = 96;
 
         private readonly Ring<Entry> entries = new Ring<Entry>();
 
-        // The waiting frames, end to end, from `consumed` on.
-        private readonly Growable<byte> contents = new Growable<byte>();
+        // The waiting frames and datagrams, end to end, and the ticks of those that are frames.
+        private readonly ByteQueue contents = new ByteQueue();
+        private readonly Ring<long> frameTicks = new Ring<long>();
 
         // The newest store has acted on these already.
         private readonly Growable<Reply> replies = new Growable<Reply>();
         private readonly Callbacks callbacks;
         private readonly int limit;
-        private int consumed;
 
         // How many entries end a session. All before the last of those are due at once, and have no paths.
         private int endings;
@@ -37,7 +37,7 @@ namespace Kenning.Client
         /// <summary>The session is over, all of its frames have been handed over, and the store is empty.</summary>
         public event Action? SessionEnded;
 
-        private enum Kind { Frame, Start, End }
+        private enum Kind { Frame, Datagram, ForgetDatagrams, Start, End }
 
         /// <summary>
         /// What the client's own store was after the last frame that came due. An entity that has since left can still
@@ -59,27 +59,33 @@ namespace Kenning.Client
         }
 
         internal void RequireRoom(int frameBytes) => Protocol.RequireWithin(
-            (long)entries.Count * EntryBytes + contents.Count - consumed + frameBytes,
+            (long)entries.Count * EntryBytes + contents.Count + frameBytes,
             limit,
             "bytes waiting in the timeline (MaxTimelineBytes)");
 
         /// <summary>Keeps a frame that the newest store has applied.</summary>
         internal void Add(in FrameHeader header, ReadOnlySpan<byte> content)
         {
-            if (consumed >= contents.Count - consumed)
-            {
-                contents.Span.Slice(consumed).CopyTo(contents.Span);
-                contents.Truncate(contents.Count - consumed);
-                consumed = 0;
-            }
-
-            contents.Append(content);
+            contents.Add(content);
+            frameTicks.Add(header.Tick);
             entries.Add(new Entry { Kind = Kind.Frame, Header = header, Length = content.Length });
+        }
+
+        internal void Add(in DatagramHeader header, ReadOnlySpan<byte> blocks)
+        {
+            contents.Add(blocks);
+            entries.Add(new Entry { Kind = Kind.Datagram, Datagram = header, Length = blocks.Length });
+        }
+
+        internal void ForgetDatagrams()
+        {
+            if (entries.Count > 0 && entries.Last.Kind == Kind.ForgetDatagrams) return;
+            entries.Add(new Entry { Kind = Kind.ForgetDatagrams });
         }
 
         internal void Advance(double renderTick)
         {
-            while (entries.Count > 0 && (endings > 0 || entries[0].Header.Tick <= renderTick))
+            while (entries.Count > 0 && (endings > 0 || IsDue(entries[0], renderTick)))
             {
                 Entry entry = entries.RemoveFirst();
                 switch (entry.Kind)
@@ -88,11 +94,19 @@ namespace Kenning.Client
                         Store.StartSession(entry.Session!.Welcome.Catalog, endings == 0 ? entry.Session.Paths : null);
                         break;
                     case Kind.Frame:
-                        var content = new Reader(contents.Span.Slice(consumed, entry.Length));
-                        consumed += entry.Length;
+                        var content = new Reader(contents.Take(entry.Length));
+                        frameTicks.RemoveFirst();
                         replies.Clear();
                         Store.Apply(entry.Header, ref content, replies);
                         callbacks.Raise(FrameApplied, Store);
+                        break;
+                    case Kind.Datagram:
+                        replies.Clear();
+                        Store.ApplyDatagram(entry.Datagram, contents.Take(entry.Length), replies);
+                        callbacks.Raise(FrameApplied, Store);
+                        break;
+                    case Kind.ForgetDatagrams:
+                        Store.ForgetDatagrams();
                         break;
                     case Kind.End:
                         endings--;
@@ -103,11 +117,19 @@ namespace Kenning.Client
             }
         }
 
-        // Only a frame has a header, so the others have tick 0 and are always due.
+        // Datagrams that overtook a frame do not hold it up.
+        private bool IsDue(in Entry first, double renderTick) => first.Kind switch
+        {
+            Kind.Frame => first.Header.Tick <= renderTick,
+            Kind.Datagram => first.Datagram.Tick <= renderTick || (frameTicks.Count > 0 && frameTicks[0] <= renderTick),
+            _ => true,
+        };
+
         private struct Entry
         {
             public Kind Kind;
             public FrameHeader Header;
+            public DatagramHeader Datagram;
             public int Length;
             public Session? Session;
         }

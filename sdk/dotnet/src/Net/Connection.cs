@@ -1,4 +1,5 @@
 using System;
+using System.Collections.Generic;
 using System.Diagnostics;
 using System.Threading;
 using System.Threading.Tasks;
@@ -6,7 +7,7 @@ using System.Threading.Tasks;
 namespace Kenning.Client
 {
     /// <summary>
-    /// A client over TCP or WebSocket that reconnects with backoff, and resumes its session when it can.
+    /// A client on the network, which reconnects with backoff, and resumes its session when it can.
     /// </summary>
     /// <remarks>
     /// <para>
@@ -24,9 +25,10 @@ namespace Kenning.Client
         private const int GoodbyeMilliseconds = 250;
 
         private readonly ClientCore core;
-        private readonly Uri address;
+        private readonly Dialler dialler;
         private readonly ICatalogCache? cache;
         private readonly int maxBufferedBytes;
+        private readonly bool isNative;
         private readonly Stopwatch stopwatch = Stopwatch.StartNew();
         private readonly SemaphoreSlim hasInput = new SemaphoreSlim(0);
         private Catalog? savedCatalog;
@@ -35,17 +37,28 @@ namespace Kenning.Client
 
         /// <summary>
         /// Prepares to connect to <c>tcp://host:port</c>, <c>ws://host:port/path</c> or <c>wss://host:port/path</c>.
+        /// With the native library <c>kenning_c</c> it can also be <c>tls://host:port</c>, or
+        /// <c>https://host:port/path</c> for WebTransport and its datagrams.
         /// </summary>
         /// <exception cref="ArgumentException">The address is none of those, or an option is out of range.</exception>
         public Connection(Uri address, ConnectionOptions? options = null)
+            : this(new[] { address ?? throw new ArgumentNullException(nameof(address)) }, options)
         {
-            this.address = address ?? throw new ArgumentNullException(nameof(address));
+        }
+
+        /// <summary>
+        /// The same with up to 8 addresses of one server, of which it uses the first that works. The next is started
+        /// when one fails or has not opened in 3 s, and the first link to open is kept. A reconnect starts with the
+        /// address that last worked.
+        /// </summary>
+        /// <exception cref="ArgumentException">An address is not allowed, or an option is out of range.</exception>
+        public Connection(IEnumerable<Uri> addresses, ConnectionOptions? options = null)
+        {
+            dialler = new Dialler(addresses ?? throw new ArgumentNullException(nameof(addresses)), OpenLink);
             options ??= new ConnectionOptions();
             ClientOptions.Check(
-                Transport.Supports(address), "The address must be tcp://host:port, or begin with ws:// or wss://.");
-            ClientOptions.Check(
                 options.MaxBufferedBytes is > 0 and <= 1 << 30, "MaxBufferedBytes must be from 1 to 1 GiB.");
-            (cache, maxBufferedBytes) = (options.CatalogCache, options.MaxBufferedBytes);
+            (cache, maxBufferedBytes, isNative) = (options.CatalogCache, options.MaxBufferedBytes, options.NativeLink);
             Catalog.TryLoad(cache?.Load(), out savedCatalog);
             core = new ClientCore(options, savedCatalog);
             core.Welcomed += OnWelcomed;
@@ -108,6 +121,12 @@ namespace Kenning.Client
 
         /// <inheritdoc cref="ClientCore.HasSession"/>
         public bool HasSession => core.HasSession;
+
+        /// <summary>The address of its link, while it has one.</summary>
+        public Uri? Address => link?.Address;
+
+        /// <inheritdoc cref="ClientCore.UsesDatagrams"/>
+        public bool UsesDatagrams => core.UsesDatagrams;
 
         /// <summary>How much input is waiting for a poll.</summary>
         public int BufferedBytes => link?.BufferedBytes ?? 0;
@@ -250,28 +269,32 @@ namespace Kenning.Client
             {
                 // Input goes first, so that a game that has not polled for a while does not mistake that for the
                 // server's silence.
-                Link current = link;
-                core.Receive(current.Take(out string? ended), now);
-                if (ended != null && current.HasConnected) core.LinkLost(now, ended);
-                else if (ended != null) core.ConnectFailed(now, ended);
+                Inbox input = link.Take(out string? ended);
+                if (input.Count > 0) dialler.NoteHeard();
+                core.Receive(input, now);
+                if (ended != null) core.LinkLost(now, ended);
             }
 
             core.Advance(now);
-            if (State != ClientState.Waiting || Now < core.RetryAt) return;
-            try
-            {
-                // The greeting waits in the link while it connects, so the limit on silence covers connecting too.
-                core.LinkOpened(Now);
-            }
-            finally
-            {
-                if (State == ClientState.Greeting) link = new Link(address, maxBufferedBytes, () => Now, Wake);
-            }
+            if (State == ClientState.Waiting && Now >= core.RetryAt) Dial();
         }
+
+        private void Dial()
+        {
+            link = dialler.Advance(Now, out string? failure);
+            if (link != null) core.LinkOpened(Now);
+            else if (failure != null) core.ConnectFailed(Now, failure);
+        }
+
+        private Link OpenLink(Uri address) => isNative || NativeLink.IsNeededFor(address)
+            ? new NativeLink(address, maxBufferedBytes, () => Now, Wake)
+            : new ManagedLink(address, maxBufferedBytes, () => Now, Wake);
 
         private void Flush()
         {
-            if (link != null && !link.IsBacklogged) link.Send(core.TakeOutgoing(Now));
+            if (link == null) return;
+            if (!link.IsBacklogged) link.Send(core.TakeOutgoing(Now));
+            for (ReadOnlySpan<byte> next; !(next = core.TakeDatagram(Now)).IsEmpty;) link.SendDatagram(next);
         }
 
         private T Flushed<T>(T result)
@@ -297,6 +320,7 @@ namespace Kenning.Client
             link?.Send(core.TakeOutgoing(Now));
             link?.Close();
             link = null;
+            dialler.Abandon();
         }
     }
 }

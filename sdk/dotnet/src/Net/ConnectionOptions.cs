@@ -13,9 +13,15 @@ namespace Kenning.Client
 
         /// <summary>
         /// How much input may wait for a poll, up to 1 GiB, which is also the most that one poll applies. Beyond it the
-        /// socket is not read, and the server skips frames for this client.
+        /// socket is not read, and the server skips frames for this client. A native link may pass it by one read.
         /// </summary>
         public int MaxBufferedBytes { get; set; } = 1 << 20;
+
+        /// <summary>
+        /// Whether every address goes through the native library <c>kenning_c</c>. Otherwise only those do that need
+        /// it: <c>https://</c>, <c>tls://</c>, and one that names a certificate with <c>#sha256=</c>.
+        /// </summary>
+        public bool NativeLink { get; set; }
     }
 
     /// <summary>Keeps one server's catalog between runs, so that the handshake need not carry it.</summary>

@@ -1,182 +1,121 @@
 using System;
 using System.Threading;
-using System.Threading.Tasks;
 
 namespace Kenning.Client
 {
     /// <summary>
-    /// One attempt to reach the server. A reading and a writing thread move bytes between the transport and two bounded
-    /// buffers, so that the game's thread never waits for the network.
+    /// One attempt to reach the server. What arrives waits in a bounded inbox, so that the game's thread never waits
+    /// for the network.
     /// </summary>
-    internal sealed class Link
+    internal abstract class Link
     {
-        private const int ChunkBytes = 16 << 10;
-        private const int BacklogBytes = 64 << 10;
-        private const int LingerMilliseconds = 1000;
+        protected const int ChunkBytes = 16 << 10;
+        protected const int BacklogBytes = 64 << 10;
 
-        private readonly object gate = new object();
-        private readonly Uri address;
         private readonly int inboxLimit;
         private readonly Func<double> now;
-        private readonly Action onInput;
-        private readonly Thread writer;
-        private Transport? transport;
         private Inbox inbox = new Inbox(ChunkBytes);
         private Inbox taken = new Inbox(ChunkBytes);
-        private Growable<byte> outbox = new Growable<byte>(ChunkBytes);
-        private string? ending;
-        private bool isClosing;
+        private volatile bool hasConnected;
+        private volatile string? ending;
 
-        public Link(Uri address, int inboxLimit, Func<double> now, Action onInput)
-        {
-            (this.address, this.inboxLimit, this.now, this.onInput) = (address, inboxLimit, now, onInput);
-            writer = new Thread(ConnectAndWrite) { IsBackground = true, Name = "Kenning writer" };
-            writer.Start();
-        }
+        protected Link(Uri address, int inboxLimit, Func<double> now, Action onInput) =>
+            (Address, this.inboxLimit, this.now, OnInput) = (address, inboxLimit, now, onInput);
 
-        public bool HasConnected { get; private set; }
+        public Uri Address { get; }
+
+        /// <summary>Nothing may be sent until then.</summary>
+        public bool HasConnected => hasConnected;
+
+        /// <summary>Why nothing more will arrive, if so.</summary>
+        public string? Ending => ending;
 
         public int BufferedBytes
         {
-            get { lock (gate) return inbox.Count; }
+            get { lock (Gate) return inbox.Count; }
         }
 
         /// <summary>
         /// Whether to hold further output back. It then waits in the client's own queues, which are bounded.
         /// </summary>
-        public bool IsBacklogged
-        {
-            get { lock (gate) return outbox.Count >= BacklogBytes; }
-        }
+        public abstract bool IsBacklogged { get; }
 
-        public void Send(ReadOnlySpan<byte> bytes)
+        /// <summary>Guards all that the link's threads share with the game's.</summary>
+        protected object Gate { get; } = new object();
+
+        protected Action OnInput { get; }
+
+        protected bool IsClosing { get; private set; }
+
+        /// <summary>How many bytes to read next, at most. A closing link reads on, and keeps nothing.</summary>
+        protected int Room => IsClosing ? ChunkBytes : Math.Clamp(inboxLimit - inbox.Count, 0, ChunkBytes);
+
+        public abstract void Send(ReadOnlySpan<byte> bytes);
+
+        /// <summary>A link that has no datagrams is owed none.</summary>
+        public virtual void SendDatagram(ReadOnlySpan<byte> datagram)
         {
-            if (bytes.IsEmpty) return;
-            lock (gate)
-            {
-                outbox.Append(bytes);
-                Monitor.PulseAll(gate);
-            }
         }
 
         /// <summary>What has arrived, valid until the next call, and why nothing more will, if so.</summary>
         public Inbox Take(out string? ended)
         {
-            lock (gate)
+            lock (Gate)
             {
                 (inbox, taken) = (taken, inbox);
                 inbox.Clear();
-                ended = ending;
-                if (taken.Count >= inboxLimit) Monitor.PulseAll(gate);
+                ended = Ending;
+                if (taken.Count >= inboxLimit) Monitor.PulseAll(Gate);
                 return taken;
             }
         }
 
-        /// <summary>
-        /// Sends what is queued and hangs up. A peer that does not follow within a second is cut off.
-        /// </summary>
+        /// <summary>Sends what is queued and hangs up.</summary>
         public void Close()
         {
-            lock (gate)
+            lock (Gate)
             {
-                isClosing = true;
-                Monitor.PulseAll(gate);
-            }
-
-            Task.Delay(LingerMilliseconds).ContinueWith(_ => transport?.Dispose(), TaskScheduler.Default);
-        }
-
-        public void WaitUntilSent(int milliseconds) => writer.Join(milliseconds);
-
-        // Transports throw many types, which differ by runtime, and one that left a thread would end the process.
-        private void ConnectAndWrite()
-        {
-            try
-            {
-                transport = Transport.For(address);
-                transport.Connect();
-            }
-            catch (Exception exception)
-            {
-                End($"{address.Authority}: {exception.GetBaseException().Message}");
-                return;
-            }
-
-            lock (gate)
-            {
-                HasConnected = true;
-                // The greeting of a link that was given up would open a session, or spend the resume token.
-                if (isClosing) outbox.Clear();
-            }
-
-            new Thread(Read) { IsBackground = true, Name = "Kenning reader" }.Start();
-            try
-            {
-                var sending = new Growable<byte>(ChunkBytes);
-                while (WaitForOutput(ref sending)) transport.Write(sending.Segment);
-                transport.EndWriting();
-            }
-            catch (Exception)
-            {
-                // The reader reports the loss, after any Close that is still on its way in.
+                if (IsClosing) return;
+                IsClosing = true;
+                OnClosing();
+                Monitor.PulseAll(Gate);
             }
         }
 
-        private bool WaitForOutput(ref Growable<byte> sending)
+        public abstract void WaitUntilSent(int milliseconds);
+
+        protected abstract void OnClosing();
+
+        protected void MarkConnected()
         {
-            lock (gate)
-            {
-                while (outbox.Count == 0 && !isClosing && ending == null) Monitor.Wait(gate);
-                (outbox, sending) = (sending, outbox);
-                outbox.Clear();
-                return sending.Count > 0;
-            }
+            hasConnected = true;
+            OnInput();
         }
 
-        private void Read()
+        protected void WaitForRoom()
         {
-            try
-            {
-                var buffer = new byte[ChunkBytes];
-                int count;
-                while ((count = transport!.Read(new ArraySegment<byte>(buffer, 0, WaitForRoom()))) > 0)
-                {
-                    lock (gate)
-                    {
-                        // A closing link reads on, since a socket closed with input unread may lose its goodbye.
-                        if (!isClosing) inbox.Add(buffer.AsSpan(0, count), now());
-                    }
-
-                    onInput();
-                }
-
-                End("the server hung up");
-            }
-            catch (Exception exception)
-            {
-                End(exception.GetBaseException().Message);
-            }
+            while (Room == 0) Monitor.Wait(Gate);
         }
 
-        private int WaitForRoom()
+        protected void Keep(ReadOnlySpan<byte> read)
         {
-            lock (gate)
-            {
-                while (inbox.Count >= inboxLimit && !isClosing) Monitor.Wait(gate);
-                return isClosing ? ChunkBytes : Math.Min(ChunkBytes, inboxLimit - inbox.Count);
-            }
+            if (!IsClosing) inbox.Add(read, now());
         }
 
-        private void End(string why)
+        protected void KeepDatagram(ReadOnlySpan<byte> datagram)
         {
-            lock (gate)
+            if (!IsClosing) inbox.AddDatagram(datagram, now());
+        }
+
+        protected void End(string why)
+        {
+            lock (Gate)
             {
                 ending = why;
-                Monitor.PulseAll(gate);
+                Monitor.PulseAll(Gate);
             }
 
-            transport?.Dispose();
-            onInput();
+            OnInput();
         }
     }
 }

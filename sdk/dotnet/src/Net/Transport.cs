@@ -11,9 +11,6 @@ namespace Kenning.Client
     /// </summary>
     internal abstract class Transport : IDisposable
     {
-        public static bool Supports(Uri address) =>
-            address.IsAbsoluteUri && (address.Scheme is "ws" or "wss" || (address.Scheme == "tcp" && address.Port > 0));
-
         public static Transport For(Uri address) =>
             address.Scheme == "tcp" ? new TcpTransport(address) : new WebSocketTransport(address);
 

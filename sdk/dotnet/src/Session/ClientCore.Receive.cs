@@ -36,9 +36,10 @@ namespace Kenning.Client
         {
             Enter(now);
             ReadOnlySpan<byte> bytes = inbox.Bytes;
-            foreach ((int length, double arrivedAt) in inbox.Reads)
+            foreach ((int length, double arrivedAt, bool isDatagram) in inbox.Reads)
             {
-                ApplyMessages(bytes.Slice(0, length), now, arrivedAt);
+                if (isDatagram) ApplyDatagram(bytes.Slice(0, length), now, arrivedAt);
+                else ApplyMessages(bytes.Slice(0, length), now, arrivedAt);
                 bytes = bytes.Slice(length);
             }
 
@@ -79,6 +80,9 @@ namespace Kenning.Client
                     session!.Clock.Sample(tick, arrivedAt);
                     session.Paths.Hear(tick);
                     break;
+                case ServerMessage.Datagrams:
+                    OnBase(RequireWelcome(), reader.Var53(), arrivedAt);
+                    break;
                 case ServerMessage.Close:
                     EndLink(Disconnect.ReadClose(ref reader));
                     break;
@@ -93,7 +97,7 @@ namespace Kenning.Client
         }
 
         private FrameStream RequireWelcome() =>
-            frames ?? throw new ProtocolException("a ping, a heartbeat or a frame comes before Welcome");
+            frames ?? throw new ProtocolException("a ping, a heartbeat, a base or a frame comes before Welcome");
 
         private void OnWelcome(ref Reader reader, double arrivedAt)
         {
@@ -143,7 +147,7 @@ namespace Kenning.Client
             }
 
             if ((flags & AfterHitch) != 0) clock.SampleAfterHitch(tick, arrivedAt);
-            else clock.Sample(tick, arrivedAt);
+            else if (!UsesDatagrams) clock.Sample(tick, arrivedAt);
             unacknowledged = (tick, arrivedAt);
         }
 
@@ -160,11 +164,23 @@ namespace Kenning.Client
             timeline?.Add(header, content);
 
             if (realmBefore != null && realmBefore != Store.Realm?.Id) footprint.Forget();
-            session.Clock.Sample(header.Tick, arrivedAt);
+            // Beside datagrams, a frame that was sent again would look like jitter.
+            if (header.IsReset || !UsesDatagrams) session.Clock.Sample(header.Tick, arrivedAt);
             if (header.IsReset) session.Clock.StartView(Store.View.Cadence);
-            unacknowledged = (header.Tick, arrivedAt);
-            foreach (Reply reply in replies.Span) session.Settle(reply, now);
+            if (UsesDatagrams)
+            {
+                frames!.Receipts.IsOwed = true;
+                if (header.IsReset) frames.Receipts.Base = header.Tick;
+            }
+            else unacknowledged = (header.Tick, arrivedAt);
 
+            Report(now);
+        }
+
+        /// <summary>Acts on the replies of a frame or a datagram that is now whole, and runs the handlers.</summary>
+        private void Report(double now)
+        {
+            foreach (Reply reply in replies.Span) session!.Settle(reply, now);
             callbacks.Raise(FrameApplied, Store);
             ReportCommands();
             foreach (Reply reply in replies.Span)

@@ -5,7 +5,7 @@ namespace Kenning.Client
 {
     /// <summary>
     /// The client as a state machine, with no I/O, threads or clock of its own: it is fed bytes and the time, and gives
-    /// bytes to send. Use it over a transport of your own; <see cref="Connection"/> runs it over TCP and WebSocket.
+    /// bytes to send. Use it over a transport of your own; <see cref="Connection"/> runs it over the network.
     /// </summary>
     /// <remarks>
     /// <para>
@@ -13,7 +13,8 @@ namespace Kenning.Client
     /// <see cref="LinkOpened"/> or <see cref="ConnectFailed"/>. Call <c>Receive</c> with each read, and
     /// <see cref="LinkLost"/> if the link ends. After each read, and once a game frame, call <see cref="Advance"/> and
     /// send what <see cref="TakeOutgoing"/> gives. After <see cref="Disconnected"/>, send what is left and close the
-    /// link. Times are seconds on any steady clock.
+    /// link. Times are seconds on any steady clock. If the link also has datagrams, give each to
+    /// <c>ReceiveDatagram</c>, and send those of <see cref="TakeDatagram"/>.
     /// </para>
     /// <para>
     /// It is not thread-safe. Handlers run inside these calls and may send, subscribe or close, but not open, feed or
@@ -65,6 +66,7 @@ namespace Kenning.Client
 
         /// <summary>
         /// A whole frame was applied. Read its changes and events now: one read or poll may bring several frames.
+        /// A datagram with anything in it counts as a frame.
         /// </summary>
         public event Action<Store>? FrameApplied;
 
@@ -219,7 +221,7 @@ namespace Kenning.Client
             body.Bytes(options.Token.Span);
             body.Bytes(cachedCatalog?.HashBytes);
             body.Bytes(session?.Welcome.ResumeToken);
-            body.Var((ulong)Store.Tick);
+            body.Var((ulong)Store.StreamTick);
             DiscardTaken();
             outgoing.Bytes(body.Span);
         }
@@ -228,9 +230,9 @@ namespace Kenning.Client
         {
             body.Begin(ClientMessage.Ack);
             body.U8(Store.Epoch);
-            body.Var((ulong)Store.Tick);
+            body.Var((ulong)Store.StreamTick);
             body.U8(Store.HoldsMotion ? (byte)1 : (byte)0);
-            body.Var((ulong)Math.Max(0, heardTick - Store.Tick));
+            body.Var((ulong)Math.Max(0, heardTick - Store.StreamTick));
             body.Time(waited);
             outgoing.Bytes(body.Span);
             unacknowledged = null;

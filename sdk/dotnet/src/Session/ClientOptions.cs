@@ -48,6 +48,18 @@ namespace Kenning.Client
         /// <summary>The largest frame to take, up to 1 GiB. A frame is buffered whole.</summary>
         public int MaxFrameBytes { get; set; } = 64 << 20;
 
+        /// <summary>
+        /// Whether to take datagrams, on a link that has them. Without, all comes on the stream: that takes fewer
+        /// bytes, and a lost packet holds up the rest.
+        /// </summary>
+        public bool Datagrams { get; set; } = true;
+
+        /// <summary>
+        /// How much of the datagrams may wait for a frame that they have overtaken, up to 512 MiB. Past it the client
+        /// stops.
+        /// </summary>
+        public int MaxKeptBytes { get; set; } = 128 << 20;
+
         /// <summary>The most entities to hold, and likewise the most aggregate counts and complete groups.</summary>
         public int MaxEntities { get; set; } = 4_194_304;
 
@@ -81,6 +93,7 @@ namespace Kenning.Client
                 "RenderDelay must be finite and not negative.");
             Check(MaxFrameBytes is > 0 and <= 1 << 30, "MaxFrameBytes must be from 1 to 1 GiB.");
             Check(MaxTimelineBytes is > 0 and <= 1 << 29, "MaxTimelineBytes must be from 1 to 512 MiB.");
+            Check(MaxKeptBytes is > 0 and <= 1 << 29, "MaxKeptBytes must be from 1 to 512 MiB.");
             Check(MaxEntities >= 0, "MaxEntities must not be negative.");
             var copy = (ClientOptions)MemberwiseClone();
             copy.Token = CheckedToken(Token.Span);

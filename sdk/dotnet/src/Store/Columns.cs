@@ -12,6 +12,8 @@ namespace Kenning.Client
 
         public abstract void Read(ref Reader reader, int row);
 
+        public abstract void Skip(ref Reader reader);
+
         public abstract void SwapRemove(int row);
 
         public abstract void Clear();
@@ -30,6 +32,12 @@ namespace Kenning.Client
         public override void Extend() => Values.Extend();
 
         public override void Read(ref Reader reader, int row) => codec.Read(ref reader, ref Values[row]);
+
+        public override void Skip(ref Reader reader)
+        {
+            T unwanted = default!;
+            codec.Read(ref reader, ref unwanted);
+        }
 
         public override void SwapRemove(int row) => Values.SwapRemove(row);
 
@@ -136,6 +144,18 @@ namespace Kenning.Client
 
             return changed;
         }
+
+        /// <summary>Reads a motion record's marks and its padding, and gives a bit for each likewise.</summary>
+        public ulong ReadSmoothMarks(ref Reader reader)
+        {
+            ulong marked = ReadMarks(ref reader, smooth);
+            reader.SkipPadding();
+            return marked;
+        }
+
+        public void Read(ref Reader reader, int field, int row) => byField[field]!.Read(ref reader, row);
+
+        public void Skip(ref Reader reader, int field) => byField[field]!.Skip(ref reader);
 
         /// <summary>
         /// Reads an owned record's mask and the values that it marks, and gives a bit for each, by the field's index.

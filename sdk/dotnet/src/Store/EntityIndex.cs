@@ -49,8 +49,7 @@ namespace Kenning.Client
             Protocol.Require(span > 0, "updates cover no ticks");
             while (reader.HasMore)
             {
-                uint idPlusOne = reader.Bits(idWidth);
-                uint id = idPlusOne > 0 ? idPlusOne - 1 : reader.Bits(Protocol.IdBits);
+                uint id = reader.Id(idWidth);
                 Protocol.Require(TryFind(id, out EntityRef entity), "an id is updated that is not held");
                 entity.Table.ReadUpdate(ref reader, entity.Row, span);
             }

@@ -48,6 +48,12 @@ namespace Kenning.Client
         {
             int idPlusOne = reader.Below((int)Protocol.IdLimit + 1, "a network id is too large");
             Id = idPlusOne == 0 ? null : (uint?)(idPlusOne - 1);
+            return ReadState(ref reader, realm);
+        }
+
+        /// <summary>The same from its position on, which is what an Owner state block has for it.</summary>
+        internal bool ReadState(ref Reader reader, Realm? realm)
+        {
             byte form = reader.U8();
             isDouble = form == 1;
             Position = form switch

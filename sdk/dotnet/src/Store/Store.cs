@@ -7,7 +7,7 @@ namespace Kenning.Client
     /// The client's copy of what it sees. It is kept while a lost session can be resumed, and emptied when the session
     /// ends. Tables and declarations stay the same objects for as long as the catalog's hash does.
     /// </summary>
-    public sealed class Store
+    public sealed partial class Store
     {
         private const int MaxNotices = 1 << 20;
 
@@ -35,8 +35,17 @@ namespace Kenning.Client
         /// <summary>What the server declared. It is null until the first session opens.</summary>
         public Catalog? Catalog { get; private set; }
 
-        /// <summary>The tick of the last frame in this session, and 0 before the first.</summary>
+        /// <summary>The greatest tick of any frame in this session, and 0 before the first.</summary>
         public long Tick { get; private set; }
+
+        /// <summary>
+        /// The tick of the last frame. Where datagrams are used each counts as a frame, so this can repeat, or be below
+        /// <see cref="Tick"/>.
+        /// </summary>
+        public long FrameTick { get; private set; }
+
+        /// <summary>That of the last frame on the stream.</summary>
+        internal long StreamTick { get; private set; }
 
         internal byte Epoch { get; private set; }
 
@@ -113,6 +122,7 @@ namespace Kenning.Client
             if (catalog == Catalog) return;
             Catalog = catalog;
             tables = catalog.Archetypes.Select(archetype => new Table(this, archetype)).ToArray();
+            DeclareFluid();
             events.Declare(catalog);
             Groups.Declare(catalog);
         }
@@ -123,8 +133,8 @@ namespace Kenning.Client
         internal void Apply(in FrameHeader header, ref Reader blocks, Growable<Reply> replies)
         {
             Catalog catalog = Catalog!;
-            ForgetChanges();
-            (Tick, Epoch, WasReset, Complete) = (header.Tick, header.Epoch, header.IsReset, header.IsComplete);
+            Begin(header.Tick);
+            (StreamTick, Epoch, WasReset, Complete) = (header.Tick, header.Epoch, header.IsReset, header.IsComplete);
             span = header.Span;
             var records = new Reader(blocks.Take(header.RecordBytes));
             if (header.IsReset)
@@ -149,6 +159,7 @@ namespace Kenning.Client
             Protocol.Require(!lacksView, "a reset has no view");
             foreach (Former gone in former.Items.Values) ClosePath(gone.Path);
             former.Clear();
+            ReplayDatagrams(replies);
             foreach (Table table in tables) table.EndFrame();
         }
 
@@ -159,7 +170,7 @@ namespace Kenning.Client
         {
             if (!former.Items.TryGetValue(id, out Former old)) return null;
             if (old.Table != table || old.Serial != serial) return null;
-            if (motion is Motion entered && !Recording!.CouldReach(old.Path, entered, Tick)) return null;
+            if (motion is Motion entered && !Recording!.CouldReach(old.Path, entered, StreamTick)) return null;
             former.Items.Remove(id);
             if (handover != null) old.Path.Carried++;
             return old.Path;
@@ -171,7 +182,7 @@ namespace Kenning.Client
         internal void ClosePath(EntityPath path)
         {
             if (isDelayed || handover == null) Paths?.Release(path);
-            else Paths!.Stop(path, Math.Max(0, Tick - span));
+            else Paths!.Stop(path, Math.Max(0, StreamTick - span));
         }
 
         internal void MarkStale()
@@ -185,7 +196,7 @@ namespace Kenning.Client
         {
             ForgetChanges();
             ClearView();
-            (Tick, Epoch, Complete) = (0, 0, false);
+            (Tick, FrameTick, StreamTick, Epoch, Complete) = (0, 0, 0, 0, false);
             (LastApplied, EventsLost, Paths) = (0, 0, null);
             former.Clear();
             Groups.EndSession();
@@ -197,6 +208,7 @@ namespace Kenning.Client
             {
                 case Block.Realm: throw new ProtocolException("a realm is not the first block of a reset");
                 case Block.Updates: entities.ReadUpdates(ref block, block.Var32(), idWidth); break;
+                case Block.Motions: ReadMotions(ref block, StreamTick, idWidth, beforeGap: null); break;
                 case Block.Leaves: entities.ReadLeaves(ref block); break;
                 case Block.Enters: entities.ReadEnters(ref block, tables); break;
                 case Block.View: View = new View(ref block, catalog); break;
@@ -206,12 +218,12 @@ namespace Kenning.Client
                 case Block.Groups: Groups.Read(ref block); break;
                 case Block.Aggregate: Aggregate.Read(ref block, catalog); break;
                 case Block.Owner:
-                    LastApplied = block.Var53();
+                    (LastApplied, ownerStamp) = (block.Var53(), StreamTick);
                     replies.Add(new Reply(ReplyKind.CommandsApplied, LastApplied, 0));
                     owned.Read(ref block, catalog, Realm);
                     break;
                 case Block.OwnerStep:
-                    LastApplied += block.Var53();
+                    (LastApplied, ownerStamp) = (LastApplied + block.Var53(), StreamTick);
                     Protocol.Require(LastApplied < Protocol.Var53Limit, "the last command applied is over 53 bits");
                     replies.Add(new Reply(ReplyKind.CommandsApplied, LastApplied, 0));
                     owned.ReadStep(ref block, Realm);
@@ -243,7 +255,14 @@ namespace Kenning.Client
             }
 
             ClearView();
-            (Realm, Aggregate.Changed) = (realm, true);
+            (Realm, Aggregate.Changed, Tick, ownerStamp) = (realm, true, StreamTick, StreamTick);
+        }
+
+        /// <summary>Starts on a frame or a datagram.</summary>
+        private void Begin(long tick)
+        {
+            ForgetChanges();
+            (Tick, FrameTick) = (Math.Max(Tick, tick), tick);
         }
 
         private void ForgetChanges()
@@ -258,6 +277,7 @@ namespace Kenning.Client
         {
             foreach (Table table in tables) table.Clear();
             (Realm, View, Segments) = (null, default, 0);
+            ForgetDatagrams();
             entities.Clear();
             owned.Clear();
             Aggregate.Clear();

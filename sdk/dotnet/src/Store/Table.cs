@@ -68,11 +68,12 @@ namespace Kenning.Client
 
         internal ReadOnlySpan<EntityPath> EntityPaths => paths.Span;
 
+        /// <summary>Whether it has paths, and can have motion records.</summary>
+        internal bool IsFluid => IsMoving || smooth.Length > 0;
+
         private bool IsPositioned => Archetype.Position != PositionKind.None;
 
         private bool IsMoving => Archetype.Position == PositionKind.Moving;
-
-        private bool HasPaths => IsMoving || smooth.Length > 0;
 
         private Lattice Lattice => store.Realm?.LatticeOf(Archetype)
             ?? throw new ProtocolException("a positioned entity is outside any realm");
@@ -102,28 +103,29 @@ namespace Kenning.Client
         }
 
         /// <summary>Whether the last frame brought a new position or velocity, in an enter or an update.</summary>
-        public bool Moved(int row) => IsListed(row) && IsPositioned && tracks[row].ChangedTick == store.Tick;
+        public bool Moved(int row) => IsListed(row) && IsPositioned && tracks[row].ChangedFrame == frame;
 
         internal void ReadEnter(ref Reader reader, uint id, long serial)
         {
             if (IsPositioned)
             {
-                Motion motion =
-                    IsMoving ? Lattice.ReadFull(ref reader, store.Tick) : Lattice.ReadPoint(ref reader, store.Tick);
+                long tick = store.StreamTick;
+                Motion motion = IsMoving ? Lattice.ReadFull(ref reader, tick) : Lattice.ReadPoint(ref reader, tick);
                 reader.SkipPadding();
-                tracks.Add(new Track { Motion = motion, ChangedTick = store.Tick });
+                tracks.Add(new Track { Motion = motion, ChangedFrame = frame });
                 if (motion.IsSegment) store.Segments++;
             }
 
             int row = columns.ReadRow(ref reader);
-            if (HasPaths && store.Recording is Paths recording)
+            if (IsFluid && store.Recording is Paths recording)
             {
                 EntityPath? old = store.CarryOver(id, this, serial, IsMoving ? tracks[row].Motion : (Motion?)null);
                 paths.Add(old == null ? OpenPath(recording, row) : ContinuePath(recording, old, row));
                 store.HandOver(paths[row]);
             }
-            else if (HasPaths) paths.Add(store.TakeOver());
+            else if (IsFluid) paths.Add(store.TakeOver());
 
+            if (IsFluid) AddStamps();
             ids.Add(id);
             rows.Add(new RowState
             {
@@ -138,31 +140,19 @@ namespace Kenning.Client
 
         internal void ReadUpdate(ref Reader reader, int row, uint span)
         {
-            long? teleport = null;
-            if (IsPositioned) teleport = ReadMotion(ref reader, row, span);
+            var update = new Update(store.StreamTick, Math.Max(0, store.StreamTick - span));
+            if (IsPositioned)
+            {
+                Motion? sent = Lattice.ReadUpdate(ref reader, tracks[row].Motion, update.Tick, span, out bool jumps);
+                // Every record of a frame comes to the same motion, so the first change stands.
+                if (sent is Motion motion && tracks[row].ChangedFrame != frame)
+                {
+                    update = Turn(row, motion, jumps, update);
+                }
+            }
             else Protocol.Require(reader.Bits(2) == 0, "a positionless entity moves");
 
-            ulong changed = columns.ReadUpdate(ref reader, row);
-            for (int place = 0; place < smooth.Length; place++)
-            {
-                int field = smooth[place].Index;
-                if ((changed >> field & 1) == 0) continue;
-                store.Recording?.Swing(
-                    ref paths[row].Fields[place],
-                    columns.ComponentsOf(field, row),
-                    Archetype.WrittenEvery,
-                    new Update(store.Tick, span, teleport));
-            }
-
-            ref RowState state = ref rows[row];
-            if (state.ListedFrame != frame)
-            {
-                (state.ListedFrame, state.ListedAt, state.IsNew, state.ChangedFields) =
-                    (frame, updated.Count, false, 0);
-                updated.Add(ids[row]);
-            }
-
-            state.ChangedFields |= changed;
+            MarkUpdated(row, columns.ReadUpdate(ref reader, row), update);
         }
 
         internal void Remove(int row)
@@ -185,10 +175,11 @@ namespace Kenning.Client
                 tracks.SwapRemove(row);
             }
 
-            if (HasPaths)
+            if (IsFluid)
             {
                 store.ClosePath(paths[row]);
                 paths.SwapRemove(row);
+                RemoveStamps(row);
             }
         }
 
@@ -214,6 +205,7 @@ namespace Kenning.Client
             rows.Clear();
             tracks.Clear();
             paths.Clear();
+            stamps.Clear();
             columns.Clear();
         }
 
@@ -228,32 +220,51 @@ namespace Kenning.Client
             list.Truncate(kept);
         }
 
-        /// <summary>Reads an update record's motion, and gives the tick at which it teleports, if it does.</summary>
-        private long? ReadMotion(ref Reader reader, int row, uint span)
+        /// <summary>Gives a row a motion. The result is the update with its teleport, if that is one.</summary>
+        private Update Turn(int row, in Motion motion, bool isTeleport, Update update)
         {
             ref Track track = ref tracks[row];
-            Motion? sent = Lattice.ReadUpdate(ref reader, track.Motion, store.Tick, span, out bool isTeleport);
-            // Every record of a frame comes to the same motion, so the first change stands.
-            if (sent is not Motion motion || track.ChangedTick == store.Tick) return null;
             Motion old = track.Motion;
             track.Motion = motion;
-            if (motion.SameAs(old)) return null;
+            if (motion.SameAs(old)) return update;
 
-            track.ChangedTick = store.Tick;
+            track.ChangedFrame = frame;
             store.Segments += (motion.IsSegment ? 1 : 0) - (old.IsSegment ? 1 : 0);
-            long? teleport = isTeleport ? motion.StartTick : null;
-            if (IsMoving) store.Recording?.Turn(paths[row], motion, new Update(store.Tick, span, teleport));
-            return teleport;
+            if (isTeleport) update = new Update(update.Tick, update.Covered, motion.StartTick);
+            if (IsMoving) store.Recording?.Turn(paths[row], motion, update);
+            return update;
+        }
+
+        /// <summary>Lists a row as updated, and adds the smooth ones among its changed fields to its paths.</summary>
+        private void MarkUpdated(int row, ulong changed, in Update update)
+        {
+            for (int place = 0; place < smooth.Length; place++)
+            {
+                int field = smooth[place].Index;
+                if ((changed >> field & 1) == 0) continue;
+                store.Recording?.Swing(
+                    ref paths[row].Fields[place], columns.ComponentsOf(field, row), Archetype.WrittenEvery, update);
+            }
+
+            ref RowState state = ref rows[row];
+            if (state.ListedFrame != frame)
+            {
+                (state.ListedFrame, state.ListedAt, state.IsNew, state.ChangedFields) =
+                    (frame, updated.Count, false, 0);
+                updated.Add(ids[row]);
+            }
+
+            state.ChangedFields |= changed;
         }
 
         private EntityPath OpenPath(Paths recording, int row)
         {
-            EntityPath path = recording.Open(IsMoving ? tracks[row].Motion : null, smooth.Length, store.Tick);
+            EntityPath path = recording.Open(IsMoving ? tracks[row].Motion : null, smooth.Length, store.StreamTick);
             for (int place = 0; place < smooth.Length; place++)
             {
                 FieldDef field = smooth[place];
                 Components value = columns.ComponentsOf(field.Index, row);
-                path.Fields[place].History.Restart(field.Type.Blend!.Value, value, store.Tick);
+                path.Fields[place].History.Restart(field.Type.Blend!.Value, value, store.StreamTick);
             }
 
             return path;
@@ -261,7 +272,7 @@ namespace Kenning.Client
 
         private EntityPath ContinuePath(Paths recording, EntityPath path, int row)
         {
-            Update update = recording.AcrossSilence(store.Tick);
+            Update update = recording.AcrossSilence(store.StreamTick);
             if (IsMoving) recording.Turn(path, tracks[row].Motion, update);
             for (int place = 0; place < smooth.Length; place++)
             {
@@ -281,11 +292,11 @@ namespace Kenning.Client
                 ? row
                 : throw new ArgumentOutOfRangeException(nameof(row), row, $"{Archetype} has {Count} rows.");
 
-        /// <summary>An entity's latest motion, and the tick of the frame that changed it.</summary>
+        /// <summary>An entity's latest motion, and the count of the frame that changed it.</summary>
         private struct Track
         {
             public Motion Motion;
-            public long ChangedTick;
+            public long ChangedFrame;
         }
 
         private struct RowState

@@ -5,7 +5,7 @@ namespace Kenning.Client
     internal enum Block : uint
     {
         Realm = 1, Updates, Leaves, Enters, View, Owner, Event, EventsLost, Refusal, Answer, Groups, Aggregate,
-        OwnerStep,
+        OwnerStep, Motions, OwnerState,
     }
 
     /// <summary>The first three are a Refusal's subjects, as on the wire.</summary>
@@ -58,6 +58,8 @@ namespace Kenning.Client
 
         [Flags]
         private enum Flags : byte { Reset = 1, Complete = 2, Step = 4, Format = 8, Blocks = 16 }
+
+        public Receipts Receipts { get; } = new Receipts();
 
         /// <summary>The tick that is this many after the last frame's, or after Welcome's.</summary>
         public long TickAfter(long ticks)

@@ -62,6 +62,46 @@ namespace Kenning.Client
             }
         }
 
+        /// <summary>Reads past such a motion, and says whether it has its teleport flag.</summary>
+        public bool SkipUpdate(ref Reader reader, uint span)
+        {
+            int axes = hasZ ? 3 : 2;
+            if (reader.Flag())
+            {
+                for (uint tick = 0; tick < span; tick++)
+                {
+                    if (span > 1 && !reader.Flag()) continue;
+                    for (int axis = 0; axis < axes; axis++) reader.Gamma();
+                }
+
+                return false;
+            }
+
+            if (!reader.Flag()) return false;
+            switch ((Form)reader.Bits(2))
+            {
+                case Form.Hop: Skip(ref reader, axes, HopWidth); return false;
+                case Form.NearPoint: Skip(ref reader, axes, (int)reader.Bits(3) + 2); return false;
+                case Form.NearSegment:
+                    (int width, int sentWidth, _, uint sent) = ReadWidths(ref reader);
+                    Skip(ref reader, (int)((sent & 1) + (sent >> 1 & 1) + (sent >> 2)), width + sentWidth);
+                    reader.Gamma();
+                    return false;
+                default:
+                    bool isTeleport = reader.Flag();
+                    Skip(ref reader, axes, startWidth);
+                    if (!reader.Flag()) return isTeleport;
+                    Skip(ref reader, axes, (int)reader.Bits(5) + 1);
+                    reader.Gamma();
+                    return isTeleport;
+            }
+        }
+
+        private static void Skip(ref Reader reader, int axes, int width)
+        {
+            for (int axis = 0; axis < axes; axis++) reader.Bits(width);
+        }
+
         private static long ReadStartTick(ref Reader reader, long tick)
         {
             long start = tick - reader.Gamma();
@@ -115,13 +155,18 @@ namespace Kenning.Client
                 tick);
         }
 
-        private Motion ReadNearSegment(ref Reader reader, in Motion held, long tick)
+        /// <summary>Of a near segment: its start, what its velocity sends and keeps, and a bit for each axis.</summary>
+        private (int Start, int Sent, int Kept, uint Axes) ReadWidths(ref Reader reader)
         {
             (int width, int velocityWidth) = ((int)reader.Bits(3) + 2, (int)reader.Bits(3) + 9);
             int kept = (int)reader.Bits(2) * 4;
             Protocol.Require(kept <= 8, "a velocity keeps over 8 bits");
-            int sentWidth = velocityWidth - kept;
-            uint sentAxes = hasZ ? reader.Bits(3) : 0b11;
+            return (width, velocityWidth - kept, kept, hasZ ? reader.Bits(3) : 0b11);
+        }
+
+        private Motion ReadNearSegment(ref Reader reader, in Motion held, long tick)
+        {
+            (int width, int sentWidth, int kept, uint sentAxes) = ReadWidths(ref reader);
             // Each axis has the end of its start, and above that the end of its velocity.
             uint? x = (sentAxes & 1) != 0 ? reader.Bits(width + sentWidth) : (uint?)null;
             uint? y = (sentAxes & 2) != 0 ? reader.Bits(width + sentWidth) : (uint?)null;

@@ -36,9 +36,12 @@ namespace Kenning.Client
         }
     }
 
-    internal enum ClientMessage : byte { Hello = 1, Ack, Command, Request, Footprint, Goodbye }
+    internal enum ClientMessage : byte { Hello = 1, Ack, Command, Request, Footprint, Goodbye, Receipt }
 
-    internal enum ServerMessage : byte { Welcome = 1, Ping, Close, Part, LastPart, Heartbeat, FirstFrame = 128 }
+    internal enum ServerMessage : byte
+    {
+        Welcome = 1, Ping, Close, Part, LastPart, Heartbeat, Datagrams, FirstFrame = 128,
+    }
 
     /// <summary>Input that ends the link. It reaches the application as a <see cref="Disconnect"/>.</summary>
     internal sealed class ProtocolException : Exception

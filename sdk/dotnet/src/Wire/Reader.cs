@@ -114,6 +114,13 @@ namespace Kenning.Client
 
         public bool Flag() => Bits(1) != 0;
 
+        /// <summary>The network id that an update record or a motion record starts with.</summary>
+        public uint Id(int width)
+        {
+            uint idPlusOne = Bits(width);
+            return idPlusOne > 0 ? idPlusOne - 1 : Bits(Protocol.IdBits);
+        }
+
         public uint Gamma()
         {
             int zeros = 0;

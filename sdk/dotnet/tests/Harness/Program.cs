@@ -27,6 +27,11 @@ namespace Kenning.Client.Tests
                 return new[] { "tcp", "ws" }.All(scheme => Run(scheme, () => DemoVisit.Make(scheme))) ? 0 : 1;
             }
 
+            if (args.Length == 1 && args[0] == "--native")
+            {
+                return NativeVisit.All.All(visit => Run(visit.Method.Name, visit)) ? 0 : 1;
+            }
+
             bool[] results = (
                 from type in typeof(Program).Assembly.GetTypes()
                 where type.Name.EndsWith("Tests", StringComparison.Ordinal)

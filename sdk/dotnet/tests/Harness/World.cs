@@ -1,3 +1,4 @@
+using System.Collections.Generic;
 using System.Linq;
 using System.Text;
 using static Kenning.Client.Tests.Wire;
@@ -8,7 +9,7 @@ namespace Kenning.Client.Tests
     internal static class World
     {
         public const int Updates = 2, Leaves = 3, Enters = 4, Owner = 6, Event = 7, Refused = 9, Answer = 10;
-        public const int Group = 11, Tiles = 12, OwnerStep = 13;
+        public const int Group = 11, Tiles = 12, OwnerStep = 13, Motions = 14, OwnerState = 15;
 
         public static readonly byte[] Hash = { 1, 2, 3, 4, 5, 6, 7, 0xab };
 
@@ -59,6 +60,19 @@ namespace Kenning.Client.Tests
         public static byte[] Records(params object[] records) => Sized(128 + 2, Join(records));
 
         public static byte[] Heartbeat(int ticks) => Sized(6, Var(ticks));
+
+        /// <summary>The Datagrams message, for the tick of the reset that opens a link.</summary>
+        public static byte[] Base() => Sized(7, 101);
+
+        /// <summary>A tick's only datagram, after one for each tick since the base.</summary>
+        public static byte[] Datagram(int tick, int frameTick, params object[] blocks) =>
+            Join(101, Var(tick - 101), Var(tick - 102), Var(tick - frameTick), 0, 7, Join(blocks));
+
+        /// <summary>A motion record that gives a shot another motion and glow.</summary>
+        public static byte[] ShotMotion(long id, int x, int speed, float glow) => Join(
+            Bits(new (long, int)[] { Id(id), (1, 1), (0b1110, 4), (0, 1) }
+                .Concat(Segment(x, 0, speed * 256, 0)).Append((0b00010, 5)).ToArray()),
+            glow);
 
         public static byte[] Close(CloseReason reason, int code = 0, string why = "") =>
             Sized(3, (int)reason, Var(code), why);
@@ -128,6 +142,13 @@ namespace Kenning.Client.Tests
 
         public static string[] Sent(this ClientCore client, double now) =>
             Bodies(client.TakeOutgoing(now).ToArray()).Select(body => Hex(body)).ToArray();
+
+        public static string[] SentDatagrams(this ClientCore client, double now)
+        {
+            var sent = new List<string>();
+            for (byte[] next; (next = client.TakeDatagram(now).ToArray()).Length > 0;) sent.Add(Hex(next));
+            return sent.ToArray();
+        }
 
         private static (long, int) Id(long id) => id < 127 ? (id + 1, 7) : (id << 7, 7 + 29);
 

@@ -13,24 +13,31 @@ namespace Kenning.Client.Tests
         // Other steps name what a damaged catalog may not have.
         private static readonly string[] Kept =
         {
-            "option", "time", "open", "recv", "lost", "close", "take",
+            "option", "time", "open", "recv", "datagram", "lost", "close", "take",
             "clock", "link", "draw", "timeline", "draw-timeline",
         };
 
-        public static void ADamagedStreamNeverThrowsAndLeavesASoundStoreOrAnEmptyOne()
+        public static void ADamagedStreamNeverThrowsAndLeavesASoundStoreOrAnEmptyOne() => Damage("recv", Seeds);
+
+        public static void NorDoesADamagedDatagram() => Damage("datagram", Seeds / 4);
+
+        private static void Damage(string verb, int seeds)
         {
+            bool IsInput(Step step) =>
+                step.Text.StartsWith(verb + " ", StringComparison.Ordinal) && step.Text.Length > verb.Length + 2;
             Step[][] cases = VectorTests.Cases()
                 .Select(steps => steps.Where(step => Kept.Contains(step.Text.Split(' ')[0])).ToArray())
                 .Where(steps => steps.Any(IsInput) && steps.Sum(step => step.Text.Length) < 20_000)
                 .ToArray();
             int refused = 0;
-            for (int seed = 0; seed < Seeds; seed++)
+            for (int seed = 0; seed < seeds; seed++)
             {
                 var random = new Random(seed);
                 Step[] steps = cases[random.Next(cases.Length)];
                 Step[] inputs = steps.Where(IsInput).ToArray();
                 Step victim = inputs[random.Next(inputs.Length)];
-                string damaged = "recv x" + Wire.Hex(Mutate(Spelling.ParseBytes(victim.Text.Substring(5)), random));
+                byte[] bytes = Spelling.ParseBytes(victim.Text.Split(' ')[1]);
+                string damaged = $"{verb} x{Wire.Hex(Mutate(bytes, random))}";
                 try
                 {
                     if (IsRefused(steps.Select(step => step == victim ? damaged : step.Text), 1 + random.Next(64)))
@@ -45,12 +52,9 @@ namespace Kenning.Client.Tests
             }
 
             Check.That(
-                refused > Seeds / 10 && refused < Seeds * 9 / 10,
+                refused > seeds / 10 && refused < seeds * 9 / 10,
                 $"{refused} were refused, so one path is barely tried");
         }
-
-        private static bool IsInput(Step step) =>
-            step.Text.StartsWith("recv ", StringComparison.Ordinal) && step.Text.Length > 6;
 
         private static bool IsRefused(IEnumerable<string> steps, int chunkBytes)
         {

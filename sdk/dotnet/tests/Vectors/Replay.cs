@@ -77,11 +77,13 @@ namespace Kenning.Client.Tests
                 case "lost": Client.LinkLost(now); break;
                 case "close": Client.Close(); break;
                 case "recv": Feed(ParseBytes(words[1])); break;
+                case "datagram": Client.ReceiveDatagram(ParseBytes(words[1]), now); break;
                 case "subscribe" or "unsubscribe": Request(words); break;
                 case "command": return Attempt(() => Send(words));
                 case "footprint": return Attempt(() => SetFootprint(words.Skip(1).Select(ParseReals).ToArray()));
                 case "take":
-                    return Client.Sent(now).OrderBy(body => body.Substring(0, 2)).Select(body => $"sent x{body}");
+                    return Client.Sent(now).OrderBy(body => body.Substring(0, 2)).Select(body => $"sent x{body}")
+                        .Concat(Client.SentDatagrams(now).Select(datagram => $"sent-datagram x{datagram}"));
                 case "dump": return Report.Dump(Client.Store);
                 case "catalog": return Report.Declared(Client.Store.Catalog!);
                 case "draw": return Report.Draw(Client.Store, ParseDecimal(words[1]));

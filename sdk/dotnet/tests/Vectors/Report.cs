@@ -10,7 +10,7 @@ namespace Kenning.Client.Tests
     {
         public static IEnumerable<string> Frame(Store store)
         {
-            yield return $"frame {store.Tick}" + (store.WasReset ? " reset" : "");
+            yield return $"frame {store.FrameTick}" + (store.WasReset ? " reset" : "");
             foreach (Table table in store.Tables.ToArray())
             {
                 if (!table.Entered.IsEmpty) yield return $"entered {table.Archetype}{Words(table.Entered.ToArray())}";
