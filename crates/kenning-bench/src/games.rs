@@ -76,6 +76,8 @@ pub struct GameScene {
     turnover: usize,
     /// Bytes a second for each session.
     byte_budget: Option<u32>,
+    /// The most ticks that it is played for, which a trace's realm must have room for.
+    ticks: usize,
     /// What links are like. Without it, bytes take no time.
     conditions: Option<Conditions>,
     /// What the players replay. Without it they follow the model.
@@ -96,6 +98,7 @@ pub(crate) const MMO: GameScene = GameScene {
     behind: 20,
     turnover: 5,
     byte_budget: None,
+    ticks: TICKS,
     conditions: None,
     trace: None,
 };
@@ -118,6 +121,7 @@ pub(crate) const SIEGE: GameScene = GameScene {
     behind: 0,
     turnover: 0,
     byte_budget: None,
+    ticks: TICKS,
     conditions: None,
     trace: None,
 };

@@ -22,10 +22,12 @@ const FOR_DRAWING: Conditions = Conditions::new().delay(Duration::from_millis(70
 const LOSSES: [f64; 6] = [0.0, 0.01, 0.02, 0.05, 0.1, 0.2];
 /// A stream, and then datagrams.
 const DATAGRAM_SIZES: [usize; 2] = [0, 1200];
-const DRAWN_PLAYERS: usize = 32;
+const DRAWN_PLAYERS: usize = 64;
 const DRAWN_SECONDS: u32 = 60;
 /// How far back a client may draw, in seconds.
 const REMEMBERED: u32 = 4;
+/// How many seconds a client has to become exact.
+const MENDING: u32 = 2;
 
 /// Each pair is for a stream, and then for datagrams.
 #[derive(Clone, Debug, Serialize)]
@@ -43,14 +45,14 @@ pub fn on_lossy_links(
 ) -> Result<(), Failure> {
     scenes.iter().try_for_each(|scene| report(cost(scene)?))?;
     let Some(last) = scenes.last() else { return Ok(()) };
-    let scene =
-        GameScene { tick_hz: last.tick_hz, trace: last.trace.clone(), has_height: last.has_height, ..super::SIEGE };
-    let scene = GameScene { players: DRAWN_PLAYERS, creatures: 0, side: 100.0, ..scene };
+    let ticks = last.ticks + ((REMEMBERED + DRAWN_SECONDS) * last.tick_hz) as usize;
+    let scene = GameScene { players: DRAWN_PLAYERS, creatures: 0, ticks, ..last.clone() };
     LOSSES.into_iter().try_for_each(|loss| report(drawn(&scene, loss, DRAWN_SECONDS)?))
 }
 
 fn start(scene: &GameScene, conditions: Conditions, size: usize) -> Result<Match<Engine>, Failure> {
-    let scene = GameScene { conditions: Some(conditions.datagram_size(size)), ..scene.clone() };
+    let ticks = scene.ticks + (MENDING * scene.tick_hz) as usize;
+    let scene = GameScene { conditions: Some(conditions.datagram_size(size)), ticks, ..scene.clone() };
     let mut game = Match::kenning(&scene, 1, REAL_CLIENTS)?;
     let is_as_meant = size == 0 || game.contestant.sessions_on_datagrams() * 10 >= scene.players * 9;
     require(is_as_meant, || "the sessions do not use datagrams".into())?;
@@ -61,7 +63,7 @@ fn start(scene: &GameScene, conditions: Conditions, size: usize) -> Result<Match
 /// Mends the links, and checks that every real client comes to be exact.
 fn finish(mut game: Match<Engine>) -> Result<(), Failure> {
     game.contestant.mend_links(&game.world)?;
-    (0..2 * game.world.scene.tick_hz).try_for_each(|_| game.tick().map(drop))?;
+    (0..MENDING * game.world.scene.tick_hz).try_for_each(|_| game.tick().map(drop))?;
     game.verify()
 }
 
@@ -147,7 +149,7 @@ mod tests {
 
     #[test]
     fn under_loss_datagrams_draw_nearer_to_the_truth_or_to_the_present() {
-        let scene = GameScene { players: 8, creatures: 0, side: 100.0, ..SMALL_SIEGE };
+        let scene = GameScene { players: 16, creatures: 0, ..SMALL_SIEGE };
         let LinkResult::Drawn { p99_cm, behind_ms, .. } = drawn(&scene, 0.1, 10).unwrap() else { unreachable!() };
         assert!(p99_cm[1] < 15.0 && behind_ms[1] < 0.8 * behind_ms[0], "{p99_cm:?} cm, {behind_ms:?} ms");
     }

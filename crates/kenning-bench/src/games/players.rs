@@ -3,9 +3,9 @@
 use fastrand::Rng;
 use serde::Serialize;
 
+use super::GameScene;
 use super::motion::{Body, Runner};
 use super::trace::Replay;
-use super::{GameScene, TICKS};
 use crate::scene::TOLERANCE;
 
 const SEED: u64 = 3;
@@ -50,7 +50,7 @@ impl Players {
     /// Plays all the ticks of a race. `visit` gets each player's index, its body, and whether that is new.
     pub fn rehearse(scene: &GameScene, mut visit: impl FnMut(usize, &Body, bool)) {
         let (mut players, mut bodies) = Self::new(scene);
-        for tick in 0..=TICKS {
+        for tick in 0..=scene.ticks {
             for (player, body) in bodies.iter_mut().enumerate() {
                 let is_new = tick == 0 || players.step(player, body, scene);
                 visit(player, body, is_new);
