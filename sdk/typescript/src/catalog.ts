@@ -231,3 +231,8 @@ function readChoice<const T>(reader: Reader, choices: readonly T[], what: string
   if (index >= choices.length) throw malformed(`unknown ${what} ${index}`);
   return choices[index];
 }
+
+/** Whether anything of the archetype is drawn between ticks, and so can come in a datagram. */
+export function isFluid({ position, fields }: ArchetypeInfo): boolean {
+  return position === "moving" || fields.some(({ smooth }) => smooth);
+}

@@ -1,5 +1,6 @@
 import { Backoff } from "./backoff.js";
 import type { OnSettled } from "./commands.js";
+import { readDatagramHeader } from "./datagram.js";
 import { Timeline } from "./drawing/timeline.js";
 import { asKenningError, KenningError, malformed, misuse } from "./errors.js";
 import { type Footprint, FootprintPacer } from "./footprint.js";
@@ -17,7 +18,7 @@ import {
   ServerMessage,
   type Welcome,
 } from "./messages.js";
-import type { ClientOptions, State, TimelineOptions } from "./options.js";
+import type { ClientOptions, Frame, State, TimelineOptions } from "./options.js";
 import { type CommandOutcome, Refusal, type RequestOutcome } from "./outcomes.js";
 import { Reader } from "./reader.js";
 import { Reports } from "./reports.js";
@@ -40,6 +41,9 @@ const MAX_RENDER_DELAY = 1000;
  * 3. After each call, send what `takeOutgoing` gives. Then close the link if `state` is `"waiting"`
  *    or `"stopped"`.
  * 4. Call `advance` and `takeOutgoing` at `wakeAt`.
+ *
+ * If the link also has datagrams, give them to `receiveDatagram` in step 2, and send what
+ * `takeDatagram` gives after each `takeOutgoing`.
  */
 export class Client<const S extends Schema = Schema> {
   readonly #options: ClientOptions<S>;
@@ -104,6 +108,11 @@ export class Client<const S extends Schema = Schema> {
     return this.#link.frames ? "open" : "greeting";
   }
 
+  /** Whether motion is coming in datagrams. The server decides, by whether they get through both ways. */
+  get usesDatagrams(): boolean {
+    return this.#link !== undefined && this.#link.receipts.base !== 0;
+  }
+
   /** Whether a session is open or waiting to be resumed. Commands, requests and footprints need one. */
   get hasSession(): boolean {
     return this.#session !== undefined;
@@ -126,7 +135,7 @@ export class Client<const S extends Schema = Schema> {
     if (!link) return session?.expiresAt ?? Infinity;
     if (link.hello) return -Infinity;
     if (!link.frames || !session) return link.silentAt;
-    if (link.owesAck || session.commands.hasUnsent) return -Infinity;
+    if (link.owesAck || link.receipts.isOwed || session.commands.hasUnsent) return -Infinity;
     return Math.min(link.silentAt, session.requests.dueAt, this.#footprint.dueAt);
   }
 
@@ -143,7 +152,7 @@ export class Client<const S extends Schema = Schema> {
         token: typeof token === "function" ? token() : token,
         catalogHash: this.#catalog.hash,
         resumeToken: this.#session?.resumeToken,
-        appliedTick: this.#store.tick,
+        appliedTick: this.#store.frameTick,
       });
       this.#link = new Link(hello, now, this.#limits.frameBytes);
     } catch (cause) {
@@ -162,24 +171,19 @@ export class Client<const S extends Schema = Schema> {
 
   /** Takes bytes from the link, cut anywhere, and keeps no hold on them. Bad input stops the client. */
   receive(bytes: Uint8Array, now: number): void {
-    if (this.#isReceiving) throw misuse("receive cannot be called from a callback");
-    const link = this.#link;
-    if (!link || bytes.length === 0) return;
-    link.heardAt = Math.max(link.heardAt, now);
-    this.#isReceiving = true;
-    try {
+    this.#takeInput(bytes.length > 0, now, (link) => {
       for (const body of link.inbox.bodies(bytes)) {
         this.#handle(link, body, now);
         this.#reports.deliver();
         if (this.#link !== link) break;
       }
-    } catch (cause) {
-      // The engine throws a RangeError of its own when it cannot allocate.
-      this.#stop(asKenningError(cause, "limit", "could not hold what the server sent"));
-    } finally {
-      this.#isReceiving = false;
-    }
-    this.#reports.deliver();
+    });
+  }
+
+  /** The same for one whole datagram of the link. They may be lost, repeated or reordered. */
+  receiveDatagram(bytes: Uint8Array, now: number): void {
+    const isWanted = this.#options.datagrams !== false;
+    this.#takeInput(isWanted, now, (link) => this.#applyDatagram(link, bytes, now));
   }
 
   /** The bytes to send now, if any. Nothing piles up between calls: one Ack covers all frames. */
@@ -194,12 +198,20 @@ export class Client<const S extends Schema = Schema> {
     if (link.hello) out.bytes(link.hello);
     link.hello = undefined;
     if (link.frames && this.#session) {
-      if (link.owesAck) out.bytes(link.takeAck(this.#store, this.#store.entities.holdsMotion, now));
+      const { epoch, frameTick: tick, entities } = this.#store;
+      if (link.owesAck) out.bytes(link.takeAck({ epoch, tick }, entities.holdsMotion, now));
       this.#session.commands.writeDue(out);
       this.#session.requests.writeDue(out, now);
       this.#footprint.writeDue(out, this.#store, now);
     }
     return out.length > 0 ? out.written : undefined;
+  }
+
+  /** The datagram to send now, if any. One that cannot be sent at once can be dropped. */
+  takeDatagram(now: number): Uint8Array | undefined {
+    const receipts = this.#link?.receipts;
+    if (!receipts?.isOwed) return undefined;
+    return receipts.issue(this.#store.frameTick, this.#store.entities.holdsMotion, now);
   }
 
   /** The link ended with no Close. The session is kept for its grace period. */
@@ -305,6 +317,24 @@ export class Client<const S extends Schema = Schema> {
     );
   }
 
+  #takeInput(isWanted: boolean, now: number, apply: (link: Link) => void): void {
+    if (this.#isReceiving) throw misuse("receive cannot be called from a callback");
+    const link = this.#link;
+    if (!link || !isWanted) return;
+    link.heardAt = Math.max(link.heardAt, now);
+    this.#isReceiving = true;
+    try {
+      apply(link);
+      this.#reports.deliver();
+    } catch (cause) {
+      // The engine throws a RangeError of its own when it cannot allocate.
+      this.#stop(asKenningError(cause, "limit", "could not hold what the server sent"));
+    } finally {
+      this.#isReceiving = false;
+    }
+    this.#reports.deliver();
+  }
+
   #handle(link: Link, body: Uint8Array, now: number): void {
     if (body[0] >= FIRST_FRAME_TYPE) {
       this.#running(link);
@@ -320,7 +350,7 @@ export class Client<const S extends Schema = Schema> {
       case ServerMessage.Ping: {
         const { session } = this.#running(link);
         const ping = readPing(new Reader(rest));
-        session.pinged(ping, now);
+        session.pinged(ping, now, this.usesDatagrams);
         return link.oweAck(ping.tick, now);
       }
       case ServerMessage.Heartbeat: {
@@ -328,6 +358,14 @@ export class Client<const S extends Schema = Schema> {
         const tick = frames.tickAfter(new Reader(rest).var53());
         session.clock.sample(tick, now);
         return session.paths.hear(tick);
+      }
+      case ServerMessage.Datagrams: {
+        const { frames } = this.#running(link);
+        link.receipts.base = new Reader(rest).var53();
+        frames.forgetDatagrams();
+        this.#timeline?.forgetDatagrams();
+        if (link.receipts.base === 0 && !link.owesAck) link.oweAck(frames.tickAfter(0), now);
+        return;
       }
       case ServerMessage.Close: {
         const { error, reconnect } = readClose(new Reader(rest));
@@ -351,7 +389,7 @@ export class Client<const S extends Schema = Schema> {
 
   #running({ frames }: Link): { frames: FrameDecoder; session: Session } {
     if (!frames || !this.#session)
-      throw malformed("a Ping, a Heartbeat, a Part or a frame before Welcome");
+      throw malformed("a Ping, a Heartbeat, a base, a Part or a frame before Welcome");
     return { frames, session: this.#session };
   }
 
@@ -376,7 +414,8 @@ export class Client<const S extends Schema = Schema> {
       this.#store.start(catalog, this.#limits, this.#session.paths, true);
       this.#timeline?.startSession(catalog, this.#session.paths);
     }
-    link.frames = new FrameDecoder(this.#store, catalog, welcome.tick, this.#session.paths);
+    const { paths } = this.#session;
+    link.frames = new FrameDecoder(this.#store, catalog, welcome.tick, paths, this.#limits);
     this.#timeline?.startLink(catalog, welcome.tick);
     link.largestFrame = welcome.largestFrame;
     this.#error = undefined;
@@ -387,13 +426,35 @@ export class Client<const S extends Schema = Schema> {
   #applyFrame(link: Link, body: Uint8Array, bytes: number, now: number): void {
     const { frames, session } = this.#running(link);
     const realmBefore = this.#store.realm;
-    const notices = frames.apply(new Reader(body, this.#limits.frameObjects));
+    const notices = frames.apply(body);
     if (realmBefore && realmBefore.id !== this.#store.realm?.id) this.#footprint.forget();
-    const frame = { tick: this.#store.tick, reset: (body[0] & RESET) !== 0, bytes };
+    const frame = { tick: this.#store.frameTick, reset: (body[0] & RESET) !== 0, bytes };
     this.#timeline?.addFrame(frame, body);
-    session.clock.sample(frame.tick, now);
+    if (link.noteFrame(frame, now)) session.clock.sample(frame.tick, now);
     if (frame.reset) session.clock.startView(this.#store.view.cadence);
-    link.oweAck(frame.tick, now);
+    this.#report(session, frame, notices, now);
+  }
+
+  #applyDatagram({ frames, receipts }: Link, bytes: Uint8Array, now: number): void {
+    const session = this.#session;
+    // It may have overtaken the Welcome.
+    if (!frames || !session) return;
+    const reader = new Reader(bytes);
+    const header = readDatagramHeader(reader);
+    if (!receipts.take(header, now)) return;
+    session.clock.sample(header.tick, now);
+    session.paths.hear(header.tick);
+    if (header.kind !== "piece") return;
+    const { tick, frameTick, idBits } = header;
+    const head = { tick, frameTick, idBits, beforeGap: receipts.beforeGap };
+    const blocks = bytes.subarray(reader.at);
+    const notices = frames.applyDatagram(head, blocks);
+    const frame = { tick, reset: false, bytes: bytes.length };
+    this.#timeline?.addFrame(frame, blocks, head);
+    this.#report(session, frame, notices, now);
+  }
+
+  #report(session: Session, frame: Frame, notices: readonly Notice[], now: number): void {
     this.#reports.add(this.#options.onFrame, this.store, frame);
     for (const notice of notices) this.#takeNotice(session, notice, now);
   }

@@ -1,4 +1,4 @@
-import type { Catalog } from "./catalog.js";
+import { type Catalog, isFluid } from "./catalog.js";
 import { malformed, overLimit } from "./errors.js";
 import { IdIndex } from "./id-index.js";
 import { ID_BITS, ID_LIMIT, isId } from "./id-list.js";
@@ -16,6 +16,8 @@ export interface EntityRef {
 /** All held entities: routes each enter, update and leave to its table. */
 export class Entities {
   readonly tables: readonly TableState[];
+  /** Those that motion records can be about. */
+  private readonly fluid: readonly TableState[];
   private readonly index = new IdIndex();
   private readonly idsBySerial = new Map<number, number>();
 
@@ -26,6 +28,7 @@ export class Entities {
     this.tables = archetypes.map(
       (archetype, number) => new TableState(archetype, number, tickHz, this.index),
     );
+    this.fluid = this.tables.filter(({ info }) => isFluid(info));
   }
 
   get count(): number {
@@ -76,11 +79,29 @@ export class Entities {
   readUpdates(reader: Reader, idBits: number, span: number): void {
     const { index, tables } = this;
     while (reader.more) {
-      let id = reader.wideBits(idBits) - 1;
-      if (id < 0) id = reader.wideBits(ID_BITS);
+      const id = readPackedId(reader, idBits);
       const slot = index.find(id);
       if (slot < 0) throw malformed(`an update of id ${id}, which is not held`);
       tables[index.tableAt(slot)].readUpdate(reader, index.rowAt(slot), id, span);
+    }
+  }
+
+  /** Reads a Motions block. If datagrams were lost just before its tick, `beforeGap` is the last that came. */
+  readMotions(reader: Reader, tick: number, idBits: number, beforeGap: number): void {
+    const { index, fluid } = this;
+    const span = reader.within(1, Infinity, "a span");
+    const horizon = reader.within(span, Infinity, "a horizon");
+    const covered = Math.max(Math.min(tick - span, beforeGap), tick - horizon);
+    const coverage = { tick, horizon, covered };
+    const placeBits = 32 - Math.clz32(Math.max(fluid.length - 1, 0));
+    while (reader.more) {
+      const id = readPackedId(reader, idBits);
+      const place = reader.bits(placeBits);
+      if (place >= fluid.length) throw malformed(`the catalog has no fluid archetype ${place}`);
+      const table = fluid[place];
+      const slot = index.find(id);
+      const row = slot >= 0 && index.tableAt(slot) === table.number ? index.rowAt(slot) : -1;
+      table.readMotionRecord(reader, row, id, coverage);
     }
   }
 
@@ -94,6 +115,11 @@ export class Entities {
       table.remove(slot);
     }
   }
+}
+
+function readPackedId(reader: Reader, idBits: number): number {
+  const id = reader.wideBits(idBits) - 1;
+  return id < 0 ? reader.wideBits(ID_BITS) : id;
 }
 
 function readId(reader: Reader): number {

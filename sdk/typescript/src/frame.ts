@@ -1,8 +1,11 @@
 import type { Catalog } from "./catalog.js";
+import type { DatagramHead } from "./datagram.js";
 import type { Paths } from "./drawing/paths.js";
 import { malformed } from "./errors.js";
 import { ID_BITS } from "./id-list.js";
-import type { Reader } from "./reader.js";
+import { KeptDatagrams } from "./kept-datagrams.js";
+import type { Limits } from "./limits.js";
+import { Reader } from "./reader.js";
 import { NO_VIEW, readRealm, readView } from "./realm.js";
 import { RecordDecoder } from "./records.js";
 import type { ReceivedEvent } from "./schema.js";
@@ -35,6 +38,8 @@ const enum Block {
   Groups,
   Aggregate,
   OwnerStep,
+  Motions,
+  OwnerState,
 }
 
 export const FIRST_FRAME_TYPE = 128;
@@ -45,13 +50,14 @@ const HAS_FORMAT = 8;
 const HAS_BLOCKS = 16;
 const REFUSALS = ["commandRefused", "requestRefused", "footprintRefused"] as const;
 
-/** Applies the frames of one link to the store. After it throws, the store must be emptied. */
+/** Applies the frames and datagrams of one link to the store. After it throws, the store must be emptied. */
 export class FrameDecoder {
   private isFirst = true;
   /** How many ticks a frame's leading updates cover. */
   private span = 1;
   private idBits = 7;
   private readonly records: RecordDecoder;
+  private readonly kept: KeptDatagrams;
 
   constructor(
     private readonly store: StoreState,
@@ -60,8 +66,10 @@ export class FrameDecoder {
     private tick: number,
     /** Absent for a timeline, whose frames the paths have had. */
     private readonly paths: Paths | undefined,
+    private readonly limits: Limits,
   ) {
     this.records = new RecordDecoder(catalog);
+    this.kept = new KeptDatagrams(limits.datagramBytes);
   }
 
   /** The tick that is so many after the last frame's. */
@@ -70,14 +78,17 @@ export class FrameDecoder {
     return this.tick + ticks;
   }
 
-  apply(reader: Reader): Notice[] {
+  apply(body: Uint8Array): Notice[] {
     const { store } = this;
+    const reader = new Reader(body, this.limits.frameObjects);
     const flags = reader.u8();
     const epoch = this.readHeader(reader, flags);
     const records = flags & HAS_BLOCKS ? reader.var32() : reader.end - reader.at;
 
     this.paths?.beginFrame(this.tick, this.span);
     store.clearChanges();
+    store.tick = Math.max(store.tick, this.tick);
+    store.frameTick = this.tick;
     if (flags & RESET) {
       if (records > 0) throw malformed("a reset has leading records");
       this.readReset(reader);
@@ -95,12 +106,71 @@ export class FrameDecoder {
     }
     if (store.view === NO_VIEW) throw malformed("a reset has no View block");
     for (const table of store.entities.tables) table.endFrame();
+    if (this.kept.all.length > 0) this.replayDatagrams(notices);
 
     this.isFirst = false;
-    store.tick = this.tick;
     store.epoch = epoch;
     store.complete = (flags & COMPLETE) !== 0;
     return notices;
+  }
+
+  /** The paths must have heard of its tick. */
+  applyDatagram(head: DatagramHead, blocks: Uint8Array): Notice[] {
+    const { store } = this;
+    const notices: Notice[] = [];
+    store.clearChanges();
+    store.tick = Math.max(store.tick, head.tick);
+    for (const table of store.entities.tables) table.beginFrame(head.tick);
+    this.readDatagram(head, blocks, true, notices);
+    if (head.frameTick > store.frameTick) this.kept.add(head, blocks);
+    return notices;
+  }
+
+  forgetDatagrams(): void {
+    this.kept.clear();
+  }
+
+  /** Brings what the frame brought up to date with the datagrams that overtook it. */
+  private replayDatagrams(notices: Notice[]): void {
+    const hasEnters = this.store.entities.tables.some(({ entered }) => entered.length > 0);
+    for (const { head, blocks } of this.kept.all) {
+      // Only what has just entered can take any more motions, and none of its own tick.
+      if (head.tick >= this.tick)
+        this.readDatagram(head, blocks, hasEnters && head.tick > this.tick, notices);
+    }
+    this.kept.passFrame(this.tick);
+  }
+
+  private readDatagram(
+    { tick, idBits, beforeGap }: DatagramHead,
+    blocks: Uint8Array,
+    takesMotions: boolean,
+    notices: Notice[],
+  ): void {
+    const reader = new Reader(blocks, this.limits.frameObjects);
+    this.paths?.ticks.takeNewsOf(tick);
+    while (reader.more) {
+      const type: Block = reader.var32();
+      const outer = reader.enter();
+      if (type === Block.OwnerState) this.readOwnerState(reader, tick, notices);
+      else if (type === Block.Motions && takesMotions)
+        this.store.entities.readMotions(reader, tick, idBits, beforeGap);
+      reader.leave(outer);
+    }
+  }
+
+  private readOwnerState(reader: Reader, tick: number, notices: Notice[]): void {
+    const { store } = this;
+    if (reader.var53() > store.frameTick || tick <= store.ownerStamp) return;
+    reader.countObject();
+    store.lastApplied = reader.var53();
+    store.owned = this.records.restateOwned(reader, store.owned, store.realm?.axes ?? 0);
+    this.tookOwner(tick, notices);
+  }
+
+  private tookOwner(tick: number, notices: Notice[]): void {
+    this.store.ownerStamp = tick;
+    notices.push({ kind: "applied", sequence: this.store.lastApplied });
   }
 
   /** Moves on to the frame's format and tick, and gives its epoch. */
@@ -134,6 +204,8 @@ export class FrameDecoder {
       paths !== undefined &&
       (this.isFirst || (store.entities.holdsMotion && paths.ticks.hasBeenSilent));
     store.reset(block, endsSilence && block !== undefined && block.realm.id === store.realm?.id);
+    store.tick = store.ownerStamp = this.tick;
+    this.kept.clear();
     reader.leave(outer);
   }
 
@@ -144,6 +216,8 @@ export class FrameDecoder {
         throw malformed("a Realm block that does not open a reset");
       case Block.Updates:
         return store.entities.readUpdates(reader, this.idBits, readSpan(reader));
+      case Block.Motions:
+        return store.entities.readMotions(reader, this.tick, this.idBits, Infinity);
       case Block.Leaves:
         return store.entities.readLeaves(reader);
       case Block.Enters:
@@ -159,15 +233,13 @@ export class FrameDecoder {
         reader.countObject();
         store.lastApplied = reader.var53();
         store.owned = this.records.readOwned(reader, store.owned, store.realm?.axes ?? 0);
-        notices.push({ kind: "applied", sequence: store.lastApplied });
-        return;
+        return this.tookOwner(this.tick, notices);
       case Block.OwnerStep:
         reader.countObject();
         store.lastApplied += reader.var53();
         if (!Number.isSafeInteger(store.lastApplied)) throw malformed("a sequence of over 53 bits");
         if (reader.more) store.owned = this.records.stepOwned(reader, store.owned);
-        notices.push({ kind: "applied", sequence: store.lastApplied });
-        return;
+        return this.tookOwner(this.tick, notices);
       case Block.Event:
         notices.push({ kind: "event", event: this.records.readEvent(reader) });
         return;
@@ -182,6 +254,9 @@ export class FrameDecoder {
       }
       case Block.Answer:
         notices.push(readReply(reader, "answer"));
+        return;
+      case Block.OwnerState:
+        // Only a datagram's counts.
         return;
     }
   }

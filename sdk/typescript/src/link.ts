@@ -2,6 +2,8 @@ import { malformed, overLimit } from "./errors.js";
 import type { FrameDecoder } from "./frame.js";
 import { Inbox } from "./inbox.js";
 import { type Applied, encodeAck } from "./messages.js";
+import type { Frame } from "./options.js";
+import { Receipts } from "./receipts.js";
 import { Writer } from "./writer.js";
 
 const SILENCE_MS = 10_000;
@@ -9,6 +11,7 @@ const SILENCE_MS = 10_000;
 /** What the client knows about one link, all of which goes with it. */
 export class Link {
   readonly inbox = new Inbox();
+  readonly receipts = new Receipts();
   /** Until it has been taken for sending. */
   hello: Uint8Array | undefined;
   /** Whether the server has a session on this link, even if the client could not accept it. */
@@ -39,6 +42,18 @@ export class Link {
     this.owesAck = true;
     this.ackTick = tick;
     this.ackFrom = now;
+  }
+
+  /** Says whether the frame tells the time. Beside datagrams, one that was sent again would look like jitter. */
+  noteFrame({ tick, reset }: Frame, now: number): boolean {
+    const { receipts } = this;
+    if (receipts.base === 0) {
+      this.oweAck(tick, now);
+      return true;
+    }
+    receipts.isOwed = true;
+    if (reset) receipts.base = tick;
+    return reset;
   }
 
   takeAck(applied: Applied, holdsMotion: boolean, now: number): Uint8Array {

@@ -19,9 +19,8 @@ export class Marks {
 
   /** Reads the marks and the padding after them, and gives how many fields are marked. */
   read(reader: Reader): number {
-    const { smooth, others, marked } = this;
-    let count = 0;
-    for (let i = 0; i < smooth.length; i++) if (reader.bits(1) === 1) marked[count++] = smooth[i];
+    const { others, marked } = this;
+    let count = this.readSmooth(reader);
     if (others.length > 0 && reader.bits(1) === 1) {
       for (let i = 0; i < others.length; i++) {
         if (others.length > 1 && reader.bits(1) === 0) continue;
@@ -31,6 +30,14 @@ export class Marks {
       }
     }
     reader.skipPadding();
+    return count;
+  }
+
+  /** The same for the smooth fields alone, which come first, and with no padding. */
+  readSmooth(reader: Reader): number {
+    const { smooth, marked } = this;
+    let count = 0;
+    for (let i = 0; i < smooth.length; i++) if (reader.bits(1) === 1) marked[count++] = smooth[i];
     return count;
   }
 }

@@ -12,6 +12,7 @@ export enum ClientMessage {
   Request,
   Footprint,
   Goodbye,
+  Receipt,
 }
 export enum ServerMessage {
   Welcome = 1,
@@ -20,9 +21,10 @@ export enum ServerMessage {
   Part,
   LastPart,
   Heartbeat,
+  Datagrams,
 }
 
-/** The last frame applied in this session. */
+/** How far the client has got in this session. */
 export interface Applied {
   readonly epoch: number;
   readonly tick: number;
@@ -102,8 +104,12 @@ export function encodeAck(
     .varint(tick)
     .u8(Number(holdsMotion))
     .varint(Math.max(heardTick - tick, 0))
-    .varint(heardMsAgo > 0 ? Math.min(Math.floor(heardMsAgo * TIME_UNITS_A_MS), 2 ** 32 - 1) : 0)
-    .written;
+    .varint(timeUnits(heardMsAgo)).written;
+}
+
+/** A `time`, as it travels. */
+export function timeUnits(ms: number): number {
+  return ms > 0 ? Math.min(Math.floor(ms * TIME_UNITS_A_MS), 2 ** 32 - 1) : 0;
 }
 
 export function readPing(reader: Reader): Ping {

@@ -84,6 +84,38 @@ export class MotionReader {
     return false;
   }
 
+  /** Like `readUpdate`, for a motion that cannot be worked out or need not be. */
+  skipUpdate(reader: Reader, span: number, isNudged: boolean): boolean {
+    const { axes } = this;
+    if (isNudged) {
+      for (let left = span; left > 0; left--)
+        if (span === 1 || reader.bits(1) === 1)
+          for (let axis = 0; axis < axes; axis++) reader.gamma();
+      return false;
+    }
+    const form: Form = reader.bits(2);
+    if (form === Form.Full) {
+      const isTeleport = reader.bits(1) === 1;
+      this.skipAxes(reader, this.startBits);
+      if (reader.bits(1) === 0) return isTeleport;
+      this.skipAxes(reader, reader.bits(5) + 1);
+      reader.gamma();
+      return isTeleport;
+    }
+    if (form === Form.NearSegment) {
+      const widths = reader.bits(8);
+      const bits = startBitsIn(widths) + velocityBitsIn(widths);
+      for (let sentAxes = axes === 3 ? reader.bits(3) : 3; sentAxes > 0; sentAxes >>= 1)
+        if (sentAxes & 1) reader.wideBits(bits);
+      reader.gamma();
+    } else this.skipAxes(reader, form === Form.Hop ? HOP_BITS : reader.bits(3) + 2);
+    return false;
+  }
+
+  private skipAxes(reader: Reader, width: number): void {
+    for (let axis = 0; axis < this.axes; axis++) reader.wideBits(width);
+  }
+
   private readNudges(reader: Reader, tick: number, span: number): void {
     const { axes } = this;
     for (let age = span - 1; age >= 0; age--) {
@@ -120,10 +152,9 @@ export class MotionReader {
   private readNearSegment(reader: Reader, tick: number): void {
     const { axes } = this;
     const widths = reader.bits(8);
-    const startBits = (widths & 7) + 2;
-    const keptBits = (widths >> 6) * 4;
-    const velocityBits = ((widths >> 3) & 7) + 9 - keptBits;
-    if (keptBits > 8) throw malformed("a velocity keeps over 8 bits");
+    const startBits = startBitsIn(widths);
+    const keptBits = keptBitsIn(widths);
+    const velocityBits = velocityBitsIn(widths);
     const sentAxes = axes === 3 ? reader.bits(3) : 3;
     for (let axis = 0; axis < axes; axis++) {
       if (((sentAxes >> axis) & 1) === 0) continue;
@@ -151,6 +182,15 @@ export class MotionReader {
     const start = motion[Motion.Start + axis];
     if (start < 0 || start > this.last) throw malformed("a start lies outside the realm");
   }
+}
+
+// What the eight bits that open a near segment say.
+const startBitsIn = (widths: number) => (widths & 7) + 2;
+const keptBitsIn = (widths: number) => (widths >> 6) * 4;
+
+function velocityBitsIn(widths: number): number {
+  if (keptBitsIn(widths) > 8) throw malformed("a velocity keeps over 8 bits");
+  return ((widths >> 3) & 7) + 9 - keptBitsIn(widths);
 }
 
 function standAt(tick: number): void {

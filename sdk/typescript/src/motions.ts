@@ -8,20 +8,30 @@ import type { Realm } from "./realm.js";
 /** A position in the realm's coordinates. In a realm of two axes, z is 0. */
 export type Point = [x: number, y: number, z: number];
 
-/** A row is a motion, and then the tick of the frame that brought it. */
+/** A row is a motion, and then the tick and the count of the frame that brought it. Ticks can repeat. */
 const enum Row {
   ChangedTick = Motion.Size,
-  Size = ChangedTick + 1,
+  ChangedIn = ChangedTick + 1,
+  Size = ChangedIn + 1,
+}
+
+/** What a Motions block says of all its records. */
+export interface Coverage {
+  readonly tick: number;
+  readonly horizon: number;
+  /** The client had its entities right up to this tick. */
+  readonly covered: number;
 }
 
 const motion = decodedMotion;
 
 /** The server's latest word on where each of one table's rows is. */
 export class Motions {
-  /** The tick of the frame being applied. */
-  tick = 0;
   /** How many rows have a velocity. */
   segments = 0;
+  /** The tick of the frame being applied, and a count of frames. */
+  private tick = 0;
+  private frame = 0;
   private rows = new Float64Array(0);
   private readonly reader: MotionReader;
   private readonly min = new Float64Array(3);
@@ -36,6 +46,11 @@ export class Motions {
     this.min.set(realm.min);
     this.max.set(realm.max);
     this.quantum = realm.quantum;
+  }
+
+  beginFrame(tick: number): void {
+    this.tick = tick;
+    this.frame++;
   }
 
   resize(capacity: number): void {
@@ -55,6 +70,7 @@ export class Motions {
     if (isSegment(motion, 0)) this.segments++;
     for (let i = 0; i < motion.length; i++) this.rows[row * Row.Size + i] = motion[i];
     this.rows[row * Row.Size + Row.ChangedTick] = this.tick;
+    this.rows[row * Row.Size + Row.ChangedIn] = this.frame;
   }
 
   /** Applies an update's motion, and gives the tick at which it teleports. */
@@ -65,13 +81,45 @@ export class Motions {
     isNudged: boolean,
     paths: RowPaths | undefined,
   ): number {
-    const { rows, tick } = this;
-    const at = row * Row.Size;
-    copyMotion(rows, at, motion, 0);
+    const { tick } = this;
+    copyMotion(this.rows, row * Row.Size, motion, 0);
     const isTeleport = this.reader.readUpdate(reader, tick, span, isNudged);
-    const changedTick = rows[at + Row.ChangedTick];
     // Every record of a frame comes to the same motion, so the first is enough.
-    if (changedTick === tick) return NO_TELEPORT;
+    if (this.changedInFrame(row)) return NO_TELEPORT;
+    return this.take(row, tick, tick - span, isTeleport, paths);
+  }
+
+  /** The same for a motion record, which is passed over unless it is after the row's `stamp`. */
+  readRecord(
+    reader: Reader,
+    row: number,
+    { tick, horizon, covered }: Coverage,
+    isNudged: boolean,
+    stamp: number,
+    paths: RowPaths | undefined,
+  ): number {
+    if (tick <= stamp) {
+      if (this.reader.skipUpdate(reader, horizon, isNudged)) reader.gamma();
+      return NO_TELEPORT;
+    }
+    copyMotion(this.rows, row * Row.Size, motion, 0);
+    const isTeleport =
+      this.reader.readUpdate(reader, tick, horizon, isNudged) &&
+      tick - (reader.gamma() >>> 0) > stamp;
+    return this.take(row, tick, covered, isTeleport, paths);
+  }
+
+  /** Gives a row the motion that has just been decoded. */
+  private take(
+    row: number,
+    tick: number,
+    covered: number,
+    isTeleport: boolean,
+    paths: RowPaths | undefined,
+  ): number {
+    const { rows } = this;
+    const at = row * Row.Size;
+    const changedTick = rows[at + Row.ChangedTick];
     const moves = isSegment(motion, 0);
     if (isRepeat(rows, at, moves)) {
       // Nudges are passed over up to the start tick, a point's too.
@@ -81,12 +129,13 @@ export class Motions {
     this.segments += (moves ? 1 : 0) - (isSegment(rows, at) ? 1 : 0);
     copyMotion(motion, 0, rows, at);
     rows[at + Row.ChangedTick] = tick;
-    paths?.turn(row, motion, Math.max(tick - span, changedTick), isTeleport);
+    rows[at + Row.ChangedIn] = this.frame;
+    paths?.turn(row, motion, Math.max(covered, changedTick), isTeleport);
     return isTeleport ? motion[Motion.StartTick] : NO_TELEPORT;
   }
 
   changedInFrame(row: number): boolean {
-    return this.rows[row * Row.Size + Row.ChangedTick] === this.tick;
+    return this.rows[row * Row.Size + Row.ChangedIn] === this.frame;
   }
 
   /** Gives a row's point at a tick, in steps. */

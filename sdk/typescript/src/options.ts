@@ -4,8 +4,9 @@ import type { Limits } from "./limits.js";
 import type { Schema, ReceivedEvent } from "./schema.js";
 import type { Store } from "./store.js";
 
-/** A frame that was applied. */
+/** A frame or a datagram that was applied. */
 export interface Frame {
+  /** With datagrams it can repeat, or be below the store's. */
   readonly tick: number;
   /** Whether it emptied the store first, with nothing listed as having left. */
   readonly reset: boolean;
@@ -40,6 +41,11 @@ export interface ClientOptions<S extends Schema = Schema> {
   cachedCatalog?: CachedCatalog;
   /** Whether to try again, and resume, when a link fails or ends. Default true. */
   reconnect?: boolean;
+  /**
+   * Whether to take motion in datagrams, on a link that has them. Default true. Without them fewer
+   * bytes come, and a lost packet holds up all that follows it.
+   */
+  datagrams?: boolean;
   /**
    * Fixes how many ticks the render tick trails the server's by, from 0 to 1,000. By default the
    * delay adapts, to cover the time between frames and the link's recent jitter.

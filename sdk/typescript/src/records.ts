@@ -64,6 +64,16 @@ export class RecordDecoder {
     });
   }
 
+  /** Reads an Owner state block's list, and gives the entities as that has them. */
+  restateOwned(reader: Reader, before: readonly OwnedEntity[], axes: number): OwnedEntity[] {
+    return before.map((entity, i) => {
+      reader.countObject();
+      const position = readExactPosition(reader, (this.forms[i] = reader.u8()), axes);
+      const archetype = this.owned.find(({ name }) => name === entity.archetype)!;
+      return { ...entity, position, fields: readOwnerFields(reader, archetype, entity) };
+    });
+  }
+
   private readOwnedRecord(
     reader: Reader,
     before: readonly OwnedEntity[],
@@ -79,17 +89,25 @@ export class RecordDecoder {
     const previous = before.find((entity) => entity.serial === serial);
     if (previous && previous.archetype !== archetype.name)
       throw malformed("an owned entity changed archetype");
-
-    const fields = Object.create(null) as Record<string, Value>;
-    const mask = readMask(reader, archetype.fields.length);
-    archetype.fields.forEach(({ name, decode }, i) => {
-      if (isMarked(reader, mask, i)) keepFirst(fields, name, decode(reader));
-      else if (previous) keepFirst(fields, name, previous.fields[name]);
-      else throw malformed("a newly owned entity lacks a field");
-    });
+    const fields = readOwnerFields(reader, archetype, previous);
     const id = idPlusOne === 0 ? undefined : idPlusOne - 1;
     return { archetype: archetype.name, serial, id, position, fields };
   }
+}
+
+function readOwnerFields(
+  reader: Reader,
+  archetype: Layout,
+  previous: OwnedEntity | undefined,
+): Record<string, Value> {
+  const fields = Object.create(null) as Record<string, Value>;
+  const mask = readMask(reader, archetype.fields.length);
+  archetype.fields.forEach(({ name, decode }, i) => {
+    if (isMarked(reader, mask, i)) keepFirst(fields, name, decode(reader));
+    else if (previous) keepFirst(fields, name, previous.fields[name]);
+    else throw malformed("a newly owned entity lacks a field");
+  });
+  return fields;
 }
 
 /** Should a catalog repeat a name, it means the first field. */

@@ -36,11 +36,11 @@ export class Session {
     return this.welcome.resumeToken;
   }
 
-  pinged({ tick, isAfterHitch, quality }: Ping, now: number): void {
+  pinged({ tick, isAfterHitch, quality }: Ping, now: number, usesDatagrams: boolean): void {
     this.quality = quality ?? this.quality;
     if (quality) this.clock.setRoundTrip(quality.roundTripMs);
     if (isAfterHitch) this.clock.sampleAfterHitch(tick, now);
-    else this.clock.sample(tick, now);
+    else if (!usesDatagrams) this.clock.sample(tick, now);
   }
 
   /** Starts the grace period. Failed attempts to resume do not extend it. */

@@ -18,7 +18,7 @@ import type { Table } from "./table.js";
 export interface Store<S extends Schema = Schema> {
   /** The server's declarations, from the first Welcome on. */
   readonly catalog: Catalog | undefined;
-  /** The tick of the last frame, or 0 before the session's first. */
+  /** The greatest tick of any frame, or 0 before the session's first. */
   readonly tick: number;
   readonly realm: Realm | undefined;
   readonly view: View;
@@ -46,12 +46,16 @@ export interface Store<S extends Schema = Schema> {
 export class StoreState implements Store {
   catalog: Catalog | undefined;
   tick = 0;
+  /** That of the last frame on the stream, which datagrams can be ahead of. */
+  frameTick = 0;
   epoch = 0;
   realm: Realm | undefined;
   view = NO_VIEW;
   complete = false;
   owned: OwnedEntity[] = [];
   lastApplied = 0;
+  /** The tick that those two are of. */
+  ownerStamp = 0;
   entities = new Entities({ archetypes: [], tickHz: 1 }, 0);
   groupSets = new GroupSets([], 0);
   aggregate = new AggregateState([], 0);
@@ -119,7 +123,7 @@ export class StoreState implements Store {
     for (const table of this.entities.tables) table.usePaths(undefined, false);
     this.reset(undefined, false);
     this.suspend();
-    this.tick = this.epoch = this.lastApplied = 0;
+    this.tick = this.frameTick = this.epoch = this.lastApplied = this.ownerStamp = 0;
     for (const set of this.groupSets.sets) set.repeatedCompletions = 0;
   }
 

@@ -1,4 +1,4 @@
-import { type ArchetypeInfo, findableByName } from "./catalog.js";
+import { type ArchetypeInfo, findableByName, isFluid } from "./catalog.js";
 import { Changes } from "./changes.js";
 import { type ColumnStorage, copyReals, createColumn, resized } from "./column.js";
 import { NO_TELEPORT } from "./drawing/field-paths.js";
@@ -10,9 +10,10 @@ import type { IdIndex } from "./id-index.js";
 import { isId } from "./id-list.js";
 import { Marks } from "./marks.js";
 import { decodedMotion } from "./motion-reader.js";
-import { Motions, type Point } from "./motions.js";
+import { type Coverage, Motions, type Point } from "./motions.js";
 import type { Reader } from "./reader.js";
 import type { RealmBlock } from "./realm.js";
+import { MOTION_STAMP, Stamps } from "./stamps.js";
 import type { Column } from "./values.js";
 
 /** What a whole table can be drawn into. */
@@ -95,6 +96,10 @@ export class TableState implements Table {
   private readonly enterColumns: ColumnStorage[] = [];
   private readonly updateColumns: ColumnStorage[] = [];
   private readonly smoothColumns: ColumnStorage[] = [];
+  /** A row of each smooth field, for the values that are passed over. */
+  private readonly discards: ColumnStorage[] = [];
+  /** Absent if nothing of the archetype can come in a datagram. */
+  private readonly stamps: Stamps | undefined;
   private readonly drawables = new Map<string, Drawable>();
   private readonly marks: Marks;
   /** Each field's place in `updateColumns`. */
@@ -120,6 +125,7 @@ export class TableState implements Table {
       this.enterColumns.push(column);
       if (audience === "all") this.updateColumns.push(column);
       const place = smooth ? this.smoothColumns.push(column) - 1 : -1;
+      if (smooth) this.discards.push(createColumn(type));
       if (!findable.includes(field)) continue;
       this.namedColumns.set(name, column);
       if (audience === "all") this.maskBits.set(name, this.updateColumns.length - 1);
@@ -127,6 +133,8 @@ export class TableState implements Table {
         this.drawables.set(name, { column, lanes: lanesOf(type), smooth: place });
     }
     this.marks = new Marks(info.fields);
+    if (isFluid(info)) this.stamps = new Stamps(this.smoothColumns.length);
+    for (const column of this.discards) column.resize(1);
     this.publishColumns();
   }
 
@@ -235,6 +243,7 @@ export class TableState implements Table {
       else this.paths?.leave(row, row);
     }
     this.paths?.clear();
+    this.stamps?.clear();
     this.count = 0;
     this.ids = new Uint32Array(0);
     this.serials = new Float64Array(0);
@@ -249,7 +258,7 @@ export class TableState implements Table {
 
   beginFrame(tick: number): void {
     this.tick = tick;
-    if (this.motions) this.motions.tick = tick;
+    this.motions?.beginFrame(tick);
   }
 
   endFrame(): void {
@@ -265,6 +274,7 @@ export class TableState implements Table {
     this.ids[row] = id;
     this.serials[row] = serial;
     this.changes.enter(row, id);
+    this.stamps?.enter(row, this.tick);
     const { position } = this.info;
     if (position !== "none") {
       if (!this.motions) throw malformed("a positioned entity outside any realm");
@@ -295,6 +305,36 @@ export class TableState implements Table {
     }
   }
 
+  /** Applies the rest of a motion record, as far as it is news. The row is -1 if the entity is not held. */
+  readMotionRecord(reader: Reader, row: number, id: number, coverage: Coverage): void {
+    const { marks, motions, paths, changes } = this;
+    const stamps = this.stamps!;
+    const { tick } = coverage;
+    let teleportAt = NO_TELEPORT;
+    const isNudged = reader.bits(1) === 1;
+    if (isNudged || reader.bits(1) === 1) {
+      if (!motions || this.info.position !== "moving")
+        throw malformed("a motion for an entity that is no mover in a realm");
+      const stamp = stamps.raise(row, MOTION_STAMP, tick);
+      teleportAt = motions.readRecord(reader, row, coverage, isNudged, stamp, paths);
+      if (tick > stamp) changes.update(row, id);
+    }
+    const count = marks.readSmooth(reader);
+    reader.skipPadding();
+    for (let i = 0; i < count; i++) {
+      const field = marks.marked[i];
+      const smooth = marks.smoothPlaces[field];
+      if (tick <= stamps.raise(row, MOTION_STAMP + 1 + smooth, tick)) {
+        this.discards[smooth].read(reader, 0);
+        continue;
+      }
+      this.smoothColumns[smooth].read(reader, row);
+      changes.update(row, id);
+      changes.addField(row, field);
+      paths?.swing(row, smooth, coverage.covered, teleportAt);
+    }
+  }
+
   /** Removes the entity in a slot of the index. The last row takes its place. */
   remove(slot: number): void {
     const row = this.index.rowAt(slot);
@@ -306,6 +346,7 @@ export class TableState implements Table {
     this.serials[row] = this.serials[last];
     this.motions?.replaceWithLast(row, last);
     this.paths?.leave(row, last);
+    this.stamps?.replaceWithLast(row, last);
     const columns = this.enterColumns;
     for (let i = 0; i < columns.length; i++) columns[i].replaceWithLast(row, last);
   }
@@ -355,6 +396,7 @@ export class TableState implements Table {
     this.changes.resize(capacity);
     this.motions?.resize(capacity);
     this.paths?.resize(capacity);
+    this.stamps?.resize(capacity);
     for (const column of this.enterColumns) column.resize(capacity);
     this.publishColumns();
   }

@@ -6,7 +6,7 @@ import { hex, spellDrawing, spellStore, unhex } from "./support/spelling.js";
 
 const RUNS = Number(process.env.KENNING_MUTATIONS ?? 10_000);
 /** The others act on a session or a catalog that a damaged stream may not have brought. */
-const LINK_STEPS = ["option", "time", "open", "recv", "lost", "take", "timeline"];
+const LINK_STEPS = ["option", "time", "open", "recv", "datagram", "lost", "take", "timeline"];
 
 function damage(bytes: number[], random: (bound: number) => number) {
   const at = random(bytes.length);
@@ -23,17 +23,22 @@ function damage(bytes: number[], random: (bound: number) => number) {
   return bytes;
 }
 
-test("a damaged stream leaves a readable store, or an empty one and the SDK's error", async () => {
-  const cases = readCases().filter(({ steps }) =>
-    steps.every(({ words }) => words.join().length < 20_000),
-  );
+const short = readCases().filter(({ steps }) =>
+  steps.every(({ words }) => words.join().length < 20_000),
+);
+const withDatagrams = short.filter(({ steps }) =>
+  steps.some(({ words }) => words[0] === "datagram"),
+);
+
+/** Damages one step of a kind in each run. */
+async function mutate(cases: typeof short, kind: string, runs: number) {
   const outcomes = { refused: 0, accepted: 0 };
-  for (let seed = 0; seed < RUNS; seed++) {
+  for (let seed = 0; seed < runs; seed++) {
     const random = seeded(seed);
     const steps = cases[random(cases.length)].steps
       .map(({ words }) => words)
       .filter(([verb]) => LINK_STEPS.includes(verb));
-    const received = steps.filter(([verb]) => verb === "recv");
+    const received = steps.filter(([verb]) => verb === kind);
     const victim = received[random(received.length)];
     const replay = new Replay((bytes) => {
       const at = random(bytes.length);
@@ -42,9 +47,9 @@ test("a damaged stream leaves a readable store, or an empty one and the SDK's er
     for (const words of steps) {
       if (words[0] === "open" && replay.client.state !== "waiting") continue;
       await replay.run(
-        words === victim ? ["recv", hex(damage([...unhex(words[1])], random))] : words,
+        words === victim ? [kind, hex(damage([...unhex(words[1])], random))] : words,
       );
-      if (words[0] !== "recv") continue;
+      if (words[0] !== "recv" && words[0] !== "datagram") continue;
       const { store, timeline } = replay.client;
       const lines = [
         ...spellStore(store, 0n),
@@ -65,5 +70,11 @@ test("a damaged stream leaves a readable store, or an empty one and the SDK's er
     if (isStopped) expect(replay.client.store.count, `seed ${seed}`).toBe(0);
     outcomes[isStopped ? "refused" : "accepted"]++;
   }
-  expect(Math.min(outcomes.refused, outcomes.accepted)).toBeGreaterThan(RUNS / 20);
+  expect(Math.min(outcomes.refused, outcomes.accepted)).toBeGreaterThan(runs / 20);
+}
+
+test("a damaged stream leaves a readable store, or an empty one and the SDK's error", async () => {
+  await mutate(short, "recv", RUNS);
 }, 0);
+
+test("so does a damaged datagram", () => mutate(withDatagrams, "datagram", RUNS / 4), 0);

@@ -1,4 +1,4 @@
-import type { ArchetypeInfo, Catalog } from "../catalog.js";
+import { type ArchetypeInfo, type Catalog, isFluid } from "../catalog.js";
 import { resized } from "../column.js";
 import { FieldPaths } from "./field-paths.js";
 import { NONE } from "./history.js";
@@ -14,9 +14,7 @@ export class Paths {
   constructor(catalog: Catalog, fixedDelay: number | undefined, hasTimeline: boolean) {
     this.ticks = new Ticks(catalog.tickHz, fixedDelay);
     this.tables = catalog.archetypes.map((info) =>
-      info.position === "moving" || info.fields.some(({ smooth }) => smooth)
-        ? new TablePaths(info, this.ticks, hasTimeline)
-        : undefined,
+      isFluid(info) ? new TablePaths(info, this.ticks, hasTimeline) : undefined,
     );
   }
 
@@ -25,7 +23,7 @@ export class Paths {
     this.ticks.beginFrame(tick, span);
   }
 
-  /** Starts on a frame or a Heartbeat. */
+  /** Starts on a frame, a datagram or a Heartbeat. */
   hear(tick: number): void {
     const { ticks } = this;
     const { heard, limit } = ticks;

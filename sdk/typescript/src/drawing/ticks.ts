@@ -10,7 +10,7 @@ const CATCHING_UP = 3;
  * fraction to a function allocates a box for it.
  */
 export class Ticks {
-  /** The last that a frame or a Heartbeat spoke of. */
+  /** The last that a frame, a datagram or a Heartbeat spoke of. */
   heard = 0;
   /** What that was before the last of them. */
   heardBefore = 0;
@@ -22,7 +22,7 @@ export class Ticks {
   drawn = 0;
   /** The one that a path is being evaluated at. */
   sought = 0;
-  /** That of the frame being applied. */
+  /** That of the frame or datagram being applied. */
   frame = 0;
   /** The last for which an entity that leaves in that frame may have gone on moving. */
   lastPresent = 0;
@@ -52,12 +52,18 @@ export class Ticks {
   /** Follows `hear`. */
   beginFrame(tick: number, span: number): void {
     const { drawn, heardBefore } = this;
+    this.takeNewsOf(tick);
+    // Not on a guess across a lost link, and not short of where it has been drawn.
+    this.lastPresent = Math.max(drawn, Math.min(Math.max(tick - span, 0), heardBefore) + 1);
+  }
+
+  /** What is added to paths from now on is of this tick. */
+  takeNewsOf(tick: number): void {
+    const { drawn } = this;
     const kept = tick - this.kept;
     const isCatchingUp = drawn < kept && drawn >= kept - CATCHING_UP * this.perSecond;
     this.frame = tick;
     this.oldest = Math.floor(isCatchingUp ? drawn : kept);
-    // Not on a guess across a lost link, and not short of where it has been drawn.
-    this.lastPresent = Math.max(drawn, Math.min(Math.max(tick - span, 0), heardBefore) + 1);
   }
 
   /** Seeks a tick that the application draws. */

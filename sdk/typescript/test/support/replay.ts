@@ -129,6 +129,8 @@ export class Replay {
         return client.linkOpened(now);
       case "recv":
         return this.cut(unhex(args[0])).forEach((piece) => client.receive(piece, now));
+      case "datagram":
+        return client.receiveDatagram(unhex(args[0]), now);
       case "lost":
         return client.linkLost(now);
       case "close":
@@ -143,10 +145,14 @@ export class Replay {
         );
       case "footprint":
         return refusable(() => client.setFootprint(args.map(parseReals)));
-      case "take":
-        return bodies(client.takeOutgoing(now))
+      case "take": {
+        const sent = bodies(client.takeOutgoing(now))
           .sort((a, b) => a[0] - b[0])
           .map((body) => line("sent", hex(body)));
+        for (let datagram; (datagram = client.takeDatagram(now));)
+          sent.push(line("sent-datagram", hex(datagram)));
+        return sent;
+      }
       case "dump":
         return spellStore(client.store, this.eventsLost);
       case "catalog":

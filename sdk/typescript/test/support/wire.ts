@@ -103,6 +103,23 @@ export function welcome(
 export const ping = (tick: number, { afterHitch = false } = {}) =>
   sized(2, varint(tick), Number(afterHitch));
 export const heartbeat = (ticks: number) => sized(6, varint(ticks));
+export const probe = (tick: number) => [0, ...varint(tick)];
+export const base = (tick: number) => sized(7, varint(tick));
+/** `lag` is how far it is past the last frame sent. */
+export const datagram = (
+  { base, age, first, lag, piece = 0, idWidth = 7 }: DatagramHeader,
+  ...blocks: Bytes[]
+) => [...[base, age, first, lag].flatMap(varint), piece, idWidth, ...blocks.flat()];
+
+interface DatagramHeader {
+  base: number;
+  age: number;
+  first: number;
+  lag: number;
+  piece?: number;
+  idWidth?: number;
+}
+
 export const close = (reason: number, code = 0, why = "") =>
   sized(3, reason, varint(code), text(why));
 
@@ -165,6 +182,8 @@ export function update(id: number, moves: Bits, marks: Bits, values: Bytes = [],
 
 export const block = {
   updates: (records: Bytes[]) => tagged(2, 1, records.flat()),
+  /** With one fluid archetype, a record is that of an update with only its smooth marks. */
+  motions: (records: Bytes[]) => tagged(14, 1, 1, records.flat()),
   leaves: (ids: number[]) => tagged(3, ids.flatMap(varint)),
   enters: (records: Bytes[]) => tagged(4, records.flat()),
   owner: (lastApplied: number, ...records: Bytes[]) =>
@@ -175,7 +194,15 @@ export const block = {
   groupComplete: (set: number, key: number | bigint) => tagged(11, 0, set, varint(key)),
 };
 
-export const Sent = { hello: 1, ack: 2, command: 3, request: 4, footprint: 5, goodbye: 6 };
+export const Sent = {
+  hello: 1,
+  ack: 2,
+  command: 3,
+  request: 4,
+  footprint: 5,
+  goodbye: 6,
+  receipt: 7,
+};
 
 /** Cuts whole messages into their bodies. */
 export function bodies(stream: Uint8Array = new Uint8Array()): number[][] {
