@@ -1,24 +1,20 @@
 import type { CachedCatalog } from "./catalog.js";
 import { Client } from "./client.js";
 import type { OnSettled } from "./commands.js";
-import { KenningError, misuse } from "./errors.js";
+import { KenningError } from "./errors.js";
 import type { Footprint } from "./footprint.js";
 import type { LinkQuality } from "./messages.js";
 import type { ClientOptions, State } from "./options.js";
 import type { CommandOutcome, RequestOutcome } from "./outcomes.js";
 import { watchPage } from "./page.js";
+import { LAST_RESORT_MS, type Route, Routes } from "./routes.js";
 import type { CommandName, Schema, SetName, ValuesOf } from "./schema.js";
 import type { Store } from "./store.js";
 import { type Token, TokenSource } from "./token.js";
-import {
-  type Transport,
-  type TransportLink,
-  type WebSocketConstructor,
-  webSocketTransport,
-} from "./transport.js";
-import { type CertificateHash, isWebTransportUrl, webTransport } from "./web-transport.js";
+import type { Transport, TransportLink, WebSocketConstructor } from "./transport.js";
+import type { CertificateHash } from "./web-transport.js";
 
-/** Keeps catalogs between runs, by URL. A `Map` fits. One that throws is treated as empty. */
+/** Keeps catalogs between runs, by a connection's first URL. A `Map` fits. One that throws is treated as empty. */
 export interface CatalogCache {
   get(url: string): CachedCatalog | undefined;
   set(url: string, catalog: CachedCatalog): unknown;
@@ -47,7 +43,6 @@ export interface ConnectionOptions<S extends Schema = Schema> extends Omit<
   catalogCache?: CatalogCache;
 }
 
-const OPEN_TIMEOUT_MS = 10_000;
 /** How long messages that waited for a frozen page get to arrive, before its link counts as silent. */
 const THAW_MS = 500;
 /** A timeline that is left for this long is advanced unasked, since a hidden tab has no animation frames. */
@@ -57,9 +52,12 @@ const MAX_TIMER_MS = 2 ** 31 - 1;
 /**
  * Connects to a server, and stays connected until `close` or an error that retrying cannot mend.
  * `ws://` and `wss://` are WebSocket, and `https://` is WebTransport.
+ *
+ * Of several URLs it uses the first that works. Each but the last gets 3 s to open, and one that the
+ * platform cannot open is passed over. A reconnect starts with the one that last worked.
  */
 export function connect<const S extends Schema = Schema>(
-  url: string,
+  url: string | readonly string[],
   options: ConnectionOptions<S> = {},
 ): Connection<S> {
   return new Connection(url, options);
@@ -70,15 +68,17 @@ export class Connection<const S extends Schema = Schema> {
   /** Resolves at the first Welcome, and rejects if the connection stops before that. */
   readonly ready: Promise<void>;
 
-  readonly #url: string;
+  readonly #cacheKey: string;
   readonly #options: ConnectionOptions<S>;
-  readonly #transport: Transport;
+  readonly #routes: Routes;
   readonly #client: Client<S>;
   readonly #tokens: TokenSource;
   readonly #unwatchPage: () => void;
   #resolveReady!: () => void;
   #rejectReady!: (error: KenningError) => void;
   #link: TransportLink | undefined;
+  /** That of the link, or of the last one. */
+  #route!: Route;
   /** Whether the client has been given the link, which waits for a token. */
   #isOpen = false;
   #isPageCached = false;
@@ -94,11 +94,12 @@ export class Connection<const S extends Schema = Schema> {
   #undrawnSince = Infinity;
 
   /** The same as `connect`. */
-  constructor(url: string, options: ConnectionOptions<S> = {}) {
-    this.#url = url;
+  constructor(url: string | readonly string[], options: ConnectionOptions<S> = {}) {
+    const urls = [url].flat().map(String);
+    this.#cacheKey = urls[0];
     this.#options = options;
-    this.#transport = options.transport ?? transportFor(url, options);
-    const cachedCatalog = ignoringErrors(() => options.catalogCache?.get(url));
+    this.#routes = new Routes(urls, options);
+    const cachedCatalog = ignoringErrors(() => options.catalogCache?.get(this.#cacheKey));
     this.#cachedBytes = cachedCatalog?.bytes;
     this.#tokens = new TokenSource(options.token);
     this.#client = new Client<S>({
@@ -114,7 +115,8 @@ export class Connection<const S extends Schema = Schema> {
     // An application that uses only callbacks must not get an unhandled rejection.
     this.ready.catch(() => undefined);
     // The first attempt is allowed to throw, since a URL that cannot be parsed will never work.
-    this.#dial();
+    this.#routes.startAttempt();
+    this.#dialNext();
     this.#unwatchPage = watchPage({
       unloaded: () => this.close(),
       cached: () => this.#pageCached(),
@@ -148,6 +150,17 @@ export class Connection<const S extends Schema = Schema> {
 
   get state(): State {
     return this.#client.state;
+  }
+
+  /** The URL that the link is on, while `state` is `"greeting"` or `"open"`. */
+  get url(): string | undefined {
+    const { state } = this;
+    return state === "greeting" || state === "open" ? this.#route.url : undefined;
+  }
+
+  /** See {@link Client.usesDatagrams}. */
+  get usesDatagrams(): boolean {
+    return this.#client.usesDatagrams;
   }
 
   /** See {@link Client.hasSession}. */
@@ -222,8 +235,21 @@ export class Connection<const S extends Schema = Schema> {
     this.#pump();
   }
 
-  #dial(): void {
-    this.#openBy = performance.now() + OPEN_TIMEOUT_MS;
+  /** Starts on the attempt's next URL. With none left, it throws why the last one failed. */
+  #dialNext(failure?: unknown): void {
+    for (let route = this.#routes.next(); route; route = this.#routes.next()) {
+      try {
+        return this.#dial(route);
+      } catch (cause) {
+        failure = cause;
+      }
+    }
+    throw failure;
+  }
+
+  #dial(route: Route): void {
+    this.#route = route;
+    this.#openBy = performance.now() + route.waitMs;
     // A link that has been given up may still call, and must then be ignored.
     const whileCurrent = (action: (now: number) => void) => {
       if (this.#link !== link) return;
@@ -233,13 +259,16 @@ export class Connection<const S extends Schema = Schema> {
     };
     const greet = (now: number) => {
       this.#isOpen = true;
+      this.#routes.greeted(route);
       this.#client.linkOpened(now);
     };
     const giveUp = (now: number, cause: unknown) =>
       this.#dialFailed(now, new KenningError("lost", "could not get a token", { cause }));
-    const link: TransportLink = this.#transport(this.#url, {
+    const link: TransportLink = route.transport(route.url, {
       opened: () =>
         whileCurrent((now) => {
+          // A slow token is no reason to fall back.
+          this.#openBy += LAST_RESORT_MS - route.waitMs;
           const prepared = this.#tokens.prepare(now);
           // The application's function may have closed the connection.
           if (!prepared) return this.#link === link ? greet(now) : undefined;
@@ -249,13 +278,24 @@ export class Connection<const S extends Schema = Schema> {
           );
         }),
       received: (bytes) => whileCurrent((now) => this.#received(bytes, now)),
+      receivedDatagram: (bytes) => whileCurrent((now) => this.#receivedDatagram(bytes, now)),
       closed: (cause) => whileCurrent((now) => this.#linkEnded(now, cause)),
     });
     this.#link = link;
   }
 
   #received(bytes: Uint8Array, now: number): void {
+    this.#routes.answered(this.#route);
     this.#client.receive(bytes, now);
+    this.#keepTimelineUp(now);
+  }
+
+  #receivedDatagram(bytes: Uint8Array, now: number): void {
+    this.#client.receiveDatagram(bytes, now);
+    this.#keepTimelineUp(now);
+  }
+
+  #keepTimelineUp(now: number): void {
     if (!this.#options.timeline) return;
     this.#undrawnSince = Math.min(this.#undrawnSince, now);
     if (now - this.#undrawnSince > UNDRAWN_MS) this.#client.advanceTimeline(now);
@@ -263,7 +303,18 @@ export class Connection<const S extends Schema = Schema> {
 
   #linkEnded(now: number, cause: unknown): void {
     if (this.#isOpen) this.#client.linkLost(now, cause);
-    else this.#dialFailed(now, cause);
+    else if (this.#isPageCached) this.#dialFailed(now, cause);
+    else this.#fallBack(now, cause);
+  }
+
+  /** Moves on to the next URL. The application hears of a failure only when none is left. */
+  #fallBack(now: number, failure?: unknown): void {
+    this.#hangUp();
+    try {
+      this.#dialNext(failure);
+    } catch (cause) {
+      this.#client.connectFailed(now, cause);
+    }
   }
 
   /** Gives up the link, which a frozen page cannot serve, and keeps the session for its return. */
@@ -302,7 +353,7 @@ export class Connection<const S extends Schema = Schema> {
     if (catalog && catalog.bytes !== this.#cachedBytes) {
       const { hash, bytes } = catalog;
       this.#cachedBytes = bytes;
-      ignoringErrors(() => this.#options.catalogCache?.set(this.#url, { hash, bytes }));
+      ignoringErrors(() => this.#options.catalogCache?.set(this.#cacheKey, { hash, bytes }));
     }
     this.#resolveReady();
     this.#options.onWelcome?.(resumed);
@@ -343,6 +394,8 @@ export class Connection<const S extends Schema = Schema> {
     } catch (cause) {
       this.#client.linkLost(now, cause);
     }
+    const datagram = this.#client.takeDatagram(now);
+    if (datagram) ignoringErrors(() => this.#link?.sendDatagram?.(datagram));
   }
 
   /** Leaves an earlier timer alone, so that a stream of frames does not set one for each. */
@@ -369,25 +422,13 @@ export class Connection<const S extends Schema = Schema> {
   }
 
   #tryDialing(now: number): void {
-    try {
-      if (!this.#link && now >= this.#client.retryAt) this.#dial();
-      else if (this.#link && now >= this.#openBy)
-        throw new Error("the link took over 10 s to open");
-    } catch (cause) {
-      this.#dialFailed(now, cause);
+    if (!this.#link && now >= this.#client.retryAt) {
+      this.#routes.startAttempt();
+      this.#fallBack(now);
+    } else if (this.#link && now >= this.#openBy) {
+      this.#fallBack(now, new Error("the link took too long to open"));
     }
   }
-}
-
-function transportFor(
-  url: string,
-  options: Pick<ConnectionOptions, "WebSocket" | "serverCertificateHashes">,
-): Transport {
-  if (isWebTransportUrl(url)) return webTransport(options.serverCertificateHashes);
-  if (options.serverCertificateHashes?.length || url.includes("#sha256=")) {
-    throw misuse("a WebSocket cannot trust a certificate by its hash: only an https:// URL can");
-  }
-  return webSocketTransport(options.WebSocket);
 }
 
 /** For the application's hooks whose failure is no reason to lose the connection. */

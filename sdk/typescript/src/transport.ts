@@ -1,16 +1,18 @@
-import { misuse } from "./errors.js";
-
 /** What a transport tells the connection. It must not call these from inside `send`, `close` or its own start. */
 export interface TransportEvents {
   opened(): void;
   received(bytes: Uint8Array): void;
+  /** One whole datagram, on a link that has `sendDatagram`. */
+  receivedDatagram(bytes: Uint8Array): void;
   /** The link ended or could not be made. */
   closed(cause?: unknown): void;
 }
 
-/** One reliable, ordered byte stream. */
+/** One reliable, ordered byte stream, and perhaps datagrams beside it. */
 export interface TransportLink {
   send(bytes: Uint8Array): void;
+  /** Sends one datagram, or drops it. Each makes those before it needless, so queue none. */
+  sendDatagram?(bytes: Uint8Array): void;
   /** Ends the link, after sending what it was given. */
   close(): void;
 }
@@ -31,13 +33,10 @@ export type WebSocketConstructor = new (url: string) => {
 /** A server that sends but never reads would otherwise make Acks pile up in the socket. */
 export const MAX_UNSENT_BYTES = 1 << 24;
 
-export function webSocketTransport(given: WebSocketConstructor | undefined): Transport {
+/** There is none on a platform with no WebSocket. */
+export function webSocketTransport(given: WebSocketConstructor | undefined): Transport | undefined {
   const Socket = given ?? (globalThis as { WebSocket?: WebSocketConstructor }).WebSocket;
-  if (!Socket) {
-    throw misuse(
-      'there is no global WebSocket: pass one, such as that of the "ws" package, as options.WebSocket',
-    );
-  }
+  if (!Socket) return undefined;
   return (url, events) => {
     const socket = new Socket(url);
     socket.binaryType = "arraybuffer";

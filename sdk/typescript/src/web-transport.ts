@@ -1,5 +1,6 @@
 import { misuse } from "./errors.js";
 import { MAX_UNSENT_BYTES, type Transport, type TransportEvents } from "./transport.js";
+import { WebDatagrams } from "./web-datagrams.js";
 
 /** The hash of a certificate to trust, as `WebTransport` takes it. */
 export interface CertificateHash {
@@ -12,19 +13,20 @@ const LINGER_MS = 3000;
 
 export const isWebTransportUrl = (url: string): boolean => /^https:/i.test(url);
 
-/** A link is one bidirectional stream, in a session of its own. */
-export function webTransport(hashes: readonly CertificateHash[] = []): Transport {
-  if (typeof WebTransport === "undefined") {
-    throw misuse(
-      "an https:// URL needs WebTransport, which only browsers have, on pages from https:// or loopback: " +
-        "for a WebSocket, use wss://",
-    );
-  }
-  return (url, events) => {
-    const [address, ...fragment] = url.split("#");
-    const trusted = fragment.length > 0 ? [...hashes, hashIn(fragment.join("#"))] : [...hashes];
+/** For one URL. A link is one bidirectional stream, in a session of its own. Only browsers have it. */
+export function webTransport(
+  url: string,
+  hashes: readonly CertificateHash[],
+  wantsDatagrams: boolean,
+): Transport | undefined {
+  const [address, ...fragment] = url.split("#");
+  const pinned = fragment.length > 0 ? [hashIn(fragment.join("#"))] : [];
+  if (typeof WebTransport === "undefined") return undefined;
+  return (_, events) => {
+    const trusted = [...hashes, ...pinned];
     const options = trusted.length > 0 ? { serverCertificateHashes: trusted } : {};
-    return new Link(new WebTransport(address, options as WebTransportOptions), events);
+    const session = new WebTransport(address, options as WebTransportOptions);
+    return new Link(session, events, wantsDatagrams ? new WebDatagrams() : undefined);
   };
 }
 
@@ -39,13 +41,15 @@ const ignore = () => undefined;
 
 class Link {
   readonly #session: WebTransport;
+  readonly #datagrams: WebDatagrams | undefined;
   /** Settles when the server has nothing more to say. */
   readonly #reading: Promise<void>;
   #writer: WritableStreamDefaultWriter<Uint8Array> | undefined;
   #unsentBytes = 0;
 
-  constructor(session: WebTransport, events: TransportEvents) {
+  constructor(session: WebTransport, events: TransportEvents, datagrams: WebDatagrams | undefined) {
     this.#session = session;
+    this.#datagrams = datagrams;
     // Whatever ends the session fails the reading too, and is reported from there.
     session.closed.catch(ignore);
     this.#reading = this.#read(events).then(
@@ -59,6 +63,9 @@ class Link {
     const stream = await this.#session.createBidirectionalStream();
     const reader = (stream.readable as ReadableStream<Uint8Array>).getReader();
     this.#writer = (stream.writable as WritableStream<Uint8Array>).getWriter();
+    this.#datagrams
+      ?.run(this.#session.datagrams, (bytes) => events.receivedDatagram(bytes))
+      .catch(ignore);
     events.opened();
     for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
       events.received(chunk.value);
@@ -71,6 +78,10 @@ class Link {
     this.#unsentBytes += length;
     // A stream reads its chunk later, when the caller may have used the buffer again.
     this.#writer?.write(bytes.slice()).then(() => (this.#unsentBytes -= length), ignore);
+  }
+
+  sendDatagram(bytes: Uint8Array): void {
+    this.#datagrams?.send(bytes);
   }
 
   close(): void {

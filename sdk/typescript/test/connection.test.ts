@@ -19,7 +19,7 @@ import { catalog, firstFrame, listing, player, schema } from "./support/world.js
 
 type Options = ConnectionOptions<typeof schema>;
 
-function dial(url: string, options: Options = {}) {
+function dial(url: string | string[], options: Options = {}) {
   const connection = connect(url, { WebSocket, schema, ...options });
   onTestFinished(() => connection.close());
   return connection;
@@ -191,6 +191,18 @@ test("with no WebSocket class, the error says what to pass", () => {
   vi.stubGlobal("WebSocket", undefined);
   onTestFinished(() => void vi.unstubAllGlobals());
   expect(() => connect("")).toThrow("options.WebSocket");
+});
+
+test("a URL that the platform cannot open is passed over, but not one with a bad hash", async () => {
+  vi.stubGlobal("WebTransport", undefined);
+  onTestFinished(() => void vi.unstubAllGlobals());
+  const server = await mockServer();
+  const serverCertificateHashes = [{ algorithm: "sha-256", value: new Uint8Array(32) }] as const;
+  const connection = dial(["https://127.0.0.1:1", server.url], { serverCertificateHashes });
+  (await server.accept()).send(welcome(catalog));
+  await connection.ready;
+  expect(connection).toMatchObject({ url: server.url, usesDatagrams: false });
+  expect(() => dial([server.url, "https://127.0.0.1:1#sha256=12"])).toThrow("64 hex digits");
 });
 
 test("an https:// URL where there is no WebTransport says what to use", () => {

@@ -56,12 +56,14 @@ afterEach(() => {
   vi.restoreAllMocks();
 });
 
-function dial(options: ConnectionOptions = {}) {
-  const links: (TransportEvents & { at: number; sent: number[][]; isClosed: boolean })[] = [];
-  const connection = connect("", {
+function dial(options: ConnectionOptions = {}, urls: string | string[] = "") {
+  type Link = TransportEvents & { url: string; at: number; sent: number[][]; isClosed: boolean };
+  const links: Link[] = [];
+  const connection = connect(urls, {
     ...options,
-    transport: (_, events) => {
-      const link = { ...events, at: page.now, sent: [] as number[][], isClosed: false };
+    transport: (url, events) => {
+      if (url === "unparsable") throw new SyntaxError(url);
+      const link: Link = { ...events, url, at: page.now, sent: [], isClosed: false };
       links.push(link);
       return {
         send: (bytes) => link.sent.push(...bodies(bytes)),
@@ -217,6 +219,72 @@ test.each([0, 1])(
     expect(links.length).toBeLessThan(25);
   },
 );
+
+describe("of several URLs", () => {
+  const tried = (links: { url: string }[]) => links.map(({ url }) => url).join(" ");
+
+  test("each but the last gets 3 s, and only the failure of all is told", () => {
+    const onDisconnect = vi.fn();
+    const { connection, links } = dial({ onDisconnect, reconnect: false }, ["a", "b", "c"]);
+    page.pass(500);
+    links[0].closed();
+    page.pass(12_999);
+    expect(links).toMatchObject([
+      { url: "a", at: 0, isClosed: true },
+      { url: "b", at: 500, isClosed: true },
+      { url: "c", at: 3500, isClosed: false },
+    ]);
+    links[1].opened();
+    expect([connection.state, connection.url]).toEqual(["waiting", undefined]);
+    expect(onDisconnect).not.toHaveBeenCalled();
+    page.pass(1);
+    expect(onDisconnect.mock.calls).toMatchObject([[{ kind: "lost" }, false]]);
+  });
+
+  test("a reconnect starts with the one that last worked, and then goes in order", () => {
+    const { connection, links, serve } = dial({}, ["a", "b", "c"]);
+    links[0].closed();
+    links[1].opened();
+    serve(welcome(catalog));
+    expect(connection.url).toBe("b");
+    links[1].closed();
+    expect(connection.url).toBeUndefined();
+    page.pass(6250);
+    expect(tried(links)).toBe("a b b a c");
+  });
+
+  test("a session whose link goes dark is resumed on the next", () => {
+    const { connection, links, serve } = dial({}, ["a", "b"]);
+    links[0].opened();
+    serve(welcome(catalog), firstFrame(block.enters([player(3)])));
+    page.pass(14_000);
+    expect(tried(links)).toBe("a a b");
+    links[2].opened();
+    serve(welcome([], { resumed: true, tick: 400 }));
+    expect(connection).toMatchObject({ state: "open", url: "b", store: { count: 1 } });
+  });
+
+  test("one that opens and never answers does not keep the others out", () => {
+    const { links } = dial({}, ["a", "b"]);
+    links[0].opened();
+    links[0].closed();
+    page.pass(250);
+    expect(tried(links)).toBe("a b");
+  });
+
+  test("one that has opened is kept while its token is fetched", () => {
+    const { links } = dial({ token: () => new Promise(() => undefined) }, ["a", "b"]);
+    links[0].opened();
+    page.pass(9999);
+    expect(tried(links)).toBe("a");
+  });
+
+  test("one that throws is passed over, unless all do", () => {
+    expect(tried(dial({}, ["unparsable", "b"]).links)).toBe("b");
+    expect(() => dial({}, ["unparsable"])).toThrow(SyntaxError);
+    expect(() => dial({}, [])).toThrow("no URL");
+  });
+});
 
 describe("an async token", () => {
   const settled = () => new Promise((resolve) => setImmediate(resolve));

@@ -1,0 +1,81 @@
+import { misuse } from "./errors.js";
+import { type Transport, type WebSocketConstructor, webSocketTransport } from "./transport.js";
+import { type CertificateHash, isWebTransportUrl, webTransport } from "./web-transport.js";
+
+/** A URL, and how it is opened. */
+export interface Route {
+  readonly url: string;
+  readonly transport: Transport;
+  /** How long its link may take to open. */
+  readonly waitMs: number;
+}
+
+interface RouteOptions {
+  readonly WebSocket?: WebSocketConstructor;
+  readonly serverCertificateHashes?: readonly CertificateHash[];
+  readonly transport?: Transport;
+  readonly datagrams?: boolean;
+}
+
+/** A network that drops all UDP says nothing, so only time can tell. */
+const FALLBACK_MS = 3000;
+export const LAST_RESORT_MS = 10_000;
+
+/** The URLs of one server. An attempt to connect tries each in turn, until a link opens. */
+export class Routes {
+  private readonly all: readonly Route[];
+  /** The one that an attempt starts with. */
+  private preferred: Route;
+  private untried: Route[] = [];
+
+  /** It leaves out those that the platform cannot open, and throws if that is all of them. */
+  constructor(urls: readonly string[], options: RouteOptions) {
+    if (urls.length === 0) throw misuse("there is no URL to connect to");
+    const usable = urls.flatMap((url) => {
+      const transport = options.transport ?? transportFor(url, urls, options);
+      return transport ? [{ url, transport }] : [];
+    });
+    if (usable.length === 0) throw misuse(whatIsMissing(urls));
+    this.all = usable.map((route, i) => ({
+      ...route,
+      waitMs: i < usable.length - 1 ? FALLBACK_MS : LAST_RESORT_MS,
+    }));
+    this.preferred = this.all[0];
+  }
+
+  startAttempt(): void {
+    this.untried = [this.preferred, ...this.all.filter((route) => route !== this.preferred)];
+  }
+
+  /** The next that this attempt has not tried. */
+  next(): Route | undefined {
+    return this.untried.shift();
+  }
+
+  /** Should the server never answer on this link, the next attempt starts elsewhere. */
+  greeted(route: Route): void {
+    this.preferred = this.all[(this.all.indexOf(route) + 1) % this.all.length];
+  }
+
+  answered(route: Route): void {
+    this.preferred = route;
+  }
+}
+
+function transportFor(
+  url: string,
+  urls: readonly string[],
+  { WebSocket, serverCertificateHashes: hashes = [], datagrams = true }: RouteOptions,
+): Transport | undefined {
+  if (isWebTransportUrl(url)) return webTransport(url, hashes, datagrams);
+  if (url.includes("#sha256=") || (hashes.length > 0 && !urls.some(isWebTransportUrl)))
+    throw misuse("a WebSocket cannot trust a certificate by its hash: only an https:// URL can");
+  return webSocketTransport(WebSocket);
+}
+
+function whatIsMissing(urls: readonly string[]): string {
+  return urls.every(isWebTransportUrl)
+    ? "an https:// URL needs WebTransport, which only browsers have, on pages from https:// or loopback: " +
+        "for a WebSocket, use wss://"
+    : 'there is no global WebSocket: pass one, such as that of the "ws" package, as options.WebSocket';
+}
