@@ -32,10 +32,20 @@ function run(viewer: Viewer): void {
 }
 
 const query = new URLSearchParams(location.search);
-const server = query.get("server") ?? location.origin.replace(/^http/, "ws");
+const servers = query.has("server")
+  ? query.getAll("server")
+  : [location.origin.replace(/^http/, "ws")];
 try {
-  if (!/^(wss?|https):\/\//i.test(server)) throw new Error("give one as ?server=ws://HOST:PORT");
-  run(new Viewer(server, { kind: query.get("kind") ?? "", token: query.get("token") ?? "" }));
+  if (!servers.every((server) => /^(wss?|https):\/\//i.test(server)))
+    throw new Error("give one as ?server=ws://HOST:PORT");
+  run(
+    new Viewer(servers, {
+      kind: query.get("kind") ?? "",
+      token: query.get("token") ?? "",
+      datagrams: query.get("datagrams") !== "off",
+    }),
+  );
 } catch (error) {
-  showTrouble(`Cannot connect to the server "${server}": ${(error as Error).message}`);
+  const names = servers.map((server) => `"${server}"`).join(" or ");
+  showTrouble(`Cannot connect to the server ${names}: ${(error as Error).message}`);
 }

@@ -48,9 +48,9 @@ export class Viewer {
   private framedFor = "";
   private sentFootprint = "";
 
-  constructor(url: string, credentials: { kind: string; token: string }) {
-    this.connection = connect(url, {
-      ...credentials,
+  constructor(urls: string[], settings: { kind: string; token: string; datagrams: boolean }) {
+    this.connection = connect(urls, {
+      ...settings,
       timeline: {
         onFrame: (timeline, frame) => this.scene.apply(timeline, frame, performance.now()),
         onEvent: (event) => this.showEvent(event),

@@ -1,5 +1,8 @@
 import { execFileSync } from "node:child_process";
+import { resolve } from "node:path";
+import { buildSync } from "esbuild";
 import { type Browser, chromium, type Page } from "playwright-core";
+import { onTestFinished } from "vitest";
 
 export function launch(): Promise<Browser> {
   const executablePath = execFileSync("sh", ["-c", "command -v chromium"], {
@@ -19,4 +22,18 @@ export async function open(browser: Browser, url: string): Promise<[Page, string
   });
   await page.goto(url);
   return [page, errors];
+}
+
+/** A page that has the SDK as `kenning`. It closes with the test. */
+export async function withSdk(browser: Browser, url: string): Promise<Page> {
+  const [sdk] = buildSync({
+    entryPoints: [resolve(import.meta.dirname, "../../sdk/typescript/src/index.ts")],
+    bundle: true,
+    globalName: "kenning",
+    write: false,
+  }).outputFiles;
+  const [page] = await open(browser, url);
+  onTestFinished(() => page.close());
+  await page.addScriptTag({ content: sdk.text });
+  return page;
 }

@@ -67,6 +67,9 @@ describe.each(["WebSocket", "WebTransport"])("over %s", (link) => {
     await sees("#client-figures").toMatch(
       /Round trip [\d.]+ ms Jitter [\d.]+ ms Loss [\d.]+% Render delay [1-9]\d* ms/,
     );
+    await sees("#client-figures").toContain(
+      `Link ${link} Motion ${link === "WebSocket" ? "on the stream" : "by datagram"}`,
+    );
     const deer = [0x8f, 0xd6, 0x94];
     await expect.poll(() => pixels(deer)).toBeGreaterThan(20);
   });

@@ -2,22 +2,13 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
-import { resolve } from "node:path";
-import { buildSync } from "esbuild";
 import type { Browser, Page } from "playwright-core";
-import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { afterAll, beforeAll, expect, test } from "vitest";
 import type * as Sdk from "../../sdk/typescript/src/index.js";
-import { launch, open } from "./browser.js";
+import { launch, withSdk } from "./browser.js";
 import { Demo } from "./demo.js";
 
 declare const kenning: typeof Sdk;
-
-const [sdk] = buildSync({
-  entryPoints: [resolve(import.meta.dirname, "../../sdk/typescript/src/index.ts")],
-  bundle: true,
-  globalName: "kenning",
-  write: false,
-}).outputFiles;
 
 const FILE = new URL("../src/index.html", import.meta.url).href;
 
@@ -39,13 +30,7 @@ beforeAll(async () => {
 });
 afterAll(() => Promise.all([browser?.close(), demo?.stop(), once(site.close(), "close")]));
 
-/** A page with the SDK. */
-async function pageOf(origin: string): Promise<Page> {
-  const [page] = await open(browser, origin);
-  onTestFinished(() => page.close());
-  await page.addScriptTag({ content: sdk.text });
-  return page;
-}
+const pageOf = (origin: string) => withSdk(browser, origin);
 
 const outcome = (page: Page, hash: number[]) =>
   page.evaluate(

@@ -19,6 +19,7 @@ export function showFigures(viewer: Viewer, now: number): void {
     ["Receiving", formatRate(rates.perSecond("bytes", now))],
     ["Entering", element("span", "ring held", `${rates.perSecond("enters", now)} a second`)],
     ["Leaving", element("span", "ring lacking", `${rates.perSecond("leaves", now)} a second`)],
+    ...route(viewer),
     ...timing(viewer),
   ];
   if (viewer.canWalk) rows.push(["Steps predicted", String(viewer.prediction.unconfirmed)]);
@@ -50,6 +51,14 @@ export function showFigures(viewer: Viewer, now: number): void {
         ])
       : [],
   );
+}
+
+function route({ connection: { url, usesDatagrams } }: Viewer): [string, string][] {
+  if (url === undefined) return [];
+  return [
+    ["Link", /^https:/i.test(url) ? "WebTransport" : "WebSocket"],
+    ["Motion", usesDatagrams ? "by datagram" : "on the stream"],
+  ];
 }
 
 function timing({ connection, store }: Viewer): [string, string][] {
