@@ -15,6 +15,7 @@ const REPLAYED = 4000;
 const CHURN = 100;
 const ID_WIDTH = 18;
 const TICK_MS = 50;
+const PIECES = 50;
 
 const catalog = [
   section.world(),
@@ -106,9 +107,9 @@ function scene(blocks: (frame: number) => wire.Bytes[], options: ClientOptions =
   return { client, step };
 }
 
-const updateAll = (update: Update) => (frame: number) => [
-  block.updates(shuffled().map((mover) => update(mover, frame))),
-];
+const updateAll =
+  (update: Update, order = shuffled) =>
+  (frame: number) => [block.updates(order().map((mover) => update(mover, frame)))];
 
 /** A run has a figure only if every frame was applied, and every mover is where it should be. */
 function verify({ store }: Client, frames: number, updated: number): void {
@@ -142,8 +143,8 @@ function measure(run: () => number) {
   };
 }
 
-function timeFrames(update: Update, options?: ClientOptions) {
-  const { client, step } = scene(updateAll(update), options);
+function timeFrames(update: Update, options?: ClientOptions, order?: () => Mover[]) {
+  const { client, step } = scene(updateAll(update, order), options);
   const figures = measure(() => {
     const start = performance.now();
     step();
@@ -151,6 +152,36 @@ function timeFrames(update: Update, options?: ClientOptions) {
   });
   verify(client, TIMED, ENTITIES);
   return figures;
+}
+
+/** Each tick's nudges come in many datagrams, and each of those is answered. */
+function timeDatagrams() {
+  const each = ENTITIES / PIECES;
+  const ticks = Array.from({ length: DISTINCT_FRAMES }, (_, frame) => {
+    const records = shuffled().map((mover) => record(mover, nudge(mover, frame), [[0], []]));
+    return Array.from({ length: PIECES }, (_, piece) =>
+      Uint8Array.from(block.motions(records.slice(piece * each, (piece + 1) * each))),
+    );
+  });
+  const { client } = scene(() => []);
+  client.receive(Uint8Array.from(wire.base(101)), 0);
+  let count = 0;
+  const figures = measure(() => {
+    const place = { base: 101, age: count + 1, first: count * PIECES, lag: count + 1 };
+    const datagrams = ticks[count % DISTINCT_FRAMES].map((blocks, piece) =>
+      Buffer.concat([Buffer.from(wire.datagram({ ...place, piece, idWidth: ID_WIDTH })), blocks]),
+    );
+    const now = TICK_MS * ++count;
+    const start = performance.now();
+    for (const datagram of datagrams) {
+      client.receiveDatagram(datagram, now);
+      client.takeDatagram(now);
+    }
+    return performance.now() - start;
+  });
+  verify(client, TIMED, each);
+  // Its garbage would count the making of the datagrams.
+  return { ...figures, "garbage B": undefined };
 }
 
 /** Each draw follows a frame, which has pushed the paths out of the processor's nearest caches. */
@@ -204,6 +235,8 @@ const each = <T, U>(cases: Record<string, T>, run: (item: T) => U) =>
 console.table({
   ...each<Update, object>(updates, timeFrames),
   "poses, with a timeline": timeFrames(updates.poses, { timeline: {} }),
+  "nudges, in the order of entry": timeFrames(updates.nudges, {}, () => movers),
+  "nudges, in datagrams": timeDatagrams(),
 });
 console.table(each(draws, timeDraws));
 console.table(replay());

@@ -21,9 +21,9 @@ export class Marks {
   read(reader: Reader): number {
     const { others, marked } = this;
     let count = this.readSmooth(reader);
-    if (others.length > 0 && reader.bits(1) === 1) {
+    if (others.length > 0 && reader.flag()) {
       for (let i = 0; i < others.length; i++) {
-        if (others.length > 1 && reader.bits(1) === 0) continue;
+        if (others.length > 1 && !reader.flag()) continue;
         let at = count++;
         for (; at > 0 && marked[at - 1] > others[i]; at--) marked[at] = marked[at - 1];
         marked[at] = others[i];
@@ -37,7 +37,7 @@ export class Marks {
   readSmooth(reader: Reader): number {
     const { smooth, marked } = this;
     let count = 0;
-    for (let i = 0; i < smooth.length; i++) if (reader.bits(1) === 1) marked[count++] = smooth[i];
+    for (let i = 0; i < smooth.length; i++) if (reader.flag()) marked[count++] = smooth[i];
     return count;
   }
 }

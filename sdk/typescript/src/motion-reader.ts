@@ -60,7 +60,7 @@ export class MotionReader {
       motion[Motion.Start + axis] = reader.wideBits(this.startBits) >>> 0;
       this.checkStart(axis);
     }
-    if (reader.bits(1) === 0) return;
+    if (!reader.flag()) return;
     const unused = 31 - reader.bits(5);
     for (let axis = 0; axis < axes; axis++)
       motion[Motion.Velocity + axis] = ((reader.wideBits(32 - unused) << unused) >> unused) / PARTS;
@@ -75,7 +75,7 @@ export class MotionReader {
     }
     const form: Form = reader.bits(2);
     if (form === Form.Full) {
-      const isTeleport = reader.bits(1) === 1;
+      const isTeleport = reader.flag();
       this.readFull(reader, tick);
       return isTeleport;
     }
@@ -89,15 +89,14 @@ export class MotionReader {
     const { axes } = this;
     if (isNudged) {
       for (let left = span; left > 0; left--)
-        if (span === 1 || reader.bits(1) === 1)
-          for (let axis = 0; axis < axes; axis++) reader.gamma();
+        if (span === 1 || reader.flag()) for (let axis = 0; axis < axes; axis++) reader.gamma();
       return false;
     }
     const form: Form = reader.bits(2);
     if (form === Form.Full) {
-      const isTeleport = reader.bits(1) === 1;
+      const isTeleport = reader.flag();
       this.skipAxes(reader, this.startBits);
-      if (reader.bits(1) === 0) return isTeleport;
+      if (!reader.flag()) return isTeleport;
       this.skipAxes(reader, reader.bits(5) + 1);
       reader.gamma();
       return isTeleport;
@@ -119,7 +118,7 @@ export class MotionReader {
   private readNudges(reader: Reader, tick: number, span: number): void {
     const { axes } = this;
     for (let age = span - 1; age >= 0; age--) {
-      if (span > 1 && reader.bits(1) === 0) continue;
+      if (span > 1 && !reader.flag()) continue;
       const elapsed = tick - age - motion[Motion.StartTick];
       for (let axis = 0; axis < axes; axis++) {
         const zigzag = reader.gamma();

@@ -2,6 +2,8 @@ import { malformed, overLimit } from "./errors.js";
 
 const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
 
+const pastTheEnd = () => malformed("a field runs past the end");
+
 /** A bounds-checked cursor over the protocol's primitive encodings. */
 export class Reader {
   readonly data: Uint8Array;
@@ -36,7 +38,7 @@ export class Reader {
   /** Steps over `length` bytes and returns where they start. */
   take(length: number): number {
     const start = this.at;
-    if (length > this.end - start) throw malformed("a field runs past the end");
+    if (length > this.end - start) throw pastTheEnd();
     this.at = start + length;
     return start;
   }
@@ -77,6 +79,15 @@ export class Reader {
     return word;
   }
 
+  /** A `flag`. It is apart from `bits` because it is small enough for the engine to inline everywhere. */
+  flag(): boolean {
+    const { at, bit } = this;
+    if (at >= this.end) throw pastTheEnd();
+    this.at = at + ((bit + 1) >> 3);
+    this.bit = (bit + 1) & 7;
+    return ((this.data[at] >> bit) & 1) === 1;
+  }
+
   /** A `u(width)` of at most 24 bits. */
   bits(width: number): number {
     const { at, bit } = this;
@@ -88,7 +99,7 @@ export class Reader {
 
   /** The three bytes or fewer that are left, which must have so many bits. */
   private lastBytes(bits: number): number {
-    if (bits > 8 * (this.end - this.at)) throw malformed("a field runs past the end");
+    if (bits > 8 * (this.end - this.at)) throw pastTheEnd();
     let word = 0;
     for (let at = this.end - 1; at >= this.at; at--) word = (word << 8) | this.data[at];
     return word;
@@ -113,7 +124,7 @@ export class Reader {
 
   private anyGamma(): number {
     let zeros = 0;
-    while (this.bits(1) === 0) if (++zeros > 31) throw malformed("a gamma of over 32 bits");
+    while (!this.flag()) if (++zeros > 31) throw malformed("a gamma of over 32 bits");
     return (((1 << zeros) | this.wideBits(zeros)) - 1) | 0;
   }
 

@@ -288,8 +288,8 @@ export class TableState implements Table {
   /** Applies the rest of an update record, which covers the last `span` ticks. */
   readUpdate(reader: Reader, row: number, id: number, span: number): void {
     let teleportAt = NO_TELEPORT;
-    const isNudged = reader.bits(1) === 1;
-    if (isNudged || reader.bits(1) === 1) {
+    const isNudged = reader.flag();
+    if (isNudged || reader.flag()) {
       if (!this.motions) throw malformed("a motion for a positionless entity");
       teleportAt = this.motions.readUpdate(reader, row, span, isNudged, this.paths);
     }
@@ -311,8 +311,8 @@ export class TableState implements Table {
     const stamps = this.stamps!;
     const { tick } = coverage;
     let teleportAt = NO_TELEPORT;
-    const isNudged = reader.bits(1) === 1;
-    if (isNudged || reader.bits(1) === 1) {
+    const isNudged = reader.flag();
+    if (isNudged || reader.flag()) {
       if (!motions || this.info.position !== "moving")
         throw malformed("a motion for an entity that is no mover in a realm");
       const stamp = stamps.raise(row, MOTION_STAMP, tick);
