@@ -18,6 +18,8 @@ export class Entities {
   readonly tables: readonly TableState[];
   /** Those that motion records can be about. */
   private readonly fluid: readonly TableState[];
+  /** Those that the block being read has had records for. */
+  private readonly touched: TableState[] = [];
   private readonly index = new IdIndex();
   private readonly idsBySerial = new Map<number, number>();
 
@@ -75,15 +77,16 @@ export class Entities {
     }
   }
 
-  /** Reads records that cover the last `span` ticks. */
-  readUpdates(reader: Reader, idBits: number, span: number): void {
+  /** Reads records that cover the `span` ticks up to `tick`. */
+  readUpdates(reader: Reader, tick: number, idBits: number, span: number): void {
     const { index, tables } = this;
     while (reader.more) {
       const id = readPackedId(reader, idBits);
       const slot = index.find(id);
       if (slot < 0) throw malformed(`an update of id ${id}, which is not held`);
-      tables[index.tableAt(slot)].readUpdate(reader, index.rowAt(slot), id, span);
+      this.touch(tables[index.tableAt(slot)]).readUpdate(reader, index.rowAt(slot), id, span);
     }
+    this.endRecords(tick - span);
   }
 
   /** Reads a Motions block. If datagrams were lost just before its tick, `beforeGap` is the last that came. */
@@ -101,8 +104,9 @@ export class Entities {
       const table = fluid[place];
       const slot = index.find(id);
       const row = slot >= 0 && index.tableAt(slot) === table.number ? index.rowAt(slot) : -1;
-      table.readMotionRecord(reader, row, id, coverage);
+      this.touch(table).readMotionRecord(reader, row, id, coverage);
     }
+    this.endRecords(covered);
   }
 
   readLeaves(reader: Reader): void {
@@ -114,6 +118,16 @@ export class Entities {
       if (table.info.referable) this.idsBySerial.delete(table.serials[this.index.rowAt(slot)]);
       table.remove(slot);
     }
+  }
+
+  private touch(table: TableState): TableState {
+    if (!table.hasRecords) this.touched.push(table);
+    table.hasRecords = true;
+    return table;
+  }
+
+  private endRecords(covered: number): void {
+    while (this.touched.length > 0) this.touched.pop()!.endRecords(covered);
   }
 }
 

@@ -95,7 +95,7 @@ export class FrameDecoder {
     }
     for (const table of store.entities.tables) table.beginFrame(this.tick);
     const frameEnd = reader.enter(records);
-    store.entities.readUpdates(reader, this.idBits, this.span);
+    store.entities.readUpdates(reader, this.tick, this.idBits, this.span);
     reader.leave(frameEnd);
     const notices: Notice[] = [];
     while (reader.more) {
@@ -215,7 +215,7 @@ export class FrameDecoder {
       case Block.Realm:
         throw malformed("a Realm block that does not open a reset");
       case Block.Updates:
-        return store.entities.readUpdates(reader, this.idBits, readSpan(reader));
+        return store.entities.readUpdates(reader, this.tick, this.idBits, readSpan(reader));
       case Block.Motions:
         return store.entities.readMotions(reader, this.tick, this.idBits, Infinity);
       case Block.Leaves:

@@ -1,6 +1,5 @@
 import { resized } from "./column.js";
-import type { RowPaths } from "./drawing/row-paths.js";
-import { NO_TELEPORT } from "./drawing/field-paths.js";
+import type { RowNews } from "./drawing/row-news.js";
 import { decodedMotion, Motion, MotionReader } from "./motion-reader.js";
 import type { Reader } from "./reader.js";
 import type { Realm } from "./realm.js";
@@ -73,65 +72,60 @@ export class Motions {
     this.rows[row * Row.Size + Row.ChangedIn] = this.frame;
   }
 
-  /** Applies an update's motion, and gives the tick at which it teleports. */
+  /** Applies an update's motion. */
   readUpdate(
     reader: Reader,
     row: number,
     span: number,
     isNudged: boolean,
-    paths: RowPaths | undefined,
-  ): number {
+    news: RowNews | undefined,
+  ): void {
     const { tick } = this;
     copyMotion(this.rows, row * Row.Size, motion, 0);
     const isTeleport = this.reader.readUpdate(reader, tick, span, isNudged);
     // Every record of a frame comes to the same motion, so the first is enough.
-    if (this.changedInFrame(row)) return NO_TELEPORT;
-    return this.take(row, tick, tick - span, isTeleport, paths);
+    if (!this.changedInFrame(row)) this.take(row, tick, isTeleport, news);
   }
 
   /** The same for a motion record, which is passed over unless it is after the row's `stamp`. */
   readRecord(
     reader: Reader,
     row: number,
-    { tick, horizon, covered }: Coverage,
+    { tick, horizon }: Coverage,
     isNudged: boolean,
     stamp: number,
-    paths: RowPaths | undefined,
-  ): number {
+    news: RowNews | undefined,
+  ): void {
     if (tick <= stamp) {
       if (this.reader.skipUpdate(reader, horizon, isNudged)) reader.gamma();
-      return NO_TELEPORT;
+      return;
     }
     copyMotion(this.rows, row * Row.Size, motion, 0);
     const isTeleport =
       this.reader.readUpdate(reader, tick, horizon, isNudged) &&
       tick - (reader.gamma() >>> 0) > stamp;
-    return this.take(row, tick, covered, isTeleport, paths);
+    this.take(row, tick, isTeleport, news);
   }
 
   /** Gives a row the motion that has just been decoded. */
-  private take(
-    row: number,
-    tick: number,
-    covered: number,
-    isTeleport: boolean,
-    paths: RowPaths | undefined,
-  ): number {
+  private take(row: number, tick: number, isTeleport: boolean, news: RowNews | undefined): void {
     const { rows } = this;
     const at = row * Row.Size;
-    const changedTick = rows[at + Row.ChangedTick];
     const moves = isSegment(motion, 0);
     if (isRepeat(rows, at, moves)) {
       // Nudges are passed over up to the start tick, a point's too.
       rows[at + Motion.StartTick] = motion[Motion.StartTick];
-      return NO_TELEPORT;
+      return;
     }
     this.segments += (moves ? 1 : 0) - (isSegment(rows, at) ? 1 : 0);
     copyMotion(motion, 0, rows, at);
+    news?.turned(row, rows[at + Row.ChangedTick], isTeleport);
     rows[at + Row.ChangedTick] = tick;
     rows[at + Row.ChangedIn] = this.frame;
-    paths?.turn(row, motion, Math.max(covered, changedTick), isTeleport);
-    return isTeleport ? motion[Motion.StartTick] : NO_TELEPORT;
+  }
+
+  copyOut(row: number, out: Float64Array): void {
+    copyMotion(this.rows, row * Row.Size, out, 0);
   }
 
   changedInFrame(row: number): boolean {

@@ -1,8 +1,8 @@
 import { type ArchetypeInfo, findableByName, isFluid } from "./catalog.js";
 import { Changes } from "./changes.js";
 import { type ColumnStorage, copyReals, createColumn, resized } from "./column.js";
-import { NO_TELEPORT } from "./drawing/field-paths.js";
 import type { TablePaths } from "./drawing/paths.js";
+import { RowNews } from "./drawing/row-news.js";
 import { RowPaths } from "./drawing/row-paths.js";
 import { excerpt, malformed, misuse } from "./errors.js";
 import { isContinuous, lanesOf } from "./field-type.js";
@@ -91,6 +91,8 @@ export class TableState implements Table {
   ids = new Uint32Array(0);
   serials = new Float64Array(0);
   readonly columns = Object.create(null) as Record<string, Column>;
+  /** Whether it has had a record since `endRecords`. */
+  hasRecords = false;
 
   private readonly namedColumns = new Map<string, ColumnStorage>();
   private readonly enterColumns: ColumnStorage[] = [];
@@ -108,6 +110,8 @@ export class TableState implements Table {
   private motions: Motions | undefined;
   /** Absent outside a session, and if nothing of the archetype is drawn between ticks. */
   private paths: RowPaths | undefined;
+  /** Absent too in a timeline, which only reads the paths. */
+  private news: RowNews | undefined;
   private tick = 0;
   private changes = new Changes();
 
@@ -230,6 +234,7 @@ export class TableState implements Table {
   /** For a table that is empty, or about to be. */
   usePaths(paths: TablePaths | undefined, isNewest: boolean): void {
     this.paths = paths && new RowPaths(paths, isNewest, this.smoothColumns);
+    this.news = isNewest ? this.emptyNews() : undefined;
   }
 
   /** Empties the table, and gives back its rows' memory. The caller clears the shared index. */
@@ -243,6 +248,7 @@ export class TableState implements Table {
       else this.paths?.leave(row, row);
     }
     this.paths?.clear();
+    this.news &&= this.emptyNews();
     this.stamps?.clear();
     this.count = 0;
     this.ids = new Uint32Array(0);
@@ -287,11 +293,12 @@ export class TableState implements Table {
 
   /** Applies the rest of an update record, which covers the last `span` ticks. */
   readUpdate(reader: Reader, row: number, id: number, span: number): void {
-    let teleportAt = NO_TELEPORT;
+    const { news } = this;
+    if (news?.has(row)) news.tell(row, this.motions, this.tick - span);
     const isNudged = reader.flag();
     if (isNudged || reader.flag()) {
       if (!this.motions) throw malformed("a motion for a positionless entity");
-      teleportAt = this.motions.readUpdate(reader, row, span, isNudged, this.paths);
+      this.motions.readUpdate(reader, row, span, isNudged, news);
     }
     this.changes.update(row, id);
     const { marks } = this;
@@ -301,22 +308,22 @@ export class TableState implements Table {
       this.updateColumns[field].read(reader, row);
       this.changes.addField(row, field);
       const smooth = marks.smoothPlaces[field];
-      if (smooth >= 0) this.paths?.swing(row, smooth, this.tick - span, teleportAt);
+      if (smooth >= 0) news?.swung(row, smooth);
     }
   }
 
   /** Applies the rest of a motion record, as far as it is news. The row is -1 if the entity is not held. */
   readMotionRecord(reader: Reader, row: number, id: number, coverage: Coverage): void {
-    const { marks, motions, paths, changes } = this;
+    const { marks, motions, news, changes } = this;
     const stamps = this.stamps!;
     const { tick } = coverage;
-    let teleportAt = NO_TELEPORT;
+    if (row >= 0 && news?.has(row)) news.tell(row, motions, coverage.covered);
     const isNudged = reader.flag();
     if (isNudged || reader.flag()) {
       if (!motions || this.info.position !== "moving")
         throw malformed("a motion for an entity that is no mover in a realm");
       const stamp = stamps.raise(row, MOTION_STAMP, tick);
-      teleportAt = motions.readRecord(reader, row, coverage, isNudged, stamp, paths);
+      motions.readRecord(reader, row, coverage, isNudged, stamp, news);
       if (tick > stamp) changes.update(row, id);
     }
     const count = marks.readSmooth(reader);
@@ -331,8 +338,14 @@ export class TableState implements Table {
       this.smoothColumns[smooth].read(reader, row);
       changes.update(row, id);
       changes.addField(row, field);
-      paths?.swing(row, smooth, coverage.covered, teleportAt);
+      news?.swung(row, smooth);
     }
+  }
+
+  /** Ends a block of records, which covers the ticks after `covered`. */
+  endRecords(covered: number): void {
+    this.hasRecords = false;
+    this.news?.tellAll(this.count, this.motions, covered);
   }
 
   /** Removes the entity in a slot of the index. The last row takes its place. */
@@ -349,6 +362,10 @@ export class TableState implements Table {
     this.stamps?.replaceWithLast(row, last);
     const columns = this.enterColumns;
     for (let i = 0; i < columns.length; i++) columns[i].replaceWithLast(row, last);
+  }
+
+  private emptyNews(): RowNews | undefined {
+    return this.paths && new RowNews(this.paths, this.smoothColumns.length);
   }
 
   private drawPosition(row: number, tick: number): void {
@@ -396,6 +413,7 @@ export class TableState implements Table {
     this.changes.resize(capacity);
     this.motions?.resize(capacity);
     this.paths?.resize(capacity);
+    this.news?.resize(capacity);
     this.stamps?.resize(capacity);
     for (const column of this.enterColumns) column.resize(capacity);
     this.publishColumns();

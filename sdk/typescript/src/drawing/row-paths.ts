@@ -38,12 +38,11 @@ export class RowPaths {
   }
 
   turn(row: number, motion: Float64Array, since: number, isTeleport: boolean): void {
-    if (this.isNewest) this.paths.motion?.turn(this.keys[row], motion, since, isTeleport);
+    this.paths.motion?.turn(this.keys[row], motion, since, isTeleport);
   }
 
   /** Takes a row's new value of the smooth field that is `field`-th among those. */
   swing(row: number, field: number, covered: number, teleportAt: number): void {
-    if (!this.isNewest) return;
     copyReals(this.smoothColumns[field], row, value);
     this.paths.fields[field].swing(this.keys[row], value, covered, teleportAt);
   }
