@@ -101,9 +101,10 @@ export class Motions {
       return;
     }
     copyMotion(this.rows, row * Row.Size, motion, 0);
+    const heldSince = motion[Motion.StartTick];
     const isTeleport =
       this.reader.readUpdate(reader, tick, horizon, isNudged) &&
-      tick - (reader.gamma() >>> 0) > stamp;
+      tick - (reader.gamma() >>> 0) > heldSince;
     this.take(row, tick, isTeleport, news);
   }
 

@@ -8,7 +8,7 @@ export class Receipts {
   /** 0 while everything comes on the stream. */
   base = 0;
   isOwed = false;
-  /** If some were lost just before the newest tick, the one before it. */
+  /** If some were lost just before the newest tick, the one before it, or the base if that is later. */
   beforeGap = Infinity;
   /** The greatest tick of any datagram, and when it came. */
   private heardTick = 0;
@@ -66,7 +66,7 @@ export class Receipts {
     const sent = first - this.first;
     let missing = sent;
     for (let piece = 0; piece < Math.min(sent, MAX_PIECES); piece++) missing -= this.pieces[piece];
-    this.beforeGap = missing > 0 ? this.newest : Infinity;
+    this.beforeGap = missing > 0 ? Math.max(this.newest, this.base) : Infinity;
     if (missing > 0) this.lost = first;
     this.missing += missing;
     this.newest = tick;
