@@ -9,6 +9,7 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
+use kenning_wire::datagram::Receipt;
 use kenning_wire::message::{Ack, Applied, ClientMessage, CommandMessage, Hello, RequestMessage, ServerMessage};
 use kenning_wire::stream::{MAX_SERVER_BODY, Reassembly};
 
@@ -20,11 +21,16 @@ fn main() -> Outcome {
     for entry in fs::read_dir(Path::new(ROOT).join("../vectors"))? {
         let entry = entry?;
         for (index, case) in fs::read_to_string(entry.path())?.split("\ncase ").skip(1).enumerate() {
-            let reads = case.lines().filter_map(|line| line.strip_prefix("recv x")).map(unhex);
-            seed_from_server(
-                &format!("{}-{index}", entry.file_name().display()),
-                &reads.collect::<Outcome<Vec<_>>>()?,
-            )?;
+            let (name, mut packets, mut reads) = (format!("{}-{index}", entry.file_name().display()), vec![], vec![]);
+            for (step, bytes) in case.lines().filter_map(|line| line.split_once(" x")) {
+                if step == "recv" || step == "datagram" {
+                    let bytes = unhex(bytes)?;
+                    put_packet(step == "datagram", &bytes, &mut packets);
+                    reads.extend((step == "recv").then_some(bytes));
+                }
+            }
+            save("server_to_client", &name, &packets)?;
+            seed_from_server(&name, &reads)?;
         }
     }
     seed_old_recordings()?;
@@ -50,6 +56,13 @@ fn unhex(hex: &str) -> Outcome<Vec<u8>> {
     hex.as_bytes().chunks(2).map(|pair| Ok(u8::from_str_radix(str::from_utf8(pair)?, 16)?)).collect()
 }
 
+fn put_packet(is_datagram: bool, bytes: &[u8], out: &mut Vec<u8>) {
+    for bytes in bytes.chunks(usize::from(u16::MAX >> 1)) {
+        out.extend(((bytes.len() as u16) << 1 | u16::from(is_datagram)).to_le_bytes());
+        out.extend(bytes);
+    }
+}
+
 fn save(target: &str, name: &str, bytes: &[u8]) -> Outcome {
     let folder = Path::new(ROOT).join("corpus").join(target);
     fs::create_dir_all(&folder)?;
@@ -58,7 +71,6 @@ fn save(target: &str, name: &str, bytes: &[u8]) -> Outcome {
 
 fn seed_from_server(name: &str, reads: &[Vec<u8>]) -> Outcome {
     let (stream, mut file) = (reads.concat(), Vec::new());
-    save("server_to_client", name, &stream)?;
     let mut writer = recording::Writer::new(&mut file)?;
     (0..).zip(reads).try_for_each(|(turn, bytes)| writer.write(bytes, Duration::from_millis(50) * turn))?;
     save("recording", name, &file)?;
@@ -85,6 +97,9 @@ fn seed_from_client() -> Outcome {
     let ack = |holds_motion, heard_later| {
         ClientMessage::Ack(Ack { applied, holds_motion, heard_later, delay: Duration::from_millis(3) })
     };
+    let receipt = |heard_tick, next, lost| {
+        ClientMessage::Receipt(Receipt { applied_tick: 1, heard_tick, next, lost, missing: lost, ..Receipt::default() })
+    };
     let conversations = [
         vec![ClientMessage::Hello(Hello::default())],
         vec![ack(false, 0), ClientMessage::Goodbye],
@@ -92,12 +107,17 @@ fn seed_from_client() -> Outcome {
         vec![request(1, true, 0), request(2, true, 1), request(3, false, 1)],
         vec![footprint(2), footprint(3)],
         vec![footprint(3)],
+        vec![footprint(2), receipt(2, 0, 0), receipt(3, 0, 0), receipt(4, 1, 0), receipt(5, 2, 1)],
     ];
     let commands = (0..4).map(|index| vec![command(index, &[2; 100])]);
     for (index, messages) in conversations.into_iter().chain(commands).enumerate() {
-        for settings in [0x40, 0x41, 0x43] {
+        for settings in [0, 1, 3, 5] {
             let mut input = vec![settings];
-            messages.iter().for_each(|message| message.put(&mut input));
+            for message in &messages {
+                let mut bytes = Vec::new();
+                message.put(&mut bytes);
+                put_packet(matches!(message, ClientMessage::Receipt(_)), &bytes, &mut input);
+            }
             save("client_to_server", &format!("{index}-{settings}"), &input)?;
         }
     }

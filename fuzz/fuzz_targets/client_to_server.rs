@@ -1,4 +1,4 @@
-//! The input is a byte of settings, and then what a client sends. The server must not panic, must send that client only
+//! The input is a byte of settings, and then the packets that a client sends, one a tick. The server must not panic, must send that client only
 //! what a client can read, and must leave a healthy session alone.
 #![no_main]
 
@@ -6,14 +6,17 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use kenning_client::{Client, ClientConfig, ClientEvent, DisconnectCause, State};
-use kenning_core::{Admission, Schema, Server, ServerEvent};
-use kenning_fuzz::greeting_client;
+use kenning_core::{Admission, Channel, Schema, Server, ServerEvent};
+use kenning_fuzz::{greeting_client, packets};
+use kenning_wire::codec::Reader;
+use kenning_wire::datagram::Header;
 use kenning_wire::value::Value;
 
 static SCHEMA: LazyLock<Schema> = LazyLock::new(|| toml::from_str(include_str!("world.toml")).unwrap());
 
 const GREETS_PROPERLY: u8 = 1;
 const IN_A_VOLUME: u8 = 2;
+const HAS_DATAGRAMS: u8 = 4;
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Some((&settings, stream)) = input.split_first() else { return };
@@ -27,20 +30,25 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let bird = server.spawn_values("Bird", Some((realm, [50.0, 50.0, 0.0])), &pose(0.0)).unwrap();
     let (mut healthy, healthy_link) = (greeting_client(), server.open_link(None, [1; 16]));
     let (mut reader, link) = (Client::new(ClientConfig::default()), server.open_link(None, [0x5a; 16]));
+    server.set_datagram_size(link, if settings & HAS_DATAGRAMS == 0 { 0 } else { 512 });
     reader.link_opened(Duration::ZERO);
     let greets_properly = settings & GREETS_PROPERLY != 0;
     let greeting = if greets_properly { reader.take_outgoing(Duration::ZERO).to_vec() } else { Vec::new() };
 
     // The empty pieces are the ticks in which the last footprint and requests take effect.
-    let pieces = stream.chunks(usize::from(settings >> 2) * 8 + 8).take(64);
-    for (turn, piece) in (0..).zip([&greeting[..]].into_iter().chain(pieces).chain([&[][..]; 5])) {
+    let pieces = [(false, &greeting[..])].into_iter().chain(packets(stream).take(64)).chain([(false, &[][..]); 5]);
+    for (turn, (is_datagram, piece)) in (0..).zip(pieces) {
         let now = server.tick_period() * turn;
         // It swerves and then flies straight, so that there are frames and then heartbeats.
         let swerve = f64::from(turn.min(8));
         server.set_position(bird, [50.0 + f64::from(turn), 50.0 + swerve.sin()]).unwrap();
         server.set_values(bird, &pose(swerve)).unwrap();
         server.receive(healthy_link, healthy.take_outgoing(now));
-        server.receive(link, piece);
+        if is_datagram {
+            server.receive_datagram(link, piece, Duration::ZERO)
+        } else {
+            server.receive(link, piece)
+        }
         while let Some(event) = server.poll_event() {
             match event {
                 ServerEvent::Greeted(greeting) => {
@@ -56,6 +64,9 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         for outgoing in server.tick(now) {
             if outgoing.link() == healthy_link {
                 healthy.receive(outgoing.bytes(), now);
+            } else if greets_properly && outgoing.channel() == Channel::Datagram {
+                // The input may have acknowledged what was never applied, so the motions need not fit what is held.
+                Header::read(&mut Reader::new(outgoing.bytes())).unwrap();
             } else if greets_properly {
                 reader.receive(outgoing.bytes(), now);
             }
@@ -67,7 +78,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
             }
         }
         while let Some(event) = reader.poll(now) {
-            assert!(!matches!(event, ClientEvent::Disconnected { cause: DisconnectCause::Failed(_), .. }), "{event:?}");
+            let has_failed = matches!(event, ClientEvent::Disconnected { cause: DisconnectCause::Failed(_), .. });
+            assert!(!has_failed || settings & HAS_DATAGRAMS != 0, "{event:?}");
         }
     }
     assert_eq!(healthy.state(), State::Open);

@@ -15,6 +15,27 @@ pub fn greeting_client() -> Client {
 /// Gives a client bytes, and reads all that an application could after each event.
 pub fn feed(client: &mut Client, bytes: &[u8], now: Duration) {
     client.receive(bytes, now);
+    digest(client, bytes, now);
+}
+
+/// The same for a datagram.
+pub fn feed_datagram(client: &mut Client, bytes: &[u8], now: Duration) {
+    client.receive_datagram(bytes, now);
+    digest(client, bytes, now);
+}
+
+/// Cuts an input into packets, each with whether it is a datagram. One starts with 16 bits: that flag, and its length.
+pub fn packets(mut input: &[u8]) -> impl Iterator<Item = (bool, &[u8])> {
+    std::iter::from_fn(move || {
+        let (head, rest) = input.split_first_chunk()?;
+        let head = usize::from(u16::from_le_bytes(*head));
+        let (packet, rest) = rest.split_at(rest.len().min(head >> 1));
+        input = rest;
+        Some((head & 1 != 0, packet))
+    })
+}
+
+fn digest(client: &mut Client, bytes: &[u8], now: Duration) {
     while let Some(event) = client.poll(now) {
         let tick = client.render_tick(now);
         match event {
@@ -29,6 +50,7 @@ pub fn feed(client: &mut Client, bytes: &[u8], now: Duration) {
     }
     // Past the newest frame, so that the next leaves gaps.
     read_store(client.store(), client.store().tick() as f64 + f64::from(bytes.first().map_or(0, |byte| byte % 16)));
+    black_box(client.take_datagram(now));
     black_box((client.take_outgoing(now).len(), client.wake_at(), client.server_tick(now), client.link_quality()));
     assert!(client.state() != State::Stopped || client.store().is_empty() && client.timeline().is_empty());
 }

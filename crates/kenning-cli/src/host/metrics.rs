@@ -114,7 +114,9 @@ impl Metrics {
         page.counter("ticks_total", "Ticks run.", ticks)?;
         page.counter("missed_ticks_total", "Ticks left out because the one after was already due.", missed_ticks)?;
         page.counter("frames_total", "Frames sent.", totals.frames)?;
-        page.counter("frame_bytes_total", "The bytes of those frames.", totals.bytes)?;
+        page.counter("frame_bytes_total", "The bytes of those frames, and of datagrams.", totals.bytes)?;
+        page.counter("datagrams_total", "Datagrams sent.", totals.datagrams)?;
+        page.counter("repairs_total", "Times that lost datagrams were made up for on a stream.", totals.repairs)?;
         page.counter(
             "skips_total",
             "Ticks in which a session was behind, had no link or waited in a rush.",

@@ -37,7 +37,7 @@ const VIEWER: &str = include_str!("../demo/viewer.html");
 pub struct HostArgs {
     #[command(flatten)]
     listen: Listen,
-    /// How many threads gather sessions, and how many more write to sockets
+    /// How many threads run a tick, and how many more write to sockets
     #[arg(long, value_name = "N", default_value = "1")]
     threads: NonZeroUsize,
     /// Add bytes by archetype and by session to /metrics, which slows the tick

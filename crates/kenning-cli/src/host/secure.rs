@@ -69,7 +69,8 @@ pub fn announce(urls: &[String], page: SocketAddr, out: &mut impl Write) -> io::
     for url in urls {
         if url.starts_with("https") {
             writeln!(out, "It takes WebTransport clients at {url} too.")?;
-            writeln!(out, "For the viewer over that, open http://{page}/?server={}", url.replace('#', "%23"))?;
+            let first = url.replace('#', "%23");
+            writeln!(out, "For the viewer over that, open http://{page}/?server={first}&server=ws://{page}")?;
         } else {
             writeln!(out, "It takes clients at {url} too.")?;
         }

@@ -9,7 +9,7 @@ use kenning_wire::motion::{Lattice, MotionUpdate};
 use kenning_wire::update::read_id;
 use kenning_wire::value;
 
-use super::apply::{NO_REALM, to_the_end};
+use super::apply::to_the_end;
 use super::{Notice, Store, owned};
 use crate::drawing::{Recorder, Update};
 use crate::{ClientError, Frame};
@@ -28,27 +28,31 @@ pub struct DatagramHead {
 /// Datagrams that have overtaken a frame, and may speak of entities that it brings.
 #[derive(Default)]
 pub(super) struct Kept {
-    datagrams: VecDeque<(DatagramHead, Vec<u8>)>,
+    /// Each with the count of `frames` when it came.
+    datagrams: VecDeque<(DatagramHead, Vec<u8>, u64)>,
+    frames: u64,
     spare: Vec<Vec<u8>>,
     bytes: usize,
 }
 
 impl Kept {
     const MOST_SPARE: usize = 64;
+    /// Each frame reads them all again, so without this a server could make work out of nothing.
+    const MOST_FRAMES: usize = 1024;
 
     fn cost(blocks: &[u8]) -> usize {
-        blocks.len() + size_of::<(DatagramHead, Vec<u8>)>()
+        blocks.len() + size_of::<(DatagramHead, Vec<u8>, u64)>()
     }
 
     fn push(&mut self, head: DatagramHead, blocks: &[u8]) {
         let mut copy = self.spare.pop().unwrap_or_default();
         blocks.clone_into(&mut copy);
         self.bytes += Self::cost(blocks);
-        self.datagrams.push_back((head, copy));
+        self.datagrams.push_back((head, copy, self.frames));
     }
 
     fn forget_up_to(&mut self, frame_tick: u64) {
-        while let Some((_, blocks)) = self.datagrams.pop_front_if(|(head, _)| head.frame_tick <= frame_tick) {
+        while let Some((_, blocks, _)) = self.datagrams.pop_front_if(|(head, ..)| head.frame_tick <= frame_tick) {
             self.bytes -= Self::cost(&blocks);
             self.spare.extend((self.spare.len() < Self::MOST_SPARE).then_some(blocks));
         }
@@ -80,21 +84,27 @@ impl Store {
     }
 
     /// Ends a frame.
-    pub(super) fn replay_datagrams(&mut self, recorder: &mut Recorder<'_>, notices: &mut Vec<Notice>) -> Decoded<()> {
+    pub(super) fn replay_datagrams(
+        &mut self,
+        recorder: &mut Recorder<'_>,
+        notices: &mut Vec<Notice>,
+    ) -> Result<(), ClientError> {
         if self.kept.datagrams.is_empty() {
             return Ok(());
         }
         let (mut kept, has_enters) =
             (std::mem::take(&mut self.kept), self.tables.iter().any(|rows| !rows.entered.is_empty()));
-        for (head, blocks) in &kept.datagrams {
+        for (head, blocks, _) in &kept.datagrams {
             // Only what has just entered can take anything more, and not from its own tick.
             if head.frame.tick >= self.frame_tick {
                 self.take_datagram(*head, blocks, has_enters && head.frame.tick > self.frame_tick, recorder, notices)?;
             }
         }
         kept.forget_up_to(self.frame_tick);
+        kept.frames += 1;
+        let outlasted = kept.datagrams.front().map_or(0, |&(.., frames)| kept.frames - frames);
         self.kept = kept;
-        Ok(())
+        ClientError::check_limit(outlasted as usize, Kept::MOST_FRAMES, "frames behind a datagram")
     }
 
     fn take_datagram(
@@ -160,7 +170,7 @@ impl Store {
         let row =
             self.places.get(&id).filter(|place| place.archetype as usize == archetype).map(|place| place.row as usize);
         let (info, rows) = (&self.catalog.archetypes[archetype], &mut self.tables[archetype]);
-        let lattice = if rows.is_moving { Some(self.realm.as_ref().ok_or(NO_REALM)?.lattice(archetype)) } else { None };
+        let lattice = self.realm.as_ref().filter(|_| rows.is_moving).map(|realm| realm.lattice(archetype));
 
         let (mut motion, has_teleport) = match row.zip(lattice).filter(|&(row, _)| rows.stamps(row)[0] < tick) {
             Some((row, lattice)) => {

@@ -8,6 +8,7 @@ mod bands;
 mod budget;
 mod commands;
 mod counters;
+mod datagrams;
 mod entities;
 mod events;
 mod extremes;

@@ -266,7 +266,7 @@ impl Lattice {
         if !is_nudged && !bits.flag()? {
             return Ok(false);
         }
-        let lattice = lattice.ok_or(Malformed("an entity moves that is no mover"))?;
+        let lattice = lattice.ok_or(Malformed("an entity moves that is no mover, or is in no realm"))?;
         let skip =
             |bits: &mut BitReader<'_, '_>, axes: u32, width| (0..axes).try_for_each(|_| bits.bits(width).map(drop));
         match if is_nudged { NUDGES.0 } else { bits.bits(2)? << 2 | 0b10 } {

@@ -8,14 +8,19 @@ namespace Kenning.Client
         // About what a kept datagram takes beside its blocks, so that empty ones count against the limit too.
         private const int KeptEntryBytes = 64;
 
-        // Those that have overtaken a frame, and may speak of entities that it brings.
-        private readonly Ring<(DatagramHeader Header, int Length)> kept = new Ring<(DatagramHeader, int)>();
+        // Each frame reads the kept ones again, so without this a server could make work out of nothing.
+        private const int MostFramesBehind = 1024;
+
+        // Those that have overtaken a frame, and may speak of entities that it brings. Each notes the replays before it.
+        private readonly Ring<(DatagramHeader Header, int Length, long Replays)> kept =
+            new Ring<(DatagramHeader, int, long)>();
         private readonly ByteQueue keptBlocks = new ByteQueue();
 
         // The tables that motion records can be about, and the width of a place among them.
         private Table[] fluid = Array.Empty<Table>();
         private int fluidWidth;
         private long ownerStamp;
+        private long replays;
 
         internal long KeptBytes => (long)kept.Count * KeptEntryBytes + keptBlocks.Count;
 
@@ -24,7 +29,7 @@ namespace Kenning.Client
             Begin(header.Tick);
             ReadDatagram(header, blocks, takesMotions: true, replies);
             if (header.FrameTick <= StreamTick) return;
-            kept.Add((header, blocks.Length));
+            kept.Add((header, blocks.Length, replays));
             keptBlocks.Add(blocks);
         }
 
@@ -48,13 +53,15 @@ namespace Kenning.Client
             foreach (Table table in tables) hasEnters |= !table.Entered.IsEmpty;
             for (int index = 0, at = 0; index < kept.Count; at += kept[index++].Length)
             {
-                (DatagramHeader header, int length) = kept[index];
+                (DatagramHeader header, int length, _) = kept[index];
                 if (header.Tick < StreamTick) continue;
                 // Only what has just entered can take a motion now, and not from its own tick.
                 ReadDatagram(header, keptBlocks.Span.Slice(at, length), hasEnters && header.Tick > StreamTick, replies);
             }
 
             while (kept.Count > 0 && kept[0].Header.FrameTick <= StreamTick) keptBlocks.Take(kept.RemoveFirst().Length);
+            replays++;
+            if (kept.Count > 0) Protocol.RequireWithin(replays - kept[0].Replays, MostFramesBehind, "frames behind a datagram");
         }
 
         private void ReadDatagram(

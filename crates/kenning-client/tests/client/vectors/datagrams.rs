@@ -190,6 +190,7 @@ fn smooth(s: &mut Script) {
         1,
         of_place(3, 2, unchanged(), "1", [8.0]),
     )));
+    s.datagram(at(103, 1).only(motions(1, 1, of_place(1, 0, unchanged(), "10", [8.0])))).gives(&["frame 103"]);
     s.dump().has(&["entity 3 Wind 0 - w={8}"]);
 }
 
@@ -265,6 +266,11 @@ pub fn malformed(s: &mut Script) {
     for (name, has_realm, record, cause) in records {
         flock(s, name, has_realm).datagram(at(102, 0).only(motions(1, 1, record))).is_refused(cause);
     }
+    begin(s, "a frame that never comes", b![]).datagram(Place { frame: 9000, ..at(9000, 0) }.only(b![]));
+    s.recv(sized(frame(COMPLETE, 1, b![])).repeat(1024))
+        .has(&["frame 1125"])
+        .frame(b![])
+        .is_refused("behind a datagram");
     s.case("a base before the welcome").open().message(base(1)).is_refused("before the welcome");
     s.play("short base", b![]).message(b![7]).is_refused("too soon");
 }

@@ -28,6 +28,9 @@ pub struct Player {
     pub lag: Duration,
     /// While it is frozen it neither reads nor writes.
     pub is_frozen: bool,
+    /// The datagrams that it has been sent, which come at once unless it loses them.
+    pub datagrams: Vec<Vec<u8>>,
+    pub loses_datagrams: bool,
     pub frames: Vec<Seen>,
     pub events: Vec<ClientEvent>,
     /// Everything that the server has written for it, and that it has written.
@@ -51,6 +54,8 @@ impl Player {
             link: None,
             lag: Duration::ZERO,
             is_frozen: false,
+            datagrams: Vec::new(),
+            loses_datagrams: false,
             frames: Vec::new(),
             events: Vec::new(),
             received: Vec::new(),
@@ -84,9 +89,20 @@ impl Player {
         while let Some((_, bytes)) = self.up.pop_front_if(|(due, _)| *due <= now) {
             server.receive(link, &bytes);
         }
+        while let Some(receipt) = self.client.take_datagram(now) {
+            server.receive_datagram(link, receipt, Duration::ZERO);
+        }
     }
 
     pub(super) fn queue(&mut self, outgoing: Outgoing<'_>, now: Duration) {
+        if outgoing.channel() == Channel::Datagram {
+            self.receive(now);
+            self.datagrams.push(outgoing.bytes().to_vec());
+            if !self.loses_datagrams {
+                self.client.receive_datagram(outgoing.bytes(), now);
+            }
+            return;
+        }
         self.received.extend(outgoing.bytes());
         self.down.push_back((now + self.lag, outgoing.bytes().to_vec(), outgoing.is_last()));
     }
