@@ -82,7 +82,7 @@ mod tests {
             let outcome = rush.run(Setup { real_clients: scene.sessions, ..Setup::of(scene) }).unwrap();
             outcome.until_whole.as_millis() / 50
         };
-        let rushes = [Rush::Join { already_there: 0 }, Rush::Resume, Rush::Lag { ticks: 40 }, Rush::Lag { ticks: 10 }];
+        let rushes = [Rush::Join { already_there: 0 }, Rush::Resume, Rush::Lag { ticks: 70 }, Rush::Lag { ticks: 10 }];
         assert_eq!(rushes.map(ticks), [3, 3, 3, 1]);
     }
 }

@@ -12,6 +12,8 @@ mod drawing {}
 mod entities {}
 #[doc = include_str!("../../../docs/groups.md")]
 mod groups {}
+#[doc = include_str!("../../../docs/lossy-links.md")]
+mod lossy_links {}
 #[doc = include_str!("../../../docs/mesh.md")]
 mod mesh {}
 #[doc = include_str!("../../../docs/profiles.md")]

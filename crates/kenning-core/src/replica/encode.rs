@@ -152,8 +152,8 @@ impl<'a> Encoder<'a> {
         if has_moved {
             let net = if baseline == net.since { net } else { history.net_change(baseline) };
             self.motion(history, net, format, &mut bits);
-            if net.flags & flag::TELEPORTED != 0 {
-                bits.gamma((self.tick - history.last_teleport(baseline)) as u32);
+            if let Some(teleported) = history.last_teleport(net) {
+                bits.gamma((self.tick - teleported) as u32);
             }
         } else {
             Lattice::put_unchanged(&mut bits);
@@ -189,8 +189,8 @@ impl<'a> Encoder<'a> {
             net.short.put(bits);
         } else if net.flags & flag::MOVED == 0 {
             Lattice::put_unchanged(bits);
-        } else if net.flags & (flag::TELEPORTED | flag::FAR) != 0 {
-            lattice().put_far(&replica.motion, age, net.flags & flag::TELEPORTED != 0, bits);
+        } else if net.flags & (flag::TELEPORTED | flag::FAR | flag::MASK_CHANGED) != 0 {
+            lattice().put_far(&replica.motion, age, history.last_teleport(net).is_some(), bits);
         } else {
             lattice().put_update(
                 &replica.motion,

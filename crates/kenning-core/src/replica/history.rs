@@ -88,11 +88,15 @@ impl<'a> History<'a> {
         net
     }
 
-    /// The tick of its last teleport, or `since` if it has had none after that.
-    pub fn last_teleport(&self, since: Tick) -> Tick {
-        self.changes_after(since)
-            .find(|(_, change)| change.flags & flag::TELEPORTED != 0)
-            .map_or(since, |(tick, _)| tick)
+    /// The tick of the last teleport in `net`, unless its mask has changed since.
+    #[inline(always)]
+    pub fn last_teleport(&self, net: NetChange) -> Option<Tick> {
+        if net.flags & flag::TELEPORTED == 0 {
+            return None;
+        }
+        let is_last = |(_, change): &(Tick, &Change)| change.flags & (flag::TELEPORTED | flag::MASK_CHANGED) != 0;
+        let (tick, change) = self.changes_after(net.since).find(is_last)?;
+        (change.flags & flag::TELEPORTED != 0).then_some(tick)
     }
 
     /// How far its motion is from any that it has had since tick `since`.

@@ -22,6 +22,8 @@ pub(crate) mod flag {
     pub const DISCLOSED: u8 = 32;
     /// Its new motion is too far from the old one for a [`Shift`](super::Shift).
     pub const FAR: u8 = 64;
+    /// It may have been hidden until now, so a record must not tell how it moved before.
+    pub const MASK_CHANGED: u8 = 128;
 }
 
 /// A change's tick and its place among its stripe's changes of that tick. The default is older than any tick.

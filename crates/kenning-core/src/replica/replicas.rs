@@ -223,11 +223,11 @@ impl Replicas {
         if old.is_empty() || old[0] == marks[0] && (1..old.len()).step_by(2).all(|key| old[key] == marks[key]) {
             return;
         }
-        let page = self.log.current();
+        let (page, mask_flag) = (self.log.current(), if old[0] == marks[0] { 0 } else { flag::MASK_CHANGED });
         let old_marks = page.old_marks.len() as u32;
         page.old_marks.extend_from_slice(old);
         let change = self.change(id);
-        change.flags |= flag::MARKS_CHANGED;
+        change.flags |= flag::MARKS_CHANGED | mask_flag;
         change.old_marks = old_marks;
 
         self.unindex_keys(id, rules);

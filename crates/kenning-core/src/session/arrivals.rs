@@ -1,4 +1,4 @@
-//! Spreading a rush of joins, resumes and ended stalls over ticks, since each starts a view from nothing.
+//! Spreading a rush of joins, resumes and ended stalls over ticks, since each costs far more than a steady frame.
 
 use super::state::{Plan, SessionState};
 use crate::base::Tick;
@@ -9,15 +9,17 @@ use crate::schema::rules::Rules;
 const RESET_COST: usize = 16;
 /// An enter budget above this is seldom used up, so counting all of it would leave the queue crawling.
 const MOST_EXPECTED: usize = 500;
+/// Catching up from the log costs about what a fill's frame would, once a stall has lasted this many seconds.
+const SECONDS_PER_FILL: usize = 8;
 /// The limit is for this many sessions. The ticks of a larger server have room for more.
 const SESSIONS_PER_LIMIT: usize = 1000;
 
 /// Where one session is in its arrival.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) enum Arrival {
-    /// It has had no frames for a while, and has needed a reset since this tick.
+    /// It has had no frames for a while, and has needed a reset, or over a second of the log, since this tick.
     Waiting(Tick),
-    /// It had that reset in this tick.
+    /// It had that frame in this tick.
     Filling(Tick),
     #[default]
     Over,
@@ -44,9 +46,13 @@ impl Arrivals {
     fn note_unsettled(&mut self, place: usize, session: &mut SessionState, source: Source<'_>, tick: Tick) {
         let residents = session.steering.realm.map_or(0, |realm| source.lookups.population(realm));
         let enters = session.enter_budget(source.rules).min(residents).min(MOST_EXPECTED);
+        let (missed, tick_hz) = ((tick - session.view.synced()) as usize, source.rules.tick_hz as usize);
         match (session.arrival, session.plan) {
-            (_, Plan::Skip) if session.needs_reset => session.arrival = Arrival::Waiting(tick),
-            (Arrival::Waiting(since), Plan::Frame) if session.needs_reset => {
+            (_, Plan::Skip) if session.needs_reset || missed > tick_hz.max(4) => {
+                session.arrival = Arrival::Waiting(tick)
+            }
+            (Arrival::Waiting(since), Plan::Frame) => {
+                let enters = if session.needs_reset { enters } else { enters * missed / (SECONDS_PER_FILL * tick_hz) };
                 self.waiting.push((since, place, RESET_COST + enters));
             }
             (Arrival::Waiting(_), Plan::Skip | Plan::Wait) => {}

@@ -15,9 +15,15 @@ use crate::schema::Limits;
 
 /// A new link is probed in this many ticks in a row, and then once a second.
 const EAGER_PROBES: u32 = 8;
+/// Each time that they are given up after the first, probes are twice as far apart, up to this many times.
+const MOST_DOUBLINGS: u8 = 5;
 /// Fewer ticks than this with no answer are bad luck, however long they took.
-const LEAST_UNANSWERED: usize = 4;
+const LEAST_UNANSWERED: usize = 3;
 const MOST_UNANSWERED: usize = 1024;
+/// After this many repairs with no numbered datagram getting through, the path takes only short ones.
+const MOST_FRUITLESS_REPAIRS: u8 = 4;
+/// A client keeps a datagram through 1,024 frames.
+const MOST_FRAMES: usize = 1000;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) enum Mode {
@@ -63,6 +69,8 @@ pub(super) struct Datagrams {
     /// The greatest of each that the client has told.
     told: Receipt,
     probes: u32,
+    fruitless_repairs: u8,
+    give_ups: u8,
     /// A Receipt from before this tick says nothing of the path as it is now.
     probing_since: Tick,
     pub owner: Unconfirmed,
@@ -96,17 +104,27 @@ impl Datagrams {
 
     #[inline]
     pub fn is_behind(&self, now: Duration, allowed: Duration, limits: &Limits) -> bool {
+        let is_late = |oldest: &Sent| now - oldest.at > allowed && self.unanswered.len() >= LEAST_UNANSWERED;
         self.bytes_in_flight > limits.in_flight_bytes as usize
-            || self.in_flight.front().is_some_and(|oldest| now - oldest.at > allowed)
+            || self.in_flight.front().is_some_and(is_late)
+            || self.mode == Mode::On && self.frames.len() >= MOST_FRAMES
     }
 
-    /// Gives up on them if none has been answered for `patience`, and says whether it did.
+    /// Whether the path would do. Past the `allowed` wait a session goes in bursts, and its baseline would outlast the log.
     #[inline]
-    pub fn gives_up(&mut self, tick: Tick, now: Duration, patience: Duration) -> bool {
-        let is_silent = self.unanswered.len() >= LEAST_UNANSWERED && now - self.unanswered[0].1 > patience;
-        let gives_up = self.mode == Mode::On && (is_silent || self.size < LEAST_SIZE);
+    pub fn suits(&self, round_trip: Duration, allowed: Duration) -> bool {
+        self.size >= LEAST_SIZE && round_trip <= allowed
+    }
+
+    /// Gives up on them if they do not get through, and says whether it did.
+    #[inline]
+    pub fn gives_up(&mut self, tick: Tick, now: Duration, round_trip: Duration, allowed: Duration) -> bool {
+        let is_silent = self.unanswered.len() > LEAST_UNANSWERED && now - self.unanswered[0].1 > allowed + round_trip;
+        let is_failing = is_silent || self.fruitless_repairs >= MOST_FRUITLESS_REPAIRS;
+        let gives_up = self.mode == Mode::On && (is_failing || !self.suits(round_trip, allowed));
         if gives_up {
             self.forget_flights();
+            (self.fruitless_repairs, self.give_ups) = (0, self.give_ups.saturating_add(1));
             (self.mode, self.probes, self.probing_since) = (Mode::Ending, EAGER_PROBES, tick);
         }
         gives_up
@@ -141,6 +159,7 @@ impl Datagrams {
                     // An entity whose leave is on its way is not repaired, and the client still holds it.
                     self.frames.iter_mut().for_each(|(_, before)| *before = self.right_until.min(*before));
                     (self.right_until, self.repaired) = (tick, self.numbered);
+                    self.fruitless_repairs += 1;
                 }
             }
         }
@@ -188,7 +207,8 @@ impl Datagrams {
 
     /// Whether to probe a link that has no base.
     pub fn takes_probe(&mut self, tick: Tick, tick_hz: u32) -> bool {
-        let is_due = self.probes < EAGER_PROBES || tick - self.last_sent >= tick_hz.into();
+        let period = u64::from(tick_hz) << self.give_ups.saturating_sub(1).min(MOST_DOUBLINGS);
+        let is_due = self.probes < EAGER_PROBES || tick - self.last_sent >= period;
         let probes = self.mode == Mode::Probing && self.size >= LEAST_SIZE && is_due;
         if probes {
             self.probes = self.probes.saturating_add(1);
@@ -218,6 +238,9 @@ impl Datagrams {
         }
         self.told = *receipt;
         let mut measure = Measure { settled: next - told.next, missing: missing - told.missing, ..Measure::default() };
+        if measure.settled > measure.missing {
+            self.fruitless_repairs = 0;
+        }
         while let Some((tick, at)) = self.unanswered.pop_front_if(|(tick, _)| *tick <= heard) {
             measure.sent_at = (tick == heard).then_some(at);
         }

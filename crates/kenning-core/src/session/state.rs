@@ -174,7 +174,9 @@ impl SessionState {
         if let Some(sent_at) = frame_sent_at.or(ping_sent_at).filter(|_| !has_datagrams) {
             self.pulse.measure(arrived.saturating_sub(sent_at).saturating_sub(ack.delay));
         }
-        (self.pulse.holds_motion, self.may_lack_token) = (ack.holds_motion, false);
+        // It may be older than the last Receipt.
+        let is_overtaken = self.datagrams.as_ref().is_some_and(|it| it.mode == Mode::On) && self.pulse.holds_motion;
+        (self.pulse.holds_motion, self.may_lack_token) = (ack.holds_motion || is_overtaken, false);
     }
 
     pub fn take_receipt(&mut self, receipt: &Receipt, arrived: Duration) -> Decoded<()> {
@@ -262,11 +264,11 @@ impl SessionState {
     /// Starts or stops them, and tells the client.
     fn plan_datagrams(&mut self, tick: Tick, now: Duration, rules: &Rules) {
         let Some(datagrams) = &mut self.datagrams else { return };
-        let patience = self.flow.allowed(&rules.limits) + self.pulse.round_trip();
-        let base = if datagrams.gives_up(tick, now, patience) {
+        let (round_trip, allowed) = (self.pulse.round_trip(), self.flow.allowed(&rules.limits));
+        let base = if datagrams.gives_up(tick, now, round_trip, allowed) {
             Some(Tick(0))
         } else if datagrams.mode == Mode::Answered
-            && datagrams.size >= LEAST_SIZE
+            && datagrams.suits(round_trip, allowed)
             && self.plan == Plan::Frame
             && !self.needs_reset
         {

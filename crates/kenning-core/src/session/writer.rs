@@ -231,11 +231,13 @@ impl FrameWriter {
             // The Receipt that would end a skip may have been lost.
             bare = Some(Header::Probe { tick: tick.0 });
         }
+        // A beat or a probe costs a budget nothing, like a Heartbeat.
+        let bytes = (self.output.bytes.len() - start) as u64;
         if let Some(header) = bare {
             header.put(&mut self.output.bytes);
             self.output.stretches.push((link, Channel::Datagram, start..self.output.bytes.len()));
         }
-        let (count, bytes) = ((self.output.stretches.len() - first) as u64, (self.output.bytes.len() - start) as u64);
+        let count = (self.output.stretches.len() - first) as u64;
         let has_repaired = has_turn && !is_reset && datagrams.repair_since().is_some();
         if count > 0 {
             datagrams.note_sent(tick, shared.now);

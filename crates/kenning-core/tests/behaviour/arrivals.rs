@@ -62,6 +62,25 @@ fn stalls_that_end_together_take_turns() {
 }
 
 #[test]
+fn so_do_stalls_of_over_a_second_that_need_no_reset() {
+    for (ticks, served_at_once) in [(15, 8), (40, 6)] {
+        let (mut rig, entities) = crowded(world());
+        let sessions = [(); 8].map(|()| rig.join("p"));
+        rig.run(10);
+        let links = sessions.map(|session| rig[session].link.unwrap());
+        links.iter().for_each(|&link| rig.set_congested(link, true));
+        rig.write(entities[0], "hp", 7);
+        rig.run(ticks);
+        links.iter().for_each(|&link| rig.set_congested(link, false));
+        for served in [served_at_once, 8] {
+            rig.step();
+            assert_eq!(sessions.iter().filter(|&&session| rig[session].hp(entities[0]) == 7).count(), served);
+        }
+        assert!(sessions.iter().all(|&session| rig[session].resets() == 1));
+    }
+}
+
+#[test]
 fn a_player_who_jumps_does_not_wait_for_a_rush() {
     let (mut rig, _) = crowded(sphere(100.0));
     let player = rig.join_at(MIDDLE);

@@ -43,11 +43,11 @@ fn motion_and_owner_state_pass_a_stream_that_is_held_up() {
 #[test]
 fn a_movers_last_change_is_made_up_for_and_then_the_link_is_quiet() {
     let (mut rig, session, hero) = playing(schema(world()), 1200);
-    rig[session].loses_datagrams = true;
+    rig[session].loses_datagrams_from = Some(0);
     rig.teleport(hero, east(50.0)).unwrap();
     rig.write(hero, "gold", 9);
     rig.step();
-    rig[session].loses_datagrams = false;
+    rig[session].loses_datagrams_from = None;
     assert!(rig.error(session, hero) > 49.0);
     rig.run(2);
     assert!(rig.error(session, hero) <= 0.05 && rig[session].store().owned()[0].value("gold") == Some(9u32.into()));
@@ -63,16 +63,61 @@ fn a_movers_last_change_is_made_up_for_and_then_the_link_is_quiet() {
 #[test]
 fn a_link_whose_datagrams_stop_goes_on_over_its_stream_and_tries_them_again() {
     let (mut rig, session, hero) = playing(schema(world()), 1200);
-    rig[session].loses_datagrams = true;
+    rig[session].loses_datagrams_from = Some(0);
     (0..15).for_each(|_| zigzag(&mut rig, &[hero]));
     assert!(!rig.uses_datagrams(session) && !rig[session].client.uses_datagrams());
     for _ in 0..100 {
         zigzag(&mut rig, &[hero]);
         assert!(rig.error(session, hero) <= 0.05);
     }
-    rig[session].loses_datagrams = false;
+    rig[session].loses_datagrams_from = None;
     rig.run_until(23, |rig| rig.uses_datagrams(session));
     assert_eq!(rig[session].resets(), 1);
+}
+
+#[test]
+fn a_path_that_takes_only_short_datagrams_is_tried_less_and_less() {
+    let (mut rig, session, hero) = playing(schema(world()), 1200);
+    rig[session].loses_datagrams_from = Some(8);
+    let is_off = |_| {
+        zigzag(&mut rig, &[hero]);
+        rig.error(session, hero) > 0.05
+    };
+    let ticks_off: Vec<_> = (0..1600).map(is_off).collect();
+    assert!(ticks_off[1000..].iter().filter(|&&is_off| is_off).count() <= 60);
+}
+
+#[test]
+fn at_one_tick_a_second_a_loss_skips_nothing() {
+    let (mut rig, session, hero) = playing(declared(1, "").realm("land", land()).profile("p", world()), 1200);
+    rig[session].loses_datagrams_from = Some(0);
+    zigzag(&mut rig, &[hero]);
+    rig[session].loses_datagrams_from = None;
+    rig.write(hero, "hp", 7);
+    rig.step();
+    assert_eq!((rig[session].hp(hero), rig.session_counters(session).unwrap().skips), (7, 0));
+}
+
+#[test]
+fn what_an_entity_did_while_it_was_hidden_is_in_no_later_record() {
+    let sent = |is_busy: bool, size: usize| {
+        let (mut rig, session) = Rig::started(schema(sphere(100.0).band(16, 0.2)));
+        let (spy, link) = (rig.mover(east(60.0)), rig[session].link.unwrap());
+        rig.set_datagram_size(link, size);
+        rig.write(spy, "mask", 2u32);
+        rig.run(17);
+        for metres in [60.25, 60.0, 70.0, 70.25, 60.0] {
+            rig.walk(spy, east(if is_busy { metres } else { 60.0 }));
+            rig.step();
+        }
+        rig.run(4);
+        rig.write(spy, "mask", 0u32);
+        rig.step();
+        rig.walk(spy, east(60.25));
+        rig.run(20);
+        (rig[session].received.clone(), rig[session].datagrams.clone())
+    };
+    assert_eq!([sent(true, 0), sent(true, 1200)], [sent(false, 0), sent(false, 1200)]);
 }
 
 #[test]

@@ -28,9 +28,9 @@ pub struct Player {
     pub lag: Duration,
     /// While it is frozen it neither reads nor writes.
     pub is_frozen: bool,
-    /// The datagrams that it has been sent, which come at once unless it loses them.
+    /// The datagrams that it has been sent, which come at once unless they have this many bytes or more.
     pub datagrams: Vec<Vec<u8>>,
-    pub loses_datagrams: bool,
+    pub loses_datagrams_from: Option<usize>,
     pub frames: Vec<Seen>,
     pub events: Vec<ClientEvent>,
     /// Everything that the server has written for it, and that it has written.
@@ -55,7 +55,7 @@ impl Player {
             lag: Duration::ZERO,
             is_frozen: false,
             datagrams: Vec::new(),
-            loses_datagrams: false,
+            loses_datagrams_from: None,
             frames: Vec::new(),
             events: Vec::new(),
             received: Vec::new(),
@@ -98,7 +98,7 @@ impl Player {
         if outgoing.channel() == Channel::Datagram {
             self.receive(now);
             self.datagrams.push(outgoing.bytes().to_vec());
-            if !self.loses_datagrams {
+            if self.loses_datagrams_from.is_none_or(|least| outgoing.bytes().len() < least) {
                 self.client.receive_datagram(outgoing.bytes(), now);
             }
             return;
