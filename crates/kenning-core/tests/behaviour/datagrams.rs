@@ -77,11 +77,16 @@ fn a_link_whose_datagrams_stop_goes_on_over_its_stream_and_tries_them_again() {
 
 #[test]
 fn a_path_that_takes_only_short_datagrams_is_tried_less_and_less() {
-    let (mut rig, session, hero) = playing(schema(world()), 1200);
+    let (mut rig, session, _) = playing(schema(world()), 1200);
+    let mover = rig.mover(MIDDLE);
     rig[session].loses_datagrams_from = Some(8);
-    let is_off = |_| {
-        zigzag(&mut rig, &[hero]);
-        rig.error(session, hero) > 0.05
+    // It rests between jumps, so that beats get through and are answered.
+    let is_off = |tick: u32| {
+        if tick.is_multiple_of(4) {
+            rig.teleport(mover, east(f64::from(tick % 8))).unwrap();
+        }
+        rig.step();
+        rig.error(session, mover) > 0.05
     };
     let ticks_off: Vec<_> = (0..1600).map(is_off).collect();
     assert!(ticks_off[1000..].iter().filter(|&&is_off| is_off).count() <= 60);
