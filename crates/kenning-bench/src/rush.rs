@@ -77,7 +77,7 @@ mod tests {
 
     #[test]
     fn sessions_take_turns_after_a_join_a_resume_or_a_long_lag_and_not_after_a_short_one() {
-        let scene = Scene { name: "rush", entities: 600, sessions: 100, side: 2_000.0, ..BIG };
+        let scene = Scene { name: "rush", entities: 600, sessions: 100, side: 500.0, ..BIG };
         let ticks = |rush: Rush| {
             let outcome = rush.run(Setup { real_clients: scene.sessions, ..Setup::of(scene) }).unwrap();
             outcome.until_whole.as_millis() / 50

@@ -148,9 +148,9 @@ mod tests {
     }
 
     #[test]
-    fn under_loss_datagrams_draw_nearer_to_the_truth_or_to_the_present() {
+    fn under_loss_datagrams_draw_nearer_to_the_truth_and_to_the_present() {
         let scene = GameScene { players: 16, creatures: 0, ..SMALL_SIEGE };
         let LinkResult::Drawn { p99_cm, behind_ms, .. } = drawn(&scene, 0.1, 10).unwrap() else { unreachable!() };
-        assert!(p99_cm[1] < 15.0 && behind_ms[1] < 0.8 * behind_ms[0], "{p99_cm:?} cm, {behind_ms:?} ms");
+        assert!(p99_cm[1] < 0.6 * p99_cm[0] && behind_ms[1] < 0.6 * behind_ms[0], "{p99_cm:?} cm, {behind_ms:?} ms");
     }
 }
