@@ -11,7 +11,7 @@ namespace Kenning.Client
         // Each frame reads the kept ones again, so without this a server could make work out of nothing.
         private const int MostFramesBehind = 1024;
 
-        // Those that have overtaken a frame, and may speak of entities that it brings. Each notes the replays before it.
+        // Those that have overtaken a frame, and may speak of entities that it brings. Each notes earlier replays.
         private readonly Ring<(DatagramHeader Header, int Length, long Replays)> kept =
             new Ring<(DatagramHeader, int, long)>();
         private readonly ByteQueue keptBlocks = new ByteQueue();
@@ -61,7 +61,8 @@ namespace Kenning.Client
 
             while (kept.Count > 0 && kept[0].Header.FrameTick <= StreamTick) keptBlocks.Take(kept.RemoveFirst().Length);
             replays++;
-            if (kept.Count > 0) Protocol.RequireWithin(replays - kept[0].Replays, MostFramesBehind, "frames behind a datagram");
+            long outlasted = kept.Count > 0 ? replays - kept[0].Replays : 0;
+            Protocol.RequireWithin(outlasted, MostFramesBehind, "frames behind a datagram");
         }
 
         private void ReadDatagram(

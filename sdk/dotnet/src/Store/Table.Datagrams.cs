@@ -16,7 +16,8 @@ namespace Kenning.Client
             Span<long> stamped = row >= 0 ? StampsOf(row) : default;
             Motion? sent = null;
             bool hasTeleport = false;
-            if (!IsMoving) Protocol.Require(reader.Bits(2) == 0, "an entity moves that is no mover");
+            bool canMove = IsMoving && store.Realm != null;
+            if (!canMove) Protocol.Require(reader.Bits(2) == 0, "an entity moves that is no mover, or is in no realm");
             else if (row < 0 || stamped[0] >= tick) hasTeleport = Lattice.SkipUpdate(ref reader, horizon);
             else sent = Lattice.ReadUpdate(ref reader, tracks[row].Motion, tick, horizon, out hasTeleport);
             long teleported = hasTeleport ? tick - reader.Gamma() : 0;
