@@ -24,16 +24,21 @@ export async function open(browser: Browser, url: string): Promise<[Page, string
   return [page, errors];
 }
 
-/** A page that has the SDK as `kenning`. It closes with the test. */
-export async function withSdk(browser: Browser, url: string): Promise<Page> {
+/** A script that defines the SDK as `kenning`. */
+export function sdkScript(): string {
   const [sdk] = buildSync({
     entryPoints: [resolve(import.meta.dirname, "../../sdk/typescript/src/index.ts")],
     bundle: true,
     globalName: "kenning",
     write: false,
   }).outputFiles;
+  return sdk.text;
+}
+
+/** A page that has run that script. It closes with the test. */
+export async function withSdk(browser: Browser, url: string): Promise<Page> {
   const [page] = await open(browser, url);
   onTestFinished(() => page.close());
-  await page.addScriptTag({ content: sdk.text });
+  await page.addScriptTag({ content: sdkScript() });
   return page;
 }

@@ -5,12 +5,12 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { buildSync } from "esbuild";
 import { type Browser, chromium } from "playwright-core";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import type * as Sdk from "../../sdk/typescript/src/index.js";
+import { sdkScript } from "./browser.js";
 import { BINARY } from "./demo.js";
 
 declare const kenning: typeof Sdk;
@@ -26,17 +26,9 @@ groups.shops = { members = { Listing = "seller" }, explicit.requests = "allow" }
 profiles.player = { public = true, world = {}, groups.shops = {} }
 `;
 
-const [sdk] = buildSync({
-  entryPoints: [resolve(import.meta.dirname, "../../sdk/typescript/src/index.ts")],
-  bundle: true,
-  globalName: "kenning",
-  write: false,
-}).outputFiles;
-
+const sdk = sdkScript();
 const site = createServer((_, response) =>
-  response
-    .setHeader("content-type", "text/html; charset=utf-8")
-    .end(`<script>${sdk.text}</script>`),
+  response.setHeader("content-type", "text/html; charset=utf-8").end(`<script>${sdk}</script>`),
 );
 const folder = mkdtempSync(join(tmpdir(), "kenning-page-"));
 let origin: string;
