@@ -88,6 +88,8 @@ pub struct Client {
     stream: Stream,
     known_catalog: Option<KnownCatalog>,
     session: Option<Session>,
+    /// How many it has had.
+    sessions: u64,
     store: Store,
     timeline: Option<Box<Timeline>>,
     events: VecDeque<ClientEvent>,
@@ -114,6 +116,7 @@ impl Client {
             stream: Stream::default(),
             known_catalog,
             session: None,
+            sessions: 0,
             store: Store::new(Arc::default(), &config),
             timeline: config.has_timeline.then(|| Timeline::new(&config).into()),
             events: VecDeque::new(),
@@ -247,6 +250,10 @@ impl Client {
         }
     }
 
+    pub(crate) fn sessions(&self) -> u64 {
+        self.sessions
+    }
+
     fn has_link(&self) -> bool {
         matches!(self.state, State::Greeting | State::Open)
     }
@@ -255,7 +262,9 @@ impl Client {
         self.heard_at.saturating_add(LONGEST_SILENCE)
     }
 
-    fn advance(&mut self, now: Duration) {
+    /// Tells it the time, for the calls that are not given one.
+    #[doc(hidden)]
+    pub fn advance(&mut self, now: Duration) {
         self.now = self.now.max(now);
     }
 

@@ -61,6 +61,12 @@ pub enum ClientEvent {
         /// Why.
         reason: Refusal,
     },
+    /// The server has begun to pass over inputs. It does not say so again until it has taken one.
+    #[non_exhaustive]
+    InputRefused {
+        /// Why.
+        reason: Refusal,
+    },
     /// The session is over and the store is empty. Nothing is listed as having left.
     SessionEnded,
     /// The link ended or could not be opened. Send what [`take_outgoing`](crate::Client::take_outgoing) still has, then

@@ -12,7 +12,9 @@ mod error;
 mod event;
 mod footprint;
 mod inbox;
+mod inputs;
 mod lookup;
+mod prediction;
 mod requests;
 mod schema;
 mod session;
@@ -22,8 +24,10 @@ pub use client::{Client, State};
 pub use config::ClientConfig;
 pub use error::{ClientError, SchemaMismatch, SendError};
 pub use event::{ClientEvent, CommandOutcome, DisconnectCause, Frame, ReceivedEvent, RequestOutcome};
+pub use inputs::PendingInput;
 pub use kenning_wire::message::LinkQuality;
 pub use lookup::NameOrIndex;
+pub use prediction::Prediction;
 pub use store::{
     Aggregate, Column, EntityRef, GroupChange, GroupChangeKind, Groups, List, Observer, Owned, RealmInfo, Store, Table,
     Tile, View,

@@ -21,7 +21,14 @@ pub fn archetype<A: Archetype>(catalog: &Catalog) -> Result<usize, SchemaMismatc
 
 pub fn command<C: Command>(catalog: &Catalog) -> Result<usize, SchemaMismatch> {
     let found = catalog.commands.iter().enumerate().find(|(_, item)| item.name == C::NAME);
-    verdict("command", C::NAME, found, |theirs| any_difference(&C::declaration().fields, &theirs.fields))
+    verdict("command", C::NAME, found, |theirs| {
+        let ours = C::declaration();
+        let mut differences = any_difference(&ours.fields, &theirs.fields);
+        if ours.input != theirs.input {
+            differences.push(format!("it is an input only {}", if ours.input { "here" } else { "there" }));
+        }
+        differences
+    })
 }
 
 pub fn event<E: Event>(catalog: &Catalog) -> Result<usize, SchemaMismatch> {

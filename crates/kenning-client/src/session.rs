@@ -12,6 +12,7 @@ use kenning_wire::message::{Applied, CatalogHash, LinkQuality, ResumeToken, Welc
 use crate::commands::Commands;
 use crate::drawing::Clock;
 use crate::footprint::Footprint;
+use crate::inputs::Inputs;
 use crate::requests::Requests;
 use crate::store::Notice;
 use crate::{ClientConfig, ClientEvent, CommandOutcome, RequestOutcome};
@@ -19,7 +20,10 @@ use crate::{ClientConfig, ClientEvent, CommandOutcome, RequestOutcome};
 pub struct Session {
     pub clock: Clock,
     pub quality: Option<LinkQuality>,
+    /// The render tick that the game last read, and when.
+    pub shown: Option<(f64, Duration)>,
     pub commands: Commands,
+    pub inputs: Inputs,
     pub requests: Requests,
     pub footprint: Footprint,
     pub applied: Applied,
@@ -40,7 +44,9 @@ impl Session {
         Self {
             clock: Clock::new(catalog.tick_hz, config.render_delay_ticks, welcome.tick, arrived),
             quality: None,
+            shown: None,
             commands: Commands::new(),
+            inputs: Inputs::new(catalog.tick_hz),
             requests: Requests::new(catalog, arrived),
             footprint: Footprint::default(),
             applied: Applied::default(),
@@ -73,6 +79,7 @@ impl Session {
         self.commands.resend_from(welcome.next_command);
         self.requests.resend_from(welcome.next_request);
         self.footprint.resend();
+        self.inputs.forget();
         self.max_body = welcome.max_client_body as usize;
         self.resume_token = welcome.resume_token;
         (self.expires_at, self.at_risk_from) = (None, None);
@@ -85,7 +92,11 @@ impl Session {
         match notice {
             Notice::Event(event) => events.push_back(ClientEvent::Event(event)),
             Notice::EventsLost(count) => events.push_back(ClientEvent::EventsLost { count }),
-            Notice::CommandsApplied(last) => events.extend(self.commands.applied_through(last)),
+            Notice::Applied(command, input) => {
+                events.extend(self.commands.applied_through(command));
+                self.inputs.settle(input);
+            }
+            Notice::InputRefused(reason) => events.push_back(ClientEvent::InputRefused { reason }),
             Notice::CommandRefused(sequence, reason) => {
                 events.extend(self.commands.settle(sequence, CommandOutcome::Refused(reason)));
             }

@@ -19,6 +19,7 @@ use foldhash::fast::FixedState;
 use kenning_wire::catalog::Catalog;
 use kenning_wire::datagram::fluid_archetypes;
 use kenning_wire::frame::FrameFormat;
+use kenning_wire::input::AppliedInput;
 use kenning_wire::typed::Archetype;
 use kenning_wire::value::Reference;
 
@@ -72,6 +73,10 @@ pub struct Store {
     view: View,
     owned: Vec<Owned>,
     last_applied: u64,
+    /// `None` if the catalog has no input.
+    last_input: Option<AppliedInput>,
+    /// How many have been taken.
+    owner_states: u64,
     aggregate: Aggregate,
     groups: Vec<Groups>,
     complete_groups: usize,
@@ -99,6 +104,8 @@ impl Store {
             view: View::default(),
             owned: Vec::new(),
             last_applied: 0,
+            last_input: catalog.has_inputs().then(AppliedInput::default),
+            owner_states: 0,
             aggregate: Aggregate::default(),
             groups: catalog.sets.iter().map(|set| Groups::new(set.signed)).collect(),
             complete_groups: 0,
@@ -201,10 +208,18 @@ impl Store {
         &self.owned
     }
 
-    /// The sequence of the last command that the owned entities' state reflects, or 0. Prediction replays those after
-    /// it.
+    /// The sequence of the last command that the owned entities' state reflects, or 0.
     pub fn last_applied(&self) -> u64 {
         self.last_applied
+    }
+
+    /// The number of the last input that the owned entities' state reflects, or 0.
+    pub fn last_input(&self) -> u64 {
+        self.last_input.map_or(0, |input| input.number)
+    }
+
+    pub(crate) fn owner_states(&self) -> u64 {
+        self.owner_states
     }
 
     /// How many entities stand in each tile, if the profile has an aggregate.

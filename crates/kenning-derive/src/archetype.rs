@@ -8,7 +8,7 @@ use syn::{DeriveInput, Error, Expr, Result};
 use crate::field::Field;
 use crate::record::{Position, Record};
 
-pub const OPTIONS: &[&str] = &["max_speed", "tolerance", "written_every", "detection"];
+pub const OPTIONS: &[&str] = &["max_speed", "tolerance", "written_every", "detection", "rewind"];
 pub const FIELD_OPTIONS: &[&str] = &["position", "fixed", "to", "visibility", "smooth", "tolerance"];
 
 pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
@@ -58,6 +58,7 @@ fn settings(record: &Record) -> Result<TokenStream> {
     if let Some((_, detection)) = record.options.choice("detection", &["explicit", "automatic"])? {
         calls.extend(quote!(.detection(__kenning::Detection::#detection)));
     }
+    calls.extend(record.options.flag("rewind")?.then(|| quote!(.rewind())));
     calls.extend(record.mask.iter().map(|mask| quote!(.visibility(#mask))));
     Ok(calls)
 }

@@ -7,11 +7,13 @@ use syn::{DeriveInput, Expr, Result};
 use crate::record::Record;
 
 pub fn expand_command(input: &DeriveInput) -> Result<TokenStream> {
-    let record = Record::parse(input, "a command", &["rate", "roles", "any_realm"], &[])?;
+    let record = Record::parse(input, "a command", &["rate", "roles", "any_realm", "input"], &[])?;
+    record.options.refuse_beside("input", |other| other == "rate")?;
     let rate = record.options.value::<Expr>("rate", "10")?.into_iter();
     let roles = record.options.list("roles", "[\"admin\"]")?;
     let any_realm = record.options.flag("any_realm")?.then(|| quote!(.any_realm()));
-    let settings = quote!(#(.rate(__kenning::real(#rate)))* #(.role(#roles))* #any_realm);
+    let input = record.options.flag("input")?.then(|| quote!(.input()));
+    let settings = quote!(#(.rate(__kenning::real(#rate)))* #(.role(#roles))* #any_realm #input);
     implement(&record, quote!(Command), quote!(CommandDecl), settings)
 }
 

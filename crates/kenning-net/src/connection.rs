@@ -174,8 +174,7 @@ impl Connection {
 
     /// The client, to queue commands, requests and footprints on. Leave its link and its polling to the connection.
     pub fn client_mut(&mut self) -> &mut Client {
-        // A command carries the render tick as of the last time that the client was given.
-        self.render_tick();
+        self.client.advance(self.now());
         &mut self.client
     }
 
@@ -187,6 +186,11 @@ impl Connection {
     /// The tick to draw now.
     pub fn render_tick(&mut self) -> f64 {
         self.client.render_tick(self.now())
+    }
+
+    /// How many inputs to send now. See [`Client::inputs_due`].
+    pub fn inputs_due(&mut self) -> u32 {
+        self.client.inputs_due(self.now())
     }
 
     /// The world as of the render time. See [`Client::timeline`].

@@ -35,6 +35,7 @@ pub mod subject {
     pub const COMMAND: u8 = 0;
     pub const REQUEST: u8 = 1;
     pub const FOOTPRINT: u8 = 2;
+    pub const INPUT: u8 = 3;
 }
 
 /// The changes in a Groups block.

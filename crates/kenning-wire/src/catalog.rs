@@ -50,6 +50,13 @@ pub struct Catalog {
     pub profiles: Vec<String>,
 }
 
+impl Catalog {
+    /// Whether any command is an input.
+    pub fn has_inputs(&self) -> bool {
+        self.commands.iter().any(|command| command.input)
+    }
+}
+
 /// Where a session's keys for a group set come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -110,6 +117,8 @@ items! {
         rate: f64,
         /// Its fields.
         fields: Vec<FieldInfo>,
+        /// Whether a client makes one for each tick, and the server hands the game one in each.
+        input: bool,
     }
     /// An event in a catalog.
     EventInfo {
@@ -160,6 +169,9 @@ pub fn encode(catalog: &Catalog) -> Vec<u8> {
         section(COMMAND, &command.name, &|out| {
             out.f64(command.rate);
             put_fields(&command.fields, out);
+            if command.input {
+                out.u8(1);
+            }
         });
     }
     for event in &catalog.events {
@@ -237,7 +249,11 @@ fn read_section(tag: u32, reader: &mut Reader<'_>, catalog: &mut Catalog) -> Dec
             require((1..=MAX_TICK_HZ).contains(&written_every), "the ticks between writes are not from 1 to 1,000")?;
             add(&mut catalog.archetypes, ArchetypeInfo::new(name, position, referable, fields, written_every))
         }
-        COMMAND => add(&mut catalog.commands, CommandInfo::new(reader.string()?, reader.f64()?, read_fields(reader)?)),
+        COMMAND => {
+            let (name, rate, fields) = (reader.string()?, reader.f64()?, read_fields(reader)?);
+            let input = !reader.is_empty() && reader.u8()? & 1 != 0;
+            add(&mut catalog.commands, CommandInfo::new(name, rate, fields, input))
+        }
         EVENT => {
             add(&mut catalog.events, EventInfo::new(reader.string()?, reader.u8()? & 1 != 0, read_fields(reader)?))
         }

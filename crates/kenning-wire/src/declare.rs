@@ -138,6 +138,9 @@ pub struct ArchetypeDecl {
     /// The `u32` field that is its visibility mask.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub visibility: Option<String>,
+    /// Whether the server keeps its recent positions and smooth fields, to find them as a client drew them.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub rewind: bool,
     /// How the engine learns of changes.
     #[serde(default)]
     pub detection: Detection,
@@ -149,8 +152,8 @@ pub struct ArchetypeDecl {
 impl ArchetypeDecl {
     /// An archetype with no fields.
     pub fn new(position: PositionKind) -> Self {
-        let (max_speed, tolerance, written_every, visibility, detection, fields) = Default::default();
-        Self { position, max_speed, tolerance, written_every, visibility, detection, fields }
+        let (max_speed, tolerance, written_every, visibility, rewind, detection, fields) = Default::default();
+        Self { position, max_speed, tolerance, written_every, visibility, rewind, detection, fields }
     }
 
     /// Sets a mover's top speed.
@@ -173,6 +176,11 @@ impl ArchetypeDecl {
         Self { visibility: Some(field.into()), ..self }
     }
 
+    /// Has the server keep its recent past.
+    pub fn rewind(self) -> Self {
+        Self { rewind: true, ..self }
+    }
+
     /// Sets how the engine learns of changes.
     pub fn detection(self, detection: Detection) -> Self {
         Self { detection, ..self }
@@ -190,13 +198,16 @@ pub struct CommandDecl {
     pub roles: Vec<String>,
     /// Whether it is taken even when the session has changed realm since it was written, as suits chat.
     pub any_realm: bool,
+    /// Whether a client makes one for each tick, and the game is handed one in each. Its values take at most 112 bytes.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub input: bool,
     /// At most 64 fields.
     pub fields: BTreeMap<String, FieldDecl>,
 }
 
 impl Default for CommandDecl {
     fn default() -> Self {
-        Self { rate: 120.0, roles: Vec::new(), any_realm: false, fields: FieldDecls::new() }
+        Self { rate: 120.0, roles: Vec::new(), any_realm: false, input: false, fields: FieldDecls::new() }
     }
 }
 
@@ -215,6 +226,11 @@ impl CommandDecl {
     /// Takes it even when the session has changed realm since it was written.
     pub fn any_realm(self) -> Self {
         Self { any_realm: true, ..self }
+    }
+
+    /// Makes it an input.
+    pub fn input(self) -> Self {
+        Self { input: true, ..self }
     }
 }
 

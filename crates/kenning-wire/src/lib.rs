@@ -14,6 +14,7 @@ pub mod exact;
 pub mod excerpt;
 pub mod field_type;
 pub mod frame;
+pub mod input;
 pub mod message;
 pub mod motion;
 pub mod quantized;

@@ -8,6 +8,7 @@ use crate::codec::{Decoded, Malformed, Put, Reader, require, with_length};
 use crate::codes::CloseReason;
 use crate::datagram::Receipt;
 use crate::frame::FRAME;
+use crate::input::InputsMessage;
 
 const MAGIC: [u8; 4] = *b"KENN";
 pub const MAX_KIND_BYTES: usize = 64;
@@ -123,6 +124,7 @@ pub enum ClientMessage<'a> {
     },
     Goodbye,
     Receipt(Receipt),
+    Inputs(InputsMessage<'a>),
 }
 
 impl<'a> ClientMessage<'a> {
@@ -172,6 +174,12 @@ impl<'a> ClientMessage<'a> {
                 out.u8(7);
                 receipt.put(out);
             }
+            Self::Inputs(message) => {
+                out.u8(8);
+                out.var(message.first);
+                out.raw(&message.due_ms.to_le_bytes());
+                out.raw(message.inputs);
+            }
         });
     }
 
@@ -216,6 +224,11 @@ impl<'a> ClientMessage<'a> {
             }
             6 => Self::Goodbye,
             7 => Self::Receipt(Receipt::read(reader)?),
+            8 => Self::Inputs(InputsMessage {
+                first: reader.var53()?,
+                due_ms: u16::from_le_bytes(reader.array()?),
+                inputs: reader.rest(),
+            }),
             _ => return Err(Malformed("an unknown type of message")),
         })
     }

@@ -7,6 +7,8 @@ use super::Client;
 use crate::drawing::{Paths, Timeline};
 use crate::{ClientEvent, LinkQuality, Store};
 
+const LONGEST_FRAME: Duration = Duration::from_millis(250);
+
 impl Client {
     /// The server's tick by the client's clock, with a fraction. It is 0 outside a session. Within one it falls only
     /// when the server says that it has had a hitch, and the clock has run on by more than a round trip and two ticks.
@@ -19,7 +21,23 @@ impl Client {
     ///
     /// It trails [`server_tick`](Self::server_tick) by the render delay. While anything moves it waits for a server
     /// that has gone silent, and afterwards catches up smoothly. It falls only after a hitch in which nothing moved.
+    ///
+    /// Commands and inputs carry the last that was read, since that is what the player saw.
     pub fn render_tick(&mut self, now: Duration) -> f64 {
+        let tick = self.move_render_tick(now);
+        self.session.iter_mut().for_each(|session| session.shown = Some((tick, self.now)));
+        tick
+    }
+
+    /// The tick that is on the screen. A game that has not lately drawn is taken to know the present one.
+    pub(super) fn shown_tick(&mut self) -> f64 {
+        match self.session.as_ref().and_then(|session| session.shown) {
+            Some((tick, at)) if self.now - at <= LONGEST_FRAME => tick,
+            _ => self.move_render_tick(self.now),
+        }
+    }
+
+    fn move_render_tick(&mut self, now: Duration) -> f64 {
         self.advance(now);
         let heard = self.store.paths().filter(|_| self.store.holds_motion()).map(|paths| paths.heard());
         self.session.as_mut().map_or(0.0, |session| session.clock.render_tick(self.now, heard))
@@ -48,7 +66,7 @@ impl Client {
     ///
     /// It reads the render tick, so poll first.
     pub fn poll_timeline(&mut self, now: Duration) -> Option<ClientEvent> {
-        let tick = self.render_tick(now);
+        let tick = self.move_render_tick(now);
         let timeline = self.timeline.as_mut()?;
         let event = timeline.poll(tick, &self.config);
         timeline.share(self.store.paths());

@@ -89,12 +89,13 @@ impl Client {
                 Self::change_paths(&mut self.store, self.timeline.as_deref_mut(), |_, _, paths| paths.hear(tick));
             }
             ServerMessage::Datagrams { base } => {
-                self.session.as_ref().ok_or(BEFORE_WELCOME)?;
+                let session = self.session.as_mut().ok_or(BEFORE_WELCOME)?;
                 self.stream.receipts.base = base;
                 self.store.forget_datagrams();
                 self.timeline.iter_mut().for_each(|timeline| timeline.forget_datagrams());
                 if base == 0 {
                     self.stream.unacknowledged.get_or_insert((self.stream.tick, arrival.at));
+                    session.inputs.resend();
                 }
             }
             ServerMessage::Part { last, piece } => {
@@ -132,6 +133,7 @@ impl Client {
             self.end_session();
             let catalog = self.accept_catalog(welcome)?;
             self.session = Some(Session::new(welcome, &catalog, &self.config, arrived));
+            self.sessions += 1;
             let paths = Paths::new(catalog.tick_hz, self.config.render_delay_ticks, self.config.has_timeline);
             self.timeline.iter_mut().for_each(|it| it.start_session(Store::new(catalog.clone(), &self.config)));
             self.store = Store::new(catalog, &self.config);

@@ -1,20 +1,24 @@
-//! What the client sends: commands, requests, footprints and acknowledgements.
+//! What the client sends: commands, inputs, requests, footprints and acknowledgements.
 
 use std::any::TypeId;
 use std::time::Duration;
 
 use kenning_wire::field_type::FieldType;
+use kenning_wire::input::{Input, MOST_INPUT_BYTES};
 use kenning_wire::message::{Ack, Applied, ClientMessage, CommandMessage};
 use kenning_wire::typed::Command;
 use kenning_wire::value::{self, Value, ValueError, widen};
 
 use super::{Client, State};
-use crate::{NameOrIndex, SendError, schema};
+use crate::inputs::Inputs;
+use crate::{NameOrIndex, PendingInput, SendError, schema};
 
 impl Client {
     /// Queues a derived command and returns its sequence, by which
-    /// [`CommandSettled`](crate::ClientEvent::CommandSettled) names it. It carries the render tick as of the last time
-    /// that the client was given. While a lost link is being resumed, it waits.
+    /// [`CommandSettled`](crate::ClientEvent::CommandSettled) names it. It carries the [render tick](Self::render_tick)
+    /// that was last drawn. While a lost link is being resumed, it waits.
+    ///
+    /// An input has a number of its own kind, and no outcome. Send as many as are [due](Self::inputs_due).
     pub fn send<C: Command>(&mut self, command: &C) -> Result<u64, SendError> {
         let checked = &mut self.session.as_mut().ok_or(SendError::NoSession)?.checked_commands;
         let index = match checked.iter().find(|(type_id, _)| *type_id == TypeId::of::<C>()) {
@@ -57,13 +61,21 @@ impl Client {
         index: usize,
         encode: impl Fn(usize, &str, &FieldType, &mut Vec<u8>) -> Result<(), ValueError>,
     ) -> Result<u64, SendError> {
-        let drawn = self.render_tick(self.now);
+        let drawn = self.shown_tick();
         let session = self.session.as_mut().ok_or(SendError::NoSession)?;
         let info = &self.store.catalog().commands[index];
         self.command_fields.clear();
         for (field_index, field) in info.fields.iter().enumerate() {
             encode(field_index, &field.name, &field.field_type, &mut self.command_fields)
                 .map_err(|cause| SendError::Value { command: info.name.clone(), field: field.name.clone(), cause })?;
+        }
+        if info.input {
+            let (size, applied_tick, fields) = (self.command_fields.len(), self.store.tick(), &self.command_fields);
+            if size > MOST_INPUT_BYTES {
+                return Err(SendError::TooLarge { size, limit: MOST_INPUT_BYTES });
+            }
+            let input = Input { command: index as u32, applied_tick, drawn_tick: drawn, fields };
+            return Ok(session.inputs.push(input, self.now.as_secs_f64()));
         }
         let command = CommandMessage {
             sequence: session.commands.next_sequence(),
@@ -74,6 +86,24 @@ impl Client {
             fields: &self.command_fields,
         };
         session.commands.push(command, session.max_body)
+    }
+
+    /// How many inputs to [`send`](Self::send) now: one for each tick that has come due. Ask in each drawn frame.
+    ///
+    /// The server steers this pace, so that inputs reach it just in time. It is 0 while there is no link.
+    pub fn inputs_due(&mut self, now: Duration) -> u32 {
+        self.advance(now);
+        let is_open = self.state == State::Open && self.store.catalog().has_inputs();
+        self.inputs().filter(|_| is_open).map_or(0, |inputs| inputs.count_due(self.now.as_secs_f64()))
+    }
+
+    /// The inputs that the owner state does not reflect yet, oldest first. A [`Prediction`](crate::Prediction) replays them.
+    pub fn pending_inputs(&self) -> impl Iterator<Item = PendingInput<'_>> {
+        self.inputs().into_iter().flat_map(|inputs| inputs.pending(self.store.catalog(), 0))
+    }
+
+    pub(crate) fn inputs(&self) -> Option<&Inputs> {
+        Some(&self.session.as_ref()?.inputs)
     }
 
     /// Asks for a group and returns the request's sequence, by which
@@ -117,6 +147,9 @@ impl Client {
                 ClientMessage::Ack(Ack { applied, holds_motion, heard_later, delay }).put(&mut self.taken);
             }
             session.commands.write(&mut self.taken);
+            while self.stream.receipts.base == 0 && session.inputs.has_unsent() {
+                session.inputs.write(false, &mut self.taken);
+            }
             session.requests.write(self.now, &mut self.taken);
             session.footprint.write(Applied { tick: self.store.tick(), ..session.applied }, self.now, &mut self.taken);
         }
@@ -126,17 +159,24 @@ impl Client {
     /// The next datagram to send now, if the link has brought any. One that cannot be sent at once can be dropped.
     pub fn take_datagram(&mut self, now: Duration) -> Option<&[u8]> {
         self.advance(now);
-        let applied = self.session.as_ref().filter(|_| self.state == State::Open)?.applied;
-        let receipt = self.stream.receipts.issue(applied.tick, self.store.holds_motion(), self.now)?;
+        let session = self.session.as_mut().filter(|_| self.state == State::Open)?;
         self.taken.clear();
-        ClientMessage::Receipt(receipt).put(&mut self.taken);
-        Some(&self.taken)
+        let receipt = self.stream.receipts.issue(session.applied.tick, self.store.holds_motion(), self.now);
+        receipt.into_iter().for_each(|receipt| ClientMessage::Receipt(receipt).put(&mut self.taken));
+        if self.stream.receipts.base != 0 && (receipt.is_some() || session.inputs.has_unsent()) {
+            session.inputs.write(true, &mut self.taken);
+        }
+        (!self.taken.is_empty()).then_some(&self.taken)
     }
 
     pub(super) fn outgoing_due_at(&self) -> Option<Duration> {
         match (self.state, &self.session) {
             _ if !self.outgoing.is_empty() || self.stream.receipts.is_owed => Some(self.now),
-            (State::Open, Some(session)) if self.stream.unacknowledged.is_some() || session.commands.has_unsent() => {
+            (State::Open, Some(session))
+                if self.stream.unacknowledged.is_some()
+                    || session.commands.has_unsent()
+                    || session.inputs.has_unsent() =>
+            {
                 Some(self.now)
             }
             (State::Open, Some(session)) => {

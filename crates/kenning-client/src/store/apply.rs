@@ -4,6 +4,7 @@ use kenning_wire::block::{self, group_change, subject};
 use kenning_wire::codec::{Decoded, Malformed, Reader, require};
 use kenning_wire::codes::Refusal;
 use kenning_wire::frame::FrameFormat;
+use kenning_wire::input::AppliedInput;
 
 use super::{Aggregate, GroupChangeKind, Groups, RealmInfo, Rows, Store, View, owned};
 use crate::drawing::Recorder;
@@ -17,7 +18,9 @@ pub(super) const NO_REALM: Malformed = Malformed("an entity has a position outsi
 pub enum Notice {
     Event(ReceivedEvent),
     EventsLost(u64),
-    CommandsApplied(u64),
+    /// The last command, and the last input.
+    Applied(u64, AppliedInput),
+    InputRefused(Refusal),
     CommandRefused(u64, Refusal),
     RequestRefused(u64, Refusal),
     FootprintRefused(Refusal),
@@ -133,15 +136,14 @@ impl Store {
             block::GROUPS => to_the_end(reader, |reader| self.change_group(reader))?,
             block::AGGREGATE => self.aggregate.apply(reader, self.tables.len(), self.max_entities)?,
             block::OWNER => {
-                (self.last_applied, self.owner_stamp) = (reader.var53()?, self.frame_tick);
+                let applied = self.read_applied(reader, self.frame_tick, false)?;
                 owned::apply(&mut self.owned, reader, &self.catalog, self.realm.as_ref())?;
-                return Ok(Some(Notice::CommandsApplied(self.last_applied)));
+                return Ok(Some(applied));
             }
             block::OWNER_STEP => {
-                (self.last_applied, self.owner_stamp) = (self.last_applied + reader.var53()?, self.frame_tick);
-                require(self.last_applied >> 53 == 0, "the last command applied is over 53 bits")?;
+                let applied = self.read_applied(reader, self.frame_tick, true)?;
                 owned::step(&mut self.owned, reader)?;
-                return Ok(Some(Notice::CommandsApplied(self.last_applied)));
+                return Ok(Some(applied));
             }
             block::EVENT => return Ok(Some(Notice::Event(ReceivedEvent::read(reader, &self.catalog)?))),
             block::EVENTS_LOST => return Ok(Some(Notice::EventsLost(reader.var53()?))),
@@ -150,6 +152,17 @@ impl Store {
             _ => {}
         }
         Ok(None)
+    }
+
+    /// Reads what each block of owner state opens with. A step counts from the last.
+    pub(super) fn read_applied(&mut self, reader: &mut Reader<'_>, tick: u64, is_step: bool) -> Decoded<Notice> {
+        self.last_applied = self.last_applied * u64::from(is_step) + reader.var53()?;
+        require(self.last_applied >> 53 == 0, "the last command applied is over 53 bits")?;
+        if let Some(input) = &mut self.last_input {
+            *input = AppliedInput::read(input.number * u64::from(is_step), reader)?;
+        }
+        (self.owner_stamp, self.owner_states) = (tick, self.owner_states + 1);
+        Ok(Notice::Applied(self.last_applied, self.last_input.unwrap_or_default()))
     }
 
     fn change_group(&mut self, reader: &mut Reader<'_>) -> Result<(), ClientError> {
@@ -187,6 +200,7 @@ fn read_refusal(reader: &mut Reader<'_>) -> Decoded<Option<Notice>> {
         subject::COMMAND => Notice::CommandRefused,
         subject::REQUEST => Notice::RequestRefused,
         subject::FOOTPRINT => |_, reason| Notice::FootprintRefused(reason),
+        subject::INPUT => |_, reason| Notice::InputRefused(reason),
         _ => return Ok(None),
     };
     Ok(Some(notice(reader.var53()?, Refusal::from_code(reader.var32()?))))

@@ -129,9 +129,8 @@ impl Store {
 
     fn take_owner_state(&mut self, reader: &mut Reader<'_>, tick: u64, notices: &mut Vec<Notice>) -> Decoded<()> {
         if reader.var53()? <= self.frame_tick && tick > self.owner_stamp {
-            (self.last_applied, self.owner_stamp) = (reader.var53()?, tick);
+            notices.push(self.read_applied(reader, tick, false)?);
             owned::restate(&mut self.owned, reader, self.realm.as_ref())?;
-            notices.push(Notice::CommandsApplied(self.last_applied));
         }
         Ok(())
     }

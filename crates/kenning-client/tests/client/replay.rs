@@ -1,12 +1,15 @@
 //! Runs the steps of `vectors/README.md` on the Rust client.
 
 mod dump;
+mod predicting;
 pub mod spelling;
 
 use std::mem;
 use std::time::Duration;
 
-use kenning_client::{Client, ClientConfig, ClientError, ClientEvent, CommandOutcome, DisconnectCause, RequestOutcome};
+use kenning_client::{
+    Client, ClientConfig, ClientError, ClientEvent, CommandOutcome, DisconnectCause, Prediction, RequestOutcome,
+};
 use kenning_wire::codec::Reader;
 use kenning_wire::codes::Refusal;
 
@@ -17,6 +20,7 @@ pub struct Replay {
     /// Why the client last refused a stream, in its own words.
     pub complaint: String,
     config: ClientConfig,
+    prediction: Prediction<[f64; 3]>,
     now: Duration,
     chunk_bytes: usize,
     events_lost: u64,
@@ -31,6 +35,7 @@ impl Replay {
             client: Client::new(ClientConfig::default()),
             complaint: String::new(),
             config: ClientConfig::default(),
+            prediction: Prediction::new(|at| *at),
             now: Duration::ZERO,
             chunk_bytes,
             events_lost: 0,
@@ -67,6 +72,8 @@ impl Replay {
                 self.check_sequence(sequence, sent);
             }
             ["footprint", ref points @ ..] => self.set_footprint(points),
+            ["inputs"] => self.output = predicting::inputs(&mut self.client, self.now),
+            ["predict"] => self.output = predicting::predict(&mut self.prediction, &self.client, self.now),
             ["take"] => self.take(),
             ["dump"] => self.output = dump::store(self.client.store(), self.events_lost),
             ["catalog"] => self.output = dump::catalog(self.client.store().catalog()),
@@ -175,6 +182,9 @@ impl Replay {
                 | ClientEvent::Disconnected { cause: DisconnectCause::Left, .. } => {}
                 ClientEvent::FootprintRefused { reason, .. } => {
                     self.last.push(((2, 0), format!("footprint refused {}", reason.code())));
+                }
+                ClientEvent::InputRefused { reason, .. } => {
+                    self.last.push(((2, 1), format!("input refused {}", reason.code())));
                 }
                 ClientEvent::Disconnected { cause, retry_at, .. } => {
                     let next = if retry_at.is_some() { "retry" } else { "stop" };

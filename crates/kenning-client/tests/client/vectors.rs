@@ -8,6 +8,7 @@ mod drawing;
 mod entities;
 mod frames;
 mod groups;
+mod inputs;
 mod links;
 mod malformed;
 mod motion;
@@ -51,6 +52,7 @@ const SCENARIOS: &[(&str, &str, Scenario)] = &[
     ("greeting", "Hello, Welcome, Ping, Heartbeat and Ack.", links::greeting),
     ("groups", "Complete groups and left-out counts.", groups::groups),
     ("growth", "What a later server may add, and a client skips.", links::growth),
+    ("inputs", "Inputs: their pace, their messages, and how they settle.", inputs::inputs),
     ("limits", "A client's own limits, at each and one past it.", malformed::limits),
     ("malformed-catalogs", "Catalogs to refuse.", malformed::catalogs),
     ("malformed-frames", "Frames to refuse.", malformed::frames),
@@ -59,6 +61,7 @@ const SCENARIOS: &[(&str, &str, Scenario)] = &[
     ("motion", "Every form of motion.", motion::motion),
     ("owner", "Owner state.", entities::owner_state),
     ("parts", "Frames that come in parts.", links::parts),
+    ("prediction", "Running the controlled entity ahead.", inputs::prediction),
     ("quantized", "Zero and the ends of a quantized range.", quantized::quantized),
     ("realms", "Realms, switches and views.", entities::realms),
     ("recorded-aggregate", "Recorded from the server: counts by tile, around a moving viewpoint.", recorded::aggregate),

@@ -134,6 +134,7 @@ impl Replicator {
                 return Ok(());
             }
             ClientMessage::Receipt(_) => return Err(Malformed("a Receipt came on the stream").into()),
+            ClientMessage::Inputs(_) => return Err(Malformed("an unknown command").into()),
             ClientMessage::Goodbye => {
                 self.end_session(key, Ending::Left);
                 return Ok(());

@@ -31,7 +31,7 @@ fn random_catalog(rng: &mut Rng) -> Catalog {
         let position = [PositionKind::None, PositionKind::Static, PositionKind::Moving][rng.usize(..3)];
         let selector = [Selector::Region, Selector::Explicit, Selector::Shared][rng.usize(..3)];
         catalog.archetypes.push(ArchetypeInfo::new(name, position, rng.bool(), fields(rng, 4), rng.u32(1..4)));
-        catalog.commands.push(CommandInfo::new(name, rng.f64(), fields(rng, 1)));
+        catalog.commands.push(CommandInfo::new(name, rng.f64(), fields(rng, 1), rng.bool()));
         catalog.events.push(EventInfo::new(name, rng.bool(), fields(rng, 1)));
         catalog.sets.push(SetInfo::new(name, selector, rng.bool(), rng.bool(), vec![(index, rng.usize(..3))]));
         catalog.realm_kinds.push(format!("kind {name}"));
@@ -71,7 +71,7 @@ fn each_limit_can_be_reached_and_not_passed() {
         (1000, |it, n| it.tick_hz = n as u32),
         (1024, |it, n| it.archetypes = vec![ArchetypeInfo::new("a", PositionKind::None, false, vec![], 1); n]),
         (1000, |it, n| it.archetypes = vec![ArchetypeInfo::new("a", PositionKind::None, false, vec![], n as u32)]),
-        (1024, |it, n| it.commands = vec![CommandInfo::new("c", 1.0, vec![]); n]),
+        (1024, |it, n| it.commands = vec![CommandInfo::new("c", 1.0, vec![], false); n]),
         (1024, |it, n| it.events = vec![event(0, FieldType::Bool); n]),
         (1024, |it, n| it.realm_kinds = vec![String::new(); n]),
         (1024, |it, n| it.profiles = vec![String::new(); n]),

@@ -156,7 +156,8 @@ pub fn catalog(catalog: &Catalog) -> Vec<String> {
         lines.push(item(format!("archetype {} {codes}", it.name), &it.fields));
     }
     for it in &catalog.commands {
-        lines.push(item(format!("command {} {}", it.name, reals(&[it.rate])), &it.fields));
+        let kind = if it.input { "input" } else { "command" };
+        lines.push(item(format!("{kind} {} {}", it.name, reals(&[it.rate])), &it.fields));
     }
     for it in &catalog.events {
         lines.push(item(format!("event {} {}", it.name, u8::from(it.reliable)), &it.fields));

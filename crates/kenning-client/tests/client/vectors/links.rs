@@ -113,7 +113,7 @@ pub fn growth(s: &mut Script) {
     let unknown = [0, 15, 16, 255, 256 + 3, u32::MAX.into()].map(|kind| tagged(kind, more.clone()));
     s.frame(b![unknown, enters(wolf(1, [0, 0])), plain(99)]).gives(&["frame 102", "entered Wolf 1"]);
     s.note("So are unknown subjects of refusals, changes of groups, observers and flags.");
-    s.frame(b![tagged(9, b![3]), groups([(4, TOWNS, 1), (255, 99, 1), (0, TOWNS, 2)]), view(0, 9, [1.0, 2.0], 255)]);
+    s.frame(b![tagged(9, b![4]), groups([(4, TOWNS, 1), (255, 99, 1), (0, TOWNS, 2)]), view(0, 9, [1.0, 2.0], 255)]);
     s.gives(&["frame 103", "group towns complete 2"]);
     s.frame(b![aggregate(0, 8.0, 2, b![0, 0, WOLF, 1]), aggregate(0xfe, 8.0, 2, b![])]);
     s.dump().has(&["view - 9 {1} {2} 255 1", "tile 0 0 0 Wolf 1"]);

@@ -7,6 +7,7 @@ use kenning_wire::declare::{
     ArchetypeDecl, Audience, Detection, FieldDecl, FieldDecls, PositionKind, in_catalog_order,
 };
 use kenning_wire::field_type::{self, FieldType, FloatType};
+use kenning_wire::input::MOST_INPUT_BYTES;
 use kenning_wire::motion::VELOCITY_PARTS;
 use kenning_wire::update::Marks;
 use kenning_wire::value;
@@ -128,12 +129,13 @@ pub(crate) struct CommandRules {
     pub rate: Rate,
     pub roles: Vec<String>,
     pub any_realm: bool,
+    pub is_input: bool,
     pub fields: Vec<FieldRules>,
 }
 
 impl CommandRules {
     pub(super) fn info(&self) -> CommandInfo {
-        CommandInfo::new(&self.name, self.rate.per_second, infos(&self.fields))
+        CommandInfo::new(&self.name, self.rate.per_second, infos(&self.fields), self.is_input)
     }
 }
 
@@ -234,12 +236,19 @@ pub(super) fn commands(schema: &Schema, mistakes: &mut Mistakes) -> Vec<CommandR
     for (name, declaration) in &schema.commands {
         let blame = &mut mistakes.at(&["commands", name]);
         blame.require_positive("rate", declaration.rate);
+        let fields = message_fields(schema, &declaration.fields, blame);
+        let bytes = fields.iter().fold(0, |sum, field| field_type::max_width(&field.field_type).saturating_add(sum));
+        blame.require(
+            !declaration.input || bytes <= MOST_INPUT_BYTES,
+            format!("its values can take {bytes} bytes, and an input's at most {MOST_INPUT_BYTES}: lower its caps"),
+        );
         commands.push(CommandRules {
             name: name.clone(),
             rate: Rate { per_second: declaration.rate, depth: declaration.rate.max(1.0) },
             roles: declaration.roles.clone(),
             any_realm: declaration.any_realm,
-            fields: message_fields(schema, &declaration.fields, blame),
+            is_input: declaration.input,
+            fields,
         });
     }
     commands
