@@ -41,9 +41,10 @@ export interface ServerStats {
   tick_ms: number;
 }
 
-/** The known commands and events that a catalog has, with exactly the known fields. */
+/** The known commands and events that a catalog has, with exactly the known fields. None is an input. */
 export function conventionsOf(catalog: Catalog): Set<Convention> {
   const { commands, events } = schemaOf(catalog);
+  for (const { name, input } of catalog.commands) if (input) Reflect.deleteProperty(commands, name);
   return new Set([...matching(COMMANDS, commands), ...matching(EVENTS, events)]);
 }
 

@@ -134,7 +134,6 @@ export class Viewer {
 
   /** Brings everything up to the moment that is about to be drawn. */
   advance(direction: Point, now: number, elapsedMs: number): void {
-    // Sending a step reads the render tick too, at a time that is not the animation frame's.
     this.scene.advance(this.timeline, this.connection.advanceTimeline(now), now);
     const { realm } = this.store;
     if (this.canWalk && this.connection.state === "open") {

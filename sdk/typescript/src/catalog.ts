@@ -29,6 +29,8 @@ export interface CommandInfo {
   /** How many the server accepts in a second. */
   readonly rate: number;
   readonly fields: readonly FieldInfo[];
+  /** Whether a client makes one for each tick, with `sendInput`. */
+  readonly input: boolean;
 }
 
 /** A declared event. */
@@ -183,7 +185,12 @@ function readArchetype(reader: Reader): ArchetypeInfo {
 }
 
 function readCommand(reader: Reader): CommandInfo {
-  return { name: reader.string(), rate: reader.f64(), fields: readMessageFields(reader) };
+  return {
+    name: reader.string(),
+    rate: reader.f64(),
+    fields: readMessageFields(reader),
+    input: reader.more && (reader.u8() & 1) !== 0,
+  };
 }
 
 function readEvent(reader: Reader): EventInfo {
@@ -230,6 +237,10 @@ function readChoice<const T>(reader: Reader, choices: readonly T[], what: string
   const index = reader.u8();
   if (index >= choices.length) throw malformed(`unknown ${what} ${index}`);
   return choices[index];
+}
+
+export function hasInputs({ commands }: Catalog): boolean {
+  return commands.some(({ input }) => input);
 }
 
 /** Whether anything of the archetype is drawn between ticks, and so can come in a datagram. */

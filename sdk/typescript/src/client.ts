@@ -5,6 +5,7 @@ import { Timeline } from "./drawing/timeline.js";
 import { asKenningError, KenningError, malformed, misuse } from "./errors.js";
 import { type Footprint, FootprintPacer } from "./footprint.js";
 import { FIRST_FRAME_TYPE, FrameDecoder, type Notice, RESET } from "./frame.js";
+import { INPUTS, type Inputs } from "./inputs.js";
 import { KnownCatalog } from "./known-catalog.js";
 import { type Limits, withDefaultLimits } from "./limits.js";
 import { Link } from "./link.js";
@@ -22,12 +23,21 @@ import type { ClientOptions, Frame, State, TimelineOptions } from "./options.js"
 import { type CommandOutcome, Refusal, type RequestOutcome } from "./outcomes.js";
 import { Reader } from "./reader.js";
 import { Reports } from "./reports.js";
-import type { CommandName, Schema, ReceivedEvent, SetName, ValuesOf } from "./schema.js";
+import type {
+  CommandName,
+  PendingInput,
+  Schema,
+  ReceivedEvent,
+  SetName,
+  ValuesOf,
+} from "./schema.js";
 import { Session } from "./session.js";
 import { type Store, StoreState } from "./store.js";
 import { Writer } from "./writer.js";
 
 const MAX_RENDER_DELAY = 1000;
+/** A render tick that was read longer ago is not taken to be on the screen. */
+const LONGEST_FRAME_MS = 250;
 
 /**
  * The protocol as a state machine, with no I/O and no clock of its own. Most programs want
@@ -43,7 +53,7 @@ const MAX_RENDER_DELAY = 1000;
  * 4. Call `advance` and `takeOutgoing` at `wakeAt`.
  *
  * If the link also has datagrams, give them to `receiveDatagram` in step 2, and send what
- * `takeDatagram` gives after each `takeOutgoing`.
+ * `takeDatagram` gives after each `takeOutgoing`, until it gives nothing.
  */
 export class Client<const S extends Schema = Schema> {
   readonly #options: ClientOptions<S>;
@@ -113,9 +123,18 @@ export class Client<const S extends Schema = Schema> {
     return this.#link !== undefined && this.#link.receipts.base !== 0;
   }
 
-  /** Whether a session is open or waiting to be resumed. Commands, requests and footprints need one. */
+  /** Whether a session is open or waiting to be resumed. Sending anything needs one. */
   get hasSession(): boolean {
     return this.#session !== undefined;
+  }
+
+  /** The inputs that `store.owned` does not reflect yet, oldest first. A `Prediction` replays them. */
+  get pendingInputs(): PendingInput<S>[] {
+    return (this.#session?.inputs.pending ?? []) as PendingInput<S>[];
+  }
+
+  get [INPUTS](): Inputs | undefined {
+    return this.#session?.inputs;
   }
 
   /** While `state` is `"waiting"`, when to open a link. It may be in the past. */
@@ -135,7 +154,8 @@ export class Client<const S extends Schema = Schema> {
     if (!link) return session?.expiresAt ?? Infinity;
     if (link.hello) return -Infinity;
     if (!link.frames || !session) return link.silentAt;
-    if (link.owesAck || link.receipts.isOwed || session.commands.hasUnsent) return -Infinity;
+    if (link.owesAck || link.receipts.isOwed) return -Infinity;
+    if (session.commands.hasUnsent || session.inputs.hasUnsent) return -Infinity;
     return Math.min(link.silentAt, session.requests.dueAt, this.#footprint.dueAt);
   }
 
@@ -201,17 +221,23 @@ export class Client<const S extends Schema = Schema> {
       const { epoch, frameTick: tick, entities } = this.#store;
       if (link.owesAck) out.bytes(link.takeAck({ epoch, tick }, entities.holdsMotion, now));
       this.#session.commands.writeDue(out);
+      if (!this.usesDatagrams) this.#session.inputs.writeDue(out);
       this.#session.requests.writeDue(out, now);
       this.#footprint.writeDue(out, this.#store, now);
     }
     return out.length > 0 ? out.written : undefined;
   }
 
-  /** The datagram to send now, if any. One that cannot be sent at once can be dropped. */
+  /** The next datagram to send now, if any. One that cannot be sent at once can be dropped. */
   takeDatagram(now: number): Uint8Array | undefined {
     const receipts = this.#link?.receipts;
-    if (!receipts?.isOwed) return undefined;
-    return receipts.issue(this.#store.frameTick, this.#store.entities.holdsMotion, now);
+    const inputs = this.usesDatagrams ? this.#session?.inputs : undefined;
+    if (!receipts?.isOwed && !inputs?.hasUnsent) return undefined;
+    const out = new Writer();
+    const { frameTick, entities } = this.#store;
+    if (receipts?.isOwed) out.bytes(receipts.issue(frameTick, entities.holdsMotion, now));
+    inputs?.writeMessage(out, true);
+    return out.written;
   }
 
   /** The link ended with no Close. The session is kept for its grace period. */
@@ -248,25 +274,34 @@ export class Client<const S extends Schema = Schema> {
    *
    * It trails `serverTick` by the render delay. While anything moves it waits for a server that has
    * gone silent, and afterwards catches up smoothly. It falls only after a hitch in which nothing moved.
+   *
+   * Commands and inputs carry the last that was read, since that is what the player saw.
    */
   renderTick(now: number): number {
-    if (!this.#session) return 0;
-    const { clock, paths } = this.#session;
-    return clock.renderTick(now, this.#store.entities.holdsMotion ? paths.ticks.heard : Infinity);
+    const session = this.#session;
+    if (!session) return 0;
+    session.shownAt = now;
+    return (session.shownTick = this.#moveRenderTick(now));
   }
 
   /** Brings the timeline up to `renderTick`, calling its callbacks on the way, and returns that tick. */
   advanceTimeline(now: number): number {
-    if (this.#reports.isDelivering)
-      throw misuse("advanceTimeline cannot be called from a callback");
+    this.#refuseInCallback("advanceTimeline");
     const tick = this.renderTick(now);
     this.#timeline?.advance(tick);
     return tick;
   }
 
+  /** `advanceTimeline` for when nothing is drawn. It does not count as reading the render tick. */
+  pollTimeline(now: number): void {
+    this.#refuseInCallback("pollTimeline");
+    const tick = this.#moveRenderTick(now);
+    this.#timeline?.advance(tick);
+  }
+
   /**
    * Queues a command and returns its sequence, to compare with `store.lastApplied`. Throws for a
-   * bad or missing value, with no session, or if 1,024 are unsettled.
+   * bad or missing value, for an input, with no session, or if 1,024 are unsettled.
    */
   sendCommand<N extends CommandName<S>>(
     name: N,
@@ -274,8 +309,14 @@ export class Client<const S extends Schema = Schema> {
     now: number,
     onSettled?: OnSettled,
   ): number {
-    const { commands } = this.#requiredSession();
-    return commands.add(name, fields, this.#store, this.renderTick(now), onSettled);
+    const session = this.#requiredSession();
+    return session.commands.add(
+      name,
+      fields,
+      this.#store,
+      this.#shownTick(session, now),
+      onSettled,
+    );
   }
 
   /** `sendCommand`, as a promise of how the command settles. */
@@ -285,6 +326,28 @@ export class Client<const S extends Schema = Schema> {
     now: number,
   ): Promise<CommandOutcome> {
     return new Promise((resolve) => this.sendCommand(name, fields, now, resolve));
+  }
+
+  /**
+   * How many inputs to send now: one for each tick that has come due. Ask in each drawn frame. The
+   * server steers this pace, so that inputs reach it just in time. It is 0 unless `state` is `"open"`.
+   */
+  inputsDue(now: number): number {
+    return this.#session && this.state === "open" ? this.#session.inputs.countDue(now) : 0;
+  }
+
+  /**
+   * Queues an input and returns its number, to compare with `store.lastInput`. It has no outcome.
+   * Throws for a bad or missing value, for values of over 112 bytes, for a command that is not an
+   * input, or with no session.
+   */
+  sendInput<N extends CommandName<S>>(
+    name: N,
+    values: ValuesOf<S["commands"][N]>,
+    now: number,
+  ): number {
+    const session = this.#requiredSession();
+    return session.inputs.add(name, values, this.#store.tick, this.#shownTick(session, now), now);
   }
 
   /** Asks for a group. Rejects for a bad set or key, with no session, or if 1,048,576 requests are unsettled. */
@@ -309,6 +372,21 @@ export class Client<const S extends Schema = Schema> {
   #requiredSession(): Session {
     if (this.#session) return this.#session;
     throw new KenningError("noSession", "there is no session: wait to be welcomed");
+  }
+
+  #refuseInCallback(method: string): void {
+    if (this.#reports.isDelivering) throw misuse(`${method} cannot be called from a callback`);
+  }
+
+  /** The tick that is on the screen. A game that has not lately drawn is taken to know the present one. */
+  #shownTick({ shownTick, shownAt }: Session, now: number): number {
+    return now - shownAt <= LONGEST_FRAME_MS ? shownTick : this.#moveRenderTick(now);
+  }
+
+  #moveRenderTick(now: number): number {
+    if (!this.#session) return 0;
+    const { clock, paths } = this.#session;
+    return clock.renderTick(now, this.#store.entities.holdsMotion ? paths.ticks.heard : Infinity);
   }
 
   #request(subscribe: boolean, set: string, key: bigint | number): Promise<RequestOutcome> {
@@ -360,12 +438,13 @@ export class Client<const S extends Schema = Schema> {
         return session.paths.hear(tick);
       }
       case ServerMessage.Datagrams: {
-        const { frames } = this.#running(link);
+        const { frames, session } = this.#running(link);
         link.receipts.base = new Reader(rest).var53();
         frames.forgetDatagrams();
         this.#timeline?.forgetDatagrams();
-        if (link.receipts.base === 0 && !link.owesAck) link.oweAck(frames.tickAfter(0), now);
-        return;
+        if (link.receipts.base !== 0) return;
+        if (!link.owesAck) link.oweAck(frames.tickAfter(0), now);
+        return session.inputs.resend();
       }
       case ServerMessage.Close: {
         const { error, reconnect } = readClose(new Reader(rest));
@@ -459,16 +538,19 @@ export class Client<const S extends Schema = Schema> {
     for (const notice of notices) this.#takeNotice(session, notice, now);
   }
 
-  #takeNotice({ commands, requests }: Session, notice: Notice, now: number): void {
+  #takeNotice({ commands, inputs, requests }: Session, notice: Notice, now: number): void {
     switch (notice.kind) {
       case "event":
         return this.#reports.add(this.#options.onEvent, notice.event as ReceivedEvent<S>);
       case "eventsLost":
         return this.#reports.add(this.#options.onEventsLost, notice.count);
       case "applied":
+        inputs.appliedUpTo(notice.input, notice.pace);
         return commands.appliedUpTo(notice.sequence);
       case "commandRefused":
         return commands.refused(notice.sequence, notice.code);
+      case "inputRefused":
+        return this.#reports.add(this.#options.onInputRefused, notice.code);
       case "answer":
         return requests.answered(notice.sequence, notice.code);
       case "requestRefused":

@@ -1,5 +1,5 @@
 import { type Catalog, indexByName } from "./catalog.js";
-import { encodeValue } from "./encode-value.js";
+import { encodeFields } from "./encode-value.js";
 import { malformed, misuse, overLimit } from "./errors.js";
 import { type Applied, ClientMessage } from "./messages.js";
 import type { CommandOutcome } from "./outcomes.js";
@@ -39,6 +39,9 @@ export class Commands {
     onSettled: OnSettled | undefined,
   ): number {
     const index = indexByName(this.catalog.commands, name, "command");
+    const info = this.catalog.commands[index];
+    if (info.input)
+      throw misuse(`command ${name} is an input, which has no outcome: send it with sendInput`);
     if (this.unsettled.size >= MAX_UNSETTLED) throw overLimit("unsettled commands", MAX_UNSETTLED);
     const drawn = Math.min(renderTick, Number.MAX_SAFE_INTEGER);
     const writer = new Writer()
@@ -49,9 +52,7 @@ export class Commands {
       .varint(Math.floor(drawn))
       .u8(Math.floor((drawn % 1) * 256))
       .varint(index);
-    for (const field of this.catalog.commands[index].fields) {
-      encodeValue(writer, field.type, Reflect.get(values, field.name), `${name}.${field.name}`);
-    }
+    encodeFields(writer, info, values);
     if (writer.length > this.largestBody) {
       throw misuse(
         `command ${name} takes ${writer.length} bytes, and the server accepts ${this.largestBody}`,

@@ -3,12 +3,13 @@ import { Client } from "./client.js";
 import type { OnSettled } from "./commands.js";
 import { KenningError } from "./errors.js";
 import type { Footprint } from "./footprint.js";
+import { INPUTS, type Inputs } from "./inputs.js";
 import type { LinkQuality } from "./messages.js";
 import type { ClientOptions, State } from "./options.js";
 import type { CommandOutcome, RequestOutcome } from "./outcomes.js";
 import { watchPage } from "./page.js";
 import { LAST_RESORT_MS, type Route, Routes } from "./routes.js";
-import type { CommandName, Schema, SetName, ValuesOf } from "./schema.js";
+import type { CommandName, PendingInput, Schema, SetName, ValuesOf } from "./schema.js";
 import type { Store } from "./store.js";
 import { type Token, TokenSource } from "./token.js";
 import type { Transport, TransportLink, WebSocketConstructor } from "./transport.js";
@@ -168,6 +169,15 @@ export class Connection<const S extends Schema = Schema> {
     return this.#client.hasSession;
   }
 
+  /** See {@link Client.pendingInputs}. */
+  get pendingInputs(): PendingInput<S>[] {
+    return this.#client.pendingInputs;
+  }
+
+  get [INPUTS](): Inputs | undefined {
+    return this.#client[INPUTS];
+  }
+
   /** Why the last link ended or could not be made, until the next Welcome. */
   get error(): KenningError | undefined {
     return this.#client.error;
@@ -209,6 +219,17 @@ export class Connection<const S extends Schema = Schema> {
   ): Promise<CommandOutcome> {
     this.#pumpSoon();
     return this.#client.command(name, fields, performance.now());
+  }
+
+  /** See {@link Client.inputsDue}. `now` is as for `renderTick`. */
+  inputsDue(now: number = performance.now()): number {
+    return this.#client.inputsDue(now);
+  }
+
+  /** See {@link Client.sendInput}. The inputs of one task go out together, in a microtask. */
+  sendInput<N extends CommandName<S>>(name: N, values: ValuesOf<S["commands"][N]>): number {
+    this.#pumpSoon();
+    return this.#client.sendInput(name, values, performance.now());
   }
 
   /** See {@link Client.subscribe}. */
@@ -298,7 +319,7 @@ export class Connection<const S extends Schema = Schema> {
   #keepTimelineUp(now: number): void {
     if (!this.#options.timeline) return;
     this.#undrawnSince = Math.min(this.#undrawnSince, now);
-    if (now - this.#undrawnSince > UNDRAWN_MS) this.#client.advanceTimeline(now);
+    if (now - this.#undrawnSince > UNDRAWN_MS) this.#client.pollTimeline(now);
   }
 
   #linkEnded(now: number, cause: unknown): void {
@@ -394,8 +415,11 @@ export class Connection<const S extends Schema = Schema> {
     } catch (cause) {
       this.#client.linkLost(now, cause);
     }
-    const datagram = this.#client.takeDatagram(now);
-    if (datagram) ignoringErrors(() => this.#link?.sendDatagram?.(datagram));
+    for (;;) {
+      const datagram = this.#client.takeDatagram(now);
+      if (!datagram) return;
+      ignoringErrors(() => this.#link?.sendDatagram?.(datagram));
+    }
   }
 
   /** Leaves an earlier timer alone, so that a stream of frames does not set one for each. */

@@ -1,3 +1,4 @@
+import type { CommandInfo } from "./catalog.js";
 import { misuse } from "./errors.js";
 import { type FieldType, LANES } from "./field-type.js";
 import { nearestStep } from "./quantized.js";
@@ -8,6 +9,17 @@ import { toUtf8, type Writer } from "./writer.js";
 const F16_OVERFLOW = 65_520;
 /** UTF-8 cannot carry one, and the encoder would replace it without a word. */
 const LONE_SURROGATE = /\p{Surrogate}/u;
+
+/** Writes the value that the application gave for each field of a command. */
+export function encodeFields(
+  writer: Writer,
+  { name, fields }: CommandInfo,
+  values: object,
+): Writer {
+  for (const field of fields)
+    encodeValue(writer, field.type, Reflect.get(values, field.name), `${name}.${field.name}`);
+  return writer;
+}
 
 /** Writes a value from the application, or throws an error that names it by `path`. */
 export function encodeValue(writer: Writer, type: FieldType, value: unknown, path: string): Writer {

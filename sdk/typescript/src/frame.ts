@@ -1,4 +1,4 @@
-import type { Catalog } from "./catalog.js";
+import { type Catalog, hasInputs } from "./catalog.js";
 import type { DatagramHead } from "./datagram.js";
 import type { Paths } from "./drawing/paths.js";
 import { malformed } from "./errors.js";
@@ -15,7 +15,12 @@ import type { StoreState } from "./store.js";
 export type Notice =
   | { readonly kind: "event"; readonly event: ReceivedEvent }
   | { readonly kind: "eventsLost"; readonly count: number }
-  | { readonly kind: "applied"; readonly sequence: number }
+  | {
+      readonly kind: "applied";
+      readonly sequence: number;
+      readonly input: number;
+      readonly pace: number;
+    }
   | Reply;
 
 interface Reply {
@@ -48,7 +53,7 @@ const COMPLETE = 2;
 const HAS_STEP = 4;
 const HAS_FORMAT = 8;
 const HAS_BLOCKS = 16;
-const REFUSALS = ["commandRefused", "requestRefused", "footprintRefused"] as const;
+const REFUSALS = ["commandRefused", "requestRefused", "footprintRefused", "inputRefused"] as const;
 
 /** Applies the frames and datagrams of one link to the store. After it throws, the store must be emptied. */
 export class FrameDecoder {
@@ -56,6 +61,7 @@ export class FrameDecoder {
   /** How many ticks a frame's leading updates cover. */
   private span = 1;
   private idBits = 7;
+  private readonly hasInputs: boolean;
   private readonly records: RecordDecoder;
   private readonly kept: KeptDatagrams;
 
@@ -68,6 +74,7 @@ export class FrameDecoder {
     private readonly paths: Paths | undefined,
     private readonly limits: Limits,
   ) {
+    this.hasInputs = hasInputs(catalog);
     this.records = new RecordDecoder(catalog);
     this.kept = new KeptDatagrams(limits.datagramBytes);
   }
@@ -162,15 +169,20 @@ export class FrameDecoder {
   private readOwnerState(reader: Reader, tick: number, notices: Notice[]): void {
     const { store } = this;
     if (reader.var53() > store.frameTick || tick <= store.ownerStamp) return;
-    reader.countObject();
-    store.lastApplied = reader.var53();
+    notices.push(this.readApplied(reader, tick, false));
     store.owned = this.records.restateOwned(reader, store.owned, store.realm?.axes ?? 0);
-    this.tookOwner(tick, notices);
   }
 
-  private tookOwner(tick: number, notices: Notice[]): void {
-    this.store.ownerStamp = tick;
-    notices.push({ kind: "applied", sequence: this.store.lastApplied });
+  /** Reads what each block of owner state opens with. A step counts from the last. */
+  private readApplied(reader: Reader, tick: number, isStep: boolean): Notice {
+    const { store } = this;
+    reader.countObject();
+    store.lastApplied = readCount(reader, isStep ? store.lastApplied : 0);
+    if (this.hasInputs) store.lastInput = readCount(reader, isStep ? store.lastInput : 0);
+    const pace = this.hasInputs ? (reader.u8() << 24) >> 24 : 0;
+    store.ownerStamp = tick;
+    store.ownerStates++;
+    return { kind: "applied", sequence: store.lastApplied, input: store.lastInput, pace };
   }
 
   /** Moves on to the frame's format and tick, and gives its epoch. */
@@ -230,16 +242,13 @@ export class FrameDecoder {
         store.view = readView(reader, this.catalog);
         return;
       case Block.Owner:
-        reader.countObject();
-        store.lastApplied = reader.var53();
+        notices.push(this.readApplied(reader, this.tick, false));
         store.owned = this.records.readOwned(reader, store.owned, store.realm?.axes ?? 0);
-        return this.tookOwner(this.tick, notices);
+        return;
       case Block.OwnerStep:
-        reader.countObject();
-        store.lastApplied += reader.var53();
-        if (!Number.isSafeInteger(store.lastApplied)) throw malformed("a sequence of over 53 bits");
+        notices.push(this.readApplied(reader, this.tick, true));
         if (reader.more) store.owned = this.records.stepOwned(reader, store.owned);
-        return this.tookOwner(this.tick, notices);
+        return;
       case Block.Event:
         notices.push({ kind: "event", event: this.records.readEvent(reader) });
         return;
@@ -264,6 +273,13 @@ export class FrameDecoder {
 
 function readSpan(reader: Reader): number {
   return reader.within(1, Infinity, "a span");
+}
+
+function readCount(reader: Reader, from: number): number {
+  const count = from + reader.var53();
+  if (!Number.isSafeInteger(count))
+    throw malformed("a sequence or an input's number of over 53 bits");
+  return count;
 }
 
 function readReply(reader: Reader, kind: Reply["kind"]): Reply {

@@ -3,6 +3,7 @@ export { connect, Connection } from "./connection.js";
 export { CloseReason, KenningError } from "./errors.js";
 export { PROTOCOL_VERSION } from "./messages.js";
 export { Denial, Refusal } from "./outcomes.js";
+export { Prediction } from "./prediction.js";
 export { schemaOf } from "./schema-check.js";
 
 export type { Aggregate, Tile } from "./aggregate.js";
@@ -26,6 +27,7 @@ export type { LinkQuality } from "./messages.js";
 export type { Point } from "./motions.js";
 export type { ClientOptions, Frame, State, TimelineOptions } from "./options.js";
 export type { CommandOutcome, RequestOutcome } from "./outcomes.js";
+export type { PredictionOptions } from "./prediction.js";
 export type { Realm, View } from "./realm.js";
 export type {
   ArchetypeSpec,
@@ -33,6 +35,7 @@ export type {
   ElementSpec,
   FieldSpecs,
   OwnedEntity,
+  PendingInput,
   Schema,
   ReceivedEvent,
   TypeSpec,

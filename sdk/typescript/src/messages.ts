@@ -13,6 +13,7 @@ export enum ClientMessage {
   Footprint,
   Goodbye,
   Receipt,
+  Inputs,
 }
 export enum ServerMessage {
   Welcome = 1,

@@ -71,6 +71,8 @@ export interface ClientOptions<S extends Schema = Schema> {
    * refusal for rate, the latest is sent again.
    */
   onFootprintRefused?: (reason: number) => void;
+  /** The server has begun to pass over inputs, and says so again only after taking one. `reason` is a `Refusal` or the application's code. */
+  onInputRefused?: (reason: number) => void;
   /** The session is over: the store is empty, and whatever was unsettled has been dropped. */
   onSessionEnd?: () => void;
   /** A link ended, or could not be made, other than by `close`. Unless `reconnect`, the client has stopped. */

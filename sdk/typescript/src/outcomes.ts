@@ -1,4 +1,4 @@
-/** Why the server turned a command, a request or a footprint away. From 100 up, codes are the application's. */
+/** Why the server turned a command, an input, a request or a footprint away. From 100 up, codes are the application's. */
 export const Refusal = {
   rate: 1,
   role: 2,

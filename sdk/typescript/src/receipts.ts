@@ -39,10 +39,10 @@ export class Receipts {
     return isNew;
   }
 
-  /** The datagram that is owed. */
+  /** The body of the Receipt that is owed. */
   issue(appliedTick: number, holdsMotion: boolean, now: number): Uint8Array {
     this.isOwed = false;
-    const receipt = new Writer()
+    return new Writer()
       .u8(ClientMessage.Receipt)
       .varint(appliedTick)
       .u8(Number(holdsMotion))
@@ -50,8 +50,7 @@ export class Receipts {
       .varint(timeUnits(now - this.heardAt))
       .varint(this.next)
       .varint(this.lost)
-      .varint(this.missing);
-    return new Writer().bytes(receipt.written).written;
+      .varint(this.missing).written;
   }
 
   /** Every number below this has come, or is lost. */

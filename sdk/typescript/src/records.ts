@@ -6,7 +6,7 @@ import type { Reader } from "./reader.js";
 import type { OwnedEntity, ReceivedEvent } from "./schema.js";
 import type { Value } from "./values.js";
 
-interface Layout {
+export interface Layout {
   readonly name: string;
   readonly fields: readonly { readonly name: string; readonly decode: ValueDecoder }[];
 }
@@ -37,9 +37,7 @@ export class RecordDecoder {
   readEvent(reader: Reader): ReceivedEvent {
     reader.countObject();
     const event = reader.entry(this.events, "event");
-    const fields = Object.create(null) as Record<string, Value>;
-    for (const { name, decode } of event.fields) keepFirst(fields, name, decode(reader));
-    return { name: event.name, fields };
+    return { name: event.name, fields: readFields(reader, event) };
   }
 
   /** Reads an Owner block's list. `axes` is 0 outside any realm. */
@@ -95,6 +93,13 @@ export class RecordDecoder {
   }
 }
 
+/** Reads a value for each field. */
+export function readFields(reader: Reader, record: Layout): Record<string, Value> {
+  const fields = Object.create(null) as Record<string, Value>;
+  for (const { name, decode } of record.fields) keepFirst(fields, name, decode(reader));
+  return fields;
+}
+
 function readOwnerFields(
   reader: Reader,
   archetype: Layout,
@@ -115,7 +120,7 @@ function keepFirst(fields: Record<string, Value>, name: string, value: Value): v
   fields[name] ??= value;
 }
 
-function layout(name: string, fields: readonly FieldInfo[]): Layout {
+export function layout(name: string, fields: readonly FieldInfo[]): Layout {
   return {
     name,
     fields: fields.map((field) => ({ name: field.name, decode: valueDecoder(field.type) })),

@@ -59,7 +59,7 @@ export interface ArchetypeSpec {
  */
 export interface Schema {
   readonly archetypes: Readonly<Record<string, ArchetypeSpec>>;
-  /** Each command's fields. The server's must be the same ones. */
+  /** Each command's fields, and each input's. The server's must be the same ones. */
   readonly commands: Readonly<Record<string, FieldSpecs>>;
   /** Each event's fields. The server may have more. */
   readonly events: Readonly<Record<string, FieldSpecs>>;
@@ -108,6 +108,19 @@ export type ReceivedEvent<S extends Schema = Schema> = {
     readonly fields: ValuesOf<S["events"][N]>;
   };
 }[keyof S["events"] & string];
+
+/** An input that no owner state reflects yet. Checking `name` narrows `values`. */
+export type PendingInput<S extends Schema = Schema> = {
+  [N in CommandName<S>]: {
+    readonly name: N;
+    /** They are rounded as they travel, so they are the ones that the server gets. */
+    readonly values: ValuesOf<S["commands"][N]>;
+    /** What `sendInput` returned. */
+    readonly number: number;
+    /** Whether a prediction has stepped through it before. Play a sound only if it has not. */
+    readonly isReplay: boolean;
+  };
+}[CommandName<S>];
 
 /** An entity that the session controls. Checking `archetype` narrows `fields`. */
 export type OwnedEntity<S extends Schema = Schema> = {

@@ -2,6 +2,7 @@ import type { Catalog } from "./catalog.js";
 import { Commands } from "./commands.js";
 import { Clock } from "./drawing/clock.js";
 import { Paths } from "./drawing/paths.js";
+import { Inputs } from "./inputs.js";
 import type { LinkQuality, Ping, Welcome } from "./messages.js";
 import type { Reports } from "./reports.js";
 import { Requests } from "./requests.js";
@@ -11,8 +12,12 @@ export class Session {
   readonly clock: Clock;
   readonly paths: Paths;
   readonly commands: Commands;
+  readonly inputs: Inputs;
   readonly requests: Requests;
   quality: LinkQuality | undefined;
+  /** The render tick that the game last read, and when. */
+  shownTick = 0;
+  shownAt = -Infinity;
   /** When the grace period runs out. Infinity while the session has a link. */
   expiresAt = Infinity;
   /** When the server may give the session up, having noticed a silence before the client did. */
@@ -29,6 +34,7 @@ export class Session {
     this.clock = new Clock(catalog.tickHz, fixedDelay, welcome.tick, now);
     this.paths = new Paths(catalog, fixedDelay, hasTimeline);
     this.commands = new Commands(catalog, welcome.largestBody, reports);
+    this.inputs = new Inputs(catalog);
     this.requests = new Requests(catalog, now);
   }
 
@@ -57,6 +63,7 @@ export class Session {
     this.clock.sampleAfterHitch(welcome.tick, now);
     this.commands.largestBody = welcome.largestBody;
     this.commands.resendFrom(welcome.nextCommand);
+    this.inputs.forget();
     this.requests.resendFrom(welcome.nextRequest);
   }
 

@@ -32,6 +32,8 @@ export interface Store<S extends Schema = Schema> {
   readonly owned: readonly OwnedEntity<S>[];
   /** The sequence of the last command that the server applied. */
   readonly lastApplied: number;
+  /** The number of the last input that `owned` reflects, or 0. */
+  readonly lastInput: number;
   readonly aggregate: Aggregate;
   /** The table of an archetype. Throws if there is no catalog yet, or it has no such archetype. */
   table<N extends ArchetypeName<S>>(archetype: N): Table<ColumnsOf<S, N>>;
@@ -54,8 +56,11 @@ export class StoreState implements Store {
   complete = false;
   owned: OwnedEntity[] = [];
   lastApplied = 0;
-  /** The tick that those two are of. */
+  lastInput = 0;
+  /** The tick that those three are of. */
   ownerStamp = 0;
+  /** How many owner states have been taken. */
+  ownerStates = 0;
   entities = new Entities({ archetypes: [], tickHz: 1 }, 0);
   groupSets = new GroupSets([], 0);
   aggregate = new AggregateState([], 0);
@@ -123,7 +128,8 @@ export class StoreState implements Store {
     for (const table of this.entities.tables) table.usePaths(undefined, false);
     this.reset(undefined, false);
     this.suspend();
-    this.tick = this.frameTick = this.epoch = this.lastApplied = this.ownerStamp = 0;
+    this.tick = this.frameTick = this.epoch = 0;
+    this.lastApplied = this.lastInput = this.ownerStamp = 0;
     for (const set of this.groupSets.sets) set.repeatedCompletions = 0;
   }
 

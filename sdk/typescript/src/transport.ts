@@ -11,7 +11,7 @@ export interface TransportEvents {
 /** One reliable, ordered byte stream, and perhaps datagrams beside it. */
 export interface TransportLink {
   send(bytes: Uint8Array): void;
-  /** Sends one datagram, or drops it. Each makes those before it needless, so queue none. */
+  /** Sends one datagram, or drops it. Several can come in one task. Later ones make them needless, so keep no backlog. */
   sendDatagram?(bytes: Uint8Array): void;
   /** Ends the link, after sending what it was given. */
   close(): void;

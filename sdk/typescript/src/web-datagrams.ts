@@ -21,8 +21,10 @@ const MAX_UNSENT_MS = 100;
 export class WebDatagrams {
   #writer: WritableStreamDefaultWriter<Uint8Array> | undefined;
   #isWriting = false;
-  /** A Receipt says all that those before it did, so only the latest waits its turn. */
-  #waiting: Uint8Array | undefined;
+  /** A datagram repeats what those before it said, so only the latest burst waits its turn. */
+  readonly #waiting: Uint8Array[] = [];
+  /** Datagrams that are sent together have different inputs, so none replaces another. */
+  #isInBurst = false;
 
   async run(duplex: DatagramDuplex, received: (bytes: Uint8Array) => void): Promise<void> {
     if ("incomingMaxBufferedDatagrams" in duplex) {
@@ -42,13 +44,15 @@ export class WebDatagrams {
   }
 
   send(bytes: Uint8Array): void {
-    this.#waiting = bytes.slice();
-    if (!this.#isWriting) this.#writeWaiting();
+    if (!this.#isInBurst) this.#waiting.length = 0;
+    this.#waiting.push(bytes.slice());
+    if (!this.#isWriting) return this.#writeWaiting();
+    this.#isInBurst = true;
+    queueMicrotask(() => (this.#isInBurst = false));
   }
 
   #writeWaiting(): void {
-    const bytes = this.#waiting;
-    this.#waiting = undefined;
+    const bytes = this.#waiting.shift();
     if (!bytes || !this.#writer) return;
     this.#isWriting = true;
     const next = () => {

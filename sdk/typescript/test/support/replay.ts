@@ -7,6 +7,7 @@ import {
   type ClientOptions,
   type CommandOutcome,
   KenningError,
+  Prediction,
   Refusal,
   type RequestOutcome,
   type TimelineOptions,
@@ -63,6 +64,7 @@ export class Replay {
   /** Every error that the client has reported. */
   readonly errors: KenningError[] = [];
   private made: Client | undefined;
+  private prediction: Prediction<number[]> | undefined;
   private now = 0;
   private eventsLost = 0n;
   private happened: string[] = [];
@@ -91,6 +93,7 @@ export class Replay {
     onFootprintRefused: (reason) => {
       if (reason !== Refusal.rate) this.last.push(line("footprint refused", reason));
     },
+    onInputRefused: (reason) => this.last.push(line("input refused", reason)),
     onDisconnect: (error, reconnect) => {
       this.errors.push(error);
       this.last.push(spellDown(error, reconnect));
@@ -174,8 +177,14 @@ export class Replay {
           link ? line("link", ...near([link.roundTripMs, link.jitterMs, link.loss])) : "link -",
         ];
       }
+      case "inputs":
+        return [
+          `inputs due=${client.inputsDue(now)} applied=${client.store.lastInput} pending=${client.pendingInputs.length}`,
+        ];
+      case "predict":
+        return this.predict();
       case "timeline":
-        return void client.advanceTimeline(now);
+        return client.pollTimeline(now);
       case "draw-timeline":
         return spellDrawing(client.timeline, Number(args[0]));
       default:
@@ -200,18 +209,32 @@ export class Replay {
   }
 
   private command([sequence, name, ...words]: string[]) {
-    const fields =
-      this.client.store.catalog?.commands.find((command) => command.name === name)?.fields ?? [];
+    const info = this.client.store.catalog?.commands.find((command) => command.name === name);
+    const fields = info?.fields ?? [];
     const values = Object.fromEntries(
       fields.map((field, i) => [field.name, parseValue(field.type, words[i])]),
     );
-    const given = this.client.sendCommand(
-      name,
-      values,
-      this.now,
-      this.onSettled("command", sequence),
-    );
+    const given = info?.input
+      ? this.client.sendInput(name, values, this.now)
+      : this.client.sendCommand(name, values, this.now, this.onSettled("command", sequence));
     if (given !== Number(sequence)) this.last.push(`the command got sequence ${given}`);
+  }
+
+  private predict() {
+    this.prediction ??= new Prediction(this.client, {
+      read: ({ position }) => position && [position[0], position[1], position[2] ?? 0],
+      step: (at, { values, number, isReplay }) => {
+        this.happened.push(line(isReplay ? "replay" : "step", number));
+        Object.values(values)
+          .slice(0, 3)
+          .forEach((value, axis) => (at[axis] += Number(value)));
+      },
+      position: (at) => at,
+    });
+    this.prediction.update(this.now);
+    const { corrections, state, drawnPosition } = this.prediction;
+    const found = state ? near([...state, ...drawnPosition!]) : ["-"];
+    this.happened.push(line("predicted", corrections, ...found));
   }
 
   private onSettled(subject: string, sequence: string) {

@@ -133,7 +133,7 @@ export function spellCatalog(catalog: Catalog): string[] {
       ),
     ),
     ...catalog.commands.map((item) =>
-      line("command", item.name, real(item.rate), ...fields(item.fields)),
+      line(item.input ? "input" : "command", item.name, real(item.rate), ...fields(item.fields)),
     ),
     ...catalog.events.map((item) =>
       line("event", item.name, item.reliable, ...fields(item.fields)),
