@@ -49,6 +49,32 @@ namespace Kenning.Client.Tests
             Check.That(client.Timeline.Store.Tick > 90 + Last, "the timeline is stuck");
         }
 
+        public static void InputsAndAPredictionAllocateNothing() => PredictSteadily(usesDatagrams: false);
+
+        public static void NorDoTheyInDatagrams() => PredictSteadily(usesDatagrams: true);
+
+        public static void NorDoTheyOnAConnection(string scheme)
+        {
+            using var server = new MockServer(scheme);
+            using Connection client = server.Connect();
+            server.OpenWith(SectionsWithInputs, Owning(0, 0));
+            var prediction = new Prediction<Vec3>(owned => owned.Position, Walked, at => at);
+            CommandBuilder walk = Walk(client.Store);
+            byte[][] frames = Enumerable.Range(0, Warmup + Measured)
+                .Select(index => server.Wrap(Frame(Owning(index, index)))).ToArray();
+            int due = 0;
+            int allocating = Allocating(GC.GetAllocatedBytesForCurrentThread, index =>
+            {
+                due += client.InputsDue;
+                client.TrySend(walk, out _);
+                prediction.Update(client);
+                server.SendRaw(frames[index]);
+                for (; client.Store.Tick < 102 + index; Thread.Yield()) client.Poll();
+                server.Discard();
+            });
+            Check.Equal((0, Warmup + Measured, true), (allocating, prediction.State!.Value.X, due > 0));
+        }
+
         public static void ASteadyPollAllocatesNothingOnItsThread(string scheme) =>
             Check.Equal(0, AllocatingOver(scheme, GC.GetAllocatedBytesForCurrentThread));
 
@@ -86,6 +112,42 @@ namespace Kenning.Client.Tests
             });
             Check.Equal((0, 101 + Warmup + Measured), (allocating, client.Store.Tick));
             Check.That(game.Frames > Warmup + Measured - 10, $"only {game.Frames} frames were read");
+        }
+
+        // The owner state is five inputs behind, and corrects each frame.
+        private static void PredictSteadily(bool usesDatagrams)
+        {
+            const int Behind = 5, All = Warmup + Measured;
+            ClientCore client = OpenedWithInputs();
+            if (usesDatagrams) client.Receive(Base(), 0);
+            byte[][] states = Enumerable.Range(0, All).Select(index =>
+            {
+                (int last, float x) = (Math.Max(0, index - Behind), index / 2f);
+                return usesDatagrams
+                    ? Datagram(102 + index, 101, Tagged(OwnerState, 0, 0, Var(last), 0, 2, x, 0f, 0))
+                    : Frame(Owning(last, x));
+            }).ToArray();
+            var prediction = new Prediction<Vec3>(owned => owned.Position, Walked, at => at);
+            CommandBuilder walk = Walk(client.Store);
+            int sending = 0;
+            int allocating = Allocating(GC.GetAllocatedBytesForCurrentThread, index =>
+            {
+                // A little later in each tick, so that rounding puts no input off.
+                double now = index * 0.100001;
+                if (usesDatagrams) client.ReceiveDatagram(states[index], now);
+                else client.Receive(states[index], now);
+                for (int due = client.InputsDue(now); due > 0; due--)
+                {
+                    client.TrySend(walk.Clear().Vec2(new Vec2(1, index)).Float(1), now, out _);
+                }
+
+                prediction.Update(client, now);
+                int bytes = client.TakeOutgoing(now).Length;
+                if (usesDatagrams) bytes = client.TakeDatagram(now).Length;
+                if (bytes > 20) sending++;
+            });
+            Check.Equal((0, All, All - 1L), (allocating, sending, prediction.Corrections));
+            Check.Equal((All - 1) / 2.0 + Behind + 1, prediction.State!.Value.X);
         }
 
         private static int AllocatingOver(string scheme, Func<long> meter)

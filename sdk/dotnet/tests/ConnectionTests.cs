@@ -115,6 +115,50 @@ namespace Kenning.Client.Tests
             Check.Equal(Hello(cached: true, token: 2, tick: 101), server.Accept());
         }
 
+        public static void AnInputLeavesAtOnceAndIsPredictedUntilItIsApplied(string scheme)
+        {
+            using var server = new MockServer(scheme);
+            using Connection client = server.Connect();
+            var prediction = new Prediction<Vec3>(owned => owned.Position, Walked, at => at);
+            var refusals = new List<Refusal>();
+            client.InputRefused += refusals.Add;
+            Check.Equal((0, 0), (client.InputsDue, client.PendingInputs.Length));
+            server.OpenWith(SectionsWithInputs, Owning(0, 10));
+            Check.Equal(1, client.InputsDue);
+            Check.That(client.TrySend(Walk(client.Store, x: 2), out long number) && number == 1);
+            prediction.Update(client);
+            Check.Equal((12, 1), (prediction.State!.Value.X, client.PendingInputs.Length));
+
+            server.Polled = null;
+            string sent = server.Read()!;
+            Check.Equal((Hex(8, 1), Hex(2f, 0f, 1)), (sent[..4], sent[^18..]));
+            server.Polled = client;
+            server.Send(Frame(Tagged(Refused, 3, 1, 2), Owning(1, 10)));
+            server.Until(() => client.Store.LastInput == 1);
+            prediction.Update(client);
+            Check.Equal((10, 1, 0), (prediction.State!.Value.X, prediction.Corrections, client.PendingInputs.Length));
+            Check.Same(new[] { Refusal.Role }, refusals);
+        }
+
+        public static void APollFromAPredictionIsRefusedAndCostsNoRead()
+        {
+            using var server = new MockServer("tcp");
+            using Connection client = server.Connect();
+            server.OpenWith(SectionsWithInputs, Owning(0, 0));
+            server.Send(Frame());
+            SpinWait.SpinUntil(() => client.BufferedBytes == Frame().Length);
+            Vec3 Polling(Vec3 at)
+            {
+                client.Poll();
+                return at;
+            }
+
+            var prediction = new Prediction<Vec3>(owned => owned.Position, Walked, Polling);
+            Check.Throws<InvalidOperationException>("may not poll", () => prediction.Update(client));
+            client.Poll();
+            Check.Equal(102, client.Store.Tick);
+        }
+
         public static void AHandlerThatLoadsALevelIsNotTakenForSilence()
         {
             using var server = new MockServer("tcp");

@@ -29,6 +29,7 @@ namespace Kenning.Client
             while (reader.HasMore) ReadSection(reader.Var32(), new Reader(reader.Bytes()));
 
             Protocol.Require(TickHz != 0, "the catalog has no World section");
+            HasInputs = commands.Exists(command => command.IsInput);
             foreach (SetDef set in groupSets)
             {
                 foreach ((int archetype, int field) in set.Members)
@@ -60,6 +61,9 @@ namespace Kenning.Client
 
         /// <summary>The commands, by index.</summary>
         public IReadOnlyList<CommandDef> Commands => commands;
+
+        /// <summary>Whether any command is an input.</summary>
+        public bool HasInputs { get; }
 
         /// <summary>The events, by index.</summary>
         public IReadOnlyList<EventDef> Events => events;

@@ -153,10 +153,14 @@ namespace Kenning.Client
         {
             Rate = reader.F64();
             ReadFields(ref reader);
+            IsInput = reader.HasMore && (reader.U8() & 1) != 0;
         }
 
         /// <summary>The server refuses those that come faster than this.</summary>
         public double Rate { get; }
+
+        /// <summary>Whether a client makes one for each tick, and the server hands the game one in each.</summary>
+        public bool IsInput { get; }
     }
 
     /// <summary>A kind of event.</summary>

@@ -93,6 +93,13 @@ namespace Kenning.Client
             remove => core.CommandSettled -= value;
         }
 
+        /// <inheritdoc cref="ClientCore.InputRefused"/>
+        public event Action<Refusal>? InputRefused
+        {
+            add => core.InputRefused += value;
+            remove => core.InputRefused -= value;
+        }
+
         /// <inheritdoc cref="ClientCore.FootprintRefused"/>
         public event Action<Refusal>? FootprintRefused
         {
@@ -155,6 +162,16 @@ namespace Kenning.Client
             get { lock (SyncRoot) return core.LinkQuality; }
         }
 
+        /// <inheritdoc cref="ClientCore.InputsDue"/>
+        public int InputsDue
+        {
+            get { lock (SyncRoot) return core.InputsDue(Now); }
+        }
+
+        /// <inheritdoc cref="ClientCore.PendingInputs"/>
+        /// <remarks>If another thread polls or sends, lock <see cref="SyncRoot"/> while reading them.</remarks>
+        public ReadOnlySpan<PendingInput> PendingInputs => core.PendingInputs;
+
         /// <summary>The world as of the render time. Each poll advances it, and runs its handlers.</summary>
         /// <exception cref="InvalidOperationException"><see cref="ClientOptions.Timeline"/> is not set.</exception>
         public Timeline Timeline => core.Timeline;
@@ -166,7 +183,7 @@ namespace Kenning.Client
         /// waits for the network. Frames are acknowledged only here, so the server drops the link of a client that
         /// stops polling. Later polls resume its session.
         /// </summary>
-        /// <exception cref="InvalidOperationException">A handler called it.</exception>
+        /// <exception cref="InvalidOperationException">A handler or a prediction's function called it.</exception>
         public void Poll()
         {
             lock (SyncRoot)
@@ -176,6 +193,8 @@ namespace Kenning.Client
                     throw new InvalidOperationException("A handler may not poll the connection that called it.");
                 }
 
+                // Before anything is taken from the link, which would then be lost.
+                core.CheckNotPredicting("poll the connection");
                 isPolling = true;
                 try
                 {
@@ -259,6 +278,11 @@ namespace Kenning.Client
             }
 
             last?.WaitUntilSent(GoodbyeMilliseconds);
+        }
+
+        internal void Predict(IPrediction prediction)
+        {
+            lock (SyncRoot) core.Predict(prediction, Now);
         }
 
         private void Advance()

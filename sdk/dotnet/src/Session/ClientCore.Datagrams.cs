@@ -5,7 +5,7 @@ namespace Kenning.Client
     // What the server's datagrams do, and the client's answer to them.
     public sealed partial class ClientCore
     {
-        private readonly Writer receipt = new Writer();
+        private readonly Writer outgoingDatagram = new Writer();
 
         /// <summary>
         /// Whether motions, smooth fields and owner state are coming in datagrams. The server decides, by whether they
@@ -35,11 +35,18 @@ namespace Kenning.Client
         public ReadOnlySpan<byte> TakeDatagram(double now)
         {
             CheckTime(now);
-            if (frames?.Receipts.IsOwed != true) return default;
-            frames.Receipts.Write(body, Store, now);
-            receipt.Clear();
-            receipt.Bytes(body.Span);
-            return receipt.Span;
+            if (frames == null) return default;
+            outgoingDatagram.Clear();
+            bool isOwed = frames.Receipts.IsOwed;
+            if (isOwed)
+            {
+                frames.Receipts.Write(body, Store, now);
+                outgoingDatagram.Bytes(body.Span);
+            }
+
+            InputQueue inputs = session!.Inputs;
+            if (UsesDatagrams && (isOwed || inputs.HasUnsent)) inputs.Write(outgoingDatagram, body, repeats: true);
+            return outgoingDatagram.Span;
         }
 
         private void ApplyDatagram(ReadOnlySpan<byte> datagram, double now, double arrivedAt)
@@ -77,7 +84,9 @@ namespace Kenning.Client
             stream.Receipts.Base = newBase;
             Store.ForgetDatagrams();
             timeline?.ForgetDatagrams();
-            if (newBase == 0) unacknowledged ??= (stream.TickAfter(0), arrivedAt);
+            if (newBase != 0) return;
+            unacknowledged ??= (stream.TickAfter(0), arrivedAt);
+            session!.Inputs.Resend();
         }
     }
 }

@@ -5,6 +5,9 @@ namespace Kenning.Client
     // What the client tells of time, and of the world as it is to be drawn.
     public sealed partial class ClientCore
     {
+        // With a hair to spare, for the difference of two doubles.
+        private const double LongestFrame = 0.25 + 1e-9;
+
         private readonly Timeline? timeline;
 
         /// <summary>The world as of the render time.</summary>
@@ -33,12 +36,15 @@ namespace Kenning.Client
         /// <summary>
         /// The tick to draw, which is at least 0. Read it once for each drawn frame. It trails the server's by the
         /// render delay. While anything moves it waits for a server that has gone silent, and then catches up smoothly.
-        /// It falls only after a hitch in which nothing moved.
+        /// It falls only after a hitch in which nothing moved. Commands and inputs carry the last that was read, since
+        /// that is what the player saw.
         /// </summary>
         public double RenderTick(double now)
         {
             CheckTime(now);
-            return session?.Clock.RenderTick(now, Store.HoldsMotion ? session.Paths.Heard : null) ?? 0;
+            double tick = MoveRenderTick(now);
+            if (session != null) session.Shown = (tick, now);
+            return tick;
         }
 
         /// <summary>
@@ -48,8 +54,15 @@ namespace Kenning.Client
         public void AdvanceTimeline(double now)
         {
             Enter(now);
-            timeline?.Advance(RenderTick(now));
+            timeline?.Advance(MoveRenderTick(now));
             callbacks.Rethrow();
         }
+
+        /// <summary>The tick on the screen. A game that has not lately drawn is taken to know the present.</summary>
+        private double ShownTick(double now) =>
+            session?.Shown is (double tick, double at) && now - at <= LongestFrame ? tick : MoveRenderTick(now);
+
+        private double MoveRenderTick(double now) =>
+            session?.Clock.RenderTick(now, Store.HoldsMotion ? session.Paths.Heard : null) ?? 0;
     }
 }

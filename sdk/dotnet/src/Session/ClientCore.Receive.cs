@@ -185,6 +185,7 @@ namespace Kenning.Client
             ReportCommands();
             foreach (Reply reply in replies.Span)
             {
+                if (reply.Kind == ReplyKind.InputRefused && HasLink) callbacks.Raise(InputRefused, (Refusal)reply.Code);
                 if (reply.Kind != ReplyKind.FootprintRefused || !HasLink) continue;
                 if ((Refusal)reply.Code == Refusal.Rate) footprint.Resend();
                 callbacks.Raise(FootprintRefused, (Refusal)reply.Code);

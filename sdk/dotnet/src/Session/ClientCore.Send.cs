@@ -12,6 +12,10 @@ namespace Kenning.Client
         /// Queues a command, whose end <see cref="CommandSettled"/> reports. While the link is lost it waits for the
         /// resume. False if there is no session, or 1,024 commands are unsettled.
         /// </summary>
+        /// <remarks>
+        /// Send as many inputs as are due. An input has no outcome, and only the lack of a session turns it away. Its
+        /// <paramref name="sequence"/> is its number among inputs, so a command may have the same.
+        /// </remarks>
         /// <exception cref="ArgumentException">
         /// It lacks values, is too large for the server, or is from another catalog.
         /// </exception>
@@ -21,8 +25,16 @@ namespace Kenning.Client
             sequence = 0;
             if (session == null) return false;
             CheckDeclared(session.Welcome.Catalog.Commands, command.Info);
-            return session.Commands.TryAdd(
-                command, Store, RenderTick(now), session.Welcome.MaxClientBody, out sequence);
+            CheckTime(now);
+            double drawnTick = ShownTick(now);
+            if (!command.Info.IsInput)
+            {
+                return session.Commands.TryAdd(command, Store, drawnTick, session.Welcome.MaxClientBody, out sequence);
+            }
+
+            CheckNotPredicting("send an input");
+            sequence = session.Inputs.Add(command, Store.Tick, drawnTick, now);
+            return true;
         }
 
         /// <summary>

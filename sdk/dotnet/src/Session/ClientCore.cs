@@ -70,7 +70,7 @@ namespace Kenning.Client
         /// </summary>
         public event Action<Store>? FrameApplied;
 
-        /// <summary>A command was applied, refused or dropped. Each is reported once.</summary>
+        /// <summary>A command was applied, refused or dropped. Each is reported once, and no input is.</summary>
         public event Action<CommandResult>? CommandSettled;
 
         /// <summary>The server turned a footprint away, and keeps the one before.</summary>
@@ -169,6 +169,7 @@ namespace Kenning.Client
             {
                 if (unacknowledged is (long tick, double arrivedAt)) WriteAck(tick, now - arrivedAt);
                 session!.Commands.WriteDue(outgoing);
+                while (!UsesDatagrams && session.Inputs.HasUnsent) session.Inputs.Write(outgoing, body, repeats: false);
                 session.Requests.WriteDue(outgoing, now);
                 footprint.WriteDue(outgoing, Store, now);
             }
@@ -197,6 +198,7 @@ namespace Kenning.Client
         private void Enter(double now)
         {
             CheckTime(now);
+            CheckNotPredicting("drive the client");
             if (callbacks.IsRunning)
             {
                 throw new InvalidOperationException("A handler may not drive the client that called it.");

@@ -152,7 +152,8 @@ namespace Kenning.Client
             };
             Check(fits, "is out of range");
             if (type.Kind <= FieldKind.I64) values.Packed(bits, type.Bits);
-            else values.Var(type.Kind == FieldKind.VarSigned ? (ulong)((signed << 1) ^ (signed >> 63)) : bits);
+            else if (type.Kind == FieldKind.VarSigned) values.Zig(signed);
+            else values.Var(bits);
             return Added();
         }
 

@@ -1,7 +1,7 @@
 namespace Kenning.Client
 {
     /// <summary>
-    /// Why the server turned a command, a request or a footprint away. 100 and above are the application's.
+    /// Why the server turned a command, an input, a request or a footprint away. 100 and above are the application's.
     /// </summary>
     public enum Refusal : uint
     {

@@ -11,6 +11,7 @@ namespace Kenning.Client
             Clock = new Clock(welcome.Catalog.TickHz, fixedDelay, welcome.Tick, now);
             Paths = new Paths(welcome.Catalog.TickHz, fixedDelay);
             Commands = new CommandQueue(settledCommands);
+            Inputs = new InputQueue(welcome.Catalog);
             Requests = new RequestQueue(welcome.Catalog, now);
         }
 
@@ -23,7 +24,12 @@ namespace Kenning.Client
 
         public LinkQuality? Quality { get; set; }
 
+        /// <summary>The render tick that the game last read, and when.</summary>
+        public (double Tick, double At)? Shown { get; set; }
+
         public CommandQueue Commands { get; }
+
+        public InputQueue Inputs { get; }
 
         public RequestQueue Requests { get; }
 
@@ -52,6 +58,7 @@ namespace Kenning.Client
             Clock.SampleAfterHitch(welcome.Tick, now);
             Commands.ResendFrom(welcome.NextCommand);
             Requests.ResendFrom(welcome.NextRequest);
+            Inputs.Forget();
         }
 
         public void Settle(in Reply reply, double now)
@@ -63,6 +70,9 @@ namespace Kenning.Client
                     break;
                 case ReplyKind.CommandsApplied:
                     Commands.SettleThrough(reply.Sequence, CommandOutcome.Applied);
+                    break;
+                case ReplyKind.InputsApplied:
+                    Inputs.SettleThrough(reply.Sequence, (sbyte)reply.Code);
                     break;
                 case ReplyKind.RequestRefused:
                     Requests.Refuse(reply.Sequence, reply.Code, now);

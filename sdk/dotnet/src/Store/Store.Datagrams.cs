@@ -83,9 +83,8 @@ namespace Kenning.Client
         private void ReadOwnerState(ref Reader block, long tick, Growable<Reply> replies)
         {
             if (block.Var53() > StreamTick || tick <= ownerStamp) return;
-            (LastApplied, ownerStamp) = (block.Var53(), tick);
+            ReadApplied(ref block, tick, isStep: false, replies);
             foreach (OwnedEntity entity in owned.Span) entity.ReadState(ref block, Realm);
-            replies.Add(new Reply(ReplyKind.CommandsApplied, LastApplied, 0));
         }
 
         private void ReadMotions(ref Reader block, long tick, int idWidth, long? beforeGap)

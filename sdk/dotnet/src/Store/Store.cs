@@ -74,10 +74,14 @@ namespace Kenning.Client
         /// <summary>The entities that this session controls, held or not.</summary>
         public ReadOnlySpan<OwnedEntity> Owned => owned.Span;
 
-        /// <summary>
-        /// The sequence of the last command that <see cref="Owned"/> reflects. Prediction replays those after it.
-        /// </summary>
+        /// <summary>The sequence of the last command that <see cref="Owned"/> reflects, or 0.</summary>
         public long LastApplied { get; private set; }
+
+        /// <summary>The number of the last input that <see cref="Owned"/> reflects, or 0.</summary>
+        public long LastInput { get; private set; }
+
+        /// <summary>How many blocks of owner state it has taken.</summary>
+        internal long OwnerStates { get; private set; }
 
         /// <summary>The last frame's events, in order.</summary>
         public ReadOnlySpan<ReceivedEvent> Events => events.Span;
@@ -197,7 +201,7 @@ namespace Kenning.Client
             ForgetChanges();
             ClearView();
             (Tick, FrameTick, StreamTick, Epoch, Complete) = (0, 0, 0, 0, false);
-            (LastApplied, EventsLost, Paths) = (0, 0, null);
+            (LastApplied, LastInput, EventsLost, Paths) = (0, 0, 0, null);
             former.Clear();
             Groups.EndSession();
         }
@@ -218,25 +222,35 @@ namespace Kenning.Client
                 case Block.Groups: Groups.Read(ref block); break;
                 case Block.Aggregate: Aggregate.Read(ref block, catalog); break;
                 case Block.Owner:
-                    (LastApplied, ownerStamp) = (block.Var53(), StreamTick);
-                    replies.Add(new Reply(ReplyKind.CommandsApplied, LastApplied, 0));
+                    ReadApplied(ref block, StreamTick, isStep: false, replies);
                     owned.Read(ref block, catalog, Realm);
                     break;
                 case Block.OwnerStep:
-                    (LastApplied, ownerStamp) = (LastApplied + block.Var53(), StreamTick);
-                    Protocol.Require(LastApplied < Protocol.Var53Limit, "the last command applied is over 53 bits");
-                    replies.Add(new Reply(ReplyKind.CommandsApplied, LastApplied, 0));
+                    ReadApplied(ref block, StreamTick, isStep: true, replies);
                     owned.ReadStep(ref block, Realm);
                     break;
                 case Block.Refusal:
                     var subject = (ReplyKind)block.U8();
-                    if (subject <= ReplyKind.FootprintRefused)
+                    if (subject <= ReplyKind.InputRefused)
                     {
                         replies.Add(new Reply(subject, block.Var53(), block.Var32()));
                     }
 
                     break;
             }
+        }
+
+        /// <summary>Reads what each block of owner state opens with. A step counts from the last.</summary>
+        private void ReadApplied(ref Reader block, long tick, bool isStep, Growable<Reply> replies)
+        {
+            (LastApplied, ownerStamp) = ((isStep ? LastApplied : 0) + block.Var53(), tick);
+            Protocol.Require(LastApplied < Protocol.Var53Limit, "the last command applied is over 53 bits");
+            replies.Add(new Reply(ReplyKind.CommandsApplied, LastApplied, 0));
+            OwnerStates++;
+            if (!Catalog!.HasInputs) return;
+            LastInput = (isStep ? LastInput : 0) + block.Var53();
+            Protocol.Require(LastInput < Protocol.Var53Limit, "the last input applied is over 53 bits");
+            replies.Add(new Reply(ReplyKind.InputsApplied, LastInput, block.U8()));
         }
 
         private void Reset(Realm? realm, bool opensLink)

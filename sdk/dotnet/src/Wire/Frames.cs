@@ -8,8 +8,11 @@ namespace Kenning.Client
         OwnerStep, Motions, OwnerState,
     }
 
-    /// <summary>The first three are a Refusal's subjects, as on the wire.</summary>
-    internal enum ReplyKind { CommandRefused, RequestRefused, FootprintRefused, Answer, CommandsApplied }
+    /// <summary>The first four are a Refusal's subjects, as on the wire.</summary>
+    internal enum ReplyKind
+    {
+        CommandRefused, RequestRefused, FootprintRefused, InputRefused, Answer, CommandsApplied, InputsApplied,
+    }
 
     /// <summary>
     /// What a frame says about something that the client sent. It counts only once the whole frame is applied.
@@ -18,6 +21,8 @@ namespace Kenning.Client
     {
         public readonly ReplyKind Kind;
         public readonly long Sequence;
+
+        /// <summary>A reason, an answer, or the byte of a pace.</summary>
         public readonly uint Code;
 
         public Reply(ReplyKind kind, long sequence, uint code) => (Kind, Sequence, Code) = (kind, sequence, code);

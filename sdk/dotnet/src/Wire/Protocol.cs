@@ -9,6 +9,7 @@ namespace Kenning.Client
         public const int MaxServerBody = 262_144;
         public const int MaxSessionKindBytes = 64;
         public const int MaxTokenBytes = 4096;
+        public const int MaxInputBytes = 112;
         public const int HashBytes = 8;
         public const int ResumeTokenBytes = 16;
         public const int MaxCap = 1_048_576;
@@ -36,7 +37,7 @@ namespace Kenning.Client
         }
     }
 
-    internal enum ClientMessage : byte { Hello = 1, Ack, Command, Request, Footprint, Goodbye, Receipt }
+    internal enum ClientMessage : byte { Hello = 1, Ack, Command, Request, Footprint, Goodbye, Receipt, Inputs }
 
     internal enum ServerMessage : byte
     {

@@ -42,6 +42,8 @@ namespace Kenning.Client
             U8((byte)value);
         }
 
+        public void Zig(long value) => Var((ulong)((value << 1) ^ (value >> 63)));
+
         public void Time(double seconds)
         {
             // A difference of two doubles may fall a hair short of a whole unit.

@@ -61,10 +61,13 @@ namespace Kenning.Client.Tests
         }
 
         /// <summary>Takes a link as far as the acknowledgement of a reset with these blocks.</summary>
-        public void Open(params object[] blocks)
+        public void Open(params object[] blocks) => OpenWith(World.Sections, blocks);
+
+        /// <summary>The same, with another catalog.</summary>
+        public void OpenWith(byte[] sections, params object[] blocks)
         {
             Accept();
-            Send(World.Welcome(), World.Reset(blocks));
+            Send(World.Welcome(sections: sections), World.Reset(blocks));
             Check.Equal(World.Ack(101), Read());
         }
 

@@ -40,6 +40,12 @@ namespace Kenning.Client.Tests
             Tagged(9, "sellers", 1, 2, 1, 0, 0),
             Tagged(13, "player"));
 
+        // The same, and two inputs.
+        public static readonly byte[] SectionsWithInputs = Join(
+            Sections,
+            Tagged(5, "walk", 20.0, 2, "by", 0, Tagged(17, Tagged(13)), "effort", 0, Tagged(15, 0.0, 3.0, 2), 1),
+            Tagged(5, "cast", 20.0, 2, "word", 0, Tagged(21, Var(200)), "runes", 0, Tagged(23, 4, Tagged(2)), 1));
+
         /// <summary>Opens a reset: a flat realm of 16 bits whose quantum and step are 1, and a Sphere.</summary>
         public static readonly byte[] RealmAndView = Join(
             Tagged(1, 2, 1, 0, 0, 16, 0.0, 0.0, 65536.0, 65536.0, 64.0, 1, 1, 1), Tagged(5, 1, 2, 192.0, 208.0, 0, 1));
@@ -47,10 +53,11 @@ namespace Kenning.Client.Tests
         public static byte[] Token(int number) => Enumerable.Repeat((byte)number, 16).ToArray();
 
         public static byte[] Welcome(
-            bool resumed = false, bool withCatalog = true, int token = 1, int nextCommand = 1, int nextRequest = 1) =>
+            bool resumed = false, bool withCatalog = true, int token = 1, int nextCommand = 1, int nextRequest = 1,
+            byte[]? sections = null) =>
             Sized(
-                1, 2, 0, resumed ? 1 : 0, 100, Hash, withCatalog ? Sized(Sections) : Sized(), Sized(Token(token)),
-                Var(60_000), Var(8192), Var(1 << 26), Var(nextCommand), Var(nextRequest));
+                1, 2, 0, resumed ? 1 : 0, 100, Hash, withCatalog ? Sized(sections ?? Sections) : Sized(),
+                Sized(Token(token)), Var(60_000), Var(8192), Var(1 << 26), Var(nextCommand), Var(nextRequest));
 
         public static byte[] Reset(params object[] blocks) => Sized(128 + 1 + 2 + 16, 1, 0, RealmAndView, Join(blocks));
 
@@ -123,6 +130,17 @@ namespace Kenning.Client.Tests
         public static CommandBuilder Steer(Store store, string note = "go") =>
             new CommandBuilder(store.Catalog!.Command("steer")).Vec2(new Vec2(1, 2)).String(note);
 
+        public static CommandBuilder Walk(Store store, double x = 1, double effort = 1) =>
+            new CommandBuilder(store.Catalog!.Command("walk")).Vec2(new Vec2(x, 0)).Float(effort);
+
+        /// <summary>An Owner block of a catalog with inputs, with a ship at (x, 0).</summary>
+        public static byte[] Owning(int lastInput, float x) =>
+            Tagged(Owner, 0, Var(lastInput), 0, 1, 1, 1, 0, 2, x, 0f, 1, 0.5f);
+
+        /// <summary>The state after a <c>walk</c>.</summary>
+        public static Vec3 Walked(Vec3 at, PendingInput input) =>
+            new Vec3(at.X + input.Get<Vec2>("by").X * input.Get<double>("effort"), at.Y, 0);
+
         public static SetDef Sellers(Store store) => store.Catalog!.Set("sellers");
 
         /// <summary>
@@ -130,15 +148,11 @@ namespace Kenning.Client.Tests
         /// </summary>
         public static ClientCore Opened(params object[] blocks) => Opened(new ClientOptions(), blocks);
 
-        public static ClientCore Opened(ClientOptions options, params object[] blocks)
-        {
-            var client = new ClientCore(options);
-            client.LinkOpened(0);
-            client.Receive(Join(Welcome(), Reset(blocks)), 0);
-            Check.That(client.State == ClientState.Open, $"{client.LastDisconnect}");
-            client.TakeOutgoing(0);
-            return client;
-        }
+        public static ClientCore Opened(ClientOptions options, params object[] blocks) =>
+            Open(options, Sections, blocks);
+
+        /// <summary>The same in the world with inputs, where it owns a ship at (0, 0).</summary>
+        public static ClientCore OpenedWithInputs() => Open(new ClientOptions(), SectionsWithInputs, Owning(0, 0));
 
         public static string[] Sent(this ClientCore client, double now) =>
             Bodies(client.TakeOutgoing(now).ToArray()).Select(body => Hex(body)).ToArray();
@@ -148,6 +162,16 @@ namespace Kenning.Client.Tests
             var sent = new List<string>();
             for (byte[] next; (next = client.TakeDatagram(now).ToArray()).Length > 0;) sent.Add(Hex(next));
             return sent.ToArray();
+        }
+
+        private static ClientCore Open(ClientOptions options, byte[] sections, params object[] blocks)
+        {
+            var client = new ClientCore(options);
+            client.LinkOpened(0);
+            client.Receive(Join(Welcome(sections: sections), Reset(blocks)), 0);
+            Check.That(client.State == ClientState.Open, $"{client.LastDisconnect}");
+            client.TakeOutgoing(0);
+            return client;
         }
 
         private static (long, int) Id(long id) => id < 127 ? (id + 1, 7) : (id << 7, 7 + 29);

@@ -14,7 +14,7 @@ namespace Kenning.Client.Tests
         private static readonly string[] Kept =
         {
             "option", "time", "open", "recv", "datagram", "lost", "close", "take",
-            "clock", "link", "draw", "timeline", "draw-timeline",
+            "clock", "link", "draw", "timeline", "draw-timeline", "inputs", "predict",
         };
 
         public static void ADamagedStreamNeverThrowsAndLeavesASoundStoreOrAnEmptyOne() => Damage("recv", Seeds);

@@ -9,12 +9,15 @@ namespace Kenning.Client.Tests
     /// <summary>Runs the steps of one case, and says what each yields.</summary>
     internal sealed class Replay
     {
+        private static readonly string[] EndingOrder = { "footprint", "input", "down" };
+
         private readonly ClientOptions options = new ClientOptions();
         private readonly List<string> happenings = new List<string>();
         private readonly List<CommandResult> commands = new List<CommandResult>();
         private readonly List<(long Sequence, Task<RequestResult> Task)> requests =
             new List<(long, Task<RequestResult>)>();
         private readonly List<string> endings = new List<string>();
+        private readonly Predicting predicting = new Predicting();
         private readonly int chunkBytes;
         private Catalog? cached;
         private ClientCore? client;
@@ -35,7 +38,7 @@ namespace Kenning.Client.Tests
                     $"command {command.Sequence} {Report.Lower(command.Outcome)}"
                     + (command.Outcome == CommandOutcome.Refused ? $" {(uint)command.Reason}" : "")))
                 .Concat(settled.Select(request => $"request {request.Sequence} {Spell(request.Task.Result)}"))
-                .Concat(endings)
+                .Concat(endings.OrderBy(line => Array.IndexOf(EndingOrder, line.Split(' ')[0])))
                 .Concat(own)
                 .ToArray();
             requests.RemoveAll(settled.Contains);
@@ -93,6 +96,8 @@ namespace Kenning.Client.Tests
                     (double server, double render) = (Client.ServerTick(now), Client.RenderTick(now));
                     return new[] { "clock" + Roughly(server, render, Client.RenderDelay) };
                 case "link": return new[] { "link" + Spell(Client.LinkQuality) };
+                case "inputs": return new[] { Predicting.Inputs(Client, now) };
+                case "predict": return predicting.Update(Client, now);
                 case "resolve":
                     bool isHeld = Client.Store.TryResolve(new Reference(long.Parse(words[1])), out EntityRef entity);
                     return new[] { isHeld ? $"resolved {entity.Id}" : "resolved -" };
@@ -151,6 +156,7 @@ namespace Kenning.Client.Tests
             {
                 if (reason != Refusal.Rate) endings.Add($"footprint refused {(uint)reason}");
             };
+            started.InputRefused += reason => endings.Add($"input refused {(uint)reason}");
             started.Disconnected += end =>
             {
                 if (end.Cause != DisconnectCause.Left)

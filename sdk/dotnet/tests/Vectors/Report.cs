@@ -112,7 +112,8 @@ namespace Kenning.Client.Tests
             },
             catalog.Archetypes.Select(item =>
                 $"archetype {item} {(int)item.Position} {Bit(item.IsReferable)} {item.WrittenEvery}{Fields(item)}"),
-            catalog.Commands.Select(item => $"command {item} {Real(item.Rate)}{Fields(item)}"),
+            catalog.Commands.Select(item =>
+                $"{(item.IsInput ? "input" : "command")} {item} {Real(item.Rate)}{Fields(item)}"),
             catalog.Events.Select(item => $"event {item} {Bit(item.IsReliable)}{Fields(item)}"),
             catalog.Sets.Select(set =>
                 $"set {set} {(int)set.Selector} {Bit(set.IsSigned)} {Bit(set.IsRequestable)}"
