@@ -2,8 +2,8 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { connect, type ConnectionOptions } from "../src/index.js";
 import { eventually } from "./support/server.js";
-import { bodies, type Bytes, probe, Sent, welcome } from "./support/wire.js";
-import { catalog } from "./support/world.js";
+import { base, bodies, type Bytes, probe, Sent, welcome } from "./support/wire.js";
+import { inputCatalog } from "./support/world.js";
 
 type Shape = (writable: WritableStream<Uint8Array>) => object;
 
@@ -33,10 +33,10 @@ async function session(shape: Shape, options: ConnectionOptions = {}) {
     await server.close();
     vi.unstubAllGlobals();
   });
-  await server.write(Uint8Array.from(welcome(catalog)));
+  await server.write(Uint8Array.from(welcome(inputCatalog)));
   await connection.ready;
   const send = (bytes: Bytes) => sender.write(Uint8Array.from(bytes));
-  return { connection, datagrams, writes, send, sender };
+  return { connection, datagrams, writes, send, sender, server };
 }
 
 const today: Shape = (writable) => ({
@@ -59,6 +59,17 @@ test.each([
     [Sent.receipt, 0, 0, 101],
     [Sent.receipt, 0, 0, 110],
   ]);
+});
+
+test("datagrams of inputs that are sent together all wait their turn", async () => {
+  const { connection, writes, server } = await session(today);
+  await server.write(Uint8Array.from(base(101)));
+  await eventually(() => expect(connection.usesDatagrams).toBe(true));
+  for (let i = 0; i < 9; i++) connection.sendInput("Say", { words: "a".repeat(100) });
+  for (const [index, first] of [1, 4, 7].entries()) {
+    await eventually(() => expect(writes[index].body.slice(0, 2)).toEqual([Sent.inputs, first]));
+    writes[index].finish();
+  }
 });
 
 test("with datagrams off, none is read", async () => {

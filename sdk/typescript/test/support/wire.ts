@@ -76,6 +76,7 @@ export const section = {
       fields(list),
     ),
   command: (name: string, list: readonly Field[]) => tagged(5, text(name), f64(30), fields(list)),
+  input: (name: string, list: readonly Field[]) => tagged(5, text(name), f64(30), fields(list), 1),
   event: (name: string, list: readonly Field[]) => tagged(7, text(name), 1, fields(list)),
   /** An explicit set that clients may request. */
   set: (name: string, archetype: number, keyField: number) =>
@@ -202,6 +203,7 @@ export const Sent = {
   footprint: 5,
   goodbye: 6,
   receipt: 7,
+  inputs: 8,
 };
 
 /** Cuts whole messages into their bodies. */

@@ -35,6 +35,18 @@ export const catalog = [
   section.set("sellers", 0, 1),
 ].flat();
 
+/** The same world with two inputs. */
+export const inputSchema = {
+  ...schema,
+  commands: { ...schema.commands, Move: { x: "f32" }, Say: { words: "string" } },
+} as const satisfies Schema;
+
+export const inputCatalog = [
+  catalog,
+  section.input("Move", [["x", tagged(13)]]),
+  section.input("Say", [["words", tagged(21, 120)]]),
+].flat();
+
 export const firstFrame = (...blocks: wire.Bytes[]) => wire.firstFrame(2, ...blocks);
 
 /** The enter of a standing player whose serial is its id + 1. */
