@@ -11,6 +11,7 @@
 mod authority;
 mod base;
 mod delta;
+mod history;
 mod interest;
 mod motion;
 mod replica;
@@ -25,12 +26,13 @@ pub use base::error::{
 };
 pub use base::{Entity, Link, RealmId, Session};
 pub use delta::{Region, Topic};
+pub use history::Hit;
 pub use interest::Why;
 pub use schema::{Aggregate, Group, Limits, Profile, Realm, Schema, Unobserved};
-pub use server::{Census, Counters, PendingEntity, Route, Server, StageTimes, Writer};
+pub use server::{Census, Counters, PendingEntity, Rewound, Route, Server, StageTimes, Writer};
 pub use session::{
-    Admission, Adopted, Channel, Ending, Greeting, GroupRequest, Outbox, Outgoing, ReceivedCommand, ServerEvent,
-    SessionCounters, Steer,
+    Admission, Adopted, Channel, Ending, Greeting, GroupRequest, Outbox, Outgoing, ReceivedCommand, ReceivedInput,
+    ServerEvent, SessionCounters, Steer,
 };
 
 /// What a mesh is made of. A worker is a [`WorkerEngine`](mesh::WorkerEngine) and a bus, and a gateway is a bus and a
@@ -43,9 +45,10 @@ pub mod mesh {
     pub use crate::base::Slot;
     pub use crate::base::memory::prefetch_all;
     pub use crate::delta::CountKey;
+    pub use crate::history::Past;
     pub use crate::motion::{LastTick, TeleportTest};
     pub use crate::server::{
-        GatewayEngine, Order, Relayed, RelayedCommand, RelayedQuality, SessionTransfer, WorkerEngine,
+        GatewayEngine, Order, Relayed, RelayedCommand, RelayedInput, RelayedQuality, SessionTransfer, WorkerEngine,
     };
     pub use crate::session::{Closing, Decision};
     pub use crate::store::ORIGINS;

@@ -2,7 +2,9 @@
 
 use std::net::IpAddr;
 
-use kenning_core::mesh::{Closing, Order, RelayedCommand, RelayedEvent, RelayedQuality, RelayedRoute, SessionTransfer};
+use kenning_core::mesh::{
+    Closing, Order, Past, RelayedCommand, RelayedEvent, RelayedInput, RelayedQuality, RelayedRoute, SessionTransfer,
+};
 use kenning_core::{Admission, Ending, Entity, Topic};
 use kenning_wire::codes::CloseReason;
 use serde::{Deserialize, Serialize};
@@ -31,6 +33,8 @@ pub(crate) struct Tally {
 /// Ends a worker's tick, for one gateway.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Marker {
+    /// The worker's.
+    pub tick: u64,
     pub gateway_epoch: u64,
     /// Rises each time that the worker starts afresh with a gateway.
     pub link: u64,
@@ -53,6 +57,8 @@ pub(crate) struct Marker {
 pub(crate) struct Uplink {
     /// The worker's epoch and link as last heard, or zeros.
     pub link: (u64, u64),
+    /// The gateway's last tick, and the worker's that it showed, once it has shown one.
+    pub shown: Option<[u64; 2]>,
     /// A higher one asks for a fresh snapshot.
     pub snapshot: u64,
     pub subscription: Fingerprint,
@@ -107,6 +113,7 @@ pub(crate) enum Letter {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum News {
     Command(RelayedCommand),
+    Input(RelayedInput),
     Request {
         id: u64,
         set: String,
@@ -210,6 +217,7 @@ pub(crate) struct Handover {
     pub state: Vec<u8>,
     /// The one that it goes on by with no write, if it does.
     pub velocity: Option<[f64; 3]>,
+    pub past: Past,
     pub realm: RealmListing,
     pub census_key: Option<u64>,
     pub payload: Vec<u8>,

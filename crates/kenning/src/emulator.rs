@@ -107,6 +107,7 @@ impl EmulatedClient {
                 Kind::Datagram => server.receive_datagram(self.link, &bytes, arrived.saturating_sub(ticked_at)),
             }
         }
+        server.note_read(self.now.saturating_sub(ticked_at));
         if self.client.state() == State::Stopped && !self.duplex.up.holds_stream() {
             server.link_lost(self.link);
         }

@@ -11,6 +11,7 @@ use crate::base::error::WriteError;
 use crate::base::simd::ones;
 use crate::base::{Entity, RealmId, Session, Slot};
 use crate::delta::{CountKey, EventSubject, LifeChange, Lookups, Region, Sighting, Target, Topic, region_of, tile_of};
+use crate::history::Past;
 use crate::motion::TeleportTest;
 use crate::schema::Realm;
 
@@ -216,8 +217,7 @@ impl Authority {
     pub fn teleport_test(&self, slot: Slot) -> Option<TeleportTest> {
         let (rules, record) = (self.store.rules(), &self.store.entities()[slot]);
         let (archetype, realm) = (rules.archetype(record.archetype()), &self.store.realms()[record.realm()?]);
-        let step_hz = f64::from(rules.tick_hz) / f64::from(archetype.written_every);
-        Some(TeleportTest::new(archetype, step_hz, archetype.tolerance / 4.0, realm.metric.cell_side, 1.0))
+        Some(TeleportTest::in_metres(archetype, rules.tick_hz, realm.metric.cell_side))
     }
 
     /// The velocity that an entity goes on by with no write, if it does.
@@ -327,6 +327,18 @@ impl Authority {
     pub fn give_up_coast(&mut self, slot: Slot) -> Option<[f64; 3]> {
         let (entity, archetype) = (self.store.entities().handle(slot), self.store.entities()[slot].archetype());
         self.coasting_velocity(entity).inspect(|_| self.movers.hand_coast(entity, archetype, None))
+    }
+
+    /// Leaves an entity's history to the worker that it has been handed to.
+    pub fn give_up_past(&mut self, slot: Slot) -> Past {
+        self.history.as_mut().map(|history| history.bequeath(slot, self.tick)).unwrap_or_default()
+    }
+
+    /// Gives an entity the history that it had on the worker that handed it over.
+    pub fn resume_past(&mut self, entity: Entity, past: Past) {
+        if let Some(history) = &mut self.history {
+            history.inherit(entity, past, self.tick);
+        }
     }
 
     /// Gives an entity the velocity that the game gave it, if it is here and can have one.

@@ -13,6 +13,7 @@ use std::sync::Arc;
 use crate::base::simd::Level;
 use crate::base::{Entity, RealmId, RealmKey, Slot, ThreadPool, Tick};
 use crate::delta::{Events, Found, Lookups, MoverHint, Source, TickDelta};
+use crate::history::History;
 use crate::motion::Movers;
 use crate::schema::rules::Rules;
 use crate::store::{Scope, Store};
@@ -28,6 +29,7 @@ pub use writes::Edit;
 pub struct Authority {
     store: Store,
     movers: Movers,
+    history: Option<Box<History>>,
     events: Events,
     censuses: Censuses,
     /// The last tick that began.
@@ -37,7 +39,8 @@ pub struct Authority {
 impl Authority {
     pub(crate) fn new(rules: Arc<Rules>, scope: Scope) -> Self {
         let (movers, events, censuses) = Default::default();
-        Self { store: Store::new(rules, scope), movers, events, censuses, tick: Tick(0) }
+        let history = History::new(&rules).filter(|_| scope != Scope::Mirror);
+        Self { store: Store::new(rules, scope), movers, history, events, censuses, tick: Tick(0) }
     }
 
     #[inline]
@@ -58,6 +61,10 @@ impl Authority {
             tables: self.store.tables(),
             lookups: self,
         }
+    }
+
+    pub(crate) fn history(&self) -> Option<&History> {
+        self.history.as_deref()
     }
 
     pub(crate) fn watched_realms(&self) -> usize {
@@ -93,6 +100,7 @@ impl Authority {
         }
         store.close_journal();
         movers.detect(tick, level, pool, store);
+        self.history.iter_mut().for_each(|history| history.record(tick, store, movers));
         self.settle_events();
     }
 

@@ -91,6 +91,16 @@ impl Movers {
         }
     }
 
+    /// For each realm, where the entities of an archetype are that have moved lately.
+    pub fn positions_of(
+        &self,
+        archetype: u16,
+    ) -> impl Iterator<Item = (RealmKey, impl Iterator<Item = (Slot, [f64; 3])>)> {
+        let tables =
+            self.watched().iter().map(move |&realm| (realm, &self.realms[realm].tables[usize::from(archetype)]));
+        tables.filter_map(|(realm, table)| Some((realm, table.as_ref()?.slots_and_positions())))
+    }
+
     /// The metres a tick at which clients have an entity going.
     pub fn pace(&self, slot: Slot, store: &Store) -> [f32; 3] {
         let record = &store.entities()[slot];

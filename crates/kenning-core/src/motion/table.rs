@@ -112,6 +112,11 @@ impl MoverTable {
         }
     }
 
+    pub fn slots_and_positions(&self) -> impl Iterator<Item = (Slot, [f64; 3])> {
+        (0..self.entities.len())
+            .map(|row| (self.headers[row / LANES].slot(row % LANES), self.position(MoverRow::at(row))))
+    }
+
     #[inline]
     pub fn prefetch(&self, row: MoverRow) {
         prefetch_from(&self.entities, row.index());

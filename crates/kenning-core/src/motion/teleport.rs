@@ -33,6 +33,13 @@ impl TeleportTest {
         Self { top_step_squared: squared(top_step), is_declared, cell_squared: squared(cell_side) }
     }
 
+    /// For the steps from one write to the next, in metres.
+    #[inline]
+    pub(crate) fn in_metres(archetype: &ArchetypeRules, tick_hz: u32, cell_side: f64) -> Self {
+        let step_hz = f64::from(tick_hz) / f64::from(archetype.written_every);
+        Self::new(archetype, step_hz, archetype.tolerance / 4.0, cell_side, 1.0)
+    }
+
     /// With no declared top speed, a fast step is a teleport only if it is sudden.
     #[inline]
     pub fn is_teleport<const AXES: usize>(&self, step: [f32; AXES], last: LastTick<AXES>) -> bool {

@@ -52,6 +52,13 @@ limits! {
     commands_per_second = 1_000 from 1,
     /// How many of one session's commands may wait for the application, deferred ones included.
     waiting_commands = 1_024 from 1,
+    /// How long a session's inputs may wait for their ticks. Past it the oldest are dropped.
+    input_buffer_ms = 300 from 1,
+    /// How far into the past a command or an input can have been drawn, and rewound archetypes are kept.
+    rewind_ms = 500 from 0,
+    /// How much earlier a client may claim to have drawn than its round trip, its jitter and its cadence explain. Raise
+    /// it by any render delay that your clients fix.
+    rewind_slack_ms = 100 from 0,
     /// How many server events may wait for the application before links, commands and requests are turned away.
     waiting_events = 1_048_576 from 1,
     /// How long the application has to allow or deny a subscription request.

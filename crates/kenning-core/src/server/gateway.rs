@@ -1,6 +1,6 @@
 //! The engine as a gateway's bus uses it.
 
-use super::{Clients, Order, RelayedCommand, Server};
+use super::{Clients, Order, RelayedCommand, RelayedInput, Server};
 use crate::authority::{Mirror, Spaces};
 use crate::base::error::{RealmError, SchemaError, SessionError};
 use crate::base::{Entity, Session};
@@ -95,6 +95,13 @@ impl GatewayEngine {
         RelayedCommand::new(command, &self.0.authority)
     }
 
+    /// The inputs that have come since the last call, as a worker is sent them.
+    pub fn take_inputs(&mut self) -> impl Iterator<Item = (Session, RelayedInput)> {
+        let Server { authority, clients, .. } = &mut self.0;
+        let inputs = clients.get_mut().roster_mut().inputs.drain();
+        inputs.map(|input| (input.command.session(), RelayedInput::new(&input, authority)))
+    }
+
     /// Turns a request away undecided, as a single server does when its application is behind.
     pub fn reject_as_busy(&mut self, request: GroupRequest) {
         if let Some(replicator) = self.0.clients.replicator_mut() {
@@ -118,6 +125,9 @@ impl GatewayEngine {
             Order::Settled(sequence) => {
                 self.0.clients.replicator_mut().into_iter().for_each(|it| it.settle_up_to(session, sequence));
             }
+            Order::RefuseInput { .. } | Order::Applied(_) if !self.0.clients.get().roster().has(session.0) => {}
+            Order::RefuseInput { number, code } => self.0.clients.get_mut().refuse_input(session.0, number, code),
+            Order::Applied(input) => self.0.clients.get_mut().apply_input(session.0, input),
             Order::Close(closing) => self.0.dismiss(session, closing),
         }
         Ok(())

@@ -46,7 +46,15 @@ impl Server {
 
     /// [`receive_timed`](Self::receive_timed), for one datagram. They may be lost, repeated or reordered.
     pub fn receive_datagram(&mut self, link: Link, datagram: &[u8], after_tick: Duration) {
-        self.clients.replicator_mut().into_iter().for_each(|it| it.receive_datagram(link.0, datagram, after_tick));
+        if let Some(replicator) = self.clients.replicator_mut() {
+            replicator.receive_datagram(link.0, datagram, after_tick, self.authority.source());
+        }
+    }
+
+    /// Says that all has been passed in that came up to this long after the last tick's output was sent. Without that,
+    /// [inputs](Self::poll_input) wait up to a tick longer than they need to.
+    pub fn note_read(&mut self, after_tick: Duration) {
+        self.clients.replicator_mut().into_iter().for_each(|replicator| replicator.note_read(after_tick));
     }
 
     /// Whether a session's motion is going in datagrams. A worker of a mesh does not know, and says no.

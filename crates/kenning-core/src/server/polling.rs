@@ -12,8 +12,8 @@ impl Server {
     /// The next thing that the application should know. Take them all before each tick.
     pub fn poll_event(&mut self) -> Option<ServerEvent> {
         loop {
-            let event = self.clients.get_mut().roster_mut().pop()?;
-            let is_current = match &event {
+            let mut event = self.clients.get_mut().roster_mut().pop()?;
+            let is_current = match &mut event {
                 ServerEvent::Command(command) => self.hand_over(command),
                 ServerEvent::Greeted(greeting) => self.clients.get().is_deciding(greeting.link()),
                 _ => true,
@@ -76,7 +76,8 @@ impl Server {
     }
 
     /// Counts a command as applied, unless its session has changed realm while it waited.
-    fn hand_over(&mut self, command: &ReceivedCommand) -> bool {
+    fn hand_over(&mut self, command: &mut ReceivedCommand) -> bool {
+        command.set_drawn_tick(self.rules.within_rewind(command.drawn_tick(), self.authority.tick()));
         let (clients, key) = (self.clients.get_mut(), command.session().0);
         if !clients.roster().has(key) {
             return true;

@@ -7,104 +7,21 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use kenning_wire::codec::{Decoded, Malformed};
+use kenning_wire::codec::Decoded;
 use kenning_wire::codes::{CloseReason, Refusal};
+use kenning_wire::input::AppliedInput;
 use kenning_wire::message::LinkQuality;
-use serde::{Deserialize, Serialize};
 use slotmap::{SecondaryMap, SlotMap};
 
+use super::relayed::{Order, Relayed, RelayedBacklog, RelayedCommand, RelayedInput, RelayedQuality, SessionTransfer};
 use crate::authority::{Authority, TickExport};
-use crate::base::{Entity, Link, LinkKey, RealmId, RealmKey, Session, SessionKey};
+use crate::base::{Link, LinkKey, RealmId, RealmKey, Session, SessionKey};
 use crate::delta::{Lookups, Source};
 use crate::interest::Steering;
 use crate::schema::rules::Rules;
 use crate::session::{
-    Admission, Closing, CommandFields, CommandHeader, Ending, Greeting, Occupants, ReceivedCommand, Roster,
-    ServerEvent, SessionHost, Steer, pause_in,
+    Admission, Closing, Ending, Greeting, Occupants, ReceivedCommand, Roster, ServerEvent, SessionHost, Steer, pause_in,
 };
-
-/// A call that a worker's application made about a session, for its gateway.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Order {
-    /// With realms named by their space.
-    Steer(Steer<u64>),
-    /// A command was not applied.
-    Refuse {
-        /// The command's.
-        sequence: u64,
-        /// The reason.
-        code: u32,
-    },
-    /// The commands up to this one have their outcome.
-    Settled(u64),
-    /// The session has ended.
-    Close(Closing),
-}
-
-/// What the gateways are to be told, in order.
-#[derive(Debug)]
-pub enum Relayed {
-    /// A greeting has become a session.
-    Admitted(Link, Session, Admission),
-    /// A greeting was turned away.
-    Rejected(Link, Closing),
-    /// A call about a session.
-    Order(Session, Order),
-    /// A session has ended, after so many of the tick's events.
-    Closed(Session, Closing, usize),
-}
-
-/// A command on its way from a gateway to a worker.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct RelayedCommand {
-    header: CommandHeader,
-    /// Its session's space.
-    realm: Option<u64>,
-    fields: Vec<u8>,
-}
-
-impl RelayedCommand {
-    /// `authority` is the gateway's.
-    pub(super) fn new(command: &ReceivedCommand, authority: &Authority) -> Self {
-        let (header, fields) = (command.header(), command.encoded().to_vec());
-        Self { header, realm: command.realm().and_then(|realm| authority.spaces().space(realm)), fields }
-    }
-}
-
-/// The measure of a client's link, on its way from a gateway to a worker.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct RelayedQuality {
-    round_trip_micros: u32,
-    jitter_micros: u32,
-    /// In 255ths.
-    loss: u8,
-}
-
-impl From<LinkQuality> for RelayedQuality {
-    fn from(quality: LinkQuality) -> Self {
-        let micros = |time: Duration| u32::try_from(time.as_micros()).unwrap_or(u32::MAX);
-        let loss = (quality.loss * f64::from(u8::MAX)).round() as u8;
-        Self { round_trip_micros: micros(quality.round_trip), jitter_micros: micros(quality.jitter), loss }
-    }
-}
-
-impl From<RelayedQuality> for LinkQuality {
-    fn from(RelayedQuality { round_trip_micros, jitter_micros, loss }: RelayedQuality) -> Self {
-        let [round_trip, jitter] = [round_trip_micros, jitter_micros].map(|it| Duration::from_micros(it.into()));
-        Self::new(round_trip, jitter, f64::from(loss) / f64::from(u8::MAX))
-    }
-}
-
-/// What a worker knows of a session, which goes along with the entity that it controls.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct SessionTransfer {
-    profile: Option<u16>,
-    controlled: Option<Entity>,
-    followed: Option<Entity>,
-    realm: Option<u64>,
-    last_settled: u64,
-    quality: Option<RelayedQuality>,
-}
 
 struct StandIn {
     steering: Steering,
@@ -134,7 +51,7 @@ impl Relay {
     pub(super) fn new(rules: Arc<Rules>) -> Self {
         let (stand_ins, greetings, now, relayed, export) = Default::default();
         Self {
-            roster: Roster::new(&rules.limits),
+            roster: Roster::new(&rules),
             stand_ins,
             occupants: Occupants::default(),
             greetings,
@@ -157,6 +74,7 @@ impl Relay {
             self.reject(link, Closing::new(CloseReason::HandshakeTimeout, 0, "the application did not decide"));
         }
         self.occupants.forget();
+        self.roster.inputs.note_read(now);
         for key in self.roster.keys() {
             let (stand_in, settled) = (&mut self.stand_ins[key], self.roster.last_settled(key));
             stand_in.steering.locate(authority.source());
@@ -190,25 +108,36 @@ impl Relay {
         Link(link)
     }
 
-    pub fn deliver(&mut self, session: Session, command: &RelayedCommand, authority: &Authority) -> Decoded<()> {
+    pub fn deliver(
+        &mut self,
+        session: Session,
+        command: &RelayedCommand,
+        authority: &Authority,
+        own_tick: impl Fn(f64) -> f64,
+    ) -> Decoded<()> {
         self.note_realm(session, command.realm, authority);
-        let declared = self.rules.commands.get(command.header.index).ok_or(Malformed("an unknown command"))?;
-        let fields = CommandFields::read(&command.fields, declared)?;
+        let command = command.receive(session, &self.rules, authority, own_tick)?;
         match self.roster.has(session.0) {
             false => {}
             true if self.roster.is_backlogged() || !self.roster.has_room_for_command(session.0) => {
-                self.refuse(session.0, command.header.sequence, Refusal::Busy.code());
+                self.refuse(session.0, command.sequence(), Refusal::Busy.code());
             }
-            true => {
-                let realm = command.realm.and_then(|space| authority.spaces().realm(space));
-                self.roster.push(ServerEvent::Command(ReceivedCommand::new(
-                    session,
-                    realm,
-                    self.rules.clone(),
-                    command.header,
-                    fields,
-                )));
-            }
+            true => self.roster.push(ServerEvent::Command(command)),
+        }
+        Ok(())
+    }
+
+    pub fn deliver_input(
+        &mut self,
+        session: Session,
+        input: &RelayedInput,
+        authority: &Authority,
+        own_tick: impl Fn(f64) -> f64,
+    ) -> Decoded<()> {
+        self.note_realm(session, input.command.realm, authority);
+        let input = input.receive(session, &self.rules, authority, own_tick)?;
+        if self.roster.has(session.0) {
+            self.roster.inputs.push(input, self.now);
         }
         Ok(())
     }
@@ -240,12 +169,13 @@ impl Relay {
         let Steering { profile, controlled, followed, realm, .. } = steering;
         let (realm, last_settled) =
             (realm.and_then(|it| authority.spaces().space(RealmId(it))), self.roster.last_settled(session.0));
+        let inputs = self.roster.inputs.remove(session.0).map(|backlog| RelayedBacklog::new(backlog, authority).into());
         self.roster.remove(session.0);
-        Some(SessionTransfer { profile, controlled, followed, realm, last_settled, quality })
+        Some(SessionTransfer { profile, controlled, followed, realm, last_settled, quality, inputs })
     }
 
     pub fn take_in(&mut self, transfer: &SessionTransfer, authority: &Authority) -> Session {
-        let &SessionTransfer { profile, controlled, followed, realm, last_settled, quality } = transfer;
+        let &SessionTransfer { profile, controlled, followed, realm, last_settled, quality, ref inputs } = transfer;
         let realm = realm.and_then(|space| authority.spaces().realm(space)).map(|realm| realm.0);
         let profile = profile.filter(|&profile| usize::from(profile) < self.rules.profiles.len());
         let (key, steering) = (
@@ -253,6 +183,9 @@ impl Relay {
             Steering { profile, controlled, followed, realm, ..Steering::default() },
         );
         self.occupants.note(key, realm);
+        if let Some(inputs) = inputs {
+            self.roster.inputs.insert(key, inputs.receive(Session(key), &self.rules, authority));
+        }
         self.stand_ins.insert(key, StandIn { steering, realm, told_settled: last_settled, quality });
         if let Some(former) = self.roster.give_control(key, controlled) {
             self.steer(former, &Steer::Control(None), authority.source());
@@ -312,6 +245,14 @@ impl SessionHost for Relay {
 
     fn refuse(&mut self, key: SessionKey, sequence: u64, code: u32) {
         self.relayed.push(Relayed::Order(Session(key), Order::Refuse { sequence, code }));
+    }
+
+    fn refuse_input(&mut self, key: SessionKey, number: u64, code: u32) {
+        self.relayed.push(Relayed::Order(Session(key), Order::RefuseInput { number, code }));
+    }
+
+    fn apply_input(&mut self, key: SessionKey, input: AppliedInput) {
+        self.relayed.push(Relayed::Order(Session(key), Order::Applied(input)));
     }
 
     /// The tick passes it on, once for all of a tick's commands.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use kenning_wire::codec::Decoded;
 
-use super::{Clients, Relay, Relayed, RelayedCommand, RelayedQuality, Server, SessionTransfer};
+use super::{Clients, Relay, Relayed, RelayedCommand, RelayedInput, RelayedQuality, Server, SessionTransfer};
 use crate::authority::{Authority, TickExport};
 use crate::base::error::SchemaError;
 use crate::base::{Entity, Link, Session};
@@ -81,9 +81,24 @@ impl WorkerEngine {
         self.notify(ServerEvent::KeysRefused { session, set });
     }
 
-    /// Gives the application a command, unless it is too far behind.
-    pub fn deliver(&mut self, session: Session, command: &RelayedCommand) -> Decoded<()> {
-        self.with_relay(|relay, authority| relay.deliver(session, command, authority)).unwrap_or(Ok(()))
+    /// Gives the application a command, unless it is too far behind. `own_tick` gives ours for one of the gateway's.
+    pub fn deliver(
+        &mut self,
+        session: Session,
+        command: &RelayedCommand,
+        own_tick: impl Fn(f64) -> f64,
+    ) -> Decoded<()> {
+        self.with_relay(|relay, authority| relay.deliver(session, command, authority, own_tick)).unwrap_or(Ok(()))
+    }
+
+    /// Buffers an input likewise.
+    pub fn deliver_input(
+        &mut self,
+        session: Session,
+        input: &RelayedInput,
+        own_tick: impl Fn(f64) -> f64,
+    ) -> Decoded<()> {
+        self.with_relay(|relay, authority| relay.deliver_input(session, input, authority, own_tick)).unwrap_or(Ok(()))
     }
 
     /// Asks the application about a group, unless it is too far behind. Its answer will be 0, or a code.

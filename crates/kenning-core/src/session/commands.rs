@@ -6,7 +6,7 @@ use kenning_wire::codes::Refusal;
 use smallvec::SmallVec;
 
 use crate::base::{Rate, Tick, TokenBucket};
-use crate::schema::rules::Rules;
+use crate::schema::rules::{CommandRules, Rules};
 
 #[derive(Default)]
 pub(super) struct Commands {
@@ -26,29 +26,31 @@ impl Commands {
         tick < self.left_realm_tick
     }
 
+    /// Whether a session may send a command or an input that its client wrote when it had applied `tick`.
+    #[inline]
+    pub fn permit(&self, command: &CommandRules, role: &String, tick: Tick) -> Result<(), Refusal> {
+        if self.has_left_realm_since(tick) && !command.any_realm {
+            Err(Refusal::RealmChanged)
+        } else if !command.roles.is_empty() && !command.roles.contains(role) {
+            Err(Refusal::Role)
+        } else {
+            Ok(())
+        }
+    }
+
     /// Charges a command to its rates, unless it must be refused.
     #[inline]
-    pub fn admit(
-        &mut self,
-        index: usize,
-        role: &String,
-        has_room: bool,
-        rules: &Rules,
-        now: Duration,
-    ) -> Result<(), Refusal> {
-        let (command, per_second) = (&rules.commands[index], rules.limits.commands_per_second.into());
+    pub fn charge(&mut self, index: usize, has_room: bool, rules: &Rules, now: Duration) -> Result<(), Refusal> {
+        if !has_room {
+            return Err(Refusal::Busy);
+        }
         if self.each.len() <= index {
             self.each.resize(index + 1, TokenBucket::default());
         }
-        if !command.roles.is_empty() && !command.roles.contains(role) {
-            Err(Refusal::Role)
-        } else if !has_room {
-            Err(Refusal::Busy)
-        } else {
-            // Neither bucket is charged unless both have room.
-            let (mut own, overall) = (self.each[index], Rate { per_second, depth: per_second });
-            let fits = own.take(1.0, command.rate, now) && self.all.take(1.0, overall, now);
-            fits.then(|| self.each[index] = own).ok_or(Refusal::Rate)
-        }
+        // Neither bucket is charged unless both have room.
+        let per_second = rules.limits.commands_per_second.into();
+        let (mut own, overall) = (self.each[index], Rate { per_second, depth: per_second });
+        let fits = own.take(1.0, rules.commands[index].rate, now) && self.all.take(1.0, overall, now);
+        fits.then(|| self.each[index] = own).ok_or(Refusal::Rate)
     }
 }

@@ -2,6 +2,7 @@
 //! relay passes them on to the replicator of a gateway.
 
 use kenning_wire::block::subject;
+use kenning_wire::input::AppliedInput;
 
 use super::budget::Budget;
 use super::{Admission, Closing, ReceivedCommand, Replicator, Roster, ServerEvent, Steer};
@@ -39,6 +40,12 @@ pub(crate) trait SessionHost {
     fn has_left_realm(&self, command: &ReceivedCommand) -> bool;
 
     fn refuse(&mut self, key: SessionKey, sequence: u64, code: u32);
+
+    /// Tells a client that the inputs from this one on are passed over.
+    fn refuse_input(&mut self, key: SessionKey, number: u64, code: u32);
+
+    /// Has the next owner state reflect an input.
+    fn apply_input(&mut self, key: SessionKey, input: AppliedInput);
 
     /// Passes on how far the roster has come with a session's commands.
     fn note_settled(&mut self, key: SessionKey);
@@ -118,6 +125,16 @@ impl SessionHost for Replicator {
     fn refuse(&mut self, key: SessionKey, sequence: u64, code: u32) {
         if sequence <= self.sessions[key].commands.last {
             self.refuse_message(key, subject::COMMAND, sequence, code);
+        }
+    }
+
+    fn refuse_input(&mut self, key: SessionKey, number: u64, code: u32) {
+        self.refuse_message(key, subject::INPUT, number, code);
+    }
+
+    fn apply_input(&mut self, key: SessionKey, input: AppliedInput) {
+        if input.number <= self.roster.inputs.newest(key) {
+            self.sessions[key].owner.apply_input(input);
         }
     }
 

@@ -5,19 +5,15 @@ use std::time::Duration;
 use kenning_wire::block::subject;
 use kenning_wire::codec::{Malformed, Reader, require};
 use kenning_wire::codes::{CloseReason, Refusal};
-use kenning_wire::message::{ClientMessage, CommandMessage, RequestMessage};
+use kenning_wire::message::{ClientMessage, RequestMessage};
 use kenning_wire::stream::MAX_HELLO_BODY;
 
 use super::links::Phase;
-use super::{
-    CommandFields, CommandHeader, Decision, Ending, GroupRequest, ReceivedCommand, Replicator, ServerEvent,
-    SessionState,
-};
+use super::{Decision, Ending, GroupRequest, Replicator, ServerEvent};
 use crate::base::memory::prefetch_all;
-use crate::base::{Entity, GroupKey, LinkKey, Rate, RealmId, Session, SessionKey, Tick};
+use crate::base::{GroupKey, LinkKey, Rate, Session, SessionKey, Tick};
 use crate::delta::Source;
 use crate::interest::Hull;
-use crate::replica::World;
 use crate::schema::group::Requests;
 use crate::schema::rules::Selection;
 
@@ -46,9 +42,13 @@ impl Replicator {
     }
 
     /// The same for a datagram. One can overtake the greeting or outlast the link, and is then ignored.
-    pub(crate) fn receive_datagram(&mut self, link: LinkKey, bytes: &[u8], after_tick: Duration) {
-        self.read_datagram(link, bytes, self.now.saturating_add(after_tick))
+    pub(crate) fn receive_datagram(&mut self, link: LinkKey, bytes: &[u8], after_tick: Duration, source: Source<'_>) {
+        self.read_datagram(link, bytes, self.now.saturating_add(after_tick), source)
             .unwrap_or_else(|fault| self.close_for(link, fault));
+    }
+
+    pub(crate) fn note_read(&mut self, after_tick: Duration) {
+        self.roster.inputs.note_read(self.now.saturating_add(after_tick));
     }
 
     fn close_for(&mut self, link: LinkKey, fault: Fault) {
@@ -80,16 +80,25 @@ impl Replicator {
         Ok(Some(state.phase()))
     }
 
-    fn read_datagram(&mut self, link: LinkKey, bytes: &[u8], arrived: Duration) -> Result<(), Fault> {
+    fn read_datagram(
+        &mut self,
+        link: LinkKey,
+        bytes: &[u8],
+        arrived: Duration,
+        source: Source<'_>,
+    ) -> Result<(), Fault> {
         let (Some(Phase::Open(key)), reader) = (self.hear(link, bytes.len().max(1))?, &mut Reader::new(bytes)) else {
             return Ok(());
         };
         while !reader.is_empty() {
-            let ClientMessage::Receipt(receipt) = ClientMessage::decode(reader.bytes()?)? else {
-                return Err(Malformed("a datagram has a message that belongs on the stream").into());
-            };
-            self.check_applied(key, receipt.applied_tick)?;
-            self.sessions[key].take_receipt(&receipt, arrived)?;
+            match ClientMessage::decode(reader.bytes()?)? {
+                ClientMessage::Receipt(receipt) => {
+                    self.check_applied(key, receipt.applied_tick)?;
+                    self.sessions[key].take_receipt(&receipt, arrived)?;
+                }
+                ClientMessage::Inputs(inputs) => self.take_inputs(key, &inputs, arrived, source)?,
+                _ => return Err(Malformed("a datagram has a message that belongs on the stream").into()),
+            }
         }
         Ok(())
     }
@@ -134,7 +143,7 @@ impl Replicator {
                 return Ok(());
             }
             ClientMessage::Receipt(_) => return Err(Malformed("a Receipt came on the stream").into()),
-            ClientMessage::Inputs(_) => return Err(Malformed("an unknown command").into()),
+            ClientMessage::Inputs(inputs) => return Ok(self.take_inputs(key, &inputs, arrived, source)?),
             ClientMessage::Goodbye => {
                 self.end_session(key, Ending::Left);
                 return Ok(());
@@ -165,7 +174,7 @@ impl Replicator {
     }
 
     /// For a tick that may be a datagram's.
-    fn check_seen(&self, key: SessionKey, tick: u64) -> Result<(), Malformed> {
+    pub(super) fn check_seen(&self, key: SessionKey, tick: u64) -> Result<(), Malformed> {
         let has_sent = self.sessions[key].datagrams.as_ref().is_some_and(|datagrams| Tick(tick) <= datagrams.last_sent);
         if has_sent { Ok(()) } else { self.check_applied(key, tick) }
     }
@@ -175,44 +184,6 @@ impl Replicator {
         session.notices.refuse(subject, sequence, code, &self.rules.limits);
         session.counters.refusals += 1;
         self.totals.sessions.refusals += 1;
-    }
-
-    fn take_command(
-        &mut self,
-        key: SessionKey,
-        message: &CommandMessage<'_>,
-        source: Source<'_>,
-    ) -> Result<Result<(), Refusal>, Malformed> {
-        self.check_seen(key, message.applied.tick)?;
-        let (index, is_backlogged) = (message.command as usize, self.roster.is_backlogged());
-        let declared = self.rules.commands.get(index).ok_or(Malformed("an unknown command"))?;
-        let SessionState { commands, cold, .. } = &mut self.sessions[key];
-        if message.sequence <= commands.last {
-            return Ok(Ok(()));
-        }
-        require(message.sequence == commands.last + 1, "a gap in the sequence of commands")?;
-        commands.last = message.sequence;
-        let mut fields = CommandFields::read(message.fields, declared)?;
-        let admitted = if is_backlogged {
-            Err(Refusal::Busy)
-        } else if commands.has_left_realm_since(Tick(message.applied.tick)) && !declared.any_realm {
-            Err(Refusal::RealmChanged)
-        } else {
-            commands.admit(index, &cold.role, self.roster.has_room_for_command(key), &self.rules, self.now)
-        };
-        if admitted.is_ok() {
-            let (session, world) = (&self.sessions[key], &self.zones.world_between_ticks(source, self.tick));
-            fields.empty_references(declared, |entity, archetypes| !session.may_name(entity, archetypes, world));
-            let (realm, header) = (session.view.realm().map(RealmId), CommandHeader::of(message));
-            self.roster.push(ServerEvent::Command(ReceivedCommand::new(
-                Session(key),
-                realm,
-                self.rules.clone(),
-                header,
-                fields,
-            )));
-        }
-        Ok(admitted)
     }
 
     fn take_request(&mut self, key: SessionKey, message: &RequestMessage) -> Result<Result<(), Refusal>, Malformed> {
@@ -261,15 +232,5 @@ impl Replicator {
             session.footprint.get_or_insert_default().offered = Some(vertices);
             Ok(())
         }
-    }
-}
-
-impl SessionState {
-    fn may_name(&self, entity: Entity, archetypes: &[u16], world: &World<'_>) -> bool {
-        let Some(found) = world.find(entity) else { return false };
-        let is_held = || world.replica(&found).is_some_and(|(id, home)| self.view.holds(id, home, world.rules));
-        (archetypes.is_empty() || archetypes.contains(&found.archetype))
-            && (found.realm.is_none() || found.realm == self.view.realm())
-            && (self.steering.controlled == Some(entity) || is_held())
     }
 }

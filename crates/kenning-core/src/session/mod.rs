@@ -11,6 +11,8 @@ mod frame;
 mod framing;
 mod host;
 mod inbound;
+mod inputs;
+mod intake;
 mod links;
 mod mirrored;
 mod notices;
@@ -47,6 +49,8 @@ use admission::Dismissed;
 pub use admission::{Admission, Closing};
 use arrivals::Arrivals;
 pub(crate) use host::SessionHost;
+pub use inputs::ReceivedInput;
+pub(crate) use inputs::{Backlog, Inputs, QueuedInput};
 use links::Links;
 pub(crate) use links::pause_in;
 pub(crate) use occupants::Occupants;
@@ -111,7 +115,7 @@ impl Replicator {
     pub(crate) fn new(rules: Arc<Rules>, is_mirrored: bool) -> Self {
         Self {
             zones: Zones::new(&rules, is_mirrored),
-            roster: Roster::new(&rules.limits),
+            roster: Roster::new(&rules),
             sessions: DenseMap::default(),
             occupants: Occupants::default(),
             arrivals: Arrivals::default(),

@@ -3,6 +3,7 @@
 use kenning_wire::block;
 use kenning_wire::codec::Put;
 use kenning_wire::exact::ExactPosition;
+use kenning_wire::input::AppliedInput;
 
 use super::pieces::LONGEST_OWNER_STATE;
 use crate::base::{Entity, FieldRow, NetId, Tick};
@@ -23,6 +24,9 @@ pub(super) struct Owner {
     /// The sequence up to which every command has its outcome.
     pub last_settled: u64,
     pub told_settled: u64,
+    /// The last that was applied. Its number never falls.
+    input: AppliedInput,
+    told_input: u64,
     /// The owner's fields that have changed, a bit each.
     changed: u64,
     told: Option<Owned>,
@@ -54,6 +58,12 @@ impl Owner {
         self.changed |= fields;
     }
 
+    pub fn apply_input(&mut self, input: AppliedInput) {
+        if input.number > self.input.number {
+            self.input = input;
+        }
+    }
+
     /// Has the next block be a whole one, for a client that may have missed datagrams.
     pub fn restate(&mut self) {
         (self.changed, self.is_in_doubt) = (u64::MAX, true);
@@ -63,7 +73,7 @@ impl Owner {
     #[inline]
     pub fn put(&mut self, world: &World<'_>, steering: &Steering, view: &View, is_reset: bool, out: &mut Vec<u8>) {
         if is_reset {
-            (self.told, self.told_settled, self.is_in_doubt) = (None, 0, false);
+            (self.told, self.told_settled, self.told_input, self.is_in_doubt) = (None, 0, 0, false);
         }
         let owned = find_owned(world, steering, view);
         if !self.has_news(owned) && !self.is_in_doubt {
@@ -74,6 +84,7 @@ impl Owner {
         {
             Some((positions, settled)) => block::put(out, block::OWNER_STEP, |out| {
                 out.var(settled);
+                self.put_input(self.told_input, world, out);
                 positions.into_iter().for_each(|[from, to]| to.put_step(from, out));
             }),
             None => self.put_whole(owned, world, view, out),
@@ -103,6 +114,7 @@ impl Owner {
             block::put(state, block::OWNER_STATE, |state| {
                 state.var(unconfirmed.needs.0);
                 state.var(self.last_settled);
+                self.put_input(0, world, state);
                 owned.into_iter().for_each(|owned| put_state(owned, self.changed, world, view, state));
             });
         }
@@ -116,18 +128,29 @@ impl Owner {
 
     #[inline]
     fn has_news(&self, owned: Option<Owned>) -> bool {
-        owned != self.told || self.last_settled != self.told_settled || self.changed != 0 && owned.is_some()
+        owned != self.told
+            || (self.last_settled, self.input.number) != (self.told_settled, self.told_input)
+            || self.changed != 0 && owned.is_some()
     }
 
     #[inline]
     fn mark_told(&mut self, owned: Option<Owned>) {
         (self.told, self.told_settled, self.changed, self.is_in_doubt) = (owned, self.last_settled, 0, false);
+        self.told_input = self.input.number;
+    }
+
+    #[inline]
+    fn put_input(&self, before: u64, world: &World<'_>, out: &mut Vec<u8>) {
+        if world.rules.has_inputs {
+            self.input.put(before, out);
+        }
     }
 
     fn put_whole(&self, owned: Option<Owned>, world: &World<'_>, view: &View, out: &mut Vec<u8>) {
         let is_new = owned.map(|owned| owned.entity) != self.told.map(|told| told.entity);
         block::put(out, block::OWNER, |out| {
             out.var(self.last_settled);
+            self.put_input(0, world, out);
             out.u8(owned.is_some().into());
             let Some(owned) = owned else { return };
             out.var(owned.entity.reference().serial());

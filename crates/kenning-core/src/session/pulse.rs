@@ -89,6 +89,12 @@ impl Pulse {
         Duration::from_millis((self.round_trip.unwrap_or(0.0) * 1e3) as u64)
     }
 
+    /// In seconds, with the allowance for jitter that TCP makes.
+    #[inline]
+    pub fn longest_round_trip(&self) -> f64 {
+        (self.round_trip.unwrap_or(0.0) + 4.0 * self.jitter).into()
+    }
+
     pub fn quality(&self) -> Option<LinkQuality> {
         let [round_trip, jitter] = [self.round_trip?, self.jitter].map(|it| Duration::try_from_secs_f32(it).ok());
         Some(LinkQuality::new(round_trip?, jitter?, self.loss.into()))

@@ -4,7 +4,6 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use kenning_wire::codec::{Decoded, Reader};
-use kenning_wire::message::CommandMessage;
 use kenning_wire::typed::Command;
 use kenning_wire::value::{self, Value};
 use serde::{Deserialize, Serialize};
@@ -23,7 +22,13 @@ impl CommandFields {
     pub fn read(bytes: &[u8], declared: &CommandRules) -> Decoded<Self> {
         let reader = &mut Reader::new(bytes);
         declared.fields.iter().try_for_each(|field| value::skip(reader, &field.field_type))?;
-        Ok(Self(SmallVec::from_slice(&bytes[..bytes.len() - reader.rest().len()])))
+        Ok(Self::checked(&bytes[..bytes.len() - reader.rest().len()]))
+    }
+
+    /// For bytes that have been read as a command's values.
+    #[inline]
+    pub(super) fn checked(bytes: &[u8]) -> Self {
+        Self(SmallVec::from_slice(bytes))
     }
 
     /// `is_forbidden` is given each entity that is named, and the archetypes that its field may name.
@@ -63,20 +68,8 @@ pub(crate) struct CommandHeader {
     /// Of its declaration.
     pub index: usize,
     pub sequence: u64,
-    applied_tick: u64,
-    drawn_tick: f64,
-}
-
-impl CommandHeader {
-    pub(super) fn of(message: &CommandMessage<'_>) -> Self {
-        let drawn_tick = message.drawn_tick as f64 + f64::from(message.drawn_fraction) / 256.0;
-        Self {
-            index: message.command as usize,
-            sequence: message.sequence,
-            applied_tick: message.applied.tick,
-            drawn_tick,
-        }
-    }
+    pub applied_tick: u64,
+    pub drawn_tick: f64,
 }
 
 impl ReceivedCommand {
@@ -139,7 +132,12 @@ impl ReceivedCommand {
         self.header.applied_tick
     }
 
-    /// The moment that the client says it was drawing, in ticks.
+    pub(crate) fn set_drawn_tick(&mut self, tick: f64) {
+        self.header.drawn_tick = tick;
+    }
+
+    /// The moment that its client was drawing when it made it, for [`Server::rewind`](crate::Server::rewind). The client's
+    /// word is clamped to what its link allows, and to [`rewind_ms`](crate::Limits::rewind_ms).
     pub fn drawn_tick(&self) -> f64 {
         self.header.drawn_tick
     }

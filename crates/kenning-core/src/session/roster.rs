@@ -10,9 +10,9 @@ use foldhash::{HashMap, HashSet};
 use kenning_wire::codes::CloseReason;
 use slotmap::DenseSlotMap;
 
-use super::{Closing, Ending, Greeting, ServerEvent};
+use super::{Closing, Ending, Greeting, Inputs, ServerEvent};
 use crate::base::{Entity, LinkKey, Session, SessionKey};
-use crate::schema::Limits;
+use crate::schema::rules::Rules;
 
 /// So few greetings are not worth a pass over the queue.
 const FEW_GREETINGS: usize = 64;
@@ -34,6 +34,7 @@ struct Entry {
 pub(crate) struct Roster {
     entries: DenseSlotMap<SessionKey, Entry>,
     controllers: HashMap<Entity, SessionKey>,
+    pub inputs: Inputs,
     events: VecDeque<ServerEvent>,
     greetings: usize,
     /// Sessions that have ended, whose handles the application may still use.
@@ -46,8 +47,9 @@ pub(crate) struct Roster {
 }
 
 impl Roster {
-    pub fn new(limits: &Limits) -> Self {
+    pub fn new(rules @ Rules { limits, .. }: &Rules) -> Self {
         Self {
+            inputs: Inputs::new(rules),
             most_events: limits.waiting_events as usize,
             most_commands: limits.waiting_commands as usize,
             most_handshakes: limits.handshakes as usize,
@@ -75,6 +77,7 @@ impl Roster {
 
     /// Takes a session off, with no word to the application.
     pub fn remove(&mut self, key: SessionKey) {
+        self.inputs.remove(key);
         self.entries.remove(key).and_then(|entry| self.controllers.remove(&entry.controlled?));
     }
 
@@ -187,7 +190,7 @@ mod tests {
 
     #[test]
     fn no_command_counts_as_settled_past_one_that_is_deferred() {
-        let mut roster = Roster::new(&Limits::default());
+        let mut roster = Roster::new(&Rules::example());
         let key = roster.insert(0);
         (1..=4).for_each(|sequence| roster.take(key, sequence));
         [2, 3].into_iter().for_each(|sequence| roster.defer(key, sequence));

@@ -130,7 +130,7 @@ impl Store {
     }
 
     /// Whether the comings and goings of a realm, or of positionless entities, are journalled.
-    fn journals_lives(&self, realm: Option<RealmKey>) -> bool {
+    pub fn journals_lives(&self, realm: Option<RealmKey>) -> bool {
         matches!(self.scope, Scope::Share(_)) || realm.is_none_or(|realm| self.realms.is_watched(realm))
     }
 

@@ -30,6 +30,8 @@ pub(super) struct Feed {
     /// The snapshot that we want, and how many of its markers have been applied.
     pub snapshot: u64,
     markers: u64,
+    /// The worker's last tick that was applied.
+    pub tick: Option<u64>,
     /// Whether the mirror may lack something of the worker's, or have something that it no longer has.
     pub is_stale: bool,
     pub is_silent: bool,
@@ -138,7 +140,7 @@ impl Gateway {
         feed.wants_whole_subscription = marker.wants_whole_subscription;
         if new != old && old != (0, 0) {
             tracing::warn!(worker, "a worker has started afresh");
-            (feed.channel, feed.adopted) = (Channel::default(), Vec::new());
+            (feed.channel, feed.adopted, feed.tick) = (Channel::default(), Vec::new(), None);
             self.ask_for_snapshot(worker);
             self.close_guests_of(worker);
             if new.0 != old.0 {
@@ -161,7 +163,7 @@ impl Gateway {
             self.ask_for_snapshot(worker);
             return false;
         }
-        feed.markers += 1;
+        (feed.markers, feed.tick) = (feed.markers + 1, Some(marker.tick));
         feed.adopted.clone_from(&marker.adopted);
         if let Some(sequence) = marker.subscription.filter(|&sequence| Some(sequence) > feed.subscription) {
             feed.subscription = Some(sequence);

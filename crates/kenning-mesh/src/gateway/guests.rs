@@ -11,7 +11,7 @@ use super::Gateway;
 use crate::clock::Stamp;
 use crate::message::{Letter, News, Note, Word};
 
-/// Past this much news that no worker has taken, a session's commands and requests are refused as busy.
+/// Past this much news that no worker has taken, a session's commands and requests are refused as busy, and its inputs are lost.
 const MOST_NEWS: usize = 1024;
 /// A session's words that wait for an earlier worker's. Past it the session is closed.
 const MOST_EARLY_WORDS: usize = 65_536;
@@ -85,6 +85,10 @@ impl Gateway {
             number.into_iter().for_each(|number| self.send_news(number, news.clone()));
         }
         self.realms.closed.clear();
+        for (session, input) in self.engine.take_inputs().collect::<Vec<_>>() {
+            let number = self.guests.numbers.get(&session).copied().filter(|_| !self.is_behind(session));
+            number.into_iter().for_each(|number| self.send_news(number, News::Input(input.clone())));
+        }
     }
 
     fn is_behind(&self, session: Session) -> bool {

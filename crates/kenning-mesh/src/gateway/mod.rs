@@ -175,6 +175,7 @@ impl Gateway {
             };
             let uplink = Uplink {
                 link: (feed.epoch, feed.link),
+                shown: feed.tick.map(|theirs| [self.engine.server().last_tick(), theirs]),
                 snapshot: feed.snapshot,
                 subscription: self.subscriptions.fingerprint,
                 change,

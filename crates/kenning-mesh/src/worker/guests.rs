@@ -69,8 +69,10 @@ impl Worker {
             _ => return Ok(()),
         }
         self.guests.read_up.push(session);
+        let own_tick = |theirs| self.gateways.get(&slot).map_or(theirs, |link| link.shown.own_tick(theirs));
         match news {
-            News::Command(command) => self.engine.deliver(session, &command)?,
+            News::Command(command) => self.engine.deliver(session, &command, own_tick)?,
+            News::Input(input) => self.engine.deliver_input(session, &input, own_tick)?,
             News::Request { id, set, key } => match self.engine.ask(session, &set, key) {
                 Some(decision) => self.guests.questions.push(Question { slot, id, decision }),
                 None => self.tell(Mask::of(slot), &Note::Busy(id)),

@@ -83,12 +83,13 @@ impl Worker {
         let (entity, epoch, realm, mut state) = (owned.facts.entity, owned.epoch, realm.listing.clone(), Vec::new());
         owned.handed_to = Some(to);
         record::put_state(self.engine.authority(), slot, epoch + 1, false, &mut state);
-        let velocity = self.engine.authority_mut().give_up_coast(slot);
+        let (velocity, past) =
+            (self.engine.authority_mut().give_up_coast(slot), self.engine.authority_mut().give_up_past(slot));
         let (census_key, moving_session) =
             (self.engine.authority_mut().strike_off(slot), session.and_then(|session| self.see_off(session, to)));
 
         let peer = &mut self.peers[usize::from(to)];
-        let handover = Handover { entity, state, velocity, realm, census_key, payload, moving_session };
+        let handover = Handover { entity, state, velocity, past, realm, census_key, payload, moving_session };
         peer.channel.push(&Mail::Entity(handover.into()));
         peer.sent += 1;
         let handed_to = Some((to, [peer.epoch, peer.sent]));
@@ -169,7 +170,7 @@ impl Worker {
 
     fn adopt(
         &mut self,
-        Handover { entity, state, velocity, realm, census_key, payload, moving_session }: Handover,
+        Handover { entity, state, velocity, past, realm, census_key, payload, moving_session }: Handover,
     ) -> Decoded<()> {
         let Some(Ok(Record::State { facts, epoch, fields, .. })) = Record::all(&state).next() else {
             return Err(Malformed("a handover has no state"));
@@ -190,6 +191,7 @@ impl Worker {
         }
         // Its first step here follows the tick that publishes it.
         self.entities.begin(slot, facts, epoch, self.engine.server().last_tick() + 1);
+        self.engine.authority_mut().resume_past(entity, past);
         census_key.into_iter().for_each(|key| self.engine.authority_mut().enrol(slot, key));
         match moving_session {
             Some(moving_session) => self.welcome(&moving_session, Some(entity), payload),

@@ -6,6 +6,7 @@ use kenning_core::Topic;
 use kenning_wire::codec::Decoded;
 
 use super::Worker;
+use super::shown::Shown;
 use crate::Address;
 use crate::channel::Channel;
 use crate::clock::Stamp;
@@ -27,6 +28,7 @@ pub(super) struct GatewayLink {
     pub channel: Channel,
     /// In this tick.
     pub batches: u32,
+    pub shown: Shown,
     number: u64,
     last_heard: Stamp,
     topics: BTreeSet<Topic>,
@@ -92,6 +94,7 @@ impl Worker {
         if ![(0, 0), (self.identity.epoch, link.number)].contains(&uplink.link) {
             return Ok(());
         }
+        uplink.shown.into_iter().for_each(|ticks| link.shown.note(ticks));
         let letters = link.channel.accept(&uplink.letters)?;
         let outcome = letters.into_iter().map(|letter| self.take_letter(slot, epoch, letter)).fold(Ok(()), Result::and);
         self.take_qualities(slot, &uplink.qualities);
@@ -169,6 +172,7 @@ impl Worker {
         for (&slot, link) in &mut self.gateways {
             link.markers += 1;
             let marker = Marker {
+                tick: self.engine.server().last_tick(),
                 gateway_epoch: link.epoch,
                 link: link.number,
                 snapshot: link.snapshot,

@@ -5,6 +5,7 @@ mod entities;
 mod guests;
 mod handover;
 mod links;
+mod shown;
 
 use std::collections::BTreeMap;
 use std::time::Duration;

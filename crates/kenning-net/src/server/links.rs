@@ -69,6 +69,7 @@ impl Links {
     }
 
     pub fn receive(&mut self, server: &mut Server, config: &NetConfig) {
+        server.note_read(self.sent_at.elapsed());
         (0..self.lanes.len()).for_each(|lane| self.take_news(lane, server));
         self.congested.retain(|&link| {
             let Some(route) = self.routes.get_mut(&link) else { return false };

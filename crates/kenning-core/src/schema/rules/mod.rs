@@ -13,6 +13,7 @@ use kenning_wire::catalog::{self, Catalog, MAX_ITEMS, MAX_SETS, MAX_TICK_HZ};
 use kenning_wire::excerpt::excerpt;
 use kenning_wire::message::CatalogHash;
 
+use crate::base::Tick;
 use crate::base::error::{Mistake, SchemaError};
 use crate::schema::{Limits, Schema};
 pub(crate) use bands::{FRESH_LEVEL, HALF_SECOND_LEVEL, Layout, Ring, SLOWEST_LEVEL, half_second};
@@ -47,6 +48,7 @@ pub(crate) struct Rules {
     pub mark_words: usize,
     pub has_masks: bool,
     pub has_owner_fields: bool,
+    pub has_inputs: bool,
     pub catalog: Catalog,
     pub catalog_bytes: Vec<u8>,
     pub catalog_hash: CatalogHash,
@@ -102,6 +104,7 @@ impl Rules {
             mark_words: archetypes.iter().map(ArchetypeRules::mark_words).max().unwrap_or(0),
             has_masks: archetypes.iter().any(|archetype| archetype.mask_field.is_some()),
             has_owner_fields: archetypes.iter().any(|archetype| archetype.owner_fields(u64::MAX) != 0),
+            has_inputs: catalog.has_inputs(),
             archetypes,
             commands,
             events,
@@ -123,6 +126,17 @@ impl Rules {
     #[inline]
     pub fn archetype(&self, index: u16) -> &ArchetypeRules {
         &self.archetypes[usize::from(index)]
+    }
+
+    #[inline]
+    pub fn ticks_in(&self, millis: u32) -> f64 {
+        f64::from(millis) * f64::from(self.tick_hz) / 1e3
+    }
+
+    /// The nearest tick to `claimed` that is within the rewinding limit, when `last_tick` has run.
+    #[inline]
+    pub fn within_rewind(&self, claimed: f64, last_tick: Tick) -> f64 {
+        claimed.min(last_tick.0 as f64).max(last_tick.0 as f64 - self.ticks_in(self.limits.rewind_ms)).max(0.0)
     }
 
     pub fn archetype_named(&self, name: &str) -> Option<u16> {

@@ -47,6 +47,7 @@ pub(crate) struct ArchetypeRules {
     /// The share of that which rounding to its lattice may use.
     pub rounding: f64,
     pub written_every: u32,
+    pub is_rewound: bool,
     pub fields: Vec<FieldRules>,
     pub marks: Marks,
     /// The fields that go in motion records, a bit each: the smooth ones, as far as those stay short.
@@ -87,6 +88,11 @@ impl ArchetypeRules {
     #[inline]
     pub fn is_positioned(&self) -> bool {
         self.position != PositionKind::None
+    }
+
+    #[inline]
+    pub fn is_moving(&self) -> bool {
+        self.position == PositionKind::Moving
     }
 
     /// One word for the mask and two for each key.
@@ -180,8 +186,11 @@ pub(super) fn archetypes(schema: &Schema, mistakes: &mut Mistakes) -> Vec<Archet
             motion_setting("written_every", declaration.written_every.map(f64::from)).unwrap_or(1.0) as u32;
         let problem = format!("`written_every` is over a second: make it at most {}", schema.tick_hz);
         blame.require(written_every <= schema.tick_hz.max(1), problem);
+        let is_positioned = declaration.position != PositionKind::None;
+        blame.require(is_positioned || !declaration.rewind, "`rewind` is only for a position: remove it");
         ArchetypeRules {
             name: name.clone(),
+            is_rewound: declaration.rewind,
             position: declaration.position,
             detection: declaration.detection,
             max_speed,

@@ -1,0 +1,175 @@
+//! The recent past of the archetypes that ask for it: their positions and smooth fields, as clients draw them.
+//!
+//! Only changes are kept, so a still entity costs a tick nothing. Invariant: `rows` has exactly the entities with a track,
+//! which are those of the realms whose changes are journalled.
+
+mod index;
+mod legs;
+mod segment;
+mod table;
+
+use foldhash::HashMap;
+use kenning_wire::blend;
+use kenning_wire::value::Value;
+use serde::{Deserialize, Serialize};
+
+use crate::base::geometry::Metric;
+use crate::base::{Entity, FieldRow, RealmKey, Slot, Tick};
+use crate::delta::LifeChange;
+use crate::motion::{Movers, TeleportTest};
+use crate::schema::rules::Rules;
+use crate::store::Store;
+use legs::{Leg, Log};
+pub use segment::Hit;
+pub(crate) use segment::Segment;
+use table::{Recording, Step, Table, Track};
+
+/// An entity's history, on its way to another worker. It has a chain for each value, with ticks that count from the last.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Past(Vec<Vec<Leg>>);
+
+pub(crate) struct History {
+    /// By archetype, for those that are rewound.
+    tables: Vec<Option<Table>>,
+    rows: HashMap<Slot, (u16, FieldRow)>,
+    log: Log,
+    /// What has been handed over since the last tick.
+    inherited: Vec<(Entity, Past)>,
+    /// In ticks, rounded up.
+    window: u64,
+}
+
+impl History {
+    /// `None` if no archetype asks for one.
+    pub fn new(rules: &Rules) -> Option<Box<Self>> {
+        let tables: Vec<_> = rules.archetypes.iter().map(|it| it.is_rewound.then(|| Table::new(it))).collect();
+        let ((rows, log, inherited), window) =
+            (Default::default(), rules.ticks_in(rules.limits.rewind_ms).ceil() as u64);
+        tables.iter().any(Option::is_some).then(|| Self { tables, rows, log, inherited, window }.into())
+    }
+
+    /// Takes in a tick's changes, once they have all been found.
+    pub fn record(&mut self, tick: Tick, store: &Store, movers: &Movers) {
+        let mut log = std::mem::take(&mut self.log);
+        log.begin_tick(self.window as usize + 1);
+        let recording = &mut Recording { log: &mut log, tick, oldest: tick.0 as f64 - self.window as f64 };
+        self.follow_lives(store, movers, recording);
+        self.follow_positions(store, movers, recording);
+        for write in store.changes().writes.iter().filter(|write| write.fields != 0 && write.slot != Slot::NONE) {
+            if let Some(table) = &mut self.tables[usize::from(write.archetype)]
+                && table.track(write.row).is_some()
+                && !write.is_new
+            {
+                table.swing(write.row, write.fields, store.fields(&store.entities()[write.slot]), recording);
+            }
+        }
+        self.log = log;
+    }
+
+    fn follow_lives(&mut self, store: &Store, movers: &Movers, recording: &mut Recording<'_>) {
+        for &realm in &movers.changes().unwatched {
+            let slots = self.tables.iter_mut().flatten().flat_map(|table| table.remove_realm(realm));
+            slots.for_each(|slot| _ = self.rows.remove(&slot));
+        }
+        for change in store.changes().lives.iter() {
+            if let &LifeChange::Left { slot, .. } = change {
+                self.forget(slot);
+            }
+        }
+        let residents = movers.changes().watched.iter().flat_map(|(_, residents)| residents).map(|it| it.slot);
+        let arrivals = store.changes().writes.iter().filter(|it| it.is_new && it.slot != Slot::NONE).map(|it| it.slot);
+        residents.chain(arrivals).for_each(|slot| self.enrol(slot, &[], store, movers, recording));
+        for (entity, Past(chains)) in std::mem::take(&mut self.inherited) {
+            let slot = store.entities().find(entity).map(|(slot, _)| slot).filter(|&slot| !store.is_placed(slot));
+            slot.into_iter().for_each(|slot| self.enrol(slot, &chains, store, movers, recording));
+        }
+    }
+
+    fn enrol(&mut self, slot: Slot, past: &[Vec<Leg>], store: &Store, movers: &Movers, recording: &mut Recording<'_>) {
+        let record = &store.entities()[slot];
+        let (archetype, row) = (record.archetype(), record.field_row());
+        let is_kept = self.tables[usize::from(archetype)].is_some() && store.journals_lives(record.realm());
+        let Some(realm) = record.realm().filter(|_| is_kept) else { return };
+        self.forget(slot);
+        self.rows.insert(slot, (archetype, row));
+        let track = Track { entity: store.entities().handle(slot), slot, realm, until: f64::INFINITY };
+        let present = (movers.position(slot, store), store.fields(record), &store.realms()[realm].metric);
+        self.tables[usize::from(archetype)].iter_mut().for_each(|it| it.insert((row, track), present, past, recording));
+    }
+
+    fn forget(&mut self, slot: Slot) {
+        if let Some((archetype, row)) = self.rows.remove(&slot) {
+            self.tables[usize::from(archetype)].iter_mut().for_each(|table| table.remove(row));
+        }
+    }
+
+    /// The journal has teleports and a worker's steps, and the movers' rows have the rest.
+    fn follow_positions(&mut self, store: &Store, movers: &Movers, recording: &mut Recording<'_>) {
+        let (rules, is_coasting) = (store.rules(), |entity| movers.coasting_velocity(entity).is_some());
+        let step = |archetype, realm: RealmKey, is_placed: bool| {
+            let (archetype, metric) = (rules.archetype(archetype), &store.realms()[realm].metric);
+            let test = || TeleportTest::in_metres(archetype, rules.tick_hz, metric.cell_side);
+            Step { metric, teleports: (!is_placed && archetype.is_moving()).then(test) }
+        };
+        let writes = store.changes().writes.iter().filter(|write| write.is_placed || store.is_partial());
+        for write in writes.filter(|write| write.slot != Slot::NONE) {
+            if let Some(table) = &mut self.tables[usize::from(write.archetype)]
+                && let Some(&Track { realm, .. }) = table.track(write.row)
+            {
+                let position = std::iter::once((write.row, movers.position(write.slot, store)));
+                table.go(realm, step(write.archetype, realm, write.is_placed), position, is_coasting, recording);
+            }
+        }
+        for (archetype, table) in (0..).zip(&mut self.tables).filter_map(|(it, table)| Some((it, table.as_mut()?))) {
+            for (realm, positions) in movers.positions_of(archetype) {
+                let positions = positions.map(|(slot, position)| (store.entities()[slot].field_row(), position));
+                table.go(realm, step(archetype, realm, false), positions, is_coasting, recording);
+            }
+        }
+    }
+
+    /// The table and row of a live entity that has had a track since the last tick.
+    fn locate(&self, entity: Entity, store: &Store) -> Option<(&Table, FieldRow)> {
+        let record = store.entities().get(entity)?;
+        let (table, row) = (self.tables[usize::from(record.archetype())].as_ref()?, record.field_row());
+        table.track(row).filter(|it| it.entity == entity && Some(it.realm) == record.realm()).map(|_| (table, row))
+    }
+
+    pub fn position(&self, entity: Entity, realm: RealmKey, tick: f64, store: &Store) -> Option<[f64; 3]> {
+        let (table, row) = self.locate(entity, store)?;
+        table.at(row, None, realm, tick, &self.log).map(|[x, y, z, _]| [x, y, z])
+    }
+
+    pub fn value(&self, entity: Entity, field: &str, realm: RealmKey, tick: f64, store: &Store) -> Option<Value> {
+        let (table, row) = self.locate(entity, store)?;
+        let archetype = store.rules().archetype(store.entities().get(entity)?.archetype());
+        let field = archetype.field_named(field)?;
+        Some(blend::to_value(table.at(row, Some(field), realm, tick, &self.log)?, &archetype.fields[field].field_type))
+    }
+
+    /// By rising distance.
+    pub fn find(&self, segment: &Segment, radius: f64, realm: (RealmKey, &Metric), tick: f64) -> Vec<Hit> {
+        let mut hits = Vec::new();
+        self.tables.iter().flatten().for_each(|it| it.find((segment, radius), realm, (tick, &self.log), &mut hits));
+        hits.sort_unstable_by(|a, b| a.distance.total_cmp(&b.distance).then(a.entity.cmp(&b.entity)));
+        hits.dedup_by_key(|hit| hit.entity);
+        hits
+    }
+
+    /// Ends the track of an entity that another worker has from `last_tick` on, and gives what that will need.
+    pub fn bequeath(&mut self, slot: Slot, last_tick: Tick) -> Past {
+        let found = self.rows.get(&slot).and_then(|&(it, row)| Some((self.tables[usize::from(it)].as_mut()?, row)));
+        let Some((table, row)) = found else { return Past::default() };
+        table.end_track(row, last_tick);
+        let mut chains: Vec<Vec<_>> = table.legs(row).iter().map(|it| self.log.chain(it).copied().collect()).collect();
+        chains.iter_mut().for_each(|chain| chain.reverse());
+        chains.iter_mut().flatten().for_each(|leg| leg.start -= last_tick.0 as f64);
+        Past(chains)
+    }
+
+    /// The two workers' last ticks are taken to be the same moment.
+    pub fn inherit(&mut self, entity: Entity, Past(mut chains): Past, last_tick: Tick) {
+        chains.iter_mut().flatten().for_each(|leg| leg.start = leg.start.min(0.0) + last_tick.0 as f64);
+        self.inherited.extend((!chains.is_empty()).then_some((entity, Past(chains))));
+    }
+}
