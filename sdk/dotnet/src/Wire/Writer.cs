@@ -5,7 +5,8 @@ namespace Kenning.Client
     /// <summary>Writes the protocol's encodings into a buffer that is reused.</summary>
     internal sealed class Writer
     {
-        private readonly Growable<byte> bytes = new Growable<byte>();
+        // Room for a usual message, which would otherwise grow it in mid-game, as its ticks come to take more bytes.
+        private readonly Growable<byte> bytes = new Growable<byte>(64);
 
         public int Length => bytes.Count;
 
