@@ -2,9 +2,11 @@
 //!
 //! A seeded `World` is the truth. Kenning and the baseline each serve a copy of it, and one check judges both.
 
+mod action;
 mod baseline;
 mod budget;
 mod check;
+mod duel;
 mod engine;
 mod lossy;
 mod motion;
@@ -18,6 +20,7 @@ use std::time::Duration;
 
 use kenning::emulator::Conditions;
 
+pub use self::action::{ActionResult, in_action};
 use self::baseline::Baseline;
 pub use self::budget::under_budget;
 use self::check::{History, Seen};
@@ -80,6 +83,8 @@ pub struct GameScene {
     ticks: usize,
     /// What links are like. Without it, bytes take no time.
     conditions: Option<Conditions>,
+    /// Whether the server keeps the movers' history.
+    rewinds: bool,
     /// What the players replay. Without it they follow the model.
     trace: Option<Arc<Trace>>,
 }
@@ -100,6 +105,7 @@ pub(crate) const MMO: GameScene = GameScene {
     byte_budget: None,
     ticks: TICKS,
     conditions: None,
+    rewinds: false,
     trace: None,
 };
 
@@ -107,7 +113,8 @@ pub(crate) const MMO: GameScene = GameScene {
 pub(crate) const BIG_AS_A_GAME: GameScene =
     GameScene { name: "big as a game", wide: 1, events_per_tick: 0, behind: 0, turnover: 0, trace: None, ..MMO };
 
-pub(crate) const SIEGE: GameScene = GameScene {
+/// A crowd of players and creatures, who all see most of each other.
+pub const SIEGE: GameScene = GameScene {
     name: "siege",
     tick_hz: 30,
     side: 300.0,
@@ -123,6 +130,7 @@ pub(crate) const SIEGE: GameScene = GameScene {
     byte_budget: None,
     ticks: TICKS,
     conditions: None,
+    rewinds: false,
     trace: None,
 };
 

@@ -1,5 +1,6 @@
 //! `kenning bench`: Kenning against a hand-written loop.
 
+mod action;
 mod lossy;
 mod sockets;
 
@@ -11,7 +12,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow};
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser};
 use clap::value_parser;
-use kenning_bench::games::{GAMES, GameScene, Trace, under_budget};
+use kenning_bench::games::{GAMES, GameScene, SIEGE, Trace, under_budget};
 use kenning_bench::growth::{self, Heap, Row};
 use kenning_bench::{Failure, Figures, SCENES, mesh, race};
 use stats_alloc::INSTRUMENTED_SYSTEM;
@@ -24,8 +25,8 @@ static HEAP: &Heap = &INSTRUMENTED_SYSTEM;
 const HEADING: &str = "scene     ms/tick   p99 ms  baseline  speed-up   copy ms  B/s a session  baseline  fewer bytes";
 const DETAILS: &str =
     "scene     records  B/record  B/mover-tick   ms: receive    write      aim  project    index   gather";
-const OTHER_THAN_SOCKETS: [&str; 9] =
-    ["scene", "trace", "rate", "players", "threads", "growth", "mesh", "budget", "lossy"];
+const OTHER_THAN_SOCKETS: [&str; 10] =
+    ["scene", "trace", "rate", "players", "threads", "growth", "mesh", "budget", "lossy", "action"];
 
 /// Measures ticks and bytes against a hand-written loop, and checks the clients afterwards.
 #[derive(clap::Args)]
@@ -61,6 +62,9 @@ pub struct Args {
     /// Compare a stream with datagrams on links that lose packets, in place of the scenes. It takes --trace
     #[arg(long, conflicts_with_all = ["scene", "threads", "growth", "mesh", "budget"])]
     lossy: bool,
+    /// Measure prediction and rewinding, in place of the scenes. It takes --trace
+    #[arg(long, conflicts_with_all = ["scene", "threads", "growth", "mesh", "budget", "lossy"])]
+    action: bool,
     /// Measure the processor time that sockets take, against a bare loop, in place of the scenes
     #[arg(long, conflicts_with_all = OTHER_THAN_SOCKETS)]
     sockets: bool,
@@ -94,10 +98,13 @@ pub fn run(args: Args) -> Result<()> {
             let scene = GameScene::replaying(read_trace(path, args.rate)?, args.players);
             if args.lossy {
                 lossy::run(&[scene], json)
+            } else if args.action {
+                action::run(&scene, json)
             } else {
                 print_scenes(std::iter::once_with(|| scene.race(threads)), json)
             }
         }
+        Args { action: true, .. } => action::run(&SIEGE, json),
         Args { lossy: true, .. } => lossy::run(&GAMES, json),
         _ => {
             let is_chosen = |name: &str| args.scene.as_ref().is_none_or(|chosen| chosen == name);

@@ -1,5 +1,8 @@
 //! The game itself is played in a browser, by `viewer/test/tutorial.test.ts`.
 
+#[path = "../../quotes.rs"]
+mod quotes;
+
 const TUTORIAL: &str = include_str!("../../../docs/tutorial.md");
 const SOURCES: [&str; 4] = [
     include_str!("../src/main.rs"),
@@ -8,16 +11,7 @@ const SOURCES: [&str; 4] = [
     include_str!("../web/main.ts"),
 ];
 
-fn unindented(code: &str) -> String {
-    code.lines().map(|line| format!("{}\n", line.trim())).collect()
-}
-
 #[test]
 fn the_tutorial_quotes_the_game_as_it_is() {
-    let blocks = TUTORIAL.split("```").filter_map(|block| block.strip_prefix("rust").or(block.strip_prefix("ts")));
-    let quotes: Vec<String> = blocks.map(|block| unindented(block.trim())).collect();
-    assert!(!quotes.is_empty());
-    for quote in quotes {
-        assert!(SOURCES.iter().any(|source| unindented(source).contains(&quote)), "no source has:\n{quote}");
-    }
+    quotes::assert_quoted(TUTORIAL, &SOURCES);
 }

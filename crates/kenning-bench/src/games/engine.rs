@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashMapExt};
 use kenning::client::{Client, EntityRef};
 use kenning::emulator::{Conditions, Kind};
 use kenning::{
-    Admission, Archetype, Channel, Entity, Event, Link, Profile, Realm, RealmId, Reference, Route, Schema, Server,
+    Admission, Archetype, Channel, Entity, Event, Link, Profile, RealmId, Reference, Route, Schema, Server,
     ServerEvent, Session, Value,
 };
 use kenning_wire::message::ClientMessage;
@@ -22,7 +22,7 @@ use super::{ANGLE_TOLERANCE, BANDS, Contestant, LEAVE_RADIUS, WIDE_RADIUS, has_r
 use crate::Failure;
 use crate::figures::{Records, Sample};
 use crate::mail::Mail;
-use crate::scene::{CELL, RADIUS, TOLERANCE};
+use crate::scene::{RADIUS, TOLERANCE};
 use crate::verify::require;
 
 #[derive(Archetype)]
@@ -86,17 +86,14 @@ pub(crate) struct Engine {
 }
 
 fn schema(world: &World) -> Schema {
-    let ([low, high], scene) = (world.bounds.map(|corner| corner.map(f64::from)), &world.scene);
-    let realm = match scene.has_height {
-        true => Realm::volume(low, high),
-        false => Realm::flat([low[0], low[1]], [high[0], high[1]]),
-    };
+    let scene = &world.scene;
     let sphere = Profile::sphere(RADIUS.into()).leave(LEAVE_RADIUS.into()).around_controlled();
     let profile =
         BANDS.into_iter().fold(sphere, |profile, (period, beyond)| profile.band(period.into(), beyond.into()));
     let mut schema = Schema::new(scene.tick_hz).command::<Input>();
     for (name, mut declaration) in [(Walker::NAME, Walker::declaration()), (Soldier::NAME, Soldier::declaration())] {
         (declaration.tolerance, declaration.max_speed) = (Some(TOLERANCE), Some(world.top_speed.into()));
+        declaration.rewind = scene.rewinds;
         schema = schema.archetype_named(name, declaration);
     }
     // A reference to a Walker makes each one's enter longer.
@@ -104,10 +101,17 @@ fn schema(world: &World) -> Schema {
         schema = schema.event::<Hit>();
     }
     let profile = profile.of::<Prop>().of::<Walker>().of::<Soldier>();
-    schema.archetype::<Prop>().realm("scene", realm.cell(CELL.into())).profile("player", profile)
+    schema.archetype::<Prop>().realm("scene", world.realm()).profile("player", profile)
 }
 
 impl Engine {
+    /// Casts a player's ray into the past of `ticks_ago`, and gives how many it met.
+    pub(super) fn shoot(&self, world: &World, player: usize, ticks_ago: f64) -> Option<usize> {
+        let (body, past) = (&world.bodies[player], self.server.last_tick() as f64 - ticks_ago);
+        let direction = [body.yaw.cos(), body.yaw.sin(), body.pitch.tan()];
+        Some(self.server.rewind(self.sessions[player]?, past).along_ray(body.at, direction, RADIUS.into(), 0.5).len())
+    }
+
     pub(super) fn new(world: &World, threads: usize, real_clients: usize) -> Result<Self, Failure> {
         let (mut server, scene) = (Server::new(schema(world))?, &world.scene);
         server.set_threads(threads)?;

@@ -3,6 +3,7 @@
 use std::ops::{Range, RangeInclusive};
 
 use fastrand::Rng;
+use kenning::Realm;
 
 use super::GameScene;
 use super::motion::{Body, Creature};
@@ -101,6 +102,15 @@ impl World {
             departures: 0,
             rng,
         }
+    }
+
+    pub fn realm(&self) -> Realm {
+        let [low, high] = self.bounds.map(|corner| corner.map(f64::from));
+        let realm = match self.scene.has_height {
+            true => Realm::volume(low, high),
+            false => Realm::flat([low[0], low[1]], [high[0], high[1]]),
+        };
+        realm.cell(CELL.into())
     }
 
     pub fn axes(&self) -> usize {

@@ -10,8 +10,8 @@ use super::HEADER;
 use super::names::{Identifier, Scope, quote};
 
 /// The types that generated code names, which a generated type would hide.
-const TYPES_IN_USE: &str = "Ball Box Catalog CommandBuilder ConnectionOptions MemoryMarshal OwnedEntity Quat \
-                            ReceivedEvent Reference Schema SetDef Store Table Vec2 Vec3";
+const TYPES_IN_USE: &str = "Ball Box Catalog CommandBuilder ConnectionOptions MemoryMarshal OwnedEntity \
+                            PendingInput Quat ReceivedEvent Reference Schema SetDef Store Table Vec2 Vec3";
 const INHERITED_MEMBERS: &str = "Equals Finalize GetHashCode GetType MemberwiseClone ReferenceEquals ToString";
 /// What is left of 120 columns inside a namespace and a type.
 const MEMBER_COLUMNS: usize = 112;
@@ -205,10 +205,10 @@ impl File {
         let mut scope = Scope::reserving(["builder", "item"]);
         let parameter = |name: &str| scope.claim(&name.to_lower_camel_case());
         let (mut parameters, mut body) = (Vec::new(), vec!["builder.Clear();".to_owned()]);
-        for Member { field, name, enumeration, .. } in
-            self.members(&command.name, &command.fields, &[Audience::All], parameter)
-        {
-            let item = enumeration.map_or_else(|| stored_type(item_type(&field.field_type)), |it| it.to_string());
+        let fields = self.members(&command.name, &command.fields, &[Audience::All], parameter);
+        for Member { field, name, enumeration, .. } in &fields {
+            let stored = || stored_type(item_type(&field.field_type));
+            let item = enumeration.as_ref().map_or_else(stored, ToString::to_string);
             let (declared, statement) = match &field.field_type {
                 FieldType::List { of, .. } => {
                     let add = adding(of, if matches!(**of, FieldType::Bytes { .. }) { "item.Span" } else { "item" });
@@ -219,7 +219,7 @@ impl File {
                 other => (item, adding(other, &name.to_string())),
             };
             parameters.push(format!("{declared} {name}"));
-            body.push(noted(&name, &field.name, statement));
+            body.push(noted(name, &field.name, statement));
         }
         body.push("return builder;".to_owned());
         let mut head = format!("public CommandBuilder With({})", parameters.join(", "));
@@ -233,6 +233,28 @@ impl File {
             block(&head, &body.join("\n")),
         ];
         self.declare("sealed class", &name, &command.name, &members);
+        if command.input {
+            self.input(index, command, fields);
+        }
+    }
+
+    /// How a prediction's step reads an input. It has the enums of the command's `parameters`.
+    fn input(&mut self, index: usize, command: &CommandInfo, parameters: Vec<Member<'_>>) {
+        let name = self.types.claim(&(pascal(&command.name) + "Input"));
+        let mut scope = member_scope(&name.to_string(), &["From"]);
+        let mut members = vec![
+            "private readonly PendingInput source;".to_owned(),
+            arrow(&format!("private {name}(PendingInput source)"), "this.source = source"),
+        ];
+        for mut member in parameters {
+            member.name = scope.claim(&pascal(&member.field.name));
+            members.push(member.getter("source"));
+        }
+        members.push(arrow(
+            &format!("public static {name}? From(PendingInput source)"),
+            &format!("source.Info.Index == {index} ? new {name}(source) : null"),
+        ));
+        self.declare("readonly struct", &name, &command.name, &members);
     }
 }
 

@@ -337,7 +337,7 @@ impl Authority {
     /// Gives an entity the history that it had on the worker that handed it over.
     pub fn resume_past(&mut self, entity: Entity, past: Past) {
         if let Some(history) = &mut self.history {
-            history.inherit(entity, past, self.tick);
+            history.inherit(entity, past, self.tick, &self.store, &self.movers);
         }
     }
 

@@ -50,11 +50,21 @@ impl History {
 
     /// Takes in a tick's changes, once they have all been found.
     pub fn record(&mut self, tick: Tick, store: &Store, movers: &Movers) {
-        let mut log = std::mem::take(&mut self.log);
-        log.begin_tick(self.window as usize + 1);
-        let recording = &mut Recording { log: &mut log, tick, oldest: tick.0 as f64 - self.window as f64 };
-        self.follow_lives(store, movers, recording);
-        self.follow_positions(store, movers, recording);
+        self.log.begin_tick(self.window as usize + 1);
+        self.recording(tick, |history, recording| {
+            history.follow_lives(store, movers, recording);
+            history.follow_positions(store, movers, recording);
+            history.follow_fields(store, recording);
+        });
+    }
+
+    fn recording(&mut self, tick: Tick, record: impl FnOnce(&mut Self, &mut Recording<'_>)) {
+        let (mut log, oldest) = (std::mem::take(&mut self.log), tick.0 as f64 - self.window as f64);
+        record(self, &mut Recording { log: &mut log, tick, oldest });
+        self.log = log;
+    }
+
+    fn follow_fields(&mut self, store: &Store, recording: &mut Recording<'_>) {
         for write in store.changes().writes.iter().filter(|write| write.fields != 0 && write.slot != Slot::NONE) {
             if let Some(table) = &mut self.tables[usize::from(write.archetype)]
                 && table.track(write.row).is_some()
@@ -63,7 +73,6 @@ impl History {
                 table.swing(write.row, write.fields, store.fields(&store.entities()[write.slot]), recording);
             }
         }
-        self.log = log;
     }
 
     fn follow_lives(&mut self, store: &Store, movers: &Movers, recording: &mut Recording<'_>) {
@@ -167,9 +176,12 @@ impl History {
         Past(chains)
     }
 
-    /// The two workers' last ticks are taken to be the same moment.
-    pub fn inherit(&mut self, entity: Entity, Past(mut chains): Past, last_tick: Tick) {
+    /// For an entity that has just been adopted. The two workers' last ticks are taken to be the same moment.
+    pub fn inherit(&mut self, entity: Entity, Past(mut chains): Past, last_tick: Tick, store: &Store, movers: &Movers) {
+        let Some((slot, _)) = store.entities().find(entity).filter(|_| !chains.is_empty()) else { return };
         chains.iter_mut().flatten().for_each(|leg| leg.start = leg.start.min(0.0) + last_tick.0 as f64);
-        self.inherited.extend((!chains.is_empty()).then_some((entity, Past(chains))));
+        // The game may look at it before the tick, which then enrols it again in its turn.
+        self.recording(last_tick + 1, |history, recording| history.enrol(slot, &chains, store, movers, recording));
+        self.inherited.push((entity, Past(chains)));
     }
 }

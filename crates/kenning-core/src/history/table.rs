@@ -101,7 +101,8 @@ impl Table {
         self.tracks.resize(rows, None);
         self.filings.resize(rows, Filing::default());
         self.legs.resize(rows * (1 + self.smooth.len()), Leg::default());
-        debug_assert!(self.tracks[row.index()].is_none());
+        // Between ticks, the row can still have the track of an entity that has gone.
+        self.remove(row);
         self.tracks[row.index()] = Some(track);
         let values = self.smooth.iter().map(|&(field, blend)| (components(fields, field), blend));
         let first = self.first_leg(row);
@@ -163,10 +164,14 @@ impl Table {
                 _ => LastTick::Stepped([0.0; 3]),
             };
             let step = step_between(newest.to, to);
-            let ticks = match teleports.map(|test| test.is_teleport(in_f32(step), last)) {
-                Some(is_teleport) if (is_teleport || self.written_every > 1) && is_coasting() => 1,
-                Some(false) => self.written_every,
-                Some(true) | None => 0,
+            let is_teleport = |step: [f64; 3]| teleports.is_none_or(|test| test.is_teleport(in_f32(step), last));
+            // A glide takes one tick while its mover coasts, and for as long after that as it moves in each.
+            let has_coasted = self.written_every > 1 && newest.ticks == 1 && newest.start + 2.0 == tick.0 as f64;
+            let ticks = match is_teleport(step.map(|it| if has_coasted { it * every } else { it })) {
+                is_fast if teleports.is_some() && (is_fast || self.written_every > 1) && is_coasting() => 1,
+                true => 0,
+                false if has_coasted => 1,
+                false => self.written_every,
             };
             let next = newest.then(to, tick, ticks, Blend::Line);
             if ticks == 0 {

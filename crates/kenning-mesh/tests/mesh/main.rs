@@ -6,6 +6,7 @@ mod drawing;
 mod events;
 mod failures;
 mod game;
+mod inputs;
 mod layouts;
 mod motion;
 mod player;

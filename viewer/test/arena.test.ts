@@ -1,0 +1,97 @@
+// The arena, played in a browser over a slow and lossy link.
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { createInterface } from "node:readline";
+import type { Browser, Page } from "playwright-core";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { launch, open } from "./browser.js";
+import { BINARY } from "./demo.js";
+
+const BLUE = [0x4d, 0xa3, 0xff];
+const RED = [0xff, 0x5d, 0x5d];
+
+let browser: Browser;
+beforeAll(async () => void (browser = await launch()));
+afterAll(() => browser?.close());
+
+async function start(...flags: string[]): Promise<string> {
+  const server = spawn(join(dirname(BINARY), "arena"), ["--port", "0", ...flags]);
+  onTestFinished(() => void server.kill());
+  const [line] = (await once(createInterface(server.stdout), "line")) as [string];
+  return /http:\S+/.exec(line)![0];
+}
+
+async function play(url: string, link: string): Promise<[Page, string[]]> {
+  const [page, errors] = await open(browser, url);
+  onTestFinished(() => page.close());
+  await expect.poll(() => page.locator("#score").textContent()).toMatch(/^Blue \d+ : \d+ Red$/);
+  await expect.poll(() => page.locator("#figures").textContent()).toContain(link);
+  return [page, errors];
+}
+
+/** The middle of all that has a colour, as shares of the canvas. */
+function find(page: Page, colour: number[]): Promise<number[]> {
+  return page.evaluate(([red, green, blue]) => {
+    const canvas = document.querySelector("canvas")!;
+    const { data, width, height } = canvas
+      .getContext("2d")!
+      .getImageData(0, 0, canvas.width, canvas.height);
+    let [x, y, count] = [0, 0, 0];
+    for (let at = 0; at < width * height; at++) {
+      if (data[4 * at] !== red || data[4 * at + 1] !== green || data[4 * at + 2] !== blue) continue;
+      [x, y, count] = [x + (at % width), y + at / width, count + 1];
+    }
+    return [x / count / width, y / count / height];
+  }, colour);
+}
+
+async function aimAt(page: Page, [x, y]: number[]): Promise<void> {
+  const box = (await page.locator("canvas").boundingBox())!;
+  await page.mouse.move(box.x + x * box.width, box.y + y * box.height);
+}
+
+test("the page's schema is what the server's declarations generate", async () => {
+  const url = `ws://${new URL(await start("--bots", "0")).host}`;
+  const generated = execFileSync(BINARY, ["codegen", "typescript", url], { encoding: "utf8" });
+  const file = new URL("../../examples/arena/web/schema.ts", import.meta.url);
+  expect(readFileSync(file, "utf8")).toBe(generated);
+});
+
+test("a player runs across the arena and shoots another, who sees it", async () => {
+  const url = await start("--bots", "0", "--lag", "150", "--jitter", "20", "--loss", "0.05");
+  const [blue, errors] = await play(url, "in datagrams");
+  const [red, moreErrors] = await play(`${url}&stream`, "on a stream");
+
+  await blue.keyboard.down("KeyD");
+  await expect.poll(async () => (await find(red, BLUE))[0]).toBeGreaterThan(0.7);
+  await blue.keyboard.up("KeyD");
+  await blue.mouse.move(640, 400);
+  await blue.mouse.down();
+  await expect
+    .poll(async () => {
+      await aimAt(blue, await find(blue, RED));
+      return red.locator("#score").textContent();
+    })
+    .toMatch(/^Blue [1-9]\d* : 0 Red$/);
+  await blue.mouse.up();
+  expect(await blue.locator("#figures").textContent()).toMatch(/ ([4-9]|\d\d+) of \d+ shots hit/);
+
+  // The prediction comes to rest where the server has it.
+  const apart = async () => {
+    const [mine, theirs] = [await find(blue, BLUE), await find(red, BLUE)];
+    return Math.hypot(mine[0] - theirs[0], mine[1] - theirs[1]);
+  };
+  await expect.poll(apart).toBeLessThan(0.005);
+  expect([...errors, ...moreErrors]).toEqual([]);
+});
+
+test("bots score, with each technique off", async () => {
+  const [page, errors] = await play(await start("--lag", "100"), "in datagrams");
+  for (const technique of ["prediction", "rewinding", "smoothing"])
+    await page.uncheck(`#${technique}`);
+  await page.keyboard.press("Space");
+  await expect.poll(() => page.locator("#score").textContent()).toMatch(/[1-9]/);
+  expect(errors).toEqual([]);
+});
