@@ -61,6 +61,11 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
                 _ => {}
             }
         }
+        while let Some(input) = server.poll_input() {
+            let Some((_, &Value::Vec2(toward))) = input.values().last() else { panic!("{input:?}") };
+            let past = server.rewind(input.session(), input.drawn_tick());
+            assert!(past.along_ray([0.0; 2], toward, f64::INFINITY, 9.0).len() <= 1);
+        }
         for outgoing in server.tick(now) {
             if outgoing.link() == healthy_link {
                 healthy.receive(outgoing.bytes(), now);
