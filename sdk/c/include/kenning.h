@@ -5,7 +5,8 @@
 // Errors. A call returns KENNING_OK or a KENNING_ERROR_ number, and kenning_error_message says more. A call that fails
 // changes nothing. What goes wrong with a link or a server is no error: it is a KENNING_EVENT_DISCONNECTED.
 //
-// Pointers that you pass are not kept. A null one is an error, unless it is said to be optional or its count is 0.
+// Pointers that you pass are not kept, apart from those in a KenningPredictor. A null one is an error, unless it is
+// said to be optional or its count is 0.
 //
 // Pointers that you are given are never yours to free or write. Each says how long it lasts. "Until the store changes"
 // means until the next kenning_poll, kenning_poll_timeline, kenning_wait, kenning_close, kenning_link_opened,
@@ -48,7 +49,8 @@
 // A value or a column is of another type than its field, or a value is outside its range or cap.
 #define KENNING_ERROR_VALUE 6
 
-// The client was not started, was started twice, or was not started in a way that allows this call.
+// The client was not started, was started twice, or was not started in a way that allows this call. Or a
+// prediction's callback has done more than read.
 #define KENNING_ERROR_STATE 7
 
 // No session is open or waiting to be resumed.
@@ -57,7 +59,7 @@
 // 1,024 commands or 1,048,576 requests are unsettled, or a bare link has 1 MiB unsent.
 #define KENNING_ERROR_QUEUE_FULL 9
 
-// The command is larger than the server takes.
+// The command or the input is larger than the server takes.
 #define KENNING_ERROR_TOO_LARGE 10
 
 // The system gave no thread or no random numbers.
@@ -108,6 +110,9 @@
 
 // The link ended or could not be opened: `cause`, `reason`, `code`, `will_retry`, `message`.
 #define KENNING_EVENT_DISCONNECTED 9
+
+// The server has begun to pass over inputs, for `reason`. It does not say so again until it has taken one.
+#define KENNING_EVENT_INPUT_REFUSED 10
 
 // It took effect. For a subscription, the group's members are in the store.
 #define KENNING_OUTCOME_APPLIED 1
@@ -267,6 +272,9 @@ typedef struct KenningBareLink KenningBareLink;
 
 // One player's end of a link.
 typedef struct KenningClient KenningClient;
+
+// A prediction, for use with one client.
+typedef struct KenningPrediction KenningPrediction;
 
 // KENNING_OK, or a KENNING_ERROR_ number.
 typedef int32_t KenningStatus;
@@ -449,6 +457,8 @@ typedef struct KenningDeclaration {
   const uint32_t *members;
   // The ticks from one write of an archetype's entities to the next.
   uint32_t written_every;
+  // Whether a command is an input, of which the client sends one for each tick.
+  bool is_input;
 } KenningDeclaration;
 
 // Everything that the server declared. An index elsewhere is a place in one of these arrays.
@@ -493,7 +503,7 @@ typedef struct KenningStore {
   size_t size;
   // The greatest tick of any frame, or 0 before the first. The server sends none while nothing changes.
   uint64_t tick;
-  // The last command that the owned entities' state reflects, or 0. Prediction replays those after it.
+  // The last command that the owned entities' state reflects, or 0. kenning_inputs has the last input.
   uint64_t last_applied;
   // How many entities are held.
   size_t entity_count;
@@ -646,6 +656,67 @@ typedef struct KenningTile {
   // How many, never 0.
   uint32_t count;
 } KenningTile;
+
+// Where a client is with its inputs.
+typedef struct KenningInputs {
+  // Its sizeof.
+  size_t size;
+  // How many to send now: one for each tick that has come due, at a pace that the server steers. 0 with no link.
+  uint32_t due;
+  // How many the newest owner state does not reflect yet.
+  uint32_t pending;
+  // The number of the last that it does reflect, or 0.
+  uint64_t last_applied;
+} KenningInputs;
+
+// An input that no owner state reflects yet. It lasts, with all that it points to, until `step` returns.
+typedef struct KenningInput {
+  // What kenning_send gave.
+  uint64_t number;
+  // Its command's index in the catalog.
+  uint32_t command;
+  // Whether it has been stepped through before. Play a sound only if it has not.
+  bool is_replay;
+  // How many values it has.
+  uint32_t value_count;
+  // Its values, in catalog order. They are rounded as they travel, so they are the server's to the bit.
+  const struct KenningValue *values;
+} KenningInput;
+
+// How your game moves the entity that it controls. Only kenning_predict calls these, and each must return normally.
+//
+// They may read the client's catalog and its stores, of which the newest is selected meanwhile. Any other call on that
+// client or that prediction gives KENNING_ERROR_STATE, and freeing either takes effect as kenning_predict returns.
+typedef struct KenningPredictor {
+  // Its sizeof.
+  size_t size;
+  // The bytes of your state, from 1 to 1 MiB. It is plain data with all that `step` changes, and is aligned to 16.
+  size_t state_size;
+  // Optional. It is kept, and given to each function.
+  void *user;
+  // Fills a zeroed state from a new owner state, or gives false if it cannot. The entity's index for
+  // kenning_owned_value is 0.
+  bool (*read)(void *user, struct KenningClient *client, const struct KenningOwned *owned, void *state);
+  // Applies one input to a state, as the server does.
+  void (*step)(void *user, const struct KenningInput *input, void *state);
+  // Writes where a state is to three zeroed doubles. Leave the last alone in a flat realm.
+  void (*position)(void *user, const void *state, double *position);
+  // A longer correction than this is a teleport, and is not faded. The default is 5 m.
+  double snap_distance;
+} KenningPredictor;
+
+// The controlled entity as it will be once the server has applied every input.
+typedef struct KenningPredicted {
+  // Its sizeof.
+  size_t size;
+  // Your state after the newest input, or null while there is none, as when the session controls nothing. It lasts
+  // until the prediction is next updated, or is freed.
+  const void *state;
+  // Where to draw it, if there is a state: between its last two steps, with what is left of any corrections.
+  double drawn_position[3];
+  // How many owner states have moved it by more than a millimetre.
+  uint64_t corrections;
+} KenningPredicted;
 
 // Where a bare link is.
 typedef struct KenningBareState {
@@ -867,11 +938,16 @@ KenningStatus kenning_tiles(struct KenningClient *client, struct KenningTile *ti
 
 // Queues a command, with a value for each of its fields in catalog order. While a lost link is being resumed, it
 // waits. The optional `sequence` is how KENNING_EVENT_COMMAND_SETTLED will name it.
+//
+// An input has a number of its own kind in `sequence`, and no outcome. Send as many as kenning_inputs says are due.
 KenningStatus kenning_send(struct KenningClient *client,
                            uint32_t command,
                            const struct KenningValue *values,
                            size_t count,
                            uint64_t *sequence);
+
+// Describes the inputs as they are now. Ask in each drawn frame.
+KenningStatus kenning_inputs(struct KenningClient *client, struct KenningInputs *inputs);
 
 // Asks for a group. Requests go first in, first out, at the rate that the server allows. The optional `sequence` is
 // how KENNING_EVENT_REQUEST_SETTLED will name it.
@@ -889,6 +965,23 @@ KenningStatus kenning_set_footprint(struct KenningClient *client,
 
 // After kenning_connect: sends what is queued now, and not at the next poll.
 KenningStatus kenning_flush(struct KenningClient *client);
+
+// Makes a prediction for a client. It outlasts sessions. End it with kenning_prediction_free.
+KenningStatus kenning_prediction_new(struct KenningClient *client,
+                                     const struct KenningPredictor *predictor,
+                                     struct KenningPrediction **prediction);
+
+// Frees a prediction, which may be null, before or after its client.
+void kenning_prediction_free(struct KenningPrediction *prediction);
+
+// Brings a prediction up to the time, and describes it. Call it in each drawn frame, after sending the inputs that are
+// due.
+//
+// `read` is given each new owner state, and `step` then every pending input again. Otherwise `step` is given only the
+// new ones.
+KenningStatus kenning_predict(struct KenningClient *client,
+                              struct KenningPrediction *prediction,
+                              struct KenningPredicted *predicted);
 
 // After kenning_start: greets the server on a new link, resuming if it can. A link before it counts as lost.
 // A client that has stopped takes none.

@@ -81,6 +81,8 @@ pub struct KenningDeclaration {
     pub members: *const u32,
     /// The ticks from one write of an archetype's entities to the next.
     pub written_every: u32,
+    /// Whether a command is an input, of which the client sends one for each tick.
+    pub is_input: bool,
 }
 
 /// Everything that the server declared. An index elsewhere is a place in one of these arrays.
@@ -150,6 +152,7 @@ impl CatalogCopy {
             }),
             commands: copy.each(&catalog.commands, |copy, it| KenningDeclaration {
                 rate: it.rate,
+                is_input: it.input,
                 ..copy.declaration(&it.name, &it.fields)
             }),
             events: copy.each(&catalog.events, |copy, it| KenningDeclaration {

@@ -24,6 +24,8 @@ pub struct KenningClient {
     pub(crate) driver: Driver,
     pub(crate) message: CString,
     pub(crate) is_broken: bool,
+    /// A prediction's callback has freed it.
+    pub(crate) is_doomed: bool,
     pub(crate) catalog: Option<CatalogCopy>,
     pub(crate) event: LastEvent,
     pub(crate) list: LastList,
@@ -54,6 +56,8 @@ pub(crate) enum Driver {
     Host(Box<Client>, Time),
     /// With its URLs.
     Sockets(Box<Connection>, Vec<CString>),
+    /// While a prediction's callbacks run, and no longer. They can only read.
+    Lent(&'static Client),
 }
 
 // The header lets a client move between threads.
@@ -68,12 +72,21 @@ pub(crate) enum Time {
 }
 
 impl Driver {
+    pub fn client(&self) -> Outcome<&Client> {
+        match self {
+            Self::Unstarted => Err(unstarted()),
+            Self::Host(client, _) => Ok(client),
+            Self::Sockets(connection, _) => Ok(connection.client()),
+            Self::Lent(client) => Ok(client),
+        }
+    }
+
+    pub fn check_not_lent(&self) -> Outcome {
+        if matches!(self, Self::Lent(_)) { Err(lent()) } else { Ok(()) }
+    }
+
     pub fn store(&self, which: Which) -> Outcome<&Store> {
-        let client = match self {
-            Self::Unstarted => return Err(unstarted()),
-            Self::Host(client, _) => client,
-            Self::Sockets(connection, _) => connection.client(),
-        };
+        let client = self.client()?;
         Ok(match which {
             Which::Newest => client.store(),
             Which::Timeline => client.timeline(),
@@ -84,6 +97,7 @@ impl Driver {
     pub fn current(&mut self) -> Outcome<(&mut Client, Duration)> {
         let (now, client) = match self {
             Self::Unstarted => return Err(unstarted()),
+            Self::Lent(_) => return Err(lent()),
             Self::Host(client, Time::Since(start)) => (start.elapsed(), &mut **client),
             Self::Host(client, Time::Set(now)) => (*now, &mut **client),
             Self::Sockets(connection, _) => (connection.now(), connection.client_mut()),
@@ -103,6 +117,7 @@ impl Driver {
     pub fn connection(&mut self) -> Outcome<&mut Connection> {
         match self {
             Self::Sockets(connection, _) => Ok(connection),
+            Self::Lent(_) => Err(lent()),
             _ => Err(fail(KENNING_ERROR_STATE, "this call is for a client begun with kenning_connect")),
         }
     }
@@ -110,6 +125,10 @@ impl Driver {
 
 fn unstarted() -> Failure {
     fail(KENNING_ERROR_STATE, "call kenning_connect or kenning_start first")
+}
+
+fn lent() -> Failure {
+    fail(KENNING_ERROR_STATE, "a prediction's callback can only read the catalog and the stores")
 }
 
 /// Rounded up, so that a host that waits until then has waited long enough.
@@ -125,8 +144,12 @@ pub extern "C" fn kenning_new() -> Box<KenningClient> {
 
 /// Frees a client, which may be null, and all that it gave you. One begun with kenning_connect is closed first.
 #[unsafe(no_mangle)]
-pub extern "C" fn kenning_free(client: Option<Box<KenningClient>>) {
-    _ = catch_unwind(AssertUnwindSafe(|| drop(client)));
+pub unsafe extern "C" fn kenning_free(client: *mut KenningClient) {
+    match unsafe { client.as_mut() } {
+        Some(KenningClient { driver: Driver::Lent(_), is_doomed, .. }) => *is_doomed = true,
+        Some(_) => _ = catch_unwind(AssertUnwindSafe(|| drop(unsafe { Box::from_raw(client) }))),
+        None => {}
+    }
 }
 
 /// What was wrong with the client's last call that failed, or "". It is never null, and lasts until the next one fails.

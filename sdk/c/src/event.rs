@@ -34,6 +34,8 @@ pub const KENNING_EVENT_FOOTPRINT_REFUSED: u32 = 7;
 pub const KENNING_EVENT_SESSION_ENDED: u32 = 8;
 /// The link ended or could not be opened: `cause`, `reason`, `code`, `will_retry`, `message`.
 pub const KENNING_EVENT_DISCONNECTED: u32 = 9;
+/// The server has begun to pass over inputs, for `reason`. It does not say so again until it has taken one.
+pub const KENNING_EVENT_INPUT_REFUSED: u32 = 10;
 
 /// It took effect. For a subscription, the group's members are in the store.
 pub const KENNING_OUTCOME_APPLIED: u32 = 1;
@@ -194,6 +196,10 @@ pub(crate) fn translate(client: &mut KenningClient, event: Option<ClientEvent>) 
         Some(ClientEvent::FootprintRefused { reason, .. }) => {
             out.reason = reason.code();
             KENNING_EVENT_FOOTPRINT_REFUSED
+        }
+        Some(ClientEvent::InputRefused { reason, .. }) => {
+            out.reason = reason.code();
+            KENNING_EVENT_INPUT_REFUSED
         }
         Some(ClientEvent::SessionEnded) => KENNING_EVENT_SESSION_ENDED,
         Some(ClientEvent::Disconnected { cause, retry_at, .. }) => {

@@ -24,6 +24,8 @@ pub mod groups;
 
 pub mod send;
 
+pub mod prediction;
+
 pub mod transport;
 
 pub mod bare;

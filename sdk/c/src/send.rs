@@ -1,10 +1,10 @@
-//! Commands, subscription requests and footprints.
+//! Commands, inputs, subscription requests and footprints.
 
 use std::mem::MaybeUninit;
 
 use kenning_client::{Client, SendError};
 
-use crate::boundary::{array, call};
+use crate::boundary::{Growing, array, call, describe};
 use crate::client::KenningClient;
 use crate::status::*;
 use crate::value::KenningValue;
@@ -25,6 +25,8 @@ fn queue(
 
 /// Queues a command, with a value for each of its fields in catalog order. While a lost link is being resumed, it
 /// waits. The optional `sequence` is how KENNING_EVENT_COMMAND_SETTLED will name it.
+///
+/// An input has a number of its own kind in `sequence`, and no outcome. Send as many as kenning_inputs says are due.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kenning_send(
     client: Option<&mut KenningClient>,
@@ -51,6 +53,35 @@ pub unsafe extern "C" fn kenning_send(
         let named = pairs.map(|(name, value)| Ok((&**name, unsafe { value.to_value(false) }?)));
         Ok(client.send_values(command as usize, &named.collect::<Outcome<Vec<_>>>()?)?)
     })
+}
+
+/// Where a client is with its inputs.
+#[repr(C)]
+pub struct KenningInputs {
+    /// Its sizeof.
+    pub size: usize,
+    /// How many to send now: one for each tick that has come due, at a pace that the server steers. 0 with no link.
+    pub due: u32,
+    /// How many the newest owner state does not reflect yet.
+    pub pending: u32,
+    /// The number of the last that it does reflect, or 0.
+    pub last_applied: u64,
+}
+
+impl Growing for KenningInputs {}
+
+/// Describes the inputs as they are now. Ask in each drawn frame.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kenning_inputs(
+    client: Option<&mut KenningClient>,
+    inputs: *mut KenningInputs,
+) -> KenningStatus {
+    let make = |client: &mut KenningClient| {
+        let (client, now) = client.driver.current()?;
+        let (due, pending) = (client.inputs_due(now), client.pending_inputs().count() as u32);
+        Ok(KenningInputs { size: 0, due, pending, last_applied: client.store().last_input() })
+    };
+    unsafe { describe(client, inputs, make) }
 }
 
 /// Asks for a group. Requests go first in, first out, at the rate that the server allows. The optional `sequence` is

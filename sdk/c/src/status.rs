@@ -22,13 +22,14 @@ pub const KENNING_ERROR_NOT_FOUND: i32 = 4;
 pub const KENNING_ERROR_ABSENT: i32 = 5;
 /// A value or a column is of another type than its field, or a value is outside its range or cap.
 pub const KENNING_ERROR_VALUE: i32 = 6;
-/// The client was not started, was started twice, or was not started in a way that allows this call.
+/// The client was not started, was started twice, or was not started in a way that allows this call. Or a
+/// prediction's callback has done more than read.
 pub const KENNING_ERROR_STATE: i32 = 7;
 /// No session is open or waiting to be resumed.
 pub const KENNING_ERROR_NO_SESSION: i32 = 8;
 /// 1,024 commands or 1,048,576 requests are unsettled, or a bare link has 1 MiB unsent.
 pub const KENNING_ERROR_QUEUE_FULL: i32 = 9;
-/// The command is larger than the server takes.
+/// The command or the input is larger than the server takes.
 pub const KENNING_ERROR_TOO_LARGE: i32 = 10;
 /// The system gave no thread or no random numbers.
 pub const KENNING_ERROR_SYSTEM: i32 = 11;

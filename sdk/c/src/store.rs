@@ -21,7 +21,7 @@ pub struct KenningStore {
     pub size: usize,
     /// The greatest tick of any frame, or 0 before the first. The server sends none while nothing changes.
     pub tick: u64,
-    /// The last command that the owned entities' state reflects, or 0. Prediction replays those after it.
+    /// The last command that the owned entities' state reflects, or 0. kenning_inputs has the last input.
     pub last_applied: u64,
     /// How many entities are held.
     pub entity_count: usize,
@@ -158,6 +158,19 @@ pub struct KenningOwned {
 
 impl Growing for KenningOwned {}
 
+impl KenningOwned {
+    pub(crate) fn of(owned: &Owned) -> Self {
+        Self {
+            size: size_of::<Self>(),
+            serial: owned.reference().serial(),
+            archetype: owned.archetype() as u32,
+            id: owned.id().unwrap_or(KENNING_NONE),
+            has_position: owned.position().is_some(),
+            position: owned.position().unwrap_or_default(),
+        }
+    }
+}
+
 pub(crate) fn owned_at(store: &Store, index: u32) -> Outcome<&Owned> {
     store.owned().get(index as usize).ok_or_else(|| no_such("owned entity", index))
 }
@@ -169,16 +182,6 @@ pub unsafe extern "C" fn kenning_owned(
     index: u32,
     owned: *mut KenningOwned,
 ) -> KenningStatus {
-    let make = |client: &mut KenningClient| {
-        let owned = owned_at(client.driver.store(client.reads)?, index)?;
-        Ok(KenningOwned {
-            size: 0,
-            serial: owned.reference().serial(),
-            archetype: owned.archetype() as u32,
-            id: owned.id().unwrap_or(KENNING_NONE),
-            has_position: owned.position().is_some(),
-            position: owned.position().unwrap_or_default(),
-        })
-    };
+    let make = |client: &mut KenningClient| owned_at(client.driver.store(client.reads)?, index).map(KenningOwned::of);
     unsafe { describe(client, owned, make) }
 }

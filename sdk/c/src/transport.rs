@@ -12,6 +12,7 @@ use crate::status::*;
 
 fn drive(client: Option<&mut KenningClient>, work: impl FnOnce(&mut Client, Duration) -> Outcome) -> KenningStatus {
     call(client, |client| {
+        client.driver.check_not_lent()?;
         if !matches!(client.driver, Driver::Host(..)) {
             return Err(fail(KENNING_ERROR_STATE, "this call is for a client begun with kenning_start"));
         }
@@ -110,6 +111,7 @@ pub extern "C" fn kenning_take_datagram(
 #[unsafe(no_mangle)]
 pub extern "C" fn kenning_set_time(client: Option<&mut KenningClient>, now_us: u64) -> KenningStatus {
     call(client, |client| {
+        client.driver.check_not_lent()?;
         let Driver::Host(_, Time::Set(now)) = &mut client.driver else {
             return Err(fail(KENNING_ERROR_STATE, "this call is for a client begun with host_time"));
         };

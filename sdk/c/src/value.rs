@@ -71,8 +71,7 @@ impl LastList {
         let Some(Value::List(values)) = value else { return value.as_ref().map(KenningValue::of).unwrap_or_default() };
         self.values = values;
         self.items = self.values.iter().map(KenningValue::of).collect();
-        let (count, items) = (self.items.len() as u32, self.items.as_ptr());
-        KenningValue { kind: KENNING_VALUE_LIST, count, items, ..KenningValue::default() }
+        KenningValue::of_list(&self.items)
     }
 
     pub fn cell(&mut self, column: Column<'_>, row: usize) -> KenningValue {
@@ -81,6 +80,29 @@ impl LastList {
             Column::Bytes(cells) => KenningValue::of_bytes(KENNING_VALUE_BYTES, &cells[row]),
             _ => self.lend(column.value(row)),
         }
+    }
+}
+
+/// A run of values in C's form, with all that they point to.
+#[derive(Default)]
+pub(crate) struct LentValues {
+    values: Vec<Value>,
+    lists: Vec<Vec<KenningValue>>,
+    lent: Vec<KenningValue>,
+}
+
+impl LentValues {
+    pub fn lend(&mut self, values: impl Iterator<Item = Value>) -> &[KenningValue] {
+        self.lent.clear();
+        self.lists.clear();
+        self.values.clear();
+        self.values.extend(values);
+        self.lent.extend(self.values.iter().map(|value| {
+            let Value::List(items) = value else { return KenningValue::of(value) };
+            self.lists.push(items.iter().map(KenningValue::of).collect());
+            KenningValue::of_list(&self.lists[self.lists.len() - 1])
+        }));
+        &self.lent
     }
 }
 
@@ -109,6 +131,10 @@ impl KenningValue {
         let mut value = Self { kind, count: (first.len() + second.len()) as u32, ..Self::default() };
         value.reals.iter_mut().zip(first.iter().chain(second)).for_each(|(slot, real)| *slot = *real);
         value
+    }
+
+    fn of_list(items: &[Self]) -> Self {
+        Self { kind: KENNING_VALUE_LIST, count: items.len() as u32, items: items.as_ptr(), ..Self::default() }
     }
 
     fn of_bytes(kind: u32, bytes: &[u8]) -> Self {

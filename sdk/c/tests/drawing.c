@@ -1,5 +1,6 @@
-// Of drawn values and the timeline, what the golden streams do not reach: drawing VECTORS
+// Of drawn values, the timeline and prediction, what the golden streams do not reach: drawing VECTORS
 
+#include "prediction.h"
 #include "support.h"
 
 // As in the golden streams' catalog.
@@ -116,6 +117,7 @@ int main(int argc, char **argv) {
     the_timeline_needs_its_option();
     names_are_found_whichever_store_is_selected();
     the_timeline_never_speaks_of_a_catalog_that_has_gone();
+    test_prediction(vectors);
     kenning_free(client);
     free_scratch();
     return EXIT_SUCCESS;

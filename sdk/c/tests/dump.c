@@ -292,7 +292,7 @@ void dump_catalog(KenningClient *client) {
         end_with_fields(archetype);
     }
     for (uint32_t i = 0; i < all->command_count; i++) {
-        SAY("command %s", all->commands[i]->name);
+        SAY("%s %s", all->commands[i]->is_input ? "input" : "command", all->commands[i]->name);
         say_real(all->commands[i]->rate);
         end_with_fields(all->commands[i]);
     }

@@ -9,6 +9,7 @@
 FILE *output;
 
 static KenningClient *client;
+static KenningPrediction *prediction;
 static KenningOptions options;
 static size_t chunk_bytes;
 static uint64_t events_lost;
@@ -24,7 +25,9 @@ static bool is(const char *a, const char *b) { return strcmp(a, b) == 0; }
 
 static void restart(void) {
     kenning_free(client);
+    kenning_prediction_free(prediction);
     client = kenning_new();
+    prediction = new_prediction(client);
     events_lost = 0;
     OK(kenning_start(client, &options));
 }
@@ -79,6 +82,8 @@ static void poll_all(void) {
 }
 
 static void poll_timeline(void) {
+    // With no timeline nothing is ever due, and in C to ask is an error.
+    if (!options.timeline) return;
     OK(kenning_select_store(client, KENNING_STORE_TIMELINE));
     KenningEvent event = {.size = sizeof event};
     do {
@@ -110,6 +115,8 @@ static void say_ending(const KenningEvent *event) {
     static const char *const causes[] = {"", "", "lost", "closed", "", "malformed", "version", "schema", "malformed"};
     if (event->kind == KENNING_EVENT_FOOTPRINT_REFUSED) {
         if (event->reason != 1) SAY("footprint refused %u\n", event->reason);
+    } else if (event->kind == KENNING_EVENT_INPUT_REFUSED) {
+        SAY("input refused %u\n", event->reason);
     } else if (event->kind == KENNING_EVENT_DISCONNECTED) {
         if (event->cause == KENNING_CAUSE_LEFT) return;
         SAY("down %s", causes[event->cause]);
@@ -123,12 +130,16 @@ static void say_ending(const KenningEvent *event) {
     }
 }
 
-// The kinds of event are numbered in the order that the format wants.
+// The format wants the kinds of event in the order of their numbers, and a disconnection last.
+static uint32_t rank(const KenningEvent *event) {
+    return event->kind == KENNING_EVENT_DISCONNECTED ? UINT32_MAX : event->kind;
+}
+
 static void say_endings(void) {
     for (size_t sorted = 1; sorted < ending_count; sorted++) {
         for (KenningEvent *it = &endings[sorted]; it > endings; it--) {
             KenningEvent before = it[-1];
-            if (before.kind < it->kind || (before.kind == it->kind && before.sequence <= it->sequence)) break;
+            if (rank(&before) < rank(it) || (before.kind == it->kind && before.sequence <= it->sequence)) break;
             it[-1] = *it;
             *it = before;
         }
@@ -247,6 +258,10 @@ static void run(char *line) {
         OK(kenning_select_store(client, KENNING_STORE_NEWEST));
     } else if (is(verb, "link")) {
         say_link();
+    } else if (is(verb, "inputs")) {
+        dump_inputs(client);
+    } else if (is(verb, "predict")) {
+        dump_prediction(client, prediction);
     } else if (is(verb, "resolve")) {
         dump_resolved(client, number());
     } else {
@@ -313,6 +328,7 @@ int main(int argc, char **argv) {
         replay(argv[i]);
     }
     kenning_free(client);
+    kenning_prediction_free(prediction);
     CHECK(cases > 0);
     printf("replayed %d cases from %d files\n", cases, argc - 1);
     return EXIT_SUCCESS;

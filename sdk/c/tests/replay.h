@@ -26,4 +26,8 @@ void dump_drawn(KenningClient *client, double tick);
 void dump_resolved(KenningClient *client, uint64_t serial);
 void dump_catalog(KenningClient *client);
 
+KenningPrediction *new_prediction(KenningClient *client);
+void dump_inputs(KenningClient *client);
+void dump_prediction(KenningClient *client, KenningPrediction *prediction);
+
 #endif
