@@ -1,7 +1,7 @@
 //! A bot that is a real client.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use kenning_client::{ClientEvent, CommandOutcome, DisconnectCause, Observer, SendError};
 use kenning_net::Connection;
@@ -13,6 +13,9 @@ use super::UNWELCOMED;
 use super::tally::Tally;
 use super::whims::{self, Bounds, GOAL};
 
+/// How often it looks for inputs that are due, as a game does in each drawn frame.
+const LOOKS_A_TICK: u32 = 2;
+
 pub struct Bot {
     connection: Connection,
     tally: Arc<Tally>,
@@ -21,16 +24,19 @@ pub struct Bot {
     home: Option<[f64; 3]>,
     /// When it sent the command that is not yet settled.
     asked_at: Option<Instant>,
+    /// Where it is going, if it says so in an input.
+    goal: Option<[f64; 3]>,
 }
 
 impl Bot {
     pub fn new(connection: Connection, tally: Arc<Tally>) -> Self {
-        Self { connection, tally, is_welcomed: false, home: None, asked_at: None }
+        Self { connection, tally, is_welcomed: false, home: None, asked_at: None, goal: None }
     }
 
     pub async fn play(mut self, stop: CancellationToken) {
         let (whim, stopped) = (sleep(whims::first_pause()), stop.cancelled());
-        tokio::pin!(whim, stopped);
+        let pace = sleep(Duration::ZERO);
+        tokio::pin!(whim, stopped, pace);
         loop {
             tokio::select! {
                 event = self.connection.next() => match event {
@@ -41,6 +47,12 @@ impl Bot {
                 () = &mut whim => {
                     whim.set(sleep(whims::next_pause()));
                     if let Err(error) = self.look().and_then(|()| self.stroll()) {
+                        break self.tally.note_error(&error.to_string());
+                    }
+                }
+                () = &mut pace, if self.goal.is_some() => {
+                    pace.set(sleep(Duration::from_secs(1) / (LOOKS_A_TICK * self.connection.store().catalog().tick_hz)));
+                    if let Err(error) = self.send_inputs() {
                         break self.tally.note_error(&error.to_string());
                     }
                 }
@@ -64,6 +76,7 @@ impl Bot {
             }
             ClientEvent::Frame(frame) => {
                 self.home.take_if(|_| frame.reset);
+                self.goal.take_if(|_| frame.reset);
                 self.tally.note_frame(frame.tick, frame.bytes, frame.reset, self.connection.store().catalog().tick_hz);
             }
             ClientEvent::CommandSettled { outcome, .. } => {
@@ -99,7 +112,21 @@ impl Bot {
         let place = store.realm().zip(store.owned().first().and_then(|owned| owned.position()));
         let Some((realm, at)) = place.filter(|_| self.asked_at.is_none()) else { return Ok(()) };
         let goal = Bounds { min: realm.min, max: realm.max }.goal_near(*self.home.get_or_insert(at));
+        if store.catalog().commands[walk].input {
+            self.goal = Some(goal);
+            return Ok(());
+        }
         self.asked_at = Some(Instant::now());
         self.connection.client_mut().send_values(walk, &[(GOAL, Value::Vec3(goal))]).map(drop)
+    }
+
+    fn send_inputs(&mut self) -> Result<(), SendError> {
+        let Some(((walk, _), goal)) = whims::find_walk(self.connection.store().catalog()).zip(self.goal) else {
+            return Ok(());
+        };
+        for _ in 0..self.connection.inputs_due() {
+            self.connection.client_mut().send_values(walk, &[(GOAL, Value::Vec3(goal))])?;
+        }
+        Ok(())
     }
 }

@@ -11,6 +11,7 @@ use kenning_wire::codec::{Decoded, Malformed, Reader, require};
 use kenning_wire::exact::ExactPosition;
 use kenning_wire::field_type::FieldType;
 use kenning_wire::frame::{FrameFormat, FrameHeader};
+use kenning_wire::input::AppliedInput;
 use kenning_wire::message::{Ack, Applied, ClientMessage, CommandMessage, ServerMessage};
 use kenning_wire::stream::{MAX_SERVER_BODY, Reassembly};
 use kenning_wire::value::{self, Value, ValueError};
@@ -50,6 +51,7 @@ pub struct Skim {
     /// The tick of the last frame or Ping, until that has been acknowledged.
     unacknowledged: Option<u64>,
     walk: Option<(usize, FieldType)>,
+    has_inputs: bool,
     /// With its number of axes.
     realm: Option<(Bounds, u8)>,
     /// The longest edge of its footprint, if it has a ClientRegion.
@@ -85,7 +87,8 @@ impl Skim {
             ServerMessage::Welcome(welcome) => {
                 require(!self.is_welcomed(), "a second welcome came on one link")?;
                 let catalog = catalog::decode(welcome.catalog)?;
-                self.walk = whims::find_walk(&catalog).map(|(index, goal)| (index, goal.clone()));
+                let walk = whims::find_walk(&catalog).filter(|&(index, _)| !catalog.commands[index].input);
+                (self.walk, self.has_inputs) = (walk.map(|(index, goal)| (index, goal.clone())), catalog.has_inputs());
                 (self.tick_hz, self.tick) = (catalog.tick_hz, welcome.tick);
                 tally.note_welcome();
             }
@@ -144,6 +147,7 @@ impl Skim {
             }
             block::OWNER => {
                 self.last_applied = reader.var53()?;
+                self.has_inputs.then(|| AppliedInput::read(0, reader)).transpose()?;
                 let at = read_first_owned(reader, self.realm.map(|(_, axes)| axes))?;
                 self.home = at.map(|at| self.home.unwrap_or(at));
             }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use kenning_core::{Edit, Entity, Limits, Realm, RealmId, ReceivedCommand, Route, Server, Why};
+use kenning_core::{Edit, Entity, Limits, Realm, RealmId, ReceivedCommand, ReceivedInput, Route, Server, Why};
 use kenning_wire::catalog::FieldInfo;
 use kenning_wire::value::{Reference, Value};
 use serde_json::json;
@@ -78,13 +78,26 @@ impl Application {
         self.entity_name(entity).map(str::to_owned)
     }
 
+    fn command_fields(&self, name: &str, value_of: impl Fn(usize) -> Option<Value>) -> Keys {
+        let declared = self.server().catalog().commands.iter().find(|declared| declared.name == name);
+        write_fields(declared.map_or(&[], |declared| &declared.fields), value_of, &|it| self.referent(it))
+    }
+
+    pub fn describe_input(&self, input: &ReceivedInput) -> Keys {
+        let fields = self.command_fields(input.name(), |index| Some(input.values().nth(index)?.1.clone()));
+        let keys = [
+            ("command", json!(input.name())),
+            ("number", json!(input.number())),
+            ("repeats", json!(input.repeats())),
+            ("realm", json!(input.realm().and_then(|realm| self.realm_names.get(&realm.to_bits())))),
+            ("drawn_tick", json!(input.drawn_tick())),
+            ("fields", fields.into()),
+        ];
+        keys.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()
+    }
+
     pub fn describe(&self, command: &ReceivedCommand) -> Keys {
-        let declared = self.server().catalog().commands.iter().find(|declared| declared.name == command.name());
-        let fields = write_fields(
-            declared.map_or(&[], |declared| &declared.fields),
-            |index| command.values().nth(index).map(|(_, value)| value.clone()),
-            &|reference| self.referent(reference),
-        );
+        let fields = self.command_fields(command.name(), |index| Some(command.values().nth(index)?.1.clone()));
         let keys = [
             ("command", json!(command.name())),
             ("sequence", json!(command.sequence())),

@@ -10,7 +10,9 @@ use serde_json::{Value as Json, json};
 
 use super::commands::Unsettled;
 use super::feed::Op;
+use super::inputs::Unapplied;
 use super::output::Output;
+use super::rewind::Rewinder;
 use crate::script::op::{Keys, Kick, Steering};
 use crate::script::values::write_quality;
 use crate::script::{Application, Servers};
@@ -26,6 +28,8 @@ pub struct Desk {
     /// By number, each with its deadline.
     greetings: BTreeMap<u64, (Duration, Greeting)>,
     commands: Unsettled,
+    inputs: Unapplied,
+    rewinder: Rewinder,
     /// While it cannot, new commands are refused.
     pub can_feed_answer: bool,
     /// The feed's next op waits until this tick has run.
@@ -35,6 +39,7 @@ pub struct Desk {
 impl Desk {
     pub fn new(server: Server, schema: Schema) -> Self {
         let public_profiles = schema.public_profiles().map(str::to_owned).collect();
+        let rewinder = Rewinder::new(&schema);
         let limits = world_file::limits(schema);
         Self {
             application: Application::new(Servers::One(server.into()), &limits),
@@ -44,6 +49,8 @@ impl Desk {
             greeted: 0,
             greetings: BTreeMap::new(),
             commands: Unsettled::default(),
+            inputs: Unapplied::default(),
+            rewinder,
             can_feed_answer: true,
             awaited_tick: None,
         }
@@ -73,8 +80,32 @@ impl Desk {
         self.expire_greetings(Duration::MAX, CloseReason::Shutdown, output);
     }
 
-    /// Counts as applied the commands that came before this many `tick` lines had.
-    pub fn confirm_commands(&mut self, tick_lines: u64) {
+    /// Begins a step with each session's next input. Between steps they wait with the server, so they never pile up.
+    pub fn pass_inputs_on(&mut self, output: &Output) {
+        let mut inputs = Vec::new();
+        while output.has_room_for_events()
+            && let Some(input) = self.server().poll_deferred_input()
+        {
+            output.print(self.about("input", input.session(), self.application.describe_input(&input)));
+            inputs.push(input);
+        }
+        self.inputs.add(inputs, output.tick_lines(), self.application.now(), &mut self.application.servers[0]);
+    }
+
+    /// With no feed to step through them, inputs count as applied and do nothing. Predictions then return to the truth.
+    pub fn pass_over_inputs(&mut self) {
+        self.inputs.confirm_before(u64::MAX, &mut self.application.servers[0]);
+        while self.server().poll_input().is_some() {}
+    }
+
+    /// How long the oldest input has waited for its step to end, if any is waiting.
+    pub fn input_wait(&self) -> Option<Duration> {
+        self.inputs.oldest_sent_at().map(|sent_at| self.application.now() - sent_at)
+    }
+
+    /// Counts as applied the commands and inputs that came before this many `tick` lines had.
+    pub fn confirm(&mut self, tick_lines: u64) {
+        self.inputs.confirm_before(tick_lines, &mut self.application.servers[0]);
         while let Some(command) = self.commands.take_before(tick_lines) {
             // Here and below, settling fails only for a session that has ended, and then there is nobody to tell.
             _ = self.server().confirm(&command);
@@ -202,6 +233,7 @@ impl Desk {
                 output.print(self.about("link_quality", session, quality));
                 Ok(())
             }
+            Op::Rewind(op) => self.rewinder.answer(*op, application).map(|line| output.print(line)),
             Op::Tick { n } => {
                 self.awaited_tick = Some(application.server().last_tick() + u64::from(n.unwrap_or(1)));
                 Ok(())

@@ -3,8 +3,10 @@
 mod commands;
 mod desk;
 mod feed;
+mod inputs;
 mod output;
 mod queue;
+mod rewind;
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -22,7 +24,7 @@ use crate::host::{Host, HostArgs};
 use crate::script::Script;
 use crate::{log, text, world_file};
 
-/// How long a command may wait for the feed before `/health` fails.
+/// How long a command or an input may wait for the feed before `/health` fails.
 const LONGEST_HEALTHY_WAIT: Duration = Duration::from_secs(5);
 
 /// Serves a world file. A program feeds it JSON Lines on standard input, and hears of clients on standard output.
@@ -90,6 +92,9 @@ impl Service {
             if self.feed.is_spent() {
                 self.desk.refuse_commands();
             }
+            if self.feed.is_spent() || !self.is_feed_listening {
+                self.desk.pass_over_inputs();
+            }
             self.host.net.send(self.desk.server().tick(self.host.now()));
             self.desk.can_feed_answer = self.is_feed_listening && !self.feed.has_ended();
             self.desk.after_tick(self.host.now(), &self.output);
@@ -99,19 +104,28 @@ impl Service {
     }
 
     /// Stops after half a period, so that no flood of ops can keep the ticks from running.
+    ///
+    /// A step that has inputs goes into one tick, whole. A client that saw its effects before its inputs counted as applied
+    /// would replay those over them.
     fn obey_feed(&mut self) {
         let deadline = Instant::now() + self.desk.server().tick_period() / 2;
         while self.desk.awaited_tick.is_none() && !self.output.is_full() {
+            let has_inputs = self.desk.input_wait().is_some_and(|wait| wait <= LONGEST_HEALTHY_WAIT);
+            let is_kept_whole = has_inputs && self.feed.has_whole_step();
+            if has_inputs && !is_kept_whole && !self.feed.is_at_a_halt() {
+                return;
+            }
             let Some((line, op)) = self.feed.next() else { return };
-            if let Ok(Op::Tick { .. }) = op {
+            let ends_step = matches!(op, Ok(Op::Tick { .. }));
+            if ends_step {
                 // A feed that is in step wrote this after reading every `tick` line so far.
-                self.desk.confirm_commands((self.output.tick_lines() + 1).saturating_sub(self.feed.lead()));
+                self.desk.confirm((self.output.tick_lines() + 1).saturating_sub(self.feed.lead()));
             }
             if let Err(cause) = op.and_then(|op| self.desk.apply(op, &self.output).map_err(|it| text::describe(&it))) {
                 self.output.complain(line, &cause);
             }
             self.answer_tick();
-            if Instant::now() >= deadline {
+            if (ends_step || !is_kept_whole) && Instant::now() >= deadline {
                 return;
             }
         }
@@ -120,6 +134,9 @@ impl Service {
     fn answer_tick(&mut self) {
         let tick = self.desk.server().last_tick();
         if self.desk.awaited_tick.take_if(|awaited| *awaited <= tick).is_some() && self.is_feed_listening {
+            if self.desk.can_feed_answer {
+                self.desk.pass_inputs_on(&self.output);
+            }
             self.output.print_tick(tick);
         }
     }
@@ -132,6 +149,8 @@ impl Service {
             Some("the feed has ended, so commands are refused")
         } else if !self.output.has_room_for_events() {
             Some("the feed is not reading the server's output")
+        } else if self.desk.input_wait().is_some_and(|wait| wait > LONGEST_HEALTHY_WAIT) {
+            Some("an input has waited 5 s for the end of the feed's step")
         } else {
             let is_overdue = self.desk.longest_wait() > LONGEST_HEALTHY_WAIT;
             is_overdue.then_some("a command has waited 5 s for the feed's `confirm`, its `refuse` or its next step")

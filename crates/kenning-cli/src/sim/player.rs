@@ -24,6 +24,7 @@ pub enum Message {
     Subscribe(usize, u64),
     Unsubscribe(usize, u64),
     Command { name: String, fields: (Names, Vec<Value>), refuse: Option<Code> },
+    Input { name: String, fields: (Names, Vec<Value>) },
 }
 
 /// What a tick wrote to a link.
@@ -121,6 +122,9 @@ impl Player {
                 let sequence = self.client.send_values(name.as_str(), &by_name(&names, values))?;
                 self.refusals.extend(refuse.map(|code| (sequence, code)));
                 self.journal.note_sent(sequence, name);
+            }
+            Message::Input { name, fields: (names, values) } => {
+                self.client.send_values(name.as_str(), &by_name(&names, values))?;
             }
         }
         Ok(())

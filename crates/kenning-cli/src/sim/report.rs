@@ -35,6 +35,17 @@ pub struct Told {
     pub commands: Vec<Keys>,
     pub requests: Vec<Keys>,
     pub notices: Vec<String>,
+    /// Only a world that has inputs reports them.
+    #[serde(skip)]
+    inputs: Vec<Keys>,
+}
+
+impl Told {
+    /// Keeps only the last of a run of repeats, which would otherwise grow with every tick.
+    pub fn note_input(&mut self, input: Keys) {
+        self.inputs.pop_if(|last| last["repeats"] != 0 && input["repeats"] != 0);
+        self.inputs.push(input);
+    }
 }
 
 #[derive(Default)]
@@ -87,6 +98,7 @@ impl Journal {
             }
             ClientEvent::Welcomed { resumed: true, .. } => since.notices.push("resumed".to_owned()),
             ClientEvent::FootprintRefused { reason, .. } => since.notices.push(format!("footprint refused: {reason}")),
+            ClientEvent::InputRefused { reason, .. } => since.notices.push(format!("input refused: {reason}")),
             ClientEvent::Disconnected { cause, .. } => since.notices.push(cause.to_string()),
             _ => {}
         }
@@ -134,7 +146,8 @@ pub fn report(session: &str, draw: Option<f64>, player: &mut Player, application
         (false, true) => "lost",
         (false, false) => "closed",
     };
-    json!({
+    let inputs = mem::take(&mut player.journal.told.inputs);
+    let mut report = json!({
         "session": session,
         "tick": tick,
         "link": link,
@@ -152,7 +165,12 @@ pub fn report(session: &str, draw: Option<f64>, player: &mut Player, application
         "aggregate": aggregate(store),
         "since": mem::take(&mut player.journal.since),
         "application": mem::take(&mut player.journal.told),
-    })
+    });
+    if application.server().catalog().has_inputs() {
+        report["inputs"] = json!({ "applied": store.last_input(), "pending": player.client.pending_inputs().count() });
+        report["application"]["inputs"] = inputs.into();
+    }
+    report
 }
 
 fn entities(store: &Store, names: &HeldNames, tick: u64, draw: Option<f64>) -> BTreeMap<String, Json> {

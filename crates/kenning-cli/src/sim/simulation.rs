@@ -99,6 +99,7 @@ impl Simulation {
         }
         self.cluster.relay();
         self.poll_servers()?;
+        self.take_inputs();
 
         let pack = |home, session| self.names.remove(&(home, session)).unwrap_or_default().into_bytes();
         let mut deliveries = self.cluster.tick(self.now, pack);
@@ -123,6 +124,16 @@ impl Simulation {
             self.cluster.relay();
         }
         self.poll_servers().map(drop)
+    }
+
+    fn take_inputs(&mut self) {
+        let application = &mut self.cluster.application;
+        for home in 0..application.servers.count() {
+            while let Some(input) = application.servers[home].poll_input() {
+                let player = &mut self.players[&self.names[&(home, input.session())]];
+                player.journal.told.note_input(application.describe_input(&input));
+            }
+        }
     }
 
     /// Takes what the servers have for the application, and gives back a greeting if there is one, with its server.
@@ -280,14 +291,18 @@ impl Simulation {
 
     fn command(&mut self, Command { session, command: name, fields, refuse }: Command) -> Result<()> {
         let commands = &self.cluster.application.server().catalog().commands;
-        let declared = &commands[find("command", &name, commands, |command| &command.name)?].fields;
+        let command = &commands[find("command", &name, commands, |command| &command.name)?];
+        let (declared, is_input) = (&command.fields, command.input);
+        ensure!(!is_input || refuse.is_none(), "{name:?} is an input, which has no outcome: leave `refuse` out");
         let (names, values) =
             self.cluster.application.read_fields(fields, declared).with_context(|| format!("command {name:?}"))?;
         // A script may leave fields out, as in its other ops. The last value of a field counts.
         let zeros =
             declared.iter().map(|field| (field.name.as_str().into(), kenning_wire::value::zero(&field.field_type)));
         let fields = zeros.chain(names.into_iter().zip(values)).collect();
-        self.send(&session, Message::Command { name, fields, refuse })
+        let message =
+            if is_input { Message::Input { name, fields } } else { Message::Command { name, fields, refuse } };
+        self.send(&session, message)
     }
 
     fn why(&mut self, session: &str, id: &str) -> Result<Json> {

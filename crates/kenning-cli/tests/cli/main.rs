@@ -11,6 +11,7 @@ mod examples;
 mod feed;
 mod files;
 mod hosting;
+mod inputs;
 mod links;
 mod logging;
 mod mesh;

@@ -84,6 +84,11 @@ impl Running {
         serde_json::from_str(&self.line_with(&format!("{{\"type\":\"{kind}\""))).unwrap()
     }
 
+    /// Skips the JSON Lines that have come, until one is of this type.
+    pub fn has_said(&self, kind: &str) -> bool {
+        self.lines.try_iter().any(|line| line.starts_with(&format!("{{\"type\":\"{kind}\"")))
+    }
+
     pub fn signal(&self, name: &str) {
         let kill = format!("kill -{name} {}", self.child.id());
         assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
