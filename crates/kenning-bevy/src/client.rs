@@ -2,18 +2,21 @@
 
 mod mirror;
 mod pose;
+mod predicted;
 mod remote;
 
 use std::fmt;
 use std::time::{Duration, Instant};
 
-use bevy_app::{App, AppExit, Last, OnAppExitSystems, Plugin, PreUpdate};
-use bevy_ecs::prelude::{IntoScheduleConfigs, Message, Resource, SystemSet, World, on_message};
-use kenning_client::{ClientConfig, ClientEvent, ReceivedEvent};
+use bevy_app::{App, AppExit, Last, OnAppExitSystems, Plugin, PostUpdate, PreUpdate};
+use bevy_ecs::prelude::{If, IntoScheduleConfigs, Message, ResMut, Resource, SystemSet, World, on_message};
+use bevy_transform::TransformSystems;
+use kenning_client::{ClientConfig, ClientEvent, Owned, PendingInput, ReceivedEvent};
 use kenning_wire::typed::Event;
 
 pub use self::mirror::{Controlled, Mirror, Mirrored, narrow};
 pub use self::pose::{Axes, Pose, Turning};
+pub use self::predicted::{PlacePredicted, Predict, Predicted};
 pub use self::remote::Remote;
 
 /// How long an app that is exiting waits for its goodbye to go.
@@ -59,6 +62,26 @@ impl ClientPlugin {
     pub fn mirror_with_transform<A: Mirror>(self, pose: Pose<A>) -> Self {
         self.mirror::<A>().with(move |app| {
             app.insert_resource(pose.clone()).add_systems(PreUpdate, pose::drive::<A>.after(Refresh).in_set(Receive));
+            app.add_systems(PostUpdate, pose::place_predicted::<A>.in_set(PlacePredicted));
+        })
+    }
+
+    /// Runs the controlled entity ahead, in a [`Predicted<S>`] resource. If its mirror has a
+    /// [`Transform`](Self::mirror_with_transform), that follows the prediction.
+    ///
+    /// `position` says where a state is, `read` makes one from each owner state, and `step` applies an input as the server does.
+    pub fn predict<S: Send + Sync + 'static>(
+        self,
+        position: fn(&S) -> [f64; 3],
+        read: fn(&Owned) -> Option<S>,
+        step: fn(&mut S, &PendingInput<'_>),
+    ) -> Self {
+        let update = move |remote: Option<ResMut<Remote>>, mut predicted: If<ResMut<Predicted<S>>>| match remote {
+            Some(mut remote) => predicted.update(&mut remote, read, step),
+            None => predicted.follow(None),
+        };
+        self.with(move |app| {
+            app.insert_resource(Predicted::new(position)).add_systems(PostUpdate, update.in_set(Predict));
         })
     }
 
@@ -104,6 +127,8 @@ impl Plugin for ClientPlugin {
     fn build(&self, app: &mut App) {
         app.init_resource::<Settings>().add_message::<RemoteEvent>().add_systems(PreUpdate, receive.in_set(Receive));
         app.configure_sets(PreUpdate, Refresh.after(receive).in_set(Receive));
+        app.configure_sets(PostUpdate, (Predict, PlacePredicted).chain().before(TransformSystems::Propagate));
+        app.add_systems(PostUpdate, predicted::forget_place.before(Predict));
         app.init_resource::<mirror::Orphans>().add_observer(mirror::note_orphans);
         app.add_systems(Last, (flush, say_goodbye.in_set(OnAppExitSystems).run_if(on_message::<AppExit>)).chain());
         self.registrations.iter().for_each(|register| register(app));
@@ -124,7 +149,7 @@ fn receive(world: &mut World) {
     }
 }
 
-/// Sends this update's commands now, and not in the next.
+/// Sends this update's commands and inputs now, and not in the next.
 fn flush(world: &mut World) {
     if let Some(mut remote) = world.get_resource_mut::<Remote>() {
         remote.flush();

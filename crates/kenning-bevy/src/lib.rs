@@ -7,10 +7,11 @@ mod server;
 #[doc(hidden)]
 pub use client::narrow;
 pub use client::{
-    Axes, ClientPlugin, Controlled, FromServer, Mirror, Mirrored, Pose, Receive, Remote, RemoteEvent, Turning,
+    Axes, ClientPlugin, Controlled, FromServer, Mirror, Mirrored, PlacePredicted, Pose, Predict, Predicted, Receive,
+    Remote, RemoteEvent, Turning,
 };
 pub use kenning_derive::Mirror;
 pub use server::{
-    ControlledBy, FromClient, GroupAsked, Host, HostEvent, InRealm, InitialVelocity, PushFailed, Replicated,
-    ServerPlugin, Teleport, Tick,
+    ClientInput, ControlledBy, FromClient, GroupAsked, Host, HostEvent, InRealm, InitialVelocity, OtherInput, Past,
+    PastHit, PushFailed, Replicated, ServerPlugin, Teleport, Tick,
 };

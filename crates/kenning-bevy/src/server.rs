@@ -4,9 +4,11 @@ mod clock;
 mod handles;
 mod host;
 mod inbox;
+mod inputs;
 mod motion;
 mod push;
 mod pushed;
+mod rewind;
 
 use bevy_app::{App, AppExit, Last, OnAppExitSystems, Plugin, PreUpdate};
 use bevy_ecs::prelude::{Component, IntoScheduleConfigs, Result, World, on_message};
@@ -16,8 +18,10 @@ use kenning_wire::typed::{Archetype, Command};
 pub use self::handles::{ControlledBy, Replicated};
 pub use self::host::Host;
 pub use self::inbox::{FromClient, GroupAsked, HostEvent};
+pub use self::inputs::{ClientInput, OtherInput};
 pub use self::motion::{InitialVelocity, Teleport};
 pub use self::push::{InRealm, PushFailed};
+pub use self::rewind::{Past, PastHit};
 
 /// An app that is further behind than this leaves ticks out, since racing would only deepen an overload.
 const MAX_TICKS_AN_UPDATE: usize = 4;
@@ -50,6 +54,12 @@ impl ServerPlugin {
         self.registrations.push(inbox::register::<C>);
         self
     }
+
+    /// Turns this command, which is declared an input, into [`ClientInput`] messages.
+    pub fn input<C: Command + Send + Sync>(mut self) -> Self {
+        self.registrations.push(inputs::register::<C>);
+        self
+    }
 }
 
 impl Plugin for ServerPlugin {
@@ -59,6 +69,7 @@ impl Plugin for ServerPlugin {
         clock::build(app);
         handles::build(app);
         inbox::build(app);
+        inputs::build(app);
         push::build(app);
         self.registrations.iter().for_each(|register| register(app));
     }
@@ -73,6 +84,7 @@ fn run_due_ticks(world: &mut World) -> Result {
             world.resource_mut::<Host>().is_new = false;
         }
         inbox::receive(world);
+        inputs::receive(world);
         clock::run_tick(world);
         handles::note_tick(world);
         // A system may have removed it, or put in another.

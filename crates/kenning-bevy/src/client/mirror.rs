@@ -75,7 +75,8 @@ pub fn refresh<A: Mirror>(
         let owned = store.owned().iter().find(|owned| owned.id() == Some(held.id())).map(owner_fields);
         match mirrors.entry(held.id()) {
             Entry::Vacant(vacancy) => {
-                let place = |it: &A| Some(pose.as_ref()?.apply(Transform::IDENTITY, it, held.id(), store, tick));
+                let place =
+                    |it: &A| Some(pose.as_ref()?.apply(Transform::IDENTITY, it.position(), held.id(), store, tick));
                 vacancy.insert(spawn(&mut commands, held, tick, owned, place));
             }
             Entry::Occupied(mut slot) => {

@@ -101,13 +101,13 @@ impl<A: Mirror> Pose<A> {
     pub(super) fn apply(
         &self,
         mut transform: Transform,
-        component: &A,
+        point: Option<[f64; 3]>,
         id: u32,
         store: &Store,
         tick: f64,
     ) -> Transform {
-        let is_flat = store.realm().is_some_and(|realm| realm.axes == 2);
-        if let Some(point) = component.position() {
+        let is_flat = is_flat(store);
+        if let Some(point) = point {
             transform.translation = self.axes.translation(is_flat, DVec3::from(point).as_vec3(), transform.translation);
         }
         let value = self.rotation.and_then(|field| store.entity(id)?.drawn_value(field, tick));
@@ -123,7 +123,28 @@ pub fn drive<A: Mirror>(
     mirrors: Query<(&A, &Mirrored, &mut Transform), Allow<Disabled>>,
 ) {
     let (store, tick) = (remote.store(), remote.render_tick());
+    let predicted = remote.predicted.and_then(|place| place.id_in(store).zip(Some(place.point)));
     for (component, mirrored, mut transform) in mirrors {
-        transform.set_if_neq(pose.apply(*transform, component, mirrored.id(), store, tick));
+        let ahead = predicted.filter(|&(id, _)| id == mirrored.id()).map(|(_, point)| point);
+        transform.set_if_neq(pose.apply(*transform, ahead.or(component.position()), mirrored.id(), store, tick));
     }
+}
+
+/// Writes the translation alone, so that a rotation that the game gave it in `Update` stands.
+pub fn place_predicted<A: Mirror>(
+    remote: If<Res<Remote>>,
+    pose: Res<Pose<A>>,
+    mut mirrors: Query<&mut Transform, (With<A>, Allow<Disabled>)>,
+) {
+    let (Some(place), store) = (remote.predicted, remote.store()) else { return };
+    let slot = place.id_in(store).and_then(|id| remote.mirrors.get(&id));
+    if let Some(mut transform) = slot.and_then(|slot| mirrors.get_mut(slot.entity).ok()) {
+        let translation =
+            pose.axes.translation(is_flat(store), DVec3::from(place.point).as_vec3(), transform.translation);
+        transform.set_if_neq(Transform { translation, ..*transform });
+    }
+}
+
+fn is_flat(store: &Store) -> bool {
+    store.realm().is_some_and(|realm| realm.axes == 2)
 }

@@ -2,14 +2,19 @@
 
 use std::collections::VecDeque;
 use std::ops::{Deref, DerefMut};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use bevy_ecs::prelude::{Entity, Resource, World};
 use foldhash::HashMap;
-use kenning_client::{ClientConfig, ClientEvent, LinkQuality, Store};
+use kenning_client::{ClientConfig, ClientEvent, LinkQuality, SendError, Store};
 use kenning_net::{Connection, NetError};
+use kenning_wire::typed::Command;
 use kenning_wire::value::{Reference, Value};
 
+use super::predicted::Place;
 use super::{Settings, mirror};
+
+static REMOTES_MADE: AtomicU64 = AtomicU64::new(0);
 
 /// The server that the app is connected to. It dereferences to its [`Connection`], for sending. Leave the polling
 /// to the plugin.
@@ -18,6 +23,9 @@ use super::{Settings, mirror};
 #[derive(Resource, Debug)]
 pub struct Remote {
     pub(super) connection: Connection,
+    /// Tells it from any that came before.
+    pub(super) number: u64,
+    pub(super) predicted: Option<Place>,
     /// By network id.
     pub(super) mirrors: HashMap<u32, Slot>,
     pub(super) render_tick: f64,
@@ -58,9 +66,17 @@ impl Remote {
         let connection = Connection::open_any(urls, if has_timeline { config.timeline() } else { config })?;
         world.remove_resource::<Self>();
         mirror::despawn_orphans(world);
-        let (mirrors, waiting) = Default::default();
-        world.insert_resource(Self { connection, mirrors, render_tick: 0.0, has_timeline, waiting });
+        let (number, (predicted, mirrors, waiting)) =
+            (REMOTES_MADE.fetch_add(1, Ordering::Relaxed), Default::default());
+        world.insert_resource(Self { connection, number, predicted, mirrors, render_tick: 0.0, has_timeline, waiting });
         Ok(())
+    }
+
+    /// Sends an input for each tick that has come due, and says how many that was. Call it in each `Update`.
+    pub fn send_inputs<C: Command>(&mut self, mut make: impl FnMut() -> C) -> Result<u32, SendError> {
+        let due = self.connection.inputs_due();
+        (0..due).try_for_each(|_| self.connection.client_mut().send(&make()).map(drop))?;
+        Ok(due)
     }
 
     /// The entity that a reference names, while it is mirrored.

@@ -8,6 +8,7 @@ mod game;
 mod lifetimes;
 mod messages;
 mod motion;
+mod prediction;
 mod rude_clients;
 mod time;
 mod timeline;
