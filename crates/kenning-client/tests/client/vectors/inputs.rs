@@ -38,7 +38,11 @@ fn step(more_inputs: u64, pace: i8) -> Bytes {
 
 /// On time at tick 101 and 50 ms, with a hero at (10, 20). The render tick is 100.
 fn begin<'a>(s: &'a mut Script, name: &str) -> &'a mut Script {
-    s.case(name).step("option delay 1").admit(welcome()).time(50).reset(b![planet(), owning(9, 0, 10.0)]).step("take")
+    arrive(s.case(name))
+}
+
+fn arrive(s: &mut Script) -> &mut Script {
+    s.step("option delay 1").admit(welcome()).time(50).reset(b![planet(), owning(9, 0, 10.0)]).step("take")
 }
 
 /// Each input is its head, its applied tick's rise, the ticks that it was drawn behind that, and its values.
@@ -121,7 +125,7 @@ fn on_the_stream(s: &mut Script) {
     counts(s, 0, 99, 0).reset(planet());
     counts(walk(s, 6), 0, 99, 1);
 
-    begin(s, "they carry the tick that was last drawn").time(60).step("clock").time(310);
+    arrive(s.case("they carry the tick that was last drawn").step("option timeline")).time(60).step("clock").time(310);
     s.note("Polling a timeline draws nothing.").step("timeline").step("command 1 Move 0 0");
     walk(s, 1).sends(&[command(1, 101, 100.2, b![0, 0, 0]), message(1, 310, &[(WALK + 1, 101, 0.8, b![1, 0])])]);
     s.note("Unless that was over 0.25 s ago.").time(315).step("command 2 Move 0 0");
