@@ -29,6 +29,6 @@ pub use kenning_wire::message::LinkQuality;
 pub use lookup::NameOrIndex;
 pub use prediction::Prediction;
 pub use store::{
-    Aggregate, Column, EntityRef, GroupChange, GroupChangeKind, Groups, List, Observer, Owned, RealmInfo, Store, Table,
-    Tile, View,
+    Aggregate, Column, EntityRef, Fog, GroupChange, GroupChangeKind, Groups, List, Observer, Owned, RealmInfo, Store,
+    Table, Tile, View,
 };

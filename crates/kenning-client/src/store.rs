@@ -4,12 +4,14 @@ mod aggregate;
 mod apply;
 mod column;
 mod datagrams;
+mod fog;
 mod groups;
 mod owned;
 mod realm;
 mod records;
 mod rows;
 mod table;
+mod team;
 
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
@@ -28,6 +30,7 @@ pub(crate) use self::apply::{FrameHead, Notice};
 pub use self::column::{Column, List};
 pub(crate) use self::datagrams::DatagramHead;
 use self::datagrams::Kept;
+pub use self::fog::Fog;
 pub use self::groups::{GroupChange, GroupChangeKind, Groups};
 pub use self::owned::Owned;
 pub use self::realm::{Observer, RealmInfo, View};
@@ -78,6 +81,7 @@ pub struct Store {
     /// How many have been taken.
     owner_states: u64,
     aggregate: Aggregate,
+    fog: Fog,
     groups: Vec<Groups>,
     complete_groups: usize,
 }
@@ -107,6 +111,7 @@ impl Store {
             last_input: catalog.has_inputs().then(AppliedInput::default),
             owner_states: 0,
             aggregate: Aggregate::default(),
+            fog: Fog::default(),
             groups: catalog.sets.iter().map(|set| Groups::new(set.signed)).collect(),
             complete_groups: 0,
             catalog,
@@ -225,6 +230,11 @@ impl Store {
     /// How many entities stand in each tile, if the profile has an aggregate.
     pub fn aggregate(&self) -> &Aggregate {
         &self.aggregate
+    }
+
+    /// The tiles that are lit for the session, if the profile asks for fog and the realm has it.
+    pub fn fog(&self) -> &Fog {
+        &self.fog
     }
 
     /// The groups of a set, if the catalog has it.

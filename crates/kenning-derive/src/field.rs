@@ -11,7 +11,7 @@ use crate::options::Options;
 pub const OPTIONS: &[&str] =
     &["name", "skip", "as", "variable", "f16", "range", "angle", "bits", "cap", "item_cap", "targets"];
 /// In the order that the catalog sorts them.
-const AUDIENCES: &[&str] = &["all", "enter", "owner", "none"];
+const AUDIENCES: &[&str] = &["all", "enter", "owner", "none", "team"];
 const DEFAULT_BITS: u8 = 16;
 
 pub struct Field {
@@ -83,7 +83,7 @@ fn refinements(options: &Options) -> Result<Vec<TokenStream>> {
     options.refuse_beside("range", |other| other == "angle" || other == "f16")?;
     options.refuse_beside("angle", |other| other == "f16")?;
     let bits = bits(options)?;
-    for key in ["variable", "f16", "visibility", "smooth"] {
+    for key in ["variable", "f16", "visibility", "team", "smooth"] {
         if options.flag(key)? {
             call(key, quote!());
         }

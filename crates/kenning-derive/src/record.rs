@@ -23,6 +23,8 @@ pub struct Record {
     pub position: Option<Position>,
     /// The name of the field that is the visibility mask.
     pub mask: Option<String>,
+    /// The name of the field that is the team.
+    pub team: Option<String>,
 }
 
 impl Record {
@@ -42,6 +44,7 @@ impl Record {
             skipped: Vec::new(),
             position: None,
             mask: None,
+            team: None,
         };
         let (place, known) = (format!("a field of {what}"), [field_options, field::OPTIONS].concat());
         for field in &data.fields {
@@ -72,8 +75,10 @@ impl Record {
             return Err(Error::new_spanned(options.key("fixed"), "`fixed` needs `position` beside it"));
         } else {
             let field = Field::new(field, ident, options)?;
-            if options.flag("visibility")? && self.mask.replace(field.name.clone()).is_some() {
-                return Err(repeated("visibility"));
+            for (key, named) in [("visibility", &mut self.mask), ("team", &mut self.team)] {
+                if options.flag(key)? && named.replace(field.name.clone()).is_some() {
+                    return Err(repeated(key));
+                }
             }
             self.fields.push(field);
         }

@@ -18,9 +18,18 @@ pub const AGGREGATE: u8 = 12;
 pub const OWNER_STEP: u8 = 13;
 pub const MOTIONS: u8 = 14;
 pub const OWNER_STATE: u8 = 15;
+pub const TEAM: u8 = 16;
+pub const FOG: u8 = 17;
 
 /// Network ids are below this.
 pub const ID_LIMIT: u32 = 1 << 29;
+
+/// The most fog tiles along a side of a realm.
+pub const MAX_FOG_TILES: u32 = 4096;
+/// The side of a chunk of fog, in tiles, which makes a chunk 64 bits.
+pub const FOG_CHUNK: u32 = 8;
+/// The flag of an Aggregate or a Fog block that starts afresh.
+pub const FORGET_ALL: u8 = 1;
 
 /// The observer in a View block.
 pub mod observer {

@@ -277,7 +277,7 @@ fn read_fields(reader: &mut Reader<'_>) -> Decoded<Vec<FieldInfo>> {
     (0..reader.index(MAX_FIELDS + 1, "an item has over 64 fields")?)
         .map(|_| {
             let name = reader.string()?;
-            let audiences = [Audience::All, Audience::Enter, Audience::Owner];
+            let audiences = [Audience::All, Audience::Enter, Audience::Owner, Audience::None, Audience::Team];
             let (audience, field_type) = (reader.u8()?, field_type::read(reader)?);
             let to = audiences.get(usize::from(audience & !SMOOTH)).copied().unwrap_or(Audience::None);
             let (smooth, has_four) = (audience == SMOOTH, matches!(field_type, FieldType::Quat(_)));

@@ -25,6 +25,8 @@ pub enum Audience {
     Owner,
     /// Nobody.
     None,
+    /// The holders whose mask shares a bit with the entity's team, and its controller. For the rest it is absent.
+    Team,
 }
 
 /// What kind of position an archetype has.
@@ -138,6 +140,15 @@ pub struct ArchetypeDecl {
     /// The `u32` field that is its visibility mask.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub visibility: Option<String>,
+    /// The `u32` field that is its team, or its teams, a bit each.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub team: Option<String>,
+    /// How far, in metres, it lights a realm's fog for its team.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sight: Option<f64>,
+    /// Whether, in a realm with fog, it is visible only to its own team and to those that light its tile.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub fogged: bool,
     /// Whether the server keeps its recent positions and smooth fields, to find them as a client drew them.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub rewind: bool,
@@ -153,7 +164,20 @@ impl ArchetypeDecl {
     /// An archetype with no fields.
     pub fn new(position: PositionKind) -> Self {
         let (max_speed, tolerance, written_every, visibility, rewind, detection, fields) = Default::default();
-        Self { position, max_speed, tolerance, written_every, visibility, rewind, detection, fields }
+        let (team, sight, fogged) = Default::default();
+        Self {
+            position,
+            max_speed,
+            tolerance,
+            written_every,
+            visibility,
+            team,
+            sight,
+            fogged,
+            rewind,
+            detection,
+            fields,
+        }
     }
 
     /// Sets a mover's top speed.
@@ -174,6 +198,21 @@ impl ArchetypeDecl {
     /// Names the field that is its visibility mask.
     pub fn visibility(self, field: impl Into<String>) -> Self {
         Self { visibility: Some(field.into()), ..self }
+    }
+
+    /// Names the field that is its team.
+    pub fn team(self, field: impl Into<String>) -> Self {
+        Self { team: Some(field.into()), ..self }
+    }
+
+    /// Sets how far it lights the fog for its team.
+    pub fn sight(self, metres: f64) -> Self {
+        Self { sight: Some(metres), ..self }
+    }
+
+    /// Has fog hide it.
+    pub fn fogged(self) -> Self {
+        Self { fogged: true, ..self }
     }
 
     /// Has the server keep its recent past.

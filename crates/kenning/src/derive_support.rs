@@ -92,7 +92,7 @@ pub mod option {
     suits!(Continuous, "`smooth` and `tolerance` are for `f32`, `f64` and arrays of 2 to 4 of them":
         f32, [f32; 2], [f32; 3], [f32; 4], f64, [f64; 2], [f64; 3], [f64; 4]);
     suits!(References, "`targets` is for a `Reference`": ; and lists of Reference);
-    suits!(Mask, "`visibility` is for a `u32`": u32);
+    suits!(Mask, "`visibility` and `team` are for a `u32`": u32);
     suits!(CappedItems, "`item_cap` is for a `Vec<String>` or a `Vec<Vec<u8>>`": Vec<String>, Vec<Vec<u8>>);
     suits!(Capped, "`cap` is for a `String` or a `Vec`": String);
     #[diagnostic::do_not_recommend]
@@ -137,6 +137,10 @@ pub mod option {
     }
 
     pub fn visibility<T: Mask>(field: FieldBuilder<T>) -> FieldBuilder<T> {
+        field
+    }
+
+    pub fn team<T: Mask>(field: FieldBuilder<T>) -> FieldBuilder<T> {
         field
     }
 

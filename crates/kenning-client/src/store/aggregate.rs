@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use kenning_wire::block::FORGET_ALL;
 use kenning_wire::codec::{Reader, require};
 
 use super::apply::NO_SUCH_ARCHETYPE;
 use crate::ClientError;
-
-const FORGET_ALL: u8 = 1;
 
 /// How many entities of one archetype stand in one tile.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

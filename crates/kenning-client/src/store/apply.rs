@@ -6,7 +6,7 @@ use kenning_wire::codes::Refusal;
 use kenning_wire::frame::FrameFormat;
 use kenning_wire::input::AppliedInput;
 
-use super::{Aggregate, GroupChangeKind, Groups, RealmInfo, Rows, Store, View, owned};
+use super::{Aggregate, Fog, GroupChangeKind, Groups, RealmInfo, Rows, Store, View, owned};
 use crate::drawing::Recorder;
 use crate::{ClientError, Frame, ReceivedEvent};
 
@@ -89,6 +89,7 @@ impl Store {
         self.tables.iter_mut().for_each(Rows::begin_frame);
         self.groups.iter_mut().for_each(Groups::begin_frame);
         self.aggregate.begin_frame();
+        self.fog.begin_frame();
     }
 
     /// The frame covers the ticks after this one.
@@ -111,7 +112,7 @@ impl Store {
         self.places.clear();
         self.ids_by_serial.clear();
         self.owned.clear();
-        self.aggregate = Aggregate::after_reset();
+        (self.aggregate, self.fog) = (Aggregate::after_reset(), Fog::after_reset());
         self.mark_incomplete();
         self.groups.iter_mut().for_each(|groups| groups.set_left_out(0));
     }
@@ -132,6 +133,8 @@ impl Store {
             block::MOTIONS => self.take_motions(reader, self.frame_tick, self.format.id_bits, None, recorder)?,
             block::LEAVES => to_the_end(reader, |reader| self.leave(reader.var32()?, recorder))?,
             block::ENTERS => to_the_end(reader, |reader| self.enter(reader, recorder))?,
+            block::TEAM => to_the_end(reader, |reader| self.take_team_record(reader))?,
+            block::FOG => self.fog.apply(reader)?,
             block::VIEW => self.view = View::read(reader, &self.catalog)?,
             block::GROUPS => to_the_end(reader, |reader| self.change_group(reader))?,
             block::AGGREGATE => self.aggregate.apply(reader, self.tables.len(), self.max_entities)?,

@@ -1,4 +1,4 @@
-//! Applying the records of entities: enters, updates and leaves.
+//! Applying the records of entities: enters, updates, team fields and leaves.
 
 use kenning_wire::bits::BitReader;
 use kenning_wire::block::ID_LIMIT;
@@ -89,6 +89,15 @@ impl Store {
             self.turn((archetype, row), motion, &mut update, recorder);
         }
         self.swing((archetype, row), changed, update, recorder);
+        Ok(())
+    }
+
+    pub(super) fn take_team_record(&mut self, reader: &mut Reader<'_>) -> Decoded<()> {
+        let place = self.places.get(&reader.var32()?).ok_or(Malformed("a team record names an id that is not held"))?;
+        let (archetype, row) = (place.archetype as usize, place.row as usize);
+        let rows = &mut self.tables[archetype];
+        let changed = rows.team.read(row, reader, &self.catalog.archetypes[archetype].fields)?;
+        rows.mark_updated(row, changed, self.frame);
         Ok(())
     }
 

@@ -9,6 +9,7 @@ use kenning_wire::update::Marks;
 use kenning_wire::value::Reference;
 
 use super::column::Fields;
+use super::team::TeamFields;
 use crate::drawing::PathKey;
 
 /// Stands in a list, until the frame ends, for an entity that left after it was listed.
@@ -43,6 +44,7 @@ pub struct Rows {
     pub smooth: Vec<(usize, Blend)>,
     pub marks: Marks,
     pub fields: Fields,
+    pub team: TeamFields,
     /// For each row of a fluid archetype, the tick of its motion and of each smooth field, as far as datagrams know.
     stamps: Vec<u64>,
     listings: Vec<Listing>,
@@ -64,6 +66,7 @@ impl Rows {
             smooth: smooth.filter_map(|(index, field)| Some((index, Blend::of(&field.field_type)?))).collect(),
             marks: Marks::new(&archetype.fields),
             fields: Fields::new(&archetype.fields, Audience::All, Some(Audience::Enter)),
+            team: TeamFields::new(&archetype.fields),
             stamps: Vec::new(),
             listings: Vec::new(),
             entered: Vec::new(),
@@ -93,6 +96,7 @@ impl Rows {
             self.tracks.clear();
             self.paths.clear();
             self.fields.clear();
+            self.team.clear();
             self.stamps.clear();
             self.listings.clear();
         }
@@ -108,12 +112,13 @@ impl Rows {
     ) -> Decoded<()> {
         self.fields.read_all(self.ids.len(), reader, fields)?;
         self.ids.push(id);
+        self.team.push();
         self.stamps.resize(self.ids.len() * self.stamps_in_a_row(), tick);
         self.listings.push(Listing {
             frame,
             entered: true,
             index_in_list: self.entered.len() as u32,
-            changed_fields: !0,
+            changed_fields: !self.team.all,
         });
         self.entered.push(id);
         Ok(())
@@ -155,6 +160,7 @@ impl Rows {
             self.paths.swap_remove(row);
         }
         self.fields.swap_remove(row);
+        self.team.swap_remove(row);
         let (count, last) = (self.stamps_in_a_row(), self.ids.len());
         self.stamps.copy_within(last * count.., row * count);
         self.stamps.truncate(last * count);

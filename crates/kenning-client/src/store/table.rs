@@ -75,7 +75,8 @@ impl<'a> Table<'a> {
         &self.rows.left
     }
 
-    /// A field's values, a row each. A field that does not travel to every holder is absent, and has no column.
+    /// A field's values, a row each. A field that does not travel to every holder has no column, so read a team field
+    /// from its entity.
     pub fn column<'n>(self, field: impl Into<NameOrIndex<'n>>) -> Option<Column<'a>> {
         self.rows.fields.column(field.into().find_field(&self.info().fields)?)
     }
@@ -138,7 +139,20 @@ impl<'a> EntityRef<'a> {
 
     /// A field's value, or `None` if the field is unknown or absent, which is not the same as zero.
     pub fn value<'n>(self, field: impl Into<NameOrIndex<'n>>) -> Option<Value> {
-        self.table.column(field)?.value(self.row)
+        self.cell(field).and_then(|(column, row)| column.value(row))
+    }
+
+    /// A team field, as a column of one row. `None` while it is absent, and for any other field.
+    pub fn team_column<'n>(self, field: impl Into<NameOrIndex<'n>>) -> Option<Column<'a>> {
+        self.table.rows.team.column(self.row, field.into().find_field(&self.table.info().fields)?)
+    }
+
+    /// The column that has a field's value, and its row there.
+    #[inline]
+    fn cell<'n>(self, field: impl Into<NameOrIndex<'n>>) -> Option<(Column<'a>, usize)> {
+        let (rows, field) = (self.table.rows, field.into().find_field(&self.table.info().fields)?);
+        let shared = rows.fields.column(field).map(|column| (column, self.row));
+        shared.or_else(|| Some((rows.team.column(self.row, field)?, 0)))
     }
 
     /// A derived field's value, or `None` if the field is absent or of another archetype or type.
@@ -148,17 +162,18 @@ impl<'a> EntityRef<'a> {
 
     /// The entity that a reference field names, while that is held.
     pub fn follow<'n>(self, field: impl Into<NameOrIndex<'n>>) -> Option<EntityRef<'a>> {
-        match self.table.column(field)? {
-            Column::Reference(references) => self.table.store.resolve(references[self.row]),
+        match self.cell(field)? {
+            (Column::Reference(references), row) => self.table.store.resolve(references[row]),
             _ => None,
         }
     }
 
-    /// Whether the last frame brought a value for this field, in an enter or an update.
+    /// Whether the last frame brought a value for this field, or took a team field away.
     pub fn changed<'n>(self, field: impl Into<NameOrIndex<'n>>) -> bool {
         let Table { rows, store, .. } = self.table;
         field.into().find_field(&self.table.info().fields).is_some_and(|field| {
-            rows.fields.column(field).is_some() && rows.changed_fields(self.row, store.frame) >> field & 1 != 0
+            let travels = rows.fields.column(field).is_some() || rows.team.all >> field & 1 != 0;
+            travels && rows.changed_fields(self.row, store.frame) >> field & 1 != 0
         })
     }
 

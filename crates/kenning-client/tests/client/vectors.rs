@@ -16,6 +16,7 @@ mod quantized;
 mod receipts;
 mod recorded;
 mod sending;
+mod sight;
 mod smooth;
 mod timeline;
 mod values;
@@ -46,6 +47,7 @@ const SCENARIOS: &[(&str, &str, Scenario)] = &[
     ("drawing", "The paths that movers are drawn on.", drawing::paths),
     ("entities", "Enters, updates, leaves and references.", entities::entities),
     ("events", "Events, and lost ones.", entities::events),
+    ("fog", "The tiles that are lit.", sight::fog),
     ("footprints", "The paced footprint.", sending::footprints),
     ("frames", "A frame's header, ids and marks.", frames::frames),
     ("gaps", "Corrections of what was already drawn.", drawing::gaps),
@@ -76,6 +78,7 @@ const SCENARIOS: &[(&str, &str, Scenario)] = &[
     ("requests", "Subscription requests: pacing, retries and outcomes.", sending::requests),
     ("resume", "Losing a link and coming back.", links::resume),
     ("smooth", "Smooth fields.", smooth::smooth),
+    ("team-fields", "Fields that come and go.", sight::team_fields),
     ("timeline", "The store as of the render time.", timeline::timeline),
     ("values", "Every type of field, in entities, owner state, events and commands.", values::values),
 ];

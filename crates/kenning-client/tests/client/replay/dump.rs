@@ -90,6 +90,14 @@ pub fn store(store: &Store, lost: u64) -> Vec<String> {
     for tile in aggregate.tiles() {
         lines.push(format!("tile {} {} {}", join(tile.tile, " "), catalog.archetypes[tile.archetype].name, tile.count));
     }
+    let fog = store.fog();
+    if fog.size() != [0; 2] {
+        let mut lit: Vec<_> = fog.lit().collect();
+        lit.sort();
+        assert!(lit.iter().all(|&tile| fog.is_lit(tile)));
+        let head = format!("fog {} {}", reals(&[fog.tile_side()]), join(fog.size(), " "));
+        lines.push(line(head, lit.into_iter().map(|tile| join(tile, ","))));
+    }
     for (set, groups) in sets() {
         if groups.complete().len() != 0 {
             lines.push(line(format!("complete {}", set.name), groups.complete().map(|bits| key(set, bits))));

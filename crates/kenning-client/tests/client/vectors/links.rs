@@ -110,7 +110,7 @@ pub fn growth(s: &mut Script) {
     s.message(b![close(7, 1, "bye"), more]).gives(&["ended", "down closed 7 1 stop"]);
 
     s.play("unknown blocks", b![]);
-    let unknown = [0, 15, 16, 255, 256 + 3, u32::MAX.into()].map(|kind| tagged(kind, more.clone()));
+    let unknown = [0, 15, 64, 255, 256 + 3, u32::MAX.into()].map(|kind| tagged(kind, more.clone()));
     s.frame(b![unknown, enters(wolf(1, [0, 0])), plain(99)]).gives(&["frame 102", "entered Wolf 1"]);
     s.note("So are unknown subjects of refusals, changes of groups, observers and flags.");
     s.frame(b![tagged(9, b![4]), groups([(4, TOWNS, 1), (255, 99, 1), (0, TOWNS, 2)]), view(0, 9, [1.0, 2.0], 255)]);
