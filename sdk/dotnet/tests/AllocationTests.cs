@@ -49,6 +49,34 @@ namespace Kenning.Client.Tests
             Check.That(client.Timeline.Store.Tick > 90 + Last, "the timeline is stuck");
         }
 
+        // In each frame a unit comes with its team fields, one has them cleared, one leaves, and the light moves.
+        public static void TeamFieldsAndFogAllocateNothing()
+        {
+            ClientCore client = OpenedWithUnits(
+                new ClientOptions { Timeline = true, RenderDelay = 7 },
+                Tagged(Enters, Unit(0), Unit(1)),
+                Tagged(Lit, 1, 4.0, Var(256), Var(256)));
+            byte[][] frames = Enumerable.Range(0, Warmup + Measured).Select(index => Frame(
+                Tagged(Leaves, Var(index)),
+                Tagged(Enters, Unit(index + 2)),
+                Tagged(Team, Var(index + 2), 3, 1, Sized(1, 2, 3), Var(index + 1), 0),
+                Tagged(Lit, 0, Var(index), 0UL, 0, 1UL))).ToArray();
+            var (texture, ammo, lit) = (new byte[256 * 256], 0, 0);
+            int allocating = Allocating(GC.GetAllocatedBytesForCurrentThread, index =>
+            {
+                double now = index / 10.0;
+                client.Receive(frames[index], now);
+                client.AdvanceTimeline(now);
+                client.TakeOutgoing(now);
+                Table units = client.Store.Table("unit");
+                for (int row = 0; row < units.Count; row++) ammo += units.TryGet(row, "ammo", out byte has) ? has : 0;
+                (int column, int line) = ((index + 1) % 32 * 8, (index + 1) / 32 * 8);
+                client.Store.Fog.Fill(texture, lit: 1);
+                if (client.Store.Fog.IsLit(column, line)) lit += texture[line * 256 + column];
+            });
+            Check.Equal((0, Warmup + Measured, Warmup + Measured), (allocating, ammo, lit));
+        }
+
         public static void InputsAndAPredictionAllocateNothing() => PredictSteadily(usesDatagrams: false);
 
         public static void NorDoTheyInDatagrams() => PredictSteadily(usesDatagrams: true);

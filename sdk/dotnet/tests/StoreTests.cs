@@ -70,6 +70,24 @@ namespace Kenning.Client.Tests
             Check.Equal(-1, ships.RowOf(2));
         }
 
+        public static void EachOfSixtyFourOwnedEntitiesHasItsOwnState()
+        {
+            int[] serials = Enumerable.Range(1, 64).ToArray();
+            ClientCore client = Opened(
+                Tagged(Owner, 0, 64, serials.Select(serial => Join(serial, 1, 0, 2, 1f, 0f, 1, (float)serial))));
+            OwnedEntity last = client.Store.Owned[63];
+
+            // The first is given up and the rest change places, so a step goes by the new order.
+            int[] kept = serials.Skip(1).OrderByDescending(serial => serial).ToArray();
+            client.Receive(Frame(Tagged(Owner, 0, 63, kept.Select(serial => Join(serial, 1, 0, 2, 1f, 0f, 0)))), 0);
+            client.Receive(Frame(Tagged(OwnerStep, 0, kept.Select(serial => Join(Zig(serial << 17), 0)))), 0);
+            Check.Equal(last, client.Store.Owned[0]);
+            Check.Same(
+                kept.Select(serial => ((long)serial, (float)serial, 1 + serial / 64.0)),
+                client.Store.Owned.ToArray().Select(owned =>
+                    (owned.Reference.Serial, owned.Get<float>("fuel"), owned.Position!.Value.X)));
+        }
+
         public static void TablesOutliveASessionWhoseSuccessorHasTheSameCatalog()
         {
             ClientCore client = Opened(Tagged(Enters, Ship(1)));

@@ -15,6 +15,11 @@ namespace Kenning.Client
         Owner,
         /// <summary>To nobody. An audience that this version does not know reads as this.</summary>
         None,
+        /// <summary>
+        /// To the holders on the entity's team, and to its controller. For the rest it is absent: see
+        /// <see cref="Table.TryGet{T}(int, int, out T)"/>.
+        /// </summary>
+        Team,
     }
 
     /// <summary>Whether an archetype has a position.</summary>
@@ -77,7 +82,8 @@ namespace Kenning.Client
         internal FieldDef(int index, ref Reader reader) : base(index, ref reader)
         {
             byte audience = reader.U8();
-            Audience = (Audience)Math.Min(audience & ~Smooth, (int)Audience.None);
+            var to = (Audience)(audience & ~Smooth);
+            Audience = to <= Audience.Team ? to : Audience.None;
             IsSmooth = audience == Smooth;
             Type = FieldType.Read(ref reader);
             Protocol.Require(!IsSmooth || Type.Blend != null, "a field is smooth whose type cannot be");

@@ -45,7 +45,7 @@ namespace Kenning.Client
     }
 
     /// <summary>
-    /// The columns of those fields of a record that reach a holder, or else of those that reach the owner.
+    /// The columns of a record's fields of one audience. Those for all holders include the ones sent only on enter.
     /// </summary>
     internal sealed class Columns
     {
@@ -56,12 +56,11 @@ namespace Kenning.Client
         private readonly int[] smooth;
         private readonly int[] stepwise;
 
-        public Columns(RecordDef record, bool ofOwner = false)
+        public Columns(RecordDef record, Audience changes = Audience.All)
         {
             this.record = record;
-            Audience changes = ofOwner ? Audience.Owner : Audience.All;
             bool IsPresent(FieldDef field) =>
-                field.Audience == changes || (!ofOwner && field.Audience == Audience.Enter);
+                field.Audience == changes || (changes == Audience.All && field.Audience == Audience.Enter);
             byField = record.Fields
                 .Select(field => IsPresent(field) ? field.Type.Codec.NewColumn() : null)
                 .ToArray();
@@ -89,10 +88,11 @@ namespace Kenning.Client
         public ArgumentException NotOfType(int field, Type wanted)
         {
             FieldDef declared = record.Fields[field];
+            string hint = declared.Audience == Audience.Team ? " Read it with Table.TryGet." : "";
             return new ArgumentException(
                 byField[field] is Column other
                     ? $"{record}.{declared} is read as {other.ValueType}, not {wanted}."
-                    : $"{record}.{declared} is absent here: its audience is {declared.Audience}.",
+                    : $"{record}.{declared} is absent here: its audience is {declared.Audience}.{hint}",
                 nameof(field));
         }
 
@@ -136,12 +136,7 @@ namespace Kenning.Client
             }
 
             reader.SkipPadding();
-            ulong rest = changed;
-            for (int field = 0; rest != 0; field++, rest >>= 1)
-            {
-                if ((rest & 1) != 0) byField[field]!.Read(ref reader, row);
-            }
-
+            ReadValues(ref reader, changed, row);
             return changed;
         }
 
@@ -157,23 +152,23 @@ namespace Kenning.Client
 
         public void Skip(ref Reader reader, int field) => byField[field]!.Skip(ref reader);
 
-        /// <summary>
-        /// Reads an owned record's mask and the values that it marks, and gives a bit for each, by the field's index.
-        /// </summary>
-        public ulong ReadMasked(ref Reader reader, int row)
+        /// <summary>Reads the mask of an owned or a team record, and gives a bit for each mark likewise.</summary>
+        public ulong ReadMask(ref Reader reader)
         {
             ulong mask = 0;
             for (int shift = 0; shift < changeable.Length; shift += 8) mask |= (ulong)reader.U8() << shift;
             Protocol.Require(changeable.Length == 64 || mask >> changeable.Length == 0, "a change marks no field");
-            ulong changed = 0;
-            for (int i = 0; mask != 0; i++, mask >>= 1)
-            {
-                if ((mask & 1) == 0) continue;
-                byField[changeable[i]]!.Read(ref reader, row);
-                changed |= 1UL << changeable[i];
-            }
+            ulong marked = 0;
+            for (int i = 0; mask != 0; i++, mask >>= 1) marked |= (mask & 1) << changeable[i];
+            return marked;
+        }
 
-            return changed;
+        public void ReadValues(ref Reader reader, ulong marked, int row)
+        {
+            for (int field = 0; marked != 0; field++, marked >>= 1)
+            {
+                if ((marked & 1) != 0) byField[field]!.Read(ref reader, row);
+            }
         }
 
         public void SwapRemove(int row)

@@ -55,6 +55,16 @@ namespace Kenning.Client
             }
         }
 
+        public void ReadTeamRecords(ref Reader reader)
+        {
+            while (reader.HasMore)
+            {
+                Protocol.Require(
+                    TryFind(reader.Var32(), out EntityRef entity), "a team record names an id that is not held");
+                entity.Table.ReadTeamRecord(ref reader, entity.Row);
+            }
+        }
+
         public void ReadLeaves(ref Reader reader)
         {
             while (reader.HasMore)

@@ -16,7 +16,7 @@ namespace Kenning.Client
         {
             Reference = new Reference(serial);
             Archetype = archetype;
-            columns = new Columns(archetype, ofOwner: true);
+            columns = new Columns(archetype, Audience.Owner);
             columns.AddRow();
         }
 
@@ -63,7 +63,9 @@ namespace Kenning.Client
                 2 when realm != null => new Vec3(reader.F32(), reader.F32(), realm.Axes == 3 ? reader.F32() : 0),
                 _ => throw new ProtocolException("an owned position is of an unknown form, or outside any realm"),
             };
-            return columns.ReadMasked(ref reader, 0) == columns.PresentFields;
+            ulong marked = columns.ReadMask(ref reader);
+            columns.ReadValues(ref reader, marked, 0);
+            return marked == columns.PresentFields;
         }
 
         internal void ReadStep(ref Reader reader, Realm? realm)

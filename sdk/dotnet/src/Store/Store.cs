@@ -71,7 +71,7 @@ namespace Kenning.Client
         /// <summary>One table for each archetype, by the archetype's index.</summary>
         public ReadOnlySpan<Table> Tables => tables;
 
-        /// <summary>The entities that this session controls, held or not.</summary>
+        /// <summary>The entities that this session controls, held or not. There are at most 64.</summary>
         public ReadOnlySpan<OwnedEntity> Owned => owned.Span;
 
         /// <summary>The sequence of the last command that <see cref="Owned"/> reflects, or 0.</summary>
@@ -91,6 +91,9 @@ namespace Kenning.Client
 
         /// <summary>Counts of entities by tile.</summary>
         public Aggregate Aggregate { get; }
+
+        /// <summary>The tiles that are lit for the session, if the profile asks for fog and the realm has it.</summary>
+        public Fog Fog { get; } = new Fog();
 
         /// <summary>Which groups are whole.</summary>
         public Groups Groups { get; }
@@ -215,6 +218,8 @@ namespace Kenning.Client
                 case Block.Motions: ReadMotions(ref block, StreamTick, idWidth, beforeGap: null); break;
                 case Block.Leaves: entities.ReadLeaves(ref block); break;
                 case Block.Enters: entities.ReadEnters(ref block, tables); break;
+                case Block.Team: entities.ReadTeamRecords(ref block); break;
+                case Block.Fog: Fog.Read(ref block); break;
                 case Block.View: View = new View(ref block, catalog); break;
                 case Block.Event: events.Read(ref block, catalog); break;
                 case Block.EventsLost: EventsLost = Math.Min(EventsLost + block.Var53(), Protocol.Var53Limit); break;
@@ -269,7 +274,7 @@ namespace Kenning.Client
             }
 
             ClearView();
-            (Realm, Aggregate.Changed, Tick, ownerStamp) = (realm, true, StreamTick, StreamTick);
+            (Realm, Aggregate.Changed, Fog.Changed, Tick, ownerStamp) = (realm, true, true, StreamTick, StreamTick);
         }
 
         /// <summary>Starts on a frame or a datagram.</summary>
@@ -281,7 +286,7 @@ namespace Kenning.Client
 
         private void ForgetChanges()
         {
-            (WasReset, Aggregate.Changed) = (false, false);
+            (WasReset, Aggregate.Changed, Fog.Changed) = (false, false, false);
             foreach (Table table in tables) table.ForgetChanges();
             events.Clear();
             Groups.ForgetChanges();
@@ -295,6 +300,7 @@ namespace Kenning.Client
             entities.Clear();
             owned.Clear();
             Aggregate.Clear();
+            Fog.Clear();
             Groups.Clear();
         }
 

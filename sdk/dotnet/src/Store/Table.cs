@@ -41,6 +41,7 @@ namespace Kenning.Client
             this.store = store;
             Archetype = archetype;
             columns = new Columns(archetype);
+            team = archetype.Fields.Any(field => field.Audience == Audience.Team) ? new TeamFields(archetype) : null;
             smooth = archetype.Fields.Where(field => field.IsSmooth).ToArray();
             placeAmongSmooth = archetype.Fields.Select(field => Array.IndexOf(smooth, field)).ToArray();
         }
@@ -82,7 +83,8 @@ namespace Kenning.Client
         /// Each row's value of a field. <see cref="FieldKind"/> says what <typeparamref name="T"/> must be.
         /// </summary>
         /// <exception cref="ArgumentException">
-        /// There is no such field, it has another type, or holders are not sent it.
+        /// There is no such field, it has another type, or not every holder is sent it. For a team field, use
+        /// <see cref="TryGet{T}(int, int, out T)"/>.
         /// </exception>
         public ReadOnlySpan<T> Column<T>(int field) => columns.Get<T>(field);
 
@@ -95,7 +97,7 @@ namespace Kenning.Client
         /// <summary>Names a row's entity, for a command. Its serial is 0 unless the archetype is referable.</summary>
         public Reference ReferenceTo(int row) => new Reference(rows[Checked(row)].Serial);
 
-        /// <summary>Whether the last frame brought a value for this field, in an enter or an update.</summary>
+        /// <summary>Whether the last frame brought a value for this field, or took a team field away.</summary>
         public bool Changed(int row, int field)
         {
             ulong bit = 1UL << columns.Checked(field);
@@ -126,6 +128,7 @@ namespace Kenning.Client
             else if (IsFluid) paths.Add(store.TakeOver());
 
             if (IsFluid) AddStamps();
+            team?.AddRow();
             ids.Add(id);
             rows.Add(new RowState
             {
@@ -169,6 +172,7 @@ namespace Kenning.Client
             ids.SwapRemove(row);
             rows.SwapRemove(row);
             columns.SwapRemove(row);
+            team?.SwapRemove(row);
             if (IsPositioned)
             {
                 if (tracks[row].Motion.IsSegment) store.Segments--;
@@ -207,6 +211,7 @@ namespace Kenning.Client
             paths.Clear();
             stamps.Clear();
             columns.Clear();
+            team?.Clear();
         }
 
         private static void Compact(Growable<uint> list)

@@ -25,7 +25,7 @@ namespace Kenning.Client.Tests
             const int HeaderBytes = 7;
             byte[] values = Unhex(client.Sent(0).Single()).Skip(HeaderBytes).ToArray();
             byte[] enter = Join(5, 2, 10, new byte[5], values);
-            client.Receive(FirstFrame(Tagged(Enters, enter), Tagged(Event, 0, values)), 0);
+            client.Receive(FirstFrame(client, Tagged(Enters, enter), Tagged(Event, 0, values)), 0);
 
             var expected = (
                 (Math.PI, 3.0, (byte)4, true, 7.0, (byte)8, "Angry", 0.5f, 1.5f, 0.1),
@@ -52,7 +52,7 @@ namespace Kenning.Client.Tests
         {
             ClientCore client = Welcomed();
             byte[] enter = Join(5, 3, 10, Bits((256, 16), (512, 16), (0, 1)), new byte[1 + 4 + 8 + 12 + 8 + 12]);
-            client.Receive(FirstFrame(Tagged(Enters, enter)), 0);
+            client.Receive(FirstFrame(client, Tagged(Enters, enter)), 0);
             client.Receive(Records(Bits((6, 7), (0, 2), (63, 6)), 64, 2f, 4.0, 0f, 0f, 0.5f, 6f, 8f, 1f, 3f, 5f), 0);
 
             var smooth = new SmoothTable(client.Store);
@@ -69,7 +69,7 @@ namespace Kenning.Client.Tests
         public static void RenamedViewsStandForTheirOwnDeclarations()
         {
             ClientCore client = Welcomed();
-            client.Receive(FirstFrame(Tagged(Owner, 0, 1, 9, 6, 0, 0, 1, ulong.MaxValue)), 0);
+            client.Receive(FirstFrame(client, Tagged(Owner, 0, 1, 9, 6, 0, 0, 1, ulong.MaxValue)), 0);
             Store store = client.Store;
             Check.Equal(ulong.MaxValue, OwnedEntity_2.From(store.Owned[0])?.Gold);
             Check.That(OwnedClassA.From(store.Owned[0]) == null);
@@ -97,9 +97,13 @@ namespace Kenning.Client.Tests
             return client;
         }
 
-        /// <summary>A reset into a flat realm of 16 bits, with a step for each of the seven archetypes.</summary>
-        private static byte[] FirstFrame(params object[] blocks) => Sized(
-            128 + 1 + 16, 0, 0, Tagged(1, 2, 1, 0, 0, 16, 0.0, 0.0, 256.0, 256.0, 64.0, 1, 1, 1, 1, 1, 1, 1),
-            Tagged(5, 0, 1, 0.0, 0.0, 0, 1), Join(blocks));
+        /// <summary>A reset into a flat realm of 16 bits, with a step for each archetype.</summary>
+        private static byte[] FirstFrame(ClientCore client, params object[] blocks)
+        {
+            byte[] steps = Join(client.Store.Catalog!.Archetypes.Select(_ => Var(1)));
+            return Sized(
+                128 + 1 + 16, 0, 0, Tagged(1, 2, 1, 0, 0, 16, 0.0, 0.0, 256.0, 256.0, 64.0, steps),
+                Tagged(5, 0, 1, 0.0, 0.0, 0, 1), Join(blocks));
+        }
     }
 }

@@ -9,7 +9,7 @@ namespace Kenning.Client.Tests
     internal static class World
     {
         public const int Updates = 2, Leaves = 3, Enters = 4, Owner = 6, Event = 7, Refused = 9, Answer = 10;
-        public const int Group = 11, Tiles = 12, OwnerStep = 13, Motions = 14, OwnerState = 15;
+        public const int Group = 11, Tiles = 12, OwnerStep = 13, Motions = 14, OwnerState = 15, Team = 16, Lit = 17;
 
         public static readonly byte[] Hash = { 1, 2, 3, 4, 5, 6, 7, 0xab };
 
@@ -45,6 +45,19 @@ namespace Kenning.Client.Tests
             Sections,
             Tagged(5, "walk", 20.0, 2, "by", 0, Tagged(17, Tagged(13)), "effort", 0, Tagged(15, 0.0, 3.0, 2), 1),
             Tagged(5, "cast", 20.0, 2, "word", 0, Tagged(21, Var(200)), "runes", 0, Tagged(23, 4, Tagged(2)), 1));
+
+        // Another world of three archetypes, the last of which has team fields.
+        public static readonly byte[] SectionsWithUnits = Join(
+            Tagged(1, 10, 5, 5, 8),
+            Tagged(3, "rock", 0, 0, 0),
+            Tagged(3, "tree", 0, 0, 0),
+            Tagged(
+                3, "unit", 0, 0, 4,
+                "health", 0, Tagged(2),
+                "ammo", 4, Tagged(2),
+                "gold", 2, Tagged(2),
+                "route", 4, Tagged(22, 8)),
+            Tagged(13, "player"));
 
         /// <summary>Opens a reset: a flat realm of 16 bits whose quantum and step are 1, and a Sphere.</summary>
         public static readonly byte[] RealmAndView = Join(
@@ -93,6 +106,9 @@ namespace Kenning.Client.Tests
             Join(Bits(Id(id), (0, 2), (1, 1), (marks, 4)), Join(values));
 
         public static byte[] HullUpdate(long id, int hull) => ShipUpdate(id, 1, (ushort)hull);
+
+        /// <summary>An enter record of a unit whose health is 100.</summary>
+        public static byte[] Unit(long id) => Join(Var(id), 2, 100);
 
         /// <summary>An enter record of a shot at (x, 0) that goes this far in a tick. Its fields are 0.</summary>
         public static byte[] Shot(long id, int x, int speed) =>
@@ -153,6 +169,9 @@ namespace Kenning.Client.Tests
 
         /// <summary>The same in the world with inputs, where it owns a ship at (0, 0).</summary>
         public static ClientCore OpenedWithInputs() => Open(new ClientOptions(), SectionsWithInputs, Owning(0, 0));
+
+        public static ClientCore OpenedWithUnits(ClientOptions options, params object[] blocks) =>
+            Open(options, SectionsWithUnits, blocks);
 
         public static string[] Sent(this ClientCore client, double now) =>
             Bodies(client.TakeOutgoing(now).ToArray()).Select(body => Hex(body)).ToArray();

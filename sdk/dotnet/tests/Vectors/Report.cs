@@ -54,8 +54,8 @@ namespace Kenning.Client.Tests
                 (Table table, int row) = (entity.Table, entity.Row);
                 string place = Place(store, IsPositioned(entity) ? table.Position(row, store.Tick) : null);
                 yield return $"entity {entity.Id} {table.Archetype} {table.ReferenceTo(row).Serial} {place}"
-                    + Named(
-                        new RowFields(entity), table.Archetype.Fields.Where(field => field.Audience <= Audience.Enter));
+                    + Named(new RowFields(entity), table.Archetype.Fields.Where(field =>
+                        field.Audience == Audience.Team ? table.HasTeamFields(row) : field.Audience <= Audience.Enter));
             }
 
             foreach (OwnedEntity owned in store.Owned.ToArray())
@@ -74,6 +74,13 @@ namespace Kenning.Client.Tests
             {
                 Check.Equal(tile.Count, aggregate.Count(tile.Archetype, tile.X, tile.Y, tile.Z));
                 yield return $"tile {tile.X} {tile.Y} {tile.Z} {tile.Archetype} {tile.Count}";
+            }
+
+            Fog fog = store.Fog;
+            if (fog.TileSide > 0)
+            {
+                yield return $"fog {Real(fog.TileSide)} {fog.Size.Columns} {fog.Size.Rows}"
+                    + Words(LitTiles(fog).OrderBy(tile => tile).Select(tile => $"{tile.Column},{tile.Row}"));
             }
 
             foreach (SetDef set in sets)
@@ -145,6 +152,20 @@ namespace Kenning.Client.Tests
             return all.OrderBy(entity => entity.Id);
         }
 
+        /// <summary>By the texture. It checks on the way that single tiles agree, unless there are many.</summary>
+        private static IEnumerable<(int Column, int Row)> LitTiles(Fog fog)
+        {
+            int columns = fog.Size.Columns;
+            var texture = new byte[columns * fog.Size.Rows];
+            fog.Fill(texture);
+            for (int at = 0; at < texture.Length; at++)
+            {
+                if (texture[at] == 0 && texture.Length > 4096) continue;
+                Check.Equal(fog.IsLit(at % columns, at / columns) ? 255 : 0, texture[at]);
+                if (texture[at] != 0) yield return (at % columns, at / columns);
+            }
+        }
+
         private static string Drawn(Table table, int row, FieldDef field, double tick)
         {
             switch (field.Type.Kind)
@@ -184,7 +205,12 @@ namespace Kenning.Client.Tests
 
             public RowFields(EntityRef entity) => this.entity = entity;
 
-            public T Get<T>(int field) => entity.Table.Column<T>(field)[entity.Row];
+            public T Get<T>(int field)
+            {
+                (Table table, int row) = (entity.Table, entity.Row);
+                if (table.Archetype.Fields[field].Audience != Audience.Team) return table.Column<T>(field)[row];
+                return table.TryGet<T>(row, field, out var value) ? value : throw new Exception("it is absent");
+            }
         }
 
         private sealed class EventFields : IFields
