@@ -64,6 +64,19 @@ impl Member<'_> {
         };
         noted(name, &self.field.name, property)
     }
+
+    /// A table's method that gives a row's team field, or null while it is absent.
+    fn team_getter(&self, constant: &Identifier) -> String {
+        let (name, stored) = (&self.name, stored_type(&self.field.field_type));
+        let (returned, value) = match self.cast() {
+            Some(cast) => (cast.to_string(), format!("({cast})value")),
+            None => (stored.clone(), "value".to_owned()),
+        };
+        // Not `?:`, in which C# would turn the null into an empty `ReadOnlyMemory`.
+        let body =
+            format!("if (!Table.TryGet<{stored}>(row, {constant}, out var value)) return null;\nreturn {value};");
+        noted(name, &self.field.name, block(&format!("public {returned}? {name}(int row)"), &body))
+    }
 }
 
 impl File {
@@ -126,7 +139,7 @@ impl File {
     fn table(&mut self, index: usize, archetype: &ArchetypeInfo) {
         let name = self.types.claim(&(pascal(&archetype.name) + "Table"));
         let mut scope = member_scope(&name.to_string(), &["MemoryMarshal", "Table"]);
-        let audiences = [Audience::All, Audience::Enter];
+        let audiences = [Audience::All, Audience::Enter, Audience::Team];
         let fields = self.members(&archetype.name, &archetype.fields, &audiences, |it| scope.claim(&pascal(it)));
         let mut constants = Vec::new();
         let mut members = vec![
@@ -136,6 +149,10 @@ impl File {
         for member @ Member { index, field, name, .. } in &fields {
             let (constant, stored) = (scope.claim(&(pascal(&field.name) + "Field")), stored_type(&field.field_type));
             constants.push(noted(&constant, &field.name, format!("public const int {constant} = {index};")));
+            if field.audience == Audience::Team {
+                members.push(member.team_getter(&constant));
+                continue;
+            }
             let column = format!("Table.Column<{stored}>({constant})");
             let (item, column) = match member.cast() {
                 Some(cast) => (cast.to_string(), format!("MemoryMarshal.Cast<int, {cast}>({column})")),
