@@ -5,8 +5,8 @@ import { Reader } from "./reader.js";
 /** A field of an archetype, a command or an event. */
 export interface FieldInfo {
   readonly name: string;
-  /** When it travels: always, on enter, to the owner alone, or never. */
-  readonly audience: "all" | "enter" | "owner" | "none";
+  /** When it travels: always, on enter, to the owner alone, to its team, or never. */
+  readonly audience: "all" | "enter" | "owner" | "team" | "none";
   readonly type: FieldType;
   /** Whether it is drawn between ticks. */
   readonly smooth: boolean;
@@ -75,7 +75,7 @@ export interface Catalog extends CachedCatalog {
 const MAX_ITEMS = 1024;
 const MAX_GROUP_SETS = 256;
 const MAX_FIELDS = 64;
-const AUDIENCES = ["all", "enter", "owner"] as const;
+const AUDIENCES = ["all", "enter", "owner", "none", "team"] as const;
 const SMOOTH = 128;
 
 export function parseCatalog({ hash, bytes }: CachedCatalog): Catalog {

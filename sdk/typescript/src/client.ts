@@ -25,6 +25,7 @@ import { Reader } from "./reader.js";
 import { Reports } from "./reports.js";
 import type {
   CommandName,
+  InputName,
   PendingInput,
   Schema,
   ReceivedEvent,
@@ -341,7 +342,7 @@ export class Client<const S extends Schema = Schema> {
    * Throws for a bad or missing value, for values of over 112 bytes, for a command that is not an
    * input, or with no session.
    */
-  sendInput<N extends CommandName<S>>(
+  sendInput<N extends InputName<S>>(
     name: N,
     values: ValuesOf<S["commands"][N]>,
     now: number,

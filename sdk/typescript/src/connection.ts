@@ -9,7 +9,7 @@ import type { ClientOptions, State } from "./options.js";
 import type { CommandOutcome, RequestOutcome } from "./outcomes.js";
 import { watchPage } from "./page.js";
 import { LAST_RESORT_MS, type Route, Routes } from "./routes.js";
-import type { CommandName, PendingInput, Schema, SetName, ValuesOf } from "./schema.js";
+import type { CommandName, InputName, PendingInput, Schema, SetName, ValuesOf } from "./schema.js";
 import type { Store } from "./store.js";
 import { type Token, TokenSource } from "./token.js";
 import type { Transport, TransportLink, WebSocketConstructor } from "./transport.js";
@@ -227,7 +227,7 @@ export class Connection<const S extends Schema = Schema> {
   }
 
   /** See {@link Client.sendInput}. The inputs of one task go out together, in a microtask. */
-  sendInput<N extends CommandName<S>>(name: N, values: ValuesOf<S["commands"][N]>): number {
+  sendInput<N extends InputName<S>>(name: N, values: ValuesOf<S["commands"][N]>): number {
     this.#pumpSoon();
     return this.#client.sendInput(name, values, performance.now());
   }

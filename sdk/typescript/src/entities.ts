@@ -13,7 +13,7 @@ export interface EntityRef {
   readonly row: number;
 }
 
-/** All held entities: routes each enter, update and leave to its table. */
+/** All held entities: routes each enter, update, team record and leave to its table. */
 export class Entities {
   readonly tables: readonly TableState[];
   /** Those that motion records can be about. */
@@ -107,6 +107,16 @@ export class Entities {
       this.touch(table).readMotionRecord(reader, row, id, coverage);
     }
     this.endRecords(covered);
+  }
+
+  readTeamRecords(reader: Reader): void {
+    const { index, tables } = this;
+    while (reader.more) {
+      const id = readId(reader);
+      const slot = index.find(id);
+      if (slot < 0) throw malformed(`a team record of id ${id}, which is not held`);
+      tables[index.tableAt(slot)].readTeamRecord(reader, index.rowAt(slot), id);
+    }
   }
 
   readLeaves(reader: Reader): void {

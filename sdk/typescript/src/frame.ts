@@ -45,6 +45,8 @@ const enum Block {
   OwnerStep,
   Motions,
   OwnerState,
+  Team,
+  Fog,
 }
 
 export const FIRST_FRAME_TYPE = 128;
@@ -234,6 +236,10 @@ export class FrameDecoder {
         return store.entities.readLeaves(reader);
       case Block.Enters:
         return store.entities.readEnters(reader);
+      case Block.Team:
+        return store.entities.readTeamRecords(reader);
+      case Block.Fog:
+        return store.fog.read(reader);
       case Block.Groups:
         return store.groupSets.read(reader);
       case Block.Aggregate:

@@ -20,6 +20,7 @@ export type { CatalogCache, ConnectionOptions } from "./connection.js";
 export type { EntityRef } from "./entities.js";
 export type { CloseInfo, ErrorKind } from "./errors.js";
 export type { FieldType } from "./field-type.js";
+export type { Fog, TileArray } from "./fog.js";
 export type { Footprint } from "./footprint.js";
 export type { GroupChange, Groups } from "./groups.js";
 export type { Limits } from "./limits.js";
@@ -38,6 +39,7 @@ export type {
   PendingInput,
   Schema,
   ReceivedEvent,
+  TeamValuesOf,
   TypeSpec,
   ValuesOf,
 } from "./schema.js";

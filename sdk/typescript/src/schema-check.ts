@@ -8,6 +8,7 @@ export function schemaOf(catalog: Catalog): Schema {
   return {
     archetypes: byName(catalog.archetypes, archetypeSpec),
     commands: byName(catalog.commands, ({ fields }) => fieldSpecs(fields)),
+    inputs: findableByName(catalog.commands).flatMap(({ name, input }) => (input ? [name] : [])),
     events: byName(catalog.events, ({ fields }) => fieldSpecs(fields)),
     sets: catalog.sets.map(({ name }) => name),
   };
@@ -19,6 +20,7 @@ export function checkSchema(ours: Schema, catalog: Catalog): void {
   const differences = [
     ...compare("archetype", ours.archetypes, theirs.archetypes, compareArchetypes),
     ...compare("command", ours.commands, theirs.commands, compareCommands),
+    ...compareInputs(ours, theirs),
     ...compare("event", ours.events, theirs.events, compareFields),
     ...ours.sets
       .filter((name) => !theirs.sets.includes(name))
@@ -39,10 +41,12 @@ function byName<T extends { name: string }, U>(
 }
 
 function archetypeSpec({ position, fields }: ArchetypeInfo): ArchetypeSpec {
+  const team = fields.filter(({ audience }) => audience === "team");
   return {
     position,
     fields: fieldSpecs(fields.filter(({ audience }) => audience === "all" || audience === "enter")),
     owner: fieldSpecs(fields.filter(({ audience }) => audience === "owner")),
+    ...(team.length > 0 && { team: fieldSpecs(team) }),
   };
 }
 
@@ -89,6 +93,7 @@ function compareArchetypes(ours: ArchetypeSpec, theirs: ArchetypeSpec): string[]
     ...compareValues("the position", ours.position, theirs.position),
     ...compareFields(ours.fields, theirs.fields),
     ...compareFields(ours.owner, theirs.owner, "owner-only field"),
+    ...compareFields(ours.team ?? {}, theirs.team ?? {}, "team field"),
   ];
 }
 
@@ -99,6 +104,19 @@ function compareCommands(ours: FieldSpecs, theirs: FieldSpecs): string[] {
     ...compareFields(ours, theirs),
     ...extra.map((name) => `the server also has a field ${JSON.stringify(name)}`),
   ];
+}
+
+function compareInputs({ commands, inputs }: Schema, theirs: Schema): string[] {
+  if (!inputs) return [];
+  return [...new Set([...Object.keys(commands), ...inputs])].flatMap((name) => {
+    const label = `command ${JSON.stringify(name)}`;
+    if (!Object.hasOwn(commands, name))
+      return [`the schema's inputs name ${label}, which it lacks`];
+    const isInput = inputs.includes(name);
+    if (!Object.hasOwn(theirs.commands, name) || isInput === theirs.inputs!.includes(name))
+      return [];
+    return [`${label} is an input only ${isInput ? "here" : "there"}`];
+  });
 }
 
 function compareFields(ours: FieldSpecs, theirs: FieldSpecs, what = "field"): string[] {

@@ -51,6 +51,8 @@ export interface ArchetypeSpec {
   readonly fields: FieldSpecs;
   /** The owner-only fields. */
   readonly owner: FieldSpecs;
+  /** The team fields, which an entity may lack. */
+  readonly team?: FieldSpecs;
 }
 
 /**
@@ -61,6 +63,8 @@ export interface Schema {
   readonly archetypes: Readonly<Record<string, ArchetypeSpec>>;
   /** Each command's fields, and each input's. The server's must be the same ones. */
   readonly commands: Readonly<Record<string, FieldSpecs>>;
+  /** Which of the commands are inputs. Without it, any may be. */
+  readonly inputs?: readonly string[];
   /** Each event's fields. The server may have more. */
   readonly events: Readonly<Record<string, FieldSpecs>>;
   /** The names of the group sets. */
@@ -90,7 +94,17 @@ export type ValuesOf<F> = string extends keyof F
 
 export type ArchetypeName<S extends Schema> = keyof S["archetypes"] & string;
 export type CommandName<S extends Schema> = keyof S["commands"] & string;
+/** Any command's, unless the schema lists its inputs. */
+export type InputName<S extends Schema> = CommandName<S> &
+  (S["inputs"] extends readonly (infer Listed)[] ? Listed : string);
 export type SetName<S extends Schema> = S["sets"][number];
+
+/** The values of an archetype's team fields, by name. */
+export type TeamValuesOf<S extends Schema, A extends ArchetypeName<S>> = ValuesOf<
+  "team" extends keyof S["archetypes"][A]
+    ? NonNullable<S["archetypes"][A]["team"]>
+    : Record<never, never>
+>;
 
 /** An archetype's columns, by field name. */
 export type ColumnsOf<S extends Schema, A extends ArchetypeName<S>> = Columns<
@@ -111,7 +125,7 @@ export type ReceivedEvent<S extends Schema = Schema> = {
 
 /** An input that no owner state reflects yet. Checking `name` narrows `values`. */
 export type PendingInput<S extends Schema = Schema> = {
-  [N in CommandName<S>]: {
+  [N in InputName<S>]: {
     readonly name: N;
     /** They are rounded as they travel, so they are the ones that the server gets. */
     readonly values: ValuesOf<S["commands"][N]>;
@@ -120,7 +134,7 @@ export type PendingInput<S extends Schema = Schema> = {
     /** Whether a prediction has stepped through it before. Play a sound only if it has not. */
     readonly isReplay: boolean;
   };
-}[CommandName<S>];
+}[InputName<S>];
 
 /** An entity that the session controls. Checking `archetype` narrows `fields`. */
 export type OwnedEntity<S extends Schema = Schema> = {

@@ -3,10 +3,18 @@ import { type Catalog, indexByName } from "./catalog.js";
 import type { Paths } from "./drawing/paths.js";
 import { Entities, type EntityRef } from "./entities.js";
 import { misuse } from "./errors.js";
+import { type Fog, FogState } from "./fog.js";
 import { type Groups, GroupSets } from "./groups.js";
 import type { Limits } from "./limits.js";
 import { NO_VIEW, type Realm, type RealmBlock, type View } from "./realm.js";
-import type { ArchetypeName, ColumnsOf, OwnedEntity, Schema, SetName } from "./schema.js";
+import type {
+  ArchetypeName,
+  ColumnsOf,
+  OwnedEntity,
+  Schema,
+  SetName,
+  TeamValuesOf,
+} from "./schema.js";
 import type { Table } from "./table.js";
 
 /**
@@ -28,15 +36,16 @@ export interface Store<S extends Schema = Schema> {
   readonly count: number;
   /** One table for each archetype, in catalog order. They last until the catalog changes. */
   readonly tables: readonly Table[];
-  /** The entities that the session controls, held or not. */
+  /** The entities that the session controls, held or not. There may be up to 64. */
   readonly owned: readonly OwnedEntity<S>[];
   /** The sequence of the last command that the server applied. */
   readonly lastApplied: number;
   /** The number of the last input that `owned` reflects, or 0. */
   readonly lastInput: number;
   readonly aggregate: Aggregate;
+  readonly fog: Fog;
   /** The table of an archetype. Throws if there is no catalog yet, or it has no such archetype. */
-  table<N extends ArchetypeName<S>>(archetype: N): Table<ColumnsOf<S, N>>;
+  table<N extends ArchetypeName<S>>(archetype: N): Table<ColumnsOf<S, N>, TeamValuesOf<S, N>>;
   /** The groups of a set. Throws if there is no catalog yet, or it has no such set. */
   groups(set: SetName<S>): Groups;
   /** The held entity with a network id. */
@@ -64,6 +73,7 @@ export class StoreState implements Store {
   entities = new Entities({ archetypes: [], tickHz: 1 }, 0);
   groupSets = new GroupSets([], 0);
   aggregate = new AggregateState([], 0);
+  readonly fog = new FogState();
 
   get count(): number {
     return this.entities.count;
@@ -103,7 +113,7 @@ export class StoreState implements Store {
   /** Forgets what described the last frame. */
   clearChanges(): void {
     this.groupSets.clearChanges();
-    this.aggregate.changed = false;
+    this.aggregate.changed = this.fog.changed = false;
     for (const table of this.entities.tables) table.clearChanges();
   }
 
@@ -114,6 +124,7 @@ export class StoreState implements Store {
     this.entities.reset(block, keepsPaths);
     this.groupSets.reset();
     this.aggregate.reset();
+    this.fog.reset();
   }
 
   /** The link is gone, so nothing is known to be whole. */

@@ -14,7 +14,8 @@ import { type Coverage, Motions, type Point } from "./motions.js";
 import type { Reader } from "./reader.js";
 import type { RealmBlock } from "./realm.js";
 import { MOTION_STAMP, Stamps } from "./stamps.js";
-import type { Column } from "./values.js";
+import { TeamFields } from "./team.js";
+import type { Column, Value } from "./values.js";
 
 /** What a whole table can be drawn into. */
 export type RealArray = Float32Array | Float64Array;
@@ -25,7 +26,10 @@ export type RealArray = Float32Array | Float64Array;
  * Any frame may move rows and replace arrays. So keep ids, not rows, and fetch arrays afresh after
  * a frame. Arrays may be longer than `count`, and are not yours to write.
  */
-export interface Table<Columns = Readonly<Record<string, Column>>> {
+export interface Table<
+  Columns = Readonly<Record<string, Column>>,
+  TeamValues = Readonly<Record<string, Value>>,
+> {
   /** The archetype's name. */
   readonly name: string;
   /** The archetype's entry in the catalog. */
@@ -35,7 +39,7 @@ export interface Table<Columns = Readonly<Record<string, Column>>> {
   readonly ids: Uint32Array;
   /** Each row's serial, or 0 if the archetype is not referable. */
   readonly serials: Float64Array;
-  /** Columns by field name. A field that does not travel to every holder has none. */
+  /** Columns by field name. A field that does not travel to every holder has none: see `teamValue`. */
   readonly columns: Readonly<Columns>;
   /** The ids that entered in the last frame and are still held, once each. */
   readonly entered: Uint32Array;
@@ -48,8 +52,17 @@ export interface Table<Columns = Readonly<Record<string, Column>>> {
   readonly left: Uint32Array;
   /** The row of a network id, or -1 if this table does not hold it. */
   rowOf(id: number): number;
-  /** Whether the last frame brought a value for this field, in an enter or an update. */
-  changed(row: number, field: keyof Columns & string): boolean;
+  /**
+   * A team field's value, or `undefined` while the server keeps it from this session. An entity has
+   * all of its team fields or none. Pass `out` to reuse it for a vector or a quaternion.
+   */
+  teamValue<N extends keyof TeamValues & string>(
+    row: number,
+    field: N,
+    out?: number[],
+  ): TeamValues[N] | undefined;
+  /** Whether the last frame brought a value for this field, or took a team field away. */
+  changed(row: number, field: (keyof Columns | keyof TeamValues) & string): boolean;
   /** Whether the last frame brought a new position or velocity, in an enter or an update. */
   moved(row: number): boolean;
   /** Where the server's latest word puts the entity at a tick, which may be fractional. Pass `out` to reuse it. */
@@ -106,6 +119,10 @@ export class TableState implements Table {
   private readonly marks: Marks;
   /** Each field's place in `updateColumns`. */
   private readonly maskBits = new Map<string, number>();
+  /** Absent if the archetype has no team fields. */
+  private readonly team: TeamFields | undefined;
+  /** Each team field's place among those. */
+  private readonly teamPlaces = new Map<string, number>();
   /** Absent for a positionless archetype, and outside any realm. */
   private motions: Motions | undefined;
   /** Absent outside a session, and if nothing of the archetype is drawn between ticks. */
@@ -136,6 +153,11 @@ export class TableState implements Table {
       if (isContinuous(type))
         this.drawables.set(name, { column, lanes: lanesOf(type), smooth: place });
     }
+    const teamFields = info.fields.filter(({ audience }) => audience === "team");
+    if (teamFields.length > 0) this.team = new TeamFields(teamFields, this.updateColumns.length);
+    teamFields.forEach((field, place) => {
+      if (findable.includes(field)) this.teamPlaces.set(field.name, place);
+    });
     this.marks = new Marks(info.fields);
     if (isFluid(info)) this.stamps = new Stamps(this.smoothColumns.length);
     for (const column of this.discards) column.resize(1);
@@ -168,8 +190,18 @@ export class TableState implements Table {
     return slot >= 0 && this.index.tableAt(slot) === this.number ? this.index.rowAt(slot) : -1;
   }
 
+  teamValue(row: number, field: string, out?: number[]): Value | undefined {
+    this.checkRow(row);
+    const place = this.teamPlaces.get(field);
+    if (place === undefined)
+      throw misuse(`${this.name} has no team field ${JSON.stringify(excerpt(String(field)))}`);
+    return this.team!.value(row, place, out);
+  }
+
   changed(row: number, field: string): boolean {
     this.checkRow(row);
+    const place = this.team && this.teamPlaces.get(field);
+    if (place !== undefined) return this.changes.hasField(row, this.team!.firstBit + place);
     if (this.changes.hasEntered(row)) return field in this.columns;
     const bit = this.maskBits.get(field);
     return bit !== undefined && this.changes.hasField(row, bit);
@@ -250,6 +282,7 @@ export class TableState implements Table {
     this.paths?.clear();
     this.news &&= this.emptyNews();
     this.stamps?.clear();
+    this.team?.clear();
     this.count = 0;
     this.ids = new Uint32Array(0);
     this.serials = new Float64Array(0);
@@ -281,6 +314,7 @@ export class TableState implements Table {
     this.serials[row] = serial;
     this.changes.enter(row, id);
     this.stamps?.enter(row, this.tick);
+    this.team?.enter(row);
     const { position } = this.info;
     if (position !== "none") {
       if (!this.motions) throw malformed("a positioned entity outside any realm");
@@ -342,6 +376,12 @@ export class TableState implements Table {
     }
   }
 
+  readTeamRecord(reader: Reader, row: number, id: number): void {
+    if (!this.team) throw malformed(`a team record of id ${id}, which has no team fields`);
+    this.changes.update(row, id);
+    this.team.read(reader, row, this.changes);
+  }
+
   /** Ends a block of records, which covers the ticks after `covered`. */
   endRecords(covered: number): void {
     this.hasRecords = false;
@@ -360,6 +400,7 @@ export class TableState implements Table {
     this.motions?.replaceWithLast(row, last);
     this.paths?.leave(row, last);
     this.stamps?.replaceWithLast(row, last);
+    this.team?.replaceWithLast(row, last);
     const columns = this.enterColumns;
     for (let i = 0; i < columns.length; i++) columns[i].replaceWithLast(row, last);
   }
@@ -415,6 +456,7 @@ export class TableState implements Table {
     this.paths?.resize(capacity);
     this.news?.resize(capacity);
     this.stamps?.resize(capacity);
+    this.team?.resize(capacity);
     for (const column of this.enterColumns) column.resize(capacity);
     this.publishColumns();
   }

@@ -11,7 +11,7 @@ export interface Ball {
 }
 
 /**
- * One field's value in a command, an event, a list or an owned entity.
+ * One field's value in a command, an event, a list, an owned entity or a team field.
  *
  * 64-bit integers are `bigint`. An enum is its index, a reference is its serial (0 for none), and
  * a vector or a quaternion is an array of numbers.

@@ -48,7 +48,7 @@ const near = (values: number[]) => values.map((value): unknown => expect.closeTo
 
 test("a smooth quaternion passes for a quaternion, and turns at an even pace", () => {
   const client = fleet([ship(1, 10)]);
-  expect(schemaOf(client.store.catalog!)).toEqual(schema);
+  expect(schemaOf(client.store.catalog!)).toEqual({ ...schema, inputs: [] });
   const halfTurn = update(1, motion.unchanged, [1, 0, 0], f32(0, 0, 1));
   feed(client, 0, frame(block.updates([halfTurn])));
   const ships = client.store.table("Ship");

@@ -3,18 +3,27 @@ import { expect, expectTypeOf, test } from "vitest";
 import {
   Client,
   type Column,
+  type PendingInput,
   type Schema,
   schemaOf,
   type ReceivedEvent,
   type Value,
 } from "../src/index.js";
 import { block, f64, fixed, section, sized, tagged, text } from "./support/wire.js";
-import { feed, firstFrame, player, schema, welcomed } from "./support/world.js";
+import {
+  feed,
+  firstFrame,
+  inputCatalog,
+  inputSchema,
+  player,
+  schema,
+  welcomed,
+} from "./support/world.js";
 
 const nothing = { archetypes: {}, commands: {}, events: {}, sets: [] } satisfies Schema;
 
 test("a catalog gives the schema that a generator should write", () => {
-  expect(schemaOf(welcomed().store.catalog!)).toEqual(schema);
+  expect(schemaOf(welcomed().store.catalog!)).toEqual({ ...schema, inputs: [] });
 });
 
 test.each([
@@ -125,6 +134,27 @@ test("a server may declare more than the schema", () => {
   expect(welcomed({ schema: { ...nothing, archetypes, events: { Hit: {} } } }).state).toBe("open");
 });
 
+test("a schema that lists its inputs keeps them apart from commands", () => {
+  const listed = { ...inputSchema, inputs: ["Move", "Say"] } as const;
+  const client = welcomed({ schema: listed }, inputCatalog);
+  expect(schemaOf(client.store.catalog!)).toEqual(listed);
+  expectTypeOf<PendingInput<typeof listed>["name"]>().toEqualTypeOf<"Move" | "Say">();
+  expectTypeOf<PendingInput<typeof inputSchema>["name"]>().toEqualTypeOf<"Move" | "Say" | "Walk">();
+  expect(client.sendInput("Move", { x: 1 }, 0)).toBe(1);
+  expect(client.sendCommand("Walk", { heading: [0, 0] }, 0)).toBe(1);
+  // @ts-expect-error: it is no input
+  expect(() => client.sendInput("Walk", { heading: [0, 0] }, 0)).toThrow("is not an input");
+});
+
+test("a server with other inputs is refused", () => {
+  const schema = { ...inputSchema, inputs: ["Move", "Walk", "Jump"] };
+  expect(welcomed({ schema }, inputCatalog).error?.message.split(/[:;] /).slice(1)).toEqual([
+    'command "Walk" is an input only here',
+    'command "Say" is an input only there',
+    `the schema's inputs name command "Jump", which it lacks`,
+  ]);
+});
+
 test("another version or another catalog is explained, with both sides named", () => {
   const client = new Client();
   client.linkOpened(0);
@@ -143,6 +173,7 @@ test("a mismatch stops the client and lists every difference", () => {
           position: "static",
           fields: { health: "u16", gold: "u64" },
           owner: { mana: "u8" },
+          team: { health: "u8" },
         },
         toString: { position: "none" as const, fields: {}, owner: {} },
       },
@@ -158,6 +189,7 @@ test("a mismatch stops the client and lists every difference", () => {
     'in archetype "Player", in field "health", the type is "u16" here and "u8" there',
     'in archetype "Player", the server has no field "gold"',
     'in archetype "Player", the server has no owner-only field "mana"',
+    'in archetype "Player", the server has no team field "health"',
     'the server has no archetype "toString"',
     'in command "Walk", the server also has a field "heading"',
     'in event "Chat", in field "words", the type is {"list":"bytes"} here and {"list":"string"} there',

@@ -11,6 +11,7 @@ pub fn generate(catalog: &Catalog, module: &str) -> String {
     let schema = object([
         ("archetypes", object(catalog.archetypes.iter().map(|it| (it.name.as_str(), archetype(it))))),
         ("commands", object(catalog.commands.iter().map(|it| (it.name.as_str(), fields(&it.fields))))),
+        ("inputs", strings(catalog.commands.iter().filter(|it| it.input).map(|it| &it.name))),
         ("events", object(catalog.events.iter().map(|it| (it.name.as_str(), fields(&it.fields))))),
         ("sets", strings(catalog.sets.iter().map(|set| &set.name))),
     ]);
@@ -26,11 +27,16 @@ fn archetype(archetype: &ArchetypeInfo) -> String {
     };
     let sent_to =
         |audiences: &[Audience]| fields(archetype.fields.iter().filter(|it| audiences.contains(&it.audience)));
-    object([
+    let mut entries = vec![
         ("position", quote(position)),
         ("fields", sent_to(&[Audience::All, Audience::Enter])),
         ("owner", sent_to(&[Audience::Owner])),
-    ])
+    ];
+    // The SDK types these as possibly undefined.
+    if archetype.fields.iter().any(|it| it.audience == Audience::Team) {
+        entries.push(("team", sent_to(&[Audience::Team])));
+    }
+    object(entries)
 }
 
 fn fields<'a>(fields: impl IntoIterator<Item = &'a FieldInfo>) -> String {

@@ -156,6 +156,7 @@ export const schema = {
     },
     "no fields": {},
   },
+  inputs: [],
   events: {
     Every: {
       angle: "angle",

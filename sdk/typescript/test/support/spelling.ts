@@ -117,7 +117,7 @@ function spellType(type: FieldType): string {
 export function spellCatalog(catalog: Catalog): string[] {
   const fields = (list: readonly FieldInfo[]) =>
     list.map(({ name, audience, type, smooth }) => {
-      const code = ["all", "enter", "owner", "none"].indexOf(audience);
+      const code = ["all", "enter", "owner", "none", "team"].indexOf(audience);
       return `${name}:${code}${smooth ? "s" : ""}:${spellType(type)}`;
     });
   return [
@@ -179,6 +179,11 @@ function rowValues(table: Table, row: number) {
     const lanes = { vec2: 2, vec3: 3, quat: 4 }[type.kind as string];
     values[name] = lanes ? [...column.slice(row * lanes, (row + 1) * lanes)] : column[row];
   }
+  for (const { name, audience } of table.info.fields) {
+    const isFirst = table.info.fields.find((field) => field.name === name)!.audience === "team";
+    const value = audience === "team" && isFirst ? table.teamValue(row, name) : undefined;
+    if (value !== undefined) values[name] = value;
+  }
   return values;
 }
 
@@ -213,7 +218,7 @@ export function spellDrawing(store: Store, tick: number): string[] {
 const OBSERVERS = ["nothing", "world", "sphere", "clientRegion"];
 
 export function spellStore(store: Store, eventsLost: bigint): string[] {
-  const { realm, view, aggregate, catalog } = store;
+  const { realm, view, aggregate, fog, catalog } = store;
   const sets = (catalog?.sets ?? []).map(({ name }) => ({ name, groups: store.groups(name) }));
   const repeats = sets.reduce((sum, { groups }) => sum + groups.repeatedCompletions, 0);
   const out = [
@@ -278,6 +283,9 @@ export function spellStore(store: Store, eventsLost: bigint): string[] {
   if (tiles.length > 0) out.push(line("aggregate", real(aggregate.tileSide), aggregate.axes));
   for (const { x, y, z, archetype } of tiles)
     out.push(line("tile", x, y, z, archetype, aggregate.count(archetype, x, y, z)));
+  const lit = [...fog.lit()].sort((a, b) => a[0] - b[0] || a[1] - b[1]);
+  if (fog.tileSide !== 0)
+    out.push(line("fog", real(fog.tileSide), ...fog.size, ...lit.map(String)));
   for (const { name, groups } of sets) {
     if (groups.complete().length > 0) out.push(line("complete", name, ...groups.complete()));
     if (groups.leftOut !== 0) out.push(line("left-out", name, groups.leftOut));

@@ -51,6 +51,7 @@ export const tagged = (tag: number, ...parts: (Bytes | number)[]) =>
 
 export const ENTER_ONLY = 1;
 export const OWNER_ONLY = 2;
+export const TEAM_ONLY = 4;
 export const SMOOTH = 128;
 export type Field = readonly [name: string, type: Bytes, audience?: number];
 
@@ -189,6 +190,14 @@ export const block = {
   enters: (records: Bytes[]) => tagged(4, records.flat()),
   owner: (lastApplied: number, ...records: Bytes[]) =>
     tagged(6, varint(lastApplied), records.length, ...records),
+  team: (records: Bytes[]) => tagged(16, records.flat()),
+  /** A chunk is a gap and its bits. A tile side and a size start afresh. */
+  fog: (chunks: [number, bigint][], afresh?: [side: number, columns: number, rows: number]) =>
+    tagged(
+      17,
+      afresh ? [1, ...f64(afresh[0]), ...varint(afresh[1]), ...varint(afresh[2])] : 0,
+      chunks.flatMap(([gap, bits]) => [...varint(gap), ...fixed(bits, 8)]),
+    ),
   event: (index: number, ...values: Bytes[]) => tagged(7, index, ...values),
   requestRefusal: (sequence: number, reason: number) => tagged(9, 1, varint(sequence), reason),
   answer: (sequence: number, code: number) => tagged(10, varint(sequence), varint(code)),
