@@ -12,6 +12,14 @@ export function heldFields(table: Table): FieldInfo[] {
   return table.info.fields.filter(({ name }) => name in table.columns);
 }
 
+/** Should a catalog repeat a name, it means the first field. */
+export function teamFields({ info: { fields } }: Table): FieldInfo[] {
+  return fields.filter(
+    (field) =>
+      field.audience === "team" && field === fields.find(({ name }) => name === field.name),
+  );
+}
+
 export function valueOf(table: Table, row: number, { name, type }: FieldInfo): Value {
   const column = table.columns[name];
   const lanes = LANES[type.kind];

@@ -5,6 +5,7 @@ import type { AddressInfo } from "node:net";
 import type { Browser, Page } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { type WebSocket, WebSocketServer } from "ws";
+import * as wire from "../../sdk/typescript/test/support/wire.js";
 import { PANEL_PERIOD_MS } from "../src/panels/dom.js";
 import { launch, open } from "./browser.js";
 
@@ -67,6 +68,42 @@ test.each(["aggregates", "entities", "events", "groups", "owner", "realms", "val
     expect(errors).toEqual([]);
   },
 );
+
+test("it brightens the lit tiles, and shows a team field or that it is absent", async () => {
+  const { page, errors, send } = await visit();
+  const { block, frame, section } = wire;
+  const play = (...messages: wire.Bytes[]) => send(Buffer.from(messages.flat()).toString("hex"));
+  const unit = section.archetype("Unit", "moving", false, [
+    ["ammo", wire.tagged(2), wire.TEAM_ONLY],
+  ]);
+  await play(
+    wire.welcome([...section.world(), ...unit]),
+    wire.firstFrame(
+      1,
+      block.enters([[1, 0, ...wire.point(2048, 2048)]]),
+      block.fog([[0, 2n]], [2048, 2, 2]),
+    ),
+  );
+  /** Whether each quarter of the realm is bright, from the screen's top left. */
+  const brightQuarters = () =>
+    page.$eval("canvas", (map) =>
+      [-150, 150].flatMap((down) =>
+        [-150, 150].map(
+          (right) => map.getContext("2d")!.getImageData(640 + right, 400 + down, 1, 1).data[0] > 30,
+        ),
+      ),
+    );
+  await expect.poll(brightQuarters).toEqual([false, false, false, true]);
+
+  await page.mouse.click(640, 400);
+  const shown = () => page.locator("#inspector dl > *").allTextContents();
+  await expect.poll(shown).toEqual(["ammo (team)", "absent"]);
+  await play(frame(block.team([[1, 1, 0]])));
+  await expect.poll(shown).toEqual(["ammo (team)", "0"]);
+  await play(frame(block.team([[1, 0]])));
+  await expect.poll(shown).toEqual(["ammo (team)", "absent"]);
+  expect(errors).toEqual([]);
+});
 
 test("markup in a server's names stays text", async () => {
   const { page, errors, send } = await visit();

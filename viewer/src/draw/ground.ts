@@ -1,21 +1,23 @@
-// What lies under the entities: the realm, its cells, the heat map and the observer.
+// What lies under the entities: the realm, its cells, the heat map, the fog and the observer.
 import type { Realm } from "@kenning/client";
 import type { Camera } from "../camera.js";
 import { formatNumber } from "../fields.js";
 import { HEAT, INK } from "../looks.js";
 import type { Viewer } from "../viewer.js";
+import { drawFog } from "./fog.js";
 import { circle, fill, label, type Pen, stroke } from "./pen.js";
 
 const LEAST_CELL_PIXELS = 14;
 
 export function drawGround(pen: Pen, viewer: Viewer, realm: Realm): void {
-  const { camera } = viewer;
+  const { camera, timeline } = viewer;
   pen.beginPath();
   pen.rect(...camera.toRectangle(realm));
   fill(pen, INK.ground);
   stroke(pen, INK.border, { width: 2 });
   if (realm.cell * camera.scale >= LEAST_CELL_PIXELS) drawCells(pen, camera, realm);
   drawHeat(pen, viewer, realm);
+  if (timeline.realm?.id === realm.id) drawFog(pen, camera, realm, timeline.fog);
   drawObserver(pen, viewer);
 }
 

@@ -1,4 +1,4 @@
-import { formatValue, heldFields, valueOf } from "../fields.js";
+import { formatValue, heldFields, teamFields, valueOf } from "../fields.js";
 import type { Viewer } from "../viewer.js";
 import { byId, element, pairs, patch } from "./dom.js";
 
@@ -21,7 +21,12 @@ export function showInspection({ inspector }: Viewer): void {
     const fields = heldFields(table).map(
       (field) => [field.name, formatValue(valueOf(table, row, field), field.type)] as const,
     );
-    parts.push(element("dl", "", ...pairs(fields)));
+    const ofTeam = teamFields(table).map(({ name, type }) => {
+      const value = table.teamValue(row, name);
+      const shown = value === undefined ? element("i", "", "absent") : formatValue(value, type);
+      return [`${name} (team)`, shown] as const;
+    });
+    parts.push(element("dl", "", ...pairs([...fields, ...ofTeam])));
   }
   patch(byId("inspector"), parts);
 }
