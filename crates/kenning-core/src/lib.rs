@@ -11,6 +11,7 @@
 mod authority;
 mod base;
 mod delta;
+mod fog;
 mod history;
 mod interest;
 mod motion;
@@ -27,9 +28,9 @@ pub use base::error::{
 pub use base::{Entity, Link, RealmId, Session};
 pub use delta::{Region, Topic};
 pub use history::Hit;
-pub use interest::Why;
+pub use interest::{Viewpoint, Why};
 pub use schema::{Aggregate, Group, Limits, Profile, Realm, Schema, Unobserved};
-pub use server::{Census, Counters, PendingEntity, Rewound, Route, Server, StageTimes, Writer};
+pub use server::{Census, Counters, GroupRoute, PendingEntity, Rewound, Route, Server, StageTimes, Writer};
 pub use session::{
     Admission, Adopted, Channel, Ending, Greeting, GroupRequest, Outbox, Outgoing, ReceivedCommand, ReceivedInput,
     ServerEvent, SessionCounters, Steer,
@@ -42,8 +43,8 @@ pub mod mesh {
         Authority, Facts, Mirror, Place, Recipients, RelayedEvent, RelayedRoute, Spaces, TickExport, Written,
         entity_with_serial,
     };
-    pub use crate::base::Slot;
     pub use crate::base::memory::prefetch_all;
+    pub use crate::base::{Slot, Visibility};
     pub use crate::delta::CountKey;
     pub use crate::history::Past;
     pub use crate::motion::{LastTick, TeleportTest};

@@ -24,6 +24,8 @@ pub const FOG: u8 = 17;
 /// Network ids are below this.
 pub const ID_LIMIT: u32 = 1 << 29;
 
+/// The most entities that a session controls.
+pub const MAX_OWNED: usize = 64;
 /// The most fog tiles along a side of a realm.
 pub const MAX_FOG_TILES: u32 = 4096;
 /// The side of a chunk of fog, in tiles, which makes a chunk 64 bits.

@@ -49,9 +49,10 @@ pub use kenning_bevy as bevy;
 pub use kenning_client as client;
 pub use kenning_core::{
     Admission, Adopted, Aggregate, BulkError, Census, Channel, Counters, EmitError, Ending, Entity, Greeting, Group,
-    GroupRequest, Hit, Limits, Link, Mistake, Outbox, Outgoing, PendingEntity, PositionError, Profile, Realm,
-    RealmError, RealmId, ReceivedCommand, ReceivedInput, Rewound, Route, Schema, SchemaError, Server, ServerEvent,
-    Session, SessionCounters, SessionError, StageTimes, Subject, Unobserved, Why, WriteError, Writer,
+    GroupRequest, GroupRoute, Hit, Limits, Link, Mistake, Outbox, Outgoing, PendingEntity, PositionError, Profile,
+    Realm, RealmError, RealmId, ReceivedCommand, ReceivedInput, Rewound, Route, Schema, SchemaError, Server,
+    ServerEvent, Session, SessionCounters, SessionError, StageTimes, Subject, Unobserved, Viewpoint, Why, WriteError,
+    Writer,
 };
 pub use kenning_derive::{Archetype, Command, Event, FieldValue};
 #[cfg(feature = "mesh")]

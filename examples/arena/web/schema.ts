@@ -42,6 +42,7 @@ export const schema = {
       south: "i8",
     },
   },
+  inputs: ["Controls"],
   events: {
     Blast: {
       at: "vec2<f32>",

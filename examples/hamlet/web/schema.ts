@@ -37,6 +37,7 @@ export const schema = {
       south: "i8",
     },
   },
+  inputs: [],
   events: {},
   sets: ["towns"],
 } as const satisfies Schema;

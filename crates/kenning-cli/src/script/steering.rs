@@ -121,7 +121,7 @@ impl Steering {
         let server = application.server();
         let entity = |name: Option<String>| name.map(|name| application.entity(&name)).transpose();
         let mut steers = Vec::from_iter(self.profile.map(Steer::Profile));
-        steers.extend(self.control.map(entity).transpose()?.map(Steer::Control));
+        steers.extend(self.control.map(entity).transpose()?.map(|it| Steer::Control(Vec::from_iter(it))));
         let named = self.realm.map(|name| name.map(|name| server.realm(&name)).transpose()).transpose()?;
         match (self.place, named) {
             (Some(_), Some(None)) => bail!("`place` needs a realm, and `realm` is null"),

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use kenning_wire::block::ID_LIMIT;
+use kenning_wire::block::{ID_LIMIT, MAX_OWNED};
 use kenning_wire::catalog::{ArchetypeInfo, Catalog};
 use kenning_wire::codec::{Decoded, Reader, require};
 use kenning_wire::declare::Audience;
@@ -16,8 +16,6 @@ use super::apply::NO_SUCH_ARCHETYPE;
 use super::column::{Column, Fields};
 use crate::NameOrIndex;
 use crate::lookup::typed_field;
-
-const MAX_OWNED: usize = 64;
 
 /// An entity that the session controls. Its other fields are in its table, while it is held.
 #[derive(Clone)]

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{Authority, Edit, Spaces};
 use crate::base::error::WriteError;
 use crate::base::simd::ones;
-use crate::base::{Entity, RealmId, Session, Slot};
+use crate::base::{Entity, RealmId, Session, Slot, Visibility};
 use crate::delta::{CountKey, EventSubject, LifeChange, Lookups, Region, Sighting, Target, Topic, region_of, tile_of};
 use crate::history::Past;
 use crate::motion::TeleportTest;
@@ -83,10 +83,14 @@ pub enum RelayedRoute {
     Subtree(u64),
     /// A space, and a point in its fine units.
     Near(u64, [i32; 3]),
-    /// An entity, its last mask, and how it was when the event was emitted and at the end of the tick.
-    Holders(Entity, u32, Box<[Option<Sighting<u64>>; 2]>),
-    /// An entity, and its last mask.
-    Controller(Entity, u32),
+    /// An entity, its last visibility, and how it was when the event was emitted and at the end of the tick.
+    Holders(Entity, Visibility, Box<[Option<Sighting<u64>>; 2]>),
+    /// An entity, and its last visibility.
+    Controller(Entity, Visibility),
+    /// A set's index, a key, and a space unless any will do.
+    Group(u8, u64, Option<u64>),
+    /// Those whose mask shares a bit with this.
+    Mask(u32),
 }
 
 /// An encoded event.
@@ -94,7 +98,7 @@ pub enum RelayedRoute {
 pub struct RelayedEvent {
     pub(super) block: Vec<u8>,
     /// Those of the entities that it names, which a gateway may not have.
-    pub(super) masks: Vec<(Entity, u32)>,
+    pub(super) visibilities: Vec<(Entity, Visibility)>,
     /// Whether it must arrive. The receiver goes by its own catalog.
     #[serde(skip)]
     pub is_reliable: bool,
@@ -122,14 +126,15 @@ impl Authority {
         }));
         export.written.extend(changes.writes.iter().filter(|write| write.slot != Slot::NONE).map(|write| Written {
             slot: write.slot,
-            fields: write.fields,
+            fields: write.fields & self.store.rules().archetype(write.archetype).all_fields(),
             is_teleport: write.is_placed,
             velocity: self.movers.velocity_of(write.slot, &self.store),
         }));
         export.events.extend(events.emitted.iter().map(|event| {
-            let masks =
-                events.secrets_of(event).iter().filter_map(|secret| Some((secret.target, secret.mask?))).collect();
-            let relayed = RelayedEvent { block: events.block(event).to_vec(), masks, is_reliable: event.is_reliable };
+            let known = events.secrets_of(event).iter().filter(|secret| !secret.visibility.is_nobody());
+            let visibilities = known.map(|secret| (secret.target, secret.visibility)).collect();
+            let relayed =
+                RelayedEvent { block: events.block(event).to_vec(), visibilities, is_reliable: event.is_reliable };
             (self.recipients(event.target), relayed)
         }));
     }
@@ -143,10 +148,13 @@ impl Authority {
             Target::Subtree(realm) => RelayedRoute::Subtree(space(realm)?),
             Target::Near(realm, at) => RelayedRoute::Near(space(realm)?, at),
             Target::Holders(subject) => {
-                let EventSubject { entity, emitted, last, mask } = self.events.subjects[subject].clone();
-                RelayedRoute::Holders(entity, mask, [emitted, last].map(|it| it?.rename_realm(space)).into())
+                let EventSubject { entity, emitted, last, visibility } = self.events.subjects[subject].clone();
+                RelayedRoute::Holders(entity, visibility, [emitted, last].map(|it| it?.rename_realm(space)).into())
             }
-            Target::Controller { entity, mask } => RelayedRoute::Controller(entity, mask),
+            Target::Controller(entity, visibility) => RelayedRoute::Controller(entity, visibility),
+            Target::Group(group, None) => RelayedRoute::Group(group.set, group.key, None),
+            Target::Group(group, Some(realm)) => RelayedRoute::Group(group.set, group.key, Some(space(realm)?)),
+            Target::Mask(mask) => RelayedRoute::Mask(mask),
         }))
     }
 
@@ -207,7 +215,8 @@ impl Authority {
         for (layer, tiling) in (0..).zip(self.store.rules().tilings(realm.kind)) {
             if tiling.counted[usize::from(archetype)] {
                 let tile = tile_of(realm.metric.fine(self.position(slot)), tiling.side, &realm.metric);
-                visit(CountKey { space: realm.space, layer, tile, archetype, mask: self.store.fields(record).mask() });
+                let visibility = self.store.fields(record).visibility();
+                visit(CountKey { space: realm.space, layer, tile, archetype, visibility });
             }
         }
     }

@@ -53,8 +53,8 @@ impl Authority {
 
     /// The route to the holders of an entity as it now is.
     pub(crate) fn holders(&mut self, entity: Entity) -> Target {
-        let mask = self.store.last_mask(entity).unwrap_or(0);
-        self.add_subject(EventSubject { entity, emitted: self.sight(entity), last: None, mask })
+        let visibility = self.store.last_visibility(entity).unwrap_or_default();
+        self.add_subject(EventSubject { entity, emitted: self.sight(entity), last: None, visibility })
     }
 
     pub(super) fn add_subject(&mut self, subject: EventSubject) -> Target {
@@ -81,15 +81,16 @@ impl Authority {
         let mut events = std::mem::take(&mut self.events);
         for subject in events.subjects.iter_mut() {
             subject.last = self.sight(subject.entity).or(subject.last.take());
-            subject.mask = self.store.last_mask(subject.entity).unwrap_or(subject.mask);
+            subject.visibility = self.store.last_visibility(subject.entity).unwrap_or(subject.visibility);
         }
         for event in events.emitted.iter_mut() {
-            if let Target::Controller { entity, mask } = &mut event.target {
-                *mask = self.store.last_mask(*entity).unwrap_or(*mask);
+            if let Target::Controller(entity, visibility) = &mut event.target {
+                *visibility = self.store.last_visibility(*entity).unwrap_or(*visibility);
             }
             let first = events.secrets.len();
-            for_each_guarded(&events.bytes[event.block.clone()], self.store.rules(), |place, target| {
-                events.secrets.push(Secret { place, target, mask: self.store.last_mask(target) });
+            for_each_guarded(&events.bytes[event.block.clone()], self.store.rules(), |field, place, target| {
+                let visibility = field.shown_to(|| self.store.last_visibility(target));
+                events.secrets.push(Secret { place, target, visibility });
             });
             event.secrets = first..events.secrets.len();
         }

@@ -9,7 +9,7 @@ use kenning_wire::value;
 
 use super::{Authority, Facts, Recipients, RelayedEvent, RelayedRoute};
 use crate::base::geometry::is_somewhere;
-use crate::base::{Entity, RealmId};
+use crate::base::{Entity, GroupKey, RealmId, Visibility};
 use crate::delta::{EventSubject, Lookups, Sighting, Target};
 use crate::motion::LastTick;
 use crate::schema::Realm;
@@ -81,7 +81,11 @@ impl<'a> Mirror<'a> {
     /// Emits an event that a worker's application emitted.
     pub fn emit(&mut self, recipients: Recipients, event: &RelayedEvent) -> Decoded<()> {
         let is_reliable = self.check_event(&event.block)?;
-        event.masks.iter().for_each(|&(entity, mask)| self.0.store.note_mask(entity, mask));
+        for &(entity, told) in &event.visibilities {
+            // Only a gateway works out fog.
+            let dark = self.0.store.last_visibility(entity).map_or(told.dark, |known| known.dark);
+            self.0.store.note_visibility(entity, Visibility { dark, ..told });
+        }
         let target = match recipients {
             Recipients::One(session) => Some(Target::Session(session.0)),
             Recipients::Many(route) => self.target_of(route)?,
@@ -105,12 +109,25 @@ impl<'a> Mirror<'a> {
                 require(is_somewhere(at), "an event is nowhere")?;
                 realm(space).map(|realm| Target::Near(realm, at))
             }
-            RelayedRoute::Holders(entity, mask, sightings) => Some(self.relay_subject(entity, mask, *sightings)?),
-            RelayedRoute::Controller(entity, mask) => Some(Target::Controller { entity, mask }),
+            RelayedRoute::Holders(entity, visibility, sightings) => {
+                Some(self.relay_subject(entity, visibility, *sightings)?)
+            }
+            RelayedRoute::Controller(entity, visibility) => Some(Target::Controller(entity, visibility)),
+            RelayedRoute::Group(set, key, space) => {
+                require(usize::from(set) < self.0.store.rules().sets.len(), "an event is for an unknown group set")?;
+                let within = space.map(realm);
+                (within != Some(None)).then(|| Target::Group(GroupKey { set, key }, within.flatten()))
+            }
+            RelayedRoute::Mask(mask) => Some(Target::Mask(mask)),
         })
     }
 
-    fn relay_subject(&mut self, entity: Entity, mask: u32, sightings: [Option<Sighting<u64>>; 2]) -> Decoded<Target> {
+    fn relay_subject(
+        &mut self,
+        entity: Entity,
+        visibility: Visibility,
+        sightings: [Option<Sighting<u64>>; 2],
+    ) -> Decoded<Target> {
         let is_sound = |it: &Sighting<u64>| {
             usize::from(it.archetype) < self.0.store.rules().archetypes.len()
                 && it.place.is_none_or(|(_, at)| is_somewhere(at))
@@ -126,7 +143,7 @@ impl<'a> Mirror<'a> {
             }
             (told, here) => told.or(here),
         };
-        Ok(self.0.add_subject(EventSubject { entity, emitted, last, mask }))
+        Ok(self.0.add_subject(EventSubject { entity, emitted, last, visibility }))
     }
 
     /// Says whether it is reliable.

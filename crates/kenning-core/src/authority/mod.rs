@@ -12,7 +12,8 @@ use std::sync::Arc;
 
 use crate::base::simd::Level;
 use crate::base::{Entity, RealmId, RealmKey, Slot, ThreadPool, Tick};
-use crate::delta::{Events, Found, Lookups, MoverHint, Source, TickDelta};
+use crate::delta::{Events, Found, Lights, Lookups, MoverHint, Source, TickDelta};
+use crate::fog::Fog;
 use crate::history::History;
 use crate::motion::Movers;
 use crate::schema::rules::Rules;
@@ -25,11 +26,12 @@ pub use writes::Edit;
 
 /// A world's true state: its entities, their fields and positions, its realms, and the events of a tick.
 ///
-/// A tick is `begin_tick`, `detect`, any number of reads of its `delta`, and `end_tick`. Writes come between ticks.
+/// A tick is `begin_tick`, `watch`, `light`, `detect`, any number of reads of its `delta`, and `end_tick`. Writes come between ticks.
 pub struct Authority {
     store: Store,
     movers: Movers,
     history: Option<Box<History>>,
+    fog: Fog,
     events: Events,
     censuses: Censuses,
     /// The last tick that began.
@@ -40,7 +42,8 @@ impl Authority {
     pub(crate) fn new(rules: Arc<Rules>, scope: Scope) -> Self {
         let (movers, events, censuses) = Default::default();
         let history = History::new(&rules).filter(|_| scope != Scope::Mirror);
-        Self { store: Store::new(rules, scope), movers, history, events, censuses, tick: Tick(0) }
+        let fog = Fog::new(&rules);
+        Self { store: Store::new(rules, scope), movers, history, fog, events, censuses, tick: Tick(0) }
     }
 
     #[inline]
@@ -67,6 +70,10 @@ impl Authority {
         self.history.as_deref()
     }
 
+    pub(crate) fn guard_more(&mut self, rules: Arc<Rules>) {
+        self.store.guard_more(rules);
+    }
+
     pub(crate) fn watched_realms(&self) -> usize {
         self.movers.watched().len()
     }
@@ -81,8 +88,8 @@ impl Authority {
         self.tick = self.tick + 1;
     }
 
-    /// Finds what changed. `observed` are the realms that have a session. Each is watched until a while after its last.
-    pub(crate) fn detect(&mut self, observed: &[RealmKey], level: Level, pool: &ThreadPool) {
+    /// `observed` are the realms that have a session. Each is watched until a while after its last.
+    pub(crate) fn watch(&mut self, observed: &[RealmKey]) {
         let (tick, store, movers) = (self.tick, &mut self.store, &mut self.movers);
         for &realm in observed {
             store.observe(realm, tick);
@@ -98,6 +105,16 @@ impl Authority {
         if tick.is_multiple_of(2 * store.rules().log_ticks) {
             store.age_departures(movers.watched());
         }
+    }
+
+    /// Works out the fog of the watched realms.
+    pub(crate) fn light(&mut self) {
+        self.fog.update(self.tick, &mut self.store, &self.movers);
+    }
+
+    /// Finds what changed.
+    pub(crate) fn detect(&mut self, level: Level, pool: &ThreadPool) {
+        let (tick, store, movers) = (self.tick, &mut self.store, &mut self.movers);
         store.close_journal();
         movers.detect(tick, level, pool, store);
         self.history.iter_mut().for_each(|history| history.record(tick, store, movers));
@@ -159,5 +176,13 @@ impl Lookups for Authority {
 
     fn parent(&self, realm: RealmKey) -> Option<RealmKey> {
         self.store.realms().parent(realm)
+    }
+
+    fn lights(&self, realm: RealmKey) -> Option<&Lights> {
+        self.fog.lights(realm)
+    }
+
+    fn visit_referrers(&self, target: Entity, visit: &mut dyn FnMut(Entity)) {
+        self.store.referrers(target).for_each(|(slot, _)| visit(self.store.entities().handle(slot)));
     }
 }

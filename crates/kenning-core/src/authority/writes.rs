@@ -127,9 +127,19 @@ impl Authority {
         self.store.add_realm(name, realm, self.tick)
     }
 
+    pub(crate) fn set_walls(
+        &mut self,
+        realm: RealmId,
+        corners: [[f64; 2]; 2],
+        is_opaque: bool,
+    ) -> Result<(), RealmError> {
+        self.fog.set_walls(realm, corners, is_opaque, &self.store)
+    }
+
     /// For an open realm.
     pub(crate) fn remove_realm(&mut self, realm: RealmId) {
         self.movers.unwatch(realm.0, &mut self.store);
+        self.fog.forget_realm(realm.0);
         self.store.remove_realm(realm.0);
     }
 }

@@ -53,6 +53,12 @@ pub enum RealmError {
     /// A session was to be put in a realm with no replication.
     #[error("realm {0:?} is simulation-only, so no session can be in it: declare it without `simulation_only`")]
     SimulationOnly(String),
+    /// Walls were set in a realm with no fog.
+    #[error("realm {0:?} has no fog, so it has no walls: declare it with `fog`")]
+    NoFog(String),
+    /// A rectangle of walls has a NaN, or a `min` above its `max`.
+    #[error("the walls are no rectangle: give numbers, with `min` at or below `max`")]
+    NoRectangle,
     /// The realm's declaration is wrong, or does not suit a profile.
     #[error(transparent)]
     Declaration(#[from] SchemaError),
@@ -236,6 +242,9 @@ pub enum SessionError {
         /// The profile's maximum, or 0 if it has no Sphere.
         max: f64,
     },
+    /// Viewpoints were given to a session whose profile has no Sphere.
+    #[error("only a Sphere has further viewpoints: give the session a profile with one first")]
+    NoSphere,
     /// A list is over its limit.
     #[error("{count} {what} are more than the limit of {limit}")]
     #[non_exhaustive]

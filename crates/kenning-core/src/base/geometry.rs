@@ -124,6 +124,12 @@ impl Metric {
         square(0) + square(1) + if self.volumetric { square(2) } else { 0.0 }
     }
 
+    /// Whether a centre can stay where it is, while what it follows is at `point`.
+    #[inline]
+    pub fn is_within_slack(&self, centre: [f64; 3], point: [f64; 3], slack: f64) -> bool {
+        self.distance_squared(centre, point) <= self.safe_slack(slack).powi(2)
+    }
+
     /// A slack in metres, less what rounding to fine units may add.
     #[inline]
     pub fn safe_slack(&self, slack: f64) -> f64 {
@@ -158,6 +164,11 @@ impl Bounds {
     #[inline]
     pub fn contains(&self, point: [i32; 3]) -> bool {
         (0..3).all(|axis| (self.low[axis]..=self.high[axis]).contains(&point[axis]))
+    }
+
+    #[inline]
+    pub fn meets(&self, other: Self) -> bool {
+        (0..3).all(|axis| self.low[axis] <= other.high[axis] && other.low[axis] <= self.high[axis])
     }
 
     /// The point of the box that is nearest to `point`.

@@ -11,6 +11,7 @@ pub mod memory;
 pub mod simd;
 mod thread_pool;
 mod token_bucket;
+mod visibility;
 
 pub(crate) use dense_map::DenseMap;
 pub(crate) use field_table::{FieldTable, Width};
@@ -22,8 +23,5 @@ pub(crate) use ids::{FieldRow, GroupKey, MoverRow, NetId, Tick};
 pub(crate) use thread_pool::ThreadPool;
 pub(crate) use token_bucket::{Rate, TokenBucket};
 
-/// Whether a session with one visibility mask can see an entity with another.
-#[inline]
-pub(crate) fn is_visible(entity_mask: u32, session_mask: u32) -> bool {
-    entity_mask == 0 || entity_mask & session_mask != 0
-}
+pub(crate) use visibility::Viewer;
+pub use visibility::Visibility;

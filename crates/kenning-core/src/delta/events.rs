@@ -10,8 +10,8 @@ use smallvec::SmallVec;
 use super::targets;
 use crate::base::geometry::Fine;
 use crate::base::memory::Recycled;
-use crate::base::{Entity, GroupKey, RealmKey, SessionKey, Slot};
-use crate::schema::rules::Rules;
+use crate::base::{Entity, GroupKey, RealmKey, SessionKey, Slot, Visibility};
+use crate::schema::rules::{FieldRules, Rules};
 
 const CHECKED: &str = "an event's block has been checked";
 
@@ -43,11 +43,11 @@ pub(crate) enum Target {
     Near(RealmKey, Fine),
     /// An index into the subjects.
     Holders(usize),
-    /// With its last mask.
-    Controller {
-        entity: Entity,
-        mask: u32,
-    },
+    /// With its last visibility.
+    Controller(Entity, Visibility),
+    /// Its holders, in one realm or in any.
+    Group(GroupKey, Option<RealmKey>),
+    Mask(u32),
 }
 
 /// A reference in an event that some session may not be shown.
@@ -56,8 +56,7 @@ pub(crate) struct Secret {
     /// Where it is in the block's content.
     pub place: Range<usize>,
     pub target: Entity,
-    /// The target's, unless that is unknown.
-    pub mask: Option<u32>,
+    pub visibility: Visibility,
 }
 
 /// The entity whose holders an event is for. It outlives the entity.
@@ -68,8 +67,8 @@ pub(crate) struct EventSubject {
     pub emitted: Option<Sighting>,
     /// As it is at the end of the tick.
     pub last: Option<Sighting>,
-    /// Its last mask. What a tick hides is hidden from all that tick's events.
-    pub mask: u32,
+    /// Its last. What a tick hides is hidden from all that tick's events.
+    pub visibility: Visibility,
 }
 
 /// All that decides who holds an entity, at one moment. `R` names its realm.
@@ -122,8 +121,8 @@ pub(crate) fn content_of(block: &[u8]) -> &[u8] {
 }
 
 /// Visits each guarded reference of an Event block, with where it is in the block's content.
-pub(crate) fn for_each_guarded(block: &[u8], rules: &Rules, mut visit: impl FnMut(Range<usize>, Entity)) {
-    if !rules.has_masks {
+pub(crate) fn for_each_guarded(block: &[u8], rules: &Rules, mut visit: impl FnMut(&FieldRules, Range<usize>, Entity)) {
+    if !rules.has_guards {
         return;
     }
     let content = content_of(block);
@@ -134,7 +133,7 @@ pub(crate) fn for_each_guarded(block: &[u8], rules: &Rules, mut visit: impl FnMu
         value::decode(reader, &field.field_type).expect(CHECKED);
         let bytes = &content[start..content.len() - reader.rest().len()];
         for (place, target) in targets(field, bytes).filter(|_| field.is_guarded) {
-            visit(start + place.start..start + place.end, target);
+            visit(field, start + place.start..start + place.end, target);
         }
     }
 }

@@ -2,6 +2,7 @@
 //! exact positions are not copied into them, but read through a [`Source`].
 
 mod events;
+mod light;
 mod source;
 mod topic;
 
@@ -9,11 +10,12 @@ use kenning_wire::motion::Motion;
 
 use crate::base::geometry::Fine;
 use crate::base::memory::Recycled;
-use crate::base::{Entity, FieldRow, GroupKey, RealmKey, Slot, Tick};
+use crate::base::{Entity, FieldRow, GroupKey, RealmKey, Slot, Tick, Viewer, Visibility};
 use crate::schema::Realm;
 pub use events::Sighting;
 pub(crate) use events::{Emitted, EventSubject, Events, Secret, Target, content_of, for_each_guarded, put_without};
-pub(crate) use source::{Fields, Found, Lookups, MoverHint, Source, targets};
+pub(crate) use light::Lights;
+pub(crate) use source::{Fields, Found, LIGHT_BYTES, Lookups, MoverHint, Source, encode_light, targets};
 pub use topic::{CountKey, Region, Topic};
 pub(crate) use topic::{Tile, region_extent, region_of, regions_around, tile_of};
 
@@ -90,7 +92,7 @@ pub(crate) enum GroupRole {
     /// A member with no position. Those with one are found through their replicas.
     Member,
     /// The entity that gives a region its extent.
-    Region { realm: Option<RealmKey>, mask: u32, extent: Extent },
+    Region { realm: Option<RealmKey>, visibility: Visibility, extent: Extent },
 }
 
 /// The points within `radius` of a box. With two axes it stands at every height.
@@ -102,12 +104,29 @@ pub(crate) struct Extent {
     pub axes: u8,
 }
 
-/// A guarded field looks different to the sessions that can see an entity with this mask.
+/// A guarded field looks different to some sessions.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Disclosure {
     pub referrer: Entity,
     pub field: u8,
-    pub mask: u32,
+    pub witnesses: Witnesses,
+}
+
+/// The sessions that notice a change: those that see what it is about on one side of it, and not on the other.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Witnesses {
+    pub about: Option<Entity>,
+    pub sides: [Visibility; 2],
+}
+
+impl Witnesses {
+    pub const ALL: Self = Self { about: None, sides: [Visibility::NOBODY, Visibility::ALL] };
+
+    #[inline]
+    pub fn include(&self, viewer: Viewer<'_>) -> bool {
+        let [before, after] = self.sides.map(|side| side.admits(viewer.mask));
+        before != after && !self.about.is_some_and(|entity| viewer.is_denied(entity))
+    }
 }
 
 /// Where entities of watched realms went.

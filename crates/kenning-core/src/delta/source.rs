@@ -7,7 +7,8 @@ use kenning_wire::field_type::FieldType;
 use kenning_wire::value::{self, Reference, Value};
 use slotmap::SlotMap;
 
-use crate::base::{Entity, FieldRow, FieldTable, GroupKey, MoverRow, RealmKey, Slot};
+use super::Lights;
+use crate::base::{Entity, FieldRow, FieldTable, GroupKey, MoverRow, RealmKey, Slot, Visibility};
 use crate::schema::rules::{ArchetypeRules, FieldRules, RealmRules, Rules};
 
 #[derive(Clone, Copy)]
@@ -50,6 +51,12 @@ pub(crate) trait Lookups: Sync {
 
     /// One that closed in this tick still has its place in the tree.
     fn parent(&self, realm: RealmKey) -> Option<RealmKey>;
+
+    /// For a watched realm with fog.
+    fn lights(&self, realm: RealmKey) -> Option<&Lights>;
+
+    /// Visits each entity with a guarded field that names `target`.
+    fn visit_referrers(&self, target: Entity, visit: &mut dyn FnMut(Entity));
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -71,10 +78,18 @@ impl<'a> Source<'a> {
         Fields::of(self.rules, self.tables, archetype, row)
     }
 
-    /// The visibility mask of a live entity.
-    pub fn mask(&self, entity: Entity) -> Option<u32> {
-        self.lookups.find(entity).map(|found| self.fields(found.archetype, found.row).mask())
+    /// The masks that are shown a guarded field's reference to `target`.
+    pub fn visibility_in(&self, field: &FieldRules, target: Entity) -> Visibility {
+        field.shown_to(|| self.lookups.find(target).map(|found| self.fields(found.archetype, found.row).visibility()))
     }
+}
+
+pub(crate) const LIGHT_BYTES: usize = 5;
+
+/// What a light column has, for [`Fields::light`] to give this.
+pub(crate) fn encode_light(light: Option<u32>) -> [u8; LIGHT_BYTES] {
+    let [a, b, c, d] = light.unwrap_or(0).to_le_bytes();
+    [a, b, c, d, light.is_some().into()]
 }
 
 /// One entity's fields.
@@ -115,8 +130,19 @@ impl<'a> Fields<'a> {
         }
     }
 
-    pub fn mask(self) -> u32 {
-        self.archetype.mask_field.map_or(0, |field| self.integer(field) as u32)
+    pub fn team(self) -> u32 {
+        self.archetype.team_field.map_or(0, |field| self.integer(field) as u32)
+    }
+
+    /// The teams that light its tile, if fog can hide it where it is.
+    pub fn light(self) -> Option<u32> {
+        let [teams @ .., is_foggy]: [u8; LIGHT_BYTES] = *self.bytes(self.archetype.light_column?).first_chunk()?;
+        (is_foggy != 0).then_some(u32::from_le_bytes(teams))
+    }
+
+    pub fn visibility(self) -> Visibility {
+        let tags = self.archetype.mask_field.map_or(0, |field| self.integer(field) as u32);
+        Visibility::new(tags, self.light().map(|teams| teams | self.team()))
     }
 
     /// The groups that it is a member of.

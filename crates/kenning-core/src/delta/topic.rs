@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::Visibility;
 use crate::base::geometry::{Bounds, Cell, Fine, Metric};
 use crate::schema::rules::RealmRules;
 
@@ -47,7 +48,7 @@ pub struct CountKey {
     pub(crate) layer: u16,
     pub(crate) tile: Tile,
     pub(crate) archetype: u16,
-    pub(crate) mask: u32,
+    pub(crate) visibility: Visibility,
 }
 
 pub(crate) fn tile_of(at: Fine, side: f64, metric: &Metric) -> Tile {

@@ -2,81 +2,131 @@
 
 use std::collections::BTreeMap;
 
-use kenning_wire::block;
+use kenning_wire::block::{self, FORGET_ALL};
 use kenning_wire::codec::Put;
 
 use super::View;
-use crate::base::{Tick, is_visible};
-use crate::delta::{Tile, Topic};
+use crate::base::geometry::Metric;
+use crate::base::{RealmKey, Tick};
+use crate::delta::{Tile, tile_of};
 use crate::replica::{World, Zone};
 use crate::schema::rules::AggregateRules;
 
-/// When a session was last told its aggregate, and where it stood.
-#[derive(Clone, Copy, Debug)]
+type Row = ((Tile, u16), u32);
+
+/// When a session was last told its aggregate, where it stood, and with what mask.
+#[derive(Clone, Debug)]
 pub(crate) struct LastAggregate {
     tick: Tick,
     centre: Option<[f64; 3]>,
+    mask: u32,
+    /// All that it has, if a count can change by something that it may not know of: fog that lifts for another team,
+    /// or an entity that is hidden from it. Otherwise the ticks of the changes say what it lacks.
+    rows: Option<Box<[Row]>>,
 }
 
 /// Appends an Aggregate block, if one is due and there is anything new.
 #[inline(never)]
 pub(super) fn put(rules: &AggregateRules, zone: &Zone, world: &World<'_>, view: &mut View, out: &mut Vec<u8>) {
-    let (View { realm: Some(realm), mask, centre, .. }, told) = (&*view, view.aggregate) else { return };
-    let (tick, metric, layers, mask) = (world.tick, zone.metric(), world.tiles(*realm, zone), *mask);
-    let is_ready = || world.is_ready(Topic::Counts(world.source.realms[*realm].space));
-    if !told.map_or_else(is_ready, |told| tick >= told.tick + rules.period_ticks) {
+    let (Some(realm), tick, metric, mask) = (view.realm, world.tick, zone.metric(), view.clearance.mask) else {
+        return;
+    };
+    let is_ready = || world.is_ready(world.counted_topic(realm));
+    if !view.aggregate.as_ref().map_or_else(is_ready, |told| tick >= told.tick + rules.period_ticks) {
         return;
     }
     // A gateway has no layers until it is sent a count.
     let none = BTreeMap::new();
-    let tiles = layers.iter().find(|tiles| tiles.tiling.side == rules.tile);
+    let tiles = world.tiles(realm, zone).iter().find(|tiles| tiles.tiling.side == rules.tile);
     let (counts, last_change) = tiles.map_or((&none, Tick(0)), |tiles| (&tiles.counts, tiles.last_change));
-    let centre = centre.filter(|_| rules.radius.is_some());
-    let last = view.aggregate.replace(LastAggregate { tick, centre });
-    if last.is_some_and(|last| last.tick >= last_change && last.centre == centre) {
+    let (centre, told) = (view.centre.filter(|_| rules.radius.is_some()), view.aggregate.take());
+    let keeps_rows = world.source.realms[realm].fog.is_some()
+        || !view.viewer().hidden.is_empty()
+        || told.as_ref().is_some_and(|told| told.rows.is_some());
+    let (has_any, hidden) = (told.is_some(), hidden_in(rules, (realm, zone), world, view));
+    let last = told.filter(|told| if keeps_rows { told.rows.is_some() } else { told.mask == mask });
+    let now = view.aggregate.insert(LastAggregate { tick, centre, mask, rows: None });
+    if !keeps_rows && last.as_ref().is_some_and(|last| last.tick >= last_change && last.centre == centre) {
         return;
     }
-    let reaches = |centre: Option<[f64; 3]>, tile: Tile| {
-        let Some(radius) = rules.radius else { return true };
-        centre.is_some_and(|centre| {
-            let low = |axis: usize| metric.min[axis] + f64::from(tile[axis]) * rules.tile;
-            let nearest = [0, 1, 2].map(|axis| centre[axis].clamp(low(axis), low(axis) + rules.tile));
-            metric.distance_squared(centre, nearest) <= radius * radius
-        })
-    };
-    let centres = || centre.into_iter().chain(last.and_then(|last| last.centre));
+
+    let centres = || centre.into_iter().chain(last.as_ref().and_then(|last| last.centre));
     let column = |offset: f64| centres().map(move |centre| ((centre[0] + offset - metric.min[0]) / rules.tile) as u32);
     let first = rules.radius.and_then(|radius| column(-radius - rules.tile).min()).unwrap_or(0);
     let end = rules.radius.map_or(u32::MAX, |radius| column(radius + rules.tile).max().unwrap_or(0));
-    let counts = counts.range(([first, 0, 0], 0, 0)..([end, 0, 0], 0, 0));
-    let is_shown =
-        |archetype: u16, entity_mask: u32| rules.counts[usize::from(archetype)] && is_visible(entity_mask, mask);
-    let mut counts = counts.filter(|&(&(_, archetype, entity_mask), _)| is_shown(archetype, entity_mask)).peekable();
+    let counts = counts.range(([first, 0, 0], 0, Default::default())..([end, 0, 0], 0, Default::default()));
+    let mut counts = counts.filter(|(key, _)| rules.counts[usize::from(key.1)] && key.2.admits(mask)).peekable();
+    let totals = std::iter::from_fn(|| {
+        let (&(tile, archetype, _), count) = counts.next()?;
+        let (mut entities, mut changed) = (count.entities, count.changed);
+        while let Some((_, more)) = counts.next_if(|(key, _)| (key.0, key.1) == (tile, archetype)) {
+            (entities, changed) = (entities.wrapping_add(more.entities), changed.max(more.changed));
+        }
+        Some(((tile, archetype), entities, changed))
+    });
 
     let (start, mut rows) = (out.len(), 0);
     block::put(out, block::AGGREGATE, |out| {
-        out.u8(0);
+        out.u8(if has_any && last.is_none() { FORGET_ALL } else { 0 });
         out.f64(rules.tile);
         out.u8(metric.dimensions() as u8);
-        while let Some((&(tile, archetype, _), count)) = counts.next() {
-            let (mut entities, mut changed) = (count.entities, count.changed);
-            while let Some((_, more)) = counts.next_if(|(key, _)| (key.0, key.1) == (tile, archetype)) {
-                (entities, changed) = (entities.wrapping_add(more.entities), changed.max(more.changed));
-            }
-            let shown = if reaches(centre, tile) { entities } else { 0 };
-            let is_known = match last.filter(|last| reaches(last.centre, tile)) {
+        let mut put_row = |((tile, archetype), count): Row| {
+            tile[..metric.dimensions()].iter().for_each(|&coordinate| out.var(coordinate));
+            out.var(archetype);
+            out.var(count);
+            rows += 1;
+        };
+        if keeps_rows {
+            let seen = |(key, entities, _): (_, u32, _)| {
+                let unseen = hidden.partition_point(|&it| it <= key) - hidden.partition_point(|&it| it < key);
+                (key, entities.saturating_sub(unseen as u32))
+            };
+            let shown = totals.map(seen).filter(|&(key, count)| count != 0 && reaches(rules, centre, key.0, metric));
+            let (old, new) = (
+                last.as_ref().and_then(|last| last.rows.as_deref()).unwrap_or_default(),
+                now.rows.insert(shown.collect()),
+            );
+            let is_gone = |(key, _): &&Row| new.binary_search_by_key(key, |&(key, _)| key).is_err();
+            old.iter().filter(is_gone).for_each(|&(key, _)| put_row((key, 0)));
+            return new.iter().filter(|row| old.binary_search(row).is_err()).copied().for_each(put_row);
+        }
+        for (key, entities, changed) in totals {
+            let shown = if reaches(rules, centre, key.0, metric) { entities } else { 0 };
+            let is_known = match last.as_ref().filter(|last| reaches(rules, last.centre, key.0, metric)) {
                 Some(last) => changed <= last.tick && shown == entities,
                 None => shown == 0,
             };
-            if !is_known {
-                tile[..metric.dimensions()].iter().for_each(|&coordinate| out.var(coordinate));
-                out.var(archetype);
-                out.var(shown);
-                rows += 1;
-            }
+            (!is_known).then(|| put_row((key, shown)));
         }
     });
     if rows == 0 && last.is_some() {
         out.truncate(start);
     }
+}
+
+fn reaches(rules: &AggregateRules, centre: Option<[f64; 3]>, tile: Tile, metric: &Metric) -> bool {
+    let Some(radius) = rules.radius else { return true };
+    centre.is_some_and(|centre| {
+        let low = |axis: usize| metric.min[axis] + f64::from(tile[axis]) * rules.tile;
+        let nearest = [0, 1, 2].map(|axis| centre[axis].clamp(low(axis), low(axis) + rules.tile));
+        metric.distance_squared(centre, nearest) <= radius * radius
+    })
+}
+
+/// The tile and archetype of each entity that the session's mask counts, and that is hidden from it. They are sorted.
+fn hidden_in(
+    rules: &AggregateRules,
+    (realm, zone): (RealmKey, &Zone),
+    world: &World<'_>,
+    view: &View,
+) -> Vec<(Tile, u16)> {
+    let (replicas, metric) = (zone.replicas(), zone.metric());
+    let hidden = view.clearance.hidden_ids().iter().filter(|id| id.is_positioned()).filter_map(|&id| replicas.now(id));
+    let counted = hidden.filter(|it| it.visibility().admits(view.clearance.mask)).map(|it| {
+        let exact = || metric.fine(world.source.lookups.position(replicas.get(it.id).slot));
+        (tile_of(if world.counts_tiles(realm) { it.at } else { exact() }, rules.tile, metric), it.archetype)
+    });
+    let mut counted: Vec<_> = counted.collect();
+    counted.sort_unstable();
+    counted
 }

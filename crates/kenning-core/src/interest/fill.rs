@@ -1,14 +1,14 @@
 //! Delivering what a view still lacks, within the enter budget.
 
 use super::Moment;
-use super::geometry::Delivered;
+use super::geometry::{Delivered, Geometry};
 use super::select::Selector;
 use super::shape::distance_squared;
 use crate::base::NetId;
 use crate::replica::{Presence, Zone};
 
 /// How many ids a frame walks to fill a World, so that archetypes that it does not observe cannot block the tick.
-const WORLD_IDS_PER_FRAME: u32 = 1 << 16;
+pub(super) const WORLD_IDS_PER_FRAME: u32 = 1 << 16;
 
 impl Selector<'_> {
     /// Notes `candidates` that are not yet held, charging for those that will enter. Gives the id of the first that
@@ -51,14 +51,17 @@ impl Selector<'_> {
                 self.view.geometry.delivered =
                     if next == zone.replicas().end_id() { Delivered::All } else { Delivered::Below(next) };
             }
-            Delivered::Cells(_) => self.fill_cells(zone, budget),
+            Delivered::Cells(_) => self.fill_cells(None, zone, budget),
         }
     }
 
-    /// The cell in which the last frame stopped, and then the rest from the centre outwards.
-    fn fill_cells(&mut self, zone: &Zone, budget: &mut usize) {
-        let Delivered::Cells(window) = &self.view.geometry.delivered else { return };
-        let (mut window, shape, metric) = (window.clone(), self.view.geometry.shape.clone(), zone.metric());
+    /// The cell in which the last frame stopped, and then the rest from the centre outwards. It is for a further
+    /// `viewpoint`, or for the observer.
+    pub(super) fn fill_cells(&mut self, viewpoint: Option<usize>, zone: &Zone, budget: &mut usize) {
+        let Geometry { shape, delivered: Delivered::Cells(window), .. } = self.view.geometry_mut(viewpoint) else {
+            return;
+        };
+        let (mut window, shape, metric) = (window.clone(), shape.clone(), zone.metric());
         let mut cells: Vec<_> = shape.cells(metric).filter(|&cell| !window.is_whole(cell)).collect();
         cells.sort_by_cached_key(|&cell| {
             let nearest = metric.cell_bounds(cell).nearest(shape.anchor());
@@ -82,11 +85,11 @@ impl Selector<'_> {
             ids.sort_unstable();
             if let Some(stop) = self.take_observed(zone, budget, ids.iter().copied()) {
                 window.partial = Some((cell, stop));
-                self.view.geometry.delivered = Delivered::Cells(window);
+                self.view.geometry_mut(viewpoint).delivered = Delivered::Cells(window);
                 return;
             }
             window.deliver(cell);
         }
-        self.view.geometry.delivered = if is_whole { Delivered::All } else { Delivered::Cells(window) };
+        self.view.geometry_mut(viewpoint).delivered = if is_whole { Delivered::All } else { Delivered::Cells(window) };
     }
 }

@@ -6,10 +6,11 @@ use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use super::Motions;
-use crate::base::NetId;
+use super::clearance::Withheld;
 use crate::base::geometry::Bounds;
 use crate::base::memory::prefetch_from;
 use crate::base::simd::{LANES, Level, compiled_for, ones};
+use crate::base::{NetId, Tick};
 use crate::replica::{COPY_WIDTH, Records, SortedChanges};
 
 const MOST_PICKS: usize = 256;
@@ -23,6 +24,8 @@ pub(super) struct Findings<'a> {
     /// The id and size of each record, if bytes are counted by archetype.
     pub tally: Option<&'a mut Vec<(NetId, usize)>>,
     pub picks: &'a mut Picks,
+    /// With the tick that is being gathered.
+    pub withheld: (&'a [Withheld], Tick),
     pub level: Level,
 }
 
@@ -68,7 +71,7 @@ impl Findings<'_> {
                     lens[list] += usize::from(bits != 0);
                 }
                 if (lens[0] | lens[1]) >= MOST_PICKS {
-                    self.act_early(changes, std::mem::take(&mut lens));
+                    self.act_early(changes, bounds, std::mem::take(&mut lens));
                 }
                 first += LANES;
                 if first >= end {
@@ -76,17 +79,37 @@ impl Findings<'_> {
                 }
             },
         );
-        self.act(changes, lens);
+        self.act(changes, bounds, lens);
+    }
+
+    /// Takes the entries of hidden entities out of the first few picks to copy, and gives how many picks are left.
+    #[inline(never)]
+    fn withhold(&mut self, changes: &SortedChanges, bounds: Bounds, copies: usize) -> usize {
+        let ((withheld, tick), picks, mut len) = (self.withheld, &mut self.picks.lists[0], copies);
+        let is_among = |it: &&Withheld| it.changed + changes.reading.span > tick && bounds.contains(it.at);
+        for entry in withheld.iter().filter(is_among).flat_map(|it| changes.entries_of(it.id, it.at)) {
+            let bit = |pick: &Pick| 1u32.unbounded_shl((entry as u32).wrapping_sub(pick.first));
+            let Some(index) = picks[..len].iter().position(|pick| pick.bits & bit(pick) != 0) else { continue };
+            picks[index].bits &= !bit(&picks[index]);
+            if picks[index].bits == 0 {
+                picks.copy_within(index + 1..len, index);
+                len -= 1;
+            }
+        }
+        len
     }
 
     #[cold]
     #[inline(never)]
-    fn act_early(&mut self, changes: &SortedChanges, lens: [usize; 2]) {
-        self.act(changes, lens);
+    fn act_early(&mut self, changes: &SortedChanges, bounds: Bounds, lens: [usize; 2]) {
+        self.act(changes, bounds, lens);
     }
 
     #[inline(always)]
-    fn act(&mut self, changes: &SortedChanges, [copies, notes]: [usize; 2]) {
+    fn act(&mut self, changes: &SortedChanges, bounds: Bounds, [mut copies, notes]: [usize; 2]) {
+        if !self.withheld.0.is_empty() {
+            copies = self.withhold(changes, bounds, copies);
+        }
         let Picks { lists: [copied, noted], staged } = self.picks;
         for_each_step(
             noted,

@@ -38,6 +38,12 @@ impl Geometry {
         }
     }
 
+    /// Whether it has moved from `old`, and counts as whole where it now is.
+    #[inline]
+    pub(super) fn is_on_new_ground(&self, old: &Self) -> bool {
+        self.is_whole() && self.shape != old.shape && self.shape != Shape::Nothing
+    }
+
     /// Ends a frame.
     #[inline]
     pub(super) fn settle(&mut self) {

@@ -46,15 +46,21 @@ impl Selector<'_> {
             }
         }
 
-        let (holds, news) = (&mut self.view.groups, &mut self.scratch.news);
         for group in self.spec.keys.changed().filter(|group| self.variant.uses(group.set)) {
+            let (holds, news) = (&mut self.view.groups, &mut self.scratch.news);
             match self.world.rules.sets[usize::from(group.set)].is_explicit() {
                 true if self.spec.keys.has(group) => holds.select(group, since, news),
                 true => holds.deselect(group),
                 false => {}
             }
-            holds.announce(group, self.spec.keys.is_withheld(group) || !self.world.is_group_ready(group), news);
+            self.announce(group);
         }
+    }
+
+    /// Tells the client if a group has turned complete, or no longer is.
+    pub(super) fn announce(&mut self, group: GroupKey) {
+        let is_lacking = self.view.clearance.is_revealing() || !self.world.is_group_ready(group);
+        self.view.groups.announce(group, is_lacking || self.spec.keys.is_withheld(group), &mut self.scratch.news);
     }
 
     /// Catches up with the regions that the interest selects. The nearest of the new ones fill first.
@@ -97,7 +103,7 @@ impl Selector<'_> {
     }
 
     /// The positioned replicas and then the positionless, which is the order of their ids.
-    fn homes(&self) -> impl Iterator<Item = &'_ Replicas> + use<'_> {
+    pub(super) fn homes(&self) -> impl Iterator<Item = &'_ Replicas> + use<'_> {
         self.zone.map(Zone::replicas).into_iter().chain([self.world.positionless().replicas()])
     }
 
@@ -132,7 +138,7 @@ impl Selector<'_> {
                 self.view.groups.filling.push_front(group);
             } else {
                 *budget = (offered - 1).min(*budget);
-                self.view.groups.announce(group, self.spec.keys.is_withheld(group), &mut self.scratch.news);
+                self.announce(group);
             }
         }
         self.scratch.noted = noted;

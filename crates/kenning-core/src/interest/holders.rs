@@ -3,19 +3,21 @@
 use slotmap::Key;
 
 use super::reasons::{REASONS, Reason};
-use super::{Interest, Keys, Moment};
+use super::{Interest, Keys, Moment, Shape};
 use crate::base::geometry::Bounds;
-use crate::base::{Entity, Filing, GroupKey, NetId, RealmKey, is_visible};
+use crate::base::{Entity, Filing, GroupKey, NetId, RealmKey, Viewer, Visibility};
 use crate::delta::{EventSubject, Sighting};
 use crate::replica::{Replicas, World};
 use crate::schema::rules::{Observer, Rules, Variant};
 
-/// An event's entity at one end of the tick.
+/// An event's entity at one end of the tick, or its group.
 #[derive(Clone)]
 struct Entry {
     event: u32,
     sighting: Sighting,
-    mask: u32,
+    /// The one that a session must be in, if any.
+    realm: Option<RealmKey>,
+    entity: Option<(Entity, Visibility)>,
 }
 
 /// A set of numbers that may answer yes for one that it lacks.
@@ -73,7 +75,7 @@ impl HolderIndex {
 
     /// Files an event, once the zones have had the tick.
     pub fn add(&mut self, event: u32, index: usize, subject: &EventSubject, world: &World<'_>) {
-        let EventSubject { entity, emitted, last, mask } = subject;
+        let EventSubject { entity, emitted, last, visibility } = subject;
         // Holding goes by where its replica is, which trails where it truly is.
         let as_replicated = |sighting: &Sighting, id, replicas: &Replicas, tick| {
             let presence = replicas.presence_at(id, tick)?;
@@ -99,8 +101,19 @@ impl HolderIndex {
 
         let ends = [(before, old_id), (after, replica.map(|(id, _)| id))];
         for (entries, (sighting, id)) in self.moments.iter_mut().zip(ends) {
-            sighting.into_iter().for_each(|sighting| entries.add(Entry { event, sighting, mask: *mask }, *entity, id));
+            let Some(sighting) = sighting else { continue };
+            let realm = sighting.place.map(|(realm, _)| realm);
+            entries.add(Entry { event, sighting, realm, entity: Some((*entity, *visibility)) }, id);
         }
+    }
+
+    /// Files an event to the holders of a group.
+    pub fn add_for_group(&mut self, event: u32, group: GroupKey, realm: Option<RealmKey>) {
+        let sighting =
+            Sighting { place: None, archetype: 0, groups: [group].into(), wide_radius: None, settled_in: None };
+        self.moments
+            .iter_mut()
+            .for_each(|it| it.add(Entry { event, sighting: sighting.clone(), realm, entity: None }, None));
     }
 
     pub fn sort(&mut self) {
@@ -109,17 +122,17 @@ impl HolderIndex {
 
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.emitted_ids.is_empty()
+        self.moments.iter().all(|entries| entries.all.is_empty())
     }
 
-    /// Adds the events of the entities that an interest covers, as they were at one end of the tick. `mask` is the
-    /// session's at its end.
+    /// Adds the events of the entities that an interest covers, as they were at one end of the tick. `viewer` is the
+    /// session at its end.
     #[inline(never)]
     pub fn find(
         &self,
         moment: Moment,
         (interest, keys): (&Interest, &Keys),
-        mask: u32,
+        viewer: Viewer<'_>,
         rules: &Rules,
         events: &mut Vec<u32>,
     ) {
@@ -127,24 +140,31 @@ impl HolderIndex {
         let (Some(variant), entries) = (variant, &self.moments[moment as usize]) else { return };
         let mut take = |index: u32| {
             let entry = &entries.all[index as usize];
-            let is_here = entry.sighting.place.is_none_or(|(realm, _)| Some(realm) == interest.realm);
-            events.extend((is_here && is_visible(entry.mask, mask)).then_some(entry.event));
+            let is_here = entry.realm.is_none() || entry.realm == interest.realm;
+            let is_seen = || entry.entity.is_none_or(|(entity, visibility)| viewer.sees(entity, visibility));
+            events.extend((is_here && is_seen()).then_some(entry.event));
         };
         for reason in REASONS {
             match (reason, interest.realm) {
-                (Reason::Geometry, Some(realm)) => entries.visit_in_shape(realm, interest, variant, &mut take),
+                (Reason::Geometry, Some(realm)) => entries.visit_in_shape(realm, &interest.shape, variant, &mut take),
+                (Reason::Viewpoint, Some(realm)) => {
+                    interest
+                        .shapes()
+                        .skip(1)
+                        .for_each(|shape| entries.visit_in_shape(realm, shape, variant, &mut take));
+                }
                 (Reason::Group, _) => entries.visit_members(moment, (interest, keys), variant, rules, &mut take),
                 (Reason::Listed, Some(realm)) => entries.visit_listed(realm, interest, variant, &mut take),
-                (Reason::Geometry | Reason::Listed, None) => {}
+                (Reason::Geometry | Reason::Viewpoint | Reason::Listed, None) => {}
             }
         }
     }
 }
 
 impl Entries {
-    fn add(&mut self, entry: Entry, entity: Entity, id: Option<NetId>) {
+    fn add(&mut self, entry: Entry, id: Option<NetId>) {
         let (index, sighting) = (self.all.len() as u32, &entry.sighting);
-        if let Some((realm, at)) = sighting.place {
+        if let Some(((realm, at), (entity, _))) = sighting.place.zip(entry.entity) {
             self.places.push((column(realm, at[0]), at[1], index));
             self.slot_filter.add(entity.first_slot().index());
             self.entities.add(entity, index);
@@ -183,18 +203,15 @@ impl Entries {
     }
 
     #[inline(always)]
-    fn visit_in_shape(&self, realm: RealmKey, interest: &Interest, variant: &Variant, mut visit: impl FnMut(u32)) {
-        let Bounds { low, high } = interest.shape.bounds();
+    fn visit_in_shape(&self, realm: RealmKey, shape: &Shape, variant: &Variant, mut visit: impl FnMut(u32)) {
+        let Bounds { low, high } = shape.bounds();
         let (first, last, depth) = (column(realm, low[0]), column(realm, high[0]), high[1].wrapping_sub(low[1]) as u32);
         for &(column, y, index) in &self.places[self.places.partition_point(|&(column, ..)| column < first)..] {
             if column > last {
                 break;
             }
             if y.wrapping_sub(low[1]) as u32 <= depth
-                && self
-                    .observed(index, variant)
-                    .and_then(|it| it.place)
-                    .is_some_and(|(_, at)| interest.shape.contains(at))
+                && self.observed(index, variant).and_then(|it| it.place).is_some_and(|(_, at)| shape.contains(at))
             {
                 visit(index);
             }

@@ -9,7 +9,7 @@ use super::scan::Task;
 use super::select::Selector;
 use crate::base::simd::LANES;
 use crate::base::{NetId, Tick};
-use crate::replica::{Presence, Zone, is_one_entry};
+use crate::replica::{History, Presence, Zone, is_near};
 
 /// What the noted entities come to. Each list is by rising id.
 #[derive(Default)]
@@ -22,6 +22,8 @@ pub(super) struct Verdicts {
     late_updates: Vec<(Tick, NetId)>,
     /// Each with the guarded fields that the client is to be shown anew.
     disclosures: Vec<(NetId, u64)>,
+    /// Likewise for team fields, with none for those that it is to lose.
+    team_records: Vec<(NetId, u64)>,
 }
 
 impl Verdicts {
@@ -31,13 +33,29 @@ impl Verdicts {
         self.updates.clear();
         self.late_updates.clear();
         self.disclosures.clear();
+        self.team_records.clear();
     }
 }
 
-/// An entity that the session holds at one moment, with its ring if that is by geometry.
+/// An entity that the session holds at one moment.
 struct Held<'a> {
     presence: Presence<'a>,
-    ring: Option<usize>,
+    part: Part,
+}
+
+/// Where in the view an entity is, as far as that decides how its updates come.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Part {
+    Ring(usize),
+    Viewpoint(usize),
+    Other,
+}
+
+impl Held<'_> {
+    #[inline(always)]
+    fn ring(&self) -> usize {
+        if let Part::Ring(ring) = self.part { ring } else { 0 }
+    }
 }
 
 /// A few are sorted by counting those below each, which has no branch to mispredict.
@@ -75,7 +93,7 @@ impl Selector<'_> {
     #[inline(never)]
     fn judge_noted(&mut self) {
         self.scratch.noted.iter().for_each(|&id| self.home(id).prefetch(id));
-        if !self.view.groups.is_empty() {
+        if !self.view.groups.is_empty() && self.scratch.clearance_before.is_none() {
             self.pass_over_quiet_members();
         }
         let encoder = self.world.encoder();
@@ -92,18 +110,23 @@ impl Selector<'_> {
             let history = self.home(id).history(id);
             let was = if self.spec.is_reset { None } else { self.held(&before, history.at(synced)) };
             match (was, self.held(&after, history.now())) {
-                (None, Some(_)) => verdicts.enters.push(id),
+                (None, Some(is)) => {
+                    verdicts.enters.push(id);
+                    let fields = self.world.rules.archetype(is.presence.archetype).team_fields;
+                    if fields != 0 && after.clearance.has_team_fields_of(&is.presence) {
+                        verdicts.team_records.push((id, fields));
+                    }
+                }
                 (Some(_), None) => verdicts.leaves.push(id),
                 (Some(was), Some(is)) => {
-                    match self.owed_since(&was, &is) {
+                    match self.owed_since(history, &was, &is) {
                         Some(since) if since == synced => verdicts.updates.push(id),
                         Some(since) => verdicts.late_updates.push((since, id)),
                         None => {}
                     }
-                    if self.world.rules.archetype(is.presence.archetype).guarded_fields != 0
-                        && let fields @ 1.. = self.home(id).disclosed_since(id, synced, self.view.mask)
-                    {
-                        verdicts.disclosures.push((id, fields));
+                    let archetype = self.world.rules.archetype(is.presence.archetype);
+                    if archetype.guarded_fields | archetype.team_fields != 0 {
+                        self.judge_fields([(&before, &was.presence), (&after, &is.presence)], &mut verdicts);
                     }
                 }
                 (None, None) => {}
@@ -112,24 +135,55 @@ impl Selector<'_> {
         self.scratch.verdicts = Some(verdicts);
     }
 
+    /// For an entity that stays held, and has fields that not all its holders are shown alike.
+    #[inline(never)]
+    fn judge_fields(&self, moments: [(&Holding<'_>, &Presence<'_>); 2], verdicts: &mut Verdicts) {
+        let (&Presence { id, archetype, .. }, viewers) = (moments[1].1, moments.map(|(it, _)| it.clearance.viewer()));
+        let (home, rules) = (self.home(id), self.world.rules.archetype(archetype));
+        let mut fields = home.disclosed_since(id, self.view.synced, viewers[0]);
+        if rules.guarded_fields != 0 && self.scratch.clearance_before.is_some() {
+            let values = self.world.source.fields(archetype, home.get(id).field_row);
+            fields |= self.world.encoder().differences(values, viewers) & rules.updated_fields();
+        }
+        if let shared @ 1.. = fields & !rules.team_fields {
+            verdicts.disclosures.push((id, shared));
+        }
+        let record =
+            match moments.map(|(holding, it)| rules.team_fields != 0 && holding.clearance.has_team_fields_of(it)) {
+                [false, false] => None,
+                [false, true] => Some(rules.team_fields),
+                [true, false] => Some(0),
+                [true, true] => Some(fields & rules.team_fields).filter(|&fields| fields != 0),
+            };
+        verdicts.team_records.extend(record.map(|fields| (id, fields)));
+    }
+
     #[inline(always)]
     fn held<'p>(&self, holding: &Holding<'_>, presence: Option<Presence<'p>>) -> Option<Held<'p>> {
         let presence = presence?;
-        let ring = if holding.reason(&presence)? == Reason::Geometry { Some(self.ring_of(&presence)) } else { None };
-        Some(Held { presence, ring })
+        let part = match holding.reason(&presence)? {
+            Reason::Geometry => Part::Ring(self.ring_of(&presence)),
+            Reason::Viewpoint => Part::Viewpoint(holding.by_viewpoint(&presence)?),
+            Reason::Group | Reason::Listed => Part::Other,
+        };
+        Some(Held { presence, part })
     }
 
     /// For an entity that stays held: the tick after which this frame must bring its changes, unless the scan has
     /// copied them or a band defers them.
     #[inline(always)]
-    fn owed_since(&self, was: &Held<'_>, is: &Held<'_>) -> Option<Tick> {
-        let is_copied = self.has_copied
-            && (was.ring, is.ring) == (Some(0), Some(0))
-            && self.zone.is_some_and(|zone| is_one_entry(&was.presence, &is.presence, zone.metric()));
-        let (old_ring, new_ring) = (was.ring.unwrap_or(0), is.ring.unwrap_or(0));
+    fn owed_since(&self, history: History<'_>, was: &Held<'_>, is: &Held<'_>) -> Option<Tick> {
+        let is_scanned =
+            is.part == Part::Ring(0) || matches!(is.part, Part::Viewpoint(_)) && self.has_copied_viewpoints;
+        let is_copied =
+            self.copied.zip(self.zone).filter(|_| is_scanned && was.part == is.part).is_some_and(|(changes, zone)| {
+                is_near(&was.presence, &is.presence, zone.metric())
+                    && history.seen_since(self.world.tick - changes.reading.reach()).admits(self.view.clearance.mask)
+            });
+        let (old_ring, new_ring) = (was.ring(), is.ring());
         let is_controlled = Some(is.presence.id) == self.view.controlled_id;
         let is_deferred = new_ring > 0 && new_ring >= old_ring && !is_controlled;
-        let was_fresh = is_controlled && self.view.controlled == self.spec.controlled;
+        let was_fresh = is_controlled && self.view.controlled == self.spec.steering.controlled;
         (!is_copied && !is_deferred)
             .then(|| self.view.bands.since(if was_fresh { 0 } else { old_ring }, self.view.synced))
     }
@@ -138,7 +192,8 @@ impl Selector<'_> {
         if self.spec.baseline.is_some() {
             return self.put_split_update(id, since);
         }
-        let (history, start) = (self.home(id).history(id), self.out.len());
+        let (history, start) =
+            (self.home(id).history(id).as_seen_with(self.view.clearance.mask, since), self.out.len());
         self.world.encoder().update(history, history.net_change(since), self.format(), self.out);
         self.scratch.tally.iter_mut().for_each(|tally| tally.push((id, self.out.len() - start)));
     }
@@ -149,6 +204,7 @@ impl Selector<'_> {
         let (net, wanted) = (history.net_change(since), self.spec.reading(since, self.world.tick));
         // With the horizon of the shared records, it can go in their block.
         let reading = self.zone.and_then(|zone| zone.sorted().find(wanted)).map_or(wanted, |shared| shared.reading);
+        let history = history.as_seen_with(self.view.clearance.mask, self.world.tick - reading.reach());
         let motions = &mut self.scratch.motions;
         let before = motions.bytes.len() + self.out.len();
         encoder.motion_record(history, net, self.world.tick - reading.horizon, format, &mut motions.bytes);
@@ -167,7 +223,14 @@ impl Selector<'_> {
         }
         for &(id, fields) in &verdicts.disclosures {
             let start = self.out.len();
-            self.world.encoder().disclosure(id, self.home(id).get(id), fields, self.view.mask, self.format(), self.out);
+            self.world.encoder().disclosure(
+                id,
+                self.home(id).get(id),
+                fields,
+                self.view.viewer(),
+                self.format(),
+                self.out,
+            );
             self.scratch.tally.iter_mut().for_each(|tally| tally.push((id, self.out.len() - start)));
         }
         let records = self.out.len() - start;
@@ -178,6 +241,9 @@ impl Selector<'_> {
             });
         }
         self.put_leaves_and_enters(&verdicts);
+        if !verdicts.team_records.is_empty() {
+            self.put_team_records(&verdicts.team_records);
+        }
         verdicts.clear();
         self.scratch.verdicts = Some(verdicts);
         records
@@ -204,11 +270,21 @@ impl Selector<'_> {
             block::put(self.out, block::ENTERS, |out| {
                 for &id in enters {
                     let start = out.len();
-                    encoder.enter(id, self.world.home(id, self.zone).get(id), self.view.mask, format, out);
+                    encoder.enter(id, self.world.home(id, self.zone).get(id), self.view.viewer(), format, out);
                     self.scratch.tally.iter_mut().for_each(|tally| tally.push((id, out.len() - start)));
                 }
             });
         }
+    }
+
+    fn put_team_records(&mut self, records: &[(NetId, u64)]) {
+        block::put(self.out, block::TEAM, |out| {
+            for &(id, fields) in records {
+                let (start, replica) = (out.len(), self.world.home(id, self.zone).get(id));
+                self.world.encoder().team_record(id, replica, fields, self.view.viewer(), out);
+                self.scratch.tally.iter_mut().for_each(|tally| tally.push((id, out.len() - start)));
+            }
+        });
     }
 
     /// Appends a block with the changes after tick `since` of everything that is now in an outer ring. It follows the

@@ -6,8 +6,10 @@
 
 mod aggregate;
 mod bands;
+mod clearance;
 mod fill;
 mod findings;
+mod fog;
 mod geometry;
 mod groups;
 mod holders;
@@ -20,6 +22,7 @@ mod observer;
 mod outline;
 mod reasons;
 mod repair;
+mod reveal;
 mod scan;
 mod select;
 mod shape;
@@ -27,6 +30,7 @@ mod steering;
 mod sweep;
 mod tracking;
 mod view;
+mod viewpoints;
 mod why;
 
 pub(crate) use holders::HolderIndex;
@@ -37,7 +41,8 @@ pub(crate) use motions::Motions;
 pub(crate) use repair::repair;
 pub(crate) use select::{FrameSpec, Scratch, select};
 use shape::Shape;
-pub(crate) use steering::{Pins, Steering};
+pub use steering::Viewpoint;
+pub(crate) use steering::{List, Steering};
 pub(crate) use tracking::{Interest, InterestScratch};
 pub(crate) use view::View;
 pub use why::Why;

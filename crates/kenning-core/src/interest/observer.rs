@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use super::findings::Findings;
 use super::geometry::{Delivered, Geometry, Window};
 use super::hull::Hull;
 use super::scan::{Scan, Task};
-use super::select::{FrameSpec, Scratch, Selector};
+use super::select::{FrameSpec, Selector};
 use super::shape::{Cover, Shape, UNCUT};
 use super::{Moment, View};
 use crate::base::NetId;
+use crate::base::geometry::Metric;
 use crate::replica::{SortedChanges, Zone};
 use crate::schema::rules::{Observer, Variant};
 
@@ -19,10 +19,16 @@ const NEAR_COUNTS_PER_SECOND: u32 = 5;
 const NEAR_DEADBAND: f64 = 0.9;
 
 impl View {
+    /// Whether an entry's place, class and visibility are all that decide if the geometry holds it, unless it is hidden.
+    #[inline]
+    pub(super) fn can_copy(&self, variant: &Variant) -> bool {
+        self.geometry.is_whole() && variant.classes_are_exact && !self.clearance.is_revealing()
+    }
+
     /// Whether a frame leaves its shape as it is, whole and with no bands.
     #[inline]
     pub(super) fn keeps_its_geometry(&self, spec: &FrameSpec<'_>, variant: &Variant) -> bool {
-        let is_plain = !spec.is_reset && self.geometry.is_whole() && variant.classes_are_exact;
+        let is_plain = !spec.is_reset && self.can_copy(variant);
         let has_bands = !self.bands.outer().is_empty() || spec.bands.is_some();
         is_plain
             && !has_bands
@@ -36,17 +42,19 @@ impl View {
     }
 }
 
-impl Selector<'_> {
+impl<'a> Selector<'a> {
     #[inline]
-    pub(super) fn advance_geometry(&mut self, zone: &Zone) {
+    pub(super) fn advance_geometry(&mut self, zone: &'a Zone) {
         self.has_moved = self.move_observer(zone);
         self.note_changes(zone, self.has_moved);
         self.hasten_controlled();
     }
 
     /// Leaves the cells that a move gained to a fill.
-    pub(super) fn take_back_new_ground(&mut self, zone: &Zone) {
-        self.view.geometry.delivered = self.before.carried_to(&self.view.geometry.shape, zone.metric());
+    pub(super) fn take_back_new_ground(&mut self, zone: &'a Zone) {
+        if self.has_moved && self.view.geometry.is_whole() {
+            self.view.geometry.delivered = self.before.carried_to(&self.view.geometry.shape, zone.metric());
+        }
         self.note_changes(zone, false);
         self.hasten_controlled();
     }
@@ -62,7 +70,7 @@ impl Selector<'_> {
 
     /// Copies or notes whatever changed in or around the shape.
     #[inline]
-    fn note_changes(&mut self, zone: &Zone, has_moved: bool) {
+    fn note_changes(&mut self, zone: &'a Zone, has_moved: bool) {
         if self.spec.is_reset {
             return;
         }
@@ -71,7 +79,7 @@ impl Selector<'_> {
             .sorted()
             .find(self.spec.reading(synced, self.world.tick))
             .filter(|_| self.before.is_whole() && self.can_copy());
-        self.has_copied = changes.is_some();
+        self.copied = changes;
         match changes {
             Some(changes) => self.scan(Task::Follow, zone, [changes]),
             None => self.scan(
@@ -81,25 +89,30 @@ impl Selector<'_> {
             ),
         }
         if has_moved {
-            self.sweep(zone);
+            self.scratch.sweep([&self.before.shape, &self.view.geometry.shape], zone, self.variant.classes, self.level);
         }
         if !self.view.bands.outer().is_empty() {
             self.scratch.noted.extend(self.view.controlled_id);
         }
     }
 
-    /// Whether an entry's place, class and mask are all that decide if the geometry holds it.
     #[inline]
     pub(super) fn can_copy(&self) -> bool {
-        self.view.geometry.is_whole() && self.variant.classes_are_exact
+        self.view.can_copy(self.variant)
+    }
+
+    /// It admits all that the view's mask does, before the frame or after it.
+    #[inline]
+    pub(super) fn scan_mask(&self) -> u32 {
+        self.view.clearance.mask | self.scratch.clearance_before.as_ref().map_or(0, |before| before.mask)
     }
 
     #[inline]
     pub(super) fn scan<'d>(&mut self, task: Task, zone: &Zone, pages: impl IntoIterator<Item = &'d SortedChanges>) {
-        let scan = Scan::new(task, &self.before.shape, self.view, self.variant, zone, self.world.rules);
-        let Scratch { noted, tally, picks, motions, .. } = self.scratch;
-        let mut findings =
-            Findings { out: Some(self.out), motions, noted, tally: tally.as_mut(), picks, level: self.level };
+        let (shapes, bands) = ([&self.before.shape, &self.view.geometry.shape], &self.view.bands);
+        let mask = if task == Task::NoteAll { self.scan_mask() } else { self.view.clearance.mask };
+        let scan = Scan::new(task, shapes, bands, mask, self.variant, zone, self.world.rules);
+        let mut findings = self.scratch.findings(Some(self.out), self.level);
         pages.into_iter().for_each(|changes| scan.run(changes, &mut findings));
     }
 
@@ -130,27 +143,42 @@ impl Selector<'_> {
         (self.view.centre, self.view.radius) = (interest.centre, self.spec.radius);
         let shape = match (self.variant.observer, &interest.shape) {
             (_, Shape::Sphere { .. }) if is_unmoved => return false,
-            (Observer::Sphere { margin, .. }, &Shape::Sphere { anchor, .. }) => {
-                Shape::sphere(anchor, (self.spec.radius + margin / 2.0) * metric.scale)
-            }
+
             (Observer::Footprint { near: Some(near), .. }, Shape::Hull { hull, .. }) => {
                 Shape::Hull { hull: hull.clone(), cut: self.near_cut(hull, near, zone) }
             }
-            (_, shape) => shape.clone(),
+            (_, shape) => self.within_budget(shape, metric),
         };
         if shape == self.view.geometry.shape {
             return false;
         }
+        self.view.geometry = self.moved(&self.before, shape, metric);
+        true
+    }
+
+    /// A Sphere with the radius that a byte budget has left it.
+    #[inline]
+    pub(super) fn within_budget(&self, shape: &Shape, metric: &Metric) -> Shape {
+        match (self.variant.observer, shape) {
+            (Observer::Sphere { margin, .. }, &Shape::Sphere { anchor, .. }) => {
+                Shape::sphere(anchor, (self.spec.radius + margin / 2.0) * metric.scale)
+            }
+            _ => shape.clone(),
+        }
+    }
+
+    /// What a geometry becomes with another shape.
+    #[inline]
+    pub(super) fn moved(&self, old: &Geometry, shape: Shape, metric: &Metric) -> Geometry {
         let delivered = match shape {
             Shape::Nothing => Delivered::All,
             Shape::World => Delivered::Below(NetId(0)),
-            _ if self.spec.is_reset => Delivered::Cells(Window::empty(&shape, zone.metric()).into()),
+            _ if self.spec.is_reset => Delivered::Cells(Window::empty(&shape, metric).into()),
             // A whole view usually stays whole. If it gains more than the budget, that is taken back.
-            _ if self.before.is_whole() && shape.is_ready(self.view.realm, self.world) => Delivered::All,
-            _ => self.before.carried_to(&shape, zone.metric()),
+            _ if old.is_whole() && shape.is_ready(self.view.realm, self.world) => Delivered::All,
+            _ => old.carried_to(&shape, metric),
         };
-        self.view.geometry = Geometry { shape, delivered, hastened: None };
-        true
+        Geometry { shape, delivered, hastened: None }
     }
 
     /// How far out from its middle a footprint's cells can be kept, as a squared distance in cells.
@@ -172,7 +200,8 @@ impl Selector<'_> {
         cells.sort_unstable_by_key(distance);
 
         let holding = self.holding(Moment::After);
-        let is_decided_by_class = self.variant.classes_are_exact && !self.world.rules.has_masks;
+        let is_decided_by_class =
+            self.variant.classes_are_exact && !self.world.rules.has_masks && holding.clearance.hidden_ids().is_empty();
         let is_shown = |id| zone.replicas().now(id).is_some_and(|it| holding.observes(&it) && holding.sees(&it));
         let middle = cells.first().map_or(0, distance);
         let (mut count, mut fitting, mut roomy) = (0, UNCUT, UNCUT);

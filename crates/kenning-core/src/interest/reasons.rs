@@ -8,11 +8,12 @@
 use smallvec::SmallVec;
 
 use super::View;
+use super::clearance::Clearance;
 use super::geometry::Geometry;
 use super::holds::{Holds, Moment};
 use super::select::{FrameSpec, Selector};
-use super::steering::Pins;
-use crate::base::{GroupKey, NetId, is_visible};
+use super::steering::List;
+use crate::base::{Entity, GroupKey, NetId};
 use crate::replica::{Life, Presence, World, Zone};
 use crate::schema::rules::{Rules, Variant};
 
@@ -31,6 +32,8 @@ macro_rules! reasons {
 reasons! {
     /// The observer covers it, and its cell has been delivered.
     Geometry,
+    /// The same, for one of its further viewpoints.
+    Viewpoint,
     /// It is a member of a group that the session holds.
     Group,
     /// It is pinned, or wide and in range. These are few, and the only ones that a session lists.
@@ -42,6 +45,7 @@ impl Reason {
     fn holds(self, holding: &Holding<'_>, presence: &Presence<'_>) -> bool {
         match self {
             Self::Geometry => holding.by_geometry(presence),
+            Self::Viewpoint => holding.by_viewpoint(presence).is_some(),
             Self::Group => holding.by_group(presence).is_some(),
             Self::Listed => holding.listed.contains(presence.id),
         }
@@ -60,6 +64,7 @@ impl Reason {
     ) -> bool {
         match self {
             Self::Geometry => view.keeps_its_geometry(spec, variant),
+            Self::Viewpoint => view.viewpoints.is_empty() && spec.interest.lookouts.is_empty(),
             Self::Group => variant.sets.is_empty() || view.has_quiet_groups(spec, zone, world),
             Self::Listed => view.listed.is_empty() && !spec.has_lists(),
         }
@@ -70,9 +75,10 @@ impl Reason {
     pub fn advance(self, selector: &mut Selector<'_>) {
         match (self, selector.zone) {
             (Self::Geometry, Some(zone)) => selector.advance_geometry(zone),
+            (Self::Viewpoint, Some(zone)) => selector.advance_viewpoints(zone),
             (Self::Group, _) => selector.advance_groups(),
             (Self::Listed, Some(zone)) => selector.relist(zone),
-            (Self::Geometry | Self::Listed, None) => {}
+            (Self::Geometry | Self::Viewpoint | Self::Listed, None) => {}
         }
     }
 
@@ -81,8 +87,9 @@ impl Reason {
     pub fn fill(self, selector: &mut Selector<'_>, budget: &mut usize) {
         match (self, selector.zone) {
             (Self::Geometry, Some(zone)) => selector.fill_geometry(zone, budget),
+            (Self::Viewpoint, Some(zone)) => selector.fill_viewpoints(zone, budget),
             (Self::Group, _) => selector.fill_groups(budget),
-            (Self::Geometry, None) | (Self::Listed, _) => {}
+            (Self::Geometry | Self::Viewpoint, None) | (Self::Listed, _) => {}
         }
     }
 
@@ -91,6 +98,7 @@ impl Reason {
     pub fn is_filling(self, view: &View) -> bool {
         match self {
             Self::Geometry => !view.geometry.is_whole(),
+            Self::Viewpoint => !view.viewpoints.iter().all(Geometry::is_whole),
             Self::Group => !view.groups.filling.is_empty(),
             Self::Listed => false,
         }
@@ -102,8 +110,9 @@ impl Reason {
 pub(super) struct Holding<'a> {
     pub rules: &'a Rules,
     pub variant: &'a Variant,
-    pub mask: u32,
+    pub clearance: &'a Clearance,
     pub geometry: &'a Geometry,
+    pub viewpoints: &'a [Geometry],
     pub listed: &'a Listed,
     pub groups: &'a Holds,
     pub moment: Moment,
@@ -131,7 +140,7 @@ impl Holding<'_> {
 
     #[inline]
     pub fn sees(&self, presence: &Presence<'_>) -> bool {
-        is_visible(presence.mask(), self.mask)
+        self.clearance.sees(presence)
     }
 
     #[inline]
@@ -142,6 +151,14 @@ impl Holding<'_> {
     #[inline(always)]
     pub fn by_geometry(&self, presence: &Presence<'_>) -> bool {
         self.observes(presence) && self.geometry.shape.contains(presence.at) && self.geometry.has_delivered(presence)
+    }
+
+    /// The first that holds it.
+    #[inline(always)]
+    pub fn by_viewpoint(&self, presence: &Presence<'_>) -> Option<usize> {
+        let holds =
+            |it: &Geometry| it.shape.contains(presence.at) && it.has_delivered(presence) && self.observes(presence);
+        self.viewpoints.iter().position(holds)
     }
 
     #[inline]
@@ -160,7 +177,7 @@ pub(super) struct Listed {
     pub pins: FewIds,
     pub wide: FewIds,
     /// The entities that `pins` are the ids of, if each had one.
-    pinned: Option<Pins>,
+    pinned: Option<List<Entity>>,
 }
 
 /// A party or so fits in the session itself, which spares a cache miss.

@@ -19,16 +19,16 @@ pub(crate) fn repair(
     out: &mut Vec<u8>,
 ) {
     let (Some(holding), zone) = (view.holding(world.rules), world.zone(view.realm)) else { return };
-    let (Scratch { noted, picks, repairs, .. }, ticks) = (scratch, world.tick - since);
-    let can_copy = view.geometry.is_whole() && holding.variant.classes_are_exact;
+    let (Scratch { noted, picks, repairs, withheld, .. }, ticks) = (scratch, world.tick - since);
+    let (can_copy, mask) = (view.can_copy(holding.variant), view.clearance.mask);
     let shared = zone.filter(|_| can_copy).and_then(|zone| zone.sorted().covering(ticks));
     if let Some(zone) = zone {
-        let task = if shared.is_some() { Task::CopyAll } else { Task::NoteAll };
-        let scan = Scan::new(task, &view.geometry.shape, view, holding.variant, zone, world.rules);
-        let findings = &mut Findings { out: None, motions: repairs, noted, tally: None, picks, level };
-        match shared {
-            Some(changes) => scan.run(changes, findings),
-            None => since.after_until(world.tick).for_each(|tick| scan.run(zone.sorted().of_tick(tick), findings)),
+        let scan = |task, shape| Scan::new(task, [shape; 2], &view.bands, mask, holding.variant, zone, world.rules);
+        let withheld = (&withheld[..], world.tick);
+        let findings = &mut Findings { out: None, motions: repairs, noted, tally: None, picks, withheld, level };
+        shared.into_iter().for_each(|changes| scan(Task::CopyAll, &view.geometry.shape).run(changes, findings));
+        for scan in view.shapes().skip(shared.iter().len()).map(|shape| scan(Task::NoteAll, shape)) {
+            since.after_until(world.tick).for_each(|tick| scan.run(zone.sorted().of_tick(tick), findings));
         }
     }
     noted.extend(view.listed.ids());
@@ -39,7 +39,7 @@ pub(crate) fn repair(
     noted.iter().for_each(|&id| world.home(id, zone).prefetch(id));
     let (encoder, format) = (world.encoder(), zone.map_or(RecordFormat::NOWHERE, Zone::format));
     for id in noted.drain(..) {
-        let history = world.home(id, zone).history(id);
+        let history = world.home(id, zone).history(id).as_seen_with(mask, since);
         if history.now().is_some_and(|it| holding.holds(&it) && !(shared.is_some() && holding.by_geometry(&it))) {
             encoder.motion_record(history, history.net_change(since), since, format, &mut repairs.bytes);
         }

@@ -5,12 +5,11 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 use fearless_simd::{i32x16, u32x16};
 
-use super::View;
 use super::bands::Bands;
 use super::findings::Findings;
 use super::shape::{Points, Shape, distance_squared};
+use crate::base::Visibility;
 use crate::base::geometry::{Bounds, Fine};
-use crate::base::is_visible;
 use crate::base::simd::{Level, dispatch, lanes};
 use crate::replica::{CLASS_BITS, Member, SortedChanges, Zone};
 use crate::schema::rules::{Rules, Variant};
@@ -37,6 +36,9 @@ pub(super) struct Scan<'a> {
     /// `None` if no entry need be left out for its class or its mask.
     classes: Option<u32>,
     mask: Option<u32>,
+    has_darks: bool,
+    /// Other balls, each before and after, whose insides count as outside its own shape.
+    taken: &'a [[Ball; 2]],
     is_volumetric: bool,
 }
 
@@ -66,7 +68,7 @@ impl Task {
 }
 
 /// A centre and a squared radius.
-type Ball = (Fine, f32);
+pub(super) type Ball = (Fine, f32);
 
 /// Rounding to `f32` moves a rim by less than this share of its radius.
 const ROUNDING: f32 = 1e-4;
@@ -94,18 +96,32 @@ macro_rules! kernel {
 }
 
 impl<'a> Scan<'a> {
-    /// From the shape `before` to the one that `view` has.
+    /// From one shape to another.
     #[inline(always)]
-    pub fn new(task: Task, before: &'a Shape, view: &'a View, variant: &Variant, zone: &Zone, rules: &Rules) -> Self {
+    pub fn new(
+        task: Task,
+        [before, after]: [&'a Shape; 2],
+        bands: &'a Bands,
+        mask: u32,
+        variant: &Variant,
+        zone: &Zone,
+        rules: &Rules,
+    ) -> Self {
         Self {
             task,
             before,
-            after: &view.geometry.shape,
-            bands: &view.bands,
+            after,
+            bands,
             classes: (!variant.observes_all).then_some(variant.classes),
-            mask: rules.has_masks.then_some(view.mask),
+            mask: rules.has_masks.then_some(mask),
+            has_darks: rules.has_fogged,
+            taken: &[],
             is_volumetric: zone.metric().volumetric,
         }
+    }
+
+    pub fn outside(self, taken: &'a [[Ball; 2]]) -> Self {
+        Self { taken, ..self }
     }
 
     #[inline(always)]
@@ -125,7 +141,7 @@ impl<'a> Scan<'a> {
         let Bounds { low, high } = self.before.bounds();
         let reached = Bounds { low: low.map(|fine| fine - changes.reach), high: high.map(|fine| fine + changes.reach) };
         let bounds = reached.union(self.after.bounds());
-        let (Some(before), Some(after)) = (self.before.as_ball(), self.after.as_ball()) else {
+        let (Some(before), Some(after), []) = (self.before.as_ball(), self.after.as_ball(), self.taken) else {
             return self.run_generally::<DIMENSIONS>(changes, bounds, level, findings);
         };
         match (self.task, self.bands.circles()) {
@@ -259,13 +275,17 @@ impl<'a> Scan<'a> {
 
     fn scalar(&self, changes: &SortedChanges, entry: usize) -> (u64, u64) {
         let is_eligible = self.classes.is_none_or(|classes| Member(changes.ids[entry]).is_among(classes))
-            && self.mask.is_none_or(|mask| is_visible(changes.masks[entry], mask));
-        let side = |shape: &Shape, [x, y, z]: &[Vec<i32>; 3]| {
+            && self.mask.is_none_or(|mask| {
+                let dark = if self.has_darks { changes.darks[entry] } else { 0 };
+                Visibility { tags: changes.tags[entry], dark }.admits(mask)
+            });
+        let side = |moment: usize, shape: &Shape, [x, y, z]: &[Vec<i32>; 3]| {
             let at = [x[entry], y[entry], if self.is_volumetric { z[entry] } else { 0 }];
             let ring = self.bands.ring(at, || Member(changes.ids[entry]).class());
-            (u64::from(is_eligible && at[0] >= 0 && shape.contains(at)), ring)
+            let is_taken = self.taken.iter().any(|balls| distance_squared(at, balls[moment].0) <= balls[moment].1);
+            (u64::from(is_eligible && at[0] >= 0 && shape.contains(at) && !is_taken), ring)
         };
-        let ((was, old_ring), (is, new_ring)) = (side(self.before, &changes.old), side(self.after, &changes.new));
+        let ((was, old_ring), (is, new_ring)) = (side(0, self.before, &changes.old), side(1, self.after, &changes.new));
         self.task
             .sort([was, is], self.bands.outer().len(), |edge| [old_ring, new_ring].map(|ring| u64::from(ring > edge)))
     }
@@ -278,8 +298,12 @@ impl<'a> Scan<'a> {
             eligible &= among(simd, classes, changes, start);
         }
         if let Some(mask) = self.mask {
-            let masks = u32x16::load_array_ref(simd, lanes(&changes.masks, start));
-            eligible &= masks.simd_eq(0).to_bitmask() | (masks & mask).simd_gt(0).to_bitmask();
+            let tags = u32x16::load_array_ref(simd, lanes(&changes.tags, start));
+            eligible &= tags.simd_eq(0).to_bitmask() | (tags & mask).simd_gt(0).to_bitmask();
+            if self.has_darks {
+                let dark = u32x16::load_array_ref(simd, lanes(&changes.darks, start));
+                eligible &= dark.simd_eq(0).to_bitmask() | !(dark & mask).simd_eq(mask).to_bitmask();
+            }
         }
         eligible
     }
@@ -289,7 +313,10 @@ impl<'a> Scan<'a> {
         let eligible = self.eligible(simd, changes, start);
         let old = load(simd, changes.columns::<DIMENSIONS>(&changes.old), start);
         let new = load(simd, changes.columns::<DIMENSIONS>(&changes.new), start);
-        let (was, is) = (eligible & self.before.test(&old), eligible & self.after.test(&new));
+        let (mut was, mut is) = (eligible & self.before.test(&old), eligible & self.after.test(&new));
+        for &[before, after] in self.taken {
+            (was, is) = (was & !old.within(before), is & !new.within(after));
+        }
         let Bands { anchor, radius_squared, .. } = *self.bands;
         let (rings, old, new) = (self.bands.outer(), old.distance_squared(anchor), new.distance_squared(anchor));
         self.task.sort(

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use super::aggregate;
+use super::clearance::{Clearance, Withheld};
 use super::findings::{Findings, Picks};
 use super::geometry::Geometry;
 use super::holds::{GroupNews, Moment};
@@ -13,22 +13,23 @@ use super::judge::Verdicts;
 use super::reasons::{Holding, Listed, REASONS};
 use super::scan::{Scan, Task};
 use super::sweep::Trail;
-use super::{Interest, Keys, Motions, View};
+use super::{Interest, Keys, Motions, Steering, View};
+use super::{aggregate, fog};
 use crate::base::geometry::Cell;
 use crate::base::simd::Level;
-use crate::base::{Entity, GroupKey, NetId, Tick};
-use crate::replica::{Presence, Reading, RecordFormat, Replicas, World, Zone};
+use crate::base::{Entity, GroupKey, NetId, Tick, Viewer};
+use crate::replica::{Presence, Reading, RecordFormat, Replicas, SortedChanges, World, Zone};
 use crate::schema::rules::{Layout, Variant};
 
 /// What a session should see after this frame.
 pub(crate) struct FrameSpec<'a> {
-    /// The view's realm, variant and mask change only with a reset.
+    /// The view's realm and variant change only with a reset.
     pub is_reset: bool,
     pub interest: &'a Interest,
+    /// No band delays the first entity that it controls, and no fill.
+    pub steering: &'a Steering,
     /// A Sphere's, which a byte budget may have cut.
     pub radius: f64,
-    /// No band delays it, and no fill.
-    pub controlled: Option<Entity>,
     /// One more entity to pin.
     pub kept: Option<Entity>,
     pub keys: &'a Keys,
@@ -65,6 +66,14 @@ pub(crate) struct Scratch {
     /// It is taken out while it is written.
     pub(super) verdicts: Option<Box<Verdicts>>,
     pub(super) listed_before: Listed,
+    /// Empty unless the frame moves any.
+    pub(super) viewpoints_before: Vec<Geometry>,
+    /// If the last frame changed it.
+    pub(super) clearance_before: Option<Clearance>,
+    pub(super) withheld: Vec<Withheld>,
+    /// The one that is being gathered.
+    pub(super) tick: Tick,
+    fog_chunks: Vec<u32>,
     pub(super) cells: Vec<Cell>,
     pub(super) trail: Trail,
     pub(super) regions: Vec<(u64, f64)>,
@@ -82,6 +91,18 @@ impl Scratch {
         self.tally.as_mut()
     }
 
+    /// What the session could see before the last frame, if that may have changed.
+    #[inline]
+    pub fn viewer_before(&self) -> Option<Viewer<'_>> {
+        self.clearance_before.as_ref().map(Clearance::viewer)
+    }
+
+    #[inline(always)]
+    pub(super) fn findings<'a>(&'a mut self, out: Option<&'a mut Vec<u8>>, level: Level) -> Findings<'a> {
+        let Self { noted, tally, picks, motions, withheld, tick, .. } = self;
+        Findings { out, motions, noted, tally: tally.as_mut(), picks, withheld: (withheld, *tick), level }
+    }
+
     /// Each group that one more session has come to hold, or one fewer.
     pub fn take_needs(&mut self) -> impl Iterator<Item = (GroupKey, bool)> {
         self.news.needs.drain(..)
@@ -97,8 +118,10 @@ pub(super) struct Selector<'a> {
     pub view: &'a mut View,
     pub before: Geometry,
     pub has_moved: bool,
-    /// Whether the scan has copied the updates of entities that stayed in the shape.
-    pub has_copied: bool,
+    /// What the scan has copied the updates from, for entities that stayed in the shape.
+    pub copied: Option<&'a SortedChanges>,
+    /// Whether it has done so for the further viewpoints too.
+    pub has_copied_viewpoints: bool,
     /// Whether the lists from before the frame are in the scratch. Otherwise they are the view's.
     pub has_relisted: bool,
     pub scratch: &'a mut Scratch,
@@ -120,22 +143,27 @@ pub(crate) fn select(
         *view = View::empty(spec.interest, world.tick);
     }
     scratch.motions.clear();
-    view.find_controlled(spec.controlled, world);
+    scratch.tick = world.tick;
+    view.find_controlled(spec.steering.controlled, world);
+    view.advance_clearance(spec, world, scratch);
     let (mut records, start) = (0, out.len());
     if let Some(variant) = world.rules.variant(view.variant) {
         let zone = world.zone(view.realm);
-        let is_at_rest = |zone: &&Zone| REASONS.iter().all(|it| it.is_at_rest(view, spec, variant, zone, world));
+        let is_at_rest = |zone: &&Zone| {
+            scratch.clearance_before.is_none()
+                && REASONS.iter().all(|it| it.is_at_rest(view, spec, variant, zone, world))
+        };
         let changes = zone
             .filter(is_at_rest)
             .and_then(|zone| Some((zone, zone.sorted().find(spec.reading(view.synced, world.tick))?)));
         if let Some((zone, sorted)) = changes {
-            let Scratch { noted, tally, picks, motions, .. } = scratch;
-            let scan = Scan::new(Task::Follow, &view.geometry.shape, view, variant, zone, world.rules);
-            scan.run(sorted, &mut Findings { out: Some(out), motions, noted, tally: tally.as_mut(), picks, level });
+            let (shapes, mask) = ([&view.geometry.shape; 2], view.clearance.mask);
+            let scan = Scan::new(Task::Follow, shapes, &view.bands, mask, variant, zone, world.rules);
+            scan.run(sorted, &mut scratch.findings(Some(out), level));
             records = out.len() - start;
         }
         if changes.is_none() || !scratch.noted.is_empty() {
-            let (before, has_copied) = (view.geometry.clone(), changes.is_some());
+            let (before, copied) = (view.geometry.clone(), changes.map(|(_, sorted)| sorted));
             let mut selector = Selector {
                 world,
                 zone,
@@ -145,19 +173,24 @@ pub(crate) fn select(
                 view,
                 before,
                 has_moved: false,
-                has_copied,
+                copied,
+                has_copied_viewpoints: false,
                 has_relisted: false,
                 scratch,
                 out,
             };
-            records = if has_copied { selector.finish_scan(start) } else { selector.run() };
+            records = if copied.is_some() { selector.finish_scan(start) } else { selector.run() };
         }
         if let Some((rules, zone)) = variant.aggregate.as_ref().zip(zone) {
             aggregate::put(rules, zone, world, view, out);
         }
+        if variant.sends_fog {
+            let is_remasked = scratch.viewer_before().is_some_and(|before| before.mask != view.clearance.mask);
+            fog::put(view, spec.is_reset || is_remasked, world, &mut scratch.fog_chunks, out);
+        }
         scratch.news.put(out);
     }
-    (view.synced, view.controlled) = (world.tick, spec.controlled);
+    (view.synced, view.controlled) = (world.tick, spec.steering.controlled);
     records
 }
 
@@ -171,6 +204,7 @@ impl<'a> Selector<'a> {
     #[inline(never)]
     fn run(&mut self) -> usize {
         let start = self.out.len();
+        self.note_remasked();
         REASONS.iter().for_each(|reason| reason.advance(self));
         self.judge();
         if let Some(zone) = self.zone.filter(|_| self.has_outrun_budget()) {
@@ -178,10 +212,12 @@ impl<'a> Selector<'a> {
             self.scratch.motions.clear();
             self.scratch.tally.iter_mut().for_each(Vec::clear);
             self.take_back_new_ground(zone);
+            self.take_back_viewpoints(zone);
             self.judge();
         }
         if self.view.is_filling() {
             let mut budget = self.spec.enter_budget.saturating_sub(self.enters());
+            self.reveal(&mut budget);
             REASONS.iter().for_each(|reason| reason.fill(self, &mut budget));
             self.judge();
         }
@@ -190,6 +226,7 @@ impl<'a> Selector<'a> {
         let records = self.put_verdicts(start);
         self.zone.into_iter().for_each(|zone| self.turn_bands(zone));
         self.view.groups.settle(&mut self.scratch.news);
+        self.settle_viewpoints();
         records
     }
 
@@ -198,18 +235,25 @@ impl<'a> Selector<'a> {
     }
 
     fn has_outrun_budget(&self) -> bool {
-        self.has_moved && self.view.geometry.is_whole() && self.enters() > self.spec.enter_budget
+        self.enters() > self.spec.enter_budget
+            && (self.has_moved && self.view.geometry.is_whole() || self.has_viewpoint_on_new_ground())
     }
 
     #[inline]
     pub fn holding(&self, moment: Moment) -> Holding<'_> {
-        let (geometry, listed) = match moment {
-            Moment::Before if self.has_relisted => (&self.before, &self.scratch.listed_before),
-            Moment::Before => (&self.before, &self.view.listed),
-            Moment::After => (&self.view.geometry, &self.view.listed),
-        };
-        let (rules, groups) = (self.world.rules, &self.view.groups);
-        Holding { rules, variant: self.variant, mask: self.view.mask, geometry, listed, groups, moment }
+        let (Self { view, scratch, variant, .. }, rules) = (self, self.world.rules);
+        let View { clearance, geometry, viewpoints, listed, groups, .. } = &**view;
+        let after = Holding { rules, variant, clearance, geometry, viewpoints, listed, groups, moment };
+        match moment {
+            Moment::After => after,
+            Moment::Before => Holding {
+                clearance: scratch.clearance_before.as_ref().unwrap_or(clearance),
+                geometry: &self.before,
+                viewpoints: &scratch.viewpoints_before,
+                listed: if self.has_relisted { &scratch.listed_before } else { listed },
+                ..after
+            },
+        }
     }
 
     #[inline]

@@ -3,17 +3,29 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use crate::base::{Entity, RealmKey};
+use kenning_wire::value::widen;
+use serde::{Deserialize, Serialize};
+
+use crate::base::{Entity, RealmId, RealmKey, Viewer};
 use crate::delta::{MoverHint, Source};
 use crate::schema::rules::Centre;
 
 /// A list that is shared and not copied, so that a look at its address says whether it has changed.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Pins(Option<Arc<[Entity]>>);
+#[derive(Clone, Debug)]
+pub(crate) struct List<T>(Option<Arc<[T]>>);
 
-impl Pins {
-    pub fn new(entities: &[Entity]) -> Self {
-        Self((!entities.is_empty()).then(|| entities.into()))
+impl<T> Default for List<T> {
+    fn default() -> Self {
+        Self(None)
+    }
+}
+
+impl<T: Clone + PartialEq> List<T> {
+    /// It stays the same list if it has these already.
+    pub fn set(&mut self, items: &[T]) {
+        if **self != *items {
+            self.0 = (!items.is_empty()).then(|| items.into());
+        }
     }
 
     #[inline]
@@ -22,12 +34,29 @@ impl Pins {
     }
 }
 
-impl Deref for Pins {
-    type Target = [Entity];
+impl<T> Deref for List<T> {
+    type Target = [T];
 
     #[inline]
-    fn deref(&self) -> &[Entity] {
+    fn deref(&self) -> &[T] {
         self.0.as_deref().unwrap_or_default()
+    }
+}
+
+/// A further centre of a session's Sphere. It shows nothing while it is in another realm than the session.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Viewpoint<R = RealmId> {
+    /// A point of a realm: see [`Viewpoint::at`].
+    At(R, [f64; 3]),
+    /// Wherever an entity is, for as long as it lives.
+    Follow(Entity),
+}
+
+impl Viewpoint {
+    /// [`Viewpoint::At`], from two or three `f32` or `f64`.
+    pub fn at<T: Into<f64> + Copy, const N: usize>(realm: RealmId, point: impl Into<[T; N]>) -> Self {
+        Self::At(realm, widen(point))
     }
 }
 
@@ -38,10 +67,15 @@ pub(crate) struct Steering {
     pub realm: Option<RealmKey>,
     pub point: Option<[f64; 3]>,
     pub followed: Option<Entity>,
+    /// The first entity that it controls, and the others.
     pub controlled: Option<Entity>,
+    pub also_controlled: List<Entity>,
     pub radius: Option<f64>,
     pub mask: u32,
-    pub pins: Pins,
+    /// Sorted.
+    pub hidden: List<Entity>,
+    pub pins: List<Entity>,
+    pub viewpoints: List<Viewpoint>,
     pub withholds_view: bool,
     /// Of the entity that it is kept with.
     pub leader_hint: MoverHint,
@@ -67,7 +101,24 @@ impl Steering {
 
     /// The entities that the application has named for it.
     pub fn named(&self) -> impl Iterator<Item = Entity> {
-        self.controlled.into_iter().chain(self.followed).chain(self.pins.iter().copied())
+        let followed =
+            self.viewpoints.iter().filter_map(|it| if let Viewpoint::Follow(it) = it { Some(it) } else { None });
+        self.all_controlled().chain(self.followed).chain(self.pins.iter().chain(followed).copied())
+    }
+
+    #[inline]
+    pub fn all_controlled(&self) -> impl Iterator<Item = Entity> + use<'_> {
+        self.controlled.into_iter().chain(self.also_controlled.iter().copied())
+    }
+
+    pub fn control(&mut self, entities: &[Entity]) {
+        self.controlled = entities.first().copied();
+        self.also_controlled.set(entities.get(1..).unwrap_or_default());
+    }
+
+    #[inline]
+    pub fn viewer(&self) -> Viewer<'_> {
+        Viewer { mask: self.mask, hidden: &self.hidden }
     }
 
     /// The variant of its profile for the realm that it is in.

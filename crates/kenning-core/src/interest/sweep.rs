@@ -4,12 +4,12 @@ use fearless_simd::prelude::*;
 use fearless_simd::{i32x16, u32x16};
 
 use super::outline::Outline;
-use super::select::Selector;
+use super::select::Scratch;
 use super::shape::{Cover, Points, Shape};
 use crate::base::NetId;
 use crate::base::geometry::{Bounds, Cell, Fine};
 use crate::base::memory::{prefetch_all, prefetch_from};
-use crate::base::simd::{self, LANES, dispatch, ones};
+use crate::base::simd::{self, LANES, Level, dispatch, ones};
 use crate::replica::{Block, PATCH_BITS, PLACE_BITS, Zone, place_shift};
 
 /// What each pass of a sweep leaves for the next. A pass starts to load what the next will read, so that cache misses
@@ -30,15 +30,14 @@ struct Sweep<'a> {
     classes: u32,
 }
 
-impl Selector<'_> {
-    /// Notes the entities that stand in the old shape or the new one, and not in both. It may note a few more.
+impl Scratch {
+    /// Notes the entities of some classes that stand in the old shape or the new one, and not in both. It may note a few
+    /// more.
     #[inline(never)]
-    pub(super) fn sweep(&mut self, zone: &Zone) {
-        let shapes = [&self.before.shape, &self.view.geometry.shape];
-        let sweep = Sweep { shapes, zone, classes: self.variant.classes };
-        let (trail, noted) = (&mut self.scratch.trail, &mut self.scratch.noted);
+    pub(super) fn sweep(&mut self, shapes: [&Shape; 2], zone: &Zone, classes: u32, level: Level) {
+        let (sweep, trail, noted) = (Sweep { shapes, zone, classes }, &mut self.trail, &mut self.noted);
         dispatch!(
-            self.level,
+            level,
             simd => match zone.metric().volumetric {
                 false => sweep.vector::<_, 2>(simd, trail, noted),
                 true => sweep.vector::<_, 3>(simd, trail, noted),

@@ -6,11 +6,12 @@ use std::sync::Arc;
 use super::hull::Hull;
 use super::reasons::FewIds;
 use super::shape::{Shape, UNCUT, distance_squared};
-use super::{Pins, Steering};
+use super::viewpoints::{self, Lookout};
+use super::{List, Steering};
 use crate::base::geometry::{Fine, Metric};
-use crate::base::{Entity, GroupKey, NetId, RealmKey, Tick, is_visible};
+use crate::base::{Entity, GroupKey, NetId, RealmKey, Tick, Viewer};
 use crate::delta::Topic;
-use crate::replica::{Life, WideReplica, World, Zone};
+use crate::replica::{GroupExtent, Life, WideReplica, World, Zone};
 use crate::schema::rules::{Observer, Rules, Selection, Variant};
 
 /// A wide entity that is held is kept out to this multiple of its radius.
@@ -24,18 +25,20 @@ pub(crate) struct Interest {
     /// `None` with no profile.
     pub(super) variant: Option<u32>,
     pub(super) mask: u32,
+    hidden: List<Entity>,
     /// The anchor in metres.
     pub(super) centre: Option<[f64; 3]>,
     /// A Sphere's radius and shape with no budget, or a footprint with no near budget.
     pub(super) radius: f64,
     pub(super) shape: Shape,
-    pub(super) pins: Pins,
+    pub(super) lookouts: Vec<Lookout>,
+    pub(super) pins: List<Entity>,
     /// The ids of the wide entities that reach it, rising.
     pub(super) wide: FewIds,
     next_wide_match: Tick,
     /// By the variant's sets.
     pub(super) surveys: Vec<Survey>,
-    /// Of the world's regions when they were last surveyed.
+    /// Of the world's regions when they were last surveyed, or 0 to have them surveyed again.
     regions_version: u64,
     /// The last tick in which the regions that it selects may have changed.
     pub(super) surveyed: Tick,
@@ -79,8 +82,13 @@ impl Interest {
     }
 
     #[inline]
-    pub fn shape(&self) -> &Shape {
-        &self.shape
+    pub fn shapes(&self) -> impl Iterator<Item = &Shape> {
+        std::iter::once(&self.shape).chain(self.lookouts.iter().map(|lookout| &lookout.shape))
+    }
+
+    #[inline]
+    fn centres(&self) -> impl Iterator<Item = [f64; 3]> + use<'_> {
+        self.centre.into_iter().chain(self.lookouts.iter().filter_map(|lookout| lookout.centre))
     }
 
     /// Whether its observer covers an entity.
@@ -93,13 +101,15 @@ impl Interest {
         observed.is_some_and(|(replica, _)| self.shape.contains(replica.at))
     }
 
-    /// Starts over if the session has jumped, or has another realm, variant or mask, and says whether it did.
+    /// Starts over if the session has jumped, or has another realm or variant, and says whether it did.
     #[inline]
     pub fn restart(&mut self, steering: &Steering, variant: Option<u32>, has_jumped: bool, tick: Tick) -> bool {
-        let (realm, mask) = (steering.realm, steering.mask);
-        let starts_over = has_jumped || (realm, variant, mask) != (self.realm, self.variant, self.mask);
+        let starts_over = has_jumped || (steering.realm, variant) != (self.realm, self.variant);
         if starts_over {
-            *self = Self { realm, variant, mask, since: tick, surveyed: tick, ..Self::default() };
+            *self = Self { realm: steering.realm, variant, since: tick, surveyed: tick, ..Self::default() };
+        }
+        if self.mask != steering.mask || !self.hidden.is_same(&steering.hidden) {
+            (self.mask, self.hidden, self.regions_version) = (steering.mask, steering.hidden.clone(), 0);
         }
         starts_over
     }
@@ -118,6 +128,14 @@ impl Interest {
             return;
         }
         let has_moved = self.move_anchor(variant, steering, hull, &realm.metric);
+        if !(self.lookouts.is_empty() && steering.viewpoints.is_empty())
+            && let (Observer::Sphere { radius, margin, max, slack }, Some(key)) = (variant.observer, self.realm)
+        {
+            let reach = steering.radius.map_or(radius, |chosen| chosen.min(max)) + margin / 2.0;
+            if viewpoints::locate(&mut self.lookouts, steering, (key, &realm.metric), (reach, slack), world.source) {
+                self.regions_version = 0;
+            }
+        }
         if !self.pins.is_same(&steering.pins) {
             self.pins.clone_from(&steering.pins);
         }
@@ -143,8 +161,7 @@ impl Interest {
         match (variant.observer, steering.point, hull) {
             (Observer::Sphere { radius, margin, max, slack }, Some(point), _) => {
                 let radius = steering.radius.map_or(radius, |chosen| chosen.min(max));
-                let is_near = |&centre: &_| metric.distance_squared(centre, point) <= metric.safe_slack(slack).powi(2);
-                let trailing = self.centre.filter(is_near);
+                let trailing = self.centre.filter(|&centre| metric.is_within_slack(centre, point, slack));
                 if trailing.is_none() || radius != self.radius {
                     let centre = *self.centre.insert(trailing.unwrap_or(point));
                     self.shape = Shape::sphere(metric.fine(centre), (radius + margin / 2.0) * metric.scale);
@@ -175,13 +192,15 @@ impl Interest {
         before.clear();
         before.extend_from_slice(&self.wide);
         self.wide.clear();
-        let centre = self.centre.filter(|_| !matches!(variant.observer, Observer::World));
+        let mut reaching = std::mem::take(&mut self.wide);
+        let centres = || self.centres().filter(|_| !matches!(variant.observer, Observer::World));
         let is_in_range = |wide: &&WideReplica| {
             let range = wide.radius * if before.binary_search(&wide.id).is_ok() { WIDE_HYSTERESIS } else { 1.0 };
-            centre.is_some_and(|centre| zone.metric().distance_squared(centre, wide.position) <= range * range)
+            centres().any(|centre| zone.metric().distance_squared(centre, wide.position) <= range * range)
                 && variant.observes[usize::from(zone.replicas().get(wide.id).archetype)]
         };
-        self.wide.extend(zone.wide().iter().filter(is_in_range).map(|wide| wide.id));
+        reaching.extend(zone.wide().iter().filter(is_in_range).map(|wide| wide.id));
+        self.wide = reaching;
     }
 
     /// Regions that are selected come first and the nearest next, up to the limit.
@@ -190,7 +209,13 @@ impl Interest {
         let Some(realm) = self.realm else { return };
         let version = std::mem::replace(&mut self.regions_version, world.regions().version);
         self.surveys.resize_with(variant.sets.len(), Survey::default);
-        for (survey, &(set, reach)) in self.surveys.iter_mut().zip(&variant.sets) {
+        let (mut surveys, viewer) =
+            (std::mem::take(&mut self.surveys), Viewer { mask: self.mask, hidden: &self.hidden });
+        let is_seen = |it: &&GroupExtent| {
+            let is_denied = || world.source.lookups.entity(it.slot).is_some_and(|entity| viewer.is_denied(entity));
+            it.visibility.admits(viewer.mask) && (viewer.hidden.is_empty() || !is_denied())
+        };
+        for (survey, &(set, reach)) in surveys.iter_mut().zip(&variant.sets) {
             let Selection::Region { leave } = world.rules.sets[usize::from(set)].selection else { continue };
             let listing = world.regions().seen_from(realm, world.source.lookups.first_realm() == Some(realm), set);
             let has_strayed = has_moved && !self.centre.is_some_and(|centre| survey.holds_at(centre));
@@ -199,9 +224,8 @@ impl Interest {
             }
             self.surveyed = world.tick;
             found.clear();
-            for centre in self.centre.into_iter() {
-                let near =
-                    listing.near(centre, reach + leave + SURVEY_MARGIN).filter(|it| is_visible(it.mask, self.mask));
+            for centre in self.centres() {
+                let near = listing.near(centre, reach + leave + SURVEY_MARGIN).filter(is_seen);
                 found.extend(
                     near.map(|region| (region.key, region.distance(centre, &world.source.realms[realm].metric))),
                 );
@@ -222,12 +246,13 @@ impl Interest {
             survey.selected.sort_unstable_by_key(|&(key, _)| key);
             survey.left_out = found.len().saturating_sub(room);
         }
+        self.surveys = surveys;
     }
 
     /// Whether a wide entity at this point, with this radius in fine units, reaches it.
     pub fn is_reached_from(&self, at: Fine, radius: f32) -> bool {
-        matches!(self.shape, Shape::Sphere { .. } | Shape::Hull { .. })
-            && distance_squared(at, self.shape.anchor()) <= radius * radius
+        let mut centred = self.shapes().filter(|shape| matches!(shape, Shape::Sphere { .. } | Shape::Hull { .. }));
+        centred.any(|shape| distance_squared(at, shape.anchor()) <= radius * radius)
     }
 
     /// Whether it selects a group of a region set or a shared one.

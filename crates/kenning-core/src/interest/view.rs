@@ -4,12 +4,13 @@
 
 use super::aggregate::LastAggregate;
 use super::bands::Bands;
+use super::clearance::Clearance;
 use super::geometry::Geometry;
 use super::holds::{Holds, Moment};
 use super::reasons::{Holding, Listed, REASONS};
 use super::{Interest, Shape};
 use crate::base::memory::Stage;
-use crate::base::{Entity, GroupKey, NetId, RealmKey, Tick};
+use crate::base::{Entity, GroupKey, NetId, RealmKey, Tick, Viewer};
 use crate::delta::Topic;
 use crate::replica::{Life, Presence, Reading, Replicas, World};
 use crate::schema::rules::{Observer, Rules};
@@ -21,8 +22,10 @@ pub(crate) struct View {
     pub(super) realm: Option<RealmKey>,
     /// `None` with no profile.
     pub(super) variant: Option<u32>,
-    pub(super) mask: u32,
+    pub(super) clearance: Clearance,
     pub(super) geometry: Geometry,
+    /// By the interest's lookouts.
+    pub(super) viewpoints: Vec<Geometry>,
     /// The anchor in metres.
     pub(super) centre: Option<[f64; 3]>,
     pub(super) radius: f64,
@@ -42,7 +45,7 @@ pub(crate) struct View {
 impl View {
     /// One that holds nothing yet.
     pub fn empty(&Interest { realm, variant, mask, .. }: &Interest, synced: Tick) -> Self {
-        Self { synced, realm, variant, mask, ..Self::default() }
+        Self { synced, realm, variant, clearance: Clearance::new(mask), ..Self::default() }
     }
 
     #[inline]
@@ -56,8 +59,17 @@ impl View {
     }
 
     #[inline]
-    pub fn mask(&self) -> u32 {
-        self.mask
+    pub fn viewer(&self) -> Viewer<'_> {
+        self.clearance.viewer()
+    }
+
+    /// The observer's, and then each further viewpoint's.
+    pub(super) fn shapes(&self) -> impl Iterator<Item = &Shape> {
+        std::iter::once(&self.geometry).chain(&self.viewpoints).map(|geometry| &geometry.shape)
+    }
+
+    pub(super) fn geometry_mut(&mut self, viewpoint: Option<usize>) -> &mut Geometry {
+        viewpoint.map_or(&mut self.geometry, |index| &mut self.viewpoints[index])
     }
 
     #[inline]
@@ -76,8 +88,8 @@ impl View {
 
     /// Whether it can become a view of these with no reset.
     #[inline]
-    pub fn is_of(&self, realm: Option<RealmKey>, variant: Option<u32>, mask: u32) -> bool {
-        (realm, variant, mask) == (self.realm, self.variant, self.mask)
+    pub fn is_of(&self, realm: Option<RealmKey>, variant: Option<u32>) -> bool {
+        (realm, variant) == (self.realm, self.variant)
     }
 
     /// A view that waits for a realm, a centre or a footprint is not whole, nor one whose topics have not all come.
@@ -89,12 +101,21 @@ impl View {
             }
             _ => self.geometry.is_whole(),
         };
-        is_delivered && self.geometry.shape.is_ready(self.realm, world)
+        is_delivered
+            && self.viewpoints.iter().all(Geometry::is_whole)
+            && !self.clearance.is_revealing()
+            && (!world.is_mirrored() || self.is_ready(world))
+    }
+
+    fn is_ready(&self, world: &World<'_>) -> bool {
+        let foggy = world.realm(self.realm).filter(|realm| realm.fog.is_some());
+        self.shapes().all(|shape| shape.is_ready(self.realm, world))
+            && foggy.is_none_or(|realm| world.is_ready(Topic::Space(realm.space)))
     }
 
     #[inline]
     pub fn is_filling(&self) -> bool {
-        REASONS.iter().any(|reason| reason.is_filling(self))
+        REASONS.iter().any(|reason| reason.is_filling(self)) || self.clearance.is_revealing()
     }
 
     pub fn groups(&self) -> impl ExactSizeIterator<Item = GroupKey> {
@@ -141,11 +162,14 @@ impl View {
 
     /// Visits the topics that it needs now, or may once it has moved `margin` cells. Its groups are not among them.
     pub fn visit_topics(&self, margin: i32, world: &World<'_>, mut visit: impl FnMut(Topic)) {
-        let Some(realm) = world.realm(self.realm) else { return };
-        self.geometry.shape.visit_topics(realm, margin, &mut visit);
+        let Some((key, realm)) = self.realm.zip(world.realm(self.realm)) else { return };
+        self.shapes().for_each(|shape| shape.visit_topics(realm, margin, &mut visit));
+        // What lights a tile may be anywhere, and so may the tiles that the client draws.
+        realm.fog.into_iter().for_each(|_| visit(Topic::Space(realm.space)));
         [realm.space, 0].into_iter().for_each(|space| visit(Topic::Directory(space)));
         if world.rules.variant(self.variant).is_some_and(|variant| variant.aggregate.is_some()) {
-            visit(Topic::Counts(realm.space));
+            visit(world.counted_topic(key));
+            self.viewer().hidden.iter().for_each(|entity| visit(Topic::Entity(entity.reference().serial())));
         }
     }
 
@@ -161,8 +185,9 @@ impl View {
     }
 
     pub(super) fn holding<'a>(&'a self, rules: &'a Rules) -> Option<Holding<'a>> {
-        let (Self { mask, geometry, listed, groups, .. }, variant) = (self, rules.variant(self.variant)?);
-        Some(Holding { rules, variant, mask: *mask, geometry, listed, groups, moment: Moment::After })
+        let (Self { clearance, geometry, viewpoints, listed, groups, .. }, variant) =
+            (self, rules.variant(self.variant)?);
+        Some(Holding { rules, variant, clearance, geometry, viewpoints, listed, groups, moment: Moment::After })
     }
 
     /// An entity as this client knows it, or as it is now if the client is further behind than the log.

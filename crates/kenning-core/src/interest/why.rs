@@ -2,19 +2,23 @@
 
 use std::fmt;
 
+use kenning_wire::declare::Audience;
+
 use super::reasons::{Holding, Reason};
 use super::{Shape, Steering, View};
-use crate::base::{Entity, GroupKey, RealmId, is_visible};
+use crate::base::{Entity, GroupKey, RealmId, Visibility};
 use crate::delta::Fields;
 use crate::replica::{Presence, World};
 use crate::schema::rules::Rules;
 
-/// Why a session's client has an entity or lacks it, as of its last frame. Of several reasons, it is the first here.
+/// Why a session's client has an entity or a field, or lacks it, as of its last frame. Of several reasons, it is the first here.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Why {
     /// Held: its observer covers it.
     Geometry,
+    /// Held: one of its further viewpoints covers it.
+    Viewpoint,
     /// Held: it is a member of a group that the session holds.
     Group {
         /// The name of the set.
@@ -26,6 +30,16 @@ pub enum Why {
     Pinned,
     /// Held: it is wide, and in its own range.
     Wide,
+    /// Held: the field is its controller's or its team's, and the session controls the entity.
+    Controller,
+    /// Held: the field is its team's, and the session's mask shares a bit with that.
+    SameTeam,
+    /// The field is its controller's, and the session is not that.
+    NotController,
+    /// The field is its team's, and the session is not in that.
+    OtherTeam,
+    /// The field goes to nobody.
+    NeverSent,
     /// The session has no profile, or has just ended.
     NoProfile,
     /// It is in this realm, and the session is not.
@@ -34,6 +48,12 @@ pub enum Why {
     TooNew,
     /// Its mask shares no bit with the session's.
     Hidden,
+    /// It is on the session's [hidden list](crate::Server::set_hidden).
+    HiddenByName,
+    /// It is in fog: none of the session's teams is its own, or lights its tile.
+    Fogged,
+    /// The session's mask has changed, and what that shows has not all filled in.
+    Revealing,
     /// A group that it is in is still filling, and has not reached it.
     GroupFilling {
         /// The name of the set.
@@ -47,7 +67,7 @@ pub enum Why {
     NotObserved,
     /// The observer has no centre or footprint yet.
     NoViewpoint,
-    /// It is beyond the Sphere.
+    /// It is beyond the Sphere, at each of its viewpoints.
     TooFar {
         /// By how much.
         metres: f64,
@@ -65,9 +85,18 @@ pub enum Why {
 }
 
 impl Why {
-    /// Whether the session holds the entity.
+    /// Whether the session holds the entity, or the field.
     pub fn is_held(&self) -> bool {
-        matches!(self, Self::Geometry | Self::Group { .. } | Self::Pinned | Self::Wide)
+        matches!(
+            self,
+            Self::Geometry
+                | Self::Viewpoint
+                | Self::Group { .. }
+                | Self::Pinned
+                | Self::Wide
+                | Self::Controller
+                | Self::SameTeam
+        )
     }
 }
 
@@ -83,6 +112,15 @@ impl fmt::Display for Why {
             Self::NotMirrored => f.write_str("its gateway has not been sent it"),
             Self::Geometry => f.write_str("the observer covers it"),
             Self::Group { set, key } => write!(f, "it is in group {key} of {set:?}"),
+            Self::Viewpoint => f.write_str("a further viewpoint covers it"),
+            Self::Controller => f.write_str("the session controls it"),
+            Self::SameTeam => f.write_str("the session is in its team"),
+            Self::NotController => f.write_str("the field is its controller's alone"),
+            Self::OtherTeam => f.write_str("the field is another team's"),
+            Self::NeverSent => f.write_str("the field goes to nobody"),
+            Self::HiddenByName => f.write_str("it is on the session's hidden list"),
+            Self::Fogged => f.write_str("it is in fog"),
+            Self::Revealing => f.write_str("the session's new mask is still filling in"),
             Self::Pinned => f.write_str("it is pinned"),
             Self::Wide => f.write_str("it is wide, and in its own range"),
             Self::NoProfile => f.write_str("the session has no profile"),
@@ -111,16 +149,43 @@ impl View {
             return Why::OtherRealm(RealmId(realm));
         }
         match world.replica(&found).and_then(|(id, home)| self.presence(id, home)) {
+            Some(presence) if !holding.sees(&presence) => self.explain_unseen(entity, presence.visibility()),
             Some(presence) => self.explain(&holding, &presence, world),
             None if found.realm.is_some() => Why::TooNew,
-            None => self.explain_unreplicated(world.source.fields(found.archetype, found.row), world.rules),
+            None => self.explain_unreplicated(entity, world.source.fields(found.archetype, found.row), world.rules),
+        }
+    }
+
+    /// For a field that the entity has.
+    pub fn why_field(&self, entity: Entity, field: usize, steering: &Steering, world: &World<'_>) -> Why {
+        let Some(found) = world.find(entity) else { return Why::NotMirrored };
+        let presence = || world.replica(&found).and_then(|(id, home)| self.presence(id, home));
+        match (world.rules.archetype(found.archetype).fields[field].to, self.why(entity, steering, world)) {
+            (Audience::None, _) => Why::NeverSent,
+            (Audience::Owner, _) if steering.all_controlled().any(|it| it == entity) => Why::Controller,
+            (Audience::Owner, _) => Why::NotController,
+            (Audience::Team, why) if why.is_held() => match presence() {
+                Some(it) if it.team() & self.clearance.mask != 0 => Why::SameTeam,
+                Some(it) if self.clearance.controls(it.id) => Why::Controller,
+                _ => Why::OtherTeam,
+            },
+            (_, why) => why,
+        }
+    }
+
+    fn explain_unseen(&self, entity: Entity, visibility: Visibility) -> Why {
+        match self.viewer() {
+            viewer if !visibility.has_tag_in(viewer.mask) => Why::Hidden,
+            viewer if viewer.is_denied(entity) => Why::HiddenByName,
+            viewer if !visibility.admits(viewer.mask) => Why::Fogged,
+            _ => Why::Revealing,
         }
     }
 
     /// For a positionless entity that had no replica at the last frame, since those are made only on demand.
-    fn explain_unreplicated(&self, fields: Fields<'_>, rules: &Rules) -> Why {
+    fn explain_unreplicated(&self, entity: Entity, fields: Fields<'_>, rules: &Rules) -> Why {
         match fields.groups().find(|&group| self.groups.has(group)) {
-            _ if !is_visible(fields.mask(), self.mask) => Why::Hidden,
+            _ if !self.viewer().sees(entity, fields.visibility()) => self.explain_unseen(entity, fields.visibility()),
             Some(group) if self.groups.is_complete(group) => Why::TooNew,
             Some(group) => Why::GroupFilling { set: set_name(group, rules), key: group.key },
             None => Why::NoGroupHeld,
@@ -131,13 +196,13 @@ impl View {
         let filling = presence.groups(world.rules).map(|(group, _)| group).find(|&group| self.groups.has(group));
         match (holding.reason(presence), filling) {
             (Some(Reason::Geometry), _) => Why::Geometry,
+            (Some(Reason::Viewpoint), _) => Why::Viewpoint,
             (Some(Reason::Group), _) => {
                 let group = holding.by_group(presence).expect("a group is the reason");
                 Why::Group { set: set_name(group, world.rules), key: group.key }
             }
             (Some(Reason::Listed), _) if self.listed.pins.contains(&presence.id) => Why::Pinned,
             (Some(Reason::Listed), _) => Why::Wide,
-            (None, _) if !holding.sees(presence) => Why::Hidden,
             (None, Some(group)) => Why::GroupFilling { set: set_name(group, world.rules), key: group.key },
             (None, None) if !presence.is_positioned() => Why::NoGroupHeld,
             (None, None) if !holding.observes(presence) => Why::NotObserved,
@@ -146,13 +211,14 @@ impl View {
     }
 
     fn explain_geometry(&self, presence: &Presence<'_>, world: &World<'_>) -> Why {
-        match (&self.geometry.shape, world.realm(self.realm)) {
-            (shape, _) if shape.contains(presence.at) => Why::NotDelivered,
-            (Shape::Sphere { anchor, radius_squared, .. }, Some(realm)) => {
-                let metric = &realm.metric;
-                let distance = metric.distance_squared(metric.metres(*anchor), metric.metres(presence.at)).sqrt();
-                Why::TooFar { metres: (distance - f64::from(*radius_squared).sqrt() / metric.scale).max(0.0) }
-            }
+        let beyond = |shape: &Shape| {
+            let ((anchor, radius_squared), metric) = (shape.as_ball()?, &world.realm(self.realm)?.metric);
+            let distance = metric.distance_squared(metric.metres(anchor), metric.metres(presence.at)).sqrt();
+            Some((distance - f64::from(radius_squared).sqrt() / metric.scale).max(0.0))
+        };
+        match (&self.geometry.shape, self.shapes().filter_map(beyond).reduce(f64::min)) {
+            _ if self.shapes().any(|shape| shape.contains(presence.at)) => Why::NotDelivered,
+            (_, Some(metres)) => Why::TooFar { metres },
             (Shape::Hull { hull, .. }, _) if hull.contains(presence.at) => Why::BeyondNearBudget,
             (Shape::Hull { .. }, _) => Why::OutsideFootprint,
             (Shape::Nothing | Shape::World | Shape::Sphere { .. }, _) => Why::NoViewpoint,

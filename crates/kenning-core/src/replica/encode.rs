@@ -1,4 +1,5 @@
-//! Enter and update records. They are the same bytes for every session, apart from guarded references.
+//! Enter and update records. They are the same bytes for every session, apart from guarded references. And
+//! team records, which are each session's own.
 
 use std::ops::Range;
 
@@ -11,7 +12,7 @@ use kenning_wire::update::put_id;
 
 use super::{History, NetChange, Replica, flag};
 use crate::base::simd::ones;
-use crate::base::{NetId, Tick, is_visible};
+use crate::base::{NetId, Tick, Viewer};
 use crate::delta::{Fields, Source, put_without, targets};
 use crate::schema::rules::Rules;
 
@@ -44,8 +45,7 @@ impl<'a> Encoder<'a> {
         Self { rules: source.rules, source, tick }
     }
 
-    /// For a session with `mask`.
-    pub fn enter(&self, id: NetId, replica: &Replica, mask: u32, format: &RecordFormat, out: &mut Vec<u8>) {
+    pub fn enter(&self, id: NetId, replica: &Replica, viewer: Viewer<'_>, format: &RecordFormat, out: &mut Vec<u8>) {
         let index = usize::from(replica.archetype);
         let archetype = &self.rules.archetypes[index];
         out.var(id.0);
@@ -63,16 +63,16 @@ impl<'a> Encoder<'a> {
             _ => {}
         }
         let fields = self.source.fields(replica.archetype, replica.field_row);
-        (0..archetype.enter_end).for_each(|field| self.field(fields, field, mask, out));
+        (0..archetype.enter_end).for_each(|field| self.field(fields, field, viewer, out));
     }
 
-    /// An update of some guarded fields, for a session with `mask`.
+    /// An update of some guarded fields.
     pub fn disclosure(
         &self,
         id: NetId,
         replica: &Replica,
         changed: u64,
-        mask: u32,
+        viewer: Viewer<'_>,
         format: &RecordFormat,
         out: &mut Vec<u8>,
     ) {
@@ -81,39 +81,58 @@ impl<'a> Encoder<'a> {
         Lattice::put_unchanged(&mut bits);
         fields.archetype.marks.put(changed, &mut bits);
         bits.finish();
-        ones(changed).for_each(|field| self.field(fields, field, mask, out));
+        ones(changed).for_each(|field| self.field(fields, field, viewer, out));
     }
 
-    /// The bits and values of the `changed` fields of one audience, whose first field is bit 0, for a session with `mask`.
+    /// A team record. With no field `changed`, it clears them all.
+    pub fn team_record(&self, id: NetId, replica: &Replica, changed: u64, viewer: Viewer<'_>, out: &mut Vec<u8>) {
+        let fields = self.source.fields(replica.archetype, replica.field_row);
+        let first = fields.archetype.team_fields.trailing_zeros() as usize;
+        out.var(id.0);
+        self.changed_fields(fields, first..fields.archetype.fields.len(), changed >> first, viewer, out);
+    }
+
+    /// The bits and values of the `changed` fields of one audience, whose first field is bit 0.
     #[inline]
     pub fn changed_fields(
         &self,
         fields: Fields<'_>,
         audience: Range<usize>,
         changed: u64,
-        mask: u32,
+        viewer: Viewer<'_>,
         out: &mut Vec<u8>,
     ) {
         out.uint(changed, audience.len().div_ceil(8));
-        ones(changed).for_each(|field| self.field(fields, audience.start + field, mask, out));
+        ones(changed).for_each(|field| self.field(fields, audience.start + field, viewer, out));
     }
 
     #[inline]
-    fn field(&self, fields: Fields<'_>, field: usize, mask: u32, out: &mut Vec<u8>) {
+    fn field(&self, fields: Fields<'_>, field: usize, viewer: Viewer<'_>, out: &mut Vec<u8>) {
         if fields.archetype.guarded_fields >> field & 1 == 0 {
             fields.put(field, out);
         } else {
-            self.guarded_field(fields, field, mask, out);
+            self.guarded_field(fields, field, viewer, out);
         }
     }
 
-    /// A reference is empty unless its target is alive, and visible with `mask`.
+    /// A reference is empty unless the viewer can see its target.
     #[inline(never)]
-    fn guarded_field(&self, fields: Fields<'_>, field: usize, mask: u32, out: &mut Vec<u8>) {
-        let is_shown = |target| self.source.mask(target).is_some_and(|theirs| is_visible(theirs, mask));
+    fn guarded_field(&self, fields: Fields<'_>, field: usize, viewer: Viewer<'_>, out: &mut Vec<u8>) {
+        let (declared, bytes) = (&fields.archetype.fields[field], fields.bytes(field));
         let hidden =
-            targets(&fields.archetype.fields[field], fields.bytes(field)).filter(|&(_, target)| !is_shown(target));
-        put_without(fields.bytes(field), hidden.map(|(place, _)| place), out);
+            targets(declared, bytes).filter(|&(_, it)| !viewer.sees(it, self.source.visibility_in(declared, it)));
+        put_without(bytes, hidden.map(|(place, _)| place), out);
+    }
+
+    /// The guarded fields that two viewers are shown differently, a bit each.
+    pub fn differences(&self, fields: Fields<'_>, [one, other]: [Viewer<'_>; 2]) -> u64 {
+        let differs = |&field: &usize| {
+            let declared = &fields.archetype.fields[field];
+            let mut named =
+                targets(declared, fields.bytes(field)).map(|(_, it)| (it, self.source.visibility_in(declared, it)));
+            named.any(|(target, visibility)| one.sees(target, visibility) != other.sees(target, visibility))
+        };
+        ones(fields.archetype.guarded_fields).filter(differs).map(|field| 1 << field).sum()
     }
 
     /// Appends nothing if `net` has nothing that travels.
@@ -189,7 +208,7 @@ impl<'a> Encoder<'a> {
             net.short.put(bits);
         } else if net.flags & flag::MOVED == 0 {
             Lattice::put_unchanged(bits);
-        } else if net.flags & (flag::TELEPORTED | flag::FAR | flag::MASK_CHANGED) != 0 {
+        } else if net.flags & (flag::TELEPORTED | flag::FAR | history.veil) != 0 {
             lattice().put_far(&replica.motion, age, history.last_teleport(net).is_some(), bits);
         } else {
             lattice().put_update(

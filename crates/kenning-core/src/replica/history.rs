@@ -6,7 +6,7 @@ use super::log::{Change, ChangeLog, ChangeRef, Log, flag};
 use super::{Life, Presence, Replica};
 use crate::base::geometry::Fine;
 use crate::base::memory::prefetch_from;
-use crate::base::{NetId, Tick};
+use crate::base::{NetId, Tick, Visibility};
 
 #[derive(Clone, Copy)]
 pub(crate) struct History<'a> {
@@ -16,6 +16,8 @@ pub(crate) struct History<'a> {
     /// Its stripe's.
     pub(super) changes: &'a ChangeLog,
     pub(super) log: &'a Log,
+    /// The flag that keeps a record from telling how it moved before, or 0 for those who have seen it all along.
+    pub(super) veil: u8,
 }
 
 /// The union of an entity's changes after some tick.
@@ -50,6 +52,27 @@ impl<'a> History<'a> {
             existed = change.flags & flag::BORN == 0;
         }
         existed.then_some(presence)
+    }
+
+    /// Masks that it has been visible with at every tick from `since` on.
+    #[inline]
+    pub fn seen_since(&self, since: Tick) -> Visibility {
+        let Some(&now) = self.marks.first() else { return Visibility::ALL };
+        let changes = self.changes_after(since).filter(|(_, change)| change.flags & flag::MASK_CHANGED != 0);
+        let earlier = changes.map(|(when, change)| self.log.page(when).old_marks[change.old_marks as usize]);
+        earlier.map(Visibility::from_bits).fold(Visibility::from_bits(now), Visibility::common)
+    }
+
+    /// For records that must not show that others have come to see it, or ceased to.
+    #[inline(always)]
+    pub(super) fn unveiled(self) -> Self {
+        Self { veil: 0, ..self }
+    }
+
+    /// For the records of one session, which reach back to tick `since`.
+    #[inline]
+    pub fn as_seen_with(self, mask: u32, since: Tick) -> Self {
+        if self.seen_since(since).admits(mask) { self.unveiled() } else { self }
     }
 
     /// Starts loading its last change, if that is after tick `since`.
@@ -88,13 +111,13 @@ impl<'a> History<'a> {
         net
     }
 
-    /// The tick of the last teleport in `net`, unless its mask has changed since.
+    /// The tick of the last teleport in `net`, unless it may have been hidden since.
     #[inline(always)]
     pub fn last_teleport(&self, net: NetChange) -> Option<Tick> {
         if net.flags & flag::TELEPORTED == 0 {
             return None;
         }
-        let is_last = |(_, change): &(Tick, &Change)| change.flags & (flag::TELEPORTED | flag::MASK_CHANGED) != 0;
+        let is_last = |(_, change): &(Tick, &Change)| change.flags & (flag::TELEPORTED | self.veil) != 0;
         let (tick, change) = self.changes_after(net.since).find(is_last)?;
         (change.flags & flag::TELEPORTED != 0).then_some(tick)
     }

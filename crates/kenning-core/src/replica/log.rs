@@ -9,6 +9,7 @@ use super::{NetChange, Replica};
 use crate::base::geometry::Fine;
 use crate::base::memory::{AHEAD, prefetch_from, recycle};
 use crate::base::{GroupKey, NetId, Tick};
+use crate::delta::Witnesses;
 
 pub(crate) mod flag {
     pub const BORN: u8 = 1;
@@ -16,9 +17,9 @@ pub(crate) mod flag {
     /// It has a new motion.
     pub const MOVED: u8 = 4;
     pub const TELEPORTED: u8 = 8;
-    /// Its mask or a key changed.
+    /// Its visibility, a key or its team changed.
     pub const MARKS_CHANGED: u8 = 16;
-    /// Some sessions are to be shown a guarded field differently.
+    /// Some sessions are to be shown a guarded field or a team field differently.
     pub const DISCLOSED: u8 = 32;
     /// Its new motion is too far from the old one for a [`Shift`](super::Shift).
     pub const FAR: u8 = 64;
@@ -104,6 +105,11 @@ impl Change {
         (replica.motion.start, replica.start_tick) = (point, tick.low_bits());
     }
 
+    #[inline]
+    pub(super) fn add_flags(&mut self, (flags, old_marks): (u8, u32)) {
+        (self.flags, self.old_marks) = (self.flags | flags, self.old_marks | old_marks);
+    }
+
     /// As all that has happened to its entity since the tick before its own.
     #[inline(always)]
     pub(super) fn alone(&self, since: Tick) -> NetChange {
@@ -168,6 +174,10 @@ impl ChangeLog {
         self.0.turned.iter().rev().take_while(move |&&tick| tick > since).map(|&tick| self.of_tick(tick))
     }
 
+    pub fn all_mut(&mut self) -> impl Iterator<Item = &mut Change> {
+        self.0.pages.iter_mut().flatten()
+    }
+
     /// An entity's change in the tick that it is turned to. Ask for it before changing the replica.
     #[inline(always)]
     pub fn of(&mut self, id: NetId, replica: &mut Replica, tick: Tick) -> &mut Change {
@@ -187,7 +197,7 @@ impl ChangeLog {
             flags: 0,
             shift: Shift::default(),
             short: ShortMotion::UNCHANGED,
-            has_keys: replica.mark_words > 1,
+            has_keys: replica.mark_words > 2,
         })
     }
 }
@@ -198,8 +208,8 @@ pub(crate) struct Page {
     pub old_marks: Vec<u64>,
     /// The old and new keys of each change that matters to a group, with its id, sorted.
     pub keyed: Vec<(GroupKey, NetId)>,
-    /// The id, field and mask of each disclosure, sorted.
-    pub disclosures: Vec<(NetId, u8, u32)>,
+    /// The id and fields of each disclosure, sorted by id.
+    pub disclosures: Vec<(NetId, u64, Witnesses)>,
 }
 
 pub(crate) struct Log {

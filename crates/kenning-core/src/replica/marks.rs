@@ -1,18 +1,19 @@
-//! What decides who holds an entity, besides where it is. Its *marks* are its mask, and then for each membership its key
-//! and the tick in which it last changed from one key to another.
+//! What decides who holds an entity, besides where it is. Its *marks* are its visibility, and then for each membership
+//! its key and the tick in which it last changed from one key to another. Its team comes last, if it has team fields.
 
 use std::ops::Range;
 
 use super::Replica;
 use crate::base::geometry::Fine;
-use crate::base::{GroupKey, NetId, Tick};
+use crate::base::{GroupKey, NetId, Tick, Visibility};
 use crate::delta::Fields;
 use crate::schema::rules::{ArchetypeRules, Rules};
 
 /// With no ticks in them.
-pub(super) fn marks_of(fields: Fields<'_>) -> [u64; 9] {
+pub(super) fn marks_of(fields: Fields<'_>) -> [u64; 10] {
     let mut marks = [0; _];
-    marks[0] = fields.archetype.mask_field.map_or(0, |field| fields.integer(field));
+    marks[0] = fields.visibility().to_bits();
+    marks[1 + 2 * fields.archetype.memberships.len()] = fields.team().into();
     for (index, &(_, key)) in fields.archetype.memberships.iter().enumerate() {
         marks[1 + 2 * index] = fields.integer(key);
     }
@@ -72,8 +73,14 @@ impl<'a> Presence<'a> {
     }
 
     #[inline]
-    pub fn mask(&self) -> u32 {
-        self.marks.first().map_or(0, |&mask| mask as u32)
+    pub fn visibility(&self) -> Visibility {
+        self.marks.first().map_or(Visibility::ALL, |&bits| Visibility::from_bits(bits))
+    }
+
+    /// For an archetype with team fields.
+    #[inline]
+    pub fn team(&self) -> u32 {
+        self.marks.last().map_or(0, |&team| team as u32)
     }
 
     #[inline]

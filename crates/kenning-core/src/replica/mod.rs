@@ -27,7 +27,7 @@ use crate::base::memory::{AHEAD, prefetch_from, reserve};
 use crate::base::simd::Level;
 use crate::base::{DenseMap, GroupKey, NetId, RealmKey, Slot, ThreadPool, Tick};
 use crate::delta::{Disclosure, GroupEntry, GroupRole, LifeChange, Resident, Source, TickDelta, Write};
-use crate::schema::rules::Rules;
+use crate::schema::rules::{RealmRules, Rules};
 pub(crate) use encode::{Encoder, RecordFormat};
 pub(crate) use grid::{Grid, PATCH_BITS, place_shift};
 pub(crate) use history::History;
@@ -38,9 +38,9 @@ pub(crate) use pool::{Block, CLASS_BITS, Member, PLACE_BITS};
 pub(crate) use positionless::Positionless;
 pub(crate) use readers::Reading;
 pub(crate) use readiness::Readiness;
-pub(crate) use regions::Regions;
+pub(crate) use regions::{GroupExtent, Regions};
 pub(crate) use replicas::{Life, Replica, Replicas};
-pub(crate) use sorted::{COPY_WIDTH, Records, SortedChanges, SortedLog, is_one_entry};
+pub(crate) use sorted::{COPY_WIDTH, Records, SortedChanges, SortedLog, is_near};
 pub(crate) use tiles::Tiles;
 pub(crate) use world::World;
 pub(crate) use zone::{WideReplica, Zone};
@@ -115,6 +115,17 @@ impl Zones {
         self.readiness.iter_mut().for_each(|readiness| readiness.end_tick(delta.tick));
     }
 
+    /// A mirror has only part of a realm, so its counts come from the workers. It has the whole of one with fog.
+    fn counts_tiles(&self, realm: &RealmRules) -> bool {
+        !self.is_mirrored() || realm.fog.is_some()
+    }
+
+    /// Between ticks, for rules that guard more fields.
+    pub fn guard_more(&mut self, rules: &Rules) {
+        self.zones.values_mut().for_each(|zone| zone.replicas.guard_more(rules));
+        self.positionless.replicas_mut().guard_more(rules);
+    }
+
     fn set_id(ids: &mut Vec<NetId>, slot: Slot, id: NetId) {
         if let more @ 1.. = (slot.index() + 1).saturating_sub(ids.len()) {
             reserve(ids, more);
@@ -140,10 +151,10 @@ impl Zones {
     fn follow_group_entry(&mut self, &GroupEntry { slot, group, is_listed, role }: &GroupEntry) {
         match role {
             GroupRole::Member => self.positionless.set_entry(group, slot, is_listed),
-            GroupRole::Region { realm, mask, extent } => {
+            GroupRole::Region { realm, visibility, extent } => {
                 self.regions.set_entry(
                     (realm, group.set),
-                    regions::GroupExtent { slot, key: group.key, mask, extent },
+                    GroupExtent { slot, key: group.key, visibility, extent },
                     is_listed,
                 );
             }
@@ -159,8 +170,7 @@ impl Zones {
             self.readiness.iter_mut().for_each(|readiness| readiness.forget_realm(change.realm));
         }
         for (realm, residents) in &delta.motion.watched {
-            // A mirror has only part of a realm, so its counts come from the workers.
-            let mut zone = Zone::new(*realm, self.readiness.is_none(), delta.tick, delta.source);
+            let mut zone = Zone::new(*realm, self.counts_tiles(&delta.source.realms[*realm]), delta.tick, delta.source);
             zone.replicas.reserve(residents.len());
             for resident @ &Resident { slot, .. } in residents {
                 Self::set_id(&mut self.ids, slot, zone.add_resident(resident, delta.source));
@@ -169,7 +179,7 @@ impl Zones {
         }
     }
 
-    fn disclose(&mut self, Disclosure { referrer, field, mask }: Disclosure, source: Source<'_>) {
+    fn disclose(&mut self, Disclosure { referrer, field, witnesses }: Disclosure, source: Source<'_>) {
         let Some(found) = source.lookups.find(referrer) else { return };
         let replicas = match found.realm {
             Some(realm) => self.zones.get_mut(realm).map(|zone| &mut zone.replicas),
@@ -177,9 +187,9 @@ impl Zones {
         };
         if let Some((replicas, id)) = replicas.zip(self.ids.get(found.slot.index()).and_then(|id| id.some()))
             && replicas.get(id).life == Life::Alive
-            && usize::from(field) < source.rules.archetype(found.archetype).update_end
+            && source.rules.archetype(found.archetype).updated_fields() >> field & 1 != 0
         {
-            replicas.disclose(id, field, mask);
+            replicas.disclose(id, 1 << field, witnesses);
         }
     }
 

@@ -33,6 +33,12 @@ impl Reading {
         Self { span: tick - since, horizon: baseline.map_or(0, |baseline| tick - baseline.min(since)) }
     }
 
+    /// How many ticks back its records may tell anything of.
+    #[inline(always)]
+    pub fn reach(self) -> u64 {
+        self.span.max(self.horizon)
+    }
+
     #[inline]
     pub fn is_split(self) -> bool {
         self.horizon > 0

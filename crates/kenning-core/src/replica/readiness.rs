@@ -45,7 +45,7 @@ impl Readiness {
         if let Some(tiles) = layers.get_mut(usize::from(key.layer))
             && usize::from(key.archetype) < source.rules.archetypes.len()
         {
-            tiles.add((key.tile, key.archetype, key.mask), change, tick);
+            tiles.add((key.tile, key.archetype, key.visibility), change, tick);
         }
     }
 

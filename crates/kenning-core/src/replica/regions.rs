@@ -5,7 +5,7 @@ use rstar::primitives::GeomWithData;
 use rstar::{AABB, RTree, RTreeObject};
 
 use crate::base::geometry::Metric;
-use crate::base::{RealmKey, Slot};
+use crate::base::{RealmKey, Slot, Visibility};
 use crate::delta::Extent;
 
 /// The tree multiplies sides together, so it is given no coordinate beyond this.
@@ -15,7 +15,7 @@ const FARTHEST: f64 = 1e100;
 pub(crate) struct GroupExtent {
     pub slot: Slot,
     pub key: u64,
-    pub mask: u32,
+    pub visibility: Visibility,
     pub extent: Extent,
 }
 
@@ -124,7 +124,7 @@ mod tests {
         let region = |key: u64, x| GroupExtent {
             slot: Slot(key as u32),
             key,
-            mask: 0,
+            visibility: Visibility::ALL,
             extent: Extent { min: [x; 3], max: [x; 3], radius: 1.0, axes: 2 },
         };
         (0..10).for_each(|key| regions.set_entry((Some(realm), 0), region(key, 0.0), true));

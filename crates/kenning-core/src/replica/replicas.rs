@@ -13,8 +13,8 @@ use super::stripe::{Inbox, STRIPE_IDS, Stripe, Stripes};
 use super::{History, Presence};
 use crate::base::geometry::Fine;
 use crate::base::memory::{AHEAD, prefetch_from, reserve};
-use crate::base::{FieldRow, GroupKey, NetId, Slot, Tick, is_visible};
-use crate::delta::Fields;
+use crate::base::{FieldRow, GroupKey, NetId, Slot, Tick, Viewer};
+use crate::delta::{Fields, Witnesses};
 use crate::schema::rules::Rules;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,6 +44,11 @@ pub(crate) struct Replica {
 }
 
 impl Replica {
+    #[inline]
+    pub fn last_changed(&self) -> Tick {
+        self.last_change.tick()
+    }
+
     #[inline]
     pub fn has_changed_since(&self, tick: Tick) -> bool {
         self.last_change.tick() > tick
@@ -208,38 +213,47 @@ impl Replicas {
     /// Logs that some of a live entity's fields have `changed`.
     #[inline]
     pub(super) fn log_fields(&mut self, id: NetId, fields: Fields<'_>, changed: u64, rules: &Rules) {
-        if let shared @ 1.. = changed & fields.archetype.shared_fields() {
-            self.change(id).fields |= shared;
+        match changed & fields.archetype.shared_fields() {
+            0 => {}
+            shared if id.is_positioned() => self.inbox(id).fields.push((id, shared)),
+            shared => self.change(id).fields |= shared,
+        }
+        if let team_fields @ 1.. = changed & fields.archetype.team_fields & !fields.archetype.guarded_fields {
+            self.disclose(id, team_fields, Witnesses::ALL);
         }
         if changed & fields.archetype.deciding_fields != 0 {
             self.set_marks(id, &marks_of(fields), rules);
         }
     }
 
-    /// Takes the mask and keys from `marks`.
+    /// Takes the visibility, the keys and the team from `marks`.
     fn set_marks(&mut self, id: NetId, marks: &[u64], rules: &Rules) {
         let replica = *self.get(id);
-        let old = self.marks.of(id, &replica);
-        if old.is_empty() || old[0] == marks[0] && (1..old.len()).step_by(2).all(|key| old[key] == marks[key]) {
+        let (old, keys) = (self.marks.of(id, &replica), 2 * rules.archetype(replica.archetype).memberships.len());
+        let differs = |word: usize| old.get(word).is_some_and(|&old| old != marks[word]);
+        let is_rekeyed = (1..keys).step_by(2).any(differs);
+        let flags = (flag::MASK_CHANGED * u8::from(differs(0))) | (flag::DISCLOSED * u8::from(differs(1 + keys)));
+        if flags == 0 && !is_rekeyed {
             return;
         }
-        let (page, mask_flag) = (self.log.current(), if old[0] == marks[0] { 0 } else { flag::MASK_CHANGED });
-        let old_marks = page.old_marks.len() as u32;
-        page.old_marks.extend_from_slice(old);
-        let change = self.change(id);
-        change.flags |= flag::MARKS_CHANGED | mask_flag;
-        change.old_marks = old_marks;
-
-        self.unindex_keys(id, rules);
+        let old_marks = self.log.current().old_marks.len() as u32;
+        self.log.current().old_marks.extend_from_slice(old);
+        self.add_flags(id, (flag::MARKS_CHANGED | flags, old_marks));
+        is_rekeyed.then(|| self.unindex_keys(id, rules));
         let ours = self.marks.of_mut(id, &replica);
         ours[0] = marks[0];
-        for key in (1..ours.len()).step_by(2) {
+        ours.get_mut(1 + keys).into_iter().for_each(|team| *team = marks[1 + keys]);
+        for key in (1..keys).step_by(2) {
             if ours[key] != marks[key] {
                 ours[key + 1] = if ours[key] == 0 { 0 } else { self.log.tick.0 };
                 ours[key] = marks[key];
             }
         }
-        self.index_keys(id, rules);
+        is_rekeyed.then(|| self.index_keys(id, rules));
+    }
+
+    fn add_flags(&mut self, id: NetId, flags: (u8, u32)) {
+        if id.is_positioned() { self.inbox(id).flags.push((id, flags)) } else { self.change(id).add_flags(flags) }
     }
 
     pub(super) fn kill(&mut self, id: NetId, rules: &Rules) {
@@ -322,26 +336,33 @@ impl Replicas {
         busy.map(|((first, stripe), _)| (NetId(first), stripe.changes.of_tick(self.log.tick)))
     }
 
-    /// Logs that the sessions that can see `mask` are to be shown a guarded field anew.
-    pub(super) fn disclose(&mut self, id: NetId, field: u8, mask: u32) {
-        self.change(id).flags |= flag::DISCLOSED;
-        self.log.current().disclosures.push((id, field, mask));
+    /// Logs that some sessions are to be shown some guarded fields or team fields anew.
+    pub(super) fn disclose(&mut self, id: NetId, fields: u64, witnesses: Witnesses) {
+        self.add_flags(id, (flag::DISCLOSED, 0));
+        self.log.current().disclosures.push((id, fields, witnesses));
     }
 
-    /// The guarded fields that look different to a session with `mask` than they did after tick `since`, a bit each.
-    pub fn disclosed_since(&self, id: NetId, since: Tick, mask: u32) -> u64 {
+    /// The guarded fields and team fields that look different to a viewer than they did after tick `since`, a bit each.
+    pub fn disclosed_since(&self, id: NetId, since: Tick, viewer: Viewer<'_>) -> u64 {
         let of_entity = since.after_until(self.log.tick).flat_map(|tick| {
             let all = &self.log.page(tick).disclosures;
             all[all.partition_point(|&(other, ..)| other < id)..].iter().take_while(move |&&(other, ..)| other == id)
         });
-        of_entity
-            .filter(|&&(.., theirs)| is_visible(theirs, mask))
-            .fold(0, |fields, &(_, field, _)| fields | 1 << field)
+        of_entity.filter(|(.., witnesses)| witnesses.include(viewer)).fold(0, |all, &(_, fields, _)| all | fields)
+    }
+
+    /// Takes the fields that have come to be guarded out of the shared changes.
+    pub(super) fn guard_more(&mut self, rules: &Rules) {
+        for (stripe, replicas) in self.stripes.iter_mut().zip(self.replicas.chunks(STRIPE_IDS)) {
+            for change in stripe.changes.all_mut() {
+                change.fields &= rules.archetype(replicas[usize::from(change.place)].archetype).shared_fields();
+            }
+        }
     }
 
     /// Sorts the tick's disclosures, and its changes by key.
     pub(super) fn sort_changes(&mut self, rules: &Rules) {
-        self.log.current().disclosures.sort_unstable();
+        self.log.current().disclosures.sort_unstable_by_key(|&(id, ..)| id);
         if rules.sets.is_empty() {
             return;
         }
@@ -364,7 +385,7 @@ impl Replicas {
     pub fn history(&self, id: NetId) -> History<'_> {
         let index = id.index() - self.first_id.index();
         let (replica, changes) = (&self.replicas[index], &self.stripes[index / STRIPE_IDS].changes);
-        History { id, replica, marks: self.marks.of(id, replica), changes, log: &self.log }
+        History { id, replica, marks: self.marks.of(id, replica), changes, log: &self.log, veil: flag::MASK_CHANGED }
     }
 
     /// The entity as it is, if it is alive.
@@ -401,7 +422,7 @@ mod tests {
     impl Rig {
         fn new() -> Self {
             let rules = Rules::example();
-            let replicas = Replicas::new(NetId(0), Tick(0), &rules);
+            let replicas = Replicas::new(NetId::FIRST_POSITIONLESS, Tick(0), &rules);
             Self(rules, replicas)
         }
 
@@ -432,7 +453,8 @@ mod tests {
         rig.tick();
         rig.1.doom(id);
         rig.tick();
-        let masks = [0, 1, 2, 3, 4].map(|tick| rig.1.presence_at(id, Tick(tick)).map(|presence| presence.mask()));
+        let masks =
+            [0, 1, 2, 3, 4].map(|tick| rig.1.presence_at(id, Tick(tick)).map(|presence| presence.visibility().tags));
         assert_eq!(masks, [None, Some(1), Some(2), Some(2), None]);
     }
 

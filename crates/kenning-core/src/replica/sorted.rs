@@ -16,11 +16,11 @@ use crate::schema::rules::Rules;
 /// Short runs are copied in one piece of this size, so the records are followed by that much padding.
 pub(crate) const COPY_WIDTH: usize = 96;
 
-/// Whether a change is one entry of the sorted changes. Otherwise it is a disappearance and an appearance, and nobody copies it
+/// Whether a move is one entry of the sorted changes. Otherwise it is a disappearance and an appearance, and nobody copies it
 /// as an update that they held before and after.
 #[inline(always)]
-pub(crate) fn is_one_entry(before: &Presence<'_>, after: &Presence<'_>, metric: &Metric) -> bool {
-    before.mask() == after.mask() && distance(before.at, after.at) <= metric.half_cell()
+pub(crate) fn is_near(before: &Presence<'_>, after: &Presence<'_>, metric: &Metric) -> bool {
+    distance(before.at, after.at) <= metric.half_cell()
 }
 
 #[inline(always)]
@@ -62,8 +62,9 @@ pub(crate) struct SortedChanges {
     pub new: [Vec<i32>; 3],
     /// A bit for each entry whose two places differ.
     pub(super) moves: Vec<u16>,
-    /// Empty if no archetype has a mask.
-    pub masks: Vec<u32>,
+    /// The two words of each entry's visibility. They are empty if masks, or fog, decide nothing.
+    pub tags: Vec<u32>,
+    pub darks: Vec<u32>,
     /// The words of [`Member`]s.
     pub ids: Vec<u32>,
     pub reading: Reading,
@@ -117,6 +118,12 @@ impl SortedChanges {
                 stretch = 0..wrapped;
             }
         }
+    }
+
+    /// The entries of an entity that has arrived at `at`.
+    pub fn entries_of(&self, id: NetId, at: Fine) -> impl Iterator<Item = usize> {
+        let starts = &self.starts[self.buckets.of(at)..];
+        (starts[0] as usize..starts[1] as usize).filter(move |&entry| self.id(entry) == id)
     }
 
     /// The axes of `old` or `new`, cut to one length so that one check of an index serves them all.

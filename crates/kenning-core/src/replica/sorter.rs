@@ -3,12 +3,12 @@
 use std::ops::Range;
 
 use super::buckets::Buckets;
-use super::sorted::{COPY_WIDTH, Records, SortedChanges, distance, is_one_entry};
+use super::sorted::{COPY_WIDTH, Records, SortedChanges, distance, is_near};
 use super::{Encoder, History, Member, NetChange, Reading, RecordFormat, flag};
 use crate::base::geometry::{Fine, Metric, NOWHERE};
 use crate::base::memory::{AHEAD, prefetch, recycle, reuse};
 use crate::base::simd::{LANES, bitmask};
-use crate::base::{NetId, Tick};
+use crate::base::{NetId, Tick, Visibility};
 use crate::schema::rules::Rules;
 
 /// All that a sorter reads.
@@ -26,7 +26,7 @@ struct Entry {
     old: [i32; 2],
     new: [i32; 2],
     member: Member,
-    mask: u32,
+    tags: u32,
     record_start: u32,
     record_len: u32,
 }
@@ -36,6 +36,8 @@ pub(super) struct Sorter {
     entries: Vec<Entry>,
     /// Each entry's old and new z, in a volumetric realm.
     heights: Vec<[i32; 2]>,
+    /// The rest of each entry's visibility, if anything is fogged.
+    darks: Vec<u32>,
     records: Vec<u8>,
     /// For a split reading: the tick that its horizon reaches, and the length of each entry's second record.
     baseline: Option<Tick>,
@@ -53,8 +55,9 @@ impl Sorter {
     /// Empties it for a reading of `tick`.
     pub fn begin(&mut self, reading: Reading, tick: Tick) {
         self.baseline = reading.is_split().then(|| tick - reading.horizon);
-        let rests = self.rest_lens.len();
+        let (rests, darks) = (self.rest_lens.len(), self.darks.len());
         recycle(&mut self.rest_lens, rests);
+        recycle(&mut self.darks, darks);
         let lengths = (self.entries.len(), self.heights.len(), self.records.len());
         recycle(&mut self.entries, lengths.0);
         recycle(&mut self.heights, lengths.1);
@@ -67,16 +70,23 @@ impl Sorter {
     pub fn add<const SPLIT: bool>(&mut self, history: History<'_>, net: NetChange, inputs: SortInputs<'_>) {
         let (SortInputs { metric, encoder, .. }, replica) = (inputs, history.replica);
         let moved = distance(net.old_at, replica.at);
+        let visibility = history.now().map_or(Visibility::ALL, |presence| presence.visibility());
         if net.flags & (flag::BORN | flag::DIED | flag::MARKS_CHANGED | flag::DISCLOSED) != 0
             || moved > metric.half_cell()
+            || SPLIT && !history.marks.is_empty() && history.seen_since(self.reaches(net)) != visibility
         {
             return self.add_unusual(history, net, inputs);
         }
         let (start, class) = (self.records.len(), encoder.rules.archetype(replica.archetype).class);
         let end = self.encode(history, net, self.baseline.filter(|_| SPLIT), inputs);
         self.reach = self.reach.max(moved);
-        let mask = history.now().map_or(0, |presence| presence.mask());
-        self.push(history.id, class, mask, [net.old_at, replica.at], start..end, metric);
+        self.push((history.id, class), visibility, [net.old_at, replica.at], start..end, inputs);
+    }
+
+    /// The earliest tick that a record may tell anything of.
+    #[inline(always)]
+    fn reaches(&self, net: NetChange) -> Tick {
+        self.baseline.map_or(net.since, |baseline| baseline.min(net.since))
     }
 
     /// Appends an entry's records, and gives where the first ends.
@@ -98,30 +108,38 @@ impl Sorter {
         end
     }
 
-    /// For an entity that may have appeared or disappeared.
+    /// For an entity that may have appeared or disappeared. Those who have seen it all along get the entry that they
+    /// would if nobody else's sight of it had changed.
     #[inline(never)]
-    fn add_unusual(
-        &mut self,
-        history: History<'_>,
-        net: NetChange,
-        inputs @ SortInputs { metric, encoder, .. }: SortInputs<'_>,
-    ) {
-        let (id, mut before) = (history.id, history.at(net.since));
-        let class = encoder.rules.archetype(history.replica.archetype).class;
+    fn add_unusual(&mut self, history: History<'_>, net: NetChange, inputs: SortInputs<'_>) {
+        let archetype = inputs.encoder.rules.archetype(history.replica.archetype);
+        let (member, before, mut kept) = ((history.id, archetype.class), history.at(net.since), Visibility::NOBODY);
+        let reaches = self.reaches(net);
+        let mut add = |visibility: Visibility, places, history: Option<History<'_>>| {
+            if !visibility.is_nobody() {
+                let start = self.records.len();
+                let end = history.map_or(start, |history| self.encode(history, net, self.baseline, inputs));
+                self.push(member, visibility, places, start..end, inputs);
+            }
+        };
+        let mut moved = 0;
         if let Some(after) = history.now() {
-            let start = self.records.len();
-            let end = self.encode(history, net, self.baseline, inputs);
-            let old = before.take_if(|before| is_one_entry(before, &after, metric)).map(|before| before.at);
-            self.reach = self.reach.max(old.map_or(0, |old| distance(old, after.at)));
-            self.push(id, class, after.mask(), [old.unwrap_or(NOWHERE), after.at], start..end, metric);
+            let (steady, old) = (history.seen_since(reaches), before.filter(|it| is_near(it, &after, inputs.metric)));
+            add(steady, [old.map_or(NOWHERE, |old| old.at), after.at], Some(history.unveiled()));
+            add(after.visibility().beyond(steady), [NOWHERE, after.at], Some(history));
+            (kept, moved) = old.map_or((kept, 0), |old| (steady, distance(old.at, after.at)));
             if net.flags & flag::DISCLOSED != 0 {
-                // It looks like an appearance, so that each holder judges the entity.
-                self.push(id, class, after.mask(), [NOWHERE, after.at], self.records.len()..self.records.len(), metric);
+                // It looks like an appearance, so that each holder that it may concern judges the entity.
+                let teams = || Visibility::of_teams(after.team() | before.map_or(0, |before| before.team()));
+                add(
+                    if archetype.guarded_fields == 0 { teams() } else { after.visibility() },
+                    [NOWHERE, after.at],
+                    None,
+                );
             }
         }
-        if let Some(before) = before {
-            self.push(id, class, before.mask(), [before.at, NOWHERE], self.records.len()..self.records.len(), metric);
-        }
+        before.into_iter().for_each(|before| add(before.visibility().beyond(kept), [before.at, NOWHERE], None));
+        self.reach = self.reach.max(moved);
     }
 
     /// Appends another's entries.
@@ -131,6 +149,7 @@ impl Sorter {
             .extend(other.entries.iter().map(|&entry| Entry { record_start: entry.record_start + offset, ..entry }));
         self.heights.extend_from_slice(&other.heights);
         self.rest_lens.extend_from_slice(&other.rest_lens);
+        self.darks.extend_from_slice(&other.darks);
         self.records.extend_from_slice(&other.records);
         self.reach = self.reach.max(other.reach);
     }
@@ -142,21 +161,30 @@ impl Sorter {
             let (entry, [old_z, new_z]) = (self.entries[index], self.heights.get(index).copied().unwrap_or_default());
             self.entries[kept] = Entry { record_len: 0, ..entry };
             self.heights.get_mut(kept).into_iter().for_each(|heights| *heights = [old_z, new_z]);
+            self.darks.get(index).copied().into_iter().for_each(|dark| self.darks[kept] = dark);
             kept += usize::from((entry.old != entry.new) | (old_z != new_z));
         }
         self.baseline = None;
         self.entries.truncate(kept);
         self.heights.truncate(kept);
+        self.darks.truncate(kept);
     }
 
     /// A second record runs from the end of its first to the end of them all.
     #[inline(always)]
-    fn push(&mut self, id: NetId, class: u8, mask: u32, [old, new]: [Fine; 2], record: Range<usize>, metric: &Metric) {
+    fn push(
+        &mut self,
+        (id, class): (NetId, u8),
+        visibility: Visibility,
+        [old, new]: [Fine; 2],
+        record: Range<usize>,
+        SortInputs { metric, encoder, .. }: SortInputs<'_>,
+    ) {
         self.entries.push(Entry {
             old: [old[0], old[1]],
             new: [new[0], new[1]],
             member: Member::new(id, class),
-            mask,
+            tags: visibility.tags,
             record_start: record.start as u32,
             record_len: (record.end - record.start) as u32,
         });
@@ -165,6 +193,9 @@ impl Sorter {
         }
         if metric.volumetric {
             self.heights.push([old[2], new[2]]);
+        }
+        if encoder.rules.has_fogged {
+            self.darks.push(visibility.dark);
         }
     }
 
@@ -265,9 +296,15 @@ impl Sorter {
             }
         }
         if rules.has_masks {
-            for (mask, &index) in sized(&mut sorted.masks, len).iter_mut().zip(order) {
-                *mask = entries[index as usize].mask;
+            for (tags, &index) in sized(&mut sorted.tags, len).iter_mut().zip(order) {
+                *tags = entries[index as usize].tags;
             }
+        }
+        if rules.has_fogged {
+            sized(&mut sorted.darks, len)
+                .iter_mut()
+                .zip(order)
+                .for_each(|(dark, &index)| *dark = self.darks[index as usize]);
         }
     }
 }

@@ -7,7 +7,7 @@ use super::grid::Moves;
 use super::log::{ChangeLog, Log};
 use super::marks::Marks;
 use super::sorter::{SortInputs, Sorter};
-use super::{History, Reading, Replica};
+use super::{History, Reading, Replica, flag};
 use crate::base::geometry::Fine;
 use crate::base::memory::{AHEAD, Recycled, prefetch_from};
 use crate::base::simd::{Level, compiled_for, ones};
@@ -29,6 +29,9 @@ pub(super) struct Inbox {
     /// Each with its visibility position, its motion and whether that is a teleport.
     pub turns: Recycled<(NetId, (Fine, Motion, bool))>,
     pub launches: Recycled<(NetId, Motion)>,
+    /// Flags, each with its old marks if it has any. What only some sessions may know comes last, so that it does not
+    /// show in the order of the others' records.
+    pub flags: Recycled<(NetId, (u8, u32))>,
 }
 
 /// What one thread makes of some stripes.
@@ -166,6 +169,7 @@ impl OpenStripe<'_> {
                 changes.of(id, replica, tick).set_motion(replica, motion, false, tick, axes);
             },
         );
+        self.drain(&mut inbox.flags, |changes, id, replica, flags| changes.of(id, replica, tick).add_flags(flags));
     }
 
     #[inline(always)]
@@ -185,7 +189,14 @@ impl OpenStripe<'_> {
     #[inline(always)]
     fn history(&self, id: NetId) -> History<'_> {
         let replica = &self.replicas[id.index() - self.first.index()];
-        History { id, replica, marks: self.marks.of(id, replica), changes: self.changes, log: self.log }
+        History {
+            id,
+            replica,
+            marks: self.marks.of(id, replica),
+            changes: self.changes,
+            log: self.log,
+            veil: flag::MASK_CHANGED,
+        }
     }
 
     /// The replicas of the `next` stripe are fetched meanwhile.

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::{Presence, Replicas};
-use crate::base::Tick;
 use crate::base::geometry::Metric;
+use crate::base::{Tick, Visibility};
 use crate::delta::{Tile, tile_of};
 use crate::schema::rules::{Rules, Tiling};
 
@@ -16,8 +16,8 @@ pub(crate) struct Count {
 
 pub(crate) struct Tiles {
     pub tiling: Tiling,
-    /// By tile, archetype and mask, so that what is hidden from a session never looks to it like a change.
-    pub counts: BTreeMap<(Tile, u16, u32), Count>,
+    /// By tile, archetype and visibility, so that what is hidden from a session never looks to it like a change.
+    pub counts: BTreeMap<(Tile, u16, Visibility), Count>,
     pub last_change: Tick,
 }
 
@@ -27,12 +27,12 @@ impl Tiles {
         rules.tilings(kind).iter().map(layer).collect()
     }
 
-    fn key(&self, presence: Presence<'_>, metric: &Metric) -> Option<(Tile, u16, u32)> {
-        let key = (tile_of(presence.at, self.tiling.side, metric), presence.archetype, presence.mask());
+    fn key(&self, presence: Presence<'_>, metric: &Metric) -> Option<(Tile, u16, Visibility)> {
+        let key = (tile_of(presence.at, self.tiling.side, metric), presence.archetype, presence.visibility());
         self.tiling.counted[usize::from(presence.archetype)].then_some(key)
     }
 
-    pub fn add(&mut self, key: (Tile, u16, u32), change: i32, tick: Tick) {
+    pub fn add(&mut self, key: (Tile, u16, Visibility), change: i32, tick: Tick) {
         let count = self.counts.entry(key).or_default();
         *count = Count { entities: count.entities.wrapping_add_signed(change), changed: tick };
         self.last_change = tick;

@@ -79,6 +79,13 @@ impl<'a> World<'a> {
         self.replica(&self.find(entity).filter(|found| realm.is_some() && found.realm == realm)?).map(|(id, _)| id)
     }
 
+    /// The same, or if it is positionless.
+    #[inline]
+    pub fn id_from(&self, entity: Entity, realm: Option<RealmKey>) -> Option<NetId> {
+        self.replica(&self.find(entity).filter(|found| found.realm.is_none() || found.realm == realm)?)
+            .map(|(id, _)| id)
+    }
+
     /// The live entity that has an id, for a session in `realm`.
     pub fn entity_with(&self, id: NetId, realm: Option<RealmKey>) -> Option<Entity> {
         let entity = self.source.lookups.entity(self.home(id, self.zone(realm)).slot_of(id)?)?;
@@ -98,7 +105,17 @@ impl<'a> World<'a> {
 
     /// The counts behind a realm's aggregates.
     pub fn tiles(&self, realm: RealmKey, zone: &'a Zone) -> &'a [Tiles] {
-        self.readiness().map_or(&zone.tiles, |readiness| readiness.tiles(realm))
+        self.readiness().filter(|_| !self.counts_tiles(realm)).map_or(&zone.tiles, |readiness| readiness.tiles(realm))
+    }
+
+    /// Whether those are of its own replicas.
+    pub fn counts_tiles(&self, realm: RealmKey) -> bool {
+        self.zones.counts_tiles(&self.source.realms[realm])
+    }
+
+    /// What they are made from.
+    pub fn counted_topic(&self, realm: RealmKey) -> Topic {
+        (if self.counts_tiles(realm) { Topic::Space } else { Topic::Counts })(self.source.realms[realm].space)
     }
 
     #[inline]

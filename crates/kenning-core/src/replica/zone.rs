@@ -127,14 +127,14 @@ impl Zone {
     #[inline]
     pub(super) fn log_write(&mut self, id: NetId, write: &Write, placement: Option<Placement>, source: Source<'_>) {
         let archetype = source.rules.archetype(write.archetype);
-        if placement.is_some() || write.fields & archetype.deciding_fields != 0 {
+        if placement.is_some() || write.fields & (archetype.deciding_fields | archetype.team_fields) != 0 {
             self.log_unusual_write(id, write, placement, source);
         } else if let shared @ 1.. = write.fields & archetype.shared_fields() {
             self.replicas.inbox(id).fields.push((id, shared));
         }
     }
 
-    /// For a write that changes an index.
+    /// For a write that changes an index, or that only some holders are sent.
     #[inline(never)]
     fn log_unusual_write(&mut self, id: NetId, write: &Write, placement: Option<Placement>, source: Source<'_>) {
         let fields = source.fields(write.archetype, write.row);

@@ -82,6 +82,10 @@ limits! {
     event_bytes_per_tick = 67_108_864 from 1_024,
     /// How many entities may be pinned to a session.
     pins = 128 from 0,
+    /// How many entities may be hidden from a session by name.
+    hidden = 1_024 from 0,
+    /// How many viewpoints a session may have besides its own.
+    viewpoints = 8 from 0,
     /// How many wide entities a realm may have.
     wide_entities = 1_024 from 0,
     /// How many times a second each session is matched against wide entities.

@@ -27,6 +27,8 @@ pub struct Profile {
     pub(crate) groups: BTreeMap<String, SetUse>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) aggregate: Option<Aggregate>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) fog: bool,
     pub(crate) not_in: Vec<String>,
     pub(crate) public: bool,
     #[serde(rename = "in")]
@@ -197,6 +199,11 @@ impl Profile {
             self.misuses.push("it has two aggregates: count every archetype in one");
         }
         self
+    }
+
+    /// Also sends the tiles that the session's teams light, in a realm with fog, so that its client can draw that.
+    pub fn fog(self) -> Self {
+        Self { fog: true, ..self }
     }
 
     /// Uses another profile in realms of this kind. The variant inherits nothing.

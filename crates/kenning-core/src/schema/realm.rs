@@ -23,6 +23,14 @@ pub struct Realm {
     pub(crate) simulation_only: bool,
     #[serde(default)]
     pub(crate) unobserved: Unobserved,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) fog: Option<Fog>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Fog {
+    pub tile: f64,
 }
 
 /// What a realm's simulation should do while no session is in it.
@@ -61,6 +69,7 @@ impl Realm {
             parent: None,
             simulation_only: false,
             unobserved: Unobserved::Run,
+            fog: None,
         }
     }
 
@@ -70,6 +79,7 @@ impl Realm {
         [name, self.kind.as_deref().unwrap_or_default()].into_iter().for_each(|text| bytes.bytes(text));
         self.min.iter().chain(&self.max).chain([&self.cell]).for_each(|&metres| bytes.f64(metres));
         [self.position_bits.unwrap_or(0).into(), self.tag].into_iter().for_each(|number: u64| bytes.var(number));
+        self.fog.into_iter().for_each(|fog| bytes.f64(fog.tile));
         xxhash_rust::xxh3::xxh3_64(&bytes).max(1)
     }
 
@@ -97,6 +107,11 @@ impl Realm {
     /// Puts it below an open realm, for events that are routed to a subtree.
     pub fn parent(self, name: impl Into<String>) -> Self {
         Self { parent: Some(name.into()), ..self }
+    }
+
+    /// Covers it with fog of war, in square tiles of this side. It may be up to 4,096 tiles across.
+    pub fn fog(self, tile: f64) -> Self {
+        Self { fog: Some(Fog { tile }), ..self }
     }
 
     /// Keeps sessions out of it.

@@ -14,6 +14,8 @@ pub struct StageTimes {
     pub write: Duration,
     /// Finding where each session is, and whether it gets a frame.
     pub aim: Duration,
+    /// Working out the fog of war.
+    pub fog: Duration,
     /// Finding what changed.
     pub project: Duration,
     /// Encoding the changes and sorting them.
@@ -25,12 +27,13 @@ pub struct StageTimes {
 impl StageTimes {
     /// All the stages together.
     pub fn total(&self) -> Duration {
-        self.write + self.aim + self.project + self.index + self.gather
+        self.write + self.aim + self.fog + self.project + self.index + self.gather
     }
 
     pub(super) fn add(&mut self, more: &Self) {
         self.write += more.write;
         self.aim += more.aim;
+        self.fog += more.fog;
         self.project += more.project;
         self.index += more.index;
         self.gather += more.gather;

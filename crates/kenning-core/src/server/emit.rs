@@ -8,7 +8,7 @@ use kenning_wire::value::{self, Value, ValueError, widen};
 use super::Server;
 use super::steering::finite;
 use crate::base::error::{EmitError, SessionError};
-use crate::base::{Entity, RealmId, Session};
+use crate::base::{Entity, GroupKey, RealmId, Session, Visibility};
 use crate::delta::Target;
 use crate::schema::rules::{FieldRules, has_fields};
 
@@ -31,7 +31,15 @@ pub enum Route {
     Holders(Entity),
     /// The session that controls an entity.
     Controller(Entity),
+    /// The sessions that hold a group, before this tick or after it: see [`Server::group_route`].
+    Group(GroupRoute),
+    /// The sessions whose mask shares a bit with this one, wherever they are.
+    Mask(u32),
 }
+
+/// A group, and perhaps a realm that its holders must be in.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct GroupRoute(GroupKey, Option<RealmId>);
 
 impl Route {
     /// [`Route::Near`], from two or three `f32` or `f64`.
@@ -41,6 +49,13 @@ impl Route {
 }
 
 impl Server {
+    /// The route to the holders of a group. With a realm, it is only to those that are there, as suits a region's key
+    /// that each instance uses. In a signed set, pass the `i64` as a `u64`.
+    pub fn group_route(&self, set: &str, key: u64, realm: impl Into<Option<RealmId>>) -> Result<Route, SessionError> {
+        let group = GroupKey { set: self.set_named(set)?, key };
+        if key == 0 { Err(SessionError::KeyZero) } else { Ok(Route::Group(GroupRoute(group, realm.into()))) }
+    }
+
     /// Sends an event with the next tick.
     pub fn emit<E: Event>(&mut self, route: Route, event: &E) -> Result<(), EmitError> {
         let index = self.event_named(E::NAME)?;
@@ -88,10 +103,18 @@ impl Server {
                 self.named(entity)?;
                 return self.authority.emit(index, encode, |authority| authority.holders(entity));
             }
-            Route::Controller(entity) => Target::Controller {
-                entity,
-                mask: self.named(entity)?.map_or(0, |record| self.store().fields(record).mask()),
-            },
+            Route::Controller(entity) => {
+                let fields = self.named(entity)?.map(|record| self.store().fields(record));
+                Target::Controller(entity, fields.map_or(Visibility::ALL, |fields| fields.visibility()))
+            }
+            Route::Group(GroupRoute(group, _)) if usize::from(group.set) >= self.rules.sets.len() => {
+                return Err(SessionError::Unknown { what: "group set", name: "another server's".to_owned() }.into());
+            }
+            Route::Group(GroupRoute(group, within)) => {
+                within.map(realm).transpose()?;
+                Target::Group(group, within.map(|id| id.0))
+            }
+            Route::Mask(mask) => Target::Mask(mask),
         };
         self.authority.emit(index, encode, |_| target)
     }

@@ -34,7 +34,7 @@ use crate::session::{Outbox, Replicator, SessionHost};
 use crate::store::{Scope, Store};
 pub use census::Census;
 pub use counters::{Counters, StageTimes};
-pub use emit::Route;
+pub use emit::{GroupRoute, Route};
 pub use gateway::GatewayEngine;
 use relay::Relay;
 pub use relayed::{Order, Relayed, RelayedCommand, RelayedInput, RelayedQuality, SessionTransfer};
@@ -157,17 +157,21 @@ impl Server {
                 let _awake = self.pool.keep_awake();
                 let observed = replicator.plan(authority.source(), authority.tick(), now);
                 times.aim = lap();
-                authority.detect(observed, self.level, &self.pool);
+                authority.watch(observed);
+                times.project = lap();
+                authority.light();
+                times.fog = lap();
+                authority.detect(self.level, &self.pool);
                 let delta = &authority.delta();
                 replicator.apply(delta);
-                times.project = lap();
+                times.project += lap();
                 replicator.index(delta, self.level, &self.pool);
                 times.index = lap();
                 replicator.publish(delta, self.level, &self.pool);
                 times.gather = lap();
             }
             Clients::Elsewhere(relay) => {
-                authority.detect(&[], self.level, &self.pool);
+                authority.detect(self.level, &self.pool);
                 relay.take_tick(authority, now);
                 times.project = lap();
             }

@@ -20,6 +20,18 @@ impl Server {
         Ok(())
     }
 
+    /// Makes the fog tiles that a rectangle overlaps opaque, or clear again. Nothing is lit behind an opaque tile, at
+    /// any height.
+    pub fn set_walls<T: Into<f64> + Copy>(
+        &mut self,
+        realm: RealmId,
+        min: impl Into<[T; 2]>,
+        max: impl Into<[T; 2]>,
+        is_opaque: bool,
+    ) -> Result<(), RealmError> {
+        self.authority.set_walls(realm, [min.into(), max.into()].map(|corner| corner.map(T::into)), is_opaque)
+    }
+
     /// The live entities of a realm, in no order. It takes time for them alone.
     pub fn entities_in(&self, realm: RealmId) -> impl Iterator<Item = Entity> {
         self.store().realms().residents(realm.0).iter().map(|&slot| self.store().entities().handle(slot))

@@ -166,7 +166,8 @@ impl Relay {
 
     pub fn send_away(&mut self, session: Session, authority: &Authority) -> Option<SessionTransfer> {
         let StandIn { steering, quality, .. } = self.stand_ins.remove(session.0)?;
-        let Steering { profile, controlled, followed, realm, .. } = steering;
+        let (Steering { profile, followed, realm, .. }, controlled) = (&steering, steering.all_controlled().collect());
+        let (profile, followed) = (*profile, *followed);
         let (realm, last_settled) =
             (realm.and_then(|it| authority.spaces().space(RealmId(it))), self.roster.last_settled(session.0));
         let inputs = self.roster.inputs.remove(session.0).map(|backlog| RelayedBacklog::new(backlog, authority).into());
@@ -175,20 +176,19 @@ impl Relay {
     }
 
     pub fn take_in(&mut self, transfer: &SessionTransfer, authority: &Authority) -> Session {
-        let &SessionTransfer { profile, controlled, followed, realm, last_settled, quality, ref inputs } = transfer;
+        let &SessionTransfer { profile, ref controlled, followed, realm, last_settled, quality, ref inputs } = transfer;
         let realm = realm.and_then(|space| authority.spaces().realm(space)).map(|realm| realm.0);
         let profile = profile.filter(|&profile| usize::from(profile) < self.rules.profiles.len());
-        let (key, steering) = (
-            self.roster.insert(last_settled),
-            Steering { profile, controlled, followed, realm, ..Steering::default() },
-        );
+        let (key, mut steering) =
+            (self.roster.insert(last_settled), Steering { profile, followed, realm, ..Steering::default() });
+        steering.control(controlled);
         self.occupants.note(key, realm);
         if let Some(inputs) = inputs {
             self.roster.inputs.insert(key, inputs.receive(Session(key), &self.rules, authority));
         }
         self.stand_ins.insert(key, StandIn { steering, realm, told_settled: last_settled, quality });
-        if let Some(former) = self.roster.give_control(key, controlled) {
-            self.steer(former, &Steer::Control(None), authority.source());
+        for (former, kept) in self.roster.give_control(key, controlled) {
+            self.steer(former, &Steer::Control(kept), authority.source());
         }
         Session(key)
     }

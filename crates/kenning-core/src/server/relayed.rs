@@ -181,7 +181,7 @@ impl From<RelayedQuality> for LinkQuality {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SessionTransfer {
     pub(super) profile: Option<u16>,
-    pub(super) controlled: Option<Entity>,
+    pub(super) controlled: Vec<Entity>,
     pub(super) followed: Option<Entity>,
     pub(super) realm: Option<u64>,
     pub(super) last_settled: u64,

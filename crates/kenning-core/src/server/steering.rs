@@ -1,14 +1,16 @@
 //! Steering sessions. Each change shows in the session's next frame.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
+use kenning_wire::block::MAX_OWNED;
 use kenning_wire::value::widen;
 
 use super::Server;
 use crate::base::error::SessionError;
 use crate::base::{Entity, RealmId, Session, SessionKey};
-use crate::interest::{Pins, Steering, Why};
+use crate::interest::{Steering, Viewpoint, Why};
 use crate::session::Steer;
 use crate::store::Record;
 
@@ -30,10 +32,22 @@ impl Server {
 
     /// Gives a session control of an entity, or of none. An entity has one controller, so any other loses it.
     pub fn control(&mut self, session: Session, entity: impl Into<Option<Entity>>) -> Result<(), SessionError> {
-        self.steer(session, &[Steer::Control(entity.into())])
+        self.control_all(session, entity.into().as_slice())
     }
 
-    /// The entity that a session controls.
+    /// Gives a session control of up to 64 entities, in place of those that it had. Each has its owner state. The first
+    /// is the one that its profile goes with, and that its client predicts.
+    pub fn control_all(&mut self, session: Session, entities: &[Entity]) -> Result<(), SessionError> {
+        self.steer(session, &[Steer::Control(entities.to_vec())])
+    }
+
+    /// The live entities that a session controls, in order.
+    pub fn all_controlled(&self, session: Session) -> impl Iterator<Item = Entity> {
+        let all = self.clients.get().steering(session.0).into_iter().flat_map(Steering::all_controlled);
+        all.filter(|&entity| self.is_alive(entity))
+    }
+
+    /// The entity that a session controls, or the first of several.
     pub fn controlled(&self, session: Session) -> Option<Entity> {
         self.clients.get().steering(session.0)?.controlled.filter(|&entity| self.is_alive(entity))
     }
@@ -65,9 +79,21 @@ impl Server {
         self.steer(session, &[Steer::Radius(radius)])
     }
 
-    /// Sets a session's visibility mask, which is 0 at first. A different one resets its view.
+    /// Sets a session's visibility mask, which is 0 at first. Its bits are also the teams that it is in. What a new
+    /// mask hides leaves in the next frame, and what it shows fills in.
     pub fn set_mask(&mut self, session: Session, mask: u32) -> Result<(), SessionError> {
         self.steer(session, &[Steer::Mask(mask)])
+    }
+
+    /// Replaces the entities that are hidden from a session, whatever reason it has to hold them. It is not sent their
+    /// events, and references to them are empty. Those that have been despawned are passed over.
+    pub fn set_hidden(&mut self, session: Session, hidden: &[Entity]) -> Result<(), SessionError> {
+        self.steer(session, &[Steer::Hidden(hidden.to_vec())])
+    }
+
+    /// Replaces the further centres of a session's Sphere, with no reset. It holds what any of them covers.
+    pub fn set_viewpoints(&mut self, session: Session, viewpoints: &[Viewpoint]) -> Result<(), SessionError> {
+        self.steer(session, &[Steer::Viewpoints(viewpoints.to_vec())])
     }
 
     /// Replaces the entities that a session holds wherever they are in its realm.
@@ -117,10 +143,25 @@ impl Server {
 
     /// Says why a session holds an entity, or why not.
     pub fn why(&self, session: Session, entity: Entity) -> Result<Why, SessionError> {
+        self.explain(session, entity, None)
+    }
+
+    /// Says why a session has one field of an entity, or why not.
+    pub fn why_field(&self, session: Session, entity: Entity, field: &str) -> Result<Why, SessionError> {
+        let Some(record) = self.store().entities().get(entity) else { return self.why(session, entity) };
+        let index = self.rules.archetype(record.archetype()).field_named(field);
+        self.explain(
+            session,
+            entity,
+            Some(index.ok_or_else(|| SessionError::Unknown { what: "field", name: field.to_owned() })?),
+        )
+    }
+
+    fn explain(&self, session: Session, entity: Entity, field: Option<usize>) -> Result<Why, SessionError> {
         let is_open = self.session(session)?.is_some();
         let Some(replicator) = self.clients.replicator() else { return Ok(Why::AtGateway) };
         is_open.then(|| self.named(entity)).transpose()?;
-        Ok(replicator.why(session.0, entity, self.authority.source()))
+        Ok(replicator.why(session.0, entity, field, self.authority.source()))
     }
 }
 
@@ -145,7 +186,8 @@ impl Server {
         before: &Steering,
         steers: &[Steer],
     ) -> Result<(), SessionError> {
-        let mut after = Steering { pins: Pins::default(), ..*before };
+        let &Steering { profile, realm, followed, controlled, .. } = before;
+        let mut after = Steering { profile, realm, followed, controlled, ..Steering::default() };
         for steer in steers {
             self.check_steer(key, &mut after, steer)?;
         }
@@ -164,9 +206,10 @@ impl Server {
     fn check_steer(&self, key: Option<SessionKey>, after: &mut Steering, steer: &Steer) -> Result<(), SessionError> {
         match *steer {
             Steer::Profile(ref name) => after.profile = name.as_ref().map(|it| self.profile_named(it)).transpose()?,
-            Steer::Control(entity) => {
-                entity.map(|entity| self.named(entity)).transpose()?;
-                after.controlled = entity;
+            Steer::Control(ref entities) => {
+                check_count("controlled entities", entities.len(), MAX_OWNED)?;
+                entities.iter().try_for_each(|&entity| self.named(entity).map(drop))?;
+                after.controlled = entities.first().copied();
             }
             Steer::Follow(entity) => {
                 entity.into_iter().try_for_each(|entity| self.require_position(entity))?;
@@ -182,23 +225,41 @@ impl Server {
                 (after.realm, after.followed) = (Some(realm.0), None);
             }
             Steer::Radius(radius) => {
-                let max = after.profile.map_or(0.0, |profile| self.rules.profiles[usize::from(profile)].max_radius);
+                let max = self.max_radius(after);
                 if !(radius > 0.0 && radius <= max) {
                     return Err(SessionError::Radius { radius, max });
                 }
             }
             Steer::Pins(ref pins) => {
-                let limit = self.rules.limits.pins as usize;
-                if pins.len() > limit {
-                    return Err(SessionError::TooMany { what: "pins", count: pins.len(), limit });
-                }
+                check_count("pins", pins.len(), self.rules.limits.pins as usize)?;
                 pins.iter().try_for_each(|&pin| self.require_position(pin))?;
             }
+            // A list that failed for one death would leave all the others in sight.
+            Steer::Hidden(ref hidden) => {
+                check_count("hidden entities", hidden.len(), self.rules.limits.hidden as usize)?
+            }
+            Steer::Viewpoints(ref viewpoints) => self.check_viewpoints(viewpoints, after)?,
             Steer::Keys(ref set, ref keys) => self.check_keys(key, set, keys)?,
             Steer::WithholdGroup(ref set, ..) => _ = self.set_named(set)?,
             Steer::Mask(_) | Steer::ByteBudget(_) | Steer::StallTimeout(_) | Steer::WithholdView(_) => {}
         }
         Ok(())
+    }
+
+    /// 0 if its profile has no Sphere.
+    fn max_radius(&self, steering: &Steering) -> f64 {
+        steering.profile.map_or(0.0, |profile| self.rules.profiles[usize::from(profile)].max_radius)
+    }
+
+    fn check_viewpoints(&self, viewpoints: &[Viewpoint], steering: &Steering) -> Result<(), SessionError> {
+        check_count("viewpoints", viewpoints.len(), self.rules.limits.viewpoints as usize)?;
+        viewpoints.iter().try_for_each(|&viewpoint| match viewpoint {
+            _ if self.max_radius(steering) == 0.0 => Err(SessionError::NoSphere),
+            Viewpoint::At(realm, point) => {
+                finite(point).and(self.store().realms().habitable(realm).map(drop).map_err(Into::into))
+            }
+            Viewpoint::Follow(entity) => self.require_position(entity),
+        })
     }
 
     fn check_keys(&self, key: Option<SessionKey>, name: &str, keys: &[u64]) -> Result<(), SessionError> {
@@ -209,26 +270,45 @@ impl Server {
             Err(SessionError::NotExplicit(name.to_owned()))
         } else if all.contains(&0) {
             Err(SessionError::KeyZero)
-        } else if all.len() > limit {
-            Err(SessionError::TooMany { what: "groups of one set", count: all.len(), limit })
         } else {
-            Ok(())
+            check_count("groups of one set", all.len(), limit)
         }
     }
 
     /// Makes a change that has been checked.
     #[inline]
     pub(super) fn apply_steer(&mut self, key: SessionKey, steer: &Steer) {
-        let (clients, source) = (self.clients.get_mut(), self.authority.source());
-        if let Steer::Control(entity) = *steer {
-            if clients.steering(key).is_some_and(|steering| steering.controlled == entity) {
-                return;
+        match steer {
+            Steer::Control(entities) => return self.give_control(key, entities),
+            Steer::Hidden(hidden) if self.rules.has_plain_references && !hidden.is_empty() => {
+                self.guard_all_references()
             }
-            if let Some(former) = clients.roster_mut().give_control(key, entity) {
-                clients.steer(former, &Steer::Control(None), source);
+            _ => {}
+        }
+        self.clients.get_mut().steer(key, steer, self.authority.source());
+    }
+
+    fn give_control(&mut self, key: SessionKey, entities: &[Entity]) {
+        let (clients, source) = (self.clients.get_mut(), self.authority.source());
+        let firsts = entities.iter().enumerate().filter(|&(index, entity)| !entities[..index].contains(entity));
+        let entities: Vec<_> = firsts.map(|(_, &entity)| entity).collect();
+        if !clients.steering(key).is_some_and(|steering| steering.all_controlled().eq(entities.iter().copied())) {
+            for (session, entities) in
+                clients.roster_mut().give_control(key, &entities).into_iter().chain([(key, entities)])
+            {
+                clients.steer(session, &Steer::Control(entities), source);
             }
         }
-        clients.steer(key, steer, source);
+    }
+
+    /// On a mesh it is the gateways that do.
+    #[cold]
+    fn guard_all_references(&mut self) {
+        if let Some(replicator) = self.clients.replicator_mut() {
+            self.rules = Arc::new(self.rules.guarding_all());
+            replicator.guard_more(self.rules.clone());
+            self.authority.guard_more(self.rules.clone());
+        }
     }
 
     /// An entity that must be alive. In a mesh, one that is not here may be on another node.
@@ -248,9 +328,13 @@ impl Server {
         self.rules.profile_named(name).ok_or_else(|| SessionError::Unknown { what: "profile", name: name.to_owned() })
     }
 
-    fn set_named(&self, name: &str) -> Result<u8, SessionError> {
+    pub(super) fn set_named(&self, name: &str) -> Result<u8, SessionError> {
         self.rules.set_named(name).ok_or_else(|| SessionError::Unknown { what: "group set", name: name.to_owned() })
     }
+}
+
+fn check_count(what: &'static str, count: usize, limit: usize) -> Result<(), SessionError> {
+    if count > limit { Err(SessionError::TooMany { what, count, limit }) } else { Ok(()) }
 }
 
 pub(super) fn finite(point: [f64; 3]) -> Result<[f64; 3], SessionError> {

@@ -128,9 +128,9 @@ impl WorkerEngine {
 
 /// Where sessions are, and their handovers.
 impl WorkerEngine {
-    /// The session that controls an entity.
+    /// The session that goes with an entity, which is the first that it controls.
     pub fn controller(&self, entity: Entity) -> Option<Session> {
-        self.0.clients.get().roster().controller(entity).map(Session)
+        self.0.clients.get().roster().controller(entity).map(Session).filter(|&it| self.controlled(it) == Some(entity))
     }
 
     /// The entity that a session controls, whether or not it is here.

@@ -157,7 +157,7 @@ fn put_view(shared: &Shared<'_>, session: &mut SessionState, writer: &mut FrameW
         is_reset,
         interest: &session.interest,
         radius,
-        controlled: steering.controlled,
+        steering,
         kept: steering.controlled.filter(|&it| radius < full_radius && session.interest.covers(it, world)),
         keys: &session.keys,
         bands: variant.and_then(|variant| variant.layout(level)),
@@ -166,6 +166,9 @@ fn put_view(shared: &Shared<'_>, session: &mut SessionState, writer: &mut FrameW
     };
     let records = select(world, shared.level, &spec, &mut session.view, &mut writer.scratch, out);
     session.keys.forget_changes();
+    if let Some(before) = writer.scratch.viewer_before() {
+        session.owner.mark_differences([before, session.view.viewer()], steering, world);
+    }
     if let Some(datagrams) = session.datagrams.as_ref().filter(|_| !is_reset) {
         if datagrams.mode == Mode::Ending {
             writer.scratch.motions.clear();

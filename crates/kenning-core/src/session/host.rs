@@ -96,7 +96,7 @@ impl SessionHost for Replicator {
         steer.apply_to(&mut session.steering, source.rules);
         match *steer {
             Steer::Enter(_) | Steer::Place(..) => self.occupants.note(key, session.steering.realm),
-            Steer::Control(_) => session.owner.mark_changed(u64::MAX),
+            Steer::Control(_) => session.owner.mark_all_changed(),
             Steer::Keys(ref set, ref keys) => session.keys.replace(set_named(set), Side::Application, keys),
             Steer::ByteBudget(bytes_per_second) => match (&mut session.budget, bytes_per_second) {
                 (Some(budget), Some(bytes_per_second)) => budget.bytes_per_second = bytes_per_second,

@@ -116,7 +116,7 @@ impl SessionState {
         let is_held = || world.replica(&found).is_some_and(|(id, home)| self.view.holds(id, home, world.rules));
         (archetypes.is_empty() || archetypes.contains(&found.archetype))
             && (found.realm.is_none() || found.realm == self.view.realm())
-            && (self.steering.controlled == Some(entity) || is_held())
+            && (self.steering.all_controlled().any(|it| it == entity) || is_held())
     }
 
     /// How many ticks before the last one an honest client may have drawn what arrives now.

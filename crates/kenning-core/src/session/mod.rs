@@ -40,8 +40,8 @@ use slotmap::SecondaryMap;
 
 use crate::base::memory::{AHEAD, prefetch_all};
 use crate::base::simd::Level;
-use crate::base::{DenseMap, Entity, NetId, RealmKey, SessionKey, Slot, ThreadPool, Tick, is_visible};
-use crate::delta::{Source, TickDelta};
+use crate::base::{DenseMap, Entity, NetId, RealmKey, SessionKey, Slot, ThreadPool, Tick};
+use crate::delta::{Source, TickDelta, Witnesses};
 use crate::interest::Why;
 use crate::replica::Zones;
 use crate::schema::rules::Rules;
@@ -217,9 +217,11 @@ impl Replicator {
     }
 
     fn note_owners_changes(&mut self, delta: &TickDelta<'_>) {
-        let mut note = |entity, fields, mask| {
-            if let Some(session) = self.roster.controller(entity).map(|key| &mut self.sessions[key]) {
-                session.owner.mark_changed(if is_visible(mask, session.view.mask()) { fields } else { 0 });
+        let mut note = |entity, fields, witnesses: Witnesses| {
+            if let Some(session) = self.roster.controller(entity).map(|key| &mut self.sessions[key])
+                && witnesses.include(session.view.viewer())
+            {
+                session.owner.mark_changed(entity, fields, &session.steering);
             }
         };
         let (rules, lookups) = (delta.source.rules, delta.source.lookups);
@@ -232,7 +234,7 @@ impl Replicator {
             if let fields @ 1.. = archetype.owner_fields(changed)
                 && let Some(entity) = lookups.entity(write.slot)
             {
-                note(entity, fields, 0);
+                note(entity, fields, Witnesses::ALL);
             }
         }
         for disclosure in delta.entities.disclosures.iter() {
@@ -240,7 +242,7 @@ impl Replicator {
             note(
                 disclosure.referrer,
                 rules.archetype(found.archetype).owner_fields(1 << disclosure.field),
-                disclosure.mask,
+                disclosure.witnesses,
             );
         }
     }
@@ -264,6 +266,12 @@ impl Replicator {
         self.writers.iter_mut().for_each(|writer| writer.output.stretches.retain(|(link, ..)| !closing.contains(link)));
         overflowed.dedup();
         overflowed.into_iter().for_each(|key| self.close_session(key, CloseReason::Overflow, ""));
+    }
+
+    /// Between ticks, changes to rules that guard more fields.
+    pub(crate) fn guard_more(&mut self, rules: Arc<Rules>) {
+        self.zones.guard_more(&rules);
+        self.rules = rules;
     }
 
     pub(crate) fn set_threads(&mut self, threads: usize) {
@@ -293,10 +301,13 @@ impl Replicator {
         self.sessions.get(key).filter(|session| session.link.is_some())?.pulse.quality()
     }
 
-    /// For a live entity.
-    pub(crate) fn why(&self, key: SessionKey, entity: Entity, source: Source<'_>) -> Why {
+    /// For a live entity, or for one of its fields.
+    pub(crate) fn why(&self, key: SessionKey, entity: Entity, field: Option<usize>, source: Source<'_>) -> Why {
         let world = &self.zones.world_between_ticks(source, self.tick);
-        self.sessions.get(key).map_or(Why::NoProfile, |session| session.view.why(entity, &session.steering, world))
+        self.sessions.get(key).map_or(Why::NoProfile, |SessionState { view, steering, .. }| match field {
+            Some(field) => view.why_field(entity, field, steering, world),
+            None => view.why(entity, steering, world),
+        })
     }
 
     pub(crate) fn network_id(&self, entity: Entity, source: Source<'_>) -> Option<NetId> {

@@ -4,19 +4,69 @@ use kenning_wire::block;
 use kenning_wire::codec::Put;
 use kenning_wire::exact::ExactPosition;
 use kenning_wire::input::AppliedInput;
+use smallvec::SmallVec;
 
 use super::pieces::LONGEST_OWNER_STATE;
-use crate::base::{Entity, FieldRow, NetId, Tick};
+use crate::base::{Entity, FieldRow, NetId, Tick, Viewer};
 use crate::interest::{Steering, View};
 use crate::replica::{Replica, World};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct Owned {
     entity: Entity,
+    /// Its place among those that the session controls, some of which may be gone.
+    rank: u8,
     archetype: u16,
     row: FieldRow,
     /// Its network id and exact position, if it is in the session's realm.
     place: Option<(NetId, ExactPosition)>,
+}
+
+impl Owned {
+    /// What only an Owner block can change.
+    #[inline]
+    fn identity(&self) -> (Entity, Option<NetId>) {
+        (self.entity, self.place.map(|(id, _)| id))
+    }
+}
+
+type AllOwned = SmallVec<[Owned; 1]>;
+
+/// Some of the owner's fields, a bit each.
+#[derive(Clone, Debug, Default)]
+struct Changed {
+    /// Whether it is all of them, of every entity.
+    is_all: bool,
+    /// By rank, up to the last that has any.
+    each: SmallVec<[u64; 1]>,
+}
+
+impl Changed {
+    #[inline]
+    fn of(&self, owned: &Owned) -> u64 {
+        if self.is_all { u64::MAX } else { self.each.get(usize::from(owned.rank)).copied().unwrap_or(0) }
+    }
+
+    #[inline]
+    fn has_any_of(&self, all: &[Owned]) -> bool {
+        (self.is_all || !self.each.is_empty()) && all.iter().any(|owned| self.of(owned) != 0)
+    }
+
+    fn add(&mut self, rank: usize, fields: u64) {
+        self.each.resize(self.each.len().max(rank + 1), 0);
+        self.each[rank] |= fields;
+    }
+
+    fn add_all(&mut self, more: &Self) {
+        self.is_all |= more.is_all;
+        more.each.iter().enumerate().for_each(|(rank, &fields)| self.add(rank, fields));
+    }
+
+    #[inline]
+    fn clear(&mut self) {
+        self.is_all = false;
+        self.each.clear();
+    }
 }
 
 #[derive(Debug, Default)]
@@ -27,9 +77,8 @@ pub(super) struct Owner {
     /// The last that was applied. Its number never falls.
     input: AppliedInput,
     told_input: u64,
-    /// The owner's fields that have changed, a bit each.
-    changed: u64,
-    told: Option<Owned>,
+    changed: Changed,
+    told: AllOwned,
     is_in_doubt: bool,
 }
 
@@ -38,7 +87,7 @@ pub(super) struct Owner {
 pub(super) struct Unconfirmed {
     /// The tick in which it last changed, and the fields that have.
     since: Option<Tick>,
-    fields: u64,
+    fields: Changed,
     /// The last frame with an Owner block or a Refusal, which must come first.
     pub needs: Tick,
 }
@@ -47,15 +96,33 @@ impl Unconfirmed {
     /// Notes that the datagrams of a tick have all come.
     pub fn confirm(&mut self, tick: Tick) {
         if self.since.take_if(|since| *since <= tick).is_some() {
-            self.fields = 0;
+            self.fields.clear();
         }
     }
 }
 
 impl Owner {
     /// Notes that the client's copy of some fields may be out of date.
-    pub fn mark_changed(&mut self, fields: u64) {
-        self.changed |= fields;
+    pub fn mark_changed(&mut self, entity: Entity, fields: u64, steering: &Steering) {
+        steering
+            .all_controlled()
+            .position(|it| it == entity)
+            .into_iter()
+            .for_each(|rank| self.changed.add(rank, fields));
+    }
+
+    pub fn mark_all_changed(&mut self) {
+        self.changed.is_all = true;
+    }
+
+    /// Notes the references that the session has come to be shown, or ceased to be.
+    pub fn mark_differences(&mut self, viewers: [Viewer<'_>; 2], steering: &Steering, world: &World<'_>) {
+        for (rank, found) in
+            steering.all_controlled().enumerate().filter_map(|(rank, it)| Some((rank, world.find(it)?)))
+        {
+            let fields = world.source.fields(found.archetype, found.row);
+            self.changed.add(rank, fields.archetype.owner_fields(world.encoder().differences(fields, viewers)));
+        }
     }
 
     pub fn apply_input(&mut self, input: AppliedInput) {
@@ -66,28 +133,31 @@ impl Owner {
 
     /// Has the next block be a whole one, for a client that may have missed datagrams.
     pub fn restate(&mut self) {
-        (self.changed, self.is_in_doubt) = (u64::MAX, true);
+        (self.changed.is_all, self.is_in_doubt) = (true, true);
     }
 
     /// Appends the block, if it would say anything new.
     #[inline]
     pub fn put(&mut self, world: &World<'_>, steering: &Steering, view: &View, is_reset: bool, out: &mut Vec<u8>) {
         if is_reset {
-            (self.told, self.told_settled, self.told_input, self.is_in_doubt) = (None, 0, 0, false);
+            self.told.clear();
+            (self.told_settled, self.told_input, self.is_in_doubt) = (0, 0, false);
         }
         let owned = find_owned(world, steering, view);
-        if !self.has_news(owned) && !self.is_in_doubt {
+        if !self.has_news(&owned) && !self.is_in_doubt {
             return;
         }
-        let is_plain = !is_reset && !self.is_in_doubt && (self.changed == 0 || owned.is_none());
-        match step_between(self.told, owned).filter(|_| is_plain).zip(self.last_settled.checked_sub(self.told_settled))
-        {
-            Some((positions, settled)) => block::put(out, block::OWNER_STEP, |out| {
+        let is_plain = !is_reset && !self.is_in_doubt && !self.changed.has_any_of(&owned);
+        match self.last_settled.checked_sub(self.told_settled).filter(|_| is_plain && can_step(&self.told, &owned)) {
+            Some(settled) => block::put(out, block::OWNER_STEP, |out| {
                 out.var(settled);
                 self.put_input(self.told_input, world, out);
-                positions.into_iter().for_each(|[from, to]| to.put_step(from, out));
+                if owned != self.told {
+                    let places = self.told.iter().zip(&owned).filter_map(|(old, new)| old.place.zip(new.place));
+                    places.for_each(|((_, from), (_, to))| to.put_step(from, out));
+                }
             }),
-            None => self.put_whole(owned, world, view, out),
+            None => self.put_whole(&owned, world, view, out),
         }
         self.mark_told(owned);
     }
@@ -102,41 +172,42 @@ impl Owner {
         out: &mut Vec<u8>,
     ) {
         let owned = find_owned(world, steering, view);
-        if self.has_news(owned) {
-            (unconfirmed.since, unconfirmed.fields) = (Some(world.tick), unconfirmed.fields | self.changed);
+        if self.has_news(&owned) {
+            unconfirmed.since = Some(world.tick);
+            unconfirmed.fields.add_all(&self.changed);
         }
         if unconfirmed.since.is_none() {
             return;
         }
-        self.changed = unconfirmed.fields;
-        let identity = |owned: Option<Owned>| owned.map(|it| (it.entity, it.place.map(|(id, _)| id)));
-        if identity(owned) == identity(self.told) {
+        self.changed.clone_from(&unconfirmed.fields);
+        if owned.iter().map(Owned::identity).eq(self.told.iter().map(Owned::identity)) {
             block::put(state, block::OWNER_STATE, |state| {
                 state.var(unconfirmed.needs.0);
                 state.var(self.last_settled);
                 self.put_input(0, world, state);
-                owned.into_iter().for_each(|owned| put_state(owned, self.changed, world, view, state));
+                owned.iter().for_each(|owned| put_state(owned, self.changed.of(owned), world, view, state));
             });
         }
         if !(1..=LONGEST_OWNER_STATE).contains(&state.len()) {
             state.clear();
-            self.put_whole(owned, world, view, out);
+            self.put_whole(&owned, world, view, out);
             *unconfirmed = Unconfirmed { needs: world.tick, ..Unconfirmed::default() };
         }
         self.mark_told(owned);
     }
 
     #[inline]
-    fn has_news(&self, owned: Option<Owned>) -> bool {
-        owned != self.told
+    fn has_news(&self, owned: &[Owned]) -> bool {
+        *owned != *self.told
             || (self.last_settled, self.input.number) != (self.told_settled, self.told_input)
-            || self.changed != 0 && owned.is_some()
+            || self.changed.has_any_of(owned)
     }
 
     #[inline]
-    fn mark_told(&mut self, owned: Option<Owned>) {
-        (self.told, self.told_settled, self.changed, self.is_in_doubt) = (owned, self.last_settled, 0, false);
-        self.told_input = self.input.number;
+    fn mark_told(&mut self, owned: AllOwned) {
+        (self.told, self.told_settled, self.told_input, self.is_in_doubt) =
+            (owned, self.last_settled, self.input.number, false);
+        self.changed.clear();
     }
 
     #[inline]
@@ -146,53 +217,71 @@ impl Owner {
         }
     }
 
-    fn put_whole(&self, owned: Option<Owned>, world: &World<'_>, view: &View, out: &mut Vec<u8>) {
-        let is_new = owned.map(|owned| owned.entity) != self.told.map(|told| told.entity);
+    fn put_whole(&self, all: &[Owned], world: &World<'_>, view: &View, out: &mut Vec<u8>) {
         block::put(out, block::OWNER, |out| {
             out.var(self.last_settled);
             self.put_input(0, world, out);
-            out.u8(owned.is_some().into());
-            let Some(owned) = owned else { return };
-            out.var(owned.entity.reference().serial());
-            out.var(owned.archetype);
-            out.var(owned.place.map_or(0, |(id, _)| id.0 + 1));
-            put_state(owned, if is_new { u64::MAX } else { self.changed }, world, view, out);
+            out.size(all.len());
+            for owned in all {
+                let is_new = self.told.iter().all(|told| told.entity != owned.entity);
+                out.var(owned.entity.reference().serial());
+                out.var(owned.archetype);
+                out.var(owned.place.map_or(0, |(id, _)| id.0 + 1));
+                put_state(owned, if is_new { u64::MAX } else { self.changed.of(owned) }, world, view, out);
+            }
         });
     }
 }
 
 #[inline]
-fn find_owned(world: &World<'_>, steering: &Steering, view: &View) -> Option<Owned> {
-    let entity = steering.controlled?;
-    let Some((id, zone)) = view.controlled_id().zip(world.zone(view.realm())) else {
-        return world.find(entity).map(|found| Owned {
+fn find_owned(world: &World<'_>, steering: &Steering, view: &View) -> AllOwned {
+    let mut all = AllOwned::new();
+    let Some(first) = steering.controlled else { return all };
+    let find = |entity, rank, id: Option<NetId>| {
+        let Some((id, zone)) = id.zip(world.zone(view.realm())) else {
+            return world.find(entity).map(|it| Owned {
+                entity,
+                rank,
+                archetype: it.archetype,
+                row: it.row,
+                place: None,
+            });
+        };
+        let &Replica { slot, archetype, field_row: row, .. } = zone.replicas().get(id);
+        let followed = steering.point.filter(|_| steering.leader(world.source) == Some(entity));
+        let position = followed.unwrap_or_else(|| world.source.lookups.position(slot));
+        Some(Owned {
             entity,
-            archetype: found.archetype,
-            row: found.row,
-            place: None,
-        });
+            rank,
+            archetype,
+            row,
+            place: Some((id, ExactPosition::new(position, zone.metric().axes))),
+        })
     };
-    let &Replica { slot, archetype, field_row: row, .. } = zone.replicas().get(id);
-    let followed = steering.point.filter(|_| steering.leader(world.source) == Some(entity));
-    let position = followed.unwrap_or_else(|| world.source.lookups.position(slot));
-    Some(Owned { entity, archetype, row, place: Some((id, ExactPosition::new(position, zone.metric().axes))) })
+    if let Some(owned) = find(first, 0, view.controlled_id()) {
+        all.push(owned);
+    }
+    for (rank, &entity) in (1..).zip(steering.also_controlled.iter()) {
+        all.extend(find(entity, rank, world.id_in(entity, view.realm())));
+    }
+    all
 }
 
 /// Its position, and those of its owner's fields that have `changed`.
-fn put_state(owned: Owned, changed: u64, world: &World<'_>, view: &View, out: &mut Vec<u8>) {
+fn put_state(owned: &Owned, changed: u64, world: &World<'_>, view: &View, out: &mut Vec<u8>) {
     ExactPosition::put(owned.place.map(|(_, position)| position), out);
     let fields = world.source.fields(owned.archetype, owned.row);
     let (audience, all) =
         (fields.archetype.enter_end..fields.archetype.owner_end, fields.archetype.owner_fields(u64::MAX));
-    world.encoder().changed_fields(fields, audience, changed & all, view.mask(), out);
+    world.encoder().changed_fields(fields, audience, changed & all, view.viewer(), out);
 }
 
-/// The positions of the step from `old` to `new`, if an Owner step block can say all that differs between them.
+/// Whether an Owner step block can say all that differs between them.
 #[inline]
-fn step_between(old: Option<Owned>, new: Option<Owned>) -> Option<Option<[ExactPosition; 2]>> {
-    if old == new {
-        return Some(None);
-    }
-    let ((old_id, from), (id, to)) = old?.place.zip(new?.place)?;
-    (old?.entity == new?.entity && old_id == id && to.can_step_from(from)).then_some(Some([from, to]))
+fn can_step(old: &[Owned], new: &[Owned]) -> bool {
+    let can_step = |(old, new): (&Owned, &Owned)| {
+        old.identity() == new.identity()
+            && old.place.zip(new.place).is_none_or(|((_, from), (_, to))| to.can_step_from(from))
+    };
+    old == new || old.len() == new.len() && old.iter().zip(new).all(can_step)
 }

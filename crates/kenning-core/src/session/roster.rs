@@ -1,7 +1,7 @@
 //! The sessions as the application knows them, wherever their clients are: their handles, what they control, how far
 //! it has come with their commands, and the news that waits for it.
 //!
-//! Invariants: `controllers` has exactly the entries that control something. An entry's `waiting` counts its commands in
+//! Invariants: `controllers` has exactly the entities that entries control. An entry's `waiting` counts its commands in
 //! the queue, and `greetings` the greetings.
 
 use std::collections::{BTreeSet, VecDeque};
@@ -9,6 +9,7 @@ use std::collections::{BTreeSet, VecDeque};
 use foldhash::{HashMap, HashSet};
 use kenning_wire::codes::CloseReason;
 use slotmap::DenseSlotMap;
+use smallvec::SmallVec;
 
 use super::{Closing, Ending, Greeting, Inputs, ServerEvent};
 use crate::base::{Entity, LinkKey, Session, SessionKey};
@@ -21,7 +22,7 @@ const KEPT_ROOM: usize = 1 << 14;
 
 #[derive(Default)]
 struct Entry {
-    controlled: Option<Entity>,
+    controlled: SmallVec<[Entity; 1]>,
     /// How many of its commands the application has yet to poll.
     waiting: usize,
     /// The highest sequence that it has polled.
@@ -78,7 +79,11 @@ impl Roster {
     /// Takes a session off, with no word to the application.
     pub fn remove(&mut self, key: SessionKey) {
         self.inputs.remove(key);
-        self.entries.remove(key).and_then(|entry| self.controllers.remove(&entry.controlled?));
+        self.entries
+            .remove(key)
+            .into_iter()
+            .flat_map(|entry| entry.controlled)
+            .for_each(|it| _ = self.controllers.remove(&it));
     }
 
     pub fn end(&mut self, key: SessionKey, ending: Ending) {
@@ -101,10 +106,17 @@ impl Roster {
         self.controllers.get(&entity).copied()
     }
 
-    /// Gives the other session that loses the entity, if there is one.
-    pub fn give_control(&mut self, key: SessionKey, entity: Option<Entity>) -> Option<SessionKey> {
-        std::mem::replace(&mut self.entries[key].controlled, entity).and_then(|old| self.controllers.remove(&old));
-        self.controllers.insert(entity?, key).inspect(|&former| self.entries[former].controlled = None)
+    /// For entities that are all different. Gives each other session that loses any, with those that it keeps.
+    pub fn give_control(&mut self, key: SessionKey, entities: &[Entity]) -> Vec<(SessionKey, Vec<Entity>)> {
+        let old = std::mem::replace(&mut self.entries[key].controlled, entities.into());
+        old.iter().for_each(|entity| _ = self.controllers.remove(entity));
+        let formers: BTreeSet<_> = entities.iter().filter_map(|&entity| self.controllers.insert(entity, key)).collect();
+        let deprive = |former| {
+            let kept = &mut self.entries[former].controlled;
+            kept.retain(|entity| !entities.contains(entity));
+            (former, kept.to_vec())
+        };
+        formers.into_iter().map(deprive).collect()
     }
 
     /// Whether the application has left so many events unpolled that clients may add no more.
@@ -202,7 +214,7 @@ mod tests {
     fn an_entity_has_one_controller() {
         let (mut roster, entity) = (Roster::default(), Entity::new(crate::base::Slot(0), 1));
         let [first, second] = [roster.insert(0), roster.insert(0)];
-        assert_eq!([first, second].map(|key| roster.give_control(key, Some(entity))), [None, Some(first)]);
+        assert_eq!([first, second].map(|key| roster.give_control(key, &[entity])), [vec![], vec![(first, vec![])]]);
         roster.remove(first);
         assert_eq!(roster.controller(entity), Some(second));
         roster.remove(second);

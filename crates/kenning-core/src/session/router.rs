@@ -4,7 +4,8 @@ use kenning_wire::block;
 
 use super::notices::Notice;
 use super::{Plan, SessionState};
-use crate::base::{Entity, Filing, RealmKey, SessionKey, is_visible};
+use crate::base::simd::ones;
+use crate::base::{Entity, Filing, RealmKey, SessionKey};
 use crate::delta::{Events, Target, content_of, put_without};
 use crate::interest::{HolderIndex, Moment};
 use crate::replica::World;
@@ -19,6 +20,8 @@ pub(super) struct Router {
     subtrees: Filing<RealmKey>,
     /// By realm and fine x coordinate.
     points: Filing<(RealmKey, i32)>,
+    /// By each bit of the mask.
+    masks: Filing<usize>,
     holders: HolderIndex,
 }
 
@@ -31,6 +34,7 @@ impl Router {
         self.realms.clear();
         self.subtrees.clear();
         self.points.clear();
+        self.masks.clear();
         self.holders.begin(&events.subjects, world);
     }
 
@@ -39,7 +43,9 @@ impl Router {
             match event.target {
                 Target::Everyone => self.everyone.push(index),
                 Target::Session(session) => self.sessions.add(session, index),
-                Target::Controller { entity, .. } => self.controllers.add(entity, index),
+                Target::Controller(entity, _) => self.controllers.add(entity, index),
+                Target::Mask(mask) => ones(mask.into()).for_each(|bit| self.masks.add(bit, index)),
+                Target::Group(group, realm) => self.holders.add_for_group(index, group, realm),
                 Target::Realm(realm) => self.realms.add(realm, index),
                 Target::Subtree(realm) => self.subtrees.add(realm, index),
                 Target::Near(realm, at) => self.points.add((realm, at[0]), index),
@@ -51,6 +57,7 @@ impl Router {
         self.realms.sort();
         self.subtrees.sort();
         self.points.sort();
+        self.masks.sort();
         self.holders.sort();
     }
 
@@ -75,7 +82,7 @@ impl Heard {
             router.holders.find(
                 moment,
                 (&session.interest, &session.keys),
-                session.steering.mask,
+                session.steering.viewer(),
                 rules,
                 &mut self.indices,
             );
@@ -90,19 +97,24 @@ impl Heard {
         session: &SessionState,
         world: &World<'_>,
     ) {
-        let (shape, heard) = (session.interest.shape(), &mut self.indices);
-        let reaches = |&index: &u32| match events.emitted[index as usize].target {
-            Target::Near(_, at) => shape.contains(at),
-            Target::Controller { mask, .. } => is_visible(mask, session.steering.mask),
-            _ => true,
-        };
+        let (steering, heard) = (&session.steering, &mut self.indices);
+        let target = |index: &u32| events.emitted[*index as usize].target;
+        let is_seen =
+            |index: &u32| matches!(target(index), Target::Controller(it, seen) if steering.viewer().sees(it, seen));
         heard.extend(&router.everyone);
         heard.extend(router.sessions.at(key));
-        heard.extend(session.steering.controlled.into_iter().flat_map(|it| router.controllers.at(it)).filter(reaches));
+        if !router.controllers.is_empty() {
+            heard.extend(steering.all_controlled().flat_map(|it| router.controllers.at(it)).filter(is_seen));
+        }
+        if !router.masks.is_empty() {
+            heard.extend(ones(steering.mask.into()).flat_map(|bit| router.masks.at(bit)));
+        }
         let Some(realm) = session.interest.realm() else { return };
         heard.extend(router.realms.at(realm));
-        let bounds = shape.bounds();
-        heard.extend(router.points.between((realm, bounds.low[0]), (realm, bounds.high[0])).filter(reaches));
+        for (shape, bounds) in session.interest.shapes().map(|shape| (shape, shape.bounds())) {
+            let is_near = |index: &u32| matches!(target(index), Target::Near(_, at) if shape.contains(at));
+            heard.extend(router.points.between((realm, bounds.low[0]), (realm, bounds.high[0])).filter(is_near));
+        }
         if !router.subtrees.is_empty() {
             let upwards = std::iter::successors(Some(realm), |&realm| world.source.lookups.parent(realm));
             heard.extend(upwards.flat_map(|root| router.subtrees.at(root)));
@@ -140,8 +152,9 @@ impl Heard {
                 continue;
             }
             let mut block = events.block(event);
-            let is_shown = |mask: Option<u32>| mask.is_some_and(|mask| is_visible(mask, session.steering.mask));
-            let mut hidden = events.secrets_of(event).iter().filter(|secret| !is_shown(secret.mask)).peekable();
+            let viewer = session.steering.viewer();
+            let mut hidden =
+                events.secrets_of(event).iter().filter(|it| !viewer.sees(it.target, it.visibility)).peekable();
             if hidden.peek().is_some() {
                 self.censored.clear();
                 let places = hidden.map(|secret| secret.place.clone());

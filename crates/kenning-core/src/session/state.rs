@@ -240,7 +240,7 @@ impl SessionState {
             Plan::Wait
         };
         // A change that is undone before the next frame needs no reset, but a jump is not undone by waiting.
-        let is_elsewhere = !self.view.is_of(steering.realm, self.variant, steering.mask);
+        let is_elsewhere = !self.view.is_of(steering.realm, self.variant);
         self.needs_reset |=
             self.has_jumped || (self.plan == Plan::Frame && is_elsewhere) || !self.view.is_within_log(tick, rules);
         if self.datagrams.is_some() {

@@ -260,12 +260,9 @@ impl Store {
         let differing: u64 = differing.fold(0, |fields, (field, _)| fields | 1 << field);
         let declared = self.rules.archetype(archetype);
         let (regroups, guarded) = (differing & declared.deciding_fields != 0, differing & declared.guarded_fields);
-        let is_remasked = declared.mask_field.is_some_and(|field| differing >> field & 1 != 0);
+        let old_visibility = (regroups && declared.is_masked()).then(|| self.fields(record).visibility());
         if regroups {
             self.index_groups(slot, false);
-        }
-        if is_remasked {
-            self.disclose_target(slot);
         }
         if guarded != 0 {
             self.disclose_writes(slot, guarded);
@@ -279,8 +276,8 @@ impl Store {
         if guarded != 0 {
             self.index_referrer(slot, guarded, true);
         }
-        if is_remasked {
-            self.disclose_target(slot);
+        if let Some(old) = old_visibility {
+            self.disclose_target(slot, [old, self.fields(&self.entities[slot]).visibility()]);
         }
         if regroups {
             self.index_groups(slot, true);

@@ -4,8 +4,8 @@ use kenning_wire::value::Value;
 
 use super::{Scope, Store};
 use crate::base::error::{PositionError, RealmError, WriteError};
-use crate::base::{Entity, GroupKey, NetId, RealmId, RealmKey, Slot, Tick};
-use crate::delta::{Extent, Fields, GroupEntry, GroupRole, LifeChange, RealmChange};
+use crate::base::{Entity, GroupKey, NetId, RealmId, RealmKey, Slot, Tick, Visibility};
+use crate::delta::{Extent, Fields, GroupEntry, GroupRole, LifeChange, RealmChange, encode_light};
 use crate::schema::Realm;
 
 impl Store {
@@ -26,12 +26,16 @@ impl Store {
             return Err(WriteError::Full { what: "entities", limit: Entity::MAX_SLOTS });
         }
         let (declared, table) = (self.rules.archetype(archetype), &mut self.tables[usize::from(archetype)]);
-        let row = table.allocate(declared.fields.iter().map(|field| &field.zero[..]));
+        let light = declared.light_column.map(|_| encode_light(Some(0)));
+        let row =
+            table.allocate(declared.fields.iter().map(|field| &field.zero[..]).chain(light.iter().map(|it| &it[..])));
         self.staged.values().for_each(|(field, bytes)| table.set(row, field, bytes));
         let slot = self.entities.insert(foreign, archetype, row);
         self.arrive(slot, place.map(|(realm, point)| (realm.0, point)));
         self.index_referrer(slot, u64::MAX, true);
-        self.disclose_target(slot);
+        if self.references.has_any() {
+            self.disclose_target(slot, [Visibility::NOBODY, self.fields(&self.entities[slot]).visibility()]);
+        }
         if self.scope == Scope::Mirror {
             self.journal.write(slot, &mut self.entities).is_fetched = true;
         }
@@ -40,10 +44,11 @@ impl Store {
 
     pub fn despawn(&mut self, slot: Slot) {
         let (record, entity) = (self.entities[slot], self.entities.handle(slot));
-        if self.rules.has_masks {
+        if self.rules.has_guards {
+            let visibility = self.fields(&record).visibility();
             self.index_referrer(slot, u64::MAX, false);
-            self.disclose_target(slot);
-            self.note_mask(entity, self.fields(&record).mask());
+            self.disclose_target(slot, [visibility, Visibility::NOBODY]);
+            self.note_visibility(entity, visibility);
         }
         self.leave(slot, Some(entity));
         self.journal.find_mut(slot, &record).into_iter().for_each(|write| write.slot = Slot::NONE);
@@ -141,6 +146,9 @@ impl Store {
             let (record, residents) = (self.entities.get_mut(slot), &mut self.realms.state_mut(realm).residents);
             (record.realm, record.resident) = (Some(realm), residents.len() as u32);
             residents.push(slot);
+            if self.rules.has_fogged {
+                self.write_light(slot, self.realms[realm].fog.map(|_| 0));
+            }
         }
         let record = self.entities[slot];
         if self.journals_lives(realm) {
@@ -188,7 +196,7 @@ impl Store {
                 _ => unreachable!("extents are checked to be boxes or balls"),
             };
             if let key @ 1.. = fields.integer(key) {
-                list(GroupKey { set, key }, GroupRole::Region { realm, mask: fields.mask(), extent });
+                list(GroupKey { set, key }, GroupRole::Region { realm, visibility: fields.visibility(), extent });
             }
         }
     }

@@ -4,6 +4,7 @@ mod entities;
 mod fields;
 mod journal;
 mod lifecycle;
+mod light;
 mod realms;
 mod references;
 
@@ -15,7 +16,7 @@ use kenning_wire::field_type::{fixed_width, max_width};
 
 use crate::base::error::{PositionError, Subject, WriteError};
 use crate::base::{Entity, FieldTable, MoverRow, RealmId, RealmKey, Slot, Tick, Width};
-use crate::delta::{EntityChanges, Fields};
+use crate::delta::{EntityChanges, Fields, LIGHT_BYTES};
 use crate::schema::rules::{ArchetypeRules, FieldRules, Rules};
 pub use entities::ORIGINS;
 pub(crate) use entities::{Entities, Record};
@@ -55,7 +56,10 @@ impl Store {
         let width = |FieldRules { field_type, .. }: &FieldRules| {
             fixed_width(field_type).map_or_else(|| Width::AtMost(max_width(field_type)), Width::Exactly)
         };
-        let table = |archetype: &ArchetypeRules| FieldTable::new(archetype.fields.iter().map(width));
+        let table = |archetype: &ArchetypeRules| {
+            let light = archetype.light_column.map(|_| Width::Exactly(LIGHT_BYTES));
+            FieldTable::new(archetype.fields.iter().map(width).chain(light))
+        };
         Self {
             scope,
             entities: Entities::new(if let Scope::Share(origin) = scope { origin } else { 0 }),
@@ -180,7 +184,7 @@ impl Store {
     /// Forgets the last tick's changes, and what was kept of entities and realms that went in it.
     pub fn open_journal(&mut self) {
         self.journal.clear();
-        self.references.forget_last_masks();
+        self.references.forget_the_gone();
         self.realms.forget_closed();
     }
 

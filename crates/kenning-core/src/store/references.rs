@@ -1,9 +1,10 @@
 //! Guarded references: those that may name a hidden entity. A session is shown one only while it can see the target,
-//! so each change to one has an audience, and so does each change to a target's mask or life.
+//! so each change to one has an audience, and so does each change to a target's visibility or life.
 //!
 //! Invariant: `referrers` has exactly the references in the guarded fields of live entities.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use kenning_wire::codec::Reader;
@@ -12,8 +13,9 @@ use kenning_wire::value::Reference;
 
 use super::{Entities, Journal, Store};
 use crate::base::simd::ones;
-use crate::base::{Entity, Slot};
-use crate::delta::{Disclosure, Fields, targets};
+use crate::base::{Entity, Slot, Visibility};
+use crate::delta::{Disclosure, Fields, Witnesses, targets};
+use crate::schema::rules::Rules;
 
 #[derive(Default)]
 pub(super) struct References {
@@ -21,8 +23,8 @@ pub(super) struct References {
     referrers: BTreeSet<(Entity, Slot, u8)>,
     /// Each with whether the field itself was written, which a later write of the same tick can undo.
     pending: Vec<(Disclosure, bool)>,
-    /// The masks of entities that this tick's events may name, and that are gone or on another node.
-    last_masks: HashMap<Entity, u32>,
+    /// Entities that this tick's events may name, and that are gone or on another node.
+    gone: HashMap<Entity, Visibility>,
 }
 
 impl References {
@@ -36,21 +38,45 @@ impl References {
         }
     }
 
-    pub fn forget_last_masks(&mut self) {
-        self.last_masks.clear();
+    pub fn forget_the_gone(&mut self) {
+        self.gone.clear();
+    }
+
+    #[inline]
+    pub fn has_any(&self) -> bool {
+        !self.referrers.is_empty()
     }
 }
 
 impl Store {
-    /// The mask of an entity that is alive, or that this tick's events may still name.
-    pub fn last_mask(&self, entity: Entity) -> Option<u32> {
-        let alive = self.entities.get(entity).map(|record| self.fields(record).mask());
-        alive.or_else(|| self.references.last_masks.get(&entity).copied())
+    /// That of an entity that is alive, or that this tick's events may still name.
+    pub fn last_visibility(&self, entity: Entity) -> Option<Visibility> {
+        let alive = self.entities.get(entity).map(|record| self.fields(record).visibility());
+        alive.or_else(|| self.references.gone.get(&entity).copied())
     }
 
-    /// Notes, for this tick's events, the mask of an entity that is not here.
-    pub fn note_mask(&mut self, entity: Entity, mask: u32) {
-        self.references.last_masks.insert(entity, mask);
+    /// Notes, for this tick's events, that of an entity that is not here.
+    pub fn note_visibility(&mut self, entity: Entity, visibility: Visibility) {
+        self.references.gone.insert(entity, visibility);
+    }
+
+    /// Each slot and guarded field that names `target`.
+    pub fn referrers(&self, target: Entity) -> impl Iterator<Item = (Slot, u8)> {
+        let all = self.references.referrers.range((target, Slot(0), 0)..=(target, Slot::NONE, u8::MAX));
+        all.map(|&(_, slot, field)| (slot, field))
+    }
+
+    /// Changes to rules that guard more fields. All of those are disclosed, in place of their shared changes.
+    pub fn guard_more(&mut self, rules: Arc<Rules>) {
+        let old = std::mem::replace(&mut self.rules, rules);
+        for referrer in self.entities.handles().collect::<Vec<_>>() {
+            let slot = self.entities.slot(referrer);
+            let archetype = self.entities[slot].archetype();
+            let fields = self.rules.archetype(archetype).guarded_fields & !old.archetype(archetype).guarded_fields;
+            self.index_referrer(slot, fields, true);
+            let disclose = |field| (Disclosure { referrer, field: field as u8, witnesses: Witnesses::ALL }, false);
+            self.references.pending.extend(ones(fields).map(disclose));
+        }
     }
 
     /// Adds the targets of some guarded `fields` to the index of referrers, or takes them out.
@@ -70,29 +96,35 @@ impl Store {
         let of = |record: &super::Record| Fields::of(&self.rules, &self.tables, record.archetype(), record.field_row());
         let (values, referrer) = (of(&self.entities[slot]), self.entities.handle(slot));
         for (field, new) in self.staged.values().filter(|(field, _)| fields >> field & 1 != 0) {
-            let mut disclose =
-                |mask| self.references.pending.push((Disclosure { referrer, field: field as u8, mask }, true));
+            let (declared, pending) = (&values.archetype.fields[field], &mut self.references.pending);
+            let mut disclose = |witnesses| pending.push((Disclosure { referrer, field: field as u8, witnesses }, true));
             let (old, new) = (&mut Reader::new(values.bytes(field)), &mut Reader::new(new));
-            if values.archetype.fields[field].field_type != FieldType::Reference && old.var64() != new.var64() {
-                disclose(0);
+            if declared.field_type != FieldType::Reference && old.var64() != new.var64() {
+                disclose(Witnesses::ALL);
                 continue;
             }
             while let (Ok(old), Ok(new)) = (old.var64(), new.var64()) {
-                let changed = [old, new].into_iter().filter(|_| old != new);
-                let named = changed.filter_map(|it| self.entities.get(Entity::named_by(Reference::from_serial(it))));
-                named.for_each(|target| disclose(of(target).mask()));
+                for serial in [old, new].into_iter().filter(|&serial| old != new && serial != 0) {
+                    let target = Entity::named_by(Reference::from_serial(serial));
+                    let shown_to = declared.shown_to(|| Some(of(self.entities.get(target)?).visibility()));
+                    disclose(Witnesses { about: Some(target), sides: [Visibility::NOBODY, shown_to] });
+                }
             }
         }
     }
 
-    /// Notes that those who can see an entity as it now is may come to be shown the references to it, or cease to be.
-    pub(super) fn disclose_target(&mut self, slot: Slot) {
-        if self.references.referrers.is_empty() {
+    /// Notes who comes to be shown the references to an entity, or ceases to be, as its visibility changes.
+    pub(super) fn disclose_target(&mut self, slot: Slot, sides: [Visibility; 2]) {
+        if !self.references.has_any() || sides[0] == sides[1] {
             return;
         }
-        let (target, mask) = (self.entities.handle(slot), self.fields(&self.entities[slot]).mask());
-        for &(_, slot, field) in self.references.referrers.range((target, Slot(0), 0)..=(target, Slot::NONE, u8::MAX)) {
-            self.references.pending.push((Disclosure { referrer: self.entities.handle(slot), field, mask }, false));
+        let (target, mut pending) = (self.entities.handle(slot), std::mem::take(&mut self.references.pending));
+        for (slot, field) in self.referrers(target) {
+            if self.rules.archetype(self.entities[slot].archetype()).fields[usize::from(field)].may_name_masked {
+                let witnesses = Witnesses { about: Some(target), sides };
+                pending.push((Disclosure { referrer: self.entities.handle(slot), field, witnesses }, false));
+            }
         }
+        self.references.pending = pending;
     }
 }

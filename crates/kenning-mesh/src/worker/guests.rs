@@ -201,6 +201,7 @@ impl Worker {
                 let origin = self.engine.controller(entity).and_then(|session| self.guests.addresses.get(&session));
                 origin.map_or(all, |origin| Mask::of(origin.slot))
             }
+            RelayedRoute::Group(..) | RelayedRoute::Mask(_) => all,
             RelayedRoute::Everyone | RelayedRoute::Realm(_) | RelayedRoute::Subtree(_) => all,
         }
     }

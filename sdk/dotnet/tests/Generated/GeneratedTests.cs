@@ -66,6 +66,25 @@ namespace Kenning.Client.Tests
             Check.Near(Math.Sqrt(0.8), smooth.DrawnQuat(0, tick).W);
         }
 
+        public static void ATeamFieldIsNullWhileItIsAbsent()
+        {
+            ClientCore client = Welcomed();
+            var units = new UnitTable(client.Store);
+            (byte?, string?, int?, UnitStance?) Read() =>
+                (units.Ammo(0), units.Orders(0), units.Route(0)?.Length, units.Stance(0));
+            byte[] enter = Join(5, units.Table.Archetype.Index, new byte[2 + 2], 2, 0, 0, 0);
+            client.Receive(FirstFrame(client, Tagged(Enters, enter)), 0);
+            Check.Equal(2u, units.Side[0]);
+            Check.Equal((null, null, null, null), Read());
+
+            client.Receive(Frame(Tagged(Team, 5, 0b1111, 0, "hold", Sized(), 1)), 0);
+            Check.Equal(((byte)0, "hold", 0, UnitStance.Angry), Read());
+            Check.That(units.Table.Changed(0, UnitTable.AmmoField));
+
+            client.Receive(Frame(Tagged(Team, 5, 0)), 0);
+            Check.Equal((null, null, null, null), Read());
+        }
+
         public static void RenamedViewsStandForTheirOwnDeclarations()
         {
             ClientCore client = Welcomed();

@@ -12,6 +12,7 @@ use crate::schema::{Group, Schema};
 
 const MAX_SETS_PER_ARCHETYPE: usize = 4;
 
+#[derive(Clone)]
 pub(crate) struct SetRules {
     pub name: String,
     pub selection: Selection,
@@ -21,6 +22,7 @@ pub(crate) struct SetRules {
     pub has_positionless_members: bool,
 }
 
+#[derive(Clone)]
 pub(crate) enum Selection {
     Region { leave: f64 },
     Explicit { requests: Requests, deny: BTreeSet<u64>, code: u32 },

@@ -1,6 +1,7 @@
 //! A schema, checked and compiled once into the form that a tick reads.
 
 mod bands;
+mod fog;
 mod groups;
 mod profiles;
 mod realms;
@@ -10,6 +11,7 @@ mod tilings;
 use std::collections::BTreeSet;
 
 use kenning_wire::catalog::{self, Catalog, MAX_ITEMS, MAX_SETS, MAX_TICK_HZ};
+use kenning_wire::declare::Audience;
 use kenning_wire::excerpt::excerpt;
 use kenning_wire::message::CatalogHash;
 
@@ -17,6 +19,7 @@ use crate::base::Tick;
 use crate::base::error::{Mistake, SchemaError};
 use crate::schema::{Limits, Schema};
 pub(crate) use bands::{FRESH_LEVEL, HALF_SECOND_LEVEL, Layout, Ring, SLOWEST_LEVEL, half_second};
+pub(crate) use fog::{FARTHEST_SIGHT, FogGrid};
 pub(crate) use groups::{Selection, SetRules};
 pub(crate) use profiles::{AggregateRules, Centre, Observer, ProfileRules, Variant};
 pub(crate) use realms::{RealmRules, USABLE_TOLERANCE};
@@ -27,6 +30,7 @@ const MAX_GROUP_LIMIT: usize = 1 << 20;
 const MOST_SUGGESTIONS: usize = 20;
 const REQUESTS_PER_SECOND: u32 = 5;
 
+#[derive(Clone)]
 pub(crate) struct Rules {
     pub tick_hz: u32,
     pub enter_budget: usize,
@@ -44,9 +48,16 @@ pub(crate) struct Rules {
     pub variants: Vec<Variant>,
     /// For realms of no kind, and then for each kind.
     tilings: Vec<Vec<Tiling>>,
-    /// The words that hold one entity's mask and keys; 0 if no archetype has either.
+    /// The words that hold one entity's marks; 0 if no archetype has any.
     pub mark_words: usize,
+    /// Whether a session's mask decides anything that it holds.
     pub has_masks: bool,
+    pub has_fogged: bool,
+    pub has_team_fields: bool,
+    /// Whether any entity can be hidden from a session, or any field is guarded.
+    pub has_guards: bool,
+    /// Whether some reference that travels is not guarded.
+    pub has_plain_references: bool,
     pub has_owner_fields: bool,
     pub has_inputs: bool,
     pub catalog: Catalog,
@@ -102,7 +113,11 @@ impl Rules {
             longest_period,
             log_ticks: (2 * u64::from(schema.tick_hz.max(4)) + 2).next_power_of_two(),
             mark_words: archetypes.iter().map(ArchetypeRules::mark_words).max().unwrap_or(0),
-            has_masks: archetypes.iter().any(|archetype| archetype.mask_field.is_some()),
+            has_masks: archetypes.iter().any(|archetype| archetype.is_masked() || archetype.team_fields != 0),
+            has_fogged: archetypes.iter().any(|archetype| archetype.light_column.is_some()),
+            has_team_fields: archetypes.iter().any(|archetype| archetype.team_fields != 0),
+            has_guards: archetypes.iter().any(ArchetypeRules::is_masked),
+            has_plain_references: false,
             has_owner_fields: archetypes.iter().any(|archetype| archetype.owner_fields(u64::MAX) != 0),
             has_inputs: catalog.has_inputs(),
             archetypes,
@@ -116,11 +131,31 @@ impl Rules {
             catalog,
             catalog_bytes,
         };
+        let has_plain_references = rules.references().any(|field| !field.is_guarded);
+        rules.has_plain_references = has_plain_references;
         rules.check_declared_realms(schema, mistakes);
         std::mem::take(mistakes).or(())?;
         let kinds = [None].into_iter().chain((0..rules.catalog.realm_kinds.len() as u16).map(Some));
         rules.tilings = kinds.map(|kind| rules.find_tilings(kind)).collect();
         Ok(rules)
+    }
+
+    /// The same with every reference guarded. Any entity can be hidden by name, but a game that never does that is
+    /// spared the cost.
+    pub fn guarding_all(&self) -> Self {
+        let mut rules = Self { has_guards: true, has_plain_references: false, ..self.clone() };
+        rules.references().for_each(|field| field.is_guarded = true);
+        for archetype in &mut rules.archetypes {
+            archetype.guarded_fields = records::bits_of(&archetype.fields, |field| field.is_guarded);
+        }
+        rules
+    }
+
+    /// The fields that are sent to clients and name entities.
+    fn references(&mut self) -> impl Iterator<Item = &mut FieldRules> {
+        let of_events = self.events.iter_mut().flat_map(|event| &mut event.fields);
+        let fields = self.archetypes.iter_mut().flat_map(|archetype| &mut archetype.fields).chain(of_events);
+        fields.filter(|field| field.targets.is_some() && field.to != Audience::None)
     }
 
     #[inline]

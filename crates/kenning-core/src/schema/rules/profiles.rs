@@ -12,6 +12,7 @@ use kenning_wire::declare::PositionKind;
 
 const LAST_CLASS: usize = 31;
 
+#[derive(Clone)]
 pub(crate) struct ProfileRules {
     base: u32,
     by_kind: Vec<u32>,
@@ -50,6 +51,7 @@ pub(crate) struct Variant {
     /// Each set that it uses, rising, with its reach.
     pub sets: Vec<(u8, f64)>,
     pub aggregate: Option<AggregateRules>,
+    pub sends_fog: bool,
 }
 
 impl Variant {
@@ -176,6 +178,7 @@ fn variant(schema: &Schema, profile: &Profile, sets: &[SetRules], blame: &mut Bl
         observes: positioned_archetypes(schema, &profile.of, blame),
         every: every.into(),
         bands: bands::declared(schema, profile, blame),
+        sends_fog: profile.fog,
         sets: used_sets(profile, sets, blame),
         aggregate: profile.aggregate.as_ref().map(|declared| aggregate(schema, declared, blame)),
         ..Variant::default()

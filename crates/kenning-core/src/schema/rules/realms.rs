@@ -3,7 +3,7 @@
 use kenning_wire::declare::PositionKind;
 use kenning_wire::motion::Lattice;
 
-use super::{ArchetypeRules, Blame, Mistakes, Observer, Rules, Variant};
+use super::{ArchetypeRules, Blame, FogGrid, Mistakes, Observer, Rules, Variant};
 use crate::base::error::{PositionError, SchemaError};
 use crate::base::geometry::{CELL_BITS, Metric};
 use crate::schema::{Realm, Schema, Unobserved};
@@ -30,6 +30,7 @@ pub(crate) struct RealmRules {
     pub tag: u64,
     pub simulation_only: bool,
     pub unobserved: Unobserved,
+    pub fog: Option<FogGrid>,
 }
 
 impl RealmRules {
@@ -68,7 +69,7 @@ impl Rules {
     pub fn compile_realm(&self, name: &str, realm: &Realm) -> Result<RealmRules, SchemaError> {
         let mut mistakes = Mistakes::default();
         let checked = self.blame_realm(name, realm, &mut mistakes);
-        let (metric, kind) = mistakes.or(checked)?.expect("a realm with no mistake has a metric");
+        let (metric, kind, fog) = mistakes.or(checked)?.expect("a realm with no mistake has a metric");
         let Realm { tag, simulation_only, unobserved, .. } = *realm;
         Ok(RealmRules {
             name: name.to_owned(),
@@ -78,6 +79,7 @@ impl Rules {
             tag,
             simulation_only,
             unobserved,
+            fog,
         })
     }
 
@@ -92,7 +94,12 @@ impl Rules {
         }
     }
 
-    fn blame_realm(&self, name: &str, realm: &Realm, mistakes: &mut Mistakes) -> Option<(Metric, Option<u16>)> {
+    fn blame_realm(
+        &self,
+        name: &str,
+        realm: &Realm,
+        mistakes: &mut Mistakes,
+    ) -> Option<(Metric, Option<u16>, Option<FogGrid>)> {
         let blame = &mut mistakes.at(&["realms", name]);
         blame.require(realm.unobserved != Unobserved::Every(0), "it would run one tick in 0: make `every` at least 1");
         let metric = metric(realm, &self.archetypes, blame);
@@ -101,11 +108,12 @@ impl Rules {
             None => None,
         };
         let metric = metric?;
+        let fog = realm.fog.map(|fog| FogGrid::new(fog.tile, &metric, &self.archetypes, blame));
         for variant in self.variants_in(kind).filter(|_| !realm.simulation_only) {
             let path: Vec<&str> = variant.path.iter().map(String::as_str).collect();
             check_fit(variant, name, &metric, &mut mistakes.at(&path));
         }
-        Some((metric, kind))
+        Some((metric, kind, fog))
     }
 }
 
@@ -185,7 +193,7 @@ fn check_fit(variant: &Variant, realm: &str, metric: &Metric, blame: &mut Blame<
 }
 
 /// Up to the next millimetre.
-fn round_up(metres: f64) -> f64 {
+pub(super) fn round_up(metres: f64) -> f64 {
     let millimetres = (metres * 1000.0).ceil();
     // The product may have been rounded down to a whole number.
     (millimetres + f64::from(millimetres / 1000.0 < metres)) / 1000.0

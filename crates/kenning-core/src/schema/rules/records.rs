@@ -13,7 +13,7 @@ use kenning_wire::update::Marks;
 use kenning_wire::value;
 
 use super::{Blame, Mistakes};
-use crate::base::Rate;
+use crate::base::{Rate, Visibility};
 use crate::schema::Schema;
 
 /// With this much of values, a motion record is under half of the least datagram.
@@ -22,6 +22,7 @@ const DEFAULT_TOLERANCE: f64 = 0.05;
 /// The share of its tolerance that rounding a mover's start may use. More makes each record shorter, and its life too.
 const MOST_ROUNDING: f64 = 0.7;
 
+#[derive(Clone)]
 pub(crate) struct FieldRules {
     pub name: String,
     pub field_type: FieldType,
@@ -31,13 +32,23 @@ pub(crate) struct FieldRules {
     pub tolerance: Option<(Blend, f64)>,
     /// For a reference or a list of them, the archetypes that it may name; empty means any.
     pub targets: Option<Vec<u16>>,
-    /// Whether it travels, and may name an entity that a mask hides.
+    /// Whether it may name an entity that a mask or fog hides.
+    pub may_name_masked: bool,
+    /// Whether it travels, and may name an entity that is hidden from some session.
     pub is_guarded: bool,
     /// The encoding of what it holds until it is written.
     pub zero: Vec<u8>,
 }
 
+impl FieldRules {
+    /// The masks that are shown a reference in it, whose target has this `visibility` if it is alive.
+    pub fn shown_to(&self, visibility: impl FnOnce() -> Option<Visibility>) -> Visibility {
+        if self.may_name_masked { visibility().unwrap_or(Visibility::NOBODY) } else { Visibility::ALL }
+    }
+}
+
 /// Fields are ordered by audience, so each audience is a range of them.
+#[derive(Clone)]
 pub(crate) struct ArchetypeRules {
     pub name: String,
     pub position: PositionKind,
@@ -62,6 +73,12 @@ pub(crate) struct ArchetypeRules {
     pub owner_end: usize,
     pub referable: bool,
     pub mask_field: Option<usize>,
+    pub team_field: Option<usize>,
+    /// The fields that go to its team, a bit each.
+    pub team_fields: u64,
+    pub sight: Option<f64>,
+    /// If it is fogged: the column after its fields, which has the teams that light its tile.
+    pub light_column: Option<usize>,
     /// Each set that its entities are members of, with the key field.
     pub memberships: Vec<(u8, usize)>,
     /// Each set whose regions its entities stand for, with the key and extent fields.
@@ -95,16 +112,24 @@ impl ArchetypeRules {
         self.position == PositionKind::Moving
     }
 
-    /// One word for the mask and two for each key.
+    /// Whether a mask or fog can hide its entities.
+    #[inline]
+    pub fn is_masked(&self) -> bool {
+        self.mask_field.is_some() || self.light_column.is_some()
+    }
+
+    /// One word for the visibility, two for each key, and one for the team if it has team fields.
     #[inline]
     pub fn mark_words(&self) -> usize {
-        if self.mask_field.is_none() && self.memberships.is_empty() { 0 } else { 1 + 2 * self.memberships.len() }
+        let others = 2 * self.memberships.len() + usize::from(self.team_fields != 0);
+        if self.is_masked() || others > 0 { 1 + others } else { 0 }
     }
 
     pub(super) fn find_deciding_fields(&mut self) {
         let keys = self.memberships.iter().map(|&(_, key)| key);
         let regions = self.regions.iter().flat_map(|&(_, key, extent)| [key, extent]);
-        let fields = keys.chain(regions).chain(self.mask_field);
+        let team = self.team_field.filter(|_| self.team_fields != 0 || self.light_column.is_some());
+        let fields = keys.chain(regions).chain(self.mask_field).chain(team).chain(self.light_column);
         self.deciding_fields = fields.fold(0, |bits, field| bits | 1u64.unbounded_shl(field as u32));
     }
 
@@ -112,6 +137,12 @@ impl ArchetypeRules {
     #[inline]
     pub fn shared_fields(&self) -> u64 {
         low_bits(self.update_end) & !self.guarded_fields
+    }
+
+    /// The fields whose changes some holders are sent.
+    #[inline]
+    pub fn updated_fields(&self) -> u64 {
+        low_bits(self.update_end) | self.team_fields
     }
 
     /// The owner's fields among `fields`, renumbered from the first of them.
@@ -130,6 +161,7 @@ fn low_bits(count: usize) -> u64 {
     !u64::MAX.unbounded_shl(count as u32)
 }
 
+#[derive(Clone)]
 pub(crate) struct CommandRules {
     pub name: String,
     pub rate: Rate,
@@ -145,6 +177,7 @@ impl CommandRules {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct EventRules {
     pub name: String,
     pub reliable: bool,
@@ -188,6 +221,8 @@ pub(super) fn archetypes(schema: &Schema, mistakes: &mut Mistakes) -> Vec<Archet
         blame.require(written_every <= schema.tick_hz.max(1), problem);
         let is_positioned = declaration.position != PositionKind::None;
         blame.require(is_positioned || !declaration.rewind, "`rewind` is only for a position: remove it");
+        let team_fields = bits_of(&fields, |field| field.to == Audience::Team);
+        check_sight(declaration, team_fields, blame);
         ArchetypeRules {
             name: name.clone(),
             is_rewound: declaration.rewind,
@@ -205,14 +240,19 @@ pub(super) fn archetypes(schema: &Schema, mistakes: &mut Mistakes) -> Vec<Archet
             enter_end: end_of(Audience::Enter),
             owner_end: end_of(Audience::Owner),
             referable: false,
-            mask_field: declaration.visibility.as_ref().and_then(|field| mask_field(field, &fields, blame)),
+            mask_field: declaration
+                .visibility
+                .as_ref()
+                .and_then(|it| mask_field("visibility mask", it, &fields, blame)),
+            team_field: declaration.team.as_ref().and_then(|field| mask_field("team", field, &fields, blame)),
+            team_fields,
+            sight: declaration.sight,
+            light_column: declaration.fogged.then_some(fields.len()),
             memberships: Vec::new(),
             regions: Vec::new(),
             class: 0,
             deciding_fields: 0,
-            guarded_fields: (0..)
-                .zip(&fields)
-                .fold(0, |bits, (index, it)| bits | u64::from(it.is_guarded).unbounded_shl(index)),
+            guarded_fields: bits_of(&fields, |field| field.is_guarded),
             fields,
         }
     };
@@ -221,6 +261,24 @@ pub(super) fn archetypes(schema: &Schema, mistakes: &mut Mistakes) -> Vec<Archet
         fluid_archetypes(&Vec::from_iter(archetypes.iter().take(u16::MAX.into()).map(ArchetypeRules::info)));
     (0..).zip(fluid).for_each(|(place, index)| archetypes[usize::from(index)].fluid_place = (place, width));
     archetypes
+}
+
+pub(super) fn bits_of(fields: &[FieldRules], is_wanted: impl Fn(&FieldRules) -> bool) -> u64 {
+    (0..u64::BITS).zip(fields).filter(|(_, field)| is_wanted(field)).map(|(index, _)| 1 << index).sum()
+}
+
+fn check_sight(declaration: &ArchetypeDecl, team_fields: u64, blame: &mut Blame<'_>) {
+    let &ArchetypeDecl { position, sight, fogged, ref team, ref fields, .. } = declaration;
+    sight.into_iter().for_each(|sight| blame.require_positive("sight", sight));
+    for (key, is_given) in [("sight", sight.is_some()), ("fogged", fogged)] {
+        blame
+            .require(!is_given || position != PositionKind::None, format!("`{key}` is only for a position: remove it"));
+    }
+    for (what, is_given) in [("`sight`", sight.is_some()), ("a field for the team", team_fields != 0)] {
+        blame
+            .require(!is_given || team.is_some(), format!("it has {what} and no team: name a u32 field as its `team`"));
+    }
+    blame.require(!fogged || fields.len() != MAX_FIELDS, "it is fogged, and has 64 fields: declare at most 63");
 }
 
 fn fluid_fields(fields: &[FieldRules]) -> u64 {
@@ -233,10 +291,10 @@ fn fluid_fields(fields: &[FieldRules]) -> u64 {
     bits
 }
 
-fn mask_field(name: &str, fields: &[FieldRules], blame: &mut Blame<'_>) -> Option<usize> {
+fn mask_field(what: &str, name: &str, fields: &[FieldRules], blame: &mut Blame<'_>) -> Option<usize> {
     let index = blame.find("field", name, fields.iter().map(|field| &field.name))?;
     let is_mask = matches!(fields[index].field_type, FieldType::Int { bits: 32, signed: false, .. });
-    blame.require(is_mask, format!("its visibility mask, {name:?}, is of another type: make it a u32"));
+    blame.require(is_mask, format!("its {what}, {name:?}, is of another type: make it a u32"));
     Some(index)
 }
 
@@ -302,9 +360,11 @@ fn fields(schema: &Schema, declared: &FieldDecls, blame: &mut Blame<'_>) -> Vec<
             field.targets.iter().filter_map(|target| blame.find("archetype", target, schema.archetypes.keys()));
         let targets = refers.then(|| targets.map(|index| index as u16).collect());
         let may_name = |name| field.targets.is_empty() || field.targets.contains(name);
-        let may_hide = schema.archetypes.iter().any(|(name, target)| target.visibility.is_some() && may_name(name));
+        let is_masked = |target: &ArchetypeDecl| target.visibility.is_some() || target.fogged;
+        let may_name_masked = refers && schema.archetypes.iter().any(|(name, it)| is_masked(it) && may_name(name));
         fields.push(FieldRules {
-            is_guarded: refers && may_hide && field.to != Audience::None,
+            may_name_masked,
+            is_guarded: may_name_masked && field.to != Audience::None,
             name: name.clone(),
             field_type,
             to: field.to,

@@ -1,0 +1,136 @@
+//! Fog of war: which tiles each team lights, and so which teams each fogged entity is visible to.
+//!
+//! Only watched realms have it worked out. In the others a fogged entity is visible to its own team alone.
+
+mod counts;
+mod realm;
+mod sight;
+mod walls;
+
+use foldhash::HashMap;
+
+use crate::base::error::RealmError;
+use crate::base::{DenseMap, RealmId, RealmKey, Slot, Tick};
+use crate::delta::{LifeChange, Lights};
+use crate::motion::Movers;
+use crate::schema::rules::{ArchetypeRules, Rules};
+use crate::store::Store;
+use realm::{Occupant, RealmFog, Surroundings};
+use sight::Shadows;
+use walls::{TileRect, Walls};
+
+#[derive(Default)]
+pub(crate) struct Fog {
+    /// Those that see or are fogged.
+    archetypes: Vec<u16>,
+    realms: DenseMap<RealmKey, RealmFog>,
+    /// For each realm that has been given any.
+    walls: HashMap<RealmKey, Walls>,
+    shadows: Shadows,
+    /// By slot.
+    occupants: Vec<Option<Occupant>>,
+}
+
+fn takes_part(archetype: &ArchetypeRules) -> bool {
+    archetype.sight.is_some() || archetype.light_column.is_some()
+}
+
+impl Fog {
+    pub fn new(rules: &Rules) -> Self {
+        let archetypes = (0..).zip(&rules.archetypes).filter(|(_, archetype)| takes_part(archetype));
+        Self { archetypes: archetypes.map(|(index, _)| index).collect(), ..Self::default() }
+    }
+
+    pub fn lights(&self, realm: RealmKey) -> Option<&Lights> {
+        Some(&self.realms.get(realm)?.lights)
+    }
+
+    /// Marks or clears the tiles that a rectangle overlaps.
+    pub fn set_walls(
+        &mut self,
+        realm: RealmId,
+        corners: [[f64; 2]; 2],
+        is_opaque: bool,
+        store: &Store,
+    ) -> Result<(), RealmError> {
+        let rules = store.realms().open(realm)?;
+        let grid = rules.fog.ok_or_else(|| RealmError::NoFog(rules.name.clone()))?;
+        let Some(tiles) = TileRect::overlapping(corners, &grid)? else { return Ok(()) };
+        if self.walls.entry(realm.0).or_insert_with(|| Walls::new(&grid)).set(tiles, is_opaque) {
+            self.realms.get_mut(realm.0).into_iter().for_each(|fog| fog.note_walls(tiles));
+        }
+        Ok(())
+    }
+
+    pub fn forget_realm(&mut self, realm: RealmKey) {
+        self.walls.remove(&realm);
+    }
+
+    /// Follows a tick's writes, and adds to them each change of a fogged entity's light.
+    pub fn update(&mut self, tick: Tick, store: &mut Store, movers: &Movers) {
+        let comes_into_view = movers.changes().watched.iter().any(|&(realm, _)| store.realms()[realm].fog.is_some());
+        if self.realms.keys().is_empty() && !comes_into_view {
+            return;
+        }
+        // A slot that one entity has left may have another by now, so all that goes comes first.
+        self.drop_unwatched(store, movers);
+        for change in store.changes().lives.iter() {
+            if let &LifeChange::Left { slot, realm: Some(realm), .. } = change {
+                self.realms.get_mut(realm).into_iter().for_each(|fog| fog.remove(slot, &mut self.occupants));
+            }
+        }
+        self.add_watched(store, movers);
+        self.follow_writes(store, movers);
+        self.follow_movers(store, movers);
+        for (realm, fog) in self.realms.iter_mut() {
+            let surroundings = Surroundings { walls: self.walls.get(&realm), shadows: &self.shadows };
+            fog.settle(tick, surroundings, &mut self.occupants, store);
+        }
+    }
+
+    fn drop_unwatched(&mut self, store: &mut Store, movers: &Movers) {
+        for &realm in &movers.changes().unwatched {
+            let Some(fog) = self.realms.remove(realm) else { continue };
+            fog.slots().for_each(|slot| self.occupants[slot.index()] = None);
+            store.realms().residents(realm).to_vec().into_iter().for_each(|slot| store.set_light(slot, 0));
+        }
+    }
+
+    fn add_watched(&mut self, store: &Store, movers: &Movers) {
+        for (realm, residents) in &movers.changes().watched {
+            let Some(grid) = store.realms()[*realm].fog else { continue };
+            let fog = RealmFog::new(grid, store.rules());
+            self.shadows.extend_to(fog.farthest_sight());
+            self.realms.insert(*realm, fog);
+            residents.iter().for_each(|resident| self.place(resident.slot, store, movers));
+        }
+    }
+
+    fn follow_writes(&mut self, store: &Store, movers: &Movers) {
+        for write in store.changes().writes.iter().filter(|write| write.slot != Slot::NONE) {
+            let team_field = store.rules().archetype(write.archetype).team_field;
+            if write.is_placed || team_field.is_some_and(|field| write.fields >> field & 1 != 0) {
+                self.place(write.slot, store, movers);
+            }
+        }
+    }
+
+    fn place(&mut self, slot: Slot, store: &Store, movers: &Movers) {
+        let record = &store.entities()[slot];
+        let (fields, fog) = (store.fields(record), record.realm().and_then(|realm| self.realms.get_mut(realm)));
+        if let Some(fog) = fog.filter(|_| takes_part(fields.archetype)) {
+            self.occupants.resize_with(self.occupants.len().max(slot.index() + 1), || None);
+            fog.remove(slot, &mut self.occupants);
+            fog.insert(slot, record.archetype(), fields.team(), movers.position(slot, store), &mut self.occupants);
+        }
+    }
+
+    fn follow_movers(&mut self, store: &Store, movers: &Movers) {
+        for &archetype in self.archetypes.iter().filter(|&&it| store.rules().archetype(it).is_moving()) {
+            for (realm, positions) in movers.positions_of(archetype) {
+                let Some(fog) = self.realms.get_mut(realm) else { continue };
+                positions.for_each(|(slot, point)| fog.follow(slot, point, &mut self.occupants));
+            }
+        }
+    }
+}
