@@ -82,7 +82,7 @@ impl StageClock {
             receive: Some(mean_ms(samples, |sample| sample.receive_time)).filter(|&ms| ms > 0.0),
             write: mean_ms(samples, |sample| sample.time - sample.receive_time) - after_writes,
             aim: stage_ms(after.aim, before.aim),
-            project: stage_ms(after.project, before.project),
+            project: stage_ms(after.project + after.fog, before.project + before.fog),
             index: stage_ms(after.index, before.index),
             gather: stage_ms(after.gather, before.gather),
         }

@@ -12,6 +12,7 @@ mod lossy;
 mod motion;
 mod peer;
 mod players;
+mod sight;
 mod trace;
 mod world;
 
@@ -27,6 +28,8 @@ use self::check::{History, Seen};
 use self::engine::Engine;
 pub use self::lossy::{LinkResult, on_lossy_links};
 pub use self::players::Habits;
+use self::sight::Sight;
+pub use self::sight::cost_of_sight;
 pub use self::trace::{Trace, TraceError};
 use self::world::World;
 use crate::Failure;
@@ -85,6 +88,8 @@ pub struct GameScene {
     conditions: Option<Conditions>,
     /// Whether the server keeps the movers' history.
     rewinds: bool,
+    /// What is added to decide who sees what.
+    sight: Option<Sight>,
     /// What the players replay. Without it they follow the model.
     trace: Option<Arc<Trace>>,
 }
@@ -106,6 +111,7 @@ pub(crate) const MMO: GameScene = GameScene {
     ticks: TICKS,
     conditions: None,
     rewinds: false,
+    sight: None,
     trace: None,
 };
 
@@ -131,6 +137,7 @@ pub const SIEGE: GameScene = GameScene {
     ticks: TICKS,
     conditions: None,
     rewinds: false,
+    sight: None,
     trace: None,
 };
 

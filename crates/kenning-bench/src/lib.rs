@@ -5,6 +5,7 @@
 mod baseline;
 pub mod contest;
 mod figures;
+mod fog;
 mod game;
 pub mod games;
 pub mod growth;

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow};
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser};
 use clap::value_parser;
-use kenning_bench::games::{GAMES, GameScene, SIEGE, Trace, under_budget};
+use kenning_bench::games::{GAMES, GameScene, SIEGE, Trace, cost_of_sight, under_budget};
 use kenning_bench::growth::{self, Heap, Row};
 use kenning_bench::{Failure, Figures, SCENES, mesh, race};
 use stats_alloc::INSTRUMENTED_SYSTEM;
@@ -25,8 +25,8 @@ static HEAP: &Heap = &INSTRUMENTED_SYSTEM;
 const HEADING: &str = "scene     ms/tick   p99 ms  baseline  speed-up   copy ms  B/s a session  baseline  fewer bytes";
 const DETAILS: &str =
     "scene     records  B/record  B/mover-tick   ms: receive    write      aim  project    index   gather";
-const OTHER_THAN_SOCKETS: [&str; 10] =
-    ["scene", "trace", "rate", "players", "threads", "growth", "mesh", "budget", "lossy", "action"];
+const OTHER_THAN_SOCKETS: [&str; 11] =
+    ["scene", "trace", "rate", "players", "threads", "growth", "mesh", "budget", "lossy", "action", "sight"];
 
 /// Measures ticks and bytes against a hand-written loop, and checks the clients afterwards.
 #[derive(clap::Args)]
@@ -65,6 +65,9 @@ pub struct Args {
     /// Measure prediction and rewinding, in place of the scenes. It takes --trace
     #[arg(long, conflicts_with_all = ["scene", "threads", "growth", "mesh", "budget", "lossy"])]
     action: bool,
+    /// Measure team fields, hiding, viewpoints and fog, in place of the scenes
+    #[arg(long, conflicts_with_all = ["scene", "trace", "threads", "growth", "mesh", "budget", "lossy", "action"])]
+    sight: bool,
     /// Measure the processor time that sockets take, against a bare loop, in place of the scenes
     #[arg(long, conflicts_with_all = OTHER_THAN_SOCKETS)]
     sockets: bool,
@@ -86,6 +89,7 @@ pub fn run(args: Args) -> Result<()> {
     let outcome = match &args {
         Args { growth: true, .. } => growth::measure(HEAP, |row| print_row(&row, json)),
         Args { mesh: true, .. } => mesh::measure(HEAP, |row| print_row(&row, json)),
+        Args { sight: true, .. } => cost_of_sight(|row| print_row(&row, json)),
         Args { sockets: true, bots, .. } => {
             // Each of the two servers has them all.
             crate::bots::allow_sockets(2 * u64::from(*bots), &format!("{bots} bots"))?;

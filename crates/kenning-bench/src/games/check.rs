@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use super::motion::{Body, turn};
+use super::sight::{Sight, Sights, team_of};
 use super::world::World;
 use super::{ANGLE_TOLERANCE, BANDS, LEAVE_RADIUS, WIDE_LEAVE_RADIUS, WIDE_RADIUS};
 use crate::scene::{RADIUS, TOLERANCE};
@@ -37,6 +38,7 @@ pub(crate) struct Held {
     pub yaw: f32,
     pub pitch: f32,
     pub health: u8,
+    pub ammo: Option<u8>,
 }
 
 impl Held {
@@ -78,15 +80,20 @@ impl History {
             is_held[held.entity] = true;
             self.check_values(world, player, held)?;
         }
+        let centres = || Sights::followed(player, world).into_iter().chain([player]);
+        let hidden = Vec::from_iter(world.sights.hidden(player, world));
         for (entity, &is_held) in is_held.iter().enumerate() {
-            let distance = self.distance(world, player, entity, 0);
+            let away = |age: usize| centres().map(|it| self.distance(world, it, entity, age)).fold(f32::MAX, f32::min);
+            let distance = away(0);
             let (mut must, mut may) = (distance < RADIUS - ROUNDING, distance <= LEAVE_RADIUS + ROUNDING);
             if world.wide().contains(&entity) {
-                let mut distances = (0..DEPTH).map(|age| self.distance(world, player, entity, age));
+                let mut distances = (0..DEPTH).map(away);
                 must |= distances.clone().all(|distance| distance < WIDE_RADIUS - DOUBT);
                 may |= distances.any(|distance| distance < WIDE_LEAVE_RADIUS + DOUBT);
             } else if entity < world.scene.players && world.pins(player).any(|pin| pin == entity) {
                 (must, may) = (true, true);
+            } else if hidden.contains(&entity) {
+                (must, may) = (false, false);
             }
             require(is_held || !must || !seen.is_complete, || format!("lacks entity {entity}, {distance} m away"))?;
             require(may || !is_held, || format!("holds entity {entity}, {distance} m away"))?;
@@ -102,6 +109,9 @@ impl History {
     /// An entity must be as it was in one tick, which is no longer ago than its band allows.
     fn check_values(&self, world: &World, player: usize, held: &Held) -> Result<(), String> {
         let entity = held.entity;
+        let has_teams = world.scene.sight == Some(Sight::TeamField) && entity < world.scene.movers();
+        let ammo = (has_teams && team_of(entity) == team_of(player)).then_some(world.bodies[entity].health);
+        require(held.ammo == ammo, || format!("has the wrong ammo for entity {entity}"))?;
         let ages = || (0..SLOWEST).flat_map(|its| (0..SLOWEST).map(move |ours| (its, ours)));
         let farthest = ages()
             .map(|(its, ours)| distance(world, self.0[its][entity].at, self.0[ours][player].at))
@@ -159,7 +169,7 @@ mod tests {
         let stranger = (world.scene.movers()..world.bodies.len()).find(|&prop| away(&seen, prop) > 300.0).unwrap();
         let as_it_was = |entity: usize, age: usize| {
             let Body { at, yaw, pitch, health } = history.0[age][entity];
-            Held { entity, at: at.map(f64::from), step: [0.0; 3], yaw, pitch, health }
+            Held { entity, at: at.map(f64::from), step: [0.0; 3], yaw, pitch, health, ammo: None }
         };
         let assert_caught = |complaint: &str, spoil: &dyn Fn(&mut Seen)| {
             let mut spoilt = seen.clone();

@@ -17,6 +17,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::check::{Held, Seen};
 use super::motion::Body;
 use super::peer::Peer;
+use super::sight::{Sight, Teammate, team_of};
 use super::world::{Input, World};
 use super::{ANGLE_TOLERANCE, BANDS, Contestant, LEAVE_RADIUS, WIDE_RADIUS, has_real_client, time_of};
 use crate::Failure;
@@ -91,7 +92,8 @@ fn schema(world: &World) -> Schema {
     let profile =
         BANDS.into_iter().fold(sphere, |profile, (period, beyond)| profile.band(period.into(), beyond.into()));
     let mut schema = Schema::new(scene.tick_hz).command::<Input>();
-    for (name, mut declaration) in [(Walker::NAME, Walker::declaration()), (Soldier::NAME, Soldier::declaration())] {
+    let walker = if scene.sight == Some(Sight::TeamField) { Teammate::declaration() } else { Walker::declaration() };
+    for (name, mut declaration) in [(Walker::NAME, walker), (Soldier::NAME, Soldier::declaration())] {
         (declaration.tolerance, declaration.max_speed) = (Some(TOLERANCE), Some(world.top_speed.into()));
         declaration.rewind = scene.rewinds;
         schema = schema.archetype_named(name, declaration);
@@ -175,6 +177,8 @@ impl Engine {
         let Body { at, yaw, pitch, health } = world.bodies[index];
         Ok(if index < self.soldiers {
             self.server.spawn(self.realm, &Soldier { at, yaw, pitch, health })?
+        } else if index < world.scene.movers() && world.scene.sight == Some(Sight::TeamField) {
+            self.server.spawn(self.realm, &Teammate { at, yaw, health, side: team_of(index), ammo: health })?
         } else if index < world.scene.movers() {
             self.server.spawn(self.realm, &Walker { at, yaw, health })?
         } else {
@@ -255,18 +259,28 @@ impl Engine {
             }
         }
 
+        world.sights.steer(server, (&self.sessions, entities), world)?;
+
         let row = |&index: &u32| (entities[index as usize], &world.bodies[index as usize]);
         server.set_positions(changes.moved.iter().map(row).map(|(entity, body)| (entity, body.at)))?;
         let turned = changes.turned.split_at(changes.turned.partition_point(|&index| (index as usize) < soldiers));
         server.set_many(Soldier::YAW, turned.0.iter().map(row).map(|(entity, body)| (entity, body.yaw)))?;
-        server.set_many(Walker::YAW, turned.1.iter().map(row).map(|(entity, body)| (entity, body.yaw)))?;
         server.set_many(Soldier::PITCH, changes.pitched.iter().map(row).map(|(entity, body)| (entity, body.pitch)))?;
         let hurt = |kind: std::ops::Range<usize>| {
             let of_kind = changes.hurt.iter().filter(move |&&index| kind.contains(&(index as usize)));
             of_kind.map(row).map(|(entity, body)| (entity, body.health))
         };
         server.set_many(Soldier::HEALTH, hurt(0..soldiers))?;
-        server.set_many(Walker::HEALTH, hurt(soldiers..world.scene.movers()))?;
+        let (yaws, walkers) =
+            (turned.1.iter().map(row).map(|(it, body)| (it, body.yaw)), soldiers..world.scene.movers());
+        if world.scene.sight == Some(Sight::TeamField) {
+            server.set_many(Teammate::YAW, yaws)?;
+            server.set_many(Teammate::HEALTH, hurt(walkers.clone()))?;
+            server.set_many(Teammate::AMMO, hurt(walkers))?;
+        } else {
+            server.set_many(Walker::YAW, yaws)?;
+            server.set_many(Walker::HEALTH, hurt(walkers))?;
+        }
         server.set_many(Prop::HEALTH, hurt(world.scene.movers()..entities.len()))?;
         for &(subject, damage) in &changes.hits {
             let subject = entities[subject as usize];
@@ -314,6 +328,7 @@ impl Engine {
             yaw: angle("yaw"),
             pitch: angle("pitch"),
             health: health as u8,
+            ammo: held.get(Teammate::AMMO),
         })
     }
 }

@@ -8,6 +8,7 @@ use kenning::Realm;
 use super::GameScene;
 use super::motion::{Body, Creature};
 use super::players::Players;
+use super::sight::Sights;
 use crate::game::CHANGE_RARITY;
 use crate::scene::CELL;
 
@@ -67,6 +68,7 @@ pub(crate) struct World {
     pub joined: Vec<u32>,
     /// The tick in which each player's link is clear again.
     pub behind_until: Vec<u32>,
+    pub(super) sights: Sights,
     players: Players,
     creatures: Vec<Creature>,
     departures: usize,
@@ -87,7 +89,7 @@ impl World {
                 bounds[1] = [0, 1, 2].map(|axis| body.at[axis].max(bounds[1][axis]));
             });
         }
-        Self {
+        let world = Self {
             scene: scene.clone(),
             bounds,
             top_speed: scene.trace.as_ref().map_or(TOP_SPEED, |trace| TOP_SPEED.max(2.0 * trace.high_speed)),
@@ -101,7 +103,9 @@ impl World {
             creatures,
             departures: 0,
             rng,
-        }
+            sights: Sights::default(),
+        };
+        Self { sights: Sights::new(&world), ..world }
     }
 
     pub fn realm(&self) -> Realm {

@@ -105,11 +105,6 @@ impl Change {
         (replica.motion.start, replica.start_tick) = (point, tick.low_bits());
     }
 
-    #[inline]
-    pub(super) fn add_flags(&mut self, (flags, old_marks): (u8, u32)) {
-        (self.flags, self.old_marks) = (self.flags | flags, self.old_marks | old_marks);
-    }
-
     /// As all that has happened to its entity since the tick before its own.
     #[inline(always)]
     pub(super) fn alone(&self, since: Tick) -> NetChange {

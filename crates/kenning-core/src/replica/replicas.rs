@@ -213,10 +213,8 @@ impl Replicas {
     /// Logs that some of a live entity's fields have `changed`.
     #[inline]
     pub(super) fn log_fields(&mut self, id: NetId, fields: Fields<'_>, changed: u64, rules: &Rules) {
-        match changed & fields.archetype.shared_fields() {
-            0 => {}
-            shared if id.is_positioned() => self.inbox(id).fields.push((id, shared)),
-            shared => self.change(id).fields |= shared,
+        if let shared @ 1.. = changed & fields.archetype.shared_fields() {
+            self.change(id).fields |= shared;
         }
         if let team_fields @ 1.. = changed & fields.archetype.team_fields & !fields.archetype.guarded_fields {
             self.disclose(id, team_fields, Witnesses::ALL);
@@ -238,7 +236,8 @@ impl Replicas {
         }
         let old_marks = self.log.current().old_marks.len() as u32;
         self.log.current().old_marks.extend_from_slice(old);
-        self.add_flags(id, (flag::MARKS_CHANGED | flags, old_marks));
+        let change = self.change(id);
+        (change.flags, change.old_marks) = (change.flags | flag::MARKS_CHANGED | flags, old_marks);
         is_rekeyed.then(|| self.unindex_keys(id, rules));
         let ours = self.marks.of_mut(id, &replica);
         ours[0] = marks[0];
@@ -250,10 +249,6 @@ impl Replicas {
             }
         }
         is_rekeyed.then(|| self.index_keys(id, rules));
-    }
-
-    fn add_flags(&mut self, id: NetId, flags: (u8, u32)) {
-        if id.is_positioned() { self.inbox(id).flags.push((id, flags)) } else { self.change(id).add_flags(flags) }
     }
 
     pub(super) fn kill(&mut self, id: NetId, rules: &Rules) {
@@ -338,7 +333,7 @@ impl Replicas {
 
     /// Logs that some sessions are to be shown some guarded fields or team fields anew.
     pub(super) fn disclose(&mut self, id: NetId, fields: u64, witnesses: Witnesses) {
-        self.add_flags(id, (flag::DISCLOSED, 0));
+        self.change(id).flags |= flag::DISCLOSED;
         self.log.current().disclosures.push((id, fields, witnesses));
     }
 
@@ -422,7 +417,7 @@ mod tests {
     impl Rig {
         fn new() -> Self {
             let rules = Rules::example();
-            let replicas = Replicas::new(NetId::FIRST_POSITIONLESS, Tick(0), &rules);
+            let replicas = Replicas::new(NetId(0), Tick(0), &rules);
             Self(rules, replicas)
         }
 

@@ -78,7 +78,7 @@ impl Sorter {
             return self.add_unusual(history, net, inputs);
         }
         let (start, class) = (self.records.len(), encoder.rules.archetype(replica.archetype).class);
-        let end = self.encode(history, net, self.baseline.filter(|_| SPLIT), inputs);
+        let end = self.encode(history.unveiled(), net, self.baseline.filter(|_| SPLIT), inputs);
         self.reach = self.reach.max(moved);
         self.push((history.id, class), visibility, [net.old_at, replica.at], start..end, inputs);
     }

@@ -29,9 +29,6 @@ pub(super) struct Inbox {
     /// Each with its visibility position, its motion and whether that is a teleport.
     pub turns: Recycled<(NetId, (Fine, Motion, bool))>,
     pub launches: Recycled<(NetId, Motion)>,
-    /// Flags, each with its old marks if it has any. What only some sessions may know comes last, so that it does not
-    /// show in the order of the others' records.
-    pub flags: Recycled<(NetId, (u8, u32))>,
 }
 
 /// What one thread makes of some stripes.
@@ -90,13 +87,17 @@ impl Stripes<'_> {
                     #[inline(always)]
                     || stripe.log_inbox(inbox, inputs, &mut part.moves),
                 );
+            }
+            // The order of logging depends on entities that a session may not see, and the order of ids does not.
+            let is_by_id = inputs.encoder.rules.has_guards;
+            if last_change == tick && !is_by_id {
                 compiled_for(
                     level,
                     #[inline(always)]
                     || stripe.encode_tick(next, inputs, &mut part.sorters[0]),
                 );
             }
-            for (reading, sorter) in readings.iter().zip(&mut part.sorters).skip(1) {
+            for (reading, sorter) in readings.iter().zip(&mut part.sorters).skip(usize::from(!is_by_id)) {
                 let (since, ids) = (tick - reading.span, &mut part.ids);
                 match reading.is_split() {
                     false => compiled_for(
@@ -169,7 +170,6 @@ impl OpenStripe<'_> {
                 changes.of(id, replica, tick).set_motion(replica, motion, false, tick, axes);
             },
         );
-        self.drain(&mut inbox.flags, |changes, id, replica, flags| changes.of(id, replica, tick).add_flags(flags));
     }
 
     #[inline(always)]

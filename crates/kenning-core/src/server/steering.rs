@@ -280,9 +280,7 @@ impl Server {
     pub(super) fn apply_steer(&mut self, key: SessionKey, steer: &Steer) {
         match steer {
             Steer::Control(entities) => return self.give_control(key, entities),
-            Steer::Hidden(hidden) if self.rules.has_plain_references && !hidden.is_empty() => {
-                self.guard_all_references()
-            }
+            Steer::Hidden(hidden) if !self.rules.guards_all && !hidden.is_empty() => self.guard_all_references(),
             _ => {}
         }
         self.clients.get_mut().steer(key, steer, self.authority.source());

@@ -10,14 +10,14 @@ use crate::harness::*;
 #[test]
 fn a_sessions_counters_agree_with_its_client_and_the_totals_outlive_it() {
     for threads in [1, 2] {
-        let (mut rig, me) = Rig::watching(schema(world()));
+        let (mut rig, me) = Rig::watching(schema(world()).profile("same", world()));
         rig.set_threads(threads).unwrap();
         let (other, rock, link) = (rig.join("p"), rig.rock(MIDDLE), rig[me].link.unwrap());
         rig.step();
         rig[me].client.send_values("Ban", &[]).unwrap();
         for tick in 1..=10 {
             rig.set_congested(link, (4..7).contains(&tick));
-            rig.set_mask(me, tick / 8).unwrap();
+            rig.set_profile(me, if tick < 8 { "p" } else { "same" }).unwrap();
             rig.write(rock, "hp", tick);
             rig.step();
         }
@@ -59,8 +59,8 @@ fn bytes_by_archetype_are_those_of_its_records() {
 #[test]
 fn the_stages_of_each_tick_add_up_to_those_of_all() {
     let (mut rig, _) = Rig::watching(schema(world()));
-    let stages = |times: StageTimes| [times.write, times.aim, times.project, times.index, times.gather];
-    let mut sums = [Duration::ZERO; 5];
+    let stages = |times: StageTimes| [times.write, times.aim, times.fog, times.project, times.index, times.gather];
+    let mut sums = [Duration::ZERO; 6];
     for _ in 0..50 {
         rig.rock(MIDDLE);
         rig.step();

@@ -71,8 +71,8 @@ fn a_fill_shares_the_budget_and_completes_with_its_last_member_whatever_changes(
 fn an_empty_group_completes_and_a_reset_starts_groups_over() {
     let (mut rig, me) = listed(&[7, 8], 2);
     (0..3).for_each(|_| _ = rig.member(7, AFAR));
-    for mask in [0, 1] {
-        rig.set_mask(me, mask).unwrap();
+    for point in [MIDDLE, east(500.0)] {
+        rig.put(me, point);
         rig.step();
         assert_eq!((rig[me].last_frame().reset, rig[me].complete_groups("set")), (true, vec![]));
         rig.step();
@@ -213,7 +213,9 @@ fn past_the_limit_held_regions_stay_the_nearest_come_next_and_the_rest_are_count
     let others = [(2, 30.0), (3, 20.0), (4, 10.0)].map(|(key, x)| rig.town(key, east(x), 1.0));
     check(&mut rig, &[1, 4], 2);
     rig.set_mask(me, 1).unwrap();
-    check(&mut rig, &[3, 4], 2);
+    check(&mut rig, &[1, 4], 2);
+    rig.put(me, east(33.0));
+    check(&mut rig, &[1, 2], 2);
     [first, others[2]].into_iter().for_each(|town| rig.despawn(town).unwrap());
     check(&mut rig, &[2, 3], 0);
 }

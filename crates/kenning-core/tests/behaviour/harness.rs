@@ -30,6 +30,23 @@ pub fn schema(profile: Profile) -> Schema {
     declared(20, "").realm("land", land()).profile("p", profile)
 }
 
+/// The same with units, which have teams and see 20 m, and with fog in tiles of 4 m.
+pub fn foggy(profile: Profile) -> Schema {
+    const UNIT: &str = r#"
+        [archetypes.Unit]
+        position = "moving"
+        team = "side"
+        sight = 20
+        fogged = true
+        fields.hp = "u16"
+        fields.target = "ref"
+        fields.side = { type = "u32", to = "none" }
+        fields.ammo = { type = "u8", to = "team" }
+        fields.ward = { type = "ref", to = "team" }
+    "#;
+    declared(20, UNIT).realm("land", land().fog(4.0)).realm("clear", land()).profile("p", profile.of_named("Unit"))
+}
+
 pub fn of_all(profile: Profile) -> Profile {
     profile.of_named("Mover").of_named("Rock")
 }
@@ -231,6 +248,18 @@ impl Rig {
 
     pub fn rock(&mut self, point: [f64; 2]) -> Entity {
         self.add_in(self.land(), "Rock", point)
+    }
+
+    pub fn unit(&mut self, side: u32, [x, y]: [f64; 2]) -> Entity {
+        let place = Some((self.land(), [x, y, 0.0]));
+        self.spawn_values("Unit", place, &[("side", side.into())]).unwrap()
+    }
+
+    /// A session in the middle, with a mask.
+    pub fn join_as(&mut self, mask: u32) -> Session {
+        let session = self.join_at(MIDDLE);
+        self.set_mask(session, mask).unwrap();
+        session
     }
 
     pub fn member(&mut self, key: u32, point: [f64; 2]) -> Entity {

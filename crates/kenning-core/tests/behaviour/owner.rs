@@ -102,7 +102,7 @@ fn the_whole_of_it_comes_again_with_a_reset() {
     rig.control(me, hero).unwrap();
     rig[me].act(1);
     rig.step();
-    rig.set_mask(me, 1).unwrap();
+    rig.put(me, east(500.0));
     rig.step();
     assert_eq!((rig[me].resets(), gold(&rig[me]), rig[me].store().last_applied()), (2, vec![5u32.into()], 1));
 }
@@ -122,4 +122,36 @@ fn whatever_is_spawned_after_the_controlled_entity_dies_is_not_owned() {
     rig.write(heir, "gold", 7);
     rig.step();
     assert_eq!((gold(&rig[me]), gold(&rig[other])), (vec![], vec![7u32.into()]));
+}
+
+#[test]
+fn each_of_several_has_its_state_and_the_profile_goes_with_the_first() {
+    let (mut rig, me) = Rig::started(schema(sphere(50.0).around_controlled()));
+    let (rival, [hero, pet, far]) = (rig.join("p"), [0.0, 10.0, 500.0].map(|x| rig.mover(east(x))));
+    rig.control_all(me, &[hero, far, pet, far]).unwrap();
+    for (gold, &entity) in (1..).zip(&[hero, far, pet]) {
+        rig.write(entity, "gold", gold);
+        rig.walk(far, east(500.0 + f64::from(gold)));
+        rig.step();
+    }
+    let owned = |player: &Player| Vec::from_iter(player.store().owned().iter().map(|it| it.reference()));
+    assert_eq!(
+        (gold(&rig[me]), rig[me].holds_each([hero, far, pet])),
+        ([1u32, 2, 3].map(Value::from).into(), [true, false, true])
+    );
+    assert_eq!(rig[me].store().owned()[1].position(), Some([1503.0, 1000.0, 0.0]));
+    rig.tell(Route::Controller(far), "Chat", 7);
+    rig.step();
+    assert_eq!(rig[me].heard(), [7]);
+
+    rig.control(rival, hero).unwrap();
+    rig.step();
+    assert_eq!([me, rival].map(|it| owned(&rig[it])), [vec![far.reference(), pet.reference()], vec![hero.reference()]]);
+    assert_eq!((rig.controlled(me), rig.all_controlled(me).count(), rig[me].holds(far)), (Some(far), 2, true));
+
+    let herd = Vec::from_iter((0..65).map(|_| rig.mover(MIDDLE)));
+    assert!(matches!(rig.control_all(me, &herd), Err(SessionError::TooMany { count: 65, limit: 64, .. })));
+    rig.control_all(me, &herd[..64]).unwrap();
+    rig.step();
+    assert_eq!(owned(&rig[me]).len(), 64);
 }

@@ -108,7 +108,7 @@ fn an_outsider_is_sent_the_same_bytes_whatever_the_hidden_entities_are_to_those_
             }
             rig.step();
         }
-        assert_eq!(rig[insider].frames.len() - frames, if is_busy { 6 } else { 0 });
+        assert_eq!(rig[insider].frames.len() - frames, if is_busy { 5 } else { 0 });
         std::mem::take(&mut rig[outsider].received)
     });
     assert_eq!(quiet, busy);

@@ -137,21 +137,6 @@ fn an_aggregate_with_a_radius_follows_the_viewpoint() {
 }
 
 #[test]
-fn a_mask_shows_what_shares_a_bit_and_changing_it_resets() {
-    let (mut rig, me) = Rig::watching(schema(sphere(50.0)));
-    let rocks = [0, 1, 6].map(|mask| {
-        let rock = rig.rock(MIDDLE);
-        rig.write(rock, "mask", mask);
-        rock
-    });
-    for (resets, (mask, held)) in (1..).zip([(0, [true, false, false]), (2, [true, false, true]), (5, [true; 3])]) {
-        rig.set_mask(me, mask).unwrap();
-        rig.step();
-        assert_eq!((rig[me].holds_each(rocks), rig[me].resets()), (held, resets));
-    }
-}
-
-#[test]
 fn nothing_that_a_hidden_entity_does_sends_an_outsider_a_byte() {
     let received = |has_spies: bool, mask: u32| {
         let shared = Group::shared(1).member_named("Rock", "key").member_named("Item", "key");

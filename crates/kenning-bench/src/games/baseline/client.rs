@@ -63,6 +63,7 @@ impl Client {
             }
             let has_pitch = format.fields_of(entity as u32) & PITCH != 0;
             Ok(Held {
+                ammo: None,
                 entity,
                 at: format.position(state.place),
                 step: [0.0; 3],

@@ -54,10 +54,10 @@ pub(crate) struct Rules {
     pub has_masks: bool,
     pub has_fogged: bool,
     pub has_team_fields: bool,
-    /// Whether any entity can be hidden from a session, or any field is guarded.
+    /// Whether anything can be hidden from a session.
     pub has_guards: bool,
-    /// Whether some reference that travels is not guarded.
-    pub has_plain_references: bool,
+    /// Whether any entity can be, by name.
+    pub guards_all: bool,
     pub has_owner_fields: bool,
     pub has_inputs: bool,
     pub catalog: Catalog,
@@ -105,6 +105,7 @@ impl Rules {
             "the catalog is over 255 KiB: declare fewer or shorter names",
         );
 
+        let has_masks = archetypes.iter().any(|archetype| archetype.is_masked() || archetype.team_fields != 0);
         let mut rules = Self {
             tick_hz: schema.tick_hz,
             enter_budget: schema.enter_budget,
@@ -113,11 +114,11 @@ impl Rules {
             longest_period,
             log_ticks: (2 * u64::from(schema.tick_hz.max(4)) + 2).next_power_of_two(),
             mark_words: archetypes.iter().map(ArchetypeRules::mark_words).max().unwrap_or(0),
-            has_masks: archetypes.iter().any(|archetype| archetype.is_masked() || archetype.team_fields != 0),
+            has_masks,
             has_fogged: archetypes.iter().any(|archetype| archetype.light_column.is_some()),
             has_team_fields: archetypes.iter().any(|archetype| archetype.team_fields != 0),
-            has_guards: archetypes.iter().any(ArchetypeRules::is_masked),
-            has_plain_references: false,
+            has_guards: has_masks,
+            guards_all: false,
             has_owner_fields: archetypes.iter().any(|archetype| archetype.owner_fields(u64::MAX) != 0),
             has_inputs: catalog.has_inputs(),
             archetypes,
@@ -131,8 +132,6 @@ impl Rules {
             catalog,
             catalog_bytes,
         };
-        let has_plain_references = rules.references().any(|field| !field.is_guarded);
-        rules.has_plain_references = has_plain_references;
         rules.check_declared_realms(schema, mistakes);
         std::mem::take(mistakes).or(())?;
         let kinds = [None].into_iter().chain((0..rules.catalog.realm_kinds.len() as u16).map(Some));
@@ -143,19 +142,15 @@ impl Rules {
     /// The same with every reference guarded. Any entity can be hidden by name, but a game that never does that is
     /// spared the cost.
     pub fn guarding_all(&self) -> Self {
-        let mut rules = Self { has_guards: true, has_plain_references: false, ..self.clone() };
-        rules.references().for_each(|field| field.is_guarded = true);
+        let mut rules = Self { has_guards: true, guards_all: true, ..self.clone() };
+        let of_events = rules.events.iter_mut().flat_map(|event| &mut event.fields);
+        for field in rules.archetypes.iter_mut().flat_map(|archetype| &mut archetype.fields).chain(of_events) {
+            field.is_guarded = field.targets.is_some() && field.to != Audience::None;
+        }
         for archetype in &mut rules.archetypes {
             archetype.guarded_fields = records::bits_of(&archetype.fields, |field| field.is_guarded);
         }
         rules
-    }
-
-    /// The fields that are sent to clients and name entities.
-    fn references(&mut self) -> impl Iterator<Item = &mut FieldRules> {
-        let of_events = self.events.iter_mut().flat_map(|event| &mut event.fields);
-        let fields = self.archetypes.iter_mut().flat_map(|archetype| &mut archetype.fields).chain(of_events);
-        fields.filter(|field| field.targets.is_some() && field.to != Audience::None)
     }
 
     #[inline]
