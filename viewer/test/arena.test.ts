@@ -11,6 +11,7 @@ import { BINARY } from "./demo.js";
 
 const BLUE = [0x4d, 0xa3, 0xff];
 const RED = [0xff, 0x5d, 0x5d];
+const HEALTH = [0x7b, 0xe0, 0x8a];
 
 let browser: Browser;
 beforeAll(async () => void (browser = await launch()));
@@ -59,24 +60,24 @@ test("the page's schema is what the server's declarations generate", async () =>
   expect(readFileSync(file, "utf8")).toBe(generated);
 });
 
-test("a player runs across the arena and shoots another, who sees it", async () => {
+test("a player comes out of the fog and shoots another, who sees it", async () => {
   const url = await start("--bots", "0", "--lag", "150", "--jitter", "20", "--loss", "0.05");
   const [blue, errors] = await play(url, "in datagrams");
   const [red, moreErrors] = await play(`${url}&stream`, "on a stream");
 
+  // No wall stands along the top.
+  for (const [page, colour] of [
+    [blue, BLUE],
+    [red, RED],
+  ] as const) {
+    await page.keyboard.down("KeyW");
+    await expect.poll(async () => (await find(page, colour))[1]).toBeLessThan(0.1);
+    await page.keyboard.up("KeyW");
+  }
+  expect([await find(red, BLUE), await find(blue, RED)].flat()).toEqual([NaN, NaN, NaN, NaN]);
   await blue.keyboard.down("KeyD");
-  await expect.poll(async () => (await find(red, BLUE))[0]).toBeGreaterThan(0.7);
+  await expect.poll(async () => (await find(blue, BLUE))[0]).toBeGreaterThan(0.65);
   await blue.keyboard.up("KeyD");
-  await blue.mouse.move(640, 400);
-  await blue.mouse.down();
-  await expect
-    .poll(async () => {
-      await aimAt(blue, await find(blue, RED));
-      return red.locator("#score").textContent();
-    })
-    .toMatch(/^Blue [1-9]\d* : 0 Red$/);
-  await blue.mouse.up();
-  expect(await blue.locator("#figures").textContent()).toMatch(/ ([4-9]|\d\d+) of \d+ shots hit/);
 
   // The prediction comes to rest where the server has it.
   const apart = async () => {
@@ -84,6 +85,24 @@ test("a player runs across the arena and shoots another, who sees it", async () 
     return Math.hypot(mine[0] - theirs[0], mine[1] - theirs[1]);
   };
   await expect.poll(apart).toBeLessThan(0.005);
+
+  // Only its own player has a health bar, which shows once there is room above it.
+  for (const page of [blue, red]) await page.keyboard.press("KeyS", { delay: 300 });
+  const barOffset = async () =>
+    Math.abs((await find(blue, HEALTH))[0] - (await find(blue, BLUE))[0]);
+  await expect.poll(barOffset).toBeLessThan(0.005);
+
+  await blue.mouse.move(640, 400);
+  await blue.mouse.down();
+  await expect
+    .poll(async () => {
+      const target = await find(blue, RED);
+      if (!Number.isNaN(target[0])) await aimAt(blue, target);
+      return red.locator("#score").textContent();
+    })
+    .toMatch(/^Blue [1-9]\d* : 0 Red$/);
+  await blue.mouse.up();
+  expect(await blue.locator("#figures").textContent()).toMatch(/ ([4-9]|\d\d+) of \d+ shots hit/);
   expect([...errors, ...moreErrors]).toEqual([]);
 });
 

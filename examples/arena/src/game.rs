@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use kenning::{Admission, Entity, RealmId, ReceivedInput, Route, Server, ServerEvent, Session};
 
 use crate::Result;
-use crate::schema::{Blast, Controls, Player, Rocket, SIZE, Score, Shot, TICK_HZ, Won};
+use crate::schema::{BLUE, Blast, Controls, Player, RED, Rocket, SIZE, Score, Shot, TICK_HZ, Won};
 use crate::step::{RADIUS, Weapon, step};
+use crate::walls::{WALLS, free_length};
 
 const RANGE: f64 = 30.0;
 const ROCKET_SPEED: f64 = 22.0;
@@ -21,20 +22,23 @@ pub struct Game {
     sessions: BTreeMap<Session, Entity>,
     players: BTreeMap<Entity, Player>,
     /// Each one's team, and the tick in which it reaches what it was aimed at.
-    rockets: BTreeMap<Entity, (u8, u64)>,
+    rockets: BTreeMap<Entity, (u32, u64)>,
 }
 
 fn distance(from: [f64; 2], to: [f64; 2]) -> f64 {
     (to[0] - from[0]).hypot(to[1] - from[1])
 }
 
-fn spawn_point(team: u8) -> [f64; 2] {
-    [if team == 0 { 2.0 } else { SIZE[0] - 2.0 }, 2.0 + fastrand::f64() * (SIZE[1] - 4.0)]
+fn spawn_point(team: u32) -> [f64; 2] {
+    [if team == BLUE { 2.0 } else { SIZE[0] - 2.0 }, 2.0 + fastrand::f64() * (SIZE[1] - 4.0)]
 }
 
 impl Game {
     pub fn new(server: &mut Server) -> Result<Self> {
         let (arena, (sessions, players, rockets)) = (server.realm("arena")?, Default::default());
+        for &[min, max] in WALLS.iter() {
+            server.set_walls(arena, min, max, true)?;
+        }
         let score = (server.spawn(arena, &Score::default())?, Score::default());
         Ok(Self { arena, score, sessions, players, rockets })
     }
@@ -42,12 +46,13 @@ impl Game {
     pub fn handle(&mut self, server: &mut Server, event: ServerEvent) -> Result {
         match event {
             ServerEvent::Greeted(greeting) => {
-                let blues = self.players.values().filter(|player| player.team == 0).count();
-                let team = u8::from(2 * blues > self.players.len());
+                let blues = self.players.values().filter(|player| player.team == BLUE).count();
+                let team = if 2 * blues > self.players.len() { RED } else { BLUE };
                 let player = Player { at: spawn_point(team), health: 100, team, ..Player::default() };
                 let session = server.admit(&greeting, Admission::new().profile("player"))?;
                 let entity = server.spawn(self.arena, &player)?;
                 server.control(session, entity)?;
+                server.set_mask(session, team)?;
                 self.sessions.insert(session, entity);
                 self.players.insert(entity, player);
             }
@@ -90,17 +95,19 @@ impl Game {
         match weapon {
             Some(Weapon::Rifle) => {
                 let tick = if controls.rewind { input.drawn_tick() } else { server.last_tick() as f64 };
-                let hits = server.rewind(input.session(), tick).along_ray(at, heading, RANGE, RADIUS);
+                let range = free_length(at, heading, RANGE);
+                let hits = server.rewind(input.session(), tick).along_ray(at, heading, range, RADIUS);
                 let hit = hits.iter().find(|hit| self.players[&hit.entity].team != team);
-                let length = hit.map_or(RANGE, |hit| hit.distance);
+                let length = hit.map_or(range, |hit| hit.distance);
                 let to = [0, 1].map(|axis| (at[axis] + heading[axis] * length) as f32);
-                server.emit(Route::Everyone, &Shot { shooter: entity.reference(), to, is_hit: hit.is_some() })?;
+                let shot = Shot { shooter: entity.reference(), to, is_hit: hit.is_some() };
+                server.emit(Route::Holders(entity), &shot)?;
                 hit.map_or(Ok(()), |hit| self.hurt(server, hit.entity, 25))?;
             }
             Some(Weapon::Rocket) => {
                 let rocket = server.spawn(self.arena, &Rocket { at, team })?;
                 server.set_velocity(rocket, heading.map(|part| part * ROCKET_SPEED))?;
-                let ticks = distance(at, controls.aim) / ROCKET_SPEED * f64::from(TICK_HZ);
+                let ticks = free_length(at, heading, distance(at, controls.aim)) / ROCKET_SPEED * f64::from(TICK_HZ);
                 self.rockets.insert(rocket, (team, server.last_tick() + 1 + ticks as u64));
             }
             None => {}
@@ -117,8 +124,8 @@ impl Game {
                 continue;
             }
             self.rockets.remove(&rocket);
+            server.emit(Route::Holders(rocket), &Blast { at: [x as f32, y as f32] })?;
             server.despawn(rocket)?;
-            server.emit(Route::Everyone, &Blast { at: [x as f32, y as f32] })?;
             let mut victims = Vec::new();
             for (&entity, player) in &mut self.players {
                 let away = distance([x, y], player.at).max(0.1);
@@ -139,9 +146,9 @@ impl Game {
         if player.health == 0 {
             (player.at, player.velocity, player.health) = (spawn_point(player.team), [0.0; 2], 100);
             server.teleport(entity, player.at)?;
-            *(if player.team == 0 { &mut score.red } else { &mut score.blue }) += 1;
+            *(if player.team == BLUE { &mut score.red } else { &mut score.blue }) += 1;
             if score.red.max(score.blue) == KILLS_TO_WIN {
-                server.emit(Route::Everyone, &Won { team: 1 - player.team })?;
+                server.emit(Route::Everyone, &Won { team: player.team ^ BLUE ^ RED })?;
                 *score = Score::default();
             }
         }

@@ -4,6 +4,7 @@ mod bots;
 mod game;
 mod schema;
 mod step;
+mod walls;
 
 use std::time::Duration;
 

@@ -4,16 +4,22 @@ use kenning::{Archetype, Command, Event, Profile, Realm, Reference, Schema};
 
 pub const TICK_HZ: u32 = 30;
 pub const SIZE: [f64; 2] = [48.0, 28.0];
+/// Each team is one bit.
+pub const BLUE: u32 = 1;
+pub const RED: u32 = 2;
 
 #[derive(Archetype, Clone, Default)]
-#[net(rewind, tolerance = 0.02)]
+#[net(rewind, tolerance = 0.02, sight = 20, fogged)]
 pub struct Player {
     #[net(position)]
     pub at: [f64; 2],
     #[net(angle, bits = 8, smooth)]
     pub facing: f64,
+    #[net(team, variable)]
+    pub team: u32,
+    // An enemy cannot tell who is nearly dead.
+    #[net(to = "team")]
     pub health: u8,
-    pub team: u8,
     // Its owner needs these to predict it.
     #[net(to = "owner")]
     pub velocity: [f64; 2],
@@ -22,10 +28,12 @@ pub struct Player {
 }
 
 #[derive(Archetype)]
+#[net(sight = 5, fogged)]
 pub struct Rocket {
     #[net(position)]
     pub at: [f64; 2],
-    pub team: u8,
+    #[net(team, variable)]
+    pub team: u32,
 }
 
 #[derive(Archetype, Default)]
@@ -66,12 +74,12 @@ pub struct Blast {
 #[derive(Event)]
 #[net(reliable)]
 pub struct Won {
-    pub team: u8,
+    pub team: u32,
 }
 
 pub fn schema() -> Schema {
     let schema = Schema::new(TICK_HZ).archetype::<Player>().archetype::<Rocket>().archetype::<Score>();
     let schema = schema.command::<Controls>().event::<Shot>().event::<Blast>().event::<Won>();
-    let everything = Profile::world().of::<Player>().of::<Rocket>().of::<Score>();
-    schema.realm("arena", Realm::flat([0.0, 0.0], SIZE)).profile("player", everything)
+    let all_in_sight = Profile::world().of::<Player>().of::<Rocket>().of::<Score>().fog();
+    schema.realm("arena", Realm::flat([0.0, 0.0], SIZE).fog(0.5)).profile("player", all_in_sight)
 }

@@ -1,6 +1,7 @@
 //! What one input does to a player. `web/step.ts` does the same sums in the same order, so the two agree to the bit.
 
 use crate::schema::{Controls, Player, SIZE, TICK_HZ};
+use crate::walls::is_blocked;
 
 pub const RADIUS: f64 = 0.6;
 const SPEED: f64 = 9.0;
@@ -21,8 +22,11 @@ pub fn step(player: &mut Player, controls: &Controls) -> Option<Weapon> {
         if player.velocity[axis].abs() < 0.01 {
             player.velocity[axis] = 0.0;
         }
-        let to = player.at[axis] + player.velocity[axis] / f64::from(TICK_HZ);
-        player.at[axis] = to.clamp(RADIUS, SIZE[axis] - RADIUS);
+        let mut to = player.at;
+        to[axis] = (to[axis] + player.velocity[axis] / f64::from(TICK_HZ)).clamp(RADIUS, SIZE[axis] - RADIUS);
+        if !is_blocked(to, RADIUS) {
+            player.at = to;
+        }
     }
     player.reload = player.reload.saturating_sub(1);
     if player.reload > 0 || !(controls.rifle || controls.rocket) {

@@ -3,13 +3,14 @@
 #[path = "../../quotes.rs"]
 mod quotes;
 
-const SOURCES: [&str; 6] = [
+const SOURCES: [&str; 7] = [
     include_str!("../src/main.rs"),
     include_str!("../src/schema.rs"),
     include_str!("../src/step.rs"),
     include_str!("../src/game.rs"),
     include_str!("../web/main.ts"),
     include_str!("../web/step.ts"),
+    include_str!("../web/paint.ts"),
 ];
 
 #[test]

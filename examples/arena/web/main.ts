@@ -66,7 +66,7 @@ const prediction = new Prediction(connection, {
   step(body, input) {
     const isShot = step(body, input.values) === "rifle" && !input.isReplay;
     if (isShot && isOn("prediction"))
-      paint.addTracer([...body.at], paint.ahead(body.at, facing(body.at), 30));
+      paint.addTracer([...body.at], paint.endOfShot(body.at, facing(body.at)));
   },
   position: (body) => body.at,
 });
@@ -86,13 +86,16 @@ function frame(now: number): void {
 }
 
 function drawWorld(tick: number): void {
+  paint.paintFog(connection.timeline.fog);
+  paint.paintWalls();
   const players = connection.timeline.table("Player");
   for (let row = 0; row < players.count; row++) {
     const isMe = players.serials[row] === connection.store.owned[0]?.serial;
     const predicted = isMe && isOn("prediction") ? prediction.drawnPosition : undefined;
     const at = predicted ?? players.drawnPosition(row, tick);
     const angle = predicted ? facing(at) : players.drawnNumber(row, "facing", tick);
-    paint.paintPlayer(at, angle, players.columns.team[row], players.columns.health[row], isMe);
+    const health = players.teamValue(row, "health");
+    paint.paintPlayer(at, angle, players.columns.team[row], health, isMe);
   }
   const rockets = connection.timeline.table("Rocket");
   for (let row = 0; row < rockets.count; row++) {

@@ -8,18 +8,20 @@ export const schema = {
       position: "moving",
       fields: {
         facing: "angle",
-        health: "u8",
-        team: "u8",
+        team: "u32",
       },
       owner: {
         reload: "u8",
         velocity: "vec2<f64>",
       },
+      team: {
+        health: "u8",
+      },
     },
     Rocket: {
       position: "moving",
       fields: {
-        team: "u8",
+        team: "u32",
       },
       owner: {},
     },
@@ -53,7 +55,7 @@ export const schema = {
       to: "vec2<f32>",
     },
     Won: {
-      team: "u8",
+      team: "u32",
     },
   },
   sets: [],

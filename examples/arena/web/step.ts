@@ -1,4 +1,5 @@
 // What one input does to a player. `src/step.rs` does the same sums in the same order.
+import { isBlocked } from "./walls.js";
 
 export const SIZE = [48, 28];
 export const RADIUS = 0.6;
@@ -26,8 +27,10 @@ export function step(body: Body, controls: Controls): "rifle" | "rocket" | undef
   for (const axis of [0, 1]) {
     body.velocity[axis] += (keys[axis] * speed - body.velocity[axis]) * GRIP;
     if (Math.abs(body.velocity[axis]) < 0.01) body.velocity[axis] = 0;
-    const to = body.at[axis] + body.velocity[axis] / TICK_HZ;
-    body.at[axis] = Math.min(Math.max(to, RADIUS), SIZE[axis] - RADIUS);
+    const to = [...body.at];
+    to[axis] += body.velocity[axis] / TICK_HZ;
+    to[axis] = Math.min(Math.max(to[axis], RADIUS), SIZE[axis] - RADIUS);
+    if (!isBlocked(to, RADIUS)) body.at = to;
   }
   body.reload = Math.max(body.reload - 1, 0);
   if (body.reload > 0 || !(controls.rifle || controls.rocket)) return undefined;
