@@ -140,9 +140,12 @@ impl<'a> Fields<'a> {
         (is_foggy != 0).then_some(u32::from_le_bytes(teams))
     }
 
+    pub fn tags(self) -> u32 {
+        self.archetype.mask_field.map_or(0, |field| self.integer(field) as u32)
+    }
+
     pub fn visibility(self) -> Visibility {
-        let tags = self.archetype.mask_field.map_or(0, |field| self.integer(field) as u32);
-        Visibility::new(tags, self.light().map(|teams| teams | self.team()))
+        Visibility::new(self.tags(), self.light().map(|teams| teams | self.team()))
     }
 
     /// The groups that it is a member of.

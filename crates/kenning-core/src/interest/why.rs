@@ -148,11 +148,12 @@ impl View {
         if let Some(realm) = found.realm.filter(|&realm| Some(realm) != self.realm) {
             return Why::OtherRealm(RealmId(realm));
         }
+        let fields = world.source.fields(found.archetype, found.row);
         match world.replica(&found).and_then(|(id, home)| self.presence(id, home)) {
-            Some(presence) if !holding.sees(&presence) => self.explain_unseen(entity, presence.visibility()),
+            Some(presence) if !holding.sees(&presence) => self.explain_unseen(entity, presence.visibility(), fields),
             Some(presence) => self.explain(&holding, &presence, world),
             None if found.realm.is_some() => Why::TooNew,
-            None => self.explain_unreplicated(entity, world.source.fields(found.archetype, found.row), world.rules),
+            None => self.explain_unreplicated(entity, fields, world.rules),
         }
     }
 
@@ -173,9 +174,11 @@ impl View {
         }
     }
 
-    fn explain_unseen(&self, entity: Entity, visibility: Visibility) -> Why {
+    fn explain_unseen(&self, entity: Entity, visibility: Visibility, fields: Fields<'_>) -> Why {
+        // One that every team lights has every tag, in place of none.
+        let is_tagged = visibility.tags != u32::MAX || fields.tags() != 0;
         match self.viewer() {
-            viewer if !visibility.has_tag_in(viewer.mask) => Why::Hidden,
+            viewer if is_tagged && !visibility.has_tag_in(viewer.mask) => Why::Hidden,
             viewer if viewer.is_denied(entity) => Why::HiddenByName,
             viewer if !visibility.admits(viewer.mask) => Why::Fogged,
             _ => Why::Revealing,
@@ -185,7 +188,9 @@ impl View {
     /// For a positionless entity that had no replica at the last frame, since those are made only on demand.
     fn explain_unreplicated(&self, entity: Entity, fields: Fields<'_>, rules: &Rules) -> Why {
         match fields.groups().find(|&group| self.groups.has(group)) {
-            _ if !self.viewer().sees(entity, fields.visibility()) => self.explain_unseen(entity, fields.visibility()),
+            _ if !self.viewer().sees(entity, fields.visibility()) => {
+                self.explain_unseen(entity, fields.visibility(), fields)
+            }
             Some(group) if self.groups.is_complete(group) => Why::TooNew,
             Some(group) => Why::GroupFilling { set: set_name(group, rules), key: group.key },
             None => Why::NoGroupHeld,
