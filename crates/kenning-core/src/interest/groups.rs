@@ -53,7 +53,10 @@ impl Selector<'_> {
                 true => holds.deselect(group),
                 false => {}
             }
-            self.announce(group);
+            // A new mask may fill in within this frame, and sees to every group either way.
+            if !self.view.clearance.is_revealing() {
+                self.announce(group);
+            }
         }
     }
 

@@ -166,7 +166,7 @@ impl Holds {
 
     /// Tells the client if a group has turned complete, or its completion has been withdrawn.
     pub(super) fn announce(&mut self, group: GroupKey, is_withheld: bool, news: &mut GroupNews) {
-        let Some(hold) = self.holds.get_mut(&group) else { return };
+        let Some(hold) = self.holds.get_mut(&group).filter(|hold| hold.cursors[1].is_some()) else { return };
         let is_complete = hold.cursors[1] == Some(FILLED) && !is_withheld;
         if std::mem::replace(&mut hold.is_announced, is_complete) != is_complete {
             news.tell(if is_complete { group_change::COMPLETE } else { group_change::WITHDRAWN }, group.set, group.key);
