@@ -6,12 +6,18 @@ use kenning_wire::field_type::FieldType;
 use kenning_wire::value::{Reference, Value};
 
 use crate::dice::Dice;
+use crate::features::Features;
 
 pub const WALKER: usize = 0;
 pub const DRONE: usize = 1;
 pub const HOUSE: usize = 2;
 pub const ITEM: usize = 3;
 pub const TOWN: usize = 4;
+/// Nothing but its name ever hides it.
+pub const BIRD: usize = 5;
+/// These two see far, and are few.
+pub const SCOUT: usize = 6;
+pub const TOWER: usize = 7;
 pub const REFERABLE: [usize; 3] = [WALKER, HOUSE, ITEM];
 /// In metres a second.
 pub const TOP_SPEED: f64 = 40.0;
@@ -28,7 +34,16 @@ pub enum Field {
     Name,
     Big,
     Friend,
+    /// A reference to a bird.
+    Omen,
+    /// A reference for the owner.
+    Pet,
+    /// For the team.
+    Ammo,
+    /// A reference for the team.
+    Prey,
     Mask,
+    Team,
     /// The key of the region set.
     Town,
     /// The key of the explicit set, which is signed.
@@ -45,8 +60,19 @@ pub const TOWN_KEYS: u64 = 14;
 
 impl Field {
     pub fn name(self) -> &'static str {
-        ["uid", "stamp", "secret", "health", "yaw", "name", "big", "friend", "mask", "town", "stall", "bazaar"]
-            [self as usize]
+        [
+            "uid", "stamp", "secret", "health", "yaw", "name", "big", "friend", "omen", "pet", "ammo", "prey", "mask",
+            "team", "town", "stall", "bazaar",
+        ][self as usize]
+    }
+
+    /// The kinds that it may name, if it is a reference.
+    pub fn targets(self) -> &'static [usize] {
+        match self {
+            Self::Friend | Self::Pet | Self::Prey => &REFERABLE,
+            Self::Omen => &[BIRD],
+            _ => &[],
+        }
     }
 
     pub fn value(self, bits: u64) -> Value {
@@ -54,7 +80,7 @@ impl Field {
             Self::Name => Value::String("é".repeat(bits as usize)),
             Self::Yaw => Value::Float(std::f64::consts::TAU * (bits as f64 / 256.0)),
             Self::Big | Self::Stall => Value::Int(bits as i64),
-            Self::Friend => Value::Reference(Reference::from_serial(bits)),
+            Self::Friend | Self::Omen | Self::Pet | Self::Prey => Value::Reference(Reference::from_serial(bits)),
             _ => Value::UInt(bits),
         }
     }
@@ -62,13 +88,15 @@ impl Field {
     /// Most ranges are small, so that a field often goes back to a value that it had.
     pub fn draw(self, rng: &mut Rng) -> u64 {
         match self {
-            Self::Uid | Self::Friend => 0,
+            Self::Uid | Self::Friend | Self::Omen | Self::Pet | Self::Prey => 0,
             Self::Stamp | Self::Secret => rng.u64(..1000),
-            Self::Health | Self::Bazaar => rng.u64(..4),
+            Self::Health | Self::Ammo | Self::Bazaar => rng.u64(..4),
             Self::Yaw => rng.u64(..256),
             Self::Name => rng.u64(..9),
             Self::Big => rng.u64(..),
             Self::Mask => rng.pick(&[0, 0, 0, 0, 1, 2, 3, 1 << 31]),
+            Self::Team if rng.one_in(60) => u32::MAX.into(),
+            Self::Team => rng.pick(&[0, 0, 1, 1, 2, 2, 3, 4, 1 << 31]),
             Self::Town => rng.u64(..=TOWN_KEYS) * u64::from(rng.bool()),
             Self::Stall => (rng.i64(-6..=6) * i64::from(rng.bool())) as u64,
         }
@@ -78,14 +106,15 @@ impl Field {
         let integer = |bits, signed, variable| FieldType::Int { bits, signed, variable }.into();
         match self {
             Self::Uid | Self::Stamp | Self::Town => integer(32, false, true),
-            Self::Secret | Self::Health => integer(16, false, false),
+            Self::Secret | Self::Health | Self::Ammo => integer(16, false, false),
             Self::Yaw => FieldDecl::from(FieldType::Angle { bits: 8 }).smooth(),
             Self::Name => FieldType::String { cap: 16 }.into(),
             Self::Big => integer(64, true, false),
-            Self::Friend => {
+            Self::Omen => FieldDecl::from(FieldType::Reference).target("bird"),
+            Self::Friend | Self::Pet | Self::Prey => {
                 ["walker", "house", "item"].into_iter().fold(FieldType::Reference.into(), FieldDecl::target)
             }
-            Self::Mask => integer(32, false, false),
+            Self::Mask | Self::Team => integer(32, false, false),
             Self::Stall => integer(64, true, true),
             Self::Bazaar => integer(8, false, false),
         }
@@ -98,34 +127,51 @@ pub struct Kind {
     pub position: PositionKind,
     pub tolerance: f64,
     pub fields: Vec<(Field, Audience)>,
+    pub sight: Option<f64>,
+    pub is_fogged: bool,
 }
 
 impl Kind {
-    pub fn draw_all(rng: &mut Rng, has_masks: bool, extras: usize) -> Vec<Self> {
+    pub fn draw_all(rng: &mut Rng, has_masks: bool, features: Features, extras: usize) -> Vec<Self> {
         use Field::*;
         use PositionKind::{Moving, Static};
         let town_position = rng.pick(&[Static, Static, PositionKind::None]);
-        let mut kind = |name: &str, position, fields: &[Field]| {
+        let mut kind = |name: &str, position, fields: &[Field], sights: &[f64]| {
             let tolerance = if position == Moving { rng.pick(&[0.05, 0.05, 0.01, 0.5]) } else { 0.05 };
             let audience = |&field| match field {
                 Uid | Stamp => (field, Audience::Enter),
-                Secret => (field, Audience::Owner),
-                Mask | Town | Stall | Bazaar => (field, rng.pick(&[Audience::All, Audience::None])),
+                Secret | Pet => (field, Audience::Owner),
+                Ammo | Prey => (field, Audience::Team),
+                Team if features.team_fields && rng.one_in(3) => (field, Audience::Team),
+                Mask | Team | Town | Stall | Bazaar => (field, rng.pick(&[Audience::All, Audience::None])),
                 _ => (field, Audience::All),
             };
-            let fields =
-                fields.iter().filter(|&&field| has_masks || field != Mask).chain(&[Uid]).map(audience).collect();
-            Self { name: name.to_owned(), position, tolerance, fields }
+            let is_used = |field: &&Field| match field {
+                Mask => has_masks,
+                Team => features.team_fields || features.fog,
+                Ammo | Prey => features.team_fields,
+                _ => true,
+            };
+            let fields = fields.iter().filter(is_used).chain(&[Uid]).map(audience).collect();
+            let sight = rng.choice(sights).copied().filter(|&sight| features.fog && sight > 0.0);
+            let is_fogged = features.fog && position != PositionKind::None && name != "bird" && !rng.one_in(3);
+            Self { name: name.to_owned(), position, tolerance, fields, sight, is_fogged }
         };
+        let walker = [Stamp, Secret, Health, Yaw, Name, Big, Friend, Omen, Pet, Ammo, Prey, Mask, Team, Town, Stall];
+        let item = [Stamp, Secret, Health, Yaw, Name, Friend, Pet, Ammo, Prey, Mask, Team, Town, Stall, Bazaar];
+        let house = [Stamp, Secret, Health, Name, Omen, Pet, Ammo, Mask, Team, Town, Bazaar];
         let mut kinds = vec![
-            kind("walker", Moving, &[Stamp, Secret, Health, Yaw, Name, Big, Friend, Mask, Town, Stall]),
-            kind("drone", Moving, &[Yaw, Health, Mask, Town]),
-            kind("house", Static, &[Stamp, Secret, Health, Name, Mask, Town, Bazaar]),
-            kind("item", PositionKind::None, &[Stamp, Secret, Health, Yaw, Name, Friend, Mask, Town, Stall, Bazaar]),
-            kind("town", town_position, &[Town]),
-            kind("bird", Moving, &[]),
+            kind("walker", Moving, &walker, &[0.0, 1.5, 6.0]),
+            kind("drone", Moving, &[Yaw, Health, Ammo, Mask, Team, Town], &[0.0, 8.0]),
+            kind("house", Static, &house, &[0.0, 0.0, 4.0]),
+            kind("item", PositionKind::None, &item, &[]),
+            kind("town", town_position, &[Mask, Team, Town], &[]),
+            kind("bird", Moving, &[], &[]),
+            kind("scout", Moving, &[Team], &[10.0, 21.0, 35.0]),
+            kind("tower", Static, &[Ammo, Team], &[20.0, 63.0, 112.0, 113.5]),
         ];
-        kinds.extend((0..extras).map(|extra| kind(&format!("extra{extra}"), [Moving, Static][extra % 2], &[Health])));
+        let extra = |extra: usize| kind(&format!("extra{extra}"), [Moving, Static][extra % 2], &[Health], &[]);
+        kinds.extend((0..extras).map(extra));
         kinds
     }
 
@@ -144,6 +190,13 @@ impl Kind {
         if self.has(Field::Mask) {
             archetype = archetype.visibility(Field::Mask.name());
         }
+        if self.has(Field::Team) {
+            archetype = archetype.team(Field::Team.name());
+        }
+        if self.is_fogged {
+            archetype = archetype.fogged();
+        }
+        archetype = self.sight.into_iter().fold(archetype, ArchetypeDecl::sight);
         archetype.detection(if index == DRONE { Detection::Automatic } else { Detection::Explicit })
     }
 }

@@ -49,6 +49,7 @@ pub struct Lens {
     pub reach: Option<f64>,
     pub has_stalls: bool,
     pub has_bazaar: bool,
+    pub has_fog: bool,
     pub tiling: Option<Tiling>,
 }
 
@@ -87,6 +88,7 @@ impl Lens {
             reach: (has_groups && is_sphere && !rng.one_in(3)).then(|| rng.between(0.0, 70.0)),
             has_stalls: has_groups && !rng.one_in(3),
             has_bazaar: has_groups && rng.one_in(3),
+            has_fog: kinds.iter().any(|kind| kind.sight.is_some()) && rng.bool(),
             tiling: rng.one_in(4).then(|| Tiling {
                 side: rng.pick(&[37.0, 64.0, 100.0]),
                 period: rng.pick(&[1, 4, 10]),
@@ -105,7 +107,8 @@ impl Lens {
     /// What is left of it in a kind of realm where it shows nothing.
     pub fn blinded(&self) -> Self {
         let (observer, kinds, bands) = (Observer::Nothing, Vec::new(), Vec::new());
-        Self { observer, kinds, bands, reach: None, has_stalls: false, has_bazaar: false, tiling: None, ..*self }
+        let (has_stalls, has_bazaar, has_fog) = (false, false, false);
+        Self { observer, kinds, bands, reach: None, has_stalls, has_bazaar, has_fog, tiling: None, ..*self }
     }
 
     /// How far the anchor, and each visibility position, may trail the truth.
@@ -146,6 +149,9 @@ impl Lens {
             let aggregate = Aggregate::new(tiling.side, f64::from(TICK_HZ) / tiling.period as f64);
             let aggregate = tiling.kinds.iter().map(|&kind| &kinds[kind].name).fold(aggregate, Aggregate::of_named);
             profile = profile.aggregate(tiling.radius.into_iter().fold(aggregate, Aggregate::within));
+        }
+        if self.has_fog {
+            profile = profile.fog();
         }
         profile.every(self.every as u32)
     }

@@ -6,13 +6,13 @@ use kenning_core::Route;
 use kenning_wire::value::Value;
 
 use crate::dice::Dice;
-use crate::kinds::{DRONE, Field, SHARED_KEY};
+use crate::kinds::{DRONE, Field, REFERABLE, SETS, SHARED_KEY};
 use crate::lens::Observer;
 use crate::reach::in_wide_range;
 use crate::sabotage::Sabotage;
 use crate::seat::{Seat, Steering};
 use crate::verdict::{Checked, Tally, Verdict, ensure};
-use crate::world::{Thing, Uid, World};
+use crate::world::{GroupKey, Thing, Uid, World};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Emitted {
@@ -21,6 +21,10 @@ pub struct Emitted {
     route: Route,
     /// The entity that the route names, as it was then.
     subject: Option<(Uid, Thing)>,
+    /// The group that the route names, and its realm.
+    group: (GroupKey, Option<usize>),
+    /// The entity that its reference names.
+    about: Option<Uid>,
 }
 
 impl Emitted {
@@ -30,9 +34,15 @@ impl Emitted {
         let (is_to_controller, realm_id) = (world.rng.one_in(3), world.realm_ids[realm]);
         let (tick, is_of_newcomer) = (world.tick, world.rng.one_in(4));
         let uid = if is_of_newcomer { world.any_thing(|thing| thing.arrived == tick) } else { uid };
-        let uid = if is_to_controller { seat.steering.controlled } else { uid };
+        let uid = if is_to_controller { world.rng.choice(&seat.steering.controlled).copied() } else { uid };
         let subject = uid.and_then(|uid| Some((uid, *world.things.get(&uid)?)));
-        let route = match (world.rng.u32(..12), subject) {
+        let set = world.rng.pick(&SETS);
+        let group = ((set, set.draw(&mut world.rng)), world.rng.bool().then_some(realm));
+        let route = match (world.rng.u32(..if world.plan.features.routes { 17 } else { 12 }), subject) {
+            (12, _) => Route::Mask(Field::Team.draw(&mut world.rng) as u32),
+            (13.., _) if world.plan.has_groups && group.0.1 != 0 => {
+                world.server.group_route(set.name(), group.0.1, group.1.map(|_| realm_id)).unwrap()
+            }
             (0, _) => Route::Everyone,
             (1, _) => Route::Session(seat.session),
             (2, _) => Route::Realm(realm_id),
@@ -42,9 +52,13 @@ impl Emitted {
             _ => Route::Near(realm_id, world.spaces[realm].somewhere(&mut world.rng)),
         };
         let (number, is_reliable) = (world.tick * 8 + index, world.rng.bool());
+        let is_nameable = |uid: &Uid| world.things.get(uid).is_some_and(|thing| REFERABLE.contains(&thing.kind));
+        let about = [world.rng.choice(&*seat.steering.hidden).copied(), uid, world.rng.choice(&seat.held).copied()];
+        let about = world.rng.pick(&about).filter(is_nameable);
+        let reference = Field::Friend.value(about.map_or(0, |uid| world.things[&uid].handle.reference().serial()));
         if !(is_reliable && route == Route::Everyone && world.saboteur.strikes(Sabotage::WithheldEvent)) {
             let name = if is_reliable { "letter" } else { "shout" };
-            world.server.emit_values(route, name, &[("number", number.into())]).unwrap();
+            world.server.emit_values(route, name, &[("number", number.into()), ("about", reference)]).unwrap();
         }
         if let (Route::Holders(_), Some((uid, thing))) = (route, subject)
             && thing.kind != DRONE
@@ -52,7 +66,13 @@ impl Emitted {
         {
             if thing.realm.is_some() && world.rng.bool() { world.send_anywhere(uid) } else { world.kill(uid) }
         }
-        Self { number, is_reliable, route, subject }
+        Self { number, is_reliable, route, subject, group, about }
+    }
+
+    /// The serial of its reference, as a session is to be shown it.
+    fn shown_to(&self, world: &World, steering: &Steering) -> u64 {
+        let target = self.about.map(|uid| world.last_of(uid)).filter(|target| steering.sees(target));
+        target.map_or(0, |target| target.handle.reference().serial())
     }
 
     fn reaches(&self, world: &World, seat: &Seat) -> (Verdict, &'static str) {
@@ -66,15 +86,42 @@ impl Emitted {
                 (Verdict::exactly(is_below || Some(root) == realm_id), "events to a subtree")
             }
             (Route::Near(id, at), Some(realm), _) if Some(id) == realm_id => {
-                (steering.covers(&world.spaces[realm], at, 0.0, steering.full_radius()), "events near a point")
+                let space = &world.spaces[realm];
+                let is_own = steering.covers(space, at, 0.0, steering.full_radius()) != Verdict::No;
+                (
+                    steering.takes_in(space, at, 0.0),
+                    if is_own { "events near a point" } else { "events near a viewpoint" },
+                )
+            }
+            (Route::Mask(mask), ..) => (Verdict::exactly(mask & steering.mask != 0), "events to a mask"),
+            (Route::Group(_), ..) => {
+                let (group, realm) = self.group;
+                let is_there = Verdict::exactly(realm.is_none() || realm == steering.realm);
+                let has_stayed = Verdict::exactly(seat.previous.realm == steering.realm);
+                (
+                    selects(&seat.previous, group).min(has_stayed).max(selects(steering, group)).min(is_there),
+                    "events to a group",
+                )
             }
             (Route::Holders(_), _, Some((uid, then))) => is_holder(world, seat, uid, &then),
-            (Route::Controller(_), _, Some((uid, then))) => {
-                let is_visible = world.things.get(&uid).unwrap_or(&then).is_visible_to(seat.steering.mask);
-                (Verdict::exactly(is_visible && seat.steering.controlled == Some(uid)), "events to a controller")
+            (Route::Controller(_), _, Some((uid, _))) => {
+                let is_visible = steering.sees(world.last_of(uid));
+                (Verdict::exactly(is_visible && steering.controlled.contains(&uid)), "events to a controller")
             }
             _ => (Verdict::No, ""),
         }
+    }
+}
+
+fn selects(steering: &Steering, (set, key): GroupKey) -> Verdict {
+    let Some(lens) = &steering.lens else { return Verdict::No };
+    match set {
+        Field::Town => steering.reach.town(key),
+        // The client's own keys are the judge's to know.
+        Field::Stall => {
+            Verdict::exactly(lens.has_stalls).min(Verdict::exactly(steering.keys.contains(&key)).max(Verdict::May))
+        }
+        _ => Verdict::exactly(lens.has_bazaar && key == SHARED_KEY),
     }
 }
 
@@ -85,15 +132,8 @@ fn is_shown(world: &World, steering: &Steering, uid: Uid, thing: &Thing) -> Verd
         return Verdict::No;
     };
     let space = thing.realm.filter(|_| lens.kinds.contains(&thing.kind)).map(|realm| &world.spaces[realm]);
-    let geometry = space.map(|space| steering.covers(space, thing.at, lens.slack(), steering.full_radius()));
-    let groups = thing.groups().map(|(set, key)| match set {
-        Field::Town => steering.reach.town(key),
-        // The client's own keys are the judge's to know.
-        Field::Stall => {
-            Verdict::exactly(lens.has_stalls).min(Verdict::exactly(steering.keys.contains(&key)).max(Verdict::May))
-        }
-        _ => Verdict::exactly(lens.has_bazaar && key == SHARED_KEY),
-    });
+    let geometry = space.map(|space| steering.takes_in(space, thing.at, lens.slack()));
+    let groups = thing.groups().map(|group| selects(steering, group));
     let listed = Verdict::exactly(steering.pins.contains(&uid)).max(steering.reach.wide(uid));
     groups.chain(geometry).fold(listed, Verdict::max)
 }
@@ -122,7 +162,7 @@ fn is_holder(world: &World, seat: &Seat, uid: Uid, then: &Thing) -> (Verdict, &'
     let held = Verdict::exactly(
         seat.had_turns[1] && seat.held.contains(&uid) && now.is_some_and(|it| it.groups().next().is_none()),
     );
-    let is_visible = Verdict::exactly(thing.is_visible_to(seat.current.mask));
+    let is_visible = Verdict::exactly(seat.current.sees(world.last_of(uid)));
     let label = match now {
         None => "events of the dead",
         Some(_) if is_new => "events of the newborn",
@@ -137,6 +177,7 @@ struct Owed {
     event: Emitted,
     tick: u64,
     verdict: Verdict,
+    shown: u64,
     /// Whether it may be counted as lost in place of arriving.
     may_be_lost: bool,
     label: &'static str,
@@ -157,7 +198,8 @@ impl Mailbox {
             if verdict != Verdict::No {
                 let has_made_room = seat.was_reset && world.plan.frame_limit.is_some();
                 let may_be_lost = !event.is_reliable && (!has_turn || has_made_room);
-                self.owed.push_back(Owed { event, tick: world.tick, verdict, may_be_lost, label });
+                let shown = event.shown_to(world, &seat.current);
+                self.owed.push_back(Owed { event, tick: world.tick, verdict, shown, may_be_lost, label });
             }
         }
     }
@@ -167,11 +209,14 @@ impl Mailbox {
         self.owed.iter_mut().filter(|owed| !owed.event.is_reliable).for_each(|owed| owed.may_be_lost = true);
     }
 
-    pub fn hear(&mut self, number: Option<Value>, tally: &mut Tally) -> Checked {
+    pub fn hear(&mut self, number: Option<Value>, about: Option<Value>, tally: &mut Tally) -> Checked {
         let Some(Value::UInt(number)) = number else { return Err("an event has no number".to_owned()) };
         self.pass_over(|owed| owed.event.number < number)?;
         let owed = self.owed.pop_front_if(|owed| owed.event.number == number);
-        tally.note(owed.ok_or(format!("event {number} is for someone else, repeated or out of order"))?.label);
+        let owed = owed.ok_or(format!("event {number} is for someone else, repeated or out of order"))?;
+        ensure!(about == Some(Field::Friend.value(owed.shown)), "an event is about {about:?}: {owed:?}");
+        tally.note(owed.label);
+        tally.note_if(owed.shown == 0 && owed.event.about.is_some(), "events with a reference withheld");
         Ok(())
     }
 

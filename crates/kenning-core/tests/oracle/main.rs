@@ -4,6 +4,8 @@
 //! seed's bytes, by which two builds can be shown to send the same.
 
 mod dice;
+mod features;
+mod fog;
 mod judge;
 mod kinds;
 mod lens;
@@ -46,7 +48,16 @@ const SITUATIONS: &str = "aggregates, changes of owner, closes, commands that ra
     seeds with over 32 archetypes, shared groups completed, short stalls, splits, steps drawn, turns drawn, subscriptions applied,
     switches during a fill, switches during a stall, switches in a cadence gap, targets emptied, targets resolved,
     teleports seen, turns at low detail, turns with a radius cut by the budget, turns with a run-time radius,
-    waits in a rush";
+    waits in a rush,
+    masks changed with no reset, masks filling in, masks changed while filling, groups withdrawn for a mask,
+    team fields by team, team fields by control, team fields absent, team fields under a band,
+    team fields with no position, team fields gained or lost, team references withheld,
+    hidden by name, pins hidden, controlled and hidden, hiding begun with no masks, references hidden by name,
+    references to the dead kept, owners' references withheld, events with a reference withheld, regions unseen,
+    fogged, lit by a team, lit tiles sent, fog of an odd size, fog no longer watched, walls changed in sight,
+    sights under a tile, sights of 56 tiles, held by a viewpoint, viewpoints that overlap, viewpoints elsewhere,
+    events near a viewpoint, several owned, several owned in datagrams, some of several taken, events to a group,
+    events to a mask, fields explained";
 
 fn chosen_seeds() -> Option<Range<u64>> {
     let chosen = std::env::var("KENNING_SEEDS").ok()?;

@@ -8,6 +8,7 @@ use kenning_wire::declare::{Audience, CommandDecl, EventDecl, FieldDecl};
 use kenning_wire::field_type::FieldType;
 
 use crate::dice::Dice;
+use crate::features::Features;
 use crate::kinds::{Field, Kind, SETS, SHARED_KEY, TOWN};
 use crate::lens::{Centre, Lens};
 use crate::space::{FIRST_REALM, INDOORS, Space, VOID};
@@ -35,6 +36,7 @@ impl Variants {
 
 #[derive(Debug)]
 pub struct Plan {
+    pub features: Features,
     pub kinds: Vec<Kind>,
     pub profiles: Vec<Variants>,
     pub first_space: Space,
@@ -52,13 +54,19 @@ pub struct Plan {
     /// One session in this many is steered in some way in a tick.
     pub patience: u32,
     pub ticks: u64,
+    /// The first tick in which anything is hidden by name.
+    pub hides_from: u64,
+    /// How many ticks a realm is watched for after its last session.
+    pub linger: u64,
 }
 
 impl Plan {
     /// Some seeds leave a feature out, since the engine has faster paths for those who do not declare it.
-    pub fn draw(rng: &mut Rng) -> Self {
-        let (has_masks, has_groups, extras) = (!rng.one_in(4), !rng.one_in(4), rng.pick(&[0, 0, 0, 44]));
-        let (kinds, first_space) = (Kind::draw_all(rng, has_masks, extras), Space::draw(rng, true));
+    pub fn draw(seed: u64, rng: &mut Rng) -> Self {
+        let features = Features::draw(seed, rng);
+        let (has_masks, has_groups, extras) = (!rng.one_in(3), !rng.one_in(4), rng.pick(&[0, 0, 0, 44]));
+        let (kinds, first_space) =
+            (Kind::draw_all(rng, has_masks, features, extras), Space::draw(rng, true, features.fog));
         let share = if extras > 0 { 0.55 } else { rng.pick(&[0.8, 1.0]) };
         let variants = |_| {
             let fixed = Centre::Fixed(first_space.somewhere(rng));
@@ -81,6 +89,7 @@ impl Plan {
         let frame_limit = rng.one_in(6).then(|| rng.pick(&[1024, 2048]));
         let population = rng.pick(&[25, 150, 300, 300, 900]);
         Self {
+            features,
             kinds,
             profiles,
             first_space,
@@ -96,6 +105,8 @@ impl Plan {
             churn: rng.pick(&[2, 12, 40]),
             patience: rng.pick(&[4, 12, 40]),
             ticks: if population < 200 { 500 } else { 220 },
+            hides_from: rng.pick(&[0, 40, 90, 150]),
+            linger: rng.pick(&[64, 64, 3]),
         }
     }
 
@@ -104,24 +115,32 @@ impl Plan {
         if self.frame_limit.is_some() { 1 } else { self.enter_budget }
     }
 
+    /// Whether a mask or fog can hide what a reference names.
+    pub fn may_name_masked(&self, field: Field) -> bool {
+        field.targets().iter().any(|&kind| self.kinds[kind].has(Field::Mask) || self.kinds[kind].is_fogged)
+    }
+
     /// Whether sessions arrive one a tick.
     pub fn has_queue(&self) -> bool {
         self.patience == 12
     }
 
     pub fn schema(&self) -> Schema {
-        let number = || Field::Uid.declaration();
+        let event = || {
+            EventDecl::default().field("number", Field::Uid.declaration()).field("about", Field::Friend.declaration())
+        };
         let mut schema = Schema::new(TICK_HZ)
             .enter_budget(self.enter_budget)
             .realm_kind(INDOORS)
             .realm_kind(VOID)
             .realm(FIRST_REALM, self.first_space.declaration())
             .command_named("use", CommandDecl::default().field("target", Field::Friend.declaration()))
-            .event_named("letter", EventDecl::default().reliable().field("number", number()))
-            .event_named("shout", EventDecl::default().field("number", number()))
+            .event_named("letter", event().reliable())
+            .event_named("shout", event())
             .limits(|limits| {
                 (limits.stall_ms, limits.resume_ms) = (9_000, 5_000);
                 limits.arrival_enters = if self.has_queue() { 1 } else { limits.arrival_enters };
+                limits.realm_linger_ticks = self.linger as u32;
                 limits.frame_bytes = self.frame_limit.unwrap_or(limits.frame_bytes);
             });
         for (index, kind) in self.kinds.iter().enumerate() {

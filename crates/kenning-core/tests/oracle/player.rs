@@ -118,7 +118,7 @@ impl Player {
             ensure!(frame.as_ref().is_none_or(is_due), "{frame:?} came out of turn");
             let Some(turn) = turn.filter(|_| self.client.has_session()) else { continue };
             let tick = turn.tick;
-            let judged = self.judge.check(world, self.client.store(), turn, frame);
+            let judged = world.judged(|world, tally| self.judge.check(world, self.client.store(), turn, frame, tally));
             judged.and_then(|()| self.mailbox.settle(tick)).map_err(|fault| format!("as of tick {tick}: {fault}"))?;
         }
         self.receive_datagrams(world)?;
@@ -135,7 +135,7 @@ impl Player {
         }
         let every = self.judge.steering.lens.as_ref().map_or(1, |lens| lens.every);
         let is_mended = connection.is_mended(self.judge.tick, every);
-        let judged = self.judge.check_mended(world, self.client.store(), is_mended);
+        let judged = world.judged(|world, tally| self.judge.check_mended(world, self.client.store(), is_mended, tally));
         judged.map_err(|fault| format!("as of tick {}, once its link is mended: {fault}", self.judge.tick))
     }
 
@@ -145,7 +145,8 @@ impl Player {
         {
             self.client.receive_datagram(&datagram, time_of(world.tick));
             if let Some(frame) = self.digest(world)? {
-                let judged = self.judge.check_datagram(world, self.client.store(), frame.tick);
+                let judged = world
+                    .judged(|world, tally| self.judge.check_datagram(world, self.client.store(), frame.tick, tally));
                 judged.map_err(|fault| format!("in a datagram of tick {}: {fault}", frame.tick))?;
             }
         }
@@ -160,7 +161,9 @@ impl Player {
                 ClientEvent::Frame(applied) => {
                     ensure!(frame.replace(applied).is_none(), "{applied:?} follows another");
                 }
-                ClientEvent::Event(event) => self.mailbox.hear(event.value("number"), &mut world.tally)?,
+                ClientEvent::Event(event) => {
+                    self.mailbox.hear(event.value("number"), event.value("about"), &mut world.tally)?
+                }
                 ClientEvent::EventsLost { count, .. } => {
                     self.mailbox.reported_lost += count;
                     world.tally.note("events lost");
@@ -195,7 +198,7 @@ impl Player {
     fn act(&mut self, world: &mut World) {
         if world.rng.one_in(3) {
             let held = world.rng.choice(self.judge.held.keys()).copied().filter(|_| world.rng.bool());
-            let owned = self.judge.steering.controlled.filter(|_| world.rng.one_in(4));
+            let owned = world.rng.choice(&self.judge.steering.controlled).copied().filter(|_| world.rng.one_in(4));
             let target = owned.or(held).unwrap_or(world.rng.u64(..world.handles.len() as u64));
             let sequence = self.client.send_values("use", &[("target", world.handles[target as usize].into())]);
             self.targets.insert(sequence.unwrap(), target);

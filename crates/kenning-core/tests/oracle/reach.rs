@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use crate::kinds::{Field, TOWN};
 use crate::lens::Observer;
 use crate::seat::Steering;
+use crate::space::Point;
 use crate::verdict::Verdict;
 use crate::world::{Thing, Uid, World};
 
@@ -61,19 +62,24 @@ impl Reach {
 
     fn next_towns(&self, world: &World, steering: &Steering) -> BTreeMap<u64, TownReach> {
         let mut towns = BTreeMap::new();
-        let (Some(lens), Some(point), Some(realm)) = (&steering.lens, steering.point, steering.realm) else {
+        let (Some(lens), Some(realm)) = (&steering.lens, steering.realm) else {
             return towns;
         };
         let (Some(reach), space) = (lens.reach, &world.spaces[realm]) else { return towns };
-        for town in world.things.values().filter(|it| it.kind == TOWN && it.realm.unwrap_or(0) == realm) {
-            let (key, (mut centre, size, axes)) = (town.get(Field::Town), town.extent);
-            // A town that has come from a flat realm stands at every height.
-            centre[2] = if axes == 2 { point[2] } else { centre[2] };
-            let distance = if world.plan.has_round_towns {
-                space.distance(point, centre) - size
-            } else {
-                space.distance_to_box(point, centre.map(|it| it - size), centre.map(|it| it + size))
+        let is_here = |it: &&Thing| it.kind == TOWN && it.realm.unwrap_or(0) == realm;
+        for town in world.things.values().filter(is_here).filter(|town| steering.sees(town)) {
+            let key = town.get(Field::Town);
+            let distance_from = |point: Point| {
+                let (mut centre, size, axes) = town.extent;
+                // A town that has come from a flat realm stands at every height.
+                centre[2] = if axes == 2 { point[2] } else { centre[2] };
+                if world.plan.has_round_towns {
+                    space.distance(point, centre) - size
+                } else {
+                    space.distance_to_box(point, centre.map(|it| it - size), centre.map(|it| it + size))
+                }
             };
+            let distance = steering.all_centres().map(distance_from).fold(f64::MAX, f64::min);
             let within = |limit| Verdict::within(distance, limit, lens.slack() + space.rounding());
             let is_within_margin = within(reach + world.plan.town_margin);
             let qualifies = within(reach).max(is_within_margin.min(self.town(key)));
@@ -93,10 +99,12 @@ pub fn in_wide_range(world: &World, steering: &Steering, thing: &Thing) -> Verdi
         return Verdict::No;
     };
     let space = &world.spaces[realm];
-    let [least, most] = match (lens.observer, steering.point, &steering.hull) {
+    let [least, most] = match (lens.observer, &steering.hull) {
         _ if thing.realm != Some(realm) || !lens.kinds.contains(&thing.kind) => return Verdict::No,
-        (Observer::Sphere { .. }, Some(centre), _) => [space.distance(centre, thing.at); 2],
-        (Observer::Region { .. }, _, Some(hull)) => [hull.excess(thing.at), space.distance(hull.centre, thing.at)],
+        (Observer::Sphere { .. }, _) => {
+            [steering.all_centres().map(|centre| space.distance(centre, thing.at)).fold(f64::MAX, f64::min); 2]
+        }
+        (Observer::Region { .. }, Some(hull)) => [hull.excess(thing.at), space.distance(hull.centre, thing.at)],
         _ => return Verdict::No,
     };
     let fuzz = 2.0 * lens.slack() + 0.01;

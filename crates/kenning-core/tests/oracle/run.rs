@@ -159,10 +159,12 @@ impl Run {
 
     fn steer(&mut self, number: u64, is_new: bool) {
         let Some(seat) = &mut self.players.get_mut(&number).unwrap().seat else { return };
-        let (session, Some(taken)) = (seat.session, seat.steer(&mut self.world, is_new)) else { return };
+        let (session, taken) = (seat.session, seat.steer(&mut self.world, is_new));
         for other in Self::seats(&mut self.players).filter(|other| other.session != session) {
-            let has_lost = other.steering.controlled.take_if(|uid| *uid == taken).is_some();
+            let controlled = &mut other.steering.controlled;
+            let has_lost = controlled.extract_if(.., |uid| taken.contains(uid)).count() > 0;
             self.world.tally.note_if(has_lost, "changes of owner");
+            self.world.tally.note_if(has_lost && !controlled.is_empty(), "some of several taken");
         }
     }
 
@@ -203,6 +205,10 @@ impl Run {
         world.tally.note_if(world.server.counters().totals.repairs > repairs, "repairs");
         sent.hash(&mut hasher);
         self.digests.push(hasher.finish());
+        Self::seats(&mut self.players).for_each(|seat| seat.locate(world));
+        // One that is on its way out of a realm is there until its client is told.
+        let observed = Self::seats(&mut self.players).flat_map(|seat| [seat.steering.realm, seat.told.realm]);
+        world.shine(&observed.flatten().collect());
         world.remember();
         world.saboteur.watched.clear();
         let replicated = world.server.counters().replicated_realms;

@@ -6,13 +6,20 @@ use std::rc::Rc;
 use kenning_core::{ReceivedCommand, Session, Why};
 use kenning_wire::value::{Reference, Value};
 
-use crate::kinds::REFERABLE;
+use crate::kinds::{Field, REFERABLE, TOWN};
 use crate::lens::{Centre, Lens, Observer};
 use crate::plan::TICK_HZ;
 use crate::reach::Reach;
 use crate::space::{Hull, Point, Space};
 use crate::verdict::{Checked, Verdict, ensure};
-use crate::world::{Uid, World};
+use crate::world::{Thing, Uid, World};
+
+/// A further viewpoint.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Lookout {
+    At(usize, Point),
+    Follow(Uid),
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct Steering {
@@ -25,7 +32,12 @@ pub struct Steering {
     pub mask: u32,
     pub pins: Vec<Uid>,
     pub keys: BTreeSet<u64>,
-    pub controlled: Option<Uid>,
+    pub hidden: Rc<BTreeSet<Uid>>,
+    pub lookouts: Vec<Lookout>,
+    /// Where each of those is, if it shows anything.
+    pub centres: Vec<Option<Point>>,
+    /// The dead keep their places.
+    pub controlled: Vec<Uid>,
     pub followed: Option<Uid>,
     pub has_budget: bool,
     pub last_command: u64,
@@ -35,6 +47,19 @@ pub struct Steering {
 impl Steering {
     pub fn observer(&self) -> Observer {
         self.lens.as_ref().map_or(Observer::Nothing, |lens| lens.observer)
+    }
+
+    pub fn sees(&self, thing: &Thing) -> bool {
+        thing.is_visible_to(self.mask) && !self.hidden.contains(&thing.uid())
+    }
+
+    pub fn has_team_fields_of(&self, thing: &Thing) -> bool {
+        thing.is_in_team(self.mask) || self.controlled.contains(&thing.uid())
+    }
+
+    /// Its own, and then its further viewpoints.
+    pub fn all_centres(&self) -> impl Iterator<Item = Point> {
+        self.point.into_iter().chain(self.centres.iter().flatten().copied())
     }
 
     /// A Sphere's radius at full detail.
@@ -47,8 +72,23 @@ impl Steering {
 
     /// Whether the observer covers a point, which may trail by `trail`, when a Sphere has this radius.
     pub fn covers(&self, space: &Space, at: Point, trail: f64, radius: f64) -> Verdict {
+        self.covers_from(self.point, space, at, trail, radius)
+    }
+
+    /// The same for each of its further viewpoints.
+    pub fn overlooks(&self, space: &Space, at: Point, trail: f64, radius: f64) -> impl Iterator<Item = Verdict> {
+        self.centres.iter().map(move |&it| it.map_or(Verdict::No, |_| self.covers_from(it, space, at, trail, radius)))
+    }
+
+    /// Whether any of them does, at full detail.
+    pub fn takes_in(&self, space: &Space, at: Point, trail: f64) -> Verdict {
+        let radius = self.full_radius();
+        self.overlooks(space, at, trail, radius).fold(self.covers(space, at, trail, radius), Verdict::max)
+    }
+
+    fn covers_from(&self, centre: Option<Point>, space: &Space, at: Point, trail: f64, radius: f64) -> Verdict {
         let (slack, fuzz) = (self.lens.as_ref().map_or(0.0, |lens| lens.slack()), trail + space.rounding());
-        match (self.observer(), self.point, &self.hull) {
+        match (self.observer(), centre, &self.hull) {
             (Observer::World, ..) => Verdict::Must,
             (Observer::Sphere { margin, .. }, Some(centre), _) => {
                 Verdict::within(space.distance(centre, at), radius + margin.unwrap_or(0.0) / 2.0, slack + fuzz)
@@ -89,6 +129,11 @@ pub struct Seat {
     pub must_reset: bool,
     /// How far a placed viewpoint moves in a tick.
     pub drift: Point,
+    /// The same for its further viewpoints.
+    pub lookout_drift: Point,
+    /// How many more times its mask is to change in quick succession.
+    pub remasks: u32,
+    has_jumped: bool,
     last_turn: u64,
     last_point: Option<Point>,
     skips: u64,
@@ -115,6 +160,9 @@ impl Seat {
             is_past_log: false,
             must_reset: true,
             drift: [0.0; 3],
+            lookout_drift: [0.0; 3],
+            remasks: 0,
+            has_jumped: false,
             last_turn: world.tick,
             last_point: None,
             skips: 0,
@@ -136,14 +184,17 @@ impl Seat {
         }
     }
 
-    /// Moves the model on by the tick that has just run.
+    /// Moves the model on by the tick that has just run, once it has been [located](Self::locate).
     pub fn advance(&mut self, world: &mut World) -> Checked<Option<Turn>> {
-        let has_jumped = self.locate(world);
+        let has_jumped = self.has_jumped;
         self.take_footprint(world);
         let (now, then) = (&self.steering, &self.current);
-        let goes_on = !has_jumped && (now.realm, now.profile, now.mask) == (then.realm, then.profile, then.mask);
+        let goes_on = !has_jumped && (now.realm, now.profile) == (then.realm, then.profile);
         self.steering.reach =
             if goes_on { then.reach.next(world, now) } else { Reach::default().next(world, now) }.into();
+        let is_unseen = |it: &Thing| it.kind == TOWN && it.realm == self.steering.realm && !self.steering.sees(it);
+        let was_selected = |it: &Thing| self.current.reach.town(it.get(Field::Town)) == Verdict::Must;
+        world.tally.note_if(world.things.values().any(|it| is_unseen(it) && was_selected(it)), "regions unseen");
         self.previous = std::mem::replace(&mut self.current, self.steering.clone());
         self.must_reset |= has_jumped;
         let Some(counters) = world.server.session_counters(self.session) else { return Ok(None) };
@@ -156,24 +207,46 @@ impl Seat {
             world.tally.note_if(self.was_skipped, "switches during a stall");
             world.tally.note_if(!is_due, "switches in a cadence gap");
         }
-        let why = |thing: &crate::world::Thing| world.server.why(self.session, thing.handle).unwrap();
+        let why = |thing: &Thing| world.server.why(self.session, thing.handle).unwrap();
         let whys: Vec<Why> = world.things.values().map(why).collect();
         let held = world.things.keys().zip(&whys).filter(|(_, why)| why.is_held()).map(|(&uid, _)| uid);
         self.held_before = std::mem::replace(&mut self.held, held.collect());
         self.is_filling = whys.contains(&Why::NotDelivered);
         let turn = (is_due && !self.was_skipped).then(|| self.take_turn(world, whys));
+        turn.iter().try_for_each(|turn| self.check_field_whys(world, turn))?;
         self.had_turns = [self.had_turns[1], turn.is_some()];
         let (said, realm) = (world.server.realm_of(self.session), self.told.realm.map(|realm| world.realm_ids[realm]));
         ensure!(said == realm, "the application reads realm {said:?}, and the last frame had {realm:?}");
         Ok(turn)
     }
 
-    /// Says whether its Sphere has jumped.
-    fn locate(&mut self, world: &World) -> bool {
+    /// For a few entities in each turn. The judge holds the client's fields to the same rules.
+    fn check_field_whys(&self, world: &mut World, turn: &Turn) -> Checked {
+        for (thing, why) in world.things.values().zip(&turn.whys).skip(turn.tick as usize % 16).step_by(16) {
+            let (kind, is_controlled) =
+                (&world.plan.kinds[thing.kind], self.steering.controlled.contains(&thing.uid()));
+            for field in [Field::Ammo, Field::Secret].into_iter().filter(|&field| kind.has(field)) {
+                let expected = match field {
+                    Field::Ammo if !why.is_held() => why.clone(),
+                    Field::Ammo if thing.is_in_team(self.steering.mask) => Why::SameTeam,
+                    _ if is_controlled => Why::Controller,
+                    Field::Ammo => Why::OtherTeam,
+                    _ => Why::NotController,
+                };
+                let said = world.server.why_field(self.session, thing.handle, field.name()).unwrap();
+                ensure!(said == expected, "{field:?} is \"{said}\", and should be \"{expected}\": {thing:?}");
+                world.tally.note_if(field == Field::Ammo, "fields explained");
+            }
+        }
+        Ok(())
+    }
+
+    /// Finds where it is after the tick's writes.
+    pub fn locate(&mut self, world: &mut World) {
         let steering = &mut self.steering;
         let variants = steering.profile.map(|profile| &world.plan.profiles[profile]);
         let leader = match (steering.followed, variants.map(|variants| variants.lens(None).centre)) {
-            (None, Some(Centre::Controlled)) => steering.controlled,
+            (None, Some(Centre::Controlled)) => steering.controlled.first().copied(),
             (None, Some(Centre::Fixed(point))) => {
                 (steering.realm, steering.point) = (Some(0), Some(point));
                 None
@@ -186,10 +259,20 @@ impl Seat {
         let space = steering.realm.map(|realm| &world.spaces[realm]);
         steering.lens = variants.map(|variants| variants.lens(space).clone());
         let from = std::mem::replace(&mut self.last_point, steering.point);
-        match (steering.observer(), space, from, steering.point) {
+        let is_sphere = matches!(steering.observer(), Observer::Sphere { .. });
+        let centre = |lookout: &Lookout| {
+            let (realm, at) = match *lookout {
+                Lookout::At(realm, at) => (Some(realm), at),
+                Lookout::Follow(uid) => world.things.get(&uid).map(|thing| (thing.realm, thing.at))?,
+            };
+            world.tally.note_if(is_sphere && realm != steering.realm, "viewpoints elsewhere");
+            (is_sphere && realm == steering.realm).then_some(at)
+        };
+        steering.centres = steering.lookouts.iter().map(centre).collect();
+        self.has_jumped = match (steering.observer(), space, from, steering.point) {
             (Observer::Sphere { .. }, Some(space), Some(from), Some(to)) => space.distance(from, to) > space.cell,
             _ => false,
-        }
+        };
     }
 
     fn take_footprint(&mut self, world: &World) {
@@ -211,7 +294,7 @@ impl Seat {
         if told.realm.is_some() && told.realm != steering.realm {
             (self.left_realm_at, self.footprint, self.offered_footprint) = (world.tick, None, None);
         }
-        let has_changed = (steering.realm, steering.profile, steering.mask) != (told.realm, told.profile, told.mask);
+        let has_changed = (steering.realm, steering.profile) != (told.realm, told.profile);
         let gap = world.tick - std::mem::replace(&mut self.last_turn, world.tick);
 
         world.tally.note_if(gap > 4 && !self.is_past_log, "short stalls");
@@ -230,7 +313,7 @@ impl Seat {
         let nameable = world.things.get(&target).filter(|thing| {
             let is_here = thing.realm.is_none() || thing.realm == self.told.realm;
             // As it arrived, which was before any steering since the tick.
-            let is_known = self.held.contains(&target) || self.current.controlled == Some(target);
+            let is_known = self.held.contains(&target) || self.current.controlled.contains(&target);
             REFERABLE.contains(&thing.kind) && is_here && is_known
         });
         let expected = Value::Reference(nameable.map_or(Reference::NONE, |thing| thing.handle.reference()));

@@ -24,12 +24,14 @@ pub struct Space {
     pub bits: u8,
     pub kind: Option<&'static str>,
     pub is_below_first: bool,
+    /// The side of its fog tiles.
+    pub fog: Option<f64>,
     /// Where most of what lives here gathers, and how far it spreads.
     crowd: (Point, f64),
 }
 
 impl Space {
-    pub fn draw(rng: &mut Rng, is_first: bool) -> Self {
+    pub fn draw(rng: &mut Rng, is_first: bool, may_have_fog: bool) -> Self {
         let (cell, side) = (rng.pick(&[20.0, 25.0, 32.0]), rng.pick(&[90.0, 200.0, 256.0, 333.0, 1500.0]));
         let (axes, tested_axes, height) = rng.pick(&[(2, 2, 0.0), (2, 2, 0.0), (3, 2, cell * 0.75), (3, 3, 85.0)]);
         let corner = rng.pick(&[0.0, -100.0, 70_000.5]);
@@ -44,6 +46,8 @@ impl Space {
             bits: rng.pick(&[24, 24, 32, 16, 12]),
             kind: rng.pick(&[None, None, None, Some(INDOORS), Some(INDOORS), Some(VOID)]).filter(|_| !is_first),
             is_below_first: !is_first && rng.bool(),
+            fog: (may_have_fog && !rng.one_in(5))
+                .then(|| rng.pick(&[2.0, 3.0, 7.0, 16.0f64]).max((side / 170.0).ceil())),
             crowd: (from_fn(|axis| rng.between(min[axis], max[axis])), rng.pick(&[15.0, 80.0, 150.0])),
         }
     }
@@ -53,6 +57,7 @@ impl Space {
         let realm =
             if self.axes == 2 { Realm::flat([min[0], min[1]], [max[0], max[1]]) } else { Realm::volume(min, max) };
         let realm = self.kind.into_iter().fold(realm.cell(self.cell).position_bits(self.bits), Realm::kind);
+        let realm = self.fog.into_iter().fold(realm, Realm::fog);
         if self.is_below_first { realm.parent(FIRST_REALM) } else { realm }
     }
 

@@ -3,22 +3,23 @@
 use std::array::from_fn;
 use std::collections::BTreeSet;
 
-use kenning_core::SessionError;
+use kenning_core::{SessionError, Viewpoint};
 
 use crate::dice::Dice;
-use crate::kinds::{Field, HOUSE, ITEM, WALKER};
+use crate::kinds::{Field, HOUSE, ITEM, TOWN, WALKER};
 use crate::lens::{LARGEST_RADIUS, Observer};
 use crate::plan::PROFILES;
-use crate::seat::Seat;
+use crate::seat::{Lookout, Seat};
 use crate::space::Point;
 use crate::world::{Uid, World};
 
 impl Seat {
-    /// Gives the entity whose control the session has taken, if it has.
-    pub fn steer(&mut self, world: &mut World, is_new: bool) -> Option<Uid> {
+    /// Gives the entities whose control the session has taken.
+    pub fn steer(&mut self, world: &mut World, is_new: bool) -> Vec<Uid> {
         if is_new {
             self.change_profile(world);
             self.place_anywhere(world);
+            self.change_mask(world);
             return self.take_control(world);
         }
         if let (None, Some(realm), Some(point)) = (self.steering.followed, self.steering.realm, self.steering.point)
@@ -27,13 +28,16 @@ impl Seat {
             let to = world.spaces[realm].clamp(from_fn(|axis| point[axis] + self.drift[axis]));
             self.place(world, realm, to);
         }
-        let controlled = self.steering.controlled.filter(|uid| world.things.contains_key(uid));
-        if let Some(uid) = controlled.filter(|_| world.rng.one_in(6)) {
-            let secret = Field::Secret.draw(&mut world.rng);
-            world.set(uid, Field::Secret, secret);
+        let controlled =
+            world.rng.choice(&self.steering.controlled).copied().filter(|it| world.things.contains_key(it));
+        if let Some(uid) = controlled.filter(|_| world.rng.one_in(4)) {
+            let field =
+                world.rng.pick(&[Field::Secret, Field::Secret, Field::Secret, Field::Pet, Field::Ammo, Field::Team]);
+            world.plan.kinds[world.things[&uid].kind].has(field).then(|| world.rewrite(uid, field));
         }
+        self.steer_secrets(world);
         if !world.rng.one_in(world.plan.patience) {
-            return None;
+            return Vec::new();
         }
         match world.rng.u32(..24) {
             0 | 1 => self.change_profile(world),
@@ -44,11 +48,7 @@ impl Seat {
                 self.steering.followed = world.any_thing(|thing| thing.realm.is_some()).filter(|_| world.rng.bool());
                 world.server.follow(self.session, self.steering.followed.map(|uid| world.things[&uid].handle)).unwrap();
             }
-            8 => {
-                self.steering.mask = Field::Mask.draw(&mut world.rng) as u32;
-                world.server.set_mask(self.session, self.steering.mask).unwrap();
-            }
-            9..=11 => self.change_radius(world),
+            8..=11 => self.change_radius(world),
             12 | 13 => {
                 let count = world.rng.usize(..8);
                 self.steering.pins = (0..count).filter_map(|_| world.any_thing(|it| it.realm.is_some())).collect();
@@ -70,7 +70,108 @@ impl Seat {
                 self.drift = from_fn(|_| world.rng.between(-pace, pace));
             }
         }
-        None
+        Vec::new()
+    }
+
+    /// Changes what it may see, by whatever means the seed has.
+    fn steer_secrets(&mut self, world: &mut World) {
+        let (features, patience) = (world.plan.features, world.plan.patience);
+        if features.remasking && world.rng.one_in(6 * patience) {
+            self.remasks = world.rng.pick(&[1, 1, 1, 2, 4, 12]);
+        }
+        if self.remasks > 0 && !world.rng.one_in(3) {
+            self.remasks -= 1;
+            self.change_mask(world);
+        }
+        if features.hiding && world.tick >= world.plan.hides_from && world.rng.one_in(2 * patience) {
+            self.change_hidden(world);
+        }
+        if features.viewpoints && world.rng.one_in(3 * patience) {
+            self.change_lookouts(world);
+        } else if self.lookout_drift != [0.0; 3] {
+            let drift = |lookout: &Lookout| match *lookout {
+                Lookout::At(realm, at) => {
+                    Lookout::At(realm, world.spaces[realm].clamp(from_fn(|axis| at[axis] + self.lookout_drift[axis])))
+                }
+                follow => follow,
+            };
+            let lookouts = self.steering.lookouts.iter().map(drift).collect();
+            self.set_lookouts(world, lookouts);
+        }
+    }
+
+    fn change_mask(&mut self, world: &mut World) {
+        self.steering.mask = world.rng.pick(&[0, 0, 1, 1, 2, 2, 3, 4, 6, 1 << 31, u32::MAX]);
+        world.server.set_mask(self.session, self.steering.mask).unwrap();
+    }
+
+    /// Most are entities that it has some tie to. Some of those that stay on the list are dead.
+    fn change_hidden(&mut self, world: &mut World) {
+        let steering = &mut self.steering;
+        let mut hidden: Vec<Uid> = steering.hidden.iter().copied().filter(|_| !world.rng.one_in(3)).collect();
+        for _ in 0..world.rng.pick(&[0, 1, 3, 10, 40]) {
+            let held = world.rng.choice(&self.held).copied();
+            let owned = world.rng.choice(&steering.controlled).copied();
+            let named = |world: &World, uid: Option<Uid>, field| {
+                world.serials.get(&world.things.get(&uid?)?.get(field)).copied()
+            };
+            hidden.extend(match world.rng.u32(..16) {
+                0 => world.rng.choice(&steering.pins).copied(),
+                1 => owned,
+                2 => world.any_thing(|thing| thing.kind == TOWN || thing.wide.is_some()),
+                3 => named(world, owned, Field::Pet),
+                4 => named(world, held, Field::Friend),
+                5 => named(world, held, Field::Omen),
+                6 => named(world, held, Field::Prey),
+                7 | 8 => world.any_thing(|_| true),
+                _ => held,
+            });
+        }
+        hidden.truncate(if world.rng.one_in(5) { 0 } else { usize::MAX });
+        let handles: Vec<_> = hidden.iter().map(|&uid| world.handles[uid as usize]).collect();
+        world.server.set_hidden(self.session, &handles).unwrap();
+        if !hidden.is_empty() && world.first_hidden.is_none() {
+            world.first_hidden = Some(world.tick);
+            let is_news = world.tick > 30 && !world.plan.may_name_masked(Field::Friend);
+            world.tally.note_if(is_news, "hiding begun with no masks");
+        }
+        steering.hidden = BTreeSet::from_iter(hidden).into();
+    }
+
+    fn change_lookouts(&mut self, world: &mut World) {
+        let mut lookouts: Vec<_> = self.steering.lookouts.iter().copied().filter(|_| !world.rng.one_in(3)).collect();
+        for _ in 0..world.rng.pick(&[0, 1, 1, 2, 5]) {
+            let realm = self.steering.realm.filter(|_| !world.rng.one_in(6)).unwrap_or_else(|| world.any_realm());
+            let (space, rng) = (&world.spaces[realm], &mut world.rng);
+            let lookout = match (rng.u32(..4), self.steering.point) {
+                (0, Some(point)) => Some(Lookout::At(realm, space.near(rng, point, 30.0))),
+                (0 | 1, _) => Some(Lookout::At(realm, space.somewhere(rng))),
+                _ => world.any_thing(|thing| thing.realm == Some(realm)).map(Lookout::Follow),
+            };
+            let place = world.rng.usize(..=lookouts.len());
+            lookout.into_iter().for_each(|lookout| lookouts.insert(place, lookout));
+        }
+        lookouts.truncate(8);
+        let pace = world.rng.pick(&[0.0, 0.0, 0.1, 1.0, 11.0]);
+        self.lookout_drift = from_fn(|_| world.rng.between(-pace, pace));
+        self.set_lookouts(world, lookouts);
+    }
+
+    fn set_lookouts(&mut self, world: &mut World, mut lookouts: Vec<Lookout>) {
+        lookouts.retain(|lookout| match lookout {
+            Lookout::At(realm, _) => world.open_realms.contains(realm),
+            Lookout::Follow(uid) => world.things.contains_key(uid),
+        });
+        let viewpoint = |lookout: &Lookout| match *lookout {
+            Lookout::At(realm, at) => Viewpoint::At(world.realm_ids[realm], at),
+            Lookout::Follow(uid) => Viewpoint::Follow(world.things[&uid].handle),
+        };
+        let observer = self.steering.profile.map(|profile| world.plan.profiles[profile].lens(None).observer);
+        match world.server.set_viewpoints(self.session, &Vec::from_iter(lookouts.iter().map(viewpoint))) {
+            Ok(()) => self.steering.lookouts = lookouts,
+            Err(SessionError::NoSphere) if !matches!(observer, Some(Observer::Sphere { .. })) => {}
+            Err(error) => panic!("{error}"),
+        }
     }
 
     pub fn set_budget(&mut self, world: &mut World, bytes_per_second: Option<u32>) {
@@ -109,12 +210,21 @@ impl Seat {
         }
     }
 
-    fn take_control(&mut self, world: &mut World) -> Option<Uid> {
-        let kind = world.rng.pick(&[WALKER, WALKER, WALKER, WALKER, WALKER, HOUSE, ITEM]);
-        let uid = world.any_thing(|thing| thing.kind == kind).filter(|_| !world.rng.one_in(10));
-        world.server.control(self.session, uid.map(|uid| world.things[&uid].handle)).unwrap();
-        self.steering.controlled = uid;
-        uid
+    fn take_control(&mut self, world: &mut World) -> Vec<Uid> {
+        let (has_squads, mut taken) = (world.plan.features.squads, Vec::new());
+        let kept = self.steering.controlled.iter().filter(|uid| has_squads && world.things.contains_key(uid));
+        taken.extend(kept.filter(|_| world.rng.bool()));
+        for _ in 0..if has_squads { world.rng.pick(&[1, 2, 4, 20]) } else { 1 } {
+            let kind = world.rng.pick(&[WALKER, WALKER, WALKER, WALKER, WALKER, HOUSE, ITEM]);
+            let uid = world.any_thing(|thing| thing.kind == kind).filter(|_| !world.rng.one_in(10));
+            taken.extend(uid.filter(|uid| !taken.contains(uid)));
+        }
+        world.rng.shuffle(&mut taken);
+        taken.truncate(64);
+        let handles: Vec<_> = taken.iter().map(|uid| world.things[uid].handle).collect();
+        world.server.control_all(self.session, &handles).unwrap();
+        self.steering.controlled.clone_from(&taken);
+        taken
     }
 
     fn change_radius(&mut self, world: &mut World) {

@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use fastrand::Rng;
 use kenning_core::{Entity, RealmId, Server};
 
+use crate::fog::Fog;
 use crate::kinds::{FIELDS, Field, SETS, TOWN};
 use crate::plan::Plan;
 use crate::sabotage::Saboteur;
 use crate::space::{FIRST_REALM, Point, Space};
-use crate::verdict::Tally;
+use crate::verdict::{Checked, Tally};
 
 /// Longer than any stall and delay together.
 const REMEMBERED_TICKS: u64 = 160;
@@ -39,14 +40,17 @@ pub struct Thing {
     pub gait: Gait,
     pub values: [u64; FIELDS],
     pub wide: Option<f64>,
+    /// The teams that light its tile, if it is fogged and its realm has fog.
+    pub lit: Option<u32>,
     /// A town's centre, and its radius or half its side.
     pub extent: (Point, f64, u8),
     /// The last tick in which it spawned or changed realm.
     pub arrived: u64,
-    /// The last tick in which its place, mask or keys changed.
+    /// The last tick in which its place, mask, team, light or keys changed.
     pub stirred: u64,
-    /// The last tick in which anything about it changed.
+    /// The last tick in which anything changed that is not for its team alone, and the last in which that did.
     pub changed: u64,
+    pub confided: u64,
 }
 
 impl Thing {
@@ -54,8 +58,24 @@ impl Thing {
         self.values[field as usize]
     }
 
-    pub fn is_visible_to(&self, mask: u32) -> bool {
+    pub fn uid(&self) -> Uid {
+        self.get(Field::Uid)
+    }
+
+    pub fn is_in_team(&self, mask: u32) -> bool {
+        self.get(Field::Team) & u64::from(mask) != 0
+    }
+
+    pub fn has_tag_in(&self, mask: u32) -> bool {
         self.get(Field::Mask) == 0 || self.get(Field::Mask) & u64::from(mask) != 0
+    }
+
+    pub fn is_in_fog_for(&self, mask: u32) -> bool {
+        self.lit.is_some_and(|teams| teams & mask == 0) && !self.is_in_team(mask)
+    }
+
+    pub fn is_visible_to(&self, mask: u32) -> bool {
+        self.has_tag_in(mask) && !self.is_in_fog_for(mask)
     }
 
     pub fn groups(&self) -> impl Iterator<Item = GroupKey> {
@@ -83,7 +103,15 @@ pub struct World {
     pub things: Things,
     /// The handle of every entity that there has been, by its uid.
     pub handles: Vec<Entity>,
+    /// The uid of each, by the serial of a reference to it.
+    pub serials: BTreeMap<u64, Uid>,
     pub history: BTreeMap<u64, Things>,
+    /// Those that died in this tick, as they last were.
+    pub graves: Things,
+    /// By realm.
+    pub fogs: BTreeMap<usize, Fog>,
+    /// The tick in which something was first hidden by name.
+    pub first_hidden: Option<u64>,
     /// In this tick.
     pub given_a_velocity: Vec<Uid>,
 }
@@ -91,7 +119,7 @@ pub struct World {
 impl World {
     pub fn new(seed: u64, saboteur: Saboteur) -> Self {
         let mut rng = Rng::with_seed(seed);
-        let plan = Plan::draw(&mut rng);
+        let plan = Plan::draw(seed, &mut rng);
         let server = Server::new(plan.schema()).unwrap_or_else(|error| panic!("{error}"));
         Self {
             spaces: vec![plan.first_space.clone()],
@@ -99,7 +127,11 @@ impl World {
             open_realms: [0].into(),
             things: Things::new(),
             handles: Vec::new(),
+            serials: BTreeMap::new(),
             history: BTreeMap::new(),
+            graves: Things::new(),
+            fogs: BTreeMap::new(),
+            first_hidden: None,
             given_a_velocity: Vec::new(),
             tally: Tally::default(),
             tick: 1,
@@ -116,6 +148,19 @@ impl World {
         self.history.remove(&self.tick.saturating_sub(REMEMBERED_TICKS));
     }
 
+    /// Runs a check that reads all of it, and adds to its tally.
+    pub fn judged(&mut self, check: impl FnOnce(&Self, &mut Tally) -> Checked) -> Checked {
+        let mut tally = std::mem::take(&mut self.tally);
+        let checked = check(self, &mut tally);
+        self.tally = tally;
+        checked
+    }
+
+    /// An entity that is alive, or was in this tick.
+    pub fn last_of(&self, uid: Uid) -> &Thing {
+        self.things.get(&uid).unwrap_or_else(|| &self.graves[&uid])
+    }
+
     pub fn any_realm(&mut self) -> usize {
         *self.rng.choice(&self.open_realms).unwrap()
     }
@@ -130,7 +175,7 @@ impl World {
     }
 
     pub fn open_realm(&mut self) {
-        let (index, space) = (self.spaces.len(), Space::draw(&mut self.rng, false));
+        let (index, space) = (self.spaces.len(), Space::draw(&mut self.rng, false, self.plan.features.fog));
         self.realm_ids.push(self.server.add_realm(&index.to_string(), space.declaration()).unwrap());
         self.open_realms.insert(index);
         self.spaces.push(space);

@@ -2,19 +2,20 @@
 
 use std::array::from_fn;
 
-use kenning_wire::declare::PositionKind;
+use kenning_wire::declare::{Audience, PositionKind};
 use kenning_wire::value::{Aabb, Ball, Value};
 
 use crate::dice::Dice;
-use crate::kinds::{DRONE, FIELDS, Field, HOUSE, ITEM, REFERABLE, TOP_SPEED, TOWN, TOWN_KEYS, WALKER};
+use crate::kinds::{BIRD, DRONE, FIELDS, Field, HOUSE, ITEM, SCOUT, TOP_SPEED, TOWER, TOWN, TOWN_KEYS, WALKER};
 use crate::plan::TICK_HZ;
 use crate::sabotage::Sabotage;
 use crate::space::{Point, length, minus};
-use crate::world::{Gait, Thing, Uid, World};
+use crate::world::{Gait, Thing, Things, Uid, World};
 
 impl World {
     /// Makes one tick's writes.
     pub fn live(&mut self) {
+        self.graves.clear();
         self.walk();
         let is_storm = self.rng.one_in(60);
         for _ in 0..self.rng.usize(..=self.plan.churn) + usize::from(is_storm) * self.plan.population / 2 {
@@ -30,10 +31,22 @@ impl World {
         while self.things.len() < self.plan.population && (self.tick == 1 || !self.rng.one_in(8)) {
             let other = self.rng.usize(TOWN + 1..self.plan.kinds.len());
             let kind = self.rng.pick(&[WALKER, WALKER, WALKER, DRONE, HOUSE, HOUSE, ITEM, other, other]);
+            let is_enough = |things: &Things, kind| things.values().filter(|thing| thing.kind == kind).nth(3).is_some();
+            let kind = if self.plan.features.fog && self.rng.one_in(8) { self.rng.pick(&[SCOUT, TOWER]) } else { kind };
+            let kind = if matches!(kind, SCOUT | TOWER) && is_enough(&self.things, kind) { BIRD } else { kind };
             self.spawn(kind);
         }
         for _ in 0..if self.tick == 1 { 12 } else { self.rng.one_in(5).into() } {
             self.redraw_towns();
+        }
+        for _ in 0..if self.tick == 1 { 8 } else { self.rng.one_in(10).into() } {
+            self.build();
+        }
+        // Few entities are meddled with, so references would be rare.
+        for _ in 0..if self.tick == 1 { self.things.len() } else { 1 } {
+            let field = self.rng.pick(&[Field::Friend, Field::Omen, Field::Pet, Field::Prey]);
+            let uid = self.any_thing(|_| true).filter(|uid| self.plan.kinds[self.things[uid].kind].has(field));
+            uid.into_iter().for_each(|uid| self.rewrite(uid, field));
         }
     }
 
@@ -73,11 +86,18 @@ impl World {
             self.server.spawn_values(&declared.name, place, &named)
         };
         let (handle, tick, extent) = (handle.unwrap(), self.tick, ([0.0; 3], 0.0, 2));
-        let (arrived, stirred, changed) = (tick, tick, tick);
-        let thing = Thing { handle, kind, realm, at, gait, values, wide: None, extent, arrived, stirred, changed };
+        let ([arrived, stirred, changed, confided], wide, lit) = ([tick; 4], None, self.unlit(kind, realm));
+        let thing =
+            Thing { handle, kind, realm, at, gait, values, wide, lit, extent, arrived, stirred, changed, confided };
+        self.serials.insert(handle.reference().serial(), uid);
         self.things.insert(uid, thing);
         self.handles.push(handle);
         uid
+    }
+
+    /// The light of an entity that has just come to a realm.
+    fn unlit(&self, kind: usize, realm: Option<usize>) -> Option<u32> {
+        (self.plan.kinds[kind].is_fogged && self.spaces[realm?].fog.is_some()).then_some(0)
     }
 
     pub fn kill(&mut self, uid: Uid) {
@@ -86,6 +106,7 @@ impl World {
             return;
         }
         self.things.remove(&uid);
+        self.graves.insert(uid, thing);
         self.tally.note_if(thing.kind == DRONE, "deaths by census");
         if thing.kind != DRONE && !self.saboteur.strikes_at(Sabotage::WithheldDeath, uid) {
             self.server.despawn(thing.handle).unwrap();
@@ -156,18 +177,24 @@ impl World {
                 thing.wide = self.rng.bool().then(|| self.rng.between(20.0, 200.0));
                 self.server.set_wide_radius(thing.handle, thing.wide).unwrap();
             }
-            _ => match self.rng.pick(&self.plan.kinds[thing.kind].fields).0 {
-                Field::Uid => {}
-                Field::Friend => {
-                    let friend = self.any_thing(|other| REFERABLE.contains(&other.kind));
-                    self.set(uid, Field::Friend, friend.map_or(0, |it| self.things[&it].handle.reference().serial()));
-                }
-                field => {
-                    let bits = field.draw(&mut self.rng);
-                    self.set(uid, field, bits);
-                }
-            },
+            _ => {
+                let (field, _) = self.rng.pick(&self.plan.kinds[thing.kind].fields);
+                self.rewrite(uid, field);
+            }
         }
+    }
+
+    /// Gives a field a random value.
+    pub fn rewrite(&mut self, uid: Uid, field: Field) {
+        let bits = match field.targets() {
+            _ if field == Field::Uid => return,
+            [] => field.draw(&mut self.rng),
+            kinds => {
+                let target = self.any_thing(|other| kinds.contains(&other.kind));
+                target.map_or(0, |it| self.things[&it].handle.reference().serial())
+            }
+        };
+        self.set(uid, field, bits);
     }
 
     pub fn send_anywhere(&mut self, uid: Uid) {
@@ -177,6 +204,7 @@ impl World {
     }
 
     fn put(&mut self, uid: Uid, realm: usize, to: Point) {
+        let unlit = self.unlit(self.things[&uid].kind, Some(realm));
         let thing = self.things.get_mut(&uid).unwrap();
         let before = self.history.get(&(self.tick - 1)).and_then(|things| things.get(&uid));
         let step = before.map_or(0.0, |before| length(minus(to, before.at)));
@@ -184,7 +212,7 @@ impl World {
         let has_arrived = thing.realm.replace(realm) != Some(realm);
         (thing.at, thing.stirred, thing.changed) = (to, self.tick, self.tick);
         if has_arrived {
-            thing.arrived = self.tick;
+            (thing.arrived, thing.lit) = (self.tick, unlit);
         }
         if thing.kind == DRONE {
             return;
@@ -201,7 +229,8 @@ impl World {
         let thing = self.things.get_mut(&uid).unwrap();
         let is_new = std::mem::replace(&mut thing.values[field as usize], bits) != bits;
         if is_new {
-            thing.changed = self.tick;
+            let is_for_team = self.plan.kinds[thing.kind].fields.contains(&(field, Audience::Team));
+            *(if is_for_team { &mut thing.confided } else { &mut thing.changed }) = self.tick;
             if field >= Field::Mask {
                 thing.stirred = self.tick;
             }
@@ -246,13 +275,13 @@ impl World {
         std::thread::spawn(move || writes.into_iter().for_each(write)).join().unwrap();
     }
 
-    /// Founds, splits, merges, moves or re-keys a town. No two towns share a key.
+    /// Founds, splits, merges, moves, masks or re-keys a town. No two towns share a key.
     fn redraw_towns(&mut self) {
         let town_with = |world: &Self, key| {
             world.things.iter().find(|(_, it)| it.kind == TOWN && it.get(Field::Town) == key).map(|(&uid, _)| uid)
         };
         let (key, other_key) = (self.rng.u64(1..=TOWN_KEYS), self.rng.u64(1..=TOWN_KEYS));
-        match (town_with(self, key), town_with(self, other_key), self.rng.u32(..4)) {
+        match (town_with(self, key), town_with(self, other_key), self.rng.u32(..5)) {
             (None, ..) => {
                 let town = self.spawn(TOWN);
                 self.set(town, Field::Town, key);
@@ -268,6 +297,10 @@ impl World {
             (Some(town), other, 1) => {
                 other.into_iter().for_each(|other| self.set(other, Field::Town, key));
                 self.set(town, Field::Town, other_key);
+            }
+            (Some(town), _, 2) => {
+                let field = self.rng.pick(&[Field::Mask, Field::Team]);
+                self.plan.kinds[TOWN].has(field).then(|| self.rewrite(town, field));
             }
             (Some(town), ..) => self.redraw_extent(town),
         }

@@ -51,7 +51,7 @@ fn compare(scene: &Scene<'_>, tiling: &Tiling, space: &Space) -> Checked {
     };
     // By tile and archetype: the least and the most that there can be, and what the client has.
     let mut counts = BTreeMap::<_, [u32; 3]>::new();
-    let counted = scene.things.values().filter(|it| it.realm == steering.realm && it.is_visible_to(steering.mask));
+    let counted = scene.things.values().filter(|it| it.realm == steering.realm && steering.sees(it));
     for thing in counted.filter(|thing| tiling.kinds.contains(&thing.kind)) {
         let (low, high) = (tile_of(thing.at, -LARGEST_SLACK), tile_of(thing.at, LARGEST_SLACK));
         let layer = |z| (low[0]..=high[0]).flat_map(move |x| (low[1]..=high[1]).map(move |y| [x, y, z]));

@@ -18,6 +18,8 @@ pub struct GroupJudge {
     /// The groups that the session may be holding, filled or not.
     begun: BTreeSet<GroupKey>,
     complete: BTreeSet<GroupKey>,
+    /// Those that were complete until a change of mask, and lack only what that shows.
+    withdrawn: BTreeSet<GroupKey>,
     /// Those that were selected and incomplete at the last turn.
     waiting: BTreeSet<GroupKey>,
 }
@@ -64,15 +66,22 @@ impl GroupJudge {
     }
 
     pub fn members_verdict(&self, group: GroupKey) -> Verdict {
-        Verdict::exactly(self.complete.contains(&group)).max(Verdict::perhaps(self.begun.contains(&group)))
+        Verdict::exactly(self.complete.contains(&group) || self.withdrawn.contains(&group))
+            .max(Verdict::perhaps(self.begun.contains(&group)))
     }
 
-    pub(super) fn check(&mut self, scene: &Scene<'_>, last_turn: u64, tally: &mut Tally) -> Checked {
+    pub(super) fn check(
+        &mut self,
+        scene: &Scene<'_>,
+        last_turn: u64,
+        is_revealing: Verdict,
+        tally: &mut Tally,
+    ) -> Checked {
         if !scene.plan.has_groups {
             return Ok(());
         }
         if scene.is_reset {
-            (self.begun, self.complete, self.waiting) = Default::default();
+            (self.begun, self.complete, self.withdrawn, self.waiting) = Default::default();
         }
         let mut selected = self.regions(scene, last_turn, tally)?;
         if let Some(lens) = &scene.steering.lens {
@@ -86,6 +95,12 @@ impl GroupJudge {
         for set in SETS.into_iter().filter(|_| scene.has_frame) {
             for change in scene.store.groups(set.name()).unwrap().changes() {
                 let group = (set, change.key);
+                if change.kind == GroupChangeKind::Withdrawn && is_revealing != Verdict::No {
+                    self.withdrawn.insert(group);
+                    tally.note("groups withdrawn for a mask");
+                    continue;
+                }
+                self.withdrawn.remove(&group);
                 if change.kind == GroupChangeKind::Complete {
                     completions += 1;
                     tally.note(
@@ -97,7 +112,8 @@ impl GroupJudge {
                 let is_needless = selected.get(&group) == Some(&Verdict::Must) && scene.tick == last_turn + 1;
                 ensure!(
                     change.kind == GroupChangeKind::Released && !is_needless,
-                    "{change:?} of {set:?} is uncalled for"
+                    "{change:?} of {set:?} is uncalled for, among {:?}",
+                    scene.store.groups(set.name()).unwrap().changes()
                 );
                 ensure!(self.begun.remove(&group), "{group:?} was released, and never held");
                 releases += 1;
@@ -115,6 +131,7 @@ impl GroupJudge {
         self.begun.extend(selected.keys());
         let complete = |set: Field| scene.store.groups(set.name()).unwrap().complete().map(move |key| (set, key));
         self.complete = SETS.into_iter().flat_map(complete).collect();
+        ensure!(is_revealing != Verdict::Must || self.complete.is_empty(), "a group is complete while a mask fills in");
         if let Some(group) = self.complete.difference(&self.begun).next() {
             return Err(format!("{group:?} is complete, and should not be held\n{:?}", scene.steering));
         }

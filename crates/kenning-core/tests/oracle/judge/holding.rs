@@ -4,20 +4,26 @@ use kenning_core::Why;
 
 use super::{Held, Judge, Scene};
 use crate::kinds::Field;
-use crate::lens::Observer;
+use crate::lens::{LARGEST_RADIUS, Observer};
 use crate::verdict::{Checked, Tally, Verdict, ensure};
 use crate::world::{Thing, Uid};
+
+/// How long a near budget may go by an old count.
+const NEAR_COUNT_TICKS: u64 = 4;
 
 /// What the last turn found about one entity.
 #[derive(Clone, Copy, Default)]
 pub struct Sighting {
     was_awaited: bool,
     was_held_by_geometry: bool,
+    /// The further viewpoints that may have held it, a bit each, if nothing else did first.
+    pub viewpoints: u8,
 }
 
 #[derive(Debug)]
 struct Reasons {
     geometry: Verdict,
+    viewpoint: Verdict,
     group: Verdict,
     pin: Verdict,
     wide: Verdict,
@@ -35,9 +41,7 @@ impl Scene<'_> {
     }
 
     fn could_hold(&self, thing: &Thing) -> bool {
-        self.steering.observer() != Observer::Nothing
-            && self.is_in_realm(thing)
-            && thing.is_visible_to(self.steering.mask)
+        self.steering.observer() != Observer::Nothing && self.is_in_realm(thing) && self.steering.sees(thing)
     }
 
     fn covers(&self, thing: &Thing, radius: f64) -> Verdict {
@@ -47,6 +51,13 @@ impl Scene<'_> {
             }
             _ => Verdict::No,
         }
+    }
+
+    /// The further viewpoints that are at least so sure to cover it, a bit each.
+    fn viewpoints_over(&self, thing: &Thing, least: Verdict) -> u8 {
+        let (Some(space), Some(lens)) = (self.space, &self.steering.lens) else { return 0 };
+        let verdicts = self.steering.overlooks(space, thing.at, lens.slack(), self.store.view().radius).enumerate();
+        verdicts.filter(|&(_, it)| it >= least && self.observes(thing)).map(|(index, _)| 1 << index).sum()
     }
 
     /// Whether the cells that the footprint touches could have too many entities for the near budget.
@@ -66,7 +77,12 @@ impl Judge {
         if let Some(uid) = scene.entities.keys().find(|uid| !scene.things.contains_key(uid)) {
             return Err(format!("entity {uid} is dead, and held"));
         }
-        let (is_complete, is_crowded) = (scene.store.complete(), scene.could_be_over_near_budget());
+        if scene.could_be_over_near_budget() {
+            self.crowded_at = Some(scene.tick);
+        }
+        let is_crowded = self.crowded_at.is_some_and(|tick| scene.tick < tick + NEAR_COUNT_TICKS);
+        let (is_complete, has_room) = (scene.store.complete(), scene.has_room());
+        let has_same_viewpoints = scene.tick == self.tick + 1 && scene.steering.lookouts == self.steering.lookouts;
         let sightings = std::mem::take(&mut self.sightings);
         let (mut filled, mut budgeted, mut held_by_geometry) = (0, 0, 0);
         for ((&uid, thing), why) in scene.things.iter().zip(whys) {
@@ -77,12 +93,19 @@ impl Judge {
                 let is_explained = match why {
                     Why::NoProfile => scene.steering.profile.is_none(),
                     Why::OtherRealm(_) => !scene.is_in_realm(thing),
-                    Why::Hidden => !thing.is_visible_to(scene.steering.mask),
+                    Why::Hidden => !thing.has_tag_in(scene.steering.mask),
+                    Why::HiddenByName => scene.steering.hidden.contains(&uid),
+                    Why::Fogged => thing.is_in_fog_for(scene.steering.mask),
                     Why::NoGroupHeld => thing.realm.is_none(),
                     _ => entity.is_none() && scene.steering.observer() == Observer::Nothing,
                 };
                 ensure!(is_explained, "entity {uid} is out of bounds to the session, yet \"{why}\": {thing:?}");
-                tally.note_if(*why == Why::Hidden, "hidden");
+                count_secret(scene, thing, why, tally);
+                // If nothing but the mask kept it out, it is for a change of mask to fill in.
+                if matches!(why, Why::Hidden | Why::Fogged) && !scene.steering.hidden.contains(&uid) {
+                    let was_awaited = scene.covers(thing, scene.store.view().radius) == Verdict::Must;
+                    self.sightings.insert(uid, Sighting { was_awaited, ..Sighting::default() });
+                }
                 continue;
             }
 
@@ -92,32 +115,55 @@ impl Judge {
             let is_dropped = is_crowded && matches!(why, Why::BeyondNearBudget | Why::GroupFilling { .. });
             let is_sure = Verdict::exactly(is_delivered && !is_dropped).max(Verdict::May);
             let avatar = reasons.avatar.min(Verdict::exactly(!is_dropped).max(Verdict::May));
-            let verdict =
-                reasons.geometry.min(is_sure).max(avatar).max(reasons.group).max(reasons.pin).max(reasons.wide);
+            let is_overlooked_still = || {
+                let is_unchanged = is_undisturbed && has_same_viewpoints && before.viewpoints != 0;
+                is_unchanged && before.viewpoints & !scene.viewpoints_over(thing, Verdict::Must) == 0
+            };
+            let is_filled = Verdict::exactly(is_complete || has_room || is_overlooked_still()).max(Verdict::May);
+            let others = [reasons.viewpoint.min(is_filled), avatar, reasons.group, reasons.pin, reasons.wide];
+            let verdict = others.into_iter().fold(reasons.geometry.min(is_sure), Verdict::max);
+            // Control may be all that had let it in.
+            let was_in = self.held.contains_key(&uid) && is_undisturbed && !self.steering.controlled.contains(&uid);
+            let is_unrevealed = *why == Why::Revealing && self.reveals.may_delay(scene, thing);
+            let verdict = if is_unrevealed && !was_in { Verdict::No } else { verdict };
             let describe =
                 || format!("{reasons:?}, \"{why}\", complete: {is_complete}\n{thing:?}\n{:?}", scene.steering);
             ensure!(verdict.allows(entity.is_some()), "entity {uid} is {entity:?}, against {}", describe());
-            ensure!(explains(why, &reasons, scene, thing), "entity {uid} has the wrong why: {}", describe());
+            ensure!(
+                is_unrevealed || explains(why, &reasons, scene, thing),
+                "entity {uid} has the wrong why: {}",
+                describe()
+            );
             count_reason(scene, thing, why, tally);
 
-            let was_awaited = reasons.geometry == Verdict::Must && *why == Why::NotDelivered;
+            tally.note_if(
+                *why == Why::Viewpoint && scene.viewpoints_over(thing, Verdict::Must).count_ones() > 1,
+                "viewpoints that overlap",
+            );
+
+            let was_awaited = reasons.geometry == Verdict::Must && matches!(why, Why::NotDelivered | Why::Revealing);
+            let viewpoints = if *why == Why::Viewpoint { scene.viewpoints_over(thing, Verdict::May) } else { 0 };
             // Its cell may be yet to come, for when it is no longer the controlled one.
             let is_ahead_of_fill = !is_complete && reasons.avatar != Verdict::No;
             self.sightings.insert(
                 uid,
-                Sighting { was_awaited, was_held_by_geometry: *why == Why::Geometry && !is_ahead_of_fill },
+                Sighting { was_awaited, was_held_by_geometry: *why == Why::Geometry && !is_ahead_of_fill, viewpoints },
             );
             held_by_geometry += usize::from(*why == Why::Geometry);
-            let is_listed = reasons.pin.max(reasons.wide).max(reasons.avatar) != Verdict::No;
+            let is_listed = reasons.pin.max(reasons.wide).max(reasons.avatar) != Verdict::No
+                || !scene.is_reset && (self.steering.hidden.contains(&uid) || scene.steering.controlled.contains(&uid));
             if entity.is_some() && !self.held.contains_key(&uid) && !is_listed {
-                let is_from_fill = before.was_awaited || reasons.geometry == Verdict::No;
+                // A viewpoint may have come upon it in ground that it has been delivered.
+                let is_from_fill = (before.was_awaited || reasons.geometry == Verdict::No)
+                    && reasons.viewpoint == Verdict::No
+                    || self.is_new_to_view(scene, thing);
                 filled += usize::from(scene.is_reset || (is_undisturbed && is_from_fill));
                 budgeted += 1;
             }
         }
         let budget = scene.plan.enter_budget;
         ensure!(
-            filled == 0 || budgeted <= budget,
+            filled == 0 || budgeted <= budget || !self.reveals.is_paced(),
             "{filled} of {budgeted} enters are from fills, on a budget of {budget}"
         );
         tally.note_if(filled == budget, "frames at the enter budget");
@@ -129,7 +175,6 @@ impl Judge {
             Observer::Region { .. } => scene.steering.hull.is_some(),
             observer => observer == Observer::World,
         };
-        let has_room = scene.enters() < scene.plan.least_enter_budget() && scene.store.view().detail == 0;
         ensure!(
             is_complete || !(has_room && has_viewpoint && scene.space.is_some()),
             "the view is incomplete, with budget to spare"
@@ -137,14 +182,26 @@ impl Judge {
         self.check_continuity(scene, tally)
     }
 
+    /// Whether only a fill can bring it: the last mask hid it, or it is far from all that a Sphere then covered.
+    fn is_new_to_view(&self, scene: &Scene<'_>, thing: &Thing) -> bool {
+        let (Observer::Sphere { .. }, Some(space)) = (scene.steering.observer(), scene.space) else { return false };
+        let reach = LARGEST_RADIUS + 3.0 * space.cell;
+        !thing.is_visible_to(self.steering.mask)
+            || self.steering.all_centres().all(|it| space.distance(it, thing.at) > reach)
+    }
+
     fn reasons(&self, scene: &Scene<'_>, uid: Uid, thing: &Thing) -> Reasons {
         let (steering, radius) = (scene.steering, scene.store.view().radius);
         Reasons {
             geometry: scene.covers(thing, radius),
+            viewpoint: [Verdict::Must, Verdict::May]
+                .into_iter()
+                .find(|&it| scene.viewpoints_over(thing, it) != 0)
+                .unwrap_or(Verdict::No),
             group: thing.groups().map(|group| self.groups.members_verdict(group)).max().unwrap_or(Verdict::No),
             pin: Verdict::exactly(steering.pins.contains(&uid)),
             wide: steering.reach.wide(uid),
-            avatar: if steering.controlled == Some(uid) {
+            avatar: if steering.controlled.first() == Some(&uid) {
                 scene.covers(thing, steering.full_radius())
             } else {
                 Verdict::No
@@ -177,7 +234,9 @@ impl Judge {
 fn explains(why: &Why, reasons: &Reasons, scene: &Scene<'_>, thing: &Thing) -> bool {
     let is_member = |set: &str, key: u64| thing.groups().any(|group| (group.0.name(), group.1) == (set, key));
     match why {
-        Why::Geometry | Why::NotDelivered | Why::BeyondNearBudget => reasons.geometry != Verdict::No,
+        Why::Geometry | Why::BeyondNearBudget => reasons.geometry != Verdict::No,
+        Why::Viewpoint => reasons.viewpoint != Verdict::No,
+        Why::NotDelivered => reasons.geometry.max(reasons.viewpoint) != Verdict::No,
         Why::Group { set, key } | Why::GroupFilling { set, key } => {
             reasons.group != Verdict::No && is_member(set, *key)
         }
@@ -185,12 +244,26 @@ fn explains(why: &Why, reasons: &Reasons, scene: &Scene<'_>, thing: &Thing) -> b
         Why::Wide => reasons.wide != Verdict::No,
         Why::NoGroupHeld => thing.realm.is_none(),
         Why::NotObserved => !scene.observes(thing),
-        Why::TooFar { .. } | Why::OutsideFootprint | Why::NoViewpoint => reasons.geometry != Verdict::Must,
+        Why::TooFar { .. } | Why::OutsideFootprint | Why::NoViewpoint => {
+            reasons.geometry.max(reasons.viewpoint) != Verdict::Must
+        }
         _ => false,
     }
 }
 
+fn count_secret(scene: &Scene<'_>, thing: &Thing, why: &Why, tally: &mut Tally) {
+    tally.note(match why {
+        Why::Hidden => "hidden",
+        Why::Fogged => "fogged",
+        Why::HiddenByName if scene.steering.pins.contains(&thing.uid()) => "pins hidden",
+        Why::HiddenByName if scene.steering.controlled.contains(&thing.uid()) => "controlled and hidden",
+        Why::HiddenByName => "hidden by name",
+        _ => return,
+    });
+}
+
 fn count_reason(scene: &Scene<'_>, thing: &Thing, why: &Why, tally: &mut Tally) {
+    tally.note_if(why.is_held() && thing.lit.is_some() && !thing.is_in_team(scene.steering.mask), "lit by a team");
     let axes = scene.space.map(|space| (space.axes, space.tested_axes));
     tally.note(match (why, scene.steering.observer(), axes) {
         (Why::Geometry, Observer::World, _) => "held by a World",
@@ -201,6 +274,7 @@ fn count_reason(scene: &Scene<'_>, thing: &Thing, why: &Why, tally: &mut Tally) 
         (Why::Geometry, ..) => "held by a 3D footprint",
         (Why::Group { .. }, ..) if thing.realm.is_none() => "held with no position",
         (Why::Group { .. }, ..) => "held by a group",
+        (Why::Viewpoint, ..) => "held by a viewpoint",
         (Why::Pinned, ..) => "held by a pin",
         (Why::Wide, ..) => "held for being wide",
         (Why::BeyondNearBudget, ..) => "dropped by a near budget",

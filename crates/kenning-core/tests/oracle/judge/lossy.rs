@@ -18,7 +18,7 @@ pub struct AsOf {
     pub is_troubled: bool,
     /// Each held entity's motion, and then its yaw.
     entities: BTreeMap<Uid, [u64; 2]>,
-    owner: Option<(Uid, u64)>,
+    owned: BTreeMap<Uid, u64>,
     last_applied: u64,
 }
 
@@ -26,7 +26,7 @@ impl AsOf {
     /// After a turn. Its frame brings what was true in its tick, or in that of a datagram which overtook it.
     pub(super) fn check(&mut self, scene: &Scene<'_>, tally: &mut Tally) -> Checked {
         if scene.is_reset {
-            self.owner = None;
+            self.owned.clear();
         }
         self.entities.retain(|uid, _| scene.entities.contains_key(uid));
         for (&uid, &entity) in scene.entities.iter().filter(|_| scene.has_frame) {
@@ -45,7 +45,10 @@ impl AsOf {
         for (&uid, &entity) in &scene.entities {
             self.check_entity(scene, uid, entity, false, scene.tick..=scene.tick)?;
         }
-        self.check_owner(scene).map(|has_moved_on| tally.note_if(has_moved_on, "owner state in datagrams"))
+        let has_moved_on = self.check_owner(scene)?;
+        tally.note_if(has_moved_on, "owner state in datagrams");
+        tally.note_if(has_moved_on && self.owned.len() > 1, "several owned in datagrams");
+        Ok(())
     }
 
     /// What has just been brought must be from one of these ticks.
@@ -85,12 +88,17 @@ impl AsOf {
     fn check_owner(&mut self, scene: &Scene<'_>) -> Checked<bool> {
         let (store, before) = (scene.store, std::mem::replace(&mut self.last_applied, scene.store.last_applied()));
         ensure!(store.last_applied() >= before, "the last command applied goes back from {before}");
-        let Some(uid) = scene.steering.controlled.filter(|_| !store.owned().is_empty()) else { return Ok(false) };
-        let since = self.owner.filter(|&(owned, _)| owned == uid).map_or(0, |(_, tick)| tick);
-        let mut past = scene.history.range(since..).take_while(|&(&tick, _)| tick <= store.tick().max(scene.tick));
-        let found = past.find(|(_, things)| things.get(&uid).is_some_and(|then| scene.has_owner_state_of(then)));
-        let (&tick, _) = found.ok_or_else(|| format!("{:?} was not true from tick {since} on", store.owned()))?;
-        self.owner = Some((uid, tick));
-        Ok(tick > since)
+        let (earlier, mut has_moved_on) = (std::mem::take(&mut self.owned), false);
+        for owned in store.owned() {
+            let uid = scene.serials[&owned.reference().serial()];
+            let since = earlier.get(&uid).copied().unwrap_or(0);
+            let mut past = scene.history.range(since..).take_while(|&(&tick, _)| tick <= store.tick().max(scene.tick));
+            let found =
+                past.find(|(_, things)| things.get(&uid).is_some_and(|then| scene.is_owner_state_of(owned, then)));
+            let (&tick, _) = found.ok_or_else(|| format!("{owned:?} was not true from tick {since} on"))?;
+            self.owned.insert(uid, tick);
+            has_moved_on |= tick > since;
+        }
+        Ok(has_moved_on)
     }
 }

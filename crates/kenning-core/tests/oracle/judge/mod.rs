@@ -2,14 +2,18 @@
 
 mod aggregate;
 mod drawing;
+mod fog;
 mod groups;
 mod holding;
 mod lossy;
+mod owned;
+mod reveal;
 mod values;
 
 use std::collections::{BTreeMap, VecDeque};
 
 use kenning_client::{EntityRef, Frame, Store};
+use kenning_core::Why;
 use kenning_wire::value::Value;
 
 use self::aggregate::TileJudge;
@@ -17,13 +21,14 @@ use self::drawing::FreshTurns;
 use self::groups::GroupJudge;
 use self::holding::Sighting;
 use self::lossy::AsOf;
+use self::reveal::RevealJudge;
 use self::values::Vantage;
 use crate::kinds::Field;
 use crate::lens::Observer;
 use crate::plan::Plan;
 use crate::seat::{Steering, Turn};
 use crate::space::{Space, length, minus};
-use crate::verdict::{Checked, Tally, ensure};
+use crate::verdict::{Checked, Tally, Verdict, ensure};
 use crate::world::{Thing, Things, Uid, World};
 
 /// An entity that the client held at its last turn.
@@ -54,12 +59,17 @@ pub struct Judge {
     vantages: VecDeque<Vantage>,
     fresh: FreshTurns,
     tiles: TileJudge,
+    reveals: RevealJudge,
+    /// The last turn in which a near budget could have been passed.
+    crowded_at: Option<u64>,
 }
 
 /// One turn: the truth, and what the client made of it.
 struct Scene<'a> {
     plan: &'a Plan,
     history: &'a BTreeMap<u64, Things>,
+    serials: &'a BTreeMap<u64, Uid>,
+    first_hidden: Option<u64>,
     things: &'a Things,
     space: Option<&'a Space>,
     tick: u64,
@@ -71,14 +81,27 @@ struct Scene<'a> {
 }
 
 impl<'a> Scene<'a> {
-    fn between_turns(
-        (plan, history, spaces): (&'a Plan, &'a BTreeMap<u64, Things>, &'a [Space]),
-        steering: &'a Steering,
-        store: &'a Store,
-        tick: u64,
-    ) -> Checked<Self> {
-        let (things, space, entities) = (&history[&tick], steering.realm.map(|realm| &spaces[realm]), by_uid(store)?);
-        Ok(Self { plan, history, things, space, tick, steering, store, has_frame: false, is_reset: false, entities })
+    /// With no frame.
+    fn new(world: &'a World, steering: &'a Steering, store: &'a Store, tick: u64) -> Checked<Self> {
+        Ok(Self {
+            plan: &world.plan,
+            history: &world.history,
+            serials: &world.serials,
+            first_hidden: world.first_hidden,
+            things: &world.history[&tick],
+            space: steering.realm.map(|realm| &world.spaces[realm]),
+            tick,
+            steering,
+            store,
+            has_frame: false,
+            is_reset: false,
+            entities: by_uid(store)?,
+        })
+    }
+
+    /// Whether the frame has enter budget to spare, so that no fill can be left unfinished.
+    fn has_room(&self) -> bool {
+        self.enters() < self.plan.least_enter_budget() && self.store.view().detail == 0
     }
 
     /// How far off an entity's motion is at a tick, and how far it may be.
@@ -98,35 +121,37 @@ impl<'a> Scene<'a> {
 }
 
 impl Judge {
-    pub fn check(&mut self, world: &mut World, store: &Store, turn: Turn, frame: Option<Frame>) -> Checked {
-        let (tally, is_reset) = (&mut world.tally, frame.is_some_and(|frame| frame.reset));
+    pub fn check(
+        &mut self,
+        world: &World,
+        store: &Store,
+        turn: Turn,
+        frame: Option<Frame>,
+        tally: &mut Tally,
+    ) -> Checked {
+        let is_reset = frame.is_some_and(|frame| frame.reset);
         ensure!(turn.reset.allows(is_reset), "a reset is {:?}, and the frame is {frame:?}", turn.reset);
         let realm = turn.steering.realm.map(|realm| world.realm_ids[realm].to_bits());
         ensure!(store.realm().map(|realm| realm.id) == realm, "the client is in the wrong realm");
         tally.note(if frame.is_some() { "frames" } else { "quiet ticks" });
         if is_reset {
-            if turn.reset == crate::verdict::Verdict::May {
+            if turn.reset == Verdict::May {
                 tally.note(if world.plan.frame_limit.is_some() { "resets for size" } else { "resets past the log" });
             }
             let has_switched = self.steering.realm.is_some() && self.steering.realm != turn.steering.realm;
             tally.note_if(has_switched && self.as_of.is_troubled, "switches under loss");
             (self.held, self.sightings, self.id_users, self.vantages, self.tiles) = Default::default();
         }
-        let scene = Scene {
-            plan: &world.plan,
-            history: &world.history,
-            things: &world.history[&turn.tick],
-            space: turn.steering.realm.map(|realm| &world.spaces[realm]),
-            tick: turn.tick,
-            steering: &turn.steering,
-            store,
-            has_frame: frame.is_some(),
-            is_reset,
-            entities: by_uid(store)?,
-        };
+        let scene =
+            Scene { has_frame: frame.is_some(), is_reset, ..Scene::new(world, &turn.steering, store, turn.tick)? };
         check_view(&scene, tally)?;
-        self.groups.check(&scene, self.tick, tally)?;
+        self.reveals.begin(&scene, self.steering.mask, tally);
+        let is_revealing = Verdict::exactly(turn.whys.contains(&Why::Revealing));
+        let is_revealing = is_revealing.max(Verdict::perhaps(self.reveals.may_be_filling(&scene)));
+        self.groups.check(&scene, self.tick, is_revealing, tally)?;
         self.check_holding(&scene, &turn.whys, tally)?;
+        self.reveals.end(&scene, &turn.whys, tally)?;
+        fog::check(&scene, turn.steering.realm.and_then(|realm| world.fogs.get(&realm)), tally)?;
         self.check_values(&scene, tally)?;
         if self.has_datagrams {
             self.as_of.check(&scene, tally)?;
@@ -139,24 +164,24 @@ impl Judge {
         Ok(())
     }
 
-    pub fn check_datagram(&mut self, world: &mut World, store: &Store, tick: u64) -> Checked {
+    pub fn check_datagram(&mut self, world: &World, store: &Store, tick: u64, tally: &mut Tally) -> Checked {
         self.silent_since = self.silent_since.max(tick);
-        world.tally.note_if(tick > self.tick + 1, "datagrams that overtook a frame");
-        let scene = Scene::between_turns((&world.plan, &world.history, &world.spaces), &self.steering, store, tick)?;
-        self.as_of.check_datagram(&scene, &mut world.tally)
+        tally.note_if(tick > self.tick + 1, "datagrams that overtook a frame");
+        let scene = Scene::new(world, &self.steering, store, tick)?;
+        self.as_of.check_datagram(&scene, tally)
     }
 
     /// After the last turn and its datagrams, the store must be as right as a stream's, unless a loss is still recent.
-    pub fn check_mended(&mut self, world: &mut World, store: &Store, is_mended: bool) -> Checked {
+    pub fn check_mended(&mut self, world: &World, store: &Store, is_mended: bool, tally: &mut Tally) -> Checked {
         self.as_of.is_troubled = !is_mended;
         if !is_mended {
             self.fresh.clear();
             return Ok(());
         }
-        world.tally.note("turns on a mended link");
+        tally.note("turns on a mended link");
         let steering = self.steering.clone();
-        let scene = Scene::between_turns((&world.plan, &world.history, &world.spaces), &steering, store, self.tick)?;
-        self.check_fluid(&scene, &mut world.tally)
+        let scene = Scene::new(world, &steering, store, self.tick)?;
+        self.check_fluid(&scene, tally)
     }
 
     /// Checks what can travel in datagrams.

@@ -4,9 +4,11 @@ use kenning_client::{Column, EntityRef};
 use kenning_wire::declare::{Audience, PositionKind};
 use kenning_wire::value::Value;
 
+use super::owned::{check_owned, check_owner_state};
 use super::{Judge, Scene};
-use crate::kinds::{Field, REFERABLE};
+use crate::kinds::{BIRD, Field, REFERABLE};
 use crate::plan::TICK_HZ;
+use crate::seat::Steering;
 use crate::space::Point;
 use crate::verdict::{Checked, Tally, ensure};
 use crate::world::{Thing, Things, Uid};
@@ -56,16 +58,19 @@ impl Judge {
             });
             checked.map_err(|fault| format!("entity {uid} {fault}\n{thing:?}\n{:?}", scene.steering))?;
         }
-        check_owner_state(scene)
+        check_owner_state(scene, tally)
     }
 
     /// How many ticks behind a band may have left an entity.
     pub(super) fn lag(&self, scene: &Scene<'_>, uid: Uid, bands_as_of: u64) -> u64 {
         let Some(lens) = &scene.steering.lens else { return 0 };
+        if self.sightings.get(&uid).is_some_and(|sighting| sighting.viewpoints != 0) {
+            return 0;
+        }
         let slowest = lens.bands.iter().map(|band| band.0).max().unwrap_or(1);
         // Bands stay where they were laid out until the slowest of them has been sent.
         let period_at = |vantage: &Vantage| match (vantage.detail, vantage.point, scene.space) {
-            _ if scene.steering.controlled == Some(uid) => 1,
+            _ if scene.steering.controlled.first() == Some(&uid) => 1,
             (0, Some(point), Some(space))
                 if vantage.tick + slowest > bands_as_of && scene.things[&uid].realm.is_some() =>
             {
@@ -93,13 +98,14 @@ impl Judge {
         let (thing, held, lag) = (&scene.things[&uid], self.held[&uid], self.lag(scene, uid, scene.tick));
         let kind = &scene.plan.kinds[thing.kind];
         for (&(field, audience), column) in kind.fields.iter().zip(columns).filter(|(it, _)| it.0 != Field::Yaw) {
-            let value = column.and_then(|column| column.value(entity.row()));
+            let is_for_team = audience == Audience::Team;
+            let value =
+                if is_for_team { entity.value(field.name()) } else { column.and_then(|it| it.value(entity.row())) };
             let age = match audience {
-                Audience::All if field == Field::Friend && kind.has(Field::Mask) => {
-                    let is_shown =
-                        friend_of(thing, scene.things).is_some_and(|it| it.is_visible_to(scene.steering.mask));
-                    tally.note_if(!is_shown && friend_of(thing, scene.things).is_some(), "references withheld");
-                    (value == Some(field.value(if is_shown { thing.get(field) } else { 0 }))).then_some(0)
+                Audience::Team if !scene.steering.has_team_fields_of(thing) => value.is_none().then_some(0),
+                Audience::Team => (value == Some(field.value(scene.shown(thing, field)))).then_some(0),
+                Audience::All if scene.is_guarded(field) => {
+                    (value == Some(field.value(scene.shown(thing, field)))).then_some(0)
                 }
                 Audience::All => scene.past(uid, lag).position(|(_, then)| value == Some(field.value(then.get(field)))),
                 Audience::Enter => (field == Field::Uid || value == Some(field.value(held.stamp))).then_some(0),
@@ -108,34 +114,88 @@ impl Judge {
             ensure!(age.is_some(), "has {field:?} = {value:?}, with a lag of {lag}");
             tally.note_if(age > Some(0), "fields deferred by a band");
             if let Some(Value::Reference(friend)) = value.filter(|_| scene.has_frame && thing.get(field) != 0) {
-                let expected = scene.entities.iter().find(|(uid, _)| scene.things[uid].handle.reference() == friend);
+                count_reference(scene, thing, field, friend.serial(), tally);
+                let expected = scene.serials.get(&friend.serial()).and_then(|uid| scene.entities.get(uid));
                 let found = scene.store.resolve(friend).map(EntityRef::id);
-                ensure!(found == expected.map(|(_, it)| it.id()), "has a reference that resolves to {found:?}");
+                ensure!(found == expected.map(|it| it.id()), "has a reference that resolves to {found:?}");
                 tally.note(if found.is_some() { "references resolved" } else { "references empty" });
             }
         }
-        let reference = REFERABLE.contains(&thing.kind).then(|| thing.handle.reference());
+        if kind.has(Field::Ammo) {
+            self.count_team_fields(scene, thing, lag, tally);
+        }
+        let reference = (REFERABLE.contains(&thing.kind) || thing.kind == BIRD).then(|| thing.handle.reference());
         ensure!(entity.reference() == reference, "goes by {:?}", entity.reference());
-        let has_friend_changed = || {
-            let friends = [scene.history.get(&self.tick), Some(scene.things)].map(|things| friend_of(thing, things?));
-            kind.has(Field::Mask) && friends[0].is_some() && friends[1].is_none_or(|friend| friend.stirred > self.tick)
-        };
-        if scene.has_frame && thing.changed + SETTLING_TICKS < self.tick && !has_friend_changed() {
-            ensure!(!entity.table().updated().contains(&entity.id()), "was updated, and has not changed");
+        if scene.has_frame
+            && thing.changed + SETTLING_TICKS < self.tick
+            && entity.table().updated().contains(&entity.id())
+        {
+            ensure!(self.may_look_different(scene, thing), "was updated, and has not changed");
         }
         if kind.position == PositionKind::Static { check_position(scene, uid, entity, lag, tally) } else { Ok(()) }
+    }
+
+    /// Whether the session has cause to hear of an entity whose shared fields have not changed.
+    fn may_look_different(&self, scene: &Scene<'_>, thing: &Thing) -> bool {
+        let steerings = [&self.steering, scene.steering];
+        let ticks = || scene.history.range(self.tick..=scene.tick).map(|(_, things)| things);
+        let in_team = |steering| {
+            ticks().filter_map(move |it| Some(Steering::has_team_fields_of(steering, it.get(&thing.uid())?)))
+        };
+        let (is_ever_in_team, is_ever_out) = (
+            steerings.into_iter().flat_map(in_team).any(|it| it),
+            steerings.into_iter().flat_map(in_team).any(|it| !it),
+        );
+        let is_shown_anew = |&(field, audience): &(Field, Audience)| {
+            let shown = scene.shown(thing, field);
+            let differs = |steering| ticks().any(|things| scene.shown_in(things, steering, thing, field) != shown);
+            let is_newly_guarded = scene.first_hidden.is_some_and(|tick| (self.tick + 1..=scene.tick).contains(&tick));
+            (audience == Audience::All || audience == Audience::Team && is_ever_in_team)
+                && !field.targets().is_empty()
+                && (is_newly_guarded || steerings.into_iter().any(differs))
+        };
+        is_ever_in_team && (is_ever_out || thing.confided > self.tick)
+            || scene.plan.kinds[thing.kind].fields.iter().any(is_shown_anew)
+    }
+
+    fn count_team_fields(&self, scene: &Scene<'_>, thing: &Thing, lag: u64, tally: &mut Tally) {
+        let has_them = scene.steering.has_team_fields_of(thing);
+        tally.note(match has_them {
+            true if !thing.is_in_team(scene.steering.mask) => "team fields by control",
+            true if thing.realm.is_none() => "team fields with no position",
+            true if lag > 0 && thing.confided == scene.tick => "team fields under a band",
+            true => "team fields by team",
+            false => "team fields absent",
+        });
+        let has_stayed = self.held[&thing.uid()].since < scene.tick;
+        tally.note_if(has_stayed && has_them != self.steering.has_team_fields_of(thing), "team fields gained or lost");
     }
 }
 
 impl Scene<'_> {
-    fn controlled(&self) -> Option<(Uid, &Thing)> {
-        self.steering.controlled.and_then(|uid| Some((uid, self.things.get(&uid)?)))
+    /// Whether it is a reference that some session may not be shown. No band defers those.
+    fn is_guarded(&self, field: Field) -> bool {
+        !field.targets().is_empty()
+            && (self.first_hidden.is_some_and(|tick| tick <= self.tick) || self.plan.may_name_masked(field))
     }
 
-    pub(super) fn has_owner_state_of(&self, thing: &Thing) -> bool {
-        let position = (thing.realm.is_some() && thing.realm == self.steering.realm).then_some(thing.at);
-        let secret = Some(Field::Secret.value(thing.get(Field::Secret)));
-        self.store.owned().iter().all(|it| it.position() == position && it.value("secret") == secret)
+    /// A field's value, as the session is to be shown it.
+    pub(super) fn shown(&self, thing: &Thing, field: Field) -> u64 {
+        self.shown_in(self.things, self.steering, thing, field)
+    }
+
+    fn shown_in(&self, things: &Things, steering: &Steering, thing: &Thing, field: Field) -> u64 {
+        let bits = thing.get(field);
+        if bits == 0 || field.targets().is_empty() {
+            return bits;
+        }
+        let target = self.serials[&bits];
+        let is_shown = match things.get(&target) {
+            Some(target) => steering.sees(target),
+            // A death must not show that the target was there to be hidden.
+            None => !self.plan.may_name_masked(field) && !steering.hidden.contains(&target),
+        };
+        if is_shown { bits } else { 0 }
     }
 
     /// An entity at this tick and at so many before it, the latest first.
@@ -155,30 +215,13 @@ fn check_position(scene: &Scene<'_>, uid: Uid, entity: EntityRef<'_>, lag: u64, 
     Ok(())
 }
 
-fn friend_of<'a>(thing: &Thing, things: &'a Things) -> Option<&'a Thing> {
-    let serial = Some(thing.get(Field::Friend)).filter(|&serial| serial != 0)?;
-    things.values().find(|other| other.handle.reference().serial() == serial)
-}
-
-fn check_owned(scene: &Scene<'_>, tally: &mut Tally) -> Checked {
-    let (owned, controlled) = (scene.store.owned(), scene.controlled());
-    let expected = controlled.map(|(_, thing)| thing.handle.reference());
-    ensure!(
-        owned.iter().map(|it| it.reference()).eq(expected),
-        "the client owns {owned:?}, and should own {expected:?}"
-    );
-    if let Some((uid, thing)) = controlled {
-        let id = scene.entities.get(&uid).filter(|_| thing.realm.is_some()).map(|entity| entity.id());
-        ensure!(id.is_none() || id == owned[0].id(), "the owned entity has the wrong id");
-        tally.note(if id.is_some() { "owned and held" } else { "owned and not held" });
-    }
-    Ok(())
-}
-
-fn check_owner_state(scene: &Scene<'_>) -> Checked {
-    let (store, last) = (scene.store, scene.steering.last_command);
-    ensure!(store.last_applied() == last, "the last command is {last}, and the client has {}", store.last_applied());
-    let is_true = scene.controlled().is_none_or(|(_, thing)| scene.has_owner_state_of(thing));
-    ensure!(is_true, "the client owns {:?}, in place of {:?}", store.owned(), scene.controlled());
-    Ok(())
+fn count_reference(scene: &Scene<'_>, thing: &Thing, field: Field, shown: u64, tally: &mut Tally) {
+    let target = scene.serials[&thing.get(field)];
+    tally.note(match (shown != 0, scene.things.contains_key(&target)) {
+        (true, false) => "references to the dead kept",
+        (false, true) if field == Field::Prey => "team references withheld",
+        (false, true) if scene.steering.hidden.contains(&target) => "references hidden by name",
+        (false, true) => "references withheld",
+        _ => return,
+    });
 }
