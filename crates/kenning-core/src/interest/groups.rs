@@ -53,17 +53,18 @@ impl Selector<'_> {
                 true => holds.deselect(group),
                 false => {}
             }
-            // A new mask may fill in within this frame, and sees to every group either way.
-            if !self.view.clearance.is_revealing() {
+            // A new mask may fill in within this frame, and sees to the groups either way.
+            let is_lacking = self.spec.keys.is_withheld(group) || !self.world.is_group_ready(group);
+            if is_lacking || !self.view.clearance.is_revealing() {
                 self.announce(group);
             }
         }
     }
 
-    /// Tells the client if a group has turned complete, or no longer is.
-    pub(super) fn announce(&mut self, group: GroupKey) {
+    /// Tells the client if a group has turned complete, or no longer is. Says whether it did.
+    pub(super) fn announce(&mut self, group: GroupKey) -> bool {
         let is_lacking = self.view.clearance.is_revealing() || !self.world.is_group_ready(group);
-        self.view.groups.announce(group, is_lacking || self.spec.keys.is_withheld(group), &mut self.scratch.news);
+        self.view.groups.announce(group, is_lacking || self.spec.keys.is_withheld(group), &mut self.scratch.news)
     }
 
     /// Catches up with the regions that the interest selects. The nearest of the new ones fill first.
@@ -128,7 +129,10 @@ impl Selector<'_> {
         let mut noted = std::mem::take(&mut self.scratch.noted);
         for _ in 0..self.view.groups.filling.len() {
             let Some(group) = self.view.groups.filling.pop_front_if(|_| *budget > 0) else { break };
-            let Some(first) = self.view.groups.cursor(group) else { continue };
+            let Some(first) = self.view.groups.cursor(group) else {
+                *budget -= usize::from(self.announce(group));
+                continue;
+            };
             if !self.world.is_group_ready(group) || !self.world.positionless().is_loaded(group) {
                 self.view.groups.filling.push_back(group);
                 continue;

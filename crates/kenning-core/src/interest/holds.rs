@@ -164,13 +164,21 @@ impl Holds {
         news.touched.push(group);
     }
 
-    /// Tells the client if a group has turned complete, or its completion has been withdrawn.
-    pub(super) fn announce(&mut self, group: GroupKey, is_withheld: bool, news: &mut GroupNews) {
-        let Some(hold) = self.holds.get_mut(&group).filter(|hold| hold.cursors[1].is_some()) else { return };
+    /// Tells the client if a group has turned complete, or its completion has been withdrawn. Says whether it did.
+    pub(super) fn announce(&mut self, group: GroupKey, is_withheld: bool, news: &mut GroupNews) -> bool {
+        let Some(hold) = self.holds.get_mut(&group).filter(|hold| hold.cursors[1].is_some()) else { return false };
         let is_complete = hold.cursors[1] == Some(FILLED) && !is_withheld;
-        if std::mem::replace(&mut hold.is_announced, is_complete) != is_complete {
+        let is_news = std::mem::replace(&mut hold.is_announced, is_complete) != is_complete;
+        if is_news {
             news.tell(if is_complete { group_change::COMPLETE } else { group_change::WITHDRAWN }, group.set, group.key);
         }
+        is_news
+    }
+
+    /// Has each group that has filled, and is not known to be complete, wait its turn to be announced.
+    pub(super) fn queue_unannounced(&mut self) {
+        let unannounced = self.holds.iter().filter(|(_, hold)| hold.cursors[1] == Some(FILLED) && !hold.is_announced);
+        self.filling.extend(unannounced.map(|(&group, _)| group));
     }
 
     /// Makes the frame's outcome the state that the next one starts from.
