@@ -24,7 +24,7 @@ pub(super) struct Lookout {
     pub shape: Shape,
 }
 
-/// Gives each viewpoint the place that it had, or else the first that is free.
+/// Gives each viewpoint the place that it had, or else the nearest that is free, since a placed one that moves is a new one.
 fn assign(lookouts: &mut Vec<Lookout>, viewpoints: &[Viewpoint]) {
     if lookouts.iter().map(|it| it.viewpoint).eq(viewpoints.iter().copied().map(Some)) {
         return;
@@ -33,9 +33,24 @@ fn assign(lookouts: &mut Vec<Lookout>, viewpoints: &[Viewpoint]) {
     for lookout in lookouts.iter_mut() {
         lookout.viewpoint = fresh.iter().position(|&it| Some(it) == lookout.viewpoint).map(|index| fresh.remove(index));
     }
+    while let Some((place, index)) = nearest_pair(lookouts, &fresh) {
+        lookouts[place].viewpoint = Some(fresh.remove(index));
+    }
     let mut fresh = fresh.into_iter();
     lookouts.iter_mut().filter(|it| it.viewpoint.is_none()).for_each(|free| free.viewpoint = fresh.next());
     lookouts.extend(fresh.map(|viewpoint| Lookout { viewpoint: Some(viewpoint), ..Lookout::default() }));
+}
+
+/// The free lookout and the placed viewpoint that are nearest each other, by index.
+fn nearest_pair(lookouts: &[Lookout], fresh: &[Viewpoint]) -> Option<(usize, usize)> {
+    let free = lookouts.iter().enumerate().filter(|(_, it)| it.viewpoint.is_none());
+    let pairs = free.flat_map(|(place, lookout)| {
+        fresh.iter().enumerate().filter_map(move |(index, viewpoint)| {
+            let (Viewpoint::At(_, to), Some(from)) = (viewpoint, lookout.centre) else { return None };
+            Some(((place, index), (0..3).map(|axis| (to[axis] - from[axis]).powi(2)).sum::<f64>()))
+        })
+    });
+    pairs.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(pair, _)| pair)
 }
 
 /// Moves the lookouts to a session's viewpoints in its realm, and says whether any moved. `reach` is in metres.
