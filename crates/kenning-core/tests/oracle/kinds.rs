@@ -34,6 +34,10 @@ pub enum Field {
     Name,
     Big,
     Friend,
+    /// Up to two references: see [`Field::slots`].
+    Crew,
+    /// A reference that travels only on enter.
+    Maker,
     /// A reference to a bird.
     Omen,
     /// A reference for the owner.
@@ -61,18 +65,30 @@ pub const TOWN_KEYS: u64 = 14;
 impl Field {
     pub fn name(self) -> &'static str {
         [
-            "uid", "stamp", "secret", "health", "yaw", "name", "big", "friend", "omen", "pet", "ammo", "prey", "mask",
-            "team", "town", "stall", "bazaar",
+            "uid", "stamp", "secret", "health", "yaw", "name", "big", "friend", "crew", "maker", "omen", "pet", "ammo",
+            "prey", "mask", "team", "town", "stall", "bazaar",
         ][self as usize]
     }
 
     /// The kinds that it may name, if it is a reference.
     pub fn targets(self) -> &'static [usize] {
         match self {
-            Self::Friend | Self::Pet | Self::Prey => &REFERABLE,
+            Self::Friend | Self::Crew | Self::Maker | Self::Pet | Self::Prey => &REFERABLE,
             Self::Omen => &[BIRD],
             _ => &[],
         }
+    }
+
+    /// The serials in a reference, or in a list of them, which has its length in two bits and then each in 31.
+    pub fn slots(self, bits: u64) -> impl Iterator<Item = u64> {
+        let count = if self == Self::Crew { bits & 3 } else { 1 };
+        (0..count).map(move |slot| if self == Self::Crew { bits >> (2 + 31 * slot) & ((1 << 31) - 1) } else { bits })
+    }
+
+    pub fn with_slots(self, serials: impl Iterator<Item = u64>) -> u64 {
+        let pack =
+            |(slot, serial): (u64, u64)| if self == Self::Crew { 1 + (serial << (2 + 31 * slot)) } else { serial };
+        (0..).zip(serials).map(pack).sum()
     }
 
     pub fn value(self, bits: u64) -> Value {
@@ -80,7 +96,10 @@ impl Field {
             Self::Name => Value::String("é".repeat(bits as usize)),
             Self::Yaw => Value::Float(std::f64::consts::TAU * (bits as f64 / 256.0)),
             Self::Big | Self::Stall => Value::Int(bits as i64),
-            Self::Friend | Self::Omen | Self::Pet | Self::Prey => Value::Reference(Reference::from_serial(bits)),
+            Self::Crew => Value::List(self.slots(bits).map(|serial| Self::Friend.value(serial)).collect()),
+            Self::Friend | Self::Maker | Self::Omen | Self::Pet | Self::Prey => {
+                Value::Reference(Reference::from_serial(bits))
+            }
             _ => Value::UInt(bits),
         }
     }
@@ -88,7 +107,7 @@ impl Field {
     /// Most ranges are small, so that a field often goes back to a value that it had.
     pub fn draw(self, rng: &mut Rng) -> u64 {
         match self {
-            Self::Uid | Self::Friend | Self::Omen | Self::Pet | Self::Prey => 0,
+            Self::Uid | Self::Friend | Self::Crew | Self::Maker | Self::Omen | Self::Pet | Self::Prey => 0,
             Self::Stamp | Self::Secret => rng.u64(..1000),
             Self::Health | Self::Ammo | Self::Bazaar => rng.u64(..4),
             Self::Yaw => rng.u64(..256),
@@ -111,7 +130,11 @@ impl Field {
             Self::Name => FieldType::String { cap: 16 }.into(),
             Self::Big => integer(64, true, false),
             Self::Omen => FieldDecl::from(FieldType::Reference).target("bird"),
-            Self::Friend | Self::Pet | Self::Prey => {
+            Self::Crew => {
+                let list = FieldType::List { cap: 2, of: FieldType::Reference.into() };
+                ["walker", "house", "item"].into_iter().fold(list.into(), FieldDecl::target)
+            }
+            Self::Friend | Self::Maker | Self::Pet | Self::Prey => {
                 ["walker", "house", "item"].into_iter().fold(FieldType::Reference.into(), FieldDecl::target)
             }
             Self::Mask | Self::Team => integer(32, false, false),
@@ -139,7 +162,7 @@ impl Kind {
         let mut kind = |name: &str, position, fields: &[Field], sights: &[f64]| {
             let tolerance = if position == Moving { rng.pick(&[0.05, 0.05, 0.01, 0.5]) } else { 0.05 };
             let audience = |&field| match field {
-                Uid | Stamp => (field, Audience::Enter),
+                Uid | Stamp | Maker => (field, Audience::Enter),
                 Secret | Pet => (field, Audience::Owner),
                 Ammo | Prey => (field, Audience::Team),
                 Team if features.team_fields && rng.one_in(3) => (field, Audience::Team),
@@ -157,9 +180,10 @@ impl Kind {
             let is_fogged = features.fog && position != PositionKind::None && name != "bird" && !rng.one_in(3);
             Self { name: name.to_owned(), position, tolerance, fields, sight, is_fogged }
         };
-        let walker = [Stamp, Secret, Health, Yaw, Name, Big, Friend, Omen, Pet, Ammo, Prey, Mask, Team, Town, Stall];
-        let item = [Stamp, Secret, Health, Yaw, Name, Friend, Pet, Ammo, Prey, Mask, Team, Town, Stall, Bazaar];
-        let house = [Stamp, Secret, Health, Name, Omen, Pet, Ammo, Mask, Team, Town, Bazaar];
+        let walker =
+            [Stamp, Secret, Health, Yaw, Name, Big, Friend, Maker, Omen, Pet, Ammo, Prey, Mask, Team, Town, Stall];
+        let item = [Stamp, Secret, Health, Yaw, Name, Friend, Crew, Pet, Ammo, Prey, Mask, Team, Town, Stall, Bazaar];
+        let house = [Stamp, Secret, Health, Name, Crew, Omen, Pet, Ammo, Mask, Team, Town, Bazaar];
         let mut kinds = vec![
             kind("walker", Moving, &walker, &[0.0, 1.5, 6.0]),
             kind("drone", Moving, &[Yaw, Health, Ammo, Mask, Team, Town], &[0.0, 8.0]),

@@ -57,7 +57,7 @@ const SITUATIONS: &str = "aggregates, changes of owner, closes, commands that ra
     fogged, lit by a team, lit tiles sent, fog of an odd size, fog no longer watched, walls changed in sight,
     sights under a tile, sights of 56 tiles, held by a viewpoint, viewpoints that overlap, viewpoints elsewhere,
     events near a viewpoint, several owned, several owned in datagrams, some of several taken, events to a group,
-    events to a mask, fields explained";
+    events to a mask, fields explained, lists with a reference withheld";
 
 fn chosen_seeds() -> Option<Range<u64>> {
     let chosen = std::env::var("KENNING_SEEDS").ok()?;

@@ -86,16 +86,16 @@ impl Seat {
         if features.hiding && world.tick >= world.plan.hides_from && world.rng.one_in(2 * patience) {
             self.change_hidden(world);
         }
-        if features.viewpoints && world.rng.one_in(3 * patience) {
-            self.change_lookouts(world);
-        } else if self.lookout_drift != [0.0; 3] {
+        let is_changing = features.viewpoints && world.rng.one_in(3 * patience);
+        if is_changing || self.lookout_drift != [0.0; 3] {
             let drift = |lookout: &Lookout| match *lookout {
                 Lookout::At(realm, at) => {
                     Lookout::At(realm, world.spaces[realm].clamp(from_fn(|axis| at[axis] + self.lookout_drift[axis])))
                 }
                 follow => follow,
             };
-            let lookouts = self.steering.lookouts.iter().map(drift).collect();
+            let mut lookouts = self.steering.lookouts.iter().map(drift).collect();
+            is_changing.then(|| self.change_lookouts(world, &mut lookouts));
             self.set_lookouts(world, lookouts);
         }
     }
@@ -138,8 +138,8 @@ impl Seat {
         steering.hidden = BTreeSet::from_iter(hidden).into();
     }
 
-    fn change_lookouts(&mut self, world: &mut World) {
-        let mut lookouts: Vec<_> = self.steering.lookouts.iter().copied().filter(|_| !world.rng.one_in(3)).collect();
+    fn change_lookouts(&mut self, world: &mut World, lookouts: &mut Vec<Lookout>) {
+        lookouts.retain(|_| !world.rng.one_in(3));
         for _ in 0..world.rng.pick(&[0, 1, 1, 2, 5]) {
             let realm = self.steering.realm.filter(|_| !world.rng.one_in(6)).unwrap_or_else(|| world.any_realm());
             let (space, rng) = (&world.spaces[realm], &mut world.rng);
@@ -154,7 +154,6 @@ impl Seat {
         lookouts.truncate(8);
         let pace = world.rng.pick(&[0.0, 0.0, 0.1, 1.0, 11.0]);
         self.lookout_drift = from_fn(|_| world.rng.between(-pace, pace));
-        self.set_lookouts(world, lookouts);
     }
 
     fn set_lookouts(&mut self, world: &mut World, mut lookouts: Vec<Lookout>) {

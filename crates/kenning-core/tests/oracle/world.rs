@@ -108,6 +108,8 @@ pub struct World {
     pub history: BTreeMap<u64, Things>,
     /// Those that died in this tick, as they last were.
     pub graves: Things,
+    /// Each entity as it was just after each write to its mask, its team or its realm, with the tick.
+    pub glimpses: BTreeMap<Uid, Vec<(u64, Thing)>>,
     /// By realm.
     pub fogs: BTreeMap<usize, Fog>,
     /// The tick in which something was first hidden by name.
@@ -130,6 +132,7 @@ impl World {
             serials: BTreeMap::new(),
             history: BTreeMap::new(),
             graves: Things::new(),
+            glimpses: BTreeMap::new(),
             fogs: BTreeMap::new(),
             first_hidden: None,
             given_a_velocity: Vec::new(),

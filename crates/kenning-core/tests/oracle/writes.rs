@@ -44,7 +44,8 @@ impl World {
         }
         // Few entities are meddled with, so references would be rare.
         for _ in 0..if self.tick == 1 { self.things.len() } else { 1 } {
-            let field = self.rng.pick(&[Field::Friend, Field::Omen, Field::Pet, Field::Prey]);
+            let field =
+                self.rng.pick(&[Field::Friend, Field::Crew, Field::Maker, Field::Omen, Field::Pet, Field::Prey]);
             let uid = self.any_thing(|_| true).filter(|uid| self.plan.kinds[self.things[uid].kind].has(field));
             uid.into_iter().for_each(|uid| self.rewrite(uid, field));
         }
@@ -190,8 +191,10 @@ impl World {
             _ if field == Field::Uid => return,
             [] => field.draw(&mut self.rng),
             kinds => {
-                let target = self.any_thing(|other| kinds.contains(&other.kind));
-                target.map_or(0, |it| self.things[&it].handle.reference().serial())
+                let count = if field == Field::Crew { self.rng.usize(..=2) } else { 1 };
+                let serial = |thing: &Thing| thing.handle.reference().serial();
+                let fits = |other: &Thing| kinds.contains(&other.kind) && serial(other) < 1 << 31;
+                field.with_slots((0..count).map(|_| self.any_thing(fits).map_or(0, |it| serial(&self.things[&it]))))
             }
         };
         self.set(uid, field, bits);
@@ -213,6 +216,7 @@ impl World {
         (thing.at, thing.stirred, thing.changed) = (to, self.tick, self.tick);
         if has_arrived {
             (thing.arrived, thing.lit) = (self.tick, unlit);
+            self.glimpses.entry(uid).or_default().push((self.tick, *thing));
         }
         if thing.kind == DRONE {
             return;
@@ -233,6 +237,9 @@ impl World {
             *(if is_for_team { &mut thing.confided } else { &mut thing.changed }) = self.tick;
             if field >= Field::Mask {
                 thing.stirred = self.tick;
+            }
+            if matches!(field, Field::Mask | Field::Team) {
+                self.glimpses.entry(uid).or_default().push((self.tick, *thing));
             }
         }
         is_new

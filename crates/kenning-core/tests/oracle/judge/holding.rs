@@ -5,6 +5,8 @@ use kenning_core::Why;
 use super::{Held, Judge, Scene};
 use crate::kinds::Field;
 use crate::lens::{LARGEST_RADIUS, Observer};
+use crate::seat::Lookout;
+use crate::space::{length, minus};
 use crate::verdict::{Checked, Tally, Verdict, ensure};
 use crate::world::{Thing, Uid};
 
@@ -82,7 +84,6 @@ impl Judge {
         }
         let is_crowded = self.crowded_at.is_some_and(|tick| scene.tick < tick + NEAR_COUNT_TICKS);
         let (is_complete, has_room) = (scene.store.complete(), scene.has_room());
-        let has_same_viewpoints = scene.tick == self.tick + 1 && scene.steering.lookouts == self.steering.lookouts;
         let sightings = std::mem::take(&mut self.sightings);
         let (mut filled, mut budgeted, mut held_by_geometry) = (0, 0, 0);
         for ((&uid, thing), why) in scene.things.iter().zip(whys) {
@@ -115,10 +116,7 @@ impl Judge {
             let is_dropped = is_crowded && matches!(why, Why::BeyondNearBudget | Why::GroupFilling { .. });
             let is_sure = Verdict::exactly(is_delivered && !is_dropped).max(Verdict::May);
             let avatar = reasons.avatar.min(Verdict::exactly(!is_dropped).max(Verdict::May));
-            let is_overlooked_still = || {
-                let is_unchanged = is_undisturbed && has_same_viewpoints && before.viewpoints != 0;
-                is_unchanged && before.viewpoints & !scene.viewpoints_over(thing, Verdict::Must) == 0
-            };
+            let is_overlooked_still = || is_undisturbed && self.keeps_viewpoints(scene, before.viewpoints, thing);
             let is_filled = Verdict::exactly(is_complete || has_room || is_overlooked_still()).max(Verdict::May);
             let others = [reasons.viewpoint.min(is_filled), avatar, reasons.group, reasons.pin, reasons.wide];
             let verdict = others.into_iter().fold(reasons.geometry.min(is_sure), Verdict::max);
@@ -182,6 +180,20 @@ impl Judge {
         self.check_continuity(scene, tally)
     }
 
+    /// Whether these viewpoints of the last tick are all still there, or a step away, and still cover an entity.
+    fn keeps_viewpoints(&self, scene: &Scene<'_>, viewpoints: u8, thing: &Thing) -> bool {
+        let is_kept = |old: &Lookout| {
+            let heirs = scene.steering.lookouts.iter().enumerate().filter(|(_, new)| match (*old, **new) {
+                (Lookout::At(realm, from), Lookout::At(other, to)) => realm == other && length(minus(from, to)) < 2.0,
+                (old, new) => old == new,
+            });
+            let heirs: u8 = heirs.map(|(index, _)| 1 << index).sum();
+            heirs != 0 && heirs & !scene.viewpoints_over(thing, Verdict::Must) == 0
+        };
+        let mut lookouts = self.steering.lookouts.iter().enumerate().filter(|(index, _)| viewpoints >> index & 1 != 0);
+        scene.tick == self.tick + 1 && viewpoints != 0 && lookouts.all(|(_, lookout)| is_kept(lookout))
+    }
+
     /// Whether only a fill can bring it: the last mask hid it, or it is far from all that a Sphere then covered.
     fn is_new_to_view(&self, scene: &Scene<'_>, thing: &Thing) -> bool {
         let (Observer::Sphere { .. }, Some(space)) = (scene.steering.observer(), scene.space) else { return false };
@@ -218,7 +230,12 @@ impl Judge {
                 ensure!(self.held.get(&uid).is_some_and(|held| held.id == entity.id()), "entity {uid} never entered");
                 continue;
             }
-            let held = Held { id: entity.id(), since: scene.tick, stamp: thing.get(Field::Stamp) };
+            let held = Held {
+                id: entity.id(),
+                since: scene.tick,
+                stamp: thing.get(Field::Stamp),
+                maker: scene.shown(thing, Field::Maker),
+            };
             let was_held = self.held.insert(uid, held).is_some();
             ensure!(!was_held || thing.arrived > self.tick, "entity {uid} left and entered for nothing: {thing:?}");
             let is_reused = self.id_users.insert(entity.id(), uid).is_some_and(|user| user != uid);

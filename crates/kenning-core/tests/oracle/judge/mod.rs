@@ -36,8 +36,9 @@ use crate::world::{Thing, Things, Uid, World};
 pub struct Held {
     id: u32,
     since: u64,
-    /// Its field that travels only on enter, as it was then.
+    /// Its fields that travel only on enter, as it was then shown them.
     stamp: u64,
+    maker: u64,
 }
 
 /// What the judge remembers of earlier turns.
@@ -69,6 +70,7 @@ struct Scene<'a> {
     plan: &'a Plan,
     history: &'a BTreeMap<u64, Things>,
     serials: &'a BTreeMap<u64, Uid>,
+    glimpses: &'a BTreeMap<Uid, Vec<(u64, Thing)>>,
     first_hidden: Option<u64>,
     things: &'a Things,
     space: Option<&'a Space>,
@@ -87,6 +89,7 @@ impl<'a> Scene<'a> {
             plan: &world.plan,
             history: &world.history,
             serials: &world.serials,
+            glimpses: &world.glimpses,
             first_hidden: world.first_hidden,
             things: &world.history[&tick],
             space: steering.realm.map(|realm| &world.spaces[realm]),

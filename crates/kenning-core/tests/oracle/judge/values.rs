@@ -108,11 +108,16 @@ impl Judge {
                     (value == Some(field.value(scene.shown(thing, field)))).then_some(0)
                 }
                 Audience::All => scene.past(uid, lag).position(|(_, then)| value == Some(field.value(then.get(field)))),
+                Audience::Enter if field == Field::Maker => (value == Some(field.value(held.maker))).then_some(0),
                 Audience::Enter => (field == Field::Uid || value == Some(field.value(held.stamp))).then_some(0),
                 _ => value.is_none().then_some(0),
             };
             ensure!(age.is_some(), "has {field:?} = {value:?}, with a lag of {lag}");
             tally.note_if(age > Some(0), "fields deferred by a band");
+            tally.note_if(
+                field == Field::Crew && value != Some(field.value(thing.get(field))) && age == Some(0),
+                "lists with a reference withheld",
+            );
             if let Some(Value::Reference(friend)) = value.filter(|_| scene.has_frame && thing.get(field) != 0) {
                 count_reference(scene, thing, field, friend.serial(), tally);
                 let expected = scene.serials.get(&friend.serial()).and_then(|uid| scene.entities.get(uid));
@@ -126,10 +131,9 @@ impl Judge {
         }
         let reference = (REFERABLE.contains(&thing.kind) || thing.kind == BIRD).then(|| thing.handle.reference());
         ensure!(entity.reference() == reference, "goes by {:?}", entity.reference());
-        if scene.has_frame
-            && thing.changed + SETTLING_TICKS < self.tick
-            && entity.table().updated().contains(&entity.id())
-        {
+        // A repair repeats what may have been lost in the last second.
+        let settled = thing.changed + SETTLING_TICKS + if self.has_datagrams { TICK_HZ.into() } else { 0 };
+        if scene.has_frame && settled < self.tick && entity.table().updated().contains(&entity.id()) {
             ensure!(self.may_look_different(scene, thing), "was updated, and has not changed");
         }
         if kind.position == PositionKind::Static { check_position(scene, uid, entity, lag, tally) } else { Ok(()) }
@@ -146,13 +150,21 @@ impl Judge {
             steerings.into_iter().flat_map(in_team).any(|it| it),
             steerings.into_iter().flat_map(in_team).any(|it| !it),
         );
+        // Each write counts, even one that the same tick undoes.
+        let has_flickered = |(serial, shown): (u64, u64)| {
+            let glimpses = scene.serials.get(&serial).and_then(|uid| scene.glimpses.get(uid)).into_iter().flatten();
+            let mut glimpses = glimpses.filter(|(tick, _)| (self.tick + 1..=scene.tick).contains(tick));
+            glimpses.any(|(_, target)| self.steering.sees(target) != (shown != 0))
+        };
         let is_shown_anew = |&(field, audience): &(Field, Audience)| {
             let shown = scene.shown(thing, field);
             let differs = |steering| ticks().any(|things| scene.shown_in(things, steering, thing, field) != shown);
             let is_newly_guarded = scene.first_hidden.is_some_and(|tick| (self.tick + 1..=scene.tick).contains(&tick));
             (audience == Audience::All || audience == Audience::Team && is_ever_in_team)
                 && !field.targets().is_empty()
-                && (is_newly_guarded || steerings.into_iter().any(differs))
+                && (is_newly_guarded
+                    || field.slots(thing.get(field)).zip(field.slots(shown)).any(has_flickered)
+                    || steerings.into_iter().any(differs))
         };
         is_ever_in_team && (is_ever_out || thing.confided > self.tick)
             || scene.plan.kinds[thing.kind].fields.iter().any(is_shown_anew)
@@ -189,13 +201,12 @@ impl Scene<'_> {
         if bits == 0 || field.targets().is_empty() {
             return bits;
         }
-        let target = self.serials[&bits];
-        let is_shown = match things.get(&target) {
+        let is_shown = |target: &Uid| match things.get(target) {
             Some(target) => steering.sees(target),
             // A death must not show that the target was there to be hidden.
-            None => !self.plan.may_name_masked(field) && !steering.hidden.contains(&target),
+            None => !self.plan.may_name_masked(field) && !steering.hidden.contains(target),
         };
-        if is_shown { bits } else { 0 }
+        field.with_slots(field.slots(bits).map(|it| if self.serials.get(&it).is_some_and(is_shown) { it } else { 0 }))
     }
 
     /// An entity at this tick and at so many before it, the latest first.
