@@ -53,18 +53,14 @@ impl Selector<'_> {
                 true => holds.deselect(group),
                 false => {}
             }
-            // A new mask may fill in within this frame, and sees to the groups either way.
-            let is_lacking = self.spec.keys.is_withheld(group) || !self.world.is_group_ready(group);
-            if is_lacking || !self.view.clearance.is_revealing() {
-                self.announce(group);
-            }
+            self.announce(group);
         }
     }
 
-    /// Tells the client if a group has turned complete, or no longer is. Says whether it did.
-    pub(super) fn announce(&mut self, group: GroupKey) -> bool {
-        let is_lacking = self.view.clearance.is_revealing() || !self.world.is_group_ready(group);
-        self.view.groups.announce(group, is_lacking || self.spec.keys.is_withheld(group), &mut self.scratch.news)
+    /// Tells the client if a group has turned complete, or no longer is.
+    fn announce(&mut self, group: GroupKey) {
+        let is_lacking = !self.world.is_group_ready(group);
+        self.view.groups.announce(group, is_lacking || self.spec.keys.is_withheld(group), &mut self.scratch.news);
     }
 
     /// Catches up with the regions that the interest selects. The nearest of the new ones fill first.
@@ -126,13 +122,17 @@ impl Selector<'_> {
     /// Walks the members of filling groups, first come first served, on what is left of the budget.
     #[inline(never)]
     pub(super) fn fill_groups(&mut self, budget: &mut usize) {
+        if self.view.clearance.is_revealing() {
+            return;
+        }
         let mut noted = std::mem::take(&mut self.scratch.noted);
         for _ in 0..self.view.groups.filling.len() {
             let Some(group) = self.view.groups.filling.pop_front_if(|_| *budget > 0) else { break };
-            let Some(first) = self.view.groups.cursor(group) else {
-                *budget -= usize::from(self.announce(group));
-                continue;
-            };
+            if self.view.groups.end_delay(group) {
+                *budget -= 1;
+                self.announce(group);
+            }
+            let Some(first) = self.view.groups.cursor(group) else { continue };
             if !self.world.is_group_ready(group) || !self.world.positionless().is_loaded(group) {
                 self.view.groups.filling.push_back(group);
                 continue;

@@ -26,6 +26,8 @@ struct Hold {
     since: Tick,
     is_selected: bool,
     is_announced: bool,
+    /// Whether a change of mask has put it back among the `filling`, though it has filled.
+    is_delayed: bool,
 }
 
 /// What a frame's gathering did to a session's groups.
@@ -127,7 +129,7 @@ impl Holds {
             self.filling.push_back(group);
             news.touched.push(group);
             news.needs.push((group, true));
-            Hold { cursors: [None, Some(NetId(0))], since, is_selected: true, is_announced: false }
+            Hold { cursors: [None, Some(NetId(0))], since, is_selected: true, is_announced: false, is_delayed: false }
         });
         hold.is_selected = true;
     }
@@ -164,21 +166,29 @@ impl Holds {
         news.touched.push(group);
     }
 
-    /// Tells the client if a group has turned complete, or its completion has been withdrawn. Says whether it did.
-    pub(super) fn announce(&mut self, group: GroupKey, is_withheld: bool, news: &mut GroupNews) -> bool {
-        let Some(hold) = self.holds.get_mut(&group).filter(|hold| hold.cursors[1].is_some()) else { return false };
-        let is_complete = hold.cursors[1] == Some(FILLED) && !is_withheld;
-        let is_news = std::mem::replace(&mut hold.is_announced, is_complete) != is_complete;
-        if is_news {
+    /// Tells the client if a group has turned complete, or its completion has been withdrawn.
+    pub(super) fn announce(&mut self, group: GroupKey, is_withheld: bool, news: &mut GroupNews) {
+        let Some(hold) = self.holds.get_mut(&group) else { return };
+        let is_complete = hold.cursors[1] == Some(FILLED) && !is_withheld && !hold.is_delayed;
+        if std::mem::replace(&mut hold.is_announced, is_complete) != is_complete {
             news.tell(if is_complete { group_change::COMPLETE } else { group_change::WITHDRAWN }, group.set, group.key);
         }
-        is_news
     }
 
-    /// Has each group that has filled, and is not known to be complete, wait its turn to be announced.
-    pub(super) fn queue_unannounced(&mut self) {
-        let unannounced = self.holds.iter().filter(|(_, hold)| hold.cursors[1] == Some(FILLED) && !hold.is_announced);
-        self.filling.extend(unannounced.map(|(&group, _)| group));
+    /// Withdraws each group that has filled, and has it wait its turn to be complete again.
+    pub(super) fn delay_all(&mut self, news: &mut GroupNews) {
+        for (&group, hold) in self.holds.iter_mut().filter(|(_, it)| it.cursors[1] == Some(FILLED) && !it.is_delayed) {
+            hold.is_delayed = true;
+            self.filling.push_back(group);
+            if std::mem::take(&mut hold.is_announced) {
+                news.tell(group_change::WITHDRAWN, group.set, group.key);
+            }
+        }
+    }
+
+    /// Says whether it was delayed, and is still held.
+    pub(super) fn end_delay(&mut self, group: GroupKey) -> bool {
+        self.holds.get_mut(&group).is_some_and(|hold| std::mem::take(&mut hold.is_delayed) && hold.cursors[1].is_some())
     }
 
     /// Makes the frame's outcome the state that the next one starts from.

@@ -64,11 +64,8 @@ impl Selector<'_> {
         let next = self.take_within(budget, candidates, &mut noted).or(end);
         self.scratch.noted = noted;
         self.view.clearance.reveal_up_to(next);
-        if next.is_none() {
-            self.view.groups.queue_unannounced();
-        }
         if self.is_remasked() && next.is_some() {
-            self.view.groups().collect::<Vec<_>>().into_iter().for_each(|group| _ = self.announce(group));
+            self.view.groups.delay_all(&mut self.scratch.news);
         }
     }
 }
