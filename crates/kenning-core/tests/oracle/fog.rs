@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::dice::Dice;
 use crate::kinds::{Field, SCOUT, TOWER};
+use crate::sabotage::Sabotage;
 use crate::space::{Point, Space};
 use crate::world::World;
 
@@ -83,7 +84,9 @@ impl World {
         let min = [0, 1].map(|axis| space.min[axis] + (f64::from(corner[axis]) + past_edge) * side);
         let size = rng.pick(&[[1.0, 1.0], [0.25, 0.25], [7.0, 1.0], [1.0, 7.0], [2.0, 2.0], [12.0, 0.25]]);
         let max = [0, 1].map(|axis| min[axis] + size[axis] * side);
-        self.server.set_walls(self.realm_ids[realm], min, max, is_opaque).unwrap();
+        if !self.saboteur.strikes(Sabotage::WithheldWall) {
+            self.server.set_walls(self.realm_ids[realm], min, max, is_opaque).unwrap();
+        }
 
         let edge = |tile: i32, axis: usize| space.min[axis] + f64::from(tile) * side;
         let overlaps = |tile: &Tile| (0..2).all(|it| edge(tile[it], it) < max[it] && edge(tile[it] + 1, it) > min[it]);

@@ -113,13 +113,18 @@ fn a_single_planted_fault_is_caught() {
         (Sabotage::WithheldMove, "is off by"),
         (Sabotage::WithheldDeath, "is dead, and held"),
         (Sabotage::WithheldEvent, "an event never came"),
+        (Sabotage::WithheldTeamField, "has Ammo ="),
+        (Sabotage::WithheldHiding, "out of bounds to the session"),
+        (Sabotage::WithheldWall, "lit"),
+        (Sabotage::WithheldViewpoints, "viewpoint: Must"),
         (Sabotage::DroppedFrame, "as of tick"),
         (Sabotage::FlippedBit, "player"),
         (Sabotage::HollowDatagram, "once its link is mended"),
     ] {
         // A later write or a reset can mend the fault before any client could have seen it.
-        let mut faults =
-            (0..6).chain([8, 11, 14]).filter_map(|seed| run(seed, Setup { sabotage: Some(sabotage), ..PLAIN }).err());
+        let mut faults = [2, 3, 6, 7, 11, 14, 10, 15, 5, 8, 0, 1]
+            .into_iter()
+            .filter_map(|seed| run(seed, Setup { sabotage: Some(sabotage), ..PLAIN }).err());
         assert!(faults.any(|fault| fault.contains(symptom)), "{sabotage:?} went unnoticed");
     }
 }

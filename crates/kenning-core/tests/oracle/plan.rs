@@ -88,6 +88,8 @@ impl Plan {
         let profiles = (0..PROFILES).map(variants).collect();
         let frame_limit = rng.one_in(6).then(|| rng.pick(&[1024, 2048]));
         let population = rng.pick(&[25, 150, 300, 300, 900]);
+        // A small world would seldom pass the limit.
+        let population = if frame_limit == Some(1024) { 900 } else { population };
         Self {
             features,
             kinds,

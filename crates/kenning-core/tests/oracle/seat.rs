@@ -197,6 +197,8 @@ impl Seat {
         world.tally.note_if(world.things.values().any(|it| is_unseen(it) && was_selected(it)), "regions unseen");
         self.previous = std::mem::replace(&mut self.current, self.steering.clone());
         self.must_reset |= has_jumped;
+        // One that has been closed in this tick was not skipped.
+        self.was_skipped = false;
         let Some(counters) = world.server.session_counters(self.session) else { return Ok(None) };
         self.was_skipped = std::mem::replace(&mut self.skips, counters.skips) != counters.skips;
         self.was_reset = std::mem::replace(&mut self.resets, counters.resets) != counters.resets;

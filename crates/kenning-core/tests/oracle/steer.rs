@@ -9,6 +9,7 @@ use crate::dice::Dice;
 use crate::kinds::{Field, HOUSE, ITEM, TOWN, WALKER};
 use crate::lens::{LARGEST_RADIUS, Observer};
 use crate::plan::PROFILES;
+use crate::sabotage::Sabotage;
 use crate::seat::{Lookout, Seat};
 use crate::space::Point;
 use crate::world::{Uid, World};
@@ -129,7 +130,9 @@ impl Seat {
         }
         hidden.truncate(if world.rng.one_in(5) { 0 } else { usize::MAX });
         let handles: Vec<_> = hidden.iter().map(|&uid| world.handles[uid as usize]).collect();
-        world.server.set_hidden(self.session, &handles).unwrap();
+        if !world.saboteur.strikes(Sabotage::WithheldHiding) {
+            world.server.set_hidden(self.session, &handles).unwrap();
+        }
         if !hidden.is_empty() && world.first_hidden.is_none() {
             world.first_hidden = Some(world.tick);
             let is_news = world.tick > 30 && !world.plan.may_name_masked(Field::Friend);
@@ -166,6 +169,13 @@ impl Seat {
             Lookout::Follow(uid) => Viewpoint::Follow(world.things[&uid].handle),
         };
         let observer = self.steering.profile.map(|profile| world.plan.profiles[profile].lens(None).observer);
+        let would_last = self.lookout_drift == [0.0; 3] && self.steering.full_radius() > 0.0;
+        if would_last
+            && lookouts.len() > self.steering.lookouts.len()
+            && world.saboteur.strikes(Sabotage::WithheldViewpoints)
+        {
+            return self.steering.lookouts = lookouts;
+        }
         match world.server.set_viewpoints(self.session, &Vec::from_iter(lookouts.iter().map(viewpoint))) {
             Ok(()) => self.steering.lookouts = lookouts,
             Err(SessionError::NoSphere) if !matches!(observer, Some(Observer::Sphere { .. })) => {}

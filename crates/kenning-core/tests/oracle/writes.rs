@@ -247,9 +247,12 @@ impl World {
 
     pub fn set(&mut self, uid: Uid, field: Field, bits: u64) {
         let (is_new, thing) = (self.set_in_model(uid, field, bits), self.things[&uid]);
-        if thing.kind != DRONE
-            && !(is_new && field == Field::Name && self.saboteur.strikes_at(Sabotage::WithheldField, uid))
-        {
+        let sabotage = match field {
+            Field::Name => Some(Sabotage::WithheldField),
+            Field::Ammo => Some(Sabotage::WithheldTeamField),
+            _ => None,
+        };
+        if thing.kind != DRONE && !sabotage.is_some_and(|it| is_new && self.saboteur.strikes_at(it, uid)) {
             self.server.set_values(thing.handle, &[(field.name(), field.value(bits))]).unwrap();
         }
     }
