@@ -46,6 +46,7 @@ pub mod mesh {
     pub use crate::base::memory::prefetch_all;
     pub use crate::base::{Slot, Visibility};
     pub use crate::delta::CountKey;
+    pub use crate::fog::{WallChunk, WallLedger};
     pub use crate::history::Past;
     pub use crate::motion::{LastTick, TeleportTest};
     pub use crate::server::{

@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 
 /// What waits for its acknowledgement. Past it, the link is started afresh.
 const MOST_BYTES: usize = 64 << 20;
+/// Past this, what can wait does.
+const BUSY_BYTES: usize = 8 << 20;
 const BYTES_A_PACKET: usize = 512 << 10;
 /// A request to resend is repeated until it is met, so it is heeded only once in this many packets.
 const PACKETS_A_REWIND: u32 = 4;
@@ -43,6 +45,28 @@ impl Channel {
 
     pub fn has_overflowed(&self) -> bool {
         self.bytes > MOST_BYTES
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.bytes > BUSY_BYTES
+    }
+
+    /// How many items have been pushed.
+    pub fn pushed(&self) -> u64 {
+        self.acknowledged + self.unacknowledged.len() as u64
+    }
+
+    pub fn acknowledged(&self) -> u64 {
+        self.acknowledged
+    }
+
+    pub fn received(&self) -> u64 {
+        self.received
+    }
+
+    /// Whether the last packet came after one that was lost, and has yet to be made good.
+    pub fn has_gap(&self) -> bool {
+        self.has_gap
     }
 
     pub fn is_idle(&self) -> bool {

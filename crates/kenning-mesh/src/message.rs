@@ -4,8 +4,10 @@ use std::net::IpAddr;
 
 use kenning_core::mesh::{
     Closing, Order, Past, RelayedCommand, RelayedEvent, RelayedInput, RelayedQuality, RelayedRoute, SessionTransfer,
+    WallChunk,
 };
 use kenning_core::{Admission, Ending, Entity, Topic};
+use kenning_wire::codec::Decoded;
 use kenning_wire::codes::CloseReason;
 use serde::{Deserialize, Serialize};
 
@@ -17,8 +19,12 @@ pub(crate) enum Message {
     Batch,
     Marker(Marker),
     Uplink(Uplink),
-    /// From one worker to another, with the epoch that it takes the other to have.
-    Mail(u64, Packet),
+    /// From one worker to another, with the epoch that it takes the other to have, and the clock of its walls.
+    Mail {
+        to_epoch: u64,
+        wall_time: u64,
+        packet: Packet,
+    },
     /// From a node to itself, which shows that the broker is up.
     Echo,
 }
@@ -50,6 +56,8 @@ pub(crate) struct Marker {
     pub adopted: Vec<Tally>,
     /// Of [`Note`]s.
     pub notes: Packet,
+    /// Each space whose walls the gateway may lack, with how many notes it takes to have them as of this tick.
+    pub walls_due: Vec<(u64, u64)>,
 }
 
 /// From a gateway to a worker, in each tick.
@@ -159,6 +167,19 @@ pub(crate) struct RealmListing {
     pub declaration: String,
 }
 
+/// Some of what a worker says of a realm's walls, by chunk.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct WallPatch {
+    pub space: u64,
+    pub chunks: Vec<(u32, WallChunk)>,
+}
+
+impl WallPatch {
+    pub fn check(&self) -> Decoded<()> {
+        self.chunks.iter().try_for_each(|(index, chunk)| chunk.check(*index))
+    }
+}
+
 /// From a worker to a gateway.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Note {
@@ -166,6 +187,9 @@ pub(crate) enum Note {
     Realms(Vec<RealmListing>),
     RealmOpened(RealmListing),
     RealmClosed(u64),
+    /// All its walls in a space follow, in place of any earlier word of this worker's, and then each change to them.
+    WallsBegin(u64),
+    Walls(WallPatch),
     Admitted {
         guest: u64,
         admission: Admission,
@@ -208,6 +232,8 @@ pub(crate) enum Mail {
     Writes(Vec<u8>),
     /// With its payload.
     Session(SessionHandover, Vec<u8>),
+    /// What its game has just written.
+    Walls(WallPatch),
 }
 
 #[derive(Debug, Serialize, Deserialize)]

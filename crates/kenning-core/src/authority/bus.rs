@@ -11,6 +11,7 @@ use crate::base::error::WriteError;
 use crate::base::simd::ones;
 use crate::base::{Entity, RealmId, Session, Slot, Visibility};
 use crate::delta::{CountKey, EventSubject, LifeChange, Lookups, Region, Sighting, Target, Topic, region_of, tile_of};
+use crate::fog::WallLedger;
 use crate::history::Past;
 use crate::motion::TeleportTest;
 use crate::schema::Realm;
@@ -83,10 +84,10 @@ pub enum RelayedRoute {
     Subtree(u64),
     /// A space, and a point in its fine units.
     Near(u64, [i32; 3]),
-    /// An entity, its last visibility, and how it was when the event was emitted and at the end of the tick.
-    Holders(Entity, Visibility, Box<[Option<Sighting<u64>>; 2]>),
-    /// An entity, and its last visibility.
-    Controller(Entity, Visibility),
+    /// An entity, and how it was when the event was emitted and at the end of the tick.
+    Holders(Entity, Box<[Option<Sighting<u64>>; 2]>),
+    /// The session that controls an entity.
+    Controller(Entity),
     /// A set's index, a key, and a space unless any will do.
     Group(u8, u64, Option<u64>),
     /// Those whose mask shares a bit with this.
@@ -97,7 +98,7 @@ pub enum RelayedRoute {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RelayedEvent {
     pub(super) block: Vec<u8>,
-    /// Those of the entities that it names, which a gateway may not have.
+    /// Those of the entities that it is about or names, as far as its worker knows. They have no light but their team's.
     pub(super) visibilities: Vec<(Entity, Visibility)>,
     /// Whether it must arrive. The receiver goes by its own catalog.
     #[serde(skip)]
@@ -131,8 +132,13 @@ impl Authority {
             velocity: self.movers.velocity_of(write.slot, &self.store),
         }));
         export.events.extend(events.emitted.iter().map(|event| {
-            let known = events.secrets_of(event).iter().filter(|secret| !secret.visibility.is_nobody());
-            let visibilities = known.map(|secret| (secret.target, secret.visibility)).collect();
+            let subject = match event.target {
+                Target::Holders(subject) => Some(events.subjects[subject].entity),
+                Target::Controller(entity, _) => Some(entity),
+                _ => None,
+            };
+            let named = events.secrets_of(event).iter().map(|secret| secret.target).chain(subject);
+            let visibilities = named.filter_map(|entity| Some((entity, self.store.last_visibility(entity)?))).collect();
             let relayed =
                 RelayedEvent { block: events.block(event).to_vec(), visibilities, is_reliable: event.is_reliable };
             (self.recipients(event.target), relayed)
@@ -148,10 +154,10 @@ impl Authority {
             Target::Subtree(realm) => RelayedRoute::Subtree(space(realm)?),
             Target::Near(realm, at) => RelayedRoute::Near(space(realm)?, at),
             Target::Holders(subject) => {
-                let EventSubject { entity, emitted, last, visibility } = self.events.subjects[subject].clone();
-                RelayedRoute::Holders(entity, visibility, [emitted, last].map(|it| it?.rename_realm(space)).into())
+                let EventSubject { entity, emitted, last, .. } = self.events.subjects[subject].clone();
+                RelayedRoute::Holders(entity, [emitted, last].map(|it| it?.rename_realm(space)).into())
             }
-            Target::Controller(entity, visibility) => RelayedRoute::Controller(entity, visibility),
+            Target::Controller(entity, _) => RelayedRoute::Controller(entity),
             Target::Group(group, None) => RelayedRoute::Group(group.set, group.key, None),
             Target::Group(group, Some(realm)) => RelayedRoute::Group(group.set, group.key, Some(space(realm)?)),
             Target::Mask(mask) => RelayedRoute::Mask(mask),
@@ -246,6 +252,11 @@ impl Authority {
         self.store.rules().limits.wide_match_hz
     }
 
+    /// The walls that its game has set.
+    pub fn walls(&self) -> &WallLedger {
+        &self.fog.ledger
+    }
+
     /// Its open realms, as the bus knows them.
     #[inline]
     pub fn spaces(&self) -> Spaces<'_> {
@@ -259,6 +270,11 @@ impl Authority {
     pub fn open_realm(&mut self, name: &str, mut realm: Realm) -> Option<RealmId> {
         realm.parent.take_if(|parent| self.store.realms().find(parent).is_none());
         self.add_realm(name, realm).ok()
+    }
+
+    /// To pass its walls on, and to heed other workers'.
+    pub fn walls_mut(&mut self) -> &mut WallLedger {
+        &mut self.fog.ledger
     }
 
     /// Notes that some gateway has a session in a space.

@@ -5,10 +5,18 @@ use kenning_wire::codec::Put;
 use kenning_wire::value::ValueError;
 
 use super::Authority;
-use crate::base::Entity;
 use crate::base::error::EmitError;
+use crate::base::{Entity, Visibility};
 use crate::delta::{Emitted, EventSubject, Lookups, Secret, Sighting, Target, for_each_guarded};
 use crate::schema::rules::FieldRules;
+
+/// What a worker said of an entity that its event is about, or names.
+#[derive(Clone, Copy)]
+pub(super) struct Told {
+    pub visibility: Visibility,
+    /// The teams that lit it in the mirror then, since only a gateway works out fog.
+    pub light: u32,
+}
 
 impl Authority {
     /// How many events have been emitted since the last tick.
@@ -76,24 +84,43 @@ impl Authority {
         })
     }
 
+    /// The teams that light a live entity.
+    pub(super) fn light_on(&self, entity: Entity) -> Option<u32> {
+        Some(self.store.fields(self.store.entities().get(entity)?).light().unwrap_or(0))
+    }
+
+    /// That of an entity, for the event with this index.
+    fn visibility_in(&self, event: usize, entity: Entity) -> Option<Visibility> {
+        let Some(&Told { visibility, light }) = self.told.get(&(event, entity)) else {
+            return self.store.last_visibility(entity);
+        };
+        let lit = (visibility.dark != 0).then(|| !visibility.dark | self.light_on(entity).unwrap_or(light));
+        Some(Visibility::new(visibility.tags, lit))
+    }
+
     /// Notes how the tick's writes have left the entities that its events are about, or name.
     pub(super) fn settle_events(&mut self) {
         let mut events = std::mem::take(&mut self.events);
-        for subject in events.subjects.iter_mut() {
-            subject.last = self.sight(subject.entity).or(subject.last.take());
-            subject.visibility = self.store.last_visibility(subject.entity).unwrap_or(subject.visibility);
-        }
-        for event in events.emitted.iter_mut() {
-            if let Target::Controller(entity, visibility) = &mut event.target {
-                *visibility = self.store.last_visibility(*entity).unwrap_or(*visibility);
+        for (index, event) in events.emitted.iter_mut().enumerate() {
+            match &mut event.target {
+                Target::Holders(subject) => {
+                    let subject = &mut events.subjects[*subject];
+                    subject.last = self.sight(subject.entity).or(subject.last.take());
+                    subject.visibility = self.visibility_in(index, subject.entity).unwrap_or(subject.visibility);
+                }
+                Target::Controller(entity, visibility) => {
+                    *visibility = self.visibility_in(index, *entity).unwrap_or(*visibility);
+                }
+                _ => {}
             }
             let first = events.secrets.len();
             for_each_guarded(&events.bytes[event.block.clone()], self.store.rules(), |field, place, target| {
-                let visibility = field.shown_to(|| self.store.last_visibility(target));
+                let visibility = field.shown_to(|| self.visibility_in(index, target));
                 events.secrets.push(Secret { place, target, visibility });
             });
             event.secrets = first..events.secrets.len();
         }
         self.events = events;
+        self.told.clear();
     }
 }

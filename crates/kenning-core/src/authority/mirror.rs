@@ -7,6 +7,7 @@ use kenning_wire::block;
 use kenning_wire::codec::{Decoded, Malformed, Reader, require};
 use kenning_wire::value;
 
+use super::events::Told;
 use super::{Authority, Facts, Recipients, RelayedEvent, RelayedRoute};
 use crate::base::geometry::is_somewhere;
 use crate::base::{Entity, GroupKey, RealmId, Visibility};
@@ -78,19 +79,36 @@ impl<'a> Mirror<'a> {
         _ = self.0.despawn(entity);
     }
 
-    /// Emits an event that a worker's application emitted.
-    pub fn emit(&mut self, recipients: Recipients, event: &RelayedEvent) -> Decoded<()> {
+    /// Replaces the opaque tiles of one chunk of a realm's fog.
+    pub fn set_walls(&mut self, realm: RealmId, chunk: u32, opaque: u64) -> Decoded<()> {
+        let grid = self.0.store.realms().get(realm.0).and_then(|rules| rules.fog);
+        self.0.fog.set_wall_chunk(realm.0, &grid.ok_or(Malformed("a wall is in a realm with no fog"))?, chunk, opaque)
+    }
+
+    /// Says whether all the walls of a realm are here. While they are not, as at first, nothing is lit there.
+    pub fn set_charted(&mut self, realm: RealmId, is_charted: bool) {
+        let grid = self.0.store.realms().get(realm.0).and_then(|rules| rules.fog);
+        grid.into_iter().for_each(|grid| self.0.fog.set_charted(realm.0, &grid, is_charted));
+    }
+
+    /// Emits an event that a worker's application emitted. That worker's word on who may see an entity counts, unless
+    /// the entity `is_anothers`. The mirror may be behind, and is never sent the writes that come just before a despawn.
+    pub fn emit(
+        &mut self,
+        recipients: Recipients,
+        event: &RelayedEvent,
+        is_anothers: impl Fn(Entity) -> bool,
+    ) -> Decoded<()> {
         let is_reliable = self.check_event(&event.block)?;
-        for &(entity, told) in &event.visibilities {
-            // Only a gateway works out fog.
-            let dark = self.0.store.last_visibility(entity).map_or(told.dark, |known| known.dark);
-            self.0.store.note_visibility(entity, Visibility { dark, ..told });
-        }
         let target = match recipients {
             Recipients::One(session) => Some(Target::Session(session.0)),
             Recipients::Many(route) => self.target_of(route)?,
         };
         if let Some(target) = target {
+            for &(entity, visibility) in event.visibilities.iter().filter(|&&(entity, _)| !is_anothers(entity)) {
+                let told = Told { visibility, light: self.0.light_on(entity).unwrap_or(0) };
+                self.0.told.insert((self.0.emitted(), entity), told);
+            }
             let start = self.0.events.bytes.len();
             self.0.events.bytes.extend_from_slice(&event.block);
             self.0.add_event(start, is_reliable, target);
@@ -109,10 +127,8 @@ impl<'a> Mirror<'a> {
                 require(is_somewhere(at), "an event is nowhere")?;
                 realm(space).map(|realm| Target::Near(realm, at))
             }
-            RelayedRoute::Holders(entity, visibility, sightings) => {
-                Some(self.relay_subject(entity, visibility, *sightings)?)
-            }
-            RelayedRoute::Controller(entity, visibility) => Some(Target::Controller(entity, visibility)),
+            RelayedRoute::Holders(entity, sightings) => Some(self.relay_subject(entity, *sightings)?),
+            RelayedRoute::Controller(entity) => Some(Target::Controller(entity, Visibility::ALL)),
             RelayedRoute::Group(set, key, space) => {
                 require(usize::from(set) < self.0.store.rules().sets.len(), "an event is for an unknown group set")?;
                 let within = space.map(realm);
@@ -122,12 +138,7 @@ impl<'a> Mirror<'a> {
         })
     }
 
-    fn relay_subject(
-        &mut self,
-        entity: Entity,
-        visibility: Visibility,
-        sightings: [Option<Sighting<u64>>; 2],
-    ) -> Decoded<Target> {
+    fn relay_subject(&mut self, entity: Entity, sightings: [Option<Sighting<u64>>; 2]) -> Decoded<Target> {
         let is_sound = |it: &Sighting<u64>| {
             usize::from(it.archetype) < self.0.store.rules().archetypes.len()
                 && it.place.is_none_or(|(_, at)| is_somewhere(at))
@@ -143,7 +154,7 @@ impl<'a> Mirror<'a> {
             }
             (told, here) => told.or(here),
         };
-        Ok(self.0.add_subject(EventSubject { entity, emitted, last, visibility }))
+        Ok(self.0.add_subject(EventSubject { entity, emitted, last, visibility: Visibility::ALL }))
     }
 
     /// Says whether it is reliable.

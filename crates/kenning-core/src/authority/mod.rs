@@ -10,6 +10,8 @@ mod writes;
 
 use std::sync::Arc;
 
+use foldhash::HashMap;
+
 use crate::base::simd::Level;
 use crate::base::{Entity, RealmId, RealmKey, Slot, ThreadPool, Tick};
 use crate::delta::{Events, Found, Lights, Lookups, MoverHint, Source, TickDelta};
@@ -20,6 +22,7 @@ use crate::schema::rules::Rules;
 use crate::store::{Scope, Store};
 pub use bus::{Facts, Place, Recipients, RelayedEvent, RelayedRoute, TickExport, Written, entity_with_serial};
 use census::Censuses;
+use events::Told;
 pub use mirror::Mirror;
 pub use spaces::Spaces;
 pub use writes::Edit;
@@ -33,6 +36,8 @@ pub struct Authority {
     history: Option<Box<History>>,
     fog: Fog,
     events: Events,
+    /// On a gateway, by an event's index.
+    told: HashMap<(usize, Entity), Told>,
     censuses: Censuses,
     /// The last tick that began.
     tick: Tick,
@@ -40,10 +45,10 @@ pub struct Authority {
 
 impl Authority {
     pub(crate) fn new(rules: Arc<Rules>, scope: Scope) -> Self {
-        let (movers, events, censuses) = Default::default();
+        let (movers, events, told, censuses) = Default::default();
         let history = History::new(&rules).filter(|_| scope != Scope::Mirror);
         let fog = Fog::new(&rules);
-        Self { store: Store::new(rules, scope), movers, history, fog, events, censuses, tick: Tick(0) }
+        Self { store: Store::new(rules, scope), movers, history, fog, events, told, censuses, tick: Tick(0) }
     }
 
     #[inline]

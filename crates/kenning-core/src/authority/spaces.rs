@@ -31,6 +31,11 @@ impl<'a> Spaces<'a> {
         Some((&realm.name, [realm.metric.min, realm.metric.max]))
     }
 
+    /// Whether a space is open, and has fog.
+    pub fn has_fog(self, space: u64) -> bool {
+        self.realm(space).is_some_and(|realm| self.0[realm.0].fog.is_some())
+    }
+
     /// The lowest and highest points of a region, in metres.
     pub fn extent(self, region: Region) -> Option<[[f64; 3]; 2]> {
         Some(region_extent(region.at, &self.0[self.realm(region.space)?.0].metric))

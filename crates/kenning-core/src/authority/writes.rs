@@ -139,7 +139,7 @@ impl Authority {
     /// For an open realm.
     pub(crate) fn remove_realm(&mut self, realm: RealmId) {
         self.movers.unwatch(realm.0, &mut self.store);
-        self.fog.forget_realm(realm.0);
+        self.fog.forget_realm(realm.0, &self.store);
         self.store.remove_realm(realm.0);
     }
 }

@@ -3,18 +3,21 @@
 //! Only watched realms have it worked out. In the others a fogged entity is visible to its own team alone.
 
 mod counts;
+mod ledger;
 mod realm;
 mod sight;
 mod walls;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
+use kenning_wire::codec::{Decoded, Malformed};
 
 use crate::base::error::RealmError;
 use crate::base::{DenseMap, RealmId, RealmKey, Slot, Tick};
 use crate::delta::{LifeChange, Lights};
 use crate::motion::Movers;
-use crate::schema::rules::{ArchetypeRules, Rules};
+use crate::schema::rules::{ArchetypeRules, FogGrid, Rules};
 use crate::store::Store;
+pub use ledger::{WallChunk, WallLedger};
 use realm::{Occupant, RealmFog, Surroundings};
 use sight::Shadows;
 use walls::{TileRect, Walls};
@@ -26,6 +29,10 @@ pub(crate) struct Fog {
     realms: DenseMap<RealmKey, RealmFog>,
     /// For each realm that has been given any.
     walls: HashMap<RealmKey, Walls>,
+    /// A worker has this in their place.
+    pub ledger: WallLedger,
+    /// On a gateway, the realms whose walls have all come. Nothing is lit in the others.
+    charted: HashSet<RealmKey>,
     shadows: Shadows,
     /// By slot.
     occupants: Vec<Option<Occupant>>,
@@ -56,14 +63,42 @@ impl Fog {
         let rules = store.realms().open(realm)?;
         let grid = rules.fog.ok_or_else(|| RealmError::NoFog(rules.name.clone()))?;
         let Some(tiles) = TileRect::overlapping(corners, &grid)? else { return Ok(()) };
-        if self.walls.entry(realm.0).or_insert_with(|| Walls::new(&grid)).set(tiles, is_opaque) {
-            self.realms.get_mut(realm.0).into_iter().for_each(|fog| fog.note_walls(tiles));
+        if store.is_partial() && !store.is_mirror() {
+            let is_new = store.changes().realms.iter().rev().any(|change| change.realm == realm.0);
+            for (index, tiles) in tiles.chunks(&grid) {
+                self.ledger.write((rules.space, index), tiles, is_opaque, is_new);
+            }
+        } else if self.walls.entry(realm.0).or_insert_with(|| Walls::new(&grid)).set(tiles, is_opaque) {
+            self.note_walls(realm.0, tiles);
         }
         Ok(())
     }
 
-    pub fn forget_realm(&mut self, realm: RealmKey) {
+    /// Makes a chunk of a gateway's walls what the workers say.
+    pub fn set_wall_chunk(&mut self, realm: RealmKey, grid: &FogGrid, index: u32, opaque: u64) -> Decoded<()> {
+        let tiles = TileRect::of_chunk(index, grid).ok_or(Malformed("a wall is beyond its realm"))?;
+        if self.walls.entry(realm).or_insert_with(|| Walls::new(grid)).set_chunk(tiles, opaque) {
+            self.note_walls(realm, tiles);
+        }
+        Ok(())
+    }
+
+    /// Says whether a gateway has all the walls of a realm.
+    pub fn set_charted(&mut self, realm: RealmKey, grid: &FogGrid, is_charted: bool) {
+        if if is_charted { self.charted.insert(realm) } else { self.charted.remove(&realm) } {
+            self.note_walls(realm, TileRect::whole(grid));
+        }
+    }
+
+    fn note_walls(&mut self, realm: RealmKey, tiles: TileRect) {
+        self.realms.get_mut(realm).into_iter().for_each(|fog| fog.note_walls(tiles));
+    }
+
+    /// For one that is still open.
+    pub fn forget_realm(&mut self, realm: RealmKey, store: &Store) {
         self.walls.remove(&realm);
+        self.charted.remove(&realm);
+        self.ledger.forget(store.realms()[realm].space);
     }
 
     /// Follows a tick's writes, and adds to them each change of a fogged entity's light.
@@ -83,7 +118,9 @@ impl Fog {
         self.follow_writes(store, movers);
         self.follow_movers(store, movers);
         for (realm, fog) in self.realms.iter_mut() {
-            let surroundings = Surroundings { walls: self.walls.get(&realm), shadows: &self.shadows };
+            let are_known = !store.is_mirror() || self.charted.contains(&realm);
+            let surroundings =
+                are_known.then(|| Surroundings { walls: self.walls.get(&realm), shadows: &self.shadows });
             fog.settle(tick, surroundings, &mut self.occupants, store);
         }
     }

@@ -146,8 +146,15 @@ impl RealmFog {
         }
     }
 
-    /// Has the restless look again, and tells the store of each entity whose light may have changed.
-    pub fn settle(&mut self, tick: Tick, surroundings: Surroundings<'_>, occupants: &mut Occupants, store: &mut Store) {
+    /// Has the restless look again, and tells the store of each entity whose light may have changed. With no
+    /// surroundings they see nothing.
+    pub fn settle(
+        &mut self,
+        tick: Tick,
+        surroundings: Option<Surroundings<'_>>,
+        occupants: &mut Occupants,
+        store: &mut Store,
+    ) {
         for (first, word) in (0..).step_by(u64::BITS as usize).zip(self.near_new_walls.drain(..)) {
             for &(slot, _) in ones(word).flat_map(|bit| &self.chunks[first + bit]) {
                 Self::rouse(slot, occupant(slot, occupants), &mut self.restless);
@@ -169,11 +176,14 @@ impl RealmFog {
         }
     }
 
-    fn look_again(&mut self, seer: &mut Occupant, surroundings: Surroundings<'_>) {
+    fn look_again(&mut self, seer: &mut Occupant, surroundings: Option<Surroundings<'_>>) {
         seer.is_restless = false;
         self.count(seer, Counts::subtract);
         if let Some((sight, range)) = seer.sight.as_mut().zip(self.ranges[usize::from(seer.archetype)].as_ref()) {
-            sight.look(seer.tile, range, &self.grid, surroundings);
+            match surroundings {
+                Some(surroundings) => sight.look(seer.tile, range, &self.grid, surroundings),
+                None => **sight = Sight::default(),
+            }
         }
         self.count(seer, Counts::add);
     }

@@ -1,5 +1,7 @@
 //! A realm's opaque tiles.
 
+use kenning_wire::block::FOG_CHUNK;
+
 use crate::base::error::RealmError;
 use crate::schema::rules::FogGrid;
 
@@ -29,6 +31,33 @@ impl TileRect {
         });
         Ok(across.zip(down).map(|(x, y)| Self { low: [x.0, y.0], high: [x.1, y.1] }))
     }
+
+    pub fn whole(grid: &FogGrid) -> Self {
+        Self { low: [0; 2], high: grid.size.map(|tiles| tiles - 1) }
+    }
+
+    /// The tiles of a chunk that are in the realm, if it has that chunk.
+    pub fn of_chunk(index: u32, grid: &FogGrid) -> Option<Self> {
+        let across = grid.chunks()[0];
+        let low = [index % across, index / across].map(|chunks| chunks.saturating_mul(FOG_CHUNK));
+        let high = || [0, 1].map(|axis| (low[axis] + FOG_CHUNK).min(grid.size[axis]) - 1);
+        (low[1] < grid.size[1]).then(|| Self { low, high: high() })
+    }
+
+    /// The index of each chunk that it covers part of, with those tiles.
+    pub fn chunks(self, grid: &FogGrid) -> impl Iterator<Item = (u32, u64)> {
+        let spans = move |axis: usize| {
+            (self.low[axis] / FOG_CHUNK..=self.high[axis] / FOG_CHUNK).map(move |chunk| {
+                let first = chunk * FOG_CHUNK;
+                (chunk, self.low[axis].saturating_sub(first)..=(self.high[axis] - first).min(FOG_CHUNK - 1))
+            })
+        };
+        let across = grid.chunks()[0];
+        spans(1).flat_map(move |(y, rows)| {
+            let first_column: u64 = rows.map(|row| 1 << (row * FOG_CHUNK)).sum();
+            spans(0).map(move |(x, columns)| (y * across + x, columns.map(|column| first_column << column).sum()))
+        })
+    }
 }
 
 /// A bit for each tile, row by row. Each row has a blank word on either side.
@@ -54,6 +83,17 @@ impl Walls {
                 let new = if is_opaque { *word | bits } else { *word & !bits };
                 has_changed |= std::mem::replace(word, new) != new;
             }
+        }
+        has_changed
+    }
+
+    /// Replaces the tiles of one chunk, and says whether that changed any.
+    pub fn set_chunk(&mut self, TileRect { low, high }: TileRect, opaque: u64) -> bool {
+        let (index, shift, mut has_changed) = (low[0] as usize / WORD, low[0] as usize % WORD, false);
+        for (row, bits) in (low[1]..=high[1]).zip(opaque.to_le_bytes()) {
+            let word = &mut self.words[row as usize * self.stride + 1 + index];
+            let new = *word & !(u64::from(u8::MAX) << shift) | u64::from(bits) << shift;
+            has_changed |= std::mem::replace(word, new) != new;
         }
         has_changed
     }

@@ -35,6 +35,10 @@ pub(super) fn put(rules: &AggregateRules, zone: &Zone, world: &World<'_>, view: 
     if !view.aggregate.as_ref().map_or_else(is_ready, |told| tick >= told.tick + rules.period_ticks) {
         return;
     }
+    // The workers count a hidden entity, and a gateway cannot take it off until it has been sent it.
+    if !world.counts_tiles(realm) && !view.viewer().hidden.iter().all(|&entity| world.is_entity_ready(entity)) {
+        return;
+    }
     // A gateway has no layers until it is sent a count.
     let none = BTreeMap::new();
     let tiles = world.tiles(realm, zone).iter().find(|tiles| tiles.tiling.side == rules.tile);

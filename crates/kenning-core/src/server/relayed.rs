@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use kenning_wire::block::MAX_OWNED;
 use kenning_wire::codec::{Decoded, Malformed, require};
 use kenning_wire::codes::Refusal;
 use kenning_wire::input::AppliedInput;
@@ -187,4 +188,12 @@ pub struct SessionTransfer {
     pub(super) last_settled: u64,
     pub(super) quality: Option<RelayedQuality>,
     pub(super) inputs: Option<Box<RelayedBacklog>>,
+}
+
+impl SessionTransfer {
+    pub(super) fn check(&self) -> Decoded<()> {
+        let all = &self.controlled;
+        require(all.len() <= MAX_OWNED, "a session controls over 64 entities")?;
+        require((0..all.len()).all(|index| !all[..index].contains(&all[index])), "a session controls an entity twice")
+    }
 }

@@ -157,8 +157,9 @@ impl WorkerEngine {
     }
 
     /// Adds a session that has come from another worker.
-    pub fn take_in(&mut self, transfer: &SessionTransfer) -> Option<Session> {
-        self.with_relay(|relay, authority| relay.take_in(transfer, authority))
+    pub fn take_in(&mut self, transfer: &SessionTransfer) -> Decoded<Option<Session>> {
+        transfer.check()?;
+        Ok(self.with_relay(|relay, authority| relay.take_in(transfer, authority)))
     }
 
     /// Tells the application what has come from another worker.

@@ -1,6 +1,6 @@
 //! What comes from one worker: its ticks, put together, verified and paced to the gateway's own.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use super::Gateway;
 use crate::channel::Channel;
@@ -45,6 +45,8 @@ pub(super) struct Feed {
     pub cleared: Option<u64>,
     /// By worker.
     pub adopted: Vec<Tally>,
+    /// The tick of its latest marker, and the walls that were due by that.
+    pub walls_due: (u64, BTreeMap<u64, u64>),
     wants_whole_subscription: bool,
     whole_subscription_wait: u32,
     last_heard: Stamp,
@@ -138,6 +140,9 @@ impl Gateway {
         }
         (feed.epoch, feed.link, feed.is_gone) = (new.0, new.1, false);
         feed.wants_whole_subscription = marker.wants_whole_subscription;
+        if new != old || marker.tick > feed.walls_due.0 {
+            feed.walls_due = (marker.tick, marker.walls_due.iter().copied().collect());
+        }
         if new != old && old != (0, 0) {
             tracing::warn!(worker, "a worker has started afresh");
             (feed.channel, feed.adopted, feed.tick) = (Channel::default(), Vec::new(), None);
@@ -156,7 +161,9 @@ impl Gateway {
         if marker.snapshot != feed.snapshot {
             return false;
         }
+        // A note that is missing may hide what these batches have.
         let is_whole = marker.batches as usize == batches.len()
+            && !feed.channel.has_gap()
             && [&marker.sent, &marker.adopted].iter().all(|tallies| tallies.len() == workers)
             && marker.subscription.is_none_or(|sequence| sequence <= self.subscriptions.fingerprint.sequence);
         if marker.sequence != feed.markers + 1 || !is_whole {

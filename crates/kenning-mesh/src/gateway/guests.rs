@@ -136,9 +136,11 @@ impl Gateway {
             Note::Busy(id) => {
                 self.guests.questions.remove(&id).into_iter().for_each(|it| self.engine.reject_as_busy(it))
             }
-            Note::Event(route, event) => self.engine.mirror().emit(Recipients::Many(route), &event)?,
+            Note::Event(route, event) => self.emit(worker, Recipients::Many(route), &event)?,
+            Note::WallsBegin(space) if self.realms.is_listed_by(worker, space) => self.walls.begin(worker, space),
+            Note::Walls(patch) => self.walls.take(worker, patch)?,
             Note::Guest { guest, hop, word } => return self.take_word(worker, guest, hop, word),
-            Note::Realms(_) | Note::RealmOpened(_) | Note::RealmClosed(_) => {}
+            Note::Realms(_) | Note::RealmOpened(_) | Note::RealmClosed(_) | Note::WallsBegin(_) => {}
         }
         Ok(())
     }
@@ -200,7 +202,10 @@ impl Gateway {
                     _ => {}
                 }
             }
-            (Word::Event(event), Some(session)) => self.engine.mirror().emit(Recipients::One(session), &event)?,
+            (Word::Event(event), Some(session)) => {
+                let worker = guest.worker;
+                self.emit(worker, Recipients::One(session), &event)?;
+            }
             (Word::Event(_), None) => {}
             (Word::Took(taken), session) => {
                 guest.drop_news_up_to(taken);

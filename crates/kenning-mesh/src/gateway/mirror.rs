@@ -5,7 +5,7 @@ use std::hint::black_box;
 
 use foldhash::HashMap;
 use kenning_core::Entity;
-use kenning_core::mesh::{CountKey, Facts};
+use kenning_core::mesh::{CountKey, Facts, Recipients, RelayedEvent};
 use kenning_wire::codec::{Decoded, require};
 use smallvec::SmallVec;
 
@@ -124,6 +124,12 @@ impl Gateway {
         provenance.sources.insert(entity, source);
         provenance.transits.remove(&entity);
         self.engine.mirror().restate(facts, fields, is_teleport || has_jumped).inspect_err(|_| self.drop_entity(entity))
+    }
+
+    pub(super) fn emit(&mut self, worker: u16, recipients: Recipients, event: &RelayedEvent) -> Decoded<()> {
+        // A worker keeps an old copy of what it has handed over.
+        let is_anothers = |entity| self.provenance.owner(entity).is_some_and(|owner| owner != worker);
+        self.engine.mirror().emit(recipients, event, is_anothers)
     }
 
     pub(super) fn apply_forgets(&mut self) {

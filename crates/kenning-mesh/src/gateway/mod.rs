@@ -6,6 +6,7 @@ mod mirror;
 mod readiness;
 mod realms;
 mod subscriptions;
+mod walls;
 
 use std::time::Duration;
 
@@ -22,6 +23,7 @@ use guests::Guests;
 use mirror::Provenance;
 use realms::Realms;
 use subscriptions::Subscriptions;
+use walls::Walls;
 
 /// A snapshot takes the place of more of a worker's ticks than this, or than a second has if that is more.
 const LONGEST_BACKLOG: u64 = 20;
@@ -43,6 +45,7 @@ pub struct Gateway {
     provenance: Provenance,
     subscriptions: Subscriptions,
     guests: Guests,
+    walls: Walls,
 }
 
 impl Gateway {
@@ -60,6 +63,7 @@ impl Gateway {
             provenance: Provenance::default(),
             subscriptions: Subscriptions::default(),
             guests: Guests::default(),
+            walls: Walls::default(),
             layout,
             engine,
         })
@@ -138,6 +142,7 @@ impl Gateway {
         }
         self.watch_workers();
         self.settle_handovers();
+        self.update_walls();
         self.update_readiness();
         self.engine.server_mut().tick(now)
     }

@@ -52,11 +52,13 @@ impl Gateway {
         let since = Some(subscription.since);
         subscription.has_arrived |= self.feeds.iter().all(|feed| feed.is_silent || feed.cleared >= since);
         let is_behind = |feed: &super::Feed| !feed.is_healthy() || feed.cleared < since;
+        let is_dark = |space| self.engine.spaces().has_fog(space) && !self.walls.are_whole(space);
         subscription.has_arrived
+            && !matches!(topic, Topic::Space(space) if is_dark(space))
             && (0..).zip(&self.feeds).all(|(worker, feed)| !is_behind(feed) || !self.depends(topic, worker))
     }
 
-    fn depends(&self, topic: Topic, worker: u16) -> bool {
+    pub(super) fn depends(&self, topic: Topic, worker: u16) -> bool {
         let (space, extent) = match topic {
             Topic::Region(region) | Topic::Focus(region) => (region.space, self.engine.spaces().extent(region)),
             Topic::Space(space) | Topic::Counts(space) | Topic::Directory(space @ 1..) => (space, Some(EVERYWHERE)),

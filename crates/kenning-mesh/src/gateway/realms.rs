@@ -64,6 +64,7 @@ impl Gateway {
 
     fn list_realm(&mut self, worker: u16, RealmListing { space, name, declaration }: RealmListing) -> Decoded<()> {
         self.realms.listed[usize::from(worker)].insert(space);
+        self.walls.expect(worker, space);
         if self.engine.spaces().realm(space).is_none() {
             let realm = serde_json::from_str(&declaration).map_err(|_| Malformed("a realm cannot be read"))?;
             self.open_realm(space, name, realm);
@@ -85,6 +86,7 @@ impl Gateway {
             self.realms.waiting.remove(&space);
             self.realms.territories.remove(&space);
             self.forget_counts_in(space);
+            self.walls.forget(space);
             if let Some(realm) = self.engine.spaces().realm(space) {
                 self.realms.closed.insert(realm, space);
                 _ = self.engine.server_mut().remove_realm(realm);

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use kenning_core::mesh::{
     Closing, Decision, Order, Recipients, Relayed, RelayedQuality, RelayedRoute, TickExport, WorkerEngine,
 };
-use kenning_core::{Ending, Entity, Link, Region, ServerEvent, Session, Topic};
+use kenning_core::{Ending, Entity, Link, Region, ServerEvent, Session, Steer, Topic};
 use kenning_wire::codec::Decoded;
 
 use super::Worker;
@@ -114,6 +114,7 @@ impl Worker {
                 Relayed::Admitted(link, session, admission) => match self.guests.greetings.remove(&link) {
                     Some(origin) => {
                         self.guests.add(session, origin);
+                        self.expect_groups(session);
                         self.tell(Mask::of(origin.slot), &Note::Admitted { guest: origin.guest, admission });
                     }
                     None => self.engine.end(session, Ending::Lost),
@@ -123,7 +124,12 @@ impl Worker {
                         self.tell(Mask::of(slot), &Note::Rejected { guest, closing });
                     }
                 }
-                Relayed::Order(session, order) => self.say(session, Word::Order(order)),
+                Relayed::Order(session, order) => {
+                    if matches!(order, Order::Steer(Steer::Keys(..) | Steer::Profile(_) | Steer::Enter(_))) {
+                        self.expect_groups(session);
+                    }
+                    self.say(session, Word::Order(order));
+                }
                 Relayed::Closed(session, closing, events) => closed.push_back((events, session, closing)),
             }
         }
@@ -137,10 +143,12 @@ impl Worker {
                 Some(Recipients::Many(route)) => {
                     // Subscriptions trail the sessions by a round trip, which a reliable event cannot allow for.
                     let gateways = match route {
-                        RelayedRoute::Near(..) | RelayedRoute::Holders(..) if event.is_reliable => {
+                        RelayedRoute::Near(..) | RelayedRoute::Holders(..) | RelayedRoute::Group(..)
+                            if event.is_reliable =>
+                        {
                             self.publisher.slots()
                         }
-                        RelayedRoute::Near(..) | RelayedRoute::Holders(..) => {
+                        RelayedRoute::Near(..) | RelayedRoute::Holders(..) | RelayedRoute::Group(..) => {
                             self.gateways_of(&route) | *behind.get_or_insert_with(|| self.gateways_behind())
                         }
                         _ => self.gateways_of(&route),
@@ -171,6 +179,14 @@ impl Worker {
         self.guests.remove(session);
     }
 
+    /// Allows a session's gateway a second to subscribe to the groups that the session may have come to hold.
+    fn expect_groups(&mut self, session: Session) {
+        let (server, origin) = (self.engine.server(), self.guests.addresses.get(&session));
+        if let Some(link) = origin.and_then(|origin| self.gateways.get_mut(&origin.slot)) {
+            link.regrouping_until = server.last_tick() + u64::from(server.catalog().tick_hz);
+        }
+    }
+
     /// The gateways that have yet to subscribe to where one of our sessions is.
     fn gateways_behind(&self) -> Mask {
         let is_behind = |&(&session, origin): &(&Session, &SessionAddress)| {
@@ -197,12 +213,16 @@ impl Worker {
                 near.unwrap_or_default() | publisher.mask(Topic::Space(space))
             }
             RelayedRoute::Holders(entity, ..) => publisher.audience(entity.reference().serial()).unwrap_or(all),
-            RelayedRoute::Controller(entity, _) => {
+            RelayedRoute::Controller(entity) => {
                 let origin = self.engine.controller(entity).and_then(|session| self.guests.addresses.get(&session));
                 origin.map_or(all, |origin| Mask::of(origin.slot))
             }
-            RelayedRoute::Group(..) | RelayedRoute::Mask(_) => all,
-            RelayedRoute::Everyone | RelayedRoute::Realm(_) | RelayedRoute::Subtree(_) => all,
+            RelayedRoute::Group(set, key, _) => {
+                let tick = self.engine.server().last_tick();
+                let regrouping = self.gateways.iter().filter(|(_, link)| tick < link.regrouping_until);
+                regrouping.fold(publisher.mask(Topic::Group(set, key)), |mask, (&slot, _)| mask | Mask::of(slot))
+            }
+            RelayedRoute::Everyone | RelayedRoute::Mask(_) | RelayedRoute::Realm(_) | RelayedRoute::Subtree(_) => all,
         }
     }
 
@@ -222,9 +242,18 @@ impl Worker {
     }
 
     /// Takes a session from another worker. The application is told of it before any news of its end.
-    pub(super) fn welcome(&mut self, moving_session: &SessionHandover, entity: Option<Entity>, payload: Vec<u8>) {
+    pub(super) fn welcome(
+        &mut self,
+        moving_session: &SessionHandover,
+        entity: Option<Entity>,
+        payload: Vec<u8>,
+    ) -> Decoded<()> {
         let SessionHandover { address: origin, transfer } = moving_session;
-        let Some(session) = self.engine.take_in(transfer) else { return };
+        let taken = self.engine.take_in(transfer);
+        let Ok(Some(session)) = taken else {
+            entity.is_some().then(|| self.engine.announce(entity, None, payload));
+            return taken.map(drop);
+        };
         self.engine.announce(entity, Some(session), payload);
         // It can come before its gateway's first word does.
         let is_linked = self.link_with(origin.slot, origin.gateway_epoch);
@@ -234,5 +263,6 @@ impl Worker {
         } else {
             self.engine.end(session, Ending::Lost);
         }
+        Ok(())
     }
 }

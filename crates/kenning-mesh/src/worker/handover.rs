@@ -35,7 +35,7 @@ pub(super) struct Peer {
     pub adopted: u64,
     /// This tick's records for entities that it has been handed.
     pub writes: Vec<u8>,
-    channel: Channel,
+    pub channel: Channel,
     last_heard: Stamp,
     /// Whether its last mail was for an earlier holder of our place, or for none.
     needs_our_epoch: bool,
@@ -132,10 +132,11 @@ impl Worker {
     }
 
     pub(super) fn send_mail(&mut self) {
-        let is_due = self.is_due(BEATS_A_SECOND);
+        let (is_due, wall_time) = (self.is_due(BEATS_A_SECOND), self.engine.authority().walls().time());
         for (index, peer) in (0..).zip(&mut self.peers).filter(|(index, _)| *index != self.identity.index) {
             if is_due || peer.epoch == 0 || std::mem::take(&mut peer.needs_our_epoch) || !peer.channel.is_idle() {
-                self.post.send(Address::Worker(index), &Message::Mail(peer.epoch, peer.channel.packet()), &[]);
+                let mail = Message::Mail { to_epoch: peer.epoch, wall_time, packet: peer.channel.packet() };
+                self.post.send(Address::Worker(index), &mail, &[]);
             }
         }
     }
@@ -160,10 +161,8 @@ impl Worker {
                 self.adopt(*handover)
             }
             Mail::Writes(records) => Record::all(&records).try_for_each(|record| self.take_write(&record?)),
-            Mail::Session(moving_session, payload) => {
-                self.welcome(&moving_session, None, payload);
-                Ok(())
-            }
+            Mail::Session(moving_session, payload) => self.welcome(&moving_session, None, payload),
+            Mail::Walls(patch) => self.take_walls(&patch),
         };
         mail.into_iter().map(take).fold(Ok(()), Result::and)
     }
@@ -193,11 +192,12 @@ impl Worker {
         self.entities.begin(slot, facts, epoch, self.engine.server().last_tick() + 1);
         self.engine.authority_mut().resume_past(entity, past);
         census_key.into_iter().for_each(|key| self.engine.authority_mut().enrol(slot, key));
+        let mut outcome = Ok(());
         match moving_session {
-            Some(moving_session) => self.welcome(&moving_session, Some(entity), payload),
+            Some(moving_session) => outcome = self.welcome(&moving_session, Some(entity), payload),
             None => self.engine.announce(Some(entity), None, payload),
         }
-        velocity.map_or(Ok(()), |velocity| self.engine.authority_mut().resume_coast(slot, velocity))
+        outcome.and(velocity.map_or(Ok(()), |velocity| self.engine.authority_mut().resume_coast(slot, velocity)))
     }
 
     /// If the entity has gone on from here too, the write follows it with our next tick.

@@ -7,6 +7,7 @@ use kenning_wire::codec::Decoded;
 
 use super::Worker;
 use super::shown::Shown;
+use super::walls::WallFeed;
 use crate::Address;
 use crate::channel::Channel;
 use crate::clock::Stamp;
@@ -29,9 +30,12 @@ pub(super) struct GatewayLink {
     /// In this tick.
     pub batches: u32,
     pub shown: Shown,
+    pub walls: WallFeed,
+    /// Until this tick, it may have yet to subscribe to a group that we have given one of its sessions.
+    pub regrouping_until: u64,
     number: u64,
     last_heard: Stamp,
-    topics: BTreeSet<Topic>,
+    pub topics: BTreeSet<Topic>,
     fingerprint: Fingerprint,
     is_mismatched: bool,
     /// The changes to `topics` that the publisher has yet to be given.
@@ -183,6 +187,7 @@ impl Worker {
                 sent: tallies(|peer| peer.sent),
                 adopted: tallies(|peer| peer.adopted),
                 notes: link.channel.packet(),
+                walls_due: link.walls.due(&link.channel),
             };
             self.post.send(Address::Gateways(Mask::of(slot)), &Message::Marker(marker), &[]);
         }

@@ -6,6 +6,7 @@ mod guests;
 mod handover;
 mod links;
 mod shown;
+mod walls;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -135,7 +136,8 @@ impl Worker {
         let Some(Received { sender, epoch, message, .. }) = self.post.receive(message)? else { return Ok(()) };
         match (sender, message) {
             (Sender::Worker(_), Message::Echo) => self.clock.hear_echo(),
-            (Sender::Worker(from), Message::Mail(to_epoch, packet)) => {
+            (Sender::Worker(from), Message::Mail { to_epoch, wall_time, packet }) => {
+                self.engine.authority_mut().walls_mut().hear_time(wall_time)?;
                 self.take_mail(from, epoch, to_epoch, &packet)?
             }
             (Sender::Gateway(slot), Message::Uplink(uplink)) => self.take_uplink(slot, epoch, uplink)?,
@@ -158,6 +160,7 @@ impl Worker {
         self.follow_realms(&mut export);
         self.follow_entities(&export);
         self.follow_subscriptions();
+        self.send_walls();
         self.relay(&mut export);
         self.publish();
         self.hand_over(pack);
@@ -182,6 +185,7 @@ impl Worker {
                 }
                 None => {
                     self.realms.remove(&space);
+                    self.gateways.values_mut().for_each(|link| link.walls.forget(space));
                     Note::RealmClosed(space)
                 }
             };

@@ -1,6 +1,5 @@
 //! Events reach the same sessions through a mesh as on a single server, although a gateway's mirror trails the workers.
 
-use kenning_client::ClientEvent;
 use kenning_core::{Admission, Realm, Route, ServerEvent, Session};
 use kenning_wire::codes::CloseReason;
 use kenning_wire::value::{Aabb, Reference, Value};
@@ -19,14 +18,6 @@ profiles.rider = { sphere = { radius = 100 }, around = "controlled", of = ["Fish
 
 fn tell(stage: &mut Stage, route: Route, n: u32) {
     stage.server().emit_values(route, "Note", &[("n", n.into())]).unwrap();
-}
-
-fn heard(stage: &Stage, field: &str) -> Vec<Value> {
-    stage
-        .events
-        .iter()
-        .filter_map(|it| if let ClientEvent::Event(event) = it { event.value(field) } else { None })
-        .collect()
 }
 
 fn numbers(numbers: impl IntoIterator<Item = u64>) -> Vec<Value> {
@@ -49,7 +40,7 @@ fn a_session_hears_by_place_from_the_tick_in_which_it_opens() {
         let routes = [Route::near(sea, [1030.0; 2]), Route::Holders(fish), Route::Realm(sea), Route::Holders(far)];
         (1..).zip(routes).for_each(|(n, route)| tell(&mut stage, route, n));
         stage.settle();
-        assert_eq!(heard(&stage, "n"), numbers(0..4));
+        assert_eq!(stage.heard("n"), numbers(0..4));
     }
 }
 
@@ -70,7 +61,7 @@ fn so_does_one_that_goes_with_an_entity_or_by_regions_and_in_order() {
             stage.step();
         }
         stage.settle();
-        assert_eq!(heard(&stage, "n"), numbers(0..24));
+        assert_eq!(stage.heard("n"), numbers(0..24));
     }
 }
 
@@ -89,7 +80,7 @@ fn holders_hear_of_an_entity_that_comes_goes_or_dies_in_that_tick() {
         stage.settle();
         fish[..2].iter().for_each(|&gone| tell(&mut stage, Route::Holders(gone), 99));
         stage.settle();
-        assert_eq!(heard(&stage, "n"), numbers(0..4));
+        assert_eq!(stage.heard("n"), numbers(0..4));
     }
 }
 
@@ -102,7 +93,7 @@ fn a_last_word_comes_before_the_kick_and_a_later_one_does_not() {
         stage.server().kick(me, 100, "").unwrap();
         tell(&mut stage, Route::Everyone, 2);
         stage.settle();
-        assert_eq!((heard(&stage, "n"), stage.closed()), (numbers(0..2), Some((CloseReason::Kicked, 100, ""))));
+        assert_eq!((stage.heard("n"), stage.closed()), (numbers(0..2), Some((CloseReason::Kicked, 100, ""))));
     }
 }
 
@@ -116,6 +107,62 @@ fn an_event_names_a_far_entity_unless_it_is_hidden() {
             stage.server().emit_values(Route::Session(me), "Note", &[("about", spy.into())]).unwrap();
         }
         stage.settle();
-        assert_eq!(heard(&stage, "about"), [spies[0].into(), Reference::NONE.into()]);
+        assert_eq!(stage.heard("about"), [spies[0].into(), Reference::NONE.into()]);
     }
+}
+
+#[test]
+fn a_group_or_a_mask_is_heard_from_any_worker() {
+    for mut stage in Stage::split(MORE, |_| {}) {
+        let me = stage.seat("diver", 0b011, "sea", [100.0; 2]);
+        stage.worker(0).set_keys(me, "shoals", &[7]).unwrap();
+        stage.settle();
+        let server = stage.worker(1);
+        let (sea, cave) =
+            (server.realm("sea").unwrap(), server.add_realm("cave", Realm::flat([0.0; 2], [64.0; 2])).unwrap());
+        let group = |key, realm| server.group_route("shoals", key, realm).unwrap();
+        let routes = [
+            group(7, None),
+            group(7, Some(sea)),
+            Route::Mask(0b110),
+            group(8, None),
+            group(7, Some(cave)),
+            Route::Mask(0b100),
+        ];
+        (0..).zip(routes).for_each(|(n, route)| server.emit_values(route, "Note", &[("n", Value::UInt(n))]).unwrap());
+        stage.settle();
+        assert_eq!(stage.heard("n"), numbers(0..3));
+    }
+}
+
+#[test]
+fn a_group_is_heard_from_the_tick_in_which_it_is_given() {
+    for mut stage in Stage::both(MORE) {
+        let me = stage.join();
+        stage.run(30);
+        stage.server().set_keys(me, "shoals", &[7]).unwrap();
+        let route = stage.server().group_route("shoals", 7, None).unwrap();
+        for n in 0..30u32 {
+            stage.server().emit_values(route, "Splash", &[("n", n.into())]).unwrap();
+            stage.step();
+        }
+        stage.settle();
+        assert_eq!(stage.heard("n"), numbers(0..30));
+    }
+}
+
+#[test]
+fn a_best_effort_event_goes_to_no_gateway_that_lacks_its_group() {
+    let mut stage = Stage::meshed(MORE, 1);
+    let me = stage.join();
+    stage.server().set_keys(me, "shoals", &[7]).unwrap();
+    stage.run(30);
+    let [held, other] = [7, 8].map(|key| {
+        let (before, route) =
+            (stage.mesh().workers[0].counters().bytes, stage.server().group_route("shoals", key, None));
+        (0..1000).for_each(|_| stage.server().emit_values(*route.as_ref().unwrap(), "Splash", &[]).unwrap());
+        stage.step();
+        stage.mesh().workers[0].counters().bytes - before
+    });
+    assert!(held > 1000 && other < 1000, "{held} and {other} bytes");
 }

@@ -7,12 +7,15 @@ use kenning_client::{Client, ClientConfig, ClientEvent, DisconnectCause, Request
 use kenning_core::{Admission, Entity, Link, Schema, Server, ServerEvent, Session};
 use kenning_mesh::{Declarations, Gateway, Identity, Layout, Shard, Worker};
 use kenning_wire::codes::CloseReason;
+use kenning_wire::value::Value;
 
-use crate::broker::{Broker, Node};
+use crate::broker::{Broker, Node, Weather};
 
 const TICK: Duration = Duration::from_millis(50);
 /// Long enough for a word to go round the mesh, and for the snapshot that it needs to come.
 const TICKS_TO_SETTLE: u32 = 10;
+
+const STORM: Weather = Weather { loss: 0.05, damage: 0.0, longest_delay: 3 };
 
 const WORLD: &str = r#"
 tick_hz = 20
@@ -30,6 +33,18 @@ pub struct Mesh {
     pub broker: Broker,
     /// The worker that adopted last, or else the first.
     pub home: usize,
+    declarations: Declarations,
+    starts: u64,
+}
+
+impl Mesh {
+    /// Puts a new worker in the place of one, and gives its server, which has had no tick.
+    pub fn replace_worker(&mut self, index: usize) -> &mut Server {
+        self.starts += 1;
+        let identity = Identity::new(index as u16, self.starts);
+        self.workers[index] = Worker::new(&self.declarations, identity, self.starts).unwrap();
+        self.workers[index].server_mut()
+    }
 }
 
 enum Hosts {
@@ -65,8 +80,28 @@ impl Stage {
         stages.into_iter().inspect(|(name, _)| println!("{name}")).map(|(_, stage)| stage)
     }
 
+    /// A single server, a mesh of two workers, and some such meshes with loss and delay. `start` is what the game does
+    /// on each server before its first tick.
+    pub fn split(more: &str, start: fn(&mut Server)) -> impl Iterator<Item = Self> {
+        let mut single = Server::new(schema(more)).unwrap();
+        start(&mut single);
+        let stormy = (1..=6).map(move |seed| {
+            println!("storm {seed}");
+            let mut stage = Self::started(more, 2, start);
+            stage.mesh().broker = Broker::new(seed);
+            stage.mesh().broker.weather = STORM;
+            stage
+        });
+        let calm = [("single", Self::on(Hosts::Single(single.into()))), ("mesh", Self::started(more, 2, start))];
+        calm.into_iter().inspect(|(name, _)| println!("{name}")).map(|(_, stage)| stage).chain(stormy)
+    }
+
     /// The workers have equal strips of each realm, from west to east.
     pub fn meshed(more: &str, count: u16) -> Self {
+        Self::started(more, count, |_| {})
+    }
+
+    pub fn started(more: &str, count: u16, start: fn(&mut Server)) -> Self {
         let strip = |index: u16| [Shard::other_realms().slice(index.into(), count.into())];
         let layout = (0..count).fold(Layout::new(), |layout, index| layout.worker(format!("w{index}"), strip(index)));
         let declarations = Declarations::new(schema(more), layout).unwrap();
@@ -74,10 +109,12 @@ impl Stage {
         let mut workers: Vec<_> = (0..count).map(worker).collect();
         // No two nodes agree on a tick's number.
         for (worker, lead) in workers.iter_mut().zip((3..).step_by(4)) {
+            start(worker.server_mut());
             (0..lead).for_each(|_| drop(worker.tick(Duration::ZERO, |_, _| Vec::new())));
         }
         let gateway = Gateway::new(&declarations, Identity::new(0, 1)).unwrap();
-        Self::on(Hosts::Mesh(Mesh { workers, gateway, broker: Broker::new(0), home: 0 }.into()))
+        let (broker, starts) = (Broker::new(0), count.into());
+        Self::on(Hosts::Mesh(Mesh { workers, gateway, broker, home: 0, declarations, starts }.into()))
     }
 
     fn on(hosts: Hosts) -> Self {
@@ -100,6 +137,23 @@ impl Stage {
             Hosts::Single(server) => server,
             Hosts::Mesh(mesh) => mesh.workers[mesh.home].server_mut(),
         }
+    }
+
+    /// That of one worker, or the single one.
+    pub fn worker(&mut self, index: usize) -> &mut Server {
+        match &mut self.hosts {
+            Hosts::Single(server) => server,
+            Hosts::Mesh(mesh) => mesh.workers[index].server_mut(),
+        }
+    }
+
+    /// Puts a new gateway in the place of the old, and a new client.
+    pub fn replace_gateway(&mut self) {
+        let mesh = self.mesh();
+        mesh.starts += 1;
+        mesh.gateway = Gateway::new(&mesh.declarations, Identity::new(0, mesh.starts)).unwrap();
+        (self.client, self.link) = (Client::new(ClientConfig::default()), None);
+        self.run(15);
     }
 
     /// The one that the client's link goes to.
@@ -155,6 +209,42 @@ impl Stage {
         session
     }
 
+    /// Admits the client on the first worker, at a point of a realm. No tick has passed since.
+    pub fn seat(&mut self, profile: &str, mask: u32, realm: &str, point: [f64; 2]) -> Session {
+        self.dial();
+        let Some(ServerEvent::Greeted(greeting)) = self.news.pop() else { panic!("nobody greeted") };
+        let server = self.worker(0);
+        let session = server.admit(&greeting, Admission::new().profile(profile)).unwrap();
+        server.place(session, server.realm(realm).unwrap(), point).and(server.set_mask(session, mask)).unwrap();
+        session
+    }
+
+    /// On the worker that has that half of a realm of 2,048 m.
+    pub fn spawn(&mut self, archetype: &str, realm: &str, [x, y]: [f64; 2], values: &[(&str, Value)]) -> Entity {
+        let server = self.worker(usize::from(x > 1024.0));
+        server.spawn_values(archetype, Some((server.realm(realm).unwrap(), [x, y, 0.0])), values).unwrap()
+    }
+
+    /// The handle that a session has now, which is new after a handover.
+    pub fn latest(&self, session: Session) -> Session {
+        let adopted = |event: &ServerEvent| if let ServerEvent::Adopted(it) = event { it.session } else { None };
+        self.news.iter().rev().find_map(adopted).unwrap_or(session)
+    }
+
+    pub fn value(&self, entity: Entity, field: &str) -> Option<Value> {
+        self.store().resolve(entity.reference()).expect("it is held").value(field)
+    }
+
+    /// One field of each event that the client has had.
+    pub fn heard(&self, field: &str) -> Vec<Value> {
+        let value = |it: &ClientEvent| if let ClientEvent::Event(event) = it { event.value(field) } else { None };
+        self.events.iter().filter_map(value).collect()
+    }
+
+    pub fn resets(&self) -> usize {
+        self.events.iter().filter(|it| matches!(it, ClientEvent::Frame(frame) if frame.reset)).count()
+    }
+
     /// So far east of the middle.
     pub fn fish(&mut self, metres: f64) -> Entity {
         let server = self.server();
@@ -184,7 +274,22 @@ impl Stage {
     }
 
     pub fn settle(&mut self) {
-        self.run(TICKS_TO_SETTLE);
+        self.settle_while(|_| true);
+    }
+
+    /// What `is_so` must be so after each tick. In a storm it takes longer, and ends in a lull.
+    #[track_caller]
+    pub fn settle_while(&mut self, is_so: impl Fn(&Self) -> bool) {
+        let is_stormy = matches!(&self.hosts, Hosts::Mesh(mesh) if mesh.broker.weather.loss > 0.0);
+        let spells = [(STORM, 3), (Weather::default(), 2)].map(|(weather, length)| (Some(weather), length));
+        for &(weather, length) in if is_stormy { &spells[..] } else { &[(None, 1)] } {
+            weather.into_iter().for_each(|weather| self.mesh().broker.weather = weather);
+            for _ in 0..length * TICKS_TO_SETTLE {
+                self.step();
+                assert!(is_so(self), "it is not so after tick {}", self.tick);
+            }
+        }
+        is_stormy.then(|| self.mesh().broker.weather = STORM);
     }
 
     pub fn run(&mut self, ticks: u32) {
