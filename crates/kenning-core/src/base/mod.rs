@@ -19,7 +19,7 @@ pub(crate) use filing::Filing;
 pub use handles::{Entity, Link, RealmId, Session};
 pub(crate) use handles::{LinkKey, RealmKey, SessionKey};
 pub use ids::Slot;
-pub(crate) use ids::{FieldRow, GroupKey, MoverRow, NetId, Tick};
+pub(crate) use ids::{FieldRow, GroupKey, IdFilter, MoverRow, NetId, Tick};
 pub(crate) use thread_pool::ThreadPool;
 pub(crate) use token_bucket::{Rate, TokenBucket};
 

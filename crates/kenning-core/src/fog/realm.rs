@@ -22,7 +22,18 @@ pub(super) struct Occupant {
     /// Whether it is among the `restless`.
     is_restless: bool,
     teams: u32,
+    /// As the store was last told.
+    light: Option<u32>,
     sight: Option<Box<Sight>>,
+}
+
+impl Occupant {
+    #[inline]
+    fn set_light(&mut self, slot: Slot, teams: u32, store: &mut Store) {
+        if self.light.replace(teams) != Some(teams) {
+            store.set_light(slot, teams);
+        }
+    }
 }
 
 type Occupants = [Option<Occupant>];
@@ -99,7 +110,15 @@ impl RealmFog {
                 self.lights.add_team(team, self.chunks.len());
             }
         }
-        let new = Occupant { tile, place: 0, archetype, is_restless: false, teams, sight: sees.then(Box::default) };
+        let new = Occupant {
+            tile,
+            place: 0,
+            archetype,
+            is_restless: false,
+            teams,
+            light: None,
+            sight: sees.then(Box::default),
+        };
         self.list(slot, occupants[slot.index()].insert(new));
     }
 
@@ -161,17 +180,19 @@ impl RealmFog {
             }
         }
         let mut restless = std::mem::take(&mut self.restless);
+        restless.iter().flat_map(|slot| &occupants[slot.index()]).flat_map(|it| &it.sight).for_each(|it| it.prefetch());
         restless.iter().for_each(|&slot| self.look_again(occupant(slot, occupants), surroundings));
         self.update_lights(tick);
         for slot in restless.drain(..) {
-            store.set_light(slot, self.lights.teams_at(self.grid.locate(occupant(slot, occupants).tile)));
+            let mover = occupant(slot, occupants);
+            mover.set_light(slot, self.lights.teams_at(self.grid.locate(mover.tile)), store);
         }
         self.restless = restless;
         let (flipped, chunks) = &mut self.flipped;
         for chunk in chunks.drain(..).map(|chunk| chunk as usize) {
             let tiles = std::mem::take(&mut flipped[chunk]);
             for &(slot, bit) in self.chunks[chunk].iter().filter(|&&(_, bit)| tiles >> bit & 1 != 0) {
-                store.set_light(slot, self.lights.teams_at((chunk, bit)));
+                occupant(slot, occupants).set_light(slot, self.lights.teams_at((chunk, bit)), store);
             }
         }
     }

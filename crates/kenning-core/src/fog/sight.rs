@@ -7,6 +7,7 @@
 use kenning_wire::block::FOG_CHUNK;
 
 use super::realm::Surroundings;
+use crate::base::memory::prefetch_from;
 use crate::base::simd::ones;
 use crate::schema::rules::{FARTHEST_SIGHT, FogGrid};
 
@@ -43,11 +44,11 @@ impl Shadows {
         }
     }
 
-    /// From the wall's own row on.
+    /// From the entity's own row on.
     #[inline]
     fn of(&self, half: usize, bit: usize, row: usize) -> &[u64] {
         let column = if half == 0 { u64::BITS as usize - 1 - bit } else { bit };
-        &self.halves[half][(row * self.side + column) * self.side + row..]
+        &self.halves[half][(row * self.side + column) * self.side..]
     }
 }
 
@@ -95,11 +96,11 @@ impl Sight {
             for (steps, row) in rows.take_while(|&(_, row)| (0..grid.size[1] as i32).contains(&row)) {
                 let opaque = walls.map_or([0; 2], |walls| walls.around(tile[0], row as u32));
                 let [left, right] = [0, 1].map(|half| {
-                    let (in_range, hidden) = (range.0[half][steps], &mut hidden[half][steps..=reach]);
+                    let (in_range, hidden) = (range.0[half][steps], &mut hidden[half][..=reach]);
                     for bit in ones(opaque[half] & in_range) {
                         hidden.iter_mut().zip(shadows.of(half, bit, steps)).for_each(|(row, shade)| *row |= shade);
                     }
-                    u128::from(in_range & !hidden[0])
+                    u128::from(in_range & !hidden[steps])
                 });
                 self.add_row((row - self.corner[1] * CHUNK) as usize, (left | right << OWN_COLUMN[0].ilog2()) >> shift);
             }
@@ -115,16 +116,24 @@ impl Sight {
         }
     }
 
-    /// Visits each chunk of the realm that it lights, by its index, with those tiles.
+    #[inline]
+    pub fn prefetch(&self) {
+        [0, self.chunks.len() / 2, self.chunks.len().saturating_sub(1)]
+            .into_iter()
+            .for_each(|at| prefetch_from(&self.chunks, at));
+    }
+
+    /// Visits each chunk of the realm that it reaches, by its index, with the tiles that it lights there.
     #[inline]
     pub fn visit(&self, grid: &FogGrid, mut visit: impl FnMut(usize, u64)) {
-        let across = grid.chunks()[0] as i32;
-        for (y, row) in (self.corner[1]..).zip(self.chunks.chunks(self.side.max(1))) {
-            for (x, &tiles) in (self.corner[0]..).zip(row) {
-                if tiles != 0 && (0..across).contains(&x) {
-                    visit((y * across + x) as usize, tiles);
-                }
-            }
+        let [columns, rows] = [0, 1].map(|axis| {
+            self.corner[axis].max(0)..(self.corner[axis] + self.side as i32).min(grid.chunks()[axis] as i32)
+        });
+        for y in rows {
+            let row = &self.chunks[(y - self.corner[1]) as usize * self.side..];
+            columns
+                .clone()
+                .for_each(|x| visit((y * grid.chunks()[0] as i32 + x) as usize, row[(x - self.corner[0]) as usize]));
         }
     }
 }

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::judge::sort_and_dedup;
 use super::reasons::FewIds;
 use super::select::{FrameSpec, Scratch};
 use super::{List, View};
-use crate::base::geometry::Fine;
-use crate::base::{Entity, NetId, RealmKey, Tick, Viewer, Visibility};
-use crate::replica::{Life, Presence, World};
+use crate::base::{Entity, IdFilter, NetId, RealmKey, Tick, Viewer, Visibility};
+use crate::replica::{Life, Presence, World, Zone};
 
 /// If the mask changes more often than this before it has filled in, what the first change has left comes at once.
 const MOST_REVEALS: usize = 8;
@@ -29,17 +29,18 @@ struct Exceptions {
     /// The ids of those that have one for this session, rising, and the others.
     hidden_ids: Vec<NetId>,
     elsewhere: Vec<Entity>,
+    filter: IdFilter,
     /// For each change of mask that is still filling in, oldest first: the mask before it, and the first id that it has
     /// yet to reveal.
     reveals: SmallVec<[(u32, NetId); 1]>,
 }
 
-/// A hidden entity whose records the scans of a frame must not copy.
-#[derive(Clone, Copy)]
+/// The ids whose records the scans of a frame must not copy: those that are hidden before it, or after it.
+#[derive(Default)]
 pub(super) struct Withheld {
-    pub id: NetId,
-    pub at: Fine,
-    pub changed: Tick,
+    pub ids: Vec<NetId>,
+    /// It means nothing while there are none.
+    pub filter: IdFilter,
 }
 
 impl Clearance {
@@ -64,7 +65,9 @@ impl Clearance {
 
     #[inline(never)]
     fn excepts_not(&self, presence: &Presence<'_>) -> bool {
-        self.hidden_ids().binary_search(&presence.id).is_err() && self.has_revealed(presence.id, presence.visibility())
+        let is_hidden =
+            |it: &Arc<Exceptions>| it.filter.may_have(presence.id) && it.hidden_ids.binary_search(&presence.id).is_ok();
+        !self.exceptions.as_ref().is_some_and(is_hidden) && self.has_revealed(presence.id, presence.visibility())
     }
 
     /// For one that its mask admits.
@@ -110,12 +113,13 @@ impl Clearance {
     }
 
     /// Whether it has this list, and the ids that its entities now have. An id stays an entity's while its replica lives.
-    fn hides(&self, hidden: &List<Entity>, realm: Option<RealmKey>, world: &World<'_>) -> bool {
+    fn hides(&self, hidden: &List<Entity>, realm: Option<RealmKey>, since: Tick, world: &World<'_>) -> bool {
         let Some(exceptions) = &self.exceptions else { return hidden.is_empty() };
-        let (Exceptions { hidden_ids, elsewhere, .. }, zone) = (&**exceptions, world.zone(realm));
-        hidden_ids.iter().for_each(|&id| world.home(id, zone).prefetch(id));
+        let (Exceptions { hidden_ids, elsewhere, filter, .. }, zone) = (&**exceptions, world.zone(realm));
+        let mut homes = zone.map(Zone::replicas).into_iter().chain([world.positionless().replicas()]);
+        let is_alive = |&id: &NetId| world.home(id, zone).get(id).life == Life::Alive;
         exceptions.hidden.is_same(hidden)
-            && hidden_ids.iter().all(|&id| world.home(id, zone).get(id).life == Life::Alive)
+            && (!homes.any(|home| home.may_have_died(filter, since)) || hidden_ids.iter().all(is_alive))
             && elsewhere.iter().all(|&entity| world.id_from(entity, realm).is_none())
     }
 
@@ -129,8 +133,12 @@ impl Clearance {
             }
         }
         hidden_ids.sort_unstable();
+        let mut filter = IdFilter::default();
+        hidden_ids.iter().for_each(|&id| filter.add(id));
         let reveals = self.exceptions.take().map(|it| it.reveals.clone()).unwrap_or_default();
-        self.edit(|exceptions| *exceptions = Exceptions { hidden: hidden.clone(), hidden_ids, elsewhere, reveals });
+        self.edit(|exceptions| {
+            *exceptions = Exceptions { hidden: hidden.clone(), hidden_ids, elsewhere, filter, reveals }
+        });
     }
 }
 
@@ -146,7 +154,7 @@ impl View {
     #[inline]
     pub(super) fn advance_clearance(&mut self, spec: &FrameSpec<'_>, world: &World<'_>, scratch: &mut Scratch) {
         let (clearance, steering) = (&self.clearance, spec.steering);
-        scratch.withheld.clear();
+        scratch.withheld.ids.clear();
         scratch.clearance_before = None;
         let is_plain = clearance.exceptions.is_none() && steering.hidden.is_empty() && clearance.controlled.is_empty();
         if !is_plain || clearance.mask != steering.mask || world.rules.has_team_fields {
@@ -160,10 +168,11 @@ impl View {
         let reveals = self.clearance.mask != steering.mask && rules.has_masks && self.variant.is_some();
         let mut controlled = FewIds::new();
         if rules.has_team_fields || reveals || self.clearance.is_revealing() {
-            controlled.extend(self.controlled_id.or_else(|| world.id_from(steering.controlled?, realm)));
-            controlled.extend(steering.also_controlled.iter().filter_map(|&entity| world.id_from(entity, realm)));
+            let others = steering.also_controlled.iter().filter_map(|&entity| world.id_from(entity, realm));
+            let first = self.controlled_id.or_else(|| world.id_from(steering.controlled?, realm));
+            first.into_iter().chain(others).for_each(|id| controlled.push(id));
         }
-        let is_hiding = self.clearance.hides(&steering.hidden, realm, world);
+        let is_hiding = self.clearance.hides(&steering.hidden, realm, self.synced, world);
         let Clearance { mask, .. } = self.clearance;
         if mask != steering.mask
             || !is_hiding
@@ -185,6 +194,7 @@ impl View {
                 note_differences([before, &self.clearance], realm, world, &mut scratch.noted);
             }
         }
+        scratch.teams = (rules.has_team_fields && !rules.has_masked).then_some(mask | steering.mask);
         if self.variant.is_some() {
             self.note_exceptions(world, scratch);
         }
@@ -194,11 +204,13 @@ impl View {
     fn note_exceptions(&self, world: &World<'_>, Scratch { noted, withheld, clearance_before, .. }: &mut Scratch) {
         let Some(zone) = world.zone(self.realm) else { return };
         let (clearance, replicas) = (&self.clearance, zone.replicas());
-        let hidden = clearance_before.iter().chain([clearance]).flat_map(Clearance::hidden_ids);
-        for (&id, replica) in hidden.filter(|id| id.is_positioned()).map(|id| (id, replicas.get(*id))) {
-            if replica.has_changed_since(replicas.floor()) {
-                withheld.push(Withheld { id, at: replica.at, changed: replica.last_changed() });
-            }
+        withheld.filter = IdFilter::default();
+        for exceptions in clearance_before.iter().chain([clearance]).flat_map(|it| &it.exceptions) {
+            withheld.ids.extend(&exceptions.hidden_ids);
+            withheld.filter.add_all(&exceptions.filter);
+        }
+        if clearance_before.is_some() {
+            sort_and_dedup(&mut withheld.ids);
         }
         for &id in clearance.controlled.iter().filter(|id| id.is_positioned()) {
             let has_team_fields = |it: &Presence<'_>| world.rules.archetype(it.archetype).team_fields != 0;

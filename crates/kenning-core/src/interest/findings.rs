@@ -10,10 +10,12 @@ use super::clearance::Withheld;
 use crate::base::geometry::Bounds;
 use crate::base::memory::prefetch_from;
 use crate::base::simd::{LANES, Level, compiled_for, ones};
-use crate::base::{NetId, Tick};
-use crate::replica::{COPY_WIDTH, Records, SortedChanges};
+use crate::base::{NetId, Visibility};
+use crate::replica::{COPY_WIDTH, Records, Replicas, SortedChanges};
 
 const MOST_PICKS: usize = 256;
+/// Finding one hidden entity's entry takes about as long as testing so many picks.
+const PICKS_PER_LOOKUP: usize = 2;
 const STAGED_BYTES: usize = 4096;
 
 pub(super) struct Findings<'a> {
@@ -24,8 +26,10 @@ pub(super) struct Findings<'a> {
     /// The id and size of each record, if bytes are counted by archetype.
     pub tally: Option<&'a mut Vec<(NetId, usize)>>,
     pub picks: &'a mut Picks,
-    /// With the tick that is being gathered.
-    pub withheld: (&'a [Withheld], Tick),
+    pub withheld: &'a Withheld,
+    pub replicas: &'a Replicas,
+    /// The session's mask, if no scan goes by it, and it still spares noting other teams' changes.
+    pub teams: Option<u32>,
     pub level: Level,
 }
 
@@ -41,11 +45,13 @@ pub(super) struct Picks {
     lists: [[Pick; MOST_PICKS]; 2],
     /// Runs are gathered here, where overshooting costs no check.
     staged: [u8; STAGED_BYTES + COPY_WIDTH],
+    /// The pick and the lane of each entry that may be of a hidden entity.
+    suspects: [(u8, u8); MOST_PICKS * LANES],
 }
 
 impl Default for Picks {
     fn default() -> Self {
-        Self { lists: [[Pick::default(); _]; _], staged: [0; _] }
+        Self { lists: [[Pick::default(); _]; _], staged: [0; _], suspects: [(0, 0); _] }
     }
 }
 
@@ -71,7 +77,7 @@ impl Findings<'_> {
                     lens[list] += usize::from(bits != 0);
                 }
                 if (lens[0] | lens[1]) >= MOST_PICKS {
-                    self.act_early(changes, bounds, std::mem::take(&mut lens));
+                    self.act_early(changes, std::mem::take(&mut lens));
                 }
                 first += LANES;
                 if first >= end {
@@ -79,44 +85,63 @@ impl Findings<'_> {
                 }
             },
         );
-        self.act(changes, bounds, lens);
+        self.act(changes, lens);
     }
 
     /// Takes the entries of hidden entities out of the first few picks to copy, and gives how many picks are left.
     #[inline(never)]
-    fn withhold(&mut self, changes: &SortedChanges, bounds: Bounds, copies: usize) -> usize {
-        let ((withheld, tick), picks, mut len) = (self.withheld, &mut self.picks.lists[0], copies);
-        let is_among = |it: &&Withheld| it.changed + changes.reading.span > tick && bounds.contains(it.at);
-        for entry in withheld.iter().filter(is_among).flat_map(|it| changes.entries_of(it.id, it.at)) {
-            let bit = |pick: &Pick| 1u32.unbounded_shl((entry as u32).wrapping_sub(pick.first));
-            let Some(index) = picks[..len].iter().position(|pick| pick.bits & bit(pick) != 0) else { continue };
-            picks[index].bits &= !bit(&picks[index]);
-            if picks[index].bits == 0 {
-                picks.copy_within(index + 1..len, index);
-                len -= 1;
+    fn withhold(&mut self, changes: &SortedChanges, copies: usize) -> usize {
+        let (Withheld { ids, filter }, Picks { lists: [picks, _], suspects, .. }) = (self.withheld, &mut *self.picks);
+        if copies <= PICKS_PER_LOOKUP * ids.len() {
+            let (mut count, mut index) = (0, 0);
+            for_each_step(picks, copies, |Pick { first, bits }| {
+                let (lane, rest) = (bits.trailing_zeros(), bits & (bits - 1));
+                suspects[count % (MOST_PICKS * LANES)] = (index as u8, lane as u8);
+                count += usize::from(filter.may_have(changes.id((first + lane) as usize)));
+                index += usize::from(rest == 0);
+                rest
+            });
+            for &(index, lane) in &suspects[..count] {
+                let Pick { first, bits } = &mut picks[usize::from(index)];
+                *bits ^= u32::from(ids.binary_search(&changes.id(*first as usize + usize::from(lane))).is_ok()) << lane;
+            }
+        } else {
+            let since = self.replicas.tick() - changes.reading.span;
+            let replicas = ids.iter().take_while(|id| id.is_positioned()).map(|&id| (id, self.replicas.get(id)));
+            let changed = replicas.filter(|(_, replica)| replica.has_changed_since(since));
+            for entry in changed.flat_map(|(id, replica)| changes.entries_of(id, replica.at)) {
+                picks[..copies]
+                    .iter_mut()
+                    .for_each(|it| it.bits &= !1u32.unbounded_shl((entry as u32).wrapping_sub(it.first)));
             }
         }
-        len
+        (0..copies).fold(0, |kept, index| {
+            picks[kept] = picks[index];
+            kept + usize::from(picks[index].bits != 0)
+        })
     }
 
     #[cold]
     #[inline(never)]
-    fn act_early(&mut self, changes: &SortedChanges, bounds: Bounds, lens: [usize; 2]) {
-        self.act(changes, bounds, lens);
+    fn act_early(&mut self, changes: &SortedChanges, lens: [usize; 2]) {
+        self.act(changes, lens);
     }
 
     #[inline(always)]
-    fn act(&mut self, changes: &SortedChanges, bounds: Bounds, [mut copies, notes]: [usize; 2]) {
-        if !self.withheld.0.is_empty() {
-            copies = self.withhold(changes, bounds, copies);
+    fn act(&mut self, changes: &SortedChanges, [mut copies, notes]: [usize; 2]) {
+        if !self.withheld.ids.is_empty() {
+            copies = self.withhold(changes, copies);
         }
-        let Picks { lists: [copied, noted], staged } = self.picks;
+        let Picks { lists: [copied, noted], staged, .. } = self.picks;
         for_each_step(
             noted,
             notes,
             #[inline(always)]
             |Pick { first, bits }| {
-                self.noted.push(changes.id((first + bits.trailing_zeros()) as usize));
+                let entry = (first + bits.trailing_zeros()) as usize;
+                if self.teams.is_none_or(|mask| Visibility::new(changes.tags[entry], None).admits(mask)) {
+                    self.noted.push(changes.id(entry));
+                }
                 bits & (bits - 1)
             },
         );
@@ -134,7 +159,7 @@ impl Findings<'_> {
 
     #[inline(never)]
     fn copy_split(&mut self, changes: &SortedChanges, copies: usize) {
-        let (Picks { lists: [copied, _], staged }, motions) = (&mut *self.picks, &mut *self.motions);
+        let (Picks { lists: [copied, _], staged, .. }, motions) = (&mut *self.picks, &mut *self.motions);
         compiled_for(
             self.level,
             #[inline(always)]

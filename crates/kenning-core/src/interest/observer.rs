@@ -112,7 +112,7 @@ impl<'a> Selector<'a> {
         let (shapes, bands) = ([&self.before.shape, &self.view.geometry.shape], &self.view.bands);
         let mask = if task == Task::NoteAll { self.scan_mask() } else { self.view.clearance.mask };
         let scan = Scan::new(task, shapes, bands, mask, self.variant, zone, self.world.rules);
-        let mut findings = self.scratch.findings(Some(self.out), self.level);
+        let mut findings = self.scratch.findings(Some(self.out), zone, self.level);
         pages.into_iter().for_each(|changes| scan.run(changes, &mut findings));
     }
 
@@ -201,7 +201,7 @@ impl<'a> Selector<'a> {
 
         let holding = self.holding(Moment::After);
         let is_decided_by_class =
-            self.variant.classes_are_exact && !self.world.rules.has_masks && holding.clearance.hidden_ids().is_empty();
+            self.variant.classes_are_exact && !self.world.rules.has_masked && holding.clearance.hidden_ids().is_empty();
         let is_shown = |id| zone.replicas().now(id).is_some_and(|it| holding.observes(&it) && holding.sees(&it));
         let middle = cells.first().map_or(0, distance);
         let (mut count, mut fitting, mut roomy) = (0, UNCUT, UNCUT);

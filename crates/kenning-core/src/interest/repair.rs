@@ -24,8 +24,18 @@ pub(crate) fn repair(
     let shared = zone.filter(|_| can_copy).and_then(|zone| zone.sorted().covering(ticks));
     if let Some(zone) = zone {
         let scan = |task, shape| Scan::new(task, [shape; 2], &view.bands, mask, holding.variant, zone, world.rules);
-        let withheld = (&withheld[..], world.tick);
-        let findings = &mut Findings { out: None, motions: repairs, noted, tally: None, picks, withheld, level };
+        let replicas = zone.replicas();
+        let findings = &mut Findings {
+            out: None,
+            motions: repairs,
+            noted,
+            tally: None,
+            picks,
+            withheld,
+            replicas,
+            teams: None,
+            level,
+        };
         shared.into_iter().for_each(|changes| scan(Task::CopyAll, &view.geometry.shape).run(changes, findings));
         for scan in view.shapes().skip(shared.iter().len()).map(|shape| scan(Task::NoteAll, shape)) {
             since.after_until(world.tick).for_each(|tick| scan.run(zone.sorted().of_tick(tick), findings));

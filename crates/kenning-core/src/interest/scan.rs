@@ -113,7 +113,7 @@ impl<'a> Scan<'a> {
             after,
             bands,
             classes: (!variant.observes_all).then_some(variant.classes),
-            mask: rules.has_masks.then_some(mask),
+            mask: rules.has_masked.then_some(mask),
             has_darks: rules.has_fogged,
             taken: &[],
             is_volumetric: zone.metric().volumetric,

@@ -70,9 +70,9 @@ pub(crate) struct Scratch {
     pub(super) viewpoints_before: Vec<Geometry>,
     /// If the last frame changed it.
     pub(super) clearance_before: Option<Clearance>,
-    pub(super) withheld: Vec<Withheld>,
-    /// The one that is being gathered.
-    pub(super) tick: Tick,
+    pub(super) withheld: Withheld,
+    /// As in [`Findings`].
+    pub(super) teams: Option<u32>,
     fog_chunks: Vec<u32>,
     pub(super) cells: Vec<Cell>,
     pub(super) trail: Trail,
@@ -98,9 +98,24 @@ impl Scratch {
     }
 
     #[inline(always)]
-    pub(super) fn findings<'a>(&'a mut self, out: Option<&'a mut Vec<u8>>, level: Level) -> Findings<'a> {
-        let Self { noted, tally, picks, motions, withheld, tick, .. } = self;
-        Findings { out, motions, noted, tally: tally.as_mut(), picks, withheld: (withheld, *tick), level }
+    pub(super) fn findings<'a>(
+        &'a mut self,
+        out: Option<&'a mut Vec<u8>>,
+        zone: &'a Zone,
+        level: Level,
+    ) -> Findings<'a> {
+        let Self { noted, tally, picks, motions, withheld, teams, .. } = self;
+        Findings {
+            out,
+            motions,
+            noted,
+            tally: tally.as_mut(),
+            picks,
+            withheld,
+            replicas: zone.replicas(),
+            teams: *teams,
+            level,
+        }
     }
 
     /// Each group that one more session has come to hold, or one fewer.
@@ -143,7 +158,6 @@ pub(crate) fn select(
         *view = View::empty(spec.interest, world.tick);
     }
     scratch.motions.clear();
-    scratch.tick = world.tick;
     view.find_controlled(spec.steering.controlled, world);
     view.advance_clearance(spec, world, scratch);
     let (mut records, start) = (0, out.len());
@@ -159,7 +173,7 @@ pub(crate) fn select(
         if let Some((zone, sorted)) = changes {
             let (shapes, mask) = ([&view.geometry.shape; 2], view.clearance.mask);
             let scan = Scan::new(Task::Follow, shapes, &view.bands, mask, variant, zone, world.rules);
-            scan.run(sorted, &mut scratch.findings(Some(out), level));
+            scan.run(sorted, &mut scratch.findings(Some(out), zone, level));
             records = out.len() - start;
         }
         if changes.is_none() || !scratch.noted.is_empty() {

@@ -137,7 +137,7 @@ impl Selector<'_> {
             let scan =
                 |task| Scan::new(task, shapes, &no_bands, self.scan_mask(), self.variant, zone, self.world.rules);
             let (follow, note_all) = (scan(Task::Follow).outside(&taken), scan(Task::NoteAll));
-            let findings = &mut self.scratch.findings(Some(self.out), self.level);
+            let findings = &mut self.scratch.findings(Some(self.out), zone, self.level);
             match changes {
                 Some(changes) => follow.run(changes, findings),
                 None => {

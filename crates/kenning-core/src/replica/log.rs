@@ -8,7 +8,7 @@ use super::stripe::STRIPE_IDS;
 use super::{NetChange, Replica};
 use crate::base::geometry::Fine;
 use crate::base::memory::{AHEAD, prefetch_from, recycle};
-use crate::base::{GroupKey, NetId, Tick};
+use crate::base::{GroupKey, IdFilter, NetId, Tick};
 use crate::delta::Witnesses;
 
 pub(crate) mod flag {
@@ -201,6 +201,7 @@ impl ChangeLog {
 #[derive(Default)]
 pub(crate) struct Page {
     pub old_marks: Vec<u64>,
+    pub deaths: IdFilter,
     /// The old and new keys of each change that matters to a group, with its id, sorted.
     pub keyed: Vec<(GroupKey, NetId)>,
     /// The id and fields of each disclosure, sorted by id.
@@ -234,6 +235,7 @@ impl Log {
         let page = self.pages.turn_to(tick, floor);
         recycle(&mut page.keyed, keyed);
         page.old_marks.clear();
+        page.deaths = IdFilter::default();
         page.disclosures.clear();
     }
 

@@ -13,7 +13,7 @@ use super::stripe::{Inbox, STRIPE_IDS, Stripe, Stripes};
 use super::{History, Presence};
 use crate::base::geometry::Fine;
 use crate::base::memory::{AHEAD, prefetch_from, reserve};
-use crate::base::{FieldRow, GroupKey, NetId, Slot, Tick, Viewer};
+use crate::base::{FieldRow, GroupKey, IdFilter, NetId, Slot, Tick, Viewer};
 use crate::delta::{Fields, Witnesses};
 use crate::schema::rules::Rules;
 
@@ -44,11 +44,6 @@ pub(crate) struct Replica {
 }
 
 impl Replica {
-    #[inline]
-    pub fn last_changed(&self) -> Tick {
-        self.last_change.tick()
-    }
-
     #[inline]
     pub fn has_changed_since(&self, tick: Tick) -> bool {
         self.last_change.tick() > tick
@@ -108,6 +103,12 @@ impl Replicas {
     #[inline]
     pub fn keyed(&self, tick: Tick) -> &[(GroupKey, NetId)] {
         &self.log.page(tick).keyed
+    }
+
+    /// Whether any of these may have died after tick `since`.
+    #[inline]
+    pub fn may_have_died(&self, ids: &IdFilter, since: Tick) -> bool {
+        since.after_until(self.log.tick).any(|tick| self.log.page(tick).deaths.may_meet(ids))
     }
 
     /// Any number may be asked about.
@@ -255,6 +256,7 @@ impl Replicas {
         debug_assert_ne!(self.get(id).life, Life::Dead);
         if self.get(id).life == Life::Alive {
             self.change(id).flags |= flag::DIED;
+            self.log.current().deaths.add(id);
             self.unindex_keys(id, rules);
         }
         self.get_mut(id).life = Life::Dead;

@@ -70,10 +70,12 @@ impl Sorter {
     pub fn add<const SPLIT: bool>(&mut self, history: History<'_>, net: NetChange, inputs: SortInputs<'_>) {
         let (SortInputs { metric, encoder, .. }, replica) = (inputs, history.replica);
         let moved = distance(net.old_at, replica.at);
-        let visibility = history.now().map_or(Visibility::ALL, |presence| presence.visibility());
+        // Reading its marks is a cache miss, which those that only have a team are spared.
+        let is_masked = encoder.rules.has_masked && !history.marks.is_empty();
+        let visibility = history.now().filter(|_| is_masked).map_or(Visibility::ALL, |presence| presence.visibility());
         if net.flags & (flag::BORN | flag::DIED | flag::MARKS_CHANGED | flag::DISCLOSED) != 0
             || moved > metric.half_cell()
-            || SPLIT && !history.marks.is_empty() && history.seen_since(self.reaches(net)) != visibility
+            || SPLIT && is_masked && history.seen_since(self.reaches(net)) != visibility
         {
             return self.add_unusual(history, net, inputs);
         }

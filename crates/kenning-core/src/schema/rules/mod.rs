@@ -52,6 +52,8 @@ pub(crate) struct Rules {
     pub mark_words: usize,
     /// Whether a session's mask decides anything that it holds.
     pub has_masks: bool,
+    /// Whether it decides which entities, and not only which fields.
+    pub has_masked: bool,
     pub has_fogged: bool,
     pub has_team_fields: bool,
     /// Whether anything can be hidden from a session.
@@ -115,6 +117,7 @@ impl Rules {
             log_ticks: (2 * u64::from(schema.tick_hz.max(4)) + 2).next_power_of_two(),
             mark_words: archetypes.iter().map(ArchetypeRules::mark_words).max().unwrap_or(0),
             has_masks,
+            has_masked: archetypes.iter().any(ArchetypeRules::is_masked),
             has_fogged: archetypes.iter().any(|archetype| archetype.light_column.is_some()),
             has_team_fields: archetypes.iter().any(|archetype| archetype.team_fields != 0),
             has_guards: has_masks,
