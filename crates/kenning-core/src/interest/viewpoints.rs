@@ -24,7 +24,7 @@ pub(super) struct Lookout {
     pub shape: Shape,
 }
 
-/// Gives each viewpoint the place that it had, or else the nearest that is free, since a placed one that moves is a new one.
+/// Gives each viewpoint the place that it had, or else the nearest free one: a placed one that moves looks new.
 fn assign(lookouts: &mut Vec<Lookout>, viewpoints: &[Viewpoint]) {
     if lookouts.iter().map(|it| it.viewpoint).eq(viewpoints.iter().copied().map(Some)) {
         return;
