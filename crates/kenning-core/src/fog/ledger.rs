@@ -87,7 +87,7 @@ impl WallLedger {
         let (parity, time) = (u64::from(is_opaque), self.time);
         // A later write counts even if it changes nothing here, since another worker may have changed those tiles.
         self.rewrite(key, tiles, |old| match is_before_first_tick {
-            true => old + (old % 2 ^ parity),
+            true => old + u64::from(old % 2 != parity),
             false => LATER + 2 * time + parity,
         });
     }
