@@ -145,6 +145,7 @@ impl Metrics {
         let stages = [
             ("write", stages.write),
             ("aim", stages.aim),
+            ("fog", stages.fog),
             ("project", stages.project),
             ("index", stages.index),
             ("gather", stages.gather),

@@ -4,12 +4,13 @@ use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use kenning_core::{Edit, Entity, Limits, Realm, RealmId, ReceivedCommand, ReceivedInput, Route, Server, Why};
+use kenning_core::{Edit, Entity, Limits, Realm, RealmId, ReceivedCommand, ReceivedInput, Route, Server, Session, Why};
 use kenning_wire::catalog::FieldInfo;
 use kenning_wire::value::{Reference, Value};
 use serde_json::json;
 
-use super::op::{Audience, Emit, Fields, Keys, Recipients, Set, Spawn};
+use super::departed::Departed;
+use super::op::{Audience, Emit, Fields, Keys, Recipients, Set, Spawn, Walls};
 use super::requests::Requests;
 use super::servers::Servers;
 use super::steering::Seat;
@@ -23,6 +24,7 @@ pub struct Application {
     /// Each entity's name, and the index of the server that has it.
     homes: HashMap<Entity, (String, usize)>,
     positionless: HashSet<Entity>,
+    departed: Departed,
     /// By the id that clients are sent. A removed realm stays, since a client may not have heard yet.
     realm_names: HashMap<u64, String>,
     pub(super) seats: HashMap<String, Seat>,
@@ -39,8 +41,20 @@ impl Application {
         let named = |realm: RealmId| Some((realm.to_bits(), server.realm_name(realm)?.to_owned()));
         let realm_names = server.realms().filter_map(named).collect();
         let request_timeout = Duration::from_millis(limits.request_ms.into());
-        let (entities, homes, positionless, seats, bound_for, requests, now) = Default::default();
-        Self { servers, entities, homes, positionless, realm_names, seats, bound_for, requests, request_timeout, now }
+        let (entities, homes, positionless, departed, seats, bound_for, requests, now) = Default::default();
+        Self {
+            servers,
+            entities,
+            homes,
+            positionless,
+            departed,
+            realm_names,
+            seats,
+            bound_for,
+            requests,
+            request_timeout,
+            now,
+        }
     }
 
     pub fn after_tick(&mut self, now: Duration) {
@@ -63,6 +77,16 @@ impl Application {
         self.entities.get(name).copied().with_context(|| format!("no live entity is named {name:?}: spawn it first"))
     }
 
+    /// Like [`entity`](Self::entity), but one that has been despawned is no mistake.
+    pub(super) fn entity_unless_gone(&self, name: &str) -> Result<Option<Entity>> {
+        let is_gone = !self.entities.contains_key(name) && self.departed.may_have(name);
+        (!is_gone).then(|| self.entity(name)).transpose()
+    }
+
+    pub(super) fn realm_of(&self, entity: Entity) -> Option<RealmId> {
+        Some(self.servers[self.homes.get(&entity)?.1].position(entity)?.0)
+    }
+
     /// The live entities that are in no realm, in no order.
     pub fn positionless(&self) -> impl Iterator<Item = Entity> {
         self.positionless.iter().copied()
@@ -73,7 +97,7 @@ impl Application {
     }
 
     /// The name of the entity that a reference is to, on whichever server that is.
-    fn referent(&self, reference: Reference) -> Option<String> {
+    pub fn referent(&self, reference: Reference) -> Option<String> {
         let entity = (0..self.servers.count()).find_map(|index| self.servers[index].resolve(reference))?;
         self.entity_name(entity).map(str::to_owned)
     }
@@ -108,9 +132,15 @@ impl Application {
         keys.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()
     }
 
-    pub fn why(&self, session: &str, id: &str) -> Result<Why> {
+    pub fn why(&self, session: &str, id: &str, field: Option<&str>) -> Result<Why> {
         let seat = self.seat(session)?;
-        Ok(self.servers[seat.home].why(seat.session, self.entity(id)?)?)
+        self.why_on(&self.servers[seat.home], seat.session, id, field)
+    }
+
+    /// Asks a server that knows the session by this handle, such as its gateway.
+    pub fn why_on(&self, server: &Server, session: Session, id: &str, field: Option<&str>) -> Result<Why> {
+        let entity = self.entity(id)?;
+        Ok(field.map_or_else(|| server.why(session, entity), |field| server.why_field(session, entity, field))?)
     }
 
     pub fn note_adoption(&mut self, entity: Entity, server: usize) {
@@ -195,7 +225,10 @@ impl Application {
     }
 
     fn forget_entity(&mut self, entity: Entity) {
-        self.homes.remove(&entity).and_then(|(name, _)| self.entities.remove(&name));
+        if let Some((name, _)) = self.homes.remove(&entity) {
+            self.entities.remove(&name);
+            self.departed.add(&name);
+        }
         self.positionless.remove(&entity);
     }
 
@@ -224,6 +257,12 @@ impl Application {
         self.realm_names.remove(&realm.to_bits());
     }
 
+    pub fn set_walls(&mut self, Walls { min, max, opaque, realm }: Walls) -> Result<()> {
+        let realm = self.realm_or_default(realm.as_deref())?;
+        let [min, max] = [min, max].map(|corner| [corner.xyz[0], corner.xyz[1]]);
+        Ok((0..self.servers.count()).try_for_each(|index| self.servers[index].set_walls(realm, min, max, opaque))?)
+    }
+
     pub fn emit(&mut self, Emit { event, fields, to }: Emit) -> Result<()> {
         let events = &self.server().catalog().events;
         let declared = &events[find("event", &event, events, |it| &it.name)?].fields;
@@ -234,20 +273,36 @@ impl Application {
 
     /// With the index of the server that has its entity or its session.
     fn route(&self, to: Audience) -> Result<(usize, Route)> {
-        let Audience::Some(Recipients { near, holders, owner, session, realm, subtree }) = to else {
+        const CHOICES: &str = "give one of `near` (and `realm`), `holders`, `owner`, `session`, `set` with `key` (and \
+                               `realm`), `mask` or `realm` (and `subtree`)";
+        let Audience::Some(Recipients { near, holders, owner, session, set, key, mask, realm, subtree }) = to else {
             return Ok((0, Route::Everyone));
         };
+        let kinds =
+            [near.is_some(), holders.is_some(), owner.is_some(), session.is_some(), set.is_some(), mask.is_some()];
+        let is_clear = match kinds.into_iter().filter(|&is_given| is_given).count() {
+            0 => realm.is_some(),
+            1 => subtree.is_none() && (realm.is_none() || near.is_some() || set.is_some()),
+            _ => false,
+        };
+        ensure!(is_clear && set.is_some() == key.is_some(), CHOICES);
         let of_entity = |id: &str, route: fn(Entity) -> Route| self.entity(id).map(|it| (self.homes[&it].1, route(it)));
-        Ok(match (near, holders, owner, session, realm.as_deref(), subtree) {
-            (Some(point), None, None, None, realm, None) => (0, Route::Near(self.realm_or_default(realm)?, point.xyz)),
-            (None, Some(id), None, None, None, None) => of_entity(&id, Route::Holders)?,
-            (None, None, Some(id), None, None, None) => of_entity(&id, Route::Controller)?,
-            (None, None, None, Some(name), None, None) => {
-                self.seat(&name).map(|it| (it.home, Route::Session(it.session)))?
-            }
-            (None, None, None, None, Some(realm), Some(true)) => (0, Route::Subtree(self.server().realm(realm)?)),
-            (None, None, None, None, Some(realm), _) => (0, Route::Realm(self.server().realm(realm)?)),
-            _ => bail!("give one of `near` (and `realm`), `holders`, `owner`, `session` or `realm` (and `subtree`)"),
+        Ok(if let Some(point) = near {
+            (0, Route::Near(self.realm_or_default(realm.as_deref())?, point.xyz))
+        } else if let Some(id) = holders {
+            of_entity(&id, Route::Holders)?
+        } else if let Some(id) = owner {
+            of_entity(&id, Route::Controller)?
+        } else if let Some(name) = session {
+            self.seat(&name).map(|it| (it.home, Route::Session(it.session)))?
+        } else if let Some((set, key)) = set.zip(key) {
+            let realm = realm.map(|name| self.server().realm(&name)).transpose()?;
+            (0, self.server().group_route(&set, self.group(&set, &key)?.1, realm)?)
+        } else if let Some(mask) = mask {
+            (0, Route::Mask(mask))
+        } else {
+            let route = if subtree == Some(true) { Route::Subtree } else { Route::Realm };
+            (0, route(self.realm_or_default(realm.as_deref())?))
         })
     }
 }

@@ -1,6 +1,7 @@
 //! Scripts: JSON Lines of ops, and the application that carries them out on a server.
 
 mod application;
+mod departed;
 mod line;
 pub mod op;
 mod requests;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
+use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Number, Value as Json};
 
@@ -28,6 +29,7 @@ pub enum Op {
     Despawn { id: String },
     AddRealm(Fields),
     RemoveRealm { realm: String },
+    Walls(Walls),
     Emit(Emit),
     Open(Steering),
     Steer(Steering),
@@ -45,7 +47,7 @@ pub enum Op {
     Resume { session: String },
     Tick { n: Option<u32> },
     Report { session: String, draw: Option<f64> },
-    Why { session: String, id: String },
+    Why { session: String, id: String, field: Option<String> },
 }
 
 #[derive(Deserialize)]
@@ -74,6 +76,15 @@ pub struct Set {
     pub fields: Fields,
     #[serde(default, deserialize_with = "nullable")]
     pub radius: Nullable<f64>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Walls {
+    pub min: Point,
+    pub max: Point,
+    pub opaque: bool,
+    pub realm: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -110,12 +121,18 @@ impl Audience {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "\"all\", or an object with `near`, `holders`, `owner`, `session` or `realm`")]
+#[serde(
+    deny_unknown_fields,
+    expecting = "\"all\", or an object with `near`, `holders`, `owner`, `session`, `set`, `mask` or `realm`"
+)]
 pub struct Recipients {
     pub near: Option<Point>,
     pub holders: Option<String>,
     pub owner: Option<String>,
     pub session: Option<String>,
+    pub set: Option<String>,
+    pub key: Option<Number>,
+    pub mask: Option<u32>,
     pub realm: Option<String>,
     pub subtree: Option<bool>,
 }
@@ -131,18 +148,39 @@ pub struct Steering {
     pub place: Option<Point>,
     #[serde(default, deserialize_with = "nullable")]
     pub realm: Nullable<String>,
-    #[serde(default, deserialize_with = "nullable")]
-    pub control: Nullable<String>,
+    #[serde(default, deserialize_with = "controlled")]
+    pub control: Option<Vec<String>>,
     #[serde(default, deserialize_with = "nullable")]
     pub follow: Nullable<String>,
     pub radius: Option<f64>,
     pub mask: Option<u32>,
     pub pins: Option<Vec<String>>,
+    pub hidden: Option<Vec<String>>,
+    pub viewpoints: Option<Vec<Centre>>,
     #[serde(default)]
     pub keys: BTreeMap<String, Vec<Number>>,
     #[serde(default, deserialize_with = "nullable")]
     pub byte_budget: Nullable<u32>,
     pub stall_ms: Option<u32>,
+}
+
+/// A name, a list of them, or `null` for none.
+fn controlled<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<String>>, D::Error> {
+    match Tree::deserialize(deserializer)? {
+        Tree::Null => Ok(Some(Vec::new())),
+        Tree::String(name) => Ok(Some(vec![name.into()])),
+        names @ Tree::List(_) => names.read().map(Some).map_err(D::Error::custom),
+        _ => Err(D::Error::custom("it takes an entity's name, a list of them, or null")),
+    }
+}
+
+/// A further viewpoint.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object with `place` or `follow`")]
+pub struct Centre {
+    pub place: Option<Point>,
+    pub realm: Option<String>,
+    pub follow: Option<String>,
 }
 
 #[derive(Deserialize)]

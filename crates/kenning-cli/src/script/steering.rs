@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use kenning_core::{Admission, Greeting, RealmId, Session, Steer};
+use kenning_core::{Admission, Greeting, RealmId, Session, Steer, Viewpoint};
 use serde_json::Number;
 
 use super::Application;
-use super::op::{Kick, Steering, Withhold};
+use super::op::{Centre, Kick, Steering, Withhold};
 use super::values::{find, read_key};
 
 /// A session that has a name.
@@ -95,6 +95,17 @@ impl Application {
         }
     }
 
+    /// The realm that a session is bound for after these steers. One that is in none may go with what it controls.
+    fn realm_after(&self, steers: &[Steer], current: Option<RealmId>) -> Option<RealmId> {
+        steers.iter().fold(current, |realm, steer| match *steer {
+            Steer::Control(ref entities) => realm.or_else(|| self.realm_of(*entities.first()?)),
+            Steer::Place(realm, _) => Some(realm),
+            Steer::Enter(realm) => realm,
+            Steer::Follow(Some(entity)) => self.realm_of(entity),
+            _ => realm,
+        })
+    }
+
     pub fn withhold(&mut self, Withhold { session, set, key, withheld }: Withhold) -> Result<()> {
         let (Seat { session, home, .. }, is_withheld) = (self.seat(&session)?, withheld.unwrap_or(true));
         match (set, key) {
@@ -121,7 +132,8 @@ impl Steering {
         let server = application.server();
         let entity = |name: Option<String>| name.map(|name| application.entity(&name)).transpose();
         let mut steers = Vec::from_iter(self.profile.map(Steer::Profile));
-        steers.extend(self.control.map(entity).transpose()?.map(|it| Steer::Control(Vec::from_iter(it))));
+        let entities = |names: Vec<String>| names.iter().map(|it| application.entity(it)).collect::<Result<Vec<_>>>();
+        steers.extend(self.control.map(entities).transpose()?.map(Steer::Control));
         let named = self.realm.map(|name| name.map(|name| server.realm(&name)).transpose()).transpose()?;
         match (self.place, named) {
             (Some(_), Some(None)) => bail!("`place` needs a realm, and `realm` is null"),
@@ -134,8 +146,15 @@ impl Steering {
         steers.extend(self.follow.map(entity).transpose()?.map(Steer::Follow));
         steers.extend(self.radius.map(Steer::Radius));
         steers.extend(self.mask.map(Steer::Mask));
-        if let Some(pins) = self.pins {
-            steers.push(Steer::Pins(pins.iter().map(|name| application.entity(name)).collect::<Result<_>>()?));
+        steers.extend(self.pins.map(entities).transpose()?.map(Steer::Pins));
+        if let Some(hidden) = self.hidden {
+            let living = hidden.iter().filter_map(|name| application.entity_unless_gone(name).transpose());
+            steers.push(Steer::Hidden(living.collect::<Result<_>>().context("`hidden`")?));
+        }
+        if let Some(centres) = self.viewpoints {
+            let realm = application.realm_after(&steers, current).filter(|&realm| server.realm_name(realm).is_some());
+            let viewpoints = centres.into_iter().map(|centre| centre.resolve(application, realm));
+            steers.push(Steer::Viewpoints(viewpoints.collect::<Result<_>>().context("`viewpoints`")?));
         }
         for (name, keys) in self.keys {
             let sets = &server.catalog().sets;
@@ -145,5 +164,21 @@ impl Steering {
         steers.extend(self.byte_budget.map(Steer::ByteBudget));
         steers.extend(self.stall_ms.map(|timeout| Steer::StallTimeout(Duration::from_millis(timeout.into()))));
         Ok(steers)
+    }
+}
+
+impl Centre {
+    fn resolve(self, application: &Application, sessions_realm: Option<RealmId>) -> Result<Viewpoint> {
+        match (self.place, self.follow, self.realm) {
+            (Some(point), None, named) => {
+                let implied = sessions_realm.filter(|_| named.is_none());
+                Ok(Viewpoint::At(
+                    implied.map_or_else(|| application.realm_or_default(named.as_deref()), Ok)?,
+                    point.xyz,
+                ))
+            }
+            (None, Some(name), None) => application.entity(&name).map(Viewpoint::Follow),
+            _ => bail!("give each either `place` (and `realm`) or `follow`"),
+        }
     }
 }

@@ -209,6 +209,7 @@ impl Desk {
             Op::Despawn { id } => application.despawn(&id),
             Op::AddRealm(keys) => application.add_realm(keys),
             Op::RemoveRealm { realm } => application.remove_realm(&realm).map(|realm| application.forget_realm(realm)),
+            Op::Walls(op) => application.set_walls(op),
             Op::Emit(op) => application.emit(op),
             Op::Steer(op) => application.steer(op),
             Op::Withhold(op) => application.withhold(op),
@@ -221,10 +222,12 @@ impl Desk {
             Op::Refuse { session, sequence, code } => {
                 self.take_command(&session, sequence).map(|command| _ = self.server().refuse(&command, code.0))
             }
-            Op::Why { session, id } => {
-                let why = application.why(&session, &id)?;
+            Op::Why { session, id, field } => {
+                let why = application.why(&session, &id, field.as_deref())?;
                 let (held, why) = (why.is_held(), why.to_string());
-                output.print(json!({ "type": "why", "session": session, "id": id, "held": held, "why": why }));
+                let mut line = json!({ "type": "why", "session": session, "id": id, "held": held, "why": why });
+                field.into_iter().for_each(|field| line["field"] = field.into());
+                output.print(line);
                 Ok(())
             }
             Op::LinkQuality { session } => {

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::queue::Queue;
 use super::rewind::Rewind;
 use crate::script::Script;
-use crate::script::op::{Answer, Code, Emit, Fields, Kick, Set, Spawn, Steering, Withhold};
+use crate::script::op::{Answer, Code, Emit, Fields, Kick, Set, Spawn, Steering, Walls, Withhold};
 use crate::text;
 
 /// The ops of a script that are the application's. Clients are real here, so it has none of theirs.
@@ -21,6 +21,7 @@ pub enum Op {
     Despawn { id: String },
     AddRealm(Fields),
     RemoveRealm { realm: String },
+    Walls(Walls),
     Emit(Emit),
     Open(Steering),
     Steer(Steering),
@@ -30,7 +31,7 @@ pub enum Op {
     Refuse { session: String, sequence: u64, code: Code },
     Kick(Kick),
     Tick { n: Option<u32> },
-    Why { session: String, id: String },
+    Why { session: String, id: String, field: Option<String> },
     LinkQuality { session: String },
     Rewind(Box<Rewind>),
 }

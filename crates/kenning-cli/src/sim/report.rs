@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::mem;
 
-use kenning_client::{ClientEvent, CommandOutcome, Frame, RequestOutcome, Store};
+use kenning_client::{ClientEvent, CommandOutcome, Fog, Frame, Owned, RequestOutcome, Store};
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 
@@ -138,9 +138,15 @@ pub fn report(session: &str, draw: Option<f64>, player: &mut Player, application
         .map(|(set, groups)| (set.name.clone(), groups.complete().map(|key| write_key(set, key)).collect()))
         .collect();
     let left_out: Keys = sets().map(|(set, groups)| (set.name.clone(), groups.left_out().into())).collect();
-    let own = store.owned().first().map(|owned| {
+    let owner_fields = |owned: &Owned| {
         write_fields(&owned.info().fields, |index| owned.value(index), &|reference| names.resolve(store, reference))
-    });
+    };
+    // A client that is behind may still control one that has been despawned.
+    let name_of = |owned: &Owned| {
+        let name = application.referent(owned.reference()).or_else(|| Some(names.of(owned.id()?)));
+        name.unwrap_or_else(|| format!("#{}", owned.reference().serial()))
+    };
+    let owned: Keys = store.owned().iter().map(|owned| (name_of(owned), owner_fields(owned).into())).collect();
     let link = match (player.is_linked(), player.client.has_session()) {
         (true, _) => "open",
         (false, true) => "lost",
@@ -159,13 +165,17 @@ pub fn report(session: &str, draw: Option<f64>, player: &mut Player, application
         },
         "complete": store.complete(),
         "entities": entities(store, names, tick, draw),
-        "own": own.unwrap_or_default(),
+        "own": store.owned().first().map(owner_fields).unwrap_or_default(),
+        "owned": owned,
         "groups": groups,
         "left_out": left_out,
         "aggregate": aggregate(store),
         "since": mem::take(&mut player.journal.since),
         "application": mem::take(&mut player.journal.told),
     });
+    if store.fog().size() != [0; 2] {
+        report["fog"] = fog(store.fog());
+    }
     if application.server().catalog().has_inputs() {
         report["inputs"] = json!({ "applied": store.last_input(), "pending": player.client.pending_inputs().count() });
         report["application"]["inputs"] = inputs.into();
@@ -195,6 +205,12 @@ fn entities(store: &Store, names: &HeldNames, tick: u64, draw: Option<f64>) -> B
         entities.insert(if entities.contains_key(&name) { format!("{name}#{}", entity.id()) } else { name }, entry);
     }
     entities
+}
+
+fn fog(fog: &Fog) -> Json {
+    let mut lit: Vec<_> = fog.lit().collect();
+    lit.sort_unstable();
+    json!({ "tile": fog.tile_side(), "size": fog.size(), "lit": lit })
 }
 
 fn aggregate(store: &Store) -> Vec<Json> {

@@ -53,6 +53,7 @@ impl Simulation {
             Op::Despawn { id } => application.despawn(&id)?,
             Op::AddRealm(keys) => application.add_realm(keys)?,
             Op::RemoveRealm { realm } => _ = application.remove_realm(&realm)?,
+            Op::Walls(op) => application.set_walls(op)?,
             Op::Emit(op) => application.emit(op)?,
             Op::Steer(op) => {
                 self.has_new_keys |= !op.keys.is_empty();
@@ -81,7 +82,7 @@ impl Simulation {
                 ensure!(draw.is_none_or(|ticks| ticks >= 0.0), "`draw` is a render delay: make it 0 or more ticks");
                 return Ok(Some(report(&session, draw, player(&mut self.players, &session)?, application)));
             }
-            Op::Why { session, id } => return self.why(&session, &id).map(Some),
+            Op::Why { session, id, field } => return self.why(&session, &id, field.as_deref()).map(Some),
         }
         self.poll_servers()?;
         Ok(None)
@@ -305,17 +306,21 @@ impl Simulation {
         self.send(&session, message)
     }
 
-    fn why(&mut self, session: &str, id: &str) -> Result<Json> {
-        let (why, entity) = (self.cluster.application.why(session, id)?, self.cluster.application.entity(id)?);
+    fn why(&mut self, session: &str, id: &str, field: Option<&str>) -> Result<Json> {
+        let application = &self.cluster.application;
+        let why = application.why(session, id, field)?;
         let player = player(&mut self.players, session)?;
         let why = match why {
-            Why::AtGateway => {
-                player.session.map_or(Ok(Why::NotDelivered), |it| self.cluster.front(player.front).why(it, entity))?
-            }
+            Why::AtGateway => player.session.map_or(Ok(Why::NotDelivered), |it| {
+                application.why_on(self.cluster.front(player.front), it, id, field)
+            })?,
             why => why,
         };
-        let tick = self.cluster.application.server().last_tick();
-        Ok(json!({ "session": session, "tick": tick, "id": id, "held": why.is_held(), "why": why.to_string() }))
+        let tick = application.server().last_tick();
+        let mut line =
+            json!({ "session": session, "tick": tick, "id": id, "held": why.is_held(), "why": why.to_string() });
+        field.into_iter().for_each(|field| line["field"] = field.into());
+        Ok(line)
     }
 }
 

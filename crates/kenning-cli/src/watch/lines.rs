@@ -1,6 +1,8 @@
 //! A session as JSON Lines.
 
-use kenning_client::{Client, ClientEvent, DisconnectCause, EntityRef, Frame, LinkQuality, Store, Table};
+use kenning_client::{Client, ClientEvent, DisconnectCause, EntityRef, Frame, LinkQuality, Owned, Store, Table};
+use kenning_wire::catalog::FieldInfo;
+use kenning_wire::declare::Audience;
 use kenning_wire::value::Reference;
 use serde_json::{Value as Json, json};
 
@@ -44,7 +46,7 @@ fn describe(event: &ClientEvent, store: &Store) -> Option<Json> {
 fn describe_frame<'a>(frame: &Frame, store: &'a Store) -> Json {
     let listed = |list: fn(Table<'a>) -> &'a [u32]| store.tables().flat_map(list).copied();
     let changed = |list| listed(list).filter_map(|id| store.entity(id)).map(|it| change(it, store)).collect::<Json>();
-    let (catalog, aggregate) = (store.catalog(), store.aggregate());
+    let (catalog, aggregate, fog) = (store.catalog(), store.aggregate(), store.fog());
     let mut line = json!({
         "type": "frame",
         "tick": frame.tick,
@@ -63,8 +65,14 @@ fn describe_frame<'a>(frame: &Frame, store: &'a Store) -> Json {
             json!({ "id": realm.id, "kind": kind, "tag": realm.tag })
         }));
     }
-    if let Some(own) = own(store) {
-        line["own"] = own;
+    if let Some(first) = store.owned().first() {
+        line["own"] = own(first, store);
+    }
+    if store.owned().len() > 1 {
+        line["owned"] = store.owned().iter().map(|owned| own(owned, store)).collect();
+    }
+    if fog.changed() && fog.size() != [0; 2] {
+        line["fog"] = json!({ "tile": fog.tile_side(), "size": fog.size(), "lit_count": fog.lit().count() });
     }
     for (index, set) in catalog.sets.iter().enumerate() {
         if let Some(groups) = store.groups(index).filter(|groups| !groups.changes().is_empty()) {
@@ -91,6 +99,14 @@ fn change(entity: EntityRef<'_>, store: &Store) -> Json {
         }
     }
     change["fields"] = fields(entity, store, |index| entity.changed(index)).into();
+    let is_cleared = |&(index, field): &(usize, &FieldInfo)| {
+        field.audience == Audience::Team && entity.changed(index) && entity.team_column(index).is_none()
+    };
+    let cleared = entity.table().info().fields.iter().enumerate().filter(is_cleared);
+    let cleared: Vec<_> = cleared.map(|(_, field)| &field.name).collect();
+    if !cleared.is_empty() {
+        change["cleared"] = json!(cleared);
+    }
     change
 }
 
@@ -99,11 +115,10 @@ fn fields(entity: EntityRef<'_>, store: &Store, is_wanted: impl Fn(usize) -> boo
     write_fields(&entity.table().info().fields, value_of, &|reference| name(store, reference))
 }
 
-/// The entity that the session controls.
-pub fn own(store: &Store) -> Option<Json> {
-    let owned = store.owned().first()?;
+/// An entity that the session controls.
+pub fn own(owned: &Owned, store: &Store) -> Json {
     let fields = write_fields(&owned.info().fields, |index| owned.value(index), &|reference| name(store, reference));
-    Some(json!({ "id": owned.id(), "archetype": owned.info().name, "fields": fields }))
+    json!({ "id": owned.id(), "archetype": owned.info().name, "fields": fields })
 }
 
 pub fn name(store: &Store, reference: Reference) -> Option<String> {

@@ -13,6 +13,8 @@ use crate::text::printable;
 
 const TERMINAL_PERIOD: Duration = Duration::from_millis(200);
 const PIPE_PERIOD: Duration = Duration::from_secs(1);
+/// A line for each of more would crowd the entities out of a terminal.
+const MOST_OWNED: usize = 4;
 const TO_TOP_LEFT: &str = "\x1b[H";
 const CLEAR_LINE: &str = "\x1b[K";
 const CLEAR_BELOW: &str = "\x1b[J";
@@ -118,7 +120,10 @@ impl Table {
             let count = store.groups(index).map_or(0, |groups| groups.complete().len());
             lines.extend((count > 0).then(|| format!("{count} complete in group set {}", set.name)));
         }
-        lines.extend(lines::own(store).map(|own| format!("controls {own}")));
+        let [columns, rows] = store.fog().size();
+        lines.extend((rows > 0).then(|| format!("{} of {columns} by {rows} fog tiles lit", store.fog().lit().count())));
+        lines.extend(store.owned().iter().take(MOST_OWNED).map(|it| format!("controls {}", lines::own(it, store))));
+        lines.extend((store.owned().len() > MOST_OWNED).then(|| format!("controls {} in all", store.owned().len())));
         lines.iter().map(|line| printable(line)).collect()
     }
 }

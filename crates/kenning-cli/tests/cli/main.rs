@@ -22,6 +22,7 @@ mod raw;
 mod released;
 mod running;
 mod serve;
+mod sight;
 mod sim;
 mod support;
 mod watch;

@@ -11,7 +11,7 @@ namespace Awkward
 
     public static class Schema
     {
-        public const string CatalogHash = "c2d3931435523cf3";
+        public const string CatalogHash = "bb436c2aaf29bb5b";
 
         public static ConnectionOptions Options() => new ConnectionOptions { ExpectedCatalogHash = CatalogHash };
 
@@ -393,6 +393,53 @@ namespace Awkward
 
         public static OwnedEntity_2? From(OwnedEntity entity) =>
             entity.Archetype.Index == 6 ? new OwnedEntity_2(entity) : null;
+    }
+
+    public enum UnitStance
+    {
+        Calm = 0,
+        Angry = 1,
+    }
+
+    public readonly struct UnitTable
+    {
+        public const int SideField = 0;
+        public const int AmmoField = 1;
+        public const int OrdersField = 2;
+        public const int RouteField = 3;
+        public const int StanceField = 4;
+
+        public UnitTable(Store store) => Table = store.Tables[7];
+
+        public Table Table { get; }
+
+        public ReadOnlySpan<uint> Side => Table.Column<uint>(SideField);
+
+        public byte? Ammo(int row)
+        {
+            if (!Table.TryGet<byte>(row, AmmoField, out var value)) return null;
+            return value;
+        }
+
+        public string? Orders(int row)
+        {
+            if (!Table.TryGet<string>(row, OrdersField, out var value)) return null;
+            return value;
+        }
+
+        public ReadOnlyMemory<byte>? Route(int row)
+        {
+            if (!Table.TryGet<ReadOnlyMemory<byte>>(row, RouteField, out var value)) return null;
+            return value;
+        }
+
+        public UnitStance? Stance(int row)
+        {
+            if (!Table.TryGet<int>(row, StanceField, out var value)) return null;
+            return (UnitStance)value;
+        }
+
+        public Vec3 DrawnPosition(int row, double tick) => Table.DrawnPosition(row, tick);
     }
 
     // "enum"

@@ -72,7 +72,7 @@ namespace Kenning.Client.Tests
             var units = new UnitTable(client.Store);
             (byte?, string?, int?, UnitStance?) Read() =>
                 (units.Ammo(0), units.Orders(0), units.Route(0)?.Length, units.Stance(0));
-            byte[] enter = Join(5, units.Table.Archetype.Index, new byte[2 + 2], 2, 0, 0, 0);
+            byte[] enter = Join(5, units.Table.Archetype.Index, 10, new byte[2 + 2], 2, 0, 0, 0);
             client.Receive(FirstFrame(client, Tagged(Enters, enter)), 0);
             Check.Equal(2u, units.Side[0]);
             Check.Equal((null, null, null, null), Read());

@@ -112,6 +112,19 @@ export const schema = {
         gold: "u64",
       },
     },
+    unit: {
+      position: "static",
+      fields: {
+        side: "u32",
+      },
+      owner: {},
+      team: {
+        ammo: "u8",
+        orders: "string",
+        route: "bytes",
+        stance: { enum: ["calm", "angry"] },
+      },
+    },
   },
   commands: {
     Every: {
