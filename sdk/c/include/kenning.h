@@ -43,7 +43,8 @@
 // There is no such name, or no such entity is held.
 #define KENNING_ERROR_NOT_FOUND 4
 
-// The field does not travel that way, or the archetype has no position. That is not the same as zero.
+// The field does not travel that way or to this session, or the archetype has no position. That is not the same as
+// zero.
 #define KENNING_ERROR_ABSENT 5
 
 // A value or a column is of another type than its field, or a value is outside its range or cap.
@@ -421,7 +422,7 @@ typedef struct KenningType {
 typedef struct KenningField {
   // Its name.
   const char *name;
-  // Who is sent it: 0 every holder, 1 every holder on enter only, 2 its owner, 3 nobody.
+  // Who is sent it: 0 every holder, 1 every holder on enter only, 2 its owner, 3 nobody, 4 its team and its owner.
   uint32_t audience;
   // Its type.
   const struct KenningType *field_type;
@@ -657,6 +658,21 @@ typedef struct KenningTile {
   uint32_t count;
 } KenningTile;
 
+// The realm's fog tiles, if the session's profile asks for them. They count from the realm's `min`, with columns along
+// x and rows along y.
+typedef struct KenningFog {
+  // Its sizeof.
+  size_t size;
+  // The side of a tile, or 0 if no fog has come since the last reset.
+  double tile_side;
+  // Up to 4,096, or 0 likewise.
+  uint32_t columns;
+  // Up to 4,096, or 0 likewise.
+  uint32_t rows;
+  // Whether the last frame brought fog or was a reset.
+  bool changed;
+} KenningFog;
+
 // Where a client is with its inputs.
 typedef struct KenningInputs {
   // Its sizeof.
@@ -822,7 +838,7 @@ KenningStatus kenning_store(struct KenningClient *client, struct KenningStore *s
 // Describes the realm. It changes only in a frame that is a reset, and when the session ends.
 KenningStatus kenning_realm(struct KenningClient *client, struct KenningRealm *realm);
 
-// Describes an owned entity, by an index below the store's `owned_count`.
+// Describes an owned entity, by an index below the store's `owned_count`. A prediction is of the first.
 KenningStatus kenning_owned(struct KenningClient *client, uint32_t index, struct KenningOwned *owned);
 
 // Describes an archetype's table.
@@ -837,8 +853,13 @@ KenningStatus kenning_resolve(struct KenningClient *client, uint64_t serial, str
 // Gives what names an entity for ever, and in commands: 0 unless its archetype is referable.
 KenningStatus kenning_serial(struct KenningClient *client, struct KenningEntity entity, uint64_t *serial);
 
-// Gives a bit for each field, by index, that the last frame brought a value for, in an enter or an update.
+// Gives a bit for each field, by index, that the last frame brought a value for, or that is a team field which it
+// took away.
 KenningStatus kenning_changed_fields(struct KenningClient *client, struct KenningEntity entity, uint64_t *fields);
+
+// Gives a bit for each field, by index, that kenning_value has a value for. An entity's team fields come and go
+// together, and it is then among its table's `updated`.
+KenningStatus kenning_present_fields(struct KenningClient *client, struct KenningEntity entity, uint64_t *fields);
 
 // Gives where the server's latest word puts an entity at a tick, unblended.
 KenningStatus kenning_position(struct KenningClient *client,
@@ -863,7 +884,8 @@ KenningStatus kenning_drawn_positions(struct KenningClient *client,
 // Gives the velocity at which an entity is extrapolated, in metres a second.
 KenningStatus kenning_velocity(struct KenningClient *client, struct KenningEntity entity, double (*velocity)[3]);
 
-// Gives a field of a held entity.
+// Gives a field of a held entity. A team field gives KENNING_ERROR_ABSENT unless the session is in the entity's team or
+// controls it.
 KenningStatus kenning_value(struct KenningClient *client,
                             struct KenningEntity entity,
                             uint32_t field,
@@ -879,7 +901,8 @@ KenningStatus kenning_owned_value(struct KenningClient *client,
 KenningStatus kenning_event_value(struct KenningClient *client, uint32_t field, struct KenningValue *value);
 
 // Gives a field of a whole table as an array, a row each, if it is of the KENNING_COLUMN_ type `expected`. Nothing is
-// copied, and it lasts until the store changes. Strings, bytes, lists, boxes and balls have none: use kenning_value.
+// copied, and it lasts until the store changes. Strings, bytes, lists, boxes, balls and team fields have none: use
+// kenning_value.
 KenningStatus kenning_column(struct KenningClient *client,
                              uint32_t archetype,
                              uint32_t field,
@@ -935,6 +958,16 @@ KenningStatus kenning_group_changes(struct KenningClient *client,
 
 // Copies the aggregate, sorted by tile and then by archetype. `capacity` must be at least the store's `tile_count`.
 KenningStatus kenning_tiles(struct KenningClient *client, struct KenningTile *tiles, size_t capacity);
+
+// Describes the fog.
+KenningStatus kenning_fog(struct KenningClient *client, struct KenningFog *fog);
+
+// Gives whether a tile is lit for the session. One beyond the realm is not.
+KenningStatus kenning_fog_is_lit(struct KenningClient *client, uint32_t column, uint32_t row, bool *lit);
+
+// Writes a byte for each tile, row after row with no padding: 255 if it is lit, and 0 if not. `capacity` must be at
+// least `columns` times `rows`.
+KenningStatus kenning_fog_texture(struct KenningClient *client, uint8_t *texels, size_t capacity);
 
 // Queues a command, with a value for each of its fields in catalog order. While a lost link is being resumed, it
 // waits. The optional `sequence` is how KENNING_EVENT_COMMAND_SETTLED will name it.

@@ -82,14 +82,29 @@ pub unsafe fn room<'a>(buffer: *mut u8, capacity: usize) -> Outcome<&'a mut [May
     Ok(unsafe { slice::from_raw_parts_mut(buffer.cast(), capacity) })
 }
 
+fn check_room<T>(out: *mut T, capacity: usize, count: usize) -> Outcome {
+    if count > capacity {
+        return Err(fail(KENNING_ERROR_ARGUMENT, format_args!("there are {count} and room for {capacity}")));
+    }
+    if count == 0 { Ok(()) } else { check_extent(out, capacity) }
+}
+
+/// The first `count` bytes of the caller's buffer, set to 0.
+pub unsafe fn zeroed<'a>(out: *mut u8, capacity: usize, count: usize) -> Outcome<&'a mut [u8]> {
+    check_room(out, capacity, count)?;
+    if count == 0 {
+        return Ok(&mut []);
+    }
+    // SAFETY: it is not null, and the caller promises room for `capacity`.
+    Ok(unsafe {
+        out.write_bytes(0, count);
+        slice::from_raw_parts_mut(out, count)
+    })
+}
+
 /// Copies all of `items` to the caller's buffer, or none.
 pub unsafe fn fill<T>(out: *mut T, capacity: usize, items: impl ExactSizeIterator<Item = T>) -> Outcome {
-    if items.len() > capacity {
-        return Err(fail(KENNING_ERROR_ARGUMENT, format_args!("there are {} and room for {capacity}", items.len())));
-    }
-    if items.len() != 0 {
-        check_extent(out, capacity)?;
-    }
+    check_room(out, capacity, items.len())?;
     // SAFETY: the caller promises room for `capacity`.
     (0..capacity).zip(items).for_each(|(index, item)| unsafe { out.add(index).write(item) });
     Ok(())

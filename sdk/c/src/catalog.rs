@@ -43,7 +43,7 @@ pub struct KenningType {
 pub struct KenningField {
     /// Its name.
     pub name: *const c_char,
-    /// Who is sent it: 0 every holder, 1 every holder on enter only, 2 its owner, 3 nobody.
+    /// Who is sent it: 0 every holder, 1 every holder on enter only, 2 its owner, 3 nobody, 4 its team and its owner.
     pub audience: u32,
     /// Its type.
     pub field_type: *const KenningType,

@@ -7,7 +7,7 @@ use kenning_wire::blend;
 
 use crate::boundary::{call, fill, required};
 use crate::client::KenningClient;
-use crate::entity::{KenningEntity, table_at};
+use crate::entity::{KenningEntity, cell_of, table_at};
 use crate::status::*;
 use crate::value::*;
 
@@ -24,10 +24,10 @@ pub extern "C" fn kenning_drawn_value(
     call(client, |client| {
         let (value, entity) = (required(value)?, entity.in_store(client.driver.store(client.reads)?)?);
         let (table, index) = (entity.table(), field as usize);
-        let column = present(table.column(index), table.info(), field)?;
+        let (column, row) = present(cell_of(entity, index), table.info(), field)?;
         value.write(match table.info().fields[index].smooth {
             true => client.list.lend(entity.drawn_value(index, tick)),
-            false => client.list.cell(column, entity.row()),
+            false => client.list.cell(column, row),
         });
         Ok(())
     })

@@ -2,7 +2,7 @@
 
 use std::mem::MaybeUninit;
 
-use kenning_client::{EntityRef, Store, Table};
+use kenning_client::{Column, EntityRef, Store, Table};
 use kenning_wire::declare::PositionKind;
 use kenning_wire::value::Reference;
 
@@ -60,6 +60,12 @@ impl KenningEntity {
 
 pub(crate) fn table_at(store: &Store, archetype: u32) -> Outcome<Table<'_>> {
     store.table(archetype as usize).ok_or_else(|| no_such("archetype", archetype))
+}
+
+/// The column that has an entity's value of a field, and its row there.
+pub(crate) fn cell_of(entity: EntityRef<'_>, field: usize) -> Option<(Column<'_>, usize)> {
+    let shared = entity.table().column(field).map(|column| (column, entity.row()));
+    shared.or_else(|| Some((entity.team_column(field)?, 0)))
 }
 
 fn positionless(table: Table<'_>) -> Failure {
@@ -129,7 +135,8 @@ pub extern "C" fn kenning_serial(
     read(client, serial, |store| Ok(entity.in_store(store)?.reference().unwrap_or_default().serial()))
 }
 
-/// Gives a bit for each field, by index, that the last frame brought a value for, in an enter or an update.
+/// Gives a bit for each field, by index, that the last frame brought a value for, or that is a team field which it
+/// took away.
 #[unsafe(no_mangle)]
 pub extern "C" fn kenning_changed_fields(
     client: Option<&mut KenningClient>,
@@ -139,6 +146,21 @@ pub extern "C" fn kenning_changed_fields(
     read(client, fields, |store| {
         let entity = entity.in_store(store)?;
         Ok((0..entity.table().info().fields.len()).map(|field| u64::from(entity.changed(field)) << field).sum())
+    })
+}
+
+/// Gives a bit for each field, by index, that kenning_value has a value for. An entity's team fields come and go
+/// together, and it is then among its table's `updated`.
+#[unsafe(no_mangle)]
+pub extern "C" fn kenning_present_fields(
+    client: Option<&mut KenningClient>,
+    entity: KenningEntity,
+    fields: Option<&mut MaybeUninit<u64>>,
+) -> KenningStatus {
+    read(client, fields, |store| {
+        let entity = entity.in_store(store)?;
+        let is_present = |field: usize| cell_of(entity, field).is_some();
+        Ok((0..entity.table().info().fields.len()).map(|field| u64::from(is_present(field)) << field).sum())
     })
 }
 

@@ -22,6 +22,8 @@ pub mod timeline;
 
 pub mod groups;
 
+pub mod fog;
+
 pub mod send;
 
 pub mod prediction;

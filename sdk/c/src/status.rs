@@ -18,7 +18,8 @@ pub const KENNING_ERROR_ARGUMENT: i32 = 2;
 pub const KENNING_ERROR_INDEX: i32 = 3;
 /// There is no such name, or no such entity is held.
 pub const KENNING_ERROR_NOT_FOUND: i32 = 4;
-/// The field does not travel that way, or the archetype has no position. That is not the same as zero.
+/// The field does not travel that way or to this session, or the archetype has no position. That is not the same as
+/// zero.
 pub const KENNING_ERROR_ABSENT: i32 = 5;
 /// A value or a column is of another type than its field, or a value is outside its range or cap.
 pub const KENNING_ERROR_VALUE: i32 = 6;

@@ -175,7 +175,7 @@ pub(crate) fn owned_at(store: &Store, index: u32) -> Outcome<&Owned> {
     store.owned().get(index as usize).ok_or_else(|| no_such("owned entity", index))
 }
 
-/// Describes an owned entity, by an index below the store's `owned_count`.
+/// Describes an owned entity, by an index below the store's `owned_count`. A prediction is of the first.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kenning_owned(
     client: Option<&mut KenningClient>,

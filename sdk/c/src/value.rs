@@ -5,12 +5,13 @@ use std::mem::MaybeUninit;
 
 use kenning_client::Column;
 use kenning_wire::catalog::ArchetypeInfo;
+use kenning_wire::declare::Audience;
 use kenning_wire::field_type::MAX_CAP;
 use kenning_wire::value::{Aabb, Ball, Reference, Value};
 
 use crate::boundary::{array, call, read, required};
 use crate::client::KenningClient;
-use crate::entity::{KenningEntity, table_at};
+use crate::entity::{KenningEntity, cell_of, table_at};
 use crate::status::*;
 use crate::store::owned_at;
 
@@ -172,9 +173,13 @@ impl KenningValue {
     }
 }
 
-pub(crate) fn present<'a>(column: Option<Column<'a>>, archetype: &ArchetypeInfo, field: u32) -> Outcome<Column<'a>> {
-    let name = &archetype.fields.get(field as usize).ok_or_else(|| no_such("field", field))?.name;
-    column.ok_or_else(|| fail(KENNING_ERROR_ABSENT, format_args!("field {name:?} has another audience")))
+pub(crate) fn present<T>(found: Option<T>, archetype: &ArchetypeInfo, field: u32) -> Outcome<T> {
+    let field = archetype.fields.get(field as usize).ok_or_else(|| no_such("field", field))?;
+    let cause = match field.audience {
+        Audience::Team => "is a team field, which only kenning_value gives, and only for the session's own side",
+        _ => "has another audience",
+    };
+    found.ok_or_else(|| fail(KENNING_ERROR_ABSENT, format_args!("field {:?} {cause}", field.name)))
 }
 
 /// For a field that is present.
@@ -184,7 +189,8 @@ pub(crate) fn other_column(archetype: &ArchetypeInfo, field: u32) -> Failure {
     fail(KENNING_ERROR_VALUE, format_args!("field {name:?} is {declared:?}, not that column"))
 }
 
-/// Gives a field of a held entity.
+/// Gives a field of a held entity. A team field gives KENNING_ERROR_ABSENT unless the session is in the entity's team or
+/// controls it.
 #[unsafe(no_mangle)]
 pub extern "C" fn kenning_value(
     client: Option<&mut KenningClient>,
@@ -194,8 +200,8 @@ pub extern "C" fn kenning_value(
 ) -> KenningStatus {
     call(client, |client| {
         let (value, entity) = (required(value)?, entity.in_store(client.driver.store(client.reads)?)?);
-        let column = present(entity.table().column(field as usize), entity.table().info(), field)?;
-        value.write(client.list.cell(column, entity.row()));
+        let (column, row) = present(cell_of(entity, field as usize), entity.table().info(), field)?;
+        value.write(client.list.cell(column, row));
         Ok(())
     })
 }
@@ -262,7 +268,8 @@ pub const KENNING_COLUMN_VEC3: u32 = 12;
 pub const KENNING_COLUMN_QUAT: u32 = 13;
 
 /// Gives a field of a whole table as an array, a row each, if it is of the KENNING_COLUMN_ type `expected`. Nothing is
-/// copied, and it lasts until the store changes. Strings, bytes, lists, boxes and balls have none: use kenning_value.
+/// copied, and it lasts until the store changes. Strings, bytes, lists, boxes, balls and team fields have none: use
+/// kenning_value.
 #[unsafe(no_mangle)]
 pub extern "C" fn kenning_column(
     client: Option<&mut KenningClient>,

@@ -51,6 +51,7 @@ static void every_call_gives(KenningStatus status, KenningClient *client) {
         KenningOwned owned;
         KenningTable table;
         KenningGroups groups;
+        KenningFog fog;
     } sized = {.event.size = sizeof sized};
     KenningEntity entity;
     KenningValue value;
@@ -79,6 +80,7 @@ static void every_call_gives(KenningStatus status, KenningClient *client) {
         kenning_resolve(client, 1, &entity),
         kenning_serial(client, hero, &number),
         kenning_changed_fields(client, hero, &number),
+        kenning_present_fields(client, hero, &number),
         kenning_position(client, hero, 0, &at),
         kenning_drawn_position(client, hero, 0, &at),
         kenning_drawn_positions(client, HERO, 0, &at, 1),
@@ -96,6 +98,9 @@ static void every_call_gives(KenningStatus status, KenningClient *client) {
         kenning_complete_groups(client, 0, NULL, 0),
         kenning_group_changes(client, 0, NULL, 0),
         kenning_tiles(client, NULL, 0),
+        kenning_fog(client, &sized.fog),
+        kenning_fog_is_lit(client, 0, 0, &flag),
+        kenning_fog_texture(client, NULL, 0),
         kenning_send(client, 0, NULL, 0, NULL),
         kenning_subscribe(client, 0, 1, NULL),
         kenning_unsubscribe(client, 0, 1, NULL),
@@ -433,6 +438,65 @@ static void the_state_says_when_to_act(void) {
     kenning_free(client);
 }
 
+static void team_fields_are_changed_when_they_come_and_when_they_go(void) {
+    enum { UNIT_HEALTH = 1, AMMO = 2, TEAM_FIELDS = 7 << AMMO };
+    KenningClient *client = playing("team-fields", 2);
+    KenningEntity first, third;
+    KenningValue ammo;
+    uint64_t fields;
+    OK(kenning_find(client, 1, &first));
+    OK(kenning_find(client, 3, &third));
+    OK(kenning_changed_fields(client, third, &fields));
+    CHECK(fields == UNIT_HEALTH);
+    GIVES(KENNING_ERROR_ABSENT, kenning_drawn_value(client, third, AMMO, 101, &ammo));
+    CHECK(says(client, "\"ammo\" is a team field"));
+
+    feed(client, "team-fields", 2);
+    OK(kenning_changed_fields(client, third, &fields));
+    CHECK(fields == TEAM_FIELDS);
+    OK(kenning_drawn_value(client, third, AMMO, 101, &ammo));
+    CHECK(ammo.number == 30);
+
+    feed(client, "team-fields", 3);
+    feed(client, "team-fields", 4);
+    OK(kenning_changed_fields(client, first, &fields));
+    CHECK(fields == TEAM_FIELDS);
+    OK(kenning_present_fields(client, first, &fields));
+    CHECK(fields == UNIT_HEALTH);
+    kenning_free(client);
+}
+
+static void the_fog_fills_a_texture_and_no_more(void) {
+    enum { COLUMNS = 20, AREA = 10 * COLUMNS };
+    KenningClient *client = playing("fog", 2);
+    KenningFog fog = {.size = sizeof fog};
+    OK(kenning_fog_texture(client, NULL, 0));
+
+    feed(client, "fog", 2);
+    OK(kenning_fog(client, &fog));
+    CHECK(fog.changed && fog.tile_side == 4 && fog.columns == COLUMNS && fog.rows == 10);
+    uint8_t texels[AREA + 1];
+    memset(texels, 7, sizeof texels);
+    GIVES(KENNING_ERROR_ARGUMENT, kenning_fog_texture(client, texels, AREA - 1));
+    GIVES(KENNING_ERROR_NULL, kenning_fog_texture(client, NULL, AREA));
+    CHECK(texels[0] == 7);
+    OK(kenning_fog_texture(client, texels, sizeof texels));
+    CHECK(texels[7 * COLUMNS + 15] == 255 && texels[AREA] == 7);
+    bool is_lit;
+    for (uint32_t i = 0; i < AREA; i++) {
+        OK(kenning_fog_is_lit(client, i % COLUMNS, i / COLUMNS, &is_lit));
+        CHECK(texels[i] == (is_lit ? 255 : 0));
+    }
+    OK(kenning_fog_is_lit(client, UINT32_MAX, UINT32_MAX, &is_lit));
+    CHECK(!is_lit);
+    kenning_free(client);
+
+    client = playing("team-fields", 3);
+    OK(kenning_fog(client, &fog));
+    CHECK(!fog.changed && fog.tile_side == 0 && fog.columns == 0 && fog.rows == 0);
+    kenning_free(client);
+}
+
 int main(int argc, char **argv) {
     CHECK(argc == 2);
     vectors = argv[1];
@@ -449,6 +513,8 @@ int main(int argc, char **argv) {
     a_saved_catalog_and_a_new_token_go_in_the_greeting();
     another_version_or_catalog_is_explained();
     the_state_says_when_to_act();
+    team_fields_are_changed_when_they_come_and_when_they_go();
+    the_fog_fills_a_texture_and_no_more();
     free_scratch();
     return EXIT_SUCCESS;
 }

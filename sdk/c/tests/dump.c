@@ -93,6 +93,10 @@ void dump_event(KenningClient *client, const KenningEvent *event) {
     SAY("\n");
 }
 
+static bool is_team_field(KenningClient *client, KenningEntity entity, uint32_t field) {
+    return catalog_of(client)->archetypes[entity.archetype]->fields[field]->audience == 4;
+}
+
 static void check_column(KenningClient *client, KenningEntity entity, uint32_t field, const KenningValue *value) {
     const KenningType *type = catalog_of(client)->archetypes[entity.archetype]->fields[field]->field_type;
     uint32_t expected, widths = type->bits == 64 ? 3 : type->bits / 16;
@@ -110,22 +114,29 @@ static void check_column(KenningClient *client, KenningEntity entity, uint32_t f
             break;
         default: return;
     }
+    if (is_team_field(client, entity, field)) {
+        GIVES(KENNING_ERROR_ABSENT, kenning_column(client, entity.archetype, field, expected, &column));
+        return;
+    }
     OK(kenning_column(client, entity.archetype, field, expected, &column));
     CHECK(memcmp((const char *)column + size * entity.row, cell, size) == 0);
 }
 
 static void dump_entity(KenningClient *client, uint32_t id, double tick) {
     KenningEntity entity;
-    uint64_t serial;
+    uint64_t serial, present;
     double at[3];
     OK(kenning_find(client, id, &entity));
     OK(kenning_serial(client, entity, &serial));
+    OK(kenning_present_fields(client, entity, &present));
     const KenningDeclaration *declared = catalog_of(client)->archetypes[entity.archetype];
     SAY("entity %u %s %" PRIu64, id, declared->name, serial);
     say_point(client, kenning_position(client, entity, tick, &at) == KENNING_OK, at);
     for (uint32_t field = 0; field < declared->field_count; field++) {
         KenningValue value;
-        if (kenning_value(client, entity, field, &value) == KENNING_ERROR_ABSENT) continue;
+        bool is_present = present >> field & 1;
+        GIVES(is_present ? KENNING_OK : KENNING_ERROR_ABSENT, kenning_value(client, entity, field, &value));
+        if (!is_present) continue;
         SAY(" %s=", declared->fields[field]->name);
         say_value(&value);
         check_column(client, entity, field, &value);
@@ -182,6 +193,33 @@ static void dump_tiles(KenningClient *client, const KenningStore *store) {
     }
 }
 
+static void dump_fog(KenningClient *client) {
+    KenningFog fog = {.size = sizeof fog};
+    OK(kenning_fog(client, &fog));
+    if (fog.columns == 0) return;
+    size_t area = (size_t)fog.columns * fog.rows, count = 0;
+    uint8_t *texels = scratch(area), *end = texels + area;
+    OK(kenning_fog_texture(client, texels, area));
+    for (uint8_t *it = texels; (it = memchr(it, 255, (size_t)(end - it))); it++) count++;
+    // Each is its place in the order of columns.
+    uint32_t *lit = scratch(count * sizeof *lit), *next = lit;
+    for (uint8_t *it = texels; (it = memchr(it, 255, (size_t)(end - it))); it++) {
+        uint32_t index = (uint32_t)(it - texels);
+        *next++ = index % fog.columns * fog.rows + index / fog.columns;
+    }
+    qsort(lit, count, sizeof *lit, compare_ids);
+    SAY("fog");
+    say_real(fog.tile_side);
+    SAY(" %u %u", fog.columns, fog.rows);
+    for (size_t i = 0; i < count; i++) {
+        bool is_lit;
+        OK(kenning_fog_is_lit(client, lit[i] / fog.rows, lit[i] % fog.rows, &is_lit));
+        CHECK(is_lit);
+        SAY(" %u,%u", lit[i] / fog.rows, lit[i] % fog.rows);
+    }
+    SAY("\n");
+}
+
 static void dump_groups(KenningClient *client, uint32_t set) {
     const KenningDeclaration *declared = catalog_of(client)->sets[set];
     KenningGroups groups = groups_of(client, set);
@@ -214,6 +252,7 @@ void dump_store(KenningClient *client, uint64_t events_lost) {
     for (size_t i = 0; i < count; i++) dump_entity(client, ids[i], (double)store.tick);
     for (uint32_t index = 0; index < store.owned_count; index++) dump_owned(client, index);
     dump_tiles(client, &store);
+    dump_fog(client);
     for (uint32_t set = 0; set < sets; set++) dump_groups(client, set);
 }
 
@@ -235,7 +274,7 @@ static void dump_drawn_field(KenningClient *client, uint32_t id, KenningEntity e
     if (kenning_value(client, entity, field, &exact) == KENNING_ERROR_ABSENT) return;
     OK(kenning_drawn_value(client, entity, field, tick, &drawn));
     CHECK(drawn.kind == exact.kind && drawn.count == exact.count && drawn.number == exact.number);
-    if (drawn.kind != KENNING_VALUE_REALS) return;
+    if (drawn.kind != KENNING_VALUE_REALS || is_team_field(client, entity, field)) return;
     size_t count = table_of(client, entity.archetype).count * drawn.count;
     double *all = scratch(count * sizeof *all);
     OK(kenning_drawn_values(client, entity.archetype, field, KENNING_COLUMN_REAL + drawn.count - 1, tick, all, count));
