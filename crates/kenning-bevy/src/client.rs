@@ -1,5 +1,6 @@
 //! The client's plugin, and what it does with a connection's events.
 
+mod fog;
 mod mirror;
 mod pose;
 mod predicted;
@@ -14,7 +15,8 @@ use bevy_transform::TransformSystems;
 use kenning_client::{ClientConfig, ClientEvent, Owned, PendingInput, ReceivedEvent};
 use kenning_wire::typed::Event;
 
-pub use self::mirror::{Controlled, Mirror, Mirrored, narrow};
+pub use self::fog::FogOfWar;
+pub use self::mirror::{Controlled, HasTeamFields, Mirror, Mirrored, narrow};
 pub use self::pose::{Axes, Pose, Turning};
 pub use self::predicted::{PlacePredicted, Predict, Predicted};
 pub use self::remote::Remote;
@@ -66,7 +68,7 @@ impl ClientPlugin {
         })
     }
 
-    /// Runs the controlled entity ahead, in a [`Predicted<S>`] resource. If its mirror has a
+    /// Runs the first controlled entity ahead, in a [`Predicted<S>`] resource. If its mirror has a
     /// [`Transform`](Self::mirror_with_transform), that follows the prediction.
     ///
     /// `position` says where a state is, `read` makes one from each owner state, and `step` applies an input as the server does.
@@ -129,6 +131,8 @@ impl Plugin for ClientPlugin {
         app.configure_sets(PreUpdate, Refresh.after(receive).in_set(Receive));
         app.configure_sets(PostUpdate, (Predict, PlacePredicted).chain().before(TransformSystems::Propagate));
         app.add_systems(PostUpdate, predicted::forget_place.before(Predict));
+        app.init_resource::<FogOfWar>()
+            .add_systems(PreUpdate, fog::refresh.after(receive).before(Refresh).in_set(Receive));
         app.init_resource::<mirror::Orphans>().add_observer(mirror::note_orphans);
         app.add_systems(Last, (flush, say_goodbye.in_set(OnAppExitSystems).run_if(on_message::<AppExit>)).chain());
         self.registrations.iter().for_each(|register| register(app));

@@ -7,11 +7,12 @@ mod server;
 #[doc(hidden)]
 pub use client::narrow;
 pub use client::{
-    Axes, ClientPlugin, Controlled, FromServer, Mirror, Mirrored, PlacePredicted, Pose, Predict, Predicted, Receive,
-    Remote, RemoteEvent, Turning,
+    Axes, ClientPlugin, Controlled, FogOfWar, FromServer, HasTeamFields, Mirror, Mirrored, PlacePredicted, Pose,
+    Predict, Predicted, Receive, Remote, RemoteEvent, Turning,
 };
 pub use kenning_derive::Mirror;
 pub use server::{
-    ClientInput, ControlledBy, FromClient, GroupAsked, Host, HostEvent, InRealm, InitialVelocity, OtherInput, Past,
-    PastHit, PushFailed, Replicated, ServerPlugin, Teleport, Tick,
+    ClientInput, ControlledBy, FromClient, GroupAsked, HiddenFrom, Host, HostEvent, InRealm, InitialVelocity, Opaque,
+    OtherInput, Past, PastHit, PushFailed, Replicated, ServerPlugin, SteerFailed, Teleport, Tick, ViewpointAt,
+    ViewpointOf,
 };

@@ -1,6 +1,7 @@
 //! The server's plugin, and the ticks that it runs.
 
 mod clock;
+mod control;
 mod handles;
 mod host;
 mod inbox;
@@ -9,19 +10,24 @@ mod motion;
 mod push;
 mod pushed;
 mod rewind;
+mod sight;
+mod walls;
 
 use bevy_app::{App, AppExit, Last, OnAppExitSystems, Plugin, PreUpdate};
 use bevy_ecs::prelude::{Component, IntoScheduleConfigs, Result, World, on_message};
 use bevy_ecs::schedule::ScheduleLabel;
 use kenning_wire::typed::{Archetype, Command};
 
-pub use self::handles::{ControlledBy, Replicated};
+pub use self::control::ControlledBy;
+pub use self::handles::Replicated;
 pub use self::host::Host;
 pub use self::inbox::{FromClient, GroupAsked, HostEvent};
 pub use self::inputs::{ClientInput, OtherInput};
 pub use self::motion::{InitialVelocity, Teleport};
 pub use self::push::{InRealm, PushFailed};
 pub use self::rewind::{Past, PastHit};
+pub use self::sight::{HiddenFrom, SteerFailed, ViewpointAt, ViewpointOf};
+pub use self::walls::Opaque;
 
 /// An app that is further behind than this leaves ticks out, since racing would only deepen an overload.
 const MAX_TICKS_AN_UPDATE: usize = 4;
@@ -67,10 +73,13 @@ impl Plugin for ServerPlugin {
         app.init_schedule(Tick).add_systems(PreUpdate, run_due_ticks);
         app.add_systems(Last, shut_down.in_set(OnAppExitSystems).run_if(on_message::<AppExit>));
         clock::build(app);
+        control::build(app);
         handles::build(app);
         inbox::build(app);
         inputs::build(app);
         push::build(app);
+        sight::build(app);
+        walls::build(app);
         self.registrations.iter().for_each(|register| register(app));
     }
 }
@@ -80,6 +89,8 @@ fn run_due_ticks(world: &mut World) -> Result {
     for _ in 0..host.take_due_ticks(MAX_TICKS_AN_UPDATE) {
         if world.resource::<Host>().is_new {
             handles::forget_earlier_host(world);
+            sight::forget_earlier_host(world);
+            walls::forget_earlier_host(world);
             clock::catch_up(world);
             world.resource_mut::<Host>().is_new = false;
         }

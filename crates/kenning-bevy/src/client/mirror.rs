@@ -58,9 +58,13 @@ impl Mirrored {
     }
 }
 
-/// On the mirrored entity that this client's session controls.
+/// On each mirrored entity that this client's session controls.
 #[derive(Component, Debug)]
 pub struct Controlled;
+
+/// On a mirrored entity while this client is sent its team fields. Without it they are absent, and read as their `Default`.
+#[derive(Component, Debug)]
+pub struct HasTeamFields;
 
 /// Reads the store as it stands, however many frames this update brought.
 pub fn refresh<A: Mirror>(
@@ -108,14 +112,18 @@ fn spawn<A: Mirror>(
     let mirrored = Mirrored { id: held.id(), reference: held.reference() };
     let mut entity = commands.spawn_empty();
     place(&component).into_iter().for_each(|transform| _ = entity.insert(transform));
-    // One bundle, and the last, so that an observer of any of its parts sees them all.
-    let entity = if owned.is_some() {
+    if owned.is_some() {
         write_owner_fields(&mut component, held, owned.as_deref());
-        entity.try_insert((component, mirrored, Controlled)).id()
-    } else {
-        entity.try_insert((component, mirrored)).id()
+    }
+    let has_team_fields = has_team_fields(held);
+    // One bundle, and the last, so that an observer of any of its parts sees them all.
+    match (owned.is_some(), has_team_fields) {
+        (true, true) => entity.try_insert((component, mirrored, Controlled, HasTeamFields)),
+        (true, false) => entity.try_insert((component, mirrored, Controlled)),
+        (false, true) => entity.try_insert((component, mirrored, HasTeamFields)),
+        (false, false) => entity.try_insert((component, mirrored)),
     };
-    Slot { entity, stale_fields: 0, drawn, owned }
+    Slot { entity: entity.id(), stale_fields: 0, drawn, owned, has_team_fields }
 }
 
 /// Marks the component as changed only if it has.
@@ -129,6 +137,12 @@ fn update<A: Mirror>(
 ) {
     if slot.stale_fields != 0 {
         write_fields(&mut *component, held, std::mem::take(&mut slot.stale_fields));
+        let had_team_fields = std::mem::replace(&mut slot.has_team_fields, has_team_fields(held));
+        match (had_team_fields, slot.has_team_fields) {
+            (false, true) => _ = commands.entity(slot.entity).try_insert(HasTeamFields),
+            (true, false) => _ = commands.entity(slot.entity).try_remove::<HasTeamFields>(),
+            _ => {}
+        }
     }
     for ((index, field), written) in smooth_fields(held).zip(&mut slot.drawn) {
         let value = held.drawn_value(index, tick);
@@ -162,11 +176,18 @@ fn smooth_fields(held: EntityRef<'_>) -> impl Iterator<Item = (usize, &FieldInfo
 fn write_fields(component: &mut impl Mirror, held: EntityRef, mask: u64) {
     for (index, field) in held.table().info().fields.iter().enumerate() {
         if mask >> index & 1 != 0
-            && let Some(value) = held.value(index)
+            && let value = held.value(index)
+            && (value.is_some() || field.audience == Audience::Team)
         {
-            component.set_field(&field.name, Some(value));
+            component.set_field(&field.name, value);
         }
     }
+}
+
+/// They come and go together.
+fn has_team_fields(held: EntityRef) -> bool {
+    let first = held.table().info().fields.iter().position(|field| field.audience == Audience::Team);
+    first.is_some_and(|field| held.team_column(field).is_some())
 }
 
 fn owner_fields(owned: &Owned) -> Vec<Option<Value>> {

@@ -30,6 +30,8 @@ pub struct Remote {
     pub(super) mirrors: HashMap<u32, Slot>,
     pub(super) render_tick: f64,
     pub(super) has_timeline: bool,
+    /// Whether the `FogOfWar` may be out of date.
+    pub(super) has_new_fog: bool,
     /// What has arrived and not been handed over, in order. `None` keeps the place of one that the timeline will give.
     /// Each waits for a frame in the timeline, whose limit bounds these too.
     waiting: VecDeque<Option<ClientEvent>>,
@@ -44,6 +46,7 @@ pub struct Slot {
     pub drawn: Vec<Option<Value>>,
     /// The owner's fields as last written, in catalog order, while the session controls it.
     pub owned: Option<Vec<Option<Value>>>,
+    pub has_team_fields: bool,
 }
 
 impl Remote {
@@ -68,7 +71,16 @@ impl Remote {
         mirror::despawn_orphans(world);
         let (number, (predicted, mirrors, waiting)) =
             (REMOTES_MADE.fetch_add(1, Ordering::Relaxed), Default::default());
-        world.insert_resource(Self { connection, number, predicted, mirrors, render_tick: 0.0, has_timeline, waiting });
+        world.insert_resource(Self {
+            connection,
+            number,
+            predicted,
+            mirrors,
+            render_tick: 0.0,
+            has_timeline,
+            has_new_fog: true,
+            waiting,
+        });
         Ok(())
     }
 
@@ -130,6 +142,7 @@ impl Remote {
         match event {
             ClientEvent::Frame(frame) if !frame.reset => self.note_frame(gone),
             ClientEvent::Frame(_) | ClientEvent::SessionEnded => {
+                self.has_new_fog = true;
                 gone.extend(self.mirrors.drain().map(|(_, slot)| slot.entity));
             }
             _ => {}
@@ -154,6 +167,7 @@ impl Remote {
 
     fn note_frame(&mut self, gone: &mut Vec<Entity>) {
         let store = shown(&self.connection, self.has_timeline);
+        self.has_new_fog |= store.fog().changed();
         for table in store.tables() {
             gone.extend(table.left().iter().filter_map(|id| self.mirrors.remove(id)).map(|slot| slot.entity));
             let fields = &table.info().fields;

@@ -10,16 +10,10 @@ use bevy_ecs::entity_disabling::DefaultQueryFilters;
 use bevy_ecs::lifecycle::HookContext;
 use bevy_ecs::prelude::*;
 use bevy_ecs::world::DeferredWorld;
-use kenning_core::Session;
 use kenning_wire::typed::Archetype;
 use kenning_wire::value::Reference;
 
-use super::Host;
-
-/// Gives a session control of this entity, so that its view can follow it and it is sent the owner's fields.
-#[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
-#[component(immutable, on_discard = take_control_away)]
-pub struct ControlledBy(pub Session);
+use super::{ControlledBy, HiddenFrom, Host, ViewpointOf, control};
 
 /// On an entity from the end of the first tick in which it is replicated, until it is disabled or loses its archetype.
 #[derive(Component, Debug)]
@@ -77,25 +71,16 @@ pub fn lose_archetype<A: Archetype + Component>(removal: On<Remove<A>>, mut worl
 
 fn despawn(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
     let Some(handle) = world.get(entity).map(Replicated::handle) else { return };
+    let controller = world.get::<ControlledBy>(entity).copied();
     tell_host(&mut world, move |host| {
+        controller.into_iter().for_each(|ControlledBy(session)| control::release(host, session, handle));
         host.entities.remove(&handle.reference());
         // It fails only if the entity has gone already, with its realm.
         _ = host.despawn(handle);
     });
 }
 
-fn take_control_away(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
-    let handle = world.get(entity).map(Replicated::handle);
-    let Some((&ControlledBy(session), handle)) = world.get(entity).zip(handle) else { return };
-    tell_host(&mut world, move |host| {
-        if host.controlled(session) == Some(handle) {
-            // The session is valid, since it controls something.
-            _ = host.control(session, None);
-        }
-    });
-}
-
-fn tell_host(world: &mut DeferredWorld, errand: impl FnOnce(&mut Host) + Send + Sync + 'static) {
+pub fn tell_host(world: &mut DeferredWorld, errand: impl FnOnce(&mut Host) + Send + Sync + 'static) {
     match world.get_resource_mut::<Host>() {
         Some(host) if host.is_new => {}
         Some(mut host) => errand(&mut host),
@@ -117,6 +102,8 @@ pub fn note_tick(world: &mut World) {
 pub fn forget_earlier_host(world: &mut World) {
     world.resource_mut::<Backlog>().0.clear();
     let Some(last_ticked) = world.resource::<LastTicked>().0 else { return };
+    remove_older::<HiddenFrom>(world, last_ticked);
+    remove_older::<ViewpointOf>(world, last_ticked);
     let now = world.change_tick();
     // Without its filters, a query takes in disabled entities of every kind.
     let mut entities = world.resource_scope(|world, _: Mut<DefaultQueryFilters>| {
@@ -132,5 +119,14 @@ pub fn forget_earlier_host(world: &mut World) {
     for entity in stale {
         // An observer of one removal may have despawned another entity.
         _ = world.get_entity_mut(entity).map(|mut entity| _ = entity.remove::<(Replicated, Refused, ControlledBy)>());
+    }
+}
+
+fn remove_older<C: Component>(world: &mut World, than: ChangeTick) {
+    let now = world.change_tick();
+    let mut entities = world.resource_scope(|world, _: Mut<DefaultQueryFilters>| world.query::<(Entity, Ref<C>)>());
+    let older = entities.iter(world).filter(|(_, component)| !component.last_changed().is_newer_than(than, now));
+    for entity in older.map(|(entity, _)| entity).collect::<Vec<_>>() {
+        _ = world.get_entity_mut(entity).map(|mut entity| _ = entity.remove::<C>());
     }
 }

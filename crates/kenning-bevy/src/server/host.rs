@@ -6,10 +6,11 @@ use std::time::{Duration, Instant};
 
 use bevy_ecs::prelude::{Entity, Resource};
 use foldhash::HashMap;
-use kenning_core::Server;
+use kenning_core::{RealmId, Server};
 use kenning_net::Net;
 use kenning_wire::value::Reference;
 
+use super::InRealm;
 use super::motion::Launch;
 
 /// A running server. It dereferences to its [`Server`], for admitting and steering sessions and emitting events.
@@ -64,6 +65,11 @@ impl Host {
     /// In tokio's async code, like any blocking call of tokio's.
     pub fn shut_down(mut self) {
         self.net.shut_down(&mut self.server, self.started.elapsed()).wait();
+    }
+
+    /// The realm that an entity names, or else the first, unless it has been removed.
+    pub(super) fn open_realm(&self, named: Option<&InRealm>) -> Option<RealmId> {
+        named.map(|realm| realm.0).or_else(|| self.first_realm()).filter(|&realm| self.realm_name(realm).is_some())
     }
 
     pub(super) fn take_due_ticks(&mut self, most: usize) -> usize {

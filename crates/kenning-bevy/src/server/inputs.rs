@@ -14,7 +14,7 @@ use super::Host;
 pub struct ClientInput<C: Send + Sync + 'static> {
     /// Who sent it.
     pub session: Session,
-    /// The entity that the session controls, from the tick after it is given [`ControlledBy`](crate::ControlledBy).
+    /// The first entity that the session controls, from the tick after it is given [`ControlledBy`](crate::ControlledBy).
     pub entity: Option<Entity>,
     /// What it says.
     pub input: C,

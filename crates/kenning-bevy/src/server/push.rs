@@ -7,9 +7,9 @@ use bevy_ecs::system::SystemId;
 use kenning_core::{RealmId, WriteError};
 use kenning_wire::typed::Archetype;
 
-use super::handles::{self, ControlledBy, Refused, Replicated};
+use super::handles::{self, Refused, Replicated};
 use super::pushed::{Encoder, Pushed};
-use super::{Host, motion};
+use super::{Host, control, motion, sight, walls};
 
 /// How many positions are written at a time. One that is refused has the others written again.
 const MOVES_A_BATCH: usize = 256;
@@ -54,7 +54,10 @@ pub fn run(world: &mut World) -> Result {
         world.run_system(push)?;
     }
     world.run_system_cached(motion::push)?;
-    world.run_system_cached(grant_control)?;
+    world.run_system_cached(control::push)?;
+    world.run_system_cached(sight::push_hidden)?;
+    world.run_system_cached(sight::push_viewpoints)?;
+    world.run_system_cached(walls::push)?;
     Ok(())
 }
 
@@ -162,14 +165,4 @@ fn update<A: Archetype>(
         host.launches.remove(&handle);
     }
     Ok(())
-}
-
-type NewlyControlled = Or<(Changed<ControlledBy>, Changed<Replicated>)>;
-
-fn grant_control(mut host: ResMut<Host>, entities: Query<(Entity, &ControlledBy, &Replicated), NewlyControlled>) {
-    for (entity, controller, replicated) in entities {
-        if let Err(error) = host.control(controller.0, replicated.handle) {
-            tracing::warn!(%entity, %error, "a session could not be given control");
-        }
-    }
 }

@@ -122,6 +122,8 @@ fn control_brings_the_owners_fields_and_takes_them_away() {
     game.edit(hero).gold = 11;
     expect(&mut game, [(11, true), (0, false)]);
     game.on_server(other).insert(ControlledBy(session));
+    expect(&mut game, [(11, true), (20, true)]);
+    game.on_server(hero).remove::<ControlledBy>();
     expect(&mut game, [(0, false), (20, true)]);
     game.on_server(other).remove::<ControlledBy>();
     expect(&mut game, [(0, false), (0, false)]);

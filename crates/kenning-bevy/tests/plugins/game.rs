@@ -82,6 +82,17 @@ pub struct Snail {
     pub at: Vec2,
 }
 
+#[derive(Component, Archetype, Mirror, Clone, Debug, Default)]
+#[net(sight = 40, fogged)]
+pub struct Scout {
+    #[net(position)]
+    pub at: Vec2,
+    #[net(team)]
+    pub side: u32,
+    #[net(to = "team")]
+    pub ammo: u8,
+}
+
 #[derive(kenning::Command)]
 pub struct Feed {
     #[net(targets = [Wolf])]
@@ -118,6 +129,8 @@ pub fn host_on(config: NetConfig) -> Host {
         .realm("field", land())
         .realm("cave", land())
         .realm("sky", Realm::volume([0.0; 3], [1024.0; 3]))
+        .realm("front", Realm::flat([-64.0, 0.0], [448.0, 256.0]).fog(4.0))
+        .archetype::<Scout>()
         .archetype::<Wolf>()
         .archetype::<Hawk>()
         .archetype::<Snail>()
@@ -131,6 +144,7 @@ pub fn host_on(config: NetConfig) -> Host {
         .profile("watcher", sphere().at("field", NEAR.to_array().map(f64::from)).group("shops"))
         .profile("flier", sphere().at("sky", [100.0; 3]))
         .profile("player", sphere().around_controlled())
+        .profile("general", Profile::world().of::<Scout>().fog())
         // A busy machine must not close anyone.
         .limits(|limits| limits.stall_ms = 60_000);
     Host::new(Server::new(schema).unwrap(), Net::listen(config).unwrap())
@@ -155,7 +169,8 @@ fn note(mut events: MessageReader<RemoteEvent>, mut howls: MessageReader<FromSer
 }
 
 pub fn mirrors() -> ClientPlugin {
-    ClientPlugin::default().mirror::<Wolf>().mirror::<Stone>().mirror::<Listing>().mirror::<Hawk>().mirror::<Snail>()
+    let plugin = ClientPlugin::default().mirror::<Wolf>().mirror::<Stone>().mirror::<Listing>();
+    plugin.mirror::<Hawk>().mirror::<Snail>().mirror::<Scout>()
 }
 
 /// Long enough that even a busy machine has each frame before it is due.
@@ -211,7 +226,8 @@ impl Game {
 
     fn start(mut server: App, mirrors: ClientPlugin, config: ClientConfig) -> Self {
         let plugin = ServerPlugin::default().replicate::<Wolf>().replicate::<Stone>().replicate::<Listing>();
-        server.add_plugins(plugin.replicate::<Hawk>().replicate::<Snail>().command::<Feed>()).insert_resource(host());
+        let plugin = plugin.replicate::<Hawk>().replicate::<Snail>().replicate::<Scout>();
+        server.add_plugins(plugin.command::<Feed>()).insert_resource(host());
         server.init_resource::<Log>().add_systems(Tick, admit);
         let mut game = Self { server, client: client(mirrors) };
         game.connect_with(config);

@@ -10,6 +10,7 @@ mod messages;
 mod motion;
 mod prediction;
 mod rude_clients;
+mod sight;
 mod time;
 mod timeline;
 mod transforms;
