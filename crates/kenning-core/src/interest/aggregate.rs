@@ -15,7 +15,7 @@ use crate::schema::rules::AggregateRules;
 type Row = ((Tile, u16), u32);
 
 /// When a session was last told its aggregate, where it stood, and with what mask.
-#[derive(Clone, Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct LastAggregate {
     tick: Tick,
     centre: Option<[f64; 3]>,
@@ -43,13 +43,15 @@ pub(super) fn put(rules: &AggregateRules, zone: &Zone, world: &World<'_>, view: 
     let none = BTreeMap::new();
     let tiles = world.tiles(realm, zone).iter().find(|tiles| tiles.tiling.side == rules.tile);
     let (counts, last_change) = tiles.map_or((&none, Tick(0)), |tiles| (&tiles.counts, tiles.last_change));
-    let (centre, told) = (view.centre.filter(|_| rules.radius.is_some()), view.aggregate.take());
+    let (centre, told) =
+        (view.centre.filter(|_| rules.radius.is_some()), view.aggregate.as_deref_mut().map(std::mem::take));
     let keeps_rows = world.source.realms[realm].fog.is_some()
         || !view.viewer().hidden.is_empty()
         || told.as_ref().is_some_and(|told| told.rows.is_some());
     let (has_any, hidden) = (told.is_some(), hidden_in(rules, (realm, zone), world, view));
     let last = told.filter(|told| if keeps_rows { told.rows.is_some() } else { told.mask == mask });
-    let now = view.aggregate.insert(LastAggregate { tick, centre, mask, rows: None });
+    let now = view.aggregate.get_or_insert_default();
+    **now = LastAggregate { tick, centre, mask, rows: None };
     if !keeps_rows && last.as_ref().is_some_and(|last| last.tick >= last_change && last.centre == centre) {
         return;
     }

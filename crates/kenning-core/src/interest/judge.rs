@@ -105,6 +105,7 @@ impl Selector<'_> {
         sort_and_dedup(&mut self.scratch.noted);
         let mut verdicts = self.scratch.verdicts.take().unwrap_or_default();
         verdicts.clear();
+        let has_guards = self.world.rules.has_guards;
         let (before, after, synced) = (self.holding(Moment::Before), self.holding(Moment::After), self.view.synced);
         for &id in &self.scratch.noted {
             let history = self.home(id).history(id);
@@ -112,8 +113,10 @@ impl Selector<'_> {
             match (was, self.held(&after, history.now())) {
                 (None, Some(is)) => {
                     verdicts.enters.push(id);
-                    let fields = self.world.rules.archetype(is.presence.archetype).team_fields;
-                    if fields != 0 && after.clearance.has_team_fields_of(&is.presence) {
+                    if has_guards
+                        && let fields @ 1.. = self.world.rules.archetype(is.presence.archetype).team_fields
+                        && after.clearance.has_team_fields_of(&is.presence)
+                    {
                         verdicts.team_records.push((id, fields));
                     }
                 }
@@ -124,8 +127,8 @@ impl Selector<'_> {
                         Some(since) => verdicts.late_updates.push((since, id)),
                         None => {}
                     }
-                    let archetype = self.world.rules.archetype(is.presence.archetype);
-                    if archetype.guarded_fields | archetype.team_fields != 0 {
+                    let archetype = || self.world.rules.archetype(is.presence.archetype);
+                    if has_guards && archetype().guarded_fields | archetype().team_fields != 0 {
                         self.judge_fields([(&before, &was.presence), (&after, &is.presence)], &mut verdicts);
                     }
                 }

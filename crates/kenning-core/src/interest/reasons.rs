@@ -45,7 +45,7 @@ impl Reason {
     fn holds(self, holding: &Holding<'_>, presence: &Presence<'_>) -> bool {
         match self {
             Self::Geometry => holding.by_geometry(presence),
-            Self::Viewpoint => holding.by_viewpoint(presence).is_some(),
+            Self::Viewpoint => !holding.viewpoints.is_empty() && holding.by_viewpoint(presence).is_some(),
             Self::Group => holding.by_group(presence).is_some(),
             Self::Listed => holding.listed.contains(presence.id),
         }
@@ -140,7 +140,7 @@ impl Holding<'_> {
 
     #[inline]
     pub fn sees(&self, presence: &Presence<'_>) -> bool {
-        self.clearance.sees(presence)
+        !self.rules.has_guards || self.clearance.sees(presence)
     }
 
     #[inline]
@@ -154,7 +154,7 @@ impl Holding<'_> {
     }
 
     /// The first that holds it.
-    #[inline(always)]
+    #[inline(never)]
     pub fn by_viewpoint(&self, presence: &Presence<'_>) -> Option<usize> {
         let holds =
             |it: &Geometry| it.shape.contains(presence.at) && it.has_delivered(presence) && self.observes(presence);

@@ -39,7 +39,7 @@ pub(crate) struct View {
     /// By the variant's sets, how many regions the client was told are left out.
     pub(super) left_out: Vec<usize>,
     pub(super) next_near_count: Tick,
-    pub(super) aggregate: Option<LastAggregate>,
+    pub(super) aggregate: Option<Box<LastAggregate>>,
 }
 
 impl View {

@@ -5,7 +5,7 @@ use kenning_wire::motion::{Difference, Nudges, ShortMotion, Spread};
 use super::log::{Change, ChangeLog, ChangeRef, Log, flag};
 use super::{Life, Presence, Replica};
 use crate::base::geometry::Fine;
-use crate::base::memory::prefetch_from;
+use crate::base::memory::{prefetch, prefetch_from};
 use crate::base::{NetId, Tick, Visibility};
 
 #[derive(Clone, Copy)]
@@ -75,9 +75,10 @@ impl<'a> History<'a> {
         if self.seen_since(since).admits(mask) { self.unveiled() } else { self }
     }
 
-    /// Starts loading its last change, if that is after tick `since`.
+    /// Starts loading its marks, and its last change if that is after tick `since`.
     #[inline(always)]
     pub fn prefetch(&self, since: Tick) {
+        self.marks.first().into_iter().for_each(prefetch);
         let last = self.replica.last_change;
         prefetch_from(self.changes.of_tick(last.tick()), last.index() * usize::from(last.tick() > since));
     }

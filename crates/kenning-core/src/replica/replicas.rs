@@ -336,6 +336,7 @@ impl Replicas {
     /// Logs that some sessions are to be shown some guarded fields or team fields anew.
     pub(super) fn disclose(&mut self, id: NetId, fields: u64, witnesses: Witnesses) {
         self.change(id).flags |= flag::DISCLOSED;
+        self.history(id).prefetch(self.log.tick);
         self.log.current().disclosures.push((id, fields, witnesses));
     }
 

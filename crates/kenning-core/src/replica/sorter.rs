@@ -72,7 +72,7 @@ impl Sorter {
         let moved = distance(net.old_at, replica.at);
         // Reading its marks is a cache miss, which those that only have a team are spared.
         let is_masked = encoder.rules.has_masked && !history.marks.is_empty();
-        let visibility = history.now().filter(|_| is_masked).map_or(Visibility::ALL, |presence| presence.visibility());
+        let visibility = if is_masked { Visibility::from_bits(history.marks[0]) } else { Visibility::ALL };
         if net.flags & (flag::BORN | flag::DIED | flag::MARKS_CHANGED | flag::DISCLOSED) != 0
             || moved > metric.half_cell()
             || SPLIT && is_masked && history.seen_since(self.reaches(net)) != visibility

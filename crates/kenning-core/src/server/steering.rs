@@ -86,7 +86,7 @@ impl Server {
     }
 
     /// Replaces the entities that are hidden from a session, whatever reason it has to hold them. It is not sent their
-    /// events, and references to them are empty. Those that have been despawned are passed over.
+    /// events, and references to them are empty. It may name entities that have been despawned.
     pub fn set_hidden(&mut self, session: Session, hidden: &[Entity]) -> Result<(), SessionError> {
         self.steer(session, &[Steer::Hidden(hidden.to_vec())])
     }
