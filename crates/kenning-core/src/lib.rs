@@ -50,7 +50,8 @@ pub mod mesh {
     pub use crate::history::Past;
     pub use crate::motion::{LastTick, TeleportTest};
     pub use crate::server::{
-        GatewayEngine, Order, Relayed, RelayedCommand, RelayedInput, RelayedQuality, SessionTransfer, WorkerEngine,
+        Claim, GatewayEngine, Order, Relayed, RelayedCommand, RelayedInput, RelayedQuality, SessionTransfer,
+        WorkerEngine,
     };
     pub use crate::session::{Closing, Decision};
     pub use crate::store::ORIGINS;

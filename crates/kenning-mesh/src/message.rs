@@ -3,8 +3,8 @@
 use std::net::IpAddr;
 
 use kenning_core::mesh::{
-    Closing, Order, Past, RelayedCommand, RelayedEvent, RelayedInput, RelayedQuality, RelayedRoute, SessionTransfer,
-    WallChunk,
+    Claim, Closing, Order, Past, RelayedCommand, RelayedEvent, RelayedInput, RelayedQuality, RelayedRoute,
+    SessionTransfer, WallChunk,
 };
 use kenning_core::{Admission, Ending, Entity, Topic};
 use kenning_wire::codec::Decoded;
@@ -56,6 +56,8 @@ pub(crate) struct Marker {
     pub adopted: Vec<Tally>,
     /// Of [`Note`]s.
     pub notes: Packet,
+    /// How many notes it takes to have every order that hides something from a session.
+    pub secrets_due: u64,
     /// Each space whose walls the gateway may lack, with how many notes it takes to have them as of this tick.
     pub walls_due: Vec<(u64, u64)>,
 }
@@ -135,6 +137,8 @@ pub(crate) enum News {
     Resumed,
     /// What the session controls is on this worker.
     GoTo(u16),
+    /// Another worker has given away this entity, which the session controlled.
+    Deprived(Entity),
     Left,
     Lost,
     Closed(u32),
@@ -205,6 +209,7 @@ pub(crate) enum Note {
     /// The application is too far behind to be asked the request with this id.
     Busy(u64),
     Event(RelayedRoute, RelayedEvent),
+    Claimed(Claim),
     /// `hop` counts the session's moves between workers, so that a gateway can put their words in order.
     Guest {
         guest: u64,

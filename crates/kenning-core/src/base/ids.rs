@@ -131,29 +131,3 @@ pub(crate) struct GroupKey {
     pub set: u8,
     pub key: u64,
 }
-
-/// A set of ids that may answer yes for one that it lacks.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct IdFilter([u64; 8]);
-
-impl IdFilter {
-    #[inline]
-    pub fn add(&mut self, id: NetId) {
-        self.0[id.index() / 64 % 8] |= 1 << (id.0 % 64);
-    }
-
-    #[inline]
-    pub fn add_all(&mut self, other: &Self) {
-        self.0.iter_mut().zip(other.0).for_each(|(ours, theirs)| *ours |= theirs);
-    }
-
-    #[inline]
-    pub fn may_have(&self, id: NetId) -> bool {
-        self.0[id.index() / 64 % 8] >> (id.0 % 64) & 1 != 0
-    }
-
-    #[inline]
-    pub fn may_meet(&self, other: &Self) -> bool {
-        self.0.iter().zip(other.0).fold(0, |shared, (ours, theirs)| shared | ours & theirs) != 0
-    }
-}

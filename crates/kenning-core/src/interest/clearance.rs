@@ -65,8 +65,9 @@ impl Clearance {
 
     #[inline(never)]
     fn excepts_not(&self, presence: &Presence<'_>) -> bool {
-        let is_hidden =
-            |it: &Arc<Exceptions>| it.filter.may_have(presence.id) && it.hidden_ids.binary_search(&presence.id).is_ok();
+        let is_hidden = |it: &Arc<Exceptions>| {
+            it.filter.may_have(presence.id.index()) && it.hidden_ids.binary_search(&presence.id).is_ok()
+        };
         !self.exceptions.as_ref().is_some_and(is_hidden) && self.has_revealed(presence.id, presence.visibility())
     }
 
@@ -134,7 +135,7 @@ impl Clearance {
         }
         hidden_ids.sort_unstable();
         let mut filter = IdFilter::default();
-        hidden_ids.iter().for_each(|&id| filter.add(id));
+        hidden_ids.iter().for_each(|&id| filter.add(id.index()));
         let reveals = self.exceptions.take().map(|it| it.reveals.clone()).unwrap_or_default();
         self.edit(|exceptions| {
             *exceptions = Exceptions { hidden: hidden.clone(), hidden_ids, elsewhere, filter, reveals }

@@ -97,7 +97,7 @@ impl Findings<'_> {
             for_each_step(picks, copies, |Pick { first, bits }| {
                 let (lane, rest) = (bits.trailing_zeros(), bits & (bits - 1));
                 suspects[count % (MOST_PICKS * LANES)] = (index as u8, lane as u8);
-                count += usize::from(filter.may_have(changes.id((first + lane) as usize)));
+                count += usize::from(filter.may_have(changes.id((first + lane) as usize).index()));
                 index += usize::from(rest == 0);
                 rest
             });

@@ -5,7 +5,7 @@ use slotmap::Key;
 use super::reasons::{REASONS, Reason};
 use super::{Interest, Keys, Moment, Shape};
 use crate::base::geometry::Bounds;
-use crate::base::{Entity, Filing, GroupKey, NetId, RealmKey, Viewer, Visibility};
+use crate::base::{Entity, Filing, Filter, GroupKey, NetId, RealmKey, Viewer, Visibility};
 use crate::delta::{EventSubject, Sighting};
 use crate::replica::{Replicas, World};
 use crate::schema::rules::{Observer, Rules, Variant};
@@ -18,21 +18,6 @@ struct Entry {
     /// The one that a session must be in, if any.
     realm: Option<RealmKey>,
     entity: Option<(Entity, Visibility)>,
-}
-
-/// A set of numbers that may answer yes for one that it lacks.
-#[derive(Clone, Default)]
-struct Filter([[u64; 32]; 4]);
-
-impl Filter {
-    fn add(&mut self, number: usize) {
-        self.0.as_flattened_mut()[number / 64 % 128] |= 1 << (number % 64);
-    }
-
-    #[inline]
-    fn may_have(&self, number: usize) -> bool {
-        self.0.as_flattened()[number / 64 % 128] >> (number % 64) & 1 != 0
-    }
 }
 
 /// A realm and a fine x as one number, which a search compares with no branch. A closed realm may share it.
@@ -52,8 +37,8 @@ struct Entries {
     ids: Filing<NetId>,
     wide: Filing<RealmKey>,
     /// Most of those that sessions list have no event, which these tell with no search.
-    slot_filter: Filter,
-    id_filter: Filter,
+    slot_filter: Filter<128>,
+    id_filter: Filter<128>,
 }
 
 /// A tick's events to holders, by where their entities were before its writes and after them.

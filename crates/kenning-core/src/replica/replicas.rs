@@ -256,7 +256,7 @@ impl Replicas {
         debug_assert_ne!(self.get(id).life, Life::Dead);
         if self.get(id).life == Life::Alive {
             self.change(id).flags |= flag::DIED;
-            self.log.current().deaths.add(id);
+            self.log.current().deaths.add(id.index());
             self.unindex_keys(id, rules);
         }
         self.get_mut(id).life = Life::Dead;

@@ -1,6 +1,6 @@
 //! The engine as a gateway's bus uses it.
 
-use super::{Clients, Order, RelayedCommand, RelayedInput, Server};
+use super::{Claim, Clients, Order, RelayedCommand, RelayedInput, Server};
 use crate::authority::{Mirror, Spaces};
 use crate::base::error::{RealmError, SchemaError, SessionError};
 use crate::base::{Entity, Session};
@@ -112,6 +112,16 @@ impl GatewayEngine {
     /// The entity that a session controls, whether or not it is here.
     pub fn controlled(&self, session: Session) -> Option<Entity> {
         self.0.clients.get().steering(session.0)?.controlled
+    }
+
+    /// Each session here that must give up an entity to a claim. Two that both have it as their first are left alone,
+    /// since they go to its worker and meet there.
+    pub fn rivals(&self, claim: &Claim) -> Vec<(Session, Entity)> {
+        let rival = |&(entity, is_first): &(Entity, bool)| {
+            let session = Session(self.0.clients.get().roster().controller(entity)?);
+            (!is_first || self.controlled(session) != Some(entity)).then_some((session, entity))
+        };
+        claim.entities.iter().filter_map(rival).collect()
     }
 
     /// Makes a call that the application made on its worker. It does nothing to a session that has ended.

@@ -37,7 +37,7 @@ pub use counters::{Counters, StageTimes};
 pub use emit::{GroupRoute, Route};
 pub use gateway::GatewayEngine;
 use relay::Relay;
-pub use relayed::{Order, Relayed, RelayedCommand, RelayedInput, RelayedQuality, SessionTransfer};
+pub use relayed::{Claim, Order, Relayed, RelayedCommand, RelayedInput, RelayedQuality, SessionTransfer};
 pub use rewind::Rewound;
 pub use worker::WorkerEngine;
 use writer::WriteQueue;

@@ -13,9 +13,11 @@ use kenning_wire::input::AppliedInput;
 use kenning_wire::message::LinkQuality;
 use slotmap::{SecondaryMap, SlotMap};
 
-use super::relayed::{Order, Relayed, RelayedBacklog, RelayedCommand, RelayedInput, RelayedQuality, SessionTransfer};
+use super::relayed::{
+    Claim, Order, Relayed, RelayedBacklog, RelayedCommand, RelayedInput, RelayedQuality, SessionTransfer,
+};
 use crate::authority::{Authority, TickExport};
-use crate::base::{Link, LinkKey, RealmId, RealmKey, Session, SessionKey};
+use crate::base::{Entity, Link, LinkKey, RealmId, RealmKey, Session, SessionKey};
 use crate::delta::{Lookups, Source};
 use crate::interest::Steering;
 use crate::schema::rules::Rules;
@@ -223,6 +225,12 @@ impl SessionHost for Relay {
     }
 
     fn steer(&mut self, key: SessionKey, steer: &Steer, source: Source<'_>) {
+        if let Steer::Control(entities) = steer {
+            let is_new =
+                |&(entity, _): &(Entity, _)| self.stand_ins[key].steering.all_controlled().all(|it| it != entity);
+            let entities: Vec<_> = (0..).zip(entities).map(|(rank, &it)| (it, rank == 0)).filter(is_new).collect();
+            self.relayed.extend((!entities.is_empty()).then_some(Relayed::Claimed(Claim { entities })));
+        }
         steer.apply_to(&mut self.stand_ins[key].steering, source.rules);
         if matches!(steer, Steer::Enter(_) | Steer::Place(..)) {
             self.occupants.note(key, self.stand_ins[key].steering.realm);

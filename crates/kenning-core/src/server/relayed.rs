@@ -51,8 +51,17 @@ pub enum Relayed {
     Rejected(Link, Closing),
     /// A call about a session.
     Order(Session, Order),
+    /// A session has been given entities, which one on another worker may have had.
+    Claimed(Claim),
     /// A session has ended, after so many of the tick's events.
     Closed(Session, Closing, usize),
+}
+
+/// The entities that one session has just been given control of.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Claim {
+    /// Each with whether it is the session's first.
+    pub(super) entities: Vec<(Entity, bool)>,
 }
 
 /// A command on its way from a gateway to a worker.

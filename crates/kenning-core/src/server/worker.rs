@@ -11,7 +11,7 @@ use crate::base::error::SchemaError;
 use crate::base::{Entity, Link, Session};
 use crate::delta::Region;
 use crate::schema::Schema;
-use crate::session::{Adopted, Decision, Ending, GroupRequest, ServerEvent};
+use crate::session::{Adopted, Decision, Ending, GroupRequest, ServerEvent, Steer};
 use crate::store::Scope;
 
 /// An [`Authority`] whose deltas go on the bus, and a relay that stands in for its sessions.
@@ -118,6 +118,14 @@ impl WorkerEngine {
     /// Notes what a gateway has measured of a session's link, or that there is no link.
     pub fn note_quality(&mut self, session: Session, quality: Option<RelayedQuality>) {
         self.with_relay(|relay, _| relay.note_quality(session, quality));
+    }
+
+    /// Takes an entity from a session, since another worker has given it away.
+    pub fn deprive(&mut self, session: Session, entity: Entity) {
+        if let Some(steering) = self.0.clients.get().steering(session.0) {
+            let kept = steering.all_controlled().filter(|&it| it != entity).collect();
+            self.0.apply_steer(session.0, &Steer::Control(kept));
+        }
     }
 
     /// Ends a session that has ended at its gateway.

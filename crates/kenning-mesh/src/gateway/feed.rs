@@ -164,6 +164,7 @@ impl Gateway {
         // A note that is missing may hide what these batches have.
         let is_whole = marker.batches as usize == batches.len()
             && !feed.channel.has_gap()
+            && feed.channel.received() >= marker.secrets_due
             && [&marker.sent, &marker.adopted].iter().all(|tallies| tallies.len() == workers)
             && marker.subscription.is_none_or(|sequence| sequence <= self.subscriptions.fingerprint.sequence);
         if marker.sequence != feed.markers + 1 || !is_whole {

@@ -137,6 +137,15 @@ impl Gateway {
                 self.guests.questions.remove(&id).into_iter().for_each(|it| self.engine.reject_as_busy(it))
             }
             Note::Event(route, event) => self.emit(worker, Recipients::Many(route), &event)?,
+            Note::Claimed(claim) => {
+                // That worker has seen to its own sessions.
+                for (session, entity) in self.engine.rivals(&claim) {
+                    let is_elsewhere =
+                        |it: &u64| self.guests.admitted.get(it).is_some_and(|guest| guest.worker != worker);
+                    let number = self.guests.numbers.get(&session).copied().filter(is_elsewhere);
+                    number.into_iter().for_each(|number| self.send_news(number, News::Deprived(entity)));
+                }
+            }
             Note::WallsBegin(space) if self.realms.is_listed_by(worker, space) => self.walls.begin(worker, space),
             Note::Walls(patch) => self.walls.take(worker, patch)?,
             Note::Guest { guest, hop, word } => return self.take_word(worker, guest, hop, word),

@@ -88,6 +88,7 @@ impl Worker {
                 self.engine.notify(ServerEvent::Detached(session));
             }
             News::Resumed => self.engine.notify(ServerEvent::Resumed(session)),
+            News::Deprived(entity) => self.engine.deprive(session, entity),
             News::GoTo(worker) => _ = self.guests.leaving.insert(session, worker),
             News::Left | News::Lost | News::Closed(_) => {
                 self.say(session, Word::Took(number));
@@ -128,8 +129,13 @@ impl Worker {
                     if matches!(order, Order::Steer(Steer::Keys(..) | Steer::Profile(_) | Steer::Enter(_))) {
                         self.expect_groups(session);
                     }
+                    let hides = matches!(order, Order::Steer(Steer::Mask(_) | Steer::Hidden(_)));
                     self.say(session, Word::Order(order));
+                    if let Some(origin) = self.guests.addresses.get(&session).filter(|_| hides) {
+                        self.gateways.entry(origin.slot).and_modify(|link| link.secrets_due = link.channel.pushed());
+                    }
                 }
+                Relayed::Claimed(claim) => self.tell(self.publisher.slots(), &Note::Claimed(claim)),
                 Relayed::Closed(session, closing, events) => closed.push_back((events, session, closing)),
             }
         }

@@ -31,6 +31,8 @@ pub(super) struct GatewayLink {
     pub batches: u32,
     pub shown: Shown,
     pub walls: WallFeed,
+    /// As in a [`Marker`].
+    pub secrets_due: u64,
     /// Until this tick, it may have yet to subscribe to a group that we have given one of its sessions.
     pub regrouping_until: u64,
     number: u64,
@@ -187,6 +189,7 @@ impl Worker {
                 sent: tallies(|peer| peer.sent),
                 adopted: tallies(|peer| peer.adopted),
                 notes: link.channel.packet(),
+                secrets_due: link.secrets_due,
                 walls_due: link.walls.due(&link.channel),
             };
             self.post.send(Address::Gateways(Mask::of(slot)), &Message::Marker(marker), &[]);

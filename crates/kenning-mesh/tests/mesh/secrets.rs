@@ -160,3 +160,23 @@ fn a_workers_old_copy_of_an_entity_does_not_unmask_it() {
     stage.settle();
     assert_eq!(stage.heard("about"), [Reference::NONE.into()]);
 }
+
+#[test]
+fn an_entity_does_not_overtake_the_order_that_hides_it_while_that_waits_behind_events() {
+    let more = format!("{MORE}events.Bulk.fields.data = {{ type = \"bytes\", cap = 100000 }}");
+    for mut stage in Stage::split(&more, |_| {}) {
+        let me = stage.seat("scout", 0, "sea", WEST);
+        stage.settle();
+        for _ in 0..30 {
+            stage.worker(0).emit_values(Route::Mask(0), "Bulk", &[("data", Value::Bytes(vec![7; 100_000]))]).unwrap();
+        }
+        stage.step();
+        let [shy, bold] = [(); 2].map(|()| stage.spawn("Fish", "sea", WEST, &[]));
+        stage.worker(0).set_hidden(me, &[shy]).unwrap();
+        for _ in 0..60 {
+            stage.step();
+            assert!(!stage.holds(shy));
+        }
+        assert!(stage.holds(bold));
+    }
+}

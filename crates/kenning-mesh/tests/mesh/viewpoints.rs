@@ -1,7 +1,8 @@
 //! A session's viewpoints and the entities that it controls may be on any workers.
 
 use kenning_core::mesh::{SessionTransfer, WorkerEngine, entity_with_serial};
-use kenning_core::{Route, ServerEvent, Viewpoint};
+use kenning_core::{Admission, Route, ServerEvent, Viewpoint};
+use kenning_wire::message::{ClientMessage, Hello};
 use kenning_wire::value::{Reference, Value};
 
 use crate::stage::Stage;
@@ -70,6 +71,28 @@ fn each_controlled_entity_has_its_owner_state_its_events_and_its_name_in_command
             _ => panic!("{event:?} is no command"),
         });
         assert!(named.eq(boats.map(Value::from).into_iter().chain([Reference::NONE.into()])));
+    }
+}
+
+#[test]
+fn an_entity_has_one_controller_whichever_workers_they_are_on() {
+    for mut stage in Stage::split(MORE, |_| {}) {
+        let (me, mut hello) = (stage.seat("skipper", 0, "sea", [100.0; 2]), Vec::new());
+        let link = stage.front().open_link(None, [0xff; 16]);
+        ClientMessage::Hello(Hello::default()).put(&mut hello);
+        stage.front().receive(link, &hello);
+        stage.settle();
+        let Some(ServerEvent::Greeted(greeting)) = stage.news.pop() else { panic!("nobody greeted") };
+        let rival = stage.worker(1).admit(&greeting, Admission::new()).unwrap();
+        let [west, east] = [100.0, 1900.0].map(|at| stage.spawn("Boat", "sea", [at; 2], &[]));
+        for _ in 0..2 {
+            stage.worker(0).control_all(me, &[west, east]).unwrap();
+            stage.settle();
+            assert_eq!((gold(&stage).len(), stage.worker(1).controlled(rival)), (2, None));
+            stage.worker(1).control(rival, east).unwrap();
+            stage.settle();
+            assert_eq!((gold(&stage).len(), stage.worker(1).controlled(rival)), (1, Some(east)));
+        }
     }
 }
 
