@@ -40,8 +40,8 @@ struct Battle {
     walls: Vec<bool>,
     /// Each with where it is, and its step.
     units: Vec<(Entity, [f32; 2], [f32; 2])>,
-    /// The first has a real client. The others only acknowledge.
-    links: Vec<Link>,
+    /// Each with how many frames it has had. The first has a real client, and the others only acknowledge.
+    seats: Vec<(Link, Session, u64)>,
     client: Client,
     rng: Rng,
     /// Of the ticks since the warm-up: the fog, and all else.
@@ -66,14 +66,14 @@ impl Battle {
             let at = [(); 2].map(|()| rng.f32() * side);
             units.push((server.spawn(realm, &Unit { at, side: 1 << (index % TEAMS) })?, at, heading(&mut rng)));
         }
-        let (links, client, times) = (Vec::new(), Client::new(ClientConfig::default()), Default::default());
-        let mut battle = Self { server, realm, tiles, walls, units, links, client, rng, times };
-        (0..sessions).try_for_each(|index| battle.join(index).map(drop))?;
+        let (seats, client, times) = (Vec::new(), Client::new(ClientConfig::default()), Default::default());
+        let mut battle = Self { server, realm, tiles, walls, units, seats, client, rng, times };
+        (0..sessions).try_for_each(|index| battle.join(index))?;
         (0..WARM_UP_TICKS).try_for_each(|_| battle.tick())?;
         Ok(Self { times: Default::default(), ..battle })
     }
 
-    fn join(&mut self, index: usize) -> Result<Session, Failure> {
+    fn join(&mut self, index: usize) -> Result<(), Failure> {
         let (link, mut hello) = (self.server.open_link(None, (index as u128).to_le_bytes()), Vec::new());
         if index == 0 {
             self.client.link_opened(Duration::ZERO);
@@ -82,12 +82,12 @@ impl Battle {
             ClientMessage::Hello(Hello::default()).put(&mut hello);
         }
         self.server.receive(link, &hello);
-        self.links.push(link);
         let Some(ServerEvent::Greeted(greeting)) = self.server.poll_event() else {
             return Err("nobody greeted".into());
         };
         let session = self.server.admit(&greeting, Admission::new().profile("player"))?;
-        Ok(self.server.set_mask(session, 1 << (index % TEAMS)).map(|()| session)?)
+        self.seats.push((link, session, 0));
+        Ok(self.server.set_mask(session, 1 << (index % TEAMS))?)
     }
 
     fn tick(&mut self) -> Result<(), Failure> {
@@ -103,22 +103,23 @@ impl Battle {
         self.server.set_positions(self.units.iter().map(|&(unit, at, _)| (unit, at)))?;
         let outbox = self.server.tick(now);
         let time = started.elapsed();
-        outbox.filter(|it| it.link() == self.links[0]).for_each(|it| self.client.receive(it.bytes(), now));
+        outbox.filter(|it| it.link() == self.seats[0].0).for_each(|it| self.client.receive(it.bytes(), now));
         let fog = self.server.counters().last_tick.fog;
         self.times = [self.times[0] + fog, self.times[1] + (time - fog)];
 
         while let Some(event) = self.client.poll(now) {
             require(!matches!(event, ClientEvent::Disconnected { .. }), || format!("{event:?}"))?;
         }
-        self.server.receive(self.links[0], self.client.take_outgoing(now));
+        self.server.receive(self.seats[0].0, self.client.take_outgoing(now));
         let mut ack = Vec::new();
         let applied = Applied { epoch: 1, tick: self.server.last_tick() };
         ClientMessage::Ack(Ack { applied, holds_motion: true, ..Ack::default() }).put(&mut ack);
-        // One that has had a frame has one in every tick.
-        let has_frames =
-            |&(_, session): &(_, Session)| self.server.session_counters(session).is_some_and(|it| it.frames > 0);
-        let playing = Vec::from_iter(self.links.iter().copied().zip(self.server.sessions()).skip(1).filter(has_frames));
-        playing.into_iter().for_each(|(link, _)| self.server.receive(link, &ack));
+        for (link, session, frames) in &mut self.seats[1..] {
+            let sent = self.server.session_counters(*session).map_or(0, |counters| counters.frames);
+            if std::mem::replace(frames, sent) != sent {
+                self.server.receive(*link, &ack);
+            }
+        }
         self.server.poll_event().map_or(Ok(()), |event| Err(format!("the server reported {event:?}").into()))
     }
 

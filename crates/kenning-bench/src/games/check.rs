@@ -99,7 +99,12 @@ impl History {
             require(may || !is_held, || format!("holds entity {entity}, {distance} m away"))?;
         }
 
+        // One that has just left the view is heard for the last time.
+        let was_in_reach =
+            |entity: usize| centres().any(|it| self.distance(world, it, entity, 1) <= LEAVE_RADIUS + ROUNDING);
+        let has_left = |entity: usize| !is_held[entity] && !hidden.contains(&entity) && was_in_reach(entity);
         let mut heard = seen.hits.clone();
+        heard.retain(|hit| !(world.changes.hits.contains(hit) && has_left(hit.0 as usize)));
         let mut due: Vec<_> = world.changes.hits.iter().copied().filter(|hit| is_held[hit.0 as usize]).collect();
         [&mut heard, &mut due].into_iter().for_each(|hits| hits.sort_unstable());
         require(heard == due, || format!("heard the events {heard:?}, and not {due:?}"))?;
