@@ -25,7 +25,7 @@ struct Twice {
 
 #[derive(Archetype)]
 struct Audience {
-    #[net(to = "team")]
+    #[net(to = "guild")]
     gold: u32,
 }
 

@@ -52,7 +52,7 @@ fn a_mistake_in_a_field_is_named() {
         (r#""list""#, "needs `of`"),
         (r#"{ type = "u8", bits = 3 }"#, "type `u8` takes no `bits`"),
         (r#"{ type = "string", cpa = 3 }"#, "unknown field `cpa`"),
-        (r#"{ type = "u8", to = "team" }"#, "unknown variant `team`"),
+        (r#"{ type = "u8", to = "guild" }"#, "unknown variant `guild`"),
         (r#"{ type = "vec2", of = { type = "f32", smooth = true } }"#, "belong on the field"),
         (r#"{ type = "vec2", of = "u8" }"#, "`of` must be f16"),
         (r#"{ type = "list", of = { type = "u8", to = "owner" } }"#, "`to` belongs on the field"),
