@@ -34,7 +34,12 @@ impl Mesh {
     }
 
     fn add_gateway(&mut self, broker: &Broker) {
-        let (gateway, url) = start_gateway(broker, "127.0.0.1:0");
+        // It may wait for an election, and a player that is not polled for so long loses its session.
+        let (gateway, url) = std::thread::scope(|scope| {
+            let starting = scope.spawn(|| start_gateway(broker, "127.0.0.1:0"));
+            until_all(&mut self.players, "the gateway has started", |_| starting.is_finished());
+            starting.join().unwrap()
+        });
         let connection = Connection::open(&url, ClientConfig::default()).unwrap();
         self.gateways.push(gateway);
         self.players.push(Player { connection, events: Vec::new() });
