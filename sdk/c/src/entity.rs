@@ -143,10 +143,7 @@ pub extern "C" fn kenning_changed_fields(
     entity: KenningEntity,
     fields: Option<&mut MaybeUninit<u64>>,
 ) -> KenningStatus {
-    read(client, fields, |store| {
-        let entity = entity.in_store(store)?;
-        Ok((0..entity.table().info().fields.len()).map(|field| u64::from(entity.changed(field)) << field).sum())
-    })
+    read(client, fields, |store| Ok(field_bits(entity.in_store(store)?, |entity, field| entity.changed(field))))
 }
 
 /// Gives a bit for each field, by index, that kenning_value has a value for. An entity's team fields come and go
@@ -157,11 +154,12 @@ pub extern "C" fn kenning_present_fields(
     entity: KenningEntity,
     fields: Option<&mut MaybeUninit<u64>>,
 ) -> KenningStatus {
-    read(client, fields, |store| {
-        let entity = entity.in_store(store)?;
-        let is_present = |field: usize| cell_of(entity, field).is_some();
-        Ok((0..entity.table().info().fields.len()).map(|field| u64::from(is_present(field)) << field).sum())
-    })
+    let is_present = |entity: EntityRef<'_>, field| cell_of(entity, field).is_some();
+    read(client, fields, |store| Ok(field_bits(entity.in_store(store)?, is_present)))
+}
+
+fn field_bits(entity: EntityRef<'_>, is_set: impl Fn(EntityRef<'_>, usize) -> bool) -> u64 {
+    (0..entity.table().info().fields.len()).map(|field| u64::from(is_set(entity, field)) << field).sum()
 }
 
 /// Gives where the server's latest word puts an entity at a tick, unblended.
