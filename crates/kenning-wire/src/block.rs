@@ -20,6 +20,7 @@ pub const MOTIONS: u8 = 14;
 pub const OWNER_STATE: u8 = 15;
 pub const TEAM: u8 = 16;
 pub const FOG: u8 = 17;
+pub const PARENTS: u8 = 18;
 
 /// Network ids are below this.
 pub const ID_LIMIT: u32 = 1 << 29;
@@ -32,6 +33,9 @@ pub const MAX_FOG_TILES: u32 = 4096;
 pub const FOG_CHUNK: u32 = 8;
 /// The flag of an Aggregate or a Fog block that starts afresh.
 pub const FORGET_ALL: u8 = 1;
+
+/// The flag of a parent record whose step is a teleport.
+pub const TELEPORT: u8 = 1;
 
 /// The observer in a View block.
 pub mod observer {

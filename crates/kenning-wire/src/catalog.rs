@@ -4,6 +4,7 @@ use crate::blend::Blend;
 use crate::codec::{Decoded, Malformed, Put, Reader, require, with_length};
 use crate::declare::{Audience, PositionKind};
 use crate::field_type::{self, FieldType};
+use crate::pose::Facing;
 
 /// The most fields of an archetype, a command or an event.
 pub const MAX_FIELDS: usize = 64;
@@ -110,6 +111,8 @@ items! {
         fields: Vec<FieldInfo>,
         /// The ticks from one write of its entities to the next, over which a change of a smooth field is drawn.
         written_every: u32,
+        /// The index of the angle or quaternion field that turns its children.
+        facing: Option<usize>,
     }
     /// A command in a catalog.
     CommandInfo {
@@ -160,9 +163,10 @@ pub fn encode(catalog: &Catalog) -> Vec<u8> {
         section(ARCHETYPE, &archetype.name, &|out| {
             out.raw(&[archetype.position as u8, archetype.referable.into()]);
             put_fields(&archetype.fields, out);
-            if archetype.written_every != 1 {
+            if archetype.written_every != 1 || archetype.facing.is_some() {
                 out.var(archetype.written_every);
             }
+            archetype.facing.into_iter().for_each(|field| out.size(field));
         });
     }
     for command in &catalog.commands {
@@ -221,6 +225,7 @@ pub fn decode(bytes: &[u8]) -> Decoded<Catalog> {
     Ok(catalog)
 }
 
+const NO_FACING: &str = "a facing is no angle or quaternion that goes to all";
 const TOO_MANY: &str = "the catalog has too many items of one kind";
 
 fn add<T>(items: &mut Vec<T>, item: T) -> Decoded<()> {
@@ -247,7 +252,11 @@ fn read_section(tag: u32, reader: &mut Reader<'_>, catalog: &mut Catalog) -> Dec
             let fields = read_fields(reader)?;
             let written_every = if reader.is_empty() { 1 } else { reader.var32()? };
             require((1..=MAX_TICK_HZ).contains(&written_every), "the ticks between writes are not from 1 to 1,000")?;
-            add(&mut catalog.archetypes, ArchetypeInfo::new(name, position, referable, fields, written_every))
+            let facing = (!reader.is_empty()).then(|| reader.index(fields.len(), NO_FACING)).transpose()?;
+            let can_face =
+                |field: &FieldInfo| field.audience == Audience::All && Facing::of(&field.field_type).is_some();
+            require(facing.is_none_or(|field| can_face(&fields[field])), NO_FACING)?;
+            add(&mut catalog.archetypes, ArchetypeInfo::new(name, position, referable, fields, written_every, facing))
         }
         COMMAND => {
             let (name, rate, fields) = (reader.string()?, reader.f64()?, read_fields(reader)?);

@@ -137,6 +137,9 @@ pub struct ArchetypeDecl {
     /// point over that many ticks, and not stand still between them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub written_every: Option<u32>,
+    /// The angle or quaternion field that turns its children. An angle turns x towards y.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub facing: Option<String>,
     /// The `u32` field that is its visibility mask.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub visibility: Option<String>,
@@ -164,12 +167,13 @@ impl ArchetypeDecl {
     /// An archetype with no fields.
     pub fn new(position: PositionKind) -> Self {
         let (max_speed, tolerance, written_every, visibility, rewind, detection, fields) = Default::default();
-        let (team, sight, fogged) = Default::default();
+        let (facing, team, sight, fogged) = Default::default();
         Self {
             position,
             max_speed,
             tolerance,
             written_every,
+            facing,
             visibility,
             team,
             sight,
@@ -193,6 +197,11 @@ impl ArchetypeDecl {
     /// Sets the ticks from one write of a mover to the next.
     pub fn written_every(self, ticks: u32) -> Self {
         Self { written_every: Some(ticks), ..self }
+    }
+
+    /// Names the field that turns its children.
+    pub fn facing(self, field: impl Into<String>) -> Self {
+        Self { facing: Some(field.into()), ..self }
     }
 
     /// Names the field that is its visibility mask.

@@ -17,6 +17,7 @@ pub mod frame;
 pub mod input;
 pub mod message;
 pub mod motion;
+pub mod pose;
 pub mod quantized;
 pub mod stream;
 pub mod typed;

@@ -30,7 +30,7 @@ fn random_catalog(rng: &mut Rng) -> Catalog {
     for (index, name) in ["a", "b", "c"].into_iter().enumerate().take(rng.usize(..4)) {
         let position = [PositionKind::None, PositionKind::Static, PositionKind::Moving][rng.usize(..3)];
         let selector = [Selector::Region, Selector::Explicit, Selector::Shared][rng.usize(..3)];
-        catalog.archetypes.push(ArchetypeInfo::new(name, position, rng.bool(), fields(rng, 4), rng.u32(1..4)));
+        catalog.archetypes.push(ArchetypeInfo::new(name, position, rng.bool(), fields(rng, 4), rng.u32(1..4), None));
         catalog.commands.push(CommandInfo::new(name, rng.f64(), fields(rng, 1), rng.bool()));
         catalog.events.push(EventInfo::new(name, rng.bool(), fields(rng, 1)));
         catalog.sets.push(SetInfo::new(name, selector, rng.bool(), rng.bool(), vec![(index, rng.usize(..3))]));
@@ -69,8 +69,10 @@ fn each_limit_can_be_reached_and_not_passed() {
     type Fill = fn(&mut Catalog, usize);
     let limits: [(usize, Fill); 11] = [
         (1000, |it, n| it.tick_hz = n as u32),
-        (1024, |it, n| it.archetypes = vec![ArchetypeInfo::new("a", PositionKind::None, false, vec![], 1); n]),
-        (1000, |it, n| it.archetypes = vec![ArchetypeInfo::new("a", PositionKind::None, false, vec![], n as u32)]),
+        (1024, |it, n| it.archetypes = vec![ArchetypeInfo::new("a", PositionKind::None, false, vec![], 1, None); n]),
+        (1000, |it, n| {
+            it.archetypes = vec![ArchetypeInfo::new("a", PositionKind::None, false, vec![], n as u32, None)]
+        }),
         (1024, |it, n| it.commands = vec![CommandInfo::new("c", 1.0, vec![], false); n]),
         (1024, |it, n| it.events = vec![event(0, FieldType::Bool); n]),
         (1024, |it, n| it.realm_kinds = vec![String::new(); n]),

@@ -9,6 +9,7 @@ use kenning_wire::declare::{
 use kenning_wire::field_type::{self, FieldType, FloatType};
 use kenning_wire::input::MOST_INPUT_BYTES;
 use kenning_wire::motion::VELOCITY_PARTS;
+use kenning_wire::pose::Facing;
 use kenning_wire::update::Marks;
 use kenning_wire::value;
 
@@ -72,6 +73,8 @@ pub(crate) struct ArchetypeRules {
     /// The fields from `enter_end` to here travel to the owner.
     pub owner_end: usize,
     pub referable: bool,
+    /// The field that turns its children.
+    pub facing: Option<(usize, Facing)>,
     pub mask_field: Option<usize>,
     pub team_field: Option<usize>,
     /// The fields that go to its team, a bit each.
@@ -152,7 +155,8 @@ impl ArchetypeRules {
     }
 
     pub(super) fn info(&self) -> ArchetypeInfo {
-        ArchetypeInfo::new(&self.name, self.position, self.referable, infos(&self.fields), self.written_every)
+        let (fields, facing) = (infos(&self.fields), self.facing.map(|(field, _)| field));
+        ArchetypeInfo::new(&self.name, self.position, self.referable, fields, self.written_every, facing)
     }
 }
 
@@ -240,6 +244,7 @@ pub(super) fn archetypes(schema: &Schema, mistakes: &mut Mistakes) -> Vec<Archet
             enter_end: end_of(Audience::Enter),
             owner_end: end_of(Audience::Owner),
             referable: false,
+            facing: declaration.facing.as_ref().and_then(|field| facing(field, is_positioned, &fields, blame)),
             mask_field: declaration
                 .visibility
                 .as_ref()
@@ -289,6 +294,18 @@ fn fluid_fields(fields: &[FieldRules]) -> u64 {
         bits |= u64::from(bytes <= MOST_FLUID_BYTES) << index;
     }
     bits
+}
+
+fn facing(name: &str, is_positioned: bool, fields: &[FieldRules], blame: &mut Blame<'_>) -> Option<(usize, Facing)> {
+    blame.require(is_positioned, "`facing` is only for a position: remove it");
+    let index = blame.find("field", name, fields.iter().map(|field| &field.name))?;
+    let facing = Facing::of(&fields[index].field_type);
+    blame.require(
+        facing.is_some(),
+        format!("its facing, {name:?}, is of another type: make it an angle or a quaternion"),
+    );
+    blame.require(fields[index].to == Audience::All, format!("its facing, {name:?}, must go to all: remove its `to`"));
+    Some((index, facing?))
 }
 
 fn mask_field(what: &str, name: &str, fields: &[FieldRules], blame: &mut Blame<'_>) -> Option<usize> {
