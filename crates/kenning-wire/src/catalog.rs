@@ -1,10 +1,12 @@
 //! The description of everything declared, from which clients decode.
 
 use crate::blend::Blend;
+use crate::change::read_mask;
 use crate::codec::{Decoded, Malformed, Put, Reader, require, with_length};
 use crate::declare::{Audience, PositionKind};
 use crate::field_type::{self, FieldType};
 use crate::pose::Facing;
+use crate::value::{self, Value};
 
 /// The most fields of an archetype, a command or an event.
 pub const MAX_FIELDS: usize = 64;
@@ -91,16 +93,30 @@ macro_rules! items {
     )*};
 }
 
-items! {
-    /// A field in a catalog.
-    FieldInfo {
-        /// Who is sent it. One that this version does not know reads as `None`.
-        audience: Audience,
-        /// How its value travels.
-        field_type: FieldType,
-        /// Whether it is drawn between ticks.
-        smooth: bool,
+/// A field in a catalog.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct FieldInfo {
+    /// Its name.
+    pub name: String,
+    /// Who is sent it. One that this version does not know reads as `None`.
+    pub audience: Audience,
+    /// How its value travels.
+    pub field_type: FieldType,
+    /// Whether it is drawn between ticks.
+    pub smooth: bool,
+    /// For a command's field, what a client that lacks it sends.
+    pub default: Option<Value>,
+}
+
+impl FieldInfo {
+    #[doc(hidden)]
+    pub fn new(name: &str, audience: Audience, field_type: FieldType, smooth: bool) -> Self {
+        Self { name: name.to_owned(), audience, field_type, smooth, default: None }
     }
+}
+
+items! {
     /// An archetype in a catalog.
     ArchetypeInfo {
         /// Whether it moves, stands or has no position.
@@ -173,8 +189,13 @@ pub fn encode(catalog: &Catalog) -> Vec<u8> {
         section(COMMAND, &command.name, &|out| {
             out.f64(command.rate);
             put_fields(&command.fields, out);
-            if command.input {
-                out.u8(1);
+            let (mask, defaults) = encode_defaults(&command.fields);
+            if command.input || mask != 0 {
+                out.u8(command.input.into());
+            }
+            if mask != 0 {
+                out.uint(mask, command.fields.len().div_ceil(8));
+                out.raw(&defaults);
             }
         });
     }
@@ -197,6 +218,19 @@ pub fn encode(catalog: &Catalog) -> Vec<u8> {
     catalog.realm_kinds.iter().for_each(|name| section(REALM_KIND, name, &|_| {}));
     catalog.profiles.iter().for_each(|name| section(PROFILE, name, &|_| {}));
     out
+}
+
+/// Which fields have a default that fits them, and those defaults.
+fn encode_defaults(fields: &[FieldInfo]) -> (u64, Vec<u8>) {
+    let (mut mask, mut values) = (0, Vec::new());
+    for (index, field) in (0..u64::BITS).zip(fields) {
+        let start = values.len();
+        match field.default.as_ref().map(|default| value::encode(default, &field.field_type, &mut values)) {
+            Some(Ok(())) => mask |= 1 << index,
+            _ => values.truncate(start),
+        }
+    }
+    (mask, values)
 }
 
 fn put_fields(fields: &[FieldInfo], out: &mut Vec<u8>) {
@@ -259,8 +293,12 @@ fn read_section(tag: u32, reader: &mut Reader<'_>, catalog: &mut Catalog) -> Dec
             add(&mut catalog.archetypes, ArchetypeInfo::new(name, position, referable, fields, written_every, facing))
         }
         COMMAND => {
-            let (name, rate, fields) = (reader.string()?, reader.f64()?, read_fields(reader)?);
+            let (name, rate, mut fields) = (reader.string()?, reader.f64()?, read_fields(reader)?);
             let input = !reader.is_empty() && reader.u8()? & 1 != 0;
+            let defaults = if reader.is_empty() { 0 } else { read_mask(reader, fields.len())? };
+            for (_, field) in fields.iter_mut().enumerate().filter(|(index, _)| defaults >> index & 1 != 0) {
+                field.default = Some(value::decode(reader, &field.field_type)?);
+            }
             add(&mut catalog.commands, CommandInfo::new(name, rate, fields, input))
         }
         EVENT => {

@@ -1,14 +1,16 @@
 //! Declarations of archetypes, commands and events, as plain data.
 
 mod field_spec;
+mod literal;
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::field_type::FieldType;
+use crate::field_type::{self, FieldType};
+use crate::value::Value;
 
-/// The cap of a string, bytes or a list that declares none.
+/// The cap of a string, bytes, a list or a map that declares none.
 pub const DEFAULT_CAP: u32 = 255;
 
 /// Who is sent a field.
@@ -62,19 +64,21 @@ pub struct FieldDecl {
     pub field_type: FieldType,
     /// Who is sent it.
     pub to: Audience,
-    /// For a reference, the archetypes that it may name; empty means any. Each of those spends four bytes or so an
-    /// enter.
+    /// The archetypes that its references, at any depth, may name; empty means any. Each of those spends four bytes or
+    /// so an enter.
     pub targets: Vec<String>,
     /// Whether clients draw it between ticks. That suits a real number, an angle, a vector or a quaternion.
     pub smooth: bool,
     /// For those types, how far off a client may be before it is sent the field again: in the field's own unit, which
     /// is radians for an angle or a quaternion.
     pub tolerance: Option<f64>,
+    /// For a command's field, what the server takes from a client that lacks it.
+    pub default: Option<Value>,
 }
 
 impl From<FieldType> for FieldDecl {
     fn from(field_type: FieldType) -> Self {
-        Self { field_type, to: Audience::All, targets: Vec::new(), smooth: false, tolerance: None }
+        Self { field_type, to: Audience::All, targets: Vec::new(), smooth: false, tolerance: None, default: None }
     }
 }
 
@@ -100,13 +104,36 @@ impl FieldDecl {
         Self { tolerance: Some(tolerance), ..self }
     }
 
+    /// Sets what the server takes from a client that lacks this field of a command.
+    pub fn default(self, value: impl Into<Value>) -> Self {
+        Self { default: Some(value.into()), ..self }
+    }
+
     /// The type that it has in the catalog.
     #[doc(hidden)]
     pub fn wire_type(&self) -> FieldType {
         match self.field_type {
             FieldType::Quat(float) if self.smooth => FieldType::Rotation(float),
-            _ => self.field_type.clone(),
+            _ => {
+                let mut field_type = self.field_type.clone();
+                field_type::sort_members(&mut field_type);
+                field_type
+            }
         }
+    }
+
+    /// The struct of these members. Its references may name what any member's may.
+    #[doc(hidden)]
+    pub fn of_members(members: FieldDecls) -> Self {
+        let referring = || members.values().filter(|member| field_type::has_references(&member.field_type));
+        let mut targets = Vec::new();
+        if referring().all(|member| !member.targets.is_empty()) {
+            for target in referring().flat_map(|member| &member.targets) {
+                targets.extend((!targets.contains(target)).then(|| target.clone()));
+            }
+        }
+        let members = members.into_iter().map(|(name, member)| (name, member.field_type));
+        Self { targets, ..FieldType::Struct(members.collect()).into() }
     }
 }
 

@@ -1,10 +1,20 @@
 //! The types that a field can have, and how a catalog describes them.
 
+mod words;
+
 use crate::codec::{Decoded, Malformed, Put, Reader, require, with_length};
 use crate::quantized::Scale;
 
-/// The largest cap of a string, bytes or a list.
+/// The largest cap of a string, bytes, a list or a map.
 pub const MAX_CAP: u32 = 1 << 20;
+/// How deep containers may nest.
+pub const MAX_NESTING: u8 = 8;
+/// The most members of a struct.
+pub const MAX_MEMBERS: usize = 64;
+/// The most values that a type's zero may have, which arrays and structs multiply.
+const MAX_SIZE: u64 = 1 << 16;
+const TOO_DEEP: &str = "its lists, structs, optionals, arrays and maps must nest at most 8 deep";
+const MEMBER_COUNT: &str = "a struct must have from 1 to 64 members";
 const MAX_VARIANTS: usize = 1 << 16;
 const FIRST_IGNORABLE_CODE: u32 = 128;
 
@@ -79,7 +89,7 @@ pub enum FieldType {
     List {
         /// The most items.
         cap: u32,
-        /// Any type but a list.
+        /// The items' type.
         of: Box<FieldType>,
     },
     /// An entity, or none.
@@ -88,6 +98,26 @@ pub enum FieldType {
     Box,
     /// A disc or a ball.
     Ball,
+    /// From 1 to 64 named members. A catalog has them sorted by name.
+    Struct(Vec<(String, FieldType)>),
+    /// A value of any type but an optional, or none.
+    Optional(Box<FieldType>),
+    /// A fixed number of values of one type.
+    Array {
+        /// At least 1.
+        len: u32,
+        /// The items' type.
+        of: Box<FieldType>,
+    },
+    /// Values of one type, by key.
+    Map {
+        /// The most entries.
+        cap: u32,
+        /// An integer, an enum or a string.
+        key: Box<FieldType>,
+        /// The values' type.
+        of: Box<FieldType>,
+    },
 }
 
 impl FloatType {
@@ -122,7 +152,47 @@ pub fn as_declared(field_type: &FieldType) -> FieldType {
         Vec3(float) => Vec3(float.as_declared()),
         Quat(float) | Rotation(float) => Quat(float.as_declared()),
         List { cap, of } => List { cap: *cap, of: as_declared(of).into() },
+        Array { len, of } => Array { len: *len, of: as_declared(of).into() },
+        Map { cap, key, of } => Map { cap: *cap, key: key.clone(), of: as_declared(of).into() },
+        Optional(of) => Optional(as_declared(of).into()),
+        Struct(members) => Struct(members.iter().map(|(name, of)| (name.clone(), as_declared(of))).collect()),
         other => other.clone(),
+    }
+}
+
+/// Whether it holds other values, so that an update of it is a [change](crate::change).
+#[inline]
+pub fn is_container(field_type: &FieldType) -> bool {
+    use FieldType::*;
+    matches!(field_type, List { .. } | Struct(_) | Optional(_) | Array { .. } | Map { .. })
+}
+
+/// Whether it is a reference, or holds one at any depth.
+pub fn has_references(field_type: &FieldType) -> bool {
+    use FieldType::*;
+    match field_type {
+        List { of, .. } | Optional(of) | Array { of, .. } | Map { of, .. } => has_references(of),
+        Struct(members) => members.iter().any(|(_, of)| has_references(of)),
+        other => matches!(other, Reference),
+    }
+}
+
+/// An optional's value's type, or else the type itself.
+#[inline]
+pub fn required(field_type: &FieldType) -> &FieldType {
+    if let FieldType::Optional(of) = field_type { of } else { field_type }
+}
+
+/// Sorts the members of each struct by name.
+pub(crate) fn sort_members(field_type: &mut FieldType) {
+    use FieldType::*;
+    match field_type {
+        List { of, .. } | Optional(of) | Array { of, .. } | Map { of, .. } => sort_members(of),
+        Struct(members) => {
+            members.sort_by(|(a, _), (b, _)| a.cmp(b));
+            members.iter_mut().for_each(|(_, of)| sort_members(of));
+        }
+        _ => {}
     }
 }
 
@@ -130,8 +200,33 @@ pub(crate) fn check_bits(bits: u8) -> Decoded<()> {
     require((1..=32).contains(&bits), "its bits must be from 1 to 32")
 }
 
-/// Checks a type's parameters.
+/// Checks a declared type's parameters.
 pub fn check(field_type: &FieldType) -> Decoded<()> {
+    checked_size(field_type, 0, true).map(drop)
+}
+
+/// A client does not check a catalog's names.
+fn checked_size(field_type: &FieldType, depth: u8, checks_names: bool) -> Decoded<u64> {
+    use FieldType::*;
+    require(depth < MAX_NESTING || !is_container(field_type), TOO_DEEP)?;
+    check_parameters(field_type)?;
+    let inner = |of| checked_size(of, depth + 1, checks_names);
+    let size = match field_type {
+        List { of, .. } | Optional(of) => inner(of).map(|_| 1)?,
+        Map { key, of, .. } => inner(key).and(inner(of)).map(|_| 1)?,
+        Array { len, of } => u64::from(*len) * inner(of)?,
+        Struct(members) => {
+            let is_sorted = members.is_sorted_by(|(a, _), (b, _)| a < b);
+            require(is_sorted || !checks_names, "a struct's members must have different names, in order")?;
+            members.iter().map(|(_, of)| inner(of)).sum::<Decoded<_>>()?
+        }
+        _ => 1,
+    };
+    require(size <= MAX_SIZE, "its arrays and structs must come to at most 65,536 values")?;
+    Ok(size)
+}
+
+fn check_parameters(field_type: &FieldType) -> Decoded<()> {
     use FieldType::*;
     match field_type {
         Int { bits, .. } => require(matches!(bits, 8 | 16 | 32 | 64), "its bits must be 8, 16, 32 or 64"),
@@ -141,12 +236,17 @@ pub fn check(field_type: &FieldType) -> Decoded<()> {
         },
         Angle { bits } => check_bits(*bits),
         Enum(names) => require((1..=MAX_VARIANTS).contains(&names.len()), "it must have from 1 to 65,536 values"),
-        String { cap } | Bytes { cap } | List { cap, .. } if *cap > MAX_CAP => {
+        String { cap } | Bytes { cap } | List { cap, .. } | Map { cap, .. } if *cap > MAX_CAP => {
             Err(Malformed("its cap must be at most 1,048,576"))
         }
-        List { of, .. } if matches!(**of, List { .. }) => Err(Malformed("a list cannot hold lists")),
-        List { of, .. } => check(of),
-        Bool | String { .. } | Bytes { .. } | Reference | Box | Ball => Ok(()),
+        Struct(members) => require((1..=MAX_MEMBERS).contains(&members.len()), MEMBER_COUNT),
+        Optional(of) => require(!matches!(**of, Optional(_)), "an optional cannot hold an optional"),
+        Array { len, .. } => require(*len != 0, "an array's length must be at least 1"),
+        Map { key, .. } => require(
+            matches!(**key, Int { .. } | Enum(_) | String { .. }),
+            "a map's key must be an integer, an enum or a string",
+        ),
+        Bool | String { .. } | Bytes { .. } | List { .. } | Reference | Box | Ball => Ok(()),
     }
 }
 
@@ -160,6 +260,8 @@ pub fn fixed_width(field_type: &FieldType) -> Option<usize> {
         Vec2(float) => Some(2 * float.width()),
         Vec3(float) | Rotation(float) => Some(3 * float.width()),
         Quat(float) => Some(4 * float.width()),
+        Array { len, of } => Some(fixed_width(of)?.saturating_mul(*len as usize)),
+        Struct(members) => members.iter().try_fold(0, |sum, (_, of)| Some(fixed_width(of)?.saturating_add(sum))),
         _ => None,
     }
 }
@@ -172,6 +274,12 @@ pub fn max_width(field_type: &FieldType) -> usize {
         Int { bits, .. } => bits.div_ceil(7).into(),
         String { cap } | Bytes { cap } => LONGEST_COUNT + *cap as usize,
         List { cap, of } => max_width(of).saturating_mul(*cap as usize).saturating_add(LONGEST_COUNT),
+        Map { cap, key, of } => {
+            max_width(of).saturating_add(max_width(key)).saturating_mul(*cap as usize).saturating_add(LONGEST_COUNT)
+        }
+        Array { len, of } => max_width(of).saturating_mul(*len as usize),
+        Struct(members) => members.iter().fold(0, |sum, (_, of)| max_width(of).saturating_add(sum)),
+        Optional(of) => max_width(of).saturating_add(1),
         Reference => 8,
         Box => 1 + 6 * 8,
         Ball => 1 + 4 * 8,
@@ -202,6 +310,10 @@ pub fn code(field_type: &FieldType) -> u8 {
         Box => 25,
         Ball => 26,
         Rotation(_) => 27,
+        Struct(_) => 28,
+        Optional(_) => 29,
+        Array { .. } => 30,
+        Map { .. } => 31,
     }
 }
 
@@ -219,8 +331,21 @@ pub(crate) fn put(field_type: &FieldType, out: &mut Vec<u8>) {
             names.iter().for_each(|name| out.bytes(name));
         }
         String { cap } | Bytes { cap } => out.var(*cap),
-        List { cap, of } => {
+        List { cap: count, of } | Array { len: count, of } => {
+            out.var(*count);
+            put(of, out);
+        }
+        Struct(members) => {
+            out.size(members.len());
+            for (name, of) in members {
+                out.bytes(name);
+                put(of, out);
+            }
+        }
+        Optional(of) => put(of, out),
+        Map { cap, key, of } => {
             out.var(*cap);
+            put(key, out);
             put(of, out);
         }
         _ => {}
@@ -230,13 +355,14 @@ pub(crate) fn put(field_type: &FieldType, out: &mut Vec<u8>) {
 /// Reads a type from a catalog. An ignorable extension reads as bytes.
 pub(crate) fn read(reader: &mut Reader<'_>) -> Decoded<FieldType> {
     let field_type = read_nested(reader, 0)?;
-    check(&field_type)?;
+    checked_size(&field_type, 0, false)?;
     Ok(field_type)
 }
 
 fn read_nested(reader: &mut Reader<'_>, depth: u8) -> Decoded<FieldType> {
     use FieldType::*;
-    require(depth <= 2, "a field's type is nested too deeply")?;
+    // One more, for a vector's components.
+    require(depth <= MAX_NESTING + 1, "a field's type is nested too deeply")?;
     let code = reader.var32()?;
     let mut parameters = Reader::new(reader.bytes()?);
     let mut component = || match read_nested(&mut parameters, depth + 1)? {
@@ -266,6 +392,18 @@ fn read_nested(reader: &mut Reader<'_>, depth: u8) -> Decoded<FieldType> {
         25 => Box,
         26 => Ball,
         27 => Rotation(component()?),
+        28 => {
+            let count = parameters.index(MAX_MEMBERS + 1, MEMBER_COUNT)?;
+            let member = |_| Ok((parameters.string()?.to_owned(), read_nested(&mut parameters, depth + 1)?));
+            Struct((0..count).map(member).collect::<Decoded<_>>()?)
+        }
+        29 => Optional(read_nested(&mut parameters, depth + 1)?.into()),
+        30 => Array { len: parameters.var32()?, of: read_nested(&mut parameters, depth + 1)?.into() },
+        31 => Map {
+            cap: parameters.var32()?,
+            key: read_nested(&mut parameters, depth + 1)?.into(),
+            of: read_nested(&mut parameters, depth + 1)?.into(),
+        },
         FIRST_IGNORABLE_CODE.. => Bytes { cap: MAX_CAP },
         _ => return Err(Malformed("the catalog needs a field type that this client does not know")),
     })

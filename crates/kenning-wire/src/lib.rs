@@ -6,6 +6,7 @@ pub mod bits;
 pub mod blend;
 pub mod block;
 pub mod catalog;
+pub mod change;
 pub mod codec;
 pub mod codes;
 pub mod datagram;

@@ -1,17 +1,24 @@
 //! The traits that let Rust structs stand for archetypes, commands and events. The derives implement them.
 
+mod containers;
+mod plain;
+
 use std::marker::PhantomData;
 
-use crate::declare::{ArchetypeDecl, CommandDecl, DEFAULT_CAP, EventDecl};
+use crate::declare::{ArchetypeDecl, CommandDecl, EventDecl};
 use crate::field_type::{FieldType, FloatType};
-use crate::value::{self, Aabb, Ball, Reference, Value, ValueError};
+use crate::value::{self, Value, ValueError};
 
 /// A Rust type that a field can have.
 #[diagnostic::on_unimplemented(
     message = "a field of type `{Self}` cannot travel",
-    note = "derive `FieldValue` if it is a plain enum, convert it with `#[net(as = ..)]`, or leave it out with `#[net(skip)]`"
+    note = "derive `FieldValue` if it is a struct or a plain enum, convert it with `#[net(as = ..)]`, or leave it out with `#[net(skip)]`"
 )]
 pub trait FieldValue: Sized {
+    /// An array of two to four floats is a vector where any other is an array, and the item type is the only place to say so.
+    #[doc(hidden)]
+    const FLOAT: Option<FloatType> = None;
+
     /// How it travels unless its declaration says otherwise.
     fn field_type() -> FieldType;
 
@@ -20,6 +27,13 @@ pub trait FieldValue: Sized {
 
     /// The typed form of `value`, if that is of this type.
     fn from_value(value: Value) -> Option<Self>;
+
+    /// The typed form of a value of the server's type `from`, which may differ from [`field_type`](Self::field_type). It is
+    /// `None` if this type cannot hold the value.
+    #[inline]
+    fn read(value: Value, _from: &FieldType) -> Option<Self> {
+        Self::from_value(value)
+    }
 
     /// Appends its encoding. Overridden where the dynamic form would cost time or an allocation.
     #[doc(hidden)]
@@ -109,147 +123,5 @@ impl<A, T> Copy for Field<A, T> {}
 impl<A, T> std::fmt::Debug for Field<A, T> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_tuple("Field").field(&self.name).finish()
-    }
-}
-
-macro_rules! field_value {
-    ($type:ty, $field_type:expr, $variant:ident, $to:expr, $from:expr $(, $extra:item)*) => {
-        impl FieldValue for $type {
-            fn field_type() -> FieldType {
-                $field_type
-            }
-
-            #[inline]
-            fn to_value(&self) -> Value {
-                Value::$variant(($to)(self))
-            }
-
-            #[inline]
-            fn from_value(value: Value) -> Option<Self> {
-                if let Value::$variant(value) = value { ($from)(value) } else { None }
-            }
-
-            $($extra)*
-        }
-
-        impl From<$type> for Value {
-            fn from(value: $type) -> Self {
-                value.to_value()
-            }
-        }
-    };
-}
-
-macro_rules! integers {
-    ($($variant:ident $type:ty $({ $extra:item })?),*) => {$(
-        field_value!(
-            $type,
-            FieldType::Int { bits: <$type>::BITS as u8, signed: <$type>::MIN != 0, variable: false },
-            $variant,
-            |&value: &$type| value.into(),
-            |value| <$type>::try_from(value).ok(),
-            #[inline]
-            fn encode(&self, field_type: &FieldType, out: &mut Vec<u8>) -> Result<(), ValueError> {
-                value::encode_integer((*self).into(), field_type, out)
-            }
-            $(, $extra)?
-        );
-    )*};
-}
-
-integers!(
-    UInt u8 { fn as_bytes(items: &[u8]) -> Option<&[u8]> { Some(items) } },
-    UInt u16, UInt u32, UInt u64, Int i8, Int i16, Int i32, Int i64
-);
-
-macro_rules! floats {
-    ($($type:ty => $float:expr),*) => {$(
-        field_value!(
-            $type,
-            FieldType::Float($float),
-            Float,
-            |&value: &$type| value.into(),
-            |value| Some(value as $type),
-            #[inline(always)]
-            fn encode(&self, field_type: &FieldType, out: &mut Vec<u8>) -> Result<(), ValueError> {
-                value::encode_real((*self).into(), field_type, out)
-            }
-        );
-        floats!(@vector $type, $float, Vec2 2, Vec3 3, Quat 4);
-    )*};
-    (@vector $type:ty, $float:expr, $($variant:ident $length:literal),*) => {$(
-        field_value!(
-            [$type; $length],
-            FieldType::$variant($float),
-            $variant,
-            |values: &[$type; $length]| values.map(f64::from),
-            |values: [f64; $length]| Some(values.map(|value| value as $type))
-        );
-    )*};
-}
-
-floats!(f32 => FloatType::F32, f64 => FloatType::F64);
-field_value!(bool, FieldType::Bool, Bool, Clone::clone, Some);
-field_value!(Reference, FieldType::Reference, Reference, Clone::clone, Some);
-field_value!(Aabb, FieldType::Box, Box, Clone::clone, Some);
-field_value!(Ball, FieldType::Ball, Ball, Clone::clone, Some);
-field_value!(
-    String,
-    FieldType::String { cap: DEFAULT_CAP },
-    String,
-    Clone::clone,
-    Some,
-    fn encode(&self, field_type: &FieldType, out: &mut Vec<u8>) -> Result<(), ValueError> {
-        match field_type {
-            FieldType::String { cap } => value::encode_capped(self.as_bytes(), *cap, out),
-            _ => value::encode(&self.to_value(), field_type, out),
-        }
-    }
-);
-
-impl From<&str> for Value {
-    fn from(text: &str) -> Self {
-        Self::String(text.to_owned())
-    }
-}
-
-impl<T: FieldValue> From<Vec<T>> for Value {
-    fn from(items: Vec<T>) -> Self {
-        items.to_value()
-    }
-}
-
-impl<T: FieldValue> FieldValue for Vec<T> {
-    fn field_type() -> FieldType {
-        match T::as_bytes(&[]) {
-            Some(_) => FieldType::Bytes { cap: DEFAULT_CAP },
-            None => FieldType::List { cap: DEFAULT_CAP, of: T::field_type().into() },
-        }
-    }
-
-    fn to_value(&self) -> Value {
-        match T::as_bytes(self) {
-            Some(bytes) => Value::Bytes(bytes.to_owned()),
-            None => Value::List(self.iter().map(T::to_value).collect()),
-        }
-    }
-
-    fn from_value(value: Value) -> Option<Self> {
-        match value {
-            Value::Bytes(bytes) => bytes.into_iter().map(|byte| T::from_value(byte.into())).collect(),
-            Value::List(items) => items.into_iter().map(T::from_value).collect(),
-            _ => None,
-        }
-    }
-
-    fn encode(&self, field_type: &FieldType, out: &mut Vec<u8>) -> Result<(), ValueError> {
-        match (field_type, T::as_bytes(self)) {
-            (FieldType::Bytes { cap }, Some(bytes)) => value::encode_capped(bytes, *cap, out),
-            (FieldType::List { cap, of }, _) => {
-                value::encode_length(self.len(), *cap, out)?;
-                self.iter().try_for_each(|item| item.encode(of, out))
-            }
-            _ => Err(value::wrong_type(field_type)),
-        }
     }
 }

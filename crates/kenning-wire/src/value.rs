@@ -1,12 +1,22 @@
 //! Field values whose type is known only at run time, and their encoding.
 
-use std::f64::consts::TAU;
-use std::fmt;
+pub(crate) mod containers;
+mod error;
+mod key;
+pub(crate) mod walk;
 
+use std::f64::consts::TAU;
+
+pub use self::error::ValueError;
+pub(crate) use self::error::wrong_type;
+use self::error::{Real, out_of_range};
+pub(crate) use self::key::Key;
+pub use self::key::{key_from_text, key_text};
+pub use self::walk::for_each_reference;
 use crate::blend;
 use crate::codec::{Decoded, Put, Reader, require};
 use crate::excerpt::excerpt;
-use crate::field_type::{FieldType, FloatType};
+use crate::field_type::{FieldType, FloatType, is_container};
 use crate::quantized::Scale;
 
 /// Names one entity for ever, in any realm, or none. It never comes to name another.
@@ -113,7 +123,7 @@ pub enum Value {
     String(String),
     /// Bytes.
     Bytes(Vec<u8>),
-    /// A list.
+    /// A list or an array.
     List(Vec<Value>),
     /// An entity, or none.
     Reference(Reference),
@@ -121,94 +131,26 @@ pub enum Value {
     Box(Aabb),
     /// A disc or a ball.
     Ball(Ball),
+    /// A struct's members by name. They can be written in any order, and an optional one can be left out.
+    Struct(Vec<(String, Value)>),
+    /// An optional's value, or none. A bare value can be written to an optional too.
+    Optional(Option<Box<Value>>),
+    /// A map's keys and values. They read sorted by key. They can be written in any order, and of equal keys the last counts.
+    Map(Vec<(Value, Value)>),
 }
 
-/// Why a value does not fit a field.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[non_exhaustive]
-pub enum ValueError {
-    /// The value is of another type.
-    #[error("it takes {expected}")]
-    WrongType {
-        /// What the field takes, in words.
-        expected: &'static str,
-    },
-    /// A number is NaN or infinite.
-    #[error("the value is NaN or infinite")]
-    NotFinite,
-    /// A number is outside the field's range.
-    #[error("{value} is outside its range, {range}")]
-    OutOfRange {
-        /// The number.
-        value: String,
-        /// The range, in words.
-        range: String,
-    },
-    /// A string or bytes are too long.
-    #[error("{length} bytes are past its cap of {cap} bytes")]
-    PastCap {
-        /// The value's length in bytes, of UTF-8 for a string.
-        length: usize,
-        /// The declared cap.
-        cap: u32,
-    },
-    /// A list is too long.
-    #[error("{count} items are past its cap of {cap} items")]
-    TooManyItems {
-        /// How many items the list has.
-        count: usize,
-        /// The declared cap.
-        cap: u32,
-    },
-    /// A name, of which this is the first 64 bytes, is not one of an enum's.
-    #[error("{0:?} is not one of its values")]
-    UnknownVariant(String),
-    /// A box is inside out, a ball has a negative radius, or either has neither two nor three axes.
-    #[error("it needs two or three axes, with min no more than max and no negative radius")]
-    BadExtent,
-    /// A smooth quaternion is too near 0, or too large, to be an orientation.
-    #[error("it takes a quaternion that can be scaled to length 1, such as 0, 0, 0, 1")]
-    NoOrientation,
-    /// A reference names an entity that is gone.
-    #[error("the entity that it refers to has been despawned")]
-    StaleReference,
-    /// A reference names an entity of an archetype that the field does not refer to.
-    #[error("it cannot refer to an entity of archetype {0:?}")]
-    WrongTarget(String),
-}
-
-fn out_of_range(value: impl ToString, min: impl ToString, max: impl ToString) -> ValueError {
-    ValueError::OutOfRange { value: value.to_string(), range: format!("{} to {}", min.to_string(), max.to_string()) }
-}
-
-/// Shows a number with an exponent where it would otherwise run to hundreds of digits.
-struct Real(f64);
-
-impl fmt::Display for Real {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.0 == 0.0 || (1e-6..1e16).contains(&self.0.abs()) { self.0.fmt(f) } else { write!(f, "{:e}", self.0) }
+impl Value {
+    /// The member of a struct that has this name.
+    pub fn member(&self, name: &str) -> Option<&Self> {
+        let Self::Struct(members) = self else { return None };
+        members.iter().rfind(|(other, _)| other == name).map(|(_, value)| value)
     }
 }
 
-/// The error for a value that is not of `field_type`.
-pub(crate) fn wrong_type(field_type: &FieldType) -> ValueError {
-    let expected = match field_type {
-        FieldType::Bool => "true or false",
-        FieldType::Int { .. } => "an integer",
-        FieldType::Float(_) | FieldType::Angle { .. } => "a number",
-        FieldType::Vec2(_) => "two numbers",
-        FieldType::Vec3(_) => "three numbers",
-        FieldType::Quat(_) | FieldType::Rotation(_) => "four numbers",
-        FieldType::Enum(_) => "one of an enum's names",
-        FieldType::String { .. } => "a string",
-        FieldType::Bytes { .. } => "bytes",
-        FieldType::List { .. } => "a list",
-        FieldType::Reference => "a reference",
-        FieldType::Box => "a box",
-        FieldType::Ball => "a ball",
-    };
-    ValueError::WrongType { expected }
-}
+/// The index that stands for an enum's value which this end does not know. It cannot be written.
+#[doc(hidden)]
+pub const UNKNOWN_VARIANT: u32 = u32::MAX;
+pub(crate) const PAST_CAP: &str = "a value is past its cap";
 
 /// What a field holds until it is written: zero or empty, or the nearest to zero that its range allows.
 pub fn zero(field_type: &FieldType) -> Value {
@@ -233,12 +175,24 @@ pub fn zero(field_type: &FieldType) -> Value {
         FieldType::Reference => Value::Reference(Reference::NONE),
         FieldType::Box => Value::Box(Aabb::default()),
         FieldType::Ball => Value::Ball(Ball::default()),
+        FieldType::Struct(members) => {
+            Value::Struct(members.iter().map(|(name, of)| (name.clone(), zero(of))).collect())
+        }
+        FieldType::Optional(_) => Value::Optional(None),
+        FieldType::Array { len, of } => Value::List(vec![zero(of); *len as usize]),
+        FieldType::Map { .. } => Value::Map(Vec::new()),
     }
 }
 
 /// Appends `value` as a value of `field_type`. After an error, `out` may end with a part of it.
 pub fn encode(value: &Value, field_type: &FieldType, out: &mut Vec<u8>) -> Result<(), ValueError> {
     match (value, field_type) {
+        (Value::Optional(None), FieldType::Optional(_)) => out.u8(0),
+        (Value::Optional(Some(value)), _) => encode(value, field_type, out)?,
+        (_, FieldType::Optional(of)) => {
+            out.u8(1);
+            encode(value, of, out)?;
+        }
         (Value::Bool(value), FieldType::Bool) => out.u8((*value).into()),
         (Value::UInt(value), _) => encode_integer((*value).into(), field_type, out)?,
         (Value::Int(value), _) => encode_integer((*value).into(), field_type, out)?,
@@ -248,6 +202,9 @@ pub fn encode(value: &Value, field_type: &FieldType, out: &mut Vec<u8>) -> Resul
         (Value::Quat(values), FieldType::Quat(float)) => encode_floats(values, *float, out)?,
         (Value::Quat(values), FieldType::Rotation(float)) => encode_floats(&pack_rotation(*values)?, *float, out)?,
         (Value::Enum(index), FieldType::Enum(names)) if (*index as usize) < names.len() => out.var(*index),
+        (Value::Enum(UNKNOWN_VARIANT), FieldType::Enum(_)) => {
+            return Err(ValueError::UnknownVariant("(unknown)".into()));
+        }
         (Value::Enum(index), FieldType::Enum(names)) => return Err(out_of_range(index, 0, names.len() - 1)),
         (Value::String(name), FieldType::Enum(names)) => {
             let index = names.iter().position(|other| other == name);
@@ -255,9 +212,16 @@ pub fn encode(value: &Value, field_type: &FieldType, out: &mut Vec<u8>) -> Resul
         }
         (Value::String(text), FieldType::String { cap }) => encode_capped(text.as_bytes(), *cap, out)?,
         (Value::Bytes(bytes), FieldType::Bytes { cap }) => encode_capped(bytes, *cap, out)?,
-        (Value::List(items), FieldType::List { cap, of }) => {
-            encode_length(items.len(), *cap, out)?;
-            items.iter().try_for_each(|item| encode(item, of, out))?;
+        (Value::List(items), _) => containers::encode_items(items, field_type, out, encode)?,
+        (Value::Struct(given), FieldType::Struct(members)) => containers::encode_members(given, members, out)?,
+        (Value::Map(entries), _) => {
+            containers::encode_entries(
+                entries.iter().map(|(key, value)| (key, value)),
+                field_type,
+                out,
+                encode,
+                encode,
+            )?;
         }
         (Value::Reference(target), FieldType::Reference) if target.0 >> 53 == 0 => out.var(target.0),
         (Value::Reference(_), FieldType::Reference) => return Err(ValueError::StaleReference),
@@ -367,14 +331,6 @@ fn nearest_f16(value: f64) -> half::f16 {
     half::f16::from_f32(f64::from_bits((bits | ((bits & LOST) + LOST)) & !LOST) as f32)
 }
 
-pub(crate) fn encode_length(length: usize, cap: u32, out: &mut Vec<u8>) -> Result<(), ValueError> {
-    if length > cap as usize {
-        return Err(ValueError::TooManyItems { count: length, cap });
-    }
-    out.size(length);
-    Ok(())
-}
-
 pub(crate) fn encode_capped(bytes: &[u8], cap: u32, out: &mut Vec<u8>) -> Result<(), ValueError> {
     if bytes.len() > cap as usize {
         return Err(ValueError::PastCap { length: bytes.len(), cap });
@@ -396,13 +352,15 @@ fn encode_axes(axes: u8, is_sound: impl FnOnce() -> bool, out: &mut Vec<u8>) -> 
 pub fn skip(reader: &mut Reader<'_>, field_type: &FieldType) -> Decoded<()> {
     match *field_type {
         FieldType::Int { bits, variable: false, .. } => reader.take(usize::from(bits / 8)).map(drop),
+        FieldType::String { cap } => require(reader.string()?.len() <= cap as usize, PAST_CAP),
+        FieldType::Bytes { cap } => require(reader.bytes()?.len() <= cap as usize, PAST_CAP),
+        _ if is_container(field_type) => containers::skip(reader, field_type),
         _ => decode(reader, field_type).map(drop),
     }
 }
 
 /// Reads a value of `field_type`.
 pub fn decode(reader: &mut Reader<'_>, field_type: &FieldType) -> Decoded<Value> {
-    const PAST_CAP: &str = "a value is past its cap";
     Ok(match field_type {
         FieldType::Bool => {
             let byte = reader.u8()?;
@@ -444,6 +402,20 @@ pub fn decode(reader: &mut Reader<'_>, field_type: &FieldType) -> Decoded<Value>
         FieldType::List { cap, of } => {
             let count = reader.index(*cap as usize + 1, PAST_CAP)?;
             Value::List((0..count).map(|_| decode(reader, of)).collect::<Decoded<_>>()?)
+        }
+        FieldType::Array { len, of } => Value::List((0..*len).map(|_| decode(reader, of)).collect::<Decoded<_>>()?),
+        FieldType::Struct(members) => Value::Struct(
+            members.iter().map(|(name, of)| Ok((name.clone(), decode(reader, of)?))).collect::<Decoded<_>>()?,
+        ),
+        FieldType::Optional(of) => {
+            Value::Optional(containers::is_present(reader)?.then(|| decode(reader, of).map(Box::new)).transpose()?)
+        }
+        FieldType::Map { cap, key, of } => {
+            let count = reader.index(*cap as usize + 1, PAST_CAP)?;
+            let entries = (0..count).map(|_| Ok((decode(reader, key)?, decode(reader, of)?)));
+            let mut entries = entries.collect::<Decoded<Vec<_>>>()?;
+            containers::sort_keeping_last(&mut entries, |(a, _), (b, _)| Key::of(a).cmp(&Key::of(b)));
+            Value::Map(entries)
         }
         FieldType::Reference => Value::Reference(Reference(reader.var53()?)),
         FieldType::Box => {

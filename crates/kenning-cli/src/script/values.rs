@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use kenning_wire::catalog::{FieldInfo, SetInfo};
+use kenning_wire::excerpt::excerpt;
 use kenning_wire::field_type::{FieldType, FloatType};
 use kenning_wire::message::LinkQuality;
 use kenning_wire::value::{self, Aabb, Ball, Reference, Value};
@@ -46,7 +47,7 @@ pub fn read_fields(given: Fields, declared: &[FieldInfo], lookup: Lookup<'_>) ->
     let read_field = |(name, json): (Box<str>, Tree)| {
         let field_type = &declared[find("field", &name, declared, |field| &field.name)?].field_type;
         let value = read(json, field_type, lookup).and_then(|value| {
-            value::encode(&value, field_type, &mut Vec::new())?;
+            value::encode(&value, field_type, &mut Vec::new()).map_err(|error| error.in_field(&name))?;
             Ok(value)
         });
         let value = value.with_context(|| format!("field {name:?}"))?;
@@ -75,7 +76,25 @@ fn read(json: Tree, field_type: &FieldType, lookup: Lookup<'_>) -> Result<Value>
         FieldType::Enum(names) => Value::Enum(find("value", &json.read::<String>()?, names, |name| name)? as u32),
         FieldType::String { .. } => Value::String(json.read()?),
         FieldType::Bytes { .. } => Value::Bytes(json.read()?),
-        FieldType::List { of, .. } => {
+        FieldType::Optional(_) if matches!(json, Tree::Null) => Value::Optional(None),
+        FieldType::Optional(of) => Value::Optional(Some(read(json, of, lookup)?.into())),
+        FieldType::Struct(members) => {
+            let read_member = |(name, json): (Box<str>, Tree)| {
+                let (name, of) = &members[find("member", &name, members, |(name, _)| name)?];
+                Ok((name.clone(), read(json, of, lookup).with_context(|| format!("member {name:?}"))?))
+            };
+            Value::Struct(object(json)?.into_iter().map(read_member).collect::<Result<_>>()?)
+        }
+        FieldType::Map { key: key_type, of, .. } => {
+            let read_entry = |(text, json): (Box<str>, Tree)| {
+                let place = || format!("key {:?}", excerpt(&text));
+                let key =
+                    value::key_from_text(&text, key_type).with_context(|| format!("{} is no {key_type}", place()))?;
+                Ok((key, read(json, of, lookup).with_context(place)?))
+            };
+            Value::Map(object(json)?.into_iter().map(read_entry).collect::<Result<_>>()?)
+        }
+        FieldType::List { of, .. } | FieldType::Array { of, .. } => {
             let read_item = |(index, item)| read(item, of, lookup).with_context(|| format!("item {index}"));
             Value::List(json.read::<Vec<Tree>>()?.into_iter().enumerate().map(read_item).collect::<Result<_>>()?)
         }
@@ -93,6 +112,10 @@ fn read(json: Tree, field_type: &FieldType, lookup: Lookup<'_>) -> Result<Value>
         }
         _ => bail!("a script cannot write its type"),
     })
+}
+
+fn object(json: Tree) -> Result<Box<[(Box<str>, Tree)]>> {
+    if let Tree::Object(keys) = json { Ok(keys) } else { bail!("it takes an object") }
 }
 
 fn numbers<const N: usize>(json: Tree) -> Result<[f64; N]> {
@@ -128,7 +151,18 @@ fn write(value: &Value, field_type: &FieldType, naming: Naming<'_>) -> Json {
         (Value::Enum(index), FieldType::Enum(names)) => json!(names.get(*index as usize)),
         (Value::String(text), _) => json!(text),
         (Value::Bytes(bytes), _) => json!(bytes),
-        (Value::List(items), FieldType::List { of, .. }) => items.iter().map(|item| write(item, of, naming)).collect(),
+        (Value::List(items), FieldType::List { of, .. } | FieldType::Array { of, .. }) => {
+            items.iter().map(|item| write(item, of, naming)).collect()
+        }
+        (Value::Optional(value), FieldType::Optional(of)) => {
+            value.as_ref().map_or(Json::Null, |value| write(value, of, naming))
+        }
+        (Value::Struct(values), FieldType::Struct(members)) => {
+            values.iter().zip(members).map(|((name, value), (_, of))| (name, write(value, of, naming))).collect()
+        }
+        (Value::Map(entries), FieldType::Map { key: key_type, of, .. }) => {
+            entries.iter().map(|(key, value)| (value::key_text(key, key_type), write(value, of, naming))).collect()
+        }
         (Value::Reference(reference), _) => json!(naming(*reference)),
         (Value::Box(Aabb { min, max, axes }), _) => json!({ "min": on_axes(min, *axes), "max": on_axes(max, *axes) }),
         (Value::Ball(ball), _) => json!({ "center": on_axes(&ball.center, ball.axes), "radius": ball.radius }),

@@ -6,13 +6,14 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Audience, DEFAULT_CAP, FieldDecl};
+use super::literal::Literal;
+use super::{Audience, DEFAULT_CAP, FieldDecl, FieldDecls};
 use crate::excerpt::excerpt;
 use crate::field_type::{FieldType, FloatType};
 
 const DEFAULT_BITS: u8 = 16;
 const TYPE_NAMES: &str = "bool, u8, u16, u32, u64, i8, i16, i32, i64, f16, f32, f64, quantized, angle, vec2, vec3, \
-                          quat, enum, string, bytes, list, ref, box, ball";
+                          quat, enum, string, bytes, list, array, map, struct, optional, ref, box, ball";
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -39,6 +40,29 @@ struct FieldSpec {
     smooth: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     tolerance: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    len: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    key: Option<Box<FieldDecl>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fields: Option<FieldDecls>,
+    #[serde(default, deserialize_with = "even_if_null", skip_serializing_if = "Option::is_none")]
+    default: Option<Literal>,
+}
+
+fn even_if_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Literal>, D::Error> {
+    Literal::deserialize(deserializer).map(Some)
+}
+
+/// Refuses the options of a whole field on a part of it, which is under the key `place`.
+fn check_inner(inner: &FieldDecl, place: &str) -> Result<(), String> {
+    let misplaced = [
+        ("`to` belongs", inner.to != Audience::All),
+        ("`smooth` and `tolerance` belong", inner.smooth || inner.tolerance.is_some()),
+        ("`default` belongs", inner.default.is_some()),
+    ];
+    let found = misplaced.iter().find(|(_, given)| *given);
+    found.map_or(Ok(()), |(options, _)| Err(format!("{options} on the field, not inside `{place}`")))
 }
 
 impl FieldSpec {
@@ -68,10 +92,27 @@ impl FieldSpec {
             "enum" => FieldType::Enum(self.values.take().ok_or_else(|| needs("values"))?),
             "string" => FieldType::String { cap: self.cap.take().unwrap_or(DEFAULT_CAP) },
             "bytes" => FieldType::Bytes { cap: self.cap.take().unwrap_or(DEFAULT_CAP) },
-            "list" => {
+            "list" | "array" | "map" | "optional" => {
                 let item = self.take_inner()?.ok_or_else(|| needs("of"))?;
+                let of = item.field_type.into();
                 targets = item.targets;
-                FieldType::List { cap: self.cap.take().unwrap_or(DEFAULT_CAP), of: item.field_type.into() }
+                match name.as_str() {
+                    "list" => FieldType::List { cap: self.cap.take().unwrap_or(DEFAULT_CAP), of },
+                    "array" => FieldType::Array { len: self.len.take().ok_or_else(|| needs("len"))?, of },
+                    "map" => {
+                        let key = self.key.take().ok_or_else(|| needs("key"))?;
+                        check_inner(&key, "key")?;
+                        FieldType::Map { cap: self.cap.take().unwrap_or(DEFAULT_CAP), key: key.field_type.into(), of }
+                    }
+                    _ => FieldType::Optional(of),
+                }
+            }
+            "struct" => {
+                let members = self.fields.take().ok_or_else(|| needs("fields"))?;
+                members.values().try_for_each(|member| check_inner(member, "fields"))?;
+                let whole = FieldDecl::of_members(members);
+                targets = whole.targets;
+                whole.field_type
             }
             "ref" => {
                 targets = self.targets.take().unwrap_or_default();
@@ -89,21 +130,20 @@ impl FieldSpec {
             ("values", self.values.is_some()),
             ("of", self.of.is_some()),
             ("targets", self.targets.is_some()),
+            ("len", self.len.is_some()),
+            ("key", self.key.is_some()),
+            ("fields", self.fields.is_some()),
         ];
-        match left_over.iter().find(|(_, given)| *given) {
-            Some((option, _)) => Err(format!("type `{name}` takes no `{option}`")),
-            None => Ok(FieldDecl { field_type, to: self.to, targets, smooth: self.smooth, tolerance: self.tolerance }),
+        if let Some((option, _)) = left_over.iter().find(|(_, given)| *given) {
+            return Err(format!("type `{name}` takes no `{option}`"));
         }
+        let default = self.default.map(|default| default.read(&field_type)).transpose();
+        let default = default.map_err(|error| format!("its default: {}", error.in_field("default")))?;
+        Ok(FieldDecl { field_type, to: self.to, targets, smooth: self.smooth, tolerance: self.tolerance, default })
     }
 
     fn take_inner(&mut self) -> Result<Option<Box<FieldDecl>>, String> {
-        match self.of.take() {
-            Some(inner) if inner.to != Audience::All => Err("`to` belongs on the field, not inside `of`".into()),
-            Some(inner) if inner.smooth || inner.tolerance.is_some() => {
-                Err("`smooth` and `tolerance` belong on the field, not inside `of`".into())
-            }
-            inner => Ok(inner),
-        }
+        self.of.take().map(|inner| check_inner(&inner, "of").map(|()| inner)).transpose()
     }
 
     fn take_component(&mut self) -> Result<FloatType, String> {
@@ -116,9 +156,11 @@ impl FieldSpec {
 
     fn of(field: &FieldDecl) -> Self {
         let FieldDecl { to, smooth, tolerance, .. } = *field;
-        let named = |name: &str| Self { name: name.into(), to, smooth, tolerance, ..Self::default() };
-        let inner =
-            |field_type: FieldType| Some(Box::new(FieldDecl { targets: field.targets.clone(), ..field_type.into() }));
+        let default = || field.default.as_ref().map(|default| Literal::of(default, &field.field_type));
+        let named =
+            |name: &str| Self { name: name.into(), to, smooth, tolerance, default: default(), ..Self::default() };
+        let part = |field_type: FieldType| FieldDecl { targets: field.targets.clone(), ..field_type.into() };
+        let inner = |field_type| Some(Box::new(part(field_type)));
         match field.field_type.clone() {
             FieldType::Bool => named("bool"),
             FieldType::Int { bits, signed, variable } => {
@@ -143,6 +185,15 @@ impl FieldSpec {
             FieldType::String { cap } => Self { cap: Some(cap), ..named("string") },
             FieldType::Bytes { cap } => Self { cap: Some(cap), ..named("bytes") },
             FieldType::List { cap, of } => Self { cap: Some(cap), of: inner(*of), ..named("list") },
+            FieldType::Array { len, of } => Self { len: Some(len), of: inner(*of), ..named("array") },
+            FieldType::Map { cap, key, of } => {
+                Self { cap: Some(cap), key: inner(*key), of: inner(*of), ..named("map") }
+            }
+            FieldType::Optional(of) => Self { of: inner(*of), ..named("optional") },
+            FieldType::Struct(members) => Self {
+                fields: Some(members.into_iter().map(|(name, of)| (name, part(of))).collect()),
+                ..named("struct")
+            },
             FieldType::Reference => Self { targets: Some(field.targets.clone()), ..named("ref") },
             FieldType::Box => named("box"),
             FieldType::Ball => named("ball"),

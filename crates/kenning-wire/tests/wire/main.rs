@@ -1,6 +1,7 @@
 //! The wire crate, through its public API. `vectors/` checks its decoders against bytes that it did not write.
 
 mod catalogs;
+mod changes;
 mod messages;
 mod motions;
 mod packing;

@@ -47,9 +47,16 @@ fn is_within_rounding(sent: &Value, got: &Value, field_type: &FieldType) -> bool
         (Value::Float(a), Value::Float(b), FieldType::Angle { bits }) => {
             ((a - b + PI).rem_euclid(TAU) - PI).abs() <= PI / 2f64.powi((*bits).into()) + 1e-11
         }
-        (Value::List(a), Value::List(b), FieldType::List { of, .. }) => {
+        (Value::List(a), Value::List(b), FieldType::List { of, .. } | FieldType::Array { of, .. }) => {
             a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_within_rounding(a, b, of))
         }
+        (Value::Optional(Some(a)), Value::Optional(Some(b)), FieldType::Optional(of)) => is_within_rounding(a, b, of),
+        (Value::Map(a), Value::Map(b), FieldType::Map { of, .. }) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.0 == b.0 && is_within_rounding(&a.1, &b.1, of))
+        }
+        (Value::Struct(_), Value::Struct(_), FieldType::Struct(members)) => members
+            .iter()
+            .all(|(name, of)| is_within_rounding(sent.member(name).unwrap(), got.member(name).unwrap(), of)),
         _ => sent == got,
     }
 }
