@@ -26,6 +26,7 @@ pub use error::{ClientError, SchemaMismatch, SendError};
 pub use event::{ClientEvent, CommandOutcome, DisconnectCause, Frame, ReceivedEvent, RequestOutcome};
 pub use inputs::PendingInput;
 pub use kenning_wire::message::LinkQuality;
+pub use kenning_wire::pose::Pose;
 pub use lookup::NameOrIndex;
 pub use prediction::Prediction;
 pub use store::{

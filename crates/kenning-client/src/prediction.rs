@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use kenning_wire::pose::Pose;
 use kenning_wire::value::Reference;
 
-use crate::{Client, Owned, PendingInput};
+use crate::{Client, Owned, PendingInput, Store};
 
 /// The seconds in which a correction fades to a third or so.
 const FADE: f64 = 0.1;
@@ -12,8 +13,8 @@ const FADE: f64 = 0.1;
 const LEAST_CORRECTION: f64 = 0.001;
 const DEFAULT_SNAP_DISTANCE: f64 = 5.0;
 
-/// The client's count of its sessions, the realm's id, and the entity.
-type Subject = (u64, Option<u64>, Reference);
+/// The client's count of its sessions, the realm's id, the entity and its parent.
+type Subject = (u64, Option<u64>, Reference, Option<u32>);
 
 #[derive(Clone, Debug)]
 struct Run<S> {
@@ -41,6 +42,22 @@ struct Run<S> {
 /// // In each drawn frame, after sending the inputs that are due:
 /// prediction.update(&client, now, |owned| owned.position(), step);
 /// if let Some(at) = prediction.drawn_position() {
+///     println!("draw the player at {at:?}");
+/// }
+/// ```
+///
+/// A passenger predicts its offset, and is drawn from where its parent is drawn. The state starts afresh when the parent
+/// changes.
+///
+/// ```
+/// # use std::time::Duration;
+/// # use kenning_client::{Client, ClientConfig, PendingInput, Prediction};
+/// # let (mut client, now) = (Client::new(ClientConfig::default()), Duration::ZERO);
+/// # fn step(_: &mut [f64; 3], _: &PendingInput<'_>) {}
+/// # let mut prediction = Prediction::new(|at: &[f64; 3]| *at);
+/// let tick = client.render_tick(now);
+/// prediction.update(&client, now, |owned| owned.offset().or(owned.position()), step);
+/// if let Some(at) = prediction.drawn_in_realm(client.store(), tick) {
 ///     println!("draw the player at {at:?}");
 /// }
 /// ```
@@ -76,7 +93,7 @@ impl<S> Prediction<S> {
     ) {
         let (store, position, old) = (client.store(), self.position, self.run.take());
         let Some((owned, inputs)) = store.owned().first().zip(client.inputs()) else { return };
-        let subject = (client.sessions(), store.realm().map(|realm| realm.id), owned.reference());
+        let subject = (client.sessions(), store.realm().map(|realm| realm.id), owned.reference(), owned.parent());
         let stepped = old.as_ref().filter(|old| old.subject.0 == subject.0).map_or(0, |old| old.stepped);
         let mut pending = inputs.pending(store.catalog(), stepped).peekable();
         let mut run = match old.filter(|old| old.subject == subject && store.last_input().min(inputs.last()) <= stepped)
@@ -126,6 +143,20 @@ impl<S> Prediction<S> {
     /// Where to draw it: between its last two steps, with what is left of any corrections.
     pub fn drawn_position(&self) -> Option<[f64; 3]> {
         Some(self.run.as_ref()?.drawn)
+    }
+
+    /// The network id of the entity that it was attached to at the last update.
+    pub fn parent(&self) -> Option<u32> {
+        self.run.as_ref()?.subject.3
+    }
+
+    /// Where in the realm to draw it, if the state of a passenger is its [offset](Owned::offset). That is
+    /// `parent.drawn_pose(tick).place(offset)`, and with no parent it is [`drawn_position`](Self::drawn_position). Pass the
+    /// store that the parent is drawn from. `None` while that does not hold the parent.
+    pub fn drawn_in_realm(&self, store: &Store, tick: f64) -> Option<[f64; 3]> {
+        let own = Pose { position: self.drawn_position()?, rotation: Pose::UNTURNED };
+        let Some(parent) = self.parent() else { return Some(own.position) };
+        Some(store.entity(parent)?.drawn_pose(tick)?.carry(own, store.realm()?.axes).position)
     }
 
     /// How many owner states have moved it by more than a millimetre.

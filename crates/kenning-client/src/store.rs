@@ -4,9 +4,12 @@ mod aggregate;
 mod apply;
 mod column;
 mod datagrams;
+mod family;
 mod fog;
 mod groups;
 mod owned;
+mod parents;
+mod poses;
 mod realm;
 mod records;
 mod rows;
@@ -30,6 +33,7 @@ pub(crate) use self::apply::{FrameHead, Notice};
 pub use self::column::{Column, List};
 pub(crate) use self::datagrams::DatagramHead;
 use self::datagrams::Kept;
+use self::family::Family;
 pub use self::fog::Fog;
 pub use self::groups::{GroupChange, GroupChangeKind, Groups};
 pub use self::owned::Owned;
@@ -55,6 +59,7 @@ pub struct Store {
     tables: Vec<Rows>,
     places: HashMap<u32, Place, FixedState>,
     ids_by_serial: HashMap<Reference, u32, FixedState>,
+    family: Family,
     /// Within a reset that ends a silence: the archetype, reference and path that each id had, until it enters again.
     former: BTreeMap<u32, (usize, Option<Reference>, PathKey)>,
     /// That of the last frame on the stream, and the greatest of any frame or datagram.
@@ -93,6 +98,7 @@ impl Store {
             tables: catalog.archetypes.iter().map(Rows::new).collect(),
             places: HashMap::with_hasher(FixedState::with_seed(config.seed)),
             ids_by_serial: HashMap::with_hasher(FixedState::with_seed(config.seed)),
+            family: Family::new(config.seed),
             former: BTreeMap::new(),
             frame_tick: 0,
             newest: 0,
@@ -129,6 +135,10 @@ impl Store {
     /// Gives those that it had.
     pub(crate) fn set_paths(&mut self, paths: Option<Arc<Paths>>) -> Option<Arc<Paths>> {
         std::mem::replace(&mut self.paths, paths)
+    }
+
+    pub(crate) fn frames(&self) -> u64 {
+        self.frame
     }
 
     pub(crate) fn holds_motion(&self) -> bool {
@@ -206,6 +216,12 @@ impl Store {
     /// The entity that a reference names, while it is held.
     pub fn resolve(&self, reference: Reference) -> Option<EntityRef<'_>> {
         self.entity(*self.ids_by_serial.get(&reference)?)
+    }
+
+    /// The held ids whose [parent](EntityRef::parent) the last frame changed, rising. One that entered with a parent is
+    /// among them.
+    pub fn reparented(&self) -> &[u32] {
+        self.family.changed()
     }
 
     /// The entities that the session controls, held or not.

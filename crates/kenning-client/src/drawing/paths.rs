@@ -6,6 +6,7 @@ use kenning_wire::blend::{Blend, Components};
 use kenning_wire::motion::TimedMotion;
 
 use super::history::{FieldHistory, MotionHistory};
+use super::trails::{Trail, Trails};
 
 /// How long a mover goes on past the last tick that was heard of, in seconds.
 const EXTRAPOLATION: f64 = 0.4;
@@ -91,6 +92,9 @@ pub struct Paths {
     drawn: f64,
     /// With a timeline, those that this frame has opened. The timeline says when each is free again.
     opened: Option<Vec<PathKey>>,
+    pub trails: Trails,
+    /// The count of the last frame that the timeline's store is known to have applied.
+    pub timeline_frame: u64,
 }
 
 impl Paths {
@@ -129,6 +133,10 @@ impl Paths {
         }
         let (old_limit, fade_ticks) = (self.limit(), self.fade_ticks(self.heard));
         (self.heard_before, self.heard) = (self.heard, self.heard.max(tick));
+        if !self.trails.is_empty() {
+            let applied_frame = if self.opened.is_some() { self.timeline_frame } else { u64::MAX };
+            self.trails.expire(self.oldest(tick), applied_frame);
+        }
         if drawn > old_limit {
             let limits = [old_limit, self.limit()];
             for path in self.paths.iter_mut().filter(|path| !path.motion.is_empty()) {
@@ -212,6 +220,28 @@ impl Paths {
         }
     }
 
+    /// Forgets a mover's legs, which were measured from another parent.
+    pub fn start_afresh(&mut self, key: PathKey, motion: TimedMotion, tick: u64) {
+        let path = &mut self.paths[key.0 as usize];
+        path.motion.restart(Some(motion), tick);
+        path.gap = Gap::default();
+    }
+
+    /// For a parent record in the frame of `tick`. The trail ends on what the frame says, but not before what is drawn.
+    pub fn plan_trail(&self, [covered, tick]: [u64; 2], frame: u64, is_teleport: bool) -> Trail {
+        let last = covered.max(self.drawn.min(self.limit()).ceil() as u64);
+        let arrival = if last < tick { tick as f64 } else { last as f64 + FADE[0] * self.tick_hz };
+        self.trails.plan(frame, (last, self.kept_ticks.ceil() as u64), arrival, is_teleport)
+    }
+
+    /// Draws what will not be shown, and so is not noted.
+    pub fn unseen<T>(&mut self, draw: impl FnOnce(&Self) -> T) -> T {
+        let noted = *self.last_drawn.get_mut();
+        let outcome = draw(self);
+        *self.last_drawn.get_mut() = noted;
+        outcome
+    }
+
     /// Gives an entity's smooth field, by its place among those, a value that it has from `written_every` ticks on.
     pub fn swing(
         &mut self,
@@ -238,7 +268,7 @@ impl Paths {
     }
 
     #[inline]
-    fn note_drawn(&self, tick: f64) {
+    pub fn note_drawn(&self, tick: f64) {
         // Threads that draw one tick then share the line, and do not fight over it.
         if tick.is_finite() && self.last_drawn.load(Ordering::Relaxed) != tick.to_bits() {
             self.last_drawn.store(tick.to_bits(), Ordering::Relaxed);

@@ -92,6 +92,9 @@ impl Timeline {
         self.bytes += buffers.bytes();
         self.entries.push_back(Entry::Frame(head, buffers));
         self.closed.drain(..).for_each(|key| paths.release(key));
+        // The store counts this session's frames only once it draws from its paths.
+        let is_current = self.endings == 0 && !matches!(self.entries.front(), Some(Entry::Start(_)));
+        paths.timeline_frame = if is_current { self.store.frames() } else { 0 };
     }
 
     pub fn forget_datagrams(&mut self) {

@@ -61,6 +61,9 @@ impl Store {
             let stays = realm.as_ref().zip(self.realm.as_ref()).is_some_and(|(new, old)| new.id == old.id);
             self.reset(ends_silence && stays, recorder);
             self.realm = realm;
+            if !self.former.is_empty() {
+                self.end_paths_of_children(blocks, recorder)?;
+            }
         }
         to_the_end(records, |reader| self.update(reader, format.span, recorder))?;
         let mut lacks_view = frame.reset;
@@ -77,6 +80,9 @@ impl Store {
             recorder.close(path, self.covered());
         }
         self.replay_datagrams(recorder, notices)?;
+        if self.family.is_touched() {
+            self.settle_parents(recorder)?;
+        }
         self.tables.iter_mut().for_each(Rows::end_frame);
         self.complete = complete;
         Ok(())
@@ -88,6 +94,7 @@ impl Store {
         self.frame += 1;
         self.tables.iter_mut().for_each(Rows::begin_frame);
         self.groups.iter_mut().for_each(Groups::begin_frame);
+        self.family.begin_frame();
         self.aggregate.begin_frame();
         self.fog.begin_frame();
     }
@@ -100,7 +107,7 @@ impl Store {
     fn reset(&mut self, keeps_paths: bool, recorder: &mut Recorder<'_>) {
         for (archetype, rows) in self.tables.iter().enumerate() {
             for (row, &path) in rows.paths.iter().enumerate() {
-                match keeps_paths {
+                match keeps_paths && rows.parent(row).is_none() {
                     true => _ = self.former.insert(rows.ids[row], (archetype, rows.references.get(row).copied(), path)),
                     false => recorder.close(path, self.covered()),
                 }
@@ -111,6 +118,7 @@ impl Store {
         self.tables.iter_mut().for_each(Rows::clear);
         self.places.clear();
         self.ids_by_serial.clear();
+        self.family.clear();
         self.owned.clear();
         (self.aggregate, self.fog) = (Aggregate::after_reset(), Fog::after_reset());
         self.mark_incomplete();
@@ -134,6 +142,7 @@ impl Store {
             block::LEAVES => to_the_end(reader, |reader| self.leave(reader.var32()?, recorder))?,
             block::ENTERS => to_the_end(reader, |reader| self.enter(reader, recorder))?,
             block::TEAM => to_the_end(reader, |reader| self.take_team_record(reader))?,
+            block::PARENTS => to_the_end(reader, |reader| self.take_parent_record(reader, recorder))?,
             block::FOG => self.fog.apply(reader)?,
             block::VIEW => self.view = View::read(reader, &self.catalog)?,
             block::GROUPS => to_the_end(reader, |reader| self.change_group(reader))?,

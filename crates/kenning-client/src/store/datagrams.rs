@@ -92,12 +92,12 @@ impl Store {
         if self.kept.datagrams.is_empty() {
             return Ok(());
         }
-        let (mut kept, has_enters) =
-            (std::mem::take(&mut self.kept), self.tables.iter().any(|rows| !rows.entered.is_empty()));
+        let mut kept = std::mem::take(&mut self.kept);
+        let has_new = self.family.is_touched() || self.tables.iter().any(|rows| !rows.entered.is_empty());
         for (head, blocks, _) in &kept.datagrams {
-            // Only what has just entered can take anything more, and not from its own tick.
+            // Only what has just entered or had a parent record can take anything more, and not from its own tick.
             if head.frame.tick >= self.frame_tick {
-                self.take_datagram(*head, blocks, has_enters && head.frame.tick > self.frame_tick, recorder, notices)?;
+                self.take_datagram(*head, blocks, has_new && head.frame.tick > self.frame_tick, recorder, notices)?;
             }
         }
         kept.forget_up_to(self.frame_tick);
@@ -178,7 +178,8 @@ impl Store {
             }
             None => (None, Lattice::skip_update(lattice, horizon, bits)?),
         };
-        let teleported = if has_teleport { tick.saturating_sub(bits.gamma()?.into()) } else { 0 };
+        let [teleported, reparented] = if has_teleport { read_breaks(bits, tick, horizon)? } else { [0; 2] };
+        motion.take_if(|_| row.is_some_and(|row| reparented > rows.stamps(row)[0]));
         let (marked, mut taken) = (rows.marks.read_smooth(bits)?, 0);
         for place in 0..rows.smooth.len() {
             let field = rows.smooth[place].0;
@@ -200,4 +201,13 @@ impl Store {
         self.swing((archetype, row), taken, update, recorder);
         Ok(())
     }
+}
+
+/// The ticks at which an entity last teleported and last changed its parent, with 0 for either that a record omits.
+fn read_breaks(bits: &mut BitReader<'_, '_>, tick: u64, horizon: u32) -> Decoded<[u64; 2]> {
+    let (ago, first) = (|ticks: u32| tick.saturating_sub(ticks.into()), bits.gamma()?);
+    Ok(match first.checked_sub(horizon) {
+        None => [ago(first), 0],
+        Some(ticks) => [if bits.flag()? { ago(bits.gamma()?) } else { 0 }, ago(ticks)],
+    })
 }

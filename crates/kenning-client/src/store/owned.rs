@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use kenning_wire::block::{ID_LIMIT, MAX_OWNED};
 use kenning_wire::catalog::{ArchetypeInfo, Catalog};
-use kenning_wire::codec::{Decoded, Reader, require};
+use kenning_wire::codec::{Decoded, Malformed, Reader, require};
 use kenning_wire::declare::Audience;
 use kenning_wire::exact::ExactPosition;
 use kenning_wire::typed::{Archetype, Field, FieldValue};
 use kenning_wire::value::{Reference, Value};
 
 use super::RealmInfo;
-use super::apply::NO_SUCH_ARCHETYPE;
+use super::apply::{NO_REALM, NO_SUCH_ARCHETYPE};
 use super::column::{Column, Fields};
 use crate::NameOrIndex;
 use crate::lookup::typed_field;
@@ -25,6 +25,8 @@ pub struct Owned {
     archetype: usize,
     id: Option<u32>,
     position: Option<ExactPosition>,
+    /// Its parent's id, and its offset.
+    attachment: Option<(u32, ExactPosition)>,
     fields: Fields,
 }
 
@@ -54,6 +56,17 @@ impl Owned {
         self.position.map(ExactPosition::coordinates)
     }
 
+    /// The network id of the entity that it is attached to, while it is held. Owner state can be newer than the last frame,
+    /// so that entity need not be held yet.
+    pub fn parent(&self) -> Option<u32> {
+        self.attachment.map(|(parent, _)| parent)
+    }
+
+    /// Its exact offset from its [`parent`](Self::parent), which is what to [predict](crate::Prediction) of a passenger.
+    pub fn offset(&self) -> Option<[f64; 3]> {
+        self.attachment.map(|(_, offset)| offset.coordinates())
+    }
+
     /// An owner-only field, as a column of one row.
     pub fn column<'n>(&self, field: impl Into<NameOrIndex<'n>>) -> Option<Column<'_>> {
         self.fields.column(field.into().find_field(&self.info().fields)?)
@@ -67,6 +80,21 @@ impl Owned {
     /// A derived owner-only field's value.
     pub fn get<A: Archetype, T: FieldValue>(&self, field: Field<A, T>) -> Option<T> {
         T::from_value(self.value(typed_field(self.info(), field)?)?)
+    }
+
+    /// Reads a record from its position on, and gives how many fields it brings.
+    fn read_state(&mut self, reader: &mut Reader<'_>, realm: Option<&RealmInfo>) -> Decoded<usize> {
+        let axes = realm.map(|realm| realm.axes);
+        let (position, is_attached) = read_position(reader, axes)?;
+        (self.position, self.attachment) = (position, None);
+        if is_attached {
+            let parent = reader.var32()?;
+            require(parent < ID_LIMIT, "a network id is over 29 bits")?;
+            let offset = ExactPosition::read(reader, axes)?.ok_or(Malformed("an owned child has no offset"))?;
+            self.attachment = Some((parent, offset));
+        }
+        let fields = &self.catalog.archetypes[self.archetype].fields;
+        Ok(self.fields.read_changed(0, reader, fields)?.count_ones() as usize)
     }
 }
 
@@ -94,7 +122,8 @@ pub fn apply(
         let index = known.unwrap_or(owned.len());
         if known.is_none() {
             let fields = Fields::new(fields, Audience::Owner, None);
-            owned.push(Owned { catalog: catalog.clone(), reference, archetype, id: None, position: None, fields });
+            let catalog = catalog.clone();
+            owned.push(Owned { catalog, reference, archetype, id: None, position: None, attachment: None, fields });
         }
         require(index >= listed, "an owned entity is listed twice")?;
         owned.swap(listed, index);
@@ -103,8 +132,7 @@ pub fn apply(
         require(entity.archetype == archetype, "an owned entity changes archetype")?;
         entity.id = reader.var32()?.checked_sub(1);
         require(entity.id.is_none_or(|id| id < ID_LIMIT), "a network id is over 29 bits")?;
-        entity.position = ExactPosition::read(reader, realm.map(|realm| realm.axes))?;
-        let changed = entity.fields.read_changed(0, reader, fields)?.count_ones() as usize;
+        let changed = entity.read_state(reader, realm)?;
         require(known.is_some() || changed == entity.fields.changeable(), "a newly owned entity lacks some fields")?;
     }
     owned.truncate(count);
@@ -116,14 +144,25 @@ pub fn step(owned: &mut [Owned], reader: &mut Reader<'_>) -> Decoded<()> {
     if reader.is_empty() {
         return Ok(());
     }
-    owned.iter_mut().flat_map(|entity| &mut entity.position).try_for_each(|position| position.read_step(reader))
+    for Owned { position, attachment, .. } in owned {
+        let offset = attachment.as_mut().map(|(_, offset)| offset);
+        position.iter_mut().chain(offset).try_for_each(|exact| exact.read_step(reader))?;
+    }
+    Ok(())
 }
 
 /// Gives the owned entities what an Owner state block has for each.
 pub fn restate(owned: &mut [Owned], reader: &mut Reader<'_>, realm: Option<&RealmInfo>) -> Decoded<()> {
-    for Owned { catalog, archetype, position, fields, .. } in owned {
-        *position = ExactPosition::read(reader, realm.map(|realm| realm.axes))?;
-        fields.read_changed(0, reader, &catalog.archetypes[*archetype].fields)?;
-    }
-    Ok(())
+    owned.iter_mut().try_for_each(|entity| entity.read_state(reader, realm).map(drop))
+}
+
+/// Also says whether a parent follows, for which the form is 4 higher.
+fn read_position(reader: &mut Reader<'_>, axes: Option<u8>) -> Decoded<(Option<ExactPosition>, bool)> {
+    let Some(&form @ (5 | 6)) = reader.rest().first() else {
+        return Ok((ExactPosition::read(reader, axes)?, false));
+    };
+    let bytes = reader.take(1 + usize::from(axes.ok_or(NO_REALM)?) * if form == 5 { 8 } else { 4 })?;
+    let mut plain = [form - 4; 25];
+    plain[1..bytes.len()].copy_from_slice(&bytes[1..]);
+    Ok((ExactPosition::read(&mut Reader::new(&plain), axes)?, true))
 }

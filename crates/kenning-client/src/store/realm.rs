@@ -63,6 +63,13 @@ impl RealmInfo {
     pub(super) fn to_coordinates(&self, steps: [f64; 3], lattice: Lattice) -> [f64; 3] {
         std::array::from_fn(|axis| self.min[axis] + steps[axis] * f64::from(lattice.step) * self.quantum)
     }
+
+    /// The same for a child, whose steps count from half the longest side below 0.
+    pub(super) fn to_offset(&self, steps: [f64; 3], lattice: Lattice) -> [f64; 3] {
+        let least = -self.quantum * (1u64 << (self.bits - 1)) as f64;
+        let on_axis = |axis: usize| least + steps[axis] * f64::from(lattice.step) * self.quantum;
+        std::array::from_fn(|axis| if axis < self.axes.into() { on_axis(axis) } else { 0.0 })
+    }
 }
 
 /// What decides which entities a session holds by their position.

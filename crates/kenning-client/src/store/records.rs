@@ -31,22 +31,28 @@ impl Store {
             rows.references.push(reference);
         }
         if info.position != PositionKind::None {
-            let lattice = self.realm.as_ref().ok_or(NO_REALM)?.lattice(archetype);
-            let motion = if rows.is_moving {
-                lattice.read_full(&mut BitReader::new(reader), self.frame_tick)?
-            } else {
-                let motion = Motion { start: lattice.read_point(reader)?, velocity: [0; 3] };
-                TimedMotion { motion, start_tick: self.frame_tick }
-            };
+            let motion = self.read_position(archetype, reader)?;
             self.segments += usize::from(motion.motion.is_segment());
-            rows.tracks.push(Track { motion, changed_in: self.frame });
+            self.tables[archetype].tracks.push(Track { motion, changed_in: self.frame });
         }
+        let rows = &mut self.tables[archetype];
         rows.push(id, (self.frame, self.frame_tick), reader, &info.fields)?;
         if rows.is_moving || !rows.smooth.is_empty() {
             let path = self.open_path(archetype, row, recorder);
             self.tables[archetype].paths.extend(path);
         }
         Ok(())
+    }
+
+    /// That of an enter record or a parent record.
+    #[inline]
+    pub(super) fn read_position(&self, archetype: usize, reader: &mut Reader<'_>) -> Decoded<TimedMotion> {
+        let lattice = self.realm.as_ref().ok_or(NO_REALM)?.lattice(archetype);
+        if self.tables[archetype].is_moving {
+            return lattice.read_full(&mut BitReader::new(reader), self.frame_tick);
+        }
+        let motion = Motion { start: lattice.read_point(reader)?, velocity: [0; 3] };
+        Ok(TimedMotion { motion, start_tick: self.frame_tick })
     }
 
     /// The path of a row that has just entered: the one that it had before this frame's reset, or a new one.
@@ -147,6 +153,7 @@ impl Store {
 
     pub(super) fn leave(&mut self, id: u32, recorder: &mut Recorder<'_>) -> Decoded<()> {
         let place = self.places.remove(&id).ok_or(Malformed("a leave names an id that is not held"))?;
+        self.family.leave(id);
         let covered = self.covered();
         let (rows, row) = (&mut self.tables[place.archetype as usize], place.row as usize);
         if let Some(reference) = rows.references.get(row) {

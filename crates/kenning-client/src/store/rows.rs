@@ -5,6 +5,7 @@ use kenning_wire::catalog::{ArchetypeInfo, FieldInfo};
 use kenning_wire::codec::{Decoded, Reader};
 use kenning_wire::declare::{Audience, PositionKind};
 use kenning_wire::motion::TimedMotion;
+use kenning_wire::pose::Facing;
 use kenning_wire::update::Marks;
 use kenning_wire::value::Reference;
 
@@ -27,6 +28,8 @@ pub struct Track {
 struct Listing {
     frame: u64,
     entered: bool,
+    /// The low bits of the count of the frame in which it entered.
+    generation: u16,
     index_in_list: u32,
     changed_fields: u64,
 }
@@ -37,6 +40,10 @@ pub struct Rows {
     pub references: Vec<Reference>,
     /// Empty unless the archetype has a position.
     pub tracks: Vec<Track>,
+    /// Empty until a row has had a parent.
+    parents: Vec<Option<u32>>,
+    /// The index of the facing field.
+    pub facing: Option<(usize, Facing)>,
     /// Empty unless it moves or has a smooth field.
     pub paths: Vec<PathKey>,
     pub is_moving: bool,
@@ -61,6 +68,8 @@ impl Rows {
             ids: Vec::new(),
             references: Vec::new(),
             tracks: Vec::new(),
+            parents: Vec::new(),
+            facing: archetype.facing.and_then(|field| Some((field, Facing::of(&archetype.fields[field].field_type)?))),
             paths: Vec::new(),
             is_moving: archetype.position == PositionKind::Moving,
             smooth: smooth.filter_map(|(index, field)| Some((index, Blend::of(&field.field_type)?))).collect(),
@@ -94,6 +103,7 @@ impl Rows {
             self.ids.clear();
             self.references.clear();
             self.tracks.clear();
+            self.parents.clear();
             self.paths.clear();
             self.fields.clear();
             self.team.clear();
@@ -112,11 +122,15 @@ impl Rows {
     ) -> Decoded<()> {
         self.fields.read_all(self.ids.len(), reader, fields)?;
         self.ids.push(id);
+        if !self.parents.is_empty() {
+            self.parents.push(None);
+        }
         self.team.push();
         self.stamps.resize(self.ids.len() * self.stamps_in_a_row(), tick);
         self.listings.push(Listing {
             frame,
             entered: true,
+            generation: frame as u16,
             index_in_list: self.entered.len() as u32,
             changed_fields: !self.team.all,
         });
@@ -139,13 +153,32 @@ impl Rows {
         if listing.frame == frame {
             listing.changed_fields |= changed_fields;
         } else {
-            *listing = Listing { frame, entered: false, index_in_list: self.updated.len() as u32, changed_fields };
+            let index_in_list = self.updated.len() as u32;
+            *listing = Listing { frame, entered: false, index_in_list, changed_fields, ..*listing };
             self.updated.push(self.ids[row]);
         }
     }
 
     pub fn changed_fields(&self, row: usize, frame: u64) -> u64 {
         self.listings.get(row).filter(|listing| listing.frame == frame).map_or(0, |listing| listing.changed_fields)
+    }
+
+    pub fn has_entered(&self, row: usize, frame: u64) -> bool {
+        self.listings[row].entered && self.listings[row].frame == frame
+    }
+
+    pub fn generation(&self, row: usize) -> u16 {
+        self.listings[row].generation
+    }
+
+    #[inline]
+    pub fn parent(&self, row: usize) -> Option<u32> {
+        *self.parents.get(row)?
+    }
+
+    pub fn set_parent(&mut self, row: usize, parent: Option<u32>) {
+        self.parents.resize(self.ids.len(), None);
+        self.parents[row] = parent;
     }
 
     pub fn swap_remove(&mut self, row: usize, frame: u64) {
@@ -155,6 +188,9 @@ impl Rows {
         }
         if !self.tracks.is_empty() {
             self.tracks.swap_remove(row);
+        }
+        if !self.parents.is_empty() {
+            self.parents.swap_remove(row);
         }
         if !self.paths.is_empty() {
             self.paths.swap_remove(row);

@@ -4,12 +4,10 @@ use std::fmt;
 
 use kenning_wire::blend;
 use kenning_wire::catalog::ArchetypeInfo;
-use kenning_wire::motion::{Lattice, VELOCITY_PARTS};
 use kenning_wire::typed::{Archetype, Field, FieldValue};
 use kenning_wire::value::{Reference, Value};
 
-use super::rows::Track;
-use super::{Column, RealmInfo, Rows, Store};
+use super::{Column, Rows, Store};
 use crate::NameOrIndex;
 use crate::drawing::{PathKey, Paths};
 use crate::lookup::typed_field;
@@ -20,8 +18,8 @@ use crate::lookup::typed_field;
 /// since an id may be in both. Every id that entered or was updated is held.
 #[derive(Clone, Copy)]
 pub struct Table<'a> {
-    store: &'a Store,
-    rows: &'a Rows,
+    pub(super) store: &'a Store,
+    pub(super) rows: &'a Rows,
     archetype: usize,
 }
 
@@ -177,30 +175,6 @@ impl<'a> EntityRef<'a> {
         })
     }
 
-    /// Whether the last frame brought a new position or velocity, in an enter or an update.
-    pub fn moved(self) -> bool {
-        self.placement().is_some_and(|(track, ..)| track.changed_in == self.table.store.frame)
-    }
-
-    /// Where the server's latest word puts it at `tick`. With two axes z is 0. `None` if it is positionless.
-    #[inline]
-    pub fn position(self, tick: f64) -> Option<[f64; 3]> {
-        self.placement().map(|(track, realm, lattice)| realm.to_coordinates(track.motion.at(tick), lattice))
-    }
-
-    /// Where to draw it at a render tick: on the path that it took, which is kept for a second or the render delay.
-    /// Past what the client has heard, it goes on for 0.4 s and then stands. If that guess turns out wrong, the
-    /// difference fades.
-    #[inline]
-    pub fn drawn_position(self, tick: f64) -> Option<[f64; 3]> {
-        let (track, realm, lattice) = self.placement()?;
-        let Some((paths, path)) = self.path().filter(|_| self.table.rows.is_moving) else {
-            return Some(realm.to_coordinates(track.motion.at(tick), lattice));
-        };
-        let point = realm.to_coordinates(paths.position(path, tick), lattice);
-        Some(std::array::from_fn(|axis| point[axis].clamp(realm.min[axis], realm.max[axis])))
-    }
-
     fn path(self) -> Option<(&'a Paths, PathKey)> {
         self.table.store.paths.as_deref().zip(self.table.rows.paths.get(self.row).copied())
     }
@@ -223,18 +197,8 @@ impl<'a> EntityRef<'a> {
         T::from_value(self.drawn_value(typed_field(self.table.info(), field)?, tick)?)
     }
 
-    /// The velocity at which it is extrapolated, in metres a second. `None` if it is positionless.
-    pub fn velocity(self) -> Option<[f64; 3]> {
-        let (track, realm, lattice) = self.placement()?;
-        let unit =
-            f64::from(lattice.step) / VELOCITY_PARTS * realm.quantum * f64::from(self.table.store.catalog.tick_hz);
-        Some(track.motion.motion.velocity.map(|parts| f64::from(parts) * unit))
-    }
-
-    #[inline]
-    fn placement(self) -> Option<(&'a Track, &'a RealmInfo, Lattice)> {
-        let realm = self.table.store.realm.as_ref()?;
-        Some((self.table.rows.tracks.get(self.row)?, realm, realm.lattice(self.table.archetype)))
+    pub(super) fn has_entered(self) -> bool {
+        self.table.rows.has_entered(self.row, self.table.store.frame)
     }
 }
 

@@ -3,10 +3,12 @@
 #[macro_use]
 mod assemble;
 mod game;
+mod harbour;
 mod harness;
 mod replay;
 mod world;
 
+mod children;
 mod clock;
 mod damage;
 mod drawing;

@@ -2,6 +2,7 @@
 
 mod script;
 
+mod attachments;
 mod clock;
 mod datagrams;
 mod drawing;
@@ -19,6 +20,7 @@ mod sending;
 mod sight;
 mod smooth;
 mod timeline;
+mod trails;
 mod values;
 
 use std::panic::catch_unwind;
@@ -32,6 +34,10 @@ type Scenario = fn(&mut Script);
 
 const SCENARIOS: &[(&str, &str, Scenario)] = &[
     ("aggregates", "Counts by tile.", groups::aggregates),
+    ("attachments", "Parents, offsets and facings.", attachments::attachments),
+    ("attachments-datagrams", "Parent records, and datagrams on either side of them.", attachments::datagrams),
+    ("attachments-malformed", "Parents and facings to refuse.", attachments::malformed),
+    ("attachments-owner", "An owned passenger, and its prediction.", attachments::owner_state),
     ("catalog", "The catalog, and its cache.", links::catalogs),
     ("clock", "The clock that follows the server's.", clock::clock),
     ("closing", "Every way for a link to end.", links::closing),
@@ -80,6 +86,7 @@ const SCENARIOS: &[(&str, &str, Scenario)] = &[
     ("smooth", "Smooth fields.", smooth::smooth),
     ("team-fields", "Fields that come and go.", sight::team_fields),
     ("timeline", "The store as of the render time.", timeline::timeline),
+    ("trails", "Drawing children, and across a change of parent.", trails::trails),
     ("values", "Every type of field, in entities, owner state, events and commands.", values::values),
 ];
 

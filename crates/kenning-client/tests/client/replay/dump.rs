@@ -18,6 +18,19 @@ fn point(store: &Store, point: Option<[f64; 3]>) -> String {
     or_absent(point.zip(store.realm()).map(|(point, realm)| reals(&point[..realm.axes.into()])))
 }
 
+fn own_point(store: &Store, entity: EntityRef<'_>, tick: f64) -> String {
+    point(store, entity.offset(tick).or(entity.position(tick)))
+}
+
+fn can_turn(entity: EntityRef<'_>) -> bool {
+    entity.parent().is_some() || entity.table().info().facing.is_some()
+}
+
+fn rotation(numbers: [f64; 4]) -> String {
+    let sign = numbers.iter().rfind(|number| number.abs() > 0.001).map_or(1.0, |number| number.signum());
+    roughly(&numbers.map(|number| sign * number))
+}
+
 fn key(set: &SetInfo, key: u64) -> String {
     if set.signed { (key as i64).to_string() } else { key.to_string() }
 }
@@ -74,14 +87,21 @@ pub fn store(store: &Store, lost: u64) -> Vec<String> {
     lines.extend((tick != 0).then(|| view(store)));
     for entity in by_id(store) {
         let (info, serial) = (entity.table().info(), entity.reference().unwrap_or_default().serial());
-        let head =
-            format!("entity {} {} {serial} {}", entity.id(), info.name, point(store, entity.position(tick as f64)));
+        let head = format!("entity {} {} {serial} {}", entity.id(), info.name, own_point(store, entity, tick as f64));
         lines.push(line(head, values(&info.fields, |field| entity.value(field))));
+        if let Some(pose) = entity.pose(tick as f64).filter(|_| can_turn(entity)) {
+            let (parent, velocity) = (or_absent(entity.parent().map(EntityRef::id)), entity.velocity().unwrap());
+            let numbers = [roughly(&pose.position), rotation(pose.rotation), roughly(&velocity)];
+            lines.push(line(format!("pose {} {parent}", entity.id()), numbers));
+        }
     }
     for owned in store.owned() {
         let (info, serial) = (owned.info(), owned.reference().serial());
         let head = format!("owned {serial} {} {} {}", info.name, or_absent(owned.id()), point(store, owned.position()));
         lines.push(line(head, values(&info.fields, |field| owned.value(field))));
+        lines.extend(
+            owned.parent().map(|parent| format!("owned-parent {serial} {parent} {}", point(store, owned.offset()))),
+        );
     }
     let aggregate = store.aggregate();
     if aggregate.tiles().len() != 0 {
@@ -124,8 +144,10 @@ fn view(store: &Store) -> String {
 pub fn drawn(store: &Store, tick: f64) -> Vec<String> {
     let mut lines = Vec::new();
     for entity in by_id(store) {
-        let (id, exact) = (entity.id(), point(store, entity.position(tick)));
+        let (id, exact) = (entity.id(), own_point(store, entity, tick));
         lines.extend(entity.drawn_position(tick).map(|drawn| format!("at {id} {exact} {}", roughly(&drawn))));
+        let pose = entity.drawn_pose(tick).filter(|_| can_turn(entity));
+        lines.extend(pose.map(|pose| format!("turned {id} {}", rotation(pose.rotation))));
         for (index, field) in entity.table().info().fields.iter().enumerate().filter(|(_, field)| field.smooth) {
             let numbers = match entity.drawn_value(index, tick).unwrap() {
                 Value::Float(number) => roughly(&[number]),
@@ -162,6 +184,7 @@ pub fn catalog(catalog: &Catalog) -> Vec<String> {
     for it in &catalog.archetypes {
         let codes = join([it.position as u32, it.referable.into(), it.written_every], " ");
         lines.push(item(format!("archetype {} {codes}", it.name), &it.fields));
+        lines.extend(it.facing.map(|field| format!("facing {} {}", it.name, it.fields[field].name)));
     }
     for it in &catalog.commands {
         let kind = if it.input { "input" } else { "command" };

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use kenning_client::{Client, Owned, Prediction};
+use kenning_client::{Client, Prediction};
 use kenning_wire::blend::components;
 
 use super::spelling::roughly;
@@ -14,10 +14,15 @@ pub fn inputs(client: &mut Client, now: Duration) -> Vec<String> {
 
 pub fn predict(prediction: &mut Prediction<[f64; 3]>, client: &Client, now: Duration) -> Vec<String> {
     let mut lines = Vec::new();
-    prediction.update(client, now, Owned::position, |at, input| {
-        lines.push(format!("{} {}", if input.is_replay() { "replay" } else { "step" }, input.number()));
-        at.iter_mut().zip(input.values()).for_each(|(coordinate, value)| *coordinate += components(&value)[0]);
-    });
+    prediction.update(
+        client,
+        now,
+        |owned| owned.offset().or(owned.position()),
+        |at, input| {
+            lines.push(format!("{} {}", if input.is_replay() { "replay" } else { "step" }, input.number()));
+            at.iter_mut().zip(input.values()).for_each(|(coordinate, value)| *coordinate += components(&value)[0]);
+        },
+    );
     let found = prediction.state().zip(prediction.drawn_position());
     let found = found.map_or("-".into(), |(state, drawn)| format!("{} {}", roughly(state), roughly(&drawn)));
     lines.push(format!("predicted {} {found}", prediction.corrections()));

@@ -78,7 +78,9 @@ fn stamps(s: &mut Script) {
         near_point(9, [3, 4]),
         near_segment([5, 16, 8], [Some((1, 256)), Some((2, 512))], 70),
         full(run(3, 1, 9)),
-        jump(4, 1000),
+        jump(4, 2),
+        jump(4, 1000).flag(false),
+        jump(4, 3).flag(true).gamma(900),
     ];
     s.note("Every form, for an id that is not held and for two that have other archetypes.");
     let others = forms.map(|form| [9, 2, 3].map(|id| of_wolf(id, form.clone())));

@@ -141,10 +141,11 @@ pub fn growth(s: &mut Script) {
         field("mood", 0, tagged(128, more.clone())),
         field("wing", 1, tagged(2, more.clone())),
         field("song", 0, tagged(23, b![2, plain(u32::MAX.into()), more])),
+        field("yaw", 0, tagged(16, b![8, more])),
     ];
     let later = b![
         tagged(2, more.clone()),
-        tagged(3, b![sized("Bird"), 0, 0xfe, counted(&fields), 2, more]),
+        tagged(3, b![sized("Bird"), 0, 0xfe, counted(&fields), 2, 5, more]),
         plain(0),
         tagged(7, b![sized("Caw"), 0xfe, 0, more]),
         tagged(9, b![sized("flocks"), 1, 0xfc, 0, more]),
@@ -154,14 +155,19 @@ pub fn growth(s: &mut Script) {
     ];
     s.case("a later catalog").admit(Welcome { catalog: later, ..welcome() }).step("catalog").gives(&[
         "world 20 10 3 8",
-        "archetype Bird 0 0 2 team:3:2 size:0:10(8) mood:0:22(1048576) wing:1:2 song:0:23(2,22(1048576))",
+        "archetype Bird 0 0 2 team:3:2 size:0:10(8) mood:0:22(1048576) wing:1:2 song:0:23(2,22(1048576)) yaw:0:16(8)",
+        "facing Bird yaw",
         "event Caw 0",
         "set flocks 1 0 0",
         "profile watcher",
     ]);
     s.note("Marks count only the fields of audience 0.");
-    s.reset(b![nowhere(), enters(b![1, 0, 5, sized("a"), 6, 0])]).frame(updates(b![marked(1, "1 001"), 1, sized("b")]));
-    s.dump().has(&["entity 1 Bird 0 - size=5 mood=x61 wing=6 song=[x62]"]);
+    s.reset(b![nowhere(), enters(b![1, 0, 5, sized("a"), 6, 0, 0])]).frame(updates(b![
+        marked(1, "1 0010"),
+        1,
+        sized("b")
+    ]));
+    s.dump().has(&["entity 1 Bird 0 - size=5 mood=x61 wing=6 song=[x62] yaw={0}"]);
 }
 
 pub fn parts(s: &mut Script) {

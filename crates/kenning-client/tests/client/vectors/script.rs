@@ -16,13 +16,17 @@ pub struct Script {
     epoch: u8,
 }
 
-/// Lets a scenario write `{1.5}` or `{1,2}` for reals.
+/// Lets a scenario write `{1.5}` or `{1,2}` for reals, and `<1;2>` for a struct.
 fn with_reals(line: &str) -> String {
     let Some((before, (numbers, after))) = line.split_once('{').and_then(|(a, b)| Some((a, b.split_once('}')?))) else {
-        return line.to_owned();
+        return braced(line);
     };
     let numbers: Vec<f64> = numbers.split(',').map(|number| number.parse().unwrap()).collect();
-    format!("{before}{}{}", reals(&numbers), with_reals(after))
+    format!("{}{}{}", braced(before), reals(&numbers), with_reals(after))
+}
+
+fn braced(text: &str) -> String {
+    text.replace('<', "{").replace('>', "}")
 }
 
 /// Whether an output is the line that a scenario expects, in which `*` is any word.
@@ -72,8 +76,8 @@ impl Script {
     /// The last step must have yielded these lines among others.
     #[track_caller]
     pub fn has(&mut self, lines: &[&str]) -> &mut Self {
-        for line in lines.iter().map(|line| with_reals(line)) {
-            assert!(self.output.iter().any(|output| is_expected(output, &line)), "no {line:?} in {:#?}", self.output);
+        for line in lines {
+            assert!(self.output.iter().any(|output| is_expected(output, line)), "no {line:?} in {:#?}", self.output);
         }
         self
     }
