@@ -2,6 +2,7 @@
 
 mod bench;
 mod bots;
+mod check;
 mod codegen;
 mod connect;
 mod demo;
@@ -40,11 +41,13 @@ enum Command {
     Bots(bots::Args),
     Bench(bench::Args),
     Codegen(codegen::Args),
+    Check(check::Args),
 }
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
     log::start();
+    let mut verdict = ExitCode::SUCCESS;
     let outcome = match cli.command {
         Command::Demo(args) => demo::run(args),
         Command::Serve(args) => serve::run(args),
@@ -54,8 +57,9 @@ fn main() -> ExitCode {
         Command::Bots(args) => bots::run(args),
         Command::Bench(args) => bench::run(args),
         Command::Codegen(args) => codegen::run(args),
+        Command::Check(args) => check::run(args).map(|code| verdict = code),
     };
-    let code = outcome.map_or_else(|error| failure::report(&error), |()| ExitCode::SUCCESS);
+    let code = outcome.map_or_else(|error| failure::report(&error), |()| verdict);
     log::finish();
     code
 }

@@ -9,7 +9,7 @@ use kenning_wire::typed::{Archetype, Command, Event};
 
 use crate::{SchemaMismatch, schema};
 
-pub(crate) type SchemaCheck = fn(&Catalog) -> Result<usize, SchemaMismatch>;
+type SchemaCheck = Arc<dyn Fn(&Catalog) -> Result<(), SchemaMismatch> + Send + Sync>;
 type Tap = Arc<dyn Fn(&[u8], Duration) + Send + Sync>;
 
 /// How a [`Client`](crate::Client) greets its server, what it expects of it, and how much it takes from it.
@@ -78,24 +78,32 @@ impl ClientConfig {
         Self { expected_hash: Some(hash), ..self }
     }
 
-    /// Refuses a server that lacks this archetype or declares its position or a field otherwise. It may have more
-    /// fields.
+    /// Refuses a server whose archetype of this name cannot be read as this one: a field's types do not bridge, or only one
+    /// end has a position. The server may lack it, or have other fields.
     pub fn expect_archetype<A: Archetype>(self) -> Self {
         self.check(schema::archetype::<A>)
     }
 
-    /// Refuses a server that lacks this command or gives it other fields.
+    /// Refuses a server that could never take this command: a field's types do not bridge, it needs a field that this one
+    /// lacks, or only one end makes it an input. If the server lacks it, sending it fails.
     pub fn expect_command<C: Command>(self) -> Self {
         self.check(schema::command::<C>)
     }
 
-    /// Refuses a server that lacks this event or gives it other fields.
+    /// Refuses a server whose event of this name has a field whose types do not bridge. The server may lack it.
     pub fn expect_event<E: Event>(self) -> Self {
         self.check(schema::event::<E>)
     }
 
-    fn check(mut self, check: SchemaCheck) -> Self {
-        self.checks.push(check);
+    /// Expects each archetype, command and event of a catalog, such as that of the server that this client was built for.
+    /// It suits declarations that are known only at run time. Dynamic values still have the types of the server's catalog.
+    pub fn expect_declarations(self, catalog: &Catalog) -> Self {
+        let ours = catalog.clone();
+        self.check(move |theirs| schema::whole(&ours, theirs))
+    }
+
+    fn check(mut self, check: impl Fn(&Catalog) -> Result<(), SchemaMismatch> + Send + Sync + 'static) -> Self {
+        self.checks.push(Arc::new(check));
         self
     }
 

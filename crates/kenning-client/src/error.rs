@@ -33,7 +33,7 @@ pub enum ClientError {
         /// The server's.
         found: [u8; 8],
     },
-    /// A derived type does not match the server's catalog.
+    /// Something that the client expects cannot be bridged to the server's catalog.
     #[error(transparent)]
     Schema(#[from] SchemaMismatch),
     /// The server sent more than the client is set to take.
@@ -63,7 +63,7 @@ impl From<Malformed> for ClientError {
     }
 }
 
-/// How a derived type differs from what the server declared.
+/// Why one of the client's declarations cannot be bridged to the server's.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{item} does not match the server's catalog: {}", differences.join("; "))]
 pub struct SchemaMismatch {
@@ -81,10 +81,10 @@ pub enum SendError {
     /// The catalog has no such command, field or group set.
     #[error("the server has no {0}")]
     Unknown(String),
-    /// The derived command does not match the server's.
+    /// The derived command cannot be bridged to the server's.
     #[error(transparent)]
     Schema(#[from] SchemaMismatch),
-    /// A field was given no value.
+    /// A field was given no value, has no default and is no optional.
     #[error("field {field:?} of command {command:?} needs a value")]
     #[non_exhaustive]
     Missing {

@@ -182,7 +182,7 @@ impl ReceivedEvent {
         let index = reader.index(catalog.events.len(), "the catalog has no such event")?;
         let rest = reader.rest();
         for field in &catalog.events[index].fields {
-            value::decode(reader, &field.field_type)?;
+            value::skip(reader, &field.field_type)?;
         }
         Ok(Self { catalog: catalog.clone(), index, fields: rest[..rest.len() - reader.rest().len()].into() })
     }
@@ -213,13 +213,13 @@ impl ReceivedEvent {
         self.values().nth(field.into().find_field(&self.info().fields)?)
     }
 
-    /// The derived form, if it is an `E`. [`ClientConfig::expect_event`](crate::ClientConfig::expect_event) catches an
-    /// `E` that the server declares otherwise.
+    /// The derived form, if it is an `E` whose types can hold its values. A field that the server lacks is `None` for an
+    /// `Option`, and otherwise its zero. [`value`](Self::value) tells that from a real zero.
     pub fn get<E: Event>(&self) -> Option<E> {
         if self.name() != E::NAME {
             return None;
         }
-        E::from_values(&self.values().collect::<SmallVec<[_; 8]>>())
+        E::read_fields(&self.info().fields, &mut self.values().collect::<SmallVec<[_; 8]>>())
     }
 }
 

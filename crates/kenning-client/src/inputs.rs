@@ -206,9 +206,10 @@ impl<'a> PendingInput<'a> {
         self.values().nth(field.into().find_field(&self.info.fields)?)
     }
 
-    /// The input as a `C`, if that is what it is.
+    /// The input as a `C`, if that is what it is. It is as the server takes it, so a field that the server lacks is its zero.
     pub fn get<C: Command>(&self) -> Option<C> {
-        (self.info.name == C::NAME).then(|| C::from_values(&SmallVec::<[Value; 8]>::from_iter(self.values())))?
+        let values = || SmallVec::<[Value; 8]>::from_iter(self.values());
+        (self.info.name == C::NAME).then(|| C::read_fields(&self.info.fields, &mut values()))?
     }
 }
 

@@ -14,6 +14,7 @@ use crate::drawing::Clock;
 use crate::footprint::Footprint;
 use crate::inputs::Inputs;
 use crate::requests::Requests;
+use crate::schema::BoundCommand;
 use crate::store::Notice;
 use crate::{ClientConfig, ClientEvent, CommandOutcome, RequestOutcome};
 
@@ -27,8 +28,8 @@ pub struct Session {
     pub requests: Requests,
     pub footprint: Footprint,
     pub applied: Applied,
-    /// The derived commands that have been found to match the catalog, with their indices.
-    pub checked_commands: Vec<(TypeId, usize)>,
+    /// The derived commands that have been bound to the catalog.
+    pub bound_commands: Vec<(TypeId, BoundCommand)>,
     pub max_body: usize,
     pub resume_token: Option<ResumeToken>,
     /// While it has no link: when the server will have given up on it.
@@ -50,7 +51,7 @@ impl Session {
             requests: Requests::new(catalog, arrived),
             footprint: Footprint::default(),
             applied: Applied::default(),
-            checked_commands: Vec::new(),
+            bound_commands: Vec::new(),
             max_body: welcome.max_client_body as usize,
             resume_token: welcome.resume_token,
             expires_at: None,

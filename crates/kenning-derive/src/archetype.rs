@@ -8,8 +8,9 @@ use syn::{DeriveInput, Error, Expr, Result};
 use crate::field::Field;
 use crate::record::{Position, Record};
 
-pub const OPTIONS: &[&str] = &["max_speed", "tolerance", "written_every", "detection", "rewind", "sight", "fogged"];
-pub const FIELD_OPTIONS: &[&str] = &["position", "fixed", "to", "visibility", "team", "smooth", "tolerance"];
+pub const OPTIONS: &[&str] =
+    &["max_speed", "tolerance", "written_every", "detection", "rewind", "sight", "fogged", "name"];
+pub const FIELD_OPTIONS: &[&str] = &["position", "fixed", "to", "visibility", "team", "facing", "smooth", "tolerance"];
 
 pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
     let record = Record::parse(input, "an archetype", OPTIONS, FIELD_OPTIONS)?;
@@ -63,6 +64,7 @@ fn settings(record: &Record) -> Result<TokenStream> {
     calls.extend(record.options.value::<Expr>("sight", "40")?.map(|metres| quote!(.sight(__kenning::real(#metres)))));
     calls.extend(record.team.iter().map(|team| quote!(.team(#team))));
     calls.extend(record.mask.iter().map(|mask| quote!(.visibility(#mask))));
+    calls.extend(record.facing.iter().map(|facing| quote!(.facing(#facing))));
     Ok(calls)
 }
 

@@ -3,13 +3,13 @@
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Error, Expr, ExprRange, Ident, LitInt, RangeLimits, Result, Type, Visibility};
+use syn::{Error, Expr, ExprLit, ExprRange, Ident, Lit, LitInt, RangeLimits, Result, Type, Visibility};
 
 use crate::options::Options;
 
 /// The options that a field of any struct takes.
 pub const OPTIONS: &[&str] =
-    &["name", "skip", "as", "variable", "f16", "range", "angle", "bits", "cap", "item_cap", "targets"];
+    &["name", "skip", "as", "variable", "f16", "range", "angle", "bits", "cap", "item_cap", "key_cap", "targets"];
 /// In the order that the catalog sorts them.
 const AUDIENCES: &[&str] = &["all", "enter", "owner", "none", "team"];
 const DEFAULT_BITS: u8 = 16;
@@ -32,8 +32,8 @@ impl Field {
         let wire_type = converted.as_ref().unwrap_or(&field.ty);
         let (audience_rank, audience) = options.choice("to", AUDIENCES)?.unzip();
         let audience = audience.iter();
-        let refinements = refinements(options)?;
-        let start = quote_spanned!(wire_type.span()=> __kenning::FieldBuilder::<#wire_type>::start());
+        let (declaration, default) = (declaration(wire_type, options)?, default(&field.ty, options)?.into_iter());
+        let default = default.map(|value| quote!(__kenning::default_value::<_, #wire_type>(#value)));
         Ok(Self {
             ident: ident.clone(),
             visibility: field.vis.clone(),
@@ -41,30 +41,60 @@ impl Field {
             audience_rank: audience_rank.unwrap_or(0),
             wire_type: wire_type.clone(),
             is_converted: converted.is_some(),
-            declaration: quote!({
-                let field = #start;
-                #(let field = #refinements;)*
-                field.finish() #(.to(__kenning::Audience::#audience))*
-            }),
+            declaration: quote!(#declaration #(.to(__kenning::Audience::#audience))* #(.default(#default))*),
         })
+    }
+
+    /// An expression that borrows this field of `self`, as the type that travels.
+    fn borrow(&self) -> TokenStream {
+        let Self { ident, wire_type, .. } = self;
+        if self.is_converted {
+            quote!(&__kenning::convert::<_, #wire_type>(&self.#ident))
+        } else {
+            quote!(&self.#ident)
+        }
     }
 
     /// An expression that appends this field of `self` to `out`, as a `field_type`.
     pub fn encode(&self) -> TokenStream {
-        let Self { ident, wire_type, .. } = self;
-        let value = match self.is_converted {
-            true => quote!(&__kenning::convert::<_, #wire_type>(&self.#ident)),
-            false => quote!(&self.#ident),
-        };
+        let (wire_type, value) = (&self.wire_type, self.borrow());
         quote!(<#wire_type as __kenning::FieldValue>::encode(#value, field_type, out))
     }
 
-    /// An expression that is this field's value, from `values[index]`. It returns `None` if that is of another type.
-    pub fn decode(&self, index: usize) -> TokenStream {
-        let wire_type = &self.wire_type;
-        let value = quote!(<#wire_type as __kenning::FieldValue>::from_value(__kenning::convert(&values[#index]))?);
+    /// An expression that is the dynamic form of this field of `self`.
+    pub fn to_value(&self) -> TokenStream {
+        let (wire_type, value) = (&self.wire_type, self.borrow());
+        quote!(<#wire_type as __kenning::FieldValue>::to_value(#value))
+    }
+
+    /// An expression that is this field's value, from one of the type that travels.
+    pub fn restore(&self, value: TokenStream) -> TokenStream {
         if self.is_converted { quote!(::core::convert::Into::into(#value)) } else { value }
     }
+}
+
+/// An expression that is the `FieldDecl` of a type with these options.
+pub fn declaration(wire_type: &Type, options: &Options) -> Result<TokenStream> {
+    let refinements = refinements(options)?;
+    let start = quote_spanned!(wire_type.span()=> __kenning::FieldBuilder::<#wire_type>::start());
+    Ok(quote!({
+        let field = #start;
+        #(let field = #refinements;)*
+        field.finish()
+    }))
+}
+
+/// An expression of the field's own type that is its default, if it has one.
+fn default(own_type: &Type, options: &Options) -> Result<Option<TokenStream>> {
+    if matches!(options.flag("default"), Ok(true)) {
+        return Ok(Some(quote_spanned!(own_type.span()=> <#own_type as ::core::default::Default>::default())));
+    }
+    Ok(options.value::<Expr>("default", "0")?.map(|value| match value {
+        Expr::Lit(ExprLit { lit: Lit::Str(text), .. }) => {
+            quote!(<#own_type as ::core::convert::From<&str>>::from(#text))
+        }
+        value => quote!(::core::convert::identity::<#own_type>(#value)),
+    }))
 }
 
 /// Calls that refine `field`. Each has its option's span, so that an option on the wrong type is what gets underlined.
@@ -83,7 +113,7 @@ fn refinements(options: &Options) -> Result<Vec<TokenStream>> {
     options.refuse_beside("range", |other| other == "angle" || other == "f16")?;
     options.refuse_beside("angle", |other| other == "f16")?;
     let bits = bits(options)?;
-    for key in ["variable", "f16", "visibility", "team", "smooth"] {
+    for key in ["variable", "f16", "visibility", "team", "facing", "smooth"] {
         if options.flag(key)? {
             call(key, quote!());
         }
@@ -99,7 +129,7 @@ fn refinements(options: &Options) -> Result<Vec<TokenStream>> {
         Some(_) => return Err(options.expected("range", RANGE)),
         None => {}
     }
-    for key in ["cap", "item_cap"] {
+    for key in ["cap", "item_cap", "key_cap"] {
         if let Some(cap) = options.value::<Expr>(key, "64")? {
             call(key, quote!(#cap));
         }

@@ -1,8 +1,8 @@
 //! The derives that the `kenning` crate re-exports. That crate has their examples and most of their tests.
 
 mod archetype;
-mod enumeration;
 mod field;
+mod field_value;
 mod message;
 mod mirror;
 mod options;
@@ -27,6 +27,7 @@ use syn::DeriveInput;
 /// | `position, fixed` | the position of a static archetype |
 /// | `to = "owner"` | who is sent it: `"all"` (the default), `"enter"`, `"owner"` or `"none"` |
 /// | `visibility` | this `u32` is the visibility mask |
+/// | `facing` | this angle or quaternion turns the entity's children |
 /// | `name = "hp"` | its name in the catalog; the field's by default |
 /// | `skip` | Kenning never sees it |
 /// | `as = [f32; 3]` | it is cloned and converted with `Into` to this type, which its constant has too |
@@ -35,11 +36,12 @@ use syn::DeriveInput;
 /// | `range = 0.0..=1.0` | a float, vector or quaternion is quantized over this range |
 /// | `angle` | a float is in radians, and is wrapped to one turn |
 /// | `bits = 8` | the precision of a `range` or an `angle`, from 1 to 32; 16 by default |
-/// | `cap = 64` | the most bytes of a `String`, or items of a `Vec`; 255 by default |
-/// | `item_cap = 64` | the most bytes of each item of a `Vec<String>` or `Vec<Vec<u8>>`; 255 by default |
+/// | `cap = 64` | the most bytes of a `String`, or items of a `Vec` or a map; 255 by default |
+/// | `item_cap = 64` | the `cap` of each item of a `Vec`, an array or a map; 255 by default |
+/// | `key_cap = 16` | the most bytes of each `String` key of a map; 255 by default |
 /// | `targets = [Wolf, "Sheep"]` | the archetypes that a `Reference` may name; any by default |
 ///
-/// On a `Vec`, the options for numbers and references apply to its items.
+/// On an `Option`, a `Vec`, an array or a map, the options for numbers and references apply to the values inside, at any depth.
 #[proc_macro_derive(Archetype, attributes(net))]
 pub fn derive_archetype(input: TokenStream) -> TokenStream {
     derive(input, archetype::expand)
@@ -54,8 +56,9 @@ pub fn derive_archetype(input: TokenStream) -> TokenStream {
 /// | `any_realm` | it is taken even if the session has changed realm since it was written |
 /// | `name`, `crate` | as for [`Archetype`] |
 ///
-/// Fields take [`Archetype`]'s options but `position`, `to` and `visibility`. One with `skip` arrives as its `Default`,
-/// and one with `as` is converted back with `Into`.
+/// Fields take [`Archetype`]'s options from `name` down. One with `skip` arrives as its `Default`, and one with `as`
+/// is converted back with `Into`. `default = 3` is what the server takes from an older client that lacks the field, and
+/// `default` alone is its type's `Default`.
 #[proc_macro_derive(Command, attributes(net))]
 pub fn derive_command(input: TokenStream) -> TokenStream {
     derive(input, message::expand_command)
@@ -68,19 +71,25 @@ pub fn derive_command(input: TokenStream) -> TokenStream {
 /// | `reliable` | it arrives once and in order, or the session is closed |
 /// | `name`, `crate` | as for [`Archetype`] |
 ///
-/// Fields take the same options as a [`Command`]'s.
+/// Fields take the same options as a [`Command`]'s, but `default`.
 #[proc_macro_derive(Event, attributes(net))]
 pub fn derive_event(input: TokenStream) -> TokenStream {
     derive(input, message::expand_event)
 }
 
-/// Lets an enum whose variants hold nothing be the type of a field.
+/// Lets a struct, or an enum whose variants hold nothing, be the type of a field. Either takes `#[net(crate = path)]`.
 ///
-/// A variant travels as its place in the list, whatever its discriminant, so add new ones at the end. It takes
-/// `#[net(name = "idle")]`, and the enum takes `#[net(crate = path)]`.
+/// A struct's fields take the same options as an [`Event`]'s. A struct of one unnamed field travels as that field does.
+///
+/// A client knows a variant by its name, so their order and discriminants can change.
+///
+/// | `#[net(..)]` on a variant | Meaning |
+/// |---|---|
+/// | `name = "idle"` | its name in the catalog; the variant's by default |
+/// | `unknown` | what a client reads for a value that it lacks. It is not in the catalog, and cannot be written. Without one, the field is absent |
 #[proc_macro_derive(FieldValue, attributes(net))]
 pub fn derive_field_value(input: TokenStream) -> TokenStream {
-    derive(input, enumeration::expand)
+    derive(input, field_value::expand)
 }
 
 /// Lets a Bevy client rebuild an [`Archetype`] as a component. The struct must have a `Default`, which is what the fields

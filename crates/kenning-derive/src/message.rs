@@ -1,13 +1,14 @@
 //! `#[derive(Command)]` and `#[derive(Event)]`.
 
 use proc_macro2::TokenStream;
-use quote::{quote, quote_spanned};
+use quote::quote;
 use syn::{DeriveInput, Expr, Result};
 
+use crate::field::Field;
 use crate::record::Record;
 
 pub fn expand_command(input: &DeriveInput) -> Result<TokenStream> {
-    let record = Record::parse(input, "a command", &["rate", "roles", "any_realm", "input"], &[])?;
+    let record = Record::parse(input, "a command", &["rate", "roles", "any_realm", "input", "name"], &["default"])?;
     record.options.refuse_beside("input", |other| other == "rate")?;
     let rate = record.options.value::<Expr>("rate", "10")?.into_iter();
     let roles = record.options.list("roles", "[\"admin\"]")?;
@@ -18,17 +19,20 @@ pub fn expand_command(input: &DeriveInput) -> Result<TokenStream> {
 }
 
 pub fn expand_event(input: &DeriveInput) -> Result<TokenStream> {
-    let record = Record::parse(input, "an event", &["reliable"], &[])?;
+    let record = Record::parse(input, "an event", &["reliable", "name"], &[])?;
     let reliable = record.options.flag("reliable")?.then(|| quote!(.reliable()));
     implement(&record, quote!(Event), quote!(EventDecl), quote!(#reliable))
 }
 
 fn implement(record: &Record, kind: TokenStream, decl: TokenStream, settings: TokenStream) -> Result<TokenStream> {
     let (ident, count, fields) = (&record.ident, record.fields.len(), record.declare_fields());
-    let idents = record.fields.iter().map(|field| &field.ident);
-    let values = record.fields.iter().enumerate().map(|(index, field)| field.decode(index));
-    let defaults =
-        record.skipped.iter().map(|field| quote_spanned!(field.span()=> #field: ::core::default::Default::default()));
+    let from_values = record.build(|index, Field { wire_type, .. }| {
+        quote!(<#wire_type as __kenning::FieldValue>::from_value(__kenning::convert(&values[#index])))
+    });
+    let read = record.build(|index, Field { wire_type, name, .. }| {
+        quote!(__kenning::reading::field::<#wire_type>(_fields, _values, #index, #name))
+    });
+    let (indices, values) = (0..count, record.fields.iter().map(Field::to_value));
     record.implement(quote! {
         #[automatically_derived]
         impl __kenning::#kind for #ident {
@@ -43,7 +47,18 @@ fn implement(record: &Record, kind: TokenStream, decl: TokenStream, settings: To
                 if values.len() != #count {
                     return __kenning::Option::None;
                 }
-                __kenning::Option::Some(Self { #(#idents: #values,)* #(#defaults,)* })
+                __kenning::Option::Some(#from_values)
+            }
+
+            fn read_fields(_fields: &[__kenning::FieldInfo], _values: &mut [__kenning::Value]) -> __kenning::Option<Self> {
+                __kenning::Option::Some(#read)
+            }
+
+            fn field_value(&self, index: usize) -> __kenning::Option<__kenning::Value> {
+                match index {
+                    #(#indices => __kenning::Option::Some(#values),)*
+                    _ => __kenning::Option::None,
+                }
             }
         }
     })

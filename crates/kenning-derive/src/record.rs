@@ -1,7 +1,7 @@
-//! What archetypes, commands and events have in common: a name, and fields in catalog order.
+//! What archetypes, commands, events and structs have in common: fields in catalog order.
 
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{quote, quote_spanned};
 use syn::{Data, DeriveInput, Error, Ident, Result};
 
 use crate::field::{self, Field};
@@ -25,6 +25,8 @@ pub struct Record {
     pub mask: Option<String>,
     /// The name of the field that is the team.
     pub team: Option<String>,
+    /// The name of the field that turns its children.
+    pub facing: Option<String>,
 }
 
 impl Record {
@@ -39,12 +41,13 @@ impl Record {
         }
         let mut record = Self {
             ident: input.ident.clone(),
-            options: Options::parse(&input.attrs, what, &[options, &["name", "crate"]].concat())?,
+            options: Options::parse(&input.attrs, what, &[options, &["crate"]].concat())?,
             fields: Vec::new(),
             skipped: Vec::new(),
             position: None,
             mask: None,
             team: None,
+            facing: None,
         };
         let (place, known) = (format!("a field of {what}"), [field_options, field::OPTIONS].concat());
         for field in &data.fields {
@@ -75,7 +78,8 @@ impl Record {
             return Err(Error::new_spanned(options.key("fixed"), "`fixed` needs `position` beside it"));
         } else {
             let field = Field::new(field, ident, options)?;
-            for (key, named) in [("visibility", &mut self.mask), ("team", &mut self.team)] {
+            for (key, named) in [("visibility", &mut self.mask), ("team", &mut self.team), ("facing", &mut self.facing)]
+            {
                 if options.flag(key)? && named.replace(field.name.clone()).is_some() {
                     return Err(repeated(key));
                 }
@@ -88,6 +92,19 @@ impl Record {
     /// Calls that add each field to a declaration.
     pub fn declare_fields(&self) -> TokenStream {
         self.fields.iter().map(|Field { name, declaration, .. }| quote!(.field(#name, #declaration))).collect()
+    }
+
+    /// An expression that builds the struct. `read` is given each field's index, and makes an `Option` of the type that
+    /// travels. The expression returns early if that is `None`.
+    pub fn build(&self, read: impl Fn(usize, &Field) -> TokenStream) -> TokenStream {
+        let fields = self.fields.iter().enumerate().map(|(index, field)| {
+            let (ident, value) = (&field.ident, read(index, field));
+            let value = field.restore(quote!(#value?));
+            quote!(#ident: #value)
+        });
+        let skipped =
+            self.skipped.iter().map(|it| quote_spanned!(it.span()=> #it: ::core::default::Default::default()));
+        quote!(Self { #(#fields,)* #(#skipped,)* })
     }
 
     /// The whole of a derive's output: the `Record` implementation, and `items`.

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::literal::Literal;
 use crate::field_type::{self, FieldType};
 use crate::value::Value;
 

@@ -5,6 +5,7 @@
 pub mod bits;
 pub mod blend;
 pub mod block;
+pub mod bridge;
 pub mod catalog;
 pub mod change;
 pub mod codec;

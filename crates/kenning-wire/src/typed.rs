@@ -2,11 +2,14 @@
 
 mod containers;
 mod plain;
+pub mod reading;
 
 use std::marker::PhantomData;
 
+use crate::bridge;
+use crate::catalog::FieldInfo;
 use crate::declare::{ArchetypeDecl, CommandDecl, EventDecl};
-use crate::field_type::{FieldType, FloatType};
+use crate::field_type::{FieldType, FloatType, is_container};
 use crate::value::{self, Value, ValueError};
 
 /// A Rust type that a field can have.
@@ -19,8 +22,19 @@ pub trait FieldValue: Sized {
     #[doc(hidden)]
     const FLOAT: Option<FloatType> = None;
 
+    /// It is made of that of each type that this one holds. So a struct that holds itself, whose declaration would have no
+    /// end, does not compile.
+    #[doc(hidden)]
+    const DOES_NOT_HOLD_ITSELF: bool = true;
+
     /// How it travels unless its declaration says otherwise.
     fn field_type() -> FieldType;
+
+    /// The archetypes that its references may name; empty means any.
+    #[doc(hidden)]
+    fn targets() -> Vec<String> {
+        Vec::new()
+    }
 
     /// Its dynamic form.
     fn to_value(&self) -> Value;
@@ -31,8 +45,11 @@ pub trait FieldValue: Sized {
     /// The typed form of a value of the server's type `from`, which may differ from [`field_type`](Self::field_type). It is
     /// `None` if this type cannot hold the value.
     #[inline]
-    fn read(value: Value, _from: &FieldType) -> Option<Self> {
-        Self::from_value(value)
+    fn read(value: Value, from: &FieldType) -> Option<Self> {
+        match is_container(from) || matches!(from, FieldType::Enum(_)) {
+            true => Self::from_value(bridge::convert(value, from, &Self::field_type()).ok()?),
+            false => Self::from_value(value),
+        }
     }
 
     /// Appends its encoding. Overridden where the dynamic form would cost time or an allocation.
@@ -74,6 +91,12 @@ pub trait Archetype: Record {
 pub trait FromValues: Record {
     /// The struct with these values, if they are of its types.
     fn from_values(values: &[Value]) -> Option<Self>;
+
+    /// The struct from the values of a server's fields, which may differ from its own. It takes those that it uses.
+    fn read_fields(fields: &[FieldInfo], values: &mut [Value]) -> Option<Self>;
+
+    /// The dynamic form of one field.
+    fn field_value(&self, index: usize) -> Option<Value>;
 }
 
 /// A struct that stands for a command. Derive it.

@@ -203,7 +203,7 @@ pub fn encode(value: &Value, field_type: &FieldType, out: &mut Vec<u8>) -> Resul
         (Value::Quat(values), FieldType::Rotation(float)) => encode_floats(&pack_rotation(*values)?, *float, out)?,
         (Value::Enum(index), FieldType::Enum(names)) if (*index as usize) < names.len() => out.var(*index),
         (Value::Enum(UNKNOWN_VARIANT), FieldType::Enum(_)) => {
-            return Err(ValueError::UnknownVariant("(unknown)".into()));
+            return Err(ValueError::unknown_variant());
         }
         (Value::Enum(index), FieldType::Enum(names)) => return Err(out_of_range(index, 0, names.len() - 1)),
         (Value::String(name), FieldType::Enum(names)) => {
@@ -213,6 +213,10 @@ pub fn encode(value: &Value, field_type: &FieldType, out: &mut Vec<u8>) -> Resul
         (Value::String(text), FieldType::String { cap }) => encode_capped(text.as_bytes(), *cap, out)?,
         (Value::Bytes(bytes), FieldType::Bytes { cap }) => encode_capped(bytes, *cap, out)?,
         (Value::List(items), _) => containers::encode_items(items, field_type, out, encode)?,
+        // An array of two to four floats has a vector's dynamic form, even where it is declared as angles.
+        (Value::Vec2(values), FieldType::Array { .. }) => encode_reals(values, field_type, out)?,
+        (Value::Vec3(values), FieldType::Array { .. }) => encode_reals(values, field_type, out)?,
+        (Value::Quat(values), FieldType::Array { .. }) => encode_reals(values, field_type, out)?,
         (Value::Struct(given), FieldType::Struct(members)) => containers::encode_members(given, members, out)?,
         (Value::Map(entries), _) => {
             containers::encode_entries(
@@ -242,6 +246,10 @@ pub fn encode(value: &Value, field_type: &FieldType, out: &mut Vec<u8>) -> Resul
     Ok(())
 }
 
+fn encode_reals(values: &[f64], array: &FieldType, out: &mut Vec<u8>) -> Result<(), ValueError> {
+    containers::encode_items(values, array, out, |&value, of, out| encode_real(value, of, out))
+}
+
 #[inline(always)]
 pub(crate) fn encode_real(value: f64, field_type: &FieldType, out: &mut Vec<u8>) -> Result<(), ValueError> {
     match *field_type {
@@ -259,7 +267,7 @@ pub(crate) fn encode_real(value: f64, field_type: &FieldType, out: &mut Vec<u8>)
     }
 }
 
-fn integer_range(bits: u8, signed: bool) -> (i128, i128) {
+pub(crate) fn integer_range(bits: u8, signed: bool) -> (i128, i128) {
     if signed { (-1 << (bits - 1), (1 << (bits - 1)) - 1) } else { (0, (1 << bits) - 1) }
 }
 

@@ -2,7 +2,7 @@
 
 mod csharp;
 mod names;
-mod source;
+pub mod source;
 mod typescript;
 
 use std::fs;

@@ -33,10 +33,15 @@ impl Source {
     pub fn fetch(self) -> Result<(Catalog, CatalogHash)> {
         let config = ClientConfig::default().reconnect(false);
         let config = config.kind(self.kind.unwrap_or_default()).token(self.token.unwrap_or_default());
-        match self.source.to_str().filter(|source| source.contains("://")) {
-            Some(url) => from_server(url, config),
-            None => from_world_file(&self.source),
-        }
+        fetch(&self.source, config)
+    }
+}
+
+/// `source` is a world file or a URL.
+pub fn fetch(source: &Path, config: ClientConfig) -> Result<(Catalog, CatalogHash)> {
+    match source.to_str().filter(|source| source.contains("://")) {
+        Some(url) => from_server(url, config),
+        None => from_world_file(source),
     }
 }
 

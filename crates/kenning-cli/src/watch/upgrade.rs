@@ -1,7 +1,7 @@
 //! Recordings of wire version 1, translated to the version that the client speaks.
 //!
-//! Only what differs is read here: the catalog's fields, pings, frames' headers, and the blocks Realm, View, Enters, Updates
-//! and Leaves. The rest is copied, and the client checks it.
+//! Only what differs is read here: the catalog's fields, pings, frames' headers, and the blocks Realm, View, Enters, Updates,
+//! Leaves and Owner. The rest is copied, and the client checks it.
 
 use std::collections::HashMap;
 use std::mem;

@@ -3,7 +3,8 @@
 use std::any::TypeId;
 use std::time::Duration;
 
-use kenning_wire::field_type::FieldType;
+use kenning_wire::bridge::fallback;
+use kenning_wire::catalog::{CommandInfo, FieldInfo};
 use kenning_wire::input::{Input, MOST_INPUT_BYTES};
 use kenning_wire::message::{Ack, Applied, ClientMessage, CommandMessage};
 use kenning_wire::typed::Command;
@@ -11,28 +12,35 @@ use kenning_wire::value::{self, Value, ValueError, widen};
 
 use super::{Client, State};
 use crate::inputs::Inputs;
-use crate::{NameOrIndex, PendingInput, SendError, schema};
+use crate::schema::BoundCommand;
+use crate::{NameOrIndex, PendingInput, SendError};
 
 impl Client {
     /// Queues a derived command and returns its sequence, by which
     /// [`CommandSettled`](crate::ClientEvent::CommandSettled) names it. It carries the [render tick](Self::render_tick)
     /// that was last drawn. While a lost link is being resumed, it waits.
     ///
+    /// Its fields go to the server's by name. One that the server lacks is left out, and one that only the server has gets
+    /// its default.
+    ///
     /// An input has a number of its own kind, and no outcome. Send as many as are [due](Self::inputs_due).
     pub fn send<C: Command>(&mut self, command: &C) -> Result<u64, SendError> {
-        let checked = &mut self.session.as_mut().ok_or(SendError::NoSession)?.checked_commands;
-        let index = match checked.iter().find(|(type_id, _)| *type_id == TypeId::of::<C>()) {
-            Some(&(_, index)) => index,
+        let bound = &mut self.session.as_mut().ok_or(SendError::NoSession)?.bound_commands;
+        let at = match bound.iter().position(|(type_id, _)| *type_id == TypeId::of::<C>()) {
+            Some(at) => at,
             None => {
-                let index = schema::command::<C>(self.store.catalog())?;
-                checked.push((TypeId::of::<C>(), index));
-                index
+                bound.push((TypeId::of::<C>(), BoundCommand::new::<C>(self.store.catalog())?));
+                bound.len() - 1
             }
         };
-        self.queue_command(index, |field, _, field_type, out| command.encode_field(field, field_type, out))
+        let bound = &bound[at].1;
+        let (index, info) = (bound.index, &self.store.catalog().commands[bound.index]);
+        encode_fields(info, &mut self.command_fields, |index, field, out| bound.encode(command, index, field, out))?;
+        self.queue_command(index)
     }
 
-    /// Like [`send`](Self::send), for a command known only at run time. Every field needs a value, and of two the last counts.
+    /// Like [`send`](Self::send), for a command known only at run time. The fields and their types are the server's. Each
+    /// needs a value unless it has a default or is an optional, and of two values the last counts.
     pub fn send_values<'n>(
         &mut self,
         command: impl Into<NameOrIndex<'n>>,
@@ -47,28 +55,22 @@ impl Client {
             let field = NameOrIndex::Name(name).describe();
             return Err(SendError::Unknown(format!("field {field} in command {:?}", commands[index].name)));
         }
-        let given = |name: &str| fields.iter().rfind(|(given, _)| *given == name);
-        if let Some(field) = commands[index].fields.iter().find(|field| given(&field.name).is_none()) {
+        let given = |field: &FieldInfo| fields.iter().rfind(|(name, _)| *name == field.name).map(|(_, value)| value);
+        let is_missing = |field: &&FieldInfo| given(field).or(fallback(field)).is_none();
+        if let Some(field) = commands[index].fields.iter().find(is_missing) {
             return Err(SendError::Missing { command: commands[index].name.clone(), field: field.name.clone() });
         }
-        self.queue_command(index, |_, name, field_type, out| {
-            given(name).map_or(Ok(()), |(_, value)| value::encode(value, field_type, out))
-        })
+        encode_fields(&commands[index], &mut self.command_fields, |_, field, out| {
+            given(field).or(fallback(field)).map_or(Ok(()), |value| value::encode(value, &field.field_type, out))
+        })?;
+        self.queue_command(index)
     }
 
-    fn queue_command(
-        &mut self,
-        index: usize,
-        encode: impl Fn(usize, &str, &FieldType, &mut Vec<u8>) -> Result<(), ValueError>,
-    ) -> Result<u64, SendError> {
+    /// Queues the command whose fields have just been encoded.
+    fn queue_command(&mut self, index: usize) -> Result<u64, SendError> {
         let drawn = self.shown_tick();
         let session = self.session.as_mut().ok_or(SendError::NoSession)?;
         let info = &self.store.catalog().commands[index];
-        self.command_fields.clear();
-        for (field_index, field) in info.fields.iter().enumerate() {
-            encode(field_index, &field.name, &field.field_type, &mut self.command_fields)
-                .map_err(|cause| SendError::Value { command: info.name.clone(), field: field.name.clone(), cause })?;
-        }
         if info.input {
             let (size, applied_tick, fields) = (self.command_fields.len(), self.store.tick(), &self.command_fields);
             if size > MOST_INPUT_BYTES {
@@ -185,4 +187,19 @@ impl Client {
             _ => None,
         }
     }
+}
+
+fn encode_fields(
+    info: &CommandInfo,
+    out: &mut Vec<u8>,
+    encode: impl Fn(usize, &FieldInfo, &mut Vec<u8>) -> Result<(), ValueError>,
+) -> Result<(), SendError> {
+    out.clear();
+    info.fields.iter().enumerate().try_for_each(|(index, field)| {
+        encode(index, field, out).map_err(|cause| SendError::Value {
+            command: info.name.clone(),
+            field: field.name.clone(),
+            cause: cause.in_field(&field.name),
+        })
+    })
 }

@@ -1,9 +1,10 @@
 //! Rust types that stand for the catalog's items, and a server that declares them otherwise.
 
 use kenning_client::{ClientConfig, ClientEvent, SendError};
+use kenning_wire::catalog::FieldInfo;
 use kenning_wire::declare::{ArchetypeDecl, Audience, CommandDecl, EventDecl, FieldDecl, PositionKind};
 use kenning_wire::field_type::FieldType;
-use kenning_wire::typed::{Archetype, Command, Event, Field, FieldValue, FromValues, Record};
+use kenning_wire::typed::{Archetype, Command, Event, Field, FieldValue, FromValues, Record, reading};
 use kenning_wire::value::{Value, ValueError};
 
 use crate::assemble::*;
@@ -29,6 +30,14 @@ impl Record for Aim {
 impl FromValues for Aim {
     fn from_values(values: &[Value]) -> Option<Self> {
         Some(Self([i8::from_value(values.first()?.clone())?, i8::from_value(values.get(1)?.clone())?]))
+    }
+
+    fn read_fields(fields: &[FieldInfo], values: &mut [Value]) -> Option<Self> {
+        Some(Self([reading::field(fields, values, 0, "x")?, reading::field(fields, values, 1, "y")?]))
+    }
+
+    fn field_value(&self, index: usize) -> Option<Value> {
+        self.0.get(index).map(i8::to_value)
     }
 }
 
@@ -96,16 +105,14 @@ fn typed_access_works_though_the_server_has_added_a_field() {
 fn a_mismatch_stops_the_client_with_every_difference_and_a_goodbye() {
     let config = ClientConfig::default;
     let changed = [field("x", 1, plain(6)), field("y", 0, plain(1))];
-    let cases: [(_, _, &[&str]); 6] = [
-        (config().expect_archetype::<Aim>(), b![], &["the server has no archetype of that name"]),
+    let cases: [(_, _, &[&str]); 4] = [
         (
             config().expect_archetype::<Aim>(),
             archetype("Aim", 2, 0, &changed),
-            &["archetype \"Aim\" does not match", "\"x\" goes to All here and to Enter", "and Bool there", "position"],
+            &["archetype \"Aim\" does not match", "\"y\" is i8 here and bool there", "`position` is none here and moving"],
         ),
-        (config().expect_command::<Aim>(), command_kind("Aim", 1.0, &bytes_named(&["x"])), &["has no field \"y\""]),
-        (config().expect_event::<Aim>(), event_kind("Aim", 0, &bytes_named(&["w", "x", "y"])), &["also has a field"]),
-        (config().expect_event::<Aim>(), event_kind("Aim", 0, &bytes_named(&["y", "x"])), &["another order"]),
+        (config().expect_command::<Aim>(), command_kind("Aim", 1.0, &bytes_named(&["w"])), &["needs a field \"w\" (i8)"]),
+        (config().expect_event::<Aim>(), event_kind("Aim", 0, &changed), &["event \"Aim\"", "i8 here and bool there"]),
         (config().expect_catalog([1; 8]), b![], &["hash 636174616c6f6731", "built for 0101010101010101"]),
     ];
     for (config, sections, phrases) in cases {
@@ -114,6 +121,19 @@ fn a_mismatch_stops_the_client_with_every_difference_and_a_goodbye() {
         assert!(phrases.iter().all(|words| cause.to_string().contains(words)), "{cause}");
         assert_eq!((retry_at, harness.take()), (None, vec![b![6]]));
     }
+}
+
+#[test]
+fn fields_go_by_name_in_any_order_and_what_the_server_lacks_locks_nobody_out() {
+    let config = ClientConfig::default().expect_archetype::<Aim>().expect_command::<Aim>().expect_event::<Aim>();
+    let sections = b![command_kind("Aim", 1.0, &bytes_named(&["y", "x"])), event_kind("Aim", 0, &bytes_named(&["y", "z"]))];
+    let (mut harness, _) = meet(config, sections);
+    assert_eq!(harness.client.send(&Aim([-1, 2])), Ok(1));
+    assert!(harness.take()[0].ends_with(&[2, 255]));
+    let events = harness.message(reset(0, 0, 1, b![nowhere(), event(0, b![3, 4])]));
+    let [_, ClientEvent::Event(aim)] = &events[..] else { panic!("{events:?}") };
+    assert_eq!((aim.get(), aim.value("x")), (Some(Aim([0, 3])), None));
+    assert!(harness.client.store().table_of::<Aim>().is_none());
 }
 
 #[test]

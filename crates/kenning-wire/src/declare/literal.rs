@@ -1,6 +1,7 @@
 //! A default as a world file spells it. It is kept as written until its field's type is known.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +23,24 @@ pub enum Literal {
     Text(String),
     List(Vec<Literal>),
     Table(BTreeMap<String, Literal>),
+}
+
+impl fmt::Display for Literal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Null => f.write_str("none"),
+            Self::Bool(value) => value.fmt(f),
+            Self::UInt(number) => number.fmt(f),
+            Self::Int(number) => number.fmt(f),
+            Self::Float(number) => number.fmt(f),
+            Self::Text(text) => write!(f, "{text:?}"),
+            Self::List(items) => write!(f, "[{}]", Vec::from_iter(items.iter().map(Self::to_string)).join(", ")),
+            Self::Table(keys) => {
+                let keys = Vec::from_iter(keys.iter().map(|(key, value)| format!("{key} = {value}")));
+                write!(f, "{{ {} }}", keys.join(", "))
+            }
+        }
+    }
 }
 
 impl Literal {

@@ -4,14 +4,28 @@ use std::collections::{BTreeMap, HashMap};
 use std::hash::{BuildHasher, Hash};
 
 use super::FieldValue;
+use super::reading::present;
 use crate::blend;
 use crate::codec::Put;
 use crate::declare::DEFAULT_CAP;
-use crate::field_type::FieldType;
+use crate::field_type::{FieldType, required};
 use crate::value::containers::{encode_entries, encode_items};
 use crate::value::{self, Value, ValueError};
 
+/// What a container takes from the type that it holds.
+macro_rules! holds {
+    ($inner:ty) => {
+        const DOES_NOT_HOLD_ITSELF: bool = <$inner>::DOES_NOT_HOLD_ITSELF;
+
+        fn targets() -> Vec<String> {
+            <$inner>::targets()
+        }
+    };
+}
+
 impl<T: FieldValue> FieldValue for Vec<T> {
+    holds!(T);
+
     fn field_type() -> FieldType {
         match T::as_bytes(&[]) {
             Some(_) => FieldType::Bytes { cap: DEFAULT_CAP },
@@ -34,6 +48,15 @@ impl<T: FieldValue> FieldValue for Vec<T> {
         }
     }
 
+    fn read(value: Value, from: &FieldType) -> Option<Self> {
+        match (present(value)?, required(from)) {
+            (Value::List(items), FieldType::List { of, .. } | FieldType::Array { of, .. }) => {
+                items.into_iter().map(|item| T::read(item, of)).collect()
+            }
+            (value, _) => Self::from_value(value),
+        }
+    }
+
     fn encode(&self, field_type: &FieldType, out: &mut Vec<u8>) -> Result<(), ValueError> {
         match (field_type, T::as_bytes(self)) {
             (FieldType::Bytes { cap }, Some(bytes)) => value::encode_capped(bytes, *cap, out),
@@ -43,6 +66,8 @@ impl<T: FieldValue> FieldValue for Vec<T> {
 }
 
 impl<T: FieldValue, const N: usize> FieldValue for [T; N] {
+    holds!(T);
+
     fn field_type() -> FieldType {
         match (T::FLOAT, N) {
             (Some(float), 2) => FieldType::Vec2(float),
@@ -79,6 +104,14 @@ impl<T: FieldValue, const N: usize> FieldValue for [T; N] {
     }
 
     #[inline]
+    fn read(value: Value, from: &FieldType) -> Option<Self> {
+        match present(value)? {
+            items @ Value::List(_) => Vec::read(items, from)?.try_into().ok(),
+            vector => Self::from_value(vector),
+        }
+    }
+
+    #[inline]
     fn encode(&self, field_type: &FieldType, out: &mut Vec<u8>) -> Result<(), ValueError> {
         match (T::FLOAT, N) {
             (Some(_), 2..=4) => value::encode(&self.to_value(), field_type, out),
@@ -88,6 +121,8 @@ impl<T: FieldValue, const N: usize> FieldValue for [T; N] {
 }
 
 impl<T: FieldValue> FieldValue for Option<T> {
+    holds!(T);
+
     fn field_type() -> FieldType {
         FieldType::Optional(T::field_type().into())
     }
@@ -97,11 +132,11 @@ impl<T: FieldValue> FieldValue for Option<T> {
     }
 
     fn from_value(value: Value) -> Option<Self> {
-        match value {
-            Value::Optional(None) => Some(None),
-            Value::Optional(Some(value)) => T::from_value(*value).map(Some),
-            value => T::from_value(value).map(Some),
-        }
+        present(value).map_or(Some(None), |value| T::from_value(value).map(Some))
+    }
+
+    fn read(value: Value, from: &FieldType) -> Option<Self> {
+        present(value).map_or(Some(None), |value| T::read(value, required(from)).map(Some))
     }
 
     #[inline]
@@ -115,6 +150,8 @@ impl<T: FieldValue> FieldValue for Option<T> {
 macro_rules! maps {
     ($([$($bounds:tt)*] $map:ty),*) => {$(
         impl<$($bounds)*> FieldValue for $map {
+            holds!(V);
+
             fn field_type() -> FieldType {
                 FieldType::Map { cap: DEFAULT_CAP, key: K::field_type().into(), of: V::field_type().into() }
             }
@@ -126,6 +163,13 @@ macro_rules! maps {
             fn from_value(value: Value) -> Option<Self> {
                 let Value::Map(entries) = value else { return None };
                 entries.into_iter().map(|(key, value)| Some((K::from_value(key)?, V::from_value(value)?))).collect()
+            }
+
+            fn read(value: Value, from: &FieldType) -> Option<Self> {
+                let (Value::Map(entries), FieldType::Map { key, of, .. }) = (present(value)?, required(from)) else {
+                    return None;
+                };
+                entries.into_iter().map(|entry| Some((K::read(entry.0, key)?, V::read(entry.1, of)?))).collect()
             }
 
             fn encode(&self, field_type: &FieldType, out: &mut Vec<u8>) -> Result<(), ValueError> {

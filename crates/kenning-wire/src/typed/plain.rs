@@ -6,7 +6,7 @@ use crate::field_type::{FieldType, FloatType};
 use crate::value::{self, Aabb, Ball, Reference, Value, ValueError};
 
 macro_rules! field_value {
-    ($type:ty, $field_type:expr, $variant:ident, $to:expr, $from:expr $(, $extra:item)*) => {
+    ($type:ty, $field_type:expr, $variant:ident, $to:expr, { $($pattern:pat => $from:expr),* } $(, $extra:item)*) => {
         impl FieldValue for $type {
             fn field_type() -> FieldType {
                 $field_type
@@ -19,7 +19,10 @@ macro_rules! field_value {
 
             #[inline]
             fn from_value(value: Value) -> Option<Self> {
-                if let Value::$variant(value) = value { ($from)(value) } else { None }
+                match value {
+                    $($pattern => $from,)*
+                    _ => None,
+                }
             }
 
             $($extra)*
@@ -40,7 +43,7 @@ macro_rules! integers {
             FieldType::Int { bits: <$type>::BITS as u8, signed: <$type>::MIN != 0, variable: false },
             $variant,
             |&value: &$type| value.into(),
-            |value| <$type>::try_from(value).ok(),
+            { Value::UInt(number) => number.try_into().ok(), Value::Int(number) => number.try_into().ok() },
             #[inline]
             fn encode(&self, field_type: &FieldType, out: &mut Vec<u8>) -> Result<(), ValueError> {
                 value::encode_integer((*self).into(), field_type, out)
@@ -62,7 +65,7 @@ macro_rules! floats {
             FieldType::Float($float),
             Float,
             |&value: &$type| value.into(),
-            |value| Some(value as $type),
+            { Value::Float(number) => Some(number as $type).filter(|it| it.is_finite() == number.is_finite()) },
             const FLOAT: Option<FloatType> = Some($float);,
             #[inline(always)]
             fn encode(&self, field_type: &FieldType, out: &mut Vec<u8>) -> Result<(), ValueError> {
@@ -73,16 +76,16 @@ macro_rules! floats {
 }
 
 floats!(f32 => FloatType::F32, f64 => FloatType::F64);
-field_value!(bool, FieldType::Bool, Bool, Clone::clone, Some);
-field_value!(Reference, FieldType::Reference, Reference, Clone::clone, Some);
-field_value!(Aabb, FieldType::Box, Box, Clone::clone, Some);
-field_value!(Ball, FieldType::Ball, Ball, Clone::clone, Some);
+field_value!(bool, FieldType::Bool, Bool, Clone::clone, { Value::Bool(it) => Some(it) });
+field_value!(Reference, FieldType::Reference, Reference, Clone::clone, { Value::Reference(it) => Some(it) });
+field_value!(Aabb, FieldType::Box, Box, Clone::clone, { Value::Box(it) => Some(it) });
+field_value!(Ball, FieldType::Ball, Ball, Clone::clone, { Value::Ball(it) => Some(it) });
 field_value!(
     String,
     FieldType::String { cap: DEFAULT_CAP },
     String,
     Clone::clone,
-    Some,
+    { Value::String(it) => Some(it) },
     fn encode(&self, field_type: &FieldType, out: &mut Vec<u8>) -> Result<(), ValueError> {
         match field_type {
             FieldType::String { cap } => value::encode_capped(self.as_bytes(), *cap, out),

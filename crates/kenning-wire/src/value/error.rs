@@ -86,6 +86,10 @@ impl ValueError {
         if let Self::Inside { cause, .. } = self { cause } else { self }
     }
 
+    pub(crate) fn unknown_variant() -> Self {
+        Self::UnknownVariant("(unknown)".into())
+    }
+
     /// Begins its path, if it has one, with the name of the field.
     #[doc(hidden)]
     #[cold]
