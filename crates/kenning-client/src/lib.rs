@@ -30,6 +30,6 @@ pub use kenning_wire::pose::Pose;
 pub use lookup::NameOrIndex;
 pub use prediction::Prediction;
 pub use store::{
-    Aggregate, Column, EntityRef, Fog, GroupChange, GroupChangeKind, Groups, List, Observer, Owned, RealmInfo, Store,
-    Table, Tile, View,
+    Aggregate, Column, EntityRef, Fog, GroupChange, GroupChangeKind, Groups, List, Map, Members, Observer, Optional,
+    Owned, RealmInfo, Store, Table, Tile, ValueRef, View,
 };

@@ -2,19 +2,25 @@
 
 mod aggregate;
 mod apply;
+mod changes;
 mod column;
+mod containers;
 mod datagrams;
 mod family;
+mod fields;
 mod fog;
 mod groups;
+mod items;
 mod owned;
 mod parents;
 mod poses;
 mod realm;
 mod records;
 mod rows;
+mod shape;
 mod table;
 mod team;
+mod value_ref;
 
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
@@ -30,7 +36,8 @@ use kenning_wire::value::Reference;
 
 pub use self::aggregate::{Aggregate, Tile};
 pub(crate) use self::apply::{FrameHead, Notice};
-pub use self::column::{Column, List};
+pub use self::column::Column;
+pub use self::containers::{List, Map, Members, Optional};
 pub(crate) use self::datagrams::DatagramHead;
 use self::datagrams::Kept;
 use self::family::Family;
@@ -40,6 +47,7 @@ pub use self::owned::Owned;
 pub use self::realm::{Observer, RealmInfo, View};
 use self::rows::Rows;
 pub use self::table::{EntityRef, Table};
+pub use self::value_ref::ValueRef;
 use crate::drawing::{PathKey, Paths};
 use crate::{ClientConfig, NameOrIndex};
 

@@ -6,7 +6,7 @@ use kenning_wire::codes::Refusal;
 use kenning_wire::frame::FrameFormat;
 use kenning_wire::input::AppliedInput;
 
-use super::{Aggregate, Fog, GroupChangeKind, Groups, RealmInfo, Rows, Store, View, owned};
+use super::{Aggregate, Fog, GroupChangeKind, Groups, Owned, RealmInfo, Rows, Store, View, owned};
 use crate::drawing::Recorder;
 use crate::{ClientError, Frame, ReceivedEvent};
 
@@ -84,6 +84,7 @@ impl Store {
             self.settle_parents(recorder)?;
         }
         self.tables.iter_mut().for_each(Rows::end_frame);
+        self.owned.iter_mut().for_each(Owned::end_frame);
         self.complete = complete;
         Ok(())
     }
@@ -94,6 +95,7 @@ impl Store {
         self.frame += 1;
         self.tables.iter_mut().for_each(Rows::begin_frame);
         self.groups.iter_mut().for_each(Groups::begin_frame);
+        self.owned.iter_mut().for_each(Owned::begin_frame);
         self.family.begin_frame();
         self.aggregate.begin_frame();
         self.fog.begin_frame();
@@ -149,7 +151,7 @@ impl Store {
             block::AGGREGATE => self.aggregate.apply(reader, self.tables.len(), self.max_entities)?,
             block::OWNER => {
                 let applied = self.read_applied(reader, self.frame_tick, false)?;
-                owned::apply(&mut self.owned, reader, &self.catalog, self.realm.as_ref())?;
+                owned::apply(&mut self.owned, reader, (&self.catalog, &self.tables), self.realm.as_ref())?;
                 return Ok(Some(applied));
             }
             block::OWNER_STEP => {

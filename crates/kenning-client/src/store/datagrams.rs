@@ -10,7 +10,8 @@ use kenning_wire::update::read_id;
 use kenning_wire::value;
 
 use super::apply::to_the_end;
-use super::{Notice, Store, owned};
+use super::changes::Form;
+use super::{Notice, Owned, Store, owned};
 use crate::drawing::{Recorder, Update};
 use crate::{ClientError, Frame};
 
@@ -69,6 +70,7 @@ impl Store {
     ) -> Result<(), ClientError> {
         self.begin(head.frame.tick);
         self.take_datagram(head, blocks, true, recorder, notices)?;
+        self.owned.iter_mut().for_each(Owned::end_frame);
         if head.frame_tick > self.frame_tick {
             self.kept.push(head, blocks);
         }
@@ -186,7 +188,7 @@ impl Store {
             match row.filter(|&row| rows.stamps(row)[1 + place] < tick) {
                 _ if marked >> field & 1 == 0 => {}
                 Some(row) => {
-                    rows.fields.read_marked(1 << field, row, reader, &info.fields)?;
+                    rows.fields.read_marked(1 << field, (row, Form::Change), reader, (&mut rows.items, id))?;
                     (rows.stamps(row)[1 + place], taken) = (tick, taken | 1 << field);
                 }
                 None => value::skip(reader, &info.fields[field].field_type)?,

@@ -6,14 +6,14 @@ use std::sync::Arc;
 use kenning_wire::block::{ID_LIMIT, MAX_OWNED};
 use kenning_wire::catalog::{ArchetypeInfo, Catalog};
 use kenning_wire::codec::{Decoded, Malformed, Reader, require};
-use kenning_wire::declare::Audience;
 use kenning_wire::exact::ExactPosition;
 use kenning_wire::typed::{Archetype, Field, FieldValue};
 use kenning_wire::value::{Reference, Value};
 
-use super::RealmInfo;
 use super::apply::{NO_REALM, NO_SUCH_ARCHETYPE};
-use super::column::{Column, Fields};
+use super::fields::Fields;
+use super::items::ItemLog;
+use super::{Column, RealmInfo, Rows, ValueRef};
 use crate::NameOrIndex;
 use crate::lookup::typed_field;
 
@@ -28,6 +28,7 @@ pub struct Owned {
     /// Its parent's id, and its offset.
     attachment: Option<(u32, ExactPosition)>,
     fields: Fields,
+    items: ItemLog,
 }
 
 impl Owned {
@@ -79,11 +80,33 @@ impl Owned {
 
     /// A derived owner-only field's value.
     pub fn get<A: Archetype, T: FieldValue>(&self, field: Field<A, T>) -> Option<T> {
-        T::from_value(self.value(typed_field(self.info(), field)?)?)
+        self.field(typed_field(self.info(), field)?)?.get()
+    }
+
+    /// An owner-only field, to read a part of.
+    pub fn field<'n>(&self, field: impl Into<NameOrIndex<'n>>) -> Option<ValueRef<'_>> {
+        let field = field.into().find_field(&self.info().fields)?;
+        ValueRef::new(self.fields.column(field)?, 0, &self.info().fields[field].field_type)
+    }
+
+    /// The items of an owner-only field that the last frame changed, as [`EntityRef::changed_items`] gives them.
+    ///
+    /// [`EntityRef::changed_items`]: crate::EntityRef::changed_items
+    pub fn changed_items<'n>(&self, field: impl Into<NameOrIndex<'n>>) -> impl Iterator<Item = Value> {
+        let found = field.into().find_field(&self.info().fields).and_then(|field| Some((field, self.field(field)?)));
+        found.into_iter().flat_map(|(field, value)| self.items.items((0, field), value, false))
+    }
+
+    pub(super) fn begin_frame(&mut self) {
+        self.items.begin_frame();
+    }
+
+    pub(super) fn end_frame(&mut self) {
+        self.items.end_frame();
     }
 
     /// Reads a record from its position on, and gives how many fields it brings.
-    fn read_state(&mut self, reader: &mut Reader<'_>, realm: Option<&RealmInfo>) -> Decoded<usize> {
+    fn read_state(&mut self, is_held: bool, reader: &mut Reader<'_>, realm: Option<&RealmInfo>) -> Decoded<usize> {
         let axes = realm.map(|realm| realm.axes);
         let (position, is_attached) = read_position(reader, axes)?;
         (self.position, self.attachment) = (position, None);
@@ -93,8 +116,7 @@ impl Owned {
             let offset = ExactPosition::read(reader, axes)?.ok_or(Malformed("an owned child has no offset"))?;
             self.attachment = Some((parent, offset));
         }
-        let fields = &self.catalog.archetypes[self.archetype].fields;
-        Ok(self.fields.read_changed(0, reader, fields)?.count_ones() as usize)
+        Ok(self.fields.read_changed(is_held, reader, (&mut self.items, 0))?.count_ones() as usize)
     }
 }
 
@@ -110,20 +132,19 @@ impl fmt::Debug for Owned {
 pub fn apply(
     owned: &mut Vec<Owned>,
     reader: &mut Reader<'_>,
-    catalog: &Arc<Catalog>,
+    (catalog, tables): (&Arc<Catalog>, &[Rows]),
     realm: Option<&RealmInfo>,
 ) -> Decoded<()> {
     let count = reader.index(MAX_OWNED + 1, "a session owns over 64 entities")?;
     for listed in 0..count {
         let reference = Reference::from_serial(reader.var53()?);
         let archetype = reader.index(catalog.archetypes.len(), NO_SUCH_ARCHETYPE)?;
-        let fields = &catalog.archetypes[archetype].fields;
         let known = owned.iter().position(|entity| entity.reference == reference);
         let index = known.unwrap_or(owned.len());
         if known.is_none() {
-            let fields = Fields::new(fields, Audience::Owner, None);
-            let catalog = catalog.clone();
-            owned.push(Owned { catalog, reference, archetype, id: None, position: None, attachment: None, fields });
+            let (catalog, fields) = (catalog.clone(), tables[archetype].owner_fields.clone());
+            let (id, position, attachment, items) = Default::default();
+            owned.push(Owned { catalog, reference, archetype, id, position, attachment, fields, items });
         }
         require(index >= listed, "an owned entity is listed twice")?;
         owned.swap(listed, index);
@@ -132,7 +153,7 @@ pub fn apply(
         require(entity.archetype == archetype, "an owned entity changes archetype")?;
         entity.id = reader.var32()?.checked_sub(1);
         require(entity.id.is_none_or(|id| id < ID_LIMIT), "a network id is over 29 bits")?;
-        let changed = entity.read_state(reader, realm)?;
+        let changed = entity.read_state(known.is_some(), reader, realm)?;
         require(known.is_some() || changed == entity.fields.changeable(), "a newly owned entity lacks some fields")?;
     }
     owned.truncate(count);
@@ -153,7 +174,7 @@ pub fn step(owned: &mut [Owned], reader: &mut Reader<'_>) -> Decoded<()> {
 
 /// Gives the owned entities what an Owner state block has for each.
 pub fn restate(owned: &mut [Owned], reader: &mut Reader<'_>, realm: Option<&RealmInfo>) -> Decoded<()> {
-    owned.iter_mut().try_for_each(|entity| entity.read_state(reader, realm).map(drop))
+    owned.iter_mut().try_for_each(|entity| entity.read_state(true, reader, realm).map(drop))
 }
 
 /// Also says whether a parent follows, for which the form is 4 higher.

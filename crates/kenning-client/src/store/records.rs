@@ -9,6 +9,7 @@ use kenning_wire::update::read_id;
 use kenning_wire::value::Reference;
 
 use super::apply::{NO_REALM, NO_SUCH_ARCHETYPE};
+use super::changes::Form;
 use super::rows::Track;
 use super::{Place, Store};
 use crate::ClientError;
@@ -36,7 +37,7 @@ impl Store {
             self.tables[archetype].tracks.push(Track { motion, changed_in: self.frame });
         }
         let rows = &mut self.tables[archetype];
-        rows.push(id, (self.frame, self.frame_tick), reader, &info.fields)?;
+        rows.push(id, (self.frame, self.frame_tick), reader)?;
         if rows.is_moving || !rows.smooth.is_empty() {
             let path = self.open_path(archetype, row, recorder);
             self.tables[archetype].paths.extend(path);
@@ -82,11 +83,11 @@ impl Store {
         let id = read_id(self.format.id_bits.into(), bits)?;
         let place = self.places.get(&id).ok_or(Malformed("an update names an id that is not held"))?;
         let (archetype, row, tick) = (place.archetype as usize, place.row as usize, self.frame_tick);
-        let (info, rows) = (&self.catalog.archetypes[archetype], &mut self.tables[archetype]);
+        let rows = &mut self.tables[archetype];
         let lattice = self.realm.as_ref().map(|realm| realm.lattice(archetype));
         let held = lattice.zip(rows.tracks.get(row).map(|track| &track.motion));
         let (motion, changed) = (Lattice::read_update(held, tick, span, bits)?, rows.marks.read(bits)?);
-        rows.fields.read_marked(changed, row, reader, &info.fields)?;
+        rows.fields.read_marked(changed, (row, Form::Change), reader, (&mut rows.items, id))?;
         rows.mark_updated(row, changed, self.frame);
 
         let mut update = Update { tick, covered: tick.saturating_sub(span.into()), teleport: None };
@@ -99,10 +100,11 @@ impl Store {
     }
 
     pub(super) fn take_team_record(&mut self, reader: &mut Reader<'_>) -> Decoded<()> {
-        let place = self.places.get(&reader.var32()?).ok_or(Malformed("a team record names an id that is not held"))?;
+        let id = reader.var32()?;
+        let place = self.places.get(&id).ok_or(Malformed("a team record names an id that is not held"))?;
         let (archetype, row) = (place.archetype as usize, place.row as usize);
         let rows = &mut self.tables[archetype];
-        let changed = rows.team.read(row, reader, &self.catalog.archetypes[archetype].fields)?;
+        let changed = rows.team.read(row, reader, (&mut rows.items, id))?;
         rows.mark_updated(row, changed, self.frame);
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! The entities of one archetype, and what the last frame did to them.
 
 use kenning_wire::blend::Blend;
-use kenning_wire::catalog::{ArchetypeInfo, FieldInfo};
+use kenning_wire::catalog::ArchetypeInfo;
 use kenning_wire::codec::{Decoded, Reader};
 use kenning_wire::declare::{Audience, PositionKind};
 use kenning_wire::motion::TimedMotion;
@@ -9,7 +9,9 @@ use kenning_wire::pose::Facing;
 use kenning_wire::update::Marks;
 use kenning_wire::value::Reference;
 
-use super::column::Fields;
+use super::fields::Fields;
+use super::items::ItemLog;
+use super::shape::Shape;
 use super::team::TeamFields;
 use crate::drawing::PathKey;
 
@@ -52,6 +54,9 @@ pub struct Rows {
     pub marks: Marks,
     pub fields: Fields,
     pub team: TeamFields,
+    /// With no rows, for each entity that comes to be owned to start from.
+    pub owner_fields: Fields,
+    pub items: ItemLog,
     /// For each row of a fluid archetype, the tick of its motion and of each smooth field, as far as datagrams know.
     stamps: Vec<u64>,
     listings: Vec<Listing>,
@@ -64,6 +69,7 @@ pub struct Rows {
 impl Rows {
     pub fn new(archetype: &ArchetypeInfo) -> Self {
         let smooth = archetype.fields.iter().enumerate().filter(|(_, field)| field.smooth);
+        let shapes = &archetype.fields.iter().map(|field| Shape::new(&field.field_type)).collect();
         Self {
             ids: Vec::new(),
             references: Vec::new(),
@@ -74,8 +80,10 @@ impl Rows {
             is_moving: archetype.position == PositionKind::Moving,
             smooth: smooth.filter_map(|(index, field)| Some((index, Blend::of(&field.field_type)?))).collect(),
             marks: Marks::new(&archetype.fields),
-            fields: Fields::new(&archetype.fields, Audience::All, Some(Audience::Enter)),
-            team: TeamFields::new(&archetype.fields),
+            fields: Fields::new(&archetype.fields, shapes, Audience::All, Some(Audience::Enter)),
+            team: TeamFields::new(&archetype.fields, shapes),
+            owner_fields: Fields::new(&archetype.fields, shapes, Audience::Owner, None),
+            items: ItemLog::default(),
             stamps: Vec::new(),
             listings: Vec::new(),
             entered: Vec::new(),
@@ -89,9 +97,11 @@ impl Rows {
         self.entered.clear();
         self.updated.clear();
         self.left.clear();
+        self.items.begin_frame();
     }
 
     pub fn end_frame(&mut self) {
+        self.items.end_frame();
         if std::mem::take(&mut self.has_struck_out) {
             self.entered.retain(|&id| id != STRUCK_OUT);
             self.updated.retain(|&id| id != STRUCK_OUT);
@@ -113,14 +123,8 @@ impl Rows {
     }
 
     /// Completes a row whose reference and track, if it has them, have been pushed.
-    pub fn push(
-        &mut self,
-        id: u32,
-        (frame, tick): (u64, u64),
-        reader: &mut Reader<'_>,
-        fields: &[FieldInfo],
-    ) -> Decoded<()> {
-        self.fields.read_all(self.ids.len(), reader, fields)?;
+    pub fn push(&mut self, id: u32, (frame, tick): (u64, u64), reader: &mut Reader<'_>) -> Decoded<()> {
+        self.fields.read_all(self.ids.len(), reader)?;
         self.ids.push(id);
         if !self.parents.is_empty() {
             self.parents.push(None);

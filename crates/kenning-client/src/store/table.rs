@@ -4,10 +4,11 @@ use std::fmt;
 
 use kenning_wire::blend;
 use kenning_wire::catalog::ArchetypeInfo;
+use kenning_wire::field_type::{FieldType, required};
 use kenning_wire::typed::{Archetype, Field, FieldValue};
 use kenning_wire::value::{Reference, Value};
 
-use super::{Column, Rows, Store};
+use super::{Column, Rows, Store, ValueRef};
 use crate::NameOrIndex;
 use crate::drawing::{PathKey, Paths};
 use crate::lookup::typed_field;
@@ -79,10 +80,21 @@ impl<'a> Table<'a> {
         self.rows.fields.column(field.into().find_field(&self.info().fields)?)
     }
 
-    /// A derived field's values, a row each. There are none if the field is absent or of another archetype or type.
+    /// A derived field's values, a row each. There are none if the field is absent or of another archetype or type,
+    /// and they end at the first that `T` cannot hold.
     pub fn values<A: Archetype, T: FieldValue>(self, field: Field<A, T>) -> impl Iterator<Item = T> {
-        let column = typed_field(self.info(), field).and_then(|field| self.column(field));
-        (0..).map_while(move |row| T::from_value(column?.value(row)?))
+        let field = typed_field(self.info(), field);
+        let found = field.and_then(|field| Some((self.column(field)?, &self.info().fields[field].field_type)));
+        (0..).map_while(move |row| found.and_then(|(column, field_type)| T::read(column.value(row)?, field_type)))
+    }
+
+    /// The names that the indices in an enum's column stand for. For an enum inside a container, see
+    /// [`ValueRef::enum_name`].
+    pub fn enum_names<'n>(self, field: impl Into<NameOrIndex<'n>>) -> Option<&'a [String]> {
+        match required(&self.info().fields[field.into().find_field(&self.info().fields)?].field_type) {
+            FieldType::Enum(names) => Some(names),
+            _ => None,
+        }
     }
 
     /// The entity in a row.
@@ -155,12 +167,25 @@ impl<'a> EntityRef<'a> {
 
     /// A derived field's value, or `None` if the field is absent or of another archetype or type.
     pub fn get<A: Archetype, T: FieldValue>(self, field: Field<A, T>) -> Option<T> {
-        T::from_value(self.value(typed_field(self.table.info(), field)?)?)
+        self.field(typed_field(self.table.info(), field)?)?.get()
+    }
+
+    /// A field, to read a part of. `None` if it is unknown or absent.
+    #[inline]
+    pub fn field<'n>(self, field: impl Into<NameOrIndex<'n>>) -> Option<ValueRef<'a>> {
+        let fields = &self.table.info().fields;
+        let field = field.into().find_field(fields)?;
+        self.cell(field).and_then(|(column, row)| ValueRef::new(column, row, &fields[field].field_type))
+    }
+
+    /// The name of an enum field's value.
+    pub fn enum_name<'n>(self, field: impl Into<NameOrIndex<'n>>) -> Option<&'a str> {
+        self.field(field)?.enum_name()
     }
 
     /// The entity that a reference field names, while that is held.
     pub fn follow<'n>(self, field: impl Into<NameOrIndex<'n>>) -> Option<EntityRef<'a>> {
-        match self.cell(field)? {
+        match self.field(field)?.some().map(|value| (value.column(), value.row()))? {
             (Column::Reference(references), row) => self.table.store.resolve(references[row]),
             _ => None,
         }
@@ -173,6 +198,18 @@ impl<'a> EntityRef<'a> {
             let travels = rows.fields.column(field).is_some() || rows.team.all >> field & 1 != 0;
             travels && rows.changed_fields(self.row, store.frame) >> field & 1 != 0
         })
+    }
+
+    /// Which items of a container the last frame changed, in order: a list's or an array's indices as `UInt`, a map's
+    /// keys, or a struct's members as `String`. A key that the map now lacks was removed, but a shorter list names no index
+    /// that it has lost. For an entity that has just entered they are all that it has.
+    ///
+    /// The server may name more than differs, as when it sends a short list whole.
+    pub fn changed_items<'n>(self, field: impl Into<NameOrIndex<'n>>) -> impl Iterator<Item = Value> {
+        let found =
+            field.into().find_field(&self.table.info().fields).and_then(|field| Some((field, self.field(field)?)));
+        let (log, is_new) = (&self.table.rows.items, self.has_entered());
+        found.into_iter().flat_map(move |(field, value)| log.items((self.id(), field), value, is_new))
     }
 
     fn path(self) -> Option<(&'a Paths, PathKey)> {
@@ -194,7 +231,8 @@ impl<'a> EntityRef<'a> {
 
     /// [`drawn_value`](Self::drawn_value), for a derived field.
     pub fn drawn<A: Archetype, T: FieldValue>(self, field: Field<A, T>, tick: f64) -> Option<T> {
-        T::from_value(self.drawn_value(typed_field(self.table.info(), field)?, tick)?)
+        let field = typed_field(self.table.info(), field)?;
+        T::read(self.drawn_value(field, tick)?, &self.table.info().fields[field].field_type)
     }
 
     pub(super) fn has_entered(self) -> bool {

@@ -1,10 +1,15 @@
 //! The team fields of one archetype's entities, which only some rows have.
 
+use std::sync::Arc;
+
 use kenning_wire::catalog::FieldInfo;
 use kenning_wire::codec::{Decoded, Reader, require};
 use kenning_wire::declare::Audience;
 
-use super::column::{Column, Fields};
+use super::column::Column;
+use super::fields::Fields;
+use super::items::ItemLog;
+use super::shape::Shape;
 
 pub struct TeamFields {
     /// A bit for each, by field index.
@@ -13,12 +18,14 @@ pub struct TeamFields {
     rows: Vec<Option<Fields>>,
     /// Kept for their memory.
     spare: Vec<Fields>,
+    empty: Fields,
 }
 
 impl TeamFields {
-    pub fn new(fields: &[FieldInfo]) -> Self {
+    pub fn new(fields: &[FieldInfo], shapes: &Arc<[Shape]>) -> Self {
         let ours = (0..u64::BITS).zip(fields).filter(|(_, field)| field.audience == Audience::Team);
-        Self { all: ours.map(|(index, _)| 1 << index).sum(), rows: Vec::new(), spare: Vec::new() }
+        let empty = Fields::new(fields, shapes, Audience::Team, None);
+        Self { all: ours.map(|(index, _)| 1 << index).sum(), rows: Vec::new(), spare: Vec::new(), empty }
     }
 
     /// It has one row.
@@ -31,12 +38,12 @@ impl TeamFields {
     }
 
     /// Reads a team record after its id, and gives the fields that it brings or clears.
-    pub fn read(&mut self, row: usize, reader: &mut Reader<'_>, fields: &[FieldInfo]) -> Decoded<u64> {
+    pub fn read(&mut self, row: usize, reader: &mut Reader<'_>, log: (&mut ItemLog, u32)) -> Decoded<u64> {
         require(self.all != 0, "an entity with no team fields has a team record")?;
         let held = self.rows[row].take();
         let is_first = held.is_none();
-        let mut values = held.or_else(|| self.spare.pop()).unwrap_or_else(|| Fields::new(fields, Audience::Team, None));
-        let changed = values.read_changed(0, reader, fields)?;
+        let mut values = held.or_else(|| self.spare.pop()).unwrap_or_else(|| self.empty.clone());
+        let changed = values.read_changed(!is_first, reader, log)?;
         if changed == 0 {
             self.spare.push(values);
             return Ok(if is_first { 0 } else { self.all });

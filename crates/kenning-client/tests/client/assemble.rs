@@ -85,6 +85,26 @@ pub fn plain(code: u64) -> Bytes {
     tagged(code, b![])
 }
 
+pub fn list(cap: u64, of: Bytes) -> Bytes {
+    tagged(23, b![var(cap), of])
+}
+
+pub fn structure(members: &[(&str, Bytes)]) -> Bytes {
+    tagged(28, counted(&members.iter().map(|(name, of)| b![sized(name), of]).collect::<Vec<_>>()))
+}
+
+pub fn optional(of: Bytes) -> Bytes {
+    tagged(29, of)
+}
+
+pub fn array(length: u64, of: Bytes) -> Bytes {
+    tagged(30, b![var(length), of])
+}
+
+pub fn map(cap: u64, key: Bytes, of: Bytes) -> Bytes {
+    tagged(31, b![var(cap), key, of])
+}
+
 pub fn field(name: &str, audience: u8, field_type: Bytes) -> Bytes {
     b![sized(name), audience, field_type]
 }

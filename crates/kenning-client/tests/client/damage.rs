@@ -36,6 +36,7 @@ fn assert_coherent(store: &Store) {
 /// Runs the steps, reading and drawing all that can be after each frame. Says whether the client survived.
 fn run(rng: &mut Rng, steps: &[String]) -> bool {
     let mut replay = Replay::new(usize::MAX);
+    replay.step("option items");
     if rng.u8(..4) != 0 {
         replay.step("option timeline");
     }

@@ -13,6 +13,7 @@ mod clock;
 mod damage;
 mod drawing;
 mod limits;
+mod nested;
 mod reconnecting;
 mod store;
 mod typed;

@@ -24,6 +24,7 @@ pub struct Replay {
     now: Duration,
     chunk_bytes: usize,
     events_lost: u64,
+    has_items: bool,
     output: Vec<String>,
     /// What comes at the end of a step, with what it is sorted by.
     last: Vec<((u8, u64), String)>,
@@ -39,6 +40,7 @@ impl Replay {
             now: Duration::ZERO,
             chunk_bytes,
             events_lost: 0,
+            has_items: false,
             output: Vec::new(),
             last: Vec::new(),
         }
@@ -49,6 +51,7 @@ impl Replay {
         let words: Vec<_> = line.split(' ').collect();
         match words[..] {
             ["case", _] => *self = Self::new(self.chunk_bytes),
+            ["option", "items"] => self.has_items = true,
             ["option", ref option @ ..] => self.set_option(option),
             ["time", ms] => self.now = Duration::from_millis(ms.parse().unwrap()),
             ["open"] => self.client.link_opened(self.now),
@@ -109,7 +112,7 @@ impl Replay {
 
     fn send_command(&mut self, name: &str, words: &[&str]) -> Option<u64> {
         let command = self.client.store().catalog().commands.iter().find(|command| command.name == name)?.clone();
-        let pairs = command.fields.iter().zip(words);
+        let pairs = command.fields.iter().zip(words).filter(|(_, word)| **word != "*");
         let values = pairs.map(|(field, word)| Some((&*field.name, parse_value(word, &field.field_type)?)));
         self.client.send_values(name, &values.collect::<Option<Vec<_>>>()?).ok()
     }
@@ -150,7 +153,9 @@ impl Replay {
     fn poll_timeline(&mut self) {
         while let Some(event) = self.client.poll_timeline(self.now) {
             match event {
-                ClientEvent::Frame(frame) => self.output.extend(dump::frame(frame, self.client.timeline())),
+                ClientEvent::Frame(frame) => {
+                    self.output.extend(dump::frame(frame, self.client.timeline(), self.has_items))
+                }
                 ClientEvent::Event(event) => self.output.push(dump::event(&event)),
                 ClientEvent::SessionEnded => self.output.push("ended".into()),
                 ClientEvent::EventsLost { .. } => {}
@@ -169,7 +174,9 @@ impl Replay {
                     self.events_lost = 0;
                     self.output.push("ended".into());
                 }
-                ClientEvent::Frame(frame) => self.output.extend(dump::frame(frame, self.client.store())),
+                ClientEvent::Frame(frame) => {
+                    self.output.extend(dump::frame(frame, self.client.store(), self.has_items))
+                }
                 ClientEvent::Event(event) => self.output.push(dump::event(&event)),
                 ClientEvent::EventsLost { count, .. } => self.events_lost = self.events_lost.saturating_add(count),
                 ClientEvent::CommandSettled { sequence, outcome, .. } => {

@@ -3,6 +3,7 @@
 mod script;
 
 mod attachments;
+mod changes;
 mod clock;
 mod datagrams;
 mod drawing;
@@ -13,6 +14,7 @@ mod inputs;
 mod links;
 mod malformed;
 mod motion;
+mod nested;
 mod quantized;
 mod receipts;
 mod recorded;
@@ -39,6 +41,8 @@ const SCENARIOS: &[(&str, &str, Scenario)] = &[
     ("attachments-malformed", "Parents and facings to refuse.", attachments::malformed),
     ("attachments-owner", "An owned passenger, and its prediction.", attachments::owner_state),
     ("catalog", "The catalog, and its cache.", links::catalogs),
+    ("changes", "Changes of containers, and the items that they name.", changes::changes),
+    ("changes-malformed", "Changes to refuse.", changes::malformed),
     ("clock", "The clock that follows the server's.", clock::clock),
     ("closing", "Every way for a link to end.", links::closing),
     ("commands", "Commands, and how they settle.", sending::commands),
@@ -67,6 +71,8 @@ const SCENARIOS: &[(&str, &str, Scenario)] = &[
     ("malformed-messages", "Messages to refuse.", malformed::messages),
     ("malformed-values", "Values to refuse.", values::malformed),
     ("motion", "Every form of motion.", motion::motion),
+    ("nested", "Structs, optionals, arrays and maps, and a command's defaults.", nested::nested),
+    ("nested-malformed", "Containers and defaults to refuse.", nested::malformed),
     ("owner", "Owner state.", entities::owner_state),
     ("parts", "Frames that come in parts.", links::parts),
     ("prediction", "Running the controlled entity ahead.", inputs::prediction),

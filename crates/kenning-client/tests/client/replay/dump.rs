@@ -2,6 +2,7 @@
 
 use kenning_client::{EntityRef, Frame, LinkQuality, Observer, ReceivedEvent, Store};
 use kenning_wire::catalog::{Catalog, FieldInfo, SetInfo};
+use kenning_wire::field_type::{FieldType, required};
 use kenning_wire::value::{Reference, Value};
 
 use super::spelling::{self, join, reals, roughly};
@@ -40,17 +41,39 @@ fn values(fields: &[FieldInfo], value: impl Fn(usize) -> Option<Value>) -> Vec<S
     fields.iter().enumerate().filter_map(named).collect()
 }
 
+fn items(head: &str, fields: &[FieldInfo], changed: impl Fn(usize) -> Vec<Value>) -> Vec<String> {
+    let of_field = |(index, field): (_, &FieldInfo)| {
+        let word = |item: &Value| match (item, required(&field.field_type)) {
+            (Value::String(member), FieldType::Struct(_)) => member.clone(),
+            _ => spelling::value(item),
+        };
+        let items = changed(index);
+        (!items.is_empty()).then(|| line(format!("{head} {}", field.name), items.iter().map(word)))
+    };
+    fields.iter().enumerate().filter_map(of_field).collect()
+}
+
 fn by_id(store: &Store) -> Vec<EntityRef<'_>> {
     let mut entities: Vec<_> = store.entities().collect();
     entities.sort_by_key(|entity| entity.id());
     entities
 }
 
-pub fn frame(frame: Frame, store: &Store) -> Vec<String> {
+pub fn frame(frame: Frame, store: &Store, has_items: bool) -> Vec<String> {
     let mut lines = vec![format!("frame {}{}", frame.tick, if frame.reset { " reset" } else { "" })];
     for table in store.tables() {
         for (list, ids) in [("entered", table.entered()), ("updated", table.updated()), ("left", table.left())] {
             lines.extend((!ids.is_empty()).then(|| format!("{list} {} {}", table.name(), join(ids, " "))));
+        }
+    }
+    if has_items {
+        for entity in by_id(store) {
+            let head = format!("items {}", entity.id());
+            lines.extend(items(&head, &entity.table().info().fields, |field| entity.changed_items(field).collect()));
+        }
+        for owned in store.owned() {
+            let head = format!("owned-items {}", owned.reference().serial());
+            lines.extend(items(&head, &owned.info().fields, |field| owned.changed_items(field).collect()));
         }
     }
     for (index, set) in store.catalog().sets.iter().enumerate() {
@@ -189,6 +212,9 @@ pub fn catalog(catalog: &Catalog) -> Vec<String> {
     for it in &catalog.commands {
         let kind = if it.input { "input" } else { "command" };
         lines.push(item(format!("{kind} {} {}", it.name, reals(&[it.rate])), &it.fields));
+        let defaults =
+            it.fields.iter().filter_map(|field| Some((&field.name, spelling::value(field.default.as_ref()?))));
+        lines.extend(defaults.map(|(field, value)| format!("default {} {field} {value}", it.name)));
     }
     for it in &catalog.events {
         lines.push(item(format!("event {} {}", it.name, u8::from(it.reliable)), &it.fields));

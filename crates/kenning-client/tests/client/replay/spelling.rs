@@ -42,10 +42,24 @@ pub fn value(of: &Value) -> String {
         Value::String(text) => hex(text),
         Value::Bytes(bytes) => hex(bytes),
         Value::List(items) => format!("[{}]", join(items.iter().map(value), ";")),
+        Value::Struct(members) => format!("{{{}}}", join(members.iter().map(|(_, member)| value(member)), ";")),
+        Value::Optional(inner) => inner.as_deref().map_or("-".into(), value),
+        Value::Map(entries) => {
+            format!("({})", join(entries.iter().map(|(key, of)| format!("{}={}", value(key), value(of))), ";"))
+        }
         Value::Box(Aabb { min, max, axes }) => reals(&[&min[..*axes as usize], &max[..*axes as usize]].concat()),
         Value::Ball(Ball { center, radius, axes }) => reals(&[&center[..*axes as usize], &[*radius]].concat()),
         other => panic!("the format has no word for {other:?}"),
     }
+}
+
+/// What a container's outermost semicolons part.
+fn parts(word: &str, open: char, close: char) -> Option<impl Iterator<Item = &str>> {
+    let mut depth = 0;
+    Some(word.strip_prefix(open)?.strip_suffix(close)?.split_terminator(move |letter| {
+        depth += i32::from("[{(".contains(letter)) - i32::from("]})".contains(letter));
+        letter == ';' && depth == 0
+    }))
 }
 
 /// `None` if it is spelled for another type, as under a damaged catalog.
@@ -59,9 +73,20 @@ pub fn parse_value(word: &str, field_type: &FieldType) -> Option<Value> {
         FieldType::String { .. } | FieldType::Bytes { .. } if !word.starts_with('x') => return None,
         FieldType::String { .. } => Value::String(String::from_utf8(unhex(word)).ok()?),
         FieldType::Bytes { .. } => Value::Bytes(unhex(word)),
-        FieldType::List { of, .. } => {
-            let items = word.strip_prefix('[')?.strip_suffix(']')?.split_terminator(';');
-            Value::List(items.map(|item| parse_value(item, of)).collect::<Option<_>>()?)
+        FieldType::List { of, .. } | FieldType::Array { of, .. } => {
+            Value::List(parts(word, '[', ']')?.map(|item| parse_value(item, of)).collect::<Option<_>>()?)
+        }
+        FieldType::Struct(members) => {
+            let pairs = members.iter().zip(parts(word, '{', '}')?);
+            let values = pairs.map(|((name, of), word)| Some((name.clone(), parse_value(word, of)?)));
+            Value::Struct(values.collect::<Option<_>>()?)
+        }
+        FieldType::Optional(_) if word == "-" => Value::Optional(None),
+        FieldType::Optional(of) => Value::Optional(Some(parse_value(word, of)?.into())),
+        FieldType::Map { key, of, .. } => {
+            let pairs = parts(word, '(', ')')?.map(|entry| entry.split_once('='));
+            let entries = pairs.map(|pair| parse_value(pair?.0, key).zip(parse_value(pair?.1, of)));
+            Value::Map(entries.collect::<Option<_>>()?)
         }
         _ => match (field_type, &parse_reals(word)?[..]) {
             (FieldType::Box, &[a, b, c, d]) => Value::Box(Aabb::new([a, b], [c, d])),
@@ -77,10 +102,9 @@ pub fn parse_value(word: &str, field_type: &FieldType) -> Option<Value> {
 }
 
 pub fn field_type(of: &FieldType) -> String {
-    if let FieldType::Rotation(float) = of {
-        return format!("27({})", field_type(&FieldType::Float(*float)));
-    }
-    match &as_declared(of) {
+    match of {
+        FieldType::Float(_) if as_declared(of) != *of => field_type(&as_declared(of)),
+        FieldType::Rotation(float) => format!("27({})", field_type(&FieldType::Float(*float))),
         FieldType::Bool => "1".into(),
         FieldType::Int { bits, signed, variable: true } => format!("{}({bits})", 10 + u8::from(*signed)),
         FieldType::Int { bits, signed, .. } => (2 + 4 * u32::from(*signed) + (bits / 8).ilog2()).to_string(),
@@ -99,6 +123,12 @@ pub fn field_type(of: &FieldType) -> String {
         FieldType::Reference => "24".into(),
         FieldType::Box => "25".into(),
         FieldType::Ball => "26".into(),
+        FieldType::Struct(members) => {
+            format!("28({})", join(members.iter().map(|(name, of)| format!("{},{}", hex(name), field_type(of))), ","))
+        }
+        FieldType::Optional(of) => format!("29({})", field_type(of)),
+        FieldType::Array { len, of } => format!("30({len},{})", field_type(of)),
+        FieldType::Map { cap, key, of } => format!("31({cap},{},{})", field_type(key), field_type(of)),
         other => panic!("the format has no word for {other:?}"),
     }
 }

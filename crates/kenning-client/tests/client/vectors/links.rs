@@ -164,7 +164,7 @@ pub fn growth(s: &mut Script) {
     s.note("Marks count only the fields of audience 0.");
     s.reset(b![nowhere(), enters(b![1, 0, 5, sized("a"), 6, 0, 0])]).frame(updates(b![
         marked(1, "1 0010"),
-        1,
+        2,
         sized("b")
     ]));
     s.dump().has(&["entity 1 Bird 0 - size=5 mood=x61 wing=6 song=[x62] yaw={0}"]);

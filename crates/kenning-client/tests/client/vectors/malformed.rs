@@ -94,7 +94,7 @@ pub fn catalogs(s: &mut Script) {
         ("member of no archetype", with(b![one_field, group_set("s", 0, 0, &[b![1, 0]])]), "member"),
         ("member of no field", with(b![one_field, group_set("s", 0, 0, &[b![0, 1]])]), "member"),
         ("type 0", typed(plain(0)), "field type"),
-        ("type 28", typed(plain(28)), "field type"),
+        ("type 32", typed(plain(32)), "field type"),
         ("type 127", typed(plain(127)), "field type"),
         ("integer of 12 bits", typed(tagged(10, b![12])), "bits"),
         ("no parameters", typed(plain(11)), "too soon"),
@@ -119,7 +119,6 @@ pub fn catalogs(s: &mut Script) {
         ("empty enum", typed(tagged(20, b![0])), "values"),
         ("enum that only claims its names", typed(tagged(20, var(65_536))), "too soon"),
         ("cap over the limit", typed(tagged(21, var((1 << 20) + 1))), "cap"),
-        ("list of lists", typed(tagged(23, b![1, tagged(23, b![1, plain(1)])])), "lists"),
     ];
     for (name, catalog, cause) in cases {
         s.case(name).open().message(Welcome { catalog, ..welcome() }.body()).is_refused(cause);

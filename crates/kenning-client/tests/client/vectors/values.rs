@@ -15,10 +15,6 @@ fn colours() -> Bytes {
     tagged(20, counted(&["red", "grün", ""].map(sized)))
 }
 
-fn list(cap: u64, of: Bytes) -> Bytes {
-    tagged(23, b![var(cap), of])
-}
-
 /// A value's bytes, and its spelling.
 type Sample = (Bytes, String);
 
@@ -135,7 +131,10 @@ pub fn values(s: &mut Script) {
             types.iter().enumerate().map(|(at, (name, _, samples))| format!(" {name}={}", samples[which(at)].1));
         pairs.collect::<String>()
     };
-    let odd_ones: Vec<_> = types.iter().skip(1).step_by(2).map(|(.., samples)| samples[1].0.clone()).collect();
+    // A list's change has twice its length.
+    let change = |of: &Bytes, value: &Bytes| b![value[0] << u8::from(of[0] == 23), value[1..]];
+    let all_changes: Vec<_> = types.iter().map(|(_, of, samples)| change(of, &samples[0].0)).collect();
+    let odd_ones: Vec<_> = types.iter().skip(1).step_by(2).map(|(_, of, samples)| change(of, &samples[1].0)).collect();
     let is_odd = |bit| bit % 2 == 1;
     let catalog = b![
         world_section(),
@@ -149,7 +148,7 @@ pub fn values(s: &mut Script) {
     s.has(&[&format!("entity 1 Held 0 -{}", named(|_| 1)), &format!("entity 2 Held 0 -{}", named(|_| 0))]);
     s.frame(b![updates(b![marked(3, &marks(types.len(), is_odd)), odd_ones]), leaves([1])]).dump();
     s.has(&[&format!("entity 2 Held 0 -{}", named(|_| 0)), &format!("entity 3 Held 0 -{}", named(|at| at % 2))]);
-    s.frame(owner(0, &[b![5, 1, 0, 0, mask(types.len(), |_| true), bytes(0)]]));
+    s.frame(owner(0, &[b![5, 1, 0, 0, mask(types.len(), |_| true), all_changes]]));
     s.frame(owner(0, &[b![5, 1, 0, 0, mask(types.len(), is_odd), odd_ones]]));
     s.dump().has(&[&format!("owned 5 Mine - -{}", named(|at| at % 2))]);
     s.frame(b![event(0, bytes(0)), event(0, bytes(1))]);
