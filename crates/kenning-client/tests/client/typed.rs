@@ -109,9 +109,17 @@ fn a_mismatch_stops_the_client_with_every_difference_and_a_goodbye() {
         (
             config().expect_archetype::<Aim>(),
             archetype("Aim", 2, 0, &changed),
-            &["archetype \"Aim\" does not match", "\"y\" is i8 here and bool there", "`position` is none here and moving"],
+            &[
+                "archetype \"Aim\" does not match",
+                "\"y\" is i8 here and bool there",
+                "`position` is none here and moving",
+            ],
         ),
-        (config().expect_command::<Aim>(), command_kind("Aim", 1.0, &bytes_named(&["w"])), &["needs a field \"w\" (i8)"]),
+        (
+            config().expect_command::<Aim>(),
+            command_kind("Aim", 1.0, &bytes_named(&["w"])),
+            &["needs a field \"w\" (i8)"],
+        ),
         (config().expect_event::<Aim>(), event_kind("Aim", 0, &changed), &["event \"Aim\"", "i8 here and bool there"]),
         (config().expect_catalog([1; 8]), b![], &["hash 636174616c6f6731", "built for 0101010101010101"]),
     ];
@@ -126,7 +134,8 @@ fn a_mismatch_stops_the_client_with_every_difference_and_a_goodbye() {
 #[test]
 fn fields_go_by_name_in_any_order_and_what_the_server_lacks_locks_nobody_out() {
     let config = ClientConfig::default().expect_archetype::<Aim>().expect_command::<Aim>().expect_event::<Aim>();
-    let sections = b![command_kind("Aim", 1.0, &bytes_named(&["y", "x"])), event_kind("Aim", 0, &bytes_named(&["y", "z"]))];
+    let sections =
+        b![command_kind("Aim", 1.0, &bytes_named(&["y", "x"])), event_kind("Aim", 0, &bytes_named(&["y", "z"]))];
     let (mut harness, _) = meet(config, sections);
     assert_eq!(harness.client.send(&Aim([-1, 2])), Ok(1));
     assert!(harness.take()[0].ends_with(&[2, 255]));
