@@ -38,7 +38,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         Err(error) => Err(error.downcast().unwrap_or_else(|error| BadInput(describe(&error)))),
     };
     let differences = bridge::compare(&fetch(&args.old)?, &fetch(&args.new)?);
-    let can_play = [OLD, NEW].map(|client| differences.iter().all(|it| !matches!(it.effect(client), Effect::Breaks(_))));
+    let can_play =
+        [OLD, NEW].map(|client| differences.iter().all(|it| !matches!(it.effect(client), Effect::Breaks(_))));
     let report = if args.json { as_json(&differences, can_play).to_string() } else { as_text(&differences, can_play) };
     match writeln!(io::stdout(), "{report}") {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),

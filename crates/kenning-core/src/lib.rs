@@ -41,7 +41,7 @@ pub use session::{
 pub mod mesh {
     pub use crate::authority::{
         Authority, Facts, Mirror, Place, Recipients, RelayedEvent, RelayedRoute, Spaces, TickExport, Written,
-        entity_with_serial,
+        WrittenPoint, entity_with_serial,
     };
     pub use crate::base::memory::prefetch_all;
     pub use crate::base::{Slot, Visibility};

@@ -232,7 +232,8 @@ pub(crate) enum Word {
 /// From one worker to another.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Mail {
-    Entity(Box<Handover>),
+    /// An entity and its descendants, each after its parent.
+    Family(RealmListing, Vec<Handover>),
     /// Records of what was written to entities after they were handed over.
     Writes(Vec<u8>),
     /// With its payload.
@@ -249,7 +250,6 @@ pub(crate) struct Handover {
     /// The one that it goes on by with no write, if it does.
     pub velocity: Option<[f64; 3]>,
     pub past: Past,
-    pub realm: RealmListing,
     pub census_key: Option<u64>,
     pub payload: Vec<u8>,
     pub moving_session: Option<SessionHandover>,

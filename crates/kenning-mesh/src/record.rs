@@ -1,7 +1,7 @@
 //! The records in a batch.
 
 use kenning_core::Entity;
-use kenning_core::mesh::{Authority, CountKey, Facts, Place, Slot, entity_with_serial};
+use kenning_core::mesh::{Authority, CountKey, Facts, Place, Slot, WrittenPoint, entity_with_serial};
 use kenning_wire::codec::{Decoded, Malformed, Put, Reader, with_length};
 
 const STATE: u8 = 0;
@@ -16,8 +16,11 @@ const HAS_POINT: u8 = 8;
 /// The point is two `f32`, as most are. Otherwise a byte says what it is.
 const FLAT_F32: u8 = 16;
 const TELEPORT: u8 = 32;
+/// Only in an update, and then only in a state.
 const HAS_FIELDS: u8 = 64;
-const IS_WIDE: u8 = 128;
+const IS_WIDE: u8 = 64;
+/// A state has a parent and an offset, and an update's point is an offset.
+const IS_CHILD: u8 = 128;
 
 /// An entity's `epoch` counts its handovers.
 #[derive(Debug)]
@@ -30,7 +33,7 @@ pub(crate) enum Record<'a> {
     },
     Update {
         entity: Entity,
-        point: Option<[f64; 3]>,
+        point: Option<WrittenPoint>,
         is_teleport: bool,
         changed: u64,
         fields: &'a [u8],
@@ -66,7 +69,7 @@ pub(crate) struct Delta {
     pub has_moved: bool,
     pub is_teleport: bool,
     pub velocity: Option<[f64; 3]>,
-    /// Its realm or its radius changed, which only its whole state can say.
+    /// Its realm, its parent or its radius changed, which only its whole state can say.
     pub needs_state: bool,
 }
 
@@ -86,9 +89,13 @@ fn put_head(kind: u8, entity: Entity, point: Option<[f64; 3]>, out: &mut Vec<u8>
 }
 
 pub(crate) fn put_state(authority: &Authority, slot: Slot, epoch: u64, is_teleport: bool, out: &mut Vec<u8>) {
-    let Facts { entity, archetype, place, wide_radius } = authority.facts(slot);
+    let Facts { entity, archetype, place, parent, wide_radius } = authority.facts(slot);
     let kind = STATE | if is_teleport { TELEPORT } else { 0 } | if wide_radius.is_some() { IS_WIDE } else { 0 };
-    put_head(kind, entity, place.map(|place| place.point), out);
+    put_head(kind | if parent.is_some() { IS_CHILD } else { 0 }, entity, place.map(|place| place.point), out);
+    if let Some((parent, offset)) = parent {
+        out.var(parent.reference().serial());
+        out.point(offset, 3);
+    }
     place.into_iter().for_each(|place| out.uint(place.space, 8));
     wide_radius.into_iter().for_each(|radius| out.f64(radius));
     out.var(epoch);
@@ -99,12 +106,8 @@ pub(crate) fn put_state(authority: &Authority, slot: Slot, epoch: u64, is_telepo
 #[inline]
 pub(crate) fn put_update(authority: &Authority, slot: Slot, facts: &Facts, delta: Delta, out: &mut Vec<u8>) {
     let kind = UPDATE | if delta.is_teleport { TELEPORT } else { 0 } | if delta.fields != 0 { HAS_FIELDS } else { 0 };
-    put_head(
-        kind,
-        facts.entity,
-        facts.place.filter(|_| delta.has_moved || delta.is_teleport).map(|place| place.point),
-        out,
-    );
+    let point = facts.written_point().filter(|_| delta.has_moved || delta.is_teleport).map(|it| it.point);
+    put_head(kind | if facts.parent.is_some() { IS_CHILD } else { 0 }, facts.entity, point, out);
     if delta.fields != 0 {
         out.var(delta.fields);
         with_length(out, |out| authority.put_fields(slot, delta.fields, out));
@@ -149,19 +152,26 @@ impl<'a> Record<'a> {
             return Ok(Self::Count { key, count });
         }
         let (entity, is_teleport) = (entity_with_serial(reader.var53()?), kind & TELEPORT != 0);
+        let is_child = kind & IS_CHILD != 0;
         let point = (kind & HAS_POINT != 0).then(|| read_point(kind, reader)).transpose()?;
         let fields = |reader: &mut Reader<'a>| reader.var32().and_then(|length| reader.take(length as usize));
         let index = |reader: &mut Reader<'a>| u16::try_from(reader.var32()?).map_err(|_| Malformed("a wild index"));
         Ok(match kind & KIND {
             STATE => {
+                let read_parent = |reader: &mut Reader<'a>| Ok((entity_with_serial(reader.var53()?), reader.point(3)?));
+                let parent = is_child.then(|| read_parent(reader)).transpose()?;
                 let place = point.map(|point| reader.uint(8).map(|space| Place { space, point })).transpose()?;
                 let wide_radius = (kind & IS_WIDE != 0).then(|| reader.f64()).transpose()?;
                 let (epoch, archetype) = (reader.var53()?, index(reader)?);
-                let facts = Facts { entity, archetype, place, wide_radius };
+                let facts = Facts { entity, archetype, place, parent, wide_radius };
                 Self::State { facts, epoch, is_teleport, fields: fields(reader)? }
             }
-            UPDATE if kind & HAS_FIELDS == 0 => Self::Update { entity, point, is_teleport, changed: 0, fields: &[] },
-            UPDATE => Self::Update { entity, point, is_teleport, changed: reader.var64()?, fields: fields(reader)? },
+            UPDATE => {
+                let point = point.map(|point| WrittenPoint { point, is_offset: is_child });
+                let (changed, fields) =
+                    if kind & HAS_FIELDS == 0 { (0, &[][..]) } else { (reader.var64()?, fields(reader)?) };
+                Self::Update { entity, point, is_teleport, changed, fields }
+            }
             VELOCITY => Self::Velocity { entity, velocity: point.ok_or(Malformed("a velocity is missing"))? },
             FORGET => Self::Forget { entity, epoch: reader.var53()? },
             HANDED => {

@@ -168,15 +168,33 @@ impl Application {
         self.try_spawn(op).with_context(|| format!("entity {name:?}"))
     }
 
-    fn try_spawn(&mut self, Spawn { id, archetype, pos, realm, velocity, fields, radius }: Spawn) -> Result<()> {
+    fn try_spawn(
+        &mut self,
+        Spawn { id, archetype, parent, pos, realm, velocity, fields, radius }: Spawn,
+    ) -> Result<()> {
         ensure!(!self.entities.contains_key(&id), "it is already alive: despawn it first, or choose another name");
         ensure!(realm.is_none() || pos.is_some(), "`realm` needs a `pos`");
         let (names, values) = self.archetype_fields(&archetype, fields)?;
-        let place = pos.map(|pos| self.realm_or_default(realm.as_deref()).map(|realm| (realm, pos.xyz))).transpose()?;
-        let in_turn = self.entities.len() % self.servers.count();
-        let home = place.map_or(in_turn, |(realm, point)| self.servers.owner_of(realm, point));
+        let values = &by_name(&names, values);
+        let (entity, home) = match parent {
+            Some(parent) => {
+                let (parent, realm) = (self.entity(&parent)?, realm.map(|it| self.server().realm(&it)).transpose()?);
+                ensure!(
+                    realm.is_none() || realm == self.realm_of(parent),
+                    "it stays in its parent's realm: remove `realm`"
+                );
+                let (home, offset) = (self.homes[&parent].1, pos.map_or([0.0; 3], |pos| pos.xyz));
+                (self.servers[home].spawn_child_values(&archetype, parent, offset, values)?, home)
+            }
+            None => {
+                let place =
+                    pos.map(|pos| self.realm_or_default(realm.as_deref()).map(|it| (it, pos.xyz))).transpose()?;
+                let in_turn = self.entities.len() % self.servers.count();
+                let home = place.map_or(in_turn, |(realm, point)| self.servers.owner_of(realm, point));
+                (self.servers[home].spawn_values(&archetype, place, values)?, home)
+            }
+        };
         let server = &mut self.servers[home];
-        let entity = server.spawn_values(&archetype, place, &by_name(&names, values))?;
         let edit = Edit { velocity: velocity.map(|it| it.xyz), wide_radius: radius.map(Some), ..Edit::default() };
         if (velocity.is_some() || radius.is_some())
             && let Err(mistake) = server.edit(entity, edit)
@@ -185,10 +203,16 @@ impl Application {
             server.despawn(entity)?;
             return Err(mistake.into());
         }
+        self.positionless.extend(server.position(entity).is_none().then_some(entity));
         self.entities.insert(id.clone(), entity);
         self.homes.insert(entity, (id, home));
-        self.positionless.extend(place.is_none().then_some(entity));
         Ok(())
+    }
+
+    fn parent_on(&self, home: usize, name: &str) -> Result<Entity> {
+        let parent = self.entity(name)?;
+        ensure!(self.servers[home].is_alive(parent), "{name:?} is on another worker: bring the two together first");
+        Ok(parent)
     }
 
     pub fn set(&mut self, op: Set) -> Result<()> {
@@ -199,14 +223,16 @@ impl Application {
     fn try_set(
         &mut self,
         entity: Entity,
-        Set { pos, realm, velocity, teleport, fields, radius, .. }: Set,
+        Set { parent, pos, realm, velocity, teleport, fields, radius, .. }: Set,
     ) -> Result<()> {
         ensure!(realm.is_none() || pos.is_some(), "`realm` needs a `pos`");
         ensure!(!teleport || pos.is_some(), "`teleport` needs a `pos`");
         let home = self.homes[&entity].1;
         let archetype = self.servers[home].archetype_of(entity).context("it is gone")?;
         let (names, values) = self.archetype_fields(archetype, fields)?;
+        let parent = parent.map(|parent| parent.map(|name| self.parent_on(home, &name)).transpose()).transpose()?;
         let edit = Edit {
+            parent,
             realm: realm.map(|name| self.server().realm(&name)).transpose()?,
             point: pos.map(|it| it.xyz),
             is_teleport: teleport,

@@ -55,6 +55,7 @@ pub enum Op {
 pub struct Spawn {
     pub id: String,
     pub archetype: String,
+    pub parent: Option<String>,
     pub pos: Option<Point>,
     pub realm: Option<String>,
     pub velocity: Option<Point>,
@@ -67,6 +68,8 @@ pub struct Spawn {
 #[serde(deny_unknown_fields)]
 pub struct Set {
     pub id: String,
+    #[serde(default, deserialize_with = "nullable")]
+    pub parent: Nullable<String>,
     pub pos: Option<Point>,
     pub realm: Option<String>,
     pub velocity: Option<Point>,

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use kenning_client::Store;
+use kenning_client::{EntityRef, Store};
 use kenning_core::{RealmId, Server};
 use kenning_wire::value::Reference;
 
@@ -64,25 +64,41 @@ pub type Histories = HashMap<(usize, Option<RealmId>), History>;
 
 /// The names of the entities that a client holds, as they were when each entered.
 #[derive(Default)]
-pub struct HeldNames(HashMap<u32, String>);
+pub struct HeldNames {
+    names: HashMap<u32, String>,
+    /// They outlast the store's by a frame, which puts those that leave in order.
+    parents: HashMap<u32, u32>,
+}
 
 impl HeldNames {
     pub fn clear(&mut self) {
-        self.0.clear();
+        *self = Self::default();
+    }
+
+    pub fn note_parent(&mut self, entity: EntityRef<'_>) {
+        match entity.parent() {
+            Some(parent) => self.parents.insert(entity.id(), parent.id()),
+            None => self.parents.remove(&entity.id()),
+        };
+    }
+
+    pub fn depth(&self, id: u32) -> usize {
+        std::iter::successors(Some(&id), |id| self.parents.get(id)).count()
     }
 
     pub fn enter(&mut self, id: u32, tick: u64, roll: &Roll<'_>) -> String {
-        self.0.extend(roll.name(id, tick).map(|name| (id, name)));
+        self.names.extend(roll.name(id, tick).map(|name| (id, name)));
         self.of(id)
     }
 
     pub fn leave(&mut self, id: u32) -> String {
-        self.0.remove(&id).unwrap_or_else(|| self.of(id))
+        self.parents.remove(&id);
+        self.names.remove(&id).unwrap_or_else(|| self.of(id))
     }
 
     /// An id that the server knew nothing of is an engine's fault, and shows as `#id`.
     pub fn of(&self, id: u32) -> String {
-        self.0.get(&id).cloned().unwrap_or_else(|| format!("#{id}"))
+        self.names.get(&id).cloned().unwrap_or_else(|| format!("#{id}"))
     }
 
     pub fn resolve(&self, store: &Store, reference: Reference) -> Option<String> {

@@ -1,5 +1,6 @@
 //! What `report` prints.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::mem;
 
@@ -120,9 +121,15 @@ impl Since {
             names.clear();
         }
         let earlier = self.entered.len();
-        self.left.extend(store.tables().flat_map(|table| table.left()).map(|&id| names.leave(id)));
-        self.entered
-            .extend(store.tables().flat_map(|table| table.entered()).map(|&id| names.enter(id, frame.tick, roll)));
+        // The store lists them by archetype, and the wire has children inside their parents' lifetimes.
+        let mut left: Vec<_> = store.tables().flat_map(|table| table.left()).copied().collect();
+        left.sort_by_cached_key(|&id| Reverse(names.depth(id)));
+        self.left.extend(left.into_iter().map(|id| names.leave(id)));
+        let changed = store.tables().flat_map(|table| table.entered().iter().chain(table.updated()));
+        changed.filter_map(|&id| store.entity(id)).for_each(|entity| names.note_parent(entity));
+        let mut entered: Vec<_> = store.tables().flat_map(|table| table.entered()).copied().collect();
+        entered.sort_by_cached_key(|&id| names.depth(id));
+        self.entered.extend(entered.into_iter().map(|id| names.enter(id, frame.tick, roll)));
         self.most_enters = self.most_enters.max(self.entered.len() - earlier);
         self.frames += 1;
         self.bytes += frame.bytes;
@@ -190,6 +197,9 @@ fn entities(store: &Store, names: &HeldNames, tick: u64, draw: Option<f64>) -> B
         let mut entry = json!({ "archetype": archetype.name });
         if let Some((point, realm)) = entity.position(tick as f64).zip(store.realm()) {
             entry["pos"] = on_axes(&point, realm.axes).into();
+        }
+        if let Some(parent) = entity.parent() {
+            entry["parent"] = names.of(parent.id()).into();
         }
         let naming = |reference| names.resolve(store, reference);
         entry["fields"] = write_fields(&archetype.fields, |index| entity.value(index), &naming).into();

@@ -32,10 +32,30 @@ pub struct Facts {
     pub entity: Entity,
     /// Its archetype's index in the catalog.
     pub archetype: u16,
-    /// `None` for a positionless one.
+    /// `None` for a positionless one. For a child, it is the point of the realm that is nearest to where it is.
     pub place: Option<Place>,
+    /// Its parent, and its offset from that.
+    pub parent: Option<(Entity, [f64; 3])>,
     /// How far it is seen, if it is wide.
     pub wide_radius: Option<f64>,
+}
+
+impl Facts {
+    /// What the game writes as its position.
+    #[inline]
+    pub fn written_point(&self) -> Option<WrittenPoint> {
+        let position = self.place.map(|place| WrittenPoint { point: place.point, is_offset: false });
+        self.parent.map(|(_, point)| WrittenPoint { point, is_offset: true }).or(position)
+    }
+}
+
+/// A position, or a child's offset.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct WrittenPoint {
+    /// In metres.
+    pub point: [f64; 3],
+    /// Which of the two it is.
+    pub is_offset: bool,
 }
 
 /// What a tick wrote to one entity.
@@ -128,7 +148,7 @@ impl Authority {
         export.written.extend(changes.writes.iter().filter(|write| write.slot != Slot::NONE).map(|write| Written {
             slot: write.slot,
             fields: write.fields & self.store.rules().archetype(write.archetype).all_fields(),
-            is_teleport: write.is_placed,
+            is_teleport: write.is_teleport(),
             velocity: self.movers.velocity_of(write.slot, &self.store),
         }));
         export.events.extend(events.emitted.iter().map(|event| {
@@ -179,14 +199,40 @@ impl Authority {
     #[inline]
     pub fn facts(&self, slot: Slot) -> Facts {
         let record = &self.store.entities()[slot];
-        let place =
-            record.realm().map(|realm| Place { space: self.store.realms()[realm].space, point: self.position(slot) });
+        let place = record.realm().map(|realm| &self.store.realms()[realm]).map(|realm| {
+            let point = self.position(slot);
+            Place { space: realm.space, point: if record.is_child() { realm.metric.clamp(point) } else { point } }
+        });
         Facts {
             entity: self.store.entities().handle(slot),
             archetype: record.archetype(),
             place,
+            parent: self.parent_of(slot),
             wide_radius: self.store.wide_radius(slot),
         }
+    }
+
+    /// The highest ancestor of an entity that has not been handed over, or itself.
+    #[inline]
+    pub fn root(&self, slot: Slot) -> Slot {
+        let ancestors = self.store.entities()[slot].is_child().then(|| self.store.attachments().line(slot).skip(1));
+        ancestors
+            .into_iter()
+            .flatten()
+            .take_while(|&it| !self.store.entities()[it].is_handed_over())
+            .last()
+            .unwrap_or(slot)
+    }
+
+    /// Whether any entity is attached to this one.
+    #[inline]
+    pub fn has_children(&self, slot: Slot) -> bool {
+        !self.store.attachments().is_empty() && !self.store.attachments().children(slot).is_empty()
+    }
+
+    /// Each comes after its parent.
+    pub fn descendants(&self, slot: Slot) -> Vec<Slot> {
+        self.store.attachments().descendants(slot)
     }
 
     /// Appends the fields that have a bit in `fields`.
@@ -196,12 +242,12 @@ impl Authority {
         ones(fields & values.archetype.all_fields()).for_each(|field| values.put(field, out));
     }
 
-    /// Visits the topics that an entity is in, apart from its own.
+    /// Visits the topics that an entity is in, apart from its own. A child is wherever its root is.
     #[inline]
     pub fn topics(&self, slot: Slot, mut visit: impl FnMut(Topic)) {
         let record = &self.store.entities()[slot];
         let (fields, realm) = (self.store.fields(record), record.realm().map(|realm| &self.store.realms()[realm]));
-        if let Some(realm) = realm {
+        if let Some(realm) = realm.filter(|_| self.root(slot) == slot) {
             let at = region_of(realm.metric.cell_of(realm.metric.fine(self.position(slot))));
             visit(Topic::Region(Region { space: realm.space, at }));
             visit(Topic::Space(realm.space));
@@ -214,14 +260,28 @@ impl Authority {
 
     /// Visits the counts that an entity is in.
     #[inline]
-    pub fn counts(&self, slot: Slot, mut visit: impl FnMut(CountKey)) {
+    pub fn counts(&self, slot: Slot, visit: impl FnMut(CountKey)) {
+        self.visit_counts(slot, false, visit);
+    }
+
+    /// Visits those that it would be in if every aggregate counted it. Its descendants' change only when these do.
+    pub fn possible_counts(&self, slot: Slot, visit: impl FnMut(CountKey)) {
+        self.visit_counts(slot, true, visit);
+    }
+
+    #[inline]
+    fn visit_counts(&self, slot: Slot, takes_all: bool, mut visit: impl FnMut(CountKey)) {
         let record = &self.store.entities()[slot];
         let Some(realm) = record.realm().map(|realm| &self.store.realms()[realm]) else { return };
         let archetype = record.archetype();
         for (layer, tiling) in (0..).zip(self.store.rules().tilings(realm.kind)) {
-            if tiling.counted[usize::from(archetype)] {
-                let tile = tile_of(realm.metric.fine(self.position(slot)), tiling.side, &realm.metric);
-                let visibility = self.store.fields(record).visibility();
+            if takes_all || tiling.counted[usize::from(archetype)] {
+                let tile = tile_of(realm.metric.fine(self.position(self.root(slot))), tiling.side, &realm.metric);
+                let of = |slot| self.store.fields(&self.store.entities()[slot]).visibility();
+                let visibility = match record.is_child() {
+                    true => self.store.attachments().line(slot).map(of).fold(Visibility::ALL, Visibility::common),
+                    false => of(slot),
+                };
                 visit(CountKey { space: realm.space, layer, tile, archetype, visibility });
             }
         }
@@ -282,29 +342,47 @@ impl Authority {
         self.spaces().realm(space).into_iter().for_each(|realm| self.store.observe(realm.0, self.tick));
     }
 
-    /// Makes an entity what `facts` and all its `fields` say, whether or not it is here yet.
+    /// Makes an entity what `facts` and all its `fields` say, whether or not it is here yet. If it has a new
+    /// parent, it has none until [`link_families`](Self::link_families), since that may have yet to come.
     pub fn restate(&mut self, facts: Facts, fields: &[u8], is_teleport: bool) -> Decoded<()> {
-        let Facts { entity, archetype, place, wide_radius } = facts;
+        let Facts { entity, archetype, place, parent, wide_radius } = facts;
         let realm = |place: Place| self.spaces().realm(place.space).map(|realm| (realm, place.point));
         let place = place.map(|place| realm(place).ok_or(Malformed("an entity is in an unknown realm"))).transpose()?;
         let serial = entity.reference().serial();
         require(serial != 0 && serial >> 53 == 0, "an entity's serial is out of range")?;
         require(usize::from(archetype) < self.store.rules().archetypes.len(), "an entity has an unknown archetype")?;
         self.store.stage_encoded(archetype, u64::MAX, &mut Reader::new(fields))?;
+        let mut new_parent = parent;
         match self.store.entities().find(entity) {
             Some((slot, record)) => {
                 let is_same = record.archetype() == archetype && record.realm().is_some() == place.is_some();
                 require(is_same, "an entity has changed its archetype")?;
                 if let Some((realm, point)) = place {
-                    is_teleport.then(|| self.begin_teleport(entity));
-                    self.move_to(entity, realm, point).map_err(unfit)?;
+                    let old_parent = self.parent_of(slot).filter(|_| record.realm() == Some(realm.0));
+                    let kept = new_parent.take_if(|(new, _)| old_parent.is_some_and(|(old, _)| old == *new));
+                    let (parent, point) = (Some(kept.map(|it| it.0)), Some(kept.map_or(point, |it| it.1)));
+                    let to = self.destination(entity, Edit { realm: Some(realm), parent, point, ..Edit::default() });
+                    to.and_then(|to| to.map_or(Ok(()), |to| self.go_to(slot, to, is_teleport))).map_err(unfit)?;
                 }
                 self.store.commit(slot);
                 self.store.mark_for_bus(slot);
             }
             None => _ = self.store.spawn(Some(entity), archetype, place).map_err(unfit)?,
         }
+        self.unlinked.extend(new_parent.map(|(parent, offset)| (entity, parent, offset)));
         self.edit(entity, Edit { wide_radius: place.map(|_| wide_radius), ..Edit::default() }).map_err(unfit)
+    }
+
+    /// Attaches the entities that have been restated with a new parent. One whose parent is not here stays where it is.
+    pub fn link_families(&mut self) {
+        for (child, parent, offset) in std::mem::take(&mut self.unlinked) {
+            _ = self.edit(child, Edit { parent: Some(Some(parent)), point: Some(offset), ..Edit::default() });
+        }
+    }
+
+    /// Notes that another worker has an entity now, or that it is back.
+    pub fn set_handed_over(&mut self, slot: Slot, is_handed_over: bool) {
+        self.store.set_handed_over(slot, is_handed_over);
     }
 
     /// Moves an entity within its realm if there is a `point`, and writes the fields that have a bit in `fields`. It does
@@ -313,7 +391,7 @@ impl Authority {
     pub fn amend(
         &mut self,
         entity: Entity,
-        point: Option<[f64; 3]>,
+        point: Option<WrittenPoint>,
         is_teleport: bool,
         fields: u64,
         values: &[u8],
@@ -329,14 +407,20 @@ impl Authority {
     }
 
     #[inline]
-    fn step(&mut self, entity: Entity, point: [f64; 3], is_teleport: bool) -> Decoded<()> {
-        if is_teleport && self.store.entities().get(entity).is_some_and(|record| record.realm().is_some()) {
+    fn step(
+        &mut self,
+        entity: Entity,
+        WrittenPoint { point, is_offset }: WrittenPoint,
+        is_teleport: bool,
+    ) -> Decoded<()> {
+        // A write that follows a handover may be of the other kind by now.
+        let Some(record) = self.store.entities().get(entity).filter(|it| it.is_child() == is_offset) else {
+            return Ok(());
+        };
+        if is_teleport && record.realm().is_some() {
             self.begin_teleport(entity);
         }
-        match self.set_position(entity, point) {
-            Ok(()) | Err(WriteError::Stale(_)) => Ok(()),
-            Err(error) => Err(unfit(error)),
-        }
+        self.set_position(entity, point).map_err(unfit)
     }
 
     /// Has an entity go on as it did on the worker that handed it over.

@@ -76,6 +76,7 @@ impl Authority {
         Some(Sighting {
             place: realm.map(|(realm, metric)| (realm, metric.fine(self.position(slot)))),
             archetype: record.archetype(),
+            parent: self.parent_of(slot).map(|(parent, _)| parent),
             groups: self.store.fields(record).groups().collect(),
             wide_radius: realm
                 .zip(self.store.wide_radius(slot))

@@ -26,6 +26,23 @@ impl Authority {
         self.store.spawn(None, archetype, place)
     }
 
+    pub(crate) fn spawn_child<A: Archetype>(&mut self, parent: Entity, value: &A) -> Result<Entity, WriteError> {
+        let archetype = self.store.archetype_of::<A>()?;
+        self.store.stage_struct(None, archetype, value)?;
+        self.spawn_staged_child(archetype, parent, value.position())
+    }
+
+    pub(crate) fn spawn_child_values(
+        &mut self,
+        archetype: &str,
+        (parent, offset): (Entity, [f64; 3]),
+        values: &[(&str, Value)],
+    ) -> Result<Entity, WriteError> {
+        let archetype = self.store.archetype_named(archetype)?;
+        self.store.stage_values(None, archetype, values)?;
+        self.spawn_staged_child(archetype, parent, Some(offset))
+    }
+
     #[inline(always)]
     pub(crate) fn set<A: Archetype, T: FieldValue>(
         &mut self,

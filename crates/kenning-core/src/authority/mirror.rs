@@ -8,7 +8,7 @@ use kenning_wire::codec::{Decoded, Malformed, Reader, require};
 use kenning_wire::value;
 
 use super::events::Told;
-use super::{Authority, Facts, Recipients, RelayedEvent, RelayedRoute};
+use super::{Authority, Facts, Place, Recipients, RelayedEvent, RelayedRoute, WrittenPoint};
 use crate::base::geometry::is_somewhere;
 use crate::base::{Entity, GroupKey, RealmId, Visibility};
 use crate::delta::{EventSubject, Lookups, Sighting, Target};
@@ -31,10 +31,14 @@ impl<'a> Mirror<'a> {
         self.0.open_realm(name, realm)
     }
 
-    /// Whether an entity that has been out of touch has teleported to `point`. It has not if it could have walked there in
+    /// Whether an entity that has been out of touch has teleported to where it now is. It has not if it could have walked there in
     /// so many `steps`, or if that is one more step like its last.
-    pub fn has_jumped(&self, entity: Entity, point: [f64; 3], steps: f32) -> bool {
+    pub fn has_jumped(&self, Facts { entity, place, parent, .. }: Facts, steps: f32) -> bool {
         let Some((slot, test)) = self.0.slot(entity).and_then(|slot| Some((slot, self.0.teleport_test(slot)?))) else {
+            return false;
+        };
+        // A child goes as fast as its parent does, and a change of parent has a test of its own.
+        let Some(Place { point, .. }) = place.filter(|_| parent.or(self.0.parent_of(slot)).is_none()) else {
             return false;
         };
         let (old, ticks) = (self.0.position(slot), self.0.written_every(slot) as f32);
@@ -56,12 +60,17 @@ impl<'a> Mirror<'a> {
         self.0.restate(facts, fields, is_teleport)
     }
 
+    /// As [`Authority::link_families`].
+    pub fn link_families(&mut self) {
+        self.0.link_families();
+    }
+
     /// As [`Authority::amend`].
     #[inline]
     pub fn amend(
         &mut self,
         entity: Entity,
-        point: Option<[f64; 3]>,
+        point: Option<WrittenPoint>,
         is_teleport: bool,
         fields: u64,
         values: &[u8],

@@ -1,5 +1,6 @@
 //! The first of the engine's two machines. It takes the application's writes, and says what changed in each tick.
 
+mod attachments;
 mod bus;
 mod census;
 mod events;
@@ -20,7 +21,9 @@ use crate::history::History;
 use crate::motion::Movers;
 use crate::schema::rules::Rules;
 use crate::store::{Scope, Store};
-pub use bus::{Facts, Place, Recipients, RelayedEvent, RelayedRoute, TickExport, Written, entity_with_serial};
+pub use bus::{
+    Facts, Place, Recipients, RelayedEvent, RelayedRoute, TickExport, Written, WrittenPoint, entity_with_serial,
+};
 use census::Censuses;
 use events::Told;
 pub use mirror::Mirror;
@@ -39,16 +42,18 @@ pub struct Authority {
     /// On a gateway, by an event's index.
     told: HashMap<(usize, Entity), Told>,
     censuses: Censuses,
+    /// On a mesh, each entity that waits to be attached, with its parent and its offset.
+    unlinked: Vec<(Entity, Entity, [f64; 3])>,
     /// The last tick that began.
     tick: Tick,
 }
 
 impl Authority {
     pub(crate) fn new(rules: Arc<Rules>, scope: Scope) -> Self {
-        let (movers, events, told, censuses) = Default::default();
+        let (movers, events, told, censuses, unlinked) = Default::default();
         let history = History::new(&rules).filter(|_| scope != Scope::Mirror);
         let fog = Fog::new(&rules);
-        Self { store: Store::new(rules, scope), movers, history, fog, events, told, censuses, tick: Tick(0) }
+        Self { store: Store::new(rules, scope), movers, history, fog, events, told, censuses, unlinked, tick: Tick(0) }
     }
 
     #[inline]
@@ -90,6 +95,9 @@ impl Authority {
     pub(crate) fn begin_tick(&mut self) {
         self.despawn_the_uncounted();
         self.movers.coast(self.tick, &mut self.store);
+        if !self.store.attachments().is_empty() {
+            self.store.mark_wide_children_for_bus();
+        }
         self.tick = self.tick + 1;
     }
 
@@ -157,6 +165,10 @@ impl Lookups for Authority {
     #[inline]
     fn position(&self, slot: Slot) -> [f64; 3] {
         self.movers.position(slot, &self.store)
+    }
+
+    fn offset(&self, slot: Slot) -> Option<[f64; 3]> {
+        Some(self.store.attachments().parent(slot)?.1)
     }
 
     fn follow(&self, entity: Entity, hint: &mut MoverHint) -> Option<(RealmKey, [f64; 3])> {

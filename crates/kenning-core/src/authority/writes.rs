@@ -4,6 +4,7 @@ use kenning_wire::declare::PositionKind;
 use kenning_wire::value::Value;
 
 use super::Authority;
+use super::attachments::Destination;
 use crate::base::error::{PositionError, RealmError, WriteError};
 use crate::base::{Entity, RealmId};
 use crate::schema::Realm;
@@ -15,6 +16,9 @@ pub struct Edit<'a> {
     pub realm: Option<RealmId>,
     /// As for [`Server::set_position`](crate::Server::set_position).
     pub point: Option<[f64; 3]>,
+    /// As for [`Server::attach`](crate::Server::attach), with `point` as the offset, or for
+    /// [`Server::detach`](crate::Server::detach). With no `point` the entity stays where it is.
+    pub parent: Option<Option<Entity>>,
     /// Whether the step to `point` is a [teleport](crate::Server::teleport).
     pub is_teleport: bool,
     /// As for [`Server::set_velocity`](crate::Server::set_velocity).
@@ -29,6 +33,9 @@ impl Authority {
     pub(crate) fn despawn(&mut self, entity: Entity) -> Result<(), WriteError> {
         self.store.record(entity)?;
         let slot = self.store.entities().slot(entity);
+        if !self.store.attachments().is_empty() {
+            self.detach_children(slot);
+        }
         self.movers.release(slot, &mut self.store);
         self.store.despawn(slot);
         Ok(())
@@ -51,11 +58,8 @@ impl Authority {
         if record.realm().is_none_or(|from| from == realm.0) {
             return self.set_position(entity, point);
         }
-        let slot = self.store.entities().slot(entity);
-        self.store.check_arrival(Some(entity), record.archetype(), realm, point)?;
-        self.store.check_wide_radius(entity, Some(realm), self.store.wide_radius(slot))?;
-        self.movers.release(slot, &mut self.store);
-        self.store.move_to_realm(slot, realm.0, point);
+        self.check_edit(entity, Edit { realm: Some(realm), point: Some(point), ..Edit::default() })?;
+        self.change_realm(self.store.entities().slot(entity), realm.0, point);
         Ok(())
     }
 
@@ -67,16 +71,15 @@ impl Authority {
     }
 
     pub(crate) fn edit(&mut self, entity: Entity, edit: Edit<'_>) -> Result<(), WriteError> {
-        let place = self.check_edit(entity, edit)?;
+        let destination = self.check_edit(entity, edit)?;
         let slot = self.store.entities().slot(entity);
         self.store.stage_values(Some(entity), self.store.entities()[slot].archetype(), edit.values)?;
         self.store.commit(slot);
         if edit.wide_radius == Some(None) {
             self.store.set_wide_radius(slot, None);
         }
-        if let Some((realm, point)) = place {
-            edit.is_teleport.then(|| self.begin_teleport(entity));
-            self.move_to(entity, realm, point)?;
+        if let Some(destination) = destination {
+            self.go_to(slot, destination, edit.is_teleport)?;
         }
         edit.wide_radius.flatten().into_iter().for_each(|radius| self.store.set_wide_radius(slot, Some(radius)));
         if let Some(velocity) = edit.velocity {
@@ -87,12 +90,11 @@ impl Authority {
     }
 
     /// Checks all but its values, and gives where it moves the entity.
-    fn check_edit(&self, entity: Entity, edit: Edit<'_>) -> Result<Option<(RealmId, [f64; 3])>, WriteError> {
+    fn check_edit(&self, entity: Entity, edit: Edit<'_>) -> Result<Option<Destination>, WriteError> {
         let (store, record) = (&self.store, self.store.record(entity)?);
-        let (archetype, realm) = (record.archetype(), edit.realm.or(record.realm().map(RealmId)));
-        let is_moved = edit.point.is_some() || edit.realm.is_some();
-        let place = if is_moved { self.place_of(Some(entity), archetype, realm, edit.point)? } else { None };
-        place.map(|(realm, point)| store.check_arrival(Some(entity), archetype, realm, point)).transpose()?;
+        let is_moved = edit.point.is_some() || edit.realm.is_some() || edit.parent.is_some();
+        let place = if is_moved { self.destination(entity, edit)? } else { None };
+        let (archetype, realm) = (record.archetype(), place.map(|it| it.realm).or(record.realm()).map(RealmId));
         let radius = edit.wide_radius.unwrap_or(store.wide_radius(store.entities().slot(entity)));
         if edit.wide_radius.is_some() || radius.is_some() {
             store.check_wide_radius(entity, realm, radius)?;

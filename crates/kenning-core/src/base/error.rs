@@ -104,7 +104,7 @@ pub enum PositionError {
         max: Vec<f64>,
     },
     /// The archetype is positionless.
-    #[error("its archetype has no position, so it takes no realm, point or radius")]
+    #[error("its archetype has no position, so it takes no realm, point, radius, parent or child")]
     Positionless,
     /// The archetype has a position, and none was given.
     #[error("its archetype has a position, so it needs a realm and a point")]
@@ -115,6 +115,29 @@ pub enum PositionError {
     /// A velocity was given to an entity whose position is static.
     #[error("its position is static, so it takes no velocity: declare a moving one")]
     Static,
+    /// An offset is over half of the realm's longest side.
+    #[error("the offset {offset:?} is too long for realm {realm:?}: keep it within {most} m on each axis")]
+    #[non_exhaustive]
+    LongOffset {
+        /// The offset.
+        offset: Vec<f64>,
+        /// The realm's name.
+        realm: String,
+        /// The most on any axis.
+        most: f64,
+    },
+    /// An attached entity was to go to a realm that its parent is not in.
+    #[error("it stays in its parent's realm: move the parent, or detach it first")]
+    Attached,
+    /// An entity was to be attached to itself, or to one of its descendants.
+    #[error("attaching it to {0:?} would make it its own ancestor")]
+    Cycle(Entity),
+    /// An entity, or one of its descendants, would have over 8 ancestors.
+    #[error("attaching it to {0:?} would nest entities over 8 deep")]
+    TooDeep(Entity),
+    /// In a mesh, the entity is on its way to a worker that its new parent is not going to.
+    #[error("it has been handed to another worker, and {0:?} has not: attach it there")]
+    HandedOver(Entity),
 }
 
 /// Why a write changed nothing.

@@ -70,6 +70,24 @@ impl Metric {
         within(0) & within(1) & if self.axes == 3 { within(2) } else { point[2].is_finite() }
     }
 
+    /// The point of the realm that is nearest to `point`.
+    #[inline]
+    pub fn clamp(&self, point: [f64; 3]) -> [f64; 3] {
+        std::array::from_fn(|axis| point[axis].clamp(self.min[axis], self.max[axis]))
+    }
+
+    /// The longest that an offset can be on any axis, which is half of the longest side.
+    #[inline]
+    pub fn longest_offset(&self) -> f64 {
+        self.quantum * (1u64 << (self.bits - 1)) as f64
+    }
+
+    /// The point that travels as an offset does. So a child's motion is found and encoded as any other is.
+    #[inline]
+    pub fn point_for(&self, offset: [f64; 3]) -> [f64; 3] {
+        self.confine(std::array::from_fn(|axis| self.min[axis] + (self.longest_offset() + offset[axis])))
+    }
+
     /// Drops the coordinate that the realm does not have.
     #[inline]
     pub fn confine(&self, [x, y, z]: [f64; 3]) -> [f64; 3] {

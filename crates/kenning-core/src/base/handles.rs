@@ -16,6 +16,8 @@ pub struct Entity(u64);
 const SLOT_BITS: u32 = 26;
 
 impl Entity {
+    /// No entity has it.
+    pub(crate) const NONE: Self = Self(u64::MAX);
     pub(crate) const MAX_SLOTS: usize = 1 << SLOT_BITS;
     /// The handle is also the wire's serial, which has 53 bits.
     pub(crate) const LAST_GENERATION: u32 = (1 << (53 - SLOT_BITS)) - 1;

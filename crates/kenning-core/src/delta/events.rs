@@ -76,6 +76,7 @@ pub(crate) struct EventSubject {
 pub struct Sighting<R = RealmKey> {
     pub(crate) place: Option<(R, Fine)>,
     pub(crate) archetype: u16,
+    pub(crate) parent: Option<Entity>,
     pub(crate) groups: SmallVec<[GroupKey; 1]>,
     /// In fine units.
     pub(crate) wide_radius: Option<f32>,
@@ -87,12 +88,12 @@ pub struct Sighting<R = RealmKey> {
 impl<R> Sighting<R> {
     /// The same for another node, with its realm named in another way.
     pub(crate) fn rename_realm<S>(self, rename: impl FnOnce(R) -> Option<S>) -> Option<Sighting<S>> {
-        let Self { place, archetype, groups, wide_radius, .. } = self;
+        let Self { place, archetype, parent, groups, wide_radius, .. } = self;
         let place = match place {
             Some((realm, at)) => Some((rename(realm)?, at)),
             None => None,
         };
-        Some(Sighting { place, archetype, groups, wide_radius, settled_in: None })
+        Some(Sighting { place, archetype, parent, groups, wide_radius, settled_in: None })
     }
 }
 
@@ -130,9 +131,9 @@ pub(crate) fn for_each_guarded(block: &[u8], rules: &Rules, mut visit: impl FnMu
     let fields = &rules.events[reader.var32().expect(CHECKED) as usize].fields;
     for field in &fields[..fields.iter().rposition(|field| field.is_guarded).map_or(0, |last| last + 1)] {
         let start = content.len() - reader.rest().len();
-        value::decode(reader, &field.field_type).expect(CHECKED);
+        value::skip(reader, &field.field_type).expect(CHECKED);
         let bytes = &content[start..content.len() - reader.rest().len()];
-        for (place, target) in targets(field, bytes).filter(|_| field.is_guarded) {
+        for (place, target) in field.is_guarded.then(|| targets(field, bytes)).into_iter().flatten() {
             visit(field, start + place.start..start + place.end, target);
         }
     }

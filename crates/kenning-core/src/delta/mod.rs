@@ -6,6 +6,8 @@ mod light;
 mod source;
 mod topic;
 
+use std::ops::Range;
+
 use kenning_wire::motion::Motion;
 
 use crate::base::geometry::Fine;
@@ -41,7 +43,13 @@ pub(crate) struct EntityChanges {
     /// In order.
     pub group_entries: Recycled<GroupEntry>,
     pub disclosures: Recycled<Disclosure>,
+    /// The containers that changed, each with where its old value is among the `old_values`.
+    pub replaced: Recycled<(FieldCell, Range<usize>)>,
+    pub old_values: Recycled<u8>,
 }
+
+/// One entity's field: its archetype, its row, and the field's index.
+pub(crate) type FieldCell = (u16, FieldRow, u8);
 
 pub(crate) struct RealmChange {
     pub realm: RealmKey,
@@ -76,6 +84,14 @@ pub(crate) struct Write {
     pub is_fetched: bool,
     /// Whether it was put where it is with no motion on the way. In a watched realm it then has a [`Placement`].
     pub is_placed: bool,
+    /// Whether that was only for a change of parent, which is drawn with no jump.
+    pub is_smooth: bool,
+}
+
+impl Write {
+    pub fn is_teleport(&self) -> bool {
+        self.is_placed && !self.is_smooth
+    }
 }
 
 /// An entry comes into an index of groups, or goes from it.
@@ -160,6 +176,8 @@ pub(crate) struct Placement {
     pub at: Fine,
     /// The point that clients are told, in steps of its lattice.
     pub point: [u32; 3],
+    /// If it has one, `point` is its offset and `at` means nothing.
+    pub parent: Slot,
 }
 
 /// Some movers of one realm. An entity is in one list of one run at most.
@@ -219,6 +237,8 @@ impl EntityChanges {
         self.writes.recycle();
         self.group_entries.recycle();
         self.disclosures.recycle();
+        self.replaced.recycle();
+        self.old_values.recycle();
     }
 }
 

@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use kenning_wire::codec::Reader;
-use kenning_wire::field_type::FieldType;
+use kenning_wire::pose::Pose;
 use kenning_wire::value::{self, Reference, Value};
 use slotmap::SlotMap;
+use smallvec::SmallVec;
 
 use super::Lights;
 use crate::base::{Entity, FieldRow, FieldTable, GroupKey, MoverRow, RealmKey, Slot, Visibility};
@@ -34,6 +35,9 @@ pub(crate) trait Lookups: Sync {
 
     /// The exact position of an entity that has one.
     fn position(&self, slot: Slot) -> [f64; 3];
+
+    /// The exact offset of a child.
+    fn offset(&self, slot: Slot) -> Option<[f64; 3]>;
 
     /// The realm and exact position of a live entity that has them. It is quicker when `hint` is from the last call.
     fn follow(&self, entity: Entity, hint: &mut MoverHint) -> Option<(RealmKey, [f64; 3])>;
@@ -130,6 +134,14 @@ impl<'a> Fields<'a> {
         }
     }
 
+    /// By its own facing alone.
+    pub fn rotation(self) -> [f64; 4] {
+        self.archetype.facing.map_or(Pose::UNTURNED, |(field, facing)| {
+            let value = value::decode_components(self.bytes(field), &self.archetype.fields[field].field_type);
+            facing.rotation(value.expect("we encoded it"))
+        })
+    }
+
     pub fn team(self) -> u32 {
         self.archetype.team_field.map_or(0, |field| self.integer(field) as u32)
     }
@@ -156,19 +168,11 @@ impl<'a> Fields<'a> {
     }
 }
 
-/// Where each reference is in an encoded reference or list of them, and what it names. Empty ones are left out.
-pub(crate) fn targets<'a>(
-    field: &FieldRules,
-    bytes: &'a [u8],
-) -> impl Iterator<Item = (Range<usize>, Entity)> + use<'a> {
-    let mut reader = Reader::new(bytes);
-    let numbers = std::iter::from_fn(move || {
-        let start = bytes.len() - reader.rest().len();
-        let serial = reader.var64().ok()?;
-        Some((start..bytes.len() - reader.rest().len(), serial))
+/// Where each reference is in an encoded value, and what it names. Empty ones are left out.
+pub(crate) fn targets(field: &FieldRules, bytes: &[u8]) -> smallvec::IntoIter<[(Range<usize>, Entity); 8]> {
+    let mut targets = SmallVec::new();
+    value::for_each_reference(&field.field_type, bytes, |at, reference| {
+        targets.extend((reference != Reference::NONE).then(|| (at, Entity::named_by(reference))));
     });
-    let serials = numbers.skip(usize::from(field.field_type != FieldType::Reference));
-    serials
-        .filter(|&(_, serial)| serial != 0)
-        .map(|(at, serial)| (at, Entity::named_by(Reference::from_serial(serial))))
+    targets.into_iter()
 }

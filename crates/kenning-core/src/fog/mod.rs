@@ -169,5 +169,10 @@ impl Fog {
                 positions.for_each(|(slot, point)| fog.follow(slot, point, &mut self.occupants));
             }
         }
+        for (slot, realm, point) in movers.tracked_children(store) {
+            let fog =
+                self.realms.get_mut(realm).filter(|_| takes_part(store.fields(&store.entities()[slot]).archetype));
+            fog.into_iter().for_each(|fog| fog.follow(slot, point, &mut self.occupants));
+        }
     }
 }

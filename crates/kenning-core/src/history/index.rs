@@ -8,7 +8,7 @@ use foldhash::HashMap;
 
 use super::Segment;
 use crate::base::FieldRow;
-use crate::base::geometry::{Bounds, Cell, Metric};
+use crate::base::geometry::{Cell, Metric};
 
 /// Where a row is filed.
 #[derive(Clone, Copy, Debug, Default)]
@@ -90,8 +90,8 @@ impl Index {
 
     /// Visits the rows of each cell that comes within `margin` of a segment.
     pub fn visit_near(&self, segment: &Segment, margin: f64, metric: &Metric, mut visit: impl FnMut(FieldRow)) {
-        let [low, high] = segment.bounds(margin).map(|corner| metric.fine(corner));
-        let Bounds { low, high } = metric.cells_in(Bounds { low, high });
+        // A child may be outside the realm.
+        let [low, high] = segment.bounds(margin).map(|corner| metric.cell_of(metric.fine(corner)));
         let flattened = segment.flattened();
         let (segment, half_diagonal) =
             (if metric.volumetric { segment } else { &flattened }, metric.cell_side * 3f64.sqrt() / 2.0);

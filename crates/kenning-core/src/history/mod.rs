@@ -89,7 +89,7 @@ impl History {
         let arrivals = store.changes().writes.iter().filter(|it| it.is_new && it.slot != Slot::NONE).map(|it| it.slot);
         residents.chain(arrivals).for_each(|slot| self.enrol(slot, &[], store, movers, recording));
         for (entity, Past(chains)) in std::mem::take(&mut self.inherited) {
-            let slot = store.entities().find(entity).map(|(slot, _)| slot).filter(|&slot| !store.is_placed(slot));
+            let slot = store.entities().find(entity).map(|(slot, _)| slot).filter(|&slot| !store.is_teleported(slot));
             slot.into_iter().for_each(|slot| self.enrol(slot, &chains, store, movers, recording));
         }
     }
@@ -120,13 +120,26 @@ impl History {
             let test = || TeleportTest::in_metres(archetype, rules.tick_hz, metric.cell_side);
             Step { metric, teleports: (!is_placed && archetype.is_moving()).then(test) }
         };
+        let carried = |realm: RealmKey, is_teleport: bool| {
+            let metric = &store.realms()[realm].metric;
+            Step { metric, teleports: (!is_teleport).then(|| TeleportTest::of_children(metric.cell_side)) }
+        };
+        for (slot, realm, position) in movers.tracked_children(store) {
+            let record = &store.entities()[slot];
+            if let Some(table) = &mut self.tables[usize::from(record.archetype())] {
+                let step = carried(realm, store.attachments().line(slot).any(|it| store.is_teleported(it)));
+                table.go(realm, step, std::iter::once((record.field_row(), position)), |_| false, recording);
+            }
+        }
         let writes = store.changes().writes.iter().filter(|write| write.is_placed || store.is_partial());
         for write in writes.filter(|write| write.slot != Slot::NONE) {
             if let Some(table) = &mut self.tables[usize::from(write.archetype)]
                 && let Some(&Track { realm, .. }) = table.track(write.row)
             {
                 let position = std::iter::once((write.row, movers.position(write.slot, store)));
-                table.go(realm, step(write.archetype, realm, write.is_placed), position, is_coasting, recording);
+                let step =
+                    if write.is_smooth { carried(realm, false) } else { step(write.archetype, realm, write.is_placed) };
+                table.go(realm, step, position, is_coasting, recording);
             }
         }
         for (archetype, table) in (0..).zip(&mut self.tables).filter_map(|(it, table)| Some((it, table.as_mut()?))) {

@@ -6,6 +6,7 @@ use kenning_wire::block::{self, FORGET_ALL};
 use kenning_wire::codec::Put;
 
 use super::View;
+use super::judge::sort_and_dedup;
 use crate::base::geometry::Metric;
 use crate::base::{RealmKey, Tick};
 use crate::delta::{Tile, tile_of};
@@ -119,7 +120,7 @@ fn reaches(rules: &AggregateRules, centre: Option<[f64; 3]>, tile: Tile, metric:
     })
 }
 
-/// The tile and archetype of each entity that the session's mask counts, and that is hidden from it. They are sorted.
+/// The tile and archetype of each entity that the session's mask counts, and that is hidden from it or on one that is. They are sorted.
 fn hidden_in(
     rules: &AggregateRules,
     (realm, zone): (RealmKey, &Zone),
@@ -127,10 +128,14 @@ fn hidden_in(
     view: &View,
 ) -> Vec<(Tile, u16)> {
     let (replicas, metric) = (zone.replicas(), zone.metric());
-    let hidden = view.clearance.hidden_ids().iter().filter(|id| id.is_positioned()).filter_map(|&id| replicas.now(id));
-    let counted = hidden.filter(|it| it.visibility().admits(view.clearance.mask)).map(|it| {
-        let exact = || metric.fine(world.source.lookups.position(replicas.get(it.id).slot));
-        (tile_of(if world.counts_tiles(realm) { it.at } else { exact() }, rules.tile, metric), it.archetype)
+    let mut ids: Vec<_> = view.clearance.hidden_ids().iter().copied().filter(|id| id.is_positioned()).collect();
+    (0..ids.len()).for_each(|index| replicas.add_descendants(ids[index], world.tick, &mut ids));
+    sort_and_dedup(&mut ids);
+    let hidden =
+        ids.iter().filter_map(|&id| replicas.now(id)).map(|it| (it, replicas.root(it, world.tick, world.rules)));
+    let counted = hidden.filter(|(_, root)| root.visibility.admits(view.clearance.mask)).map(|(it, root)| {
+        let exact = || metric.fine(world.source.lookups.position(replicas.get(root.presence.id).slot));
+        (tile_of(if world.counts_tiles(realm) { root.presence.at } else { exact() }, rules.tile, metric), it.archetype)
     });
     let mut counted: Vec<_> = counted.collect();
     counted.sort_unstable();

@@ -35,7 +35,7 @@ struct Exceptions {
     reveals: SmallVec<[(u32, NetId); 1]>,
 }
 
-/// The ids whose records the scans of a frame must not copy: those that are hidden before it, or after it.
+/// The ids whose records the scans of a frame must not copy: those that are hidden before it or after it, and their descendants.
 #[derive(Default)]
 pub(super) struct Withheld {
     pub ids: Vec<NetId>,
@@ -205,12 +205,19 @@ impl View {
     fn note_exceptions(&self, world: &World<'_>, Scratch { noted, withheld, clearance_before, .. }: &mut Scratch) {
         let Some(zone) = world.zone(self.realm) else { return };
         let (clearance, replicas) = (&self.clearance, zone.replicas());
-        withheld.filter = IdFilter::default();
         for exceptions in clearance_before.iter().chain([clearance]).flat_map(|it| &it.exceptions) {
+            if withheld.ids.is_empty() {
+                withheld.filter = IdFilter::default();
+            }
             withheld.ids.extend(&exceptions.hidden_ids);
             withheld.filter.add_all(&exceptions.filter);
         }
-        if clearance_before.is_some() {
+        let named = withheld.ids.len();
+        for index in (0..named).take_while(|_| replicas.has_families()) {
+            replicas.add_descendants(withheld.ids[index], world.tick, &mut withheld.ids);
+        }
+        withheld.ids[named..].iter().for_each(|id| withheld.filter.add(id.index()));
+        if clearance_before.is_some() || withheld.ids.len() > named {
             sort_and_dedup(&mut withheld.ids);
         }
         for &id in clearance.controlled.iter().filter(|id| id.is_positioned()) {

@@ -1,5 +1,7 @@
 //! Delivering what a view still lacks, within the enter budget.
 
+use std::collections::BTreeSet;
+
 use super::Moment;
 use super::geometry::{Delivered, Geometry};
 use super::select::Selector;
@@ -20,11 +22,17 @@ impl Selector<'_> {
         noted: &mut Vec<NetId>,
     ) -> Option<NetId> {
         let (before, after) = (self.holding(Moment::Before), self.holding(Moment::After));
+        let mut charged = BTreeSet::new();
         for candidate in candidates.filter(|candidate| !after.holds(candidate)) {
-            if !self.as_it_was(candidate.id).is_some_and(|was| before.holds(&was)) {
-                let Some(left) = budget.checked_sub(1) else { return Some(candidate.id) };
-                *budget = left;
+            let cost = match self.home(candidate.id).may_be_related(candidate.id, self.world.tick) {
+                true => self.cost_of_family(candidate, [&before, &after], &mut charged),
+                false => usize::from(!self.as_it_was(candidate.id).is_some_and(|was| before.holds(&was))),
+            };
+            // A family comes whole, so one that does not fit is the first that a frame's fill takes, and the last.
+            if cost > *budget && (*budget == 0 || *budget < self.fill_budget) {
+                return Some(candidate.id);
             }
+            *budget = budget.saturating_sub(cost);
             noted.push(candidate.id);
         }
         None
@@ -33,9 +41,10 @@ impl Selector<'_> {
     fn take_observed(&mut self, zone: &Zone, budget: &mut usize, ids: impl Iterator<Item = NetId>) -> Option<NetId> {
         let mut noted = std::mem::take(&mut self.scratch.noted);
         let holding = self.holding(Moment::After);
-        let candidates = ids.filter_map(|id| zone.replicas().now(id));
+        let candidates = ids.filter_map(|id| zone.replicas().now(id)).filter(|it| it.parent().is_none());
         let stop =
             self.take_within(budget, candidates.filter(|it| holding.observes(it) && holding.sees(it)), &mut noted);
+        drop(holding);
         self.scratch.noted = noted;
         stop
     }

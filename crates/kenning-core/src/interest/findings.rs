@@ -109,7 +109,9 @@ impl Findings<'_> {
             let since = self.replicas.tick() - changes.reading.span;
             let replicas = ids.iter().take_while(|id| id.is_positioned()).map(|&id| (id, self.replicas.get(id)));
             let changed = replicas.filter(|(_, replica)| replica.has_changed_since(since));
-            for entry in changed.flat_map(|(id, replica)| changes.entries_of(id, replica.at)) {
+            for entry in
+                changed.flat_map(|(id, _)| changes.entries_of(id, self.replicas.get(self.replicas.root_now(id)).at))
+            {
                 picks[..copies]
                     .iter_mut()
                     .for_each(|it| it.bits &= !1u32.unbounded_shl((entry as u32).wrapping_sub(it.first)));

@@ -96,6 +96,7 @@ impl Selector<'_> {
         let told_up_to = self.view.bands.oldest(self.view.synced);
         let is_kept = |id: NetId| {
             let member = self.home(id).now(id).filter(|_| !self.home(id).get(id).has_changed_since(told_up_to));
+            let member = member.filter(|_| !self.home(id).may_be_related(id, self.view.synced));
             member.is_some_and(|member| member.groups(self.world.rules).any(|(group, _)| holds.stays_whole(group)))
         };
         noted.retain(|&id| !is_kept(id));
@@ -140,6 +141,7 @@ impl Selector<'_> {
             let (offered, holding) = (*budget, self.holding(Moment::After));
             let members = self.homes().flat_map(|home| home.members(group, first).filter_map(|id| home.now(id)));
             let cursor = self.take_within(budget, members.filter(|member| holding.sees(member)), &mut noted);
+            drop(holding);
             self.view.groups.advance(group, cursor.unwrap_or(FILLED), &mut self.scratch.news);
             if cursor.is_some() {
                 self.view.groups.filling.push_front(group);

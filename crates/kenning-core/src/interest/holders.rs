@@ -2,10 +2,11 @@
 
 use slotmap::Key;
 
+use super::kin::{Kin, Relative};
 use super::reasons::{REASONS, Reason};
 use super::{Interest, Keys, Moment, Shape};
 use crate::base::geometry::Bounds;
-use crate::base::{Entity, Filing, Filter, GroupKey, NetId, RealmKey, Viewer, Visibility};
+use crate::base::{Entity, Filing, Filter, GroupKey, NetId, RealmKey, Tick, Viewer, Visibility};
 use crate::delta::{EventSubject, Sighting};
 use crate::replica::{Replicas, World};
 use crate::schema::rules::{Observer, Rules, Variant};
@@ -13,11 +14,19 @@ use crate::schema::rules::{Observer, Rules, Variant};
 /// An event's entity at one end of the tick, or its group.
 #[derive(Clone)]
 struct Entry {
-    event: u32,
+    brings: Brings,
     sighting: Sighting,
     /// The one that a session must be in, if any.
     realm: Option<RealmKey>,
     entity: Option<(Entity, Visibility)>,
+}
+
+/// What a session hears if it has a reason to hold an entry's entity.
+#[derive(Clone, Copy)]
+enum Brings {
+    Event(u32),
+    /// Events about the family of this relative, with whether it is a child, which no shape holds by itself.
+    Kin(u32, bool),
 }
 
 /// A realm and a fine x as one number, which a search compares with no branch. A closed realm may share it.
@@ -36,6 +45,7 @@ struct Entries {
     entities: Filing<Entity>,
     ids: Filing<NetId>,
     wide: Filing<RealmKey>,
+    kin: Kin,
     /// Most of those that sessions list have no event, which these tell with no search.
     slot_filter: Filter<128>,
     id_filter: Filter<128>,
@@ -65,7 +75,8 @@ impl HolderIndex {
         let as_replicated = |sighting: &Sighting, id, replicas: &Replicas, tick| {
             let presence = replicas.presence_at(id, tick)?;
             let groups = presence.groups(world.rules).map(|(group, _)| group).collect();
-            Some(Sighting { place: sighting.place.map(|(realm, _)| (realm, presence.at)), groups, ..*sighting })
+            let parent = sighting.parent.filter(|_| presence.parent().is_some());
+            Some(Sighting { place: sighting.place.map(|(realm, _)| (realm, presence.at)), parent, groups, ..*sighting })
         };
         let old_id = self.emitted_ids[index];
         let before = emitted.as_ref().zip(old_id).and_then(|(emitted, id)| {
@@ -85,20 +96,37 @@ impl HolderIndex {
         let after = after.or_else(|| last.clone()).or_else(|| emitted.clone());
 
         let ends = [(before, old_id), (after, replica.map(|(id, _)| id))];
-        for (entries, (sighting, id)) in self.moments.iter_mut().zip(ends) {
+        for ((entries, (sighting, id)), tick) in self.moments.iter_mut().zip(ends).zip([world.tick - 1, world.tick]) {
             let Some(sighting) = sighting else { continue };
-            let realm = sighting.place.map(|(realm, _)| realm);
-            entries.add(Entry { event, sighting, realm, entity: Some((*entity, *visibility)) }, id);
+            let (realm, archetype) = (sighting.place.map(|(realm, _)| realm), sighting.archetype);
+            let about = Relative { entity: *entity, visibility: *visibility, archetype, parent: None };
+            let is_related =
+                |id: &NetId| world.zone(realm).is_some_and(|zone| zone.replicas().may_be_related(*id, tick));
+            let related = id.filter(|_| world.has_families()).filter(is_related);
+            if let Some(index) = related.and_then(|id| entries.include_family((*entity, id), realm, tick, world)) {
+                entries.kin.add_event(event, about, Some(index));
+            } else if let Some(parent) = sighting.parent {
+                entries.add_orphan(event, about, (parent, realm), tick, world);
+            } else {
+                let entity = Some((*entity, *visibility));
+                entries.add(Entry { brings: Brings::Event(event), sighting, realm, entity }, id);
+            }
         }
     }
 
     /// Files an event to the holders of a group.
     pub fn add_for_group(&mut self, event: u32, group: GroupKey, realm: Option<RealmKey>) {
-        let sighting =
-            Sighting { place: None, archetype: 0, groups: [group].into(), wide_radius: None, settled_in: None };
-        self.moments
-            .iter_mut()
-            .for_each(|it| it.add(Entry { event, sighting: sighting.clone(), realm, entity: None }, None));
+        let sighting = Sighting {
+            place: None,
+            archetype: 0,
+            parent: None,
+            groups: [group].into(),
+            wide_radius: None,
+            settled_in: None,
+        };
+        self.moments.iter_mut().for_each(|it| {
+            it.add(Entry { brings: Brings::Event(event), sighting: sighting.clone(), realm, entity: None }, None)
+        });
     }
 
     pub fn sort(&mut self) {
@@ -127,7 +155,11 @@ impl HolderIndex {
             let entry = &entries.all[index as usize];
             let is_here = entry.realm.is_none() || entry.realm == interest.realm;
             let is_seen = || entry.entity.is_none_or(|(entity, visibility)| viewer.sees(entity, visibility));
-            events.extend((is_here && is_seen()).then_some(entry.event));
+            match entry.brings {
+                _ if !is_here => {}
+                Brings::Event(event) => events.extend(is_seen().then_some(event)),
+                Brings::Kin(held, _) => entries.kin.find(held, viewer, variant, events),
+            }
         };
         for reason in REASONS {
             match (reason, interest.realm) {
@@ -141,6 +173,8 @@ impl HolderIndex {
                 (Reason::Group, _) => entries.visit_members(moment, (interest, keys), variant, rules, &mut take),
                 (Reason::Listed, Some(realm)) => entries.visit_listed(realm, interest, variant, &mut take),
                 (Reason::Geometry | Reason::Viewpoint | Reason::Listed, None) => {}
+                // The entries of a family bring these.
+                (Reason::Parent | Reason::Descendant, _) => {}
             }
         }
     }
@@ -150,7 +184,8 @@ impl Entries {
     fn add(&mut self, entry: Entry, id: Option<NetId>) {
         let (index, sighting) = (self.all.len() as u32, &entry.sighting);
         if let Some(((realm, at), (entity, _))) = sighting.place.zip(entry.entity) {
-            self.places.push((column(realm, at[0]), at[1], index));
+            let is_root = !matches!(entry.brings, Brings::Kin(_, true));
+            self.places.extend(is_root.then_some((column(realm, at[0]), at[1], index)));
             self.slot_filter.add(entity.first_slot().index());
             self.entities.add(entity, index);
             if let Some(id) = id {
@@ -163,7 +198,56 @@ impl Entries {
         self.all.push(entry);
     }
 
+    /// Gives an entity's index among the relatives, if it was alive at a tick. Each of its family gets an entry.
+    #[inline(never)]
+    fn include_family(
+        &mut self,
+        (entity, id): (Entity, NetId),
+        realm: Option<RealmKey>,
+        tick: Tick,
+        world: &World<'_>,
+    ) -> Option<u32> {
+        let zone = world.zone(realm)?;
+        let (replicas, metric) = (zone.replicas(), zone.metric());
+        let presence = replicas.presence_at(id, tick)?;
+        let (realm, mut kin) = (realm?, std::mem::take(&mut self.kin));
+        let index = kin.include((realm, replicas, tick), (entity, presence), |index, entity, member| {
+            let wide = zone.wide().binary_search_by_key(&member.id, |it| it.id).ok().map(|place| zone.wide()[place]);
+            let at = wide.filter(|_| member.parent().is_some()).map_or(member.at, |wide| metric.fine(wide.position));
+            let sighting = Sighting {
+                place: Some((realm, at)),
+                archetype: member.archetype,
+                parent: None,
+                groups: member.groups(world.rules).map(|(group, _)| group).collect(),
+                wide_radius: wide.map(|wide| (wide.radius * metric.scale) as f32),
+                settled_in: None,
+            };
+            let entity = Some((entity, Visibility::ALL));
+            self.add(
+                Entry { brings: Brings::Kin(index, member.parent().is_some()), sighting, realm: Some(realm), entity },
+                Some(member.id),
+            );
+        });
+        self.kin = kin;
+        index
+    }
+
+    /// For a child with no replica at a tick, since it has just come or gone. Its parent's holders hear of it.
+    #[inline(never)]
+    fn add_orphan(
+        &mut self,
+        event: u32,
+        about: Relative,
+        (parent, realm): (Entity, Option<RealmKey>),
+        tick: Tick,
+        world: &World<'_>,
+    ) {
+        let parent = world.id_in(parent, realm).and_then(|id| self.include_family((parent, id), realm, tick, world));
+        parent.is_some().then(|| self.kin.add_event(event, Relative { parent, ..about }, None));
+    }
+
     fn sort(&mut self) {
+        self.kin.sort();
         self.places.sort_unstable_by_key(|&(column, ..)| column);
         self.groups.sort();
         self.entities.sort();
@@ -176,6 +260,7 @@ impl Entries {
             (self.slot_filter, self.id_filter) = Default::default();
         }
         self.all.clear();
+        self.kin.clear();
         self.places.clear();
         self.groups.clear();
         self.entities.clear();

@@ -1,5 +1,7 @@
 //! Deciding what the noted entities are to the session, and writing their records.
 
+use std::cmp::Reverse;
+
 use kenning_wire::block;
 use kenning_wire::codec::{Put, close_length, open_length};
 
@@ -9,9 +11,9 @@ use super::scan::Task;
 use super::select::Selector;
 use crate::base::simd::LANES;
 use crate::base::{NetId, Tick};
-use crate::replica::{History, Presence, Zone, is_near};
+use crate::replica::{ChangedFields, History, NetChange, Presence, Zone, is_near};
 
-/// What the noted entities come to. Each list is by rising id.
+/// What the noted entities come to. Each list is by rising id, except that a child enters after its parent and leaves before it.
 #[derive(Default)]
 pub(super) struct Verdicts {
     pub enters: Vec<NetId>,
@@ -20,10 +22,12 @@ pub(super) struct Verdicts {
     updates: Vec<NetId>,
     /// Those that a band had deferred, each with the tick after which it lacks them.
     late_updates: Vec<(Tick, NetId)>,
+    /// Those that stay held, and have changed their parent.
+    reparented: Vec<NetId>,
     /// Each with the guarded fields that the client is to be shown anew.
     disclosures: Vec<(NetId, u64)>,
     /// Likewise for team fields, with none for those that it is to lose.
-    team_records: Vec<(NetId, u64)>,
+    team_records: Vec<(NetId, ChangedFields)>,
 }
 
 impl Verdicts {
@@ -32,20 +36,21 @@ impl Verdicts {
         self.leaves.clear();
         self.updates.clear();
         self.late_updates.clear();
+        self.reparented.clear();
         self.disclosures.clear();
         self.team_records.clear();
     }
 }
 
 /// An entity that the session holds at one moment.
-struct Held<'a> {
+pub(super) struct Held<'a> {
     presence: Presence<'a>,
-    part: Part,
+    pub part: Part,
 }
 
 /// Where in the view an entity is, as far as that decides how its updates come.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Part {
+pub(super) enum Part {
     Ring(usize),
     Viewpoint(usize),
     Other,
@@ -96,6 +101,8 @@ impl Selector<'_> {
         if !self.view.groups.is_empty() && self.scratch.clearance_before.is_none() {
             self.pass_over_quiet_members();
         }
+        let families = self.zone.map(Zone::replicas).filter(|replicas| replicas.has_families());
+        families.into_iter().for_each(|replicas| self.note_relatives(replicas));
         let encoder = self.world.encoder();
         for &id in &self.scratch.noted {
             let history = self.home(id).history(id);
@@ -117,7 +124,7 @@ impl Selector<'_> {
                         && let fields @ 1.. = self.world.rules.archetype(is.presence.archetype).team_fields
                         && after.clearance.has_team_fields_of(&is.presence)
                     {
-                        verdicts.team_records.push((id, fields));
+                        verdicts.team_records.push((id, ChangedFields { fields, since: None }));
                     }
                 }
                 (Some(_), None) => verdicts.leaves.push(id),
@@ -127,6 +134,9 @@ impl Selector<'_> {
                         Some(since) => verdicts.late_updates.push((since, id)),
                         None => {}
                     }
+                    if families.is_some() && history.last_reparenting(synced).is_some() {
+                        verdicts.reparented.push(id);
+                    }
                     let archetype = || self.world.rules.archetype(is.presence.archetype);
                     if has_guards && archetype().guarded_fields | archetype().team_fields != 0 {
                         self.judge_fields([(&before, &was.presence), (&after, &is.presence)], &mut verdicts);
@@ -134,6 +144,12 @@ impl Selector<'_> {
                 }
                 (None, None) => {}
             }
+        }
+        drop((before, after));
+        if let Some(replicas) = families {
+            let depth = |id, tick| self.home(id).presence_at(id, tick).map(|it| replicas.line(it, tick).count());
+            verdicts.enters.sort_by_cached_key(|&id| depth(id, self.world.tick));
+            verdicts.leaves.sort_by_cached_key(|&id| Reverse(depth(id, synced)));
         }
         self.scratch.verdicts = Some(verdicts);
     }
@@ -151,25 +167,35 @@ impl Selector<'_> {
         if let shared @ 1.. = fields & !rules.team_fields {
             verdicts.disclosures.push((id, shared));
         }
-        let record =
-            match moments.map(|(holding, it)| rules.team_fields != 0 && holding.clearance.has_team_fields_of(it)) {
-                [false, false] => None,
-                [false, true] => Some(rules.team_fields),
-                [true, false] => Some(0),
-                [true, true] => Some(fields & rules.team_fields).filter(|&fields| fields != 0),
-            };
-        verdicts.team_records.extend(record.map(|fields| (id, fields)));
+        let has = moments.map(|(holding, it)| rules.team_fields != 0 && holding.clearance.has_team_fields_of(it));
+        let record = match has {
+            [false, false] => None,
+            [false, true] => Some(rules.team_fields),
+            [true, false] => Some(0),
+            [true, true] => Some(fields & rules.team_fields).filter(|&fields| fields != 0),
+        };
+        verdicts
+            .team_records
+            .extend(record.map(|fields| (id, ChangedFields { fields, since: has[0].then_some(self.view.synced) })));
     }
 
     #[inline(always)]
-    fn held<'p>(&self, holding: &Holding<'_>, presence: Option<Presence<'p>>) -> Option<Held<'p>> {
+    pub(super) fn held<'p>(&self, holding: &Holding<'_>, presence: Option<Presence<'p>>) -> Option<Held<'p>> {
         let presence = presence?;
         let part = match holding.reason(&presence)? {
             Reason::Geometry => Part::Ring(self.ring_of(&presence)),
             Reason::Viewpoint => Part::Viewpoint(holding.by_viewpoint(&presence)?),
-            Reason::Group | Reason::Listed => Part::Other,
+            _ if presence.parent().is_some() => self.part_of_child(holding, presence),
+            Reason::Group | Reason::Listed | Reason::Parent | Reason::Descendant => Part::Other,
         };
         Some(Held { presence, part })
+    }
+
+    /// Its root's, if the sorted changes have it as they do that.
+    #[inline(never)]
+    fn part_of_child(&self, holding: &Holding<'_>, presence: Presence<'_>) -> Part {
+        let root = holding.families.as_ref().map(|it| it.replicas.root(presence, it.tick, self.world.rules));
+        self.held(holding, root.filter(|root| root.carries).map(|root| root.presence)).map_or(Part::Other, |it| it.part)
     }
 
     /// For an entity that stays held: the tick after which this frame must bring its changes, unless the scan has
@@ -178,36 +204,54 @@ impl Selector<'_> {
     fn owed_since(&self, history: History<'_>, was: &Held<'_>, is: &Held<'_>) -> Option<Tick> {
         let is_scanned =
             is.part == Part::Ring(0) || matches!(is.part, Part::Viewpoint(_)) && self.has_copied_viewpoints;
+        let families = self.zone.map(Zone::replicas).filter(|it| it.has_families() && history.id.is_positioned());
+        let has_kept_line = families.is_none_or(|replicas| replicas.has_kept_its_line(history.id, self.view.synced));
         let is_copied =
             self.copied.zip(self.zone).filter(|_| is_scanned && was.part == is.part).is_some_and(|(changes, zone)| {
-                is_near(&was.presence, &is.presence, zone.metric())
-                    && history.seen_since(self.world.tick - changes.reading.reach()).admits(self.view.clearance.mask)
+                let reaches = self.world.tick - changes.reading.reach();
+                let is_steady = |root: History<'_>, was: &Presence<'_>, is: &Presence<'_>| {
+                    is_near(was, is, zone.metric()) && root.seen_since(reaches).admits(self.view.clearance.mask)
+                };
+                has_kept_line
+                    && match is.presence.parent().map(|id| zone.replicas().history(zone.replicas().root_now(id))) {
+                        None => is_steady(history, &was.presence, &is.presence),
+                        Some(root) => {
+                            root.at(self.view.synced).zip(root.now()).is_some_and(|it| is_steady(root, &it.0, &it.1))
+                        }
+                    }
             });
         let (old_ring, new_ring) = (was.ring(), is.ring());
         let is_controlled = Some(is.presence.id) == self.view.controlled_id;
-        let is_deferred = new_ring > 0 && new_ring >= old_ring && !is_controlled;
+        let is_deferred = new_ring > 0 && new_ring >= old_ring && !is_controlled && has_kept_line;
         let was_fresh = is_controlled && self.view.controlled == self.spec.steering.controlled;
         (!is_copied && !is_deferred)
             .then(|| self.view.bands.since(if was_fresh { 0 } else { old_ring }, self.view.synced))
+    }
+
+    /// What has happened to an entity after tick `since`, less a motion that this frame's parent record has.
+    #[inline(always)]
+    fn news_of(&self, history: History<'_>, since: Tick) -> NetChange {
+        let is_reparented =
+            self.home(history.id).has_families() && history.last_reparenting(self.view.synced).is_some();
+        if is_reparented { history.net_change(since).without_motion() } else { history.net_change(since) }
     }
 
     fn put_update(&mut self, id: NetId, since: Tick) {
         if self.spec.baseline.is_some() {
             return self.put_split_update(id, since);
         }
-        let (history, start) =
-            (self.home(id).history(id).as_seen_with(self.view.clearance.mask, since), self.out.len());
-        self.world.encoder().update(history, history.net_change(since), self.format(), self.out);
+        let (history, start) = (self.home(id).history_as_seen(id, self.view.clearance.mask, since), self.out.len());
+        self.world.encoder().update(history, self.news_of(history, since), self.format(), self.out);
         self.scratch.tally.iter_mut().for_each(|tally| tally.push((id, self.out.len() - start)));
     }
 
     #[inline(never)]
     fn put_split_update(&mut self, id: NetId, since: Tick) {
         let (history, format, encoder) = (self.home(id).history(id), self.format(), self.world.encoder());
-        let (net, wanted) = (history.net_change(since), self.spec.reading(since, self.world.tick));
+        let (net, wanted) = (self.news_of(history, since), self.spec.reading(since, self.world.tick));
         // With the horizon of the shared records, it can go in their block.
         let reading = self.zone.and_then(|zone| zone.sorted().find(wanted)).map_or(wanted, |shared| shared.reading);
-        let history = history.as_seen_with(self.view.clearance.mask, self.world.tick - reading.reach());
+        let history = self.home(id).history_as_seen(id, self.view.clearance.mask, self.world.tick - reading.reach());
         let motions = &mut self.scratch.motions;
         let before = motions.bytes.len() + self.out.len();
         encoder.motion_record(history, net, self.world.tick - reading.horizon, format, &mut motions.bytes);
@@ -237,6 +281,9 @@ impl Selector<'_> {
             self.scratch.tally.iter_mut().for_each(|tally| tally.push((id, self.out.len() - start)));
         }
         let records = self.out.len() - start;
+        if !verdicts.reparented.is_empty() {
+            self.put_parents(&verdicts.reparented, Some(self.view.synced));
+        }
         verdicts.late_updates.sort_unstable();
         for updates in verdicts.late_updates.chunk_by(|a, b| a.0 == b.0) {
             self.put_update_block(updates[0].0, |selector| {
@@ -244,6 +291,10 @@ impl Selector<'_> {
             });
         }
         self.put_leaves_and_enters(&verdicts);
+        if self.zone.is_some_and(|zone| zone.replicas().has_families()) {
+            verdicts.enters.retain(|&id| self.home(id).get(id).parent().is_some());
+            (!verdicts.enters.is_empty()).then(|| self.put_parents(&verdicts.enters, None));
+        }
         if !verdicts.team_records.is_empty() {
             self.put_team_records(&verdicts.team_records);
         }
@@ -280,7 +331,20 @@ impl Selector<'_> {
         }
     }
 
-    fn put_team_records(&mut self, records: &[(NetId, u64)]) {
+    /// For entities that the client has had since a tick, or that have just entered.
+    #[inline(never)]
+    fn put_parents(&mut self, ids: &[NetId], since: Option<Tick>) {
+        let (encoder, format) = (self.world.encoder(), self.format());
+        block::put(self.out, block::PARENTS, |out| {
+            for &id in ids {
+                let start = out.len();
+                encoder.parent(self.world.home(id, self.zone).history(id), since, format, out);
+                self.scratch.tally.iter_mut().for_each(|tally| tally.push((id, out.len() - start)));
+            }
+        });
+    }
+
+    fn put_team_records(&mut self, records: &[(NetId, ChangedFields)]) {
         block::put(self.out, block::TEAM, |out| {
             for &(id, fields) in records {
                 let (start, replica) = (out.len(), self.world.home(id, self.zone).get(id));
@@ -303,12 +367,15 @@ impl Selector<'_> {
             None => {
                 let pages = since.after_until(self.world.tick).map(|tick| zone.sorted().of_tick(tick));
                 self.scan(Task::NoteRing(ring), zone, pages);
+                // A child's entry is where its root was then.
+                let noted = &mut self.scratch.noted;
+                for index in (0..noted.len()).take_while(|_| zone.replicas().has_families()) {
+                    zone.replicas().add_changed_descendants(noted[index], since, noted);
+                }
                 sort_and_dedup(&mut self.scratch.noted);
                 while let Some(id) = self.scratch.noted.pop() {
-                    let holding = self.holding(Moment::After);
-                    let is_in_ring =
-                        |is: Presence<'_>| holding.sees(&is) && holding.by_geometry(&is) && self.ring_of(&is) == ring;
-                    if zone.replicas().now(id).is_some_and(is_in_ring) {
+                    let part = self.held(&self.holding(Moment::After), zone.replicas().now(id)).map(|it| it.part);
+                    if part == Some(Part::Ring(ring)) {
                         self.put_update(id, since);
                     }
                 }

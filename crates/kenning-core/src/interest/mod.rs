@@ -7,6 +7,7 @@
 mod aggregate;
 mod bands;
 mod clearance;
+mod family;
 mod fill;
 mod findings;
 mod fog;
@@ -17,6 +18,7 @@ mod holds;
 mod hull;
 mod judge;
 mod keys;
+mod kin;
 mod motions;
 mod observer;
 mod outline;

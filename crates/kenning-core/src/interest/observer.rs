@@ -63,7 +63,7 @@ impl<'a> Selector<'a> {
     #[inline]
     fn hasten_controlled(&mut self) {
         if !(self.before.is_whole() && self.view.geometry.is_whole()) {
-            self.view.geometry.hastened = self.view.controlled_id;
+            self.view.geometry.hastened = self.view.controlled_id.map(|id| self.home(id).root_now(id));
             self.scratch.noted.extend(self.before.hastened.into_iter().chain(self.view.geometry.hastened));
         }
     }
@@ -211,7 +211,10 @@ impl<'a> Selector<'a> {
                 let is_inside = whole.cover(cell, metric) == Cover::Inside;
                 let ids = members.map(|member| member.id());
                 let inside = ids.filter(|&id| is_inside || hull.contains(zone.replicas().get(id).at));
-                count += inside.filter(|&id| is_decided_by_class || is_shown(id)).count();
+                for id in inside.filter(|&id| is_decided_by_class || is_shown(id)) {
+                    count += 1;
+                    holding.visit_brought(id, |_| count += 1);
+                }
             }
             let short_of_ring = middle.max(distance(&ring[0]) - 1);
             if count as f64 > NEAR_DEADBAND * near as f64 {
@@ -222,6 +225,7 @@ impl<'a> Selector<'a> {
                 break;
             }
         }
+        drop(holding);
         self.scratch.cells = cells;
         old_cut.clamp(roomy, fitting)
     }

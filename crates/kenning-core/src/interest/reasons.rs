@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 
 use super::View;
 use super::clearance::Clearance;
+use super::family::Families;
 use super::geometry::Geometry;
 use super::holds::{Holds, Moment};
 use super::select::{FrameSpec, Selector};
@@ -38,6 +39,10 @@ reasons! {
     Group,
     /// It is pinned, or wide and in range. These are few, and the only ones that a session lists.
     Listed,
+    /// Its parent is held, and its archetype is observed.
+    Parent,
+    /// One of its descendants is a member of a group that the session holds, or is listed.
+    Descendant,
 }
 
 impl Reason {
@@ -48,6 +53,8 @@ impl Reason {
             Self::Viewpoint => !holding.viewpoints.is_empty() && holding.by_viewpoint(presence).is_some(),
             Self::Group => holding.by_group(presence).is_some(),
             Self::Listed => holding.listed.contains(presence.id),
+            Self::Parent => holding.families.is_some() && holding.by_parent(presence),
+            Self::Descendant => holding.families.is_some() && holding.by_descendant(presence),
         }
     }
 
@@ -67,6 +74,8 @@ impl Reason {
             Self::Viewpoint => view.viewpoints.is_empty() && spec.interest.lookouts.is_empty(),
             Self::Group => variant.sets.is_empty() || view.has_quiet_groups(spec, zone, world),
             Self::Listed => view.listed.is_empty() && !spec.has_lists(),
+            // These follow from what the others note.
+            Self::Parent | Self::Descendant => true,
         }
     }
 
@@ -78,7 +87,7 @@ impl Reason {
             (Self::Viewpoint, Some(zone)) => selector.advance_viewpoints(zone),
             (Self::Group, _) => selector.advance_groups(),
             (Self::Listed, Some(zone)) => selector.relist(zone),
-            (Self::Geometry | Self::Viewpoint | Self::Listed, None) => {}
+            (Self::Geometry | Self::Viewpoint | Self::Listed, None) | (Self::Parent | Self::Descendant, _) => {}
         }
     }
 
@@ -89,7 +98,7 @@ impl Reason {
             (Self::Geometry, Some(zone)) => selector.fill_geometry(zone, budget),
             (Self::Viewpoint, Some(zone)) => selector.fill_viewpoints(zone, budget),
             (Self::Group, _) => selector.fill_groups(budget),
-            (Self::Geometry | Self::Viewpoint, None) | (Self::Listed, _) => {}
+            (Self::Geometry | Self::Viewpoint, None) | (Self::Listed | Self::Parent | Self::Descendant, _) => {}
         }
     }
 
@@ -100,13 +109,12 @@ impl Reason {
             Self::Geometry => !view.geometry.is_whole(),
             Self::Viewpoint => !view.viewpoints.iter().all(Geometry::is_whole),
             Self::Group => !view.groups.filling.is_empty(),
-            Self::Listed => false,
+            Self::Listed | Self::Parent | Self::Descendant => false,
         }
     }
 }
 
 /// A session's view at one moment.
-#[derive(Clone, Copy)]
 pub(super) struct Holding<'a> {
     pub rules: &'a Rules,
     pub variant: &'a Variant,
@@ -116,6 +124,8 @@ pub(super) struct Holding<'a> {
     pub listed: &'a Listed,
     pub groups: &'a Holds,
     pub moment: Moment,
+    /// `None` while nothing in the realm is attached.
+    pub families: Option<Families<'a>>,
 }
 
 impl Holding<'_> {
@@ -140,7 +150,8 @@ impl Holding<'_> {
 
     #[inline]
     pub fn sees(&self, presence: &Presence<'_>) -> bool {
-        !self.rules.has_guards || self.clearance.sees(presence)
+        !self.rules.has_guards
+            || self.clearance.sees(presence) && (self.families.is_none() || self.sees_ancestors(presence))
     }
 
     #[inline]
@@ -150,7 +161,10 @@ impl Holding<'_> {
 
     #[inline(always)]
     pub fn by_geometry(&self, presence: &Presence<'_>) -> bool {
-        self.observes(presence) && self.geometry.shape.contains(presence.at) && self.geometry.has_delivered(presence)
+        self.observes(presence)
+            && presence.parent().is_none()
+            && self.geometry.shape.contains(presence.at)
+            && self.geometry.has_delivered(presence)
     }
 
     /// The first that holds it.
@@ -158,7 +172,7 @@ impl Holding<'_> {
     pub fn by_viewpoint(&self, presence: &Presence<'_>) -> Option<usize> {
         let holds =
             |it: &Geometry| it.shape.contains(presence.at) && it.has_delivered(presence) && self.observes(presence);
-        self.viewpoints.iter().position(holds)
+        self.viewpoints.iter().position(holds).filter(|_| presence.parent().is_none())
     }
 
     #[inline]
@@ -185,7 +199,7 @@ pub(super) type FewIds = SmallVec<[NetId; 4]>;
 
 impl Listed {
     #[inline]
-    fn is_empty(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         self.pins.is_empty() && self.wide.is_empty()
     }
 
@@ -194,7 +208,7 @@ impl Listed {
     }
 
     #[inline(always)]
-    fn contains(&self, id: NetId) -> bool {
+    pub fn contains(&self, id: NetId) -> bool {
         self.pins.binary_search(&id).is_ok() || self.wide.binary_search(&id).is_ok()
     }
 }
@@ -216,7 +230,9 @@ impl Selector<'_> {
                 let (replica, noted) = (zone.replicas().get(id), &mut self.scratch.noted);
                 is_current &= replica.life == Life::Alive;
                 noted.push(id);
-                noted.truncate(noted.len() - usize::from(!replica.has_changed_since(self.view.synced)));
+                let is_quiet = !replica.has_changed_since(self.view.synced)
+                    && !zone.replicas().may_be_related(id, self.view.synced);
+                noted.truncate(noted.len() - usize::from(is_quiet));
             }
         }
         if !is_current {

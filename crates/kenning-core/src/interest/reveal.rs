@@ -7,6 +7,7 @@ use super::reasons::Holding;
 use super::select::Selector;
 use super::{Moment, Shape};
 use crate::base::NetId;
+use crate::replica::{Replicas, Zone};
 
 impl Selector<'_> {
     /// Notes all that the view holds and a mask may matter to, if its mask has changed. It comes before the view moves.
@@ -27,10 +28,15 @@ impl Selector<'_> {
     /// Adds at least the ids in a range that the view has a reason to hold, and that look different with some mask.
     #[inline(never)]
     fn add_candidates(&self, range: std::ops::Range<NetId>, ids: &mut Vec<NetId>) {
-        let mut add = |id: NetId| {
+        let is_candidate = |id: NetId| {
             let archetype = || self.world.rules.archetype(self.home(id).get(id).archetype);
             let matters = || archetype().is_masked() || archetype().team_fields | archetype().guarded_fields != 0;
-            ids.extend((range.contains(&id) && matters()).then_some(id));
+            range.contains(&id) && matters()
+        };
+        let (families, mut roots) = (self.zone.map(Zone::replicas).filter(|it| it.has_families()), Vec::new());
+        let mut add = |id: NetId| {
+            ids.extend(is_candidate(id).then_some(id));
+            roots.extend(families.filter(|it| it.may_be_related(id, self.world.tick)).map(|it| it.root_now(id)));
         };
         for (shape, zone) in self.view.shapes().filter_map(|shape| Some((shape, self.zone?))) {
             match shape {
@@ -39,12 +45,19 @@ impl Selector<'_> {
             }
         }
         self.view.listed.ids().for_each(&mut add);
+        // A member with any id may bring a relative that is in the range.
+        let members =
+            if families.is_some_and(Replicas::has_keyed_families) { NetId(0)..NetId::NONE } else { range.clone() };
         for group in self.view.groups() {
             self.homes()
-                .flat_map(|home| home.members(group, range.start))
-                .take_while(|&id| id < range.end)
+                .flat_map(|home| home.members(group, members.start))
+                .take_while(|&id| id < members.end)
                 .for_each(&mut add);
         }
+        sort_and_dedup(&mut roots);
+        let mut relatives = roots.clone();
+        roots.iter().for_each(|&root| self.home(root).add_descendants(root, self.world.tick, &mut relatives));
+        ids.extend(relatives.into_iter().filter(|&id| is_candidate(id)));
     }
 
     /// Reveals as much as the `budget` reaches. No group is complete until all has been.
@@ -62,6 +75,7 @@ impl Selector<'_> {
         let holding = Holding { clearance: &whole, ..self.holding(Moment::After) };
         let candidates = ids.iter().filter_map(|&id| self.home(id).now(id)).filter(|it| holding.holds(it));
         let next = self.take_within(budget, candidates, &mut noted).or(end);
+        drop(holding);
         self.scratch.noted = noted;
         self.view.clearance.reveal_up_to(next);
         if self.is_remasked() && next.is_some() {

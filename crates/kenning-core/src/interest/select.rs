@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use super::clearance::{Clearance, Withheld};
+use super::family::Families;
 use super::findings::{Findings, Picks};
 use super::geometry::Geometry;
 use super::holds::{GroupNews, Moment};
@@ -139,6 +140,8 @@ pub(super) struct Selector<'a> {
     pub has_copied_viewpoints: bool,
     /// Whether the lists from before the frame are in the scratch. Otherwise they are the view's.
     pub has_relisted: bool,
+    /// What the frame's other enters left of the budget.
+    pub fill_budget: usize,
     pub scratch: &'a mut Scratch,
     pub out: &'a mut Vec<u8>,
 }
@@ -190,6 +193,7 @@ pub(crate) fn select(
                 copied,
                 has_copied_viewpoints: false,
                 has_relisted: false,
+                fill_budget: 0,
                 scratch,
                 out,
             };
@@ -231,6 +235,7 @@ impl<'a> Selector<'a> {
         }
         if self.view.is_filling() {
             let mut budget = self.spec.enter_budget.saturating_sub(self.enters());
+            self.fill_budget = budget;
             self.reveal(&mut budget);
             REASONS.iter().for_each(|reason| reason.fill(self, &mut budget));
             self.judge();
@@ -257,7 +262,8 @@ impl<'a> Selector<'a> {
     pub fn holding(&self, moment: Moment) -> Holding<'_> {
         let (Self { view, scratch, variant, .. }, rules) = (self, self.world.rules);
         let View { clearance, geometry, viewpoints, listed, groups, .. } = &**view;
-        let after = Holding { rules, variant, clearance, geometry, viewpoints, listed, groups, moment };
+        let families = Families::of(self.zone, if moment == Moment::After { self.world.tick } else { view.synced });
+        let after = Holding { rules, variant, clearance, geometry, viewpoints, listed, groups, moment, families };
         match moment {
             Moment::After => after,
             Moment::Before => Holding {

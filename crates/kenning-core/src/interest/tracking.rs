@@ -91,14 +91,24 @@ impl Interest {
         self.centre.into_iter().chain(self.lookouts.iter().filter_map(|lookout| lookout.centre))
     }
 
-    /// Whether its observer covers an entity.
-    pub fn covers(&self, entity: Entity, world: &World<'_>) -> bool {
-        let replica =
-            world.id_in(entity, self.realm).zip(world.zone(self.realm)).map(|(id, zone)| zone.replicas().get(id));
-        let observed = replica
-            .zip(world.rules.variant(self.variant))
-            .filter(|(it, variant)| variant.observes[usize::from(it.archetype)]);
-        observed.is_some_and(|(replica, _)| self.shape.contains(replica.at))
+    /// Whether its observer reaches the entity that the session controls, and might still not hold it: a byte budget has
+    /// `cut` the radius, or the entity is a child whose root is out of reach or not observed.
+    #[inline]
+    pub fn must_keep(&self, controlled: Entity, is_cut: bool, world: &World<'_>) -> bool {
+        (is_cut || world.has_families()) && self.find_must_keep(controlled, is_cut, world).unwrap_or(false)
+    }
+
+    #[inline(never)]
+    fn find_must_keep(&self, controlled: Entity, is_cut: bool, world: &World<'_>) -> Option<bool> {
+        let (id, zone) = (world.id_in(controlled, self.realm)?, world.zone(self.realm)?);
+        let (replicas, observes) = (zone.replicas(), &world.rules.variant(self.variant)?.observes);
+        let is_observed = |id| observes[usize::from(replicas.get(id).archetype)];
+        let root = replicas.get(replicas.root_now(id));
+        if replicas.line_now(id).all(is_observed) && self.shape.contains(root.at) {
+            return Some(is_cut);
+        }
+        let position = || zone.metric().fine(zone.metric().clamp(world.source.lookups.position(replicas.get(id).slot)));
+        Some(replicas.get(id).parent().is_some() && is_observed(id) && self.shape.contains(position()))
     }
 
     /// Starts over if the session has jumped, or has another realm or variant, and says whether it did.

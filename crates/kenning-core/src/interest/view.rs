@@ -5,6 +5,7 @@
 use super::aggregate::LastAggregate;
 use super::bands::Bands;
 use super::clearance::Clearance;
+use super::family::Families;
 use super::geometry::Geometry;
 use super::holds::{Holds, Moment};
 use super::reasons::{Holding, Listed, REASONS};
@@ -184,19 +185,35 @@ impl View {
         }
     }
 
-    pub(super) fn holding<'a>(&'a self, rules: &'a Rules) -> Option<Holding<'a>> {
-        let (Self { clearance, geometry, viewpoints, listed, groups, .. }, variant) =
-            (self, rules.variant(self.variant)?);
-        Some(Holding { rules, variant, clearance, geometry, viewpoints, listed, groups, moment: Moment::After })
+    pub(super) fn holding<'a>(&'a self, world: &World<'a>) -> Option<Holding<'a>> {
+        let (Self { clearance, geometry, viewpoints, listed, groups, .. }, rules) = (self, world.rules);
+        let (variant, zone) = (rules.variant(self.variant)?, world.zone(self.realm));
+        let families = zone.and_then(|it| Families::of(zone, self.known_tick(it.replicas())));
+        Some(Holding {
+            rules,
+            variant,
+            clearance,
+            geometry,
+            viewpoints,
+            listed,
+            groups,
+            moment: Moment::After,
+            families,
+        })
     }
 
-    /// An entity as this client knows it, or as it is now if the client is further behind than the log.
+    /// That of the client's store, or the present one if the client is further behind than the log.
+    fn known_tick(&self, replicas: &Replicas) -> Tick {
+        if self.synced >= replicas.floor() { self.synced } else { replicas.tick() }
+    }
+
+    /// An entity as this client knows it.
     pub(super) fn presence<'a>(&self, id: NetId, replicas: &'a Replicas) -> Option<Presence<'a>> {
-        if self.synced >= replicas.floor() { replicas.presence_at(id, self.synced) } else { replicas.now(id) }
+        replicas.presence_at(id, self.known_tick(replicas))
     }
 
     /// For a replica that is positionless or in the view's realm.
-    pub fn holds(&self, id: NetId, replicas: &Replicas, rules: &Rules) -> bool {
-        self.holding(rules).zip(self.presence(id, replicas)).is_some_and(|(holding, presence)| holding.holds(&presence))
+    pub fn holds(&self, id: NetId, replicas: &Replicas, world: &World<'_>) -> bool {
+        self.holding(world).zip(self.presence(id, replicas)).is_some_and(|(holding, presence)| holding.holds(&presence))
     }
 }

@@ -26,10 +26,15 @@ pub enum Why {
         /// The group's key.
         key: u64,
     },
-    /// Held: it is pinned, or is the controlled entity beyond a radius that a byte budget has cut.
+    /// Held: it is pinned, or is the controlled entity and within the observer's reach. A byte budget may have cut that, and its
+    /// root may be beyond it.
     Pinned,
     /// Held: it is wide, and in its own range.
     Wide,
+    /// Held: its parent is.
+    Attached,
+    /// Held: one of its descendants is pinned, wide or in a group, and cannot be placed without it.
+    Ancestor,
     /// Held: the field is its controller's or its team's, and the session controls the entity.
     Controller,
     /// Held: the field is its team's, and the session's mask shares a bit with that.
@@ -65,6 +70,8 @@ pub enum Why {
     NoGroupHeld,
     /// The profile does not observe its archetype in this kind of realm.
     NotObserved,
+    /// It is attached to this entity, which is not held.
+    Parent(Entity),
     /// The observer has no centre or footprint yet.
     NoViewpoint,
     /// It is beyond the Sphere, at each of its viewpoints.
@@ -94,6 +101,8 @@ impl Why {
                 | Self::Group { .. }
                 | Self::Pinned
                 | Self::Wide
+                | Self::Attached
+                | Self::Ancestor
                 | Self::Controller
                 | Self::SameTeam
         )
@@ -123,6 +132,9 @@ impl fmt::Display for Why {
             Self::Revealing => f.write_str("the session's new mask is still filling in"),
             Self::Pinned => f.write_str("it is pinned"),
             Self::Wide => f.write_str("it is wide, and in its own range"),
+            Self::Attached => f.write_str("its parent is held"),
+            Self::Ancestor => f.write_str("a descendant is pinned, wide or in a group"),
+            Self::Parent(_) => f.write_str("its parent is not held"),
             Self::NoProfile => f.write_str("the session has no profile"),
             Self::OtherRealm(_) => f.write_str("it is in another realm"),
             Self::TooNew => f.write_str("it came after the session's last frame"),
@@ -142,7 +154,7 @@ impl fmt::Display for Why {
 impl View {
     pub fn why(&self, entity: Entity, steering: &Steering, world: &World<'_>) -> Why {
         let Some(found) = world.find(entity) else { return Why::NotMirrored };
-        let Some(holding) = self.holding(world.rules) else {
+        let Some(holding) = self.holding(world) else {
             return if steering.profile.is_some() { Why::NotDelivered } else { Why::NoProfile };
         };
         if let Some(realm) = found.realm.filter(|&realm| Some(realm) != self.realm) {
@@ -150,7 +162,9 @@ impl View {
         }
         let fields = world.source.fields(found.archetype, found.row);
         match world.replica(&found).and_then(|(id, home)| self.presence(id, home)) {
-            Some(presence) if !holding.sees(&presence) => self.explain_unseen(entity, presence.visibility(), fields),
+            Some(presence) if !self.clearance.sees(&presence) => {
+                self.explain_unseen(entity, presence.visibility(), fields)
+            }
             Some(presence) => self.explain(&holding, &presence, world),
             None if found.realm.is_some() => Why::TooNew,
             None => self.explain_unreplicated(entity, fields, world.rules),
@@ -208,10 +222,17 @@ impl View {
             }
             (Some(Reason::Listed), _) if self.listed.pins.contains(&presence.id) => Why::Pinned,
             (Some(Reason::Listed), _) => Why::Wide,
-            (None, Some(group)) => Why::GroupFilling { set: set_name(group, world.rules), key: group.key },
-            (None, None) if !presence.is_positioned() => Why::NoGroupHeld,
-            (None, None) if !holding.observes(presence) => Why::NotObserved,
-            (None, None) => self.explain_geometry(presence, world),
+            (Some(Reason::Parent), _) => Why::Attached,
+            (Some(Reason::Descendant), _) => Why::Ancestor,
+            (None, Some(group)) if holding.sees(presence) => {
+                Why::GroupFilling { set: set_name(group, world.rules), key: group.key }
+            }
+            (None, _) if !presence.is_positioned() => Why::NoGroupHeld,
+            (None, _) if !holding.observes(presence) => Why::NotObserved,
+            (None, _) => match presence.parent() {
+                Some(parent) => world.entity_with(parent, self.realm).map_or(Why::TooNew, Why::Parent),
+                None => self.explain_geometry(presence, world),
+            },
         }
     }
 

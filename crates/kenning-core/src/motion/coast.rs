@@ -93,10 +93,10 @@ impl Movers {
         let Some((slot, realm)) = store.entities().find(entity).and_then(|(slot, it)| Some((slot, it.realm()?))) else {
             return false;
         };
-        let (from, metric, tick_hz) =
-            (self.position(slot, store), &store.realms()[realm].metric, store.rules().tick_hz);
-        let along = |axis: usize| from[axis] + velocity[axis] / f64::from(tick_hz);
-        let to = std::array::from_fn(|axis| along(axis).clamp(metric.min[axis], metric.max[axis]));
+        let (offset, metric) = (store.attachments().parent(slot).map(|it| it.1), &store.realms()[realm].metric);
+        let (from, most) = (offset.unwrap_or_else(|| self.position(slot, store)), metric.longest_offset());
+        let on = std::array::from_fn(|axis| from[axis] + velocity[axis] / f64::from(store.rules().tick_hz));
+        let to = if offset.is_some() { metric.confine(on.map(|it| it.clamp(-most, most))) } else { metric.clamp(on) };
         to != from && self.set_position(entity, to, last_tick, store).is_ok()
     }
 }

@@ -1,8 +1,9 @@
 //! Where the entities of watched realms are, and the motions by which clients follow them.
 //!
 //! An entity that has moved lately has a row in its archetype's [`MoverTable`], and any other stands in the store.
-//! Invariant: a record has a mover row exactly when that row of its realm's table has its handle.
+//! Invariant: a record has a mover row exactly when that row of its realm's table has its slot.
 
+mod children;
 mod coast;
 mod detect;
 mod fit;
@@ -21,7 +22,6 @@ use crate::base::memory::{Recycled, reserve};
 use crate::base::simd::Level;
 use crate::base::{DenseMap, Entity, MoverRow, RealmKey, Slot, ThreadPool, Tick};
 use crate::delta::{Launch, MotionChanges, MoverHint, Placement, Resident, Run, Wide};
-use crate::schema::rules::{ArchetypeRules, RealmRules};
 use crate::store::{Record, Store};
 use coast::Coasts;
 use fit::{Fitter, lattice_point};
@@ -82,16 +82,17 @@ impl Movers {
         self.coasts.velocity(entity)
     }
 
-    /// The latest position of an entity that has one.
+    /// The latest position of an entity that has one. A child's may be outside its realm.
     #[inline]
     pub fn position(&self, slot: Slot, store: &Store) -> [f64; 3] {
         match self.row_of(&store.entities()[slot]) {
+            _ if store.entities()[slot].is_child() => self.pose(slot, store).position,
             Some((table, row)) => table.position(row),
             None => store.entities().standing(slot),
         }
     }
 
-    /// For each realm, where the entities of an archetype are that have moved lately.
+    /// For each realm, where the entities of an archetype are that have moved lately, and have no parent.
     pub fn positions_of(
         &self,
         archetype: u16,
@@ -157,6 +158,9 @@ impl Movers {
         store: &mut Store,
     ) -> Result<MoverHint, WriteError> {
         let Some((slot, record)) = store.entities().find(entity) else { return Err(WriteError::Stale(entity)) };
+        if record.is_child() {
+            return self.set_offset((entity, slot), point, last_tick, store).map(|()| MoverHint(None));
+        }
         let (archetype, row) = (record.archetype(), record.mover_row());
         let checked = record.realm().ok_or(PositionError::Positionless).and_then(|realm| {
             let rules = &store.realms()[realm];
@@ -188,10 +192,11 @@ impl Movers {
         let is_static = store.rules().archetype(store.entities()[slot].archetype()).position == PositionKind::Static;
         if !self.realms.contains_key(realm) {
             store.mark_for_bus(slot);
-        } else if is_static || store.is_placed(slot) {
-            store.mark_placed(slot);
-        } else {
-            return Some(self.adopt(entity, realm, last_tick, store));
+        } else if !store.is_placed(slot) {
+            match is_static {
+                true => store.mark_placed(slot),
+                false => return Some(self.adopt(entity, realm, last_tick, store)),
+            }
         }
         store.stand(slot, point);
         None
@@ -233,22 +238,28 @@ impl Movers {
         let (slot, movers, rules) = (store.entities().slot(entity), &mut self.realms[realm], &store.realms()[realm]);
         let (record, position) = (store.entities()[slot], store.entities().standing(slot));
         let archetype = store.rules().archetype(record.archetype());
-        let told = movers.still.remove(&slot).unwrap_or_else(|| placement(position, archetype, rules));
+        let told = movers.still.remove(&slot).unwrap_or_else(|| placement(slot, store));
         let fitter = || Fitter::new(record.archetype(), rules, store.rules(), store.is_mirror());
         let new = || Box::new(MoverTable::new(fitter(), archetype.written_every));
         let was_placed = record.was_placed() || movers.watched_since == last_tick;
         let table = movers.tables[usize::from(record.archetype())].get_or_insert_with(new);
-        let row = table.adopt((entity, slot), position, told, was_placed, last_tick, &rules.metric);
+        let handle = if record.is_child() { Entity::NONE } else { entity };
+        let row = table.adopt((handle, slot), position, told, was_placed, last_tick, &rules.metric);
         store.set_mover_row(slot, row);
         row
     }
 
     /// Gives an entity's position back to the store, before it is teleported, changes realm or is despawned.
     pub fn release(&mut self, slot: Slot, store: &mut Store) {
-        let record = store.entities()[slot];
-        if self.coasts.has_any(record.archetype()) {
+        if self.coasts.has_any(store.entities()[slot].archetype()) {
             self.coasts.note_write(store.entities().handle(slot));
         }
+        self.give_up_row(slot, store);
+    }
+
+    /// The same, for one whose position the game has not written.
+    pub fn give_up_row(&mut self, slot: Slot, store: &mut Store) {
+        let record = store.entities()[slot];
         let Some(movers) = record.realm().and_then(|realm| self.realms.get_mut(realm)) else { return };
         match record.mover_row() {
             Some(row) => _ = movers.table_mut(record.archetype()).retire(row, store),
@@ -267,8 +278,7 @@ impl Movers {
         self.realms.insert(realm, RealmMovers { tables, still: HashMap::default(), watched_since: tick });
         store.set_watched(realm, true);
         let resident = |&slot: &Slot| {
-            let (record, position) = (&store.entities()[slot], store.entities().standing(slot));
-            let placement = placement(position, store.rules().archetype(record.archetype()), &store.realms()[realm]);
+            let (record, placement) = (&store.entities()[slot], placement(slot, store));
             Resident { slot, row: record.field_row(), archetype: record.archetype(), placement }
         };
         let mut residents: Vec<_> = store.realms().residents(realm).iter().map(resident).collect();
@@ -320,11 +330,10 @@ impl Movers {
         self.placed.iter().for_each(|&slot| store.set_was_placed(slot, false));
         self.placed.recycle();
         for write in store.changes().writes.iter().filter(|write| write.is_placed && write.slot != Slot::NONE) {
-            let Some(realm) = write.realm.filter(|&realm| self.realms.contains_key(realm)) else { continue };
-            let (position, archetype) =
-                (store.entities().standing(write.slot), store.rules().archetype(write.archetype));
-            self.changes.placements.push(placement(position, archetype, &store.realms()[realm]));
-            self.placed.extend((archetype.position == PositionKind::Moving).then_some(write.slot));
+            if write.realm.is_some_and(|realm| self.realms.contains_key(realm)) {
+                self.changes.placements.push(placement(write.slot, store));
+                self.placed.extend(store.rules().archetype(write.archetype).is_moving().then_some(write.slot));
+            }
         }
         self.placed.iter().for_each(|&slot| store.set_was_placed(slot, true));
     }
@@ -352,9 +361,15 @@ fn tables(realms: &mut DenseMap<RealmKey, RealmMovers>) -> impl Iterator<Item = 
         .flat_map(|(realm, movers)| movers.tables.iter_mut().flatten().map(move |table| (realm, &mut **table)))
 }
 
-fn placement(position: [f64; 3], archetype: &ArchetypeRules, realm: &RealmRules) -> Placement {
+/// For a positioned entity with no row.
+#[inline]
+fn placement(slot: Slot, store: &Store) -> Placement {
+    let (record, position) = (&store.entities()[slot], store.entities().standing(slot));
+    let realm = &store.realms()[record.realm().expect("it is positioned")];
+    let parent = record.is_child().then(|| store.attachments().parent(slot)).flatten();
     Placement {
         at: realm.metric.fine(position),
-        point: lattice_point(position, realm.lattice(archetype), &realm.metric),
+        point: lattice_point(position, realm.lattice(store.rules().archetype(record.archetype())), &realm.metric),
+        parent: parent.map_or(Slot::NONE, |(parent, _)| parent),
     }
 }

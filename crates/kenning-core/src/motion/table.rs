@@ -72,6 +72,7 @@ impl Header {
 
 pub(super) struct MoverTable {
     pub fitter: Fitter,
+    /// A child's is `NONE`, so that no write or read by row takes its offset for a position.
     pub entities: Vec<Entity>,
     pub fits: Vec<FitState>,
     /// The latest positions in metres, a coordinate for each axis.
@@ -114,6 +115,7 @@ impl MoverTable {
 
     pub fn slots_and_positions(&self) -> impl Iterator<Item = (Slot, [f64; 3])> {
         (0..self.entities.len())
+            .filter(|&row| self.entities[row] != Entity::NONE)
             .map(|row| (self.headers[row / LANES].slot(row % LANES), self.position(MoverRow::at(row))))
     }
 
@@ -255,7 +257,7 @@ impl MoverTable {
         if !self.glides.is_empty() {
             self.glides.swap_remove(index);
         }
-        let mut told = Placement { at: [0; 3], point: self.fits.swap_remove(index).motion.start };
+        let mut told = Placement { at: [0; 3], point: self.fits.swap_remove(index).motion.start, parent: Slot::NONE };
         let target = &mut self.headers[index / LANES];
         (target.slots[to], target.based[to]) = (source.slots[from], source.based[from]);
         for axis in 0..axes {

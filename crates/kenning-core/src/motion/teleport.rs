@@ -33,6 +33,12 @@ impl TeleportTest {
         Self { top_step_squared: squared(top_step), is_declared, cell_squared: squared(cell_side) }
     }
 
+    /// For steps in metres that are made of several entities' motions, so that no one top speed holds for them.
+    pub(crate) fn of_children(cell_side: f64) -> Self {
+        let cell_squared = (cell_side * cell_side) as f32;
+        Self { top_step_squared: cell_squared, is_declared: true, cell_squared }
+    }
+
     /// For the steps from one write to the next, in metres.
     #[inline]
     pub(crate) fn in_metres(archetype: &ArchetypeRules, tick_hz: u32, cell_side: f64) -> Self {

@@ -9,10 +9,12 @@ use kenning_wire::declare::PositionKind;
 use kenning_wire::frame::FrameFormat;
 use kenning_wire::motion::{Lattice, ShortMotion};
 use kenning_wire::update::put_id;
+use kenning_wire::{block, change};
+use smallvec::SmallVec;
 
-use super::{History, NetChange, Replica, flag};
+use super::{History, NetChange, Replica, Versions, flag};
 use crate::base::simd::ones;
-use crate::base::{NetId, Tick, Viewer};
+use crate::base::{FieldRow, NetId, Tick, Viewer};
 use crate::delta::{Fields, Source, put_without, targets};
 use crate::schema::rules::Rules;
 
@@ -33,27 +35,43 @@ impl RecordFormat {
     }
 }
 
+/// Some fields, a bit each.
+#[derive(Clone, Copy)]
+pub(crate) struct ChangedFields {
+    pub fields: u64,
+    /// The client has values of theirs from this tick or later. With `None` it may have none.
+    pub since: Option<Tick>,
+}
+
 pub(crate) struct Encoder<'a> {
     pub rules: &'a Rules,
     pub source: Source<'a>,
+    versions: &'a Versions,
     pub tick: Tick,
 }
 
 impl<'a> Encoder<'a> {
     #[inline]
-    pub fn new(source: Source<'a>, tick: Tick) -> Self {
-        Self { rules: source.rules, source, tick }
+    pub(super) fn new(source: Source<'a>, versions: &'a Versions, tick: Tick) -> Self {
+        Self { rules: source.rules, source, versions, tick }
     }
 
     pub fn enter(&self, id: NetId, replica: &Replica, viewer: Viewer<'_>, format: &RecordFormat, out: &mut Vec<u8>) {
-        let index = usize::from(replica.archetype);
-        let archetype = &self.rules.archetypes[index];
+        let archetype = self.rules.archetype(replica.archetype);
         out.var(id.0);
         out.var(replica.archetype);
         if archetype.referable {
             out.var(self.source.lookups.entity(replica.slot).expect("it is alive").reference().serial());
         }
-        match archetype.position {
+        self.position(replica, format, out);
+        let fields = self.source.fields(replica.archetype, replica.field_row);
+        (0..archetype.enter_end).for_each(|field| self.field(fields, field, viewer, out));
+    }
+
+    #[inline(always)]
+    fn position(&self, replica: &Replica, format: &RecordFormat, out: &mut Vec<u8>) {
+        let index = usize::from(replica.archetype);
+        match self.rules.archetypes[index].position {
             PositionKind::Moving => {
                 let mut bits = BitWriter::new(out);
                 format.lattices[index].put_full(&replica.motion, self.age(replica), &mut bits);
@@ -62,8 +80,16 @@ impl<'a> Encoder<'a> {
             PositionKind::Static => format.lattices[index].put_point(&replica.motion.start, out),
             _ => {}
         }
-        let fields = self.source.fields(replica.archetype, replica.field_row);
-        (0..archetype.enter_end).for_each(|field| self.field(fields, field, viewer, out));
+    }
+
+    /// A parent record, for a client that has had the entity since a tick, or that it has just entered.
+    pub fn parent(&self, history: History<'_>, since: Option<Tick>, format: &RecordFormat, out: &mut Vec<u8>) {
+        out.var(history.id.0);
+        out.var(history.replica.parent().map_or(0, |parent| parent.0 + 1));
+        if let Some(since) = since {
+            out.u8(if history.net_change(since).flags & flag::TELEPORTED != 0 { block::TELEPORT } else { 0 });
+            self.position(history.replica, format, out);
+        }
     }
 
     /// An update of some guarded fields.
@@ -81,29 +107,75 @@ impl<'a> Encoder<'a> {
         Lattice::put_unchanged(&mut bits);
         fields.archetype.marks.put(changed, &mut bits);
         bits.finish();
-        ones(changed).for_each(|field| self.field(fields, field, viewer, out));
+        ones(changed).for_each(|field| self.change((replica.archetype, replica.field_row), field, None, viewer, out));
     }
 
-    /// A team record. With no field `changed`, it clears them all.
-    pub fn team_record(&self, id: NetId, replica: &Replica, changed: u64, viewer: Viewer<'_>, out: &mut Vec<u8>) {
-        let fields = self.source.fields(replica.archetype, replica.field_row);
-        let first = fields.archetype.team_fields.trailing_zeros() as usize;
-        out.var(id.0);
-        self.changed_fields(fields, first..fields.archetype.fields.len(), changed >> first, viewer, out);
-    }
-
-    /// The bits and values of the `changed` fields of one audience, whose first field is bit 0.
-    #[inline]
-    pub fn changed_fields(
+    /// A team record. With no field changed, it clears them all.
+    pub fn team_record(
         &self,
-        fields: Fields<'_>,
-        audience: Range<usize>,
-        changed: u64,
+        id: NetId,
+        replica: &Replica,
+        changed: ChangedFields,
         viewer: Viewer<'_>,
         out: &mut Vec<u8>,
     ) {
-        out.uint(changed, audience.len().div_ceil(8));
-        ones(changed).for_each(|field| self.field(fields, audience.start + field, viewer, out));
+        let archetype = self.rules.archetype(replica.archetype);
+        let first = archetype.team_fields.trailing_zeros() as usize;
+        let changed = ChangedFields { fields: changed.fields >> first, ..changed };
+        out.var(id.0);
+        self.changed_fields(
+            (replica.archetype, replica.field_row),
+            first..archetype.fields.len(),
+            changed,
+            viewer,
+            out,
+        );
+    }
+
+    /// The bits and changes of the `changed` fields of one audience, whose first field is bit 0.
+    #[inline]
+    pub fn changed_fields(
+        &self,
+        row: (u16, FieldRow),
+        audience: Range<usize>,
+        ChangedFields { fields, since }: ChangedFields,
+        viewer: Viewer<'_>,
+        out: &mut Vec<u8>,
+    ) {
+        out.uint(fields, audience.len().div_ceil(8));
+        ones(fields).for_each(|field| self.change(row, audience.start + field, since, viewer, out));
+    }
+
+    /// A field's change, for one viewer that has had it since a tick, or that has not.
+    #[inline]
+    fn change(
+        &self,
+        (archetype, row): (u16, FieldRow),
+        field: usize,
+        since: Option<Tick>,
+        viewer: Viewer<'_>,
+        out: &mut Vec<u8>,
+    ) {
+        let (fields, bit) = (self.source.fields(archetype, row), 1 << field);
+        match (fields.archetype.container_fields & bit != 0, fields.archetype.guarded_fields & bit != 0) {
+            (false, _) => self.field(fields, field, viewer, out),
+            (true, false) => self.container((archetype, row), field, since, out),
+            // Which of its items have changed could tell of a hidden entity, so it goes whole.
+            (true, true) => {
+                let start = out.len();
+                self.guarded_field(fields, field, viewer, out);
+                let shown = SmallVec::<[u8; 256]>::from_slice(&out[start..]);
+                out.truncate(start);
+                change::put(&fields.archetype.fields[field].field_type, &shown, &[], out);
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn container(&self, (archetype, row): (u16, FieldRow), field: usize, since: Option<Tick>, out: &mut Vec<u8>) {
+        let fields = self.source.fields(archetype, row);
+        let olds = since.map(|since| self.versions.since((archetype, row, field as u8), since)).unwrap_or_default();
+        change::put(&fields.archetype.fields[field].field_type, fields.bytes(field), &olds, out);
     }
 
     #[inline]
@@ -144,9 +216,24 @@ impl<'a> Encoder<'a> {
         let mut bits = BitWriter::new(out);
         put_id(history.id.0, format.id_bits.into(), &mut bits);
         self.motion(history, net, format, &mut bits);
-        self.rules.archetype(history.replica.archetype).marks.put(net.fields, &mut bits);
+        let archetype = self.rules.archetype(history.replica.archetype);
+        archetype.marks.put(net.fields, &mut bits);
         bits.finish();
-        self.values(history.replica, net.fields, out);
+        match net.fields & archetype.container_fields {
+            0 => self.values(history.replica, net.fields, out),
+            _ => self.changes(history.replica, net.fields, net.since, out),
+        }
+    }
+
+    /// Of shared fields.
+    #[inline(never)]
+    fn changes(&self, replica: &Replica, fields: u64, since: Tick, out: &mut Vec<u8>) {
+        for field in ones(fields) {
+            match self.rules.archetype(replica.archetype).container_fields >> field & 1 {
+                0 => self.values(replica, 1 << field, out),
+                _ => self.container((replica.archetype, replica.field_row), field, Some(since), out),
+            }
+        }
     }
 
     /// The part of `net` that can go in a datagram, if it has any, for a client that was right at tick `baseline`.
@@ -170,7 +257,17 @@ impl<'a> Encoder<'a> {
         bits.bits(archetype.fluid_place.0, archetype.fluid_place.1);
         if has_moved {
             let net = if baseline == net.since { net } else { history.net_change(baseline) };
-            self.motion(history, net, format, &mut bits);
+            let reparented = (net.flags & flag::FAR != 0).then(|| history.last_reparenting(baseline)).flatten();
+            match reparented {
+                None => self.motion(history, net, format, &mut bits),
+                // The client must not take it before the parent record, which is on the stream.
+                Some(tick) => {
+                    let lattice = format.lattices[usize::from(history.replica.archetype)];
+                    lattice.put_far(&history.replica.motion, self.age(history.replica), true, &mut bits);
+                    bits.gamma((self.tick - baseline + (self.tick - tick)) as u32);
+                    bits.flag(history.last_teleport(net).is_some());
+                }
+            }
             if let Some(teleported) = history.last_teleport(net) {
                 bits.gamma((self.tick - teleported) as u32);
             }
@@ -186,10 +283,8 @@ impl<'a> Encoder<'a> {
     #[inline(always)]
     pub fn rest(&self, history: History<'_>, net: NetChange, format: &RecordFormat, out: &mut Vec<u8>) {
         let archetype = self.rules.archetype(history.replica.archetype);
-        let mut rest = NetChange { fields: net.fields & !archetype.fluid_fields, ..net };
-        if archetype.position == PositionKind::Moving {
-            (rest.flags, rest.short) = (0, ShortMotion::UNCHANGED);
-        }
+        let rest = NetChange { fields: net.fields & !archetype.fluid_fields, ..net };
+        let rest = if archetype.position == PositionKind::Moving { rest.without_motion() } else { rest };
         if rest.flags & flag::MOVED != 0 || rest.fields != 0 {
             self.update_apart(history, rest, format, out);
         }

@@ -103,6 +103,8 @@ impl Grid {
     }
 
     pub fn remove(&mut self, id: NetId, metric: &Metric, replicas: &mut Replicas) {
+        self.apply_shifts();
+        self.moves.shifts.clear();
         self.take_out(id, metric.cell_of(replicas.get(id).at), replicas);
     }
 

@@ -2,6 +2,7 @@
 
 use kenning_wire::motion::{Difference, Nudges, ShortMotion, Spread};
 
+use super::families::parent_in;
 use super::log::{Change, ChangeLog, ChangeRef, Log, flag};
 use super::{Life, Presence, Replica};
 use crate::base::geometry::Fine;
@@ -30,6 +31,13 @@ pub(crate) struct NetChange {
     /// Its motion's record, if that covers one tick and is short.
     pub short: ShortMotion,
     pub nudges: Nudges,
+}
+
+impl NetChange {
+    #[inline(always)]
+    pub fn without_motion(self) -> Self {
+        Self { flags: 0, short: ShortMotion::UNCHANGED, ..self }
+    }
 }
 
 impl<'a> History<'a> {
@@ -69,10 +77,18 @@ impl<'a> History<'a> {
         Self { veil: 0, ..self }
     }
 
-    /// For the records of one session, which reach back to tick `since`.
+    /// For records that must not tell how it moved before, since an ancestor may have been hidden.
     #[inline]
-    pub fn as_seen_with(self, mask: u32, since: Tick) -> Self {
-        if self.seen_since(since).admits(mask) { self.unveiled() } else { self }
+    pub(super) fn veiled(self) -> Self {
+        Self { veil: flag::MOVED, ..self }
+    }
+
+    /// The last tick after `since` in which it changed its parent.
+    #[inline]
+    pub fn last_reparenting(&self, since: Tick) -> Option<Tick> {
+        let parent = self.replica.parent();
+        let is_reparenting = |change: &Change| change.flags & flag::BORN == 0 && parent_in(change.old_at) != parent;
+        self.changes_after(since).find(|(_, change)| is_reparenting(change)).map(|(tick, _)| tick)
     }
 
     /// Starts loading its marks, and its last change if that is after tick `since`.

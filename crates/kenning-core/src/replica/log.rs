@@ -21,7 +21,7 @@ pub(crate) mod flag {
     pub const MARKS_CHANGED: u8 = 16;
     /// Some sessions are to be shown a guarded field or a team field differently.
     pub const DISCLOSED: u8 = 32;
-    /// Its new motion is too far from the old one for a [`Shift`](super::Shift).
+    /// Its new motion is too far from the old one for a [`Shift`](super::Shift), or has another parent.
     pub const FAR: u8 = 64;
     /// It may have been hidden until now, so a record must not tell how it moved before.
     pub const MASK_CHANGED: u8 = 128;
@@ -206,6 +206,10 @@ pub(crate) struct Page {
     pub keyed: Vec<(GroupKey, NetId)>,
     /// The id and fields of each disclosure, sorted by id.
     pub disclosures: Vec<(NetId, u64, Witnesses)>,
+    /// Each child that changed, after its old root and after its new one, sorted.
+    pub children: Vec<(NetId, NetId)>,
+    /// Whether any of those has a record that the sorted changes lack.
+    pub has_unsorted_children: bool,
 }
 
 pub(crate) struct Log {
@@ -237,6 +241,8 @@ impl Log {
         page.old_marks.clear();
         page.deaths = IdFilter::default();
         page.disclosures.clear();
+        page.children.clear();
+        page.has_unsorted_children = false;
     }
 
     #[inline]

@@ -4,6 +4,7 @@
 use std::ops::Range;
 
 use super::Replica;
+use super::families::parent_in;
 use crate::base::geometry::Fine;
 use crate::base::{GroupKey, NetId, Tick, Visibility};
 use crate::delta::Fields;
@@ -81,6 +82,12 @@ impl<'a> Presence<'a> {
     #[inline]
     pub fn team(&self) -> u32 {
         self.marks.last().map_or(0, |&team| team as u32)
+    }
+
+    /// If it has one, `at` is no position.
+    #[inline(always)]
+    pub fn parent(&self) -> Option<NetId> {
+        parent_in(self.at)
     }
 
     #[inline]

@@ -6,6 +6,7 @@
 
 mod buckets;
 mod encode;
+mod families;
 mod grid;
 mod history;
 mod log;
@@ -20,18 +21,18 @@ mod sorted;
 mod sorter;
 mod stripe;
 mod tiles;
+mod versions;
 mod world;
 mod zone;
 
 use crate::base::memory::{AHEAD, prefetch_from, reserve};
 use crate::base::simd::Level;
 use crate::base::{DenseMap, GroupKey, NetId, RealmKey, Slot, ThreadPool, Tick};
-use crate::delta::{Disclosure, GroupEntry, GroupRole, LifeChange, Resident, Source, TickDelta, Write};
+use crate::delta::{Disclosure, GroupEntry, GroupRole, LifeChange, Source, TickDelta, Write};
 use crate::schema::rules::{RealmRules, Rules};
-pub(crate) use encode::{Encoder, RecordFormat};
+pub(crate) use encode::{ChangedFields, Encoder, RecordFormat};
 pub(crate) use grid::{Grid, PATCH_BITS, place_shift};
-pub(crate) use history::History;
-use history::NetChange;
+pub(crate) use history::{History, NetChange};
 use log::flag;
 pub(crate) use marks::Presence;
 pub(crate) use pool::{Block, CLASS_BITS, Member, PLACE_BITS};
@@ -42,6 +43,7 @@ pub(crate) use regions::{GroupExtent, Regions};
 pub(crate) use replicas::{Life, Replica, Replicas};
 pub(crate) use sorted::{COPY_WIDTH, Records, SortedChanges, SortedLog, is_near};
 pub(crate) use tiles::Tiles;
+use versions::Versions;
 pub(crate) use world::World;
 pub(crate) use zone::{WideReplica, Zone};
 
@@ -52,6 +54,8 @@ pub(crate) struct Zones {
     ids: Vec<NetId>,
     positionless: Positionless,
     regions: Regions,
+    versions: Versions,
+    has_families: bool,
     /// Only where the authority is a mirror, which may lack part of the world.
     readiness: Option<Box<Readiness>>,
 }
@@ -60,7 +64,8 @@ impl Zones {
     pub fn new(rules: &Rules, is_mirrored: bool) -> Self {
         let (zones, ids, regions) = Default::default();
         let readiness = is_mirrored.then(Box::default);
-        Self { zones, ids, positionless: Positionless::new(rules), regions, readiness }
+        let (positionless, versions) = (Positionless::new(rules), Versions::new(rules.log_ticks));
+        Self { zones, ids, positionless, regions, versions, has_families: false, readiness }
     }
 
     pub fn replica_count(&self) -> usize {
@@ -95,6 +100,9 @@ impl Zones {
         delta.entities.lives.iter().for_each(|&change| self.follow_life(change, source.rules));
         delta.entities.group_entries.iter().for_each(|entry| self.follow_group_entry(entry));
         self.follow_realms(delta);
+        if source.rules.has_containers {
+            self.versions.follow(delta.entities, tick, floor);
+        }
         self.positionless.begin_tick(tick, floor, source.rules);
         self.zones.values_mut().for_each(|zone| zone.begin_tick(tick, floor, source.rules));
 
@@ -106,11 +114,16 @@ impl Zones {
 
     /// Logs and encodes the tick's changes, and sorts them by key and by place.
     pub fn index(&mut self, delta: &TickDelta<'_>, level: Level, pool: &ThreadPool) {
-        let encoder = &Encoder::new(delta.source, delta.tick);
+        let encoder = &Encoder::new(delta.source, &self.versions, delta.tick);
         self.positionless.sort_changes(delta.source.rules);
         // What one thread encodes need not be joined up.
         let stripes = if pool.threads() == 1 { usize::MAX } else { 1 };
         pool.share(self.zones.values_mut().flat_map(|zone| zone.encoding_jobs(stripes, encoder)), |job| job.run(level));
+        self.has_families = false;
+        for zone in self.zones.values_mut().filter(|zone| zone.replicas.has_families()) {
+            zone.encode_children(encoder);
+            self.has_families = true;
+        }
         pool.share(self.zones.values_mut().flat_map(Zone::sorting_jobs), |job| job.run(delta.source.rules));
         self.readiness.iter_mut().for_each(|readiness| readiness.end_tick(delta.tick));
     }
@@ -171,10 +184,7 @@ impl Zones {
         }
         for (realm, residents) in &delta.motion.watched {
             let mut zone = Zone::new(*realm, self.counts_tiles(&delta.source.realms[*realm]), delta.tick, delta.source);
-            zone.replicas.reserve(residents.len());
-            for resident @ &Resident { slot, .. } in residents {
-                Self::set_id(&mut self.ids, slot, zone.add_resident(resident, delta.source));
-            }
+            zone.add_residents(residents, &mut self.ids, delta.source);
             self.zones.insert(*realm, zone);
         }
     }
@@ -207,7 +217,7 @@ impl Zones {
                 Some(Some(zone)) => {
                     let placement =
                         write.is_placed.then(|| *placements.next().expect("a placed write has a placement"));
-                    zone.log_write(self.ids[write.slot.index()], write, placement, delta.source);
+                    zone.log_write(write, placement, &self.ids, delta.source);
                 }
                 Some(None) => {}
                 None => self.positionless.log_write(write, &mut self.ids, delta.source),

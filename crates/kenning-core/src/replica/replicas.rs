@@ -7,6 +7,7 @@ use std::collections::{BTreeSet, VecDeque};
 
 use kenning_wire::motion::Motion;
 
+use super::families::{Families, parent_in};
 use super::log::{Change, ChangeLog, ChangeRef, Log, flag};
 use super::marks::{Marks, groups_in, marks_of};
 use super::stripe::{Inbox, STRIPE_IDS, Stripe, Stripes};
@@ -30,7 +31,7 @@ pub(crate) enum Life {
 #[repr(align(64))]
 pub(crate) struct Replica {
     pub(super) last_change: ChangeRef,
-    /// The visibility position.
+    /// The visibility position, or for a child what [names its parent](super::families).
     pub at: Fine,
     pub motion: Motion,
     /// The low bits of the tick in which the motion starts.
@@ -44,6 +45,11 @@ pub(crate) struct Replica {
 }
 
 impl Replica {
+    #[inline(always)]
+    pub fn parent(&self) -> Option<NetId> {
+        parent_in(self.at)
+    }
+
     #[inline]
     pub fn has_changed_since(&self, tick: Tick) -> bool {
         self.last_change.tick() > tick
@@ -62,7 +68,8 @@ pub(crate) struct Replicas {
     resting: VecDeque<(Tick, NetId)>,
     /// Those whose entity has gone since the last tick.
     doomed: Vec<NetId>,
-    log: Log,
+    pub(super) families: Families,
+    pub(super) log: Log,
 }
 
 impl Replicas {
@@ -76,6 +83,7 @@ impl Replicas {
             members: BTreeSet::new(),
             resting: VecDeque::new(),
             doomed: Vec::new(),
+            families: Families::default(),
             log: Log::new(rules.log_ticks, tick),
         }
     }
@@ -136,6 +144,7 @@ impl Replicas {
         mut on_death: impl FnMut(NetId, &mut Self),
     ) {
         self.log.turn_to(tick, floor);
+        self.families.forget_up_to(tick.saturating_sub(self.log.ticks() + 1));
         while let Some(id) = self.doomed.pop() {
             if self.get(id).life == Life::Alive {
                 on_death(id, self);
@@ -258,6 +267,7 @@ impl Replicas {
             self.change(id).flags |= flag::DIED;
             self.log.current().deaths.add(id.index());
             self.unindex_keys(id, rules);
+            self.get(id).parent().into_iter().for_each(|parent| self.families.unlink((parent, id), self.log.tick));
         }
         self.get_mut(id).life = Life::Dead;
         self.resting.push_back((self.log.tick, id));
@@ -374,6 +384,9 @@ impl Replicas {
                 let groups = before.into_iter().chain(self.now(id)).flat_map(|presence| presence.groups(rules));
                 keyed.extend(groups.map(|(group, _)| (group, id)));
             }
+        }
+        if self.families.has_keys {
+            self.add_family_keys(&mut keyed, rules);
         }
         keyed.sort_unstable();
         self.log.current().keyed = keyed;

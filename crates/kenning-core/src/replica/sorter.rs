@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::buckets::Buckets;
 use super::sorted::{COPY_WIDTH, Records, SortedChanges, distance, is_near};
-use super::{Encoder, History, Member, NetChange, Reading, RecordFormat, flag};
+use super::{Encoder, History, Member, NetChange, Presence, Reading, RecordFormat, Replicas, flag};
 use crate::base::geometry::{Fine, Metric, NOWHERE};
 use crate::base::memory::{AHEAD, prefetch, recycle, reuse};
 use crate::base::simd::{LANES, bitmask};
@@ -45,6 +45,8 @@ pub(super) struct Sorter {
     buckets: Vec<u32>,
     order: Vec<u32>,
     reach: i32,
+    /// Those that have had a parent in its ticks, and have yet to be added.
+    pub children: Vec<NetId>,
 }
 
 impl Sorter {
@@ -63,6 +65,7 @@ impl Sorter {
         recycle(&mut self.heights, lengths.1);
         recycle(&mut self.records, lengths.2);
         self.reach = 0;
+        self.children.clear();
     }
 
     /// Adds all that has happened to an entity in some ticks. `SPLIT` is whether the reading is.
@@ -73,8 +76,9 @@ impl Sorter {
         // Reading its marks is a cache miss, which those that only have a team are spared.
         let is_masked = encoder.rules.has_masked && !history.marks.is_empty();
         let visibility = if is_masked { Visibility::from_bits(history.marks[0]) } else { Visibility::ALL };
-        if net.flags & (flag::BORN | flag::DIED | flag::MARKS_CHANGED | flag::DISCLOSED) != 0
+        if net.flags & (flag::BORN | flag::DIED | flag::MARKS_CHANGED | flag::DISCLOSED | flag::FAR) != 0
             || moved > metric.half_cell()
+            || replica.parent().is_some()
             || SPLIT && is_masked && history.seen_since(self.reaches(net)) != visibility
         {
             return self.add_unusual(history, net, inputs);
@@ -110,37 +114,66 @@ impl Sorter {
         end
     }
 
-    /// For an entity that may have appeared or disappeared. Those who have seen it all along get the entry that they
-    /// would if nobody else's sight of it had changed.
+    /// For an entity that may have appeared or disappeared, or had a parent.
     #[inline(never)]
     fn add_unusual(&mut self, history: History<'_>, net: NetChange, inputs: SortInputs<'_>) {
-        let archetype = inputs.encoder.rules.archetype(history.replica.archetype);
-        let (member, before, mut kept) = ((history.id, archetype.class), history.at(net.since), Visibility::NOBODY);
-        let reaches = self.reaches(net);
-        let mut add = |visibility: Visibility, places, history: Option<History<'_>>| {
+        if history.replica.parent().is_some() || history.last_reparenting(net.since).is_some() {
+            return self.children.push(history.id);
+        }
+        let sides = [history.at(net.since), history.now()];
+        self.add_sides(history, net, sides, history.seen_since(self.reaches(net)), Some(history), inputs);
+    }
+
+    /// Adds a child as if it were its root. If some who hold that may not hold the child, it has no record, and they judge it.
+    pub fn add_child(&mut self, id: NetId, since: Tick, replicas: &Replicas, inputs: SortInputs<'_>) {
+        let (history, Encoder { rules, tick, .. }) = (replicas.history(id), inputs.encoder);
+        let (net, root_at) = (history.net_change(since), |tick| Some(replicas.root(history.at(tick)?, tick, rules)));
+        let (roots, reaches) = ([since, *tick].map(root_at), self.reaches(net));
+        let carrier = roots[1].filter(|root| root.carries).map(|root| replicas.history(root.presence.id));
+        let steady = carrier.filter(|_| replicas.has_kept_its_line(id, since)).map(|root| root.seen_since(reaches));
+        let record = carrier.map(|_| if steady.is_some() { history.veiled() } else { history });
+        let sides = roots.map(|root| Some(root?.presence));
+        self.add_sides(history, net, sides, steady.unwrap_or(Visibility::NOBODY), record, inputs);
+    }
+
+    /// Adds an entity by what stood for it before and after. Those who have seen it all along, the `steady`, get the entry that
+    /// they would if nobody else's sight of it had changed. The others' record is made from `unsteady`.
+    fn add_sides(
+        &mut self,
+        history: History<'_>,
+        net: NetChange,
+        [before, after]: [Option<Presence<'_>>; 2],
+        steady: Visibility,
+        unsteady: Option<History<'_>>,
+        inputs: SortInputs<'_>,
+    ) {
+        let (rules, mut kept, mut moved) = (inputs.encoder.rules, Visibility::NOBODY, 0);
+        let mut add = |side: Presence<'_>, visibility: Visibility, places, record: Option<History<'_>>| {
             if !visibility.is_nobody() {
                 let start = self.records.len();
-                let end = history.map_or(start, |history| self.encode(history, net, self.baseline, inputs));
-                self.push(member, visibility, places, start..end, inputs);
+                let end = record.map_or(start, |history| self.encode(history, net, self.baseline, inputs));
+                self.push((history.id, rules.archetype(side.archetype).class), visibility, places, start..end, inputs);
             }
         };
-        let mut moved = 0;
-        if let Some(after) = history.now() {
-            let (steady, old) = (history.seen_since(reaches), before.filter(|it| is_near(it, &after, inputs.metric)));
-            add(steady, [old.map_or(NOWHERE, |old| old.at), after.at], Some(history.unveiled()));
-            add(after.visibility().beyond(steady), [NOWHERE, after.at], Some(history));
+        if let Some(after) = after {
+            let old = before.filter(|it| is_near(it, &after, inputs.metric));
+            add(after, steady, [old.map_or(NOWHERE, |old| old.at), after.at], Some(history.unveiled()));
+            add(after, after.visibility().beyond(steady), [NOWHERE, after.at], unsteady);
             (kept, moved) = old.map_or((kept, 0), |old| (steady, distance(old.at, after.at)));
             if net.flags & flag::DISCLOSED != 0 {
                 // It looks like an appearance, so that each holder that it may concern judges the entity.
-                let teams = || Visibility::of_teams(after.team() | before.map_or(0, |before| before.team()));
+                let teams =
+                    || [history.at(net.since), history.now()].iter().flatten().fold(0, |all, it| all | it.team());
+                let is_guarded = rules.archetype(history.replica.archetype).guarded_fields != 0;
                 add(
-                    if archetype.guarded_fields == 0 { teams() } else { after.visibility() },
+                    after,
+                    if is_guarded { after.visibility() } else { Visibility::of_teams(teams()) },
                     [NOWHERE, after.at],
                     None,
                 );
             }
         }
-        before.into_iter().for_each(|before| add(before.visibility().beyond(kept), [before.at, NOWHERE], None));
+        before.into_iter().for_each(|before| add(before, before.visibility().beyond(kept), [before.at, NOWHERE], None));
         self.reach = self.reach.max(moved);
     }
 

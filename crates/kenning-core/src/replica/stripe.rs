@@ -126,6 +126,7 @@ impl OpenStripe<'_> {
     fn log_inbox(&mut self, inbox: &mut Inbox, SortInputs { metric, encoder, .. }: SortInputs<'_>, moves: &mut Moves) {
         let (tick, axes) = (self.log.tick, metric.axes);
         let flatten = |[x, y, z]: Fine| [x, y, if metric.volumetric { z } else { 0 }];
+        let has_drifted = |replica: &Replica, at: Fine| (flatten(at) != replica.at) & replica.parent().is_none();
         self.drain(
             &mut inbox.fields,
             #[inline(always)]
@@ -138,7 +139,7 @@ impl OpenStripe<'_> {
             &mut inbox.drifts,
             #[inline(always)]
             |changes, id, replica, at| {
-                if flatten(at) != replica.at {
+                if has_drifted(replica, at) {
                     changes.of(id, replica, tick);
                     moves.relocate(id, replica, flatten(at), metric);
                 }
@@ -158,7 +159,7 @@ impl OpenStripe<'_> {
             #[inline(always)]
             |changes, id, replica, (at, motion, is_teleport)| {
                 changes.of(id, replica, tick).set_motion(replica, motion, is_teleport, tick, axes);
-                if flatten(at) != replica.at {
+                if has_drifted(replica, at) {
                     moves.relocate(id, replica, flatten(at), metric);
                 }
             },

@@ -95,12 +95,18 @@ impl<'a> World<'a> {
 
     #[inline]
     pub fn encoder(&self) -> Encoder<'a> {
-        Encoder::new(self.source, self.tick)
+        Encoder::new(self.source, &self.zones.versions, self.tick)
     }
 
     /// Whether any zone's changes in this tick are too many for the nearer caches.
     pub fn has_large_changes(&self) -> bool {
         self.zones.zones.values().any(|zone| zone.sorted().of_tick(self.tick).is_large())
+    }
+
+    /// Whether anything is attached in any zone.
+    #[inline]
+    pub fn has_families(&self) -> bool {
+        self.zones.has_families
     }
 
     /// The counts behind a realm's aggregates.

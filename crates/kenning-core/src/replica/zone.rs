@@ -1,20 +1,21 @@
 //! One realm's replication state: made for its first session, and dropped a while after its last.
 //!
-//! Invariant: between ticks the grid has exactly the live replicas, each in the cell of its visibility position.
+//! Invariant: between ticks the grid has exactly the live replicas with no parent, each in the cell of its visibility position.
 
 use kenning_wire::block;
 use kenning_wire::codec::Put;
 use kenning_wire::motion::{Lattice, Motion};
 
+use super::families::place_on;
 use super::sorted::Sort;
 use super::sorter::{SortInputs, Sorter};
 use super::stripe::{Part, Stripes};
-use super::{Encoder, Grid, Life, Reading, RecordFormat, Replicas, SortedLog, Tiles};
+use super::{Encoder, Grid, Life, Reading, RecordFormat, Replica, Replicas, SortedLog, Tiles, Zones, flag};
 use crate::base::geometry::Metric;
 use crate::base::memory::{AHEAD, prefetch_from, push_to_cold};
 use crate::base::simd::Level;
 use crate::base::{NetId, RealmId, RealmKey, Slot, Tick};
-use crate::delta::{Fields, Placement, Resident, Run, Source, Write};
+use crate::delta::{Placement, Resident, Run, Source, Write};
 use crate::schema::rules::Rules;
 
 pub(crate) struct Zone {
@@ -106,29 +107,36 @@ impl Zone {
     }
 
     /// Every session that reads a new zone starts with a reset, so its first entities go in unannounced.
-    pub(super) fn add_resident(
-        &mut self,
-        &Resident { slot, row, archetype, placement }: &Resident,
-        source: Source<'_>,
-    ) -> NetId {
-        let id = self.replicas.allocate(slot, row, archetype, source.rules);
-        self.bring_to_life(id, source.fields(archetype, row), placement, false, source.rules);
-        let (presence, tick) = (self.replicas.now(id), self.replicas.tick());
-        self.tiles.iter_mut().for_each(|tiles| tiles.count(None, presence, &self.metric, tick));
-        id
+    pub(super) fn add_residents(&mut self, residents: &[Resident], ids: &mut Vec<NetId>, source: Source<'_>) {
+        self.replicas.reserve(residents.len());
+        for &Resident { slot, row, archetype, .. } in residents {
+            Zones::set_id(ids, slot, self.replicas.allocate(slot, row, archetype, source.rules));
+        }
+        for &Resident { slot, placement, .. } in residents {
+            self.bring_to_life(ids[slot.index()], placement, false, ids, source);
+        }
+        for tiles in &mut self.tiles {
+            residents
+                .iter()
+                .for_each(|it| tiles.count_resident(ids[it.slot.index()], &self.replicas, &self.metric, source.rules));
+        }
     }
 
     pub(super) fn begin_tick(&mut self, tick: Tick, floor: Tick, rules: &Rules) {
         self.wide.clear();
-        self.replicas.begin_tick(tick, floor, rules, |id, replicas| self.grid.remove(id, &self.metric, replicas));
+        self.replicas.begin_tick(tick, floor, rules, |id, replicas| {
+            if replicas.get(id).parent().is_none() {
+                self.grid.remove(id, &self.metric, replicas);
+            }
+        });
     }
 
-    /// Logs what was written to one entity, apart from a mover's position.
+    /// Logs what was written to one entity, apart from a mover's position. `ids` is by slot.
     #[inline]
-    pub(super) fn log_write(&mut self, id: NetId, write: &Write, placement: Option<Placement>, source: Source<'_>) {
-        let archetype = source.rules.archetype(write.archetype);
+    pub(super) fn log_write(&mut self, write: &Write, placement: Option<Placement>, ids: &[NetId], source: Source<'_>) {
+        let (id, archetype) = (ids[write.slot.index()], source.rules.archetype(write.archetype));
         if placement.is_some() || write.fields & (archetype.deciding_fields | archetype.team_fields) != 0 {
-            self.log_unusual_write(id, write, placement, source);
+            self.log_unusual_write(write, placement, ids, source);
         } else if let shared @ 1.. = write.fields & archetype.shared_fields() {
             self.replicas.inbox(id).fields.push((id, shared));
         }
@@ -136,35 +144,51 @@ impl Zone {
 
     /// For a write that changes an index, or that only some holders are sent.
     #[inline(never)]
-    fn log_unusual_write(&mut self, id: NetId, write: &Write, placement: Option<Placement>, source: Source<'_>) {
-        let fields = source.fields(write.archetype, write.row);
+    fn log_unusual_write(&mut self, write: &Write, placement: Option<Placement>, ids: &[NetId], source: Source<'_>) {
+        let id = ids[write.slot.index()];
         if self.replicas.get(id).life == Life::Unborn {
-            return self.bring_to_life(id, fields, placement.expect("what arrives is placed"), true, source.rules);
+            return self.bring_to_life(id, placement.expect("what arrives is placed"), true, ids, source);
         }
-        self.replicas.log_fields(id, fields, write.fields, source.rules);
-        let Some(Placement { at, point }) = placement else { return };
-        let motion = Motion { start: point, velocity: [0; 3] };
-        if motion != self.replicas.get(id).motion {
+        self.replicas.log_fields(id, source.fields(write.archetype, write.row), write.fields, source.rules);
+        let Some(placement @ Placement { at, point, parent }) = placement else { return };
+        let (motion, old_parent) = (Motion { start: point, velocity: [0; 3] }, self.replicas.get(id).parent());
+        let is_reparented = old_parent != parent.some().map(|parent| ids[parent.index()]);
+        if motion != self.replicas.get(id).motion || is_reparented {
             let (tick, (change, replica)) = (self.replicas.tick(), self.replicas.change_replica(id));
-            change.set_motion(replica, motion, true, tick, self.metric.axes);
+            change.flags |= flag::FAR * u8::from(is_reparented);
+            change.set_motion(replica, motion, write.is_teleport(), tick, self.metric.axes);
         }
-        if at != self.replicas.get(id).at {
+        if is_reparented {
+            match old_parent {
+                Some(parent) => self.replicas.families.unlink((parent, id), self.replicas.tick()),
+                None => self.grid.remove(id, &self.metric, &mut self.replicas),
+            }
+            self.place(id, placement, ids, source);
+        } else if old_parent.is_none() && at != self.replicas.get(id).at {
             self.grid.moves.relocate(id, self.replicas.change_replica(id).1, at, &self.metric);
         }
     }
 
-    fn bring_to_life(
-        &mut self,
-        id: NetId,
-        fields: Fields<'_>,
-        Placement { at, point }: Placement,
-        announce: bool,
-        rules: &Rules,
-    ) {
-        self.replicas.bring_to_life(id, fields, announce, rules);
-        let replica = self.replicas.get_mut(id);
-        (replica.at, replica.motion) = (at, Motion { start: point, velocity: [0; 3] });
-        self.grid.insert(id, fields.archetype.class, &self.metric, &mut self.replicas);
+    fn bring_to_life(&mut self, id: NetId, placement: Placement, announce: bool, ids: &[NetId], source: Source<'_>) {
+        let &Replica { archetype, field_row, .. } = self.replicas.get(id);
+        self.replicas.bring_to_life(id, source.fields(archetype, field_row), announce, source.rules);
+        self.replicas.get_mut(id).motion = Motion { start: placement.point, velocity: [0; 3] };
+        self.place(id, placement, ids, source);
+    }
+
+    /// Puts a replica in the grid, or on its parent.
+    #[inline]
+    fn place(&mut self, id: NetId, Placement { at, parent, .. }: Placement, ids: &[NetId], source: Source<'_>) {
+        let Some(parent) = parent.some().map(|parent| ids[parent.index()]) else {
+            self.replicas.get_mut(id).at = at;
+            let class = source.rules.archetype(self.replicas.get(id).archetype).class;
+            return self.grid.insert(id, class, &self.metric, &mut self.replicas);
+        };
+        self.replicas.get_mut(id).at = place_on(parent);
+        let pair = [parent, id].map(|id| self.replicas.get(id));
+        let handles = pair.map(|it| source.lookups.entity(it.slot).expect("a family is alive"));
+        let has_keys = pair.iter().any(|it| !source.rules.archetype(it.archetype).memberships.is_empty());
+        self.replicas.families.link((parent, id), handles, has_keys);
     }
 
     /// Hands a run's movers to their stripes. `ids` is by slot.
@@ -223,6 +247,23 @@ impl Zone {
         })
     }
 
+    /// Between the halves. A child's entries need its root, which may be in any stripe.
+    pub(super) fn encode_children(&mut self, encoder: &Encoder<'_>) {
+        let inputs = SortInputs { metric: &self.metric, format: &self.format, encoder };
+        let (first, others) = self.parts[..self.parts_used.max(1)].split_first_mut().expect("there is a part");
+        for (index, (reading, sorter)) in self.sorted.readings().iter().zip(&mut first.sorters).enumerate() {
+            let mut ids = std::mem::take(&mut sorter.children);
+            others.iter().for_each(|part| ids.extend(&part.sorters[index].children));
+            // They come after all the others, in the same order with any number of threads.
+            let last = others.last_mut().map_or(&mut *sorter, |part| &mut part.sorters[index]);
+            ids.iter().for_each(|&id| last.add_child(id, encoder.tick - reading.span, &self.replicas, inputs));
+            if index == 0 {
+                self.replicas.file_children(&ids, encoder.rules);
+            }
+            sorter.children = ids;
+        }
+    }
+
     /// The second half: a sort for each reading, and the upkeep of the other indexes.
     pub(super) fn sorting_jobs(&mut self) -> impl Iterator<Item = SortingJob<'_>> {
         let Self { metric, replicas, grid, sorted, parts, parts_used, tiles, .. } = self;
@@ -276,7 +317,7 @@ impl SortingJob<'_> {
             Self::Upkeep { replicas, grid, tiles, metric } => {
                 grid.settle(metric, replicas);
                 replicas.sort_changes(rules);
-                tiles.iter_mut().for_each(|tiles| tiles.follow(replicas, metric, replicas.tick()));
+                tiles.iter_mut().for_each(|tiles| tiles.follow(replicas, metric, rules));
             }
         }
     }

@@ -86,6 +86,8 @@ limits! {
     hidden = 1_024 from 0,
     /// How many viewpoints a session may have besides its own.
     viewpoints = 8 from 0,
+    /// How many entities may be attached to one, directly or through others.
+    descendants = 4_096 from 0,
     /// How many wide entities a realm may have.
     wide_entities = 1_024 from 0,
     /// How many times a second each session is matched against wide entities.

@@ -31,7 +31,8 @@ impl Server {
         self.authority.spawn_values(archetype, place, values)
     }
 
-    /// Removes an entity. Its holders see it leave, and references to it are empty from then on.
+    /// Removes an entity. Its holders see it leave, and references to it are empty from then on. Its children stay where
+    /// they are, detached.
     pub fn despawn(&mut self, entity: Entity) -> Result<(), WriteError> {
         self.authority.despawn(entity)
     }
@@ -85,7 +86,7 @@ impl Server {
     }
 
     /// Writes a position, as two or three `f32` or `f64`. A mover that is not written in a tick is standing still,
-    /// unless it has a [velocity](Self::set_velocity).
+    /// unless it has a [velocity](Self::set_velocity). For an [attached](Self::attach) entity, this is its offset.
     #[inline]
     pub fn set_position<T: Into<f64> + Copy, const N: usize>(
         &mut self,
@@ -118,7 +119,8 @@ impl Server {
     /// Makes all these writes, or none.
     #[doc(hidden)]
     pub fn edit(&mut self, entity: Entity, edit: Edit<'_>) -> Result<(), WriteError> {
-        edit.realm.map(|realm| self.check_followers(entity, realm)).transpose()?;
+        let parents_realm = || self.store().entities().get(edit.parent??)?.realm().map(RealmId);
+        edit.realm.or_else(parents_realm).map(|realm| self.check_followers(entity, realm)).transpose()?;
         self.authority.edit(entity, edit)
     }
 
@@ -134,7 +136,7 @@ impl Server {
         )
     }
 
-    /// Moves an entity to a point of any realm. Sessions that follow it switch in the same tick.
+    /// Moves an entity to a point of any realm. Its descendants go too, and sessions that follow any of them switch in the same tick.
     pub fn move_to_realm<T: Into<f64> + Copy, const N: usize>(
         &mut self,
         entity: Entity,
@@ -170,7 +172,8 @@ impl Server {
         Some(&self.rules.archetype(self.store().entities().get(entity)?.archetype()).name)
     }
 
-    /// The realm and the exact position of a live entity that has them.
+    /// The realm and the exact position of a live entity that has them. A child's is in the realm's coordinates too, and
+    /// may be outside its bounds.
     pub fn position(&self, entity: Entity) -> Option<(RealmId, [f64; 3])> {
         let (slot, record) = self.store().entities().find(entity)?;
         Some((RealmId(record.realm()?), self.authority.position(slot)))
@@ -201,7 +204,8 @@ impl Server {
     fn check_followers(&self, entity: Entity, realm: RealmId) -> Result<(), WriteError> {
         let is_arriving = self.store().record(entity)?.realm() != Some(realm.0);
         let leader = |key| self.clients.get().steering(key)?.leader(self.authority.source());
-        let is_followed = || self.clients.get().roster().keys().any(|key| leader(key) == Some(entity));
+        let goes_too = |it| std::iter::successors(Some(it), |&it| self.parent(it)).any(|it| it == entity);
+        let is_followed = || self.clients.get().roster().keys().any(|key| leader(key).is_some_and(goes_too));
         if self.store().realms().open(realm)?.simulation_only && is_arriving && is_followed() {
             self.store().realms().habitable(realm)?;
         }

@@ -1,6 +1,7 @@
 //! The public face of the engine. Most files add one group of [`Server`]'s methods. A mesh's nodes use `worker` and
 //! `gateway`, and a worker's sessions are in `relay`.
 
+mod attachments;
 mod census;
 mod counters;
 mod emit;

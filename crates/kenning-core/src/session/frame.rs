@@ -158,7 +158,7 @@ fn put_view(shared: &Shared<'_>, session: &mut SessionState, writer: &mut FrameW
         interest: &session.interest,
         radius,
         steering,
-        kept: steering.controlled.filter(|&it| radius < full_radius && session.interest.covers(it, world)),
+        kept: steering.controlled.filter(|&it| session.interest.must_keep(it, radius < full_radius, world)),
         keys: &session.keys,
         bands: variant.and_then(|variant| variant.layout(level)),
         enter_budget: session.enter_budget(rules),

@@ -113,7 +113,7 @@ impl Replicator {
 impl SessionState {
     fn may_name(&self, entity: Entity, archetypes: &[u16], world: &World<'_>) -> bool {
         let Some(found) = world.find(entity) else { return false };
-        let is_held = || world.replica(&found).is_some_and(|(id, home)| self.view.holds(id, home, world.rules));
+        let is_held = || world.replica(&found).is_some_and(|(id, home)| self.view.holds(id, home, world));
         (archetypes.is_empty() || archetypes.contains(&found.archetype))
             && (found.realm.is_none() || found.realm == self.view.realm())
             && (self.steering.all_controlled().any(|it| it == entity) || is_held())

@@ -43,7 +43,7 @@ use crate::base::simd::Level;
 use crate::base::{DenseMap, Entity, NetId, RealmKey, SessionKey, Slot, ThreadPool, Tick};
 use crate::delta::{Source, TickDelta, Witnesses};
 use crate::interest::Why;
-use crate::replica::Zones;
+use crate::replica::{ChangedFields, Zones};
 use crate::schema::rules::Rules;
 use admission::Dismissed;
 pub use admission::{Admission, Closing};
@@ -234,16 +234,18 @@ impl Replicator {
             if let fields @ 1.. = archetype.owner_fields(changed)
                 && let Some(entity) = lookups.entity(write.slot)
             {
-                note(entity, fields, Witnesses::ALL);
+                note(
+                    entity,
+                    ChangedFields { fields, since: (!write.is_fetched).then(|| delta.tick - 1) },
+                    Witnesses::ALL,
+                );
             }
         }
         for disclosure in delta.entities.disclosures.iter() {
             let Some(found) = lookups.find(disclosure.referrer) else { continue };
-            note(
-                disclosure.referrer,
-                rules.archetype(found.archetype).owner_fields(1 << disclosure.field),
-                disclosure.witnesses,
-            );
+            if let fields @ 1.. = rules.archetype(found.archetype).owner_fields(1 << disclosure.field) {
+                note(disclosure.referrer, ChangedFields { fields, since: Some(delta.tick - 1) }, disclosure.witnesses);
+            }
         }
     }
 

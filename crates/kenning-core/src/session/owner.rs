@@ -9,7 +9,11 @@ use smallvec::SmallVec;
 use super::pieces::LONGEST_OWNER_STATE;
 use crate::base::{Entity, FieldRow, NetId, Tick, Viewer};
 use crate::interest::{Steering, View};
-use crate::replica::{Replica, World};
+use crate::replica::{ChangedFields, Replica, World};
+
+/// Set in the form of a position that an offset follows.
+const ATTACHED: u8 = 4;
+const ALL: ChangedFields = ChangedFields { fields: u64::MAX, since: None };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct Owned {
@@ -20,13 +24,24 @@ struct Owned {
     row: FieldRow,
     /// Its network id and exact position, if it is in the session's realm.
     place: Option<(NetId, ExactPosition)>,
+    /// Its parent and its exact offset, if the session holds them.
+    attachment: Option<(NetId, ExactPosition)>,
 }
 
 impl Owned {
     /// What only an Owner block can change.
     #[inline]
-    fn identity(&self) -> (Entity, Option<NetId>) {
-        (self.entity, self.place.map(|(id, _)| id))
+    fn identity(&self) -> (Entity, [Option<NetId>; 2]) {
+        (self.entity, [self.place, self.attachment].map(|it| Some(it?.0)))
+    }
+
+    /// Its position and its offset as they were in `old`, each with what it is now.
+    #[inline]
+    fn steps_from(&self, old: &Self) -> impl Iterator<Item = [ExactPosition; 2]> + use<> {
+        [old.place.zip(self.place), old.attachment.zip(self.attachment)]
+            .into_iter()
+            .flatten()
+            .map(|(old, new)| [old.1, new.1])
     }
 }
 
@@ -39,32 +54,36 @@ struct Changed {
     is_all: bool,
     /// By rank, up to the last that has any.
     each: SmallVec<[u64; 1]>,
+    /// The tick before the first of them changed, or 0 if the client may have a value that the log does not.
+    since: Option<Tick>,
 }
 
 impl Changed {
     #[inline]
-    fn of(&self, owned: &Owned) -> u64 {
-        if self.is_all { u64::MAX } else { self.each.get(usize::from(owned.rank)).copied().unwrap_or(0) }
+    fn of(&self, owned: &Owned) -> ChangedFields {
+        let fields = self.each.get(usize::from(owned.rank)).copied().unwrap_or(0);
+        if self.is_all { ALL } else { ChangedFields { fields, since: self.since.filter(|&it| it != Tick(0)) } }
     }
 
     #[inline]
     fn has_any_of(&self, all: &[Owned]) -> bool {
-        (self.is_all || !self.each.is_empty()) && all.iter().any(|owned| self.of(owned) != 0)
+        (self.is_all || !self.each.is_empty()) && all.iter().any(|owned| self.of(owned).fields != 0)
     }
 
-    fn add(&mut self, rank: usize, fields: u64) {
+    fn add(&mut self, rank: usize, fields: u64, since: Option<Tick>) {
+        self.since = self.since.into_iter().chain(since).min();
         self.each.resize(self.each.len().max(rank + 1), 0);
         self.each[rank] |= fields;
     }
 
     fn add_all(&mut self, more: &Self) {
         self.is_all |= more.is_all;
-        more.each.iter().enumerate().for_each(|(rank, &fields)| self.add(rank, fields));
+        more.each.iter().enumerate().for_each(|(rank, &fields)| self.add(rank, fields, more.since));
     }
 
     #[inline]
     fn clear(&mut self) {
-        self.is_all = false;
+        (self.is_all, self.since) = (false, None);
         self.each.clear();
     }
 }
@@ -103,12 +122,17 @@ impl Unconfirmed {
 
 impl Owner {
     /// Notes that the client's copy of some fields may be out of date.
-    pub fn mark_changed(&mut self, entity: Entity, fields: u64, steering: &Steering) {
+    pub fn mark_changed(
+        &mut self,
+        entity: Entity,
+        ChangedFields { fields, since }: ChangedFields,
+        steering: &Steering,
+    ) {
         steering
             .all_controlled()
             .position(|it| it == entity)
             .into_iter()
-            .for_each(|rank| self.changed.add(rank, fields));
+            .for_each(|rank| self.changed.add(rank, fields, since.or(Some(Tick(0)))));
     }
 
     pub fn mark_all_changed(&mut self) {
@@ -121,7 +145,7 @@ impl Owner {
             steering.all_controlled().enumerate().filter_map(|(rank, it)| Some((rank, world.find(it)?)))
         {
             let fields = world.source.fields(found.archetype, found.row);
-            self.changed.add(rank, fields.archetype.owner_fields(world.encoder().differences(fields, viewers)));
+            self.changed.add(rank, fields.archetype.owner_fields(world.encoder().differences(fields, viewers)), None);
         }
     }
 
@@ -153,8 +177,8 @@ impl Owner {
                 out.var(settled);
                 self.put_input(self.told_input, world, out);
                 if owned != self.told {
-                    let places = self.told.iter().zip(&owned).filter_map(|(old, new)| old.place.zip(new.place));
-                    places.for_each(|((_, from), (_, to))| to.put_step(from, out));
+                    let steps = self.told.iter().zip(&owned).flat_map(|(old, new)| new.steps_from(old));
+                    steps.for_each(|[from, to]| to.put_step(from, out));
                 }
             }),
             None => self.put_whole(&owned, world, view, out),
@@ -227,7 +251,7 @@ impl Owner {
                 out.var(owned.entity.reference().serial());
                 out.var(owned.archetype);
                 out.var(owned.place.map_or(0, |(id, _)| id.0 + 1));
-                put_state(owned, if is_new { u64::MAX } else { self.changed.of(owned) }, world, view, out);
+                put_state(owned, if is_new { ALL } else { self.changed.of(owned) }, world, view, out);
             }
         });
     }
@@ -245,9 +269,12 @@ fn find_owned(world: &World<'_>, steering: &Steering, view: &View) -> AllOwned {
                 archetype: it.archetype,
                 row: it.row,
                 place: None,
+                attachment: None,
             });
         };
-        let &Replica { slot, archetype, field_row: row, .. } = zone.replicas().get(id);
+        let replica @ &Replica { slot, archetype, field_row: row, .. } = zone.replicas().get(id);
+        let parent = replica.parent().filter(|_| view.holds(id, zone.replicas(), world));
+        let offset = || Some(ExactPosition::new(world.source.lookups.offset(slot)?, zone.metric().axes));
         let followed = steering.point.filter(|_| steering.leader(world.source) == Some(entity));
         let position = followed.unwrap_or_else(|| world.source.lookups.position(slot));
         Some(Owned {
@@ -256,6 +283,7 @@ fn find_owned(world: &World<'_>, steering: &Steering, view: &View) -> AllOwned {
             archetype,
             row,
             place: Some((id, ExactPosition::new(position, zone.metric().axes))),
+            attachment: parent.and_then(|parent| Some((parent, offset()?))),
         })
     };
     if let Some(owned) = find(first, 0, view.controlled_id()) {
@@ -268,20 +296,25 @@ fn find_owned(world: &World<'_>, steering: &Steering, view: &View) -> AllOwned {
 }
 
 /// Its position, and those of its owner's fields that have `changed`.
-fn put_state(owned: &Owned, changed: u64, world: &World<'_>, view: &View, out: &mut Vec<u8>) {
+fn put_state(owned: &Owned, changed: ChangedFields, world: &World<'_>, view: &View, out: &mut Vec<u8>) {
+    let form = out.len();
     ExactPosition::put(owned.place.map(|(_, position)| position), out);
-    let fields = world.source.fields(owned.archetype, owned.row);
-    let (audience, all) =
-        (fields.archetype.enter_end..fields.archetype.owner_end, fields.archetype.owner_fields(u64::MAX));
-    world.encoder().changed_fields(fields, audience, changed & all, view.viewer(), out);
+    if let Some((parent, offset)) = owned.attachment {
+        out[form] |= ATTACHED;
+        out.var(parent.0);
+        ExactPosition::put(Some(offset), out);
+    }
+    let archetype = world.rules.archetype(owned.archetype);
+    let changed = ChangedFields { fields: changed.fields & archetype.owner_fields(u64::MAX), ..changed };
+    let audience = archetype.enter_end..archetype.owner_end;
+    world.encoder().changed_fields((owned.archetype, owned.row), audience, changed, view.viewer(), out);
 }
 
 /// Whether an Owner step block can say all that differs between them.
 #[inline]
 fn can_step(old: &[Owned], new: &[Owned]) -> bool {
     let can_step = |(old, new): (&Owned, &Owned)| {
-        old.identity() == new.identity()
-            && old.place.zip(new.place).is_none_or(|((_, from), (_, to))| to.can_step_from(from))
+        old.identity() == new.identity() && new.steps_from(old).all(|[from, to]| to.can_step_from(from))
     };
     old == new || old.len() == new.len() && old.iter().zip(new).all(can_step)
 }

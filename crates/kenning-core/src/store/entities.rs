@@ -14,6 +14,10 @@ use crate::base::{Entity, FieldRow, MoverRow, RealmKey, Slot};
 pub const ORIGINS: u32 = 1 << 14;
 const GENERATIONS_OF_AN_ORIGIN: u32 = (Entity::LAST_GENERATION + 1) / ORIGINS;
 
+pub(super) const WAS_PLACED: u8 = 1;
+pub(super) const IS_CHILD: u8 = 2;
+pub(super) const IS_HANDED_OVER: u8 = 4;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Tenant {
     None,
@@ -28,7 +32,7 @@ enum Tenant {
 pub(crate) struct Record {
     generation: u32,
     tenant: Tenant,
-    was_placed: bool,
+    flags: u8,
     archetype: u16,
     pub(super) realm: Option<RealmKey>,
     /// Its place among its realm's residents.
@@ -64,7 +68,18 @@ impl Record {
 
     /// Whether the game spawned or teleported it in the last tick.
     pub fn was_placed(&self) -> bool {
-        self.was_placed
+        self.flags & WAS_PLACED != 0
+    }
+
+    /// Whether it has a parent. What is kept as its position then stands for its offset.
+    #[inline]
+    pub fn is_child(&self) -> bool {
+        self.flags & IS_CHILD != 0
+    }
+
+    /// Whether it is a worker's old copy of an entity that another has now.
+    pub fn is_handed_over(&self) -> bool {
+        self.flags & IS_HANDED_OVER != 0
     }
 }
 
@@ -175,8 +190,9 @@ impl Entities {
         self.get_mut(slot).mover_row = row;
     }
 
-    pub(super) fn set_was_placed(&mut self, slot: Slot, was_placed: bool) {
-        self.get_mut(slot).was_placed = was_placed;
+    pub(super) fn set_flag(&mut self, slot: Slot, flag: u8, is_set: bool) {
+        let flags = &mut self.get_mut(slot).flags;
+        *flags = *flags & !flag | if is_set { flag } else { 0 };
     }
 
     /// `foreign` is the handle that another node gave it.
@@ -184,7 +200,7 @@ impl Entities {
         let record = Record {
             generation: self.origin * GENERATIONS_OF_AN_ORIGIN + 1,
             tenant: if foreign.is_some() { Tenant::Foreign } else { Tenant::Own },
-            was_placed: false,
+            flags: 0,
             archetype,
             realm: None,
             resident: 0,

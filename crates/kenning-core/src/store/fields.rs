@@ -178,7 +178,7 @@ impl Store {
         Ok(())
     }
 
-    /// Checks the targets of an encoded value, if it is a reference or a list of them.
+    /// Checks the targets of an encoded value, if it has references.
     pub fn check_references(&self, field: &FieldRules, bytes: &[u8], may_be_gone: bool) -> Result<(), ValueError> {
         let Some(allowed) = &field.targets else { return Ok(()) };
         for (_, target) in targets(field, bytes) {

@@ -7,13 +7,13 @@ use super::{Entities, Record};
 use crate::base::memory::{Recycled, append, are_equal};
 use crate::base::{FieldTable, Slot};
 use crate::delta::{EntityChanges, Write};
+use crate::schema::rules::Rules;
 
 #[derive(Default)]
 pub(super) struct Journal {
     changes: EntityChanges,
     /// The write, field and old length of each field's first change, so that one that is undone sends nothing.
     firsts: Recycled<(u32, u32, u32)>,
-    old_values: Recycled<u8>,
     /// Whether any field has changed twice, without which none can be back where it was.
     has_rewrites: bool,
 }
@@ -54,6 +54,7 @@ impl Journal {
                 is_new: false,
                 is_fetched: false,
                 is_placed: false,
+                is_smooth: false,
             });
         }
         &mut self.changes.writes[record.write as usize]
@@ -66,7 +67,7 @@ impl Journal {
         if write.fields >> field & 1 == 0 {
             write.fields |= 1 << field;
             self.firsts.push((entities[slot].write, field as u32, old.len() as u32));
-            append(old, &mut self.old_values);
+            append(old, &mut self.changes.old_values);
         } else {
             self.has_rewrites = true;
         }
@@ -74,7 +75,7 @@ impl Journal {
 
     /// Unmarks the fields that are back at their old values.
     pub fn drop_undone(&mut self, tables: &[FieldTable]) {
-        let mut rest = &self.old_values[..];
+        let mut rest = &self.changes.old_values[..];
         for &(write, field, len) in self.firsts.iter().take_while(|_| self.has_rewrites) {
             let (write, old) = (&mut self.changes.writes[write as usize], &rest[..len as usize]);
             rest = &rest[old.len()..];
@@ -86,11 +87,22 @@ impl Journal {
         }
     }
 
+    /// Lists the old values of the containers that have changed.
+    pub fn list_replaced(&mut self, rules: &Rules) {
+        let mut end = 0;
+        for &(write, field, len) in self.firsts.iter() {
+            let (Write { slot, archetype, row, fields, .. }, start) = (self.changes.writes[write as usize], end);
+            end += len as usize;
+            if slot != Slot::NONE && (fields & rules.archetype(archetype).container_fields) >> field & 1 != 0 {
+                self.changes.replaced.push(((archetype, row, field as u8), start..end));
+            }
+        }
+    }
+
     pub fn clear(&mut self) {
         self.has_rewrites = false;
         self.changes.clear();
         self.firsts.recycle();
-        self.old_values.recycle();
     }
 }
 

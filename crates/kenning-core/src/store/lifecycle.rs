@@ -7,6 +7,7 @@ use crate::base::error::{PositionError, RealmError, WriteError};
 use crate::base::{Entity, GroupKey, NetId, RealmId, RealmKey, Slot, Tick, Visibility};
 use crate::delta::{Extent, Fields, GroupEntry, GroupRole, LifeChange, RealmChange, encode_light};
 use crate::schema::Realm;
+use crate::schema::rules::RealmRules;
 
 impl Store {
     /// Spawns an entity with the fields that are staged. `foreign` is the handle that another node gave it.
@@ -44,6 +45,9 @@ impl Store {
 
     pub fn despawn(&mut self, slot: Slot) {
         let (record, entity) = (self.entities[slot], self.entities.handle(slot));
+        if !self.attachments.is_empty() {
+            self.leave_family(slot);
+        }
         if self.rules.has_guards {
             let visibility = self.fields(&record).visibility();
             self.index_referrer(slot, u64::MAX, false);
@@ -56,7 +60,7 @@ impl Store {
         self.entities.remove(slot);
     }
 
-    /// For a move that has been checked, to another realm than its own.
+    /// For a move that has been checked, to another realm than its own. A child must be given its offset again.
     pub fn move_to_realm(&mut self, slot: Slot, realm: RealmKey, point: [f64; 3]) {
         let radius = self.wide_radius(slot);
         self.leave(slot, None);
@@ -71,11 +75,16 @@ impl Store {
         realm: RealmId,
         point: [f64; 3],
     ) -> Result<(), WriteError> {
+        self.check_room(realm)?.check(point).map_err(|cause| self.position_error(entity, archetype, cause))
+    }
+
+    /// Whether a realm can take an entity.
+    pub fn check_room(&self, realm: RealmId) -> Result<&RealmRules, WriteError> {
         let rules = self.realms.open(realm)?;
         if self.realms.is_out_of_ids(realm.0) {
             return Err(WriteError::Full { what: "network ids in a realm", limit: NetId::FIRST_POSITIONLESS.index() });
         }
-        rules.check(point).map_err(|cause| self.position_error(entity, archetype, cause))
+        Ok(rules)
     }
 
     pub fn wide_radius(&self, slot: Slot) -> Option<f64> {
@@ -111,6 +120,7 @@ impl Store {
             Some(radius) => wide.insert(slot, radius),
             None => wide.remove(&slot),
         };
+        self.note_wide_child(slot);
         self.mark_for_bus(slot);
     }
 

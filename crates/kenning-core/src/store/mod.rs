@@ -1,5 +1,6 @@
 //! The application's entities, fields and realms, and a journal of what it has written since the last tick.
 
+mod attachments;
 mod entities;
 mod fields;
 mod journal;
@@ -16,10 +17,12 @@ use kenning_wire::field_type::{fixed_width, max_width};
 
 use crate::base::error::{PositionError, Subject, WriteError};
 use crate::base::{Entity, FieldTable, MoverRow, RealmId, RealmKey, Slot, Tick, Width};
-use crate::delta::{EntityChanges, Fields, LIGHT_BYTES};
+use crate::delta::{EntityChanges, Fields, LIGHT_BYTES, Write};
 use crate::schema::rules::{ArchetypeRules, FieldRules, Rules};
+use attachments::Attachments;
 pub use entities::ORIGINS;
 pub(crate) use entities::{Entities, Record};
+use entities::{IS_HANDED_OVER, WAS_PLACED};
 use fields::Staged;
 use journal::Journal;
 pub(crate) use realms::Realms;
@@ -44,6 +47,7 @@ pub(crate) struct Store {
     tables: Vec<FieldTable>,
     realms: Realms,
     references: References,
+    attachments: Attachments,
     journal: Journal,
     staged: Staged,
     /// The archetype of each Rust type whose fields have been found to match.
@@ -66,6 +70,7 @@ impl Store {
             tables: rules.archetypes.iter().map(table).collect(),
             realms: Realms::default(),
             references: References::default(),
+            attachments: Attachments::default(),
             journal: Journal::default(),
             staged: Staged::default(),
             rust_types: HashMap::default(),
@@ -96,6 +101,11 @@ impl Store {
     #[inline]
     pub fn realms(&self) -> &Realms {
         &self.realms
+    }
+
+    #[inline]
+    pub fn attachments(&self) -> &Attachments {
+        &self.attachments
     }
 
     /// Notes that a realm has a session in `tick`.
@@ -148,7 +158,8 @@ impl Store {
     /// Journals that an entity is where it is with no motion on the way.
     #[inline]
     pub fn mark_placed(&mut self, slot: Slot) {
-        self.journal.write(slot, &mut self.entities).is_placed = true;
+        let write = self.journal.write(slot, &mut self.entities);
+        (write.is_placed, write.is_smooth) = (true, false);
     }
 
     /// Journals an entity for the bus, if there is one, although none of its fields may have changed.
@@ -164,6 +175,10 @@ impl Store {
         self.journal.find(slot, &self.entities[slot]).is_some_and(|write| write.is_placed)
     }
 
+    pub fn is_teleported(&self, slot: Slot) -> bool {
+        self.journal.find(slot, &self.entities[slot]).is_some_and(Write::is_teleport)
+    }
+
     /// Whether it has come to a watched realm, or to life with no position, since the last tick.
     #[inline]
     pub fn is_new(&self, slot: Slot) -> bool {
@@ -173,6 +188,9 @@ impl Store {
     /// Ends a tick's writes: takes out of the journal what was undone.
     pub fn close_journal(&mut self) {
         self.journal.drop_undone(&self.tables);
+        if self.rules.has_containers && !matches!(self.scope, Scope::Share(_)) {
+            self.journal.list_replaced(&self.rules);
+        }
         self.references.settle(&self.entities, &mut self.journal);
     }
 
@@ -190,7 +208,11 @@ impl Store {
 
     /// Notes whether an entity was placed in the last tick.
     pub fn set_was_placed(&mut self, slot: Slot, was_placed: bool) {
-        self.entities.set_was_placed(slot, was_placed);
+        self.entities.set_flag(slot, WAS_PLACED, was_placed);
+    }
+
+    pub fn set_handed_over(&mut self, slot: Slot, is_handed_over: bool) {
+        self.entities.set_flag(slot, IS_HANDED_OVER, is_handed_over);
     }
 
     pub fn subject(&self, entity: Option<Entity>, archetype: u16) -> Subject {

@@ -7,9 +7,9 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use kenning_wire::codec::Reader;
 use kenning_wire::field_type::FieldType;
-use kenning_wire::value::Reference;
+use kenning_wire::value::{self, Reference};
+use smallvec::SmallVec;
 
 use super::{Entities, Journal, Store};
 use crate::base::simd::ones;
@@ -98,14 +98,13 @@ impl Store {
         for (field, new) in self.staged.values().filter(|(field, _)| fields >> field & 1 != 0) {
             let (declared, pending) = (&values.archetype.fields[field], &mut self.references.pending);
             let mut disclose = |witnesses| pending.push((Disclosure { referrer, field: field as u8, witnesses }, true));
-            let (old, new) = (&mut Reader::new(values.bytes(field)), &mut Reader::new(new));
-            if declared.field_type != FieldType::Reference && old.var64() != new.var64() {
+            let [old, new] = [values.bytes(field), new].map(|bytes| references_in(&declared.field_type, bytes));
+            if old.len() != new.len() || old.iter().zip(&new).any(|(old, new)| old.0 != new.0) {
                 disclose(Witnesses::ALL);
                 continue;
             }
-            while let (Ok(old), Ok(new)) = (old.var64(), new.var64()) {
-                for serial in [old, new].into_iter().filter(|&serial| old != new && serial != 0) {
-                    let target = Entity::named_by(Reference::from_serial(serial));
+            for ((_, old), (_, new)) in old.into_iter().zip(new).filter(|(old, new)| old.1 != new.1) {
+                for target in [old, new].into_iter().filter(|&it| it != Reference::NONE).map(Entity::named_by) {
                     let shown_to = declared.shown_to(|| Some(of(self.entities.get(target)?).visibility()));
                     disclose(Witnesses { about: Some(target), sides: [Visibility::NOBODY, shown_to] });
                 }
@@ -127,4 +126,14 @@ impl Store {
         }
         self.references.pending = pending;
     }
+}
+
+/// Each reference in a value, after the bytes that lead up to it, and then an empty one after the rest.
+fn references_in<'a>(field_type: &FieldType, bytes: &'a [u8]) -> SmallVec<[(&'a [u8], Reference); 8]> {
+    let (mut pieces, mut start) = (SmallVec::new(), 0);
+    value::for_each_reference(field_type, bytes, |at, reference| {
+        pieces.push((&bytes[std::mem::replace(&mut start, at.end)..at.start], reference));
+    });
+    pieces.push((&bytes[start..], Reference::NONE));
+    pieces
 }

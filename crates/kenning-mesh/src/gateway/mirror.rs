@@ -59,6 +59,12 @@ impl Provenance {
 
 impl Gateway {
     pub(super) fn apply_records(&mut self, worker: u16, batches: &[Vec<u8>]) -> Decoded<()> {
+        let outcome = self.apply_batches(worker, batches);
+        self.engine.mirror().link_families();
+        outcome
+    }
+
+    fn apply_batches(&mut self, worker: u16, batches: &[Vec<u8>]) -> Decoded<()> {
         let mut chunk = SmallVec::<[Record<'_>; CHUNK]>::new();
         for batch in batches {
             for record in Record::all(batch) {
@@ -118,8 +124,7 @@ impl Gateway {
         if known.or_else(|| provenance.tombstones.get(&entity).copied()) > Some(source.epoch) {
             return Ok(());
         }
-        let has_jumped =
-            facts.place.is_some_and(|new| self.engine.mirror().has_jumped(entity, new.point, STEPS_OF_A_GAP));
+        let has_jumped = self.engine.mirror().has_jumped(facts, STEPS_OF_A_GAP);
         // Noted first, so that whatever a malformed record leaves behind is swept away.
         provenance.sources.insert(entity, source);
         provenance.transits.remove(&entity);

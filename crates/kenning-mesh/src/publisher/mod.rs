@@ -1,6 +1,7 @@
 //! The region publisher: which gateways get which entity, and one batch for each set of them. It has no I/O, and knows
 //! nothing of what a record says.
 
+mod families;
 mod mask;
 mod topics;
 mod wide;
@@ -13,6 +14,7 @@ use kenning_core::mesh::prefetch_all;
 pub use kenning_core::{Region, Topic};
 use smallvec::SmallVec;
 
+use families::Family;
 pub use mask::Mask;
 use topics::Topics;
 use wide::Reach;
@@ -73,6 +75,8 @@ struct Item {
     links: SmallVec<[Link; 3]>,
     /// Its place among the pending.
     pending: u32,
+    /// The root of its family, which may be itself, or `NONE` if it has none.
+    root: u32,
     is_asked_for: bool,
     is_wide: bool,
 }
@@ -99,6 +103,8 @@ pub struct Publisher {
     items: Vec<Option<Item>>,
     indices: HashMap<u64, u32>,
     wide: BTreeMap<u32, Reach>,
+    /// By root.
+    families: HashMap<u32, Family>,
     pending: Vec<Pending>,
     batches: Vec<Batch>,
     batch_of: HashMap<Mask, usize>,
@@ -208,6 +214,7 @@ impl Publisher {
         }
         match (std::mem::replace(&mut self.item_mut(index).is_wide, wide.is_some()), wide) {
             (_, Some(wide)) => {
+                self.note_named(index);
                 self.wide.entry(index).or_insert(Reach { wide, matched: None, mask: Mask::default() }).wide = wide;
             }
             (true, None) => _ = self.wide.remove(&index),
@@ -226,7 +233,7 @@ impl Publisher {
         self.indices.get(&id).copied().into_iter().for_each(|other| self.remove(other));
         self.items.resize_with(self.items.len().max(index as usize + 1), || None);
         self.items[index as usize] =
-            Some(Item { id, links: SmallVec::new(), pending: NONE, is_asked_for: false, is_wide: false });
+            Some(Item { id, links: SmallVec::new(), pending: NONE, root: NONE, is_asked_for: false, is_wide: false });
         self.indices.insert(id, index);
         self.note(index);
         self.join_own_topic(index);
@@ -235,6 +242,7 @@ impl Publisher {
     /// Removes the entity at an index, if there is one.
     pub fn remove(&mut self, index: u32) {
         if self.items.get(index as usize).is_some_and(Option::is_some) {
+            self.leave_family(index);
             self.note(index).index = NONE;
             self.leave_all(index);
             self.wide.remove(&index);
@@ -255,6 +263,9 @@ impl Publisher {
         mut encode: impl FnMut(Notice, &mut Vec<u8>),
     ) -> &[Batch] {
         self.note_new_masks(extent);
+        if !self.families.is_empty() {
+            self.note_carried();
+        }
         self.batch_of.clear();
         let removed = std::mem::take(&mut self.removed);
         for place in 0..self.pending.len() {
@@ -340,7 +351,15 @@ impl Publisher {
     }
 
     #[inline]
-    fn mask_of(&self, index: u32, of: impl Fn(&topics::Entry) -> Mask) -> Mask {
+    fn mask_of(&self, index: u32, of: impl Fn(&topics::Entry) -> Mask + Copy) -> Mask {
+        match self.item(index).root {
+            NONE => self.own_mask(index, of),
+            root => self.family_mask(root, of),
+        }
+    }
+
+    #[inline]
+    fn own_mask(&self, index: u32, of: impl Fn(&topics::Entry) -> Mask) -> Mask {
         let item = self.item(index);
         let wide = if item.is_wide { self.wide[&index].mask } else { Mask::default() };
         item.links.iter().fold(wide, |mask, link| mask | of(&self.topics[link.topic]))
@@ -350,7 +369,9 @@ impl Publisher {
     #[inline]
     fn note(&mut self, index: u32) -> &mut Pending {
         if self.item(index).pending == NONE {
-            let (id, before) = (self.item(index).id, self.mask_of(index, |entry| entry.published));
+            let &Item { id, root, .. } = self.item(index);
+            let is_carried = root != NONE && root != index;
+            let before = if is_carried { self.mask_before(root) } else { self.mask_of(index, |entry| entry.published) };
             self.item_mut(index).pending = self.pending.len() as u32;
             self.pending.push(Pending { index, id, before, has_changed: false });
         }
@@ -362,6 +383,7 @@ impl Publisher {
         let place = self.topics[topic].members.len() as u32;
         self.topics[topic].members.push(index);
         self.item_mut(index).links.push(Link { topic, place });
+        self.note_named(index);
     }
 
     fn join_own_topic(&mut self, index: u32) {

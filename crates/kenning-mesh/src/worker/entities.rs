@@ -44,7 +44,11 @@ pub(super) struct OwnedEntities {
     change_of: Vec<Range<u32>>,
     /// By serial, for those that the next flush removes.
     farewells: HashMap<u64, Farewell>,
-    /// The slots of those that are past the border.
+    /// The slots of those whose descendants may have another root or other counts.
+    unsettled: Vec<Slot>,
+    /// For each parent, the counts that it would be in if all counted it.
+    places_of_parents: HashMap<Slot, SmallVec<[CountKey; 2]>>,
+    /// The slots of those that are past the border, or on a parent that has been handed over.
     pub strays: BTreeSet<Slot>,
     /// Those that have been handed over and are still here, each with its epoch and the tick of its going.
     pub ghosts: VecDeque<(Entity, u64, u64)>,
@@ -55,14 +59,20 @@ impl OwnedEntities {
         self.by_slot.get_mut(slot.index())?.as_mut()
     }
 
+    pub fn handed_to(&self, slot: Slot) -> Option<u16> {
+        self.by_slot.get(slot.index())?.as_ref()?.handed_to
+    }
+
     pub fn take(&mut self, slot: Slot) -> Option<Owned> {
         self.strays.remove(&slot);
+        self.places_of_parents.remove(&slot);
         self.by_slot.get_mut(slot.index())?.take()
     }
 
     pub fn begin(&mut self, slot: Slot, facts: Facts, epoch: u64, tick: u64) {
         self.by_slot.resize_with(self.by_slot.len().max(slot.index() + 1), || None);
         self.change_of.resize(self.by_slot.len(), 0..0);
+        self.unsettled.extend(facts.parent.map(|_| slot));
         let (handed_to, count_rows) = Default::default();
         self.by_slot[slot.index()] =
             Some(Owned { facts, epoch, handed_to, count_rows, last_move: (tick, LastTick::Placed) });
@@ -74,14 +84,16 @@ impl Owned {
         let (old, tick) = (std::mem::replace(&mut self.facts, facts), engine.server().last_tick());
         let mut delta = Delta {
             fields: written.fields,
-            has_moved: old.place != facts.place,
+            has_moved: old.written_point() != facts.written_point(),
             is_teleport: written.is_teleport,
             velocity: written.velocity,
             needs_state: old.wide_radius != facts.wide_radius,
         };
-        let Some((old, new)) = old.place.zip(facts.place) else { return delta };
-        delta.needs_state |= old.space != new.space;
-        if delta.is_teleport || old.space != new.space {
+        let frame = |facts: &Facts| (facts.place.map(|place| place.space), facts.parent.map(|(parent, _)| parent));
+        let is_reframed = frame(&old) != frame(&facts);
+        let Some((old, new)) = old.written_point().zip(facts.written_point()) else { return delta };
+        delta.needs_state |= is_reframed;
+        if delta.is_teleport || is_reframed {
             self.last_move = (tick, LastTick::Placed);
             // One that has just been adopted is placed too.
             engine.authority().coasting_velocity(facts.entity).into_iter().for_each(|it| self.set_off(it, engine));
@@ -129,6 +141,7 @@ impl Worker {
             }
             self.follow_write(written);
         }
+        self.settle_families();
     }
 
     #[inline]
@@ -140,6 +153,7 @@ impl Worker {
             return self.file(slot, facts);
         };
         let delta = owned.move_on(facts, written, &self.engine);
+        entities.unsettled.extend(delta.needs_state.then_some(slot));
         match owned.handed_to {
             Some(_) if delta == Delta::default() => {}
             Some(to) => {
@@ -178,13 +192,43 @@ impl Worker {
 
     /// Files an entity that we own under its topics and its counts, and notes whether it is past the border.
     #[inline]
-    fn file(&mut self, slot: Slot, Facts { entity, place, wide_radius, .. }: Facts) {
+    fn file(&mut self, slot: Slot, facts @ Facts { entity, place, wide_radius, .. }: Facts) {
         let mut topics = SmallVec::<[Topic; 8]>::new();
         self.engine.authority().topics(slot, |topic| topics.push(topic));
         let wide =
             place.zip(wide_radius).map(|(place, radius)| Wide { space: place.space, point: place.point, radius });
         self.publisher.write(slot.0, entity.reference().serial(), &topics, wide);
+        self.count(slot);
+        if self.engine.authority().has_children(slot) {
+            let mut keys = SmallVec::new();
+            self.engine.authority().possible_counts(slot, |key| keys.push(key));
+            let has_changed = self.entities.places_of_parents.insert(slot, keys.clone()) != Some(keys);
+            self.entities.unsettled.extend(has_changed.then_some(slot));
+        }
+        if self.destination(facts).is_some() {
+            self.entities.strays.insert(slot);
+        }
+    }
 
+    /// Files descendants under their roots, once all that the tick wrote is in the publisher.
+    fn settle_families(&mut self) {
+        let mut slots = std::mem::take(&mut self.entities.unsettled);
+        slots.retain(|&slot| {
+            self.entities.get_mut(slot).is_some_and(|it| self.engine.authority().slot(it.facts.entity) == Some(slot))
+        });
+        slots.sort_unstable();
+        slots.dedup();
+        (0..slots.len()).for_each(|index| slots.extend(self.engine.authority().descendants(slots[index])));
+        for slot in slots {
+            if self.entities.get_mut(slot).is_some_and(|owned| owned.handed_to.is_none()) {
+                self.publisher.set_root(slot.0, self.engine.authority().root(slot).0);
+                self.count(slot);
+            }
+        }
+    }
+
+    #[inline]
+    fn count(&mut self, slot: Slot) {
         let mut keys = SmallVec::<[CountKey; 2]>::new();
         self.engine.authority().counts(slot, |key| keys.push(key));
         if let Some(Owned { count_rows, .. }) = self.entities.get_mut(slot)
@@ -192,9 +236,6 @@ impl Worker {
         {
             count_rows.drain(..).for_each(|row| self.counts.subtract(row));
             count_rows.extend(keys.into_iter().map(|key| self.counts.add(key)));
-        }
-        if place.is_some_and(|place| self.next_owner(place).is_some()) {
-            self.entities.strays.insert(slot);
         }
     }
 

@@ -1,6 +1,6 @@
 //! Passing entities and their sessions from one worker to another.
 
-use kenning_core::mesh::{Place, Slot};
+use kenning_core::mesh::{Facts, Place, Slot};
 use kenning_core::{Entity, Server, Session};
 use kenning_wire::codec::{Decoded, Malformed, require};
 
@@ -9,7 +9,7 @@ use super::entities::Farewell;
 use crate::Address;
 use crate::channel::{Channel, Packet};
 use crate::clock::Stamp;
-use crate::message::{Handover, Mail, Message};
+use crate::message::{Handover, Mail, Message, RealmListing};
 use crate::record::{self, Record};
 
 const HANDOVERS_A_TICK: usize = 8192;
@@ -42,9 +42,13 @@ pub(super) struct Peer {
 }
 
 impl Worker {
-    /// The worker that should have an entity that stands here, unless that is us.
+    /// The worker that should have an entity and its descendants, unless that is us. A child goes where its parent has gone.
     #[inline]
-    pub(super) fn next_owner(&self, Place { space, point }: Place) -> Option<u16> {
+    pub(super) fn destination(&self, facts: Facts) -> Option<u16> {
+        if let Some((parent, _)) = facts.parent {
+            return self.entities.handed_to(self.engine.authority().slot(parent)?);
+        }
+        let Place { space, point } = facts.place?;
         let territory = &self.realms.get(&space)?.territory;
         let is_ours = territory.near([point; 2], self.layout.hysteresis).any(|worker| worker == self.identity.index);
         if is_ours { None } else { territory.near([point; 2], 0.0).next() }
@@ -62,13 +66,18 @@ impl Worker {
         }
         let mut room = HANDOVERS_A_TICK;
         for slot in std::mem::take(&mut self.entities.strays) {
-            let facts = self.engine.authority().facts(slot);
-            let Some(to) = facts.place.and_then(|place| self.next_owner(place)) else { continue };
-            let session = self.engine.controller(facts.entity);
-            if room > 0 && self.can_take(to) && session.is_none_or(|session| self.engine.is_idle(session)) {
-                let payload = pack(self.engine.server(), Departure { entity: Some(facts.entity), session });
-                self.send_entity(slot, to, session, payload);
-                room -= 1;
+            let authority = self.engine.authority();
+            let to = self.destination(authority.facts(slot)).filter(|_| self.entities.handed_to(slot).is_none());
+            let Some(to) = to else { continue };
+            let family = [slot]
+                .into_iter()
+                .chain(authority.descendants(slot))
+                .filter(|&it| self.entities.handed_to(it).is_none());
+            let family: Vec<_> = family.map(|it| (it, self.engine.controller(authority.facts(it).entity))).collect();
+            let are_idle = family.iter().filter_map(|&(_, session)| session).all(|it| self.engine.is_idle(it));
+            if room > 0 && self.can_take(to) && are_idle {
+                room = room.saturating_sub(family.len());
+                self.send_family(&family, to, &mut pack);
             } else {
                 self.entities.strays.insert(slot);
             }
@@ -77,25 +86,47 @@ impl Worker {
         self.drop_ghosts();
     }
 
-    fn send_entity(&mut self, slot: Slot, to: u16, session: Option<Session>, payload: Vec<u8>) {
-        let Some(owned) = self.entities.get_mut(slot) else { return };
-        let Some(realm) = owned.facts.place.and_then(|place| self.realms.get(&place.space)) else { return };
-        let (entity, epoch, realm, mut state) = (owned.facts.entity, owned.epoch, realm.listing.clone(), Vec::new());
-        owned.handed_to = Some(to);
-        record::put_state(self.engine.authority(), slot, epoch + 1, false, &mut state);
-        let (velocity, past) =
-            (self.engine.authority_mut().give_up_coast(slot), self.engine.authority_mut().give_up_past(slot));
-        let (census_key, moving_session) =
-            (self.engine.authority_mut().strike_off(slot), session.and_then(|session| self.see_off(session, to)));
+    /// They go as one item, so that no worker ever has only some of them.
+    fn send_family(
+        &mut self,
+        family: &[(Slot, Option<Session>)],
+        to: u16,
+        mut pack: impl FnMut(&Server, Departure) -> Vec<u8>,
+    ) {
+        let place = self.engine.authority().facts(family[0].0).place;
+        let Some(realm) = place.and_then(|place| self.realms.get(&place.space)).map(|it| it.listing.clone()) else {
+            return;
+        };
+        let mut depart = |&(slot, session): &(Slot, Option<Session>)| {
+            pack(self.engine.server(), Departure { entity: Some(self.engine.authority().facts(slot).entity), session })
+        };
+        let payloads: Vec<_> = family.iter().map(&mut depart).collect();
+        self.peers[usize::from(to)].sent += 1;
+        let ghosts = self.entities.ghosts.len();
+        let handovers =
+            family.iter().zip(payloads).filter_map(|(&it, payload)| self.give_up(it, to, payload)).collect();
+        self.peers[usize::from(to)].channel.push(&Mail::Family(realm, handovers));
+        // Dropping a parent first would detach its children, and that would follow them.
+        let dropped_last = self.entities.ghosts.split_off(ghosts);
+        self.entities.ghosts.extend(dropped_last.into_iter().rev());
+    }
 
-        let peer = &mut self.peers[usize::from(to)];
-        let handover = Handover { entity, state, velocity, past, realm, census_key, payload, moving_session };
-        peer.channel.push(&Mail::Entity(handover.into()));
-        peer.sent += 1;
-        let handed_to = Some((to, [peer.epoch, peer.sent]));
-        self.withdraw(slot, Farewell { epoch, handed_to });
+    fn give_up(&mut self, (slot, session): (Slot, Option<Session>), to: u16, payload: Vec<u8>) -> Option<Handover> {
+        let owned = self.entities.get_mut(slot)?;
+        let (entity, epoch, mut state) = (owned.facts.entity, owned.epoch, Vec::new());
+        owned.handed_to = Some(to);
+        let authority = self.engine.authority_mut();
+        authority.set_handed_over(slot, true);
+        record::put_state(authority, slot, epoch + 1, false, &mut state);
+        let (velocity, past, census_key) =
+            (authority.give_up_coast(slot), authority.give_up_past(slot), authority.strike_off(slot));
+        let moving_session = session.and_then(|session| self.see_off(session, to));
+
+        let peer = &self.peers[usize::from(to)];
+        self.withdraw(slot, Farewell { epoch, handed_to: Some((to, [peer.epoch, peer.sent])) });
         self.entities.ghosts.push_back((entity, epoch, self.engine.server().last_tick()));
         self.post.counters.handovers += 1;
+        Some(Handover { entity, state, velocity, past, census_key, payload, moving_session })
     }
 
     /// Sends each session that controls an entity of another worker after it.
@@ -124,7 +155,12 @@ impl Worker {
         let oldest = server.last_tick().saturating_sub(server.catalog().tick_hz.into());
         while let Some((entity, epoch, _)) = self.entities.ghosts.pop_front_if(|&mut (.., since)| since < oldest) {
             let Some(slot) = self.engine.authority().slot(entity) else { continue };
-            if self.entities.get_mut(slot).is_some_and(|owned| owned.epoch == epoch) {
+            if self.entities.get_mut(slot).is_none_or(|owned| owned.epoch != epoch) {
+                continue;
+            }
+            if self.engine.authority().has_children(slot) {
+                self.entities.ghosts.push_back((entity, epoch, self.engine.server().last_tick()));
+            } else {
                 self.entities.take(slot);
                 _ = self.engine.server_mut().despawn(entity);
             }
@@ -156,33 +192,44 @@ impl Worker {
         }
         let mail = peer.channel.accept(packet)?;
         let take = |mail| match mail {
-            Mail::Entity(handover) => {
+            Mail::Family(realm, handovers) => {
                 self.peers[usize::from(from)].adopted += 1;
-                self.adopt(*handover)
+                self.adopt_family(&realm, handovers)
             }
-            Mail::Writes(records) => Record::all(&records).try_for_each(|record| self.take_write(&record?)),
+            Mail::Writes(records) => {
+                let outcome = Record::all(&records).try_for_each(|record| self.take_write(&record?));
+                self.engine.authority_mut().link_families();
+                outcome
+            }
             Mail::Session(moving_session, payload) => self.welcome(&moving_session, None, payload),
             Mail::Walls(patch) => self.take_walls(&patch),
         };
         mail.into_iter().map(take).fold(Ok(()), Result::and)
     }
 
-    fn adopt(
-        &mut self,
-        Handover { entity, state, velocity, past, realm, census_key, payload, moving_session }: Handover,
-    ) -> Decoded<()> {
-        let Some(Ok(Record::State { facts, epoch, fields, .. })) = Record::all(&state).next() else {
-            return Err(Malformed("a handover has no state"));
-        };
-        require(facts.entity == entity, "a handover has another entity's state")?;
+    fn adopt_family(&mut self, realm: &RealmListing, handovers: Vec<Handover>) -> Decoded<()> {
         if self.engine.authority().spaces().realm(realm.space).is_none() {
             let declaration =
                 serde_json::from_str(&realm.declaration).map_err(|_| Malformed("a realm cannot be read"))?;
             self.engine.authority_mut().open_realm(&realm.name, declaration);
         }
-        let was_here = self.engine.authority().slot(entity).is_some();
-        self.engine.authority_mut().restate(facts, fields, false)?;
-        let slot = self.engine.authority().slot(entity).ok_or(Malformed("a handover left no entity"))?;
+        handovers.into_iter().map(|handover| self.adopt(handover)).fold(Ok(()), Result::and)
+    }
+
+    /// Its parent has come before it.
+    fn adopt(
+        &mut self,
+        Handover { entity, state, velocity, past, census_key, payload, moving_session }: Handover,
+    ) -> Decoded<()> {
+        let Some(Ok(Record::State { facts, epoch, fields, .. })) = Record::all(&state).next() else {
+            return Err(Malformed("a handover has no state"));
+        };
+        require(facts.entity == entity, "a handover has another entity's state")?;
+        let (was_here, authority) = (self.engine.authority().slot(entity).is_some(), self.engine.authority_mut());
+        authority.restate(facts, fields, false)?;
+        authority.link_families();
+        let slot = authority.slot(entity).ok_or(Malformed("a handover left no entity"))?;
+        authority.set_handed_over(slot, false);
         match self.entities.get_mut(slot) {
             Some(owned) if was_here && owned.handed_to.is_some() => {}
             // The slot's last tenant was despawned since the tick.

@@ -61,6 +61,7 @@ pub(crate) struct Rules {
     /// Whether any entity can be, by name.
     pub guards_all: bool,
     pub has_owner_fields: bool,
+    pub has_containers: bool,
     pub has_inputs: bool,
     pub catalog: Catalog,
     pub catalog_bytes: Vec<u8>,
@@ -123,6 +124,7 @@ impl Rules {
             has_guards: has_masks,
             guards_all: false,
             has_owner_fields: archetypes.iter().any(|archetype| archetype.owner_fields(u64::MAX) != 0),
+            has_containers: archetypes.iter().any(|archetype| archetype.container_fields != 0),
             has_inputs: catalog.has_inputs(),
             archetypes,
             commands,

@@ -274,6 +274,8 @@ pub(super) fn assign_classes(archetypes: &mut [ArchetypeRules], variants: &mut [
             |variant: &Variant| Vec::from_iter(variant.bands[index].iter().map(|band| (band.0, band.1.to_bits())));
         let observers: Vec<_> =
             variants.iter().map(|variant| variant.observes[index].then(|| bands(variant))).collect();
+        let word = |some: &[Option<_>]| (0..).zip(some).map(|(bit, it)| u64::from(it.is_some()) << bit).sum::<u64>();
+        archetype.observers = observers.chunks(u64::BITS as usize).map(word).collect();
         archetype.class = audiences.insert_full(observers).0.min(LAST_CLASS) as u8;
     }
     for variant in variants {

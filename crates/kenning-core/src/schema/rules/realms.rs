@@ -40,6 +40,15 @@ impl RealmRules {
         if self.metric.contains(point) { Ok(()) } else { Err(self.refusal(point)) }
     }
 
+    pub fn check_offset(&self, offset: [f64; 3]) -> Result<(), PositionError> {
+        let (most, travelling) = (self.metric.longest_offset(), &offset[..self.metric.axes.into()]);
+        match offset.iter().all(|metres| metres.is_finite()) {
+            true if travelling.iter().all(|metres| metres.abs() <= most) => Ok(()),
+            true => Err(PositionError::LongOffset { offset: travelling.into(), realm: self.name.clone(), most }),
+            false => Err(PositionError::NotFinite),
+        }
+    }
+
     #[cold]
     fn refusal(&self, point: [f64; 3]) -> PositionError {
         if !point.iter().all(|coordinate| coordinate.is_finite()) {

@@ -2,6 +2,7 @@
 
 use kenning_wire::blend::Blend;
 use kenning_wire::catalog::{ArchetypeInfo, CommandInfo, EventInfo, FieldInfo, MAX_FIELDS};
+use kenning_wire::codec::Reader;
 use kenning_wire::datagram::fluid_archetypes;
 use kenning_wire::declare::{
     ArchetypeDecl, Audience, Detection, FieldDecl, FieldDecls, PositionKind, in_catalog_order,
@@ -11,7 +12,7 @@ use kenning_wire::input::MOST_INPUT_BYTES;
 use kenning_wire::motion::VELOCITY_PARTS;
 use kenning_wire::pose::Facing;
 use kenning_wire::update::Marks;
-use kenning_wire::value;
+use kenning_wire::value::{self, Reference, Value};
 
 use super::{Blame, Mistakes};
 use crate::base::{Rate, Visibility};
@@ -31,7 +32,9 @@ pub(crate) struct FieldRules {
     pub is_smooth: bool,
     /// How far a written value must be from the one that it has, to replace that.
     pub tolerance: Option<(Blend, f64)>,
-    /// For a reference or a list of them, the archetypes that it may name; empty means any.
+    /// What a client that lacks it sends, for a command's.
+    pub default: Option<Value>,
+    /// If it has references, the archetypes that they may name; empty means any.
     pub targets: Option<Vec<u16>>,
     /// Whether it may name an entity that a mask or fog hides.
     pub may_name_masked: bool,
@@ -79,6 +82,8 @@ pub(crate) struct ArchetypeRules {
     pub team_field: Option<usize>,
     /// The fields that go to its team, a bit each.
     pub team_fields: u64,
+    /// Likewise for its lists, maps and other containers, whose updates can leave out what a client has.
+    pub container_fields: u64,
     pub sight: Option<f64>,
     /// If it is fogged: the column after its fields, which has the teams that light its tile.
     pub light_column: Option<usize>,
@@ -88,6 +93,8 @@ pub(crate) struct ArchetypeRules {
     pub regions: Vec<(u8, usize, usize)>,
     /// Archetypes that the same profiles observe, with the same bands, share a class, so that one bit test tells them from the rest.
     pub class: u8,
+    /// The variants that observe it, a bit each.
+    pub observers: Vec<u64>,
     /// The fields that decide who holds an entity or its group, a bit each.
     pub deciding_fields: u64,
     /// Likewise for its guarded fields, whose changes are encoded for each session.
@@ -119,6 +126,16 @@ impl ArchetypeRules {
     #[inline]
     pub fn is_masked(&self) -> bool {
         self.mask_field.is_some() || self.light_column.is_some()
+    }
+
+    /// Whether fog or rewinding must know where its entities are in each tick.
+    pub fn is_tracked(&self) -> bool {
+        self.is_rewound || self.sight.is_some() || self.light_column.is_some()
+    }
+
+    /// Whether every session that holds a `root` by geometry has a child of this archetype too, unless that is hidden by name.
+    pub fn goes_with(&self, root: &Self) -> bool {
+        !self.is_masked() && root.observers.iter().zip(&self.observers).all(|(theirs, ours)| theirs & !ours == 0)
     }
 
     /// One word for the visibility, two for each key, and one for the team if it has team fields.
@@ -195,10 +212,12 @@ impl EventRules {
 }
 
 fn infos(fields: &[FieldRules]) -> Vec<FieldInfo> {
-    fields
-        .iter()
-        .map(|field| FieldInfo::new(&field.name, field.to, field.field_type.clone(), field.is_smooth))
-        .collect()
+    let info = |field: &FieldRules| {
+        let mut info = FieldInfo::new(&field.name, field.to, field.field_type.clone(), field.is_smooth);
+        info.default = field.default.clone();
+        info
+    };
+    fields.iter().map(info).collect()
 }
 
 /// Whether a Rust type's declaration has the same fields, so that its indices are ours.
@@ -211,6 +230,7 @@ pub(super) fn archetypes(schema: &Schema, mistakes: &mut Mistakes) -> Vec<Archet
     let compile = |(name, declaration): (&String, &ArchetypeDecl)| {
         let blame = &mut mistakes.at(&["archetypes", name]);
         let fields = fields(schema, &declaration.fields, blame);
+        refuse_defaults(&declaration.fields, blame);
         let end_of = |audience: Audience| fields.partition_point(|field| field.to <= audience);
         let mut motion_setting = |key: &str, value: Option<f64>| {
             let suits = value.is_none() || declaration.position == PositionKind::Moving;
@@ -251,11 +271,13 @@ pub(super) fn archetypes(schema: &Schema, mistakes: &mut Mistakes) -> Vec<Archet
                 .and_then(|it| mask_field("visibility mask", it, &fields, blame)),
             team_field: declaration.team.as_ref().and_then(|field| mask_field("team", field, &fields, blame)),
             team_fields,
+            container_fields: bits_of(&fields, |field| field_type::is_container(&field.field_type)),
             sight: declaration.sight,
             light_column: declaration.fogged.then_some(fields.len()),
             memberships: Vec::new(),
             regions: Vec::new(),
             class: 0,
+            observers: Vec::new(),
             deciding_fields: 0,
             guarded_fields: bits_of(&fields, |field| field.is_guarded),
             fields,
@@ -341,7 +363,9 @@ pub(super) fn commands(schema: &Schema, mistakes: &mut Mistakes) -> Vec<CommandR
 pub(super) fn events(schema: &Schema, mistakes: &mut Mistakes) -> Vec<EventRules> {
     let mut events = Vec::new();
     for (name, declaration) in &schema.events {
-        let fields = message_fields(schema, &declaration.fields, &mut mistakes.at(&["events", name]));
+        let blame = &mut mistakes.at(&["events", name]);
+        let fields = message_fields(schema, &declaration.fields, blame);
+        refuse_defaults(&declaration.fields, blame);
         events.push(EventRules { name: name.clone(), reliable: declaration.reliable, fields });
     }
     events
@@ -364,13 +388,9 @@ fn fields(schema: &Schema, declared: &FieldDecls, blame: &mut Blame<'_>) -> Vec<
         let checked = field_type::check(&field_type).map_err(|malformed| malformed.0.to_owned()).and_then(|()| {
             value::encode(&value::zero(&field_type), &field_type, &mut zero).map_err(|error| error.to_string())
         });
-        if let Err(problem) = checked {
-            blame.add(format!("field {name:?}: {problem}"));
-        }
-        let refers = match &field.field_type {
-            FieldType::List { of, .. } => **of == FieldType::Reference,
-            other => *other == FieldType::Reference,
-        };
+        let default = checked.and_then(|()| field.default.as_ref().map(|it| default_of(it, &field_type)).transpose());
+        let default = default.map_err(|problem| blame.add(format!("field {name:?}: {problem}"))).unwrap_or_default();
+        let refers = field_type::has_references(&field.field_type);
         blame
             .require(refers || field.targets.is_empty(), format!("field {name:?} is no reference: remove its targets"));
         let targets =
@@ -387,11 +407,29 @@ fn fields(schema: &Schema, declared: &FieldDecls, blame: &mut Blame<'_>) -> Vec<
             to: field.to,
             is_smooth: field.smooth,
             tolerance: blend(name, field, blame).zip(field.tolerance),
+            default,
             targets,
             zero,
         });
     }
     fields
+}
+
+/// A declared default, as a client reads it from the catalog.
+fn default_of(declared: &Value, field_type: &FieldType) -> Result<Value, String> {
+    let (mut bytes, mut names_any) = (Vec::new(), false);
+    value::encode(declared, field_type, &mut bytes).map_err(|error| format!("its `default` does not fit: {error}"))?;
+    value::for_each_reference(field_type, &bytes, |_, reference| names_any |= reference != Reference::NONE);
+    if names_any {
+        return Err("its `default` names an entity: leave that empty".to_owned());
+    }
+    value::decode(&mut Reader::new(&bytes), field_type).map_err(|malformed| malformed.0.to_owned())
+}
+
+fn refuse_defaults(declared: &FieldDecls, blame: &mut Blame<'_>) {
+    for (name, _) in declared.iter().filter(|(_, field)| field.default.is_some()) {
+        blame.add(format!("field {name:?}: `default` is only for commands: remove it"));
+    }
 }
 
 /// Checks `smooth` and `tolerance`.
