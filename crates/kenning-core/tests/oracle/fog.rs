@@ -30,7 +30,7 @@ impl Space {
     }
 
     fn fog_tile(&self, side: f64, at: Point) -> Tile {
-        [0, 1].map(|axis| (((at[axis] - self.min[axis]) / side) as i32).min(self.fog_size(side)[axis] - 1))
+        [0, 1].map(|axis| (((at[axis] - self.min[axis]) / side) as i32).clamp(0, self.fog_size(side)[axis] - 1))
     }
 }
 

@@ -5,6 +5,7 @@ use kenning_wire::declare::{ArchetypeDecl, Audience, Detection, FieldDecl, Posit
 use kenning_wire::field_type::FieldType;
 use kenning_wire::value::{Reference, Value};
 
+use crate::bags;
 use crate::dice::Dice;
 use crate::features::Features;
 
@@ -46,6 +47,10 @@ pub enum Field {
     Ammo,
     /// A reference for the team.
     Prey,
+    /// See [`bags`](crate::bags). These are for all, for the owner and for the team.
+    Bag,
+    Pouch,
+    Locker,
     Mask,
     Team,
     /// The key of the region set.
@@ -66,7 +71,7 @@ impl Field {
     pub fn name(self) -> &'static str {
         [
             "uid", "stamp", "secret", "health", "yaw", "name", "big", "friend", "crew", "maker", "omen", "pet", "ammo",
-            "prey", "mask", "team", "town", "stall", "bazaar",
+            "prey", "bag", "pouch", "locker", "mask", "team", "town", "stall", "bazaar",
         ][self as usize]
     }
 
@@ -95,6 +100,7 @@ impl Field {
         match self {
             Self::Name => Value::String("é".repeat(bits as usize)),
             Self::Yaw => Value::Float(std::f64::consts::TAU * (bits as f64 / 256.0)),
+            Self::Bag | Self::Pouch | Self::Locker => bags::value(self, bits),
             Self::Big | Self::Stall => Value::Int(bits as i64),
             Self::Crew => Value::List(self.slots(bits).map(|serial| Self::Friend.value(serial)).collect()),
             Self::Friend | Self::Maker | Self::Omen | Self::Pet | Self::Prey => {
@@ -112,7 +118,7 @@ impl Field {
             Self::Health | Self::Ammo | Self::Bazaar => rng.u64(..4),
             Self::Yaw => rng.u64(..256),
             Self::Name => rng.u64(..9),
-            Self::Big => rng.u64(..),
+            Self::Big | Self::Bag | Self::Pouch | Self::Locker => rng.u64(..),
             Self::Mask => rng.pick(&[0, 0, 0, 0, 1, 2, 3, 1 << 31]),
             Self::Team if rng.one_in(60) => u32::MAX.into(),
             Self::Team => rng.pick(&[0, 0, 1, 1, 2, 2, 3, 4, 1 << 31]),
@@ -129,6 +135,7 @@ impl Field {
             Self::Yaw => FieldDecl::from(FieldType::Angle { bits: 8 }).smooth(),
             Self::Name => FieldType::String { cap: 16 }.into(),
             Self::Big => integer(64, true, false),
+            Self::Bag | Self::Pouch | Self::Locker => bags::field_type(self).into(),
             Self::Omen => FieldDecl::from(FieldType::Reference).target("bird"),
             Self::Crew => {
                 let list = FieldType::List { cap: 2, of: FieldType::Reference.into() };
@@ -163,8 +170,8 @@ impl Kind {
             let tolerance = if position == Moving { rng.pick(&[0.05, 0.05, 0.01, 0.5]) } else { 0.05 };
             let audience = |&field| match field {
                 Uid | Stamp | Maker => (field, Audience::Enter),
-                Secret | Pet => (field, Audience::Owner),
-                Ammo | Prey => (field, Audience::Team),
+                Secret | Pet | Pouch => (field, Audience::Owner),
+                Ammo | Prey | Locker => (field, Audience::Team),
                 Team if features.team_fields && rng.one_in(3) => (field, Audience::Team),
                 Mask | Team | Town | Stall | Bazaar => (field, rng.pick(&[Audience::All, Audience::None])),
                 _ => (field, Audience::All),
@@ -173,9 +180,12 @@ impl Kind {
                 Mask => has_masks,
                 Team => features.team_fields || features.fog,
                 Ammo | Prey => features.team_fields,
+                Bag | Pouch => features.bags,
+                Locker => features.bags && features.team_fields,
                 _ => true,
             };
-            let fields = fields.iter().filter(is_used).chain(&[Uid]).map(audience).collect();
+            let bags = if fields.contains(&Secret) { &[Bag, Pouch, Locker][..] } else { &[] };
+            let fields = fields.iter().chain(bags).filter(is_used).chain(&[Uid]).map(audience).collect();
             let sight = rng.choice(sights).copied().filter(|&sight| features.fog && sight > 0.0);
             let is_fogged = features.fog && position != PositionKind::None && name != "bird" && !rng.one_in(3);
             Self { name: name.to_owned(), position, tolerance, fields, sight, is_fogged }
@@ -216,6 +226,9 @@ impl Kind {
         }
         if self.has(Field::Team) {
             archetype = archetype.team(Field::Team.name());
+        }
+        if self.has(Field::Yaw) && self.position != PositionKind::None {
+            archetype = archetype.facing(Field::Yaw.name());
         }
         if self.is_fogged {
             archetype = archetype.fogged();

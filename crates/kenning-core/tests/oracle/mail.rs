@@ -6,13 +6,14 @@ use kenning_core::Route;
 use kenning_wire::value::Value;
 
 use crate::dice::Dice;
-use crate::kinds::{DRONE, Field, REFERABLE, SETS, SHARED_KEY};
+use crate::families::{line, root};
+use crate::kinds::{BIRD, DRONE, Field, REFERABLE, SETS, SHARED_KEY};
 use crate::lens::Observer;
 use crate::reach::in_wide_range;
 use crate::sabotage::Sabotage;
 use crate::seat::{Seat, Steering};
 use crate::verdict::{Checked, Tally, Verdict, ensure};
-use crate::world::{GroupKey, Thing, Uid, World};
+use crate::world::{GroupKey, Thing, Things, Uid, World};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Emitted {
@@ -141,6 +142,18 @@ fn is_shown(world: &World, steering: &Steering, uid: Uid, thing: &Thing) -> Verd
 /// Whether a session is a holder of an entity, which was `then` when its event was emitted.
 fn is_holder(world: &World, seat: &Seat, uid: Uid, then: &Thing) -> (Verdict, &'static str) {
     let (now, is_new) = (world.things.get(&uid), then.arrived == world.tick);
+    let is_related = |things: &Things| {
+        things.values().any(|it| it.parent.is_some_and(|(parent, _)| parent == uid || it.uid() == uid))
+    };
+    if then.parent.is_some()
+        || is_related(&world.things)
+        || world.history.get(&(world.tick - 1)).is_some_and(is_related)
+    {
+        return (
+            is_holder_of_relative(world, seat, uid, then),
+            if then.parent.is_some() { "events of children" } else { "events of parents" },
+        );
+    }
     // A census comes after the events, so a drone is then still where it was.
     let old =
         world.history.get(&(world.tick - 1)).and_then(|it| it.get(&uid)).filter(|_| !is_new || then.kind == DRONE);
@@ -170,6 +183,52 @@ fn is_holder(world: &World, seat: &Seat, uid: Uid, then: &Thing) -> (Verdict, &'
         Some(_) => "events to holders",
     };
     (before.unwrap_or(Verdict::No).max(last).max(held).min(is_visible), label)
+}
+
+/// The same for an entity with a parent or a child, at either end of the tick.
+fn is_holder_of_relative(world: &World, seat: &Seat, uid: Uid, then: &Thing) -> Verdict {
+    // One that has changed realm, or gone with its realm, may count as it was last seen in the old one.
+    let is_seen = |it: &Thing| {
+        let last = world.things.get(&it.uid()).or(world.graves.get(&it.uid()));
+        let is_unchanged = last.is_some_and(|last| last.arrived < world.tick) && world.things.contains_key(&it.uid());
+        let [last, then] = [last.unwrap_or(it), it].map(|it| Verdict::exactly(seat.current.sees(it)));
+        if is_unchanged || last == then { last } else { Verdict::May }
+    };
+    let shown = |things: &Things, steering: &Steering, thing: &Thing| {
+        let lens = steering.lens.as_ref();
+        let by_relative = |held: &Thing| {
+            let without_place = Thing { kind: BIRD, realm: None, ..*held };
+            let is_here = Verdict::exactly(held.realm == steering.realm);
+            let own = is_shown(world, steering, held.uid(), if held.parent.is_some() { &without_place } else { held });
+            let own = own.max(in_wide_range(world, steering, held).min(Verdict::May)).min(is_here);
+            let below = line(things, thing).take_while(|it| line(things, held).all(|shared| shared.uid() != it.uid()));
+            let is_observed = |it: &Thing| Verdict::exactly(lens.is_some_and(|lens| lens.kinds.contains(&it.kind)));
+            below
+                .map(|it| is_seen(it).min(is_observed(it)))
+                .chain(line(things, held).map(is_seen))
+                .fold(own, Verdict::min)
+        };
+        let family = things.values().filter(|it| root(things, it).uid() == root(things, thing).uid());
+        family.chain([thing]).map(by_relative).max().unwrap()
+    };
+    let (old, now) = (
+        world.history.get(&(world.tick - 1)).filter(|_| seat.previous.realm == seat.current.realm),
+        world.things.get(&uid),
+    );
+    let is_settled = Verdict::exactly(now.is_some_and(|it| it.arrived < world.tick)).max(Verdict::May);
+    let before = old.and_then(|old| Some(shown(old, &seat.previous, old.get(&uid)?).min(is_settled)));
+    // It may have come, or gone, or been attached, only for the moment in which it was emitted.
+    let passing = |things, steering| shown(things, steering, then).min(Verdict::perhaps(is_settled == Verdict::May));
+    let passing = old
+        .map(|old| passing(old, &seat.previous))
+        .into_iter()
+        .fold(passing(&world.things, &seat.current), Verdict::max);
+    let after = now.map(|now| shown(&world.things, &seat.current, now));
+    before
+        .into_iter()
+        .chain(after)
+        .fold(passing, Verdict::max)
+        .min(Verdict::exactly(seat.current.sees(world.last_of(uid))))
 }
 
 #[derive(Debug)]

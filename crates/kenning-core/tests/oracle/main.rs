@@ -3,7 +3,9 @@
 //! `KENNING_SEEDS=17` runs one seed, and `KENNING_SEEDS=100..400` many. With `--nocapture` it prints a hash of each
 //! seed's bytes, by which two builds can be shown to send the same.
 
+mod bags;
 mod dice;
+mod families;
 mod features;
 mod fog;
 mod judge;
@@ -57,7 +59,10 @@ const SITUATIONS: &str = "aggregates, changes of owner, closes, commands that ra
     lit by a team, lit tiles sent, fog of an odd size, fog no longer watched, walls changed in sight,
     sights under a tile, sights of 56 tiles, held by a viewpoint, viewpoints that overlap, viewpoints elsewhere,
     events near a viewpoint, several owned, several owned in datagrams, some of several taken, events to a group,
-    events to a mask, fields explained, lists with a reference withheld";
+    events to a mask, fields explained, lists with a reference withheld, held by a parent, held for a descendant,
+    children of the unheld, children of the unseen, children 4 deep, parents changed in view, families that changed realm,
+    children orphaned, attachments refused, children deferred by a band, offsets drawn, owned and attached,
+    events of children, items changed, owners' items changed, teams' items changed, parents changed under loss";
 
 fn chosen_seeds() -> Option<Range<u64>> {
     let chosen = std::env::var("KENNING_SEEDS").ok()?;

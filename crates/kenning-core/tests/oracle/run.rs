@@ -209,6 +209,7 @@ impl Run {
         // One that is on its way out of a realm is there until its client is told.
         let observed = Self::seats(&mut self.players).flat_map(|seat| [seat.steering.realm, seat.told.realm]);
         world.shine(&observed.flatten().collect());
+        world.stir_families();
         world.remember();
         world.saboteur.watched.clear();
         let replicated = world.server.counters().replicated_realms;

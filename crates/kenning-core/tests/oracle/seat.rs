@@ -6,13 +6,14 @@ use std::rc::Rc;
 use kenning_core::{ReceivedCommand, Session, Why};
 use kenning_wire::value::{Reference, Value};
 
+use crate::families::line;
 use crate::kinds::{Field, REFERABLE, TOWN};
 use crate::lens::{Centre, Lens, Observer};
 use crate::plan::TICK_HZ;
 use crate::reach::Reach;
 use crate::space::{Hull, Point, Space};
 use crate::verdict::{Checked, Verdict, ensure};
-use crate::world::{Thing, Uid, World};
+use crate::world::{Thing, Things, Uid, World};
 
 /// A further viewpoint.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -51,6 +52,11 @@ impl Steering {
 
     pub fn sees(&self, thing: &Thing) -> bool {
         thing.is_visible_to(self.mask) && !self.hidden.contains(&thing.uid())
+    }
+
+    /// It, and all its ancestors.
+    pub fn sees_line(&self, things: &Things, thing: &Thing) -> bool {
+        line(things, thing).all(|it| self.sees(it))
     }
 
     pub fn has_team_fields_of(&self, thing: &Thing) -> bool {

@@ -6,6 +6,7 @@ use fastrand::Rng;
 use kenning_core::Realm;
 
 use crate::dice::Dice;
+use crate::families::LONGEST_OFFSET;
 
 pub type Point = [f64; 3];
 
@@ -80,6 +81,12 @@ impl Space {
 
     pub fn clamp(&self, point: Point) -> Point {
         from_fn(|axis| point[axis].clamp(self.min[axis], self.max[axis]))
+    }
+
+    /// The offsets that a child may have here.
+    pub fn deck(&self) -> Self {
+        let max = from_fn(|axis| if axis < self.axes { LONGEST_OFFSET } else { 0.0 });
+        Self { min: max.map(|it| 0.0 - it), max, ..self.clone() }
     }
 
     pub fn near(&self, rng: &mut Rng, point: Point, spread: f64) -> Point {

@@ -37,6 +37,10 @@ pub struct Thing {
     /// An index into the world's spaces.
     pub realm: Option<usize>,
     pub at: Point,
+    /// With the offset from it, which `at` follows from.
+    pub parent: Option<(Uid, Point)>,
+    /// The last tick in which it or an ancestor changed parent.
+    pub reparented: u64,
     pub gait: Gait,
     pub values: [u64; FIELDS],
     pub wide: Option<f64>,
@@ -60,6 +64,11 @@ impl Thing {
 
     pub fn uid(&self) -> Uid {
         self.get(Field::Uid)
+    }
+
+    /// What the game writes as its position.
+    pub fn written(&self) -> Point {
+        self.parent.map_or(self.at, |(_, offset)| offset)
     }
 
     pub fn is_in_team(&self, mask: u32) -> bool {

@@ -5,7 +5,9 @@ use std::array::from_fn;
 use kenning_wire::declare::{Audience, PositionKind};
 use kenning_wire::value::{Aabb, Ball, Value};
 
+use crate::bags;
 use crate::dice::Dice;
+use crate::families::root;
 use crate::kinds::{BIRD, DRONE, FIELDS, Field, HOUSE, ITEM, SCOUT, TOP_SPEED, TOWER, TOWN, TOWN_KEYS, WALKER};
 use crate::plan::TICK_HZ;
 use crate::sabotage::Sabotage;
@@ -17,6 +19,11 @@ impl World {
     pub fn live(&mut self) {
         self.graves.clear();
         self.walk();
+        self.carry();
+        if self.plan.features.families {
+            (0..self.rng.usize(..=1 + self.plan.churn / 8) + if self.tick == 2 { self.things.len() / 2 } else { 0 })
+                .for_each(|_| self.rearrange());
+        }
         let is_storm = self.rng.one_in(60);
         for _ in 0..self.rng.usize(..=self.plan.churn) + usize::from(is_storm) * self.plan.population / 2 {
             let Some(uid) = self.any_thing(|thing| thing.kind != TOWN) else { break };
@@ -49,11 +56,22 @@ impl World {
             let uid = self.any_thing(|_| true).filter(|uid| self.plan.kinds[self.things[uid].kind].has(field));
             uid.into_iter().for_each(|uid| self.rewrite(uid, field));
         }
+        // The same few bags change in tick after tick, so that an update has several versions to cover.
+        for field in [Field::Bag, Field::Pouch, Field::Locker] {
+            let owners = self
+                .things
+                .values()
+                .filter(|it| self.plan.kinds[it.kind].has(field) && it.uid() % 8 == self.tick / 32 % 8);
+            for uid in owners.map(Thing::uid).collect::<Vec<_>>() {
+                self.rng.one_in(3).then(|| self.rewrite(uid, field));
+            }
+        }
     }
 
     /// Makes the writes that the server applies last.
     pub fn finish_writing(&mut self) {
         self.take_census();
+        self.carry();
         if self.rng.one_in(4) {
             self.write_keys_off_thread();
         }
@@ -88,8 +106,24 @@ impl World {
         };
         let (handle, tick, extent) = (handle.unwrap(), self.tick, ([0.0; 3], 0.0, 2));
         let ([arrived, stirred, changed, confided], wide, lit) = ([tick; 4], None, self.unlit(kind, realm));
-        let thing =
-            Thing { handle, kind, realm, at, gait, values, wide, lit, extent, arrived, stirred, changed, confided };
+        let (parent, reparented) = (None, 0);
+        let thing = Thing {
+            handle,
+            kind,
+            realm,
+            at,
+            parent,
+            reparented,
+            gait,
+            values,
+            wide,
+            lit,
+            extent,
+            arrived,
+            stirred,
+            changed,
+            confided,
+        };
         self.serials.insert(handle.reference().serial(), uid);
         self.things.insert(uid, thing);
         self.handles.push(handle);
@@ -106,18 +140,26 @@ impl World {
         if thing.kind == DRONE && thing.arrived == self.tick {
             return;
         }
-        self.things.remove(&uid);
+        self.plan.features.families.then(|| self.carry());
+        let thing = self.things.remove(&uid).unwrap();
         self.graves.insert(uid, thing);
         self.tally.note_if(thing.kind == DRONE, "deaths by census");
         if thing.kind != DRONE && !self.saboteur.strikes_at(Sabotage::WithheldDeath, uid) {
             self.server.despawn(thing.handle).unwrap();
+        }
+        thing.parent.into_iter().for_each(|(parent, _)| self.things.get_mut(&parent).unwrap().stirred = self.tick);
+        while let Some(child) = self.things.values().find(|it| it.parent.is_some_and(|(parent, _)| parent == uid)) {
+            self.saboteur.planned.into_iter().for_each(|_| self.server.detach(child.handle).unwrap());
+            self.let_go(child.uid());
+            self.tally.note("children orphaned");
         }
     }
 
     /// The model has no mover go on by itself, so each is written where it is in the tick after it gets a velocity.
     pub fn stop_coasting(&mut self) {
         for thing in std::mem::take(&mut self.given_a_velocity).iter().filter_map(|uid| self.things.get(uid)) {
-            self.server.set_position(thing.handle, self.server.position(thing.handle).unwrap().1).unwrap();
+            let at = self.server.offset(thing.handle).unwrap_or(self.server.position(thing.handle).unwrap().1);
+            self.server.set_position(thing.handle, at).unwrap();
         }
     }
 
@@ -126,17 +168,20 @@ impl World {
         let mut steps = Vec::new();
         for thing in self.things.values_mut() {
             let Some(space) = thing.realm.map(|realm| &self.spaces[realm]) else { continue };
+            let deck = thing.parent.map(|_| space.deck());
+            let (space, from) = (deck.as_ref().unwrap_or(space), thing.written());
             let to = match thing.gait {
                 Gait::Still => continue,
-                Gait::Straight(step) => space.clamp(from_fn(|axis| thing.at[axis] + step[axis])),
+                Gait::Straight(step) => space.clamp(from_fn(|axis| from[axis] + step[axis])),
                 Gait::Swerving(step, swerve) => {
                     let step = step.map(|metres| 0.9 * metres + self.rng.between(-swerve, swerve));
                     thing.gait = Gait::Swerving(step, swerve);
-                    space.clamp(from_fn(|axis| thing.at[axis] + step[axis]))
+                    space.clamp(from_fn(|axis| from[axis] + step[axis]))
                 }
-                Gait::Erratic(pace) => space.near(&mut self.rng, thing.at, pace),
+                Gait::Erratic(pace) => space.near(&mut self.rng, from, pace),
             };
-            (thing.at, thing.stirred, thing.changed) = (to, self.tick, self.tick);
+            *thing.parent.as_mut().map_or(&mut thing.at, |(_, offset)| offset) = to;
+            (thing.stirred, thing.changed) = (self.tick, self.tick);
             if thing.kind != DRONE {
                 steps.push((thing.handle, to));
             }
@@ -156,6 +201,12 @@ impl World {
         match (self.rng.u32(..40), thing.realm) {
             (0..=3, _) => self.kill(uid),
             (4..=10, Some(_)) => self.things.get_mut(&uid).unwrap().gait = self.draw_gait(thing.kind),
+            (11..=14, Some(realm)) if thing.parent.is_some() => {
+                let offset = self.spaces[realm].deck().near(&mut self.rng, thing.written(), 4.0);
+                self.server.set_position(thing.handle, offset).unwrap();
+                let thing = self.things.get_mut(&uid).unwrap();
+                (thing.parent.as_mut().unwrap().1, thing.stirred, thing.changed) = (offset, self.tick, self.tick);
+            }
             (11..=14, Some(realm)) => {
                 let spread = self.rng.pick(&[0.02, 1.0, 12.0, 60.0]);
                 let to = self.spaces[realm].near(&mut self.rng, thing.at, spread);
@@ -189,6 +240,9 @@ impl World {
     pub fn rewrite(&mut self, uid: Uid, field: Field) {
         let bits = match field.targets() {
             _ if field == Field::Uid => return,
+            _ if matches!(field, Field::Bag | Field::Pouch | Field::Locker) => {
+                bags::rewrite(self.things[&uid].get(field), &mut self.rng)
+            }
             [] => field.draw(&mut self.rng),
             kinds => {
                 let count = if field == Field::Crew { self.rng.usize(..=2) } else { 1 };
@@ -200,32 +254,37 @@ impl World {
         self.set(uid, field, bits);
     }
 
+    /// With its family.
     pub fn send_anywhere(&mut self, uid: Uid) {
-        let realm = self.any_realm();
+        let (uid, realm) = (root(&self.things, &self.things[&uid]).uid(), self.any_realm());
         let to = self.spaces[realm].somewhere(&mut self.rng);
         self.put(uid, realm, to);
     }
 
     fn put(&mut self, uid: Uid, realm: usize, to: Point) {
-        let unlit = self.unlit(self.things[&uid].kind, Some(realm));
+        let has_arrived = self.things[&uid].realm != Some(realm);
+        has_arrived.then(|| self.arrive(uid, realm));
         let thing = self.things.get_mut(&uid).unwrap();
         let before = self.history.get(&(self.tick - 1)).and_then(|things| things.get(&uid));
         let step = before.map_or(0.0, |before| length(minus(to, before.at)));
         let is_teleport = step > 1.1 * TOP_SPEED / f64::from(TICK_HZ);
-        let has_arrived = thing.realm.replace(realm) != Some(realm);
         (thing.at, thing.stirred, thing.changed) = (to, self.tick, self.tick);
-        if has_arrived {
-            (thing.arrived, thing.lit) = (self.tick, unlit);
-            self.glimpses.entry(uid).or_default().push((self.tick, *thing));
-        }
         if thing.kind == DRONE {
             return;
         }
         if has_arrived {
             self.server.move_to_realm(thing.handle, self.realm_ids[realm], to).unwrap();
+            self.carry();
         } else if !(thing.kind == HOUSE && is_teleport && self.saboteur.strikes_at(Sabotage::WithheldMove, uid)) {
             self.server.set_position(thing.handle, to).unwrap();
         }
+    }
+
+    pub fn arrive(&mut self, uid: Uid, realm: usize) {
+        let (lit, tick) = (self.unlit(self.things[&uid].kind, Some(realm)), self.tick);
+        let thing = self.things.get_mut(&uid).unwrap();
+        (thing.realm, thing.lit, thing.arrived, thing.stirred, thing.changed) = (Some(realm), lit, tick, tick, tick);
+        self.glimpses.entry(uid).or_default().push((tick, *thing));
     }
 
     /// Gives whether the value is new.

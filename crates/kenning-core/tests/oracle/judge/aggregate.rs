@@ -4,6 +4,8 @@ use std::array::from_fn;
 use std::collections::BTreeMap;
 
 use super::Scene;
+use crate::families::{line, root};
+use crate::kinds::Field;
 use crate::lens::{LARGEST_SLACK, Tiling};
 use crate::space::{Point, Space};
 use crate::verdict::{Checked, Tally, Verdict, ensure};
@@ -51,14 +53,20 @@ fn compare(scene: &Scene<'_>, tiling: &Tiling, space: &Space) -> Checked {
     };
     // By tile and archetype: the least and the most that there can be, and what the client has.
     let mut counts = BTreeMap::<_, [u32; 3]>::new();
-    let counted = scene.things.values().filter(|it| it.realm == steering.realm && steering.sees(it));
+    let counted = scene.things.values().filter(|it| it.realm == steering.realm && steering.sees_line(scene.things, it));
     for thing in counted.filter(|thing| tiling.kinds.contains(&thing.kind)) {
-        let (low, high) = (tile_of(thing.at, -LARGEST_SLACK), tile_of(thing.at, LARGEST_SLACK));
+        let at = root(scene.things, thing).at;
+        let (low, high) = (tile_of(at, -LARGEST_SLACK), tile_of(at, LARGEST_SLACK));
+        // A child is counted for those who see its whole line by one tag and one team.
+        let line = || line(scene.things, thing);
+        let tags = line().map(|it| it.get(Field::Mask) as u32).filter(|&tags| tags != 0).reduce(|a, b| a & b);
+        let teams = line().filter_map(|it| Some(it.lit? | it.get(Field::Team) as u32)).reduce(|a, b| a & b);
+        let is_counted = [tags, teams].iter().flatten().all(|bits| bits & steering.mask != 0);
         let layer = |z| (low[0]..=high[0]).flat_map(move |x| (low[1]..=high[1]).map(move |y| [x, y, z]));
         for tile in (low[2]..=high[2]).flat_map(layer) {
             let ([least, most, _], verdict) =
                 (counts.entry((tile, &scene.plan.kinds[thing.kind].name)).or_default(), is_sent(tile));
-            *least += u32::from(low == high && verdict == Verdict::Must);
+            *least += u32::from(is_counted && low == high && verdict == Verdict::Must);
             *most += u32::from(verdict != Verdict::No);
         }
     }

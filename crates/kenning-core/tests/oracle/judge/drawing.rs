@@ -36,6 +36,9 @@ impl Judge {
             {
                 let ticks = [turns[end - 2], turns[end - 1]];
                 let things = ticks.map(|tick| &scene.history[&tick][&uid]);
+                if scene.things[&uid].reparented > ticks[0] {
+                    continue;
+                }
                 check_between(scene, entity, ticks, things, tally)
                     .map_err(|fault| format!("entity {uid} {fault}, between {ticks:?}\n{things:?}"))?;
             }
@@ -54,7 +57,7 @@ fn check_between(
     [was, is]: [&Thing; 2],
     tally: &mut Tally,
 ) -> Checked {
-    let (kind, step) = (&scene.plan.kinds[is.kind], minus(is.at, was.at));
+    let (kind, step) = (&scene.plan.kinds[is.kind], minus(is.written(), was.written()));
     let top_step = TOP_SPEED / f64::from(TICK_HZ);
     let is_one_tick = ticks[1] - ticks[0] == 1;
     // Each share of the way at which it is drawn, with the share that it must then have come.
@@ -69,8 +72,9 @@ fn check_between(
     for (share, come) in shares {
         let tick = ticks[0] as f64 + share * (ticks[1] - ticks[0]) as f64;
         if let Some(space) = scene.space.filter(|_| kind.position == PositionKind::Moving) {
-            let truth = std::array::from_fn(|axis| was.at[axis] + come * step[axis]);
-            let error = length(minus(entity.drawn_position(tick).unwrap(), truth));
+            let truth = std::array::from_fn(|axis| was.written()[axis] + come * step[axis]);
+            let error = length(minus(entity.drawn_offset(tick).or(entity.drawn_position(tick)).unwrap(), truth));
+            tally.note_if(is.parent.is_some() && step != [0.0; 3], "offsets drawn");
             let tolerance = kind.tolerance.max(space.quantum() * (space.axes as f64).sqrt()) + 1e-9;
             ensure!(error <= tolerance, "is drawn {error} off at {tick}");
         }

@@ -138,8 +138,9 @@ impl GroupJudge {
         selected.retain(|group, verdict| *verdict == Verdict::Must && !self.complete.contains(group));
         // A group has one tick in which its positionless members are given replication state.
         let overdue = selected.keys().find(|group| self.waiting.contains(group));
-        let has_room =
-            scene.enters() + completions < scene.plan.least_enter_budget() && releases < budget && !is_thinned;
+        let has_room = scene.enters() + scene.most_descendants() + completions < scene.plan.least_enter_budget()
+            && releases < budget
+            && !is_thinned;
         ensure!(
             overdue.is_none() || !has_room,
             "{overdue:?} is incomplete, with budget to spare\n{:?}",

@@ -3,6 +3,7 @@
 use kenning_core::Why;
 
 use super::{Held, Judge, Scene};
+use crate::families::{line, root};
 use crate::kinds::Field;
 use crate::lens::{LARGEST_RADIUS, Observer};
 use crate::seat::Lookout;
@@ -31,6 +32,9 @@ struct Reasons {
     wide: Verdict,
     /// The controlled entity, which waits for no fill and which no byte budget cuts off.
     avatar: Verdict,
+    parent: Verdict,
+    /// One that is held by name.
+    descendant: Verdict,
 }
 
 impl Scene<'_> {
@@ -43,7 +47,9 @@ impl Scene<'_> {
     }
 
     fn could_hold(&self, thing: &Thing) -> bool {
-        self.steering.observer() != Observer::Nothing && self.is_in_realm(thing) && self.steering.sees(thing)
+        self.steering.observer() != Observer::Nothing
+            && self.is_in_realm(thing)
+            && self.steering.sees_line(self.things, thing)
     }
 
     fn covers(&self, thing: &Thing, radius: f64) -> Verdict {
@@ -59,7 +65,10 @@ impl Scene<'_> {
     fn viewpoints_over(&self, thing: &Thing, least: Verdict) -> u8 {
         let (Some(space), Some(lens)) = (self.space, &self.steering.lens) else { return 0 };
         let verdicts = self.steering.overlooks(space, thing.at, lens.slack(), self.store.view().radius).enumerate();
-        verdicts.filter(|&(_, it)| it >= least && self.observes(thing)).map(|(index, _)| 1 << index).sum()
+        verdicts
+            .filter(|&(_, it)| it >= least && self.observes(thing) && thing.parent.is_none())
+            .map(|(index, _)| 1 << index)
+            .sum()
     }
 
     /// Whether the cells that the footprint touches could have too many entities for the near budget.
@@ -69,7 +78,8 @@ impl Scene<'_> {
         else {
             return false;
         };
-        let is_near = |thing: &&Thing| space.distance_to_box(thing.at, hull.low, hull.high) < 2.0 * space.cell;
+        let is_near =
+            |thing: &&Thing| space.distance_to_box(root(self.things, thing).at, hull.low, hull.high) < 2.0 * space.cell;
         self.things.values().filter(|it| self.could_hold(it) && self.observes(it)).filter(is_near).count() > near / 2
     }
 }
@@ -98,13 +108,20 @@ impl Judge {
                     Why::HiddenByName => scene.steering.hidden.contains(&uid),
                     Why::Fogged => thing.is_in_fog_for(scene.steering.mask),
                     Why::NoGroupHeld => thing.realm.is_none(),
+                    Why::Parent(_) | Why::NotObserved | Why::Revealing
+                        if !scene.steering.sees_line(scene.things, thing) =>
+                    {
+                        tally.note("children of the unseen");
+                        scene.steering.sees(thing)
+                    }
                     _ => entity.is_none() && scene.steering.observer() == Observer::Nothing,
                 };
                 ensure!(is_explained, "entity {uid} is out of bounds to the session, yet \"{why}\": {thing:?}");
                 count_secret(scene, thing, why, tally);
                 // If nothing but the mask kept it out, it is for a change of mask to fill in.
                 if matches!(why, Why::Hidden | Why::Fogged) && !scene.steering.hidden.contains(&uid) {
-                    let was_awaited = scene.covers(thing, scene.store.view().radius) == Verdict::Must;
+                    let was_awaited =
+                        thing.parent.is_none() && scene.covers(thing, scene.store.view().radius) == Verdict::Must;
                     self.sightings.insert(uid, Sighting { was_awaited, ..Sighting::default() });
                 }
                 continue;
@@ -118,7 +135,21 @@ impl Judge {
             let avatar = reasons.avatar.min(Verdict::exactly(!is_dropped).max(Verdict::May));
             let is_overlooked_still = || is_undisturbed && self.keeps_viewpoints(scene, before.viewpoints, thing);
             let is_filled = Verdict::exactly(is_complete || has_room || is_overlooked_still()).max(Verdict::May);
-            let others = [reasons.viewpoint.min(is_filled), avatar, reasons.group, reasons.pin, reasons.wide];
+            let is_prompt = |it: &Thing| !is_crowded && !self.reveals.may_delay(scene, it);
+            let avatar = avatar.min(Verdict::exactly(thing.parent.is_none() || !is_crowded).max(Verdict::May));
+            let is_line_revealed = line(scene.things, thing).skip(1).all(|it| !self.reveals.may_delay(scene, it));
+            let named = [avatar, reasons.group, reasons.pin, reasons.wide].into_iter().max().unwrap();
+            let named = named.min(Verdict::exactly(is_line_revealed).max(Verdict::May));
+            let are_prompt = scene
+                .descendants
+                .get(&uid)
+                .into_iter()
+                .flatten()
+                .copied()
+                .chain(line(scene.things, thing))
+                .all(is_prompt);
+            let descendant = reasons.descendant.min(Verdict::exactly(are_prompt).max(Verdict::May));
+            let others = [reasons.viewpoint.min(is_filled), named, reasons.parent, descendant];
             let verdict = others.into_iter().fold(reasons.geometry.min(is_sure), Verdict::max);
             // Control may be all that had let it in.
             let was_in = self.held.contains_key(&uid) && is_undisturbed && !self.steering.controlled.contains(&uid);
@@ -142,7 +173,8 @@ impl Judge {
             let was_awaited = reasons.geometry == Verdict::Must && matches!(why, Why::NotDelivered | Why::Revealing);
             let viewpoints = if *why == Why::Viewpoint { scene.viewpoints_over(thing, Verdict::May) } else { 0 };
             // Its cell may be yet to come, for when it is no longer the controlled one.
-            let is_ahead_of_fill = !is_complete && reasons.avatar != Verdict::No;
+            let avatar = scene.steering.controlled.first().and_then(|uid| scene.things.get(uid));
+            let is_ahead_of_fill = !is_complete && avatar.is_some_and(|it| root(scene.things, it).uid() == uid);
             self.sightings.insert(
                 uid,
                 Sighting { was_awaited, was_held_by_geometry: *why == Why::Geometry && !is_ahead_of_fill, viewpoints },
@@ -150,7 +182,19 @@ impl Judge {
             held_by_geometry += usize::from(*why == Why::Geometry);
             let is_listed = reasons.pin.max(reasons.wide).max(reasons.avatar) != Verdict::No
                 || !scene.is_reset && (self.steering.hidden.contains(&uid) || scene.steering.controlled.contains(&uid));
-            if entity.is_some() && !self.held.contains_key(&uid) && !is_listed {
+            let is_related = thing.parent.is_some() || scene.descendants.contains_key(&uid);
+            if is_related && entity.is_some() && !self.held.contains_key(&uid) {
+                // Any one of a family may have brought the rest, so only a reset shows what a fill took.
+                let root = root(scene.things, thing);
+                let mut family = scene.descendants[&root.uid()].iter().copied().chain([root]);
+                let is_named = |it: &Thing| {
+                    scene.steering.pins.contains(&it.uid())
+                        || scene.steering.controlled.contains(&it.uid())
+                        || it.wide.is_some()
+                };
+                let is_filled = usize::from(scene.is_reset && !family.any(is_named));
+                (filled, budgeted) = (filled + is_filled, budgeted + is_filled);
+            } else if entity.is_some() && !self.held.contains_key(&uid) && !is_listed {
                 // A viewpoint may have come upon it in ground that it has been delivered.
                 let is_from_fill = (before.was_awaited || reasons.geometry == Verdict::No)
                     && reasons.viewpoint == Verdict::No
@@ -161,7 +205,7 @@ impl Judge {
         }
         let budget = scene.plan.enter_budget;
         ensure!(
-            filled == 0 || budgeted <= budget || !self.reveals.is_paced(),
+            filled == 0 || budgeted <= budget.max(1 + scene.most_descendants()) || !self.reveals.is_paced(),
             "{filled} of {budgeted} enters are from fills, on a budget of {budget}"
         );
         tally.note_if(filled == budget, "frames at the enter budget");
@@ -203,9 +247,25 @@ impl Judge {
     }
 
     fn reasons(&self, scene: &Scene<'_>, uid: Uid, thing: &Thing) -> Reasons {
-        let (steering, radius) = (scene.steering, scene.store.view().radius);
+        let named = |it: &&Thing| {
+            let Reasons { group, pin, wide, avatar, .. } = self.own_reasons(scene, it.uid(), it);
+            group.max(pin).max(wide).max(avatar).min(Verdict::exactly(scene.could_hold(it)))
+        };
+        let is_parent_held = thing.parent.is_some_and(|(parent, _)| scene.entities.contains_key(&parent));
         Reasons {
-            geometry: scene.covers(thing, radius),
+            parent: Verdict::exactly(is_parent_held && scene.observes(thing)),
+            descendant: scene.descendants.get(&uid).and_then(|all| all.iter().map(named).max()).unwrap_or(Verdict::No),
+            ..self.own_reasons(scene, uid, thing)
+        }
+    }
+
+    fn own_reasons(&self, scene: &Scene<'_>, uid: Uid, thing: &Thing) -> Reasons {
+        let (steering, radius) = (scene.steering, scene.store.view().radius);
+        let covers = |thing| scene.covers(thing, steering.full_radius());
+        Reasons {
+            parent: Verdict::No,
+            descendant: Verdict::No,
+            geometry: scene.covers(thing, radius).min(Verdict::exactly(thing.parent.is_none())),
             viewpoint: [Verdict::Must, Verdict::May]
                 .into_iter()
                 .find(|&it| scene.viewpoints_over(thing, it) != 0)
@@ -214,7 +274,8 @@ impl Judge {
             pin: Verdict::exactly(steering.pins.contains(&uid)),
             wide: steering.reach.wide(uid),
             avatar: if steering.controlled.first() == Some(&uid) {
-                scene.covers(thing, steering.full_radius())
+                let within = Thing { at: scene.space.map_or(thing.at, |space| space.clamp(thing.at)), ..*thing };
+                scene.covers(&within, steering.full_radius()).max(covers(root(scene.things, thing)).min(Verdict::May))
             } else {
                 Verdict::No
             },
@@ -258,6 +319,9 @@ fn explains(why: &Why, reasons: &Reasons, scene: &Scene<'_>, thing: &Thing) -> b
             reasons.group != Verdict::No && is_member(set, *key)
         }
         Why::Pinned => reasons.pin.max(reasons.avatar) != Verdict::No,
+        Why::Attached => reasons.parent == Verdict::Must,
+        Why::Ancestor => reasons.descendant != Verdict::No,
+        Why::Parent(parent) => thing.parent.is_some_and(|(uid, _)| scene.things[&uid].handle == *parent),
         Why::Wide => reasons.wide != Verdict::No,
         Why::NoGroupHeld => thing.realm.is_none(),
         Why::NotObserved => !scene.observes(thing),
@@ -292,6 +356,9 @@ fn count_reason(scene: &Scene<'_>, thing: &Thing, why: &Why, tally: &mut Tally) 
         (Why::Group { .. }, ..) if thing.realm.is_none() => "held with no position",
         (Why::Group { .. }, ..) => "held by a group",
         (Why::Viewpoint, ..) => "held by a viewpoint",
+        (Why::Attached, ..) => "held by a parent",
+        (Why::Ancestor, ..) => "held for a descendant",
+        (Why::Parent(_), ..) => "children of the unheld",
         (Why::Pinned, ..) => "held by a pin",
         (Why::Wide, ..) => "held for being wide",
         (Why::BeyondNearBudget, ..) => "dropped by a near budget",

@@ -2,9 +2,11 @@
 
 mod aggregate;
 mod drawing;
+mod families;
 mod fog;
 mod groups;
 mod holding;
+mod items;
 mod lossy;
 mod owned;
 mod reveal;
@@ -20,9 +22,11 @@ use self::aggregate::TileJudge;
 use self::drawing::FreshTurns;
 use self::groups::GroupJudge;
 use self::holding::Sighting;
+use self::items::ItemJudge;
 use self::lossy::AsOf;
 use self::reveal::RevealJudge;
 use self::values::Vantage;
+use crate::families::descendants;
 use crate::kinds::Field;
 use crate::lens::Observer;
 use crate::plan::Plan;
@@ -60,6 +64,7 @@ pub struct Judge {
     vantages: VecDeque<Vantage>,
     fresh: FreshTurns,
     tiles: TileJudge,
+    items: ItemJudge,
     reveals: RevealJudge,
     /// The last turn in which a near budget could have been passed.
     crowded_at: Option<u64>,
@@ -73,6 +78,8 @@ struct Scene<'a> {
     glimpses: &'a BTreeMap<Uid, Vec<(u64, Thing)>>,
     first_hidden: Option<u64>,
     things: &'a Things,
+    /// By ancestor.
+    descendants: BTreeMap<Uid, Vec<&'a Thing>>,
     space: Option<&'a Space>,
     tick: u64,
     steering: &'a Steering,
@@ -92,6 +99,7 @@ impl<'a> Scene<'a> {
             glimpses: &world.glimpses,
             first_hidden: world.first_hidden,
             things: &world.history[&tick],
+            descendants: descendants(&world.history[&tick]),
             space: steering.realm.map(|realm| &world.spaces[realm]),
             tick,
             steering,
@@ -104,14 +112,23 @@ impl<'a> Scene<'a> {
 
     /// Whether the frame has enter budget to spare, so that no fill can be left unfinished.
     fn has_room(&self) -> bool {
-        self.enters() < self.plan.least_enter_budget() && self.store.view().detail == 0
+        self.enters() + self.most_descendants() < self.plan.least_enter_budget() && self.store.view().detail == 0
     }
 
-    /// How far off an entity's motion is at a tick, and how far it may be.
+    /// A family comes whole, so a fill may stop this far short of its budget, or go this far past it.
+    fn most_descendants(&self) -> usize {
+        self.descendants.values().filter(|it| it[0].realm == self.steering.realm).map(Vec::len).max().unwrap_or(0)
+    }
+
+    /// How far off an entity's motion is at a tick, and how far it may be. For a child, that is of its offset.
     fn error_of(&self, entity: EntityRef<'_>, then: &Thing, tick: u64) -> Option<(f64, f64)> {
-        let (space, position) = self.space.zip(entity.position(tick as f64))?;
+        let (space, position) = self.space.zip(entity.offset(tick as f64).or(entity.position(tick as f64)))?;
+        let parent = then.parent.map(|(parent, _)| self.entities.get(&parent).map(|it| it.id()));
+        if parent != entity.parent().map(|it| Some(it.id())) {
+            return Some((f64::INFINITY, 0.0));
+        }
         let tolerance = self.plan.kinds[then.kind].tolerance.max(space.quantum() * (space.axes as f64).sqrt());
-        Some((length(minus(position, then.at)), tolerance + 1e-9))
+        Some((length(minus(position, then.written())), tolerance + 1e-9))
     }
 
     fn enters(&self) -> usize {
@@ -155,7 +172,9 @@ impl Judge {
         self.check_holding(&scene, &turn.whys, tally)?;
         self.reveals.end(&scene, &turn.whys, tally)?;
         fog::check(&scene, turn.steering.realm.and_then(|realm| world.fogs.get(&realm)), tally)?;
+        families::check(&scene, self.as_of.is_troubled, tally)?;
         self.check_values(&scene, tally)?;
+        self.items.check(&scene, tally)?;
         if self.has_datagrams {
             self.as_of.check(&scene, tally)?;
         } else {

@@ -15,7 +15,9 @@ impl Scene<'_> {
     /// Its reference may be empty or not, since that goes by the steering of its own tick.
     pub(super) fn is_owner_state_of(&self, owned: &Owned, thing: &Thing) -> bool {
         let position = (thing.realm.is_some() && thing.realm == self.steering.realm).then_some(thing.at);
-        owned.position() == position
+        let offset = thing.parent.map(|(_, offset)| offset).filter(|_| owned.parent().is_some());
+        let pouch = self.plan.kinds[thing.kind].has(Field::Pouch).then(|| Field::Pouch.value(thing.get(Field::Pouch)));
+        (owned.position(), owned.offset(), owned.value("pouch")) == (position, offset, pouch)
             && owned.value("secret") == Some(Field::Secret.value(thing.get(Field::Secret)))
             && [0, thing.get(Field::Pet)].iter().any(|&pet| owned.value("pet") == Some(Field::Pet.value(pet)))
     }
@@ -31,6 +33,9 @@ pub(super) fn check_owned(scene: &Scene<'_>, tally: &mut Tally) -> Checked {
     for (owned, thing) in owned.iter().zip(scene.controlled()) {
         let id = scene.entities.get(&thing.uid()).filter(|_| thing.realm.is_some()).map(|entity| entity.id());
         ensure!(id.is_none() || id == owned.id(), "the owned entity has the wrong id");
+        let parent = scene.entities.get(&thing.uid()).and_then(|entity| Some(entity.parent()?.id()));
+        ensure!(owned.parent() == parent, "the owned entity is on {:?}, and should be on {parent:?}", owned.parent());
+        tally.note_if(parent.is_some(), "owned and attached");
         tally.note(if id.is_some() { "owned and held" } else { "owned and not held" });
     }
     tally.note_if(owned.len() > 1, "several owned");

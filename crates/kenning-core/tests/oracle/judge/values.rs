@@ -6,6 +6,7 @@ use kenning_wire::value::Value;
 
 use super::owned::{check_owned, check_owner_state};
 use super::{Judge, Scene};
+use crate::families::root;
 use crate::kinds::{BIRD, Field, REFERABLE};
 use crate::plan::TICK_HZ;
 use crate::seat::Steering;
@@ -64,19 +65,18 @@ impl Judge {
     /// How many ticks behind a band may have left an entity.
     pub(super) fn lag(&self, scene: &Scene<'_>, uid: Uid, bands_as_of: u64) -> u64 {
         let Some(lens) = &scene.steering.lens else { return 0 };
-        if self.sightings.get(&uid).is_some_and(|sighting| sighting.viewpoints != 0) {
+        // A child waits as its root does.
+        let root = root(scene.things, &scene.things[&uid]);
+        if self.sightings.get(&root.uid()).is_some_and(|sighting| sighting.viewpoints != 0) {
             return 0;
         }
         let slowest = lens.bands.iter().map(|band| band.0).max().unwrap_or(1);
         // Bands stay where they were laid out until the slowest of them has been sent.
         let period_at = |vantage: &Vantage| match (vantage.detail, vantage.point, scene.space) {
             _ if scene.steering.controlled.first() == Some(&uid) => 1,
-            (0, Some(point), Some(space))
-                if vantage.tick + slowest > bands_as_of && scene.things[&uid].realm.is_some() =>
-            {
-                let distance = space.distance(point, scene.things[&uid].at) + 2.0 * lens.slack() + space.rounding();
-                let bands =
-                    lens.bands_of(scene.things[&uid].kind).filter(|(_, beyond)| distance >= beyond * vantage.radius);
+            (0, Some(point), Some(space)) if vantage.tick + slowest > bands_as_of && root.realm.is_some() => {
+                let distance = space.distance(point, root.at) + 2.0 * lens.slack() + space.rounding();
+                let bands = lens.bands_of(root.kind).filter(|(_, beyond)| distance >= beyond * vantage.radius);
                 bands.map(|(period, _)| period).max().unwrap_or(1)
             }
             (0, ..) => 1,
@@ -222,7 +222,10 @@ fn check_position(scene: &Scene<'_>, uid: Uid, entity: EntityRef<'_>, lag: u64, 
     let errors = || scene.past(uid, lag).map(|(tick, then)| scene.error_of(entity, then, tick).unwrap());
     let age = errors().position(|(error, tolerance)| error <= tolerance);
     ensure!(age.is_some(), "is off by {:?}", errors().collect::<Vec<_>>());
-    tally.note_if(age > Some(0), "positions deferred by a band");
+    tally.note_if(
+        age > Some(0),
+        if entity.parent().is_some() { "children deferred by a band" } else { "positions deferred by a band" },
+    );
     Ok(())
 }
 
