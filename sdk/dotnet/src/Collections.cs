@@ -1,5 +1,6 @@
 using System;
 using System.Collections.Generic;
+using System.Runtime.InteropServices;
 
 namespace Kenning.Client
 {
@@ -51,6 +52,18 @@ namespace Kenning.Client
         private void Reserve(int count)
         {
             if (count > items.Length) Array.Resize(ref items, Math.Max(count, Math.Max(4, items.Length * 2)));
+        }
+    }
+
+    internal static class Buffers
+    {
+        /// <summary>Resizes a slot and keeps its items, in the array that it has when that is large enough.</summary>
+        public static Span<T> Resize<T>(ref ReadOnlyMemory<T> slot, int count)
+        {
+            T[] array = MemoryMarshal.TryGetArray(slot, out ArraySegment<T> held) ? held.Array! : Array.Empty<T>();
+            if (array.Length < count) Array.Resize(ref array, Math.Max(count, array.Length * 2));
+            slot = new ReadOnlyMemory<T>(array, 0, count);
+            return array.AsSpan(0, count);
         }
     }
 
@@ -157,13 +170,28 @@ namespace Kenning.Client
     }
 
     /// <summary>Hashes with the process's random seed, so that chosen keys do not collide.</summary>
-    internal sealed class SeededComparer : IEqualityComparer<long>, IEqualityComparer<Tile>
+    internal sealed class SeededComparer
+        : IEqualityComparer<long>, IEqualityComparer<string>, IEqualityComparer<ItemKey>, IEqualityComparer<Tile>
     {
         public static readonly SeededComparer Instance = new SeededComparer();
 
         public bool Equals(long a, long b) => a == b;
 
         public int GetHashCode(long key) => HashCode.Combine((int)key, (int)(key >> 32));
+
+        public bool Equals(string a, string b) => a == b;
+
+        // Mono's own hash of a string has no seed.
+        public int GetHashCode(string text)
+        {
+            int hash = 0;
+            foreach (char letter in text) hash = HashCode.Combine(hash, (int)letter);
+            return hash;
+        }
+
+        public bool Equals(ItemKey a, ItemKey b) => a.Number == b.Number && a.Name == b.Name;
+
+        public int GetHashCode(ItemKey key) => GetHashCode(key.Number) ^ GetHashCode(key.Name ?? "");
 
         /// <summary>The count is no part of a tile's identity.</summary>
         public bool Equals(Tile a, Tile b) => a.X == b.X && a.Y == b.Y && a.Z == b.Z && a.Archetype == b.Archetype;

@@ -61,8 +61,20 @@ namespace Kenning.Client
         /// <summary>The real part.</summary>
         public double W { get; }
 
+        internal static Quat Identity => new Quat(0, 0, 0, 1);
+
         /// <inheritdoc/>
         public override string ToString() => FormattableString.Invariant($"({X}, {Y}, {Z}, {W})");
+
+        internal static Quat AboutZ(double angle) => new Quat(0, 0, Math.Sin(angle / 2), Math.Cos(angle / 2));
+
+        internal static Quat Normalized(in Components value)
+        {
+            double length = Math.Sqrt(value.Dot(value));
+            return double.IsNormal(length)
+                ? new Quat(value.X / length, value.Y / length, value.Z / length, value.W / length)
+                : Identity;
+        }
     }
 
     /// <summary>An axis-aligned box.</summary>

@@ -8,7 +8,8 @@ namespace Kenning.Client.Tests
 {
     internal static class AllocationTests
     {
-        private const int Ships = 200, Shots = 20, FirstShot = 500, Warmup = 300, Measured = 500;
+        internal const int Warmup = 300, Measured = 500;
+        private const int Ships = 200, Shots = 20, FirstShot = 500;
 
         public static void ASteadyFrameAllocatesNothing() => RunSteadily(new ClientOptions());
 
@@ -97,7 +98,7 @@ namespace Kenning.Client.Tests
                 client.TrySend(walk, out _);
                 prediction.Update(client);
                 server.SendRaw(frames[index]);
-                for (; client.Store.Tick < 102 + index; Thread.Yield()) client.Poll();
+                for (; client.Store.Tick < 102 + index && client.HasSession; Thread.Yield()) client.Poll();
                 server.Discard();
             });
             Check.Equal((0, Warmup + Measured, true), (allocating, prediction.State!.Value.X, due > 0));
@@ -196,14 +197,14 @@ namespace Kenning.Client.Tests
             {
                 client.TrySend(game.Command(), out _);
                 server.SendRaw(frames[index]);
-                for (; game.Frames <= index; Thread.Yield()) client.Poll();
+                for (; game.Frames <= index && client.HasSession; Thread.Yield()) client.Poll();
                 game.Draw(client.RenderTick, client.LinkQuality);
                 server.Discard();
             });
         }
 
         /// <summary>How many frames allocate, once the buffers have grown.</summary>
-        private static int Allocating(Func<long> meter, Action<int> frame)
+        internal static int Allocating(Func<long> meter, Action<int> frame)
         {
             bool Allocates(Action<int> action, int index)
             {
@@ -226,7 +227,7 @@ namespace Kenning.Client.Tests
         private static byte[][] Frames()
         {
             byte[] turns = Tagged(Updates, 1, Enumerable.Range(0, Ships).Select(id => Join(
-                Bits(Turn(id, 1000, 2000, id, -id).Append((0b0101_1, 5)).ToArray()), (ushort)id, Sized(1, 2, 3))));
+                Bits(Turn(id, 1000, 2000, id, -id).Append((0b0101_1, 5)).ToArray()), (ushort)id, 6, 1, 2, 3)));
             return Enumerable.Range(0, Warmup + Measured).Select(index => Frame(
                 turns,
                 Tagged(Updates, 1, Enumerable.Range(FirstShot, Shots).Select(id =>

@@ -122,7 +122,7 @@ namespace Kenning.Client.Tests
             var cargo = new byte[random.Next(9)];
             random.NextBytes(cargo);
             cargoes[id] = Hex(cargo);
-            return Tagged(Updates, 1, ShipUpdate(id, 0b100, Sized(cargo)));
+            return Tagged(Updates, 1, ShipUpdate(id, 0b100, 2 * cargo.Length, Join(cargo)));
         }
     }
 }

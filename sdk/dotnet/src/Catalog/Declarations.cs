@@ -58,19 +58,25 @@ namespace Kenning.Client
         /// <inheritdoc/>
         public override string ToString() => Name;
 
-        internal static T Find<T>(IReadOnlyList<T> all, string name, string kind) where T : Declaration
+        internal static T Find<T>(IReadOnlyList<T> all, string name, string kind) where T : Declaration =>
+            Named(all, name) ?? throw Missing(all, name, kind);
+
+        internal static Exception Missing(IEnumerable<Declaration> all, string name, string kind) =>
+            new KeyNotFoundException(
+                $"The server declares no {kind} \"{Excerpt(name, 64)}\". "
+                + $"It has: {Excerpt(string.Join(", ", all), 1024)}.");
+
+        internal static T? Named<T>(IReadOnlyList<T> all, string name) where T : Declaration
         {
             for (int i = 0; i < all.Count; i++)
             {
                 if (all[i].Name == name) return all[i];
             }
 
-            throw new KeyNotFoundException(
-                $"The server declares no {kind} \"{Excerpt(name, 64)}\". "
-                + $"It has: {Excerpt(string.Join(", ", all), 1024)}.");
+            return null;
         }
 
-        private static string? Excerpt(string? text, int length) =>
+        internal static string? Excerpt(string? text, int length) =>
             text?.Length > length ? text.Substring(0, length) + "…" : text;
     }
 
@@ -99,6 +105,21 @@ namespace Kenning.Client
 
         /// <summary>What it holds.</summary>
         public FieldType Type { get; }
+
+        /// <summary>What a command has for it when it is left out, if the server declared that.</summary>
+        public FieldValue? Default { get; private set; }
+
+        /// <summary>What is sent for a command's field that is left out. Null if it may not be.</summary>
+        internal byte[]? Fallback { get; set; }
+
+        internal void ReadDefault(ref Reader reader)
+        {
+            ReadOnlySpan<byte> rest = reader.Rest;
+            Column column = Type.NewColumn();
+            column.Append(ref reader);
+            Default = new FieldValue(column, 0);
+            Fallback = rest.Slice(0, rest.Length - reader.Remaining).ToArray();
+        }
     }
 
     /// <summary>A declaration with fields.</summary>
@@ -123,7 +144,7 @@ namespace Kenning.Client
                 this is ArchetypeDef || fields.All(field => field.Audience == Audience.All),
                 "a field of a command or event has an audience");
             Protocol.Require(
-                this is ArchetypeDef || !fields.Any(it => it.Type.IsRotation || it.Type.Element?.IsRotation == true),
+                this is ArchetypeDef || !fields.Any(field => field.Type.HoldsRotation),
                 "a field of a command or event is a rotation");
             Fields = fields;
         }
@@ -140,7 +161,15 @@ namespace Kenning.Client
             ReadFields(ref reader);
             WrittenEvery = reader.HasMore ? reader.Below(1001, "an archetype is written every over 1,000 ticks") : 1;
             Protocol.Require(WrittenEvery > 0, "an archetype is written every 0 ticks");
+            if (!reader.HasMore) return;
+            Facing = Fields[reader.Below(Fields.Count, "an archetype's facing is not among its fields")];
+            Protocol.Require(
+                Facing.Audience == Audience.All && Facing.Type.Kind is FieldKind.Angle or FieldKind.Quat,
+                "a facing is no angle or quaternion that all are sent");
         }
+
+        /// <summary>The angle or quaternion that turns its entities, and the offsets of their children.</summary>
+        public FieldDef? Facing { get; }
 
         /// <summary>Whether its entities have a position.</summary>
         public PositionKind Position { get; }
@@ -160,6 +189,12 @@ namespace Kenning.Client
             Rate = reader.F64();
             ReadFields(ref reader);
             IsInput = reader.HasMore && (reader.U8() & 1) != 0;
+            ulong defaults = reader.HasMore ? reader.Mask(Fields.Count) : 0;
+            foreach (FieldDef field in Fields)
+            {
+                if ((defaults >> field.Index & 1) != 0) field.ReadDefault(ref reader);
+                else if (field.Type.Kind == FieldKind.Optional) field.Fallback = new byte[] { 0 };
+            }
         }
 
         /// <summary>The server refuses those that come faster than this.</summary>

@@ -1,5 +1,6 @@
 using System;
 using System.Collections.Generic;
+using System.Linq;
 
 namespace Kenning.Client
 {
@@ -44,7 +45,9 @@ namespace Kenning.Client
         Vec3,
         /// <summary><see cref="Client.Quat"/>.</summary>
         Quat,
-        /// <summary><see cref="int"/>, an index into <see cref="FieldType.Variants"/>.</summary>
+        /// <summary>
+        /// <see cref="int"/>, an index into <see cref="FieldType.Variants"/>, or <see cref="string"/> for the name.
+        /// </summary>
         Enum,
         /// <summary><see cref="string"/>.</summary>
         String,
@@ -52,7 +55,10 @@ namespace Kenning.Client
         /// <see cref="ReadOnlyMemory{T}"/> of bytes, valid until the next frame. Ignorable extensions are this too.
         /// </summary>
         Bytes,
-        /// <summary><see cref="ReadOnlyMemory{T}"/> of the element's type, valid until the next frame.</summary>
+        /// <summary>
+        /// <see cref="ReadOnlyMemory{T}"/> of the element's type, valid until the next frame. A list of containers is
+        /// read only as a <see cref="FieldValue"/>, which any field can be.
+        /// </summary>
         List,
         /// <summary><see cref="Client.Reference"/>.</summary>
         Reference,
@@ -60,6 +66,24 @@ namespace Kenning.Client
         Box,
         /// <summary><see cref="Client.Ball"/>.</summary>
         Ball,
+        /// <summary><see cref="FieldValue"/>, with a value for each of <see cref="FieldType.Members"/>.</summary>
+        Struct = 28,
+        /// <summary><see cref="FieldValue"/>, which may have no value.</summary>
+        Optional,
+        /// <summary>As a <see cref="List"/>, with always <see cref="FieldType.Cap"/> elements.</summary>
+        Array,
+        /// <summary><see cref="FieldValue"/>, with a value for each key.</summary>
+        Map,
+    }
+
+    /// <summary>A member of a struct.</summary>
+    public sealed class MemberDef : Declaration
+    {
+        internal MemberDef(int index, ref Reader reader, int depth) : base(index, ref reader) =>
+            Type = FieldType.Read(ref reader, depth);
+
+        /// <summary>What it holds.</summary>
+        public FieldType Type { get; }
     }
 
     /// <summary>A field's kind and its parameters. Those that the kind lacks are zero, null or empty.</summary>
@@ -67,14 +91,22 @@ namespace Kenning.Client
     {
         private const uint FirstIgnorableCode = 128;
         private const uint RotationCode = 27;
+        private const int MaxDepth = 8;
+        private const int MaxSize = 65_536;
 
-        private FieldType(uint code, Reader parameters)
+        // Null for a container, unless it is a list or an array of values that are none.
+        private readonly Codec? codec;
+        private long size = 1;
+        private Dictionary<string, int>? variantIndices;
+
+        private FieldType(uint code, Reader parameters, int depth)
         {
             IsRotation = code == RotationCode;
             Kind = code >= FirstIgnorableCode ? FieldKind.Bytes : IsRotation ? FieldKind.Quat : (FieldKind)code;
             if (code >= FirstIgnorableCode) Cap = Protocol.MaxCap;
+            else if (IsContainer) ReadParts(ref parameters, depth + 1);
             else ReadParameters(ref parameters);
-            Codec = Codec.For(this);
+            codec = !IsContainer ? Codec.For(this) : IsSequence ? Element!.codec?.ListOf(this) : null;
         }
 
         /// <summary>How values are encoded.</summary>
@@ -94,11 +126,20 @@ namespace Kenning.Client
         /// <summary>The greatest value of a quantized float.</summary>
         public double Max { get; private set; }
 
-        /// <summary>The most bytes in a string or bytes, or the most elements in a list.</summary>
+        /// <summary>The most bytes in a string or bytes, the most items in a list or map, or an array's.</summary>
         public int Cap { get; private set; }
 
-        /// <summary>The type of a list's elements, or of a vector's or quaternion's components.</summary>
+        /// <summary>
+        /// The type of the values in a list, an array, an optional or a map, or of a vector's or quaternion's
+        /// components.
+        /// </summary>
         public FieldType? Element { get; private set; }
+
+        /// <summary>The type of a map's keys: an integer, an enum or a string.</summary>
+        public FieldType? Key { get; private set; }
+
+        /// <summary>A struct's members, in catalog order.</summary>
+        public IReadOnlyList<MemberDef> Members { get; private set; } = Array.Empty<MemberDef>();
 
         /// <summary>The names of an enum's values.</summary>
         public IReadOnlyList<string> Variants { get; private set; } = Array.Empty<string>();
@@ -109,7 +150,19 @@ namespace Kenning.Client
         /// </summary>
         internal uint? Zero { get; private set; }
 
-        internal Codec Codec { get; }
+        internal bool IsContainer => Kind is FieldKind.List or >= FieldKind.Struct;
+
+        internal bool IsSequence => Kind is FieldKind.List or FieldKind.Array;
+
+        internal bool IsInteger => Kind is >= FieldKind.U8 and <= FieldKind.VarSigned;
+
+        internal bool IsSigned => Kind is >= FieldKind.I8 and <= FieldKind.I64 or FieldKind.VarSigned;
+
+        /// <summary>The type of an optional's value, or else this.</summary>
+        internal FieldType Plain => Kind == FieldKind.Optional ? Element! : this;
+
+        internal bool HoldsRotation =>
+            IsRotation || Element?.HoldsRotation == true || Members.Any(member => member.Type.HoldsRotation);
 
         /// <summary>Null for a type that cannot be smooth.</summary>
         internal Blend? Blend => Kind switch
@@ -120,21 +173,63 @@ namespace Kenning.Client
             _ => null,
         };
 
-        // The nested type is checked before it is read, which bounds the recursion at three levels.
-        internal static FieldType Read(ref Reader reader, FieldKind? inside = null)
+        /// <summary>Spells it for a person, such as <c>list of u16 (cap 8)</c>.</summary>
+        public override string ToString() => Kind switch
+        {
+            _ when IsInteger => $"{(IsSigned ? 'i' : 'u')}{Bits}",
+            FieldKind.Enum => $"enum {{ {string.Join(", ", Variants)} }}",
+            FieldKind.List => $"list of {Element} (cap {Cap})",
+            FieldKind.Struct => $"struct {{ {string.Join(", ", Members.Select(it => $"{it}: {it.Type}"))} }}",
+            FieldKind.Optional => $"optional {Element}",
+            FieldKind.Array => $"array of {Cap} {Element}",
+            FieldKind.Map => $"map from {Key} to {Element}",
+            _ => Kind.ToString().ToLowerInvariant(),
+        };
+
+        /// <summary>Reads a type that is inside <paramref name="depth"/> containers.</summary>
+        internal static FieldType Read(ref Reader reader, int depth = 0)
         {
             uint code = reader.Var32();
-            if (inside == FieldKind.List) Protocol.Require(code != (uint)FieldKind.List, "a list holds lists");
-            else if (inside != null) Protocol.Require(
-                code >= (uint)FieldKind.F16 && code <= (uint)FieldKind.Quantized,
-                "a vector's components are not floats");
-            if (code == 0 || (code > RotationCode && code < FirstIgnorableCode))
+            if (code == 0 || (code > (uint)FieldKind.Map && code < FirstIgnorableCode))
             {
                 throw Catalog.Unsupported($"field type {code}");
             }
 
-            return new FieldType(code, new Reader(reader.Bytes()));
+            return new FieldType(code, new Reader(reader.Bytes()), depth);
         }
+
+        internal Column NewColumn() => codec?.NewColumn(this) ?? Kind switch
+        {
+            FieldKind.Struct => new StructColumn(this),
+            FieldKind.Optional => new OptionalColumn(this),
+            FieldKind.Map => new MapColumn(this),
+            _ => (Column)new ListColumn(this),
+        };
+
+        /// <summary>The index of an enum's value, or -1.</summary>
+        internal int IndexOfVariant(string name)
+        {
+            if (variantIndices == null)
+            {
+                var indices = new Dictionary<string, int>(SeededComparer.Instance);
+                for (int index = 0; index < Variants.Count; index++) indices.TryAdd(Variants[index], index);
+                variantIndices = indices;
+            }
+
+            return variantIndices.TryGetValue(name, out int found) ? found : -1;
+        }
+
+        // The code is checked before the type is read, so that vectors cannot nest without end.
+        private static FieldType ReadComponent(ref Reader reader)
+        {
+            uint code = reader.Var32();
+            Protocol.Require(
+                code >= (uint)FieldKind.F16 && code <= (uint)FieldKind.Quantized,
+                "a vector's components are not floats");
+            return new FieldType(code, new Reader(reader.Bytes()), 0);
+        }
+
+        private static int ReadCap(ref Reader reader) => reader.Below(Protocol.MaxCap + 1, "a cap is over 1,048,576");
 
         private static int ReadBits(ref Reader reader)
         {
@@ -167,7 +262,7 @@ namespace Kenning.Client
                     Bits = ReadBits(ref reader);
                     break;
                 case FieldKind.Vec2 or FieldKind.Vec3 or FieldKind.Quat:
-                    Element = Read(ref reader, Kind);
+                    Element = ReadComponent(ref reader);
                     break;
                 case FieldKind.Enum:
                     var variants = new string[reader.Count(65_536)];
@@ -175,11 +270,34 @@ namespace Kenning.Client
                     for (int i = 0; i < variants.Length; i++) variants[i] = reader.String();
                     Variants = variants;
                     break;
-                case FieldKind.String or FieldKind.Bytes or FieldKind.List:
-                    Cap = reader.Below(Protocol.MaxCap + 1, "a cap is over 1,048,576");
-                    if (Kind == FieldKind.List) Element = Read(ref reader, Kind);
+                case FieldKind.String or FieldKind.Bytes:
+                    Cap = ReadCap(ref reader);
                     break;
             }
+        }
+
+        private void ReadParts(ref Reader reader, int depth)
+        {
+            Protocol.Require(depth <= MaxDepth, "containers nest over 8 deep");
+            if (Kind == FieldKind.Struct)
+            {
+                var members = new MemberDef[reader.Count(64)];
+                for (int i = 0; i < members.Length; i++) members[i] = new MemberDef(i, ref reader, depth);
+                (Members, size) = (members, members.Sum(member => member.Type.size));
+            }
+            else
+            {
+                if (Kind != FieldKind.Optional) Cap = ReadCap(ref reader);
+                if (Kind == FieldKind.Map) Key = Read(ref reader, depth);
+                Element = Read(ref reader, depth);
+                if (Kind == FieldKind.Array) size = Cap * Element.size;
+            }
+
+            Protocol.Require(size is > 0 and <= MaxSize, "a struct or an array is empty, or has over 65,536 values");
+            Protocol.Require(Plain.Kind != FieldKind.Optional, "an optional holds an optional");
+            Protocol.Require(
+                Key == null || Key.IsInteger || Key.Kind is FieldKind.Enum or FieldKind.String,
+                "a map's keys are not integers, enums or strings");
         }
     }
 }

@@ -13,6 +13,10 @@ namespace Kenning.Client
         {
         }
 
+        public Components(in Quat quat) : this(quat.X, quat.Y, quat.Z, quat.W)
+        {
+        }
+
         public Vec3 Vec3 => new Vec3(X, Y, Z);
 
         public Components Times(double factor) => new Components(X * factor, Y * factor, Z * factor, W * factor);

@@ -20,6 +20,14 @@ namespace Kenning.Client
         /// <summary>Where the history puts it, if nothing is drawn past <paramref name="limit"/>.</summary>
         public Components At(double tick, double limit) => Motion.At(Math.Min(tick, Math.Min(limit, End)));
 
+        /// <summary>Starts the motion's history afresh, with no gap.</summary>
+        public void Restart(in Motion motion, long tick)
+        {
+            Motion.Clear();
+            Motion.Add(motion, false, motion.StartTick, tick, 0);
+            Gap = default;
+        }
+
         public void DropGaps()
         {
             Gap = default;

@@ -43,13 +43,23 @@ namespace Kenning.Client
         private readonly double rate;
         private readonly double keptTicks;
         private long heardBefore;
-        private double lastDrawn;
 
-        // What lastDrawn was when the last message came.
+        // What LastDrawn was when the last message came.
         private double drawn;
 
-        public Paths(int rate, double? fixedDelayTicks) =>
+        public Paths(int rate, double? fixedDelayTicks)
+        {
             (this.rate, keptTicks) = (rate, Math.Max(rate, fixedDelayTicks ?? 0) + SpareTicks);
+            Trails = new Trails(this, rate, keptTicks);
+        }
+
+        public Trails Trails { get; }
+
+        /// <summary>The last tick that a mover or a smooth field was drawn at.</summary>
+        public double LastDrawn { get; set; }
+
+        /// <summary>How far movers had been drawn when the last message came.</summary>
+        public double Reached => Math.Min(drawn, Limit);
 
         /// <summary>The greatest tick of a frame, a datagram or a Heartbeat.</summary>
         public long Heard { get; private set; }
@@ -62,12 +72,12 @@ namespace Kenning.Client
         /// <summary>Starts on a frame, a datagram or a Heartbeat.</summary>
         public void Hear(long tick)
         {
-            if (lastDrawn < drawn)
+            if (LastDrawn < drawn)
             {
                 foreach (EntityPath path in all.Span) path.DropGaps();
             }
 
-            drawn = lastDrawn;
+            drawn = LastDrawn;
             (double oldLimit, double fadeTicks) = (Limit, FadeTicks(Heard));
             (heardBefore, Heard) = (Heard, Math.Max(Heard, tick));
             if (drawn <= oldLimit) return;
@@ -84,7 +94,7 @@ namespace Kenning.Client
             EntityPath path = free.Count > 0 ? free.Pop() : all.Extend() = new EntityPath();
             if (path.Fields.Length < smoothFields) Array.Resize(ref path.Fields, smoothFields);
             for (int place = 0; place < smoothFields; place++) path.Fields[place].History ??= new FieldHistory();
-            if (motion is Motion first) path.Motion.Add(first, false, first.StartTick, tick, 0);
+            if (motion is Motion first) path.Restart(first, tick);
             path.End = double.PositiveInfinity;
             path.DropGaps();
             return path;
@@ -160,25 +170,25 @@ namespace Kenning.Client
             return field.Gap.AddedTo(field.History.At(tick), field.History.Blend, tick);
         }
 
+        /// <summary>The earliest tick that may still be drawn, once this frame has come.</summary>
+        public double Oldest(long tick)
+        {
+            double kept = tick - keptTicks;
+            return drawn >= kept - CatchingUp * rate ? Math.Min(kept, drawn) : kept;
+        }
+
+        public void NoteDrawn(double tick)
+        {
+            // Threads that draw one tick then share the cache line, and do not fight over it.
+            if (tick != LastDrawn && double.IsFinite(tick)) LastDrawn = tick;
+        }
+
         private static double Distance(in Vec3 a, in Vec3 b)
         {
             (double x, double y, double z) = (a.X - b.X, a.Y - b.Y, a.Z - b.Z);
             return Math.Sqrt(x * x + y * y + z * z);
         }
 
-        /// <summary>The earliest tick that may still be drawn, once this frame has come.</summary>
-        private double Oldest(long tick)
-        {
-            double kept = tick - keptTicks;
-            return drawn >= kept - CatchingUp * rate ? Math.Min(kept, drawn) : kept;
-        }
-
         private double FadeTicks(long since) => Math.Clamp(drawn - since, ShortestFade * rate, LongestFade * rate);
-
-        private void NoteDrawn(double tick)
-        {
-            // Threads that draw one tick then share the cache line, and do not fight over it.
-            if (tick != lastDrawn && double.IsFinite(tick)) lastDrawn = tick;
-        }
     }
 }

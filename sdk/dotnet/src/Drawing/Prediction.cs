@@ -32,6 +32,7 @@ namespace Kenning.Client
         private Session? session;
         private ulong? realm;
         private Reference entity;
+        private uint? parent;
 
         // The store's count of owner states, and the last input that the state reflects.
         private long ownerStates;
@@ -75,8 +76,25 @@ namespace Kenning.Client
         /// <summary>Where to draw it: between its last two steps, with what is left of any corrections.</summary>
         public Vec3? DrawnPosition { get; private set; }
 
+        /// <summary>The network id of the entity that it was attached to at the last update.</summary>
+        public uint? Parent => State.HasValue ? parent : null;
+
         /// <summary>How many owner states have moved it by more than a millimetre.</summary>
         public long Corrections { get; private set; }
+
+        /// <summary>
+        /// Where in the realm to draw it, if a passenger's state is its <see cref="OwnedEntity.Offset"/>. With no
+        /// parent that is <see cref="DrawnPosition"/>. Null while the store does not hold the parent.
+        /// </summary>
+        /// <param name="store">The one that the parent is drawn from.</param>
+        /// <param name="tick">The render tick.</param>
+        public Vec3? DrawnInRealm(Store store, double tick)
+        {
+            if (store == null) throw new ArgumentNullException(nameof(store));
+            if (DrawnPosition is not Vec3 drawn || Parent is not uint id) return DrawnPosition;
+            bool isHeld = store.TryFind(id, out EntityRef carrier) && carrier.Table.IsPositioned;
+            return isHeld ? carrier.Table.DrawnPose(carrier.Row, tick).Place(drawn) : null;
+        }
 
         /// <summary>Brings it up to now. Call it in each drawn frame, after sending the inputs that are due.</summary>
         public void Update(Connection client) =>
@@ -97,7 +115,7 @@ namespace Kenning.Client
             if (!hadState) stepped = 0;
             // An input that was applied before it was stepped through would look like a correction.
             bool goesOn = hadState && realm == store.Realm?.Id && entity == owned.Reference
-                && Math.Min(store.LastInput, inputs.Last) <= stepped;
+                && parent == owned.Parent && Math.Min(store.LastInput, inputs.Last) <= stepped;
             offset = Sum(default, offset, Math.Exp(-Math.Max(0, now - updatedAt) / Fade));
             if (!goesOn || ownerStates != store.OwnerStates)
             {
@@ -119,7 +137,7 @@ namespace Kenning.Client
                 (before, at) = (at, position(state));
             }
 
-            (realm, entity, ownerStates) = (store.Realm?.Id, owned.Reference, store.OwnerStates);
+            (realm, entity, parent, ownerStates) = (store.Realm?.Id, owned.Reference, owned.Parent, store.OwnerStates);
             (State, stepped, updatedAt) = (state, inputs.Last, now);
             DrawnPosition = Sum(Sum(before, Sum(at, before, -1), inputs.Pacer.Progress(now)), offset, 1);
         }

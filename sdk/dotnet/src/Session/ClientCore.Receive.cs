@@ -1,4 +1,5 @@
 using System;
+using Kenning.Client.Binding;
 
 namespace Kenning.Client
 {
@@ -114,6 +115,11 @@ namespace Kenning.Client
                     DisconnectCause.SchemaMismatch,
                     $"The server's catalog is {welcome.Catalog.Hash}, but this client was built for {expected}. "
                     + "Update the older.");
+            }
+
+            if (options.BuiltFor is Catalog mine && Bridge.Obstacle(mine, welcome.Catalog) is string obstacle)
+            {
+                throw new ProtocolException(DisconnectCause.SchemaMismatch, obstacle);
             }
 
             if (welcome.IsResumed)

@@ -25,6 +25,12 @@ namespace Kenning.Client
         public string? ExpectedCatalogHash { get; set; }
 
         /// <summary>
+        /// The declarations that the game was built for. A server's are matched to them by name, and only a difference
+        /// that cannot be bridged stops the client. Generated code sets this in <c>Schema.Options()</c>.
+        /// </summary>
+        public Catalog? BuiltFor { get; set; }
+
+        /// <summary>
         /// Whether the render delay follows the link, to cover the time between frames and recent jitter.
         /// </summary>
         public bool AdaptiveDelay { get; set; } = true;

@@ -3,44 +3,14 @@ using System;
 namespace Kenning.Client
 {
     /// <summary>
-    /// The values of one command. Add one for each field, in catalog order; for a list, call <see cref="List"/> and
-    /// then add its elements. A value of the wrong type or out of range throws <see cref="ArgumentException"/> and is
-    /// not added.
+    /// The values of one command. Add one for each field in catalog order, or choose each field by its name with
+    /// <see cref="Field(string)"/>. A field that is left out gets its default, or none if it is an optional. A value of
+    /// the wrong type or out of range throws <see cref="ArgumentException"/> and is not added.
     /// </summary>
     /// <remarks>Keep a builder and <see cref="Clear"/> it, and sending allocates nothing.</remarks>
-    public sealed class CommandBuilder
+    public sealed partial class CommandBuilder
     {
         private const double Turn = 2 * Math.PI;
-
-        private readonly Writer values = new Writer();
-        private int field;
-        private int elementsLeft;
-
-        // Where the value being added starts, so that half of a bad one can be taken back.
-        private int valueStart;
-
-        /// <summary>Starts a command with no values.</summary>
-        public CommandBuilder(CommandDef info) => Info = info ?? throw new ArgumentNullException(nameof(info));
-
-        /// <summary>Which command it is.</summary>
-        public CommandDef Info { get; }
-
-        internal ReadOnlySpan<byte> Encoded =>
-            field == Info.Fields.Count
-                ? values.Span
-                : throw new ArgumentException($"{Info}.{Info.Fields[field]} lacks a value.");
-
-        private FieldType Next => field == Info.Fields.Count
-            ? throw new ArgumentException($"{Info} has only {field} fields. Call Clear to start again.")
-            : elementsLeft > 0 ? Info.Fields[field].Type.Element! : Info.Fields[field].Type;
-
-        /// <summary>Forgets the values, to start again.</summary>
-        public CommandBuilder Clear()
-        {
-            values.Clear();
-            (field, elementsLeft, valueStart) = (0, 0, 0);
-            return this;
-        }
 
         /// <summary>Adds a bool.</summary>
         public CommandBuilder Bool(bool value)
@@ -56,13 +26,22 @@ namespace Kenning.Client
         /// <summary>The same, for values that a <see cref="long"/> cannot hold.</summary>
         public CommandBuilder UInt(ulong value) => Integer(value, false);
 
+        /// <summary>Adds an enum's value, by its name.</summary>
+        public CommandBuilder Enum(string name)
+        {
+            int index = Expect(FieldKind.Enum).IndexOfVariant(name ?? throw new ArgumentNullException(nameof(name)));
+            if (index < 0) throw Refused($"is \"{Declaration.Excerpt(name, 64)}\", which the server's enum lacks");
+            values.Var((ulong)index);
+            return Added();
+        }
+
         /// <summary>
         /// Adds a float of any width, a quantized float, or an angle in radians, rounded to the nearest that the field
         /// holds.
         /// </summary>
         public CommandBuilder Float(double value)
         {
-            Real(Next, value);
+            Real(Begin(), value);
             return Added();
         }
 
@@ -79,7 +58,8 @@ namespace Kenning.Client
         /// <summary>Adds a string.</summary>
         public CommandBuilder String(string value)
         {
-            CheckCap(FieldKind.String, Reader.StrictUtf8.GetByteCount(value), "bytes of UTF-8");
+            if (value == null) throw Refused("is null");
+            CheckCap(Expect(FieldKind.String), Reader.StrictUtf8.GetByteCount(value), "bytes of UTF-8");
             values.String(value);
             return Added();
         }
@@ -87,18 +67,44 @@ namespace Kenning.Client
         /// <summary>Adds bytes.</summary>
         public CommandBuilder Bytes(ReadOnlySpan<byte> value)
         {
-            CheckCap(FieldKind.Bytes, value.Length, "bytes");
+            CheckCap(Expect(FieldKind.Bytes), value.Length, "bytes");
             values.Bytes(value);
             return Added();
         }
 
-        /// <summary>Starts a list, whose elements are the next <paramref name="count"/> values.</summary>
+        /// <summary>Starts a list or an array, whose elements are the next <paramref name="count"/> values.</summary>
         public CommandBuilder List(int count)
         {
-            CheckCap(FieldKind.List, count, "elements");
+            FieldType type = Begin();
+            if (!type.IsSequence) throw WrongType();
+            if (type.Kind == FieldKind.Array && count != type.Cap) throw Refused($"has {count} elements of {type.Cap}");
+            CheckCap(type, count, "elements");
+            if (type.Kind == FieldKind.List) values.Var((ulong)count);
+            return Opened(type, count);
+        }
+
+        /// <summary>Starts a map. Add a key and then a value, <paramref name="count"/> times.</summary>
+        public CommandBuilder Map(int count)
+        {
+            FieldType type = Expect(FieldKind.Map);
+            CheckCap(type, count, "entries");
             values.Var((ulong)count);
-            // Added counts the header as one element.
-            elementsLeft = count + 1;
+            return Opened(type, 2 * count);
+        }
+
+        /// <summary>Starts a struct. Add a value for each of <see cref="FieldType.Members"/>, in that order.</summary>
+        public CommandBuilder Struct()
+        {
+            FieldType type = Expect(FieldKind.Struct);
+            return Opened(type, type.Members.Count);
+        }
+
+        /// <summary>Adds an optional with no value. For one that has a value, just add that.</summary>
+        public CommandBuilder None()
+        {
+            Check(Next.Kind == FieldKind.Optional, "is none, and the server's type is no optional");
+            values.Truncate(valueStart);
+            values.U8(0);
             return Added();
         }
 
@@ -139,7 +145,7 @@ namespace Kenning.Client
 
         private CommandBuilder Integer(ulong bits, bool isNegative)
         {
-            FieldType type = Next;
+            FieldType type = Begin();
             long signed = (long)bits;
             bool fits = type.Kind switch
             {
@@ -194,33 +200,19 @@ namespace Kenning.Client
             return Added();
         }
 
-        private void CheckCap(FieldKind kind, int length, string unit)
+        private void CheckCap(FieldType type, int length, string unit)
         {
-            int cap = Expect(kind).Cap;
-            if ((uint)length > cap) throw Refused($"has {length} {unit}, and its cap is {cap}");
+            if ((uint)length > type.Cap) throw Refused($"has {length} {unit}, and its cap is {type.Cap}");
         }
 
-        private CommandBuilder Added()
-        {
-            valueStart = values.Length;
-            if (elementsLeft == 0 || --elementsLeft == 0) field++;
-            return this;
-        }
-
-        private FieldType Expect(FieldKind kind) => Next.Kind == kind ? Next : throw WrongType();
+        private FieldType Expect(FieldKind kind) => Next.Plain.Kind == kind ? Begin() : throw WrongType();
 
         private ArgumentException WrongType() =>
-            new ArgumentException($"{Info}.{Info.Fields[field]} takes a value of kind {Next.Kind}.");
+            new ArgumentException($"{Info}.{Current} takes a value of kind {Next.Plain.Kind}.");
 
         private void Check(bool holds, string otherwise)
         {
             if (!holds) throw Refused(otherwise);
-        }
-
-        private ArgumentException Refused(string why)
-        {
-            values.Truncate(valueStart);
-            return new ArgumentException($"The value for {Info}.{Info.Fields[field]} {why}.");
         }
     }
 }

@@ -59,7 +59,7 @@ namespace Kenning.Client
         Left,
         /// <summary>The two ends speak different versions of the protocol.</summary>
         VersionMismatch,
-        /// <summary>The catalog is not the expected one.</summary>
+        /// <summary>The catalog is not the expected one, or cannot be bridged to the game's own.</summary>
         SchemaMismatch,
         /// <summary>The catalog needs a newer SDK.</summary>
         Unsupported,

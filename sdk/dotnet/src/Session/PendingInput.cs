@@ -24,12 +24,14 @@ namespace Kenning.Client
 
         internal MadeInput Made { get; }
 
+        internal Columns Values => Made.Number == Number
+            ? Made.Values
+            : throw new InvalidOperationException($"Input {Number} is no longer pending, and its values are gone.");
+
         /// <summary>The value of a field. <see cref="FieldKind"/> says what <typeparamref name="T"/> must be.</summary>
         /// <exception cref="ArgumentException">There is no such field, or it has another type.</exception>
         /// <exception cref="InvalidOperationException">A later input has taken its place.</exception>
-        public T Get<T>(int field) => Made.Number == Number
-            ? Made.Values.Get<T>(field)[0]
-            : throw new InvalidOperationException($"Input {Number} is no longer pending, and its values are gone.");
+        public T Get<T>(int field) => Values.Get<T>(field, 0);
 
         /// <summary>The same, by the field's name.</summary>
         public T Get<T>(string field) => Get<T>(Info.Field(field).Index);

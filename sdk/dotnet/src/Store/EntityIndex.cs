@@ -6,8 +6,9 @@ namespace Kenning.Client
         private readonly Map<long, EntityRef> byId = new Map<long, EntityRef>(SeededComparer.Instance);
         private readonly Map<long, uint> idBySerial = new Map<long, uint>(SeededComparer.Instance);
         private readonly int limit;
+        private readonly Forest forest;
 
-        public EntityIndex(int limit) => this.limit = limit;
+        public EntityIndex(int limit, Forest forest) => (this.limit, this.forest) = (limit, forest);
 
         public int Count => byId.Items.Count;
 
@@ -72,6 +73,7 @@ namespace Kenning.Client
                 Protocol.Require(
                     byId.Items.Remove(reader.Var32(), out EntityRef place), "an id leaves that is not held");
                 idBySerial.Items.Remove(place.Table.ReferenceTo(place.Row).Serial);
+                forest.Leave(place.Id);
                 place.Table.Remove(place.Row);
                 // The last row has moved into this place.
                 if (place.Row < place.Table.Count) byId.Put(place.Id, place);

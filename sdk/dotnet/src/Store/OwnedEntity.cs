@@ -1,4 +1,5 @@
 using System;
+using Kenning.Client.Binding;
 
 namespace Kenning.Client
 {
@@ -7,13 +8,18 @@ namespace Kenning.Client
     /// </summary>
     public sealed class OwnedEntity
     {
+        private const byte Doubles = 1, Floats = 2, Attached = 4;
+
         private readonly Columns columns;
+        private readonly ItemLog log;
 
-        // The form that the position last came in.
-        private bool isDouble;
+        // The forms that they last came in.
+        private int positionForm;
+        private int offsetForm;
 
-        internal OwnedEntity(long serial, ArchetypeDef archetype)
+        internal OwnedEntity(long serial, ArchetypeDef archetype, ItemLog log)
         {
+            this.log = log;
             Reference = new Reference(serial);
             Archetype = archetype;
             columns = new Columns(archetype, Audience.Owner);
@@ -29,8 +35,17 @@ namespace Kenning.Client
         /// <summary>Its network id, if it has one in this realm. It need not be held.</summary>
         public uint? Id { get; private set; }
 
-        /// <summary>Its exact position, if it has one in this realm.</summary>
+        /// <summary>Its exact position in the realm's coordinates, if it has one in this realm.</summary>
         public Vec3? Position { get; private set; }
+
+        /// <summary>
+        /// The network id of its parent, if it is attached and held. Owner state can be newer than the last frame, so
+        /// the parent need not be held yet.
+        /// </summary>
+        public uint? Parent { get; private set; }
+
+        /// <summary>Its exact offset from that parent.</summary>
+        public Vec3? Offset { get; private set; }
 
         /// <summary>
         /// The value of an owner-only field. <see cref="FieldKind"/> says what <typeparamref name="T"/> must be.
@@ -38,47 +53,71 @@ namespace Kenning.Client
         /// <exception cref="ArgumentException">
         /// There is no such field, it has another type, or it is not owner-only.
         /// </exception>
-        public T Get<T>(int field) => columns.Get<T>(field)[0];
+        public T Get<T>(int field) => columns.Get<T>(field, 0);
 
         /// <summary>The same, by the field's name.</summary>
         public T Get<T>(string field) => Get<T>(Archetype.Field(field).Index);
 
-        /// <summary>Reads the rest of an owned record. True if it had every field.</summary>
-        internal bool Read(ref Reader reader, Realm? realm)
+        /// <summary>Which items of an owner-only field the last frame changed.</summary>
+        /// <exception cref="ArgumentException">There is no such field, or it is not owner-only.</exception>
+        public ChangedItems ChangedItems(int field)
+        {
+            FieldValue value = columns.Value(field, 0);
+            return log.Find(~Reference.Serial, field)?.Of(value) ?? default;
+        }
+
+        /// <summary>The same, by the field's name.</summary>
+        public ChangedItems ChangedItems(string field) => ChangedItems(Archetype.Field(field).Index);
+
+        internal BoundRow Bind(RecordShape shape) => new BoundRow(columns.Bind(shape), 0, this);
+
+        /// <summary>Reads the rest of an owned record.</summary>
+        internal void Read(ref Reader reader, Realm? realm, bool isHeld)
         {
             int idPlusOne = reader.Below((int)Protocol.IdLimit + 1, "a network id is too large");
             Id = idPlusOne == 0 ? null : (uint?)(idPlusOne - 1);
-            return ReadState(ref reader, realm);
+            ReadState(ref reader, realm, isHeld);
         }
 
         /// <summary>The same from its position on, which is what an Owner state block has for it.</summary>
-        internal bool ReadState(ref Reader reader, Realm? realm)
+        internal void ReadState(ref Reader reader, Realm? realm, bool isHeld)
         {
             byte form = reader.U8();
-            isDouble = form == 1;
-            Position = form switch
+            positionForm = form & ~Attached;
+            (Position, Parent, Offset) = (form == 0 ? null : ReadPoint(ref reader, positionForm, realm), null, null);
+            if ((form & Attached) != 0)
             {
-                0 => null,
-                1 when realm != null => reader.Point(realm.Axes),
-                2 when realm != null => new Vec3(reader.F32(), reader.F32(), realm.Axes == 3 ? reader.F32() : 0),
-                _ => throw new ProtocolException("an owned position is of an unknown form, or outside any realm"),
-            };
+                Parent = (uint)reader.Below((int)Protocol.IdLimit, "a network id is too large");
+                offsetForm = reader.U8();
+                Offset = ReadPoint(ref reader, offsetForm, realm);
+            }
+
             ulong marked = columns.ReadMask(ref reader);
-            columns.ReadValues(ref reader, marked, 0);
-            return marked == columns.PresentFields;
+            Protocol.Require(isHeld || marked == columns.PresentFields, "a newly owned entity lacks fields");
+            columns.ReadChanges(ref reader, marked, 0, isHeld, log, ~Reference.Serial);
+            columns.RefreshCopies(0, marked, log, ~Reference.Serial);
         }
 
         internal void ReadStep(ref Reader reader, Realm? realm)
         {
-            if (Position is not Vec3 old) return;
-            Position = new Vec3(
-                Stepped(old.X, ref reader),
-                Stepped(old.Y, ref reader),
-                realm!.Axes == 3 ? Stepped(old.Z, ref reader) : 0);
+            if (Position is Vec3 position) Position = Stepped(position, positionForm == Doubles, ref reader, realm!);
+            if (Offset is Vec3 offset) Offset = Stepped(offset, offsetForm == Doubles, ref reader, realm!);
         }
 
+        private static Vec3? ReadPoint(ref Reader reader, int form, Realm? realm) => form switch
+        {
+            Doubles when realm != null => reader.Point(realm.Axes),
+            Floats when realm != null => new Vec3(reader.F32(), reader.F32(), realm.Axes == 3 ? reader.F32() : 0),
+            _ => throw new ProtocolException("an owned position is of an unknown form, or outside any realm"),
+        };
+
+        private static Vec3 Stepped(in Vec3 old, bool isDouble, ref Reader reader, Realm realm) => new Vec3(
+            Stepped(old.X, isDouble, ref reader),
+            Stepped(old.Y, isDouble, ref reader),
+            realm.Axes == 3 ? Stepped(old.Z, isDouble, ref reader) : 0);
+
         /// <summary>Adds to each 32-bit word of a coordinate, with no carry between them.</summary>
-        private double Stepped(double coordinate, ref Reader reader)
+        private static double Stepped(double coordinate, bool isDouble, ref Reader reader)
         {
             if (!isDouble)
             {
@@ -97,8 +136,11 @@ namespace Kenning.Client
     {
         private const int Limit = 64;
 
+        private readonly ItemLog log;
         private Growable<OwnedEntity> current = new Growable<OwnedEntity>();
         private Growable<OwnedEntity> previous = new Growable<OwnedEntity>();
+
+        public OwnedList(ItemLog log) => this.log = log;
 
         public ReadOnlySpan<OwnedEntity> Span => current.Span;
 
@@ -115,9 +157,9 @@ namespace Kenning.Client
                     catalog.Archetypes[reader.Below(catalog.Archetypes.Count, "an archetype is not in the catalog")];
                 Protocol.Require(Find(current, serial) == null, "an owned entity is listed twice");
                 OwnedEntity? known = Find(previous, serial);
-                OwnedEntity entity = known ?? new OwnedEntity(serial, archetype);
+                OwnedEntity entity = known ?? new OwnedEntity(serial, archetype, log);
                 Protocol.Require(entity.Archetype == archetype, "an owned entity changes archetype");
-                Protocol.Require(entity.Read(ref reader, realm) || known != null, "a newly owned entity lacks fields");
+                entity.Read(ref reader, realm, isHeld: known != null);
                 current.Add(entity);
             }
         }

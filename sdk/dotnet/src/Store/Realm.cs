@@ -6,6 +6,7 @@ namespace Kenning.Client
     public sealed class Realm
     {
         private readonly Lattice[] lattices;
+        private readonly double leastOffset;
 
         internal Realm(int axes, ref Reader reader, Catalog catalog)
         {
@@ -26,7 +27,7 @@ namespace Kenning.Client
                 longest = Math.Max(longest, side);
             }
 
-            Quantum = longest / Protocol.Pow2(Bits);
+            (Quantum, leastOffset) = (longest / Protocol.Pow2(Bits), -longest / 2);
             Cell = reader.F64();
             Protocol.Require(Cell > 0, "a realm's cell side is not positive");
             lattices = new Lattice[catalog.Archetypes.Count];
@@ -66,6 +67,11 @@ namespace Kenning.Client
             Min.X + steps.X * lattice.Step * Quantum,
             Min.Y + steps.Y * lattice.Step * Quantum,
             Min.Z + steps.Z * lattice.Step * Quantum);
+
+        internal Vec3 ToOffset(in Vec3 steps, Lattice lattice) => new Vec3(
+            leastOffset + steps.X * lattice.Step * Quantum,
+            leastOffset + steps.Y * lattice.Step * Quantum,
+            Axes == 3 ? leastOffset + steps.Z * lattice.Step * Quantum : 0);
 
         internal Vec3 Confine(in Vec3 point) => new Vec3(
             Math.Clamp(point.X, Min.X, Max.X), Math.Clamp(point.Y, Min.Y, Max.Y), Math.Clamp(point.Z, Min.Z, Max.Z));

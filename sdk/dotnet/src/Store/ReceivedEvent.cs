@@ -1,5 +1,6 @@
 using System;
 using System.Linq;
+using Kenning.Client.Binding;
 
 namespace Kenning.Client
 {
@@ -17,10 +18,12 @@ namespace Kenning.Client
 
         /// <summary>The value of a field. <see cref="FieldKind"/> says what <typeparamref name="T"/> must be.</summary>
         /// <exception cref="ArgumentException">There is no such field, or it has another type.</exception>
-        public T Get<T>(int field) => columns.Get<T>(field)[row];
+        public T Get<T>(int field) => columns.Get<T>(field, row);
 
         /// <summary>The same, by the field's name.</summary>
         public T Get<T>(string field) => Get<T>(Info.Field(field).Index);
+
+        internal BoundRow Bind(RecordShape shape) => new BoundRow(columns.Bind(shape), row);
     }
 
     /// <summary>One frame's events, in order.</summary>

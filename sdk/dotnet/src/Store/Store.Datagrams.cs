@@ -28,6 +28,7 @@ namespace Kenning.Client
         {
             Begin(header.Tick);
             ReadDatagram(header, blocks, takesMotions: true, replies);
+            Items.Finish();
             if (header.FrameTick <= StreamTick) return;
             kept.Add((header, blocks.Length, replays));
             keptBlocks.Add(blocks);
@@ -49,14 +50,14 @@ namespace Kenning.Client
         private void ReplayDatagrams(Growable<Reply> replies)
         {
             if (kept.Count == 0) return;
-            bool hasEnters = false;
-            foreach (Table table in tables) hasEnters |= !table.Entered.IsEmpty;
+            bool isNews = hasParentRecords;
+            foreach (Table table in tables) isNews |= !table.Entered.IsEmpty;
             for (int index = 0, at = 0; index < kept.Count; at += kept[index++].Length)
             {
                 (DatagramHeader header, int length, _) = kept[index];
                 if (header.Tick < StreamTick) continue;
-                // Only what has just entered can take a motion now, and not from its own tick.
-                ReadDatagram(header, keptBlocks.Span.Slice(at, length), hasEnters && header.Tick > StreamTick, replies);
+                // Only what has just entered or changed its parent can take a motion now, and not from its own tick.
+                ReadDatagram(header, keptBlocks.Span.Slice(at, length), isNews && header.Tick > StreamTick, replies);
             }
 
             while (kept.Count > 0 && kept[0].Header.FrameTick <= StreamTick) keptBlocks.Take(kept.RemoveFirst().Length);
@@ -84,7 +85,7 @@ namespace Kenning.Client
         {
             if (block.Var53() > StreamTick || tick <= ownerStamp) return;
             ReadApplied(ref block, tick, isStep: false, replies);
-            foreach (OwnedEntity entity in owned.Span) entity.ReadState(ref block, Realm);
+            foreach (OwnedEntity entity in owned.Span) entity.ReadState(ref block, Realm, isHeld: true);
         }
 
         private void ReadMotions(ref Reader block, long tick, int idWidth, long? beforeGap)

@@ -1,5 +1,7 @@
 using System;
+using System.Collections.Generic;
 using System.Linq;
+using Kenning.Client.Binding;
 
 namespace Kenning.Client
 {
@@ -12,7 +14,7 @@ namespace Kenning.Client
         private const int MaxNotices = 1 << 20;
 
         private readonly EntityIndex entities;
-        private readonly OwnedList owned = new OwnedList();
+        private readonly OwnedList owned;
         private readonly EventList events = new EventList();
         private readonly bool isDelayed;
 
@@ -27,7 +29,8 @@ namespace Kenning.Client
         internal Store(ClientOptions options, Ring<EntityPath>? handover, bool isDelayed)
         {
             (this.handover, this.isDelayed) = (handover, isDelayed);
-            entities = new EntityIndex(options.MaxEntities);
+            entities = new EntityIndex(options.MaxEntities, forest);
+            owned = new OwnedList(Items);
             Aggregate = new Aggregate(options.MaxEntities);
             Groups = new Groups(options.MaxEntities);
         }
@@ -104,13 +107,21 @@ namespace Kenning.Client
         /// <summary>The same, if this store is the one that writes them.</summary>
         internal Paths? Recording => isDelayed ? null : Paths;
 
+        internal ItemLog Items { get; } = new ItemLog();
+
+        /// <summary>The views that generated code has asked for, by their shapes.</summary>
+        internal Dictionary<RecordShape, BoundTable> BoundTables { get; } = new Dictionary<RecordShape, BoundTable>();
+
         /// <summary>How many held entities have a velocity.</summary>
         internal int Segments { get; set; }
 
         internal bool HoldsMotion => Segments > 0;
 
+        /// <summary>Whether no other store applies each frame after this one.</summary>
+        private bool IsLast => isDelayed || handover == null;
+
         /// <summary>Finds an archetype's table by name.</summary>
-        /// <exception cref="System.Collections.Generic.KeyNotFoundException">There is no such archetype.</exception>
+        /// <exception cref="KeyNotFoundException">There is no such archetype.</exception>
         /// <exception cref="InvalidOperationException">No session has opened yet.</exception>
         public Table Table(string archetype) => Catalog != null
             ? tables[Catalog.Archetype(archetype).Index]
@@ -125,7 +136,7 @@ namespace Kenning.Client
 
         internal void StartSession(Catalog catalog, Paths? paths)
         {
-            Paths = paths;
+            (Paths, enters) = (paths, 0);
             if (catalog == Catalog) return;
             Catalog = catalog;
             tables = catalog.Archetypes.Select(archetype => new Table(this, archetype)).ToArray();
@@ -142,7 +153,7 @@ namespace Kenning.Client
             Catalog catalog = Catalog!;
             Begin(header.Tick);
             (StreamTick, Epoch, WasReset, Complete) = (header.Tick, header.Epoch, header.IsReset, header.IsComplete);
-            span = header.Span;
+            (span, hasParentRecords) = (header.Span, false);
             var records = new Reader(blocks.Take(header.RecordBytes));
             if (header.IsReset)
             {
@@ -151,6 +162,7 @@ namespace Kenning.Client
                 var block = new Reader(blocks.Bytes());
                 int axes = block.U8();
                 Reset(axes == 0 ? null : new Realm(axes, ref block, catalog), header.OpensLink);
+                if (former.Items.Count > 0) CloseFormerPathsOfChildren(blocks);
             }
 
             entities.ReadUpdates(ref records, span, header.IdWidth);
@@ -166,7 +178,11 @@ namespace Kenning.Client
             Protocol.Require(!lacksView, "a reset has no view");
             foreach (Former gone in former.Items.Values) ClosePath(gone.Path);
             former.Clear();
+            forest.Check(this);
             ReplayDatagrams(replies);
+            if (IsLast && Paths != null) Paths.Trails.Applied = StreamTick;
+            Recording?.Trails.EndFrame(this);
+            Items.Finish();
             foreach (Table table in tables) table.EndFrame();
         }
 
@@ -188,8 +204,8 @@ namespace Kenning.Client
         /// <summary>For an entity that this frame takes away. The last store to hold it frees its path.</summary>
         internal void ClosePath(EntityPath path)
         {
-            if (isDelayed || handover == null) Paths?.Release(path);
-            else Paths!.Stop(path, Math.Max(0, StreamTick - span));
+            if (IsLast) Paths?.Release(path);
+            else Paths!.Stop(path, Covered);
         }
 
         internal void MarkStale()
@@ -219,6 +235,7 @@ namespace Kenning.Client
                 case Block.Leaves: entities.ReadLeaves(ref block); break;
                 case Block.Enters: entities.ReadEnters(ref block, tables); break;
                 case Block.Team: entities.ReadTeamRecords(ref block); break;
+                case Block.Parents: ReadParents(ref block); break;
                 case Block.Fog: Fog.Read(ref block); break;
                 case Block.View: View = new View(ref block, catalog); break;
                 case Block.Event: events.Read(ref block, catalog); break;
@@ -268,8 +285,8 @@ namespace Kenning.Client
                 for (int row = 0; row < table.EntityPaths.Length; row++)
                 {
                     EntityPath path = table.EntityPaths[row];
-                    if (keepsPaths) former.Put(table.Ids[row], new Former(table, table.ReferenceTo(row).Serial, path));
-                    else ClosePath(path);
+                    if (!keepsPaths || table.Parent(row) != null) ClosePath(path);
+                    else former.Put(table.Ids[row], new Former(table, table.ReferenceTo(row).Serial, path));
                 }
             }
 
@@ -289,6 +306,8 @@ namespace Kenning.Client
             (WasReset, Aggregate.Changed, Fog.Changed) = (false, false, false);
             foreach (Table table in tables) table.ForgetChanges();
             events.Clear();
+            Items.Clear();
+            forest.Reparented.Clear();
             Groups.ForgetChanges();
         }
 
@@ -298,6 +317,7 @@ namespace Kenning.Client
             (Realm, View, Segments) = (null, default, 0);
             ForgetDatagrams();
             entities.Clear();
+            forest.Clear();
             owned.Clear();
             Aggregate.Clear();
             Fog.Clear();

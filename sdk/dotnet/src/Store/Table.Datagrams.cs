@@ -19,8 +19,9 @@ namespace Kenning.Client
             bool canMove = IsMoving && store.Realm != null;
             if (!canMove) Protocol.Require(reader.Bits(2) == 0, "an entity moves that is no mover, or is in no realm");
             else if (row < 0 || stamped[0] >= tick) hasTeleport = Lattice.SkipUpdate(ref reader, horizon);
+            else if (AwaitsParent(reader, tick, horizon, stamped[0])) hasTeleport = Lattice.SkipUpdate(ref reader, 1);
             else sent = Lattice.ReadUpdate(ref reader, tracks[row].Motion, tick, horizon, out hasTeleport);
-            long teleported = hasTeleport ? tick - reader.Gamma() : 0;
+            long teleported = hasTeleport ? ReadJumps(ref reader, tick, horizon).Teleported : 0;
 
             ulong marked = columns.ReadSmoothMarks(ref reader), taken = 0;
             for (int place = 0; place < smooth.Length; place++)
@@ -45,6 +46,20 @@ namespace Kenning.Client
 
             if (sent != null || taken != 0) MarkUpdated(row, taken, update);
         }
+
+        /// <summary>The ticks at which an entity teleported and changed its parent. Each is 0 if it did not.</summary>
+        private static (long Teleported, long Attached) ReadJumps(ref Reader reader, long tick, uint horizon)
+        {
+            uint ago = reader.Gamma();
+            if (ago < horizon) return (tick - ago, 0);
+            return (reader.Flag() ? tick - reader.Gamma() : 0, tick - (ago - horizon));
+        }
+
+        /// <summary>Looks ahead, for whether a motion follows a parent record that is still to come.</summary>
+        private bool AwaitsParent(Reader ahead, long tick, uint horizon, long stamp) =>
+            Lattice.IsFull(ahead)
+            && Lattice.SkipUpdate(ref ahead, horizon)
+            && ReadJumps(ref ahead, tick, horizon).Attached > stamp;
 
         private Span<long> StampsOf(int row) => stamps.Span.Slice(row * (1 + smooth.Length), 1 + smooth.Length);
 

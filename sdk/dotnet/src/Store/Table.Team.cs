@@ -17,7 +17,7 @@ namespace Kenning.Client
         }
 
         /// <summary>
-        /// One row's value of a team field, or of a field that has a column. False while a team field is absent, which
+        /// One row's value of a team field, or of any that all are sent. False while a team field is absent, which
         /// is not the same as zero. <see cref="FieldKind"/> says what <typeparamref name="T"/> must be.
         /// </summary>
         /// <exception cref="ArgumentException">
@@ -27,7 +27,7 @@ namespace Kenning.Client
         {
             bool isTeam = Archetype.Fields[columns.Checked(field)].Audience == Audience.Team;
             if (isTeam) return team!.TryGet(Checked(row), field, out value);
-            value = columns.Get<T>(field)[Checked(row)];
+            value = columns.Get<T>(field, Checked(row));
             return true;
         }
 
@@ -38,7 +38,7 @@ namespace Kenning.Client
         internal void ReadTeamRecord(ref Reader reader, int row)
         {
             Protocol.Require(team != null, "an entity with no team fields has a team record");
-            MarkUpdated(row, team!.Read(ref reader, row), default);
+            MarkUpdated(row, team!.Read(ref reader, row, store.Items, ids[row]), default);
         }
     }
 }

@@ -1,5 +1,6 @@
 using System;
 using System.Linq;
+using Kenning.Client.Binding;
 
 namespace Kenning.Client
 {
@@ -72,7 +73,7 @@ namespace Kenning.Client
         /// <summary>Whether it has paths, and can have motion records.</summary>
         internal bool IsFluid => IsMoving || smooth.Length > 0;
 
-        private bool IsPositioned => Archetype.Position != PositionKind.None;
+        internal bool IsPositioned => Archetype.Position != PositionKind.None;
 
         private bool IsMoving => Archetype.Position == PositionKind.Moving;
 
@@ -91,6 +92,13 @@ namespace Kenning.Client
         /// <summary>The same, by the field's name.</summary>
         public ReadOnlySpan<T> Column<T>(string field) => columns.Get<T>(IndexOf(field));
 
+        /// <summary>One row's value of a field of any type, such as a struct, an optional or a map.</summary>
+        /// <exception cref="ArgumentException">There is no such row or field, or not all are sent it.</exception>
+        public FieldValue Value(int row, int field) => columns.Value(field, Checked(row));
+
+        /// <summary>The same, by the field's name.</summary>
+        public FieldValue Value(int row, string field) => Value(row, IndexOf(field));
+
         /// <summary>The row that has this id, or -1.</summary>
         public int RowOf(uint id) => store.TryFind(id, out EntityRef entity) && entity.Table == this ? entity.Row : -1;
 
@@ -104,20 +112,41 @@ namespace Kenning.Client
             return IsListed(row) && (rows[row].ChangedFields & bit) != 0;
         }
 
-        /// <summary>Whether the last frame brought a new position or velocity, in an enter or an update.</summary>
+        /// <summary>The same, by the field's name.</summary>
+        public bool Changed(int row, string field) => Changed(row, IndexOf(field));
+
+        /// <summary>
+        /// Which items of a list, an array, a map or a struct the last frame changed. For an entity that has just
+        /// entered they are all that it has. Any other type has none.
+        /// </summary>
+        public ChangedItems ChangedItems(int row, int field)
+        {
+            if (!Changed(row, field) || !TryGet(row, field, out FieldValue value)) return default;
+            if (rows[row].IsNew) return new ChangedItems(value, null);
+            return store.Items.Find(ids[row], field)?.Of(value) ?? default;
+        }
+
+        /// <summary>The same, by the field's name.</summary>
+        public ChangedItems ChangedItems(int row, string field) => ChangedItems(row, IndexOf(field));
+
+        /// <summary>
+        /// Whether the last frame brought a new position, velocity or parent. For a child that means its offset, which
+        /// stays as it is when the parent moves.
+        /// </summary>
         public bool Moved(int row) => IsListed(row) && IsPositioned && tracks[row].ChangedFrame == frame;
+
+        internal BoundField?[] Bind(RecordShape shape) => columns.Bind(shape, team);
 
         internal void ReadEnter(ref Reader reader, uint id, long serial)
         {
             if (IsPositioned)
             {
-                long tick = store.StreamTick;
-                Motion motion = IsMoving ? Lattice.ReadFull(ref reader, tick) : Lattice.ReadPoint(ref reader, tick);
-                reader.SkipPadding();
-                tracks.Add(new Track { Motion = motion, ChangedFrame = frame });
+                Motion motion = ReadPosition(ref reader);
+                tracks.Add(new Track { Motion = motion, ChangedFrame = frame, Number = store.CountEnter() });
                 if (motion.IsSegment) store.Segments++;
             }
 
+            team?.AddRow();
             int row = columns.ReadRow(ref reader);
             if (IsFluid && store.Recording is Paths recording)
             {
@@ -128,7 +157,6 @@ namespace Kenning.Client
             else if (IsFluid) paths.Add(store.TakeOver());
 
             if (IsFluid) AddStamps();
-            team?.AddRow();
             ids.Add(id);
             rows.Add(new RowState
             {
@@ -155,7 +183,9 @@ namespace Kenning.Client
             }
             else Protocol.Require(reader.Bits(2) == 0, "a positionless entity moves");
 
-            MarkUpdated(row, columns.ReadUpdate(ref reader, row), update);
+            ulong marked = columns.ReadUpdateMarks(ref reader);
+            columns.ReadChanges(ref reader, marked, row, isHeld: true, store.Items, ids[row]);
+            MarkUpdated(row, marked, update);
         }
 
         internal void Remove(int row)
@@ -225,6 +255,14 @@ namespace Kenning.Client
             list.Truncate(kept);
         }
 
+        private Motion ReadPosition(ref Reader reader)
+        {
+            long tick = store.StreamTick;
+            Motion motion = IsMoving ? Lattice.ReadFull(ref reader, tick) : Lattice.ReadPoint(ref reader, tick);
+            reader.SkipPadding();
+            return motion;
+        }
+
         /// <summary>Gives a row a motion. The result is the update with its teleport, if that is one.</summary>
         private Update Turn(int row, in Motion motion, bool isTeleport, Update update)
         {
@@ -254,12 +292,13 @@ namespace Kenning.Client
             ref RowState state = ref rows[row];
             if (state.ListedFrame != frame)
             {
-                (state.ListedFrame, state.ListedAt, state.IsNew, state.ChangedFields) =
-                    (frame, updated.Count, false, 0);
+                (state.ListedFrame, state.ListedAt, state.IsNew, state.IsReparented, state.ChangedFields) =
+                    (frame, updated.Count, false, false, 0);
                 updated.Add(ids[row]);
             }
 
             state.ChangedFields |= changed;
+            columns.RefreshCopies(row, changed, store.Items, ids[row]);
         }
 
         private EntityPath OpenPath(Paths recording, int row)
@@ -292,7 +331,7 @@ namespace Kenning.Client
 
         private bool IsListed(int row) => rows[Checked(row)].ListedFrame == frame;
 
-        private int Checked(int row) =>
+        internal int Checked(int row) =>
             (uint)row < Count
                 ? row
                 : throw new ArgumentOutOfRangeException(nameof(row), row, $"{Archetype} has {Count} rows.");
@@ -302,6 +341,12 @@ namespace Kenning.Client
         {
             public Motion Motion;
             public long ChangedFrame;
+
+            // The parent's id + 1, or 0. With a parent, the motion is the offset.
+            public uint Parent;
+
+            // Counts the enters. So it names the entity in both stores, though its id may be another's by then.
+            public uint Number;
         }
 
         private struct RowState
@@ -313,6 +358,7 @@ namespace Kenning.Client
             public ulong ChangedFields;
             public int ListedAt;
             public bool IsNew;
+            public bool IsReparented;
         }
     }
 

@@ -1,4 +1,3 @@
-using System;
 using System.Diagnostics.CodeAnalysis;
 
 namespace Kenning.Client
@@ -21,26 +20,29 @@ namespace Kenning.Client
         public bool TryGet<T>(int row, int field, [MaybeNullWhen(false)] out T value)
         {
             // First, so that a wrong type throws for an enemy as it does for an ally.
-            ReadOnlySpan<T> values = slots.Get<T>(field);
-            value = IsPresent(row) ? values[slotOfRow[row]] : default;
+            slots.CheckReadAs<T>(field);
+            value = IsPresent(row) ? slots.Get<T>(field, slotOfRow[row]) : default;
             return IsPresent(row);
         }
+
+        public FieldValue? Value(int row, int field) => IsPresent(row) ? slots.Value(field, slotOfRow[row]) : null;
 
         public void AddRow() => slotOfRow.Add(Absent);
 
         /// <summary>Reads a team record after its id, and gives a bit for each field brought or cleared.</summary>
-        public ulong Read(ref Reader reader, int row)
+        public ulong Read(ref Reader reader, int row, ItemLog log, uint id)
         {
             ulong marked = slots.ReadMask(ref reader);
             if (marked == 0) return Forget(row) ? slots.PresentFields : 0;
-            if (!IsPresent(row))
+            bool isHeld = IsPresent(row);
+            if (!isHeld)
             {
                 Protocol.Require(marked == slots.PresentFields, "an entity's first team record lacks some fields");
                 slotOfRow[row] = slots.AddRow();
                 rowOfSlot.Add(row);
             }
 
-            slots.ReadValues(ref reader, marked, slotOfRow[row]);
+            slots.ReadChanges(ref reader, marked, slotOfRow[row], isHeld, log, id);
             return marked;
         }
 

@@ -5,7 +5,7 @@ namespace Kenning.Client
     internal enum Block : uint
     {
         Realm = 1, Updates, Leaves, Enters, View, Owner, Event, EventsLost, Refusal, Answer, Groups, Aggregate,
-        OwnerStep, Motions, OwnerState, Team, Fog,
+        OwnerStep, Motions, OwnerState, Team, Fog, Parents,
     }
 
     /// <summary>The first four are a Refusal's subjects, as on the wire.</summary>

@@ -62,6 +62,9 @@ namespace Kenning.Client
             }
         }
 
+        /// <summary>Whether such a motion has the full form.</summary>
+        public static bool IsFull(Reader ahead) => !ahead.Flag() && ahead.Flag() && (Form)ahead.Bits(2) == Form.Full;
+
         /// <summary>Reads past such a motion, and says whether it has its teleport flag.</summary>
         public bool SkipUpdate(ref Reader reader, uint span)
         {

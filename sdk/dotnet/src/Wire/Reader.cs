@@ -154,6 +154,15 @@ namespace Kenning.Client
             return count;
         }
 
+        /// <summary>Mask bytes with a bit for each of up to 64 fields or members.</summary>
+        public ulong Mask(int count)
+        {
+            ulong mask = 0;
+            for (int shift = 0; shift < count; shift += 8) mask |= (ulong)U8() << shift;
+            Protocol.Require(count == 64 || mask >> count == 0, "a mask marks a field or member that is not there");
+            return mask;
+        }
+
         public ReadOnlySpan<byte> Bytes(int cap = int.MaxValue - 1) => Take(Count(cap));
 
         public string String(int cap = Protocol.MaxCap)

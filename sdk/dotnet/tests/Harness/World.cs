@@ -10,6 +10,7 @@ namespace Kenning.Client.Tests
     {
         public const int Updates = 2, Leaves = 3, Enters = 4, Owner = 6, Event = 7, Refused = 9, Answer = 10;
         public const int Group = 11, Tiles = 12, OwnerStep = 13, Motions = 14, OwnerState = 15, Team = 16, Lit = 17;
+        public const int Parents = 18;
 
         public static readonly byte[] Hash = { 1, 2, 3, 4, 5, 6, 7, 0xab };
 
@@ -183,7 +184,7 @@ namespace Kenning.Client.Tests
             return sent.ToArray();
         }
 
-        private static ClientCore Open(ClientOptions options, byte[] sections, params object[] blocks)
+        public static ClientCore Open(ClientOptions options, byte[] sections, params object[] blocks)
         {
             var client = new ClientCore(options);
             client.LinkOpened(0);
@@ -193,9 +194,9 @@ namespace Kenning.Client.Tests
             return client;
         }
 
-        private static (long, int) Id(long id) => id < 127 ? (id + 1, 7) : (id << 7, 7 + 29);
-
-        private static (long, int)[] Segment(int x, int y, int xParts, int yParts) =>
+        public static (long, int)[] Segment(int x, int y, int xParts, int yParts) =>
             new (long, int)[] { (x, 16), (y, 16), (1, 1), (15, 5), (xParts, 16), (yParts, 16), (1, 1) };
+
+        private static (long, int) Id(long id) => id < 127 ? (id + 1, 7) : (id << 7, 7 + 29);
     }
 }

@@ -9,7 +9,8 @@ namespace Kenning.Client.Tests
         private readonly Prediction<Vec3> prediction;
         private readonly List<string> lines = new List<string>();
 
-        public Predicting() => prediction = new Prediction<Vec3>(owned => owned.Position, Step, at => at);
+        public Predicting() =>
+            prediction = new Prediction<Vec3>(owned => owned.Offset ?? owned.Position, Step, at => at);
 
         public static string Inputs(ClientCore client, double now) =>
             $"inputs due={client.InputsDue(now)} applied={client.Store.LastInput} "
@@ -29,7 +30,7 @@ namespace Kenning.Client.Tests
         private static double Number(PendingInput input, int field)
         {
             if (field >= input.Info.Fields.Count) return 0;
-            string word = Value(new InputFields(input), input.Info.Fields[field]);
+            string word = Value(input.Get<FieldValue>(field));
             bool isInteger = input.Info.Fields[field].Type.Kind <= FieldKind.VarSigned;
             return isInteger ? ParseDecimal(word) : ParseReals(word)[0];
         }
@@ -38,15 +39,6 @@ namespace Kenning.Client.Tests
         {
             lines.Add($"{(input.IsReplay ? "replay" : "step")} {input.Number}");
             return new Vec3(at.X + Number(input, 0), at.Y + Number(input, 1), at.Z + Number(input, 2));
-        }
-
-        private sealed class InputFields : IFields
-        {
-            private readonly PendingInput input;
-
-            public InputFields(PendingInput input) => this.input = input;
-
-            public T Get<T>(int field) => input.Get<T>(field);
         }
     }
 }

@@ -22,6 +22,7 @@ namespace Kenning.Client.Tests
         private Catalog? cached;
         private ClientCore? client;
         private double now;
+        private bool showsItems;
 
         public Replay(int chunkBytes) => this.chunkBytes = chunkBytes;
 
@@ -132,6 +133,7 @@ namespace Kenning.Client.Tests
                 case "max-entities": options.MaxEntities = int.Parse(words[2]); break;
                 case "delay": options.RenderDelay = ParseDecimal(words[2]); break;
                 case "timeline": options.Timeline = true; break;
+                case "items": showsItems = true; break;
                 case "cached": cached = FromEarlierRun(ParseBytes(words[2]), ParseBytes(words[3])); break;
                 default: throw new NotSupportedException($"unknown option {words[1]}");
             }
@@ -150,7 +152,7 @@ namespace Kenning.Client.Tests
             var started = new ClientCore(options, cached);
             started.Welcomed += resumed => happenings.Add(resumed ? "welcome resumed" : "welcome new");
             started.SessionEnded += () => happenings.Add("ended");
-            started.FrameApplied += store => happenings.AddRange(Report.Frame(store));
+            started.FrameApplied += store => happenings.AddRange(Report.Frame(store, showsItems));
             started.CommandSettled += commands.Add;
             started.FootprintRefused += reason =>
             {
@@ -166,7 +168,7 @@ namespace Kenning.Client.Tests
             };
             if (options.Timeline)
             {
-                started.Timeline.FrameApplied += store => happenings.AddRange(Report.Frame(store));
+                started.Timeline.FrameApplied += store => happenings.AddRange(Report.Frame(store, showsItems));
                 started.Timeline.SessionEnded += () => happenings.Add("ended");
             }
 
@@ -186,7 +188,11 @@ namespace Kenning.Client.Tests
         {
             if (!Client.HasSession) return false;
             var command = new CommandBuilder(Client.Store.Catalog!.Command(words[2]));
-            foreach (FieldDef field in command.Info.Fields) Add(command, field.Type, words[3 + field.Index]);
+            foreach (FieldDef field in command.Info.Fields.Where(field => words[3 + field.Index] != "*"))
+            {
+                Add(command.Field(field.Name), field.Type, words[3 + field.Index]);
+            }
+
             if (!Client.TrySend(command, now, out long sequence)) return false;
             Check.Equal(long.Parse(words[1]), sequence);
             return true;

@@ -8,7 +8,7 @@ namespace Kenning.Client.Tests
     /// <summary>The output lines that describe a store.</summary>
     internal static class Report
     {
-        public static IEnumerable<string> Frame(Store store)
+        public static IEnumerable<string> Frame(Store store, bool showsItems = false)
         {
             yield return $"frame {store.FrameTick}" + (store.WasReset ? " reset" : "");
             foreach (Table table in store.Tables.ToArray())
@@ -18,6 +18,7 @@ namespace Kenning.Client.Tests
                 if (!table.Left.IsEmpty) yield return $"left {table.Archetype}{Words(table.Left.ToArray())}";
             }
 
+            foreach (string line in showsItems ? ChangedItems(store) : new string[0]) yield return line;
             foreach (GroupChange change in store.Groups.Changes.ToArray().OrderBy(change => change.Set.Index))
             {
                 yield return $"group {change.Set} {Lower(change.Kind)} {Key(change.Set, change.Key)}";
@@ -25,9 +26,8 @@ namespace Kenning.Client.Tests
 
             foreach (ReceivedEvent happened in store.Events.ToArray())
             {
-                IFields values = new EventFields(happened);
                 yield return $"event {happened.Info}"
-                    + Words(happened.Info.Fields.Select(field => Value(values, field)));
+                    + Words(happened.Info.Fields.Select(field => Value(happened.Get<FieldValue>(field.Index))));
             }
         }
 
@@ -52,19 +52,25 @@ namespace Kenning.Client.Tests
             foreach (EntityRef entity in Entities(store))
             {
                 (Table table, int row) = (entity.Table, entity.Row);
-                string place = Place(store, IsPositioned(entity) ? table.Position(row, store.Tick) : null);
+                string place = Place(store, IsPositioned(entity) ? Unblended(entity, store.Tick) : null);
+                IEnumerable<FieldDef> present = table.Archetype.Fields.Where(field =>
+                    field.Audience == Audience.Team ? table.HasTeamFields(row) : field.Audience <= Audience.Enter);
                 yield return $"entity {entity.Id} {table.Archetype} {table.ReferenceTo(row).Serial} {place}"
-                    + Named(new RowFields(entity), table.Archetype.Fields.Where(field =>
-                        field.Audience == Audience.Team ? table.HasTeamFields(row) : field.Audience <= Audience.Enter));
+                    + Named(present, field => table.TryGet(row, field, out FieldValue value) ? value : default);
+                if (!IsPosed(entity)) continue;
+                (Pose pose, Vec3 speed) = (table.Pose(row, store.Tick), table.Velocity(row));
+                Check.Equal(pose.Position, table.Position(row, store.Tick));
+                yield return $"pose {entity.Id} {table.Parent(row)?.Id.ToString() ?? "-"}"
+                    + Roughly(pose.Position.X, pose.Position.Y, pose.Position.Z)
+                    + Rotation(pose.Rotation) + Roughly(speed.X, speed.Y, speed.Z);
             }
 
             foreach (OwnedEntity owned in store.Owned.ToArray())
             {
                 yield return $"owned {owned.Reference.Serial} {owned.Archetype} {owned.Id?.ToString() ?? "-"} "
-                    + Place(store, owned.Position)
-                    + Named(
-                        new OwnedFields(owned),
-                        owned.Archetype.Fields.Where(field => field.Audience == Audience.Owner));
+                    + Place(store, owned.Position) + Named(OwnerFields(owned), owned.Get<FieldValue>);
+                if (owned.Parent == null) continue;
+                yield return $"owned-parent {owned.Reference.Serial} {owned.Parent} {Place(store, owned.Offset)}";
             }
 
             Aggregate aggregate = store.Aggregate;
@@ -100,7 +106,10 @@ namespace Kenning.Client.Tests
                 if (IsPositioned(entity))
                 {
                     Vec3 at = table.DrawnPosition(row, tick);
-                    yield return $"at {entity.Id} {Place(store, table.Position(row, tick))}{Roughly(at.X, at.Y, at.Z)}";
+                    yield return $"at {entity.Id} {Place(store, Unblended(entity, tick))}{Roughly(at.X, at.Y, at.Z)}";
+                    Pose pose = table.DrawnPose(row, tick);
+                    Check.Equal(at, pose.Position);
+                    if (IsPosed(entity)) yield return $"turned {entity.Id}{Rotation(pose.Rotation)}";
                 }
 
                 foreach (FieldDef field in table.Archetype.Fields.Where(field => field.IsSmooth))
@@ -117,10 +126,10 @@ namespace Kenning.Client.Tests
                 $"world {catalog.TickHz} {catalog.RequestRate} "
                 + $"{catalog.RequestDepth} {catalog.GroupLimit}",
             },
-            catalog.Archetypes.Select(item =>
-                $"archetype {item} {(int)item.Position} {Bit(item.IsReferable)} {item.WrittenEvery}{Fields(item)}"),
-            catalog.Commands.Select(item =>
-                $"{(item.IsInput ? "input" : "command")} {item} {Real(item.Rate)}{Fields(item)}"),
+            catalog.Archetypes.SelectMany(Declared),
+            catalog.Commands.SelectMany(item => item.Fields.Where(field => field.Default != null)
+                .Select(field => $"default {item} {field} {Value(field.Default!.Value)}")
+                .Prepend($"{(item.IsInput ? "input" : "command")} {item} {Real(item.Rate)}{Fields(item)}")),
             catalog.Events.Select(item => $"event {item} {Bit(item.IsReliable)}{Fields(item)}"),
             catalog.Sets.Select(set =>
                 $"set {set} {(int)set.Selector} {Bit(set.IsSigned)} {Bit(set.IsRequestable)}"
@@ -130,6 +139,30 @@ namespace Kenning.Client.Tests
         }.SelectMany(lines => lines);
 
         public static string Lower(Enum value) => value.ToString().ToLowerInvariant();
+
+        private static IEnumerable<string> Declared(ArchetypeDef it)
+        {
+            yield return $"archetype {it} {(int)it.Position} {Bit(it.IsReferable)} {it.WrittenEvery}{Fields(it)}";
+            if (it.Facing != null) yield return $"facing {it} {it.Facing}";
+        }
+
+        private static IEnumerable<string> ChangedItems(Store store)
+        {
+            static IEnumerable<string> Lines(string head, IEnumerable<FieldDef> fields, Func<int, ChangedItems> read) =>
+                from field in fields
+                let changed = read(field.Index)
+                where changed.Count > 0
+                let keys = Enumerable.Range(0, changed.Count).Select(index => changed[index])
+                select $"{head} {field}{Words(Items(field.Type, keys).Select(item => item.Word))}";
+            return Entities(store)
+                .SelectMany(it => Lines(
+                    $"items {it.Id}", it.Table.Archetype.Fields, field => it.Table.ChangedItems(it.Row, field)))
+                .Concat(store.Owned.ToArray().SelectMany(it =>
+                    Lines($"owned-items {it.Reference.Serial}", OwnerFields(it), it.ChangedItems)));
+        }
+
+        private static IEnumerable<FieldDef> OwnerFields(OwnedEntity owned) =>
+            owned.Archetype.Fields.Where(field => field.Audience == Audience.Owner);
 
         /// <summary>Every entity, by id. It checks on the way that the tables and the indices agree.</summary>
         private static IEnumerable<EntityRef> Entities(Store store)
@@ -185,6 +218,12 @@ namespace Kenning.Client.Tests
 
         private static bool IsPositioned(EntityRef entity) => entity.Table.Archetype.Position != PositionKind.None;
 
+        private static bool IsPosed(EntityRef entity) =>
+            entity.Table.Parent(entity.Row) != null || (IsPositioned(entity) && entity.Table.Archetype.Facing != null);
+
+        private static Vec3 Unblended(EntityRef entity, double tick) =>
+            entity.Table.Offset(entity.Row, tick) ?? entity.Table.Position(entity.Row, tick);
+
         private static string Place(Store store, Vec3? position) =>
             position is Vec3 point ? Point(point, store.Realm!.Axes) : "-";
 
@@ -192,43 +231,11 @@ namespace Kenning.Client.Tests
 
         private static string Words<T>(IEnumerable<T> words) => string.Concat(words.Select(word => $" {word}"));
 
-        private static string Named(IFields values, IEnumerable<FieldDef> fields) =>
-            Words(fields.Select(field => $"{field}={Value(values, field)}"));
+        private static string Named(IEnumerable<FieldDef> fields, Func<int, FieldValue> read) =>
+            Words(fields.Select(field => $"{field}={Value(read(field.Index))}"));
 
         private static string Fields(RecordDef record) =>
             Words(record.Fields.Select(field =>
                 $"{field}:{(int)field.Audience}{(field.IsSmooth ? "s" : "")}:{Type(field.Type)}"));
-
-        private sealed class RowFields : IFields
-        {
-            private readonly EntityRef entity;
-
-            public RowFields(EntityRef entity) => this.entity = entity;
-
-            public T Get<T>(int field)
-            {
-                (Table table, int row) = (entity.Table, entity.Row);
-                if (table.Archetype.Fields[field].Audience != Audience.Team) return table.Column<T>(field)[row];
-                return table.TryGet<T>(row, field, out var value) ? value : throw new Exception("it is absent");
-            }
-        }
-
-        private sealed class EventFields : IFields
-        {
-            private readonly ReceivedEvent happened;
-
-            public EventFields(ReceivedEvent happened) => this.happened = happened;
-
-            public T Get<T>(int field) => happened.Get<T>(field);
-        }
-
-        private sealed class OwnedFields : IFields
-        {
-            private readonly OwnedEntity owned;
-
-            public OwnedFields(OwnedEntity owned) => this.owned = owned;
-
-            public T Get<T>(int field) => owned.Get<T>(field);
-        }
     }
 }

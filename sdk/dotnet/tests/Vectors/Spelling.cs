@@ -6,12 +6,6 @@ using System.Text;
 
 namespace Kenning.Client.Tests
 {
-    /// <summary>Somewhere that has fields: a row, an event or an owned entity.</summary>
-    internal interface IFields
-    {
-        T Get<T>(int field);
-    }
-
     /// <summary>Values as vectors/README.md spells them.</summary>
     internal static class Spelling
     {
@@ -41,14 +35,48 @@ namespace Kenning.Client.Tests
 
         public static Vec3 ToPoint(double[] axes) => new Vec3(axes[0], axes[1], axes.ElementAtOrDefault(2));
 
-        /// <summary>Reads a field as the .NET type that <see cref="FieldKind"/> documents for it.</summary>
-        public static string Value(IFields source, FieldDef field)
+        /// <summary>With the sign that makes its first sizeable number positive.</summary>
+        public static string Rotation(Quat turn)
         {
-            bool isList = field.Type.Kind == FieldKind.List;
-            FieldType type = isList ? field.Type.Element! : field.Type;
+            int sign = Math.Sign(new[] { turn.W, turn.Z, turn.Y, turn.X, 1 }.First(part => Math.Abs(part) > 0.001));
+            return Roughly(sign * turn.X, sign * turn.Y, sign * turn.Z, sign * turn.W);
+        }
+
+        /// <summary>Items of a container, in order, each with its spelling.</summary>
+        public static IEnumerable<(ItemKey Key, string Word)> Items(FieldType type, IEnumerable<ItemKey> keys)
+        {
+            if (type.Kind == FieldKind.Optional) return Items(type.Element!, keys);
+            FieldKind? kind = type.Key?.Kind;
+            bool isUnsigned = kind is FieldKind.U64 or FieldKind.VarUnsigned;
+            string Word(ItemKey key) => type.Kind == FieldKind.Struct ? key.Name!
+                : kind == FieldKind.String ? Text(key.Name!)
+                : isUnsigned ? $"{(ulong)key.Number}" : $"{key.Number}";
+            return keys.Select(key => (Key: key, Word: Word(key)))
+                .OrderBy(item => isUnsigned ? item.Key.Number ^ long.MinValue : item.Key.Number)
+                .ThenBy(item => item.Word, StringComparer.Ordinal);
+        }
+
+        /// <summary>Reads a value as the .NET type that <see cref="FieldKind"/> documents for it.</summary>
+        public static string Value(FieldValue source)
+        {
+            if (!source.HasValue) return "-";
+            FieldType whole = source.Type.Kind == FieldKind.Optional ? source.Type.Element! : source.Type;
+            bool isList = whole.Kind is FieldKind.List or FieldKind.Array;
+            FieldType type = isList ? whole.Element! : whole;
+            IEnumerable<int> places = Enumerable.Range(0, source.Count);
+            string Parts() => string.Join(";", places.Select(source.ValueAt).Select(Value));
+            if (whole.Kind == FieldKind.Struct) return $"{{{Parts()}}}";
+            if (isList && type.Kind is FieldKind.List or >= FieldKind.Struct) return $"[{Parts()}]";
+            if (whole.Kind == FieldKind.Map)
+            {
+                IEnumerable<string> entries =
+                    Items(whole, places.Select(source.KeyAt)).Select(item => $"{item.Word}={Value(source[item.Key])}");
+                return $"({string.Join(";", entries)})";
+            }
+
             string As<T>(Func<T, string> spell) => isList
-                ? $"[{string.Join(";", source.Get<ReadOnlyMemory<T>>(field.Index).ToArray().Select(spell))}]"
-                : spell(source.Get<T>(field.Index));
+                ? $"[{string.Join(";", source.As<ReadOnlyMemory<T>>().ToArray().Select(spell))}]"
+                : spell(source.As<T>());
             string Integer<T>() => As<T>(value => $"{value}");
 
             return (type.Kind, type.Bits) switch
@@ -86,9 +114,19 @@ namespace Kenning.Client.Tests
                 case FieldKind.String: return command.String(ParseText(word));
                 case FieldKind.Bytes: return command.Bytes(ParseBytes(word));
                 case FieldKind.Reference: return command.Reference(new Reference(long.Parse(word)));
-                case FieldKind.List:
-                    string[] items = word.Trim('[', ']').Split(';', StringSplitOptions.RemoveEmptyEntries);
+                case FieldKind.Optional: return word == "-" ? command.None() : Add(command, type.Element!, word);
+                case FieldKind.List or FieldKind.Array:
+                    string[] items = Split(word);
                     return items.Aggregate(command.List(items.Length), (list, item) => Add(list, type.Element!, item));
+                case FieldKind.Struct:
+                    command.Struct();
+                    foreach (MemberDef member in type.Members) Add(command, member.Type, Split(word)[member.Index]);
+                    return command;
+                case FieldKind.Map:
+                    string[][] entries = Split(word).Select(entry => entry.Split('=', 2)).ToArray();
+                    return entries.Aggregate(
+                        command.Map(entries.Length),
+                        (map, entry) => Add(Add(map, type.Key!, entry[0]), type.Element!, entry[1]));
             }
 
             double[] reals = ParseReals(word);
@@ -112,11 +150,27 @@ namespace Kenning.Client.Tests
                 FieldKind.Quantized => new[] { Real(type.Min), Real(type.Max), $"{type.Bits}" },
                 FieldKind.Vec2 or FieldKind.Vec3 or FieldKind.Quat => new[] { Type(type.Element!) },
                 FieldKind.String or FieldKind.Bytes => new[] { $"{type.Cap}" },
-                FieldKind.List => new[] { $"{type.Cap}", Type(type.Element!) },
+                FieldKind.List or FieldKind.Array => new[] { $"{type.Cap}", Type(type.Element!) },
+                FieldKind.Struct => type.Members.Select(member => $"{Text(member.Name)},{Type(member.Type)}"),
+                FieldKind.Optional => new[] { Type(type.Element!) },
+                FieldKind.Map => new[] { $"{type.Cap}", Type(type.Key!), Type(type.Element!) },
                 _ => type.Variants.Select(Text),
             };
             int code = type.IsRotation ? 27 : (int)type.Kind;
             return code + (parameters.Any() ? $"({string.Join(",", parameters)})" : "");
+        }
+
+        /// <summary>The items between a word's outer brackets.</summary>
+        private static string[] Split(string word)
+        {
+            int depth = 0;
+            char Marked(char letter)
+            {
+                depth += "[{(".Contains(letter) ? 1 : "]})".Contains(letter) ? -1 : 0;
+                return letter == ';' && depth == 0 ? ' ' : letter;
+            }
+
+            return string.Concat(word[1..^1].Select(Marked)).Split(' ', StringSplitOptions.RemoveEmptyEntries);
         }
 
         private static Vec3 Part(double[] reals, int start, int axes) =>

@@ -1,53 +1,13 @@
 using System;
 using System.Linq;
+using Kenning.Client.Binding;
 
 namespace Kenning.Client
 {
-    /// <summary>One field's values, a row each.</summary>
-    internal abstract class Column
-    {
-        public abstract Type ValueType { get; }
-
-        public abstract void Extend();
-
-        public abstract void Read(ref Reader reader, int row);
-
-        public abstract void Skip(ref Reader reader);
-
-        public abstract void SwapRemove(int row);
-
-        public abstract void Clear();
-    }
-
-    internal sealed class Column<T> : Column
-    {
-        private readonly Codec<T> codec;
-
-        public Column(Codec<T> codec) => this.codec = codec;
-
-        public Growable<T> Values { get; } = new Growable<T>();
-
-        public override Type ValueType => typeof(T);
-
-        public override void Extend() => Values.Extend();
-
-        public override void Read(ref Reader reader, int row) => codec.Read(ref reader, ref Values[row]);
-
-        public override void Skip(ref Reader reader)
-        {
-            T unwanted = default!;
-            codec.Read(ref reader, ref unwanted);
-        }
-
-        public override void SwapRemove(int row) => Values.SwapRemove(row);
-
-        public override void Clear() => Values.Clear();
-    }
-
     /// <summary>
     /// The columns of a record's fields of one audience. Those for all holders include the ones sent only on enter.
     /// </summary>
-    internal sealed class Columns
+    internal sealed partial class Columns
     {
         private readonly RecordDef record;
         private readonly Column?[] byField;
@@ -55,6 +15,7 @@ namespace Kenning.Client
         private readonly int[] changeable;
         private readonly int[] smooth;
         private readonly int[] stepwise;
+        private readonly ulong containers;
 
         public Columns(RecordDef record, Audience changes = Audience.All)
         {
@@ -62,13 +23,15 @@ namespace Kenning.Client
             bool IsPresent(FieldDef field) =>
                 field.Audience == changes || (changes == Audience.All && field.Audience == Audience.Enter);
             byField = record.Fields
-                .Select(field => IsPresent(field) ? field.Type.Codec.NewColumn() : null)
+                .Select(field => IsPresent(field) ? field.Type.NewColumn() : null)
                 .ToArray();
             present = byField.OfType<Column>().ToArray();
             changeable = record.Fields.Where(field => field.Audience == changes).Select(field => field.Index).ToArray();
             smooth = changeable.Where(field => record.Fields[field].IsSmooth).ToArray();
             stepwise = changeable.Where(field => !record.Fields[field].IsSmooth).ToArray();
-            PresentFields = record.Fields.Where(IsPresent).Aggregate(0UL, (mask, field) => mask | 1UL << field.Index);
+            ulong MaskOf(Func<FieldDef, bool> has) =>
+                record.Fields.Where(has).Aggregate(0UL, (mask, field) => mask | 1UL << field.Index);
+            (PresentFields, containers) = (MaskOf(IsPresent), MaskOf(field => field.Type.IsContainer));
         }
 
         public int Count { get; private set; }
@@ -83,7 +46,26 @@ namespace Kenning.Client
         public bool Holds<T>(int field) => byField[Checked(field)] is Column<T>;
 
         public ReadOnlySpan<T> Get<T>(int field) =>
-            byField[Checked(field)] is Column<T> typed ? typed.Values.Span : throw NotOfType(field, typeof(T));
+            byField[Checked(field)] is Column<T> typed ? typed.Values.Span : Names<T>(field);
+
+        public T Get<T>(int field, int row)
+        {
+            if (byField[Checked(field)] is Column<T> typed) return typed.Values.Span[row];
+            CheckReadAs<T>(field);
+            return Value(field, row).As<T>();
+        }
+
+        public FieldValue Value(int field, int row) =>
+            new FieldValue(byField[Checked(field)] ?? throw NotOfType(field, typeof(FieldValue)), row);
+
+        /// <summary>Throws unless one row's value can be read as that type.</summary>
+        public void CheckReadAs<T>(int field)
+        {
+            Column? column = byField[Checked(field)];
+            bool isName = typeof(T) == typeof(string) && column?.Type.Kind == FieldKind.Enum;
+            if (column is Column<T> || isName || (column != null && typeof(T) == typeof(FieldValue))) return;
+            throw NotOfType(field, typeof(T));
+        }
 
         public ArgumentException NotOfType(int field, Type wanted)
         {
@@ -91,7 +73,9 @@ namespace Kenning.Client
             string hint = declared.Audience == Audience.Team ? " Read it with Table.TryGet." : "";
             return new ArgumentException(
                 byField[field] is Column other
-                    ? $"{record}.{declared} is read as {other.ValueType}, not {wanted}."
+                    ? wanted == typeof(FieldValue)
+                        ? $"{record}.{declared} is read as {wanted} one row at a time. Use Table.Value."
+                        : $"{record}.{declared} is read as {other.ValueType}, not {wanted}."
                     : $"{record}.{declared} is absent here: its audience is {declared.Audience}.{hint}",
                 nameof(field));
         }
@@ -105,15 +89,14 @@ namespace Kenning.Client
                 case Column<double> doubles: return new Components(doubles.Values[row]);
                 case Column<Vec2> vectors: return new Components(vectors.Values[row].X, vectors.Values[row].Y);
                 case Column<Vec3> vectors: return new Components(vectors.Values[row]);
-                default:
-                    Quat quat = Get<Quat>(field)[row];
-                    return new Components(quat.X, quat.Y, quat.Z, quat.W);
+                default: return new Components(Get<Quat>(field)[row]);
             }
         }
 
         public int AddRow()
         {
             foreach (Column column in present) column.Extend();
+            foreach (BoundField copy in copies) copy.Extend();
             return Count++;
         }
 
@@ -121,13 +104,14 @@ namespace Kenning.Client
         {
             int row = AddRow();
             foreach (Column column in present) column.Read(ref reader, row);
+            foreach (BoundField copy in copies) copy.Refresh(row, null);
             return row;
         }
 
         /// <summary>
-        /// Reads an update record's marks, its padding and its values, and gives a bit for each, by the field's index.
+        /// Reads an update record's marks and its padding, and gives a bit for each mark, by the field's index.
         /// </summary>
-        public ulong ReadUpdate(ref Reader reader, int row)
+        public ulong ReadUpdateMarks(ref Reader reader)
         {
             ulong changed = ReadMarks(ref reader, smooth);
             if (stepwise.Length > 0 && reader.Flag())
@@ -136,7 +120,6 @@ namespace Kenning.Client
             }
 
             reader.SkipPadding();
-            ReadValues(ref reader, changed, row);
             return changed;
         }
 
@@ -155,32 +138,33 @@ namespace Kenning.Client
         /// <summary>Reads the mask of an owned or a team record, and gives a bit for each mark likewise.</summary>
         public ulong ReadMask(ref Reader reader)
         {
-            ulong mask = 0;
-            for (int shift = 0; shift < changeable.Length; shift += 8) mask |= (ulong)reader.U8() << shift;
-            Protocol.Require(changeable.Length == 64 || mask >> changeable.Length == 0, "a change marks no field");
-            ulong marked = 0;
+            ulong mask = reader.Mask(changeable.Length), marked = 0;
             for (int i = 0; mask != 0; i++, mask >>= 1) marked |= (mask & 1) << changeable[i];
             return marked;
         }
 
-        public void ReadValues(ref Reader reader, ulong marked, int row)
+        public void ReadChanges(ref Reader reader, ulong marked, int row, bool isHeld, ItemLog log, long entity)
         {
             for (int field = 0; marked != 0; field++, marked >>= 1)
             {
-                if ((marked & 1) != 0) byField[field]!.Read(ref reader, row);
+                if ((marked & 1) == 0) continue;
+                if ((containers >> field & 1) == 0) byField[field]!.Read(ref reader, row);
+                else byField[field]!.Change(ref reader, row, isHeld, log.Begin(entity, field));
             }
         }
 
         public void SwapRemove(int row)
         {
             foreach (Column column in present) column.SwapRemove(row);
+            foreach (BoundField copy in copies) copy.SwapRemove(row);
             Count--;
         }
 
         public void Clear()
         {
             if (Count == 0) return;
-            foreach (Column column in present) column.Clear();
+            foreach (Column column in present) column.Truncate(0);
+            foreach (BoundField copy in copies) copy.Clear();
             Count = 0;
         }
 

@@ -1,5 +1,4 @@
 using System;
-using System.Runtime.InteropServices;
 
 namespace Kenning.Client
 {
@@ -11,7 +10,10 @@ namespace Kenning.Client
     {
         private delegate T Decode<T>(ref Reader reader);
 
-        public abstract Column NewColumn();
+        public abstract Column NewColumn(FieldType type);
+
+        /// <summary>For a list or array of these. A list has none, or instances would nest without end.</summary>
+        public virtual Codec? ListOf(FieldType list) => null;
 
         public static Codec For(FieldType type) => type.Kind switch
         {
@@ -41,7 +43,6 @@ namespace Kenning.Client
             FieldKind.Enum => Of((ref Reader r) => r.Below(type.Variants.Count, "an enum value is not in the catalog")),
             FieldKind.String => Of((ref Reader r) => r.String(type.Cap)),
             FieldKind.Bytes => new BytesCodec(type.Cap),
-            FieldKind.List => ((IElement)type.Element!.Codec).ListOf(type.Cap),
             FieldKind.Reference => Of((ref Reader r) => new Reference(r.Var53())),
             FieldKind.Box => Of<Box>(ReadBox),
             FieldKind.Ball => Of<Ball>(ReadBall),
@@ -90,22 +91,7 @@ namespace Kenning.Client
             return ball;
         }
 
-        /// <summary>Resizes a slot, in the array that it already has when that is large enough.</summary>
-        private static Span<T> Resize<T>(ref ReadOnlyMemory<T> slot, int count)
-        {
-            T[] array = MemoryMarshal.TryGetArray(slot, out ArraySegment<T> held) ? held.Array! : Array.Empty<T>();
-            if (array.Length < count) array = new T[Math.Max(count, array.Length * 2)];
-            slot = new ReadOnlyMemory<T>(array, 0, count);
-            return array.AsSpan(0, count);
-        }
-
-        // Lists do not implement this, or their generic instances would nest without end.
-        private interface IElement
-        {
-            Codec ListOf(int cap);
-        }
-
-        private sealed class PlainCodec<T> : Codec<T>, IElement
+        private sealed class PlainCodec<T> : Codec<T>
         {
             private readonly Decode<T> decode;
 
@@ -113,10 +99,10 @@ namespace Kenning.Client
 
             public override void Read(ref Reader reader, ref T slot) => slot = decode(ref reader);
 
-            public Codec ListOf(int cap) => new ListCodec<T>(this, cap);
+            public override Codec ListOf(FieldType list) => new ListCodec<T>(this, list);
         }
 
-        private sealed class BytesCodec : Codec<ReadOnlyMemory<byte>>, IElement
+        private sealed class BytesCodec : Codec<ReadOnlyMemory<byte>>
         {
             private readonly int cap;
 
@@ -125,22 +111,32 @@ namespace Kenning.Client
             public override void Read(ref Reader reader, ref ReadOnlyMemory<byte> slot)
             {
                 ReadOnlySpan<byte> bytes = reader.Bytes(cap);
-                bytes.CopyTo(Resize(ref slot, bytes.Length));
+                bytes.CopyTo(Buffers.Resize(ref slot, bytes.Length));
             }
 
-            public Codec ListOf(int listCap) => new ListCodec<ReadOnlyMemory<byte>>(this, listCap);
+            public override Codec ListOf(FieldType list) => new ListCodec<ReadOnlyMemory<byte>>(this, list);
         }
 
         private sealed class ListCodec<T> : Codec<ReadOnlyMemory<T>>
         {
             private readonly Codec<T> element;
-            private readonly int cap;
+            private readonly FieldType type;
 
-            public ListCodec(Codec<T> element, int cap) => (this.element, this.cap) = (element, cap);
+            public ListCodec(Codec<T> element, FieldType type) => (this.element, this.type) = (element, type);
+
+            public override int CountItems(in ReadOnlyMemory<T> value) => value.Length;
 
             public override void Read(ref Reader reader, ref ReadOnlyMemory<T> slot)
             {
-                foreach (ref T item in Resize(ref slot, reader.Count(cap))) element.Read(ref reader, ref item);
+                int length = ListChange.ReadLength(ref reader, type);
+                foreach (ref T item in Buffers.Resize(ref slot, length)) element.Read(ref reader, ref item);
+            }
+
+            public override void Change(ref Reader reader, ref ReadOnlyMemory<T> slot, bool isHeld, ItemChanges? log)
+            {
+                var change = new ListChange(ref reader, type, isHeld ? slot.Length : 0, log);
+                Span<T> items = Buffers.Resize(ref slot, change.Length);
+                while (change.Next(ref reader, out int index)) element.Read(ref reader, ref items[index]);
             }
         }
     }
@@ -149,6 +145,11 @@ namespace Kenning.Client
     {
         public abstract void Read(ref Reader reader, ref T slot);
 
-        public sealed override Column NewColumn() => new Column<T>(this);
+        public virtual void Change(ref Reader reader, ref T slot, bool isHeld, ItemChanges? log) =>
+            Read(ref reader, ref slot);
+
+        public virtual int CountItems(in T value) => 0;
+
+        public sealed override Column NewColumn(FieldType type) => new Column<T>(type, this);
     }
 }
