@@ -45,6 +45,15 @@ fn the_csharp_that_its_sdk_compiles_is_current() {
 }
 
 #[test]
+fn the_csharp_that_its_sdk_binds_to_other_catalogs_is_current() {
+    for (world, namespace) in [("older", "Older"), ("newer", "Newer")] {
+        let folder = Folder::new().with("world.toml", read(&format!("crates/kenning-cli/tests/worlds/{world}.toml")));
+        let code = folder.run(&["codegen", "csharp", "world.toml", "--namespace", namespace]).output();
+        assert_current(&format!("sdk/dotnet/tests/Generated/{namespace}.g.cs"), &code);
+    }
+}
+
+#[test]
 fn the_welcome_that_the_sdks_check_it_against_is_current() {
     let (mut server, mut client, now) = (awkward_server(), Client::new(ClientConfig::default()), Duration::ZERO);
     let link = server.open_link(None, [0; 16]);

@@ -7,34 +7,43 @@ namespace Awkward
 {
     using global::Kenning.Client;
     using global::System;
+    using global::System.Collections.Generic;
     using global::System.Runtime.InteropServices;
+    using _Binding = global::Kenning.Client.Binding;
+    using _Client = global::Kenning.Client;
 
     public static class Schema
     {
-        public const string CatalogHash = "bb436c2aaf29bb5b";
+        public const string CatalogHash = "dd0ed67481d96c25";
 
-        public static ConnectionOptions Options() => new ConnectionOptions { ExpectedCatalogHash = CatalogHash };
+        public static ConnectionOptions Options() => new ConnectionOptions { BuiltFor = _Declared.Catalog };
 
         // "*/\u000a\""
-        public static SetDef Unnamed(Catalog catalog) => catalog.Sets[0];
+        public static SetDef Unnamed(Catalog catalog) => catalog.Set("*/\u000a\"");
 
         // "options"
-        public static SetDef Options_2(Catalog catalog) => catalog.Sets[1];
+        public static SetDef Options_2(Catalog catalog) => catalog.Set("options");
 
         // "schema"
-        public static SetDef Schema_2(Catalog catalog) => catalog.Sets[2];
+        public static SetDef Schema_2(Catalog catalog) => catalog.Set("schema");
     }
 
     // ""
     public readonly struct Table_2
     {
-        public const int KeyField = 0;
+        public const string KeyField = "key";
 
-        public Table_2(Store store) => Table = store.Tables[0];
+        private readonly _Binding.BoundTable bound;
 
-        public Table Table { get; }
+        public Table_2(Store store) => bound = _Declared.Record1.Bind(store);
 
-        public ReadOnlySpan<byte> Key => Table.Column<byte>(KeyField);
+        public Table Table => bound.Table;
+
+        public ReadOnlySpan<byte> Key => bound.Column<byte>(0);
+
+        public bool HasKey(int row) => bound.Has(row, 0);
+
+        public bool KeyChanged(int row) => bound.Changed(row, 0);
     }
 
     public enum ClassAMemoryMarshal
@@ -50,396 +59,991 @@ namespace Awkward
         // "\"\u000a"
         Unnamed_2 = 5,
         Null = 6,
+        Unknown = -1,
     }
 
     public readonly struct ClassATable
     {
-        public const int Field = 0;
-        // "!"
-        public const int Field_2 = 1;
-        // "1st"
-        public const int _1stField = 2;
-        public const int ProtoField = 3;
-        public const int ClassATableField = 4;
-        public const int ConstructorField = 5;
-        public const int FinalizeField = 6;
-        public const int GetTypeField = 7;
-        public const int GrößeField = 8;
-        // "hit points"
-        public const int HitPointsField_2 = 9;
-        public const int HitPointsFieldField = 10;
-        // "hitPoints"
-        public const int HitPointsField_3 = 11;
-        // "hit_points"
-        public const int HitPointsField_4 = 12;
-        public const int HitPoints2Field = 13;
-        public const int LineBreakField = 14;
-        public const int MemoryMarshalField = 15;
-        public const int StoreField = 16;
-        public const int TableField = 17;
-        public const int ToStringField = 18;
-        // "\u0642\u0648\u0629"
-        public const int U0642U0648U0629Field = 19;
-        public const int 体力Field = 20;
-        // "\ud835\udcb3\u24b6\u00b2"
-        public const int U1D4B3U24D0U00B2Field = 21;
-        // "\ud83d\udc3a"
-        public const int Field_3 = 22;
-        public const int XScriptField = 23;
+        public const string Field = "";
+        public const string Field_2 = "!";
+        public const string _1stField = "1st";
+        public const string ProtoField = "__proto__";
+        public const string ClassATableField = "class a table";
+        public const string ConstructorField = "constructor";
+        public const string FinalizeField = "finalize";
+        public const string GetTypeField = "get type";
+        public const string GrößeField = "größe";
+        public const string HitPointsField_2 = "hit points";
+        public const string HitPointsFieldField = "hit points field";
+        public const string HitPointsField_3 = "hitPoints";
+        public const string HitPointsField_4 = "hit_points";
+        public const string HitPoints2Field = "hit_points_2";
+        public const string LineBreakField = "line\u2028break\u0085\u000d\u202e\u0000";
+        public const string MemoryMarshalField = "memory marshal";
+        public const string StoreField = "store";
+        public const string TableField = "table";
+        public const string ToStringField = "to_string";
+        public const string U0642U0648U0629Field = "\u0642\u0648\u0629";
+        public const string 体力Field = "体力";
+        public const string U1D4B3U24D0U00B2Field = "\ud835\udcb3\u24b6\u00b2";
+        public const string Field_3 = "\ud83d\udc3a";
+        public const string XScriptField = "`${x}` </script>";
 
-        public ClassATable(Store store) => Table = store.Tables[1];
+        private readonly _Binding.BoundTable bound;
 
-        public Table Table { get; }
+        public ClassATable(Store store) => bound = _Declared.Record3.Bind(store);
+
+        public Table Table => bound.Table;
 
         // ""
-        public ReadOnlySpan<byte> Unnamed => Table.Column<byte>(Field);
+        public ReadOnlySpan<byte> Unnamed => bound.Column<byte>(0);
 
         // "!"
-        public ReadOnlySpan<byte> Unnamed_2 => Table.Column<byte>(Field_2);
+        public ReadOnlySpan<byte> Unnamed_2 => bound.Column<byte>(1);
 
         // "1st"
-        public ReadOnlySpan<byte> _1st => Table.Column<byte>(_1stField);
+        public ReadOnlySpan<byte> _1st => bound.Column<byte>(2);
 
-        public ReadOnlySpan<byte> Proto => Table.Column<byte>(ProtoField);
+        public ReadOnlySpan<byte> Proto => bound.Column<byte>(3);
 
         // "class a table"
-        public ReadOnlySpan<byte> ClassATable_2 => Table.Column<byte>(ClassATableField);
+        public ReadOnlySpan<byte> ClassATable_2 => bound.Column<byte>(4);
 
-        public ReadOnlySpan<byte> Constructor => Table.Column<byte>(ConstructorField);
+        public ReadOnlySpan<byte> Constructor => bound.Column<byte>(5);
 
         // "finalize"
-        public ReadOnlySpan<byte> Finalize_2 => Table.Column<byte>(FinalizeField);
+        public ReadOnlySpan<byte> Finalize_2 => bound.Column<byte>(6);
 
         // "get type"
-        public ReadOnlySpan<byte> GetType_2 => Table.Column<byte>(GetTypeField);
+        public ReadOnlySpan<byte> GetType_2 => bound.Column<byte>(7);
 
-        public ReadOnlySpan<byte> Größe => Table.Column<byte>(GrößeField);
+        public ReadOnlySpan<byte> Größe => bound.Column<byte>(8);
 
-        public ReadOnlySpan<byte> HitPoints => Table.Column<byte>(HitPointsField_2);
+        public ReadOnlySpan<byte> HitPoints => bound.Column<byte>(9);
 
-        public ReadOnlySpan<byte> HitPointsField => Table.Column<byte>(HitPointsFieldField);
+        public ReadOnlySpan<byte> HitPointsField => bound.Column<byte>(10);
 
         // "hitPoints"
-        public ReadOnlySpan<uint> HitPoints_2 => Table.Column<uint>(HitPointsField_3);
+        public ReadOnlySpan<uint> HitPoints_2 => bound.Column<uint>(11);
 
         // "hit_points"
-        public ReadOnlySpan<ushort> HitPoints_3 => Table.Column<ushort>(HitPointsField_4);
+        public ReadOnlySpan<ushort> HitPoints_3 => bound.Column<ushort>(12);
 
-        public ReadOnlySpan<byte> HitPoints2 => Table.Column<byte>(HitPoints2Field);
+        public ReadOnlySpan<byte> HitPoints2 => bound.Column<byte>(13);
 
-        public ReadOnlySpan<byte> LineBreak => Table.Column<byte>(LineBreakField);
+        public ReadOnlySpan<byte> LineBreak => bound.Column<byte>(14);
 
         // "memory marshal"
         public ReadOnlySpan<ClassAMemoryMarshal> MemoryMarshal_2 =>
-            MemoryMarshal.Cast<int, ClassAMemoryMarshal>(Table.Column<int>(MemoryMarshalField));
+            MemoryMarshal.Cast<int, ClassAMemoryMarshal>(bound.Column<int>(15));
 
-        public ReadOnlySpan<byte> Store => Table.Column<byte>(StoreField);
+        public ReadOnlySpan<byte> Store => bound.Column<byte>(16);
 
         // "table"
-        public ReadOnlySpan<byte> Table_2 => Table.Column<byte>(TableField);
+        public ReadOnlySpan<byte> Table_2 => bound.Column<byte>(17);
 
         // "to_string"
-        public ReadOnlySpan<byte> ToString_2 => Table.Column<byte>(ToStringField);
+        public ReadOnlySpan<byte> ToString_2 => bound.Column<byte>(18);
 
         // "\u0642\u0648\u0629"
-        public ReadOnlySpan<byte> U0642U0648U0629 => Table.Column<byte>(U0642U0648U0629Field);
+        public ReadOnlySpan<byte> U0642U0648U0629 => bound.Column<byte>(19);
 
-        public ReadOnlySpan<byte> 体力 => Table.Column<byte>(体力Field);
+        public ReadOnlySpan<byte> 体力 => bound.Column<byte>(20);
 
         // "\ud835\udcb3\u24b6\u00b2"
-        public ReadOnlySpan<byte> U1D4B3U24D0U00B2 => Table.Column<byte>(U1D4B3U24D0U00B2Field);
+        public ReadOnlySpan<byte> U1D4B3U24D0U00B2 => bound.Column<byte>(21);
 
         // "\ud83d\udc3a"
-        public ReadOnlySpan<byte> Unnamed_3 => Table.Column<byte>(Field_3);
+        public ReadOnlySpan<byte> Unnamed_3 => bound.Column<byte>(22);
 
-        public ReadOnlySpan<byte> XScript => Table.Column<byte>(XScriptField);
+        public ReadOnlySpan<byte> XScript => bound.Column<byte>(23);
 
         public Vec3 DrawnPosition(int row, double tick) => Table.DrawnPosition(row, tick);
+
+        public _Client.Pose DrawnPose(int row, double tick) => Table.DrawnPose(row, tick);
+
+        public bool Has(int row) => bound.Has(row, 0);
+
+        public bool Changed(int row) => bound.Changed(row, 0);
+
+        // "!"
+        public bool Has_2(int row) => bound.Has(row, 1);
+
+        // "!"
+        public bool Changed_2(int row) => bound.Changed(row, 1);
+
+        public bool Has1st(int row) => bound.Has(row, 2);
+
+        // "1st"
+        public bool _1stChanged(int row) => bound.Changed(row, 2);
+
+        public bool HasProto(int row) => bound.Has(row, 3);
+
+        public bool ProtoChanged(int row) => bound.Changed(row, 3);
+
+        public bool HasClassATable(int row) => bound.Has(row, 4);
+
+        public bool ClassATableChanged(int row) => bound.Changed(row, 4);
+
+        public bool HasConstructor(int row) => bound.Has(row, 5);
+
+        public bool ConstructorChanged(int row) => bound.Changed(row, 5);
+
+        public bool HasFinalize(int row) => bound.Has(row, 6);
+
+        public bool FinalizeChanged(int row) => bound.Changed(row, 6);
+
+        public bool HasGetType(int row) => bound.Has(row, 7);
+
+        public bool GetTypeChanged(int row) => bound.Changed(row, 7);
+
+        public bool HasGröße(int row) => bound.Has(row, 8);
+
+        public bool GrößeChanged(int row) => bound.Changed(row, 8);
+
+        public bool HasHitPoints(int row) => bound.Has(row, 9);
+
+        public bool HitPointsChanged(int row) => bound.Changed(row, 9);
+
+        public bool HasHitPointsField(int row) => bound.Has(row, 10);
+
+        public bool HitPointsFieldChanged(int row) => bound.Changed(row, 10);
+
+        // "hitPoints"
+        public bool HasHitPoints_2(int row) => bound.Has(row, 11);
+
+        // "hitPoints"
+        public bool HitPointsChanged_2(int row) => bound.Changed(row, 11);
+
+        // "hit_points"
+        public bool HasHitPoints_3(int row) => bound.Has(row, 12);
+
+        // "hit_points"
+        public bool HitPointsChanged_3(int row) => bound.Changed(row, 12);
+
+        public bool HasHitPoints2(int row) => bound.Has(row, 13);
+
+        public bool HitPoints2Changed(int row) => bound.Changed(row, 13);
+
+        public bool HasLineBreak(int row) => bound.Has(row, 14);
+
+        public bool LineBreakChanged(int row) => bound.Changed(row, 14);
+
+        public bool HasMemoryMarshal(int row) => bound.Has(row, 15);
+
+        public bool MemoryMarshalChanged(int row) => bound.Changed(row, 15);
+
+        public bool HasStore(int row) => bound.Has(row, 16);
+
+        public bool StoreChanged(int row) => bound.Changed(row, 16);
+
+        public bool HasTable(int row) => bound.Has(row, 17);
+
+        public bool TableChanged(int row) => bound.Changed(row, 17);
+
+        public bool HasToString(int row) => bound.Has(row, 18);
+
+        public bool ToStringChanged(int row) => bound.Changed(row, 18);
+
+        // "\u0642\u0648\u0629"
+        public bool HasU0642U0648U0629(int row) => bound.Has(row, 19);
+
+        // "\u0642\u0648\u0629"
+        public bool U0642U0648U0629Changed(int row) => bound.Changed(row, 19);
+
+        public bool Has体力(int row) => bound.Has(row, 20);
+
+        public bool 体力Changed(int row) => bound.Changed(row, 20);
+
+        // "\ud835\udcb3\u24b6\u00b2"
+        public bool HasU1D4B3U24D0U00B2(int row) => bound.Has(row, 21);
+
+        // "\ud835\udcb3\u24b6\u00b2"
+        public bool U1D4B3U24D0U00B2Changed(int row) => bound.Changed(row, 21);
+
+        // "\ud83d\udc3a"
+        public bool Has_3(int row) => bound.Has(row, 22);
+
+        // "\ud83d\udc3a"
+        public bool Changed_3(int row) => bound.Changed(row, 22);
+
+        public bool HasXScript(int row) => bound.Has(row, 23);
+
+        public bool XScriptChanged(int row) => bound.Changed(row, 23);
     }
 
     public enum ClassAFrom
     {
         Here = 0,
+        Unknown = -1,
     }
 
     public readonly struct OwnedClassA
     {
-        private OwnedClassA(OwnedEntity entity) => Entity = entity;
+        private readonly _Binding.BoundRow bound;
+
+        private OwnedClassA(OwnedEntity entity, _Binding.BoundRow bound) => (Entity, this.bound) = (entity, bound);
 
         public OwnedEntity Entity { get; }
 
         // "entity"
-        public byte Entity_2 => Entity.Get<byte>(24);
+        public byte Entity_2 => bound.Get<byte>(24);
 
         // "from"
-        public ClassAFrom From_2 => (ClassAFrom)Entity.Get<int>(25);
+        public ClassAFrom From_2 => (ClassAFrom)bound.Get<int>(25);
+
+        public bool HasEntity => bound.Has(24);
+
+        public bool HasFrom => bound.Has(25);
 
         public static OwnedClassA? From(OwnedEntity entity) =>
-            entity.Archetype.Index == 1 ? new OwnedClassA(entity) : null;
+            _Declared.Record5.Bind(entity) is _Binding.BoundRow bound ? new OwnedClassA(entity, bound) : null;
     }
 
     public enum EveryEnum
     {
         Calm = 0,
         Angry = 1,
+        Unknown = -1,
     }
 
     public enum EveryMoods
     {
         Calm = 0,
         Angry = 1,
+        Unknown = -1,
     }
 
     public readonly struct EveryTable
     {
-        public const int AngleField = 0;
-        public const int BallField = 1;
-        public const int BlobsField = 2;
-        public const int BoolField = 3;
-        public const int BoxField = 4;
-        public const int BytesField = 5;
-        public const int EnumField = 6;
-        public const int F16Field = 7;
-        public const int F32Field = 8;
-        public const int F64Field = 9;
-        public const int I16Field = 10;
-        public const int I32Field = 11;
-        public const int I64Field = 12;
-        public const int I8Field = 13;
-        public const int MoodsField = 14;
-        public const int PetsField = 15;
-        public const int QuantizedField = 16;
-        public const int QuatField = 17;
-        public const int RefField = 18;
-        public const int ShortField = 19;
-        public const int StringField = 20;
-        public const int U16Field = 21;
-        public const int U32Field = 22;
-        public const int U64Field = 23;
-        public const int U8Field = 24;
-        public const int Vec2Field = 25;
-        public const int Vec3Field = 26;
+        public const string AngleField = "angle";
+        public const string BallField = "ball";
+        public const string BlobsField = "blobs";
+        public const string BoolField = "bool";
+        public const string BoxField = "box";
+        public const string BytesField = "bytes";
+        public const string EnumField = "enum";
+        public const string F16Field = "f16";
+        public const string F32Field = "f32";
+        public const string F64Field = "f64";
+        public const string I16Field = "i16";
+        public const string I32Field = "i32";
+        public const string I64Field = "i64";
+        public const string I8Field = "i8";
+        public const string MoodsField = "moods";
+        public const string PetsField = "pets";
+        public const string QuantizedField = "quantized";
+        public const string QuatField = "quat";
+        public const string RefField = "ref";
+        public const string ShortField = "short";
+        public const string StringField = "string";
+        public const string U16Field = "u16";
+        public const string U32Field = "u32";
+        public const string U64Field = "u64";
+        public const string U8Field = "u8";
+        public const string Vec2Field = "vec2";
+        public const string Vec3Field = "vec3";
 
-        public EveryTable(Store store) => Table = store.Tables[2];
+        private readonly _Binding.BoundTable bound;
 
-        public Table Table { get; }
+        public EveryTable(Store store) => bound = _Declared.Record12.Bind(store);
 
-        public ReadOnlySpan<double> Angle => Table.Column<double>(AngleField);
+        public Table Table => bound.Table;
 
-        public ReadOnlySpan<Ball> Ball => Table.Column<Ball>(BallField);
+        public ReadOnlySpan<double> Angle => bound.Column<double>(0);
+
+        public ReadOnlySpan<Ball> Ball => bound.Column<Ball>(1);
 
         public ReadOnlySpan<ReadOnlyMemory<ReadOnlyMemory<byte>>> Blobs =>
-            Table.Column<ReadOnlyMemory<ReadOnlyMemory<byte>>>(BlobsField);
+            bound.Column<ReadOnlyMemory<ReadOnlyMemory<byte>>>(2);
 
-        public ReadOnlySpan<bool> Bool => Table.Column<bool>(BoolField);
+        public ReadOnlySpan<bool> Bool => bound.Column<bool>(3);
 
-        public ReadOnlySpan<Box> Box => Table.Column<Box>(BoxField);
+        public ReadOnlySpan<Box> Box => bound.Column<Box>(4);
 
-        public ReadOnlySpan<ReadOnlyMemory<byte>> Bytes => Table.Column<ReadOnlyMemory<byte>>(BytesField);
+        public ReadOnlySpan<ReadOnlyMemory<byte>> Bytes => bound.Column<ReadOnlyMemory<byte>>(5);
 
-        public ReadOnlySpan<EveryEnum> Enum => MemoryMarshal.Cast<int, EveryEnum>(Table.Column<int>(EnumField));
+        public ReadOnlySpan<EveryEnum> Enum => MemoryMarshal.Cast<int, EveryEnum>(bound.Column<int>(6));
 
-        public ReadOnlySpan<float> F16 => Table.Column<float>(F16Field);
+        public ReadOnlySpan<float> F16 => bound.Column<float>(7);
 
-        public ReadOnlySpan<float> F32 => Table.Column<float>(F32Field);
+        public ReadOnlySpan<float> F32 => bound.Column<float>(8);
 
-        public ReadOnlySpan<double> F64 => Table.Column<double>(F64Field);
+        public ReadOnlySpan<double> F64 => bound.Column<double>(9);
 
-        public ReadOnlySpan<short> I16 => Table.Column<short>(I16Field);
+        public ReadOnlySpan<short> I16 => bound.Column<short>(10);
 
-        public ReadOnlySpan<int> I32 => Table.Column<int>(I32Field);
+        public ReadOnlySpan<int> I32 => bound.Column<int>(11);
 
-        public ReadOnlySpan<long> I64 => Table.Column<long>(I64Field);
+        public ReadOnlySpan<long> I64 => bound.Column<long>(12);
 
-        public ReadOnlySpan<sbyte> I8 => Table.Column<sbyte>(I8Field);
+        public ReadOnlySpan<sbyte> I8 => bound.Column<sbyte>(13);
 
-        public ReadOnlySpan<ReadOnlyMemory<int>> Moods => Table.Column<ReadOnlyMemory<int>>(MoodsField);
+        public ReadOnlySpan<ReadOnlyMemory<int>> Moods => bound.Column<ReadOnlyMemory<int>>(14);
 
-        public ReadOnlySpan<ReadOnlyMemory<Reference>> Pets => Table.Column<ReadOnlyMemory<Reference>>(PetsField);
+        public ReadOnlySpan<ReadOnlyMemory<Reference>> Pets => bound.Column<ReadOnlyMemory<Reference>>(15);
 
-        public ReadOnlySpan<double> Quantized => Table.Column<double>(QuantizedField);
+        public ReadOnlySpan<double> Quantized => bound.Column<double>(16);
 
-        public ReadOnlySpan<Quat> Quat => Table.Column<Quat>(QuatField);
+        public ReadOnlySpan<Quat> Quat => bound.Column<Quat>(17);
 
-        public ReadOnlySpan<Reference> Ref => Table.Column<Reference>(RefField);
+        public ReadOnlySpan<Reference> Ref => bound.Column<Reference>(18);
 
-        public ReadOnlySpan<long> Short => Table.Column<long>(ShortField);
+        public ReadOnlySpan<long> Short => bound.Column<long>(19);
 
-        public ReadOnlySpan<string> String => Table.Column<string>(StringField);
+        public ReadOnlySpan<string> String => bound.Column<string>(20);
 
-        public ReadOnlySpan<ushort> U16 => Table.Column<ushort>(U16Field);
+        public ReadOnlySpan<ushort> U16 => bound.Column<ushort>(21);
 
-        public ReadOnlySpan<uint> U32 => Table.Column<uint>(U32Field);
+        public ReadOnlySpan<uint> U32 => bound.Column<uint>(22);
 
-        public ReadOnlySpan<ulong> U64 => Table.Column<ulong>(U64Field);
+        public ReadOnlySpan<ulong> U64 => bound.Column<ulong>(23);
 
-        public ReadOnlySpan<byte> U8 => Table.Column<byte>(U8Field);
+        public ReadOnlySpan<byte> U8 => bound.Column<byte>(24);
 
-        public ReadOnlySpan<Vec2> Vec2 => Table.Column<Vec2>(Vec2Field);
+        public ReadOnlySpan<Vec2> Vec2 => bound.Column<Vec2>(25);
 
-        public ReadOnlySpan<Vec3> Vec3 => Table.Column<Vec3>(Vec3Field);
+        public ReadOnlySpan<Vec3> Vec3 => bound.Column<Vec3>(26);
 
         public Vec3 DrawnPosition(int row, double tick) => Table.DrawnPosition(row, tick);
+
+        public _Client.Pose DrawnPose(int row, double tick) => Table.DrawnPose(row, tick);
+
+        public bool HasAngle(int row) => bound.Has(row, 0);
+
+        public bool AngleChanged(int row) => bound.Changed(row, 0);
+
+        public bool HasBall(int row) => bound.Has(row, 1);
+
+        public bool BallChanged(int row) => bound.Changed(row, 1);
+
+        public bool HasBlobs(int row) => bound.Has(row, 2);
+
+        public bool BlobsChanged(int row) => bound.Changed(row, 2);
+
+        public _Client.ChangedItems BlobsChanges(int row) => bound.ChangedItems(row, 2);
+
+        public bool HasBool(int row) => bound.Has(row, 3);
+
+        public bool BoolChanged(int row) => bound.Changed(row, 3);
+
+        public bool HasBox(int row) => bound.Has(row, 4);
+
+        public bool BoxChanged(int row) => bound.Changed(row, 4);
+
+        public bool HasBytes(int row) => bound.Has(row, 5);
+
+        public bool BytesChanged(int row) => bound.Changed(row, 5);
+
+        public bool HasEnum(int row) => bound.Has(row, 6);
+
+        public bool EnumChanged(int row) => bound.Changed(row, 6);
+
+        public bool HasF16(int row) => bound.Has(row, 7);
+
+        public bool F16Changed(int row) => bound.Changed(row, 7);
+
+        public bool HasF32(int row) => bound.Has(row, 8);
+
+        public bool F32Changed(int row) => bound.Changed(row, 8);
+
+        public bool HasF64(int row) => bound.Has(row, 9);
+
+        public bool F64Changed(int row) => bound.Changed(row, 9);
+
+        public bool HasI16(int row) => bound.Has(row, 10);
+
+        public bool I16Changed(int row) => bound.Changed(row, 10);
+
+        public bool HasI32(int row) => bound.Has(row, 11);
+
+        public bool I32Changed(int row) => bound.Changed(row, 11);
+
+        public bool HasI64(int row) => bound.Has(row, 12);
+
+        public bool I64Changed(int row) => bound.Changed(row, 12);
+
+        public bool HasI8(int row) => bound.Has(row, 13);
+
+        public bool I8Changed(int row) => bound.Changed(row, 13);
+
+        public bool HasMoods(int row) => bound.Has(row, 14);
+
+        public bool MoodsChanged(int row) => bound.Changed(row, 14);
+
+        public _Client.ChangedItems MoodsChanges(int row) => bound.ChangedItems(row, 14);
+
+        public bool HasPets(int row) => bound.Has(row, 15);
+
+        public bool PetsChanged(int row) => bound.Changed(row, 15);
+
+        public _Client.ChangedItems PetsChanges(int row) => bound.ChangedItems(row, 15);
+
+        public bool HasQuantized(int row) => bound.Has(row, 16);
+
+        public bool QuantizedChanged(int row) => bound.Changed(row, 16);
+
+        public bool HasQuat(int row) => bound.Has(row, 17);
+
+        public bool QuatChanged(int row) => bound.Changed(row, 17);
+
+        public bool HasRef(int row) => bound.Has(row, 18);
+
+        public bool RefChanged(int row) => bound.Changed(row, 18);
+
+        public bool HasShort(int row) => bound.Has(row, 19);
+
+        public bool ShortChanged(int row) => bound.Changed(row, 19);
+
+        public bool HasString(int row) => bound.Has(row, 20);
+
+        public bool StringChanged(int row) => bound.Changed(row, 20);
+
+        public bool HasU16(int row) => bound.Has(row, 21);
+
+        public bool U16Changed(int row) => bound.Changed(row, 21);
+
+        public bool HasU32(int row) => bound.Has(row, 22);
+
+        public bool U32Changed(int row) => bound.Changed(row, 22);
+
+        public bool HasU64(int row) => bound.Has(row, 23);
+
+        public bool U64Changed(int row) => bound.Changed(row, 23);
+
+        public bool HasU8(int row) => bound.Has(row, 24);
+
+        public bool U8Changed(int row) => bound.Changed(row, 24);
+
+        public bool HasVec2(int row) => bound.Has(row, 25);
+
+        public bool Vec2Changed(int row) => bound.Changed(row, 25);
+
+        public bool HasVec3(int row) => bound.Has(row, 26);
+
+        public bool Vec3Changed(int row) => bound.Changed(row, 26);
     }
 
     public readonly struct SmoothTable
     {
-        public const int AngleField = 0;
-        public const int F32Field = 1;
-        public const int F64Field = 2;
-        public const int QuatField = 3;
-        public const int Vec2Field = 4;
-        public const int Vec3Field = 5;
+        public const string AngleField = "angle";
+        public const string F32Field = "f32";
+        public const string F64Field = "f64";
+        public const string QuatField = "quat";
+        public const string Vec2Field = "vec2";
+        public const string Vec3Field = "vec3";
 
-        public SmoothTable(Store store) => Table = store.Tables[3];
+        private readonly _Binding.BoundTable bound;
 
-        public Table Table { get; }
+        public SmoothTable(Store store) => bound = _Declared.Record13.Bind(store);
 
-        public ReadOnlySpan<double> Angle => Table.Column<double>(AngleField);
+        public Table Table => bound.Table;
 
-        public ReadOnlySpan<float> F32 => Table.Column<float>(F32Field);
+        public ReadOnlySpan<double> Angle => bound.Column<double>(0);
 
-        public ReadOnlySpan<double> F64 => Table.Column<double>(F64Field);
+        public ReadOnlySpan<float> F32 => bound.Column<float>(1);
 
-        public ReadOnlySpan<Quat> Quat => Table.Column<Quat>(QuatField);
+        public ReadOnlySpan<double> F64 => bound.Column<double>(2);
 
-        public ReadOnlySpan<Vec2> Vec2 => Table.Column<Vec2>(Vec2Field);
+        public ReadOnlySpan<Quat> Quat => bound.Column<Quat>(3);
 
-        public ReadOnlySpan<Vec3> Vec3 => Table.Column<Vec3>(Vec3Field);
+        public ReadOnlySpan<Vec2> Vec2 => bound.Column<Vec2>(4);
+
+        public ReadOnlySpan<Vec3> Vec3 => bound.Column<Vec3>(5);
 
         public Vec3 DrawnPosition(int row, double tick) => Table.DrawnPosition(row, tick);
 
-        public double DrawnAngle(int row, double tick) => Table.DrawnFloat(row, 0, tick);
+        public double DrawnAngle(int row, double tick) => bound.DrawnDouble(row, 0, tick);
 
-        public float DrawnF32(int row, double tick) => (float)Table.DrawnFloat(row, 1, tick);
+        public float DrawnF32(int row, double tick) => bound.DrawnFloat(row, 1, tick);
 
-        public double DrawnF64(int row, double tick) => Table.DrawnFloat(row, 2, tick);
+        public double DrawnF64(int row, double tick) => bound.DrawnDouble(row, 2, tick);
 
-        public Quat DrawnQuat(int row, double tick) => Table.DrawnQuat(row, 3, tick);
+        public Quat DrawnQuat(int row, double tick) => bound.DrawnQuat(row, 3, tick);
 
-        public Vec2 DrawnVec2(int row, double tick) => Table.DrawnVec2(row, 4, tick);
+        public Vec2 DrawnVec2(int row, double tick) => bound.DrawnVec2(row, 4, tick);
 
-        public Vec3 DrawnVec3(int row, double tick) => Table.DrawnVec3(row, 5, tick);
+        public Vec3 DrawnVec3(int row, double tick) => bound.DrawnVec3(row, 5, tick);
+
+        public _Client.Pose DrawnPose(int row, double tick) => Table.DrawnPose(row, tick);
+
+        public bool HasAngle(int row) => bound.Has(row, 0);
+
+        public bool AngleChanged(int row) => bound.Changed(row, 0);
+
+        public bool HasF32(int row) => bound.Has(row, 1);
+
+        public bool F32Changed(int row) => bound.Changed(row, 1);
+
+        public bool HasF64(int row) => bound.Has(row, 2);
+
+        public bool F64Changed(int row) => bound.Changed(row, 2);
+
+        public bool HasQuat(int row) => bound.Has(row, 3);
+
+        public bool QuatChanged(int row) => bound.Changed(row, 3);
+
+        public bool HasVec2(int row) => bound.Has(row, 4);
+
+        public bool Vec2Changed(int row) => bound.Changed(row, 4);
+
+        public bool HasVec3(int row) => bound.Has(row, 5);
+
+        public bool Vec3Changed(int row) => bound.Changed(row, 5);
     }
 
     public readonly struct ProtoTable
     {
-        public ProtoTable(Store store) => Table = store.Tables[4];
+        private readonly _Binding.BoundTable bound;
 
-        public Table Table { get; }
+        public ProtoTable(Store store) => bound = _Declared.Record14.Bind(store);
+
+        public Table Table => bound.Table;
 
         public Vec3 DrawnPosition(int row, double tick) => Table.DrawnPosition(row, tick);
+
+        public _Client.Pose DrawnPose(int row, double tick) => Table.DrawnPose(row, tick);
     }
 
     // "builder"
     public enum CommandBuilder_2
     {
         A = 0,
+        Unknown = -1,
     }
 
     public readonly struct CommandTable
     {
-        public const int PositionField = 0;
-        public const int BuilderField = 1;
-        public const int DrawnPositionField = 2;
+        public const string PositionField = "Position";
+        public const string BuilderField = "builder";
+        public const string DrawnPositionField = "drawn position";
 
-        public CommandTable(Store store) => Table = store.Tables[5];
+        private readonly _Binding.BoundTable bound;
 
-        public Table Table { get; }
+        public CommandTable(Store store) => bound = _Declared.Record16.Bind(store);
 
-        public ReadOnlySpan<float> Position => Table.Column<float>(PositionField);
+        public Table Table => bound.Table;
+
+        public ReadOnlySpan<float> Position => bound.Column<float>(0);
 
         public ReadOnlySpan<CommandBuilder_2> Builder =>
-            MemoryMarshal.Cast<int, CommandBuilder_2>(Table.Column<int>(BuilderField));
+            MemoryMarshal.Cast<int, CommandBuilder_2>(bound.Column<int>(1));
 
-        public ReadOnlySpan<byte> DrawnPosition => Table.Column<byte>(DrawnPositionField);
+        public ReadOnlySpan<byte> DrawnPosition => bound.Column<byte>(2);
 
         // "position"
         public Vec3 DrawnPosition_2(int row, double tick) => Table.DrawnPosition(row, tick);
 
         // "Position"
-        public float DrawnPosition_3(int row, double tick) => (float)Table.DrawnFloat(row, 0, tick);
+        public float DrawnPosition_3(int row, double tick) => bound.DrawnFloat(row, 0, tick);
+
+        public _Client.Pose DrawnPose(int row, double tick) => Table.DrawnPose(row, tick);
+
+        public bool HasPosition(int row) => bound.Has(row, 0);
+
+        public bool PositionChanged(int row) => bound.Changed(row, 0);
+
+        public bool HasBuilder(int row) => bound.Has(row, 1);
+
+        public bool BuilderChanged(int row) => bound.Changed(row, 1);
+
+        public bool HasDrawnPosition(int row) => bound.Has(row, 2);
+
+        public bool DrawnPositionChanged(int row) => bound.Changed(row, 2);
     }
 
     // "table"
     public enum EntityTable_2
     {
         A = 0,
+        Unknown = -1,
     }
 
     public readonly struct EntityTable
     {
-        public const int TableField = 0;
+        public const string TableField = "table";
 
-        public EntityTable(Store store) => Table = store.Tables[6];
+        private readonly _Binding.BoundTable bound;
 
-        public Table Table { get; }
+        public EntityTable(Store store) => bound = _Declared.Record18.Bind(store);
+
+        public Table Table => bound.Table;
 
         // "table"
-        public ReadOnlySpan<EntityTable_2> Table_2 =>
-            MemoryMarshal.Cast<int, EntityTable_2>(Table.Column<int>(TableField));
+        public ReadOnlySpan<EntityTable_2> Table_2 => MemoryMarshal.Cast<int, EntityTable_2>(bound.Column<int>(0));
 
         public Vec3 DrawnPosition(int row, double tick) => Table.DrawnPosition(row, tick);
+
+        public _Client.Pose DrawnPose(int row, double tick) => Table.DrawnPose(row, tick);
+
+        public bool HasTable(int row) => bound.Has(row, 0);
+
+        public bool TableChanged(int row) => bound.Changed(row, 0);
     }
 
     // "entity"
     public readonly struct OwnedEntity_2
     {
-        private OwnedEntity_2(OwnedEntity entity) => Entity = entity;
+        private readonly _Binding.BoundRow bound;
+
+        private OwnedEntity_2(OwnedEntity entity, _Binding.BoundRow bound) => (Entity, this.bound) = (entity, bound);
 
         public OwnedEntity Entity { get; }
 
-        public ulong Gold => Entity.Get<ulong>(1);
+        public ulong Gold => bound.Get<ulong>(1);
+
+        public bool HasGold => bound.Has(1);
 
         public static OwnedEntity_2? From(OwnedEntity entity) =>
-            entity.Archetype.Index == 6 ? new OwnedEntity_2(entity) : null;
+            _Declared.Record19.Bind(entity) is _Binding.BoundRow bound ? new OwnedEntity_2(entity, bound) : null;
     }
 
     public enum UnitStance
     {
         Calm = 0,
         Angry = 1,
+        Unknown = -1,
     }
 
     public readonly struct UnitTable
     {
-        public const int SideField = 0;
-        public const int AmmoField = 1;
-        public const int OrdersField = 2;
-        public const int RouteField = 3;
-        public const int StanceField = 4;
+        public const string SideField = "side";
+        public const string AmmoField = "ammo";
+        public const string OrdersField = "orders";
+        public const string RouteField = "route";
+        public const string StanceField = "stance";
 
-        public UnitTable(Store store) => Table = store.Tables[7];
+        private readonly _Binding.BoundTable bound;
 
-        public Table Table { get; }
+        public UnitTable(Store store) => bound = _Declared.Record21.Bind(store);
 
-        public ReadOnlySpan<uint> Side => Table.Column<uint>(SideField);
+        public Table Table => bound.Table;
+
+        public ReadOnlySpan<uint> Side => bound.Column<uint>(0);
 
         public byte? Ammo(int row)
         {
-            if (!Table.TryGet<byte>(row, AmmoField, out var value)) return null;
-            return value;
+            if (!bound.Has(row, 1)) return null;
+            return bound.Column<byte>(1)[row];
         }
 
         public string? Orders(int row)
         {
-            if (!Table.TryGet<string>(row, OrdersField, out var value)) return null;
-            return value;
+            if (!bound.Has(row, 2)) return null;
+            return bound.Column<string>(2)[row];
         }
 
         public ReadOnlyMemory<byte>? Route(int row)
         {
-            if (!Table.TryGet<ReadOnlyMemory<byte>>(row, RouteField, out var value)) return null;
-            return value;
+            if (!bound.Has(row, 3)) return null;
+            return bound.Column<ReadOnlyMemory<byte>>(3)[row];
         }
 
         public UnitStance? Stance(int row)
         {
-            if (!Table.TryGet<int>(row, StanceField, out var value)) return null;
-            return (UnitStance)value;
+            if (!bound.Has(row, 4)) return null;
+            return (UnitStance)bound.Column<int>(4)[row];
         }
 
         public Vec3 DrawnPosition(int row, double tick) => Table.DrawnPosition(row, tick);
+
+        public _Client.Pose DrawnPose(int row, double tick) => Table.DrawnPose(row, tick);
+
+        public bool HasSide(int row) => bound.Has(row, 0);
+
+        public bool SideChanged(int row) => bound.Changed(row, 0);
+
+        public bool HasAmmo(int row) => bound.Has(row, 1);
+
+        public bool AmmoChanged(int row) => bound.Changed(row, 1);
+
+        public bool HasOrders(int row) => bound.Has(row, 2);
+
+        public bool OrdersChanged(int row) => bound.Changed(row, 2);
+
+        public bool HasRoute(int row) => bound.Has(row, 3);
+
+        public bool RouteChanged(int row) => bound.Changed(row, 3);
+
+        public bool HasStance(int row) => bound.Has(row, 4);
+
+        public bool StanceChanged(int row) => bound.Changed(row, 4);
+    }
+
+    public struct VoyagerBag
+    {
+        public byte Count;
+        public ushort Item;
+        public string? Label;
+
+        internal ulong absent;
+
+        public readonly bool HasCount => (absent >> 0 & 1) == 0;
+
+        public readonly bool HasItem => (absent >> 1 & 1) == 0;
+
+        public readonly bool HasLabel => (absent >> 2 & 1) == 0;
+    }
+
+    public enum VoyagerGearKey
+    {
+        Head = 0,
+        Hand = 1,
+        Unknown = -1,
+    }
+
+    public enum VoyagerHomeKind
+    {
+        Tent = 0,
+        Hall = 1,
+        Unknown = -1,
+    }
+
+    public struct VoyagerHome
+    {
+        public Vec2 At;
+        public VoyagerHomeKind Kind;
+
+        internal ulong absent;
+
+        public readonly bool HasAt => (absent >> 0 & 1) == 0;
+
+        public readonly bool HasKind => (absent >> 1 & 1) == 0;
+    }
+
+    public enum VoyagerMarks
+    {
+        No = 0,
+        Yes = 1,
+        Unknown = -1,
+    }
+
+    public readonly struct VoyagerTable
+    {
+        public const string BagField = "bag";
+        public const string CountsField = "counts";
+        public const string GearField = "gear";
+        public const string GridField = "grid";
+        public const string HomeField = "home";
+        public const string MarksField = "marks";
+        public const string PetField = "pet";
+        public const string SideField = "side";
+        public const string SlotsField = "slots";
+        public const string YawField = "yaw";
+        public const string PlanField = "plan";
+
+        private readonly _Binding.BoundTable bound;
+
+        public VoyagerTable(Store store) => bound = _Declared.Record39.Bind(store);
+
+        public Table Table => bound.Table;
+
+        public ReadOnlySpan<ReadOnlyMemory<VoyagerBag>> Bag => bound.Column<ReadOnlyMemory<VoyagerBag>>(0);
+
+        public ReadOnlySpan<IReadOnlyDictionary<ulong, sbyte>> Counts =>
+            bound.Column<IReadOnlyDictionary<ulong, sbyte>>(1);
+
+        public ReadOnlySpan<IReadOnlyDictionary<VoyagerGearKey, ReadOnlyMemory<ushort>>> Gear =>
+            bound.Column<IReadOnlyDictionary<VoyagerGearKey, ReadOnlyMemory<ushort>>>(2);
+
+        public ReadOnlySpan<ReadOnlyMemory<ReadOnlyMemory<byte>>> Grid =>
+            bound.Column<ReadOnlyMemory<ReadOnlyMemory<byte>>>(3);
+
+        public ReadOnlySpan<VoyagerHome> Home => bound.Column<VoyagerHome>(4);
+
+        public ReadOnlySpan<ReadOnlyMemory<VoyagerMarks>> Marks => bound.Column<ReadOnlyMemory<VoyagerMarks>>(5);
+
+        public ReadOnlySpan<Reference?> Pet => bound.Column<Reference?>(6);
+
+        public ReadOnlySpan<uint> Side => bound.Column<uint>(7);
+
+        public ReadOnlySpan<ReadOnlyMemory<ushort>> Slots => bound.Column<ReadOnlyMemory<ushort>>(8);
+
+        public ReadOnlySpan<double> Yaw => bound.Column<double>(9);
+
+        public ReadOnlyMemory<Vec2>? Plan(int row)
+        {
+            if (!bound.Has(row, 11)) return null;
+            return bound.Column<ReadOnlyMemory<Vec2>?>(11)[row];
+        }
+
+        public Vec3 DrawnPosition(int row, double tick) => Table.DrawnPosition(row, tick);
+
+        public double DrawnYaw(int row, double tick) => bound.DrawnDouble(row, 9, tick);
+
+        public _Client.Pose DrawnPose(int row, double tick) => Table.DrawnPose(row, tick);
+
+        public bool HasBag(int row) => bound.Has(row, 0);
+
+        public bool BagChanged(int row) => bound.Changed(row, 0);
+
+        public _Client.ChangedItems BagChanges(int row) => bound.ChangedItems(row, 0);
+
+        public bool HasCounts(int row) => bound.Has(row, 1);
+
+        public bool CountsChanged(int row) => bound.Changed(row, 1);
+
+        public _Binding.ChangedKeys<ulong> CountsChanges(int row) => bound.ChangedKeys(row, 1, _Binding.Shape.ULong);
+
+        public bool HasGear(int row) => bound.Has(row, 2);
+
+        public bool GearChanged(int row) => bound.Changed(row, 2);
+
+        public _Binding.ChangedKeys<VoyagerGearKey> GearChanges(int row) =>
+            bound.ChangedKeys(row, 2, _Declared.Shape26);
+
+        public bool HasGrid(int row) => bound.Has(row, 3);
+
+        public bool GridChanged(int row) => bound.Changed(row, 3);
+
+        public _Client.ChangedItems GridChanges(int row) => bound.ChangedItems(row, 3);
+
+        public bool HasHome(int row) => bound.Has(row, 4);
+
+        public bool HomeChanged(int row) => bound.Changed(row, 4);
+
+        public _Client.ChangedItems HomeChanges(int row) => bound.ChangedItems(row, 4);
+
+        public bool HasMarks(int row) => bound.Has(row, 5);
+
+        public bool MarksChanged(int row) => bound.Changed(row, 5);
+
+        public _Client.ChangedItems MarksChanges(int row) => bound.ChangedItems(row, 5);
+
+        public bool HasPet(int row) => bound.Has(row, 6);
+
+        public bool PetChanged(int row) => bound.Changed(row, 6);
+
+        public bool HasSide(int row) => bound.Has(row, 7);
+
+        public bool SideChanged(int row) => bound.Changed(row, 7);
+
+        public bool HasSlots(int row) => bound.Has(row, 8);
+
+        public bool SlotsChanged(int row) => bound.Changed(row, 8);
+
+        public _Client.ChangedItems SlotsChanges(int row) => bound.ChangedItems(row, 8);
+
+        public bool HasYaw(int row) => bound.Has(row, 9);
+
+        public bool YawChanged(int row) => bound.Changed(row, 9);
+
+        public bool HasPlan(int row) => bound.Has(row, 11);
+
+        public bool PlanChanged(int row) => bound.Changed(row, 11);
+
+        public _Client.ChangedItems PlanChanges(int row) => bound.ChangedItems(row, 11);
+    }
+
+    public readonly struct OwnedVoyager
+    {
+        private readonly _Binding.BoundRow bound;
+
+        private OwnedVoyager(OwnedEntity entity, _Binding.BoundRow bound) => (Entity, this.bound) = (entity, bound);
+
+        public OwnedEntity Entity { get; }
+
+        public IReadOnlyDictionary<string, uint> Purse => bound.Get<IReadOnlyDictionary<string, uint>>(10);
+
+        public bool HasPurse => bound.Has(10);
+
+        public _Binding.ChangedKeys<string> PurseChanges => bound.ChangedKeys(10, _Binding.Shape.String);
+
+        public static OwnedVoyager? From(OwnedEntity entity) =>
+            _Declared.Record41.Bind(entity) is _Binding.BoundRow bound ? new OwnedVoyager(entity, bound) : null;
+    }
+
+    // "*/ \"\u000a"
+    public struct ZoneParts_2
+    {
+        public byte Absent;
+
+        internal ulong absent;
+
+        public readonly bool HasAbsent => (absent >> 0 & 1) == 0;
+    }
+
+    public enum ZonePartsZoneParts
+    {
+        A = 0,
+        Unknown = -1,
+    }
+
+    public struct ZoneParts
+    {
+        // ""
+        public byte Unnamed;
+        // "*/ \"\u000a"
+        public ZoneParts_2 Unnamed_2;
+        public byte Proto;
+        public byte A;
+        public byte HasA;
+        // "to_string"
+        public byte ToString_2;
+        // "zone parts"
+        public ZonePartsZoneParts ZoneParts_2;
+
+        internal ulong absent;
+
+        public readonly bool Has => (absent >> 0 & 1) == 0;
+
+        // "*/ \"\u000a"
+        public readonly bool Has_2 => (absent >> 1 & 1) == 0;
+
+        public readonly bool HasProto => (absent >> 2 & 1) == 0;
+
+        // "a"
+        public readonly bool HasA_2 => (absent >> 3 & 1) == 0;
+
+        public readonly bool HasHasA => (absent >> 4 & 1) == 0;
+
+        public readonly bool HasToString => (absent >> 5 & 1) == 0;
+
+        public readonly bool HasZoneParts => (absent >> 6 & 1) == 0;
+    }
+
+    public enum ZoneShapeKey
+    {
+        Unknown = 0,
+        Proto = 1,
+        Unknown_2 = -1,
+    }
+
+    public readonly struct ZoneTable
+    {
+        public const string HasShapeField = "has shape";
+        public const string PartsField = "parts";
+        public const string ShapeField = "shape";
+
+        private readonly _Binding.BoundTable bound;
+
+        public ZoneTable(Store store) => bound = _Declared.Record47.Bind(store);
+
+        public Table Table => bound.Table;
+
+        public ReadOnlySpan<byte> HasShape => bound.Column<byte>(0);
+
+        public ReadOnlySpan<ZoneParts> Parts => bound.Column<ZoneParts>(1);
+
+        public ReadOnlySpan<IReadOnlyDictionary<ZoneShapeKey, byte>> Shape =>
+            bound.Column<IReadOnlyDictionary<ZoneShapeKey, byte>>(2);
+
+        public bool HasHasShape(int row) => bound.Has(row, 0);
+
+        public bool HasShapeChanged(int row) => bound.Changed(row, 0);
+
+        public bool HasParts(int row) => bound.Has(row, 1);
+
+        public bool PartsChanged(int row) => bound.Changed(row, 1);
+
+        public _Client.ChangedItems PartsChanges(int row) => bound.ChangedItems(row, 1);
+
+        // "shape"
+        public bool HasShape_2(int row) => bound.Has(row, 2);
+
+        public bool ShapeChanged(int row) => bound.Changed(row, 2);
+
+        public _Binding.ChangedKeys<ZoneShapeKey> ShapeChanges(int row) => bound.ChangedKeys(row, 2, _Declared.Shape45);
     }
 
     // "enum"
@@ -447,6 +1051,7 @@ namespace Awkward
     {
         Calm = 0,
         Angry = 1,
+        Unknown = -1,
     }
 
     // "moods"
@@ -454,106 +1059,197 @@ namespace Awkward
     {
         Calm = 0,
         Angry = 1,
+        Unknown = -1,
     }
 
     public readonly struct EveryEvent
     {
-        private readonly ReceivedEvent source;
+        private readonly _Binding.BoundRow bound;
 
-        private EveryEvent(ReceivedEvent source) => this.source = source;
+        private EveryEvent(_Binding.BoundRow bound) => this.bound = bound;
 
-        public double Angle => source.Get<double>(0);
+        public double Angle => bound.Get<double>(0);
 
-        public Ball Ball => source.Get<Ball>(1);
+        public Ball Ball => bound.Get<Ball>(1);
 
-        public ReadOnlyMemory<ReadOnlyMemory<byte>> Blobs => source.Get<ReadOnlyMemory<ReadOnlyMemory<byte>>>(2);
+        public ReadOnlyMemory<ReadOnlyMemory<byte>> Blobs => bound.Get<ReadOnlyMemory<ReadOnlyMemory<byte>>>(2);
 
-        public bool Bool => source.Get<bool>(3);
+        public bool Bool => bound.Get<bool>(3);
 
-        public Box Box => source.Get<Box>(4);
+        public Box Box => bound.Get<Box>(4);
 
-        public ReadOnlyMemory<byte> Bytes => source.Get<ReadOnlyMemory<byte>>(5);
+        public ReadOnlyMemory<byte> Bytes => bound.Get<ReadOnlyMemory<byte>>(5);
 
-        public EveryEnum_2 Enum => (EveryEnum_2)source.Get<int>(6);
+        public EveryEnum_2 Enum => (EveryEnum_2)bound.Get<int>(6);
 
-        public float F16 => source.Get<float>(7);
+        public float F16 => bound.Get<float>(7);
 
-        public float F32 => source.Get<float>(8);
+        public float F32 => bound.Get<float>(8);
 
-        public double F64 => source.Get<double>(9);
+        public double F64 => bound.Get<double>(9);
 
-        public short I16 => source.Get<short>(10);
+        public short I16 => bound.Get<short>(10);
 
-        public int I32 => source.Get<int>(11);
+        public int I32 => bound.Get<int>(11);
 
-        public long I64 => source.Get<long>(12);
+        public long I64 => bound.Get<long>(12);
 
-        public sbyte I8 => source.Get<sbyte>(13);
+        public sbyte I8 => bound.Get<sbyte>(13);
 
-        public ReadOnlyMemory<int> Moods => source.Get<ReadOnlyMemory<int>>(14);
+        public ReadOnlyMemory<int> Moods => bound.Get<ReadOnlyMemory<int>>(14);
 
-        public ReadOnlyMemory<Reference> Pets => source.Get<ReadOnlyMemory<Reference>>(15);
+        public ReadOnlyMemory<Reference> Pets => bound.Get<ReadOnlyMemory<Reference>>(15);
 
-        public double Quantized => source.Get<double>(16);
+        public double Quantized => bound.Get<double>(16);
 
-        public Quat Quat => source.Get<Quat>(17);
+        public Quat Quat => bound.Get<Quat>(17);
 
-        public Reference Ref => source.Get<Reference>(18);
+        public Reference Ref => bound.Get<Reference>(18);
 
-        public long Short => source.Get<long>(19);
+        public long Short => bound.Get<long>(19);
 
-        public string String => source.Get<string>(20);
+        public string String => bound.Get<string>(20);
 
-        public ushort U16 => source.Get<ushort>(21);
+        public ushort U16 => bound.Get<ushort>(21);
 
-        public uint U32 => source.Get<uint>(22);
+        public uint U32 => bound.Get<uint>(22);
 
-        public ulong U64 => source.Get<ulong>(23);
+        public ulong U64 => bound.Get<ulong>(23);
 
-        public byte U8 => source.Get<byte>(24);
+        public byte U8 => bound.Get<byte>(24);
 
-        public Vec2 Vec2 => source.Get<Vec2>(25);
+        public Vec2 Vec2 => bound.Get<Vec2>(25);
 
-        public Vec3 Vec3 => source.Get<Vec3>(26);
+        public Vec3 Vec3 => bound.Get<Vec3>(26);
 
-        public static EveryEvent? From(ReceivedEvent source) => source.Info.Index == 0 ? new EveryEvent(source) : null;
+        public bool HasAngle => bound.Has(0);
+
+        public bool HasBall => bound.Has(1);
+
+        public bool HasBlobs => bound.Has(2);
+
+        public bool HasBool => bound.Has(3);
+
+        public bool HasBox => bound.Has(4);
+
+        public bool HasBytes => bound.Has(5);
+
+        public bool HasEnum => bound.Has(6);
+
+        public bool HasF16 => bound.Has(7);
+
+        public bool HasF32 => bound.Has(8);
+
+        public bool HasF64 => bound.Has(9);
+
+        public bool HasI16 => bound.Has(10);
+
+        public bool HasI32 => bound.Has(11);
+
+        public bool HasI64 => bound.Has(12);
+
+        public bool HasI8 => bound.Has(13);
+
+        public bool HasMoods => bound.Has(14);
+
+        public bool HasPets => bound.Has(15);
+
+        public bool HasQuantized => bound.Has(16);
+
+        public bool HasQuat => bound.Has(17);
+
+        public bool HasRef => bound.Has(18);
+
+        public bool HasShort => bound.Has(19);
+
+        public bool HasString => bound.Has(20);
+
+        public bool HasU16 => bound.Has(21);
+
+        public bool HasU32 => bound.Has(22);
+
+        public bool HasU64 => bound.Has(23);
+
+        public bool HasU8 => bound.Has(24);
+
+        public bool HasVec2 => bound.Has(25);
+
+        public bool HasVec3 => bound.Has(26);
+
+        public static EveryEvent? From(ReceivedEvent source) =>
+            _Declared.Record54.Bind(source) is _Binding.BoundRow bound ? new EveryEvent(bound) : null;
     }
 
     public readonly struct NoFieldsEvent
     {
-        private readonly ReceivedEvent source;
+        private readonly _Binding.BoundRow bound;
 
-        private NoFieldsEvent(ReceivedEvent source) => this.source = source;
+        private NoFieldsEvent(_Binding.BoundRow bound) => this.bound = bound;
 
         public static NoFieldsEvent? From(ReceivedEvent source) =>
-            source.Info.Index == 1 ? new NoFieldsEvent(source) : null;
+            _Declared.Record55.Bind(source) is _Binding.BoundRow bound ? new NoFieldsEvent(bound) : null;
     }
 
     // "no_fields"
     public readonly struct NoFieldsEvent_2
     {
-        private readonly ReceivedEvent source;
+        private readonly _Binding.BoundRow bound;
 
-        private NoFieldsEvent_2(ReceivedEvent source) => this.source = source;
+        private NoFieldsEvent_2(_Binding.BoundRow bound) => this.bound = bound;
 
         public static NoFieldsEvent_2? From(ReceivedEvent source) =>
-            source.Info.Index == 2 ? new NoFieldsEvent_2(source) : null;
+            _Declared.Record56.Bind(source) is _Binding.BoundRow bound ? new NoFieldsEvent_2(bound) : null;
     }
 
     // "received"
     public readonly struct ReceivedEvent_2
     {
-        private readonly ReceivedEvent source;
+        private readonly _Binding.BoundRow bound;
 
-        private ReceivedEvent_2(ReceivedEvent source) => this.source = source;
+        private ReceivedEvent_2(_Binding.BoundRow bound) => this.bound = bound;
 
         // "from"
-        public byte From_2 => source.Get<byte>(0);
+        public byte From_2 => bound.Get<byte>(0);
 
-        public byte Source => source.Get<byte>(1);
+        public byte Source => bound.Get<byte>(1);
+
+        public bool HasFrom => bound.Has(0);
+
+        public bool HasSource => bound.Has(1);
 
         public static ReceivedEvent_2? From(ReceivedEvent source) =>
-            source.Info.Index == 3 ? new ReceivedEvent_2(source) : null;
+            _Declared.Record57.Bind(source) is _Binding.BoundRow bound ? new ReceivedEvent_2(bound) : null;
+    }
+
+    public struct VoyageTo
+    {
+        public float X;
+        public float Y;
+
+        internal ulong absent;
+
+        public readonly bool HasX => (absent >> 0 & 1) == 0;
+
+        public readonly bool HasY => (absent >> 1 & 1) == 0;
+    }
+
+    public readonly struct VoyageEvent
+    {
+        private readonly _Binding.BoundRow bound;
+
+        private VoyageEvent(_Binding.BoundRow bound) => this.bound = bound;
+
+        public IReadOnlyDictionary<string, ReadOnlyMemory<byte>?> Cargo =>
+            bound.Get<IReadOnlyDictionary<string, ReadOnlyMemory<byte>?>>(0);
+
+        public VoyageTo? To => bound.Get<VoyageTo?>(1);
+
+        public bool HasCargo => bound.Has(0);
+
+        public bool HasTo => bound.Has(1);
+
+        public static VoyageEvent? From(ReceivedEvent source) =>
+            _Declared.Record62.Bind(source) is _Binding.BoundRow bound ? new VoyageEvent(bound) : null;
     }
 
     // "enum"
@@ -561,6 +1257,7 @@ namespace Awkward
     {
         Calm = 0,
         Angry = 1,
+        Unknown = -1,
     }
 
     // "moods"
@@ -568,13 +1265,19 @@ namespace Awkward
     {
         Calm = 0,
         Angry = 1,
+        Unknown = -1,
     }
 
     public sealed class EveryCommand
     {
-        private readonly CommandBuilder builder;
+        private readonly _Binding.BoundCommand bound;
 
-        public EveryCommand(Catalog catalog) => builder = new CommandBuilder(catalog.Commands[0]);
+        public EveryCommand(Store store) => bound = new _Binding.BoundCommand(_Declared.Catalog.Commands[0], store);
+
+        public EveryCommand(Catalog catalog) =>
+            bound = new _Binding.BoundCommand(_Declared.Catalog.Commands[0], catalog);
+
+        public bool Exists => bound.Exists;
 
         public CommandBuilder With(
             double angle,
@@ -605,46 +1308,48 @@ namespace Awkward
             Vec2 vec2,
             Vec3 vec3)
         {
-            builder.Clear();
-            builder.Float(angle);
-            builder.Ball(ball);
-            builder.List(blobs.Length);
-            foreach (ReadOnlyMemory<byte> item in blobs) builder.Bytes(item.Span);
-            builder.Bool(@bool);
-            builder.Box(box);
-            builder.Bytes(bytes);
-            builder.Int((int)@enum);
-            builder.Float(f16);
-            builder.Float(f32);
-            builder.Float(f64);
-            builder.Int(i16);
-            builder.Int(i32);
-            builder.Int(i64);
-            builder.Int(i8);
-            builder.List(moods.Length);
-            foreach (EveryMoods_3 item in moods) builder.Int((int)item);
-            builder.List(pets.Length);
-            foreach (Reference item in pets) builder.Reference(item);
-            builder.Float(quantized);
-            builder.Quat(quat);
-            builder.Reference(@ref);
-            builder.Int(@short);
-            builder.String(@string);
-            builder.UInt(u16);
-            builder.UInt(u32);
-            builder.UInt(u64);
-            builder.UInt(u8);
-            builder.Vec2(vec2);
-            builder.Vec3(vec3);
+            CommandBuilder builder = this.bound.Begin();
+            this.bound.Add(0, _Binding.Shape.Double, angle);
+            this.bound.Add(1, _Binding.Shape.Ball, ball);
+            this.bound.AddList(2, _Binding.Shape.Bytes, blobs);
+            this.bound.Add(3, _Binding.Shape.Bool, @bool);
+            this.bound.Add(4, _Binding.Shape.Box, box);
+            this.bound.AddBytes(5, bytes);
+            this.bound.Add(6, _Declared.Shape64, @enum);
+            this.bound.Add(7, _Binding.Shape.Float, f16);
+            this.bound.Add(8, _Binding.Shape.Float, f32);
+            this.bound.Add(9, _Binding.Shape.Double, f64);
+            this.bound.Add(10, _Binding.Shape.Short, i16);
+            this.bound.Add(11, _Binding.Shape.Int, i32);
+            this.bound.Add(12, _Binding.Shape.Long, i64);
+            this.bound.Add(13, _Binding.Shape.SByte, i8);
+            this.bound.AddList(14, _Declared.Shape65, moods);
+            this.bound.AddList(15, _Binding.Shape.Reference, pets);
+            this.bound.Add(16, _Binding.Shape.Double, quantized);
+            this.bound.Add(17, _Binding.Shape.Quat, quat);
+            this.bound.Add(18, _Binding.Shape.Reference, @ref);
+            this.bound.Add(19, _Binding.Shape.Long, @short);
+            this.bound.Add(20, _Binding.Shape.String, @string);
+            this.bound.Add(21, _Binding.Shape.UShort, u16);
+            this.bound.Add(22, _Binding.Shape.UInt, u32);
+            this.bound.Add(23, _Binding.Shape.ULong, u64);
+            this.bound.Add(24, _Binding.Shape.Byte, u8);
+            this.bound.Add(25, _Binding.Shape.Vec2, vec2);
+            this.bound.Add(26, _Binding.Shape.Vec3, vec3);
             return builder;
         }
     }
 
     public sealed class ClassCommand
     {
-        private readonly CommandBuilder builder;
+        private readonly _Binding.BoundCommand bound;
 
-        public ClassCommand(Catalog catalog) => builder = new CommandBuilder(catalog.Commands[1]);
+        public ClassCommand(Store store) => bound = new _Binding.BoundCommand(_Declared.Catalog.Commands[1], store);
+
+        public ClassCommand(Catalog catalog) =>
+            bound = new _Binding.BoundCommand(_Declared.Catalog.Commands[1], catalog);
+
+        public bool Exists => bound.Exists;
 
         public CommandBuilder With(
             byte Unnamed,
@@ -657,37 +1362,546 @@ namespace Awkward
             bool @this,
             byte var)
         {
-            builder.Clear();
+            CommandBuilder builder = this.bound.Begin();
             // ""
-            builder.UInt(Unnamed);
+            this.bound.Add(0, _Binding.Shape.Byte, Unnamed);
             // "9"
-            builder.UInt(_9);
-            builder.UInt(@class);
+            this.bound.Add(1, _Binding.Shape.Byte, _9);
+            this.bound.Add(2, _Binding.Shape.Byte, @class);
             // "builder"
-            builder.UInt(builder_2);
+            this.bound.Add(3, _Binding.Shape.Byte, builder_2);
             // "class"
-            builder.UInt(class_2);
+            this.bound.Add(4, _Binding.Shape.Byte, class_2);
             // "item"
-            builder.List(item_2.Length);
-            foreach (byte item in item_2) builder.UInt(item);
-            builder.List(@params.Length);
-            foreach (string item in @params) builder.String(item);
-            builder.Bool(@this);
-            builder.UInt(var);
+            this.bound.AddList(5, _Binding.Shape.Byte, item_2);
+            this.bound.AddList(6, _Binding.Shape.String, @params);
+            this.bound.Add(7, _Binding.Shape.Bool, @this);
+            this.bound.Add(8, _Binding.Shape.Byte, var);
             return builder;
         }
     }
 
     public sealed class NoFieldsCommand
     {
-        private readonly CommandBuilder builder;
+        private readonly _Binding.BoundCommand bound;
 
-        public NoFieldsCommand(Catalog catalog) => builder = new CommandBuilder(catalog.Commands[2]);
+        public NoFieldsCommand(Store store) => bound = new _Binding.BoundCommand(_Declared.Catalog.Commands[2], store);
+
+        public NoFieldsCommand(Catalog catalog) =>
+            bound = new _Binding.BoundCommand(_Declared.Catalog.Commands[2], catalog);
+
+        public bool Exists => bound.Exists;
 
         public CommandBuilder With()
         {
-            builder.Clear();
+            CommandBuilder builder = this.bound.Begin();
             return builder;
         }
+    }
+
+    public struct StowBag
+    {
+        public byte Count;
+        public ushort Item;
+        public string? Label;
+
+        internal ulong absent;
+
+        public readonly bool HasCount => (absent >> 0 & 1) == 0;
+
+        public readonly bool HasItem => (absent >> 1 & 1) == 0;
+
+        public readonly bool HasLabel => (absent >> 2 & 1) == 0;
+    }
+
+    public enum StowGearKey
+    {
+        Head = 0,
+        Hand = 1,
+        Unknown = -1,
+    }
+
+    public sealed class StowCommand
+    {
+        private readonly _Binding.BoundCommand bound;
+
+        public StowCommand(Store store) => bound = new _Binding.BoundCommand(_Declared.Catalog.Commands[3], store);
+
+        public StowCommand(Catalog catalog) =>
+            bound = new _Binding.BoundCommand(_Declared.Catalog.Commands[3], catalog);
+
+        public bool Exists => bound.Exists;
+
+        public CommandBuilder With(
+            ReadOnlySpan<StowBag> bag,
+            IReadOnlyDictionary<StowGearKey, ReadOnlyMemory<ushort>> gear,
+            byte haste,
+            string? note,
+            ReadOnlySpan<ushort> slots)
+        {
+            CommandBuilder builder = this.bound.Begin();
+            this.bound.AddList(0, _Declared.Shape72, bag);
+            this.bound.Add(1, _Declared.Shape76, gear);
+            this.bound.Add(2, _Binding.Shape.Byte, haste);
+            this.bound.Add(3, _Declared.Shape77, note);
+            this.bound.AddList(4, _Binding.Shape.UShort, slots);
+            return builder;
+        }
+    }
+
+    internal static class _Declared
+    {
+        public static readonly Catalog Catalog =
+            _Binding.RecordShape.ReadCatalog(
+                Schema.CatalogHash,
+                "010414050808030b00000101036b6579000200038303132a2f20636c617373202241220a7b202f2f205c01011b000002",
+                "00012100020003317374000200095f5f70726f746f5f5f0002000d636c6173732061207461626c650002000b636f6e73",
+                "74727563746f720002000866696e616c697a65000200086765742074797065000200076772c3b6c39f650002000a6869",
+                "7420706f696e74730002001068697420706f696e7473206669656c6400020009686974506f696e74730004000a686974",
+                "5f706f696e74730003000c6869745f706f696e74735f32000200136c696e65e280a8627265616bc2850de280ae000002",
+                "000e6d656d6f7279206d61727368616c0014180700016101410776616c75655f5f013202220a046e756c6c0573746f72",
+                "65000200057461626c6500020009746f5f737472696e6700020006d982d988d8a900020006e4bd93e58a9b00020009f0",
+                "9d92b3e292b6c2b200020004f09f90ba0002001060247b787d60203c2f7363726970743e01020006656e746974790202",
+                "000466726f6d02140601046865726506736563726574030200039f0205457665727902011b05616e676c650010010804",
+                "62616c6c001a0005626c6f6273001706ff011602ff0104626f6f6c00010003626f78001900056279746573001602ff01",
+                "04656e756d00140c020463616c6d05616e67727903663136000c0003663332000d0003663634000e0003693136000700",
+                "0369333200080003693634000900026938000600056d6f6f6473001710ff01140c020463616c6d05616e677279047065",
+                "7473001703021800097175616e74697a6564000f1100000000000000000000000000e06f400804717561740013020c00",
+                "037265660018000573686f7274000b014006737472696e67001501100375313600030003753332000400037536340005",
+                "0002753800020004766563320011020d0004766563330012020e00034006536d6f6f746802010605616e676c65801001",
+                "0803663332800d0003663634800e000471756174801b020d0004766563328011020d0004766563338012020d00030d09",
+                "5f5f70726f746f5f5f010100033707636f6d6d616e6401010308506f736974696f6e800d00076275696c646572001403",
+                "0101610e647261776e20706f736974696f6e000200031e06656e74697479010102057461626c6500140301016104676f",
+                "6c64020500034304756e6974010105047369646500040004616d6d6f040200066f72646572730415011005726f757465",
+                "04160110067374616e636504140c020463616c6d05616e67727903ec0107766f796167657202010c0362616700171f08",
+                "1c1c0305636f756e740200046974656d0300056c6162656c1d041502ff0106636f756e7473001f06ff01050006000467",
+                "656172001f15ff01140b0204686561640468616e641704ff0103000467726964001708ff011704ff01020004686f6d65",
+                "001c1a0202617411020d00046b696e64140b020474656e740468616c6c056d61726b73001e0b02140802026e6f037965",
+                "7303706574001d021800047369646500040005736c6f7473001e030303000379617780100108057075727365021f08ff",
+                "011502ff01040004706c616e041d081706ff0111020d000109038a01047a6f6e65000103096861732073686170650002",
+                "00057061727473001c4a07000200052a2f20220a1c0a0106616273656e740200095f5f70726f746f5f5f020001610200",
+                "056861732061020009746f5f737472696e6702000a7a6f6e652070617274731403010161057368617065001f19ff0114",
+                "130207756e6b6e6f776e095f5f70726f746f5f5f020005a5020545766572790000000000005e401b05616e676c650010",
+                "01080462616c6c001a0005626c6f6273001706ff011602ff0104626f6f6c00010003626f780019000562797465730016",
+                "02ff0104656e756d00140c020463616c6d05616e67727903663136000c0003663332000d0003663634000e0003693136",
+                "0007000369333200080003693634000900026938000600056d6f6f6473001710ff01140c020463616c6d05616e677279",
+                "0470657473001703021800097175616e74697a6564000f1100000000000000000000000000e06f400804717561740013",
+                "020c00037265660018000573686f7274000b014006737472696e67001501100375313600030003753332000400037536",
+                "3400050002753800020004766563320011020d0004766563330012020e00056005636c6173730000000000005e400900",
+                "000200013900020005436c617373000200076275696c64657200020005636c617373000200046974656d001704ff0102",
+                "0006706172616d73001706ff011502ff010474686973000100037661720002000513096e6f206669656c647300000000",
+                "00005e400005750473746f770000000000005e40050362616700171f081c1c0305636f756e740200046974656d030005",
+                "6c6162656c1d041502ff010467656172001f15ff01140b0204686561640468616e641704ff0103000568617374650002",
+                "00046e6f7465001d041502ff0105736c6f7473001e03030300000403079e02054576657279001b05616e676c65001001",
+                "080462616c6c001a0005626c6f6273001706ff011602ff0104626f6f6c00010003626f78001900056279746573001602",
+                "ff0104656e756d00140c020463616c6d05616e67727903663136000c0003663332000d0003663634000e000369313600",
+                "07000369333200080003693634000900026938000600056d6f6f6473001710ff01140c020463616c6d05616e67727904",
+                "70657473001703021800097175616e74697a6564000f1100000000000000000000000000e06f40080471756174001302",
+                "0c00037265660018000573686f7274000b014006737472696e6700150110037531360003000375333200040003753634",
+                "00050002753800020004766563320011020d0004766563330012020e00070c096e6f206669656c64730000070c096e6f",
+                "5f6669656c64730000071d08726563656976656400020466726f6d00020006736f75726365000200072f06766f796167",
+                "65000205636172676f001f0cff011502ff011d041602ff0102746f001d0b1c090201780d0001790d00090a042a2f0a22",
+                "0102010000090d076f7074696f6e730200010000090c06736368656d6101020100000d0403616c6c");
+
+        public static readonly _Binding.RecordShape Record1 =
+            new _Binding.RecordShape(Catalog.Archetypes[0], _Binding.Shape.Byte);
+
+        public static readonly _Binding.KeyShape<ClassAMemoryMarshal> Shape2 =
+            _Binding.Shape.Enum<ClassAMemoryMarshal>(it => (ClassAMemoryMarshal)it, it => (int)it);
+
+        public static readonly _Binding.RecordShape Record3 =
+            new _Binding.RecordShape(
+                Catalog.Archetypes[1],
+                _Binding.Shape.Byte,
+                _Binding.Shape.Byte,
+                _Binding.Shape.Byte,
+                _Binding.Shape.Byte,
+                _Binding.Shape.Byte,
+                _Binding.Shape.Byte,
+                _Binding.Shape.Byte,
+                _Binding.Shape.Byte,
+                _Binding.Shape.Byte,
+                _Binding.Shape.Byte,
+                _Binding.Shape.Byte,
+                _Binding.Shape.UInt,
+                _Binding.Shape.UShort,
+                _Binding.Shape.Byte,
+                _Binding.Shape.Byte,
+                _Binding.Shape.EnumIndex,
+                _Binding.Shape.Byte,
+                _Binding.Shape.Byte,
+                _Binding.Shape.Byte,
+                _Binding.Shape.Byte,
+                _Binding.Shape.Byte,
+                _Binding.Shape.Byte,
+                _Binding.Shape.Byte,
+                _Binding.Shape.Byte,
+                default(_Binding.Shape),
+                default(_Binding.Shape),
+                default(_Binding.Shape));
+
+        public static readonly _Binding.KeyShape<ClassAFrom> Shape4 =
+            _Binding.Shape.Enum<ClassAFrom>(it => (ClassAFrom)it, it => (int)it);
+
+        public static readonly _Binding.RecordShape Record5 =
+            new _Binding.RecordShape(
+                Catalog.Archetypes[1],
+                default(_Binding.Shape),
+                default(_Binding.Shape),
+                default(_Binding.Shape),
+                default(_Binding.Shape),
+                default(_Binding.Shape),
+                default(_Binding.Shape),
+                default(_Binding.Shape),
+                default(_Binding.Shape),
+                default(_Binding.Shape),
+                default(_Binding.Shape),
+                default(_Binding.Shape),
+                default(_Binding.Shape),
+                default(_Binding.Shape),
+                default(_Binding.Shape),
+                default(_Binding.Shape),
+                default(_Binding.Shape),
+                default(_Binding.Shape),
+                default(_Binding.Shape),
+                default(_Binding.Shape),
+                default(_Binding.Shape),
+                default(_Binding.Shape),
+                default(_Binding.Shape),
+                default(_Binding.Shape),
+                default(_Binding.Shape),
+                _Binding.Shape.Byte,
+                _Binding.Shape.EnumIndex,
+                default(_Binding.Shape));
+
+        public static readonly _Binding.Shape<ReadOnlyMemory<ReadOnlyMemory<byte>>> Shape6 =
+            _Binding.Shape.List(_Binding.Shape.Bytes);
+
+        public static readonly _Binding.KeyShape<EveryEnum> Shape7 =
+            _Binding.Shape.Enum<EveryEnum>(it => (EveryEnum)it, it => (int)it);
+
+        public static readonly _Binding.KeyShape<EveryMoods> Shape8 =
+            _Binding.Shape.Enum<EveryMoods>(it => (EveryMoods)it, it => (int)it);
+
+        public static readonly _Binding.Shape<ReadOnlyMemory<EveryMoods>> Shape9 =
+            _Binding.Shape.List(_Declared.Shape8);
+
+        public static readonly _Binding.Shape<ReadOnlyMemory<int>> Shape10 =
+            _Binding.Shape.List(_Binding.Shape.EnumIndex);
+
+        public static readonly _Binding.Shape<ReadOnlyMemory<Reference>> Shape11 =
+            _Binding.Shape.List(_Binding.Shape.Reference);
+
+        public static readonly _Binding.RecordShape Record12 =
+            new _Binding.RecordShape(
+                Catalog.Archetypes[2],
+                _Binding.Shape.Double,
+                _Binding.Shape.Ball,
+                _Declared.Shape6,
+                _Binding.Shape.Bool,
+                _Binding.Shape.Box,
+                _Binding.Shape.Bytes,
+                _Binding.Shape.EnumIndex,
+                _Binding.Shape.Float,
+                _Binding.Shape.Float,
+                _Binding.Shape.Double,
+                _Binding.Shape.Short,
+                _Binding.Shape.Int,
+                _Binding.Shape.Long,
+                _Binding.Shape.SByte,
+                _Declared.Shape10,
+                _Declared.Shape11,
+                _Binding.Shape.Double,
+                _Binding.Shape.Quat,
+                _Binding.Shape.Reference,
+                _Binding.Shape.Long,
+                _Binding.Shape.String,
+                _Binding.Shape.UShort,
+                _Binding.Shape.UInt,
+                _Binding.Shape.ULong,
+                _Binding.Shape.Byte,
+                _Binding.Shape.Vec2,
+                _Binding.Shape.Vec3);
+
+        public static readonly _Binding.RecordShape Record13 =
+            new _Binding.RecordShape(
+                Catalog.Archetypes[3],
+                _Binding.Shape.Double,
+                _Binding.Shape.Float,
+                _Binding.Shape.Double,
+                _Binding.Shape.Quat,
+                _Binding.Shape.Vec2,
+                _Binding.Shape.Vec3);
+
+        public static readonly _Binding.RecordShape Record14 = new _Binding.RecordShape(Catalog.Archetypes[4]);
+
+        public static readonly _Binding.KeyShape<CommandBuilder_2> Shape15 =
+            _Binding.Shape.Enum<CommandBuilder_2>(it => (CommandBuilder_2)it, it => (int)it);
+
+        public static readonly _Binding.RecordShape Record16 =
+            new _Binding.RecordShape(
+                Catalog.Archetypes[5],
+                _Binding.Shape.Float,
+                _Binding.Shape.EnumIndex,
+                _Binding.Shape.Byte);
+
+        public static readonly _Binding.KeyShape<EntityTable_2> Shape17 =
+            _Binding.Shape.Enum<EntityTable_2>(it => (EntityTable_2)it, it => (int)it);
+
+        public static readonly _Binding.RecordShape Record18 =
+            new _Binding.RecordShape(Catalog.Archetypes[6], _Binding.Shape.EnumIndex, default(_Binding.Shape));
+
+        public static readonly _Binding.RecordShape Record19 =
+            new _Binding.RecordShape(Catalog.Archetypes[6], default(_Binding.Shape), _Binding.Shape.ULong);
+
+        public static readonly _Binding.KeyShape<UnitStance> Shape20 =
+            _Binding.Shape.Enum<UnitStance>(it => (UnitStance)it, it => (int)it);
+
+        public static readonly _Binding.RecordShape Record21 =
+            new _Binding.RecordShape(
+                Catalog.Archetypes[7],
+                _Binding.Shape.UInt,
+                _Binding.Shape.Byte,
+                _Binding.Shape.String,
+                _Binding.Shape.Bytes,
+                _Binding.Shape.EnumIndex);
+
+        public static readonly _Binding.Shape<string?> Shape22 = _Binding.Shape.OptionalObject(_Binding.Shape.String);
+
+        public static readonly _Binding.Shape<VoyagerBag> Shape23 =
+            _Binding.Shape.Struct<VoyagerBag>(
+                (ref VoyagerBag it) => ref it.absent,
+                _Binding.Shape.Member(_Binding.Shape.Byte, (ref VoyagerBag it) => ref it.Count),
+                _Binding.Shape.Member(_Binding.Shape.UShort, (ref VoyagerBag it) => ref it.Item),
+                _Binding.Shape.Member(_Declared.Shape22, (ref VoyagerBag it) => ref it.Label));
+
+        public static readonly _Binding.Shape<ReadOnlyMemory<VoyagerBag>> Shape24 =
+            _Binding.Shape.List(_Declared.Shape23);
+
+        public static readonly _Binding.Shape<IReadOnlyDictionary<ulong, sbyte>> Shape25 =
+            _Binding.Shape.Map(_Binding.Shape.ULong, _Binding.Shape.SByte);
+
+        public static readonly _Binding.KeyShape<VoyagerGearKey> Shape26 =
+            _Binding.Shape.Enum<VoyagerGearKey>(it => (VoyagerGearKey)it, it => (int)it);
+
+        public static readonly _Binding.Shape<ReadOnlyMemory<ushort>> Shape27 =
+            _Binding.Shape.List(_Binding.Shape.UShort);
+
+        public static readonly _Binding.Shape<IReadOnlyDictionary<VoyagerGearKey, ReadOnlyMemory<ushort>>> Shape28 =
+            _Binding.Shape.Map(_Declared.Shape26, _Declared.Shape27);
+
+        public static readonly _Binding.Shape<ReadOnlyMemory<byte>> Shape29 = _Binding.Shape.List(_Binding.Shape.Byte);
+
+        public static readonly _Binding.Shape<ReadOnlyMemory<ReadOnlyMemory<byte>>> Shape30 =
+            _Binding.Shape.List(_Declared.Shape29);
+
+        public static readonly _Binding.KeyShape<VoyagerHomeKind> Shape31 =
+            _Binding.Shape.Enum<VoyagerHomeKind>(it => (VoyagerHomeKind)it, it => (int)it);
+
+        public static readonly _Binding.Shape<VoyagerHome> Shape32 =
+            _Binding.Shape.Struct<VoyagerHome>(
+                (ref VoyagerHome it) => ref it.absent,
+                _Binding.Shape.Member(_Binding.Shape.Vec2, (ref VoyagerHome it) => ref it.At),
+                _Binding.Shape.Member(_Declared.Shape31, (ref VoyagerHome it) => ref it.Kind));
+
+        public static readonly _Binding.KeyShape<VoyagerMarks> Shape33 =
+            _Binding.Shape.Enum<VoyagerMarks>(it => (VoyagerMarks)it, it => (int)it);
+
+        public static readonly _Binding.Shape<ReadOnlyMemory<VoyagerMarks>> Shape34 =
+            _Binding.Shape.List(_Declared.Shape33);
+
+        public static readonly _Binding.Shape<Reference?> Shape35 = _Binding.Shape.Optional(_Binding.Shape.Reference);
+
+        public static readonly _Binding.Shape<ReadOnlyMemory<ushort>> Shape36 =
+            _Binding.Shape.List(_Binding.Shape.UShort);
+
+        public static readonly _Binding.Shape<ReadOnlyMemory<Vec2>> Shape37 = _Binding.Shape.List(_Binding.Shape.Vec2);
+
+        public static readonly _Binding.Shape<ReadOnlyMemory<Vec2>?> Shape38 =
+            _Binding.Shape.Optional(_Declared.Shape37);
+
+        public static readonly _Binding.RecordShape Record39 =
+            new _Binding.RecordShape(
+                Catalog.Archetypes[8],
+                _Declared.Shape24,
+                _Declared.Shape25,
+                _Declared.Shape28,
+                _Declared.Shape30,
+                _Declared.Shape32,
+                _Declared.Shape34,
+                _Declared.Shape35,
+                _Binding.Shape.UInt,
+                _Declared.Shape36,
+                _Binding.Shape.Double,
+                default(_Binding.Shape),
+                _Declared.Shape38);
+
+        public static readonly _Binding.Shape<IReadOnlyDictionary<string, uint>> Shape40 =
+            _Binding.Shape.Map(_Binding.Shape.String, _Binding.Shape.UInt);
+
+        public static readonly _Binding.RecordShape Record41 =
+            new _Binding.RecordShape(
+                Catalog.Archetypes[8],
+                default(_Binding.Shape),
+                default(_Binding.Shape),
+                default(_Binding.Shape),
+                default(_Binding.Shape),
+                default(_Binding.Shape),
+                default(_Binding.Shape),
+                default(_Binding.Shape),
+                default(_Binding.Shape),
+                default(_Binding.Shape),
+                default(_Binding.Shape),
+                _Declared.Shape40,
+                default(_Binding.Shape));
+
+        public static readonly _Binding.Shape<ZoneParts_2> Shape42 =
+            _Binding.Shape.Struct<ZoneParts_2>(
+                (ref ZoneParts_2 it) => ref it.absent,
+                _Binding.Shape.Member(_Binding.Shape.Byte, (ref ZoneParts_2 it) => ref it.Absent));
+
+        public static readonly _Binding.KeyShape<ZonePartsZoneParts> Shape43 =
+            _Binding.Shape.Enum<ZonePartsZoneParts>(it => (ZonePartsZoneParts)it, it => (int)it);
+
+        public static readonly _Binding.Shape<ZoneParts> Shape44 =
+            _Binding.Shape.Struct<ZoneParts>(
+                (ref ZoneParts it) => ref it.absent,
+                _Binding.Shape.Member(_Binding.Shape.Byte, (ref ZoneParts it) => ref it.Unnamed),
+                _Binding.Shape.Member(_Declared.Shape42, (ref ZoneParts it) => ref it.Unnamed_2),
+                _Binding.Shape.Member(_Binding.Shape.Byte, (ref ZoneParts it) => ref it.Proto),
+                _Binding.Shape.Member(_Binding.Shape.Byte, (ref ZoneParts it) => ref it.A),
+                _Binding.Shape.Member(_Binding.Shape.Byte, (ref ZoneParts it) => ref it.HasA),
+                _Binding.Shape.Member(_Binding.Shape.Byte, (ref ZoneParts it) => ref it.ToString_2),
+                _Binding.Shape.Member(_Declared.Shape43, (ref ZoneParts it) => ref it.ZoneParts_2));
+
+        public static readonly _Binding.KeyShape<ZoneShapeKey> Shape45 =
+            _Binding.Shape.Enum<ZoneShapeKey>(it => (ZoneShapeKey)it, it => (int)it);
+
+        public static readonly _Binding.Shape<IReadOnlyDictionary<ZoneShapeKey, byte>> Shape46 =
+            _Binding.Shape.Map(_Declared.Shape45, _Binding.Shape.Byte);
+
+        public static readonly _Binding.RecordShape Record47 =
+            new _Binding.RecordShape(Catalog.Archetypes[9], _Binding.Shape.Byte, _Declared.Shape44, _Declared.Shape46);
+
+        public static readonly _Binding.Shape<ReadOnlyMemory<ReadOnlyMemory<byte>>> Shape48 =
+            _Binding.Shape.List(_Binding.Shape.Bytes);
+
+        public static readonly _Binding.KeyShape<EveryEnum_2> Shape49 =
+            _Binding.Shape.Enum<EveryEnum_2>(it => (EveryEnum_2)it, it => (int)it);
+
+        public static readonly _Binding.KeyShape<EveryMoods_2> Shape50 =
+            _Binding.Shape.Enum<EveryMoods_2>(it => (EveryMoods_2)it, it => (int)it);
+
+        public static readonly _Binding.Shape<ReadOnlyMemory<EveryMoods_2>> Shape51 =
+            _Binding.Shape.List(_Declared.Shape50);
+
+        public static readonly _Binding.Shape<ReadOnlyMemory<int>> Shape52 =
+            _Binding.Shape.List(_Binding.Shape.EnumIndex);
+
+        public static readonly _Binding.Shape<ReadOnlyMemory<Reference>> Shape53 =
+            _Binding.Shape.List(_Binding.Shape.Reference);
+
+        public static readonly _Binding.RecordShape Record54 =
+            new _Binding.RecordShape(
+                Catalog.Events[0],
+                _Binding.Shape.Double,
+                _Binding.Shape.Ball,
+                _Declared.Shape48,
+                _Binding.Shape.Bool,
+                _Binding.Shape.Box,
+                _Binding.Shape.Bytes,
+                _Binding.Shape.EnumIndex,
+                _Binding.Shape.Float,
+                _Binding.Shape.Float,
+                _Binding.Shape.Double,
+                _Binding.Shape.Short,
+                _Binding.Shape.Int,
+                _Binding.Shape.Long,
+                _Binding.Shape.SByte,
+                _Declared.Shape52,
+                _Declared.Shape53,
+                _Binding.Shape.Double,
+                _Binding.Shape.Quat,
+                _Binding.Shape.Reference,
+                _Binding.Shape.Long,
+                _Binding.Shape.String,
+                _Binding.Shape.UShort,
+                _Binding.Shape.UInt,
+                _Binding.Shape.ULong,
+                _Binding.Shape.Byte,
+                _Binding.Shape.Vec2,
+                _Binding.Shape.Vec3);
+
+        public static readonly _Binding.RecordShape Record55 = new _Binding.RecordShape(Catalog.Events[1]);
+
+        public static readonly _Binding.RecordShape Record56 = new _Binding.RecordShape(Catalog.Events[2]);
+
+        public static readonly _Binding.RecordShape Record57 =
+            new _Binding.RecordShape(Catalog.Events[3], _Binding.Shape.Byte, _Binding.Shape.Byte);
+
+        public static readonly _Binding.Shape<ReadOnlyMemory<byte>?> Shape58 =
+            _Binding.Shape.Optional(_Binding.Shape.Bytes);
+
+        public static readonly _Binding.Shape<IReadOnlyDictionary<string, ReadOnlyMemory<byte>?>> Shape59 =
+            _Binding.Shape.Map(_Binding.Shape.String, _Declared.Shape58);
+
+        public static readonly _Binding.Shape<VoyageTo> Shape60 =
+            _Binding.Shape.Struct<VoyageTo>(
+                (ref VoyageTo it) => ref it.absent,
+                _Binding.Shape.Member(_Binding.Shape.Float, (ref VoyageTo it) => ref it.X),
+                _Binding.Shape.Member(_Binding.Shape.Float, (ref VoyageTo it) => ref it.Y));
+
+        public static readonly _Binding.Shape<VoyageTo?> Shape61 = _Binding.Shape.Optional(_Declared.Shape60);
+
+        public static readonly _Binding.RecordShape Record62 =
+            new _Binding.RecordShape(Catalog.Events[4], _Declared.Shape59, _Declared.Shape61);
+
+        public static readonly _Binding.Shape<ReadOnlyMemory<ReadOnlyMemory<byte>>> Shape63 =
+            _Binding.Shape.List(_Binding.Shape.Bytes);
+
+        public static readonly _Binding.KeyShape<EveryEnum_3> Shape64 =
+            _Binding.Shape.Enum<EveryEnum_3>(it => (EveryEnum_3)it, it => (int)it);
+
+        public static readonly _Binding.KeyShape<EveryMoods_3> Shape65 =
+            _Binding.Shape.Enum<EveryMoods_3>(it => (EveryMoods_3)it, it => (int)it);
+
+        public static readonly _Binding.Shape<ReadOnlyMemory<EveryMoods_3>> Shape66 =
+            _Binding.Shape.List(_Declared.Shape65);
+
+        public static readonly _Binding.Shape<ReadOnlyMemory<int>> Shape67 =
+            _Binding.Shape.List(_Binding.Shape.EnumIndex);
+
+        public static readonly _Binding.Shape<ReadOnlyMemory<Reference>> Shape68 =
+            _Binding.Shape.List(_Binding.Shape.Reference);
+
+        public static readonly _Binding.Shape<ReadOnlyMemory<byte>> Shape69 = _Binding.Shape.List(_Binding.Shape.Byte);
+
+        public static readonly _Binding.Shape<ReadOnlyMemory<string>> Shape70 =
+            _Binding.Shape.List(_Binding.Shape.String);
+
+        public static readonly _Binding.Shape<string?> Shape71 = _Binding.Shape.OptionalObject(_Binding.Shape.String);
+
+        public static readonly _Binding.Shape<StowBag> Shape72 =
+            _Binding.Shape.Struct<StowBag>(
+                (ref StowBag it) => ref it.absent,
+                _Binding.Shape.Member(_Binding.Shape.Byte, (ref StowBag it) => ref it.Count),
+                _Binding.Shape.Member(_Binding.Shape.UShort, (ref StowBag it) => ref it.Item),
+                _Binding.Shape.Member(_Declared.Shape71, (ref StowBag it) => ref it.Label));
+
+        public static readonly _Binding.Shape<ReadOnlyMemory<StowBag>> Shape73 = _Binding.Shape.List(_Declared.Shape72);
+
+        public static readonly _Binding.KeyShape<StowGearKey> Shape74 =
+            _Binding.Shape.Enum<StowGearKey>(it => (StowGearKey)it, it => (int)it);
+
+        public static readonly _Binding.Shape<ReadOnlyMemory<ushort>> Shape75 =
+            _Binding.Shape.List(_Binding.Shape.UShort);
+
+        public static readonly _Binding.Shape<IReadOnlyDictionary<StowGearKey, ReadOnlyMemory<ushort>>> Shape76 =
+            _Binding.Shape.Map(_Declared.Shape74, _Declared.Shape75);
+
+        public static readonly _Binding.Shape<string?> Shape77 = _Binding.Shape.OptionalObject(_Binding.Shape.String);
+
+        public static readonly _Binding.Shape<ReadOnlyMemory<ushort>> Shape78 =
+            _Binding.Shape.List(_Binding.Shape.UShort);
     }
 }

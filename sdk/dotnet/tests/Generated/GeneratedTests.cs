@@ -2,6 +2,7 @@ using System;
 using System.IO;
 using System.Linq;
 using Awkward;
+using static Kenning.Client.Tests.Server;
 using static Kenning.Client.Tests.Wire;
 using static Kenning.Client.Tests.World;
 
@@ -94,12 +95,15 @@ namespace Kenning.Client.Tests
             Check.That(OwnedClassA.From(store.Owned[0]) == null);
             Check.Equal("schema", Schema.Schema_2(store.Catalog!).Name);
             Check.Equal("__proto__", new ProtoTable(store).Table.Archetype.Name);
-            Check.Equal("hitPoints", new ClassATable(store).Table.Archetype.Fields[ClassATable.HitPointsField_3].Name);
+            Check.Equal("hitPoints", ClassATable.HitPointsField_3);
         }
 
-        public static void AnotherCatalogIsRefused()
+        public static void TheGeneratedCatalogIsTheServers() =>
+            Check.Same(Welcomed().Store.Catalog!.Save(), Schema.Options().BuiltFor!.Save());
+
+        public static void AnotherCatalogIsRefusedIfTheHashIsExpected()
         {
-            var client = new ClientCore(Schema.Options());
+            var client = new ClientCore(new ClientOptions { ExpectedCatalogHash = Schema.CatalogHash });
             client.LinkOpened(0);
             client.Receive(Welcome(), 0);
             Check.Equal(ClientState.Stopped, client.State);
@@ -114,15 +118,6 @@ namespace Kenning.Client.Tests
             string[] lines = File.ReadAllLines(Repository.Find("crates/kenning-cli/tests/worlds/welcome.hex"));
             client.Receive(Unhex(string.Concat(lines)), 0);
             return client;
-        }
-
-        /// <summary>A reset into a flat realm of 16 bits, with a step for each archetype.</summary>
-        private static byte[] FirstFrame(ClientCore client, params object[] blocks)
-        {
-            byte[] steps = Join(client.Store.Catalog!.Archetypes.Select(_ => Var(1)));
-            return Sized(
-                128 + 1 + 16, 0, 0, Tagged(1, 2, 1, 0, 0, 16, 0.0, 0.0, 256.0, 256.0, 64.0, steps),
-                Tagged(5, 0, 1, 0.0, 0.0, 0, 1), Join(blocks));
         }
     }
 }
