@@ -43,8 +43,8 @@
 // There is no such name, or no such entity is held.
 #define KENNING_ERROR_NOT_FOUND 4
 
-// The field does not travel that way or to this session, or the archetype has no position. That is not the same as
-// zero.
+// The field does not travel that way or to this session, the archetype has no position, or the entity has no
+// parent. That is not the same as zero.
 #define KENNING_ERROR_ABSENT 5
 
 // A value or a column is of another type than its field, or a value is outside its range or cap.
@@ -178,7 +178,7 @@
 // `count` of `reals`: 1 for a real number or an angle, 2 or 3 for a vector, 4 for a quaternion's x, y, z and w.
 #define KENNING_VALUE_REALS 4
 
-// `number` is the index of one of the enum's names.
+// `number` is the index of one of the enum's names. One that you are given also has that name, as `count` of `bytes`.
 #define KENNING_VALUE_ENUM 5
 
 // `count` of `bytes`, which are UTF-8 with no NUL after them. It can be sent in an enum field that has it as a name.
@@ -187,7 +187,7 @@
 // `count` of `bytes`.
 #define KENNING_VALUE_BYTES 7
 
-// `count` of `items`, none of them a list.
+// `count` of `items`, for a list or an array.
 #define KENNING_VALUE_LIST 8
 
 // `number` is a serial, or 0 for none.
@@ -198,6 +198,16 @@
 
 // 3 or 4 `reals`: the centre, and then the radius.
 #define KENNING_VALUE_BALL 11
+
+// `count` members, as twice as many `items`: each one's name as a string, and then its value. See kenning_member. You can
+// send them in any order. One that the server lacks is left out, and an optional one that you leave out is none.
+#define KENNING_VALUE_STRUCT 12
+
+// `count` entries, as twice as many `items`: each one's key, and then its value. You are given them in order of key.
+#define KENNING_VALUE_MAP 13
+
+// An optional that is none. One that has a value is just that value.
+#define KENNING_VALUE_NONE 14
 
 // A column of bool.
 #define KENNING_COLUMN_BOOL 1
@@ -402,21 +412,45 @@ typedef struct KenningType {
   uint32_t code;
   // The width of an integer, a quantized number or an angle.
   uint32_t bits;
-  // The cap of a string, bytes or a list.
+  // The cap of a string, bytes, a list or a map, or the length of an array.
   uint32_t cap;
-  // How many names an enum has.
+  // How many names an enum has, or members a struct.
   uint32_t name_count;
-  // An enum's names.
+  // An enum's names, or those of a struct's members.
   const char *const *names;
   // A quantized number's lowest value.
   double min;
   // Its highest.
   double max;
-  // The type of a vector's components or a list's items. Otherwise null.
+  // The type of a vector's components, the items of a list or an array, an optional's value or a map's values.
+  // Otherwise null.
   const struct KenningType *element;
   // Whether a quaternion travels as a rotation, as a smooth one does. It then reads with length 1, and either sign.
   bool is_rotation;
+  // The type of a map's keys.
+  const struct KenningType *key;
+  // The type of each of a struct's members.
+  const struct KenningType *const *members;
 } KenningType;
+
+// The value of a field of any type. Its kind says which members count.
+typedef struct KenningValue {
+  // A KENNING_VALUE_ number.
+  uint32_t kind;
+  // How many reals, bytes, items, members or entries it has.
+  uint32_t count;
+  // A bool, an unsigned integer, an enum's index or a serial.
+  uint64_t number;
+  // A signed integer.
+  int64_t signed_number;
+  // Real numbers.
+  double reals[6];
+  // Text or bytes. Those that you are given last until the store changes.
+  const uint8_t *bytes;
+  // What a list, a struct or a map holds. Those that you are given last, with all that they point to, until the store
+  // changes or you are given another such field or item.
+  const struct KenningValue *items;
+} KenningValue;
 
 // A field of an archetype, a command or an event.
 typedef struct KenningField {
@@ -428,6 +462,8 @@ typedef struct KenningField {
   const struct KenningType *field_type;
   // Whether kenning_drawn_value draws it between ticks.
   bool smooth;
+  // What kenning_send_named gives a command's field that is left out. It is null if there is no default.
+  const struct KenningValue *default_value;
 } KenningField;
 
 // An archetype, a command, an event or a group set. What belongs to the others is zero.
@@ -460,6 +496,8 @@ typedef struct KenningDeclaration {
   uint32_t written_every;
   // Whether a command is an input, of which the client sends one for each tick.
   bool is_input;
+  // The index of the field that turns an archetype's children. It is KENNING_NONE if there is none.
+  uint32_t facing;
 } KenningDeclaration;
 
 // Everything that the server declared. An index elsewhere is a place in one of these arrays.
@@ -532,6 +570,11 @@ typedef struct KenningStore {
   bool tiles_changed;
   // The view's cadence: the ticks from one frame to the next, when there is anything to say. 0 before the first.
   uint32_t every;
+  // The held ids whose parent the last frame changed, rising. One that entered with a parent is among them. They last
+  // until the store changes.
+  const uint32_t *reparented;
+  // How many those are.
+  size_t reparented_count;
 } KenningStore;
 
 // The realm that the session is in.
@@ -572,6 +615,10 @@ typedef struct KenningOwned {
   bool has_position;
   // That position, exact.
   double position[3];
+  // Its exact offset from its parent, which is what to predict of a passenger.
+  double offset[3];
+  // The network id of the entity that it is attached to, or KENNING_NONE. That need not be held yet.
+  uint32_t parent;
 } KenningOwned;
 
 // The held entities of one archetype, a row each, and what the last frame did to them.
@@ -607,24 +654,13 @@ typedef struct KenningEntity {
   uint32_t row;
 } KenningEntity;
 
-// The value of a field of any type. Its kind says which members count.
-typedef struct KenningValue {
-  // A KENNING_VALUE_ number.
-  uint32_t kind;
-  // How many reals, bytes or items it has.
-  uint32_t count;
-  // A bool, an unsigned integer, an enum's index or a serial.
-  uint64_t number;
-  // A signed integer.
-  int64_t signed_number;
-  // Real numbers.
-  double reals[6];
-  // Text or bytes. Those that you are given last until the store changes.
-  const uint8_t *bytes;
-  // A list's items. Those that you are given last, with their bytes, until the store changes or you are given
-  // another list.
-  const struct KenningValue *items;
-} KenningValue;
+// Where an entity is in the realm, and which way it faces there.
+typedef struct KenningPose {
+  // In metres.
+  double position[3];
+  // A quaternion of length 1, as x, y, z and w: its facing, turned by those of its ancestors.
+  double rotation[4];
+} KenningPose;
 
 // The groups of one set.
 typedef struct KenningGroups {
@@ -732,6 +768,9 @@ typedef struct KenningPredicted {
   double drawn_position[3];
   // How many owner states have moved it by more than a millimetre.
   uint64_t corrections;
+  // The network id of the entity's parent, or KENNING_NONE. If your state is an offset from that, pass
+  // `drawn_position` through kenning_drawn_place.
+  uint32_t parent;
 } KenningPredicted;
 
 // Where a bare link is.
@@ -861,14 +900,16 @@ KenningStatus kenning_changed_fields(struct KenningClient *client, struct Kennin
 // together, and it is then among its table's `updated`.
 KenningStatus kenning_present_fields(struct KenningClient *client, struct KenningEntity entity, uint64_t *fields);
 
-// Gives where the server's latest word puts an entity at a tick, unblended.
+// Gives where the server's latest word puts an entity at a tick, unblended. It is in the realm's coordinates, for a
+// child too.
 KenningStatus kenning_position(struct KenningClient *client,
                                struct KenningEntity entity,
                                double tick,
                                double (*position)[3]);
 
 // Gives where to draw an entity at a render tick: on the path that it took, which is kept for a second or the
-// render delay. Past what the client has heard, it goes on for 0.4 s and then stands.
+// render delay. Past what the client has heard, it goes on for 0.4 s and then stands. A child is drawn from where its
+// parent is drawn.
 KenningStatus kenning_drawn_position(struct KenningClient *client,
                                      struct KenningEntity entity,
                                      double tick,
@@ -883,6 +924,58 @@ KenningStatus kenning_drawn_positions(struct KenningClient *client,
 
 // Gives the velocity at which an entity is extrapolated, in metres a second.
 KenningStatus kenning_velocity(struct KenningClient *client, struct KenningEntity entity, double (*velocity)[3]);
+
+// Finds the entity that one is attached to, which is always held. With no parent it gives KENNING_ERROR_ABSENT.
+KenningStatus kenning_parent(struct KenningClient *client, struct KenningEntity entity, struct KenningEntity *parent);
+
+// Gives how many held entities are attached to one. Unless the optional `children` is null it gives them too, in no set
+// order. `capacity` counts entities.
+KenningStatus kenning_children(struct KenningClient *client,
+                               struct KenningEntity entity,
+                               struct KenningEntity *children,
+                               size_t capacity,
+                               size_t *count);
+
+// Gives where the server's latest word puts a child at a tick, in its parent's space. With no parent it gives
+// KENNING_ERROR_ABSENT.
+KenningStatus kenning_offset(struct KenningClient *client,
+                             struct KenningEntity entity,
+                             double tick,
+                             double (*offset)[3]);
+
+// Gives a child's kenning_drawn_position, in the space of its parent's kenning_drawn_pose.
+KenningStatus kenning_drawn_offset(struct KenningClient *client,
+                                   struct KenningEntity entity,
+                                   double tick,
+                                   double (*offset)[3]);
+
+// Gives kenning_position, with the entity's rotation.
+KenningStatus kenning_pose(struct KenningClient *client,
+                           struct KenningEntity entity,
+                           double tick,
+                           struct KenningPose *pose);
+
+// Gives kenning_drawn_position, with the rotation to draw the entity with.
+KenningStatus kenning_drawn_pose(struct KenningClient *client,
+                                 struct KenningEntity entity,
+                                 double tick,
+                                 struct KenningPose *pose);
+
+// Gives where in the realm to draw what is at an `offset` of three doubles from an entity, such as a predicted passenger.
+// The two arrays may be one.
+KenningStatus kenning_drawn_place(struct KenningClient *client,
+                                  struct KenningEntity parent,
+                                  double tick,
+                                  const double *offset,
+                                  double (*position)[3]);
+
+// A string value that points to your `text`, such as a name for kenning_item or kenning_send_named. If that is null, no
+// call takes the value.
+struct KenningValue kenning_string(const char *text);
+
+// Finds a struct's member by name. It is null if there is none, as on an older server, and if `value` is null or no
+// struct.
+const struct KenningValue *kenning_member(const struct KenningValue *value, const char *name);
 
 // Gives a field of a held entity. A team field gives KENNING_ERROR_ABSENT unless the session is in the entity's team or
 // controls it.
@@ -900,9 +993,38 @@ KenningStatus kenning_owned_value(struct KenningClient *client,
 // Gives a field of the KENNING_EVENT_EMITTED that the last poll gave, of the client or of its timeline.
 KenningStatus kenning_event_value(struct KenningClient *client, uint32_t field, struct KenningValue *value);
 
+// Gives one item of a held entity's field, with no copy of the rest. `key` is an index of a list or an array, a map's
+// key, or a member's name as a string. If the field has no such item, or is none, it gives KENNING_ERROR_NOT_FOUND.
+KenningStatus kenning_item(struct KenningClient *client,
+                           struct KenningEntity entity,
+                           uint32_t field,
+                           const struct KenningValue *key,
+                           struct KenningValue *value);
+
+// The same for an owner-only field of an owned entity.
+KenningStatus kenning_owned_item(struct KenningClient *client,
+                                 uint32_t index,
+                                 uint32_t field,
+                                 const struct KenningValue *key,
+                                 struct KenningValue *value);
+
+// Gives a list of the items of a field that the last frame changed, in order, as keys for kenning_item. A key that a map
+// now lacks was removed, but a shorter list names no index that it has lost. For an entity that has just entered they
+// are all that it has. The list lasts until the store changes or you ask for changed items again.
+KenningStatus kenning_changed_items(struct KenningClient *client,
+                                    struct KenningEntity entity,
+                                    uint32_t field,
+                                    struct KenningValue *keys);
+
+// The same for an owner-only field of an owned entity.
+KenningStatus kenning_owned_changed_items(struct KenningClient *client,
+                                          uint32_t index,
+                                          uint32_t field,
+                                          struct KenningValue *keys);
+
 // Gives a field of a whole table as an array, a row each, if it is of the KENNING_COLUMN_ type `expected`. Nothing is
-// copied, and it lasts until the store changes. Strings, bytes, lists, boxes, balls and team fields have none: use
-// kenning_value.
+// copied, and it lasts until the store changes. Strings, bytes, containers, boxes, balls and team fields have none:
+// use kenning_value.
 KenningStatus kenning_column(struct KenningClient *client,
                              uint32_t archetype,
                              uint32_t field,
@@ -973,11 +1095,24 @@ KenningStatus kenning_fog_texture(struct KenningClient *client, uint8_t *texels,
 // waits. The optional `sequence` is how KENNING_EVENT_COMMAND_SETTLED will name it.
 //
 // An input has a number of its own kind in `sequence`, and no outcome. Send as many as kenning_inputs says are due.
+//
+// It fails once the server adds a field to the command. kenning_send_named does not.
 KenningStatus kenning_send(struct KenningClient *client,
                            uint32_t command,
                            const struct KenningValue *values,
                            size_t count,
                            uint64_t *sequence);
+
+// Like kenning_send, but by name, so that it outlasts changes to the server's schema. `fields` has 2 × `count` values: each
+// field's name as a string, and then its value. They may be in any order.
+//
+// A field that you leave out gets its default, or none if it is an optional. One that the server lacks is left out. A
+// command that it lacks gives KENNING_ERROR_NOT_FOUND.
+KenningStatus kenning_send_named(struct KenningClient *client,
+                                 const char *command,
+                                 const struct KenningValue *fields,
+                                 size_t count,
+                                 uint64_t *sequence);
 
 // Describes the inputs as they are now. Ask in each drawn frame.
 KenningStatus kenning_inputs(struct KenningClient *client, struct KenningInputs *inputs);

@@ -67,9 +67,13 @@ pub unsafe fn array<'a, T>(items: *const T, count: usize) -> Outcome<&'a [T]> {
 }
 
 pub unsafe fn text<'a>(text: *const c_char) -> Outcome<&'a str> {
+    str::from_utf8(unsafe { text_bytes(text) }?).map_err(|_| fail(KENNING_ERROR_ARGUMENT, "a string is not UTF-8"))
+}
+
+pub unsafe fn text_bytes<'a>(text: *const c_char) -> Outcome<&'a [u8]> {
     check_extent(text, 1)?;
     // SAFETY: it is not null, and the caller promises a NUL.
-    unsafe { CStr::from_ptr(text) }.to_str().map_err(|_| fail(KENNING_ERROR_ARGUMENT, "a string is not UTF-8"))
+    Ok(unsafe { CStr::from_ptr(text) }.to_bytes())
 }
 
 /// The caller's buffer, which must be able to hold something.

@@ -8,11 +8,14 @@ use std::ptr;
 use kenning_wire::catalog::{Catalog, FieldInfo};
 use kenning_wire::excerpt::excerpt;
 use kenning_wire::field_type::{FieldType, FloatType};
+use kenning_wire::value::Value;
 
 use crate::boundary::{call, required, text};
 use crate::client::KenningClient;
 use crate::status::*;
+use crate::store::KENNING_NONE;
 use crate::timeline::Which;
+use crate::value::{KenningValue, Lender};
 
 /// A field's type.
 #[repr(C)]
@@ -22,20 +25,25 @@ pub struct KenningType {
     pub code: u32,
     /// The width of an integer, a quantized number or an angle.
     pub bits: u32,
-    /// The cap of a string, bytes or a list.
+    /// The cap of a string, bytes, a list or a map, or the length of an array.
     pub cap: u32,
-    /// How many names an enum has.
+    /// How many names an enum has, or members a struct.
     pub name_count: u32,
-    /// An enum's names.
+    /// An enum's names, or those of a struct's members.
     pub names: *const *const c_char,
     /// A quantized number's lowest value.
     pub min: f64,
     /// Its highest.
     pub max: f64,
-    /// The type of a vector's components or a list's items. Otherwise null.
+    /// The type of a vector's components, the items of a list or an array, an optional's value or a map's values.
+    /// Otherwise null.
     pub element: *const KenningType,
     /// Whether a quaternion travels as a rotation, as a smooth one does. It then reads with length 1, and either sign.
     pub is_rotation: bool,
+    /// The type of a map's keys.
+    pub key: *const KenningType,
+    /// The type of each of a struct's members.
+    pub members: *const *const KenningType,
 }
 
 /// A field of an archetype, a command or an event.
@@ -49,6 +57,8 @@ pub struct KenningField {
     pub field_type: *const KenningType,
     /// Whether kenning_drawn_value draws it between ticks.
     pub smooth: bool,
+    /// What kenning_send_named gives a command's field that is left out. It is null if there is no default.
+    pub default_value: *const KenningValue,
 }
 
 /// An archetype, a command, an event or a group set. What belongs to the others is zero.
@@ -83,6 +93,8 @@ pub struct KenningDeclaration {
     pub written_every: u32,
     /// Whether a command is an input, of which the client sends one for each tick.
     pub is_input: bool,
+    /// The index of the field that turns an archetype's children. It is KENNING_NONE if there is none.
+    pub facing: u32,
 }
 
 /// Everything that the server declared. An index elsewhere is a place in one of these arrays.
@@ -148,6 +160,7 @@ impl CatalogCopy {
                 position: it.position as u32,
                 referable: it.referable,
                 written_every: it.written_every,
+                facing: it.facing.map_or(KENNING_NONE, |field| field as u32),
                 ..copy.declaration(&it.name, &it.fields)
             }),
             commands: copy.each(&catalog.commands, |copy, it| KenningDeclaration {
@@ -205,9 +218,18 @@ impl CatalogCopy {
                 audience: field.audience as u32,
                 field_type: copy.field_type(&field.field_type),
                 smooth: field.smooth,
+                default_value: field.default.as_ref().map_or(ptr::null(), |value| copy.value(value, &field.field_type)),
             }),
+            facing: KENNING_NONE,
             ..KenningDeclaration::default()
         }
+    }
+
+    fn value(&mut self, value: &Value, field_type: &FieldType) -> *const KenningValue {
+        let (mut lender, field_type) = (Lender::default(), field_type.clone());
+        let lent = lender.lend_all([value.clone()].into_iter(), [&field_type].into_iter()).as_ptr();
+        self.arrays.push(Box::new((lender, field_type)));
+        lent
     }
 
     fn field_type(&mut self, field_type: &FieldType) -> *const KenningType {
@@ -229,8 +251,20 @@ impl CatalogCopy {
             FieldType::String { cap } | FieldType::Bytes { cap } => out.cap = cap,
             _ => {}
         }
-        if let FieldType::List { cap, of } = field_type {
-            (out.cap, out.element) = (*cap, self.field_type(of));
+        // What it holds may be a rotation, which `declared` hides.
+        match field_type {
+            FieldType::List { cap, of } | FieldType::Array { len: cap, of } => {
+                (out.cap, out.element) = (*cap, self.field_type(of));
+            }
+            FieldType::Optional(of) => out.element = self.field_type(of),
+            FieldType::Map { cap, key, of } => {
+                (out.cap, out.key, out.element) = (*cap, self.field_type(key), self.field_type(of));
+            }
+            FieldType::Struct(members) => {
+                let (names, types) = members.iter().map(|(name, of)| (self.name(name), self.field_type(of))).unzip();
+                (out.name_count, out.names, out.members) = (members.len() as u32, self.keep(names), self.keep(types));
+            }
+            _ => {}
         }
         self.keep(vec![out])
     }

@@ -16,7 +16,7 @@ use crate::event::LastEvent;
 use crate::options::{self, KenningOptions, Settings, check_greeting};
 use crate::status::*;
 use crate::timeline::{Timeline, Which};
-use crate::value::LastList;
+use crate::value::Lender;
 
 /// One player's end of a link.
 #[derive(Default)]
@@ -28,7 +28,9 @@ pub struct KenningClient {
     pub(crate) is_doomed: bool,
     pub(crate) catalog: Option<CatalogCopy>,
     pub(crate) event: LastEvent,
-    pub(crate) list: LastList,
+    pub(crate) container: Lender,
+    /// For changed items, which are walked while containers are read.
+    pub(crate) keys: Lender,
     pub(crate) timeline: Option<Timeline>,
     pub(crate) reads: Which,
 }

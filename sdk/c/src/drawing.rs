@@ -7,9 +7,11 @@ use kenning_wire::blend;
 
 use crate::boundary::{call, fill, required};
 use crate::client::KenningClient;
-use crate::entity::{KenningEntity, cell_of, table_at};
+use crate::column::*;
+use crate::entity::{KenningEntity, table_at};
+use crate::field::{held_field, other_column, present};
 use crate::status::*;
-use crate::value::*;
+use crate::value::KenningValue;
 
 /// Gives a field of a held entity as it is to be drawn at a render tick. A smooth one is between the values that it
 /// had, by the shorter arc. Any other is as kenning_value gives it.
@@ -22,12 +24,12 @@ pub extern "C" fn kenning_drawn_value(
     value: Option<&mut MaybeUninit<KenningValue>>,
 ) -> KenningStatus {
     call(client, |client| {
-        let (value, entity) = (required(value)?, entity.in_store(client.driver.store(client.reads)?)?);
-        let (table, index) = (entity.table(), field as usize);
-        let (column, row) = present(cell_of(entity, index), table.info(), field)?;
-        value.write(match table.info().fields[index].smooth {
-            true => client.list.lend(entity.drawn_value(index, tick)),
-            false => client.list.cell(column, row),
+        let (value, store) = (required(value)?, client.driver.store(client.reads)?);
+        let (held, entity, index) = (held_field(store, entity, field)?, entity.in_store(store)?, field as usize);
+        let smooth = entity.table().info().fields[index].smooth.then(|| entity.drawn_value(index, tick)).flatten();
+        value.write(match smooth {
+            Some(drawn) => KenningValue::plain(&drawn, held.field_type()),
+            None => client.container.cell(held),
         });
         Ok(())
     })

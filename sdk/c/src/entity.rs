@@ -2,7 +2,7 @@
 
 use std::mem::MaybeUninit;
 
-use kenning_client::{Column, EntityRef, Store, Table};
+use kenning_client::{EntityRef, Store, Table};
 use kenning_wire::declare::PositionKind;
 use kenning_wire::value::Reference;
 
@@ -49,7 +49,7 @@ pub struct KenningEntity {
 }
 
 impl KenningEntity {
-    fn of(entity: EntityRef<'_>) -> Self {
+    pub(crate) fn of(entity: EntityRef<'_>) -> Self {
         Self { archetype: entity.table().index() as u32, row: entity.row() as u32 }
     }
 
@@ -62,13 +62,7 @@ pub(crate) fn table_at(store: &Store, archetype: u32) -> Outcome<Table<'_>> {
     store.table(archetype as usize).ok_or_else(|| no_such("archetype", archetype))
 }
 
-/// The column that has an entity's value of a field, and its row there.
-pub(crate) fn cell_of(entity: EntityRef<'_>, field: usize) -> Option<(Column<'_>, usize)> {
-    let shared = entity.table().column(field).map(|column| (column, entity.row()));
-    shared.or_else(|| Some((entity.team_column(field)?, 0)))
-}
-
-fn positionless(table: Table<'_>) -> Failure {
+pub(crate) fn positionless(table: Table<'_>) -> Failure {
     fail(KENNING_ERROR_ABSENT, format_args!("archetype {:?} has no position", table.name()))
 }
 
@@ -154,7 +148,7 @@ pub extern "C" fn kenning_present_fields(
     entity: KenningEntity,
     fields: Option<&mut MaybeUninit<u64>>,
 ) -> KenningStatus {
-    let is_present = |entity: EntityRef<'_>, field| cell_of(entity, field).is_some();
+    let is_present = |entity: EntityRef<'_>, field: usize| entity.field(field).is_some();
     read(client, fields, |store| Ok(field_bits(entity.in_store(store)?, is_present)))
 }
 
@@ -162,7 +156,8 @@ fn field_bits(entity: EntityRef<'_>, is_set: impl Fn(EntityRef<'_>, usize) -> bo
     (0..entity.table().info().fields.len()).map(|field| u64::from(is_set(entity, field)) << field).sum()
 }
 
-/// Gives where the server's latest word puts an entity at a tick, unblended.
+/// Gives where the server's latest word puts an entity at a tick, unblended. It is in the realm's coordinates, for a
+/// child too.
 #[unsafe(no_mangle)]
 pub extern "C" fn kenning_position(
     client: Option<&mut KenningClient>,
@@ -174,7 +169,8 @@ pub extern "C" fn kenning_position(
 }
 
 /// Gives where to draw an entity at a render tick: on the path that it took, which is kept for a second or the
-/// render delay. Past what the client has heard, it goes on for 0.4 s and then stands.
+/// render delay. Past what the client has heard, it goes on for 0.4 s and then stands. A child is drawn from where its
+/// parent is drawn.
 #[unsafe(no_mangle)]
 pub extern "C" fn kenning_drawn_position(
     client: Option<&mut KenningClient>,

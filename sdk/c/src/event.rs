@@ -11,7 +11,7 @@ use crate::catalog::CatalogCopy;
 use crate::client::{Driver, KenningClient};
 use crate::status::*;
 use crate::timeline::{self, Which};
-use crate::value::LastList;
+use crate::value::Lender;
 
 /// Nothing more has happened.
 pub const KENNING_EVENT_NONE: u32 = 0;
@@ -108,7 +108,7 @@ impl Growing for KenningEvent {}
 pub(crate) struct LastEvent {
     message: CString,
     pub emitted: Option<ReceivedEvent>,
-    /// Without its lists, which can be far larger than their bytes, and are decoded when asked for.
+    /// Those that have been asked for, but for containers, which can be far larger than their bytes.
     pub values: Vec<Option<Value>>,
 }
 
@@ -163,7 +163,7 @@ pub(crate) fn translate(client: &mut KenningClient, event: Option<ClientEvent>) 
     let (mut out, last) = (KenningEvent::default(), &mut client.event);
     last.emitted = None;
     last.values.clear();
-    client.list = LastList::default();
+    (client.container, client.keys) = (Lender::default(), Lender::default());
     out.kind = match event {
         None => KENNING_EVENT_NONE,
         Some(ClientEvent::Welcomed { resumed, .. }) => {
@@ -176,7 +176,7 @@ pub(crate) fn translate(client: &mut KenningClient, event: Option<ClientEvent>) 
         }
         Some(ClientEvent::Event(emitted)) => {
             out.index = emitted.index() as u32;
-            last.values.extend(emitted.values().map(|value| (!matches!(value, Value::List(_))).then_some(value)));
+            last.values.resize(emitted.info().fields.len(), None);
             last.emitted = Some(emitted);
             KENNING_EVENT_EMITTED
         }

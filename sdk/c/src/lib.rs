@@ -14,7 +14,13 @@ pub mod store;
 
 pub mod entity;
 
+pub mod pose;
+
 pub mod value;
+
+pub mod field;
+
+pub mod column;
 
 pub mod drawing;
 

@@ -10,9 +10,9 @@ use kenning_client::{Client, Owned, PendingInput, Prediction};
 use crate::boundary::{Growing, call, checked_size, guard, required, write_sized};
 use crate::client::{Driver, KenningClient, kenning_free};
 use crate::status::*;
-use crate::store::KenningOwned;
+use crate::store::{KENNING_NONE, KenningOwned};
 use crate::timeline::Which;
-use crate::value::{KenningValue, LentValues};
+use crate::value::{KenningValue, Lender};
 
 const LARGEST_STATE: usize = 1 << 20;
 
@@ -76,9 +76,14 @@ pub struct KenningPredicted {
     pub drawn_position: [f64; 3],
     /// How many owner states have moved it by more than a millimetre.
     pub corrections: u64,
+    /// The network id of the entity's parent, or KENNING_NONE. If your state is an offset from that, pass
+    /// `drawn_position` through kenning_drawn_place.
+    pub parent: u32,
 }
 
-impl Growing for KenningPredicted {}
+impl Growing for KenningPredicted {
+    const EARLIER_SIZES: &[usize] = &[mem::offset_of!(Self, parent)];
+}
 
 /// A prediction, for use with one client.
 pub struct KenningPrediction {
@@ -91,7 +96,7 @@ pub struct KenningPrediction {
 struct Predicting {
     predictor: KenningPredictor,
     prediction: Prediction<State>,
-    values: LentValues,
+    values: Lender,
 }
 
 #[derive(Clone, Copy)]
@@ -124,9 +129,9 @@ impl KenningPredictor {
         Some(state)
     }
 
-    unsafe fn step_state(&self, state: &mut State, input: &PendingInput<'_>, values: &mut LentValues) {
+    unsafe fn step_state(&self, state: &mut State, input: &PendingInput<'_>, values: &mut Lender) {
         let (number, command, is_replay) = (input.number(), input.command() as u32, input.is_replay());
-        let values = values.lend(input.values());
+        let values = values.lend_all(input.values(), input.info().fields.iter().map(|field| &field.field_type));
         let input =
             KenningInput { number, command, is_replay, value_count: values.len() as u32, values: values.as_ptr() };
         self.step.inspect(|step| unsafe { step(self.user, &input, state.chunks.as_mut_ptr().cast()) });
@@ -168,6 +173,7 @@ impl Predicting {
             state: self.prediction.state().map_or(ptr::null(), |state| state.chunks.as_ptr().cast()),
             drawn_position: self.prediction.drawn_position().unwrap_or_default(),
             corrections: self.prediction.corrections(),
+            parent: self.prediction.parent().unwrap_or(KENNING_NONE),
         }
     }
 }
@@ -187,7 +193,7 @@ pub unsafe extern "C" fn kenning_prediction_new(
         if predictor.snap_distance != 0.0 {
             prediction = prediction.snap_distance(predictor.snap_distance);
         }
-        let inner = Some(Predicting { predictor, prediction, values: LentValues::default() });
+        let inner = Some(Predicting { predictor, prediction, values: Lender::default() });
         out.write(Box::into_raw(Box::new(KenningPrediction { inner, is_doomed: false })));
         Ok(())
     })

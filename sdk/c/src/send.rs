@@ -1,13 +1,16 @@
 //! Commands, inputs, subscription requests and footprints.
 
+use std::ffi::c_char;
 use std::mem::MaybeUninit;
 
 use kenning_client::{Client, SendError};
+use kenning_wire::excerpt::excerpt;
+use kenning_wire::value::Value;
 
-use crate::boundary::{Growing, array, call, describe};
+use crate::boundary::{Growing, array, call, describe, text};
 use crate::client::KenningClient;
 use crate::status::*;
-use crate::value::KenningValue;
+use crate::value::{KenningValue, Pair, named_values};
 
 fn queue(
     client: Option<&mut KenningClient>,
@@ -27,6 +30,8 @@ fn queue(
 /// waits. The optional `sequence` is how KENNING_EVENT_COMMAND_SETTLED will name it.
 ///
 /// An input has a number of its own kind in `sequence`, and no outcome. Send as many as kenning_inputs says are due.
+///
+/// It fails once the server adds a field to the command. kenning_send_named does not.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kenning_send(
     client: Option<&mut KenningClient>,
@@ -48,11 +53,43 @@ pub unsafe extern "C" fn kenning_send(
                 format_args!("command {name:?} has {fields} fields, not {count}"),
             ));
         }
-        let names: Vec<String> = info.fields.iter().map(|field| field.name.clone()).collect();
-        let pairs = names.iter().zip(unsafe { array(values, count) }?);
-        let named = pairs.map(|(name, value)| Ok((&**name, unsafe { value.to_value(false) }?)));
-        Ok(client.send_values(command as usize, &named.collect::<Outcome<Vec<_>>>()?)?)
+        let pairs = info.fields.iter().zip(unsafe { array(values, count) }?);
+        let named = pairs.map(|(field, value)| Ok((field.name.clone(), unsafe { value.to_value(&field.field_type) }?)));
+        let named = named.collect::<Outcome<_>>()?;
+        send(client, command as usize, named)
     })
+}
+
+/// Like kenning_send, but by name, so that it outlasts changes to the server's schema. `fields` has 2 × `count` values: each
+/// field's name as a string, and then its value. They may be in any order.
+///
+/// A field that you leave out gets its default, or none if it is an optional. One that the server lacks is left out. A
+/// command that it lacks gives KENNING_ERROR_NOT_FOUND.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kenning_send_named(
+    client: Option<&mut KenningClient>,
+    command: *const c_char,
+    fields: *const KenningValue,
+    count: usize,
+    sequence: Option<&mut MaybeUninit<u64>>,
+) -> KenningStatus {
+    queue(client, sequence, |client| {
+        let (name, pairs) = unsafe { (text(command)?, array(fields.cast::<Pair>(), count)?) };
+        if !client.has_session() {
+            return Err(SendError::NoSession.into());
+        }
+        let commands = &client.store().catalog().commands;
+        let missing = || fail(KENNING_ERROR_NOT_FOUND, format_args!("the server has no command {:?}", excerpt(name)));
+        let index = commands.iter().position(|command| command.name == name).ok_or_else(missing)?;
+        let field = |name: &str| commands[index].fields.iter().find(|field| field.name == name);
+        let named = unsafe { named_values(pairs, |name| Some(&field(name)?.field_type)) }?;
+        send(client, index, named)
+    })
+}
+
+fn send(client: &mut Client, command: usize, named: Vec<(String, Value)>) -> Outcome<u64> {
+    let (names, values): (Vec<_>, Vec<_>) = named.into_iter().unzip();
+    Ok(client.send_values(command, &names.iter().map(String::as_str).zip(values).collect::<Vec<_>>())?)
 }
 
 /// Where a client is with its inputs.

@@ -18,8 +18,8 @@ pub const KENNING_ERROR_ARGUMENT: i32 = 2;
 pub const KENNING_ERROR_INDEX: i32 = 3;
 /// There is no such name, or no such entity is held.
 pub const KENNING_ERROR_NOT_FOUND: i32 = 4;
-/// The field does not travel that way or to this session, or the archetype has no position. That is not the same as
-/// zero.
+/// The field does not travel that way or to this session, the archetype has no position, or the entity has no
+/// parent. That is not the same as zero.
 pub const KENNING_ERROR_ABSENT: i32 = 5;
 /// A value or a column is of another type than its field, or a value is outside its range or cap.
 pub const KENNING_ERROR_VALUE: i32 = 6;
@@ -57,7 +57,7 @@ impl From<SendError> for Failure {
         let status = match error {
             SendError::NoSession => KENNING_ERROR_NO_SESSION,
             SendError::Unknown(_) => KENNING_ERROR_INDEX,
-            SendError::Value { .. } => KENNING_ERROR_VALUE,
+            SendError::Value { .. } | SendError::Missing { .. } => KENNING_ERROR_VALUE,
             SendError::TooLarge { .. } => KENNING_ERROR_TOO_LARGE,
             SendError::QueueFull => KENNING_ERROR_QUEUE_FULL,
             _ => KENNING_ERROR_ARGUMENT,

@@ -49,10 +49,15 @@ pub struct KenningStore {
     pub tiles_changed: bool,
     /// The view's cadence: the ticks from one frame to the next, when there is anything to say. 0 before the first.
     pub every: u32,
+    /// The held ids whose parent the last frame changed, rising. One that entered with a parent is among them. They last
+    /// until the store changes.
+    pub reparented: *const u32,
+    /// How many those are.
+    pub reparented_count: usize,
 }
 
 impl Growing for KenningStore {
-    const EARLIER_SIZES: &[usize] = &[std::mem::offset_of!(Self, every)];
+    const EARLIER_SIZES: &[usize] = &[std::mem::offset_of!(Self, every), std::mem::offset_of!(Self, reparented)];
 }
 
 /// Describes the store.
@@ -85,6 +90,8 @@ pub unsafe extern "C" fn kenning_store(client: Option<&mut KenningClient>, store
             tile_axes: aggregate.axes().into(),
             tiles_changed: aggregate.changed(),
             every: view.every.into(),
+            reparented: store.reparented().as_ptr(),
+            reparented_count: store.reparented().len(),
         })
     };
     unsafe { describe(client, store, make) }
@@ -154,9 +161,15 @@ pub struct KenningOwned {
     pub has_position: bool,
     /// That position, exact.
     pub position: [f64; 3],
+    /// Its exact offset from its parent, which is what to predict of a passenger.
+    pub offset: [f64; 3],
+    /// The network id of the entity that it is attached to, or KENNING_NONE. That need not be held yet.
+    pub parent: u32,
 }
 
-impl Growing for KenningOwned {}
+impl Growing for KenningOwned {
+    const EARLIER_SIZES: &[usize] = &[std::mem::offset_of!(Self, offset)];
+}
 
 impl KenningOwned {
     pub(crate) fn of(owned: &Owned) -> Self {
@@ -167,6 +180,8 @@ impl KenningOwned {
             id: owned.id().unwrap_or(KENNING_NONE),
             has_position: owned.position().is_some(),
             position: owned.position().unwrap_or_default(),
+            offset: owned.offset().unwrap_or_default(),
+            parent: owned.parent().unwrap_or(KENNING_NONE),
         }
     }
 }

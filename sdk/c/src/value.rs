@@ -1,19 +1,14 @@
-//! The values of fields: one at a time, and as columns.
+//! The values of fields, in C's form and back.
 
-use std::ffi::c_void;
-use std::mem::MaybeUninit;
+use std::ffi::c_char;
+use std::ptr;
 
-use kenning_client::Column;
-use kenning_wire::catalog::ArchetypeInfo;
-use kenning_wire::declare::Audience;
-use kenning_wire::field_type::MAX_CAP;
+use kenning_client::{Column, ValueRef};
+use kenning_wire::field_type::{FieldType, MAX_CAP, required};
 use kenning_wire::value::{Aabb, Ball, Reference, Value};
 
-use crate::boundary::{array, call, read, required};
-use crate::client::KenningClient;
-use crate::entity::{KenningEntity, cell_of, table_at};
+use crate::boundary::{array, text_bytes};
 use crate::status::*;
-use crate::store::owned_at;
 
 /// `number` is 0 or 1.
 pub const KENNING_VALUE_BOOL: u32 = 1;
@@ -23,13 +18,13 @@ pub const KENNING_VALUE_UNSIGNED: u32 = 2;
 pub const KENNING_VALUE_SIGNED: u32 = 3;
 /// `count` of `reals`: 1 for a real number or an angle, 2 or 3 for a vector, 4 for a quaternion's x, y, z and w.
 pub const KENNING_VALUE_REALS: u32 = 4;
-/// `number` is the index of one of the enum's names.
+/// `number` is the index of one of the enum's names. One that you are given also has that name, as `count` of `bytes`.
 pub const KENNING_VALUE_ENUM: u32 = 5;
 /// `count` of `bytes`, which are UTF-8 with no NUL after them. It can be sent in an enum field that has it as a name.
 pub const KENNING_VALUE_STRING: u32 = 6;
 /// `count` of `bytes`.
 pub const KENNING_VALUE_BYTES: u32 = 7;
-/// `count` of `items`, none of them a list.
+/// `count` of `items`, for a list or an array.
 pub const KENNING_VALUE_LIST: u32 = 8;
 /// `number` is a serial, or 0 for none.
 pub const KENNING_VALUE_REFERENCE: u32 = 9;
@@ -37,14 +32,21 @@ pub const KENNING_VALUE_REFERENCE: u32 = 9;
 pub const KENNING_VALUE_BOX: u32 = 10;
 /// 3 or 4 `reals`: the centre, and then the radius.
 pub const KENNING_VALUE_BALL: u32 = 11;
+/// `count` members, as twice as many `items`: each one's name as a string, and then its value. See kenning_member. You can
+/// send them in any order. One that the server lacks is left out, and an optional one that you leave out is none.
+pub const KENNING_VALUE_STRUCT: u32 = 12;
+/// `count` entries, as twice as many `items`: each one's key, and then its value. You are given them in order of key.
+pub const KENNING_VALUE_MAP: u32 = 13;
+/// An optional that is none. One that has a value is just that value.
+pub const KENNING_VALUE_NONE: u32 = 14;
 
 /// The value of a field of any type. Its kind says which members count.
 #[repr(C)]
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub struct KenningValue {
     /// A KENNING_VALUE_ number.
     pub kind: u32,
-    /// How many reals, bytes or items it has.
+    /// How many reals, bytes, items, members or entries it has.
     pub count: u32,
     /// A bool, an unsigned integer, an enum's index or a serial.
     pub number: u64,
@@ -54,67 +56,96 @@ pub struct KenningValue {
     pub reals: [f64; 6],
     /// Text or bytes. Those that you are given last until the store changes.
     pub bytes: *const u8,
-    /// A list's items. Those that you are given last, with their bytes, until the store changes or you are given
-    /// another list.
+    /// What a list, a struct or a map holds. Those that you are given last, with all that they point to, until the store
+    /// changes or you are given another such field or item.
     pub items: *const KenningValue,
 }
 
-/// What the last list's pointers point to.
+/// A name or a key, and its value.
+pub(crate) type Pair = [KenningValue; 2];
+
+/// Keeps all that the values which it last gave point to, but for the names in their types.
 #[derive(Default)]
-pub(crate) struct LastList {
+pub(crate) struct Lender {
     values: Vec<Value>,
-    items: Vec<KenningValue>,
+    arrays: Vec<Vec<KenningValue>>,
+    lent: Vec<KenningValue>,
 }
 
-impl LastList {
-    /// For a list, or a value that points to nothing.
-    pub fn lend(&mut self, value: Option<Value>) -> KenningValue {
-        let Some(Value::List(values)) = value else { return value.as_ref().map(KenningValue::of).unwrap_or_default() };
-        self.values = values;
-        self.items = self.values.iter().map(KenningValue::of).collect();
-        KenningValue::of_list(&self.items)
+impl Lender {
+    /// For a container, or a value that points to nothing of its own.
+    pub fn lend(&mut self, value: Value, of: &FieldType) -> KenningValue {
+        let inner = if let Value::Optional(Some(inner)) = &value { inner } else { &value };
+        match inner {
+            Value::List(_) | Value::Struct(_) | Value::Map(_) => {
+                self.lend_all([value].into_iter(), [of].into_iter())[0]
+            }
+            _ => KenningValue::plain(inner, of),
+        }
     }
 
-    pub fn cell(&mut self, column: Column<'_>, row: usize) -> KenningValue {
-        match column {
-            Column::String(cells) => KenningValue::of_bytes(KENNING_VALUE_STRING, cells[row].as_bytes()),
-            Column::Bytes(cells) => KenningValue::of_bytes(KENNING_VALUE_BYTES, &cells[row]),
-            _ => self.lend(column.value(row)),
+    pub fn lend_all<'t>(
+        &mut self,
+        values: impl Iterator<Item = Value>,
+        types: impl Iterator<Item = &'t FieldType>,
+    ) -> &[KenningValue] {
+        self.lent.clear();
+        self.arrays.clear();
+        self.values.clear();
+        self.values.extend(values);
+        self.lent
+            .extend(self.values.iter().zip(types).map(|(value, of)| KenningValue::of(value, of, &mut self.arrays)));
+        &self.lent
+    }
+
+    /// Text and bytes stay in the store.
+    pub fn cell(&mut self, value: ValueRef<'_>) -> KenningValue {
+        let value = value.some().unwrap_or(value);
+        match value.column() {
+            Column::String(cells) => KenningValue::of_bytes(KENNING_VALUE_STRING, cells[value.row()].as_bytes()),
+            Column::Bytes(cells) => KenningValue::of_bytes(KENNING_VALUE_BYTES, &cells[value.row()]),
+            _ => self.lend(value.value(), value.field_type()),
         }
     }
 }
 
-/// A run of values in C's form, with all that they point to.
-#[derive(Default)]
-pub(crate) struct LentValues {
-    values: Vec<Value>,
-    lists: Vec<Vec<KenningValue>>,
-    lent: Vec<KenningValue>,
-}
-
-impl LentValues {
-    pub fn lend(&mut self, values: impl Iterator<Item = Value>) -> &[KenningValue] {
-        self.lent.clear();
-        self.lists.clear();
-        self.values.clear();
-        self.values.extend(values);
-        self.lent.extend(self.values.iter().map(|value| {
-            let Value::List(items) = value else { return KenningValue::of(value) };
-            self.lists.push(items.iter().map(KenningValue::of).collect());
-            KenningValue::of_list(&self.lists[self.lists.len() - 1])
-        }));
-        &self.lent
-    }
-}
-
 impl KenningValue {
-    fn of(value: &Value) -> Self {
+    fn of(value: &Value, of: &FieldType, arrays: &mut Vec<Vec<Self>>) -> Self {
+        let mut inner = |value, of| Self::of(value, of, arrays);
+        let (kind, count, items): (_, _, Vec<_>) = match (value, required(of)) {
+            (Value::Optional(Some(value)), of) => return inner(value, of),
+            (Value::List(items), FieldType::List { of, .. } | FieldType::Array { of, .. }) => {
+                (KENNING_VALUE_LIST, items.len(), items.iter().map(|item| inner(item, of)).collect())
+            }
+            (Value::Struct(values), FieldType::Struct(members)) => {
+                let pairs = values.iter().zip(members).flat_map(|((name, value), (_, of))| {
+                    [Self::of_bytes(KENNING_VALUE_STRING, name.as_bytes()), inner(value, of)]
+                });
+                (KENNING_VALUE_STRUCT, values.len(), pairs.collect())
+            }
+            (Value::Map(entries), FieldType::Map { key: key_type, of, .. }) => {
+                let pairs = entries.iter().flat_map(|(key, value)| [inner(key, key_type), inner(value, of)]);
+                (KENNING_VALUE_MAP, entries.len(), pairs.collect())
+            }
+            _ => return Self::plain(value, of),
+        };
+        let made = Self { kind, count: count as u32, items: items.as_ptr(), ..Self::default() };
+        arrays.push(items);
+        made
+    }
+
+    /// For what is no list, struct or map.
+    pub(crate) fn plain(value: &Value, of: &FieldType) -> Self {
         let number = |kind, number| Self { kind, number, ..Self::default() };
         match value {
             Value::Bool(value) => number(KENNING_VALUE_BOOL, (*value).into()),
             Value::UInt(value) => number(KENNING_VALUE_UNSIGNED, *value),
             Value::Int(value) => Self { signed_number: *value, ..number(KENNING_VALUE_SIGNED, 0) },
-            Value::Enum(index) => number(KENNING_VALUE_ENUM, (*index).into()),
+            Value::Enum(index) => {
+                let name = if let FieldType::Enum(names) = required(of) { &names[*index as usize] } else { "" };
+                Self { number: (*index).into(), ..Self::of_bytes(KENNING_VALUE_ENUM, name.as_bytes()) }
+            }
+            Value::Optional(inner) => inner.as_ref().map_or(number(KENNING_VALUE_NONE, 0), |it| Self::plain(it, of)),
             Value::Reference(reference) => number(KENNING_VALUE_REFERENCE, reference.serial()),
             Value::Float(real) => Self::of_reals(KENNING_VALUE_REALS, &[*real], &[]),
             Value::Vec2(reals) => Self::of_reals(KENNING_VALUE_REALS, reals, &[]),
@@ -134,7 +165,7 @@ impl KenningValue {
         value
     }
 
-    fn of_list(items: &[Self]) -> Self {
+    pub(crate) fn list(items: &[Self]) -> Self {
         Self { kind: KENNING_VALUE_LIST, count: items.len() as u32, items: items.as_ptr(), ..Self::default() }
     }
 
@@ -142,9 +173,42 @@ impl KenningValue {
         Self { kind, count: bytes.len() as u32, bytes: bytes.as_ptr(), ..Self::default() }
     }
 
-    pub(crate) unsafe fn to_value(&self, is_item: bool) -> Outcome<Value> {
-        let Self { kind, count, number, reals: [a, b, c, d, e, f], .. } = *self;
-        let bytes = || unsafe { array(self.bytes, count as usize) };
+    unsafe fn byte_slice(&self) -> Outcome<&[u8]> {
+        unsafe { array(self.bytes, self.count as usize) }
+    }
+
+    /// The name in a [`Pair`].
+    pub(crate) unsafe fn to_name(self) -> Outcome<String> {
+        match unsafe { self.to_plain() }? {
+            Value::String(name) => Ok(name),
+            _ => Err(fail(KENNING_ERROR_VALUE, "the name of a field or a member is no string")),
+        }
+    }
+
+    /// It goes no deeper than the type does, so one that points to itself is an error like any other.
+    pub(crate) unsafe fn to_value(self, of: &FieldType) -> Outcome<Value> {
+        let count = self.count as usize;
+        let pairs = || unsafe { array(self.items.cast::<Pair>(), count) };
+        Ok(match (self.kind, self.count, required(of)) {
+            (KENNING_VALUE_LIST, ..=MAX_CAP, FieldType::List { of, .. } | FieldType::Array { of, .. }) => {
+                let items = unsafe { array(self.items, count) }?;
+                Value::List(items.iter().map(|item| unsafe { item.to_value(of) }).collect::<Outcome<_>>()?)
+            }
+            (KENNING_VALUE_STRUCT, ..=MAX_CAP, FieldType::Struct(members)) => {
+                let type_of = |name: &str| members.iter().find(|member| member.0 == name).map(|member| &member.1);
+                Value::Struct(unsafe { named_values(pairs()?, type_of) }?)
+            }
+            (KENNING_VALUE_MAP, ..=MAX_CAP, FieldType::Map { of, .. }) => {
+                let entries = pairs()?.iter().map(|[key, value]| unsafe { Ok((key.to_plain()?, value.to_value(of)?)) });
+                Value::Map(entries.collect::<Outcome<_>>()?)
+            }
+            _ => unsafe { self.to_plain() }?,
+        })
+    }
+
+    pub(crate) unsafe fn to_plain(self) -> Outcome<Value> {
+        let Self { kind, count, number, reals: [a, b, c, d, e, f], .. } = self;
+        let bytes = || unsafe { self.byte_slice() };
         Ok(match (kind, count) {
             (KENNING_VALUE_BOOL, _) => Value::Bool(number != 0),
             (KENNING_VALUE_UNSIGNED, _) => Value::UInt(number),
@@ -163,139 +227,44 @@ impl KenningValue {
             (KENNING_VALUE_STRING, ..=MAX_CAP) => {
                 str::from_utf8(bytes()?).map_err(|_| fail(KENNING_ERROR_VALUE, "a string is not UTF-8"))?.into()
             }
-            (KENNING_VALUE_LIST, _) if is_item => return Err(fail(KENNING_ERROR_VALUE, "a list cannot hold lists")),
-            (KENNING_VALUE_LIST, ..=MAX_CAP) => {
-                let items = unsafe { array(self.items, count as usize) }?;
-                Value::List(items.iter().map(|item| unsafe { item.to_value(true) }).collect::<Outcome<_>>()?)
+            (KENNING_VALUE_NONE, _) => Value::Optional(None),
+            (KENNING_VALUE_LIST | KENNING_VALUE_STRUCT | KENNING_VALUE_MAP, ..=MAX_CAP) => {
+                return Err(fail(KENNING_ERROR_VALUE, "a list, a struct or a map stands where the type has none"));
             }
             _ => return Err(fail(KENNING_ERROR_VALUE, format_args!("no value has kind {kind} and count {count}"))),
         })
     }
 }
 
-pub(crate) fn present<T>(found: Option<T>, archetype: &ArchetypeInfo, field: u32) -> Outcome<T> {
-    let field = archetype.fields.get(field as usize).ok_or_else(|| no_such("field", field))?;
-    let cause = match field.audience {
-        Audience::Team => "is a team field, which only kenning_value gives, and only for the session's own side",
-        _ => "has another audience",
+/// Passes over each name that has no type, as the server lacks it.
+pub(crate) unsafe fn named_values<'t>(
+    pairs: &[Pair],
+    type_of: impl Fn(&str) -> Option<&'t FieldType>,
+) -> Outcome<Vec<(String, Value)>> {
+    let convert = |[name, value]: &Pair| unsafe {
+        let name = name.to_name()?;
+        type_of(&name).map(|of| Ok((name, value.to_value(of)?))).transpose()
     };
-    found.ok_or_else(|| fail(KENNING_ERROR_ABSENT, format_args!("field {:?} {cause}", field.name)))
+    pairs.iter().filter_map(|pair| convert(pair).transpose()).collect()
 }
 
-/// For a field that is present.
-pub(crate) fn other_column(archetype: &ArchetypeInfo, field: u32) -> Failure {
-    let field = &archetype.fields[field as usize];
-    let (name, declared) = (&field.name, &field.field_type);
-    fail(KENNING_ERROR_VALUE, format_args!("field {name:?} is {declared:?}, not that column"))
-}
-
-/// Gives a field of a held entity. A team field gives KENNING_ERROR_ABSENT unless the session is in the entity's team or
-/// controls it.
+/// A string value that points to your `text`, such as a name for kenning_item or kenning_send_named. If that is null, no
+/// call takes the value.
 #[unsafe(no_mangle)]
-pub extern "C" fn kenning_value(
-    client: Option<&mut KenningClient>,
-    entity: KenningEntity,
-    field: u32,
-    value: Option<&mut MaybeUninit<KenningValue>>,
-) -> KenningStatus {
-    call(client, |client| {
-        let (value, entity) = (required(value)?, entity.in_store(client.driver.store(client.reads)?)?);
-        let (column, row) = present(cell_of(entity, field as usize), entity.table().info(), field)?;
-        value.write(client.list.cell(column, row));
-        Ok(())
-    })
+pub unsafe extern "C" fn kenning_string(text: *const c_char) -> KenningValue {
+    let bytes = unsafe { text_bytes(text) }.ok().filter(|bytes| bytes.len() <= MAX_CAP as usize);
+    bytes.map(|bytes| KenningValue::of_bytes(KENNING_VALUE_STRING, bytes)).unwrap_or_default()
 }
 
-/// Gives an owner-only field of an owned entity.
+/// Finds a struct's member by name. It is null if there is none, as on an older server, and if `value` is null or no
+/// struct.
 #[unsafe(no_mangle)]
-pub extern "C" fn kenning_owned_value(
-    client: Option<&mut KenningClient>,
-    index: u32,
-    field: u32,
-    value: Option<&mut MaybeUninit<KenningValue>>,
-) -> KenningStatus {
-    call(client, |client| {
-        let (value, owned) = (required(value)?, owned_at(client.driver.store(client.reads)?, index)?);
-        value.write(client.list.cell(present(owned.column(field as usize), owned.info(), field)?, 0));
-        Ok(())
-    })
-}
-
-/// Gives a field of the KENNING_EVENT_EMITTED that the last poll gave, of the client or of its timeline.
-#[unsafe(no_mangle)]
-pub extern "C" fn kenning_event_value(
-    client: Option<&mut KenningClient>,
-    field: u32,
-    value: Option<&mut MaybeUninit<KenningValue>>,
-) -> KenningStatus {
-    call(client, |client| {
-        let (value, last) = (required(value)?, &client.event);
-        let emitted =
-            last.emitted.as_ref().ok_or_else(|| fail(KENNING_ERROR_STATE, "the last poll gave no emitted event"))?;
-        value.write(match last.values.get(field as usize).ok_or_else(|| no_such("field", field))? {
-            Some(kept) => KenningValue::of(kept),
-            None => client.list.lend(emitted.value(field as usize)),
-        });
-        Ok(())
-    })
-}
-
-/// A column of bool.
-pub const KENNING_COLUMN_BOOL: u32 = 1;
-/// Of uint8_t.
-pub const KENNING_COLUMN_U8: u32 = 2;
-/// Of uint16_t.
-pub const KENNING_COLUMN_U16: u32 = 3;
-/// Of uint32_t, as enums are too.
-pub const KENNING_COLUMN_U32: u32 = 4;
-/// Of uint64_t, as references are too.
-pub const KENNING_COLUMN_U64: u32 = 5;
-/// Of int8_t.
-pub const KENNING_COLUMN_I8: u32 = 6;
-/// Of int16_t.
-pub const KENNING_COLUMN_I16: u32 = 7;
-/// Of int32_t.
-pub const KENNING_COLUMN_I32: u32 = 8;
-/// Of int64_t.
-pub const KENNING_COLUMN_I64: u32 = 9;
-/// Of double, for real numbers and angles however they travel.
-pub const KENNING_COLUMN_REAL: u32 = 10;
-/// Of double[2].
-pub const KENNING_COLUMN_VEC2: u32 = 11;
-/// Of double[3].
-pub const KENNING_COLUMN_VEC3: u32 = 12;
-/// Of double[4].
-pub const KENNING_COLUMN_QUAT: u32 = 13;
-
-/// Gives a field of a whole table as an array, a row each, if it is of the KENNING_COLUMN_ type `expected`. Nothing is
-/// copied, and it lasts until the store changes. Strings, bytes, lists, boxes, balls and team fields have none: use
-/// kenning_value.
-#[unsafe(no_mangle)]
-pub extern "C" fn kenning_column(
-    client: Option<&mut KenningClient>,
-    archetype: u32,
-    field: u32,
-    expected: u32,
-    column: Option<&mut MaybeUninit<*const c_void>>,
-) -> KenningStatus {
-    read(client, column, |store| {
-        let table = table_at(store, archetype)?;
-        Ok(match (present(table.column(field as usize), table.info(), field)?, expected) {
-            (Column::Bool(cells), KENNING_COLUMN_BOOL) => cells.as_ptr().cast(),
-            (Column::U8(cells), KENNING_COLUMN_U8) => cells.as_ptr().cast(),
-            (Column::U16(cells), KENNING_COLUMN_U16) => cells.as_ptr().cast(),
-            (Column::U32(cells) | Column::Enum(cells), KENNING_COLUMN_U32) => cells.as_ptr().cast(),
-            (Column::U64(cells), KENNING_COLUMN_U64) => cells.as_ptr().cast(),
-            (Column::Reference(cells), KENNING_COLUMN_U64) => cells.as_ptr().cast(),
-            (Column::I8(cells), KENNING_COLUMN_I8) => cells.as_ptr().cast(),
-            (Column::I16(cells), KENNING_COLUMN_I16) => cells.as_ptr().cast(),
-            (Column::I32(cells), KENNING_COLUMN_I32) => cells.as_ptr().cast(),
-            (Column::I64(cells), KENNING_COLUMN_I64) => cells.as_ptr().cast(),
-            (Column::Float(cells), KENNING_COLUMN_REAL) => cells.as_ptr().cast(),
-            (Column::Vec2(cells), KENNING_COLUMN_VEC2) => cells.as_ptr().cast(),
-            (Column::Vec3(cells), KENNING_COLUMN_VEC3) => cells.as_ptr().cast(),
-            (Column::Quat(cells), KENNING_COLUMN_QUAT) => cells.as_ptr().cast(),
-            _ => return Err(other_column(table.info(), field)),
-        })
-    })
+pub unsafe extern "C" fn kenning_member(value: *const KenningValue, name: *const c_char) -> *const KenningValue {
+    let find = || unsafe {
+        let (value, name) =
+            (value.as_ref().filter(|value| value.kind == KENNING_VALUE_STRUCT)?, text_bytes(name).ok()?);
+        let mut members = array(value.items.cast::<Pair>(), value.count as usize).ok()?.iter();
+        members.find(|[key, _]| key.kind == KENNING_VALUE_STRING && key.byte_slice().is_ok_and(|key| key == name))
+    };
+    find().map_or(ptr::null(), |[_, member]| member)
 }

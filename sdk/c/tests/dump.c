@@ -20,6 +20,16 @@ static KenningGroups groups_of(KenningClient *client, uint32_t set) {
     return groups;
 }
 
+uint32_t id_of(KenningClient *client, KenningEntity entity) {
+    return table_of(client, entity.archetype).ids[entity.row];
+}
+
+// A child's offset, and any other's position.
+static bool own_point(KenningClient *client, KenningEntity entity, double tick, double (*at)[3]) {
+    return kenning_offset(client, entity, tick, at) == KENNING_OK ||
+           kenning_position(client, entity, tick, at) == KENNING_OK;
+}
+
 static int compare_ids(const void *a, const void *b) { return (int)*(const uint32_t *)a - (int)*(const uint32_t *)b; }
 
 static uint32_t *sorted_ids(KenningClient *client, size_t *count) {
@@ -59,6 +69,19 @@ static void say_list(const char *list, const char *archetype, const uint32_t *id
     SAY("\n");
 }
 
+static void dump_all_items(KenningClient *client) {
+    KenningStore store = {.size = sizeof store};
+    OK(kenning_store(client, &store));
+    size_t count;
+    uint32_t *ids = sorted_ids(client, &count);
+    for (size_t i = 0; i < count; i++) {
+        KenningEntity entity;
+        OK(kenning_find(client, ids[i], &entity));
+        dump_items(client, entity);
+    }
+    for (uint32_t index = 0; index < store.owned_count; index++) dump_owned_items(client, index);
+}
+
 void dump_frame(KenningClient *client, const KenningEvent *frame) {
     const KenningCatalog *catalog = catalog_of(client);
     SAY("frame %" PRIu64 "%s\n", frame->tick, frame->reset ? " reset" : "");
@@ -68,6 +91,7 @@ void dump_frame(KenningClient *client, const KenningEvent *frame) {
         say_list("updated", catalog->archetypes[archetype]->name, table.updated, table.updated_count);
         say_list("left", catalog->archetypes[archetype]->name, table.left, table.left_count);
     }
+    if (has_items) dump_all_items(client);
     for (uint32_t set = 0; set < catalog->set_count; set++) {
         size_t count = groups_of(client, set).change_count;
         KenningGroupChange *changes = scratch(count * sizeof *changes);
@@ -114,6 +138,11 @@ static void check_column(KenningClient *client, KenningEntity entity, uint32_t f
             break;
         default: return;
     }
+    if (type->code == 29) return;
+    if (value->kind == KENNING_VALUE_ENUM) {
+        const char *name = type->names[value->number];
+        CHECK(value->count == strlen(name) && memcmp(value->bytes, name, value->count) == 0);
+    }
     if (is_team_field(client, entity, field)) {
         GIVES(KENNING_ERROR_ABSENT, kenning_column(client, entity.archetype, field, expected, &column));
         return;
@@ -131,7 +160,7 @@ static void dump_entity(KenningClient *client, uint32_t id, double tick) {
     OK(kenning_present_fields(client, entity, &present));
     const KenningDeclaration *declared = catalog_of(client)->archetypes[entity.archetype];
     SAY("entity %u %s %" PRIu64, id, declared->name, serial);
-    say_point(client, kenning_position(client, entity, tick, &at) == KENNING_OK, at);
+    say_point(client, own_point(client, entity, tick, &at), at);
     for (uint32_t field = 0; field < declared->field_count; field++) {
         KenningValue value;
         bool is_present = present >> field & 1;
@@ -142,6 +171,7 @@ static void dump_entity(KenningClient *client, uint32_t id, double tick) {
         check_column(client, entity, field, &value);
     }
     SAY("\n");
+    dump_pose(client, entity, tick);
 }
 
 static void dump_owned(KenningClient *client, uint32_t index) {
@@ -157,6 +187,10 @@ static void dump_owned(KenningClient *client, uint32_t index) {
         SAY(" %s=", declared->fields[field]->name);
         say_value(&value);
     }
+    SAY("\n");
+    if (owned.parent == KENNING_NONE) return;
+    SAY("owned-parent %" PRIu64 " %u", owned.serial, owned.parent);
+    say_point(client, true, owned.offset);
     SAY("\n");
 }
 
@@ -259,13 +293,14 @@ void dump_store(KenningClient *client, uint64_t events_lost) {
 static void dump_drawn_position(KenningClient *client, uint32_t id, KenningEntity entity, double tick) {
     uint32_t rows = table_of(client, entity.archetype).count;
     double at[3], drawn[3], (*all)[3] = scratch(rows * sizeof *all);
-    if (kenning_position(client, entity, tick, &at) == KENNING_ERROR_ABSENT) return;
+    if (!own_point(client, entity, tick, &at)) return;
     OK(kenning_drawn_position(client, entity, tick, &drawn));
     OK(kenning_drawn_positions(client, entity.archetype, tick, all, rows));
     CHECK(memcmp(all[entity.row], drawn, sizeof drawn) == 0);
     SAY("at %u", id);
     say_point(client, true, at);
     SAY(" ~%.9f ~%.9f ~%.9f\n", drawn[0], drawn[1], drawn[2]);
+    dump_turn(client, entity, tick);
 }
 
 static void dump_drawn_field(KenningClient *client, uint32_t id, KenningEntity entity, uint32_t field, double tick) {
@@ -274,7 +309,8 @@ static void dump_drawn_field(KenningClient *client, uint32_t id, KenningEntity e
     if (kenning_value(client, entity, field, &exact) == KENNING_ERROR_ABSENT) return;
     OK(kenning_drawn_value(client, entity, field, tick, &drawn));
     CHECK(drawn.kind == exact.kind && drawn.count == exact.count && drawn.number == exact.number);
-    if (drawn.kind != KENNING_VALUE_REALS || is_team_field(client, entity, field)) return;
+    if (drawn.kind != KENNING_VALUE_REALS || declared->field_type->code == 29 || is_team_field(client, entity, field))
+        return;
     size_t count = table_of(client, entity.archetype).count * drawn.count;
     double *all = scratch(count * sizeof *all);
     OK(kenning_drawn_values(client, entity.archetype, field, KENNING_COLUMN_REAL + drawn.count - 1, tick, all, count));
@@ -321,6 +357,15 @@ static void end_with_fields(const KenningDeclaration *declared) {
     SAY("\n");
 }
 
+static void dump_defaults(const KenningDeclaration *command) {
+    for (uint32_t i = 0; i < command->field_count; i++) {
+        if (!command->fields[i]->default_value) continue;
+        SAY("default %s %s ", command->name, command->fields[i]->name);
+        say_value(command->fields[i]->default_value);
+        SAY("\n");
+    }
+}
+
 void dump_catalog(KenningClient *client) {
     const KenningCatalog *all = catalog_of(client);
     SAY("world %u %u %u %u\n", all->tick_hz, all->request_rate, all->request_depth, all->group_limit);
@@ -329,11 +374,14 @@ void dump_catalog(KenningClient *client) {
         SAY("archetype %s %u %d %u", archetype->name, archetype->position, archetype->referable,
             archetype->written_every);
         end_with_fields(archetype);
+        if (archetype->facing != KENNING_NONE)
+            SAY("facing %s %s\n", archetype->name, archetype->fields[archetype->facing]->name);
     }
     for (uint32_t i = 0; i < all->command_count; i++) {
         SAY("%s %s", all->commands[i]->is_input ? "input" : "command", all->commands[i]->name);
         say_real(all->commands[i]->rate);
         end_with_fields(all->commands[i]);
+        dump_defaults(all->commands[i]);
     }
     for (uint32_t i = 0; i < all->event_count; i++) {
         SAY("event %s %d", all->events[i]->name, all->events[i]->reliable);

@@ -4,7 +4,7 @@
 
 static bool read_position(void *user, KenningClient *client, const KenningOwned *owned, void *state) {
     (void)user, (void)client;
-    memcpy(state, owned->position, sizeof owned->position);
+    memcpy(state, owned->parent == KENNING_NONE ? owned->position : owned->offset, sizeof owned->position);
     return owned->has_position;
 }
 

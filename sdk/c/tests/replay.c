@@ -7,6 +7,7 @@
 #define MOST_ENDINGS 4096
 
 FILE *output;
+bool has_items;
 
 static KenningClient *client;
 static KenningPrediction *prediction;
@@ -40,6 +41,8 @@ static void set_option(const char *name) {
     } else if (is(name, "delay")) {
         options.has_render_delay = true;
         options.render_delay = strtod(word(), NULL);
+    } else if (is(name, "items")) {
+        has_items = true;
     } else if (is(name, "timeline")) {
         options.timeline = true;
     } else {
@@ -162,12 +165,19 @@ static void send_command(void) {
     uint32_t command;
     OK(kenning_index_of(client, KENNING_COMMAND, word(), &command));
     const KenningDeclaration *declared = catalog_of(client)->commands[command];
-    KenningValue *values = scratch(declared->field_count * sizeof *values);
-    for (uint32_t field = 0; field < declared->field_count; field++) {
+    uint32_t count = 0, fields = declared->field_count;
+    KenningValue *values = scratch(fields * sizeof *values), *named = scratch(2 * fields * sizeof *named);
+    for (uint32_t field = 0; field < fields; field++) {
         const char *at = word();
-        values[field] = parse_value(&at, declared->fields[field]->field_type);
+        if (is(at, "*")) continue;
+        named[2 * count] = kenning_string(declared->fields[field]->name);
+        named[2 * count++ + 1] = values[field] = parse_value(&at, declared->fields[field]->field_type);
     }
-    if (kenning_send(client, command, values, declared->field_count, &sequence) == KENNING_OK) {
+    // Each file is replayed twice, so both ways are tried.
+    KenningStatus status = count == fields && chunk_bytes > 1
+                               ? kenning_send(client, command, values, count, &sequence)
+                               : kenning_send_named(client, declared->name, named, count, &sequence);
+    if (status == KENNING_OK) {
         CHECK(sequence == expected);
     } else {
         SAY("error\n");
@@ -220,6 +230,7 @@ static void run(char *line) {
     const char *verb = strtok(line, " ");
     if (is(verb, "case")) {
         options = (KenningOptions){.size = sizeof options, .host_time = true};
+        has_items = false;
         restart();
     } else if (is(verb, "option")) {
         set_option(word());

@@ -7,6 +7,8 @@
 
 // Where the current step's output goes.
 extern FILE *output;
+// Whether a frame yields its changed items.
+extern bool has_items;
 
 #define SAY(...) fprintf(output, __VA_ARGS__)
 
@@ -25,6 +27,13 @@ void dump_store(KenningClient *client, uint64_t events_lost);
 void dump_drawn(KenningClient *client, double tick);
 void dump_resolved(KenningClient *client, uint64_t serial);
 void dump_catalog(KenningClient *client);
+
+// For an entity, after its own line.
+void dump_pose(KenningClient *client, KenningEntity entity, double tick);
+void dump_turn(KenningClient *client, KenningEntity entity, double tick);
+void dump_items(KenningClient *client, KenningEntity entity);
+void dump_owned_items(KenningClient *client, uint32_t index);
+uint32_t id_of(KenningClient *client, KenningEntity entity);
 
 KenningPrediction *new_prediction(KenningClient *client);
 void dump_inputs(KenningClient *client);

@@ -15,6 +15,17 @@ void say_reals(const double *reals, uint32_t count) {
     }
 }
 
+static void say_pairs(const KenningValue *value) {
+    bool is_map = value->kind == KENNING_VALUE_MAP;
+    SAY(is_map ? "(" : "{");
+    for (uint32_t i = 0; i < value->count; i++) {
+        if (i) SAY(";");
+        if (is_map) say_value(&value->items[2 * i]), SAY("=");
+        say_value(&value->items[2 * i + 1]);
+    }
+    SAY(is_map ? ")" : "}");
+}
+
 void say_value(const KenningValue *value) {
     switch (value->kind) {
         case KENNING_VALUE_SIGNED: SAY("%" PRId64, value->signed_number); break;
@@ -31,6 +42,9 @@ void say_value(const KenningValue *value) {
             }
             SAY("]");
             break;
+        case KENNING_VALUE_STRUCT:
+        case KENNING_VALUE_MAP: say_pairs(value); break;
+        case KENNING_VALUE_NONE: SAY("-"); break;
         default: SAY("%" PRIu64, value->number);
     }
 }
@@ -38,7 +52,7 @@ void say_value(const KenningValue *value) {
 void say_type(const KenningType *type) {
     CHECK(type->code == 19 || !type->is_rotation);
     SAY("%u", type->is_rotation ? 27 : type->code);
-    if (type->code < 10 || (type->code >= 12 && type->code <= 14) || type->code >= 24) return;
+    if (type->code < 10 || (type->code >= 12 && type->code <= 14) || (type->code >= 24 && type->code <= 26)) return;
     SAY("(");
     if (type->code == 15) {
         say_reals((double[]){type->min, type->max}, 2);
@@ -48,8 +62,10 @@ void say_type(const KenningType *type) {
     for (uint32_t i = 0; i < type->name_count; i++) {
         if (i) SAY(",");
         say_bytes(type->names[i], strlen(type->names[i]));
+        if (type->members) SAY(","), say_type(type->members[i]);
     }
-    if (type->code >= 21) SAY("%u%s", type->cap, type->element ? "," : "");
+    if (type->code >= 21 && type->code != 28 && type->code != 29) SAY("%u%s", type->cap, type->element ? "," : "");
+    if (type->key) say_type(type->key), SAY(",");
     if (type->element) say_type(type->element);
     SAY(")");
 }
@@ -70,6 +86,9 @@ static uint32_t kind_of(uint32_t code) {
         case 20: return KENNING_VALUE_ENUM;
         case 21: return KENNING_VALUE_STRING;
         case 22: return KENNING_VALUE_BYTES;
+        case 28: return KENNING_VALUE_STRUCT;
+        case 31: return KENNING_VALUE_MAP;
+        case 30:
         case 23: return KENNING_VALUE_LIST;
         case 24: return KENNING_VALUE_REFERENCE;
         case 25: return KENNING_VALUE_BOX;
@@ -81,7 +100,25 @@ static uint32_t kind_of(uint32_t code) {
     }
 }
 
+static KenningValue parse_pairs(const char **at, const KenningType *type) {
+    KenningValue *items = scratch(2 * strlen(*at) * sizeof *items),
+                 value = {.kind = kind_of(type->code), .items = items};
+    for (++*at; !strchr("})", **at); *at += **at == ';', value.count++) {
+        *items++ = type->key ? parse_value(at, type->key) : kenning_string(type->names[value.count]);
+        *at += type->key != NULL;
+        *items++ = parse_value(at, type->key ? type->element : type->members[value.count]);
+    }
+    ++*at;
+    return value;
+}
+
 KenningValue parse_value(const char **at, const KenningType *type) {
+    if (type->key || type->members) return parse_pairs(at, type);
+    if (type->code == 29) {
+        if (**at != '-' || !strchr(";]})", (*at)[1])) return parse_value(at, type->element);
+        ++*at;
+        return (KenningValue){.kind = KENNING_VALUE_NONE};
+    }
     KenningValue value = {.kind = kind_of(type->code)};
     if (value.kind == KENNING_VALUE_REALS || value.kind >= KENNING_VALUE_BOX) {
         value.count = parse_reals(at, value.reals);
@@ -100,7 +137,7 @@ KenningValue parse_value(const char **at, const KenningType *type) {
         } else {
             value.number = strtoull(*at, NULL, 10);
         }
-        *at += strcspn(*at, ";]");
+        *at += strcspn(*at, ";=]})");
     }
     return value;
 }
