@@ -24,6 +24,8 @@ mod realms {}
 mod sessions {}
 #[doc = include_str!("../../../docs/transports.md")]
 mod transports {}
+#[doc = include_str!("../../../docs/updating.md")]
+mod updating {}
 #[doc = include_str!("../../../docs/visibility.md")]
 mod visibility {}
 

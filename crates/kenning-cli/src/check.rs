@@ -95,7 +95,8 @@ fn in_words(change: &Change) -> String {
         Change::Field { side, field_type, .. } => format!("{} ({field_type})", done(side)),
         Change::Variant(side, name) => format!("value {name:?} {}", done(side)),
         Change::Order => "its values are in another order".to_owned(),
-        Change::Unbridged([old, new]) | Change::Bridged([old, new]) => format!("was {old:#}, is {new:#}"),
+        Change::Unbridged(types) => format!("was {}", bridge::unbridged_words(types).join(", is ")),
+        Change::Bridged([old, new]) => format!("was {old:#}, is {new:#}"),
         Change::Setting { key, values: [old, new], .. } => format!("{key} was {old}, is {new}"),
     }
 }

@@ -45,7 +45,10 @@ fn verdict(differences: &[Difference]) -> Result<(), SchemaMismatch> {
 fn describe(difference: &Difference) -> String {
     let path = excerpt(difference.path.as_deref().unwrap_or_default());
     match &difference.change {
-        Change::Unbridged([ours, theirs]) => format!("field {path:?} is {ours:#} here and {theirs:#} there"),
+        Change::Unbridged(types) => {
+            let [ours, theirs] = bridge::unbridged_words(types);
+            format!("field {path:?} is {ours} here and {theirs} there")
+        }
         Change::Field { field_type, .. } => {
             format!("the server needs a field {path:?} ({field_type}), which has no default and is no optional")
         }

@@ -10,7 +10,13 @@ mod effect;
 pub use self::compare::{compare, compare_archetype, compare_command, compare_event, fields_of};
 pub use self::convert::{convert, fallback};
 pub use self::effect::Effect;
-use crate::field_type::FieldType;
+use crate::field_type::{FieldType, required};
+
+/// Two types that do not bridge, in words. Only between a list and an array can a cap be the cause.
+pub fn unbridged_words(types: &[FieldType; 2]) -> [String; 2] {
+    let is_sequence = |it| matches!(required(it), FieldType::List { .. } | FieldType::Array { .. });
+    types.each_ref().map(|it| if types.iter().all(is_sequence) { format!("{it:#}") } else { it.to_string() })
+}
 
 /// One of two things that were compared. It indexes each pair in a [`Change`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,13 +5,12 @@ use std::time::{Duration, Instant};
 
 use kenning_client::{ClientEvent, CommandOutcome, DisconnectCause, Observer, SendError};
 use kenning_net::Connection;
-use kenning_wire::value::Value;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use super::UNWELCOMED;
 use super::tally::Tally;
-use super::whims::{self, Bounds, GOAL};
+use super::whims::{self, Bounds};
 
 /// How often it looks for inputs that are due, as a game does in each drawn frame.
 const LOOKS_A_TICK: u32 = 2;
@@ -108,25 +107,28 @@ impl Bot {
     /// Sends what it controls to a point near its home, if the server has the command for that.
     fn stroll(&mut self) -> Result<(), SendError> {
         let store = self.connection.store();
-        let Some((walk, _)) = whims::find_walk(store.catalog()) else { return Ok(()) };
+        let Some((_, walk)) = whims::find_walk(store.catalog()) else { return Ok(()) };
         let place = store.realm().zip(store.owned().first().and_then(|owned| owned.position()));
         let Some((realm, at)) = place.filter(|_| self.asked_at.is_none()) else { return Ok(()) };
         let goal = Bounds { min: realm.min, max: realm.max }.goal_near(*self.home.get_or_insert(at));
-        if store.catalog().commands[walk].input {
+        if walk.input {
             self.goal = Some(goal);
             return Ok(());
         }
         self.asked_at = Some(Instant::now());
-        self.connection.client_mut().send_values(walk, &[(GOAL, Value::Vec3(goal))]).map(drop)
+        self.walk_to(goal, 1)
     }
 
     fn send_inputs(&mut self) -> Result<(), SendError> {
-        let Some(((walk, _), goal)) = whims::find_walk(self.connection.store().catalog()).zip(self.goal) else {
-            return Ok(());
-        };
-        for _ in 0..self.connection.inputs_due() {
-            self.connection.client_mut().send_values(walk, &[(GOAL, Value::Vec3(goal))])?;
-        }
-        Ok(())
+        let Some(goal) = self.goal else { return Ok(()) };
+        let due = self.connection.inputs_due();
+        if due == 0 { Ok(()) } else { self.walk_to(goal, due) }
+    }
+
+    fn walk_to(&mut self, goal: [f64; 3], times: u32) -> Result<(), SendError> {
+        let Some((index, walk)) = whims::find_walk(self.connection.store().catalog()) else { return Ok(()) };
+        let walk = walk.clone();
+        let values: Vec<_> = whims::walk_to(goal, &walk).map(|(field, value)| (&*field.name, value)).collect();
+        (0..times).try_for_each(|_| self.connection.client_mut().send_values(index, &values).map(drop))
     }
 }

@@ -7,14 +7,14 @@ use std::time::{Duration, Instant};
 
 use kenning_client::ClientError;
 use kenning_wire::block::{self, observer, subject};
+use kenning_wire::catalog::CommandInfo;
 use kenning_wire::codec::{Decoded, Malformed, Reader, require};
 use kenning_wire::exact::ExactPosition;
-use kenning_wire::field_type::FieldType;
 use kenning_wire::frame::{FrameFormat, FrameHeader};
 use kenning_wire::input::AppliedInput;
 use kenning_wire::message::{Ack, Applied, ClientMessage, CommandMessage, ServerMessage};
 use kenning_wire::stream::{MAX_SERVER_BODY, Reassembly};
-use kenning_wire::value::{self, Value, ValueError};
+use kenning_wire::value::{self, ValueError};
 use kenning_wire::{VERSION, catalog};
 
 use super::tally::Tally;
@@ -50,7 +50,7 @@ pub struct Skim {
     applied: Applied,
     /// The tick of the last frame or Ping, until that has been acknowledged.
     unacknowledged: Option<u64>,
-    walk: Option<(usize, FieldType)>,
+    walk: Option<(usize, CommandInfo)>,
     has_inputs: bool,
     /// With its number of axes.
     realm: Option<(Bounds, u8)>,
@@ -87,8 +87,8 @@ impl Skim {
             ServerMessage::Welcome(welcome) => {
                 require(!self.is_welcomed(), "a second welcome came on one link")?;
                 let catalog = catalog::decode(welcome.catalog)?;
-                let walk = whims::find_walk(&catalog).filter(|&(index, _)| !catalog.commands[index].input);
-                (self.walk, self.has_inputs) = (walk.map(|(index, goal)| (index, goal.clone())), catalog.has_inputs());
+                let walk = whims::find_walk(&catalog).filter(|(_, walk)| !walk.input);
+                (self.walk, self.has_inputs) = (walk.map(|(index, walk)| (index, walk.clone())), catalog.has_inputs());
                 (self.tick_hz, self.tick) = (catalog.tick_hz, welcome.tick);
                 tally.note_welcome();
             }
@@ -173,9 +173,11 @@ impl Skim {
             let vertices = bounds.footprint(max_edge).map(|[x, y]| [x, y, 0.0]).into();
             ClientMessage::Footprint { applied, axes: 2, vertices }.put(out);
         }
-        if let (Some((index, goal_type)), Some(home), None) = (&self.walk, self.home, self.asked_at) {
+        if let (Some((index, walk)), Some(home), None) = (&self.walk, self.home, self.asked_at) {
             let mut fields = Vec::new();
-            value::encode(&Value::Vec3(bounds.goal_near(home)), goal_type, &mut fields)?;
+            for (field, value) in whims::walk_to(bounds.goal_near(home), walk) {
+                value::encode(&value, &field.field_type, &mut fields)?;
+            }
             (self.last_sent, self.asked_at) = (self.last_sent + 1, Some(Instant::now()));
             let (sequence, command, drawn_tick) = (self.last_sent, *index as u32, applied.tick);
             let walk = CommandMessage { sequence, applied, drawn_tick, drawn_fraction: 0, command, fields: &fields };
@@ -200,5 +202,10 @@ fn read_first_owned(reader: &mut Reader<'_>, axes: Option<u8>) -> Decoded<Option
         return Ok(None);
     }
     let (_serial, _archetype, _id) = (reader.var53()?, reader.var32()?, reader.var32()?);
-    Ok(ExactPosition::read(reader, axes)?.map(ExactPosition::coordinates))
+    // An attached entity's form is 4 higher, and its position in the realm comes first all the same.
+    let mut position: Vec<u8> = reader.rest().iter().copied().take(1 + 3 * 8).collect();
+    if let Some(form @ (5 | 6)) = position.first_mut() {
+        *form -= 4;
+    }
+    Ok(ExactPosition::read(&mut Reader::new(&position), axes)?.map(ExactPosition::coordinates))
 }

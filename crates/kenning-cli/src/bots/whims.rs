@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
-use kenning_wire::catalog::Catalog;
-use kenning_wire::field_type::FieldType;
+use kenning_wire::catalog::{Catalog, CommandInfo, FieldInfo};
+use kenning_wire::field_type::{FieldType, required};
+use kenning_wire::value::{self, Value};
 
 /// The viewer's command for a double click, which the demo obeys.
 const WALK: &str = "WalkTo";
-pub const GOAL: &str = "point";
+const GOAL: &str = "point";
 const STROLL_METRES: f64 = 90.0;
 
 pub fn first_pause() -> Duration {
@@ -18,11 +19,19 @@ pub fn next_pause() -> Duration {
     Duration::from_millis(fastrand::u64(2_000..7_000))
 }
 
-/// The index of the command to walk and the type of its goal, if the server has it.
-pub fn find_walk(catalog: &Catalog) -> Option<(usize, &FieldType)> {
-    let index = catalog.commands.iter().position(|command| command.name == WALK)?;
-    let [goal] = &catalog.commands[index].fields[..] else { return None };
-    (goal.name == GOAL && matches!(goal.field_type, FieldType::Vec3(_))).then_some((index, &goal.field_type))
+/// The command to walk and its index, if the server has it.
+pub fn find_walk(catalog: &Catalog) -> Option<(usize, &CommandInfo)> {
+    let is_goal = |field: &FieldInfo| field.name == GOAL && matches!(required(&field.field_type), FieldType::Vec3(_));
+    catalog.commands.iter().enumerate().find(|(_, command)| command.name == WALK && command.fields.iter().any(is_goal))
+}
+
+/// A value for each field of the command to walk. Any beside the goal gets its default, or else its zero.
+pub fn walk_to(goal: [f64; 3], walk: &CommandInfo) -> impl Iterator<Item = (&FieldInfo, Value)> {
+    walk.fields.iter().map(move |field| match &field.default {
+        _ if field.name == GOAL => (field, Value::Vec3(goal)),
+        Some(default) => (field, default.clone()),
+        None => (field, value::zero(&field.field_type)),
+    })
 }
 
 /// A realm's corners.

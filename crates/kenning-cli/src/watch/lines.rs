@@ -94,9 +94,15 @@ fn change(entity: EntityRef<'_>, store: &Store) -> Json {
     let mut change = json!({ "id": entity.id(), "archetype": entity.table().name() });
     if let Some((realm, point)) = store.realm().zip(entity.position(store.tick() as f64)).filter(|_| entity.moved()) {
         change["pos"] = on_axes(&point, realm.axes).into();
+        if let Some(offset) = entity.offset(store.tick() as f64) {
+            change["offset"] = on_axes(&offset, realm.axes).into();
+        }
         if let Some(velocity) = entity.velocity().filter(|&velocity| velocity != [0.0; 3]) {
             change["velocity"] = on_axes(&velocity, realm.axes).into();
         }
+    }
+    if entity.parent_changed() {
+        change["parent"] = json!(entity.parent().map(EntityRef::id));
     }
     change["fields"] = fields(entity, store, |index| entity.changed(index)).into();
     let is_cleared = |&(index, field): &(usize, &FieldInfo)| {

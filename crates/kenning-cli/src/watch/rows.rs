@@ -1,7 +1,7 @@
 //! A table's rows. Copying them out of a store is quick, and the slow work of spelling them can then be done anywhere.
 
 use std::collections::HashMap;
-use std::{iter, slice};
+use std::iter;
 
 use console::{Alignment, measure_text_width, pad_str};
 use kenning_client::{EntityRef, Store};
@@ -25,6 +25,7 @@ struct Row {
     archetype: usize,
     id: u32,
     position: Option<[f64; 3]>,
+    parent: Option<u32>,
     values: Vec<Option<Value>>,
 }
 
@@ -44,21 +45,16 @@ impl Rows {
             archetype: entity.table().index(),
             id: entity.id(),
             position: render_tick.map_or(entity.position(store.tick() as f64), |tick| entity.drawn_position(tick)),
+            parent: entity.parent().map(EntityRef::id),
             values: (0..entity.table().info().fields.len()).map(|index| value(entity, index)).collect(),
         };
         let rows: Vec<Row> = entities.into_iter().map(copy).collect();
-        let items = rows.iter().flat_map(|row| row.values.iter().flatten()).flat_map(|value| match value {
-            Value::List(items) => items,
-            value => slice::from_ref(value),
-        });
-        let name = |item: &Value| match *item {
-            Value::Reference(reference) => Some((reference, lines::name(store, reference))),
-            _ => None,
-        };
+        let mut names = HashMap::new();
+        rows.iter().flat_map(|row| row.values.iter().flatten()).for_each(|value| note_names(value, store, &mut names));
         Self {
             archetypes: store.catalog().archetypes.clone(),
             axes: store.realm().map_or(0, |realm| realm.axes),
-            names: items.filter_map(name).collect(),
+            names,
             left_out: store.len() - rows.len(),
             rows,
         }
@@ -83,9 +79,22 @@ impl Rows {
         let archetype = &self.archetypes[row.archetype];
         let coordinates = row.position.iter().flat_map(|point| on_axes(point, self.axes));
         let position: Vec<_> = coordinates.map(|coordinate| format!("{coordinate:.1}")).collect();
+        let parent = row.parent.map(|id| format!(" on #{id}")).unwrap_or_default();
         let name = |reference| self.names.get(&reference).cloned().flatten();
         let fields = write_fields(&archetype.fields, |index| row.values[index].clone(), &name);
         let fields: Vec<_> = fields.iter().map(|(name, value)| format!("{name}={value}")).collect();
-        [row.id.to_string(), printable(&archetype.name), position.join(", "), printable(&fields.join(" "))]
+        [row.id.to_string(), printable(&archetype.name), position.join(", ") + &parent, printable(&fields.join(" "))]
+    }
+}
+
+/// Names each reference in a value, at any depth.
+fn note_names(value: &Value, store: &Store, names: &mut HashMap<Reference, Option<String>>) {
+    match value {
+        Value::Reference(reference) => _ = names.insert(*reference, lines::name(store, *reference)),
+        Value::List(items) => items.iter().for_each(|item| note_names(item, store, names)),
+        Value::Struct(members) => members.iter().for_each(|(_, member)| note_names(member, store, names)),
+        Value::Map(entries) => entries.iter().for_each(|(_, value)| note_names(value, store, names)),
+        Value::Optional(Some(value)) => note_names(value, store, names),
+        _ => {}
     }
 }

@@ -5,18 +5,20 @@
 
 use std::collections::HashMap;
 use std::mem;
+use std::ops::Range;
 
 use kenning_wire::bits::BitWriter;
 use kenning_wire::block::{self, ID_LIMIT};
-use kenning_wire::catalog::{self, ArchetypeInfo};
+use kenning_wire::catalog::{self, ArchetypeInfo, FieldInfo};
 use kenning_wire::codec::{Decoded, Malformed, Put, Reader, require};
 use kenning_wire::declare::{Audience, PositionKind};
+use kenning_wire::exact::ExactPosition;
 use kenning_wire::frame::{FrameFormat, FrameHeader};
 use kenning_wire::message::{ServerMessage, Welcome};
 use kenning_wire::motion::{Lattice, Motion, TimedMotion};
 use kenning_wire::stream::{MAX_SERVER_BODY, Reassembly};
 use kenning_wire::update::{Marks, put_id};
-use kenning_wire::{VERSION, value};
+use kenning_wire::{VERSION, change, value};
 
 /// The defaults of the client that made such recordings.
 const MAX_OLD_FRAME_BYTES: usize = 64 << 20;
@@ -37,7 +39,7 @@ const COMPLETE: u8 = 2;
 
 const ARCHETYPE_SECTION: u32 = 3;
 const UNKNOWN_AUDIENCE: u8 = 3;
-const ROTATION_TYPE: u32 = 27;
+const LATER_TYPES: Range<u32> = 27..128;
 
 // The bits of a motion's mode.
 const SEGMENT: u8 = 1;
@@ -253,12 +255,33 @@ impl Link {
                     // The cadence, which version 1 does not tell.
                     content.u8(1);
                 }
+                block::OWNER => self.translate_owner(reader, &mut content)?,
                 _ => content.raw(reader.rest()),
             }
             out.u8(kind);
             out.bytes(&content);
         }
         Ok(pass.changes)
+    }
+
+    fn translate_owner(&self, mut reader: Reader<'_>, out: &mut Vec<u8>) -> Decoded<()> {
+        out.var(reader.var53()?);
+        let count = reader.var32()?;
+        out.var(count);
+        for _ in 0..count {
+            let (start, _serial) = (reader, reader.var53()?);
+            let info = &self.archetypes[reader.index(self.archetypes.len(), "the catalog has no such archetype")?];
+            let _id = reader.var32()?;
+            ExactPosition::read(&mut reader, self.lattices.first().map(|lattice| lattice.axes))?;
+            let fields = || info.fields.iter().filter(|field| field.audience == Audience::Owner);
+            let mask = change::read_mask(&mut reader, fields().count())?;
+            out.raw(between(start, reader));
+            for (_, field) in fields().enumerate().filter(|(bit, _)| mask >> bit & 1 != 0) {
+                translate_value(&mut reader, field, out)?;
+            }
+        }
+        out.raw(reader.rest());
+        Ok(())
     }
 
     fn lattice(&self, archetype: usize) -> Decoded<Lattice> {
@@ -325,7 +348,7 @@ impl Pass<'_> {
         }
         let start = *reader;
         for field in info.fields.iter().filter(|field| matches!(field.audience, Audience::All | Audience::Enter)) {
-            value::decode(reader, &field.field_type)?;
+            value::skip(reader, &field.field_type)?;
         }
         out.raw(between(start, *reader));
         Ok(())
@@ -357,15 +380,10 @@ impl Pass<'_> {
         let count = fields().count();
         let mask = if has_fields { reader.uint(count.div_ceil(8))? } else { 0 };
         require(mask.unbounded_shr(count as u32) == 0, "a mask marks a field that does not exist")?;
-        let (start, mut changed) = (*reader, 0);
-        for (_, (index, field)) in fields().enumerate().filter(|(bit, _)| mask >> bit & 1 != 0) {
-            value::decode(reader, &field.field_type)?;
-            changed |= 1 << index;
-        }
-        Marks::new(&info.fields).put(changed, &mut bits);
+        let mut marked = fields().enumerate().filter(|(bit, _)| mask >> bit & 1 != 0).map(|(_, field)| field);
+        Marks::new(&info.fields).put(marked.clone().fold(0, |changed, (index, _)| changed | 1 << index), &mut bits);
         bits.finish();
-        out.raw(between(start, *reader));
-        Ok(())
+        marked.try_for_each(|(_, field)| translate_value(reader, field, out))
     }
 
     fn leave(&mut self, reader: &mut Reader<'_>, out: &mut Vec<u8>) -> Decoded<()> {
@@ -376,6 +394,14 @@ impl Pass<'_> {
         out.var(id);
         Ok(())
     }
+}
+
+/// Version 1 has a value where version 2 has a change.
+fn translate_value(reader: &mut Reader<'_>, field: &FieldInfo, out: &mut Vec<u8>) -> Decoded<()> {
+    let start = *reader;
+    value::skip(reader, &field.field_type)?;
+    change::put(&field.field_type, between(start, *reader), &[], out);
+    Ok(())
 }
 
 /// Reads what follows a mode, in the frame of `tick`. Starts count quanta.
@@ -424,7 +450,7 @@ fn translate_catalog(mut sections: Reader<'_>) -> Decoded<Vec<u8>> {
         let mut section = between(Reader::new(content), reader).to_vec();
         for _ in 0..count {
             let (name, audience, code, parameters) = (reader.bytes()?, reader.u8()?, reader.var32()?, reader.bytes()?);
-            require(code != ROTATION_TYPE, "the catalog needs a field type that version 1 does not have")?;
+            require(!LATER_TYPES.contains(&code), "the catalog needs a field type that version 1 does not have")?;
             section.bytes(name);
             section.u8(audience.min(UNKNOWN_AUDIENCE));
             section.var(code);

@@ -43,16 +43,23 @@ fn its_figures_agree_with_the_servers(mode: &[&str]) {
 }
 
 fn bots_walk_and_time_their_commands_and_a_signal_ends_the_run_with_its_report(mode: &[&str]) {
-    let world = WORLD.replace("[limits]", "commands.WalkTo.fields.point = \"vec3\"\n[limits]");
-    let mut served = Served::new(&world);
+    let walk = r#"commands.WalkTo.fields.point = "vec3"
+        commands.WalkTo.fields.pace = { type = "u8", default = 3 }
+        commands.WalkTo.fields.gait = { type = "struct", fields = { hop = { type = "optional", of = "u8" } } }
+        [limits]"#;
+    let mut served = Served::new(&WORLD.replace("[limits]", walk));
+    served.spawn_sign("cart", [5, 5], "");
     served.spawn_sign("body", [5, 5], "");
+    served.send(json!({ "op": "set", "id": "body", "parent": "cart", "pos": [1, 1] }));
     let flags = ["bots", &served.tcp, "--count", "1", "--seconds", "600"];
     let mut bots = Running::start(&mut served.folder.command(&[&flags, mode].concat()));
     assert_eq!(served.process.next("greeted")["kind"], "bot");
     served.send(json!({ "op": "open", "session": "s1", "profile": "member", "control": "body" }));
     // A bot sends its second only when the first has been settled.
     for sequence in 1..=2 {
-        let point = served.process.next("command")["fields"]["point"].clone();
+        let fields = served.process.next("command")["fields"].clone();
+        assert_eq!((&fields["pace"], &fields["gait"]), (&json!(3), &json!({ "hop": null })));
+        let point = &fields["point"];
         assert!((0.0..=95.0).contains(&point[0].as_f64().unwrap()), "{point}");
         served.send(json!({ "op": "confirm", "session": "s1", "sequence": sequence }));
     }

@@ -6,6 +6,7 @@ use std::fs;
 
 use data_encoding::HEXLOWER;
 use kenning_wire::codec::Put;
+use serde_json::json;
 
 use crate::support::{Folder, Run, in_repository, read};
 use crate::watch::{HEADER, chunk};
@@ -56,6 +57,20 @@ fn a_frame_whose_translation_outgrows_a_message_is_whole_and_keeps_its_size() {
     chunks.splice(2.., [frame.clone()]);
     let [.., last] = replay(&chunks, &["--json"]).reports::<3>();
     assert_eq!((&last["bytes"], &last["updated"][0]["id"]), (&frame.len().into(), &1.into()));
+}
+
+#[test]
+fn a_list_is_whole_in_an_update_and_in_the_owner_state() {
+    // A positionless Bag, with two lists of at most 9 `u8`: `a` for all, and `b` for its owner.
+    let catalog = unhex("01 04 140a0a04  03 17 03426167 00 00 02 0161 00 17 03090200 0162 02 17 03090200");
+    let mut welcome = unhex("01 01 00 00 64 0102030405060708");
+    welcome.bytes(catalog);
+    welcome.raw(&unhex("00 00 8008 808004 01 01"));
+    let enter = unhex(&format!("83 01 01  01 01 00  05 13 {}  04 04 01 00 01 05", "00".repeat(0x13)));
+    let change = unhex("82 01 01  02 06 0c 01 03 050607  06 0a 00 01 01 00 02 00 01 02 0809");
+    let [.., last] = replay(&[welcome, enter, change].map(|body| message(&body)), &["--json"]).reports::<3>();
+    assert_eq!(last["updated"][0]["fields"], json!({ "a": [5, 6, 7] }));
+    assert_eq!(last["own"]["fields"], json!({ "b": [8, 9] }));
 }
 
 #[test]

@@ -61,6 +61,30 @@ fn lines_follow_the_session_and_its_recording_gives_the_same() {
 }
 
 #[test]
+fn nested_values_and_children_are_shown() {
+    let mut world: toml::Table = WORLD.parse().unwrap();
+    let slot = r#"{ type = "struct", fields = { by = "ref", wear = { type = "enum", values = ["new", "worn"] } } }"#;
+    let bag = format!(r#"{{ type = "map", key = "u8", of = {slot} }}"#).parse().unwrap();
+    world["archetypes"]["Sign"]["fields"].as_table_mut().unwrap().insert("bag".into(), bag);
+    let mut served = Served::new(&world.to_string());
+    served.spawn_sign("post", [8, 16], "");
+    served.spawn_sign("board", [0, 0], "");
+    served.tick();
+    let watch = Running::start(&mut served.folder.command(&["watch", &served.url, "--kind", "guest", "--json"]));
+    let first = watch.next("frame");
+    let post = first["entered"].as_array().unwrap().iter().find(|it| it["pos"][0] == 8.0).unwrap()["id"].clone();
+
+    let fields = json!({ "bag": { "7": { "by": "post", "wear": "worn" } } });
+    served.send(json!({ "op": "set", "id": "board", "parent": "post", "pos": [1, 2], "fields": fields }));
+    let (change, bag) =
+        (&watch.next("frame")["updated"][0], json!({ "7": { "by": format!("#{post}"), "wear": "worn" } }));
+    assert_eq!((&change["parent"], &change["fields"]["bag"]), (&post, &bag));
+    assert_eq!((&change["pos"], &change["offset"]), (&json!([9.0, 18.0]), &json!([1.0, 2.0])));
+    let table = served.folder.run(&["watch", &served.url, "--kind", "guest", "--once"]).output();
+    assert!(table.contains(&format!("9.0, 18.0 on #{post}")) && table.contains(&format!("bag={bag}")), "{table}");
+}
+
+#[test]
 fn a_recording_has_no_token_however_the_welcome_is_cut() {
     let served = Served::new(WORLD);
     let mut link = std::net::TcpStream::connect(served.tcp.strip_prefix("tcp://").unwrap()).unwrap();

@@ -76,4 +76,31 @@ enum Shape {
     Disc(f32),
 }
 
+#[derive(FieldValue)]
+enum TwiceUnknown {
+    Known,
+    #[net(unknown)]
+    One,
+    #[net(unknown)]
+    Other,
+}
+
+#[derive(FieldValue)]
+struct Pair(u8, u8);
+
+#[derive(FieldValue)]
+struct Empty {}
+
+#[derive(FieldValue)]
+struct Slot {
+    #[net(to = "owner")]
+    count: u8,
+}
+
+#[derive(Event)]
+struct Defaulted {
+    #[net(default = 1)]
+    size: u8,
+}
+
 fn main() {}

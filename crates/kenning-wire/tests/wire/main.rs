@@ -2,6 +2,7 @@
 
 mod catalogs;
 mod changes;
+mod containers;
 mod messages;
 mod motions;
 mod packing;

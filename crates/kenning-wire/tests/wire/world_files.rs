@@ -1,9 +1,12 @@
 //! Declarations as a world file spells them.
 
+use kenning_wire::bridge;
+use kenning_wire::catalog::{self, Catalog, CommandInfo};
 use kenning_wire::declare::{
     ArchetypeDecl, Audience, CommandDecl, Detection, EventDecl, FieldDecl, FieldDecls, PositionKind, in_catalog_order,
 };
-use kenning_wire::field_type::{FieldType, FloatType};
+use kenning_wire::field_type::{self, FieldType, FloatType};
+use kenning_wire::value::{self, Value};
 
 use crate::random::{self, seeds};
 
@@ -50,6 +53,13 @@ fn a_mistake_in_a_field_is_named() {
         (r#""quantized""#, "type `quantized` needs `range`"),
         (r#""enum""#, "needs `values`"),
         (r#""list""#, "needs `of`"),
+        (r#""struct""#, "needs `fields`"),
+        (r#"{ type = "array", of = "u8" }"#, "needs `len`"),
+        (r#"{ type = "map", of = "u8" }"#, "needs `key`"),
+        (r#"{ type = "struct", fields.a = { type = "u8", default = 1 } }"#, "`default` belongs on the field"),
+        (r#"{ type = "u8", default = 0.5 }"#, "its default: it takes an integer"),
+        (r#"{ type = "list", of = "bool", default = [true, 1] }"#, "default[1]: it takes true or false"),
+        (r#"{ type = "enum", values = ["a"], default = "b" }"#, "\"b\" is not one of its values"),
         (r#"{ type = "u8", bits = 3 }"#, "type `u8` takes no `bits`"),
         (r#"{ type = "string", cpa = 3 }"#, "unknown field `cpa`"),
         (r#"{ type = "u8", to = "guild" }"#, "unknown variant `guild`"),
@@ -74,6 +84,46 @@ fn what_is_written_reads_back_the_same() {
             .field("friend", FieldDecl::from(FieldType::Reference).target("Hero"));
         assert_eq!(toml::from_str(&toml::to_string(&archetype).unwrap()), Ok(archetype));
     }
+}
+
+#[test]
+fn a_fields_references_share_their_targets() {
+    let targets = |other: &str| {
+        let first = "{ type = 'optional', of = { type = 'ref', targets = ['Wolf'] } }";
+        field(&format!("{{ type = 'struct', fields = {{ a = {first}, b = {other}, c = 'u8' }} }}")).unwrap().targets
+    };
+    assert_eq!(targets("{ type = 'ref', targets = ['Den', 'Wolf'] }"), ["Wolf", "Den"]);
+    assert!(targets("{ type = 'list', of = 'ref' }").is_empty());
+}
+
+#[test]
+fn a_default_survives_a_world_file_and_a_catalog() {
+    let mut spelt = 0;
+    for mut rng in seeds(1000) {
+        let field_type = random::field_type(&mut rng);
+        let encode = |default: &Value| {
+            let mut bytes = Vec::new();
+            value::encode(default, &field_type, &mut bytes).map(|()| bytes).unwrap()
+        };
+        let default = random::value(&mut rng, &field_type);
+        let command = CommandDecl::default().field("it", FieldDecl::from(field_type.clone()).default(default.clone()));
+        let mut catalog = Catalog::default();
+        (catalog.tick_hz, catalog.request_rate, catalog.request_depth) = (1, 1, 1);
+        catalog.commands.push(CommandInfo::new("Do", 1.0, bridge::fields_of(&command.fields), rng.bool()));
+        let told = catalog::decode(&catalog::encode(&catalog)).unwrap().commands.remove(0);
+        assert_eq!(told.fields[0].default.as_ref().map(encode), Some(encode(&default)));
+        assert_eq!(told.input, catalog.commands[0].input);
+
+        // A default names no entity, and TOML has no none but a member that is left out.
+        if let (false, Ok(text)) = (field_type::has_references(&field_type), toml::to_string(&command))
+            && !format!("{default:?}").contains("Optional(None)")
+        {
+            let read: CommandDecl = toml::from_str(&text).unwrap();
+            assert_eq!(read.fields["it"].default.as_ref().map(encode), Some(encode(&default)), "{text}");
+            spelt += 1;
+        }
+    }
+    assert!(spelt > 700, "{spelt}");
 }
 
 #[test]

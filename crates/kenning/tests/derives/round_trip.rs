@@ -1,79 +1,28 @@
 //! Derived values go from a real server to a real client, and back.
 
-use std::time::Duration;
+use kenning::client::{ClientConfig, ClientEvent, EntityRef};
+use kenning::{Aabb, Ball, Profile, Realm, ReceivedCommand, Reference, Route, Schema};
 
-use kenning::client::{Client, ClientConfig, ClientEvent, EntityRef};
-use kenning::{
-    Aabb, Admission, Ball, Entity, Profile, Realm, ReceivedCommand, Reference, Route, Schema, Server, ServerEvent,
-    Session,
-};
-
+use crate::pair::Pair;
 use crate::types::{Den, Howl, Hunt, Mood, Rumour, Sheep, Vec2, Wolf};
 
-struct Pair {
-    server: Server,
-    client: Client,
-    link: kenning::Link,
-    session: Option<Session>,
-    commands: Vec<ReceivedCommand>,
-    events: Vec<ClientEvent>,
-}
-
-impl Pair {
-    fn new() -> Self {
-        let schema = Schema::new(20)
-            .realm("forest", Realm::volume([0.0; 3], [256.0; 3]))
-            .archetype::<Wolf>()
-            .archetype::<Den>()
-            .archetype::<Sheep>()
-            .archetype::<Rumour>()
-            .command::<Hunt>()
-            .event::<Howl>()
-            .profile("all", Profile::world().of::<Wolf>().of::<Den>().of::<Sheep>());
-        let mut server = Server::new(schema).unwrap();
-        let config = ClientConfig::default().expect_archetype::<Wolf>().expect_archetype::<Den>();
-        let mut client = Client::new(config.expect_command::<Hunt>().expect_event::<Howl>());
-        client.link_opened(Duration::ZERO);
-        let link = server.open_link(None, [1; 16]);
-        let mut pair = Self { server, client, link, session: None, commands: Vec::new(), events: Vec::new() };
-        pair.tick();
-        pair
-    }
-
-    fn tick(&mut self) {
-        let now = self.server.tick_period() * self.server.last_tick() as u32;
-        self.server.receive(self.link, self.client.take_outgoing(now));
-        while let Some(event) = self.server.poll_event() {
-            match event {
-                ServerEvent::Greeted(greeting) => {
-                    self.session = self.server.admit(&greeting, Admission::new().role("beta").profile("all")).ok();
-                }
-                ServerEvent::Command(command) => self.commands.push(command),
-                other => panic!("{other:?}"),
-            }
-        }
-        self.server.tick(now).for_each(|outgoing| self.client.receive(outgoing.bytes(), now));
-        self.events.extend(std::iter::from_fn(|| self.client.poll(now)));
-    }
-
-    fn spawn(&mut self, value: &impl kenning::Archetype) -> Entity {
-        self.server.spawn(self.server.first_realm(), value).unwrap()
-    }
-
-    fn held(&self, entity: Entity) -> Option<EntityRef<'_>> {
-        self.client.store().entity(self.server.network_id(entity)?)
-    }
-
-    #[track_caller]
-    fn assert_at(&self, entity: Entity, expected: [f64; 3]) {
-        let found = self.held(entity).unwrap().position(self.server.last_tick() as f64).unwrap();
-        assert!(found.iter().zip(expected).all(|(a, b)| (a - b).abs() <= 0.1), "{found:?}");
-    }
+fn forest() -> Pair {
+    let schema = Schema::new(20)
+        .realm("forest", Realm::volume([0.0; 3], [256.0; 3]))
+        .archetype::<Wolf>()
+        .archetype::<Den>()
+        .archetype::<Sheep>()
+        .archetype::<Rumour>()
+        .command::<Hunt>()
+        .event::<Howl>()
+        .profile("all", Profile::world().of::<Wolf>().of::<Den>().of::<Sheep>());
+    let config = ClientConfig::default().expect_archetype::<Wolf>().expect_archetype::<Den>();
+    Pair::new(schema, config.expect_command::<Hunt>().expect_event::<Howl>())
 }
 
 #[test]
 fn each_field_reaches_its_audience_with_its_precision() {
-    let mut pair = Pair::new();
+    let mut pair = forest();
     let den = pair.spawn(&Den::default());
     let wolf = pair.spawn(&Wolf {
         at: Vec2(10.0, 20.0),
@@ -103,7 +52,7 @@ fn each_field_reaches_its_audience_with_its_precision() {
 
 #[test]
 fn extents_and_lists_arrive_as_they_were_written() {
-    let mut pair = Pair::new();
+    let mut pair = forest();
     let den = Den {
         at: [1.0, 2.0, 3.0],
         ground: Aabb::new([0.0, 1.0], [2.0, 3.5]),
@@ -124,7 +73,7 @@ fn extents_and_lists_arrive_as_they_were_written() {
 
 #[test]
 fn a_normalized_quaternion_is_taken_and_its_zeros_stay_zero() {
-    let mut pair = Pair::new();
+    let mut pair = forest();
     let den = pair.spawn(&Den { tilt: [0.0, 0.0, 0.0, 1.0000001], ..Den::default() });
     pair.tick();
     assert_eq!(pair.held(den).unwrap().get(Den::TILT), Some([0.0, 0.0, 0.0, 1.0]));
@@ -133,7 +82,7 @@ fn a_normalized_quaternion_is_taken_and_its_zeros_stay_zero() {
 
 #[test]
 fn a_field_or_the_whole_struct_can_be_written() {
-    let mut pair = Pair::new();
+    let mut pair = forest();
     let wolf = pair.spawn(&Wolf::default());
     pair.tick();
     pair.server.set(wolf, Wolf::TYPE, Mood::Hungry).unwrap();
@@ -153,7 +102,7 @@ fn a_field_or_the_whole_struct_can_be_written() {
 
 #[test]
 fn a_value_past_its_options_is_refused_by_name() {
-    let mut pair = Pair::new();
+    let mut pair = forest();
     let (wolf, den) = (pair.spawn(&Wolf::default()), pair.spawn(&Den::default()));
     let rumour = pair.server.spawn(None, &Rumour).unwrap();
     for (field, outcome) in [
@@ -170,7 +119,7 @@ fn a_value_past_its_options_is_refused_by_name() {
 
 #[test]
 fn an_automatic_archetype_is_reported_in_a_census() {
-    let mut pair = Pair::new();
+    let mut pair = forest();
     let forest = pair.server.first_realm();
     let sheep = pair.server.census::<Sheep>(forest).unwrap().report(7, &Sheep { at: (3.0, 4.0) }).unwrap();
     pair.tick();
@@ -179,7 +128,7 @@ fn an_automatic_archetype_is_reported_in_a_census() {
 
 #[test]
 fn commands_and_events_are_rebuilt_at_the_other_end() {
-    let mut pair = Pair::new();
+    let mut pair = forest();
     let hunt = |local| Hunt { towards: Vec2(1.5, -2.0), moods: vec![Mood::Hungry, Mood::Calm], eager: true, local };
     let howl = Howl { words: "awoo".into(), echo: u64::MAX };
     pair.client.send(&hunt(9)).unwrap();
