@@ -1,6 +1,8 @@
+import { isMarked, readMask, valueDecoder } from "./decode-value.js";
 import { excerpt, KenningError, malformed } from "./errors.js";
-import { type FieldType, isContinuous, isPacked, readType } from "./field-type.js";
+import { type FieldType, holdsPacked, isContinuous, isPacked, readType } from "./field-type.js";
 import { Reader } from "./reader.js";
+import type { Value } from "./values.js";
 
 /** A field of an archetype, a command or an event. */
 export interface FieldInfo {
@@ -10,6 +12,8 @@ export interface FieldInfo {
   readonly type: FieldType;
   /** Whether it is drawn between ticks. */
   readonly smooth: boolean;
+  /** For a command's field, what is sent when the game gives no value. */
+  readonly default?: Value;
 }
 
 /** A declared kind of entity. */
@@ -21,6 +25,8 @@ export interface ArchetypeInfo {
   readonly fields: readonly FieldInfo[];
   /** The ticks from one write of its entities to the next, over which a smooth field's change is drawn. */
   readonly writtenEvery: number;
+  /** The one of its fields that turns it, and its children with it. */
+  readonly facing: FieldInfo | undefined;
 }
 
 /** A declared command. */
@@ -175,22 +181,28 @@ function readWorld(reader: Reader) {
 }
 
 function readArchetype(reader: Reader): ArchetypeInfo {
-  return {
-    name: reader.string(),
-    position: readChoice(reader, ["none", "static", "moving"], "kind of position"),
-    referable: (reader.u8() & 1) !== 0,
-    fields: readFields(reader),
-    writtenEvery: reader.more ? reader.within(1, 1000, "the ticks between writes") : 1,
-  };
+  const name = reader.string();
+  const position = readChoice(reader, ["none", "static", "moving"], "kind of position");
+  const referable = (reader.u8() & 1) !== 0;
+  const fields = readFields(reader);
+  const writtenEvery = reader.more ? reader.within(1, 1000, "the ticks between writes") : 1;
+  const facing = reader.more ? reader.entry(fields, "facing field") : undefined;
+  if (facing && !(facing.audience === "all" && ["angle", "quat"].includes(facing.type.kind)))
+    throw malformed("a facing is no angle or quaternion that everyone is sent");
+  return { name, position, referable, fields, writtenEvery, facing };
 }
 
 function readCommand(reader: Reader): CommandInfo {
-  return {
-    name: reader.string(),
-    rate: reader.f64(),
-    fields: readMessageFields(reader),
-    input: reader.more && (reader.u8() & 1) !== 0,
-  };
+  const [name, rate, fields] = [reader.string(), reader.f64(), readMessageFields(reader)];
+  const input = reader.more && (reader.u8() & 1) !== 0;
+  return { name, rate, fields: reader.more ? withDefaults(reader, fields) : fields, input };
+}
+
+function withDefaults(reader: Reader, fields: readonly FieldInfo[]): FieldInfo[] {
+  const mask = readMask(reader, fields.length);
+  return fields.map((field, i) =>
+    isMarked(reader, mask, i) ? { ...field, default: valueDecoder(field.type)(reader) } : field,
+  );
 }
 
 function readEvent(reader: Reader): EventInfo {
@@ -228,7 +240,7 @@ function readMessageFields(reader: Reader): FieldInfo[] {
   const fields = readFields(reader);
   if (fields.some((field) => field.audience !== "all"))
     throw malformed("a field of a command or an event has an audience");
-  if (fields.some(({ type }) => isPacked(type.kind === "list" ? type.element : type)))
+  if (fields.some(({ type }) => holdsPacked(type)))
     throw malformed("a field of a command or an event is a rotation");
   return fields;
 }

@@ -1,7 +1,7 @@
 import { Backoff } from "./backoff.js";
 import type { OnSettled } from "./commands.js";
 import { readDatagramHeader } from "./datagram.js";
-import { Timeline } from "./drawing/timeline.js";
+import { Playback } from "./drawing/playback.js";
 import { asKenningError, KenningError, malformed, misuse } from "./errors.js";
 import { type Footprint, FootprintPacer } from "./footprint.js";
 import { FIRST_FRAME_TYPE, FrameDecoder, type Notice, RESET } from "./frame.js";
@@ -19,26 +19,22 @@ import {
   ServerMessage,
   type Welcome,
 } from "./messages.js";
-import type { ClientOptions, Frame, State, TimelineOptions } from "./options.js";
+import type { ClientOptions, Frame, State } from "./options.js";
 import { type CommandOutcome, Refusal, type RequestOutcome } from "./outcomes.js";
 import { Reader } from "./reader.js";
 import { Reports } from "./reports.js";
 import type {
+  ArgumentsOf,
   CommandName,
   InputName,
   PendingInput,
   Schema,
   ReceivedEvent,
   SetName,
-  ValuesOf,
 } from "./schema.js";
 import { Session } from "./session.js";
 import { type Store, StoreState } from "./store.js";
 import { Writer } from "./writer.js";
-
-const MAX_RENDER_DELAY = 1000;
-/** A render tick that was read longer ago is not taken to be on the screen. */
-const LONGEST_FRAME_MS = 250;
 
 /**
  * The protocol as a state machine, with no I/O and no clock of its own. Most programs want
@@ -60,12 +56,11 @@ export class Client<const S extends Schema = Schema> {
   readonly #options: ClientOptions<S>;
   readonly #limits: Limits;
   readonly #catalog: KnownCatalog;
-  readonly #store = new StoreState();
+  readonly #store: StoreState;
   readonly #footprint = new FootprintPacer();
   readonly #backoff = new Backoff();
   readonly #reports = new Reports();
-  readonly #fixedDelay: number | undefined;
-  readonly #timeline: Timeline | undefined;
+  readonly #playback: Playback;
   #link: Link | undefined;
   #session: Session | undefined;
   #isStopped = false;
@@ -75,14 +70,15 @@ export class Client<const S extends Schema = Schema> {
   #retryAt = -Infinity;
 
   constructor(options: ClientOptions<S> = {}) {
-    const { renderDelay, timeline } = options;
-    if (renderDelay !== undefined && !(renderDelay >= 0 && renderDelay <= MAX_RENDER_DELAY))
-      throw misuse(`renderDelay must be from 0 to ${MAX_RENDER_DELAY} ticks`);
     this.#options = options;
-    this.#fixedDelay = renderDelay;
     this.#limits = withDefaultLimits(options.limits);
-    if (timeline)
-      this.#timeline = new Timeline(timeline as TimelineOptions, this.#limits, this.#reports);
+    this.#store = new StoreState(options.schema);
+    this.#playback = new Playback(
+      options as ClientOptions,
+      this.#store,
+      this.#limits,
+      this.#reports,
+    );
     this.#catalog = new KnownCatalog(
       options.cachedCatalog,
       options.expectedCatalogHash,
@@ -100,7 +96,7 @@ export class Client<const S extends Schema = Schema> {
    * drawn. It is the same object for the client's whole life. Without the option, it is the store.
    */
   get timeline(): Store<S> {
-    return (this.#timeline?.store ?? this.#store) as unknown as Store<S>;
+    return this.#playback.store as unknown as Store<S>;
   }
 
   /** The link's round trip, jitter and loss, as the server last told them. There are none in a session's first second. */
@@ -279,51 +275,38 @@ export class Client<const S extends Schema = Schema> {
    * Commands and inputs carry the last that was read, since that is what the player saw.
    */
   renderTick(now: number): number {
-    const session = this.#session;
-    if (!session) return 0;
-    session.shownAt = now;
-    return (session.shownTick = this.#moveRenderTick(now));
+    return this.#playback.renderTick(now);
   }
 
   /** Brings the timeline up to `renderTick`, calling its callbacks on the way, and returns that tick. */
   advanceTimeline(now: number): number {
-    this.#refuseInCallback("advanceTimeline");
-    const tick = this.renderTick(now);
-    this.#timeline?.advance(tick);
-    return tick;
+    return this.#playback.advance(now);
   }
 
   /** `advanceTimeline` for when nothing is drawn. It does not count as reading the render tick. */
   pollTimeline(now: number): void {
-    this.#refuseInCallback("pollTimeline");
-    const tick = this.#moveRenderTick(now);
-    this.#timeline?.advance(tick);
+    this.#playback.poll(now);
   }
 
   /**
-   * Queues a command and returns its sequence, to compare with `store.lastApplied`. Throws for a
+   * Queues a command and returns its sequence, to compare with `store.lastApplied`. A field that is
+   * left out gets its default. Throws for a command or an enum's value that the server lacks, for a
    * bad or missing value, for an input, with no session, or if 1,024 are unsettled.
    */
   sendCommand<N extends CommandName<S>>(
     name: N,
-    fields: ValuesOf<S["commands"][N]>,
+    fields: ArgumentsOf<S, N>,
     now: number,
     onSettled?: OnSettled,
   ): number {
-    const session = this.#requiredSession();
-    return session.commands.add(
-      name,
-      fields,
-      this.#store,
-      this.#shownTick(session, now),
-      onSettled,
-    );
+    const { commands } = this.#requiredSession();
+    return commands.add(name, fields, this.#store, this.#playback.shownTick(now), onSettled);
   }
 
   /** `sendCommand`, as a promise of how the command settles. */
   command<N extends CommandName<S>>(
     name: N,
-    fields: ValuesOf<S["commands"][N]>,
+    fields: ArgumentsOf<S, N>,
     now: number,
   ): Promise<CommandOutcome> {
     return new Promise((resolve) => this.sendCommand(name, fields, now, resolve));
@@ -342,13 +325,9 @@ export class Client<const S extends Schema = Schema> {
    * Throws for a bad or missing value, for values of over 112 bytes, for a command that is not an
    * input, or with no session.
    */
-  sendInput<N extends InputName<S>>(
-    name: N,
-    values: ValuesOf<S["commands"][N]>,
-    now: number,
-  ): number {
-    const session = this.#requiredSession();
-    return session.inputs.add(name, values, this.#store.tick, this.#shownTick(session, now), now);
+  sendInput<N extends InputName<S>>(name: N, values: ArgumentsOf<S, N>, now: number): number {
+    const { inputs } = this.#requiredSession();
+    return inputs.add(name, values, this.#store.tick, this.#playback.shownTick(now), now);
   }
 
   /** Asks for a group. Rejects for a bad set or key, with no session, or if 1,048,576 requests are unsettled. */
@@ -373,21 +352,6 @@ export class Client<const S extends Schema = Schema> {
   #requiredSession(): Session {
     if (this.#session) return this.#session;
     throw new KenningError("noSession", "there is no session: wait to be welcomed");
-  }
-
-  #refuseInCallback(method: string): void {
-    if (this.#reports.isDelivering) throw misuse(`${method} cannot be called from a callback`);
-  }
-
-  /** The tick that is on the screen. A game that has not lately drawn is taken to know the present one. */
-  #shownTick({ shownTick, shownAt }: Session, now: number): number {
-    return now - shownAt <= LONGEST_FRAME_MS ? shownTick : this.#moveRenderTick(now);
-  }
-
-  #moveRenderTick(now: number): number {
-    if (!this.#session) return 0;
-    const { clock, paths } = this.#session;
-    return clock.renderTick(now, this.#store.entities.holdsMotion ? paths.ticks.heard : Infinity);
   }
 
   #request(subscribe: boolean, set: string, key: bigint | number): Promise<RequestOutcome> {
@@ -442,7 +406,7 @@ export class Client<const S extends Schema = Schema> {
         const { frames, session } = this.#running(link);
         link.receipts.base = new Reader(rest).var53();
         frames.forgetDatagrams();
-        this.#timeline?.forgetDatagrams();
+        this.#playback.timeline?.forgetDatagrams();
         if (link.receipts.base !== 0) return;
         if (!link.owesAck) link.oweAck(frames.tickAfter(0), now);
         return session.inputs.resend();
@@ -483,20 +447,14 @@ export class Client<const S extends Schema = Schema> {
       this.#footprint.resend();
     } else {
       this.#endSession();
-      this.#session = new Session(
-        catalog,
-        welcome,
-        now,
-        this.#reports,
-        this.#fixedDelay,
-        this.#timeline !== undefined,
-      );
+      const { schema } = this.#options;
+      this.#session = new Session(catalog, schema, welcome, now, this.#reports, this.#playback);
       this.#store.start(catalog, this.#limits, this.#session.paths, true);
-      this.#timeline?.startSession(catalog, this.#session.paths);
+      this.#playback.startSession(this.#session);
     }
     const { paths } = this.#session;
     link.frames = new FrameDecoder(this.#store, catalog, welcome.tick, paths, this.#limits);
-    this.#timeline?.startLink(catalog, welcome.tick);
+    this.#playback.timeline?.startLink(catalog, welcome.tick);
     link.largestFrame = welcome.largestFrame;
     this.#error = undefined;
     this.#backoff.reset();
@@ -509,7 +467,7 @@ export class Client<const S extends Schema = Schema> {
     const notices = frames.apply(body);
     if (realmBefore && realmBefore.id !== this.#store.realm?.id) this.#footprint.forget();
     const frame = { tick: this.#store.frameTick, reset: (body[0] & RESET) !== 0, bytes };
-    this.#timeline?.addFrame(frame, body);
+    this.#playback.timeline?.addFrame(frame, body);
     if (link.noteFrame(frame, now)) session.clock.sample(frame.tick, now);
     if (frame.reset) session.clock.startView(this.#store.view.cadence);
     this.#report(session, frame, notices, now);
@@ -530,7 +488,7 @@ export class Client<const S extends Schema = Schema> {
     const blocks = bytes.subarray(reader.at);
     const notices = frames.applyDatagram(head, blocks);
     const frame = { tick, reset: false, bytes: bytes.length };
-    this.#timeline?.addFrame(frame, blocks, head);
+    this.#playback.timeline?.addFrame(frame, blocks, head);
     this.#report(session, frame, notices, now);
   }
 
@@ -603,7 +561,7 @@ export class Client<const S extends Schema = Schema> {
     this.#session.end();
     this.#session = undefined;
     this.#store.empty();
-    this.#timeline?.endSession();
+    this.#playback.endSession();
     this.#footprint.forget();
     this.#reports.add(this.#options.onSessionEnd);
   }

@@ -1,3 +1,4 @@
+import { type ChangeDecoder, changeDecoder, type Named } from "./decode-change.js";
 import {
   decoded,
   NumberDecoder,
@@ -7,7 +8,7 @@ import {
   valueDecoder,
   type ValueDecoder,
 } from "./decode-value.js";
-import { type FieldType, isPacked, lanesOf } from "./field-type.js";
+import { type FieldType, isContainer, isPacked, lanesOf, required } from "./field-type.js";
 import type { Reader } from "./reader.js";
 import type { Column, Value } from "./values.js";
 
@@ -15,7 +16,10 @@ import type { Column, Value } from "./values.js";
 export interface ColumnStorage {
   /** What the application sees. `resize` may replace it. */
   readonly data: Column;
-  read(reader: Reader, row: number): void;
+  /** Reads a value, or a change of the row's. A row that has just been added has none. */
+  read(reader: Reader, row: number, isChange: boolean): void;
+  /** A row's value in the server's type. A vector's or a quaternion's may be written to `out`. */
+  value(row: number, out?: number[]): Value | undefined;
   resize(capacity: number): void;
   /** Overwrites `row` with the last row, which is then no longer in use. */
   replaceWithLast(row: number, last: number): void;
@@ -28,8 +32,9 @@ export function createColumn(type: FieldType): ColumnStorage {
   const isVector = type.kind === "vec2" || type.kind === "vec3" || type.kind === "quat";
   const element = isVector ? type.element : type;
   const decoder = NumberDecoder.of(element);
-  if (!decoder) return new ObjectColumn(valueDecoder(type));
-  return new NumberColumn(decoder, cellFor(element), lanesOf(type), isPacked(type));
+  if (!decoder) return isContainer(required(type)) ? new ItemColumn(type) : new ObjectColumn(type);
+  const isBool = type.kind === "bool";
+  return new NumberColumn(decoder, cellFor(element), lanesOf(type), isPacked(type), isBool);
 }
 
 /** Copies out a row's numbers, from the column of a float, an angle, a vector or a quaternion. */
@@ -101,6 +106,7 @@ class NumberColumn implements ColumnStorage {
     private readonly cell: Cell,
     readonly lanes: number,
     private readonly isPacked: boolean,
+    private readonly isBool: boolean,
   ) {
     this.data = new ARRAYS[cell](0);
     this.isByte = decoder.isByte;
@@ -113,6 +119,14 @@ class NumberColumn implements ColumnStorage {
     else if (this.isScaled) this.data[row] = this.decoder.readScaled(reader);
     else if (this.isPacked) this.readPacked(reader, row);
     else this.readAny(reader, row);
+  }
+
+  value(row: number, out?: number[]): Value {
+    const { data, lanes } = this;
+    if (lanes === 1) return this.isBool ? data[row] === 1 : data[row];
+    const vector = out ?? [];
+    for (let lane = 0; lane < lanes; lane++) vector[lane] = data[row * lanes + lane];
+    return vector;
   }
 
   private readPacked(reader: Reader, row: number): void {
@@ -171,6 +185,10 @@ class WideColumn implements ColumnStorage {
     this.words[2 * row + 1 - LOW_WORD] = reader.high;
   }
 
+  value(row: number): Value {
+    return this.data[row];
+  }
+
   resize(capacity: number): void {
     this.data = resized(this.data, capacity);
     this.words = new Int32Array(this.data.buffer);
@@ -191,11 +209,20 @@ const LOW_WORD = new Int32Array(BigInt64Array.of(1n).buffer).indexOf(1);
 
 class ObjectColumn implements ColumnStorage {
   readonly data: Value[] = [];
+  private readonly decode: ValueDecoder;
+  private readonly change: ChangeDecoder;
 
-  constructor(private readonly decode: ValueDecoder) {}
+  constructor(type: FieldType) {
+    this.decode = valueDecoder(type);
+    this.change = changeDecoder(type);
+  }
 
-  read(reader: Reader, row: number): void {
-    this.data[row] = this.decode(reader);
+  read(reader: Reader, row: number, isChange: boolean, named?: Named): void {
+    this.data[row] = isChange ? this.change(reader, this.data[row], named) : this.decode(reader);
+  }
+
+  value(row: number): Value {
+    return this.data[row];
   }
 
   resize(): void {
@@ -209,5 +236,29 @@ class ObjectColumn implements ColumnStorage {
 
   clear(): void {
     this.data.length = 0;
+  }
+}
+
+/** Containers, with the items that this frame's changes have named. */
+export class ItemColumn extends ObjectColumn {
+  /** By row. */
+  readonly named = new Map<number, Named>();
+
+  override read(reader: Reader, row: number, isChange: boolean): void {
+    if (isChange && !this.named.has(row)) this.named.set(row, []);
+    super.read(reader, row, isChange, this.named.get(row));
+  }
+
+  override replaceWithLast(row: number, last: number): void {
+    super.replaceWithLast(row, last);
+    const moved = this.named.get(last);
+    if (moved) this.named.set(row, moved);
+    else this.named.delete(row);
+    this.named.delete(last);
+  }
+
+  override clear(): void {
+    super.clear();
+    this.named.clear();
   }
 }

@@ -1,9 +1,11 @@
+import { declared } from "./binding/specs.js";
 import { type Catalog, indexByName } from "./catalog.js";
 import { encodeFields } from "./encode-value.js";
 import { malformed, misuse, overLimit } from "./errors.js";
 import { type Applied, ClientMessage } from "./messages.js";
 import type { CommandOutcome } from "./outcomes.js";
 import type { Reports } from "./reports.js";
+import type { Schema } from "./schema.js";
 import { Writer } from "./writer.js";
 
 const MAX_UNSETTLED = 1024;
@@ -23,6 +25,7 @@ export class Commands {
 
   constructor(
     private readonly catalog: Catalog,
+    private readonly schema: Schema | undefined,
     public largestBody: number,
     private readonly reports: Reports,
   ) {}
@@ -52,7 +55,7 @@ export class Commands {
       .varint(Math.floor(drawn))
       .u8(Math.floor((drawn % 1) * 256))
       .varint(index);
-    encodeFields(writer, info, values);
+    encodeFields(writer, info, values, declared(this.schema?.commands, name));
     if (writer.length > this.largestBody) {
       throw misuse(
         `command ${name} takes ${writer.length} bytes, and the server accepts ${this.largestBody}`,

@@ -9,7 +9,14 @@ import type { ClientOptions, State } from "./options.js";
 import type { CommandOutcome, RequestOutcome } from "./outcomes.js";
 import { watchPage } from "./page.js";
 import { LAST_RESORT_MS, type Route, Routes } from "./routes.js";
-import type { CommandName, InputName, PendingInput, Schema, SetName, ValuesOf } from "./schema.js";
+import type {
+  ArgumentsOf,
+  CommandName,
+  InputName,
+  PendingInput,
+  Schema,
+  SetName,
+} from "./schema.js";
 import type { Store } from "./store.js";
 import { type Token, TokenSource } from "./token.js";
 import type { Transport, TransportLink, WebSocketConstructor } from "./transport.js";
@@ -205,7 +212,7 @@ export class Connection<const S extends Schema = Schema> {
   /** See {@link Client.sendCommand}. */
   sendCommand<N extends CommandName<S>>(
     name: N,
-    fields: ValuesOf<S["commands"][N]>,
+    fields: ArgumentsOf<S, N>,
     onSettled?: OnSettled,
   ): number {
     this.#pumpSoon();
@@ -213,10 +220,7 @@ export class Connection<const S extends Schema = Schema> {
   }
 
   /** See {@link Client.command}. */
-  command<N extends CommandName<S>>(
-    name: N,
-    fields: ValuesOf<S["commands"][N]>,
-  ): Promise<CommandOutcome> {
+  command<N extends CommandName<S>>(name: N, fields: ArgumentsOf<S, N>): Promise<CommandOutcome> {
     this.#pumpSoon();
     return this.#client.command(name, fields, performance.now());
   }
@@ -227,7 +231,7 @@ export class Connection<const S extends Schema = Schema> {
   }
 
   /** See {@link Client.sendInput}. The inputs of one task go out together, in a microtask. */
-  sendInput<N extends InputName<S>>(name: N, values: ValuesOf<S["commands"][N]>): number {
+  sendInput<N extends InputName<S>>(name: N, values: ArgumentsOf<S, N>): number {
     this.#pumpSoon();
     return this.#client.sendInput(name, values, performance.now());
   }

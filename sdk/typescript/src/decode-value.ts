@@ -1,7 +1,7 @@
 import { malformed } from "./errors.js";
-import { type FieldType, isPacked, LANES } from "./field-type.js";
+import { type FieldType, isPacked, LANES, type Member } from "./field-type.js";
 import type { Reader } from "./reader.js";
-import type { Value } from "./values.js";
+import type { Key, Value } from "./values.js";
 
 /** Where `NumberDecoder.read` leaves its result. Returning a double would allocate a box for it. */
 export const decoded = new Float64Array(1);
@@ -215,6 +215,21 @@ function uncountedDecoder(type: FieldType): ValueDecoder {
       const element = valueDecoder(type.element);
       return (reader) => repeat(reader, element, reader.within(0, type.cap, "a list's length"));
     }
+    case "array": {
+      const element = valueDecoder(type.element);
+      return (reader) => repeat(reader, element, type.length);
+    }
+    case "optional": {
+      const element = uncountedDecoder(type.element);
+      return (reader) => (readPresence(reader) ? element(reader) : null);
+    }
+    case "map": {
+      const [key, element] = [valueDecoder(type.key), valueDecoder(type.element)];
+      return (reader) =>
+        readEntries(reader, key, element, reader.within(0, type.cap, "a map's size"));
+    }
+    case "struct":
+      return structDecoder(type.members);
     case "string":
       return (reader) => reader.string(type.cap);
     case "bytes":
@@ -235,10 +250,51 @@ function rotationDecoder(element: NumberDecoder): ValueDecoder {
 }
 
 /** Grows as it reads, so that a count with nothing behind it allocates nothing. */
-function repeat(reader: Reader, element: ValueDecoder, count: number): Value[] {
+export function repeat(reader: Reader, element: ValueDecoder, count: number): Value[] {
   const values = [];
   while (values.length < count) values.push(element(reader));
   return values;
+}
+
+export function readEntries(
+  reader: Reader,
+  key: ValueDecoder,
+  element: ValueDecoder,
+  count: number,
+): Map<Key, Value> {
+  const entries = new Map<Key, Value>();
+  for (let left = count; left > 0; left--) entries.set(key(reader) as Key, element(reader));
+  return entries;
+}
+
+/** Reads whether a value follows. */
+export function readPresence(reader: Reader): boolean {
+  const presence = reader.u8();
+  if (presence > 1) throw malformed("a value is neither there nor missing");
+  return presence === 1;
+}
+
+export type Members = Record<string | symbol, Value>;
+
+/**
+ * Each member's property, and an object to copy that has them all. Assigning to `__proto__` makes a
+ * member only on an object that has it already. A name that comes twice means the first member.
+ */
+export function shapeOf(members: readonly { readonly name: string }[]) {
+  const names = members.map(({ name }) => name);
+  const properties = names.map((name, i) => (names.indexOf(name) === i ? name : Symbol()));
+  const empty = Object.fromEntries(properties.map((property) => [property, null])) as Members;
+  return { properties, empty };
+}
+
+function structDecoder(members: readonly Member[]): ValueDecoder {
+  const { properties, empty } = shapeOf(members);
+  const decoders = members.map(({ type }) => valueDecoder(type));
+  return (reader) => {
+    const struct = { ...empty };
+    for (let i = 0; i < decoders.length; i++) struct[properties[i]] = decoders[i](reader);
+    return struct;
+  };
 }
 
 function readBox(reader: Reader): Value {

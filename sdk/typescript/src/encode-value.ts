@@ -1,7 +1,9 @@
-import type { CommandInfo } from "./catalog.js";
-import { misuse } from "./errors.js";
+import { declared, elementSpec, requiredSpec } from "./binding/specs.js";
+import type { FieldInfo } from "./catalog.js";
+import { excerpt, KenningError, misuse } from "./errors.js";
 import { type FieldType, LANES } from "./field-type.js";
 import { nearestStep } from "./quantized.js";
+import type { FieldSpecs, KeySpec, TypeSpec } from "./schema.js";
 import type { Ball, Box } from "./values.js";
 import { toUtf8, type Writer } from "./writer.js";
 
@@ -10,19 +12,38 @@ const F16_OVERFLOW = 65_520;
 /** UTF-8 cannot carry one, and the encoder would replace it without a word. */
 const LONE_SURROGATE = /\p{Surrogate}/u;
 
-/** Writes the value that the application gave for each field of a command. */
+/** A command's fields, or a struct's members. */
+interface Fields {
+  readonly name: string;
+  readonly fields: readonly Pick<FieldInfo, "name" | "type" | "default">[];
+}
+
+/** Writes each of the server's fields. One that the application left out, or does not know of, gets its default. */
 export function encodeFields(
   writer: Writer,
-  { name, fields }: CommandInfo,
+  { name, fields }: Fields,
   values: object,
+  specs: FieldSpecs | undefined,
 ): Writer {
-  for (const field of fields)
-    encodeValue(writer, field.type, Reflect.get(values, field.name), `${name}.${field.name}`);
+  for (const field of fields) {
+    const spec = declared(specs, field.name);
+    const value = specs && !spec ? undefined : property(values, field.name);
+    const path = `${name}.${field.name}`;
+    if (value === undefined) encodeValue(writer, field.type, field.default, path);
+    else encodeValue(writer, field.type, value, path, spec);
+  }
   return writer;
 }
 
-/** Writes a value from the application, or throws an error that names it by `path`. */
-export function encodeValue(writer: Writer, type: FieldType, value: unknown, path: string): Writer {
+/** Writes a value of the client's type `ours` in the server's, or throws an error that names it by `path`. */
+function encodeValue(
+  writer: Writer,
+  type: FieldType,
+  value: unknown,
+  path: string,
+  ours?: TypeSpec,
+): Writer {
+  const spec = ours && requiredSpec(ours);
   const wrong = (expected: string) => misuse(`${path} must be ${expected}`);
   switch (type.kind) {
     case "bool":
@@ -59,15 +80,45 @@ export function encodeValue(writer: Writer, type: FieldType, value: unknown, pat
       if (!Array.isArray(value) || value.length !== LANES[type.kind])
         throw wrong(`an array of ${LANES[type.kind]} numbers`);
       return encodeElements(writer, type.element, value, path);
+    case "array":
+      if (!Array.isArray(value) || value.length !== type.length)
+        throw wrong(`an array of ${type.length} values`);
+      return encodeElements(writer, type.element, value, path, spec && elementSpec(spec));
+    case "optional":
+      if (value === undefined || value === null) return writer.u8(0);
+      return encodeValue(writer.u8(1), type.element, value, path, spec);
+    case "map":
+      if (!(value instanceof Map)) throw wrong("a Map");
+      if (value.size > type.cap)
+        throw wrong(`a Map of at most ${type.cap} entries, and has ${value.size}`);
+      writer.varint(value.size);
+      for (const [key, item] of value as Map<unknown, unknown>) {
+        encodeValue(writer, type.key, key, `a key of ${path}`, (spec as { key?: KeySpec })?.key);
+        const itemPath = `${path}[${excerpt(String(key))}]`;
+        encodeValue(writer, type.element, item, itemPath, spec && elementSpec(spec));
+      }
+      return writer;
+    case "struct": {
+      if (
+        typeof value !== "object" ||
+        value === null ||
+        Array.isArray(value) ||
+        value instanceof Map
+      )
+        throw wrong("an object");
+      const members = (spec as { struct?: FieldSpecs } | undefined)?.struct;
+      return encodeFields(writer, { name: path, fields: type.members }, value, members);
+    }
     case "list":
       if (!Array.isArray(value)) throw wrong("an array");
       if (value.length > type.cap)
         throw wrong(`an array of at most ${type.cap} values, and has ${value.length}`);
-      return encodeElements(writer.varint(value.length), type.element, value, path);
+      writer.varint(value.length);
+      return encodeElements(writer, type.element, value, path, spec && elementSpec(spec));
     case "enum":
-      if (typeof value !== "number" || type.names[value] === undefined)
-        throw wrong(`an index from 0 to ${type.names.length - 1}`);
-      return writer.varint(value);
+      return writer.varint(
+        enumIndex(type.names, (spec as { enum?: readonly string[] })?.enum, value, path),
+      );
     case "string": {
       if (typeof value !== "string") throw wrong("a string");
       if (LONE_SURROGATE.test(value)) throw wrong("well-formed Unicode");
@@ -133,9 +184,42 @@ export function encodeF64s(writer: Writer, values: readonly number[]): Writer {
   return writer;
 }
 
-function encodeElements(writer: Writer, type: FieldType, values: unknown[], path: string): Writer {
-  for (let i = 0; i < values.length; i++) encodeValue(writer, type, values[i], `${path}[${i}]`);
+function encodeElements(
+  writer: Writer,
+  type: FieldType,
+  values: unknown[],
+  path: string,
+  spec?: TypeSpec,
+): Writer {
+  for (let i = 0; i < values.length; i++)
+    encodeValue(writer, type, values[i], `${path}[${i}]`, spec);
   return writer;
+}
+
+/** The server's index for a name, or for an index among the client's own names if it has any. */
+function enumIndex(
+  theirs: readonly string[],
+  ours: readonly string[] = theirs,
+  value: unknown,
+  path: string,
+): number {
+  const name = typeof value === "number" ? ours[value] : value;
+  if (typeof name !== "string")
+    throw misuse(`${path} must be an index from 0 to ${ours.length - 1}, or a name`);
+  const index = typeof value === "number" && theirs[value] === name ? value : theirs.indexOf(name);
+  if (index >= 0) return index;
+  const known = excerpt(theirs.map((name) => JSON.stringify(name)).join(", "), 1024);
+  throw new KenningError(
+    "schema",
+    `the server has no value ${JSON.stringify(excerpt(name))} for ${path}; it has ${known}`,
+  );
+}
+
+/** A getter counts, and what every object inherits does not. */
+function property(values: object, name: string): unknown {
+  return name in Object.prototype && !Object.hasOwn(values, name)
+    ? undefined
+    : Reflect.get(values, name);
 }
 
 function isFiniteNumber(value: unknown): value is number {

@@ -1,10 +1,14 @@
+import { declaredFor } from "./binding/specs.js";
 import { type Catalog, isFluid } from "./catalog.js";
 import { malformed, overLimit } from "./errors.js";
+import { Forest } from "./forest.js";
 import { IdIndex } from "./id-index.js";
 import { ID_BITS, ID_LIMIT, isId } from "./id-list.js";
 import type { Reader } from "./reader.js";
 import type { RealmBlock } from "./realm.js";
-import { type Table, TableState } from "./table.js";
+import type { ArchetypeSpec, Schema } from "./schema.js";
+import type { Table } from "./table.js";
+import { TableState } from "./table-state.js";
 
 /** Where a held entity is. The row is good until the next frame. */
 export interface EntityRef {
@@ -13,7 +17,7 @@ export interface EntityRef {
   readonly row: number;
 }
 
-/** All held entities: routes each enter, update, team record and leave to its table. */
+/** All held entities: routes each record to its table. */
 export class Entities {
   readonly tables: readonly TableState[];
   /** Those that motion records can be about. */
@@ -22,14 +26,24 @@ export class Entities {
   private readonly touched: TableState[] = [];
   private readonly index = new IdIndex();
   private readonly idsBySerial = new Map<number, number>();
+  private readonly absentTables = new Map<string, Table>();
+  /** Absent until the first parent record since a reset. */
+  private forest: Forest | undefined;
+  /** The ids whose trails this frame has begun. */
+  private readonly trailing: number[] = [];
 
   constructor(
     { archetypes, tickHz }: Pick<Catalog, "archetypes" | "tickHz">,
+    schema: Schema | undefined,
     private readonly limit: number,
   ) {
-    this.tables = archetypes.map(
-      (archetype, number) => new TableState(archetype, number, tickHz, this.index),
-    );
+    const tables: TableState[] = [];
+    const world = { tables, index: this.index, tickHz };
+    for (const info of archetypes) {
+      const spec = declaredFor(schema?.archetypes, info, archetypes);
+      tables.push(new TableState(info, tables.length, world, spec));
+    }
+    this.tables = tables;
     this.fluid = this.tables.filter(({ info }) => isFluid(info));
   }
 
@@ -54,10 +68,30 @@ export class Entities {
     return id === undefined ? undefined : this.find(id);
   }
 
-  reset(block: RealmBlock | undefined, keepsPaths: boolean): void {
+  /** The table of an archetype that only the client has. */
+  absentTable(name: string, spec: ArchetypeSpec): Table {
+    let table = this.absentTables.get(name);
+    if (table) return table;
+    const { position } = spec;
+    const info = {
+      name,
+      position,
+      referable: false,
+      fields: [],
+      writtenEvery: 1,
+      facing: undefined,
+    };
+    table = new TableState(info, 0, { tables: [], index: new IdIndex(), tickHz: 1 }, spec);
+    this.absentTables.set(name, table);
+    return table;
+  }
+
+  reset(block: RealmBlock | undefined, children: ReadonlySet<number> | undefined): void {
+    this.forest = undefined;
+    this.trailing.length = 0;
     this.index.clear();
     this.idsBySerial.clear();
-    for (const table of this.tables) table.reset(block, keepsPaths);
+    for (const table of this.tables) table.reset(block, children);
   }
 
   readEnters(reader: Reader): void {
@@ -127,7 +161,40 @@ export class Entities {
       const table = this.tables[this.index.tableAt(slot)];
       if (table.info.referable) this.idsBySerial.delete(table.serials[this.index.rowAt(slot)]);
       table.remove(slot);
+      this.forest?.leave(id);
     }
+  }
+
+  readParents(reader: Reader): void {
+    while (reader.more) {
+      reader.countObject();
+      const id = readId(reader);
+      const parent = reader.within(0, ID_LIMIT, "a parent's id") - 1;
+      const held = this.findPositioned(id);
+      if (!held) throw malformed(`a parent record of id ${id}, which is not held with a position`);
+      if (held.table.readParent(reader, held.row, parent)) this.trailing.push(id);
+      (this.forest ??= new Forest()).setParent(id, parent);
+    }
+  }
+
+  /** Checks what a frame's blocks have left, and says whether they changed the parent of anything that was held. */
+  endBlocks(): boolean {
+    for (const table of this.tables) table.endFrame();
+    if (this.forest?.hasNews) this.forest.settle((id) => this.findPositioned(id) !== undefined);
+    return this.trailing.length > 0;
+  }
+
+  /** Gives each new trail its last pose, once the whole frame is applied. */
+  endTrails(): void {
+    for (const id of this.trailing.splice(0)) {
+      const held = this.findPositioned(id);
+      held?.table.placement.endTrail(held.row);
+    }
+  }
+
+  private findPositioned(id: number): { table: TableState; row: number } | undefined {
+    const held = this.find(id) as { table: TableState; row: number } | undefined;
+    return held?.table.info.position === "none" ? undefined : held;
   }
 
   private touch(table: TableState): TableState {

@@ -6,7 +6,7 @@ export type ErrorKind =
   | "version"
   /** The catalog needs an extension that this SDK does not have. */
   | "unsupported"
-  /** The catalog is not the expected one, or lacks a name that was asked for. */
+  /** The catalog is not the expected one, cannot be bridged to the schema, or lacks a name that was asked for. */
   | "schema"
   /** One of the client's own limits was reached. */
   | "limit"

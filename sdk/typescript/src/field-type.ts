@@ -33,9 +33,28 @@ export type FieldType =
     }
   | { readonly kind: "enum"; readonly names: readonly string[] }
   | { readonly kind: "string" | "bytes"; readonly cap: number }
-  | { readonly kind: "list"; readonly cap: number; readonly element: FieldType }
+  | Container
   /** A type from a later version, whose values are exposed as bytes. */
   | { readonly kind: "extension"; readonly code: number; readonly cap: number };
+
+/** A type that holds values of other types. */
+export type Container =
+  | { readonly kind: "list"; readonly cap: number; readonly element: FieldType }
+  | { readonly kind: "array"; readonly length: number; readonly element: FieldType }
+  | { readonly kind: "optional"; readonly element: FieldType }
+  | {
+      readonly kind: "map";
+      readonly cap: number;
+      readonly key: FieldType;
+      readonly element: FieldType;
+    }
+  | { readonly kind: "struct"; readonly members: readonly Member[] };
+
+/** A member of a struct. */
+export interface Member {
+  readonly name: string;
+  readonly type: FieldType;
+}
 
 export const LANES = { vec2: 2, vec3: 3, quat: 4 } as const;
 
@@ -49,22 +68,80 @@ export function isContinuous(type: FieldType): boolean {
   return lanesOf(type) > 1 || ["float", "quantized", "angle"].includes(type.kind);
 }
 
+export function isContainer(type: FieldType): type is Container {
+  return ["list", "array", "optional", "map", "struct"].includes(type.kind);
+}
+
+/** The type of an optional's value, or else the type itself. */
+export function required(type: FieldType): FieldType {
+  return type.kind === "optional" ? type.element : type;
+}
+
+/** Whether it is a packed quaternion, or has one anywhere inside. */
+export function holdsPacked(type: FieldType): boolean {
+  if (type.kind === "struct") return type.members.some((member) => holdsPacked(member.type));
+  return isContainer(type) ? holdsPacked(type.element) : isPacked(type);
+}
+
 export function isPacked(type: FieldType): boolean {
   return type.kind === "quat" && type.packed === true;
 }
 
 const MAX_CAP = 1 << 20;
-const LIST = 23;
+const MAX_DEPTH = 8;
+const MAX_MEMBERS = 64;
+const MAX_SIZE = 65_536;
+const OPTIONAL = 29;
 const FIRST_IGNORABLE = 128;
 
-/** `allowed` is asked before the parameters are read, which is what bounds the nesting. */
-export function readType(reader: Reader, allowed?: (code: number) => boolean): FieldType {
+/** `depth` is how many containers are around it. With `allowed`, which is asked before the parameters are read, it bounds the nesting. */
+export function readType(
+  reader: Reader,
+  depth = 0,
+  allowed?: (code: number) => boolean,
+): FieldType {
   const code = reader.var32();
   if (allowed && !allowed(code)) throw malformed(`type ${code} cannot be an element here`);
   const outer = reader.enter();
-  const type = readParameters(reader, code);
+  const isNesting = code === 23 || (code >= 28 && code <= 31);
+  if (isNesting && depth === MAX_DEPTH) throw malformed(`types nest over ${MAX_DEPTH} deep`);
+  const type = isNesting ? readContainer(reader, code, depth + 1) : readParameters(reader, code);
+  if (sizeOf(type) > MAX_SIZE) throw malformed(`a type of over ${MAX_SIZE} values`);
   reader.leave(outer);
   return type;
+}
+
+function readContainer(reader: Reader, code: number, depth: number): Container {
+  switch (code) {
+    case 23:
+      return { kind: "list", cap: readCap(reader), element: readType(reader, depth) };
+    case 28: {
+      const length = reader.within(1, MAX_MEMBERS, "a struct's size");
+      const member = () => ({ name: reader.string(), type: readType(reader, depth) });
+      return { kind: "struct", members: Array.from({ length }, member) };
+    }
+    case OPTIONAL:
+      return { kind: "optional", element: readType(reader, depth, (code) => code !== OPTIONAL) };
+    case 30: {
+      const length = reader.within(1, MAX_SIZE, "an array's length");
+      return { kind: "array", length, element: readType(reader, depth) };
+    }
+    default: {
+      const cap = readCap(reader);
+      const key = readType(reader, depth, isKeyCode);
+      return { kind: "map", cap, key, element: readType(reader, depth) };
+    }
+  }
+}
+
+function isKeyCode(code: number): boolean {
+  return (code >= 2 && code <= 11) || code === 20 || code === 21;
+}
+
+function sizeOf(type: FieldType): number {
+  if (type.kind === "array") return type.length * sizeOf(type.element);
+  if (type.kind !== "struct") return 1;
+  return type.members.reduce((sum, member) => sum + sizeOf(member.type), 0);
 }
 
 function readParameters(reader: Reader, code: number): FieldType {
@@ -110,8 +187,6 @@ function readParameters(reader: Reader, code: number): FieldType {
       return { kind: "string", cap: readCap(reader) };
     case 22:
       return { kind: "bytes", cap: readCap(reader) };
-    case LIST:
-      return { kind: "list", cap: readCap(reader), element: readType(reader, (c) => c !== LIST) };
     case 24:
       return { kind: "reference" };
     case 25:
@@ -134,7 +209,7 @@ export function isRange(min: number, max: number): boolean {
 }
 
 function readRealType(reader: Reader): RealType {
-  return readType(reader, (code) => code >= 12 && code <= 15) as RealType;
+  return readType(reader, 0, (code) => code >= 12 && code <= 15) as RealType;
 }
 
 function readCap(reader: Reader): number {

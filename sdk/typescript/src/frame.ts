@@ -1,3 +1,5 @@
+import { Layout } from "./binding/layout.js";
+import { declaredFor } from "./binding/specs.js";
 import { type Catalog, hasInputs } from "./catalog.js";
 import type { DatagramHead } from "./datagram.js";
 import type { Paths } from "./drawing/paths.js";
@@ -7,7 +9,6 @@ import { KeptDatagrams } from "./kept-datagrams.js";
 import type { Limits } from "./limits.js";
 import { Reader } from "./reader.js";
 import { NO_VIEW, readRealm, readView } from "./realm.js";
-import { RecordDecoder } from "./records.js";
 import type { ReceivedEvent } from "./schema.js";
 import type { StoreState } from "./store.js";
 
@@ -47,6 +48,7 @@ const enum Block {
   OwnerState,
   Team,
   Fog,
+  Parents,
 }
 
 export const FIRST_FRAME_TYPE = 128;
@@ -64,7 +66,7 @@ export class FrameDecoder {
   private span = 1;
   private idBits = 7;
   private readonly hasInputs: boolean;
-  private readonly records: RecordDecoder;
+  private readonly events: readonly Layout[];
   private readonly kept: KeptDatagrams;
 
   constructor(
@@ -77,7 +79,10 @@ export class FrameDecoder {
     private readonly limits: Limits,
   ) {
     this.hasInputs = hasInputs(catalog);
-    this.records = new RecordDecoder(catalog);
+    this.events = catalog.events.map((info) => {
+      const specs = declaredFor(store.schema?.events, info, catalog.events);
+      return new Layout(info.name, info.fields, "all", specs);
+    });
     this.kept = new KeptDatagrams(limits.datagramBytes);
   }
 
@@ -114,8 +119,9 @@ export class FrameDecoder {
       reader.leave(outer);
     }
     if (store.view === NO_VIEW) throw malformed("a reset has no View block");
-    for (const table of store.entities.tables) table.endFrame();
-    if (this.kept.all.length > 0) this.replayDatagrams(notices);
+    const hasNewParents = store.entities.endBlocks();
+    if (this.kept.all.length > 0) this.replayDatagrams(hasNewParents, notices);
+    if (hasNewParents) store.entities.endTrails();
 
     this.isFirst = false;
     store.epoch = epoch;
@@ -140,12 +146,13 @@ export class FrameDecoder {
   }
 
   /** Brings what the frame brought up to date with the datagrams that overtook it. */
-  private replayDatagrams(notices: Notice[]): void {
-    const hasEnters = this.store.entities.tables.some(({ entered }) => entered.length > 0);
+  private replayDatagrams(hasNewParents: boolean, notices: Notice[]): void {
+    const { tables } = this.store.entities;
+    const hasNews = hasNewParents || tables.some(({ entered }) => entered.length > 0);
     for (const { head, blocks } of this.kept.all) {
-      // Only what has just entered can take any more motions, and none of its own tick.
+      // Only what has just entered or changed its parent can take any more motions, and none of its own tick.
       if (head.tick >= this.tick)
-        this.readDatagram(head, blocks, hasEnters && head.tick > this.tick, notices);
+        this.readDatagram(head, blocks, hasNews && head.tick > this.tick, notices);
     }
     this.kept.passFrame(this.tick);
   }
@@ -172,7 +179,7 @@ export class FrameDecoder {
     const { store } = this;
     if (reader.var53() > store.frameTick || tick <= store.ownerStamp) return;
     notices.push(this.readApplied(reader, tick, false));
-    store.owned = this.records.restateOwned(reader, store.owned, store.realm?.axes ?? 0);
+    store.ownership.restate(reader, store.realm?.axes ?? 0);
   }
 
   /** Reads what each block of owner state opens with. A step counts from the last. */
@@ -217,10 +224,11 @@ export class FrameDecoder {
     const endsSilence =
       paths !== undefined &&
       (this.isFirst || (store.entities.holdsMotion && paths.ticks.hasBeenSilent));
-    store.reset(block, endsSilence && block !== undefined && block.realm.id === store.realm?.id);
+    reader.leave(outer);
+    const keepsPaths = endsSilence && block !== undefined && block.realm.id === store.realm?.id;
+    store.reset(block, keepsPaths ? childrenIn(reader.fork()) : undefined);
     store.tick = store.ownerStamp = this.tick;
     this.kept.clear();
-    reader.leave(outer);
   }
 
   private readBlock(reader: Reader, type: Block, notices: Notice[]): void {
@@ -238,6 +246,8 @@ export class FrameDecoder {
         return store.entities.readEnters(reader);
       case Block.Team:
         return store.entities.readTeamRecords(reader);
+      case Block.Parents:
+        return store.entities.readParents(reader);
       case Block.Fog:
         return store.fog.read(reader);
       case Block.Groups:
@@ -249,15 +259,19 @@ export class FrameDecoder {
         return;
       case Block.Owner:
         notices.push(this.readApplied(reader, this.tick, false));
-        store.owned = this.records.readOwned(reader, store.owned, store.realm?.axes ?? 0);
+        store.ownership.read(reader, store.realm?.axes ?? 0);
         return;
       case Block.OwnerStep:
         notices.push(this.readApplied(reader, this.tick, true));
-        if (reader.more) store.owned = this.records.stepOwned(reader, store.owned);
+        if (reader.more) store.ownership.step(reader);
         return;
-      case Block.Event:
-        notices.push({ kind: "event", event: this.records.readEvent(reader) });
+      case Block.Event: {
+        reader.countObject();
+        const layout = reader.entry(this.events, "event");
+        const event = { name: layout.name, ...layout.show(layout.read(reader)) };
+        notices.push({ kind: "event", event });
         return;
+      }
       case Block.EventsLost:
         reader.countObject();
         notices.push({ kind: "eventsLost", count: reader.var53() });
@@ -275,6 +289,23 @@ export class FrameDecoder {
         return;
     }
   }
+}
+
+/** The ids that the rest of a reset gives a parent. An enter must know, and comes before its parent record. */
+function childrenIn(reader: Reader): Set<number> {
+  const children = new Set<number>();
+  while (reader.more) {
+    const type: Block = reader.var32();
+    const outer = reader.enter();
+    // All have entered in this frame, so no record has a position.
+    while (type === Block.Parents && reader.more) {
+      const id = reader.var32();
+      reader.countObject();
+      if (reader.var32() !== 0) children.add(id);
+    }
+    reader.leave(outer);
+  }
+  return children;
 }
 
 function readSpan(reader: Reader): number {

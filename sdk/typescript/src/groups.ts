@@ -58,6 +58,15 @@ class GroupsState implements Groups {
   }
 }
 
+/** Those of a set that the server lacks. */
+export const NO_GROUPS: Groups = {
+  isComplete: () => false,
+  complete: () => [],
+  changes: NO_CHANGES,
+  leftOut: 0,
+  repeatedCompletions: 0,
+};
+
 /** The groups of every set, under one limit. */
 export class GroupSets {
   readonly sets: readonly GroupsState[];

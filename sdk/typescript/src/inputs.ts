@@ -1,11 +1,12 @@
 // Times here are in seconds, apart from each `now`, which is in milliseconds.
+import { Layout } from "./binding/layout.js";
+import { blankOf, declared, declaredFor } from "./binding/specs.js";
 import { type Catalog, hasInputs, indexByName } from "./catalog.js";
 import { encodeFields } from "./encode-value.js";
 import { misuse } from "./errors.js";
 import { ClientMessage } from "./messages.js";
 import { Reader } from "./reader.js";
-import { type Layout, layout, readFields } from "./records.js";
-import type { PendingInput } from "./schema.js";
+import type { PendingInput, Schema } from "./schema.js";
 import { Writer } from "./writer.js";
 
 /** The key under which a client shows its session's inputs to a prediction. */
@@ -53,11 +54,15 @@ export class Inputs {
   /** By command, for those that are inputs. */
   private readonly layouts: readonly (Layout | undefined)[];
 
-  constructor(private readonly catalog: Catalog) {
+  constructor(
+    private readonly catalog: Catalog,
+    private readonly schema: Schema | undefined,
+  ) {
     this.isDeclared = hasInputs(catalog);
-    this.layouts = catalog.commands.map(({ name, fields, input }) =>
-      input ? layout(name, fields) : undefined,
-    );
+    this.layouts = catalog.commands.map((info) => {
+      const specs = declaredFor(schema?.commands, info, catalog.commands);
+      return info.input ? new Layout(info.name, info.fields, "all", specs) : undefined;
+    });
   }
 
   get pending(): PendingInput[] {
@@ -82,12 +87,15 @@ export class Inputs {
   add(name: string, given: object, appliedTick: number, drawnTick: number, now: number): number {
     const { catalog, made, steered } = this;
     const command = indexByName(catalog.commands, name, "command");
-    const fields = this.layouts[command];
-    if (!fields) throw misuse(`command ${name} is not an input: send it with sendCommand`);
-    const bytes = encodeFields(new Writer(), catalog.commands[command], given).written;
+    const layout = this.layouts[command];
+    if (!layout) throw misuse(`command ${name} is not an input: send it with sendCommand`);
+    const specs = declared(this.schema?.commands, name);
+    const bytes = encodeFields(new Writer(), catalog.commands[command], given, specs).written;
     if (bytes.length > MAX_VALUE_BYTES)
       throw misuse(`input ${name} takes ${bytes.length} bytes, and may take ${MAX_VALUE_BYTES}`);
-    const values = readFields(new Reader(bytes), fields);
+    const { values } = layout.show(layout.read(new Reader(bytes)));
+    for (const { name, field } of layout.shown)
+      if (!(name in values)) values[name] = blankOf(field.spec, true);
     const input = { name, values, number: ++this.last, isReplay: false };
 
     const period = 1 / catalog.tickHz;

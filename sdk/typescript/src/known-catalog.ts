@@ -1,8 +1,8 @@
+import { checkSchema } from "./binding/check.js";
 import { type CachedCatalog, type Catalog, parseCatalog } from "./catalog.js";
 import { KenningError, malformed, misuse } from "./errors.js";
 import type { Welcome } from "./messages.js";
 import type { Schema } from "./schema.js";
-import { checkSchema } from "./schema-check.js";
 
 const HASH = /^[0-9a-f]{16}$/;
 

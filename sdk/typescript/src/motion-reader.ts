@@ -84,6 +84,11 @@ export class MotionReader {
     return false;
   }
 
+  /** Whether the motion that follows the bits 01 is a full one with its teleport flag set. */
+  isFlagged(reader: Reader): boolean {
+    return reader.peek(3) === (Form.Full | 4);
+  }
+
   /** Like `readUpdate`, for a motion that cannot be worked out or need not be. */
   skipUpdate(reader: Reader, span: number, isNudged: boolean): boolean {
     const { axes } = this;

@@ -36,6 +36,9 @@ export class Motions {
   private readonly min = new Float64Array(3);
   private readonly max = new Float64Array(3);
   private readonly quantum: number;
+  /** What `min` is for an offset from a parent. */
+  private readonly leastOffset = new Float64Array(3);
+  readonly axes: number;
 
   constructor(
     realm: Realm,
@@ -45,6 +48,8 @@ export class Motions {
     this.min.set(realm.min);
     this.max.set(realm.max);
     this.quantum = realm.quantum;
+    this.leastOffset.fill((-realm.quantum * 2 ** realm.bits) / 2, 0, realm.axes);
+    this.axes = realm.axes;
   }
 
   beginFrame(tick: number): void {
@@ -72,6 +77,12 @@ export class Motions {
     this.rows[row * Row.Size + Row.ChangedIn] = this.frame;
   }
 
+  /** The same in place of a row's motion, for a parent record. */
+  readAfresh(reader: Reader, row: number, isMoving: boolean): void {
+    if (isSegment(this.rows, row * Row.Size)) this.segments--;
+    this.readFirst(reader, row, isMoving);
+  }
+
   /** Applies an update's motion. */
   readUpdate(
     reader: Reader,
@@ -87,25 +98,35 @@ export class Motions {
     if (!this.changedInFrame(row)) this.take(row, tick, isTeleport, news);
   }
 
-  /** The same for a motion record, which is passed over unless it is after the row's `stamp`. */
+  /** The same for a motion record, and says whether it was taken. One that is no later than the row's `stamp` is not. */
   readRecord(
     reader: Reader,
     row: number,
-    { tick, horizon }: Coverage,
+    coverage: Coverage,
     isNudged: boolean,
     stamp: number,
     news: RowNews | undefined,
-  ): void {
-    if (tick <= stamp) {
-      if (this.reader.skipUpdate(reader, horizon, isNudged)) reader.gamma();
-      return;
+  ): boolean {
+    const { tick, horizon } = coverage;
+    const isFlagged = !isNudged && this.reader.isFlagged(reader);
+    if (tick <= stamp || (isFlagged && this.awaitsParent(reader.fork(), coverage, stamp))) {
+      if (this.reader.skipUpdate(reader, horizon, isNudged)) readTeleportAge(reader, horizon);
+      return false;
     }
     copyMotion(this.rows, row * Row.Size, motion, 0);
     const heldSince = motion[Motion.StartTick];
     const isTeleport =
       this.reader.readUpdate(reader, tick, horizon, isNudged) &&
-      tick - (reader.gamma() >>> 0) > heldSince;
+      tick - readTeleportAge(reader, horizon) > heldSince;
     this.take(row, tick, isTeleport, news);
+    return true;
+  }
+
+  /** Whether a flagged motion is from a parent whose record is still to come. */
+  private awaitsParent(ahead: Reader, { tick, horizon }: Coverage, stamp: number): boolean {
+    this.reader.skipUpdate(ahead, horizon, false);
+    const age = (ahead.gamma() >>> 0) - horizon;
+    return age >= 0 && tick - age > stamp;
   }
 
   /** Gives a row the motion that has just been decoded. */
@@ -148,18 +169,30 @@ export class Motions {
       point[axis] = this.min[axis] + point[axis] * this.step * this.quantum;
   }
 
+  /** Turns a child's point from steps into its offset. */
+  placeOffset(point: Float64Array): void {
+    for (let axis = 0; axis < 3; axis++)
+      point[axis] = this.leastOffset[axis] + point[axis] * this.step * this.quantum;
+  }
+
   /** Keeps a placed point within the realm. */
   confine(point: Float64Array): void {
     for (let axis = 0; axis < 3; axis++)
       point[axis] = Math.min(Math.max(point[axis], this.min[axis]), this.max[axis]);
   }
 
-  velocity(row: number, tickHz: number, out: Point): Point {
+  velocity(row: number, tickHz: number, out: Float64Array): void {
     const at = row * Row.Size + Motion.Velocity;
     for (let axis = 0; axis < 3; axis++)
       out[axis] = this.rows[at + axis] * this.step * this.quantum * tickHz;
-    return out;
   }
+}
+
+/** Reads what follows a flagged motion in a record, and gives how many ticks ago it teleported, or infinity. */
+function readTeleportAge(reader: Reader, horizon: number): number {
+  const age = reader.gamma() >>> 0;
+  if (age < horizon) return age;
+  return reader.flag() ? reader.gamma() >>> 0 : Infinity;
 }
 
 /** It is written out, since this is the hottest code there is. */

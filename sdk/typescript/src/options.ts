@@ -33,7 +33,7 @@ export interface ClientOptions<S extends Schema = Schema> {
   kind?: string;
   /** The credential for the application, of at most 4,096 bytes. A function is asked on each link. */
   token?: string | Uint8Array | (() => string | Uint8Array);
-  /** Types the API. A server that does not match it stops the client, with a list of differences. */
+  /** Types the API, and is bound to the server's catalog by name. Only what cannot be bridged stops the client. */
   schema?: S;
   /** The hash that the server's catalog must have, as 16 hex digits. Any other stops the client. */
   expectedCatalogHash?: string;

@@ -29,6 +29,7 @@ interface Run<State> {
   readonly inputs: Inputs;
   readonly realm: bigint | undefined;
   readonly serial: number;
+  readonly parent: number | undefined;
   /** The store's count of owner states, when this one was read. */
   readonly ownerStates: number;
   readonly state: State;
@@ -44,6 +45,8 @@ interface Run<State> {
 /**
  * The first entity that the session controls, as it will be once the server has applied every input.
  * One prediction serves for the connection's whole life.
+ *
+ * While the entity has a parent, predict its `offset`, and place the result with the parent's drawn pose.
  */
 export class Prediction<State, S extends Schema = Schema> {
   readonly #source: Client<S> | Connection<S>;
@@ -108,12 +111,13 @@ export class Prediction<State, S extends Schema = Schema> {
   #caughtUp(old: Run<State> | undefined, inputs: Inputs, now: number): Run<State> | undefined {
     const { owned, realm, lastInput, ownerStates } = this.#source.store as unknown as StoreState;
     if (owned.length === 0) return undefined;
-    const { serial } = owned[0];
+    const { serial, parent } = owned[0];
     const stepped = old?.inputs === inputs ? old.stepped : 0;
     const continues =
       old?.inputs === inputs &&
       old.realm === realm?.id &&
       old.serial === serial &&
+      old.parent === parent &&
       Math.min(lastInput, inputs.last) <= stepped;
     if (continues && old.ownerStates === ownerStates) return old;
 
@@ -129,6 +133,7 @@ export class Prediction<State, S extends Schema = Schema> {
       inputs,
       realm: realm?.id,
       serial,
+      parent,
       ownerStates,
       state,
       stepped,

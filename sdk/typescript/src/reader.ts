@@ -30,9 +30,17 @@ export class Reader {
     return this.at < this.end;
   }
 
-  /** Accounts for an object that is about to be made from this input. */
-  countObject(): void {
-    if (++this.objects > this.objectLimit) throw overLimit("objects in a frame", this.objectLimit);
+  /** Accounts for an object that is about to be made from this input, or for work that costs as much as several. */
+  countObject(count = 1): void {
+    this.objects += count;
+    if (this.objects > this.objectLimit) throw overLimit("objects in a frame", this.objectLimit);
+  }
+
+  /** A second cursor at the same bit, to look ahead with. */
+  fork(): Reader {
+    const fork = new Reader(this.data.subarray(this.at, this.end), this.objectLimit);
+    fork.bit = this.bit;
+    return fork;
   }
 
   /** Steps over `length` bytes and returns where they start. */
@@ -94,6 +102,13 @@ export class Reader {
     const word = at + 4 <= this.end ? this.view.getInt32(at, true) : this.lastBytes(bit + width);
     this.at = at + ((bit + width) >> 3);
     this.bit = (bit + width) & 7;
+    return (word >> bit) & ((1 << width) - 1);
+  }
+
+  /** `bits`, without moving on. */
+  peek(width: number): number {
+    const { at, bit } = this;
+    const word = at + 4 <= this.end ? this.view.getInt32(at, true) : this.lastBytes(bit + width);
     return (word >> bit) & ((1 << width) - 1);
   }
 

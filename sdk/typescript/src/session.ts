@@ -2,10 +2,12 @@ import type { Catalog } from "./catalog.js";
 import { Commands } from "./commands.js";
 import { Clock } from "./drawing/clock.js";
 import { Paths } from "./drawing/paths.js";
+import type { Playback } from "./drawing/playback.js";
 import { Inputs } from "./inputs.js";
 import type { LinkQuality, Ping, Welcome } from "./messages.js";
 import type { Reports } from "./reports.js";
 import { Requests } from "./requests.js";
+import type { Schema } from "./schema.js";
 
 /** What outlives a link and ends with the session, apart from the store. */
 export class Session {
@@ -15,9 +17,6 @@ export class Session {
   readonly inputs: Inputs;
   readonly requests: Requests;
   quality: LinkQuality | undefined;
-  /** The render tick that the game last read, and when. */
-  shownTick = 0;
-  shownAt = -Infinity;
   /** When the grace period runs out. Infinity while the session has a link. */
   expiresAt = Infinity;
   /** When the server may give the session up, having noticed a silence before the client did. */
@@ -25,16 +24,16 @@ export class Session {
 
   constructor(
     readonly catalog: Catalog,
+    schema: Schema | undefined,
     private welcome: Welcome,
     now: number,
     reports: Reports,
-    fixedDelay: number | undefined,
-    hasTimeline: boolean,
+    { fixedDelay, timeline }: Playback,
   ) {
     this.clock = new Clock(catalog.tickHz, fixedDelay, welcome.tick, now);
-    this.paths = new Paths(catalog, fixedDelay, hasTimeline);
-    this.commands = new Commands(catalog, welcome.largestBody, reports);
-    this.inputs = new Inputs(catalog);
+    this.paths = new Paths(catalog, fixedDelay, timeline !== undefined);
+    this.commands = new Commands(catalog, schema, welcome.largestBody, reports);
+    this.inputs = new Inputs(catalog, schema);
     this.requests = new Requests(catalog, now);
   }
 

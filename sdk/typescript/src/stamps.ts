@@ -30,11 +30,12 @@ export class Stamps {
       ticks[row * each + place] = ticks[last * each + place];
   }
 
-  /** Raises a stamp to a tick, and gives what it was. For a row of -1 that is infinity, so nothing is news. */
-  raise(row: number, place: number, tick: number): number {
-    if (row < 0) return Infinity;
-    const old = this.ticks[row * this.each + place];
-    if (tick > old) this.ticks[row * this.each + place] = tick;
-    return old;
+  /** For a row of -1 it is infinity, so nothing is news. */
+  get(row: number, place: number): number {
+    return row < 0 ? Infinity : this.ticks[row * this.each + place];
+  }
+
+  set(row: number, place: number, tick: number): void {
+    this.ticks[row * this.each + place] = tick;
   }
 }

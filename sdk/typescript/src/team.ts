@@ -3,9 +3,7 @@ import type { Changes } from "./changes.js";
 import { type ColumnStorage, createColumn, resized } from "./column.js";
 import { isMarked, readMask } from "./decode-value.js";
 import { malformed } from "./errors.js";
-import { lanesOf } from "./field-type.js";
 import type { Reader } from "./reader.js";
-import type { Value } from "./values.js";
 
 const ABSENT = -1;
 
@@ -14,7 +12,7 @@ const ABSENT = -1;
  * none, so there is no blank or stale value to read, and an enter cannot claim their memory.
  */
 export class TeamFields {
-  private readonly columns: readonly ColumnStorage[];
+  readonly columns: readonly ColumnStorage[];
   /** By row. */
   private slots = new Int32Array(0);
   /** By slot. The first `count` are in use. */
@@ -22,24 +20,16 @@ export class TeamFields {
   private count = 0;
 
   constructor(
-    private readonly fields: readonly FieldInfo[],
+    fields: readonly FieldInfo[],
     /** The first field's bit in the table's `Changes`. */
     readonly firstBit: number,
   ) {
     this.columns = fields.map(({ type }) => createColumn(type));
   }
 
-  /** `field` is a place among the team fields. */
-  value(row: number, field: number, out: number[] | undefined): Value | undefined {
-    const slot = this.slots[row];
-    if (slot === ABSENT) return undefined;
-    const { type } = this.fields[field];
-    const { data } = this.columns[field];
-    const lanes = lanesOf(type);
-    if (lanes === 1) return type.kind === "bool" ? data[slot] === 1 : data[slot];
-    const vector = out ?? [];
-    for (let lane = 0; lane < lanes; lane++) vector[lane] = data[slot * lanes + lane] as number;
-    return vector;
+  /** A row's place in the columns, or -1 while it lacks the fields. */
+  slotOf(row: number): number {
+    return this.slots[row];
   }
 
   resize(capacity: number): void {
@@ -63,7 +53,7 @@ export class TeamFields {
     }
     for (let i = 0; i < columns.length; i++) {
       const isBrought = isMarked(reader, mask, i);
-      if (isBrought) columns[i].read(reader, this.slots[row]);
+      if (isBrought) columns[i].read(reader, this.slots[row], true);
       if (isBrought || marked === 0) changes.addField(row, firstBit + i);
     }
     if (marked === 0) this.dropSlot(row);

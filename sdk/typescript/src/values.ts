@@ -10,13 +10,44 @@ export interface Ball {
   readonly radius: number;
 }
 
+/** An enum's value that the server has and the client's schema lacks. */
+export interface UnknownName {
+  /** The server's name for it. */
+  readonly unknown: string;
+}
+
+/** A struct's members, by name. */
+export interface Struct {
+  readonly [member: string]: Value;
+}
+
+/** A key of a map. */
+export type Key = number | bigint | string | UnknownName;
+
+/** A part of a container: an index, a key, or a member's name. */
+export type Item = Key;
+
 /**
- * One field's value in a command, an event, a list, an owned entity or a team field.
+ * One field's value. It is never changed in place: a change makes a new one, which shares the items
+ * that stayed.
  *
- * 64-bit integers are `bigint`. An enum is its index, a reference is its serial (0 for none), and
- * a vector or a quaternion is an array of numbers.
+ * 64-bit integers are `bigint`, a reference is its serial (0 for none), a vector or a quaternion is
+ * an array of numbers, and an optional with no value is `null`. An enum is its index in `columns`
+ * and `fields`, and its name everywhere else.
  */
-export type Value = boolean | number | bigint | string | Uint8Array | Box | Ball | readonly Value[];
+export type Value =
+  | boolean
+  | number
+  | bigint
+  | string
+  | null
+  | Uint8Array
+  | Box
+  | Ball
+  | UnknownName
+  | readonly Value[]
+  | ReadonlyMap<Key, Value>
+  | Struct;
 
 /**
  * One field of every row of a table.

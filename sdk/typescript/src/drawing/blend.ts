@@ -11,6 +11,8 @@ export const enum Blend {
 }
 
 export const TURN = 2 * Math.PI;
+/** Below this, an arc is as good as a line, and dividing by its sine is not. */
+export const LEAST_ARC = 1e-6;
 
 export function blendOf({ kind }: FieldType): Blend {
   return kind === "angle" ? Blend.Angle : kind === "quat" ? Blend.Rotation : Blend.Line;

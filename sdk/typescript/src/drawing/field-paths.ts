@@ -1,15 +1,12 @@
 import { resized } from "../column.js";
 import { type FieldType, lanesOf } from "../field-type.js";
-import { align, Blend, blendOf, settle, TURN } from "./blend.js";
+import { align, Blend, blendOf, LEAST_ARC, settle, TURN } from "./blend.js";
 import { Gaps } from "./gaps.js";
 import { History, Time } from "./history.js";
 import type { Ticks } from "./ticks.js";
 
 /** Stands for the tick of a teleport in a record that has none. */
 export const NO_TELEPORT = -1;
-
-/** Below this, an arc is as good as a line, and dividing by its sine is not. */
-const LEAST_ARC = 1e-6;
 
 const start = new Float64Array(4);
 const before = new Float64Array(4);

@@ -4,23 +4,29 @@ import { FieldPaths } from "./field-paths.js";
 import { NONE } from "./history.js";
 import { MotionPaths } from "./motion-paths.js";
 import { Ticks } from "./ticks.js";
+import { type Trail, Trails } from "./trails.js";
 
 /** The recent past of a session's movers and smooth fields. The newest store writes it, and a timeline's reads it too. */
 export class Paths {
   readonly ticks: Ticks;
-  /** By archetype. One that neither moves nor has a smooth field has none. */
+  /** By archetype. One with no position and no smooth field has none. */
   readonly tables: readonly (TablePaths | undefined)[];
+  private readonly trails: Trails;
 
   constructor(catalog: Catalog, fixedDelay: number | undefined, hasTimeline: boolean) {
     this.ticks = new Ticks(catalog.tickHz, fixedDelay);
+    this.trails = new Trails(this.ticks);
     this.tables = catalog.archetypes.map((info) =>
-      isFluid(info) ? new TablePaths(info, this.ticks, hasTimeline) : undefined,
+      info.position !== "none" || isFluid(info)
+        ? new TablePaths(info, this.ticks, this.trails, hasTimeline)
+        : undefined,
     );
   }
 
   beginFrame(tick: number, span: number): void {
     this.hear(tick);
     this.ticks.beginFrame(tick, span);
+    this.trails.dropOld();
   }
 
   /** Starts on a frame, a datagram or a Heartbeat. */
@@ -34,11 +40,21 @@ export class Paths {
   }
 }
 
+/** What the last change of an entity's parent has left. */
+export interface Reparenting {
+  /** There is none if the entity jumps. */
+  trail: Trail | undefined;
+  /** How many of its parent records the timeline has yet to reach. */
+  awaited: number;
+}
+
 /** The paths of one archetype. A key names an entity's, from its enter until no store holds it. */
 export class TablePaths {
   readonly motion: MotionPaths | undefined;
   /** For each smooth field, in catalog order. */
   readonly fields: readonly FieldPaths[];
+  /** By key, for those whose parent has changed. */
+  readonly reparentings = new Map<number, Reparenting>();
   /** Chains the free keys. */
   private next = new Int32Array(0);
   private free = NONE;
@@ -51,6 +67,7 @@ export class TablePaths {
   constructor(
     { position, fields, writtenEvery }: ArchetypeInfo,
     readonly ticks: Ticks,
+    readonly trails: Trails,
     private readonly hasTimeline: boolean,
   ) {
     this.motion = position === "moving" ? new MotionPaths(ticks) : undefined;
@@ -86,6 +103,14 @@ export class TablePaths {
     return key;
   }
 
+  /** The entity has a new parent in the newest store, and so a motion in another space. */
+  reparent(key: number, motion: Float64Array, trail: Trail | undefined): void {
+    const awaited = (this.reparentings.get(key)?.awaited ?? 0) + Number(this.hasTimeline);
+    this.reparentings.set(key, { trail, awaited });
+    this.motion?.release(key);
+    this.motion?.open(key, motion);
+  }
+
   /** The entity has left the newest store. */
   end(key: number): void {
     if (this.hasTimeline) this.motion?.end(key);
@@ -96,6 +121,7 @@ export class TablePaths {
   release(key: number): void {
     if (this.carried[key] > 0) return void this.carried[key]--;
     this.motion?.release(key);
+    if (this.reparentings.size > 0) this.reparentings.delete(key);
     for (let i = 0; i < this.fields.length; i++) this.fields[i].release(key);
     this.next[key] = this.free;
     this.free = key;

@@ -1,6 +1,7 @@
 import { type ColumnStorage, copyReals, resized } from "../column.js";
 import { NO_TELEPORT } from "./field-paths.js";
-import type { TablePaths } from "./paths.js";
+import type { Reparenting, TablePaths } from "./paths.js";
+import type { Trail } from "./trails.js";
 
 const value = new Float64Array(4);
 
@@ -11,8 +12,8 @@ export class RowPaths {
   private readonly former = new Map<number, { serial: number; key: number }>();
 
   constructor(
-    private readonly paths: TablePaths,
-    private readonly isNewest: boolean,
+    readonly paths: TablePaths,
+    readonly isNewest: boolean,
     private readonly smoothColumns: readonly ColumnStorage[],
   ) {}
 
@@ -45,6 +46,17 @@ export class RowPaths {
   swing(row: number, field: number, covered: number, teleportAt: number): void {
     copyReals(this.smoothColumns[field], row, value);
     this.paths.fields[field].swing(this.keys[row], value, covered, teleportAt);
+  }
+
+  /** Follows a parent record of an entity that was held. */
+  reparent(row: number, motion: Float64Array, trail: Trail | undefined): void {
+    if (this.isNewest) this.paths.reparent(this.keys[row], motion, trail);
+    else this.reparenting(row)!.awaited--;
+  }
+
+  reparenting(row: number): Reparenting | undefined {
+    const { reparentings } = this.paths;
+    return reparentings.size > 0 ? reparentings.get(this.keys[row]) : undefined;
   }
 
   /** The entity leaves, and the last row takes its place. */

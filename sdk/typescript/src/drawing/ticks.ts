@@ -24,11 +24,14 @@ export class Ticks {
   sought = 0;
   /** That of the frame or datagram being applied. */
   frame = 0;
+  /** How many the last frame's leading records cover. */
+  span = 1;
   /** The last for which an entity that leaves in that frame may have gone on moving. */
   lastPresent = 0;
   /** The earliest that may still be drawn once that frame has come. */
   oldest = 0;
-  private readonly kept: number;
+  /** How many of them history is kept for. */
+  readonly kept: number;
 
   constructor(
     readonly perSecond: number,
@@ -53,6 +56,7 @@ export class Ticks {
   beginFrame(tick: number, span: number): void {
     const { drawn, heardBefore } = this;
     this.takeNewsOf(tick);
+    this.span = span;
     // Not on a guess across a lost link, and not short of where it has been drawn.
     this.lastPresent = Math.max(drawn, Math.min(Math.max(tick - span, 0), heardBefore) + 1);
   }

@@ -5,6 +5,7 @@ import { FrameDecoder } from "../frame.js";
 import type { Limits } from "../limits.js";
 import type { Frame, TimelineOptions } from "../options.js";
 import type { Reports } from "../reports.js";
+import type { Schema } from "../schema.js";
 import { StoreState } from "../store.js";
 import { Writer } from "../writer.js";
 import type { Paths } from "./paths.js";
@@ -32,7 +33,7 @@ const LARGEST_SPARE_BUFFER = 1 << 18;
 
 /** A second store, which applies each frame when the render time reaches it. */
 export class Timeline {
-  readonly store = new StoreState();
+  readonly store: StoreState;
   private readonly steps: Step[] = [];
   /** How many of them have been taken. They are cleared away in batches. */
   private taken = 0;
@@ -46,9 +47,12 @@ export class Timeline {
 
   constructor(
     private readonly options: TimelineOptions,
+    schema: Schema | undefined,
     private readonly limits: Limits,
     private readonly reports: Reports,
-  ) {}
+  ) {
+    this.store = new StoreState(schema);
+  }
 
   startSession(catalog: Catalog, paths: Paths): void {
     this.steps.push({ kind: "session", catalog, paths });

@@ -12,19 +12,8 @@ import {
   type RequestOutcome,
   type TimelineOptions,
 } from "../../src/index.js";
-import {
-  hex,
-  line,
-  near,
-  parseReals,
-  parseValue,
-  spellCatalog,
-  spellChanges,
-  spellDrawing,
-  spellStore,
-  spellValues,
-  unhex,
-} from "./spelling.js";
+import { spellCatalog, spellChanges, spellDrawing, spellStore, spellValues } from "./spelling.js";
+import { hex, line, near, parseReals, parseValue, unhex } from "./value-spelling.js";
 import { bodies } from "./wire.js";
 
 export interface Step {
@@ -66,6 +55,7 @@ export class Replay {
   private made: Client | undefined;
   private prediction: Prediction<number[]> | undefined;
   private now = 0;
+  private withItems = false;
   private eventsLost = 0n;
   private happened: string[] = [];
   private settled: { subject: string; sequence: number; text: string }[] = [];
@@ -75,7 +65,10 @@ export class Replay {
   private readonly told: TimelineOptions = {
     onSessionEnd: () => this.happened.push("ended"),
     onFrame: (store, { tick, reset }) =>
-      this.happened.push(`frame ${tick}${reset ? " reset" : ""}`, ...spellChanges(store)),
+      this.happened.push(
+        `frame ${tick}${reset ? " reset" : ""}`,
+        ...spellChanges(store, this.withItems),
+      ),
     onEvent: ({ name, fields }) => {
       const info = this.client.store.catalog!.events.find((event) => event.name === name)!;
       this.happened.push(line("event", name, ...spellValues(info.fields, fields)));
@@ -202,6 +195,7 @@ export class Replay {
     else if (name === "expect") options.expectedCatalogHash = value.slice(1);
     else if (name === "delay") options.renderDelay = count;
     else if (name === "timeline") options.timeline = this.told;
+    else if (name === "items") this.withItems = true;
     else if (name === "max-frame") options.limits = { ...options.limits, frameBytes: count };
     else if (name === "max-entities")
       options.limits = { ...options.limits, entities: count, tiles: count, groups: count };
@@ -212,7 +206,9 @@ export class Replay {
     const info = this.client.store.catalog?.commands.find((command) => command.name === name);
     const fields = info?.fields ?? [];
     const values = Object.fromEntries(
-      fields.map((field, i) => [field.name, parseValue(field.type, words[i])]),
+      fields.flatMap(({ name, type }, i) =>
+        words[i] === "*" ? [] : [[name, parseValue(type, words[i])]],
+      ),
     );
     const given = info?.input
       ? this.client.sendInput(name, values, this.now)
@@ -222,7 +218,7 @@ export class Replay {
 
   private predict() {
     this.prediction ??= new Prediction(this.client, {
-      read: ({ position }) => position && [position[0], position[1], position[2] ?? 0],
+      read: ({ position, offset: at = position }) => at && [at[0], at[1], at[2] ?? 0],
       step: (at, { values, number, isReplay }) => {
         this.happened.push(line(isReplay ? "replay" : "step", number));
         Object.values(values)

@@ -1,118 +1,16 @@
-// How vectors/README.md writes values, types and a client's state.
-import type {
-  Ball,
-  Box,
-  Catalog,
-  FieldInfo,
-  FieldType,
-  Store,
-  Table,
-  Value,
-} from "../../src/index.js";
-
-export const hex = (bytes: Uint8Array | number[] | string) =>
-  `x${Buffer.from(bytes).toString("hex")}`;
-export const unhex = (word: string) => Buffer.from(word.slice(1), "hex");
-export const line = (...words: (string | number | bigint | boolean | undefined)[]) =>
-  words.map((word) => (typeof word === "boolean" ? Number(word) : (word ?? "-"))).join(" ");
-
-export const near = (values: readonly number[]) => values.map((value) => `~${value}`);
-
-function real(value: number) {
-  const bytes = Buffer.alloc(8);
-  bytes.writeDoubleBE(value);
-  return bytes.toString("hex");
-}
-
-const reals = (values: readonly number[]) => values.map(real).join();
-export const parseReals = (word: string) =>
-  word.split(",").map((bits) => Buffer.from(bits, "hex").readDoubleBE());
-
-function spellValue(type: FieldType, value: Value): string {
-  switch (type.kind) {
-    case "bool":
-      return String(Number(value));
-    case "integer":
-    case "enum":
-    case "reference":
-      return (value as number | bigint).toString();
-    case "string":
-    case "bytes":
-    case "extension":
-      return hex(value as string | Uint8Array);
-    case "list":
-      return `[${(value as Value[]).map((item) => spellValue(type.element, item)).join(";")}]`;
-    case "box":
-      return reals([...(value as Box).min, ...(value as Box).max]);
-    case "ball":
-      return reals([...(value as Ball).center, (value as Ball).radius]);
-    default:
-      return reals([value].flat() as number[]);
-  }
-}
-
-export function parseValue(type: FieldType, word: string): Value {
-  switch (type.kind) {
-    case "bool":
-      return word === "1";
-    case "integer":
-      return type.bits === 64 ? BigInt(word) : Number(word);
-    case "enum":
-    case "reference":
-      return Number(word);
-    case "string":
-      return unhex(word).toString();
-    case "bytes":
-    case "extension":
-      return unhex(word);
-    case "list":
-      return word === "[]"
-        ? []
-        : word
-            .slice(1, -1)
-            .split(";")
-            .map((item) => parseValue(type.element, item));
-    case "box": {
-      const numbers = parseReals(word);
-      return { min: numbers.splice(0, numbers.length / 2), max: numbers };
-    }
-    case "ball": {
-      const numbers = parseReals(word);
-      return { center: numbers.slice(0, -1), radius: numbers.at(-1)! };
-    }
-    default:
-      return "element" in type ? parseReals(word) : parseReals(word)[0];
-  }
-}
-
-const CODES = { bool: 1, reference: 24, box: 25, ball: 26, vec2: 17, vec3: 18 };
-
-function spellType(type: FieldType): string {
-  switch (type.kind) {
-    case "integer":
-      if (type.variable) return `${type.signed ? 11 : 10}(${type.bits})`;
-      return String((type.signed ? 6 : 2) + Math.log2(type.bits / 8));
-    case "float":
-      return String(12 + Math.log2(type.bits / 16));
-    case "quantized":
-      return `15(${reals([type.min, type.max])},${type.bits})`;
-    case "angle":
-      return `16(${type.bits})`;
-    case "enum":
-      return `20(${type.names.map(hex).join()})`;
-    case "string":
-      return `21(${type.cap})`;
-    case "bytes":
-    case "extension":
-      return `22(${type.cap})`;
-    case "list":
-      return `23(${type.cap},${spellType(type.element)})`;
-    case "quat":
-      return `${type.packed ? 27 : 19}(${spellType(type.element)})`;
-    default:
-      return CODES[type.kind] + ("element" in type ? `(${spellType(type.element)})` : "");
-  }
-}
+// How vectors/README.md writes a client's state.
+import type { Catalog, FieldInfo, Item, Store, Table, Value } from "../../src/index.js";
+import {
+  line,
+  near,
+  parseReals,
+  real,
+  reals,
+  spellItems,
+  spellRotation,
+  spellType,
+  spellValue,
+} from "./value-spelling.js";
 
 export function spellCatalog(catalog: Catalog): string[] {
   const fields = (list: readonly FieldInfo[]) =>
@@ -122,7 +20,7 @@ export function spellCatalog(catalog: Catalog): string[] {
     });
   return [
     line("world", catalog.tickHz, catalog.requestRate, catalog.requestDepth, catalog.groupLimit),
-    ...catalog.archetypes.map((item) =>
+    ...catalog.archetypes.flatMap((item) => [
       line(
         "archetype",
         item.name,
@@ -131,10 +29,16 @@ export function spellCatalog(catalog: Catalog): string[] {
         item.writtenEvery,
         ...fields(item.fields),
       ),
-    ),
-    ...catalog.commands.map((item) =>
+      ...(item.facing ? [line("facing", item.name, item.facing.name)] : []),
+    ]),
+    ...catalog.commands.flatMap((item) => [
       line(item.input ? "input" : "command", item.name, real(item.rate), ...fields(item.fields)),
-    ),
+      ...item.fields
+        .filter((field) => "default" in field)
+        .map((field) =>
+          line("default", item.name, field.name, spellValue(field.type, field.default!)),
+        ),
+    ]),
     ...catalog.events.map((item) =>
       line("event", item.name, item.reliable, ...fields(item.fields)),
     ),
@@ -194,7 +98,12 @@ function entities(store: Store) {
 
 function position(store: Store, table: Table, row: number, tick: number) {
   if (table.info.position === "none") return undefined;
-  return reals(table.position(row, tick).slice(0, store.realm!.axes));
+  return reals((table.offset(row, tick) ?? table.position(row, tick)).slice(0, store.realm!.axes));
+}
+
+function hasPose(table: Table, row: number) {
+  const { position, facing } = table.info;
+  return table.parent(row) !== undefined || (position !== "none" && facing !== undefined);
 }
 
 export function spellDrawing(store: Store, tick: number): string[] {
@@ -209,6 +118,9 @@ export function spellDrawing(store: Store, tick: number): string[] {
             ...near(table.drawnPosition(row, tick)),
           ),
         ]),
+    ...(hasPose(table, row)
+      ? [line("turned", id, ...spellRotation(table.drawnPose(row, tick).rotation))]
+      : []),
     ...table.info.fields
       .filter(({ smooth }) => smooth)
       .map(({ name }) => line("smooth", id, name, ...near(table.drawnVector(row, name, tick)))),
@@ -263,8 +175,12 @@ export function spellStore(store: Store, eventsLost: bigint): string[] {
         ...namedValues(table.info.fields, rowValues(table, row)),
       ),
     );
+    if (!hasPose(table, row)) continue;
+    const pose = table.pose(row, store.tick);
+    const numbers = [near(pose.position), spellRotation(pose.rotation), near(table.velocity(row))];
+    out.push(line("pose", id, table.parent(row), ...numbers.flat()));
   }
-  for (const { serial, archetype, id, position, fields } of store.owned) {
+  for (const { serial, archetype, id, position, parent, offset, fields } of store.owned) {
     out.push(
       line(
         "owned",
@@ -275,6 +191,7 @@ export function spellStore(store: Store, eventsLost: bigint): string[] {
         ...namedValues(store.table(archetype).info.fields, fields),
       ),
     );
+    if (offset) out.push(line("owned-parent", serial, parent, reals(offset)));
   }
   const order = (name: string) => store.tables.indexOf(store.table(name));
   const tiles = [...aggregate.tiles()].sort(
@@ -293,13 +210,42 @@ export function spellStore(store: Store, eventsLost: bigint): string[] {
   return out;
 }
 
-export function spellChanges(store: Store): string[] {
+function spellChangedItems(store: Store): string[] {
+  const lines = (
+    head: string,
+    fields: readonly FieldInfo[],
+    audiences: string[],
+    itemsOf: (name: string) => Item[],
+  ) =>
+    fields
+      .filter(({ audience }) => audiences.includes(audience))
+      .map(({ name, type }) => [name, ...spellItems(type, itemsOf(name))])
+      .flatMap((words) => (words.length > 1 ? [line(head, ...words)] : []));
+  return [
+    ...entities(store).flatMap(({ id, table, row }) =>
+      lines(`items ${id}`, table.info.fields, ["all", "enter", "team"], (name) =>
+        table.changedItems(row, name),
+      ),
+    ),
+    ...store.owned.flatMap((owned) =>
+      lines(
+        `owned-items ${owned.serial}`,
+        store.table(owned.archetype).info.fields,
+        ["owner"],
+        (name) => store.changedOwnedItems(owned, name),
+      ),
+    ),
+  ];
+}
+
+export function spellChanges(store: Store, withItems: boolean): string[] {
   return [
     ...store.tables.flatMap((table) =>
       (["entered", "updated", "left"] as const)
         .filter((list) => table[list].length > 0)
         .map((list) => line(list, table.name, ...table[list])),
     ),
+    ...(withItems ? spellChangedItems(store) : []),
     ...store.catalog!.sets.flatMap(({ name }) =>
       store.groups(name).changes.map(({ kind, key }) => line("group", name, kind, key)),
     ),
