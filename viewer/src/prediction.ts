@@ -54,11 +54,17 @@ export class Prediction {
     }
   }
 
-  advance(elapsedMs: number): void {
+  /** `shown` is where the timeline draws the entity, if it does. */
+  advance(elapsedMs: number, shown?: Point): void {
     const { owned, realm, lastApplied } = this.connection.store;
     const confirmed = owned.at(0)?.position;
     if (!confirmed || !realm) return this.forget();
     this.steps = this.steps.filter(({ sequence }) => sequence > lastApplied);
+    // Its parent is drawn in the past, so a prediction would slide against that.
+    if (shown && owned[0].parent !== undefined) {
+      this.drawn = [...shown];
+      return;
+    }
     const predicted: Point = [0, 0, 0];
     confirmed.forEach((start, axis) => {
       const walked = this.steps.reduce((sum, { by }) => sum + by[axis], start);

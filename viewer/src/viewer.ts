@@ -144,8 +144,8 @@ export class Viewer {
         direction[1] * elapsedMs * PAN_PIXELS_A_MS,
       );
     }
-    this.prediction.advance(elapsedMs);
     const own = this.scene.sprites.get(this.store.owned.at(0)?.id ?? -1);
+    this.prediction.advance(elapsedMs, own?.at);
     if (own && this.prediction.drawn) own.at = [...this.prediction.drawn];
     this.aimCamera();
   }
@@ -215,22 +215,22 @@ export class Viewer {
       this.inspector.onReport(fields as unknown as Inspection);
   }
 
-  private showEvent({ name, fields }: ReceivedEvent): void {
+  private showEvent({ name, values }: ReceivedEvent): void {
     if ((name === "ServerStats" || name === "Inspection") && this.has(name)) return;
     const declared =
       this.timeline.catalog?.events.find((event) => event.name === name)?.fields ?? [];
     if (declared.some((field) => field.name === "at" && field.type.kind.startsWith("vec"))) {
       this.scene.flash({
         kind: "event",
-        at: fields.at as number[],
+        at: values.at as number[],
         since: performance.now(),
         text: name,
       });
     } else {
-      const values = declared.map(
-        (field) => `${field.name} ${formatValue(fields[field.name], field.type)}`,
+      const texts = declared.map(
+        (field) => `${field.name} ${formatValue(values[field.name]!, field.type)}`,
       );
-      this.notify([name, ...values].join(" · "));
+      this.notify([name, ...texts].join(" · "));
     }
   }
 

@@ -105,6 +105,44 @@ test("it brightens the lit tiles, and shows a team field or that it is absent", 
   expect(errors).toEqual([]);
 });
 
+test("the inspector shows a parent, nested values and the names of enums", async () => {
+  const { page, errors, send } = await visit();
+  const { block, section, type } = wire;
+  const [u8, kind] = [wire.tagged(2), type.enum("axe", "bow")];
+  const slot = type.optional(type.struct(["kind", kind], ["runes", type.list(4, u8)]));
+  const catalog = [
+    section.world(),
+    section.archetype("Rider", "moving", false, [
+      ["bag", type.array(2, slot)],
+      ["held", kind],
+      ["skills", type.map(4, kind, u8)],
+    ]),
+    section.archetype("Ship", "moving", false, []),
+  ];
+  const enters = block.enters([
+    [1, 1, ...wire.point(1048, 2048)],
+    [2, 0, ...wire.offset(1000, 0), ...[1, 1, 2, 7, 8, 0], 0, ...[1, 1, 9]],
+  ]);
+  const messages = [
+    wire.welcome(catalog.flat()),
+    wire.firstFrame(2, enters, block.parents([[2, 1]])),
+  ];
+  await send(Buffer.from(messages.flat()).toString("hex"));
+  const shown = async () => {
+    await page.mouse.click(640, 400);
+    return page.locator("#inspector dl > *").allTextContents();
+  };
+  await expect
+    .poll(shown)
+    .toEqual([
+      ...["attached to", "Ship, id 1"],
+      ...["bag[0]", "kind: bow, runes: [7, 8]", "bag[1]", "none"],
+      ...["held", "axe"],
+      ...["skills[bow]", "9"],
+    ]);
+  expect(errors).toEqual([]);
+});
+
 test("markup in a server's names stays text", async () => {
   const { page, errors, send } = await visit();
   const hex = (text: string) => Buffer.from(text).toString("hex");

@@ -66,3 +66,22 @@ test.each<[string, wire.Field[], number[], number | undefined]>([
   const sprite = watch(fields, values).drawnAt(175)!;
   expect(sprite.facing?.toFixed(5)).toBe(facing?.toFixed(5));
 });
+
+test("a child is drawn in the realm, and turns with its parent", () => {
+  const scene = new Scene();
+  const client = welcomed({ onFrame: (store, frame) => scene.apply(store, frame, 0) }, [
+    ...section.world(),
+    ...section.archetype("Ship", "moving", false, [["bearing", ANGLE]], 0),
+    ...section.archetype("Wolf", "moving", false, [["yaw", ANGLE, SMOOTH]]),
+  ]);
+  const enters = block.enters([
+    [1, 0, ...wire.point(100, 200), 64],
+    [2, 1, ...wire.offset(10, 0), 32],
+  ]);
+  feed(client, 50, wire.firstFrame(2, enters, block.parents([[2, 1]])));
+  scene.advance(client.store, 101, 50);
+  expect([...scene.sprites.values()]).toMatchObject([
+    { at: [100, 200, 0], facing: expect.closeTo(Math.PI / 2) as number },
+    { at: [expect.closeTo(100), 210, 0], facing: expect.closeTo((3 * Math.PI) / 4) as number },
+  ]);
+});

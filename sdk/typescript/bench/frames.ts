@@ -16,14 +16,21 @@ const CHURN = 100;
 const ID_WIDTH = 18;
 const TICK_MS = 50;
 const PIECES = 50;
+const PASSENGERS = 200;
 
 const catalog = [
   section.world(),
-  section.archetype("Mover", "moving", false, [
-    ["health", tagged(2)],
-    ["heading", tagged(16, 10)],
-    ["yaw", tagged(16, 8), wire.SMOOTH],
-  ]),
+  section.archetype(
+    "Mover",
+    "moving",
+    false,
+    [
+      ["health", tagged(2)],
+      ["heading", tagged(16, 10)],
+      ["yaw", tagged(16, 8), wire.SMOOTH],
+    ],
+    2,
+  ),
 ].flat();
 
 const random = seeded(1);
@@ -197,6 +204,27 @@ function timeDraws(draw: (table: Table, tick: number) => void) {
   return figures;
 }
 
+/** Most of the movers ride on the others, whose nudges and turns are all that a frame brings. */
+function timeChildren() {
+  const roots = movers.filter((_, i) => i % PASSENGERS === 0);
+  const { client, step } = scene(updateAll(updates.poses, () => roots));
+  const children = movers.flatMap(({ id }, i) => {
+    const parent = movers[i - (i % PASSENGERS)].id;
+    return parent === id ? [] : [[id, parent, wire.offset(1, 0)] as [number, number, wire.Bytes]];
+  });
+  client.receive(Uint8Array.from(wire.frame(block.parents(children))), 0);
+  const table = client.store.table("Mover");
+  const figures = measure(() => {
+    const tick = step();
+    const start = performance.now();
+    table.drawnPositions(tick, points);
+    return performance.now() - start;
+  });
+  assert.equal(table.updated.length, roots.length);
+  assert.ok(Math.abs(Math.hypot(points[3] - points[0], points[4] - points[1]) - 1) < 0.001);
+  return figures;
+}
+
 function memory() {
   assert.ok(gc, "run node with --expose-gc");
   // Array buffers are freed a collection later.
@@ -238,5 +266,5 @@ console.table({
   "nudges, in the order of entry": timeFrames(updates.nudges, {}, () => movers),
   "nudges, in datagrams": timeDatagrams(),
 });
-console.table(each(draws, timeDraws));
+console.table({ ...each(draws, timeDraws), "drawnPositions, of children": timeChildren() });
 console.table(replay());

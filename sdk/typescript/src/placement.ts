@@ -3,6 +3,7 @@ import type { Trail } from "./drawing/trails.js";
 import { MAX_ANCESTORS, NO_PARENT } from "./forest.js";
 import type { IdIndex } from "./id-index.js";
 import { carry, face, Lane, relate, unturn } from "./pose.js";
+import type { RealArray } from "./table.js";
 import type { TableState } from "./table-state.js";
 
 /** What all the tables of a store share. */
@@ -14,6 +15,7 @@ export interface World {
 
 /** Where the pose of an entity is worked out, and then that of each ancestor. */
 const poses = Array.from({ length: MAX_ANCESTORS + 1 }, () => new Float64Array(Lane.Size));
+const [own] = poses;
 const facing = new Float64Array(4);
 
 /**
@@ -92,21 +94,44 @@ export class Placement {
     if (this.drawOffPath(row, tick, out, depth)) return out;
     this.drawPoint(row, tick, out);
     if (wantsRotation) this.faceDrawn(row, tick, out);
-    const slot = this.parentSlot(row);
-    if (slot < 0) return out;
-    const parent = this.at(slot).drawnPose(this.world.index.rowAt(slot), tick, true, depth + 1);
-    carry(parent, out, this.table.motions!.axes);
+    if (this.parentOf(row) !== NO_PARENT)
+      carry(this.drawParent(row, tick, depth + 1), out, this.table.motions!.axes);
     return out;
+  }
+
+  /** `drawnPose`'s position, by a shorter way in a table that has nothing to do with attachments. */
+  drawnPosition(row: number, tick: number): Float64Array {
+    if (!this.isPlain) return this.drawnPose(row, tick, false);
+    this.drawPoint(row, tick, own);
+    return own;
+  }
+
+  /** Writes the first `lanes` numbers of every row's drawn pose. Neighbours with one parent share the work of placing it. */
+  drawAll(tick: number, out: RealArray, lanes: number): void {
+    const { count, motions } = this.table;
+    const { isPlain } = this;
+    let placed = NO_PARENT;
+    for (let row = 0; row < count; row++) {
+      if (!isPlain && this.drawOffPath(row, tick, own, 0)) placed = NO_PARENT;
+      else {
+        this.drawPoint(row, tick, own);
+        if (lanes > 3) this.faceDrawn(row, tick, own);
+        const parent = this.parentOf(row);
+        if (parent !== NO_PARENT) {
+          if (parent !== placed) this.drawParent(row, tick, 1);
+          carry(poses[1], own, motions!.axes);
+          placed = parent;
+        }
+      }
+      for (let lane = 0; lane < lanes; lane++) out[lanes * row + lane] = own[lane];
+    }
   }
 
   /** For a child. */
   drawnOffset(row: number, tick: number): Float64Array {
-    const [out] = poses;
-    if (this.drawOffPath(row, tick, out, 0)) {
-      const slot = this.parentSlot(row);
-      relate(this.at(slot).drawnPose(this.world.index.rowAt(slot), tick, true, 1), out);
-    } else this.drawPoint(row, tick, out);
-    return out;
+    if (this.drawOffPath(row, tick, own, 0)) relate(this.drawParent(row, tick, 1), own);
+    else this.drawPoint(row, tick, own);
+    return own;
   }
 
   /** Where a row has been drawn, for when its parent is about to change. Only the newest store keeps that. */
@@ -121,6 +146,15 @@ export class Placement {
     const paths = this.table.paths!;
     const trail = paths.isNewest ? paths.reparenting(row)?.trail : undefined;
     if (trail?.poses) this.note(row, trail, trail.count - 1, trail.arrival);
+  }
+
+  private get isPlain(): boolean {
+    return this.parents === undefined && !this.table.paths!.hasReparentings;
+  }
+
+  private drawParent(row: number, tick: number, depth: number): Float64Array {
+    const slot = this.parentSlot(row);
+    return this.at(slot).drawnPose(this.world.index.rowAt(slot), tick, true, depth);
   }
 
   private note(row: number, trail: Trail, place: number, tick: number): void {

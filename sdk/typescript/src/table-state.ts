@@ -1,6 +1,6 @@
 import { type ArchetypeInfo, isFluid } from "./catalog.js";
 import { Changes } from "./changes.js";
-import { copyReals, resized } from "./column.js";
+import { type ColumnStorage, copyReals, resized } from "./column.js";
 import type { TablePaths } from "./drawing/paths.js";
 import { RowNews } from "./drawing/row-news.js";
 import { RowPaths } from "./drawing/row-paths.js";
@@ -45,6 +45,7 @@ export class TableState implements Table {
   /** Absent if nothing of the archetype can come in a datagram. */
   private readonly stamps: Stamps | undefined;
   private readonly marks: Marks;
+  private readonly updating: readonly ColumnStorage[];
   /** Absent then too, and in a timeline, which only reads the paths. */
   private news: RowNews | undefined;
   private tick = 0;
@@ -59,6 +60,7 @@ export class TableState implements Table {
     this.index = world.index;
     this.fields = new TableFields(info, spec);
     this.columns = this.fields.columns;
+    this.updating = this.fields.updating;
     this.placement = new Placement(this, world);
     this.marks = new Marks(info.fields);
     if (isFluid(info)) this.stamps = new Stamps(this.fields.smooth.length);
@@ -134,7 +136,7 @@ export class TableState implements Table {
   }
 
   drawnPosition(row: number, tick: number, out: Point = [0, 0, 0]): Point {
-    return copyPoint(this.placed(row).drawnPose(row, tick, false), out);
+    return copyPoint(this.placed(row).drawnPosition(row, tick), out);
   }
 
   drawnPose(row: number, tick: number, out = new Pose()): Pose {
@@ -259,7 +261,7 @@ export class TableState implements Table {
     const count = marks.read(reader);
     for (let i = 0; i < count; i++) {
       const field = marks.marked[i];
-      this.fields.updating[field].read(reader, row, true);
+      this.updating[field].read(reader, row, true);
       this.changes.addField(row, field);
       const smooth = marks.smoothPlaces[field];
       if (smooth >= 0) news?.swung(row, smooth);
@@ -348,10 +350,7 @@ export class TableState implements Table {
 
   private drawAll<A extends RealArray>(tick: number, out: A, lanes: number): A {
     this.checkRoom(out, lanes);
-    for (let row = 0; row < this.count; row++) {
-      const pose = this.placed(row).drawnPose(row, tick, lanes > 3);
-      for (let lane = 0; lane < lanes; lane++) out[lanes * row + lane] = pose[lane];
-    }
+    if (this.count > 0) this.placed(0).drawAll(tick, out, lanes);
     return out;
   }
 

@@ -2,7 +2,8 @@ import { expect, test } from "vitest";
 import { KenningError } from "../src/index.js";
 import { seeded } from "./support/random.js";
 import { readCases, Replay } from "./support/replay.js";
-import { hex, spellDrawing, spellStore, unhex } from "./support/spelling.js";
+import { spellDrawing, spellStore } from "./support/spelling.js";
+import { hex, unhex } from "./support/value-spelling.js";
 
 const RUNS = Number(process.env.KENNING_MUTATIONS ?? 10_000);
 /** The others act on a session or a catalog that a damaged stream may not have brought. */

@@ -60,5 +60,6 @@ test("every type goes out in a command and comes back in an event", () => {
   client.sendCommand("Every", every, 0);
   const values = bodies(client.takeOutgoing(0))[0].slice(COMMAND_HEADER_BYTES);
   feed(client, 0, firstFrame(client.store.tables.length, block.event(0, values)));
-  expect(events).toEqual([{ name: "Every", fields: every }]);
+  const named = { ...every, enum: "angry", moods: ["angry"] };
+  expect(events).toEqual([{ name: "Every", fields: every, values: named }]);
 });

@@ -149,8 +149,8 @@ test("a schema that lists its inputs keeps them apart from commands", () => {
 test("a server with other inputs is refused", () => {
   const schema = { ...inputSchema, inputs: ["Move", "Walk", "Jump"] };
   expect(welcomed({ schema }, inputCatalog).error?.message.split(/[:;] /).slice(1)).toEqual([
-    'command "Walk" is an input only here',
-    'command "Say" is an input only there',
+    'in command "Walk", it is an input only here',
+    'in command "Say", it is an input only there',
     `the schema's inputs name command "Jump", which it lacks`,
   ]);
 });
@@ -163,36 +163,4 @@ test("another version or another catalog is explained, with both sides named", (
   expect(welcomed({ expectedCatalogHash: "00000000000000ff" }).error?.message).toContain(
     "hash 0102030405060708 and this client was built for 00000000000000ff",
   );
-});
-
-test("a mismatch stops the client and lists every difference", () => {
-  const client = welcomed({
-    schema: {
-      archetypes: {
-        Player: {
-          position: "static",
-          fields: { health: "u16", gold: "u64" },
-          owner: { mana: "u8" },
-          team: { health: "u8" },
-        },
-        toString: { position: "none" as const, fields: {}, owner: {} },
-      },
-      commands: { Walk: {} },
-      events: { Chat: { words: { list: "bytes" } } },
-      sets: ["towns"],
-    } satisfies Schema,
-  });
-  expect(client).toMatchObject({ state: "stopped", error: { kind: "schema" } });
-  expect(client.error?.message.split(/[:;] /)).toEqual([
-    "the server's catalog does not match this client's schema",
-    'in archetype "Player", the position is "static" here and "moving" there',
-    'in archetype "Player", in field "health", the type is "u16" here and "u8" there',
-    'in archetype "Player", the server has no field "gold"',
-    'in archetype "Player", the server has no owner-only field "mana"',
-    'in archetype "Player", the server has no team field "health"',
-    'the server has no archetype "toString"',
-    'in command "Walk", the server also has a field "heading"',
-    'in event "Chat", in field "words", the type is {"list":"bytes"} here and {"list":"string"} there',
-    'the server has no group set "towns"',
-  ]);
 });

@@ -1,5 +1,5 @@
 import type { SetInfo, Table } from "@kenning/client";
-import { formatNumber, formatValue, heldFields, nameOf, valueOf } from "../fields.js";
+import { formatNumber, formatValue, heldFields, nameOf } from "../fields.js";
 import { allKeyFields, type Group, isFilling } from "../groups.js";
 import type { Viewer } from "../viewer.js";
 import { byId, element, fillSection, patch } from "./dom.js";
@@ -90,7 +90,7 @@ function memberRow(viewer: Viewer, group: Group, table: Table, row: number): HTM
       ? element(
           "small",
           "",
-          `${detail.name} ${formatValue(valueOf(table, row, detail), detail.type)}`,
+          `${detail.name} ${formatValue(table.value(row, detail.name)!, detail.type)}`,
         )
       : "",
   );

@@ -1,8 +1,8 @@
-import { formatValue, heldFields, teamFields, valueOf } from "../fields.js";
+import { formatRows, heldFields, teamFields } from "../fields.js";
 import type { Viewer } from "../viewer.js";
 import { byId, element, pairs, patch } from "./dom.js";
 
-export function showInspection({ inspector }: Viewer): void {
+export function showInspection({ inspector, store }: Viewer): void {
   const { entity, report, isOn } = inspector;
   if (!entity && !report) {
     const hint = isOn
@@ -18,15 +18,17 @@ export function showInspection({ inspector }: Viewer): void {
   else if (!isOn) parts.push(element("p", "", "This server does not say why entities are held."));
   if (entity) {
     const { table, row } = entity;
-    const fields = heldFields(table).map(
-      (field) => [field.name, formatValue(valueOf(table, row, field), field.type)] as const,
-    );
-    const ofTeam = teamFields(table).map(({ name, type }) => {
-      const value = table.teamValue(row, name);
-      const shown = value === undefined ? element("i", "", "absent") : formatValue(value, type);
-      return [`${name} (team)`, shown] as const;
-    });
-    parts.push(element("dl", "", ...pairs([...fields, ...ofTeam])));
+    const parent = store.entity(table.parent(row) ?? -1);
+    const rows: [string, Node | string][] = parent
+      ? [["attached to", `${parent.table.name}, id ${parent.id}`]]
+      : [];
+    for (const { name, type, audience } of [...heldFields(table), ...teamFields(table)]) {
+      const value = table.value(row, name);
+      const note = audience === "team" ? " (team)" : "";
+      if (value === undefined) rows.push([name + note, element("i", "", "absent")]);
+      else for (const [term, text] of formatRows(name, value, type)) rows.push([term + note, text]);
+    }
+    parts.push(element("dl", "", ...pairs(rows)));
   }
   patch(byId("inspector"), parts);
 }

@@ -1,6 +1,6 @@
 //! The constant that the TypeScript SDK's `schemaOf` would return.
 
-use kenning_wire::catalog::{ArchetypeInfo, Catalog, FieldInfo};
+use kenning_wire::catalog::{ArchetypeInfo, Catalog, CommandInfo, FieldInfo};
 use kenning_wire::declare::{Audience, PositionKind};
 use kenning_wire::field_type::{FieldType, FloatType};
 
@@ -8,13 +8,18 @@ use super::HEADER;
 use super::names::{is_ascii_identifier, quote};
 
 pub fn generate(catalog: &Catalog, module: &str) -> String {
-    let schema = object([
+    let defaults: Vec<_> = catalog.commands.iter().filter_map(defaults).collect();
+    let defaults = (!defaults.is_empty()).then(|| ("defaults", object(defaults)));
+    let first = [
         ("archetypes", object(catalog.archetypes.iter().map(|it| (it.name.as_str(), archetype(it))))),
         ("commands", object(catalog.commands.iter().map(|it| (it.name.as_str(), fields(&it.fields))))),
         ("inputs", strings(catalog.commands.iter().filter(|it| it.input).map(|it| &it.name))),
+    ];
+    let rest = [
         ("events", object(catalog.events.iter().map(|it| (it.name.as_str(), fields(&it.fields))))),
         ("sets", strings(catalog.sets.iter().map(|set| &set.name))),
-    ]);
+    ];
+    let schema = object(first.into_iter().chain(defaults).chain(rest));
     let import = format!("import type {{ Schema }} from {};", quote(module));
     format!("{HEADER}\n{import}\n\n// prettier-ignore\nexport const schema = {schema} as const satisfies Schema;\n")
 }
@@ -39,6 +44,12 @@ fn archetype(archetype: &ArchetypeInfo) -> String {
     object(entries)
 }
 
+/// The fields that the SDK's types let a game leave out.
+fn defaults(command: &CommandInfo) -> Option<(&str, String)> {
+    let names: Vec<_> = command.fields.iter().filter(|it| it.default.is_some()).map(|it| &it.name).collect();
+    (!names.is_empty()).then(|| (command.name.as_str(), strings(names)))
+}
+
 fn fields<'a>(fields: impl IntoIterator<Item = &'a FieldInfo>) -> String {
     object(fields.into_iter().map(|field| (field.name.as_str(), type_spec(&field.field_type))))
 }
@@ -56,6 +67,12 @@ fn type_spec(field_type: &FieldType) -> String {
         FieldType::Enum(names) => format!("{{ enum: {} }}", strings(names)),
         FieldType::String { .. } => quote("string"),
         FieldType::List { of, .. } => format!("{{ list: {} }}", type_spec(of)),
+        FieldType::Array { len, of } => format!("{{ array: {}, length: {len} }}", type_spec(of)),
+        FieldType::Optional(of) => format!("{{ optional: {} }}", type_spec(of)),
+        FieldType::Map { key, of, .. } => format!("{{ key: {}, map: {} }}", type_spec(key), type_spec(of)),
+        FieldType::Struct(members) => {
+            format!("{{ struct: {} }}", object(members.iter().map(|(name, of)| (name.as_str(), type_spec(of)))))
+        }
         FieldType::Reference => quote("reference"),
         FieldType::Box => quote("box"),
         FieldType::Ball => quote("ball"),

@@ -53,8 +53,8 @@ export class TablePaths {
   readonly motion: MotionPaths | undefined;
   /** For each smooth field, in catalog order. */
   readonly fields: readonly FieldPaths[];
-  /** By key, for those whose parent has changed. */
-  readonly reparentings = new Map<number, Reparenting>();
+  /** By key, for those whose parent has changed. It is absent until one has. */
+  reparentings: Map<number, Reparenting> | undefined;
   /** Chains the free keys. */
   private next = new Int32Array(0);
   private free = NONE;
@@ -105,6 +105,7 @@ export class TablePaths {
 
   /** The entity has a new parent in the newest store, and so a motion in another space. */
   reparent(key: number, motion: Float64Array, trail: Trail | undefined): void {
+    this.reparentings ??= new Map();
     const awaited = (this.reparentings.get(key)?.awaited ?? 0) + Number(this.hasTimeline);
     this.reparentings.set(key, { trail, awaited });
     this.motion?.release(key);
@@ -121,7 +122,7 @@ export class TablePaths {
   release(key: number): void {
     if (this.carried[key] > 0) return void this.carried[key]--;
     this.motion?.release(key);
-    if (this.reparentings.size > 0) this.reparentings.delete(key);
+    this.reparentings?.delete(key);
     for (let i = 0; i < this.fields.length; i++) this.fields[i].release(key);
     this.next[key] = this.free;
     this.free = key;

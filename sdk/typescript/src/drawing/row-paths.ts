@@ -54,9 +54,13 @@ export class RowPaths {
     else this.reparenting(row)!.awaited--;
   }
 
+  /** Whether any row may have changed its parent. */
+  get hasReparentings(): boolean {
+    return this.paths.reparentings !== undefined;
+  }
+
   reparenting(row: number): Reparenting | undefined {
-    const { reparentings } = this.paths;
-    return reparentings.size > 0 ? reparentings.get(this.keys[row]) : undefined;
+    return this.paths.reparentings?.get(this.keys[row]);
   }
 
   /** The entity leaves, and the last row takes its place. */

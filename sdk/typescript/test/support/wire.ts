@@ -49,6 +49,17 @@ export const text = (value: string) => sized([...Buffer.from(value)]);
 export const tagged = (tag: number, ...parts: (Bytes | number)[]) =>
   varint(tag).concat(sized(...parts));
 
+/** The types that have others inside, and enums. */
+export const type = {
+  enum: (...names: string[]) => tagged(20, varint(names.length), ...names.map(text)),
+  list: (cap: number, of: Bytes) => tagged(23, varint(cap), of),
+  struct: (...members: [string, Bytes][]) =>
+    tagged(28, members.length, ...members.flatMap(([name, of]) => [text(name), of])),
+  optional: (of: Bytes) => tagged(29, of),
+  array: (length: number, of: Bytes) => tagged(30, varint(length), of),
+  map: (cap: number, key: Bytes, of: Bytes) => tagged(31, varint(cap), key, of),
+};
+
 export const ENTER_ONLY = 1;
 export const OWNER_ONLY = 2;
 export const TEAM_ONLY = 4;
@@ -68,6 +79,7 @@ export const section = {
     position: "none" | "static" | "moving",
     referable: boolean,
     list: readonly Field[],
+    facing?: number,
   ) =>
     tagged(
       3,
@@ -75,8 +87,11 @@ export const section = {
       ["none", "static", "moving"].indexOf(position),
       Number(referable),
       fields(list),
+      facing === undefined ? [] : [1, facing],
     ),
-  command: (name: string, list: readonly Field[]) => tagged(5, text(name), f64(30), fields(list)),
+  /** `defaults` are a mask and the values that it marks. */
+  command: (name: string, list: readonly Field[], defaults?: Bytes) =>
+    tagged(5, text(name), f64(30), fields(list), defaults ? [0, ...defaults] : []),
   input: (name: string, list: readonly Field[]) => tagged(5, text(name), f64(30), fields(list), 1),
   event: (name: string, list: readonly Field[]) => tagged(7, text(name), 1, fields(list)),
   /** An explicit set that clients may request. */
@@ -156,6 +171,9 @@ export const full = (start: number[], velocity?: number[]): Bits => [
 export const point = (x: number, y: number) =>
   padded(full([x * STEPS_PER_METRE, y * STEPS_PER_METRE]));
 
+/** The same for a child, whose offset counts from half the realm's side back. */
+export const offset = (x: number, y: number) => point(2048 + x, 2048 + y);
+
 /** The motions of an update. The near ones reach 128 steps, and 4,096 256ths of a step a tick. */
 export const motion = {
   unchanged: [0, 0],
@@ -190,6 +208,16 @@ export const block = {
   enters: (records: Bytes[]) => tagged(4, records.flat()),
   owner: (lastApplied: number, ...records: Bytes[]) =>
     tagged(6, varint(lastApplied), records.length, ...records),
+  /** An entity that was held needs its new position. */
+  parents: (records: [id: number, parent: number | undefined, position?: Bytes][]) =>
+    tagged(
+      18,
+      records.flatMap(([id, parent = -1, position]) => [
+        ...varint(id),
+        ...varint(parent + 1),
+        ...(position ? [0, ...position] : []),
+      ]),
+    ),
   team: (records: Bytes[]) => tagged(16, records.flat()),
   /** A chunk is a gap and its bits. A tile side and a size start afresh. */
   fog: (chunks: [number, bigint][], afresh?: [side: number, columns: number, rows: number]) =>
