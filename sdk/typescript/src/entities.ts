@@ -4,6 +4,7 @@ import { malformed, overLimit } from "./errors.js";
 import { Forest } from "./forest.js";
 import { IdIndex } from "./id-index.js";
 import { ID_BITS, ID_LIMIT, isId } from "./id-list.js";
+import type { World } from "./placement.js";
 import type { Reader } from "./reader.js";
 import type { RealmBlock } from "./realm.js";
 import type { ArchetypeSpec, Schema } from "./schema.js";
@@ -27,8 +28,7 @@ export class Entities {
   private readonly index = new IdIndex();
   private readonly idsBySerial = new Map<number, number>();
   private readonly absentTables = new Map<string, Table>();
-  /** Absent until the first parent record since a reset. */
-  private forest: Forest | undefined;
+  private readonly world: World;
   /** The ids whose trails this frame has begun. */
   private readonly trailing: number[] = [];
 
@@ -38,10 +38,10 @@ export class Entities {
     private readonly limit: number,
   ) {
     const tables: TableState[] = [];
-    const world = { tables, index: this.index, tickHz };
+    this.world = { tables, index: this.index, tickHz, forest: undefined };
     for (const info of archetypes) {
       const spec = declaredFor(schema?.archetypes, info, archetypes);
-      tables.push(new TableState(info, tables.length, world, spec));
+      tables.push(new TableState(info, tables.length, this.world, spec));
     }
     this.tables = tables;
     this.fluid = this.tables.filter(({ info }) => isFluid(info));
@@ -86,8 +86,13 @@ export class Entities {
     return table;
   }
 
+  clearChanges(): void {
+    this.world.forest?.clearChanges();
+    for (const table of this.tables) table.clearChanges();
+  }
+
   reset(block: RealmBlock | undefined, children: ReadonlySet<number> | undefined): void {
-    this.forest = undefined;
+    this.world.forest = undefined;
     this.trailing.length = 0;
     this.index.clear();
     this.idsBySerial.clear();
@@ -161,7 +166,7 @@ export class Entities {
       const table = this.tables[this.index.tableAt(slot)];
       if (table.info.referable) this.idsBySerial.delete(table.serials[this.index.rowAt(slot)]);
       table.remove(slot);
-      this.forest?.leave(id);
+      this.world.forest?.leave(id);
     }
   }
 
@@ -173,14 +178,15 @@ export class Entities {
       const held = this.findPositioned(id);
       if (!held) throw malformed(`a parent record of id ${id}, which is not held with a position`);
       if (held.table.readParent(reader, held.row, parent)) this.trailing.push(id);
-      (this.forest ??= new Forest()).setParent(id, parent);
+      (this.world.forest ??= new Forest()).setParent(id, parent);
     }
   }
 
   /** Checks what a frame's blocks have left, and says whether they changed the parent of anything that was held. */
   endBlocks(): boolean {
     for (const table of this.tables) table.endFrame();
-    if (this.forest?.hasNews) this.forest.settle((id) => this.findPositioned(id) !== undefined);
+    if (this.world.forest?.hasNews)
+      this.world.forest.settle((id) => this.findPositioned(id) !== undefined);
     return this.trailing.length > 0;
   }
 

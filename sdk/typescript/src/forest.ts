@@ -6,6 +6,7 @@ export const MAX_ANCESTORS = 8;
 interface Node {
   readonly id: number;
   parent: Node | undefined;
+  children?: Set<number>;
   /** How many descendants it has at each depth, children first. */
   readonly below: number[];
 }
@@ -15,6 +16,8 @@ interface Node {
  * is a copy that changes only at a frame's end. A change costs the same however much hangs from it.
  */
 export class Forest {
+  /** The held ids that the last frame had a parent record for. */
+  readonly reparented = new Set<number>();
   /** By id, for each entity that has a parent or a child. */
   private readonly nodes = new Map<number, Node>();
   /** This frame's last word on each id's parent. */
@@ -24,11 +27,21 @@ export class Forest {
     return this.news.size > 0;
   }
 
+  childrenOf(id: number): number[] {
+    return [...(this.nodes.get(id)?.children ?? [])];
+  }
+
+  clearChanges(): void {
+    if (this.reparented.size > 0) this.reparented.clear();
+  }
+
   setParent(id: number, parent: number): void {
+    this.reparented.add(id);
     this.news.set(id, parent);
   }
 
   leave(id: number): void {
+    this.reparented.delete(id);
     if (this.nodes.has(id)) this.news.set(id, NO_PARENT);
     else this.news.delete(id);
   }
@@ -51,6 +64,7 @@ export class Forest {
     if (!parent) return;
     count(node, -1);
     node.parent = undefined;
+    parent.children!.delete(id);
     for (const each of [node, parent])
       if (!each.parent && each.below[0] === 0) this.nodes.delete(each.id);
   }
@@ -63,6 +77,7 @@ export class Forest {
       if (++depth > MAX_ANCESTORS) throw malformed(`an entity has over ${MAX_ANCESTORS} ancestors`);
     }
     node.parent = parent;
+    (parent.children ??= new Set()).add(id);
     count(node, 1);
   }
 

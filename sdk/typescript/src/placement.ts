@@ -1,6 +1,6 @@
 import { copyReals, resized } from "./column.js";
 import type { Trail } from "./drawing/trails.js";
-import { MAX_ANCESTORS, NO_PARENT } from "./forest.js";
+import { type Forest, MAX_ANCESTORS, NO_PARENT } from "./forest.js";
 import type { IdIndex } from "./id-index.js";
 import { carry, face, Lane, relate, unturn } from "./pose.js";
 import type { RealArray } from "./table.js";
@@ -11,6 +11,8 @@ export interface World {
   readonly tables: readonly TableState[];
   readonly index: IdIndex;
   readonly tickHz: number;
+  /** Absent until the first parent record since a reset. */
+  forest?: Forest;
 }
 
 /** Where the pose of an entity is worked out, and then that of each ancestor. */
@@ -29,7 +31,7 @@ export class Placement {
 
   constructor(
     private readonly table: TableState,
-    private readonly world: World,
+    readonly world: World,
   ) {}
 
   parentOf(row: number): number {
@@ -91,7 +93,7 @@ export class Placement {
   /** The rotation is right only if it is wanted. */
   drawnPose(row: number, tick: number, wantsRotation: boolean, depth = 0): Float64Array {
     const out = poses[depth];
-    if (this.drawOffPath(row, tick, out, depth)) return out;
+    if (this.drawTrail(row, tick, out)) return out;
     this.drawPoint(row, tick, out);
     if (wantsRotation) this.faceDrawn(row, tick, out);
     if (this.parentOf(row) !== NO_PARENT)
@@ -112,8 +114,7 @@ export class Placement {
     const { isPlain } = this;
     let placed = NO_PARENT;
     for (let row = 0; row < count; row++) {
-      if (!isPlain && this.drawOffPath(row, tick, own, 0)) placed = NO_PARENT;
-      else {
+      if (isPlain || !this.drawTrail(row, tick, own)) {
         this.drawPoint(row, tick, own);
         if (lanes > 3) this.faceDrawn(row, tick, own);
         const parent = this.parentOf(row);
@@ -129,7 +130,7 @@ export class Placement {
 
   /** For a child. */
   drawnOffset(row: number, tick: number): Float64Array {
-    if (this.drawOffPath(row, tick, own, 0)) relate(this.drawParent(row, tick, 1), own);
+    if (this.drawTrail(row, tick, own)) relate(this.drawParent(row, tick, 1), own);
     else this.drawPoint(row, tick, own);
     return own;
   }
@@ -174,20 +175,13 @@ export class Placement {
   }
 
   /** Gives the pose of a row whose path does not say where it is at a tick, since its parent changed after that. */
-  private drawOffPath(row: number, tick: number, out: Float64Array, depth: number): boolean {
+  private drawTrail(row: number, tick: number, out: Float64Array): boolean {
     const paths = this.table.paths!;
-    const change = paths.reparenting(row);
-    if (!change) return false;
-    const { trail } = change;
-    const isAwaited = change.awaited > 0 && !paths.isNewest;
-    if (trail?.poses && (isAwaited || tick < trail.arrival)) {
-      if (paths.paths.motion) paths.paths.ticks.draw(tick);
-      trail.draw(tick, out);
-      return true;
-    }
-    // With no trail, a timeline has only its own frames to go by.
-    if (isAwaited) this.exactPose(row, tick, true, depth);
-    return isAwaited;
+    const trail = paths.reparenting(row)?.trail;
+    if (!trail?.poses || !(tick < trail.arrival || paths.isAhead(row))) return false;
+    paths.paths.ticks.draw(tick);
+    trail.draw(tick, out);
+    return true;
   }
 
   /** Gives a row's point on its own path. For a child that is its offset. */

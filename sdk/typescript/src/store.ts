@@ -158,7 +158,7 @@ export class StoreState implements Store {
     this.groupSets.clearChanges();
     this.ownership.clearChanges();
     this.aggregate.changed = this.fog.changed = false;
-    for (const table of this.entities.tables) table.clearChanges();
+    this.entities.clearChanges();
   }
 
   /** With `children`, which are the ids that will have a parent, the others may keep their paths. */

@@ -118,6 +118,16 @@ export class TableState implements Table {
     return parent === NO_PARENT ? undefined : parent;
   }
 
+  children(row: number): number[] {
+    const id = this.ids[this.checkRow(row)];
+    return this.placement.world.forest?.childrenOf(id) ?? [];
+  }
+
+  parentChanged(row: number): boolean {
+    const id = this.ids[this.checkRow(row)];
+    return this.placement.world.forest?.reparented.has(id) ?? false;
+  }
+
   velocity(row: number, out: Point = [0, 0, 0]): Point {
     return copyPoint(this.placed(row).velocity(row), out);
   }

@@ -74,6 +74,10 @@ export interface Table<
   moved(row: number): boolean;
   /** The network id of the entity that it is attached to, which is held. */
   parent(row: number): number | undefined;
+  /** The network ids of the held entities that are attached to it, in no set order. */
+  children(row: number): number[];
+  /** Whether the last frame attached it, detached it or gave it another parent. Entering with a parent counts. */
+  parentChanged(row: number): boolean;
   /** Where the server's latest word puts the entity at a tick, which may be fractional. Pass `out` to reuse it. */
   position(row: number, tick: number, out?: Point): Point;
   /** `position`, with the rotation of its latest facing and of its ancestors'. */

@@ -53,6 +53,34 @@ test("only a child has a parent and an offset", () => {
   expect(of(1)).toEqual([1, [10, 0, 0], [10, 0, 0]]);
 });
 
+test("a parent knows its children, and a frame says whose parent it changed", () => {
+  const { client, bodies } = aboard();
+  const family = () => [0, 1].map((row) => [bodies.children(row), bodies.parentChanged(row)]);
+  expect(family()).toEqual([
+    [[2], false],
+    [[], true],
+  ]);
+  feed(client, 100, frame());
+  expect(family()).toEqual([
+    [[2], false],
+    [[], false],
+  ]);
+  feed(
+    client,
+    150,
+    frame(
+      block.parents([
+        [2, undefined, point(1, 1)],
+        [1, 2, offset(1, 1)],
+      ]),
+    ),
+  );
+  expect(family()).toEqual([
+    [[], true],
+    [[1], true],
+  ]);
+});
+
 test("a pose places an offset, and finds one", () => {
   const out = new Pose();
   const pose = aboard().bodies.drawnPose(0, 101, out);

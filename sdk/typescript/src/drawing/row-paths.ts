@@ -63,6 +63,11 @@ export class RowPaths {
     return this.paths.reparentings?.get(this.keys[row]);
   }
 
+  /** Whether a row's path is from a parent that this store has yet to hear of. */
+  isAhead(row: number): boolean {
+    return !this.isNewest && (this.reparenting(row)?.awaited ?? 0) > 0;
+  }
+
   /** The entity leaves, and the last row takes its place. */
   leave(row: number, last: number): void {
     if (this.isNewest) this.paths.end(this.keys[row]);
@@ -86,11 +91,12 @@ export class RowPaths {
     this.former.clear();
   }
 
-  /** Gives a point in steps, or says that the archetype is no mover. */
+  /** Gives a point in steps, or says that the row has no path to go by. */
   drawMotion(row: number, tick: number, out: Float64Array): boolean {
     const { motion } = this.paths;
-    motion?.draw(this.keys[row], tick, out);
-    return motion !== undefined;
+    if (!motion || this.isAhead(row)) return false;
+    motion.draw(this.keys[row], tick, out);
+    return true;
   }
 
   drawField(row: number, field: number, tick: number, out: Float64Array): void {

@@ -79,7 +79,7 @@ export class Trails {
   dropOld(): void {
     if (this.poses === 0) return;
     for (const trail of this.live) {
-      if (trail.arrival >= this.ticks.oldest) return;
+      if (trail.arrival > this.ticks.oldest) return;
       this.live.delete(trail);
       this.poses -= trail.count;
       trail.poses = undefined;
