@@ -7,6 +7,7 @@ mod broker;
 mod check;
 mod cluster;
 mod codegen;
+mod codegen_typescript;
 mod encryption;
 mod examples;
 mod feed;

@@ -86,7 +86,7 @@ function sequenceConverter(
     const items = value as Value[];
     if (length !== undefined && items.length !== length) return undefined;
     const converted = element ? items.map(element) : items;
-    return converted.includes(undefined!) ? undefined : (converted as Value[]);
+    return converted.includes(undefined) ? undefined : (converted as Value[]);
   };
 }
 
