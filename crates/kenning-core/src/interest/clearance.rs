@@ -108,6 +108,13 @@ impl Clearance {
         });
     }
 
+    /// As it will be once all has been revealed.
+    pub fn whole(&self) -> Self {
+        let mut whole = self.clone();
+        self.next_to_reveal().inspect(|_| whole.reveal_up_to(None));
+        whole
+    }
+
     fn edit(&mut self, edit: impl FnOnce(&mut Exceptions)) {
         edit(Arc::make_mut(self.exceptions.get_or_insert_default()));
         self.exceptions.take_if(|it| it.hidden.is_empty() && it.reveals.is_empty());

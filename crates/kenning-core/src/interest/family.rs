@@ -123,7 +123,7 @@ impl Selector<'_> {
     pub(super) fn cost_of_family(
         &self,
         candidate: Presence<'_>,
-        [before, after]: [&Holding<'_>; 2],
+        [before, after, revealed]: [&Holding<'_>; 3],
         charged: &mut BTreeSet<NetId>,
     ) -> usize {
         let Some(&Families { replicas, tick, .. }) = after.families.as_ref() else { return 0 };
@@ -132,7 +132,7 @@ impl Selector<'_> {
         for member in replicas.line(candidate, tick).filter(|it| !after.holds(it)) {
             if charged.insert(member.id) {
                 cost += usize::from(!was_held(member.id));
-                after.visit_brought(member.id, |it| cost += usize::from(charged.insert(it.id) && !was_held(it.id)));
+                revealed.visit_brought(member.id, |it| cost += usize::from(charged.insert(it.id) && !was_held(it.id)));
             }
         }
         cost

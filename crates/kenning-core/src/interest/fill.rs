@@ -1,9 +1,11 @@
 //! Delivering what a view still lacks, within the enter budget.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 use super::Moment;
 use super::geometry::{Delivered, Geometry};
+use super::reasons::Holding;
 use super::select::Selector;
 use super::shape::distance_squared;
 use crate::base::NetId;
@@ -22,10 +24,14 @@ impl Selector<'_> {
         noted: &mut Vec<NetId>,
     ) -> Option<NetId> {
         let (before, after) = (self.holding(Moment::Before), self.holding(Moment::After));
-        let mut charged = BTreeSet::new();
+        let (mut charged, whole) = (BTreeSet::new(), OnceCell::new());
         for candidate in candidates.filter(|candidate| !after.holds(candidate)) {
             let cost = match self.home(candidate.id).may_be_related(candidate.id, self.world.tick) {
-                true => self.cost_of_family(candidate, [&before, &after], &mut charged),
+                true => {
+                    let clearance = whole.get_or_init(|| self.view.clearance.whole());
+                    let revealed = Holding { clearance, ..self.holding(Moment::After) };
+                    self.cost_of_family(candidate, [&before, &after, &revealed], &mut charged)
+                }
                 false => usize::from(!self.as_it_was(candidate.id).is_some_and(|was| before.holds(&was))),
             };
             // A family comes whole, so one that does not fit is the first that a frame's fill takes, and the last.

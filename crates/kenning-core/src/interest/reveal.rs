@@ -1,13 +1,12 @@
 //! A change of mask: what it hides leaves at once, and what it shows fills in by rising id, within the enter budget.
 
-use super::clearance::Clearance;
 use super::fill::WORLD_IDS_PER_FRAME;
 use super::judge::sort_and_dedup;
 use super::reasons::Holding;
 use super::select::Selector;
 use super::{Moment, Shape};
 use crate::base::NetId;
-use crate::replica::{Replicas, Zone};
+use crate::replica::{Presence, Replicas, Zone};
 
 impl Selector<'_> {
     /// Notes all that the view holds and a mask may matter to, if its mask has changed. It comes before the view moves.
@@ -70,10 +69,17 @@ impl Selector<'_> {
         self.add_candidates(first..end.unwrap_or(NetId::NONE), &mut ids);
         sort_and_dedup(&mut ids);
 
-        let mut whole: Clearance = self.view.clearance.clone();
-        whole.reveal_up_to(None);
+        let whole = self.view.clearance.whole();
         let holding = Holding { clearance: &whole, ..self.holding(Moment::After) };
-        let candidates = ids.iter().filter_map(|&id| self.home(id).now(id)).filter(|it| holding.holds(it));
+        // One that waits for a relative with a higher id enters in that one's turn.
+        let mut so_far = self.view.clearance.clone();
+        let mut is_due = |it: &Presence<'_>| {
+            so_far.reveal_up_to(Some(it.id + 1));
+            Holding { clearance: &so_far, ..self.holding(Moment::After) }.holds(it)
+        };
+        let is_alone = |id| !self.home(id).may_be_related(id, self.world.tick);
+        let candidates = ids.iter().filter_map(|&id| self.home(id).now(id));
+        let candidates = candidates.filter(|it| holding.holds(it) && (is_alone(it.id) || is_due(it)));
         let next = self.take_within(budget, candidates, &mut noted).or(end);
         drop(holding);
         self.scratch.noted = noted;

@@ -4,6 +4,7 @@ mod harness;
 
 mod admission;
 mod arrivals;
+mod attachments;
 mod bands;
 mod budget;
 mod commands;
@@ -17,6 +18,7 @@ mod fog;
 mod groups;
 mod hiding;
 mod holders;
+mod items;
 mod limits;
 mod links;
 mod masks;

@@ -72,6 +72,54 @@ fn an_entity_on_its_hidden_list() {
 }
 
 #[test]
+fn a_hidden_entity_of_the_archetype_that_it_holds() {
+    let set_up = |rig: &mut Rig, me, _| {
+        let rogue = rig.unit(2, east(5.0));
+        rig.set_hidden(me, &[rogue]).map(|()| rogue).unwrap()
+    };
+    assert_unseen(set_up, |rig, &Cast { secret, .. }, tick| match tick {
+        ..20 => rig.walk(secret, east(f64::from(tick % 3))),
+        20 => rig.despawn(secret).unwrap(),
+        _ => {}
+    });
+}
+
+#[test]
+fn a_rider_on_an_entity_that_is_hidden() {
+    for is_named in [true, false] {
+        let set_up = |rig: &mut Rig, me, _| {
+            let horse = rig.mover(east(5.0));
+            if is_named {
+                rig.set_hidden(me, &[horse]).unwrap()
+            } else {
+                rig.write(horse, "mask", 4)
+            }
+            let rider = rig.spawn_child_values("Unit", horse, [0.0; 3], &[("side", 2u32.into())]).unwrap();
+            rig.set_pins(me, &[rider]).map(|()| rider).unwrap()
+        };
+        assert_unseen(set_up, |rig, &Cast { secret, .. }, tick| {
+            rig.walk(secret, [f64::from(tick % 5), 0.0]);
+            rig.write(secret, "hp", tick + 1);
+            rig.tell(Route::Holders(secret), "Chat", tick);
+        });
+    }
+}
+
+#[test]
+fn a_hidden_rider_that_mounts_what_it_holds_and_what_it_does_not() {
+    let set_up = |rig: &mut Rig, me, _| {
+        let rogue = rig.mover(east(5.0));
+        rig.add_in(rig.land(), "Mover", east(500.0));
+        rig.set_hidden(me, &[rogue]).and(rig.set_pins(me, &[rogue])).map(|()| rogue).unwrap()
+    };
+    assert_unseen(set_up, |rig, &Cast { friends, secret, .. }, tick| {
+        let far = rig.entities().find(|&it| it != secret && rig.archetype_of(it) == Some("Mover")).unwrap();
+        rig.attach(secret, [friends[0], friends[2], far][tick as usize / 3 % 3], [f64::from(tick % 2), 0.0]).unwrap();
+        tick.is_multiple_of(8).then(|| rig.spawn_child_values("Unit", secret, [0.0; 3], &[]).unwrap());
+    });
+}
+
+#[test]
 fn an_entity_that_its_new_mask_hides() {
     let set_up = |rig: &mut Rig, me, _| {
         let ghost = rig.mover(east(5.0));
