@@ -1,5 +1,7 @@
 //! The client's plugin, and what it does with a connection's events.
 
+mod binding;
+mod children;
 mod fog;
 mod mirror;
 mod pose;
@@ -32,6 +34,10 @@ pub struct Receive;
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
 struct Refresh;
 
+/// The part that then writes the `Transform` of each mirror that is no child.
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+struct Drive;
+
 /// An event of a type that was given to [`ClientPlugin::event`].
 #[derive(Message, Debug)]
 pub struct FromServer<E: Send + Sync + 'static>(pub E);
@@ -61,9 +67,10 @@ impl ClientPlugin {
     }
 
     /// Like [`mirror`](Self::mirror), and gives each entity a `Transform` that follows it as `pose` says.
+    /// A child's is relative to its parent's mirror, of which it is a `ChildOf`.
     pub fn mirror_with_transform<A: Mirror>(self, pose: Pose<A>) -> Self {
         self.mirror::<A>().with(move |app| {
-            app.insert_resource(pose.clone()).add_systems(PreUpdate, pose::drive::<A>.after(Refresh).in_set(Receive));
+            app.insert_resource(pose.clone()).add_systems(PreUpdate, pose::drive::<A>.in_set(Drive));
             app.add_systems(PostUpdate, pose::place_predicted::<A>.in_set(PlacePredicted));
         })
     }
@@ -128,7 +135,10 @@ struct Settings {
 impl Plugin for ClientPlugin {
     fn build(&self, app: &mut App) {
         app.init_resource::<Settings>().add_message::<RemoteEvent>().add_systems(PreUpdate, receive.in_set(Receive));
-        app.configure_sets(PreUpdate, Refresh.after(receive).in_set(Receive));
+        app.configure_sets(PreUpdate, (Refresh, Drive).chain().after(receive).in_set(Receive));
+        app.add_systems(PreUpdate, children::link.after(Refresh).before(Drive).in_set(Receive));
+        app.add_systems(PreUpdate, children::place::<false>.after(Drive).in_set(Receive));
+        app.add_systems(PostUpdate, children::place::<true>.in_set(PlacePredicted));
         app.configure_sets(PostUpdate, (Predict, PlacePredicted).chain().before(TransformSystems::Propagate));
         app.add_systems(PostUpdate, predicted::forget_place.before(Predict));
         app.init_resource::<FogOfWar>()
@@ -145,8 +155,7 @@ fn receive(world: &mut World) {
     world.get_resource_mut::<Remote>().into_iter().for_each(|mut remote| remote.take_arrivals());
     let mut gone = Vec::new();
     while let Some(event) = world.get_resource_mut::<Remote>().and_then(|mut remote| remote.next_event(&mut gone)) {
-        // The app may have despawned some itself.
-        gone.drain(..).for_each(|entity| _ = world.try_despawn(entity));
+        gone.drain(..).for_each(|entity| children::despawn(world, entity));
         if !matches!(&event, ClientEvent::Event(event) if types.iter().any(|deliver| deliver(world, event))) {
             world.write_message(RemoteEvent(event));
         }

@@ -7,6 +7,7 @@ mod host;
 mod inbox;
 mod inputs;
 mod motion;
+mod parents;
 mod push;
 mod pushed;
 mod rewind;
@@ -77,6 +78,7 @@ impl Plugin for ServerPlugin {
         handles::build(app);
         inbox::build(app);
         inputs::build(app);
+        parents::build(app);
         push::build(app);
         sight::build(app);
         walls::build(app);

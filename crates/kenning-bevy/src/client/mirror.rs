@@ -13,6 +13,8 @@ use kenning_wire::declare::Audience;
 use kenning_wire::typed::{Archetype, FieldValue};
 use kenning_wire::value::{Reference, Value};
 
+use super::binding::Binding;
+use super::children;
 use super::pose::Pose;
 use super::remote::{self, Remote, Slot};
 
@@ -71,6 +73,7 @@ pub fn refresh<A: Mirror>(
     mut remote: If<ResMut<Remote>>,
     pose: Option<Res<Pose<A>>>,
     mut components: Query<&mut A, Allow<Disabled>>,
+    binding: Local<Binding<A>>,
     mut commands: Commands,
 ) {
     let Remote { connection, mirrors, render_tick, has_timeline, .. } = &mut **remote;
@@ -81,12 +84,13 @@ pub fn refresh<A: Mirror>(
             Entry::Vacant(vacancy) => {
                 let place =
                     |it: &A| Some(pose.as_ref()?.apply(Transform::IDENTITY, it.position(), held.id(), store, tick));
-                vacancy.insert(spawn(&mut commands, held, tick, owned, place));
+                let slot = spawn(&mut commands, &binding, held, tick, owned, place);
+                vacancy.insert(Slot { placement: pose.as_ref().map(|pose| pose.placement), ..slot });
             }
             Entry::Occupied(mut slot) => {
                 // The app may have despawned it, taken the component away, or disabled it in a way of its own.
                 if let Ok(component) = components.get_mut(slot.get().entity) {
-                    update(&mut commands, slot.get_mut(), component, held, tick, owned);
+                    update(&mut commands, &binding, slot.get_mut(), component, held, tick, owned);
                 }
             }
         }
@@ -95,13 +99,14 @@ pub fn refresh<A: Mirror>(
 
 fn spawn<A: Mirror>(
     commands: &mut Commands,
+    binding: &Binding<A>,
     held: EntityRef,
     tick: f64,
     owned: Option<Vec<Option<Value>>>,
     place: impl FnOnce(&A) -> Option<Transform>,
 ) -> Slot {
     let mut component = A::default();
-    write_fields(&mut component, held, u64::MAX);
+    write_fields(binding, &mut component, held, u64::MAX);
     let draw = |(index, field): (usize, &FieldInfo)| {
         let value = held.drawn_value(index, tick);
         component.set_field(&field.name, value.clone());
@@ -113,7 +118,7 @@ fn spawn<A: Mirror>(
     let mut entity = commands.spawn_empty();
     place(&component).into_iter().for_each(|transform| _ = entity.insert(transform));
     if owned.is_some() {
-        write_owner_fields(&mut component, held, owned.as_deref());
+        write_owner_fields(binding, &mut component, held, owned.as_deref());
     }
     let has_team_fields = has_team_fields(held);
     // One bundle, and the last, so that an observer of any of its parts sees them all.
@@ -123,12 +128,13 @@ fn spawn<A: Mirror>(
         (false, true) => entity.try_insert((component, mirrored, HasTeamFields)),
         (false, false) => entity.try_insert((component, mirrored)),
     };
-    Slot { entity: entity.id(), stale_fields: 0, drawn, owned, has_team_fields }
+    Slot { entity: entity.id(), stale_fields: 0, drawn, owned, has_team_fields, placement: None }
 }
 
 /// Marks the component as changed only if it has.
 fn update<A: Mirror>(
     commands: &mut Commands,
+    binding: &Binding<A>,
     slot: &mut Slot,
     mut component: Mut<A>,
     held: EntityRef,
@@ -136,7 +142,7 @@ fn update<A: Mirror>(
     owned: Option<Vec<Option<Value>>>,
 ) {
     if slot.stale_fields != 0 {
-        write_fields(&mut *component, held, std::mem::take(&mut slot.stale_fields));
+        write_fields(binding, &mut *component, held, std::mem::take(&mut slot.stale_fields));
         let had_team_fields = std::mem::replace(&mut slot.has_team_fields, has_team_fields(held));
         match (had_team_fields, slot.has_team_fields) {
             (false, true) => _ = commands.entity(slot.entity).try_insert(HasTeamFields),
@@ -159,7 +165,7 @@ fn update<A: Mirror>(
         }
     }
     if owned != slot.owned {
-        write_owner_fields(&mut *component, held, owned.as_deref());
+        write_owner_fields(binding, &mut *component, held, owned.as_deref());
         match (&slot.owned, &owned) {
             (None, _) => _ = commands.entity(slot.entity).try_insert(Controlled),
             (_, None) => _ = commands.entity(slot.entity).try_remove::<Controlled>(),
@@ -173,13 +179,13 @@ fn smooth_fields(held: EntityRef<'_>) -> impl Iterator<Item = (usize, &FieldInfo
     held.table().info().fields.iter().enumerate().filter(|(_, field)| field.smooth)
 }
 
-fn write_fields(component: &mut impl Mirror, held: EntityRef, mask: u64) {
+fn write_fields<A: Mirror>(binding: &Binding<A>, component: &mut A, held: EntityRef, mask: u64) {
     for (index, field) in held.table().info().fields.iter().enumerate() {
         if mask >> index & 1 != 0
             && let value = held.value(index)
             && (value.is_some() || field.audience == Audience::Team)
         {
-            component.set_field(&field.name, value);
+            binding.set(component, field, value);
         }
     }
 }
@@ -194,10 +200,15 @@ fn owner_fields(owned: &Owned) -> Vec<Option<Value>> {
     (0..owned.info().fields.len()).map(|field| owned.value(field)).collect()
 }
 
-fn write_owner_fields(component: &mut impl Mirror, held: EntityRef, values: Option<&[Option<Value>]>) {
+fn write_owner_fields<A: Mirror>(
+    binding: &Binding<A>,
+    component: &mut A,
+    held: EntityRef,
+    values: Option<&[Option<Value>]>,
+) {
     for (index, field) in held.table().info().fields.iter().enumerate() {
         if field.audience == Audience::Owner {
-            component.set_field(&field.name, values.and_then(|values| values.get(index)?.clone()));
+            binding.set(component, field, values.and_then(|values| values.get(index)?.clone()));
         }
     }
 }
@@ -216,7 +227,7 @@ pub fn despawn_orphans(world: &mut World) {
     for (id, entity) in orphans.into_iter().flatten() {
         let slot = world.get_resource::<Remote>().and_then(|remote| remote.mirrors.get(&id));
         if slot.is_none_or(|slot| slot.entity != entity) {
-            _ = world.try_despawn(entity);
+            children::despawn(world, entity);
         }
     }
 }

@@ -7,10 +7,13 @@ use bevy_ecs::prelude::*;
 use bevy_ecs::query::Allow;
 use bevy_math::{DVec3, DVec4, Quat, Vec3};
 use bevy_transform::components::Transform;
-use kenning_client::Store;
+use kenning_client::{EntityRef, Store};
+use kenning_wire::catalog::FieldInfo;
+use kenning_wire::field_type::FieldType;
 use kenning_wire::typed::Field;
 use kenning_wire::value::Value;
 
+use super::children::{Attached, line};
 use super::mirror::{Mirror, Mirrored};
 use super::remote::Remote;
 
@@ -29,14 +32,24 @@ pub enum Axes {
 }
 
 impl Axes {
-    fn translation(self, is_flat: bool, Vec3 { x, y, z }: Vec3, before: Vec3) -> Vec3 {
+    /// A point of the realm's. Along the axis that a flat realm lacks, it is as it was `before`.
+    pub(super) fn point(self, is_flat: bool, DVec3 { x, y, z }: DVec3, before: DVec3) -> DVec3 {
         match (self, is_flat) {
-            (Self::Same, true) => Vec3::new(x, y, before.z),
-            (Self::Ground, true) => Vec3::new(x, before.y, y),
-            (Self::ZUp, true) => Vec3::new(x, before.y, -y),
-            (Self::ZUp, false) => Vec3::new(x, z, -y),
-            (Self::Same | Self::Ground, false) => Vec3::new(x, y, z),
+            (Self::Same, true) => DVec3::new(x, y, before.z),
+            (Self::Ground, true) => DVec3::new(x, before.y, y),
+            (Self::ZUp, true) => DVec3::new(x, before.y, -y),
+            (Self::ZUp, false) => DVec3::new(x, z, -y),
+            (Self::Same | Self::Ground, false) => DVec3::new(x, y, z),
         }
+    }
+
+    /// Which of Bevy's axes a flat realm lacks.
+    pub(super) fn free(self) -> usize {
+        if self == Self::Same { 2 } else { 1 }
+    }
+
+    fn translation(self, is_flat: bool, point: [f64; 3], before: Vec3) -> Vec3 {
+        self.point(is_flat, point.into(), before.as_dvec3()).as_vec3()
     }
 
     /// `None` for a value that is no rotation, such as a quaternion of zeros.
@@ -68,15 +81,44 @@ impl Turning for [f64; 4] {}
 #[derive(Resource, Debug)]
 #[must_use]
 pub struct Pose<A: Mirror> {
-    axes: Axes,
-    rotation: Option<&'static str>,
+    pub(super) placement: Placement,
     archetype: PhantomData<A>,
+}
+
+/// What a [`Pose`] says, whatever its archetype.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Placement {
+    pub axes: Axes,
+    rotation: Option<&'static str>,
+}
+
+impl Placement {
+    /// Whether its rotation is the one in the realm, and not a field's own.
+    pub fn turns_by_facing(self, held: EntityRef<'_>) -> bool {
+        facing(held).is_some_and(|field| Some(&*field.name) == self.rotation)
+    }
+
+    pub fn rotation(self, held: EntityRef<'_>, is_flat: bool, tick: f64) -> Option<Quat> {
+        let Some(pose) = self.turns_by_facing(held).then(|| held.drawn_pose(tick)).flatten() else {
+            let value = held.drawn_value(self.rotation?, tick)?;
+            return self.axes.rotation(is_flat, value);
+        };
+        // Angles add up to an angle, which `Axes` may turn about another axis than the realm's z.
+        let is_angle = line(held).filter_map(facing).all(|field| matches!(field.field_type, FieldType::Angle { .. }));
+        let [.., z, w] = pose.rotation;
+        self.axes.rotation(is_flat, if is_angle { Value::Float(2.0 * z.atan2(w)) } else { Value::Quat(pose.rotation) })
+    }
+}
+
+fn facing(held: EntityRef<'_>) -> Option<&FieldInfo> {
+    let info = held.table().info();
+    info.facing.map(|field| &info.fields[field])
 }
 
 impl<A: Mirror> Default for Pose<A> {
     /// Drives the translation alone, with [`Axes::Same`].
     fn default() -> Self {
-        Self { axes: Axes::default(), rotation: None, archetype: PhantomData }
+        Self { placement: Placement::default(), archetype: PhantomData }
     }
 }
 
@@ -88,13 +130,14 @@ impl<A: Mirror> Clone for Pose<A> {
 
 impl<A: Mirror> Pose<A> {
     /// Drives the rotation too, from a field that every holder is sent. Declare it `smooth`, or it turns in steps.
+    /// A facing is turned by those of the entity's ancestors. Any other field is relative to the parent's `Transform`.
     pub fn rotation<T: Turning>(self, field: Field<A, T>) -> Self {
-        Self { rotation: Some(field.name()), ..self }
+        Self { placement: Placement { rotation: Some(field.name()), ..self.placement }, ..self }
     }
 
     /// Sets how the realm's axes lie in Bevy's.
     pub fn axes(self, axes: Axes) -> Self {
-        Self { axes, ..self }
+        Self { placement: Placement { axes, ..self.placement }, ..self }
     }
 
     /// `transform`, with the parts that this drives as they are at `tick` for the entity with this network id.
@@ -108,22 +151,24 @@ impl<A: Mirror> Pose<A> {
     ) -> Transform {
         let is_flat = is_flat(store);
         if let Some(point) = point {
-            transform.translation = self.axes.translation(is_flat, DVec3::from(point).as_vec3(), transform.translation);
+            transform.translation = self.placement.axes.translation(is_flat, point, transform.translation);
         }
-        let value = self.rotation.and_then(|field| store.entity(id)?.drawn_value(field, tick));
-        transform.rotation = value.and_then(|value| self.axes.rotation(is_flat, value)).unwrap_or(transform.rotation);
+        let rotation = self.placement.rotation.and_then(|_| self.placement.rotation(store.entity(id)?, is_flat, tick));
+        transform.rotation = rotation.unwrap_or(transform.rotation);
         transform
     }
 }
+
+type Roots = (Without<Attached>, Allow<Disabled>);
 
 /// Runs once new mirrors have been spawned, so that a `Transform` that an observer gave one is in place at once.
 pub fn drive<A: Mirror>(
     remote: If<Res<Remote>>,
     pose: Res<Pose<A>>,
-    mirrors: Query<(&A, &Mirrored, &mut Transform), Allow<Disabled>>,
+    mirrors: Query<(&A, &Mirrored, &mut Transform), Roots>,
 ) {
     let (store, tick) = (remote.store(), remote.render_tick());
-    let predicted = remote.predicted.and_then(|place| place.id_in(store).zip(Some(place.point)));
+    let predicted = remote.predicted_point();
     for (component, mirrored, mut transform) in mirrors {
         let ahead = predicted.filter(|&(id, _)| id == mirrored.id()).map(|(_, point)| point);
         transform.set_if_neq(pose.apply(*transform, ahead.or(component.position()), mirrored.id(), store, tick));
@@ -134,17 +179,15 @@ pub fn drive<A: Mirror>(
 pub fn place_predicted<A: Mirror>(
     remote: If<Res<Remote>>,
     pose: Res<Pose<A>>,
-    mut mirrors: Query<&mut Transform, (With<A>, Allow<Disabled>)>,
+    mut mirrors: Query<&mut Transform, (With<A>, Roots)>,
 ) {
-    let (Some(place), store) = (remote.predicted, remote.store()) else { return };
-    let slot = place.id_in(store).and_then(|id| remote.mirrors.get(&id));
-    if let Some(mut transform) = slot.and_then(|slot| mirrors.get_mut(slot.entity).ok()) {
-        let translation =
-            pose.axes.translation(is_flat(store), DVec3::from(place.point).as_vec3(), transform.translation);
+    let (Some((id, point)), store) = (remote.predicted_point(), remote.store()) else { return };
+    if let Some(mut transform) = remote.mirrors.get(&id).and_then(|slot| mirrors.get_mut(slot.entity).ok()) {
+        let translation = pose.placement.axes.translation(is_flat(store), point, transform.translation);
         transform.set_if_neq(Transform { translation, ..*transform });
     }
 }
 
-fn is_flat(store: &Store) -> bool {
+pub fn is_flat(store: &Store) -> bool {
     store.realm().is_some_and(|realm| realm.axes == 2)
 }

@@ -10,7 +10,8 @@ use super::remote::Remote;
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Predict;
 
-/// The systems that then write the controlled mirror's `Transform`, before it is propagated. Move a camera after them.
+/// The systems that then write the `Transform` of the controlled mirror and of each child, before those are propagated.
+/// Turn and scale a parent before them, and move a camera after them.
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
 pub struct PlacePredicted;
 
@@ -33,14 +34,18 @@ pub struct Predicted<S: Send + Sync + 'static> {
 pub struct Place {
     entity: Reference,
     realm: Option<u64>,
-    pub point: [f64; 3],
+    /// It is an offset if there is a parent.
+    point: [f64; 3],
+    parent: Option<u32>,
 }
 
 impl Place {
-    /// Its entity's network id in the store that the mirrors show.
-    pub fn id_in(&self, store: &Store) -> Option<u32> {
+    /// Its entity's network id in the store that the mirrors show, and where in the realm that is to be drawn.
+    pub fn find(&self, store: &Store, tick: f64) -> Option<(u32, [f64; 3])> {
         let owned = store.owned().iter().find(|owned| owned.reference() == self.entity)?;
-        owned.id().filter(|_| realm_of(store) == self.realm)
+        let id = owned.id().filter(|_| realm_of(store) == self.realm)?;
+        let Some(parent) = self.parent else { return Some((id, self.point)) };
+        Some((id, store.entity(parent)?.drawn_pose(tick)?.place(self.point)))
     }
 }
 
@@ -49,7 +54,8 @@ fn realm_of(store: &Store) -> Option<u64> {
 }
 
 impl<S: Send + Sync + 'static> Predicted<S> {
-    /// `position` says where a state is, on the realm's axes and with z = 0 in a flat realm.
+    /// `position` says where a state is, on the realm's axes and with z = 0 in a flat realm. While the entity has a
+    /// parent, that is its [offset](Owned::offset).
     pub fn new(position: fn(&S) -> [f64; 3]) -> Self {
         Self { prediction: Prediction::new(position), position, snap_distance: None, remote: None, place: None }
     }
@@ -72,7 +78,8 @@ impl<S: Send + Sync + 'static> Predicted<S> {
         // Until the mirrors reach a change of realm, the mirror stays where it was last drawn.
         if realm == realm_of(remote.store()) {
             let drawn = newest.owned().first().zip(self.prediction.drawn_position());
-            self.place = drawn.map(|(owned, point)| Place { entity: owned.reference(), realm, point });
+            self.place =
+                drawn.map(|(owned, point)| Place { entity: owned.reference(), realm, point, parent: owned.parent() });
         }
         remote.predicted = self.place;
     }
@@ -90,9 +97,15 @@ impl<S: Send + Sync + 'static> Predicted<S> {
         self.prediction.state()
     }
 
-    /// Where to draw it, on the realm's axes: between its last two steps, with what is left of any corrections.
+    /// Where to draw it, on the realm's axes: between its last two steps, with what is left of any corrections. For
+    /// a passenger it is an offset.
     pub fn drawn_position(&self) -> Option<[f64; 3]> {
         self.prediction.drawn_position()
+    }
+
+    /// [`drawn_position`](Self::drawn_position), placed by the parent as the mirrors show it, if there is a parent.
+    pub fn drawn_in_realm(&self, remote: &Remote) -> Option<[f64; 3]> {
+        self.prediction.drawn_in_realm(remote.store(), remote.render_tick())
     }
 
     /// How many owner states of this [`Remote`] have moved it by more than a millimetre.

@@ -5,12 +5,13 @@ use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use bevy_ecs::prelude::{Entity, Resource, World};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use kenning_client::{ClientConfig, ClientEvent, LinkQuality, SendError, Store};
 use kenning_net::{Connection, NetError};
 use kenning_wire::typed::Command;
 use kenning_wire::value::{Reference, Value};
 
+use super::pose::Placement;
 use super::predicted::Place;
 use super::{Settings, mirror};
 
@@ -28,6 +29,8 @@ pub struct Remote {
     pub(super) predicted: Option<Place>,
     /// By network id.
     pub(super) mirrors: HashMap<u32, Slot>,
+    /// The ids that have a parent, or had one when their mirrors were last linked.
+    pub(super) children: HashSet<u32>,
     pub(super) render_tick: f64,
     pub(super) has_timeline: bool,
     /// Whether the `FogOfWar` may be out of date.
@@ -47,6 +50,8 @@ pub struct Slot {
     /// The owner's fields as last written, in catalog order, while the session controls it.
     pub owned: Option<Vec<Option<Value>>>,
     pub has_team_fields: bool,
+    /// If its `Transform` follows it.
+    pub placement: Option<Placement>,
 }
 
 impl Remote {
@@ -69,13 +74,14 @@ impl Remote {
         let connection = Connection::open_any(urls, if has_timeline { config.timeline() } else { config })?;
         world.remove_resource::<Self>();
         mirror::despawn_orphans(world);
-        let (number, (predicted, mirrors, waiting)) =
+        let (number, (predicted, mirrors, children, waiting)) =
             (REMOTES_MADE.fetch_add(1, Ordering::Relaxed), Default::default());
         world.insert_resource(Self {
             connection,
             number,
             predicted,
             mirrors,
+            children,
             render_tick: 0.0,
             has_timeline,
             has_new_fog: true,
@@ -122,6 +128,11 @@ impl Remote {
         self.connection.client().link_quality()
     }
 
+    /// The network id of the mirror that is predicted, and where in the realm it is drawn.
+    pub(super) fn predicted_point(&self) -> Option<(u32, [f64; 3])> {
+        self.predicted?.find(self.store(), self.render_tick)
+    }
+
     /// Comes before the timeline is polled, since the render tick waits for frames that the client has not applied.
     pub(super) fn take_arrivals(&mut self) {
         use ClientEvent::{Event, EventsLost, Frame, SessionEnded};
@@ -146,6 +157,9 @@ impl Remote {
                 gone.extend(self.mirrors.drain().map(|(_, slot)| slot.entity));
             }
             _ => {}
+        }
+        if let ClientEvent::Frame(_) = event {
+            self.children.extend(shown(&self.connection, self.has_timeline).reparented());
         }
         Some(event)
     }

@@ -13,11 +13,11 @@ use bevy_ecs::world::DeferredWorld;
 use kenning_wire::typed::Archetype;
 use kenning_wire::value::Reference;
 
-use super::{ControlledBy, HiddenFrom, Host, ViewpointOf, control};
+use super::{ControlledBy, HiddenFrom, Host, ViewpointOf, control, parents};
 
 /// On an entity from the end of the first tick in which it is replicated, until it is disabled or loses its archetype.
 #[derive(Component, Debug)]
-#[component(immutable, on_discard = despawn)]
+#[component(immutable, on_add = greet_children, on_discard = despawn)]
 pub struct Replicated {
     pub(super) handle: kenning_core::Entity,
     pub(super) archetype: &'static str,
@@ -69,8 +69,13 @@ pub fn lose_archetype<A: Archetype + Component>(removal: On<Remove<A>>, mut worl
     }
 }
 
+fn greet_children(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    parents::unsettle_children(entity, &mut world);
+}
+
 fn despawn(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
     let Some(handle) = world.get(entity).map(Replicated::handle) else { return };
+    parents::unsettle_children(entity, &mut world);
     let controller = world.get::<ControlledBy>(entity).copied();
     tell_host(&mut world, move |host| {
         controller.into_iter().for_each(|ControlledBy(session)| control::release(host, session, handle));

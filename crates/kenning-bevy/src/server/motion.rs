@@ -64,7 +64,7 @@ pub fn push(
 /// Where an entity's component has it, which a launch may have carried it on from. That launch is forgotten.
 fn take_position(host: &mut Host, replicated: &Replicated) -> Option<[f64; 3]> {
     let launched_from = host.launches.remove(&replicated.handle).map(|launch| launch.point);
-    launched_from.or_else(|| Some(host.position(replicated.handle)?.1))
+    launched_from.or_else(|| host.offset(replicated.handle)).or_else(|| Some(host.position(replicated.handle)?.1))
 }
 
 fn launch(host: &mut Host, replicated: &Replicated, velocity: [f64; 3]) -> Result<(), WriteError> {

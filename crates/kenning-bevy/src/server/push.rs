@@ -5,16 +5,19 @@ use bevy_ecs::prelude::*;
 use bevy_ecs::query::QueryData;
 use bevy_ecs::system::SystemId;
 use kenning_core::{RealmId, WriteError};
+use kenning_wire::pose::MAX_DEPTH;
 use kenning_wire::typed::Archetype;
 
 use super::handles::{self, Refused, Replicated};
+use super::parents::{self, Parent, Parenthood, Parents, Unsettled};
 use super::pushed::{Encoder, Pushed};
 use super::{Host, control, motion, sight, walls};
 
 /// How many positions are written at a time. One that is refused has the others written again.
 const MOVES_A_BATCH: usize = 256;
 
-/// The realm that an entity is in. Without it, an entity with a position starts in the server's first.
+/// The realm that an entity is in. Without it, an entity with a position starts in the server's first. A child is in its
+/// parent's, whatever this says.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
 pub struct InRealm(pub RealmId);
 
@@ -44,15 +47,26 @@ pub fn build(app: &mut App) {
 }
 
 pub fn register<A: Archetype + Component>(app: &mut App) {
+    parents::register::<A>(app);
     let push = app.add_observer(handles::lose_archetype::<A>).register_system(push::<A>);
     app.world_mut().resource_mut::<Archetypes>().0.push(push);
 }
 
 pub fn run(world: &mut World) -> Result {
     handles::run_backlog(world);
-    for push in world.resource::<Archetypes>().0.clone() {
-        world.run_system(push)?;
+    world.run_system_cached(parents::detach)?;
+    // A child waits for its parent, so each round spawns one more generation.
+    for _ in 0..=MAX_DEPTH {
+        let entities = world.resource::<Host>().entities.len();
+        for push in world.resource::<Archetypes>().0.clone() {
+            world.run_system(push)?;
+        }
+        let is_any_waiting = std::mem::take(&mut world.resource_mut::<Parenthood>().is_any_waiting);
+        if world.resource::<Host>().entities.len() == entities || !is_any_waiting {
+            break;
+        }
     }
+    world.run_system_cached(parents::withdraw_orphans)?;
     world.run_system_cached(motion::push)?;
     world.run_system_cached(control::push)?;
     world.run_system_cached(sight::push_hidden)?;
@@ -67,6 +81,8 @@ struct Source<A: Component> {
     entity: Entity,
     value: &'static A,
     realm: Option<&'static InRealm>,
+    child_of: Option<&'static ChildOf>,
+    is_unsettled: Has<Unsettled>,
     replicated: Option<&'static Replicated>,
     pushed: Option<&'static mut Pushed>,
 }
@@ -79,11 +95,12 @@ struct Move {
 }
 
 /// An entity that has been enabled, or has outlived a host, is news without having changed.
-type HasNews<A> = Or<(Changed<A>, Changed<InRealm>, (Without<Replicated>, Without<Refused>))>;
+type HasNews<A> = Or<(Changed<A>, Changed<InRealm>, With<Unsettled>, (Without<Replicated>, Without<Refused>))>;
 
 fn push<A: Archetype + Component>(
     mut host: ResMut<Host>,
     mut sources: Query<Source<A>, HasNews<A>>,
+    mut parents: Parents,
     mut moves: Local<Vec<Move>>,
     mut failures: MessageWriter<PushFailed>,
     mut commands: Commands,
@@ -96,6 +113,7 @@ fn push<A: Archetype + Component>(
     for mut source in &mut sources {
         let entity = source.entity;
         if let Some(pushed) = source.pushed.as_mut().map(Mut::bypass_change_detection)
+            && !source.is_unsettled
             && pushed.is_worth_comparing()
             && let Some(replicated) = source.replicated.filter(|it| it.archetype == A::NAME)
             && let Some(point) = source.value.position()
@@ -103,14 +121,17 @@ fn push<A: Archetype + Component>(
         {
             moves.push(Move { entity, handle: replicated.handle, point });
         } else {
-            report(entity, push_whole(host, source, &mut commands));
+            report(entity, push_whole(host, source, &mut parents, &mut commands));
         }
     }
     for batch in moves.chunks(MOVES_A_BATCH) {
         if host.set_positions(batch.iter().map(|it| (it.handle, it.point))).is_err() {
             // That finds whose error it is, and spawns anew what went with its realm.
             for &Move { entity, .. } in batch {
-                report(entity, sources.get_mut(entity).map_or(Ok(()), |it| push_whole(host, it, &mut commands)));
+                report(
+                    entity,
+                    sources.get_mut(entity).map_or(Ok(()), |it| push_whole(host, it, &mut parents, &mut commands)),
+                );
             }
         } else if !host.launches.is_empty() {
             batch.iter().for_each(|it| _ = host.launches.remove(&it.handle));
@@ -124,16 +145,26 @@ fn push<A: Archetype + Component>(
 fn push_whole<A: Archetype + Component>(
     host: &mut Host,
     source: SourceItem<A>,
+    parents: &mut Parents,
     commands: &mut Commands,
 ) -> Result<(), WriteError> {
     let (entity, realm) = (source.entity, source.realm.map(|realm| realm.0));
+    let child_of = source.child_of.filter(|_| source.value.position().is_some());
+    let parent = match child_of.map_or(Parent::None, |child_of| parents.find(child_of, host)) {
+        Parent::Missing => return Ok(()),
+        Parent::None => None,
+        Parent::Replicated(parent) => Some(parent),
+    };
+    if source.is_unsettled {
+        commands.entity(entity).remove::<Unsettled>();
+    }
     match source.replicated.map(Replicated::handle) {
-        Some(handle) if host.is_alive(handle) => update(host, handle, realm, source.value)
+        Some(handle) if host.is_alive(handle) => update(host, handle, (parent, realm), source.value)
             .inspect_err(|_| source.pushed.into_iter().for_each(|mut it| it.forget())),
         // Removing a realm despawns what is in it.
         _ => {
-            let handle =
-                spawn(host, realm, source.value).inspect_err(|_| _ = commands.entity(entity).insert(Refused))?;
+            let handle = spawn(host, (parent, realm), source.value)
+                .inspect_err(|_| _ = commands.entity(entity).insert(Refused))?;
             host.entities.insert(handle.reference(), entity);
             let replicated = Replicated { handle, archetype: A::NAME };
             commands.entity(entity).remove::<Refused>().insert((replicated, Pushed::default()));
@@ -142,19 +173,29 @@ fn push_whole<A: Archetype + Component>(
     }
 }
 
-fn spawn<A: Archetype>(host: &mut Host, realm: Option<RealmId>, value: &A) -> Result<kenning_core::Entity, WriteError> {
+/// An entity's parent, and the realm that it asks for if it has none.
+type Place = (Option<kenning_core::Entity>, Option<RealmId>);
+
+fn spawn<A: Archetype>(host: &mut Host, (parent, realm): Place, value: &A) -> Result<kenning_core::Entity, WriteError> {
     let realm = value.position().and_then(|_| realm.or(host.first_realm()));
-    host.spawn(realm, value)
+    match parent {
+        Some(parent) => host.spawn_child(parent, value),
+        None => host.spawn(realm, value),
+    }
 }
 
 fn update<A: Archetype>(
     host: &mut Host,
     handle: kenning_core::Entity,
-    realm: Option<RealmId>,
+    (parent, realm): Place,
     value: &A,
 ) -> Result<(), WriteError> {
     // An entity with a second archetype must not be moved by it, and `update` names that mistake.
-    if let Some((realm, point)) = realm.zip(value.position())
+    if let Some((parent, offset)) = parent.zip(value.position()) {
+        if host.parent(handle) != Some(parent) && host.archetype_of(handle) == Some(A::NAME) {
+            host.attach(handle, parent, offset)?;
+        }
+    } else if let Some((realm, point)) = realm.zip(value.position())
         && host.position(handle).is_some_and(|(current, _)| current != realm)
         && host.archetype_of(handle) == Some(A::NAME)
     {

@@ -1,5 +1,7 @@
 //! A server app and client apps, on real loopback sockets.
 
+mod binding;
+mod children;
 mod datagrams;
 mod disabled;
 mod drawing;
@@ -8,6 +10,7 @@ mod game;
 mod lifetimes;
 mod messages;
 mod motion;
+mod parents;
 mod prediction;
 mod rude_clients;
 mod sight;
