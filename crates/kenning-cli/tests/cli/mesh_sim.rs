@@ -15,6 +15,8 @@ struct Author {
     /// Each live entity's archetype and realm, by name.
     live: BTreeMap<String, (&'static str, &'static str)>,
     realms: Vec<&'static str>,
+    /// By child.
+    parents: BTreeMap<String, String>,
 }
 
 impl Author {
@@ -38,7 +40,9 @@ impl Author {
             "Beast" => {
                 json!({ "hp": small(), "town": small(), "tags": small(), "gold": small(), "mate": self.entity(&["Beast"]) })
             }
-            "Rock" => json!({ "hp": small(), "town": small() }),
+            "Rock" => {
+                json!({ "hp": small(), "town": small(), "ores": { "tin": [0, 1, 2, 3, small()], "gold": [small()] } })
+            }
             "Ware" => json!({ "hp": small(), "town": small(), "seller": small(), "stall": small() }),
             _ => {
                 let [x, y] = [250 + 200 * small(), 50 + 100 * small()];
@@ -56,17 +60,42 @@ impl Author {
             (op["realm"], op["pos"]) = (realm.into(), pos);
             op["radius"] = (self.rng.u8(..8) == 0).then_some(560).into();
         }
+        let is_child = matches!(archetype, "Beast" | "Rock") && self.rng.u8(..3) == 0;
+        let parent = self.entity(&["Beast", "Rock"]).filter(|_| is_child);
+        let realm = parent.as_ref().map_or(realm, |parent| self.live[parent].1);
+        if let Some(parent) = parent {
+            (op["realm"], op["pos"], op["parent"]) = (realm.into(), self.offset(), parent.as_str().into());
+            self.parents.insert(id.clone(), parent);
+        }
         self.live.insert(id, (archetype, if archetype == "Ware" { "" } else { realm }));
         self.ops.push(op);
+    }
+
+    /// It is too short to take anything over a rim.
+    fn offset(&mut self) -> Json {
+        json!([f64::from(self.rng.u8(..3)) / 4.0, 0])
+    }
+
+    fn carry(&mut self, id: &str, realm: &'static str) {
+        self.live.get_mut(id).unwrap().1 = realm;
+        let children = self.parents.iter().filter(|(_, parent)| *parent == id).map(|(child, _)| child.clone());
+        children.collect::<Vec<_>>().iter().for_each(|child| self.carry(child, realm));
     }
 
     fn write(&mut self) -> Option<()> {
         let id = self.entity(&["Beast", "Rock", "Ware", "Town"])?;
         let (archetype, (realm, pos)) = (self.live[&id].0, self.place());
         let op = match self.rng.u8(..8) {
-            0 => self.live.remove(&id).map(|_| json!({ "op": "despawn", "id": id }))?,
+            0 => {
+                self.parents.retain(|child, parent| *child != id && *parent != id);
+                self.live.remove(&id).map(|_| json!({ "op": "despawn", "id": id }))?
+            }
+            1 if self.parents.contains_key(&id) => {
+                self.parents.remove(&id).map(|_| json!({ "op": "set", "id": id, "parent": null }))?
+            }
+            2..5 if self.parents.contains_key(&id) => json!({ "op": "set", "id": id, "pos": self.offset() }),
             1..5 if archetype == "Beast" => {
-                self.live.insert(id.clone(), (archetype, realm));
+                self.carry(&id, realm);
                 json!({ "op": "set", "id": id, "realm": realm, "pos": pos })
             }
             5 if archetype == "Rock" => json!({ "op": "set", "id": id, "radius": self.pick([None, Some(560)]) }),
@@ -101,6 +130,7 @@ impl Author {
             }
         });
         self.live.retain(|_, (_, realm)| realm.is_empty() || self.realms.contains(realm));
+        self.parents.retain(|child, _| self.live.contains_key(child));
     }
 
     /// What clients say, and events. Their effect depends on what is held, so they wait for that to settle.
@@ -138,8 +168,8 @@ impl Author {
 }
 
 fn script(seed: u64) -> String {
-    let (ops, live) = Default::default();
-    let mut author = Author { rng: Rng::with_seed(seed), ops, live, realms: vec!["land", "sky", "hall"] };
+    let (ops, live, parents) = Default::default();
+    let mut author = Author { rng: Rng::with_seed(seed), ops, live, parents, realms: vec!["land", "sky", "hall"] };
     (0..50).for_each(|_| author.spawn());
     for (session, profile) in SESSIONS {
         let control = author.entity(&["Beast"]).filter(|_| session == "c");

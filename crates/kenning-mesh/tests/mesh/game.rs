@@ -34,6 +34,8 @@ pub struct Thing {
     pub kind: Kind,
     pub entity: Entity,
     pub at: [f64; 2],
+    /// The uid of the thing that it rides, if it does. `at` is then its offset.
+    pub parent: Option<u64>,
     pub hp: u64,
     pub gold: u64,
     pub born: u64,
@@ -58,6 +60,8 @@ pub struct Game {
     /// Whether it writes to entities that have just been handed over.
     pub writes_late: bool,
     pub late_writes: u32,
+    /// Whether things ride each other.
+    pub has_riders: bool,
     /// The uid of each session's avatar, by worker and session.
     avatars: BTreeMap<(usize, Session), u64>,
     last_uid: u64,
@@ -69,13 +73,18 @@ fn number(value: u64) -> Value {
     Value::UInt(value)
 }
 
+/// One item of it changes with a thing's `hp`.
+fn bag(hp: u64) -> (&'static str, Value) {
+    ("bag", Value::List((0..8).map(|slot| number((hp + slot) / 8)).collect()))
+}
+
 pub fn spawn_on(server: &mut Server, uid: u64, kind: Kind, [x, y]: [f64; 2], [hp, gold]: [u64; 2]) -> Entity {
     let mut fields = vec![("uid", number(uid)), ("hp", number(hp))];
     if let Kind::Item(seller) = kind {
         fields.extend([("seller", number(seller)), ("stall", number(seller % 2))]);
         return server.spawn_values("Item", None, &fields).unwrap();
     }
-    fields.extend([("gold", number(gold)), ("town", number(if kind == Kind::Townsfolk { TOWN } else { 0 }))]);
+    fields.extend([bag(hp), ("gold", number(gold)), ("town", number(if kind == Kind::Townsfolk { TOWN } else { 0 }))]);
     server.spawn_values("Fish", Some((server.realm("sea").unwrap(), [x, y, 0.0])), &fields).unwrap()
 }
 
@@ -116,6 +125,7 @@ impl Game {
             is_stuck,
             writes_late,
             late_writes,
+            has_riders: false,
             avatars,
             last_uid,
             tick,
@@ -142,8 +152,8 @@ impl Game {
         self.last_uid += 1;
         let (entity, home, born) =
             (spawn_on(worker.server_mut(), self.last_uid, kind, at, [0; 2]), worker.index(), self.tick);
-        let (hp, gold, sent_at, crossings, has_late_write) = Default::default();
-        let thing = Thing { kind, entity, at, hp, gold, born, home, sent_at, crossings, step, has_late_write };
+        let (parent, hp, gold, sent_at, crossings, has_late_write) = Default::default();
+        let thing = Thing { kind, entity, at, parent, hp, gold, born, home, sent_at, crossings, step, has_late_write };
         self.things.insert(self.last_uid, thing);
         self.last_uid
     }
@@ -157,6 +167,7 @@ impl Game {
         while let Some(event) = worker.server_mut().poll_event() {
             self.heed(worker, event);
         }
+        self.note_orphans(worker);
         if self.is_still {
             return;
         }
@@ -167,7 +178,57 @@ impl Game {
         }
         let (home, server) = (worker.index(), worker.server_mut());
         let ours = self.things.iter().filter(|(_, thing)| thing.home == home).map(|(&uid, _)| uid).collect::<Vec<_>>();
-        ours.into_iter().for_each(|uid| self.live(server, uid));
+        for uid in ours {
+            (self.has_riders && self.rng.f64() < 0.02).then(|| self.mount(server, uid));
+            self.live(server, uid);
+            self.has_riders.then(|| self.note_orphans_on(server, home));
+        }
+    }
+
+    /// Gets off, or gets on something that is here or has only just gone. Those that a watcher always holds stay in the pond.
+    fn mount(&mut self, server: &mut Server, uid: u64) {
+        let thing = &self.things[&uid];
+        let suits = |other: &Thing| match (thing.kind, other.kind) {
+            (Kind::Resident | Kind::Avatar(_), Kind::Resident) | (Kind::Townsfolk, Kind::Townsfolk) => true,
+            (Kind::Townsfolk | Kind::Rover, Kind::Rover) => other.sent_at.is_none(),
+            _ => false,
+        };
+        // A worker writes to nothing once it has gone, or is on something that has.
+        let line = |uid| std::iter::successors(Some(uid), |uid| self.things.get(uid)?.parent);
+        let is_going = line(uid).any(|uid| self.things.get(&uid).is_none_or(|it| it.sent_at.is_some()));
+        let is_here = |it: &Thing| it.home == thing.home && it.sent_at.is_none_or(|tick| tick + 1 == self.tick);
+        let others = self.things.iter().filter(|(_, it)| is_here(it) && suits(it)).map(|(&uid, it)| (uid, it.entity));
+        match (self.rng.choice(Vec::from_iter(others)), [(); 2].map(|()| self.rng.f64() * 6.0 - 3.0)) {
+            _ if is_going => {}
+            _ if thing.parent.is_some() && self.rng.bool() => server.detach(thing.entity).unwrap(),
+            (Some((parent, entity)), offset) if server.attach(thing.entity, entity, offset).is_ok() => {
+                self.things.entry(uid).and_modify(|it| (it.parent, it.at) = (Some(parent), offset));
+            }
+            _ => {}
+        }
+        self.note_orphans_on(server, self.things[&uid].home);
+    }
+
+    fn note_orphans(&mut self, worker: &Worker) {
+        self.note_orphans_on(worker.server(), worker.index());
+    }
+
+    fn note_orphans_on(&mut self, server: &Server, home: usize) {
+        let is_ours = |it: &&mut Thing| it.parent.is_some() && it.home == home && it.sent_at.is_none();
+        for thing in self.things.values_mut().filter(is_ours).filter(|it| server.parent(it.entity).is_none()) {
+            let (_, [x, y, _]) = server.position(thing.entity).unwrap();
+            (thing.parent, thing.at) = (None, [x, y]);
+        }
+    }
+
+    /// Where the root of a thing's family is.
+    pub fn root_at(&self, thing: &Thing) -> [f64; 2] {
+        thing.parent.map_or(thing.at, |parent| self.root_at(&self.things[&parent]))
+    }
+
+    pub fn position(&self, thing: &Thing) -> [f64; 2] {
+        let origin = thing.parent.map_or([0.0; 2], |parent| self.position(&self.things[&parent]));
+        [origin[0] + thing.at[0], origin[1] + thing.at[1]]
     }
 
     fn live(&mut self, server: &mut Server, uid: u64) {
@@ -177,7 +238,8 @@ impl Game {
             return;
         }
         let chance = if is_late { 10.0 } else { 1.0 };
-        if matches!(thing.kind, Kind::Rover | Kind::Item(_)) && rng.f64() < 0.01 * chance {
+        let may_die = !(is_late && server.children(thing.entity).next().is_some());
+        if matches!(thing.kind, Kind::Rover | Kind::Item(_)) && may_die && rng.f64() < 0.01 * chance {
             self.late_writes += u32::from(is_late);
             server.despawn(thing.entity).unwrap();
             self.things.remove(&uid);
@@ -187,9 +249,16 @@ impl Game {
             (thing.hp, thing.has_late_write) = (thing.hp + 1, is_late);
             self.late_writes += u32::from(is_late);
             server.set_values(thing.entity, &[("hp", number(thing.hp))]).unwrap();
+            if !matches!(thing.kind, Kind::Item(_)) {
+                server.set_values(thing.entity, &[bag(thing.hp)]).unwrap();
+            }
         }
         if is_late || matches!(thing.kind, Kind::Item(_)) {
             return;
+        }
+        if thing.parent.is_some() {
+            thing.at[0] = (thing.at[0] + f64::from(rng.i8(-1..=1)) / 4.0).clamp(-3.0, 3.0);
+            return server.set_position(thing.entity, thing.at).unwrap();
         }
         let (middle, reach) = waters(thing.kind);
         for ((at, step), middle) in thing.at.iter_mut().zip(&mut thing.step).zip(middle) {

@@ -35,6 +35,8 @@ impl Role {
 pub struct Seen {
     pub at: Option<[f64; 3]>,
     pub fields: Vec<Value>,
+    /// Its uid, and its ancestors'.
+    pub line: Vec<Option<Value>>,
 }
 
 pub struct Player {
@@ -102,7 +104,8 @@ impl Player {
             if has_entered && !is_reset && self.held.contains_key(&uid) {
                 self.left.insert(uid);
             }
-            let seen = Seen { at: entity.position(store.tick() as f64), fields };
+            let line = std::iter::successors(Some(entity), |it| it.parent()).map(|it| it.value("uid")).collect();
+            let seen = Seen { at: entity.position(store.tick() as f64), fields, line };
             assert!(held.insert(uid, seen).is_none(), "{uid} is held twice");
         }
         let before = std::mem::replace(&mut self.held, held);

@@ -196,8 +196,14 @@ impl Run {
             .game
             .things
             .iter()
-            .map(|(&uid, it)| (it.kind, game::spawn_on(&mut server, uid, it.kind, it.at, [it.hp, it.gold])))
+            .map(|(&uid, it)| {
+                (it.kind, game::spawn_on(&mut server, uid, it.kind, self.game.root_at(it), [it.hp, it.gold]))
+            })
             .collect();
+        let handle = |uid| things[self.game.things.keys().position(|&it| it == uid).unwrap()].1;
+        for (&uid, thing) in &self.game.things {
+            thing.parent.into_iter().for_each(|parent| server.attach(handle(uid), handle(parent), thing.at).unwrap());
+        }
         let mut twins: Vec<_> =
             self.players.iter().enumerate().map(|(index, it)| Player::new(index, it.role)).collect();
         for (index, twin) in twins.iter_mut().enumerate() {
@@ -219,10 +225,12 @@ impl Run {
     /// Near its rim, what a view holds depends on the way that things came.
     fn is_near_rim(&self, index: usize, uid: u64) -> bool {
         let avatar = self.game.things.values().find(|thing| thing.kind == Kind::Avatar(index));
-        let (centre, Some(thing)) = (avatar.map_or([MIDDLE; 2], |it| it.at), self.game.things.get(&uid)) else {
+        let (centre, Some(thing)) =
+            (avatar.map_or([MIDDLE; 2], |it| self.game.position(it)), self.game.things.get(&uid))
+        else {
             return false;
         };
-        let [x, y] = [0, 1].map(|axis| (thing.at[axis] - centre[axis]).abs());
+        let [x, y] = [0, 1].map(|axis| (self.game.root_at(thing)[axis] - centre[axis]).abs());
         let (distance, reach) = match self.players[index].role {
             Role::Watcher => (x.hypot(y), 200.0),
             Role::Walker => (x.hypot(y), 120.0),
@@ -240,9 +248,13 @@ impl Run {
                 assert!(self.is_near_rim(index, *uid), "player {index} holds {uid}: {is_held}, of {thing:?}");
                 continue;
             };
-            assert_eq!(seen.fields, wanted.fields, "player {index}'s copy of {uid}");
+            assert_eq!((&seen.fields, &seen.line), (&wanted.fields, &wanted.line), "player {index}'s copy of {uid}");
+            let tolerance = 0.11 * seen.line.len() as f64;
             let [seen, wanted] = [seen, wanted].map(|it| it.at.unwrap_or_default());
-            assert!((seen[0] - wanted[0]).hypot(seen[1] - wanted[1]) < 0.11, "player {index} has {uid} at {seen:?}");
+            assert!(
+                (seen[0] - wanted[0]).hypot(seen[1] - wanted[1]) < tolerance,
+                "player {index} has {uid} at {seen:?}"
+            );
         }
         let summary = |store: &kenning_client::Store| {
             let groups =

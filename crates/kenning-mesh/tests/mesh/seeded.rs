@@ -55,6 +55,19 @@ fn loss_and_delay_are_unseen() {
 }
 
 #[test]
+fn riders_cross_with_what_they_ride() {
+    for seed in seeds() {
+        let mut run = Run::new(seed, 2 + seed as usize % 2, 2, 4);
+        (run.game.has_riders, run.game.writes_late) = (true, true);
+        run.broker.weather = Weather { loss: [0.0, 0.02][seed as usize / 2 % 2], longest_delay: 2, damage: 0.0 };
+        play(&mut run, 250, |_| {});
+        assert_every_payment_arrived_once(&run);
+        assert!(run.game.things.values().any(|thing| thing.parent.is_some() && thing.crossings > 3));
+        assert!(run.players.iter().flat_map(|player| player.held.values()).any(|seen| seen.line.len() > 2));
+    }
+}
+
+#[test]
 fn a_damaged_message_is_counted_and_made_good() {
     for seed in seeds() {
         let mut run = Run::new(seed, 2, 2, 4);
@@ -71,6 +84,7 @@ fn clients_converge_after_kills() {
     for seed in seeds() {
         let mut run = Run::new(seed, 2 + seed as usize % 2, 2, 4);
         run.broker.weather = Weather { loss: 0.002, longest_delay: 2, damage: 0.0 };
+        run.game.has_riders = seed / 2 % 2 == 1;
         let (mut dead, mut kills): (Vec<(Node, u64)>, u32) = (Vec::new(), 0);
         play(&mut run, 350, |run| {
             if run.tick % 80 == 50 {
