@@ -1,15 +1,14 @@
 //! What fog of war costs: eight armies that roam a map with walls, watched by players who see all that their team does.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use fastrand::Rng;
-use kenning::client::{Client, ClientConfig, ClientEvent};
-use kenning::{Admission, Archetype, Entity, Link, Profile, Realm, RealmId, Schema, Server, ServerEvent, Session};
-use kenning_wire::message::{Ack, Applied, ClientMessage, Hello};
+use kenning::{Archetype, Entity, Profile, Realm, RealmId, Schema, Server};
 
 use crate::Failure;
 use crate::growth::Row;
 use crate::race::{BLOCKS, TICKS_PER_BLOCK};
+use crate::spectators::Spectators;
 use crate::verify::require;
 
 const TICK_HZ: u32 = 20;
@@ -40,9 +39,7 @@ struct Battle {
     walls: Vec<bool>,
     /// Each with where it is, and its step.
     units: Vec<(Entity, [f32; 2], [f32; 2])>,
-    /// Each with how many frames it has had. The first has a real client, and the others only acknowledge.
-    seats: Vec<(Link, Session, u64)>,
-    client: Client,
+    spectators: Spectators,
     rng: Rng,
     /// Of the ticks since the warm-up: the fog, and all else.
     times: [Duration; 2],
@@ -66,28 +63,14 @@ impl Battle {
             let at = [(); 2].map(|()| rng.f32() * side);
             units.push((server.spawn(realm, &Unit { at, side: 1 << (index % TEAMS) })?, at, heading(&mut rng)));
         }
-        let (seats, client, times) = (Vec::new(), Client::new(ClientConfig::default()), Default::default());
-        let mut battle = Self { server, realm, tiles, walls, units, seats, client, rng, times };
-        (0..sessions).try_for_each(|index| battle.join(index))?;
+        let mut spectators = Spectators::new();
+        for index in 0..sessions {
+            let session = spectators.join(&mut server, "player")?;
+            server.set_mask(session, 1 << (index % TEAMS))?;
+        }
+        let mut battle = Self { server, realm, tiles, walls, units, spectators, rng, times: Default::default() };
         (0..WARM_UP_TICKS).try_for_each(|_| battle.tick())?;
         Ok(Self { times: Default::default(), ..battle })
-    }
-
-    fn join(&mut self, index: usize) -> Result<(), Failure> {
-        let (link, mut hello) = (self.server.open_link(None, (index as u128).to_le_bytes()), Vec::new());
-        if index == 0 {
-            self.client.link_opened(Duration::ZERO);
-            hello.extend(self.client.take_outgoing(Duration::ZERO));
-        } else {
-            ClientMessage::Hello(Hello::default()).put(&mut hello);
-        }
-        self.server.receive(link, &hello);
-        let Some(ServerEvent::Greeted(greeting)) = self.server.poll_event() else {
-            return Err("nobody greeted".into());
-        };
-        let session = self.server.admit(&greeting, Admission::new().profile("player"))?;
-        self.seats.push((link, session, 0));
-        Ok(self.server.set_mask(session, 1 << (index % TEAMS))?)
     }
 
     fn tick(&mut self) -> Result<(), Failure> {
@@ -99,28 +82,11 @@ impl Battle {
                 false => *step = heading(&mut self.rng),
             }
         }
-        let (now, started) = (self.server.tick_period() * (self.server.last_tick() as u32 + 1), Instant::now());
-        self.server.set_positions(self.units.iter().map(|&(unit, at, _)| (unit, at)))?;
-        let outbox = self.server.tick(now);
-        let time = started.elapsed();
-        outbox.filter(|it| it.link() == self.seats[0].0).for_each(|it| self.client.receive(it.bytes(), now));
+        let positions = self.units.iter().map(|&(unit, at, _)| (unit, at));
+        let time = self.spectators.tick(&mut self.server, |server| server.set_positions(positions))?;
         let fog = self.server.counters().last_tick.fog;
         self.times = [self.times[0] + fog, self.times[1] + (time - fog)];
-
-        while let Some(event) = self.client.poll(now) {
-            require(!matches!(event, ClientEvent::Disconnected { .. }), || format!("{event:?}"))?;
-        }
-        self.server.receive(self.seats[0].0, self.client.take_outgoing(now));
-        let mut ack = Vec::new();
-        let applied = Applied { epoch: 1, tick: self.server.last_tick() };
-        ClientMessage::Ack(Ack { applied, holds_motion: true, ..Ack::default() }).put(&mut ack);
-        for (link, session, frames) in &mut self.seats[1..] {
-            let sent = self.server.session_counters(*session).map_or(0, |counters| counters.frames);
-            if std::mem::replace(frames, sent) != sent {
-                self.server.receive(*link, &ack);
-            }
-        }
-        self.server.poll_event().map_or(Ok(()), |event| Err(format!("the server reported {event:?}").into()))
+        Ok(())
     }
 
     /// The real client must hold exactly those that its team sees, found by walking each line of sight.
@@ -136,7 +102,8 @@ impl Battle {
             };
             (x * x + y * y) as f32 <= (SIGHT / TILE).powi(2) && !around.any(blocks)
         };
-        let (ours, store) = (Vec::from_iter(self.units.iter().step_by(TEAMS).map(tile)), self.client.store());
+        let (ours, store) =
+            (Vec::from_iter(self.units.iter().step_by(TEAMS).map(tile)), self.spectators.client.store());
         let is_right = |unit: &(Entity, _, _)| {
             let is_held = self.server.network_id(unit.0).is_some_and(|id| store.entity(id).is_some());
             is_held == ours.iter().any(|&seer| sees(seer, tile(unit)))

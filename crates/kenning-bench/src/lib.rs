@@ -2,6 +2,7 @@
 //!
 //! This crate serves that command, and its API is not stable.
 
+pub mod attachments;
 mod baseline;
 pub mod contest;
 mod figures;
@@ -16,6 +17,7 @@ mod rig;
 mod rush;
 mod scene;
 pub mod sockets;
+mod spectators;
 mod verify;
 
 pub use figures::{Figures, Stages};

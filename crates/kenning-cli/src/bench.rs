@@ -14,7 +14,7 @@ use clap::builder::{PossibleValuesParser, RangedU64ValueParser};
 use clap::value_parser;
 use kenning_bench::games::{GAMES, GameScene, SIEGE, Trace, cost_of_sight, under_budget};
 use kenning_bench::growth::{self, Heap, Row};
-use kenning_bench::{Failure, Figures, SCENES, mesh, race};
+use kenning_bench::{Failure, Figures, SCENES, attachments, mesh, race};
 use stats_alloc::INSTRUMENTED_SYSTEM;
 
 use crate::failure::BadInput;
@@ -25,8 +25,20 @@ static HEAP: &Heap = &INSTRUMENTED_SYSTEM;
 const HEADING: &str = "scene     ms/tick   p99 ms  baseline  speed-up   copy ms  B/s a session  baseline  fewer bytes";
 const DETAILS: &str =
     "scene     records  B/record  B/mover-tick   ms: receive    write      aim  project    index   gather";
-const OTHER_THAN_SOCKETS: [&str; 11] =
-    ["scene", "trace", "rate", "players", "threads", "growth", "mesh", "budget", "lossy", "action", "sight"];
+const OTHER_THAN_SOCKETS: [&str; 12] = [
+    "scene",
+    "trace",
+    "rate",
+    "players",
+    "threads",
+    "growth",
+    "mesh",
+    "budget",
+    "lossy",
+    "action",
+    "sight",
+    "attachments",
+];
 
 /// Measures ticks and bytes against a hand-written loop, and checks the clients afterwards.
 #[derive(clap::Args)]
@@ -68,6 +80,9 @@ pub struct Args {
     /// Measure team fields, hiding, viewpoints and fog, in place of the scenes
     #[arg(long, conflicts_with_all = ["scene", "trace", "threads", "growth", "mesh", "budget", "lossy", "action"])]
     sight: bool,
+    /// Measure ships with passengers against free movers, in place of the scenes
+    #[arg(long, conflicts_with_all = ["scene", "trace", "threads", "growth", "mesh", "budget", "lossy", "action", "sight"])]
+    attachments: bool,
     /// Measure the processor time that sockets take, against a bare loop, in place of the scenes
     #[arg(long, conflicts_with_all = OTHER_THAN_SOCKETS)]
     sockets: bool,
@@ -90,6 +105,7 @@ pub fn run(args: Args) -> Result<()> {
         Args { growth: true, .. } => growth::measure(HEAP, |row| print_row(&row, json)),
         Args { mesh: true, .. } => mesh::measure(HEAP, |row| print_row(&row, json)),
         Args { sight: true, .. } => cost_of_sight(|row| print_row(&row, json)),
+        Args { attachments: true, .. } => attachments::measure(|row| print_row(&row, json)),
         Args { sockets: true, bots, .. } => {
             // Each of the two servers has them all.
             crate::bots::allow_sockets(2 * u64::from(*bots), &format!("{bots} bots"))?;
