@@ -2,6 +2,8 @@
 
 #[doc = include_str!("../../../README.md")]
 mod readme {}
+#[doc = include_str!("../../../docs/attachments.md")]
+mod attachments {}
 #[doc = include_str!("../../../docs/bevy.md")]
 mod bevy {}
 #[doc = include_str!("../../../docs/clients.md")]

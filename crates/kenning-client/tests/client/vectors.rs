@@ -79,6 +79,11 @@ const SCENARIOS: &[(&str, &str, Scenario)] = &[
     ("quantized", "Zero and the ends of a quantized range.", quantized::quantized),
     ("realms", "Realms, switches and views.", entities::realms),
     ("recorded-aggregate", "Recorded from the server: counts by tile, around a moving viewpoint.", recorded::aggregate),
+    (
+        "recorded-attachments",
+        "Recorded from the server: a ship whose crew boards, walks and leaves, and a bag that changes.",
+        recorded::attachments,
+    ),
     ("recorded-groups", "Recorded from the server: a region and a request, withdrawn and released.", recorded::groups),
     (
         "recorded-motion",

@@ -239,6 +239,46 @@ pub fn datagrams(s: &mut Script) {
     stage.holds(&all).has(&["owned * Hero * {100,106.5} gold=12"]).step("link");
 }
 
+pub fn attachments(s: &mut Script) {
+    let heading = FieldDecl::from(FieldType::Angle { bits: 12 }).smooth();
+    let slot = FieldType::Struct(vec![("count".into(), U16), ("worth".into(), U16)]);
+    let hold = FieldType::List { cap: 16, of: FieldType::Optional(slot.into()).into() };
+    let ship = ArchetypeDecl::new(PositionKind::Moving).max_speed(40.0).field("heading", heading).facing("heading");
+    let schema =
+        schema(sphere_of(40.0).of_named("Ship")).enter_budget(9).archetype_named("Ship", ship.field("hold", hold));
+    let mut stage = Stage::new(s.case("a crew comes and goes").step("option timeline").step("option items"), schema);
+    let (hero, ship, cabin) =
+        (stage.hero, stage.spawn("Ship", [104.0, 100.0], &[]), stage.spawn("House", [0.0; 2], &[]));
+    stage.server.attach(cabin, ship, [-2.0, 1.0]).unwrap();
+    let mut hold = vec![Value::Optional(None); 12];
+    for tick in 1..=40u32 {
+        let (server, age) = (&mut stage.server, f64::from(tick));
+        if tick < 36 {
+            hold[tick as usize / 3] = Value::Struct(vec![("count".into(), tick.into()), ("worth".into(), 5.into())]);
+            server.set_position(ship, [104.0 + age / 2.0, 100.0]).unwrap();
+            server.set_values(ship, &[("heading", (age / 16.0).into()), ("hold", Value::List(hold.clone()))]).unwrap();
+        }
+        // Offsets alone are written, since a position that came of a sine could differ between machines.
+        match tick {
+            8 => server.attach(hero, ship, [-6.0, 0.0]).unwrap(),
+            9..20 => server.set_position(hero, [age / 4.0 - 8.0, 0.0]).unwrap(),
+            24 => server.attach(hero, cabin, [0.0, 0.0]).unwrap(),
+            30 => server.attach(hero, ship, [0.0, 0.0]).unwrap(),
+            32 => server.attach(cabin, ship, [0.0, 0.0]).unwrap(),
+            37 => server.despawn(ship).unwrap(),
+            _ => {}
+        }
+        stage.tick();
+        stage.s.time(u64::from(tick) * 50 + 20).step("clock").step("timeline");
+        let drawn = (stage.s.render_tick() * 8.0).floor() / 8.0 + 0.0625;
+        stage.s.step(format!("draw{} {drawn}", if tick % 2 == 0 { "" } else { "-timeline" }));
+        if tick % 7 == 0 {
+            stage.holds(&[hero, ship, cabin]);
+        }
+    }
+    stage.holds(&[hero, cabin]).lacks("pose").lacks("owned-parent");
+}
+
 pub fn realms(s: &mut Script) {
     let indoors = Profile::world().around_controlled().of_named("Hero").of_named("House");
     let schema = schema(sphere_of(40.0).in_kind("interior", indoors))
