@@ -19,12 +19,10 @@ pub struct Attached {
     rotation: Option<Quat>,
 }
 
+type Link = (Option<&'static ChildOf>, Has<Attached>, Has<Transform>);
+
 /// Gives each child its parent's mirror, and takes that from those that have been detached.
-pub fn link(
-    mut remote: If<ResMut<Remote>>,
-    links: Query<(Option<&ChildOf>, Has<Attached>, Has<Transform>), Allow<Disabled>>,
-    mut commands: Commands,
-) {
+pub fn link(mut remote: If<ResMut<Remote>>, links: Query<Link, Allow<Disabled>>, mut commands: Commands) {
     let Remote { connection, mirrors, children, has_timeline, .. } = &mut **remote;
     let store = remote::shown(connection, *has_timeline);
     let parent_of = |held: EntityRef<'_>| mirrors.get(&held.parent()?.id()).filter(|it| links.contains(it.entity));

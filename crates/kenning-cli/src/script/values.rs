@@ -114,7 +114,9 @@ fn read(json: Tree, field_type: &FieldType, lookup: Lookup<'_>) -> Result<Value>
     })
 }
 
-fn object(json: Tree) -> Result<Box<[(Box<str>, Tree)]>> {
+type Members = Box<[(Box<str>, Tree)]>;
+
+fn object(json: Tree) -> Result<Members> {
     if let Tree::Object(keys) = json { Ok(keys) } else { bail!("it takes an object") }
 }
 

@@ -96,9 +96,12 @@ pub(super) struct ColdState {
     pub detached_at: Duration,
     /// Messages to go before the next frame.
     pub preamble: Vec<u8>,
-    /// The events of the ticks in which a mirror did not yet know where the session is.
-    pub unrouted: Vec<Arc<(Events, Router)>>,
+    pub unrouted: Option<Box<Unrouted>>,
 }
+
+/// The events of the ticks in which a mirror did not yet know where a session is.
+#[derive(Default)]
+pub(super) struct Unrouted(pub Vec<Arc<(Events, Router)>>);
 
 #[derive(Default)]
 pub(super) struct SessionState {

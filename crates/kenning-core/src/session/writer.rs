@@ -127,10 +127,11 @@ impl FrameWriter {
     fn puts_off_routing(&mut self, shared: &Shared<'_>, key: SessionKey, session: &mut SessionState) -> bool {
         let (is_pending, (events, router)) =
             (session.interest.is_pending(&shared.world, &session.steering), shared.routed);
-        if session.cold.unrouted.is_empty() && !(is_pending && router.has_placed()) {
+        if session.cold.unrouted.is_none() && !(is_pending && router.has_placed()) {
             return false;
         }
-        session.cold.unrouted.push(shared.kept.get_or_init(|| (events.clone(), router.clone()).into()).clone());
+        let kept = shared.kept.get_or_init(|| (events.clone(), router.clone()).into());
+        session.cold.unrouted.get_or_insert_default().0.push(kept.clone());
         if !is_pending {
             self.heard.forget();
             self.route_the_unrouted(key, session, &shared.world);
@@ -139,7 +140,7 @@ impl FrameWriter {
     }
 
     fn route_the_unrouted(&mut self, key: SessionKey, session: &mut SessionState, world: &World<'_>) {
-        for kept in std::mem::take(&mut session.cold.unrouted) {
+        for kept in session.cold.unrouted.take().into_iter().flat_map(|unrouted| unrouted.0) {
             self.heard.take_late((&kept.0, &kept.1), usize::MAX, key, session, world);
         }
     }

@@ -109,7 +109,8 @@ pub fn skip(reader: &mut Reader<'_>, field_type: &FieldType) -> Decoded<()> {
         FieldType::Map { cap, key, of } => (0..reader.index(*cap as usize + 1, PAST_CAP)?)
             .try_for_each(|_| super::skip(reader, key).and_then(|()| super::skip(reader, of))),
         FieldType::Struct(members) => members.iter().try_for_each(|(_, of)| super::skip(reader, of)),
-        FieldType::Optional(of) => is_present(reader)?.then(|| super::skip(reader, of)).unwrap_or(Ok(())),
+        FieldType::Optional(of) if is_present(reader)? => super::skip(reader, of),
+        FieldType::Optional(_) => Ok(()),
         _ => super::skip(reader, field_type),
     }
 }

@@ -125,6 +125,53 @@ export const schema = {
         stance: { enum: ["calm", "angry"] },
       },
     },
+    voyager: {
+      position: "moving",
+      fields: {
+        bag: { list: { struct: {
+          count: "u8",
+          item: "u16",
+          label: { optional: "string" },
+        } } },
+        counts: { key: "u64", map: "i8" },
+        gear: { key: { enum: ["head", "hand"] }, map: { list: "u16" } },
+        grid: { list: { list: "u8" } },
+        home: { struct: {
+          at: "vec2<f32>",
+          kind: { enum: ["tent", "hall"] },
+        } },
+        marks: { array: { enum: ["no", "yes"] }, length: 2 },
+        pet: { optional: "reference" },
+        side: "u32",
+        slots: { array: "u16", length: 3 },
+        yaw: "angle",
+      },
+      owner: {
+        purse: { key: "string", map: "u32" },
+      },
+      team: {
+        plan: { optional: { list: "vec2<f32>" } },
+      },
+    },
+    zone: {
+      position: "none",
+      fields: {
+        "has shape": "u8",
+        parts: { struct: {
+          "": "u8",
+          "*/ \"\u000a": { struct: {
+            absent: "u8",
+          } },
+          ["__proto__"]: "u8",
+          a: "u8",
+          "has a": "u8",
+          to_string: "u8",
+          "zone parts": { enum: ["a"] },
+        } },
+        shape: { key: { enum: ["unknown", "__proto__"] }, map: "u8" },
+      },
+      owner: {},
+    },
   },
   commands: {
     Every: {
@@ -168,8 +215,22 @@ export const schema = {
       var: "u8",
     },
     "no fields": {},
+    stow: {
+      bag: { list: { struct: {
+        count: "u8",
+        item: "u16",
+        label: { optional: "string" },
+      } } },
+      gear: { key: { enum: ["head", "hand"] }, map: { list: "u16" } },
+      haste: "u8",
+      note: { optional: "string" },
+      slots: { array: "u16", length: 3 },
+    },
   },
   inputs: [],
+  defaults: {
+    stow: ["haste"],
+  },
   events: {
     Every: {
       angle: "angle",
@@ -205,6 +266,13 @@ export const schema = {
     received: {
       from: "u8",
       source: "u8",
+    },
+    voyage: {
+      cargo: { key: "string", map: { optional: "bytes" } },
+      to: { optional: { struct: {
+        x: "f32",
+        y: "f32",
+      } } },
     },
   },
   sets: ["*/\u000a\"", "options", "schema"],

@@ -26,7 +26,7 @@ fn members(count: usize) -> Bytes {
 }
 
 /// Each type's name and bytes, with the bytes and spelling of two values of it.
-fn types() -> Vec<(&'static str, Bytes, [(Bytes, &'static str); 2])> {
+fn types() -> Vec<(&'static str, Bytes, [Spelt; 2])> {
     let slot = || structure(&[("count", plain(3)), ("kind", metals()), ("name", optional(text()))]);
     let vec2 = || tagged(17, plain(13));
     vec![
@@ -230,3 +230,6 @@ pub fn malformed(s: &mut Script) {
         }
     }
 }
+
+/// A value's bytes, and how a stream spells it.
+type Spelt = (Bytes, &'static str);
