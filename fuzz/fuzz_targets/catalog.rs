@@ -17,6 +17,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
 
     let welcome = Welcome {
         resumed: false,
+        moved: false,
         tick: 0,
         catalog_hash: [0; 8],
         catalog: bytes,

@@ -271,6 +271,8 @@ fn read_optional<const N: usize>(reader: &mut Reader<'_>) -> Decoded<Option<[u8;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Welcome<'a> {
     pub resumed: bool,
+    /// Whether it was resumed on another server, whose ticks and catalog are its own.
+    pub moved: bool,
     pub tick: u64,
     pub catalog_hash: CatalogHash,
     /// Empty when Hello named the hash.
@@ -326,7 +328,7 @@ impl<'a> ServerMessage<'a> {
                 out.u8(1);
                 out.var(VERSION);
                 out.var(NO_CAPABILITIES);
-                out.u8(welcome.resumed.into());
+                out.u8(u8::from(welcome.resumed) | u8::from(welcome.moved) << 1);
                 out.var(welcome.tick);
                 out.raw(&welcome.catalog_hash);
                 out.bytes(welcome.catalog);
@@ -404,9 +406,10 @@ fn read_quality(reader: &mut Reader<'_>) -> Decoded<LinkQuality> {
 }
 
 fn read_welcome<'a>(reader: &mut Reader<'a>) -> Decoded<Welcome<'a>> {
-    let _capabilities = reader.var64()?;
+    let (_capabilities, flags) = (reader.var64()?, reader.u8()?);
     Ok(Welcome {
-        resumed: reader.u8()? & 1 != 0,
+        resumed: flags & 1 != 0,
+        moved: flags & 2 != 0,
         tick: reader.var53()?,
         catalog_hash: reader.array()?,
         catalog: reader.bytes()?,

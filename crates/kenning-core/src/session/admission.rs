@@ -148,6 +148,7 @@ impl Replicator {
         session.cold.preamble.clear();
         let welcome = Welcome {
             resumed: resumed_at.is_some(),
+            moved: false,
             tick: self.tick.0,
             catalog_hash: self.rules.catalog_hash,
             catalog: if has_catalog { &[] } else { &self.rules.catalog_bytes },

@@ -77,6 +77,7 @@ fn a_servers_messages_come_back_the_same() {
         let quality = LinkQuality::new(time(rng), time(rng), f64::from(rng.u8(..)) / 255.0);
         let welcome = Welcome {
             resumed: rng.bool(),
+            moved: rng.bool(),
             tick: number(rng, 53),
             catalog_hash: rng.u64(..).to_le_bytes(),
             catalog: bytes,
