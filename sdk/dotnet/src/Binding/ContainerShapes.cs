@@ -91,7 +91,15 @@ namespace Kenning.Client.Binding
         public MapShape(KeyShape<TKey> keys, Shape<T> values)
         {
             (this.keys, this.values) = (keys, values);
-            Absent = new ReadOnlyDictionary<TKey, T>(new Dictionary<TKey, T>(keys.Comparer));
+            var empty = new Dictionary<TKey, T>(keys.Comparer);
+            Absent = new ReadOnlyDictionary<TKey, T>(empty);
+            // This never loops. Mono's ahead-of-time compiler makes instances of what a constructor calls, but not of
+            // what a virtual method does, and the shared code that it falls back on boxes each key.
+            foreach (TKey key in empty.Keys)
+            {
+                if (empty.ContainsKey(key) && empty.TryGetValue(key, out _)) empty[key] = empty[key];
+                empty.Remove(key);
+            }
         }
 
         internal override IReadOnlyDictionary<TKey, T> Absent { get; }
