@@ -1,6 +1,13 @@
+import { fileURLToPath } from "node:url";
 import { defineConfig } from "vitest/config";
 
 export default defineConfig({
+  // As in tsconfig.json, whose paths Vite does not read.
+  resolve: {
+    alias: {
+      "@kenning/client": fileURLToPath(new URL("../sdk/typescript/src/index.ts", import.meta.url)),
+    },
+  },
   test: {
     // Each file starts a demo, a browser or both, and one of those is enough for a small machine.
     fileParallelism: false,
