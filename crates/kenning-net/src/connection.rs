@@ -238,6 +238,9 @@ impl Connection {
         // Reading comes first, so that a pause of the application's is not taken for the server's silence.
         self.read(cx, now);
         let event = self.client.poll(now);
+        if let (Some(ClientEvent::Welcomed { .. }), Link::Open { url, .. }) = (&event, &self.link) {
+            self.dialler.note_welcomed(*url);
+        }
         if event.is_none() || now >= self.written_at + LONGEST_WRITE_DELAY {
             self.write(cx, now);
         }
@@ -282,12 +285,9 @@ impl Connection {
     }
 
     fn read(&mut self, cx: &mut Context<'_>, now: Duration) {
-        let Link::Open { socket, url, has_ended: has_ended @ false, .. } = &mut self.link else { return };
+        let Link::Open { socket, has_ended: has_ended @ false, .. } = &mut self.link else { return };
         let mut take = |kind, bytes: &[u8]| match kind {
-            Kind::Stream => {
-                self.dialler.note_heard(*url);
-                self.client.receive(bytes, now);
-            }
+            Kind::Stream => self.client.receive(bytes, now),
             Kind::Datagram => self.client.receive_datagram(bytes, now),
         };
         for _ in 0..MAX_READS_A_POLL {

@@ -20,8 +20,8 @@ pub type Dialled = (usize, Box<dyn Socket + Sync>);
 
 pub struct Dialler {
     endpoints: Arc<[Endpoint]>,
-    /// The one to try first. The rest follow in their order.
-    first: usize,
+    /// The indices, as the next try goes through them.
+    order: Vec<usize>,
 }
 
 impl Dialler {
@@ -36,27 +36,26 @@ impl Dialler {
         if endpoints.is_empty() {
             return Err(NetError::Url { url: String::new(), problem: "no URL was given" });
         }
-        Ok(Self { endpoints: endpoints.into(), first: 0 })
+        Ok(Self { order: (0..endpoints.len()).collect(), endpoints: endpoints.into() })
     }
 
     pub fn url(&self, index: usize) -> &str {
         self.endpoints[index].url()
     }
 
-    /// A link that opens and then brings nothing has not worked, so the next try starts elsewhere.
+    /// A link that brings no Welcome has not worked. The next try goes round from the next URL, so that each has its turn.
     pub fn note_opened(&mut self, index: usize) {
-        self.first = (index + 1) % self.endpoints.len();
+        self.order = (index + 1..self.endpoints.len()).chain(0..=index).collect();
     }
 
-    pub fn note_heard(&mut self, index: usize) {
-        self.first = index;
+    pub fn note_welcomed(&mut self, index: usize) {
+        self.order.sort_by_key(|&other| (other != index, other));
     }
 
     /// Gives the first link to open. Each URL is started when a try fails, or the one before has had its head start.
     pub fn dial(&self) -> impl Future<Output = io::Result<Dialled>> + Send + use<> {
-        let (endpoints, first) = (self.endpoints.clone(), self.first);
+        let (endpoints, mut untried) = (self.endpoints.clone(), self.order.clone().into_iter());
         async move {
-            let mut untried = [first].into_iter().chain((0..endpoints.len()).filter(move |&index| index != first));
             let start = |index: usize| endpoints[index].clone().connect().map(move |outcome| (index, outcome));
             let (mut tries, mut failures) = (FuturesUnordered::new(), Vec::new());
             loop {

@@ -269,6 +269,25 @@ namespace Kenning.Client.Tests
             Check.Equal(Hello(cached: true, token: 1, tick: 101), spare.Accept());
         }
 
+        public static void ADrainingAddressHandsTheSessionOnPastADeadOne(string scheme)
+        {
+            foreach (CloseReason reason in new[] { CloseReason.Full, CloseReason.Shutdown })
+            {
+                using Socket unheard = Unheard();
+                using MockServer draining = new MockServer(scheme), spare = new MockServer(scheme);
+                var dead = new Uri($"{scheme}://{unheard.LocalEndPoint}");
+                using var client = new Connection(new[] { draining.Address, dead, spare.Address });
+                draining.Polled = spare.Polled = client;
+                draining.Open();
+                draining.HangUp();
+                draining.Accept();
+                draining.Send(Close(reason));
+                spare.Until(() => spare.HasCaller || draining.HasCaller);
+                Check.That(!draining.HasCaller, "the draining address was tried again");
+                Check.Equal(Hello(cached: true, token: 1, tick: 101), spare.Accept());
+            }
+        }
+
         public static void AnAddressThatSaysNothingHoldsTheNextUpOnlyForItsHeadStart()
         {
             using MockServer mute = new MockServer("ws"), server = new MockServer("tcp");

@@ -310,7 +310,6 @@ export class Connection<const S extends Schema = Schema> {
   }
 
   #received(bytes: Uint8Array, now: number): void {
-    this.#routes.answered(this.#route);
     this.#client.receive(bytes, now);
     this.#keepTimelineUp(now);
   }
@@ -374,6 +373,7 @@ export class Connection<const S extends Schema = Schema> {
   }
 
   #welcomed(resumed: boolean): void {
+    this.#routes.welcomed(this.#route);
     const { catalog } = this.store;
     if (catalog && catalog.bytes !== this.#cachedBytes) {
       const { hash, bytes } = catalog;

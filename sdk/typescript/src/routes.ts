@@ -24,8 +24,8 @@ export const LAST_RESORT_MS = 10_000;
 /** The URLs of one server. An attempt to connect tries each in turn, until a link opens. */
 export class Routes {
   private readonly all: readonly Route[];
-  /** The one that an attempt starts with. */
-  private preferred: Route;
+  /** How the next attempt goes through them. */
+  private order: readonly Route[];
   private untried: Route[] = [];
 
   /** It leaves out those that the platform cannot open, and throws if that is all of them. */
@@ -40,11 +40,11 @@ export class Routes {
       ...route,
       waitMs: i < usable.length - 1 ? FALLBACK_MS : LAST_RESORT_MS,
     }));
-    this.preferred = this.all[0];
+    this.order = this.all;
   }
 
   startAttempt(): void {
-    this.untried = [this.preferred, ...this.all.filter((route) => route !== this.preferred)];
+    this.untried = [...this.order];
   }
 
   /** The next that this attempt has not tried. */
@@ -52,13 +52,14 @@ export class Routes {
     return this.untried.shift();
   }
 
-  /** Should the server never answer on this link, the next attempt starts elsewhere. */
+  /** Should this link bring no Welcome, the next attempt goes round from the next, so that each has its turn. */
   greeted(route: Route): void {
-    this.preferred = this.all[(this.all.indexOf(route) + 1) % this.all.length];
+    const next = this.all.indexOf(route) + 1;
+    this.order = [...this.all.slice(next), ...this.all.slice(0, next)];
   }
 
-  answered(route: Route): void {
-    this.preferred = route;
+  welcomed(route: Route): void {
+    this.order = [route, ...this.all.filter((other) => other !== route)];
   }
 }
 

@@ -1,7 +1,17 @@
 // A connection on a simulated clock, whose timers a page may throttle or freeze.
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import { connect, type ConnectionOptions, type TransportEvents } from "../src/index.js";
-import { block, bodies, type Bytes, frame, ping, Sent, varint, welcome } from "./support/wire.js";
+import {
+  block,
+  bodies,
+  type Bytes,
+  close,
+  frame,
+  ping,
+  Sent,
+  varint,
+  welcome,
+} from "./support/wire.js";
 import { catalog, firstFrame, player, setHealth } from "./support/world.js";
 
 const SQUARE = [
@@ -271,6 +281,27 @@ describe("of several URLs", () => {
     page.pass(250);
     expect(tried(links)).toBe("a b");
   });
+
+  test.each([8, 9])(
+    "one that answers with Close %i hands the session on, past a dead one",
+    (reason) => {
+      const { connection, links, serve, sent } = dial({}, ["a", "b", "c"]);
+      links[0].opened();
+      serve(welcome(catalog), firstFrame(block.enters([player(3)])));
+      links[0].closed();
+      page.pass(250);
+      links[1].opened();
+      const hello = sent(Sent.hello);
+      serve(close(reason));
+      page.pass(500);
+      links[2].closed();
+      expect(tried(links)).toBe("a a b c");
+      links[3].opened();
+      expect(sent(Sent.hello)).toEqual(hello);
+      serve(welcome([], { resumed: true }));
+      expect(connection).toMatchObject({ state: "open", url: "c", store: { count: 1 } });
+    },
+  );
 
   test("one that has opened is kept while its token is fetched", () => {
     const { links } = dial({ token: () => new Promise(() => undefined) }, ["a", "b"]);

@@ -1,6 +1,8 @@
 //! A connection that is given several URLs.
 
-use std::net::TcpListener;
+use std::io::{self, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::thread;
 
 use kenning::client::ClientConfig;
 use kenning_net::{Connection, NetConfig};
@@ -48,6 +50,37 @@ fn a_url_that_opens_and_says_nothing_is_not_tried_first_again() {
     drop(mute.accept().unwrap());
     game.run_until(|_| player.poll().connection.store().complete());
     assert_eq!(player.connection.url(), Some(&*game.url()));
+}
+
+#[test]
+fn a_url_that_is_draining_hands_the_session_on_past_a_dead_one() {
+    const FULL: u8 = 8;
+    const SHUTTING_DOWN: u8 = 9;
+    for reason in [FULL, SHUTTING_DOWN] {
+        let (mut game, (_port, deaf)) = (Game::new(Transport::Tcp), deaf_port());
+        let draining = TcpListener::bind("127.0.0.1:0").unwrap();
+        let urls = [format!("tcp://{}", draining.local_addr().unwrap()), format!("tcp://{deaf}"), game.url()];
+        let mut player = player(&urls);
+        let (near, far) = (draining.accept().unwrap().0, TcpStream::connect(game.address()).unwrap());
+        for (from, to) in [(&near, &far), (&far, &near)] {
+            let (mut from, mut to) = (from.try_clone().unwrap(), to.try_clone().unwrap());
+            thread::spawn(move || io::copy(&mut from, &mut to));
+        }
+        game.run_until(|_| player.poll().connection.store().complete());
+
+        [near, far].iter().for_each(|link| link.shutdown(Shutdown::Both).unwrap());
+        draining.set_nonblocking(true).unwrap();
+        let mut turned_away = Vec::new();
+        game.run_until(|_| {
+            if let Ok((mut link, _)) = draining.accept() {
+                link.write_all(&[4, 3, reason, 0, 0]).unwrap();
+                turned_away.push(link);
+            }
+            player.poll().welcomes().len() == 2
+        });
+        assert_eq!((player.welcomes(), turned_away.len()), (vec![false, true], 1));
+        assert_eq!(player.connection.url(), Some(&*urls[2]));
+    }
 }
 
 #[test]

@@ -294,7 +294,6 @@ namespace Kenning.Client
                 // Input goes first, so that a game that has not polled for a while does not mistake that for the
                 // server's silence.
                 Inbox input = link.Take(out string? ended);
-                if (input.Count > 0) dialler.NoteHeard();
                 core.Receive(input, now);
                 if (ended != null) core.LinkLost(now, ended);
             }
@@ -334,6 +333,7 @@ namespace Kenning.Client
 
         private void OnWelcomed(bool resumed)
         {
+            dialler.NoteWelcomed();
             if (Store.Catalog == savedCatalog) return;
             savedCatalog = Store.Catalog;
             cache?.Save(savedCatalog!.Save());

@@ -22,9 +22,9 @@ namespace Kenning.Client
         private readonly List<(int Index, Link Link, double StartedAt)> tries = new List<(int, Link, double)>();
         private readonly List<string> failures = new List<string>();
 
-        // The one to try first, after which the rest go in their order, and the one that last opened.
-        private int first;
+        // The one that last opened, and whether it brought a Welcome. The first has the benefit of the doubt.
         private int opened;
+        private bool hasWorked = true;
         private double nextStartAt;
 
         public Dialler(IEnumerable<Uri> addresses, Func<Uri, Link> open)
@@ -65,8 +65,8 @@ namespace Kenning.Client
             return null;
         }
 
-        /// <summary>The link that last opened has brought something, so its address works.</summary>
-        public void NoteHeard() => first = opened;
+        /// <summary>The link that last opened has brought a Welcome, so its address works.</summary>
+        public void NoteWelcomed() => hasWorked = true;
 
         public void Abandon()
         {
@@ -86,10 +86,12 @@ namespace Kenning.Client
         {
             untried.Clear();
             failures.Clear();
-            untried.Enqueue(first);
+            if (hasWorked) untried.Enqueue(opened);
             for (int index = 0; index < addresses.Length; index++)
             {
-                if (index != first) untried.Enqueue(index);
+                // After one that did not work it goes round from the next, so that each has its turn.
+                if (!hasWorked) untried.Enqueue((opened + 1 + index) % addresses.Length);
+                else if (index != opened) untried.Enqueue(index);
             }
 
             nextStartAt = now;
@@ -98,8 +100,7 @@ namespace Kenning.Client
         private Link Keep(int at)
         {
             Link link = tries[at].Link;
-            // One that opens and then brings nothing has not worked, so the next dialling starts elsewhere.
-            (opened, first) = (tries[at].Index, (tries[at].Index + 1) % addresses.Length);
+            (opened, hasWorked) = (tries[at].Index, false);
             tries.RemoveAt(at);
             Abandon();
             return link;
