@@ -5,18 +5,13 @@ use std::collections::VecDeque;
 use kenning_wire::blend::{Blend, Components};
 use kenning_wire::motion::TimedMotion;
 
-/// A motion, and the way to its start from where the one before had the entity at tick `since`.
+/// A motion, and the way onto it from where the one before had the entity at tick `since`.
 #[derive(Clone, Copy)]
 struct Leg {
     since: u64,
+    arrival: f64,
     motion: TimedMotion,
     is_teleport: bool,
-}
-
-impl Leg {
-    fn arrival(&self) -> f64 {
-        self.motion.start_tick.max(self.since) as f64
-    }
 }
 
 /// A mover's legs, oldest first. It has none if the entity is no mover.
@@ -30,7 +25,13 @@ pub struct MotionHistory {
 impl MotionHistory {
     pub fn restart(&mut self, motion: Option<TimedMotion>, tick: u64) {
         self.legs.clear();
-        self.legs.extend(motion.map(|motion| Leg { since: motion.start_tick, motion, is_teleport: false }));
+        let leg = |motion: TimedMotion| Leg {
+            since: motion.start_tick,
+            arrival: motion.start_tick as f64,
+            motion,
+            is_teleport: false,
+        };
+        self.legs.extend(motion.map(leg));
         self.told_at = tick;
     }
 
@@ -45,10 +46,12 @@ impl MotionHistory {
 
     /// Adds the motion that the frame of `tick` brought, and forgets what only ticks before `oldest` need.
     pub fn push(&mut self, motion: TimedMotion, is_teleport: bool, [since, tick]: [u64; 2], oldest: f64) {
-        while self.legs.get(1).is_some_and(|next| next.arrival() <= oldest) {
+        while self.legs.get(1).is_some_and(|next| next.arrival <= oldest) {
             self.legs.pop_front();
         }
-        self.legs.push_back(Leg { since, motion, is_teleport });
+        // A motion that began before it was news is joined over the frame's ticks, so as not to jump.
+        let joined = if motion.start_tick > since || is_teleport { motion.start_tick } else { tick };
+        self.legs.push_back(Leg { since, arrival: joined.max(since) as f64, motion, is_teleport });
         self.told_at = tick;
     }
 
@@ -61,11 +64,11 @@ impl MotionHistory {
             [x, y, z, 0.0]
         };
         let (leg, since) = (&self.legs[index], self.legs[index].since as f64);
-        if index == 0 || tick >= leg.arrival() {
-            return point(leg, tick.max(leg.arrival()));
+        if index == 0 || tick >= leg.arrival {
+            return point(leg, tick.max(leg.arrival));
         }
-        let share = if leg.is_teleport { 0.0 } else { (tick - since) / (leg.arrival() - since) };
-        Blend::Line.between(point(&self.legs[index - 1], since), point(leg, leg.arrival()), share)
+        let share = if leg.is_teleport { 0.0 } else { (tick - since) / (leg.arrival - since) };
+        Blend::Line.between(point(&self.legs[index - 1], since), point(leg, leg.arrival), share)
     }
 }
 

@@ -19,7 +19,9 @@ namespace Kenning.Client
         public void Add(in Motion motion, bool isTeleport, long since, long tick, double oldest)
         {
             while (legs.Count > 1 && legs[1].Arrival <= oldest) legs.RemoveFirst();
-            legs.Add(new Leg(motion, since, isTeleport));
+            // A motion that began before it was news is joined over the frame's ticks, so as not to jump.
+            long joined = motion.StartTick > since || isTeleport || IsEmpty ? motion.StartTick : tick;
+            legs.Add(new Leg(motion, since, Math.Max(since, joined), isTeleport));
             ToldAt = tick;
         }
 
@@ -37,17 +39,16 @@ namespace Kenning.Client
             return Blend.Line.Between(from, to, (tick - leg.Since) / (arrival - leg.Since));
         }
 
-        /// <summary>A motion, and the way to its start from where the leg before was at <c>Since</c>.</summary>
+        /// <summary>A motion, and the way onto it from where the leg before was at <c>Since</c>.</summary>
         private readonly struct Leg
         {
             public readonly Motion Motion;
             public readonly long Since;
+            public readonly long Arrival;
             public readonly bool IsTeleport;
 
-            public Leg(in Motion motion, long since, bool isTeleport) =>
-                (Motion, Since, IsTeleport) = (motion, since, isTeleport);
-
-            public long Arrival => Math.Max(Since, Motion.StartTick);
+            public Leg(in Motion motion, long since, long arrival, bool isTeleport) =>
+                (Motion, Since, Arrival, IsTeleport) = (motion, since, arrival, isTeleport);
         }
     }
 

@@ -36,7 +36,7 @@ export class MotionPaths {
   }
 
   open(key: number, motion: Float64Array): void {
-    this.addLeg(key, motion, motion[Motion.StartTick], false);
+    this.addLeg(key, motion, motion[Motion.StartTick], motion[Motion.StartTick], false);
     this.gaps.drop(key);
     this.ends[key] = Infinity;
   }
@@ -58,8 +58,11 @@ export class MotionPaths {
       this.evaluate(key, before);
     }
     this.history.forget(key, Time.Arrival, ticks.oldest);
-    this.addLeg(key, motion, since, isTeleport);
-    if (isTeleport && ticks.drawn >= motion[Motion.StartTick]) {
+    const startTick = motion[Motion.StartTick];
+    // A motion that began before it was news is joined over the frame's ticks, so as not to jump.
+    const joined = startTick > since || isTeleport ? startTick : ticks.frame;
+    this.addLeg(key, motion, since, joined > since ? joined : since, isTeleport);
+    if (isTeleport && ticks.drawn >= startTick) {
       this.gaps.drop(key);
     } else if (isCorrection) {
       this.evaluate(key, after);
@@ -108,9 +111,14 @@ export class MotionPaths {
     this.gaps.addTo(key, out);
   }
 
-  private addLeg(key: number, motion: Float64Array, since: number, isTeleport: boolean): void {
+  private addLeg(
+    key: number,
+    motion: Float64Array,
+    since: number,
+    arrival: number,
+    isTeleport: boolean,
+  ): void {
     const startTick = motion[Motion.StartTick];
-    const arrival = since > startTick ? since : startTick;
     const at = this.history.add(key, since, arrival, isTeleport) * Leg.Size;
     const { values } = this.history;
     for (let axis = 0; axis < 3; axis++) {

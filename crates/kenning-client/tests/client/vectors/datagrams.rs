@@ -128,7 +128,12 @@ fn paths(s: &mut Script) {
     let start = |s: &mut Script, name| _ = begin(s, name, stands()).datagram(at(103, 0).only(b![]));
     start(s, "a record is drawn over its span");
     draws(s.datagram(at(108, 1).only(to_twenty(2, 7))), "draw", &[(105.0, 10.0), (107.0, 15.0)]);
-    start(s, "and over a gap");
+    start(s, "a segment that began long ago is joined with no jump");
+    s.datagram(at(104, 1).only(moves(1, full(run(2, 1, 10)))));
+    s.note("It comes again until it is acknowledged.");
+    s.datagram(at(105, 2).only(motions(2, 2, of_wolf(1, full(run(2, 1, 11))))));
+    draws(s, "draw", &[(102.0, 10.0), (103.0, 10.0), (103.5, 11.0), (104.0, 12.0), (104.5, 12.5)]);
+    start(s, "a record is drawn over a gap");
     s.datagram(at(108, 3).piece(1, b![])).datagram(at(108, 3).only(to_twenty(2, 7)));
     draws(s, "draw", &[(103.0, 10.0), (104.0, 12.0), (107.0, 18.0)]);
     start(s, "but not past its horizon");

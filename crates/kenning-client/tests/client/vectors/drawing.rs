@@ -31,10 +31,20 @@ pub fn paths(s: &mut Script) {
     s.play("spans", at_ten()).frame_after(9, spanning(4, to(stand(18))));
     s.note("A leg starts no earlier than the frame of the one before.").frame_after(2, spanning(4, to(stand(22))));
     s.note("It arrives at its start tick.").frame_after(8, spanning(4, to(run(30, 1, 2))));
-    s.note("One that started before its span takes over where the span begins.");
+    s.note("One that started before its span is joined over that span.");
     s.frame_after(5, updates(to(run(40, 2, 4))));
     draws(s, &[(105.0, 10.0), (107.0, 12.0), (111.0, 20.0), (115.0, 22.0), (117.0, 26.0), (119.0, 31.0)]);
-    draws(s, &[(123.5, 35.5), (124.5, 47.0)]);
+    draws(s, &[(123.5, 35.5), (124.5, 42.0), (125.5, 49.0)]);
+
+    for (name, start, age) in [("long ago", 10, 42), ("as it was held", 51, 1)] {
+        s.play(&format!("a segment that began {name} is joined with no jump"), enters(b![1, WOLF, run(10, 1, 39)]));
+        s.note("It is held still for a tick, and then goes on as if it had not been.");
+        s.records(to(stand(50))).frame_after(2, updates(to(run(start, 1, age))));
+        draws(s, &[(100.5, 48.5), (102.5, 50.0), (103.0, 50.0), (103.5, 51.0), (104.0, 52.0), (104.5, 52.5)]);
+    }
+    s.play("or from where it was drawn", at_ten()).records(to(stand(50))).message(heartbeat(1));
+    draws(s, &[(103.5, 50.0)]);
+    draws(s.frame_after(2, updates(to(run(10, 1, 42)))), &[(103.0, 50.0), (103.5, 50.0), (104.5, 52.0), (105.5, 53.5)]);
 
     s.play("the span of the link", at_ten());
     s.message(Frame { format: Some((3, 7)), records: to(stand(16)), ..Frame::default() }.body());
