@@ -191,7 +191,9 @@ export class Viewer {
     this.knownGroups = undefined;
     if (this.store.aggregate.changed) this.knownHeat = undefined;
     if (frame.reset) {
-      if (this.store.realm?.id !== this.timeline.realm?.id) this.scene.awaitReset(frame.tick);
+      // Tick 0 is a move to another server, whose ticks may be lower than any that was awaited.
+      if (frame.tick === 0 || this.store.realm?.id !== this.timeline.realm?.id)
+        this.scene.awaitReset(frame.tick);
       this.prediction.forget();
       this.sentFootprint = "";
     }

@@ -88,7 +88,7 @@ pub struct Client {
     stream: Stream,
     known_catalog: Option<KnownCatalog>,
     session: Option<Session>,
-    /// How many it has had.
+    /// How many it has had, counting one again for each move to another server.
     sessions: u64,
     store: Store,
     timeline: Option<Box<Timeline>>,
@@ -278,7 +278,8 @@ impl Client {
         };
         self.outgoing.clear();
         if was_open && matches!(cause, DisconnectCause::Failed(_) | DisconnectCause::Left) {
-            if let Some(session) = &mut self.session {
+            // After a Welcome that was refused, their indices might name other commands.
+            if let Some(session) = self.session.as_mut().filter(|_| self.stream.is_accepted) {
                 session.commands.write(&mut self.outgoing);
             }
             ClientMessage::Goodbye.put(&mut self.outgoing);

@@ -2,18 +2,22 @@
 
 use std::collections::VecDeque;
 
+use kenning_wire::bridge::fallback;
+use kenning_wire::catalog::Catalog;
 use kenning_wire::codec::Reader;
-use kenning_wire::message::{ClientMessage, CommandMessage};
+use kenning_wire::message::{Applied, ClientMessage, CommandMessage, Welcome};
 use smallvec::SmallVec;
 
-use crate::{ClientEvent, CommandOutcome, SendError};
+use crate::{ClientEvent, CommandOutcome, SendError, recode};
 
 const MAX_UNSETTLED: usize = 1024;
 
+type Message = SmallVec<[u8; 48]>;
+
 struct Unsettled {
     sequence: u64,
-    /// A resume sends it again unchanged.
-    message: SmallVec<[u8; 48]>,
+    /// A resume sends it again unchanged. It is empty if the server that the session has moved to could not take it.
+    message: Message,
 }
 
 pub struct Commands {
@@ -38,13 +42,8 @@ impl Commands {
         if self.unsettled.len() == MAX_UNSETTLED {
             return Err(SendError::QueueFull);
         }
-        self.scratch.clear();
-        ClientMessage::Command(command).put(&mut self.scratch);
-        let size = Reader::new(&self.scratch).bytes().map_or(usize::MAX, <[u8]>::len);
-        if size > max_body {
-            return Err(SendError::TooLarge { size, limit: max_body });
-        }
-        self.unsettled.push_back(Unsettled { sequence: command.sequence, message: self.scratch[..].into() });
+        let message = encode(command, max_body, &mut self.scratch)?;
+        self.unsettled.push_back(Unsettled { sequence: command.sequence, message });
         self.next_sequence += 1;
         Ok(command.sequence)
     }
@@ -61,6 +60,35 @@ impl Commands {
 
     pub fn resend_from(&mut self, sequence: u64) {
         self.next_to_send = self.next_to_send.min(sequence);
+    }
+
+    /// Rewrites them for another server, even those that it has had, which a later one may ask for.
+    pub fn move_to(&mut self, welcome: &Welcome<'_>, [from, to]: [&Catalog; 2], events: &mut VecDeque<ClientEvent>) {
+        let indices = recode::command_indices(from, to);
+        let mut rewrite = |message: &[u8]| {
+            let Ok(ClientMessage::Command(old)) = Reader::new(message).bytes().and_then(ClientMessage::decode) else {
+                return None;
+            };
+            let index = indices[old.command as usize]?;
+            let declared = [&from.commands[old.command as usize].fields[..], &to.commands[index].fields];
+            let command = CommandMessage {
+                sequence: old.sequence,
+                applied: Applied::default(),
+                drawn_tick: welcome.tick,
+                drawn_fraction: 0,
+                command: index as u32,
+                fields: &recode::fields(old.fields, declared, |field| fallback(field).cloned())?,
+            };
+            encode(command, welcome.max_client_body as usize, &mut self.scratch).ok()
+        };
+        self.unsettled.retain_mut(|Unsettled { sequence, message }| {
+            *message = rewrite(message).unwrap_or_default();
+            let is_dropped = message.is_empty() && *sequence >= self.next_to_send;
+            if is_dropped {
+                events.push_back(ClientEvent::CommandSettled { sequence: *sequence, outcome: CommandOutcome::Dropped });
+            }
+            !is_dropped
+        });
     }
 
     pub fn settle(&mut self, sequence: u64, outcome: CommandOutcome) -> Option<ClientEvent> {
@@ -84,4 +112,14 @@ impl Commands {
         let settled = self.unsettled.drain(..count);
         settled.map(move |Unsettled { sequence, .. }| ClientEvent::CommandSettled { sequence, outcome })
     }
+}
+
+fn encode(command: CommandMessage<'_>, max_body: usize, scratch: &mut Vec<u8>) -> Result<Message, SendError> {
+    scratch.clear();
+    ClientMessage::Command(command).put(scratch);
+    let size = Reader::new(scratch).bytes().map_or(usize::MAX, <[u8]>::len);
+    if size > max_body {
+        return Err(SendError::TooLarge { size, limit: max_body });
+    }
+    Ok(scratch[..].into())
 }

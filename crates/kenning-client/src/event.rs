@@ -4,14 +4,14 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use kenning_wire::catalog::{Catalog, EventInfo};
+use kenning_wire::catalog::{Catalog, EventInfo, FieldInfo};
 use kenning_wire::codec::{Decoded, Reader};
 use kenning_wire::codes::{CloseReason, Denial, Refusal};
 use kenning_wire::typed::Event;
 use kenning_wire::value::{self, Value};
 use smallvec::SmallVec;
 
-use crate::{ClientError, NameOrIndex};
+use crate::{ClientError, NameOrIndex, Store, recode};
 
 /// Something that happened, from [`Client::poll`](crate::Client::poll).
 #[derive(Clone, Debug, PartialEq)]
@@ -22,6 +22,9 @@ pub enum ClientEvent {
     Welcomed {
         /// Whether this is the same session as before the link was lost.
         resumed: bool,
+        /// Whether it was resumed on another server. The store is then empty, its catalog may be another, and ticks start
+        /// afresh. An empty reset of tick 0 and 0 bytes comes next, here and on the timeline.
+        moved: bool,
     },
     /// A frame was applied, and the store's lists now describe it. Its events and settlements come next.
     Frame(Frame),
@@ -92,6 +95,12 @@ pub struct Frame {
     pub bytes: usize,
 }
 
+impl Frame {
+    /// Tells the game that the store was emptied, when its session moves to another server.
+    #[doc(hidden)]
+    pub const MOVE_RESET: Self = Self { tick: 0, reset: true, bytes: 0 };
+}
+
 /// How a command ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -100,7 +109,7 @@ pub enum CommandOutcome {
     Applied,
     /// The server turned it away.
     Refused(Refusal),
-    /// The session ended first. It may or may not have arrived.
+    /// The session ended first, and it may or may not have arrived. Or the session moved to a server that could not take it.
     Dropped,
 }
 
@@ -185,6 +194,16 @@ impl ReceivedEvent {
             value::skip(reader, &field.field_type)?;
         }
         Ok(Self { catalog: catalog.clone(), index, fields: rest[..rest.len() - reader.rest().len()].into() })
+    }
+
+    /// The same event in the terms of a store's catalog, with a zero for each field that is new.
+    #[doc(hidden)]
+    pub fn for_store(&self, store: &Store) -> Option<Self> {
+        let catalog = store.shared_catalog();
+        let index = catalog.events.iter().position(|event| event.name == self.name())?;
+        let zero = |field: &FieldInfo| Some(value::zero(&field.field_type));
+        let fields = recode::fields(&self.fields, [&self.info().fields, &catalog.events[index].fields], zero)?;
+        Some(Self { catalog, index, fields: fields.into() })
     }
 
     /// Its index in the catalog.

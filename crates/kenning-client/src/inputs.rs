@@ -62,8 +62,9 @@ pub struct Inputs {
 }
 
 impl Inputs {
-    pub fn new(tick_hz: u32) -> Self {
-        let (pending, last, unsent, due, steered, target, scratch) = Default::default();
+    /// Their numbers go on from `last`.
+    pub fn new(tick_hz: u32, last: u64) -> Self {
+        let (pending, unsent, due, steered, target, scratch) = Default::default();
         Self { tick_hz, pending, last, unsent, due, steered, target, scratch }
     }
 

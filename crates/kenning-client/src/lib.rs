@@ -15,6 +15,7 @@ mod inbox;
 mod inputs;
 mod lookup;
 mod prediction;
+mod recode;
 mod requests;
 mod schema;
 mod session;

@@ -13,7 +13,7 @@ const FADE: f64 = 0.1;
 const LEAST_CORRECTION: f64 = 0.001;
 const DEFAULT_SNAP_DISTANCE: f64 = 5.0;
 
-/// The client's count of its sessions, the realm's id, the entity and its parent.
+/// The client's count of its sessions and moves, the realm's id, the entity and its parent.
 type Subject = (u64, Option<u64>, Reference, Option<u32>);
 
 #[derive(Clone, Debug)]

@@ -1,6 +1,7 @@
 //! Subscription requests: paced, sent in order, and sent again when the server says that they came too fast.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
+use std::mem;
 use std::time::Duration;
 
 use kenning_wire::catalog::Catalog;
@@ -95,6 +96,18 @@ impl Requests {
         if sequence < self.next_to_send {
             self.in_flight -= self.unsettled.range(sequence..self.next_to_send).count() as u64;
             self.next_to_send = sequence;
+        }
+    }
+
+    /// Another server has had none of them.
+    pub fn move_to(&mut self, [from, to]: [&Catalog; 2], now: Duration, events: &mut VecDeque<ClientEvent>) {
+        let old = mem::replace(self, Self::new(to, now));
+        (self.next_sequence, self.last_ever_sent) = (old.next_sequence, old.last_ever_sent);
+        for (sequence, request) in old.unsettled {
+            match to.sets.iter().position(|set| set.name == from.sets[request.set as usize].name) {
+                Some(set) => _ = self.unsettled.insert(sequence, RequestMessage { set: set as u32, ..request }),
+                None => events.push_back(settled(request, RequestOutcome::Dropped)),
+            }
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::any::TypeId;
 use std::collections::VecDeque;
+use std::mem;
 use std::time::Duration;
 
 use kenning_wire::catalog::Catalog;
@@ -47,7 +48,7 @@ impl Session {
             quality: None,
             shown: None,
             commands: Commands::new(),
-            inputs: Inputs::new(catalog.tick_hz),
+            inputs: Inputs::new(catalog.tick_hz, 0),
             requests: Requests::new(catalog, arrived),
             footprint: Footprint::default(),
             applied: Applied::default(),
@@ -69,7 +70,7 @@ impl Session {
     }
 
     pub fn resume(&mut self, welcome: &Welcome<'_>, arrived: Duration) -> Decoded<()> {
-        require(welcome.catalog_hash == self.catalog_hash, "a resumed session has another catalog")?;
+        require(welcome.moved || welcome.catalog_hash == self.catalog_hash, "a resumed session has another catalog")?;
         require(
             welcome.next_command <= self.commands.next_sequence()
                 && welcome.next_request <= self.requests.next_sequence(),
@@ -86,6 +87,22 @@ impl Session {
         (self.expires_at, self.at_risk_from) = (None, None);
         self.grace = Duration::from_millis(welcome.resume_grace_ms.into());
         Ok(())
+    }
+
+    /// Follows [`resume`](Self::resume), if that was on another server. All that goes by ticks or indices starts afresh.
+    pub fn move_to(
+        &mut self,
+        welcome: &Welcome<'_>,
+        catalogs @ [_, catalog]: [&Catalog; 2],
+        config: &ClientConfig,
+        arrived: Duration,
+        events: &mut VecDeque<ClientEvent>,
+    ) {
+        let old = mem::replace(self, Self::new(welcome, catalog, config, arrived));
+        (self.commands, self.requests, self.footprint) = (old.commands, old.requests, old.footprint);
+        self.inputs = Inputs::new(catalog.tick_hz, old.inputs.last());
+        self.commands.move_to(welcome, catalogs, events);
+        self.requests.move_to(catalogs, arrived, events);
     }
 
     /// Acts on one notice of a frame that has been applied whole.

@@ -132,6 +132,11 @@ impl Store {
         }
     }
 
+    /// An empty one whose aggregate and fog say that they have changed.
+    pub(crate) fn after_reset(catalog: Arc<Catalog>, config: &ClientConfig) -> Self {
+        Self { aggregate: Aggregate::after_reset(), fog: Fog::after_reset(), ..Self::new(catalog, config) }
+    }
+
     pub(crate) fn shared_catalog(&self) -> Arc<Catalog> {
         self.catalog.clone()
     }

@@ -84,7 +84,8 @@
 // Nothing more has happened.
 #define KENNING_EVENT_NONE 0
 
-// The server let the client in. Unless `resumed`, the session and the catalog are new: look indices up and subscribe.
+// The server let the client in. Look indices up, since the catalog may be another. Unless `resumed`, the session is
+// new: subscribe again. If it was resumed on another server, the store is empty and a reset of tick 0 comes next.
 #define KENNING_EVENT_WELCOMED 1
 
 // A frame was applied, and the store's lists describe it: `tick`, `reset`, `count`. Its events and settlements follow.
@@ -124,7 +125,7 @@
 // The server would not consider the request. `reason` is the refusal reason.
 #define KENNING_OUTCOME_REJECTED 3
 
-// The session ended first, and the next does not inherit it.
+// The session ended first, and the next does not inherit it. Or it moved to a server that could not take it.
 #define KENNING_OUTCOME_DROPPED 4
 
 // The link could not be opened.
@@ -851,7 +852,7 @@ KenningStatus kenning_poll(struct KenningClient *client, struct KenningEvent *ev
 KenningStatus kenning_wait(struct KenningClient *client, uint32_t timeout_ms, struct KenningEvent *event);
 
 // Gives the catalog. It lasts, with all that it points to, until the next KENNING_EVENT_WELCOMED that is not
-// `resumed`.
+// `resumed`. Ask again after one that is, since a session that moves to another server may get another.
 KenningStatus kenning_catalog(struct KenningClient *client, const struct KenningCatalog **catalog);
 
 // Gives the latest catalog's hash and bytes, to save for the options of a later run. They last until the store
@@ -861,7 +862,7 @@ KenningStatus kenning_cached_catalog(struct KenningClient *client,
                                      const uint8_t **bytes,
                                      size_t *length);
 
-// Finds a KENNING_ARCHETYPE, KENNING_COMMAND, KENNING_EVENT or KENNING_GROUP_SET by name. Do it once for each session.
+// Finds a KENNING_ARCHETYPE, KENNING_COMMAND, KENNING_EVENT or KENNING_GROUP_SET by name. Do it after each welcome.
 KenningStatus kenning_index_of(struct KenningClient *client, uint32_t what, const char *name, uint32_t *index);
 
 // Finds a field of the archetype, command or event number `index` by name.
@@ -1055,6 +1056,9 @@ KenningStatus kenning_drawn_values(struct KenningClient *client,
 // It is a KENNING_EVENT_FRAME, which the timeline's store then shows, a KENNING_EVENT_EMITTED, a
 // KENNING_EVENT_EVENTS_LOST or a KENNING_EVENT_SESSION_ENDED. kenning_poll gave each when it arrived. When a session
 // ends, what is left of it is due at once. That is dropped, all but its end, if a welcome first brings another catalog.
+//
+// What is waiting is also due at once when the session moves to another server. If that has another catalog, the frames
+// are dropped, and the emitted events come with its indices and a zero in each new field.
 KenningStatus kenning_poll_timeline(struct KenningClient *client, struct KenningEvent *event);
 
 // Chooses the store that every later call reads: KENNING_STORE_NEWEST, as at first, or with the option `timeline`,

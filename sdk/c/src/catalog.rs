@@ -275,14 +275,14 @@ fn unwelcomed() -> Failure {
 }
 
 /// Gives the catalog. It lasts, with all that it points to, until the next KENNING_EVENT_WELCOMED that is not
-/// `resumed`.
+/// `resumed`. Ask again after one that is, since a session that moves to another server may get another.
 #[unsafe(no_mangle)]
 pub extern "C" fn kenning_catalog(
     client: Option<&mut KenningClient>,
     catalog: Option<&mut MaybeUninit<*const KenningCatalog>>,
 ) -> KenningStatus {
     call(client, |client| {
-        required(catalog)?.write(client.catalog.as_ref().ok_or_else(unwelcomed)?.root);
+        required(catalog)?.write(client.catalogs.last().ok_or_else(unwelcomed)?.root);
         Ok(())
     })
 }
@@ -345,7 +345,7 @@ fn look_up(
     })
 }
 
-/// Finds a KENNING_ARCHETYPE, KENNING_COMMAND, KENNING_EVENT or KENNING_GROUP_SET by name. Do it once for each session.
+/// Finds a KENNING_ARCHETYPE, KENNING_COMMAND, KENNING_EVENT or KENNING_GROUP_SET by name. Do it after each welcome.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kenning_index_of(
     client: Option<&mut KenningClient>,

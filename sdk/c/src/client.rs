@@ -26,7 +26,8 @@ pub struct KenningClient {
     pub(crate) is_broken: bool,
     /// A prediction's callback has freed it.
     pub(crate) is_doomed: bool,
-    pub(crate) catalog: Option<CatalogCopy>,
+    /// The last is the current one. The caller may point into any that the session has had.
+    pub(crate) catalogs: Vec<CatalogCopy>,
     pub(crate) event: LastEvent,
     pub(crate) container: Lender,
     /// For changed items, which are walked while containers are read.

@@ -15,7 +15,8 @@ use crate::value::Lender;
 
 /// Nothing more has happened.
 pub const KENNING_EVENT_NONE: u32 = 0;
-/// The server let the client in. Unless `resumed`, the session and the catalog are new: look indices up and subscribe.
+/// The server let the client in. Look indices up, since the catalog may be another. Unless `resumed`, the session is
+/// new: subscribe again. If it was resumed on another server, the store is empty and a reset of tick 0 comes next.
 pub const KENNING_EVENT_WELCOMED: u32 = 1;
 /// A frame was applied, and the store's lists describe it: `tick`, `reset`, `count`. Its events and settlements follow.
 /// A datagram counts as a frame, so the tick can repeat, or be below the store's.
@@ -43,7 +44,7 @@ pub const KENNING_OUTCOME_APPLIED: u32 = 1;
 pub const KENNING_OUTCOME_REFUSED: u32 = 2;
 /// The server would not consider the request. `reason` is the refusal reason.
 pub const KENNING_OUTCOME_REJECTED: u32 = 3;
-/// The session ended first, and the next does not inherit it.
+/// The session ended first, and the next does not inherit it. Or it moved to a server that could not take it.
 pub const KENNING_OUTCOME_DROPPED: u32 = 4;
 
 /// The link could not be opened.
@@ -146,12 +147,19 @@ pub unsafe extern "C" fn kenning_wait(
 /// Keeps the catalog and the timeline in step with an event that has arrived.
 fn arrive(client: &mut KenningClient, event: Option<ClientEvent>) -> Outcome<KenningEvent> {
     match event {
-        Some(ClientEvent::Welcomed { resumed: false, .. }) => {
+        Some(ClientEvent::Welcomed { resumed, moved, .. }) if moved || !resumed => {
+            client.timeline.iter_mut().for_each(|timeline| timeline.endings_behind += i64::from(moved));
             let bytes = client.driver.current()?.0.cached_catalog().unwrap_or_default().1.to_vec();
-            if client.catalog.as_ref().is_some_and(|old| old.bytes != bytes) {
-                timeline::drop_ended_sessions(client)?;
+            let is_another = client.catalogs.last().is_some_and(|old| old.bytes != bytes);
+            if is_another {
+                timeline::leave_catalog(client)?;
             }
-            client.catalog = Some(CatalogCopy::new(client.driver.store(Which::Newest)?.catalog(), bytes));
+            if !resumed {
+                client.catalogs.clear();
+            }
+            if is_another || !resumed {
+                client.catalogs.push(CatalogCopy::new(client.driver.store(Which::Newest)?.catalog(), bytes));
+            }
         }
         Some(ClientEvent::SessionEnded) => client.timeline.iter_mut().for_each(|timeline| timeline.endings_behind += 1),
         _ => {}

@@ -1,6 +1,8 @@
 //! The timeline: polling it, and having the other calls read its store.
 
-use kenning_client::ClientEvent;
+use std::collections::VecDeque;
+
+use kenning_client::{ClientEvent, Frame};
 
 use crate::boundary::{call, describe};
 use crate::client::KenningClient;
@@ -22,24 +24,36 @@ pub(crate) enum Which {
 /// Keeps the timeline from speaking of a catalog that the caller can no longer see.
 #[derive(Default)]
 pub(crate) struct Timeline {
-    /// How many more sessions have ended for kenning_poll than on the timeline.
+    /// How many more sessions have ended or moved for kenning_poll than on the timeline.
     pub endings_behind: i64,
-    /// How many ends were passed over with the rest of their sessions, and are still to be told.
-    endings_owed: u64,
+    /// What is still to be told of the time before the catalog was replaced.
+    owed: VecDeque<ClientEvent>,
 }
 
-/// For when the catalog is replaced by another.
-pub(crate) fn drop_ended_sessions(client: &mut KenningClient) -> Outcome {
+fn is_ending(event: &ClientEvent) -> bool {
+    matches!(event, ClientEvent::SessionEnded | ClientEvent::Frame(Frame::MOVE_RESET))
+}
+
+/// For when the catalog is replaced by another. Frames are passed over, and so are the events of a session that ended.
+pub(crate) fn leave_catalog(client: &mut KenningClient) -> Outcome {
     let Some(timeline) = &mut client.timeline else { return Ok(()) };
-    let (inner, now) = client.driver.current()?;
+    let ((inner, now), mut emitted) = (client.driver.current()?, Vec::new());
     while timeline.endings_behind > 0
         && let Some(event) = inner.poll_timeline(now)
     {
-        if event == ClientEvent::SessionEnded {
+        if is_ending(&event) {
             timeline.endings_behind -= 1;
-            timeline.endings_owed += 1;
+            timeline.owed.extend(emitted.drain(..).filter(|_| event != ClientEvent::SessionEnded));
+            timeline.owed.push_back(event);
+        } else if !matches!(event, ClientEvent::Frame(_)) {
+            emitted.push(event);
         }
     }
+    let renumber = |event| match event {
+        ClientEvent::Event(emitted) => emitted.for_store(inner.store()).map(ClientEvent::Event),
+        other => Some(other),
+    };
+    timeline.owed = timeline.owed.drain(..).filter_map(renumber).collect();
     Ok(())
 }
 
@@ -53,6 +67,9 @@ fn unkept() -> Failure {
 /// It is a KENNING_EVENT_FRAME, which the timeline's store then shows, a KENNING_EVENT_EMITTED, a
 /// KENNING_EVENT_EVENTS_LOST or a KENNING_EVENT_SESSION_ENDED. kenning_poll gave each when it arrived. When a session
 /// ends, what is left of it is due at once. That is dropped, all but its end, if a welcome first brings another catalog.
+///
+/// What is waiting is also due at once when the session moves to another server. If that has another catalog, the frames
+/// are dropped, and the emitted events come with its indices and a zero in each new field.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kenning_poll_timeline(
     client: Option<&mut KenningClient>,
@@ -60,14 +77,9 @@ pub unsafe extern "C" fn kenning_poll_timeline(
 ) -> KenningStatus {
     let poll = |client: &mut KenningClient| {
         let ((inner, now), timeline) = (client.driver.current()?, client.timeline.as_mut().ok_or_else(unkept)?);
-        let next = if timeline.endings_owed > 0 {
-            timeline.endings_owed -= 1;
-            Some(ClientEvent::SessionEnded)
-        } else {
-            let next = inner.poll_timeline(now);
-            timeline.endings_behind -= i64::from(next == Some(ClientEvent::SessionEnded));
-            next
-        };
+        let next = timeline.owed.pop_front().or_else(|| {
+            inner.poll_timeline(now).inspect(|event| timeline.endings_behind -= i64::from(is_ending(event)))
+        });
         translate(client, next)
     };
     unsafe { describe(client, event, poll) }

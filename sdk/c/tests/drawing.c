@@ -5,6 +5,7 @@
 
 // As in the golden streams' catalog.
 enum { HERO = 0, WOLF = 3 };
+enum { SAY_COMMAND = 1 };
 enum { HEALTH = 0, NAME = 2, GOLD = 3 };
 
 #define NEXT_SESSION "case the-next-session-waits-its-turn"
@@ -109,6 +110,34 @@ static void the_timeline_never_speaks_of_a_catalog_that_has_gone(void) {
     CHECK(next_on_the_timeline() == KENNING_EVENT_FRAME && entity_count() == 1);
 }
 
+static void a_move_to_another_catalog_loses_no_event(void) {
+    const char *title = "case another-catalog";
+    const KenningCatalog *before, *after;
+    start(true);
+    play("moving", title, 0, 2);
+    OK(kenning_catalog(client, &before));
+    // The next Welcome says that one command has arrived.
+    KenningValue words = kenning_string("hello");
+    uint64_t sequence;
+    OK(kenning_send(client, SAY_COMMAND, &words, 1, &sequence));
+    OK(kenning_link_opened(client));
+    play("moving", title, 3, 3);
+    OK(kenning_catalog(client, &after));
+    CHECK(strcmp(before->events[0]->name, "Chat") == 0 && strcmp(after->events[1]->name, "Chat") == 0);
+
+    KenningEvent event = {.size = sizeof event};
+    KenningValue text;
+    uint32_t field;
+    OK(kenning_poll_timeline(client, &event));
+    CHECK(event.kind == KENNING_EVENT_EMITTED && event.index == 1);
+    OK(kenning_field_of(client, KENNING_EVENT, event.index, "text", &field));
+    OK(kenning_event_value(client, field, &text));
+    CHECK(field == 2 && text.count == 2 && memcmp(text.bytes, "hi", 2) == 0);
+    OK(kenning_poll_timeline(client, &event));
+    CHECK(event.kind == KENNING_EVENT_FRAME && event.reset && event.tick == 0);
+    CHECK(next_on_the_timeline() == KENNING_EVENT_NONE);
+}
+
 int main(int argc, char **argv) {
     CHECK(argc == 2);
     vectors = argv[1];
@@ -117,6 +146,7 @@ int main(int argc, char **argv) {
     the_timeline_needs_its_option();
     names_are_found_whichever_store_is_selected();
     the_timeline_never_speaks_of_a_catalog_that_has_gone();
+    a_move_to_another_catalog_loses_no_event();
     test_prediction(vectors);
     kenning_free(client);
     free_scratch();

@@ -19,7 +19,7 @@ import {
   ServerMessage,
   type Welcome,
 } from "./messages.js";
-import type { ClientOptions, Frame, State } from "./options.js";
+import { type ClientOptions, type Frame, MOVE_RESET, type State } from "./options.js";
 import { type CommandOutcome, Refusal, type RequestOutcome } from "./outcomes.js";
 import { Reader } from "./reader.js";
 import { Reports } from "./reports.js";
@@ -439,12 +439,19 @@ export class Client<const S extends Schema = Schema> {
 
   #welcomed(link: Link, welcome: Welcome, now: number): void {
     link.isWelcomed = true;
+    if (welcome.moved && !welcome.resumed)
+      throw malformed("Welcome moves a session that it does not resume");
     const catalog = this.#catalog.accept(welcome);
     if (welcome.resumed) {
-      if (this.#session?.catalog.hash !== catalog.hash)
+      if (!this.#session || (!welcome.moved && this.#session.catalog.hash !== catalog.hash))
         throw malformed("Welcome resumes a session that the client does not have");
       this.#session.resume(welcome, now);
       this.#footprint.resend();
+      if (welcome.moved) {
+        this.#session.move(catalog, now);
+        this.#store.move(catalog, this.#limits, this.#session.paths, true);
+        this.#playback.moveSession(this.#session);
+      }
     } else {
       this.#endSession();
       const { schema } = this.#options;
@@ -459,6 +466,7 @@ export class Client<const S extends Schema = Schema> {
     this.#error = undefined;
     this.#backoff.reset();
     this.#reports.add(this.#options.onWelcome, welcome.resumed);
+    if (welcome.moved) this.#reports.add(this.#options.onFrame, this.store, MOVE_RESET);
   }
 
   #applyFrame(link: Link, body: Uint8Array, bytes: number, now: number): void {

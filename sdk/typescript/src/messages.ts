@@ -41,6 +41,8 @@ export interface Hello {
 
 export interface Welcome {
   readonly resumed: boolean;
+  /** Whether it was resumed on another server, whose ticks and catalog are its own. */
+  readonly moved: boolean;
   readonly tick: number;
   readonly catalogHash: string;
   readonly catalog: Uint8Array;
@@ -139,8 +141,10 @@ export function readWelcome(reader: Reader): Welcome {
     );
   }
   reader.var64(); // Capabilities: this version has none.
+  const flags = reader.u8();
   const welcome = {
-    resumed: (reader.u8() & 1) !== 0,
+    resumed: (flags & 1) !== 0,
+    moved: (flags & 2) !== 0,
     tick: reader.var53(),
     catalogHash: Array.from({ length: 8 }, () => reader.u8().toString(16).padStart(2, "0")).join(
       "",

@@ -4,7 +4,10 @@ import type { Limits } from "./limits.js";
 import type { Schema, ReceivedEvent } from "./schema.js";
 import type { Store } from "./store.js";
 
-/** A frame or a datagram that was applied. */
+/**
+ * A frame or a datagram that was applied. When the session moves to another server, an empty reset
+ * of tick 0 and 0 bytes follows the welcome.
+ */
 export interface Frame {
   /** With datagrams it can repeat, or be below the store's. */
   readonly tick: number;
@@ -13,6 +16,9 @@ export interface Frame {
   /** Its size on the wire, with the length and type of each message that carried it. */
   readonly bytes: number;
 }
+
+/** The reset that tells the game that the store was emptied, when its session moves to another server. */
+export const MOVE_RESET: Frame = Object.freeze({ tick: 0, reset: true, bytes: 0 });
 
 /** What the timeline tells as the render time reaches it. The client's own callbacks told each on arrival. */
 export interface TimelineOptions<S extends Schema = Schema> {
@@ -55,7 +61,10 @@ export interface ClientOptions<S extends Schema = Schema> {
   timeline?: TimelineOptions<NoInfer<S>>;
   limits?: Partial<Limits>;
 
-  /** The server admitted the client. Unless `resumed`, the session is new: subscribe again here. */
+  /**
+   * The server admitted the client. Unless `resumed`, the session is new: subscribe again here. Either
+   * way the catalog, and so the tables, may be new.
+   */
   onWelcome?: (resumed: boolean) => void;
   /**
    * A frame was applied, whole, and the store's lists describe it. Its events and settlements come

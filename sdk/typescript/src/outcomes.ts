@@ -21,7 +21,7 @@ export type CommandOutcome =
   | { readonly status: "applied" }
   /** `reason` is a {@link Refusal} or the application's code. */
   | { readonly status: "refused"; readonly reason: number }
-  /** The session ended first. The server may have applied it. */
+  /** The session ended first, and the server may have applied it. Or it moved to a server that could not take it. */
   | { readonly status: "dropped" };
 
 /** How a `subscribe` or an `unsubscribe` settled. */

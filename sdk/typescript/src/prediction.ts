@@ -25,7 +25,7 @@ const LEAST_CORRECTION = 0.001;
 const DEFAULT_SNAP_DISTANCE = 5;
 
 interface Run<State> {
-  /** They stand for the session. */
+  /** They stand for the session, on one server. */
   readonly inputs: Inputs;
   readonly realm: bigint | undefined;
   readonly serial: number;

@@ -11,7 +11,7 @@ const TOKEN = 1000;
 
 interface Request {
   readonly subscribe: boolean;
-  readonly set: number;
+  set: number;
   readonly key: bigint;
   readonly resolve: (outcome: RequestOutcome) => void;
 }
@@ -27,7 +27,7 @@ export class Requests {
   private bucket: number;
 
   constructor(
-    private readonly catalog: Catalog,
+    private catalog: Catalog,
     private filledAt: number,
   ) {
     this.bucket = catalog.requestDepth * TOKEN;
@@ -73,6 +73,22 @@ export class Requests {
     this.nextToSend = Math.min(sequence, this.highestSent + 1);
   }
 
+  /** Another server has had none of them. */
+  move(catalog: Catalog, now: number): void {
+    for (const [sequence, request] of this.unsettled) {
+      const { name } = this.catalog.sets[request.set];
+      request.set = catalog.sets.findIndex((set) => set.name === name);
+      if (request.set >= 0) continue;
+      request.resolve({ status: "dropped" });
+      this.unsettled.delete(sequence);
+      if (sequence <= this.highestSent) this.outstanding--;
+    }
+    this.catalog = catalog;
+    this.bucket = catalog.requestDepth * TOKEN;
+    this.filledAt = now;
+    this.nextToSend = 1;
+  }
+
   answered(sequence: number, code: number): void {
     this.settle(sequence, code === 0 ? { status: "applied" } : { status: "refused", code });
   }
@@ -92,7 +108,7 @@ export class Requests {
 
   /** The request at the head of the queue, if the window has room for it. */
   private next(): Request | undefined {
-    while (this.nextToSend <= this.highestSent && !this.unsettled.has(this.nextToSend))
+    while (this.nextToSend < this.nextSequence && !this.unsettled.has(this.nextToSend))
       this.nextToSend++;
     const window = Math.max(2 * this.catalog.requestDepth, 64);
     if (this.nextToSend > this.highestSent && this.outstanding >= window) return undefined;

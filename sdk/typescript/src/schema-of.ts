@@ -67,6 +67,6 @@ function archetypeSpec({ position, fields: all }: ArchetypeInfo): ArchetypeSpec 
   };
 }
 
-function fieldSpecs(fields: readonly Member[]): FieldSpecs {
+export function fieldSpecs(fields: readonly Member[]): FieldSpecs {
   return byName(fields, ({ type }) => typeSpec(type));
 }

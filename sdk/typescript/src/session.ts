@@ -11,10 +11,10 @@ import type { Schema } from "./schema.js";
 
 /** What outlives a link and ends with the session, apart from the store. */
 export class Session {
-  readonly clock: Clock;
-  readonly paths: Paths;
+  clock!: Clock;
+  paths!: Paths;
+  inputs!: Inputs;
   readonly commands: Commands;
-  readonly inputs: Inputs;
   readonly requests: Requests;
   quality: LinkQuality | undefined;
   /** When the grace period runs out. Infinity while the session has a link. */
@@ -23,17 +23,15 @@ export class Session {
   atRiskFrom = Infinity;
 
   constructor(
-    readonly catalog: Catalog,
-    schema: Schema | undefined,
+    public catalog: Catalog,
+    private readonly schema: Schema | undefined,
     private welcome: Welcome,
     now: number,
     reports: Reports,
-    { fixedDelay, timeline }: Playback,
+    private readonly playback: Playback,
   ) {
-    this.clock = new Clock(catalog.tickHz, fixedDelay, welcome.tick, now);
-    this.paths = new Paths(catalog, fixedDelay, timeline !== undefined);
+    this.meetServer(0, now);
     this.commands = new Commands(catalog, schema, welcome.largestBody, reports);
-    this.inputs = new Inputs(catalog, schema);
     this.requests = new Requests(catalog, now);
   }
 
@@ -66,8 +64,26 @@ export class Session {
     this.requests.resendFrom(welcome.nextRequest);
   }
 
+  /** Follows `resume`, if that was on another server. */
+  move(catalog: Catalog, now: number): void {
+    this.catalog = catalog;
+    this.meetServer(this.inputs.last, now);
+    this.commands.move(catalog, this.welcome.tick);
+    this.requests.move(catalog, now);
+  }
+
   end(): void {
     this.commands.dropAll();
     this.requests.dropAll();
+  }
+
+  /** Starts on all that goes by one server's ticks. */
+  private meetServer(lastInput: number, now: number): void {
+    const { catalog, playback } = this;
+    this.clock = new Clock(catalog.tickHz, playback.fixedDelay, this.welcome.tick, now);
+    this.paths = new Paths(catalog, playback.fixedDelay, playback.timeline !== undefined);
+    this.inputs = new Inputs(catalog, this.schema);
+    this.inputs.last = lastInput;
+    this.quality = undefined;
   }
 }

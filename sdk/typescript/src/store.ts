@@ -153,6 +153,13 @@ export class StoreState implements Store {
     for (const table of this.entities.tables) table.usePaths(paths.tables[table.number], isNewest);
   }
 
+  /** Starts afresh on another server, and looks as it does after a reset. */
+  move(catalog: Catalog, limits: Limits, paths: Paths, isNewest: boolean): void {
+    this.empty();
+    this.start(catalog, limits, paths, isNewest);
+    this.aggregate.changed = this.fog.changed = true;
+  }
+
   /** Forgets what described the last frame. */
   clearChanges(): void {
     this.groupSets.clearChanges();

@@ -10,6 +10,7 @@ mod game;
 mod lifetimes;
 mod messages;
 mod motion;
+mod moving;
 mod parents;
 mod prediction;
 mod rude_clients;

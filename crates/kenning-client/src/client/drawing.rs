@@ -10,8 +10,8 @@ use crate::{ClientEvent, LinkQuality, Store};
 const LONGEST_FRAME: Duration = Duration::from_millis(250);
 
 impl Client {
-    /// The server's tick by the client's clock, with a fraction. It is 0 outside a session. Within one it falls only
-    /// when the server says that it has had a hitch, and the clock has run on by more than a round trip and two ticks.
+    /// The server's tick by the client's clock, with a fraction. It is 0 outside a session. On one server it falls
+    /// only when the server says that it has had a hitch, and the clock has run on by more than a round trip and two ticks.
     pub fn server_tick(&mut self, now: Duration) -> f64 {
         self.advance(now);
         self.session.as_mut().map_or(0.0, |session| session.clock.server_tick(self.now))
@@ -62,7 +62,7 @@ impl Client {
 
     /// The next thing that the render time has reached: a `Frame`, which the [`timeline`](Self::timeline) then shows, one
     /// of its `Event`s, `EventsLost` or `SessionEnded`. [`poll`](Self::poll) gave each of them when it arrived. When a
-    /// session ends, all that is left of it is due at once.
+    /// session ends or moves to another server, all that is waiting is due at once.
     ///
     /// It reads the render tick, so poll first.
     pub fn poll_timeline(&mut self, now: Duration) -> Option<ClientEvent> {

@@ -24,6 +24,8 @@ const BEFORE_WELCOME: Malformed = Malformed("a ping, a heartbeat, a base or a fr
 /// What lasts as long as a link.
 #[derive(Default)]
 pub struct Stream {
+    /// Whether the client has taken its Welcome.
+    pub is_accepted: bool,
     tick: u64,
     has_had_frame: bool,
     format: FrameFormat,
@@ -127,22 +129,38 @@ impl Client {
         require(self.state == State::Greeting, "a second welcome came on one link")?;
         // The server has a session from here on, so a refusal below is followed by a Goodbye.
         self.state = State::Open;
-        if welcome.resumed {
-            self.session.as_mut().ok_or(Malformed("a session was resumed unasked"))?.resume(welcome, arrived)?;
+        let Welcome { resumed, moved, tick, .. } = *welcome;
+        require(resumed || !moved, "a session was moved and not resumed")?;
+        if resumed {
+            let new_catalog = moved.then(|| self.accept_catalog(welcome)).transpose()?;
+            let session = self.session.as_mut().ok_or(Malformed("a session was resumed unasked"))?;
+            session.resume(welcome, arrived)?;
+            if let Some(catalog) = new_catalog {
+                session.move_to(welcome, [self.store.catalog(), &catalog], &self.config, arrived, &mut self.events);
+                let store = || Store::after_reset(catalog.clone(), &self.config);
+                self.timeline.iter_mut().for_each(|timeline| timeline.move_session(store()));
+                self.start_store(store());
+            }
         } else {
             self.end_session();
             let catalog = self.accept_catalog(welcome)?;
             self.session = Some(Session::new(welcome, &catalog, &self.config, arrived));
-            self.sessions += 1;
-            let paths = Paths::new(catalog.tick_hz, self.config.render_delay_ticks, self.config.has_timeline);
             self.timeline.iter_mut().for_each(|it| it.start_session(Store::new(catalog.clone(), &self.config)));
-            self.store = Store::new(catalog, &self.config);
-            self.store.set_paths(Some(paths.into()));
+            self.start_store(Store::new(catalog, &self.config));
         }
-        self.stream = Stream { tick: welcome.tick, max_frame_bytes: welcome.max_frame as usize, ..Stream::default() };
+        self.stream =
+            Stream { is_accepted: true, tick, max_frame_bytes: welcome.max_frame as usize, ..Stream::default() };
         self.backoff.reset();
-        self.events.push_back(ClientEvent::Welcomed { resumed: welcome.resumed });
+        self.events.push_back(ClientEvent::Welcomed { resumed, moved });
+        self.events.extend(moved.then_some(ClientEvent::Frame(Frame::MOVE_RESET)));
         Ok(())
+    }
+
+    fn start_store(&mut self, store: Store) {
+        let paths = Paths::new(store.catalog().tick_hz, self.config.render_delay_ticks, self.config.has_timeline);
+        self.store = store;
+        self.store.set_paths(Some(paths.into()));
+        self.sessions += 1;
     }
 
     fn accept_catalog(&mut self, welcome: &Welcome<'_>) -> Result<Arc<catalog::Catalog>, ClientError> {

@@ -8,7 +8,7 @@ use kenning_wire::codec::Reader;
 
 use super::{PathKey, Paths, Recorder};
 use crate::store::{DatagramHead, FrameHead, Notice};
-use crate::{ClientConfig, ClientEvent, Store};
+use crate::{ClientConfig, ClientEvent, Frame, Store};
 
 /// How many buffers are kept to be used again, and the largest.
 const MAX_SPARE: usize = 64;
@@ -38,13 +38,15 @@ enum Entry {
     ForgetDatagrams,
     /// A session began, with this empty store.
     Start(Box<Store>),
+    /// It moved to another server, with this one.
+    Move(Box<Store>),
     End,
 }
 
 pub struct Timeline {
     store: Store,
     entries: VecDeque<Entry>,
-    /// How many of them end a session. All before the last of those are due at once, and have no paths.
+    /// How many of them end a session or move it. All before the last of those are due at once, and have no paths.
     endings: usize,
     bytes: usize,
     spare: Vec<Buffers>,
@@ -72,8 +74,16 @@ impl Timeline {
         self.entries.push_back(Entry::Start(store.into()));
     }
 
+    pub fn move_session(&mut self, store: Store) {
+        self.leave_server(Entry::Move(store.into()));
+    }
+
     pub fn end_session(&mut self) {
-        self.entries.push_back(Entry::End);
+        self.leave_server(Entry::End);
+    }
+
+    fn leave_server(&mut self, ending: Entry) {
+        self.entries.push_back(ending);
         self.endings += 1;
         self.closed.clear();
         self.store.set_paths(None);
@@ -127,6 +137,11 @@ impl Timeline {
                 Entry::ForgetDatagrams => self.store.forget_datagrams(),
                 Entry::Frame(head, buffers) => self.apply(head, buffers),
                 Entry::Start(store) => self.store = *store,
+                Entry::Move(store) => {
+                    self.endings -= 1;
+                    self.store = *store;
+                    self.events.push_back(ClientEvent::Frame(Frame::MOVE_RESET));
+                }
                 Entry::End => {
                     self.endings -= 1;
                     self.store = Store::new(self.store.shared_catalog(), config);

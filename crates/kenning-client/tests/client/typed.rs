@@ -146,6 +146,34 @@ fn fields_go_by_name_in_any_order_and_what_the_server_lacks_locks_nobody_out() {
 }
 
 #[test]
+fn typed_access_follows_a_session_to_another_catalog_which_is_checked() {
+    let fields = bytes_named(&["x", "y"]);
+    let older = b![command_kind("Aim", 1.0, &fields), event_kind("Aim", 0, &fields)];
+    let (mut harness, _) = meet(ClientConfig::default().expect_event::<Aim>().timeline(), older.clone());
+    assert_eq!(harness.client.send(&Aim([1, 2])), Ok(1));
+    harness.message(reset(0, 0, 1, b![nowhere(), event(0, b![3, 4])]));
+    let move_to = |harness: &mut Harness, hash: &[u8; 8], sections: Bytes| {
+        harness.client.link_opened(harness.now);
+        harness.take();
+        harness.message(Welcome { hash: *hash, catalog: b![world_section(), sections], ..moved(7, 1) }.body())
+    };
+
+    let events =
+        move_to(&mut harness, b"catalog2", b![command_kind("Act", 1.0, &[]), event_kind("Act", 0, &[]), older]);
+    assert!(matches!(events[..], [ClientEvent::Welcomed { resumed: true, moved: true, .. }, ClientEvent::Frame(_)]));
+    assert_eq!(harness.client.send(&Aim([5, 6])), Ok(2));
+    assert_eq!(harness.take(), [b![3, 1, 0, 0, 7, 0, 1, 1, 2], b![3, 2, 0, 0, 5, 192, 1, 5, 6]]);
+    let waiting: Vec<_> = std::iter::from_fn(|| harness.client.poll_timeline(harness.now)).collect();
+    let [_, ClientEvent::Event(aim), reset] = &waiting[..] else { panic!("{waiting:?}") };
+    assert_eq!((aim.get(), reset), (Some(Aim([3, 4])), &events[1]));
+    assert_eq!(harness.client.timeline().catalog().events.len(), 2);
+
+    let (cause, _) =
+        disconnection(move_to(&mut harness, b"catalog3", event_kind("Aim", 0, &[field("x", 0, plain(1))])));
+    assert!(cause.to_string().contains("i8 here and bool there"), "{cause}");
+}
+
+#[test]
 fn a_command_that_does_not_match_is_not_sent() {
     let (mut harness, _) = meet(ClientConfig::default(), command_kind("Aim", 1.0, &bytes_named(&["x", "y", "z"])));
     assert!(matches!(harness.client.send(&Aim([0, 0])), Err(SendError::Schema(_))));

@@ -14,6 +14,7 @@ mod inputs;
 mod links;
 mod malformed;
 mod motion;
+mod moving;
 mod nested;
 mod quantized;
 mod receipts;
@@ -71,6 +72,7 @@ const SCENARIOS: &[(&str, &str, Scenario)] = &[
     ("malformed-messages", "Messages to refuse.", malformed::messages),
     ("malformed-values", "Values to refuse.", values::malformed),
     ("motion", "Every form of motion.", motion::motion),
+    ("moving", "A session that is resumed on another server.", moving::moving),
     ("nested", "Structs, optionals, arrays and maps, and a command's defaults.", nested::nested),
     ("nested-malformed", "Containers and defaults to refuse.", nested::malformed),
     ("owner", "Owner state.", entities::owner_state),

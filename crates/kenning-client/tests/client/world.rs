@@ -70,6 +70,11 @@ pub fn resumed(tick: u64, next: [u64; 2]) -> Welcome {
     Welcome { flags: 1, tick, catalog: b![], token: b![b"resume-token-two"], next, ..welcome() }
 }
 
+/// From another server, with the same catalog.
+pub fn moved(tick: u64, next_command: u64) -> Welcome {
+    Welcome { flags: 3, ..resumed(tick, [next_command, 1]) }
+}
+
 pub fn sphere() -> Bytes {
     view(2, 2, [192.0, 208.0], 0)
 }

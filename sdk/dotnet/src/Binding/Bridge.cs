@@ -46,6 +46,8 @@ namespace Kenning.Client.Binding
             if (Describe(Obstacles(mine, theirs)) is string obstacle) throw new InvalidOperationException(obstacle);
         }
 
+        public static bool Joins(RecordDef mine, RecordDef theirs) => !Obstacles(mine, theirs).Any();
+
         private static string? Describe(IEnumerable<string> obstacles) => obstacles.FirstOrDefault() is string first
             ? $"This client and the server cannot play together: {first}. Update the older."
             : null;

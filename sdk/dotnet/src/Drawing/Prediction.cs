@@ -28,8 +28,9 @@ namespace Kenning.Client
         private readonly Func<TState, Vec3> position;
         private double snapDistance = 5;
 
-        // The rest is as the last update left it, and means nothing while there is no state.
-        private Session? session;
+        // The rest is as the last update left it, and means nothing while there is no state. The inputs stand for
+        // the session, on one server.
+        private InputQueue? queue;
         private ulong? realm;
         private Reference entity;
         private uint? parent;
@@ -106,9 +107,9 @@ namespace Kenning.Client
 
         void IPrediction.Update(Store store, Session? current, double now)
         {
-            bool hadState = State.HasValue && session == current;
+            bool hadState = State.HasValue && queue == current?.Inputs;
             TState state = State.GetValueOrDefault();
-            (State, DrawnPosition, session) = (null, null, current);
+            (State, DrawnPosition, queue) = (null, null, current?.Inputs);
             if (current == null || store.Owned.IsEmpty) return;
 
             (OwnedEntity owned, InputQueue inputs) = (store.Owned[0], current.Inputs);

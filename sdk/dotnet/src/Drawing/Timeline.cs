@@ -22,7 +22,7 @@ namespace Kenning.Client
         private readonly Callbacks callbacks;
         private readonly int limit;
 
-        // How many entries end a session. All before the last of those are due at once, and have no paths.
+        // How many entries end or move a session. All before the last of those are due at once, and have no paths.
         private int endings;
 
         internal Timeline(ClientOptions options, Ring<EntityPath> handover, Callbacks callbacks)
@@ -37,7 +37,7 @@ namespace Kenning.Client
         /// <summary>The session is over, all of its frames have been handed over, and the store is empty.</summary>
         public event Action? SessionEnded;
 
-        private enum Kind { Frame, Datagram, ForgetDatagrams, Start, End }
+        private enum Kind { Frame, Datagram, ForgetDatagrams, Start, Move, End }
 
         /// <summary>
         /// What the client's own store was after the last frame that came due. An entity that has since left can still
@@ -47,7 +47,15 @@ namespace Kenning.Client
 
         internal void StartSession(Session session)
         {
-            entries.Add(new Entry { Kind = Kind.Start, Session = session });
+            entries.Add(new Entry { Kind = Kind.Start, Catalog = session.Welcome.Catalog, Paths = session.Paths });
+            RequireRoom(0);
+        }
+
+        internal void MoveSession(Session session)
+        {
+            entries.Add(new Entry { Kind = Kind.Move, Catalog = session.Welcome.Catalog, Paths = session.Paths });
+            endings++;
+            Store.Paths = null;
             RequireRoom(0);
         }
 
@@ -91,7 +99,11 @@ namespace Kenning.Client
                 switch (entry.Kind)
                 {
                     case Kind.Start:
-                        Store.StartSession(entry.Session!.Welcome.Catalog, endings == 0 ? entry.Session.Paths : null);
+                        Store.StartSession(entry.Catalog!, endings == 0 ? entry.Paths : null);
+                        break;
+                    case Kind.Move:
+                        Store.Move(entry.Catalog!, --endings == 0 ? entry.Paths : null);
+                        callbacks.Raise(FrameApplied, Store);
                         break;
                     case Kind.Frame:
                         var content = new Reader(contents.Take(entry.Length));
@@ -131,7 +143,8 @@ namespace Kenning.Client
             public FrameHeader Header;
             public DatagramHeader Datagram;
             public int Length;
-            public Session? Session;
+            public Catalog? Catalog;
+            public Paths? Paths;
         }
     }
 }

@@ -127,6 +127,12 @@ namespace Kenning.Client
                 Protocol.Require(session != null, "a session is resumed that the client did not have");
                 session!.Resume(welcome, arrivedAt);
                 footprint.Resend();
+                if (welcome.IsMoved)
+                {
+                    cachedCatalog = welcome.Catalog;
+                    Store.Move(welcome.Catalog, session.Paths);
+                    timeline?.MoveSession(session);
+                }
             }
             else
             {
@@ -139,6 +145,9 @@ namespace Kenning.Client
             frames = new FrameStream(welcome.Tick, welcome.MaxFrame, options.MaxFrameBytes);
             backoff.Reset();
             callbacks.Raise(Welcomed, welcome.IsResumed);
+            if (!welcome.IsMoved || !HasLink) return;
+            callbacks.Raise(FrameApplied, Store);
+            ReportCommands();
         }
 
         private void OnPing(ref Reader reader, Clock clock, double arrivedAt)

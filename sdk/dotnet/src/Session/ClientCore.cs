@@ -58,6 +58,7 @@ namespace Kenning.Client
 
         /// <summary>
         /// The server admitted the client. The argument is true if the session is the one that it had before.
+        /// Either way the catalog, and so the tables and declarations, may be new.
         /// </summary>
         public event Action<bool>? Welcomed;
 
@@ -66,7 +67,8 @@ namespace Kenning.Client
 
         /// <summary>
         /// A whole frame was applied. Read its changes and events now: one read or poll may bring several frames.
-        /// A datagram with anything in it counts as a frame.
+        /// A datagram with anything in it counts as a frame. When the session moves to another server, an empty reset
+        /// of tick 0 follows <see cref="Welcomed"/>.
         /// </summary>
         public event Action<Store>? FrameApplied;
 

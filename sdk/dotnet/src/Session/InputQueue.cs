@@ -23,8 +23,9 @@ namespace Kenning.Client
         // How many of the newest have not been sent.
         private int unsent;
 
-        public InputQueue(Catalog catalog)
+        public InputQueue(Catalog catalog, long last)
         {
+            Last = last;
             Pacer = new InputPacer(catalog.TickHz);
             spare = catalog.HasInputs ? new Stack<MadeInput>?[catalog.Commands.Count] : Array.Empty<Stack<MadeInput>>();
             limit = SecondsKept * catalog.TickHz + MoreKept;

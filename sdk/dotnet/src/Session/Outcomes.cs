@@ -43,7 +43,10 @@ namespace Kenning.Client
         Applied,
         /// <summary>The server turned it away: see <see cref="CommandResult.Reason"/>.</summary>
         Refused,
-        /// <summary>The session ended first. The application may or may not have had it.</summary>
+        /// <summary>
+        /// The session ended first, and the application may or may not have had it. Or it moved to a server that could
+        /// not take it.
+        /// </summary>
         Dropped,
     }
 

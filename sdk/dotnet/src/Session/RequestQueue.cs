@@ -20,16 +20,14 @@ namespace Kenning.Client
         private readonly Queue<Request> waiting = new Queue<Request>();
         private readonly Dictionary<long, Request> unsettled = new Dictionary<long, Request>();
         private readonly Writer body = new Writer();
-        private readonly double rate;
-        private readonly double depth;
+        private double rate;
+        private double depth;
         private double tokens;
         private double refilledAt;
         private long nextToSend = 1;
         private long next = 1;
 
-        public RequestQueue(Catalog catalog, double now) =>
-            (rate, depth, tokens, refilledAt) =
-                (catalog.RequestRate, catalog.RequestDepth, catalog.RequestDepth, now);
+        public RequestQueue(Catalog catalog, double now) => FillBucket(catalog, now);
 
         public long Next => next;
 
@@ -61,6 +59,31 @@ namespace Kenning.Client
         }
 
         public void ResendFrom(long sequence) => nextToSend = Math.Min(nextToSend, sequence);
+
+        /// <summary>Another server has had none of them.</summary>
+        public void Move(Catalog from, Catalog to, double now)
+        {
+            bool IsDropped(Request request)
+            {
+                request.Set = Declaration.Named(to.Sets, from.Sets[request.Set].Name)?.Index ?? -1;
+                if (request.Set < 0) request.Settle(new RequestResult(RequestOutcome.Dropped));
+                return request.Set < 0;
+            }
+
+            foreach (long sequence in unsettled.Keys.ToArray())
+            {
+                if (IsDropped(unsettled[sequence])) unsettled.Remove(sequence);
+            }
+
+            for (int left = waiting.Count; left > 0; left--)
+            {
+                Request request = waiting.Dequeue();
+                if (!IsDropped(request)) waiting.Enqueue(request);
+            }
+
+            FillBucket(to, now);
+            nextToSend = 1;
+        }
 
         public void Answer(long sequence, uint code) =>
             Settle(sequence, new RequestResult(code == 0 ? RequestOutcome.Applied : RequestOutcome.Refused, code));
@@ -111,6 +134,9 @@ namespace Kenning.Client
             if (unsettled.Remove(sequence, out Request? request)) request.Settle(result);
         }
 
+        private void FillBucket(Catalog catalog, double now) =>
+            (rate, depth, tokens, refilledAt) = (catalog.RequestRate, catalog.RequestDepth, catalog.RequestDepth, now);
+
         private void Refill(double now)
         {
             if (now <= refilledAt) return;
@@ -122,7 +148,7 @@ namespace Kenning.Client
         private sealed class Request : TaskCompletionSource<RequestResult>
         {
             public readonly bool Subscribe;
-            public readonly int Set;
+            public int Set;
             public readonly long Key;
             private readonly CancellationTokenRegistration registration;
 

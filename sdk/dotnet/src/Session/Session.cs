@@ -5,22 +5,22 @@ namespace Kenning.Client
     /// <summary>What outlives a lost link, and ends with the session.</summary>
     internal sealed class Session
     {
+        private readonly double? fixedDelay;
+
         public Session(Welcome welcome, double? fixedDelay, Queue<CommandResult> settledCommands, double now)
         {
-            Welcome = welcome;
-            Clock = new Clock(welcome.Catalog.TickHz, fixedDelay, welcome.Tick, now);
-            Paths = new Paths(welcome.Catalog.TickHz, fixedDelay);
+            (Welcome, this.fixedDelay) = (welcome, fixedDelay);
+            MeetServer(0, now);
             Commands = new CommandQueue(settledCommands);
-            Inputs = new InputQueue(welcome.Catalog);
             Requests = new RequestQueue(welcome.Catalog, now);
         }
 
         /// <summary>The latest one, whose resume token is the one to use.</summary>
         public Welcome Welcome { get; private set; }
 
-        public Clock Clock { get; }
+        public Clock Clock { get; private set; } = null!;
 
-        public Paths Paths { get; }
+        public Paths Paths { get; private set; } = null!;
 
         public LinkQuality? Quality { get; set; }
 
@@ -29,7 +29,7 @@ namespace Kenning.Client
 
         public CommandQueue Commands { get; }
 
-        public InputQueue Inputs { get; }
+        public InputQueue Inputs { get; private set; } = null!;
 
         public RequestQueue Requests { get; }
 
@@ -49,7 +49,8 @@ namespace Kenning.Client
 
         public void Resume(Welcome welcome, double now)
         {
-            Protocol.Require(welcome.Catalog == Welcome.Catalog, "a resumed session has another catalog");
+            Catalog before = Welcome.Catalog;
+            Protocol.Require(welcome.IsMoved || welcome.Catalog == before, "a resumed session has another catalog");
             Protocol.Require(
                 welcome.NextCommand <= Commands.Next && welcome.NextRequest <= Requests.Next,
                 "a resumed session has had commands or requests that were never sent");
@@ -59,6 +60,10 @@ namespace Kenning.Client
             Commands.ResendFrom(welcome.NextCommand);
             Requests.ResendFrom(welcome.NextRequest);
             Inputs.Forget();
+            if (!welcome.IsMoved) return;
+            MeetServer(Inputs.Last, now);
+            Commands.Move(before, welcome);
+            Requests.Move(before, welcome.Catalog, now);
         }
 
         public void Settle(in Reply reply, double now)
@@ -87,6 +92,15 @@ namespace Kenning.Client
         {
             Commands.SettleThrough(long.MaxValue, CommandOutcome.Dropped);
             Requests.DropAll();
+        }
+
+        /// <summary>Starts on all that goes by one server's ticks.</summary>
+        private void MeetServer(long lastInput, double now)
+        {
+            Clock = new Clock(Welcome.Catalog.TickHz, fixedDelay, Welcome.Tick, now);
+            Paths = new Paths(Welcome.Catalog.TickHz, fixedDelay);
+            Inputs = new InputQueue(Welcome.Catalog, lastInput);
+            (Quality, Shown) = (null, null);
         }
     }
 }

@@ -145,6 +145,15 @@ namespace Kenning.Client
             Groups.Declare(catalog);
         }
 
+        /// <summary>Starts afresh on another server, and looks as it does after a reset.</summary>
+        internal void Move(Catalog catalog, Paths? paths)
+        {
+            long lost = EventsLost;
+            Clear();
+            StartSession(catalog, paths);
+            (EventsLost, WasReset, Aggregate.Changed, Fog.Changed) = (lost, true, true, true);
+        }
+
         /// <summary>
         /// Applies a frame, and adds what it says about commands and requests to <paramref name="replies"/>.
         /// </summary>

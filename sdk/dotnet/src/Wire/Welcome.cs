@@ -6,6 +6,9 @@ namespace Kenning.Client
     internal sealed class Welcome
     {
         public readonly bool IsResumed;
+
+        /// <summary>Whether it was resumed on another server, whose ticks and catalog are its own.</summary>
+        public readonly bool IsMoved;
         public readonly long Tick;
         public readonly Catalog Catalog;
         public readonly byte[] ResumeToken;
@@ -21,7 +24,9 @@ namespace Kenning.Client
         public Welcome(ref Reader reader, Catalog? offered)
         {
             reader.Var64(); // Capabilities: none were offered.
-            IsResumed = (reader.U8() & 1) != 0;
+            byte flags = reader.U8();
+            (IsResumed, IsMoved) = ((flags & 1) != 0, (flags & 2) != 0);
+            Protocol.Require(IsResumed || !IsMoved, "a session is moved and not resumed");
             Tick = reader.Var53();
             ReadOnlySpan<byte> hash = reader.Take(Protocol.HashBytes);
             ReadOnlySpan<byte> sections = reader.Bytes();

@@ -143,6 +143,30 @@ namespace Kenning.Client.Tests
             Check.Equal(Hex(7, 0, 0, 0, (ushort)1, 2), client.ValuesOf(steer.With(default, 1, default)));
         }
 
+        public static void ViewsAndUnsettledCommandsFollowASessionThatMoves()
+        {
+            ClientOptions options = Older.Schema.Options();
+            options.Timeline = true;
+            ClientCore client = Meet(options, Older.Schema.Options());
+            var (ships, steer) = (new Older.ShipTable(client.Timeline.Store), new Older.SteerCommand(client.Store));
+            var told = new List<(long, int)>();
+            client.Timeline.FrameApplied += store => told.Add((store.Tick, ships.Hull.Length));
+            client.Take(Frame(Tagged(Enters, OlderShip(client, 5))));
+            client.ValuesOf(steer.With(default, 1, default));
+
+            client.LinkLost(0);
+            client.LinkOpened(0);
+            client.Take(WelcomeOf(Newer.Schema.Options(), moved: true));
+            string values = Hex(7, 0, 0, 0, (ushort)1, 2);
+            int index = client.Store.Catalog!.Command("steer").Index;
+            Check.Equal(Hex(3, 1, 0, 0, 100, 0, index) + values, client.Sent(0).Last());
+            Check.Equal(values, client.ValuesOf(steer.With(default, 1, default)));
+            client.Take(FirstFrame(client, Tagged(Enters, NewerShip(client, 5))));
+            client.AdvanceTimeline(1);
+            Check.Same(new[] { (101L, 0), (102L, 1), (0L, 0), (101L, 1) }, told);
+            Check.Equal(300, ships.Hull[0]);
+        }
+
         public static void OnlyWhatCannotBeBridgedFailsTheHandshake()
         {
             byte[] u8 = Tagged(2), text = Tagged(21, 8);

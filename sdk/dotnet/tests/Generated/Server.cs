@@ -6,12 +6,12 @@ namespace Kenning.Client.Tests
     /// <summary>What a server would say whose catalog is the one in some generated code.</summary>
     internal static class Server
     {
-        public static byte[] WelcomeOf(ClientOptions generated)
+        public static byte[] WelcomeOf(ClientOptions generated, bool moved = false)
         {
             byte[] saved = generated.BuiltFor!.Save();
             return Sized(
-                1, 2, 0, 0, 100, saved.Take(8).ToArray(), Sized(saved.Skip(8).SkipLast(8).ToArray()), Sized(), 0,
-                Var(8192), Var(1 << 26), 1, 1);
+                1, 2, 0, moved ? 3 : 0, 100, saved.Take(8).ToArray(), Sized(saved.Skip(8).SkipLast(8).ToArray()),
+                Sized(new byte[16]), Var(60_000), Var(8192), Var(1 << 26), 1, 1);
         }
 
         /// <summary>A client that such a server has welcomed, and sent a reset with no entities.</summary>

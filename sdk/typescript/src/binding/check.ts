@@ -76,7 +76,7 @@ function archetypeConflicts(ours: ArchetypeSpec, { position, fields }: Archetype
   return [`the position is "${ours.position}" here and "${position}" there`, ...conflicts];
 }
 
-function commandConflicts(
+export function commandConflicts(
   ours: FieldSpecs,
   isInput: boolean | undefined,
   { fields, input }: CommandInfo,

@@ -43,6 +43,11 @@ export class Playback {
     this.timeline?.startSession(session.catalog, session.paths);
   }
 
+  moveSession({ catalog, paths }: Session): void {
+    this.readAt = -Infinity;
+    this.timeline?.moveSession(catalog, paths);
+  }
+
   endSession(): void {
     this.session = undefined;
     this.timeline?.endSession();

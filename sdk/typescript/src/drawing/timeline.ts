@@ -3,7 +3,7 @@ import type { DatagramHead } from "../datagram.js";
 import { overLimit } from "../errors.js";
 import { FrameDecoder } from "../frame.js";
 import type { Limits } from "../limits.js";
-import type { Frame, TimelineOptions } from "../options.js";
+import { type Frame, MOVE_RESET, type TimelineOptions } from "../options.js";
 import type { Reports } from "../reports.js";
 import type { Schema } from "../schema.js";
 import { StoreState } from "../store.js";
@@ -14,7 +14,7 @@ import type { Paths } from "./paths.js";
 type Step =
   | FrameStep
   | { readonly kind: "forgetDatagrams" }
-  | { readonly kind: "session"; readonly catalog: Catalog; readonly paths: Paths }
+  | { readonly kind: "session" | "move"; readonly catalog: Catalog; readonly paths: Paths }
   | { readonly kind: "link"; readonly catalog: Catalog; readonly tick: number }
   | { readonly kind: "end" };
 
@@ -39,7 +39,7 @@ export class Timeline {
   private taken = 0;
   /** No step from `taken` up to this one is a frame of the stream. */
   private searched = 0;
-  /** How many of the others end a session. All before the last of those are due at once. */
+  /** How many of the others end a session or move it. All before the last of those are due at once. */
   private endings = 0;
   private bytes = 0;
   private readonly spare: Writer[] = [];
@@ -56,6 +56,11 @@ export class Timeline {
 
   startSession(catalog: Catalog, paths: Paths): void {
     this.steps.push({ kind: "session", catalog, paths });
+  }
+
+  moveSession(catalog: Catalog, paths: Paths): void {
+    this.steps.push({ kind: "move", catalog, paths });
+    this.endings++;
   }
 
   startLink(catalog: Catalog, tick: number): void {
@@ -121,6 +126,10 @@ export class Timeline {
         return this.frames!.forgetDatagrams();
       case "session":
         return this.store.start(step.catalog, this.limits, step.paths, false);
+      case "move":
+        this.endings--;
+        this.store.move(step.catalog, this.limits, step.paths, false);
+        return this.reports.add(this.options.onFrame, this.store, MOVE_RESET);
       case "link":
         this.frames = new FrameDecoder(this.store, step.catalog, step.tick, undefined, this.limits);
         return;

@@ -106,6 +106,8 @@ export function welcome(
   catalog: Bytes,
   {
     resumed = false,
+    moved = false,
+    hash = HASH,
     tick = 100,
     token = resumeToken(1),
     graceMs = 60_000,
@@ -114,7 +116,17 @@ export function welcome(
   } = {},
 ) {
   const limits = [graceMs, 8192, 1 << 26, nextCommand, nextRequest].flatMap(varint);
-  return sized(1, 2, 0, Number(resumed), varint(tick), HASH, sized(catalog), sized(token), limits);
+  return sized(
+    1,
+    2,
+    0,
+    moved ? 3 : Number(resumed),
+    varint(tick),
+    hash,
+    sized(catalog),
+    sized(token),
+    limits,
+  );
 }
 
 export const ping = (tick: number, { afterHitch = false } = {}) =>

@@ -174,6 +174,17 @@ fn predicts<'a>(s: &'a mut Script, steps: &[&str], corrections: u64, x: f64, dra
     s.step("predict").gives(&[steps, &[&last]].concat())
 }
 
+pub fn moving(s: &mut Script) {
+    walk(walk(begin(s, "inputs are forgotten, and their numbers go on"), 1), 2).step("predict").step("take");
+    s.step("lost").open().message(moved(7, 1).body()).sends(&[]);
+    counts(s, 1, 0, 0);
+    walk(s, 3).sends(&[message(3, 50, &[(WALK + 1, 0, -6.0, b![1, 0])])]);
+    s.note("The new server has applied none. The prediction starts afresh, with no correction.");
+    counts(s.reset(b![planet(), owning(9, 0, 11.0)]), 0, 0, 1);
+    predicts(s, &["step 3"], 0, 12.0, 11.0);
+    counts(s.frame(step(3, 0)), 0, 3, 0);
+}
+
 pub fn prediction(s: &mut Script) {
     s.case("nothing is controlled").step("predict").gives(&["predicted 0 -"]).admit(welcome()).reset(planet());
     walk(s, 1).step("predict").gives(&["predicted 0 -"]);

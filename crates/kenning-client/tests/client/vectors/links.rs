@@ -101,7 +101,7 @@ pub fn catalogs(s: &mut Script) {
 pub fn growth(s: &mut Script) {
     let more = b![b"more"];
     s.case("unknown messages").open().message(b![99]).message(b![0, more]).gives(&[]);
-    s.message(b![Welcome { flags: 0xfe, ..welcome() }.body(), more]).gives(&["welcome new"]);
+    s.message(b![Welcome { flags: 0xfc, ..welcome() }.body(), more]).gives(&["welcome new"]);
     s.message(b![127, more]).gives(&[]).sends(&[]).message(b![2, 100, 0xfc, more]);
     s.sends(&[ack_with(0, 0, 0, 100, 0)]).message(b![measure(100, 10, 0, 0), more]).message(b![heartbeat(0), more]);
     s.step("link").gives(&["link ~1 ~0 ~0"]);
