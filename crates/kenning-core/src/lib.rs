@@ -23,7 +23,7 @@ mod store;
 
 pub use authority::Edit;
 pub use base::error::{
-    BulkError, EmitError, Mistake, PositionError, RealmError, SchemaError, SessionError, Subject, WriteError,
+    BulkError, EmitError, Mistake, PositionError, RealmError, SchemaError, SendError, SessionError, Subject, WriteError,
 };
 pub use base::{Entity, Link, RealmId, Session};
 pub use delta::{Region, Topic};
@@ -32,27 +32,27 @@ pub use interest::{Viewpoint, Why};
 pub use schema::{Aggregate, Group, Limits, Profile, Realm, Schema, Unobserved};
 pub use server::{Census, Counters, GroupRoute, PendingEntity, Rewound, Route, Server, StageTimes, Writer};
 pub use session::{
-    Admission, Adopted, Channel, Ending, Greeting, GroupRequest, Outbox, Outgoing, ReceivedCommand, ReceivedInput,
-    ServerEvent, SessionCounters, Steer,
+    Admission, Adopted, Channel, Ending, EntityMessage, Greeting, GroupRequest, Outbox, Outgoing, ReceivedCommand,
+    ReceivedInput, ServerEvent, SessionCounters, Steer, Undelivered,
 };
 
 /// What a mesh is made of. A worker is a [`WorkerEngine`](mesh::WorkerEngine) and a bus, and a gateway is a bus and a
 /// [`GatewayEngine`](mesh::GatewayEngine).
 pub mod mesh {
     pub use crate::authority::{
-        Authority, Facts, Mirror, Place, Recipients, RelayedEvent, RelayedRoute, Spaces, TickExport, Written,
-        WrittenPoint, entity_with_serial,
+        Authority, Belongings, Change, Facts, Filing, Mirror, Place, Recipients, RelayedEvent, RelayedRoute, Spaces,
+        State, TickExport, Update, Written, entity_with_serial,
     };
     pub use crate::base::memory::prefetch_all;
     pub use crate::base::{Slot, Visibility};
     pub use crate::delta::CountKey;
     pub use crate::fog::{WallChunk, WallLedger};
-    pub use crate::history::Past;
-    pub use crate::motion::{LastTick, TeleportTest};
+    pub use crate::motion::Course;
+    pub use crate::schema::Dialect;
     pub use crate::server::{
-        Claim, GatewayEngine, Order, Relayed, RelayedCommand, RelayedInput, RelayedQuality, SessionTransfer,
-        WorkerEngine,
+        Claim, GatewayEngine, Order, Relayed, RelayedCommand, RelayedInput, RelayedQuality, Restoration, Sender,
+        SessionTransfer, WorkerEngine,
     };
-    pub use crate::session::{Closing, Decision};
+    pub use crate::session::{Closing, Decision, MessageKind};
     pub use crate::store::ORIGINS;
 }

@@ -77,6 +77,14 @@ pub fn derive_event(input: TokenStream) -> TokenStream {
     derive(input, message::expand_event)
 }
 
+/// Lets a game send a struct to one of its entities. No schema declares it, and no client sees it.
+///
+/// It takes `name` and `crate`, as an [`Archetype`] does. Fields take the same options as an [`Event`]'s.
+#[proc_macro_derive(Message, attributes(net))]
+pub fn derive_message(input: TokenStream) -> TokenStream {
+    derive(input, message::expand_message)
+}
+
 /// Lets a struct, or an enum whose variants hold nothing, be the type of a field. Either takes `#[net(crate = path)]`.
 ///
 /// A struct's fields take the same options as an [`Event`]'s. A struct of one unnamed field travels as that field does.

@@ -1,4 +1,4 @@
-//! `#[derive(Command)]` and `#[derive(Event)]`.
+//! `#[derive(Command)]`, `#[derive(Event)]` and `#[derive(Message)]`.
 
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -22,6 +22,10 @@ pub fn expand_event(input: &DeriveInput) -> Result<TokenStream> {
     let record = Record::parse(input, "an event", &["reliable", "name"], &[])?;
     let reliable = record.options.flag("reliable")?.then(|| quote!(.reliable()));
     implement(&record, quote!(Event), quote!(EventDecl), quote!(#reliable))
+}
+
+pub fn expand_message(input: &DeriveInput) -> Result<TokenStream> {
+    implement(&Record::parse(input, "a message", &["name"], &[])?, quote!(Message), quote!(EventDecl), quote!())
 }
 
 fn implement(record: &Record, kind: TokenStream, decl: TokenStream, settings: TokenStream) -> Result<TokenStream> {

@@ -47,6 +47,11 @@ impl Channel {
         self.bytes > MOST_BYTES
     }
 
+    /// Whether what can be left out must be, so that it does not overflow.
+    pub fn is_congested(&self) -> bool {
+        self.bytes > MOST_BYTES / 2
+    }
+
     pub fn is_busy(&self) -> bool {
         self.bytes > BUSY_BYTES
     }
@@ -67,6 +72,10 @@ impl Channel {
     /// Whether the last packet came after one that was lost, and has yet to be made good.
     pub fn has_gap(&self) -> bool {
         self.has_gap
+    }
+
+    pub fn is_acknowledged(&self) -> bool {
+        self.unacknowledged.is_empty()
     }
 
     pub fn is_idle(&self) -> bool {

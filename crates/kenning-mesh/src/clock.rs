@@ -18,6 +18,8 @@ pub(crate) struct Clock {
     pub stamp: Stamp,
     last_tick: Option<Duration>,
     last_echo: Stamp,
+    /// The time of the tick before that echo.
+    echoed_at: Option<Duration>,
     silence: Duration,
     grace: Duration,
 }
@@ -26,7 +28,7 @@ impl Clock {
     pub fn new(tick_period: Duration, grace_ms: u32) -> Self {
         let silence = LEAST_SILENCE.max(tick_period * SILENT_TICKS);
         let grace = Duration::from_millis(grace_ms.into()).max(2 * silence);
-        Self { stamp: Stamp::default(), last_tick: None, last_echo: Stamp::default(), silence, grace }
+        Self { stamp: Stamp::default(), last_tick: None, last_echo: Stamp::default(), echoed_at: None, silence, grace }
     }
 
     /// How long a node may be silent before it is given up.
@@ -43,11 +45,21 @@ impl Clock {
     }
 
     pub fn hear_echo(&mut self) {
-        self.last_echo = self.stamp;
+        (self.last_echo, self.echoed_at) = (self.stamp, self.last_tick);
+    }
+
+    /// Whether the node has been paused or cut off for so long that the others may soon give it up.
+    pub fn is_out_of_touch(&self) -> bool {
+        self.last_tick.zip(self.echoed_at).is_some_and(|(now, then)| now.saturating_sub(then) > self.grace / 2)
     }
 
     pub fn is_silent(&self, last_heard: Stamp) -> bool {
         self.stamp.awake - last_heard.awake > self.silence
+    }
+
+    /// Whether it has been so long that what waited for a node to be given up has had its time too.
+    pub fn is_long_gone(&self, since: Stamp) -> bool {
+        self.stamp.connected - since.connected > 2 * self.grace
     }
 
     pub fn is_gone(&self, last_heard: Stamp) -> bool {

@@ -45,8 +45,8 @@ pub enum MeshError {
     },
     /// The mesh is running with other declarations.
     #[error(
-        "this node's declarations differ from the mesh's at `{0}`: run the same ones on every worker. To change them, \
-         stop all the workers first, and restart the gateways once a new one has started"
+        "this node's declarations differ from the mesh's at {0}, by more than an addition: run the same ones on every \
+         worker. To change them so, stop all the workers first, and restart the gateways once a new one has started"
     )]
     Declarations(String),
     /// A live worker has the shards.
@@ -55,6 +55,12 @@ pub enum MeshError {
     /// No gateway slot is free.
     #[error("all {0} gateway slots are taken")]
     NoSlot(usize),
+    /// The worker has been drained, and has no place any more.
+    #[error("this worker has been drained")]
+    Drained,
+    /// A node cannot be drained.
+    #[error("cannot drain {0}")]
+    Undrainable(String),
     /// Another process has taken this one's place.
     #[error("another process has claimed {0}, since this one was out of touch for too long")]
     Replaced(String),

@@ -1,13 +1,15 @@
-//! Which worker owns what.
+//! Which worker owns what, as it is declared.
 
+use kenning_core::Schema;
 use kenning_core::mesh::Spaces;
-use kenning_core::{Schema, Server};
 use serde::{Deserialize, Serialize};
-use serde_json::Value as Json;
 
-use crate::MeshError;
+use crate::Plan;
 
-const MOST_WORKERS: usize = 256;
+pub(crate) const MOST_WORKERS: usize = 256;
+
+/// The lowest and highest corners of a rectangle, in metres.
+pub type Area = [[f64; 2]; 2];
 
 /// A realm, or part of one. Parts are cut along x and y, and stand at every height.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,7 +22,7 @@ pub struct Shard {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Part {
-    Area([[f64; 2]; 2]),
+    Area(Area),
     Slice { index: u32, count: u32 },
 }
 
@@ -59,11 +61,15 @@ pub struct Layout {
     workers: Vec<Assignment>,
     pub(crate) hysteresis: f64,
     pub(crate) grace_ms: u32,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) balanced: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) ghost_margin: Option<f64>,
 }
 
 impl Default for Layout {
     fn default() -> Self {
-        Self { workers: Vec::new(), hysteresis: 8.0, grace_ms: 5_000 }
+        Self { workers: Vec::new(), hysteresis: 8.0, grace_ms: 5_000, balanced: Vec::new(), ghost_margin: None }
     }
 }
 
@@ -79,6 +85,19 @@ impl Layout {
         self
     }
 
+    /// Shares a realm of the schema out among all the workers, with borders that move to even their load. No shard may name it.
+    ///
+    /// A worker can then also join under a name that the layout does not have.
+    pub fn balance(mut self, realm: impl Into<String>) -> Self {
+        self.balanced.push(realm.into());
+        self
+    }
+
+    /// Gives each worker ghosts of the others' entities that are within this many metres of its shards. By default it has none.
+    pub fn ghost_margin(self, metres: f64) -> Self {
+        Self { ghost_margin: Some(metres), ..self }
+    }
+
     /// Sets how far past its worker's border an entity goes before it is handed over, 8 m by default.
     pub fn hysteresis(self, metres: f64) -> Self {
         Self { hysteresis: metres, ..self }
@@ -89,9 +108,27 @@ impl Layout {
         Self { grace_ms, ..self }
     }
 
-    fn check(&self) -> Result<(), String> {
+    pub(crate) fn names(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.workers.iter().map(|worker| worker.name.as_str())
+    }
+
+    pub(crate) fn check(&self, schema: &Schema) -> Result<(), String> {
         let require = |is_so: bool, problem: String| if is_so { Ok(()) } else { Err(problem) };
-        require((1..=MOST_WORKERS).contains(&self.workers.len()), format!("give it 1 to {MOST_WORKERS} workers"))?;
+        let workers = usize::from(self.balanced.is_empty())..=MOST_WORKERS;
+        require(workers.contains(&self.workers.len()), format!("give it 1 to {MOST_WORKERS} workers"))?;
+        let is_margin = self.ghost_margin.is_none_or(|metres| metres > 0.0 && metres.is_finite());
+        require(is_margin, "make `ghost_margin` finite and above 0".into())?;
+        for (index, realm) in self.balanced.iter().enumerate() {
+            let is_named = self.workers.iter().flat_map(|it| &it.shards).any(|it| it.realm.as_ref() == Some(realm));
+            require(
+                schema.bounds_of(realm).is_some(),
+                format!("it balances {realm:?}, which is no realm of the schema"),
+            )?;
+            require(
+                !is_named && !self.balanced[..index].contains(realm),
+                format!("{realm:?} is balanced, so name it nowhere else"),
+            )?;
+        }
         require(
             self.hysteresis >= 0.0 && self.hysteresis.is_finite(),
             "make `hysteresis` finite and 0 or more".into(),
@@ -112,9 +149,13 @@ impl Layout {
     }
 
     /// How an open realm is shared out.
-    pub(crate) fn territory(&self, spaces: Spaces<'_>, space: u64) -> Territory {
+    pub(crate) fn territory(&self, spaces: Spaces<'_>, space: u64, plan: &Plan) -> Territory {
         let Some((name, [min, max])) = spaces.bounds(space) else { return Territory::default() };
-        let shards = || (0..).zip(&self.workers).flat_map(|(worker, it)| it.shards.iter().map(move |it| (worker, it)));
+        if let Some(index) = self.balanced.iter().position(|it| it == name) {
+            return Territory(plan.areas(index));
+        }
+        let shards =
+            || plan.holders().zip(&self.workers).flat_map(|(worker, it)| it.shards.iter().map(move |it| (worker, it)));
         let name = Some(name).filter(|&name| shards().any(|(_, shard)| shard.realm.as_deref() == Some(name)));
         let area = |part| match part {
             Part::Area(area) => area,
@@ -132,62 +173,16 @@ impl Layout {
 }
 
 /// The areas of one realm, each with its worker.
-#[derive(Debug, Default)]
-pub(crate) struct Territory(Vec<(u16, [[f64; 2]; 2])>);
+#[derive(Debug, Default, PartialEq)]
+pub(crate) struct Territory(pub Vec<(u16, Area)>);
 
 impl Territory {
     /// The workers with an area within `margin` of a box.
     #[inline]
     pub fn near(&self, [low, high]: [[f64; 3]; 2], margin: f64) -> impl Iterator<Item = u16> {
-        let touches = move |[min, max]: [[f64; 2]; 2]| {
+        let touches = move |[min, max]: Area| {
             (0..2).all(|axis| low[axis] <= max[axis] + margin && high[axis] >= min[axis] - margin)
         };
         self.0.iter().filter(move |(_, area)| touches(*area)).map(|&(worker, _)| worker)
     }
-}
-
-/// All that the nodes of a mesh must agree on.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Declarations {
-    pub(crate) schema: Schema,
-    pub(crate) layout: Layout,
-}
-
-impl Declarations {
-    /// Checks a schema and a layout.
-    pub fn new(schema: Schema, layout: Layout) -> Result<Self, MeshError> {
-        let declarations = Self { schema, layout };
-        declarations.check()?;
-        Ok(declarations)
-    }
-
-    pub(crate) fn check(&self) -> Result<(), MeshError> {
-        Server::new(self.schema.clone())?;
-        self.layout.check().map_err(MeshError::Layout)
-    }
-
-    /// The workers' names, in the order of their indices.
-    pub fn workers(&self) -> impl ExactSizeIterator<Item = &str> {
-        self.layout.workers.iter().map(|worker| worker.name.as_str())
-    }
-
-    pub(crate) fn to_json(&self) -> Json {
-        serde_json::to_value(self).expect("declarations are plain data")
-    }
-
-    pub(crate) fn hash(&self) -> u64 {
-        xxhash_rust::xxh3::xxh3_64(self.to_json().to_string().as_bytes())
-    }
-}
-
-/// The path to the first place at which two values differ.
-pub(crate) fn first_difference(ours: &Json, theirs: &Json) -> Option<String> {
-    let (Json::Object(ours), Json::Object(theirs)) = (ours, theirs) else {
-        return (ours != theirs).then(String::new);
-    };
-    let within = |key: &String| {
-        let rest = first_difference(ours.get(key).unwrap_or(&Json::Null), theirs.get(key).unwrap_or(&Json::Null))?;
-        Some(format!("{}{}{rest}", key.escape_debug(), if rest.is_empty() { "" } else { "." }))
-    };
-    ours.keys().chain(theirs.keys()).find_map(within).or_else(|| ours.keys().ne(theirs.keys()).then(String::new))
 }

@@ -5,19 +5,27 @@
 
 mod channel;
 mod clock;
+mod control;
+mod declarations;
 mod error;
 mod gateway;
 mod layout;
 mod message;
 mod nats;
+mod plan;
 mod post;
+mod provenance;
 pub mod publisher;
+mod recent;
 mod record;
 mod worker;
 
+pub use control::Vitals;
+pub use declarations::Declarations;
 pub use error::MeshError;
 pub use gateway::Gateway;
-pub use layout::{Declarations, Layout, Shard};
-pub use nats::{Bus, BusConfig};
+pub use layout::{Area, Layout, Shard};
+pub use nats::{Bus, BusConfig, Console, GatewayStatus, MeshStatus, WorkerStatus};
+pub use plan::{Plan, Standing};
 pub use post::{Address, Identity, MeshCounters, Parcels};
 pub use worker::{Departure, Worker};

@@ -1,30 +1,29 @@
 //! What nodes say to each other, apart from the records in batches.
 
 use std::net::IpAddr;
+use std::ops::Range;
 
 use kenning_core::mesh::{
-    Claim, Closing, Order, Past, RelayedCommand, RelayedEvent, RelayedInput, RelayedQuality, RelayedRoute,
-    SessionTransfer, WallChunk,
+    Belongings, Claim, Closing, Order, RelayedCommand, RelayedEvent, RelayedInput, RelayedQuality, RelayedRoute,
+    Restoration, SessionTransfer, WallChunk,
 };
 use kenning_core::{Admission, Ending, Entity, Topic};
 use kenning_wire::codec::Decoded;
 use kenning_wire::codes::CloseReason;
+use kenning_wire::message::ResumeToken;
 use serde::{Deserialize, Serialize};
 
+use crate::Plan;
 use crate::channel::Packet;
+use crate::plan::Report;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Message {
-    /// Records follow it, to the end of the message.
-    Batch,
+    /// Of this tick of the worker's. Records follow it, to the end of the message.
+    Batch(u64),
     Marker(Marker),
     Uplink(Uplink),
-    /// From one worker to another, with the epoch that it takes the other to have, and the clock of its walls.
-    Mail {
-        to_epoch: u64,
-        wall_time: u64,
-        packet: Packet,
-    },
+    Envelope(Envelope),
     /// From a node to itself, which shows that the broker is up.
     Echo,
 }
@@ -34,6 +33,39 @@ pub(crate) enum Message {
 pub(crate) struct Tally {
     pub epoch: u64,
     pub count: u64,
+}
+
+/// From one worker to another.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Envelope {
+    /// The epoch that it takes the other to have.
+    pub to_epoch: u64,
+    /// The sender's last tick, the clock of its walls, and the version of its plan.
+    pub tick: u64,
+    pub wall_time: u64,
+    pub plan: u64,
+    /// How much of its mail it knows to have arrived. It will take none of that back.
+    pub acknowledged: u64,
+    /// The numbers of the mail that it gave up on when the other fell silent, and the end of the other's like range.
+    pub revoked: Range<u64>,
+    pub heard_revoked: u64,
+    /// A higher one asks for all its ghosts afresh.
+    pub ghost_snapshot: u64,
+    /// For the worker that moves the borders.
+    pub report: Option<Report>,
+    /// Of [`Mail`].
+    pub packet: Packet,
+}
+
+/// How far a worker's handovers to one other have come, and that one's to it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Dealings {
+    /// The other's.
+    pub epoch: u64,
+    pub sent: u64,
+    /// How many of those are known to be adopted, or have been taken back.
+    pub settled: u64,
+    pub adopted: u64,
 }
 
 /// Ends a worker's tick, for one gateway.
@@ -52,10 +84,14 @@ pub(crate) struct Marker {
     pub subscription: Option<u64>,
     pub wants_whole_subscription: bool,
     /// By worker.
-    pub sent: Vec<Tally>,
-    pub adopted: Vec<Tally>,
-    /// Of [`Note`]s.
+    pub dealings: Vec<Dealings>,
+    /// The latest version of the plan that it has carried out, so that it has no entity in an area that it had before.
+    pub plan: u64,
+    /// Of [`Note`]s, and how many there have been.
     pub notes: Packet,
+    pub all_notes: u64,
+    /// How many reliable events it has emitted.
+    pub events: u64,
     /// How many notes it takes to have every order that hides something from a session.
     pub secrets_due: u64,
     /// Each space whose walls the gateway may lack, with how many notes it takes to have them as of this tick.
@@ -69,6 +105,10 @@ pub(crate) struct Uplink {
     pub link: (u64, u64),
     /// The gateway's last tick, and the worker's that it showed, once it has shown one.
     pub shown: Option<[u64; 2]>,
+    /// Now and then, if workers have ghosts, the tick of each that it showed.
+    pub all_shown: Vec<Option<u64>>,
+    /// The version that it has.
+    pub plan: u64,
     /// A higher one asks for a fresh snapshot.
     pub snapshot: u64,
     pub subscription: Fingerprint,
@@ -111,13 +151,18 @@ pub(crate) enum Letter {
         kind: String,
         token: Vec<u8>,
         address: Option<IpAddr>,
+        resume_token: ResumeToken,
+        /// The gateway's last.
+        tick: u64,
     },
+    /// To every worker. A client wants the session that has this token, and is to be given the next.
+    Seek { guest: u64, token: ResumeToken, next_token: ResumeToken, applied_tick: u64 },
+    /// To every worker, for a session that has moved here.
+    Replay { guest: u64, session: SessionId, since: Bookmark },
+    /// By this tick of its own, the gateway had routed so many of the worker's reliable events.
+    Routed { tick: u64, events: u64 },
     /// A guest's news is numbered from 1, so that each is taken once, by whichever worker has its session then.
-    News {
-        guest: u64,
-        number: u64,
-        news: News,
-    },
+    News { guest: u64, number: u64, news: News },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -133,8 +178,14 @@ pub(crate) enum News {
     RealmClosed(u64),
     /// The client's own keys took a list for this set past the limit.
     KeysRefused(String),
+    /// Those that the client has asked for, by set.
+    Keys(Vec<Vec<u64>>),
     Detached,
     Resumed,
+    /// The client has shown that it has the token of its latest Welcome.
+    HasToken,
+    /// The gateway no longer has the session, which can resume on any.
+    Abandoned,
     /// What the session controls is on this worker.
     GoTo(u16),
     /// Another worker has given away this entity, which the session controlled.
@@ -151,6 +202,11 @@ impl News {
             Ending::Closed(reason) => Self::Closed(reason.code()),
             _ => Self::Lost,
         }
+    }
+
+    /// Whether it is the last about its guest.
+    pub fn is_last(&self) -> bool {
+        matches!(self, Self::Abandoned) || self.ending().is_some()
     }
 
     pub fn ending(&self) -> Option<Ending> {
@@ -189,6 +245,7 @@ impl WallPatch {
 pub(crate) enum Note {
     /// The first on a link.
     Realms(Vec<RealmListing>),
+    Plan(Plan),
     RealmOpened(RealmListing),
     RealmClosed(u64),
     /// All its walls in a space follow, in place of any earlier word of this worker's, and then each change to them.
@@ -210,6 +267,16 @@ pub(crate) enum Note {
     Busy(u64),
     Event(RelayedRoute, RelayedEvent),
     Claimed(Claim),
+    /// The answer to a [`Letter::Seek`].
+    Found {
+        guest: u64,
+        finding: Finding,
+    },
+    /// The reliable events that a session may have missed. It is `None` if some are no longer kept.
+    Replayed {
+        guest: u64,
+        events: Option<Vec<(Audience, RelayedEvent)>>,
+    },
     /// `hop` counts the session's moves between workers, so that a gateway can put their words in order.
     Guest {
         guest: u64,
@@ -218,10 +285,37 @@ pub(crate) enum Note {
     },
 }
 
+/// Whom an event that a session may have missed was for.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Audience {
+    Many(RelayedRoute),
+    /// The session alone, before it came to this gateway. It had been sent so many such before.
+    Earlier(u64),
+    /// The session alone, in this hop.
+    Hop(u64),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Finding {
+    Unknown,
+    /// The session is between two workers.
+    Later,
+    /// It is on the gateway that asks, as this guest.
+    Here(u64),
+    /// It is that gateway's from now on.
+    Moved {
+        session: SessionId,
+        since: Bookmark,
+        restoration: Restoration,
+    },
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Word {
     /// The first of a hop, with the last news that was taken.
     Arrived(u64),
+    /// The same, from a worker that has taken the session back. The hops between are void.
+    Returned(u64),
     Order(Order),
     Event(RelayedEvent),
     Took(u64),
@@ -229,37 +323,75 @@ pub(crate) enum Word {
     LeftFor(u16),
 }
 
-/// From one worker to another.
+/// From one worker to another, once and in order.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Mail {
-    /// An entity and its descendants, each after its parent.
-    Family(RealmListing, Vec<Handover>),
-    /// Records of what was written to entities after they were handed over.
-    Writes(Vec<u8>),
-    /// With its payload.
-    Session(SessionHandover, Vec<u8>),
+    Plan(Plan),
+    Family(Family),
+    /// A tick's records of its ghosts. With `is_fresh` they are all that there are.
+    Ghosts {
+        tick: u64,
+        is_fresh: bool,
+        records: Vec<u8>,
+    },
+    /// The name and the declaration, in JSON, of the next type of message.
+    MessageKind(String, String),
+    /// Messages to an entity, each with the index of its type. With none, it only asks where that is.
+    Messages {
+        to: Entity,
+        round: u64,
+        batch: Vec<(u32, Vec<u8>)>,
+    },
+    /// How many of those the game has had, and where the entity is for the rest.
+    Receipt {
+        to: Entity,
+        round: u64,
+        taken: u32,
+        whereabouts: Whereabouts,
+    },
     /// What its game has just written.
     Walls(WallPatch),
+    /// From one that is leaving: a realm that it has, and then its word on the walls there.
+    Realm(RealmListing),
+    Bequest(WallPatch),
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+/// Where a worker takes an entity to be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Whereabouts {
+    Here,
+    /// It was with this worker lately, or on its way there.
+    Near(u16),
+    Despawned,
+    Unknown,
+}
+
+/// What goes as one item, so that no worker ever has only some of it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Family {
+    pub realms: Vec<RealmListing>,
+    /// Each comes after its parent.
+    pub members: Vec<Handover>,
+}
+
+/// An entity, a session or both.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Handover {
-    pub entity: Entity,
-    /// A record of all its state.
-    pub state: Vec<u8>,
-    /// The one that it goes on by with no write, if it does.
-    pub velocity: Option<[f64; 3]>,
-    pub past: Past,
-    pub census_key: Option<u64>,
+    /// A record of all the entity's state, and the rest of it.
+    pub entity: Option<(Vec<u8>, Belongings)>,
+    pub session: Option<Box<(Dossier, SessionTransfer)>>,
     pub payload: Vec<u8>,
-    pub moving_session: Option<SessionHandover>,
 }
 
-/// A session on its way to another worker.
-#[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct SessionHandover {
-    pub address: SessionAddress,
-    pub transfer: SessionTransfer,
+/// What every node knows a session by: its first gateway's slot and epoch, and its first guest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct SessionId(pub u8, pub u64, pub u64);
+
+/// A gateway's slot and epoch, and its tick up to which a client has all its reliable events.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Bookmark {
+    pub gateway: (u8, u64),
+    pub tick: u64,
 }
 
 /// Where a worker's session is, and how far the two ends have come.
@@ -270,4 +402,24 @@ pub(crate) struct SessionAddress {
     pub guest: u64,
     pub hop: u64,
     pub taken: u64,
+}
+
+/// What a session's worker keeps of it, so that it outlives its gateway.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Dossier {
+    pub id: SessionId,
+    pub address: SessionAddress,
+    /// While it is on no gateway, the ticks that it has left to resume in.
+    pub patience: Option<u64>,
+    /// Whether the application has been told that it has no link.
+    pub is_detached: bool,
+    pub token: ResumeToken,
+    /// The one that it last resumed with, while its client may lack the next, and whether it then moved.
+    pub spent: Option<(ResumeToken, bool)>,
+    pub bookmark: Bookmark,
+    /// How many reliable events have been for it alone.
+    pub events: u64,
+    /// The space that its client was last known to be told of.
+    pub told_realm: Option<u64>,
+    pub restoration: Restoration,
 }

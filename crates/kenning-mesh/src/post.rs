@@ -6,10 +6,12 @@ use std::ops::Range;
 use kenning_wire::codec::{Decoded, Malformed, require};
 use serde::{Deserialize, Serialize};
 
+use crate::Plan;
+use crate::control::Bulletin;
 use crate::message::Message;
 use crate::publisher::Mask;
 
-const VERSION: u8 = 2;
+const VERSION: u8 = 3;
 /// Well below the broker's default limit of 1 MiB.
 pub(crate) const PART_BYTES: usize = 256 << 10;
 const MOST_MESSAGE_BYTES: usize = 256 << 20;
@@ -27,7 +29,7 @@ pub enum Address {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Identity {
-    /// A worker's index in the layout, or a gateway's slot.
+    /// A worker's index in the plan, or a gateway's slot.
     pub index: u16,
     /// From 1, and higher than that of any node that had the place before.
     pub epoch: u64,
@@ -78,6 +80,7 @@ struct Head {
 pub(crate) struct Post {
     head: Head,
     pub counters: MeshCounters,
+    pub bulletin: Bulletin,
     body: Vec<u8>,
     bytes: Vec<u8>,
     parcels: Vec<(Address, Range<usize>)>,
@@ -88,6 +91,8 @@ pub(crate) struct Post {
 pub(crate) struct Received {
     pub sender: Sender,
     pub epoch: u64,
+    /// The hash of its sender's.
+    pub declarations: u64,
     pub message: Message,
     /// A batch's records.
     pub rest: Vec<u8>,
@@ -97,14 +102,15 @@ impl Post {
     pub fn new(sender: Sender, epoch: u64, declarations: u64) -> Self {
         let declarations = declarations.to_le_bytes();
         let head = Head { version: VERSION, declarations, sender, epoch, number: 0, part: 0, is_last: true };
-        let (counters, body, bytes, parcels, unfinished) = Default::default();
-        Self { head, counters, body, bytes, parcels, unfinished }
+        let (counters, bulletin, body, bytes, parcels, unfinished) = Default::default();
+        Self { head, counters, bulletin, body, bytes, parcels, unfinished }
     }
 
     /// Forgets the last parcels, and starts the next with an echo.
     pub fn begin(&mut self) {
         self.bytes.clear();
         self.parcels.clear();
+        self.bulletin.proposal = None;
         let own = match self.head.sender {
             Sender::Worker(index) => Address::Worker(index),
             Sender::Gateway(slot) => Address::Gateways(Mask::of(slot)),
@@ -130,7 +136,7 @@ impl Post {
     }
 
     pub fn parcels(&self) -> Parcels<'_> {
-        Parcels { bytes: &self.bytes, parcels: self.parcels.iter() }
+        Parcels { bytes: &self.bytes, parcels: self.parcels.iter(), bulletin: &self.bulletin }
     }
 
     /// Gives a message once its last part has come. One that lacks a part is lost.
@@ -139,7 +145,6 @@ impl Post {
         let checked = bytes.split_last_chunk().filter(|&(bytes, &sum)| checksum(bytes) == sum);
         let (bytes, _) = checked.ok_or(Malformed("it is damaged"))?;
         let (head, piece): (Head, _) = postcard::take_from_bytes(bytes).map_err(|_| Malformed("it has no head"))?;
-        require(head.declarations == self.head.declarations, "its sender has other declarations")?;
         require(head.epoch != 0 && !matches!(head.sender, Sender::Worker(256..)), "its sender is no node")?;
         let mut body = match self.unfinished.remove(&head.sender) {
             _ if head.part == 0 => Vec::new(),
@@ -156,7 +161,8 @@ impl Post {
         }
         let (message, rest) = postcard::take_from_bytes(&body).map_err(|_| Malformed("its body cannot be read"))?;
         body.drain(..body.len() - rest.len());
-        Ok(Some(Received { sender: head.sender, epoch: head.epoch, message, rest: body }))
+        let declarations = u64::from_le_bytes(head.declarations);
+        Ok(Some(Received { sender: head.sender, epoch: head.epoch, declarations, message, rest: body }))
     }
 
     pub fn count_malformed(&mut self, cause: Malformed) {
@@ -182,6 +188,15 @@ fn append(value: &impl Serialize, out: &mut Vec<u8>) {
 pub struct Parcels<'a> {
     bytes: &'a [u8],
     parcels: std::slice::Iter<'a, (Address, Range<usize>)>,
+    pub(crate) bulletin: &'a Bulletin,
+}
+
+impl<'a> Parcels<'a> {
+    /// The next version of the plan, if a worker wants one. With no bus, take it unless that version has been given out,
+    /// and have the nodes [follow](crate::Worker::follow) it.
+    pub fn proposal(&self) -> Option<&'a Plan> {
+        self.bulletin.proposal.as_ref()
+    }
 }
 
 impl<'a> Iterator for Parcels<'a> {

@@ -111,6 +111,13 @@ pub trait Event: FromValues {
     fn declaration() -> EventDecl;
 }
 
+/// A struct that a game sends to one of its entities. Derive it.
+pub trait Message: FromValues {
+    /// Its fields, which are declared as an event's are.
+    #[doc(hidden)]
+    fn declaration() -> EventDecl;
+}
+
 /// One field of archetype `A`, whose values are `T`. The derive makes a constant for each, such as `Wolf::HEALTH`.
 pub struct Field<A, T> {
     name: &'static str,

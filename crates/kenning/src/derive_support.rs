@@ -14,7 +14,7 @@ pub use kenning_bevy::{Mirror, narrow};
 pub use kenning_wire::catalog::FieldInfo;
 pub use kenning_wire::declare::{ArchetypeDecl, Audience, CommandDecl, Detection, EventDecl, FieldDecl, PositionKind};
 pub use kenning_wire::field_type::{FieldType, FloatType};
-pub use kenning_wire::typed::{Archetype, Command, Event, Field, FieldValue, FromValues, Record, reading};
+pub use kenning_wire::typed::{Archetype, Command, Event, Field, FieldValue, FromValues, Message, Record, reading};
 pub use kenning_wire::value::{Reference, UNKNOWN_VARIANT, Value, ValueError, widen};
 
 pub fn real(number: impl Into<f64>) -> f64 {

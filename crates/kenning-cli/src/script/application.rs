@@ -211,7 +211,7 @@ impl Application {
 
     fn parent_on(&self, home: usize, name: &str) -> Result<Entity> {
         let parent = self.entity(name)?;
-        ensure!(self.servers[home].is_alive(parent), "{name:?} is on another worker: bring the two together first");
+        ensure!(self.homes[&parent].1 == home, "{name:?} is on another worker: bring the two together first");
         Ok(parent)
     }
 

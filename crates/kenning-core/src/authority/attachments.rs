@@ -24,9 +24,8 @@ impl Authority {
     /// With the offset from it.
     #[inline]
     pub(crate) fn parent_of(&self, slot: Slot) -> Option<(Entity, [f64; 3])> {
-        let (parent, offset) =
-            self.store.entities()[slot].is_child().then(|| self.store.attachments().parent(slot))??;
-        Some((self.store.entities().handle(parent), offset))
+        let (parent, _) = self.store.entities()[slot].is_child().then(|| self.store.attachments().parent(slot))??;
+        Some((self.store.entities().handle(parent), self.offset(slot)?))
     }
 
     /// Spawns an entity with the fields that are staged.
@@ -117,6 +116,10 @@ impl Authority {
         if is_leaving {
             self.change_realm(slot, to.realm, to.point);
         }
+        if self.store.entities()[slot].is_copy() {
+            self.movers.stand_copy(slot, to.point, &mut self.store);
+            return Ok(());
+        }
         self.set_position(entity, to.point)
     }
 
@@ -138,6 +141,7 @@ impl Authority {
             self.movers.give_up_row(child, &mut self.store);
             self.store.move_to_realm(child, realm, point);
             self.store.set_offset(child, offset);
+            self.store.entities()[child].is_copy().then(|| self.movers.stand_copy(child, offset, &mut self.store));
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use foldhash::HashMap;
 use indexmap::IndexMap;
 use kenning_wire::typed::Archetype;
 use kenning_wire::value::Value;
@@ -14,6 +15,8 @@ use crate::base::{Entity, RealmId, RealmKey, Slot, Tick};
 struct Reported {
     /// By the application's key, with the last tick after which each was reported.
     entities: IndexMap<u64, (Entity, Tick), foldhash::fast::RandomState>,
+    /// On a worker, the inverse.
+    keys: HashMap<Entity, u64>,
     /// The realms that have had a census since the last tick.
     counted: BTreeSet<Option<RealmKey>>,
 }
@@ -75,30 +78,32 @@ impl Authority {
     }
 
     /// Puts an entity on its archetype's census.
-    pub fn enrol(&mut self, slot: Slot, key: u64) {
+    pub(super) fn enrol(&mut self, slot: Slot, key: u64) {
         let (archetype, entry) =
             (self.store.entities()[slot].archetype(), (self.store.entities().handle(slot), self.tick));
-        self.censuses.0.entry(archetype).or_default().entities.insert(key, entry);
+        let Reported { entities, keys, .. } = self.censuses.0.entry(archetype).or_default();
+        entities.insert(key, entry).and_then(|(old, _)| keys.remove(&old));
+        self.store.is_share().then(|| keys.insert(entry.0, key));
     }
 
     /// Takes an entity off its archetype's census, and gives its key there.
-    pub fn strike_off(&mut self, slot: Slot) -> Option<u64> {
-        let entity = self.store.entities().handle(slot);
-        let entities = &mut self.censuses.0.get_mut(&self.store.entities()[slot].archetype())?.entities;
-        let index = entities.values().position(|&(other, _)| other == entity)?;
-        entities.swap_remove_index(index).map(|(key, _)| key)
+    pub(super) fn strike_off(&mut self, slot: Slot) -> Option<u64> {
+        let Reported { entities, keys, .. } = self.censuses.0.get_mut(&self.store.entities()[slot].archetype())?;
+        keys.remove(&self.store.entities().handle(slot)).inspect(|key| _ = entities.swap_remove(key))
     }
 
     pub(super) fn despawn_the_uncounted(&mut self) {
         let mut censuses = std::mem::take(&mut self.censuses);
-        for Reported { entities, counted } in censuses.0.values_mut().filter(|it| !it.counted.is_empty()) {
+        for Reported { entities, keys, counted } in censuses.0.values_mut().filter(|it| !it.counted.is_empty()) {
             entities.retain(|_, &mut (entity, reported)| {
                 let is_counted = |realm| counted.contains(&realm);
-                reported == self.tick
+                let stays = reported == self.tick
                     || match self.store.entities().get(entity).map(|record| is_counted(record.realm())) {
                         Some(true) => self.despawn(entity).is_err(),
                         is_counted => is_counted.is_some(),
-                    }
+                    };
+                (!stays).then(|| keys.remove(&entity));
+                stays
             });
             counted.clear();
         }

@@ -6,7 +6,7 @@ use kenning_wire::value::ValueError;
 
 use super::Authority;
 use crate::base::error::EmitError;
-use crate::base::{Entity, Visibility};
+use crate::base::{Entity, SessionKey, Visibility};
 use crate::delta::{Emitted, EventSubject, Lookups, Secret, Sighting, Target, for_each_guarded};
 use crate::schema::rules::FieldRules;
 
@@ -50,13 +50,14 @@ impl Authority {
             return encoded;
         }
         let target = target(self);
-        self.add_event(start, is_reliable, target);
+        self.add_event(start, is_reliable, target, None);
         Ok(())
     }
 
     /// Takes the block that runs from `start` to the end of the bytes.
-    pub(super) fn add_event(&mut self, start: usize, is_reliable: bool, target: Target) {
-        self.events.emitted.push(Emitted { block: start..self.events.bytes.len(), is_reliable, target, secrets: 0..0 });
+    pub(super) fn add_event(&mut self, start: usize, is_reliable: bool, target: Target, only: Option<SessionKey>) {
+        let block = start..self.events.bytes.len();
+        self.events.emitted.push(Emitted { block, is_reliable, target, only, secrets: 0..0 });
     }
 
     /// The route to the holders of an entity as it now is.

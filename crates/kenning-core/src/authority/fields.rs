@@ -54,7 +54,7 @@ impl Authority {
     }
 
     pub(crate) fn set_values(&mut self, entity: Entity, values: &[(&str, Value)]) -> Result<(), WriteError> {
-        let archetype = self.store.record(entity)?.archetype();
+        let archetype = self.store.own_record(entity)?.archetype();
         self.store.stage_values(Some(entity), archetype, values)?;
         self.commit(entity);
         Ok(())

@@ -1,24 +1,66 @@
-//! A gateway's copy of the entities that its sessions need.
+//! A node's copies of what other nodes own: all of a gateway's entities, and a worker's ghosts.
 //!
-//! A replicator reads field values and positions where they lie, so a gateway must keep them. They are in an authority's
-//! tables, under `Scope::Mirror`, so motions are fitted and the tick's delta is found by the code that a single server runs.
+//! A replicator reads field values and positions where they lie, and so does a game. So copies are in an authority's
+//! tables, and the tick's delta is found by the code that a single server runs.
 
-use kenning_wire::block;
 use kenning_wire::codec::{Decoded, Malformed, Reader, require};
-use kenning_wire::value;
+use kenning_wire::motion::VELOCITY_PARTS;
+use smallvec::SmallVec;
 
-use super::events::Told;
-use super::{Authority, Facts, Place, Recipients, RelayedEvent, RelayedRoute, WrittenPoint};
-use crate::base::geometry::is_somewhere;
-use crate::base::{Entity, GroupKey, RealmId, Visibility};
-use crate::delta::{EventSubject, Lookups, Sighting, Target};
-use crate::motion::LastTick;
-use crate::schema::Realm;
+use super::{Authority, Edit, Facts, Place};
+use crate::base::error::WriteError;
+use crate::base::memory::Stage;
+use crate::base::{Entity, RealmId, Slot};
+use crate::delta::Lookups;
+use crate::motion::{Course, LastTick, TeleportTest};
+use crate::schema::{Dialect, Realm};
 
-/// All that a gateway's bus may do to its copy of the world. What it writes between two ticks is the next one's delta.
+/// All of an entity.
+#[derive(Clone, Copy, Debug)]
+pub struct State<'a> {
+    /// All but its motion and its fields.
+    pub facts: Facts,
+    /// If its archetype moves.
+    pub course: Option<Course>,
+    /// Whether it came to where it is with no motion on the way.
+    pub is_teleport: bool,
+    /// Every value, in order.
+    pub fields: &'a [u8],
+}
+
+/// Some of an entity.
+#[derive(Clone, Copy, Debug)]
+pub struct Update<'a> {
+    /// Its exact position.
+    pub point: Option<[f64; 3]>,
+    /// Its new motion.
+    pub course: Option<Course>,
+    /// Whether those two are of its offset from a parent.
+    pub is_offset: bool,
+    /// Whether it came to `point` with no motion on the way.
+    pub is_teleport: bool,
+    /// The fields that have a value in `fields`, a bit each.
+    pub changed: u64,
+    /// In order.
+    pub fields: &'a [u8],
+}
+
+/// A copy that waits to be attached, since its parent may have yet to come.
+pub(super) struct Unlinked {
+    child: Entity,
+    parent: Entity,
+    offset: [f64; 3],
+    course: Option<Course>,
+}
+
+/// All that a bus may do to a node's copies. What it writes between two ticks is the next one's delta.
 ///
-/// It is checked, since clients trust what they are sent.
-pub struct Mirror<'a>(&'a mut Authority);
+/// It is checked, since clients trust what they are sent. A `dialect` is that of a worker with other declarations.
+pub struct Mirror<'a>(pub(super) &'a mut Authority);
+
+fn unfit(_: WriteError) -> Malformed {
+    Malformed("an entity does not fit its declaration or its realm")
+}
 
 impl<'a> Mirror<'a> {
     #[inline]
@@ -26,66 +68,160 @@ impl<'a> Mirror<'a> {
         Self(authority)
     }
 
-    /// As [`Authority::open_realm`].
-    pub fn open_realm(&mut self, name: &str, realm: Realm) -> Option<RealmId> {
-        self.0.open_realm(name, realm)
+    /// To read.
+    #[inline]
+    pub fn authority(&self) -> &Authority {
+        self.0
     }
 
-    /// Whether an entity that has been out of touch has teleported to where it now is. It has not if it could have walked there in
-    /// so many `steps`, or if that is one more step like its last.
-    pub fn has_jumped(&self, Facts { entity, place, parent, .. }: Facts, steps: f32) -> bool {
-        let Some((slot, test)) = self.0.slot(entity).and_then(|slot| Some((slot, self.0.teleport_test(slot)?))) else {
-            return false;
-        };
+    /// Opens a realm that another node has, with no parent if that is not open here.
+    pub fn open_realm(&mut self, name: &str, mut realm: Realm) -> Option<RealmId> {
+        realm.parent.take_if(|parent| self.0.store.realms().find(parent).is_none());
+        self.0.add_realm(name, realm).ok()
+    }
+
+    /// Begins one of a worker's ticks. Its copies go on by their courses.
+    pub fn advance(&mut self, worker: u16, tick: u64) {
+        self.0.movers.advance(worker, tick);
+    }
+
+    /// Stops a copy where it was before its worker's latest tick, which no longer had it.
+    pub fn halt(&mut self, slot: Slot) {
+        self.0.movers.halt_earlier(slot, &mut self.0.store);
+    }
+
+    /// Stops all of a worker's copies where they are.
+    pub fn halt_all(&mut self, worker: u16) {
+        self.0.movers.halt_all(worker, &mut self.0.store);
+    }
+
+    /// Those that are here on a worker's word, by rising slot.
+    pub fn copies_from(&self, worker: u16) -> Vec<Slot> {
+        self.0.store.entities().slots().filter(|&slot| self.0.source_of(slot) == Some(worker)).collect()
+    }
+
+    /// Whether a copy that has been out of touch has teleported to where it now is. It has not if it could have walked there in
+    /// so many `steps`, or if that is one step of its course.
+    pub fn has_jumped(&self, slot: Slot, State { facts, course, .. }: &State<'_>, steps: f32) -> bool {
         // A child goes as fast as its parent does, and a change of parent has a test of its own.
-        let Some(Place { point, .. }) = place.filter(|_| parent.or(self.0.parent_of(slot)).is_none()) else {
+        let is_root = facts.parent.is_none() && !self.0.is_child(slot);
+        let (store, record) = (&self.0.store, &self.0.store.entities()[slot]);
+        let Some((Place { point, .. }, realm)) = facts.place.zip(record.realm()).filter(|_| is_root) else {
             return false;
         };
-        let (old, ticks) = (self.0.position(slot), self.0.written_every(slot) as f32);
+        let (archetype, realm) = (store.rules().archetype(record.archetype()), &store.realms()[realm]);
+        let test = TeleportTest::in_metres(archetype, store.rules().tick_hz, realm.metric.cell_side);
+        let (old, part) =
+            (self.0.position(slot), realm.metric.quantum * f64::from(realm.lattice(archetype).step) / VELOCITY_PARTS);
         let way = [0, 1, 2].map(|axis| (point[axis] - old[axis]) as f32);
-        let last = self.0.movers.pace(slot, &self.0.store).map(|metres| metres * ticks);
+        let last = course.unwrap_or_default().motion.velocity.map(|parts| (f64::from(parts) * part) as f32);
         test.is_teleport(way.map(|metres| metres / steps), LastTick::Stepped([0.0; 3]))
-            && test.is_teleport(way, LastTick::Stepped(last))
+            && test.is_teleport(way, LastTick::Stepped(last.map(|metres| metres * archetype.written_every as f32)))
     }
 
-    /// Starts loading what it takes to move these entities.
+    /// Starts loading what it takes to amend some entities, so that the cache misses overlap.
     #[inline]
-    pub fn prefetch(&self, entities: impl Iterator<Item = Entity>) {
-        let Authority { store, movers, .. } = &*self.0;
-        entities.filter_map(|entity| store.entities().get(entity)).for_each(|record| movers.prefetch(record));
+    pub fn prefetch<'u>(&self, updates: impl Iterator<Item = (Entity, &'u Update<'u>)>) {
+        let (store, mut changed) = (&self.0.store, SmallVec::<[Entity; 64]>::new());
+        for (entity, update) in updates {
+            let Some(slot) = self.0.slot(entity) else { continue };
+            store.entities().prefetch(slot);
+            self.0.movers.prefetch_copy(slot);
+            changed.extend((update.changed != 0).then_some(entity));
+        }
+        changed.into_iter().for_each(|entity| store.prefetch(entity, Stage::Contents));
     }
 
-    /// As [`Authority::restate`].
-    pub fn restate(&mut self, facts: Facts, fields: &[u8], is_teleport: bool) -> Decoded<()> {
-        self.0.restate(facts, fields, is_teleport)
+    /// Makes an entity a copy of what a worker has, whether or not it is here yet. If it has a new parent, it has none until
+    /// [`link_families`](Self::link_families). It gives `None` for an archetype that only the dialect has.
+    pub fn restate(&mut self, state: &State<'_>, worker: u16, dialect: Option<&Dialect>) -> Decoded<Option<Slot>> {
+        let (&State { facts: Facts { entity, place, parent, wide_radius, .. }, course, is_teleport, .. }, it) =
+            (state, &mut *self.0);
+        let Some(archetype) = dialect.map_or(Some(state.facts.archetype), |it| it.archetype(state.facts.archetype))
+        else {
+            return Ok(None);
+        };
+        let realm = |place: Place| it.spaces().realm(place.space).map(|realm| (realm, place.point));
+        let place = place.map(|place| realm(place).ok_or(Malformed("an entity is in an unknown realm"))).transpose()?;
+        let serial = entity.reference().serial();
+        require(serial != 0 && serial >> 53 == 0, "an entity's serial is out of range")?;
+        require(usize::from(archetype) < it.store.rules().archetypes.len(), "an entity has an unknown archetype")?;
+        it.stage_theirs(archetype, u64::MAX, state.fields, dialect)?;
+        let mut new_parent = parent;
+        let slot = match it.store.entities().find(entity) {
+            Some((slot, &record)) => {
+                require(record.is_copy(), "an entity is this worker's own")?;
+                let is_same = record.archetype() == archetype && record.realm().is_some() == place.is_some();
+                require(is_same, "an entity has changed its archetype")?;
+                it.movers.copy(slot, worker, &mut it.store);
+                if let Some((realm, point)) = place {
+                    let old_parent = it.parent_of(slot).filter(|_| record.realm() == Some(realm.0));
+                    let kept = new_parent.take_if(|(new, _)| old_parent.is_some_and(|(old, _)| old == *new));
+                    let (parent, point) = (Some(kept.map(|it| it.0)), Some(kept.map_or(point, |it| it.1)));
+                    it.put_copy(entity, Edit { realm: Some(realm), parent, point, is_teleport, ..Edit::default() })?;
+                }
+                it.store.commit(slot);
+                it.history.iter_mut().for_each(|history| history.revive(slot));
+                slot
+            }
+            None => {
+                it.store.spawn(Some(entity), archetype, place).map_err(unfit)?;
+                let slot = it.store.entities().slot(entity);
+                it.movers.copy(slot, worker, &mut it.store);
+                slot
+            }
+        };
+        match new_parent {
+            Some((parent, offset)) => it.unlinked.push(Unlinked { child: entity, parent, offset, course }),
+            None => course.map_or(Ok(()), |course| it.steer_copy(slot, course, true))?,
+        }
+        if let Some((realm, _)) = place {
+            it.store.check_wide_radius(entity, Some(realm), wide_radius).map_err(unfit)?;
+            it.store.set_wide_radius(slot, wide_radius);
+        }
+        Ok(Some(slot))
     }
 
-    /// As [`Authority::link_families`].
+    /// Attaches the copies that have been restated with a new parent. One whose parent is not here stays where it is.
     pub fn link_families(&mut self) {
-        self.0.link_families();
+        for Unlinked { child, parent, offset, course } in std::mem::take(&mut self.0.unlinked) {
+            let edit = Edit { parent: Some(Some(parent)), point: Some(offset), ..Edit::default() };
+            let slot = self
+                .0
+                .slot(child)
+                .filter(|&slot| self.0.source_of(slot).is_some() && self.0.put_copy(child, edit).is_ok());
+            _ = slot.zip(course).map(|(slot, course)| self.0.steer_copy(slot, course, true));
+        }
     }
 
-    /// As [`Authority::amend`].
+    /// Changes some of a copy, within its realm.
     #[inline]
-    pub fn amend(
-        &mut self,
-        entity: Entity,
-        point: Option<WrittenPoint>,
-        is_teleport: bool,
-        fields: u64,
-        values: &[u8],
-    ) -> Decoded<()> {
-        self.0.amend(entity, point, is_teleport, fields, values)
+    pub fn amend(&mut self, slot: Slot, update: &Update<'_>, dialect: Option<&Dialect>) -> Decoded<()> {
+        let (record, it) = (self.0.store.entities()[slot], &mut *self.0);
+        if update.changed != 0 {
+            it.stage_theirs(record.archetype(), update.changed, update.fields, dialect)?;
+            it.store.commit(slot);
+        }
+        // A child whose parent is not here has no use for an offset.
+        let Some(realm) = record.realm().filter(|_| record.is_child() == update.is_offset) else { return Ok(()) };
+        if let Some(point) = update.point {
+            let rules = &it.store.realms()[realm];
+            let checked = if update.is_offset { rules.check_offset(point) } else { rules.check(point) };
+            require(checked.is_ok(), "an entity is outside its realm")?;
+            if update.is_teleport {
+                it.store.mark_placed(slot);
+                it.movers.stand_copy(slot, point, &mut it.store);
+            } else {
+                it.movers.set_exact(slot, point, &mut it.store);
+            }
+        }
+        update.course.map_or(Ok(()), |course| it.steer_copy(slot, course, update.point.is_some()))
     }
 
-    /// As [`Authority::amend_velocity`].
-    pub fn amend_velocity(&mut self, entity: Entity, velocity: [f64; 3]) {
-        self.0.amend_velocity(entity, velocity);
-    }
-
-    /// Drops an entity, if it is here. It has gone already if its realm has closed.
-    pub fn forget(&mut self, entity: Entity) {
-        _ = self.0.despawn(entity);
+    /// Drops a copy.
+    pub fn forget(&mut self, slot: Slot) {
+        debug_assert!(self.0.source_of(slot).is_some());
+        self.0.destroy(slot);
     }
 
     /// Replaces the opaque tiles of one chunk of a realm's fog.
@@ -99,80 +235,30 @@ impl<'a> Mirror<'a> {
         let grid = self.0.store.realms().get(realm.0).and_then(|rules| rules.fog);
         grid.into_iter().for_each(|grid| self.0.fog.set_charted(realm.0, &grid, is_charted));
     }
+}
 
-    /// Emits an event that a worker's application emitted. That worker's word on who may see an entity counts, unless
-    /// the entity `is_anothers`. The mirror may be behind, and is never sent the writes that come just before a despawn.
-    pub fn emit(
-        &mut self,
-        recipients: Recipients,
-        event: &RelayedEvent,
-        is_anothers: impl Fn(Entity) -> bool,
-    ) -> Decoded<()> {
-        let is_reliable = self.check_event(&event.block)?;
-        let target = match recipients {
-            Recipients::One(session) => Some(Target::Session(session.0)),
-            Recipients::Many(route) => self.target_of(route)?,
-        };
-        if let Some(target) = target {
-            for &(entity, visibility) in event.visibilities.iter().filter(|&&(entity, _)| !is_anothers(entity)) {
-                let told = Told { visibility, light: self.0.light_on(entity).unwrap_or(0) };
-                self.0.told.insert((self.0.emitted(), entity), told);
-            }
-            let start = self.0.events.bytes.len();
-            self.0.events.bytes.extend_from_slice(&event.block);
-            self.0.add_event(start, is_reliable, target);
-        }
+impl Authority {
+    #[inline]
+    fn stage_theirs(&mut self, archetype: u16, fields: u64, bytes: &[u8], dialect: Option<&Dialect>) -> Decoded<()> {
+        let translated = dialect.map(|it| it.fields(archetype, fields, &mut Reader::new(bytes))).transpose()?;
+        let (fields, bytes) = translated.as_ref().map_or((fields, bytes), |(fields, bytes)| (*fields, bytes));
+        self.store.stage_encoded(archetype, fields, &mut Reader::new(bytes))
+    }
+
+    fn put_copy(&mut self, entity: Entity, edit: Edit<'_>) -> Decoded<()> {
+        let (slot, to) = (self.store.entities().slot(entity), self.destination(entity, edit).map_err(unfit)?);
+        to.map_or(Ok(()), |to| self.go_to(slot, to, edit.is_teleport)).map_err(unfit)
+    }
+
+    /// With `is_exact`, it has just been given its exact position.
+    #[inline]
+    fn steer_copy(&mut self, slot: Slot, course: Course, is_exact: bool) -> Decoded<()> {
+        let record = &self.store.entities()[slot];
+        let archetype = self.store.rules().archetype(record.archetype());
+        let realm =
+            record.realm().filter(|_| archetype.is_moving()).ok_or(Malformed("what cannot move has a motion"))?;
+        require(course.is_on(self.store.realms()[realm].lattice(archetype)), "a motion is outside its realm")?;
+        self.movers.steer_copy(slot, course, is_exact, &mut self.store);
         Ok(())
-    }
-
-    /// `None` for a route to a realm that is not open here.
-    fn target_of(&mut self, route: RelayedRoute) -> Decoded<Option<Target>> {
-        let realm = |space| self.0.store.realms().in_space(space);
-        Ok(match route {
-            RelayedRoute::Everyone => Some(Target::Everyone),
-            RelayedRoute::Realm(space) => realm(space).map(Target::Realm),
-            RelayedRoute::Subtree(space) => realm(space).map(Target::Subtree),
-            RelayedRoute::Near(space, at) => {
-                require(is_somewhere(at), "an event is nowhere")?;
-                realm(space).map(|realm| Target::Near(realm, at))
-            }
-            RelayedRoute::Holders(entity, sightings) => Some(self.relay_subject(entity, *sightings)?),
-            RelayedRoute::Controller(entity) => Some(Target::Controller(entity, Visibility::ALL)),
-            RelayedRoute::Group(set, key, space) => {
-                require(usize::from(set) < self.0.store.rules().sets.len(), "an event is for an unknown group set")?;
-                let within = space.map(realm);
-                (within != Some(None)).then(|| Target::Group(GroupKey { set, key }, within.flatten()))
-            }
-            RelayedRoute::Mask(mask) => Some(Target::Mask(mask)),
-        })
-    }
-
-    fn relay_subject(&mut self, entity: Entity, sightings: [Option<Sighting<u64>>; 2]) -> Decoded<Target> {
-        let is_sound = |it: &Sighting<u64>| {
-            usize::from(it.archetype) < self.0.store.rules().archetypes.len()
-                && it.place.is_none_or(|(_, at)| is_somewhere(at))
-        };
-        require(sightings.iter().flatten().all(is_sound), "an event is about no possible entity")?;
-        let [emitted, last] =
-            sightings.map(|sighting| sighting?.rename_realm(|space| self.0.store.realms().in_space(space)));
-        // The mirror knows its past, and may have it even if that worker did not.
-        let realm_of = |it: &Sighting| it.place.map(|(realm, _)| realm);
-        let emitted = match (emitted, self.0.sight(entity)) {
-            (Some(told), Some(here)) if realm_of(&told) == realm_of(&here) => {
-                Some(Sighting { settled_in: here.settled_in, ..told })
-            }
-            (told, here) => told.or(here),
-        };
-        Ok(self.0.add_subject(EventSubject { entity, emitted, last, visibility: Visibility::ALL }))
-    }
-
-    /// Says whether it is reliable.
-    fn check_event(&self, block: &[u8]) -> Decoded<bool> {
-        let reader = &mut Reader::new(block);
-        let (kind, length) = (reader.u8()?, reader.var32()? as usize);
-        require(kind == block::EVENT && length == reader.rest().len(), "an event is not one block")?;
-        let event = self.0.store.rules().events.get(reader.var32()? as usize).ok_or(Malformed("an unknown event"))?;
-        event.fields.iter().try_for_each(|field| value::decode(reader, &field.field_type).map(drop))?;
-        Ok(event.reliable)
     }
 }

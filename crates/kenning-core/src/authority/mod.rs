@@ -1,11 +1,13 @@
 //! The first of the engine's two machines. It takes the application's writes, and says what changed in each tick.
 
 mod attachments;
-mod bus;
 mod census;
 mod events;
+mod export;
 mod fields;
+mod handover;
 mod mirror;
+mod relayed;
 mod spaces;
 mod writes;
 
@@ -21,12 +23,13 @@ use crate::history::History;
 use crate::motion::Movers;
 use crate::schema::rules::Rules;
 use crate::store::{Scope, Store};
-pub use bus::{
-    Facts, Place, Recipients, RelayedEvent, RelayedRoute, TickExport, Written, WrittenPoint, entity_with_serial,
-};
 use census::Censuses;
 use events::Told;
-pub use mirror::Mirror;
+pub use export::{Change, Facts, Filing, Place, TickExport, Written, entity_with_serial};
+pub use handover::Belongings;
+use mirror::Unlinked;
+pub use mirror::{Mirror, State, Update};
+pub use relayed::{Recipients, RelayedEvent, RelayedRoute};
 pub use spaces::Spaces;
 pub use writes::Edit;
 
@@ -42,8 +45,7 @@ pub struct Authority {
     /// On a gateway, by an event's index.
     told: HashMap<(usize, Entity), Told>,
     censuses: Censuses,
-    /// On a mesh, each entity that waits to be attached, with its parent and its offset.
-    unlinked: Vec<(Entity, Entity, [f64; 3])>,
+    unlinked: Vec<Unlinked>,
     /// The last tick that began.
     tick: Tick,
 }
@@ -76,6 +78,10 @@ impl Authority {
         }
     }
 
+    pub(crate) fn movers(&self) -> &Movers {
+        &self.movers
+    }
+
     pub(crate) fn history(&self) -> Option<&History> {
         self.history.as_deref()
     }
@@ -95,9 +101,6 @@ impl Authority {
     pub(crate) fn begin_tick(&mut self) {
         self.despawn_the_uncounted();
         self.movers.coast(self.tick, &mut self.store);
-        if !self.store.attachments().is_empty() {
-            self.store.mark_wide_children_for_bus();
-        }
         self.tick = self.tick + 1;
     }
 
@@ -168,7 +171,7 @@ impl Lookups for Authority {
     }
 
     fn offset(&self, slot: Slot) -> Option<[f64; 3]> {
-        Some(self.store.attachments().parent(slot)?.1)
+        self.movers.offset(slot, &self.store)
     }
 
     fn follow(&self, entity: Entity, hint: &mut MoverHint) -> Option<(RealmKey, [f64; 3])> {

@@ -3,6 +3,7 @@
 use crate::base::RealmId;
 use crate::base::geometry::{Bounds, Fine};
 use crate::delta::{Region, region_extent, regions_around};
+use crate::motion::WORKERS_SLACK;
 use crate::store::Realms;
 
 /// A node's open realms.
@@ -31,6 +32,11 @@ impl<'a> Spaces<'a> {
         Some((&realm.name, [realm.metric.min, realm.metric.max]))
     }
 
+    /// How far a worker's mover can be from where it was last filed, in metres.
+    pub fn slack(self, space: u64) -> f64 {
+        self.realm(space).map_or(0.0, |realm| WORKERS_SLACK * self.0[realm.0].metric.cell_side)
+    }
+
     /// Whether a space is open, and has fog.
     pub fn has_fog(self, space: u64) -> bool {
         self.realm(space).is_some_and(|realm| self.0[realm.0].fog.is_some())
@@ -43,6 +49,6 @@ impl<'a> Spaces<'a> {
 
     /// The region of a point in fine units, or the nearest one.
     pub fn region_near(self, space: u64, at: Fine) -> Option<Region> {
-        regions_around(&self.0[self.realm(space)?.0], Bounds::around(at, 0), 0).next()
+        Some(Region { space, at: regions_around(&self.0[self.realm(space)?.0].metric, Bounds::around(at, 0), 0).low })
     }
 }

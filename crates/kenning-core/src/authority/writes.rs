@@ -6,7 +6,7 @@ use kenning_wire::value::Value;
 use super::Authority;
 use super::attachments::Destination;
 use crate::base::error::{PositionError, RealmError, WriteError};
-use crate::base::{Entity, RealmId};
+use crate::base::{Entity, RealmId, Slot};
 use crate::schema::Realm;
 
 /// Several writes to one entity.
@@ -31,14 +31,17 @@ pub struct Edit<'a> {
 
 impl Authority {
     pub(crate) fn despawn(&mut self, entity: Entity) -> Result<(), WriteError> {
-        self.store.record(entity)?;
-        let slot = self.store.entities().slot(entity);
+        self.store.own_record(entity)?;
+        self.destroy(self.store.entities().slot(entity));
+        Ok(())
+    }
+
+    pub(super) fn destroy(&mut self, slot: Slot) {
         if !self.store.attachments().is_empty() {
             self.detach_children(slot);
         }
         self.movers.release(slot, &mut self.store);
         self.store.despawn(slot);
-        Ok(())
     }
 
     #[inline]
@@ -54,7 +57,7 @@ impl Authority {
     /// Moves an entity to a point of any realm, its own included.
     #[inline]
     pub(crate) fn move_to(&mut self, entity: Entity, realm: RealmId, point: [f64; 3]) -> Result<(), WriteError> {
-        let record = *self.store.record(entity)?;
+        let record = *self.store.own_record(entity)?;
         if record.realm().is_none_or(|from| from == realm.0) {
             return self.set_position(entity, point);
         }
@@ -82,16 +85,13 @@ impl Authority {
             self.go_to(slot, destination, edit.is_teleport)?;
         }
         edit.wide_radius.flatten().into_iter().for_each(|radius| self.store.set_wide_radius(slot, Some(radius)));
-        if let Some(velocity) = edit.velocity {
-            self.movers.set_velocity(entity, velocity);
-            self.store.mark_for_bus(slot);
-        }
+        edit.velocity.into_iter().for_each(|velocity| self.movers.set_velocity(entity, velocity));
         Ok(())
     }
 
     /// Checks all but its values, and gives where it moves the entity.
     fn check_edit(&self, entity: Entity, edit: Edit<'_>) -> Result<Option<Destination>, WriteError> {
-        let (store, record) = (&self.store, self.store.record(entity)?);
+        let (store, record) = (&self.store, self.store.own_record(entity)?);
         let is_moved = edit.point.is_some() || edit.realm.is_some() || edit.parent.is_some();
         let place = if is_moved { self.destination(entity, edit)? } else { None };
         let (archetype, realm) = (record.archetype(), place.map(|it| it.realm).or(record.realm()).map(RealmId));
@@ -141,6 +141,9 @@ impl Authority {
     /// For an open realm.
     pub(crate) fn remove_realm(&mut self, realm: RealmId) {
         self.movers.unwatch(realm.0, &mut self.store);
+        let is_copy = |slot: &Slot| self.store.entities()[*slot].is_copy();
+        let copies: Vec<_> = self.store.realms().residents(realm.0).iter().copied().filter(is_copy).collect();
+        copies.into_iter().for_each(|slot| self.movers.halt(slot, &mut self.store));
         self.fog.forget_realm(realm.0, &self.store);
         self.store.remove_realm(realm.0);
     }

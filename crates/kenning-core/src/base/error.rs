@@ -135,9 +135,6 @@ pub enum PositionError {
     /// An entity, or one of its descendants, would have over 8 ancestors.
     #[error("attaching it to {0:?} would nest entities over 8 deep")]
     TooDeep(Entity),
-    /// In a mesh, the entity is on its way to a worker that its new parent is not going to.
-    #[error("it has been handed to another worker, and {0:?} has not: attach it there")]
-    HandedOver(Entity),
 }
 
 /// Why a write changed nothing.
@@ -147,6 +144,9 @@ pub enum WriteError {
     /// The entity is gone.
     #[error("{0:?} has been despawned")]
     Stale(Entity),
+    /// In a mesh, another worker owns the entity.
+    #[error("{0:?} is a ghost, which only the worker that owns it can change: send it a message")]
+    Ghost(Entity),
     /// The schema has no such archetype.
     #[error("no archetype is named {0:?}: declare it in the schema")]
     UnknownArchetype(String),
@@ -329,4 +329,27 @@ pub enum EmitError {
     /// The tick has as many bytes of events as its limit.
     #[error("this tick's events would pass the limit of {0} bytes")]
     Full(usize),
+}
+
+/// Why a message was not sent.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum SendError {
+    /// A field's type has a mistake, or its value does not fit.
+    #[error("field {field:?} of message {message:?}: {cause}")]
+    #[non_exhaustive]
+    Value {
+        /// The message's name.
+        message: String,
+        /// The field's name.
+        field: String,
+        /// What is wrong.
+        cause: String,
+    },
+    /// Its values take more bytes than this.
+    #[error("a message can be no longer than {0} bytes")]
+    TooLong(usize),
+    /// Too many are on their way, or wait to be polled.
+    #[error("too many messages are waiting: poll events in every tick, and send fewer")]
+    Full,
 }

@@ -88,6 +88,13 @@ impl Metric {
         self.confine(std::array::from_fn(|axis| self.min[axis] + (self.longest_offset() + offset[axis])))
     }
 
+    /// The offset that such a point stands for.
+    #[inline]
+    pub fn offset_for(&self, point: [f64; 3]) -> [f64; 3] {
+        let most = self.longest_offset();
+        self.confine(std::array::from_fn(|axis| (point[axis] - self.min[axis] - most).clamp(-most, most)))
+    }
+
     /// Drops the coordinate that the realm does not have.
     #[inline]
     pub fn confine(&self, [x, y, z]: [f64; 3]) -> [f64; 3] {

@@ -30,6 +30,8 @@ pub(crate) struct Emitted {
     pub block: Range<usize>,
     pub is_reliable: bool,
     pub target: Target,
+    /// The one session of those that is to hear it, since it missed it on another gateway.
+    pub only: Option<SessionKey>,
     /// Among the secrets.
     pub secrets: Range<usize>,
 }

@@ -5,6 +5,7 @@ mod events;
 mod light;
 mod source;
 mod topic;
+mod topic_set;
 
 use std::ops::Range;
 
@@ -20,6 +21,7 @@ pub(crate) use light::Lights;
 pub(crate) use source::{Fields, Found, LIGHT_BYTES, Lookups, MoverHint, Source, encode_light, targets};
 pub use topic::{CountKey, Region, Topic};
 pub(crate) use topic::{Tile, region_extent, region_of, regions_around, tile_of};
+pub(crate) use topic_set::{TopicSet, Topics};
 
 #[derive(Clone, Copy)]
 pub(crate) struct TickDelta<'a> {
@@ -86,6 +88,8 @@ pub(crate) struct Write {
     pub is_placed: bool,
     /// Whether that was only for a change of parent, which is drawn with no jump.
     pub is_smooth: bool,
+    /// Whether its realm, its parent, its radius or its worker changed, which a bus says with its whole state.
+    pub needs_state: bool,
 }
 
 impl Write {
@@ -213,13 +217,15 @@ pub(crate) struct Turn {
     pub is_teleport: bool,
 }
 
-/// The game gave a mover a velocity.
+/// The game gave a mover a velocity, or a mirror has a segment that began before this tick.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Launch {
     pub realm: RealmKey,
     pub slot: Slot,
     /// `None` if it already had that one.
     pub motion: Option<Motion>,
+    /// How many ticks ago it was at its start.
+    pub age: u32,
 }
 
 #[derive(Clone, Copy, Debug)]

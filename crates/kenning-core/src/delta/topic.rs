@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::Visibility;
 use crate::base::geometry::{Bounds, Cell, Fine, Metric};
-use crate::schema::rules::RealmRules;
+use crate::schema::Dialect;
 
 /// A region is `2^REGION_SHIFT` cells a side.
 const REGION_SHIFT: u32 = 2;
@@ -32,6 +32,8 @@ pub enum Topic {
     Group(u8, u64),
     /// One entity, by the serial of its reference.
     Entity(u64),
+    /// The exact position of an entity that a session controls, by its serial.
+    Exact(u64),
     /// The entities of a space that give groups their extents. Positionless ones are in space 0.
     Directory(u64),
     /// The counts behind a space's aggregates.
@@ -49,6 +51,13 @@ pub struct CountKey {
     pub(crate) tile: Tile,
     pub(crate) archetype: u16,
     pub(crate) visibility: Visibility,
+}
+
+impl CountKey {
+    /// The same in our declarations, for one from a worker that has others.
+    pub fn translated(self, dialect: &Dialect) -> Option<Self> {
+        Some(Self { archetype: dialect.archetype(self.archetype)?, ..self })
+    }
 }
 
 pub(crate) fn tile_of(at: Fine, side: f64, metric: &Metric) -> Tile {
@@ -70,12 +79,11 @@ pub(crate) fn region_extent(at: [i32; 3], metric: &Metric) -> [[f64; 3]; 2] {
 }
 
 /// The regions that are within `margin` cells of `bounds`, or else the nearest one.
-pub(crate) fn regions_around(realm: &RealmRules, bounds: Bounds, margin: i32) -> impl Iterator<Item = Region> + use<> {
-    let (space, metric) = (realm.space, &realm.metric);
+#[inline]
+pub(crate) fn regions_around(metric: &Metric, bounds: Bounds, margin: i32) -> Bounds {
     let corner = |point, margin: i32| {
         let cell = metric.cell_of(point);
         region_of([0, 1, 2].map(|axis| (cell[axis] + margin).clamp(0, metric.last_cell[axis])))
     };
-    let regions = Bounds { low: corner(bounds.low, -margin), high: corner(bounds.high, margin) };
-    regions.points().map(move |at| Region { space, at })
+    Bounds { low: corner(bounds.low, -margin), high: corner(bounds.high, margin) }
 }

@@ -136,6 +136,11 @@ impl WallLedger {
         Ok(())
     }
 
+    /// Takes the word of a worker that is leaving for its own, where that outranks it.
+    pub fn inherit(&mut self, space: u64, index: u32, theirs: &WallChunk) {
+        theirs.0.iter().for_each(|layer| self.rewrite((space, index), layer.tiles, |ours| ours.max(layer.version)));
+    }
+
     /// Gives up the writes that another worker has since undone, so that they do not come back if it dies.
     pub fn give_way(&mut self, space: u64, index: u32, theirs: &WallChunk) {
         for &Layer { version, tiles } in &theirs.0 {

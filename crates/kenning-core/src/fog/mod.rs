@@ -63,7 +63,7 @@ impl Fog {
         let rules = store.realms().open(realm)?;
         let grid = rules.fog.ok_or_else(|| RealmError::NoFog(rules.name.clone()))?;
         let Some(tiles) = TileRect::overlapping(corners, &grid)? else { return Ok(()) };
-        if store.is_partial() && !store.is_mirror() {
+        if store.is_share() {
             let is_new = store.changes().realms.iter().rev().any(|change| change.realm == realm.0);
             for (index, tiles) in tiles.chunks(&grid) {
                 self.ledger.write((rules.space, index), tiles, is_opaque, is_new);
@@ -169,7 +169,8 @@ impl Fog {
                 positions.for_each(|(slot, point)| fog.follow(slot, point, &mut self.occupants));
             }
         }
-        for (slot, realm, point) in movers.tracked_children(store) {
+        let copies = movers.travelling_copies(store).map(|(slot, realm)| (slot, realm, movers.position(slot, store)));
+        for (slot, realm, point) in movers.tracked_children(store).chain(copies) {
             let fog =
                 self.realms.get_mut(realm).filter(|_| takes_part(store.fields(&store.entities()[slot]).archetype));
             fog.into_iter().for_each(|fog| fog.follow(slot, point, &mut self.occupants));

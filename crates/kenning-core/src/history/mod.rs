@@ -28,6 +28,30 @@ use table::{Recording, Step, Table, Track};
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Past(Vec<Vec<Leg>>);
 
+/// A past tick, as one client drew it.
+#[derive(Clone, Copy)]
+pub(crate) struct Moment<'a> {
+    pub tick: f64,
+    /// By worker, how many ticks later than the client's gateway we took in what that one sent.
+    pub lags: &'a [f64],
+    pub movers: &'a Movers,
+}
+
+impl Moment<'_> {
+    #[inline]
+    fn for_track(&self, track: &Track) -> f64 {
+        let lag = || self.lags.get(usize::from(self.movers.source_of(track.slot))).copied().unwrap_or(0.0);
+        if self.tick > track.ghost_since { self.tick + lag() } else { self.tick }
+    }
+}
+
+impl Past {
+    /// Leaves out the fields', for a worker that has other fields.
+    pub(crate) fn keep_only_position(&mut self) {
+        self.0.truncate(1);
+    }
+}
+
 pub(crate) struct History {
     /// By archetype, for those that are rewound.
     tables: Vec<Option<Table>>,
@@ -101,7 +125,8 @@ impl History {
         let Some(realm) = record.realm().filter(|_| is_kept) else { return };
         self.forget(slot);
         self.rows.insert(slot, (archetype, row));
-        let track = Track { entity: store.entities().handle(slot), slot, realm, until: f64::INFINITY };
+        let ghost_since = if record.is_copy() { f64::NEG_INFINITY } else { f64::INFINITY };
+        let track = Track { entity: store.entities().handle(slot), slot, realm, until: f64::INFINITY, ghost_since };
         let present = (movers.position(slot, store), store.fields(record), &store.realms()[realm].metric);
         self.tables[usize::from(archetype)].iter_mut().for_each(|it| it.insert((row, track), present, past, recording));
     }
@@ -112,7 +137,7 @@ impl History {
         }
     }
 
-    /// The journal has teleports and a worker's steps, and the movers' rows have the rest.
+    /// The journal has teleports, and the movers' rows and the copies have the rest.
     fn follow_positions(&mut self, store: &Store, movers: &Movers, recording: &mut Recording<'_>) {
         let (rules, is_coasting) = (store.rules(), |entity| movers.coasting_velocity(entity).is_some());
         let step = |archetype, realm: RealmKey, is_placed: bool| {
@@ -131,15 +156,23 @@ impl History {
                 table.go(realm, step, std::iter::once((record.field_row(), position)), |_| false, recording);
             }
         }
-        let writes = store.changes().writes.iter().filter(|write| write.is_placed || store.is_partial());
-        for write in writes.filter(|write| write.slot != Slot::NONE) {
+        for write in store.changes().writes.iter().filter(|write| write.is_placed && write.slot != Slot::NONE) {
             if let Some(table) = &mut self.tables[usize::from(write.archetype)]
                 && let Some(&Track { realm, .. }) = table.track(write.row)
             {
                 let position = std::iter::once((write.row, movers.position(write.slot, store)));
-                let step =
-                    if write.is_smooth { carried(realm, false) } else { step(write.archetype, realm, write.is_placed) };
+                let step = if write.is_smooth { carried(realm, false) } else { step(write.archetype, realm, true) };
                 table.go(realm, step, position, is_coasting, recording);
+            }
+        }
+        for (slot, realm) in movers.travelling_copies(store) {
+            let record = &store.entities()[slot];
+            if let Some(table) =
+                self.tables[usize::from(record.archetype())].as_mut().filter(|_| self.rows.contains_key(&slot))
+            {
+                // Its worker has told its teleports from its steps, and made those as even as clients draw them.
+                let position = std::iter::once((record.field_row(), movers.position(slot, store)));
+                table.go(realm, step(record.archetype(), realm, false), position, |_| true, recording);
             }
         }
         for (archetype, table) in (0..).zip(&mut self.tables).filter_map(|(it, table)| Some((it, table.as_mut()?))) {
@@ -157,22 +190,32 @@ impl History {
         table.track(row).filter(|it| it.entity == entity && Some(it.realm) == record.realm()).map(|_| (table, row))
     }
 
-    pub fn position(&self, entity: Entity, realm: RealmKey, tick: f64, store: &Store) -> Option<[f64; 3]> {
+    pub fn position(&self, entity: Entity, realm: RealmKey, moment: Moment<'_>, store: &Store) -> Option<[f64; 3]> {
         let (table, row) = self.locate(entity, store)?;
-        table.at(row, None, realm, tick, &self.log).map(|[x, y, z, _]| [x, y, z])
+        table.at(row, None, realm, moment, &self.log).map(|[x, y, z, _]| [x, y, z])
     }
 
-    pub fn value(&self, entity: Entity, field: &str, realm: RealmKey, tick: f64, store: &Store) -> Option<Value> {
+    pub fn value(
+        &self,
+        entity: Entity,
+        field: &str,
+        realm: RealmKey,
+        moment: Moment<'_>,
+        store: &Store,
+    ) -> Option<Value> {
         let (table, row) = self.locate(entity, store)?;
         let archetype = store.rules().archetype(store.entities().get(entity)?.archetype());
         let field = archetype.field_named(field)?;
-        Some(blend::to_value(table.at(row, Some(field), realm, tick, &self.log)?, &archetype.fields[field].field_type))
+        Some(blend::to_value(
+            table.at(row, Some(field), realm, moment, &self.log)?,
+            &archetype.fields[field].field_type,
+        ))
     }
 
     /// By rising distance.
-    pub fn find(&self, segment: &Segment, radius: f64, realm: (RealmKey, &Metric), tick: f64) -> Vec<Hit> {
+    pub fn find(&self, segment: &Segment, radius: f64, realm: (RealmKey, &Metric), moment: Moment<'_>) -> Vec<Hit> {
         let mut hits = Vec::new();
-        self.tables.iter().flatten().for_each(|it| it.find((segment, radius), realm, (tick, &self.log), &mut hits));
+        self.tables.iter().flatten().for_each(|it| it.find((segment, radius), realm, (moment, &self.log), &mut hits));
         hits.sort_unstable_by(|a, b| a.distance.total_cmp(&b.distance).then(a.entity.cmp(&b.entity)));
         hits.dedup_by_key(|hit| hit.entity);
         hits
@@ -182,16 +225,23 @@ impl History {
     pub fn bequeath(&mut self, slot: Slot, last_tick: Tick) -> Past {
         let found = self.rows.get(&slot).and_then(|&(it, row)| Some((self.tables[usize::from(it)].as_mut()?, row)));
         let Some((table, row)) = found else { return Past::default() };
-        table.end_track(row, last_tick);
+        let end = last_tick.0 as f64;
+        table.track_mut(row).into_iter().for_each(|track| (track.until, track.ghost_since) = (end, end));
         let mut chains: Vec<Vec<_>> = table.legs(row).iter().map(|it| self.log.chain(it).copied().collect()).collect();
         chains.iter_mut().for_each(|chain| chain.reverse());
         chains.iter_mut().flatten().for_each(|leg| leg.start -= last_tick.0 as f64);
         Past(chains)
     }
 
+    /// Has a track that was bequeathed go on, now that its new worker sends it as a ghost.
+    pub fn revive(&mut self, slot: Slot) {
+        let track = self.rows.get(&slot).and_then(|&(it, row)| self.tables[usize::from(it)].as_mut()?.track_mut(row));
+        track.into_iter().for_each(|track| track.until = f64::INFINITY);
+    }
+
     /// For an entity that has just been adopted. The two workers' last ticks are taken to be the same moment.
     pub fn inherit(&mut self, entity: Entity, Past(mut chains): Past, last_tick: Tick, store: &Store, movers: &Movers) {
-        let Some((slot, _)) = store.entities().find(entity).filter(|_| !chains.is_empty()) else { return };
+        let Some((slot, _)) = store.entities().find(entity) else { return };
         chains.iter_mut().flatten().for_each(|leg| leg.start = leg.start.min(0.0) + last_tick.0 as f64);
         // The game may look at it before the tick, which then enrols it again in its turn.
         self.recording(last_tick + 1, |history, recording| history.enrol(slot, &chains, store, movers, recording));

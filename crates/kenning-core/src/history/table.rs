@@ -8,7 +8,7 @@ use kenning_wire::value;
 
 use super::index::{Filing, Index};
 use super::legs::{Leg, Log};
-use super::{Hit, Segment};
+use super::{Hit, Moment, Segment};
 use crate::base::geometry::Metric;
 use crate::base::{Entity, FieldRow, RealmKey, Slot, Tick};
 use crate::delta::Fields;
@@ -20,8 +20,10 @@ pub(super) struct Track {
     pub entity: Entity,
     pub slot: Slot,
     pub realm: RealmKey,
-    /// The tick after which another worker has it.
+    /// The tick after which another worker has it, and nothing more is known of it.
     pub until: f64,
+    /// The tick after which it is a ghost, whose changes are recorded as they come.
+    pub ghost_since: f64,
 }
 
 /// What a tick's changes are recorded with.
@@ -85,8 +87,8 @@ impl Table {
         self.tracks.get(row.index())?.as_ref()
     }
 
-    pub fn end_track(&mut self, row: FieldRow, tick: Tick) {
-        self.tracks[row.index()].iter_mut().for_each(|track| track.until = tick.0 as f64);
+    pub fn track_mut(&mut self, row: FieldRow) -> Option<&mut Track> {
+        self.tracks.get_mut(row.index())?.as_mut()
     }
 
     /// Starts a track. `past` has a chain for each leg, oldest first, or none.
@@ -204,8 +206,16 @@ impl Table {
     }
 
     /// A row's position, or one of its smooth fields, if its entity was in that realm.
-    pub fn at(&self, row: FieldRow, field: Option<usize>, realm: RealmKey, tick: f64, log: &Log) -> Option<Components> {
-        self.track(row).filter(|track| track.realm == realm && tick <= track.until)?;
+    pub fn at(
+        &self,
+        row: FieldRow,
+        field: Option<usize>,
+        realm: RealmKey,
+        moment: Moment<'_>,
+        log: &Log,
+    ) -> Option<Components> {
+        let tick =
+            moment.for_track(self.track(row).filter(|track| track.realm == realm && moment.tick <= track.until)?);
         let (place, blend) = match field {
             Some(field) => {
                 self.smooth.iter().zip(1..).find(|(it, _)| it.0 == field).map(|(it, place)| (place, it.1))?
@@ -220,15 +230,16 @@ impl Table {
         &self,
         (segment, radius): (&Segment, f64),
         (realm, metric): (RealmKey, &Metric),
-        (tick, log): (f64, &Log),
+        (moment, log): (Moment<'_>, &Log),
         hits: &mut Vec<Hit>,
     ) {
         let Some(index) = self.indexes.get(&realm) else { return };
         let mut test = |row| {
-            let position = self.at(row, None, realm, tick, log).map(point)?;
+            let position = self.at(row, None, realm, moment, log).map(point)?;
             hits.push(Hit { entity: self.track(row)?.entity, position, distance: segment.meets(position, radius)? });
             Some(())
         };
+        let tick = moment.lags.iter().fold(moment.tick, |earliest, lag| earliest.min(moment.tick + lag));
         index.jumpers(tick).for_each(|row| _ = test(row));
         // A little more, so that rounding loses none.
         let margin = (radius + index.reach(tick - f64::from(self.written_every))) * (1.0 + 1e-9);

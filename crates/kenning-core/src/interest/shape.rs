@@ -9,7 +9,7 @@ use fearless_simd::{f32x16, i32x16};
 use super::hull::Hull;
 use crate::base::RealmKey;
 use crate::base::geometry::{Bounds, Cell, Fine, Metric};
-use crate::delta::{Topic, regions_around};
+use crate::delta::{Topic, Topics, regions_around};
 use crate::replica::World;
 use crate::schema::rules::RealmRules;
 
@@ -115,13 +115,17 @@ impl Shape {
     }
 
     /// Visits the topics that make up what it covers, and `margin` cells around it.
-    pub(super) fn visit_topics(&self, realm: &RealmRules, margin: i32, mut visit: impl FnMut(Topic)) {
+    #[inline]
+    pub(super) fn visit_topics(&self, realm: &RealmRules, margin: i32, mut visit: impl FnMut(Topics)) {
         match self {
             Self::Nothing => {}
-            Self::World => visit(Topic::Space(realm.space)),
+            Self::World => visit(Topics::One(Topic::Space(realm.space))),
             Self::Sphere { .. } | Self::Hull { .. } => {
-                regions_around(realm, self.bounds(), margin).map(Topic::Region).for_each(&mut visit);
-                regions_around(realm, Bounds::around(self.anchor(), 0), margin).map(Topic::Focus).for_each(visit);
+                visit(Topics::Regions(realm.space, regions_around(&realm.metric, self.bounds(), margin)));
+                visit(Topics::Foci(
+                    realm.space,
+                    regions_around(&realm.metric, Bounds::around(self.anchor(), 0), margin),
+                ));
             }
         }
     }
@@ -131,7 +135,7 @@ impl Shape {
     pub(super) fn is_ready(&self, realm: Option<RealmKey>, world: &World<'_>) -> bool {
         let mut is_ready = true;
         if let Some(realm) = world.realm(realm.filter(|_| world.is_mirrored())) {
-            self.visit_topics(realm, 0, |topic| is_ready &= world.is_ready(topic));
+            self.visit_topics(realm, 0, |topics| is_ready &= world.are_ready(topics));
         }
         is_ready
     }

@@ -12,7 +12,7 @@ use super::reasons::{Holding, Listed, REASONS};
 use super::{Interest, Shape};
 use crate::base::memory::Stage;
 use crate::base::{Entity, GroupKey, NetId, RealmKey, Tick, Viewer};
-use crate::delta::Topic;
+use crate::delta::{Topic, Topics};
 use crate::replica::{Life, Presence, Reading, Replicas, World};
 use crate::schema::rules::{Observer, Rules};
 
@@ -162,9 +162,10 @@ impl View {
     }
 
     /// Visits the topics that it needs now, or may once it has moved `margin` cells. Its groups are not among them.
-    pub fn visit_topics(&self, margin: i32, world: &World<'_>, mut visit: impl FnMut(Topic)) {
+    pub fn visit_topics(&self, margin: i32, world: &World<'_>, mut visit: impl FnMut(Topics)) {
         let Some((key, realm)) = self.realm.zip(world.realm(self.realm)) else { return };
         self.shapes().for_each(|shape| shape.visit_topics(realm, margin, &mut visit));
+        let mut visit = |topic| visit(Topics::One(topic));
         // What lights a tile may be anywhere, and so may the tiles that the client draws.
         realm.fog.into_iter().for_each(|_| visit(Topic::Space(realm.space)));
         [realm.space, 0].into_iter().for_each(|space| visit(Topic::Directory(space)));

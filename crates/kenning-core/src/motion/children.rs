@@ -14,11 +14,18 @@ impl Movers {
         let record = &store.entities()[slot];
         let rotation = store.fields(record).rotation();
         match record.is_child().then(|| store.attachments().parent(slot).zip(record.realm())).flatten() {
-            Some(((parent, position), realm)) => {
+            Some(((parent, offset), realm)) => {
+                let position = self.offset_of_copy(slot, store).unwrap_or(offset);
                 self.pose(parent, store).carry(Pose { position, rotation }, store.realms()[realm].metric.axes)
             }
             None => Pose { position: self.position(slot, store), rotation },
         }
+    }
+
+    /// For an entity that has a parent.
+    pub fn offset(&self, slot: Slot, store: &Store) -> Option<[f64; 3]> {
+        let (_, offset) = store.attachments().parent(slot)?;
+        Some(self.offset_of_copy(slot, store).unwrap_or(offset))
     }
 
     /// Where the children are that fog or rewinding follows, in the realms whose changes are journalled.

@@ -60,10 +60,6 @@ impl Movers {
     /// Takes the step of each coasting mover, as the last of the writes after `last_tick`. Of the velocities that were
     /// given it keeps those that clients could not tell from positions: where a coast begins or ends, or after a jump.
     pub fn coast(&mut self, last_tick: Tick, store: &mut Store) {
-        // A mirror is sent each of those steps.
-        if store.is_mirror() {
-            return;
-        }
         for index in (0..self.coasts.coasts.len()).rev() {
             let (&entity, &coast) = self.coasts.coasts.get_index(index).expect("it is within the length");
             let goes_on = match self.velocities.get(&entity).copied() {
@@ -93,7 +89,7 @@ impl Movers {
         let Some((slot, realm)) = store.entities().find(entity).and_then(|(slot, it)| Some((slot, it.realm()?))) else {
             return false;
         };
-        let (offset, metric) = (store.attachments().parent(slot).map(|it| it.1), &store.realms()[realm].metric);
+        let (offset, metric) = (self.offset(slot, store), &store.realms()[realm].metric);
         let (from, most) = (offset.unwrap_or_else(|| self.position(slot, store)), metric.longest_offset());
         let on = std::array::from_fn(|axis| from[axis] + velocity[axis] / f64::from(store.rules().tick_hz));
         let to = if offset.is_some() { metric.confine(on.map(|it| it.clamp(-most, most))) } else { metric.clamp(on) };

@@ -9,10 +9,12 @@ use crate::schema::rules::{Observer, RealmRules, Rules, USABLE_TOLERANCE};
 
 /// The slack, in cells, of an archetype that no Sphere observes.
 const DEFAULT_SLACK: f64 = 1.0 / 16.0;
+/// That of every archetype on a worker, where it only decides how soon a mover is filed under another region.
+pub(crate) const WORKERS_SLACK: f64 = 1.0 / 8.0;
 /// Offsets up to the slack are kept as `f32`, which must resolve a small part of the tolerance.
 const MOST_TOLERANCES_OF_SLACK: f64 = 65_536.0;
 pub(super) const PARTS: i64 = VELOCITY_PARTS as i64;
-const FASTEST: f32 = (1 << 30) as f32;
+pub(super) const FASTEST: f32 = (1 << 30) as f32;
 /// A motion that may last fewer ticks than this is only nudged, which takes a few bits.
 const NUDGED_BELOW: f32 = 7.0;
 /// One that may last fewer than this changes its velocity by multiples of `COARSE_PARTS`.
@@ -31,8 +33,7 @@ pub(super) struct Fitter {
     pub lattice: Lattice,
     pub tolerance_squared: f32,
     pub slack_squared: f32,
-    /// `None` in a mirror. Two of a worker's ticks may come as one there, so the worker says which steps are teleports.
-    pub teleports: Option<TeleportTest>,
+    pub teleports: TeleportTest,
     /// How much two equal steps can differ by when their ends are rounded to `f32`.
     pub noise: f32,
     /// The unit of a velocity: a 256th of a lattice step.
@@ -93,7 +94,7 @@ pub(super) struct Fit {
 }
 
 impl Fitter {
-    pub fn new(archetype: u16, realm: &RealmRules, rules: &Rules, is_mirror: bool) -> Self {
+    pub fn new(archetype: u16, realm: &RealmRules, rules: &Rules, is_on_worker: bool) -> Self {
         let (metric, kind, lattice) = (&realm.metric, realm.kind, realm.lattice(rules.archetype(archetype)));
         let declared = rules.archetype(archetype);
         let step = metric.quantum * f64::from(lattice.step);
@@ -105,6 +106,7 @@ impl Fitter {
             Observer::World | Observer::Nothing => None,
         });
         let slack = slacks.reduce(f64::min).unwrap_or(DEFAULT_SLACK * metric.cell_side);
+        let slack = if is_on_worker { WORKERS_SLACK * metric.cell_side } else { slack };
         let slack = metric.safe_slack(slack).min(MOST_TOLERANCES_OF_SLACK * tolerance);
         let farthest = metric.min.iter().chain(&metric.max).fold(0.0, |farthest, bound| bound.abs().max(farthest));
         let noise = (2.0 * f64::from(f32::EPSILON) * farthest).min(tolerance / 4.0);
@@ -114,7 +116,7 @@ impl Fitter {
             lattice,
             tolerance_squared: squared(tolerance),
             slack_squared: squared(slack),
-            teleports: (!is_mirror).then_some(teleports),
+            teleports,
             noise: (noise * metric.scale) as f32,
             fine_per_part: step * metric.scale / VELOCITY_PARTS,
             parts_per_fine: VELOCITY_PARTS / (step * metric.scale),
@@ -154,7 +156,7 @@ impl Fitter {
             (History::Placed, 1) => LastTick::Placed,
             _ => LastTick::Stepped(if age == 1 || old.is_segment() { pace } else { [0.0; AXES] }),
         };
-        let is_teleport = self.teleports.is_some_and(|test| test.is_teleport(step, last_tick));
+        let is_teleport = self.teleports.is_teleport(step, last_tick);
         let steps = parts.map(|parts| ((nearest(parts) + PARTS / 2) >> PARTS.ilog2()).min(self.lattice.last.into()));
         let (mut motion, mut residue) = (Motion::default(), [0; 3]);
         for axis in 0..AXES {
@@ -194,7 +196,7 @@ impl Fitter {
         };
         *state = FitState { motion, start_tick: tick, residue, history };
         // An erratic mover's tracks keep its step, by which the next one can show that this was motion after all.
-        let is_in_doubt = is_teleport && self.teleports.is_some_and(|test| !test.is_declared);
+        let is_in_doubt = is_teleport && !self.teleports.is_declared;
         let is_erratic = !motion.is_segment() && (state.history == History::Erratic || is_in_doubt);
         Fit { is_news: motion.is_segment() | (motion != old), is_erratic, is_teleport }
     }

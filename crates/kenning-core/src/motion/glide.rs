@@ -2,7 +2,7 @@
 //! before the next write, so they are late but never wrong.
 
 use super::table::MoverTable;
-use super::teleport::LastTick;
+use super::teleport::{LastTick, length_squared};
 use crate::base::geometry::Metric;
 use crate::base::{MoverRow, Tick};
 
@@ -22,6 +22,13 @@ impl Glide {
         Self { shown: point, written: point, pace: [0.0; 3], ticks_left: 0, is_coasting: false }
     }
 
+    /// Sets one that stands on its way to a point, at a `pace` in fine units a tick.
+    pub fn head_for(&mut self, written: [f64; 3], pace: [f32; 3], most_ticks: u32, metric: &Metric) {
+        let way = metric.distance_squared(self.shown, written).sqrt() * metric.scale;
+        let ticks = (way / f64::from(length_squared(pace).sqrt())).round() as u32;
+        (self.written, self.pace, self.ticks_left) = (written, pace, ticks.min(most_ticks));
+    }
+
     pub fn has_arrived(&self) -> bool {
         self.ticks_left == 0
     }
@@ -38,7 +45,7 @@ impl MoverTable {
                 let per_tick = metric.scale / f64::from(ticks);
                 let pace = std::array::from_fn(|axis| ((written[axis] - glide.written[axis]) * per_tick) as f32);
                 let last = LastTick::Stepped(std::mem::replace(&mut glide.pace, pace));
-                let is_teleport = self.fitter.teleports.is_some_and(|test| test.is_teleport(pace, last));
+                let is_teleport = self.fitter.teleports.is_teleport(pace, last);
                 (glide.written, glide.ticks_left) = (written, if is_teleport { 1 } else { ticks });
                 // The fitter knows only of the ticks in which it stood, and would find a fast glide sudden.
                 if !is_teleport && !self.fits[index].motion.is_segment() {

@@ -1,14 +1,18 @@
 //! Where the entities of watched realms are, and the motions by which clients follow them.
 //!
-//! An entity that has moved lately has a row in its archetype's [`MoverTable`], and any other stands in the store.
+//! An entity that has moved lately has a row in its archetype's [`MoverTable`], and any other stands in the store. One that
+//! another node of a mesh owns is among the `copies`, and never has a row. A worker watches each realm from its first move.
 //! Invariant: a record has a mover row exactly when that row of its realm's table has its slot.
 
 mod children;
 mod coast;
+mod copies;
+mod courses;
 mod detect;
 mod fit;
 mod glide;
 mod measure;
+mod mirrored;
 mod points;
 mod table;
 mod teleport;
@@ -24,6 +28,9 @@ use crate::base::{DenseMap, Entity, MoverRow, RealmKey, Slot, ThreadPool, Tick};
 use crate::delta::{Launch, MotionChanges, MoverHint, Placement, Resident, Run, Wide};
 use crate::store::{Record, Store};
 use coast::Coasts;
+use copies::Copies;
+pub use courses::Course;
+pub(crate) use fit::WORKERS_SLACK;
 use fit::{Fitter, lattice_point};
 use table::MoverTable;
 pub use teleport::{LastTick, TeleportTest};
@@ -35,9 +42,17 @@ struct RealmMovers {
     /// Where clients have each entity that gave up its row by standing still. It is near its true position, not at it.
     still: HashMap<Slot, Placement>,
     watched_since: Tick,
+    /// In a mirror, the place of its run in this tick, and by archetype each slack that has been needed, in fine units.
+    run: usize,
+    slacks: Vec<Option<f32>>,
 }
 
 impl RealmMovers {
+    fn new(watched_since: Tick, store: &Store) -> Self {
+        let tables = store.rules().archetypes.iter().map(|_| None).collect();
+        Self { tables, still: HashMap::default(), watched_since, run: 0, slacks: Vec::new() }
+    }
+
     #[inline]
     fn table(&self, archetype: u16) -> &MoverTable {
         self.tables[usize::from(archetype)].as_ref().expect("a mover's archetype has a table")
@@ -57,6 +72,7 @@ pub(crate) struct Movers {
     /// Those that the game has given since the last tick, in metres a second.
     velocities: IndexMap<Entity, [f64; 3], foldhash::fast::RandomState>,
     coasts: Coasts,
+    copies: Copies,
     /// The entities that were placed in the last tick.
     placed: Recycled<Slot>,
     changes: MotionChanges,
@@ -71,12 +87,6 @@ impl Movers {
         &self.changes
     }
 
-    /// The one that the game has given an entity since the last tick.
-    #[inline]
-    pub fn velocity_of(&self, slot: Slot, store: &Store) -> Option<[f64; 3]> {
-        if self.velocities.is_empty() { None } else { self.velocities.get(&store.entities().handle(slot)).copied() }
-    }
-
     /// The one that it goes on by, if it does.
     pub fn coasting_velocity(&self, entity: Entity) -> Option<[f64; 3]> {
         self.coasts.velocity(entity)
@@ -88,6 +98,7 @@ impl Movers {
         match self.row_of(&store.entities()[slot]) {
             _ if store.entities()[slot].is_child() => self.pose(slot, store).position,
             Some((table, row)) => table.position(row),
+            None if store.entities()[slot].is_copy() => self.point_of_copy(slot, store),
             None => store.entities().standing(slot),
         }
     }
@@ -100,14 +111,6 @@ impl Movers {
         let tables =
             self.watched().iter().map(move |&realm| (realm, &self.realms[realm].tables[usize::from(archetype)]));
         tables.filter_map(|(realm, table)| Some((realm, table.as_ref()?.slots_and_positions())))
-    }
-
-    /// The metres a tick at which clients have an entity going.
-    pub fn pace(&self, slot: Slot, store: &Store) -> [f32; 3] {
-        let record = &store.entities()[slot];
-        let Some(((table, row), realm)) = self.row_of(record).zip(record.realm()) else { return [0.0; 3] };
-        let scale = store.realms()[realm].metric.scale as f32;
-        [0, 1, 2].map(|axis| table.fitter.pace(&table.fits[row.index()].motion, axis) / scale)
     }
 
     #[inline]
@@ -142,11 +145,6 @@ impl Movers {
         }
     }
 
-    #[inline]
-    pub fn prefetch(&self, record: &Record) {
-        self.row_of(record).into_iter().for_each(|(table, row)| table.prefetch(row));
-    }
-
     /// `last_tick` is the one that ran before this write. Gives the row that took it, if one did and the rows after it can
     /// be written directly.
     #[inline]
@@ -158,6 +156,9 @@ impl Movers {
         store: &mut Store,
     ) -> Result<MoverHint, WriteError> {
         let Some((slot, record)) = store.entities().find(entity) else { return Err(WriteError::Stale(entity)) };
+        if record.is_copy() {
+            return Err(WriteError::Ghost(entity));
+        }
         if record.is_child() {
             return self.set_offset((entity, slot), point, last_tick, store).map(|()| MoverHint(None));
         }
@@ -190,9 +191,7 @@ impl Movers {
             return None;
         }
         let is_static = store.rules().archetype(store.entities()[slot].archetype()).position == PositionKind::Static;
-        if !self.realms.contains_key(realm) {
-            store.mark_for_bus(slot);
-        } else if !store.is_placed(slot) {
+        if self.follows(realm, store) && !store.is_placed(slot) {
             match is_static {
                 true => store.mark_placed(slot),
                 false => return Some(self.adopt(entity, realm, last_tick, store)),
@@ -200,6 +199,14 @@ impl Movers {
         }
         store.stand(slot, point);
         None
+    }
+
+    /// Whether a realm is watched, now that something in it moves.
+    fn follows(&mut self, realm: RealmKey, store: &Store) -> bool {
+        if store.is_share() && !self.realms.contains_key(realm) {
+            self.realms.insert(realm, RealmMovers::new(Tick(0), store));
+        }
+        self.realms.contains_key(realm)
     }
 
     /// After each write that finds a row, its table takes those that follow for as long as they are its own.
@@ -239,7 +246,7 @@ impl Movers {
         let (record, position) = (store.entities()[slot], store.entities().standing(slot));
         let archetype = store.rules().archetype(record.archetype());
         let told = movers.still.remove(&slot).unwrap_or_else(|| placement(slot, store));
-        let fitter = || Fitter::new(record.archetype(), rules, store.rules(), store.is_mirror());
+        let fitter = || Fitter::new(record.archetype(), rules, store.rules(), store.is_share());
         let new = || Box::new(MoverTable::new(fitter(), archetype.written_every));
         let was_placed = record.was_placed() || movers.watched_since == last_tick;
         let table = movers.tables[usize::from(record.archetype())].get_or_insert_with(new);
@@ -260,6 +267,9 @@ impl Movers {
     /// The same, for one whose position the game has not written.
     pub fn give_up_row(&mut self, slot: Slot, store: &mut Store) {
         let record = store.entities()[slot];
+        if record.is_copy() {
+            return self.halt(slot, store);
+        }
         let Some(movers) = record.realm().and_then(|realm| self.realms.get_mut(realm)) else { return };
         match record.mover_row() {
             Some(row) => _ = movers.table_mut(record.archetype()).retire(row, store),
@@ -274,11 +284,10 @@ impl Movers {
 
     /// Starts following a realm. Its entities go into the delta as they stand.
     pub fn watch(&mut self, realm: RealmKey, tick: Tick, store: &mut Store) {
-        let tables = store.rules().archetypes.iter().map(|_| None).collect();
-        self.realms.insert(realm, RealmMovers { tables, still: HashMap::default(), watched_since: tick });
+        self.realms.insert(realm, RealmMovers::new(tick, store));
         store.set_watched(realm, true);
         let resident = |&slot: &Slot| {
-            let (record, placement) = (&store.entities()[slot], placement(slot, store));
+            let (record, placement) = (&store.entities()[slot], self.place(slot, store));
             Resident { slot, row: record.field_row(), archetype: record.archetype(), placement }
         };
         let mut residents: Vec<_> = store.realms().residents(realm).iter().map(resident).collect();
@@ -296,6 +305,23 @@ impl Movers {
     /// Finds all that clients must be told of where entities went.
     pub fn detect(&mut self, tick: Tick, level: Level, pool: &ThreadPool, store: &mut Store) {
         self.note_placements(store);
+        if store.is_mirror() {
+            self.pass_courses_on(tick, store)
+        } else {
+            self.fit_rows(tick, level, pool, store)
+        }
+        for &realm in self.realms.keys() {
+            for (&slot, &radius) in store.realms().wide(realm) {
+                self.changes.wide.push(Wide { realm, slot, position: self.position(slot, store), radius });
+            }
+        }
+        for index in 0..self.velocities.len() {
+            let (&entity, &velocity) = self.velocities.get_index(index).expect("it is within the length");
+            self.launch(entity, velocity, tick, store);
+        }
+    }
+
+    fn fit_rows(&mut self, tick: Tick, level: Level, pool: &ThreadPool, store: &mut Store) {
         let mut chunks = 0;
         for (realm, table) in tables(&mut self.realms) {
             table.show_glides(tick, &store.realms()[realm].metric);
@@ -315,23 +341,21 @@ impl Movers {
                 table.retire_the_still(tick, store, still);
             }
         }
-        for &realm in self.realms.keys() {
-            for (&slot, &radius) in store.realms().wide(realm) {
-                self.changes.wide.push(Wide { realm, slot, position: self.position(slot, store), radius });
-            }
-        }
-        for index in 0..self.velocities.len() {
-            let (&entity, &velocity) = self.velocities.get_index(index).expect("it is within the length");
-            self.launch(entity, velocity, tick, store);
-        }
+    }
+
+    /// Where clients are to be told that an entity with no row stands.
+    #[inline]
+    fn place(&mut self, slot: Slot, store: &Store) -> Placement {
+        if store.entities()[slot].is_copy() { self.place_copy(slot, store) } else { placement(slot, store) }
     }
 
     fn note_placements(&mut self, store: &mut Store) {
         self.placed.iter().for_each(|&slot| store.set_was_placed(slot, false));
         self.placed.recycle();
         for write in store.changes().writes.iter().filter(|write| write.is_placed && write.slot != Slot::NONE) {
-            if write.realm.is_some_and(|realm| self.realms.contains_key(realm)) {
-                self.changes.placements.push(placement(write.slot, store));
+            if write.realm.is_some_and(|realm| store.is_share() || self.realms.contains_key(realm)) {
+                let placement = (!store.is_share()).then(|| self.place(write.slot, store));
+                self.changes.placements.extend(placement);
                 self.placed.extend(store.rules().archetype(write.archetype).is_moving().then_some(write.slot));
             }
         }
@@ -341,17 +365,18 @@ impl Movers {
     /// Gives a mover the velocity that the game gave, in place of the one that its positions showed.
     fn launch(&mut self, entity: Entity, velocity: [f64; 3], tick: Tick, store: &mut Store) {
         let Some((slot, &record)) = store.entities().find(entity) else { return };
-        let Some(realm) = record.realm().filter(|&realm| self.realms.contains_key(realm)) else { return };
+        let Some(realm) = record.realm().filter(|&realm| self.follows(realm, store)) else { return };
         let row = record.mover_row().unwrap_or_else(|| self.adopt(entity, realm, tick, store));
         let (table, metric) = (self.realms[realm].table_mut(record.archetype()), &store.realms()[realm].metric);
         let fine_per_tick = metric.confine(velocity).map(|it| it * metric.scale / f64::from(store.rules().tick_hz));
         let motion = table.launch(row, fine_per_tick, tick, metric);
-        self.changes.launches.push(Launch { realm, slot, motion });
+        self.changes.launches.push(Launch { realm, slot, motion, age: 0 });
     }
 
     pub fn forget_changes(&mut self) {
         self.changes.clear();
         self.velocities.clear();
+        self.copies.forget_news();
     }
 }
 

@@ -29,8 +29,7 @@ impl<const AXES: usize> NextPoints<'_, AXES> {
                 turn_squared[lane] += turn * turn;
             }
         }
-        let (mut taken, top_step_squared) =
-            ([0u32; LANES], fitter.teleports.map_or(f32::MAX, |test| test.top_step_squared));
+        let (mut taken, top_step_squared) = ([0u32; LANES], fitter.teleports.top_step_squared);
         for lane in 0..LANES {
             let is_taken = (strayed as u32 & 1 << lane != 0)
                 & (speed_squared[lane] <= top_step_squared)

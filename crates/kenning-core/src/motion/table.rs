@@ -6,6 +6,7 @@
 use foldhash::HashMap;
 use kenning_wire::motion::Motion;
 
+use super::Course;
 use super::fit::{FitState, Fitter, lattice_point};
 use super::glide::Glide;
 use crate::base::geometry::Metric;
@@ -232,15 +233,21 @@ impl MoverTable {
         if is_gliding || self.fits[row.index()].motion.velocity == motion.velocity {
             return None;
         }
+        self.set_course(row, Course { motion, age: 0 }, tick);
+        Some(motion)
+    }
+
+    /// Notes what clients have for a row as of `tick`.
+    pub fn set_course(&mut self, row: MoverRow, Course { motion, age }: Course, tick: Tick) {
         let (vector, lane, axes) = (row.index() / LANES, row.index() % LANES, self.axes());
         self.fits[row.index()] = FitState::new(motion, tick, false);
+        self.fits[row.index()].start_tick = tick.low_bits().wrapping_sub(age);
         self.headers[vector].set_erratic(lane, false);
         self.headers[vector].based[lane] = tick.low_bits();
         for (axis, track) in self.tracks[vector * axes..][..axes].iter_mut().enumerate() {
-            track.origin[lane] = self.fitter.offset(&motion, axis, 0, track.base[lane]);
+            track.origin[lane] = self.fitter.offset(&motion, axis, age, track.base[lane]);
             track.velocity[lane] = self.fitter.pace(&motion, axis);
         }
-        Some(motion)
     }
 
     /// Gives a row's position back to its entity, and moves the last row into its place. Gives where clients have it.

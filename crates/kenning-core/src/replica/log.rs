@@ -21,7 +21,7 @@ pub(crate) mod flag {
     pub const MARKS_CHANGED: u8 = 16;
     /// Some sessions are to be shown a guarded field or a team field differently.
     pub const DISCLOSED: u8 = 32;
-    /// Its new motion is too far from the old one for a [`Shift`](super::Shift), or has another parent.
+    /// Its new motion is too far from the old one for a [`Shift`](super::Shift), began before its tick, or has another parent.
     pub const FAR: u8 = 64;
     /// It may have been hidden until now, so a record must not tell how it moved before.
     pub const MASK_CHANGED: u8 = 128;
@@ -92,7 +92,13 @@ impl Change {
         (replica.motion, replica.start_tick) = (motion, tick.low_bits());
     }
 
-    /// The same, for an entity that goes from one point to another.
+    /// Has the motion that it has just given start earlier. Only a whole motion can say so.
+    pub(super) fn backdate(&mut self, replica: &mut Replica, age: u32) {
+        (self.flags, self.short) = (self.flags | flag::FAR, ShortMotion::NONE);
+        replica.start_tick = replica.start_tick.wrapping_sub(age);
+    }
+
+    /// As `set_motion`, for an entity that goes from one point to another.
     #[inline(always)]
     pub(super) fn set_point(&mut self, replica: &mut Replica, point: [u32; 3], tick: Tick, axes: u8) {
         debug_assert!(!replica.motion.is_segment());

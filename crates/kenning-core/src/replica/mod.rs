@@ -231,7 +231,7 @@ impl Zones {
         motion.runs.iter().for_each(|run| self.zones[run.realm].post(run, &self.ids));
         for (launch, motion) in motion.launches.iter().filter_map(|launch| Some((launch, launch.motion?))) {
             let id = self.ids[launch.slot.index()];
-            self.zones[launch.realm].replicas.inbox(id).launches.push((id, motion));
+            self.zones[launch.realm].replicas.inbox(id).launches.push((id, (motion, launch.age)));
         }
         for wide in &motion.wide {
             let (id, position, radius) = (self.ids[wide.slot.index()], wide.position, wide.radius);

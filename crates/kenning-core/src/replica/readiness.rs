@@ -1,15 +1,17 @@
 //! What a replicator keeps besides, when its authority is a mirror that holds only what it has asked for.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use super::Tiles;
 use crate::base::{GroupKey, RealmKey, Tick};
-use crate::delta::{CountKey, Source, Topic};
+use crate::delta::{CountKey, Source, TopicSet};
 
 #[derive(Default)]
 pub(crate) struct Readiness {
     /// The topics whose content has all arrived.
-    ready: HashSet<Topic>,
+    pub ready: TopicSet,
+    /// Those that sessions have been found to need, since it was last cleared.
+    pub wanted: TopicSet,
     /// The workers' counts, which stand in for the zones' own.
     tiles: HashMap<RealmKey, Vec<Tiles>>,
     /// Each group that a session has come to hold, or ceased to.
@@ -17,16 +19,6 @@ pub(crate) struct Readiness {
 }
 
 impl Readiness {
-    #[inline]
-    pub(super) fn has(&self, topic: Topic) -> bool {
-        self.ready.contains(&topic)
-    }
-
-    /// Says whether that changed anything.
-    pub fn set(&mut self, topic: Topic, is_ready: bool) -> bool {
-        if is_ready { self.ready.insert(topic) } else { self.ready.remove(&topic) }
-    }
-
     pub(super) fn note_need(&mut self, group: GroupKey, is_held: bool) {
         self.needs.push((group, is_held));
     }

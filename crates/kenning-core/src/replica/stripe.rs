@@ -28,7 +28,8 @@ pub(super) struct Inbox {
     pub points: Recycled<(NetId, [u32; 3])>,
     /// Each with its visibility position, its motion and whether that is a teleport.
     pub turns: Recycled<(NetId, (Fine, Motion, bool))>,
-    pub launches: Recycled<(NetId, Motion)>,
+    /// Each with its age.
+    pub launches: Recycled<(NetId, (Motion, u32))>,
 }
 
 /// What one thread makes of some stripes.
@@ -167,8 +168,10 @@ impl OpenStripe<'_> {
         self.drain(
             &mut inbox.launches,
             #[inline(always)]
-            |changes, id, replica, motion| {
-                changes.of(id, replica, tick).set_motion(replica, motion, false, tick, axes);
+            |changes, id, replica, (motion, age)| {
+                let change = changes.of(id, replica, tick);
+                change.set_motion(replica, motion, false, tick, axes);
+                (age > 0).then(|| change.backdate(replica, age));
             },
         );
     }

@@ -3,7 +3,7 @@
 use super::{Encoder, Positionless, Readiness, Regions, Replicas, Tiles, Zone, Zones};
 use crate::base::geometry::Cell;
 use crate::base::{Entity, GroupKey, NetId, RealmKey, Slot, Tick};
-use crate::delta::{Found, Region, Source, TickDelta, Topic, region_of};
+use crate::delta::{Found, Region, Source, TickDelta, Topic, Topics, region_of};
 use crate::schema::rules::{RealmRules, Rules};
 
 #[derive(Clone, Copy)]
@@ -138,7 +138,12 @@ impl<'a> World<'a> {
     /// Whether all of a topic is here. One that is not is never taken for empty. In one process all are.
     #[inline]
     pub fn is_ready(&self, topic: Topic) -> bool {
-        self.readiness().is_none_or(|readiness| readiness.has(topic))
+        self.readiness().is_none_or(|readiness| readiness.ready.has(topic))
+    }
+
+    #[inline]
+    pub fn are_ready(&self, topics: Topics) -> bool {
+        self.readiness().is_none_or(|readiness| readiness.ready.has_all(topics))
     }
 
     #[inline]

@@ -1,5 +1,6 @@
 //! The declarations, as plain data. Their serde form is the world file.
 
+mod dialect;
 pub(crate) mod group;
 mod limits;
 pub(crate) mod profile;
@@ -13,6 +14,7 @@ use kenning_wire::declare::{ArchetypeDecl, CommandDecl, EventDecl};
 use kenning_wire::typed::{Archetype, Command, Event};
 use serde::{Deserialize, Serialize};
 
+pub use dialect::Dialect;
 pub use group::Group;
 pub use limits::Limits;
 pub use profile::{Aggregate, Profile};
@@ -67,6 +69,13 @@ macro_rules! declare {
 }
 
 impl Schema {
+    /// The lowest and highest corners of a realm that it declares, along x and y.
+    #[doc(hidden)]
+    pub fn bounds_of(&self, realm: &str) -> Option<[[f64; 2]; 2]> {
+        let realm = self.realms.get(realm)?;
+        Some([*realm.min.first_chunk()?, *realm.max.first_chunk()?])
+    }
+
     /// An empty schema for a server that ticks `tick_hz` times a second, from 1 to 1,000.
     pub fn new(tick_hz: u32) -> Self {
         Self {

@@ -1,12 +1,17 @@
 //! The engine as a gateway's bus uses it.
 
+use std::ops::Range;
+
+use kenning_wire::message::ResumeToken;
+use serde::{Deserialize, Serialize};
+
 use super::{Claim, Clients, Order, RelayedCommand, RelayedInput, Server};
-use crate::authority::{Mirror, Spaces};
+use crate::authority::{Authority, Mirror, Spaces};
 use crate::base::error::{RealmError, SchemaError, SessionError};
 use crate::base::{Entity, Session};
 use crate::delta::{CountKey, Topic};
 use crate::schema::Schema;
-use crate::session::{Closing, Greeting, GroupRequest, ReceivedCommand, Replicator};
+use crate::session::{Admission, Closing, Greeting, GroupRequest, ReceivedCommand, Replicator, Steer};
 use crate::store::Scope;
 
 /// A [`Mirror`] that the bus writes, and a replicator that is fed its deltas.
@@ -33,6 +38,30 @@ impl GatewayEngine {
         &mut self.0
     }
 
+    /// Has a new one take the place of one with other declarations. Every link is dropped, and the sessions are left to their
+    /// workers until they resume.
+    pub fn succeed(&mut self, Self(mut old): Self) {
+        if let Some((new, old)) = self.0.clients.replicator_mut().zip(old.clients.replicator_mut()) {
+            new.succeed(old);
+        }
+        self.0.authority.skip_to(old.last_tick());
+        let Server { pool, level, first_tick_at, now, all_tick_times, .. } = &mut self.0;
+        (*pool, *level, *first_tick_at, *now, *all_tick_times) =
+            (old.pool, old.level, old.first_tick_at, old.now, old.all_tick_times);
+    }
+
+    /// Takes a later number for the last tick, unless a client may know of the present one.
+    pub fn skip_to(&mut self, tick: u64) {
+        if self.0.clients.get().roster().len() == 0 && self.0.authority.watched_realms() == 0 {
+            self.0.authority.skip_to(tick);
+            self.0
+                .clients
+                .replicator_mut()
+                .into_iter()
+                .for_each(|replicator| replicator.skip_to(self.0.authority.tick()));
+        }
+    }
+
     /// To write what the workers send.
     #[inline]
     pub fn mirror(&mut self) -> Mirror<'_> {
@@ -42,6 +71,12 @@ impl GatewayEngine {
     /// The realms that are open here.
     pub fn spaces(&self) -> Spaces<'_> {
         self.0.authority.spaces()
+    }
+
+    /// To read the mirror.
+    #[inline]
+    pub fn authority(&self) -> &Authority {
+        &self.0.authority
     }
 
     /// Changes one worker's share of a count.
@@ -55,11 +90,16 @@ impl GatewayEngine {
 
 /// What the sessions need of the workers, and what of that has come.
 impl GatewayEngine {
-    /// Visits what a session needs now or may soon, apart from its groups.
-    pub fn visit_wants(&self, session: Session, visit: impl FnMut(Topic)) {
-        if let Some(replicator) = self.0.clients.replicator() {
+    /// Visits what a session needs now or may soon, apart from its groups and from what has been visited before.
+    pub fn visit_wants(&mut self, session: Session, visit: impl FnMut(Topic)) {
+        if let Some(replicator) = self.0.clients.replicator_mut() {
             replicator.visit_wants(session, self.0.authority.source(), visit);
         }
+    }
+
+    /// Has each topic that is still needed visited once more.
+    pub fn forget_wants(&mut self) {
+        self.0.clients.replicator_mut().into_iter().for_each(Replicator::forget_wants);
     }
 
     /// Each group that one more session holds since the last call, or one fewer.
@@ -142,4 +182,83 @@ impl GatewayEngine {
         }
         Ok(())
     }
+}
+
+/// All that a gateway needs to take up a session from another, which may have died. The session's worker keeps it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Restoration {
+    /// As the application gave it.
+    pub admission: Admission,
+    /// Each that still stands, in order.
+    pub steers: Vec<Steer<u64>>,
+    /// By set.
+    pub client_keys: Vec<Vec<u64>>,
+    /// The last that came to the worker.
+    pub last_command: u64,
+    /// The last up to which all have their outcome.
+    pub last_settled: u64,
+    /// The recent commands that were not applied, with the codes.
+    pub refusals: Vec<(Range<u64>, u32)>,
+    /// Whether it is in another realm than its client was last told of.
+    pub has_left_realm: bool,
+}
+
+/// Sessions that come back, to this gateway or from another.
+impl GatewayEngine {
+    /// The token that a greeting's Welcome will give, while it waits.
+    pub fn next_token(&mut self, greeting: &Greeting) -> Option<ResumeToken> {
+        Some(self.0.clients.replicator_mut()?.pending(greeting.link())?.0)
+    }
+
+    /// The token with which a client wants its session back, and the last tick that it applied.
+    pub fn resumes(greeting: &Greeting) -> Option<(ResumeToken, u64)> {
+        greeting.resumes
+    }
+
+    /// Gives such a client a session that is here. Says whether both were.
+    pub fn resume(&mut self, greeting: &Greeting, session: Session) -> bool {
+        self.0.clients.replicator_mut().is_some_and(|replicator| replicator.resume_greeted(greeting, session.0))
+    }
+
+    /// Gives it one that was on another gateway, unless the client has gone or this one is full.
+    pub fn restore(&mut self, greeting: &Greeting, restoration: Restoration) -> Option<Session> {
+        let Restoration { admission, steers, client_keys, last_command, last_settled, refusals, has_left_realm } =
+            restoration;
+        let (_, has_catalog) = self.0.clients.replicator_mut()?.pending(greeting.link())?;
+        let session = self.0.admit(greeting, admission).ok().filter(|it| self.0.clients.get().roster().has(it.0))?;
+        steers.into_iter().for_each(|steer| _ = self.obey(session, Order::Steer(steer)));
+        let replicator = self.0.clients.replicator_mut()?;
+        replicator.take_up(session.0, has_catalog, last_command, has_left_realm);
+        replicator.settle_up_to(session, last_settled);
+        (0..=u8::MAX).zip(&client_keys).for_each(|(set, keys)| replicator.set_client_keys(session.0, set, keys));
+        for (sequences, code) in refusals {
+            let recent = sequences.start.max(last_command.saturating_sub(Restoration::RECENT))
+                ..sequences.end.min(last_command + 1);
+            recent.for_each(|sequence| replicator.repeat_refusal(session.0, sequence, code));
+        }
+        Some(session)
+    }
+
+    /// Each session whose client's own keys may have changed since the last call, with those by set.
+    pub fn take_client_keys(&mut self) -> Vec<(Session, Vec<Vec<u64>>)> {
+        let changed = self.0.clients.replicator_mut().map(Replicator::take_requesting).unwrap_or_default();
+        let keys =
+            |key| (0..self.0.rules.sets.len()).map(|set| self.0.clients.get().client_keys(key, set as u8)).collect();
+        changed.into_iter().map(|key| (Session(key), keys(key))).collect()
+    }
+
+    /// Whether a session has been resumed, and its client has yet to show that it has its new token.
+    pub fn may_lack_token(&self, session: Session) -> bool {
+        self.0.clients.replicator().is_some_and(|replicator| replicator.may_lack_token(session.0))
+    }
+
+    /// Drops a session's link with no Close, so that its client resumes. Says whether it had one.
+    pub fn drop_link(&mut self, session: Session) -> bool {
+        self.0.clients.replicator_mut().is_some_and(|replicator| replicator.drop_link_of(session.0))
+    }
+}
+
+impl Restoration {
+    /// How many commands a client can have unsettled.
+    pub const RECENT: u64 = 1024;
 }

@@ -9,6 +9,7 @@ mod entities;
 mod gateway;
 mod inputs;
 mod links;
+mod messages;
 mod polling;
 mod realms;
 mod relay;
@@ -36,9 +37,10 @@ use crate::store::{Scope, Store};
 pub use census::Census;
 pub use counters::{Counters, StageTimes};
 pub use emit::{GroupRoute, Route};
-pub use gateway::GatewayEngine;
+pub use gateway::{GatewayEngine, Restoration};
+use messages::Mailbox;
 use relay::Relay;
-pub use relayed::{Claim, Order, Relayed, RelayedCommand, RelayedInput, RelayedQuality, SessionTransfer};
+pub use relayed::{Claim, Order, Relayed, RelayedCommand, RelayedInput, RelayedQuality, Sender, SessionTransfer};
 pub use rewind::Rewound;
 pub use worker::WorkerEngine;
 use writer::WriteQueue;
@@ -64,6 +66,7 @@ pub struct Server {
     /// The Rust types of events whose fields have been found to match.
     event_types: foldhash::HashSet<TypeId>,
     queued_writes: WriteQueue,
+    mailbox: Mailbox,
     level: Level,
     pool: ThreadPool,
     /// The application's time at the first tick.
@@ -126,6 +129,7 @@ impl Server {
             clients: clients(rules.clone()),
             event_types: foldhash::HashSet::default(),
             queued_writes: WriteQueue::new(rules.limits.queued_writes as usize),
+            mailbox: Mailbox::default(),
             level: Level::best(),
             pool: ThreadPool::default(),
             first_tick_at: None,
@@ -178,6 +182,9 @@ impl Server {
             }
         }
         authority.end_tick();
+        if !self.mailbox.sent.is_empty() && !authority.store().is_share() {
+            std::mem::take(&mut self.mailbox.sent).into_iter().for_each(|message| self.deliver_message(message));
+        }
         self.all_tick_times.add(&times);
         self.last_tick_times = times;
         self.clients.replicator_mut().map_or_else(Outbox::empty, Replicator::outbox)

@@ -12,7 +12,13 @@ impl Server {
     /// The next thing that the application should know. Take them all before each tick.
     pub fn poll_event(&mut self) -> Option<ServerEvent> {
         loop {
-            let mut event = self.clients.get_mut().roster_mut().pop()?;
+            let mut event = match self.clients.get_mut().roster_mut().pop()? {
+                ServerEvent::Message(message) => match self.open_message(message) {
+                    None => continue,
+                    event => return event,
+                },
+                event => event,
+            };
             let is_current = match &mut event {
                 ServerEvent::Command(command) => self.hand_over(command),
                 ServerEvent::Greeted(greeting) => self.clients.get().is_deciding(greeting.link()),

@@ -3,6 +3,7 @@
 //!
 //! Invariant: `stand_ins` has exactly the sessions of the roster.
 
+use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,12 +15,13 @@ use kenning_wire::message::LinkQuality;
 use slotmap::{SecondaryMap, SlotMap};
 
 use super::relayed::{
-    Claim, Order, Relayed, RelayedBacklog, RelayedCommand, RelayedInput, RelayedQuality, SessionTransfer,
+    Claim, Order, Relayed, RelayedBacklog, RelayedCommand, RelayedInput, RelayedQuality, Sender, SessionTransfer,
 };
 use crate::authority::{Authority, TickExport};
 use crate::base::{Entity, Link, LinkKey, RealmId, RealmKey, Session, SessionKey};
 use crate::delta::{Lookups, Source};
 use crate::interest::Steering;
+use crate::schema::Dialect;
 use crate::schema::rules::Rules;
 use crate::session::{
     Admission, Closing, Ending, Greeting, Occupants, ReceivedCommand, Roster, ServerEvent, SessionHost, Steer, pause_in,
@@ -33,6 +35,8 @@ struct StandIn {
     told_settled: u64,
     /// As of its gateway's last word.
     quality: Option<RelayedQuality>,
+    /// The slot of that gateway.
+    gateway: u8,
 }
 
 /// The sessions of a worker of a mesh. The bus calls it through [`WorkerEngine`](super::WorkerEngine), which describes each call.
@@ -47,6 +51,8 @@ pub(super) struct Relay {
     now: Duration,
     relayed: Vec<Relayed>,
     export: TickExport,
+    /// By gateway, as in a history's `Moment`.
+    pub lags: BTreeMap<u8, Vec<f64>>,
 }
 
 impl Relay {
@@ -61,6 +67,7 @@ impl Relay {
             now,
             relayed,
             export,
+            lags: BTreeMap::new(),
             rules,
         }
     }
@@ -115,16 +122,16 @@ impl Relay {
         session: Session,
         command: &RelayedCommand,
         authority: &Authority,
-        own_tick: impl Fn(f64) -> f64,
+        sender: Sender<'_>,
     ) -> Decoded<()> {
         self.note_realm(session, command.realm, authority);
-        let command = command.receive(session, &self.rules, authority, own_tick)?;
-        match self.roster.has(session.0) {
-            false => {}
-            true if self.roster.is_backlogged() || !self.roster.has_room_for_command(session.0) => {
+        match command.receive(session, &self.rules, authority, sender)? {
+            _ if !self.roster.has(session.0) => {}
+            None => self.refuse(session.0, command.sequence(), Refusal::Invalid.code()),
+            Some(_) if self.roster.is_backlogged() || !self.roster.has_room_for_command(session.0) => {
                 self.refuse(session.0, command.sequence(), Refusal::Busy.code());
             }
-            true => self.roster.push(ServerEvent::Command(command)),
+            Some(command) => self.roster.push(ServerEvent::Command(command)),
         }
         Ok(())
     }
@@ -134,11 +141,11 @@ impl Relay {
         session: Session,
         input: &RelayedInput,
         authority: &Authority,
-        own_tick: impl Fn(f64) -> f64,
+        sender: Sender<'_>,
     ) -> Decoded<()> {
         self.note_realm(session, input.command.realm, authority);
-        let input = input.receive(session, &self.rules, authority, own_tick)?;
-        if self.roster.has(session.0) {
+        let input = input.receive(session, &self.rules, authority, sender)?;
+        if let Some(input) = input.filter(|_| self.roster.has(session.0)) {
             self.roster.inputs.push(input, self.now);
         }
         Ok(())
@@ -156,6 +163,14 @@ impl Relay {
 
     pub fn note_quality(&mut self, session: Session, quality: Option<RelayedQuality>) {
         self.stand_ins.get_mut(session.0).into_iter().for_each(|stand_in| stand_in.quality = quality);
+    }
+
+    pub fn note_gateway(&mut self, session: Session, slot: u8) {
+        self.stand_ins.get_mut(session.0).into_iter().for_each(|stand_in| stand_in.gateway = slot);
+    }
+
+    pub fn lags(&self, key: SessionKey) -> &[f64] {
+        self.stand_ins.get(key).and_then(|stand_in| self.lags.get(&stand_in.gateway)).map_or(&[], Vec::as_slice)
     }
 
     pub fn link_quality(&self, key: SessionKey) -> Option<LinkQuality> {
@@ -177,18 +192,19 @@ impl Relay {
         Some(SessionTransfer { profile, controlled, followed, realm, last_settled, quality, inputs })
     }
 
-    pub fn take_in(&mut self, transfer: &SessionTransfer, authority: &Authority) -> Session {
+    pub fn take_in(&mut self, transfer: &SessionTransfer, authority: &Authority, dialect: Option<&Dialect>) -> Session {
         let &SessionTransfer { profile, ref controlled, followed, realm, last_settled, quality, ref inputs } = transfer;
         let realm = realm.and_then(|space| authority.spaces().realm(space)).map(|realm| realm.0);
+        let profile = profile.and_then(|profile| dialect.map_or(Some(profile), |it| it.profile(profile)));
         let profile = profile.filter(|&profile| usize::from(profile) < self.rules.profiles.len());
         let (key, mut steering) =
             (self.roster.insert(last_settled), Steering { profile, followed, realm, ..Steering::default() });
         steering.control(controlled);
         self.occupants.note(key, realm);
         if let Some(inputs) = inputs {
-            self.roster.inputs.insert(key, inputs.receive(Session(key), &self.rules, authority));
+            self.roster.inputs.insert(key, inputs.receive(Session(key), &self.rules, authority, dialect));
         }
-        self.stand_ins.insert(key, StandIn { steering, realm, told_settled: last_settled, quality });
+        self.stand_ins.insert(key, StandIn { steering, realm, told_settled: last_settled, quality, gateway: 0 });
         for (former, kept) in self.roster.give_control(key, controlled) {
             self.steer(former, &Steer::Control(kept), authority.source());
         }
@@ -212,7 +228,7 @@ impl SessionHost for Relay {
     fn admit(&mut self, link: LinkKey, key: SessionKey, admission: Admission, steering: Steering) {
         self.greetings.remove(link);
         self.occupants.note(key, steering.realm);
-        self.stand_ins.insert(key, StandIn { steering, realm: None, told_settled: 0, quality: None });
+        self.stand_ins.insert(key, StandIn { steering, realm: None, told_settled: 0, quality: None, gateway: 0 });
         self.relayed.push(Relayed::Admitted(Link(link), Session(key), admission));
     }
 

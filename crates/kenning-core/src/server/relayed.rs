@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use kenning_wire::block::MAX_OWNED;
-use kenning_wire::codec::{Decoded, Malformed, require};
+use kenning_wire::codec::{Decoded, Malformed, Reader, require};
 use kenning_wire::codes::Refusal;
 use kenning_wire::input::AppliedInput;
 use kenning_wire::message::LinkQuality;
@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::authority::Authority;
 use crate::base::{Entity, Link, Session};
+use crate::schema::Dialect;
 use crate::schema::rules::Rules;
 use crate::session::{Admission, Backlog, Closing, CommandFields, CommandHeader, QueuedInput, ReceivedCommand, Steer};
 
@@ -80,25 +81,39 @@ impl RelayedCommand {
         Self { header, realm: command.realm().and_then(|realm| authority.spaces().space(realm)), fields }
     }
 
-    /// `authority` is the receiver's, and `own_tick` gives its tick for one of the sender's.
+    /// Its place among its session's commands, or an input's number.
+    pub fn sequence(&self) -> u64 {
+        self.header.sequence
+    }
+
+    /// `authority` is the receiver's. It gives `None` for one that only the sender's declarations can hold.
     pub(super) fn receive(
         &self,
         session: Session,
         rules: &Arc<Rules>,
         authority: &Authority,
-        own_tick: impl Fn(f64) -> f64,
-    ) -> Decoded<ReceivedCommand> {
-        let declared = rules.commands.get(self.header.index).ok_or(Malformed("an unknown command"))?;
-        let (fields, realm) = (CommandFields::read(&self.fields, declared)?, self.realm);
-        let header = CommandHeader { drawn_tick: own_tick(self.header.drawn_tick), ..self.header };
-        Ok(ReceivedCommand::new(
-            session,
-            realm.and_then(|it| authority.spaces().realm(it)),
-            rules.clone(),
-            header,
-            fields,
-        ))
+        Sender { own_tick, dialect }: Sender<'_>,
+    ) -> Decoded<Option<ReceivedCommand>> {
+        let translated = dialect.map(|it| it.command(self.header.index, &mut Reader::new(&self.fields))).transpose()?;
+        let (index, fields) = match &translated {
+            None => (self.header.index, &self.fields),
+            Some(None) => return Ok(None),
+            Some(Some((index, fields))) => (*index, fields),
+        };
+        let fields = CommandFields::read(fields, rules.commands.get(index).ok_or(Malformed("an unknown command"))?)?;
+        let header = CommandHeader { index, drawn_tick: own_tick(self.header.drawn_tick), ..self.header };
+        let realm = self.realm.and_then(|it| authority.spaces().realm(it));
+        Ok(Some(ReceivedCommand::new(session, realm, rules.clone(), header, fields)))
     }
+}
+
+/// How to read what another node has sent.
+#[derive(Clone, Copy)]
+pub struct Sender<'a> {
+    /// Gives our tick for one of its own.
+    pub own_tick: &'a dyn Fn(f64) -> f64,
+    /// If it has other declarations.
+    pub dialect: Option<&'a Dialect>,
 }
 
 /// An input on its way to a worker.
@@ -121,11 +136,12 @@ impl RelayedInput {
         session: Session,
         rules: &Arc<Rules>,
         authority: &Authority,
-        own_tick: impl Fn(f64) -> f64,
-    ) -> Decoded<QueuedInput> {
+        sender: Sender<'_>,
+    ) -> Decoded<Option<QueuedInput>> {
         require(self.due.is_finite(), "an input is due at no time")?;
-        let command = self.command.receive(session, rules, authority, own_tick)?;
-        Ok(QueuedInput { command, due: self.due.into(), refusal: self.refusal.map(Refusal::from_code) })
+        let (command, refusal) =
+            (self.command.receive(session, rules, authority, sender)?, self.refusal.map(Refusal::from_code));
+        Ok(command.map(|command| QueuedInput { command, due: self.due.into(), refusal }))
     }
 }
 
@@ -152,12 +168,22 @@ impl RelayedBacklog {
     }
 
     /// The two workers' last ticks are taken to be the same moment. An input that cannot be read is lost.
-    pub fn receive(&self, session: Session, rules: &Arc<Rules>, authority: &Authority) -> Backlog {
-        let own_tick = |theirs| theirs - self.tick as f64 + authority.tick().0 as f64;
+    pub fn receive(
+        &self,
+        session: Session,
+        rules: &Arc<Rules>,
+        authority: &Authority,
+        dialect: Option<&Dialect>,
+    ) -> Backlog {
+        let sender = Sender { own_tick: &|theirs| theirs - self.tick as f64 + authority.tick().0 as f64, dialect };
         Backlog {
-            last: self.last.as_ref().and_then(|last| last.receive(session, rules, authority, own_tick).ok()),
+            last: self.last.as_ref().and_then(|last| last.receive(session, rules, authority, sender).ok()?),
             repeats: self.repeats,
-            queue: self.queue.iter().flat_map(|input| input.receive(session, rules, authority, own_tick)).collect(),
+            queue: self
+                .queue
+                .iter()
+                .filter_map(|input| input.receive(session, rules, authority, sender).ok()?)
+                .collect(),
             spread: self.spread_ms.into(),
         }
     }

@@ -5,9 +5,9 @@ use std::fmt;
 use kenning_wire::typed::{Archetype, Field, FieldValue};
 use kenning_wire::value::{Value, widen};
 
-use super::Server;
+use super::{Clients, Server};
 use crate::base::{Entity, RealmKey, Session};
-use crate::history::{Hit, Segment};
+use crate::history::{Hit, Moment, Segment};
 
 /// The entities of a session's realm at a past moment, as far as their archetypes ask for `rewind`.
 ///
@@ -17,7 +17,7 @@ pub struct Rewound<'a> {
     server: &'a Server,
     realm: Option<RealmKey>,
     controlled: Option<Entity>,
-    tick: f64,
+    moment: Moment<'a>,
 }
 
 impl Server {
@@ -27,19 +27,21 @@ impl Server {
     pub fn rewind(&self, session: Session, tick: f64) -> Rewound<'_> {
         let (clients, tick) = (self.clients.get(), self.rules.within_rewind(tick, self.authority.tick()));
         let controlled = clients.steering(session.0).and_then(|steering| steering.controlled);
-        Rewound { server: self, realm: clients.realm_of(session.0), controlled, tick }
+        let lags = if let Clients::Elsewhere(relay) = &self.clients { relay.lags(session.0) } else { &[] };
+        let moment = Moment { tick, lags, movers: self.authority.movers() };
+        Rewound { server: self, realm: clients.realm_of(session.0), controlled, moment }
     }
 }
 
 impl Rewound<'_> {
     /// The moment, after clamping.
     pub fn tick(&self) -> f64 {
-        self.tick
+        self.moment.tick
     }
 
     /// Where an entity was.
     pub fn position(&self, entity: Entity) -> Option<[f64; 3]> {
-        self.server.authority.history()?.position(entity, self.realm?, self.tick, self.server.store())
+        self.server.authority.history()?.position(entity, self.realm?, self.moment, self.server.store())
     }
 
     /// What a smooth field was. Other fields have no past.
@@ -52,7 +54,7 @@ impl Rewound<'_> {
 
     /// [`get`](Self::get), by name.
     pub fn value(&self, entity: Entity, field: &str) -> Option<Value> {
-        self.server.authority.history()?.value(entity, field, self.realm?, self.tick, self.server.store())
+        self.server.authority.history()?.value(entity, field, self.realm?, self.moment, self.server.store())
     }
 
     /// Those that were within `radius` of a point, nearest first.
@@ -79,7 +81,7 @@ impl Rewound<'_> {
         let find = || {
             let (history, realm) = self.server.authority.history().zip(self.realm)?;
             let metric = &self.server.store().realms().get(realm)?.metric;
-            let mut hits = history.find(&Segment::new(origin, ray, metric)?, radius, (realm, metric), self.tick);
+            let mut hits = history.find(&Segment::new(origin, ray, metric)?, radius, (realm, metric), self.moment);
             // The history is as of the last tick, and some may have gone since.
             let is_here =
                 |entity| self.server.store().entities().get(entity).is_some_and(|it| it.realm() == Some(realm));
@@ -92,6 +94,6 @@ impl Rewound<'_> {
 
 impl fmt::Debug for Rewound<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Rewound").field("tick", &self.tick).finish_non_exhaustive()
+        f.debug_struct("Rewound").field("tick", &self.tick()).finish_non_exhaustive()
     }
 }

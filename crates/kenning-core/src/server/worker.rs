@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use kenning_wire::codec::Decoded;
 
-use super::{Clients, Relay, Relayed, RelayedCommand, RelayedInput, RelayedQuality, Server, SessionTransfer};
-use crate::authority::{Authority, TickExport};
+use super::{Clients, Relay, Relayed, RelayedCommand, RelayedInput, RelayedQuality, Sender, Server, SessionTransfer};
+use crate::authority::{Authority, Mirror, TickExport};
 use crate::base::error::SchemaError;
 use crate::base::{Entity, Link, Session};
 use crate::delta::Region;
-use crate::schema::Schema;
-use crate::session::{Adopted, Decision, Ending, GroupRequest, ServerEvent, Steer};
+use crate::schema::{Dialect, Schema};
+use crate::session::{Adopted, Decision, Ending, EntityMessage, GroupRequest, ServerEvent, Steer, Undelivered};
 use crate::store::Scope;
 
 /// An [`Authority`] whose deltas go on the bus, and a relay that stands in for its sessions.
@@ -44,7 +44,13 @@ impl WorkerEngine {
         &self.0.authority
     }
 
-    /// To write in what other workers hand over.
+    /// To write in what other workers send.
+    #[inline]
+    pub fn mirror(&mut self) -> Mirror<'_> {
+        Mirror::of(&mut self.0.authority)
+    }
+
+    /// To hand entities over, and to adopt them.
     #[inline]
     pub fn authority_mut(&mut self) -> &mut Authority {
         &mut self.0.authority
@@ -81,24 +87,24 @@ impl WorkerEngine {
         self.notify(ServerEvent::KeysRefused { session, set });
     }
 
-    /// Gives the application a command, unless it is too far behind. `own_tick` gives ours for one of the gateway's.
-    pub fn deliver(
-        &mut self,
-        session: Session,
-        command: &RelayedCommand,
-        own_tick: impl Fn(f64) -> f64,
-    ) -> Decoded<()> {
-        self.with_relay(|relay, authority| relay.deliver(session, command, authority, own_tick)).unwrap_or(Ok(()))
+    /// Gives the application a command, unless it is too far behind or has no such command.
+    pub fn deliver(&mut self, session: Session, command: &RelayedCommand, sender: Sender<'_>) -> Decoded<()> {
+        self.with_relay(|relay, authority| relay.deliver(session, command, authority, sender)).unwrap_or(Ok(()))
     }
 
     /// Buffers an input likewise.
-    pub fn deliver_input(
-        &mut self,
-        session: Session,
-        input: &RelayedInput,
-        own_tick: impl Fn(f64) -> f64,
-    ) -> Decoded<()> {
-        self.with_relay(|relay, authority| relay.deliver_input(session, input, authority, own_tick)).unwrap_or(Ok(()))
+    pub fn deliver_input(&mut self, session: Session, input: &RelayedInput, sender: Sender<'_>) -> Decoded<()> {
+        self.with_relay(|relay, authority| relay.deliver_input(session, input, authority, sender)).unwrap_or(Ok(()))
+    }
+
+    /// Notes the slot of a session's gateway.
+    pub fn note_gateway(&mut self, session: Session, slot: u8) {
+        self.with_relay(|relay, _| relay.note_gateway(session, slot));
+    }
+
+    /// Notes, by worker, how many ticks later than a gateway we take in what that worker sends. Rewinding allows for it.
+    pub fn note_lags(&mut self, slot: u8, lags: Vec<f64>) {
+        self.with_relay(|relay, _| relay.lags.insert(slot, lags));
     }
 
     /// Asks the application about a group, unless it is too far behind. Its answer will be 0, or a code.
@@ -165,13 +171,54 @@ impl WorkerEngine {
     }
 
     /// Adds a session that has come from another worker.
-    pub fn take_in(&mut self, transfer: &SessionTransfer) -> Decoded<Option<Session>> {
+    pub fn take_in(&mut self, transfer: &SessionTransfer, dialect: Option<&Dialect>) -> Decoded<Option<Session>> {
         transfer.check()?;
-        Ok(self.with_relay(|relay, authority| relay.take_in(transfer, authority)))
+        Ok(self.with_relay(|relay, authority| relay.take_in(transfer, authority, dialect)))
     }
 
     /// Tells the application what has come from another worker.
     pub fn announce(&mut self, entity: Option<Entity>, session: Option<Session>, payload: Vec<u8>) {
         self.notify(ServerEvent::Adopted(Adopted { entity, session, payload }));
+    }
+}
+
+/// Messages to entities. One of our own counts against the limit until it has been given to one of these.
+impl WorkerEngine {
+    /// Those that the application has sent.
+    pub fn take_messages(&mut self) -> Vec<EntityMessage> {
+        std::mem::take(&mut self.0.mailbox.sent)
+    }
+
+    /// Gives the application one of its own, whose entity is here.
+    pub fn deliver_message(&mut self, message: EntityMessage) {
+        self.0.deliver_message(message);
+    }
+
+    /// Notes that another worker's application has had one of ours, or else tells ours why not.
+    pub fn settle_message(&mut self, message: EntityMessage, failure: Option<Undelivered>) {
+        self.0.mailbox.bytes -= message.size();
+        failure.into_iter().for_each(|why| self.notify(ServerEvent::Undelivered(message.clone(), why)));
+    }
+
+    /// Gives the application some of another worker's, if there is room for all. Says whether there was.
+    pub fn accept_messages(&mut self, messages: Vec<EntityMessage>) -> bool {
+        let bytes = messages.iter().map(EntityMessage::size).sum();
+        // Ours may fill the mailbox while they wait for that worker, and its own for us.
+        let has_room = self.0.has_room_for(bytes) || self.0.mailbox.waiting.is_empty();
+        if has_room {
+            self.0.mailbox.bytes += bytes;
+            messages.into_iter().for_each(|message| self.0.deliver_message(message));
+        }
+        has_room
+    }
+
+    /// The ticket of each of those that has been polled since the last call, with whether its entity was still there.
+    pub fn take_outcomes(&mut self) -> Vec<(u64, bool)> {
+        std::mem::take(&mut self.0.mailbox.outcomes)
+    }
+
+    /// The entities that the application may write once it has polled: those with a message, and those of sessions that have ended.
+    pub fn awaited(&self) -> impl Iterator<Item = Entity> {
+        self.0.mailbox.waiting.keys().copied().chain(self.0.clients.get().roster().bereft())
     }
 }

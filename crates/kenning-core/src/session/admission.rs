@@ -1,7 +1,7 @@
 //! Sessions from their greeting to their end.
 
 use kenning_wire::codes::CloseReason;
-use kenning_wire::message::{Hello, ServerMessage, Welcome};
+use kenning_wire::message::{Hello, ResumeToken, ServerMessage, Welcome};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::budget::Budget;
@@ -44,7 +44,8 @@ impl Admission {
         Self { byte_budget: Some(bytes_per_second), ..self }
     }
 
-    pub(crate) fn profile_name(&self) -> Option<&str> {
+    #[doc(hidden)]
+    pub fn profile_name(&self) -> Option<&str> {
         self.profile.as_deref()
     }
 }
@@ -82,6 +83,15 @@ impl Closing {
     }
 }
 
+/// How a client comes to a link.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Entry {
+    New,
+    Resumed,
+    /// Its session was on another gateway.
+    Moved,
+}
+
 /// A session that the application has ended, whose client has yet to be sent its last events.
 pub(super) struct Dismissed {
     key: SessionKey,
@@ -105,24 +115,40 @@ impl Dismissed {
 impl Replicator {
     pub(super) fn greet(&mut self, link: LinkKey, hello: &Hello<'_>) {
         let has_catalog = hello.catalog_hash == Some(self.rules.catalog_hash);
+        // A gateway leaves it to the session's worker to say whether a token is good, so that it works on only one.
+        let resumes = hello.resume_token.filter(|_| self.zones.is_mirrored()).map(|token| (token, hello.applied_tick));
+        let own = hello.resume_token.and_then(|token| Some((token, *self.resumable.get(&token)?)));
         if self.roster.is_backlogged() {
             self.close_link(link, CloseReason::Full, "the application is not keeping up");
-        } else if let Some((token, key)) = hello.resume_token.and_then(|token| self.resumable.remove_entry(&token)) {
-            self.revoke_tokens(key);
-            (self.sessions[key].cold.spent_token, self.sessions[key].may_lack_token) = (token, true);
-            if let Some(old) = self.sessions[key].link.take() {
-                self.say_farewell(old, &[], &Closing::new(CloseReason::Replaced, 0, ""));
-                self.roster.push(ServerEvent::Detached(Session(key)));
-            }
-            self.welcome(key, link, has_catalog, Some(Tick(hello.applied_tick)));
-            self.roster.push(ServerEvent::Resumed(Session(key)));
-        } else if self.roster.len() >= self.rules.limits.sessions as usize {
+        } else if let Some((token, key)) = own.filter(|_| resumes.is_none()) {
+            self.resume(key, (link, has_catalog), token, Tick(hello.applied_tick));
+        } else if self.roster.len() >= self.rules.limits.sessions as usize && own.is_none() {
             self.close_link(link, CloseReason::Full, "");
         } else {
             let address = self.links.enter_phase(link, Phase::Deciding { has_catalog }, self.now).address;
-            let greeting = Greeting::new(link, hello.kind.to_owned(), hello.token.to_owned(), address);
+            let mut greeting = Greeting::new(link, hello.kind.to_owned(), hello.token.to_owned(), address);
+            greeting.resumes = resumes;
             self.roster.push_greeting(greeting, self.links.handshakes(), |link| self.links.deciding(link).is_some());
         }
+    }
+
+    /// Puts a session on a new link, whose client has `token` and has applied the frames up to `applied_tick`.
+    pub(super) fn resume(
+        &mut self,
+        key: SessionKey,
+        (link, has_catalog): (LinkKey, bool),
+        token: ResumeToken,
+        applied_tick: Tick,
+    ) {
+        self.revoke_tokens(key);
+        (self.sessions[key].cold.spent_token, self.sessions[key].may_lack_token) = (token, true);
+        if let Some(old) = self.sessions[key].link.take() {
+            self.say_farewell(old, &[], &Closing::new(CloseReason::Replaced, 0, ""));
+            self.roster.push(ServerEvent::Detached(Session(key)));
+        }
+        self.attach(key, link, applied_tick);
+        self.welcome(key, has_catalog, Entry::Resumed);
+        self.roster.push(ServerEvent::Resumed(Session(key)));
     }
 
     pub(super) fn open_session(&mut self, link: LinkKey, key: SessionKey, admission: Admission, steering: Steering) {
@@ -130,29 +156,35 @@ impl Replicator {
         let mut session = SessionState::new(admission.role, steering, self.tick, &self.rules);
         session.budget = admission.byte_budget.map(|budget| Budget::new(budget).into());
         self.sessions.insert(key, session);
-        self.welcome(key, link, self.links.deciding(link) == Some(true), None);
+        let has_catalog = self.links.deciding(link) == Some(true);
+        self.attach(key, link, Tick(0));
+        self.welcome(key, has_catalog, Entry::New);
     }
 
-    /// Joins a link to a session. `resumed_at` is the last tick that a returning client applied.
-    fn welcome(&mut self, key: SessionKey, link: LinkKey, has_catalog: bool, resumed_at: Option<Tick>) {
-        let (session, limits) = (&mut self.sessions[key], &self.rules.limits);
+    /// Joins a link to a session, whose client has applied the frames up to `applied_tick`.
+    fn attach(&mut self, key: SessionKey, link: LinkKey, applied_tick: Tick) {
+        let session = &mut self.sessions[key];
         let &LinkState { entropy, datagram_size, .. } = self.links.enter_phase(link, Phase::Open(key), self.now);
-        session.attach(link, resumed_at.unwrap_or_default(), self.tick);
+        session.attach(link, applied_tick, self.tick);
         session.set_datagram_size(datagram_size);
-        let resume_token = (limits.resume_ms > 0).then_some(entropy);
-        if let Some(token) = resume_token {
-            session.cold.resume_token = token;
-            self.resumable.insert(token, key);
+        if self.rules.limits.resume_ms > 0 {
+            session.cold.resume_token = entropy;
+            self.resumable.insert(entropy, key);
         }
+    }
+
+    /// Makes a Welcome the first that a session's link is sent.
+    pub(super) fn welcome(&mut self, key: SessionKey, has_catalog: bool, entry: Entry) {
+        let (session, limits) = (&mut self.sessions[key], &self.rules.limits);
         session.has_preamble = true;
         session.cold.preamble.clear();
         let welcome = Welcome {
-            resumed: resumed_at.is_some(),
-            moved: false,
+            resumed: entry != Entry::New,
+            moved: entry == Entry::Moved,
             tick: self.tick.0,
             catalog_hash: self.rules.catalog_hash,
             catalog: if has_catalog { &[] } else { &self.rules.catalog_bytes },
-            resume_token,
+            resume_token: (limits.resume_ms > 0).then_some(session.cold.resume_token),
             resume_grace_ms: limits.resume_ms,
             max_client_body: limits.message_bytes,
             max_frame: limits.frame_bytes,

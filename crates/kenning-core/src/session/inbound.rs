@@ -190,6 +190,7 @@ impl Replicator {
         let set = self.rules.sets.get(message.set as usize).ok_or(Malformed("an unknown group set"))?;
         let (group, is_backlogged) =
             (GroupKey { set: message.set as u8, key: message.key }, self.roster.is_backlogged());
+        self.requesting.extend(self.zones.is_mirrored().then_some(key));
         let session = &mut self.sessions[key];
         let requests = session.requests.get_or_insert_default();
         if message.sequence <= requests.last_taken {

@@ -36,7 +36,7 @@ impl Replicator {
         if sequence <= commands.last {
             return Ok(Ok(()));
         }
-        require(sequence == commands.last + 1, "a gap in the sequence of commands")?;
+        require(sequence == commands.last + 1 || commands.may_skip, "a gap in the sequence of commands")?;
         commands.last = sequence;
         let fields = CommandFields::read(fields, declared)?;
         let admitted = if self.roster.is_backlogged() {

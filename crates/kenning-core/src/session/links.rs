@@ -132,6 +132,10 @@ impl Links {
         self.farewells.stretches.push((link, Channel::Reliable, start..self.farewells.bytes.len()));
     }
 
+    pub fn close_all(&mut self) {
+        self.states.keys().collect::<Vec<_>>().into_iter().for_each(|link| self.close(link, |_| {}));
+    }
+
     fn may_connect(&mut self, address: IpAddr, rate: Rate, now: Duration) -> bool {
         let network = match address.to_canonical() {
             address if address.is_loopback() => return true,

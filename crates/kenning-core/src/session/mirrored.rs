@@ -6,16 +6,27 @@ use kenning_wire::codes::Refusal;
 
 use super::{GroupRequest, Replicator};
 use crate::base::{GroupKey, RealmKey, Session};
-use crate::delta::{CountKey, Source, Topic};
+use crate::delta::{CountKey, Source, Topic, Topics};
 
 /// How many cells beyond its shape a session's regions are asked for, so that they are there when it moves.
 const MARGIN_CELLS: i32 = 1;
 
 impl Replicator {
-    pub fn visit_wants(&self, session: Session, source: Source<'_>, mut visit: impl FnMut(Topic)) {
-        let Some(session) = self.sessions.get(session.0) else { return };
-        session.steering.named().for_each(|entity| visit(Topic::Entity(entity.reference().serial())));
-        session.view.visit_topics(MARGIN_CELLS, &self.zones.world_between_ticks(source, self.tick), visit);
+    pub fn visit_wants(&mut self, session: Session, source: Source<'_>, mut visit: impl FnMut(Topic)) {
+        let Some((session, readiness)) = self.sessions.get(session.0).zip(self.zones.readiness_mut()) else { return };
+        let (mut wanted, steering) = (std::mem::take(&mut readiness.wanted), &session.steering);
+        let mut want = |topics| {
+            (!wanted.has_all(topics))
+                .then(|| topics.for_each(|topic| _ = wanted.set(topic, true).then(|| visit(topic))));
+        };
+        steering.named().for_each(|entity| want(Topics::One(Topic::Entity(entity.reference().serial()))));
+        steering.all_controlled().for_each(|entity| want(Topics::One(Topic::Exact(entity.reference().serial()))));
+        session.view.visit_topics(MARGIN_CELLS, &self.zones.world_between_ticks(source, self.tick), want);
+        self.zones.readiness_mut().into_iter().for_each(|readiness| std::mem::swap(&mut readiness.wanted, &mut wanted));
+    }
+
+    pub fn forget_wants(&mut self) {
+        self.zones.readiness_mut().into_iter().for_each(|readiness| readiness.wanted.clear());
     }
 
     pub fn take_group_needs(&mut self) -> impl Iterator<Item = (Topic, bool)> {
@@ -25,7 +36,7 @@ impl Replicator {
 
     pub fn set_ready(&mut self, changes: &[(Topic, bool)]) {
         let Some(readiness) = self.zones.readiness_mut() else { return };
-        let changed = changes.iter().filter(|&&(topic, is_ready)| readiness.set(topic, is_ready));
+        let changed = changes.iter().filter(|&&(topic, is_ready)| readiness.ready.set(topic, is_ready));
         let as_group =
             |&(topic, _): &_| if let Topic::Group(set, key) = topic { Some(GroupKey { set, key }) } else { None };
         let mut groups: Vec<GroupKey> = changed.filter_map(as_group).collect();

@@ -14,7 +14,9 @@ mod inbound;
 mod inputs;
 mod intake;
 mod links;
+mod message;
 mod mirrored;
+mod moving;
 mod notices;
 mod occupants;
 mod outbox;
@@ -30,7 +32,7 @@ mod state;
 mod steer;
 mod writer;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -53,6 +55,8 @@ pub use inputs::ReceivedInput;
 pub(crate) use inputs::{Backlog, Inputs, QueuedInput};
 use links::Links;
 pub(crate) use links::pause_in;
+pub(crate) use message::LONGEST_MESSAGE;
+pub use message::{EntityMessage, MessageKind, Undelivered};
 pub(crate) use occupants::Occupants;
 pub use outbox::{Channel, Outbox, Outgoing};
 use pulse::Lateness;
@@ -85,6 +89,8 @@ pub(crate) struct Replicator {
     resumable: HashMap<ResumeToken, SessionKey>,
     /// Sessions that have ended since the last tick, which has their last events.
     dismissed: Vec<Dismissed>,
+    /// On a gateway, those that have had requests since their clients' keys were last settled.
+    requesting: BTreeSet<SessionKey>,
     router: Router,
     writers: Vec<FrameWriter>,
     /// The realms that have a session in this tick, and the last tick in which each was listed there.
@@ -122,6 +128,7 @@ impl Replicator {
             links: Links::default(),
             resumable: HashMap::new(),
             dismissed: Vec::new(),
+            requesting: BTreeSet::new(),
             router: Router::default(),
             writers: vec![FrameWriter::default()],
             observed: Vec::new(),

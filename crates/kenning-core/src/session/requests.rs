@@ -43,6 +43,12 @@ struct Request {
 pub(super) struct Requests {
     /// The highest sequence that has been taken.
     pub last_taken: u64,
+    /// Whether the client's keys may have changed since this was last taken.
+    pub has_chosen: bool,
+    /// Whether the sequences may have gaps, as those of a session that has moved do where its last gateway settled some.
+    may_skip: bool,
+    /// The first that was refused for rate, and has yet to come again.
+    awaited: Option<u64>,
     pace: TokenBucket,
     /// In order of arrival.
     owed: Vec<Request>,
@@ -55,11 +61,22 @@ impl Requests {
     pub fn take(&mut self, sequence: u64, rules: &Rules, now: Duration) -> Result<(), Refusal> {
         let depth = rules.catalog.request_depth;
         let rate = Rate { per_second: rules.catalog.request_rate.into(), depth: depth.into() };
-        if sequence != self.last_taken + 1 || !self.pace.take(1.0, rate, now) {
+        let is_next =
+            if self.may_skip { self.awaited.is_none_or(|it| sequence <= it) } else { sequence == self.last_taken + 1 };
+        if !is_next || !self.pace.take(1.0, rate, now) {
+            self.awaited.get_or_insert(sequence);
             return Err(Refusal::Rate);
         }
-        self.last_taken = sequence;
+        (self.last_taken, self.awaited) = (sequence, None);
         if self.owed.len() < LEAST_OWED.max(2 * depth as usize) { Ok(()) } else { Err(Refusal::Busy) }
+    }
+
+    pub fn allow_gaps(&mut self) {
+        self.may_skip = true;
+    }
+
+    pub fn is_owed(&self) -> bool {
+        !self.owed.is_empty()
     }
 
     pub fn subscribe(&mut self, sequence: u64, group: GroupKey, decision: Decision, deadline: Duration) {
@@ -84,6 +101,7 @@ impl Requests {
             }
         }
         keys.choose(group, Side::Client, false);
+        self.has_chosen = true;
         self.owed.push(Request { sequence, group, is_subscription: false, phase: Phase::Answered(APPLIED) });
     }
 
@@ -110,6 +128,7 @@ impl Requests {
                 }
                 Phase::Filling { .. } | Phase::Answered(_) => continue,
             };
+            self.has_chosen = true;
         }
     }
 

@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use kenning_wire::codes::CloseReason;
 use slotmap::DenseSlotMap;
 use smallvec::SmallVec;
@@ -38,8 +38,8 @@ pub(crate) struct Roster {
     pub inputs: Inputs,
     events: VecDeque<ServerEvent>,
     greetings: usize,
-    /// Sessions that have ended, whose handles the application may still use.
-    ended: HashSet<SessionKey>,
+    /// Sessions that have ended, whose handles the application may still use. Each has what it controlled.
+    ended: HashMap<SessionKey, SmallVec<[Entity; 1]>>,
     /// Those of them whose end it has polled since the last tick.
     reported: Vec<SessionKey>,
     most_events: usize,
@@ -88,14 +88,19 @@ impl Roster {
 
     pub fn end(&mut self, key: SessionKey, ending: Ending) {
         tracing::debug!(session = ?Session(key), ?ending, "a session has ended");
+        self.ended.insert(key, self.entries.get(key).map(|entry| entry.controlled.clone()).unwrap_or_default());
         self.remove(key);
-        self.ended.insert(key);
         self.push(ServerEvent::Closed(Session(key), ending));
     }
 
     /// Whether a session has ended too lately for the application to be blamed for using it.
     pub fn has_just_ended(&self, key: SessionKey) -> bool {
-        self.ended.contains(&key)
+        self.ended.contains_key(&key)
+    }
+
+    /// What those controlled.
+    pub fn bereft(&self) -> impl Iterator<Item = Entity> {
+        self.ended.values().flatten().copied()
     }
 
     pub fn forget_reported(&mut self) {

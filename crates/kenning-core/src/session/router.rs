@@ -135,7 +135,7 @@ impl Heard {
         }
         self.add_others(routed, key, session, world);
         self.indices.retain(|&index| (index as usize) < count);
-        self.deliver(routed.0, session, world.rules);
+        self.deliver(routed.0, key, session, world.rules);
     }
 
     pub fn forget(&mut self) {
@@ -143,10 +143,11 @@ impl Heard {
     }
 
     /// Queues what a session has heard, in the order of emission.
-    pub fn deliver(&mut self, events: &Events, session: &mut SessionState, rules: &Rules) {
+    pub fn deliver(&mut self, events: &Events, key: SessionKey, session: &mut SessionState, rules: &Rules) {
         self.indices.sort_unstable();
         self.indices.dedup();
-        for event in self.indices.drain(..).map(|index| &events.emitted[index as usize]) {
+        let heard = self.indices.drain(..).map(|index| &events.emitted[index as usize]);
+        for event in heard.filter(|event| event.only.is_none_or(|only| only == key)) {
             if session.plan == Plan::Skip && !event.is_reliable {
                 session.notices.lose_one();
                 continue;

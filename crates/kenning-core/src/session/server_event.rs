@@ -6,8 +6,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use kenning_wire::codes::{CloseReason, Denial, FIRST_APPLICATION_CODE};
+use kenning_wire::message::ResumeToken;
 
-use super::ReceivedCommand;
+use super::{EntityMessage, ReceivedCommand, Undelivered};
 use crate::base::error::{SessionError, WriteError};
 use crate::base::{Entity, LinkKey, RealmId, Session};
 
@@ -31,6 +32,10 @@ pub enum ServerEvent {
     RealmClosed(Session, RealmId),
     /// A write that came through a [`Writer`](crate::Writer) failed, and changed nothing.
     WriteFailed(WriteError),
+    /// The game has [sent](crate::Server::send) a message to an entity that is alive, and this server's own.
+    Message(EntityMessage),
+    /// One that this server sent will reach no entity.
+    Undelivered(EntityMessage, Undelivered),
     /// Another worker of a mesh has handed this one an entity, a session or both.
     Adopted(Adopted),
     /// On a worker of a mesh, a [list of keys](crate::Server::set_keys) changed nothing, since the client's own keys took it
@@ -52,11 +57,13 @@ pub struct Greeting {
     token: Vec<u8>,
     address: Option<IpAddr>,
     is_decided: Arc<AtomicBool>,
+    /// On a gateway, the token of a session that it wants back, and the last tick that it applied.
+    pub(crate) resumes: Option<(ResumeToken, u64)>,
 }
 
 impl Greeting {
     pub(crate) fn new(link: LinkKey, kind: String, token: Vec<u8>, address: Option<IpAddr>) -> Self {
-        Self { link, kind, token, address, is_decided: Arc::default() }
+        Self { link, kind, token, address, is_decided: Arc::default(), resumes: None }
     }
 
     pub(crate) fn link(&self) -> LinkKey {

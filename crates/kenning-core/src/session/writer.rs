@@ -116,7 +116,7 @@ impl FrameWriter {
         } else if !events.emitted.is_empty() {
             self.heard.add_as_holder(router, Moment::After, session, world.rules);
             self.heard.add_others(shared.routed, key, session, world);
-            self.heard.deliver(events, session, world.rules);
+            self.heard.deliver(events, key, session, world.rules);
         }
         session.keys.end_tick();
     }

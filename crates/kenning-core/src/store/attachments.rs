@@ -8,8 +8,8 @@ use std::collections::BTreeSet;
 use foldhash::HashMap;
 use kenning_wire::pose::MAX_DEPTH;
 
+use super::Store;
 use super::entities::IS_CHILD;
-use super::{Scope, Store};
 use crate::base::Slot;
 use crate::base::error::{PositionError, WriteError};
 
@@ -27,8 +27,6 @@ pub(crate) struct Attachments {
     links: HashMap<Slot, Link>,
     /// The children that fog or rewinding must follow.
     tracked: BTreeSet<Slot>,
-    /// On a worker, those that are wide.
-    wide: BTreeSet<Slot>,
 }
 
 impl Attachments {
@@ -105,7 +103,6 @@ impl Attachments {
             }
         }
         self.tracked.remove(&child);
-        self.wide.remove(&child);
     }
 
     fn recount(&mut self, first: Slot, change: i32) {
@@ -130,9 +127,6 @@ impl Store {
             refuse(PositionError::Cycle(theirs))
         } else if all.line(parent).count() + child.map_or(0, |child| all.height(child)) > MAX_DEPTH {
             refuse(PositionError::TooDeep(theirs))
-        } else if child.is_some_and(|it| self.entities[it].is_handed_over()) && !self.entities[parent].is_handed_over()
-        {
-            refuse(PositionError::HandedOver(theirs))
         } else if all.count(all.root(parent)) + joining > limit {
             Err(WriteError::Full { what: "descendants of one entity", limit: limit as usize })
         } else {
@@ -147,30 +141,15 @@ impl Store {
         if let Some(parent) = parent {
             self.attachments.link(child, parent);
             self.attachments.tracked.extend(self.fields(&self.entities[child]).archetype.is_tracked().then_some(child));
-            self.note_wide_child(child);
         }
         let write = self.journal.write(child, &mut self.entities);
-        (write.is_smooth, write.is_placed) = (!is_teleport && !write.is_teleport(), true);
+        (write.is_smooth, write.is_placed, write.needs_state) = (!is_teleport && !write.is_teleport(), true, true);
     }
 
     /// Notes a child's exact offset, and journals nothing.
     #[inline]
     pub fn set_offset(&mut self, child: Slot, offset: [f64; 3]) {
         self.attachments.links.entry(child).and_modify(|link| link.offset = offset);
-    }
-
-    /// Who is sent a wide entity goes by where it is, and a child moves with no write.
-    pub fn mark_wide_children_for_bus(&mut self) {
-        for slot in self.attachments.wide.clone() {
-            self.mark_for_bus(slot);
-        }
-    }
-
-    /// Brings a child's place among the wide ones up to date.
-    pub(super) fn note_wide_child(&mut self, slot: Slot) {
-        let is_listed =
-            matches!(self.scope, Scope::Share(_)) && self.entities[slot].is_child() && self.wide_radius(slot).is_some();
-        _ = if is_listed { self.attachments.wide.insert(slot) } else { self.attachments.wide.remove(&slot) };
     }
 
     /// For an entity that is going. It has children only if its whole realm is going too.

@@ -16,7 +16,7 @@ const GENERATIONS_OF_AN_ORIGIN: u32 = (Entity::LAST_GENERATION + 1) / ORIGINS;
 
 pub(super) const WAS_PLACED: u8 = 1;
 pub(super) const IS_CHILD: u8 = 2;
-pub(super) const IS_HANDED_OVER: u8 = 4;
+pub(super) const IS_COPY: u8 = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Tenant {
@@ -77,9 +77,10 @@ impl Record {
         self.flags & IS_CHILD != 0
     }
 
-    /// Whether it is a worker's old copy of an entity that another has now.
-    pub fn is_handed_over(&self) -> bool {
-        self.flags & IS_HANDED_OVER != 0
+    /// Whether another node owns it, as all of a mirror's entities and a worker's ghosts are.
+    #[inline]
+    pub fn is_copy(&self) -> bool {
+        self.flags & IS_COPY != 0
     }
 }
 
@@ -108,7 +109,11 @@ impl Entities {
     }
 
     pub fn handles(&self) -> impl Iterator<Item = Entity> {
-        (0..self.records.len()).filter_map(|index| self.tenant(Slot::at(index)))
+        self.slots().map(|slot| self.handle(slot))
+    }
+
+    pub fn slots(&self) -> impl Iterator<Item = Slot> {
+        (0..self.records.len()).map(Slot::at).filter(|&slot| self[slot].tenant != Tenant::None)
     }
 
     pub fn tenant(&self, slot: Slot) -> Option<Entity> {
@@ -233,6 +238,7 @@ impl Entities {
     pub(super) fn remove(&mut self, slot: Slot) {
         debug_assert!(self[slot].tenant != Tenant::None && self[slot].mover_row().is_none());
         self.len -= 1;
+        self.get_mut(slot).flags = 0;
         if std::mem::replace(&mut self.get_mut(slot).tenant, Tenant::None) == Tenant::Foreign {
             self.foreign_handles.remove(&slot).and_then(|entity| self.foreign_slots.remove(&entity));
         }

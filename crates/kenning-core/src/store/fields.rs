@@ -65,7 +65,7 @@ impl Store {
     /// The entity's archetype, if `A` stands for it.
     #[inline]
     pub fn require_type<A: Archetype>(&mut self, entity: Entity) -> Result<u16, WriteError> {
-        let archetype = self.record(entity)?.archetype();
+        let archetype = self.own_record(entity)?.archetype();
         if self.archetype_of::<A>()? != archetype {
             let subject = self.subject(Some(entity), archetype);
             return Err(WriteError::WrongType { subject, rust_type: type_name::<A>() });
@@ -215,7 +215,7 @@ impl Store {
         index: usize,
         value: &impl FieldValue,
     ) -> Result<(), WriteError> {
-        let is_an_a = |record: &Record| self.last_rust_type == Some((TypeId::of::<A>(), record.archetype()));
+        let is_an_a = |it: &Record| self.last_rust_type == Some((TypeId::of::<A>(), it.archetype())) && !it.is_copy();
         if let Some((slot, &record)) = self.entities.find(entity).filter(|(_, record)| is_an_a(record)) {
             let (archetype, table) =
                 (self.rules.archetype(record.archetype()), &mut self.tables[usize::from(record.archetype())]);

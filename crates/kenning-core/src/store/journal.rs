@@ -55,6 +55,7 @@ impl Journal {
                 is_fetched: false,
                 is_placed: false,
                 is_smooth: false,
+                needs_state: false,
             });
         }
         &mut self.changes.writes[record.write as usize]

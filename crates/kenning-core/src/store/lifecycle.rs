@@ -116,17 +116,18 @@ impl Store {
     pub fn set_wide_radius(&mut self, slot: Slot, radius: Option<f64>) {
         let Some(realm) = self.entities[slot].realm() else { return };
         let wide = &mut self.realms.state_mut(realm).wide;
-        match radius {
+        let old = match radius {
             Some(radius) => wide.insert(slot, radius),
             None => wide.remove(&slot),
         };
-        self.note_wide_child(slot);
-        self.mark_for_bus(slot);
+        if old != radius {
+            self.mark_for_bus(slot);
+        }
     }
 
     pub fn add_realm(&mut self, name: &str, realm: Realm, tick: Tick) -> Result<RealmId, RealmError> {
         let key = self.realms.add(name, &realm, &self.rules, tick)?;
-        if matches!(self.scope, Scope::Share(_)) {
+        if self.is_share() {
             let (space, opened) = (self.realms[key].space, Some((name.to_owned(), realm)));
             self.journal.changes_mut().realms.push(RealmChange { realm: key, space, opened });
         }
@@ -146,7 +147,7 @@ impl Store {
 
     /// Whether the comings and goings of a realm, or of positionless entities, are journalled.
     pub fn journals_lives(&self, realm: Option<RealmKey>) -> bool {
-        matches!(self.scope, Scope::Share(_)) || realm.is_none_or(|realm| self.realms.is_watched(realm))
+        self.is_share() || realm.is_none_or(|realm| self.realms.is_watched(realm))
     }
 
     fn arrive(&mut self, slot: Slot, place: Option<(RealmKey, [f64; 3])>) {
@@ -165,8 +166,8 @@ impl Store {
             let (archetype, row) = (record.archetype(), record.field_row());
             self.journal.changes_mut().lives.push(LifeChange::Arrived { slot, realm, archetype, row });
             let write = self.journal.write(slot, &mut self.entities);
-            write.is_new = true;
-            write.is_placed |= realm.is_some_and(|realm| self.realms.is_watched(realm));
+            (write.is_new, write.needs_state) = (true, true);
+            write.is_placed |= realm.is_some();
         }
         self.journal.find_mut(slot, &record).into_iter().for_each(|write| write.realm = realm);
         self.index_groups(slot, true);

@@ -22,7 +22,7 @@ use crate::schema::rules::{ArchetypeRules, FieldRules, Rules};
 use attachments::Attachments;
 pub use entities::ORIGINS;
 pub(crate) use entities::{Entities, Record};
-use entities::{IS_HANDED_OVER, WAS_PLACED};
+use entities::{IS_COPY, WAS_PLACED};
 use fields::Staged;
 use journal::Journal;
 pub(crate) use realms::Realms;
@@ -89,6 +89,11 @@ impl Store {
         self.scope != Scope::Whole
     }
 
+    #[inline]
+    pub fn is_share(&self) -> bool {
+        matches!(self.scope, Scope::Share(_))
+    }
+
     pub fn is_mirror(&self) -> bool {
         self.scope == Scope::Mirror
     }
@@ -138,6 +143,13 @@ impl Store {
         self.entities.get(entity).ok_or(WriteError::Stale(entity))
     }
 
+    /// That of an entity that the application may write to.
+    #[inline]
+    pub fn own_record(&self, entity: Entity) -> Result<&Record, WriteError> {
+        let record = self.record(entity)?;
+        if record.is_copy() { Err(WriteError::Ghost(entity)) } else { Ok(record) }
+    }
+
     #[inline]
     pub fn fields(&self, record: &Record) -> Fields<'_> {
         Fields::of(&self.rules, &self.tables, record.archetype(), record.field_row())
@@ -162,12 +174,17 @@ impl Store {
         (write.is_placed, write.is_smooth) = (true, false);
     }
 
-    /// Journals an entity for the bus, if there is one, although none of its fields may have changed.
-    #[inline]
+    /// Journals that only an entity's whole state can tell a bus what has happened to it.
     pub fn mark_for_bus(&mut self, slot: Slot) {
-        if matches!(self.scope, Scope::Share(_)) {
-            self.journal.write(slot, &mut self.entities);
+        if self.is_share() {
+            self.journal.write(slot, &mut self.entities).needs_state = true;
         }
+    }
+
+    /// Journals that an entity came to where it is on another worker.
+    pub fn mark_adopted(&mut self, slot: Slot) {
+        let write = self.journal.write(slot, &mut self.entities);
+        (write.is_placed, write.needs_state) = (false, true);
     }
 
     #[inline]
@@ -188,7 +205,7 @@ impl Store {
     /// Ends a tick's writes: takes out of the journal what was undone.
     pub fn close_journal(&mut self) {
         self.journal.drop_undone(&self.tables);
-        if self.rules.has_containers && !matches!(self.scope, Scope::Share(_)) {
+        if self.rules.has_containers && !self.is_share() {
             self.journal.list_replaced(&self.rules);
         }
         self.references.settle(&self.entities, &mut self.journal);
@@ -211,8 +228,8 @@ impl Store {
         self.entities.set_flag(slot, WAS_PLACED, was_placed);
     }
 
-    pub fn set_handed_over(&mut self, slot: Slot, is_handed_over: bool) {
-        self.entities.set_flag(slot, IS_HANDED_OVER, is_handed_over);
+    pub fn set_is_copy(&mut self, slot: Slot, is_copy: bool) {
+        self.entities.set_flag(slot, IS_COPY, is_copy);
     }
 
     pub fn subject(&self, entity: Option<Entity>, archetype: u16) -> Subject {

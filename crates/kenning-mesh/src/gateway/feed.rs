@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use super::Gateway;
+use crate::Standing;
 use crate::channel::Channel;
 use crate::clock::{Clock, Stamp};
-use crate::message::{Marker, Tally};
+use crate::message::{Dealings, Marker};
 
 /// More of a worker's ticks than this are never left waiting.
 const MOST_WAITING: usize = 2;
@@ -17,6 +18,7 @@ const POSTS_A_WHOLE_SUBSCRIPTION: u32 = 4;
 
 pub(super) struct WorkerTick {
     epoch: u64,
+    declarations: u64,
     pub marker: Marker,
     pub batches: Vec<Vec<u8>>,
 }
@@ -26,6 +28,8 @@ pub(super) struct Feed {
     /// The worker's epoch and its number for the link, or 0 until it is heard from.
     pub epoch: u64,
     pub link: u64,
+    /// Their hash.
+    pub declarations: u64,
     pub channel: Channel,
     /// The snapshot that we want, and how many of its markers have been applied.
     pub snapshot: u64,
@@ -40,17 +44,23 @@ pub(super) struct Feed {
     /// The latest subscription whose content has come, in this snapshot.
     pub subscription: Option<u64>,
     /// The handovers that it had sent when each subscription's content was all here, until they are adopted.
-    pub debts: VecDeque<(u64, Vec<Tally>)>,
+    pub debts: VecDeque<(u64, Vec<Dealings>)>,
     /// The latest subscription with no debts left.
     pub cleared: Option<u64>,
     /// By worker.
-    pub adopted: Vec<Tally>,
+    pub dealings: Vec<Dealings>,
+    /// The latest version of the plan that it has carried out.
+    pub plan: u64,
+    /// How many of its reliable events have been routed, and how many it has been told of.
+    pub events: u64,
+    pub told_events: u64,
     /// The tick of its latest marker, and the walls that were due by that.
     pub walls_due: (u64, BTreeMap<u64, u64>),
     wants_whole_subscription: bool,
     whole_subscription_wait: u32,
     last_heard: Stamp,
-    batches: (u64, Vec<Vec<u8>>),
+    /// Those since the last marker, with their epoch and their tick.
+    batches: ((u64, u64), Vec<Vec<u8>>),
     waiting: VecDeque<WorkerTick>,
     waiting_bytes: usize,
     spare_ticks: u32,
@@ -65,9 +75,9 @@ impl Feed {
         !self.is_stale && !self.is_silent
     }
 
-    pub fn take_batch(&mut self, epoch: u64, records: Vec<u8>) {
-        if epoch != self.batches.0 {
-            self.take_batches(epoch);
+    pub fn take_batch(&mut self, tick: (u64, u64), records: Vec<u8>) {
+        if tick != self.batches.0 {
+            self.take_batches(tick);
         }
         if self.waiting_bytes + records.len() <= MOST_BYTES {
             self.waiting_bytes += records.len();
@@ -75,20 +85,20 @@ impl Feed {
         }
     }
 
-    /// Those since the last marker, if they are of this epoch.
-    fn take_batches(&mut self, epoch: u64) -> Vec<Vec<u8>> {
-        let (theirs, batches) = std::mem::replace(&mut self.batches, (epoch, Vec::new()));
+    /// Those that have come, if they are of this epoch and tick.
+    fn take_batches(&mut self, tick: (u64, u64)) -> Vec<Vec<u8>> {
+        let (theirs, batches) = std::mem::replace(&mut self.batches, (tick, Vec::new()));
         self.waiting_bytes -= size(&batches);
-        if theirs == epoch { batches } else { Vec::new() }
+        if theirs == tick { batches } else { Vec::new() }
     }
 
-    pub fn take_marker(&mut self, epoch: u64, marker: Marker, gateway_epoch: u64, clock: &Clock) {
-        let batches = self.take_batches(epoch);
+    pub fn take_marker(&mut self, [epoch, declarations]: [u64; 2], marker: Marker, gateway_epoch: u64, clock: &Clock) {
+        let batches = self.take_batches((epoch, marker.tick));
         // The slot's last gateway may still be being sent its ticks.
         if marker.gateway_epoch == gateway_epoch && epoch >= self.epoch {
             self.last_heard = clock.stamp;
             self.waiting_bytes += size(&batches);
-            self.waiting.push_back(WorkerTick { epoch, marker, batches });
+            self.waiting.push_back(WorkerTick { epoch, declarations, marker, batches });
         }
     }
 
@@ -132,23 +142,32 @@ fn size(batches: &[Vec<u8>]) -> usize {
 
 impl Gateway {
     /// Notices a worker that has restarted or given us up. Says whether a tick is of the link as it now stands.
-    pub(super) fn follow_link(&mut self, worker: u16, WorkerTick { epoch, marker, .. }: &WorkerTick) -> bool {
+    pub(super) fn follow_link(
+        &mut self,
+        worker: u16,
+        WorkerTick { epoch, declarations, marker, .. }: &WorkerTick,
+    ) -> bool {
         let feed = &mut self.feeds[usize::from(worker)];
         let (old, new) = ((feed.epoch, feed.link), (*epoch, marker.link));
         if new < old {
             return false;
         }
-        (feed.epoch, feed.link, feed.is_gone) = (new.0, new.1, false);
+        (feed.epoch, feed.link, feed.declarations, feed.is_gone) = (new.0, new.1, *declarations, false);
         feed.wants_whole_subscription = marker.wants_whole_subscription;
         if new != old || marker.tick > feed.walls_due.0 {
             feed.walls_due = (marker.tick, marker.walls_due.iter().copied().collect());
         }
-        if new != old && old != (0, 0) {
+        if old == (0, 0) {
+            // A motion cannot start before a client's first tick.
+            self.engine.skip_to(marker.tick.min(1 << 52).saturating_sub(1));
+        } else if new != old {
             tracing::warn!(worker, "a worker has started afresh");
-            (feed.channel, feed.adopted, feed.tick) = (Channel::default(), Vec::new(), None);
+            (feed.channel, feed.dealings, feed.tick, feed.events, feed.told_events) = Default::default();
             self.ask_for_snapshot(worker);
-            self.close_guests_of(worker);
-            if new.0 != old.0 {
+            if new.0 == old.0 {
+                self.release_guests_of(worker);
+            } else {
+                self.close_guests_of(worker);
                 self.drop_entities_of(worker);
             }
         }
@@ -157,7 +176,7 @@ impl Gateway {
 
     /// Whether a tick is whole and follows the last. If so it counts as applied, and if not a snapshot is asked for.
     pub(super) fn verify(&mut self, worker: u16, WorkerTick { marker, batches, .. }: &WorkerTick) -> bool {
-        let (workers, feed) = (self.feeds.len(), &mut self.feeds[usize::from(worker)]);
+        let feed = &mut self.feeds[usize::from(worker)];
         if marker.snapshot != feed.snapshot {
             return false;
         }
@@ -165,23 +184,23 @@ impl Gateway {
         let is_whole = marker.batches as usize == batches.len()
             && !feed.channel.has_gap()
             && feed.channel.received() >= marker.secrets_due
-            && [&marker.sent, &marker.adopted].iter().all(|tallies| tallies.len() == workers)
             && marker.subscription.is_none_or(|sequence| sequence <= self.subscriptions.fingerprint.sequence);
         if marker.sequence != feed.markers + 1 || !is_whole {
             self.ask_for_snapshot(worker);
             return false;
         }
-        (feed.markers, feed.tick) = (feed.markers + 1, Some(marker.tick));
-        feed.adopted.clone_from(&marker.adopted);
+        (feed.markers, feed.tick, feed.plan) = (feed.markers + 1, Some(marker.tick), marker.plan);
+        feed.dealings.clone_from(&marker.dealings);
         if let Some(sequence) = marker.subscription.filter(|&sequence| Some(sequence) > feed.subscription) {
             feed.subscription = Some(sequence);
-            feed.debts.push_back((sequence, marker.sent.clone()));
+            feed.debts.push_back((sequence, marker.dealings.clone()));
         }
         true
     }
 
     pub(super) fn ask_for_snapshot(&mut self, worker: u16) {
         self.feeds[usize::from(worker)].start_over();
+        self.engine.mirror().halt_all(worker);
         self.post.counters.resyncs += 1;
         self.subscriptions.has_lost_ground = true;
     }
@@ -193,7 +212,10 @@ impl Gateway {
             let is_silent = self.clock.is_silent(feed.last_heard);
             self.subscriptions.has_lost_ground |= std::mem::replace(&mut feed.is_silent, is_silent) != is_silent;
             if self.clock.is_gone(feed.last_heard) && !std::mem::replace(&mut feed.is_gone, true) {
-                tracing::warn!(worker, "giving up a silent worker, with its entities and its sessions");
+                match self.plan.standing(worker) {
+                    Standing::Left | Standing::Joining => self.delist_realms_of(worker),
+                    _ => tracing::warn!(worker, "giving up a silent worker, with its entities and its sessions"),
+                }
                 self.ask_for_snapshot(worker);
                 self.close_guests_of(worker);
                 self.drop_entities_of(worker);

@@ -8,6 +8,7 @@ use kenning_wire::codec::Decoded;
 use kenning_wire::codes::CloseReason;
 
 use super::Gateway;
+use crate::Standing;
 use crate::clock::Stamp;
 use crate::message::{Letter, News, Note, Word};
 
@@ -16,6 +17,8 @@ const MOST_NEWS: usize = 1024;
 /// A session's words that wait for an earlier worker's. Past it the session is closed.
 const MOST_EARLY_WORDS: usize = 65_536;
 const MOST_QUESTIONS: usize = 65_536;
+/// A drain takes about this long, so that the other gateways are not rushed.
+const SECONDS_OF_A_DRAIN: u64 = 2;
 
 struct Guest {
     /// `None` once it has ended, while its worker has yet to learn that.
@@ -30,6 +33,8 @@ struct Guest {
     /// Words of later hops, each with its hop.
     early: Vec<(u64, Word)>,
     told_realm: Option<u64>,
+    /// Whether it has been resumed, and its worker has yet to be told that the client has the new token.
+    may_lack_token: bool,
 }
 
 #[derive(Default)]
@@ -45,9 +50,11 @@ pub(super) struct Guests {
     next_review: u64,
     next_measure: u64,
     greeted: usize,
+    /// How many a drain lets go in each tick.
+    shed_a_tick: usize,
 }
 
-fn closing(reason: CloseReason, explanation: &str) -> Closing {
+pub(super) fn closing(reason: CloseReason, explanation: &str) -> Closing {
     Closing::new(reason, 0, explanation)
 }
 
@@ -57,7 +64,7 @@ impl Gateway {
         while let Some(event) = self.engine.server_mut().poll_event() {
             let (session, news) = match event {
                 ServerEvent::Greeted(greeting) => {
-                    self.pass_greeting(greeting);
+                    self.take_greeting(greeting);
                     continue;
                 }
                 ServerEvent::Command(command) if self.is_behind(command.session()) => {
@@ -85,6 +92,14 @@ impl Gateway {
             number.into_iter().for_each(|number| self.send_news(number, news.clone()));
         }
         self.realms.closed.clear();
+        for (session, keys) in self.engine.take_client_keys() {
+            self.guests
+                .numbers
+                .get(&session)
+                .copied()
+                .into_iter()
+                .for_each(|number| self.send_news(number, News::Keys(keys.clone())));
+        }
         for (session, input) in self.engine.take_inputs().collect::<Vec<_>>() {
             let number = self.guests.numbers.get(&session).copied().filter(|_| !self.is_behind(session));
             number.into_iter().for_each(|number| self.send_news(number, News::Input(input.clone())));
@@ -96,29 +111,63 @@ impl Gateway {
         guest.is_some_and(|guest| guest.news.len() >= MOST_NEWS)
     }
 
-    /// The workers that can be heard take turns to decide.
-    fn pass_greeting(&mut self, greeting: Greeting) {
-        let audible: Vec<u16> = (0..).zip(&self.feeds).filter(|(_, feed)| !feed.is_silent).map(|(it, _)| it).collect();
-        let Some(&worker) = audible.get(self.guests.greeted % audible.len().max(1)) else {
+    fn take_greeting(&mut self, greeting: Greeting) {
+        match GatewayEngine::resumes(&greeting) {
+            _ if self.is_draining => {
+                self.engine.turn_away(&greeting, closing(CloseReason::Shutdown, "this gateway is draining"))
+            }
+            Some(_) => self.seek(greeting),
+            None => self.pass_greeting(greeting),
+        }
+    }
+
+    /// The active workers that can be heard take turns to decide.
+    pub(super) fn pass_greeting(&mut self, greeting: Greeting) {
+        let audible = Vec::from_iter(
+            self.plan.with_standing(Standing::Active).filter(|&it| !self.feeds[usize::from(it)].is_silent),
+        );
+        let Some((&worker, resume_token)) =
+            audible.get(self.guests.greeted % audible.len().max(1)).zip(self.engine.next_token(&greeting))
+        else {
             return self.engine.turn_away(&greeting, closing(CloseReason::Full, "no worker can be reached"));
         };
         self.guests.greeted += 1;
-        self.guests.last_number += 1;
         let (kind, token, address) = (greeting.kind().to_owned(), greeting.token().to_owned(), greeting.address());
-        let guest = self.guests.last_number;
-        self.feeds[usize::from(worker)].channel.push(&Letter::Greeting { guest, kind, token, address });
+        let (guest, tick) = (self.guests.next_number(), self.engine.server().last_tick());
+        self.feeds[usize::from(worker)].channel.push(&Letter::Greeting {
+            guest,
+            kind,
+            token,
+            address,
+            resume_token,
+            tick,
+        });
         self.guests.greetings.insert(guest, (worker, greeting));
     }
 
-    fn send_news(&mut self, number: u64, news: News) {
+    pub(super) fn send_news(&mut self, number: u64, news: News) {
+        if matches!(news, News::Detached | News::Abandoned) {
+            self.note_token(number);
+        }
         let Some(guest) = self.guests.admitted.get_mut(&number) else { return };
-        if news.ending().is_some() {
+        guest.may_lack_token |= matches!(news, News::Resumed);
+        if news.is_last() {
             guest.session.take().and_then(|session| self.guests.numbers.remove(&session));
         }
         guest.news.push_back(news.clone());
         if guest.travelling.is_none() {
             let letter = Letter::News { guest: number, number: guest.taken + guest.news.len() as u64, news };
             self.feeds[usize::from(guest.worker)].channel.push(&letter);
+        }
+    }
+
+    /// Tells a guest's worker that its spent token is of no more use, if that has become so.
+    fn note_token(&mut self, number: u64) {
+        let has_it =
+            |it: &&mut Guest| it.may_lack_token && it.session.is_some_and(|it| !self.engine.may_lack_token(it));
+        if let Some(guest) = self.guests.admitted.get_mut(&number).filter(has_it) {
+            guest.may_lack_token = false;
+            self.send_news(number, News::HasToken);
         }
     }
 
@@ -136,7 +185,13 @@ impl Gateway {
             Note::Busy(id) => {
                 self.guests.questions.remove(&id).into_iter().for_each(|it| self.engine.reject_as_busy(it))
             }
-            Note::Event(route, event) => self.emit(worker, Recipients::Many(route), &event)?,
+            Note::Event(route, event) => {
+                self.resumes.note_event(worker, &route, &event);
+                self.emit(worker, Recipients::Many(route), &event)?;
+            }
+            Note::Plan(plan) => self.take_plan(&plan)?,
+            Note::Found { guest, finding } => self.take_finding(worker, guest, finding),
+            Note::Replayed { guest, events } => self.resumes.take_replay(worker, guest, events),
             Note::Claimed(claim) => {
                 // That worker has seen to its own sessions.
                 for (session, entity) in self.engine.rivals(&claim) {
@@ -148,6 +203,9 @@ impl Gateway {
             }
             Note::WallsBegin(space) if self.realms.is_listed_by(worker, space) => self.walls.begin(worker, space),
             Note::Walls(patch) => self.walls.take(worker, patch)?,
+            Note::Guest { guest, hop, word } if self.resumes.has(guest) => {
+                self.resumes.keep_word(worker, guest, hop, word)
+            }
             Note::Guest { guest, hop, word } => return self.take_word(worker, guest, hop, word),
             Note::Realms(_) | Note::RealmOpened(_) | Note::RealmClosed(_) | Note::WallsBegin(_) => {}
         }
@@ -157,35 +215,26 @@ impl Gateway {
     fn admit(&mut self, worker: u16, number: u64, admission: Admission) {
         let greeting = self.guests.greetings.remove(&number);
         let session = greeting.and_then(|(_, greeting)| self.engine.server_mut().admit(&greeting, admission).ok());
-        let early = self.guests.premature.remove(&number).unwrap_or_default();
-        let (hop, travelling, news, taken, told_realm) = Default::default();
-        self.guests.admitted.entry(number).or_insert(Guest {
-            session,
-            worker,
-            hop,
-            travelling,
-            news,
-            taken,
-            early,
-            told_realm,
-        });
-        match session {
-            Some(session) => _ = self.guests.numbers.insert(session, number),
-            None => self.send_news(number, News::Lost),
-        }
+        self.guests.add(number, worker, session);
+        session.is_none().then(|| self.send_news(number, News::Lost));
     }
 
     /// Each worker's words about a session wait for the last of the worker before it.
-    fn take_word(&mut self, worker: u16, number: u64, hop: u64, word: Word) -> Decoded<()> {
+    pub(super) fn take_word(&mut self, worker: u16, number: u64, hop: u64, word: Word) -> Decoded<()> {
         // Its second worker can be heard before its first has admitted it.
         let is_expected = hop > 0 && self.guests.greetings.contains_key(&number);
         match self.guests.admitted.get_mut(&number) {
+            Some(guest) if hop > guest.hop && matches!(word, Word::Returned(_)) => {
+                (guest.worker, guest.hop) = (worker, hop);
+                guest.early.retain(|&(theirs, _)| theirs > hop);
+                return self.heed(number, word);
+            }
             Some(guest) if hop > guest.hop => guest.early.push((hop, word)),
             Some(guest) if hop == guest.hop => return self.heed(number, word),
             None if is_expected => self.guests.premature.entry(number).or_default().push((hop, word)),
             // We have given the session up, and this worker has yet to learn that.
             None => {
-                if let Word::Arrived(taken) = word {
+                if let Word::Arrived(taken) | Word::Returned(taken) = word {
                     let letter = Letter::News { guest: number, number: taken.wrapping_add(1), news: News::Lost };
                     self.feeds[usize::from(worker)].channel.push(&letter);
                 }
@@ -222,9 +271,10 @@ impl Gateway {
                     self.guests.admitted.remove(&number);
                 }
             }
-            (Word::Arrived(taken), _) => {
+            (Word::Arrived(taken) | Word::Returned(taken), _) => {
                 guest.drop_news_up_to(taken);
-                guest.travelling = None;
+                // What a lost worker took was lost with it.
+                (guest.taken, guest.travelling) = (guest.taken.min(taken), None);
                 for (next, news) in (guest.taken + 1..).zip(guest.news.iter().cloned()) {
                     self.feeds[usize::from(guest.worker)].channel.push(&Letter::News {
                         guest: number,
@@ -251,21 +301,28 @@ impl Gateway {
             return;
         }
         self.guests.next_review = tick + self.tick_hz().div_ceil(10);
-        let (mut news, mut lost) = (Vec::new(), Vec::new());
+        let (mut news, mut lost, mut resumed) = (Vec::new(), Vec::new(), Vec::new());
         for (&number, guest) in &mut self.guests.admitted {
-            if guest.travelling.is_some_and(|since| self.clock.is_gone(since)) || guest.early.len() > MOST_EARLY_WORDS {
+            if guest.travelling.is_some_and(|since| self.clock.is_long_gone(since))
+                || guest.early.len() > MOST_EARLY_WORDS
+            {
                 lost.push(number);
             }
+            resumed.extend(guest.may_lack_token.then_some(number));
             let Some(session) = guest.session.filter(|_| guest.travelling.is_none()) else { continue };
             let realm = self.engine.server().realm_of(session).and_then(|realm| self.engine.spaces().space(realm));
             if std::mem::replace(&mut guest.told_realm, realm) != realm {
                 news.push((number, News::Realm(realm)));
             }
-            let owner = self.engine.controlled(session).and_then(|entity| self.provenance.owner(entity));
+            let owner = self
+                .engine
+                .controlled(session)
+                .and_then(|entity| self.provenance.owner(entity, self.engine.authority()));
             let is_asked = guest.news.iter().any(|news| matches!(news, News::GoTo(_)));
             news.extend(owner.filter(|&owner| owner != guest.worker && !is_asked).map(|it| (number, News::GoTo(it))));
         }
         news.into_iter().for_each(|(number, news)| self.send_news(number, news));
+        resumed.into_iter().for_each(|number| self.note_token(number));
         lost.into_iter().for_each(|number| self.give_up(number));
         self.guests.greetings.retain(|_, (_, greeting)| self.engine.is_waiting(greeting));
         self.guests.premature.retain(|number, _| self.guests.greetings.contains_key(number));
@@ -297,16 +354,76 @@ impl Gateway {
         self.guests.admitted.remove(&number);
     }
 
+    /// For a worker that is lost. A session that is on its way there may yet be taken back.
     pub(super) fn close_guests_of(&mut self, worker: u16) {
-        let theirs = self.guests.admitted.iter().filter(|(_, guest)| guest.worker == worker);
-        theirs.map(|(&number, _)| number).collect::<Vec<_>>().into_iter().for_each(|number| self.give_up(number));
+        self.take_guests_of(worker, false).into_iter().for_each(|number| self.give_up(number));
+    }
+
+    /// For a worker that had given us up. It still has the sessions, and they resume.
+    pub(super) fn release_guests_of(&mut self, worker: u16) {
+        for number in self.take_guests_of(worker, true) {
+            let session = self.guests.admitted.remove(&number).and_then(|guest| guest.session);
+            session.into_iter().for_each(|session| self.let_go(session));
+        }
+    }
+
+    /// Also turns away the greetings that it was to decide.
+    fn take_guests_of(&mut self, worker: u16, with_travellers: bool) -> Vec<u64> {
         for (_, (_, greeting)) in self.guests.greetings.extract_if(.., |_, (theirs, _)| *theirs == worker) {
             self.engine.turn_away(&greeting, closing(CloseReason::Shutdown, "its worker is gone"));
+        }
+        self.resumes.forget_worker(worker);
+        let is_theirs = |guest: &Guest| guest.worker == worker && (with_travellers || guest.travelling.is_none());
+        self.guests.admitted.iter().filter(|(_, guest)| is_theirs(guest)).map(|(&number, _)| number).collect()
+    }
+
+    /// Ends a session here, with no Close.
+    fn let_go(&mut self, session: Session) {
+        self.guests.numbers.remove(&session);
+        self.engine.drop_link(session);
+        _ = self.engine.obey(session, Order::Close(closing(CloseReason::Shutdown, "")));
+    }
+
+    /// A tick's share of a drain.
+    pub(super) fn shed_guests(&mut self) {
+        let share = self.guests.len().div_ceil((SECONDS_OF_A_DRAIN * self.tick_hz()) as usize);
+        self.guests.shed_a_tick = self.guests.shed_a_tick.max(share);
+        let going =
+            self.guests.numbers.iter().take(self.guests.shed_a_tick).map(|(&session, &number)| (session, number));
+        for (session, number) in going.collect::<Vec<_>>() {
+            self.send_news(number, News::Abandoned);
+            self.let_go(session);
         }
     }
 }
 
 impl Guests {
+    pub fn len(&self) -> usize {
+        self.numbers.len()
+    }
+
+    /// Whether none is here, and each one's worker has learnt that or `is_silent`.
+    pub fn are_passed_on(&self, is_silent: impl Fn(u16) -> bool) -> bool {
+        self.numbers.is_empty() && self.admitted.values().all(|guest| is_silent(guest.worker))
+    }
+
+    pub fn next_number(&mut self) -> u64 {
+        self.last_number += 1;
+        self.last_number
+    }
+
+    pub fn session(&self, number: u64) -> Option<Session> {
+        self.admitted.get(&number)?.session
+    }
+
+    pub fn add(&mut self, number: u64, worker: u16, session: Option<Session>) {
+        let early = self.premature.remove(&number).unwrap_or_default();
+        let (hop, travelling, news, taken, told_realm, may_lack_token) = Default::default();
+        let guest = Guest { session, worker, hop, travelling, news, taken, early, told_realm, may_lack_token };
+        self.admitted.entry(number).or_insert(guest);
+        self.numbers.extend(session.map(|session| (session, number)));
+    }
+
     fn ask(&mut self, request: GroupRequest, engine: &mut GatewayEngine) -> News {
         self.last_number += 1;
         let news = News::Request { id: self.last_number, set: request.set().to_owned(), key: request.key() };

@@ -3,13 +3,14 @@
 use kenning_core::Topic;
 
 use super::Gateway;
-use crate::message::Tally;
+use crate::Standing;
 
 const EVERYWHERE: [[f64; 3]; 2] = [[f64::MIN; 3], [f64::MAX; 3]];
 
 impl Gateway {
     pub(super) fn update_readiness(&mut self) {
         self.clear_debts();
+        self.forget_old_areas();
         let subscriptions = &mut self.subscriptions;
         let topics: Vec<Topic> =
             match [&mut subscriptions.has_lost_ground, &mut subscriptions.has_gained_ground].map(std::mem::take) {
@@ -33,9 +34,9 @@ impl Gateway {
     fn clear_debts(&mut self) {
         for from in 0..self.feeds.len() {
             while let Some((sequence, sent)) = self.feeds[from].debts.front() {
-                let is_waived = |to: usize| self.feeds[to].is_silent && !self.feeds[from].is_stale;
-                let is_paid = |(to, &sent): (usize, &Tally)| is_waived(to) || self.is_adopted(from, to, sent);
-                if !sent.iter().enumerate().all(is_paid) {
+                let is_waived =
+                    |to: usize| self.feeds.get(to).is_some_and(|it| it.is_silent) && !self.feeds[from].is_stale;
+                if !self.are_adopted(from, sent, is_waived) {
                     break;
                 }
                 self.feeds[from].cleared = Some(*sequence);
@@ -60,14 +61,18 @@ impl Gateway {
 
     pub(super) fn depends(&self, topic: Topic, worker: u16) -> bool {
         let (space, extent) = match topic {
+            _ if matches!(self.plan.standing(worker), Standing::Joining | Standing::Left) => return false,
             Topic::Region(region) | Topic::Focus(region) => (region.space, self.engine.spaces().extent(region)),
             Topic::Space(space) | Topic::Counts(space) | Topic::Directory(space @ 1..) => (space, Some(EVERYWHERE)),
             _ => return true,
         };
         let (Some(extent), Some(territory)) = (extent, self.realms.territories.get(&space)) else { return true };
-        let mut owners = territory.near(extent, self.layout.hysteresis).peekable();
+        let mut owners = territory.near(extent, self.layout().hysteresis).peekable();
+        let old = self.realms.old_areas.iter().filter(|it| it.space == space);
         if owners.peek().is_some() {
-            owners.any(|owner| owner == worker)
+            owners
+                .chain(old.flat_map(|it| it.territory.near(extent, self.layout().hysteresis)))
+                .any(|owner| owner == worker)
         } else {
             self.realms.is_listed_by(worker, space)
         }

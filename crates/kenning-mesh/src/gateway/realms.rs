@@ -7,11 +7,20 @@ use kenning_core::mesh::GatewayEngine;
 use kenning_wire::codec::{Decoded, Malformed};
 
 use super::Gateway;
-use crate::Layout;
 use crate::layout::Territory;
 use crate::message::{Note, RealmListing};
+use crate::{Layout, Plan, Standing};
+
+/// The areas that one worker had before a version of the plan. It may have entities there until it has carried that out.
+pub(super) struct OldAreas {
+    pub space: u64,
+    pub territory: Territory,
+    worker: u16,
+    version: u64,
+}
 
 pub(super) struct Realms {
+    pub old_areas: Vec<OldAreas>,
     /// By space, for those that are open here.
     pub territories: BTreeMap<u64, Territory>,
     /// By worker, the spaces that it has.
@@ -25,11 +34,11 @@ pub(super) struct Realms {
 }
 
 impl Realms {
-    pub fn new(engine: &GatewayEngine, layout: &Layout, workers: usize) -> Self {
+    pub fn new(engine: &GatewayEngine, layout: &Layout, plan: &Plan) -> Self {
         let spaces: BTreeSet<u64> = engine.server().realms().filter_map(|realm| engine.spaces().space(realm)).collect();
-        let territories = spaces.iter().map(|&space| (space, layout.territory(engine.spaces(), space))).collect();
-        let (delisted, waiting, closed) = Default::default();
-        Self { territories, listed: vec![spaces; workers], delisted, waiting, closed }
+        let territories = spaces.iter().map(|&space| (space, layout.territory(engine.spaces(), space, plan))).collect();
+        let (old_areas, delisted, waiting, closed) = Default::default();
+        Self { old_areas, territories, listed: vec![spaces; plan.workers().len()], delisted, waiting, closed }
     }
 
     pub fn is_listed_by(&self, worker: u16, space: u64) -> bool {
@@ -38,6 +47,42 @@ impl Realms {
 }
 
 impl Gateway {
+    /// For a new plan.
+    pub(super) fn follow_borders(&mut self) {
+        let Realms { old_areas, territories, listed, .. } = &mut self.realms;
+        listed.resize_with(self.feeds.len(), BTreeSet::new);
+        for (&space, territory) in territories {
+            let old = std::mem::replace(
+                territory,
+                self.dialects.own.layout.territory(self.engine.spaces(), space, &self.plan),
+            );
+            for lost @ (worker, _) in old.0.into_iter().filter(|area| !territory.0.contains(area)) {
+                old_areas.push(OldAreas {
+                    space,
+                    territory: Territory(vec![lost]),
+                    worker,
+                    version: self.plan.version(),
+                });
+            }
+        }
+        self.subscriptions.has_lost_ground = true;
+    }
+
+    pub(super) fn forget_old_areas(&mut self) {
+        let before = self.realms.old_areas.len();
+        let is_in_use = |&OldAreas { worker, version, .. }: &OldAreas| {
+            self.feeds[usize::from(worker)].plan < version && self.plan.standing(worker) != Standing::Left
+        };
+        self.realms.old_areas.retain(is_in_use);
+        self.subscriptions.has_gained_ground |= self.realms.old_areas.len() < before;
+    }
+
+    /// For a worker that has left.
+    pub(super) fn delist_realms_of(&mut self, worker: u16) {
+        self.realms.delisted.extend(std::mem::take(&mut self.realms.listed[usize::from(worker)]));
+        self.close_unlisted_realms();
+    }
+
     /// Takes the notes that are about realms out of `notes`.
     pub(super) fn take_realm_notes(&mut self, worker: u16, notes: &mut Vec<Note>) -> Decoded<()> {
         let mut outcome = Ok(());
@@ -74,7 +119,12 @@ impl Gateway {
 
     fn open_realm(&mut self, space: u64, name: String, realm: Realm) {
         match self.engine.mirror().open_realm(&name, realm.clone()) {
-            Some(_) => _ = self.realms.territories.insert(space, self.layout.territory(self.engine.spaces(), space)),
+            Some(_) => {
+                _ = self
+                    .realms
+                    .territories
+                    .insert(space, self.layout().territory(self.engine.spaces(), space, &self.plan))
+            }
             None => _ = self.realms.waiting.insert(space, (name, realm)),
         }
     }

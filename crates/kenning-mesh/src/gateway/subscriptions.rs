@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use kenning_core::Topic;
+use kenning_core::{Session, Topic};
 
 use super::Gateway;
 use crate::message::{Change, Fingerprint};
@@ -30,6 +30,7 @@ pub(super) struct Subscriptions {
     pub has_lost_ground: bool,
     pub has_gained_ground: bool,
     journal: Vec<(Topic, bool)>,
+    reviewed: Vec<Session>,
     next_review: u64,
     next_expiry: u64,
 }
@@ -61,14 +62,16 @@ impl Gateway {
         }
         // There can be many posts in a tick.
         let is_due = std::mem::replace(&mut subscriptions.next_review, tick + 1) <= tick;
-        for session in self.engine.server().sessions().take_while(|_| is_due) {
-            if (tick + u64::from(session.to_bits() as u32)).is_multiple_of(period) || !self.engine.is_complete(session)
-            {
-                self.engine.visit_wants(session, |topic| _ = subscriptions.want(topic, tick));
-            }
+        let needs_review = |&session: &Session| {
+            (tick + u64::from(session.to_bits() as u32)).is_multiple_of(period) || !self.engine.is_complete(session)
+        };
+        subscriptions.reviewed.extend(self.engine.server().sessions().take_while(|_| is_due).filter(needs_review));
+        while let Some(session) = subscriptions.reviewed.pop() {
+            self.engine.visit_wants(session, |topic| _ = subscriptions.want(topic, tick));
         }
         if tick >= subscriptions.next_expiry {
             subscriptions.next_expiry = tick + tick_hz;
+            self.engine.forget_wants();
             let oldest = tick.saturating_sub(SECONDS_OF_LINGER * tick_hz);
             let expired = subscriptions.topics.extract_if(.., |_, it| it.holders == 0 && it.last_wanted < oldest);
             let expired: Vec<_> = expired.map(|(topic, _)| (topic, false)).collect();

@@ -1,4 +1,4 @@
-//! The mesh's key-value bucket: its declarations, and its count of starts.
+//! The mesh's key-value bucket, and its count of starts.
 
 use std::fmt::Display;
 use std::sync::Arc;
@@ -7,7 +7,6 @@ use std::time::{Duration, Instant, SystemTime};
 
 use async_nats::Client;
 use async_nats::jetstream::kv;
-use futures_util::future::try_join_all;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
@@ -15,14 +14,12 @@ use tokio::sync::watch;
 use tokio::time::sleep;
 
 use super::BusConfig;
-use super::lease::{Answer, LEASE, WATCH_PERIOD, Watched, worker_key};
+use super::lease::{LEASE, WATCH_PERIOD};
 use super::stream::{Stream, failure};
 use super::subjects::Subjects;
-use crate::layout::first_difference;
-use crate::{Declarations, MeshError};
+use crate::MeshError;
 
 const FORMAT: u32 = 1;
-const DECLARATIONS: &str = "declarations";
 const STARTS: &str = "starts";
 /// How long a joining node waits for the bucket. A cluster takes up to 10 s to elect a leader, and may need two tries.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -147,64 +144,14 @@ impl Bucket {
         }
     }
 
-    /// Puts back what a running worker knows that the bucket had.
-    pub async fn restore(&self, ours: &Declarations) -> Result<(), MeshError> {
+    /// Puts back the count of starts, if the bucket has lost some.
+    pub async fn restore_starts(&self) -> Result<(), MeshError> {
         let entry = self.read::<u64>(STARTS).await?;
         let stored = entry.map_or(0, |(starts, _)| starts);
         let seen = self.starts.fetch_max(stored, Ordering::Relaxed);
         if stored < seen {
             self.swap(STARTS, seen, entry.map(|(_, revision)| revision)).await?;
         }
-        if self.declarations().await?.is_none() && self.swap(DECLARATIONS, ours, None).await?.is_some() {
-            tracing::warn!("the broker had lost the mesh's bucket, so it has been written again");
-        }
         Ok(())
-    }
-
-    async fn declarations(&self) -> Result<Option<Declarations>, MeshError> {
-        Ok(self.read(DECLARATIONS).await?.map(|(declarations, _)| declarations))
-    }
-
-    pub async fn wait_for_declarations(&self) -> Result<Declarations, MeshError> {
-        let mut warn_at = Instant::now() + LEASE;
-        loop {
-            if let Some(declarations) = self.patiently(|| self.declarations()).await? {
-                return Ok(declarations);
-            }
-            if Instant::now() >= warn_at {
-                tracing::warn!("waiting for the mesh's first worker to start");
-                warn_at += 20 * LEASE;
-            }
-            sleep(WATCH_PERIOD).await;
-        }
-    }
-
-    /// Fails if the mesh's declarations are no longer these.
-    pub async fn confirm(&self, ours: &Declarations) -> Result<(), MeshError> {
-        let theirs = self.declarations().await?;
-        let difference = theirs.and_then(|theirs| first_difference(&ours.to_json(), &theirs.to_json()));
-        difference.map_or(Ok(()), |path| Err(MeshError::Declarations(path)))
-    }
-
-    /// Makes these the mesh's declarations, unless a live worker has others.
-    pub async fn declare(&self, ours: &Declarations) -> Result<(), MeshError> {
-        let keys_of = |declarations: &Declarations| Vec::from_iter((0..declarations.workers().len()).map(worker_key));
-        loop {
-            let entry = self.read::<Declarations>(DECLARATIONS).await?;
-            if let Some((theirs, _)) = &entry {
-                let Some(path) = first_difference(&ours.to_json(), &theirs.to_json()) else { return Ok(()) };
-                let leases = try_join_all(keys_of(theirs).chunks(1).map(|key| self.watch(key))).await?;
-                if leases.iter().any(|lease| matches!(lease, Watched::AllHeld)) {
-                    return Err(MeshError::Declarations(path));
-                }
-            } else if try_join_all(keys_of(ours).iter().map(|key| self.call(key))).await?.contains(&Answer::Here) {
-                // The bucket was lost, and that worker is about to restore it.
-                sleep(WATCH_PERIOD).await;
-                continue;
-            }
-            if self.swap(DECLARATIONS, ours, entry.map(|(_, revision)| revision)).await?.is_some() {
-                return Ok(());
-            }
-        }
     }
 }

@@ -6,6 +6,7 @@
 use std::time::{Duration, Instant};
 
 use async_nats::{Request, RequestErrorKind};
+use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use tokio::time::sleep;
 
@@ -17,6 +18,8 @@ pub(super) const RENEWAL_PERIOD: Duration = Duration::from_millis(500);
 /// A lease that is seen not to change for this long has lapsed. No clocks are compared.
 pub(super) const LEASE: Duration = Duration::from_secs(3);
 pub(super) const WATCH_PERIOD: Duration = Duration::from_millis(200);
+/// What a node is called with to have it drain. To any call it answers with its vitals.
+pub(super) const DRAIN: &str = "drain";
 const CALL_TIMEOUT: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -54,6 +57,10 @@ pub(super) fn worker_key(index: usize) -> String {
     format!("worker.{index}")
 }
 
+pub(super) fn gateway_key(slot: usize) -> String {
+    format!("gateway.{slot}")
+}
+
 fn revision(entry: Entry) -> Option<u64> {
     entry.map(|(_, revision)| revision)
 }
@@ -64,11 +71,17 @@ fn has_left(entry: Entry) -> bool {
 
 impl Bucket {
     pub async fn call(&self, key: &str) -> Result<Answer, MeshError> {
-        let request = Request::new().inbox(self.subjects.answer(&self.client.new_inbox())).timeout(Some(CALL_TIMEOUT));
+        Ok(self.ask(key, "").await?.map_or_else(|answer| answer, |_| Answer::Here))
+    }
+
+    /// Gives what the holder of a lease answers to a `request`, or else why there is no answer.
+    pub async fn ask(&self, key: &str, request: &'static str) -> Result<Result<Bytes, Answer>, MeshError> {
+        let inbox = self.subjects.answer(&self.client.new_inbox());
+        let request = Request::new().inbox(inbox).timeout(Some(CALL_TIMEOUT)).payload(request.into());
         match self.client.send_request(self.subjects.call(key), request).await {
-            Ok(_) => Ok(Answer::Here),
-            Err(error) if error.kind() == RequestErrorKind::NoResponders => Ok(Answer::Nobody),
-            Err(error) if error.kind() == RequestErrorKind::TimedOut => Ok(Answer::Silence),
+            Ok(answer) => Ok(Ok(answer.payload)),
+            Err(error) if error.kind() == RequestErrorKind::NoResponders => Ok(Err(Answer::Nobody)),
+            Err(error) if error.kind() == RequestErrorKind::TimedOut => Ok(Err(Answer::Silence)),
             Err(error) => Err(failure(error)),
         }
     }

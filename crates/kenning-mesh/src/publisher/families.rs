@@ -35,6 +35,10 @@ impl Publisher {
         }
     }
 
+    pub(crate) fn has_family(&self, index: u32) -> bool {
+        self.items.get(index as usize).and_then(Option::as_ref).is_some_and(|item| item.root != NONE)
+    }
+
     /// A root's members go by themselves from then on.
     pub(super) fn leave_family(&mut self, index: u32) {
         let root = self.item(index).root;

@@ -222,6 +222,25 @@ impl Publisher {
         }
     }
 
+    /// Notes that an entity has changed, and is in the same topics.
+    #[inline]
+    pub fn touch(&mut self, index: u32) {
+        self.note(index).has_changed = true;
+    }
+
+    /// The entities in a topic.
+    pub(crate) fn members(&self, topic: Topic) -> &[u32] {
+        self.topics.find(topic).map_or(&[], |index| &self.topics[index].members)
+    }
+
+    /// Each region with its entities.
+    pub(crate) fn regions(&self) -> impl Iterator<Item = (Region, &[u32])> {
+        self.topics
+            .entries
+            .iter()
+            .filter_map(|it| if let Topic::Region(at) = it.topic { Some((at, &it.members[..])) } else { None })
+    }
+
     #[inline]
     pub(crate) fn prefetch(&self, index: u32) {
         self.items.get(index as usize).into_iter().for_each(prefetch_all);

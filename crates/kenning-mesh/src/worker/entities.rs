@@ -1,34 +1,35 @@
 //! From what the application wrote to the batches that gateways get.
 
-use std::collections::{BTreeSet, VecDeque};
-use std::ops::Range;
+use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 use kenning_core::mesh::{
-    Authority, CountKey, Facts, LastTick, Slot, TickExport, WorkerEngine, Written, entity_with_serial, prefetch_all,
+    Authority, Change, CountKey, Facts, Filing, Slot, TickExport, Written, entity_with_serial, prefetch_all,
 };
-use kenning_core::{Entity, Topic};
+use kenning_core::{Entity, Region, Topic};
 use smallvec::SmallVec;
 
 use super::Worker;
 use crate::Address;
-use crate::message::Message;
-use crate::publisher::{AHEAD, Notice, Wide};
-use crate::record::{self, Delta};
+use crate::layout::Territory;
+use crate::message::{Message, Whereabouts};
+use crate::publisher::{AHEAD, Mask, Notice, Wide};
+use crate::record;
 
-/// An entity that this worker owns, or has just handed over.
+/// An entity that this worker owns. A cache line.
+#[repr(align(64))]
 pub(super) struct Owned {
-    /// As of the last tick.
-    pub facts: Facts,
+    pub entity: Entity,
     pub epoch: u64,
-    /// The worker that it has been handed to. Until it is dropped here, its writes follow it.
-    pub handed_to: Option<u16>,
-    count_rows: SmallVec<[u32; 2]>,
-    /// The last tick in which it moved, and how.
-    last_move: (u64, LastTick<3>),
+    /// What happened to it in one tick, and which that was.
+    change: (Change, u64),
+    /// The region in which it can go anywhere with no change to its topics, its counts, its ghosts or its worker.
+    inland: Option<[i32; 3]>,
+    /// Whether the worker that it came from may yet take it back.
+    pub is_on_trial: bool,
 }
 
-/// The last that gateways hear from us of an entity.
+/// The last that subscribers hear from us of an entity.
 #[derive(Clone, Copy)]
 pub(super) struct Farewell {
     pub epoch: u64,
@@ -39,88 +40,75 @@ pub(super) struct Farewell {
 #[derive(Default)]
 pub(super) struct OwnedEntities {
     by_slot: Vec<Option<Owned>>,
-    /// This tick's records of changes, written while each entity is in the cache, and each slot's among them.
-    changes: Vec<u8>,
-    change_of: Vec<Range<u32>>,
+    len: usize,
+    /// For each that is counted, its rows among the counts.
+    count_rows: HashMap<Slot, SmallVec<[u32; 2]>>,
     /// By serial, for those that the next flush removes.
     farewells: HashMap<u64, Farewell>,
     /// The slots of those whose descendants may have another root or other counts.
     unsettled: Vec<Slot>,
     /// For each parent, the counts that it would be in if all counted it.
     places_of_parents: HashMap<Slot, SmallVec<[CountKey; 2]>>,
-    /// The slots of those that are past the border, or on a parent that has been handed over.
+    /// The slots of those that may be past the border before they are next filed, or are on a ghost.
     pub strays: BTreeSet<Slot>,
-    /// Those that have been handed over and are still here, each with its epoch and the tick of its going.
-    pub ghosts: VecDeque<(Entity, u64, u64)>,
+    /// Those of them that a border has moved past, and that have no hysteresis.
+    pub displaced: BTreeSet<Slot>,
+    exact_records: Vec<u8>,
 }
 
 impl OwnedEntities {
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn get(&self, slot: Slot) -> Option<&Owned> {
+        self.by_slot.get(slot.index())?.as_ref()
+    }
+
     pub fn get_mut(&mut self, slot: Slot) -> Option<&mut Owned> {
         self.by_slot.get_mut(slot.index())?.as_mut()
     }
 
-    pub fn handed_to(&self, slot: Slot) -> Option<u16> {
-        self.by_slot.get(slot.index())?.as_ref()?.handed_to
+    pub fn slots(&self) -> impl Iterator<Item = Slot> {
+        (0..).zip(&self.by_slot).filter(|(_, owned)| owned.is_some()).map(|(slot, _)| Slot(slot))
     }
 
-    pub fn take(&mut self, slot: Slot) -> Option<Owned> {
-        self.strays.remove(&slot);
-        self.places_of_parents.remove(&slot);
-        self.by_slot.get_mut(slot.index())?.take()
-    }
-
-    pub fn begin(&mut self, slot: Slot, facts: Facts, epoch: u64, tick: u64) {
+    /// For a slot that has none.
+    pub fn begin(&mut self, slot: Slot, entity: Entity, epoch: u64, is_on_trial: bool) -> &mut Owned {
         self.by_slot.resize_with(self.by_slot.len().max(slot.index() + 1), || None);
-        self.change_of.resize(self.by_slot.len(), 0..0);
-        self.unsettled.extend(facts.parent.map(|_| slot));
-        let (handed_to, count_rows) = Default::default();
-        self.by_slot[slot.index()] =
-            Some(Owned { facts, epoch, handed_to, count_rows, last_move: (tick, LastTick::Placed) });
+        self.len += 1;
+        self.by_slot[slot.index()].insert(Owned {
+            entity,
+            epoch,
+            change: Default::default(),
+            inland: None,
+            is_on_trial,
+        })
     }
-}
 
-impl Owned {
-    fn move_on(&mut self, facts: Facts, written: &Written, engine: &WorkerEngine) -> Delta {
-        let (old, tick) = (std::mem::replace(&mut self.facts, facts), engine.server().last_tick());
-        let mut delta = Delta {
-            fields: written.fields,
-            has_moved: old.written_point() != facts.written_point(),
-            is_teleport: written.is_teleport,
-            velocity: written.velocity,
-            needs_state: old.wide_radius != facts.wide_radius,
-        };
-        let frame = |facts: &Facts| (facts.place.map(|place| place.space), facts.parent.map(|(parent, _)| parent));
-        let is_reframed = frame(&old) != frame(&facts);
-        let Some((old, new)) = old.written_point().zip(facts.written_point()) else { return delta };
-        delta.needs_state |= is_reframed;
-        if delta.is_teleport || is_reframed {
-            self.last_move = (tick, LastTick::Placed);
-            // One that has just been adopted is placed too.
-            engine.authority().coasting_velocity(facts.entity).into_iter().for_each(|it| self.set_off(it, engine));
-        } else if delta.has_moved {
-            let step = [0, 1, 2].map(|axis| (new.point[axis] - old.point[axis]) as f32);
-            let (moved_at, last) = std::mem::replace(&mut self.last_move, (tick, LastTick::Stepped(step)));
-            let has_missed_write = tick >= moved_at + 2 * u64::from(engine.authority().written_every(written.slot));
-            let last = if has_missed_write { LastTick::Stepped([0.0; 3]) } else { last };
-            delta.is_teleport =
-                engine.authority().teleport_test(written.slot).is_some_and(|test| test.is_teleport(step, last));
+    /// Appends the record for a publisher's notice, if there is anything to say.
+    #[inline]
+    pub fn encode(&self, notice: Notice, authority: &Authority, tick: u64, out: &mut Vec<u8>) {
+        let owned = |slot: u32| self.get(Slot(slot)).expect("what is published is owned");
+        match notice {
+            Notice::Spawn(slot) => record::put_state(authority, Slot(slot), owned(slot).epoch, false, out),
+            Notice::Update(slot) => match *owned(slot) {
+                Owned { change: (change, at), .. } if at != tick || change == Change::default() => {}
+                Owned { change: (change, _), epoch, .. } if change.needs_state => {
+                    record::put_state(authority, Slot(slot), epoch, change.is_teleport, out);
+                }
+                Owned { change: (change, _), entity, .. } => {
+                    record::put_update(authority, Slot(slot), entity, change, out)
+                }
+            },
+            Notice::Forget(slot) => record::put_forget(owned(slot).entity, owned(slot).epoch, out),
+            Notice::Remove(serial) => match self.farewells[&serial] {
+                Farewell { epoch, handed_to: None } => record::put_forget(entity_with_serial(serial), epoch, out),
+                Farewell { epoch, handed_to: Some((to, numbers)) } => {
+                    record::put_handed(entity_with_serial(serial), epoch, to, numbers, out);
+                }
+            },
         }
-        delta.velocity.into_iter().for_each(|velocity| self.set_off(velocity, engine));
-        delta
-    }
-
-    /// Makes the steps of a velocity no teleports, however long they are.
-    fn set_off(&mut self, velocity: [f64; 3], engine: &WorkerEngine) {
-        let (tick, tick_hz) = (engine.server().last_tick(), f64::from(engine.server().catalog().tick_hz));
-        self.last_move = (tick, LastTick::Stepped(velocity.map(|metres| (metres / tick_hz) as f32)));
-    }
-
-    fn put_change(&self, authority: &Authority, slot: Slot, delta: Delta, out: &mut Vec<u8>) {
-        match delta.needs_state {
-            true => record::put_state(authority, slot, self.epoch, delta.is_teleport, out),
-            false => record::put_update(authority, slot, &self.facts, delta, out),
-        }
-        delta.velocity.into_iter().for_each(|velocity| record::put_velocity(self.facts.entity, velocity, out));
     }
 }
 
@@ -129,75 +117,82 @@ impl Worker {
         for &(slot, entity) in &export.despawned {
             // It may have come back to the same slot since, from another worker.
             let is_back = self.engine.authority().slot(entity) == Some(slot);
-            if !is_back && self.entities.get_mut(slot).is_some_and(|owned| owned.facts.entity == entity) {
+            if !is_back && self.entities.get(slot).is_some_and(|owned| owned.entity == entity) {
                 self.disown(slot);
             }
         }
         for (place, written) in export.written.iter().enumerate() {
-            if let Some(&Written { slot, .. }) = export.written.get(place + AHEAD) {
-                self.engine.authority().prefetch_slot(slot);
+            if let Some(&Written { slot, change, .. }) = export.written.get(place + AHEAD) {
                 self.entities.by_slot.get(slot.index()).into_iter().for_each(prefetch_all);
-                self.publisher.prefetch(slot.0);
+                (change != Change::default()).then(|| self.publisher.prefetch(slot.0));
             }
             self.follow_write(written);
         }
+        self.follow_borders();
         self.settle_families();
     }
 
     #[inline]
-    fn follow_write(&mut self, written: &Written) {
-        let (slot, facts, entities) = (written.slot, self.engine.authority().facts(written.slot), &mut self.entities);
-        let Some(Some(owned)) = entities.by_slot.get_mut(slot.index()) else {
-            entities.begin(slot, facts, 0, self.engine.server().last_tick());
-            entities.get_mut(slot).zip(written.velocity).into_iter().for_each(|(it, by)| it.set_off(by, &self.engine));
-            return self.file(slot, facts);
+    fn follow_write(&mut self, &Written { slot, change, filing }: &Written) {
+        let (authority, tick) = (self.engine.authority(), self.engine.server().last_tick());
+        let owned = match self.entities.get_mut(slot) {
+            Some(owned) => owned,
+            None if authority.source_of(slot).is_some() => return,
+            None => self.entities.begin(slot, authority.handle(slot), 0, false),
         };
-        let delta = owned.move_on(facts, written, &self.engine);
-        entities.unsettled.extend(delta.needs_state.then_some(slot));
-        match owned.handed_to {
-            Some(_) if delta == Delta::default() => {}
-            Some(to) => {
-                owned.put_change(self.engine.authority(), slot, delta, &mut self.peers[usize::from(to)].writes);
-                // Our steps would reach its owner as writes, and end what the velocity began there.
-                self.engine.authority_mut().give_up_coast(slot);
-            }
-            None => {
-                let start = entities.changes.len() as u32;
-                owned.put_change(self.engine.authority(), slot, delta, &mut entities.changes);
-                entities.change_of[slot.index()] = start..entities.changes.len() as u32;
-                self.file(slot, facts);
-            }
+        if owned.change.1 != tick {
+            owned.change = (Change::default(), tick);
+        }
+        owned.change.0 |= change;
+        if filing != Filing::Same && owned.inland.map(Filing::Near) != Some(filing) {
+            let is_kin =
+                || authority.is_child(slot) || authority.has_children(slot) || self.publisher.has_family(slot.0);
+            self.entities.unsettled.extend((change.needs_state && is_kin()).then_some(slot));
+            self.file(slot);
+        } else if change != Change::default() {
+            self.publisher.touch(slot.0);
+            self.dialects.own.layout.ghost_margin.is_some().then(|| self.ghosts.publisher.touch(slot.0));
         }
     }
 
-    /// For an entity that is gone from the server.
+    /// For an entity that has been despawned, if a slot still has one.
     pub(super) fn disown(&mut self, slot: Slot) {
-        let Some(&mut Owned { facts, epoch, handed_to, .. }) = self.entities.get_mut(slot) else { return };
-        match handed_to {
-            Some(to) => record::put_forget(facts.entity, epoch, &mut self.peers[usize::from(to)].writes),
-            None => self.withdraw(slot, Farewell { epoch, handed_to: None }),
-        }
-        self.entities.take(slot);
+        let Some(&Owned { entity, epoch, .. }) = self.entities.get(slot) else { return };
+        (epoch > 0).then(|| self.note_fate(entity, Whereabouts::Despawned));
+        self.withdraw(slot, Farewell { epoch, handed_to: None });
     }
 
-    /// Stops publishing an entity.
+    /// Stops publishing an entity, and owning it.
     pub(super) fn withdraw(&mut self, slot: Slot, farewell: Farewell) {
-        let Some(owned) = self.entities.get_mut(slot) else { return };
-        owned.count_rows.drain(..).for_each(|row| self.counts.subtract(row));
-        let serial = owned.facts.entity.reference().serial();
-        self.entities.farewells.entry(serial).or_insert(farewell);
-        self.entities.strays.remove(&slot);
-        self.publisher.remove(slot.0);
+        let entities = &mut self.entities;
+        let Some(owned) = entities.by_slot[slot.index()].take() else { return };
+        entities.len -= 1;
+        entities.count_rows.remove(&slot).into_iter().flatten().for_each(|row| self.counts.subtract(row));
+        entities.farewells.entry(owned.entity.reference().serial()).or_insert(farewell);
+        entities.places_of_parents.remove(&slot);
+        [&mut entities.strays, &mut entities.displaced].into_iter().for_each(|slots| _ = slots.remove(&slot));
+        [&mut self.publisher, &mut self.ghosts.publisher].into_iter().for_each(|publisher| publisher.remove(slot.0));
     }
 
-    /// Files an entity that we own under its topics and its counts, and notes whether it is past the border.
-    #[inline]
-    fn file(&mut self, slot: Slot, facts @ Facts { entity, place, wide_radius, .. }: Facts) {
-        let mut topics = SmallVec::<[Topic; 8]>::new();
-        self.engine.authority().topics(slot, |topic| topics.push(topic));
+    /// Files an entity that we own under its topics and its counts, and notes whether it is near the border.
+    pub(super) fn file(&mut self, slot: Slot) {
+        let (authority, mut topics) = (self.engine.authority(), SmallVec::<[Topic; 8]>::new());
+        let facts @ Facts { entity, place, wide_radius, .. } = authority.facts(slot);
+        authority.topics(slot, |topic| topics.push(topic));
         let wide =
             place.zip(wide_radius).map(|(place, radius)| Wide { space: place.space, point: place.point, radius });
         self.publisher.write(slot.0, entity.reference().serial(), &topics, wide);
+
+        let realm = place.and_then(|place| self.realms.open.get(&place.space));
+        let is_inland = |region: &Region| {
+            realm.is_some_and(|realm| !realm.has_counts && self.is_inland(*region, &realm.territory, realm.slack))
+        };
+        let region = if let Some(&Topic::Region(region)) = topics.first() { Some(region) } else { None };
+        let inland = region.filter(|region| facts.parent.is_none() && is_inland(region)).map(|region| region.at);
+        let is_stray = (inland.is_none() || self.is_draining()) && self.is_near_border(facts);
+        self.entities.strays.extend(is_stray.then_some(slot));
+        self.entities.get_mut(slot).into_iter().for_each(|owned| owned.inland = inland);
+        self.file_ghost(slot, facts, region.is_some() && inland.is_none());
         self.count(slot);
         if self.engine.authority().has_children(slot) {
             let mut keys = SmallVec::new();
@@ -205,23 +200,27 @@ impl Worker {
             let has_changed = self.entities.places_of_parents.insert(slot, keys.clone()) != Some(keys);
             self.entities.unsettled.extend(has_changed.then_some(slot));
         }
-        if self.destination(facts).is_some() {
-            self.entities.strays.insert(slot);
-        }
+    }
+
+    /// Whether no other worker has any interest in a region.
+    pub(super) fn is_inland(&self, region: Region, territory: &Territory, slack: f64) -> bool {
+        let is_ours =
+            |extent| territory.near(extent, self.ghost_reach(slack) + slack).all(|it| it == self.identity.index);
+        self.engine.authority().spaces().extent(region).is_some_and(is_ours)
     }
 
     /// Files descendants under their roots, once all that the tick wrote is in the publisher.
     fn settle_families(&mut self) {
         let mut slots = std::mem::take(&mut self.entities.unsettled);
-        slots.retain(|&slot| {
-            self.entities.get_mut(slot).is_some_and(|it| self.engine.authority().slot(it.facts.entity) == Some(slot))
-        });
+        slots.retain(|&slot| self.entities.get(slot).is_some());
         slots.sort_unstable();
         slots.dedup();
         (0..slots.len()).for_each(|index| slots.extend(self.engine.authority().descendants(slots[index])));
         for slot in slots {
-            if self.entities.get_mut(slot).is_some_and(|owned| owned.handed_to.is_none()) {
-                self.publisher.set_root(slot.0, self.engine.authority().root(slot).0);
+            if self.entities.get(slot).is_some() {
+                let root = self.engine.authority().root(slot).0;
+                self.publisher.set_root(slot.0, root);
+                self.dialects.own.layout.ghost_margin.is_some().then(|| self.ghosts.publisher.set_root(slot.0, root));
                 self.count(slot);
             }
         }
@@ -229,49 +228,50 @@ impl Worker {
 
     #[inline]
     fn count(&mut self, slot: Slot) {
-        let mut keys = SmallVec::<[CountKey; 2]>::new();
+        let (mut keys, all) = (SmallVec::<[CountKey; 2]>::new(), &mut self.entities.count_rows);
         self.engine.authority().counts(slot, |key| keys.push(key));
-        if let Some(Owned { count_rows, .. }) = self.entities.get_mut(slot)
-            && !count_rows.iter().map(|&row| self.counts.key(row)).eq(keys.iter().copied())
-        {
-            count_rows.drain(..).for_each(|row| self.counts.subtract(row));
-            count_rows.extend(keys.into_iter().map(|key| self.counts.add(key)));
+        if !all.get(&slot).into_iter().flatten().map(|&row| self.counts.key(row)).eq(keys.iter().copied()) {
+            all.remove(&slot).into_iter().flatten().for_each(|row| self.counts.subtract(row));
+            all.extend((!keys.is_empty()).then(|| (slot, keys.into_iter().map(|key| self.counts.add(key)).collect())));
         }
     }
 
     pub(super) fn publish(&mut self) {
-        if self.is_due(self.engine.authority().wide_match_hz()) {
+        if self.is_due(self.engine.authority().limits().wide_match_hz) {
             self.publisher.refresh_wide();
         }
-        let (authority, OwnedEntities { by_slot, changes, change_of, farewells, .. }) =
-            (self.engine.authority(), &mut self.entities);
-        let owned = |row: u32| by_slot[row as usize].as_ref().expect("what is published is owned");
-        let encode = |notice, out: &mut Vec<u8>| match notice {
-            Notice::Spawn(slot) => {
-                let velocity = authority.coasting_velocity(owned(slot).facts.entity);
-                let delta = Delta { needs_state: true, velocity, ..Delta::default() };
-                owned(slot).put_change(authority, Slot(slot), delta, out);
-            }
-            Notice::Update(slot) => {
-                let Range { start, end } = change_of[Slot(slot).index()];
-                out.extend_from_slice(&changes[start as usize..end as usize]);
-            }
-            Notice::Forget(slot) => record::put_forget(owned(slot).facts.entity, owned(slot).epoch, out),
-            Notice::Remove(serial) => match farewells[&serial] {
-                Farewell { epoch, handed_to: None } => record::put_forget(entity_with_serial(serial), epoch, out),
-                Farewell { epoch, handed_to: Some((to, numbers)) } => {
-                    record::put_handed(entity_with_serial(serial), epoch, to, numbers, out);
-                }
-            },
-        };
+        let (authority, tick) = (self.engine.authority(), self.last_tick());
+        let encode = |notice, out: &mut Vec<u8>| self.entities.encode(notice, authority, tick, out);
         let batches = self.publisher.flush(|region| authority.spaces().extent(region), encode);
-        for batch in batches.iter().chain(self.counts.flush()) {
-            self.post.send(Address::Gateways(batch.recipients), &Message::Batch, &batch.bytes);
+        for batch in batches.iter().chain(self.counts.flush()).filter(|batch| !batch.bytes.is_empty()) {
+            self.post.send(Address::Gateways(batch.recipients), &Message::Batch(tick), &batch.bytes);
             for slot in batch.recipients.slots() {
                 self.gateways.entry(slot).and_modify(|link| link.batches += 1);
             }
         }
-        farewells.clear();
-        changes.clear();
+        self.publish_exact_points();
+        self.publish_ghosts();
+        self.entities.farewells.clear();
+    }
+
+    /// Owner state has the exact position, which a course is only near.
+    fn publish_exact_points(&mut self) {
+        let (authority, tick, out) = (self.engine.authority(), self.last_tick(), &mut self.entities.exact_records);
+        for (&gateway, link) in &mut self.gateways {
+            out.clear();
+            for (entity, is_new) in link.exact_entities() {
+                let is_due = |&slot: &Slot| {
+                    authority.is_mover(slot)
+                        || is_new && authority.source_of(slot).is_none() && authority.course(slot).is_some()
+                };
+                if let Some(slot) = authority.slot(entity).filter(is_due) {
+                    record::put_update(authority, slot, entity, Change { has_landed: true, ..Change::default() }, out);
+                }
+            }
+            if !out.is_empty() {
+                self.post.send(Address::Gateways(Mask::of(gateway)), &Message::Batch(tick), out);
+                link.batches += 1;
+            }
+        }
     }
 }

@@ -1,19 +1,25 @@
 //! Passing entities and their sessions from one worker to another.
+//!
+//! The receiver adopts a family at once, on trial. The sender keeps it until it is acknowledged, and takes it back if the
+//! receiver is lost first. So that it is then in only one place, nothing on trial is passed on, and a worker that has been
+//! out of touch sets it aside well before the sender would give up.
 
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use foldhash::HashSet;
 use kenning_core::mesh::{Facts, Place, Slot};
-use kenning_core::{Entity, Server, Session};
-use kenning_wire::codec::{Decoded, Malformed, require};
+use kenning_core::{Ending, Entity, Server, Session};
+use kenning_wire::codec::{Decoded, Malformed};
 
 use super::Worker;
 use super::entities::Farewell;
-use crate::Address;
-use crate::channel::{Channel, Packet};
-use crate::clock::Stamp;
-use crate::message::{Handover, Mail, Message, RealmListing};
+use crate::message::{Family, Handover, Mail, Whereabouts};
 use crate::record::{self, Record};
 
 const HANDOVERS_A_TICK: usize = 8192;
-const BEATS_A_SECOND: u32 = 8;
+/// What is taken back has an epoch, and its session a hop, beyond any that the receiver can have given it.
+const LEAP: u64 = 8;
 
 /// What is going to another worker. A session goes where the entity that it controls is.
 #[derive(Clone, Copy, Debug)]
@@ -21,250 +27,281 @@ const BEATS_A_SECOND: u32 = 8;
 pub struct Departure {
     /// An entity that has left this worker's shards.
     pub entity: Option<Entity>,
-    /// The session that controls it, or one that was given control of another worker's entity. It ends here with no
-    /// `Closed` event.
+    /// The session that controls it, or one that goes by itself. It ends here with no `Closed` event.
     pub session: Option<Session>,
 }
 
-/// Another worker. All of it starts over when that is replaced, and what was on its way there is lost with it.
-#[derive(Default)]
-pub(super) struct Peer {
-    /// 0 until it is heard from.
-    pub epoch: u64,
-    pub sent: u64,
-    pub adopted: u64,
-    /// This tick's records for entities that it has been handed.
-    pub writes: Vec<u8>,
-    pub channel: Channel,
-    last_heard: Stamp,
-    /// Whether its last mail was for an earlier holder of our place, or for none.
-    needs_our_epoch: bool,
+type Member = (Option<Slot>, Option<Session>);
+
+/// A family that is on trial.
+pub(super) struct Arrival {
+    /// In its sender's channel.
+    number: u64,
+    members: Vec<Departure>,
+    /// While it is set aside.
+    suspended: Option<Family>,
+    is_revoked: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Adoption {
+    From(u16),
+    /// It was ours, and never became another's.
+    TakenBack,
+    /// It was set aside.
+    Restored,
 }
 
 impl Worker {
-    /// The worker that should have an entity and its descendants, unless that is us. A child goes where its parent has gone.
-    #[inline]
-    pub(super) fn destination(&self, facts: Facts) -> Option<u16> {
-        if let Some((parent, _)) = facts.parent {
-            return self.entities.handed_to(self.engine.authority().slot(parent)?);
+    /// The worker that should have an entity and its descendants, unless that is us. A child goes where its parent is.
+    pub(super) fn destination(&self, Facts { parent, place, .. }: Facts, hysteresis: f64) -> Option<u16> {
+        let authority = self.engine.authority();
+        if let Some((parent, _)) = parent {
+            return authority.source_of(authority.slot(parent)?).filter(|&it| it != self.identity.index);
         }
-        let Place { space, point } = facts.place?;
-        let territory = &self.realms.get(&space)?.territory;
-        let is_ours = territory.near([point; 2], self.layout.hysteresis).any(|worker| worker == self.identity.index);
-        if is_ours { None } else { territory.near([point; 2], 0.0).next() }
+        let owner = |Place { space, point }| {
+            let territory = &self.realms.open.get(&space)?.territory;
+            let ours = territory.near([point; 2], hysteresis).find(|&worker| worker == self.identity.index);
+            ours.or_else(|| territory.near([point; 2], 0.0).next())
+        };
+        place.and_then(owner).or_else(|| self.heir()).filter(|&it| it != self.identity.index)
     }
 
-    fn can_take(&self, worker: u16) -> bool {
-        let is_able = |peer: &Peer| !self.clock.is_silent(peer.last_heard) && !peer.channel.has_overflowed();
-        self.peers.get(usize::from(worker)).is_some_and(|peer| peer.epoch != 0 && is_able(peer))
+    /// Whether an entity may have to go before it is next filed.
+    pub(super) fn is_near_border(&self, facts: Facts) -> bool {
+        let is_near = |Place { space, point }| {
+            let realm = self.realms.open.get(&space)?;
+            let mut ours = realm.territory.near([point; 2], self.layout().hysteresis - realm.slack);
+            let mut others = realm.territory.near([point; 2], realm.slack);
+            Some(!ours.any(|it| it == self.identity.index) && others.any(|it| it != self.identity.index))
+        };
+        match facts.parent {
+            Some(_) => self.destination(facts, 0.0).is_some(),
+            None => self.is_draining() || facts.place.and_then(is_near) == Some(true),
+        }
+    }
+
+    pub(super) fn can_take(&self, worker: u16) -> bool {
+        self.can_hear(worker) && !self.peers[usize::from(worker)].channel.is_congested()
     }
 
     /// It follows the tick's batches, so every entity has been published before it is passed on.
-    pub(super) fn hand_over(&mut self, mut pack: impl FnMut(&Server, Departure) -> Vec<u8>) {
-        for peer in self.peers.iter_mut().filter(|peer| !peer.writes.is_empty()) {
-            peer.channel.push(&Mail::Writes(std::mem::take(&mut peer.writes)));
-        }
-        let mut room = HANDOVERS_A_TICK;
+    pub(super) fn hand_over(&mut self, pack: &mut impl FnMut(&Server, Departure) -> Vec<u8>) {
+        let (mut room, awaited) = (HANDOVERS_A_TICK, HashSet::from_iter(self.engine.awaited()));
         for slot in std::mem::take(&mut self.entities.strays) {
             let authority = self.engine.authority();
-            let to = self.destination(authority.facts(slot)).filter(|_| self.entities.handed_to(slot).is_none());
-            let Some(to) = to else { continue };
-            let family = [slot]
-                .into_iter()
-                .chain(authority.descendants(slot))
-                .filter(|&it| self.entities.handed_to(it).is_none());
-            let family: Vec<_> = family.map(|it| (it, self.engine.controller(authority.facts(it).entity))).collect();
-            let are_idle = family.iter().filter_map(|&(_, session)| session).all(|it| self.engine.is_idle(it));
-            if room > 0 && self.can_take(to) && are_idle {
-                room = room.saturating_sub(family.len());
-                self.send_family(&family, to, &mut pack);
-            } else {
-                self.entities.strays.insert(slot);
+            let Some(facts) = self.entities.get(slot).map(|_| authority.facts(slot)) else { continue };
+            let hysteresis = if self.entities.displaced.contains(&slot) { 0.0 } else { self.layout().hysteresis };
+            let Some(to) = self.destination(facts, hysteresis) else {
+                let is_near = (authority.is_mover(slot) || self.is_draining()) && self.is_near_border(facts);
+                self.entities.strays.extend(is_near.then_some(slot));
+                self.entities.displaced.remove(&slot);
+                continue;
+            };
+            let family = (room > 0 && self.can_take(to))
+                .then(|| self.members([slot].into_iter().chain(authority.descendants(slot))));
+            match family.filter(|family| family.iter().all(|&member| self.may_go(member, to, &awaited))) {
+                Some(family) => {
+                    room = room.saturating_sub(family.len());
+                    self.send_family(&family, to, pack);
+                }
+                None => _ = self.entities.strays.insert(slot),
             }
         }
         self.send_sessions(pack);
-        self.drop_ghosts();
     }
 
-    /// They go as one item, so that no worker ever has only some of them.
-    fn send_family(
-        &mut self,
-        family: &[(Slot, Option<Session>)],
-        to: u16,
-        mut pack: impl FnMut(&Server, Departure) -> Vec<u8>,
-    ) {
-        let place = self.engine.authority().facts(family[0].0).place;
-        let Some(realm) = place.and_then(|place| self.realms.get(&place.space)).map(|it| it.listing.clone()) else {
-            return;
+    /// Those that are ours, each with the session that goes with it.
+    fn members(&self, slots: impl Iterator<Item = Slot>) -> Vec<Member> {
+        slots.filter_map(|slot| Some((Some(slot), self.engine.controller(self.entities.get(slot)?.entity)))).collect()
+    }
+
+    fn may_go(&self, (slot, session): Member, to: u16, awaited: &HashSet<Entity>) -> bool {
+        let dialect = self.dialects.of(self.peers[usize::from(to)].declarations).ok().flatten();
+        let is_free = |slot| {
+            self.entities.get(slot).is_some_and(|it| !it.is_on_trial && !awaited.contains(&it.entity))
+                && dialect.is_none_or(|dialect| self.engine.authority().fits(slot, dialect))
         };
-        let mut depart = |&(slot, session): &(Slot, Option<Session>)| {
-            pack(self.engine.server(), Departure { entity: Some(self.engine.authority().facts(slot).entity), session })
-        };
-        let payloads: Vec<_> = family.iter().map(&mut depart).collect();
-        self.peers[usize::from(to)].sent += 1;
-        let ghosts = self.entities.ghosts.len();
-        let handovers =
-            family.iter().zip(payloads).filter_map(|(&it, payload)| self.give_up(it, to, payload)).collect();
-        self.peers[usize::from(to)].channel.push(&Mail::Family(realm, handovers));
-        // Dropping a parent first would detach its children, and that would follow them.
-        let dropped_last = self.entities.ghosts.split_off(ghosts);
-        self.entities.ghosts.extend(dropped_last.into_iter().rev());
+        slot.is_none_or(is_free)
+            && session.is_none_or(|it| self.engine.is_idle(it) && !self.guests.on_trial.contains(&it))
     }
 
-    fn give_up(&mut self, (slot, session): (Slot, Option<Session>), to: u16, payload: Vec<u8>) -> Option<Handover> {
-        let owned = self.entities.get_mut(slot)?;
-        let (entity, epoch, mut state) = (owned.facts.entity, owned.epoch, Vec::new());
-        owned.handed_to = Some(to);
-        let authority = self.engine.authority_mut();
-        authority.set_handed_over(slot, true);
-        record::put_state(authority, slot, epoch + 1, false, &mut state);
-        let (velocity, past, census_key) =
-            (authority.give_up_coast(slot), authority.give_up_past(slot), authority.strike_off(slot));
-        let moving_session = session.and_then(|session| self.see_off(session, to));
-
-        let peer = &self.peers[usize::from(to)];
-        self.withdraw(slot, Farewell { epoch, handed_to: Some((to, [peer.epoch, peer.sent])) });
-        self.entities.ghosts.push_back((entity, epoch, self.engine.server().last_tick()));
-        self.post.counters.handovers += 1;
-        Some(Handover { entity, state, velocity, past, census_key, payload, moving_session })
-    }
-
-    /// Sends each session that controls an entity of another worker after it.
-    fn send_sessions(&mut self, mut pack: impl FnMut(&Server, Departure) -> Vec<u8>) {
+    /// Sends each session that controls an entity of another worker after it, and while draining each that has none here.
+    fn send_sessions(&mut self, pack: &mut impl FnMut(&Server, Departure) -> Vec<u8>) {
         for (session, to) in std::mem::take(&mut self.guests.leaving) {
-            let slot = self.engine.controlled(session).map(|entity| self.engine.authority().slot(entity));
-            let is_far = |slot: Option<Slot>| {
-                slot.and_then(|slot| self.entities.get_mut(slot)).is_none_or(|it| it.handed_to.is_some())
-            };
-            if !slot.is_some_and(is_far) || !self.can_take(to) {
+            let (controlled, authority) = (self.engine.controlled(session), self.engine.authority());
+            let is_here =
+                controlled.and_then(|it| authority.slot(it)).is_some_and(|slot| self.entities.get(slot).is_some());
+            if is_here || controlled.is_none() && !self.is_draining() || !self.can_take(to) {
                 continue;
             }
-            if !self.engine.is_idle(session) {
-                self.guests.leaving.insert(session, to);
-                continue;
-            }
-            let payload = pack(self.engine.server(), Departure { entity: None, session: Some(session) });
-            if let Some(moving_session) = self.see_off(session, to) {
-                self.peers[usize::from(to)].channel.push(&Mail::Session(moving_session, payload));
+            match self.may_go((None, Some(session)), to, &HashSet::default()) {
+                true => self.send_family(&[(None, Some(session))], to, pack),
+                false => _ = self.guests.leaving.insert(session, to),
             }
         }
     }
 
-    fn drop_ghosts(&mut self) {
-        let server = self.engine.server();
-        let oldest = server.last_tick().saturating_sub(server.catalog().tick_hz.into());
-        while let Some((entity, epoch, _)) = self.entities.ghosts.pop_front_if(|&mut (.., since)| since < oldest) {
-            let Some(slot) = self.engine.authority().slot(entity) else { continue };
-            if self.entities.get_mut(slot).is_none_or(|owned| owned.epoch != epoch) {
-                continue;
-            }
-            if self.engine.authority().has_children(slot) {
-                self.entities.ghosts.push_back((entity, epoch, self.engine.server().last_tick()));
-            } else {
-                self.entities.take(slot);
-                _ = self.engine.server_mut().despawn(entity);
-            }
-        }
+    fn send_family(&mut self, members: &[Member], to: u16, pack: &mut impl FnMut(&Server, Departure) -> Vec<u8>) {
+        let family = self.give_up(members, to, pack);
+        self.mail(to, &Mail::Family(family.clone()));
+        let peer = &mut self.peers[usize::from(to)];
+        peer.unconfirmed.push_back((peer.channel.pushed() - 1, family));
     }
 
-    pub(super) fn send_mail(&mut self) {
-        let (is_due, wall_time) = (self.is_due(BEATS_A_SECOND), self.engine.authority().walls().time());
-        for (index, peer) in (0..).zip(&mut self.peers).filter(|(index, _)| *index != self.identity.index) {
-            if is_due || peer.epoch == 0 || std::mem::take(&mut peer.needs_our_epoch) || !peer.channel.is_idle() {
-                let mail = Message::Mail { to_epoch: peer.epoch, wall_time, packet: peer.channel.packet() };
-                self.post.send(Address::Worker(index), &mail, &[]);
-            }
-        }
-    }
-
-    pub(super) fn take_mail(&mut self, from: u16, epoch: u64, to_epoch: u64, packet: &Packet) -> Decoded<()> {
-        let peer = self.peers.get_mut(usize::from(from)).filter(|_| from != self.identity.index);
-        let peer = peer.ok_or(Malformed("mail is from no other worker"))?;
-        if epoch > peer.epoch {
-            *peer = Peer { epoch, ..Peer::default() };
-        }
-        if epoch < peer.epoch {
-            return Ok(());
-        }
-        (peer.last_heard, peer.needs_our_epoch) = (self.clock.stamp, to_epoch != self.identity.epoch);
-        if peer.needs_our_epoch {
-            return Ok(());
-        }
-        let mail = peer.channel.accept(packet)?;
-        let take = |mail| match mail {
-            Mail::Family(realm, handovers) => {
-                self.peers[usize::from(from)].adopted += 1;
-                self.adopt_family(&realm, handovers)
-            }
-            Mail::Writes(records) => {
-                let outcome = Record::all(&records).try_for_each(|record| self.take_write(&record?));
-                self.engine.authority_mut().link_families();
-                outcome
-            }
-            Mail::Session(moving_session, payload) => self.welcome(&moving_session, None, payload),
-            Mail::Walls(patch) => self.take_walls(&patch),
+    fn give_up(&mut self, members: &[Member], to: u16, pack: &mut impl FnMut(&Server, Departure) -> Vec<u8>) -> Family {
+        let authority = self.engine.authority();
+        let mut spaces =
+            Vec::from_iter(members.iter().filter_map(|(slot, _)| Some(authority.facts((*slot)?).place?.space)));
+        spaces.dedup();
+        let realms = spaces.iter().filter_map(|space| Some(self.realms.open.get(space)?.listing.clone())).collect();
+        // All are packed before any is a ghost.
+        let mut depart = |&(slot, session): &Member| {
+            let mut state = Vec::new();
+            let owned = slot.and_then(|slot| Some((slot, self.entities.get(slot)?)));
+            owned
+                .into_iter()
+                .for_each(|(slot, it)| record::put_state(authority, slot, it.epoch + 1, false, &mut state));
+            (state, pack(self.engine.server(), Departure { entity: owned.map(|(_, it)| it.entity), session }))
         };
-        mail.into_iter().map(take).fold(Ok(()), Result::and)
+        let packed: Vec<_> = members.iter().map(&mut depart).collect();
+        let peer = &mut self.peers[usize::from(to)];
+        peer.sent += 1;
+        let handed_to = Some((to, [peer.epoch, peer.sent]));
+        let hand = |(&(slot, session), (state, payload)): (&Member, _)| {
+            let entity = slot.and_then(|slot| {
+                let (entity, epoch) = self.entities.get(slot).map(|it| (it.entity, it.epoch))?;
+                self.withdraw(slot, Farewell { epoch, handed_to });
+                let belongings = self.engine.authority_mut().give_up(slot, to);
+                self.leave_ghost(slot, entity, epoch + 1, to);
+                self.note_fate(entity, Whereabouts::Near(to));
+                self.post.counters.handovers += 1;
+                Some((state, belongings))
+            });
+            Handover { entity, session: session.and_then(|session| self.see_off(session, to)), payload }
+        };
+        Family { realms, members: members.iter().zip(packed).map(hand).collect() }
     }
 
-    fn adopt_family(&mut self, realm: &RealmListing, handovers: Vec<Handover>) -> Decoded<()> {
-        if self.engine.authority().spaces().realm(realm.space).is_none() {
-            let declaration =
-                serde_json::from_str(&realm.declaration).map_err(|_| Malformed("a realm cannot be read"))?;
-            self.engine.authority_mut().open_realm(&realm.name, declaration);
+    pub(super) fn adopt_from(&mut self, from: u16, number: u64, family: Family) -> Decoded<()> {
+        let mut members = Vec::new();
+        let outcome = self.adopt(family, Adoption::From(from), &mut members);
+        self.peers[usize::from(from)].arrivals.push_back(Arrival {
+            number,
+            members,
+            suspended: None,
+            is_revoked: false,
+        });
+        outcome
+    }
+
+    /// Adopts again all that a lost worker had not acknowledged.
+    pub(super) fn take_back(&mut self, from: u16) {
+        while let Some((_, family)) = self.peers[usize::from(from)].unconfirmed.pop_front() {
+            self.adopt_own(family, Adoption::TakenBack);
         }
-        handovers.into_iter().map(|handover| self.adopt(handover)).fold(Ok(()), Result::and)
     }
 
-    /// Its parent has come before it.
+    fn adopt_own(&mut self, family: Family, how: Adoption) {
+        if let Err(cause) = self.adopt(family, how, &mut Vec::new()) {
+            self.post.count_malformed(cause);
+        }
+    }
+
     fn adopt(
         &mut self,
-        Handover { entity, state, velocity, past, census_key, payload, moving_session }: Handover,
+        Family { realms, members }: Family,
+        how: Adoption,
+        adopted: &mut Vec<Departure>,
     ) -> Decoded<()> {
-        let Some(Ok(Record::State { facts, epoch, fields, .. })) = Record::all(&state).next() else {
-            return Err(Malformed("a handover has no state"));
+        let declarations = if let Adoption::From(it) = how {
+            self.peers[usize::from(it)].declarations
+        } else {
+            self.dialects.own_hash
         };
-        require(facts.entity == entity, "a handover has another entity's state")?;
-        let (was_here, authority) = (self.engine.authority().slot(entity).is_some(), self.engine.authority_mut());
-        authority.restate(facts, fields, false)?;
-        authority.link_families();
-        let slot = authority.slot(entity).ok_or(Malformed("a handover left no entity"))?;
-        authority.set_handed_over(slot, false);
-        match self.entities.get_mut(slot) {
-            Some(owned) if was_here && owned.handed_to.is_some() => {}
-            // The slot's last tenant was despawned since the tick.
-            _ => self.disown(slot),
+        let (leap, is_on_trial) = (LEAP * u64::from(how == Adoption::TakenBack), matches!(how, Adoption::From(_)));
+        let mut outcome = realms.iter().try_for_each(|realm| self.open_realm(realm));
+        for Handover { entity, session, payload } in members {
+            let entity = entity.map(|(state, belongings)| {
+                let Some(Ok(Record::State { state, epoch })) = Record::all(&state).next() else {
+                    return Err(Malformed("a handover has no state"));
+                };
+                let (entity, dialect, mirror) =
+                    (state.facts.entity, self.dialects.of(declarations)?, &mut self.engine.mirror());
+                let slot =
+                    mirror.restate(&state, self.identity.index, dialect)?.ok_or(Malformed("an unknown archetype"))?;
+                // Its parent has come before it.
+                mirror.link_families();
+                outcome = outcome.and(self.engine.authority_mut().take_over(slot, belongings, dialect));
+                self.ghosts.provenance.transits.remove(&entity);
+                // The slot's last tenant may have been despawned since the tick.
+                self.disown(slot);
+                self.entities.begin(slot, entity, epoch + leap, is_on_trial);
+                Ok(entity)
+            });
+            let entity = entity.transpose().map_err(|cause| outcome = Err(cause)).unwrap_or_default();
+            let session = session.map(|it| self.welcome(*it, declarations, leap)).transpose();
+            let session = session.map_err(|cause| outcome = Err(cause)).unwrap_or_default().flatten();
+            (entity.is_some() || session.is_some()).then(|| self.engine.announce(entity, session, payload));
+            session.into_iter().for_each(|session| self.greet_arrival(session, how == Adoption::TakenBack));
+            self.guests.on_trial.extend(session.filter(|_| is_on_trial));
+            adopted.push(Departure { entity, session });
         }
-        // Its first step here follows the tick that publishes it.
-        self.entities.begin(slot, facts, epoch, self.engine.server().last_tick() + 1);
-        self.engine.authority_mut().resume_past(entity, past);
-        census_key.into_iter().for_each(|key| self.engine.authority_mut().enrol(slot, key));
-        let mut outcome = Ok(());
-        match moving_session {
-            Some(moving_session) => outcome = self.welcome(&moving_session, Some(entity), payload),
-            None => self.engine.announce(Some(entity), None, payload),
-        }
-        outcome.and(velocity.map_or(Ok(()), |velocity| self.engine.authority_mut().resume_coast(slot, velocity)))
+        outcome
     }
 
-    /// If the entity has gone on from here too, the write follows it with our next tick.
-    fn take_write(&mut self, record: &Record<'_>) -> Decoded<()> {
-        match *record {
-            Record::State { facts, fields, .. } if self.engine.authority().slot(facts.entity).is_some() => {
-                self.engine.authority_mut().restate(facts, fields, false)
+    /// Ends the trial of the families that a worker knows we have, and notes those that it has taken back.
+    pub(super) fn judge_arrivals(&mut self, from: u16, acknowledged: u64, revoked: &Range<u64>) {
+        let arrivals = &mut self.peers[usize::from(from)].arrivals;
+        arrivals.iter_mut().for_each(|arrival| arrival.is_revoked |= revoked.contains(&arrival.number));
+        let (confirmed, rest) =
+            arrivals.drain(..).partition::<VecDeque<_>, _>(|it| it.number < acknowledged && !it.is_revoked);
+        *arrivals = rest;
+        for Arrival { members, suspended, .. } in confirmed {
+            for Departure { entity, session } in members {
+                let slot = entity.and_then(|entity| self.engine.authority().slot(entity));
+                slot.and_then(|slot| self.entities.get_mut(slot))
+                    .into_iter()
+                    .for_each(|owned| owned.is_on_trial = false);
+                session.map(|session| self.guests.on_trial.remove(&session));
             }
-            Record::Forget { entity, .. } => {
-                _ = self.engine.server_mut().despawn(entity);
-                Ok(())
-            }
-            Record::Update { entity, point, is_teleport, changed, fields } => {
-                self.engine.authority_mut().amend(entity, point, is_teleport, changed, fields)
-            }
-            Record::Velocity { entity, velocity } => {
-                self.engine.authority_mut().amend_velocity(entity, velocity);
-                Ok(())
-            }
-            Record::State { .. } | Record::Handed { .. } | Record::Count { .. } => Ok(()),
+            suspended.into_iter().for_each(|family| self.adopt_own(family, Adoption::Restored));
         }
+    }
+
+    /// Sets aside what is on trial while we are out of touch, and drops what has been taken back. To gateways, both are
+    /// handovers to ourselves.
+    pub(super) fn suspend_doubtful(&mut self, pack: &mut impl FnMut(&Server, Departure) -> Vec<u8>) {
+        let (is_out_of_touch, own) = (self.clock.is_out_of_touch(), usize::from(self.identity.index));
+        if self.peers.iter().flat_map(|peer| &peer.arrivals).all(|arrival| arrival.suspended.is_none()) {
+            self.peers[own].adopted = self.peers[own].sent;
+        }
+        for index in 0..self.peers.len() {
+            let mut arrivals = std::mem::take(&mut self.peers[index].arrivals);
+            for arrival in arrivals.iter_mut().filter(|it| it.suspended.is_none() && (it.is_revoked || is_out_of_touch))
+            {
+                arrival.suspended = self.suspend(arrival, pack);
+            }
+            arrivals.iter().any(|it| it.is_revoked).then(|| self.peers[index].ghosts.ask_afresh());
+            arrivals.retain(|arrival| !arrival.is_revoked);
+            self.peers[index].arrivals = arrivals;
+        }
+    }
+
+    /// It waits for the application to settle a session's commands, unless that has been taken back.
+    fn suspend(&mut self, arrival: &Arrival, pack: &mut impl FnMut(&Server, Departure) -> Vec<u8>) -> Option<Family> {
+        let sessions = arrival.members.iter().filter_map(|it| it.session).filter(|&it| self.guests.has(it));
+        for session in sessions.filter(|&it| !self.engine.is_idle(it)).collect::<Vec<_>>() {
+            arrival.is_revoked.then(|| self.end_session(session, Ending::Lost))?;
+        }
+        let authority = self.engine.authority();
+        let member = |&Departure { entity, session }: &Departure| {
+            let slot = entity.and_then(|it| authority.slot(it)).filter(|&slot| self.entities.get(slot).is_some());
+            Some((slot, session.filter(|&it| self.guests.has(it)))).filter(|&member| member != (None, None))
+        };
+        let mut members: Vec<Member> = arrival.members.iter().filter_map(member).collect();
+        let parent = |&slot: &Slot| authority.slot(authority.facts(slot).parent?.0);
+        members.sort_by_cached_key(|&(slot, _)| std::iter::successors(slot, parent).count());
+        Some(self.give_up(&members, self.identity.index, pack))
     }
 }

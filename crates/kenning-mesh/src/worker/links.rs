@@ -1,17 +1,17 @@
 //! A worker's link with each gateway: its subscriptions, its snapshots and its markers.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use kenning_core::Topic;
+use kenning_core::mesh::entity_with_serial;
+use kenning_core::{Entity, Topic};
 use kenning_wire::codec::Decoded;
 
 use super::Worker;
-use super::shown::Shown;
 use super::walls::WallFeed;
 use crate::Address;
 use crate::channel::Channel;
 use crate::clock::Stamp;
-use crate::message::{Change, Fingerprint, Marker, Message, Note, Tally, Uplink};
+use crate::message::{Bookmark, Change, Fingerprint, Marker, Message, Note, SessionId, Uplink};
 use crate::publisher::Mask;
 
 /// About how many entities a tick starts or stops sending, so that a large subscription cannot block it.
@@ -29,7 +29,15 @@ pub(super) struct GatewayLink {
     pub channel: Channel,
     /// In this tick.
     pub batches: u32,
-    pub shown: Shown,
+    /// Their hash.
+    pub declarations: u64,
+    /// The latest version that it has said it has, and the latest that it has been sent.
+    pub plan: u64,
+    plan_sent: u64,
+    /// The guests that wait for the events that they may have missed.
+    pub replays: VecDeque<(u64, SessionId, Bookmark)>,
+    /// The entities whose exact positions it wants, each with whether it has only now come to.
+    exact: BTreeMap<Entity, bool>,
     pub walls: WallFeed,
     /// As in a [`Marker`].
     pub secrets_due: u64,
@@ -48,6 +56,10 @@ pub(super) struct GatewayLink {
 }
 
 impl GatewayLink {
+    pub fn exact_entities(&mut self) -> impl Iterator<Item = (Entity, bool)> {
+        self.exact.iter_mut().map(|(&entity, is_new)| (entity, std::mem::take(is_new)))
+    }
+
     fn follow(&mut self, theirs: Fingerprint, change: Option<Change>) {
         let journal = match change {
             Some(Change::Journal { base, entries }) if base == self.fingerprint.sequence => Some(entries),
@@ -75,18 +87,19 @@ impl GatewayLink {
 
     fn start_snapshot(&mut self, snapshot: u64) {
         (self.snapshot, self.markers, self.applied) = (snapshot, 0, None);
+        self.exact.clear();
         self.steps = self.topics.iter().map(|&topic| Step::Want(topic, true)).collect();
         self.steps.extend((!self.is_mismatched).then_some(Step::Reached(self.fingerprint.sequence)));
     }
 }
 
 impl Worker {
-    pub(super) fn take_uplink(&mut self, slot: u8, epoch: u64, uplink: Uplink) -> Decoded<()> {
+    pub(super) fn take_uplink(&mut self, slot: u8, [epoch, declarations]: [u64; 2], uplink: Uplink) -> Decoded<()> {
         if !self.link_with(slot, epoch) {
             return Ok(());
         }
-        let link = self.gateways.entry(slot).or_default();
-        link.last_heard = self.clock.stamp;
+        let (tick, link) = (self.engine.server().last_tick(), self.gateways.entry(slot).or_default());
+        (link.last_heard, link.declarations, link.plan) = (self.clock.stamp, declarations, uplink.plan);
         link.follow(uplink.subscription, uplink.change);
         if uplink.snapshot != link.snapshot {
             self.post.counters.resyncs += u64::from(link.snapshot != 0);
@@ -100,11 +113,29 @@ impl Worker {
         if ![(0, 0), (self.identity.epoch, link.number)].contains(&uplink.link) {
             return Ok(());
         }
-        uplink.shown.into_iter().for_each(|ticks| link.shown.note(ticks));
-        let letters = link.channel.accept(&uplink.letters)?;
-        let outcome = letters.into_iter().map(|letter| self.take_letter(slot, epoch, letter)).fold(Ok(()), Result::and);
+        let (letters, progress) = (link.channel.accept(&uplink.letters)?, self.log.progress((slot, epoch), tick));
+        progress.told.1 = tick;
+        if let Some(ticks @ [theirs, _]) = uplink.shown {
+            progress.shown.note(ticks);
+            progress.told.0 = if link.channel.has_gap() { progress.told.0 } else { theirs.max(progress.told.0) };
+        }
+        let outcome =
+            letters.into_iter().map(|letter| self.take_letter((slot, epoch), letter)).fold(Ok(()), Result::and);
         self.take_qualities(slot, &uplink.qualities);
+        self.note_lags(slot, &uplink.all_shown);
         outcome
+    }
+
+    /// A client drew other workers' entities as of other ticks than those in which we took them in as ghosts.
+    fn note_lags(&mut self, slot: u8, all_shown: &[Option<u64>]) {
+        let Some(&Some(ours)) = all_shown.get(usize::from(self.identity.index)) else { return };
+        let lag =
+            |(theirs, peer): (&Option<u64>, &super::Peer)| Some((*theirs)? as f64 - ours as f64 + peer.ghosts.offset?);
+        self.engine.note_lags(slot, all_shown.iter().zip(&self.peers).map(|it| lag(it).unwrap_or(0.0)).collect());
+    }
+
+    pub(super) fn can_hear_gateway(&self, slot: u8) -> bool {
+        self.gateways.get(&slot).is_some_and(|link| !self.clock.is_silent(link.last_heard))
     }
 
     /// Makes sure that there is a link with a gateway, unless a later one has its slot.
@@ -121,9 +152,8 @@ impl Worker {
         self.links_opened += 1;
         let mut link =
             GatewayLink { epoch, number: self.links_opened, last_heard: self.clock.stamp, ..GatewayLink::default() };
-        let mut realms: Vec<_> = self.realms.values().collect();
-        realms.sort_unstable_by_key(|realm| realm.order);
-        link.channel.push(&Note::Realms(realms.into_iter().map(|realm| realm.listing.clone()).collect()));
+        link.channel.push(&Note::Realms(self.realms.listings()));
+        self.log.progress((slot, epoch), self.engine.server().last_tick());
         self.gateways.insert(slot, link);
         self.publisher.add_gateway(slot, []);
     }
@@ -131,7 +161,7 @@ impl Worker {
     pub(super) fn drop_dead_gateways(&mut self) {
         let is_dead = |link: &GatewayLink| self.clock.is_gone(link.last_heard) || link.channel.has_overflowed();
         for slot in self.gateways.iter().filter(|(_, link)| is_dead(link)).map(|(&slot, _)| slot).collect::<Vec<_>>() {
-            tracing::warn!(slot, "giving up a gateway, and its sessions");
+            tracing::warn!(slot, "giving up a gateway, whose sessions can resume on any");
             self.drop_gateway(slot);
         }
     }
@@ -140,7 +170,7 @@ impl Worker {
         self.gateways.remove(&slot);
         self.publisher.remove_gateway(slot);
         self.counts.publisher.remove_gateway(slot);
-        self.guests.drop_gateway(slot, &mut self.engine);
+        self.drop_guests_of(slot);
     }
 
     /// Gives the publishers a tick's share of the gateways' changes.
@@ -150,6 +180,11 @@ impl Worker {
             let mut budget = ENTITIES_A_TICK.div_ceil(busy.max(1));
             while let Some(step) = link.steps.pop_front_if(|step| budget > 0 || matches!(step, Step::Reached(_))) {
                 let (topic, is_wanted) = match step {
+                    Step::Want(Topic::Exact(serial), is_wanted) => {
+                        let entity = entity_with_serial(serial);
+                        _ = if is_wanted { link.exact.insert(entity, true) } else { link.exact.remove(&entity) };
+                        continue;
+                    }
                     Step::Want(topic, is_wanted) => (topic, is_wanted),
                     Step::Reached(sequence) => {
                         link.applied = Some(sequence);
@@ -172,10 +207,15 @@ impl Worker {
     }
 
     pub(super) fn send_markers(&mut self) {
-        let tallies = |count: fn(&super::Peer) -> u64| -> Vec<Tally> {
-            self.peers.iter().map(|peer| Tally { epoch: peer.epoch, count: count(peer) }).collect()
-        };
+        let most_bytes = self.engine.authority().limits().owed_bytes as usize;
         for (&slot, link) in &mut self.gateways {
+            while let Some((guest, session, since)) = link.replays.pop_front_if(|_| !link.channel.is_busy()) {
+                let events = self.log.replay(session, (slot, link.epoch, guest), since, most_bytes);
+                link.channel.push(&Note::Replayed { guest, events });
+            }
+            if std::mem::replace(&mut link.plan_sent, self.plan.version()).max(link.plan) < self.plan.version() {
+                link.channel.push(&Note::Plan((*self.plan).clone()));
+            }
             link.markers += 1;
             let marker = Marker {
                 tick: self.engine.server().last_tick(),
@@ -186,9 +226,11 @@ impl Worker {
                 batches: std::mem::take(&mut link.batches),
                 subscription: link.applied,
                 wants_whole_subscription: link.is_mismatched,
-                sent: tallies(|peer| peer.sent),
-                adopted: tallies(|peer| peer.adopted),
+                dealings: self.peers.iter().map(super::Peer::dealings).collect(),
+                plan: self.planning.carried_out,
                 notes: link.channel.packet(),
+                all_notes: link.channel.pushed(),
+                events: self.log.count(),
                 secrets_due: link.secrets_due,
                 walls_due: link.walls.due(&link.channel),
             };

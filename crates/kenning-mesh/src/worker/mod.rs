@@ -1,40 +1,49 @@
 //! A worker: an authority for some shards, whose tick deltas go on the bus and whose sessions are on gateways.
 
 mod counts;
+mod dossiers;
+mod drain;
 mod entities;
+mod event_log;
+mod events;
+mod ghosts;
 mod guests;
 mod handover;
 mod links;
+mod messages;
+mod peers;
+mod planning;
+mod realms;
 mod shown;
 mod walls;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
-use foldhash::HashMap;
 use kenning_core::mesh::{ORIGINS, Relayed, TickExport, WorkerEngine};
 use kenning_core::{RealmId, Server};
 use kenning_wire::codec::{Decoded, Malformed};
 
 use crate::clock::Clock;
-use crate::layout::Territory;
-use crate::message::{Message, Note, RealmListing};
+use crate::control::{self, Control};
+use crate::declarations::Dialects;
+use crate::message::{Message, Note};
 use crate::post::{Post, Received, Sender};
 use crate::publisher::{Demand, Mask, Publisher};
-use crate::{Declarations, Identity, Layout, MeshCounters, MeshError, Parcels};
+use crate::{Area, Declarations, Identity, Layout, MeshCounters, MeshError, Parcels, Plan, Standing};
 use counts::Counts;
+use drain::Drain;
 use entities::OwnedEntities;
+use event_log::EventLog;
+use ghosts::Ghosts;
 use guests::Guests;
 pub use handover::Departure;
-use handover::Peer;
 use links::GatewayLink;
-
-struct OpenRealm {
-    listing: RealmListing,
-    /// Parents come before their children in this order.
-    order: u64,
-    territory: Territory,
-}
+use messages::Messages;
+use peers::Peer;
+use planning::Planning;
+use realms::Realms;
 
 /// The part of a mesh that runs the application. It has no socket and no clock.
 ///
@@ -43,52 +52,74 @@ struct OpenRealm {
 pub struct Worker {
     engine: WorkerEngine,
     identity: Identity,
-    layout: Layout,
+    dialects: Dialects,
+    plan: Arc<Plan>,
     post: Post,
     clock: Clock,
+    /// How many ticks it has run. Their numbers can skip, so timers go by this.
+    age: u64,
     export: TickExport,
     relayed: Vec<Relayed>,
-    /// By space.
-    realms: HashMap<u64, OpenRealm>,
-    /// The handles of open realms and of some that have closed, since news may name one after it has.
-    realm_handles: BTreeMap<u64, RealmId>,
-    realms_opened: u64,
+    realms: Realms,
     entities: OwnedEntities,
     publisher: Publisher,
     counts: Counts,
     gateways: BTreeMap<u8, GatewayLink>,
     links_opened: u64,
     guests: Guests,
+    log: EventLog,
     /// By index. Our own is never heard from.
     peers: Vec<Peer>,
+    ghosts: Ghosts,
+    messages: Messages,
+    planning: Planning,
+    drain: Drain,
 }
 
 impl Worker {
-    /// `start` counts the starts of all the mesh's workers, and keeps their entities' handles apart.
+    /// One that the layout lists, for a mesh with no bus. `start` counts the starts of all the mesh's workers, and keeps their
+    /// entities' handles apart.
     pub fn new(declarations: &Declarations, identity: Identity, start: u64) -> Result<Self, MeshError> {
-        let Declarations { schema, layout } = declarations;
-        declarations.check()?;
-        if usize::from(identity.index) >= declarations.workers().len() {
+        Self::with_plan(declarations, &Plan::new(declarations), identity, start)
+    }
+
+    /// [`new`](Self::new), under a later plan that has it.
+    pub fn with_plan(
+        declarations: &Declarations,
+        plan: &Plan,
+        identity: Identity,
+        start: u64,
+    ) -> Result<Self, MeshError> {
+        declarations.check().and_then(|()| plan.check(declarations))?;
+        if plan.standing(identity.index) == Standing::Left {
             return Err(MeshError::Layout(format!("it has no worker with index {}", identity.index)));
         }
-        let engine = WorkerEngine::new(schema, (start % u64::from(ORIGINS - 1)) as u32 + 1)?;
+        let engine = WorkerEngine::new(&declarations.schema, (start % u64::from(ORIGINS - 1)) as u32 + 1)?;
+        let (dialects, mut peers) =
+            (Dialects::new(declarations), Vec::from_iter(plan.workers().map(|_| Peer::default())));
+        peers[usize::from(identity.index)].epoch = identity.epoch;
         Ok(Self {
             identity,
-            layout: layout.clone(),
-            post: Post::new(Sender::Worker(identity.index), identity.epoch, declarations.hash()),
-            clock: Clock::new(engine.server().tick_period(), layout.grace_ms),
+            plan: plan.clone().into(),
+            post: Post::new(Sender::Worker(identity.index), identity.epoch, dialects.own_hash),
+            clock: Clock::new(engine.server().tick_period(), declarations.layout.grace_ms),
+            age: 0,
             export: TickExport::default(),
             relayed: Vec::new(),
-            realms: HashMap::default(),
-            realm_handles: BTreeMap::new(),
-            realms_opened: 0,
+            realms: Realms::default(),
             entities: OwnedEntities::default(),
             publisher: Publisher::default(),
             counts: Counts::default(),
             gateways: BTreeMap::new(),
             links_opened: 0,
             guests: Guests::default(),
-            peers: declarations.workers().map(|_| Peer::default()).collect(),
+            log: EventLog::default(),
+            ghosts: Ghosts::default(),
+            messages: Messages::default(),
+            planning: Planning::default(),
+            drain: Drain::default(),
+            peers,
+            dialects,
             engine,
         })
     }
@@ -103,7 +134,7 @@ impl Worker {
         self.engine.server()
     }
 
-    /// Its index in the layout.
+    /// Its index in the plan, which for one that the layout lists is its place there.
     pub fn index(&self) -> usize {
         self.identity.index.into()
     }
@@ -111,8 +142,20 @@ impl Worker {
     /// Whether a point is in one of this worker's shards. On a border it is in only one worker's.
     pub fn owns(&self, realm: RealmId, point: [f64; 3]) -> bool {
         let spaces = self.engine.authority().spaces();
-        let territory = spaces.space(realm).map(|space| self.layout.territory(spaces, space));
+        let territory = spaces.space(realm).map(|space| self.layout().territory(spaces, space, &self.plan));
         territory.and_then(|it| it.near([point; 2], 0.0).next()) == Some(self.identity.index)
+    }
+
+    /// How a realm is shared out now: each rectangle, with its worker's name.
+    pub fn borders(&self, realm: RealmId) -> Vec<(&str, Area)> {
+        let spaces = self.engine.authority().spaces();
+        let territory = spaces.space(realm).map(|space| self.layout().territory(spaces, space, &self.plan));
+        territory.into_iter().flat_map(|it| it.0).map(|(worker, area)| (self.plan.name(worker), area)).collect()
+    }
+
+    /// Lets it work beside nodes with other declarations, if one of the two only adds to the other. A bus calls it.
+    pub fn learn(&mut self, declarations: &Declarations) -> Result<(), MeshError> {
+        self.dialects.learn(declarations).map(drop)
     }
 
     /// Its traffic so far.
@@ -133,73 +176,101 @@ impl Worker {
     }
 
     fn take(&mut self, message: &[u8]) -> Decoded<()> {
-        let Some(Received { sender, epoch, message, .. }) = self.post.receive(message)? else { return Ok(()) };
+        if Control::is_one(message) {
+            return self.obey(Control::read(message)?);
+        }
+        let Some(Received { sender, epoch, declarations, message, .. }) = self.post.receive(message)? else {
+            return Ok(());
+        };
+        self.dialects.of(declarations)?;
         match (sender, message) {
             (Sender::Worker(_), Message::Echo) => self.clock.hear_echo(),
-            (Sender::Worker(from), Message::Mail { to_epoch, wall_time, packet }) => {
-                self.engine.authority_mut().walls_mut().hear_time(wall_time)?;
-                self.take_mail(from, epoch, to_epoch, &packet)?
+            (Sender::Worker(from), Message::Envelope(envelope)) => self.open(from, [epoch, declarations], envelope)?,
+            (Sender::Gateway(slot), Message::Uplink(uplink)) => {
+                self.take_uplink(slot, [epoch, declarations], uplink)?
             }
-            (Sender::Gateway(slot), Message::Uplink(uplink)) => self.take_uplink(slot, epoch, uplink)?,
             _ => return Err(Malformed("it is not for a worker")),
+        }
+        Ok(())
+    }
+
+    fn obey(&mut self, control: Control) -> Decoded<()> {
+        match control {
+            Control::Plan(plan) => self.take_plan(&plan)?,
+            Control::Declarations(json) => control::learn(&json, |declarations| self.learn(declarations))?,
+            Control::Busy(time) => self.note_tick_time(time),
+            Control::Drain => _ = self.drain(),
         }
         Ok(())
     }
 
     /// Runs a tick, and gives the messages to send.
     ///
-    /// `pack` is called for each departure. The application stops simulating what is going, and returns whatever the
-    /// next worker's will need. Writes to a departed entity still succeed for a second, and are passed on.
-    pub fn tick(&mut self, now: Duration, pack: impl FnMut(&Server, Departure) -> Vec<u8>) -> Parcels<'_> {
+    /// `pack` is called for each departure. The application stops simulating what is going, and returns whatever the next
+    /// worker's will need. An entity is a [ghost](Server::is_ghost) from then on.
+    pub fn tick(&mut self, now: Duration, mut pack: impl FnMut(&Server, Departure) -> Vec<u8>) -> Parcels<'_> {
         self.clock.advance(now);
+        self.age += 1;
         self.post.begin();
         self.drop_dead_gateways();
+        self.review_dossiers();
         let mut export = std::mem::take(&mut self.export);
         self.engine.tick(now, &mut export, &mut self.relayed);
 
         self.follow_realms(&mut export);
         self.follow_entities(&export);
         self.follow_subscriptions();
+        self.feed_ghosts();
         self.send_walls();
         self.relay(&mut export);
         self.publish();
-        self.hand_over(pack);
+        self.suspend_doubtful(&mut pack);
+        self.hand_over(&mut pack);
+        self.route_messages();
+        self.steer_plan();
         self.send_markers();
         self.send_mail();
         self.export = export;
+
+        self.give_up_silent_peers();
+        self.expire_ghosts();
+        self.keep_up_with_peers();
+        self.write_bulletin();
         self.post.parcels()
     }
 
-    fn follow_realms(&mut self, export: &mut TickExport) {
-        for (space, opened) in export.realms.drain(..) {
-            let note = match opened {
-                Some((name, realm)) => {
-                    let declaration = serde_json::to_string(&realm).expect("a realm is plain data");
-                    let listing = RealmListing { space, name, declaration };
-                    let spaces = self.engine.authority().spaces();
-                    let (order, territory) = (self.realms_opened, self.layout.territory(spaces, space));
-                    self.realms_opened += 1;
-                    self.realms.insert(space, OpenRealm { listing: listing.clone(), order, territory });
-                    self.realm_handles.extend(spaces.realm(space).map(|realm| (space, realm)));
-                    Note::RealmOpened(listing)
-                }
-                None => {
-                    self.realms.remove(&space);
-                    self.gateways.values_mut().for_each(|link| link.walls.forget(space));
-                    Note::RealmClosed(space)
-                }
-            };
-            self.tell(self.publisher.slots(), &note);
-        }
-        // Forgetting in batches keeps the cost of a closed realm constant.
-        if self.realm_handles.len() > 2 * self.realms.len() + 1024 {
-            self.realm_handles.retain(|space, _| self.realms.contains_key(space));
-        }
+    fn write_bulletin(&mut self) {
+        let (is_draining, is_drained) = (self.is_draining(), self.is_drained());
+        let (server, bulletin) = (self.engine.server(), &mut self.post.bulletin);
+        let vitals = &mut bulletin.vitals;
+        (vitals.tick, vitals.sessions, vitals.entities) = (server.last_tick(), self.guests.len(), self.entities.len());
+        (vitals.ghosts, vitals.is_draining) =
+            (self.engine.authority().count().saturating_sub(vitals.entities), is_draining);
+        (vitals.declarations, bulletin.plan, bulletin.is_drained) =
+            (self.dialects.own_hash, Some(self.plan.clone()), is_drained);
+    }
+
+    #[inline]
+    fn layout(&self) -> &Layout {
+        &self.dialects.own.layout
+    }
+
+    #[inline]
+    fn last_tick(&self) -> u64 {
+        self.engine.server().last_tick()
+    }
+
+    fn tick_hz(&self) -> u64 {
+        self.engine.server().catalog().tick_hz.into()
+    }
+
+    /// How long a session waits for a resume.
+    fn resume_ticks(&self) -> u64 {
+        (u64::from(self.engine.authority().limits().resume_ms) * self.tick_hz()).div_ceil(1000)
     }
 
     fn is_due(&self, times_a_second: u32) -> bool {
-        let server = self.engine.server();
-        server.last_tick().is_multiple_of(server.catalog().tick_hz.div_ceil(times_a_second).into())
+        self.last_tick().is_multiple_of(self.tick_hz().div_ceil(times_a_second.into()))
     }
 
     fn tell(&mut self, gateways: Mask, note: &Note) {

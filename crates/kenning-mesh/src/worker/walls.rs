@@ -97,10 +97,31 @@ impl Worker {
         for (space, mut indices) in later {
             while !indices.is_empty() {
                 let mail = Mail::Walls(take_patch(space, &mut indices, MOST_VERSIONS, ledger));
-                let peers = self.peers.iter_mut().filter(|peer| peer.epoch != 0 && !peer.channel.is_busy());
-                peers.for_each(|peer| peer.channel.push(&mail));
+                let peers =
+                    (0..).zip(&mut self.peers).filter(|(index, peer)| *index != self.identity.index && peer.epoch != 0);
+                peers.filter(|(_, peer)| !peer.channel.is_busy()).for_each(|(_, peer)| peer.channel.push(&mail));
             }
         }
+    }
+
+    /// Gateways that come later must have our doors from the worker that stays.
+    pub(super) fn bequeath_walls(&mut self, heir: u16) {
+        for space in self.realms.listings().into_iter().map(|listing| listing.space) {
+            let mut indices = self.engine.authority().walls().indices(space).collect::<BTreeSet<_>>();
+            while !indices.is_empty() {
+                self.mail(
+                    heir,
+                    &Mail::Bequest(take_patch(space, &mut indices, MOST_VERSIONS, self.engine.authority().walls())),
+                );
+            }
+        }
+    }
+
+    pub(super) fn inherit_walls(&mut self, patch: &WallPatch) -> Decoded<()> {
+        patch.check()?;
+        let ledger = self.engine.authority_mut().walls_mut();
+        patch.chunks.iter().for_each(|(index, chunk)| ledger.inherit(patch.space, *index, chunk));
+        Ok(())
     }
 
     pub(super) fn take_walls(&mut self, patch: &WallPatch) -> Decoded<()> {

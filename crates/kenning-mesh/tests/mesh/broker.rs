@@ -26,6 +26,8 @@ type Queue = VecDeque<(u64, Vec<u8>)>;
 
 pub struct Broker {
     pub weather: Weather,
+    /// Which of the next messages from one node to another are lost, from the lowest bit up.
+    pub losses: u32,
     /// Nodes that can neither send nor receive.
     pub cut_off: Vec<Node>,
     /// A node whose server has frozen. It hears nothing, and what it says is held until [`thaw`](Self::thaw).
@@ -39,7 +41,7 @@ pub struct Broker {
 impl Broker {
     pub fn new(seed: u64) -> Self {
         let (weather, cut_off, frozen, held, queues) = Default::default();
-        Self { weather, cut_off, frozen, held, rng: Rng::with_seed(seed), queues }
+        Self { weather, losses: 0, cut_off, frozen, held, rng: Rng::with_seed(seed), queues }
     }
 
     pub fn send(&mut self, from: Node, parcels: Parcels, tick: u64) {
@@ -50,7 +52,12 @@ impl Broker {
                 Address::Gateways(mask) => mask.slots().map(|slot| Node::Gateway(slot.into())).collect(),
             };
             for to in recipients {
-                if self.rng.f64() < self.weather.loss || self.cut_off.iter().any(|node| [from, to].contains(node)) {
+                let is_lost = from != to && self.losses & 1 == 1;
+                self.losses >>= u32::from(from != to);
+                if is_lost
+                    || self.rng.f64() < self.weather.loss
+                    || self.cut_off.iter().any(|node| [from, to].contains(node))
+                {
                     continue;
                 }
                 let message = self.damaged(message.to_vec());

@@ -1,7 +1,7 @@
 //! Movers that go on by a velocity, with no write, from one worker's shard to another's.
 
 use kenning_client::ClientEvent;
-use kenning_core::Entity;
+use kenning_core::{Entity, WriteError};
 
 use crate::stage::Stage;
 
@@ -77,14 +77,15 @@ fn it_goes_on_there_and_back_over_a_bad_bus() {
 }
 
 #[test]
-fn its_last_worker_can_still_turn_it_and_stop_it() {
-    for speed in [4.0, 0.0] {
-        let (mut stage, fish) = coasting_fish();
-        cross(&mut stage);
-        stage.mesh().workers[0].server_mut().set_velocity(fish, [speed, 0.0]).unwrap();
-        stage.settle();
-        assert!((steady_speed(&mut stage, fish) - speed).abs() < 1e-9);
-    }
+fn its_last_worker_can_read_it_for_a_second_and_not_write_it() {
+    let (mut stage, fish) = coasting_fish();
+    cross(&mut stage);
+    let old = stage.worker(0);
+    assert!(old.is_ghost(fish) && old.position(fish).is_some());
+    assert!(matches!(old.set_velocity(fish, [4.0, 0.0]), Err(WriteError::Ghost(it)) if it == fish));
+    assert!(matches!(old.despawn(fish), Err(WriteError::Ghost(_))));
+    assert!((steady_speed(&mut stage, fish) - EAST[0]).abs() < 1e-9);
+    assert!(!stage.worker(0).is_alive(fish));
 }
 
 #[test]

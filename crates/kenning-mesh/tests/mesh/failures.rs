@@ -4,6 +4,7 @@ use crate::broker::Node;
 use crate::game::Kind;
 use crate::player::Role;
 use crate::run::Run;
+use crate::stage::Stage;
 
 /// With a watcher on each gateway, whose session is on the first worker, and a world that stands still.
 fn settled() -> Run {
@@ -79,16 +80,14 @@ fn what_a_frozen_server_delivers_late_does_no_harm() {
 }
 
 #[test]
-fn a_dead_gateways_clients_start_again_on_another_and_workers_drop_what_it_had() {
+fn a_dead_gateways_clients_resume_on_another_and_workers_drop_what_it_had() {
     let mut run = Run::new(1, 2, 2, 6);
     run.join(Role::Walker);
     run.ticks(40);
     let avatars = |run: &Run| run.game.things.values().filter(|thing| thing.kind == Kind::Avatar(0)).count();
     run.kill(Node::Gateway(0));
     run.ticks(60);
-    assert_eq!((run.players[0].link.map(|link| link.0), run.players[0].sessions, avatars(&run)), (Some(1), 2, 2));
-    run.ticks(60);
-    assert_eq!(avatars(&run), 1);
+    assert_eq!((run.players[0].link.map(|link| link.0), run.players[0].sessions, avatars(&run)), (Some(1), 1, 1));
 
     run.kill(Node::Gateway(1));
     run.ticks(130);
@@ -133,4 +132,20 @@ fn a_gateway_is_sent_only_what_its_sessions_need() {
     run.settle();
     let [busy, idle] = [0, 1].map(|index| run.gateways[index].as_ref().unwrap().server().counters().entities);
     assert!(idle == 0 && busy >= run.players[0].held.len() && busy < run.game.things.len() * 6 / 10, "{busy}, {idle}");
+}
+
+#[test]
+fn no_pattern_of_losses_has_one_ticks_batches_taken_for_anothers() {
+    let mut stage = Stage::meshed("", 1);
+    let (_, [busy, still]) = (stage.join(), [0.0, 1.0].map(|metres| stage.fish(metres)));
+    stage.settle();
+    // A tick has a batch, a marker and an answer.
+    for losses in 0..1 << 9 {
+        stage.mesh().broker.losses = losses;
+        for hp in 0..10u16 {
+            stage.server().set_values(busy, &[("hp", hp.into())]).unwrap();
+            stage.step();
+            assert!(stage.holds(still), "{losses:#b}");
+        }
+    }
 }

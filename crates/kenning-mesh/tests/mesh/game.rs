@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
-use kenning_core::{Admission, Entity, Greeting, Route, Server, ServerEvent, Session};
+use kenning::Message;
+use kenning_core::{Admission, Entity, Greeting, Route, Server, ServerEvent, Session, Undelivered};
 use kenning_mesh::{Departure, Worker};
 use kenning_wire::value::{Aabb, Value};
 
@@ -45,25 +46,46 @@ pub struct Thing {
     pub sent_at: Option<u64>,
     pub crossings: u32,
     step: [f64; 2],
-    /// Two workers' writes have no order, so after one from its last owner it is not written again.
-    has_late_write: bool,
+    /// Whether the worker that handed it over has died, before it was adopted.
+    pub has_lost_sender: bool,
+    /// The payments that it has had, and the last bite from each worker.
+    paid: BTreeSet<u64>,
+    bitten: BTreeMap<usize, u32>,
+}
+
+#[derive(Message)]
+struct Bite {
+    /// Its place among all the game's.
+    number: u32,
+}
+
+/// What became of a bite.
+#[derive(Debug)]
+pub struct Fate {
+    pub uid: u64,
+    pub sender: usize,
+    pub has_lost_sender: bool,
+    pub deliveries: u32,
+    pub failure: Option<Undelivered>,
 }
 
 pub struct Game {
     /// By uid.
     pub things: BTreeMap<u64, Thing>,
-    /// Each command that was applied, as its player and its number.
-    pub paid: BTreeSet<(usize, u64)>,
+    pub bites: Vec<Fate>,
+    /// Each uid and thing that has been packed, as it was then. A payload is an index.
+    luggage: Vec<(u64, Thing)>,
     pub is_still: bool,
     /// Whether it has stopped polling, as well as moving.
     pub is_stuck: bool,
-    /// Whether it writes to entities that have just been handed over.
-    pub writes_late: bool,
-    pub late_writes: u32,
+    /// Whether each worker sends messages to things, wherever they are.
+    pub has_bites: bool,
     /// Whether things ride each other.
     pub has_riders: bool,
     /// The uid of each session's avatar, by worker and session.
     avatars: BTreeMap<(usize, Session), u64>,
+    /// The worker that has the town's own entity, or had it last.
+    pub town_is_with: Option<usize>,
     last_uid: u64,
     tick: u64,
     rng: Rng,
@@ -115,27 +137,41 @@ pub fn seat(server: &mut Server, greeting: &Greeting, role: Role, avatar: Option
     session
 }
 
+impl Thing {
+    fn hurt(&mut self, server: &mut Server) {
+        self.hp += 1;
+        server.set_values(self.entity, &[("hp", number(self.hp))]).unwrap();
+        if !matches!(self.kind, Kind::Item(_)) {
+            server.set_values(self.entity, &[bag(self.hp)]).unwrap();
+        }
+    }
+}
+
 impl Game {
     pub fn new(seed: u64) -> Self {
-        let (things, paid, avatars, is_still, is_stuck, writes_late, late_writes, last_uid, tick) = Default::default();
+        let (things, bites, luggage, avatars, is_still, is_stuck, has_bites, has_riders, last_uid, tick) =
+            Default::default();
+        let rng = Rng::with_seed(seed);
         Self {
             things,
-            paid,
+            bites,
+            luggage,
             is_still,
             is_stuck,
-            writes_late,
-            late_writes,
-            has_riders: false,
+            has_bites,
+            has_riders,
             avatars,
+            town_is_with: None,
             last_uid,
             tick,
-            rng: Rng::with_seed(seed),
+            rng,
         }
     }
 
     /// What a worker spawns as it starts. Most of it is in other workers' shards, and is handed over at once.
     pub fn populate(&mut self, worker: &mut Worker, each: u64) {
-        if worker.index() == 0 {
+        if self.town_is_with.is_none() {
+            self.town_is_with = Some(worker.index());
             spawn_town(worker.server_mut());
         }
         for seller in 1..=each {
@@ -152,8 +188,23 @@ impl Game {
         self.last_uid += 1;
         let (entity, home, born) =
             (spawn_on(worker.server_mut(), self.last_uid, kind, at, [0; 2]), worker.index(), self.tick);
-        let (parent, hp, gold, sent_at, crossings, has_late_write) = Default::default();
-        let thing = Thing { kind, entity, at, parent, hp, gold, born, home, sent_at, crossings, step, has_late_write };
+        let (parent, hp, gold, sent_at, crossings, has_lost_sender, paid, bitten) = Default::default();
+        let thing = Thing {
+            kind,
+            entity,
+            at,
+            parent,
+            hp,
+            gold,
+            born,
+            home,
+            sent_at,
+            crossings,
+            step,
+            has_lost_sender,
+            paid,
+            bitten,
+        };
         self.things.insert(self.last_uid, thing);
         self.last_uid
     }
@@ -177,11 +228,20 @@ impl Game {
             self.spawn(worker, kind);
         }
         let (home, server) = (worker.index(), worker.server_mut());
+        self.has_bites.then(|| self.bite(server, home));
         let ours = self.things.iter().filter(|(_, thing)| thing.home == home).map(|(&uid, _)| uid).collect::<Vec<_>>();
         for uid in ours {
             (self.has_riders && self.rng.f64() < 0.02).then(|| self.mount(server, uid));
             self.live(server, uid);
             self.has_riders.then(|| self.note_orphans_on(server, home));
+        }
+    }
+
+    fn bite(&mut self, server: &mut Server, sender: usize) {
+        let Some((&uid, thing)) = self.things.iter().nth(self.rng.usize(..=self.things.len())) else { return };
+        for _ in 0..self.rng.u32(1..4) {
+            server.send(thing.entity, &Bite { number: self.bites.len() as u32 }).unwrap();
+            self.bites.push(Fate { uid, sender, has_lost_sender: false, deliveries: 0, failure: None });
         }
     }
 
@@ -233,27 +293,16 @@ impl Game {
 
     fn live(&mut self, server: &mut Server, uid: u64) {
         let (thing, rng) = (self.things.get_mut(&uid).unwrap(), &mut self.rng);
-        let is_late = thing.sent_at.is_some();
-        if is_late && !(self.writes_late && thing.sent_at == Some(self.tick - 1)) {
+        if thing.sent_at.is_some() {
             return;
         }
-        let chance = if is_late { 10.0 } else { 1.0 };
-        let may_die = !(is_late && server.children(thing.entity).next().is_some());
-        if matches!(thing.kind, Kind::Rover | Kind::Item(_)) && may_die && rng.f64() < 0.01 * chance {
-            self.late_writes += u32::from(is_late);
+        if matches!(thing.kind, Kind::Rover | Kind::Item(_)) && rng.f64() < 0.01 {
             server.despawn(thing.entity).unwrap();
             self.things.remove(&uid);
             return;
         }
-        if !thing.has_late_write && rng.f64() < 0.01 * chance {
-            (thing.hp, thing.has_late_write) = (thing.hp + 1, is_late);
-            self.late_writes += u32::from(is_late);
-            server.set_values(thing.entity, &[("hp", number(thing.hp))]).unwrap();
-            if !matches!(thing.kind, Kind::Item(_)) {
-                server.set_values(thing.entity, &[bag(thing.hp)]).unwrap();
-            }
-        }
-        if is_late || matches!(thing.kind, Kind::Item(_)) {
+        (rng.f64() < 0.01).then(|| thing.hurt(server));
+        if matches!(thing.kind, Kind::Item(_)) {
             return;
         }
         if thing.parent.is_some() {
@@ -287,40 +336,71 @@ impl Game {
                 avatar.into_iter().for_each(|avatar| worker.server_mut().despawn(avatar.entity).unwrap());
             }
             ServerEvent::Adopted(adopted) => {
-                let uid = u64::from_le_bytes(adopted.payload.try_into().unwrap());
+                let Ok(index) = adopted.payload.try_into().map(usize::from_le_bytes) else {
+                    return adopted.entity.into_iter().for_each(|_| self.town_is_with = Some(home));
+                };
+                let (uid, packed) = self.luggage[index].clone();
                 self.avatars.extend(adopted.session.map(|session| ((home, session), uid)));
-                if let Some(thing) = self.things.get_mut(&uid) {
-                    assert!(thing.sent_at.take().is_some(), "{thing:?} was adopted twice");
-                    assert_eq!(Some(thing.entity), adopted.entity);
-                    (thing.home, thing.crossings) = (home, thing.crossings + 1);
-                }
+                assert_eq!(Some(packed.entity), adopted.entity);
+                // One that is missing has been taken back from a worker that was lost.
+                let born = self.things.get(&uid).map_or(self.tick, |thing| {
+                    assert!(thing.sent_at.is_some(), "{thing:?} was adopted twice");
+                    thing.born
+                });
+                self.things.insert(uid, Thing { home, born, crossings: packed.crossings + 1, ..packed });
+            }
+            ServerEvent::Message(message) => {
+                let Bite { number } = message.get().unwrap();
+                let fate = &mut self.bites[number as usize];
+                let thing = self.things.get_mut(&fate.uid).unwrap();
+                assert_eq!((message.to(), thing.home, thing.sent_at), (thing.entity, home, None));
+                let last = thing.bitten.insert(fate.sender, number);
+                assert!(
+                    last < Some(number) || fate.has_lost_sender && last != Some(number),
+                    "bite {number} came after {last:?}"
+                );
+                fate.deliveries += 1;
+                thing.hurt(worker.server_mut());
+            }
+            ServerEvent::Undelivered(message, why) => {
+                let fate = &mut self.bites[message.get::<Bite>().unwrap().number as usize];
+                assert_eq!((fate.sender, fate.failure.replace(why)), (home, None));
             }
             ServerEvent::Command(command) => {
                 let avatar = self.things.get_mut(&self.avatars[&(home, command.session())]).unwrap();
-                let (Kind::Avatar(player), Some((_, &Value::UInt(n)))) = (avatar.kind, command.values().next()) else {
+                let (Kind::Avatar(player), Some((_, &Value::UInt(n)))) =
+                    (avatar.kind, command.values().find(|it| it.0 == "n"))
+                else {
                     panic!("{command:?} is no player's payment");
                 };
-                assert!(self.paid.insert((player, n)), "payment {n} of player {player} was applied twice");
+                assert!(avatar.paid.insert(n), "payment {n} of player {player} was applied twice");
                 avatar.gold += 1;
                 let server = worker.server_mut();
                 server.set_values(avatar.entity, &[("gold", number(avatar.gold))]).unwrap();
                 server.emit_values(Route::Session(command.session()), "Receipt", &[("n", number(n))]).unwrap();
             }
+            ServerEvent::GroupRequest(request) => request.allow(),
             _ => {}
         }
     }
 
     pub fn pack(&mut self, server: &Server, home: usize, Departure { entity, session, .. }: Departure) -> Vec<u8> {
-        let entity = entity.expect("no session is given a far entity");
-        let Some(Value::UInt(uid)) = server.value(entity, "uid") else { panic!("{entity:?} has no uid") };
+        let uid = entity.map(|entity| server.value(entity, "uid"));
+        let Some(Some(Value::UInt(uid @ 1..))) = uid else { return Vec::new() };
         session.and_then(|session| self.avatars.remove(&(home, session)));
-        self.things.entry(uid).and_modify(|thing| thing.sent_at = Some(self.tick));
-        uid.to_le_bytes().into()
+        let thing = self.things.get_mut(&uid).unwrap();
+        assert_eq!((thing.home, thing.sent_at), (home, None), "{thing:?} is in two places");
+        self.luggage.push((uid, thing.clone()));
+        thing.sent_at = Some(self.tick);
+        (self.luggage.len() - 1).to_le_bytes().into()
     }
 
     /// What a worker had dies with it. What it had sent may yet be adopted.
     pub fn bury(&mut self, worker: usize) {
         self.things.retain(|_, thing| thing.home != worker || thing.sent_at.is_some());
+        self.things.values_mut().for_each(|thing| thing.has_lost_sender |= thing.home == worker);
+        self.bites.iter_mut().for_each(|fate| fate.has_lost_sender |= fate.sender == worker);
         self.avatars.retain(|&(home, _), _| home != worker);
+        self.town_is_with.take_if(|it| *it == worker);
     }
 }

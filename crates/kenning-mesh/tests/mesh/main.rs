@@ -1,10 +1,12 @@
 //! Whole meshes in one process, replayed from seeds.
 
+mod borders;
 mod broker;
 mod coasting;
 mod drawing;
 mod events;
 mod failures;
+mod fights;
 mod fog;
 mod game;
 mod inputs;
@@ -12,6 +14,8 @@ mod layouts;
 mod motion;
 mod player;
 mod publisher;
+mod resumes;
+mod rolling;
 mod run;
 mod secrets;
 mod seeded;

@@ -1,6 +1,7 @@
-//! How movers look through a gateway, which makes its own segments from the positions that workers send.
+//! How movers look through a gateway, which passes on the segments that workers fit.
 
 use kenning_client::ClientEvent;
+use kenning_core::ServerEvent;
 
 use crate::broker::Node;
 use crate::stage::Stage;
@@ -80,4 +81,18 @@ fn a_fast_projectile_a_velocity_and_a_called_teleport_come_through() {
             assert!((x - wanted).abs() < 0.05, "{x}");
         }
     }
+}
+
+#[test]
+fn what_a_session_controlled_stays_until_the_game_has_heard_of_its_end() {
+    let mut stage = Stage::meshed("", 2);
+    let (me, fish) = (stage.join(), stage.fish(-20.0));
+    stage.server().control(me, fish).unwrap();
+    stage.settle();
+    stage.server().teleport(fish, [1500.0; 2]).unwrap();
+    stage.server().kick(me, 100, "").unwrap();
+    stage.step();
+    assert!(matches!(stage.news.last(), Some(ServerEvent::Closed(..))) && !stage.worker(0).is_ghost(fish));
+    stage.step();
+    assert!(stage.worker(0).is_ghost(fish));
 }

@@ -9,6 +9,7 @@ use kenning_wire::value::Value;
 
 use crate::game::MIDDLE;
 
+const FIELDS: [&str; 8] = ["uid", "hp", "town", "bag", "seller", "stall", "key", "extent"];
 /// How far a camera's footprint reaches from the middle.
 pub const CAMERA_REACH: f64 = 150.0;
 
@@ -48,7 +49,13 @@ pub struct Player {
     pub held: BTreeMap<u64, Seen>,
     /// The uids that have left since this was last emptied, resets aside.
     pub left: BTreeSet<u64>,
+    /// The gateway that it tries first.
+    pub favourite: usize,
+    /// The first that it said on its latest link.
+    pub hello: Vec<u8>,
+    pub has_been_whole: bool,
     pub sessions: u32,
+    pub moves: u32,
     pub resets: u32,
     pub payments: u64,
     pub applied: u64,
@@ -58,8 +65,23 @@ pub struct Player {
 impl Player {
     pub fn new(index: usize, role: Role) -> Self {
         let client = Client::new(ClientConfig::default().kind(role.profile()).token([index as u8]).seed(index as u64));
-        let (link, held, left, sessions, resets, payments, applied, receipts) = Default::default();
-        Self { role, client, link, held, left, sessions, resets, payments, applied, receipts }
+        let (link, held, left, hello, sessions, moves, resets, payments, applied, receipts) = Default::default();
+        Self {
+            role,
+            client,
+            link,
+            held,
+            left,
+            favourite: index,
+            has_been_whole: false,
+            hello,
+            sessions,
+            moves,
+            resets,
+            payments,
+            applied,
+            receipts,
+        }
     }
 
     pub fn wants_link(&self, now: Duration) -> bool {
@@ -67,8 +89,10 @@ impl Player {
     }
 
     pub fn connect(&mut self, gateway: usize, server: &mut Server, entropy: u128, now: Duration) {
-        self.link = Some((gateway, server.open_link(None, entropy.to_le_bytes())));
+        let link = server.open_link(None, entropy.to_le_bytes());
         self.client.link_opened(now);
+        (self.link, self.hello) = (Some((gateway, link)), self.client.take_outgoing(now).to_vec());
+        server.receive(link, &self.hello);
     }
 
     pub fn pay(&mut self) {
@@ -80,7 +104,10 @@ impl Player {
     pub fn poll(&mut self, now: Duration) {
         while let Some(event) = self.client.poll(now) {
             match event {
-                ClientEvent::Welcomed { resumed, .. } => self.sessions += u32::from(!resumed),
+                ClientEvent::Welcomed { resumed, moved, .. } => {
+                    self.sessions += u32::from(!resumed);
+                    self.moves += u32::from(moved);
+                }
                 ClientEvent::Frame(frame) => self.read_store(frame.reset),
                 ClientEvent::Disconnected { cause, .. } => println!("{now:?}: {cause}"),
                 ClientEvent::SessionEnded => self.held.clear(),
@@ -99,7 +126,7 @@ impl Player {
         let mut held = BTreeMap::new();
         for entity in store.entities() {
             let Some(Value::UInt(uid)) = entity.value("uid") else { panic!("an entity has no uid") };
-            let fields = (0..entity.table().info().fields.len()).filter_map(|field| entity.value(field)).collect();
+            let fields = FIELDS.into_iter().filter_map(|field| entity.value(field)).collect();
             let has_entered = entity.table().entered().contains(&entity.id());
             if has_entered && !is_reset && self.held.contains_key(&uid) {
                 self.left.insert(uid);
@@ -111,6 +138,7 @@ impl Player {
         let before = std::mem::replace(&mut self.held, held);
         self.left.extend(before.keys().filter(|uid| !is_reset && !self.held.contains_key(uid)));
         self.resets += u32::from(is_reset);
+        self.has_been_whole &= !is_reset;
         if is_reset && self.role == Role::Camera {
             let corners = [[-1.0, -1.0], [1.0, -1.0], [1.0, 1.0], [-1.0, 1.0]];
             self.client.set_footprint(&corners.map(|it| it.map(|sign| MIDDLE + sign * CAMERA_REACH))).unwrap();

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use fastrand::Rng;
-use kenning_core::{Schema, Server, ServerEvent};
-use kenning_mesh::{Declarations, Gateway, Identity, Layout, Shard, Worker};
+use kenning_core::{Schema, Server, ServerEvent, Undelivered};
+use kenning_mesh::{Declarations, Gateway, Identity, Layout, Plan, Shard, Standing, Worker};
 use kenning_wire::value::Value;
 
 use crate::broker::{Broker, Node, Weather};
@@ -15,6 +15,8 @@ const TICK: Duration = Duration::from_millis(50);
 /// A completion speaks of one tick of each worker, and that may be this many old: a worker is not known to be silent
 /// for half a second, and its last word may have been delayed.
 const LONGEST_LAG: u64 = 30;
+/// How often a bus reads the plan.
+const TICKS_A_READ: u64 = 10;
 
 pub fn schema() -> Schema {
     toml::from_str(include_str!("world.toml")).unwrap()
@@ -32,6 +34,13 @@ pub fn declarations(workers: usize) -> Declarations {
     Declarations::new(schema(), areas.iter().enumerate().fold(Layout::new().hysteresis(2.0), add)).unwrap()
 }
 
+/// Workers that share the sea by their load, and see across their borders.
+pub fn balanced(schema: Schema, workers: usize) -> Declarations {
+    let layout = Layout::new().hysteresis(2.0).balance("sea").ghost_margin(30.0);
+    Declarations::new(schema, (0..workers).fold(layout, |layout, index| layout.worker(format!("w{index}"), [])))
+        .unwrap()
+}
+
 pub struct Run {
     pub workers: Vec<Option<Worker>>,
     pub gateways: Vec<Option<Gateway>>,
@@ -41,25 +50,37 @@ pub struct Run {
     pub tick: u64,
     /// Once a worker has died or been cut off, entities may leave views for that reason.
     pub has_lost_worker: bool,
+    has_lost_gateway: bool,
     pub rng: Rng,
+    /// The latest, as a bucket would have it. Each node hears of it a while later.
+    pub plan: Plan,
+    /// Those that nodes start with.
     declarations: Declarations,
+    earlier: Vec<Declarations>,
     starts: u64,
-    each: u64,
+    pub each: u64,
 }
 
 impl Run {
     /// Each worker spawns `each` things of each kind.
     pub fn new(seed: u64, workers: usize, gateways: usize, each: u64) -> Self {
+        Self::of(seed, declarations(workers), gateways, each)
+    }
+
+    pub fn of(seed: u64, declarations: Declarations, gateways: usize, each: u64) -> Self {
         let mut run = Self {
-            workers: (0..workers).map(|_| None).collect(),
+            workers: declarations.workers().map(|_| None).collect(),
             gateways: (0..gateways).map(|_| None).collect(),
             broker: Broker::new(seed),
             game: Game::new(seed),
             players: Vec::new(),
             tick: 0,
             has_lost_worker: false,
+            has_lost_gateway: false,
             rng: Rng::with_seed(seed),
-            declarations: declarations(workers),
+            plan: Plan::new(&declarations),
+            declarations,
+            earlier: Vec::new(),
             starts: 0,
             each,
         };
@@ -77,11 +98,18 @@ impl Run {
         let identity = |index: usize| Identity::new(index as u16, self.starts);
         match node {
             Node::Worker(index) if self.workers[index].is_none() => {
-                let worker = Worker::new(&self.declarations, identity(index), self.starts).unwrap();
+                if self.plan.workers().nth(index).is_none_or(|(_, standing)| standing != Standing::Active) {
+                    self.plan = self.plan.with_worker(&format!("w{index}")).unwrap().0;
+                    self.workers.iter_mut().flatten().for_each(|worker| worker.follow(&self.plan).unwrap());
+                }
+                let mut worker =
+                    Worker::with_plan(&self.declarations, &self.plan, identity(index), self.starts).unwrap();
+                self.earlier.iter().for_each(|earlier| worker.learn(earlier).unwrap());
                 self.game.populate(self.workers[index].insert(worker), self.each);
             }
             Node::Gateway(index) if self.gateways[index].is_none() => {
-                self.gateways[index] = Some(Gateway::new(&self.declarations, identity(index)).unwrap());
+                self.gateways[index] =
+                    Some(Gateway::with_plan(&self.declarations, &self.plan, identity(index)).unwrap());
             }
             _ => {}
         }
@@ -94,13 +122,33 @@ impl Run {
                 self.game.bury(index);
             }
             Node::Gateway(index) => {
-                self.gateways[index] = None;
+                (self.gateways[index], self.has_lost_gateway) = (None, true);
                 for player in self.players.iter_mut().filter(|it| it.link.is_some_and(|(at, _)| at == index)) {
                     player.link = None;
                     player.client.link_lost();
                 }
             }
         }
+    }
+
+    /// Starts a worker under a name that the mesh has never had.
+    pub fn add_worker(&mut self) {
+        self.workers.push(None);
+        self.start(Node::Worker(self.workers.len() - 1));
+    }
+
+    /// Has the nodes learn declarations, as their buses would. Those that start later have them.
+    pub fn declare(&mut self, declarations: Declarations) {
+        self.workers.iter_mut().flatten().for_each(|worker| worker.learn(&declarations).unwrap());
+        self.gateways.iter_mut().flatten().for_each(|gateway| gateway.learn(&declarations).unwrap());
+        self.earlier.push(std::mem::replace(&mut self.declarations, declarations));
+    }
+
+    /// Cuts a player's link, and both ends know it.
+    pub fn cut(&mut self, player: usize) {
+        let Some((gateway, link)) = self.players[player].link.take() else { return };
+        self.gateways[gateway].as_mut().unwrap().server_mut().link_lost(link);
+        self.players[player].client.link_lost();
     }
 
     pub fn join(&mut self, role: Role) {
@@ -119,14 +167,26 @@ impl Run {
         for (index, worker) in self.workers.iter_mut().enumerate() {
             let Some(worker) = worker.as_mut().filter(|_| self.rng.f64() >= chance_of_pause) else { continue };
             self.broker.deliver(Node::Worker(index), tick, |message| worker.receive(message));
+            if (tick + index as u64).is_multiple_of(TICKS_A_READ) && !self.broker.cut_off.contains(&Node::Worker(index))
+            {
+                worker.follow(&self.plan).unwrap();
+            }
             self.game.step(worker, tick);
+            let load = self.game.things.values().filter(|thing| thing.home == index).count();
+            (!self.game.is_still).then(|| worker.note_tick_time(Duration::from_micros(100) * load as u32));
             let parcels = worker.tick(now, |server, departure| self.game.pack(server, index, departure));
+            let is_stored =
+                |it: &&Plan| it.version() > self.plan.version() && !self.broker.cut_off.contains(&Node::Worker(index));
+            parcels.proposal().filter(is_stored).into_iter().for_each(|plan| self.plan = plan.clone());
             self.broker.send(Node::Worker(index), parcels, tick);
         }
+        self.workers.iter_mut().for_each(|worker| _ = worker.take_if(|worker| worker.is_drained()));
+        self.assert_each_is_in_one_place();
         self.connect_players(now);
         for (index, gateway) in self.gateways.iter_mut().enumerate() {
             let Some(gateway) = gateway.as_mut().filter(|_| self.rng.f64() >= chance_of_pause) else { continue };
             self.broker.deliver(Node::Gateway(index), tick, |message| gateway.receive(message));
+            (tick.is_multiple_of(TICKS_A_READ)).then(|| gateway.follow(&self.plan).unwrap());
             let mut players: Vec<_> =
                 self.players.iter_mut().filter(|it| it.link.is_some_and(|it| it.0 == index)).collect();
             write(&mut players, gateway.server_mut(), now);
@@ -136,15 +196,26 @@ impl Run {
         (0..self.players.len()).for_each(|index| self.judge(index, now));
     }
 
+    fn assert_each_is_in_one_place(&self) {
+        for thing in self.game.things.values() {
+            let has_it = |it: &&Worker| it.server().is_alive(thing.entity) && !it.server().is_ghost(thing.entity);
+            let owners = Vec::from_iter(self.workers.iter().flatten().filter(has_it).map(Worker::index));
+            let is_right = if thing.sent_at.is_some() { owners.len() <= 1 } else { owners == [thing.home] };
+            assert!(is_right, "tick {}: {owners:?} have {thing:?}", self.tick);
+        }
+    }
+
     /// Each tries its own gateway first.
     fn connect_players(&mut self, now: Duration) {
         let count = self.gateways.len();
-        for (index, player) in self.players.iter_mut().enumerate() {
+        for player in &mut self.players {
             if player.role == Role::Walker && !self.game.is_still && self.rng.f64() < 0.5 {
                 player.pay();
             }
             if player.wants_link(now)
-                && let Some(at) = (index..index + count).map(|at| at % count).find(|&at| self.gateways[at].is_some())
+                && let Some(at) = (player.favourite..player.favourite + count)
+                    .map(|at| at % count)
+                    .find(|&at| self.gateways[at].as_ref().is_some_and(|it| !it.is_draining()))
             {
                 player.connect(at, self.gateways[at].as_mut().unwrap().server_mut(), self.rng.u128(..), now);
             }
@@ -156,14 +227,17 @@ impl Run {
         player.poll(now);
         let left = std::mem::take(&mut player.left);
         let has_view = player.client.store().complete() && player.link.is_some();
+        let has_town = player.link.is_some() && player.is_town_complete();
         let is_watcher = player.role == Role::Watcher;
         for (uid, thing) in &self.game.things {
-            let (stays, is_promised) = match thing.kind {
-                Kind::Resident | Kind::Avatar(_) => (is_watcher, is_watcher && has_view),
-                Kind::Townsfolk => (is_watcher, player.link.is_some() && player.is_town_complete()),
+            let is_promised = match thing.kind {
+                Kind::Resident | Kind::Avatar(_) => is_watcher && has_view,
+                Kind::Townsfolk => has_town,
                 _ => continue,
             };
-            let may_be_lost = self.has_lost_worker && thing.sent_at.is_some();
+            // Until then, one can move from a part that has been sent to one that has not.
+            let stays = is_watcher && player.has_been_whole;
+            let may_be_lost = thing.has_lost_sender;
             let is_old = thing.born == 0 || thing.born + LONGEST_LAG < tick;
             if is_promised && is_old && !may_be_lost {
                 assert!(
@@ -174,17 +248,32 @@ impl Run {
             let has_blinked = stays && !self.has_lost_worker && left.contains(uid);
             assert!(!has_blinked, "tick {tick}: {uid} left player {index}: {thing:?}");
         }
+        player.has_been_whole |= has_view && has_town;
     }
 
     /// Restores every node and stops the game. Then each player must hold what it would on a single server.
     pub fn settle(&mut self) {
         (self.broker.weather, self.broker.cut_off, self.game.is_still) = (Weather::default(), Vec::new(), true);
-        self.nodes().into_iter().for_each(|node| self.start(node));
-        self.ticks(if self.has_lost_worker || self.starts > 2 * self.nodes().len() as u64 { 260 } else { 70 });
+        for node in self.nodes() {
+            let is_leaving = |index| {
+                self.plan.workers().nth(index).is_some_and(|it| matches!(it.1, Standing::Draining | Standing::Left))
+            };
+            (!matches!(node, Node::Worker(index) if is_leaving(index))).then(|| self.start(node));
+        }
+        self.ticks(if self.has_lost_worker || self.has_lost_gateway { 260 } else { 70 });
         self.game.things.retain(|uid, thing| {
-            assert!(thing.sent_at.is_none() || self.has_lost_worker, "{uid} was never adopted: {thing:?}");
+            assert!(thing.sent_at.is_none() || thing.has_lost_sender, "{uid} was never adopted: {thing:?}");
             thing.sent_at.is_none()
         });
+        for (number, fate) in self.game.bites.iter().enumerate().filter(|(_, fate)| !fate.has_lost_sender) {
+            let is_right = match (fate.deliveries, fate.failure) {
+                (1, None) => true,
+                (0, Some(Undelivered::Gone)) => !self.game.things.contains_key(&fate.uid) || self.has_lost_worker,
+                (0 | 1, Some(Undelivered::Unreachable)) => self.has_lost_worker,
+                _ => false,
+            };
+            assert!(is_right, "bite {number}: {fate:?}");
+        }
         let twins = self.on_a_single_server();
         self.players.iter().zip(&twins).enumerate().for_each(|(index, (ours, twin))| self.compare(index, ours, twin));
     }
@@ -260,7 +349,7 @@ impl Run {
             let groups =
                 ["town", "seller", "bazaar"].map(|set| store.groups(set).unwrap().complete().collect::<Vec<_>>());
             let gold: Vec<Option<Value>> = store.owned().iter().map(|owned| owned.value("gold")).collect();
-            (groups, gold, store.aggregate().tiles().collect::<Vec<_>>())
+            (groups, gold, store.aggregate().tiles().map(|it| (it.tile, it.count)).collect::<Vec<_>>())
         };
         assert_eq!(summary(store), summary(twins_store), "player {index}");
     }

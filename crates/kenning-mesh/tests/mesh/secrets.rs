@@ -97,7 +97,9 @@ fn what_is_hidden_as_it_is_spawned_is_never_held_or_counted() {
         stage.settle_while(|stage| !stage.holds(shy[0]) && counted(stage) == 1);
         stage.worker(0).teleport(shy[1], [1500.0; 2]).unwrap();
         stage.spawn("Fish", "sea", [10.0; 2], &[]);
-        stage.settle_while(|stage| counted(stage) <= 2);
+        // Counts are as of one tick of each worker, and on a late bus the two ticks can both have one that has crossed.
+        let most = 2 + u32::from(stage.is_stormy());
+        stage.settle_while(|stage| counted(stage) <= most);
         assert_eq!(counted(&stage), 2);
         stage.worker(0).set_hidden(me, &[]).unwrap();
         stage.settle();

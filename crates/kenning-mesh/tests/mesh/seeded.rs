@@ -4,13 +4,13 @@ use crate::broker::{Node, Weather};
 use crate::player::Role;
 use crate::run::Run;
 
-fn seeds() -> impl Iterator<Item = u64> {
+pub fn seeds() -> impl Iterator<Item = u64> {
     let range = std::env::var("KENNING_SEEDS").unwrap_or("0..4".into());
     let (first, end) = range.split_once("..").unwrap();
     (first.parse().unwrap()..end.parse().unwrap()).inspect(|seed| println!("seed {seed}"))
 }
 
-fn play(run: &mut Run, ticks: u32, mut meddle: impl FnMut(&mut Run)) {
+pub fn play(run: &mut Run, ticks: u32, mut meddle: impl FnMut(&mut Run)) {
     for tick in 0..ticks {
         if tick % 12 == 0 && run.players.len() < 9 {
             run.join(Role::ALL[run.players.len() % 3]);
@@ -21,7 +21,7 @@ fn play(run: &mut Run, ticks: u32, mut meddle: impl FnMut(&mut Run)) {
     run.settle();
 }
 
-fn assert_every_payment_arrived_once(run: &Run) {
+pub fn assert_every_payment_arrived_once(run: &Run) {
     for (index, player) in run.players.iter().enumerate() {
         let all: Vec<_> = (0..player.payments).collect();
         assert_eq!((player.sessions, player.applied), (1, player.payments), "player {index}");
@@ -34,10 +34,10 @@ fn assert_every_payment_arrived_once(run: &Run) {
 fn handovers_are_unseen() {
     for seed in seeds() {
         let mut run = Run::new(seed, 2 + seed as usize % 2, 2, 4);
-        (run.game.writes_late, run.broker.weather.longest_delay) = (true, 2);
+        (run.game.has_bites, run.broker.weather.longest_delay) = (true, 2);
         play(&mut run, 200, |_| {});
         assert_every_payment_arrived_once(&run);
-        assert!(run.game.late_writes > 0 && run.game.things.values().any(|thing| thing.crossings > 5));
+        assert!(run.game.bites.len() > 100 && run.game.things.values().any(|thing| thing.crossings > 5));
         assert!(run.gateways.iter().flatten().all(|gateway| gateway.counters().resyncs == 0));
     }
 }
@@ -46,7 +46,7 @@ fn handovers_are_unseen() {
 fn loss_and_delay_are_unseen() {
     for seed in seeds() {
         let mut run = Run::new(seed, 2 + seed as usize % 2, 2, 4);
-        run.game.writes_late = true;
+        run.game.has_bites = true;
         run.broker.weather = Weather { loss: [0.002, 0.02][seed as usize / 2 % 2], longest_delay: 3, damage: 0.0 };
         play(&mut run, 250, |_| {});
         assert_every_payment_arrived_once(&run);
@@ -58,7 +58,7 @@ fn loss_and_delay_are_unseen() {
 fn riders_cross_with_what_they_ride() {
     for seed in seeds() {
         let mut run = Run::new(seed, 2 + seed as usize % 2, 2, 4);
-        (run.game.has_riders, run.game.writes_late) = (true, true);
+        (run.game.has_riders, run.game.has_bites) = (true, true);
         run.broker.weather = Weather { loss: [0.0, 0.02][seed as usize / 2 % 2], longest_delay: 2, damage: 0.0 };
         play(&mut run, 250, |_| {});
         assert_every_payment_arrived_once(&run);
@@ -84,7 +84,7 @@ fn clients_converge_after_kills() {
     for seed in seeds() {
         let mut run = Run::new(seed, 2 + seed as usize % 2, 2, 4);
         run.broker.weather = Weather { loss: 0.002, longest_delay: 2, damage: 0.0 };
-        run.game.has_riders = seed / 2 % 2 == 1;
+        (run.game.has_riders, run.game.has_bites) = (seed / 2 % 2 == 1, true);
         let (mut dead, mut kills): (Vec<(Node, u64)>, u32) = (Vec::new(), 0);
         play(&mut run, 350, |run| {
             if run.tick % 80 == 50 {

@@ -170,7 +170,10 @@ impl Stage {
 
     /// As the client counts them.
     pub fn last_tick(&self) -> f64 {
-        self.tick.into()
+        match &self.hosts {
+            Hosts::Single(server) => server.last_tick() as f64,
+            Hosts::Mesh(mesh) => mesh.gateway.server().last_tick() as f64,
+        }
     }
 
     pub fn now(&self) -> Duration {
@@ -273,6 +276,10 @@ impl Stage {
         })
     }
 
+    pub fn is_stormy(&self) -> bool {
+        matches!(&self.hosts, Hosts::Mesh(mesh) if mesh.broker.weather.loss > 0.0)
+    }
+
     pub fn settle(&mut self) {
         self.settle_while(|_| true);
     }
@@ -280,7 +287,7 @@ impl Stage {
     /// What `is_so` must be so after each tick. In a storm it takes longer, and ends in a lull.
     #[track_caller]
     pub fn settle_while(&mut self, is_so: impl Fn(&Self) -> bool) {
-        let is_stormy = matches!(&self.hosts, Hosts::Mesh(mesh) if mesh.broker.weather.loss > 0.0);
+        let is_stormy = self.is_stormy();
         let spells = [(STORM, 3), (Weather::default(), 2)].map(|(weather, length)| (Some(weather), length));
         for &(weather, length) in if is_stormy { &spells[..] } else { &[(None, 1)] } {
             weather.into_iter().for_each(|weather| self.mesh().broker.weather = weather);

@@ -132,7 +132,7 @@ fn a_session_off_the_bus_controls_at_most_64_entities_and_each_once() {
         let mut transfer = serde_json::to_value(SessionTransfer::default()).unwrap();
         transfer["controlled"] =
             serde_json::to_value(Vec::from_iter(serials.into_iter().map(entity_with_serial))).unwrap();
-        engine.take_in(&serde_json::from_value(transfer).unwrap()).map(|it| it.is_some()).map_err(|cause| cause.0)
+        engine.take_in(&serde_json::from_value(transfer).unwrap(), None).map(|it| it.is_some()).map_err(|cause| cause.0)
     };
     assert_eq!(take((1..=65).collect()), Err("a session controls over 64 entities"));
     assert_eq!(take(vec![1, 2, 1]), Err("a session controls an entity twice"));

@@ -1,0 +1,143 @@
+//! Moving borders towards an even load.
+//!
+//! A step is a share of the busier side's load, and not a distance. So a border crosses empty ground at once, and a crowd slowly.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::tree::{Border, Node, Tree};
+use super::{Plan, Standing};
+
+/// How many points a [`Spread`] has on each axis.
+pub(crate) const QUANTILES: usize = 32;
+/// The most of the busier side's load that one step moves. Each reversal halves it.
+const LONGEST_STEP: f64 = 1.0 / 8.0;
+const MOST_HALVINGS: u8 = 5;
+/// By how much the two sides' loads must differ, as a share of their sum, for a border to set off and to go on.
+const STARTS_AT: f64 = 0.08;
+const STOPS_AT: f64 = 0.03;
+/// In seconds. A smaller difference is not worth a handover.
+const LEAST_DIFFERENCE: f64 = 20e-6;
+/// In metres. Entities that stand closer together than this cannot be shared out.
+const FINEST_CUT: f64 = 0.1;
+
+/// Where a worker's entities stand in one realm.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Spread {
+    /// Of all its entities.
+    pub share: f32,
+    /// Along x and y, rising, with as many entities between any two.
+    pub quantiles: [[f32; QUANTILES]; 2],
+}
+
+/// A worker's word on its load.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Report {
+    /// The version under which it was measured.
+    pub plan: u64,
+    /// The seconds that a tick takes.
+    pub load: f32,
+    /// For each realm that is balanced.
+    pub spreads: Vec<Spread>,
+}
+
+impl Spread {
+    /// The share of its entities that are below a coordinate.
+    fn below(&self, axis: usize, at: f64) -> f64 {
+        let part = |pair: &[f32]| {
+            let [low, high] = [pair[0], pair[1]].map(f64::from);
+            if at >= high { 1.0 } else { ((at - low) / (high - low)).max(0.0) }
+        };
+        self.quantiles[axis].windows(2).map(part).sum::<f64>() / (QUANTILES - 1) as f64
+    }
+
+    fn widest_axis(&self) -> usize {
+        let [x, y] = self.quantiles.map(|it| it[QUANTILES * 7 / 8] - it[QUANTILES / 8]);
+        usize::from(y > x)
+    }
+}
+
+/// The load of each worker on one side of a border, and where that is.
+struct Side<'a>(Vec<(f64, &'a Spread)>);
+
+impl Side<'_> {
+    fn total(&self) -> f64 {
+        self.0.iter().map(|(load, _)| load).sum()
+    }
+
+    fn mean(&self) -> f64 {
+        self.total() / self.0.len() as f64
+    }
+
+    /// The load that its entities below a coordinate are taken to cause.
+    fn below(&self, axis: usize, at: f64) -> f64 {
+        self.0.iter().map(|(load, spread)| load * f64::from(spread.share) * spread.below(axis, at)).sum()
+    }
+
+    /// The coordinate that has so much load below it.
+    fn find(&self, axis: usize, load: f64, [mut low, mut high]: [f64; 2]) -> f64 {
+        for _ in 0..48 {
+            let middle = f64::midpoint(low, high);
+            *if self.below(axis, middle) < load { &mut low } else { &mut high } = middle;
+        }
+        high
+    }
+}
+
+impl Border {
+    fn step(self, [low, high]: [&Side<'_>; 2], range: [f64; 2]) -> Self {
+        let (difference, axis) = (low.mean() - high.mean(), usize::from(self.axis));
+        let least = (low.mean() + high.mean()) * if self.direction == 0 { STARTS_AT } else { STOPS_AT };
+        let (busier, direction) = if difference > 0.0 { (low, -1) } else { (high, 1) };
+        let halvings = match self.direction * direction {
+            -1 => self.halvings.saturating_add(1),
+            _ => self.halvings.saturating_sub(1),
+        };
+        let (counts, movable) = ([low, high].map(|side| side.0.len() as f64), busier.below(axis, f64::MAX));
+        let excess = difference.abs() * counts[0] * counts[1] / (counts[0] + counts[1]);
+        let load =
+            excess.min(busier.total() * LONGEST_STEP / f64::from(1 << halvings.min(MOST_HALVINGS))).min(movable / 2.0);
+        let at = busier.find(axis, if direction > 0 { load } else { movable - load }, range);
+        let in_the_way = busier.below(axis, at + FINEST_CUT) - busier.below(axis, at - FINEST_CUT);
+        let is_worth_it = difference.abs() > least.max(LEAST_DIFFERENCE) && load > 0.0 && in_the_way < 2.0 * excess;
+        if is_worth_it && halvings <= MOST_HALVINGS {
+            Self { at, direction, halvings, ..self }
+        } else {
+            Self { direction: 0, ..self }
+        }
+    }
+}
+
+impl Tree {
+    fn balance<'a>(&mut self, load_of: impl Fn(u16) -> (f64, &'a Spread)) {
+        for index in 0..self.nodes.len() {
+            let Node::Border(border) = self.nodes[index] else { continue };
+            let [low, high] = self.sides(index).map(|nodes| Side(self.workers_in(nodes).map(&load_of).collect()));
+            let range = self.bounds().map(|corner| corner[usize::from(border.axis)]);
+            self.nodes[index] = Node::Border(border.step([&low, &high], range));
+        }
+    }
+}
+
+impl Plan {
+    /// The next version, if any border is to move. It needs a report from each active worker, made under this one.
+    pub(crate) fn balanced(&self, reports: &BTreeMap<u16, &Report>) -> Option<Self> {
+        let is_current =
+            |it: &&Report| it.plan == self.version && it.spreads.len() == self.trees.len() && it.load.is_finite();
+        self.with_standing(Standing::Active).all(|it| reports.get(&it).is_some_and(is_current)).then_some(())?;
+        let mut next = self.next();
+        for (index, tree) in next.trees.iter_mut().enumerate() {
+            let load_of = |worker: u16| (f64::from(reports[&worker].load), &reports[&worker].spreads[index]);
+            let here = |worker: &u16| load_of(*worker).0 * f64::from(load_of(*worker).1.share);
+            for worker in self.with_standing(Standing::Active) {
+                let busiest = tree.workers().max_by(|one, other| here(one).total_cmp(&here(other)));
+                if let Some(busiest) = busiest.filter(|_| tree.workers().all(|it| it != worker)) {
+                    tree.insert(worker, busiest, load_of(busiest).1.widest_axis());
+                }
+            }
+            tree.balance(load_of);
+        }
+        (next.trees != self.trees).then_some(next)
+    }
+}
