@@ -13,6 +13,7 @@ const COMMANDS = {
 } as const;
 
 const EVENTS = {
+  Borders: { areas: { list: "box" }, workers: { list: "string" } },
   Inspection: {
     archetype: "string",
     held: "bool",
@@ -25,6 +26,11 @@ const EVENTS = {
 
 export type KnownCommand = keyof typeof COMMANDS;
 export type Convention = KnownCommand | keyof typeof EVENTS;
+
+export interface Borders {
+  areas: { min: number[]; max: number[] }[];
+  workers: string[];
+}
 
 export interface Inspection {
   archetype: string;

@@ -11,6 +11,7 @@ export const INK = {
   held: "#5fd4c4",
   waiting: "#f2c063",
   lacking: "#f2837b",
+  shard: "#e58fe0",
 } as const;
 
 /** From the emptiest tile to the fullest. */

@@ -11,6 +11,7 @@ import {
 } from "@kenning/client";
 import { Camera } from "./camera.js";
 import {
+  type Borders,
   type Convention,
   conventionsOf,
   type Inspection,
@@ -38,6 +39,7 @@ export class Viewer {
   readonly prediction: Prediction;
   readonly inspector: Inspector;
   serverStats: ServerStats | undefined;
+  borders: Borders | undefined;
   notices: { text: string; since: number }[] = [];
 
   private conventions = new Set<Convention>();
@@ -195,6 +197,7 @@ export class Viewer {
       if (frame.tick === 0 || this.store.realm?.id !== this.timeline.realm?.id)
         this.scene.awaitReset(frame.tick);
       this.prediction.forget();
+      this.borders = undefined;
       this.sentFootprint = "";
     }
     if (!this.hasSubscribed && this.store.owned.length > 0) this.subscribeToOwnGroups();
@@ -213,12 +216,14 @@ export class Viewer {
   private onEvent({ name, fields }: ReceivedEvent): void {
     if (name === "ServerStats" && this.has(name))
       this.serverStats = fields as unknown as ServerStats;
+    else if (name === "Borders" && this.has(name)) this.borders = fields as unknown as Borders;
     else if (name === "Inspection" && this.has(name))
       this.inspector.onReport(fields as unknown as Inspection);
   }
 
   private showEvent({ name, values }: ReceivedEvent): void {
-    if ((name === "ServerStats" || name === "Inspection") && this.has(name)) return;
+    const isKnown = name === "ServerStats" || name === "Inspection" || name === "Borders";
+    if (isKnown && this.has(name)) return;
     const declared =
       this.timeline.catalog?.events.find((event) => event.name === name)?.fields ?? [];
     if (declared.some((field) => field.name === "at" && field.type.kind.startsWith("vec"))) {

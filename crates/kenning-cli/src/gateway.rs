@@ -7,25 +7,24 @@ use kenning::mesh::{Bus, Gateway};
 
 use crate::host::{Host, HostArgs};
 use crate::log;
-use crate::nats::{self, NatsArgs};
+use crate::nats::{self, MeshArgs, NatsArgs};
 
 /// Longer than a snapshot or a change of NATS server takes.
 const LONGEST_HEALTHY_SILENCE: Duration = Duration::from_secs(3);
+/// Workers that have not learnt of a drain by then give the gateway up, and its sessions resume all the same.
+const LONGEST_DRAIN: Duration = Duration::from_secs(5);
 
 /// Holds clients for the workers of a mesh. It learns the declarations from them, so it serves any game.
 #[derive(clap::Args)]
 pub struct Args {
-    /// The NATS server, or several with commas between. The first may have `user:password@` or `token@`
-    #[arg(long, value_name = "URL", env = "KENNING_NATS", hide_env_values = true)]
-    nats: String,
     #[command(flatten)]
-    options: NatsArgs,
+    mesh: MeshArgs,
     #[command(flatten)]
     host: HostArgs,
 }
 
 pub fn run(args: Args) -> Result<()> {
-    join(&args.nats, &args.options, &args.host, |_| {})
+    join(&args.mesh.nats, &args.mesh.options, &args.host, |_| {})
 }
 
 /// `before_tick` is called once the clients have been read.
@@ -50,8 +49,13 @@ fn serve(
     host: &mut Host,
     mut before_tick: impl FnMut(&mut Gateway),
 ) -> Result<()> {
-    let mut in_step_at = None;
-    while host.wait_for_tick(gateway.server_mut()) {
+    let (mut in_step_at, mut draining_since) = (None, None);
+    while !gateway.is_drained() && draining_since.is_none_or(|since| host.now() - since < LONGEST_DRAIN) {
+        if !host.wait_for_tick(gateway.server_mut()) {
+            host.outstay();
+            gateway.drain();
+        }
+        draining_since = draining_since.or(gateway.is_draining().then(|| host.now()));
         bus.receive(|message| gateway.receive(message))?;
         host.net.receive(gateway.server_mut());
         before_tick(gateway);
@@ -62,7 +66,7 @@ fn serve(
         in_step_at = (gateway.workers_in_step() > 0).then(|| host.now()).or(in_step_at);
         let is_serving = in_step_at.is_some_and(|at| host.now() - at <= LONGEST_HEALTHY_SILENCE);
         let cause = if bus.is_connected() { "no worker is heard from" } else { "no connection to NATS" };
-        host.metrics.set_trouble((!is_serving).then_some(cause));
+        host.metrics.set_trouble(gateway.is_draining().then_some("draining").or((!is_serving).then_some(cause)));
     }
     Ok(())
 }

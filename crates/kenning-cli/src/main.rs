@@ -10,6 +10,7 @@ mod failure;
 mod gateway;
 mod host;
 mod log;
+mod mesh;
 mod nats;
 mod script;
 mod serve;
@@ -36,6 +37,7 @@ enum Command {
     Demo(demo::Args),
     Serve(serve::Args),
     Gateway(gateway::Args),
+    Mesh(mesh::Args),
     Sim(sim::Args),
     Watch(watch::Args),
     Bots(bots::Args),
@@ -52,6 +54,7 @@ fn main() -> ExitCode {
         Command::Demo(args) => demo::run(args),
         Command::Serve(args) => serve::run(args),
         Command::Gateway(args) => gateway::run(args),
+        Command::Mesh(args) => mesh::run(args),
         Command::Sim(args) => sim::run(args),
         Command::Watch(args) => watch::run(args),
         Command::Bots(args) => bots::run(args),

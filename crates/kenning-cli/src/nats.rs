@@ -8,6 +8,15 @@ use kenning::mesh::{BusConfig, MeshError};
 use crate::failure::BadInput;
 
 #[derive(clap::Args)]
+pub struct MeshArgs {
+    /// The NATS server, or several with commas between. The first may have `user:password@` or `token@`
+    #[arg(long, value_name = "URL", env = "KENNING_NATS", hide_env_values = true)]
+    pub nats: String,
+    #[command(flatten)]
+    pub options: NatsArgs,
+}
+
+#[derive(clap::Args)]
 pub struct NatsArgs {
     /// The mesh's name, for when several share a broker
     #[arg(long, value_name = "NAME", default_value = "main")]

@@ -1,5 +1,6 @@
 import { INK } from "../looks.js";
 import type { Viewer } from "../viewer.js";
+import { drawBorders } from "./borders.js";
 import { drawEntities } from "./entities.js";
 import { drawGround } from "./ground.js";
 import { drawMarks } from "./marks.js";
@@ -16,5 +17,6 @@ export function drawMap(canvas: HTMLCanvasElement, viewer: Viewer, now: number):
   if (!viewer.store.realm) return;
   drawGround(pen, viewer, viewer.store.realm);
   drawEntities(pen, viewer, now);
+  drawBorders(pen, viewer);
   drawMarks(pen, viewer, now);
 }

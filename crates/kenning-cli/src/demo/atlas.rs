@@ -8,7 +8,7 @@ use glam::{Vec2, Vec3, vec2, vec3};
 use kenning::{Aabb, Archetype, Ball, Entity, Realm, RealmId, Server, Unobserved};
 use serde::{Deserialize, Serialize};
 
-use super::schema::{Building, Door, Furniture, Monument, Stone, Town};
+use super::schema::{Building, Door, Furniture, Monument, PLANET, Stone, Town};
 use super::share::Share;
 
 const TOWN_HEADS: [&str; 7] = ["Alder", "Birch", "Crow", "Elm", "Fern", "Holly", "Wil"];
@@ -69,8 +69,8 @@ pub struct Atlas {
     pub space: Ground,
     pub interiors: Vec<Ground>,
     pub towns: Vec<Vec2>,
-    /// Those in our share.
-    pub doors: HashMap<Entity, Passage>,
+    /// By where their doors stand, which is the same on every worker of a mesh.
+    passages: HashMap<(RealmId, [i32; 2]), Passage>,
 }
 
 impl Atlas {
@@ -79,16 +79,15 @@ impl Atlas {
 
     /// Opens every realm, and spawns what stands in `share`.
     pub fn build(server: &mut Server, share: Share, rng: &mut Rng) -> Result<Self> {
-        let planet = Realm::flat([-2048.0; 2], [2048.0; 2]).kind("planet");
         let space = Realm::volume([-512.0, -512.0, -256.0], [512.0, 512.0, 256.0]).cell(128.0).kind("space");
         let mut atlas = Self {
             share,
-            realms: vec![server.add_realm("planet", planet)?, server.add_realm("space", space)?],
+            realms: vec![server.realm(PLANET)?, server.add_realm("space", space)?],
             planet: Ground { index: 0, reach: vec3(2048.0, 2048.0, 0.0), pace: 24.0 },
             space: Ground { index: 1, reach: vec3(512.0, 512.0, 256.0), pace: 36.0 },
             interiors: Vec::new(),
             towns: Vec::new(),
-            doors: HashMap::new(),
+            passages: HashMap::new(),
         };
         for (row, head) in TOWN_HEADS.into_iter().enumerate() {
             for (column, tail) in TOWN_TAILS.into_iter().enumerate() {
@@ -110,6 +109,11 @@ impl Atlas {
         self.realms[ground.index]
     }
 
+    pub fn passage(&self, server: &Server, door: Entity) -> Option<Passage> {
+        let (realm, [x, y, _]) = server.position(door)?;
+        self.passages.get(&(realm, [x as i32, y as i32])).copied()
+    }
+
     /// Spawns an entity, unless its place is in another worker's share.
     pub fn spawn(
         &self,
@@ -118,7 +122,7 @@ impl Atlas {
         at: Vec2,
         value: &impl Archetype,
     ) -> Result<Option<Entity>> {
-        let is_ours = self.share.has(ground.index == self.planet.index, at.x);
+        let is_ours = self.share.has(ground.index == self.planet.index, at.into());
         Ok(is_ours.then(|| server.spawn(self.realm(ground), value)).transpose()?)
     }
 
@@ -157,7 +161,7 @@ impl Atlas {
     fn add_interior(&mut self, server: &mut Server, rng: &mut Rng, name: &str) -> Result<Place> {
         let room = Realm::flat([-16.0, -10.0], [16.0, 10.0]).cell(16.0).position_bits(12).kind("interior");
         let ground = Ground { index: self.realms.len(), reach: vec3(16.0, 10.0, 0.0), pace: 6.0 };
-        self.realms.push(server.add_realm(name, room.parent("planet").unobserved(Unobserved::SleepAfter(20)))?);
+        self.realms.push(server.add_realm(name, room.parent(PLANET).unobserved(Unobserved::SleepAfter(20)))?);
         for at in [-12.0, -6.0, 6.0, 12.0].into_iter().flat_map(|x| [-5.0, 0.5, 6.0].map(|y| vec2(x, y))) {
             let half = vec2(rng.f32() + 0.8, rng.f32() * 0.5 + 0.6);
             self.spawn(server, ground, at, &Furniture { at, shape: Aabb::new(at - half, at + half) })?;
@@ -168,8 +172,8 @@ impl Atlas {
     }
 
     fn add_door(&mut self, server: &mut Server, ground: Ground, name: &str, town: u32, passage: Passage) -> Result<()> {
-        let door = self.spawn(server, ground, passage.at, &Door { at: passage.at, name: name.into(), town })?;
-        self.doors.extend(door.map(|door| (door, passage)));
+        self.spawn(server, ground, passage.at, &Door { at: passage.at, name: name.into(), town })?;
+        self.passages.insert((self.realm(ground), passage.at.to_array().map(|it| it as i32)), passage);
         Ok(())
     }
 

@@ -23,9 +23,11 @@ pub struct Bots {
 }
 
 impl Bots {
-    /// They are dealt to the URLs in turn.
+    /// They are dealt to the URLs in turn, and each falls back on the others.
     pub fn start(urls: &[String]) -> Result<Self> {
-        let mut bots = urls.iter().cycle().take(COUNT).map(|url| Bot::connect(url)).collect::<Result<Vec<_>>>()?;
+        let mut bots = (0..COUNT)
+            .map(|index| Bot::connect(urls.iter().cycle().skip(index).take(urls.len())))
+            .collect::<Result<Vec<_>>>()?;
         let (stop, stopped) = mpsc::channel();
         let thread = thread::Builder::new().name("bots".into()).spawn(move || {
             let mut rng = Rng::new();
@@ -54,9 +56,11 @@ struct Bot {
 }
 
 impl Bot {
-    fn connect(url: &str) -> Result<Self> {
-        let connection =
-            Connection::open(url, ClientConfig::default().without_history().kind(KIND).expect_archetype::<Player>())?;
+    fn connect<'a>(urls: impl Iterator<Item = &'a String>) -> Result<Self> {
+        let connection = Connection::open_any(
+            urls,
+            ClientConfig::default().without_history().kind(KIND).expect_archetype::<Player>(),
+        )?;
         Ok(Self { connection, has_subscribed: false, next_whim: Duration::ZERO })
     }
 
@@ -64,8 +68,11 @@ impl Bot {
         while let Some(event) = self.connection.poll() {
             match event {
                 ClientEvent::Frame(frame) if frame.reset => self.next_whim = Duration::ZERO,
-                ClientEvent::SessionEnded => self.has_subscribed = false,
-                ClientEvent::Disconnected { cause, .. } => tracing::warn!(%cause, "a bot was disconnected"),
+                ClientEvent::SessionEnded => {
+                    tracing::warn!("a bot has lost its session");
+                    self.has_subscribed = false;
+                }
+                ClientEvent::Disconnected { cause, .. } => tracing::debug!(%cause, "a bot was disconnected"),
                 _ => {}
             }
         }

@@ -26,6 +26,8 @@ const TICKS_A_SALE: u64 = 2 * TICK_HZ as u64;
 enum Luggage {
     Wild(Wild),
     Avatar(Avatar, Vec<Listing>),
+    /// From a worker that is draining. Its seller has taken a copy along.
+    OldListing,
 }
 
 /// For all that is done on a client's behalf. The client may be gone by then, and that is no reason to stop.
@@ -53,7 +55,7 @@ impl Game {
         let mut rng = Rng::with_seed(SEED);
         let atlas = Atlas::build(server, share, &mut rng)?;
         let wildlife = Wildlife::spawn(server, &atlas, creatures as usize, &mut rng)?;
-        let inspector = (share == Share::Whole).then(Inspector::default);
+        let inspector = atlas.share.is_whole().then(Inspector::default);
         let (market, avatars, departed, admitted) = Default::default();
         Ok(Self { rng, atlas, wildlife, market, avatars, inspector, departed, admitted })
     }
@@ -87,7 +89,7 @@ impl Game {
     fn admit(&mut self, server: &mut Server, greeting: &Greeting) -> Result<()> {
         let session = server.admit(greeting, Admission::new().profile("player"))?;
         let Atlas { planet, towns, share, .. } = &self.atlas;
-        let seller = (1 + self.admitted * share.count() + share.index()) as u32;
+        let seller = share.number(self.admitted);
         self.admitted += 1;
         let (name, at) = if greeting.kind() == bots::KIND {
             let town = towns[seller as usize % towns.len()];
@@ -119,7 +121,8 @@ impl Game {
                 self.departed.push(entity);
                 Some(Luggage::Avatar(avatar, self.market.stock(server, entity)))
             }
-            None => self.wildlife.release(&self.atlas, entity).map(Luggage::Wild),
+            None if server.get(entity, Listing::PRICE).is_some() => Some(Luggage::OldListing),
+            None => self.wildlife.release(server, entity).map(Luggage::Wild),
         };
         serde_json::to_vec(&luggage).expect("luggage is plain data")
     }
@@ -132,6 +135,7 @@ impl Game {
                 self.avatars.insert(session, avatar);
                 self.market.reopen_shop(server, entity, &stock)?;
             }
+            (Some(Luggage::OldListing), _) => adopted.entity.into_iter().try_for_each(|it| server.despawn(it))?,
             _ => {}
         }
         Ok(())
@@ -152,8 +156,8 @@ impl Game {
         } else if let Some(WalkTo { point }) = command.get() {
             avatar.errand = Some(Errand::WalkTo(point.into()));
         } else if let Some(Enter { door }) = command.get() {
-            match server.resolve(door).and_then(|door| self.atlas.doors.get(&door)) {
-                Some(&passage) => avatar.errand = Some(Errand::Enter(passage)),
+            match server.resolve(door).and_then(|door| self.atlas.passage(server, door)) {
+                Some(passage) => avatar.errand = Some(Errand::Enter(passage)),
                 None => server.refuse(command, NO_SUCH_TARGET)?,
             }
         } else if let Some(Offer { listing }) = command.get() {

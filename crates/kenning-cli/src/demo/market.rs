@@ -38,7 +38,9 @@ impl Market {
     pub fn close_shop(&mut self, server: &mut Server, player: Entity) -> Result<()> {
         for listing in self.shops.remove(&player).unwrap_or_default() {
             self.listings.swap_remove(&listing);
-            server.despawn(listing)?;
+            if !server.is_ghost(listing) {
+                server.despawn(listing)?;
+            }
         }
         self.bazaar.retain(|listing| self.listings.contains_key(listing));
         Ok(())

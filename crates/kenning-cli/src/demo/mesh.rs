@@ -12,7 +12,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::Args;
 use super::bots::{self, Bots};
-use super::share::Share;
+use super::share::WORKERS;
 use crate::log;
 use crate::signals::Signals;
 
@@ -27,7 +27,7 @@ pub fn run(args: &Args) -> Result<()> {
     let mut mesh = Processes::new(Signals::catch()?, args.host.lifetime());
     let Some(nats) = mesh.start_broker(folder.path())? else { return Ok(()) };
     let ours = || env::args_os().skip(1).filter(|argument| argument != "--mesh");
-    for name in Share::WORKERS {
+    for name in WORKERS {
         mesh.start_node(name, &nats, ours().chain(["--worker", name].map(OsString::from)))?;
     }
     // So the first gateway has our hosting flags.
@@ -107,10 +107,9 @@ impl Processes {
                 return Ok(None);
             }
             for (name, child) in &mut self.children {
-                match child.try_wait()? {
-                    Some(status) if status.success() => return Ok(None),
-                    Some(status) => bail!("{name} has stopped, with {status}"),
-                    None => {}
+                // One that ends well has been drained, and the others play on.
+                if let Some(status) = child.try_wait()?.filter(|status| !status.success() || *name == BROKER) {
+                    bail!("{name} has stopped, with {status}");
                 }
             }
             ensure!(since.elapsed() < patience, "{BROKER} did not start listening in {patience:?}");

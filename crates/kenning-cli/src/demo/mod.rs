@@ -38,9 +38,9 @@ pub struct Args {
     /// Run it as a mesh of processes: nats-server from PATH, two workers and two gateways
     #[arg(long, conflicts_with_all = ["nats", "NatsArgs"])]
     mesh: bool,
-    /// Run just one worker of such a mesh
+    /// Run just one worker of such a mesh: `west`, `east`, or one more of any name
     #[arg(long, value_name = "NAME", requires = "nats")]
-    worker: Option<Share>,
+    worker: Option<String>,
     /// That worker's NATS server. With no `--worker`, run a gateway that has the inspector
     #[arg(long, value_name = "URL")]
     nats: Option<String>,
@@ -52,8 +52,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    match (args.nats.as_deref(), args.worker) {
-        (Some(url), Some(share)) => worker::run(share, url, &args),
+    match (args.nats.as_deref(), args.worker.as_deref()) {
+        (Some(url), Some(name)) => worker::run(name, url, &args),
         (Some(url), None) => run_gateway(url, &args),
         (None, _) if args.mesh => mesh::run(&args),
         (None, _) => run_alone(&args),
@@ -85,7 +85,7 @@ fn run_alone(args: &Args) -> Result<()> {
 }
 
 fn play(server: &mut Server, host: &mut Host, game: &mut Game) -> Result<()> {
-    let mut meter = Meter::new(server, Totals::of(server));
+    let mut meter = Meter::new(Totals::of(server));
     while host.wait_for_tick(server) {
         host.net.receive(server);
         game.step(server)?;

@@ -1,11 +1,13 @@
 //! Everything that the demo declares. The server and the bots share these types, and the viewer reads the catalog.
 
 use glam::{Vec2, Vec3};
-use kenning::{Aabb, Aggregate, Archetype, Ball, Command, Event, FieldValue, Group, Profile, Reference, Schema};
+use kenning::{Aabb, Aggregate, Archetype, Ball, Command, Event, FieldValue, Group, Profile, Realm, Reference, Schema};
 use serde::{Deserialize, Serialize};
 
 pub const TICK_HZ: u32 = 20;
 pub const TICK_SECONDS: f32 = 1.0 / TICK_HZ as f32;
+
+pub const PLANET: &str = "planet";
 
 const FACING_TOLERANCE: f64 = 2f64.to_radians();
 
@@ -230,6 +232,14 @@ pub struct ServerStats {
     pub bytes_per_second: f32,
 }
 
+/// How a mesh has shared out a session's realm, sent each second.
+#[derive(Event)]
+pub struct Borders {
+    pub areas: Vec<Aabb>,
+    /// The name of each area's.
+    pub workers: Vec<String>,
+}
+
 pub fn schema() -> Schema {
     let towns = Group::region(Town::TOWN, Town::EXTENT).member(Town::TOWN).member(Building::TOWN).member(Door::TOWN);
     let monuments = Group::region(Monument::MONUMENT, Monument::EXTENT).member(Monument::MONUMENT);
@@ -242,6 +252,7 @@ pub fn schema() -> Schema {
         .realm_kind("planet")
         .realm_kind("interior")
         .realm_kind("space")
+        .realm(PLANET, Realm::flat([-2048.0; 2], [2048.0; 2]).kind("planet"))
         .archetype::<Creature>()
         .archetype::<Player>()
         .archetype::<Airship>()
@@ -264,6 +275,7 @@ pub fn schema() -> Schema {
         .event::<Howl>()
         .event::<Sold>()
         .event::<ServerStats>()
+        .event::<Borders>()
         .group("towns", towns.leave(20.0))
         .group("monuments", monuments.member(Stone::MONUMENT).leave(20.0))
         .group("listings", Group::explicit().member(Listing::SELLER))

@@ -25,24 +25,24 @@ impl Totals {
 /// Turns running totals into rates.
 pub struct Meter {
     since: Instant,
-    tick: u64,
+    ticks: u32,
     totals: Totals,
 }
 
 impl Meter {
-    pub fn new(server: &Server, totals: Totals) -> Self {
-        Self { since: Instant::now(), tick: server.last_tick(), totals }
+    pub fn new(totals: Totals) -> Self {
+        Self { since: Instant::now(), ticks: 0, totals }
     }
 
-    /// The figures since the last reading, once a second has passed. Call it after a tick.
+    /// The figures since the last reading, once a second has passed. Call it after each tick.
     pub fn read(&mut self, server: &Server, totals: Totals) -> Option<ServerStats> {
+        self.ticks += 1;
         if self.since.elapsed() < Duration::from_secs(1) {
             return None;
         }
-        let (before, counters) = (std::mem::replace(self, Self::new(server, totals)), server.counters());
+        let (before, counters) = (std::mem::replace(self, Self::new(totals)), server.counters());
         Some(ServerStats {
-            tick_ms: (totals.in_ticks - before.totals.in_ticks).as_secs_f32() * 1000.0
-                / (self.tick - before.tick) as f32,
+            tick_ms: (totals.in_ticks - before.totals.in_ticks).as_secs_f32() * 1000.0 / before.ticks as f32,
             sessions: counters.sessions as u32,
             entities: counters.entities as u32,
             bytes_per_second: (totals.bytes - before.totals.bytes) as f32 / (self.since - before.since).as_secs_f32(),

@@ -6,6 +6,7 @@ use std::f64::consts::TAU;
 use anyhow::Result;
 use fastrand::Rng;
 use glam::{Vec2, Vec3, vec2, vec3};
+use indexmap::IndexMap;
 use kenning::{Entity, RealmId, Route, Server};
 use serde::{Deserialize, Serialize};
 
@@ -17,13 +18,21 @@ const IN_A_ROOM: usize = 3;
 const IN_A_HERD: usize = 200;
 const AIRSHIPS: [&str; 5] = ["Albatross", "Fulmar", "Kestrel", "Petrel", "Skua"];
 const SECONDS_A_LAP: f64 = 150.0;
+/// In a mesh, a crowd goes east and west to the north of the middle town, so that the workers' border has to move.
+const PERCENT_MIGRATING: usize = 30;
+const PASTURE: Vec3 = vec3(0.0, 750.0, 0.0);
+const PASTURE_RADIUS: f32 = 600.0;
+const MIGRATION_REACH: f32 = 350.0;
+const SECONDS_A_MIGRATION: f64 = 480.0;
 
 /// Walks straight to somewhere near its home, and perhaps rests there.
 #[derive(Serialize, Deserialize)]
 pub struct Wanderer {
     entity: Entity,
+    ground: Ground,
     species: Species,
     home: Vec3,
+    is_migrant: bool,
     at: Vec3,
     /// How far it moves in a tick, which is zero while it rests.
     stride: Vec3,
@@ -44,13 +53,8 @@ pub enum Wild {
     Flight(Flight),
 }
 
-struct Population {
-    ground: Ground,
-    wanderers: Vec<Wanderer>,
-}
-
 pub struct Wildlife {
-    by_realm: HashMap<RealmId, Population>,
+    by_realm: HashMap<RealmId, IndexMap<Entity, Wanderer>>,
     airships: Vec<Flight>,
 }
 
@@ -59,13 +63,22 @@ impl Wildlife {
         let in_space = creatures * PERCENT_IN_SPACE / 100;
         let mut wildlife = Self { by_realm: HashMap::new(), airships: Vec::new() };
         for &room in &atlas.interiors {
-            (0..IN_A_ROOM).try_for_each(|_| wildlife.add(server, atlas, room, Species::Cat, Vec3::ZERO, rng))?;
+            (0..IN_A_ROOM)
+                .try_for_each(|_| wildlife.add(server, atlas, room, Species::Cat, Vec3::ZERO, rng).map(drop))?;
         }
         for _ in 0..in_space {
             wildlife.add(server, atlas, atlas.space, Species::Skyray, anywhere(atlas.space, rng), rng)?;
         }
         let (mut species, mut pasture) = (Species::Deer, Vec3::ZERO);
-        for index in 0..creatures - in_space - IN_A_ROOM * atlas.interiors.len() {
+        let migrants = if atlas.share.is_whole() { 0 } else { creatures * PERCENT_MIGRATING / 100 };
+        for _ in 0..migrants {
+            let home = atlas.planet.scatter(PASTURE, PASTURE_RADIUS, rng);
+            wildlife
+                .add(server, atlas, atlas.planet, Species::Deer, home, rng)?
+                .into_iter()
+                .for_each(|it| it.is_migrant = true);
+        }
+        for index in 0..(creatures - in_space - IN_A_ROOM * atlas.interiors.len()).saturating_sub(migrants) {
             if index % IN_A_HERD == 0 {
                 species = [Species::Deer, Species::Hare, Species::Boar, Species::Wolf][index / IN_A_HERD % 4];
                 pasture = anywhere(atlas.planet, rng);
@@ -92,34 +105,29 @@ impl Wildlife {
         species: Species,
         home: Vec3,
         rng: &mut Rng,
-    ) -> Result<()> {
+    ) -> Result<Option<&mut Wanderer>> {
         let (at, ticks_left) = (ground.scatter(home, range(species), rng), rng.u32(..TICK_HZ));
         let creature = Creature { at, species, resting: true, facing: (at - home).truncate().to_angle() };
-        if let Some(entity) = atlas.spawn(server, ground, at.truncate(), &creature)? {
-            self.settle(atlas, ground, Wanderer { entity, species, home, at, stride: Vec3::ZERO, ticks_left });
-        }
-        Ok(())
+        let wanderer =
+            |entity| Wanderer { entity, ground, species, home, is_migrant: false, at, stride: Vec3::ZERO, ticks_left };
+        Ok(atlas.spawn(server, ground, at.truncate(), &creature)?.map(|entity| self.settle(atlas, wanderer(entity))))
     }
 
-    fn settle(&mut self, atlas: &Atlas, ground: Ground, wanderer: Wanderer) {
-        let population =
-            self.by_realm.entry(atlas.realm(ground)).or_insert(Population { ground, wanderers: Vec::new() });
-        population.wanderers.push(wanderer);
+    fn settle(&mut self, atlas: &Atlas, wanderer: Wanderer) -> &mut Wanderer {
+        self.by_realm.entry(atlas.realm(wanderer.ground)).or_default().entry(wanderer.entity).or_insert(wanderer)
     }
 
-    /// Stops simulating one that has crossed the planet's border.
-    pub fn release(&mut self, atlas: &Atlas, entity: Entity) -> Option<Wild> {
+    /// Stops simulating one that is going to another worker.
+    pub fn release(&mut self, server: &Server, entity: Entity) -> Option<Wild> {
         if let Some(index) = self.airships.iter().position(|flight| flight.entity == entity) {
             return Some(Wild::Flight(self.airships.swap_remove(index)));
         }
-        let wanderers = &mut self.by_realm.get_mut(&atlas.realm(atlas.planet))?.wanderers;
-        let index = wanderers.iter().rposition(|wanderer| wanderer.entity == entity)?;
-        Some(Wild::Wanderer(wanderers.swap_remove(index)))
+        self.by_realm.get_mut(&server.position(entity)?.0)?.swap_remove(&entity).map(Wild::Wanderer)
     }
 
     pub fn adopt(&mut self, atlas: &Atlas, wild: Wild) {
         match wild {
-            Wild::Wanderer(wanderer) => self.settle(atlas, atlas.planet, wanderer),
+            Wild::Wanderer(wanderer) => _ = self.settle(atlas, wanderer),
             Wild::Flight(flight) => self.airships.push(flight),
         }
     }
@@ -127,16 +135,16 @@ impl Wildlife {
     pub fn step(&mut self, server: &mut Server, rng: &mut Rng) -> Result<()> {
         // Rooms that nobody is in fall asleep, and are not listed.
         for realm in server.realms_to_step().collect::<Vec<_>>() {
-            let Some(Population { ground, wanderers }) = self.by_realm.get_mut(&realm) else { continue };
-            for wanderer in wanderers.iter_mut() {
+            let Some(wanderers) = self.by_realm.get_mut(&realm) else { continue };
+            for wanderer in wanderers.values_mut() {
                 if wanderer.ticks_left == 0 {
-                    wanderer.decide(server, realm, *ground, rng)?;
+                    wanderer.decide(server, realm, rng)?;
                 }
                 wanderer.ticks_left -= 1;
                 wanderer.at += wanderer.stride;
             }
             // A mover that is not written is standing still, and costs nothing.
-            let walking = wanderers.iter().filter(|wanderer| wanderer.stride != Vec3::ZERO);
+            let walking = wanderers.values().filter(|wanderer| wanderer.stride != Vec3::ZERO);
             server.set_positions(walking.map(|wanderer| (wanderer.entity, wanderer.at)))?;
         }
         for flight in &mut self.airships {
@@ -148,12 +156,14 @@ impl Wildlife {
 }
 
 impl Wanderer {
-    fn decide(&mut self, server: &mut Server, realm: RealmId, ground: Ground, rng: &mut Rng) -> Result<()> {
+    fn decide(&mut self, server: &mut Server, realm: RealmId, rng: &mut Rng) -> Result<()> {
         let resting = self.stride != Vec3::ZERO && rng.f32() < 0.4;
         if resting {
             (self.stride, self.ticks_left) = (Vec3::ZERO, rng.u32(TICK_HZ..5 * TICK_HZ));
         } else {
-            let way = ground.scatter(self.home, range(self.species), rng) - self.at;
+            let turns = server.last_tick() as f64 / f64::from(TICK_HZ) / SECONDS_A_MIGRATION;
+            let east = if self.is_migrant { (turns * TAU).sin() as f32 * MIGRATION_REACH } else { 0.0 };
+            let way = self.ground.scatter(self.home + Vec3::X * east, range(self.species), rng) - self.at;
             self.ticks_left = (way.length() / (speed(self.species) * TICK_SECONDS)) as u32 + 1;
             self.stride = way / self.ticks_left as f32;
             server.set(self.entity, Creature::FACING, way.truncate().to_angle())?;

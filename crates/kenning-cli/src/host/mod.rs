@@ -70,6 +70,7 @@ pub struct Host {
     pace: Pace,
     started: Instant,
     lifetime: Duration,
+    is_outstaying: bool,
     /// When the turn of the loop that is under way began.
     woke_at: Option<Duration>,
 }
@@ -94,6 +95,7 @@ impl Host {
             pace: Pace::new(server.tick_period()),
             started: Instant::now(),
             lifetime: args.lifetime(),
+            is_outstaying: false,
             woke_at: None,
         })
     }
@@ -127,8 +129,14 @@ impl Host {
             self.metrics.record(server, self.net.link_count(), now - woke_at, self.pace.missed_ticks());
         }
         let is_signalled = self.signals.wait(due.saturating_sub(self.now()));
+        self.is_outstaying.then(|| std::thread::sleep(due.saturating_sub(self.now())));
         self.woke_at = Some(self.now());
         !is_signalled && self.now() < self.lifetime
+    }
+
+    /// Keeps the pace of the ticks that are run after it was time to stop.
+    pub fn outstay(&mut self) {
+        self.is_outstaying = true;
     }
 
     /// Tells every client that the server is shutting down, and waits up to three seconds for them to hear it.

@@ -2,6 +2,7 @@
 
 mod connections;
 mod leases;
+mod operations;
 
 use std::time::{Duration, Instant};
 

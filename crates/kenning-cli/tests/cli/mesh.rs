@@ -9,7 +9,6 @@ use kenning::mesh::{Bus, BusConfig, Declarations, Layout, MeshError, Shard};
 use kenning_client::{Client, ClientConfig, ClientEvent};
 use kenning_core::{Admission, Schema, ServerEvent};
 use kenning_net::Connection;
-use kenning_wire::codes::CloseReason;
 use kenning_wire::value::Value;
 
 use crate::broker::Broker;
@@ -156,8 +155,7 @@ fn clients_converge_after_a_gateway_a_worker_and_the_broker_are_killed() {
     assert!(players.iter().all(|player| player.events.iter().all(is_frame)), "a client noticed more than a pause");
 
     second.signal("TERM");
-    assert_eq!(players[2].farewell().0, CloseReason::Shutdown);
-    drop(players);
+    until_all(&mut players[2..], "they are let go", |player| !has_signs_from([100, 300])(player));
     second.finish().output();
 }
 
@@ -265,6 +263,13 @@ fn the_demo_runs_as_a_mesh_and_stops_its_processes() {
     player.connection.client_mut().send_values("Inspect", &[("id", Value::UInt(id.into()))]).unwrap();
     let is_reason = |event: &_| matches!(event, ClientEvent::Event(it) if it.value("held") == Some(Value::Bool(true)));
     player.until(|player| player.events.iter().any(is_reason));
+    player.until(|player| {
+        player.events.iter().any(|event| matches!(event, ClientEvent::Event(it) if it.name() == "Borders"))
+    });
+    let status = folder.run(&["mesh", "status", "--nats", &format!("nats://{nats}")]).output();
+    let rows = Vec::from_iter(status.lines().map(|line| line.split_whitespace().take(2).collect::<Vec<_>>().join(" ")));
+    assert_eq!(rows[2..], ["worker state", "west active", "east active", "", "gateway state", "0 active", "1 active"]);
+    assert!(status.contains("planet x -2048.."), "{status}");
     drop(player);
 
     demo.signal("TERM");
