@@ -103,7 +103,10 @@ pub fn run(args: Args) -> Result<()> {
     let (json, threads) = (args.json, args.threads.get());
     let outcome = match &args {
         Args { growth: true, .. } => growth::measure(HEAP, |row| print_row(&row, json)),
-        Args { mesh: true, .. } => mesh::measure(HEAP, |row| print_row(&row, json)),
+        Args { mesh: true, .. } => mesh::measure(HEAP, |row| print_row(&row, json)).and_then(|comparison| {
+            let line = if json { serde_json::to_string(&comparison)? + "\n" } else { String::new() };
+            Ok(write!(io::stdout(), "{line}")?)
+        }),
         Args { sight: true, .. } => cost_of_sight(|row| print_row(&row, json)),
         Args { attachments: true, .. } => attachments::measure(|row| print_row(&row, json)),
         Args { sockets: true, bots, .. } => {
