@@ -43,6 +43,13 @@ impl Entity {
         self.0 >> SLOT_BITS
     }
 
+    /// The handle whose [reference](Self::reference) has this serial. Any other number gives a stale one.
+    #[doc(hidden)]
+    #[inline]
+    pub fn from_bits(bits: u64) -> Self {
+        Self(bits.min(Self::NONE.0 - 1))
+    }
+
     /// The value of a reference field that names this entity.
     pub fn reference(self) -> Reference {
         Reference::from_serial(self.0)
@@ -84,6 +91,14 @@ macro_rules! handles {
             /// The handle as a number.
             pub fn to_bits(self) -> u64 {
                 slotmap::Key::data(&self.0).as_ffi()
+            }
+
+            /// The handle whose [`to_bits`](Self::to_bits) is this. Any other number gives a stale one.
+            #[doc(hidden)]
+            #[inline]
+            pub fn from_bits(bits: u64) -> Self {
+                let key = slotmap::KeyData::from_ffi(bits);
+                Self(if key.as_ffi() == bits { key.into() } else { $key::default() })
             }
         }
 

@@ -55,6 +55,24 @@ impl Server {
         field: Field<A, T>,
         writes: impl IntoIterator<Item = (Entity, T)>,
     ) -> Result<(), BulkError> {
+        self.write_in_batches(writes, |server, entity, value| server.set(entity, field, value))
+    }
+
+    /// [`set_many`](Self::set_many), by name. The entities may be of any archetypes that have the field.
+    pub fn set_many_values(
+        &mut self,
+        field: &str,
+        writes: impl IntoIterator<Item = (Entity, Value)>,
+    ) -> Result<(), BulkError> {
+        self.write_in_batches(writes, |server, entity, value| server.set_values(entity, &[(field, value)]))
+    }
+
+    #[inline]
+    fn write_in_batches<T>(
+        &mut self,
+        writes: impl IntoIterator<Item = (Entity, T)>,
+        write: impl Fn(&mut Self, Entity, T) -> Result<(), WriteError>,
+    ) -> Result<(), BulkError> {
         let (mut writes, mut errors) = (writes.into_iter(), Vec::new());
         let mut batch = SmallVec::<[(Entity, T); BATCH]>::new();
         loop {
@@ -64,7 +82,7 @@ impl Server {
                 batch.iter().for_each(|&(entity, _)| self.store().prefetch(entity, stage));
             }
             for (entity, value) in batch.drain(..) {
-                if let Err(error) = self.authority.set(entity, field, value) {
+                if let Err(error) = write(self, entity, value) {
                     errors.push(error);
                 }
             }

@@ -195,6 +195,11 @@ impl Server {
         &self.rules.catalog
     }
 
+    /// The hash by which clients know the [catalog](Self::catalog).
+    pub fn catalog_hash(&self) -> [u8; 8] {
+        self.rules.catalog_hash
+    }
+
     /// The number of the last tick, which is 0 before the first.
     pub fn last_tick(&self) -> u64 {
         self.authority.tick().0
