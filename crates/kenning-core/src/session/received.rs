@@ -91,7 +91,9 @@ impl ReceivedCommand {
         &self.fields.0
     }
 
-    fn decode(&self) -> impl Iterator<Item = Value> {
+    /// The value of each field, with no copy kept.
+    #[doc(hidden)]
+    pub fn decode(&self) -> impl Iterator<Item = Value> {
         let mut reader = Reader::new(self.encoded());
         self.declared()
             .fields

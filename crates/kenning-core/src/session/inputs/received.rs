@@ -63,6 +63,12 @@ impl ReceivedInput {
         self.command.get()
     }
 
+    /// The value of each field, with no copy kept.
+    #[doc(hidden)]
+    pub fn decode(&self) -> impl Iterator<Item = Value> {
+        self.command.decode()
+    }
+
     /// The name and value of each field.
     pub fn values(&self) -> impl Iterator<Item = (&str, &Value)> {
         self.command.values()
