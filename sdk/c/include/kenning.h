@@ -1,6 +1,7 @@
-// Kenning's client: a copy of what one player sees of a world, kept exact by its server.
+// Kenning's client, a copy of what one player sees of a world, and the server that keeps it exact.
 //
-// Start at kenning_new. These rules hold for every function.
+// A client starts at kenning_new, and a server at kenning_server_new. These rules hold for every function, except where
+// KenningServer says otherwise.
 //
 // Errors. A call returns KENNING_OK or a KENNING_ERROR_ number, and kenning_error_message says more. A call that fails
 // changes nothing. What goes wrong with a link or a server is no error: it is a KENNING_EVENT_DISCONNECTED.
@@ -51,7 +52,7 @@
 #define KENNING_ERROR_VALUE 6
 
 // The client was not started, was started twice, or was not started in a way that allows this call. Or a
-// prediction's callback has done more than read.
+// prediction's callback has done more than read. Or a server's call does not suit how it gets its links.
 #define KENNING_ERROR_STATE 7
 
 // No session is open or waiting to be resumed.
@@ -63,11 +64,20 @@
 // The command or the input is larger than the server takes.
 #define KENNING_ERROR_TOO_LARGE 10
 
-// The system gave no thread or no random numbers.
+// The system gave no thread or no random numbers, or would not let a server listen on an address.
 #define KENNING_ERROR_SYSTEM 11
 
-// A fault in this library. Every later call fails likewise, so free the client.
+// A fault in this library. Every later call fails likewise, so free the client or the server.
 #define KENNING_ERROR_INTERNAL 12
+
+// A server's handle names something that has gone, or that never was.
+#define KENNING_ERROR_STALE 13
+
+// A server has reached one of its limits.
+#define KENNING_ERROR_LIMIT 14
+
+// A world or a realm is declared wrongly. The message has a line for each mistake.
+#define KENNING_ERROR_DECLARATION 15
 
 // It has no link and wants one.
 #define KENNING_LINK_WAITING 0
@@ -191,7 +201,7 @@
 // `count` of `items`, for a list or an array.
 #define KENNING_VALUE_LIST 8
 
-// `number` is a serial, or 0 for none.
+// `number` is a serial, or 0 for none. On a server, a serial is a KenningEntityId.
 #define KENNING_VALUE_REFERENCE 9
 
 // 4 or 6 `reals`: the lowest corner, and then the highest.
@@ -201,7 +211,8 @@
 #define KENNING_VALUE_BALL 11
 
 // `count` members, as twice as many `items`: each one's name as a string, and then its value. See kenning_member. You can
-// send them in any order. One that the server lacks is left out, and an optional one that you leave out is none.
+// send them in any order. An optional one that you leave out is none. One that the server lacks is left out by a client,
+// and is an error on a server.
 #define KENNING_VALUE_STRUCT 12
 
 // `count` entries, as twice as many `items`: each one's key, and then its value. You are given them in order of key.
@@ -249,6 +260,24 @@
 // Of double[4].
 #define KENNING_COLUMN_QUAT 13
 
+// Of float. This and those after it are only for a server's KenningBatch.
+#define KENNING_COLUMN_F32 14
+
+// Of float[2].
+#define KENNING_COLUMN_VEC2_F32 15
+
+// Of float[3].
+#define KENNING_COLUMN_VEC3_F32 16
+
+// Of float[4].
+#define KENNING_COLUMN_QUAT_F32 17
+
+// Of uint32_t, each the index of one of an enum's names. A server takes enums in no other.
+#define KENNING_COLUMN_ENUM 18
+
+// Of KenningEntityId. A server takes references in no other.
+#define KENNING_COLUMN_ENTITY 19
+
 // The store as of the last frame that kenning_poll gave.
 #define KENNING_STORE_NEWEST 0
 
@@ -275,6 +304,67 @@
 
 // It could not be opened, was closed, or has been read to its end.
 #define KENNING_BARE_ENDED 3
+
+// There is nothing more for now.
+#define KENNING_SERVER_NONE 0
+
+// A client wants in. Admit or reject its `ticket`, now or in a later tick. It has `name`, `token` and `address`.
+#define KENNING_SERVER_GREETED 1
+
+// The link of `session` was lost. It stays a session until it is resumed or closed.
+#define KENNING_SERVER_DETACHED 2
+
+// The client of `session` is back on a new link.
+#define KENNING_SERVER_RESUMED 3
+
+// `session` has ended for good. It has `ending` and `close_reason`.
+#define KENNING_SERVER_CLOSED 4
+
+// `session` sent a command. It counts as applied, unless its `ticket` is refused or deferred before the next tick. It has
+// `name`, `index`, `fields`, `realm`, `sequence`, `applied_tick` and `drawn_tick`.
+#define KENNING_SERVER_COMMAND 5
+
+// `session` asks for group `key` of the set `name`. Allow or deny its `ticket`, now or in a later tick.
+#define KENNING_SERVER_GROUP_REQUEST 6
+
+// `session` was in `realm`, which has been removed.
+#define KENNING_SERVER_REALM_CLOSED 7
+
+// The client said goodbye.
+#define KENNING_ENDING_LEFT 1
+
+// Its link was lost, and it was not resumed in time.
+#define KENNING_ENDING_LOST 2
+
+// The server closed it.
+#define KENNING_ENDING_CLOSED 3
+
+// Every session.
+#define KENNING_ROUTE_EVERYONE 1
+
+// `session`.
+#define KENNING_ROUTE_SESSION 2
+
+// The sessions in `realm`.
+#define KENNING_ROUTE_REALM 3
+
+// The sessions in `realm` and in all below it.
+#define KENNING_ROUTE_SUBTREE 4
+
+// The sessions of `realm` whose observer covers `point`.
+#define KENNING_ROUTE_NEAR 5
+
+// The sessions that are shown `entity`.
+#define KENNING_ROUTE_HOLDERS 6
+
+// The session that controls `entity`.
+#define KENNING_ROUTE_CONTROLLER 7
+
+// The sessions that hold group `key` of `set`. If `realm` is not 0, only those that are there.
+#define KENNING_ROUTE_GROUP 8
+
+// The sessions whose mask shares a bit with `mask`.
+#define KENNING_ROUTE_MASK 9
 
 // One link's stream and datagrams, with no client on it. A client in another language can use it for TLS and
 // WebTransport. It does not reconnect.
@@ -786,6 +876,259 @@ typedef struct KenningBareState {
   const char *message;
 } KenningBareState;
 
+// A server. These rules hold for every kenning_server_ function, in place of those for a client.
+//
+// Handles are numbers, and 0 is none. One whose server, entity, session, realm, link or ticket has gone gives
+// KENNING_ERROR_STALE, and never comes to name another. A handle means something only to the server that gave it.
+//
+// kenning_server_error_message explains the last failure on your thread. A call that fails changes nothing, but a batch
+// makes the writes that it can.
+//
+// Any thread may call, and one server's calls take turns. Pointers that you are given last until the call that each
+// one names, on any thread, or until the server is freed.
+//
+// A call that lists things fills up to `capacity` of them, and gives how many there are, which may be more.
+typedef uint64_t KenningServer;
+
+// What a server is, and what it has been doing.
+typedef struct KenningServerState {
+  // Its sizeof.
+  size_t size;
+  // The hash by which clients know what was declared.
+  uint8_t catalog_hash[8];
+  // The time from one tick to the next.
+  uint64_t tick_period_ns;
+  // The number of the last tick, which is 0 before the first.
+  uint64_t last_tick;
+  // How long the engine took over it.
+  uint64_t last_tick_ns;
+  // How many ticks kenning_server_wait has left out.
+  uint64_t missed_ticks;
+  // Sessions now, with those that wait for a resume.
+  uint64_t sessions;
+  // Entities now.
+  uint64_t entities;
+  // Realms now.
+  uint64_t realms;
+  // The bytes of all frames and datagrams so far.
+  uint64_t bytes;
+} KenningServerState;
+
+// How a server listens. Zero is the default for every field.
+typedef struct KenningListenOptions {
+  // Its sizeof.
+  size_t size;
+  // The PEM file of the certificate chain for tls://, wss:// and https://. It is read again when it is renewed.
+  // Optional: without it a certificate is made for this run, and kenning_server_url gives its hash.
+  const char *certificate_file;
+  // The PEM file of its private key.
+  const char *key_file;
+  // The origins whose web pages may connect, such as "https://game.example". With none, a browser on loopback may
+  // connect from loopback origins, and any other from the server's own.
+  const char *const *allowed_origins;
+  // How many.
+  size_t allowed_origin_count;
+  // The addresses or networks, such as "10.0.0.0/8", of proxies that are believed about a client's address.
+  const char *const *trusted_proxies;
+  // How many.
+  size_t trusted_proxy_count;
+  // The header in which they name the client. Optional: the default is X-Forwarded-For.
+  const char *forwarded_header;
+  // How many threads make the system calls, up to 1,024. The default is 1.
+  uint32_t threads;
+  // How many connections may be open. The default is 131,072.
+  uint32_t max_connections;
+  // Whether those proxies start their connections with the PROXY protocol.
+  bool proxy_protocol;
+} KenningListenOptions;
+
+// An admitted client. It stays the same through a resume. It is good until the tick after its KENNING_SERVER_CLOSED
+// was polled, and calls with it in between do nothing.
+typedef uint64_t KenningSession;
+
+// A greeting, a command or a group request, which waits for your answer.
+typedef uint64_t KenningTicket;
+
+// A realm. It is the realm id that clients are sent.
+typedef uint64_t KenningRealmId;
+
+// Something that has happened on a server. Its kind says which members count, and the others are zero or "". All that it
+// points to lasts until the next kenning_server_poll_event.
+typedef struct KenningServerEvent {
+  // Its sizeof.
+  size_t size;
+  // A KENNING_SERVER_ number.
+  uint32_t kind;
+  // A command's place among the world's commands, in order of name.
+  uint32_t index;
+  // Whom it is about.
+  KenningSession session;
+  // What to answer it by.
+  KenningTicket ticket;
+  // The realm that a command's positions are in, or the one that closed.
+  KenningRealmId realm;
+  // The name of a command or a group set, or the kind of session that a client says it is.
+  const char *name;
+  // The client's credential, for you to check.
+  const uint8_t *token;
+  // Its length.
+  size_t token_length;
+  // The IP address that the client connected from, if that is known.
+  const char *address;
+  // The group's key.
+  uint64_t key;
+  // A command's number among its session's, from 1.
+  uint64_t sequence;
+  // The tick of the last frame that the client had applied.
+  uint64_t applied_tick;
+  // The moment that the client was drawing, for rewinding.
+  double drawn_tick;
+  // A KENNING_ENDING_ number.
+  uint32_t ending;
+  // Why the server closed the session, as the protocol numbers it.
+  uint32_t close_reason;
+  // A command's fields, as a struct for kenning_member. A reference to an entity that the session neither holds nor
+  // controls has been emptied.
+  struct KenningValue fields;
+} KenningServerEvent;
+
+// What a session's player does in one tick. All that it points to lasts until the next kenning_server_poll_input.
+typedef struct KenningServerInput {
+  // Its sizeof.
+  size_t size;
+  // Who sent it. It is 0 when there are no more for this tick.
+  KenningSession session;
+  // The realm that its positions are in.
+  KenningRealmId realm;
+  // The name of its declaration.
+  const char *name;
+  // Its place among the world's commands, in order of name.
+  uint32_t index;
+  // How many times in a row none has come in time, so that this is the last one again. Fire no second shot for it.
+  uint32_t repeats;
+  // Its number among the session's inputs, from 1.
+  uint64_t number;
+  // The moment that its client was drawing, for rewinding.
+  double drawn_tick;
+  // As for a command.
+  struct KenningValue fields;
+} KenningServerInput;
+
+// A position, an offset, a direction or a velocity. A realm of two axes ignores z.
+typedef struct KenningPoint {
+  double x;
+  double y;
+  double z;
+} KenningPoint;
+
+// An entity on a server. It is also the serial in a reference to it.
+typedef uint64_t KenningEntityId;
+
+// Your entities and a value for each, where they lie. They may be two arrays, or two members of an array of structs.
+typedef struct KenningBatch {
+  // Its sizeof.
+  size_t size;
+  // How many entities there are, and how many values.
+  size_t count;
+  // The first entity.
+  const KenningEntityId *entities;
+  // The bytes from one to the next. With 0 they are end to end.
+  size_t entity_stride;
+  // The first value.
+  const void *values;
+  // Likewise.
+  size_t value_stride;
+  // The values' type, as a KENNING_COLUMN_ number. Any type of number will do for a field whose range holds the values,
+  // but an integer field takes no real number.
+  uint32_t column;
+  // Whether only the `rows` are written. Otherwise all are.
+  bool has_rows;
+  // The indices of those to write, each below `count`.
+  const uint32_t *rows;
+  // How many.
+  size_t row_count;
+} KenningBatch;
+
+// A further centre of a session's Sphere.
+typedef struct KenningViewpoint {
+  // The entity that it follows. With 0 it stays at `point` of `realm`.
+  KenningEntityId entity;
+  // That realm.
+  KenningRealmId realm;
+  // That point.
+  struct KenningPoint point;
+} KenningViewpoint;
+
+// A session's link, and what it has been sent.
+typedef struct KenningSessionState {
+  // Its sizeof.
+  size_t size;
+  // Frames sent.
+  uint64_t frames;
+  // The bytes of those frames, and of datagrams.
+  uint64_t bytes;
+  // Ticks without a frame, because its link was behind or lost.
+  uint64_t skips;
+  // Frames that started its view over, the first included.
+  uint64_t resets;
+  // Commands, requests and footprints turned away.
+  uint64_t refusals;
+  // Events dropped.
+  uint64_t events_lost;
+  // The link's smoothed round trip.
+  uint64_t round_trip_us;
+  // How far a round trip typically is from that.
+  uint64_t jitter_us;
+  // The share of recent frames that did not get through, from 0 to 1.
+  double loss;
+  // Whether those three are known, which they are once the link has acknowledged something.
+  bool has_link_quality;
+  // Whether its motion is going in datagrams.
+  bool uses_datagrams;
+} KenningSessionState;
+
+// Who is sent an event. Its kind says which members count.
+typedef struct KenningRoute {
+  // Its sizeof.
+  size_t size;
+  // A KENNING_ROUTE_ number.
+  uint32_t kind;
+  uint32_t mask;
+  KenningSession session;
+  KenningRealmId realm;
+  KenningEntityId entity;
+  struct KenningPoint point;
+  const char *set;
+  uint64_t key;
+} KenningRoute;
+
+// An entity that was near a point, or that a ray met.
+typedef struct KenningHit {
+  // Which it is.
+  KenningEntityId entity;
+  // Where it was.
+  struct KenningPoint position;
+  // How far it was from the point, or how far the ray had gone.
+  double distance;
+} KenningHit;
+
+// A connection of your own transport.
+typedef uint64_t KenningLink;
+
+// A link's part of its stream for a tick, or one of its datagrams.
+typedef struct KenningOutgoing {
+  // The link to write to.
+  KenningLink link;
+  // What to write.
+  const uint8_t *bytes;
+  // It is 0 only when the link is to be closed.
+  size_t length;
+  // Whether it is a datagram. Drop one that cannot be sent at once.
+  bool is_datagram;
+  // Whether to close the link once it is written. Its handle is stale already.
+  bool is_last;
+} KenningOutgoing;
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
@@ -1219,6 +1562,438 @@ KenningStatus kenning_bare_wait(const struct KenningBareLink *link, uint32_t tim
 
 // Sends what is left and hangs up, without blocking. The link ends when its peer follows, or after three seconds.
 KenningStatus kenning_bare_close(const struct KenningBareLink *link);
+
+// Makes a server from the text of a world file. It has its realms, no entities and no links. End it with
+// kenning_server_free. There may be 4,096 at once.
+KenningStatus kenning_server_new(const char *world, KenningServer *server);
+
+// Frees a server. Clients take that for a lost link, unless kenning_server_shut_down came first.
+KenningStatus kenning_server_free(KenningServer server);
+
+// Says in UTF-8 why the last kenning_server_ call that failed on this thread did. It is never null, and lasts until
+// another fails there.
+const char *kenning_server_error_message(void);
+
+// Sleeps until the next tick is due, and gives the time for kenning_server_tick. Ticks stay on a fixed grid, and those
+// that a stall has missed are left out. A game with a loop of its own does not need it.
+KenningStatus kenning_server_wait(KenningServer server, uint64_t *now_us);
+
+// Runs a tick, and sends each client its part. Call it at the world's rate. No client sees a write before then.
+//
+// `now_us` is the microseconds since any fixed moment, on a clock that does not go back.
+KenningStatus kenning_server_tick(KenningServer server, uint64_t now_us);
+
+// Closes every link and session, and any that comes later. A server that listens stops, tells its clients why, and
+// waits up to three seconds for them to hang up. On your own transport, the next tick tells them.
+KenningStatus kenning_server_shut_down(KenningServer server);
+
+// Runs ticks on 1 to 1,024 threads, the caller's included. The default is 1. The bytes are the same either way.
+KenningStatus kenning_server_set_threads(KenningServer server, uint32_t threads);
+
+// Describes a server as it is now.
+KenningStatus kenning_server_state(KenningServer server, struct KenningServerState *state);
+
+// Starts taking clients at up to 64 URLs, on threads of its own. Call it once. `options` is optional.
+//
+// A URL is tcp://, ws://, tls://, wss:// or https://, an IP address, and a port. With no address, as in "ws://:4001", it
+// is loopback. "ws://0.0.0.0:4001" is every interface. With port 0 the system chooses one.
+KenningStatus kenning_server_listen(KenningServer server,
+                                    const char *const *urls,
+                                    size_t count,
+                                    const struct KenningListenOptions *options);
+
+// Gives the URL by which a client on this machine reaches number `index` of those that the server listens on. It has
+// the port that was chosen, and the hash of a certificate that was made. It lasts until the server is freed.
+KenningStatus kenning_server_url(KenningServer server, uint32_t index, const char **url);
+
+// Gives the next thing that you should know. Poll until the kind is KENNING_SERVER_NONE before each tick. The first poll
+// of each such round reads the sockets.
+KenningStatus kenning_server_poll_event(KenningServer server,
+                                        struct KenningServerEvent *event);
+
+// Lets a client in. If exactly one realm exists the session begins there, and otherwise in none.
+//
+// `profile` says what it sees, and `role` which commands it may send. Both are optional. If the client has gone or the
+// server is full, the session is closed at once. The ticket goes stale a second after the world's `admission_ms`.
+KenningStatus kenning_server_admit(KenningServer server,
+                                   KenningTicket greeting,
+                                   const char *profile,
+                                   const char *role,
+                                   KenningSession *session);
+
+// Turns a client away, with a code of 100 or more. It is sent the first 1,024 bytes of the optional `explanation`.
+KenningStatus kenning_server_reject(KenningServer server,
+                                    KenningTicket greeting,
+                                    uint32_t code,
+                                    const char *explanation);
+
+// Closes a session in the same way. The events that were emitted before arrive first.
+KenningStatus kenning_server_kick(KenningServer server, KenningSession session, uint32_t code, const char *explanation);
+
+// Gives the next session's input for the coming tick. Take them all in each tick, after the events. From its first input
+// on, each session has exactly one in a tick. It counts as applied once it is taken.
+KenningStatus kenning_server_poll_input(KenningServer server,
+                                        struct KenningServerInput *input);
+
+// Tells a command's client that it was not applied, with a code of 100 or more.
+KenningStatus kenning_server_refuse(KenningServer server, KenningTicket command, uint32_t code);
+
+// Tells a command's client that it was not applied, since you cannot take it now.
+KenningStatus kenning_server_refuse_as_busy(KenningServer server, KenningTicket command);
+
+// Puts a command's outcome off. Call it before the next tick. The ticket then lasts until you confirm or refuse it, or
+// poll its session's end. Its client is told of no later command as applied until then.
+KenningStatus kenning_server_defer(KenningServer server, KenningTicket command);
+
+// Counts a deferred command as applied.
+KenningStatus kenning_server_confirm(KenningServer server, KenningTicket command);
+
+// Lets a session hold the group that it asked for. A request that waits for longer than the world's `request_ms` is
+// denied, and its ticket goes stale a second later.
+KenningStatus kenning_server_allow(KenningServer server, KenningTicket request);
+
+// Denies a group request, with a code of 100 or more, or with 0 for the engine's plain "denied".
+KenningStatus kenning_server_deny(KenningServer server, KenningTicket request, uint32_t code);
+
+// Spawns an entity at a point of a realm. For a positionless archetype the realm is 0.
+//
+// `fields` has 2 × `count` values: each field's name as a string, and then its value. Those that are left out are zero or
+// empty.
+KenningStatus kenning_server_spawn(KenningServer server,
+                                   const char *archetype,
+                                   KenningRealmId realm,
+                                   struct KenningPoint point,
+                                   const struct KenningValue *fields,
+                                   size_t count,
+                                   KenningEntityId *entity);
+
+// Removes an entity. References to it are empty from then on. Its children stay where they are, detached.
+KenningStatus kenning_server_despawn(KenningServer server, KenningEntityId entity);
+
+// Writes some fields, which are given as for kenning_server_spawn. Only what differs is sent.
+KenningStatus kenning_server_set(KenningServer server,
+                                 KenningEntityId entity,
+                                 const struct KenningValue *fields,
+                                 size_t count);
+
+// Writes a position. A mover that is not written in a tick is standing still, unless it has a velocity. For an attached
+// entity, this is its offset.
+KenningStatus kenning_server_set_position(KenningServer server, KenningEntityId entity, struct KenningPoint point);
+
+// Writes a position that clients show at once, with no motion on the way.
+KenningStatus kenning_server_teleport(KenningServer server, KenningEntityId entity, struct KenningPoint point);
+
+// Sets a mover going, in metres a second. It then moves in each tick with no write. That ends with a velocity of zero, or
+// with a tick in which its position is written and its velocity is not.
+KenningStatus kenning_server_set_velocity(KenningServer server,
+                                          KenningEntityId entity,
+                                          struct KenningPoint velocity);
+
+// Moves an entity to a point of any realm. Its descendants go too, and so do the sessions that follow any of them.
+KenningStatus kenning_server_move_to_realm(KenningServer server,
+                                           KenningEntityId entity,
+                                           KenningRealmId realm,
+                                           struct KenningPoint point);
+
+// Makes an entity wide, so that a Sphere or a ClientRegion holds it from this far away. 0 ends that.
+KenningStatus kenning_server_set_wide_radius(KenningServer server, KenningEntityId entity, double radius);
+
+// Says whether an entity has not been despawned. Here a stale handle is no error.
+KenningStatus kenning_server_is_alive(KenningServer server, KenningEntityId entity, bool *is_alive);
+
+// Gives the name of an entity's archetype. It lasts until you ask for another archetype's name, a realm's, or why.
+KenningStatus kenning_server_archetype_of(KenningServer server, KenningEntityId entity, const char **name);
+
+// Gives an entity's exact position, and optionally its realm. A child's is in the realm's coordinates too.
+KenningStatus kenning_server_position(KenningServer server,
+                                      KenningEntityId entity,
+                                      struct KenningPoint *point,
+                                      KenningRealmId *realm);
+
+// Gives a field of an entity, as clients decode it. What it points to lasts until you ask for another, rewound or not.
+KenningStatus kenning_server_value(KenningServer server,
+                                   KenningEntityId entity,
+                                   const char *field,
+                                   struct KenningValue *value);
+
+// Gives the id by which clients know an entity. It gives KENNING_ERROR_ABSENT while no client could hold it.
+KenningStatus kenning_server_network_id(KenningServer server, KenningEntityId entity, uint32_t *id);
+
+// Lists the live entities, in no order.
+KenningStatus kenning_server_entities(KenningServer server, KenningEntityId *entities, size_t capacity, size_t *count);
+
+// Writes many positions, from a column of 2-vectors or 3-vectors. It is fastest when the movers come one realm and
+// archetype at a time. The writes that can be made are, and the status is that of the first that cannot.
+KenningStatus kenning_server_set_positions(KenningServer server, const struct KenningBatch *batch);
+
+// Writes one field of many entities in the same way. They may be of any archetypes that have it.
+KenningStatus kenning_server_set_many(KenningServer server, const char *field, const struct KenningBatch *batch);
+
+// Attaches an entity to a parent, at an offset that the parent's facing turns. It goes to the parent's realm. From then on,
+// its position, its velocity and its facing are written relative to the parent.
+KenningStatus kenning_server_attach(KenningServer server,
+                                    KenningEntityId child,
+                                    KenningEntityId parent,
+                                    struct KenningPoint offset);
+
+// Attaches an entity at the offset that leaves it where it is. The two must be in one realm.
+KenningStatus kenning_server_attach_in_place(KenningServer server, KenningEntityId child, KenningEntityId parent);
+
+// Leaves an entity where it is, with no parent.
+KenningStatus kenning_server_detach(KenningServer server, KenningEntityId child);
+
+// Spawns an entity that is attached to a parent. The rest is as for kenning_server_spawn.
+KenningStatus kenning_server_spawn_child(KenningServer server,
+                                         const char *archetype,
+                                         KenningEntityId parent,
+                                         struct KenningPoint offset,
+                                         const struct KenningValue *fields,
+                                         size_t count,
+                                         KenningEntityId *entity);
+
+// Gives the entity that one is attached to, or 0.
+KenningStatus kenning_server_parent(KenningServer server, KenningEntityId child, KenningEntityId *parent);
+
+// Lists the entities that are attached to one directly, in no order.
+KenningStatus kenning_server_children(KenningServer server,
+                                      KenningEntityId parent,
+                                      KenningEntityId *children,
+                                      size_t capacity,
+                                      size_t *count);
+
+// Gives an entity's exact offset from its parent.
+KenningStatus kenning_server_offset(KenningServer server, KenningEntityId child, struct KenningPoint *offset);
+
+// Gives an entity's position, and its facing as its ancestors turn it.
+KenningStatus kenning_server_pose(KenningServer server, KenningEntityId entity, struct KenningPose *pose);
+
+// Binds a session to a profile. A different one resets its view.
+KenningStatus kenning_server_set_profile(KenningServer server, KenningSession session, const char *profile);
+
+// Leaves a session with no profile, so that it holds nothing.
+KenningStatus kenning_server_clear_profile(KenningServer server, KenningSession session);
+
+// Gives a session control of an entity, or with 0 of none. An entity has one controller, so any other loses it.
+KenningStatus kenning_server_control(KenningServer server, KenningSession session, KenningEntityId entity);
+
+// Gives a session control of up to 64 entities, in place of those that it had. Its profile goes with the first.
+KenningStatus kenning_server_control_all(KenningServer server,
+                                         KenningSession session,
+                                         const KenningEntityId *entities,
+                                         size_t count);
+
+// Keeps a session wherever an entity is, in any realm. 0 ends that, and so does placing the session.
+KenningStatus kenning_server_follow(KenningServer server, KenningSession session, KenningEntityId entity);
+
+// Puts a session's viewpoint at a point of a realm, unless its profile has a centre of its own.
+KenningStatus kenning_server_place(KenningServer server,
+                                   KenningSession session,
+                                   KenningRealmId realm,
+                                   struct KenningPoint point);
+
+// Puts a session in a realm, or with 0 in none.
+KenningStatus kenning_server_enter_realm(KenningServer server, KenningSession session, KenningRealmId realm);
+
+// Changes the radius of a session's Sphere, up to its profile's maximum, with no reset.
+KenningStatus kenning_server_set_radius(KenningServer server, KenningSession session, double radius);
+
+// Sets a session's visibility mask, which is 0 at first. Its bits are also the teams that it is in.
+KenningStatus kenning_server_set_mask(KenningServer server, KenningSession session, uint32_t mask);
+
+// Replaces the entities that are hidden from a session. Here a stale one is no error, since the rest must stay hidden.
+KenningStatus kenning_server_set_hidden(KenningServer server,
+                                        KenningSession session,
+                                        const KenningEntityId *entities,
+                                        size_t count);
+
+// Replaces the entities that a session holds wherever they are in its realm.
+KenningStatus kenning_server_set_pins(KenningServer server,
+                                      KenningSession session,
+                                      const KenningEntityId *entities,
+                                      size_t count);
+
+// Replaces the further centres of a session's Sphere, with no reset. It holds what any of them covers.
+KenningStatus kenning_server_set_viewpoints(KenningServer server,
+                                            KenningSession session,
+                                            const struct KenningViewpoint *viewpoints,
+                                            size_t count);
+
+// Replaces your keys for one of a session's explicit group sets. Its client's own keys stay.
+KenningStatus kenning_server_set_keys(KenningServer server,
+                                      KenningSession session,
+                                      const char *set,
+                                      const uint64_t *keys,
+                                      size_t count);
+
+// Lowers a session's detail while it is sent more than this. 0 lifts it.
+KenningStatus kenning_server_set_byte_budget(KenningServer server, KenningSession session, uint32_t bytes_per_second);
+
+// Sets how long a session's frames may go unacknowledged before its link is dropped. It can then resume.
+KenningStatus kenning_server_set_stall_timeout(KenningServer server, KenningSession session, uint32_t timeout_ms);
+
+// Withdraws "view complete" from a session while your entities are not all there yet, or lets it be said again.
+KenningStatus kenning_server_withhold_view(KenningServer server, KenningSession session, bool is_withheld);
+
+// The same for one group.
+KenningStatus kenning_server_withhold_group(KenningServer server,
+                                            KenningSession session,
+                                            const char *set,
+                                            uint64_t key,
+                                            bool is_withheld);
+
+// Lists every session, with those that wait for a resume.
+KenningStatus kenning_server_sessions(KenningServer server, KenningSession *sessions, size_t capacity, size_t *count);
+
+// Gives the entity that a session controls, the first of several, or 0.
+KenningStatus kenning_server_controlled(KenningServer server, KenningSession session, KenningEntityId *entity);
+
+// Lists the entities that a session controls, in order.
+KenningStatus kenning_server_all_controlled(KenningServer server,
+                                            KenningSession session,
+                                            KenningEntityId *entities,
+                                            size_t capacity,
+                                            size_t *count);
+
+// Gives the realm that a session's client was last told it is in, or 0.
+KenningStatus kenning_server_realm_of(KenningServer server, KenningSession session, KenningRealmId *realm);
+
+// Says whether a session holds an entity, or its optional `field`, and gives the reason as a sentence. That lasts until you
+// ask why again, or for the name of an archetype or a realm.
+KenningStatus kenning_server_why(KenningServer server,
+                                 KenningSession session,
+                                 KenningEntityId entity,
+                                 const char *field,
+                                 bool *is_held,
+                                 const char **reason);
+
+// Describes a session as it is now.
+KenningStatus kenning_server_session_state(KenningServer server,
+                                           KenningSession session,
+                                           struct KenningSessionState *state);
+
+// Sends an event with the next tick. Its fields are given as for kenning_server_spawn.
+KenningStatus kenning_server_emit(KenningServer server,
+                                  const struct KenningRoute *route,
+                                  const char *event,
+                                  const struct KenningValue *fields,
+                                  size_t count);
+
+// Finds an open realm by name.
+KenningStatus kenning_server_realm(KenningServer server, const char *name, KenningRealmId *realm);
+
+// Opens a realm, under a name that no open realm has. `keys` are the lines that a world file has under [realms.NAME], such
+// as "min = [0, 0]\nmax = [64, 64]\ncell = 16".
+KenningStatus kenning_server_add_realm(KenningServer server,
+                                       const char *name,
+                                       const char *keys,
+                                       KenningRealmId *realm);
+
+// Closes a realm and despawns its entities. Each session in it is taken out, with a KENNING_SERVER_REALM_CLOSED.
+KenningStatus kenning_server_remove_realm(KenningServer server, KenningRealmId realm);
+
+// Makes the fog tiles that a rectangle overlaps opaque, or clear again. Nothing is lit behind an opaque tile, at any z.
+KenningStatus kenning_server_set_walls(KenningServer server,
+                                       KenningRealmId realm,
+                                       struct KenningPoint min,
+                                       struct KenningPoint max,
+                                       bool is_opaque);
+
+// Gives a realm's name. It lasts until you ask for another realm's name, an archetype's, or why.
+KenningStatus kenning_server_realm_name(KenningServer server, KenningRealmId realm, const char **name);
+
+// Lists the open realms, by name.
+KenningStatus kenning_server_realms(KenningServer server, KenningRealmId *realms, size_t capacity, size_t *count);
+
+// Lists the realms to simulate before the next tick: those with a session, and the others as their `unobserved` says.
+KenningStatus kenning_server_realms_to_step(KenningServer server,
+                                            KenningRealmId *realms,
+                                            size_t capacity,
+                                            size_t *count);
+
+// Lists a realm's entities, in no order.
+KenningStatus kenning_server_entities_in(KenningServer server,
+                                         KenningRealmId realm,
+                                         KenningEntityId *entities,
+                                         size_t capacity,
+                                         size_t *count);
+
+// Lists a realm's sessions.
+KenningStatus kenning_server_sessions_in(KenningServer server,
+                                         KenningRealmId realm,
+                                         KenningSession *sessions,
+                                         size_t capacity,
+                                         size_t *count);
+
+// Gives where an entity was as a session drew it at `tick`, which is the `drawn_tick` of a command or an input. That is
+// clamped between the world's `rewind_ms` ago and the last tick.
+//
+// It gives KENNING_ERROR_ABSENT unless the entity was in the session's realm then, and its archetype asks for `rewind`.
+KenningStatus kenning_server_rewind_position(KenningServer server,
+                                             KenningSession session,
+                                             double tick,
+                                             KenningEntityId entity,
+                                             struct KenningPoint *point);
+
+// The same for a smooth field. Other fields have no past.
+KenningStatus kenning_server_rewind_value(KenningServer server,
+                                          KenningSession session,
+                                          double tick,
+                                          KenningEntityId entity,
+                                          const char *field,
+                                          struct KenningValue *value);
+
+// Lists the entities that were then within `radius` of a point, nearest first. The session's own is left out.
+KenningStatus kenning_server_rewind_near(KenningServer server,
+                                         KenningSession session,
+                                         double tick,
+                                         struct KenningPoint point,
+                                         double radius,
+                                         struct KenningHit *hits,
+                                         size_t capacity,
+                                         size_t *count);
+
+// Lists those that a ray met within `length`, taking each for a ball of `radius`. The first that it met comes first. The
+// session's own is left out.
+KenningStatus kenning_server_rewind_along_ray(KenningServer server,
+                                              KenningSession session,
+                                              double tick,
+                                              struct KenningPoint origin,
+                                              struct KenningPoint direction,
+                                              double length,
+                                              double radius,
+                                              struct KenningHit *hits,
+                                              size_t capacity,
+                                              size_t *count);
+
+// In place of kenning_server_listen: notes a new connection of your own transport. Any reliable, ordered stream will do.
+//
+// `address` is the client's IP address, and is optional. `entropy` is 16 bytes that must be secret and random, since they
+// become the token that resumes the session.
+KenningStatus kenning_server_open_link(KenningServer server,
+                                       const char *address,
+                                       const uint8_t *entropy,
+                                       KenningLink *link);
+
+// Takes bytes that arrived on a link, cut anywhere. Bad ones close that link with a reason.
+KenningStatus kenning_server_receive(KenningServer server, KenningLink link, const uint8_t *bytes, size_t length);
+
+// Says that a link also has datagrams, which hold up to this many bytes. Under 512 it has none.
+KenningStatus kenning_server_set_datagram_size(KenningServer server, KenningLink link, size_t bytes);
+
+// Takes one whole datagram. They may be lost, repeated or reordered.
+KenningStatus kenning_server_receive_datagram(KenningServer server,
+                                              KenningLink link,
+                                              const uint8_t *bytes,
+                                              size_t length);
+
+// Notes whether a link is backed up. While it is, its session is skipped.
+KenningStatus kenning_server_set_congested(KenningServer server, KenningLink link, bool is_congested);
+
+// Notes that a connection has ended. Its session waits to be resumed.
+KenningStatus kenning_server_link_lost(KenningServer server, KenningLink link);
+
+// Gives what the last tick has for your links. Write all of it, in order. It lasts until the next tick.
+KenningStatus kenning_server_outgoing(KenningServer server, const struct KenningOutgoing **outgoing, size_t *count);
 
 #ifdef __cplusplus
 }  // extern "C"

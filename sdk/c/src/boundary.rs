@@ -77,7 +77,7 @@ pub unsafe fn text_bytes<'a>(text: *const c_char) -> Outcome<&'a [u8]> {
 }
 
 /// The caller's buffer, which must be able to hold something.
-pub unsafe fn room<'a>(buffer: *mut u8, capacity: usize) -> Outcome<&'a mut [MaybeUninit<u8>]> {
+pub unsafe fn room<'a, T>(buffer: *mut T, capacity: usize) -> Outcome<&'a mut [MaybeUninit<T>]> {
     if capacity == 0 {
         return Err(fail(KENNING_ERROR_ARGUMENT, "the buffer has no room"));
     }
@@ -129,6 +129,25 @@ pub unsafe fn checked_size<T: Growing>(sized: *const T) -> Outcome<usize> {
         return Err(fail(KENNING_ERROR_ARGUMENT, format_args!("a struct's `size` is {size}: set it to its sizeof")));
     }
     Ok(size)
+}
+
+/// A copy of a struct that starts with its size. Zero must suit every field, since it stands for those that an earlier
+/// version lacks.
+pub unsafe fn read_sized<T: Growing>(sized: *const T) -> Outcome<T> {
+    // SAFETY: no more is read than its size.
+    unsafe {
+        let size = checked_size(sized)?;
+        let (known, bytes) = (size.min(size_of::<T>()), sized.cast::<u8>());
+        if array(bytes.add(known), size - known)?.iter().any(|&byte| byte != 0) {
+            return Err(fail(
+                KENNING_ERROR_ARGUMENT,
+                "an option is set that this version of the library does not have",
+            ));
+        }
+        let mut whole = MaybeUninit::<T>::zeroed();
+        bytes.copy_to_nonoverlapping(whole.as_mut_ptr().cast(), known);
+        Ok(whole.assume_init())
+    }
 }
 
 /// A call that fills a struct that starts with its size. `make` runs only if it can, and its `size` is ignored.

@@ -37,6 +37,18 @@ pub const KENNING_COLUMN_VEC2: u32 = 11;
 pub const KENNING_COLUMN_VEC3: u32 = 12;
 /// Of double[4].
 pub const KENNING_COLUMN_QUAT: u32 = 13;
+/// Of float. This and those after it are only for a server's KenningBatch.
+pub const KENNING_COLUMN_F32: u32 = 14;
+/// Of float[2].
+pub const KENNING_COLUMN_VEC2_F32: u32 = 15;
+/// Of float[3].
+pub const KENNING_COLUMN_VEC3_F32: u32 = 16;
+/// Of float[4].
+pub const KENNING_COLUMN_QUAT_F32: u32 = 17;
+/// Of uint32_t, each the index of one of an enum's names. A server takes enums in no other.
+pub const KENNING_COLUMN_ENUM: u32 = 18;
+/// Of KenningEntityId. A server takes references in no other.
+pub const KENNING_COLUMN_ENTITY: u32 = 19;
 
 /// Gives a field of a whole table as an array, a row each, if it is of the KENNING_COLUMN_ type `expected`. Nothing is
 /// copied, and it lasts until the store changes. Strings, bytes, containers, boxes, balls and team fields have none:

@@ -1,4 +1,4 @@
-//! Kenning's client as a C library. The doc comments become `include/kenning.h`, in the order of these modules.
+//! Kenning's client and server as a C library. The doc comments become `include/kenning.h`, in the order of these modules.
 #![allow(unsafe_code, reason = "a C ABI exports symbols and follows its caller's pointers")]
 #![allow(clippy::missing_safety_doc, reason = "the top of the header has the rules for every pointer")]
 
@@ -37,6 +37,9 @@ pub mod prediction;
 pub mod transport;
 
 pub mod bare;
+
+#[cfg(feature = "server")]
+pub mod server;
 
 mod boundary;
 mod options;

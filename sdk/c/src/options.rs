@@ -2,12 +2,12 @@
 
 use std::ffi::c_char;
 use std::hash::{BuildHasher, RandomState};
-use std::mem::{MaybeUninit, offset_of};
+use std::mem::offset_of;
 
 use kenning_client::{ClientConfig, ClientError};
 use kenning_wire::message::{MAX_KIND_BYTES, MAX_TOKEN_BYTES};
 
-use crate::boundary::{Growing, array, checked_size, text};
+use crate::boundary::{Growing, array, read_sized, text};
 use crate::status::*;
 
 /// How a client greets its server, and how much it takes from it. Zero is the default for every field.
@@ -77,19 +77,9 @@ pub(crate) unsafe fn read(options: *const KenningOptions) -> Outcome<Settings> {
     if options.is_null() {
         return Ok(Settings { config, host_time: false, has_timeline: false });
     }
-    // SAFETY: only its size is read, zero suits every field, and the caller promises what its pointers hold.
+    // SAFETY: zero suits every field, and the caller promises what its pointers hold.
     let options = unsafe {
-        let size = checked_size(options)?;
-        let (known, bytes) = (size.min(size_of::<KenningOptions>()), options.cast::<u8>());
-        if array(bytes.add(known), size - known)?.iter().any(|&byte| byte != 0) {
-            return Err(fail(
-                KENNING_ERROR_ARGUMENT,
-                "an option is set that this version of the library does not have",
-            ));
-        }
-        let mut whole = MaybeUninit::<KenningOptions>::zeroed();
-        bytes.copy_to_nonoverlapping(whole.as_mut_ptr().cast(), known);
-        let options = whole.assume_init();
+        let options = read_sized(options)?;
         let kind = if options.kind.is_null() { "" } else { text(options.kind)? };
         check_greeting(kind.len(), MAX_KIND_BYTES)?;
         check_greeting(options.token_length, MAX_TOKEN_BYTES)?;

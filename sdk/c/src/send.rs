@@ -5,12 +5,11 @@ use std::mem::MaybeUninit;
 
 use kenning_client::{Client, SendError};
 use kenning_wire::excerpt::excerpt;
-use kenning_wire::value::Value;
 
 use crate::boundary::{Growing, array, call, describe, text};
 use crate::client::KenningClient;
 use crate::status::*;
-use crate::value::{KenningValue, Pair, named_values};
+use crate::value::{KenningValue, Pair, Undeclared, named_values};
 
 fn queue(
     client: Option<&mut KenningClient>,
@@ -54,9 +53,10 @@ pub unsafe extern "C" fn kenning_send(
             ));
         }
         let pairs = info.fields.iter().zip(unsafe { array(values, count) }?);
-        let named = pairs.map(|(field, value)| Ok((field.name.clone(), unsafe { value.to_value(&field.field_type) }?)));
-        let named = named.collect::<Outcome<_>>()?;
-        send(client, command as usize, named)
+        let values = pairs.map(|(field, value)| unsafe { value.to_value(&field.field_type, Undeclared::Skip) });
+        let values: Vec<_> = values.collect::<Outcome<_>>()?;
+        let names: Vec<_> = info.fields.iter().map(|field| field.name.clone()).collect();
+        Ok(client.send_values(command as usize, &Vec::from_iter(names.iter().map(String::as_str).zip(values)))?)
     })
 }
 
@@ -82,14 +82,9 @@ pub unsafe extern "C" fn kenning_send_named(
         let missing = || fail(KENNING_ERROR_NOT_FOUND, format_args!("the server has no command {:?}", excerpt(name)));
         let index = commands.iter().position(|command| command.name == name).ok_or_else(missing)?;
         let field = |name: &str| commands[index].fields.iter().find(|field| field.name == name);
-        let named = unsafe { named_values(pairs, |name| Some(&field(name)?.field_type)) }?;
-        send(client, index, named)
+        let named = unsafe { named_values(pairs, |name| Some(&field(name)?.field_type), Undeclared::Skip) }?;
+        Ok(client.send_values(index, &named)?)
     })
-}
-
-fn send(client: &mut Client, command: usize, named: Vec<(String, Value)>) -> Outcome<u64> {
-    let (names, values): (Vec<_>, Vec<_>) = named.into_iter().unzip();
-    Ok(client.send_values(command, &names.iter().map(String::as_str).zip(values).collect::<Vec<_>>())?)
 }
 
 /// Where a client is with its inputs.

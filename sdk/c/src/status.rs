@@ -24,7 +24,7 @@ pub const KENNING_ERROR_ABSENT: i32 = 5;
 /// A value or a column is of another type than its field, or a value is outside its range or cap.
 pub const KENNING_ERROR_VALUE: i32 = 6;
 /// The client was not started, was started twice, or was not started in a way that allows this call. Or a
-/// prediction's callback has done more than read.
+/// prediction's callback has done more than read. Or a server's call does not suit how it gets its links.
 pub const KENNING_ERROR_STATE: i32 = 7;
 /// No session is open or waiting to be resumed.
 pub const KENNING_ERROR_NO_SESSION: i32 = 8;
@@ -32,11 +32,18 @@ pub const KENNING_ERROR_NO_SESSION: i32 = 8;
 pub const KENNING_ERROR_QUEUE_FULL: i32 = 9;
 /// The command or the input is larger than the server takes.
 pub const KENNING_ERROR_TOO_LARGE: i32 = 10;
-/// The system gave no thread or no random numbers.
+/// The system gave no thread or no random numbers, or would not let a server listen on an address.
 pub const KENNING_ERROR_SYSTEM: i32 = 11;
-/// A fault in this library. Every later call fails likewise, so free the client.
+/// A fault in this library. Every later call fails likewise, so free the client or the server.
 pub const KENNING_ERROR_INTERNAL: i32 = 12;
+/// A server's handle names something that has gone, or that never was.
+pub const KENNING_ERROR_STALE: i32 = 13;
+/// A server has reached one of its limits.
+pub const KENNING_ERROR_LIMIT: i32 = 14;
+/// A world or a realm is declared wrongly. The message has a line for each mistake.
+pub const KENNING_ERROR_DECLARATION: i32 = 15;
 
+#[derive(Debug)]
 pub(crate) struct Failure {
     pub status: KenningStatus,
     pub message: String,
@@ -68,7 +75,8 @@ impl From<SendError> for Failure {
 
 impl From<NetError> for Failure {
     fn from(error: NetError) -> Self {
-        fail(if matches!(error, NetError::System(_)) { KENNING_ERROR_SYSTEM } else { KENNING_ERROR_ARGUMENT }, error)
+        let is_the_systems = matches!(error, NetError::System(_) | NetError::Listen { .. });
+        fail(if is_the_systems { KENNING_ERROR_SYSTEM } else { KENNING_ERROR_ARGUMENT }, error)
     }
 }
 

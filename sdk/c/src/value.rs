@@ -4,6 +4,7 @@ use std::ffi::c_char;
 use std::ptr;
 
 use kenning_client::{Column, ValueRef};
+use kenning_wire::excerpt::excerpt;
 use kenning_wire::field_type::{FieldType, MAX_CAP, required};
 use kenning_wire::value::{Aabb, Ball, Reference, Value};
 
@@ -26,14 +27,15 @@ pub const KENNING_VALUE_STRING: u32 = 6;
 pub const KENNING_VALUE_BYTES: u32 = 7;
 /// `count` of `items`, for a list or an array.
 pub const KENNING_VALUE_LIST: u32 = 8;
-/// `number` is a serial, or 0 for none.
+/// `number` is a serial, or 0 for none. On a server, a serial is a KenningEntityId.
 pub const KENNING_VALUE_REFERENCE: u32 = 9;
 /// 4 or 6 `reals`: the lowest corner, and then the highest.
 pub const KENNING_VALUE_BOX: u32 = 10;
 /// 3 or 4 `reals`: the centre, and then the radius.
 pub const KENNING_VALUE_BALL: u32 = 11;
 /// `count` members, as twice as many `items`: each one's name as a string, and then its value. See kenning_member. You can
-/// send them in any order. One that the server lacks is left out, and an optional one that you leave out is none.
+/// send them in any order. An optional one that you leave out is none. One that the server lacks is left out by a client,
+/// and is an error on a server.
 pub const KENNING_VALUE_STRUCT: u32 = 12;
 /// `count` entries, as twice as many `items`: each one's key, and then its value. You are given them in order of key.
 pub const KENNING_VALUE_MAP: u32 = 13;
@@ -63,6 +65,15 @@ pub struct KenningValue {
 
 /// A name or a key, and its value.
 pub(crate) type Pair = [KenningValue; 2];
+
+/// What becomes of a name that a type lacks.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Undeclared {
+    /// A client may be newer than its server.
+    Skip,
+    #[cfg_attr(not(feature = "server"), expect(dead_code))]
+    Refuse,
+}
 
 /// Keeps all that the values which it last gave point to, but for the names in their types.
 #[derive(Default)]
@@ -110,7 +121,7 @@ impl Lender {
 }
 
 impl KenningValue {
-    fn of(value: &Value, of: &FieldType, arrays: &mut Vec<Vec<Self>>) -> Self {
+    pub(crate) fn of(value: &Value, of: &FieldType, arrays: &mut Vec<Vec<Self>>) -> Self {
         let mut inner = |value, of| Self::of(value, of, arrays);
         let (kind, count, items): (_, _, Vec<_>) = match (value, required(of)) {
             (Value::Optional(Some(value)), of) => return inner(value, of),
@@ -169,7 +180,7 @@ impl KenningValue {
         Self { kind: KENNING_VALUE_LIST, count: items.len() as u32, items: items.as_ptr(), ..Self::default() }
     }
 
-    fn of_bytes(kind: u32, bytes: &[u8]) -> Self {
+    pub(crate) fn of_bytes(kind: u32, bytes: &[u8]) -> Self {
         Self { kind, count: bytes.len() as u32, bytes: bytes.as_ptr(), ..Self::default() }
     }
 
@@ -178,28 +189,35 @@ impl KenningValue {
     }
 
     /// The name in a [`Pair`].
-    pub(crate) unsafe fn to_name(self) -> Outcome<String> {
-        match unsafe { self.to_plain() }? {
-            Value::String(name) => Ok(name),
-            _ => Err(fail(KENNING_ERROR_VALUE, "the name of a field or a member is no string")),
+    unsafe fn name(&self) -> Outcome<&str> {
+        if self.kind != KENNING_VALUE_STRING || self.count > MAX_CAP {
+            return Err(fail(KENNING_ERROR_VALUE, "the name of a field or a member is no string"));
         }
+        unsafe { self.text() }
+    }
+
+    unsafe fn text(&self) -> Outcome<&str> {
+        str::from_utf8(unsafe { self.byte_slice() }?).map_err(|_| fail(KENNING_ERROR_VALUE, "a string is not UTF-8"))
     }
 
     /// It goes no deeper than the type does, so one that points to itself is an error like any other.
-    pub(crate) unsafe fn to_value(self, of: &FieldType) -> Outcome<Value> {
+    pub(crate) unsafe fn to_value(self, of: &FieldType, undeclared: Undeclared) -> Outcome<Value> {
         let count = self.count as usize;
         let pairs = || unsafe { array(self.items.cast::<Pair>(), count) };
         Ok(match (self.kind, self.count, required(of)) {
             (KENNING_VALUE_LIST, ..=MAX_CAP, FieldType::List { of, .. } | FieldType::Array { of, .. }) => {
                 let items = unsafe { array(self.items, count) }?;
-                Value::List(items.iter().map(|item| unsafe { item.to_value(of) }).collect::<Outcome<_>>()?)
+                Value::List(items.iter().map(|item| unsafe { item.to_value(of, undeclared) }).collect::<Outcome<_>>()?)
             }
             (KENNING_VALUE_STRUCT, ..=MAX_CAP, FieldType::Struct(members)) => {
+                let owned = |(name, value): (&str, _)| (name.to_owned(), value);
                 let type_of = |name: &str| members.iter().find(|member| member.0 == name).map(|member| &member.1);
-                Value::Struct(unsafe { named_values(pairs()?, type_of) }?)
+                Value::Struct(unsafe { named_values(pairs()?, type_of, undeclared) }?.into_iter().map(owned).collect())
             }
             (KENNING_VALUE_MAP, ..=MAX_CAP, FieldType::Map { of, .. }) => {
-                let entries = pairs()?.iter().map(|[key, value]| unsafe { Ok((key.to_plain()?, value.to_value(of)?)) });
+                let entries = pairs()?
+                    .iter()
+                    .map(|[key, value]| unsafe { Ok((key.to_plain()?, value.to_value(of, undeclared)?)) });
                 Value::Map(entries.collect::<Outcome<_>>()?)
             }
             _ => unsafe { self.to_plain() }?,
@@ -224,9 +242,7 @@ impl KenningValue {
             (KENNING_VALUE_BALL, 3) => Value::Ball(Ball::new([a, b], c)),
             (KENNING_VALUE_BALL, 4) => Value::Ball(Ball::new([a, b, c], d)),
             (KENNING_VALUE_BYTES, ..=MAX_CAP) => Value::Bytes(bytes()?.to_vec()),
-            (KENNING_VALUE_STRING, ..=MAX_CAP) => {
-                str::from_utf8(bytes()?).map_err(|_| fail(KENNING_ERROR_VALUE, "a string is not UTF-8"))?.into()
-            }
+            (KENNING_VALUE_STRING, ..=MAX_CAP) => unsafe { self.text() }?.into(),
             (KENNING_VALUE_NONE, _) => Value::Optional(None),
             (KENNING_VALUE_LIST | KENNING_VALUE_STRUCT | KENNING_VALUE_MAP, ..=MAX_CAP) => {
                 return Err(fail(KENNING_ERROR_VALUE, "a list, a struct or a map stands where the type has none"));
@@ -236,14 +252,19 @@ impl KenningValue {
     }
 }
 
-/// Passes over each name that has no type, as the server lacks it.
-pub(crate) unsafe fn named_values<'t>(
-    pairs: &[Pair],
+pub(crate) unsafe fn named_values<'p, 't>(
+    pairs: &'p [Pair],
     type_of: impl Fn(&str) -> Option<&'t FieldType>,
-) -> Outcome<Vec<(String, Value)>> {
-    let convert = |[name, value]: &Pair| unsafe {
-        let name = name.to_name()?;
-        type_of(&name).map(|of| Ok((name, value.to_value(of)?))).transpose()
+    undeclared: Undeclared,
+) -> Outcome<Vec<(&'p str, Value)>> {
+    let convert = |[name, value]: &'p Pair| unsafe {
+        let name = name.name()?;
+        let named = |cause: Failure| fail(cause.status, format_args!("{:?}: {}", excerpt(name), cause.message));
+        match type_of(name) {
+            Some(of) => Ok(Some((name, value.to_value(of, undeclared).map_err(named)?))),
+            None if undeclared == Undeclared::Skip => Ok(None),
+            None => Err(fail(KENNING_ERROR_NOT_FOUND, format_args!("no field or member is named {:?}", excerpt(name)))),
+        }
     };
     pairs.iter().filter_map(|pair| convert(pair).transpose()).collect()
 }

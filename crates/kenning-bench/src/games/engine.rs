@@ -68,7 +68,7 @@ pub(crate) struct Engine {
     realm: RealmId,
     real_clients: usize,
     /// By the world's index. The first `soldiers` have a pitch.
-    entities: Vec<Entity>,
+    pub(super) entities: Vec<Entity>,
     soldiers: usize,
     /// By player.
     links: Vec<Option<Link>>,
@@ -82,11 +82,11 @@ pub(crate) struct Engine {
     players_by_session: HashMap<Session, usize>,
     players_by_link: HashMap<Link, usize>,
     /// Each stretch is a player's, and has no kind if it is the first on a new link.
-    inbound: Mail<(usize, Option<Kind>)>,
-    outbound: Mail<(Link, Channel)>,
+    pub(super) inbound: Mail<(usize, Option<Kind>)>,
+    pub(super) outbound: Mail<(Link, Channel)>,
 }
 
-fn schema(world: &World) -> Schema {
+pub(super) fn schema(world: &World) -> Schema {
     let scene = &world.scene;
     let sphere = Profile::sphere(RADIUS.into()).leave(LEAVE_RADIUS.into()).around_controlled();
     let profile =
