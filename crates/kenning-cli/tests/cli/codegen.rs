@@ -54,6 +54,17 @@ fn the_csharp_that_its_sdk_binds_to_other_catalogs_is_current() {
 }
 
 #[test]
+fn the_csharp_that_the_server_sdk_compiles_is_current() {
+    let code = codegen(&["csharp", "world.toml", "--server"]).output();
+    assert_current("sdk/dotnet/tests/Server/Awkward.g.cs", &code);
+    let folder = Folder::new().with("world.toml", read("sdk/c/tests/server/world.toml"));
+    let code = folder.run(&["codegen", "csharp", "world.toml", "--server", "--namespace", "Meadow.Served"]).output();
+    assert_current("sdk/dotnet/tests/Server/Served.g.cs", &code);
+    let code = folder.run(&["codegen", "csharp", "world.toml", "--namespace", "Meadow.Seen"]).output();
+    assert_current("sdk/dotnet/tests/Server/Seen.g.cs", &code);
+}
+
+#[test]
 fn the_welcome_that_the_sdks_check_it_against_is_current() {
     let (mut server, mut client, now) = (awkward_server(), Client::new(ClientConfig::default()), Duration::ZERO);
     let link = server.open_link(None, [0; 16]);

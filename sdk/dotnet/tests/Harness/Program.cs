@@ -8,7 +8,8 @@ namespace Kenning.Client.Tests
 {
     /// <summary>
     /// Runs each public static method of each class named ...Tests, or those whose full name contains an argument.
-    /// One that takes a scheme runs over TCP and again over WebSocket.
+    /// One that takes a scheme runs over TCP and again over WebSocket. The server's need the C library, so they run
+    /// only with --server.
     /// </summary>
     internal static class Program
     {
@@ -32,15 +33,18 @@ namespace Kenning.Client.Tests
                 return NativeVisit.All.All(visit => Run(visit.Method.Name, visit)) ? 0 : 1;
             }
 
+            bool isServer = args.Contains("--server");
+            string[] names = args.Where(it => it != "--server").ToArray();
             bool[] results = (
                 from type in typeof(Program).Assembly.GetTypes()
                 where type.Name.EndsWith("Tests", StringComparison.Ordinal)
+                where isServer == (type.Namespace == typeof(Kenning.Server.Tests.Game).Namespace)
                 from method in type.GetMethods(BindingFlags.Public | BindingFlags.Static)
                 from schemes in method.GetParameters().Length == 0
                     ? new[] { new object[0] }
                     : new[] { new object[] { "tcp" }, new object[] { "ws" } }
                 let name = $"{type.Name}.{method.Name}({string.Concat(schemes)})"
-                where args.Length == 0 || args.Any(name.Contains)
+                where names.Length == 0 || names.Any(name.Contains)
                 select Run(name, () => method.Invoke(null, schemes))).ToArray();
             int failed = results.Count(passed => !passed);
             Console.WriteLine(

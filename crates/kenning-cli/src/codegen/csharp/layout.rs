@@ -36,8 +36,17 @@ fn joined(head: &str, expression: &str) -> String {
 
 /// A call or a signature, on one line if that leaves room to indent it and end it.
 pub fn call(head: &str, arguments: &[String]) -> String {
+    call_within(MEMBER_COLUMNS, head, arguments)
+}
+
+/// A call that is the argument of one on several lines.
+pub fn inner_call(head: &str, arguments: &[String]) -> String {
+    call_within(MEMBER_COLUMNS - 4, head, arguments)
+}
+
+fn call_within(columns: usize, head: &str, arguments: &[String]) -> String {
     let line = format!("{head}({})", arguments.join(", "));
-    if line.len() + 5 <= MEMBER_COLUMNS { line } else { format!("{head}(\n{})", indent(&arguments.join(",\n"))) }
+    if line.len() + 5 <= columns { line } else { format!("{head}(\n{})", indent(&arguments.join(",\n"))) }
 }
 
 pub fn block(head: &str, body: &str) -> String {

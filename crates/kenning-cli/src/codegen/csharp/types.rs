@@ -2,9 +2,9 @@
 
 use kenning_wire::field_type::{FieldType, FloatType};
 
-use super::File;
-use super::layout::{arrow, call, member_scope, noted, pascal};
-use crate::codegen::names::Scope;
+use super::layout::{arrow, call, inner_call, member_scope, noted, pascal};
+use super::{File, Side};
+use crate::codegen::names::{Identifier, Scope, quote};
 
 /// A C# type.
 #[derive(Clone)]
@@ -39,6 +39,7 @@ impl File {
             FieldType::Vec3(_) => Typed::plain("Vec3", "Vec3"),
             FieldType::Quat(_) | FieldType::Rotation(_) => Typed::plain("Quat", "Quat"),
             FieldType::String { .. } => Typed::plain("string", "String"),
+            FieldType::Reference if self.side == Side::Server => Typed::plain("Entity", "Entity"),
             FieldType::Reference => Typed::plain("Reference", "Reference"),
             FieldType::Box => Typed::plain("Box", "Box"),
             FieldType::Ball => Typed::plain("Ball", "Ball"),
@@ -92,30 +93,52 @@ impl File {
             noted(&name, value, format!("{name} = {index},"))
         };
         let mut lines: Vec<_> = values.iter().enumerate().map(value).collect();
-        lines.push(format!("{} = -1,", scope.claim("Unknown")));
+        // Only a client can meet a value that it does not know.
+        let is_client = self.side == Side::Client;
+        lines.extend(is_client.then(|| format!("{} = -1,", scope.claim("Unknown"))));
         self.declare("enum", &name, original, &[lines.join("\n")]);
         let casts =
             call(&format!("_Binding.Shape.Enum<{name}>"), &[format!("it => ({name})it"), "it => (int)it".into()]);
-        Typed { code: name.to_string(), shape: self.keep(&format!("KeyShape<{name}>"), "Shape", &casts), part: None }
+        let shape = self.keep(&format!("{}<{name}>", if is_client { "KeyShape" } else { "Shape" }), "Shape", &casts);
+        Typed { code: name.to_string(), shape, part: None }
     }
 
     fn structure(&mut self, members: &[(String, FieldType)], words: &str, original: &str) -> Typed {
         let name = self.types.claim(words);
         let mut scope = member_scope(&name.to_string(), &[]);
-        let (mut fields, mut arguments) = (Vec::new(), vec![format!("(ref {name} it) => ref it.absent")]);
-        for (member, field_type) in members {
-            let field = scope.claim(&pascal(member));
-            let Typed { code, shape, .. } = self.typed(field_type, &(words.to_owned() + &pascal(member)), member);
-            fields.push(noted(&field, member, format!("public {code} {field};")));
-            arguments.push(format!("_Binding.Shape.Member({shape}, (ref {name} it) => ref it.{field})"));
-        }
-        let mut parts = vec![fields.join("\n"), "internal ulong absent;".to_owned()];
-        for (index, (member, _)) in members.iter().enumerate() {
-            let has = scope.claim(&format!("Has{}", pascal(member)));
-            let property = arrow(&format!("public readonly bool {has}"), &format!("(absent >> {index} & 1) == 0"));
-            parts.push(noted(&has, member, property));
+        let (fields, typed, _) = self.struct_fields(&name, members, words, &mut scope);
+        let mut parts = vec![fields];
+        if self.side == Side::Client {
+            parts.push("internal ulong absent;".to_owned());
+            for (index, (member, _)) in members.iter().enumerate() {
+                let has = scope.claim(&format!("Has{}", pascal(member)));
+                let property = arrow(&format!("public readonly bool {has}"), &format!("(absent >> {index} & 1) == 0"));
+                parts.push(noted(&has, member, property));
+            }
         }
         self.declare("struct", &name, original, &parts);
-        self.shaped(name.to_string(), &format!("Struct<{name}>"), &arguments)
+        typed
+    }
+
+    /// Gives the lines that declare a struct's members, the struct's type, and the type of each member.
+    pub(super) fn struct_fields(
+        &mut self,
+        name: &Identifier,
+        members: &[(String, FieldType)],
+        words: &str,
+        scope: &mut Scope,
+    ) -> (String, Typed, Vec<Typed>) {
+        let (mut fields, mut types, is_client) = (Vec::new(), Vec::new(), self.side == Side::Client);
+        let mut arguments = Vec::from_iter(is_client.then(|| format!("(ref {name} it) => ref it.absent")));
+        for (member, field_type) in members {
+            let field = scope.claim(&pascal(member));
+            let typed = self.typed(field_type, &(words.to_owned() + &pascal(member)), member);
+            fields.push(noted(&field, member, format!("public {} {field};", typed.code)));
+            let mut parts = Vec::from_iter((!is_client).then(|| quote(member)));
+            parts.extend([typed.shape.clone(), format!("(ref {name} it) => ref it.{field}")]);
+            arguments.push(inner_call("_Binding.Shape.Member", &parts));
+            types.push(typed);
+        }
+        (fields.join("\n"), self.shaped(name.to_string(), &format!("Struct<{name}>"), &arguments), types)
     }
 }
