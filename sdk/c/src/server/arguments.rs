@@ -3,7 +3,7 @@
 use std::ffi::c_char;
 use std::mem::MaybeUninit;
 
-use kenning::catalog::FieldInfo;
+use kenning::catalog::{Catalog, FieldInfo};
 use kenning::{Entity, RealmError, RealmId, Server, Session, Value, WriteError};
 
 use super::handles::*;
@@ -52,13 +52,13 @@ pub fn present<T>(found: Option<T>, otherwise: &str) -> Outcome<T> {
     found.ok_or_else(|| fail(KENNING_ERROR_ABSENT, otherwise))
 }
 
-pub fn archetype_fields<'a>(engine: &'a Server, name: &str) -> Outcome<&'a [FieldInfo]> {
-    let found = engine.catalog().archetypes.iter().find(|archetype| archetype.name == name);
+pub fn archetype_fields<'a>(catalog: &'a Catalog, name: &str) -> Outcome<&'a [FieldInfo]> {
+    let found = catalog.archetypes.iter().find(|archetype| archetype.name == name);
     Ok(&found.ok_or_else(|| WriteError::UnknownArchetype(name.to_owned()))?.fields)
 }
 
-pub fn entity_fields(engine: &Server, entity: Entity) -> Outcome<&[FieldInfo]> {
-    archetype_fields(engine, engine.archetype_of(entity).ok_or(WriteError::Stale(entity))?)
+pub fn entity_fields<'a>(engine: &Server, catalog: &'a Catalog, entity: Entity) -> Outcome<&'a [FieldInfo]> {
+    archetype_fields(catalog, engine.archetype_of(entity).ok_or(WriteError::Stale(entity))?)
 }
 
 /// From `count` pairs of a name and a value.

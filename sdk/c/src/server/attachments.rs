@@ -56,7 +56,7 @@ pub unsafe extern "C" fn kenning_server_spawn_child(
 ) -> KenningStatus {
     give(server, entity, |Embedded { engine, .. }| {
         let archetype = unsafe { text(archetype) }?;
-        let values = unsafe { field_values(archetype_fields(engine, archetype)?, fields, count) }?;
+        let values = unsafe { field_values(archetype_fields(engine.catalog(), archetype)?, fields, count) }?;
         Ok(entity_id(engine.spawn_child_values(archetype, Entity::from_bits(parent), offset.into(), &values)?))
     })
 }

@@ -80,13 +80,13 @@ pub unsafe extern "C" fn kenning_server_poll_input(
     server: KenningServer,
     input: *mut KenningServerInput,
 ) -> KenningStatus {
-    call(server, |Embedded { engine, transport, lent, .. }| unsafe {
+    call(server, |Embedded { engine, catalog, transport, lent, .. }| unsafe {
         let size = checked_size(input)?;
         if let Transport::Sockets(listener) = transport {
             listener.read_once(engine);
         }
         let made = engine.poll_input().map(|input| {
-            let (index, name, fields) = lent.input.lend(engine.catalog(), input.name(), input.decode());
+            let (index, name, fields) = lent.input.lend(catalog, input.name(), input.decode());
             KenningServerInput {
                 size,
                 session: input.session().to_bits(),

@@ -18,13 +18,13 @@ pub(crate) const POSITIONLESS: &str = "the entity's archetype has no position";
 
 /// Gives a field of an entity, which `read` finds.
 pub(crate) unsafe fn lend_field(
-    Embedded { engine, lent, .. }: &mut Embedded,
+    Embedded { engine, catalog, lent, .. }: &mut Embedded,
     (entity, field): (KenningEntityId, *const c_char),
     read: impl FnOnce(&Server, Entity, &str) -> Outcome<Value>,
 ) -> Outcome<KenningValue> {
     let (entity, name) = (Entity::from_bits(entity), unsafe { text(field) }?);
     let missing = || fail(KENNING_ERROR_NOT_FOUND, format_args!("{entity:?} has no field {:?}", excerpt(name)));
-    let field = entity_fields(engine, entity)?.iter().find(|field| field.name == name).ok_or_else(missing)?;
+    let field = entity_fields(engine, catalog, entity)?.iter().find(|field| field.name == name).ok_or_else(missing)?;
     Ok(lent.value.lend_all([read(engine, entity, name)?].into_iter(), [&field.field_type].into_iter())[0])
 }
 
@@ -45,7 +45,7 @@ pub unsafe extern "C" fn kenning_server_spawn(
     give(server, entity, |Embedded { engine, .. }| {
         let (archetype, place) =
             (unsafe { text(archetype) }?, optional_realm(realm).map(|realm| (realm, point.into())));
-        let values = unsafe { field_values(archetype_fields(engine, archetype)?, fields, count) }?;
+        let values = unsafe { field_values(archetype_fields(engine.catalog(), archetype)?, fields, count) }?;
         Ok(entity_id(engine.spawn_values(archetype, place, &values)?))
     })
 }
@@ -66,7 +66,7 @@ pub unsafe extern "C" fn kenning_server_set(
 ) -> KenningStatus {
     write(server, |engine| {
         let entity = Entity::from_bits(entity);
-        let values = unsafe { field_values(entity_fields(engine, entity)?, fields, count) }?;
+        let values = unsafe { field_values(entity_fields(engine, engine.catalog(), entity)?, fields, count) }?;
         Ok(engine.set_values(entity, &values)?)
     })
 }

@@ -96,7 +96,7 @@ impl Embedded {
 
     /// `None` for what only a mesh or a `Writer` can cause.
     fn describe(&mut self, event: ServerEvent) -> Option<KenningServerEvent> {
-        let (Self { engine, pending, lent, .. }, about) = (self, KenningServerEvent::about);
+        let (Self { catalog, pending, lent, .. }, about) = (self, KenningServerEvent::about);
         Some(match event {
             ServerEvent::Greeted(greeting) => {
                 let address = greeting.address().map(|address| address.to_string()).unwrap_or_default();
@@ -122,7 +122,7 @@ impl Embedded {
                 KenningServerEvent { ending, close_reason, ..about(KENNING_SERVER_CLOSED, session.to_bits()) }
             }
             ServerEvent::Command(command) => {
-                let (index, name, fields) = lent.command.lend(engine.catalog(), command.name(), command.decode());
+                let (index, name, fields) = lent.command.lend(catalog, command.name(), command.decode());
                 let base = about(KENNING_SERVER_COMMAND, command.session().to_bits());
                 KenningServerEvent {
                     index,

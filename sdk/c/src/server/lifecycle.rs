@@ -4,6 +4,7 @@ use std::ffi::{CString, c_char};
 use std::mem::MaybeUninit;
 use std::time::{Duration, Instant};
 
+use kenning::catalog::Catalog;
 use kenning::{Pace, Server};
 
 use super::commands::LentFields;
@@ -22,6 +23,8 @@ pub(crate) const MAX_THREADS: u32 = 1024;
 /// A server, with all that C cannot hold for itself.
 pub(crate) struct Embedded {
     pub engine: Server,
+    /// Values that are given point to its names. The engine's own can be replaced while it runs.
+    pub catalog: Catalog,
     pub transport: Transport,
     pub pending: Pending,
     pub lent: Lent,
@@ -63,6 +66,7 @@ impl Embedded {
     pub fn new(world: &[u8]) -> Outcome<Self> {
         let (engine, schema) = kenning_world::start("world", world).map_err(declaration)?;
         Ok(Self {
+            catalog: engine.catalog().clone(),
             transport: Transport::None,
             pending: Pending::new(&kenning_world::limits(schema)),
             lent: Lent::default(),

@@ -41,6 +41,17 @@ static void fields_reach_a_client_and_read_back(void) {
     CHECK(!is_alive && kenning_store(player->client, &store) == KENNING_OK && store.entity_count == 1);
 }
 
+// The first hidden entity makes the engine compile its rules again.
+static void a_value_that_was_given_outlasts_other_calls(void) {
+    Player *player = join();
+    KenningEntityId unit = spawn_unit(100, 100);
+    KenningValue mood;
+    DOES(kenning_server_value(server, unit, "mood", &mood));
+    DOES(kenning_server_set_hidden(server, player->session, &unit, 1));
+    tick(2);
+    CHECK(is_text(mood, "calm"));
+}
+
 static void entities_move(void) {
     Player *player = join();
     KenningEntityId unit = spawn_unit(100, 100), tower = spawn_unit(600, 100);
@@ -229,6 +240,7 @@ static void walls_block_sight(void) {
 
 void test_entities(void) {
     run(fields_reach_a_client_and_read_back);
+    run(a_value_that_was_given_outlasts_other_calls);
     run(entities_move);
     run(every_type_of_column_is_written);
     run(a_batch_reads_structs_and_makes_the_writes_that_it_can);
