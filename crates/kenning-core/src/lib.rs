@@ -40,8 +40,8 @@ pub use session::{
 /// [`GatewayEngine`](mesh::GatewayEngine).
 pub mod mesh {
     pub use crate::authority::{
-        Authority, Belongings, Change, Facts, Filing, Mirror, Place, Recipients, RelayedEvent, RelayedRoute, Spaces,
-        State, TickExport, Update, Written, entity_with_serial,
+        Authority, Belongings, Change, Facts, Filing, Grant, Mirror, Place, Recipients, RelayedEvent, RelayedRoute,
+        Spaces, State, TickExport, Update, Written, entity_with_serial,
     };
     pub use crate::base::memory::prefetch_all;
     pub use crate::base::{Slot, Visibility};

@@ -74,10 +74,6 @@ impl Channel {
         self.has_gap
     }
 
-    pub fn is_acknowledged(&self) -> bool {
-        self.unacknowledged.is_empty()
-    }
-
     pub fn is_idle(&self) -> bool {
         self.unacknowledged.is_empty() && !self.owes_reply && !self.has_gap
     }

@@ -53,6 +53,11 @@ impl Clock {
         self.last_tick.zip(self.echoed_at).is_some_and(|(now, then)| now.saturating_sub(then) > self.grace / 2)
     }
 
+    /// Whether an answer has been awaited for so long that the other node may soon give us up.
+    pub fn is_overdue(&self, since: Stamp) -> bool {
+        self.stamp.awake - since.awake > self.grace / 2
+    }
+
     pub fn is_silent(&self, last_heard: Stamp) -> bool {
         self.stamp.awake - last_heard.awake > self.silence
     }

@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use crate::Plan;
 use crate::channel::Packet;
 use crate::plan::Report;
+use crate::worker::Grants;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Message {
@@ -115,9 +116,12 @@ pub(crate) struct Uplink {
     pub change: Option<Change>,
     /// Of [`Letter`]s.
     pub letters: Packet,
-    /// By guest, once a second. The next makes good any that are lost.
-    pub qualities: Vec<(u64, RelayedQuality)>,
+    /// Once a second. The next makes good any that are lost.
+    pub qualities: Vec<Measure>,
 }
+
+/// A guest, its link, and the gateway's last tick that its client has acknowledged.
+pub(crate) type Measure = (u64, RelayedQuality, u64);
 
 /// Stands for a set of topics.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -156,11 +160,19 @@ pub(crate) enum Letter {
         tick: u64,
     },
     /// To every worker. A client wants the session that has this token, and is to be given the next.
-    Seek { guest: u64, token: ResumeToken, next_token: ResumeToken, applied_tick: u64 },
+    Seek {
+        guest: u64,
+        token: ResumeToken,
+        next_token: ResumeToken,
+        applied_tick: u64,
+        /// The gateway's last.
+        tick: u64,
+    },
     /// To every worker, for a session that has moved here.
-    Replay { guest: u64, session: SessionId, since: Bookmark },
-    /// By this tick of its own, the gateway had routed so many of the worker's reliable events.
-    Routed { tick: u64, events: u64 },
+    Replay { guest: u64, session: SessionId, since: Bookmark, grants: Grants },
+    /// By this tick of its own, the gateway had routed so many of the worker's reliable events. The epoch is its own, or
+    /// the one that it had before it took up newer declarations.
+    Routed { epoch: u64, tick: u64, events: u64 },
     /// A guest's news is numbered from 1, so that each is taken once, by whichever worker has its session then.
     News { guest: u64, number: u64, news: News },
 }
@@ -177,7 +189,11 @@ pub(crate) enum News {
     Realm(Option<u64>),
     RealmClosed(u64),
     /// The client's own keys took a list for this set past the limit.
-    KeysRefused(String),
+    KeysRefused {
+        set: String,
+        refused: Vec<u64>,
+        standing: Vec<u64>,
+    },
     /// Those that the client has asked for, by set.
     Keys(Vec<Vec<u64>>),
     Detached,
@@ -306,7 +322,8 @@ pub(crate) enum Finding {
     Moved {
         session: SessionId,
         since: Bookmark,
-        restoration: Restoration,
+        grants: Grants,
+        restoration: Box<Restoration>,
     },
 }
 
@@ -328,6 +345,8 @@ pub(crate) enum Word {
 pub(crate) enum Mail {
     Plan(Plan),
     Family(Family),
+    /// Its game has given this session some entities.
+    Claimed(SessionId, Claim),
     /// A tick's records of its ghosts. With `is_fresh` they are all that there are.
     Ghosts {
         tick: u64,
@@ -372,6 +391,8 @@ pub(crate) struct Family {
     pub realms: Vec<RealmListing>,
     /// Each comes after its parent.
     pub members: Vec<Handover>,
+    /// Whether it is on its way back, from a worker that cannot have it.
+    pub is_returned: bool,
 }
 
 /// An entity, a session or both.
@@ -416,7 +437,12 @@ pub(crate) struct Dossier {
     pub token: ResumeToken,
     /// The one that it last resumed with, while its client may lack the next, and whether it then moved.
     pub spent: Option<(ResumeToken, bool)>,
+    /// The worker's tick until which a gateway is taking it up with that token, which is of no use to another meanwhile.
+    pub reserved_until: u64,
     pub bookmark: Bookmark,
+    /// Its gateway's tick when it came there. Its client cannot have applied an earlier one.
+    pub arrived: u64,
+    pub grants: Grants,
     /// How many reliable events have been for it alone.
     pub events: u64,
     /// The space that its client was last known to be told of.

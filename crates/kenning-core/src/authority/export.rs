@@ -215,7 +215,9 @@ impl Authority {
     /// Whether a worker with other declarations can hold all of an entity.
     pub fn fits(&self, slot: Slot, dialect: &Dialect) -> bool {
         let fields = self.store.fields(&self.store.entities()[slot]);
-        dialect.can_hold(self.store.entities()[slot].archetype(), |field| fields.bytes(field))
+        let kind = self.store.entities()[slot].realm().and_then(|realm| self.store.realms()[realm].kind);
+        kind.is_none_or(|kind| dialect.has_kind(kind))
+            && dialect.can_hold(self.store.entities()[slot].archetype(), |field| fields.bytes(field))
     }
 
     /// The highest ancestor of an entity that is our own, or itself.

@@ -49,7 +49,7 @@ pub enum RelayedRoute {
 pub struct RelayedEvent {
     block: Vec<u8>,
     /// Those of the entities that it is about or names, as far as its worker knows. They have no light but their team's.
-    visibilities: Vec<(Entity, Visibility)>,
+    pub(super) visibilities: Vec<(Entity, Visibility)>,
     /// Whether it must arrive. The receiver goes by its own catalog.
     #[serde(skip)]
     pub is_reliable: bool,

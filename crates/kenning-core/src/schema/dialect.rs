@@ -122,6 +122,16 @@ impl Dialect {
         Ok(read_all([&theirs.fields, &self.ours.commands[index].fields], reader)?.map(|bytes| (index, bytes)))
     }
 
+    /// Whether they have one of our profiles.
+    pub(crate) fn has_profile(&self, ours: u16) -> bool {
+        self.theirs.profile_named(&self.ours.catalog.profiles[usize::from(ours)]).is_some()
+    }
+
+    /// Whether they have one of our kinds of realm.
+    pub(crate) fn has_kind(&self, ours: u16) -> bool {
+        self.theirs.catalog.realm_kinds.contains(&self.ours.catalog.realm_kinds[usize::from(ours)])
+    }
+
     /// Whether one of our entities would come back from them as it is.
     pub(crate) fn can_hold<'a>(&self, archetype: u16, bytes_of: impl Fn(usize) -> &'a [u8]) -> bool {
         let ours = self.ours.archetype(archetype);

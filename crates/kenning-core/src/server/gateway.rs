@@ -247,6 +247,19 @@ impl GatewayEngine {
         changed.into_iter().map(|key| (Session(key), keys(key))).collect()
     }
 
+    /// Those that the application has given a session in one set.
+    pub fn application_keys(&self, session: Session, set: &str) -> Vec<u64> {
+        let set = (0..=u8::MAX).zip(&self.0.catalog().sets).find(|(_, it)| it.name == set);
+        set.zip(self.0.clients.replicator())
+            .map(|((set, _), it)| it.application_keys(session.0, set))
+            .unwrap_or_default()
+    }
+
+    /// The last that a session's client has acknowledged.
+    pub fn applied_tick(&self, session: Session) -> u64 {
+        self.0.clients.replicator().map_or(0, |replicator| replicator.applied_tick(session.0))
+    }
+
     /// Whether a session has been resumed, and its client has yet to show that it has its new token.
     pub fn may_lack_token(&self, session: Session) -> bool {
         self.0.clients.replicator().is_some_and(|replicator| replicator.may_lack_token(session.0))

@@ -189,16 +189,28 @@ impl Relay {
             (realm.and_then(|it| authority.spaces().space(RealmId(it))), self.roster.last_settled(session.0));
         let inputs = self.roster.inputs.remove(session.0).map(|backlog| RelayedBacklog::new(backlog, authority).into());
         self.roster.remove(session.0);
-        Some(SessionTransfer { profile, controlled, followed, realm, last_settled, quality, inputs })
+        Some(SessionTransfer {
+            profile,
+            controlled,
+            followed,
+            realm,
+            point: steering.point,
+            last_settled,
+            quality,
+            inputs,
+        })
     }
 
     pub fn take_in(&mut self, transfer: &SessionTransfer, authority: &Authority, dialect: Option<&Dialect>) -> Session {
-        let &SessionTransfer { profile, ref controlled, followed, realm, last_settled, quality, ref inputs } = transfer;
+        let &SessionTransfer { profile, ref controlled, followed, realm, point, last_settled, quality, ref inputs } =
+            transfer;
         let realm = realm.and_then(|space| authority.spaces().realm(space)).map(|realm| realm.0);
         let profile = profile.and_then(|profile| dialect.map_or(Some(profile), |it| it.profile(profile)));
         let profile = profile.filter(|&profile| usize::from(profile) < self.rules.profiles.len());
-        let (key, mut steering) =
-            (self.roster.insert(last_settled), Steering { profile, followed, realm, ..Steering::default() });
+        let (key, mut steering) = (
+            self.roster.insert(last_settled),
+            Steering { profile, followed, realm, point: realm.and(point), ..Steering::default() },
+        );
         steering.control(controlled);
         self.occupants.note(key, realm);
         if let Some(inputs) = inputs {
@@ -245,7 +257,7 @@ impl SessionHost for Relay {
             let is_new =
                 |&(entity, _): &(Entity, _)| self.stand_ins[key].steering.all_controlled().all(|it| it != entity);
             let entities: Vec<_> = (0..).zip(entities).map(|(rank, &it)| (it, rank == 0)).filter(is_new).collect();
-            self.relayed.extend((!entities.is_empty()).then_some(Relayed::Claimed(Claim { entities })));
+            self.relayed.extend((!entities.is_empty()).then_some(Relayed::Claimed(Session(key), Claim { entities })));
         }
         steer.apply_to(&mut self.stand_ins[key].steering, source.rules);
         if matches!(steer, Steer::Enter(_) | Steer::Place(..)) {

@@ -53,7 +53,7 @@ pub enum Relayed {
     /// A call about a session.
     Order(Session, Order),
     /// A session has been given entities, which one on another worker may have had.
-    Claimed(Claim),
+    Claimed(Session, Claim),
     /// A session has ended, after so many of the tick's events.
     Closed(Session, Closing, usize),
 }
@@ -63,6 +63,13 @@ pub enum Relayed {
 pub struct Claim {
     /// Each with whether it is the session's first.
     pub(super) entities: Vec<(Entity, bool)>,
+}
+
+impl Claim {
+    /// Each of them.
+    pub fn entities(&self) -> impl Iterator<Item = Entity> {
+        self.entities.iter().map(|&(entity, _)| entity)
+    }
 }
 
 /// A command on its way from a gateway to a worker.
@@ -220,6 +227,7 @@ pub struct SessionTransfer {
     pub(super) controlled: Vec<Entity>,
     pub(super) followed: Option<Entity>,
     pub(super) realm: Option<u64>,
+    pub(super) point: Option<[f64; 3]>,
     pub(super) last_settled: u64,
     pub(super) quality: Option<RelayedQuality>,
     pub(super) inputs: Option<Box<RelayedBacklog>>,
@@ -227,6 +235,7 @@ pub struct SessionTransfer {
 
 impl SessionTransfer {
     pub(super) fn check(&self) -> Decoded<()> {
+        require(self.point.iter().flatten().all(|it| it.is_finite()), "a session is nowhere")?;
         let all = &self.controlled;
         require(all.len() <= MAX_OWNED, "a session controls over 64 entities")?;
         require((0..all.len()).all(|index| !all[..index].contains(&all[index])), "a session controls an entity twice")

@@ -159,6 +159,23 @@ impl WorkerEngine {
         self.authority().spaces().region_near(realm.space, realm.metric.fine(steering.point.unwrap_or_default()))
     }
 
+    /// What puts another session where this one is.
+    pub fn placing(&self, session: Session) -> Vec<Steer<u64>> {
+        let Some(steering) = self.0.clients.get().steering(session.0) else { return Vec::new() };
+        let space = steering.realm.and_then(|realm| Some(self.0.store().realms().get(realm)?.space));
+        let place = space.zip(steering.point).map(|(space, point)| Steer::Place(space, point));
+        [Steer::Enter(space)]
+            .into_iter()
+            .chain(place)
+            .chain(steering.followed.map(|it| Steer::Follow(Some(it))))
+            .collect()
+    }
+
+    /// Whether a worker with other declarations has a session's profile.
+    pub fn fits(&self, session: Session, dialect: &Dialect) -> bool {
+        self.0.clients.get().steering(session.0).and_then(|it| it.profile).is_none_or(|it| dialect.has_profile(it))
+    }
+
     /// Whether the application has settled all of a session's commands, so that it can go.
     pub fn is_idle(&self, session: Session) -> bool {
         let roster = self.0.clients.get().roster();

@@ -54,6 +54,14 @@ impl Replicator {
         changed
     }
 
+    pub fn application_keys(&self, key: SessionKey, set: u8) -> Vec<u64> {
+        self.sessions.get(key).into_iter().flat_map(|session| session.keys.of_side(set, Side::Application)).collect()
+    }
+
+    pub fn applied_tick(&self, key: SessionKey) -> u64 {
+        self.sessions.get(key).map_or(0, |session| session.notices.acknowledged.0)
+    }
+
     pub fn may_lack_token(&self, key: SessionKey) -> bool {
         self.sessions.get(key).is_some_and(|session| session.may_lack_token)
     }

@@ -23,7 +23,7 @@ pub(super) struct Notices {
     /// There is none until the first notice.
     queue: Option<Box<Queue>>,
     /// The queue hears of it when it is next used, so that an Ack does not have to fetch it.
-    acknowledged: Tick,
+    pub acknowledged: Tick,
 }
 
 /// Invariant: the lengths in `unsent_blocks` add up to `unsent`, and the reliable bytes in flight to `kept`.

@@ -51,9 +51,10 @@ pub(super) struct Feed {
     pub dealings: Vec<Dealings>,
     /// The latest version of the plan that it has carried out.
     pub plan: u64,
-    /// How many of its reliable events have been routed, and how many it has been told of.
+    /// How many of its reliable events have been routed.
     pub events: u64,
-    pub told_events: u64,
+    /// Our latest ticks in which that changed, each with the count.
+    pub routed: VecDeque<(u64, u64)>,
     /// The tick of its latest marker, and the walls that were due by that.
     pub walls_due: (u64, BTreeMap<u64, u64>),
     wants_whole_subscription: bool,
@@ -162,7 +163,7 @@ impl Gateway {
             self.engine.skip_to(marker.tick.min(1 << 52).saturating_sub(1));
         } else if new != old {
             tracing::warn!(worker, "a worker has started afresh");
-            (feed.channel, feed.dealings, feed.tick, feed.events, feed.told_events) = Default::default();
+            (feed.channel, feed.dealings, feed.tick, feed.events, feed.routed) = Default::default();
             self.ask_for_snapshot(worker);
             if new.0 == old.0 {
                 self.release_guests_of(worker);

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use kenning_core::mesh::{Closing, GatewayEngine, Order, Recipients, RelayedQuality};
+use kenning_core::mesh::{Closing, GatewayEngine, Order, Recipients};
 use kenning_core::{Admission, Greeting, GroupRequest, ReceivedCommand, Server, ServerEvent, Session, Steer};
 use kenning_wire::codec::Decoded;
 use kenning_wire::codes::CloseReason;
@@ -10,7 +10,7 @@ use kenning_wire::codes::CloseReason;
 use super::Gateway;
 use crate::Standing;
 use crate::clock::Stamp;
-use crate::message::{Letter, News, Note, Word};
+use crate::message::{Letter, Measure, News, Note, Word};
 
 /// Past this much news that no worker has taken, a session's commands and requests are refused as busy, and its inputs are lost.
 const MOST_NEWS: usize = 1024;
@@ -252,10 +252,17 @@ impl Gateway {
                     self.guests.admitted.remove(&number);
                     session.and_then(|session| self.guests.numbers.remove(&session));
                 }
-                let set = if let Order::Steer(Steer::Keys(set, _)) = &order { Some(set.clone()) } else { None };
-                match (session.map(|session| self.engine.obey(session, order)), set) {
+                let list = if let Order::Steer(Steer::Keys(set, keys)) = &order {
+                    Some((set.clone(), keys.clone()))
+                } else {
+                    None
+                };
+                match (session.map(|session| self.engine.obey(session, order)), session.zip(list)) {
                     // Only a gateway knows the client's own keys, so the worker could not refuse this list.
-                    (Some(Err(_)), Some(set)) => self.send_news(number, News::KeysRefused(set)),
+                    (Some(Err(_)), Some((session, (set, refused)))) => {
+                        let standing = self.engine.application_keys(session, &set);
+                        self.send_news(number, News::KeysRefused { set, refused, standing });
+                    }
                     (Some(Err(error)), None) => tracing::debug!(%error, "a worker's order came to nothing"),
                     _ => {}
                 }
@@ -330,7 +337,7 @@ impl Gateway {
     }
 
     /// The measures of guests' links, by worker, when a second has passed since the last. Otherwise it gives none.
-    pub(super) fn measure_guests(&mut self) -> Vec<Vec<(u64, RelayedQuality)>> {
+    pub(super) fn measure_guests(&mut self) -> Vec<Vec<Measure>> {
         let server = self.engine.server();
         if server.last_tick() < self.guests.next_measure {
             return Vec::new();
@@ -338,8 +345,9 @@ impl Gateway {
         self.guests.next_measure = server.last_tick() + self.tick_hz();
         let mut by_worker = vec![Vec::new(); self.feeds.len()];
         for (&number, guest) in &self.guests.admitted {
-            let quality = guest.session.and_then(|session| server.link_quality(session));
-            by_worker[usize::from(guest.worker)].extend(quality.map(|quality| (number, quality.into())));
+            let measure =
+                |session| Some((number, server.link_quality(session)?.into(), self.engine.applied_tick(session)));
+            by_worker[usize::from(guest.worker)].extend(guest.session.and_then(measure));
         }
         by_worker
     }

@@ -35,6 +35,8 @@ const LONGEST_BACKLOG: u64 = 20;
 /// The low bits of the epoch that workers know it by count the times that it has taken up newer declarations.
 const RENEWAL_BITS: u32 = 16;
 const LAGS_A_SECOND: u64 = 4;
+/// More than are on their way to a worker at once.
+const ROUTINGS_KEPT: usize = 64;
 
 /// The part of a mesh that holds the clients. It needs no code of the application's, and has no socket and no clock.
 ///
@@ -112,6 +114,13 @@ impl Gateway {
             let (dialects, engine) = (self.dialects.renewed(declarations)?, GatewayEngine::new(&declarations.schema)?);
             let new = Self::assemble(engine, dialects, self.plan.clone(), self.identity, self.epoch + 1)?;
             let old = std::mem::replace(self, new);
+            // The workers may have yet to hear which events its clients have had.
+            for (feed, before) in self.feeds.iter_mut().zip(&old.feeds) {
+                let last = (old.engine.server().last_tick(), before.events);
+                for &(tick, events) in before.routed.iter().rev().chain([&last]) {
+                    feed.channel.push(&Letter::Routed { epoch: old.epoch, tick, events });
+                }
+            }
             self.engine.succeed(old.engine);
             (self.post.counters, self.is_draining) = (old.post.counters, old.is_draining);
         }
@@ -287,8 +296,10 @@ impl Gateway {
             if feed.is_silent && self.plan.standing(worker) == Standing::Left {
                 continue;
             }
-            if std::mem::replace(&mut feed.told_events, feed.events) != feed.events {
-                feed.channel.push(&Letter::Routed { tick, events: feed.events });
+            if feed.routed.front().map_or(0, |&(_, events)| events) != feed.events {
+                feed.routed.truncate(ROUTINGS_KEPT - 1);
+                feed.routed.push_front((tick, feed.events));
+                feed.channel.push(&Letter::Routed { epoch: self.epoch, tick, events: feed.events });
             }
             let change = if feed.take_wish_for_whole_subscription() {
                 Some(self.subscriptions.whole())

@@ -108,11 +108,11 @@ impl Gateway {
         else {
             return;
         };
-        let guest = self.guests.next_number();
-        let asked = self.ask_all(&Letter::Seek { guest, token, next_token, applied_tick });
-        if asked.is_empty() {
+        if self.feeds.iter().all(|feed| feed.is_silent) {
             return self.engine.turn_away(&greeting, closing(CloseReason::Full, "no worker can be reached"));
         }
+        let (guest, tick) = (self.guests.next_number(), self.engine.server().last_tick());
+        let asked = self.ask_all(&Letter::Seek { guest, token, next_token, applied_tick, tick });
         let (is_on_its_way, found, events, has_lost_events, words) = Default::default();
         self.resumes.0.insert(guest, Resume { greeting, asked, is_on_its_way, found, events, has_lost_events, words });
     }
@@ -142,9 +142,9 @@ impl Gateway {
                     self.engine.turn_away(&greeting, closing(CloseReason::Full, "its session is ending"));
                 }
             }
-            Finding::Moved { session, since, restoration } => {
-                resume.found = Some((worker, restoration));
-                let asked = self.ask_all(&Letter::Replay { guest, session, since });
+            Finding::Moved { session, since, grants, restoration } => {
+                resume.found = Some((worker, *restoration));
+                let asked = self.ask_all(&Letter::Replay { guest, session, since, grants });
                 self.resumes.0.entry(guest).and_modify(|resume| resume.asked = asked);
             }
         }

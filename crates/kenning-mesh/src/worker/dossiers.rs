@@ -3,7 +3,7 @@
 
 use std::mem::discriminant;
 
-use kenning_core::mesh::{Closing, Order, Restoration, SessionTransfer};
+use kenning_core::mesh::{Closing, Grant, Order, Restoration, SessionTransfer};
 use kenning_core::{Ending, ServerEvent, Session, Steer};
 use kenning_wire::codec::Decoded;
 use kenning_wire::codes::{CloseReason, Refusal};
@@ -16,7 +16,7 @@ use crate::message::{Bookmark, Dossier, Finding, SessionAddress, SessionId, Word
 const SECONDS_ON_ITS_WAY: u64 = 2;
 
 /// Whether the later makes the earlier of no account.
-fn replaces(later: &Steer<u64>, earlier: &Steer<u64>) -> bool {
+pub(super) fn replaces(later: &Steer<u64>, earlier: &Steer<u64>) -> bool {
     match (later, earlier) {
         (Steer::Keys(set, _), Steer::Keys(other, _)) => set == other,
         (Steer::WithholdGroup(set, key, _), Steer::WithholdGroup(other, other_key, _)) => {
@@ -31,12 +31,44 @@ impl Dossier {
     pub(super) fn new(address: SessionAddress, token: ResumeToken, tick: u64) -> Self {
         let SessionAddress { slot, gateway_epoch, guest, .. } = address;
         let (id, bookmark) = (SessionId(slot, gateway_epoch, guest), Bookmark { gateway: (slot, gateway_epoch), tick });
-        let (patience, is_detached, spent, events, told_realm, restoration) = Default::default();
-        Self { id, address, patience, is_detached, token, spent, bookmark, events, told_realm, restoration }
+        let (patience, is_detached, spent, reserved_until, events, told_realm, grants, restoration) =
+            Default::default();
+        Self {
+            id,
+            address,
+            patience,
+            is_detached,
+            token,
+            spent,
+            reserved_until,
+            bookmark,
+            arrived: tick,
+            grants,
+            events,
+            told_realm,
+            restoration,
+        }
     }
 
     pub(super) fn tokens(&self) -> impl Iterator<Item = ResumeToken> + use<> {
         [self.token].into_iter().chain(self.spent.map(|(token, _)| token))
+    }
+
+    /// Takes its client's word that it has applied a tick of its gateway's. That never takes the bookmark back.
+    pub(super) fn note_applied(&mut self, tick: u64) {
+        let gateway = (self.address.slot, self.address.gateway_epoch);
+        let least = if self.bookmark.gateway == gateway { self.bookmark.tick } else { self.arrived };
+        if tick > 0 {
+            self.bookmark = Bookmark { gateway, tick: tick.max(least) };
+        }
+    }
+
+    /// For a list of keys that its gateway has refused, unless a later one has replaced that.
+    pub(super) fn undo_keys(&mut self, set: &str, refused: &[u64], standing: Vec<u64>) {
+        let is_refused = |it: &&mut Steer<u64>| matches!(it, Steer::Keys(name, keys) if name == set && keys == refused);
+        if let Some(steer) = self.restoration.steers.iter_mut().find(is_refused) {
+            *steer = Steer::Keys(set.to_owned(), standing);
+        }
     }
 
     /// Says whether it is new. Those that are passed over were refused by the gateway, which alone knows why.
@@ -59,6 +91,8 @@ impl Dossier {
                 // The others are checked against it.
                 steers.insert(0, Steer::Profile(profile.clone()));
             }
+            // A worker knows where a session is.
+            Order::Steer(Steer::Place(..) | Steer::Enter(_) | Steer::Follow(_)) => {}
             Order::Steer(ref steer) => {
                 steers.retain(|earlier| !replaces(steer, earlier));
                 steers.extend((!matches!(steer, Steer::WithholdGroup(.., false))).then(|| steer.clone()));
@@ -74,6 +108,7 @@ impl Worker {
     /// Tells the application whether a session has a link, if that is news.
     pub(super) fn note_link(&mut self, session: Session, has_link: bool) {
         let Some(dossier) = self.guests.dossiers.get_mut(&session) else { return };
+        dossier.reserved_until = 0;
         if std::mem::replace(&mut dossier.is_detached, !has_link) == has_link {
             (!has_link).then(|| self.engine.note_quality(session, None));
             self.engine.notify(if has_link { ServerEvent::Resumed(session) } else { ServerEvent::Detached(session) });
@@ -99,25 +134,41 @@ impl Worker {
         }
         lost.into_iter().for_each(|session| self.end_session(session, Ending::Lost));
         self.guests.departed.expire(self.age);
-        self.log.expire(self.last_tick().saturating_sub(self.resume_ticks() + 2 * self.grace_ticks()));
+        self.log.expire(self.oldest_event());
+    }
+
+    /// The tick of the oldest that a session can have missed.
+    pub(super) fn oldest_event(&self) -> u64 {
+        self.last_tick().saturating_sub(self.resume_ticks() + 2 * self.grace_ticks())
     }
 
     fn grace_ticks(&self) -> u64 {
         (self.clock.grace().as_secs_f64() * self.tick_hz() as f64) as u64
     }
 
-    /// Gives the session that has a token to the gateway that asks, if it is here.
-    pub(super) fn seek(&mut self, to: SessionAddress, [token, next]: [ResumeToken; 2], applied_tick: u64) -> Finding {
+    /// Gives the session that has a token to the gateway that asks, if it is here. The ticks are its client's last, and
+    /// that gateway's.
+    pub(super) fn seek(
+        &mut self,
+        to: SessionAddress,
+        [token, next]: [ResumeToken; 2],
+        [applied_tick, tick]: [u64; 2],
+    ) -> Finding {
         // A spent token is good again only once the link that it brought has been lost.
         let is_good = |it: &Dossier| it.token == token || it.is_detached || !self.can_hear_gateway(it.address.slot);
         let session = self.guests.tokens.get(&token).copied().filter(|it| is_good(&self.guests.dossiers[it]));
         let Some(session) = session.filter(|_| self.resume_ticks() > 0) else {
             return if self.guests.departed.get(token).is_some() { Finding::Later } else { Finding::Unknown };
         };
-        let Dossier { address: from, patience, spent, .. } = self.guests.dossiers[&session];
+        let Dossier { address: from, patience, spent, reserved_until, .. } = self.guests.dossiers[&session];
         if (from.slot, from.gateway_epoch, from.guest) == (to.slot, to.gateway_epoch, to.guest) {
             // Its last worker has answered this very question.
             return Finding::Unknown;
+        } else if spent.is_some_and(|(it, _)| it == token)
+            && self.last_tick() < reserved_until
+            && self.can_hear_gateway(from.slot)
+        {
+            return Finding::Later;
         }
         // Its client then still counts in the ticks of the gateway before.
         let missed_a_move = spent == Some((token, true));
@@ -129,28 +180,27 @@ impl Worker {
         }
         let mut dossier = self.guests.take(session).expect("it has a token");
         (dossier.token, dossier.spent) = (next, Some((token, !is_here)));
-        if applied_tick > 0 && !missed_a_move {
-            dossier.bookmark = Bookmark { gateway: (from.slot, from.gateway_epoch), tick: applied_tick };
+        dossier.reserved_until = self.last_tick() + if is_here { self.tick_hz() } else { 2 * self.grace_ticks() };
+        (!missed_a_move).then(|| dossier.note_applied(applied_tick));
+        if !is_here {
+            (dossier.address, dossier.patience, dossier.arrived) = (to, None, tick);
         }
-        let finding = if is_here { Finding::Here(from.guest) } else { self.move_to(session, &mut dossier, to) };
         self.guests.add(session, dossier);
         self.expect_groups(session);
-        finding
+        if is_here { Finding::Here(from.guest) } else { self.move_to(session, to.slot) }
     }
 
-    fn move_to(&mut self, session: Session, dossier: &mut Dossier, to: SessionAddress) -> Finding {
-        (dossier.address, dossier.patience) = (to, None);
-        self.engine.note_gateway(session, to.slot);
+    fn move_to(&mut self, session: Session, slot: u8) -> Finding {
+        self.engine.note_gateway(session, slot);
         let realm = self.server().realm_of(session).and_then(|realm| self.engine.authority().spaces().space(realm));
-        let mut restoration = dossier.restoration.clone();
-        restoration.has_left_realm = dossier.told_realm.is_some() && dossier.told_realm != realm;
-        // It may have come there by following an entity, or by being admitted when there was no other.
-        let is_there = |steer: &Steer<u64>| matches!(*steer, Steer::Place(space, _) if Some(space) == realm);
-        if !restoration.steers.iter().any(is_there) {
-            let last = restoration.steers.iter().rposition(|it| matches!(it, Steer::Place(..) | Steer::Enter(_)));
-            restoration.steers.insert(last.map_or(0, |last| last + 1), Steer::Enter(realm));
-        }
-        Finding::Moved { session: dossier.id, since: dossier.bookmark, restoration }
+        let told_realm = self.guests.dossiers[&session].told_realm;
+        let has_left_realm = told_realm.is_some() && told_realm != realm;
+        self.grant(session, realm.filter(|_| has_left_realm).map(Grant::Space));
+        let Dossier { id, bookmark, ref grants, ref restoration, .. } = self.guests.dossiers[&session];
+        let mut restoration = Restoration { has_left_realm, ..restoration.clone() };
+        let after_profile = usize::from(matches!(restoration.steers.first(), Some(Steer::Profile(_))));
+        restoration.steers.splice(after_profile..after_profile, self.engine.placing(session));
+        Finding::Moved { session: id, since: bookmark, grants: grants.clone(), restoration: restoration.into() }
     }
 
     pub(super) fn see_off(&mut self, session: Session, to: u16) -> Option<Box<(Dossier, SessionTransfer)>> {

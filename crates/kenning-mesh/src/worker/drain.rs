@@ -1,6 +1,9 @@
 //! A worker's leaving the mesh, with nothing lost.
 
+use std::collections::BTreeMap;
+
 use super::Worker;
+use super::links::GatewayLink;
 use crate::message::Mail;
 use crate::{MeshError, Standing};
 
@@ -10,9 +13,19 @@ pub(super) struct Drain {
     pub is_wanted: bool,
     /// The version of the plan under which it began.
     since: Option<u64>,
-    has_bequeathed: bool,
+    /// While it has nothing, what it had said by then.
+    last_words: Option<LastWords>,
     /// For how many ticks it has had nothing, while every other node knew that it is to be given nothing.
     quiet_ticks: u64,
+}
+
+/// How far its channels and its events had come. It does not wait for what follows, which may have no end.
+struct LastWords {
+    /// By worker, with its epoch.
+    mail: Vec<(u64, u64)>,
+    /// By link.
+    notes: BTreeMap<u64, u64>,
+    events: u64,
 }
 
 impl Worker {
@@ -32,8 +45,9 @@ impl Worker {
         self.plan.standing(self.identity.index) == Standing::Left
     }
 
+    /// Whether it is passing all that it has to the others. The game should then spawn nothing more, and emit nothing for the whole world.
     #[inline]
-    pub(super) fn is_draining(&self) -> bool {
+    pub fn is_draining(&self) -> bool {
         matches!(self.plan.standing(self.identity.index), Standing::Draining | Standing::Left)
     }
 
@@ -43,7 +57,7 @@ impl Worker {
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.drain.quiet_ticks > self.tick_hz() / 2
+        self.drain.quiet_ticks > self.tick_hz() / 2 && self.messages.is_idle()
     }
 
     pub(super) fn go_on_draining(&mut self) {
@@ -53,23 +67,37 @@ impl Worker {
         };
         self.guests.send_all_to(heir);
         let has_nothing = self.entities.len() == 0 && self.guests.is_empty();
-        if has_nothing && !std::mem::replace(&mut self.drain.has_bequeathed, true) {
+        if !has_nothing {
+            self.drain.last_words = None;
+        } else if self.drain.last_words.is_none() {
             self.realms.listings().into_iter().for_each(|listing| self.mail(heir, &Mail::Realm(listing)));
             self.bequeath_walls(heir);
+            self.drain.last_words = Some(LastWords {
+                mail: self.peers.iter().map(|peer| (peer.epoch, peer.channel.pushed())).collect(),
+                notes: self.gateways.values().map(|link| (link.number, link.channel.pushed())).collect(),
+                events: self.log.count(),
+            });
         }
-        self.drain.has_bequeathed &= has_nothing;
         let version = *self.drain.since.get_or_insert(self.plan.version());
-        let is_settled = |index: u16| {
-            let peer = &self.peers[usize::from(index)];
-            let is_done = peer.channel.is_acknowledged() && peer.arrivals.is_empty() && peer.plan >= version;
-            is_done || index == self.identity.index || self.is_lost(index)
+        let are_heard = |LastWords { mail, notes, events }: &LastWords| {
+            let is_settled = |index: u16| {
+                let peer = &self.peers[usize::from(index)];
+                let has_mail =
+                    |&(epoch, pushed): &(u64, u64)| peer.epoch > epoch || peer.channel.acknowledged() >= pushed;
+                let is_done = mail.get(usize::from(index)).is_none_or(has_mail)
+                    && peer.arrivals.is_empty()
+                    && peer.plan >= version;
+                is_done || index == self.identity.index || self.is_lost(index)
+            };
+            let is_told = |link: &GatewayLink| {
+                Some(&link.channel.acknowledged()) >= notes.get(&link.number) && link.plan >= version
+            };
+            // A session that moves to another gateway may yet need the events.
+            self.plan.present().all(is_settled)
+                && self.gateways.values().all(is_told)
+                && self.log.forgotten() >= *events
         };
-        let is_quiet = has_nothing
-            && self.plan.present().all(is_settled)
-            && self.gateways.values().all(|link| link.channel.is_acknowledged() && link.plan >= version)
-            && self.messages.is_idle()
-            // A session that moves to another gateway may yet need them.
-            && self.log.is_empty();
+        let is_quiet = self.drain.last_words.as_ref().is_some_and(are_heard);
         self.drain.quiet_ticks = if is_quiet { self.drain.quiet_ticks + 1 } else { 0 };
     }
 }

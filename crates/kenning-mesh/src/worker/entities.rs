@@ -14,6 +14,7 @@ use crate::Address;
 use crate::layout::Territory;
 use crate::message::{Message, Whereabouts};
 use crate::publisher::{AHEAD, Mask, Notice, Wide};
+use crate::recent::Recent;
 use crate::record;
 
 /// An entity that this worker owns. A cache line.
@@ -53,6 +54,10 @@ pub(super) struct OwnedEntities {
     pub strays: BTreeSet<Slot>,
     /// Those of them that a border has moved past, and that have no hysteresis.
     pub displaced: BTreeSet<Slot>,
+    /// The slots of those that were on a ghost that has just been adopted. A gateway may have let go of that meanwhile.
+    pub rejoined: Vec<Slot>,
+    /// Those that have lately been handed back.
+    pub unwelcome: Recent<Entity, ()>,
     exact_records: Vec<u8>,
 }
 
@@ -127,6 +132,11 @@ impl Worker {
                 (change != Change::default()).then(|| self.publisher.prefetch(slot.0));
             }
             self.follow_write(written);
+        }
+        while let Some(slot) = self.entities.rejoined.pop() {
+            let written =
+                Written { slot, change: Change { needs_state: true, ..Change::default() }, filing: Filing::Unknown };
+            self.entities.get(slot).is_some().then(|| self.follow_write(&written));
         }
         self.follow_borders();
         self.settle_families();

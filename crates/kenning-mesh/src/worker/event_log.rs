@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use kenning_core::mesh::{RelayedEvent, RelayedRoute};
 
+use super::Grants;
 use super::shown::Shown;
 use crate::message::{Audience, Bookmark, SessionAddress, SessionId};
 
@@ -48,8 +49,8 @@ impl EventLog {
         self.forgotten + self.entries.len() as u64
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.entries.is_empty()
+    pub fn forgotten(&self) -> u64 {
+        self.forgotten
     }
 
     pub fn push(&mut self, tick: u64, to: Addressee, event: &RelayedEvent) {
@@ -68,7 +69,8 @@ impl EventLog {
     }
 
     pub fn note_routed(&mut self, gateway: (u8, u64), tick: u64, events: u64) {
-        let Some(Progress { routed, .. }) = self.gateways.get_mut(&gateway) else { return };
+        let Some(Progress { routed, told, .. }) = self.gateways.get_mut(&gateway) else { return };
+        told.0 = told.0.max(tick);
         routed.extend(routed.back().is_none_or(|&(last, _)| last < tick).then_some((tick, events)));
         while routed.get(1).is_some_and(|&(_, count)| count < self.forgotten) {
             routed.pop_front();
@@ -92,6 +94,7 @@ impl EventLog {
         session: SessionId,
         here: (u8, u64, u64),
         since: Bookmark,
+        grants: &Grants,
         most_bytes: usize,
     ) -> Option<Vec<(Audience, RelayedEvent)>> {
         let had = self.gateways.get(&since.gateway).map_or(0, |Progress { shown, routed, told }| {
@@ -103,16 +106,19 @@ impl EventLog {
                 last.map(|last| self.forgotten + self.entries.partition_point(|it| it.0 as f64 <= last) as u64);
             known.max(guessed.unwrap_or(0))
         });
-        let missed =
-            self.entries.iter().skip(had.checked_sub(self.forgotten)? as usize).filter_map(|(_, to, event)| match to {
-                Addressee::Many(route) => Some((Audience::Many(route.clone()), event.clone())),
+        let missed = self.entries.iter().skip(had.checked_sub(self.forgotten)? as usize).filter_map(
+            |(tick, to, event)| match to {
+                Addressee::Many(route) => {
+                    grants.allow(*tick, route, event).then(|| (Audience::Many(route.clone()), event.clone()))
+                }
                 &Addressee::One { id, number, address: it } => {
                     let is_here = (it.slot, it.gateway_epoch, it.guest) == here;
                     (id == session).then(|| {
                         (if is_here { Audience::Hop(it.hop) } else { Audience::Earlier(number) }, event.clone())
                     })
                 }
-            });
+            },
+        );
         let mut room = most_bytes;
         let take = |missed: (_, RelayedEvent)| {
             room = room.checked_sub(missed.1.size())?;

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 
-use kenning_core::mesh::{Closing, Decision, Order, Relayed, RelayedQuality, Sender, TickExport};
+use kenning_core::mesh::{Claim, Closing, Decision, Grant, Order, Relayed, Sender, TickExport};
 use kenning_core::{Ending, Link, ServerEvent, Session, Steer};
 use kenning_wire::codec::Decoded;
 use kenning_wire::message::ResumeToken;
 
-use super::Worker;
-use crate::message::{Dossier, Letter, News, Note, SessionAddress, Word};
+use super::{Grants, Worker};
+use crate::message::{Dossier, Letter, Mail, Measure, News, Note, SessionAddress, SessionId, Word};
 use crate::publisher::Mask;
 use crate::recent::Recent;
 
@@ -48,6 +48,10 @@ impl Guests {
     /// Whether there is no session, and nothing to decide.
     pub fn is_empty(&self) -> bool {
         self.dossiers.is_empty() && self.greetings.is_empty() && self.questions.is_empty()
+    }
+
+    pub fn has_any_on(&self, slot: u8) -> bool {
+        self.sessions.range((slot, 0)..=(slot, u64::MAX)).next().is_some()
     }
 
     pub fn has(&self, session: Session) -> bool {
@@ -114,14 +118,14 @@ impl Worker {
                 let link = self.engine.greet(kind, token, address);
                 self.guests.greetings.extend(link.map(|link| (link, Dossier::new(at(guest), resume_token, tick))));
             }
-            Letter::Seek { guest, token, next_token, applied_tick } => {
-                let finding = self.seek(at(guest), [token, next_token], applied_tick);
+            Letter::Seek { guest, token, next_token, applied_tick, tick } => {
+                let finding = self.seek(at(guest), [token, next_token], [applied_tick, tick]);
                 self.tell(Mask::of(slot), &Note::Found { guest, finding });
             }
-            Letter::Replay { guest, session, since } => {
-                self.gateways.entry(slot).and_modify(|link| link.replays.push_back((guest, session, since)));
+            Letter::Replay { guest, session, since, grants } => {
+                self.gateways.entry(slot).and_modify(|link| link.replays.push_back((guest, session, since, grants)));
             }
-            Letter::Routed { tick, events } => self.log.note_routed(gateway, tick, events),
+            Letter::Routed { epoch, tick, events } => self.log.note_routed((slot, epoch), tick, events),
         }
         Ok(())
     }
@@ -147,14 +151,18 @@ impl Worker {
             },
             News::Realm(space) => {
                 dossier.told_realm = space;
+                self.grant(session, space.map(Grant::Space));
                 self.engine.note_realm(session, space);
             }
             News::RealmClosed(space) => {
                 let event = self.realms.handles.get(&space).map(|&realm| ServerEvent::RealmClosed(session, realm));
                 event.into_iter().for_each(|event| self.engine.notify(event));
             }
-            News::KeysRefused(set) => self.engine.refuse_keys(session, set),
-            News::Keys(keys) => dossier.restoration.client_keys = keys,
+            News::KeysRefused { set, refused, standing } => {
+                dossier.undo_keys(&set, &refused, standing);
+                self.engine.refuse_keys(session, set);
+            }
+            News::Keys(keys) => self.grant_client_keys(session, keys),
             News::Detached => self.note_link(session, false),
             News::Resumed => self.note_link(session, true),
             News::HasToken => {
@@ -179,12 +187,27 @@ impl Worker {
         self.engine.end(session, ending);
     }
 
-    pub(super) fn take_qualities(&mut self, slot: u8, qualities: &[(u64, RelayedQuality)]) {
-        for &(guest, quality) in qualities {
-            self.guests
-                .session_at(slot, guest)
-                .into_iter()
-                .for_each(|session| self.engine.note_quality(session, Some(quality)));
+    pub(super) fn take_qualities(&mut self, slot: u8, measures: &[Measure]) {
+        for &(guest, quality, applied_tick) in measures {
+            let Some(session) = self.guests.session_at(slot, guest) else { continue };
+            self.engine.note_quality(session, Some(quality));
+            self.guests.dossiers.entry(session).and_modify(|dossier| dossier.note_applied(applied_tick));
+        }
+    }
+
+    /// A gateway sees to the rivals that it has, and each worker to its own, which may be between two gateways.
+    fn send_claim(&mut self, session: Session, claim: Claim) {
+        let claimant = self.guests.dossiers.get(&session).map(|dossier| dossier.id);
+        for (id, worker) in claimant.into_iter().cycle().zip(0..self.peers.len() as u16) {
+            self.can_take(worker).then(|| self.mail(worker, &Mail::Claimed(id, claim.clone())));
+        }
+        self.tell(self.publisher.slots(), &Note::Claimed(claim));
+    }
+
+    pub(super) fn take_claim(&mut self, claimant: SessionId, claim: &Claim) {
+        for entity in claim.entities() {
+            let is_rival = |it: &Session| self.guests.dossiers.get(it).is_some_and(|dossier| dossier.id != claimant);
+            self.engine.controller(entity).filter(is_rival).into_iter().for_each(|it| self.engine.deprive(it, entity));
         }
     }
 
@@ -197,7 +220,8 @@ impl Worker {
                 Relayed::Admitted(link, session, admission) => match self.guests.greetings.remove(&link) {
                     Some(mut dossier) => {
                         let SessionAddress { slot, guest, .. } = dossier.address;
-                        dossier.restoration.admission = admission.clone();
+                        (dossier.restoration.admission, dossier.grants) =
+                            (admission.clone(), Grants::new(self.last_tick()));
                         self.guests.add(session, dossier);
                         self.engine.note_gateway(session, slot);
                         self.expect_groups(session);
@@ -213,7 +237,7 @@ impl Worker {
                     }
                 }
                 Relayed::Order(session, order) => self.order(session, order),
-                Relayed::Claimed(claim) => self.tell(self.publisher.slots(), &Note::Claimed(claim)),
+                Relayed::Claimed(session, claim) => self.send_claim(session, claim),
                 Relayed::Closed(session, closing, events) => closed.push_back((events, session, closing)),
             }
         }
@@ -242,6 +266,9 @@ impl Worker {
     fn order(&mut self, session: Session, order: Order) {
         if matches!(order, Order::Steer(Steer::Keys(..) | Steer::Profile(_) | Steer::Enter(_))) {
             self.expect_groups(session);
+        }
+        if let Order::Steer(steer) = &order {
+            self.grant_steer(session, steer);
         }
         self.guests.dossiers.get_mut(&session).into_iter().for_each(|dossier| dossier.note_order(&order));
         let hides = matches!(order, Order::Steer(Steer::Mask(_) | Steer::Hidden(_)));

@@ -1,8 +1,8 @@
 //! Passing entities and their sessions from one worker to another.
 //!
 //! The receiver adopts a family at once, on trial. The sender keeps it until it is acknowledged, and takes it back if the
-//! receiver is lost first. So that it is then in only one place, nothing on trial is passed on, and a worker that has been
-//! out of touch sets it aside well before the sender would give up.
+//! receiver is lost first. So that it is then in only one place, nothing on trial is passed on, and a worker that is out
+//! of touch, or has no word from the sender, sets it aside well before the sender would give up.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -14,12 +14,15 @@ use kenning_wire::codec::{Decoded, Malformed};
 
 use super::Worker;
 use super::entities::Farewell;
-use crate::message::{Family, Handover, Mail, Whereabouts};
+use crate::clock::Stamp;
+use crate::message::{Family, Handover, Mail, RealmListing, Whereabouts};
 use crate::record::{self, Record};
 
 const HANDOVERS_A_TICK: usize = 8192;
 /// What is taken back has an epoch, and its session a hop, beyond any that the receiver can have given it.
 const LEAP: u64 = 8;
+/// How long an entity that has been handed back stays, before it is offered again.
+const SECONDS_UNWELCOME: u64 = 60;
 
 /// What is going to another worker. A session goes where the entity that it controls is.
 #[derive(Clone, Copy, Debug)]
@@ -37,6 +40,7 @@ type Member = (Option<Slot>, Option<Session>);
 pub(super) struct Arrival {
     /// In its sender's channel.
     number: u64,
+    since: Stamp,
     members: Vec<Departure>,
     /// While it is set aside.
     suspended: Option<Family>,
@@ -87,6 +91,7 @@ impl Worker {
 
     /// It follows the tick's batches, so every entity has been published before it is passed on.
     pub(super) fn hand_over(&mut self, pack: &mut impl FnMut(&Server, Departure) -> Vec<u8>) {
+        self.entities.unwelcome.expire(self.age);
         let (mut room, awaited) = (HANDOVERS_A_TICK, HashSet::from_iter(self.engine.awaited()));
         for slot in std::mem::take(&mut self.entities.strays) {
             let authority = self.engine.authority();
@@ -119,11 +124,16 @@ impl Worker {
     fn may_go(&self, (slot, session): Member, to: u16, awaited: &HashSet<Entity>) -> bool {
         let dialect = self.dialects.of(self.peers[usize::from(to)].declarations).ok().flatten();
         let is_free = |slot| {
-            self.entities.get(slot).is_some_and(|it| !it.is_on_trial && !awaited.contains(&it.entity))
-                && dialect.is_none_or(|dialect| self.engine.authority().fits(slot, dialect))
+            self.entities.get(slot).is_some_and(|it| {
+                !it.is_on_trial && !awaited.contains(&it.entity) && self.entities.unwelcome.get(it.entity).is_none()
+            }) && dialect.is_none_or(|dialect| self.engine.authority().fits(slot, dialect))
         };
         slot.is_none_or(is_free)
-            && session.is_none_or(|it| self.engine.is_idle(it) && !self.guests.on_trial.contains(&it))
+            && session.is_none_or(|it| {
+                self.engine.is_idle(it)
+                    && !self.guests.on_trial.contains(&it)
+                    && dialect.is_none_or(|dialect| self.engine.fits(it, dialect))
+            })
     }
 
     /// Sends each session that controls an entity of another worker after it, and while draining each that has none here.
@@ -144,6 +154,10 @@ impl Worker {
 
     fn send_family(&mut self, members: &[Member], to: u16, pack: &mut impl FnMut(&Server, Departure) -> Vec<u8>) {
         let family = self.give_up(members, to, pack);
+        self.mail_family(family, to);
+    }
+
+    fn mail_family(&mut self, family: Family, to: u16) {
         self.mail(to, &Mail::Family(family.clone()));
         let peer = &mut self.peers[usize::from(to)];
         peer.unconfirmed.push_back((peer.channel.pushed() - 1, family));
@@ -180,14 +194,28 @@ impl Worker {
             });
             Handover { entity, session: session.and_then(|session| self.see_off(session, to)), payload }
         };
-        Family { realms, members: members.iter().zip(packed).map(hand).collect() }
+        Family { realms, members: members.iter().zip(packed).map(hand).collect(), is_returned: false }
     }
 
     pub(super) fn adopt_from(&mut self, from: u16, number: u64, family: Family) -> Decoded<()> {
-        let mut members = Vec::new();
+        if !family.is_returned && !self.has_room_for(&family, from) {
+            self.peers[usize::from(from)].sent += 1;
+            self.mail_family(Family { is_returned: true, ..family }, from);
+            return Ok(());
+        }
+        let (mut members, is_returned) = (Vec::new(), family.is_returned);
         let outcome = self.adopt(family, Adoption::From(from), &mut members);
+        for entity in members.iter().filter_map(|it| it.entity).filter(|_| is_returned) {
+            tracing::warn!(
+                ?entity,
+                worker = from,
+                "an entity was handed back: that worker has another realm of its name, or too many wide entities"
+            );
+            self.entities.unwelcome.insert(entity, (), self.age + SECONDS_UNWELCOME * self.tick_hz());
+        }
         self.peers[usize::from(from)].arrivals.push_back(Arrival {
             number,
+            since: self.clock.stamp,
             members,
             suspended: None,
             is_revoked: false,
@@ -195,10 +223,29 @@ impl Worker {
         outcome
     }
 
+    /// It opens the family's realms, and leaves those that are wide as ghosts.
+    fn has_room_for(&mut self, Family { realms, members, .. }: &Family, from: u16) -> bool {
+        let is_open = |realm: &RealmListing| {
+            self.open_realm(realm).is_ok() && self.engine.authority().spaces().realm(realm.space).is_some()
+        };
+        let mut has_room = realms.iter().all(is_open);
+        for record in members.iter().filter_map(|it| Record::all(&it.entity.as_ref()?.0).next()?.ok()) {
+            let Record::State { state, epoch } = record else { continue };
+            if has_room && state.facts.wide_radius.is_some() {
+                let dialect = self.dialects.of(self.peers[usize::from(from)].declarations).unwrap_or_default();
+                has_room = self.engine.mirror().restate(&state, from, dialect).is_ok();
+                let (entity, authority) = (state.facts.entity, self.engine.authority());
+                let ghost = authority.slot(entity).filter(|&slot| authority.source_of(slot).is_some());
+                ghost.into_iter().for_each(|slot| self.leave_ghost(slot, entity, epoch, from));
+            }
+        }
+        has_room
+    }
+
     /// Adopts again all that a lost worker had not acknowledged.
     pub(super) fn take_back(&mut self, from: u16) {
         while let Some((_, family)) = self.peers[usize::from(from)].unconfirmed.pop_front() {
-            self.adopt_own(family, Adoption::TakenBack);
+            (!family.is_returned).then(|| self.adopt_own(family, Adoption::TakenBack));
         }
     }
 
@@ -210,16 +257,16 @@ impl Worker {
 
     fn adopt(
         &mut self,
-        Family { realms, members }: Family,
+        Family { realms, members, is_returned }: Family,
         how: Adoption,
         adopted: &mut Vec<Departure>,
     ) -> Decoded<()> {
-        let declarations = if let Adoption::From(it) = how {
-            self.peers[usize::from(it)].declarations
-        } else {
-            self.dialects.own_hash
+        let declarations = match how {
+            Adoption::From(it) if !is_returned => self.peers[usize::from(it)].declarations,
+            _ => self.dialects.own_hash,
         };
-        let (leap, is_on_trial) = (LEAP * u64::from(how == Adoption::TakenBack), matches!(how, Adoption::From(_)));
+        let is_back = is_returned || how == Adoption::TakenBack;
+        let (leap, is_on_trial) = (LEAP * u64::from(is_back), matches!(how, Adoption::From(_)));
         let mut outcome = realms.iter().try_for_each(|realm| self.open_realm(realm));
         for Handover { entity, session, payload } in members {
             let entity = entity.map(|(state, belongings)| {
@@ -234,6 +281,10 @@ impl Worker {
                 mirror.link_families();
                 outcome = outcome.and(self.engine.authority_mut().take_over(slot, belongings, dialect));
                 self.ghosts.provenance.transits.remove(&entity);
+                let authority = self.engine.authority();
+                let descendants =
+                    authority.has_children(slot).then(|| authority.descendants(slot)).into_iter().flatten();
+                self.entities.rejoined.extend(descendants.filter(|&it| authority.source_of(it).is_none()));
                 // The slot's last tenant may have been despawned since the tick.
                 self.disown(slot);
                 self.entities.begin(slot, entity, epoch + leap, is_on_trial);
@@ -243,7 +294,7 @@ impl Worker {
             let session = session.map(|it| self.welcome(*it, declarations, leap)).transpose();
             let session = session.map_err(|cause| outcome = Err(cause)).unwrap_or_default().flatten();
             (entity.is_some() || session.is_some()).then(|| self.engine.announce(entity, session, payload));
-            session.into_iter().for_each(|session| self.greet_arrival(session, how == Adoption::TakenBack));
+            session.into_iter().for_each(|session| self.greet_arrival(session, is_back));
             self.guests.on_trial.extend(session.filter(|_| is_on_trial));
             adopted.push(Departure { entity, session });
         }
@@ -269,18 +320,25 @@ impl Worker {
         }
     }
 
-    /// Sets aside what is on trial while we are out of touch, and drops what has been taken back. To gateways, both are
+    /// Sets aside what is on trial while we are out of touch or its sender is, and drops what has been taken back. To gateways, both are
     /// handovers to ourselves.
     pub(super) fn suspend_doubtful(&mut self, pack: &mut impl FnMut(&Server, Departure) -> Vec<u8>) {
         let (is_out_of_touch, own) = (self.clock.is_out_of_touch(), usize::from(self.identity.index));
-        if self.peers.iter().flat_map(|peer| &peer.arrivals).all(|arrival| arrival.suspended.is_none()) {
+        if self
+            .peers
+            .iter()
+            .filter(|peer| !peer.is_given_up)
+            .flat_map(|peer| &peer.arrivals)
+            .all(|arrival| arrival.suspended.is_none())
+        {
             self.peers[own].adopted = self.peers[own].sent;
         }
         for index in 0..self.peers.len() {
             let mut arrivals = std::mem::take(&mut self.peers[index].arrivals);
-            for arrival in arrivals.iter_mut().filter(|it| it.suspended.is_none() && (it.is_revoked || is_out_of_touch))
-            {
-                arrival.suspended = self.suspend(arrival, pack);
+            for arrival in arrivals.iter_mut().filter(|it| it.suspended.is_none()) {
+                if arrival.is_revoked || is_out_of_touch || self.clock.is_overdue(arrival.since) {
+                    arrival.suspended = self.suspend(arrival, pack);
+                }
             }
             arrivals.iter().any(|it| it.is_revoked).then(|| self.peers[index].ghosts.ask_afresh());
             arrivals.retain(|arrival| !arrival.is_revoked);

@@ -6,8 +6,8 @@ use kenning_core::mesh::entity_with_serial;
 use kenning_core::{Entity, Topic};
 use kenning_wire::codec::Decoded;
 
-use super::Worker;
 use super::walls::WallFeed;
+use super::{Grants, Worker};
 use crate::Address;
 use crate::channel::Channel;
 use crate::clock::Stamp;
@@ -35,7 +35,7 @@ pub(super) struct GatewayLink {
     pub plan: u64,
     plan_sent: u64,
     /// The guests that wait for the events that they may have missed.
-    pub replays: VecDeque<(u64, SessionId, Bookmark)>,
+    pub replays: VecDeque<(u64, SessionId, Bookmark, Grants)>,
     /// The entities whose exact positions it wants, each with whether it has only now come to.
     exact: BTreeMap<Entity, bool>,
     pub walls: WallFeed,
@@ -43,7 +43,7 @@ pub(super) struct GatewayLink {
     pub secrets_due: u64,
     /// Until this tick, it may have yet to subscribe to a group that we have given one of its sessions.
     pub regrouping_until: u64,
-    number: u64,
+    pub number: u64,
     last_heard: Stamp,
     pub topics: BTreeSet<Topic>,
     fingerprint: Fingerprint,
@@ -161,7 +161,9 @@ impl Worker {
     pub(super) fn drop_dead_gateways(&mut self) {
         let is_dead = |link: &GatewayLink| self.clock.is_gone(link.last_heard) || link.channel.has_overflowed();
         for slot in self.gateways.iter().filter(|(_, link)| is_dead(link)).map(|(&slot, _)| slot).collect::<Vec<_>>() {
-            tracing::warn!(slot, "giving up a gateway, whose sessions can resume on any");
+            if self.guests.has_any_on(slot) {
+                tracing::warn!(slot, "giving up a gateway, whose sessions can resume on any");
+            }
             self.drop_gateway(slot);
         }
     }
@@ -209,8 +211,8 @@ impl Worker {
     pub(super) fn send_markers(&mut self) {
         let most_bytes = self.engine.authority().limits().owed_bytes as usize;
         for (&slot, link) in &mut self.gateways {
-            while let Some((guest, session, since)) = link.replays.pop_front_if(|_| !link.channel.is_busy()) {
-                let events = self.log.replay(session, (slot, link.epoch, guest), since, most_bytes);
+            while let Some((guest, session, since, grants)) = link.replays.pop_front_if(|_| !link.channel.is_busy()) {
+                let events = self.log.replay(session, (slot, link.epoch, guest), since, &grants, most_bytes);
                 link.channel.push(&Note::Replayed { guest, events });
             }
             if std::mem::replace(&mut link.plan_sent, self.plan.version()).max(link.plan) < self.plan.version() {

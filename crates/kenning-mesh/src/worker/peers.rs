@@ -121,6 +121,7 @@ impl Worker {
         };
         if known < epoch {
             (known != 0).then(|| self.give_up_peer(from));
+            self.judge_arrivals(from, u64::MAX, &(0..0));
             let old = std::mem::take(&mut self.peers[usize::from(from)]);
             // Mail that was written before it was first heard is for it.
             self.peers[usize::from(from)] =
@@ -160,6 +161,11 @@ impl Worker {
                 self.peers[usize::from(from)].adopted += 1;
                 if is_revoked { Ok(()) } else { self.adopt_from(from, number, family) }
             }
+            Mail::Claimed(..) if is_revoked => Ok(()),
+            Mail::Claimed(claimant, claim) => {
+                self.take_claim(claimant, &claim);
+                Ok(())
+            }
             Mail::Ghosts { tick, is_fresh, records } => self.take_ghosts(from, tick, is_fresh, records),
             Mail::MessageKind(name, json) => self.peers[usize::from(from)].kinds.learn(&name, &json),
             Mail::Messages { .. } if is_revoked => Ok(()),
@@ -179,16 +185,18 @@ impl Worker {
         for index in (0..self.peers.len() as u16).filter(|&it| it != self.identity.index).collect::<Vec<_>>() {
             let peer = &self.peers[usize::from(index)];
             (!peer.is_given_up && self.clock.is_gone(peer.last_heard)).then(|| self.give_up_peer(index));
+            if self.is_lost(index) && self.plan.standing(index) == Standing::Left {
+                self.judge_arrivals(index, u64::MAX, &(0..0));
+            }
         }
     }
 
-    /// Takes back what it has not acknowledged, and keeps what it has sent.
+    /// Takes back what it has not acknowledged. What it has sent stays set aside, since it may only be cut off from us.
     fn give_up_peer(&mut self, index: u16) {
         let peer = &mut self.peers[usize::from(index)];
         let first = if peer.revoked.is_empty() { peer.channel.acknowledged() } else { peer.revoked.start };
         (peer.is_given_up, peer.revoked, peer.lead) = (true, first..peer.channel.pushed(), None);
         self.take_back(index);
-        self.judge_arrivals(index, u64::MAX, &(0..0));
         self.drop_ghosts_of(index);
         self.fail_messages_at(index);
     }

@@ -30,6 +30,8 @@ pub struct Broker {
     pub losses: u32,
     /// Nodes that can neither send nor receive.
     pub cut_off: Vec<Node>,
+    /// Whether those still hear themselves, as when a cluster has split.
+    pub is_split: bool,
     /// A node whose server has frozen. It hears nothing, and what it says is held until [`thaw`](Self::thaw).
     pub frozen: Option<Node>,
     held: Vec<(Node, Node, Vec<u8>)>,
@@ -41,7 +43,7 @@ pub struct Broker {
 impl Broker {
     pub fn new(seed: u64) -> Self {
         let (weather, cut_off, frozen, held, queues) = Default::default();
-        Self { weather, losses: 0, cut_off, frozen, held, rng: Rng::with_seed(seed), queues }
+        Self { weather, losses: 0, cut_off, is_split: false, frozen, held, rng: Rng::with_seed(seed), queues }
     }
 
     pub fn send(&mut self, from: Node, parcels: Parcels, tick: u64) {
@@ -56,7 +58,7 @@ impl Broker {
                 self.losses >>= u32::from(from != to);
                 if is_lost
                     || self.rng.f64() < self.weather.loss
-                    || self.cut_off.iter().any(|node| [from, to].contains(node))
+                    || self.cut_off.iter().any(|node| [from, to].contains(node)) && !(self.is_split && from == to)
                 {
                     continue;
                 }

@@ -345,7 +345,7 @@ impl Game {
                 // One that is missing has been taken back from a worker that was lost.
                 let born = self.things.get(&uid).map_or(self.tick, |thing| {
                     assert!(thing.sent_at.is_some(), "{thing:?} was adopted twice");
-                    thing.born
+                    if thing.home == home && thing.sent_at < self.tick.checked_sub(20) { self.tick } else { thing.born }
                 });
                 self.things.insert(uid, Thing { home, born, crossings: packed.crossings + 1, ..packed });
             }

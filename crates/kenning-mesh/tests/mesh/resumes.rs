@@ -2,10 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use kenning_client::{Client, ClientConfig};
+use kenning_core::{Admission, Route, ServerEvent};
+use kenning_wire::value::Value;
+
 use crate::broker::{Node, Weather};
 use crate::player::Role;
 use crate::run::{Run, balanced, schema};
 use crate::seeded::{assert_every_payment_arrived_once, play, seeds};
+use crate::stage::Stage;
 
 fn lively(seed: u64) -> Run {
     let mut run = Run::of(seed, balanced(schema(), 2), 3, 4);
@@ -102,4 +107,92 @@ fn a_token_works_once_on_all_the_gateways() {
         assert_eq!(sessions, 2 + gateway, "it is taken for a new client");
     }
     assert_eq!((run.players[0].moves, run.players[0].link.map(|it| it.0)), (1, Some(1)));
+}
+
+#[test]
+fn a_token_is_of_no_use_to_another_while_its_session_moves() {
+    for ticks in 1..5 {
+        let mut run = Run::new(1, 2, 3, 2);
+        run.game.is_still = true;
+        run.join(Role::Watcher);
+        run.ticks(30);
+        run.cut(0);
+        run.players[0].favourite = 1;
+        while run.players[0].link.is_none() {
+            run.step();
+        }
+        run.ticks(ticks);
+        let server = run.gateways[2].as_mut().unwrap().server_mut();
+        let link = server.open_link(None, [7; 16]);
+        server.receive(link, &run.players[0].hello);
+        run.ticks(30);
+        assert_eq!(
+            (run.players[0].sessions, run.players[0].moves, run.players[0].link.map(|it| it.0)),
+            (1, 1, Some(1))
+        );
+    }
+}
+
+#[test]
+fn a_replay_has_nothing_from_before_the_session_was_entitled_to_it() {
+    let mut stage = Stage::meshed("events.Note = { reliable = true, fields = { n = \"u32\" } }", 2);
+    let me = stage.join();
+    stage.worker(0).set_mask(me, 1).and(stage.worker(0).set_keys(me, "shoals", &[1])).unwrap();
+    stage.settle();
+    stage.restart_gateway();
+    let tell = |stage: &mut Stage, first: u32| {
+        let [old, new] = [1, 2].map(|key| stage.worker(1).group_route("shoals", key, None).unwrap());
+        let routes = [Route::Everyone, Route::Mask(1), Route::Mask(2), old, new];
+        for (n, route) in (first..).zip(routes) {
+            stage.worker(1).emit_values(route, "Note", &[("n", n.into())]).unwrap();
+        }
+        stage.settle();
+    };
+    tell(&mut stage, 0);
+    stage.worker(0).set_mask(me, 3).and(stage.worker(0).set_keys(me, "shoals", &[1, 2])).unwrap();
+    stage.settle();
+    tell(&mut stage, 10);
+    stage.dial();
+    assert_eq!(stage.heard("n"), [0, 1, 3, 10, 11, 12, 13, 14].map(Value::UInt));
+}
+
+#[test]
+fn a_session_that_moves_is_where_its_leader_left_it_with_the_keys_that_stood() {
+    let mut stage = Stage::meshed("", 2);
+    let me = stage.join();
+    let [leader, neighbour] = [-500.0, -510.0].map(|metres| stage.fish(metres));
+    stage.worker(0).follow(me, leader).and(stage.worker(0).set_keys(me, "shoals", &[1])).unwrap();
+    stage.client.subscribe("shoals", 9).unwrap();
+    stage.settle();
+    let Some(ServerEvent::GroupRequest(request)) = stage.news.pop() else { panic!("nothing was asked") };
+    request.allow();
+    stage.worker(0).despawn(leader).unwrap();
+    stage.settle();
+    stage.worker(0).set_keys(me, "shoals", &[2, 3]).unwrap();
+    stage.settle();
+    assert!(matches!(stage.news.last(), Some(ServerEvent::KeysRefused { .. })));
+
+    stage.restart_gateway();
+    stage.dial();
+    stage.run(20);
+    assert!(stage.holds(neighbour) && stage.store().groups("shoals").unwrap().complete().eq([1, 9]));
+}
+
+#[test]
+fn a_session_between_gateways_loses_an_entity_that_another_worker_gives_away() {
+    let mut stage = Stage::meshed("", 2);
+    let me = stage.join();
+    let [near, far] = [1000.0, 1100.0].map(|x| stage.spawn("Fish", "sea", [x, 1024.0], &[]));
+    stage.worker(0).control_all(me, &[near, far]).unwrap();
+    stage.settle();
+    stage.replace_gateway();
+    // The first greeting is dealt to the first worker.
+    stage.dial();
+    stage.client = Client::new(ClientConfig::default());
+    stage.dial();
+    let Some(ServerEvent::Greeted(greeting)) = stage.news.pop() else { panic!("nobody greeted") };
+    let rival = stage.worker(1).admit(&greeting, Admission::new().profile("diver")).unwrap();
+    stage.worker(1).control(rival, far).unwrap();
+    stage.settle();
+    assert!(stage.worker(0).all_controlled(me).eq([near]));
 }

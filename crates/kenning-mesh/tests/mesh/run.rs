@@ -237,7 +237,9 @@ impl Run {
             };
             // Until then, one can move from a part that has been sent to one that has not.
             let stays = is_watcher && player.has_been_whole;
-            let may_be_lost = thing.has_lost_sender;
+            // One that had only just come from a lost worker is set aside, until that is replaced.
+            let is_set_aside = self.has_lost_worker && thing.sent_at.is_some_and(|at| at + LONGEST_LAG < tick);
+            let may_be_lost = thing.has_lost_sender || is_set_aside;
             let is_old = thing.born == 0 || thing.born + LONGEST_LAG < tick;
             if is_promised && is_old && !may_be_lost {
                 assert!(

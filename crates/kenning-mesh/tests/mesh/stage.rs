@@ -149,10 +149,17 @@ impl Stage {
 
     /// Puts a new gateway in the place of the old, and a new client.
     pub fn replace_gateway(&mut self) {
+        self.client = Client::new(ClientConfig::default());
+        self.restart_gateway();
+    }
+
+    /// The same, with a client that has lost its link.
+    pub fn restart_gateway(&mut self) {
         let mesh = self.mesh();
         mesh.starts += 1;
         mesh.gateway = Gateway::new(&mesh.declarations, Identity::new(0, mesh.starts)).unwrap();
-        (self.client, self.link) = (Client::new(ClientConfig::default()), None);
+        self.link = None;
+        self.client.link_lost();
         self.run(15);
     }
 
