@@ -352,6 +352,12 @@ impl Worker {
         for session in sessions.filter(|&it| !self.engine.is_idle(it)).collect::<Vec<_>>() {
             arrival.is_revoked.then(|| self.end_session(session, Ending::Lost))?;
         }
+        // What has got on since is ours for good, so it gets off as if its parent had been despawned.
+        let entities = Vec::from_iter(arrival.members.iter().filter_map(|it| it.entity));
+        let children = entities.iter().flat_map(|&entity| self.server().children(entity));
+        for child in Vec::from_iter(children.filter(|child| !entities.contains(child))) {
+            _ = self.engine.server_mut().detach(child);
+        }
         let authority = self.engine.authority();
         let member = |&Departure { entity, session }: &Departure| {
             let slot = entity.and_then(|it| authority.slot(it)).filter(|&slot| self.entities.get(slot).is_some());
