@@ -37,6 +37,10 @@ impl Cluster {
         Ok(Self { application, gateways: gateways.collect::<Result<_, _>>()? })
     }
 
+    pub fn is_mesh(&self) -> bool {
+        !self.gateways.is_empty()
+    }
+
     /// How many servers take clients' links.
     pub fn fronts(&self) -> usize {
         self.gateways.len().max(1)
@@ -65,7 +69,7 @@ impl Cluster {
         now: Duration,
         mut pack: impl FnMut(usize, Session) -> Vec<u8>,
     ) -> Vec<HashMap<Link, Delivery>> {
-        if self.gateways.is_empty() {
+        if !self.is_mesh() {
             return vec![deliveries(self.application.servers[0].tick(now))];
         }
         let tick = |(index, worker): (usize, &mut Worker)| {

@@ -206,14 +206,16 @@ impl Simulation {
     }
 
     fn reconnect(&mut self, index: usize) {
-        let player = &mut self.players[index];
+        let (name, player) = self.players.get_index_mut(index).expect("no player is ever removed");
         if player.link.is_some() || !player.client.has_session() {
             return;
         }
         self.links_opened += 1;
         player.connect(&mut self.cluster, self.links_opened.to_le_bytes(), self.now);
+        // A gateway has yet to ask the workers.
+        let is_sought = self.cluster.is_mesh() && self.cluster.application.seat(name).is_ok();
         // Its session is over, and only `open` makes another.
-        if player.link.and_then(|link| self.cluster.front(player.front).session_on(link)).is_none() {
+        if !is_sought && player.link.and_then(|link| self.cluster.front(player.front).session_on(link)).is_none() {
             player.client.close();
             player.hang_up(&mut self.cluster, self.now);
         }

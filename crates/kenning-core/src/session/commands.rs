@@ -14,8 +14,6 @@ pub(super) struct Commands {
     pub last: u64,
     /// The tick of the last frame that took the session out of a realm.
     pub left_realm_tick: Tick,
-    /// Whether the sequences may have gaps, as those of a session that has moved do where its last gateway refused some.
-    pub may_skip: bool,
     all: TokenBucket,
     /// By command, up to the last that has been used.
     each: SmallVec<[TokenBucket; 1]>,

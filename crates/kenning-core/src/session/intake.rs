@@ -32,11 +32,11 @@ impl Replicator {
         let &CommandMessage { sequence, applied, drawn_tick, drawn_fraction, command, fields } = message;
         self.check_seen(key, applied.tick)?;
         let (index, declared) = (command as usize, declared(&self.rules, command, false)?);
-        let SessionState { commands, cold, .. } = &mut self.sessions[key];
+        let SessionState { commands, cold, may_skip, .. } = &mut self.sessions[key];
         if sequence <= commands.last {
             return Ok(Ok(()));
         }
-        require(sequence == commands.last + 1 || commands.may_skip, "a gap in the sequence of commands")?;
+        require(sequence == commands.last + 1 || *may_skip, "a gap in the sequence of commands")?;
         commands.last = sequence;
         let fields = CommandFields::read(fields, declared)?;
         let admitted = if self.roster.is_backlogged() {

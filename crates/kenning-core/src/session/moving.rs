@@ -24,7 +24,7 @@ impl Replicator {
     /// Has a session that has just been admitted go on from where another gateway had come with its commands.
     pub fn take_up(&mut self, key: SessionKey, has_catalog: bool, last_command: u64, has_left_realm: bool) {
         let session = &mut self.sessions[key];
-        (session.commands.last, session.commands.may_skip, session.may_lack_token) = (last_command, true, true);
+        (session.commands.last, session.may_skip, session.may_lack_token) = (last_command, true, true);
         // Its client has applied no tick of ours.
         session.commands.left_realm_tick = Tick(has_left_realm.into());
         session.requests.get_or_insert_default().allow_gaps();

@@ -111,6 +111,8 @@ pub(super) struct SessionState {
     pub has_preamble: bool,
     /// Whether it has been resumed, and its client may not have read the Welcome.
     pub may_lack_token: bool,
+    /// Whether its commands may have gaps, as those of a session that has moved do where its last gateway refused some.
+    pub may_skip: bool,
     /// Whether its point went farther than a cell in this tick.
     has_jumped: bool,
     /// How often the enter budget has been halved, so that the frames of this fill fit their limit.
