@@ -9,14 +9,13 @@ test("the workers' border is drawn, and moves", async () => {
   const browser = await launch();
   onTestFinished(() => browser.close());
   const [page, errors] = await open(browser, `http://${demo.address}`);
-  await page.addScriptTag({
-    content: `window.names = new Map();
+  await page.evaluate(`window.names = new Map();
       const { fillText } = CanvasRenderingContext2D.prototype;
       CanvasRenderingContext2D.prototype.fillText = function (text, left, top) {
         names.set(text, left);
         fillText.call(this, text, left, top);
-      };`,
-  });
+      };
+      undefined`);
   // One of the two is in the middle of the screen, and the other is beside the border.
   const places = () => page.evaluate<number>(`names.get("west") + names.get("east")`);
   await expect.poll(places).not.toBeNaN();
