@@ -249,10 +249,8 @@ impl GatewayEngine {
 
     /// Those that the application has given a session in one set.
     pub fn application_keys(&self, session: Session, set: &str) -> Vec<u64> {
-        let set = (0..=u8::MAX).zip(&self.0.catalog().sets).find(|(_, it)| it.name == set);
-        set.zip(self.0.clients.replicator())
-            .map(|((set, _), it)| it.application_keys(session.0, set))
-            .unwrap_or_default()
+        let set = self.0.rules.set_named(set).zip(self.0.clients.replicator());
+        set.map(|(set, replicator)| replicator.application_keys(session.0, set)).unwrap_or_default()
     }
 
     /// The last that a session's client has acknowledged.

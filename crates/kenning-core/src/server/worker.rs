@@ -159,6 +159,11 @@ impl WorkerEngine {
         self.authority().spaces().region_near(realm.space, realm.metric.fine(steering.point.unwrap_or_default()))
     }
 
+    /// The index of a group set.
+    pub fn set_named(&self, name: &str) -> Option<u8> {
+        self.0.rules.set_named(name)
+    }
+
     /// What puts another session where this one is.
     pub fn placing(&self, session: Session) -> Vec<Steer<u64>> {
         let Some(steering) = self.0.clients.get().steering(session.0) else { return Vec::new() };

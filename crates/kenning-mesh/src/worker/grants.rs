@@ -64,8 +64,8 @@ impl Worker {
             Steer::Control(new) | Steer::Pins(new) => gained(entities, new).map(Grant::Entity).collect(),
             Steer::Hidden(new) => gained(new, entities).map(Grant::Entity).collect(),
             Steer::Keys(name, new) => {
-                let set = (0..=u8::MAX).zip(&self.server().catalog().sets).find(|(_, set)| set.name == *name);
-                set.into_iter().flat_map(|(set, _)| gained(keys, new).map(move |key| Grant::Key(set, key))).collect()
+                let Some(set) = self.engine.set_named(name) else { return };
+                gained(keys, new).map(|key| Grant::Key(set, key)).collect()
             }
             Steer::Profile(_) if earlier != Some(steer) => vec![Grant::Profile],
             _ => return,

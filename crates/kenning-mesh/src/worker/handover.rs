@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use foldhash::HashSet;
-use kenning_core::mesh::{Facts, Place, Slot};
+use kenning_core::mesh::{Dialect, Facts, Place, Slot};
 use kenning_core::{Ending, Entity, Server, Session};
 use kenning_wire::codec::{Decoded, Malformed};
 
@@ -121,19 +121,23 @@ impl Worker {
         slots.filter_map(|slot| Some((Some(slot), self.engine.controller(self.entities.get(slot)?.entity)))).collect()
     }
 
+    fn dialect_of(&self, worker: u16) -> Option<&Dialect> {
+        self.dialects.of(self.peers[usize::from(worker)].declarations).ok().flatten()
+    }
+
     fn may_go(&self, (slot, session): Member, to: u16, awaited: &HashSet<Entity>) -> bool {
-        let dialect = self.dialects.of(self.peers[usize::from(to)].declarations).ok().flatten();
         let is_free = |slot| {
             self.entities.get(slot).is_some_and(|it| {
                 !it.is_on_trial && !awaited.contains(&it.entity) && self.entities.unwelcome.get(it.entity).is_none()
-            }) && dialect.is_none_or(|dialect| self.engine.authority().fits(slot, dialect))
+            }) && self.dialect_of(to).is_none_or(|dialect| self.engine.authority().fits(slot, dialect))
         };
-        slot.is_none_or(is_free)
-            && session.is_none_or(|it| {
-                self.engine.is_idle(it)
-                    && !self.guests.on_trial.contains(&it)
-                    && dialect.is_none_or(|dialect| self.engine.fits(it, dialect))
-            })
+        slot.is_none_or(is_free) && session.is_none_or(|session| self.may_session_go(session, to))
+    }
+
+    fn may_session_go(&self, session: Session, to: u16) -> bool {
+        self.engine.is_idle(session)
+            && !self.guests.on_trial.contains(&session)
+            && self.dialect_of(to).is_none_or(|dialect| self.engine.fits(session, dialect))
     }
 
     /// Sends each session that controls an entity of another worker after it, and while draining each that has none here.
@@ -145,7 +149,7 @@ impl Worker {
             if is_here || controlled.is_none() && !self.is_draining() || !self.can_take(to) {
                 continue;
             }
-            match self.may_go((None, Some(session)), to, &HashSet::default()) {
+            match self.may_session_go(session, to) {
                 true => self.send_family(&[(None, Some(session))], to, pack),
                 false => _ = self.guests.leaving.insert(session, to),
             }

@@ -18,6 +18,15 @@ fn lively(seed: u64) -> Run {
     run
 }
 
+/// A world that stands still, with a watcher on the first gateway.
+fn watched(gateways: usize, each: u64) -> Run {
+    let mut run = Run::new(1, 2, gateways, each);
+    run.game.is_still = true;
+    run.join(Role::Watcher);
+    run.ticks(30);
+    run
+}
+
 #[test]
 fn when_gateways_are_killed_every_command_and_reliable_event_arrives_once() {
     for seed in seeds() {
@@ -73,10 +82,7 @@ fn a_client_whose_link_is_cut_can_come_back_anywhere() {
 
 #[test]
 fn the_keys_that_a_client_asked_for_move_with_it() {
-    let mut run = Run::new(1, 2, 2, 6);
-    run.game.is_still = true;
-    run.join(Role::Watcher);
-    run.ticks(30);
+    let mut run = watched(2, 6);
     run.players[0].client.subscribe("seller", 3).unwrap();
     run.ticks(30);
     let held = Vec::from_iter(run.players[0].held.keys().copied());
@@ -89,10 +95,7 @@ fn the_keys_that_a_client_asked_for_move_with_it() {
 
 #[test]
 fn a_token_works_once_on_all_the_gateways() {
-    let mut run = Run::new(1, 2, 3, 2);
-    run.game.is_still = true;
-    run.join(Role::Watcher);
-    run.ticks(30);
+    let mut run = watched(3, 2);
     run.cut(0);
     run.players[0].favourite = 1;
     run.ticks(60);
@@ -112,10 +115,7 @@ fn a_token_works_once_on_all_the_gateways() {
 #[test]
 fn a_token_is_of_no_use_to_another_while_its_session_moves() {
     for ticks in 1..5 {
-        let mut run = Run::new(1, 2, 3, 2);
-        run.game.is_still = true;
-        run.join(Role::Watcher);
-        run.ticks(30);
+        let mut run = watched(3, 2);
         run.cut(0);
         run.players[0].favourite = 1;
         while run.players[0].link.is_none() {
