@@ -2,6 +2,7 @@
 
 use kenning_client::{ClientEvent, Owned, PendingInput, Prediction};
 use kenning_core::{Entity, Session};
+use kenning_mesh::Layout;
 use kenning_wire::codes::Refusal;
 use kenning_wire::value::Value;
 
@@ -83,4 +84,32 @@ fn a_refusal_reaches_the_client() {
         assert_eq!(stage.events.iter().filter(is_refusal).count(), 1);
         assert!(stage.store().last_input() > 5);
     }
+}
+
+#[test]
+fn a_ghost_is_rewound_to_where_the_client_drew_it() {
+    let mut stage = Stage::laid_out(WORLD, 2, |_| {}, Layout::new().ghost_margin(100.0));
+    begin(&mut stage, 990.0);
+    let ghost = stage.spawn("Seal", "sea", [1040.0, 20.0], &[]);
+    stage.run(60);
+    let mut misses = Vec::new();
+    for tick in 1..=120 {
+        let (now, client) = (stage.now(), &mut stage.client);
+        let render_tick = client.render_tick(now);
+        let seen = client.store().resolve(ghost.reference()).unwrap().drawn_position(render_tick).unwrap()[0];
+        for _ in 0..client.inputs_due(now) {
+            client.send_values("Swim", &[("east", Value::Float(0.0)), ("seen", Value::Float(seen))]).unwrap();
+        }
+        stage.worker(1).set_position(ghost, [1040.0 + 0.5 * f64::from(tick), 20.0]).unwrap();
+        stage.step();
+
+        let server = stage.worker(0);
+        let Some(input) = server.poll_input().filter(|input| !input.is_repeat()) else { continue };
+        let seen = float(input.values().find(|(it, _)| *it == "seen").map(|(_, value)| value.clone()));
+        let past = server.rewind(input.session(), input.drawn_tick());
+        let [x, ..] = past.position(ghost).unwrap();
+        assert!(server.is_ghost(ghost) && past.near([x, 20.0], 0.01).iter().any(|hit| hit.entity == ghost));
+        misses.push((x - seen).abs());
+    }
+    assert!(misses.len() > 100 && misses.iter().all(|&metres| metres <= 0.05), "{misses:?}");
 }

@@ -96,3 +96,18 @@ fn what_a_session_controlled_stays_until_the_game_has_heard_of_its_end() {
     stage.step();
     assert!(stage.worker(0).is_ghost(fish));
 }
+
+#[test]
+fn a_straight_mover_costs_the_bus_nothing() {
+    let mut stage = Stage::meshed("", 1);
+    let (_, fish) = (stage.join(), stage.fish(0.0));
+    let swim = |stage: &mut Stage, ticks: std::ops::Range<u32>| {
+        for tick in ticks {
+            stage.server().set_position(fish, [1024.0 + 0.25 * f64::from(tick), 1024.0]).unwrap();
+            stage.step();
+        }
+        stage.mesh().workers[0].counters().record_bytes
+    };
+    assert_eq!(swim(&mut stage, 0..100), swim(&mut stage, 100..200));
+    assert!(stage.holds(fish));
+}

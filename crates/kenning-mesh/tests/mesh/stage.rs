@@ -102,8 +102,12 @@ impl Stage {
     }
 
     pub fn started(more: &str, count: u16, start: fn(&mut Server)) -> Self {
+        Self::laid_out(more, count, start, Layout::new())
+    }
+
+    pub fn laid_out(more: &str, count: u16, start: fn(&mut Server), layout: Layout) -> Self {
         let strip = |index: u16| [Shard::other_realms().slice(index.into(), count.into())];
-        let layout = (0..count).fold(Layout::new(), |layout, index| layout.worker(format!("w{index}"), strip(index)));
+        let layout = (0..count).fold(layout, |layout, index| layout.worker(format!("w{index}"), strip(index)));
         let declarations = Declarations::new(schema(more), layout).unwrap();
         let worker = |index| Worker::new(&declarations, Identity::new(index, 1), index.into()).unwrap();
         let mut workers: Vec<_> = (0..count).map(worker).collect();
