@@ -1,4 +1,4 @@
-// What the viewer looks for in a catalog. A server may have any of it or none: see docs/demo.md.
+// What the viewer looks for in a catalog. A server may have any of it or none: see docs/guides/demo.md.
 import { type Catalog, type FieldSpecs, schemaOf } from "@kenning/client";
 
 const COMMANDS = {

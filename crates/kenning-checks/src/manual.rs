@@ -2,33 +2,33 @@
 
 #[doc = include_str!("../../../README.md")]
 mod readme {}
-#[doc = include_str!("../../../docs/attachments.md")]
+#[doc = include_str!("../../../docs/guides/attachments.md")]
 mod attachments {}
-#[doc = include_str!("../../../docs/bevy.md")]
+#[doc = include_str!("../../../docs/guides/bevy.md")]
 mod bevy {}
-#[doc = include_str!("../../../docs/clients.md")]
+#[doc = include_str!("../../../docs/guides/clients.md")]
 mod clients {}
-#[doc = include_str!("../../../docs/drawing.md")]
+#[doc = include_str!("../../../docs/guides/drawing.md")]
 mod drawing {}
-#[doc = include_str!("../../../docs/entities.md")]
+#[doc = include_str!("../../../docs/guides/entities.md")]
 mod entities {}
-#[doc = include_str!("../../../docs/groups.md")]
+#[doc = include_str!("../../../docs/guides/groups.md")]
 mod groups {}
-#[doc = include_str!("../../../docs/lossy-links.md")]
+#[doc = include_str!("../../../docs/guides/lossy-links.md")]
 mod lossy_links {}
-#[doc = include_str!("../../../docs/mesh.md")]
+#[doc = include_str!("../../../docs/guides/mesh.md")]
 mod mesh {}
-#[doc = include_str!("../../../docs/profiles.md")]
+#[doc = include_str!("../../../docs/guides/profiles.md")]
 mod profiles {}
-#[doc = include_str!("../../../docs/realms.md")]
+#[doc = include_str!("../../../docs/guides/realms.md")]
 mod realms {}
-#[doc = include_str!("../../../docs/sessions.md")]
+#[doc = include_str!("../../../docs/guides/sessions.md")]
 mod sessions {}
-#[doc = include_str!("../../../docs/transports.md")]
+#[doc = include_str!("../../../docs/guides/transports.md")]
 mod transports {}
-#[doc = include_str!("../../../docs/updating.md")]
+#[doc = include_str!("../../../docs/guides/updating.md")]
 mod updating {}
-#[doc = include_str!("../../../docs/visibility.md")]
+#[doc = include_str!("../../../docs/guides/visibility.md")]
 mod visibility {}
 
 // Each release's manual. scripts/freeze adds to these.

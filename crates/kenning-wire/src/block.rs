@@ -1,5 +1,5 @@
 //! The numbers inside a frame.
-#![allow(missing_docs, reason = "docs/protocol.md describes each")]
+#![allow(missing_docs, reason = "docs/reference/protocol.md describes each")]
 
 use crate::codec::with_length;
 

@@ -1,5 +1,5 @@
 //! A client's inputs, and what its owner state says of them.
-#![allow(missing_docs, reason = "docs/protocol.md describes each field")]
+#![allow(missing_docs, reason = "docs/reference/protocol.md describes each field")]
 
 use crate::codec::{Decoded, Malformed, Put, Reader, require};
 

@@ -1,4 +1,4 @@
-//! The catalog, codecs and messages that both ends of a Kenning link share. `docs/protocol.md` is their specification.
+//! The catalog, codecs and messages that both ends of a Kenning link share. `docs/reference/protocol.md` is their specification.
 //!
 //! Applications use the `kenning` crate, which re-exports the stable part of this one.
 

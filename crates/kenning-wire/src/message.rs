@@ -1,5 +1,5 @@
 //! The messages of a link, apart from the inside of a frame.
-#![allow(missing_docs, reason = "docs/protocol.md describes each field")]
+#![allow(missing_docs, reason = "docs/reference/protocol.md describes each field")]
 
 use std::time::Duration;
 

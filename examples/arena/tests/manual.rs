@@ -15,5 +15,5 @@ const SOURCES: [&str; 7] = [
 
 #[test]
 fn the_manual_quotes_the_game_as_it_is() {
-    quotes::assert_quoted(include_str!("../../../docs/action-games.md"), &SOURCES);
+    quotes::assert_quoted(include_str!("../../../docs/guides/action-games.md"), &SOURCES);
 }

@@ -3,7 +3,7 @@
 #[path = "../../quotes.rs"]
 mod quotes;
 
-const TUTORIAL: &str = include_str!("../../../docs/tutorial.md");
+const TUTORIAL: &str = include_str!("../../../docs/guides/tutorial.md");
 const SOURCES: [&str; 4] = [
     include_str!("../src/main.rs"),
     include_str!("../src/schema.rs"),

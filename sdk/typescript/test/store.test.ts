@@ -1,4 +1,4 @@
-// Random frames against a model made of plain maps and the formulas of docs/protocol.md.
+// Random frames against a model made of plain maps and the formulas of docs/reference/protocol.md.
 import { expect, test } from "vitest";
 import { seeded } from "./support/random.js";
 import * as wire from "./support/wire.js";

@@ -52,8 +52,8 @@ fn admit(
 fn the_manual_has_the_system_that_is_tested_here() {
     let source = include_str!("rude_clients.rs");
     let system = source[source.find("fn admit(").unwrap()..].split_inclusive("\n}\n").next().unwrap();
-    let manual = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/bevy.md")).unwrap();
-    assert!(manual.contains(system), "docs/bevy.md does not have:\n{system}");
+    let manual = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/guides/bevy.md")).unwrap();
+    assert!(manual.contains(system), "docs/guides/bevy.md does not have:\n{system}");
 }
 
 fn host(schema: Schema) -> Host {

@@ -12,7 +12,7 @@ fn check(old: &str, new: &str, flags: &[&str]) -> Run {
 
 #[test]
 fn the_manuals_example_prints_what_the_manual_shows() {
-    let page = read("docs/updating.md");
+    let page = read("docs/guides/updating.md");
     let blocks = |language: &str| -> Vec<String> {
         page.split(&format!("```{language}\n")).skip(1).map(|rest| rest.split("```").next().unwrap().into()).collect()
     };

@@ -1,4 +1,4 @@
-//! The files in examples/, and what docs/world-file.md says.
+//! The files in examples/, and what docs/reference/world-file.md says.
 
 use serde_json::{Value as Json, json};
 
@@ -9,7 +9,7 @@ fn example(name: &str) -> Run {
 }
 
 fn manual() -> String {
-    read("docs/world-file.md")
+    read("docs/reference/world-file.md")
 }
 
 fn first_block(language: &str) -> String {

@@ -94,7 +94,7 @@ fn the_longest_values_fit_a_line() {
 
 #[test]
 fn the_manual_has_each_of_the_engines_limits_with_its_default() {
-    let manual = read("docs/limits.md").replace(',', "");
+    let manual = read("docs/reference/limits.md").replace(',', "");
     let limits = serde_json::to_value(kenning_core::Limits::default()).unwrap();
     for (name, default) in limits.as_object().unwrap() {
         assert!(manual.contains(&format!("\n| `{name}` | {default} |")), "{name} is {default}");

@@ -1,4 +1,4 @@
-//! A server's bytes, written from `docs/protocol.md` with none of `kenning-wire`, so that the two check each other.
+//! A server's bytes, written from `docs/reference/protocol.md` with none of `kenning-wire`, so that the two check each other.
 
 pub type Bytes = Vec<u8>;
 

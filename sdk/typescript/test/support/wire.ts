@@ -1,4 +1,4 @@
-// The server's side of docs/protocol.md, sharing no code with the SDK.
+// The server's side of docs/reference/protocol.md, sharing no code with the SDK.
 
 export type Bytes = readonly number[];
 
