@@ -1,28 +1,18 @@
-//! Passing entities and their sessions from one worker to another.
+//! Sending entities and their sessions to another worker.
 //!
-//! The receiver adopts a family at once, on trial. The sender keeps it until it is acknowledged, and takes it back if the
-//! receiver is lost first. So that it is then in only one place, nothing on trial is passed on, and a worker that is out
-//! of touch, or has no word from the sender, sets it aside well before the sender would give up.
-
-use std::collections::VecDeque;
-use std::ops::Range;
+//! The receiver [adopts](super::adoption) a family at once, on [trial](super::trial). The sender keeps it until it is
+//! acknowledged, and takes it back if the receiver is lost first.
 
 use foldhash::HashSet;
 use kenning_core::mesh::{Dialect, Facts, Place, Slot};
-use kenning_core::{Ending, Entity, Server, Session};
-use kenning_wire::codec::{Decoded, Malformed};
+use kenning_core::{Entity, Server, Session};
 
 use super::Worker;
 use super::entities::Farewell;
-use crate::clock::Stamp;
-use crate::message::{Family, Handover, Mail, RealmListing, Whereabouts};
-use crate::record::{self, Record};
+use crate::message::{Family, Handover, Mail, Whereabouts};
+use crate::record;
 
 const HANDOVERS_A_TICK: usize = 8192;
-/// What is taken back has an epoch, and its session a hop, beyond any that the receiver can have given it.
-const LEAP: u64 = 8;
-/// How long an entity that has been handed back stays, before it is offered again.
-const SECONDS_UNWELCOME: u64 = 60;
 
 /// What is going to another worker. A session goes where the entity that it controls is.
 #[derive(Clone, Copy, Debug)]
@@ -34,27 +24,7 @@ pub struct Departure {
     pub session: Option<Session>,
 }
 
-type Member = (Option<Slot>, Option<Session>);
-
-/// A family that is on trial.
-pub(super) struct Arrival {
-    /// In its sender's channel.
-    number: u64,
-    since: Stamp,
-    members: Vec<Departure>,
-    /// While it is set aside.
-    suspended: Option<Family>,
-    is_revoked: bool,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Adoption {
-    From(u16),
-    /// It was ours, and never became another's.
-    TakenBack,
-    /// It was set aside.
-    Restored,
-}
+pub(super) type Member = (Option<Slot>, Option<Session>);
 
 impl Worker {
     /// The worker that should have an entity and its descendants, unless that is us. A child goes where its parent is.
@@ -161,13 +131,18 @@ impl Worker {
         self.mail_family(family, to);
     }
 
-    fn mail_family(&mut self, family: Family, to: u16) {
+    pub(super) fn mail_family(&mut self, family: Family, to: u16) {
         self.mail(to, &Mail::Family(family.clone()));
         let peer = &mut self.peers[usize::from(to)];
         peer.unconfirmed.push_back((peer.channel.pushed() - 1, family));
     }
 
-    fn give_up(&mut self, members: &[Member], to: u16, pack: &mut impl FnMut(&Server, Departure) -> Vec<u8>) -> Family {
+    pub(super) fn give_up(
+        &mut self,
+        members: &[Member],
+        to: u16,
+        pack: &mut impl FnMut(&Server, Departure) -> Vec<u8>,
+    ) -> Family {
         let authority = self.engine.authority();
         let mut spaces =
             Vec::from_iter(members.iter().filter_map(|(slot, _)| Some(authority.facts((*slot)?).place?.space)));
@@ -199,177 +174,5 @@ impl Worker {
             Handover { entity, session: session.and_then(|session| self.see_off(session, to)), payload }
         };
         Family { realms, members: members.iter().zip(packed).map(hand).collect(), is_returned: false }
-    }
-
-    pub(super) fn adopt_from(&mut self, from: u16, number: u64, family: Family) -> Decoded<()> {
-        if !family.is_returned && !self.has_room_for(&family, from) {
-            self.peers[usize::from(from)].sent += 1;
-            self.mail_family(Family { is_returned: true, ..family }, from);
-            return Ok(());
-        }
-        let (mut members, is_returned) = (Vec::new(), family.is_returned);
-        let outcome = self.adopt(family, Adoption::From(from), &mut members);
-        for entity in members.iter().filter_map(|it| it.entity).filter(|_| is_returned) {
-            tracing::warn!(
-                ?entity,
-                worker = from,
-                "an entity was handed back: that worker has another realm of its name, or too many wide entities"
-            );
-            self.entities.unwelcome.insert(entity, (), self.age + SECONDS_UNWELCOME * self.tick_hz());
-        }
-        self.peers[usize::from(from)].arrivals.push_back(Arrival {
-            number,
-            since: self.clock.stamp,
-            members,
-            suspended: None,
-            is_revoked: false,
-        });
-        outcome
-    }
-
-    /// It opens the family's realms, and leaves those that are wide as ghosts.
-    fn has_room_for(&mut self, Family { realms, members, .. }: &Family, from: u16) -> bool {
-        let is_open = |realm: &RealmListing| {
-            self.open_realm(realm).is_ok() && self.engine.authority().spaces().realm(realm.space).is_some()
-        };
-        let mut has_room = realms.iter().all(is_open);
-        for record in members.iter().filter_map(|it| Record::all(&it.entity.as_ref()?.0).next()?.ok()) {
-            let Record::State { state, epoch } = record else { continue };
-            if has_room && state.facts.wide_radius.is_some() {
-                let dialect = self.dialects.of(self.peers[usize::from(from)].declarations).unwrap_or_default();
-                has_room = self.engine.mirror().restate(&state, from, dialect).is_ok();
-                let (entity, authority) = (state.facts.entity, self.engine.authority());
-                let ghost = authority.slot(entity).filter(|&slot| authority.source_of(slot).is_some());
-                ghost.into_iter().for_each(|slot| self.leave_ghost(slot, entity, epoch, from));
-            }
-        }
-        has_room
-    }
-
-    /// Adopts again all that a lost worker had not acknowledged.
-    pub(super) fn take_back(&mut self, from: u16) {
-        while let Some((_, family)) = self.peers[usize::from(from)].unconfirmed.pop_front() {
-            (!family.is_returned).then(|| self.adopt_own(family, Adoption::TakenBack));
-        }
-    }
-
-    fn adopt_own(&mut self, family: Family, how: Adoption) {
-        if let Err(cause) = self.adopt(family, how, &mut Vec::new()) {
-            self.post.count_malformed(cause);
-        }
-    }
-
-    fn adopt(
-        &mut self,
-        Family { realms, members, is_returned }: Family,
-        how: Adoption,
-        adopted: &mut Vec<Departure>,
-    ) -> Decoded<()> {
-        let declarations = match how {
-            Adoption::From(it) if !is_returned => self.peers[usize::from(it)].declarations,
-            _ => self.dialects.own_hash,
-        };
-        let is_back = is_returned || how == Adoption::TakenBack;
-        let (leap, is_on_trial) = (LEAP * u64::from(is_back), matches!(how, Adoption::From(_)));
-        let mut outcome = realms.iter().try_for_each(|realm| self.open_realm(realm));
-        for Handover { entity, session, payload } in members {
-            let entity = entity.map(|(state, belongings)| {
-                let Some(Ok(Record::State { state, epoch })) = Record::all(&state).next() else {
-                    return Err(Malformed("a handover has no state"));
-                };
-                let (entity, dialect, mirror) =
-                    (state.facts.entity, self.dialects.of(declarations)?, &mut self.engine.mirror());
-                let slot =
-                    mirror.restate(&state, self.identity.index, dialect)?.ok_or(Malformed("an unknown archetype"))?;
-                // Its parent has come before it.
-                mirror.link_families();
-                outcome = outcome.and(self.engine.authority_mut().take_over(slot, belongings, dialect));
-                self.ghosts.provenance.transits.remove(&entity);
-                let authority = self.engine.authority();
-                let descendants =
-                    authority.has_children(slot).then(|| authority.descendants(slot)).into_iter().flatten();
-                self.entities.rejoined.extend(descendants.filter(|&it| authority.source_of(it).is_none()));
-                // The slot's last tenant may have been despawned since the tick.
-                self.disown(slot);
-                self.entities.begin(slot, entity, epoch + leap, is_on_trial);
-                Ok(entity)
-            });
-            let entity = entity.transpose().map_err(|cause| outcome = Err(cause)).unwrap_or_default();
-            let session = session.map(|it| self.welcome(*it, declarations, leap)).transpose();
-            let session = session.map_err(|cause| outcome = Err(cause)).unwrap_or_default().flatten();
-            (entity.is_some() || session.is_some()).then(|| self.engine.announce(entity, session, payload));
-            session.into_iter().for_each(|session| self.greet_arrival(session, is_back));
-            self.guests.on_trial.extend(session.filter(|_| is_on_trial));
-            adopted.push(Departure { entity, session });
-        }
-        outcome
-    }
-
-    /// Ends the trial of the families that a worker knows we have, and notes those that it has taken back.
-    pub(super) fn judge_arrivals(&mut self, from: u16, acknowledged: u64, revoked: &Range<u64>) {
-        let arrivals = &mut self.peers[usize::from(from)].arrivals;
-        arrivals.iter_mut().for_each(|arrival| arrival.is_revoked |= revoked.contains(&arrival.number));
-        let (confirmed, rest) =
-            arrivals.drain(..).partition::<VecDeque<_>, _>(|it| it.number < acknowledged && !it.is_revoked);
-        *arrivals = rest;
-        for Arrival { members, suspended, .. } in confirmed {
-            for Departure { entity, session } in members {
-                let slot = entity.and_then(|entity| self.engine.authority().slot(entity));
-                slot.and_then(|slot| self.entities.get_mut(slot))
-                    .into_iter()
-                    .for_each(|owned| owned.is_on_trial = false);
-                session.map(|session| self.guests.on_trial.remove(&session));
-            }
-            suspended.into_iter().for_each(|family| self.adopt_own(family, Adoption::Restored));
-        }
-    }
-
-    /// Sets aside what is on trial while we are out of touch or its sender is, and drops what has been taken back. To gateways, both are
-    /// handovers to ourselves.
-    pub(super) fn suspend_doubtful(&mut self, pack: &mut impl FnMut(&Server, Departure) -> Vec<u8>) {
-        let (is_out_of_touch, own) = (self.clock.is_out_of_touch(), usize::from(self.identity.index));
-        if self
-            .peers
-            .iter()
-            .filter(|peer| !peer.is_given_up)
-            .flat_map(|peer| &peer.arrivals)
-            .all(|arrival| arrival.suspended.is_none())
-        {
-            self.peers[own].adopted = self.peers[own].sent;
-        }
-        for index in 0..self.peers.len() {
-            let mut arrivals = std::mem::take(&mut self.peers[index].arrivals);
-            for arrival in arrivals.iter_mut().filter(|it| it.suspended.is_none()) {
-                if arrival.is_revoked || is_out_of_touch || self.clock.is_overdue(arrival.since) {
-                    arrival.suspended = self.suspend(arrival, pack);
-                }
-            }
-            arrivals.iter().any(|it| it.is_revoked).then(|| self.peers[index].ghosts.ask_afresh());
-            arrivals.retain(|arrival| !arrival.is_revoked);
-            self.peers[index].arrivals = arrivals;
-        }
-    }
-
-    /// It waits for the application to settle a session's commands, unless that has been taken back.
-    fn suspend(&mut self, arrival: &Arrival, pack: &mut impl FnMut(&Server, Departure) -> Vec<u8>) -> Option<Family> {
-        let sessions = arrival.members.iter().filter_map(|it| it.session).filter(|&it| self.guests.has(it));
-        for session in sessions.filter(|&it| !self.engine.is_idle(it)).collect::<Vec<_>>() {
-            arrival.is_revoked.then(|| self.end_session(session, Ending::Lost))?;
-        }
-        // What has got on since is ours for good, so it gets off as if its parent had been despawned.
-        let entities = Vec::from_iter(arrival.members.iter().filter_map(|it| it.entity));
-        let children = entities.iter().flat_map(|&entity| self.server().children(entity));
-        for child in Vec::from_iter(children.filter(|child| !entities.contains(child))) {
-            _ = self.engine.server_mut().detach(child);
-        }
-        let authority = self.engine.authority();
-        let member = |&Departure { entity, session }: &Departure| {
-            let slot = entity.and_then(|it| authority.slot(it)).filter(|&slot| self.entities.get(slot).is_some());
-            Some((slot, session.filter(|&it| self.guests.has(it)))).filter(|&member| member != (None, None))
-        };
-        let mut members: Vec<Member> = arrival.members.iter().filter_map(member).collect();
-        let parent = |&slot: &Slot| authority.slot(authority.facts(slot).parent?.0);
-        members.sort_by_cached_key(|&(slot, _)| std::iter::successors(slot, parent).count());
-        Some(self.give_up(&members, self.identity.index, pack))
     }
 }

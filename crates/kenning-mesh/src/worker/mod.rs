@@ -1,5 +1,6 @@
 //! A worker: an authority for some shards, whose tick deltas go on the bus and whose sessions are on gateways.
 
+mod adoption;
 mod counts;
 mod dossiers;
 mod drain;
@@ -16,6 +17,7 @@ mod peers;
 mod planning;
 mod realms;
 mod shown;
+mod trial;
 mod walls;
 
 use std::collections::BTreeMap;

@@ -7,8 +7,8 @@ use kenning_wire::codec::{Decoded, Malformed, require};
 
 use super::Worker;
 use super::ghosts::GhostFeed;
-use super::handover::Arrival;
 use super::messages::Kinds;
+use super::trial::Arrival;
 use crate::channel::Channel;
 use crate::clock::Stamp;
 use crate::message::{Dealings, Envelope, Family, Mail, Message, Whereabouts};
