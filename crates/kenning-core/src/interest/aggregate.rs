@@ -1,6 +1,6 @@
 //! The tiles whose counts a session has not been told.
 
-use std::collections::BTreeMap;
+use std::ops::Range;
 
 use kenning_wire::block::{self, FORGET_ALL};
 use kenning_wire::codec::Put;
@@ -10,7 +10,7 @@ use super::judge::sort_and_dedup;
 use crate::base::geometry::Metric;
 use crate::base::{RealmKey, Tick};
 use crate::delta::{Tile, tile_of};
-use crate::replica::{World, Zone};
+use crate::replica::{Counts, World, Zone};
 use crate::schema::rules::AggregateRules;
 
 type Row = ((Tile, u16), u32);
@@ -41,7 +41,7 @@ pub(super) fn put(rules: &AggregateRules, zone: &Zone, world: &World<'_>, view: 
         return;
     }
     // A gateway has no layers until it is sent a count.
-    let none = BTreeMap::new();
+    let none = Counts::new();
     let tiles = world.tiles(realm, zone).iter().find(|tiles| tiles.tiling.side == rules.tile);
     let (counts, last_change) = tiles.map_or((&none, Tick(0)), |tiles| (&tiles.counts, tiles.last_change));
     let (centre, told) =
@@ -57,58 +57,80 @@ pub(super) fn put(rules: &AggregateRules, zone: &Zone, world: &World<'_>, view: 
         return;
     }
 
-    let centres = || centre.into_iter().chain(last.as_ref().and_then(|last| last.centre));
-    let column = |offset: f64| centres().map(move |centre| ((centre[0] + offset - metric.min[0]) / rules.tile) as u32);
-    let first = rules.radius.and_then(|radius| column(-radius - rules.tile).min()).unwrap_or(0);
-    let end = rules.radius.map_or(u32::MAX, |radius| column(radius + rules.tile).max().unwrap_or(0));
-    let counts = counts.range(([first, 0, 0], 0, Default::default())..([end, 0, 0], 0, Default::default()));
-    let mut counts = counts.filter(|(key, _)| rules.counts[usize::from(key.1)] && key.2.admits(mask)).peekable();
-    let totals = std::iter::from_fn(|| {
-        let (&(tile, archetype, _), count) = counts.next()?;
-        let (mut entities, mut changed) = (count.entities, count.changed);
-        while let Some((_, more)) = counts.next_if(|(key, _)| (key.0, key.1) == (tile, archetype)) {
-            (entities, changed) = (entities.wrapping_add(more.entities), changed.max(more.changed));
-        }
-        Some(((tile, archetype), entities, changed))
-    });
-
+    let centres = [centre, last.as_ref().and_then(|last| last.centre)];
+    let totals = totals(counts, columns(rules, centres, metric), rules, mask);
     let (start, mut rows) = (out.len(), 0);
     block::put(out, block::AGGREGATE, |out| {
         out.u8(if has_any && last.is_none() { FORGET_ALL } else { 0 });
         out.f64(rules.tile);
         out.u8(metric.dimensions() as u8);
-        let mut put_row = |((tile, archetype), count): Row| {
+        let put_row = |((tile, archetype), count): Row| {
             tile[..metric.dimensions()].iter().for_each(|&coordinate| out.var(coordinate));
             out.var(archetype);
             out.var(count);
             rows += 1;
         };
+        let is_in_reach = |centre, (tile, _): (Tile, u16)| reaches(rules, centre, tile, metric);
         if keeps_rows {
-            let seen = |(key, entities, _): (_, u32, _)| {
-                let unseen = hidden.partition_point(|&it| it <= key) - hidden.partition_point(|&it| it < key);
-                (key, entities.saturating_sub(unseen as u32))
-            };
-            let shown = totals.map(seen).filter(|&(key, count)| count != 0 && reaches(rules, centre, key.0, metric));
-            let (old, new) = (
-                last.as_ref().and_then(|last| last.rows.as_deref()).unwrap_or_default(),
-                now.rows.insert(shown.collect()),
-            );
-            let is_gone = |(key, _): &&Row| new.binary_search_by_key(key, |&(key, _)| key).is_err();
-            old.iter().filter(is_gone).for_each(|&(key, _)| put_row((key, 0)));
-            return new.iter().filter(|row| old.binary_search(row).is_err()).copied().for_each(put_row);
+            let shown = totals.map(|(row, _)| without(row, &hidden));
+            let new = now.rows.insert(shown.filter(|&(key, count)| count != 0 && is_in_reach(centre, key)).collect());
+            let old = last.as_ref().and_then(|last| last.rows.as_deref()).unwrap_or_default();
+            return difference(old, new).for_each(put_row);
         }
-        for (key, entities, changed) in totals {
-            let shown = if reaches(rules, centre, key.0, metric) { entities } else { 0 };
-            let is_known = match last.as_ref().filter(|last| reaches(rules, last.centre, key.0, metric)) {
+        let news = totals.filter_map(|((key, entities), changed)| {
+            let shown = if is_in_reach(centre, key) { entities } else { 0 };
+            let is_known = match last.as_ref().filter(|last| is_in_reach(last.centre, key)) {
                 Some(last) => changed <= last.tick && shown == entities,
                 None => shown == 0,
             };
-            (!is_known).then(|| put_row((key, shown)));
-        }
+            (!is_known).then_some((key, shown))
+        });
+        news.for_each(put_row);
     });
     if rows == 0 && last.is_some() {
         out.truncate(start);
     }
+}
+
+/// The columns of tiles that may be in reach of either centre.
+fn columns(rules: &AggregateRules, centres: [Option<[f64; 3]>; 2], metric: &Metric) -> Range<u32> {
+    let Some(radius) = rules.radius else { return 0..u32::MAX };
+    let at = |offset: f64| {
+        centres.into_iter().flatten().map(move |centre| ((centre[0] + offset - metric.min[0]) / rules.tile) as u32)
+    };
+    at(-radius - rules.tile).min().unwrap_or(0)..at(radius + rules.tile).max().unwrap_or(0)
+}
+
+/// What a mask counts in some columns, in order, each with the last tick in which it changed.
+fn totals(
+    counts: &Counts,
+    columns: Range<u32>,
+    rules: &AggregateRules,
+    mask: u32,
+) -> impl Iterator<Item = (Row, Tick)> {
+    let start_of = |column| ([column, 0, 0], 0, Default::default());
+    let counts = counts.range(start_of(columns.start)..start_of(columns.end));
+    let mut counts = counts.filter(move |(key, _)| rules.counts[usize::from(key.1)] && key.2.admits(mask)).peekable();
+    std::iter::from_fn(move || {
+        let (&(tile, archetype, _), count) = counts.next()?;
+        let (mut entities, mut changed) = (count.entities, count.changed);
+        while let Some((_, more)) = counts.next_if(|(key, _)| (key.0, key.1) == (tile, archetype)) {
+            (entities, changed) = (entities.wrapping_add(more.entities), changed.max(more.changed));
+        }
+        Some((((tile, archetype), entities), changed))
+    })
+}
+
+/// `hidden` is sorted.
+fn without((key, count): Row, hidden: &[(Tile, u16)]) -> Row {
+    let unseen = hidden.partition_point(|&it| it <= key) - hidden.partition_point(|&it| it < key);
+    (key, count.saturating_sub(unseen as u32))
+}
+
+/// The rows that make `new` of `old`. Both are sorted.
+fn difference(old: &[Row], new: &[Row]) -> impl Iterator<Item = Row> {
+    let gone = old.iter().filter(|(key, _)| new.binary_search_by_key(key, |&(key, _)| key).is_err());
+    gone.map(|&(key, _)| (key, 0)).chain(new.iter().filter(|row| old.binary_search(row).is_err()).copied())
 }
 
 fn reaches(rules: &AggregateRules, centre: Option<[f64; 3]>, tile: Tile, metric: &Metric) -> bool {

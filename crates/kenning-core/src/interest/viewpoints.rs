@@ -25,7 +25,7 @@ pub(super) struct Lookout {
 }
 
 /// Gives each viewpoint the place that it had, or else the nearest free one: a placed one that moves looks new.
-fn assign(lookouts: &mut Vec<Lookout>, viewpoints: &[Viewpoint]) {
+fn assign(lookouts: &mut Vec<Lookout>, viewpoints: &[Viewpoint], metric: &Metric) {
     if lookouts.iter().map(|it| it.viewpoint).eq(viewpoints.iter().copied().map(Some)) {
         return;
     }
@@ -33,7 +33,7 @@ fn assign(lookouts: &mut Vec<Lookout>, viewpoints: &[Viewpoint]) {
     for lookout in lookouts.iter_mut() {
         lookout.viewpoint = fresh.iter().position(|&it| Some(it) == lookout.viewpoint).map(|index| fresh.remove(index));
     }
-    while let Some((place, index)) = nearest_pair(lookouts, &fresh) {
+    while let Some((place, index)) = nearest_pair(lookouts, &fresh, metric) {
         lookouts[place].viewpoint = Some(fresh.remove(index));
     }
     let mut fresh = fresh.into_iter();
@@ -42,12 +42,12 @@ fn assign(lookouts: &mut Vec<Lookout>, viewpoints: &[Viewpoint]) {
 }
 
 /// The free lookout and the placed viewpoint that are nearest each other, by index.
-fn nearest_pair(lookouts: &[Lookout], fresh: &[Viewpoint]) -> Option<(usize, usize)> {
+fn nearest_pair(lookouts: &[Lookout], fresh: &[Viewpoint], metric: &Metric) -> Option<(usize, usize)> {
     let free = lookouts.iter().enumerate().filter(|(_, it)| it.viewpoint.is_none());
     let pairs = free.flat_map(|(place, lookout)| {
         fresh.iter().enumerate().filter_map(move |(index, viewpoint)| {
             let (Viewpoint::At(_, to), Some(from)) = (viewpoint, lookout.centre) else { return None };
-            Some(((place, index), (0..3).map(|axis| (to[axis] - from[axis]).powi(2)).sum::<f64>()))
+            Some(((place, index), metric.distance_squared(from, *to)))
         })
     });
     pairs.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(pair, _)| pair)
@@ -62,7 +62,7 @@ pub(super) fn locate(
     (reach, slack): (f64, f64),
     source: Source<'_>,
 ) -> bool {
-    assign(lookouts, &steering.viewpoints);
+    assign(lookouts, &steering.viewpoints, metric);
     let mut has_moved = false;
     for Lookout { viewpoint, hint, centre, shape } in lookouts.iter_mut() {
         let place = viewpoint.and_then(|viewpoint| match viewpoint {

@@ -42,7 +42,7 @@ pub(crate) use readiness::Readiness;
 pub(crate) use regions::{GroupExtent, Regions};
 pub(crate) use replicas::{Life, Replica, Replicas};
 pub(crate) use sorted::{COPY_WIDTH, Records, SortedChanges, SortedLog, is_near};
-pub(crate) use tiles::Tiles;
+pub(crate) use tiles::{Counts, Tiles};
 use versions::Versions;
 pub(crate) use world::World;
 pub(crate) use zone::{WideReplica, Zone};

@@ -17,10 +17,12 @@ pub(crate) struct Count {
     pub changed: Tick,
 }
 
+pub(crate) type Counts = BTreeMap<Key, Count>;
+
 pub(crate) struct Tiles {
     pub tiling: Tiling,
     /// By tile, archetype and visibility, so that what is hidden from a session never looks to it like a change.
-    pub counts: BTreeMap<Key, Count>,
+    pub counts: Counts,
     pub last_change: Tick,
 }
 
