@@ -25,7 +25,7 @@ class Walker:
         if distance <= self.stride:
             self.at = self.goal
         else:
-            self.at = [a + (b - a) * self.stride / distance for a, b in zip(self.at, self.goal)]
+            self.at = [a + (b - a) * self.stride / distance for a, b in zip(self.at, self.goal, strict=True)]
 
 
 def anywhere() -> list[float]:

@@ -19,7 +19,7 @@ use kenning_wire::typed::Event;
 
 pub use self::fog::FogOfWar;
 pub use self::mirror::{Controlled, HasTeamFields, Mirror, Mirrored, narrow};
-pub use self::pose::{Axes, Pose, Turning};
+pub use self::pose::{Axes, TransformMapping, Turning};
 pub use self::predicted::{PlacePredicted, Predict, Predicted};
 pub use self::remote::Remote;
 
@@ -68,7 +68,7 @@ impl ClientPlugin {
 
     /// Like [`mirror`](Self::mirror), and gives each entity a `Transform` that follows it as `pose` says.
     /// A child's is relative to its parent's mirror, of which it is a `ChildOf`.
-    pub fn mirror_with_transform<A: Mirror>(self, pose: Pose<A>) -> Self {
+    pub fn mirror_with_transform<A: Mirror>(self, pose: TransformMapping<A>) -> Self {
         self.mirror::<A>().with(move |app| {
             app.insert_resource(pose.clone()).add_systems(PreUpdate, pose::drive::<A>.in_set(Drive));
             app.add_systems(PostUpdate, pose::place_predicted::<A>.in_set(PlacePredicted));

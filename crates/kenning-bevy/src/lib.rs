@@ -7,12 +7,12 @@ mod server;
 #[doc(hidden)]
 pub use client::narrow;
 pub use client::{
-    Axes, ClientPlugin, Controlled, FogOfWar, FromServer, HasTeamFields, Mirror, Mirrored, PlacePredicted, Pose,
-    Predict, Predicted, Receive, Remote, RemoteEvent, Turning,
+    Axes, ClientPlugin, Controlled, FogOfWar, FromServer, HasTeamFields, Mirror, Mirrored, PlacePredicted, Predict,
+    Predicted, Receive, Remote, RemoteEvent, TransformMapping, Turning,
 };
 pub use kenning_derive::Mirror;
 pub use server::{
-    ClientInput, ControlledBy, FromClient, GroupAsked, HiddenFrom, Host, HostEvent, InRealm, InitialVelocity, Opaque,
-    OtherInput, Past, PastHit, PushFailed, Replicated, ServerPlugin, SteerFailed, Teleport, Tick, ViewpointAt,
+    ClientInput, ControlledBy, FromClient, GroupAsked, HiddenFrom, Hit, Host, HostEvent, InRealm, InitialVelocity,
+    Opaque, OtherInput, PushFailed, Replicated, Rewound, ServerPlugin, SteerFailed, Teleport, Tick, ViewpointAt,
     ViewpointOf,
 };

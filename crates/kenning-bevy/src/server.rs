@@ -26,7 +26,7 @@ pub use self::inbox::{FromClient, GroupAsked, HostEvent};
 pub use self::inputs::{ClientInput, OtherInput};
 pub use self::motion::{InitialVelocity, Teleport};
 pub use self::push::{InRealm, PushFailed};
-pub use self::rewind::{Past, PastHit};
+pub use self::rewind::{Hit, Rewound};
 pub use self::sight::{HiddenFrom, SteerFailed, ViewpointAt, ViewpointOf};
 pub use self::walls::Opaque;
 

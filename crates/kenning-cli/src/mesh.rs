@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use kenning::mesh::{Console, MeshStatus, Standing, Vitals, WorkerStatus};
+use kenning::mesh::{Console, MeshStatus, Vitals, WorkerState, WorkerStatus};
 
 use crate::nats::{self, MeshArgs};
 use crate::text::printable;
@@ -75,7 +75,7 @@ fn drain(console: &Console, Node { worker, gateway }: &Node, timeout: Duration) 
         std::thread::sleep(POLL_PERIOD);
         // Another process may have taken its place by now.
         let MeshStatus { workers, gateways, .. } = console.status()?;
-        let worker = workers.iter().find(|it| Some(&it.name) == worker.as_ref() && it.standing == Standing::Draining);
+        let worker = workers.iter().find(|it| Some(&it.name) == worker.as_ref() && it.state == WorkerState::Draining);
         let gateway = gateways.iter().find(|it| Some(it.slot) == *gateway && it.vitals.is_draining);
         let Some(vitals) = worker.map(|it| it.vitals.unwrap_or_default()).or(gateway.map(|it| it.vitals)) else {
             return Ok(format!("{node} is drained"));
@@ -114,10 +114,10 @@ fn tables(MeshStatus { version, workers, gateways, .. }: &MeshStatus) -> String 
 }
 
 fn state(worker: &WorkerStatus) -> &'static str {
-    match worker.standing {
+    match worker.state {
         _ if worker.vitals.is_none() => "silent",
-        Standing::Joining => "joining",
-        Standing::Draining => "draining",
+        WorkerState::Joining => "joining",
+        WorkerState::Draining => "draining",
         _ if worker.is_outdated => "outdated",
         _ => "active",
     }

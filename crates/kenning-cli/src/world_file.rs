@@ -6,7 +6,6 @@ use std::path::Path;
 
 use kenning_core::{Schema, Server};
 use kenning_world::MAX_BYTES;
-pub use kenning_world::limits;
 
 use crate::failure::BadInput;
 

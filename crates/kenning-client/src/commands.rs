@@ -5,12 +5,11 @@ use std::collections::VecDeque;
 use kenning_wire::bridge::fallback;
 use kenning_wire::catalog::Catalog;
 use kenning_wire::codec::Reader;
+use kenning_wire::message::MAX_UNSETTLED_COMMANDS;
 use kenning_wire::message::{Applied, ClientMessage, CommandMessage, Welcome};
 use smallvec::SmallVec;
 
 use crate::{ClientEvent, CommandOutcome, SendError, recode};
-
-const MAX_UNSETTLED: usize = 1024;
 
 type Message = SmallVec<[u8; 48]>;
 
@@ -39,7 +38,7 @@ impl Commands {
     }
 
     pub fn push(&mut self, command: CommandMessage<'_>, max_body: usize) -> Result<u64, SendError> {
-        if self.unsettled.len() == MAX_UNSETTLED {
+        if self.unsettled.len() == MAX_UNSETTLED_COMMANDS {
             return Err(SendError::QueueFull);
         }
         let message = encode(command, max_body, &mut self.scratch)?;

@@ -193,7 +193,7 @@ impl ReceivedEvent {
         for field in &catalog.events[index].fields {
             value::skip(reader, &field.field_type)?;
         }
-        Ok(Self { catalog: catalog.clone(), index, fields: rest[..rest.len() - reader.rest().len()].into() })
+        Ok(Self { catalog: catalog.clone(), index, fields: reader.read_since(rest).into() })
     }
 
     /// The same event in the terms of a store's catalog, with a zero for each field that is new.

@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
+use kenning_wire::message::FOOTPRINT_VERTICES;
 use kenning_wire::message::{Applied, ClientMessage};
 use smallvec::SmallVec;
 
 use crate::SendError;
 
 const INTERVAL: Duration = Duration::from_millis(200);
-const MIN_VERTICES: usize = 3;
-const MAX_VERTICES: usize = 16;
+const MAX_VERTICES: usize = *FOOTPRINT_VERTICES.end();
 
 #[derive(Default)]
 pub struct Footprint {
@@ -23,7 +23,7 @@ impl Footprint {
     pub fn set(&mut self, axes: u8, vertices: impl Iterator<Item = [f64; 3]>) -> Result<(), SendError> {
         let vertices: SmallVec<[[f64; 3]; MAX_VERTICES]> = vertices.take(MAX_VERTICES + 1).collect();
         let is_finite = vertices.as_flattened().iter().all(|coordinate| coordinate.is_finite());
-        if !is_finite || !(MIN_VERTICES..=MAX_VERTICES).contains(&vertices.len()) {
+        if !is_finite || !FOOTPRINT_VERTICES.contains(&vertices.len()) {
             return Err(SendError::BadFootprint);
         }
         (self.axes, self.vertices, self.unsent) = (axes, vertices, true);

@@ -5,12 +5,12 @@ use std::mem;
 use std::time::Duration;
 
 use kenning_wire::catalog::Catalog;
+use kenning_wire::message::request_window;
 use kenning_wire::message::{ClientMessage, RequestMessage};
 
 use crate::{ClientEvent, RequestOutcome, SendError};
 
 const MAX_UNSETTLED: usize = 1 << 20;
-const SMALLEST_WINDOW: u64 = 64;
 
 /// A token bucket that counts in time, so that waiting until `ready_at` always yields a token.
 struct Bucket {
@@ -53,7 +53,7 @@ impl Requests {
             next_to_send: 1,
             last_ever_sent: 0,
             in_flight: 0,
-            window: SMALLEST_WINDOW.max(2 * u64::from(catalog.request_depth)),
+            window: request_window(catalog.request_depth),
             bucket: Bucket { per_token, capacity, credit: capacity, counted_at: now },
         }
     }

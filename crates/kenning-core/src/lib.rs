@@ -23,7 +23,8 @@ mod store;
 
 pub use authority::Edit;
 pub use base::error::{
-    BulkError, EmitError, Mistake, PositionError, RealmError, SchemaError, SendError, SessionError, Subject, WriteError,
+    BulkError, EmitError, MessageError, Mistake, PositionError, RealmError, SchemaError, SessionError, Subject,
+    WriteError,
 };
 pub use base::{Entity, Link, RealmId, Session};
 pub use delta::{Region, Topic};
@@ -40,7 +41,7 @@ pub use session::{
 /// [`GatewayEngine`](mesh::GatewayEngine).
 pub mod mesh {
     pub use crate::authority::{
-        Authority, Belongings, Change, Facts, Filing, Grant, Mirror, Place, Recipients, RelayedEvent, RelayedRoute,
+        Authority, Change, Facts, Filing, Grant, HandoverState, Mirror, Place, Recipients, RelayedEvent, RelayedRoute,
         Spaces, State, TickExport, Update, Written, entity_with_serial,
     };
     pub use crate::base::memory::prefetch_all;

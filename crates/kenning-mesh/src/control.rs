@@ -70,7 +70,7 @@ pub struct Vitals {
 
 /// From a node to its bus, with each tick.
 #[derive(Debug, Default)]
-pub(crate) struct Bulletin {
+pub(crate) struct NodeReport {
     pub vitals: Vitals,
     pub proposal: Option<Plan>,
     /// The version that a worker has.

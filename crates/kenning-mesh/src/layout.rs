@@ -154,8 +154,9 @@ impl Layout {
         if let Some(index) = self.balanced.iter().position(|it| it == name) {
             return Territory(plan.areas(index));
         }
-        let shards =
-            || plan.holders().zip(&self.workers).flat_map(|(worker, it)| it.shards.iter().map(move |it| (worker, it)));
+        let shards = || {
+            plan.shard_owners().zip(&self.workers).flat_map(|(worker, it)| it.shards.iter().map(move |it| (worker, it)))
+        };
         let name = Some(name).filter(|&name| shards().any(|(_, shard)| shard.realm.as_deref() == Some(name)));
         let area = |part| match part {
             Part::Area(area) => area,

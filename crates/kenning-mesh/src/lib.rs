@@ -26,6 +26,6 @@ pub use error::MeshError;
 pub use gateway::Gateway;
 pub use layout::{Area, Layout, Shard};
 pub use nats::{Bus, BusConfig, Console, GatewayStatus, MeshStatus, WorkerStatus};
-pub use plan::{Plan, Standing};
+pub use plan::{Plan, WorkerState};
 pub use post::{Address, Identity, MeshCounters, Parcels};
 pub use worker::{Departure, Worker};

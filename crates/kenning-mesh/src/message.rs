@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use std::ops::Range;
 
 use kenning_core::mesh::{
-    Belongings, Claim, Closing, Order, RelayedCommand, RelayedEvent, RelayedInput, RelayedQuality, RelayedRoute,
+    Claim, Closing, HandoverState, Order, RelayedCommand, RelayedEvent, RelayedInput, RelayedQuality, RelayedRoute,
     Restoration, SessionTransfer, WallChunk,
 };
 use kenning_core::{Admission, Ending, Entity, Topic};
@@ -54,13 +54,13 @@ pub(crate) struct Envelope {
     pub ghost_snapshot: u64,
     /// For the worker that moves the borders.
     pub report: Option<Report>,
-    /// Of [`Mail`].
+    /// Of [`PeerMessage`].
     pub packet: Packet,
 }
 
 /// How far a worker's handovers to one other have come, and that one's to it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Dealings {
+pub(crate) struct HandoverCounts {
     /// The other's.
     pub epoch: u64,
     pub sent: u64,
@@ -85,10 +85,10 @@ pub(crate) struct Marker {
     pub subscription: Option<u64>,
     pub wants_whole_subscription: bool,
     /// By worker.
-    pub dealings: Vec<Dealings>,
+    pub dealings: Vec<HandoverCounts>,
     /// The latest version of the plan that it has carried out, so that it has no entity in an area that it had before.
     pub plan: u64,
-    /// Of [`Note`]s, and how many there have been.
+    /// Of [`WorkerMessage`]s, and how many there have been.
     pub notes: Packet,
     pub all_notes: u64,
     /// How many reliable events it has emitted.
@@ -114,7 +114,7 @@ pub(crate) struct Uplink {
     pub snapshot: u64,
     pub subscription: Fingerprint,
     pub change: Option<Change>,
-    /// Of [`Letter`]s.
+    /// Of [`GatewayMessage`]s.
     pub letters: Packet,
     /// Once a second. The next makes good any that are lost.
     pub qualities: Vec<Measure>,
@@ -149,7 +149,7 @@ pub(crate) enum Change {
 
 /// From a gateway to a worker. A *guest* is the gateway's number for a client.
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) enum Letter {
+pub(crate) enum GatewayMessage {
     Greeting {
         guest: u64,
         kind: String,
@@ -174,11 +174,11 @@ pub(crate) enum Letter {
     /// the one that it had before it took up newer declarations.
     Routed { epoch: u64, tick: u64, events: u64 },
     /// A guest's news is numbered from 1, so that each is taken once, by whichever worker has its session then.
-    News { guest: u64, number: u64, news: News },
+    SessionEvent { guest: u64, number: u64, news: SessionEvent },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) enum News {
+pub(crate) enum SessionEvent {
     Command(RelayedCommand),
     Input(RelayedInput),
     Request {
@@ -192,7 +192,7 @@ pub(crate) enum News {
     KeysRefused {
         set: String,
         refused: Vec<u64>,
-        standing: Vec<u64>,
+        state: Vec<u64>,
     },
     /// Those that the client has asked for, by set.
     Keys(Vec<Vec<u64>>),
@@ -211,7 +211,7 @@ pub(crate) enum News {
     Closed(u32),
 }
 
-impl News {
+impl SessionEvent {
     pub fn of_ending(ending: Ending) -> Self {
         match ending {
             Ending::Left => Self::Left,
@@ -243,6 +243,12 @@ pub(crate) struct RealmListing {
     pub declaration: String,
 }
 
+impl RealmListing {
+    pub fn realm(&self) -> Decoded<kenning_core::Realm> {
+        serde_json::from_str(&self.declaration).map_err(|_| kenning_wire::codec::Malformed("a realm cannot be read"))
+    }
+}
+
 /// Some of what a worker says of a realm's walls, by chunk.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct WallPatch {
@@ -258,7 +264,7 @@ impl WallPatch {
 
 /// From a worker to a gateway.
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) enum Note {
+pub(crate) enum WorkerMessage {
     /// The first on a link.
     Realms(Vec<RealmListing>),
     Plan(Plan),
@@ -283,7 +289,7 @@ pub(crate) enum Note {
     Busy(u64),
     Event(RelayedRoute, RelayedEvent),
     Claimed(Claim),
-    /// The answer to a [`Letter::Seek`].
+    /// The answer to a [`GatewayMessage::Seek`].
     Found {
         guest: u64,
         finding: Finding,
@@ -297,7 +303,7 @@ pub(crate) enum Note {
     Guest {
         guest: u64,
         hop: u64,
-        word: Word,
+        word: SessionOrder,
     },
 }
 
@@ -328,7 +334,7 @@ pub(crate) enum Finding {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) enum Word {
+pub(crate) enum SessionOrder {
     /// The first of a hop, with the last news that was taken.
     Arrived(u64),
     /// The same, from a worker that has taken the session back. The hops between are void.
@@ -342,7 +348,7 @@ pub(crate) enum Word {
 
 /// From one worker to another, once and in order.
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) enum Mail {
+pub(crate) enum PeerMessage {
     Plan(Plan),
     Family(Family),
     /// Its game has given this session some entities.
@@ -399,7 +405,7 @@ pub(crate) struct Family {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Handover {
     /// A record of all the entity's state, and the rest of it.
-    pub entity: Option<(Vec<u8>, Belongings)>,
+    pub entity: Option<(Vec<u8>, HandoverState)>,
     pub session: Option<Box<(Dossier, SessionTransfer)>>,
     pub payload: Vec<u8>,
 }

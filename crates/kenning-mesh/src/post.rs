@@ -7,7 +7,7 @@ use kenning_wire::codec::{Decoded, Malformed, require};
 use serde::{Deserialize, Serialize};
 
 use crate::Plan;
-use crate::control::Bulletin;
+use crate::control::NodeReport;
 use crate::message::Message;
 use crate::publisher::Mask;
 
@@ -80,7 +80,7 @@ struct Head {
 pub(crate) struct Post {
     head: Head,
     pub counters: MeshCounters,
-    pub bulletin: Bulletin,
+    pub bulletin: NodeReport,
     body: Vec<u8>,
     bytes: Vec<u8>,
     parcels: Vec<(Address, Range<usize>)>,
@@ -188,7 +188,7 @@ fn append(value: &impl Serialize, out: &mut Vec<u8>) {
 pub struct Parcels<'a> {
     bytes: &'a [u8],
     parcels: std::slice::Iter<'a, (Address, Range<usize>)>,
-    pub(crate) bulletin: &'a Bulletin,
+    pub(crate) bulletin: &'a NodeReport,
 }
 
 impl<'a> Parcels<'a> {

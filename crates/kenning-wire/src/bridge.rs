@@ -8,7 +8,7 @@ mod convert;
 mod effect;
 
 pub use self::compare::{compare, compare_archetype, compare_command, compare_event, fields_of};
-pub use self::convert::{convert, fallback};
+pub use self::convert::{convert, convert_lossy, fallback};
 pub use self::effect::Effect;
 use crate::field_type::{FieldType, required};
 

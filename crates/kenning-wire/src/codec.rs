@@ -32,6 +32,12 @@ impl<'a> Reader<'a> {
         self.0
     }
 
+    /// What it has read since it had `rest` left.
+    #[inline]
+    pub fn read_since(&self, rest: &'a [u8]) -> &'a [u8] {
+        &rest[..rest.len() - self.0.len()]
+    }
+
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()

@@ -5,6 +5,8 @@ use crate::codec::{Decoded, Malformed, Put, Reader, require};
 const ABSENT: u8 = 0;
 const DOUBLE: u8 = 1;
 const SINGLE: u8 = 2;
+/// Set in the form of a position that a parent and an offset follow.
+pub const ATTACHED: u8 = 4;
 
 /// Coordinates as `f32` or `f64`, cut into words. Near ones differ only in low bits, so a step is a few bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,9 +69,20 @@ impl ExactPosition {
 
     /// Reads a position, for a session whose realm has `axes`.
     pub fn read(reader: &mut Reader<'_>, axes: Option<u8>) -> Decoded<Option<Self>> {
-        let is_double = match reader.u8()? {
+        Self::read_as(reader.u8()?, reader, axes)
+    }
+
+    /// [`read`](Self::read), for an entity's own position. It also says whether that is [`ATTACHED`].
+    pub fn read_own(reader: &mut Reader<'_>, axes: Option<u8>) -> Decoded<(Option<Self>, bool)> {
+        let form = reader.u8()?;
+        let is_attached = form > ATTACHED;
+        Ok((Self::read_as(if is_attached { form - ATTACHED } else { form }, reader, axes)?, is_attached))
+    }
+
+    fn read_as(form: u8, reader: &mut Reader<'_>, axes: Option<u8>) -> Decoded<Option<Self>> {
+        let is_double = match form {
             ABSENT => return Ok(None),
-            form @ (DOUBLE | SINGLE) => form == DOUBLE,
+            DOUBLE | SINGLE => form == DOUBLE,
             _ => return Err(Malformed("an owned entity has an unknown form of position")),
         };
         let axes = axes.ok_or(Malformed("an entity has a position outside any realm"))?;

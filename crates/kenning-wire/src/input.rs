@@ -7,6 +7,8 @@ use crate::codec::{Decoded, Malformed, Put, Reader, require};
 pub const MOST_INPUT_BYTES: usize = 112;
 /// A pace counts these parts of a tick.
 pub const PACE_PARTS: f64 = 16.0;
+/// What an SDK's render delay adds to the time between frames, in ticks.
+pub const SPARE_TICKS: f64 = 0.25;
 const DRAWN_PARTS: f64 = 256.0;
 
 /// The last input that an owner state reflects.
@@ -79,7 +81,7 @@ impl<'a> InputsMessage<'a> {
             let input = match (command, before) {
                 (Some(command), _) => {
                     skip_fields(command, reader)?;
-                    Input { command, applied_tick, drawn_tick, fields: &rest[..rest.len() - reader.rest().len()] }
+                    Input { command, applied_tick, drawn_tick, fields: reader.read_since(rest) }
                 }
                 (None, Some(before)) => Input { applied_tick, drawn_tick, ..before },
                 (None, None) => return Err(Malformed("the first input of a message has no values")),

@@ -13,6 +13,13 @@ use crate::input::InputsMessage;
 const MAGIC: [u8; 4] = *b"KENN";
 pub const MAX_KIND_BYTES: usize = 64;
 pub const MAX_TOKEN_BYTES: usize = 4096;
+pub const FOOTPRINT_VERTICES: std::ops::RangeInclusive<usize> = 3..=16;
+pub const MAX_UNSETTLED_COMMANDS: usize = 1024;
+
+/// How many requests a client may have unanswered, by the catalog's `request_depth`.
+pub fn request_window(depth: u32) -> u64 {
+    64.max(2 * u64::from(depth))
+}
 
 /// Times travel as counts of this.
 const TIME_UNIT: Duration = Duration::from_micros(100);

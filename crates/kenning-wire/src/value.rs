@@ -7,6 +7,7 @@ pub(crate) mod walk;
 
 use std::f64::consts::TAU;
 
+pub use self::containers::is_present;
 pub use self::error::ValueError;
 pub(crate) use self::error::wrong_type;
 use self::error::{Real, out_of_range};
@@ -150,7 +151,8 @@ impl Value {
 /// The index that stands for an enum's value which this end does not know. It cannot be written.
 #[doc(hidden)]
 pub const UNKNOWN_VARIANT: u32 = u32::MAX;
-pub(crate) const PAST_CAP: &str = "a value is past its cap";
+/// Why a string or a container cannot be read.
+pub const PAST_CAP: &str = "a value is past its cap";
 
 /// What a field holds until it is written: zero or empty, or the nearest to zero that its range allows.
 pub fn zero(field_type: &FieldType) -> Value {

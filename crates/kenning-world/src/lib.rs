@@ -6,7 +6,7 @@ pub mod text;
 
 use std::ops::Range;
 
-use kenning_core::{Limits, Realm, Schema, Server};
+use kenning_core::{Realm, Schema, Server};
 use serde::de::DeserializeOwned;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, Deserializer};
@@ -37,13 +37,6 @@ pub fn start(name: &str, bytes: &[u8]) -> Result<(Server, Schema), Vec<String>> 
 /// Reads the keys of one realm, as they stand under `[realms.NAME]`. The error is as for [`start`].
 pub fn realm(name: &str, bytes: &[u8]) -> Result<Realm, Vec<String>> {
     read(name, bytes, |source| deserialize(parse(source)?).map_err(|mistake| vec![mistake]))
-}
-
-/// The limits that a schema declares.
-pub fn limits(schema: Schema) -> Limits {
-    let mut limits = Limits::default();
-    _ = schema.limits(|declared| limits.clone_from(declared));
-    limits
 }
 
 fn read<T>(name: &str, bytes: &[u8], build: impl FnOnce(&str) -> Result<T, Vec<Mistake>>) -> Result<T, Vec<String>> {

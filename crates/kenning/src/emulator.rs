@@ -31,6 +31,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod line;
+
 use std::mem;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
@@ -38,6 +40,8 @@ use std::time::Duration;
 use kenning_client::{Client, ClientConfig, ClientEvent, State};
 use kenning_core::{Channel, Link, Outgoing, Server};
 pub use kenning_emulator::{Conditions, ConditionsError, Duplex, Full, Kind, Packet, Pipe};
+#[doc(hidden)]
+pub use line::Line;
 
 /// A [`Client`] on one emulated link to a [`Server`] in the same process. It does not reconnect.
 ///
@@ -47,13 +51,11 @@ pub use kenning_emulator::{Conditions, ConditionsError, Duplex, Full, Kind, Pack
 pub struct EmulatedClient {
     client: Client,
     link: Link,
-    duplex: Duplex,
+    line: Line,
     /// How far it has been polled.
     now: Duration,
     /// That time at the last delivery, which is when the server last ticked.
     delivered_at: Duration,
-    /// The server is done with the link, which the client learns after the last of the stream.
-    has_ended: bool,
 }
 
 impl EmulatedClient {
@@ -61,10 +63,10 @@ impl EmulatedClient {
     pub fn connect(server: &mut Server, config: ClientConfig, conditions: Conditions) -> Result<Self, ConditionsError> {
         // Resume tokens must differ. Nothing else of a run depends on them.
         static OPENED: AtomicU64 = AtomicU64::new(1);
-        let duplex = Duplex::new(conditions)?;
+        let line = Line::new(conditions)?;
         let link = server.open_link(None, u128::from(OPENED.fetch_add(1, Ordering::Relaxed)).to_le_bytes());
-        let (now, delivered_at, has_ended) = Default::default();
-        Ok(Self { client: Client::new(config.reconnect(false)), link, duplex, now, delivered_at, has_ended })
+        let (now, delivered_at) = Default::default();
+        Ok(Self { client: Client::new(config.reconnect(false)), link, line, now, delivered_at })
     }
 
     /// The next thing that happens by `now`. Call it until it returns `None`.
@@ -76,23 +78,18 @@ impl EmulatedClient {
             self.client.link_opened(now);
         }
         loop {
-            while let Some(packet) = self.duplex.down.receive(self.now) {
-                match packet.kind {
-                    Kind::Stream => self.client.receive(&packet.bytes, self.now),
-                    Kind::Datagram => self.client.receive_datagram(&packet.bytes, self.now),
-                }
-            }
-            if self.has_ended && !self.duplex.down.holds_stream() {
+            while self.line.deliver_down(&mut self.client, self.now).is_some() {}
+            if self.line.is_over() {
                 self.client.link_lost();
             }
             if let Some(event) = self.client.poll(self.now) {
                 return Some(event);
             }
-            self.answer();
+            self.line.send_up(&mut self.client, self.now);
             if self.now >= now {
                 return None;
             }
-            let times = [self.duplex.down.wake_at(), self.client.wake_at()];
+            let times = [self.line.duplex.down.wake_at(), self.client.wake_at()];
             self.now = times.into_iter().flatten().filter(|at| *at > self.now).fold(now, Duration::min);
         }
     }
@@ -100,15 +97,9 @@ impl EmulatedClient {
     /// Gives the server what has reached it by the time of the last poll.
     pub fn deliver(&mut self, server: &mut Server) {
         let ticked_at = mem::replace(&mut self.delivered_at, self.now);
-        server.set_datagram_size(self.link, self.duplex.down.conditions().largest_datagram());
-        while let Some(Packet { kind, bytes, arrived, .. }) = self.duplex.up.receive(self.now) {
-            match kind {
-                Kind::Stream => server.receive_timed(self.link, &bytes, arrived.saturating_sub(ticked_at)),
-                Kind::Datagram => server.receive_datagram(self.link, &bytes, arrived.saturating_sub(ticked_at)),
-            }
-        }
-        server.note_read(self.now.saturating_sub(ticked_at));
-        if self.client.state() == State::Stopped && !self.duplex.up.holds_stream() {
+        server.set_datagram_size(self.link, self.line.duplex.down.conditions().largest_datagram());
+        self.line.deliver_up(server, self.link, ticked_at, self.now);
+        if self.client.state() == State::Stopped && !self.line.duplex.up.holds_stream() {
             server.link_lost(self.link);
         }
     }
@@ -117,19 +108,16 @@ impl EmulatedClient {
     ///
     /// If the link is [full](Pipe::LIMIT), it is lost.
     pub fn send(&mut self, outgoing: Outgoing<'_>) {
-        if outgoing.link() != self.link || self.has_ended {
-            return;
-        }
-        let down = &mut self.duplex.down;
         match outgoing.channel() {
-            Channel::Datagram => down.send_datagram(outgoing.bytes(), self.now),
-            _ => self.has_ended = down.send_stream(outgoing.bytes(), self.now).is_err() || outgoing.is_last(),
+            _ if outgoing.link() != self.link => {}
+            Channel::Datagram => self.line.send_datagram_down(outgoing.bytes(), self.now),
+            _ => self.line.send_stream_down(outgoing.bytes(), outgoing.is_last(), self.now),
         }
     }
 
     /// Changes the link from the time of the last poll on.
     pub fn set_conditions(&mut self, conditions: Conditions) -> Result<(), ConditionsError> {
-        self.duplex.set_conditions(conditions, self.now)
+        self.line.duplex.set_conditions(conditions, self.now)
     }
 
     /// Its link, as the server knows it.
@@ -145,16 +133,5 @@ impl EmulatedClient {
     /// The client, to draw with and to queue commands on. Leave its link and its polling to this.
     pub fn client_mut(&mut self) -> &mut Client {
         &mut self.client
-    }
-
-    /// The client keeps what there is no room for.
-    fn answer(&mut self) {
-        let up = &mut self.duplex.up;
-        if !up.is_full() {
-            _ = up.send_stream(self.client.take_outgoing(self.now), self.now);
-        }
-        while let Some(datagram) = self.client.take_datagram(self.now) {
-            up.send_datagram(datagram, self.now);
-        }
     }
 }

@@ -49,10 +49,10 @@ pub use kenning_bevy as bevy;
 pub use kenning_client as client;
 pub use kenning_core::{
     Admission, Adopted, Aggregate, BulkError, Census, Channel, Counters, EmitError, Ending, Entity, EntityMessage,
-    Greeting, Group, GroupRequest, GroupRoute, Hit, Limits, Link, Mistake, Outbox, Outgoing, PendingEntity,
-    PositionError, Profile, Realm, RealmError, RealmId, ReceivedCommand, ReceivedInput, Rewound, Route, Schema,
-    SchemaError, SendError, Server, ServerEvent, Session, SessionCounters, SessionError, StageTimes, Subject,
-    Undelivered, Unobserved, Viewpoint, Why, WriteError, Writer,
+    Greeting, Group, GroupRequest, GroupRoute, Hit, Limits, Link, MessageError, Mistake, Outbox, Outgoing,
+    PendingEntity, PositionError, Profile, Realm, RealmError, RealmId, ReceivedCommand, ReceivedInput, Rewound, Route,
+    Schema, SchemaError, Server, ServerEvent, Session, SessionCounters, SessionError, StageTimes, Subject, Undelivered,
+    Unobserved, Viewpoint, Why, WriteError, Writer,
 };
 pub use kenning_derive::{Archetype, Command, Event, FieldValue, Message};
 #[cfg(feature = "mesh")]
@@ -66,6 +66,7 @@ pub use kenning_wire::codes::{CloseReason, Denial, FIRST_APPLICATION_CODE, Refus
 pub use kenning_wire::declare::{ArchetypeDecl, Audience, CommandDecl, Detection, EventDecl, FieldDecl, PositionKind};
 pub use kenning_wire::field_type::{FieldType, FloatType};
 pub use kenning_wire::message::LinkQuality;
+pub use kenning_wire::pose::Pose;
 pub use kenning_wire::typed::{Archetype, Command, Event, Field, FieldValue, Message};
 pub use kenning_wire::value::{Aabb, Ball, Reference, Value, ValueError};
 pub use pace::Pace;

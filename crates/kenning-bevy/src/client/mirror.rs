@@ -15,7 +15,7 @@ use kenning_wire::value::{Reference, Value};
 
 use super::binding::Binding;
 use super::children;
-use super::pose::Pose;
+use super::pose::TransformMapping;
 use super::remote::{self, Remote, Slot};
 
 /// An archetype that a client can rebuild as a component. Derive it.
@@ -71,7 +71,7 @@ pub struct HasTeamFields;
 /// Reads the store as it stands, however many frames this update brought.
 pub fn refresh<A: Mirror>(
     mut remote: If<ResMut<Remote>>,
-    pose: Option<Res<Pose<A>>>,
+    pose: Option<Res<TransformMapping<A>>>,
     mut components: Query<&mut A, Allow<Disabled>>,
     binding: Local<Binding<A>>,
     mut commands: Commands,

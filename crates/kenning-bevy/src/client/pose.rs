@@ -80,12 +80,12 @@ impl Turning for [f64; 4] {}
 /// [`ClientPlugin::mirror_with_transform`](crate::ClientPlugin::mirror_with_transform).
 #[derive(Resource, Debug)]
 #[must_use]
-pub struct Pose<A: Mirror> {
+pub struct TransformMapping<A: Mirror> {
     pub(super) placement: Placement,
     archetype: PhantomData<A>,
 }
 
-/// What a [`Pose`] says, whatever its archetype.
+/// What a [`TransformMapping`] says, whatever its archetype.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Placement {
     pub axes: Axes,
@@ -115,20 +115,20 @@ fn facing(held: EntityRef<'_>) -> Option<&FieldInfo> {
     info.facing.map(|field| &info.fields[field])
 }
 
-impl<A: Mirror> Default for Pose<A> {
+impl<A: Mirror> Default for TransformMapping<A> {
     /// Drives the translation alone, with [`Axes::Same`].
     fn default() -> Self {
         Self { placement: Placement::default(), archetype: PhantomData }
     }
 }
 
-impl<A: Mirror> Clone for Pose<A> {
+impl<A: Mirror> Clone for TransformMapping<A> {
     fn clone(&self) -> Self {
         Self { ..*self }
     }
 }
 
-impl<A: Mirror> Pose<A> {
+impl<A: Mirror> TransformMapping<A> {
     /// Drives the rotation too, from a field that every holder is sent. Declare it `smooth`, or it turns in steps.
     /// A facing is turned by those of the entity's ancestors. Any other field is relative to the parent's `Transform`.
     pub fn rotation<T: Turning>(self, field: Field<A, T>) -> Self {
@@ -164,7 +164,7 @@ type Roots = (Without<Attached>, Allow<Disabled>);
 /// Runs once new mirrors have been spawned, so that a `Transform` that an observer gave one is in place at once.
 pub fn drive<A: Mirror>(
     remote: If<Res<Remote>>,
-    pose: Res<Pose<A>>,
+    pose: Res<TransformMapping<A>>,
     mirrors: Query<(&A, &Mirrored, &mut Transform), Roots>,
 ) {
     let (store, tick) = (remote.store(), remote.render_tick());
@@ -178,7 +178,7 @@ pub fn drive<A: Mirror>(
 /// Writes the translation alone, so that a rotation that the game gave it in `Update` stands.
 pub fn place_predicted<A: Mirror>(
     remote: If<Res<Remote>>,
-    pose: Res<Pose<A>>,
+    pose: Res<TransformMapping<A>>,
     mut mirrors: Query<&mut Transform, (With<A>, Roots)>,
 ) {
     let (Some((id, point)), store) = (remote.predicted_point(), remote.store()) else { return };

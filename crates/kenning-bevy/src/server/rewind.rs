@@ -1,22 +1,22 @@
 //! The world as a session drew it, in Bevy's entities.
 
 use bevy_ecs::prelude::Entity;
-use kenning_core::{Hit, Rewound, Session};
+use kenning_core::Session;
 use kenning_wire::typed::{Archetype, Field, FieldValue};
 
 use super::{Host, Replicated};
 
 /// The replicated entities of a session's realm at a past moment, as far as their archetypes ask for `rewind`.
 #[derive(Clone, Copy, Debug)]
-pub struct Past<'a> {
+pub struct Rewound<'a> {
     host: &'a Host,
-    rewound: Rewound<'a>,
+    rewound: kenning_core::Rewound<'a>,
 }
 
-/// An entity that a search of the [`Past`] has found.
+/// An entity that a search of the [`Rewound`] has found.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct PastHit {
+pub struct Hit {
     /// Which it is.
     pub entity: Entity,
     /// Where it was, on the realm's axes.
@@ -27,12 +27,12 @@ pub struct PastHit {
 
 impl Host {
     /// [`Server::rewind`](kenning_core::Server::rewind), for Bevy's entities. No component is changed.
-    pub fn rewind(&self, session: Session, tick: f64) -> Past<'_> {
-        Past { host: self, rewound: (**self).rewind(session, tick) }
+    pub fn rewind(&self, session: Session, tick: f64) -> Rewound<'_> {
+        Rewound { host: self, rewound: (**self).rewind(session, tick) }
     }
 }
 
-impl Past<'_> {
+impl Rewound<'_> {
     /// The moment, after clamping.
     pub fn tick(&self) -> f64 {
         self.rewound.tick()
@@ -49,7 +49,7 @@ impl Past<'_> {
     }
 
     /// Those that were within `radius` of a point, nearest first. The session's own entity is left out.
-    pub fn near<T: Into<f64> + Copy, const N: usize>(&self, point: impl Into<[T; N]>, radius: f64) -> Vec<PastHit> {
+    pub fn near<T: Into<f64> + Copy, const N: usize>(&self, point: impl Into<[T; N]>, radius: f64) -> Vec<Hit> {
         self.translate(self.rewound.near(point, radius))
     }
 
@@ -61,13 +61,13 @@ impl Past<'_> {
         direction: impl Into<[T; N]>,
         length: f64,
         radius: f64,
-    ) -> Vec<PastHit> {
+    ) -> Vec<Hit> {
         self.translate(self.rewound.along_ray(origin, direction, length, radius))
     }
 
-    fn translate(&self, hits: Vec<Hit>) -> Vec<PastHit> {
-        let translate = |Hit { entity, position, distance, .. }| {
-            Some(PastHit { entity: self.host.entity(entity.reference())?, position, distance })
+    fn translate(&self, hits: Vec<kenning_core::Hit>) -> Vec<Hit> {
+        let translate = |kenning_core::Hit { entity, position, distance, .. }| {
+            Some(Hit { entity: self.host.entity(entity.reference())?, position, distance })
         };
         hits.into_iter().filter_map(translate).collect()
     }

@@ -7,7 +7,9 @@ use bevy_app::{App, Update};
 use bevy_ecs::prelude::*;
 use bevy_math::{Quat, Vec2, Vec3};
 use bevy_transform::prelude::*;
-use kenning::bevy::{Axes, ClientPlugin, Host, Mirror, Mirrored, Pose, Predicted, Remote, ServerPlugin, Tick};
+use kenning::bevy::{
+    Axes, ClientPlugin, Host, Mirror, Mirrored, Predicted, Remote, ServerPlugin, Tick, TransformMapping,
+};
 use kenning::client::ClientConfig;
 use kenning::net::{Net, NetConfig};
 use kenning::{Admission, Archetype, Profile, Realm, Schema, Server, ServerEvent};
@@ -53,8 +55,9 @@ struct Harbour {
 }
 
 fn posed(axes: Axes) -> ClientPlugin {
-    let plugin = ClientPlugin::default().mirror_with_transform(Pose::default().rotation(Ship::HEADING).axes(axes));
-    plugin.mirror_with_transform(Pose::default().rotation(Gun::AIM).axes(axes))
+    let plugin =
+        ClientPlugin::default().mirror_with_transform(TransformMapping::default().rotation(Ship::HEADING).axes(axes));
+    plugin.mirror_with_transform(TransformMapping::default().rotation(Gun::AIM).axes(axes))
 }
 
 impl Harbour {
@@ -164,8 +167,8 @@ fn a_child_is_a_child_of_its_parents_mirror_and_is_where_it_is_drawn_through_eve
 
 #[test]
 fn a_parent_that_the_game_turns_and_scales_does_not_move_its_child() {
-    let plugin = ClientPlugin::default().mirror_with_transform(Pose::<Ship>::default());
-    let mut harbour = Harbour::new(plugin.mirror_with_transform(Pose::default().rotation(Gun::AIM)));
+    let plugin = ClientPlugin::default().mirror_with_transform(TransformMapping::<Ship>::default());
+    let mut harbour = Harbour::new(plugin.mirror_with_transform(TransformMapping::default().rotation(Gun::AIM)));
     let gun = harbour.find::<Gun>().unwrap();
     harbour.client.world_mut().get_mut::<Transform>(gun).unwrap().translation.z = 3.0;
     harbour.client.add_systems(Update, |mut ship: Single<&mut Transform, With<Ship>>, mut angle: Local<f32>| {
@@ -193,7 +196,7 @@ fn on_the_ground_a_child_is_placed_and_turned_as_a_root_would_be() {
 
 #[test]
 fn a_parent_needs_no_transform_of_its_own_and_need_not_be_mirrored() {
-    let gun = || ClientPlugin::default().mirror_with_transform(Pose::default().rotation(Gun::AIM));
+    let gun = || ClientPlugin::default().mirror_with_transform(TransformMapping::default().rotation(Gun::AIM));
     for (plugin, is_mirrored) in [(gun().mirror::<Ship>(), true), (gun(), false)] {
         let mut harbour = Harbour::new(plugin);
         harbour.sail(Harbour::assert_gun_is_as_drawn);

@@ -5,8 +5,8 @@ use bevy_ecs::prelude::*;
 use bevy_math::Vec3;
 use bevy_transform::components::Transform;
 use kenning::bevy::{
-    Axes, ClientInput, ClientPlugin, Controlled, ControlledBy, Host, HostEvent, Mirror, OtherInput, PastHit, Pose,
-    Predict, Predicted, Remote, Replicated, ServerPlugin, Tick,
+    Axes, ClientInput, ClientPlugin, Controlled, ControlledBy, Hit, Host, HostEvent, Mirror, OtherInput, Predict,
+    Predicted, Remote, Replicated, ServerPlugin, Tick, TransformMapping,
 };
 use kenning::client::{Owned, PendingInput};
 use kenning::net::{Net, NetConfig};
@@ -86,7 +86,7 @@ fn steer(mut remote: If<ResMut<Remote>>, mut unsent: ResMut<Unsent>) {
 }
 
 fn posed() -> ClientPlugin {
-    ClientPlugin::default().mirror_with_transform(Pose::<Runner>::default().axes(Axes::Ground))
+    ClientPlugin::default().mirror_with_transform(TransformMapping::<Runner>::default().axes(Axes::Ground))
 }
 
 /// Its client has a mirror that it controls.
@@ -206,7 +206,7 @@ fn a_shot_finds_bevys_entities_where_they_were() {
 
     let (host, replicated) = (game.server.world().resource::<Host>(), game.server.world().get::<Replicated>(target));
     let past = host.rewind(game.session(), then);
-    let found = |hits: Vec<PastHit>| Vec::from_iter(hits.iter().map(|hit| (hit.entity, hit.distance)));
+    let found = |hits: Vec<Hit>| Vec::from_iter(hits.iter().map(|hit| (hit.entity, hit.distance)));
     assert_eq!(found(past.along_ray([START, 50.0], [1.0, 0.0], 30.0, 1.0)), [(target, 9.0)]);
     assert_eq!(found(past.near([START, 50.0], 30.0)), [(target, 10.0)]);
     assert_eq!(past.position(replicated.unwrap()), Some([START + 10.0, 50.0, 0.0]));

@@ -3,20 +3,20 @@
 use bevy_ecs::prelude::*;
 use bevy_math::{Quat, Vec3};
 use bevy_transform::components::Transform;
-use kenning::bevy::{Axes, ClientPlugin, InRealm, Pose, Tick};
+use kenning::bevy::{Axes, ClientPlugin, InRealm, Tick, TransformMapping};
 use kenning::client::ClientConfig;
 
 use crate::game::{Game, Hawk, NEAR, Wolf, all, hawk, wolf};
 
 const YAW: f32 = 0.5;
 
-fn game(pose: Pose<Hawk>) -> Game {
+fn game(pose: TransformMapping<Hawk>) -> Game {
     Game::with(ClientPlugin::default().mirror::<Wolf>().mirror_with_transform(pose), ClientConfig::default())
 }
 
 /// A hawk's transform in the update that spawns it. The app gives it one of its own, and the rest of that must stay.
 #[track_caller]
-fn expect(pose: Pose<Hawk>, realm: &str, translation: [f32; 3], rotation: Quat) {
+fn expect(pose: TransformMapping<Hawk>, realm: &str, translation: [f32; 3], rotation: Quat) {
     let mut game = game(pose);
     game.client.add_observer(|added: On<Add<Hawk>>, transforms: Query<&Transform>, mut commands: Commands| {
         assert!((transforms.get(added.entity).unwrap().translation.x - 110.0).abs() <= 0.05);
@@ -35,15 +35,16 @@ fn expect(pose: Pose<Hawk>, realm: &str, translation: [f32; 3], rotation: Quat) 
 
 #[test]
 fn a_flat_realm_is_the_screen_or_the_ground() {
-    let pose = |axes| Pose::default().rotation(Hawk::YAW).axes(axes);
-    expect(Pose::default().rotation(Hawk::YAW), "field", [110.0, 120.0, 7.0], Quat::from_rotation_z(YAW));
+    let pose = |axes| TransformMapping::default().rotation(Hawk::YAW).axes(axes);
+    expect(TransformMapping::default().rotation(Hawk::YAW), "field", [110.0, 120.0, 7.0], Quat::from_rotation_z(YAW));
     expect(pose(Axes::Ground), "field", [110.0, 7.0, 120.0], Quat::from_rotation_y(YAW));
     expect(pose(Axes::ZUp), "field", [110.0, 7.0, -120.0], Quat::from_rotation_y(YAW));
 }
 
 #[test]
 fn a_volume_has_y_up_or_z() {
-    let (turned, facing) = (Pose::default().rotation(Hawk::YAW), Pose::default().rotation(Hawk::FACING));
+    let (turned, facing) =
+        (TransformMapping::default().rotation(Hawk::YAW), TransformMapping::default().rotation(Hawk::FACING));
     expect(turned.clone(), "sky", [110.0, 120.0, 130.0], Quat::from_rotation_y(YAW));
     expect(turned.axes(Axes::Ground), "sky", [110.0, 120.0, 130.0], Quat::from_rotation_y(YAW));
     expect(facing.clone(), "sky", [110.0, 120.0, 130.0], Quat::from_rotation_z(YAW));
@@ -52,14 +53,14 @@ fn a_volume_has_y_up_or_z() {
 
 #[test]
 fn the_rotation_is_the_apps_unless_a_field_gives_one() {
-    expect(Pose::default(), "field", [110.0, 120.0, 7.0], Quat::from_rotation_x(1.0));
+    expect(TransformMapping::default(), "field", [110.0, 120.0, 7.0], Quat::from_rotation_x(1.0));
     // It is all zeros.
-    expect(Pose::default().rotation(Hawk::TILT), "field", [110.0, 120.0, 7.0], Quat::from_rotation_x(1.0));
+    expect(TransformMapping::default().rotation(Hawk::TILT), "field", [110.0, 120.0, 7.0], Quat::from_rotation_x(1.0));
 }
 
 #[test]
 fn a_transform_follows_its_component_and_a_still_one_is_never_marked_changed() {
-    let mut game = game(Pose::default().rotation(Hawk::YAW));
+    let mut game = game(TransformMapping::default().rotation(Hawk::YAW));
     game.spawn(wolf(NEAR, 1));
     game.spawn(Hawk { yaw: YAW, ..hawk([90.0, 90.0, 0.0]) });
     game.run_until(|game| !all::<Hawk>(&mut game.client).is_empty());

@@ -202,10 +202,5 @@ fn read_first_owned(reader: &mut Reader<'_>, axes: Option<u8>) -> Decoded<Option
         return Ok(None);
     }
     let (_serial, _archetype, _id) = (reader.var53()?, reader.var32()?, reader.var32()?);
-    // An attached entity's form is 4 higher, and its position in the realm comes first all the same.
-    let mut position: Vec<u8> = reader.rest().iter().copied().take(1 + 3 * 8).collect();
-    if let Some(form @ (5 | 6)) = position.first_mut() {
-        *form -= 4;
-    }
-    Ok(ExactPosition::read(&mut Reader::new(&position), axes)?.map(ExactPosition::coordinates))
+    Ok(ExactPosition::read_own(reader, axes)?.0.map(ExactPosition::coordinates))
 }

@@ -1,6 +1,6 @@
 //! How the workers of a mesh share the demo's world out.
 
-use kenning::mesh::{Area, Layout, Shard, Standing, Worker};
+use kenning::mesh::{Area, Layout, Shard, Worker, WorkerState};
 
 use super::schema::PLANET;
 
@@ -26,7 +26,8 @@ impl Share {
         let borders = worker.server().realm(PLANET).into_iter().flat_map(|planet| worker.borders(planet));
         let of_planet = borders.filter(|(owner, _)| *owner == name).map(|(_, area)| area).collect();
         // One that comes back after a drain is handed what it had.
-        let has_other_realms = name == WORKERS[1] && worker.plan().workers().any(|it| it == (name, Standing::Active));
+        let has_other_realms =
+            name == WORKERS[1] && worker.plan().workers().any(|it| it == (name, WorkerState::Active));
         Self::Part { index: worker.index(), of_planet, has_other_realms }
     }
 

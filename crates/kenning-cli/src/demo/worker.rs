@@ -19,6 +19,7 @@ pub fn run(name: &str, url: &str, args: &Args) -> Result<()> {
     let config = args.options.config(url);
     let config = if args.standby { config.standby() } else { config };
     let (mut bus, mut worker) = Bus::worker(&config, &declarations, name).map_err(nats::blame)?;
+    args.host.tune(worker.server_mut())?;
     let (share, planet) = (Share::of(&worker, name), worker.server().realm(PLANET)?);
     let mut game = Game::new(worker.server_mut(), share, args.creatures)?;
 

@@ -21,7 +21,6 @@ const TICK_BUCKETS_SECONDS: [f64; 11] = [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.0
 pub struct Metrics {
     /// Where they are served, once that is bound.
     pub port: OnceLock<u16>,
-    archetypes: Vec<String>,
     is_detailed: bool,
     tick_seconds: Histogram,
     latest: Mutex<Figures>,
@@ -35,18 +34,19 @@ struct Figures {
     missed_ticks: u64,
     links: usize,
     counters: Counters,
+    /// With the catalog's hash, since a gateway's can change.
+    archetypes: ([u8; 8], Vec<String>),
     bytes_by_session: Vec<(u64, u64)>,
     /// On a gateway, with how many workers it is in step with.
     mesh: Option<(MeshCounters, usize)>,
 }
 
 impl Metrics {
-    pub fn new(server: &Server, is_detailed: bool) -> prometheus::Result<Self> {
+    pub fn new(is_detailed: bool) -> prometheus::Result<Self> {
         let help = "The work of a tick: reading links, the application, the engine and queueing frames.";
         let options = HistogramOpts::new("kenning_tick_seconds", help).buckets(TICK_BUCKETS_SECONDS.into());
         Ok(Self {
             port: OnceLock::new(),
-            archetypes: server.catalog().archetypes.iter().map(|archetype| archetype.name.clone()).collect(),
             is_detailed,
             tick_seconds: Histogram::with_opts(options)?,
             latest: Mutex::default(),
@@ -90,7 +90,12 @@ impl Metrics {
         let bytes_by_session = if self.is_detailed { heaviest_sessions(server) } else { Vec::new() };
         let (ticked_at, ticks, counters) = (Some(Instant::now()), server.last_tick(), server.counters());
         let mut latest = self.latest();
-        *latest = Figures { ticked_at, ticks, missed_ticks, links, counters, bytes_by_session, mesh: latest.mesh };
+        let (mut archetypes, mesh) = (std::mem::take(&mut latest.archetypes), latest.mesh);
+        if archetypes.0 != server.catalog_hash() {
+            archetypes =
+                (server.catalog_hash(), server.catalog().archetypes.iter().map(|it| it.name.clone()).collect());
+        }
+        *latest = Figures { ticked_at, ticks, missed_ticks, links, counters, archetypes, bytes_by_session, mesh };
     }
 
     pub fn record_mesh(&self, gateway: &Gateway) {
@@ -109,7 +114,8 @@ impl Metrics {
     }
 
     fn encode(&self) -> prometheus::Result<String> {
-        let Figures { ticks, missed_ticks, links, counters, bytes_by_session, mesh, .. } = self.latest().clone();
+        let Figures { ticks, missed_ticks, links, counters, archetypes, bytes_by_session, mesh, .. } =
+            self.latest().clone();
         let (page, totals, stages) = (Page::new()?, counters.totals, counters.all_ticks);
         page.counter("ticks_total", "Ticks run.", ticks)?;
         page.counter("missed_ticks_total", "Ticks left out because the one after was already due.", missed_ticks)?;
@@ -152,7 +158,7 @@ impl Metrics {
         ];
         let stages = stages.map(|(stage, time)| (stage, time.as_secs_f64()));
         page.counters("stage_seconds_total", "The engine's time in each stage of the tick.", "stage", stages)?;
-        let archetypes = self.archetypes.iter().zip(counters.bytes_by_archetype.iter().map(|&bytes| bytes as f64));
+        let archetypes = archetypes.1.iter().zip(counters.bytes_by_archetype.iter().map(|&bytes| bytes as f64));
         page.counters("archetype_bytes_total", "The bytes of enters and updates.", "archetype", archetypes)?;
         let sessions = bytes_by_session.iter().map(|&(session, bytes)| (session.to_string(), bytes as f64));
         page.counters("session_bytes_total", "The bytes of the sessions that were sent most.", "session", sessions)?;

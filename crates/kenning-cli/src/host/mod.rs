@@ -81,7 +81,7 @@ impl Host {
         let signals = Signals::catch()?;
         // Many systems start a process with room for 256 or 1,024 sockets.
         rlimit::increase_nofile_limit(u64::MAX).context("cannot raise the limit on open files")?;
-        let metrics = Arc::new(Metrics::new(server, args.detailed_metrics)?);
+        let metrics = Arc::new(Metrics::new(args.detailed_metrics)?);
         let for_players = metrics.routes_for_players().route("/", routing::get(Html(VIEWER)));
         let (net, pin) = args.listen.open(for_players, metrics.routes_for_operators(), args.threads.get())?;
         let admin = reachable(net.admin_address().context("there is no address for metrics")?);

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use kenning_core::{Edit, Entity, Limits, Realm, RealmId, ReceivedCommand, ReceivedInput, Route, Server, Session, Why};
+use kenning_core::{Edit, Entity, Realm, RealmId, ReceivedCommand, ReceivedInput, Route, Server, Session, Why};
 use kenning_wire::catalog::FieldInfo;
 use kenning_wire::value::{Reference, Value};
 use serde_json::json;
@@ -13,7 +13,7 @@ use super::departed::Departed;
 use super::op::{Audience, Emit, Fields, Keys, Recipients, Set, Spawn, Walls};
 use super::requests::Requests;
 use super::servers::Servers;
-use super::steering::Seat;
+use super::steering::NamedSession;
 use super::tree::Tree;
 use super::values::{self, Names, by_name, find, write_fields};
 
@@ -27,7 +27,7 @@ pub struct Application {
     departed: Departed,
     /// By the id that clients are sent. A removed realm stays, since a client may not have heard yet.
     realm_names: HashMap<u64, String>,
-    pub(super) seats: HashMap<String, Seat>,
+    pub(super) sessions: HashMap<String, NamedSession>,
     /// Where a session was last sent, until the server tells its client so.
     pub(super) bound_for: HashMap<String, Option<RealmId>>,
     pub(super) requests: HashMap<String, Requests>,
@@ -36,12 +36,12 @@ pub struct Application {
 }
 
 impl Application {
-    pub fn new(servers: Servers, limits: &Limits) -> Self {
+    pub fn new(servers: Servers) -> Self {
         let server = &servers[0];
         let named = |realm: RealmId| Some((realm.to_bits(), server.realm_name(realm)?.to_owned()));
         let realm_names = server.realms().filter_map(named).collect();
-        let request_timeout = Duration::from_millis(limits.request_ms.into());
-        let (entities, homes, positionless, departed, seats, bound_for, requests, now) = Default::default();
+        let request_timeout = Duration::from_millis(server.limits().request_ms.into());
+        let (entities, homes, positionless, departed, sessions, bound_for, requests, now) = Default::default();
         Self {
             servers,
             entities,
@@ -49,7 +49,7 @@ impl Application {
             positionless,
             departed,
             realm_names,
-            seats,
+            sessions,
             bound_for,
             requests,
             request_timeout,
@@ -133,8 +133,8 @@ impl Application {
     }
 
     pub fn why(&self, session: &str, id: &str, field: Option<&str>) -> Result<Why> {
-        let seat = self.seat(session)?;
-        self.why_on(&self.servers[seat.home], seat.session, id, field)
+        let named = self.session_named(session)?;
+        self.why_on(&self.servers[named.home], named.session, id, field)
     }
 
     /// Asks a server that knows the session by this handle, such as its gateway.
@@ -320,7 +320,7 @@ impl Application {
         } else if let Some(id) = owner {
             of_entity(&id, Route::Controller)?
         } else if let Some(name) = session {
-            self.seat(&name).map(|it| (it.home, Route::Session(it.session)))?
+            self.session_named(&name).map(|it| (it.home, Route::Session(it.session)))?
         } else if let Some((set, key)) = set.zip(key) {
             let realm = realm.map(|name| self.server().realm(&name)).transpose()?;
             (0, self.server().group_route(&set, self.group(&set, &key)?.1, realm)?)

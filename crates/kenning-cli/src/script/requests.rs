@@ -28,7 +28,7 @@ impl Application {
     pub(super) fn deny_overdue_requests(&mut self) {
         self.requests.retain(|session, requests| {
             while requests.pop_front_if(|(deadline, _)| *deadline <= self.now).is_some() {
-                self.seats.get_mut(session).into_iter().for_each(|seat| seat.overdue_requests += 1);
+                self.sessions.get_mut(session).into_iter().for_each(|named| named.overdue_requests += 1);
             }
             !requests.is_empty()
         });
@@ -36,7 +36,7 @@ impl Application {
 
     /// Each answer is for one request: the oldest that waits for its key.
     pub fn answer(&mut self, Answer { session, set, key, deny }: Answer) -> Result<()> {
-        let ((_, bits), seat) = (self.group(&set, &key)?, self.seat(&session)?);
+        let ((_, bits), named) = (self.group(&set, &key)?, self.session_named(&session)?);
         let oldest = self.requests.get_mut(&session).and_then(|waiting| {
             waiting.remove(waiting.iter().position(|(_, request)| request.set() == set && request.key() == bits)?)
         });
@@ -44,8 +44,8 @@ impl Application {
             (Some((_, request)), Some(code)) => request.deny(code.0),
             (Some((_, request)), None) => request.allow(),
             // To be late is no mistake in the line, and the request stays denied.
-            (None, _) if seat.overdue_requests > 0 => {
-                self.seats.entry(session).and_modify(|seat| seat.overdue_requests -= 1);
+            (None, _) if named.overdue_requests > 0 => {
+                self.sessions.entry(session).and_modify(|named| named.overdue_requests -= 1);
             }
             (None, _) => bail!(
                 "no request of session {session:?} for key {key} of {set:?} is waiting: answer each once, after the \

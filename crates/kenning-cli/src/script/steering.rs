@@ -12,7 +12,7 @@ use super::values::{find, read_key};
 
 /// A session that has a name.
 #[derive(Clone, Copy)]
-pub struct Seat {
+pub struct NamedSession {
     pub session: Session,
     /// The index of the server that has it.
     pub home: usize,
@@ -23,30 +23,30 @@ pub struct Seat {
 impl Application {
     /// For one that is new, or that has come to another server.
     pub fn name_session(&mut self, name: String, session: Session, home: usize) {
-        let overdue_requests = self.seats.get(&name).map_or(0, |seat| seat.overdue_requests);
+        let overdue_requests = self.sessions.get(&name).map_or(0, |named| named.overdue_requests);
         self.bound_for.remove(&name);
-        self.seats.insert(name, Seat { session, home, overdue_requests });
+        self.sessions.insert(name, NamedSession { session, home, overdue_requests });
     }
 
     pub fn forget_session(&mut self, name: &str) {
-        self.seats.remove(name);
+        self.sessions.remove(name);
         self.bound_for.remove(name);
         self.requests.remove(name);
     }
 
     pub fn is_open(&self, name: &str) -> bool {
-        self.seats.contains_key(name)
+        self.sessions.contains_key(name)
     }
 
-    pub fn seat(&self, name: &str) -> Result<Seat> {
-        let seat = self.seats.get(name).copied();
-        seat.with_context(|| format!("no session is named {name:?}: it was never opened, or it has ended"))
+    pub fn session_named(&self, name: &str) -> Result<NamedSession> {
+        let named = self.sessions.get(name).copied();
+        named.with_context(|| format!("no session is named {name:?}: it was never opened, or it has ended"))
     }
 
     /// Notes the changes of realm that a tick has made.
     pub(super) fn note_arrivals(&mut self) {
         self.bound_for.retain(|name, realm| {
-            self.seats.get(name).is_some_and(|seat| self.servers[seat.home].realm_of(seat.session) != *realm)
+            self.sessions.get(name).is_some_and(|named| self.servers[named.home].realm_of(named.session) != *realm)
         });
     }
 
@@ -72,7 +72,7 @@ impl Application {
 
     pub fn steer(&mut self, op: Steering) -> Result<()> {
         let name = op.session.clone();
-        let Seat { session, home, .. } = self.seat(&name)?;
+        let NamedSession { session, home, .. } = self.session_named(&name)?;
         let realm = self.bound_for.get(&name).copied().unwrap_or_else(|| self.servers[home].realm_of(session));
         let context = || format!("session {name:?}");
         let steers = op.resolve(self, realm).with_context(context)?;
@@ -107,7 +107,8 @@ impl Application {
     }
 
     pub fn withhold(&mut self, Withhold { session, set, key, withheld }: Withhold) -> Result<()> {
-        let (Seat { session, home, .. }, is_withheld) = (self.seat(&session)?, withheld.unwrap_or(true));
+        let (NamedSession { session, home, .. }, is_withheld) =
+            (self.session_named(&session)?, withheld.unwrap_or(true));
         match (set, key) {
             (Some(set), Some(key)) => {
                 let (_, key) = self.group(&set, &key)?;
@@ -120,7 +121,7 @@ impl Application {
     }
 
     pub fn kick(&mut self, Kick { session, code, explanation }: Kick) -> Result<()> {
-        let Seat { session, home, .. } = self.seat(&session)?;
+        let NamedSession { session, home, .. } = self.session_named(&session)?;
         Ok(self.servers[home].kick(session, code.0, &explanation)?)
     }
 }

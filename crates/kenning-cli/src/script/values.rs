@@ -194,6 +194,15 @@ pub fn write_key(set: &SetInfo, key: u64) -> Json {
 }
 
 /// Each key is `null` for a link that has not been measured.
+pub fn write_aggregate(store: &kenning_client::Store) -> Vec<Json> {
+    let (aggregate, archetypes) = (store.aggregate(), &store.catalog().archetypes);
+    let describe = |tile: kenning_client::Tile| {
+        let archetype = &archetypes[tile.archetype].name;
+        json!({ "tile": on_axes(&tile.tile, aggregate.axes()), "archetype": archetype, "count": tile.count })
+    };
+    aggregate.tiles().map(describe).collect()
+}
+
 pub fn write_quality(quality: Option<LinkQuality>) -> Keys {
     let milliseconds = |time: Duration| time.as_micros() as f64 / 1e3;
     let measures = [

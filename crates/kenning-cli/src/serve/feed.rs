@@ -45,6 +45,7 @@ impl Op {
             | Self::Withhold(Withhold { session, .. })
             | Self::Answer(Answer { session, .. })
             | Self::Kick(Kick { session, .. })
+            | Self::Why { session, .. }
             | Self::LinkQuality { session }
             | Self::Confirm { session, .. }
             | Self::Refuse { session, .. } => Some(session),

@@ -1,7 +1,7 @@
 //! `kenning serve`: the engine on the network, with a program in any language as its application.
 
 mod commands;
-mod desk;
+mod dispatcher;
 mod feed;
 mod inputs;
 mod output;
@@ -17,7 +17,7 @@ use anyhow::Result;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::json;
 
-use self::desk::Desk;
+use self::dispatcher::Dispatcher;
 use self::feed::{Feed, Op};
 use self::output::Output;
 use crate::host::{Host, HostArgs};
@@ -52,7 +52,7 @@ pub fn run(args: Args) -> Result<()> {
     output.print(json!({ "type": "listening", "url": url, "tcp": tcp, "encrypted": encrypted, "tick_hz": tick_hz }));
     let mut service = Service {
         host,
-        desk: Desk::new(server, schema),
+        dispatcher: Dispatcher::new(server, schema),
         feed: Feed::start(script, output.written_tick_lines.clone())?,
         output,
         is_feed_listening: args.feed.is_none() && !output::is_out_of_feeds_reach(),
@@ -74,7 +74,7 @@ fn announce<'a>(host: &Host, public_profiles: impl Iterator<Item = &'a str>) -> 
 
 struct Service {
     host: Host,
-    desk: Desk,
+    dispatcher: Dispatcher,
     feed: Arc<Feed>,
     output: Output,
     /// One that is not, such as a file, answers no command and has no use for the answer to a `tick`.
@@ -86,18 +86,18 @@ impl Service {
     /// Events are polled just after a tick, and not just before. That gives the feed a whole period in which to answer,
     /// so a command's effects and its outcome can go out in the next frame.
     fn run(&mut self) {
-        while self.host.wait_for_tick(self.desk.server()) && !self.output.has_ended() {
-            self.host.net.receive(self.desk.server());
+        while self.host.wait_for_tick(self.dispatcher.server()) && !self.output.has_ended() {
+            self.host.net.receive(self.dispatcher.server());
             self.obey_feed();
             if self.feed.is_spent() {
-                self.desk.refuse_commands();
+                self.dispatcher.refuse_commands();
             }
             if self.feed.is_spent() || !self.is_feed_listening {
-                self.desk.pass_over_inputs();
+                self.dispatcher.pass_over_inputs();
             }
-            self.host.net.send(self.desk.server().tick(self.host.now()));
-            self.desk.can_feed_answer = self.is_feed_listening && !self.feed.has_ended();
-            self.desk.after_tick(self.host.now(), &self.output);
+            self.host.net.send(self.dispatcher.server().tick(self.host.now()));
+            self.dispatcher.can_feed_answer = self.is_feed_listening && !self.feed.has_ended();
+            self.dispatcher.after_tick(self.host.now(), &self.output);
             self.answer_tick();
             self.report_health();
         }
@@ -108,9 +108,9 @@ impl Service {
     /// A step that has inputs goes into one tick, whole. A client that saw its effects before its inputs counted as applied
     /// would replay those over them.
     fn obey_feed(&mut self) {
-        let deadline = Instant::now() + self.desk.server().tick_period() / 2;
-        while self.desk.awaited_tick.is_none() && !self.output.is_full() {
-            let has_inputs = self.desk.input_wait().is_some_and(|wait| wait <= LONGEST_HEALTHY_WAIT);
+        let deadline = Instant::now() + self.dispatcher.server().tick_period() / 2;
+        while self.dispatcher.awaited_tick.is_none() && !self.output.is_full() {
+            let has_inputs = self.dispatcher.input_wait().is_some_and(|wait| wait <= LONGEST_HEALTHY_WAIT);
             let is_kept_whole = has_inputs && self.feed.has_whole_step();
             if has_inputs && !is_kept_whole && !self.feed.is_at_a_halt() {
                 return;
@@ -119,9 +119,11 @@ impl Service {
             let ends_step = matches!(op, Ok(Op::Tick { .. }));
             if ends_step {
                 // A feed that is in step wrote this after reading every `tick` line so far.
-                self.desk.confirm((self.output.tick_lines() + 1).saturating_sub(self.feed.lead()));
+                self.dispatcher.confirm((self.output.tick_lines() + 1).saturating_sub(self.feed.lead()));
             }
-            if let Err(cause) = op.and_then(|op| self.desk.apply(op, &self.output).map_err(|it| text::describe(&it))) {
+            if let Err(cause) =
+                op.and_then(|op| self.dispatcher.apply(op, &self.output).map_err(|it| text::describe(&it)))
+            {
                 self.output.complain(line, &cause);
             }
             self.answer_tick();
@@ -132,10 +134,10 @@ impl Service {
     }
 
     fn answer_tick(&mut self) {
-        let tick = self.desk.server().last_tick();
-        if self.desk.awaited_tick.take_if(|awaited| *awaited <= tick).is_some() && self.is_feed_listening {
-            if self.desk.can_feed_answer {
-                self.desk.pass_inputs_on(&self.output);
+        let tick = self.dispatcher.server().last_tick();
+        if self.dispatcher.awaited_tick.take_if(|awaited| *awaited <= tick).is_some() && self.is_feed_listening {
+            if self.dispatcher.can_feed_answer {
+                self.dispatcher.pass_inputs_on(&self.output);
             }
             self.output.print_tick(tick);
         }
@@ -143,16 +145,16 @@ impl Service {
 
     fn report_health(&mut self) {
         let trouble = if !self.is_feed_listening {
-            let has_commands = !self.desk.server().catalog().commands.is_empty();
+            let has_commands = !self.dispatcher.server().catalog().commands.is_empty();
             has_commands.then_some("the feed cannot read the server's output, so commands are refused")
         } else if self.feed.has_ended() {
             Some("the feed has ended, so commands are refused")
         } else if !self.output.has_room_for_events() {
             Some("the feed is not reading the server's output")
-        } else if self.desk.input_wait().is_some_and(|wait| wait > LONGEST_HEALTHY_WAIT) {
+        } else if self.dispatcher.input_wait().is_some_and(|wait| wait > LONGEST_HEALTHY_WAIT) {
             Some("an input has waited 5 s for the end of the feed's step")
         } else {
-            let is_overdue = self.desk.longest_wait() > LONGEST_HEALTHY_WAIT;
+            let is_overdue = self.dispatcher.longest_wait() > LONGEST_HEALTHY_WAIT;
             is_overdue.then_some("a command has waited 5 s for the feed's `confirm`, its `refuse` or its next step")
         };
         if std::mem::replace(&mut self.trouble, trouble) != trouble {
@@ -162,8 +164,8 @@ impl Service {
     }
 
     fn shut_down(mut self) -> Result<()> {
-        self.host.shut_down(self.desk.server());
-        self.desk.close(&self.output);
+        self.host.shut_down(self.dispatcher.server());
+        self.dispatcher.close(&self.output);
         self.output.finish()
     }
 }

@@ -25,24 +25,16 @@ pub struct Rewind {
     radius: Option<f64>,
 }
 
-/// The names of the archetypes that have a past.
-pub struct Rewinder(HashSet<String>);
-
-impl Rewinder {
-    pub fn new(schema: &Schema) -> Self {
-        // The catalog does not say, since clients need not know.
-        let declared = serde_json::to_value(schema).unwrap_or_default();
-        let archetypes = declared["archetypes"].as_object().into_iter().flatten();
-        Self(archetypes.filter(|(_, archetype)| archetype["rewind"] == true).map(|(name, _)| name.clone()).collect())
-    }
-
-    pub fn answer(&self, op: Rewind, application: &Application) -> Result<Json> {
-        let Rewind { session, tick, tag, ids, near, origin, direction, length, radius } = op;
-        ensure!(!self.0.is_empty(), "no archetype has a past: declare one with `rewind = true`");
+impl Rewind {
+    pub fn answer(self, application: &Application) -> Result<Json> {
+        let Self { session, tick, tag, ids, near, origin, direction, length, radius } = self;
+        let has_past =
+            application.server().catalog().archetypes.iter().any(|it| application.server().has_past(&it.name));
+        ensure!(has_past, "no archetype has a past: declare one with `rewind = true`");
         for (key, number) in [("tick", Some(tick)), ("length", length), ("radius", radius)] {
             ensure!(number.is_none_or(|number| number >= 0.0), "`{key}` must be 0 or more");
         }
-        let past = application.server().rewind(application.seat(&session)?.session, tick);
+        let past = application.server().rewind(application.session_named(&session)?.session, tick);
         let describe_hit = |hit: Hit| describe(hit.entity, hit.position, Some(hit.distance), &past, application);
         let entities: Vec<Json> = match (ids, near, origin, direction, length, radius) {
             (Some(ids), None, None, None, None, None) => {
@@ -66,7 +58,10 @@ impl Rewinder {
     fn entity(&self, id: &str, application: &Application) -> Result<Entity> {
         let entity = application.entity(id)?;
         let archetype = application.server().archetype_of(entity).context("it is gone")?;
-        ensure!(self.0.contains(archetype), "entity {id:?} has no past: declare {archetype:?} with `rewind = true`");
+        ensure!(
+            application.server().has_past(archetype),
+            "entity {id:?} has no past: declare {archetype:?} with `rewind = true`"
+        );
         Ok(entity)
     }
 }

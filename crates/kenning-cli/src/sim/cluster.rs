@@ -9,7 +9,6 @@ use kenning_core::{Channel, Link, Outbox, Schema, Server, Session};
 
 use super::player::Delivery;
 use crate::script::{Application, Servers};
-use crate::world_file;
 
 pub struct Cluster {
     pub application: Application,
@@ -18,8 +17,8 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    pub fn single(server: Server, schema: Schema) -> Self {
-        let application = Application::new(Servers::One(server.into()), &world_file::limits(schema));
+    pub fn single(server: Server) -> Self {
+        let application = Application::new(Servers::One(server.into()));
         Self { application, gateways: Vec::new() }
     }
 
@@ -28,12 +27,11 @@ impl Cluster {
         let add_worker = |layout: Layout, index: u16| {
             layout.worker(index.to_string(), [Shard::other_realms().slice(index.into(), workers.into())])
         };
-        let declarations = Declarations::new(schema.clone(), (0..workers).fold(Layout::new(), add_worker))?;
+        let declarations = Declarations::new(schema, (0..workers).fold(Layout::new(), add_worker))?;
         let identity = |index| Identity::new(index, 1);
         let workers = (0..workers).map(|index| Worker::new(&declarations, identity(index), index.into()));
         let gateways = (0..gateways).map(|index| Gateway::new(&declarations, identity(index)));
-        let application =
-            Application::new(Servers::Workers(workers.collect::<Result<_, _>>()?), &world_file::limits(schema));
+        let application = Application::new(Servers::Workers(workers.collect::<Result<_, _>>()?));
         Ok(Self { application, gateways: gateways.collect::<Result<_, _>>()? })
     }
 

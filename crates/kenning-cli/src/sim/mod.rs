@@ -1,11 +1,11 @@
 //! `kenning sim`: the engine and its clients in one process, over real frames, on a virtual clock.
 
 mod cluster;
+mod conditions;
 mod naming;
 mod player;
 mod report;
 mod simulation;
-mod wire;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -33,7 +33,7 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<()> {
     let (server, schema) = world_file::load_with_schema(&args.world)?;
     let mut simulation = Simulation::new(match (args.workers, args.gateways) {
-        (None, None) => Cluster::single(server, schema),
+        (None, None) => Cluster::single(server),
         (workers, gateways) => Cluster::mesh(schema, workers.unwrap_or(1), gateways.unwrap_or(1))?,
     });
     let mut script = Script::open(&args.script)?;

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use anyhow::Result;
-use kenning::emulator::{Conditions, Kind};
+use kenning::emulator::{Conditions, Kind, Line};
 use kenning_client::{Client, ClientConfig, ClientEvent, State};
 use kenning_core::{Link, RealmId, Session};
 use kenning_wire::value::Value;
@@ -14,9 +14,10 @@ use kenning_wire::value::Value;
 use super::cluster::Cluster;
 use super::naming::{HeldNames, Histories, Roll};
 use super::report::Journal;
-use super::wire::Wire;
 use crate::script::op::{Code, Point};
 use crate::script::values::{Names, by_name};
+
+const CHECKED: &str = "the conditions were checked";
 
 /// Something for the client to send.
 pub enum Message {
@@ -51,7 +52,7 @@ pub struct Player {
     unread: Vec<Delivery>,
     /// What its links are like, and the one that it has, since a `link` op.
     conditions: Option<Conditions>,
-    wire: Option<Wire>,
+    line: Option<Line>,
     /// The session's realm in the frames that it reads late, with the tick of each change.
     realms: Vec<(u64, Option<RealmId>)>,
     /// Whether it has lost a link that the script did not take from it.
@@ -75,7 +76,7 @@ impl Player {
             stalled_until: 0,
             unread: Vec::new(),
             conditions: None,
-            wire: None,
+            line: None,
             realms: Vec::new(),
             was_dropped: false,
             unsent: Vec::new(),
@@ -88,7 +89,7 @@ impl Player {
         self.link = Some(cluster.front_mut(self.front).open_link(None, entropy));
         self.client.link_opened(now);
         self.write(cluster, now);
-        self.wire = None;
+        self.line = None;
         self.conditions.into_iter().for_each(|conditions| self.set_conditions(conditions, cluster, now));
     }
 
@@ -98,7 +99,7 @@ impl Player {
             cluster.front_mut(self.front).link_lost(link);
         }
         self.unread.clear();
-        self.wire = None;
+        self.line = None;
         self.client.link_lost();
         self.poll(&Roll::Live(&cluster.application, cluster.front(self.front), None), Kind::Stream, now);
     }
@@ -134,7 +135,8 @@ impl Player {
     pub fn set_conditions(&mut self, conditions: Conditions, cluster: &mut Cluster, now: Duration) {
         self.conditions = Some(conditions);
         if let Some(link) = self.link {
-            self.wire.get_or_insert_with(|| Wire::new(conditions)).change(conditions, now);
+            let line = self.line.get_or_insert_with(|| Line::new(conditions).expect(CHECKED));
+            line.duplex.set_conditions(conditions, now).expect(CHECKED);
             cluster.front_mut(self.front).set_datagram_size(link, conditions.largest_datagram());
         }
     }
@@ -149,8 +151,13 @@ impl Player {
 
     /// Ends the link after the client's last words.
     pub fn sign_off(&mut self, cluster: &mut Cluster, now: Duration) {
-        if let Some((wire, link)) = self.wire.take().zip(self.link) {
-            wire.hurry_up(cluster.front_mut(self.front), link, now);
+        // The rest of its stream goes at once, so that a goodbye can follow it.
+        if let Some((mut line, link)) = self.line.take().zip(self.link) {
+            line.duplex.set_conditions(Conditions::new(), now).expect(CHECKED);
+            let packets = std::iter::from_fn(|| line.duplex.up.receive(Duration::MAX));
+            for packet in packets.filter(|packet| packet.kind == Kind::Stream) {
+                cluster.front_mut(self.front).receive(link, &packet.bytes);
+            }
         }
         self.write(cluster, now);
         self.hang_up(cluster, now);
@@ -158,7 +165,7 @@ impl Player {
 
     /// Lives through the time from one tick to the next, and gives the server what has reached it by then.
     pub fn approach_tick(&mut self, cluster: &mut Cluster, histories: &Histories, span: Range<Duration>) -> Result<()> {
-        if self.wire.is_none() {
+        if self.line.is_none() {
             self.write(cluster, span.end);
             return Ok(());
         }
@@ -166,13 +173,13 @@ impl Player {
         let mut at = span.start;
         while at < span.end {
             self.attend(is_reading, histories, at)?;
-            let arrival = self.wire.as_ref().and_then(Wire::client_wakes_at);
+            let arrival = self.line.as_ref().and_then(|line| line.duplex.down.wake_at());
             let times = [arrival, self.client.wake_at()].into_iter().flatten().filter(|time| is_reading && *time > at);
             at = times.min().unwrap_or(span.end);
         }
         self.attend(is_reading, histories, span.end)?;
-        if let Some((wire, link)) = self.wire.as_mut().zip(self.link) {
-            wire.deliver_up(cluster.front_mut(self.front), link, span.start, span.end);
+        if let Some((line, link)) = self.line.as_mut().zip(self.link) {
+            line.deliver_up(cluster.front_mut(self.front), link, span.start, span.end);
         }
         Ok(())
     }
@@ -190,7 +197,7 @@ impl Player {
         let realm = self.session.and_then(|session| server.realm_of(session));
         self.realm_names.extend(realm.and_then(|it| Some((it.to_bits(), server.realm_name(it)?.to_owned()))));
         let is_reading = server.last_tick() > self.stalled_until;
-        if is_reading && self.wire.is_none() {
+        if is_reading && self.line.is_none() {
             self.read_backlog(histories, now);
             delivery.iter().for_each(|delivery| self.receive(delivery, now));
             self.poll(&Roll::Live(application, server, realm), Kind::Stream, now);
@@ -203,8 +210,11 @@ impl Player {
                     self.realms.push((server.last_tick(), realm));
                 }
             }
-            match &mut self.wire {
-                Some(wire) => wire.send_down(&delivery, now),
+            match &mut self.line {
+                Some(line) => {
+                    line.send_stream_down(&delivery.bytes, delivery.is_last, now);
+                    delivery.datagrams.iter().for_each(|datagram| line.send_datagram_down(datagram, now));
+                }
                 None => self.unread.push(delivery),
             }
         }
@@ -213,26 +223,21 @@ impl Player {
 
     /// One moment on an emulated link: the client reads what has arrived, and answers.
     fn attend(&mut self, is_reading: bool, histories: &Histories, now: Duration) -> Result<()> {
-        let Some(mut wire) = self.wire.take() else { return Ok(()) };
+        let Some(mut line) = self.line.take() else { return Ok(()) };
         if is_reading {
             self.read_backlog(histories, now);
-            while let Some(packet) = wire.next_for_client(now) {
-                if packet.kind == Kind::Datagram {
-                    self.journal.note_datagram(packet.bytes.len());
-                    self.client.receive_datagram(&packet.bytes, now);
-                } else {
-                    self.client.receive(&packet.bytes, now);
-                }
+            while let Some(packet) = line.deliver_down(&mut self.client, now) {
+                (packet.kind == Kind::Datagram).then(|| self.journal.note_datagram(packet.bytes.len()));
                 self.poll_late(histories, packet.kind, now);
             }
-            if wire.is_over() {
+            if line.is_over() {
                 self.client.link_lost();
             }
             self.poll_late(histories, Kind::Stream, now);
             self.send_unsent()?;
         }
-        wire.send_up(&mut self.client, now);
-        self.wire = Some(wire);
+        line.send_up(&mut self.client, now);
+        self.line = Some(line);
         Ok(())
     }
 
@@ -278,7 +283,7 @@ impl Player {
     }
 
     pub fn has_unread(&self) -> bool {
-        !self.unread.is_empty() || self.wire.as_ref().is_some_and(Wire::has_unread)
+        !self.unread.is_empty() || self.line.as_ref().is_some_and(|line| line.duplex.down.holds_stream())
     }
 
     /// Whether a tick can do nothing to it.

@@ -176,7 +176,7 @@ pub fn report(session: &str, draw: Option<f64>, player: &mut Player, application
         "owned": owned,
         "groups": groups,
         "left_out": left_out,
-        "aggregate": aggregate(store),
+        "aggregate": write_aggregate(store),
         "since": mem::take(&mut player.journal.since),
         "application": mem::take(&mut player.journal.told),
     });
@@ -221,13 +221,4 @@ fn fog(fog: &Fog) -> Json {
     let mut lit: Vec<_> = fog.lit().collect();
     lit.sort_unstable();
     json!({ "tile": fog.tile_side(), "size": fog.size(), "lit": lit })
-}
-
-fn aggregate(store: &Store) -> Vec<Json> {
-    let (aggregate, archetypes) = (store.aggregate(), &store.catalog().archetypes);
-    let describe = |tile: kenning_client::Tile| {
-        let archetype = &archetypes[tile.archetype].name;
-        json!({ "tile": on_axes(&tile.tile, aggregate.axes()), "archetype": archetype, "count": tile.count })
-    };
-    aggregate.tiles().map(describe).collect()
 }

@@ -12,10 +12,10 @@ use kenning_wire::codes::FIRST_APPLICATION_CODE;
 use serde_json::{Value as Json, json};
 
 use super::cluster::Cluster;
+use super::conditions;
 use super::naming::Histories;
 use super::player::{Message, Player};
 use super::report::report;
-use super::wire;
 use crate::script::op::{Command, LinkConditions, Op, Point, Request, Steering};
 use crate::script::values::find;
 
@@ -158,7 +158,7 @@ impl Simulation {
             ServerEvent::Resumed(session) => self.tell((home, session), "resumed"),
             ServerEvent::RealmClosed(session, _) => self.tell((home, session), "realm closed"),
             ServerEvent::Closed(session, ending) => {
-                self.tell((home, session), &describe(ending));
+                self.tell((home, session), &format!("closed: {ending}"));
                 if let Some(name) = self.names.remove(&(home, session)) {
                     self.cluster.application.forget_session(&name);
                 }
@@ -193,8 +193,8 @@ impl Simulation {
         Ok(())
     }
 
-    fn tell(&mut self, seat: (usize, Session), notice: &str) {
-        self.players[&self.names[&seat]].journal.told.notices.push(notice.to_owned());
+    fn tell(&mut self, named: (usize, Session), notice: &str) {
+        self.players[&self.names[&named]].journal.told.notices.push(notice.to_owned());
     }
 
     /// Gives a player a new link, and returns its greeting unless the server resumed it or turned it away.
@@ -213,7 +213,7 @@ impl Simulation {
         self.links_opened += 1;
         player.connect(&mut self.cluster, self.links_opened.to_le_bytes(), self.now);
         // A gateway has yet to ask the workers.
-        let is_sought = self.cluster.is_mesh() && self.cluster.application.seat(name).is_ok();
+        let is_sought = self.cluster.is_mesh() && self.cluster.application.session_named(name).is_ok();
         // Its session is over, and only `open` makes another.
         if !is_sought && player.link.and_then(|link| self.cluster.front(player.front).session_on(link)).is_none() {
             player.client.close();
@@ -249,15 +249,15 @@ impl Simulation {
         self.cluster.relay();
         self.poll_servers()?;
         // A client with no link, or no welcome yet, could not say goodbye.
-        if let Ok(seat) = self.cluster.application.seat(name) {
-            self.cluster.application.servers[seat.home].kick(seat.session, FIRST_APPLICATION_CODE, "")?;
+        if let Ok(named) = self.cluster.application.session_named(name) {
+            self.cluster.application.servers[named.home].kick(named.session, FIRST_APPLICATION_CODE, "")?;
             self.poll_servers()?;
         }
         Ok(())
     }
 
     fn resume(&mut self, name: &str) -> Result<()> {
-        self.cluster.application.seat(name)?;
+        self.cluster.application.session_named(name)?;
         let (index, _, player) = self.players.get_full(name).expect("each session has a player");
         if player.is_linked() {
             ensure!(player.was_dropped, "session {name:?} has not lost its link");
@@ -272,7 +272,7 @@ impl Simulation {
 
     fn set_link(&mut self, op: &LinkConditions) -> Result<()> {
         // So that sessions with no seed do not lose the same packets.
-        let conditions = wire::conditions(op, self.players.get_index_of(&op.session).unwrap_or(0) as u64)?;
+        let conditions = conditions::conditions(op, self.players.get_index_of(&op.session).unwrap_or(0) as u64)?;
         player(&mut self.players, &op.session)?.set_conditions(conditions, &mut self.cluster, self.now);
         Ok(())
     }
@@ -283,7 +283,7 @@ impl Simulation {
 
     fn footprint(&mut self, name: &str, points: Vec<Point>) -> Result<()> {
         // The client would say so too, but not on this line if it still waits for its welcome.
-        ensure!((3..=16).contains(&points.len()), SendError::BadFootprint);
+        ensure!(kenning_wire::message::FOOTPRINT_VERTICES.contains(&points.len()), SendError::BadFootprint);
         self.send(name, Message::Footprint(points))
     }
 
@@ -328,12 +328,4 @@ impl Simulation {
 
 fn player<'a>(players: &'a mut IndexMap<String, Player>, name: &str) -> Result<&'a mut Player> {
     players.get_mut(name).with_context(|| format!("no session is named {name:?}: open it first"))
-}
-
-fn describe(ending: Ending) -> String {
-    match ending {
-        Ending::Left => "closed: the client left".to_owned(),
-        Ending::Closed(reason) => format!("closed: {reason}"),
-        _ => "closed: it was not resumed in time".to_owned(),
-    }
 }

@@ -80,11 +80,7 @@ fn describe_frame<'a>(frame: &Frame, store: &'a Store) -> Json {
         }
     }
     if aggregate.changed() && aggregate.axes() > 0 {
-        let describe = |tile: kenning_client::Tile| {
-            let archetype = &catalog.archetypes[tile.archetype].name;
-            json!({ "tile": on_axes(&tile.tile, aggregate.axes()), "archetype": archetype, "count": tile.count })
-        };
-        line["aggregate"] = aggregate.tiles().map(describe).collect();
+        line["aggregate"] = write_aggregate(store).into();
     }
     line
 }

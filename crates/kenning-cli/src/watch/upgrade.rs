@@ -220,7 +220,7 @@ impl Link {
         let (axes, _id, _kind, _tag) = (reader.axes()?, reader.var64()?, reader.var32()?, reader.var64()?);
         let (bits, _min, _max, _cell) = (reader.u8()?, reader.point(axes)?, reader.point(axes)?, reader.f64()?);
         require((8..=32).contains(&bits), "a realm's position width is not from 8 to 32")?;
-        out.raw(between(start, reader));
+        out.raw(reader.read_since(start.rest()));
         for &shift in reader.take(self.archetypes.len())? {
             require(shift < bits, "a step is as long as the realm")?;
             self.lattices.push(Lattice::new(axes, bits, 1 << shift));
@@ -251,7 +251,7 @@ impl Link {
                 block::VIEW => {
                     let start = reader;
                     let _profile_observer_radii_detail = (reader.var32()?, reader.take(1 + 8 + 8 + 1)?);
-                    content.raw(between(start, reader));
+                    content.raw(reader.read_since(start.rest()));
                     // The cadence, which version 1 does not tell.
                     content.u8(1);
                 }
@@ -275,7 +275,7 @@ impl Link {
             ExactPosition::read(&mut reader, self.lattices.first().map(|lattice| lattice.axes))?;
             let fields = || info.fields.iter().filter(|field| field.audience == Audience::Owner);
             let mask = change::read_mask(&mut reader, fields().count())?;
-            out.raw(between(start, reader));
+            out.raw(reader.read_since(start.rest()));
             for (_, field) in fields().enumerate().filter(|(bit, _)| mask >> bit & 1 != 0) {
                 translate_value(&mut reader, field, out)?;
             }
@@ -324,7 +324,7 @@ impl Pass<'_> {
         let archetype = reader.index(link.archetypes.len(), "the catalog has no such archetype")?;
         let info = &link.archetypes[archetype];
         let _serial = info.referable.then(|| reader.var53()).transpose()?;
-        out.raw(between(start, *reader));
+        out.raw(reader.read_since(start.rest()));
         require(id < ID_LIMIT, "a network id is over 29 bits")?;
         require(self.find(id).is_none(), "an id enters that is already held")?;
         self.count += 1;
@@ -350,7 +350,7 @@ impl Pass<'_> {
         for field in info.fields.iter().filter(|field| matches!(field.audience, Audience::All | Audience::Enter)) {
             value::skip(reader, &field.field_type)?;
         }
-        out.raw(between(start, *reader));
+        out.raw(reader.read_since(start.rest()));
         Ok(())
     }
 
@@ -400,7 +400,7 @@ impl Pass<'_> {
 fn translate_value(reader: &mut Reader<'_>, field: &FieldInfo, out: &mut Vec<u8>) -> Decoded<()> {
     let start = *reader;
     value::skip(reader, &field.field_type)?;
-    change::put(&field.field_type, between(start, *reader), &[], out);
+    change::put(&field.field_type, reader.read_since(start.rest()), &[], out);
     Ok(())
 }
 
@@ -459,9 +459,4 @@ fn translate_catalog(mut sections: Reader<'_>) -> Decoded<Vec<u8>> {
         out.bytes(section);
     }
     Ok(out)
-}
-
-/// What a reader has read since it was `before`.
-fn between<'a>(before: Reader<'a>, after: Reader<'a>) -> &'a [u8] {
-    &before.rest()[..before.rest().len() - after.rest().len()]
 }

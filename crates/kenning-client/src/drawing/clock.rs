@@ -3,6 +3,8 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use kenning_wire::input::SPARE_TICKS;
+
 const WINDOW: f64 = 3.0;
 /// More than the window holds at the fastest tick rate.
 const MAX_SAMPLES: usize = 4096;
@@ -11,7 +13,6 @@ const SLEW: f64 = 0.05;
 /// An offset that is further off is not slewed. It also bounds what jitter and the round trip count for.
 const FAR: f64 = 0.25;
 const JITTER_HALF_LIFE: f64 = 2.0;
-const SPARE_TICKS: f64 = 0.25;
 /// The time constant with which the render time comes back to where it should be.
 const RECOVERY: f64 = 0.15;
 const SLOWEST_PACE: f64 = 0.5;

@@ -5,10 +5,11 @@ use kenning_wire::codec::{Decoded, Reader, require};
 use kenning_wire::field_type::FieldType;
 use kenning_wire::value;
 
-use super::column::{Cells, PAST_CAP, WRONG_TYPE, cell};
+use super::column::{Cells, WRONG_TYPE, cell};
 use super::containers::{Key, List, Map, Optional};
 use super::items::ItemLog;
 use super::shape::Shape;
+use kenning_wire::value::{PAST_CAP, is_present};
 
 const NO_VALUE: &str = "a change leaves an item or a member with no value";
 
@@ -151,11 +152,6 @@ fn read_head(reader: &mut Reader<'_>, cap: usize, form: Form) -> Decoded<(usize,
         Form::Value => Ok((reader.index(cap + 1, PAST_CAP)?, false)),
         _ => reader.index(2 * cap + 2, PAST_CAP).map(|head| (head / 2, head % 2 == 1)),
     }
-}
-
-fn is_present(reader: &mut Reader<'_>) -> Decoded<bool> {
-    let byte = reader.u8()?;
-    require(byte <= 1, "a mark of presence is neither 0 nor 1").map(|()| byte == 1)
 }
 
 fn read_key<'a>(reader: &mut Reader<'a>, key_type: &FieldType) -> Decoded<Key<'a>> {

@@ -2,12 +2,11 @@
 
 use kenning_wire::codec::{Decoded, Malformed, Reader, require};
 use kenning_wire::field_type::FieldType;
-use kenning_wire::value::{self, Aabb, Ball, Reference, Value};
+use kenning_wire::value::{self, Aabb, Ball, PAST_CAP, Reference, Value};
 
 use super::containers::{List, Map, Members, Optional, StructCells};
 use super::shape::Shape;
 
-pub(super) const PAST_CAP: &str = "a value is past its cap";
 pub(super) const WRONG_TYPE: Malformed = Malformed("a value is not of its column's type");
 
 macro_rules! columns {

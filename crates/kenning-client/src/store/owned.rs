@@ -10,7 +10,7 @@ use kenning_wire::exact::ExactPosition;
 use kenning_wire::typed::{Archetype, Field, FieldValue};
 use kenning_wire::value::{Reference, Value};
 
-use super::apply::{NO_REALM, NO_SUCH_ARCHETYPE};
+use super::apply::NO_SUCH_ARCHETYPE;
 use super::fields::Fields;
 use super::items::ItemLog;
 use super::{Column, RealmInfo, Rows, ValueRef};
@@ -108,7 +108,7 @@ impl Owned {
     /// Reads a record from its position on, and gives how many fields it brings.
     fn read_state(&mut self, is_held: bool, reader: &mut Reader<'_>, realm: Option<&RealmInfo>) -> Decoded<usize> {
         let axes = realm.map(|realm| realm.axes);
-        let (position, is_attached) = read_position(reader, axes)?;
+        let (position, is_attached) = ExactPosition::read_own(reader, axes)?;
         (self.position, self.attachment) = (position, None);
         if is_attached {
             let parent = reader.var32()?;
@@ -175,15 +175,4 @@ pub fn step(owned: &mut [Owned], reader: &mut Reader<'_>) -> Decoded<()> {
 /// Gives the owned entities what an Owner state block has for each.
 pub fn restate(owned: &mut [Owned], reader: &mut Reader<'_>, realm: Option<&RealmInfo>) -> Decoded<()> {
     owned.iter_mut().try_for_each(|entity| entity.read_state(true, reader, realm).map(drop))
-}
-
-/// Also says whether a parent follows, for which the form is 4 higher.
-fn read_position(reader: &mut Reader<'_>, axes: Option<u8>) -> Decoded<(Option<ExactPosition>, bool)> {
-    let Some(&form @ (5 | 6)) = reader.rest().first() else {
-        return Ok((ExactPosition::read(reader, axes)?, false));
-    };
-    let bytes = reader.take(1 + usize::from(axes.ok_or(NO_REALM)?) * if form == 5 { 8 } else { 4 })?;
-    let mut plain = [form - 4; 25];
-    plain[1..bytes.len()].copy_from_slice(&bytes[1..]);
-    Ok((ExactPosition::read(&mut Reader::new(&plain), axes)?, true))
 }

@@ -1,6 +1,7 @@
 //! Applying parent records, and keeping the trails that hide them from the screen.
 
 use kenning_wire::block;
+use kenning_wire::block::TELEPORT;
 use kenning_wire::codec::{Decoded, Malformed, Reader, require};
 use kenning_wire::pose::MAX_DEPTH;
 
@@ -8,8 +9,6 @@ use super::apply::to_the_end;
 use super::rows::Track;
 use super::{EntityRef, Store};
 use crate::drawing::{Paths, Recorder};
-
-const TELEPORT: u8 = 1;
 
 impl Store {
     pub(super) fn take_parent_record(&mut self, reader: &mut Reader<'_>, recorder: &mut Recorder<'_>) -> Decoded<()> {

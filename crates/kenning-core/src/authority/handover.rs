@@ -11,7 +11,7 @@ use crate::schema::Dialect;
 
 /// What goes with an entity to its next worker, beside its state.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Belongings {
+pub struct HandoverState {
     /// The one that it goes on by with no write, if it does.
     velocity: Option<[f64; 3]>,
     past: Past,
@@ -20,17 +20,17 @@ pub struct Belongings {
 
 impl Authority {
     /// Makes one of our own a ghost of what another worker has.
-    pub fn give_up(&mut self, slot: Slot, to: u16) -> Belongings {
+    pub fn give_up(&mut self, slot: Slot, to: u16) -> HandoverState {
         let velocity = self.movers.coasting_velocity(self.handle(slot));
         let past = self.history.as_mut().map(|history| history.bequeath(slot, self.tick)).unwrap_or_default();
         self.movers.give_up(slot, to, &mut self.store);
-        Belongings { velocity, past, census_key: self.strike_off(slot) }
+        HandoverState { velocity, past, census_key: self.strike_off(slot) }
     }
 
     /// Makes a ghost our own, once it has been restated as it was handed over.
-    pub fn take_over(&mut self, slot: Slot, belongings: Belongings, dialect: Option<&Dialect>) -> Decoded<()> {
+    pub fn take_over(&mut self, slot: Slot, belongings: HandoverState, dialect: Option<&Dialect>) -> Decoded<()> {
         let (entity, archetype) = (self.handle(slot), self.store.entities()[slot].archetype());
-        let Belongings { velocity, mut past, census_key } = belongings;
+        let HandoverState { velocity, mut past, census_key } = belongings;
         self.movers.take_over(slot, self.tick, &mut self.store);
         dialect.is_some().then(|| past.keep_only_position());
         self.history.iter_mut().for_each(|it| it.inherit(entity, past.clone(), self.tick, &self.store, &self.movers));

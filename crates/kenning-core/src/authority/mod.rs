@@ -28,7 +28,7 @@ use census::Censuses;
 use events::Told;
 pub use export::{Change, Facts, Filing, Place, TickExport, Written, entity_with_serial};
 pub use grant::Grant;
-pub use handover::Belongings;
+pub use handover::HandoverState;
 use mirror::Unlinked;
 pub use mirror::{Mirror, State, Update};
 pub use relayed::{Recipients, RelayedEvent, RelayedRoute};

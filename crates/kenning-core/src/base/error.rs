@@ -334,7 +334,7 @@ pub enum EmitError {
 /// Why a message was not sent.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
-pub enum SendError {
+pub enum MessageError {
     /// A field's type has a mistake, or its value does not fit.
     #[error("field {field:?} of message {message:?}: {cause}")]
     #[non_exhaustive]

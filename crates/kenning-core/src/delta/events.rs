@@ -134,7 +134,7 @@ pub(crate) fn for_each_guarded(block: &[u8], rules: &Rules, mut visit: impl FnMu
     for field in &fields[..fields.iter().rposition(|field| field.is_guarded).map_or(0, |last| last + 1)] {
         let start = content.len() - reader.rest().len();
         value::skip(reader, &field.field_type).expect(CHECKED);
-        let bytes = &content[start..content.len() - reader.rest().len()];
+        let bytes = reader.read_since(&content[start..]);
         for (place, target) in field.is_guarded.then(|| targets(field, bytes)).into_iter().flatten() {
             visit(field, start + place.start..start + place.end, target);
         }

@@ -1,7 +1,5 @@
 //! A client's footprint as a convex hull, clamped to its profile's maximum edge.
 
-use std::ops::RangeInclusive;
-
 use super::shape::{Cover, cells_apart_squared};
 use crate::base::geometry::{Bounds, Fine, Metric};
 
@@ -30,8 +28,6 @@ pub(crate) struct Hull {
 }
 
 impl Hull {
-    pub const VERTICES: RangeInclusive<usize> = 3..=16;
-
     /// `None` if the footprint has no area, or in a volumetric realm no volume.
     pub fn new(vertices: &[Vector], max_edge: f64, metric: &Metric) -> Option<Self> {
         let points: Vec<Vector> =

@@ -33,7 +33,7 @@ fn read(
         let (rest, value) = (reader.rest(), value::decode(reader, &field.field_type)?);
         if let Some((our, place)) = ours.iter().zip(&mut values).find(|(our, _)| our.name == field.name) {
             *place = Some(match our.field_type == field.field_type {
-                true => Some(rest[..rest.len() - reader.rest().len()].to_vec()),
+                true => Some(reader.read_since(rest).to_vec()),
                 false => recode(value, &field.field_type, &our.field_type),
             });
         }

@@ -271,5 +271,5 @@ impl GatewayEngine {
 
 impl Restoration {
     /// How many commands a client can have unsettled.
-    pub const RECENT: u64 = 1024;
+    pub const RECENT: u64 = kenning_wire::message::MAX_UNSETTLED_COMMANDS as u64;
 }

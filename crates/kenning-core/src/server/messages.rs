@@ -9,7 +9,7 @@ use kenning_wire::value::Reference;
 
 use super::Server;
 use crate::base::Entity;
-use crate::base::error::SendError;
+use crate::base::error::MessageError;
 use crate::session::{EntityMessage, LONGEST_MESSAGE, MessageKind, ServerEvent, Undelivered};
 
 #[derive(Default)]
@@ -30,9 +30,9 @@ impl Server {
     /// then, or a [`ServerEvent::Undelivered`] on this one. Those from one server to one entity keep their order.
     ///
     /// It takes a handle, or a [`Reference`] from a command or another message. The entity need not be on this server.
-    pub fn send<M: Message>(&mut self, to: impl Into<Reference>, message: &M) -> Result<(), SendError> {
+    pub fn send<M: Message>(&mut self, to: impl Into<Reference>, message: &M) -> Result<(), MessageError> {
         let refusal =
-            |field: &str, cause: String| SendError::Value { message: M::NAME.into(), field: field.into(), cause };
+            |field: &str, cause: String| MessageError::Value { message: M::NAME.into(), field: field.into(), cause };
         let kind = match self.mailbox.kinds.get(&TypeId::of::<M>()) {
             Some(kind) => kind.clone(),
             None => {
@@ -49,9 +49,9 @@ impl Server {
         }
         let message = EntityMessage { to: Entity::named_by(to.into()), kind, bytes, ticket: None };
         if message.bytes.len() > LONGEST_MESSAGE {
-            return Err(SendError::TooLong(LONGEST_MESSAGE));
+            return Err(MessageError::TooLong(LONGEST_MESSAGE));
         } else if !self.has_room_for(message.size()) {
-            return Err(SendError::Full);
+            return Err(MessageError::Full);
         }
         self.mailbox.bytes += message.size();
         self.mailbox.sent.push(message);

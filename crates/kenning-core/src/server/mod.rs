@@ -16,6 +16,7 @@ mod relay;
 mod relayed;
 mod rewind;
 mod steering;
+mod why;
 mod worker;
 mod writer;
 
@@ -30,8 +31,8 @@ use crate::base::error::{SchemaError, SessionError};
 use crate::base::simd::Level;
 use crate::base::{Session, ThreadPool};
 use crate::interest::Steering;
-use crate::schema::Schema;
 use crate::schema::rules::Rules;
+use crate::schema::{Limits, Schema};
 use crate::session::{Outbox, Replicator, SessionHost};
 use crate::store::{Scope, Store};
 pub use census::Census;
@@ -200,6 +201,17 @@ impl Server {
         self.rules.catalog_hash
     }
 
+    /// The limits that its schema declared.
+    pub fn limits(&self) -> &Limits {
+        &self.rules.limits
+    }
+
+    /// Whether an archetype asked for `rewind`. The catalog does not say, since clients need not know.
+    #[doc(hidden)]
+    pub fn has_past(&self, archetype: &str) -> bool {
+        self.rules.archetype_named(archetype).is_some_and(|index| self.rules.archetype(index).is_rewound)
+    }
+
     /// The number of the last tick, which is 0 before the first.
     pub fn last_tick(&self) -> u64 {
         self.authority.tick().0
@@ -212,10 +224,8 @@ impl Server {
 
     /// Runs ticks on this many threads, the caller's included. The default is 1. The bytes are the same either way.
     pub fn set_threads(&mut self, threads: usize) -> std::io::Result<()> {
-        if let Some(replicator) = self.clients.replicator_mut() {
-            self.pool = ThreadPool::new(threads)?;
-            replicator.set_threads(threads);
-        }
+        self.pool = ThreadPool::new(threads)?;
+        self.clients.replicator_mut().into_iter().for_each(|replicator| replicator.set_threads(threads));
         Ok(())
     }
 

@@ -144,7 +144,12 @@ impl WorkerEngine {
 impl WorkerEngine {
     /// The session that goes with an entity, which is the first that it controls.
     pub fn controller(&self, entity: Entity) -> Option<Session> {
-        self.0.clients.get().roster().controller(entity).map(Session).filter(|&it| self.controlled(it) == Some(entity))
+        self.any_controller(entity).filter(|&it| self.controlled(it) == Some(entity))
+    }
+
+    /// The session that controls an entity, as its first or not.
+    pub fn any_controller(&self, entity: Entity) -> Option<Session> {
+        self.0.clients.get().roster().controller(entity).map(Session)
     }
 
     /// The entity that a session controls, whether or not it is here.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use kenning_wire::block::subject;
 use kenning_wire::codec::{Malformed, Reader, require};
 use kenning_wire::codes::{CloseReason, Refusal};
-use kenning_wire::message::{ClientMessage, RequestMessage};
+use kenning_wire::message::{ClientMessage, FOOTPRINT_VERTICES, RequestMessage};
 use kenning_wire::stream::MAX_HELLO_BODY;
 
 use super::links::Phase;
@@ -13,7 +13,6 @@ use super::{Decision, Ending, GroupRequest, Replicator, ServerEvent};
 use crate::base::memory::prefetch_all;
 use crate::base::{GroupKey, LinkKey, Rate, Session, SessionKey, Tick};
 use crate::delta::Source;
-use crate::interest::Hull;
 use crate::schema::group::Requests;
 use crate::schema::rules::Selection;
 
@@ -227,7 +226,7 @@ impl Replicator {
         let session = &mut self.sessions[key];
         if session.commands.has_left_realm_since(applied_tick) {
             Err(Refusal::RealmChanged)
-        } else if !Hull::VERTICES.contains(&vertices.len()) {
+        } else if !FOOTPRINT_VERTICES.contains(&vertices.len()) {
             Err(Refusal::Degenerate)
         } else {
             session.footprint.get_or_insert_default().offered = Some(vertices);

@@ -5,6 +5,7 @@ use std::time::Duration;
 use kenning_wire::codec::{Decoded, Malformed, Reader, require};
 use kenning_wire::codes::Refusal;
 use kenning_wire::input::InputsMessage;
+use kenning_wire::input::SPARE_TICKS;
 use kenning_wire::message::CommandMessage;
 use kenning_wire::value;
 
@@ -13,9 +14,6 @@ use crate::base::{Entity, RealmId, Session, SessionKey, Tick};
 use crate::delta::Source;
 use crate::replica::World;
 use crate::schema::rules::{CommandRules, Rules};
-
-/// What an SDK's render delay adds to the time between frames, in ticks.
-const SPARE_TICKS: f64 = 0.25;
 
 fn declared(rules: &Rules, command: u32, is_input: bool) -> Decoded<&CommandRules> {
     let declared = rules.commands.get(command as usize).ok_or(Malformed("an unknown command"))?;

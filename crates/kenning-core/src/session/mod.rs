@@ -284,10 +284,14 @@ impl Replicator {
     }
 
     pub(crate) fn set_threads(&mut self, threads: usize) {
-        let is_tallying = self.writers[0].scratch.tally().is_some();
+        let is_counting = self.is_counting_bytes();
         self.writers.clear();
         self.writers.resize_with(if threads > 1 { threads * WRITERS_PER_THREAD } else { 1 }, FrameWriter::default);
-        self.count_bytes_by_archetype(is_tallying);
+        self.count_bytes_by_archetype(is_counting);
+    }
+
+    fn is_counting_bytes(&mut self) -> bool {
+        self.writers[0].scratch.tally().is_some()
     }
 
     pub(crate) fn count_bytes_by_archetype(&mut self, is_on: bool) {

@@ -80,6 +80,7 @@ impl Replicator {
         old.links.close_all();
         std::mem::swap(&mut self.links, &mut old.links);
         self.writers.resize_with(old.writers.len(), Default::default);
+        self.count_bytes_by_archetype(old.is_counting_bytes());
         (self.tick, self.now) = (old.tick, old.now);
         self.totals.sessions = old.totals.sessions;
         self.totals.links_closed = old.totals.links_closed;

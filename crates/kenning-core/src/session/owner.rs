@@ -2,7 +2,7 @@
 
 use kenning_wire::block;
 use kenning_wire::codec::Put;
-use kenning_wire::exact::ExactPosition;
+use kenning_wire::exact::{ATTACHED, ExactPosition};
 use kenning_wire::input::AppliedInput;
 use smallvec::SmallVec;
 
@@ -11,8 +11,6 @@ use crate::base::{Entity, FieldRow, NetId, Tick, Viewer};
 use crate::interest::{Steering, View};
 use crate::replica::{ChangedFields, Replica, World};
 
-/// Set in the form of a position that an offset follows.
-const ATTACHED: u8 = 4;
 const ALL: ChangedFields = ChangedFields { fields: u64::MAX, since: None };
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -22,7 +22,7 @@ impl CommandFields {
     pub fn read(bytes: &[u8], declared: &CommandRules) -> Decoded<Self> {
         let reader = &mut Reader::new(bytes);
         declared.fields.iter().try_for_each(|field| value::skip(reader, &field.field_type))?;
-        Ok(Self::checked(&bytes[..bytes.len() - reader.rest().len()]))
+        Ok(Self::checked(reader.read_since(bytes)))
     }
 
     /// For bytes that have been read as a command's values.
@@ -41,7 +41,7 @@ impl CommandFields {
         for field in &declared.fields {
             let rest = reader.rest();
             value::skip(reader, &field.field_type).expect("they decode");
-            let bytes = &rest[..rest.len() - reader.rest().len()];
+            let bytes = reader.read_since(rest);
             let forbidden = field.targets.iter().flat_map(|archetypes| {
                 targets(field, bytes).filter(|&(_, entity)| is_forbidden(entity, archetypes)).map(|(place, _)| place)
             });

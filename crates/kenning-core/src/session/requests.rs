@@ -7,6 +7,7 @@ use std::time::Duration;
 use kenning_wire::block;
 use kenning_wire::codec::Put;
 use kenning_wire::codes::{Denial, Refusal};
+use kenning_wire::message::request_window;
 
 use super::Decision;
 use crate::base::GroupKey;
@@ -15,7 +16,6 @@ use crate::base::{Rate, TokenBucket};
 use crate::interest::{Keys, Side, View};
 use crate::schema::rules::{Rules, Variant};
 
-const LEAST_OWED: usize = 64;
 const APPLIED: u32 = 0;
 
 #[derive(Debug)]
@@ -68,7 +68,7 @@ impl Requests {
             return Err(Refusal::Rate);
         }
         (self.last_taken, self.awaited) = (sequence, None);
-        if self.owed.len() < LEAST_OWED.max(2 * depth as usize) { Ok(()) } else { Err(Refusal::Busy) }
+        if (self.owed.len() as u64) < request_window(depth) { Ok(()) } else { Err(Refusal::Busy) }
     }
 
     pub fn allow_gaps(&mut self) {

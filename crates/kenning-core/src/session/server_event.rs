@@ -120,6 +120,16 @@ pub enum Ending {
     Closed(CloseReason),
 }
 
+impl std::fmt::Display for Ending {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Left => f.write_str("the client left"),
+            Self::Lost => f.write_str("its link was lost, and it was not resumed in time"),
+            Self::Closed(reason) => reason.fmt(f),
+        }
+    }
+}
+
 /// The application's answer to a request, set once from any thread: 0 to allow it, or a code.
 pub type Decision = Arc<OnceLock<u32>>;
 

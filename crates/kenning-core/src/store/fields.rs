@@ -123,7 +123,7 @@ impl Store {
         for (index, field) in declared.filter(|(index, _)| fields >> index & 1 != 0) {
             let (rest, start) = (reader.rest(), self.staged.bytes.len());
             value::decode(reader, &field.field_type)?;
-            let bytes = &rest[..rest.len() - reader.rest().len()];
+            let bytes = reader.read_since(rest);
             require(bytes.len() <= max_width(&field.field_type), "a value is longer than its type allows")?;
             self.staged.bytes.extend_from_slice(bytes);
             self.staged.fields.push((index, start..self.staged.bytes.len()));

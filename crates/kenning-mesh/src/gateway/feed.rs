@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use super::Gateway;
-use crate::Standing;
+use crate::WorkerState;
 use crate::channel::Channel;
 use crate::clock::{Clock, Stamp};
-use crate::message::{Dealings, Marker};
+use crate::message::{HandoverCounts, Marker};
 
 /// More of a worker's ticks than this are never left waiting.
 const MOST_WAITING: usize = 2;
@@ -44,11 +44,11 @@ pub(super) struct Feed {
     /// The latest subscription whose content has come, in this snapshot.
     pub subscription: Option<u64>,
     /// The handovers that it had sent when each subscription's content was all here, until they are adopted.
-    pub debts: VecDeque<(u64, Vec<Dealings>)>,
+    pub debts: VecDeque<(u64, Vec<HandoverCounts>)>,
     /// The latest subscription with no debts left.
     pub cleared: Option<u64>,
     /// By worker.
-    pub dealings: Vec<Dealings>,
+    pub dealings: Vec<HandoverCounts>,
     /// The latest version of the plan that it has carried out.
     pub plan: u64,
     /// How many of its reliable events have been routed.
@@ -213,8 +213,8 @@ impl Gateway {
             let is_silent = self.clock.is_silent(feed.last_heard);
             self.subscriptions.has_lost_ground |= std::mem::replace(&mut feed.is_silent, is_silent) != is_silent;
             if self.clock.is_gone(feed.last_heard) && !std::mem::replace(&mut feed.is_gone, true) {
-                match self.plan.standing(worker) {
-                    Standing::Left | Standing::Joining => self.delist_realms_of(worker),
+                match self.plan.state(worker) {
+                    WorkerState::Left | WorkerState::Joining => self.delist_realms_of(worker),
                     _ => tracing::warn!(worker, "giving up a silent worker, with its entities and its sessions"),
                 }
                 self.ask_for_snapshot(worker);

@@ -8,9 +8,9 @@ use kenning_wire::codec::Decoded;
 use kenning_wire::codes::CloseReason;
 
 use super::Gateway;
-use crate::Standing;
+use crate::WorkerState;
 use crate::clock::Stamp;
-use crate::message::{Letter, Measure, News, Note, Word};
+use crate::message::{GatewayMessage, Measure, SessionEvent, SessionOrder, WorkerMessage};
 
 /// Past this much news that no worker has taken, a session's commands and requests are refused as busy, and its inputs are lost.
 const MOST_NEWS: usize = 1024;
@@ -28,10 +28,10 @@ struct Guest {
     /// Since when it has been on its way to `worker`.
     travelling: Option<Stamp>,
     /// What no worker has taken yet, after the first `taken`.
-    news: VecDeque<News>,
+    news: VecDeque<SessionEvent>,
     taken: u64,
     /// Words of later hops, each with its hop.
-    early: Vec<(u64, Word)>,
+    early: Vec<(u64, SessionOrder)>,
     told_realm: Option<u64>,
     /// Whether it has been resumed, and its worker has yet to be told that the client has the new token.
     may_lack_token: bool,
@@ -43,7 +43,7 @@ pub(super) struct Guests {
     last_number: u64,
     greetings: BTreeMap<u64, (u16, Greeting)>,
     /// Words about guests that have yet to be admitted here, each with its hop.
-    premature: BTreeMap<u64, Vec<(u64, Word)>>,
+    premature: BTreeMap<u64, Vec<(u64, SessionOrder)>>,
     admitted: BTreeMap<u64, Guest>,
     numbers: BTreeMap<Session, u64>,
     questions: BTreeMap<u64, GroupRequest>,
@@ -73,18 +73,18 @@ impl Gateway {
                 }
                 ServerEvent::Command(command) => {
                     watch(self.engine.server_mut(), &command);
-                    (command.session(), News::Command(self.engine.relayed(&command)))
+                    (command.session(), SessionEvent::Command(self.engine.relayed(&command)))
                 }
                 ServerEvent::GroupRequest(request) if self.is_behind(request.session()) => {
                     self.engine.reject_as_busy(request);
                     continue;
                 }
                 ServerEvent::GroupRequest(request) => (request.session(), self.guests.ask(request, &mut self.engine)),
-                ServerEvent::Detached(session) => (session, News::Detached),
-                ServerEvent::Resumed(session) => (session, News::Resumed),
-                ServerEvent::Closed(session, ending) => (session, News::of_ending(ending)),
+                ServerEvent::Detached(session) => (session, SessionEvent::Detached),
+                ServerEvent::Resumed(session) => (session, SessionEvent::Resumed),
+                ServerEvent::Closed(session, ending) => (session, SessionEvent::of_ending(ending)),
                 ServerEvent::RealmClosed(session, realm) => {
-                    (session, News::RealmClosed(self.realms.closed.get(&realm).copied().unwrap_or(0)))
+                    (session, SessionEvent::RealmClosed(self.realms.closed.get(&realm).copied().unwrap_or(0)))
                 }
                 _ => continue,
             };
@@ -98,11 +98,11 @@ impl Gateway {
                 .get(&session)
                 .copied()
                 .into_iter()
-                .for_each(|number| self.send_news(number, News::Keys(keys.clone())));
+                .for_each(|number| self.send_news(number, SessionEvent::Keys(keys.clone())));
         }
         for (session, input) in self.engine.take_inputs().collect::<Vec<_>>() {
             let number = self.guests.numbers.get(&session).copied().filter(|_| !self.is_behind(session));
-            number.into_iter().for_each(|number| self.send_news(number, News::Input(input.clone())));
+            number.into_iter().for_each(|number| self.send_news(number, SessionEvent::Input(input.clone())));
         }
     }
 
@@ -124,7 +124,7 @@ impl Gateway {
     /// The active workers that can be heard take turns to decide.
     pub(super) fn pass_greeting(&mut self, greeting: Greeting) {
         let audible = Vec::from_iter(
-            self.plan.with_standing(Standing::Active).filter(|&it| !self.feeds[usize::from(it)].is_silent),
+            self.plan.with_standing(WorkerState::Active).filter(|&it| !self.feeds[usize::from(it)].is_silent),
         );
         let Some((&worker, resume_token)) =
             audible.get(self.guests.greeted % audible.len().max(1)).zip(self.engine.next_token(&greeting))
@@ -134,7 +134,7 @@ impl Gateway {
         self.guests.greeted += 1;
         let (kind, token, address) = (greeting.kind().to_owned(), greeting.token().to_owned(), greeting.address());
         let (guest, tick) = (self.guests.next_number(), self.engine.server().last_tick());
-        self.feeds[usize::from(worker)].channel.push(&Letter::Greeting {
+        self.feeds[usize::from(worker)].channel.push(&GatewayMessage::Greeting {
             guest,
             kind,
             token,
@@ -145,18 +145,19 @@ impl Gateway {
         self.guests.greetings.insert(guest, (worker, greeting));
     }
 
-    pub(super) fn send_news(&mut self, number: u64, news: News) {
-        if matches!(news, News::Detached | News::Abandoned) {
+    pub(super) fn send_news(&mut self, number: u64, news: SessionEvent) {
+        if matches!(news, SessionEvent::Detached | SessionEvent::Abandoned) {
             self.note_token(number);
         }
         let Some(guest) = self.guests.admitted.get_mut(&number) else { return };
-        guest.may_lack_token |= matches!(news, News::Resumed);
+        guest.may_lack_token |= matches!(news, SessionEvent::Resumed);
         if news.is_last() {
             guest.session.take().and_then(|session| self.guests.numbers.remove(&session));
         }
         guest.news.push_back(news.clone());
         if guest.travelling.is_none() {
-            let letter = Letter::News { guest: number, number: guest.taken + guest.news.len() as u64, news };
+            let letter =
+                GatewayMessage::SessionEvent { guest: number, number: guest.taken + guest.news.len() as u64, news };
             self.feeds[usize::from(guest.worker)].channel.push(&letter);
         }
     }
@@ -167,47 +168,52 @@ impl Gateway {
             |it: &&mut Guest| it.may_lack_token && it.session.is_some_and(|it| !self.engine.may_lack_token(it));
         if let Some(guest) = self.guests.admitted.get_mut(&number).filter(has_it) {
             guest.may_lack_token = false;
-            self.send_news(number, News::HasToken);
+            self.send_news(number, SessionEvent::HasToken);
         }
     }
 
-    pub(super) fn take_note(&mut self, worker: u16, note: Note) -> Decoded<()> {
+    pub(super) fn take_note(&mut self, worker: u16, note: WorkerMessage) -> Decoded<()> {
         match note {
-            Note::Admitted { guest, admission } => self.admit(worker, guest, admission),
-            Note::Rejected { guest, closing } => {
+            WorkerMessage::Admitted { guest, admission } => self.admit(worker, guest, admission),
+            WorkerMessage::Rejected { guest, closing } => {
                 let greeting = self.guests.greetings.remove(&guest);
                 greeting.into_iter().for_each(|(_, greeting)| self.engine.turn_away(&greeting, closing.clone()));
             }
-            Note::Answer { id, code } => {
+            WorkerMessage::Answer { id, code } => {
                 let answer = |request: GroupRequest| if code == 0 { request.allow() } else { request.deny(code) };
                 self.guests.questions.remove(&id).into_iter().for_each(answer);
             }
-            Note::Busy(id) => {
+            WorkerMessage::Busy(id) => {
                 self.guests.questions.remove(&id).into_iter().for_each(|it| self.engine.reject_as_busy(it))
             }
-            Note::Event(route, event) => {
+            WorkerMessage::Event(route, event) => {
                 self.resumes.note_event(worker, &route, &event);
                 self.emit(worker, Recipients::Many(route), &event)?;
             }
-            Note::Plan(plan) => self.take_plan(&plan)?,
-            Note::Found { guest, finding } => self.take_finding(worker, guest, finding),
-            Note::Replayed { guest, events } => self.resumes.take_replay(worker, guest, events),
-            Note::Claimed(claim) => {
+            WorkerMessage::Plan(plan) => self.take_plan(&plan)?,
+            WorkerMessage::Found { guest, finding } => self.take_finding(worker, guest, finding),
+            WorkerMessage::Replayed { guest, events } => self.resumes.take_replay(worker, guest, events),
+            WorkerMessage::Claimed(claim) => {
                 // That worker has seen to its own sessions.
                 for (session, entity) in self.engine.rivals(&claim) {
                     let is_elsewhere =
                         |it: &u64| self.guests.admitted.get(it).is_some_and(|guest| guest.worker != worker);
                     let number = self.guests.numbers.get(&session).copied().filter(is_elsewhere);
-                    number.into_iter().for_each(|number| self.send_news(number, News::Deprived(entity)));
+                    number.into_iter().for_each(|number| self.send_news(number, SessionEvent::Deprived(entity)));
                 }
             }
-            Note::WallsBegin(space) if self.realms.is_listed_by(worker, space) => self.walls.begin(worker, space),
-            Note::Walls(patch) => self.walls.take(worker, patch)?,
-            Note::Guest { guest, hop, word } if self.resumes.has(guest) => {
+            WorkerMessage::WallsBegin(space) if self.realms.is_listed_by(worker, space) => {
+                self.walls.begin(worker, space)
+            }
+            WorkerMessage::Walls(patch) => self.walls.take(worker, patch)?,
+            WorkerMessage::Guest { guest, hop, word } if self.resumes.has(guest) => {
                 self.resumes.keep_word(worker, guest, hop, word)
             }
-            Note::Guest { guest, hop, word } => return self.take_word(worker, guest, hop, word),
-            Note::Realms(_) | Note::RealmOpened(_) | Note::RealmClosed(_) | Note::WallsBegin(_) => {}
+            WorkerMessage::Guest { guest, hop, word } => return self.take_word(worker, guest, hop, word),
+            WorkerMessage::Realms(_)
+            | WorkerMessage::RealmOpened(_)
+            | WorkerMessage::RealmClosed(_)
+            | WorkerMessage::WallsBegin(_) => {}
         }
         Ok(())
     }
@@ -216,15 +222,15 @@ impl Gateway {
         let greeting = self.guests.greetings.remove(&number);
         let session = greeting.and_then(|(_, greeting)| self.engine.server_mut().admit(&greeting, admission).ok());
         self.guests.add(number, worker, session);
-        session.is_none().then(|| self.send_news(number, News::Lost));
+        session.is_none().then(|| self.send_news(number, SessionEvent::Lost));
     }
 
     /// Each worker's words about a session wait for the last of the worker before it.
-    pub(super) fn take_word(&mut self, worker: u16, number: u64, hop: u64, word: Word) -> Decoded<()> {
+    pub(super) fn take_word(&mut self, worker: u16, number: u64, hop: u64, word: SessionOrder) -> Decoded<()> {
         // Its second worker can be heard before its first has admitted it.
         let is_expected = hop > 0 && self.guests.greetings.contains_key(&number);
         match self.guests.admitted.get_mut(&number) {
-            Some(guest) if hop > guest.hop && matches!(word, Word::Returned(_)) => {
+            Some(guest) if hop > guest.hop && matches!(word, SessionOrder::Returned(_)) => {
                 (guest.worker, guest.hop) = (worker, hop);
                 guest.early.retain(|&(theirs, _)| theirs > hop);
                 return self.heed(number, word);
@@ -234,8 +240,12 @@ impl Gateway {
             None if is_expected => self.guests.premature.entry(number).or_default().push((hop, word)),
             // We have given the session up, and this worker has yet to learn that.
             None => {
-                if let Word::Arrived(taken) | Word::Returned(taken) = word {
-                    let letter = Letter::News { guest: number, number: taken.wrapping_add(1), news: News::Lost };
+                if let SessionOrder::Arrived(taken) | SessionOrder::Returned(taken) = word {
+                    let letter = GatewayMessage::SessionEvent {
+                        guest: number,
+                        number: taken.wrapping_add(1),
+                        news: SessionEvent::Lost,
+                    };
                     self.feeds[usize::from(worker)].channel.push(&letter);
                 }
             }
@@ -244,10 +254,10 @@ impl Gateway {
         Ok(())
     }
 
-    fn heed(&mut self, number: u64, word: Word) -> Decoded<()> {
+    fn heed(&mut self, number: u64, word: SessionOrder) -> Decoded<()> {
         let Some(guest) = self.guests.admitted.get_mut(&number) else { return Ok(()) };
         match (word, guest.session) {
-            (Word::Order(order), session) => {
+            (SessionOrder::Order(order), session) => {
                 if matches!(order, Order::Close(_)) {
                     self.guests.admitted.remove(&number);
                     session.and_then(|session| self.guests.numbers.remove(&session));
@@ -260,37 +270,37 @@ impl Gateway {
                 match (session.map(|session| self.engine.obey(session, order)), session.zip(list)) {
                     // Only a gateway knows the client's own keys, so the worker could not refuse this list.
                     (Some(Err(_)), Some((session, (set, refused)))) => {
-                        let standing = self.engine.application_keys(session, &set);
-                        self.send_news(number, News::KeysRefused { set, refused, standing });
+                        let state = self.engine.application_keys(session, &set);
+                        self.send_news(number, SessionEvent::KeysRefused { set, refused, state });
                     }
                     (Some(Err(error)), None) => tracing::debug!(%error, "a worker's order came to nothing"),
                     _ => {}
                 }
             }
-            (Word::Event(event), Some(session)) => {
+            (SessionOrder::Event(event), Some(session)) => {
                 let worker = guest.worker;
                 self.emit(worker, Recipients::One(session), &event)?;
             }
-            (Word::Event(_), None) => {}
-            (Word::Took(taken), session) => {
+            (SessionOrder::Event(_), None) => {}
+            (SessionOrder::Took(taken), session) => {
                 guest.drop_news_up_to(taken);
                 if session.is_none() && guest.news.is_empty() {
                     self.guests.admitted.remove(&number);
                 }
             }
-            (Word::Arrived(taken) | Word::Returned(taken), _) => {
+            (SessionOrder::Arrived(taken) | SessionOrder::Returned(taken), _) => {
                 guest.drop_news_up_to(taken);
                 // What a lost worker took was lost with it.
                 (guest.taken, guest.travelling) = (guest.taken.min(taken), None);
                 for (next, news) in (guest.taken + 1..).zip(guest.news.iter().cloned()) {
-                    self.feeds[usize::from(guest.worker)].channel.push(&Letter::News {
+                    self.feeds[usize::from(guest.worker)].channel.push(&GatewayMessage::SessionEvent {
                         guest: number,
                         number: next,
                         news,
                     });
                 }
             }
-            (Word::LeftFor(worker), _) => {
+            (SessionOrder::LeftFor(worker), _) => {
                 kenning_wire::codec::require(usize::from(worker) < self.feeds.len(), "a session left for no worker")?;
                 (guest.worker, guest.hop, guest.travelling) = (worker, guest.hop + 1, Some(self.clock.stamp));
                 let hop = guest.hop;
@@ -319,14 +329,16 @@ impl Gateway {
             let Some(session) = guest.session.filter(|_| guest.travelling.is_none()) else { continue };
             let realm = self.engine.server().realm_of(session).and_then(|realm| self.engine.spaces().space(realm));
             if std::mem::replace(&mut guest.told_realm, realm) != realm {
-                news.push((number, News::Realm(realm)));
+                news.push((number, SessionEvent::Realm(realm)));
             }
             let owner = self
                 .engine
                 .controlled(session)
                 .and_then(|entity| self.provenance.owner(entity, self.engine.authority()));
-            let is_asked = guest.news.iter().any(|news| matches!(news, News::GoTo(_)));
-            news.extend(owner.filter(|&owner| owner != guest.worker && !is_asked).map(|it| (number, News::GoTo(it))));
+            let is_asked = guest.news.iter().any(|news| matches!(news, SessionEvent::GoTo(_)));
+            news.extend(
+                owner.filter(|&owner| owner != guest.worker && !is_asked).map(|it| (number, SessionEvent::GoTo(it))),
+            );
         }
         news.into_iter().for_each(|(number, news)| self.send_news(number, news));
         resumed.into_iter().for_each(|number| self.note_token(number));
@@ -356,7 +368,7 @@ impl Gateway {
     fn give_up(&mut self, number: u64) {
         let session = self.guests.admitted.get(&number).and_then(|guest| guest.session);
         if let Some(session) = session {
-            self.send_news(number, News::Lost);
+            self.send_news(number, SessionEvent::Lost);
             _ = self.engine.obey(session, Order::Close(closing(CloseReason::Shutdown, "its worker is gone")));
         }
         self.guests.admitted.remove(&number);
@@ -399,7 +411,7 @@ impl Gateway {
         let going =
             self.guests.numbers.iter().take(self.guests.shed_a_tick).map(|(&session, &number)| (session, number));
         for (session, number) in going.collect::<Vec<_>>() {
-            self.send_news(number, News::Abandoned);
+            self.send_news(number, SessionEvent::Abandoned);
             self.let_go(session);
         }
     }
@@ -432,9 +444,9 @@ impl Guests {
         self.numbers.extend(session.map(|session| (session, number)));
     }
 
-    fn ask(&mut self, request: GroupRequest, engine: &mut GatewayEngine) -> News {
+    fn ask(&mut self, request: GroupRequest, engine: &mut GatewayEngine) -> SessionEvent {
         self.last_number += 1;
-        let news = News::Request { id: self.last_number, set: request.set().to_owned(), key: request.key() };
+        let news = SessionEvent::Request { id: self.last_number, set: request.set().to_owned(), key: request.key() };
         self.questions.insert(self.last_number, request);
         if self.questions.len() > MOST_QUESTIONS
             && let Some((_, oldest)) = self.questions.pop_first()

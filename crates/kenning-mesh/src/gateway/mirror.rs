@@ -7,7 +7,7 @@ use kenning_wire::codec::Decoded;
 
 use super::Gateway;
 use super::feed::{Feed, WorkerTick};
-use crate::message::{Dealings, Tally};
+use crate::message::{HandoverCounts, Tally};
 use crate::provenance::{Origin, Transit};
 
 #[derive(Default)]
@@ -81,8 +81,8 @@ impl Gateway {
     /// or never will be.
     pub(super) fn is_adopted(&self, from: usize, to: usize, sent: Tally) -> bool {
         let (sender, Some(receiver)) = (&self.feeds[from], self.feeds.get(to)) else { return sent.count == 0 };
-        let has_them = |it: &Dealings| it.epoch == sender.epoch && it.adopted >= sent.count;
-        let is_settled = |it: &Dealings| it.epoch > sent.epoch || it.settled >= sent.count;
+        let has_them = |it: &HandoverCounts| it.epoch == sender.epoch && it.adopted >= sent.count;
+        let is_settled = |it: &HandoverCounts| it.epoch > sent.epoch || it.settled >= sent.count;
         let is_lost = receiver.is_gone || receiver.epoch > sent.epoch;
         sent.count == 0
             || (receiver.epoch == sent.epoch && receiver.dealings.get(from).is_some_and(has_them))
@@ -90,7 +90,7 @@ impl Gateway {
     }
 
     /// Whether that is so of each handover that a worker had sent by some tick, unless it `is_waived`.
-    pub(super) fn are_adopted(&self, from: usize, all: &[Dealings], is_waived: impl Fn(usize) -> bool) -> bool {
+    pub(super) fn are_adopted(&self, from: usize, all: &[HandoverCounts], is_waived: impl Fn(usize) -> bool) -> bool {
         all.iter()
             .enumerate()
             .all(|(to, it)| is_waived(to) || self.is_adopted(from, to, Tally { epoch: it.epoch, count: it.sent }))

@@ -18,10 +18,10 @@ use kenning_wire::codec::{Decoded, Malformed};
 use crate::clock::Clock;
 use crate::control::{self, Control};
 use crate::declarations::Dialects;
-use crate::message::{Letter, Message, Note, Uplink};
+use crate::message::{GatewayMessage, Message, Uplink, WorkerMessage};
 use crate::post::{Post, Received, Sender};
 use crate::provenance::Provenance;
-use crate::{Address, Declarations, Identity, Layout, MeshCounters, MeshError, Parcels, Plan, Standing};
+use crate::{Address, Declarations, Identity, Layout, MeshCounters, MeshError, Parcels, Plan, WorkerState};
 use feed::{Feed, WorkerTick};
 use guests::Guests;
 use mirror::Counts;
@@ -118,7 +118,7 @@ impl Gateway {
             for (feed, before) in self.feeds.iter_mut().zip(&old.feeds) {
                 let last = (old.engine.server().last_tick(), before.events);
                 for &(tick, events) in before.routed.iter().rev().chain([&last]) {
-                    feed.channel.push(&Letter::Routed { epoch: old.epoch, tick, events });
+                    feed.channel.push(&GatewayMessage::Routed { epoch: old.epoch, tick, events });
                 }
             }
             self.engine.succeed(old.engine);
@@ -264,7 +264,7 @@ impl Gateway {
             return Ok(());
         }
         let feed = &mut self.feeds[usize::from(worker)];
-        let mut notes: Vec<Note> = feed.channel.accept(&tick.marker.notes)?;
+        let mut notes: Vec<WorkerMessage> = feed.channel.accept(&tick.marker.notes)?;
         if feed.channel.received() == tick.marker.all_notes {
             feed.events = feed.events.max(tick.marker.events);
         }
@@ -293,13 +293,13 @@ impl Gateway {
         let all_shown: Vec<_> = self.feeds.iter().take_while(|_| has_lags).map(|feed| feed.tick).collect();
         for (worker, feed) in (0..).zip(&mut self.feeds) {
             let qualities = qualities.next().unwrap_or_default();
-            if feed.is_silent && self.plan.standing(worker) == Standing::Left {
+            if feed.is_silent && self.plan.state(worker) == WorkerState::Left {
                 continue;
             }
             if feed.routed.front().map_or(0, |&(_, events)| events) != feed.events {
                 feed.routed.truncate(ROUTINGS_KEPT - 1);
                 feed.routed.push_front((tick, feed.events));
-                feed.channel.push(&Letter::Routed { epoch: self.epoch, tick, events: feed.events });
+                feed.channel.push(&GatewayMessage::Routed { epoch: self.epoch, tick, events: feed.events });
             }
             let change = if feed.take_wish_for_whole_subscription() {
                 Some(self.subscriptions.whole())

@@ -3,7 +3,7 @@
 use kenning_core::Topic;
 
 use super::Gateway;
-use crate::Standing;
+use crate::WorkerState;
 
 const EVERYWHERE: [[f64; 3]; 2] = [[f64::MIN; 3], [f64::MAX; 3]];
 
@@ -61,7 +61,7 @@ impl Gateway {
 
     pub(super) fn depends(&self, topic: Topic, worker: u16) -> bool {
         let (space, extent) = match topic {
-            _ if matches!(self.plan.standing(worker), Standing::Joining | Standing::Left) => return false,
+            _ if matches!(self.plan.state(worker), WorkerState::Joining | WorkerState::Left) => return false,
             Topic::Region(region) | Topic::Focus(region) => (region.space, self.engine.spaces().extent(region)),
             Topic::Space(space) | Topic::Counts(space) | Topic::Directory(space @ 1..) => (space, Some(EVERYWHERE)),
             _ => return true,

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use kenning_core::Realm;
 use kenning_core::mesh::GatewayEngine;
-use kenning_wire::codec::{Decoded, Malformed};
+use kenning_wire::codec::Decoded;
 
 use super::Gateway;
 use crate::layout::Territory;
-use crate::message::{Note, RealmListing};
-use crate::{Layout, Plan, Standing};
+use crate::message::{RealmListing, WorkerMessage};
+use crate::{Layout, Plan, WorkerState};
 
 /// The areas that one worker had before a version of the plan. It may have entities there until it has carried that out.
 pub(super) struct OldAreas {
@@ -71,7 +71,7 @@ impl Gateway {
     pub(super) fn forget_old_areas(&mut self) {
         let before = self.realms.old_areas.len();
         let is_in_use = |&OldAreas { worker, version, .. }: &OldAreas| {
-            self.feeds[usize::from(worker)].plan < version && self.plan.standing(worker) != Standing::Left
+            self.feeds[usize::from(worker)].plan < version && self.plan.state(worker) != WorkerState::Left
         };
         self.realms.old_areas.retain(is_in_use);
         self.subscriptions.has_gained_ground |= self.realms.old_areas.len() < before;
@@ -84,19 +84,19 @@ impl Gateway {
     }
 
     /// Takes the notes that are about realms out of `notes`.
-    pub(super) fn take_realm_notes(&mut self, worker: u16, notes: &mut Vec<Note>) -> Decoded<()> {
+    pub(super) fn take_realm_notes(&mut self, worker: u16, notes: &mut Vec<WorkerMessage>) -> Decoded<()> {
         let mut outcome = Ok(());
-        for note in
-            notes.extract_if(.., |note| matches!(note, Note::Realms(_) | Note::RealmOpened(_) | Note::RealmClosed(_)))
-        {
+        for note in notes.extract_if(.., |note| {
+            matches!(note, WorkerMessage::Realms(_) | WorkerMessage::RealmOpened(_) | WorkerMessage::RealmClosed(_))
+        }) {
             let (listed, delisted) = (&mut self.realms.listed[usize::from(worker)], &mut self.realms.delisted);
             let opened = match note {
-                Note::Realms(listings) => {
+                WorkerMessage::Realms(listings) => {
                     delisted.extend(std::mem::take(listed));
                     listings
                 }
-                Note::RealmOpened(listing) => vec![listing],
-                Note::RealmClosed(space) => {
+                WorkerMessage::RealmOpened(listing) => vec![listing],
+                WorkerMessage::RealmClosed(space) => {
                     delisted.extend(listed.take(&space));
                     continue;
                 }
@@ -107,12 +107,13 @@ impl Gateway {
         outcome
     }
 
-    fn list_realm(&mut self, worker: u16, RealmListing { space, name, declaration }: RealmListing) -> Decoded<()> {
+    fn list_realm(&mut self, worker: u16, listing: RealmListing) -> Decoded<()> {
+        let space = listing.space;
         self.realms.listed[usize::from(worker)].insert(space);
         self.walls.expect(worker, space);
         if self.engine.spaces().realm(space).is_none() {
-            let realm = serde_json::from_str(&declaration).map_err(|_| Malformed("a realm cannot be read"))?;
-            self.open_realm(space, name, realm);
+            let realm = listing.realm()?;
+            self.open_realm(space, listing.name, realm);
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use kenning_wire::codes::CloseReason;
 
 use super::Gateway;
 use super::guests::closing;
-use crate::message::{Audience, Finding, Letter, News, Word};
+use crate::message::{Audience, Finding, GatewayMessage, SessionEvent, SessionOrder};
 
 /// About how many missed events a tick routes. Each is tried on every session.
 const EVENTS_A_TICK: usize = 4096;
@@ -28,7 +28,7 @@ struct Resume {
     events: Vec<(u16, Audience, RelayedEvent)>,
     has_lost_events: bool,
     /// Each with its worker and its hop.
-    words: Vec<(u16, u64, Word)>,
+    words: Vec<(u16, u64, SessionOrder)>,
 }
 
 /// By guest.
@@ -71,10 +71,10 @@ impl Resumes {
         self.0.values_mut().for_each(|resume| resume.keep_event(worker, Audience::Many(route.clone()), event));
     }
 
-    pub fn keep_word(&mut self, worker: u16, guest: u64, hop: u64, word: Word) {
+    pub fn keep_word(&mut self, worker: u16, guest: u64, hop: u64, word: SessionOrder) {
         let Some(resume) = self.0.get_mut(&guest) else { return };
         match word {
-            Word::Event(event) => resume.keep_event(worker, Audience::Hop(hop), &event),
+            SessionOrder::Event(event) => resume.keep_event(worker, Audience::Hop(hop), &event),
             _ if resume.words.len() >= MOST_KEPT => resume.has_lost_events = true,
             word => resume.words.push((worker, hop, word)),
         }
@@ -112,12 +112,12 @@ impl Gateway {
             return self.engine.turn_away(&greeting, closing(CloseReason::Full, "no worker can be reached"));
         }
         let (guest, tick) = (self.guests.next_number(), self.engine.server().last_tick());
-        let asked = self.ask_all(&Letter::Seek { guest, token, next_token, applied_tick, tick });
+        let asked = self.ask_all(&GatewayMessage::Seek { guest, token, next_token, applied_tick, tick });
         let (is_on_its_way, found, events, has_lost_events, words) = Default::default();
         self.resumes.0.insert(guest, Resume { greeting, asked, is_on_its_way, found, events, has_lost_events, words });
     }
 
-    fn ask_all(&mut self, letter: &Letter) -> BTreeSet<u16> {
+    fn ask_all(&mut self, letter: &GatewayMessage) -> BTreeSet<u16> {
         let asked: BTreeSet<u16> = self.plan.present().filter(|&it| !self.feeds[usize::from(it)].is_gone).collect();
         asked.iter().for_each(|&worker| self.feeds[usize::from(worker)].channel.push(letter));
         asked
@@ -128,7 +128,7 @@ impl Gateway {
             // Its client has given up waiting.
             if let Finding::Moved { .. } = finding {
                 self.guests.add(guest, worker, None);
-                self.send_news(guest, News::Abandoned);
+                self.send_news(guest, SessionEvent::Abandoned);
             }
             return;
         };
@@ -144,7 +144,7 @@ impl Gateway {
             }
             Finding::Moved { session, since, grants, restoration } => {
                 resume.found = Some((worker, *restoration));
-                let asked = self.ask_all(&Letter::Replay { guest, session, since, grants });
+                let asked = self.ask_all(&GatewayMessage::Replay { guest, session, since, grants });
                 self.resumes.0.entry(guest).and_modify(|resume| resume.asked = asked);
             }
         }
@@ -170,13 +170,13 @@ impl Gateway {
     fn restore(&mut self, guest: u64, worker: u16, restoration: Restoration, mut resume: Resume) {
         let (session, mut outcome) = (self.engine.restore(&resume.greeting, restoration), Ok(()));
         self.guests.add(guest, worker, session);
-        self.send_news(guest, if session.is_some() { News::Resumed } else { News::Abandoned });
+        self.send_news(guest, if session.is_some() { SessionEvent::Resumed } else { SessionEvent::Abandoned });
         if let Some(session) = session {
             for (worker, audience, event) in resume.take_events() {
                 outcome = outcome.and(match audience {
                     Audience::Many(route) => self.emit(worker, Recipients::OneOf(session, route), &event),
                     Audience::Earlier(_) => self.emit(worker, Recipients::One(session), &event),
-                    Audience::Hop(hop) => self.take_word(worker, guest, hop, Word::Event(event)),
+                    Audience::Hop(hop) => self.take_word(worker, guest, hop, SessionOrder::Event(event)),
                 });
             }
             if resume.has_lost_events {

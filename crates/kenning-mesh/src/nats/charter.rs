@@ -19,14 +19,14 @@ fn earlier_key(index: usize) -> String {
 }
 
 #[derive(Clone)]
-pub(super) struct Charter {
+pub(super) struct Configuration {
     pub newest: Declarations,
     /// The latest first.
     pub earlier: Vec<Declarations>,
     pub plan: Plan,
 }
 
-impl Charter {
+impl Configuration {
     pub fn all(&self) -> impl Iterator<Item = &Declarations> {
         [&self.newest].into_iter().chain(&self.earlier)
     }
@@ -38,7 +38,7 @@ impl Charter {
 }
 
 impl Bucket {
-    pub async fn charter(&self) -> Result<Option<Charter>, MeshError> {
+    pub async fn charter(&self) -> Result<Option<Configuration>, MeshError> {
         // The plan names the declarations once they are stored, so it is read first.
         let plan = self.plan().await?;
         let Some((newest, _)) = self.read::<Declarations>(DECLARATIONS).await? else { return Ok(None) };
@@ -50,14 +50,14 @@ impl Bucket {
             .map(|(it, _)| it)
             .filter(|it| *it != newest && newest.check_addition(it).is_ok());
         let plan = plan.filter(|plan| plan.check(&newest).is_ok()).unwrap_or_else(|| Plan::new(&newest));
-        Ok(Some(Charter { earlier: earlier.collect(), newest, plan }))
+        Ok(Some(Configuration { earlier: earlier.collect(), newest, plan }))
     }
 
     pub async fn plan(&self) -> Result<Option<Plan>, MeshError> {
         Ok(self.read(PLAN).await?.map(|(plan, _)| plan))
     }
 
-    pub async fn wait_for_charter(&self) -> Result<Charter, MeshError> {
+    pub async fn wait_for_charter(&self) -> Result<Configuration, MeshError> {
         let mut warn_at = Instant::now() + LEASE;
         loop {
             if let Some(charter) = self.patiently(|| self.charter()).await? {
@@ -98,7 +98,7 @@ impl Bucket {
     }
 
     /// Puts back what a running worker knows that the bucket had.
-    pub async fn restore(&self, ours: &Charter) -> Result<(), MeshError> {
+    pub async fn restore(&self, ours: &Configuration) -> Result<(), MeshError> {
         self.restore_starts().await?;
         if self.read::<Declarations>(DECLARATIONS).await?.is_none() {
             self.propose(&ours.plan).await?;
@@ -114,7 +114,7 @@ impl Bucket {
 
     /// Has the mesh take a worker's declarations. While another worker lives, they must be the mesh's, be some that it had
     /// before, or only add to them.
-    pub async fn declare(&self, ours: &Declarations) -> Result<Charter, MeshError> {
+    pub async fn declare(&self, ours: &Declarations) -> Result<Configuration, MeshError> {
         loop {
             let revision = self.read::<Declarations>(DECLARATIONS).await?.map(|(_, revision)| revision);
             let Some(theirs) = self.charter().await? else {
@@ -150,7 +150,7 @@ impl Bucket {
     }
 
     /// Has the plan name the newest declarations, if it does not yet, and gives the nodes time to learn them.
-    async fn name_declarations(&self, mut charter: Charter) -> Result<Charter, MeshError> {
+    async fn name_declarations(&self, mut charter: Configuration) -> Result<Configuration, MeshError> {
         let hash = charter.newest.hash();
         if charter.plan.declarations != hash {
             charter.plan = self.amend(&charter.plan, |plan| Ok((plan.declaring(hash), ()))).await?.0;

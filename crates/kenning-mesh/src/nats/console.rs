@@ -8,10 +8,10 @@ use serde::Serialize;
 use tokio::runtime::Runtime;
 
 use super::bucket::Bucket;
-use super::charter::Charter;
+use super::charter::Configuration;
 use super::lease::{DRAIN, gateway_key, worker_key};
 use super::{BusConfig, GATEWAY_SLOTS, connect};
-use crate::{Area, MeshError, Standing, Vitals};
+use crate::{Area, MeshError, Vitals, WorkerState};
 
 /// A mesh at one moment.
 #[derive(Clone, Debug, Serialize)]
@@ -32,7 +32,7 @@ pub struct WorkerStatus {
     /// As it joined.
     pub name: String,
     /// As the plan has it.
-    pub standing: Standing,
+    pub state: WorkerState,
     /// Its part of each of the schema's realms.
     pub areas: Vec<(String, Area)>,
     /// `None` if it does not answer.
@@ -63,7 +63,7 @@ impl Console {
         connect(config).map(|(runtime, bucket)| Self { bucket, runtime })
     }
 
-    async fn charter(&self) -> Result<Charter, MeshError> {
+    async fn charter(&self) -> Result<Configuration, MeshError> {
         let charter = self.bucket.patiently(|| self.bucket.charter()).await?;
         charter.ok_or_else(|| MeshError::Config("no worker has started in a mesh of this name".into()))
     }
@@ -74,7 +74,7 @@ impl Console {
 
     /// Asks every node how it is doing. It waits half a second for those that are slow.
     pub fn status(&self) -> Result<MeshStatus, MeshError> {
-        let Charter { newest, plan, .. } = self.runtime.block_on(self.charter())?;
+        let Configuration { newest, plan, .. } = self.runtime.block_on(self.charter())?;
         let keys = plan.present().map(|index| worker_key(index.into())).chain((0..GATEWAY_SLOTS).map(gateway_key));
         let mut vitals = self.runtime.block_on(try_join_all(keys.map(|key| self.vitals(key, ""))))?.into_iter();
 
@@ -87,7 +87,7 @@ impl Console {
         let hash = newest.hash();
         let worker = |(index, vitals): (u16, Option<Vitals>)| WorkerStatus {
             name: plan.name(index).to_owned(),
-            standing: plan.standing(index),
+            state: plan.state(index),
             areas: std::mem::take(&mut areas[usize::from(index)]),
             is_outdated: vitals.is_some_and(|it| it.tick > 0 && it.declarations != hash),
             vitals,

@@ -9,7 +9,7 @@ use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
 use super::bucket::Bucket;
-use super::charter::Charter;
+use super::charter::Configuration;
 use super::lease::{DRAIN, Lease, RENEWAL_PERIOD};
 use super::log::Warnings;
 use crate::control::Control;
@@ -24,7 +24,7 @@ const TENDING_PERIOD: Duration = Duration::from_secs(2);
 const TENDINGS_A_REPLICATION: u32 = 5;
 
 /// The side of it that the node's loop has.
-pub(super) struct Keeper {
+pub(super) struct LeaseHandle {
     grace: Duration,
     checked_in_at: Instant,
     /// When the loop will count as hung.
@@ -39,30 +39,30 @@ pub(super) struct Keeper {
     pub controls: mpsc::Receiver<Control>,
 }
 
-pub(super) struct Tenancy {
+pub(super) struct Membership {
     pub bucket: Arc<Bucket>,
     pub declarations: Declarations,
     /// As the node knows it at first.
-    pub charter: Charter,
+    pub charter: Configuration,
     pub is_worker: bool,
 }
 
 /// The side of it that the bus's thread has.
-struct Keeping {
-    tenancy: Tenancy,
+struct LeaseTask {
+    tenancy: Membership,
     deadline: watch::Receiver<Instant>,
     verdicts: mpsc::Sender<Result<u64, MeshError>>,
     vitals: watch::Receiver<Vitals>,
     controls: mpsc::Sender<Control>,
     /// As the bucket last had it.
-    charter: watch::Sender<Charter>,
+    charter: watch::Sender<Configuration>,
     warnings: Warnings,
 }
 
-impl Keeper {
+impl LeaseHandle {
     /// Also gives the task that does the work, which ends once the node has left or lost its place.
     pub fn start(
-        tenancy: Tenancy,
+        tenancy: Membership,
         lease: Lease,
         calls: Subscriber,
         grace: Duration,
@@ -70,7 +70,7 @@ impl Keeper {
         let (deadline, doubts) = (watch::channel(Instant::now() + LONGEST_LOAD), watch::channel(0));
         let (verdicts, controls, vitals, plans) =
             (mpsc::channel(), mpsc::channel(), watch::channel(Vitals::default()), watch::channel(None));
-        let keeping = Keeping {
+        let keeping = LeaseTask {
             charter: watch::Sender::new(tenancy.charter.clone()),
             tenancy,
             deadline: deadline.1,
@@ -116,7 +116,7 @@ impl Keeper {
     }
 }
 
-impl Keeping {
+impl LeaseTask {
     fn has_hung(&self) -> bool {
         Instant::now() > *self.deadline.borrow()
     }
@@ -204,7 +204,7 @@ impl Keeping {
 
     /// Keeps the bucket whole and replicated. A gateway only opens it again, if it has been out of reach.
     async fn tend(&self) -> Result<(), MeshError> {
-        let Tenancy { bucket, is_worker, .. } = &self.tenancy;
+        let Membership { bucket, is_worker, .. } = &self.tenancy;
         for turn in 0u32.. {
             let tending = async {
                 if *is_worker || bucket.plan().await.is_err() {

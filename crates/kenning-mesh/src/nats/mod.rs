@@ -28,12 +28,12 @@ use tokio::time::{sleep, timeout};
 use crate::clock::Clock;
 use crate::control::Control;
 use crate::post::PART_BYTES;
-use crate::{Address, Declarations, Gateway, Identity, MeshError, Parcels, Standing, Vitals, Worker};
+use crate::{Address, Declarations, Gateway, Identity, MeshError, Parcels, Vitals, Worker, WorkerState};
 use bucket::Bucket;
-use charter::Charter;
+use charter::Configuration;
 pub use config::BusConfig;
 pub use console::{Console, GatewayStatus, MeshStatus, WorkerStatus};
-use keeper::{Keeper, Tenancy};
+use keeper::{LeaseHandle, Membership};
 use lease::{Lease, RENEWAL_PERIOD, gateway_key, worker_key};
 use log::Warnings;
 use subjects::Subjects;
@@ -58,7 +58,7 @@ pub struct Bus {
     inbox: Option<Subscriber>,
     loads: Option<mpsc::UnboundedSender<Load>>,
     room: Arc<Semaphore>,
-    keeper: Keeper,
+    keeper: LeaseHandle,
     warnings: Warnings,
     /// When this turn of the loop began, and how long the last took.
     turn_began: Option<Instant>,
@@ -129,7 +129,7 @@ impl Bus {
         lease: Lease,
         subject: String,
         declarations: &Declarations,
-        charter: &Charter,
+        charter: &Configuration,
         is_worker: bool,
     ) -> Result<Self, MeshError> {
         let client = bucket.client.clone();
@@ -140,9 +140,13 @@ impl Bus {
         let (calls, inbox) = (subscribe(bucket.subjects.call(&lease.key))?, subscribe(subject)?);
         let tick_period = kenning_core::Server::new(declarations.schema.clone())?.tick_period();
         let grace = Clock::new(tick_period, declarations.layout.grace_ms).grace();
-        let tenancy =
-            Tenancy { bucket: bucket.clone(), declarations: declarations.clone(), charter: charter.clone(), is_worker };
-        let (keeper, keeping) = Keeper::start(tenancy, lease, calls, grace);
+        let tenancy = Membership {
+            bucket: bucket.clone(),
+            declarations: declarations.clone(),
+            charter: charter.clone(),
+            is_worker,
+        };
+        let (keeper, keeping) = LeaseHandle::start(tenancy, lease, calls, grace);
         let (loads, queued) = mpsc::unbounded_channel();
         let publishing = publish(client.clone(), bucket.subjects.clone(), queued);
         Ok(Self {
@@ -214,9 +218,9 @@ impl Bus {
 }
 
 /// For a worker that has its lease. It gives the charter that has it in the plan.
-async fn take_seat(bucket: &Bucket, declarations: &Declarations, name: &str) -> Result<Charter, MeshError> {
+async fn take_seat(bucket: &Bucket, declarations: &Declarations, name: &str) -> Result<Configuration, MeshError> {
     let mut charter = bucket.declare(declarations).await?;
-    if charter.plan.index_of(name).is_none_or(|index| charter.plan.standing(index) != Standing::Active) {
+    if charter.plan.index_of(name).is_none_or(|index| charter.plan.state(index) != WorkerState::Active) {
         charter.plan = bucket.amend(&charter.plan, |plan| plan.with_worker(name)).await?.0;
         // The others must know of it before it spawns anything, or they would take that for gone.
         sleep(2 * RENEWAL_PERIOD).await;

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::tree::{Border, Node, Tree};
-use super::{Plan, Standing};
+use super::{Plan, WorkerState};
 
 /// How many points a [`Spread`] has on each axis.
 pub(crate) const QUANTILES: usize = 32;
@@ -124,13 +124,13 @@ impl Plan {
     /// The next version, if any border is to move. It needs a report from each active worker, made under this one.
     pub(crate) fn balanced(&self, reports: &BTreeMap<u16, &Report>) -> Option<Self> {
         let is_current =
-            |it: &&Report| it.plan == self.version && it.spreads.len() == self.trees.len() && it.load.is_finite();
-        self.with_standing(Standing::Active).all(|it| reports.get(&it).is_some_and(is_current)).then_some(())?;
+            |it: &&Report| it.plan == self.version && it.spreads.len() == self.partitions.len() && it.load.is_finite();
+        self.with_standing(WorkerState::Active).all(|it| reports.get(&it).is_some_and(is_current)).then_some(())?;
         let mut next = self.next();
-        for (index, tree) in next.trees.iter_mut().enumerate() {
+        for (index, tree) in next.partitions.iter_mut().enumerate() {
             let load_of = |worker: u16| (f64::from(reports[&worker].load), &reports[&worker].spreads[index]);
             let here = |worker: &u16| load_of(*worker).0 * f64::from(load_of(*worker).1.share);
-            for worker in self.with_standing(Standing::Active) {
+            for worker in self.with_standing(WorkerState::Active) {
                 let busiest = tree.workers().max_by(|one, other| here(one).total_cmp(&here(other)));
                 if let Some(busiest) = busiest.filter(|_| tree.workers().all(|it| it != worker)) {
                     tree.insert(worker, busiest, load_of(busiest).1.widest_axis());
@@ -138,6 +138,6 @@ impl Plan {
             }
             tree.balance(load_of);
         }
-        (next.trees != self.trees).then_some(next)
+        (next.partitions != self.partitions).then_some(next)
     }
 }

@@ -14,7 +14,7 @@ use tree::Tree;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
-pub enum Standing {
+pub enum WorkerState {
     /// It has started, and is given nothing yet.
     Joining,
     /// It has its share.
@@ -26,9 +26,9 @@ pub enum Standing {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Seat {
+struct Member {
     name: String,
-    standing: Standing,
+    state: WorkerState,
 }
 
 /// One version of a mesh's layout. A [`Bus`](crate::Bus) keeps it in the bucket, and tells its node of each.
@@ -40,22 +40,22 @@ pub struct Plan {
     /// The hash of the newest declarations.
     pub(crate) declarations: u64,
     /// By index. Those that the layout lists come first.
-    seats: Vec<Seat>,
+    workers: Vec<Member>,
     /// For each of those, the worker that has its shards.
-    holders: Vec<u16>,
+    shard_owners: Vec<u16>,
     /// For each realm that is balanced.
-    trees: Vec<Tree>,
+    partitions: Vec<Tree>,
 }
 
 impl Plan {
     /// The first version, in which the listed workers have equal parts of each balanced realm.
     pub fn new(declarations: &Declarations) -> Self {
-        let seats: Vec<_> =
-            declarations.workers().map(|it| Seat { name: it.to_owned(), standing: Standing::Active }).collect();
-        let holders: Vec<u16> = (0..).take(seats.len()).collect();
+        let workers: Vec<_> =
+            declarations.workers().map(|it| Member { name: it.to_owned(), state: WorkerState::Active }).collect();
+        let shard_owners: Vec<u16> = (0..).take(workers.len()).collect();
         let bounds = declarations.layout.balanced.iter().filter_map(|realm| declarations.schema.bounds_of(realm));
-        let trees = bounds.map(|bounds| Tree::even(bounds, &holders)).collect();
-        Self { version: 1, declarations: declarations.hash(), seats, holders, trees }
+        let partitions = bounds.map(|bounds| Tree::even(bounds, &shard_owners)).collect();
+        Self { version: 1, declarations: declarations.hash(), workers, shard_owners, partitions }
     }
 
     /// It rises with each change.
@@ -64,18 +64,18 @@ impl Plan {
     }
 
     /// Each worker that there has been, in the order of their indices.
-    pub fn workers(&self) -> impl ExactSizeIterator<Item = (&str, Standing)> {
-        self.seats.iter().map(|seat| (seat.name.as_str(), seat.standing))
+    pub fn workers(&self) -> impl ExactSizeIterator<Item = (&str, WorkerState)> {
+        self.workers.iter().map(|member| (member.name.as_str(), member.state))
     }
 
     /// The next version, with a place for a worker of this name, and its index. One that is active keeps all that it had.
     pub fn with_worker(&self, name: &str) -> Result<(Self, u16), MeshError> {
         let (mut next, index) = self.with_index_for(name)?;
-        if next.with_standing(Standing::Active).next().is_none() {
-            next.seats[usize::from(index)].standing = Standing::Active;
-            next.trees.iter_mut().for_each(|tree| *tree = Tree::even(tree.bounds(), &[index]));
-        } else if next.standing(index) != Standing::Active {
-            next.seats[usize::from(index)].standing = Standing::Joining;
+        if next.with_standing(WorkerState::Active).next().is_none() {
+            next.workers[usize::from(index)].state = WorkerState::Active;
+            next.partitions.iter_mut().for_each(|tree| *tree = Tree::even(tree.bounds(), &[index]));
+        } else if next.state(index) != WorkerState::Active {
+            next.workers[usize::from(index)].state = WorkerState::Joining;
         }
         Ok((next, index))
     }
@@ -85,29 +85,31 @@ impl Plan {
         let mut next = self.next();
         if let Some(index) = self.index_of(name) {
             return Ok((next, index));
-        } else if self.trees.is_empty() {
+        } else if self.partitions.is_empty() {
             let names: Vec<_> = self.workers().map(|(name, _)| name).collect();
             return Err(MeshError::Layout(format!("it has no worker {name:?}: use one of {names:?}")));
         }
-        let spare = || self.with_standing(Standing::Left).map(usize::from).find(|&it| it >= self.holders.len());
-        let index = Some(self.seats.len()).filter(|&it| it < MOST_WORKERS).or_else(spare);
+        let spare = || self.with_standing(WorkerState::Left).map(usize::from).find(|&it| it >= self.shard_owners.len());
+        let index = Some(self.workers.len()).filter(|&it| it < MOST_WORKERS).or_else(spare);
         let index = index.ok_or_else(|| MeshError::Layout(format!("it has {MOST_WORKERS} workers: drain one")))?;
-        next.seats
-            .splice(index..self.seats.len().min(index + 1), [Seat { name: name.to_owned(), standing: Standing::Left }]);
+        next.workers.splice(
+            index..self.workers.len().min(index + 1),
+            [Member { name: name.to_owned(), state: WorkerState::Left }],
+        );
         Ok((next, index as u16))
     }
 
     /// The next version, in which the others have all that a worker had.
     pub fn draining(&self, name: &str) -> Result<Self, MeshError> {
         let refusal = |why: &str| MeshError::Undrainable(format!("worker {name:?}: {why}"));
-        let index = self.index_of(name).filter(|&it| self.standing(it) != Standing::Left);
+        let index = self.index_of(name).filter(|&it| self.state(it) != WorkerState::Left);
         let index = index.ok_or_else(|| refusal("the mesh has none of that name"))?;
-        let mut next = self.with(index, Standing::Draining);
-        let shards = |worker: &u16| self.holders.iter().filter(|&it| it == worker).count();
+        let mut next = self.with(index, WorkerState::Draining);
+        let shards = |worker: &u16| self.shard_owners.iter().filter(|&it| it == worker).count();
         let heir =
-            next.with_standing(Standing::Active).min_by_key(shards).ok_or_else(|| refusal("it is the last one"))?;
-        next.holders.iter_mut().filter(|holder| **holder == index).for_each(|holder| *holder = heir);
-        next.trees.iter_mut().for_each(|tree| tree.remove(index, heir));
+            next.with_standing(WorkerState::Active).min_by_key(shards).ok_or_else(|| refusal("it is the last one"))?;
+        next.shard_owners.iter_mut().filter(|holder| **holder == index).for_each(|holder| *holder = heir);
+        next.partitions.iter_mut().for_each(|tree| tree.remove(index, heir));
         Ok(next)
     }
 
@@ -127,61 +129,61 @@ impl Plan {
 
     /// The next version, in which a worker has the shards that are listed for it. The balancer gives it its part of the rest.
     pub(crate) fn activating(&self, index: u16) -> Self {
-        let mut next = self.with(index, Standing::Active);
-        next.holders.get_mut(usize::from(index)).into_iter().for_each(|holder| *holder = index);
+        let mut next = self.with(index, WorkerState::Active);
+        next.shard_owners.get_mut(usize::from(index)).into_iter().for_each(|holder| *holder = index);
         next
     }
 
     /// The next version, for a worker that has been drained.
     pub(crate) fn without(&self, index: u16) -> Self {
-        self.with(index, Standing::Left)
+        self.with(index, WorkerState::Left)
     }
 
-    fn with(&self, index: u16, standing: Standing) -> Self {
+    fn with(&self, index: u16, state: WorkerState) -> Self {
         let mut next = self.next();
-        next.seats[usize::from(index)].standing = standing;
+        next.workers[usize::from(index)].state = state;
         next
     }
 
     pub(crate) fn index_of(&self, name: &str) -> Option<u16> {
-        (0..).zip(&self.seats).find(|(_, seat)| seat.name == name).map(|(index, _)| index)
+        (0..).zip(&self.workers).find(|(_, member)| member.name == name).map(|(index, _)| index)
     }
 
     pub(crate) fn name(&self, index: u16) -> &str {
-        &self.seats[usize::from(index)].name
+        &self.workers[usize::from(index)].name
     }
 
     #[inline]
-    pub(crate) fn standing(&self, index: u16) -> Standing {
-        self.seats.get(usize::from(index)).map_or(Standing::Left, |seat| seat.standing)
+    pub(crate) fn state(&self, index: u16) -> WorkerState {
+        self.workers.get(usize::from(index)).map_or(WorkerState::Left, |member| member.state)
     }
 
-    pub(crate) fn with_standing(&self, standing: Standing) -> impl Iterator<Item = u16> {
-        (0..).zip(&self.seats).filter(move |(_, seat)| seat.standing == standing).map(|(index, _)| index)
+    pub(crate) fn with_standing(&self, state: WorkerState) -> impl Iterator<Item = u16> {
+        (0..).zip(&self.workers).filter(move |(_, member)| member.state == state).map(|(index, _)| index)
     }
 
     /// Those that have not left.
     pub(crate) fn present(&self) -> impl Iterator<Item = u16> {
-        (0..).zip(&self.seats).filter(|(_, seat)| seat.standing != Standing::Left).map(|(index, _)| index)
+        (0..).zip(&self.workers).filter(|(_, member)| member.state != WorkerState::Left).map(|(index, _)| index)
     }
 
-    pub(crate) fn holders(&self) -> impl Iterator<Item = u16> {
-        self.holders.iter().copied()
+    pub(crate) fn shard_owners(&self) -> impl Iterator<Item = u16> {
+        self.shard_owners.iter().copied()
     }
 
     /// Those of the balanced realm with this index, each with its worker.
     pub(crate) fn areas(&self, index: usize) -> Vec<(u16, Area)> {
-        self.trees[index].areas()
+        self.partitions[index].areas()
     }
 
     /// Checks one that another node made.
     pub(crate) fn check(&self, declarations: &Declarations) -> Result<(), MeshError> {
-        let is_active = |worker: u16| self.standing(worker) == Standing::Active;
-        let is_sound = (self.holders.len()..=MOST_WORKERS).contains(&self.seats.len())
-            && self.holders.len() == declarations.workers().len()
-            && self.holders().all(is_active)
-            && self.trees.len() == declarations.layout.balanced.len()
-            && self.trees.iter().all(|tree| tree.is_sound() && tree.workers().all(is_active))
+        let is_active = |worker: u16| self.state(worker) == WorkerState::Active;
+        let is_sound = (self.shard_owners.len()..=MOST_WORKERS).contains(&self.workers.len())
+            && self.shard_owners.len() == declarations.workers().len()
+            && self.shard_owners().all(is_active)
+            && self.partitions.len() == declarations.layout.balanced.len()
+            && self.partitions.iter().all(|tree| tree.is_sound() && tree.workers().all(is_active))
             && self.version < 1 << 53;
         if is_sound { Ok(()) } else { Err(MeshError::Layout("its plan is for other declarations".into())) }
     }

@@ -10,7 +10,7 @@ use kenning_wire::codes::{CloseReason, Refusal};
 use kenning_wire::message::ResumeToken;
 
 use super::Worker;
-use crate::message::{Bookmark, Dossier, Finding, SessionAddress, SessionId, Word};
+use crate::message::{Bookmark, Dossier, Finding, SessionAddress, SessionId, SessionOrder};
 
 /// How long a session that has gone to another worker is said to be on its way, beyond the time that it may be taken back in.
 const SECONDS_ON_ITS_WAY: u64 = 2;
@@ -64,10 +64,10 @@ impl Dossier {
     }
 
     /// For a list of keys that its gateway has refused, unless a later one has replaced that.
-    pub(super) fn undo_keys(&mut self, set: &str, refused: &[u64], standing: Vec<u64>) {
+    pub(super) fn undo_keys(&mut self, set: &str, refused: &[u64], state: Vec<u64>) {
         let is_refused = |it: &&mut Steer<u64>| matches!(it, Steer::Keys(name, keys) if name == set && keys == refused);
         if let Some(steer) = self.restoration.steers.iter_mut().find(is_refused) {
-            *steer = Steer::Keys(set.to_owned(), standing);
+            *steer = Steer::Keys(set.to_owned(), state);
         }
     }
 
@@ -175,7 +175,7 @@ impl Worker {
         let is_here =
             patience.is_none() && (from.slot, from.gateway_epoch) == (to.slot, to.gateway_epoch) && !missed_a_move;
         if !is_here {
-            self.say(session, Word::Order(Order::Close(Closing::new(CloseReason::Replaced, 0, ""))));
+            self.say(session, SessionOrder::Order(Order::Close(Closing::new(CloseReason::Replaced, 0, ""))));
             self.note_link(session, false);
         }
         let mut dossier = self.guests.take(session).expect("it has a token");
@@ -204,7 +204,7 @@ impl Worker {
     }
 
     pub(super) fn see_off(&mut self, session: Session, to: u16) -> Option<Box<(Dossier, SessionTransfer)>> {
-        self.say(session, Word::LeftFor(to));
+        self.say(session, SessionOrder::LeftFor(to));
         let mut dossier = self.guests.remove(session)?;
         dossier.address.hop = dossier.address.hop.wrapping_add(1);
         let until = self.age + self.grace_ticks() + SECONDS_ON_ITS_WAY * self.tick_hz();
@@ -234,7 +234,8 @@ impl Worker {
     /// For one that the application has been told of.
     pub(super) fn greet_arrival(&mut self, session: Session, is_taken_back: bool) {
         match self.guests.address(session).map(|address| address.taken) {
-            Some(taken) => self.say(session, if is_taken_back { Word::Returned(taken) } else { Word::Arrived(taken) }),
+            Some(taken) => self
+                .say(session, if is_taken_back { SessionOrder::Returned(taken) } else { SessionOrder::Arrived(taken) }),
             None => self.note_link(session, false),
         }
     }

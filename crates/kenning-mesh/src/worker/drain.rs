@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::Worker;
 use super::links::GatewayLink;
-use crate::message::Mail;
-use crate::{MeshError, Standing};
+use crate::message::PeerMessage;
+use crate::{MeshError, WorkerState};
 
 #[derive(Default)]
 pub(super) struct Drain {
@@ -42,18 +42,18 @@ impl Worker {
 
     /// Whether it has left the mesh, so that the process can end.
     pub fn is_drained(&self) -> bool {
-        self.plan.standing(self.identity.index) == Standing::Left
+        self.plan.state(self.identity.index) == WorkerState::Left
     }
 
     /// Whether it is passing all that it has to the others. The game should then spawn nothing more, and emit nothing for the whole world.
     #[inline]
     pub fn is_draining(&self) -> bool {
-        matches!(self.plan.standing(self.identity.index), Standing::Draining | Standing::Left)
+        matches!(self.plan.state(self.identity.index), WorkerState::Draining | WorkerState::Left)
     }
 
     /// While it drains, the worker that gets what is in no shard.
     pub(super) fn heir(&self) -> Option<u16> {
-        self.plan.with_standing(Standing::Active).take_while(|_| self.is_draining()).find(|&it| self.can_take(it))
+        self.plan.with_standing(WorkerState::Active).take_while(|_| self.is_draining()).find(|&it| self.can_take(it))
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -70,7 +70,7 @@ impl Worker {
         if !has_nothing {
             self.drain.last_words = None;
         } else if self.drain.last_words.is_none() {
-            self.realms.listings().into_iter().for_each(|listing| self.mail(heir, &Mail::Realm(listing)));
+            self.realms.listings().into_iter().for_each(|listing| self.mail(heir, &PeerMessage::Realm(listing)));
             self.bequeath_walls(heir);
             self.drain.last_words = Some(LastWords {
                 mail: self.peers.iter().map(|peer| (peer.epoch, peer.channel.pushed())).collect(),

@@ -5,7 +5,7 @@ use kenning_core::{Region, Session, Topic};
 
 use super::Worker;
 use super::event_log::Addressee;
-use crate::message::{Note, SessionAddress, Word};
+use crate::message::{SessionAddress, SessionOrder, WorkerMessage};
 use crate::publisher::Mask;
 
 impl Worker {
@@ -20,7 +20,7 @@ impl Worker {
                     self.log.push(tick, to, &event);
                     dossier.events += 1;
                 }
-                return self.say(session, Word::Event(event));
+                return self.say(session, SessionOrder::Event(event));
             }
         };
         let gateways = match route {
@@ -34,7 +34,7 @@ impl Worker {
             _ => self.gateways_of(&route),
         };
         is_logged.then(|| self.log.push(tick, Addressee::Many(route.clone()), &event));
-        self.tell(gateways, &Note::Event(route, event));
+        self.tell(gateways, &WorkerMessage::Event(route, event));
     }
 
     /// Allows a session's gateway a second to subscribe to the groups that the session may have come to hold.

@@ -9,7 +9,7 @@ use kenning_wire::codec::Decoded;
 use smallvec::SmallVec;
 
 use super::Worker;
-use crate::message::{Mail, Tally};
+use crate::message::{PeerMessage, Tally};
 use crate::provenance::{Origin, Provenance, Transit};
 use crate::publisher::Publisher;
 
@@ -99,7 +99,7 @@ impl Worker {
             let is_fresh = std::mem::take(&mut peer.ghosts.is_fresh);
             // Its copies go on by their courses only as it hears of our ticks.
             if is_fresh || !records.is_empty() || !self.ghosts.publisher.members(topic_of(index)).is_empty() {
-                peer.channel.push(&Mail::Ghosts { tick, is_fresh, records });
+                peer.channel.push(&PeerMessage::Ghosts { tick, is_fresh, records });
             }
         }
     }

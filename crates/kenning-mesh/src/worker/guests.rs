@@ -8,7 +8,9 @@ use kenning_wire::codec::Decoded;
 use kenning_wire::message::ResumeToken;
 
 use super::{Grants, Worker};
-use crate::message::{Dossier, Letter, Mail, Measure, News, Note, SessionAddress, SessionId, Word};
+use crate::message::{
+    Dossier, GatewayMessage, Measure, PeerMessage, SessionAddress, SessionEvent, SessionId, SessionOrder, WorkerMessage,
+};
 use crate::publisher::Mask;
 use crate::recent::Recent;
 
@@ -110,27 +112,39 @@ impl Worker {
         self.guests.questions.retain(|question| question.slot != slot);
     }
 
-    pub(super) fn take_letter(&mut self, gateway @ (slot, gateway_epoch): (u8, u64), letter: Letter) -> Decoded<()> {
+    pub(super) fn take_letter(
+        &mut self,
+        gateway @ (slot, gateway_epoch): (u8, u64),
+        letter: GatewayMessage,
+    ) -> Decoded<()> {
         let at = |guest| SessionAddress { slot, gateway_epoch, guest, hop: 0, taken: 0 };
         match letter {
-            Letter::News { guest, number, news } => return self.take_news(gateway, guest, number, news),
-            Letter::Greeting { guest, kind, token, address, resume_token, tick } => {
+            GatewayMessage::SessionEvent { guest, number, news } => {
+                return self.take_news(gateway, guest, number, news);
+            }
+            GatewayMessage::Greeting { guest, kind, token, address, resume_token, tick } => {
                 let link = self.engine.greet(kind, token, address);
                 self.guests.greetings.extend(link.map(|link| (link, Dossier::new(at(guest), resume_token, tick))));
             }
-            Letter::Seek { guest, token, next_token, applied_tick, tick } => {
+            GatewayMessage::Seek { guest, token, next_token, applied_tick, tick } => {
                 let finding = self.seek(at(guest), [token, next_token], [applied_tick, tick]);
-                self.tell(Mask::of(slot), &Note::Found { guest, finding });
+                self.tell(Mask::of(slot), &WorkerMessage::Found { guest, finding });
             }
-            Letter::Replay { guest, session, since, grants } => {
+            GatewayMessage::Replay { guest, session, since, grants } => {
                 self.gateways.entry(slot).and_modify(|link| link.replays.push_back((guest, session, since, grants)));
             }
-            Letter::Routed { epoch, tick, events } => self.log.note_routed((slot, epoch), tick, events),
+            GatewayMessage::Routed { epoch, tick, events } => self.log.note_routed((slot, epoch), tick, events),
         }
         Ok(())
     }
 
-    fn take_news(&mut self, gateway @ (slot, _): (u8, u64), guest: u64, number: u64, news: News) -> Decoded<()> {
+    fn take_news(
+        &mut self,
+        gateway @ (slot, _): (u8, u64),
+        guest: u64,
+        number: u64,
+        news: SessionEvent,
+    ) -> Decoded<()> {
         // The news of a session that has left is sent again to the worker that has it.
         let Some(session) = self.guests.session_at(slot, guest) else { return Ok(()) };
         let is_next = |it: &&mut Dossier| it.address.taken.checked_add(1) == Some(number);
@@ -140,42 +154,42 @@ impl Worker {
         let own_tick = &|theirs| self.log.shown(gateway).map_or(theirs, |shown| shown.own_tick(theirs));
         let sender = Sender { own_tick, dialect: self.dialects.of(self.gateways[&slot].declarations)? };
         match news {
-            News::Command(command) if dossier.note_command(command.sequence()) => {
+            SessionEvent::Command(command) if dossier.note_command(command.sequence()) => {
                 self.engine.deliver(session, &command, sender)?
             }
-            News::Command(_) => {}
-            News::Input(input) => self.engine.deliver_input(session, &input, sender)?,
-            News::Request { id, set, key } => match self.engine.ask(session, &set, key) {
+            SessionEvent::Command(_) => {}
+            SessionEvent::Input(input) => self.engine.deliver_input(session, &input, sender)?,
+            SessionEvent::Request { id, set, key } => match self.engine.ask(session, &set, key) {
                 Some(decision) => self.guests.questions.push(Question { slot, id, decision }),
-                None => self.tell(Mask::of(slot), &Note::Busy(id)),
+                None => self.tell(Mask::of(slot), &WorkerMessage::Busy(id)),
             },
-            News::Realm(space) => {
+            SessionEvent::Realm(space) => {
                 dossier.told_realm = space;
                 self.grant(session, space.map(Grant::Space));
                 self.engine.note_realm(session, space);
             }
-            News::RealmClosed(space) => {
+            SessionEvent::RealmClosed(space) => {
                 let event = self.realms.handles.get(&space).map(|&realm| ServerEvent::RealmClosed(session, realm));
                 event.into_iter().for_each(|event| self.engine.notify(event));
             }
-            News::KeysRefused { set, refused, standing } => {
-                dossier.undo_keys(&set, &refused, standing);
+            SessionEvent::KeysRefused { set, refused, state } => {
+                dossier.undo_keys(&set, &refused, state);
                 self.engine.refuse_keys(session, set);
             }
-            News::Keys(keys) => self.grant_client_keys(session, keys),
-            News::Detached => self.note_link(session, false),
-            News::Resumed => self.note_link(session, true),
-            News::HasToken => {
+            SessionEvent::Keys(keys) => self.grant_client_keys(session, keys),
+            SessionEvent::Detached => self.note_link(session, false),
+            SessionEvent::Resumed => self.note_link(session, true),
+            SessionEvent::HasToken => {
                 dossier.spent.take().into_iter().for_each(|(token, _)| _ = self.guests.tokens.remove(&token))
             }
-            News::Deprived(entity) => self.engine.deprive(session, entity),
-            News::GoTo(worker) => _ = self.guests.leaving.insert(session, worker),
-            News::Abandoned => {
-                self.say(session, Word::Took(number));
+            SessionEvent::Deprived(entity) => self.engine.deprive(session, entity),
+            SessionEvent::GoTo(worker) => _ = self.guests.leaving.insert(session, worker),
+            SessionEvent::Abandoned => {
+                self.say(session, SessionOrder::Took(number));
                 self.abandon(session);
             }
-            News::Left | News::Lost | News::Closed(_) => {
-                self.say(session, Word::Took(number));
+            SessionEvent::Left | SessionEvent::Lost | SessionEvent::Closed(_) => {
+                self.say(session, SessionOrder::Took(number));
                 self.end_session(session, news.ending().unwrap_or(Ending::Lost));
             }
         }
@@ -199,15 +213,19 @@ impl Worker {
     fn send_claim(&mut self, session: Session, claim: Claim) {
         let claimant = self.guests.dossiers.get(&session).map(|dossier| dossier.id);
         for (id, worker) in claimant.into_iter().cycle().zip(0..self.peers.len() as u16) {
-            self.can_take(worker).then(|| self.mail(worker, &Mail::Claimed(id, claim.clone())));
+            self.can_take(worker).then(|| self.mail(worker, &PeerMessage::Claimed(id, claim.clone())));
         }
-        self.tell(self.publisher.slots(), &Note::Claimed(claim));
+        self.tell(self.publisher.slots(), &WorkerMessage::Claimed(claim));
     }
 
     pub(super) fn take_claim(&mut self, claimant: SessionId, claim: &Claim) {
         for entity in claim.entities() {
             let is_rival = |it: &Session| self.guests.dossiers.get(it).is_some_and(|dossier| dossier.id != claimant);
-            self.engine.controller(entity).filter(is_rival).into_iter().for_each(|it| self.engine.deprive(it, entity));
+            self.engine
+                .any_controller(entity)
+                .filter(is_rival)
+                .into_iter()
+                .for_each(|it| self.engine.deprive(it, entity));
         }
     }
 
@@ -225,7 +243,7 @@ impl Worker {
                         self.guests.add(session, dossier);
                         self.engine.note_gateway(session, slot);
                         self.expect_groups(session);
-                        self.tell(Mask::of(slot), &Note::Admitted { guest, admission });
+                        self.tell(Mask::of(slot), &WorkerMessage::Admitted { guest, admission });
                     }
                     None => self.engine.end(session, Ending::Lost),
                 },
@@ -233,7 +251,7 @@ impl Worker {
                     if let Some(SessionAddress { slot, guest, .. }) =
                         self.guests.greetings.remove(&link).map(|it| it.address)
                     {
-                        self.tell(Mask::of(slot), &Note::Rejected { guest, closing });
+                        self.tell(Mask::of(slot), &WorkerMessage::Rejected { guest, closing });
                     }
                 }
                 Relayed::Order(session, order) => self.order(session, order),
@@ -253,11 +271,14 @@ impl Worker {
         self.guests.read_up.sort_unstable();
         self.guests.read_up.dedup();
         while let Some(session) = self.guests.read_up.pop() {
-            self.guests.address(session).into_iter().for_each(|address| self.say(session, Word::Took(address.taken)));
+            self.guests
+                .address(session)
+                .into_iter()
+                .for_each(|address| self.say(session, SessionOrder::Took(address.taken)));
         }
         for question in std::mem::take(&mut self.guests.questions) {
             match question.decision.get() {
-                Some(&code) => self.tell(Mask::of(question.slot), &Note::Answer { id: question.id, code }),
+                Some(&code) => self.tell(Mask::of(question.slot), &WorkerMessage::Answer { id: question.id, code }),
                 None => self.guests.questions.push(question),
             }
         }
@@ -272,20 +293,20 @@ impl Worker {
         }
         self.guests.dossiers.get_mut(&session).into_iter().for_each(|dossier| dossier.note_order(&order));
         let hides = matches!(order, Order::Steer(Steer::Mask(_) | Steer::Hidden(_)));
-        self.say(session, Word::Order(order));
+        self.say(session, SessionOrder::Order(order));
         if let Some(address) = self.guests.address(session).filter(|_| hides) {
             self.gateways.entry(address.slot).and_modify(|link| link.secrets_due = link.channel.pushed());
         }
     }
 
     fn close(&mut self, session: Session, closing: Closing) {
-        self.say(session, Word::Order(Order::Close(closing)));
+        self.say(session, SessionOrder::Order(Order::Close(closing)));
         self.guests.remove(session);
     }
 
-    pub(super) fn say(&mut self, session: Session, word: Word) {
+    pub(super) fn say(&mut self, session: Session, word: SessionOrder) {
         if let Some(SessionAddress { slot, guest, hop, .. }) = self.guests.address(session) {
-            self.tell(Mask::of(slot), &Note::Guest { guest, hop, word });
+            self.tell(Mask::of(slot), &WorkerMessage::Guest { guest, hop, word });
         }
     }
 }

@@ -9,7 +9,7 @@ use kenning_core::{Entity, Server, Session};
 
 use super::Worker;
 use super::entities::Farewell;
-use crate::message::{Family, Handover, Mail, Whereabouts};
+use crate::message::{Family, Handover, PeerMessage, Whereabouts};
 use crate::record;
 
 const HANDOVERS_A_TICK: usize = 8192;
@@ -132,7 +132,7 @@ impl Worker {
     }
 
     pub(super) fn mail_family(&mut self, family: Family, to: u16) {
-        self.mail(to, &Mail::Family(family.clone()));
+        self.mail(to, &PeerMessage::Family(family.clone()));
         let peer = &mut self.peers[usize::from(to)];
         peer.unconfirmed.push_back((peer.channel.pushed() - 1, family));
     }

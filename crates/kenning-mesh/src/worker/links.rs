@@ -11,7 +11,7 @@ use super::{Grants, Worker};
 use crate::Address;
 use crate::channel::Channel;
 use crate::clock::Stamp;
-use crate::message::{Bookmark, Change, Fingerprint, Marker, Message, Note, SessionId, Uplink};
+use crate::message::{Bookmark, Change, Fingerprint, Marker, Message, SessionId, Uplink, WorkerMessage};
 use crate::publisher::Mask;
 
 /// About how many entities a tick starts or stops sending, so that a large subscription cannot block it.
@@ -152,7 +152,7 @@ impl Worker {
         self.links_opened += 1;
         let mut link =
             GatewayLink { epoch, number: self.links_opened, last_heard: self.clock.stamp, ..GatewayLink::default() };
-        link.channel.push(&Note::Realms(self.realms.listings()));
+        link.channel.push(&WorkerMessage::Realms(self.realms.listings()));
         self.log.progress((slot, epoch), self.engine.server().last_tick());
         self.gateways.insert(slot, link);
         self.publisher.add_gateway(slot, []);
@@ -213,10 +213,10 @@ impl Worker {
         for (&slot, link) in &mut self.gateways {
             while let Some((guest, session, since, grants)) = link.replays.pop_front_if(|_| !link.channel.is_busy()) {
                 let events = self.log.replay(session, (slot, link.epoch, guest), since, &grants, most_bytes);
-                link.channel.push(&Note::Replayed { guest, events });
+                link.channel.push(&WorkerMessage::Replayed { guest, events });
             }
             if std::mem::replace(&mut link.plan_sent, self.plan.version()).max(link.plan) < self.plan.version() {
-                link.channel.push(&Note::Plan((*self.plan).clone()));
+                link.channel.push(&WorkerMessage::Plan((*self.plan).clone()));
             }
             link.markers += 1;
             let marker = Marker {

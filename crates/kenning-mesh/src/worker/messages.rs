@@ -12,7 +12,7 @@ use kenning_wire::codec::{Decoded, Malformed};
 
 use super::Worker;
 use crate::clock::Stamp;
-use crate::message::{Mail, Whereabouts};
+use crate::message::{PeerMessage, Whereabouts};
 use crate::recent::Recent;
 
 /// How long it is remembered where an entity went. Asking every worker takes far less.
@@ -155,7 +155,7 @@ impl Worker {
                 .queue
                 .range(..route.sent)
                 .map(|message| (self.kind_for(worker, message), message.parts().1.to_vec()));
-            let mail = Mail::Messages { to, round: route.round, batch: batch.collect() };
+            let mail = PeerMessage::Messages { to, round: route.round, batch: batch.collect() };
             self.mail(worker, &mail);
         }
     }
@@ -166,7 +166,7 @@ impl Worker {
         let index = peer.kinds.ours.iter().position(|it| Arc::ptr_eq(it, kind)).unwrap_or_else(|| {
             let (name, declaration) = kind.parts();
             let json = serde_json::to_string(declaration).expect("a declaration is plain data");
-            peer.channel.push(&Mail::MessageKind(name.to_owned(), json));
+            peer.channel.push(&PeerMessage::MessageKind(name.to_owned(), json));
             peer.kinds.ours.push(kind.clone());
             peer.kinds.ours.len() - 1
         });
@@ -248,7 +248,7 @@ impl Worker {
         let done: Vec<_> = self.messages.deliveries.extract_if(.., |_, delivery| delivery.waiting == 0).collect();
         for (_, Delivery { from: (from, epoch), to, round, taken, .. }) in done {
             if self.peers[usize::from(from)].epoch == epoch {
-                self.mail(from, &Mail::Receipt { to, round, taken, whereabouts: self.whereabouts(to) });
+                self.mail(from, &PeerMessage::Receipt { to, round, taken, whereabouts: self.whereabouts(to) });
             }
         }
     }

@@ -31,10 +31,10 @@ use kenning_wire::codec::{Decoded, Malformed};
 use crate::clock::Clock;
 use crate::control::{self, Control};
 use crate::declarations::Dialects;
-use crate::message::{Message, Note};
+use crate::message::{Message, WorkerMessage};
 use crate::post::{Post, Received, Sender};
 use crate::publisher::{Demand, Mask, Publisher};
-use crate::{Area, Declarations, Identity, Layout, MeshCounters, MeshError, Parcels, Plan, Standing};
+use crate::{Area, Declarations, Identity, Layout, MeshCounters, MeshError, Parcels, Plan, WorkerState};
 use counts::Counts;
 use drain::Drain;
 use entities::OwnedEntities;
@@ -95,7 +95,7 @@ impl Worker {
         start: u64,
     ) -> Result<Self, MeshError> {
         declarations.check().and_then(|()| plan.check(declarations))?;
-        if plan.standing(identity.index) == Standing::Left {
+        if plan.state(identity.index) == WorkerState::Left {
             return Err(MeshError::Layout(format!("it has no worker with index {}", identity.index)));
         }
         let engine = WorkerEngine::new(&declarations.schema, (start % u64::from(ORIGINS - 1)) as u32 + 1)?;
@@ -277,7 +277,7 @@ impl Worker {
         self.last_tick().is_multiple_of(self.tick_hz().div_ceil(times_a_second.into()))
     }
 
-    fn tell(&mut self, gateways: Mask, note: &Note) {
+    fn tell(&mut self, gateways: Mask, note: &WorkerMessage) {
         for slot in gateways.slots() {
             self.gateways.entry(slot).and_modify(|link| link.channel.push(note));
         }

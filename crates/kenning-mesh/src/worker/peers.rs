@@ -11,9 +11,9 @@ use super::messages::Kinds;
 use super::trial::Arrival;
 use crate::channel::Channel;
 use crate::clock::Stamp;
-use crate::message::{Dealings, Envelope, Family, Mail, Message, Whereabouts};
+use crate::message::{Envelope, Family, HandoverCounts, Message, PeerMessage, Whereabouts};
 use crate::plan::Report;
-use crate::{Address, Standing};
+use crate::{Address, WorkerState};
 
 const BEATS_A_SECOND: u32 = 8;
 
@@ -55,9 +55,9 @@ impl Peer {
         Self { last_heard: since, ..Self::default() }
     }
 
-    pub fn dealings(&self) -> Dealings {
+    pub fn dealings(&self) -> HandoverCounts {
         let settled = self.sent - self.unconfirmed.len() as u64;
-        Dealings { epoch: self.epoch, sent: self.sent, settled, adopted: self.adopted }
+        HandoverCounts { epoch: self.epoch, sent: self.sent, settled, adopted: self.adopted }
     }
 }
 
@@ -74,7 +74,7 @@ impl Worker {
     }
 
     /// Queues mail for a worker, after the plan if it may lack that.
-    pub(super) fn mail(&mut self, to: u16, mail: &Mail) {
+    pub(super) fn mail(&mut self, to: u16, mail: &PeerMessage) {
         self.send_plan(to);
         self.peers[usize::from(to)].channel.push(mail);
     }
@@ -82,7 +82,7 @@ impl Worker {
     fn send_plan(&mut self, to: u16) {
         let peer = &mut self.peers[usize::from(to)];
         if std::mem::replace(&mut peer.plan_sent, self.plan.version()).max(peer.plan) < self.plan.version() {
-            peer.channel.push(&Mail::Plan((*self.plan).clone()));
+            peer.channel.push(&PeerMessage::Plan((*self.plan).clone()));
         }
     }
 
@@ -90,7 +90,7 @@ impl Worker {
         let (is_due, leader, tick) = (self.is_due(BEATS_A_SECOND), self.leader(), self.last_tick());
         for index in (0..self.peers.len() as u16).filter(|&it| it != self.identity.index).collect::<Vec<_>>() {
             (leader == Some(self.identity.index) && self.can_hear(index)).then(|| self.send_plan(index));
-            if self.plan.standing(index) == Standing::Left && !self.can_hear(index) {
+            if self.plan.state(index) == WorkerState::Left && !self.can_hear(index) {
                 continue;
             }
             let peer = &mut self.peers[usize::from(index)];
@@ -154,30 +154,30 @@ impl Worker {
         (first..).zip(mail?).map(take).fold(Ok(()), Result::and)
     }
 
-    fn take_mail(&mut self, from: u16, number: u64, mail: Mail, is_revoked: bool) -> Decoded<()> {
+    fn take_mail(&mut self, from: u16, number: u64, mail: PeerMessage, is_revoked: bool) -> Decoded<()> {
         match mail {
-            Mail::Plan(plan) => self.take_plan(&plan),
-            Mail::Family(family) => {
+            PeerMessage::Plan(plan) => self.take_plan(&plan),
+            PeerMessage::Family(family) => {
                 self.peers[usize::from(from)].adopted += 1;
                 if is_revoked { Ok(()) } else { self.adopt_from(from, number, family) }
             }
-            Mail::Claimed(..) if is_revoked => Ok(()),
-            Mail::Claimed(claimant, claim) => {
+            PeerMessage::Claimed(..) if is_revoked => Ok(()),
+            PeerMessage::Claimed(claimant, claim) => {
                 self.take_claim(claimant, &claim);
                 Ok(())
             }
-            Mail::Ghosts { tick, is_fresh, records } => self.take_ghosts(from, tick, is_fresh, records),
-            Mail::MessageKind(name, json) => self.peers[usize::from(from)].kinds.learn(&name, &json),
-            Mail::Messages { .. } if is_revoked => Ok(()),
-            Mail::Messages { to, round, batch } => self.take_messages(from, to, round, batch),
-            Mail::Receipt { whereabouts: Whereabouts::Near(256..), .. } => Err(Malformed("a wild index")),
-            Mail::Receipt { to, round, taken, whereabouts } => {
+            PeerMessage::Ghosts { tick, is_fresh, records } => self.take_ghosts(from, tick, is_fresh, records),
+            PeerMessage::MessageKind(name, json) => self.peers[usize::from(from)].kinds.learn(&name, &json),
+            PeerMessage::Messages { .. } if is_revoked => Ok(()),
+            PeerMessage::Messages { to, round, batch } => self.take_messages(from, to, round, batch),
+            PeerMessage::Receipt { whereabouts: Whereabouts::Near(256..), .. } => Err(Malformed("a wild index")),
+            PeerMessage::Receipt { to, round, taken, whereabouts } => {
                 self.take_receipt(from, to, round, taken, whereabouts);
                 Ok(())
             }
-            Mail::Walls(patch) => self.take_walls(&patch),
-            Mail::Realm(listing) => self.open_realm(&listing),
-            Mail::Bequest(patch) => self.inherit_walls(&patch),
+            PeerMessage::Walls(patch) => self.take_walls(&patch),
+            PeerMessage::Realm(listing) => self.open_realm(&listing),
+            PeerMessage::Bequest(patch) => self.inherit_walls(&patch),
         }
     }
 
@@ -185,7 +185,7 @@ impl Worker {
         for index in (0..self.peers.len() as u16).filter(|&it| it != self.identity.index).collect::<Vec<_>>() {
             let peer = &self.peers[usize::from(index)];
             (!peer.is_given_up && self.clock.is_gone(peer.last_heard)).then(|| self.give_up_peer(index));
-            if self.is_lost(index) && self.plan.standing(index) == Standing::Left {
+            if self.is_lost(index) && self.plan.state(index) == WorkerState::Left {
                 self.judge_arrivals(index, u64::MAX, &(0..0));
             }
         }

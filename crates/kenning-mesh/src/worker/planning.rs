@@ -10,7 +10,7 @@ use kenning_wire::codec::{Decoded, Malformed};
 use super::Worker;
 use super::peers::Peer;
 use crate::plan::{QUANTILES, Report, Spread};
-use crate::{MeshError, Plan, Standing};
+use crate::{MeshError, Plan, WorkerState};
 
 /// How many of a realm's entities stand for all.
 const SAMPLES: usize = 16 * QUANTILES;
@@ -63,7 +63,7 @@ impl Worker {
 
     /// The one that moves the borders: the first that is active, and can be heard.
     pub(super) fn leader(&self) -> Option<u16> {
-        self.plan.with_standing(Standing::Active).find(|&it| it == self.identity.index || self.can_hear(it))
+        self.plan.with_standing(WorkerState::Active).find(|&it| it == self.identity.index || self.can_hear(it))
     }
 
     /// Files again whatever is near a border that a new plan has moved.
@@ -117,20 +117,20 @@ impl Worker {
 
     fn wish_for_itself(&self) -> Option<Plan> {
         let own = self.identity.index;
-        match self.plan.standing(own) {
-            Standing::Joining | Standing::Active if self.drain.is_wanted => {
+        match self.plan.state(own) {
+            WorkerState::Joining | WorkerState::Active if self.drain.is_wanted => {
                 self.plan.draining(self.plan.name(own)).ok()
             }
             // By then the gateways are in step with it.
-            Standing::Joining if self.age > self.tick_hz() => Some(self.plan.activating(own)),
-            Standing::Draining if self.is_empty() => Some(self.plan.without(own)),
+            WorkerState::Joining if self.age > self.tick_hz() => Some(self.plan.activating(own)),
+            WorkerState::Draining if self.is_empty() => Some(self.plan.without(own)),
             _ => None,
         }
     }
 
     fn wish_as_leader(&self) -> Option<Plan> {
         let own = self.leader().filter(|&it| it == self.identity.index && self.is_due(8))?;
-        if let Some(lost) = self.plan.with_standing(Standing::Draining).find(|&it| self.is_lost(it)) {
+        if let Some(lost) = self.plan.with_standing(WorkerState::Draining).find(|&it| self.is_lost(it)) {
             return Some(self.plan.without(lost));
         }
         let theirs = (0..).zip(&self.peers).filter(|&(index, _)| self.can_hear(index));

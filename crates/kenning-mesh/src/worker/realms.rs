@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 use kenning_core::RealmId;
 use kenning_core::mesh::TickExport;
-use kenning_wire::codec::{Decoded, Malformed};
+use kenning_wire::codec::Decoded;
 
 use super::Worker;
 use crate::layout::Territory;
-use crate::message::{Note, RealmListing};
+use crate::message::{RealmListing, WorkerMessage};
 
 pub(super) struct OpenRealm {
     pub listing: RealmListing,
@@ -57,12 +57,12 @@ impl Worker {
                         .open
                         .insert(space, OpenRealm { listing: listing.clone(), order, territory, slack, has_counts });
                     self.realms.handles.extend(spaces.realm(space).map(|realm| (space, realm)));
-                    Note::RealmOpened(listing)
+                    WorkerMessage::RealmOpened(listing)
                 }
                 None => {
                     self.realms.open.remove(&space);
                     self.gateways.values_mut().for_each(|link| link.walls.forget(space));
-                    Note::RealmClosed(space)
+                    WorkerMessage::RealmClosed(space)
                 }
             };
             self.tell(self.publisher.slots(), &note);
@@ -77,9 +77,7 @@ impl Worker {
     /// Opens a realm that another worker has, unless it is open here.
     pub(super) fn open_realm(&mut self, realm: &RealmListing) -> Decoded<()> {
         if self.engine.authority().spaces().realm(realm.space).is_none() {
-            let declaration =
-                serde_json::from_str(&realm.declaration).map_err(|_| Malformed("a realm cannot be read"))?;
-            self.engine.mirror().open_realm(&realm.name, declaration);
+            self.engine.mirror().open_realm(&realm.name, realm.realm()?);
         }
         Ok(())
     }

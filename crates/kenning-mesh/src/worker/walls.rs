@@ -8,7 +8,7 @@ use kenning_wire::codec::Decoded;
 
 use super::Worker;
 use crate::channel::Channel;
-use crate::message::{Mail, Note, WallPatch};
+use crate::message::{PeerMessage, WallPatch, WorkerMessage};
 
 /// About how many versions of chunks a patch has at most, and a gateway is sent in a tick. Each is up to 24 bytes.
 const MOST_VERSIONS: usize = 8192;
@@ -36,7 +36,7 @@ impl WallFeed {
 
     fn begin(&mut self, space: u64, ledger: &WallLedger, channel: &mut Channel) {
         self.0.entry(space).or_insert_with(|| {
-            channel.push(&Note::WallsBegin(space));
+            channel.push(&WorkerMessage::WallsBegin(space));
             Progress { unsent: ledger.indices(space).collect(), notes: channel.pushed() }
         });
     }
@@ -49,7 +49,7 @@ impl WallFeed {
         let busy = self.0.values().filter(|progress| !progress.unsent.is_empty()).count();
         for (&space, progress) in &mut self.0 {
             if !progress.unsent.is_empty() && !channel.is_busy() {
-                channel.push(&Note::Walls(take_patch(
+                channel.push(&WorkerMessage::Walls(take_patch(
                     space,
                     &mut progress.unsent,
                     MOST_VERSIONS.div_ceil(busy),
@@ -96,7 +96,7 @@ impl Worker {
         }
         for (space, mut indices) in later {
             while !indices.is_empty() {
-                let mail = Mail::Walls(take_patch(space, &mut indices, MOST_VERSIONS, ledger));
+                let mail = PeerMessage::Walls(take_patch(space, &mut indices, MOST_VERSIONS, ledger));
                 let peers =
                     (0..).zip(&mut self.peers).filter(|(index, peer)| *index != self.identity.index && peer.epoch != 0);
                 peers.filter(|(_, peer)| !peer.channel.is_busy()).for_each(|(_, peer)| peer.channel.push(&mail));
@@ -111,7 +111,12 @@ impl Worker {
             while !indices.is_empty() {
                 self.mail(
                     heir,
-                    &Mail::Bequest(take_patch(space, &mut indices, MOST_VERSIONS, self.engine.authority().walls())),
+                    &PeerMessage::Bequest(take_patch(
+                        space,
+                        &mut indices,
+                        MOST_VERSIONS,
+                        self.engine.authority().walls(),
+                    )),
                 );
             }
         }

@@ -1,7 +1,7 @@
 //! Borders that move, and workers that come and go while the game runs.
 
 use kenning_core::{Realm, Route};
-use kenning_mesh::{MeshError, Standing};
+use kenning_mesh::{MeshError, WorkerState};
 
 use crate::broker::{Node, Weather};
 use crate::player::Role;
@@ -56,7 +56,9 @@ fn a_drained_worker_leaves_and_can_come_back() {
     assert!(matches!(run.workers[1].as_mut().unwrap().drain(), Err(MeshError::Undrainable(_))));
     run.game.is_still = true;
     run.ticks(1500);
-    assert!(run.workers[0].is_none() && run.plan.workers().eq([("w0", Standing::Left), ("w1", Standing::Active)]));
+    assert!(
+        run.workers[0].is_none() && run.plan.workers().eq([("w0", WorkerState::Left), ("w1", WorkerState::Active)])
+    );
 
     (run.each, run.game.is_still) = (0, false);
     run.start(Node::Worker(0));

@@ -185,7 +185,10 @@ fn a_session_between_gateways_loses_an_entity_that_another_worker_gives_away() {
     let [near, far] = [1000.0, 1100.0].map(|x| stage.spawn("Fish", "sea", [x, 1024.0], &[]));
     stage.worker(0).control_all(me, &[near, far]).unwrap();
     stage.settle();
-    stage.replace_gateway();
+    assert_eq!(stage.store().owned().len(), 2);
+    stage.client.link_lost();
+    let away = std::mem::replace(&mut stage.client, Client::new(ClientConfig::default()));
+    stage.restart_gateway();
     // The first greeting is dealt to the first worker.
     stage.dial();
     stage.client = Client::new(ClientConfig::default());
@@ -194,5 +197,9 @@ fn a_session_between_gateways_loses_an_entity_that_another_worker_gives_away() {
     let rival = stage.worker(1).admit(&greeting, Admission::new().profile("diver")).unwrap();
     stage.worker(1).control(rival, far).unwrap();
     stage.settle();
-    assert!(stage.worker(0).all_controlled(me).eq([near]));
+    stage.restart_gateway();
+    stage.client = away;
+    stage.dial();
+    stage.run(20);
+    assert!(stage.holds(far) && stage.store().owned().len() == 1);
 }

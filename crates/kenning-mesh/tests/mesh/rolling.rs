@@ -5,6 +5,7 @@ use kenning_mesh::{Declarations, Identity, MeshError, Worker};
 use kenning_wire::value::Value;
 
 use crate::broker::{Node, Weather};
+use crate::player::Role;
 use crate::run::{Run, balanced, schema};
 use crate::seeded::{assert_every_payment_arrived_once, play, seeds};
 
@@ -93,4 +94,17 @@ fn declarations_that_do_more_than_add_are_refused_by_key() {
         assert!(matches!(&error, MeshError::Declarations(path) if path.contains(key)), "{error}");
     }
     assert!(worker.learn(&balanced(schema(), 3)).unwrap_err().to_string().contains("layout.workers"));
+}
+
+#[test]
+fn a_gateway_goes_on_counting_bytes_by_archetype_under_newer_declarations() {
+    let mut run = Run::of(1, balanced(schema(), 2), 1, 4);
+    run.gateways[0].as_mut().unwrap().server_mut().count_bytes_by_archetype(true);
+    run.declare(newer(2));
+    run.join(Role::Watcher);
+    run.ticks(40);
+    let server = run.gateways[0].as_ref().unwrap().server();
+    let bytes = server.catalog().archetypes.iter().zip(server.counters().bytes_by_archetype);
+    let sent = Vec::from_iter(bytes.filter(|(_, bytes)| *bytes > 0).map(|(archetype, _)| archetype.name.as_str()));
+    assert!(sent.contains(&"Fish") && !sent.contains(&"Crab"), "{sent:?}");
 }

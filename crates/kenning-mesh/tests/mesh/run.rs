@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use kenning_core::{Schema, Server, ServerEvent, Undelivered};
-use kenning_mesh::{Declarations, Gateway, Identity, Layout, Plan, Shard, Standing, Worker};
+use kenning_mesh::{Declarations, Gateway, Identity, Layout, Plan, Shard, Worker, WorkerState};
 use kenning_wire::value::Value;
 
 use crate::broker::{Broker, Node, Weather};
@@ -98,7 +98,7 @@ impl Run {
         let identity = |index: usize| Identity::new(index as u16, self.starts);
         match node {
             Node::Worker(index) if self.workers[index].is_none() => {
-                if self.plan.workers().nth(index).is_none_or(|(_, standing)| standing != Standing::Active) {
+                if self.plan.workers().nth(index).is_none_or(|(_, state)| state != WorkerState::Active) {
                     self.plan = self.plan.with_worker(&format!("w{index}")).unwrap().0;
                     self.workers.iter_mut().flatten().for_each(|worker| worker.follow(&self.plan).unwrap());
                 }
@@ -258,7 +258,10 @@ impl Run {
         (self.broker.weather, self.broker.cut_off, self.game.is_still) = (Weather::default(), Vec::new(), true);
         for node in self.nodes() {
             let is_leaving = |index| {
-                self.plan.workers().nth(index).is_some_and(|it| matches!(it.1, Standing::Draining | Standing::Left))
+                self.plan
+                    .workers()
+                    .nth(index)
+                    .is_some_and(|it| matches!(it.1, WorkerState::Draining | WorkerState::Left))
             };
             (!matches!(node, Node::Worker(index) if is_leaving(index))).then(|| self.start(node));
         }

@@ -64,11 +64,11 @@ impl Lent {
 
 impl Embedded {
     pub fn new(world: &[u8]) -> Outcome<Self> {
-        let (engine, schema) = kenning_world::start("world", world).map_err(declaration)?;
+        let (engine, _) = kenning_world::start("world", world).map_err(declaration)?;
         Ok(Self {
             catalog: engine.catalog().clone(),
             transport: Transport::None,
-            pending: Pending::new(&kenning_world::limits(schema)),
+            pending: Pending::new(engine.limits()),
             lent: Lent::default(),
             pace: Pace::new(engine.tick_period()),
             started: Instant::now(),

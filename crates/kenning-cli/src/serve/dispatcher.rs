@@ -12,13 +12,11 @@ use super::commands::Unsettled;
 use super::feed::Op;
 use super::inputs::Unapplied;
 use super::output::Output;
-use super::rewind::Rewinder;
 use crate::script::op::{Keys, Kick, Steering};
 use crate::script::values::write_quality;
 use crate::script::{Application, Servers};
-use crate::world_file;
 
-pub struct Desk {
+pub struct Dispatcher {
     application: Application,
     public_profiles: HashSet<String>,
     limits: Limits,
@@ -29,20 +27,18 @@ pub struct Desk {
     greetings: BTreeMap<u64, (Duration, Greeting)>,
     commands: Unsettled,
     inputs: Unapplied,
-    rewinder: Rewinder,
     /// While it cannot, new commands are refused.
     pub can_feed_answer: bool,
     /// The feed's next op waits until this tick has run.
     pub awaited_tick: Option<u64>,
 }
 
-impl Desk {
+impl Dispatcher {
     pub fn new(server: Server, schema: Schema) -> Self {
         let public_profiles = schema.public_profiles().map(str::to_owned).collect();
-        let rewinder = Rewinder::new(&schema);
-        let limits = world_file::limits(schema);
+        let limits = server.limits().clone();
         Self {
-            application: Application::new(Servers::One(server.into()), &limits),
+            application: Application::new(Servers::One(server.into())),
             public_profiles,
             limits,
             names: HashMap::new(),
@@ -50,7 +46,6 @@ impl Desk {
             greetings: BTreeMap::new(),
             commands: Unsettled::default(),
             inputs: Unapplied::default(),
-            rewinder,
             can_feed_answer: true,
             awaited_tick: None,
         }
@@ -231,12 +226,12 @@ impl Desk {
                 Ok(())
             }
             Op::LinkQuality { session } => {
-                let session = application.seat(&session)?.session;
+                let session = application.session_named(&session)?.session;
                 let quality = write_quality(application.server().link_quality(session));
                 output.print(self.about("link_quality", session, quality));
                 Ok(())
             }
-            Op::Rewind(op) => self.rewinder.answer(*op, application).map(|line| output.print(line)),
+            Op::Rewind(op) => op.answer(application).map(|line| output.print(line)),
             Op::Tick { n } => {
                 self.awaited_tick = Some(application.server().last_tick() + u64::from(n.unwrap_or(1)));
                 Ok(())
@@ -268,7 +263,7 @@ impl Desk {
     }
 
     fn take_command(&mut self, name: &str, sequence: u64) -> Result<ReceivedCommand> {
-        self.commands.take(self.application.seat(name)?.session, sequence).with_context(|| {
+        self.commands.take(self.application.session_named(name)?.session, sequence).with_context(|| {
             format!("command {sequence} of session {name:?} is not waiting: settle one once, before its step's `tick`")
         })
     }
@@ -283,10 +278,5 @@ fn number_of(name: &str) -> Option<u64> {
 }
 
 fn closed(name: &str, ending: Ending) -> Json {
-    let reason = match ending {
-        Ending::Left => "the client left".to_owned(),
-        Ending::Closed(reason) => reason.to_string(),
-        _ => "its link was lost, and it was not resumed in time".to_owned(),
-    };
-    json!({ "type": "closed", "session": name, "reason": reason })
+    json!({ "type": "closed", "session": name, "reason": ending.to_string() })
 }
