@@ -18,6 +18,10 @@ use syn::DeriveInput;
 /// | `name = "Wolf"` | its name in the catalog; the struct's by default |
 /// | `max_speed = 12.0` | a mover's top speed, in metres a second |
 /// | `tolerance = 0.05` | how far a client's idea of a mover may be from the truth, in metres |
+/// | `written_every = 4` | the game writes its position once in so many ticks, and it glides between |
+/// | `sight = 40.0` | it lights the fog this far around it for its team, in metres |
+/// | `fogged` | fog hides it from other teams |
+/// | `rewind` | the server keeps its recent past, for `Server::rewind` |
 /// | `detection = "automatic"` | or `"explicit"`, the default |
 /// | `crate = path` | where the `kenning` crate is, if not at `::kenning` |
 ///
@@ -25,8 +29,11 @@ use syn::DeriveInput;
 /// |---|---|
 /// | `position` | the position of a mover: any `Copy` type that is `Into` an array of 2 or 3 `f32` or `f64`. Without one the archetype is positionless |
 /// | `position, fixed` | the position of a static archetype |
-/// | `to = "owner"` | who is sent it: `"all"` (the default), `"enter"`, `"owner"` or `"none"` |
-/// | `visibility` | this `u32` is the visibility mask |
+/// | `to = "owner"` | who is sent it: `"all"` (the default), `"enter"`, `"team"`, `"owner"` or `"none"` |
+/// | `visibility` | this `u32` is its tags, with which a session's mask must share a bit |
+/// | `team` | this `u32` is its team |
+/// | `smooth` | a float, angle, vector or quaternion is drawn between ticks |
+/// | `tolerance = 0.1` | a smooth field is sent only when a client would otherwise be further off |
 /// | `facing` | this angle or quaternion turns the entity's children |
 /// | `name = "hp"` | its name in the catalog; the field's by default |
 /// | `skip` | Kenning never sees it |
@@ -53,6 +60,7 @@ pub fn derive_archetype(input: TokenStream) -> TokenStream {
 /// |---|---|
 /// | `rate = 10` | how many a session may send a second; 120 by default |
 /// | `roles = ["admin"]` | the roles that may send it; any by default |
+/// | `input` | a client sends one for each tick, and the server takes one in each: see `Server::poll_input` |
 /// | `any_realm` | it is taken even if the session has changed realm since it was written |
 /// | `name`, `crate` | as for [`Archetype`] |
 ///

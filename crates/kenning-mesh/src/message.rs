@@ -187,12 +187,14 @@ pub(crate) enum SessionEvent {
         key: u64,
     },
     Realm(Option<u64>),
+    /// Its client has acknowledged that one.
+    RealmKnown,
     RealmClosed(u64),
     /// The client's own keys took a list for this set past the limit.
     KeysRefused {
         set: String,
         refused: Vec<u64>,
-        state: Vec<u64>,
+        kept: Vec<u64>,
     },
     /// Those that the client has asked for, by set.
     Keys(Vec<Vec<u64>>),
@@ -453,5 +455,7 @@ pub(crate) struct Dossier {
     pub events: u64,
     /// The space that its client was last known to be told of.
     pub told_realm: Option<u64>,
+    /// Whether its client may not know that yet, or may have commands from the realm before.
+    pub is_switching: bool,
     pub restoration: Restoration,
 }

@@ -6,11 +6,11 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use kenning_client::{Client, ClientConfig, ClientEvent};
 use kenning_core::{Admission, ServerEvent};
-use kenning_net::{Connection, NetError};
+use kenning_net::Connection;
 use kenning_wire::catalog::Catalog;
 use kenning_wire::message::CatalogHash;
 
-use crate::failure::BadInput;
+use crate::connect::{Greeting, blame};
 use crate::world_file;
 
 /// Longer than a client takes to give up on connecting, and then on a silent server.
@@ -21,19 +21,13 @@ pub struct Source {
     /// A world file, or a server's URL, such as ws://127.0.0.1:7420
     #[arg(value_name = "WORLD|URL")]
     source: PathBuf,
-    /// The kind of session to ask a server for.
-    #[arg(long)]
-    kind: Option<String>,
-    /// The token to show a server.
-    #[arg(long)]
-    token: Option<String>,
+    #[command(flatten)]
+    greeting: Greeting,
 }
 
 impl Source {
     pub fn fetch(self) -> Result<(Catalog, CatalogHash)> {
-        let config = ClientConfig::default().reconnect(false);
-        let config = config.kind(self.kind.unwrap_or_default()).token(self.token.unwrap_or_default());
-        fetch(&self.source, config)
+        fetch(&self.source, self.greeting.config("")?)
     }
 }
 
@@ -46,10 +40,7 @@ pub fn fetch(source: &Path, config: ClientConfig) -> Result<(Catalog, CatalogHas
 }
 
 fn from_server(url: &str, config: ClientConfig) -> Result<(Catalog, CatalogHash)> {
-    let mut connection = match Connection::open(url, config) {
-        Err(error @ NetError::Url { .. }) => bail!(BadInput(error.to_string())),
-        opened => opened?,
-    };
+    let mut connection = Connection::open(url, config).map_err(blame)?;
     match connection.wait(LONGEST_WAIT) {
         Some(ClientEvent::Welcomed { .. }) => catalog_of(connection.client()),
         Some(ClientEvent::Disconnected { cause, .. }) => bail!("no catalog from {url}: {cause}"),

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use anyhow::{Context, Result, bail, ensure};
-use kenning_core::{Entity, Hit, Rewound, Schema};
+use kenning_core::{Entity, Hit, Rewound};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
@@ -39,7 +39,7 @@ impl Rewind {
         let entities: Vec<Json> = match (ids, near, origin, direction, length, radius) {
             (Some(ids), None, None, None, None, None) => {
                 let mut seen = HashSet::new();
-                let entities = ids.iter().map(|id| self.entity(id, application)).collect::<Result<Vec<_>>>()?;
+                let entities = ids.iter().map(|id| Self::entity(id, application)).collect::<Result<Vec<_>>>()?;
                 let entities = entities.into_iter().filter(|&entity| seen.insert(entity));
                 entities.filter_map(|it| describe(it, past.position(it)?, None, &past, application)).collect()
             }
@@ -55,7 +55,7 @@ impl Rewind {
         Ok(json!({ "type": "rewind", "session": session, "tag": tag, "tick": past.tick(), "entities": entities }))
     }
 
-    fn entity(&self, id: &str, application: &Application) -> Result<Entity> {
+    fn entity(id: &str, application: &Application) -> Result<Entity> {
         let entity = application.entity(id)?;
         let archetype = application.server().archetype_of(entity).context("it is gone")?;
         ensure!(

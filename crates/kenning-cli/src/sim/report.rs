@@ -12,7 +12,7 @@ use super::naming::{HeldNames, Roll};
 use super::player::Player;
 use crate::script::Application;
 use crate::script::op::Keys;
-use crate::script::values::{on_axes, write_fields, write_key};
+use crate::script::values::{on_axes, write_aggregate, write_fields, write_key};
 
 /// What a client has seen since its last report.
 #[derive(Default, Serialize)]

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use indexmap::IndexMap;
 use kenning_client::SendError;
-use kenning_core::{Ending, Greeting, ServerEvent, Session, Why};
+use kenning_core::{Greeting, ServerEvent, Session, Why};
 use kenning_wire::codes::FIRST_APPLICATION_CODE;
 use serde_json::{Value as Json, json};
 

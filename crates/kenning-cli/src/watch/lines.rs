@@ -7,7 +7,7 @@ use kenning_wire::value::Reference;
 use serde_json::{Value as Json, json};
 
 use crate::script::op::Keys;
-use crate::script::values::{on_axes, write_fields, write_key, write_quality};
+use crate::script::values::{on_axes, write_aggregate, write_fields, write_key, write_quality};
 
 #[derive(Default)]
 pub struct Lines {

@@ -447,7 +447,7 @@ fn translate_catalog(mut sections: Reader<'_>) -> Decoded<Vec<u8>> {
         }
         let mut reader = Reader::new(content);
         let (_name, _position_and_flags, count) = (reader.bytes()?, reader.take(2)?, reader.var32()?);
-        let mut section = between(Reader::new(content), reader).to_vec();
+        let mut section = reader.read_since(content).to_vec();
         for _ in 0..count {
             let (name, audience, code, parameters) = (reader.bytes()?, reader.u8()?, reader.var32()?, reader.bytes()?);
             require(!LATER_TYPES.contains(&code), "the catalog needs a field type that version 1 does not have")?;

@@ -6,7 +6,7 @@ use kenning_wire::value::ValueError;
 
 use super::Authority;
 use crate::base::error::EmitError;
-use crate::base::{Entity, SessionKey, Visibility};
+use crate::base::{Entity, Lineage, SessionKey, Visibility};
 use crate::delta::{Emitted, EventSubject, Lookups, Secret, Sighting, Target, for_each_guarded};
 use crate::schema::rules::FieldRules;
 
@@ -14,6 +14,7 @@ use crate::schema::rules::FieldRules;
 #[derive(Clone, Copy)]
 pub(super) struct Told {
     pub visibility: Visibility,
+    pub parent: Option<Entity>,
     /// The teams that lit it in the mirror then, since only a gateway works out fog.
     pub light: u32,
 }
@@ -62,7 +63,7 @@ impl Authority {
 
     /// The route to the holders of an entity as it now is.
     pub(crate) fn holders(&mut self, entity: Entity) -> Target {
-        let visibility = self.store.last_visibility(entity).unwrap_or_default();
+        let visibility = self.store.last_visibility_and_parent(entity).unwrap_or_default().0;
         self.add_subject(EventSubject { entity, emitted: self.sight(entity), last: None, visibility })
     }
 
@@ -91,34 +92,36 @@ impl Authority {
         Some(self.store.fields(self.store.entities().get(entity)?).light().unwrap_or(0))
     }
 
-    /// That of an entity, for the event with this index.
-    fn visibility_in(&self, event: usize, entity: Entity) -> Option<Visibility> {
-        let Some(&Told { visibility, light }) = self.told.get(&(event, entity)) else {
-            return self.store.last_visibility(entity);
+    /// Those of an entity, for the event with this index.
+    fn visibility_and_parent_in(&self, event: usize, entity: Entity) -> Option<(Visibility, Option<Entity>)> {
+        let Some(&Told { visibility, parent, light }) = self.told.get(&(event, entity)) else {
+            return self.store.last_visibility_and_parent(entity);
         };
         let lit = (visibility.dark != 0).then(|| !visibility.dark | self.light_on(entity).unwrap_or(light));
-        Some(Visibility::new(visibility.tags, lit))
+        Some((Visibility::new(visibility.tags, lit), parent))
     }
 
     /// Notes how the tick's writes have left the entities that its events are about, or name.
     pub(super) fn settle_events(&mut self) {
         let mut events = std::mem::take(&mut self.events);
         for (index, event) in events.emitted.iter_mut().enumerate() {
+            let lineage = |entity| Lineage::trace(entity, |it| self.visibility_and_parent_in(index, it));
             match &mut event.target {
                 Target::Holders(subject) => {
                     let subject = &mut events.subjects[*subject];
                     subject.last = self.sight(subject.entity).or(subject.last.take());
-                    subject.visibility = self.visibility_in(index, subject.entity).unwrap_or(subject.visibility);
+                    let last = self.visibility_and_parent_in(index, subject.entity);
+                    subject.visibility = last.map_or(subject.visibility, |(visibility, _)| visibility);
                 }
-                Target::Controller(entity, visibility) => {
-                    *visibility = self.visibility_in(index, *entity).unwrap_or(*visibility);
+                Target::Controller(entity, place) => {
+                    *place = events.controlled.len();
+                    events.controlled.push(lineage(*entity).unwrap_or_else(|| Lineage::of(*entity, Visibility::ALL)));
                 }
                 _ => {}
             }
             let first = events.secrets.len();
             for_each_guarded(&events.bytes[event.block.clone()], self.store.rules(), |field, place, target| {
-                let visibility = field.shown_to(|| self.visibility_in(index, target));
-                events.secrets.push(Secret { place, target, visibility });
+                events.secrets.push(Secret { place, lineage: field.shown_to(target, || lineage(target)) });
             });
             event.secrets = first..events.secrets.len();
         }

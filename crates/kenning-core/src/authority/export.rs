@@ -282,7 +282,7 @@ impl Authority {
                 let tile = tile_of(realm.metric.fine(self.position(self.root(slot))), tiling.side, &realm.metric);
                 let of = |slot| self.store.fields(&self.store.entities()[slot]).visibility();
                 let visibility = match record.is_child() {
-                    true => self.store.attachments().line(slot).map(of).fold(Visibility::ALL, Visibility::common),
+                    true => Visibility::of_all(self.store.attachments().line(slot).map(of)),
                     false => of(slot),
                 };
                 visit(CountKey { space: realm.space, layer, tile, archetype, visibility });

@@ -27,7 +27,7 @@ impl Grant {
         match (self, route) {
             (Self::Mask(old), Mask(mask)) => old & mask == 0,
             (Self::Mask(old), Holders(entity, _)) => {
-                event.visibilities.iter().any(|(it, to)| it == entity && !to.admits(old))
+                event.visibilities.iter().any(|(it, (to, _))| it == entity && !to.admits(old))
             }
             (Self::Key(set, key), &Group(their_set, their_key, _)) => (set, key) == (their_set, their_key),
             (Self::Key(set, key), Holders(_, seen)) => {

@@ -17,7 +17,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use crate::base::simd::Level;
-use crate::base::{Entity, RealmId, RealmKey, Slot, ThreadPool, Tick};
+use crate::base::{Entity, Lineage, RealmId, RealmKey, Slot, ThreadPool, Tick};
 use crate::delta::{Events, Found, Lights, Lookups, MoverHint, Source, TickDelta};
 use crate::fog::Fog;
 use crate::history::History;
@@ -204,7 +204,14 @@ impl Lookups for Authority {
         self.fog.lights(realm)
     }
 
+    fn lineage(&self, entity: Entity) -> Option<Lineage> {
+        self.store.lineage(entity)
+    }
+
     fn visit_referrers(&self, target: Entity, visit: &mut dyn FnMut(Entity)) {
-        self.store.referrers(target).for_each(|(slot, _)| visit(self.store.entities().handle(slot)));
+        let entities = self.store.entities();
+        let descendants = entities.find(target).map(|(slot, _)| self.store.attachments().descendants(slot));
+        let targets = descendants.into_iter().flatten().map(|slot| entities.handle(slot)).chain([target]);
+        targets.flat_map(|it| self.store.referrers(it)).for_each(|(slot, _)| visit(entities.handle(slot)));
     }
 }

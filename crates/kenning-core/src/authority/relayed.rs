@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::events::Told;
 use super::{Authority, Mirror, TickExport};
 use crate::base::geometry::is_somewhere;
-use crate::base::{Entity, GroupKey, RealmId, Session, Visibility};
+use crate::base::{Entity, GroupKey, Lineage, RealmId, Session, Visibility};
 use crate::delta::{EventSubject, Sighting, Target, content_of};
 use crate::schema::Dialect;
 
@@ -48,8 +48,9 @@ pub enum RelayedRoute {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RelayedEvent {
     block: Vec<u8>,
-    /// Those of the entities that it is about or names, as far as its worker knows. They have no light but their team's.
-    pub(super) visibilities: Vec<(Entity, Visibility)>,
+    /// Those of the entities that it is about or names and of their ancestors, each with its parent, as far as its worker
+    /// knows. They have no light but their team's.
+    pub(super) visibilities: Vec<(Entity, (Visibility, Option<Entity>))>,
     /// Whether it must arrive. The receiver goes by its own catalog.
     #[serde(skip)]
     pub is_reliable: bool,
@@ -85,13 +86,14 @@ impl Authority {
     pub(super) fn export_events(&self, export: &mut TickExport) {
         let events = &self.events;
         export.events.extend(events.emitted.iter().map(|event| {
+            let last = |entity| self.store.last_visibility_and_parent(entity);
             let subject = match event.target {
-                Target::Holders(subject) => Some(events.subjects[subject].entity),
-                Target::Controller(entity, _) => Some(entity),
+                Target::Holders(subject) => Lineage::trace(events.subjects[subject].entity, last),
+                Target::Controller(_, place) => Some(events.controlled[place].clone()),
                 _ => None,
             };
-            let named = events.secrets_of(event).iter().map(|secret| secret.target).chain(subject);
-            let visibilities = named.filter_map(|entity| Some((entity, self.store.last_visibility(entity)?))).collect();
+            let lineages = events.secrets_of(event).iter().map(|secret| &secret.lineage).chain(&subject);
+            let visibilities = lineages.flat_map(Lineage::entities).filter_map(|it| Some((it, last(it)?))).collect();
             let relayed =
                 RelayedEvent { block: events.block(event).to_vec(), visibilities, is_reliable: event.is_reliable };
             (self.recipients(event.target), relayed)
@@ -139,9 +141,9 @@ impl Mirror<'_> {
             Recipients::OneOf(session, route) => (self.target_of(route, dialect)?, Some(session.0)),
         };
         let Some(target) = target else { return Ok(()) };
-        for &(entity, visibility) in &event.visibilities {
+        for &(entity, (visibility, parent)) in &event.visibilities {
             if !is_anothers(entity, self) {
-                let told = Told { visibility, light: self.0.light_on(entity).unwrap_or(0) };
+                let told = Told { visibility, parent, light: self.0.light_on(entity).unwrap_or(0) };
                 self.0.told.insert((self.0.emitted(), entity), told);
             }
         }
@@ -168,7 +170,7 @@ impl Mirror<'_> {
                 }
                 Some(self.relay_subject(entity, *sightings)?)
             }
-            RelayedRoute::Controller(entity) => Some(Target::Controller(entity, Visibility::ALL)),
+            RelayedRoute::Controller(entity) => Some(Target::Controller(entity, 0)),
             RelayedRoute::Group(set, key, space) => {
                 require(usize::from(set) < self.0.store.rules().sets.len(), "an event is for an unknown group set")?;
                 let within = space.map(realm);

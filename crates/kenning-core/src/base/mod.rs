@@ -25,5 +25,5 @@ pub(crate) use ids::{FieldRow, GroupKey, MoverRow, NetId, Tick};
 pub(crate) use thread_pool::ThreadPool;
 pub(crate) use token_bucket::{Rate, TokenBucket};
 
-pub(crate) use visibility::Viewer;
 pub use visibility::Visibility;
+pub(crate) use visibility::{Lineage, Viewer};

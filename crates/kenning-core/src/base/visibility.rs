@@ -1,6 +1,7 @@
 //! Which sessions can see an entity.
 
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use super::Entity;
 
@@ -55,6 +56,23 @@ impl Visibility {
         }
     }
 
+    /// The masks that all of them admit. That is exact unless they set three conditions of which none implies another.
+    pub(crate) fn of_all(all: impl IntoIterator<Item = Self>) -> Self {
+        // A mask must share a bit with each.
+        let mut conditions = SmallVec::<[u32; 4]>::new();
+        for Self { tags, dark } in all {
+            for bits in [(tags != 0).then_some(tags), (dark != 0).then_some(!dark)].into_iter().flatten() {
+                conditions.retain(|other| bits & !*other != 0);
+                conditions.extend(conditions.iter().all(|other| other & !bits != 0).then_some(bits));
+            }
+        }
+        match conditions[..] {
+            [] => Self::ALL,
+            [only] => Self::of_teams(only),
+            [first, ref others @ ..] => Self::new(first, others.iter().copied().reduce(|all, bits| all & bits)),
+        }
+    }
+
     /// At least the masks that it admits and `part` does not.
     pub(crate) fn beyond(self, part: Self) -> Self {
         match (self.tags == part.tags, self.dark == part.dark) {
@@ -73,6 +91,36 @@ impl Visibility {
     #[inline(always)]
     pub(crate) fn from_bits(bits: u64) -> Self {
         Self { tags: bits as u32, dark: (bits >> u32::BITS) as u32 }
+    }
+}
+
+/// An entity and its ancestors, each with its visibility. A session sees the entity only if it sees them all.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Lineage(SmallVec<[(Entity, Visibility); 1]>);
+
+impl Lineage {
+    /// Of an entity with no parent.
+    pub fn of(entity: Entity, visibility: Visibility) -> Self {
+        Self([(entity, visibility)].into())
+    }
+
+    /// `look_up` gives an entity's visibility and its parent. It is `None` if that does not know the first.
+    pub fn trace(entity: Entity, look_up: impl Fn(Entity) -> Option<(Visibility, Option<Entity>)>) -> Option<Self> {
+        let step = |entity| look_up(entity).map(|(visibility, parent)| (entity, visibility, parent));
+        let all = std::iter::successors(Some(step(entity)?), |&(.., parent)| step(parent?));
+        // On a mesh, the word of two workers can make a cycle.
+        Some(Self(
+            all.take(kenning_wire::pose::MAX_DEPTH + 1).map(|(entity, visibility, _)| (entity, visibility)).collect(),
+        ))
+    }
+
+    pub fn entities(&self) -> impl Iterator<Item = Entity> {
+        self.0.iter().map(|&(entity, _)| entity)
+    }
+
+    #[inline]
+    pub fn is_seen_by(&self, viewer: Viewer<'_>) -> bool {
+        self.0.iter().all(|&(entity, visibility)| viewer.sees(entity, visibility))
     }
 }
 
@@ -99,6 +147,20 @@ impl Viewer<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn two_conditions_are_kept_exactly_and_more_admit_no_outsider() {
+        let lights = [None, Some(0), Some(1), Some(6), Some(u32::MAX)];
+        let all: Vec<_> = (0..8).flat_map(|tags| lights.map(|lit| Visibility::new(tags, lit))).collect();
+        for (&one, &other) in all.iter().flat_map(|one| all.iter().map(move |other| (one, other))) {
+            let conditions = [one.tags, one.dark, other.tags, other.dark].iter().filter(|&&it| it != 0).count();
+            for mask in 0..8u32 {
+                let [is, should] =
+                    [Visibility::of_all([one, other]).admits(mask), one.admits(mask) && other.admits(mask)];
+                assert!(is == should || should && conditions > 2 && mask.count_ones() > 1, "{one:?} {other:?} {mask}");
+            }
+        }
+    }
 
     #[test]
     fn a_common_part_and_what_is_beyond_it_cover_every_mask_that_sees() {

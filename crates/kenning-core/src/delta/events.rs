@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::targets;
 use crate::base::geometry::Fine;
 use crate::base::memory::Recycled;
-use crate::base::{Entity, GroupKey, RealmKey, SessionKey, Slot, Visibility};
+use crate::base::{Entity, GroupKey, Lineage, RealmKey, SessionKey, Slot, Visibility};
 use crate::schema::rules::{FieldRules, Rules};
 
 const CHECKED: &str = "an event's block has been checked";
@@ -22,6 +22,8 @@ pub(crate) struct Events {
     pub emitted: Recycled<Emitted>,
     pub subjects: Recycled<EventSubject>,
     pub secrets: Recycled<Secret>,
+    /// For each event to a controller, the last of its entity.
+    pub controlled: Recycled<Lineage>,
 }
 
 #[derive(Clone)]
@@ -45,8 +47,8 @@ pub(crate) enum Target {
     Near(RealmKey, Fine),
     /// An index into the subjects.
     Holders(usize),
-    /// With its last visibility.
-    Controller(Entity, Visibility),
+    /// With an index into the `controlled`, once the tick's writes are in.
+    Controller(Entity, usize),
     /// Its holders, in one realm or in any.
     Group(GroupKey, Option<RealmKey>),
     Mask(u32),
@@ -57,8 +59,7 @@ pub(crate) enum Target {
 pub(crate) struct Secret {
     /// Where it is in the block's content.
     pub place: Range<usize>,
-    pub target: Entity,
-    pub visibility: Visibility,
+    pub lineage: Lineage,
 }
 
 /// The entity whose holders an event is for. It outlives the entity.
@@ -113,6 +114,7 @@ impl Events {
         self.emitted.recycle();
         self.subjects.recycle();
         self.secrets.recycle();
+        self.controlled.recycle();
     }
 }
 

@@ -13,7 +13,7 @@ use kenning_wire::motion::Motion;
 
 use crate::base::geometry::Fine;
 use crate::base::memory::Recycled;
-use crate::base::{Entity, FieldRow, GroupKey, RealmKey, Slot, Tick, Viewer, Visibility};
+use crate::base::{Entity, FieldRow, GroupKey, Lineage, RealmKey, Slot, Tick, Viewer, Visibility};
 use crate::schema::Realm;
 pub use events::Sighting;
 pub(crate) use events::{Emitted, EventSubject, Events, Secret, Target, content_of, for_each_guarded, put_without};
@@ -125,27 +125,31 @@ pub(crate) struct Extent {
 }
 
 /// A guarded field looks different to some sessions.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Disclosure {
     pub referrer: Entity,
     pub field: u8,
     pub witnesses: Witnesses,
 }
 
-/// The sessions that notice a change: those that see what it is about on one side of it, and not on the other.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Witnesses {
-    pub about: Option<Entity>,
-    pub sides: [Visibility; 2],
+/// The sessions that notice a change.
+#[derive(Clone, Debug)]
+pub(crate) enum Witnesses {
+    All,
+    /// Those that see an entity.
+    Of(Lineage),
+    /// Those that see an entity on one side of the change, and not on the other.
+    Between(Lineage, Lineage),
 }
 
 impl Witnesses {
-    pub const ALL: Self = Self { about: None, sides: [Visibility::NOBODY, Visibility::ALL] };
-
     #[inline]
     pub fn include(&self, viewer: Viewer<'_>) -> bool {
-        let [before, after] = self.sides.map(|side| side.admits(viewer.mask));
-        before != after && !self.about.is_some_and(|entity| viewer.is_denied(entity))
+        match self {
+            Self::All => true,
+            Self::Of(lineage) => lineage.is_seen_by(viewer),
+            Self::Between(before, after) => before.is_seen_by(viewer) != after.is_seen_by(viewer),
+        }
     }
 }
 

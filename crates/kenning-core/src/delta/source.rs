@@ -9,7 +9,7 @@ use slotmap::SlotMap;
 use smallvec::SmallVec;
 
 use super::Lights;
-use crate::base::{Entity, FieldRow, FieldTable, GroupKey, MoverRow, RealmKey, Slot, Visibility};
+use crate::base::{Entity, FieldRow, FieldTable, GroupKey, Lineage, MoverRow, RealmKey, Slot, Visibility};
 use crate::schema::rules::{ArchetypeRules, FieldRules, RealmRules, Rules};
 
 #[derive(Clone, Copy)]
@@ -59,7 +59,10 @@ pub(crate) trait Lookups: Sync {
     /// For a watched realm with fog.
     fn lights(&self, realm: RealmKey) -> Option<&Lights>;
 
-    /// Visits each entity with a guarded field that names `target`.
+    /// That of a live entity.
+    fn lineage(&self, entity: Entity) -> Option<Lineage>;
+
+    /// Visits each entity with a guarded field that names `target` or a descendant of it.
     fn visit_referrers(&self, target: Entity, visit: &mut dyn FnMut(Entity));
 }
 
@@ -82,9 +85,9 @@ impl<'a> Source<'a> {
         Fields::of(self.rules, self.tables, archetype, row)
     }
 
-    /// The masks that are shown a guarded field's reference to `target`.
-    pub fn visibility_in(&self, field: &FieldRules, target: Entity) -> Visibility {
-        field.shown_to(|| self.lookups.find(target).map(|found| self.fields(found.archetype, found.row).visibility()))
+    /// What a session must see to be shown a guarded field's reference to `target`.
+    pub fn lineage_in(&self, field: &FieldRules, target: Entity) -> Lineage {
+        field.shown_to(target, || self.lookups.lineage(target))
     }
 }
 

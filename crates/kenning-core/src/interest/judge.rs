@@ -222,7 +222,13 @@ impl Selector<'_> {
             });
         let (old_ring, new_ring) = (was.ring(), is.ring());
         let is_controlled = Some(is.presence.id) == self.view.controlled_id;
-        let is_deferred = new_ring > 0 && new_ring >= old_ring && !is_controlled && has_kept_line;
+        // Such a one may have waited in its ring until now, so its record covers all that the ring's would.
+        let is_own_news = || {
+            !self.own_roots.is_empty()
+                && history.replica.has_changed_since(self.view.synced)
+                && self.own_roots.contains(&self.home(history.id).root_now(history.id))
+        };
+        let is_deferred = new_ring > 0 && new_ring >= old_ring && !is_controlled && has_kept_line && !is_own_news();
         let was_fresh = is_controlled && self.view.controlled == self.spec.steering.controlled;
         (!is_copied && !is_deferred)
             .then(|| self.view.bands.since(if was_fresh { 0 } else { old_ring }, self.view.synced))

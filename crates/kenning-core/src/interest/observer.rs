@@ -93,7 +93,18 @@ impl<'a> Selector<'a> {
         }
         if !self.view.bands.outer().is_empty() {
             self.scratch.noted.extend(self.view.controlled_id);
+            if zone.replicas().has_families() || !self.spec.steering.also_controlled.is_empty() {
+                self.note_own_families(zone);
+            }
         }
+    }
+
+    /// No band delays the family of any entity that the session controls.
+    #[inline(never)]
+    fn note_own_families(&mut self, zone: &Zone) {
+        let ids = self.spec.steering.all_controlled().filter_map(|it| self.world.id_in(it, self.view.realm));
+        self.own_roots = ids.map(|id| zone.replicas().root_now(id)).collect();
+        self.scratch.noted.extend(&self.own_roots);
     }
 
     #[inline]

@@ -11,7 +11,7 @@ use super::findings::{Findings, Picks};
 use super::geometry::Geometry;
 use super::holds::{GroupNews, Moment};
 use super::judge::Verdicts;
-use super::reasons::{Holding, Listed, REASONS};
+use super::reasons::{FewIds, Holding, Listed, REASONS};
 use super::scan::{Scan, Task};
 use super::sweep::Trail;
 use super::{Interest, Keys, Motions, Steering, View};
@@ -27,7 +27,7 @@ pub(crate) struct FrameSpec<'a> {
     /// The view's realm and variant change only with a reset.
     pub is_reset: bool,
     pub interest: &'a Interest,
-    /// No band delays the first entity that it controls, and no fill.
+    /// No band delays the entities that it controls, and no fill delays the first.
     pub steering: &'a Steering,
     /// A Sphere's, which a byte budget may have cut.
     pub radius: f64,
@@ -140,6 +140,8 @@ pub(super) struct Selector<'a> {
     pub has_copied_viewpoints: bool,
     /// Whether the lists from before the frame are in the scratch. Otherwise they are the view's.
     pub has_relisted: bool,
+    /// The roots of the entities that it controls, if it has bands and they are more than the first.
+    pub own_roots: FewIds,
     /// What the frame's other enters left of the budget.
     pub fill_budget: usize,
     pub scratch: &'a mut Scratch,
@@ -193,6 +195,7 @@ pub(crate) fn select(
                 copied,
                 has_copied_viewpoints: false,
                 has_relisted: false,
+                own_roots: FewIds::new(),
                 fill_budget: 0,
                 scratch,
                 out,

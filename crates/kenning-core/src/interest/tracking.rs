@@ -91,24 +91,27 @@ impl Interest {
         self.centre.into_iter().chain(self.lookouts.iter().filter_map(|lookout| lookout.centre))
     }
 
-    /// Whether its observer reaches the entity that the session controls, and might still not hold it: a byte budget has
-    /// `cut` the radius, or the entity is a child whose root is out of reach or not observed.
-    #[inline]
-    pub fn must_keep(&self, controlled: Entity, is_cut: bool, world: &World<'_>) -> bool {
-        (is_cut || world.has_families()) && self.find_must_keep(controlled, is_cut, world).unwrap_or(false)
+    /// Whether its observer holds the entity that the session controls, by the place of its root.
+    #[inline(never)]
+    pub fn covers_root_of(&self, controlled: Entity, world: &World<'_>) -> bool {
+        let covers = || {
+            let (id, replicas) = (world.id_in(controlled, self.realm)?, world.zone(self.realm)?.replicas());
+            let observes = &world.rules.variant(self.variant)?.observes;
+            let is_observed = |id| observes[usize::from(replicas.get(id).archetype)];
+            Some(replicas.line_now(id).all(is_observed) && self.shape.contains(replicas.get(replicas.root_now(id)).at))
+        };
+        covers().unwrap_or(false)
     }
 
+    /// Whether it reaches a controlled child, whose root is out of reach or not observed. That is then pinned.
     #[inline(never)]
-    fn find_must_keep(&self, controlled: Entity, is_cut: bool, world: &World<'_>) -> Option<bool> {
-        let (id, zone) = (world.id_in(controlled, self.realm)?, world.zone(self.realm)?);
-        let (replicas, observes) = (zone.replicas(), &world.rules.variant(self.variant)?.observes);
-        let is_observed = |id| observes[usize::from(replicas.get(id).archetype)];
-        let root = replicas.get(replicas.root_now(id));
-        if replicas.line_now(id).all(is_observed) && self.shape.contains(root.at) {
-            return Some(is_cut);
-        }
-        let position = || zone.metric().fine(zone.metric().clamp(world.source.lookups.position(replicas.get(id).slot)));
-        Some(replicas.get(id).parent().is_some() && is_observed(id) && self.shape.contains(position()))
+    fn reaches_only_child(&self, controlled: Entity, variant: &Variant, world: &World<'_>) -> bool {
+        let Some((id, zone)) = world.id_in(controlled, self.realm).zip(world.zone(self.realm)) else { return false };
+        let (replica, metric) = (zone.replicas().get(id), zone.metric());
+        replica.parent().is_some()
+            && variant.observes[usize::from(replica.archetype)]
+            && !self.covers_root_of(controlled, world)
+            && self.shape.contains(metric.fine(metric.clamp(world.source.lookups.position(replica.slot))))
     }
 
     /// Starts over if the session has jumped, or has another realm or variant, and says whether it did.
@@ -146,8 +149,11 @@ impl Interest {
                 self.regions_version = 0;
             }
         }
-        if !self.pins.is_same(&steering.pins) {
-            self.pins.clone_from(&steering.pins);
+        match steering.controlled.filter(|&it| world.has_families() && self.reaches_only_child(it, variant, world)) {
+            Some(child) if self.pins.split_last() == Some((&child, &steering.pins[..])) => {}
+            Some(child) => self.pins.set(&[&steering.pins[..], &[child]].concat()),
+            None if self.pins.is_same(&steering.pins) => {}
+            None => self.pins.clone_from(&steering.pins),
         }
         if let Some(zone) = world.zone(self.realm)
             && !(self.wide.is_empty() && zone.wide().is_empty())
@@ -222,8 +228,9 @@ impl Interest {
         let (mut surveys, viewer) =
             (std::mem::take(&mut self.surveys), Viewer { mask: self.mask, hidden: &self.hidden });
         let is_seen = |it: &&GroupExtent| {
-            let is_denied = || world.source.lookups.entity(it.slot).is_some_and(|entity| viewer.is_denied(entity));
-            it.visibility.admits(viewer.mask) && (viewer.hidden.is_empty() || !is_denied())
+            let lineage = || world.source.lookups.lineage(world.source.lookups.entity(it.slot)?);
+            let needs_lineage = world.rules.guards_lineages || !viewer.hidden.is_empty();
+            it.visibility.admits(viewer.mask) && (!needs_lineage || lineage().is_none_or(|it| it.is_seen_by(viewer)))
         };
         for (survey, &(set, reach)) in surveys.iter_mut().zip(&variant.sets) {
             let Selection::Region { leave } = world.rules.sets[usize::from(set)].selection else { continue };

@@ -213,6 +213,15 @@ impl View {
         replicas.presence_at(id, self.known_tick(replicas))
     }
 
+    /// Whether an entity's root is within one of its shapes, and of an archetype that it observes.
+    pub fn surrounds(&self, id: NetId, world: &World<'_>) -> bool {
+        let both = world.zone(self.realm).filter(|_| id.is_positioned()).zip(world.rules.variant(self.variant));
+        both.is_some_and(|(zone, variant)| {
+            let root = zone.replicas().get(zone.replicas().root_now(id));
+            variant.observes[usize::from(root.archetype)] && self.shapes().any(|shape| shape.contains(root.at))
+        })
+    }
+
     /// For a replica that is positionless or in the view's realm.
     pub fn holds(&self, id: NetId, replicas: &Replicas, world: &World<'_>) -> bool {
         self.holding(world).zip(self.presence(id, replicas)).is_some_and(|(holding, presence)| holding.holds(&presence))

@@ -192,7 +192,7 @@ impl<'a> Encoder<'a> {
     fn guarded_field(&self, fields: Fields<'_>, field: usize, viewer: Viewer<'_>, out: &mut Vec<u8>) {
         let (declared, bytes) = (&fields.archetype.fields[field], fields.bytes(field));
         let hidden =
-            targets(declared, bytes).filter(|&(_, it)| !viewer.sees(it, self.source.visibility_in(declared, it)));
+            targets(declared, bytes).filter(|&(_, it)| !self.source.lineage_in(declared, it).is_seen_by(viewer));
         put_without(bytes, hidden.map(|(place, _)| place), out);
     }
 
@@ -200,9 +200,8 @@ impl<'a> Encoder<'a> {
     pub fn differences(&self, fields: Fields<'_>, [one, other]: [Viewer<'_>; 2]) -> u64 {
         let differs = |&field: &usize| {
             let declared = &fields.archetype.fields[field];
-            let mut named =
-                targets(declared, fields.bytes(field)).map(|(_, it)| (it, self.source.visibility_in(declared, it)));
-            named.any(|(target, visibility)| one.sees(target, visibility) != other.sees(target, visibility))
+            let mut named = targets(declared, fields.bytes(field)).map(|(_, it)| self.source.lineage_in(declared, it));
+            named.any(|lineage| lineage.is_seen_by(one) != lineage.is_seen_by(other))
         };
         ones(fields.archetype.guarded_fields).filter(differs).map(|field| 1 << field).sum()
     }

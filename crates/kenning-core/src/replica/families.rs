@@ -120,7 +120,7 @@ impl Replicas {
         Root {
             presence: root,
             carries: line().filter(|it| it.id != root.id).all(goes_with_root),
-            visibility: line().map(|it| it.visibility()).fold(Visibility::ALL, Visibility::common),
+            visibility: Visibility::of_all(line().map(|it| it.visibility())),
         }
     }
 

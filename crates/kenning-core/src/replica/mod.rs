@@ -106,7 +106,7 @@ impl Zones {
         self.positionless.begin_tick(tick, floor, source.rules);
         self.zones.values_mut().for_each(|zone| zone.begin_tick(tick, floor, source.rules));
 
-        delta.entities.disclosures.iter().for_each(|&disclosure| self.disclose(disclosure, source));
+        delta.entities.disclosures.iter().for_each(|disclosure| self.disclose(disclosure.clone(), source));
         self.log_writes(delta);
         self.positionless.follow_needs(&mut self.ids, source);
         self.log_motion(delta);

@@ -227,7 +227,7 @@ impl Replicas {
             self.change(id).fields |= shared;
         }
         if let team_fields @ 1.. = changed & fields.archetype.team_fields & !fields.archetype.guarded_fields {
-            self.disclose(id, team_fields, Witnesses::ALL);
+            self.disclose(id, team_fields, Witnesses::All);
         }
         if changed & fields.archetype.deciding_fields != 0 {
             self.set_marks(id, &marks_of(fields), rules);

@@ -81,7 +81,19 @@ impl Dialect {
         let counts_alike = |kind| {
             tiles(theirs, kind) == tiles(ours, kind) && counts([theirs, ours], kind) == counts([ours, theirs], kind)
         };
-        if finest(theirs) != finest(ours) {
+        // A node that has an entity and its key, and does not take it for a member, would answer for a group without it.
+        let joins_a_set = |[one, other]: [&Rules; 2]| {
+            one.archetypes.iter().any(|archetype| {
+                let twin = other.archetype_named(&archetype.name).map(|index| other.archetype(index));
+                archetype.memberships.iter().any(|&(set, key)| {
+                    let twin = twin.and_then(|twin| Some((twin, twin.field_named(&archetype.fields[key].name)?)));
+                    twin.is_some_and(|(twin, key)| !twin.memberships.contains(&(set, key)))
+                })
+            })
+        };
+        if joins_a_set([theirs, ours]) || joins_a_set([ours, theirs]) {
+            Some("an archetype joins a group set by a field that it already had: give it a new field for the key")
+        } else if finest(theirs) != finest(ours) {
             Some("a new archetype's tolerance is finer than any before, which can change how positions travel")
         } else if !kinds.map(Some).chain([None]).all(counts_alike) {
             Some("aggregates count other archetypes, or in other tiles")

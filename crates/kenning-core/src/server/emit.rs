@@ -8,7 +8,7 @@ use kenning_wire::value::{self, Value, ValueError, widen};
 use super::Server;
 use super::steering::finite;
 use crate::base::error::{EmitError, SessionError};
-use crate::base::{Entity, GroupKey, RealmId, Session, Visibility};
+use crate::base::{Entity, GroupKey, RealmId, Session};
 use crate::delta::Target;
 use crate::schema::rules::{FieldRules, has_fields};
 
@@ -103,10 +103,7 @@ impl Server {
                 self.named(entity)?;
                 return self.authority.emit(index, encode, |authority| authority.holders(entity));
             }
-            Route::Controller(entity) => {
-                let fields = self.named(entity)?.map(|record| self.store().fields(record));
-                Target::Controller(entity, fields.map_or(Visibility::ALL, |fields| fields.visibility()))
-            }
+            Route::Controller(entity) => self.named(entity).map(|_| Target::Controller(entity, 0))?,
             Route::Group(GroupRoute(group, _)) if usize::from(group.set) >= self.rules.sets.len() => {
                 return Err(SessionError::Unknown { what: "group set", name: "another server's".to_owned() }.into());
             }

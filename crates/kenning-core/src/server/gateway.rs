@@ -10,6 +10,7 @@ use crate::authority::{Authority, Mirror, Spaces};
 use crate::base::error::{RealmError, SchemaError, SessionError};
 use crate::base::{Entity, Session};
 use crate::delta::{CountKey, Topic};
+use crate::interest::Viewpoint;
 use crate::schema::Schema;
 use crate::session::{Admission, Closing, Greeting, GroupRequest, ReceivedCommand, Replicator, Steer};
 use crate::store::Scope;
@@ -199,7 +200,7 @@ pub struct Restoration {
     pub last_settled: u64,
     /// The recent commands that were not applied, with the codes.
     pub refusals: Vec<(Range<u64>, u32)>,
-    /// Whether it is in another realm than its client was last told of.
+    /// Whether its client may have written commands in another realm than it is in.
     pub has_left_realm: bool,
 }
 
@@ -226,7 +227,18 @@ impl GatewayEngine {
             restoration;
         let (_, has_catalog) = self.0.clients.replicator_mut()?.pending(greeting.link())?;
         let session = self.0.admit(greeting, admission).ok().filter(|it| self.0.clients.get().roster().has(it.0))?;
-        steers.into_iter().for_each(|steer| _ = self.obey(session, Order::Steer(steer)));
+        for steer in steers {
+            // They outlast a profile with no Sphere and a realm that has closed, for which setting them is refused.
+            if let Steer::Viewpoints(viewpoints) = steer {
+                let here = viewpoints.into_iter().filter_map(|viewpoint| match viewpoint {
+                    Viewpoint::At(space, point) => Some(Viewpoint::At(self.spaces().realm(space)?, point)),
+                    Viewpoint::Follow(entity) => Some(Viewpoint::Follow(entity)),
+                });
+                self.0.apply_steer(session.0, &Steer::Viewpoints(here.collect()));
+            } else {
+                _ = self.obey(session, Order::Steer(steer));
+            }
+        }
         let replicator = self.0.clients.replicator_mut()?;
         replicator.take_up(session.0, has_catalog, last_command, has_left_realm);
         replicator.settle_up_to(session, last_settled);
@@ -256,6 +268,11 @@ impl GatewayEngine {
     /// The last that a session's client has acknowledged.
     pub fn applied_tick(&self, session: Session) -> u64 {
         self.0.clients.replicator().map_or(0, |replicator| replicator.applied_tick(session.0))
+    }
+
+    /// Whether a session's client has acknowledged the realm that it is in, and so has sent all that it wrote in the last.
+    pub fn knows_its_realm(&self, session: Session) -> bool {
+        self.0.clients.replicator().is_some_and(|replicator| replicator.knows_its_realm(session.0))
     }
 
     /// Whether a session has been resumed, and its client has yet to show that it has its new token.

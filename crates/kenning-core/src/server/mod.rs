@@ -153,6 +153,7 @@ impl Server {
         };
         self.now = self.now.max(now.saturating_sub(*self.first_tick_at.get_or_insert(now)));
         self.apply_queued_writes();
+        self.guard_lineages_if_needed();
         self.clients.get_mut().roster_mut().forget_reported();
         let (authority, now) = (&mut self.authority, self.now);
         authority.begin_tick();

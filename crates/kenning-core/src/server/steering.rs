@@ -257,7 +257,10 @@ impl Server {
     pub(super) fn apply_steer(&mut self, key: SessionKey, steer: &Steer) {
         match steer {
             Steer::Control(entities) => return self.give_control(key, entities),
-            Steer::Hidden(hidden) if !self.rules.guards_all && !hidden.is_empty() => self.guard_all_references(),
+            // On a mesh it is the gateways that hide.
+            Steer::Hidden(hidden) if !self.rules.guards_all && !hidden.is_empty() && !self.store().is_share() => {
+                self.guard_all_references(false);
+            }
             _ => {}
         }
         self.clients.get_mut().steer(key, steer, self.authority.source());
@@ -276,14 +279,24 @@ impl Server {
         }
     }
 
-    /// On a mesh it is the gateways that do.
-    #[cold]
-    fn guard_all_references(&mut self) {
-        if let Some(replicator) = self.clients.replicator_mut() {
-            self.rules = Arc::new(self.rules.guarding_all());
-            replicator.guard_more(self.rules.clone());
-            self.authority.guard_more(self.rules.clone());
+    /// Once a game has both secrets and attachments, a reference of any kind may name what rides on a secret. A node of a
+    /// mesh cannot tell whether another has attachments.
+    #[inline]
+    pub(super) fn guard_lineages_if_needed(&mut self) {
+        let has_secrets = self.rules.has_masked || self.rules.guards_all;
+        if has_secrets
+            && !self.rules.guards_lineages
+            && (self.store().is_partial() || !self.store().attachments().is_empty())
+        {
+            self.guard_all_references(true);
         }
+    }
+
+    #[cold]
+    fn guard_all_references(&mut self, with_lineages: bool) {
+        self.rules = Arc::new(self.rules.guarding_all(with_lineages));
+        self.clients.replicator_mut().into_iter().for_each(|replicator| replicator.guard_more(self.rules.clone()));
+        self.authority.guard_more(self.rules.clone());
     }
 
     /// An entity that must be alive. In a mesh, one that is not here may be on another node.

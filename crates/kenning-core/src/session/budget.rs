@@ -11,6 +11,9 @@ const RADIUS_PER_LEVEL: f64 = 0.7;
 const ROOMY: f64 = 0.6;
 /// How many roomy windows it takes, at first and after recoveries that did not last.
 const PATIENCE: std::ops::RangeInclusive<u32> = 3..=48;
+/// The radius is cut only while what is within it takes this much of the budget, and comes back below the second share.
+const WORTH_CUTTING: f64 = 0.25;
+const WORTH_REGAINING: f64 = 0.1;
 /// How many windows' worth of overspending a fill must wait out.
 const LONGEST_DEBT: f64 = 10.0;
 
@@ -25,6 +28,8 @@ pub(super) struct Budget {
     window_bytes: usize,
     /// Those of the window's bytes that no slower fill would have saved.
     pressing_bytes: usize,
+    /// Those that were for entities within the radius, while it [`needs_tally`](Self::needs_tally).
+    pub bytes_in_radius: usize,
     roomy_windows: u32,
     patience: u32,
     /// `None` if detail has been lowered since.
@@ -42,10 +47,17 @@ impl Budget {
             window_ticks: 0,
             window_bytes,
             pressing_bytes,
+            bytes_in_radius: 0,
             roomy_windows,
             patience,
             windows_since_recovery,
         }
+    }
+
+    /// Whether the radius is all that is left to cut.
+    #[inline]
+    pub fn needs_tally(&self) -> bool {
+        self.level >= FIRST_SMALL_ENTER_BUDGET
     }
 
     /// Counts one tick's bytes. A window is the longest band period, so that each has all the rings in it.
@@ -68,12 +80,15 @@ impl Budget {
     }
 
     fn judge_window(&mut self, allowed: f64) {
-        let [used, pressure] =
-            [&mut self.window_bytes, &mut self.pressing_bytes].map(|it| std::mem::take(it) as f64 / allowed);
+        let [used, pressure, in_radius] = [&mut self.window_bytes, &mut self.pressing_bytes, &mut self.bytes_in_radius]
+            .map(|it| std::mem::take(it) as f64 / allowed);
+        // Pins, groups, events and owner state may be over the budget by themselves. Blinding the session would not help.
+        let can_save = !self.needs_tally() || in_radius >= WORTH_CUTTING;
+        let is_cut_in_vain = self.level >= FIRST_SMALL_RADIUS && pressure > 1.0 && in_radius < WORTH_REGAINING;
         self.windows_since_recovery = self.windows_since_recovery.map(|windows| windows.saturating_add(1));
-        self.roomy_windows = if used < ROOMY { self.roomy_windows.saturating_add(1) } else { 0 };
+        self.roomy_windows = if used < ROOMY || is_cut_in_vain { self.roomy_windows.saturating_add(1) } else { 0 };
         // What comes after half a second is easy to see, so one burst is paid off instead.
-        if pressure > 1.0 && (self.level < HALF_SECOND_LEVEL || self.credit < -allowed / 2.0) {
+        if pressure > 1.0 && can_save && (self.level < HALF_SECOND_LEVEL || self.credit < -allowed / 2.0) {
             // Each way of saving has a whole window before the next and worse one is tried.
             let last =
                 [HALF_SECOND_LEVEL, FRESH_LEVEL, FIRST_SMALL_ENTER_BUDGET].into_iter().find(|&last| last > self.level);

@@ -37,15 +37,21 @@ pub(super) fn publish(
 
     let (start, was_filling) = (writer.output.bytes.len(), session.view.is_filling());
     let span = tick - session.view.synced();
+    let is_weighed = session.budget.as_ref().is_some_and(|budget| budget.needs_tally());
+    let is_tallied_for_budget = is_weighed && writer.scratch.tally().is_none();
+    is_tallied_for_budget.then(|| writer.scratch.set_tallying(true));
     let mut records = put_view(shared, session, writer);
     put_private(world, session, writer);
     while let excess @ 1.. = (writer.output.bytes.len() - start).saturating_sub(rules.limits.frame_bytes as usize) {
         writer.output.bytes.truncate(start);
         writer.scratch.tally().into_iter().for_each(Vec::clear);
-        make_room(session, excess, was_filling, rules.enter_budget)?;
+        make_room(session, excess, was_filling, rules.enter_budget)
+            .inspect_err(|_| _ = is_tallied_for_budget.then(|| writer.scratch.set_tallying(false)))?;
         records = put_view(shared, session, writer);
         put_private(world, session, writer);
     }
+    is_weighed.then(|| count_bytes_in_radius(world, session, writer));
+    is_tallied_for_budget.then(|| writer.scratch.set_tallying(false));
     count_archetype_bytes(world, session, writer);
     if session.fill_halvings > 0 && !session.view.is_filling() {
         session.fill_halvings = 0;
@@ -158,7 +164,7 @@ fn put_view(shared: &Shared<'_>, session: &mut SessionState, writer: &mut FrameW
         interest: &session.interest,
         radius,
         steering,
-        kept: steering.controlled.filter(|&it| session.interest.must_keep(it, radius < full_radius, world)),
+        kept: steering.controlled.filter(|&it| radius < full_radius && session.interest.covers_root_of(it, world)),
         keys: &session.keys,
         bands: variant.and_then(|variant| variant.layout(level)),
         enter_budget: session.enter_budget(rules),
@@ -229,6 +235,13 @@ fn put_private(world: &World<'_>, session: &mut SessionState, writer: &mut Frame
         }
     }
     session.owner.put(world, &session.steering, view, session.needs_reset, out);
+}
+
+#[inline(never)]
+fn count_bytes_in_radius(world: &World<'_>, session: &mut SessionState, writer: &mut FrameWriter) {
+    let records = writer.scratch.tally().into_iter().flatten().filter(|(id, _)| session.view.surrounds(*id, world));
+    let bytes: usize = records.map(|(_, bytes)| *bytes).sum();
+    session.budget.iter_mut().for_each(|budget| budget.bytes_in_radius += bytes);
 }
 
 #[inline]

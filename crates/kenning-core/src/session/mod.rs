@@ -224,7 +224,7 @@ impl Replicator {
     }
 
     fn note_owners_changes(&mut self, delta: &TickDelta<'_>) {
-        let mut note = |entity, fields, witnesses: Witnesses| {
+        let mut note = |entity, fields, witnesses: &Witnesses| {
             if let Some(session) = self.roster.controller(entity).map(|key| &mut self.sessions[key])
                 && witnesses.include(session.view.viewer())
             {
@@ -244,14 +244,14 @@ impl Replicator {
                 note(
                     entity,
                     ChangedFields { fields, since: (!write.is_fetched).then(|| delta.tick - 1) },
-                    Witnesses::ALL,
+                    &Witnesses::All,
                 );
             }
         }
         for disclosure in delta.entities.disclosures.iter() {
             let Some(found) = lookups.find(disclosure.referrer) else { continue };
             if let fields @ 1.. = rules.archetype(found.archetype).owner_fields(1 << disclosure.field) {
-                note(disclosure.referrer, ChangedFields { fields, since: Some(delta.tick - 1) }, disclosure.witnesses);
+                note(disclosure.referrer, ChangedFields { fields, since: Some(delta.tick - 1) }, &disclosure.witnesses);
             }
         }
     }

@@ -62,6 +62,10 @@ impl Replicator {
         self.sessions.get(key).map_or(0, |session| session.notices.acknowledged.0)
     }
 
+    pub fn knows_its_realm(&self, key: SessionKey) -> bool {
+        self.sessions.get(key).is_some_and(|it| it.notices.acknowledged >= it.commands.left_realm_tick.max(Tick(1)))
+    }
+
     pub fn may_lack_token(&self, key: SessionKey) -> bool {
         self.sessions.get(key).is_some_and(|session| session.may_lack_token)
     }

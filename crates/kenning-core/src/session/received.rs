@@ -134,6 +134,10 @@ impl ReceivedCommand {
         self.header.applied_tick
     }
 
+    pub(crate) fn empty_references(&mut self) {
+        self.fields.empty_references(&self.rules.commands[self.header.index], |_, _| true);
+    }
+
     pub(crate) fn set_drawn_tick(&mut self, tick: f64) {
         self.header.drawn_tick = tick;
     }

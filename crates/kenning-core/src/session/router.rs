@@ -99,8 +99,7 @@ impl Heard {
     ) {
         let (steering, heard) = (&session.steering, &mut self.indices);
         let target = |index: &u32| events.emitted[*index as usize].target;
-        let is_seen =
-            |index: &u32| matches!(target(index), Target::Controller(it, seen) if steering.viewer().sees(it, seen));
+        let is_seen = |index: &u32| matches!(target(index), Target::Controller(_, it) if events.controlled[it].is_seen_by(steering.viewer()));
         heard.extend(&router.everyone);
         heard.extend(router.sessions.at(key));
         if !router.controllers.is_empty() {
@@ -154,8 +153,7 @@ impl Heard {
             }
             let mut block = events.block(event);
             let viewer = session.steering.viewer();
-            let mut hidden =
-                events.secrets_of(event).iter().filter(|it| !viewer.sees(it.target, it.visibility)).peekable();
+            let mut hidden = events.secrets_of(event).iter().filter(|it| !it.lineage.is_seen_by(viewer)).peekable();
             if hidden.peek().is_some() {
                 self.censored.clear();
                 let places = hidden.map(|secret| secret.place.clone());

@@ -136,6 +136,8 @@ impl Store {
 
     /// For a change that has been checked, and an entity with no mover's row. It must then be given its position or offset.
     pub fn set_parent(&mut self, child: Slot, parent: Option<Slot>, is_teleport: bool) {
+        self.note_exposure(child);
+        self.relist_regions(child);
         self.attachments.unlink(child);
         self.entities.set_flag(child, IS_CHILD, parent.is_some());
         if let Some(parent) = parent {

@@ -260,14 +260,15 @@ impl Store {
         let differing: u64 = differing.fold(0, |fields, (field, _)| fields | 1 << field);
         let declared = self.rules.archetype(archetype);
         let (regroups, guarded) = (differing & declared.deciding_fields != 0, differing & declared.guarded_fields);
-        let old_visibility = (regroups && declared.is_masked()).then(|| self.fields(record).visibility());
+        let may_hide = regroups && declared.is_masked();
         if regroups {
             self.index_groups(slot, false);
         }
         if guarded != 0 {
-            self.disclose_writes(slot, guarded);
+            self.note_writes(slot, guarded);
             self.index_referrer(slot, guarded, false);
         }
+        may_hide.then(|| self.note_exposure(slot));
         let table = &mut self.tables[usize::from(archetype)];
         for (field, bytes) in self.staged.values().filter(|&(field, _)| differing >> field & 1 != 0) {
             self.journal.overwrite(slot, &mut self.entities, field, table.get(row, field));
@@ -275,9 +276,6 @@ impl Store {
         }
         if guarded != 0 {
             self.index_referrer(slot, guarded, true);
-        }
-        if let Some(old) = old_visibility {
-            self.disclose_target(slot, [old, self.fields(&self.entities[slot]).visibility()]);
         }
         if regroups {
             self.index_groups(slot, true);

@@ -4,7 +4,7 @@ use kenning_wire::value::Value;
 
 use super::{Scope, Store};
 use crate::base::error::{PositionError, RealmError, WriteError};
-use crate::base::{Entity, GroupKey, NetId, RealmId, RealmKey, Slot, Tick, Visibility};
+use crate::base::{Entity, GroupKey, NetId, RealmId, RealmKey, Slot, Tick};
 use crate::delta::{Extent, Fields, GroupEntry, GroupRole, LifeChange, RealmChange, encode_light};
 use crate::schema::Realm;
 use crate::schema::rules::RealmRules;
@@ -26,6 +26,7 @@ impl Store {
         if self.entities.is_full() {
             return Err(WriteError::Full { what: "entities", limit: Entity::MAX_SLOTS });
         }
+        foreign.into_iter().for_each(|entity| self.note_if_named(entity));
         let (declared, table) = (self.rules.archetype(archetype), &mut self.tables[usize::from(archetype)]);
         let light = declared.light_column.map(|_| encode_light(Some(0)));
         let row =
@@ -34,9 +35,6 @@ impl Store {
         let slot = self.entities.insert(foreign, archetype, row);
         self.arrive(slot, place.map(|(realm, point)| (realm.0, point)));
         self.index_referrer(slot, u64::MAX, true);
-        if self.references.has_any() {
-            self.disclose_target(slot, [Visibility::NOBODY, self.fields(&self.entities[slot]).visibility()]);
-        }
         if self.scope == Scope::Mirror {
             self.journal.write(slot, &mut self.entities).is_fetched = true;
         }
@@ -45,14 +43,13 @@ impl Store {
 
     pub fn despawn(&mut self, slot: Slot) {
         let (record, entity) = (self.entities[slot], self.entities.handle(slot));
+        if self.rules.has_guards {
+            self.index_referrer(slot, u64::MAX, false);
+            self.note_exposure(slot);
+            self.note_gone(entity);
+        }
         if !self.attachments.is_empty() {
             self.leave_family(slot);
-        }
-        if self.rules.has_guards {
-            let visibility = self.fields(&record).visibility();
-            self.index_referrer(slot, u64::MAX, false);
-            self.disclose_target(slot, [visibility, Visibility::NOBODY]);
-            self.note_visibility(entity, visibility);
         }
         self.leave(slot, Some(entity));
         self.journal.find_mut(slot, &record).into_iter().for_each(|write| write.slot = Slot::NONE);
@@ -189,6 +186,11 @@ impl Store {
         if let Some(&moved) = state.residents.get(record.resident as usize) {
             self.entities.get_mut(moved).resident = record.resident;
         }
+    }
+
+    /// Has sessions look again at the regions of an entity with a position.
+    pub(super) fn relist_regions(&mut self, slot: Slot) {
+        [false, true].into_iter().for_each(|is_listed| self.index_groups(slot, is_listed));
     }
 
     /// Journals an entity's entries in the indexes of groups: as a positionless member, and as a region.

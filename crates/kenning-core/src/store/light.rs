@@ -19,12 +19,9 @@ impl Store {
     pub(super) fn write_light(&mut self, slot: Slot, light: Option<u32>) {
         let record = self.entities[slot];
         let Some(column) = self.rules.archetype(record.archetype()).light_column else { return };
-        let before = self.references.has_any().then(|| self.fields(&record).visibility());
+        self.note_exposure(slot);
         let table = &mut self.tables[usize::from(record.archetype())];
         self.journal.overwrite(slot, &mut self.entities, column, table.get(record.field_row(), column));
         table.set(record.field_row(), column, &encode_light(light));
-        if let Some(before) = before {
-            self.disclose_target(slot, [before, self.fields(&record).visibility()]);
-        }
     }
 }

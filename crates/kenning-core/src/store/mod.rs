@@ -208,7 +208,7 @@ impl Store {
         if self.rules.has_containers && !self.is_share() {
             self.journal.list_replaced(&self.rules);
         }
-        self.references.settle(&self.entities, &mut self.journal);
+        self.settle_references();
     }
 
     #[inline]

@@ -68,3 +68,12 @@ fn bands_that_cannot_be_are_refused_with_their_fix() {
         assert!(error.contains(problem), "{error}");
     }
 }
+
+#[test]
+fn no_band_delays_what_a_session_controls_or_the_family_that_it_rides_with() {
+    let (mut rig, me) = Rig::watching(schema(sphere(100.0).band(10, 0.3)));
+    let [ship, pet, stranger] = [50.0, -50.0, 60.0].map(|metres| rig.mover(east(metres)));
+    let [avatar, mate] = [-50.0, -49.0].map(|x| rig.spawn_child_values("Mover", ship, [x, 0.0, 0.0], &[]).unwrap());
+    rig.control_all(me, &[avatar, pet]).unwrap();
+    assert_eq!(staleness(&mut rig, me, [avatar, ship, mate, pet, stranger]), [0, 0, 0, 0, 9]);
+}

@@ -160,3 +160,16 @@ fn the_controlled_entity_stays_through_the_fill_that_follows_a_lifted_budget() {
     }
     assert!(rig[me].store().complete());
 }
+
+#[test]
+fn the_radius_is_not_cut_for_bytes_that_come_from_beyond_it() {
+    let (mut rig, me) = Rig::watching(schema(sphere(100.0)));
+    let (rock, pins) = (rig.rock(east(90.0)), Vec::from_iter((0..20).map(|_| rig.mover(east(500.0)))));
+    rig.set_pins(me, &pins).and(rig.set_byte_budget(me, 500)).unwrap();
+    for tick in 1..=600u32 {
+        pins.iter().for_each(|&pin| rig.write(pin, "hp", tick));
+        rig.step();
+        assert!(rig[me].holds(rock), "at tick {tick}");
+    }
+    assert!(rig[me].store().view().detail > 0);
+}

@@ -338,3 +338,31 @@ fn a_hidden_region_selects_no_group() {
         assert_eq!(rig[me].complete_groups("set"), complete);
     }
 }
+
+#[test]
+fn a_region_on_a_hidden_parent_selects_nothing() {
+    let deck = r#"
+        [archetypes.Deck]
+        position = "static"
+        fields = { key = "u32", extent = "box" }
+    "#;
+    let set = Group::region_named("Deck", "key", "extent").member_named("Item", "key");
+    let schema = declared(20, deck).realm("land", land()).profile("p", sphere(20.0).group_within("set", 50.0));
+    let (mut rig, me) = Rig::watching(schema.group("set", set).max_groups_per_session(8));
+    let (ship, cargo) = (rig.mover(MIDDLE), rig.item(7));
+    let values = [("key", 7u32.into()), ("extent", Aabb::new(east(-5.0), east(5.0)).into())];
+    let deck = rig.spawn_child_values("Deck", ship, [0.0; 3], &values).unwrap();
+    let assert_held = |rig: &mut Rig, is_held: bool| {
+        rig.run(4);
+        assert_eq!((rig[me].holds(cargo), rig[me].complete_groups("set") == [7]), (is_held, is_held));
+    };
+    assert_held(&mut rig, true);
+    rig.write(ship, "mask", 2u32);
+    assert_held(&mut rig, false);
+    rig.write(ship, "mask", 0u32);
+    assert_held(&mut rig, true);
+    rig.set_hidden(me, &[ship]).unwrap();
+    assert_held(&mut rig, false);
+    rig.detach(deck).unwrap();
+    assert_held(&mut rig, true);
+}

@@ -157,3 +157,19 @@ fn a_subtree_stays_whole_when_a_realm_in_the_middle_of_a_long_chain_is_removed()
     rig.step();
     assert_eq!(rig[me].heard(), [0, 1]);
 }
+
+#[test]
+fn all_hear_of_the_family_of_a_child_that_they_control_far_from_its_root() {
+    let (mut rig, sessions) = laggards(|schema| schema, || sphere(50.0));
+    let ship = rig.mover(east(60.0));
+    let mate = rig.spawn_child_values("Mover", ship, [0.0; 3], &[]).unwrap();
+    for session in sessions {
+        let avatar = rig.spawn_child_values("Mover", ship, [-55.0, 0.0, 0.0], &[]).unwrap();
+        rig.control(session, avatar).unwrap();
+    }
+    rig.step();
+    rig.tell(Route::Holders(ship), "Chat", 1);
+    rig.tell(Route::Holders(mate), "Chat", 2);
+    rig.step();
+    assert_eq!(heard(rig, sessions), [(); 5].map(|()| vec![1, 2]));
+}

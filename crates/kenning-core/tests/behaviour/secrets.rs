@@ -113,3 +113,51 @@ fn an_outsider_is_sent_the_same_bytes_whatever_the_hidden_entities_are_to_those_
     });
     assert_eq!(quiet, busy);
 }
+
+#[test]
+fn a_reference_to_a_rider_is_hidden_with_its_mount_whatever_its_field_may_name() {
+    const RIDERS: &str = r#"
+        [archetypes.Rider]
+        position = "moving"
+        [archetypes.Post]
+        position = "static"
+        fields.wanted = { type = "ref", targets = ["Rider"] }
+        [events.Cry]
+        fields.of = { type = "ref", targets = ["Rider"] }
+    "#;
+    let mut rig = Rig::new(declared(20, RIDERS).realm("land", land()).profile("p", world().of_named("Post")));
+    let (me, land) = (rig.join_at(MIDDLE), rig.land());
+    let [rider, post, mount] = ["Rider", "Post", "Mover"].map(|name| rig.add_in(land, name, MIDDLE));
+    rig.write(post, "wanted", rider);
+    let assert_shown = |rig: &mut Rig, is_shown: bool| {
+        rig.emit_values(Route::Everyone, "Cry", &[("of", rider.into())]).unwrap();
+        rig.run(2);
+        let expected = Some(Value::Reference(if is_shown { rider.reference() } else { Reference::NONE }));
+        let cry =
+            rig[me].events.iter().rev().find_map(|it| if let ClientEvent::Event(it) = it { Some(it) } else { None });
+        assert_eq!((rig[me].entity(post).value("wanted"), cry.unwrap().value("of")), (expected.clone(), expected));
+    };
+    assert_shown(&mut rig, true);
+    rig.write(mount, "mask", 2u32);
+    rig.attach(rider, mount, [0.0; 2]).unwrap();
+    assert_shown(&mut rig, false);
+    rig.write(mount, "mask", 0u32);
+    assert_shown(&mut rig, true);
+    rig.set_hidden(me, &[mount]).unwrap();
+    assert_shown(&mut rig, false);
+    rig.detach(rider).unwrap();
+    assert_shown(&mut rig, true);
+}
+
+#[test]
+fn a_target_that_is_revealed_while_its_field_names_another_for_part_of_a_tick_is_shown() {
+    let (mut rig, [outsider, _]) = rig(world());
+    let (hunter, target) = (rig.mover(MIDDLE), hidden(&mut rig));
+    rig.write(hunter, "target", target);
+    rig.run(2);
+    rig.write(hunter, "target", Reference::NONE);
+    rig.write(target, "mask", 0u32);
+    rig.write(hunter, "target", target);
+    rig.step();
+    assert_eq!(rig[outsider].entity(hunter).value("target"), Some(target.into()));
+}

@@ -97,11 +97,7 @@ fn a_rider_on_an_entity_that_is_hidden() {
             let rider = rig.spawn_child_values("Unit", horse, [0.0; 3], &[("side", 2u32.into())]).unwrap();
             rig.set_pins(me, &[rider]).map(|()| rider).unwrap()
         };
-        assert_unseen(set_up, |rig, &Cast { secret, .. }, tick| {
-            rig.walk(secret, [f64::from(tick % 5), 0.0]);
-            rig.write(secret, "hp", tick + 1);
-            rig.tell(Route::Holders(secret), "Chat", tick);
-        });
+        assert_unseen(set_up, |rig, cast, tick| fidget(rig, cast, tick, [0.0; 2]));
     }
 }
 

@@ -72,8 +72,8 @@ impl Emitted {
 
     /// The serial of its reference, as a session is to be shown it.
     fn shown_to(&self, world: &World, steering: &Steering) -> u64 {
-        let target = self.about.map(|uid| world.last_of(uid)).filter(|target| steering.sees(target));
-        target.map_or(0, |target| target.handle.reference().serial())
+        let target = self.about.filter(|&uid| world.last_line_of(uid).all(|it| steering.sees(it)));
+        target.map_or(0, |uid| world.last_of(uid).handle.reference().serial())
     }
 
     fn reaches(&self, world: &World, seat: &Seat) -> (Verdict, &'static str) {
@@ -106,7 +106,7 @@ impl Emitted {
             }
             (Route::Holders(_), _, Some((uid, then))) => is_holder(world, seat, uid, &then),
             (Route::Controller(_), _, Some((uid, _))) => {
-                let is_visible = steering.sees(world.last_of(uid));
+                let is_visible = world.last_line_of(uid).all(|it| steering.sees(it));
                 (Verdict::exactly(is_visible && steering.controlled.contains(&uid)), "events to a controller")
             }
             _ => (Verdict::No, ""),
@@ -200,7 +200,16 @@ fn is_holder_of_relative(world: &World, seat: &Seat, uid: Uid, then: &Thing) -> 
             let without_place = Thing { kind: BIRD, realm: None, ..*held };
             let is_here = Verdict::exactly(held.realm == steering.realm);
             let own = is_shown(world, steering, held.uid(), if held.parent.is_some() { &without_place } else { held });
-            let own = own.max(in_wide_range(world, steering, held).min(Verdict::May)).min(is_here);
+            // A child that it controls is held where it stands, wherever its root is.
+            let is_avatar = steering.controlled.first() == Some(&held.uid()) && held.parent.is_some();
+            let space = held.realm.filter(|_| is_avatar && lens.is_some_and(|it| it.kinds.contains(&held.kind)));
+            let space = space.map(|realm| &world.spaces[realm]);
+            let as_avatar =
+                space.map(|space| steering.covers(space, space.clamp(held.at), 0.0, steering.full_radius()));
+            let own = own
+                .max(as_avatar.unwrap_or(Verdict::No))
+                .max(in_wide_range(world, steering, held).min(Verdict::May))
+                .min(is_here);
             let below = line(things, thing).take_while(|it| line(things, held).all(|shared| shared.uid() != it.uid()));
             let is_observed = |it: &Thing| Verdict::exactly(lens.is_some_and(|lens| lens.kinds.contains(&it.kind)));
             below

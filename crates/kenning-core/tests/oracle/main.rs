@@ -55,6 +55,7 @@ const SITUATIONS: &str = "aggregates, changes of owner, closes, commands that ra
     groups withdrawn for a mask, team fields by team, team fields by control, team fields absent,
     team fields under a band, team fields with no position, team fields gained or lost, team references withheld,
     hidden by name, pins hidden, controlled and hidden, hiding begun with no masks, references hidden by name,
+    references hidden by an ancestor,
     references to the dead kept, owners' references withheld, events with a reference withheld, regions unseen, fogged,
     lit by a team, lit tiles sent, fog of an odd size, fog no longer watched, walls changed in sight,
     sights under a tile, sights of 56 tiles, held by a viewpoint, viewpoints that overlap, viewpoints elsewhere,

@@ -117,12 +117,12 @@ pub struct World {
     pub history: BTreeMap<u64, Things>,
     /// Those that died in this tick, as they last were.
     pub graves: Things,
-    /// Each entity as it was just after each write to its mask, its team or its realm, with the tick.
-    pub glimpses: BTreeMap<Uid, Vec<(u64, Thing)>>,
     /// By realm.
     pub fogs: BTreeMap<usize, Fog>,
     /// The tick in which something was first hidden by name.
     pub first_hidden: Option<u64>,
+    /// The first tick that had both a secret and an attachment.
+    pub first_riding: Option<u64>,
     /// In this tick.
     pub given_a_velocity: Vec<Uid>,
 }
@@ -141,9 +141,9 @@ impl World {
             serials: BTreeMap::new(),
             history: BTreeMap::new(),
             graves: Things::new(),
-            glimpses: BTreeMap::new(),
             fogs: BTreeMap::new(),
             first_hidden: None,
+            first_riding: None,
             given_a_velocity: Vec::new(),
             tally: Tally::default(),
             tick: 1,
@@ -171,6 +171,11 @@ impl World {
     /// An entity that is alive, or was in this tick.
     pub fn last_of(&self, uid: Uid) -> &Thing {
         self.things.get(&uid).unwrap_or_else(|| &self.graves[&uid])
+    }
+
+    /// The same, with its ancestors.
+    pub fn last_line_of(&self, uid: Uid) -> impl Iterator<Item = &Thing> {
+        std::iter::successors(Some(self.last_of(uid)), |it| Some(self.last_of(it.parent?.0)))
     }
 
     pub fn any_realm(&mut self) -> usize {

@@ -75,6 +75,11 @@ impl World {
         if self.rng.one_in(4) {
             self.write_keys_off_thread();
         }
+        let has_secrets =
+            self.first_hidden.is_some() || self.plan.kinds.iter().any(|it| it.has(Field::Mask) || it.is_fogged);
+        if has_secrets && self.things.values().any(|it| it.parent.is_some()) {
+            self.first_riding.get_or_insert(self.tick);
+        }
     }
 
     fn draw_gait(&mut self, kind: usize) -> Gait {
@@ -284,7 +289,6 @@ impl World {
         let (lit, tick) = (self.unlit(self.things[&uid].kind, Some(realm)), self.tick);
         let thing = self.things.get_mut(&uid).unwrap();
         (thing.realm, thing.lit, thing.arrived, thing.stirred, thing.changed) = (Some(realm), lit, tick, tick, tick);
-        self.glimpses.entry(uid).or_default().push((tick, *thing));
     }
 
     /// Gives whether the value is new.
@@ -296,9 +300,6 @@ impl World {
             *(if is_for_team { &mut thing.confided } else { &mut thing.changed }) = self.tick;
             if field >= Field::Mask {
                 thing.stirred = self.tick;
-            }
-            if matches!(field, Field::Mask | Field::Team) {
-                self.glimpses.entry(uid).or_default().push((self.tick, *thing));
             }
         }
         is_new

@@ -33,6 +33,8 @@ struct Guest {
     /// Words of later hops, each with its hop.
     early: Vec<(u64, SessionOrder)>,
     told_realm: Option<u64>,
+    /// Whether its worker has yet to be told that the client knows of that.
+    is_switching: bool,
     /// Whether it has been resumed, and its worker has yet to be told that the client has the new token.
     may_lack_token: bool,
 }
@@ -124,7 +126,7 @@ impl Gateway {
     /// The active workers that can be heard take turns to decide.
     pub(super) fn pass_greeting(&mut self, greeting: Greeting) {
         let audible = Vec::from_iter(
-            self.plan.with_standing(WorkerState::Active).filter(|&it| !self.feeds[usize::from(it)].is_silent),
+            self.plan.in_state(WorkerState::Active).filter(|&it| !self.feeds[usize::from(it)].is_silent),
         );
         let Some((&worker, resume_token)) =
             audible.get(self.guests.greeted % audible.len().max(1)).zip(self.engine.next_token(&greeting))
@@ -270,8 +272,8 @@ impl Gateway {
                 match (session.map(|session| self.engine.obey(session, order)), session.zip(list)) {
                     // Only a gateway knows the client's own keys, so the worker could not refuse this list.
                     (Some(Err(_)), Some((session, (set, refused)))) => {
-                        let state = self.engine.application_keys(session, &set);
-                        self.send_news(number, SessionEvent::KeysRefused { set, refused, state });
+                        let kept = self.engine.application_keys(session, &set);
+                        self.send_news(number, SessionEvent::KeysRefused { set, refused, kept });
                     }
                     (Some(Err(error)), None) => tracing::debug!(%error, "a worker's order came to nothing"),
                     _ => {}
@@ -330,6 +332,11 @@ impl Gateway {
             let realm = self.engine.server().realm_of(session).and_then(|realm| self.engine.spaces().space(realm));
             if std::mem::replace(&mut guest.told_realm, realm) != realm {
                 news.push((number, SessionEvent::Realm(realm)));
+                guest.is_switching = true;
+            }
+            if guest.is_switching && self.engine.knows_its_realm(session) {
+                news.push((number, SessionEvent::RealmKnown));
+                guest.is_switching = false;
             }
             let owner = self
                 .engine
@@ -438,8 +445,9 @@ impl Guests {
 
     pub fn add(&mut self, number: u64, worker: u16, session: Option<Session>) {
         let early = self.premature.remove(&number).unwrap_or_default();
-        let (hop, travelling, news, taken, told_realm, may_lack_token) = Default::default();
-        let guest = Guest { session, worker, hop, travelling, news, taken, early, told_realm, may_lack_token };
+        let (hop, travelling, news, taken, told_realm, is_switching, may_lack_token) = Default::default();
+        let guest =
+            Guest { session, worker, hop, travelling, news, taken, early, told_realm, is_switching, may_lack_token };
         self.admitted.entry(number).or_insert(guest);
         self.numbers.extend(session.map(|session| (session, number)));
     }

@@ -125,12 +125,12 @@ impl Plan {
     pub(crate) fn balanced(&self, reports: &BTreeMap<u16, &Report>) -> Option<Self> {
         let is_current =
             |it: &&Report| it.plan == self.version && it.spreads.len() == self.partitions.len() && it.load.is_finite();
-        self.with_standing(WorkerState::Active).all(|it| reports.get(&it).is_some_and(is_current)).then_some(())?;
+        self.in_state(WorkerState::Active).all(|it| reports.get(&it).is_some_and(is_current)).then_some(())?;
         let mut next = self.next();
         for (index, tree) in next.partitions.iter_mut().enumerate() {
             let load_of = |worker: u16| (f64::from(reports[&worker].load), &reports[&worker].spreads[index]);
             let here = |worker: &u16| load_of(*worker).0 * f64::from(load_of(*worker).1.share);
-            for worker in self.with_standing(WorkerState::Active) {
+            for worker in self.in_state(WorkerState::Active) {
                 let busiest = tree.workers().max_by(|one, other| here(one).total_cmp(&here(other)));
                 if let Some(busiest) = busiest.filter(|_| tree.workers().all(|it| it != worker)) {
                     tree.insert(worker, busiest, load_of(busiest).1.widest_axis());

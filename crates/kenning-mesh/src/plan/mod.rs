@@ -71,7 +71,7 @@ impl Plan {
     /// The next version, with a place for a worker of this name, and its index. One that is active keeps all that it had.
     pub fn with_worker(&self, name: &str) -> Result<(Self, u16), MeshError> {
         let (mut next, index) = self.with_index_for(name)?;
-        if next.with_standing(WorkerState::Active).next().is_none() {
+        if next.in_state(WorkerState::Active).next().is_none() {
             next.workers[usize::from(index)].state = WorkerState::Active;
             next.partitions.iter_mut().for_each(|tree| *tree = Tree::even(tree.bounds(), &[index]));
         } else if next.state(index) != WorkerState::Active {
@@ -89,7 +89,7 @@ impl Plan {
             let names: Vec<_> = self.workers().map(|(name, _)| name).collect();
             return Err(MeshError::Layout(format!("it has no worker {name:?}: use one of {names:?}")));
         }
-        let spare = || self.with_standing(WorkerState::Left).map(usize::from).find(|&it| it >= self.shard_owners.len());
+        let spare = || self.in_state(WorkerState::Left).map(usize::from).find(|&it| it >= self.shard_owners.len());
         let index = Some(self.workers.len()).filter(|&it| it < MOST_WORKERS).or_else(spare);
         let index = index.ok_or_else(|| MeshError::Layout(format!("it has {MOST_WORKERS} workers: drain one")))?;
         next.workers.splice(
@@ -107,7 +107,7 @@ impl Plan {
         let mut next = self.with(index, WorkerState::Draining);
         let shards = |worker: &u16| self.shard_owners.iter().filter(|&it| it == worker).count();
         let heir =
-            next.with_standing(WorkerState::Active).min_by_key(shards).ok_or_else(|| refusal("it is the last one"))?;
+            next.in_state(WorkerState::Active).min_by_key(shards).ok_or_else(|| refusal("it is the last one"))?;
         next.shard_owners.iter_mut().filter(|holder| **holder == index).for_each(|holder| *holder = heir);
         next.partitions.iter_mut().for_each(|tree| tree.remove(index, heir));
         Ok(next)
@@ -158,7 +158,7 @@ impl Plan {
         self.workers.get(usize::from(index)).map_or(WorkerState::Left, |member| member.state)
     }
 
-    pub(crate) fn with_standing(&self, state: WorkerState) -> impl Iterator<Item = u16> {
+    pub(crate) fn in_state(&self, state: WorkerState) -> impl Iterator<Item = u16> {
         (0..).zip(&self.workers).filter(move |(_, member)| member.state == state).map(|(index, _)| index)
     }
 

@@ -46,6 +46,7 @@ impl Dossier {
             grants,
             events,
             told_realm,
+            is_switching: false,
             restoration,
         }
     }
@@ -64,10 +65,10 @@ impl Dossier {
     }
 
     /// For a list of keys that its gateway has refused, unless a later one has replaced that.
-    pub(super) fn undo_keys(&mut self, set: &str, refused: &[u64], state: Vec<u64>) {
+    pub(super) fn undo_keys(&mut self, set: &str, refused: &[u64], kept: Vec<u64>) {
         let is_refused = |it: &&mut Steer<u64>| matches!(it, Steer::Keys(name, keys) if name == set && keys == refused);
         if let Some(steer) = self.restoration.steers.iter_mut().find(is_refused) {
-            *steer = Steer::Keys(set.to_owned(), state);
+            *steer = Steer::Keys(set.to_owned(), kept);
         }
     }
 
@@ -193,11 +194,11 @@ impl Worker {
     fn move_to(&mut self, session: Session, slot: u8) -> Finding {
         self.engine.note_gateway(session, slot);
         let realm = self.server().realm_of(session).and_then(|realm| self.engine.authority().spaces().space(realm));
-        let told_realm = self.guests.dossiers[&session].told_realm;
+        let Dossier { told_realm, is_switching, .. } = self.guests.dossiers[&session];
         let has_left_realm = told_realm.is_some() && told_realm != realm;
         self.grant(session, realm.filter(|_| has_left_realm).map(Grant::Space));
         let Dossier { id, bookmark, ref grants, ref restoration, .. } = self.guests.dossiers[&session];
-        let mut restoration = Restoration { has_left_realm, ..restoration.clone() };
+        let mut restoration = Restoration { has_left_realm: has_left_realm || is_switching, ..restoration.clone() };
         let after_profile = usize::from(matches!(restoration.steers.first(), Some(Steer::Profile(_))));
         restoration.steers.splice(after_profile..after_profile, self.engine.placing(session));
         Finding::Moved { session: id, since: bookmark, grants: grants.clone(), restoration: restoration.into() }

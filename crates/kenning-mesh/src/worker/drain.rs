@@ -53,7 +53,7 @@ impl Worker {
 
     /// While it drains, the worker that gets what is in no shard.
     pub(super) fn heir(&self) -> Option<u16> {
-        self.plan.with_standing(WorkerState::Active).take_while(|_| self.is_draining()).find(|&it| self.can_take(it))
+        self.plan.in_state(WorkerState::Active).take_while(|_| self.is_draining()).find(|&it| self.can_take(it))
     }
 
     pub(super) fn is_empty(&self) -> bool {

@@ -164,16 +164,18 @@ impl Worker {
                 None => self.tell(Mask::of(slot), &WorkerMessage::Busy(id)),
             },
             SessionEvent::Realm(space) => {
-                dossier.told_realm = space;
+                dossier.is_switching |=
+                    std::mem::replace(&mut dossier.told_realm, space).is_some_and(|it| Some(it) != space);
                 self.grant(session, space.map(Grant::Space));
                 self.engine.note_realm(session, space);
             }
+            SessionEvent::RealmKnown => dossier.is_switching = false,
             SessionEvent::RealmClosed(space) => {
                 let event = self.realms.handles.get(&space).map(|&realm| ServerEvent::RealmClosed(session, realm));
                 event.into_iter().for_each(|event| self.engine.notify(event));
             }
-            SessionEvent::KeysRefused { set, refused, state } => {
-                dossier.undo_keys(&set, &refused, state);
+            SessionEvent::KeysRefused { set, refused, kept } => {
+                dossier.undo_keys(&set, &refused, kept);
                 self.engine.refuse_keys(session, set);
             }
             SessionEvent::Keys(keys) => self.grant_client_keys(session, keys),

@@ -63,7 +63,7 @@ impl Worker {
 
     /// The one that moves the borders: the first that is active, and can be heard.
     pub(super) fn leader(&self) -> Option<u16> {
-        self.plan.with_standing(WorkerState::Active).find(|&it| it == self.identity.index || self.can_hear(it))
+        self.plan.in_state(WorkerState::Active).find(|&it| it == self.identity.index || self.can_hear(it))
     }
 
     /// Files again whatever is near a border that a new plan has moved.
@@ -130,7 +130,7 @@ impl Worker {
 
     fn wish_as_leader(&self) -> Option<Plan> {
         let own = self.leader().filter(|&it| it == self.identity.index && self.is_due(8))?;
-        if let Some(lost) = self.plan.with_standing(WorkerState::Draining).find(|&it| self.is_lost(it)) {
+        if let Some(lost) = self.plan.in_state(WorkerState::Draining).find(|&it| self.is_lost(it)) {
             return Some(self.plan.without(lost));
         }
         let theirs = (0..).zip(&self.peers).filter(|&(index, _)| self.can_hear(index));

@@ -11,7 +11,7 @@ archetypes.Spy = { position = "moving", visibility = "mask", fields = { mask = "
 archetypes.Reef = { position = "static", fields = { key = "u32", extent = "box" } }
 archetypes.Pearl = { position = "none", fields = { reef = "u32" } }
 groups.reefs = { members = { Pearl = "reef" }, region = { archetype = "Reef", key = "key", extent = "extent" } }
-events.WorkerMessage = { reliable = true, fields = { n = "u32", about = "ref" } }
+events.Note = { reliable = true, fields = { n = "u32", about = "ref" } }
 events.Splash = { fields = { n = "u32", about = "ref" } }
 profiles.rider = { sphere = { radius = 100 }, around = "controlled", of = ["Fish"], groups = { reefs = { reach = 50 } } }
 "#;

@@ -284,7 +284,7 @@ fn borders_follow_a_crowd_and_then_rest() {
 #[test]
 fn a_message_that_is_too_long_or_finds_no_room_is_refused() {
     #[derive(Message)]
-    struct GatewayMessage {
+    struct Letter {
         #[net(cap = 60_000)]
         front: String,
         #[net(cap = 60_000)]
@@ -292,14 +292,15 @@ fn a_message_that_is_too_long_or_finds_no_room_is_refused() {
     }
     let mut server = Server::new(schema().limits(|limits| limits.event_bytes_per_tick = 1 << 20)).unwrap();
     let to = server.spawn(server.first_realm(), &Fighter { at: [0.0; 2], health: 1, kills: 0 }).unwrap();
-    let letter = |length| GatewayMessage { front: "x".repeat(length), back: "y".repeat(length) };
+    let letter = |length| Letter { front: "x".repeat(length), back: "y".repeat(length) };
     assert!(matches!(server.send(to, &letter(40_000)), Err(MessageError::TooLong(_))));
     let sent = (0..100).take_while(|_| server.send(to, &letter(30_000)).is_ok()).count();
     assert!(sent == 17 && matches!(server.send(to, &letter(30_000)), Err(MessageError::Full)));
 
     assert!(server.poll_event().is_none());
     drop(server.tick(TICK));
-    let is_whole = |event| matches!(event, ServerEvent::Message(it) if it.get::<GatewayMessage>().unwrap().back == letter(30_000).back);
+    let is_whole =
+        |event| matches!(event, ServerEvent::Message(it) if it.get::<Letter>().unwrap().back == letter(30_000).back);
     assert!(std::iter::from_fn(|| server.poll_event()).map(is_whole).eq([true; 17]));
     server.send(to, &letter(30_000)).unwrap();
 }

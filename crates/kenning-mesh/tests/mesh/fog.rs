@@ -9,7 +9,7 @@ pub const MOOR: &str = r#"
 realms.moor = { min = [0, 0], max = [2048, 2048], cell = 64, fog = { tile = 4 } }
 archetypes.Scout = { position = "moving", team = "side", sight = 80, fogged = true, fields = { side = "u32" } }
 archetypes.Hare = { position = "moving", team = "side", fogged = true, fields = { side = "u32" } }
-events.WorkerMessage = { reliable = true, fields = { n = "u32", about = "ref" } }
+events.Note = { reliable = true, fields = { n = "u32", about = "ref" } }
 
 [profiles.general]
 sphere = { radius = 200 }

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use kenning_client::{Client, ClientConfig};
-use kenning_core::{Admission, Route, ServerEvent};
+use kenning_client::{Client, ClientConfig, ClientEvent, CommandOutcome};
+use kenning_core::{Admission, Route, ServerEvent, Viewpoint};
+use kenning_wire::codes::Refusal;
 use kenning_wire::value::Value;
 
 use crate::broker::{Node, Weather};
@@ -202,4 +203,48 @@ fn a_session_between_gateways_loses_an_entity_that_another_worker_gives_away() {
     stage.dial();
     stage.run(20);
     assert!(stage.holds(far) && stage.store().owned().len() == 1);
+}
+
+#[test]
+fn a_command_that_was_written_before_an_unheard_switch_of_realm_is_refused_at_the_next_gateway() {
+    for has_heard in [false, true] {
+        let mut stage = Stage::meshed("realms.cave = { min = [0, 0], max = [2048, 2048], cell = 64 }", 1);
+        let me = stage.join();
+        // Its link is dead one way, and then both.
+        (stage.is_frozen, stage.is_deaf) = (!has_heard, !has_heard);
+        let cave = stage.worker(0).realm("cave").unwrap();
+        stage.worker(0).place(me, cave, [5.0; 2]).unwrap();
+        stage.settle();
+        stage.is_frozen = true;
+        stage.client.send_values("Wave", &[]).unwrap();
+        stage.restart_gateway();
+        (stage.is_frozen, stage.is_deaf) = (false, false);
+        stage.dial();
+        stage.run(20);
+        let outcome = stage.events.iter().find_map(|event| match event {
+            ClientEvent::CommandSettled { outcome, .. } => Some(*outcome),
+            _ => None,
+        });
+        let is_polled = stage.news.iter().any(|it| matches!(it, ServerEvent::Command(_)));
+        let expected = if has_heard { CommandOutcome::Applied } else { CommandOutcome::Refused(Refusal::RealmChanged) };
+        assert_eq!((outcome, is_polled), (Some(expected), has_heard));
+    }
+}
+
+#[test]
+fn what_is_hidden_and_its_viewpoints_go_with_a_session_to_another_gateway() {
+    let mut stage = Stage::meshed("profiles.blind = { world = {}, of = [] }", 2);
+    let me = stage.join();
+    let [rogue, far] = [[1030.0; 2], [100.0; 2]].map(|at| stage.spawn("Fish", "sea", at, &[]));
+    let server = stage.worker(0);
+    let viewpoint = Viewpoint::at(server.realm("sea").unwrap(), [100.0; 2]);
+    server.set_hidden(me, &[rogue]).and(server.set_viewpoints(me, &[viewpoint])).unwrap();
+    server.set_profile(me, "blind").unwrap();
+    stage.settle();
+    stage.restart_gateway();
+    stage.dial();
+    let me = stage.latest(me);
+    stage.server().set_profile(me, "diver").unwrap();
+    stage.settle_while(|stage| !stage.holds(rogue));
+    assert!(stage.holds(far) && stage.store().complete());
 }

@@ -93,6 +93,8 @@ fn declarations_that_do_more_than_add_are_refused_by_key() {
         let error = worker.learn(&balanced(edited(&[edit]), 2)).unwrap_err();
         assert!(matches!(&error, MeshError::Declarations(path) if path.contains(key)), "{error}");
     }
+    let joining = edited(&[("members = { Item = \"seller\" }", "members = { Item = \"seller\", Drone = \"uid\" }")]);
+    assert!(worker.learn(&balanced(joining, 2)).unwrap_err().to_string().contains("joins a group set"));
     assert!(worker.learn(&balanced(schema(), 3)).unwrap_err().to_string().contains("layout.workers"));
 }
 

@@ -9,12 +9,12 @@ use crate::stage::Stage;
 const MORE: &str = r#"
 archetypes.Spy = { position = "moving", visibility = "mask", fields = { mask = "u32" } }
 archetypes.Sub = { position = "moving", team = "side", fields = { side = "u32", ammo = { type = "u8", to = "team" } } }
-events.WorkerMessage = { reliable = true, fields = { n = "u32", about = "ref" } }
+events.Note = { reliable = true, fields = { n = "u32", about = "ref" } }
 profiles.scout = { sphere = { radius = 100 }, of = ["Fish", "Spy", "Sub"], aggregate = { tile = 256, rate_hz = 20, of = ["Fish"] } }
 "#;
 /// With no masks, no reference is guarded until something is hidden.
 const PLAIN: &str = r#"
-events.WorkerMessage = { reliable = true, fields = { n = "u32", about = "ref" } }
+events.Note = { reliable = true, fields = { n = "u32", about = "ref" } }
 "#;
 const WEST: [f64; 2] = [1000.0, 1024.0];
 const EAST: [f64; 2] = [1050.0, 1024.0];

@@ -60,6 +60,8 @@ pub struct Stage {
     pub is_polling: bool,
     /// While it is frozen the client sends nothing.
     pub is_frozen: bool,
+    /// While it is deaf, what it is sent is lost.
+    pub is_deaf: bool,
     /// How long what the client sends is on its way.
     pub ticks_up: usize,
     on_its_way: VecDeque<Vec<u8>>,
@@ -122,10 +124,21 @@ impl Stage {
     }
 
     fn on(hosts: Hosts) -> Self {
-        let (events, news, is_frozen, ticks_up, on_its_way, link, tick) = Default::default();
+        let (events, news, is_frozen, is_deaf, ticks_up, on_its_way, link, tick) = Default::default();
         let client = Client::new(ClientConfig::default());
-        let mut stage =
-            Self { client, events, news, is_polling: true, is_frozen, ticks_up, on_its_way, hosts, link, tick };
+        let mut stage = Self {
+            client,
+            events,
+            news,
+            is_polling: true,
+            is_frozen,
+            is_deaf,
+            ticks_up,
+            on_its_way,
+            hosts,
+            link,
+            tick,
+        };
         stage.settle();
         stage
     }
@@ -334,7 +347,7 @@ impl Stage {
                 mesh.gateway.tick(now)
             }
         };
-        for outgoing in outbox.filter(|outgoing| Some(outgoing.link()) == self.link) {
+        for outgoing in outbox.filter(|outgoing| Some(outgoing.link()) == self.link && !self.is_deaf) {
             self.client.receive(outgoing.bytes(), now);
             if outgoing.is_last() {
                 self.client.link_lost();

@@ -9,7 +9,7 @@ use crate::stage::Stage;
 
 const MORE: &str = r#"
 archetypes.Boat = { position = "moving", visibility = "mask", fields = { mask = "u32", gold = { type = "u32", to = "owner" } } }
-events.WorkerMessage = { reliable = true, fields = { n = "u32" } }
+events.Note = { reliable = true, fields = { n = "u32" } }
 commands.Hail = { fields = { boat = "ref" } }
 profiles.skipper = { sphere = { radius = 100 }, around = "controlled", of = ["Fish", "Boat"] }
 "#;

@@ -204,3 +204,15 @@ fn malformed_inputs_close_the_link() {
         assert_eq!(is_closed, !is_sound, "{message:?}");
     }
 }
+
+#[test]
+fn a_repeat_names_an_entity_only_for_as_long_as_an_input_may_wait() {
+    let mut game = Game::new(FAR);
+    game.play(20, honest);
+    let target = game.client().store().owned()[0].reference();
+    game.play(20, |client, _| _ = client.send(&Run { east: 1, at: target }).unwrap());
+    let paused = game.play(40, |_, _| {});
+    let mut repeats = paused.iter().flatten().filter(|it| it.is_repeat()).map(|it| it.get::<Run>().unwrap());
+    let (first, last) = (repeats.next().unwrap(), repeats.next_back().unwrap());
+    assert_eq!((first.at, last.at, last.east), (target, Reference::NONE, 1));
+}

@@ -60,6 +60,8 @@ pub(crate) struct Rules {
     pub has_guards: bool,
     /// Whether any entity can be, by name.
     pub guards_all: bool,
+    /// Whether any reference may name an entity that an ancestor hides.
+    pub guards_lineages: bool,
     pub has_owner_fields: bool,
     pub has_containers: bool,
     pub has_inputs: bool,
@@ -123,6 +125,7 @@ impl Rules {
             has_team_fields: archetypes.iter().any(|archetype| archetype.team_fields != 0),
             has_guards: has_masks,
             guards_all: false,
+            guards_lineages: false,
             has_owner_fields: archetypes.iter().any(|archetype| archetype.owner_fields(u64::MAX) != 0),
             has_containers: archetypes.iter().any(|archetype| archetype.container_fields != 0),
             has_inputs: catalog.has_inputs(),
@@ -144,13 +147,16 @@ impl Rules {
         Ok(rules)
     }
 
-    /// The same with every reference guarded. Any entity can be hidden by name, but a game that never does that is
-    /// spared the cost.
-    pub fn guarding_all(&self) -> Self {
-        let mut rules = Self { has_guards: true, guards_all: true, ..self.clone() };
+    /// The same with every reference guarded, and `with_lineages` by its target's ancestors too. Any entity can be hidden
+    /// by name or ride on a hidden one, but a game that does neither is spared the cost.
+    pub fn guarding_all(&self, with_lineages: bool) -> Self {
+        let mut rules = Self { has_guards: true, guards_all: true, guards_lineages: with_lineages, ..self.clone() };
+        let is_positioned = |&archetype: &u16| self.archetype(archetype).is_positioned();
         let of_events = rules.events.iter_mut().flat_map(|event| &mut event.fields);
         for field in rules.archetypes.iter_mut().flat_map(|archetype| &mut archetype.fields).chain(of_events) {
             field.is_guarded = field.targets.is_some() && field.to != Audience::None;
+            field.may_name_masked |=
+                with_lineages && field.targets.as_ref().is_some_and(|it| it.is_empty() || it.iter().any(is_positioned));
         }
         for archetype in &mut rules.archetypes {
             archetype.guarded_fields = records::bits_of(&archetype.fields, |field| field.is_guarded);

@@ -15,7 +15,7 @@ use kenning_wire::update::Marks;
 use kenning_wire::value::{self, Reference, Value};
 
 use super::{Blame, Mistakes};
-use crate::base::{Rate, Visibility};
+use crate::base::{Entity, Lineage, Rate, Visibility};
 use crate::schema::Schema;
 
 /// With this much of values, a motion record is under half of the least datagram.
@@ -36,7 +36,7 @@ pub(crate) struct FieldRules {
     pub default: Option<Value>,
     /// If it has references, the archetypes that they may name; empty means any.
     pub targets: Option<Vec<u16>>,
-    /// Whether it may name an entity that a mask or fog hides.
+    /// Whether it may name an entity that a mask, fog or an ancestor hides.
     pub may_name_masked: bool,
     /// Whether it travels, and may name an entity that is hidden from some session.
     pub is_guarded: bool,
@@ -45,9 +45,12 @@ pub(crate) struct FieldRules {
 }
 
 impl FieldRules {
-    /// The masks that are shown a reference in it, whose target has this `visibility` if it is alive.
-    pub fn shown_to(&self, visibility: impl FnOnce() -> Option<Visibility>) -> Visibility {
-        if self.may_name_masked { visibility().unwrap_or(Visibility::NOBODY) } else { Visibility::ALL }
+    /// What a session must see to be shown a reference in it, to a `target` that has this `lineage` if it is alive.
+    pub fn shown_to(&self, target: Entity, lineage: impl FnOnce() -> Option<Lineage>) -> Lineage {
+        match self.may_name_masked {
+            true => lineage().unwrap_or_else(|| Lineage::of(target, Visibility::NOBODY)),
+            false => Lineage::of(target, Visibility::ALL),
+        }
     }
 }
 

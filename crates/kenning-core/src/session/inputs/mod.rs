@@ -122,6 +122,8 @@ impl Inputs {
             } else if let Some(last) = &mut backlog.last {
                 last.set_drawn_tick(last.drawn_tick() + 1.0);
                 backlog.repeats = backlog.repeats.saturating_add(1);
+                // They were checked when it came, and silence must not keep a lock on what has since been hidden.
+                (backlog.repeats as usize == self.depth).then(|| last.empty_references());
                 return Some((ReceivedInput { command: last.clone(), repeats: backlog.repeats, pace: 0 }, None));
             }
         }

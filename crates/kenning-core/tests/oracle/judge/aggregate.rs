@@ -1,7 +1,7 @@
 //! A client's counts by tile.
 
 use std::array::from_fn;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Scene;
 use crate::families::{line, root};
@@ -57,11 +57,12 @@ fn compare(scene: &Scene<'_>, tiling: &Tiling, space: &Space) -> Checked {
     for thing in counted.filter(|thing| tiling.kinds.contains(&thing.kind)) {
         let at = root(scene.things, thing).at;
         let (low, high) = (tile_of(at, -LARGEST_SLACK), tile_of(at, LARGEST_SLACK));
-        // A child is counted for those who see its whole line by one tag and one team.
+        // A count keeps two conditions, each of some bits that a mask must have one of. With more, it may be left out.
         let line = || line(scene.things, thing);
-        let tags = line().map(|it| it.get(Field::Mask) as u32).filter(|&tags| tags != 0).reduce(|a, b| a & b);
-        let teams = line().filter_map(|it| Some(it.lit? | it.get(Field::Team) as u32)).reduce(|a, b| a & b);
-        let is_counted = [tags, teams].iter().flatten().all(|bits| bits & steering.mask != 0);
+        let tags = line().map(|it| it.get(Field::Mask) as u32).filter(|&tags| tags != 0);
+        let all = BTreeSet::from_iter(tags.chain(line().filter_map(|it| Some(it.lit? | it.get(Field::Team) as u32))));
+        let needed = all.iter().filter(|&&bits| all.iter().all(|&other| other == bits || other & !bits != 0));
+        let is_counted = needed.count() <= 2 || all.iter().fold(steering.mask, |shared, bits| shared & bits) != 0;
         let layer = |z| (low[0]..=high[0]).flat_map(move |x| (low[1]..=high[1]).map(move |y| [x, y, z]));
         for tile in (low[2]..=high[2]).flat_map(layer) {
             let ([least, most, _], verdict) =

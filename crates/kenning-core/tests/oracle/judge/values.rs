@@ -150,21 +150,16 @@ impl Judge {
             steerings.into_iter().flat_map(in_team).any(|it| it),
             steerings.into_iter().flat_map(in_team).any(|it| !it),
         );
-        // Each write counts, even one that the same tick undoes.
-        let has_flickered = |(serial, shown): (u64, u64)| {
-            let glimpses = scene.serials.get(&serial).and_then(|uid| scene.glimpses.get(uid)).into_iter().flatten();
-            let mut glimpses = glimpses.filter(|(tick, _)| (self.tick + 1..=scene.tick).contains(tick));
-            glimpses.any(|(_, target)| self.steering.sees(target) != (shown != 0))
-        };
         let is_shown_anew = |&(field, audience): &(Field, Audience)| {
             let shown = scene.shown(thing, field);
             let differs = |steering| ticks().any(|things| scene.shown_in(things, steering, thing, field) != shown);
-            let is_newly_guarded = scene.first_hidden.is_some_and(|tick| (self.tick + 1..=scene.tick).contains(&tick));
+            let is_newly_guarded = [scene.first_hidden, scene.first_riding]
+                .iter()
+                .flatten()
+                .any(|tick| (self.tick + 1..=scene.tick).contains(tick));
             (audience == Audience::All || audience == Audience::Team && is_ever_in_team)
                 && !field.targets().is_empty()
-                && (is_newly_guarded
-                    || field.slots(thing.get(field)).zip(field.slots(shown)).any(has_flickered)
-                    || steerings.into_iter().any(differs))
+                && (is_newly_guarded || steerings.into_iter().any(differs))
         };
         is_ever_in_team && (is_ever_out || thing.confided > self.tick)
             || scene.plan.kinds[thing.kind].fields.iter().any(is_shown_anew)
@@ -188,7 +183,11 @@ impl Scene<'_> {
     /// Whether it is a reference that some session may not be shown. No band defers those.
     fn is_guarded(&self, field: Field) -> bool {
         !field.targets().is_empty()
-            && (self.first_hidden.is_some_and(|tick| tick <= self.tick) || self.plan.may_name_masked(field))
+            && (self.first_hidden.is_some_and(|tick| tick <= self.tick) || self.may_name_masked(field))
+    }
+
+    fn may_name_masked(&self, field: Field) -> bool {
+        self.plan.may_name_masked(field) || self.first_riding.is_some_and(|tick| tick <= self.tick)
     }
 
     /// A field's value, as the session is to be shown it.
@@ -202,9 +201,9 @@ impl Scene<'_> {
             return bits;
         }
         let is_shown = |target: &Uid| match things.get(target) {
-            Some(target) => steering.sees(target),
+            Some(target) => steering.sees_line(things, target),
             // A death must not show that the target was there to be hidden.
-            None => !self.plan.may_name_masked(field) && !steering.hidden.contains(target),
+            None => !self.may_name_masked(field) && !steering.hidden.contains(target),
         };
         field.with_slots(field.slots(bits).map(|it| if self.serials.get(&it).is_some_and(is_shown) { it } else { 0 }))
     }
@@ -235,6 +234,7 @@ fn count_reference(scene: &Scene<'_>, thing: &Thing, field: Field, shown: u64, t
         (true, false) => "references to the dead kept",
         (false, true) if field == Field::Prey => "team references withheld",
         (false, true) if scene.steering.hidden.contains(&target) => "references hidden by name",
+        (false, true) if scene.steering.sees(&scene.things[&target]) => "references hidden by an ancestor",
         (false, true) => "references withheld",
         _ => return,
     });
