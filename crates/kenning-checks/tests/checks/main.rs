@@ -2,4 +2,5 @@
 
 mod features;
 mod layers;
+mod links;
 mod tutorials;
