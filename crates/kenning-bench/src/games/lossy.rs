@@ -32,7 +32,7 @@ const MENDING: u32 = 2;
 /// Each pair is for a stream, and then for datagrams.
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-#[allow(missing_docs, reason = "docs/guides/lossy-links.md describes each")]
+#[allow(missing_docs, reason = "docs/performance.md describes each")]
 pub enum LinkResult {
     Cost { scene: &'static str, ms_per_tick: [f64; 2], bytes_per_session_s: [f64; 2], bytes_per_mover_tick: [f64; 2] },
     Drawn { loss: f64, median_cm: [f64; 2], p99_cm: [f64; 2], behind_ms: [f64; 2] },

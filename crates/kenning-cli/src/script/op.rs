@@ -1,4 +1,4 @@
-//! The ops of a script. `docs/reference/world-file.md` describes each key.
+//! The ops of a script. `docs/reference/scripts.md` describes each key.
 
 use std::collections::BTreeMap;
 

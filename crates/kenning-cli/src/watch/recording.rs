@@ -1,4 +1,4 @@
-//! The recording format: what a server sent on one link, and when. `docs/guides/production.md` is its specification.
+//! The recording format: what a server sent on one link, and when. `docs/reference/recordings.md` is its specification.
 
 use std::io::{self, BufRead, ErrorKind, Write};
 use std::time::Duration;

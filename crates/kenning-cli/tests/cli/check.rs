@@ -2,8 +2,9 @@
 
 use serde_json::{Value as Json, json};
 
+use crate::manual::blocks;
 use crate::running::{Served, WORLD};
-use crate::support::{Folder, Run, read};
+use crate::support::{Folder, Run};
 
 fn check(old: &str, new: &str, flags: &[&str]) -> Run {
     let [old, new] = [old, new].map(|declarations| format!("tick_hz = 20\n{declarations}"));
@@ -12,11 +13,8 @@ fn check(old: &str, new: &str, flags: &[&str]) -> Run {
 
 #[test]
 fn the_manuals_example_prints_what_the_manual_shows() {
-    let page = read("docs/guides/updating.md");
-    let blocks = |language: &str| -> Vec<String> {
-        page.split(&format!("```{language}\n")).skip(1).map(|rest| rest.split("```").next().unwrap().into()).collect()
-    };
-    let (worlds, session) = (blocks("toml"), &blocks("console")[0]);
+    let page = "docs/guides/updating.md";
+    let (worlds, session) = (blocks(page, "toml"), &blocks(page, "console")[0]);
     let folder = Folder::new().with("old.toml", &worlds[0]).with("new.toml", &worlds[1]);
     let run = folder.run(&["check", "old.toml", "new.toml"]);
     assert_eq!(format!("$ kenning check old.toml new.toml\n{}", run.stdout), *session, "{}", run.stderr);

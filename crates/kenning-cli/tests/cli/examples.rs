@@ -1,19 +1,11 @@
-//! The files in examples/, and what docs/reference/world-file.md says.
+//! The files in examples/, and the ops that docs/reference/scripts.md lists.
 
-use serde_json::{Value as Json, json};
+use serde_json::json;
 
 use crate::support::{Run, at_about, held, read, sim};
 
 fn example(name: &str) -> Run {
     sim(read(&format!("examples/{name}.toml")), read(&format!("examples/{name}.jsonl")))
-}
-
-fn manual() -> String {
-    read("docs/reference/world-file.md")
-}
-
-fn first_block(language: &str) -> String {
-    manual().split(&format!("```{language}\n")).nth(1).unwrap().split("```").next().unwrap().to_owned()
 }
 
 #[test]
@@ -49,18 +41,9 @@ fn the_shopper_gets_a_town_and_a_seller_and_keeps_them_across_a_resume() {
 }
 
 #[test]
-fn the_manuals_first_example_prints_what_it_shows() {
-    let [report] = sim(first_block("toml"), first_block("jsonl")).reports();
-    let shown: Json = serde_json::from_str(&first_block("json")).unwrap();
-    for (key, value) in shown.as_object().unwrap() {
-        assert_eq!(&report[key], value, "{key}");
-    }
-}
-
-#[test]
 fn the_manual_has_every_op() {
     let complaint = sim("tick_hz = 20", r#"{"op": "?"}"#).stderr;
-    let manual = manual();
+    let manual = read("docs/reference/scripts.md");
     for op in complaint.trim_end().split_once("expected one of ").unwrap().1.split(", ") {
         assert!(manual.contains(&format!("\n| {op} |")), "{op}");
     }

@@ -157,7 +157,7 @@ fn metrics_follow_the_server_and_a_name_stays_inside_its_label() {
     assert!(served.metric("tick_seconds_count") >= tick);
     assert!(served.metric(r#"stage_seconds_total{stage="gather"}"#) > 0.0);
 
-    let (page, manual) = (metrics_page(&served.url), read("docs/guides/production.md"));
+    let (page, manual) = (metrics_page(&served.url), read("docs/reference/metrics.md"));
     assert_eq!(page.matches("\nkenning_session_bytes_total{").count(), 1);
     for name in page.lines().filter_map(|line| line.strip_prefix("# TYPE kenning_")?.split(' ').next()) {
         assert!(manual.contains(&format!("`{name}`")), "the manual lacks {name}");

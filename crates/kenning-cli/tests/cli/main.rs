@@ -16,6 +16,7 @@ mod hosting;
 mod inputs;
 mod links;
 mod logging;
+mod manual;
 mod mesh;
 mod mesh_sim;
 mod mistakes;
