@@ -38,7 +38,7 @@ namespace Kenning.Client.Tests
                 double now = index / 10.0;
                 for (int copy = 0; copy < (index + 1) % 3; copy++) client.ReceiveDatagram(ticks[index].Datagram, now);
                 client.Receive(ticks[index].Frame, now);
-                client.AdvanceTimeline(now);
+                client.PollTimeline(now);
                 client.Store.Table("shot").DrawnPosition(0, client.RenderTick(now));
                 client.TakeOutgoing(now);
                 while (!client.TakeDatagram(now).IsEmpty) receipts++;
@@ -67,7 +67,7 @@ namespace Kenning.Client.Tests
             {
                 double now = index / 10.0;
                 client.Receive(frames[index], now);
-                client.AdvanceTimeline(now);
+                client.PollTimeline(now);
                 client.TakeOutgoing(now);
                 Table units = client.Store.Table("unit");
                 for (int row = 0; row < units.Count; row++) ammo += units.TryGet(row, "ammo", out byte has) ? has : 0;
@@ -120,7 +120,7 @@ namespace Kenning.Client.Tests
         private static void RunSteadily(ClientOptions options)
         {
             ClientCore client = Opened(options, Fleet());
-            client.AdvanceTimeline(0);
+            client.PollTimeline(0);
             Store drawn = options.Timeline ? client.Timeline.Store : client.Store;
             var (game, frames) = (new Game(drawn, client.Store), Frames());
             if (options.Timeline) client.Timeline.FrameApplied += game.Read;
@@ -135,7 +135,7 @@ namespace Kenning.Client.Tests
                 client.Receive(frames[index].AsSpan(100), now);
                 client.Receive(pulse, now);
                 client.Advance(now);
-                client.AdvanceTimeline(now);
+                client.PollTimeline(now);
                 game.Draw(client.RenderTick(now + 0.05), client.LinkQuality);
                 client.TakeOutgoing(now);
             });

@@ -147,7 +147,7 @@ namespace Kenning.Client.Tests
             {
                 double now = index / 10.0;
                 client.Receive(frames[index], now);
-                client.AdvanceTimeline(now);
+                client.PollTimeline(now);
                 client.TakeOutgoing(now);
                 double tick = client.RenderTick(now);
                 foreach (Table table in client.Timeline.Store.Tables)

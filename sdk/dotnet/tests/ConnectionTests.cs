@@ -255,9 +255,9 @@ namespace Kenning.Client.Tests
             var addresses = new[] { new Uri($"{scheme}://{unheard.LocalEndPoint}"), server.Address, spare.Address };
             using var client = new Connection(addresses);
             server.Polled = spare.Polled = client;
-            Check.Equal(null, client.Address);
+            Check.Equal(null, client.Url);
             server.Open();
-            Check.Equal((server.Address, (Disconnect?)null), (client.Address, client.LastDisconnect));
+            Check.Equal((server.Address, (Disconnect?)null), (client.Url, client.LastDisconnect));
 
             unheard.Listen(1);
             server.HangUp();
@@ -294,7 +294,7 @@ namespace Kenning.Client.Tests
             using var client = new Connection(new[] { mute.Address, server.Address });
             server.Polled = client;
             server.Open();
-            Check.That(mute.HasCaller && client.Address == server.Address && client.LastDisconnect == null);
+            Check.That(mute.HasCaller && client.Url == server.Address && client.LastDisconnect == null);
         }
 
         public static void AHostIsFoundByName(string scheme)
@@ -421,7 +421,7 @@ namespace Kenning.Client.Tests
                 "MaxTimelineBytes", () => new ClientCore(new ClientOptions { MaxTimelineBytes = 0 }));
             Check.Throws<ArgumentException>("finite", () => new ClientCore().Advance(double.NaN));
             Check.Throws<ArgumentException>(
-                "MaxKeptBytes", () => new ClientCore(new ClientOptions { MaxKeptBytes = 0 }));
+                "MaxDatagramBytes", () => new ClientCore(new ClientOptions { MaxDatagramBytes = 0 }));
             foreach (int count in new[] { 0, 9 })
             {
                 Check.Throws<ArgumentException>(

@@ -44,10 +44,10 @@ namespace Kenning.Client.Tests
 
         public static void ThoseThatWaitForAFrameStopTheClientAtItsLimit()
         {
-            ClientCore client = WithBase(new ClientOptions { MaxKeptBytes = 4096 });
+            ClientCore client = WithBase(new ClientOptions { MaxDatagramBytes = 4096 });
             for (int tick = 102; tick < 200; tick++) client.ReceiveDatagram(Datagram(tick, 102), 0);
             Check.Equal((ClientState.Stopped, DisconnectCause.Limit), (client.State, client.LastDisconnect!.Cause));
-            Check.Contains("MaxKeptBytes", client.LastDisconnect.Message);
+            Check.Contains("MaxDatagramBytes", client.LastDisconnect.Message);
         }
 
         public static void AHandlerMayCloseTheClient()

@@ -109,7 +109,9 @@ namespace Kenning.Client.Tests
             client.Timeline.FrameApplied += Compare;
             Until(() => moved >= 20 && client.LinkQuality != null);
             client.Timeline.FrameApplied -= Compare;
-            Check.That(drawn.Tick <= client.RenderTick && client.RenderDelay > 1, "the timeline does not trail");
+            // Not at every moment: a datagram that overtook a frame comes due with that frame.
+            Until(() => drawn.Tick < Store.Tick && drawn.Tick <= client.RenderTick);
+            Check.That(client.RenderDelay > 1, "the render tick does not trail");
         }
 
         private void ACommandIsAppliedOrRefusedWithTheApplicationsCode()

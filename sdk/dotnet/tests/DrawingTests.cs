@@ -64,7 +64,7 @@ namespace Kenning.Client.Tests
                     Check.Near(before, client.RenderDelay, 0.1);
                 }
 
-                Check.Near(options.AdaptiveDelay ? 1.25 + 0.8 : 2, client.RenderDelay, 0.05);
+                Check.Near(options.RenderDelay ?? 1.25 + 0.8, client.RenderDelay, 0.05);
             }
         }
 

@@ -23,13 +23,13 @@ namespace Kenning.Client.Tests
         public static void EachStoreSaysWhenItChanged()
         {
             ClientCore client = Opened(new ClientOptions { Timeline = true });
-            client.AdvanceTimeline(1);
+            client.PollTimeline(1);
             var (newest, drawn) = (new List<(bool, bool)>(), new List<(bool, bool)>());
             client.FrameApplied += store => newest.Add((store.Fog.Changed, store.Fog.IsLit(0, 0)));
             client.Timeline.FrameApplied += store => drawn.Add((store.Fog.Changed, store.Fog.IsLit(0, 0)));
             byte[] reset = Sized(128 + 1 + 16, 2, 0, RealmAndView);
             client.Receive(Join(Frame(Tagged(Lit, 1, 4.0, 1, 1, 0, 1UL)), Frame(), reset), 1);
-            client.AdvanceTimeline(5);
+            client.PollTimeline(5);
             Check.Same(new[] { (true, true), (false, true), (true, false) }, newest);
             Check.Same(newest, drawn);
         }

@@ -46,7 +46,7 @@ namespace Kenning.Client.Tests
             var webSocket = new Uri($"ws://127.0.0.1:{DemoVisit.Variable("DEMO_WS_PORT")}");
             using var client = new Connection(new[] { Through(relay), webSocket });
             Until(client, () => client.Store.Count > 0);
-            Check.Equal((true, webSocket, false), (relay.WasCalled, client.Address, client.UsesDatagrams));
+            Check.Equal((true, webSocket, false), (relay.WasCalled, client.Url, client.UsesDatagrams));
         }
 
         private static void OnlyTheNamedCertificateIsTrusted()

@@ -64,7 +64,7 @@ namespace Kenning.Client.Tests
                 seen.Add((units.TryGet(0, "ammo", out byte ammo) ? ammo : null, units.Changed(0, 1)));
             };
             client.Receive(Join(Frame(Tagged(Team, 1, 3, 0, Sized())), Frame(Tagged(Team, 1, 0))), 0);
-            client.AdvanceTimeline(5);
+            client.PollTimeline(5);
             Check.Same(new (int?, bool)[] { (null, false), (0, true), (null, true) }, seen);
         }
 

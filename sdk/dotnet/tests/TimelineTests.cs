@@ -14,12 +14,12 @@ namespace Kenning.Client.Tests
             var hits = new List<long>();
             client.Timeline.FrameApplied += store => hits.AddRange(store.Events.ToArray().Select(_ => store.Tick));
             client.Receive(Frame(Tagged(Leaves, 1), Tagged(Event, 0, (ushort)9)), 0.1);
-            client.AdvanceTimeline(0.35);
+            client.PollTimeline(0.35);
             Table shots = client.Timeline.Store.Table("shot");
             Check.Equal((0, 1, 0), (client.Store.Count, shots.Count, hits.Count));
             Check.Equal((1005.0, 1010.0), (shots.DrawnPosition(0, 101.5).X, shots.DrawnPosition(0, 103).X));
 
-            client.AdvanceTimeline(0.45);
+            client.PollTimeline(0.45);
             Check.Equal((0, 102L), (shots.Count, hits.Single()));
         }
 
@@ -28,7 +28,7 @@ namespace Kenning.Client.Tests
             var random = new Random(1);
             ClientCore client = WithTimeline();
             var (states, held, compared) = (new Queue<string[]>(), new HashSet<int>(), 0);
-            client.AdvanceTimeline(0);
+            client.PollTimeline(0);
             client.FrameApplied += store => states.Enqueue(Report.Frame(store).Concat(Report.Dump(store)).ToArray());
             client.Timeline.FrameApplied += store =>
             {
@@ -49,7 +49,7 @@ namespace Kenning.Client.Tests
             {
                 IEnumerable<int> ids = Enumerable.Range(0, 8).Where(_ => random.Next(2) == 0);
                 client.Receive(Frame(ids.Select(Change)), tick / 10.0);
-                client.AdvanceTimeline(tick / 10.0);
+                client.PollTimeline(tick / 10.0);
             }
 
             Check.That(compared > 1000 && states.Count is > 0 and < 5, $"{states.Count} frames are waiting");
@@ -64,10 +64,10 @@ namespace Kenning.Client.Tests
             {
                 seen.Add($"{store.Tick}");
                 client.Close();
-                client.AdvanceTimeline(0.35);
+                client.PollTimeline(0.35);
             };
             client.Receive(Frame(Tagged(Enters, Shot(1, 0, 1))), 0.1);
-            Check.Throws<InvalidOperationException>("A handler", () => client.AdvanceTimeline(0.35));
+            Check.Throws<InvalidOperationException>("A handler", () => client.PollTimeline(0.35));
             Check.Same(new[] { "101", "102", "ended" }, seen);
             Check.Equal(0, client.Timeline.Store.Count);
         }

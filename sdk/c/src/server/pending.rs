@@ -1,9 +1,10 @@
 //! What waits for the application's answer, by ticket.
 //!
-//! Invariants: tickets only rise, and no two things have the same one, whatever their kinds. Each is let go in the end,
-//! even if it is never answered.
+//! Invariants: tickets only rise, and no two things have the same one, whatever their kinds or servers. Each is let go in
+//! the end, even if it is never answered.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use kenning::{Greeting, GroupRequest, Limits, ReceivedCommand, Session};
@@ -14,8 +15,13 @@ use crate::status::*;
 /// How long after the engine has given up on an answer its ticket lapses.
 const GRACE: Duration = Duration::from_secs(1);
 
+/// One count for all servers, so that a greeting that is given to the wrong one cannot let another client in.
+fn issue() -> KenningTicket {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
 pub struct Pending {
-    last_ticket: KenningTicket,
     pub greetings: Lapsing<Greeting>,
     pub requests: Lapsing<GroupRequest>,
     /// Those polled since the last tick, in order of ticket.
@@ -26,7 +32,6 @@ pub struct Pending {
 impl Pending {
     pub fn new(limits: &Limits) -> Self {
         Self {
-            last_ticket: 0,
             greetings: Lapsing::new("greeting", limits.admission_ms),
             requests: Lapsing::new("group request", limits.request_ms),
             commands: Vec::new(),
@@ -34,25 +39,20 @@ impl Pending {
         }
     }
 
-    fn issue(&mut self) -> KenningTicket {
-        self.last_ticket += 1;
-        self.last_ticket
-    }
-
     pub fn add_greeting(&mut self, greeting: Greeting) -> KenningTicket {
-        let ticket = self.issue();
+        let ticket = issue();
         self.greetings.items.insert(ticket, (None, greeting));
         ticket
     }
 
     pub fn add_request(&mut self, request: GroupRequest) -> KenningTicket {
-        let ticket = self.issue();
+        let ticket = issue();
         self.requests.items.insert(ticket, (None, request));
         ticket
     }
 
     pub fn add_command(&mut self, command: ReceivedCommand) -> KenningTicket {
-        let ticket = self.issue();
+        let ticket = issue();
         self.commands.push((ticket, command));
         ticket
     }

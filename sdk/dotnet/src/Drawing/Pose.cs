@@ -5,6 +5,11 @@ namespace Kenning.Client
     {
         private readonly bool isFlat;
 
+        /// <summary>A pose whose rotation has length 1.</summary>
+        public Pose(Vec3 position, Quat rotation) : this(position, rotation, false)
+        {
+        }
+
         internal Pose(in Vec3 position, in Quat rotation, bool isFlat) =>
             (Position, Rotation, this.isFlat) = (position, rotation, isFlat);
 
@@ -16,6 +21,15 @@ namespace Kenning.Client
 
         /// <summary>Where a child at this offset is, in the realm's coordinates.</summary>
         public Vec3 Place(Vec3 offset) => Turned(Position, offset, Rotation);
+
+        /// <summary>The reverse of <see cref="Place"/>.</summary>
+        public Vec3 OffsetOf(Vec3 point) => Turned(
+            default,
+            new Vec3(point.X - Position.X, point.Y - Position.Y, point.Z - Position.Z),
+            new Quat(-Rotation.X, -Rotation.Y, -Rotation.Z, Rotation.W));
+
+        /// <summary>A direction in its own space, as one in the realm's.</summary>
+        public Vec3 Turn(Vec3 direction) => Turned(default, direction, Rotation);
 
         /// <inheritdoc/>
         public override string ToString() => $"{Position} turned {Rotation}";
@@ -31,12 +45,6 @@ namespace Kenning.Client
                 q.W * own.W - q.X * own.X - q.Y * own.Y - q.Z * own.Z);
             return new Pose(Place(offset), product, isFlat);
         }
-
-        /// <summary>The reverse of <see cref="Place"/>.</summary>
-        internal Vec3 OffsetOf(in Vec3 point) => Turned(
-            default,
-            new Vec3(point.X - Position.X, point.Y - Position.Y, point.Z - Position.Z),
-            new Quat(-Rotation.X, -Rotation.Y, -Rotation.Z, Rotation.W));
 
         /// <summary>Part of the way to another, on a straight line and the shorter arc.</summary>
         internal Pose Towards(in Pose to, double share)

@@ -40,21 +40,21 @@ namespace Kenning.Client
         /// With the native library <c>kenning_c</c> it can also be <c>tls://host:port</c>, or
         /// <c>https://host:port/path</c> for WebTransport and its datagrams.
         /// </summary>
-        /// <exception cref="ArgumentException">The address is none of those, or an option is out of range.</exception>
-        public Connection(Uri address, ConnectionOptions? options = null)
-            : this(new[] { address ?? throw new ArgumentNullException(nameof(address)) }, options)
+        /// <exception cref="ArgumentException">The URL is none of those, or an option is out of range.</exception>
+        public Connection(Uri url, ConnectionOptions? options = null)
+            : this(new[] { url ?? throw new ArgumentNullException(nameof(url)) }, options)
         {
         }
 
         /// <summary>
-        /// The same with up to 8 addresses of one server, of which it uses the first that works. The next is started
+        /// The same with up to 8 URLs of one server, of which it uses the first that works. The next is started
         /// when one fails or has not opened in 3 s, and the first link to open is kept. A reconnect starts with the
-        /// address that last worked.
+        /// URL that last worked.
         /// </summary>
-        /// <exception cref="ArgumentException">An address is not allowed, or an option is out of range.</exception>
-        public Connection(IEnumerable<Uri> addresses, ConnectionOptions? options = null)
+        /// <exception cref="ArgumentException">A URL is not allowed, or an option is out of range.</exception>
+        public Connection(IEnumerable<Uri> urls, ConnectionOptions? options = null)
         {
-            dialler = new Dialler(addresses ?? throw new ArgumentNullException(nameof(addresses)), OpenLink);
+            dialler = new Dialler(urls ?? throw new ArgumentNullException(nameof(urls)), OpenLink);
             options ??= new ConnectionOptions();
             ClientOptions.Check(
                 options.MaxBufferedBytes is > 0 and <= 1 << 30, "MaxBufferedBytes must be from 1 to 1 GiB.");
@@ -129,8 +129,8 @@ namespace Kenning.Client
         /// <inheritdoc cref="ClientCore.HasSession"/>
         public bool HasSession => core.HasSession;
 
-        /// <summary>The address of its link, while it has one.</summary>
-        public Uri? Address => link?.Address;
+        /// <summary>The URL of its link, while it has one.</summary>
+        public Uri? Url => link?.Address;
 
         /// <inheritdoc cref="ClientCore.UsesDatagrams"/>
         public bool UsesDatagrams => core.UsesDatagrams;
@@ -199,7 +199,7 @@ namespace Kenning.Client
                 try
                 {
                     if (State != ClientState.Stopped) Advance();
-                    core.AdvanceTimeline(Now);
+                    core.PollTimeline(Now);
                 }
                 finally
                 {

@@ -79,6 +79,7 @@ namespace Kenning.Server
                     Count = (nuint)values.Length,
                     Entities = entities,
                     Values = first,
+                    ValueStride = (nuint)sizeof(T),
                     Column = column,
                     HasRows = Flag(!rows.IsAll),
                     Rows = only,

@@ -7,6 +7,7 @@ namespace Kenning.Server
     public sealed unsafe partial class GameServer
     {
         private readonly Lease outgoing = new Lease("Write what is outgoing before the next Tick.");
+        private byte[] outgoingBytes = Array.Empty<byte>();
 
         /// <summary>
         /// Starts taking clients. A URL with no address, such as <c>ws://:4001</c>, is on loopback alone. It returns
@@ -24,7 +25,7 @@ namespace Kenning.Server
             {
                 byte* url;
                 Check(kenning_server_url(handle, index, &url));
-                bound[index] = Text(url);
+                bound[index] = LentText(url);
             }
 
             return bound;
@@ -78,7 +79,18 @@ namespace Kenning.Server
             NativeOutgoing* first;
             nuint count;
             Check(kenning_server_outgoing(handle, &first, &count));
-            return new Outbox(this, outgoing, first, (int)count);
+            // They are copied, since nothing could stop a span of the library's memory from outliving it.
+            int length = 0;
+            for (nuint index = 0; index < count; index++)
+            {
+                var bytes = new ReadOnlySpan<byte>(first[index].Bytes, (int)first[index].Length);
+                int end = checked(length + bytes.Length);
+                if (end > outgoingBytes.Length) Array.Resize(ref outgoingBytes, (int)Math.Min(2L * end, int.MaxValue));
+                bytes.CopyTo(outgoingBytes.AsSpan(length));
+                length = end;
+            }
+
+            return new Outbox(this, outgoing, first, (int)count, outgoingBytes);
         }
     }
 }

@@ -1,3 +1,4 @@
+using System;
 using System.Collections.Generic;
 using static Kenning.Server.Native;
 
@@ -18,6 +19,7 @@ namespace Kenning.Server
             bool isCommand = native.Kind == ServerEventKind.Command;
             LentFields fields = isCommand ? Lend(events, native.Index, native.Name, native.Fields) : default;
             next = new ServerEvent(native, fields);
+            GC.KeepAlive(this);
             return native.Kind != ServerEventKind.None;
         }
 
@@ -81,7 +83,7 @@ namespace Kenning.Server
 
         private LentFields Lend(Lease lease, int index, byte* name, in NativeValue fields)
         {
-            if (!commandNames.TryGetValue(index, out string known)) commandNames[index] = known = Text(name);
+            if (!commandNames.TryGetValue(index, out string known)) commandNames[index] = known = LentText(name);
             return new LentFields(this, lease, index, known, fields);
         }
     }

@@ -19,7 +19,7 @@ namespace Kenning.Server
         {
             byte* found;
             Check(kenning_server_archetype_of(handle, entity, &found));
-            return Text(found);
+            return LentText(found);
         }
 
         /// <summary>An entity's realm and exact position, or null if it is positionless.</summary>
@@ -31,10 +31,11 @@ namespace Kenning.Server
         }
 
         /// <summary>An entity's position, and its facing as its ancestors turn it.</summary>
-        public (Vec3 Position, Quat Rotation)? Pose(Entity entity)
+        public Pose? Pose(Entity entity)
         {
             NativePose pose;
-            return IsPresent(kenning_server_pose(handle, entity, &pose)) ? (pose.Position, pose.Rotation) : null;
+            bool isPresent = IsPresent(kenning_server_pose(handle, entity, &pose));
+            return isPresent ? new Pose(pose.Position, pose.Rotation) : null;
         }
 
         /// <summary>A field of an entity, as clients decode it.</summary>
@@ -103,7 +104,7 @@ namespace Kenning.Server
             }
 
             throw new ServerException(
-                ServerError.Argument, $"the entity is a {Text(actual)}, and the field is of {field.Archetype}");
+                ServerError.Argument, $"the entity is a {LentText(actual)}, and the field is of {field.Archetype}");
         }
 
         private T Read<T>(Field<T> field, in NativeValue value)

@@ -39,7 +39,7 @@ namespace Kenning.Server
         {
             byte* found;
             Check(kenning_server_realm_name(handle, realm, &found));
-            return Text(found);
+            return LentText(found);
         }
 
         /// <summary>Lists the open realms, by name.</summary>

@@ -59,7 +59,7 @@ namespace Kenning.Server
             byte isHeld;
             byte* reason;
             Check(kenning_server_why(handle, session, entity, arena.Reset().Optional(field), &isHeld, &reason));
-            return (isHeld != 0, Text(reason));
+            return (isHeld != 0, LentText(reason));
         }
     }
 }

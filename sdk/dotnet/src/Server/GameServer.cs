@@ -108,6 +108,14 @@ namespace Kenning.Server
             if (status != 0) throw new ServerException((ServerError)status, Text(kenning_server_error_message()));
         }
 
+        // The finalizer would free the text, if this were no longer in use as it is read.
+        private string LentText(byte* text)
+        {
+            string read = Text(text);
+            GC.KeepAlive(this);
+            return read;
+        }
+
         private bool IsPresent(int status)
         {
             Check(status == (int)ServerError.Absent ? 0 : status);

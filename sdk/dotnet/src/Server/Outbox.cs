@@ -5,16 +5,16 @@ namespace Kenning.Server
     /// <summary>A link's part of its stream for a tick, or one of its datagrams.</summary>
     public readonly ref struct Outgoing
     {
-        internal unsafe Outgoing(in NativeOutgoing native)
+        internal Outgoing(in NativeOutgoing native, ReadOnlySpan<byte> bytes)
         {
             (Link, IsDatagram, IsLast) = (native.Link, native.IsDatagram != 0, native.IsLast != 0);
-            Bytes = new ReadOnlySpan<byte>(native.Bytes, (int)native.Length);
+            Bytes = bytes;
         }
 
         /// <summary>The link to write to.</summary>
         public Link Link { get; }
 
-        /// <summary>What to write. It is the server's memory, and must not be read after its next tick.</summary>
+        /// <summary>What to write. The next tick's output overwrites it, so copy what you keep.</summary>
         public ReadOnlySpan<byte> Bytes { get; }
 
         /// <summary>Whether it is a datagram. Drop one that cannot be sent at once.</summary>
@@ -33,11 +33,13 @@ namespace Kenning.Server
         private readonly NativeOutgoing* first;
         private readonly int count;
         private int taken;
+        private ReadOnlySpan<byte> bytes;
 
-        internal Outbox(GameServer server, Lease lease, NativeOutgoing* first, int count)
+        internal Outbox(GameServer server, Lease lease, NativeOutgoing* first, int count, ReadOnlySpan<byte> bytes)
         {
             (this.server, this.lease, term, this.count, taken) = (server, lease, lease.Term, count, 0);
             this.first = first;
+            this.bytes = bytes;
             Current = default;
         }
 
@@ -51,10 +53,12 @@ namespace Kenning.Server
         public bool MoveNext()
         {
             lease?.Check(term);
-            bool hasNext = taken < count;
-            if (hasNext) Current = new Outgoing(first[taken++]);
+            if (taken == count) return false;
+            NativeOutgoing next = first[taken++];
             GC.KeepAlive(server);
-            return hasNext;
+            Current = new Outgoing(next, bytes.Slice(0, (int)next.Length));
+            bytes = bytes.Slice((int)next.Length);
+            return true;
         }
     }
 }

@@ -1,6 +1,7 @@
 using System;
 using System.Buffers.Binary;
 using System.Runtime.InteropServices;
+using Kenning.Client;
 
 namespace Kenning.Server
 {
@@ -71,17 +72,10 @@ namespace Kenning.Server
         /// <summary>Events dropped.</summary>
         public long EventsLost => eventsLost;
 
-        /// <summary>Whether the next three are known, which they are once the link has acknowledged.</summary>
-        public bool HasLinkQuality => hasLinkQuality != 0;
-
-        /// <summary>The link's smoothed round trip.</summary>
-        public TimeSpan RoundTrip => TimeSpan.FromTicks(10 * roundTripUs);
-
-        /// <summary>How far a round trip typically is from that.</summary>
-        public TimeSpan Jitter => TimeSpan.FromTicks(10 * jitterUs);
-
-        /// <summary>The share of recent frames that did not get through, from 0 to 1.</summary>
-        public double Loss => loss;
+        /// <summary>How good its link is, or null until that has acknowledged something.</summary>
+        public LinkQuality? LinkQuality => hasLinkQuality == 0
+            ? null
+            : new LinkQuality(TimeSpan.FromTicks(10 * roundTripUs), TimeSpan.FromTicks(10 * jitterUs), loss);
 
         /// <summary>Whether its motion is going in datagrams.</summary>
         public bool UsesDatagrams => usesDatagrams != 0;

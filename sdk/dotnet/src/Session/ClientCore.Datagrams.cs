@@ -74,7 +74,7 @@ namespace Kenning.Client
             timeline?.RequireRoom(blocks.Length);
             Store.ApplyDatagram(header, blocks, replies);
             Protocol.RequireWithin(
-                Store.KeptBytes, options.MaxKeptBytes, "bytes of datagrams waiting for a frame (MaxKeptBytes)");
+                Store.KeptBytes, options.MaxDatagramBytes, "bytes of datagrams waiting for a frame (MaxDatagramBytes)");
             timeline?.Add(header, blocks);
             Report(now);
         }

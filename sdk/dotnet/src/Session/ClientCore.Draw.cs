@@ -51,7 +51,7 @@ namespace Kenning.Client
         /// Has the <see cref="Timeline"/> apply each frame that the render tick has reached, and run its handlers. Call
         /// it once a game frame, before drawing. It does nothing if there is no timeline.
         /// </summary>
-        public void AdvanceTimeline(double now)
+        public void PollTimeline(double now)
         {
             Enter(now);
             timeline?.Advance(MoveRenderTick(now));

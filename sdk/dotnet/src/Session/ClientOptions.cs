@@ -10,8 +10,6 @@ namespace Kenning.Client
     {
         private const double MaxRenderDelay = 1000;
 
-        private double renderDelay = 1;
-
         /// <summary>What the client says it is, such as "player". At most 64 bytes of UTF-8.</summary>
         public string Kind { get; set; } = "";
 
@@ -31,19 +29,10 @@ namespace Kenning.Client
         public Catalog? BuiltFor { get; set; }
 
         /// <summary>
-        /// Whether the render delay follows the link, to cover the time between frames and recent jitter.
+        /// Fixes how many ticks the render tick trails the clock by, of which at most 1,000 are used. More hides more
+        /// jitter, and shows an older world. With null it adapts, to cover the time between frames and recent jitter.
         /// </summary>
-        public bool AdaptiveDelay { get; set; } = true;
-
-        /// <summary>
-        /// A fixed number of ticks by which the render tick trails the clock. Setting it turns
-        /// <see cref="AdaptiveDelay"/> off. More hides more jitter, and shows an older world. At most 1,000 are used.
-        /// </summary>
-        public double RenderDelay
-        {
-            get => renderDelay;
-            set => (renderDelay, AdaptiveDelay) = (value, false);
-        }
+        public double? RenderDelay { get; set; }
 
         /// <summary>Whether to keep a <see cref="Client.Timeline"/>. Each frame is then applied twice.</summary>
         public bool Timeline { get; set; }
@@ -64,7 +53,7 @@ namespace Kenning.Client
         /// How much of the datagrams may wait for a frame that they have overtaken, up to 512 MiB. Past it the client
         /// stops.
         /// </summary>
-        public int MaxKeptBytes { get; set; } = 128 << 20;
+        public int MaxDatagramBytes { get; set; } = 128 << 20;
 
         /// <summary>The most entities to hold, and likewise the most aggregate counts and complete groups.</summary>
         public int MaxEntities { get; set; } = 4_194_304;
@@ -72,7 +61,7 @@ namespace Kenning.Client
         /// <summary>Whether to try again, and resume, when a link fails or ends.</summary>
         public bool Reconnect { get; set; } = true;
 
-        internal double? FixedDelay => AdaptiveDelay ? null : Math.Min(RenderDelay, MaxRenderDelay);
+        internal double? FixedDelay => RenderDelay is double ticks ? Math.Min(ticks, MaxRenderDelay) : null;
 
         internal static void Check(bool holds, string otherwise)
         {
@@ -95,11 +84,11 @@ namespace Kenning.Client
                     || (ExpectedCatalogHash.Length == 16 && ExpectedCatalogHash.All(Uri.IsHexDigit)),
                 "ExpectedCatalogHash must be 16 hex digits.");
             Check(
-                RenderDelay >= 0 && double.IsFinite(RenderDelay),
+                RenderDelay is null or (>= 0 and < double.PositiveInfinity),
                 "RenderDelay must be finite and not negative.");
             Check(MaxFrameBytes is > 0 and <= 1 << 30, "MaxFrameBytes must be from 1 to 1 GiB.");
             Check(MaxTimelineBytes is > 0 and <= 1 << 29, "MaxTimelineBytes must be from 1 to 512 MiB.");
-            Check(MaxKeptBytes is > 0 and <= 1 << 29, "MaxKeptBytes must be from 1 to 512 MiB.");
+            Check(MaxDatagramBytes is > 0 and <= 1 << 29, "MaxDatagramBytes must be from 1 to 512 MiB.");
             Check(MaxEntities >= 0, "MaxEntities must not be negative.");
             var copy = (ClientOptions)MemberwiseClone();
             copy.Token = CheckedToken(Token.Span);

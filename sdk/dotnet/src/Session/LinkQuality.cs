@@ -5,8 +5,13 @@ namespace Kenning.Client
     /// <summary>How good a link is. The server measures it, and tells the client once a second.</summary>
     public readonly struct LinkQuality
     {
-        internal LinkQuality(ref Reader reader) =>
-            (RoundTrip, Jitter, Loss) = (reader.Time(), reader.Time(), reader.U8() / 255.0);
+        /// <summary>A link with these figures.</summary>
+        public LinkQuality(TimeSpan roundTrip, TimeSpan jitter, double loss) =>
+            (RoundTrip, Jitter, Loss) = (roundTrip, jitter, loss);
+
+        internal LinkQuality(ref Reader reader) : this(reader.Time(), reader.Time(), reader.U8() / 255.0)
+        {
+        }
 
         /// <summary>
         /// From sending a frame until it is acknowledged, less the time that the client took. It is smoothed.

@@ -162,7 +162,7 @@ namespace Kenning.Client.Tests
             Check.Equal(Hex(3, 1, 0, 0, 100, 0, index) + values, client.Sent(0).Last());
             Check.Equal(values, client.ValuesOf(steer.With(default, 1, default)));
             client.Take(FirstFrame(client, Tagged(Enters, NewerShip(client, 5))));
-            client.AdvanceTimeline(1);
+            client.PollTimeline(1);
             Check.Same(new[] { (101L, 0), (102L, 1), (0L, 0), (101L, 1) }, told);
             Check.Equal(300, ships.Hull[0]);
         }

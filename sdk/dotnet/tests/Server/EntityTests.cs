@@ -96,7 +96,10 @@ namespace Kenning.Server.Tests
             game.CheckSeenAt(player, turret, 100, 102);
             game.CheckSeenAt(player, rider, 97, 100);
             Check.That(game.Holds(player, tower) && server.Parent(rider) == ship);
-            Check.Near(Math.Sqrt(0.5), server.Pose(turret)!.Value.Rotation.Z);
+            Pose pose = server.Pose(turret)!.Value;
+            Check.Near(Math.Sqrt(0.5), pose.Rotation.Z);
+            Check.Near(2, pose.Turn(At(2, 0)).Y);
+            Check.Near(3, pose.OffsetOf(pose.Place(At(3, 0))).X);
 
             server.Detach(rider);
             var listed = new Entity[2];

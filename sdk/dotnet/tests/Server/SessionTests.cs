@@ -209,7 +209,8 @@ namespace Kenning.Server.Tests
             }
 
             (SessionState session, ServerState state) = (server.SessionState(player.Session), server.State);
-            Check.That(session.UsesDatagrams && session.HasLinkQuality && session.Skips > 0 && session.Resets == 1);
+            Check.That(session.UsesDatagrams && session.Skips > 0 && session.Resets == 1);
+            Check.That(session.LinkQuality != null);
             Check.That(player.Store.View.Detail > 0 && session.Bytes > 0 && state.Bytes == session.Bytes);
             Check.Equal((62, 1, 40, 1), (state.LastTick, state.Sessions, state.Entities, state.Realms));
             Check.Equal(TimeSpan.FromMilliseconds(50), state.TickPeriod);

@@ -92,7 +92,7 @@ namespace Kenning.Client.Tests
                 case "catalog": return Report.Declared(Client.Store.Catalog!);
                 case "draw": return Report.Draw(Client.Store, ParseDecimal(words[1]));
                 case "draw-timeline": return Report.Draw(Client.Timeline.Store, ParseDecimal(words[1]));
-                case "timeline": Client.AdvanceTimeline(now); break;
+                case "timeline": Client.PollTimeline(now); break;
                 case "clock":
                     (double server, double render) = (Client.ServerTick(now), Client.RenderTick(now));
                     return new[] { "clock" + Roughly(server, render, Client.RenderDelay) };

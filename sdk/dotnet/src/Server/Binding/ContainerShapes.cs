@@ -90,8 +90,16 @@ namespace Kenning.Server.Binding
             {
                 if (map == null) return new NativeValue { Kind = ValueKind.Map };
                 if (map is Dictionary<TKey, T> plain) return Write(arena, plain.Count, plain.GetEnumerator());
-                using IEnumerator<KeyValuePair<TKey, T>> entries = map.GetEnumerator();
-                return Write(arena, Math.Max(map.Count, 0), entries);
+                arena.Holds++;
+                try
+                {
+                    using IEnumerator<KeyValuePair<TKey, T>> entries = map.GetEnumerator();
+                    return Write(arena, Math.Max(map.Count, 0), entries);
+                }
+                finally
+                {
+                    arena.Holds--;
+                }
             }
 
             internal override IReadOnlyDictionary<TKey, T> Read(in NativeValue map)

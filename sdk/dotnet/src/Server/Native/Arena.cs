@@ -17,9 +17,12 @@ namespace Kenning.Server
 
         ~Arena() => blocks.ForEach(Marshal.FreeHGlobal);
 
+        /// <summary>How many calls have arguments here while the game's code runs, and may make other calls.</summary>
+        public int Holds { get; set; }
+
         public Arena Reset()
         {
-            used = 0;
+            if (Holds == 0) used = 0;
             return this;
         }
 
