@@ -20,9 +20,11 @@ namespace Kenning.Client.Tests
                 server.Accept();
                 server.Send(Welcome(), Reset(Tagged(Enters, Ship(7, hull: 42))));
                 server.Send(Close(CloseReason.Kicked, 5, "good night"));
+                // Each release's example has its own words for the ship.
+                string seen = example.StandardOutput.ReadLine();
+                Check.That(seen is "ship 7 entered" or "ship 7: hull 42 at (1000, 2000, 0)", $"it printed {seen}");
                 Check.Equal(
-                    "ship 7: hull 42 at (1000, 2000, 0)\nThe server closed the link (Kicked), code 5: good night\n",
-                    example.StandardOutput.ReadToEnd());
+                    "The server closed the link (Kicked), code 5: good night\n", example.StandardOutput.ReadToEnd());
             }
             finally
             {
