@@ -30,7 +30,7 @@ const LINKS: [(&str, Conditions); 5] = [
 /// One line of results.
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-#[allow(missing_docs, reason = "docs/guides/action-games.md describes each")]
+#[allow(missing_docs, reason = "docs/performance.md describes each")]
 pub enum ActionResult {
     Duel { link: &'static str, corrected: f64, hit: f64, hit_without_rewinding: f64, input_latency_ms: f64 },
     History { ms_per_tick: f64, ms_per_tick_without: f64, us_per_ray: f64 },
