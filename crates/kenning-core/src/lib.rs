@@ -32,6 +32,8 @@ pub use history::Hit;
 pub use interest::{Viewpoint, Why};
 pub use schema::{Aggregate, Group, Limits, Profile, Realm, Schema, Unobserved};
 pub use server::{Census, Counters, GroupRoute, PendingEntity, Rewound, Route, Server, StageTimes, Writer};
+#[doc(hidden)]
+pub use session::customer_of;
 pub use session::{
     Admission, Adopted, Channel, Ending, EntityMessage, Greeting, GroupRequest, Outbox, Outgoing, ReceivedCommand,
     ReceivedInput, ServerEvent, SessionCounters, Steer, Undelivered,
@@ -45,7 +47,7 @@ pub mod mesh {
         Spaces, State, TickExport, Update, Written, entity_with_serial,
     };
     pub use crate::base::memory::prefetch_all;
-    pub use crate::base::{Slot, Visibility};
+    pub use crate::base::{Recent, Slot, Visibility};
     pub use crate::delta::CountKey;
     pub use crate::fog::{WallChunk, WallLedger};
     pub use crate::motion::Course;

@@ -16,7 +16,6 @@ mod plan;
 mod post;
 mod provenance;
 pub mod publisher;
-mod recent;
 mod record;
 mod worker;
 

@@ -324,6 +324,8 @@ pub(crate) enum Finding {
     Unknown,
     /// The session is between two workers.
     Later,
+    /// The application has kicked it.
+    Kicked(Closing),
     /// It is on the gateway that asks, as this guest.
     Here(u64),
     /// It is that gateway's from now on.

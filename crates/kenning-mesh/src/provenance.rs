@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 
 use kenning_core::Entity;
-use kenning_core::mesh::{Authority, CountKey, Dialect, Mirror, Slot, State};
+use kenning_core::mesh::{Authority, CountKey, Dialect, Mirror, Recent, Slot, State};
 use kenning_wire::codec::Decoded;
 use smallvec::SmallVec;
 
 use crate::message::Tally;
-use crate::recent::Recent;
 use crate::record::Record;
 
 const CHUNK: usize = 32;

@@ -5,6 +5,7 @@ mod bind;
 mod config;
 mod doze;
 mod emulated;
+mod handshakes;
 mod http;
 mod lane;
 mod links;

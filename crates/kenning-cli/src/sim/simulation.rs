@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use indexmap::IndexMap;
 use kenning_client::SendError;
 use kenning_core::{Greeting, ServerEvent, Session, Why};
+use kenning_wire::bridge::fallback;
 use kenning_wire::codes::FIRST_APPLICATION_CODE;
 use serde_json::{Value as Json, json};
 
@@ -300,8 +301,12 @@ impl Simulation {
         let (names, values) =
             self.cluster.application.read_fields(fields, declared).with_context(|| format!("command {name:?}"))?;
         // A script may leave fields out, as in its other ops. The last value of a field counts.
-        let zeros =
-            declared.iter().map(|field| (field.name.as_str().into(), kenning_wire::value::zero(&field.field_type)));
+        let zeros = declared.iter().map(|field| {
+            (
+                field.name.as_str().into(),
+                fallback(field).cloned().unwrap_or_else(|| kenning_wire::value::zero(&field.field_type)),
+            )
+        });
         let fields = zeros.chain(names.into_iter().zip(values)).collect();
         let message =
             if is_input { Message::Input { name, fields } } else { Message::Command { name, fields, refuse } };

@@ -236,6 +236,16 @@ fn commands_are_refused_by_role_and_by_the_script() {
 }
 
 #[test]
+fn a_field_that_a_command_leaves_out_has_its_default() {
+    let script = r#"
+        {"op": "command", "session": "ann", "command": "Tip"}
+        {"op": "tick", "n": 2}
+        {"op": "report", "session": "ann"}"#;
+    let [ann] = in_village("[commands.Tip]\nfields = { coins = { type = \"u8\", default = 7 }, n = \"u8\" }", script);
+    assert_eq!(ann["application"]["commands"][0]["fields"], json!({ "coins": 7, "n": 0 }));
+}
+
+#[test]
 fn a_spawn_and_a_teleport_carry_a_velocity() {
     // The client stalls, so that its report shows where it expects the entity to be a second later.
     let drift = r#"

@@ -9,6 +9,7 @@ pub mod geometry;
 mod handles;
 mod ids;
 pub mod memory;
+mod recent;
 pub mod simd;
 mod thread_pool;
 mod token_bucket;
@@ -25,5 +26,6 @@ pub(crate) use ids::{FieldRow, GroupKey, MoverRow, NetId, Tick};
 pub(crate) use thread_pool::ThreadPool;
 pub(crate) use token_bucket::{Rate, TokenBucket};
 
+pub use recent::Recent;
 pub use visibility::Visibility;
 pub(crate) use visibility::{Lineage, Viewer};

@@ -29,6 +29,18 @@ impl TokenBucket {
         fits
     }
 
+    /// Lets it give so much more than its depth, once.
+    pub fn credit(&mut self, amount: f64) {
+        self.spent -= amount;
+    }
+
+    /// How long it has gone unused by `now`. That starts over.
+    pub fn take_idle_time(&mut self, rate: Rate, now: Duration) -> Duration {
+        let idle = now.saturating_sub(Duration::from_nanos(self.refilled));
+        self.refill(rate, now);
+        idle
+    }
+
     pub fn is_full(&mut self, rate: Rate, now: Duration) -> bool {
         self.refill(rate, now);
         self.spent == 0.0
@@ -37,7 +49,8 @@ impl TokenBucket {
     #[inline]
     fn refill(&mut self, rate: Rate, now: Duration) {
         let now = now.as_secs().saturating_mul(1_000_000_000).saturating_add(now.subsec_nanos().into());
-        self.spent = (self.spent - now.saturating_sub(self.refilled) as f64 * 1e-9 * rate.per_second).max(0.0);
+        self.spent =
+            (self.spent - now.saturating_sub(self.refilled) as f64 * 1e-9 * rate.per_second).max(self.spent.min(0.0));
         self.refilled = now;
     }
 }

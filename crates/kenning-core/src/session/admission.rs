@@ -1,5 +1,7 @@
 //! Sessions from their greeting to their end.
 
+use std::time::Duration;
+
 use kenning_wire::codes::CloseReason;
 use kenning_wire::message::{Hello, ResumeToken, ServerMessage, Welcome};
 use serde::{Deserialize, Deserializer, Serialize};
@@ -74,7 +76,8 @@ impl Closing {
         Self { reason: reason.code(), code, explanation: cut(explanation) }
     }
 
-    pub(crate) fn reason(&self) -> CloseReason {
+    /// Why it is closed.
+    pub fn reason(&self) -> CloseReason {
         CloseReason::from_code(self.reason)
     }
 
@@ -118,7 +121,9 @@ impl Replicator {
         // A gateway leaves it to the session's worker to say whether a token is good, so that it works on only one.
         let resumes = hello.resume_token.filter(|_| self.zones.is_mirrored()).map(|token| (token, hello.applied_tick));
         let own = hello.resume_token.and_then(|token| Some((token, *self.resumable.get(&token)?)));
-        if self.roster.is_backlogged() {
+        if let Some(closing) = hello.resume_token.and_then(|token| self.kicked.get(token)) {
+            self.say_farewell(link, &[], &closing);
+        } else if self.roster.is_backlogged() {
             self.close_link(link, CloseReason::Full, "the application is not keeping up");
         } else if let Some((token, key)) = own.filter(|_| resumes.is_none()) {
             self.resume(key, (link, has_catalog), token, Tick(hello.applied_tick));
@@ -176,6 +181,13 @@ impl Replicator {
     /// Makes a Welcome the first that a session's link is sent.
     pub(super) fn welcome(&mut self, key: SessionKey, has_catalog: bool, entry: Entry) {
         let (session, limits) = (&mut self.sessions[key], &self.rules.limits);
+        // All that a client wrote during an outage comes at once, which is no abuse.
+        let longest = Duration::from_millis(u64::from(limits.resume_ms) + u64::from(limits.silence_ms));
+        let outage = session.commands.take_silence(&self.rules, self.now);
+        let outage = if entry == Entry::Moved { longest } else { outage.min(longest) };
+        if let Some(link) = session.link.filter(|_| entry != Entry::New).and_then(|link| self.links.get_mut(link)) {
+            link.inbound.credit(outage.as_secs_f64() * f64::from(limits.inbound_bytes_per_second));
+        }
         session.has_preamble = true;
         session.cold.preamble.clear();
         let welcome = Welcome {
@@ -234,6 +246,18 @@ impl Replicator {
     pub(super) fn dismiss_session(&mut self, key: SessionKey, closing: Closing, events: usize, source: Source<'_>) {
         let link = self.sessions[key].link.take().inspect(|&link| _ = self.links.remove(link));
         let mut session = self.end_session(key, Ending::Closed(closing.reason()));
+        let limits = &self.rules.limits;
+        if closing.reason() == CloseReason::Kicked
+            && limits.resume_ms > 0
+            && self.kicked.count() < limits.sessions as usize
+        {
+            let until = self.tick.0 + self.rules.ticks_in(limits.resume_ms) as u64;
+            let spent = session.may_lack_token.then_some(session.cold.spent_token);
+            spent
+                .into_iter()
+                .chain([session.cold.resume_token])
+                .for_each(|it| self.kicked.insert(it, closing.clone(), until));
+        }
         let Some(link) = link else { return };
         self.note_close(link, &closing);
         self.writers[0].settle_interest(&mut session, &self.zones.world_between_ticks(source, self.tick), self.now);

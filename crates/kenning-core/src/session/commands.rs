@@ -38,6 +38,11 @@ impl Commands {
         }
     }
 
+    /// The time since its last command, or since the last call. Its client may have been writing commands all along.
+    pub fn take_silence(&mut self, rules: &Rules, now: Duration) -> Duration {
+        self.all.take_idle_time(overall(rules), now)
+    }
+
     /// Charges a command to its rates, unless it must be refused.
     #[inline]
     pub fn charge(&mut self, index: usize, has_room: bool, rules: &Rules, now: Duration) -> Result<(), Refusal> {
@@ -48,9 +53,14 @@ impl Commands {
             self.each.resize(index + 1, TokenBucket::default());
         }
         // Neither bucket is charged unless both have room.
-        let per_second = rules.limits.commands_per_second.into();
-        let (mut own, overall) = (self.each[index], Rate { per_second, depth: per_second });
-        let fits = own.take(1.0, rules.commands[index].rate, now) && self.all.take(1.0, overall, now);
+        let mut own = self.each[index];
+        let fits = own.take(1.0, rules.commands[index].rate, now) && self.all.take(1.0, overall(rules), now);
         fits.then(|| self.each[index] = own).ok_or(Refusal::Rate)
     }
+}
+
+#[inline]
+fn overall(rules: &Rules) -> Rate {
+    let per_second = rules.limits.commands_per_second.into();
+    Rate { per_second, depth: per_second }
 }

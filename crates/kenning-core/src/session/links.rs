@@ -27,6 +27,16 @@ pub(crate) fn pause_in(since_last_tick: Duration) -> Duration {
     since_last_tick.saturating_sub(Duration::from_secs(1))
 }
 
+/// What the limits on one address go by. Loopback has none.
+pub fn customer_of(address: IpAddr) -> Option<IpAddr> {
+    match address.to_canonical() {
+        address if address.is_loopback() => None,
+        // One customer has a whole /64.
+        IpAddr::V6(address) => Some(Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into()),
+        address => Some(address),
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Phase {
     Greeting,
@@ -137,12 +147,7 @@ impl Links {
     }
 
     fn may_connect(&mut self, address: IpAddr, rate: Rate, now: Duration) -> bool {
-        let network = match address.to_canonical() {
-            address if address.is_loopback() => return true,
-            // One customer has a whole /64.
-            IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
-            address => address,
-        };
+        let Some(network) = customer_of(address) else { return true };
         if self.connections.len() >= MOST_ADDRESSES && !self.connections.contains_key(&network) {
             return false;
         }

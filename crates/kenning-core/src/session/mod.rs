@@ -42,7 +42,7 @@ use slotmap::SecondaryMap;
 
 use crate::base::memory::{AHEAD, prefetch_all};
 use crate::base::simd::Level;
-use crate::base::{DenseMap, Entity, NetId, RealmKey, SessionKey, Slot, ThreadPool, Tick};
+use crate::base::{DenseMap, Entity, NetId, RealmKey, Recent, SessionKey, Slot, ThreadPool, Tick};
 use crate::delta::{Source, TickDelta, Witnesses};
 use crate::interest::Why;
 use crate::replica::{ChangedFields, Zones};
@@ -54,6 +54,7 @@ pub(crate) use host::SessionHost;
 pub use inputs::ReceivedInput;
 pub(crate) use inputs::{Backlog, Inputs, QueuedInput};
 use links::Links;
+pub use links::customer_of;
 pub(crate) use links::pause_in;
 pub(crate) use message::LONGEST_MESSAGE;
 pub use message::{EntityMessage, MessageKind, Undelivered};
@@ -87,6 +88,8 @@ pub(crate) struct Replicator {
     links: Links,
     /// Clients choose the tokens that are looked up, so this has the standard hasher.
     resumable: HashMap<ResumeToken, SessionKey>,
+    /// The tokens of sessions that were kicked lately, whose clients may not have been told.
+    kicked: Recent<ResumeToken, Closing>,
     /// Sessions that have ended since the last tick, which has their last events.
     dismissed: Vec<Dismissed>,
     /// On a gateway, those that have had requests since their clients' keys were last settled.
@@ -127,6 +130,7 @@ impl Replicator {
             arrivals: Arrivals::default(),
             links: Links::default(),
             resumable: HashMap::new(),
+            kicked: Recent::default(),
             dismissed: Vec::new(),
             requesting: BTreeSet::new(),
             router: Router::default(),
@@ -147,6 +151,7 @@ impl Replicator {
     pub(crate) fn plan(&mut self, source: Source<'_>, tick: Tick, now: Duration) -> &[RealmKey] {
         let since_last_tick = now - std::mem::replace(&mut self.now, now);
         self.links.excuse_pause(since_last_tick);
+        self.kicked.expire(self.tick.0);
         self.has_hitched = self.lateness.has_hitched(since_last_tick, self.rules.tick_hz);
         (self.tick, self.floor) = (tick, tick);
         self.expire_links();

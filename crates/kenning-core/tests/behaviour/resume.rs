@@ -104,12 +104,29 @@ fn with_no_grace_there_is_no_token_and_a_lost_link_ends_the_session() {
 }
 
 #[test]
-fn a_session_kicked_while_it_is_away_cannot_be_resumed() {
-    let (mut rig, me) = Rig::started(schema(world()));
+fn a_client_that_is_kicked_while_it_is_away_is_told_when_it_comes_back() {
+    let (mut rig, me) = Rig::started(schema(world()).limits(|limits| limits.resume_ms = 1000));
     let token = latest_token(&rig[me]);
     rig.cut(me);
-    rig.kick(me, 100, "").unwrap();
-    assert!(!is_accepted(&mut rig, token));
+    rig.kick(me, 100, "idle").unwrap();
+    rig.resume(me);
+    rig.run(2);
+    assert_eq!((rig[me].closed(), rig.sessions().count()), (Some((CloseReason::Kicked, 100, "idle")), 0));
+    rig.run(25);
+    assert!(!is_accepted(&mut rig, token), "it is a new client after that");
+}
+
+#[test]
+fn what_a_client_wrote_at_an_honest_rate_during_an_outage_may_come_at_once() {
+    let (mut rig, me) = Rig::started(schema(world()));
+    rig.cut(me);
+    for _ in 0..40 {
+        rig[me].client.send_values("Say", &[("text", Value::Bytes(vec![0; 50_000]))]).unwrap();
+        rig.run(5);
+    }
+    rig.resume(me);
+    rig.run(4);
+    assert_eq!((rig[me].outcomes(), rig.ending(me)), (vec![CommandOutcome::Applied; 40], None));
 }
 
 #[test]

@@ -136,6 +136,9 @@ impl Gateway {
         match finding {
             Finding::Unknown => {}
             Finding::Later => resume.is_on_its_way = true,
+            Finding::Kicked(closing) => {
+                self.engine.turn_away(&self.resumes.0.remove(&guest).expect("it is there").greeting, closing);
+            }
             Finding::Here(number) => {
                 let greeting = self.resumes.0.remove(&guest).expect("it is there").greeting;
                 if !self.guests.session(number).is_some_and(|session| self.engine.resume(&greeting, session)) {

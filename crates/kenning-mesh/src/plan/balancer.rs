@@ -42,6 +42,12 @@ pub(crate) struct Report {
     pub spreads: Vec<Spread>,
 }
 
+impl Report {
+    fn load_in(&self, realm: usize) -> f64 {
+        f64::from(self.load) * f64::from(self.spreads[realm].share)
+    }
+}
+
 impl Spread {
     /// The share of its entities that are below a coordinate.
     fn below(&self, axis: usize, at: f64) -> f64 {
@@ -58,12 +64,12 @@ impl Spread {
     }
 }
 
-/// The load of each worker on one side of a border, and where that is.
-struct Side<'a>(Vec<(f64, &'a Spread)>);
+/// The workers on one side of a border, in the balanced realm with this index.
+struct Side<'a>(Vec<&'a Report>, usize);
 
 impl Side<'_> {
     fn total(&self) -> f64 {
-        self.0.iter().map(|(load, _)| load).sum()
+        self.0.iter().map(|it| f64::from(it.load)).sum()
     }
 
     fn mean(&self) -> f64 {
@@ -72,7 +78,13 @@ impl Side<'_> {
 
     /// The load that its entities below a coordinate are taken to cause.
     fn below(&self, axis: usize, at: f64) -> f64 {
-        self.0.iter().map(|(load, spread)| load * f64::from(spread.share) * spread.below(axis, at)).sum()
+        self.0.iter().map(|it| it.load_in(self.1) * it.spreads[self.1].below(axis, at)).sum()
+    }
+
+    /// How much of its load in balanced realms is in this one.
+    fn share(&self) -> f64 {
+        let load_in = |realm| self.0.iter().map(|it| it.load_in(realm)).sum::<f64>();
+        load_in(self.1) / (0..self.0[0].spreads.len()).map(load_in).sum::<f64>().max(f64::MIN_POSITIVE)
     }
 
     /// The coordinate that has so much load below it.
@@ -96,8 +108,9 @@ impl Border {
         };
         let (counts, movable) = ([low, high].map(|side| side.0.len() as f64), busier.below(axis, f64::MAX));
         let excess = difference.abs() * counts[0] * counts[1] / (counts[0] + counts[1]);
-        let load =
-            excess.min(busier.total() * LONGEST_STEP / f64::from(1 << halvings.min(MOST_HALVINGS))).min(movable / 2.0);
+        let longest = busier.total() * LONGEST_STEP / f64::from(1 << halvings.min(MOST_HALVINGS));
+        // The borders of all realms step at once.
+        let load = (excess.min(longest) * busier.share()).min(movable / 2.0);
         let at = busier.find(axis, if direction > 0 { load } else { movable - load }, range);
         let in_the_way = busier.below(axis, at + FINEST_CUT) - busier.below(axis, at - FINEST_CUT);
         let is_worth_it = difference.abs() > least.max(LEAST_DIFFERENCE) && load > 0.0 && in_the_way < 2.0 * excess;
@@ -110,10 +123,11 @@ impl Border {
 }
 
 impl Tree {
-    fn balance<'a>(&mut self, load_of: impl Fn(u16) -> (f64, &'a Spread)) {
+    fn balance(&mut self, realm: usize, reports: &BTreeMap<u16, &Report>) {
         for index in 0..self.nodes.len() {
             let Node::Border(border) = self.nodes[index] else { continue };
-            let [low, high] = self.sides(index).map(|nodes| Side(self.workers_in(nodes).map(&load_of).collect()));
+            let [low, high] =
+                self.sides(index).map(|nodes| Side(self.workers_in(nodes).map(|it| reports[&it]).collect(), realm));
             let range = self.bounds().map(|corner| corner[usize::from(border.axis)]);
             self.nodes[index] = Node::Border(border.step([&low, &high], range));
         }
@@ -128,16 +142,38 @@ impl Plan {
         self.in_state(WorkerState::Active).all(|it| reports.get(&it).is_some_and(is_current)).then_some(())?;
         let mut next = self.next();
         for (index, tree) in next.partitions.iter_mut().enumerate() {
-            let load_of = |worker: u16| (f64::from(reports[&worker].load), &reports[&worker].spreads[index]);
-            let here = |worker: &u16| load_of(*worker).0 * f64::from(load_of(*worker).1.share);
+            let here = |worker: &u16| reports[worker].load_in(index);
             for worker in self.in_state(WorkerState::Active) {
                 let busiest = tree.workers().max_by(|one, other| here(one).total_cmp(&here(other)));
                 if let Some(busiest) = busiest.filter(|_| tree.workers().all(|it| it != worker)) {
-                    tree.insert(worker, busiest, load_of(busiest).1.widest_axis());
+                    tree.insert(worker, busiest, reports[&busiest].spreads[index].widest_axis());
                 }
             }
-            tree.balance(load_of);
+            tree.balance(index, reports);
         }
         (next.partitions != self.partitions).then_some(next)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_borders_of_all_realms_together_move_an_eighth_of_the_load_at_most() {
+        for realms in [1, 4] {
+            let report = |load, from: f32| {
+                let along = std::array::from_fn(|index| from + 500.0 * index as f32 / (QUANTILES - 1) as f32);
+                Report {
+                    plan: 1,
+                    load,
+                    spreads: vec![Spread { share: 1.0 / realms as f32, quantiles: [along; 2] }; realms],
+                }
+            };
+            let (busy, idle) = (report(0.008, 0.0), report(0.001, 500.0));
+            let border = Border { axis: 0, at: 500.0, direction: 0, halvings: 0 };
+            let moved = border.step([&Side(vec![&busy], 0), &Side(vec![&idle], 0)], [0.0, 1000.0]);
+            assert!((moved.at - 437.5).abs() < 0.1, "{realms} realms: {}", moved.at);
+        }
     }
 }

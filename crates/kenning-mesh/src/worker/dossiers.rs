@@ -135,6 +135,7 @@ impl Worker {
         }
         lost.into_iter().for_each(|session| self.end_session(session, Ending::Lost));
         self.guests.departed.expire(self.age);
+        self.guests.kicked.expire(self.age);
         self.log.expire(self.oldest_event());
     }
 
@@ -159,7 +160,9 @@ impl Worker {
         let is_good = |it: &Dossier| it.token == token || it.is_detached || !self.can_hear_gateway(it.address.slot);
         let session = self.guests.tokens.get(&token).copied().filter(|it| is_good(&self.guests.dossiers[it]));
         let Some(session) = session.filter(|_| self.resume_ticks() > 0) else {
-            return if self.guests.departed.get(token).is_some() { Finding::Later } else { Finding::Unknown };
+            let is_on_its_way = self.guests.departed.get(token).is_some();
+            let otherwise = if is_on_its_way { Finding::Later } else { Finding::Unknown };
+            return self.guests.kicked.get(token).map_or(otherwise, Finding::Kicked);
         };
         let Dossier { address: from, patience, spent, reserved_until, .. } = self.guests.dossiers[&session];
         if (from.slot, from.gateway_epoch, from.guest) == (to.slot, to.gateway_epoch, to.guest) {

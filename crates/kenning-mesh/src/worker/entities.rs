@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 use kenning_core::mesh::{
-    Authority, Change, CountKey, Facts, Filing, Slot, TickExport, Written, entity_with_serial, prefetch_all,
+    Authority, Change, CountKey, Facts, Filing, Recent, Slot, TickExport, Written, entity_with_serial, prefetch_all,
 };
 use kenning_core::{Entity, Region, Topic};
 use smallvec::SmallVec;
@@ -14,7 +14,6 @@ use crate::Address;
 use crate::layout::Territory;
 use crate::message::{Message, Whereabouts};
 use crate::publisher::{AHEAD, Mask, Notice, Wide};
-use crate::recent::Recent;
 use crate::record;
 
 /// An entity that this worker owns. A cache line.

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 
-use kenning_core::mesh::{Claim, Closing, Decision, Grant, Order, Relayed, Sender, TickExport};
+use kenning_core::mesh::{Claim, Closing, Decision, Grant, Order, Recent, Relayed, Sender, TickExport};
 use kenning_core::{Ending, Link, ServerEvent, Session, Steer};
 use kenning_wire::codec::Decoded;
+use kenning_wire::codes::CloseReason;
 use kenning_wire::message::ResumeToken;
 
 use super::{Grants, Worker};
@@ -12,7 +13,6 @@ use crate::message::{
     Dossier, GatewayMessage, Measure, PeerMessage, SessionAddress, SessionEvent, SessionId, SessionOrder, WorkerMessage,
 };
 use crate::publisher::Mask;
-use crate::recent::Recent;
 
 struct Question {
     slot: u8,
@@ -33,6 +33,8 @@ pub(super) struct Guests {
     pub tokens: HashMap<ResumeToken, Session>,
     /// Those of sessions that have just gone to another worker.
     pub departed: Recent<ResumeToken, ()>,
+    /// Those of sessions that were kicked lately, whose clients may not have been told.
+    pub kicked: Recent<ResumeToken, Closing>,
     /// Those that have taken news since the last tick.
     read_up: Vec<Session>,
     questions: Vec<Question>,
@@ -302,8 +304,12 @@ impl Worker {
     }
 
     fn close(&mut self, session: Session, closing: Closing) {
-        self.say(session, SessionOrder::Order(Order::Close(closing)));
-        self.guests.remove(session);
+        self.say(session, SessionOrder::Order(Order::Close(closing.clone())));
+        let has_room = self.guests.kicked.count() < self.server().limits().sessions as usize;
+        let kicked = self.guests.remove(session).filter(|_| has_room && closing.reason() == CloseReason::Kicked);
+        for token in kicked.iter().flat_map(Dossier::tokens) {
+            self.guests.kicked.insert(token, closing.clone(), self.age + self.resume_ticks());
+        }
     }
 
     pub(super) fn say(&mut self, session: Session, word: SessionOrder) {

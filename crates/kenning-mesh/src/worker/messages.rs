@@ -7,13 +7,13 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use kenning_core::mesh::MessageKind;
+use kenning_core::mesh::Recent;
 use kenning_core::{Entity, EntityMessage, Undelivered};
 use kenning_wire::codec::{Decoded, Malformed};
 
 use super::Worker;
 use crate::clock::Stamp;
 use crate::message::{PeerMessage, Whereabouts};
-use crate::recent::Recent;
 
 /// How long it is remembered where an entity went. Asking every worker takes far less.
 const SECONDS_OF_MEMORY: u64 = 10;

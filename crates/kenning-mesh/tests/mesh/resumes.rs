@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use kenning_client::{Client, ClientConfig, ClientEvent, CommandOutcome};
 use kenning_core::{Admission, Route, ServerEvent, Viewpoint};
-use kenning_wire::codes::Refusal;
+use kenning_wire::codes::{CloseReason, Refusal};
 use kenning_wire::value::Value;
 
 use crate::broker::{Node, Weather};
@@ -247,4 +247,15 @@ fn what_is_hidden_and_its_viewpoints_go_with_a_session_to_another_gateway() {
     stage.server().set_profile(me, "diver").unwrap();
     stage.settle_while(|stage| !stage.holds(rogue));
     assert!(stage.holds(far) && stage.store().complete());
+}
+
+#[test]
+fn a_client_that_is_kicked_between_gateways_is_told_at_the_next() {
+    let mut stage = Stage::meshed("", 2);
+    let me = stage.join();
+    stage.restart_gateway();
+    stage.worker(0).kick(me, 100, "idle").unwrap();
+    stage.settle();
+    stage.dial();
+    assert_eq!(stage.closed(), Some((CloseReason::Kicked, 100, "idle")));
 }

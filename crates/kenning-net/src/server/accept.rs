@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use kenning_core::customer_of;
 use kenning_emulator::{Conditions, Duplex};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -15,6 +16,7 @@ use tokio_util::task::TaskTracker;
 use super::NetConfig;
 use super::doze::Doze;
 use super::emulated::Emulated;
+use super::handshakes::{Handshake, Handshakes};
 use super::mailbox::{Arrival, Mailbox};
 use super::origins::Origins;
 use super::proxies::{self, Proxies};
@@ -39,6 +41,7 @@ pub struct Door {
     pub mailboxes: Vec<Arc<Mailbox>>,
     pub doze: Arc<Doze>,
     places: Arc<Semaphore>,
+    handshakes: Handshakes,
     /// Links are dealt to the lanes in turn.
     dealt: AtomicUsize,
 }
@@ -48,6 +51,8 @@ pub struct Door {
 pub struct Peer {
     pub address: SocketAddr,
     pub place: Arc<OwnedSemaphorePermit>,
+    /// A link does not keep it.
+    pub _handshake: Option<Arc<Handshake>>,
 }
 
 impl Door {
@@ -64,6 +69,7 @@ impl Door {
             stop: CancellationToken::new(),
             tasks: TaskTracker::new(),
             places: Arc::new(Semaphore::new(config.max_connections)),
+            handshakes: Handshakes::default(),
             mailboxes: (0..lanes).map(|_| Arc::default()).collect(),
             doze,
             dealt: AtomicUsize::new(0),
@@ -109,11 +115,20 @@ impl Door {
         serve(self, stream, peer).await;
     }
 
-    /// Takes a place under the limit on connections, if there is one.
+    /// Takes a place under the limits on connections, if there is one.
     pub fn admit(&self, address: SocketAddr) -> Option<Peer> {
-        let place = self.places.clone().try_acquire_owned();
-        let place = place.inspect_err(|_| tracing::debug!(%address, "a connection was turned away")).ok()?;
-        Some(Peer { address: proxies::canonical(address), place: Arc::new(place) })
+        let address = proxies::canonical(address);
+        let admit = || {
+            let _handshake = match customer_of(address.ip()).filter(|_| !self.proxies.trusts(address)) {
+                Some(customer) => Some(self.handshakes.begin(customer, self.config.handshakes_per_address)?.into()),
+                None => None,
+            };
+            Some(Peer { address, place: self.places.clone().try_acquire_owned().ok()?.into(), _handshake })
+        };
+        admit().or_else(|| {
+            tracing::debug!(%address, "a connection was turned away");
+            None
+        })
     }
 
     /// Runs a handshake until it is done, it is late, or the server stops.
@@ -149,4 +164,25 @@ impl Door {
 /// Nothing that runs under these locks is left half done by a panic.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_address_has_only_so_many_handshakes_at_once_unless_it_is_loopback_or_a_proxy() {
+        let config = NetConfig::default().handshakes_per_address(2).trusted_proxy("192.0.2.9");
+        let door = Door::new(config, 1, Arc::default()).unwrap();
+        let admit = |address: &str| door.admit(SocketAddr::new(address.parse().unwrap(), 1));
+        for (addresses, admitted) in [
+            (["192.0.2.1", "192.0.2.1", "::ffff:192.0.2.1"], 2),
+            (["2001:db8::1", "2001:db8::2", "2001:db8::3"], 2),
+            (["192.0.2.1", "192.0.2.1", "192.0.2.2"], 3),
+            (["192.0.2.9"; 3], 3),
+            (["127.0.0.1"; 3], 3),
+        ] {
+            assert_eq!(addresses.map(admit).iter().flatten().count(), admitted, "{addresses:?}");
+        }
+    }
 }

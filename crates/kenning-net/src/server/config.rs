@@ -61,6 +61,7 @@ pub struct NetConfig {
     pub(super) runtime: Option<Handle>,
     pub(super) threads: usize,
     pub(super) max_connections: usize,
+    pub(super) handshakes_per_address: usize,
     pub(super) max_inbound_bytes: usize,
     pub(super) congested_bytes: usize,
     pub(super) max_outbound_bytes: usize,
@@ -82,6 +83,7 @@ impl Default for NetConfig {
             runtime: None,
             threads: 1,
             max_connections: 1 << 17,
+            handshakes_per_address: 256,
             max_inbound_bytes: 1 << 20,
             congested_bytes: 64 << 10,
             max_outbound_bytes: 128 << 20,
@@ -195,6 +197,12 @@ impl NetConfig {
     /// Sets how many connections may be open, HTTP and QUIC included: 131,072 by default. Past it a new one is closed at once.
     pub fn max_connections(self, count: usize) -> Self {
         Self { max_connections: count.min(Semaphore::MAX_PERMITS), ..self }
+    }
+
+    /// Sets how many connections of one address may be in a TLS, QUIC or HTTP exchange at once: 256 by default. Past it a
+    /// new one is closed at once. Open links do not count, and loopback and [trusted proxies](Self::trusted_proxy) have no limit.
+    pub fn handshakes_per_address(self, count: usize) -> Self {
+        Self { handshakes_per_address: count, ..self }
     }
 
     /// Sets how much a link may bring between two calls of [`receive`](crate::Net::receive) before it is left unread until

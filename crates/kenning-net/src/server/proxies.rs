@@ -39,7 +39,7 @@ impl Proxies {
         })
     }
 
-    fn trusts(&self, peer: SocketAddr) -> bool {
+    pub fn trusts(&self, peer: SocketAddr) -> bool {
         self.networks.iter().any(|network| network.contains(&peer.ip()))
     }
 
