@@ -25,7 +25,8 @@ async function start(...flags: string[]): Promise<string> {
 }
 
 async function play(url: string, link: string): Promise<[Page, string[]]> {
-  const [page, errors] = await open(browser, url);
+  const hasWebTransport = link.startsWith("WebTransport");
+  const [page, errors] = await open(browser, url, { hasWebTransport });
   onTestFinished(() => page.close());
   await expect.poll(() => page.locator("#score").textContent()).toMatch(/^Blue \d+ : \d+ Red$/);
   await expect.poll(() => page.locator("#figures").textContent()).toContain(link);
@@ -60,10 +61,10 @@ test("the page's schema is what the server's declarations generate", async () =>
   expect(readFileSync(file, "utf8")).toBe(generated);
 });
 
-test("a player comes out of the fog and shoots another, who sees it", async () => {
+test("players on each kind of link come out of the fog, and shoot each other", async () => {
   const url = await start("--bots", "0", "--lag", "150", "--jitter", "20", "--loss", "0.05");
-  const [blue, errors] = await play(url, "in datagrams");
-  const [red, moreErrors] = await play(`${url}&stream`, "on a stream");
+  const [blue, errors] = await play(url, "WebTransport · in datagrams");
+  const [red, moreErrors] = await play(url, "WebSocket · on a stream");
 
   // No wall stands along the top.
   for (const [page, colour] of [
@@ -92,6 +93,26 @@ test("a player comes out of the fog and shoots another, who sees it", async () =
     Math.abs((await find(blue, HEALTH))[0] - (await find(blue, BLUE))[0]);
   await expect.poll(barOffset).toBeLessThan(0.005);
 
+  // One shot at a time, so that blue lives to shoot back.
+  const tally = async () =>
+    /(\d+) of (\d+) shots hit/
+      .exec(await red.innerText("#figures"))!
+      .slice(1)
+      .map(Number);
+  for (let [hits, shots] = await tally(); hits === 0; [hits, shots] = await tally()) {
+    await aimAt(red, await find(red, BLUE));
+    await expect
+      .poll(
+        async () => {
+          if ((await tally())[1] > shots) return true;
+          await red.mouse.down();
+          await red.mouse.up();
+        },
+        { interval: 2000 },
+      )
+      .toBe(true);
+  }
+
   await blue.mouse.move(640, 400);
   await blue.mouse.down();
   await expect
@@ -107,7 +128,8 @@ test("a player comes out of the fog and shoots another, who sees it", async () =
 });
 
 test("bots score, with each technique off", async () => {
-  const [page, errors] = await play(await start("--lag", "100"), "in datagrams");
+  const url = await start("--lag", "100");
+  const [page, errors] = await play(`${url}&stream`, "WebTransport · on a stream");
   for (const technique of ["prediction", "rewinding", "smoothing"])
     await page.uncheck(`#${technique}`);
   await page.keyboard.press("Space");

@@ -1,4 +1,4 @@
-// The SDK and the viewer in Chromium, through a relay that drops UDP packets.
+// The SDK and the viewer in a browser, through a relay that drops UDP packets.
 import type { Browser } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import type * as Sdk from "../../sdk/typescript/src/index.js";

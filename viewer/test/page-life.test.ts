@@ -1,5 +1,5 @@
-// The SDK in a Chromium page that is closed, cached or paused, as the feed of `kenning serve` sees it.
-import { execFileSync, spawn } from "node:child_process";
+// The SDK in a page that is closed, cached or paused, as the feed of `kenning serve` sees it.
+import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
@@ -7,10 +7,10 @@ import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { type Browser, chromium } from "playwright-core";
+import type { Browser } from "playwright-core";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import type * as Sdk from "../../sdk/typescript/src/index.js";
-import { sdkScript } from "./browser.js";
+import { launch, sdkScript } from "./browser.js";
 import { BINARY } from "./demo.js";
 
 declare const kenning: typeof Sdk;
@@ -38,11 +38,7 @@ beforeAll(async () => {
   writeFileSync(join(folder, "world.toml"), WORLD);
   await once(site.listen(0, "127.0.0.1"), "listening");
   origin = `http://127.0.0.1:${(site.address() as AddressInfo).port}`;
-  browser = await chromium.launch({
-    executablePath: execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim(),
-    args: ["--disable-gpu"],
-    ignoreDefaultArgs: ["--disable-back-forward-cache"],
-  });
+  browser = await launch();
 });
 afterAll(async () => {
   await browser?.close();

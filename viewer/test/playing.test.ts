@@ -1,7 +1,7 @@
 // One visit to the demo over each kind of link, in order: each test starts where the one before it ended.
 import type { Browser, Page } from "playwright-core";
 import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
-import { launch, open } from "./browser.js";
+import { IS_FIREFOX, launch, open } from "./browser.js";
 import { Certificate } from "./certificate.js";
 import { Demo } from "./demo.js";
 
@@ -101,8 +101,8 @@ describe.each(["WebSocket", "WebTransport"])("over %s", (link) => {
     await sees("#place").toContain("planet · Sphere");
   });
 
-  // Twenty seconds of walking, which would show nothing more of a link.
-  test.runIf(link === "WebSocket")(
+  // Twenty seconds of walking, which would show nothing more of a link or a browser.
+  test.runIf(link === "WebSocket" && !IS_FIREFOX)(
     "the next town turns complete as the player nears it, and the last is released",
     async () => {
       await sees("#regions").toContain("Elmford");
@@ -142,8 +142,9 @@ describe.each(["WebSocket", "WebTransport"])("over %s", (link) => {
     await sees("#lists").toContain("subscribed to key");
     expect(await page.isHidden("#trouble")).toBe(true);
 
-    // Chromium itself logs each attempt that found nobody listening, and no page can stop it.
-    const refused = /^(WebSocket connection to 'ws:|Failed to establish a connection to https:)/;
+    // A browser itself logs each attempt that found nobody listening, and no page can stop it.
+    const refused =
+      /^(WebSocket connection to 'ws:|Failed to establish a connection to https:|Firefox can’t establish)/;
     expect(errors.splice(0).filter((error) => !refused.test(error))).toEqual([]);
   });
 });

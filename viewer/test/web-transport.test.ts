@@ -1,18 +1,23 @@
-// The SDK in Chromium over WebTransport, against a demo with a certificate of its own making.
+// The SDK in a browser over WebTransport, against a demo with a certificate of its own making.
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import type { Browser, Page } from "playwright-core";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import type * as Sdk from "../../sdk/typescript/src/index.js";
-import { launch, withSdk } from "./browser.js";
+import { launch, open, sdkScript, withSdk } from "./browser.js";
 import { Demo } from "./demo.js";
 
 declare const kenning: typeof Sdk;
 
 const FILE = new URL("../src/index.html", import.meta.url).href;
 
-const site = createServer((_, response) => response.end("A page of another site."));
+const site = createServer((_, response) =>
+  response
+    .setHeader("content-type", "text/html; charset=utf-8")
+    .end("<!doctype html>Another site."),
+);
 
 let demo: Demo;
 let browser: Browser;
@@ -75,6 +80,24 @@ test("it connects only with the certificate's hash, and only from a page on loop
   // A file has no origin to show.
   expect(await outcome(await pageOf(FILE), hash)).toBe(refused);
   expect(await outcome(page, hash)).toBe("welcomed");
+});
+
+test.each([
+  [true, "WebTransport, with motion in datagrams"],
+  [false, "a WebSocket, with motion on the stream"],
+])("the manual's script runs where having WebTransport is %s", async (hasWebTransport, link) => {
+  const manual = readFileSync(new URL("../../docs/guides/browsers.md", import.meta.url), "utf8");
+  const query = new URLSearchParams([
+    ["server", demo.printed(/WebTransport clients at (\S+)/)],
+    ["server", `ws://${demo.address}`],
+  ]);
+  const [page, errors] = await open(browser, `${allowed}?${query.toString()}`, { hasWebTransport });
+  onTestFinished(() => page.close());
+  await page.addScriptTag({ content: sdkScript(/^```js\r?\n(.*?)^```/ms.exec(manual)![1]) });
+  await expect
+    .poll(() => page.innerText("body"))
+    .toMatch(RegExp(`^\\d{3,} entities over ${link}$`));
+  expect(errors).toEqual([]);
 });
 
 test("a hash that cannot be used is an error at once", async () => {
