@@ -1,9 +1,9 @@
 import type { Box, Footprint, Realm } from "@kenning/client";
 
-/** What a panel covers at each side of the screen. */
-const PANEL_PIXELS = 290;
-/** On a screen no wider than this, the panels are beneath the map. */
-const NARROW_PIXELS = 900;
+/** As the canvas takes it. */
+export type Rectangle = [left: number, top: number, width: number, height: number];
+
+const EDGE_PIXELS = 4;
 
 /** The part of the map that is on the screen. The realm's y points up, and the screen's down. */
 export class Camera {
@@ -13,6 +13,10 @@ export class Camera {
   scale = 1;
   width = 1;
   height = 1;
+  /** The width that no panel at the sides covers. */
+  clearWidth = 1;
+  /** Where the page has something over the map. */
+  covered: Rectangle[] = [];
 
   toScreen([x, y]: readonly number[]): [number, number] {
     return [
@@ -28,8 +32,7 @@ export class Camera {
     ];
   }
 
-  /** A box as the canvas takes it: left, top, width and height. */
-  toRectangle({ min, max }: Box): [number, number, number, number] {
+  toRectangle({ min, max }: Box): Rectangle {
     const [left, top] = this.toScreen([min[0], max[1]]);
     return [left, top, (max[0] - min[0]) * this.scale, (max[1] - min[1]) * this.scale];
   }
@@ -40,23 +43,42 @@ export class Camera {
     );
   }
 
-  /** How far from the middle of the screen the map can be seen, on either side. */
-  get clearHalfWidth(): number {
-    return this.width / 2 - (this.width > NARROW_PIXELS ? PANEL_PIXELS : 0);
-  }
-
   /** Whether a point is on the screen, and under no panel at the sides. */
   showsClearly(at: readonly number[], margin = 0): boolean {
     return (
-      this.shows(at, margin) && Math.abs(at[0] - this.width / 2) < this.clearHalfWidth + margin
+      this.shows(at, margin) && Math.abs(at[0] - this.width / 2) < this.clearWidth / 2 + margin
     );
+  }
+
+  /** The nearest place for a rectangle at which all of it shows clearly. */
+  intoSight([left, top, width, height]: Rectangle): Rectangle {
+    const side = (this.width - this.clearWidth) / 2 + EDGE_PIXELS;
+    return [
+      clamp(left, side, this.width - side - width),
+      clamp(top, EDGE_PIXELS, this.height - EDGE_PIXELS - height),
+      width,
+      height,
+    ];
+  }
+
+  /** The pixels that a picture is fitted to, which leaves a margin for labels and hints. */
+  private get room(): number[] {
+    return [this.clearWidth * 0.9, this.height * 0.78];
   }
 
   /** Shows all of a box, between the panels. */
   frame({ min, max }: Box): void {
     [this.x, this.y] = [(min[0] + max[0]) / 2, (min[1] + max[1]) / 2];
-    const room = [Math.max(2 * this.clearHalfWidth - 70, 1), this.height * 0.78];
-    this.scale = Math.min(room[0] / (max[0] - min[0]), room[1] / (max[1] - min[1]));
+    this.scale = Math.min(...this.room.map((pixels, axis) => pixels / (max[axis] - min[axis])));
+  }
+
+  /** Pans to keep a point near the middle, but not on past an edge of the realm that is in sight. */
+  follow(point: readonly number[], { min, max }: Box): void {
+    [this.x, this.y] = [this.x, this.y].map((at, axis) => {
+      const half = this.room[axis] / 2 / this.scale;
+      const wanted = clamp(at, point[axis] - half / 2, point[axis] + half / 2);
+      return clamp(wanted, Math.min(at, min[axis] + half), Math.max(at, max[axis] - half));
+    });
   }
 
   frameAround([x, y]: readonly number[], radius: number): void {
@@ -79,8 +101,8 @@ export class Camera {
   }
 
   keepWithin({ min, max }: Box): void {
-    this.x = Math.min(Math.max(this.x, min[0]), max[0]);
-    this.y = Math.min(Math.max(this.y, min[1]), max[1]);
+    this.x = clamp(this.x, min[0], max[0]);
+    this.y = clamp(this.y, min[1], max[1]);
   }
 
   /** What is on the screen, shrunk as the server would shrink it. */
@@ -99,4 +121,8 @@ export class Camera {
     const half = Math.min(realm.max[2] - middle, maxEdge / 2);
     return [middle - half, middle + half].flatMap((z) => corners.map((corner) => [...corner, z]));
   }
+}
+
+export function clamp(value: number, least: number, most: number): number {
+  return Math.min(Math.max(value, least), most);
 }

@@ -14,6 +14,7 @@ const COMMANDS = {
 
 const EVENTS = {
   Borders: { areas: { list: "box" }, workers: { list: "string" } },
+  Codes: { codes: { list: "u32" }, meanings: { list: "string" } },
   Inspection: {
     archetype: "string",
     held: "bool",
@@ -21,6 +22,7 @@ const EVENTS = {
     place: { list: "f32" },
     why: "string",
   },
+  Joined: { is_new: "bool", token: "string" },
   ServerStats: { bytes_per_second: "f32", entities: "u32", sessions: "u32", tick_ms: "f32" },
 } as const;
 
@@ -32,6 +34,11 @@ export interface Borders {
   workers: string[];
 }
 
+export interface Codes {
+  codes: number[];
+  meanings: string[];
+}
+
 export interface Inspection {
   archetype: string;
   held: boolean;
@@ -40,11 +47,20 @@ export interface Inspection {
   why: string;
 }
 
+export interface Joined {
+  is_new: boolean;
+  token: string;
+}
+
 export interface ServerStats {
   bytes_per_second: number;
   entities: number;
   sessions: number;
   tick_ms: number;
+}
+
+export function isKnownEvent(name: string): name is keyof typeof EVENTS {
+  return Object.hasOwn(EVENTS, name);
 }
 
 /** The known commands and events that a catalog has, with exactly the known fields. None is an input. */

@@ -1,4 +1,4 @@
-import type { SetInfo, Store, Table } from "@kenning/client";
+import type { EntityRef, FieldInfo, SetInfo, Store, Table } from "@kenning/client";
 import { heldFields, isExtent, nameOf } from "./fields.js";
 
 /** What the client has of one group. */
@@ -40,6 +40,30 @@ export function groupsOf(store: Store): Group[] {
 export function isFilling(group: Group, store: Store): boolean {
   const hasBegun = group.members.length > (group.region ? 1 : 0);
   return !group.isComplete && hasBegun && store.view.observer === "sphere";
+}
+
+/** Puts names in place of the keys in what `Server::why` says. */
+export function nameGroups(why: string, groups: readonly Group[]): string {
+  return why.replace(/group (\d+) of "([^"]*)"/, (_, key: string, name: string) => {
+    const group = groups.find((it) => it.set.name === name && it.key === BigInt(key));
+    if (group?.region?.name) return `${group.region.name} (a group of ${name})`;
+    return group?.set.selector === "shared"
+      ? `${name} (a group that everyone holds)`
+      : `the ${name} with key ${key}`;
+  });
+}
+
+/** The name of the region whose key is in a field of an entity, if it is such a key. */
+export function regionKeyedBy(
+  { table, row }: EntityRef,
+  field: FieldInfo,
+  store: Store,
+  groups: readonly Group[],
+): string | undefined {
+  const isKey = ({ archetype, keyField }: SetInfo["members"][number]) =>
+    store.tables[archetype] === table && table.info.fields[keyField] === field;
+  const holds = ({ members }: Group) => members.some((it) => it.table === table && it.row === row);
+  return groups.find((group) => group.set.members.some(isKey) && holds(group))?.region?.name;
 }
 
 export function keyFieldsOf(set: SetInfo, store: Store): string[] {

@@ -1,25 +1,28 @@
-import { Controls } from "./controls.js";
 import { drawMap } from "./draw/map.js";
+import { Keyboard } from "./input/keyboard.js";
+import { Pointers } from "./input/pointers.js";
 import { byId, PANEL_PERIOD_MS } from "./panels/dom.js";
 import { showFigures } from "./panels/figures.js";
 import { showGroups, wireSubscribeForm } from "./panels/group-lists.js";
-import { showInspection } from "./panels/inspection.js";
-import { showOverlay, showTrouble, wireButtons } from "./panels/overlay.js";
+import { showInspection, wirePicker } from "./panels/inspection.js";
+import { measureMap, showOverlay, showTrouble, wireButtons } from "./panels/overlay.js";
+import { showTabs, wireTabs } from "./panels/tabs.js";
 import { Viewer } from "./viewer.js";
 
 const LONGEST_FRAME_MS = 250;
 
 function run(viewer: Viewer): void {
   const canvas = byId<HTMLCanvasElement>("map");
-  const controls = new Controls(viewer, canvas);
+  const keyboard = new Keyboard(viewer, canvas);
+  new Pointers(viewer, canvas);
+  wirePicker(viewer);
   wireButtons(viewer);
   wireSubscribeForm(viewer);
   let [drawnAt, panelsAt] = [performance.now(), -Infinity];
   requestAnimationFrame(function draw(now) {
     requestAnimationFrame(draw);
-    viewer.camera.width = Math.max(canvas.clientWidth, 1);
-    viewer.camera.height = Math.max(canvas.clientHeight, 1);
-    viewer.advance(controls.direction, now, Math.min(Math.max(now - drawnAt, 0), LONGEST_FRAME_MS));
+    measureMap(viewer);
+    viewer.advance(keyboard.direction, now, Math.min(Math.max(now - drawnAt, 0), LONGEST_FRAME_MS));
     drawnAt = now;
     drawMap(canvas, viewer, now);
     if (now - panelsAt < PANEL_PERIOD_MS) return;
@@ -28,9 +31,11 @@ function run(viewer: Viewer): void {
     showInspection(viewer);
     showGroups(viewer);
     showOverlay(viewer, now);
+    showTabs();
   });
 }
 
+wireTabs();
 const query = new URLSearchParams(location.search);
 const servers = query.has("server")
   ? query.getAll("server")

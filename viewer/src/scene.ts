@@ -1,6 +1,6 @@
 import type { Frame, Point, Store, Table } from "@kenning/client";
 import { drawnFacing, facingFieldOf } from "./facing.js";
-import { boundsOf, heldFields, isShape, type Shape } from "./fields.js";
+import { boundsOf, heldFields, isExtent, isShape, type Shape } from "./fields.js";
 
 export const FLASH_MS = 900;
 /** A hidden tab draws nothing, so nothing else would bound them. */
@@ -15,11 +15,13 @@ export interface Sprite {
   at: Point | undefined;
   /** In radians, counter-clockwise from +x, if its archetype has a field for that. */
   facing: number | undefined;
+  /** Its shapes, apart from a region's outline. */
+  solids: Shape[];
 }
 
-/** The place where an entity left, or an event happened. */
+/** The place where an entity left, an event happened, or the player was sent. */
 export interface Flash {
-  readonly kind: "leave" | "event";
+  readonly kind: "leave" | "event" | "goal";
   readonly at: readonly number[];
   readonly since: number;
   readonly text?: string;
@@ -47,7 +49,14 @@ export class Scene {
     }
     for (const table of store.tables) {
       for (const id of table.entered)
-        this.sprites.set(id, { id, table, enteredAt: now, at: undefined, facing: undefined });
+        this.sprites.set(id, {
+          id,
+          table,
+          enteredAt: now,
+          at: undefined,
+          facing: undefined,
+          solids: [],
+        });
     }
   }
 
@@ -65,10 +74,13 @@ export class Scene {
     this.flashes = this.flashes.filter(({ since }) => now - since < FLASH_MS);
     for (const table of store.tables) {
       const shape = heldFields(table).find(isShape);
+      const solids = heldFields(table).filter((field) => isShape(field) && !isExtent(field));
       const facing = facingFieldOf(table);
       for (const [sprite, row] of this.of(table)) {
         if (table.info.position !== "none") sprite.at = table.drawnPosition(row, tick, sprite.at);
         else if (shape) sprite.at = middleOf(table.columns[shape.name][row] as Shape);
+        if (solids.length > 0)
+          sprite.solids = solids.map(({ name }) => table.columns[name][row] as Shape);
         if (facing) sprite.facing = drawnFacing(table, row, facing, tick);
       }
     }
@@ -95,6 +107,25 @@ export class Scene {
     }
     return nearest;
   }
+
+  /** The smallest sprite that has a point of the map inside it. */
+  covering(point: readonly number[]): Sprite | undefined {
+    let [smallest, least]: [Sprite | undefined, number] = [undefined, Infinity];
+    for (const sprite of this.sprites.values()) {
+      for (const shape of sprite.solids.filter((shape) => contains(shape, point))) {
+        const { min, max } = boundsOf(shape);
+        const area = (max[0] - min[0]) * (max[1] - min[1]);
+        if (area < least) [smallest, least] = [sprite, area];
+      }
+    }
+    return smallest;
+  }
+}
+
+function contains(shape: Shape, point: readonly number[]): boolean {
+  if ("radius" in shape)
+    return Math.hypot(point[0] - shape.center[0], point[1] - shape.center[1]) <= shape.radius;
+  return [0, 1].every((axis) => shape.min[axis] <= point[axis] && point[axis] <= shape.max[axis]);
 }
 
 function middleOf(shape: Shape): Point {

@@ -1,10 +1,9 @@
 import {
-  type CommandOutcome,
   connect,
   type Connection,
   type Frame,
   type Point,
-  type RequestOutcome,
+  Refusal,
   type ReceivedEvent,
   type Store,
   type Value,
@@ -12,23 +11,31 @@ import {
 import { Camera } from "./camera.js";
 import {
   type Borders,
+  type Codes,
   type Convention,
   conventionsOf,
   type Inspection,
+  isKnownEvent,
+  type Joined,
   type KnownCommand,
   type ServerStats,
 } from "./conventions.js";
-import { formatValue } from "./fields.js";
+import { formatValue, nameOf } from "./fields.js";
+import { Framing } from "./framing.js";
 import { type Group, groupsOf, keyFieldsOf } from "./groups.js";
 import { Heat } from "./heat.js";
+import { Identity } from "./identity.js";
 import { Inspector } from "./inspector.js";
+import { Picker } from "./picker.js";
 import { Prediction } from "./prediction.js";
 import { Rates } from "./rates.js";
+import { reasonFor } from "./reasons.js";
 import { Scene, type Sprite } from "./scene.js";
 
 const MAX_NOTICES = 3;
 const DOOR_REACH = 30;
 const PAN_PIXELS_A_MS = 0.7;
+const ZOOM_STEP = 1.3;
 
 /** One connection, and all that the page knows and can do with it. It draws nothing. */
 export class Viewer {
@@ -38,27 +45,39 @@ export class Viewer {
   readonly rates = new Rates();
   readonly prediction: Prediction;
   readonly inspector: Inspector;
+  readonly picker = new Picker(this);
   serverStats: ServerStats | undefined;
   borders: Borders | undefined;
   notices: { text: string; since: number }[] = [];
+  /** What the user must not miss, until they dismiss it. */
+  news: string | undefined;
+  /** The player's name, as it was when the player was last held. */
+  name: string | undefined;
+  /** Whether the user last used a finger. */
+  isTouched = matchMedia("(pointer: coarse)").matches;
 
+  private readonly framing = new Framing(this);
+  private readonly identity: Identity;
+  private readonly calm = matchMedia("(prefers-reduced-motion: reduce)");
+  private codes: Codes | undefined;
+  private hasBeenWelcomed = false;
   private conventions = new Set<Convention>();
   private knownGroups: Group[] | undefined;
   private knownHeat: Heat | undefined;
   private hasSubscribed = false;
-  /** The realm and observer that the camera was last framed for. */
-  private framedFor = "";
   private sentFootprint = "";
 
   constructor(urls: string[], settings: { kind: string; token: string; datagrams: boolean }) {
+    this.identity = new Identity(urls, settings.token);
     this.connection = connect(urls, {
       ...settings,
+      token: () => this.identity.token,
       timeline: {
         onFrame: (timeline, frame) => this.scene.apply(timeline, frame, performance.now()),
         onEvent: (event) => this.showEvent(event),
         onSessionEnd: () => this.scene.clear(),
       },
-      onWelcome: () => (this.conventions = conventionsOf(this.store.catalog!)),
+      onWelcome: (resumed) => this.onWelcome(resumed),
       onFrame: (_, frame) => this.onFrame(frame),
       onEvent: (event) => this.onEvent(event),
       onDisconnect: () => (this.knownGroups = undefined),
@@ -96,7 +115,16 @@ export class Viewer {
   }
 
   get canWalk(): boolean {
-    return this.has("Step") && !this.isPanning && this.prediction.drawn !== undefined;
+    return this.has("Step") && !this.isCameraMode && this.prediction.drawn !== undefined;
+  }
+
+  get canWalkTo(): boolean {
+    return this.has("WalkTo") && !this.isCameraMode;
+  }
+
+  /** Whether the user has asked for less motion. */
+  get isCalm(): boolean {
+    return this.calm.matches;
   }
 
   /** The middle of its Sphere, which a client knows only if it controls something. */
@@ -106,7 +134,7 @@ export class Viewer {
 
   get nearbyDoor(): Sprite | undefined {
     const { drawn } = this.prediction;
-    if (!drawn || !this.has("Enter") || this.isPanning) return undefined;
+    if (!drawn || !this.has("Enter") || this.isCameraMode) return undefined;
     return this.scene.nearest(drawn, DOOR_REACH, ({ table }) => table.name === "Door");
   }
 
@@ -118,7 +146,9 @@ export class Viewer {
   send(command: KnownCommand, fields: Record<string, Value>): void {
     if (!this.has(command) || this.connection.state !== "open") return;
     this.connection.sendCommand(command, fields, (outcome) => {
-      if (outcome.status === "refused") this.notify(`${command}: ${describe(outcome)}`);
+      // What was meant for the realm before is no loss.
+      if (outcome.status === "refused" && outcome.reason !== Refusal.realmChanged)
+        this.notify(`${command} was refused: ${reasonFor(outcome, this.codes)}.`);
     });
   }
 
@@ -127,11 +157,44 @@ export class Viewer {
     if (door) this.send("Enter", { door: door.table.serials[door.table.rowOf(door.id)] });
   }
 
-  async subscribe(set: string, key: bigint): Promise<void> {
-    const outcome = await this.connection
-      .subscribe(set, key)
-      .then(describe, (error: Error) => error.message);
-    this.notify(`Subscription to ${set} ${key}: ${outcome}`);
+  /** Sends the player to a point of the screen. */
+  walkTo([left, top]: readonly number[]): void {
+    const point = [...this.camera.toMap(left, top), this.prediction.drawn?.[2] ?? 0];
+    this.scene.flash({ kind: "goal", at: point, since: performance.now() });
+    this.send("WalkTo", { point });
+  }
+
+  pan(right: number, down: number): void {
+    // A Sphere stays in the middle.
+    if (this.viewpoint || (right === 0 && down === 0)) return;
+    this.camera.pan(right, down);
+    this.framing.isAdjusted = true;
+  }
+
+  /** Zooms about a point of the screen. */
+  zoom(factor: number, [left, top]: readonly number[]): void {
+    if (this.store.realm) this.camera.zoom(factor, left, top, this.store.realm);
+    this.framing.isAdjusted = true;
+  }
+
+  /** Zooms in or out, about the player if that is what the user moves. */
+  zoomStep(way: 1 | -1): void {
+    const { camera, prediction } = this;
+    const player = this.canWalk ? camera.toScreen(prediction.drawn!) : undefined;
+    const middle = [camera.width / 2, camera.height / 2];
+    this.zoom(ZOOM_STEP ** way, player && camera.showsClearly(player) ? player : middle);
+  }
+
+  /** Gives what to tell the user. */
+  subscribe(set: string, key: bigint): Promise<string> {
+    const failed = (reason: string) => `Not subscribed to ${set} ${key}: ${reason}.`;
+    return this.connection.subscribe(set, key).then(
+      (outcome) =>
+        outcome.status === "applied"
+          ? `Subscribed to ${set} ${key}.`
+          : failed(reasonFor(outcome, this.codes)),
+      (error: Error) => failed(error.message),
+    );
   }
 
   /** Brings everything up to the moment that is about to be drawn. */
@@ -141,7 +204,7 @@ export class Viewer {
     if (this.canWalk && this.connection.state === "open") {
       this.prediction.walk([direction[0], direction[1], realm?.axes === 3 ? direction[2] : 0], now);
     } else {
-      this.camera.pan(
+      this.pan(
         -direction[0] * elapsedMs * PAN_PIXELS_A_MS,
         direction[1] * elapsedMs * PAN_PIXELS_A_MS,
       );
@@ -149,42 +212,24 @@ export class Viewer {
     const own = this.scene.sprites.get(this.store.owned.at(0)?.id ?? -1);
     this.prediction.advance(elapsedMs, own?.at);
     if (own && this.prediction.drawn) own.at = [...this.prediction.drawn];
-    this.aimCamera();
+    this.framing.aim();
+    this.sendFootprint();
   }
 
-  private aimCamera(): void {
-    const { camera, viewpoint } = this;
+  private sendFootprint(): void {
     const { realm, view } = this.store;
-    if (!realm) return;
-    const subject = [
-      realm.id,
-      view.observer,
-      viewpoint !== undefined,
-      camera.width,
-      camera.height,
-    ].join();
-    if (subject !== this.framedFor && this.frameCamera()) this.framedFor = subject;
-    if (viewpoint) [camera.x, camera.y] = viewpoint;
-    camera.keepWithin(realm);
-    const footprint = this.isPanning ? camera.footprint(realm, view.radius) : [];
-    if (this.isPanning && footprint.join() !== this.sentFootprint)
+    const footprint = realm && this.isPanning ? this.camera.footprint(realm, view.radius) : [];
+    if (footprint.length > 0 && footprint.join() !== this.sentFootprint)
       this.connection.setFootprint(footprint);
     this.sentFootprint = footprint.join();
   }
 
-  /** Returns false if it cannot yet tell where to look. */
-  private frameCamera(): boolean {
-    const { realm, view } = this.store;
-    const { drawn } = this.prediction;
-    if (this.viewpoint) this.camera.frameAround(this.viewpoint, view.leaveRadius);
-    else if (this.isPanning && drawn) this.camera.frameAround(drawn, view.radius / 5);
-    else if (view.observer === "sphere") {
-      const places = [...this.scene.sprites.values()].flatMap(({ at }) => (at ? [at] : []));
-      const mean = (axis: number) => places.reduce((sum, at) => sum + at[axis] / places.length, 0);
-      this.camera.frameAround([mean(0), mean(1)], view.leaveRadius);
-      return this.timeline.complete && places.length > 0;
-    } else if (realm) this.camera.frame(realm);
-    return true;
+  private onWelcome(resumed: boolean): void {
+    this.conventions = conventionsOf(this.store.catalog!);
+    // A server that has players says for itself whether this is the same one.
+    if (this.hasBeenWelcomed && !resumed && !this.has("Joined"))
+      this.news = "The last session has ended. This is a new one.";
+    this.hasBeenWelcomed = true;
   }
 
   private onFrame(frame: Frame): void {
@@ -200,6 +245,8 @@ export class Viewer {
       this.borders = undefined;
       this.sentFootprint = "";
     }
+    const own = this.store.entity(this.store.owned.at(0)?.id ?? -1);
+    if (own) this.name = nameOf(own.table, own.row);
     if (!this.hasSubscribed && this.store.owned.length > 0) this.subscribeToOwnGroups();
   }
 
@@ -214,16 +261,17 @@ export class Viewer {
   }
 
   private onEvent({ name, fields }: ReceivedEvent): void {
-    if (name === "ServerStats" && this.has(name))
-      this.serverStats = fields as unknown as ServerStats;
-    else if (name === "Borders" && this.has(name)) this.borders = fields as unknown as Borders;
-    else if (name === "Inspection" && this.has(name))
-      this.inspector.onReport(fields as unknown as Inspection);
+    if (!isKnownEvent(name) || !this.has(name)) return;
+    const known: unknown = fields;
+    if (name === "ServerStats") this.serverStats = known as ServerStats;
+    else if (name === "Borders") this.borders = known as Borders;
+    else if (name === "Codes") this.codes = known as Codes;
+    else if (name === "Inspection") this.inspector.onReport(known as Inspection);
+    else this.news = this.identity.onJoined(known as Joined) ?? this.news;
   }
 
   private showEvent({ name, values }: ReceivedEvent): void {
-    const isKnown = name === "ServerStats" || name === "Inspection" || name === "Borders";
-    if (isKnown && this.has(name)) return;
+    if (isKnownEvent(name) && this.has(name)) return;
     const declared =
       this.timeline.catalog?.events.find((event) => event.name === name)?.fields ?? [];
     if (declared.some((field) => field.name === "at" && field.type.kind.startsWith("vec"))) {
@@ -247,15 +295,11 @@ export class Viewer {
     this.inspector.forget();
     this.hasSubscribed = false;
     this.knownGroups = this.knownHeat = this.serverStats = undefined;
-    this.framedFor = "";
+    this.name = this.codes = undefined;
+    this.framing.forget();
   }
 
   private notify(text: string): void {
     this.notices = [...this.notices, { text, since: performance.now() }].slice(-MAX_NOTICES);
   }
-}
-
-function describe(outcome: CommandOutcome | RequestOutcome): string {
-  if ("code" in outcome) return `refused with code ${outcome.code}`;
-  return "reason" in outcome ? `${outcome.status} with code ${outcome.reason}` : outcome.status;
 }

@@ -31,22 +31,29 @@ function stream(file: string): string[] {
 async function visit() {
   const server = new WebSocketServer({ host: "127.0.0.1", port: 0 });
   await once(server, "listening");
-  const greeted = new Promise<WebSocket>((resolve) =>
-    server.on("connection", (client) => client.once("message", () => resolve(client))),
-  );
+  const greeting = () =>
+    new Promise<WebSocket>((resolve) =>
+      server.once("connection", (client) => client.once("message", () => resolve(client))),
+    );
+  const greeted = greeting();
   const [page, errors] = await open(
     browser,
     `${PAGE}?server=ws://127.0.0.1:${(server.address() as AddressInfo).port}`,
   );
   onTestFinished(() => page.close().then(() => server.close()));
-  const client = await greeted;
+  let client = await greeted;
   /** Waits for the Ack, which a Ping at the end makes certain. */
   const send = async (hex: string) => {
     const acknowledged = once(client, "message");
     client.send(Buffer.from(hex + PING, "hex"));
     await acknowledged;
   };
-  return { page, errors, send };
+  /** Drops the link, and waits for the next. */
+  const hangUp = async () => {
+    client.close();
+    client = await greeting();
+  };
+  return { page, errors, send, hangUp };
 }
 
 /** Waits for an animation frame in which the panels are due to be filled again. */
@@ -96,7 +103,7 @@ test("it brightens the lit tiles, and shows a team field or that it is absent", 
   await expect.poll(brightQuarters).toEqual([false, false, false, true]);
 
   await page.mouse.click(640, 400);
-  const shown = () => page.locator("#inspector dl > *").allTextContents();
+  const shown = () => page.locator("#inspector :is(dt, dd)").allTextContents();
   await expect.poll(shown).toEqual(["ammo (team)", "absent"]);
   await play(frame(block.team([[1, 1, 0]])));
   await expect.poll(shown).toEqual(["ammo (team)", "0"]);
@@ -130,7 +137,7 @@ test("the inspector shows a parent, nested values and the names of enums", async
   await send(Buffer.from(messages.flat()).toString("hex"));
   const shown = async () => {
     await page.mouse.click(640, 400);
-    return page.locator("#inspector dl > *").allTextContents();
+    return page.locator("#inspector :is(dt, dd)").allTextContents();
   };
   await expect
     .poll(shown)
@@ -141,6 +148,17 @@ test("the inspector shows a parent, nested values and the names of enums", async
       ...["skills[bow]", "9"],
     ]);
   expect(errors).toEqual([]);
+});
+
+test("it says when a server has lost its session", async () => {
+  const { page, send, hangUp } = await visit();
+  const [welcome, frame] = stream("values");
+  await send(welcome + frame);
+  await redrawn(page);
+  expect(await page.isHidden("#news")).toBe(true);
+  await hangUp();
+  await send(welcome + frame);
+  await expect.poll(() => page.innerText("#news")).toContain("This is a new one");
 });
 
 test("markup in a server's names stays text", async () => {

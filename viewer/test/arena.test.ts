@@ -1,11 +1,9 @@
 // The arena, played in a browser over a slow and lossy link.
-import { execFileSync, spawn } from "node:child_process";
-import { once } from "node:events";
+import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
-import { dirname, join } from "node:path";
-import { createInterface } from "node:readline";
 import type { Browser, Page } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { startArena } from "./arena.js";
 import { launch, open } from "./browser.js";
 import { BINARY } from "./demo.js";
 
@@ -16,13 +14,6 @@ const HEALTH = [0x7b, 0xe0, 0x8a];
 let browser: Browser;
 beforeAll(async () => void (browser = await launch()));
 afterAll(() => browser?.close());
-
-async function start(...flags: string[]): Promise<string> {
-  const server = spawn(join(dirname(BINARY), "arena"), ["--port", "0", ...flags]);
-  onTestFinished(() => void server.kill());
-  const [line] = (await once(createInterface(server.stdout), "line")) as [string];
-  return /http:\S+/.exec(line)![0];
-}
 
 async function play(url: string, link: string): Promise<[Page, string[]]> {
   const hasWebTransport = link.startsWith("WebTransport");
@@ -55,14 +46,14 @@ async function aimAt(page: Page, [x, y]: number[]): Promise<void> {
 }
 
 test("the page's schema is what the server's declarations generate", async () => {
-  const url = `ws://${new URL(await start("--bots", "0")).host}`;
+  const url = `ws://${new URL(await startArena("--bots", "0")).host}`;
   const generated = execFileSync(BINARY, ["codegen", "typescript", url], { encoding: "utf8" });
   const file = new URL("../../examples/arena/web/schema.ts", import.meta.url);
   expect(readFileSync(file, "utf8")).toBe(generated);
 });
 
 test("players on each kind of link come out of the fog, and shoot each other", async () => {
-  const url = await start("--bots", "0", "--lag", "150", "--jitter", "20", "--loss", "0.05");
+  const url = await startArena("--bots", "0", "--lag", "150", "--jitter", "20", "--loss", "0.05");
   const [blue, errors] = await play(url, "WebTransport · in datagrams");
   const [red, moreErrors] = await play(url, "WebSocket · on a stream");
 
@@ -128,7 +119,7 @@ test("players on each kind of link come out of the fog, and shoot each other", a
 });
 
 test("bots score, with each technique off", async () => {
-  const url = await start("--lag", "100");
+  const url = await startArena("--lag", "100");
   const [page, errors] = await play(`${url}&stream`, "WebTransport · on a stream");
   for (const technique of ["prediction", "rewinding", "smoothing"])
     await page.uncheck(`#${technique}`);

@@ -5,6 +5,7 @@ import type * as Sdk from "../../sdk/typescript/src/index.js";
 import { launch, open, withSdk } from "./browser.js";
 import { Pack, RADIUS, type Wolf, WOLVES } from "./pack.js";
 import { Relay } from "./relay.js";
+import { Screen } from "./screen.js";
 
 declare const kenning: typeof Sdk;
 
@@ -111,8 +112,7 @@ async function view(...parameters: string[][]) {
   const query = new URLSearchParams([["kind", "watcher"], ...parameters]);
   const [page, errors] = await open(browser, `${site}/?${query.toString()}`);
   onTestFinished(() => page.close());
-  const sees = (selector: string) =>
-    expect.poll(async () => (await page.innerText(selector)).replace(/\s+/g, " "));
+  const sees = (selector: string) => new Screen(page).sees(selector);
   await sees("#completeness").toBe("view complete");
   await sees("#archetypes").toBe(`Wolf ${WOLVES}`);
   return { sees, errors };

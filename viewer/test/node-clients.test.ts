@@ -6,12 +6,13 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { WebSocket } from "ws";
 import { connect } from "../../sdk/typescript/src/index.js";
 import { Prediction } from "../src/prediction.js";
+import { checkComingBack, join as joinDemo } from "./coming-back.js";
 import { Demo } from "./demo.js";
 
 const SDK = resolve(import.meta.dirname, "../../sdk/typescript");
 
 let demo: Demo;
-beforeAll(async () => void (demo = await Demo.start()));
+beforeAll(async () => void (demo = await Demo.start("127.0.0.1:0", "--creatures", "5000")));
 afterAll(() => demo?.stop());
 
 test("steps are predicted at once, to where the server then puts the player", async () => {
@@ -33,6 +34,26 @@ test("steps are predicted at once, to where the server then puts the player", as
   prediction.advance(Infinity);
   expect(store.owned[0].position).toEqual(goal);
   expect([prediction.unconfirmed, prediction.drawn]).toEqual([0, [...goal, 0]]);
+});
+
+test("a token brings its player back, and a guess does not", () => checkComingBack(demo.address));
+
+test("the demo keeps the last 1,000 players who left", async () => {
+  const comeAndGo = async () => {
+    const connection = connect(`ws://${demo.address}`, { WebSocket });
+    await connection.ready;
+    connection.close();
+  };
+  const first = await joinDemo(demo.address);
+  first.connection.close();
+  for (let batch = 0; batch < 11; batch++)
+    await Promise.all(Array.from({ length: 100 }, comeAndGo));
+  const last = await joinDemo(demo.address);
+  last.connection.close();
+  const returns = await Promise.all(
+    [first, last].map(({ token }) => joinDemo(demo.address, token)),
+  );
+  expect(returns.map(({ is_new }) => is_new)).toEqual([true, false]);
 });
 
 test("the SDK's tarball, in an empty project, runs its README's snippet", async () => {

@@ -4,46 +4,17 @@ import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
 import { IS_FIREFOX, launch, open } from "./browser.js";
 import { Certificate } from "./certificate.js";
 import { Demo } from "./demo.js";
+import { Screen } from "./screen.js";
 
 let certificate: Certificate;
 let demo: Demo;
 let browser: Browser;
 let page: Page;
+let screen: Screen;
 let errors: string[];
 
 const start = (address: string, udpAddress: string) =>
   Demo.start(address, "--webtransport", udpAddress, ...certificate.flags);
-const text = async (selector: string) => (await page.innerText(selector)).replace(/\s+/g, " ");
-const sees = (selector: string) => expect.poll(() => text(selector));
-const coordinate = async (axis: string) =>
-  Number(new RegExp(`${axis} (-?[\\d,]+)`).exec(await text("#place"))?.[1].replaceAll(",", ""));
-
-/** Walks north until the page shows this. The page lets go of the key, so a slow test cannot overshoot. */
-async function walkUntil(selector: string, shows: RegExp) {
-  await page.keyboard.down("w");
-  await page.waitForFunction(
-    ([selector, shows]) => {
-      const text = document.querySelector<HTMLElement>(selector)!.innerText;
-      if (!shows.test(text.replace(/\s+/g, " "))) return false;
-      return dispatchEvent(new KeyboardEvent("keyup", { code: "KeyW" }));
-    },
-    [selector, shows] as const,
-  );
-  await page.keyboard.up("w");
-}
-
-/** How many of the map's pixels have exactly this colour. */
-function pixels(rgb: number[]) {
-  return page.evaluate((rgb) => {
-    const canvas = document.querySelector("canvas")!;
-    const { data } = canvas.getContext("2d")!.getImageData(0, 0, canvas.width, canvas.height);
-    let count = 0;
-    for (let at = 0; at < data.length; at += 4) {
-      if (data[at] === rgb[0] && data[at + 1] === rgb[1] && data[at + 2] === rgb[2]) count++;
-    }
-    return count;
-  }, rgb);
-}
 
 describe.each(["WebSocket", "WebTransport"])("over %s", (link) => {
   beforeAll(async () => {
@@ -55,92 +26,107 @@ describe.each(["WebSocket", "WebTransport"])("over %s", (link) => {
       browser,
       `http://${demo.address}/${link === "WebSocket" ? "" : query}`,
     );
+    screen = new Screen(page);
   });
   afterEach(() => expect(errors.splice(0)).toEqual([]));
   afterAll(() => Promise.all([browser?.close(), demo?.stop(), certificate?.remove()]));
 
   test("a newcomer sees a town, a monument, creatures and the server's figures", async () => {
-    await sees("#completeness").toBe("view complete");
-    await sees("#regions").toMatch(/Elmford Stones 378 complete Elmford \d+ complete/);
-    await sees("#archetypes").toMatch(/Building \d+ .*Creature \d{3} .*Stone 377/);
-    await sees("#server-figures").toMatch(/Tick time [\d.]+ ms .*Sessions 201/);
-    await sees("#client-figures").toMatch(
-      /Round trip [\d.]+ ms Jitter [\d.]+ ms Loss [\d.]+% Render delay [1-9]\d* ms/,
-    );
-    await sees("#client-figures").toContain(
-      `Link ${link} Motion ${link === "WebSocket" ? "on the stream" : "by datagram"}`,
-    );
+    await screen.sees("#completeness").toBe("view complete");
+    await screen.sees("#regions").toMatch(/Elmford Stones 378 complete Elmford \d+ complete/);
+    await screen.sees("#archetypes").toMatch(/Building \d+ .*Creature \d{3} .*Stone 377/);
+    await screen.sees("#server-figures").toMatch(/Tick time [\d.]+ ms .*Sessions 201/);
+    await screen
+      .sees("#client-figures")
+      .toMatch(/Round trip [\d.]+ ms Jitter [\d.]+ ms Loss [\d.]+% Render delay [1-9]\d* ms/);
+    await screen
+      .sees("#client-figures")
+      .toContain(`Link ${link} Motion ${link === "WebSocket" ? "on the stream" : "by datagram"}`);
     const deer = [0x8f, 0xd6, 0x94];
-    await expect.poll(() => pixels(deer)).toBeGreaterThan(20);
+    await expect.poll(() => screen.pixels(deer)).toBeGreaterThan(20);
   });
 
   test("the inspector says why an entity is held, and why one is not", async () => {
     await page.mouse.click(640, 400);
-    await sees("#inspector").toMatch(/id \d+ held: /);
+    await screen.sees("#inspector").toMatch(/id \d+ held: /);
     await page.mouse.click(300, 760);
-    await sees("#inspector").toMatch(/Creature not held: it is [\d.]+ m too far/);
+    await screen.sees("#inspector").toMatch(/Creature not held: it is [\d.]+ m too far/);
     await page.keyboard.press("Escape");
-    await sees("#inspector").toContain("Click an entity");
+    await screen.sees("#inspector").toContain("Click an entity");
   });
 
   test("a player offers a listing, and is denied those of another", async () => {
     await page.getByRole("button", { name: "Offer" }).first().click();
-    await sees("#lists").toContain("on sale");
+    await screen.sees("#lists").toContain("on sale");
     await page.fill("#subscribe-key", "9999");
     await page.keyboard.press("Enter");
-    await sees("#notices").toContain("listings 9999: refused with code 100");
+    await screen.sees("#subscription").toContain("listings 9999: that belongs to another player");
   });
 
   test("walking north through the town, a door leads in and back", async () => {
-    await walkUntil("#door", /The Inn/);
+    await screen.walkUntil("W", "#door", /The Inn/);
     await page.locator("#door").click();
-    await sees("#place").toContain("interior · World");
-    await sees("#archetypes").toContain("Furniture 12");
-    await sees("#door").toContain("The way out");
+    await screen.sees("#place").toContain("interior · World");
+    await screen.sees("#archetypes").toContain("Furniture 12");
+    await screen.sees("#door").toContain("The way out");
     await page.keyboard.press("e");
-    await sees("#place").toContain("planet · Sphere");
+    await screen.sees("#place").toContain("planet · Sphere");
+  });
+
+  test("a reload brings the same player back, where it stood", async () => {
+    const [name, place] = [await screen.name(), await screen.text("#place")];
+    await page.reload();
+    expect(await screen.name()).toBe(name);
+    await screen.sees("#place").toBe(place);
+    await screen.sees("#server-figures").toContain("Sessions 201");
+    expect(await page.isHidden("#news")).toBe(true);
   });
 
   // Twenty seconds of walking, which would show nothing more of a link or a browser.
   test.runIf(link === "WebSocket" && !IS_FIREFOX)(
     "the next town turns complete as the player nears it, and the last is released",
     async () => {
-      await sees("#regions").toContain("Elmford");
-      expect(await text("#regions")).not.toContain("Fernford");
-      await walkUntil("#regions", /Fernford \d+ complete/);
-      expect(await text("#regions")).not.toContain("Elmford");
-      await sees("#client-figures").toMatch(/Your gold [1-9]/);
+      await screen.sees("#regions").toContain("Elmford");
+      expect(await screen.text("#regions")).not.toContain("Fernford");
+      await screen.walkUntil("W", "#regions", /Fernford \d+ complete/);
+      expect(await screen.text("#regions")).not.toContain("Elmford");
+      await screen.sees("#client-figures").toMatch(/Your gold [1-9]/);
     },
   );
 
   test("the camera pans, with a heat map beyond its near budget", async () => {
     await page.getByRole("button", { name: "Camera" }).click();
-    await sees("#place").toContain("ClientRegion");
-    await sees("#heat").toContain("in a tile of 64 m");
-    await sees("#archetypes").toMatch(/Creature 1,\d{3}/);
+    await screen.sees("#place").toContain("ClientRegion");
+    await screen.sees("#heat").toContain("in a tile of 64 m");
+    await screen.sees("#archetypes").toMatch(/Creature 1,\d{3}/);
 
     // A creature near the player is held, until the footprint has moved away from it.
     await page.mouse.click(640, 400);
-    await sees("#inspector").toMatch(/id \d+ held: /);
-    const before = await coordinate("x");
+    await screen.sees("#inspector").toMatch(/id \d+ held: /);
+    const before = await screen.coordinate("x");
     await page.mouse.move(950, 600);
     await page.mouse.down();
     await page.mouse.move(330, 600, { steps: 4 });
     await page.mouse.up();
-    await expect.poll(() => coordinate("x")).toBeGreaterThan(before + 900);
-    await sees("#inspector").toMatch(/not held: (it is outside the footprint|the near budget)/);
+    await expect.poll(() => screen.coordinate("x")).toBeGreaterThan(before + 900);
+    await screen
+      .sees("#inspector")
+      .toMatch(/not held: (it is outside the footprint|the near budget)/);
     await page.mouse.wheel(0, 500);
     const sparseTile = [0x19, 0x21, 0x3f];
-    await expect.poll(() => pixels(sparseTile)).toBeGreaterThan(10_000);
+    await expect.poll(() => screen.pixels(sparseTile)).toBeGreaterThan(10_000);
   });
 
-  test("the page says that the server has stopped, and carries on when it is back", async () => {
+  test("the page says that the server has stopped, and that the player is new when it is back", async () => {
     expect(await demo.stop()).toBe(0);
-    await sees("#trouble").toContain("Reconnecting");
+    await screen.sees("#trouble").toContain("Reconnecting");
     demo = await start(demo.address, demo.printed(/WebTransport clients at https:\/\/(\S+)/));
-    await sees("#regions").toMatch(/Elmford \d+ complete/);
-    await sees("#lists").toContain("subscribed to key");
+    await screen.sees("#regions").toMatch(/Elmford \d+ complete/);
+    await screen.sees("#lists").toContain("subscribed to key");
     expect(await page.isHidden("#trouble")).toBe(true);
+    await screen.sees("#news").toContain("You are a new player");
+    await page.getByRole("button", { name: "OK" }).click();
+    await page.locator("#news").waitFor({ state: "hidden" });
 
     // A browser itself logs each attempt that found nobody listening, and no page can stop it.
     const refused =

@@ -36,7 +36,7 @@ function drawShapes(pen: Pen, viewer: Viewer, table: Table, look: Look, now: num
       trace(pen, viewer.camera, shape);
       fill(pen, colourOf(row), "radius" in shape ? 0.85 : 0.34);
       if ("min" in shape && viewer.camera.scale > 1) stroke(pen, colourOf(row), { alpha: 0.75 });
-      if (freshness > 0) fill(pen, INK.text, Math.min(freshness, 1));
+      if (freshness > 0 && !viewer.isCalm) fill(pen, INK.text, Math.min(freshness, 1));
     }
   }
 }
@@ -73,7 +73,7 @@ function drawGlyphs(pen: Pen, viewer: Viewer, table: Table, look: Look, now: num
     traceGlyph(pen, look.glyph, at, size * (1 + 0.8 * height), sprite.facing ?? course);
     fill(pen, colourOf(row), Math.min(age / FADE_IN_MS, 1 + Math.min(height, 0)));
     if (look.glyph !== "dart") stroke(pen, INK.ground, { width: 1.5 });
-    if (age < FLASH_MS && !viewer.isPanning) {
+    if (age < FLASH_MS && !viewer.isPanning && !viewer.isCalm) {
       circle(pen, at, size + 2 + 9 * (1 - age / FLASH_MS));
       stroke(pen, INK.held, { alpha: 0.8 * (1 - age / FLASH_MS) });
     }

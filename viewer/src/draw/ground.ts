@@ -5,11 +5,13 @@ import { formatNumber } from "../fields.js";
 import { HEAT, INK } from "../looks.js";
 import type { Viewer } from "../viewer.js";
 import { drawFog } from "./fog.js";
-import { circle, fill, label, type Pen, stroke } from "./pen.js";
+import type { Label } from "./labels.js";
+import { circle, fill, type Pen, stroke } from "./pen.js";
 
 const LEAST_CELL_PIXELS = 14;
+const LEAST_NAMED_RING_PIXELS = 110;
 
-export function drawGround(pen: Pen, viewer: Viewer, realm: Realm): void {
+export function drawGround(pen: Pen, viewer: Viewer, realm: Realm, labels: Label[]): void {
   const { camera, timeline } = viewer;
   pen.beginPath();
   pen.rect(...camera.toRectangle(realm));
@@ -18,7 +20,7 @@ export function drawGround(pen: Pen, viewer: Viewer, realm: Realm): void {
   if (realm.cell * camera.scale >= LEAST_CELL_PIXELS) drawCells(pen, camera, realm);
   drawHeat(pen, viewer, realm);
   if (timeline.realm?.id === realm.id) drawFog(pen, camera, realm, timeline.fog);
-  drawObserver(pen, viewer);
+  drawObserver(pen, viewer, labels);
 }
 
 function drawCells(pen: Pen, camera: Camera, realm: Realm): void {
@@ -61,14 +63,20 @@ function drawHeat(pen: Pen, { heat, scene, camera }: Viewer, realm: Realm): void
   }
 }
 
-function drawObserver(pen: Pen, { camera, store, viewpoint, isPanning }: Viewer): void {
+function drawObserver(
+  pen: Pen,
+  { camera, store, viewpoint, isPanning }: Viewer,
+  labels: Label[],
+): void {
+  const label = (text: string, at: number[], colour: string) =>
+    labels.push({ rank: "observer", text, at, colour });
   const { radius, leaveRadius } = store.view;
   if (isPanning) {
     const [left, top, width, height] = camera.toRectangle(camera.region(radius));
     pen.beginPath();
     pen.rect(left, top, width, height);
     stroke(pen, INK.held, { alpha: 0.9, width: 1.5, dash: [6, 5] });
-    label(pen, "the camera's footprint", [left + width / 2, top + height + 12], INK.held);
+    label("the camera's footprint", [left + width / 2, top + height + 12], INK.held);
   }
   if (!viewpoint) return;
   const centre = camera.toScreen(viewpoint);
@@ -79,9 +87,11 @@ function drawObserver(pen: Pen, { camera, store, viewpoint, isPanning }: Viewer)
   circle(pen, centre, radius * camera.scale);
   fill(pen, INK.held, 0.055);
   stroke(pen, INK.held, { alpha: 0.75, width: 1.5 });
-  label(pen, `held within ${formatNumber(radius)} m`, onRim(radius, -42), INK.held);
+  const isLarge = radius * camera.scale >= LEAST_NAMED_RING_PIXELS;
+  if (isLarge) label(`held within ${formatNumber(radius)} m`, onRim(radius, -42), INK.held);
   if (leaveRadius <= radius) return;
   circle(pen, centre, leaveRadius * camera.scale);
   stroke(pen, INK.lacking, { alpha: 0.55, dash: [4, 6] });
-  label(pen, `gone beyond ${formatNumber(leaveRadius)} m`, onRim(leaveRadius, 44), INK.lacking);
+  if (isLarge)
+    label(`gone beyond ${formatNumber(leaveRadius)} m`, onRim(leaveRadius, 44), INK.lacking);
 }

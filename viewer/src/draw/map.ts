@@ -3,7 +3,9 @@ import type { Viewer } from "../viewer.js";
 import { drawBorders } from "./borders.js";
 import { drawEntities } from "./entities.js";
 import { drawGround } from "./ground.js";
+import { drawLabels, type Label } from "./labels.js";
 import { drawMarks } from "./marks.js";
+import { namesOf } from "./names.js";
 
 export function drawMap(canvas: HTMLCanvasElement, viewer: Viewer, now: number): void {
   const { width, height } = viewer.camera;
@@ -15,8 +17,10 @@ export function drawMap(canvas: HTMLCanvasElement, viewer: Viewer, now: number):
   pen.fillStyle = INK.outside;
   pen.fillRect(0, 0, width, height);
   if (!viewer.store.realm) return;
-  drawGround(pen, viewer, viewer.store.realm);
+  const labels: Label[] = namesOf(viewer);
+  drawGround(pen, viewer, viewer.store.realm, labels);
   drawEntities(pen, viewer, now);
-  drawBorders(pen, viewer);
-  drawMarks(pen, viewer, now);
+  drawBorders(pen, viewer, labels);
+  drawMarks(pen, viewer, now, labels);
+  drawLabels(pen, viewer.camera, labels);
 }

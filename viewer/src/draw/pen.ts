@@ -1,7 +1,3 @@
-import { INK } from "../looks.js";
-
-const FAMILY = "Inter, system-ui, sans-serif";
-
 export type Pen = CanvasRenderingContext2D;
 
 export interface Stroke {
@@ -32,25 +28,4 @@ export function stroke(
   pen.lineWidth = width;
   pen.setLineDash(dash);
   pen.stroke();
-}
-
-/** Writes centred text, with a dark edge so that it can be read over anything. */
-export function label(
-  pen: Pen,
-  text: string,
-  [left, top]: readonly number[],
-  colour: string,
-  { size = 11, weight = 400, alpha = 1 } = {},
-): void {
-  pen.font = `${weight} ${size}px ${FAMILY}`;
-  pen.textAlign = "center";
-  pen.textBaseline = "middle";
-  pen.globalAlpha = alpha;
-  pen.lineJoin = "round";
-  pen.lineWidth = 4;
-  pen.setLineDash([]);
-  pen.strokeStyle = INK.ground;
-  pen.strokeText(text, left, top);
-  pen.fillStyle = colour;
-  pen.fillText(text, left, top);
 }

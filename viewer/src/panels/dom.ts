@@ -20,7 +20,9 @@ export function element<Tag extends keyof HTMLElementTagNameMap>(
 
 /** The terms and descriptions of a `dl`. */
 export function pairs(rows: readonly (readonly [string, Child])[]): Node[] {
-  return rows.flatMap(([term, value]) => [element("dt", "", term), element("dd", "", value)]);
+  return rows.map(([term, value]) =>
+    element("div", "", element("dt", "", term), element("dd", "", value)),
+  );
 }
 
 /** Gives a node these children, and leaves alone those that are the same, so that focus and clicks survive. */

@@ -88,14 +88,18 @@ function heatLegend({ heat }: Viewer): Node[] {
 }
 
 /** A key is left out, since the list of its group shows it. */
-function ownerState({ store }: Viewer): [string, string][] {
+function ownerState({ store, name }: Viewer): [string, string][] {
   const owned = store.owned.at(0);
   if (!owned) return [];
   const keyFields = allKeyFields(store);
   const fields = store
     .table(owned.archetype)
     .info.fields.filter(({ name }) => name in owned.fields && !keyFields.includes(name));
-  return fields.map(({ name, type }) => [`Your ${name}`, formatValue(owned.fields[name], type)]);
+  const rows = fields.map(({ name, type }): [string, string] => [
+    `Your ${name}`,
+    formatValue(owned.fields[name], type),
+  ]);
+  return name === undefined ? rows : [["Playing as", name], ...rows];
 }
 
 function formatRate(bytes: number): string {

@@ -9,10 +9,15 @@ const MAX_ROWS = 8;
 export function wireSubscribeForm(viewer: Viewer): void {
   byId("subscribe").addEventListener("submit", (event) => {
     event.preventDefault();
-    const key = byId<HTMLInputElement>("subscribe-key");
-    void viewer.subscribe(byId<HTMLSelectElement>("subscribe-set").value, BigInt(key.value));
+    const key = BigInt(byId<HTMLInputElement>("subscribe-key").value);
+    const output = byId<HTMLOutputElement>("subscription");
+    output.value = "Asking…";
+    void viewer.subscribe(byId<HTMLSelectElement>("subscribe-set").value, key).then((text) => {
+      output.value = text;
+      output.scrollIntoView({ block: "nearest" });
+    });
     // Gives the keyboard back to the map.
-    key.blur();
+    byId("map").focus();
   });
 }
 
@@ -82,10 +87,11 @@ function memberRow(viewer: Viewer, group: Group, table: Table, row: number): HTM
   const { store, groups } = viewer;
   const keyFields = allKeyFields(store);
   const detail = heldFields(table).find(({ name }) => name !== "name" && !keyFields.includes(name));
+  const name = nameOf(table, row) ?? `${table.name} ${table.ids[row]}`;
   const item = element(
     "li",
     "",
-    element("span", "grow", nameOf(table, row) ?? `${table.name} ${table.ids[row]}`),
+    element("span", "grow", name),
     detail
       ? element(
           "small",
@@ -101,6 +107,7 @@ function memberRow(viewer: Viewer, group: Group, table: Table, row: number): HTM
       members.some((member) => member.table === table && member.row === row),
   );
   const offer = element("button", "", "Offer");
+  offer.ariaLabel = `Offer ${name}`;
   const listing = table.serials[row];
   // The value tells `patch` when a button has come to stand for another listing.
   offer.value = String(listing);

@@ -4,11 +4,23 @@ import type { Viewer } from "../viewer.js";
 import { byId, element, patch } from "./dom.js";
 
 const NOTICE_MS = 5000;
+const DOUBLE_CLICK_MS = 400;
 
 export function wireButtons(viewer: Viewer): void {
   byId("player-mode").onclick = () => viewer.send("UseCamera", { on: false });
   byId("camera-mode").onclick = () => viewer.send("UseCamera", { on: true });
-  byId("door").onclick = () => viewer.enterNearbyDoor();
+  byId("zoom-in").onclick = () => viewer.zoomStep(1);
+  byId("zoom-out").onclick = () => viewer.zoomStep(-1);
+  byId("dismiss").onclick = () => {
+    viewer.news = undefined;
+    byId("map").focus();
+  };
+  // By a second click the button may stand for the way back. Not every browser counts taps in `detail`.
+  let clickedAt = -Infinity;
+  byId("door").onclick = ({ detail, timeStamp }) => {
+    if (detail <= 1 && timeStamp - clickedAt > DOUBLE_CLICK_MS) viewer.enterNearbyDoor();
+    clickedAt = timeStamp;
+  };
 }
 
 export function showTrouble(text: string | undefined): void {
@@ -22,6 +34,8 @@ export function showOverlay(viewer: Viewer, now: number): void {
   byId("camera-mode").ariaPressed = String(viewer.isCameraMode);
   patch(byId("place"), [place(viewer)]);
   showTrouble(trouble(viewer));
+  byId("news").hidden = viewer.news === undefined;
+  patch(byId("news-text"), [viewer.news ?? ""]);
 
   const notices = viewer.notices.filter(({ since }) => now - since < NOTICE_MS);
   patch(
@@ -32,22 +46,24 @@ export function showOverlay(viewer: Viewer, now: number): void {
   byId("door").hidden = !door;
   if (door)
     patch(byId("door"), [
-      element("kbd", "", "E"),
+      element("kbd", "", viewer.isTouched ? "door" : "E"),
       nameOf(door.table, door.table.rowOf(door.id)) ?? "Enter",
     ]);
   patch(
-    byId("keys"),
-    keys(viewer).map(([key, action]) => element("span", "", element("kbd", "", key), action)),
+    byId("hints"),
+    hints(viewer).map(([key, action]) => element("span", "", element("kbd", "", key), action)),
   );
 }
 
 function trouble({ connection: { state, error } }: Viewer): string | undefined {
   if (state === "open") return undefined;
   if (!error) return "Connecting…";
+  if (error.close?.explanation && state === "stopped")
+    return `Stopped: ${error.close.explanation}.`;
   return state === "stopped" ? `Stopped: ${error.message}.` : `Reconnecting: ${error.message}.`;
 }
 
-function place({ store, camera, prediction, isPanning }: Viewer): string {
+function place({ store, camera, prediction, isPanning, isCameraMode }: Viewer): string {
   const { realm, view } = store;
   if (!realm) return "in no realm";
   const observer =
@@ -58,7 +74,7 @@ function place({ store, camera, prediction, isPanning }: Viewer): string {
         : isPanning
           ? "ClientRegion"
           : "no observer";
-  const at = (isPanning ? undefined : prediction.drawn?.slice(0, realm.axes)) ?? [
+  const at = (isCameraMode ? undefined : prediction.drawn?.slice(0, realm.axes)) ?? [
     camera.x,
     camera.y,
   ];
@@ -69,13 +85,33 @@ function place({ store, camera, prediction, isPanning }: Viewer): string {
   return [realm.kind ?? `realm ${realm.id}`, observer, coordinates.join(", ")].join(" · ");
 }
 
-function keys(viewer: Viewer): [string, string][] {
-  const keys: [string, string][] = [];
-  if (viewer.canWalk) keys.push(["W A S D", "walk"]);
-  if (viewer.canWalk && viewer.store.realm?.axes === 3) keys.push(["R F", "rise, sink"]);
-  if (!viewer.viewpoint && !viewer.canWalk) keys.push(["drag", "pan"]);
-  if (viewer.has("WalkTo") && !viewer.isPanning) keys.push(["double-click", "go there"]);
-  keys.push(["scroll", "zoom"]);
-  if (viewer.has("UseCamera")) keys.push(["C", viewer.isCameraMode ? "player" : "camera"]);
-  return keys;
+function hints(viewer: Viewer): [string, string][] {
+  const { canWalk, canWalkTo, viewpoint, isTouched } = viewer;
+  const hints: [boolean, string, string][] = isTouched
+    ? [
+        [canWalkTo, "tap", "walk"],
+        [!viewpoint && !canWalk, "drag", "pan"],
+        [true, canWalkTo ? "hold" : "tap", "inspect"],
+        [true, "pinch", "zoom"],
+      ]
+    : [
+        [canWalk, "W A S D", "walk"],
+        [canWalk && viewer.store.realm?.axes === 3, "R F", "rise, sink"],
+        [!viewpoint && !canWalk, "drag", "pan"],
+        [canWalkTo, "double-click", "go there"],
+        [true, "N", "inspect"],
+        [viewer.has("UseCamera"), "C", viewer.isCameraMode ? "player" : "camera"],
+      ];
+  return hints.filter(([applies]) => applies).map(([, input, action]) => [input, action]);
+}
+
+/** Tells the camera how large the map is, and what lies over it. */
+export function measureMap({ camera }: Viewer): void {
+  const map = byId("map").getBoundingClientRect();
+  [camera.width, camera.height] = [Math.max(map.width, 1), Math.max(map.height, 1)];
+  camera.clearWidth = Math.max(byId("clear").clientWidth, 1);
+  camera.covered = [...document.querySelectorAll(".over")]
+    .map((over) => over.getBoundingClientRect())
+    .filter(({ width, height }) => width * height > 0)
+    .map(({ left, top, width, height }) => [left - map.left, top - map.top, width, height]);
 }

@@ -67,6 +67,8 @@ pub struct Atlas {
     realms: Vec<RealmId>,
     pub planet: Ground,
     pub space: Ground,
+    /// Where players wait while their clients are away.
+    pub limbo: RealmId,
     pub interiors: Vec<Ground>,
     pub towns: Vec<Vec2>,
     /// By where their doors stand, which is the same on every worker of a mesh.
@@ -85,6 +87,7 @@ impl Atlas {
             realms: vec![server.realm(PLANET)?, server.add_realm("space", space)?],
             planet: Ground { index: 0, reach: vec3(2048.0, 2048.0, 0.0), pace: 24.0 },
             space: Ground { index: 1, reach: vec3(512.0, 512.0, 256.0), pace: 36.0 },
+            limbo: server.add_realm("limbo", Realm::flat([-16.0; 2], [16.0; 2]).cell(16.0).kind("limbo"))?,
             interiors: Vec::new(),
             towns: Vec::new(),
             passages: HashMap::new(),

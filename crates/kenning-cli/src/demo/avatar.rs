@@ -2,10 +2,11 @@
 
 use anyhow::Result;
 use glam::{Vec2, Vec3};
-use kenning::{Entity, Server};
+use kenning::{Entity, Server, Session};
 use serde::{Deserialize, Serialize};
 
 use super::atlas::{Atlas, Passage, Place};
+use super::login::Token;
 use super::schema::{Player, TICK_SECONDS};
 
 #[derive(Serialize, Deserialize)]
@@ -19,6 +20,11 @@ pub struct Avatar {
     pub entity: Entity,
     pub seller: u32,
     pub errand: Option<Errand>,
+    pub token: Token,
+    /// A session has another handle on each worker.
+    #[serde(skip)]
+    pub session: Option<Session>,
+    pub is_away: bool,
     place: Place,
     came_from: Place,
 }
@@ -28,7 +34,18 @@ impl Avatar {
         let Place { ground, at } = place;
         let player = Player { at, name, facing: 0.0, gold: 0, seller, speed: ground.pace };
         let entity = server.spawn(atlas.realm(ground), &player)?;
-        Ok(Self { entity, seller, errand: None, place, came_from: place })
+        let token = Token::issue(entity)?;
+        Ok(Self { entity, seller, errand: None, token, session: None, is_away: false, place, came_from: place })
+    }
+
+    pub fn go_away(&mut self, server: &mut Server, atlas: &Atlas) -> Result<()> {
+        (self.session, self.errand, self.is_away) = (None, None, true);
+        Ok(server.move_to_realm(self.entity, atlas.limbo, Vec3::ZERO)?)
+    }
+
+    pub fn come_back(&mut self, server: &mut Server, atlas: &Atlas) -> Result<()> {
+        self.is_away = false;
+        Ok(server.move_to_realm(self.entity, atlas.realm(self.place.ground), self.place.at)?)
     }
 
     /// Takes one step, and gives up any errand. The viewer predicts this with the same sum.

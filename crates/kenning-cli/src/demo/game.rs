@@ -1,19 +1,21 @@
 //! The application: it admits players, obeys their commands and steps the world.
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
 use fastrand::Rng;
 use kenning::mesh::Departure;
-use kenning::{Admission, Adopted, Entity, Greeting, GroupRequest, ReceivedCommand, Server, ServerEvent, Session};
+use kenning::{Admission, Adopted, Entity, GroupRequest, ReceivedCommand, Route, Server, ServerEvent};
 use serde::{Deserialize, Serialize};
 
 use super::atlas::{Atlas, Place};
 use super::avatar::{Avatar, Errand};
 use super::bots;
 use super::inspector::Inspector;
+use super::login::{Caller, Login, Token};
 use super::market::Market;
-use super::schema::{Enter, Listing, NO_SUCH_TARGET, NOT_YOURS, Offer, Step, TICK_HZ, UseCamera, WalkTo};
+use super::roster::Roster;
+use super::schema::{
+    Codes, Enter, Joined, Listing, MEANINGS, NO_SUCH_TARGET, NOT_YOURS, Offer, Step, TICK_HZ, UseCamera, WalkTo,
+};
 use super::share::Share;
 use super::wildlife::{Wild, Wildlife};
 
@@ -42,7 +44,8 @@ pub struct Game {
     atlas: Atlas,
     wildlife: Wildlife,
     market: Market,
-    avatars: BTreeMap<Session, Avatar>,
+    login: Login,
+    roster: Roster,
     /// A worker has none.
     inspector: Option<Inspector>,
     /// The players that have gone to another worker in the last tick.
@@ -56,8 +59,9 @@ impl Game {
         let atlas = Atlas::build(server, share, &mut rng)?;
         let wildlife = Wildlife::spawn(server, &atlas, creatures as usize, &mut rng)?;
         let inspector = atlas.share.is_whole().then(Inspector::default);
-        let (market, avatars, departed, admitted) = Default::default();
-        Ok(Self { rng, atlas, wildlife, market, avatars, inspector, departed, admitted })
+        let login = Login::new(server)?;
+        let (market, roster, departed, admitted) = Default::default();
+        Ok(Self { rng, atlas, wildlife, market, login, roster, inspector, departed, admitted })
     }
 
     /// Does all that comes before a tick.
@@ -65,8 +69,18 @@ impl Game {
         self.departed.drain(..).for_each(|player| tolerate(self.market.close_shop(server, player)));
         while let Some(event) = server.poll_event() {
             tolerate(match event {
-                ServerEvent::Greeted(greeting) => self.admit(server, &greeting),
-                ServerEvent::Closed(session, _) => self.dismiss(server, session),
+                ServerEvent::Greeted(greeting) => {
+                    self.login.greet(server, greeting).and_then(|it| self.admit(server, it))
+                }
+                ServerEvent::Message(message) => {
+                    let token = self.roster.avatars.get(&message.to()).map(|avatar| avatar.token);
+                    self.login.hear(server, &message, token).and_then(|it| self.admit(server, it))
+                }
+                ServerEvent::Undelivered(message, _) => {
+                    let caller = self.login.give_up(&message);
+                    self.admit(server, caller)
+                }
+                ServerEvent::Closed(session, _) => self.roster.dismiss(server, &self.atlas, session),
                 ServerEvent::Command(command) => self.obey(server, &command),
                 ServerEvent::Adopted(adopted) => self.unpack(server, &adopted),
                 ServerEvent::GroupRequest(request) => {
@@ -76,7 +90,11 @@ impl Game {
                 _ => Ok(()),
             });
         }
-        self.avatars.values_mut().for_each(|avatar| tolerate(avatar.run_errand(server, &self.atlas)));
+        self.roster.seat_those_standing(server, &self.atlas);
+        while let Some(player) = self.roster.forget_one() {
+            tolerate(self.remove_player(server, player));
+        }
+        self.roster.avatars.values_mut().for_each(|avatar| tolerate(avatar.run_errand(server, &self.atlas)));
         self.wildlife.step(server, &mut self.rng)?;
         if server.last_tick().is_multiple_of(TICKS_A_SALE) {
             tolerate(self.market.trade(server, &mut self.rng));
@@ -85,64 +103,72 @@ impl Game {
         Ok(())
     }
 
-    /// Lets anyone in. A game would check `greeting.token()` here.
-    fn admit(&mut self, server: &mut Server, greeting: &Greeting) -> Result<()> {
-        let session = server.admit(greeting, Admission::new().profile("player"))?;
+    /// Lets anyone in, as the player that they were or as a new one.
+    fn admit(&mut self, server: &mut Server, caller: Option<Caller>) -> Result<()> {
+        let Some(Caller(greeting, known)) = caller else { return Ok(()) };
+        let session = server.admit(&greeting, Admission::new().profile("player"))?;
+        let token = known.map_or_else(|| self.add_player(server, greeting.kind()), Ok)?;
+        // In a mesh, this also sends the session to the worker that has the player.
+        server.control(session, token.player)?;
+        self.roster.expect(server, &self.atlas, session);
+        server.emit(Route::Session(session), &Joined { is_new: known.is_none(), token: token.text() })?;
+        let (codes, meanings) = MEANINGS.into_iter().map(|(code, meaning)| (code, meaning.to_owned())).unzip();
+        Ok(server.emit(Route::Session(session), &Codes { codes, meanings })?)
+    }
+
+    fn add_player(&mut self, server: &mut Server, kind: &str) -> Result<Token> {
         let Atlas { planet, towns, share, .. } = &self.atlas;
         let seller = share.number(self.admitted);
         self.admitted += 1;
-        let (name, at) = if greeting.kind() == bots::KIND {
+        let (name, at) = if kind == bots::KIND {
             let town = towns[seller as usize % towns.len()];
             (format!("Bot {seller}"), planet.scatter(town.extend(0.0), 80.0, &mut self.rng))
         } else {
             (format!("Guest {seller}"), Atlas::ARRIVAL)
         };
         let avatar = Avatar::spawn(server, &self.atlas, name, seller, Place { ground: *planet, at })?;
-        server.control(session, avatar.entity)?;
-        self.market.open_shop(server, avatar.entity, seller, &mut self.rng)?;
-        self.avatars.insert(session, avatar);
-        Ok(())
+        let token = avatar.token;
+        self.roster.add(avatar);
+        self.market.open_shop(server, token.player, seller, &mut self.rng)?;
+        Ok(token)
     }
 
-    fn dismiss(&mut self, server: &mut Server, session: Session) -> Result<()> {
-        if let Some(avatar) = self.avatars.remove(&session) {
-            self.market.close_shop(server, avatar.entity)?;
-            server.despawn(avatar.entity)?;
-        }
-        Ok(())
+    fn remove_player(&mut self, server: &mut Server, player: Entity) -> Result<()> {
+        self.market.close_shop(server, player)?;
+        Ok(server.despawn(player)?)
     }
 
     /// Stops simulating an entity that is going to another worker, and gives what that will need.
     pub fn pack(&mut self, server: &Server, Departure { entity, session, .. }: Departure) -> Vec<u8> {
-        // A session is only ever given an avatar that is here, so none goes alone.
-        let Some(entity) = entity else { return Vec::new() };
-        let luggage = match session.and_then(|session| self.avatars.remove(&session)) {
-            Some(avatar) => {
-                self.departed.push(entity);
-                Some(Luggage::Avatar(avatar, self.market.stock(server, entity)))
+        let luggage = match (self.roster.release(entity, session), entity) {
+            (Some(avatar), _) => {
+                self.departed.push(avatar.entity);
+                let stock = self.market.stock(server, avatar.entity);
+                Some(Luggage::Avatar(avatar, stock))
             }
-            None if server.get(entity, Listing::PRICE).is_some() => Some(Luggage::OldListing),
-            None => self.wildlife.release(server, entity).map(Luggage::Wild),
+            (None, Some(entity)) if server.get(entity, Listing::PRICE).is_some() => Some(Luggage::OldListing),
+            (None, entity) => entity.and_then(|entity| self.wildlife.release(server, entity)).map(Luggage::Wild),
         };
         serde_json::to_vec(&luggage).expect("luggage is plain data")
     }
 
     fn unpack(&mut self, server: &mut Server, adopted: &Adopted) -> Result<()> {
-        match (serde_json::from_slice(&adopted.payload)?, adopted.session) {
-            (Some(Luggage::Wild(wild)), _) => self.wildlife.adopt(&self.atlas, wild),
-            (Some(Luggage::Avatar(avatar, stock)), Some(session)) => {
+        match serde_json::from_slice(&adopted.payload)? {
+            Some(Luggage::Wild(wild)) => self.wildlife.adopt(&self.atlas, wild),
+            Some(Luggage::Avatar(avatar, stock)) => {
                 let entity = avatar.entity;
-                self.avatars.insert(session, avatar);
+                self.roster.add(avatar);
                 self.market.reopen_shop(server, entity, &stock)?;
             }
-            (Some(Luggage::OldListing), _) => adopted.entity.into_iter().try_for_each(|it| server.despawn(it))?,
-            _ => {}
+            Some(Luggage::OldListing) => adopted.entity.into_iter().try_for_each(|it| server.despawn(it))?,
+            None => {}
         }
+        adopted.session.into_iter().for_each(|session| self.roster.expect(server, &self.atlas, session));
         Ok(())
     }
 
-    fn decide(&self, request: GroupRequest) {
-        match self.avatars.get(&request.session()) {
+    fn decide(&mut self, request: GroupRequest) {
+        match self.roster.avatar_of(request.session()) {
             Some(avatar) if request.key() == u64::from(avatar.seller) => request.allow(),
             _ => request.deny(NOT_YOURS),
         }
@@ -150,7 +176,7 @@ impl Game {
 
     fn obey(&mut self, server: &mut Server, command: &ReceivedCommand) -> Result<()> {
         let session = command.session();
-        let Some(avatar) = self.avatars.get_mut(&session) else { return Ok(()) };
+        let Some(avatar) = self.roster.avatar_of(session) else { return Ok(()) };
         if let Some(Step { direction }) = command.get() {
             avatar.step(server, direction.into())?;
         } else if let Some(WalkTo { point }) = command.get() {

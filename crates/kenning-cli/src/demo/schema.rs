@@ -18,6 +18,11 @@ pub const BAZAAR: u8 = 1;
 pub const NOT_YOURS: u32 = 100;
 /// The code for a command whose target is gone, or was never held.
 pub const NO_SUCH_TARGET: u32 = 101;
+/// The code with which a session is kicked when another shows its player's token.
+pub const TAKEN_OVER: u32 = 102;
+/// What a person is told of a refusal.
+pub const MEANINGS: [(u32, &str); 2] =
+    [(NOT_YOURS, "that belongs to another player"), (NO_SUCH_TARGET, "it is no longer there")];
 
 #[derive(Clone, Copy, FieldValue, Serialize, Deserialize)]
 pub enum Species {
@@ -144,6 +149,10 @@ pub struct Listing {
     pub stall: u8,
 }
 
+/// Each process has one, at which messages about logins reach it. No profile shows it.
+#[derive(Archetype)]
+pub struct Desk {}
+
 /// One tick's walk. Each moves the player by a known amount, so a client can predict where it will be.
 #[derive(Command)]
 #[net(rate = 25)]
@@ -223,6 +232,24 @@ pub struct Sold {
     pub price: u32,
 }
 
+/// Tells a client that has been admitted who it is.
+#[derive(Event)]
+#[net(reliable)]
+pub struct Joined {
+    /// False if the client's token has brought its player back.
+    pub is_new: bool,
+    /// What to greet with next time.
+    pub token: String,
+}
+
+/// What the game's own codes mean, sent once.
+#[derive(Event)]
+#[net(reliable)]
+pub struct Codes {
+    pub codes: Vec<u32>,
+    pub meanings: Vec<String>,
+}
+
 /// The status line's figures, sent to everyone each second.
 #[derive(Event)]
 pub struct ServerStats {
@@ -252,6 +279,7 @@ pub fn schema() -> Schema {
         .realm_kind("planet")
         .realm_kind("interior")
         .realm_kind("space")
+        .realm_kind("limbo")
         .realm(PLANET, Realm::flat([-2048.0; 2], [2048.0; 2]).kind("planet"))
         .archetype::<Creature>()
         .archetype::<Player>()
@@ -263,6 +291,7 @@ pub fn schema() -> Schema {
         .archetype::<Monument>()
         .archetype::<Stone>()
         .archetype::<Listing>()
+        .archetype::<Desk>()
         .command::<Step>()
         .command::<WalkTo>()
         .command::<Enter>()
@@ -274,6 +303,8 @@ pub fn schema() -> Schema {
         .event::<Inspection>()
         .event::<Howl>()
         .event::<Sold>()
+        .event::<Joined>()
+        .event::<Codes>()
         .event::<ServerStats>()
         .event::<Borders>()
         .group("towns", towns.leave(20.0))
@@ -287,7 +318,7 @@ pub fn schema() -> Schema {
 fn player_profile() -> Profile {
     let sphere = || with_basics(Profile::sphere(192.0).leave(208.0).band(2, 0.6));
     let outdoors = sphere().of::<Airship>().of::<Town>().group_within("towns", 120.0).group_within("monuments", 120.0);
-    outdoors.in_kind("interior", indoors()).in_kind("space", sphere().of::<Door>())
+    outdoors.in_kind("interior", indoors()).in_kind("limbo", nothing()).in_kind("space", sphere().of::<Door>())
 }
 
 fn camera_profile() -> Profile {
@@ -296,11 +327,16 @@ fn camera_profile() -> Profile {
         with_basics(Profile::client_region(max_edge).near_budget(1_500).aggregate(heat_map)).of::<Door>()
     };
     let outdoors = region(3_000.0).of::<Airship>().of::<Town>().of::<Building>();
-    outdoors.in_kind("interior", indoors()).in_kind("space", region(1_100.0))
+    outdoors.in_kind("interior", indoors()).in_kind("limbo", nothing()).in_kind("space", region(1_100.0))
 }
 
 fn indoors() -> Profile {
     with_basics(Profile::world()).of::<Door>().of::<Furniture>()
+}
+
+/// In a mesh, a session that comes for its player is in limbo for a moment.
+fn nothing() -> Profile {
+    Profile::world().around_controlled().of::<Door>().group("listings")
 }
 
 /// What every variant has, since a variant inherits nothing.
