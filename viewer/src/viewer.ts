@@ -199,7 +199,8 @@ export class Viewer {
 
   /** Brings everything up to the moment that is about to be drawn. */
   advance(direction: Point, now: number, elapsedMs: number): void {
-    this.scene.advance(this.timeline, this.connection.advanceTimeline(now), now);
+    this.connection.pollTimeline(now);
+    this.scene.advance(this.timeline, this.connection.renderTick(now), now);
     const { realm } = this.store;
     if (this.canWalk && this.connection.state === "open") {
       this.prediction.walk([direction[0], direction[1], realm?.axes === 3 ? direction[2] : 0], now);

@@ -94,7 +94,7 @@ test("with a tenth of all packets lost, motion comes by datagram and the view is
   await expect.poll(async () => mistakes(await newest())).toEqual([]);
   const drawn = () =>
     client.evaluate(({ connection, wolves }) => {
-      connection.advanceTimeline();
+      connection.pollTimeline();
       return wolves(connection.timeline);
     });
   await expect.poll(async () => mistakes(await drawn())).toEqual([]);

@@ -17,7 +17,8 @@ function watch(fields: wire.Field[], values: number[]) {
   );
   feed(client, 50, wire.firstFrame(1, block.enters([[1, 0, ...wire.point(10, 1), ...values]])));
   const drawnAt = (now: number) => {
-    scene.advance(client.timeline, client.advanceTimeline(now), now);
+    client.pollTimeline(now);
+    scene.advance(client.timeline, client.renderTick(now), now);
     return scene.sprites.get(1);
   };
   return { client, scene, drawnAt };

@@ -9,13 +9,13 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, mem};
 
-use kenning_wire::catalog::{self, Catalog};
-use kenning_wire::message::{CatalogHash, ClientMessage, Hello, MAX_KIND_BYTES, MAX_TOKEN_BYTES};
+use kenning_wire::message::{ClientMessage, Hello, MAX_KIND_BYTES, MAX_TOKEN_BYTES};
 
 use self::receiving::Stream;
 use crate::backoff::Backoff;
 use crate::drawing::Timeline;
 use crate::inbox::Inbox;
+use crate::known_catalog::KnownCatalog;
 use crate::session::Session;
 use crate::store::Notice;
 use crate::{ClientConfig, ClientError, ClientEvent, DisconnectCause, Store};
@@ -38,12 +38,6 @@ pub enum State {
     Open,
     /// It has no link and wants none.
     Stopped,
-}
-
-struct KnownCatalog {
-    hash: CatalogHash,
-    bytes: Vec<u8>,
-    decoded: Arc<Catalog>,
 }
 
 /// One player's end of a Kenning link. It does no I/O: `kenning::net::Connection` drives one over sockets.
@@ -103,10 +97,8 @@ pub struct Client {
 impl Client {
     /// A client that wants its first link at once.
     pub fn new(mut config: ClientConfig) -> Self {
-        let known_catalog = config.cached_catalog.take().and_then(|(hash, bytes)| {
-            let decoded = Arc::new(catalog::decode(&bytes).ok()?);
-            Some(KnownCatalog { hash, bytes, decoded })
-        });
+        let known_catalog =
+            config.cached_catalog.take().and_then(|(hash, saved)| KnownCatalog::from_cache(hash, &saved));
         Self {
             state: State::Waiting { retry_at: Duration::ZERO },
             now: Duration::ZERO,
@@ -143,9 +135,10 @@ impl Client {
         &self.store
     }
 
-    /// The hash and bytes of the latest catalog, to keep for [`ClientConfig::cached_catalog`].
+    /// The hash and bytes of the latest catalog, to keep for [`ClientConfig::cached_catalog`]. The bytes end in a
+    /// checksum.
     pub fn cached_catalog(&self) -> Option<([u8; 8], &[u8])> {
-        self.known_catalog.as_ref().map(|known| (known.hash, &known.bytes[..]))
+        self.known_catalog.as_ref().map(|known| (known.hash, &known.saved[..]))
     }
 
     /// Replaces the token for later greetings, as when the first has expired.

@@ -68,7 +68,7 @@ impl ClientConfig {
     }
 
     /// Offers what [`Client::cached_catalog`](crate::Client::cached_catalog) gave in an earlier run, which saves the
-    /// server from sending it again. One that does not decode is ignored.
+    /// server from sending it again. One that is damaged is ignored.
     pub fn cached_catalog(self, hash: [u8; 8], catalog: impl Into<Vec<u8>>) -> Self {
         Self { cached_catalog: Some((hash, catalog.into())), ..self }
     }

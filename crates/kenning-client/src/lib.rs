@@ -13,6 +13,7 @@ mod event;
 mod footprint;
 mod inbox;
 mod inputs;
+mod known_catalog;
 mod lookup;
 mod prediction;
 mod recode;

@@ -7,11 +7,11 @@ use std::{io, mem};
 
 use bytes::{Buf, BytesMut};
 use futures_util::FutureExt;
-use tokio::task::JoinHandle;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::NetError;
 use crate::endpoint::Endpoint;
+use crate::farewell::Farewell;
 use crate::runtime::Runtime;
 use crate::socket::{self, Ended, Kind, Socket};
 
@@ -34,7 +34,7 @@ pub enum BareStage {
 enum Link {
     Connecting(AbortOnDropHandle<io::Result<Box<dyn Socket + Sync>>>),
     Open { socket: Box<dyn Socket + Sync>, unsent: BytesMut, unread: BytesMut },
-    Closing(JoinHandle<()>),
+    Closing(Farewell),
     Ended(String),
 }
 
@@ -146,13 +146,7 @@ impl BareLink {
         let mut link = lock(&self.link);
         *link = match mem::replace(&mut *link, Link::Ended(String::new())) {
             Link::Connecting(_) => Link::closed(),
-            Link::Open { socket, unsent, .. } => {
-                let runtime = self.runtime.clone();
-                Link::Closing(self.runtime.handle.spawn(async move {
-                    socket::finish(socket, [unsent]).await;
-                    drop(runtime);
-                }))
-            }
+            Link::Open { socket, unsent, .. } => Link::Closing(Farewell::start(&self.runtime, socket, vec![unsent])),
             over => over,
         };
         self.waker.wake_by_ref();
@@ -170,7 +164,7 @@ impl BareLink {
                 _ = socket::poll_drain(&mut **socket, cx, unsent);
                 Poll::Pending
             }
-            Link::Closing(task) => task.poll_unpin(cx).map(|_| Link::closed()),
+            Link::Closing(farewell) => farewell.poll(cx).map(|()| Link::closed()),
             Link::Ended(_) => Poll::Pending,
         };
         if let Poll::Ready(next) = next {
@@ -194,6 +188,9 @@ impl Link {
 impl Drop for BareLink {
     fn drop(&mut self) {
         self.close();
+        if let Link::Closing(farewell) = &mut *lock(&self.link) {
+            farewell.wait_until_sent();
+        }
     }
 }
 

@@ -10,12 +10,12 @@ use bytes::BytesMut;
 use futures_util::FutureExt;
 use kenning_client::{Client, ClientConfig, ClientEvent, State, Store};
 use tokio::runtime::Handle;
-use tokio::task::JoinHandle;
 use tokio::time::Sleep;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::NetError;
 use crate::dialler::{Dialled, Dialler};
+use crate::farewell::Farewell;
 use crate::runtime::Runtime;
 use crate::socket::{self, Ended, Kind, Socket};
 
@@ -58,13 +58,16 @@ enum Link {
 /// # Ok::<(), kenning_net::NetError>(())
 /// ```
 ///
-/// From async code, [`next`](Self::next) waits. Dropping a connection [`close`](Self::close)s it.
+/// From async code, [`next`](Self::next) waits.
+///
+/// Dropping a connection [`close`](Self::close)s it. That blocks until its last bytes have left, for at most 250 ms from the
+/// close, in case the process is about to exit. To avoid blocking, close it and await `next` until that gives `None`.
 pub struct Connection {
     client: Client,
     dialler: Dialler,
     link: Link,
-    /// The task that is seeing the last link out.
-    closing: Option<JoinHandle<()>>,
+    /// That of the link that it had when it stopped.
+    farewell: Option<Farewell>,
     timer: Pin<Box<Sleep>>,
     started: Instant,
     written_at: Duration,
@@ -94,12 +97,10 @@ impl Connection {
         Self::new(Dialler::parse(urls)?, config, Runtime::shared()?)
     }
 
-    /// Like [`open`](Self::open), on your tokio runtime, which must have I/O and time enabled and outlive the connection.
-    pub fn open_on(runtime: &Handle, url: &str, config: ClientConfig) -> Result<Self, NetError> {
-        Self::open_any_on(runtime, [url], config)
-    }
-
-    /// [`open_any`](Self::open_any), on your runtime as with [`open_on`](Self::open_on).
+    /// [`open_any`](Self::open_any), on your tokio runtime, which must have I/O and time enabled and outlive the connection.
+    ///
+    /// Dropping this one never blocks. Before that runtime ends, [`close`](Self::close) it and await [`next`](Self::next)
+    /// until that gives `None`.
     pub fn open_any_on(
         runtime: &Handle,
         urls: impl IntoIterator<Item = impl AsRef<str>>,
@@ -118,7 +119,7 @@ impl Connection {
             client: Client::new(config.seed(seed)),
             dialler,
             link: Link::None,
-            closing: None,
+            farewell: None,
             timer,
             started: Instant::now(),
             written_at: Duration::ZERO,
@@ -213,10 +214,10 @@ impl Connection {
             return Poll::Ready(Some(event));
         }
         if self.client.state() == State::Stopped {
-            if self.closing.as_mut().is_some_and(|closing| closing.poll_unpin(cx).is_pending()) {
+            if self.farewell.as_mut().is_some_and(|farewell| farewell.poll(cx).is_pending()) {
                 return Poll::Pending;
             }
-            self.closing = None;
+            self.farewell = None;
             return Poll::Ready(None);
         }
         // What is overdue then is waiting for the link, which wakes us itself.
@@ -251,13 +252,11 @@ impl Connection {
     fn follow_client(&mut self, now: Duration) {
         let handle = &self.runtime.handle;
         self.link = match (mem::replace(&mut self.link, Link::None), self.client.state()) {
-            (Link::Open { socket, unsent, .. }, State::Waiting { .. } | State::Stopped) => {
-                let last = [unsent, self.client.take_outgoing(now).into()];
-                let runtime = self.runtime.clone();
-                self.closing = Some(handle.spawn(async move {
-                    socket::finish(socket, last).await;
-                    drop(runtime);
-                }));
+            (Link::Open { socket, unsent, has_ended, .. }, state @ (State::Waiting { .. } | State::Stopped)) => {
+                let farewell =
+                    Farewell::start(&self.runtime, socket, vec![unsent, self.client.take_outgoing(now).into()]);
+                // A link that was lost has no last words to wait for.
+                self.farewell = (state == State::Stopped && !has_ended).then_some(farewell);
                 Link::None
             }
             (Link::None, State::Waiting { retry_at, .. }) if now >= retry_at => {
@@ -327,6 +326,7 @@ fn without_waiting<T: Default>(mut work: impl FnMut(&mut Context<'_>) -> T) -> T
 impl Drop for Connection {
     fn drop(&mut self) {
         self.close();
+        self.farewell.iter_mut().for_each(Farewell::wait_until_sent);
     }
 }
 

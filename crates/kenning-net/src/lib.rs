@@ -16,6 +16,7 @@ mod connection;
 mod dialler;
 mod endpoint;
 mod error;
+mod farewell;
 mod raw;
 mod runtime;
 mod server;

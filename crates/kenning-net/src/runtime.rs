@@ -9,7 +9,7 @@ use crate::NetError;
 #[derive(Clone)]
 pub struct Runtime {
     pub handle: Handle,
-    _owned: Option<Arc<Owned>>,
+    owned: Option<Arc<Owned>>,
 }
 
 struct Owned(Option<runtime::Runtime>);
@@ -25,7 +25,11 @@ impl Drop for Owned {
 
 impl Runtime {
     pub fn borrowed(handle: Handle) -> Self {
-        Self { handle, _owned: None }
+        Self { handle, owned: None }
+    }
+
+    pub fn is_owned(&self) -> bool {
+        self.owned.is_some()
     }
 
     /// A thread calls `when_idle` before it waits for more to do.
@@ -34,7 +38,7 @@ impl Runtime {
         let built =
             builder.worker_threads(threads).thread_name("kenning-net").on_thread_park(when_idle).enable_all().build();
         let runtime = built.map_err(NetError::System)?;
-        Ok(Self { handle: runtime.handle().clone(), _owned: Some(Arc::new(Owned(Some(runtime)))) })
+        Ok(Self { handle: runtime.handle().clone(), owned: Some(Arc::new(Owned(Some(runtime)))) })
     }
 
     /// The one thread that a process's connections share. It ends with the last of them.
@@ -44,10 +48,10 @@ impl Runtime {
         if let Some(owned) = shared.upgrade()
             && let Some(runtime) = &owned.0
         {
-            return Ok(Self { handle: runtime.handle().clone(), _owned: Some(owned) });
+            return Ok(Self { handle: runtime.handle().clone(), owned: Some(owned) });
         }
         let runtime = Self::owned(1, || {})?;
-        *shared = runtime._owned.as_ref().map_or_else(Weak::new, Arc::downgrade);
+        *shared = runtime.owned.as_ref().map_or_else(Weak::new, Arc::downgrade);
         Ok(runtime)
     }
 }

@@ -17,8 +17,10 @@ pub use self::dial::dial;
 use self::frames::{BINARY, CLOSE, Decoder, PONG, Stop};
 use crate::socket::{self, ByteStream, Ended, Kind, Socket, Take};
 
-/// The most that goes in one message. A browser sees none of a message until it has all of it.
-const MAX_MESSAGE_BYTES: usize = 256 << 10;
+/// The most that a server puts in one message. A browser sees none of a message until it has all of it.
+const SERVER_MESSAGE_BYTES: usize = 256 << 10;
+/// A server drops a link for a message over its `max_inbound_bytes`, which may be as low as 16 KiB.
+const CLIENT_MESSAGE_BYTES: usize = 4 << 10;
 const NORMAL_CLOSURE: u16 = 1000;
 
 thread_local! {
@@ -100,9 +102,10 @@ impl Socket for WebSocket {
 
     fn poll_write(&mut self, cx: &mut Context<'_>, bytes: &mut &[u8]) -> Poll<()> {
         ready!(self.poll_settle(cx));
+        let most = if self.masks.is_some() { CLIENT_MESSAGE_BYTES } else { SERVER_MESSAGE_BYTES };
         while !bytes.is_empty() {
             let message;
-            (message, *bytes) = bytes.split_at(bytes.len().min(MAX_MESSAGE_BYTES));
+            (message, *bytes) = bytes.split_at(bytes.len().min(most));
             ready!(self.put(cx, BINARY, message));
         }
         Poll::Ready(())

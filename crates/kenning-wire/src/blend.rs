@@ -67,13 +67,17 @@ impl Blend {
             let [of_from, of_to] = [1.0 - share, share].map(|share| (share * arc).sin() / arc.sin());
             return std::array::from_fn(|index| of_from * from[index] + of_to * to[index]);
         }
-        self.offset(from, self.difference(from, to), share)
+        let difference = self.difference(from, to);
+        // The weighted sum rounds more, but holds where the difference overflows.
+        self.settle(std::array::from_fn(|index| {
+            finite_or(from[index] + difference[index] * share, from[index] * (1.0 - share) + to[index] * share)
+        }))
     }
 
-    /// `value` and `share` of a difference.
+    /// `value` and `share` of a difference, which is left out of a number that it would overflow.
     #[inline]
     pub fn offset(self, value: Components, difference: Components, share: f64) -> Components {
-        self.settle(std::array::from_fn(|index| value[index] + difference[index] * share))
+        self.settle(std::array::from_fn(|index| finite_or(value[index] + difference[index] * share, value[index])))
     }
 
     /// Brings an angle within one turn, and a rotation to length 1.
@@ -86,6 +90,11 @@ impl Blend {
         }
         value
     }
+}
+
+#[inline]
+fn finite_or(number: f64, otherwise: f64) -> f64 {
+    if number.is_finite() { number } else { otherwise }
 }
 
 /// Rounded down. Most angles need no call to `floor`.

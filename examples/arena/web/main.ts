@@ -77,7 +77,8 @@ function frame(now: number): void {
     connection.sendInput("Controls", { ...readHands(), rewind: isOn("rewinding") });
   }
   prediction.update(now);
-  const renderTick = connection.advanceTimeline(now);
+  connection.pollTimeline(now);
+  const renderTick = connection.renderTick(now);
   paint.paintFloor();
   if (connection.timeline.complete)
     drawWorld(isOn("smoothing") ? renderTick : Math.floor(renderTick));

@@ -138,7 +138,7 @@ static void receive(const Step *step) {
             uint64_t entropy[] = {player, step->clock.words[0]};
             check(kenning_server_open_link(server, NULL, (const uint8_t *)entropy, &links[player]));
         }
-        check(kenning_server_receive(server, links[player], bytes, length));
+        check(kenning_server_receive(server, links[player], bytes, length, 0));
         bytes += length;
     }
     for (size_t i = 0; i < step->congestion.count; i += 2) {

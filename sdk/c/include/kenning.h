@@ -7,7 +7,8 @@
 // changes nothing. What goes wrong with a link or a server is no error: it is a KENNING_EVENT_DISCONNECTED.
 //
 // Pointers that you pass are not kept, apart from those in a KenningPredictor. A null one is an error, unless it is
-// said to be optional or its count is 0.
+// said to be optional or its count is 0. One that is not aligned for its type gives KENNING_ERROR_ARGUMENT, except for
+// the columns of a KenningBatch.
 //
 // Pointers that you are given are never yours to free or write. Each says how long it lasts. "Until the store changes"
 // means until the next kenning_poll, kenning_poll_timeline, kenning_wait, kenning_close, kenning_link_opened,
@@ -395,7 +396,7 @@ typedef struct KenningOptions {
   const uint8_t *expected_hash;
   // The 8 bytes of hash that kenning_cached_catalog gave in an earlier run. Optional.
   const uint8_t *cached_hash;
-  // The catalog that came with it. One that does not decode is ignored.
+  // The catalog that came with it. One that is damaged is ignored.
   const uint8_t *cached_catalog;
   // Its length.
   size_t cached_catalog_length;
@@ -809,7 +810,7 @@ typedef struct KenningInputs {
   // How many the newest owner state does not reflect yet.
   uint32_t pending;
   // The number of the last that it does reflect, or 0.
-  uint64_t last_applied;
+  uint64_t last_input;
 } KenningInputs;
 
 // An input that no owner state reflects yet. It lasts, with all that it points to, until `step` returns.
@@ -826,10 +827,11 @@ typedef struct KenningInput {
   const struct KenningValue *values;
 } KenningInput;
 
-// How your game moves the entity that it controls. Only kenning_predict calls these, and each must return normally.
+// How your game moves the entity that it controls. Only kenning_prediction_update calls these, and each must return
+// normally.
 //
 // They may read the client's catalog and its stores, of which the newest is selected meanwhile. Any other call on that
-// client or that prediction gives KENNING_ERROR_STATE, and freeing either takes effect as kenning_predict returns.
+// client or that prediction gives KENNING_ERROR_STATE, and freeing either takes effect as the update returns.
 typedef struct KenningPredictor {
   // Its sizeof.
   size_t size;
@@ -859,8 +861,8 @@ typedef struct KenningPredicted {
   double drawn_position[3];
   // How many owner states have moved it by more than a millimetre.
   uint64_t corrections;
-  // The network id of the entity's parent, or KENNING_NONE. If your state is an offset from that, pass
-  // `drawn_position` through kenning_drawn_place.
+  // The network id of the entity's parent, or KENNING_NONE. If your state is an offset from that, draw it at
+  // kenning_prediction_drawn_in_realm.
   uint32_t parent;
 } KenningPredicted;
 
@@ -1136,7 +1138,8 @@ extern "C" {
 // Makes a client. Begin it with kenning_connect or kenning_start, and end it with kenning_free.
 struct KenningClient *kenning_new(void);
 
-// Frees a client, which may be null, and all that it gave you. One begun with kenning_connect is closed first.
+// Frees a client, which may be null, and all that it gave you. One begun with kenning_connect is closed first. In case
+// the process is about to exit, this then waits for its last bytes to leave, for at most 250 ms from the close.
 void kenning_free(struct KenningClient *client);
 
 // What was wrong with the client's last call that failed, or "". It is never null, and lasts until the next one fails.
@@ -1305,8 +1308,7 @@ KenningStatus kenning_drawn_pose(struct KenningClient *client,
                                  double tick,
                                  struct KenningPose *pose);
 
-// Gives where in the realm to draw what is at an `offset` of three doubles from an entity, such as a predicted passenger.
-// The two arrays may be one.
+// Gives where in the realm to draw what is at an `offset` of three doubles from an entity. The two arrays may be one.
 KenningStatus kenning_drawn_place(struct KenningClient *client,
                                   struct KenningEntity parent,
                                   double tick,
@@ -1436,7 +1438,7 @@ KenningStatus kenning_fog_is_lit(struct KenningClient *client, uint32_t column, 
 
 // Writes a byte for each tile, row after row with no padding: 255 if it is lit, and 0 if not. `capacity` must be at
 // least `columns` times `rows`.
-KenningStatus kenning_fog_texture(struct KenningClient *client, uint8_t *texels, size_t capacity);
+KenningStatus kenning_fog_fill(struct KenningClient *client, uint8_t *texels, size_t capacity);
 
 // Queues a command, with a value for each of its fields in catalog order. While a lost link is being resumed, it
 // waits. The optional `sequence` is how KENNING_EVENT_COMMAND_SETTLED will name it.
@@ -1494,9 +1496,17 @@ void kenning_prediction_free(struct KenningPrediction *prediction);
 //
 // `read` is given each new owner state, and `step` then every pending input again. Otherwise `step` is given only the
 // new ones.
-KenningStatus kenning_predict(struct KenningClient *client,
-                              struct KenningPrediction *prediction,
-                              struct KenningPredicted *predicted);
+KenningStatus kenning_prediction_update(struct KenningClient *client,
+                                        struct KenningPrediction *prediction,
+                                        struct KenningPredicted *predicted);
+
+// Gives where in the realm to draw a prediction at a render tick, if the state of a passenger is its offset. With no
+// parent that is its `drawn_position`. It gives KENNING_ERROR_ABSENT while there is no state, or the selected store does
+// not hold the parent.
+KenningStatus kenning_prediction_drawn_in_realm(struct KenningClient *client,
+                                                const struct KenningPrediction *prediction,
+                                                double tick,
+                                                double (*position)[3]);
 
 // After kenning_start: greets the server on a new link, resuming if it can. A link before it counts as lost.
 // A client that has stopped takes none.
@@ -1529,7 +1539,7 @@ KenningStatus kenning_set_time(struct KenningClient *client, uint64_t now_us);
 // Makes a bare link. Begin it with kenning_bare_connect, and end it with kenning_bare_free.
 struct KenningBareLink *kenning_bare_new(void);
 
-// Closes a bare link, which may be null, and frees it.
+// Closes a bare link, which may be null, and frees it. It waits for the last bytes as kenning_free does.
 void kenning_bare_free(struct KenningBareLink *link);
 
 // As kenning_error_message, for a bare link.
@@ -1975,16 +1985,29 @@ KenningStatus kenning_server_open_link(KenningServer server,
                                        KenningLink *link);
 
 // Takes bytes that arrived on a link, cut anywhere. Bad ones close that link with a reason.
-KenningStatus kenning_server_receive(KenningServer server, KenningLink link, const uint8_t *bytes, size_t length);
+//
+// `after_tick_us` is how long after you sent the last tick's output they came. If you do not know, pass 0, and round trips
+// are rounded down to whole ticks.
+KenningStatus kenning_server_receive(KenningServer server,
+                                     KenningLink link,
+                                     const uint8_t *bytes,
+                                     size_t length,
+                                     uint64_t after_tick_us);
 
 // Says that a link also has datagrams, which hold up to this many bytes. Under 512 it has none.
 KenningStatus kenning_server_set_datagram_size(KenningServer server, KenningLink link, size_t bytes);
 
-// Takes one whole datagram. They may be lost, repeated or reordered.
+// The same as kenning_server_receive, for one whole datagram. They may be lost, repeated or reordered.
 KenningStatus kenning_server_receive_datagram(KenningServer server,
                                               KenningLink link,
                                               const uint8_t *bytes,
-                                              size_t length);
+                                              size_t length,
+                                              uint64_t after_tick_us);
+
+// Says that you have passed in all that came up to this long after you sent the last tick's output. Without that, inputs
+// wait up to a tick longer than they need to.
+KenningStatus kenning_server_note_read(KenningServer server,
+                                       uint64_t after_tick_us);
 
 // Notes whether a link is backed up. While it is, its session is skipped.
 KenningStatus kenning_server_set_congested(KenningServer server, KenningLink link, bool is_congested);

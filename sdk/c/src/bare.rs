@@ -1,7 +1,6 @@
 //! A link with no client on it, for a client that is written in another language.
 
 use std::ffi::{CString, c_char};
-use std::mem::MaybeUninit;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, OnceLock, PoisonError};
@@ -9,7 +8,7 @@ use std::time::Duration;
 
 use kenning_net::{BareLink, BareStage};
 
-use crate::boundary::{Growing, array, checked_size, guard, required, room, text, write_sized};
+use crate::boundary::{Growing, array, checked_size, guard, output, room, text, write_sized};
 use crate::status::*;
 
 /// A write is refused while this much is waiting.
@@ -55,7 +54,7 @@ pub extern "C" fn kenning_bare_new() -> Box<KenningBareLink> {
     Box::default()
 }
 
-/// Closes a bare link, which may be null, and frees it.
+/// Closes a bare link, which may be null, and frees it. It waits for the last bytes as kenning_free does.
 #[unsafe(no_mangle)]
 pub extern "C" fn kenning_bare_free(link: Option<Box<KenningBareLink>>) {
     _ = catch_unwind(AssertUnwindSafe(|| drop(link)));
@@ -132,11 +131,12 @@ pub unsafe extern "C" fn kenning_bare_read(
     link: Option<&KenningBareLink>,
     buffer: *mut u8,
     capacity: usize,
-    length: Option<&mut MaybeUninit<usize>>,
-    is_datagram: Option<&mut MaybeUninit<bool>>,
+    length: *mut usize,
+    is_datagram: *mut bool,
 ) -> KenningStatus {
+    let (length, is_datagram) = unsafe { (output(length), output(is_datagram)) };
     call(link, |link| {
-        let (link, length, is_datagram) = (link.begun()?, required(length)?, required(is_datagram)?);
+        let (link, length, is_datagram) = (link.begun()?, length?, is_datagram?);
         let (buffer, mut read) = (unsafe { room(buffer, capacity) }?, (0, false));
         link.read(capacity, |bytes, is_datagram| {
             buffer[..bytes.len()].write_copy_of_slice(bytes);

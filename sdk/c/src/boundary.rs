@@ -36,11 +36,11 @@ pub fn guard(work: impl FnOnce() -> Outcome) -> Outcome {
 /// A call that gives one thing from the store.
 pub fn read<T>(
     client: Option<&mut KenningClient>,
-    out: Option<&mut MaybeUninit<T>>,
+    out: Out<'_, T>,
     find: impl FnOnce(&Store) -> Outcome<T>,
 ) -> KenningStatus {
     call(client, |client| {
-        required(out)?.write(find(client.driver.store(client.reads)?)?);
+        out?.write(find(client.driver.store(client.reads)?)?);
         Ok(())
     })
 }
@@ -51,10 +51,29 @@ pub fn required<T>(pointer: Option<T>) -> Outcome<T> {
 
 fn check_extent<T>(pointer: *const T, count: usize) -> Outcome {
     required((!pointer.is_null()).then_some(()))?;
+    if !pointer.is_aligned() {
+        let alignment = align_of::<T>();
+        return Err(fail(KENNING_ERROR_ARGUMENT, format_args!("a pointer is not aligned to {alignment} bytes")));
+    }
     if count > isize::MAX as usize / size_of::<T>() {
         return Err(fail(KENNING_ERROR_ARGUMENT, format_args!("no array has {count} items")));
     }
     Ok(())
+}
+
+/// Where a call puts a result, or why it cannot. No reference may be made of a pointer before it has been checked.
+pub type Out<'a, T> = Outcome<&'a mut MaybeUninit<T>>;
+
+pub unsafe fn output<'a, T>(pointer: *mut T) -> Out<'a, T> {
+    Ok(&mut unsafe { room(pointer, 1) }?[0])
+}
+
+pub unsafe fn optional_output<'a, T>(pointer: *mut T) -> Outcome<Option<&'a mut MaybeUninit<T>>> {
+    (!pointer.is_null()).then(|| unsafe { output(pointer) }).transpose()
+}
+
+pub unsafe fn one<'a, T>(item: *const T) -> Outcome<&'a T> {
+    Ok(&unsafe { array(item, 1) }?[0])
 }
 
 pub unsafe fn array<'a, T>(items: *const T, count: usize) -> Outcome<&'a [T]> {
@@ -62,7 +81,7 @@ pub unsafe fn array<'a, T>(items: *const T, count: usize) -> Outcome<&'a [T]> {
         return Ok(&[]);
     }
     check_extent(items, count)?;
-    // SAFETY: it is not null, and the caller promises that many items.
+    // SAFETY: it is aligned and not null, and the caller promises that many items.
     Ok(unsafe { slice::from_raw_parts(items, count) })
 }
 
@@ -72,7 +91,7 @@ pub unsafe fn text<'a>(text: *const c_char) -> Outcome<&'a str> {
 
 pub unsafe fn text_bytes<'a>(text: *const c_char) -> Outcome<&'a [u8]> {
     check_extent(text, 1)?;
-    // SAFETY: it is not null, and the caller promises a NUL.
+    // SAFETY: it is aligned and not null, and the caller promises a NUL.
     Ok(unsafe { CStr::from_ptr(text) }.to_bytes())
 }
 
@@ -82,7 +101,7 @@ pub unsafe fn room<'a, T>(buffer: *mut T, capacity: usize) -> Outcome<&'a mut [M
         return Err(fail(KENNING_ERROR_ARGUMENT, "the buffer has no room"));
     }
     check_extent(buffer, capacity)?;
-    // SAFETY: it is not null, and the caller promises room for `capacity`.
+    // SAFETY: it is aligned and not null, and the caller promises room for `capacity`.
     Ok(unsafe { slice::from_raw_parts_mut(buffer.cast(), capacity) })
 }
 
@@ -99,7 +118,7 @@ pub unsafe fn zeroed<'a>(out: *mut u8, capacity: usize, count: usize) -> Outcome
     if count == 0 {
         return Ok(&mut []);
     }
-    // SAFETY: it is not null, and the caller promises room for `capacity`.
+    // SAFETY: it is aligned and not null, and the caller promises room for `capacity`.
     Ok(unsafe {
         out.write_bytes(0, count);
         slice::from_raw_parts_mut(out, count)
@@ -123,7 +142,7 @@ pub trait Growing: Sized {
 /// The `size` that a struct starts with, which is that of an earlier version's, this one's or a later one's.
 pub unsafe fn checked_size<T: Growing>(sized: *const T) -> Outcome<usize> {
     check_extent(sized, 1)?;
-    // SAFETY: it is not null, and every version of it starts with its size.
+    // SAFETY: it is aligned and not null, and every version of it starts with its size.
     let size = unsafe { sized.cast::<usize>().read() };
     if !T::EARLIER_SIZES.contains(&size) && !(size_of::<T>()..=LARGEST_STRUCT).contains(&size) {
         return Err(fail(KENNING_ERROR_ARGUMENT, format_args!("a struct's `size` is {size}: set it to its sizeof")));

@@ -2,7 +2,6 @@
 
 use std::any::Any;
 use std::ffi::c_char;
-use std::mem::MaybeUninit;
 use std::ptr;
 
 use kenning_wire::catalog::{Catalog, FieldInfo};
@@ -10,7 +9,7 @@ use kenning_wire::excerpt::excerpt;
 use kenning_wire::field_type::{FieldType, FloatType};
 use kenning_wire::value::Value;
 
-use crate::boundary::{call, required, text};
+use crate::boundary::{Out, call, output, text};
 use crate::client::KenningClient;
 use crate::status::*;
 use crate::store::KENNING_NONE;
@@ -277,12 +276,13 @@ fn unwelcomed() -> Failure {
 /// Gives the catalog. It lasts, with all that it points to, until the next KENNING_EVENT_WELCOMED that is not
 /// `resumed`. Ask again after one that is, since a session that moves to another server may get another.
 #[unsafe(no_mangle)]
-pub extern "C" fn kenning_catalog(
+pub unsafe extern "C" fn kenning_catalog(
     client: Option<&mut KenningClient>,
-    catalog: Option<&mut MaybeUninit<*const KenningCatalog>>,
+    catalog: *mut *const KenningCatalog,
 ) -> KenningStatus {
+    let catalog = unsafe { output(catalog) };
     call(client, |client| {
-        required(catalog)?.write(client.catalogs.last().ok_or_else(unwelcomed)?.root);
+        catalog?.write(client.catalogs.last().ok_or_else(unwelcomed)?.root);
         Ok(())
     })
 }
@@ -290,14 +290,15 @@ pub extern "C" fn kenning_catalog(
 /// Gives the latest catalog's hash and bytes, to save for the options of a later run. They last until the store
 /// changes.
 #[unsafe(no_mangle)]
-pub extern "C" fn kenning_cached_catalog(
+pub unsafe extern "C" fn kenning_cached_catalog(
     client: Option<&mut KenningClient>,
-    hash: Option<&mut MaybeUninit<[u8; 8]>>,
-    bytes: Option<&mut MaybeUninit<*const u8>>,
-    length: Option<&mut MaybeUninit<usize>>,
+    hash: *mut [u8; 8],
+    bytes: *mut *const u8,
+    length: *mut usize,
 ) -> KenningStatus {
+    let (hash, bytes, length) = unsafe { (output(hash), output(bytes), output(length)) };
     call(client, |client| {
-        let (hash, bytes, length) = (required(hash)?, required(bytes)?, required(length)?);
+        let (hash, bytes, length) = (hash?, bytes?, length?);
         let (known_hash, known) = client.driver.current()?.0.cached_catalog().ok_or_else(unwelcomed)?;
         hash.write(known_hash);
         bytes.write(known.as_ptr());
@@ -336,11 +337,11 @@ fn position<'a>(mut names: impl Iterator<Item = &'a str>, noun: &str, name: &str
 /// Reads the latest catalog, which the timeline's store may not have yet.
 fn look_up(
     client: Option<&mut KenningClient>,
-    out: Option<&mut MaybeUninit<u32>>,
+    out: Out<'_, u32>,
     find: impl FnOnce(&Catalog) -> Outcome<u32>,
 ) -> KenningStatus {
     call(client, |client| {
-        required(out)?.write(find(client.driver.store(Which::Newest)?.catalog())?);
+        out?.write(find(client.driver.store(Which::Newest)?.catalog())?);
         Ok(())
     })
 }
@@ -351,8 +352,9 @@ pub unsafe extern "C" fn kenning_index_of(
     client: Option<&mut KenningClient>,
     what: u32,
     name: *const c_char,
-    index: Option<&mut MaybeUninit<u32>>,
+    index: *mut u32,
 ) -> KenningStatus {
+    let index = unsafe { output(index) };
     look_up(client, index, |catalog| {
         let (noun, items) = items(catalog, what)?;
         position(items.iter().map(|(name, _)| *name), noun, unsafe { text(name) }?)
@@ -366,8 +368,9 @@ pub unsafe extern "C" fn kenning_field_of(
     what: u32,
     index: u32,
     name: *const c_char,
-    field: Option<&mut MaybeUninit<u32>>,
+    field: *mut u32,
 ) -> KenningStatus {
+    let field = unsafe { output(field) };
     look_up(client, field, |catalog| {
         let (noun, items) = items(catalog, what)?;
         let (owner, fields) = items.get(index as usize).ok_or_else(|| no_such(noun, index))?;

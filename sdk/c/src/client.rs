@@ -106,7 +106,7 @@ impl Driver {
             Self::Sockets(connection, _) => (connection.now(), connection.client_mut()),
         };
         // A command carries the render tick as of the last time that the client was given.
-        client.server_tick(now);
+        client.advance(now);
         Ok((client, now))
     }
 
@@ -145,7 +145,8 @@ pub extern "C" fn kenning_new() -> Box<KenningClient> {
     Box::default()
 }
 
-/// Frees a client, which may be null, and all that it gave you. One begun with kenning_connect is closed first.
+/// Frees a client, which may be null, and all that it gave you. One begun with kenning_connect is closed first. In case
+/// the process is about to exit, this then waits for its last bytes to leave, for at most 250 ms from the close.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kenning_free(client: *mut KenningClient) {
     match unsafe { client.as_mut() } {

@@ -1,11 +1,10 @@
 //! A field of a whole table.
 
 use std::ffi::c_void;
-use std::mem::MaybeUninit;
 
 use kenning_client::Column;
 
-use crate::boundary::read;
+use crate::boundary::{output, read};
 use crate::client::KenningClient;
 use crate::entity::table_at;
 use crate::field::{other_column, present};
@@ -54,13 +53,14 @@ pub const KENNING_COLUMN_ENTITY: u32 = 19;
 /// copied, and it lasts until the store changes. Strings, bytes, containers, boxes, balls and team fields have none:
 /// use kenning_value.
 #[unsafe(no_mangle)]
-pub extern "C" fn kenning_column(
+pub unsafe extern "C" fn kenning_column(
     client: Option<&mut KenningClient>,
     archetype: u32,
     field: u32,
     expected: u32,
-    column: Option<&mut MaybeUninit<*const c_void>>,
+    column: *mut *const c_void,
 ) -> KenningStatus {
+    let column = unsafe { output(column) };
     read(client, column, |store| {
         let table = table_at(store, archetype)?;
         Ok(match (present(table.column(field as usize), table.info(), field)?, expected) {

@@ -1,11 +1,9 @@
 //! Fields as they are drawn between ticks.
 
-use std::mem::MaybeUninit;
-
 use kenning_client::Column;
 use kenning_wire::blend;
 
-use crate::boundary::{call, fill, required};
+use crate::boundary::{call, fill, output};
 use crate::client::KenningClient;
 use crate::column::*;
 use crate::entity::{KenningEntity, table_at};
@@ -16,15 +14,16 @@ use crate::value::KenningValue;
 /// Gives a field of a held entity as it is to be drawn at a render tick. A smooth one is between the values that it
 /// had, by the shorter arc. Any other is as kenning_value gives it.
 #[unsafe(no_mangle)]
-pub extern "C" fn kenning_drawn_value(
+pub unsafe extern "C" fn kenning_drawn_value(
     client: Option<&mut KenningClient>,
     entity: KenningEntity,
     field: u32,
     tick: f64,
-    value: Option<&mut MaybeUninit<KenningValue>>,
+    value: *mut KenningValue,
 ) -> KenningStatus {
+    let value = unsafe { output(value) };
     call(client, |client| {
-        let (value, store) = (required(value)?, client.driver.store(client.reads)?);
+        let (value, store) = (value?, client.driver.store(client.reads)?);
         let (held, entity, index) = (held_field(store, entity, field)?, entity.in_store(store)?, field as usize);
         let smooth = entity.table().info().fields[index].smooth.then(|| entity.drawn_value(index, tick)).flatten();
         value.write(match smooth {

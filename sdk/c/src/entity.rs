@@ -1,12 +1,10 @@
 //! Tables, their rows, and positions.
 
-use std::mem::MaybeUninit;
-
 use kenning_client::{EntityRef, Store, Table};
 use kenning_wire::declare::PositionKind;
 use kenning_wire::value::Reference;
 
-use crate::boundary::{Growing, call, describe, fill, read};
+use crate::boundary::{Growing, Out, call, describe, fill, output, read};
 use crate::client::KenningClient;
 use crate::status::*;
 
@@ -69,7 +67,7 @@ pub(crate) fn positionless(table: Table<'_>) -> Failure {
 fn read_vector(
     client: Option<&mut KenningClient>,
     entity: KenningEntity,
-    out: Option<&mut MaybeUninit<[f64; 3]>>,
+    out: Out<'_, [f64; 3]>,
     vector: impl FnOnce(EntityRef<'_>) -> Option<[f64; 3]>,
 ) -> KenningStatus {
     read(client, out, |store| {
@@ -97,22 +95,24 @@ pub unsafe extern "C" fn kenning_table(
 
 /// Finds the held entity with a network id, or gives KENNING_ERROR_NOT_FOUND.
 #[unsafe(no_mangle)]
-pub extern "C" fn kenning_find(
+pub unsafe extern "C" fn kenning_find(
     client: Option<&mut KenningClient>,
     id: u32,
-    entity: Option<&mut MaybeUninit<KenningEntity>>,
+    entity: *mut KenningEntity,
 ) -> KenningStatus {
+    let entity = unsafe { output(entity) };
     let missing = || fail(KENNING_ERROR_NOT_FOUND, format_args!("no held entity has id {id}"));
     read(client, entity, |store| store.entity(id).map(KenningEntity::of).ok_or_else(missing))
 }
 
 /// Finds the entity that a reference names, or gives KENNING_ERROR_NOT_FOUND while it is not held.
 #[unsafe(no_mangle)]
-pub extern "C" fn kenning_resolve(
+pub unsafe extern "C" fn kenning_resolve(
     client: Option<&mut KenningClient>,
     serial: u64,
-    entity: Option<&mut MaybeUninit<KenningEntity>>,
+    entity: *mut KenningEntity,
 ) -> KenningStatus {
+    let entity = unsafe { output(entity) };
     let missing = || fail(KENNING_ERROR_NOT_FOUND, format_args!("no held entity has serial {serial}"));
     read(client, entity, |store| {
         store.resolve(Reference::from_serial(serial)).map(KenningEntity::of).ok_or_else(missing)
@@ -121,33 +121,36 @@ pub extern "C" fn kenning_resolve(
 
 /// Gives what names an entity for ever, and in commands: 0 unless its archetype is referable.
 #[unsafe(no_mangle)]
-pub extern "C" fn kenning_serial(
+pub unsafe extern "C" fn kenning_serial(
     client: Option<&mut KenningClient>,
     entity: KenningEntity,
-    serial: Option<&mut MaybeUninit<u64>>,
+    serial: *mut u64,
 ) -> KenningStatus {
+    let serial = unsafe { output(serial) };
     read(client, serial, |store| Ok(entity.in_store(store)?.reference().unwrap_or_default().serial()))
 }
 
 /// Gives a bit for each field, by index, that the last frame brought a value for, or that is a team field which it
 /// took away.
 #[unsafe(no_mangle)]
-pub extern "C" fn kenning_changed_fields(
+pub unsafe extern "C" fn kenning_changed_fields(
     client: Option<&mut KenningClient>,
     entity: KenningEntity,
-    fields: Option<&mut MaybeUninit<u64>>,
+    fields: *mut u64,
 ) -> KenningStatus {
+    let fields = unsafe { output(fields) };
     read(client, fields, |store| Ok(field_bits(entity.in_store(store)?, |entity, field| entity.changed(field))))
 }
 
 /// Gives a bit for each field, by index, that kenning_value has a value for. An entity's team fields come and go
 /// together, and it is then among its table's `updated`.
 #[unsafe(no_mangle)]
-pub extern "C" fn kenning_present_fields(
+pub unsafe extern "C" fn kenning_present_fields(
     client: Option<&mut KenningClient>,
     entity: KenningEntity,
-    fields: Option<&mut MaybeUninit<u64>>,
+    fields: *mut u64,
 ) -> KenningStatus {
+    let fields = unsafe { output(fields) };
     let is_present = |entity: EntityRef<'_>, field: usize| entity.field(field).is_some();
     read(client, fields, |store| Ok(field_bits(entity.in_store(store)?, is_present)))
 }
@@ -159,12 +162,13 @@ fn field_bits(entity: EntityRef<'_>, is_set: impl Fn(EntityRef<'_>, usize) -> bo
 /// Gives where the server's latest word puts an entity at a tick, unblended. It is in the realm's coordinates, for a
 /// child too.
 #[unsafe(no_mangle)]
-pub extern "C" fn kenning_position(
+pub unsafe extern "C" fn kenning_position(
     client: Option<&mut KenningClient>,
     entity: KenningEntity,
     tick: f64,
-    position: Option<&mut MaybeUninit<[f64; 3]>>,
+    position: *mut [f64; 3],
 ) -> KenningStatus {
+    let position = unsafe { output(position) };
     read_vector(client, entity, position, |entity| entity.position(tick))
 }
 
@@ -172,12 +176,13 @@ pub extern "C" fn kenning_position(
 /// render delay. Past what the client has heard, it goes on for 0.4 s and then stands. A child is drawn from where its
 /// parent is drawn.
 #[unsafe(no_mangle)]
-pub extern "C" fn kenning_drawn_position(
+pub unsafe extern "C" fn kenning_drawn_position(
     client: Option<&mut KenningClient>,
     entity: KenningEntity,
     tick: f64,
-    position: Option<&mut MaybeUninit<[f64; 3]>>,
+    position: *mut [f64; 3],
 ) -> KenningStatus {
+    let position = unsafe { output(position) };
     read_vector(client, entity, position, |entity| entity.drawn_position(tick))
 }
 
@@ -202,10 +207,11 @@ pub unsafe extern "C" fn kenning_drawn_positions(
 
 /// Gives the velocity at which an entity is extrapolated, in metres a second.
 #[unsafe(no_mangle)]
-pub extern "C" fn kenning_velocity(
+pub unsafe extern "C" fn kenning_velocity(
     client: Option<&mut KenningClient>,
     entity: KenningEntity,
-    velocity: Option<&mut MaybeUninit<[f64; 3]>>,
+    velocity: *mut [f64; 3],
 ) -> KenningStatus {
+    let velocity = unsafe { output(velocity) };
     read_vector(client, entity, velocity, |entity| entity.velocity())
 }

@@ -1,14 +1,12 @@
 //! Reading one field of an entity or an event, or a part of one.
 
-use std::mem::MaybeUninit;
-
 use kenning_client::{Store, ValueRef};
 use kenning_wire::catalog::ArchetypeInfo;
 use kenning_wire::declare::Audience;
 use kenning_wire::field_type::{self, FieldType};
 use kenning_wire::value::Value;
 
-use crate::boundary::{call, required};
+use crate::boundary::{Out, call, one, output};
 use crate::client::KenningClient;
 use crate::entity::KenningEntity;
 use crate::status::*;
@@ -31,8 +29,6 @@ pub(crate) fn other_column(archetype: &ArchetypeInfo, field: u32) -> Failure {
     fail(KENNING_ERROR_VALUE, format_args!("field {name:?} is {declared:?}, not that column"))
 }
 
-type Out<'a> = Option<&'a mut MaybeUninit<KenningValue>>;
-
 pub(crate) fn held_field(store: &Store, entity: KenningEntity, field: u32) -> Outcome<ValueRef<'_>> {
     let entity = entity.in_store(store)?;
     present(entity.field(field as usize), entity.table().info(), field)
@@ -45,11 +41,11 @@ fn owned_field(store: &Store, index: u32, field: u32) -> Outcome<ValueRef<'_>> {
 
 fn lend(
     client: Option<&mut KenningClient>,
-    out: Out<'_>,
+    out: Out<'_, KenningValue>,
     find: impl FnOnce(&Store) -> Outcome<ValueRef<'_>>,
 ) -> KenningStatus {
     call(client, |client| {
-        required(out)?.write(client.container.cell(find(client.driver.store(client.reads)?)?));
+        out?.write(client.container.cell(find(client.driver.store(client.reads)?)?));
         Ok(())
     })
 }
@@ -57,35 +53,38 @@ fn lend(
 /// Gives a field of a held entity. A team field gives KENNING_ERROR_ABSENT unless the session is in the entity's team or
 /// controls it.
 #[unsafe(no_mangle)]
-pub extern "C" fn kenning_value(
+pub unsafe extern "C" fn kenning_value(
     client: Option<&mut KenningClient>,
     entity: KenningEntity,
     field: u32,
-    value: Option<&mut MaybeUninit<KenningValue>>,
+    value: *mut KenningValue,
 ) -> KenningStatus {
+    let value = unsafe { output(value) };
     lend(client, value, |store| held_field(store, entity, field))
 }
 
 /// Gives an owner-only field of an owned entity.
 #[unsafe(no_mangle)]
-pub extern "C" fn kenning_owned_value(
+pub unsafe extern "C" fn kenning_owned_value(
     client: Option<&mut KenningClient>,
     index: u32,
     field: u32,
-    value: Option<&mut MaybeUninit<KenningValue>>,
+    value: *mut KenningValue,
 ) -> KenningStatus {
+    let value = unsafe { output(value) };
     lend(client, value, |store| owned_field(store, index, field))
 }
 
 /// Gives a field of the KENNING_EVENT_EMITTED that the last poll gave, of the client or of its timeline.
 #[unsafe(no_mangle)]
-pub extern "C" fn kenning_event_value(
+pub unsafe extern "C" fn kenning_event_value(
     client: Option<&mut KenningClient>,
     field: u32,
-    value: Option<&mut MaybeUninit<KenningValue>>,
+    value: *mut KenningValue,
 ) -> KenningStatus {
+    let value = unsafe { output(value) };
     call(client, |client| {
-        let (value, last, index) = (required(value)?, &mut client.event, field as usize);
+        let (value, last, index) = (value?, &mut client.event, field as usize);
         let emitted =
             last.emitted.as_ref().ok_or_else(|| fail(KENNING_ERROR_STATE, "the last poll gave no emitted event"))?;
         let of = &emitted.info().fields.get(index).ok_or_else(|| no_such("field", field))?.field_type;
@@ -98,8 +97,8 @@ pub extern "C" fn kenning_event_value(
     })
 }
 
-unsafe fn item_of<'a>(container: ValueRef<'a>, key: Option<&KenningValue>) -> Outcome<ValueRef<'a>> {
-    let key = unsafe { required(key)?.to_plain() }?;
+unsafe fn item_of<'a>(container: ValueRef<'a>, key: Outcome<KenningValue>) -> Outcome<ValueRef<'a>> {
+    let key = unsafe { key?.to_plain() }?;
     let index = match key {
         Value::UInt(index) => usize::try_from(index).ok(),
         Value::Int(index) => usize::try_from(index).ok(),
@@ -124,11 +123,11 @@ pub unsafe extern "C" fn kenning_item(
     entity: KenningEntity,
     field: u32,
     key: *const KenningValue,
-    value: Option<&mut MaybeUninit<KenningValue>>,
+    value: *mut KenningValue,
 ) -> KenningStatus {
     // A copy, since it may be among what was last lent.
-    let key = unsafe { key.as_ref() }.copied();
-    lend(client, value, |store| unsafe { item_of(held_field(store, entity, field)?, key.as_ref()) })
+    let (key, value) = unsafe { (one(key).copied(), output(value)) };
+    lend(client, value, |store| unsafe { item_of(held_field(store, entity, field)?, key) })
 }
 
 /// The same for an owner-only field of an owned entity.
@@ -138,19 +137,19 @@ pub unsafe extern "C" fn kenning_owned_item(
     index: u32,
     field: u32,
     key: *const KenningValue,
-    value: Option<&mut MaybeUninit<KenningValue>>,
+    value: *mut KenningValue,
 ) -> KenningStatus {
-    let key = unsafe { key.as_ref() }.copied();
-    lend(client, value, |store| unsafe { item_of(owned_field(store, index, field)?, key.as_ref()) })
+    let (key, value) = unsafe { (one(key).copied(), output(value)) };
+    lend(client, value, |store| unsafe { item_of(owned_field(store, index, field)?, key) })
 }
 
 fn lend_keys(
     client: Option<&mut KenningClient>,
-    out: Out<'_>,
+    out: Out<'_, KenningValue>,
     find: impl FnOnce(&Store) -> Outcome<(&FieldType, Vec<Value>)>,
 ) -> KenningStatus {
     call(client, |client| {
-        let (out, (container, keys)) = (required(out)?, find(client.driver.store(client.reads)?)?);
+        let (out, (container, keys)) = (out?, find(client.driver.store(client.reads)?)?);
         // Only an enum needs its type, for its names.
         let of = if let FieldType::Map { key, .. } = field_type::required(container) { key } else { container };
         out.write(KenningValue::list(client.keys.lend_all(keys.into_iter(), std::iter::repeat(of))));
@@ -162,12 +161,13 @@ fn lend_keys(
 /// now lacks was removed, but a shorter list names no index that it has lost. For an entity that has just entered they
 /// are all that it has. The list lasts until the store changes or you ask for changed items again.
 #[unsafe(no_mangle)]
-pub extern "C" fn kenning_changed_items(
+pub unsafe extern "C" fn kenning_changed_items(
     client: Option<&mut KenningClient>,
     entity: KenningEntity,
     field: u32,
-    keys: Option<&mut MaybeUninit<KenningValue>>,
+    keys: *mut KenningValue,
 ) -> KenningStatus {
+    let keys = unsafe { output(keys) };
     lend_keys(client, keys, |store| {
         let container = held_field(store, entity, field)?.field_type();
         Ok((container, entity.in_store(store)?.changed_items(field as usize).collect()))
@@ -176,12 +176,13 @@ pub extern "C" fn kenning_changed_items(
 
 /// The same for an owner-only field of an owned entity.
 #[unsafe(no_mangle)]
-pub extern "C" fn kenning_owned_changed_items(
+pub unsafe extern "C" fn kenning_owned_changed_items(
     client: Option<&mut KenningClient>,
     index: u32,
     field: u32,
-    keys: Option<&mut MaybeUninit<KenningValue>>,
+    keys: *mut KenningValue,
 ) -> KenningStatus {
+    let keys = unsafe { output(keys) };
     lend_keys(client, keys, |store| {
         let container = owned_field(store, index, field)?.field_type();
         Ok((container, owned_at(store, index)?.changed_items(field as usize).collect()))

@@ -1,8 +1,6 @@
 //! The fog of war.
 
-use std::mem::MaybeUninit;
-
-use crate::boundary::{Growing, call, describe, read, zeroed};
+use crate::boundary::{Growing, call, describe, output, read, zeroed};
 use crate::client::KenningClient;
 use crate::status::*;
 
@@ -37,19 +35,20 @@ pub unsafe extern "C" fn kenning_fog(client: Option<&mut KenningClient>, fog: *m
 
 /// Gives whether a tile is lit for the session. One beyond the realm is not.
 #[unsafe(no_mangle)]
-pub extern "C" fn kenning_fog_is_lit(
+pub unsafe extern "C" fn kenning_fog_is_lit(
     client: Option<&mut KenningClient>,
     column: u32,
     row: u32,
-    lit: Option<&mut MaybeUninit<bool>>,
+    lit: *mut bool,
 ) -> KenningStatus {
+    let lit = unsafe { output(lit) };
     read(client, lit, |store| Ok(store.fog().is_lit([column, row])))
 }
 
 /// Writes a byte for each tile, row after row with no padding: 255 if it is lit, and 0 if not. `capacity` must be at
 /// least `columns` times `rows`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn kenning_fog_texture(
+pub unsafe extern "C" fn kenning_fog_fill(
     client: Option<&mut KenningClient>,
     texels: *mut u8,
     capacity: usize,
@@ -58,7 +57,7 @@ pub unsafe extern "C" fn kenning_fog_texture(
         let fog = client.driver.store(client.reads)?.fog();
         let [columns, rows] = fog.size();
         let texels = unsafe { zeroed(texels, capacity, (columns * rows) as usize) }?;
-        fog.lit().for_each(|[column, row]| texels[(row * columns + column) as usize] = u8::MAX);
+        fog.fill(texels, u8::MAX, 0);
         Ok(())
     })
 }

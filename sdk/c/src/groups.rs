@@ -1,10 +1,8 @@
 //! Groups and aggregates.
 
-use std::mem::MaybeUninit;
-
 use kenning_client::{GroupChangeKind, Groups, Store};
 
-use crate::boundary::{Growing, call, describe, fill, read};
+use crate::boundary::{Growing, call, describe, fill, output, read};
 use crate::client::KenningClient;
 use crate::status::*;
 
@@ -78,12 +76,13 @@ pub unsafe extern "C" fn kenning_groups(
 
 /// Gives whether every member of a group is held.
 #[unsafe(no_mangle)]
-pub extern "C" fn kenning_group_is_complete(
+pub unsafe extern "C" fn kenning_group_is_complete(
     client: Option<&mut KenningClient>,
     set: u32,
     key: u64,
-    complete: Option<&mut MaybeUninit<bool>>,
+    complete: *mut bool,
 ) -> KenningStatus {
+    let complete = unsafe { output(complete) };
     read(client, complete, |store| Ok(groups_at(store, set)?.is_complete(key)))
 }
 

@@ -25,7 +25,7 @@ pub struct KenningOptions {
     pub expected_hash: *const u8,
     /// The 8 bytes of hash that kenning_cached_catalog gave in an earlier run. Optional.
     pub cached_hash: *const u8,
-    /// The catalog that came with it. One that does not decode is ignored.
+    /// The catalog that came with it. One that is damaged is ignored.
     pub cached_catalog: *const u8,
     /// Its length.
     pub cached_catalog_length: usize,

@@ -1,10 +1,8 @@
 //! Parents, offsets and rotations.
 
-use std::mem::MaybeUninit;
-
 use kenning_client::{EntityRef, Pose};
 
-use crate::boundary::{call, fill, read, required};
+use crate::boundary::{Out, call, fill, one, output, read};
 use crate::client::KenningClient;
 use crate::entity::{KenningEntity, positionless};
 use crate::status::*;
@@ -21,7 +19,7 @@ pub struct KenningPose {
 fn read_pose(
     client: Option<&mut KenningClient>,
     entity: KenningEntity,
-    out: Option<&mut MaybeUninit<KenningPose>>,
+    out: Out<'_, KenningPose>,
     pose: impl FnOnce(EntityRef<'_>) -> Option<Pose>,
 ) -> KenningStatus {
     read(client, out, |store| {
@@ -34,7 +32,7 @@ fn read_pose(
 fn read_of_child<T>(
     client: Option<&mut KenningClient>,
     entity: KenningEntity,
-    out: Option<&mut MaybeUninit<T>>,
+    out: Out<'_, T>,
     find: impl FnOnce(EntityRef<'_>) -> Option<T>,
 ) -> KenningStatus {
     read(client, out, |store| {
@@ -45,11 +43,12 @@ fn read_of_child<T>(
 
 /// Finds the entity that one is attached to, which is always held. With no parent it gives KENNING_ERROR_ABSENT.
 #[unsafe(no_mangle)]
-pub extern "C" fn kenning_parent(
+pub unsafe extern "C" fn kenning_parent(
     client: Option<&mut KenningClient>,
     entity: KenningEntity,
-    parent: Option<&mut MaybeUninit<KenningEntity>>,
+    parent: *mut KenningEntity,
 ) -> KenningStatus {
+    let parent = unsafe { output(parent) };
     read_of_child(client, entity, parent, |entity| entity.parent().map(KenningEntity::of))
 }
 
@@ -61,10 +60,11 @@ pub unsafe extern "C" fn kenning_children(
     entity: KenningEntity,
     children: *mut KenningEntity,
     capacity: usize,
-    count: Option<&mut MaybeUninit<usize>>,
+    count: *mut usize,
 ) -> KenningStatus {
+    let count = unsafe { output(count) };
     call(client, |client| {
-        let (count, entity) = (required(count)?, entity.in_store(client.driver.store(client.reads)?)?);
+        let (count, entity) = (count?, entity.in_store(client.driver.store(client.reads)?)?);
         let (total, mut found) = (entity.children().count(), entity.children());
         if !children.is_null() {
             let each = (0..total).map(|_| KenningEntity::of(found.next().unwrap_or(entity)));
@@ -78,50 +78,53 @@ pub unsafe extern "C" fn kenning_children(
 /// Gives where the server's latest word puts a child at a tick, in its parent's space. With no parent it gives
 /// KENNING_ERROR_ABSENT.
 #[unsafe(no_mangle)]
-pub extern "C" fn kenning_offset(
+pub unsafe extern "C" fn kenning_offset(
     client: Option<&mut KenningClient>,
     entity: KenningEntity,
     tick: f64,
-    offset: Option<&mut MaybeUninit<[f64; 3]>>,
+    offset: *mut [f64; 3],
 ) -> KenningStatus {
+    let offset = unsafe { output(offset) };
     read_of_child(client, entity, offset, |entity| entity.offset(tick))
 }
 
 /// Gives a child's kenning_drawn_position, in the space of its parent's kenning_drawn_pose.
 #[unsafe(no_mangle)]
-pub extern "C" fn kenning_drawn_offset(
+pub unsafe extern "C" fn kenning_drawn_offset(
     client: Option<&mut KenningClient>,
     entity: KenningEntity,
     tick: f64,
-    offset: Option<&mut MaybeUninit<[f64; 3]>>,
+    offset: *mut [f64; 3],
 ) -> KenningStatus {
+    let offset = unsafe { output(offset) };
     read_of_child(client, entity, offset, |entity| entity.drawn_offset(tick))
 }
 
 /// Gives kenning_position, with the entity's rotation.
 #[unsafe(no_mangle)]
-pub extern "C" fn kenning_pose(
+pub unsafe extern "C" fn kenning_pose(
     client: Option<&mut KenningClient>,
     entity: KenningEntity,
     tick: f64,
-    pose: Option<&mut MaybeUninit<KenningPose>>,
+    pose: *mut KenningPose,
 ) -> KenningStatus {
+    let pose = unsafe { output(pose) };
     read_pose(client, entity, pose, |entity| entity.pose(tick))
 }
 
 /// Gives kenning_drawn_position, with the rotation to draw the entity with.
 #[unsafe(no_mangle)]
-pub extern "C" fn kenning_drawn_pose(
+pub unsafe extern "C" fn kenning_drawn_pose(
     client: Option<&mut KenningClient>,
     entity: KenningEntity,
     tick: f64,
-    pose: Option<&mut MaybeUninit<KenningPose>>,
+    pose: *mut KenningPose,
 ) -> KenningStatus {
+    let pose = unsafe { output(pose) };
     read_pose(client, entity, pose, |entity| entity.drawn_pose(tick))
 }
 
-/// Gives where in the realm to draw what is at an `offset` of three doubles from an entity, such as a predicted passenger.
-/// The two arrays may be one.
+/// Gives where in the realm to draw what is at an `offset` of three doubles from an entity. The two arrays may be one.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kenning_drawn_place(
     client: Option<&mut KenningClient>,
@@ -132,7 +135,7 @@ pub unsafe extern "C" fn kenning_drawn_place(
 ) -> KenningStatus {
     call(client, |client| {
         let store = client.driver.store(client.reads)?;
-        let (parent, offset) = (parent.in_store(store)?, *required(unsafe { offset.cast::<[f64; 3]>().as_ref() })?);
+        let (parent, offset) = (parent.in_store(store)?, *unsafe { one(offset.cast::<[f64; 3]>()) }?);
         let (pose, realm) = parent.drawn_pose(tick).zip(store.realm()).ok_or_else(|| positionless(parent.table()))?;
         let placed = pose.carry(Pose { position: offset, rotation: Pose::UNTURNED }, realm.axes);
         unsafe { fill(position, 1, [placed.position].into_iter()) }

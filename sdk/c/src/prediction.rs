@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use kenning_client::{Client, Owned, PendingInput, Prediction};
 
-use crate::boundary::{Growing, call, checked_size, guard, required, write_sized};
+use crate::boundary::{Growing, call, checked_size, guard, output, read, required, write_sized};
 use crate::client::{Driver, KenningClient, kenning_free};
 use crate::status::*;
 use crate::store::{KENNING_NONE, KenningOwned};
@@ -31,10 +31,11 @@ pub struct KenningInput {
     pub values: *const KenningValue,
 }
 
-/// How your game moves the entity that it controls. Only kenning_predict calls these, and each must return normally.
+/// How your game moves the entity that it controls. Only kenning_prediction_update calls these, and each must return
+/// normally.
 ///
 /// They may read the client's catalog and its stores, of which the newest is selected meanwhile. Any other call on that
-/// client or that prediction gives KENNING_ERROR_STATE, and freeing either takes effect as kenning_predict returns.
+/// client or that prediction gives KENNING_ERROR_STATE, and freeing either takes effect as the update returns.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct KenningPredictor {
@@ -76,8 +77,8 @@ pub struct KenningPredicted {
     pub drawn_position: [f64; 3],
     /// How many owner states have moved it by more than a millimetre.
     pub corrections: u64,
-    /// The network id of the entity's parent, or KENNING_NONE. If your state is an offset from that, pass
-    /// `drawn_position` through kenning_drawn_place.
+    /// The network id of the entity's parent, or KENNING_NONE. If your state is an offset from that, draw it at
+    /// kenning_prediction_drawn_in_realm.
     pub parent: u32,
 }
 
@@ -178,16 +179,21 @@ impl Predicting {
     }
 }
 
+fn being_updated() -> Failure {
+    fail(KENNING_ERROR_STATE, "the prediction is being updated")
+}
+
 /// Makes a prediction for a client. It outlasts sessions. End it with kenning_prediction_free.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kenning_prediction_new(
     client: Option<&mut KenningClient>,
     predictor: *const KenningPredictor,
-    prediction: Option<&mut MaybeUninit<*mut KenningPrediction>>,
+    prediction: *mut *mut KenningPrediction,
 ) -> KenningStatus {
+    let prediction = unsafe { output(prediction) };
     call(client, |client| {
         client.driver.check_not_lent()?;
-        let (out, predictor) = (required(prediction)?, unsafe { checked_size(predictor).map(|_| *predictor) }?);
+        let (out, predictor) = (prediction?, unsafe { checked_size(predictor).map(|_| *predictor) }?);
         predictor.check()?;
         let mut prediction = Prediction::new(|state: &State| state.at);
         if predictor.snap_distance != 0.0 {
@@ -215,7 +221,7 @@ pub unsafe extern "C" fn kenning_prediction_free(prediction: *mut KenningPredict
 /// `read` is given each new owner state, and `step` then every pending input again. Otherwise `step` is given only the
 /// new ones.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn kenning_predict(
+pub unsafe extern "C" fn kenning_prediction_update(
     client: *mut KenningClient,
     prediction: *mut KenningPrediction,
     predicted: *mut KenningPredicted,
@@ -224,7 +230,7 @@ pub unsafe extern "C" fn kenning_predict(
     let status = call(unsafe { client.as_mut() }, |client| {
         let (size, now) = (unsafe { checked_size(predicted) }?, client.driver.current()?.1);
         let inner = required(unsafe { prediction.as_mut() })?.inner.take();
-        begun = Some((inner.ok_or_else(|| fail(KENNING_ERROR_STATE, "the prediction is being updated"))?, size, now));
+        begun = Some((inner.ok_or_else(being_updated)?, size, now));
         Ok(())
     });
     let Some((mut inner, size, now)) = begun else { return status };
@@ -246,4 +252,22 @@ pub unsafe extern "C" fn kenning_predict(
         }
         status
     }
+}
+
+/// Gives where in the realm to draw a prediction at a render tick, if the state of a passenger is its offset. With no
+/// parent that is its `drawn_position`. It gives KENNING_ERROR_ABSENT while there is no state, or the selected store does
+/// not hold the parent.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kenning_prediction_drawn_in_realm(
+    client: Option<&mut KenningClient>,
+    prediction: Option<&KenningPrediction>,
+    tick: f64,
+    position: *mut [f64; 3],
+) -> KenningStatus {
+    let position = unsafe { output(position) };
+    read(client, position, |store| {
+        let Predicting { prediction, .. } = required(prediction)?.inner.as_ref().ok_or_else(being_updated)?;
+        let absent = || fail(KENNING_ERROR_ABSENT, "the prediction has no state, or its parent is not held");
+        prediction.drawn_in_realm(store, tick).ok_or_else(absent)
+    })
 }

@@ -6,18 +6,18 @@ use std::mem::MaybeUninit;
 use kenning_client::{Client, SendError};
 use kenning_wire::excerpt::excerpt;
 
-use crate::boundary::{Growing, array, call, describe, text};
+use crate::boundary::{Growing, array, call, describe, optional_output, text};
 use crate::client::KenningClient;
 use crate::status::*;
 use crate::value::{KenningValue, Pair, Undeclared, named_values};
 
 fn queue(
     client: Option<&mut KenningClient>,
-    sequence: Option<&mut MaybeUninit<u64>>,
+    sequence: Outcome<Option<&mut MaybeUninit<u64>>>,
     add: impl FnOnce(&mut Client) -> Outcome<u64>,
 ) -> KenningStatus {
     call(client, |client| {
-        let added = add(client.driver.current()?.0)?;
+        let (sequence, added) = (sequence?, add(client.driver.current()?.0)?);
         if let Some(sequence) = sequence {
             sequence.write(added);
         }
@@ -37,8 +37,9 @@ pub unsafe extern "C" fn kenning_send(
     command: u32,
     values: *const KenningValue,
     count: usize,
-    sequence: Option<&mut MaybeUninit<u64>>,
+    sequence: *mut u64,
 ) -> KenningStatus {
+    let sequence = unsafe { optional_output(sequence) };
     queue(client, sequence, |client| {
         if !client.has_session() {
             return Err(SendError::NoSession.into());
@@ -71,8 +72,9 @@ pub unsafe extern "C" fn kenning_send_named(
     command: *const c_char,
     fields: *const KenningValue,
     count: usize,
-    sequence: Option<&mut MaybeUninit<u64>>,
+    sequence: *mut u64,
 ) -> KenningStatus {
+    let sequence = unsafe { optional_output(sequence) };
     queue(client, sequence, |client| {
         let (name, pairs) = unsafe { (text(command)?, array(fields.cast::<Pair>(), count)?) };
         if !client.has_session() {
@@ -97,7 +99,7 @@ pub struct KenningInputs {
     /// How many the newest owner state does not reflect yet.
     pub pending: u32,
     /// The number of the last that it does reflect, or 0.
-    pub last_applied: u64,
+    pub last_input: u64,
 }
 
 impl Growing for KenningInputs {}
@@ -111,7 +113,7 @@ pub unsafe extern "C" fn kenning_inputs(
     let make = |client: &mut KenningClient| {
         let (client, now) = client.driver.current()?;
         let (due, pending) = (client.inputs_due(now), client.pending_inputs().count() as u32);
-        Ok(KenningInputs { size: 0, due, pending, last_applied: client.store().last_input() })
+        Ok(KenningInputs { size: 0, due, pending, last_input: client.store().last_input() })
     };
     unsafe { describe(client, inputs, make) }
 }
@@ -119,23 +121,25 @@ pub unsafe extern "C" fn kenning_inputs(
 /// Asks for a group. Requests go first in, first out, at the rate that the server allows. The optional `sequence` is
 /// how KENNING_EVENT_REQUEST_SETTLED will name it.
 #[unsafe(no_mangle)]
-pub extern "C" fn kenning_subscribe(
+pub unsafe extern "C" fn kenning_subscribe(
     client: Option<&mut KenningClient>,
     set: u32,
     key: u64,
-    sequence: Option<&mut MaybeUninit<u64>>,
+    sequence: *mut u64,
 ) -> KenningStatus {
+    let sequence = unsafe { optional_output(sequence) };
     queue(client, sequence, |client| Ok(client.subscribe(set as usize, key)?))
 }
 
 /// Gives a group up, in the same way.
 #[unsafe(no_mangle)]
-pub extern "C" fn kenning_unsubscribe(
+pub unsafe extern "C" fn kenning_unsubscribe(
     client: Option<&mut KenningClient>,
     set: u32,
     key: u64,
-    sequence: Option<&mut MaybeUninit<u64>>,
+    sequence: *mut u64,
 ) -> KenningStatus {
+    let sequence = unsafe { optional_output(sequence) };
     queue(client, sequence, |client| Ok(client.unsubscribe(set as usize, key)?))
 }
 

@@ -1,12 +1,11 @@
 //! Being driven by the host's own transport.
 
 use std::ffi::c_char;
-use std::mem::MaybeUninit;
 use std::time::Duration;
 
 use kenning_client::{Client, State};
 
-use crate::boundary::{array, call, required, text};
+use crate::boundary::{array, call, output, text};
 use crate::client::{Driver, KenningClient, Time};
 use crate::status::*;
 
@@ -76,13 +75,14 @@ pub extern "C" fn kenning_link_lost(client: Option<&mut KenningClient>) -> Kenni
 /// After kenning_start: gives the bytes to write now, often none. Each is given once. They last until this is called
 /// again.
 #[unsafe(no_mangle)]
-pub extern "C" fn kenning_take_outgoing(
+pub unsafe extern "C" fn kenning_take_outgoing(
     client: Option<&mut KenningClient>,
-    bytes: Option<&mut MaybeUninit<*const u8>>,
-    length: Option<&mut MaybeUninit<usize>>,
+    bytes: *mut *const u8,
+    length: *mut usize,
 ) -> KenningStatus {
+    let (bytes, length) = unsafe { (output(bytes), output(length)) };
     drive(client, |client, now| {
-        let (bytes, length) = (required(bytes)?, required(length)?);
+        let (bytes, length) = (bytes?, length?);
         let outgoing = client.take_outgoing(now);
         bytes.write(outgoing.as_ptr());
         length.write(outgoing.len());
@@ -93,13 +93,14 @@ pub extern "C" fn kenning_take_outgoing(
 /// After kenning_start: gives a datagram to send now, or a length of 0. Call it after kenning_take_outgoing, until it
 /// gives none. Each is given once, and lasts until this is called again.
 #[unsafe(no_mangle)]
-pub extern "C" fn kenning_take_datagram(
+pub unsafe extern "C" fn kenning_take_datagram(
     client: Option<&mut KenningClient>,
-    bytes: Option<&mut MaybeUninit<*const u8>>,
-    length: Option<&mut MaybeUninit<usize>>,
+    bytes: *mut *const u8,
+    length: *mut usize,
 ) -> KenningStatus {
+    let (bytes, length) = unsafe { (output(bytes), output(length)) };
     drive(client, |client, now| {
-        let (bytes, length) = (required(bytes)?, required(length)?);
+        let (bytes, length) = (bytes?, length?);
         let datagram = client.take_datagram(now).unwrap_or_default();
         bytes.write(datagram.as_ptr());
         length.write(datagram.len());

@@ -8,7 +8,7 @@ use kenning_wire::excerpt::excerpt;
 use kenning_wire::field_type::{FieldType, MAX_CAP, required};
 use kenning_wire::value::{Aabb, Ball, Reference, Value};
 
-use crate::boundary::{array, text_bytes};
+use crate::boundary::{array, one, text_bytes};
 use crate::status::*;
 
 /// `number` is 0 or 1.
@@ -283,7 +283,7 @@ pub unsafe extern "C" fn kenning_string(text: *const c_char) -> KenningValue {
 pub unsafe extern "C" fn kenning_member(value: *const KenningValue, name: *const c_char) -> *const KenningValue {
     let find = || unsafe {
         let (value, name) =
-            (value.as_ref().filter(|value| value.kind == KENNING_VALUE_STRUCT)?, text_bytes(name).ok()?);
+            (one(value).ok().filter(|value| value.kind == KENNING_VALUE_STRUCT)?, text_bytes(name).ok()?);
         let mut members = array(value.items.cast::<Pair>(), value.count as usize).ok()?.iter();
         members.find(|[key, _]| key.kind == KENNING_VALUE_STRING && key.byte_slice().is_ok_and(|key| key == name))
     };

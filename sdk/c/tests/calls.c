@@ -100,7 +100,7 @@ static void every_call_gives(KenningStatus status, KenningClient *client) {
         kenning_tiles(client, NULL, 0),
         kenning_fog(client, &sized.fog),
         kenning_fog_is_lit(client, 0, 0, &flag),
-        kenning_fog_texture(client, NULL, 0),
+        kenning_fog_fill(client, NULL, 0),
         kenning_send(client, 0, NULL, 0, NULL),
         kenning_subscribe(client, 0, 1, NULL),
         kenning_unsubscribe(client, 0, 1, NULL),
@@ -370,6 +370,28 @@ static void pointers_last_as_long_as_stated(void) {
     kenning_free(client);
 }
 
+static void a_misaligned_pointer_is_refused(void) {
+    KenningClient *client = playing("owner", 2);
+    void *odd = (uint8_t *)scratch(4096) + 1;
+    size_t size = sizeof(KenningState);
+    KenningValue value;
+    double at[3];
+    uint64_t sequence;
+    memcpy(odd, &size, sizeof size);
+    GIVES(KENNING_ERROR_ARGUMENT, kenning_state(client, odd));
+    CHECK(says(client, "not aligned"));
+    GIVES(KENNING_ERROR_ARGUMENT, kenning_value(client, hero, HEALTH, odd));
+    GIVES(KENNING_ERROR_ARGUMENT, kenning_item(client, hero, HEALTH, odd, &value));
+    GIVES(KENNING_ERROR_ARGUMENT, kenning_drawn_place(client, hero, 101, odd, &at));
+    GIVES(KENNING_ERROR_ARGUMENT, kenning_drawn_positions(client, HERO, 101, odd, 8));
+    GIVES(KENNING_ERROR_ARGUMENT, kenning_send(client, MOVE, odd, 2, NULL));
+    CHECK(says(client, "not aligned"));
+    GIVES(KENNING_ERROR_ARGUMENT, kenning_subscribe(client, 0, 1, odd));
+    OK(kenning_subscribe(client, 0, 1, &sequence));
+    CHECK(sequence == 1 && kenning_member(odd, "name") == NULL);
+    kenning_free(client);
+}
+
 static void a_velocity_is_in_metres_a_second(void) {
     KenningClient *client = playing("timeline", 2);
     double velocity[3];
@@ -470,17 +492,17 @@ static void the_fog_fills_a_texture_and_no_more(void) {
     enum { COLUMNS = 20, AREA = 10 * COLUMNS };
     KenningClient *client = playing("fog", 2);
     KenningFog fog = {.size = sizeof fog};
-    OK(kenning_fog_texture(client, NULL, 0));
+    OK(kenning_fog_fill(client, NULL, 0));
 
     feed(client, "fog", 2);
     OK(kenning_fog(client, &fog));
     CHECK(fog.changed && fog.tile_side == 4 && fog.columns == COLUMNS && fog.rows == 10);
     uint8_t texels[AREA + 1];
     memset(texels, 7, sizeof texels);
-    GIVES(KENNING_ERROR_ARGUMENT, kenning_fog_texture(client, texels, AREA - 1));
-    GIVES(KENNING_ERROR_NULL, kenning_fog_texture(client, NULL, AREA));
+    GIVES(KENNING_ERROR_ARGUMENT, kenning_fog_fill(client, texels, AREA - 1));
+    GIVES(KENNING_ERROR_NULL, kenning_fog_fill(client, NULL, AREA));
     CHECK(texels[0] == 7);
-    OK(kenning_fog_texture(client, texels, sizeof texels));
+    OK(kenning_fog_fill(client, texels, sizeof texels));
     CHECK(texels[7 * COLUMNS + 15] == 255 && texels[AREA] == 7);
     bool is_lit;
     for (uint32_t i = 0; i < AREA; i++) {
@@ -509,6 +531,7 @@ int main(int argc, char **argv) {
     wrong_indices_and_nulls_in_reads();
     a_bad_command_uses_no_sequence();
     pointers_last_as_long_as_stated();
+    a_misaligned_pointer_is_refused();
     a_velocity_is_in_metres_a_second();
     a_saved_catalog_and_a_new_token_go_in_the_greeting();
     another_version_or_catalog_is_explained();

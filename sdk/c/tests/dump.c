@@ -233,7 +233,7 @@ static void dump_fog(KenningClient *client) {
     if (fog.columns == 0) return;
     size_t area = (size_t)fog.columns * fog.rows, count = 0;
     uint8_t *texels = scratch(area), *end = texels + area;
-    OK(kenning_fog_texture(client, texels, area));
+    OK(kenning_fog_fill(client, texels, area));
     for (uint8_t *it = texels; (it = memchr(it, 255, (size_t)(end - it))); it++) count++;
     // Each is its place in the order of columns.
     uint32_t *lit = scratch(count * sizeof *lit), *next = lit;

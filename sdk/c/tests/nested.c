@@ -135,10 +135,15 @@ static void a_passenger_is_drawn_from_its_parent(void) {
     KenningPrediction *prediction;
     KenningPredicted predicted = {.size = sizeof predicted};
     OK(kenning_prediction_new(client, &predictor, &prediction));
-    OK(kenning_predict(client, prediction, &predicted));
+    GIVES(KENNING_ERROR_ABSENT, kenning_prediction_drawn_in_realm(client, prediction, 102.5, &at));
+    GIVES(KENNING_ERROR_NULL, kenning_prediction_drawn_in_realm(client, NULL, 102.5, &at));
+    OK(kenning_prediction_update(client, prediction, &predicted));
     OK(kenning_find(client, predicted.parent, &found));
     OK(kenning_drawn_place(client, found, 102.5, predicted.drawn_position, &at));
     CHECK(fabs(at[0] - 101.5) < 1e-9 && fabs(at[1] - 53) < 1e-9);
+    double in_realm[3];
+    OK(kenning_prediction_drawn_in_realm(client, prediction, 102.5, &in_realm));
+    CHECK(memcmp(in_realm, at, sizeof at) == 0);
 
     // The sizes that these had before they grew.
     KenningOwned owned = {.size = offsetof(KenningOwned, offset), .parent = 77};
@@ -146,7 +151,7 @@ static void a_passenger_is_drawn_from_its_parent(void) {
     predicted = (KenningPredicted){.size = offsetof(KenningPredicted, parent), .parent = 77};
     OK(kenning_owned(client, 0, &owned));
     OK(kenning_store(client, &store));
-    OK(kenning_predict(client, prediction, &predicted));
+    OK(kenning_prediction_update(client, prediction, &predicted));
     CHECK(owned.parent == 77 && store.reparented_count == 0 && predicted.parent == 77);
     kenning_prediction_free(prediction);
 }

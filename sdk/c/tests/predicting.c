@@ -33,12 +33,12 @@ KenningPrediction *new_prediction(KenningClient *client) {
 void dump_inputs(KenningClient *client) {
     KenningInputs inputs = {.size = sizeof inputs};
     OK(kenning_inputs(client, &inputs));
-    SAY("inputs due=%u applied=%" PRIu64 " pending=%u\n", inputs.due, inputs.last_applied, inputs.pending);
+    SAY("inputs due=%u applied=%" PRIu64 " pending=%u\n", inputs.due, inputs.last_input, inputs.pending);
 }
 
 void dump_prediction(KenningClient *client, KenningPrediction *prediction) {
     KenningPredicted predicted = {.size = sizeof predicted};
-    OK(kenning_predict(client, prediction, &predicted));
+    OK(kenning_prediction_update(client, prediction, &predicted));
     const double *at = predicted.state, *drawn = predicted.drawn_position;
     SAY("predicted %" PRIu64, predicted.corrections);
     if (at) {

@@ -85,7 +85,7 @@ static void start(KenningPredictor how, int64_t stride) {
 
 static KenningPredicted predict(void) {
     KenningPredicted predicted = {.size = sizeof predicted};
-    OK(kenning_predict(client, prediction, &predicted));
+    OK(kenning_prediction_update(client, prediction, &predicted));
     return predicted;
 }
 
@@ -102,10 +102,10 @@ static void bad_arguments_are_errors(void) {
     for (int i = 1; i < 5; i++) GIVES(KENNING_ERROR_ARGUMENT, kenning_prediction_new(client, &bad[i], &made));
     GIVES(KENNING_ERROR_NULL, kenning_prediction_new(client, NULL, &made));
     KenningPredicted predicted = {.size = sizeof predicted};
-    GIVES(KENNING_ERROR_NULL, kenning_predict(NULL, prediction, &predicted));
-    GIVES(KENNING_ERROR_NULL, kenning_predict(client, NULL, &predicted));
-    GIVES(KENNING_ERROR_NULL, kenning_predict(client, prediction, NULL));
-    GIVES(KENNING_ERROR_ARGUMENT, kenning_predict(client, prediction, &(KenningPredicted){.size = 1}));
+    GIVES(KENNING_ERROR_NULL, kenning_prediction_update(NULL, prediction, &predicted));
+    GIVES(KENNING_ERROR_NULL, kenning_prediction_update(client, NULL, &predicted));
+    GIVES(KENNING_ERROR_NULL, kenning_prediction_update(client, prediction, NULL));
+    GIVES(KENNING_ERROR_ARGUMENT, kenning_prediction_update(client, prediction, &(KenningPredicted){.size = 1}));
     GIVES(KENNING_ERROR_NULL, kenning_inputs(client, NULL));
     CHECK(made == NULL && calls == 0 && predict().state != NULL);
 }
@@ -142,14 +142,14 @@ static void try_to_change_things(void) {
         kenning_set_time(client, 5),
         kenning_close(client),
         kenning_start(client, NULL),
-        kenning_predict(client, prediction, &predicted),
+        kenning_prediction_update(client, prediction, &predicted),
     };
     for (size_t i = 0; i < sizeof statuses / sizeof *statuses; i++) CHECK(statuses[i] == KENNING_ERROR_STATE);
     CHECK(strstr(kenning_error_message(client), "callback") != NULL);
 
     KenningClient *other = kenning_new();
     CHECK(kenning_start(other, NULL) == KENNING_OK);
-    CHECK(kenning_predict(other, prediction, &predicted) == KENNING_ERROR_STATE);
+    CHECK(kenning_prediction_update(other, prediction, &predicted) == KENNING_ERROR_STATE);
     kenning_free(other);
 }
 

@@ -402,6 +402,18 @@ namespace Kenning.Client.Tests
             Directory.Delete(directory, recursive: true);
         }
 
+        public static void ACacheThatThrowsIsTreatedAsEmpty()
+        {
+            using var server = new MockServer("tcp");
+            using Connection client = server.Connect(new ConnectionOptions { CatalogCache = new BrokenCache() });
+            int welcomes = 0;
+            client.Welcomed += _ => welcomes++;
+            Check.Equal(Hello(false), server.Accept());
+            server.Send(Welcome(), Reset(Tagged(Enters, Ship(7))));
+            server.Until(() => client.Store.Count == 1);
+            Check.Equal(1, welcomes);
+        }
+
         public static void BadSettingsAreRefusedAtOnce()
         {
             foreach (string address in new[] { "http://127.0.0.1:1", "tcp://127.0.0.1" })
@@ -435,6 +447,13 @@ namespace Kenning.Client.Tests
             var socket = new Socket(AddressFamily.InterNetwork, SocketType.Stream, ProtocolType.Tcp);
             socket.Bind(new IPEndPoint(IPAddress.Loopback, 0));
             return socket;
+        }
+
+        private sealed class BrokenCache : ICatalogCache
+        {
+            public byte[]? Load() => throw new FormatException("load");
+
+            public void Save(byte[] catalog) => throw new FormatException("save");
         }
     }
 }

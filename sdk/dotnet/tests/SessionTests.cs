@@ -96,6 +96,23 @@ namespace Kenning.Client.Tests
             Check.Same(new[] { Ack(103) }, client.Sent(0));
         }
 
+        public static void AHandlerThatThrowsCostsNoOtherHandlerItsTurn()
+        {
+            ClientCore client = Opened();
+            var heard = new List<string>();
+            Action<Store> removed = _ => heard.Add("removed"), fails = _ => throw new FormatException("frame");
+            client.FrameApplied += removed;
+            client.FrameApplied += fails + (store => heard.Add($"frame {store.Tick}"));
+            client.FrameApplied -= removed;
+            client.SessionEnded += () => throw new FormatException("ended");
+            client.SessionEnded += () => heard.Add("ended");
+            client.Disconnected += _ => throw new FormatException("disconnected");
+            client.Disconnected += _ => heard.Add("disconnected");
+            Check.Throws<FormatException>("frame", () => client.Receive(Join(Frame(), Frame()), 0));
+            Check.Throws<FormatException>("ended", client.Close);
+            Check.Same(new[] { "frame 102", "frame 103", "ended", "disconnected" }, heard);
+        }
+
         public static void AHandlerMayNotFeedItsClient()
         {
             ClientCore client = Opened();

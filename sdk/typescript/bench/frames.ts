@@ -109,7 +109,8 @@ function scene(blocks: (frame: number) => wire.Bytes[], options: ClientOptions =
     const now = TICK_MS * ++count;
     client.receive(frame, now);
     client.takeOutgoing(now);
-    return client.advanceTimeline(now);
+    client.pollTimeline(now);
+    return client.renderTick(now);
   };
   return { client, step };
 }

@@ -1,3 +1,4 @@
+import { CHECKSUM_BYTES } from "./checksum.js";
 import { isMarked, readMask, valueDecoder } from "./decode-value.js";
 import { excerpt, KenningError, malformed } from "./errors.js";
 import { type FieldType, holdsPacked, isContinuous, isPacked, readType } from "./field-type.js";
@@ -57,10 +58,11 @@ export interface SetInfo {
   readonly members: readonly { readonly archetype: number; readonly keyField: number }[];
 }
 
-/** A catalog as it travels, which is the form to cache. */
+/** A catalog in the form to cache. */
 export interface CachedCatalog {
   /** The server's eight hash bytes, in order, as 16 lower-case hex digits. */
   readonly hash: string;
+  /** The catalog as it travels, and then a checksum. */
   readonly bytes: Uint8Array;
 }
 
@@ -85,7 +87,7 @@ const AUDIENCES = ["all", "enter", "owner", "none", "team"] as const;
 const SMOOTH = 128;
 
 export function parseCatalog({ hash, bytes }: CachedCatalog): Catalog {
-  const reader = new Reader(bytes);
+  const reader = new Reader(bytes.subarray(0, -CHECKSUM_BYTES));
   let world: ReturnType<typeof readWorld> | undefined;
   const archetypes = new Items<ArchetypeInfo>("archetypes", MAX_ITEMS);
   const commands = new Items<CommandInfo>("commands", MAX_ITEMS);

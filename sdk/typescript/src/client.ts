@@ -92,7 +92,7 @@ export class Client<const S extends Schema = Schema> {
   }
 
   /**
-   * The world as of the last `advanceTimeline`, in which an entity that has since left can still be
+   * The world as of the last `pollTimeline`, in which an entity that has since left can still be
    * drawn. It is the same object for the client's whole life. Without the option, it is the store.
    */
   get timeline(): Store<S> {
@@ -278,12 +278,7 @@ export class Client<const S extends Schema = Schema> {
     return this.#playback.renderTick(now);
   }
 
-  /** Brings the timeline up to `renderTick`, calling its callbacks on the way, and returns that tick. */
-  advanceTimeline(now: number): number {
-    return this.#playback.advance(now);
-  }
-
-  /** `advanceTimeline` for when nothing is drawn. It does not count as reading the render tick. */
+  /** Brings the timeline up to the render tick, calling its callbacks on the way. Then read `renderTick` to draw. */
   pollTimeline(now: number): void {
     this.#playback.poll(now);
   }

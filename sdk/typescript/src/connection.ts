@@ -53,7 +53,7 @@ export interface ConnectionOptions<S extends Schema = Schema> extends Omit<
 
 /** How long messages that waited for a frozen page get to arrive, before its link counts as silent. */
 const THAW_MS = 500;
-/** A timeline that is left for this long is advanced unasked, since a hidden tab has no animation frames. */
+/** A timeline that is left for this long is polled unasked, since a hidden tab has no animation frames. */
 const UNDRAWN_MS = 1000;
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
@@ -61,7 +61,7 @@ const MAX_TIMER_MS = 2 ** 31 - 1;
  * Connects to a server, and stays connected until `close` or an error that retrying cannot mend.
  * `ws://` and `wss://` are WebSocket, and `https://` is WebTransport.
  *
- * Of several URLs it uses the first that works. Each but the last gets 3 s to open, and one that the
+ * Of up to 8 URLs it uses the first that works. Each but the last gets 3 s to open, and one that the
  * platform cannot open is passed over. A reconnect starts with the one that last worked.
  */
 export function connect<const S extends Schema = Schema>(
@@ -98,7 +98,7 @@ export class Connection<const S extends Schema = Schema> {
   #timerAt = Infinity;
   #isPumpQueued = false;
   #cachedBytes: Uint8Array | undefined;
-  /** When the first bytes came that the application has not advanced the timeline after. */
+  /** When the first bytes came that the application has not polled the timeline after. */
   #undrawnSince = Infinity;
 
   /** The same as `connect`. */
@@ -201,12 +201,12 @@ export class Connection<const S extends Schema = Schema> {
   }
 
   /**
-   * See {@link Client.advanceTimeline}. After a second with no call, as in a hidden tab, the
-   * connection advances the timeline itself as frames arrive.
+   * See {@link Client.pollTimeline}. After a second with no call, as in a hidden tab, the
+   * connection polls the timeline itself as frames arrive.
    */
-  advanceTimeline(now: number = performance.now()): number {
+  pollTimeline(now: number = performance.now()): void {
     this.#undrawnSince = Infinity;
-    return this.#client.advanceTimeline(now);
+    this.#client.pollTimeline(now);
   }
 
   /** See {@link Client.sendCommand}. */
@@ -260,16 +260,16 @@ export class Connection<const S extends Schema = Schema> {
     this.#pump();
   }
 
-  /** Starts on the attempt's next URL. With none left, it throws why the last one failed. */
-  #dialNext(failure?: unknown): void {
+  /** Starts on the attempt's next URL. With none left, it throws why they failed. */
+  #dialNext(): void {
     for (let route = this.#routes.next(); route; route = this.#routes.next()) {
       try {
         return this.#dial(route);
       } catch (cause) {
-        failure = cause;
+        this.#routes.failed(route, cause);
       }
     }
-    throw failure;
+    throw this.#routes.failure;
   }
 
   #dial(route: Route): void {
@@ -332,10 +332,15 @@ export class Connection<const S extends Schema = Schema> {
   }
 
   /** Moves on to the next URL. The application hears of a failure only when none is left. */
-  #fallBack(now: number, failure?: unknown): void {
+  #fallBack(now: number, failure: unknown): void {
+    this.#routes.failed(this.#route, failure);
     this.#hangUp();
+    this.#dialOrFail(now);
+  }
+
+  #dialOrFail(now: number): void {
     try {
-      this.#dialNext(failure);
+      this.#dialNext();
     } catch (cause) {
       this.#client.connectFailed(now, cause);
     }
@@ -452,7 +457,7 @@ export class Connection<const S extends Schema = Schema> {
   #tryDialing(now: number): void {
     if (!this.#link && now >= this.#client.retryAt) {
       this.#routes.startAttempt();
-      this.#fallBack(now);
+      this.#dialOrFail(now);
     } else if (this.#link && now >= this.#openBy) {
       this.#fallBack(now, new Error("the link took too long to open"));
     }

@@ -51,6 +51,10 @@ export class Entities {
     return this.index.size;
   }
 
+  get reparented(): Uint32Array {
+    return Uint32Array.from(this.world.forest?.reparented ?? []).sort();
+  }
+
   /** Whether any has a velocity. */
   get holdsMotion(): boolean {
     for (let i = 0; i < this.tables.length; i++) if (this.tables[i].holdsMotion) return true;

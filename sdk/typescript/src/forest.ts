@@ -16,8 +16,10 @@ interface Node {
  * is a copy that changes only at a frame's end. A change costs the same however much hangs from it.
  */
 export class Forest {
-  /** The held ids that the last frame had a parent record for. */
+  /** The held ids whose parent the last frame changed. */
   readonly reparented = new Set<number>();
+  /** The ids that have left in this frame, whose old parents say nothing of an entity that takes the id. */
+  private readonly left = new Set<number>();
   /** By id, for each entity that has a parent or a child. */
   private readonly nodes = new Map<number, Node>();
   /** This frame's last word on each id's parent. */
@@ -36,26 +38,31 @@ export class Forest {
   }
 
   setParent(id: number, parent: number): void {
-    this.reparented.add(id);
     this.news.set(id, parent);
   }
 
   leave(id: number): void {
-    this.reparented.delete(id);
-    if (this.nodes.has(id)) this.news.set(id, NO_PARENT);
-    else this.news.delete(id);
+    this.news.delete(id);
+    if (!this.nodes.has(id)) return;
+    this.news.set(id, NO_PARENT);
+    this.left.add(id);
   }
 
   /** All are detached before any is attached, so each step on the way is a part of the result. */
   settle(isPositioned: (id: number) => boolean): void {
-    const { nodes, news } = this;
-    for (const id of news.keys()) this.detach(id);
+    const { nodes, news, left } = this;
+    for (const [id, parent] of news) {
+      const old = left.has(id) ? undefined : nodes.get(id)?.parent;
+      if (parent !== (old?.id ?? NO_PARENT)) this.reparented.add(id);
+      this.detach(id);
+    }
     for (const [id, parent] of news) if (parent !== NO_PARENT) this.attach(id, parent);
     for (const [id, parent] of news) {
       if (parent !== NO_PARENT && !isPositioned(parent)) throw lacking(parent);
       if (nodes.has(id) && !isPositioned(id)) throw lacking(id);
     }
     news.clear();
+    left.clear();
   }
 
   private detach(id: number): void {

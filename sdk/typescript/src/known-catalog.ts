@@ -1,5 +1,6 @@
 import { checkSchema } from "./binding/check.js";
 import { type CachedCatalog, type Catalog, parseCatalog } from "./catalog.js";
+import { hasChecksum, withChecksum } from "./checksum.js";
 import { KenningError, malformed, misuse } from "./errors.js";
 import type { Welcome } from "./messages.js";
 import type { Schema } from "./schema.js";
@@ -20,7 +21,8 @@ export class KnownCatalog {
     if (this.expectedHash !== undefined && !HASH.test(this.expectedHash))
       throw misuse("expectedCatalogHash must be 16 hex digits");
     try {
-      if (cached && HASH.test(cached.hash)) this.catalog = parseCatalog(cached);
+      if (cached && HASH.test(cached.hash) && hasChecksum(cached.hash, cached.bytes))
+        this.catalog = parseCatalog(cached);
     } catch {
       // A damaged cache costs one download.
     }
@@ -38,7 +40,7 @@ export class KnownCatalog {
         `the server's catalog has hash ${hash} and this client was built for ${this.expectedHash}: update whichever is older`,
       );
     }
-    if (bytes.length > 0) this.catalog = parseCatalog({ hash, bytes });
+    if (bytes.length > 0) this.catalog = parseCatalog({ hash, bytes: withChecksum(hash, bytes) });
     if (this.catalog?.hash !== hash)
       throw malformed("Welcome leaves out a catalog that the client does not have");
     if (this.schema) checkSchema(this.schema, this.catalog);

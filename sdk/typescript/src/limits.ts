@@ -17,7 +17,7 @@ export interface Limits {
   readonly groups: number;
   /** Bytes of frames that the timeline has yet to reach. Default 128 MiB. */
   readonly timelineBytes: number;
-  /** Bytes of datagrams that have overtaken a frame, and wait for it. Default 32 MiB. */
+  /** Bytes of datagrams that have overtaken a frame, and wait for it. Default 128 MiB. */
   readonly datagramBytes: number;
 }
 
@@ -35,6 +35,6 @@ export function withDefaultLimits(given: Partial<Limits> = {}): Limits {
     tiles: limit("tiles", 1 << 22),
     groups: limit("groups", 1 << 22),
     timelineBytes: limit("timelineBytes", 1 << 27),
-    datagramBytes: limit("datagramBytes", 1 << 25),
+    datagramBytes: limit("datagramBytes", 1 << 27),
   };
 }

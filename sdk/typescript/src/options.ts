@@ -43,7 +43,7 @@ export interface ClientOptions<S extends Schema = Schema> {
   schema?: S;
   /** The hash that the server's catalog must have, as 16 hex digits. Any other stops the client. */
   expectedCatalogHash?: string;
-  /** A catalog from an earlier run, which spares the server sending it. An unreadable one is ignored. */
+  /** A catalog from an earlier run, which spares the server sending it. A damaged one is ignored. */
   cachedCatalog?: CachedCatalog;
   /** Whether to try again, and resume, when a link fails or ends. Default true. */
   reconnect?: boolean;
@@ -57,7 +57,7 @@ export interface ClientOptions<S extends Schema = Schema> {
    * delay adapts, to cover the time between frames and the link's recent jitter.
    */
   renderDelay?: number;
-  /** Keeps a `timeline`, which `advanceTimeline` must then be called for. `{}` asks for no callbacks. */
+  /** Keeps a `timeline`, which `pollTimeline` must then be called for. `{}` asks for no callbacks. */
   timeline?: TimelineOptions<NoInfer<S>>;
   limits?: Partial<Limits>;
 

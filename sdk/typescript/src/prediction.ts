@@ -4,7 +4,7 @@ import { misuse } from "./errors.js";
 import { INPUTS, type Inputs } from "./inputs.js";
 import type { Point } from "./motions.js";
 import type { OwnedEntity, PendingInput, Schema } from "./schema.js";
-import type { StoreState } from "./store.js";
+import type { Store, StoreState } from "./store.js";
 
 /** The game's side of a {@link Prediction}. `State` is all that `step` changes. */
 export interface PredictionOptions<State, S extends Schema = Schema> {
@@ -46,7 +46,7 @@ interface Run<State> {
  * The first entity that the session controls, as it will be once the server has applied every input.
  * One prediction serves for the connection's whole life.
  *
- * While the entity has a parent, predict its `offset`, and place the result with the parent's drawn pose.
+ * While the entity has a parent, predict its `offset`, and draw it at `drawnInRealm`.
  */
 export class Prediction<State, S extends Schema = Schema> {
   readonly #source: Client<S> | Connection<S>;
@@ -70,6 +70,25 @@ export class Prediction<State, S extends Schema = Schema> {
   /** Where to draw it: between its last two steps, with what is left of any corrections. */
   get drawnPosition(): Readonly<Point> | undefined {
     return this.#run?.drawn;
+  }
+
+  /** The network id of the entity that it was attached to at the last update. */
+  get parent(): number | undefined {
+    return this.#run?.parent;
+  }
+
+  /**
+   * Where in the realm to draw it, if a passenger's state is its `offset`. With no parent that is
+   * `drawnPosition`. Pass the store that the parent is drawn from. There is none while that does not
+   * hold the parent.
+   */
+  drawnInRealm(store: Store<S>, tick: number): Readonly<Point> | undefined {
+    const run = this.#run;
+    if (run?.parent === undefined) return run?.drawn;
+    const parent = store.entity(run.parent);
+    if (!parent || parent.table.info.position === "none") return undefined;
+    const placed = parent.table.drawnPose(parent.row, tick).place(run.drawn);
+    return placed.fill(0, store.realm?.axes);
   }
 
   /** How many owner states have moved it by more than a millimetre. */

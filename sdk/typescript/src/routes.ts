@@ -10,6 +10,8 @@ export interface Route {
   readonly waitMs: number;
 }
 
+type Failure = readonly [url: string, cause: unknown];
+
 interface RouteOptions {
   readonly WebSocket?: WebSocketConstructor;
   readonly serverCertificateHashes?: readonly CertificateHash[];
@@ -17,6 +19,7 @@ interface RouteOptions {
   readonly datagrams?: boolean;
 }
 
+const MAX_URLS = 8;
 /** A network that drops all UDP says nothing, so only time can tell. */
 const FALLBACK_MS = 3000;
 export const LAST_RESORT_MS = 10_000;
@@ -27,12 +30,18 @@ export class Routes {
   /** How the next attempt goes through them. */
   private order: readonly Route[];
   private untried: Route[] = [];
+  /** Why each that the platform cannot open is left out. */
+  private readonly unusable: Failure[] = [];
+  /** Those of this attempt, by URL. */
+  private failures: Failure[] = [];
 
   /** It leaves out those that the platform cannot open, and throws if that is all of them. */
   constructor(urls: readonly string[], options: RouteOptions) {
     if (urls.length === 0) throw misuse("there is no URL to connect to");
+    if (urls.length > MAX_URLS) throw misuse(`at most ${MAX_URLS} URLs can be given`);
     const usable = urls.flatMap((url) => {
       const transport = options.transport ?? transportFor(url, urls, options);
+      if (!transport) this.unusable.push([url, misuse(whatIsMissing([url]))]);
       return transport ? [{ url, transport }] : [];
     });
     if (usable.length === 0) throw misuse(whatIsMissing(urls));
@@ -45,11 +54,23 @@ export class Routes {
 
   startAttempt(): void {
     this.untried = [...this.order];
+    this.failures = [...this.unusable];
   }
 
   /** The next that this attempt has not tried. */
   next(): Route | undefined {
     return this.untried.shift();
+  }
+
+  failed(route: Route, cause: unknown): void {
+    this.failures.push([route.url, cause]);
+  }
+
+  /** Why this attempt failed: the reason of its one URL, or an `AggregateError` with the reason of each. */
+  get failure(): unknown {
+    if (this.failures.length === 1) return this.failures[0][1];
+    const causes = this.failures.map(([, cause]) => cause);
+    return new AggregateError(causes, this.failures.map(describe).join("; "));
   }
 
   /** Should this link bring no Welcome, the next attempt goes round from the next, so that each has its turn. */
@@ -61,6 +82,12 @@ export class Routes {
   welcomed(route: Route): void {
     this.order = [route, ...this.all.filter((other) => other !== route)];
   }
+}
+
+/** It names only the scheme, host and port, since the rest of a URL may hold a secret. */
+function describe([url, cause]: Failure): string {
+  const place = url.replace(/^([^/?#]*\/\/)?(?:[^/?#]*@)?([^/?#]*).*/s, "$1$2");
+  return `${place}: ${cause instanceof Error ? cause.message : "the link did not open"}`;
 }
 
 function transportFor(

@@ -43,6 +43,8 @@ export interface Store<S extends Schema = Schema> {
   readonly count: number;
   /** One table for each archetype, in catalog order. They last until the catalog changes. */
   readonly tables: readonly Table[];
+  /** The held ids whose parent the last frame changed, rising. One that entered with a parent is among them. */
+  readonly reparented: Uint32Array;
   /** The entities that the session controls, held or not. There may be up to 64. */
   readonly owned: readonly OwnedEntity<S>[];
   /** The sequence of the last command that the server applied. */
@@ -110,6 +112,10 @@ export class StoreState implements Store {
 
   get tables(): readonly Table[] {
     return this.entities.tables;
+  }
+
+  get reparented(): Uint32Array {
+    return this.entities.reparented;
   }
 
   table(archetype: string): Table {

@@ -32,6 +32,8 @@ export type WebSocketConstructor = new (url: string) => {
 
 /** A server that sends but never reads would otherwise make Acks pile up in the socket. */
 export const MAX_UNSENT_BYTES = 1 << 24;
+/** A server drops a link for a message over its `max_inbound_bytes`, which may be as low as 16 KiB. */
+const MAX_MESSAGE_BYTES = 1 << 12;
 
 /** There is none on a platform with no WebSocket. */
 export function webSocketTransport(given: WebSocketConstructor | undefined): Transport | undefined {
@@ -52,7 +54,8 @@ export function webSocketTransport(given: WebSocketConstructor | undefined): Tra
       send(bytes) {
         if (socket.bufferedAmount > MAX_UNSENT_BYTES)
           throw new Error("the server has stopped reading");
-        socket.send(bytes);
+        for (let at = 0; at < bytes.length; at += MAX_MESSAGE_BYTES)
+          socket.send(bytes.subarray(at, at + MAX_MESSAGE_BYTES));
       },
       close: () => socket.close(),
     };

@@ -1,7 +1,8 @@
 // What the golden streams cannot say of attachments: the bulk calls, `Pose`, and the check of a frame's end.
 import { expect, test } from "vitest";
-import { type ClientOptions, Pose } from "../src/index.js";
+import { type ClientOptions, Pose, Prediction } from "../src/index.js";
 import { seeded } from "./support/random.js";
+import { readCases, Replay } from "./support/replay.js";
 import * as wire from "./support/wire.js";
 import { block, frame, offset, point, section, tagged } from "./support/wire.js";
 import { feed, welcomed } from "./support/world.js";
@@ -81,6 +82,21 @@ test("a parent knows its children, and a frame says whose parent it changed", ()
   ]);
 });
 
+test("the store lists whose parent a frame changed, and not one that is given the same again", () => {
+  const { client, bodies } = aboard();
+  const after = (...blocks: wire.Bytes[]) => {
+    feed(client, 100, frame(...blocks));
+    return [...client.store.reparented];
+  };
+  expect([...client.store.reparented]).toEqual([2]);
+  expect(after(block.parents([[2, 1, offset(5, 0)]]))).toEqual([]);
+  expect(bodies.parentChanged(1)).toBe(false);
+  const boarding = [10, 9].map((id) => block.enters([body(id, offset(1, 0))]));
+  expect(after(...boarding, block.parents([[10, 1]]), block.parents([[9, 1]]))).toEqual([9, 10]);
+  expect(after(block.leaves([10]), block.parents([[9, undefined, point(1, 1)]]))).toEqual([9]);
+  expect(client.error).toBeUndefined();
+});
+
 test("a pose places an offset, and finds one", () => {
   const out = new Pose();
   const pose = aboard().bodies.drawnPose(0, 101, out);
@@ -88,6 +104,27 @@ test("a pose places an offset, and finds one", () => {
   expect(rounded(pose.place([10, 2]))).toEqual([98, 210, 0]);
   expect(rounded(pose.offsetOf([98, 210, 5]))).toEqual([10, 2, 5]);
   expect(rounded(pose.turn([1, 0, 0]))).toEqual([0, 1, 0]);
+});
+
+test("a predicted passenger is drawn from where its parent is drawn", async () => {
+  const { steps } = readCases().find(({ name }) => name.endsWith(" an-owned-passenger"))!;
+  const replay = new Replay((bytes) => [bytes]);
+  const third = steps.filter(({ words }) => words[0] === "recv")[2];
+  for (const { words } of steps.slice(0, steps.indexOf(third))) await replay.run(words);
+  const { store } = replay.client;
+  const prediction = new Prediction(replay.client, {
+    read: ({ offset }) => offset,
+    step: () => undefined,
+    position: (offset) => offset,
+  });
+  expect([prediction.parent, prediction.drawnInRealm(store, 102.5)]).toEqual([
+    undefined,
+    undefined,
+  ]);
+  prediction.update(50);
+  expect([prediction.parent, prediction.drawnPosition]).toEqual([1, [3, 0, 0]]);
+  expect(rounded(prediction.drawnInRealm(store, 102.5))).toEqual([101.5, 53, 0]);
+  expect(prediction.drawnInRealm(welcomed().store, 102.5)).toBeUndefined();
 });
 
 test("on the way to a new parent, the drawn offset is the drawn position as that parent sees it", () => {

@@ -5,14 +5,18 @@ import { type CachedCatalog, CloseReason, connect, type ConnectionOptions } from
 import { eventually, mockServer } from "./support/server.js";
 import {
   block,
+  bodies,
   close,
   f32,
   frame,
   HASH,
   resumeToken,
+  section,
   Sent,
   sized,
+  tagged,
   text,
+  varint,
   welcome,
 } from "./support/wire.js";
 import { catalog, firstFrame, listing, player, schema } from "./support/world.js";
@@ -185,6 +189,43 @@ test("a cache spares a later connection the catalog", async () => {
   peer.send(welcome([]));
   await connection.ready;
   expect(connection.store.tables.map(({ name }) => name)).toEqual(["Listing", "Player"]);
+});
+
+test("a damaged cache costs one download, and is then replaced", async () => {
+  const catalogCache = new Map<string, CachedCatalog>();
+  const { server } = await playing({ catalogCache });
+  const saved = catalogCache.get(server.url)!;
+  const flipped = saved.bytes.map((byte, at) => (at === 2 ? byte ^ 1 : byte));
+  for (const bytes of [flipped, Uint8Array.from(catalog), Uint8Array.from(section.world())]) {
+    catalogCache.set(server.url, { hash: saved.hash, bytes });
+    const connection = dial(server.url, { catalogCache });
+    const peer = await server.accept();
+    expect(await peer.next(Sent.hello)).toEqual(helloWith([0, 0, 0, 0, 0]));
+    peer.send(welcome(catalog));
+    await connection.ready;
+    expect(catalogCache.get(server.url)).toEqual(saved);
+  }
+});
+
+test("a burst is cut into messages that the strictest server takes", async () => {
+  const server = await mockServer();
+  const connection = connect(server.url, { WebSocket });
+  onTestFinished(() => connection.close());
+  const peer = await server.accept();
+  await peer.next(Sent.hello);
+  peer.send(
+    welcome([...catalog, ...section.command("Say", [["words", tagged(21, varint(8000))]])]),
+  );
+  await connection.ready;
+  const messages: Buffer[] = [];
+  peer.socket.on("message", (data: Buffer) => messages.push(data));
+  const said = [..."abcde"].map((letter) => letter.repeat(8000));
+  for (const words of said) connection.sendCommand("Say", { words });
+  await eventually(() => {
+    const commands = bodies(Buffer.concat(messages));
+    expect(commands.map((body) => Buffer.from(body.slice(-8000)).toString())).toEqual(said);
+  });
+  expect(Math.max(...messages.map(({ length }) => length))).toBeLessThanOrEqual(16 << 10);
 });
 
 test("with no WebSocket class, the error says what to pass", () => {

@@ -115,7 +115,8 @@ test.each([undefined, 3, 20, 60])(
       const now = (tick - 101) * TICK_MS;
       feed(client, now, frame(...blocks));
 
-      const drawn = client.advanceTimeline(now + 10);
+      client.pollTimeline(now + 10);
+      const drawn = client.renderTick(now + 10);
       const whole = Math.floor(drawn);
       if (whole < 101) continue;
       const table = client.timeline.table("Ship");
@@ -144,7 +145,7 @@ test.each([1, 40])("a crowd outlasts resumes that bring back every %i", (every) 
     feed(client, 0, wire.welcome(catalog, { resumed: true, tick }), wire.firstFrame(1, enters));
   }
   // These would take any paths that the timeline has let go of too soon.
-  client.advanceTimeline(5000);
+  client.pollTimeline(5000);
   feed(client, 5000, frame(block.enters(ids.map((id) => ship(id + 100, 0)))));
   for (const store of [client.store, client.timeline]) {
     const ships = store.table("Ship");
@@ -155,11 +156,11 @@ test.each([1, 40])("a crowd outlasts resumes that bring back every %i", (every) 
 
 test("without the option, the timeline is the store", () => {
   const client = fleet([]);
+  client.pollTimeline(70);
   expect(client.timeline).toBe(client.store);
-  expect(client.advanceTimeline(70)).toBe(client.renderTick(70));
 });
 
-test("a timeline that is never advanced stops the client at its limit", () => {
+test("a timeline that is never polled stops the client at its limit", () => {
   const client = fleet([], { timeline: {}, limits: { timelineBytes: 2000 } });
   for (let i = 0; i < 10; i++) feed(client, 0, frame());
   expect(client.error?.message).toBe(
@@ -178,11 +179,11 @@ test("a timeline's callback may close the client, but not advance the timeline",
         client.close();
       },
       onEvent: ({ name }) => heard.push(name),
-      onSessionEnd: () => void client.advanceTimeline(100),
+      onSessionEnd: () => client.pollTimeline(100),
     },
   });
   feed(client, 50, frame(), frame(block.leaves([1]), block.event(0)));
-  client.advanceTimeline(100);
+  client.pollTimeline(100);
   expect(heard).toEqual(["1 at 101", "1 at 102", "0 at 103", "Hit"]);
   expect(later.mock.calls[0][0]).toThrow("cannot be called from a callback");
 });

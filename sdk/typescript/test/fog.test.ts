@@ -66,7 +66,7 @@ test("each store says when its fog changed, and forgets it with the session", ()
   expect(fog).toMatchObject({ changed: true, tileSide: 4, size: [9, 3] });
   feed(client, 150, frame());
   expect([fog.changed, client.timeline.fog.tileSide]).toEqual([false, 0]);
-  client.advanceTimeline(275);
+  client.pollTimeline(275);
   expect(seen).toEqual([
     [true, false],
     [true, true],

@@ -112,15 +112,16 @@ test("with a base they go in as many datagrams as they need, and without it on t
   expect(firsts(link.stream)).toEqual([1, 4, 7]);
 });
 
-test("advanceTimeline reads the tick that commands carry, unless the connection did it unasked", async () => {
+test("commands carry the render tick that was read, and not that of a poll of the timeline", async () => {
   const { connection, link, receive } = linked({ timeline: {} });
   const carried = async () => {
     connection.sendCommand("Walk", { heading: [0, 0] });
     await Promise.resolve();
     return link.stream.at(-1)![4];
   };
-  const drawn = connection.advanceTimeline();
+  const drawn = connection.renderTick();
   link.now = 200;
+  connection.pollTimeline();
   receive(ping(104));
   expect(await carried()).toBe(Math.floor(drawn));
   link.now = 1300;

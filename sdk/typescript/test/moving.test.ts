@@ -28,9 +28,9 @@ test("tables follow the new catalog, and the timeline first tells what waited un
   const { client, told } = playAndMove([...added.flat(), ...withoutSet]);
   const [id, , ...rest] = player(4, { health: 60 });
   feed(client, 100, wire.firstFrame(3, block.enters([[id, 2, ...rest]])));
-  client.advanceTimeline(100);
+  client.pollTimeline(100);
   expect(told).toEqual(["1 at 101", "Chat", "0 at 0"]);
-  client.advanceTimeline(1000);
+  client.pollTimeline(1000);
   for (const store of [client.store, client.timeline])
     expect(store.table("Player").columns.health[0]).toBe(60);
 });

@@ -129,10 +129,10 @@ test("the timeline has them from when it reaches their frame until it reaches th
   feed(client, 50, firstFrame(block.enters([unit(1)])));
   feed(client, 100, frame(block.team([whole(1, 0)])));
   feed(client, 150, frame(block.team([[1, 0]])));
-  client.advanceTimeline(225);
+  client.pollTimeline(225);
   expect(client.store.table("Unit").teamValue(0, "ammo")).toBeUndefined();
   expect(client.timeline.table("Unit").teamValue(0, "ammo")).toBe(0);
-  client.advanceTimeline(275);
+  client.pollTimeline(275);
   expect(seen).toEqual([
     [undefined, false, []],
     [0, true, [1]],

@@ -120,7 +120,7 @@ describe("a hidden tab", () => {
     }
     expect([connection.store.tick, connection.timeline.tick]).toEqual([1101, 1099]);
     // Once the page draws again, the timeline moves only when it is told to.
-    connection.advanceTimeline();
+    connection.pollTimeline();
     page.pass(50);
     serve(frame());
     expect(connection.timeline.tick).toBe(1099);
@@ -314,6 +314,24 @@ describe("of several URLs", () => {
     expect(tried(dial({}, ["unparsable", "b"]).links)).toBe("b");
     expect(() => dial({}, ["unparsable"])).toThrow(SyntaxError);
     expect(() => dial({}, [])).toThrow("no URL");
+  });
+
+  test("there can be eight", () => {
+    expect(tried(dial({}, [..."abcdefgh"]).links)).toBe("a");
+    expect(() => dial({}, [..."abcdefghi"])).toThrow("at most 8 URLs");
+  });
+
+  test("each attempt reports the reason for each, and no secret of a URL's", () => {
+    const { connection, links } = dial({}, ["ws://me:secret@a:1/secret?secret", "wss://b?secret"]);
+    for (const reason of [new Error("refused"), new Error("reset")]) {
+      links.at(-1)!.closed(reason);
+      links.at(-1)!.closed();
+      expect(connection.error?.cause).toMatchObject({
+        message: `ws://a:1: ${reason.message}; wss://b: the link did not open`,
+        errors: [reason, undefined],
+      });
+      page.pass(1000);
+    }
   });
 });
 

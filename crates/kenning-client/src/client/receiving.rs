@@ -11,9 +11,10 @@ use kenning_wire::datagram::{Header, Receipts};
 use kenning_wire::frame::{FrameFormat, FrameHeader};
 use kenning_wire::message::{Applied, ServerMessage, Welcome};
 
-use super::{Client, KnownCatalog, State};
+use super::{Client, State};
 use crate::drawing::{Head, Paths, Recorder};
 use crate::inbox::Arrival;
+use crate::known_catalog::KnownCatalog;
 use crate::session::Session;
 use crate::store::{DatagramHead, FrameHead};
 use crate::{ClientError, ClientEvent, DisconnectCause, Frame, Store};
@@ -169,8 +170,7 @@ impl Client {
             return Err(ClientError::CatalogHash { expected, found: hash });
         }
         if !welcome.catalog.is_empty() {
-            let decoded = Arc::new(catalog::decode(welcome.catalog)?);
-            self.known_catalog = Some(KnownCatalog { hash, bytes: welcome.catalog.to_vec(), decoded });
+            self.known_catalog = Some(KnownCatalog::from_server(hash, welcome.catalog)?);
         }
         let known = self.known_catalog.as_ref().filter(|known| known.hash == hash);
         let catalog =

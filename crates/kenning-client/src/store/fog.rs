@@ -50,6 +50,17 @@ impl Fog {
         tiles.filter(|&tile| self.contains(tile))
     }
 
+    /// Writes an entry for each tile, row after row with no padding, as for a texture. Any more are left alone.
+    ///
+    /// # Panics
+    ///
+    /// If `out` has fewer entries than the [`size`](Self::size) has tiles.
+    pub fn fill<T: Copy>(&self, out: &mut [T], lit: T, dark: T) {
+        let [columns, rows] = self.size;
+        out[..(columns * rows) as usize].fill(dark);
+        self.lit().for_each(|[column, row]| out[(row * columns + column) as usize] = lit);
+    }
+
     fn contains(&self, [column, row]: [u32; 2]) -> bool {
         column < self.size[0] && row < self.size[1]
     }

@@ -4,7 +4,6 @@ use std::fmt;
 
 use kenning_wire::blend;
 use kenning_wire::catalog::ArchetypeInfo;
-use kenning_wire::field_type::{FieldType, required};
 use kenning_wire::typed::{Archetype, Field, FieldValue};
 use kenning_wire::value::{Reference, Value};
 
@@ -86,15 +85,6 @@ impl<'a> Table<'a> {
         let field = typed_field(self.info(), field);
         let found = field.and_then(|field| Some((self.column(field)?, &self.info().fields[field].field_type)));
         (0..).map_while(move |row| found.and_then(|(column, field_type)| T::read(column.value(row)?, field_type)))
-    }
-
-    /// The names that the indices in an enum's column stand for. For an enum inside a container, see
-    /// [`ValueRef::enum_name`].
-    pub fn enum_names<'n>(self, field: impl Into<NameOrIndex<'n>>) -> Option<&'a [String]> {
-        match required(&self.info().fields[field.into().find_field(&self.info().fields)?].field_type) {
-            FieldType::Enum(names) => Some(names),
-            _ => None,
-        }
     }
 
     /// The entity in a row.

@@ -41,7 +41,6 @@ fn a_part_of_a_field_is_read_by_itself_and_an_enum_by_name() {
     assert_eq!(bag.item(1).unwrap().member("count").unwrap().get(), Some(5u8));
     assert_eq!(bag.item(1).unwrap().member("kind").unwrap().enum_name(), Some("gold"));
     assert_eq!((entity.enum_name("best"), entity.enum_name("bag")), (Some("tin"), None));
-    assert_eq!(entity.table().enum_names("best").unwrap(), ["tin", "gold"]);
     assert_eq!(entity.follow("friend").unwrap().id(), 1);
     assert_eq!(
         (ores.entry("gold").unwrap().get(), ores.entry(Value::Enum(0)).unwrap().get()),

@@ -97,11 +97,23 @@ fn a_new_token_and_a_kept_catalog_go_in_the_next_greeting() {
     harness.client.set_token("new");
     harness.client.link_opened(harness.now);
     assert_eq!(harness.take(), [hello("", b"new", &HASH, &TOKEN, 101)]);
-    assert_eq!(harness.client.cached_catalog(), Some((HASH, &catalog()[..])));
+    assert_eq!(harness.client.cached_catalog(), Some((HASH, &saved_catalog()[..])));
+}
 
-    let mut client = Client::new(ClientConfig::default().cached_catalog(HASH, &catalog()[..50]));
-    client.link_opened(Duration::ZERO);
-    assert_eq!(client.take_outgoing(Duration::ZERO), sized(hello("", b"", b"", b"", 0)));
+#[test]
+fn a_cached_catalog_is_ignored_if_any_bit_is_flipped_or_it_is_cut_anywhere() {
+    let whole = [&HASH[..], &saved_catalog()].concat();
+    let is_kept = |stored: &[u8]| {
+        let (hash, saved) = stored.split_first_chunk().unwrap();
+        Client::new(ClientConfig::default().cached_catalog(*hash, saved)).cached_catalog().is_some()
+    };
+    assert!(is_kept(&whole));
+    for bit in 0..whole.len() * 8 {
+        let mut flipped = whole.clone();
+        flipped[bit / 8] ^= 1 << (bit % 8);
+        assert!(!is_kept(&flipped), "bit {bit}");
+    }
+    (HASH.len()..whole.len()).for_each(|length| assert!(!is_kept(&whole[..length]), "{length} bytes"));
 }
 
 #[test]

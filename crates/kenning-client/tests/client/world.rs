@@ -125,3 +125,12 @@ pub fn run(metres: i64, per_tick: i64, age: i64) -> Bits {
 pub fn runner() -> Bytes {
     enters(b![1, WOLF, run(10, 1, 0)])
 }
+
+/// The catalog as a game stores it, with the checksum that `vectors/README.md` gives.
+pub fn saved_catalog() -> Bytes {
+    let mut sum = 14_695_981_039_346_656_037_u64;
+    for byte in HASH.into_iter().chain(catalog()) {
+        sum = (sum ^ u64::from(byte)).wrapping_mul(1_099_511_628_211);
+    }
+    [catalog(), sum.to_le_bytes().to_vec()].concat()
+}

@@ -150,7 +150,8 @@ fn another_version_is_told_both_versions() {
 fn the_catalog_travels_unless_the_client_names_its_hash() {
     let (first, me) = Rig::started(schema(world()));
     let (hash, catalog) = first[me].client.cached_catalog().unwrap();
-    assert_eq!((welcomed_catalog(&first[me]), first[me].store().catalog()), (catalog, first.catalog()));
+    let (sent, _checksum) = catalog.split_last_chunk::<8>().unwrap();
+    assert_eq!((welcomed_catalog(&first[me]), first[me].store().catalog()), (sent, first.catalog()));
     for (schema, is_same) in [(schema(world()), true), (schema(world()).profile("more", world()), false)] {
         let mut rig = Rig::new(schema);
         let returning = Player::new(ClientConfig::default().cached_catalog(hash, catalog));

@@ -1,5 +1,7 @@
 //! Each end learns why the other has gone.
 
+use std::env;
+use std::process::{self, Command, Stdio};
 use std::time::Instant;
 
 use kenning::client::{ClientConfig, DisconnectCause};
@@ -12,6 +14,7 @@ over_each_transport!(
     a_rejected_client_is_told_the_code_and_stops,
     a_kick_arrives_behind_all_that_was_sent_before_it,
     dropping_a_connection_sends_its_commands_and_a_goodbye,
+    a_process_that_exits_at_once_loses_neither,
     a_shutdown_tells_every_client,
     dropping_the_net_loses_the_link,
 );
@@ -47,6 +50,34 @@ fn dropping_a_connection_sends_its_commands_and_a_goodbye(transport: Transport) 
     drop(player);
     game.run_until(|game| game.ending(session).is_some());
     assert_eq!((game.ending(session), game.said(), game.net.link_count()), (Some(Ending::Left), vec![8], 0));
+}
+
+const VISITED_URL: &str = "KENNING_TEST_VISITED_URL";
+
+#[test]
+#[ignore = "it is the child process of another test"]
+fn visitor() {
+    let Ok(url) = env::var(VISITED_URL) else { return };
+    let mut player = Player::new(&url, ClientConfig::default());
+    while player.welcomes().is_empty() {
+        player.events.push(player.connection.wait(PATIENCE).unwrap());
+    }
+    player.connection.client_mut().send(&Say::new(8)).unwrap();
+    drop(player);
+    process::exit(0);
+}
+
+/// An exit only races the last bytes, so there are several visits.
+fn a_process_that_exits_at_once_loses_neither(transport: Transport) {
+    let mut game = Game::new(transport);
+    for visits in 1..=8 {
+        let mut visitor = Command::new(env::current_exe().unwrap());
+        visitor.args(["--ignored", "--exact", "closing::visitor"]).env(VISITED_URL, game.url()).stdout(Stdio::null());
+        assert!(game.run_during(move || visitor.status()).unwrap().success());
+        let session = game.sessions[visits - 1];
+        game.run_until(|game| game.ending(session).is_some());
+        assert_eq!((game.ending(session), game.said()), (Some(Ending::Left), vec![8; visits]));
+    }
 }
 
 fn a_shutdown_tells_every_client(transport: Transport) {

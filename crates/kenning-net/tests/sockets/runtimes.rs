@@ -13,6 +13,7 @@ use crate::relay::Relay;
 over_each_transport!(
     both_ends_share_one_thread_of_the_callers,
     a_waiting_client_reconnects_by_itself,
+    async_code_can_drop_a_connection_whose_link_is_dead,
     a_game_loop_under_tokio_main_is_never_starved,
     links_that_come_and_go_on_several_threads_each_get_their_own_bytes,
 );
@@ -21,7 +22,7 @@ fn both_ends_share_one_thread_of_the_callers(transport: Transport) {
     let test = async {
         let mut game = Game::with(transport, NetConfig::default().runtime(Handle::current()), |_| {});
         let config = ClientConfig::default().reconnect(false);
-        let mut connection = Connection::open_on(&Handle::current(), &game.url(), config).unwrap();
+        let mut connection = Connection::open_any_on(&Handle::current(), [game.url()], config).unwrap();
         let client = tokio::spawn(async move {
             let mut last = None;
             while let Some(event) = connection.next().await {
@@ -61,6 +62,16 @@ fn a_waiting_client_reconnects_by_itself(transport: Transport) {
         player
     });
     assert_eq!(player.welcomes(), [false, true]);
+}
+
+fn async_code_can_drop_a_connection_whose_link_is_dead(transport: Transport) {
+    let mut game = Game::new(transport);
+    let mut relay = Relay::to(transport, game.address());
+    let (mut player, _) = game.join_at(&transport.url(relay.address()));
+    relay.cut();
+    player.connection.client_mut().send(&Say::new(1)).unwrap();
+    game.run_during(move || Builder::new_current_thread().build().unwrap().block_on(async { drop(player) }));
+    assert_eq!(game.said(), [0; 0]);
 }
 
 /// tokio lets a task make 128 reads and writes between yields.

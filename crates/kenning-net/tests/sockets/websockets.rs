@@ -6,13 +6,14 @@ use std::time::Duration;
 
 use kenning::CloseReason;
 use kenning::client::{Client, ClientConfig, ClientEvent};
+use kenning_net::NetConfig;
 use tungstenite::protocol::Role;
 use tungstenite::protocol::frame::Frame;
 use tungstenite::protocol::frame::coding::{Data, OpCode};
 use tungstenite::{Error, Message, WebSocket};
 
 use crate::bad_peers::websocket;
-use crate::game::{ANY_PORT, Game, PATIENCE, Player, Transport};
+use crate::game::{ANY_PORT, Game, PATIENCE, Player, Say, Transport};
 
 fn greeting_client() -> (Client, Vec<u8>) {
     let mut client = Client::new(ClientConfig::default());
@@ -81,4 +82,15 @@ fn a_client_takes_frames_that_come_with_the_upgrade_and_answers_a_ping() {
     assert_eq!(player.close().0, CloseReason::Full);
     drop(player);
     server.join().unwrap();
+}
+
+#[test]
+fn a_client_cuts_a_burst_into_messages_that_the_strictest_server_takes() {
+    let mut game = Game::with(Transport::WebSocket, NetConfig::default().max_inbound_bytes(0), |_| {});
+    let (mut player, _) = game.join();
+    for number in 0..200 {
+        player.connection.client_mut().send(&Say { number, padding: vec![0; 200] }).unwrap();
+    }
+    game.run_until(|game| player.poll().disconnection().is_some() || game.said().len() == 200);
+    assert_eq!((player.disconnection(), game.said()), (None, Vec::from_iter(0..200)));
 }

@@ -1,7 +1,6 @@
 //! Letting clients in, and sending them away.
 
 use std::ffi::c_char;
-use std::mem::MaybeUninit;
 
 use kenning::{Admission, Session};
 
@@ -9,6 +8,7 @@ use super::arguments::optional_text;
 use super::handles::*;
 use super::lifecycle::Embedded;
 use super::registry::{call, give, write};
+use crate::boundary::output;
 use crate::status::*;
 
 /// Lets a client in. If exactly one realm exists the session begins there, and otherwise in none.
@@ -21,8 +21,9 @@ pub unsafe extern "C" fn kenning_server_admit(
     greeting: KenningTicket,
     profile: *const c_char,
     role: *const c_char,
-    session: Option<&mut MaybeUninit<KenningSession>>,
+    session: *mut KenningSession,
 ) -> KenningStatus {
+    let session = unsafe { output(session) };
     give(server, session, |Embedded { engine, pending, .. }| {
         let (profile, role) = unsafe { (optional_text(profile)?, optional_text(role)?) };
         let admission = profile.into_iter().fold(Admission::new().role(role.unwrap_or_default()), Admission::profile);

@@ -1,13 +1,12 @@
 //! C's arguments as the engine's, and its lists as C's.
 
 use std::ffi::c_char;
-use std::mem::MaybeUninit;
 
 use kenning::catalog::{Catalog, FieldInfo};
 use kenning::{Entity, RealmError, RealmId, Server, Session, Value, WriteError};
 
 use super::handles::*;
-use crate::boundary::{array, required, room, text};
+use crate::boundary::{Out, array, room, text};
 use crate::status::*;
 use crate::value::{KenningValue, Pair, Undeclared, named_values};
 
@@ -73,10 +72,10 @@ pub unsafe fn field_values<'a>(
 
 /// Fills as much of the caller's array as it has room for, and says how many there are.
 pub unsafe fn list<T>(
-    (out, capacity, count): (*mut T, usize, Option<&mut MaybeUninit<usize>>),
+    (out, capacity, count): (*mut T, usize, Out<'_, usize>),
     items: impl IntoIterator<Item = T>,
 ) -> Outcome {
-    let (count, out) = (required(count)?, if capacity == 0 { &mut [] } else { unsafe { room(out, capacity) }? });
+    let (count, out) = (count?, if capacity == 0 { &mut [] } else { unsafe { room(out, capacity) }? });
     let mut items = items.into_iter().fuse();
     let filled = out.iter_mut().zip(&mut items).map(|(slot, item)| slot.write(item)).count();
     count.write(filled + items.count());

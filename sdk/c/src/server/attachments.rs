@@ -1,7 +1,6 @@
 //! Attaching entities to others.
 
 use std::ffi::c_char;
-use std::mem::MaybeUninit;
 
 use kenning::Entity;
 
@@ -10,7 +9,7 @@ use super::entities::POSITIONLESS;
 use super::handles::*;
 use super::lifecycle::Embedded;
 use super::registry::{give, write};
-use crate::boundary::text;
+use crate::boundary::{output, text};
 use crate::pose::KenningPose;
 use crate::status::*;
 use crate::value::KenningValue;
@@ -52,8 +51,9 @@ pub unsafe extern "C" fn kenning_server_spawn_child(
     offset: KenningPoint,
     fields: *const KenningValue,
     count: usize,
-    entity: Option<&mut MaybeUninit<KenningEntityId>>,
+    entity: *mut KenningEntityId,
 ) -> KenningStatus {
+    let entity = unsafe { output(entity) };
     give(server, entity, |Embedded { engine, .. }| {
         let archetype = unsafe { text(archetype) }?;
         let values = unsafe { field_values(archetype_fields(engine.catalog(), archetype)?, fields, count) }?;
@@ -63,11 +63,12 @@ pub unsafe extern "C" fn kenning_server_spawn_child(
 
 /// Gives the entity that one is attached to, or 0.
 #[unsafe(no_mangle)]
-pub extern "C" fn kenning_server_parent(
+pub unsafe extern "C" fn kenning_server_parent(
     server: KenningServer,
     child: KenningEntityId,
-    parent: Option<&mut MaybeUninit<KenningEntityId>>,
+    parent: *mut KenningEntityId,
 ) -> KenningStatus {
+    let parent = unsafe { output(parent) };
     give(server, parent, |Embedded { engine, .. }| Ok(engine.parent(live_entity(engine, child)?).map_or(0, entity_id)))
 }
 
@@ -78,8 +79,9 @@ pub unsafe extern "C" fn kenning_server_children(
     parent: KenningEntityId,
     children: *mut KenningEntityId,
     capacity: usize,
-    count: Option<&mut MaybeUninit<usize>>,
+    count: *mut usize,
 ) -> KenningStatus {
+    let count = unsafe { output(count) };
     write(server, |engine| unsafe {
         list((children, capacity, count), engine.children(live_entity(engine, parent)?).map(entity_id))
     })
@@ -87,11 +89,12 @@ pub unsafe extern "C" fn kenning_server_children(
 
 /// Gives an entity's exact offset from its parent.
 #[unsafe(no_mangle)]
-pub extern "C" fn kenning_server_offset(
+pub unsafe extern "C" fn kenning_server_offset(
     server: KenningServer,
     child: KenningEntityId,
-    offset: Option<&mut MaybeUninit<KenningPoint>>,
+    offset: *mut KenningPoint,
 ) -> KenningStatus {
+    let offset = unsafe { output(offset) };
     give(server, offset, |Embedded { engine, .. }| {
         present(engine.offset(live_entity(engine, child)?), "the entity has no parent").map(Into::into)
     })
@@ -99,11 +102,12 @@ pub extern "C" fn kenning_server_offset(
 
 /// Gives an entity's position, and its facing as its ancestors turn it.
 #[unsafe(no_mangle)]
-pub extern "C" fn kenning_server_pose(
+pub unsafe extern "C" fn kenning_server_pose(
     server: KenningServer,
     entity: KenningEntityId,
-    pose: Option<&mut MaybeUninit<KenningPose>>,
+    pose: *mut KenningPose,
 ) -> KenningStatus {
+    let pose = unsafe { output(pose) };
     give(server, pose, |Embedded { engine, .. }| {
         let pose = present(engine.pose(live_entity(engine, entity)?), POSITIONLESS)?;
         Ok(KenningPose { position: pose.position, rotation: pose.rotation })

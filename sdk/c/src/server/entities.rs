@@ -1,7 +1,6 @@
 //! Writing and reading entities, one at a time.
 
 use std::ffi::c_char;
-use std::mem::MaybeUninit;
 
 use kenning::{Entity, RealmId, Server, Value};
 use kenning_wire::excerpt::excerpt;
@@ -10,7 +9,7 @@ use super::arguments::*;
 use super::handles::*;
 use super::lifecycle::Embedded;
 use super::registry::{call, give, write};
-use crate::boundary::{required, text};
+use crate::boundary::{optional_output, output, text};
 use crate::status::*;
 use crate::value::KenningValue;
 
@@ -40,8 +39,9 @@ pub unsafe extern "C" fn kenning_server_spawn(
     point: KenningPoint,
     fields: *const KenningValue,
     count: usize,
-    entity: Option<&mut MaybeUninit<KenningEntityId>>,
+    entity: *mut KenningEntityId,
 ) -> KenningStatus {
+    let entity = unsafe { output(entity) };
     give(server, entity, |Embedded { engine, .. }| {
         let (archetype, place) =
             (unsafe { text(archetype) }?, optional_realm(realm).map(|realm| (realm, point.into())));
@@ -126,21 +126,23 @@ pub extern "C" fn kenning_server_set_wide_radius(
 
 /// Says whether an entity has not been despawned. Here a stale handle is no error.
 #[unsafe(no_mangle)]
-pub extern "C" fn kenning_server_is_alive(
+pub unsafe extern "C" fn kenning_server_is_alive(
     server: KenningServer,
     entity: KenningEntityId,
-    is_alive: Option<&mut MaybeUninit<bool>>,
+    is_alive: *mut bool,
 ) -> KenningStatus {
+    let is_alive = unsafe { output(is_alive) };
     give(server, is_alive, |embedded| Ok(embedded.engine.is_alive(Entity::from_bits(entity))))
 }
 
 /// Gives the name of an entity's archetype. It lasts until you ask for another archetype's name, a realm's, or why.
 #[unsafe(no_mangle)]
-pub extern "C" fn kenning_server_archetype_of(
+pub unsafe extern "C" fn kenning_server_archetype_of(
     server: KenningServer,
     entity: KenningEntityId,
-    name: Option<&mut MaybeUninit<*const c_char>>,
+    name: *mut *const c_char,
 ) -> KenningStatus {
+    let name = unsafe { output(name) };
     give(server, name, |Embedded { engine, lent, .. }| {
         Ok(lent.text(engine.archetype_of(live_entity(engine, entity)?).unwrap_or_default()))
     })
@@ -148,15 +150,17 @@ pub extern "C" fn kenning_server_archetype_of(
 
 /// Gives an entity's exact position, and optionally its realm. A child's is in the realm's coordinates too.
 #[unsafe(no_mangle)]
-pub extern "C" fn kenning_server_position(
+pub unsafe extern "C" fn kenning_server_position(
     server: KenningServer,
     entity: KenningEntityId,
-    point: Option<&mut MaybeUninit<KenningPoint>>,
-    realm: Option<&mut MaybeUninit<KenningRealmId>>,
+    point: *mut KenningPoint,
+    realm: *mut KenningRealmId,
 ) -> KenningStatus {
+    let (point, realm) = unsafe { (output(point), optional_output(realm)) };
     call(server, |Embedded { engine, .. }| {
         let (found, at) = present(engine.position(live_entity(engine, entity)?), POSITIONLESS)?;
-        required(point)?.write(at.into());
+        let (point, realm) = (point?, realm?);
+        point.write(at.into());
         realm.into_iter().for_each(|realm| _ = realm.write(found.to_bits()));
         Ok(())
     })
@@ -168,19 +172,21 @@ pub unsafe extern "C" fn kenning_server_value(
     server: KenningServer,
     entity: KenningEntityId,
     field: *const c_char,
-    value: Option<&mut MaybeUninit<KenningValue>>,
+    value: *mut KenningValue,
 ) -> KenningStatus {
+    let value = unsafe { output(value) };
     let read = |engine: &Server, entity, field: &str| present(engine.value(entity, field), "the field has no value");
     give(server, value, |embedded| unsafe { lend_field(embedded, (entity, field), read) })
 }
 
 /// Gives the id by which clients know an entity. It gives KENNING_ERROR_ABSENT while no client could hold it.
 #[unsafe(no_mangle)]
-pub extern "C" fn kenning_server_network_id(
+pub unsafe extern "C" fn kenning_server_network_id(
     server: KenningServer,
     entity: KenningEntityId,
-    id: Option<&mut MaybeUninit<u32>>,
+    id: *mut u32,
 ) -> KenningStatus {
+    let id = unsafe { output(id) };
     give(server, id, |Embedded { engine, .. }| {
         present(engine.network_id(live_entity(engine, entity)?), "no client can hold the entity yet")
     })
@@ -192,7 +198,8 @@ pub unsafe extern "C" fn kenning_server_entities(
     server: KenningServer,
     entities: *mut KenningEntityId,
     capacity: usize,
-    count: Option<&mut MaybeUninit<usize>>,
+    count: *mut usize,
 ) -> KenningStatus {
+    let count = unsafe { output(count) };
     write(server, |engine| unsafe { list((entities, capacity, count), engine.entities().map(entity_id)) })
 }

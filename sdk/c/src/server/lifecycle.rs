@@ -1,7 +1,6 @@
 //! Making a server, ticking it and ending it.
 
 use std::ffi::{CString, c_char};
-use std::mem::MaybeUninit;
 use std::time::{Duration, Instant};
 
 use kenning::catalog::Catalog;
@@ -14,7 +13,7 @@ use super::links::OwnLinks;
 use super::listen::Listener;
 use super::pending::Pending;
 use super::registry::{self, call, report, write};
-use crate::boundary::{Growing, checked_size, required, text_bytes, write_sized};
+use crate::boundary::{Growing, checked_size, output, text_bytes, write_sized};
 use crate::status::*;
 use crate::value::Lender;
 
@@ -81,12 +80,10 @@ impl Embedded {
 /// Makes a server from the text of a world file. It has its realms, no entities and no links. End it with
 /// kenning_server_free. There may be 4,096 at once.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn kenning_server_new(
-    world: *const c_char,
-    server: Option<&mut MaybeUninit<KenningServer>>,
-) -> KenningStatus {
+pub unsafe extern "C" fn kenning_server_new(world: *const c_char, server: *mut KenningServer) -> KenningStatus {
+    let server = unsafe { output(server) };
     report(|| {
-        required(server)?.write(registry::insert(Embedded::new(unsafe { text_bytes(world) }?)?)?);
+        server?.write(registry::insert(Embedded::new(unsafe { text_bytes(world) }?)?)?);
         Ok(())
     })
 }
@@ -107,10 +104,11 @@ pub extern "C" fn kenning_server_error_message() -> *const c_char {
 /// Sleeps until the next tick is due, and gives the time for kenning_server_tick. Ticks stay on a fixed grid, and those
 /// that a stall has missed are left out. A game with a loop of its own does not need it.
 #[unsafe(no_mangle)]
-pub extern "C" fn kenning_server_wait(server: KenningServer, now_us: Option<&mut MaybeUninit<u64>>) -> KenningStatus {
+pub unsafe extern "C" fn kenning_server_wait(server: KenningServer, now_us: *mut u64) -> KenningStatus {
+    let now_us = unsafe { output(now_us) };
     let mut sleep = None;
     let status = call(server, |Embedded { pace, started, .. }| {
-        sleep = Some((required(now_us)?, pace.schedule(started.elapsed()), *started));
+        sleep = Some((now_us?, pace.schedule(started.elapsed()), *started));
         Ok(())
     });
     // Other threads can use the server meanwhile.

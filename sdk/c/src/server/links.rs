@@ -1,7 +1,6 @@
 //! A server on the host's own transport.
 
 use std::ffi::c_char;
-use std::mem::MaybeUninit;
 use std::time::Duration;
 
 use foldhash::HashSet;
@@ -12,7 +11,7 @@ use super::arguments::optional_text;
 use super::handles::*;
 use super::lifecycle::{Embedded, Transport};
 use super::registry::{call, give};
-use crate::boundary::{array, required};
+use crate::boundary::{array, one, output};
 use crate::status::*;
 
 /// A link's part of its stream for a tick, or one of its datagrams.
@@ -92,11 +91,12 @@ pub unsafe extern "C" fn kenning_server_open_link(
     server: KenningServer,
     address: *const c_char,
     entropy: *const u8,
-    link: Option<&mut MaybeUninit<KenningLink>>,
+    link: *mut KenningLink,
 ) -> KenningStatus {
+    let link = unsafe { output(link) };
     give(server, link, |Embedded { engine, transport, .. }| {
         let no_address = |text| fail(KENNING_ERROR_ARGUMENT, format_args!("{:?} is no IP address", excerpt(text)));
-        let (address, entropy) = unsafe { (optional_text(address)?, required(entropy.cast::<[u8; 16]>().as_ref())?) };
+        let (address, entropy) = unsafe { (optional_text(address)?, one(entropy.cast::<[u8; 16]>())?) };
         let address = address.map(|text| text.parse().map_err(|_| no_address(text))).transpose()?;
         if matches!(transport, Transport::None) {
             *transport = Transport::Own(OwnLinks::default());
@@ -109,14 +109,21 @@ pub unsafe extern "C" fn kenning_server_open_link(
 }
 
 /// Takes bytes that arrived on a link, cut anywhere. Bad ones close that link with a reason.
+///
+/// `after_tick_us` is how long after you sent the last tick's output they came. If you do not know, pass 0, and round trips
+/// are rounded down to whole ticks.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kenning_server_receive(
     server: KenningServer,
     link: KenningLink,
     bytes: *const u8,
     length: usize,
+    after_tick_us: u64,
 ) -> KenningStatus {
-    on_link(server, link, |engine, _, link| unsafe { array(bytes, length) }.map(|bytes| engine.receive(link, bytes)))
+    on_link(server, link, |engine, _, link| {
+        engine.receive_timed(link, unsafe { array(bytes, length) }?, Duration::from_micros(after_tick_us));
+        Ok(())
+    })
 }
 
 /// Says that a link also has datagrams, which hold up to this many bytes. Under 512 it has none.
@@ -132,16 +139,31 @@ pub extern "C" fn kenning_server_set_datagram_size(
     })
 }
 
-/// Takes one whole datagram. They may be lost, repeated or reordered.
+/// The same as kenning_server_receive, for one whole datagram. They may be lost, repeated or reordered.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kenning_server_receive_datagram(
     server: KenningServer,
     link: KenningLink,
     bytes: *const u8,
     length: usize,
+    after_tick_us: u64,
 ) -> KenningStatus {
     on_link(server, link, |engine, _, link| {
-        unsafe { array(bytes, length) }.map(|bytes| engine.receive_datagram(link, bytes, Duration::ZERO))
+        engine.receive_datagram(link, unsafe { array(bytes, length) }?, Duration::from_micros(after_tick_us));
+        Ok(())
+    })
+}
+
+/// Says that you have passed in all that came up to this long after you sent the last tick's output. Without that, inputs
+/// wait up to a tick longer than they need to.
+#[unsafe(no_mangle)]
+pub extern "C" fn kenning_server_note_read(server: KenningServer, after_tick_us: u64) -> KenningStatus {
+    call(server, |Embedded { engine, transport, .. }| {
+        if matches!(transport, Transport::Sockets(_)) {
+            return Err(listening());
+        }
+        engine.note_read(Duration::from_micros(after_tick_us));
+        Ok(())
     })
 }
 
@@ -170,13 +192,14 @@ pub extern "C" fn kenning_server_link_lost(server: KenningServer, link: KenningL
 
 /// Gives what the last tick has for your links. Write all of it, in order. It lasts until the next tick.
 #[unsafe(no_mangle)]
-pub extern "C" fn kenning_server_outgoing(
+pub unsafe extern "C" fn kenning_server_outgoing(
     server: KenningServer,
-    outgoing: Option<&mut MaybeUninit<*const KenningOutgoing>>,
-    count: Option<&mut MaybeUninit<usize>>,
+    outgoing: *mut *const KenningOutgoing,
+    count: *mut usize,
 ) -> KenningStatus {
+    let (outgoing, count) = unsafe { (output(outgoing), output(count)) };
     call(server, |embedded| {
-        let (outgoing, count) = (required(outgoing)?, required(count)?);
+        let (outgoing, count) = (outgoing?, count?);
         let all = match &embedded.transport {
             Transport::None => &[][..],
             Transport::Own(links) => &links.outgoing,

@@ -1,7 +1,6 @@
 //! A server on sockets.
 
 use std::ffi::{CString, c_char};
-use std::mem::MaybeUninit;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
@@ -13,7 +12,7 @@ use super::arguments::optional_text;
 use super::handles::*;
 use super::lifecycle::{Embedded, MAX_THREADS, Transport};
 use super::registry::{call, give};
-use crate::boundary::{Growing, array, read_sized, text};
+use crate::boundary::{Growing, array, output, read_sized, text};
 use crate::status::*;
 
 const MAX_URLS: usize = 64;
@@ -216,11 +215,12 @@ pub unsafe extern "C" fn kenning_server_listen(
 /// Gives the URL by which a client on this machine reaches number `index` of those that the server listens on. It has
 /// the port that was chosen, and the hash of a certificate that was made. It lasts until the server is freed.
 #[unsafe(no_mangle)]
-pub extern "C" fn kenning_server_url(
+pub unsafe extern "C" fn kenning_server_url(
     server: KenningServer,
     index: u32,
-    url: Option<&mut MaybeUninit<*const c_char>>,
+    url: *mut *const c_char,
 ) -> KenningStatus {
+    let url = unsafe { output(url) };
     give(server, url, |embedded| match &embedded.transport {
         Transport::Sockets(it) => Ok(it.urls.get(index as usize).ok_or_else(|| no_such("URL", index))?.as_ptr()),
         _ => Err(fail(KENNING_ERROR_STATE, "call kenning_server_listen first")),

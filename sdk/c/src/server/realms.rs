@@ -1,7 +1,6 @@
 //! Adding, removing and asking about realms.
 
 use std::ffi::c_char;
-use std::mem::MaybeUninit;
 
 use kenning::{RealmId, Session};
 
@@ -10,7 +9,7 @@ use super::failures::declaration;
 use super::handles::*;
 use super::lifecycle::Embedded;
 use super::registry::{give, write};
-use crate::boundary::{text, text_bytes};
+use crate::boundary::{output, text, text_bytes};
 use crate::status::*;
 
 /// Finds an open realm by name.
@@ -18,8 +17,9 @@ use crate::status::*;
 pub unsafe extern "C" fn kenning_server_realm(
     server: KenningServer,
     name: *const c_char,
-    realm: Option<&mut MaybeUninit<KenningRealmId>>,
+    realm: *mut KenningRealmId,
 ) -> KenningStatus {
+    let realm = unsafe { output(realm) };
     give(server, realm, |embedded| Ok(embedded.engine.realm(unsafe { text(name) }?)?.to_bits()))
 }
 
@@ -30,8 +30,9 @@ pub unsafe extern "C" fn kenning_server_add_realm(
     server: KenningServer,
     name: *const c_char,
     keys: *const c_char,
-    realm: Option<&mut MaybeUninit<KenningRealmId>>,
+    realm: *mut KenningRealmId,
 ) -> KenningStatus {
+    let realm = unsafe { output(realm) };
     give(server, realm, |embedded| unsafe {
         let declared = kenning_world::realm("realm", text_bytes(keys)?).map_err(declaration)?;
         Ok(embedded.engine.add_realm(text(name)?, declared)?.to_bits())
@@ -60,11 +61,12 @@ pub extern "C" fn kenning_server_set_walls(
 
 /// Gives a realm's name. It lasts until you ask for another realm's name, an archetype's, or why.
 #[unsafe(no_mangle)]
-pub extern "C" fn kenning_server_realm_name(
+pub unsafe extern "C" fn kenning_server_realm_name(
     server: KenningServer,
     realm: KenningRealmId,
-    name: Option<&mut MaybeUninit<*const c_char>>,
+    name: *mut *const c_char,
 ) -> KenningStatus {
+    let name = unsafe { output(name) };
     give(server, name, |Embedded { engine, lent, .. }| {
         Ok(lent.text(engine.realm_name(open_realm(engine, realm)?).unwrap_or_default()))
     })
@@ -76,8 +78,9 @@ pub unsafe extern "C" fn kenning_server_realms(
     server: KenningServer,
     realms: *mut KenningRealmId,
     capacity: usize,
-    count: Option<&mut MaybeUninit<usize>>,
+    count: *mut usize,
 ) -> KenningStatus {
+    let count = unsafe { output(count) };
     write(server, |engine| unsafe { list((realms, capacity, count), engine.realms().map(RealmId::to_bits)) })
 }
 
@@ -87,8 +90,9 @@ pub unsafe extern "C" fn kenning_server_realms_to_step(
     server: KenningServer,
     realms: *mut KenningRealmId,
     capacity: usize,
-    count: Option<&mut MaybeUninit<usize>>,
+    count: *mut usize,
 ) -> KenningStatus {
+    let count = unsafe { output(count) };
     write(server, |engine| unsafe { list((realms, capacity, count), engine.realms_to_step().map(RealmId::to_bits)) })
 }
 
@@ -99,8 +103,9 @@ pub unsafe extern "C" fn kenning_server_entities_in(
     realm: KenningRealmId,
     entities: *mut KenningEntityId,
     capacity: usize,
-    count: Option<&mut MaybeUninit<usize>>,
+    count: *mut usize,
 ) -> KenningStatus {
+    let count = unsafe { output(count) };
     write(server, |engine| unsafe {
         list((entities, capacity, count), engine.entities_in(open_realm(engine, realm)?).map(entity_id))
     })
@@ -113,8 +118,9 @@ pub unsafe extern "C" fn kenning_server_sessions_in(
     realm: KenningRealmId,
     sessions: *mut KenningSession,
     capacity: usize,
-    count: Option<&mut MaybeUninit<usize>>,
+    count: *mut usize,
 ) -> KenningStatus {
+    let count = unsafe { output(count) };
     write(server, |engine| unsafe {
         list((sessions, capacity, count), engine.sessions_in(open_realm(engine, realm)?).map(Session::to_bits))
     })

@@ -4,14 +4,13 @@
 
 use std::cell::RefCell;
 use std::ffi::{CString, c_char};
-use std::mem::MaybeUninit;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use kenning::Server;
 
 use super::handles::KenningServer;
 use super::lifecycle::Embedded;
-use crate::boundary::{guard, required};
+use crate::boundary::{Out, guard};
 use crate::status::*;
 
 const MAX_SERVERS: usize = 4096;
@@ -88,11 +87,11 @@ pub fn write(handle: KenningServer, work: impl FnOnce(&mut Server) -> Outcome) -
 /// A call that gives one thing. `work` runs only if there is somewhere to put that.
 pub fn give<T>(
     handle: KenningServer,
-    out: Option<&mut MaybeUninit<T>>,
+    out: Out<'_, T>,
     work: impl FnOnce(&mut Embedded) -> Outcome<T>,
 ) -> KenningStatus {
     call(handle, |embedded| {
-        required(out)?.write(work(embedded)?);
+        out?.write(work(embedded)?);
         Ok(())
     })
 }

@@ -1,7 +1,6 @@
 //! The world as a session drew it.
 
 use std::ffi::c_char;
-use std::mem::MaybeUninit;
 
 use kenning::{Hit, Server};
 
@@ -10,6 +9,7 @@ use super::entities::lend_field;
 use super::handles::*;
 use super::lifecycle::Embedded;
 use super::registry::{give, write};
+use crate::boundary::output;
 use crate::status::*;
 use crate::value::KenningValue;
 
@@ -37,13 +37,14 @@ fn convert(hits: Vec<Hit>) -> impl Iterator<Item = KenningHit> {
 ///
 /// It gives KENNING_ERROR_ABSENT unless the entity was in the session's realm then, and its archetype asks for `rewind`.
 #[unsafe(no_mangle)]
-pub extern "C" fn kenning_server_rewind_position(
+pub unsafe extern "C" fn kenning_server_rewind_position(
     server: KenningServer,
     session: KenningSession,
     tick: f64,
     entity: KenningEntityId,
-    point: Option<&mut MaybeUninit<KenningPoint>>,
+    point: *mut KenningPoint,
 ) -> KenningStatus {
+    let point = unsafe { output(point) };
     give(server, point, |Embedded { engine, .. }| {
         let (session, entity) = (known_session(engine, session)?, live_entity(engine, entity)?);
         let cause = "the entity was not in the session's realm then, or its archetype lacks `rewind`";
@@ -59,8 +60,9 @@ pub unsafe extern "C" fn kenning_server_rewind_value(
     tick: f64,
     entity: KenningEntityId,
     field: *const c_char,
-    value: Option<&mut MaybeUninit<KenningValue>>,
+    value: *mut KenningValue,
 ) -> KenningStatus {
+    let value = unsafe { output(value) };
     give(server, value, |embedded| {
         let session = known_session(&mut embedded.engine, session)?;
         let cause =
@@ -81,8 +83,9 @@ pub unsafe extern "C" fn kenning_server_rewind_near(
     radius: f64,
     hits: *mut KenningHit,
     capacity: usize,
-    count: Option<&mut MaybeUninit<usize>>,
+    count: *mut usize,
 ) -> KenningStatus {
+    let count = unsafe { output(count) };
     write(server, |engine| {
         let session = known_session(engine, session)?;
         unsafe { list((hits, capacity, count), convert(engine.rewind(session, tick).near(point, radius))) }
@@ -102,8 +105,9 @@ pub unsafe extern "C" fn kenning_server_rewind_along_ray(
     radius: f64,
     hits: *mut KenningHit,
     capacity: usize,
-    count: Option<&mut MaybeUninit<usize>>,
+    count: *mut usize,
 ) -> KenningStatus {
+    let count = unsafe { output(count) };
     write(server, |engine| {
         let session = known_session(engine, session)?;
         let found = engine.rewind(session, tick).along_ray(origin, direction, length, radius);

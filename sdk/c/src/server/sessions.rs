@@ -1,7 +1,6 @@
 //! Asking about sessions.
 
 use std::ffi::c_char;
-use std::mem::MaybeUninit;
 
 use kenning::{Entity, Session};
 
@@ -9,7 +8,7 @@ use super::arguments::*;
 use super::handles::*;
 use super::lifecycle::Embedded;
 use super::registry::{call, give, write};
-use crate::boundary::{Growing, checked_size, required, write_sized};
+use crate::boundary::{Growing, checked_size, output, write_sized};
 use crate::status::*;
 
 /// Lists every session, with those that wait for a resume.
@@ -18,18 +17,20 @@ pub unsafe extern "C" fn kenning_server_sessions(
     server: KenningServer,
     sessions: *mut KenningSession,
     capacity: usize,
-    count: Option<&mut MaybeUninit<usize>>,
+    count: *mut usize,
 ) -> KenningStatus {
+    let count = unsafe { output(count) };
     write(server, |engine| unsafe { list((sessions, capacity, count), engine.sessions().map(Session::to_bits)) })
 }
 
 /// Gives the entity that a session controls, the first of several, or 0.
 #[unsafe(no_mangle)]
-pub extern "C" fn kenning_server_controlled(
+pub unsafe extern "C" fn kenning_server_controlled(
     server: KenningServer,
     session: KenningSession,
-    entity: Option<&mut MaybeUninit<KenningEntityId>>,
+    entity: *mut KenningEntityId,
 ) -> KenningStatus {
+    let entity = unsafe { output(entity) };
     give(server, entity, |Embedded { engine, .. }| {
         let session = known_session(engine, session)?;
         Ok(engine.controlled(session).map_or(0, entity_id))
@@ -43,8 +44,9 @@ pub unsafe extern "C" fn kenning_server_all_controlled(
     session: KenningSession,
     entities: *mut KenningEntityId,
     capacity: usize,
-    count: Option<&mut MaybeUninit<usize>>,
+    count: *mut usize,
 ) -> KenningStatus {
+    let count = unsafe { output(count) };
     write(server, |engine| {
         let session = known_session(engine, session)?;
         unsafe { list((entities, capacity, count), engine.all_controlled(session).map(entity_id)) }
@@ -53,11 +55,12 @@ pub unsafe extern "C" fn kenning_server_all_controlled(
 
 /// Gives the realm that a session's client was last told it is in, or 0.
 #[unsafe(no_mangle)]
-pub extern "C" fn kenning_server_realm_of(
+pub unsafe extern "C" fn kenning_server_realm_of(
     server: KenningServer,
     session: KenningSession,
-    realm: Option<&mut MaybeUninit<KenningRealmId>>,
+    realm: *mut KenningRealmId,
 ) -> KenningStatus {
+    let realm = unsafe { output(realm) };
     give(server, realm, |Embedded { engine, .. }| {
         let session = known_session(engine, session)?;
         Ok(engine.realm_of(session).map_or(0, |realm| realm.to_bits()))
@@ -72,11 +75,12 @@ pub unsafe extern "C" fn kenning_server_why(
     session: KenningSession,
     entity: KenningEntityId,
     field: *const c_char,
-    is_held: Option<&mut MaybeUninit<bool>>,
-    reason: Option<&mut MaybeUninit<*const c_char>>,
+    is_held: *mut bool,
+    reason: *mut *const c_char,
 ) -> KenningStatus {
+    let (is_held, reason) = unsafe { (output(is_held), output(reason)) };
     call(server, |Embedded { engine, lent, .. }| {
-        let (is_held, reason) = (required(is_held)?, required(reason)?);
+        let (is_held, reason) = (is_held?, reason?);
         let (session, entity) = (Session::from_bits(session), Entity::from_bits(entity));
         let why = match unsafe { optional_text(field) }? {
             Some(field) => engine.why_field(session, entity, field),

@@ -68,9 +68,9 @@ void speak(void) {
         size_t length;
         if (player->link == 0) continue;
         OK(kenning_take_outgoing(client, &bytes, &length));
-        DOES(kenning_server_receive(server, player->link, bytes, length));
+        DOES(kenning_server_receive(server, player->link, bytes, length, player->after_tick_us));
         while (OK(kenning_take_datagram(client, &bytes, &length)), length > 0) {
-            DOES(kenning_server_receive_datagram(server, player->link, bytes, length));
+            DOES(kenning_server_receive_datagram(server, player->link, bytes, length, player->after_tick_us));
         }
     }
 }

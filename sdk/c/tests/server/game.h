@@ -24,6 +24,8 @@ typedef struct Player {
     KenningLink link;
     KenningSession session;
     bool has_datagrams;
+    // How long after a tick what it says arrives.
+    uint64_t after_tick_us;
     // The last of each kind that the client gave, and how many.
     KenningEvent last[16];
     int seen[16];

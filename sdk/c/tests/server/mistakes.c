@@ -137,7 +137,7 @@ static void null_pointers_and_wrong_lengths_are_errors(void) {
                                 "Shout", NULL, 0));
     NULL_IN(kenning_server_set_pins(server, player->session, NULL, 1));
     NULL_IN(kenning_server_open_link(server, NULL, NULL, &out));
-    NULL_IN(kenning_server_receive(server, player->link, NULL, 1));
+    NULL_IN(kenning_server_receive(server, player->link, NULL, 1, 0));
     NULL_IN(kenning_server_outgoing(server, NULL, &count));
     FAILS(KENNING_ERROR_ARGUMENT, "no array", kenning_server_set_pins(server, player->session, &unit, SIZE_MAX));
     FAILS(KENNING_ERROR_ARGUMENT, "sizeof", kenning_server_poll_event(server, &(KenningServerEvent){0}));

@@ -18,7 +18,7 @@ static void greetings_are_answered_now_or_later(void) {
     FAILS(KENNING_ERROR_STALE, "no greeting", kenning_server_reject(server, first.ticket, 401, NULL));
     tick(1);
     CHECK(friend->seen[KENNING_EVENT_WELCOMED] == 1 && foe->last[KENNING_EVENT_DISCONNECTED].code == 401);
-    FAILS(KENNING_ERROR_STALE, "is closed", kenning_server_receive(server, link, (const uint8_t *)"x", 1));
+    FAILS(KENNING_ERROR_STALE, "is closed", kenning_server_receive(server, link, (const uint8_t *)"x", 1, 0));
 
     CHECK(kenning_send_named(friend->client, "Smite", NULL, 0, NULL) == KENNING_OK);
     speak();
@@ -294,6 +294,50 @@ static void links_have_datagrams_congestion_and_budgets(void) {
     CHECK(memcmp(hash, state.catalog_hash, sizeof hash) == 0);
 }
 
+static void a_round_trip_goes_by_when_bytes_arrived(void) {
+    Player *players[] = {join(), join()};
+    KenningEntityId unit = spawn_unit(100, 100);
+    DOES(kenning_server_set_datagram_size(server, players[1]->link, 1200));
+    players[0]->after_tick_us = players[1]->after_tick_us = 20000;
+    for (int t = 0; t < 200; t++) {
+        DOES(kenning_server_teleport(server, unit, AT(100, 100 + t % 2)));
+        tick(1);
+    }
+    for (int i = 0; i < 2; i++) {
+        KenningSessionState state = {.size = sizeof state};
+        DOES(kenning_server_session_state(server, players[i]->session, &state));
+        CHECK(state.uses_datagrams == (i == 1) && state.round_trip_us > 19000 && state.round_trip_us < 21000);
+    }
+}
+
+static uint64_t read_until_us, last_input;
+
+// A client sends the inputs that are due, and they arrive at the start of each tick.
+static void send_inputs(void) {
+    Player *player = join();
+    KenningClient *client = player->client;
+    KenningValue speed = {.kind = KENNING_VALUE_REALS, .count = 1};
+    KenningInputs inputs = {.size = sizeof inputs};
+    KenningServerInput input = {.size = sizeof input};
+    for (int t = 0; t < 200; t++) {
+        OK(kenning_inputs(client, &inputs));
+        while (inputs.due-- > 0)
+            OK(kenning_send_named(client, "Walk", FIELDS(kenning_string("speed"), speed), &last_input));
+        speak();
+        DOES(kenning_server_note_read(server, read_until_us));
+        while (DOES(kenning_server_poll_input(server, &input)), input.session != 0) continue;
+        tick(1);
+    }
+}
+
+static void noting_a_read_lets_inputs_come_later(void) {
+    run(send_inputs);
+    uint64_t unnoted = last_input;
+    read_until_us = 49000;
+    run(send_inputs);
+    CHECK(last_input == unnoted - 1);
+}
+
 void test_sessions(void) {
     run(greetings_are_answered_now_or_later);
     run(a_greeting_that_is_never_answered_is_let_go);
@@ -303,5 +347,7 @@ void test_sessions(void) {
     run(steering_changes_what_is_held);
     run(each_route_reaches_its_own);
     run(inputs_come_one_a_tick_and_rewind);
+    run(a_round_trip_goes_by_when_bytes_arrived);
+    noting_a_read_lets_inputs_come_later();
     run(links_have_datagrams_congestion_and_budgets);
 }

@@ -25,6 +25,11 @@ namespace Kenning.Client
             new Components(X + other.X * times, Y + other.Y * times, Z + other.Z * times, W + other.W * times);
 
         public double Dot(in Components other) => X * other.X + Y * other.Y + Z * other.Z + W * other.W;
+
+        public Components FiniteOr(in Components other) =>
+            new Components(FiniteOr(X, other.X), FiniteOr(Y, other.Y), FiniteOr(Z, other.Z), FiniteOr(W, other.W));
+
+        private static double FiniteOr(double number, double other) => double.IsFinite(number) ? number : other;
     }
 
     /// <summary>The way from one value to another: straight, or by the shorter arc.</summary>
@@ -51,22 +56,28 @@ namespace Kenning.Client
         public static Components Between(this Blend blend, in Components from, in Components to, double share)
         {
             double arc = blend == Blend.Rotation ? Math.Acos(Math.Min(Math.Abs(from.Dot(to)), 1)) : 0;
-            if (arc < LeastArc) return blend.Offset(from, blend.Difference(from, to), share);
+            if (arc < LeastArc)
+            {
+                // The weighted sum rounds more, but holds where the difference overflows.
+                Components weighted = from.Times(1 - share).Plus(to, share);
+                return blend.Settle(from.Plus(blend.Difference(from, to), share).FiniteOr(weighted));
+            }
+
             double sine = Math.Sin(arc);
             return from.Times(Math.Sin((1 - share) * arc) / sine)
                 .Plus(blend.Aligned(from, to), Math.Sin(share * arc) / sine);
         }
 
-        /// <summary>Adds part of a difference. An angle stays within a turn, and a rotation at length 1.</summary>
-        public static Components Offset(this Blend blend, in Components value, in Components by, double share)
+        /// <summary>Adds part of a difference, which is left out of a number that it would overflow.</summary>
+        public static Components Offset(this Blend blend, in Components value, in Components by, double share) =>
+            blend.Settle(value.Plus(by, share).FiniteOr(value));
+
+        /// <summary>Brings an angle within a turn, and a rotation to length 1.</summary>
+        private static Components Settle(this Blend blend, in Components value) => blend switch
         {
-            Components sum = value.Plus(by, share);
-            return blend switch
-            {
-                Blend.Angle => new Components(sum.X - Turn * Math.Floor(sum.X / Turn)),
-                Blend.Rotation => sum.Times(1 / Math.Sqrt(sum.Dot(sum))),
-                _ => sum,
-            };
-        }
+            Blend.Angle => new Components(value.X - Turn * Math.Floor(value.X / Turn)),
+            Blend.Rotation => value.Times(1 / Math.Sqrt(value.Dot(value))),
+            _ => value,
+        };
     }
 }

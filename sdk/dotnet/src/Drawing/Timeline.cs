@@ -20,6 +20,8 @@ namespace Kenning.Client
         // The newest store has acted on these already.
         private readonly Growable<Reply> replies = new Growable<Reply>();
         private readonly Callbacks callbacks;
+        private readonly Handlers<Action<Store>> onFrameApplied = new Handlers<Action<Store>>();
+        private readonly Handlers<Action> onSessionEnded = new Handlers<Action>();
         private readonly int limit;
 
         // How many entries end or move a session. All before the last of those are due at once, and have no paths.
@@ -32,10 +34,18 @@ namespace Kenning.Client
         }
 
         /// <summary>The render tick reached a frame. Read its changes and events now: more may be due.</summary>
-        public event Action<Store>? FrameApplied;
+        public event Action<Store>? FrameApplied
+        {
+            add => onFrameApplied.Add(value);
+            remove => onFrameApplied.Remove(value);
+        }
 
         /// <summary>The session is over, all of its frames have been handed over, and the store is empty.</summary>
-        public event Action? SessionEnded;
+        public event Action? SessionEnded
+        {
+            add => onSessionEnded.Add(value);
+            remove => onSessionEnded.Remove(value);
+        }
 
         private enum Kind { Frame, Datagram, ForgetDatagrams, Start, Move, End }
 
@@ -103,19 +113,19 @@ namespace Kenning.Client
                         break;
                     case Kind.Move:
                         Store.Move(entry.Catalog!, --endings == 0 ? entry.Paths : null);
-                        callbacks.Raise(FrameApplied, Store);
+                        callbacks.Raise(onFrameApplied, Store);
                         break;
                     case Kind.Frame:
                         var content = new Reader(contents.Take(entry.Length));
                         frameTicks.RemoveFirst();
                         replies.Clear();
                         Store.Apply(entry.Header, ref content, replies);
-                        callbacks.Raise(FrameApplied, Store);
+                        callbacks.Raise(onFrameApplied, Store);
                         break;
                     case Kind.Datagram:
                         replies.Clear();
                         Store.ApplyDatagram(entry.Datagram, contents.Take(entry.Length), replies);
-                        callbacks.Raise(FrameApplied, Store);
+                        callbacks.Raise(onFrameApplied, Store);
                         break;
                     case Kind.ForgetDatagrams:
                         Store.ForgetDatagrams();
@@ -123,7 +133,7 @@ namespace Kenning.Client
                     case Kind.End:
                         endings--;
                         Store.Clear();
-                        callbacks.Raise(SessionEnded);
+                        callbacks.Raise(onSessionEnded);
                         break;
                 }
             }

@@ -59,7 +59,7 @@ namespace Kenning.Client
             ClientOptions.Check(
                 options.MaxBufferedBytes is > 0 and <= 1 << 30, "MaxBufferedBytes must be from 1 to 1 GiB.");
             (cache, maxBufferedBytes, isNative) = (options.CatalogCache, options.MaxBufferedBytes, options.NativeLink);
-            Catalog.TryLoad(cache?.Load(), out savedCatalog);
+            UseCache(it => Catalog.TryLoad(it.Load(), out savedCatalog));
             core = new ClientCore(options, savedCatalog);
             core.Welcomed += OnWelcomed;
             core.Disconnected += OnDisconnected;
@@ -336,7 +336,19 @@ namespace Kenning.Client
             dialler.NoteWelcomed();
             if (Store.Catalog == savedCatalog) return;
             savedCatalog = Store.Catalog;
-            cache?.Save(savedCatalog!.Save());
+            UseCache(it => it.Save(savedCatalog!.Save()));
+        }
+
+        private void UseCache(Action<ICatalogCache> use)
+        {
+            try
+            {
+                if (cache != null) use(cache);
+            }
+            catch (Exception)
+            {
+                // A cache that fails only costs a longer handshake.
+            }
         }
 
         private void OnDisconnected(Disconnect disconnect)

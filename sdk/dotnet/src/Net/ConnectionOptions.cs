@@ -24,7 +24,9 @@ namespace Kenning.Client
         public bool NativeLink { get; set; }
     }
 
-    /// <summary>Keeps one server's catalog between runs, so that the handshake need not carry it.</summary>
+    /// <summary>
+    /// Keeps one server's catalog between runs, so that the handshake need not carry it. What it throws is ignored.
+    /// </summary>
     public interface ICatalogCache
     {
         /// <summary>

@@ -44,12 +44,15 @@ namespace Kenning.Server
             return found;
         }
 
-        /// <summary>Takes bytes that arrived on a link, cut anywhere.</summary>
-        public void Receive(Link link, ReadOnlySpan<byte> bytes)
+        /// <summary>
+        /// Takes bytes that arrived on a link, cut anywhere. <paramref name="afterTick"/> is how long after you sent
+        /// the last tick's output they came. Without it, round trips are rounded down to whole ticks.
+        /// </summary>
+        public void Receive(Link link, ReadOnlySpan<byte> bytes, TimeSpan afterTick = default)
         {
             fixed (byte* first = bytes)
             {
-                Check(kenning_server_receive(handle, link, first, (nuint)bytes.Length));
+                Check(kenning_server_receive(handle, link, first, (nuint)bytes.Length, Microseconds(afterTick)));
             }
         }
 
@@ -57,14 +60,21 @@ namespace Kenning.Server
         public void SetDatagramSize(Link link, uint bytes) =>
             Check(kenning_server_set_datagram_size(handle, link, bytes));
 
-        /// <summary>Takes one whole datagram.</summary>
-        public void ReceiveDatagram(Link link, ReadOnlySpan<byte> bytes)
+        /// <summary>The same as <see cref="Receive"/>, for one whole datagram.</summary>
+        public void ReceiveDatagram(Link link, ReadOnlySpan<byte> bytes, TimeSpan afterTick = default)
         {
             fixed (byte* first = bytes)
             {
-                Check(kenning_server_receive_datagram(handle, link, first, (nuint)bytes.Length));
+                Check(kenning_server_receive_datagram(
+                    handle, link, first, (nuint)bytes.Length, Microseconds(afterTick)));
             }
         }
+
+        /// <summary>
+        /// Says that you have passed in all that came up to this long after you sent the last tick's output. Without
+        /// that, inputs wait up to a tick longer than they need to.
+        /// </summary>
+        public void NoteRead(TimeSpan afterTick) => Check(kenning_server_note_read(handle, Microseconds(afterTick)));
 
         /// <summary>Notes whether a link is backed up. While it is, its session is skipped.</summary>
         public void SetCongested(Link link, bool isCongested) =>

@@ -66,7 +66,7 @@ namespace Kenning.Server
         public void Tick(TimeSpan now)
         {
             outgoing.End();
-            Check(kenning_server_tick(handle, (ulong)Math.Max(now.Ticks / TicksPerMicrosecond, 0)));
+            Check(kenning_server_tick(handle, Microseconds(now)));
         }
 
         /// <summary>Runs ticks on 1 to 1,024 threads, the caller's included. The default is 1.</summary>
@@ -121,5 +121,7 @@ namespace Kenning.Server
             Check(status == (int)ServerError.Absent ? 0 : status);
             return status == 0;
         }
+
+        private static ulong Microseconds(TimeSpan time) => (ulong)Math.Max(time.Ticks / TicksPerMicrosecond, 0);
     }
 }

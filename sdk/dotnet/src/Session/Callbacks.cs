@@ -13,17 +13,30 @@ namespace Kenning.Client
 
         public bool IsRunning => depth > 0;
 
-        public void Raise(Action? handler)
+        public void Raise(Handlers<Action> handlers)
         {
-            if (handler != null) Raise(static action => action(), handler);
+            foreach (Delegate handler in handlers.All) Run(static action => action(), (Action)handler);
         }
 
-        public void Raise<T>(Action<T>? handler, T argument)
+        public void Raise<T>(Handlers<Action<T>> handlers, T argument)
+        {
+            foreach (Delegate handler in handlers.All) Run((Action<T>)handler, argument);
+        }
+
+        public void Rethrow()
+        {
+            if (IsRunning || thrown == null) return;
+            ExceptionDispatchInfo first = thrown;
+            thrown = null;
+            first.Throw();
+        }
+
+        private void Run<T>(Action<T> handler, T argument)
         {
             depth++;
             try
             {
-                handler?.Invoke(argument);
+                handler(argument);
             }
             catch (Exception exception)
             {
@@ -33,14 +46,6 @@ namespace Kenning.Client
             {
                 depth--;
             }
-        }
-
-        public void Rethrow()
-        {
-            if (IsRunning || thrown == null) return;
-            ExceptionDispatchInfo first = thrown;
-            thrown = null;
-            first.Throw();
         }
     }
 }

@@ -5,10 +5,15 @@ namespace Kenning.Client
     // What the application is told of its inputs, and what a prediction is lent.
     public sealed partial class ClientCore
     {
+        private readonly Handlers<Action<Refusal>> onInputRefused = new Handlers<Action<Refusal>>();
         private bool isPredicting;
 
         /// <summary>The server has begun to pass over inputs. It does not say so again until it takes one.</summary>
-        public event Action<Refusal>? InputRefused;
+        public event Action<Refusal>? InputRefused
+        {
+            add => onInputRefused.Add(value);
+            remove => onInputRefused.Remove(value);
+        }
 
         /// <summary>
         /// The inputs that <see cref="Store.Owned"/> does not reflect yet, oldest first. They are valid until the

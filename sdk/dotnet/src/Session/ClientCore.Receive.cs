@@ -144,9 +144,9 @@ namespace Kenning.Client
 
             frames = new FrameStream(welcome.Tick, welcome.MaxFrame, options.MaxFrameBytes);
             backoff.Reset();
-            callbacks.Raise(Welcomed, welcome.IsResumed);
+            callbacks.Raise(onWelcomed, welcome.IsResumed);
             if (!welcome.IsMoved || !HasLink) return;
-            callbacks.Raise(FrameApplied, Store);
+            callbacks.Raise(onFrameApplied, Store);
             ReportCommands();
         }
 
@@ -196,14 +196,18 @@ namespace Kenning.Client
         private void Report(double now)
         {
             foreach (Reply reply in replies.Span) session!.Settle(reply, now);
-            callbacks.Raise(FrameApplied, Store);
+            callbacks.Raise(onFrameApplied, Store);
             ReportCommands();
             foreach (Reply reply in replies.Span)
             {
-                if (reply.Kind == ReplyKind.InputRefused && HasLink) callbacks.Raise(InputRefused, (Refusal)reply.Code);
+                if (reply.Kind == ReplyKind.InputRefused && HasLink)
+                {
+                    callbacks.Raise(onInputRefused, (Refusal)reply.Code);
+                }
+
                 if (reply.Kind != ReplyKind.FootprintRefused || !HasLink) continue;
                 if ((Refusal)reply.Code == Refusal.Rate) footprint.Resend();
-                callbacks.Raise(FootprintRefused, (Refusal)reply.Code);
+                callbacks.Raise(onFootprintRefused, (Refusal)reply.Code);
             }
         }
     }

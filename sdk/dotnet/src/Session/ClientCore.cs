@@ -31,6 +31,12 @@ namespace Kenning.Client
         // Drained before each call returns, so it holds no more than the unsettled commands did.
         private readonly Queue<CommandResult> settledCommands = new Queue<CommandResult>();
         private readonly Callbacks callbacks = new Callbacks();
+        private readonly Handlers<Action<bool>> onWelcomed = new Handlers<Action<bool>>();
+        private readonly Handlers<Action> onSessionEnded = new Handlers<Action>();
+        private readonly Handlers<Action<Store>> onFrameApplied = new Handlers<Action<Store>>();
+        private readonly Handlers<Action<CommandResult>> onCommandSettled = new Handlers<Action<CommandResult>>();
+        private readonly Handlers<Action<Refusal>> onFootprintRefused = new Handlers<Action<Refusal>>();
+        private readonly Handlers<Action<Disconnect>> onDisconnected = new Handlers<Action<Disconnect>>();
         private readonly Backoff backoff = new Backoff();
         private Catalog? cachedCatalog;
         private Session? session;
@@ -60,26 +66,50 @@ namespace Kenning.Client
         /// The server admitted the client. The argument is true if the session is the one that it had before.
         /// Either way the catalog, and so the tables and declarations, may be new.
         /// </summary>
-        public event Action<bool>? Welcomed;
+        public event Action<bool>? Welcomed
+        {
+            add => onWelcomed.Add(value);
+            remove => onWelcomed.Remove(value);
+        }
 
         /// <summary>The session is over, and the store is empty.</summary>
-        public event Action? SessionEnded;
+        public event Action? SessionEnded
+        {
+            add => onSessionEnded.Add(value);
+            remove => onSessionEnded.Remove(value);
+        }
 
         /// <summary>
         /// A whole frame was applied. Read its changes and events now: one read or poll may bring several frames.
         /// A datagram with anything in it counts as a frame. When the session moves to another server, an empty reset
         /// of tick 0 follows <see cref="Welcomed"/>.
         /// </summary>
-        public event Action<Store>? FrameApplied;
+        public event Action<Store>? FrameApplied
+        {
+            add => onFrameApplied.Add(value);
+            remove => onFrameApplied.Remove(value);
+        }
 
         /// <summary>A command was applied, refused or dropped. Each is reported once, and no input is.</summary>
-        public event Action<CommandResult>? CommandSettled;
+        public event Action<CommandResult>? CommandSettled
+        {
+            add => onCommandSettled.Add(value);
+            remove => onCommandSettled.Remove(value);
+        }
 
         /// <summary>The server turned a footprint away, and keeps the one before.</summary>
-        public event Action<Refusal>? FootprintRefused;
+        public event Action<Refusal>? FootprintRefused
+        {
+            add => onFootprintRefused.Add(value);
+            remove => onFootprintRefused.Remove(value);
+        }
 
         /// <summary>A link ended or could not be opened, or the client was closed.</summary>
-        public event Action<Disconnect>? Disconnected;
+        public event Action<Disconnect>? Disconnected
+        {
+            add => onDisconnected.Add(value);
+            remove => onDisconnected.Remove(value);
+        }
 
         /// <summary>The client's copy of the world.</summary>
         public Store Store { get; }
@@ -264,7 +294,7 @@ namespace Kenning.Client
             if (mayResume) Store.MarkStale();
             else EndSession();
             // A handler above may have closed the client, and that report must stay the last.
-            if (LastDisconnect == disconnect) callbacks.Raise(Disconnected, disconnect);
+            if (LastDisconnect == disconnect) callbacks.Raise(onDisconnected, disconnect);
         }
 
         private void WriteGoodbye()
@@ -288,12 +318,12 @@ namespace Kenning.Client
             Store.Clear();
             timeline?.EndSession();
             ReportCommands();
-            callbacks.Raise(SessionEnded);
+            callbacks.Raise(onSessionEnded);
         }
 
         private void ReportCommands()
         {
-            while (settledCommands.TryDequeue(out CommandResult result)) callbacks.Raise(CommandSettled, result);
+            while (settledCommands.TryDequeue(out CommandResult result)) callbacks.Raise(onCommandSettled, result);
         }
     }
 }

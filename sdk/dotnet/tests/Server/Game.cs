@@ -27,6 +27,9 @@ namespace Kenning.Server.Tests
 
         public double Now => ticks / 20.0;
 
+        /// <summary>How long after a tick what the players say arrives.</summary>
+        public TimeSpan AfterTick { get; set; }
+
         public static Vec3 At(double x, double y) => new Vec3(x, y, 0);
 
         public static void Fails(ServerError error, string words, Action call) =>
@@ -87,10 +90,10 @@ namespace Kenning.Server.Tests
         {
             foreach (Player player in players.Where(it => it.Link != default))
             {
-                Server.Receive(player.Link, player.Client.TakeOutgoing(Now));
+                Server.Receive(player.Link, player.Client.TakeOutgoing(Now), AfterTick);
                 for (ReadOnlySpan<byte> next; (next = player.Client.TakeDatagram(Now)).Length > 0;)
                 {
-                    Server.ReceiveDatagram(player.Link, next);
+                    Server.ReceiveDatagram(player.Link, next, AfterTick);
                 }
             }
         }

@@ -193,6 +193,50 @@ namespace Kenning.Server.Tests
             Check.Near(107, hits[0].Position.Y, 0.1);
         }
 
+        public static void ARoundTripGoesByWhenBytesArrived()
+        {
+            using var game = new Game { AfterTick = TimeSpan.FromMilliseconds(20) };
+            (GameServer server, Player[] players) = (game.Server, new[] { game.Join(), game.Join() });
+            Entity unit = game.Spawn(100, 100);
+            server.SetDatagramSize(players[1].Link, 1200);
+            for (int tick = 0; tick < 200; tick++)
+            {
+                server.Teleport(unit, At(100, 100 + tick % 2));
+                game.Tick();
+            }
+
+            foreach (Player player in players)
+            {
+                SessionState state = server.SessionState(player.Session);
+                Check.Equal(player == players[1], state.UsesDatagrams);
+                Check.Near(20, state.LinkQuality!.Value.RoundTrip.TotalMilliseconds, 1);
+            }
+        }
+
+        public static void NotingAReadLetsInputsComeLater()
+        {
+            static long InputsAskedFor(TimeSpan readUntil)
+            {
+                using var game = new Game();
+                Player player = game.Join();
+                var walk = new Meadow.Seen.WalkCommand(player.Store);
+                long last = 0;
+                for (int tick = 0; tick < 200; tick++)
+                {
+                    int due = player.Client.InputsDue(game.Now);
+                    while (due-- > 0) Check.That(player.Client.TrySend(walk.With(1), game.Now, out last));
+                    game.Speak();
+                    game.Server.NoteRead(readUntil);
+                    while (game.Server.PollInput(out _)) continue;
+                    game.Tick();
+                }
+
+                return last;
+            }
+
+            Check.Equal(InputsAskedFor(TimeSpan.Zero) - 1, InputsAskedFor(TimeSpan.FromMilliseconds(49)));
+        }
+
         public static void LinksHaveDatagramsCongestionAndBudgets()
         {
             using var game = new Game();

@@ -134,17 +134,9 @@ namespace Kenning.Client.Tests
                 case "delay": options.RenderDelay = ParseDecimal(words[2]); break;
                 case "timeline": options.Timeline = true; break;
                 case "items": showsItems = true; break;
-                case "cached": cached = FromEarlierRun(ParseBytes(words[2]), ParseBytes(words[3])); break;
+                case "cached": Catalog.TryLoad(ParseBytes(words[2] + words[3][1..]), out cached); break;
                 default: throw new NotSupportedException($"unknown option {words[1]}");
             }
-        }
-
-        private static Catalog? FromEarlierRun(byte[] hash, byte[] sections)
-        {
-            var earlier = new ClientCore();
-            earlier.LinkOpened(0);
-            earlier.Receive(Wire.Sized(1, 2, 0, 0, 0, hash, Wire.Sized(sections), 0, 0, 0, 0, 1, 1), 0);
-            return Catalog.TryLoad(earlier.Store.Catalog?.Save(), out Catalog? loaded) ? loaded : null;
         }
 
         private ClientCore Start()

@@ -134,6 +134,9 @@ export class FieldPaths {
       let difference = values[to + lane] - values[from + lane];
       if (blend === Blend.Angle) difference -= TURN * Math.floor((difference + Math.PI) / TURN);
       out[lane] = values[from + lane] + difference * share;
+      // The weighted sum rounds more, but holds where the difference overflows.
+      if (!Number.isFinite(out[lane]))
+        out[lane] = values[from + lane] * (1 - share) + values[to + lane] * share;
     }
     settle(blend, out);
   }

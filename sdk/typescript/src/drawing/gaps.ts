@@ -38,7 +38,7 @@ export class Gaps {
     this.rows.fill(0);
   }
 
-  /** Adds what is left of the gap at the sought tick to the path's value there. */
+  /** Adds what is left of the gap at the sought tick to the path's value there, unless that overflows. */
   addTo(key: number, value: Float64Array): void {
     const { rows } = this;
     const at = key * this.stride;
@@ -46,7 +46,10 @@ export class Gaps {
     const from = rows[at + Gap.From];
     if (!(tick >= from && tick < from + rows[at + Gap.Length])) return;
     const share = 1 - (tick - from) / rows[at + Gap.Length];
-    for (let lane = 0; lane < this.lanes; lane++) value[lane] += rows[at + Gap.By + lane] * share;
+    for (let lane = 0; lane < this.lanes; lane++) {
+      const sum = value[lane] + rows[at + Gap.By + lane] * share;
+      if (Number.isFinite(sum)) value[lane] = sum;
+    }
     settle(this.blend, value);
   }
 

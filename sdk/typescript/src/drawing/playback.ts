@@ -64,15 +64,8 @@ export class Playback {
     return now - this.readAt <= LONGEST_FRAME_MS ? this.readTick : this.moveRenderTick(now);
   }
 
-  advance(now: number): number {
-    this.refuseInCallback("advanceTimeline");
-    const tick = this.renderTick(now);
-    this.timeline?.advance(tick);
-    return tick;
-  }
-
   poll(now: number): void {
-    this.refuseInCallback("pollTimeline");
+    if (this.reports.isDelivering) throw misuse("pollTimeline cannot be called from a callback");
     const tick = this.moveRenderTick(now);
     this.timeline?.advance(tick);
   }
@@ -81,9 +74,5 @@ export class Playback {
     if (!this.session) return 0;
     const { clock, paths } = this.session;
     return clock.renderTick(now, this.newest.entities.holdsMotion ? paths.ticks.heard : Infinity);
-  }
-
-  private refuseInCallback(method: string): void {
-    if (this.reports.isDelivering) throw misuse(`${method} cannot be called from a callback`);
   }
 }

@@ -138,6 +138,11 @@ pub fn store(store: &Store, lost: u64) -> Vec<String> {
         let mut lit: Vec<_> = fog.lit().collect();
         lit.sort();
         assert!(lit.iter().all(|&tile| fog.is_lit(tile)));
+        let [columns, rows] = fog.size();
+        let mut texels = vec![7u8; (columns * rows + 1) as usize];
+        fog.fill(&mut texels, 2, 1);
+        lit.iter().for_each(|[column, row]| texels[(row * columns + column) as usize] -= 1);
+        assert!(texels.pop() == Some(7) && texels == vec![1; texels.len()]);
         let head = format!("fog {} {}", reals(&[fog.tile_side()]), join(fog.size(), " "));
         lines.push(line(head, lit.into_iter().map(|tile| join(tile, ","))));
     }

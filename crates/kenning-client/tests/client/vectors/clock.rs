@@ -47,6 +47,9 @@ fn following(s: &mut Script) {
     reads(s.time(2000).message(ping(138)), &[(3500, 170.0, 169.0, 1.0)]);
     reads(s.message(ping(167)), &[(3550, 170.0, 169.95, 1.0), (4500, 188.0, 188.0, 1.0), (6500, 228.0, 227.0, 1.0)]);
 
+    s.case("only reading it keeps the server tick from falling").step("option delay 1").admit(welcome());
+    s.time(4000).message(ping(160)).step("clock").has(&["clock ~160 ~159 ~1"]);
+
     reads(s.case("far ahead it runs at half speed").admit(welcome()), &[(4000, 180.0, 178.75, 1.25)]);
     reads(s.message(ping(160)), &[(4500, 180.0, 183.75, 1.25), (5500, 190.0, 193.75, 1.25)]);
     reads(s, &[(6500, 210.0, 208.75 + 5.0 * left_after(20.0), 1.25)]);

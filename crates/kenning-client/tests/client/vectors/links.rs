@@ -83,9 +83,22 @@ pub fn catalogs(s: &mut Script) {
     s.step("open").sends(&offer).message(without_catalog.body()).gives(&["welcome new"]);
     s.reset(b![planet(), enters(wolf(1, [0, 0]))]).gives(&["frame 101 reset", "entered Wolf 1"]);
 
-    let cached = format!("option cached {} {}", hex(HASH), hex(catalog()));
+    let cached = format!("option cached {} {}", hex(HASH), hex(saved_catalog()));
     s.case("from an earlier run").step(&cached).step("open").sends(&offer);
     s.message(without_catalog.body()).gives(&["welcome new"]).step("catalog").has(&["archetype Wolf 2 0 1"]);
+
+    let mut flipped = saved_catalog();
+    // The tick rate, so it still decodes.
+    flipped[2] ^= 1;
+    for (name, hash, saved) in [
+        ("a cache with a flipped bit", HASH, flipped),
+        ("a cache that is cut after a section", HASH, world_section()),
+        ("a cache with no checksum", HASH, catalog()),
+        ("a cache with another hash", *b"catalog2", saved_catalog()),
+    ] {
+        s.case(name).step(format!("option cached {} {}", hex(hash), hex(saved)));
+        s.step("open").sends(&[hello("", b"", b"", b"", 0)]).message(welcome().body()).gives(&["welcome new"]);
+    }
 
     let other = b![tagged(1, b![var(1000), 1, 1, 0]), archetype("Bird", 0, 0, &[])];
     s.case("replaced").step(&cached).admit(Welcome { hash: *b"catalog2", catalog: other, ..welcome() });

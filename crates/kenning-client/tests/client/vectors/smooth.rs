@@ -76,6 +76,12 @@ fn numbers(s: &mut Script) {
     s.note("Drawing backwards drops it.");
     draws(s.message(heartbeat(1)), &[(108.0, [20.0])]);
 
+    let most = f64::MAX;
+    start(s, "between numbers whose difference overflows", POSITIONLESS, plain(14), f64s([-most]));
+    draws(s.records(set(f64s([most]))), &[(101.5, [0.0]), (105.0, [most])]);
+    s.note("A gap that overflows is left out.");
+    draws(s.records(set(f64s([-most]))), &[(105.0, [-most]), (106.0, [-most])]);
+
     from_ten(s, "old swings are forgotten");
     let swing = |tick: u8| sized(Frame { records: to(f32::from(tick - 91)), ..Frame::default() }.body());
     draws(s.recv((102..=140).flat_map(swing).collect()), &[(110.0, [24.0]), (115.5, [24.5])]);

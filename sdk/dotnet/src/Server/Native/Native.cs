@@ -284,13 +284,18 @@ namespace Kenning.Server
         public static extern int kenning_server_open_link(ulong server, byte* address, byte* entropy, Link* link);
 
         [DllImport(Library, CallingConvention = Cdecl)]
-        public static extern int kenning_server_receive(ulong server, Link link, byte* bytes, nuint length);
+        public static extern int kenning_server_receive(
+            ulong server, Link link, byte* bytes, nuint length, ulong afterTickUs);
 
         [DllImport(Library, CallingConvention = Cdecl)]
         public static extern int kenning_server_set_datagram_size(ulong server, Link link, nuint bytes);
 
         [DllImport(Library, CallingConvention = Cdecl)]
-        public static extern int kenning_server_receive_datagram(ulong server, Link link, byte* bytes, nuint length);
+        public static extern int kenning_server_receive_datagram(
+            ulong server, Link link, byte* bytes, nuint length, ulong afterTickUs);
+
+        [DllImport(Library, CallingConvention = Cdecl)]
+        public static extern int kenning_server_note_read(ulong server, ulong afterTickUs);
 
         [DllImport(Library, CallingConvention = Cdecl)]
         public static extern int kenning_server_set_congested(ulong server, Link link, byte isCongested);
