@@ -1,11 +1,9 @@
 // The arena, played in a browser over a slow and lossy link.
-import { execFileSync, spawn } from "node:child_process";
-import { once } from "node:events";
+import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
-import { dirname, join } from "node:path";
-import { createInterface } from "node:readline";
 import type { Browser, Page } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { startArena } from "./arena.js";
 import { launch, open } from "./browser.js";
 import { BINARY } from "./demo.js";
 
@@ -17,15 +15,9 @@ let browser: Browser;
 beforeAll(async () => void (browser = await launch()));
 afterAll(() => browser?.close());
 
-async function start(...flags: string[]): Promise<string> {
-  const server = spawn(join(dirname(BINARY), "arena"), ["--port", "0", ...flags]);
-  onTestFinished(() => void server.kill());
-  const [line] = (await once(createInterface(server.stdout), "line")) as [string];
-  return /http:\S+/.exec(line)![0];
-}
-
 async function play(url: string, link: string): Promise<[Page, string[]]> {
-  const [page, errors] = await open(browser, url);
+  const hasWebTransport = link.startsWith("WebTransport");
+  const [page, errors] = await open(browser, url, { hasWebTransport });
   onTestFinished(() => page.close());
   await expect.poll(() => page.locator("#score").textContent()).toMatch(/^Blue \d+ : \d+ Red$/);
   await expect.poll(() => page.locator("#figures").textContent()).toContain(link);
@@ -54,16 +46,16 @@ async function aimAt(page: Page, [x, y]: number[]): Promise<void> {
 }
 
 test("the page's schema is what the server's declarations generate", async () => {
-  const url = `ws://${new URL(await start("--bots", "0")).host}`;
+  const url = `ws://${new URL(await startArena("--bots", "0")).host}`;
   const generated = execFileSync(BINARY, ["codegen", "typescript", url], { encoding: "utf8" });
   const file = new URL("../../examples/arena/web/schema.ts", import.meta.url);
   expect(readFileSync(file, "utf8")).toBe(generated);
 });
 
-test("a player comes out of the fog and shoots another, who sees it", async () => {
-  const url = await start("--bots", "0", "--lag", "150", "--jitter", "20", "--loss", "0.05");
-  const [blue, errors] = await play(url, "in datagrams");
-  const [red, moreErrors] = await play(`${url}&stream`, "on a stream");
+test("players on each kind of link come out of the fog, and shoot each other", async () => {
+  const url = await startArena("--bots", "0", "--lag", "150", "--jitter", "20", "--loss", "0.05");
+  const [blue, errors] = await play(url, "WebTransport · in datagrams");
+  const [red, moreErrors] = await play(url, "WebSocket · on a stream");
 
   // No wall stands along the top.
   for (const [page, colour] of [
@@ -92,6 +84,26 @@ test("a player comes out of the fog and shoots another, who sees it", async () =
     Math.abs((await find(blue, HEALTH))[0] - (await find(blue, BLUE))[0]);
   await expect.poll(barOffset).toBeLessThan(0.005);
 
+  // One shot at a time, so that blue lives to shoot back.
+  const tally = async () =>
+    /(\d+) of (\d+) shots hit/
+      .exec(await red.innerText("#figures"))!
+      .slice(1)
+      .map(Number);
+  for (let [hits, shots] = await tally(); hits === 0; [hits, shots] = await tally()) {
+    await aimAt(red, await find(red, BLUE));
+    await expect
+      .poll(
+        async () => {
+          if ((await tally())[1] > shots) return true;
+          await red.mouse.down();
+          await red.mouse.up();
+        },
+        { interval: 2000 },
+      )
+      .toBe(true);
+  }
+
   await blue.mouse.move(640, 400);
   await blue.mouse.down();
   await expect
@@ -107,7 +119,8 @@ test("a player comes out of the fog and shoots another, who sees it", async () =
 });
 
 test("bots score, with each technique off", async () => {
-  const [page, errors] = await play(await start("--lag", "100"), "in datagrams");
+  const url = await startArena("--lag", "100");
+  const [page, errors] = await play(`${url}&stream`, "WebTransport · on a stream");
   for (const technique of ["prediction", "rewinding", "smoothing"])
     await page.uncheck(`#${technique}`);
   await page.keyboard.press("Space");

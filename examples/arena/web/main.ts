@@ -77,7 +77,8 @@ function frame(now: number): void {
     connection.sendInput("Controls", { ...readHands(), rewind: isOn("rewinding") });
   }
   prediction.update(now);
-  const renderTick = connection.advanceTimeline(now);
+  connection.pollTimeline(now);
+  const renderTick = connection.renderTick(now);
   paint.paintFloor();
   if (connection.timeline.complete)
     drawWorld(isOn("smoothing") ? renderTick : Math.floor(renderTick));
@@ -109,6 +110,7 @@ function describe(now: number): void {
   element("score").textContent = now < banner.until ? banner.text : standing;
   element("figures").textContent = [
     `round trip ${Math.round(connection.linkQuality?.roundTripMs ?? 0)} ms`,
+    connection.url?.startsWith("https:") ? "WebTransport" : "WebSocket",
     connection.usesDatagrams ? "in datagrams" : "on a stream",
     `${prediction.corrections} corrections`,
     `${tally.hits} of ${tally.shots} shots hit`,
