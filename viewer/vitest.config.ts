@@ -1,7 +1,7 @@
 import { fileURLToPath } from "node:url";
 import { defineConfig } from "vitest/config";
 
-export default defineConfig({
+export default defineConfig(({ mode }) => ({
   // As in tsconfig.json, whose paths Vite does not read.
   resolve: {
     alias: {
@@ -9,6 +9,7 @@ export default defineConfig({
     },
   },
   test: {
+    include: [mode === "pictures" ? "pictures.ts" : "test/*.test.ts"],
     // Each file starts a demo, a browser or both, and one of those is enough for a small machine.
     fileParallelism: false,
     // Limits that only a hang reaches, even on a busy machine.
@@ -16,4 +17,4 @@ export default defineConfig({
     hookTimeout: 240_000,
     expect: { poll: { timeout: 60_000 } },
   },
-});
+}));

@@ -109,7 +109,7 @@ function describe(now: number): void {
   element("score").textContent = now < banner.until ? banner.text : standing;
   element("figures").textContent = [
     `round trip ${Math.round(connection.linkQuality?.roundTripMs ?? 0)} ms`,
-    connection.url?.startsWith("https:") ? "WebTransport" : "WebSocket",
+    !connection.url ? "no link" : connection.url.startsWith("ws") ? "WebSocket" : "WebTransport",
     connection.usesDatagrams ? "in datagrams" : "on a stream",
     `${prediction.corrections} corrections`,
     `${tally.hits} of ${tally.shots} shots hit`,
