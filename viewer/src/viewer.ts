@@ -64,6 +64,7 @@ export class Viewer {
   private conventions = new Set<Convention>();
   private knownGroups: Group[] | undefined;
   private knownHeat: Heat | undefined;
+  private hasJoined = false;
   private hasSubscribed = false;
   private sentFootprint = "";
 
@@ -247,7 +248,8 @@ export class Viewer {
     }
     const own = this.store.entity(this.store.owned.at(0)?.id ?? -1);
     if (own) this.name = nameOf(own.table, own.row);
-    if (!this.hasSubscribed && this.store.owned.length > 0) this.subscribeToOwnGroups();
+    const isReady = this.hasJoined || !this.has("Joined");
+    if (isReady && !this.hasSubscribed && this.store.owned.length > 0) this.subscribeToOwnGroups();
   }
 
   /** An owner-only field that is named like a set's key field holds the player's own key. */
@@ -267,7 +269,10 @@ export class Viewer {
     else if (name === "Borders") this.borders = known as Borders;
     else if (name === "Codes") this.codes = known as Codes;
     else if (name === "Inspection") this.inspector.onReport(known as Inspection);
-    else this.news = this.identity.onJoined(known as Joined) ?? this.news;
+    else {
+      this.hasJoined = true;
+      this.news = this.identity.onJoined(known as Joined) ?? this.news;
+    }
   }
 
   private showEvent({ name, values }: ReceivedEvent): void {
@@ -293,7 +298,7 @@ export class Viewer {
     // The next session may count its ticks from 0.
     this.scene.awaitReset(0);
     this.inspector.forget();
-    this.hasSubscribed = false;
+    this.hasJoined = this.hasSubscribed = false;
     this.knownGroups = this.knownHeat = this.serverStats = undefined;
     this.name = this.codes = undefined;
     this.framing.forget();

@@ -43,7 +43,11 @@ export async function checkComingBack(address: string): Promise<void> {
     expect(latest).toMatchObject({ is_new: false, serial: first.serial });
     const [x] = latest.store.owned[0].position!;
     expect(x).toBeLessThanOrEqual(-12);
-    await latest.connection.command("WalkTo", { point: [x - 1, -100, 0] });
+    const outcomes = await Promise.all([
+      latest.connection.command("WalkTo", { point: [x - 1, -100, 0] }),
+      latest.connection.subscribe("listings", latest.store.owned[0].fields.seller as number),
+    ]);
+    expect(outcomes).toEqual([{ status: "applied" }, { status: "applied" }]);
     await expect.poll(() => latest.store.owned[0].position).toEqual([x - 1, -100]);
     await expect.poll(() => former.connection.state).toBe("stopped");
     if (!leaves) expect(former.connection.error?.message).toContain("taken this player over");

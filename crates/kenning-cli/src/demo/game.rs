@@ -3,19 +3,17 @@
 use anyhow::Result;
 use fastrand::Rng;
 use kenning::mesh::Departure;
-use kenning::{Admission, Adopted, Entity, GroupRequest, ReceivedCommand, Route, Server, ServerEvent};
+use kenning::{Admission, Adopted, Entity, GroupRequest, ReceivedCommand, Server, ServerEvent};
 use serde::{Deserialize, Serialize};
 
 use super::atlas::{Atlas, Place};
 use super::avatar::{Avatar, Errand};
 use super::bots;
 use super::inspector::Inspector;
-use super::login::{Caller, Login, Token};
+use super::login::{Caller, Login};
 use super::market::Market;
-use super::roster::Roster;
-use super::schema::{
-    Codes, Enter, Joined, Listing, MEANINGS, NO_SUCH_TARGET, NOT_YOURS, Offer, Step, TICK_HZ, UseCamera, WalkTo,
-};
+use super::roster::{Arrival, Roster};
+use super::schema::{Enter, Listing, NO_SUCH_TARGET, NOT_YOURS, Offer, Step, TICK_HZ, UseCamera, WalkTo};
 use super::share::Share;
 use super::wildlife::{Wild, Wildlife};
 
@@ -106,17 +104,18 @@ impl Game {
     /// Lets anyone in, as the player that they were or as a new one.
     fn admit(&mut self, server: &mut Server, caller: Option<Caller>) -> Result<()> {
         let Some(Caller(greeting, known)) = caller else { return Ok(()) };
-        let session = server.admit(&greeting, Admission::new().profile("player"))?;
-        let token = known.map_or_else(|| self.add_player(server, greeting.kind()), Ok)?;
+        let session = server.admit(&greeting, Admission::new())?;
+        let (player, arrival) = match known {
+            Some(player) => (player, Arrival::Returning),
+            None => (self.add_player(server, greeting.kind())?, Arrival::New),
+        };
         // In a mesh, this also sends the session to the worker that has the player.
-        server.control(session, token.player)?;
-        self.roster.expect(server, &self.atlas, session);
-        server.emit(Route::Session(session), &Joined { is_new: known.is_none(), token: token.text() })?;
-        let (codes, meanings) = MEANINGS.into_iter().map(|(code, meaning)| (code, meaning.to_owned())).unzip();
-        Ok(server.emit(Route::Session(session), &Codes { codes, meanings })?)
+        server.control(session, player)?;
+        self.roster.expect(server, &self.atlas, session, arrival);
+        Ok(())
     }
 
-    fn add_player(&mut self, server: &mut Server, kind: &str) -> Result<Token> {
+    fn add_player(&mut self, server: &mut Server, kind: &str) -> Result<Entity> {
         let Atlas { planet, towns, share, .. } = &self.atlas;
         let seller = share.number(self.admitted);
         self.admitted += 1;
@@ -127,10 +126,10 @@ impl Game {
             (format!("Guest {seller}"), Atlas::ARRIVAL)
         };
         let avatar = Avatar::spawn(server, &self.atlas, name, seller, Place { ground: *planet, at })?;
-        let token = avatar.token;
+        let player = avatar.entity;
         self.roster.add(avatar);
-        self.market.open_shop(server, token.player, seller, &mut self.rng)?;
-        Ok(token)
+        self.market.open_shop(server, player, seller, &mut self.rng)?;
+        Ok(player)
     }
 
     fn remove_player(&mut self, server: &mut Server, player: Entity) -> Result<()> {
@@ -140,7 +139,8 @@ impl Game {
 
     /// Stops simulating an entity that is going to another worker, and gives what that will need.
     pub fn pack(&mut self, server: &Server, Departure { entity, session, .. }: Departure) -> Vec<u8> {
-        let luggage = match (self.roster.release(entity, session), entity) {
+        let arrival = session.map(|session| self.roster.release_session(session));
+        let luggage = match (entity.and_then(|entity| self.roster.release(entity)), entity) {
             (Some(avatar), _) => {
                 self.departed.push(avatar.entity);
                 let stock = self.market.stock(server, avatar.entity);
@@ -149,11 +149,12 @@ impl Game {
             (None, Some(entity)) if server.get(entity, Listing::PRICE).is_some() => Some(Luggage::OldListing),
             (None, entity) => entity.and_then(|entity| self.wildlife.release(server, entity)).map(Luggage::Wild),
         };
-        serde_json::to_vec(&luggage).expect("luggage is plain data")
+        serde_json::to_vec(&(luggage, arrival)).expect("luggage is plain data")
     }
 
     fn unpack(&mut self, server: &mut Server, adopted: &Adopted) -> Result<()> {
-        match serde_json::from_slice(&adopted.payload)? {
+        let (luggage, arrival): (_, Option<Arrival>) = serde_json::from_slice(&adopted.payload)?;
+        match luggage {
             Some(Luggage::Wild(wild)) => self.wildlife.adopt(&self.atlas, wild),
             Some(Luggage::Avatar(avatar, stock)) => {
                 let entity = avatar.entity;
@@ -163,7 +164,9 @@ impl Game {
             Some(Luggage::OldListing) => adopted.entity.into_iter().try_for_each(|it| server.despawn(it))?,
             None => {}
         }
-        adopted.session.into_iter().for_each(|session| self.roster.expect(server, &self.atlas, session));
+        if let Some((session, arrival)) = adopted.session.zip(arrival) {
+            self.roster.expect(server, &self.atlas, session, arrival);
+        }
         Ok(())
     }
 
@@ -176,7 +179,7 @@ impl Game {
 
     fn obey(&mut self, server: &mut Server, command: &ReceivedCommand) -> Result<()> {
         let session = command.session();
-        let Some(avatar) = self.roster.avatar_of(session) else { return Ok(()) };
+        let Some(avatar) = self.roster.avatar_of(session) else { return Ok(server.refuse_as_busy(command)?) };
         if let Some(Step { direction }) = command.get() {
             avatar.step(server, direction.into())?;
         } else if let Some(WalkTo { point }) = command.get() {

@@ -16,7 +16,7 @@ const MOST_WAITING: usize = 1_024;
 /// The server chooses it at random, so no client can guess another's.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Token {
-    pub player: Entity,
+    player: Entity,
     secret: [u64; 2],
 }
 
@@ -45,13 +45,13 @@ struct Verdict {
     ticket: u64,
 }
 
-/// A greeting, and the token that it has been found to hold. With none it is a newcomer.
-pub struct Caller(pub Greeting, pub Option<Token>);
+/// A greeting, and the player that it has proved to be. With none it is a newcomer.
+pub struct Caller(pub Greeting, pub Option<Entity>);
 
 pub struct Login {
     desk: Entity,
     /// Those whose claims are under way, by ticket.
-    waiting: BTreeMap<u64, (Greeting, Token)>,
+    waiting: BTreeMap<u64, (Greeting, Entity)>,
     tickets: u64,
 }
 
@@ -62,12 +62,12 @@ impl Login {
 
     /// A greeting with a token has to wait for [`hear`](Self::hear) or [`give_up`](Self::give_up).
     pub fn greet(&mut self, server: &mut Server, greeting: Greeting) -> Result<Option<Caller>> {
-        let Ok(token @ Token { player, secret }) = serde_json::from_slice(greeting.token()) else {
+        let Ok(Token { player, secret }) = serde_json::from_slice(greeting.token()) else {
             return Ok(Some(Caller(greeting, None)));
         };
         self.tickets += 1;
         server.send(player, &Claim { secret, desk: self.desk.into(), ticket: self.tickets })?;
-        self.waiting.insert(self.tickets, (greeting, token));
+        self.waiting.insert(self.tickets, (greeting, player));
         if self.waiting.len() > MOST_WAITING {
             self.waiting.pop_first();
         }
@@ -95,7 +95,7 @@ impl Login {
     }
 
     fn settle(&mut self, ticket: u64, is_right: bool) -> Option<Caller> {
-        let (greeting, token) = self.waiting.remove(&ticket)?;
-        Some(Caller(greeting, is_right.then_some(token)))
+        let (greeting, player) = self.waiting.remove(&ticket)?;
+        Some(Caller(greeting, is_right.then_some(player)))
     }
 }

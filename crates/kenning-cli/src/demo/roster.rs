@@ -3,24 +3,34 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use anyhow::Result;
-use kenning::{Entity, Server, Session};
+use kenning::{Entity, Route, Server, Session};
+use serde::{Deserialize, Serialize};
 
 use super::atlas::Atlas;
 use super::avatar::Avatar;
 use super::game::tolerate;
-use super::schema::{TAKEN_OVER, TICK_HZ};
+use super::schema::{Codes, Joined, MEANINGS, TAKEN_OVER, TICK_HZ};
 
 /// How many players are kept for their return. Past that, the one who left first is forgotten.
 const MOST_AWAY: usize = 1_000;
 /// How long a session waits for its player to come from another worker.
 const TICKS_TO_SEAT: u64 = 10 * TICK_HZ as u64;
 
+/// How a session comes to its player.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Arrival {
+    New,
+    Returning,
+    /// They have crossed from another worker together.
+    Crossing,
+}
+
 #[derive(Default)]
 pub struct Roster {
     pub avatars: BTreeMap<Entity, Avatar>,
     seats: BTreeMap<Session, Entity>,
     /// Sessions that have yet to meet the player that they control, each with the tick at which it gives up.
-    standing: BTreeMap<Session, u64>,
+    standing: BTreeMap<Session, (Arrival, u64)>,
     away: VecDeque<Entity>,
 }
 
@@ -36,22 +46,29 @@ impl Roster {
     }
 
     /// Seats a session as soon as the player that it controls is here.
-    pub fn expect(&mut self, server: &mut Server, atlas: &Atlas, session: Session) {
-        self.standing.insert(session, server.last_tick() + TICKS_TO_SEAT);
+    pub fn expect(&mut self, server: &mut Server, atlas: &Atlas, session: Session, arrival: Arrival) {
+        self.standing.insert(session, (arrival, server.last_tick() + TICKS_TO_SEAT));
         self.seat_those_standing(server, atlas);
     }
 
     pub fn seat_those_standing(&mut self, server: &mut Server, atlas: &Atlas) {
-        for (session, deadline) in std::mem::take(&mut self.standing) {
+        for (session, (arrival, deadline)) in std::mem::take(&mut self.standing) {
             match server.controlled(session).filter(|player| self.avatars.contains_key(player)) {
-                Some(player) => tolerate(self.seat(server, atlas, session, player)),
-                None if server.last_tick() < deadline => _ = self.standing.insert(session, deadline),
+                Some(player) => tolerate(self.seat(server, atlas, session, player, arrival)),
+                None if server.last_tick() < deadline => _ = self.standing.insert(session, (arrival, deadline)),
                 None => tolerate(kick(server, session)),
             }
         }
     }
 
-    fn seat(&mut self, server: &mut Server, atlas: &Atlas, session: Session, player: Entity) -> Result<()> {
+    fn seat(
+        &mut self,
+        server: &mut Server,
+        atlas: &Atlas,
+        session: Session,
+        player: Entity,
+        arrival: Arrival,
+    ) -> Result<()> {
         let Some(avatar) = self.avatars.get_mut(&player) else { return Ok(()) };
         self.seats.insert(session, player);
         // The latest to show the token wins. A client that is kicked does not reconnect, so the two cannot fight.
@@ -63,7 +80,15 @@ impl Roster {
             self.away.retain(|&other| other != player);
             avatar.come_back(server, atlas)?;
         }
-        Ok(())
+        if arrival == Arrival::Crossing {
+            return Ok(());
+        }
+        // The client is shown the world only now, when its commands can be obeyed.
+        server.set_profile(session, "player")?;
+        let (codes, meanings) = MEANINGS.into_iter().map(|(code, meaning)| (code, meaning.to_owned())).unzip();
+        server.emit(Route::Session(session), &Codes { codes, meanings })?;
+        let joined = Joined { is_new: arrival == Arrival::New, token: avatar.token.text() };
+        Ok(server.emit(Route::Session(session), &joined)?)
     }
 
     /// Puts the player of a session that has ended out of sight.
@@ -80,17 +105,19 @@ impl Roster {
         self.avatars.remove(&player).map(|_| player)
     }
 
-    /// Gives up what is going to another worker.
-    pub fn release(&mut self, entity: Option<Entity>, session: Option<Session>) -> Option<Avatar> {
-        if let Some(session) = session {
-            self.standing.remove(&session);
-            self.seats.remove(&session);
-        }
-        let avatar = self.avatars.remove(&entity?)?;
+    /// Gives up a session that is going to another worker.
+    pub fn release_session(&mut self, session: Session) -> Arrival {
+        self.seats.remove(&session);
+        self.standing.remove(&session).map_or(Arrival::Crossing, |(arrival, _)| arrival)
+    }
+
+    /// Gives up a player that is going to another worker, after any session that goes with it.
+    pub fn release(&mut self, player: Entity) -> Option<Avatar> {
+        let avatar = self.avatars.remove(&player)?;
         self.away.retain(|&other| other != avatar.entity);
         // One that stays behind has lost the player to another, and gives up at once.
         if let Some(former) = avatar.session.filter(|former| self.seats.remove(former).is_some()) {
-            self.standing.insert(former, 0);
+            self.standing.insert(former, (Arrival::Crossing, 0));
         }
         Some(avatar)
     }

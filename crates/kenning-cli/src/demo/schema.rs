@@ -232,7 +232,7 @@ pub struct Sold {
     pub price: u32,
 }
 
-/// Tells a client that has been admitted who it is.
+/// Tells a client that it has its player, and can send commands.
 #[derive(Event)]
 #[net(reliable)]
 pub struct Joined {
@@ -334,7 +334,7 @@ fn indoors() -> Profile {
     with_basics(Profile::world()).of::<Door>().of::<Furniture>()
 }
 
-/// In a mesh, a session that comes for its player is in limbo for a moment.
+/// Limbo has no doors, so a session that passes through sees nothing of those who are away.
 fn nothing() -> Profile {
     Profile::world().around_controlled().of::<Door>().group("listings")
 }
