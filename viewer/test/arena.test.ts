@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import type { Browser, Page } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { startArena } from "./arena.js";
-import { launch, open } from "./browser.js";
+import { IS_FIREFOX, launch, open } from "./browser.js";
 import { BINARY } from "./demo.js";
 
 const BLUE = [0x4d, 0xa3, 0xff];
@@ -118,7 +118,8 @@ test("players on each kind of link come out of the fog, and shoot each other", a
   expect([...errors, ...moreErrors]).toEqual([]);
 });
 
-test("bots score, with each technique off", async () => {
+// It would show nothing more of a browser.
+test.skipIf(IS_FIREFOX)("bots score, with each technique off", async () => {
   const url = await startArena("--lag", "100");
   const [page, errors] = await play(`${url}&stream`, "WebTransport · on a stream");
   for (const technique of ["prediction", "rewinding", "smoothing"])

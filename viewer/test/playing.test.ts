@@ -16,11 +16,13 @@ let errors: string[];
 const start = (address: string, udpAddress: string) =>
   Demo.start(address, "--webtransport", udpAddress, ...certificate.flags);
 
+beforeAll(async () => void (browser = await launch()));
+afterAll(() => browser?.close());
+
 describe.each(["WebSocket", "WebTransport"])("over %s", (link) => {
   beforeAll(async () => {
     certificate = new Certificate();
     demo = await start("127.0.0.1:0", "127.0.0.1:0");
-    browser = await launch();
     const query = `?server=${demo.printed(/WebTransport clients at (\S+)/)}%23sha256=${certificate.hash}`;
     [page, errors] = await open(
       browser,
@@ -29,7 +31,7 @@ describe.each(["WebSocket", "WebTransport"])("over %s", (link) => {
     screen = new Screen(page);
   });
   afterEach(() => expect(errors.splice(0)).toEqual([]));
-  afterAll(() => Promise.all([browser?.close(), demo?.stop(), certificate?.remove()]));
+  afterAll(() => Promise.all([page?.close(), demo?.stop(), certificate?.remove()]));
 
   test("a newcomer sees a town, a monument, creatures and the server's figures", async () => {
     await screen.sees("#completeness").toBe("view complete");
