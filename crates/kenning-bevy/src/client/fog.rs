@@ -45,7 +45,7 @@ impl FogOfWar {
         let [columns, rows] = self.size();
         texels.clear();
         texels.resize((columns * rows) as usize, 0);
-        self.lit().for_each(|[column, row]| texels[(row * columns + column) as usize] = u8::MAX);
+        self.fog.fill(texels, u8::MAX, 0);
     }
 }
 
