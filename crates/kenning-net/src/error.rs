@@ -16,6 +16,15 @@ pub enum NetError {
         /// What is wrong with it.
         problem: &'static str,
     },
+    /// A server was given a URL that names no address of a kind that it serves.
+    #[error("cannot listen on {url:?}: {fix}")]
+    #[non_exhaustive]
+    ListenUrl {
+        /// What was given.
+        url: String,
+        /// What to give.
+        fix: String,
+    },
     /// An address could not be listened on.
     #[error("cannot listen on {address}: {cause}")]
     #[non_exhaustive]

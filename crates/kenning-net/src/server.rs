@@ -14,6 +14,7 @@ mod origins;
 mod proxies;
 #[cfg(feature = "webtransport")]
 mod quic;
+mod urls;
 
 use std::collections::BTreeMap;
 use std::fmt;

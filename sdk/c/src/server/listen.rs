@@ -2,7 +2,6 @@
 
 use std::ffi::{CString, c_char};
 use std::mem::MaybeUninit;
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
 use kenning::Server;
@@ -95,39 +94,6 @@ impl Listener {
     }
 }
 
-/// A kind of URL: how to ask for an address of it, and how to learn those that were bound.
-struct Scheme(&'static str, fn(NetConfig, SocketAddr) -> NetConfig, fn(&Net) -> &[SocketAddr]);
-
-const SCHEMES: &[Scheme] = &[
-    Scheme("tcp", NetConfig::tcp, Net::tcp_addresses),
-    Scheme("ws", NetConfig::websocket, Net::websocket_addresses),
-    #[cfg(feature = "tls")]
-    Scheme("tls", NetConfig::tls, Net::tls_addresses),
-    #[cfg(feature = "tls")]
-    Scheme("wss", NetConfig::secure_websocket, Net::secure_websocket_addresses),
-    #[cfg(feature = "webtransport")]
-    Scheme("https", NetConfig::webtransport, Net::webtransport_addresses),
-];
-
-impl Scheme {
-    fn is_encrypted(&self) -> bool {
-        !matches!(self.0, "tcp" | "ws")
-    }
-}
-
-fn parse(url: &str) -> Outcome<(&'static Scheme, SocketAddr)> {
-    let refuse = |fix: &str| fail(KENNING_ERROR_ARGUMENT, format_args!("cannot listen on {:?}: {fix}", excerpt(url)));
-    let schemes = || Vec::from_iter(SCHEMES.iter().map(|scheme| format!("{}://", scheme.0))).join(", ");
-    let (name, rest) = url.split_once("://").unwrap_or_default();
-    let scheme = SCHEMES.iter().find(|scheme| scheme.0 == name);
-    let scheme = scheme.ok_or_else(|| refuse(&format!("start it with one of {}", schemes())))?;
-    let address = match rest.split_once(':') {
-        Some(("" | "localhost", port)) => port.parse().ok().map(|port| (Ipv4Addr::LOCALHOST, port).into()),
-        _ => rest.parse().ok(),
-    };
-    Ok((scheme, address.ok_or_else(|| refuse("give a port, after an IP address or nothing, and no path"))?))
-}
-
 unsafe fn texts<'a>(texts: *const *const c_char, count: usize) -> Outcome<Vec<&'a str>> {
     unsafe { array(texts, count)?.iter().map(|&pointer| text(pointer)).collect() }
 }
@@ -153,28 +119,6 @@ unsafe fn configure(options: &KenningListenOptions) -> Outcome<NetConfig> {
     Ok(config)
 }
 
-/// Adds the certificate, and gives what a client's URL must end with to trust it.
-#[cfg(feature = "tls")]
-unsafe fn certify(config: NetConfig, options: &KenningListenOptions) -> Outcome<(NetConfig, String)> {
-    match unsafe { (optional_text(options.certificate_file)?, optional_text(options.key_file)?) } {
-        (Some(chain), Some(key)) => Ok((config.certificate_files(chain, key), String::new())),
-        (None, None) => {
-            let certificate = kenning_net::Certificate::self_signed()?;
-            let pin = format!("#sha256={}", certificate.fingerprint());
-            Ok((config.certificate(certificate), pin))
-        }
-        _ => Err(fail(KENNING_ERROR_ARGUMENT, "give both a certificate's file and its key's, or neither")),
-    }
-}
-
-fn reachable(address: SocketAddr) -> SocketAddr {
-    match address {
-        _ if !address.ip().is_unspecified() => address,
-        SocketAddr::V4(_) => (Ipv4Addr::LOCALHOST, address.port()).into(),
-        SocketAddr::V6(_) => (Ipv6Addr::LOCALHOST, address.port()).into(),
-    }
-}
-
 /// Starts taking clients at up to 64 URLs, on threads of its own. Call it once. `options` is optional.
 ///
 /// A URL is tcp://, ws://, tls://, wss:// or https://, an IP address, and a port. With no address, as in "ws://:4001", it
@@ -194,20 +138,9 @@ pub unsafe extern "C" fn kenning_server_listen(
             return Err(fail(KENNING_ERROR_LIMIT, format_args!("{count} URLs are more than the limit of {MAX_URLS}")));
         }
         let options = if options.is_null() { KenningListenOptions::default() } else { read_sized(options)? };
-        let asked: Vec<_> = texts(urls, count)?.into_iter().map(parse).collect::<Outcome<_>>()?;
-        let config = asked.iter().fold(configure(&options)?, |config, (scheme, address)| scheme.1(config, *address));
-        let (config, pin) = match asked.iter().any(|(scheme, _)| scheme.is_encrypted()) {
-            #[cfg(feature = "tls")]
-            true => certify(config, &options)?,
-            _ => (config, String::new()),
-        };
-        let net = Net::listen(config)?;
-        let url = |(index, (scheme, _)): (usize, &(&Scheme, _))| {
-            let earlier = asked[..index].iter().filter(|(other, _)| other.0 == scheme.0).count();
-            let pin = if scheme.is_encrypted() { &*pin } else { "" };
-            c_string(&format!("{}://{}{pin}", scheme.0, reachable(scheme.2(&net)[earlier])))
-        };
-        let urls = asked.iter().enumerate().map(url).collect();
+        let files = [optional_text(options.certificate_file)?, optional_text(options.key_file)?];
+        let (net, urls) = Net::listen_on_urls(&texts(urls, count)?, configure(&options)?, files)?;
+        let urls = urls.iter().map(|url| c_string(url)).collect();
         *transport = Transport::Sockets(Listener { net: Some(net), urls, has_read: false, is_polling: false }.into());
         Ok(())
     })
