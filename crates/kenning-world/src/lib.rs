@@ -1,6 +1,6 @@
 //! Reading a world file, and finding the line of each of its mistakes.
 //!
-//! This crate serves the `kenning` command and the C library, and its API is not stable.
+//! This crate serves the `kenning` command, the C library and the Godot addon, and its API is not stable.
 
 pub mod text;
 
