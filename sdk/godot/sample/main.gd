@@ -5,4 +5,6 @@ extends Node
 func _ready() -> void:
 	var is_server := OS.has_feature("dedicated_server") or "--server" in OS.get_cmdline_user_args()
 	var scene: PackedScene = load("res://server.tscn" if is_server else "res://client.tscn")
-	add_child(scene.instantiate())
+	var game := scene.instantiate()
+	add_child(game)
+	print("Serving at " if is_server else "Joining ", game.urls[0])

@@ -4,6 +4,7 @@ var players: Dictionary[int, Player] = {}
 
 
 func _on_greeted(greeting: KenningGreeting) -> void:
+	# A real game checks greeting.token first.
 	var session := admit(greeting, "player")
 	var player: Player = preload("res://player.tscn").instantiate()
 	player.nickname = greeting.token.left(16)

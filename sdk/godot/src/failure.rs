@@ -74,7 +74,7 @@ macro_rules! zero_on_failure {
     )*};
 }
 
-zero_on_failure!(i64, f64, GString, Variant, VarDictionary, Array<VarDictionary>, Option<Gd<Node>>);
+zero_on_failure!(i64, GString, Variant, VarDictionary, Array<VarDictionary>, Option<Gd<Node>>);
 zero_on_failure!(PackedInt64Array, PackedStringArray);
 
 macro_rules! codes {

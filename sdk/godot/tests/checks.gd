@@ -12,7 +12,7 @@ func _ready() -> void:
 	timer.timeout.connect(_give_up)
 	timer.process_mode = PROCESS_MODE_ALWAYS
 	add_child(timer)
-	timer.start(float(OS.get_environment("PAT")) if OS.has_environment("PAT") else PATIENCE_SECONDS)
+	timer.start(PATIENCE_SECONDS)
 
 
 func check(is_so: bool) -> void:

@@ -8,7 +8,7 @@ use kenning::{Reference, Value};
 use kenning_client::{ClientEvent, CommandOutcome, DisconnectCause, GroupChangeKind, Owned, RequestOutcome, Store};
 
 use super::KenningClient as Client;
-use super::link::Link;
+use super::link::{Link, References};
 use crate::values::{self, text};
 
 /// Why a client's link ended.
@@ -64,7 +64,7 @@ impl Link {
                 self.emit("session_ended", &[]);
             }
             ClientEvent::Event(event) => {
-                let fields = values::to_dictionary(&event.info().fields, event.values(), &**self);
+                let fields = values::to_dictionary(&event.info().fields, event.values(), &References);
                 self.emit("event_received", vslice![text(event.name()), fields]);
             }
             ClientEvent::EventsLost { count, .. } => self.emit("events_lost", vslice![count.cast_signed()]),

@@ -124,7 +124,10 @@ impl Link {
     }
 }
 
-impl Names for Link {
+/// A client names an entity by its reference, which needs no connection.
+pub struct References;
+
+impl Names for References {
     fn handle(&self, reference: Reference) -> i64 {
         reference.serial().cast_signed()
     }

@@ -8,7 +8,7 @@ use kenning::catalog::ArchetypeInfo;
 use kenning::{Audience, Reference, Value};
 use kenning_client::{EntityRef, Owned, Store};
 
-use super::link::Link;
+use super::link::{Link, References};
 use crate::failure::{Outcome, missing};
 use crate::properties::Properties;
 use crate::space::Body;
@@ -124,11 +124,10 @@ impl KenningMirror {
         let (mirror, name) = (&self.mirror, field.to_string());
         let field = values::find(&mirror.archetype.fields, &name).map_err(|it| it.about(&mirror.archetype.name))?;
         let index = mirror.archetype.fields.iter().take_while(|field| field.name != name).count();
-        let link = self.link.upgrade().ok_or_else(|| missing("the entity's connection has gone"))?;
         let drawn =
             |link: &Link, store: &Store, held: EntityRef<'_>| field_value(store, held, index, link.render_tick.get());
         let value = self.read(drawn).unwrap_or_else(|_| mirror.values.borrow()[index].clone());
-        Ok(value.map(|value| values::to_variant(&value, &field.field_type, &*link)).unwrap_or_default())
+        Ok(value.map(|value| values::to_variant(&value, &field.field_type, &References)).unwrap_or_default())
     }
 
     /// Where it is drawn, or null if it has no position.

@@ -11,7 +11,7 @@ use kenning::{Audience, Value};
 use kenning_client::{Owned, PendingInput, Pose, Prediction};
 use kenning_net::Connection;
 
-use super::link::Link;
+use super::link::{Link, References};
 use super::mirror::{Mirror, Scene};
 use super::scenes::is_flat;
 use crate::failure::reported;
@@ -124,21 +124,9 @@ impl Link {
             plan.start = Some((pose, (0..owned.info().fields.len()).map(|field| owned.value(field)).collect()));
             Some(pose)
         };
-        let step = |_: &mut Pose, input: &PendingInput<'_>| plan.inputs.push(self.describe(input));
+        let step = |_: &mut Pose, input: &PendingInput<'_>| plan.inputs.push(describe(input));
         predicted.prediction.clone().update(connection.client(), connection.now(), read, step);
         Some(plan)
-    }
-
-    fn describe(&self, input: &PendingInput<'_>) -> Gd<KenningInput> {
-        Gd::from_object(KenningInput {
-            name: text(&input.info().name),
-            fields: values::to_dictionary(&input.info().fields, input.values(), self),
-            number: input.number().cast_signed(),
-            session: 0,
-            repeats: 0,
-            drawn_tick: 0.0,
-            is_replay: input.is_replay(),
-        })
     }
 
     /// `ticks` have passed since it was last drawn.
@@ -150,4 +138,16 @@ impl Link {
         let rotation = predicted.drawn.map_or(target, |drawn| space::turn_towards(drawn.rotation, target, share));
         Some(Pose { position: prediction.drawn_in_realm(store, tick)?, rotation })
     }
+}
+
+fn describe(input: &PendingInput<'_>) -> Gd<KenningInput> {
+    Gd::from_object(KenningInput {
+        name: text(&input.info().name),
+        fields: values::to_dictionary(&input.info().fields, input.values(), &References),
+        number: input.number().cast_signed(),
+        session: 0,
+        repeats: 0,
+        drawn_tick: 0.0,
+        is_replay: input.is_replay(),
+    })
 }

@@ -5,17 +5,17 @@ use kenning::Reference;
 use kenning::catalog::FieldInfo;
 use kenning_client::{Owned, Tile};
 
-use super::link::Link;
+use super::link::{Link, References};
 use super::{KenningClient, KenningMirror};
 use crate::values::{self, Names, dictionary, text};
 
 fn describe_owned(link: &Link, owned: &Owned) -> VarDictionary {
     let field = |(index, field): (usize, &FieldInfo)| {
-        Some((text(&field.name).to_variant(), values::to_variant(&owned.value(index)?, &field.field_type, link)))
+        Some((text(&field.name).to_variant(), values::to_variant(&owned.value(index)?, &field.field_type, &References)))
     };
     dictionary([
         ("archetype", text(&owned.info().name).to_variant()),
-        ("reference", link.handle(owned.reference()).to_variant()),
+        ("reference", References.handle(owned.reference()).to_variant()),
         ("position", owned.position().map(|point| link.space.vector(point)).unwrap_or_default()),
         ("fields", VarDictionary::from_iter(owned.info().fields.iter().enumerate().filter_map(field)).to_variant()),
     ])

@@ -11,7 +11,7 @@ use kenning::{Audience, PositionKind, Value};
 use kenning_client::{EntityRef, Pose, Store, Table};
 use kenning_wire::value::zero;
 
-use super::link::Link;
+use super::link::{Link, References};
 use super::mirror::{self, KenningMirror, Mirror, Scene};
 use crate::failure::{Failure, Outcome, invalid};
 use crate::properties::PropertyCache;
@@ -175,7 +175,7 @@ impl Link {
             return;
         };
         if !property.is_node() {
-            return property.write(&node, &value.unwrap_or_else(|| zero(field_type)), field_type, self);
+            return property.write(&node, &value.unwrap_or_else(|| zero(field_type)), field_type, &References);
         }
         let target = match value {
             Some(Value::Optional(inner)) => inner.map(|inner| *inner),

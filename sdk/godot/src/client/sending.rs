@@ -5,7 +5,7 @@ use godot::prelude::*;
 use kenning_client::{Client, SendError};
 
 use super::KenningClient;
-use super::link::Link;
+use super::link::{Link, References};
 use crate::failure::Outcome;
 use crate::values;
 
@@ -24,7 +24,7 @@ impl KenningClient {
             (self.link().filter(|_| self.has_session()).ok_or(SendError::NoSession)?, command.to_string());
         let declared = link.read(|it| it.store().catalog().commands.iter().find(|it| it.name == name).cloned());
         let declared = declared.ok_or_else(|| SendError::Unknown(format!("command {name:?}")))?;
-        values::with_fields(&fields, (&name, &declared.fields), &*link, |values| {
+        values::with_fields(&fields, (&name, &declared.fields), &References, |values| {
             send(&link, |client| client.send_values(&name, values)).map(u64::cast_signed)
         })
     }

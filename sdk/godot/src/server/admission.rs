@@ -67,8 +67,8 @@ impl KenningServer {
         #[opt(default = "")] profile: GString,
         #[opt(default = "")] role: GString,
     ) -> Outcome<i64> {
-        let admission = Admission::new().role(&role.to_string());
-        let admission = if profile.is_empty() { admission } else { admission.profile(&profile.to_string()) };
+        let admission = Admission::new().role(role.to_string());
+        let admission = if profile.is_empty() { admission } else { admission.profile(profile.to_string()) };
         self.decide(greeting, |world, greeting| {
             let session = world.engine().admit(greeting, admission)?;
             world.opened.borrow_mut().push_back(session);

@@ -9,7 +9,7 @@ use super::{KenningServer, replica};
 use crate::failure::{Outcome, missing};
 use crate::values;
 
-pub const MOVE_IT: &str = "move the node";
+const MOVE_IT: &str = "move the node";
 
 impl KenningServer {
     /// Answers a question about an entity.
@@ -26,7 +26,7 @@ impl KenningServer {
     ) -> Outcome {
         let (entity, point) = (world.entity(entity)?, world.space.point(point)?);
         send(&mut world.engine(), entity, point)?;
-        replica::follow(world, entity);
+        replica::follow(world, entity, point);
         Ok(())
     }
 }
@@ -64,8 +64,10 @@ impl KenningServer {
     fn set_values(&self, entity: Variant, fields: AnyDictionary) -> Outcome {
         self.ask(&entity, |world, entity| {
             let info = world.archetype_of(entity)?;
-            let write = |values: &[(&str, _)]| Ok(world.engine().set_values(entity, values)?);
-            values::with_fields(&fields, (&info.name, &info.fields), world, write)
+            values::with_fields(&fields, (&info.name, &info.fields), world, |values| {
+                replica::require_unbound(world, entity, values)?;
+                Ok(world.engine().set_values(entity, values)?)
+            })
         })
     }
 

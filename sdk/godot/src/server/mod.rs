@@ -197,6 +197,9 @@ impl KenningServer {
             self.state.take();
         }
         let world = self.world()?;
+        if world.is_ending.get() {
+            return Err(fail(Error::ERR_BUSY, "the server is still shutting down: defer the call"));
+        }
         if world.net.borrow().is_some() {
             return Err(fail(Error::ERR_ALREADY_IN_USE, "the server is listening already"));
         }

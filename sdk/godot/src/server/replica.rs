@@ -94,15 +94,25 @@ pub fn is_replicated(world: &World, node: &Gd<Node>) -> bool {
     find(world, node).is_some()
 }
 
-/// Moves a node to where its entity has just been sent, and has that count as written.
-pub fn follow(world: &World, entity: Entity) {
+/// Moves a node to the point, or the offset, to which its entity has just been sent.
+pub fn follow(world: &World, entity: Entity, point: [f64; 3]) {
     let Some(replica) = world.replicas.node(entity).and_then(|node| find(world, &node)) else { return };
-    let Some((realm, point)) = world.engine().position(entity) else { return };
-    replica.marker.borrow().clone().bind_mut().realm = world.realm_name(Some(realm));
-    let (parent, offset) = (replica.parent(world), world.engine().offset(entity));
-    let carried = parent.zip(offset).and_then(|(parent, offset)| Some(parent.pose(world).ok()?.place(offset)));
-    let point = world.space.vector(carried.unwrap_or(point));
-    replica.node.clone().set("global_position", &point);
+    replica.note_realm(world, entity);
+    let outer = replica.parent(world).and_then(|parent| parent.pose(world).ok()).unwrap_or(ORIGIN);
+    replica.node.clone().set("global_position", &world.space.vector(outer.place(point)));
+}
+
+/// Refuses a write to a field that a node decides, after which the two would differ.
+pub fn require_unbound(world: &World, entity: Entity, values: &[(&str, Value)]) -> Outcome {
+    let Some(node) = world.replicas.node(entity) else { return Ok(()) };
+    let archetype = world.archetype_of(entity)?;
+    let properties = world.replicas.properties.of(&node, archetype);
+    let is_bound = |index: usize| properties[index].is_some() || archetype.facing == Some(index);
+    let mut bound = archetype.fields.iter().enumerate().filter(|(index, _)| is_bound(*index)).map(|(_, it)| &it.name);
+    match bound.find(|field| values.iter().any(|(name, _)| name == field)) {
+        Some(field) => Err(invalid(format_args!("{field:?} follows the node {node}: set it there"))),
+        None => Ok(()),
+    }
 }
 
 /// Writes what has changed in every node. Getters may run.
@@ -206,9 +216,19 @@ impl Replica {
         }
     }
 
+    /// Has its marker name the realm that its entity is in.
+    fn note_realm(&self, world: &World, entity: Entity) {
+        let realm = world.engine().position(entity).map(|(realm, _)| realm);
+        self.marker.borrow_mut().bind_mut().realm = world.realm_name(realm);
+    }
+
     fn write_place(&self, world: &World, spawned: &Spawned) -> Outcome {
         let Some(old) = spawned.place.get() else { return Ok(()) };
         let (entity, mut new) = (spawned.entity, self.place(world)?);
+        if let Within::Parent(parent) = new.within {
+            // So that it stays there when it steps off.
+            self.note_realm(world, parent);
+        }
         let (point, mut engine) = (new.pose.position, world.engine());
         let least = if let Within::Parent(_) = new.within { LEAST_CHANGE_OF_OFFSET } else { 0.0 };
         let is_still = (0..3).all(|axis| (point[axis] - old.pose.position[axis]).abs() <= least);

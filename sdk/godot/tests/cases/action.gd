@@ -60,6 +60,12 @@ func test_a_late_input_is_stepped_only_so_often() -> void:
 	equal(steps.map(func(step: Array) -> int: return step[0].repeats).max(), server.max_repeats)
 
 
+func test_an_input_that_the_role_may_not_send_is_refused() -> void:
+	await join()
+	client.input_due.connect(client.send.bind("Fly", {}))
+	equal(await client.input_refused, 2)
+
+
 func test_rewinding_finds_where_a_target_was() -> void:
 	var target := add_unit(Vector2(300, 0))
 	target.glow = 1.0

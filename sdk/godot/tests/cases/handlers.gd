@@ -81,7 +81,11 @@ func test_a_handler_shuts_the_server_down_and_starts_it_again() -> void:
 	await join()
 	var old := server.entity_of(unit)
 	await server.ticking
-	server.session_closed.connect(func(_a: int, _b: int, _c: int) -> void: server.shut_down())
+	var meddle := func(_session: int, _ending: int, _reason: int) -> void:
+		server.shut_down()
+		equal(server.listen(), ERR_BUSY)
+	server.session_closed.connect(meddle)
+	expect("still shutting down")
 	server.shut_down()
 	equal(server.listen(), OK)
 	await server.ticking

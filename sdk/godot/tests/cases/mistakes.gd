@@ -85,6 +85,8 @@ func test_handles_that_name_nothing() -> void:
 	var unit := add_unit()
 	expect("free the node")
 	equal(server.despawn(unit), ERR_INVALID_PARAMETER)
+	expect('"health" follows the node')
+	equal(server.set_values(unit, {health = 1}), ERR_INVALID_PARAMETER)
 	var freed: Variant = unit
 	unit.free()
 	expect("a freed node")

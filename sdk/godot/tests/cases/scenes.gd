@@ -83,6 +83,32 @@ func test_nested_nodes_are_attached_and_reparenting_keeps_the_entity() -> void:
 	near(server.get_value(sailor, "heading"), PI / 2, 0.001)
 
 
+func test_a_passenger_stays_in_the_realm_where_it_steps_off() -> void:
+	var ship := add_unit()
+	var sailor := add_unit(Vector2(20, 0), ship)
+	server.move_to_realm(ship, "front", Vector2(100, 100))
+	await join()
+	sailor.reparent(self)
+	await settle()
+	equal([server.parent_of(sailor), server.entities_in("front").size()], [0, 2])
+
+
+func test_a_teleport_and_a_static_move_are_drawn_with_nothing_between() -> void:
+	var unit := add_unit()
+	var chest: Node2D = marked(Node2D.new(), "Chest")
+	add_child(chest)
+	await join()
+	var entities := await held(2)
+	await settle()
+	equal(server.teleport(unit, Vector2(10, 0)), OK)
+	chest.position.x = 10
+	var xs := [0.0]
+	while xs.min() < 9.8:
+		await get_tree().process_frame
+		xs = entities.map(func(entity: KenningMirror) -> float: return entity.get_position().x)
+		check(xs.all(func(x: float) -> bool: return absf(x - 5) > 4.8))
+
+
 func test_a_property_that_is_a_node_follows_its_target() -> void:
 	var hunter := add_unit()
 	var prey := add_unit(Vector2(100, 0))
@@ -131,9 +157,10 @@ func test_moving_to_a_realm_replaces_every_scene() -> void:
 func test_in_3d_a_flat_realm_is_the_ground() -> void:
 	server.axes = KenningServer.AXES_Z_UP
 	var unit: Node3D = marked(Node3D.new(), "Unit")
-	unit.position = Vector3(3, 9, -4)
 	unit.rotation.y = 2.0
 	add_child(unit)
+	server.teleport(unit, Vector3(3, 9, -4))
+	equal(unit.position, Vector3(3, 9, -4))
 	server.spawn_child("Drone", unit, Vector3(1, 0, 0), {})
 	var scene := Node3D.new()
 	scene.position.y = 0.5

@@ -92,5 +92,6 @@ func _end_stage() -> void:
 
 
 func _on_event_received(_event: String, fields: Dictionary) -> void:
-	if fields.player != _owned().reference:
+	var waver := _client.resolve(fields.player)
+	if waver == null or not waver.is_controlled():
 		_waves += 1
