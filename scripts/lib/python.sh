@@ -4,7 +4,10 @@
 # python_tools REQUIREMENT...: installs them in .tools, and puts their commands on PATH.
 python_tools() {
   local venv=$root/.tools/python
-  [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
+  if [[ ! -x $venv/bin/pip ]]; then
+    python3 -c 'import ensurepip' 2>/dev/null || install_tools python3-venv
+    python3 -m venv --clear "$venv"
+  fi
   "$venv/bin/pip" install --quiet --disable-pip-version-check "$@"
   PATH=$venv/bin:$PATH
 }

@@ -11,14 +11,9 @@ run_godot() {
 }
 
 lint_gdscript() {
-  local tools=$root/.tools/gdtoolkit version=4.5.0
-  if [[ $("$tools/bin/gdlint" --version 2>/dev/null) != *" $version" ]]; then
-    python3 -c 'import ensurepip' 2>/dev/null || install_tools python3-venv
-    python3 -m venv --clear "$tools"
-    quietly "$tools/bin/pip" install "gdtoolkit==$version"
-  fi
-  "$tools/bin/gdlint" sdk/godot/{sample,tests}
-  "$tools/bin/gdformat" --check sdk/godot/{sample,tests}
+  python_tools gdtoolkit==4.5.0
+  gdlint sdk/godot/{sample,tests}
+  gdformat --check sdk/godot/{sample,tests}
 }
 
 # The server runs from an exported pack, in a folder with nothing else but the library.

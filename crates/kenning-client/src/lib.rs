@@ -3,6 +3,7 @@
 //!
 //! Nothing here has a socket, reads the time or draws random numbers. Start at [`Client`].
 
+mod arrival_order;
 mod backoff;
 mod client;
 mod commands;
@@ -22,6 +23,8 @@ mod schema;
 mod session;
 mod store;
 
+#[doc(hidden)]
+pub use arrival_order::ArrivalOrder;
 pub use client::{Client, State};
 pub use config::ClientConfig;
 pub use error::{ClientError, SchemaMismatch, SendError};

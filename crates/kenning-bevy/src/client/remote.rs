@@ -1,12 +1,11 @@
 //! The connection, as a resource.
 
-use std::collections::VecDeque;
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use bevy_ecs::prelude::{Entity, Resource, World};
 use foldhash::{HashMap, HashSet};
-use kenning_client::{ClientConfig, ClientEvent, LinkQuality, SendError, Store};
+use kenning_client::{ArrivalOrder, ClientConfig, ClientEvent, LinkQuality, SendError, Store};
 use kenning_net::{Connection, NetError};
 use kenning_wire::typed::Command;
 use kenning_wire::value::{Reference, Value};
@@ -35,9 +34,8 @@ pub struct Remote {
     pub(super) has_timeline: bool,
     /// Whether the `FogOfWar` may be out of date.
     pub(super) has_new_fog: bool,
-    /// What has arrived and not been handed over, in order. `None` keeps the place of one that the timeline will give.
-    /// Each waits for a frame in the timeline, whose limit bounds these too.
-    waiting: VecDeque<Option<ClientEvent>>,
+    /// What has arrived and not been handed over.
+    waiting: ArrivalOrder,
 }
 
 #[derive(Debug)]
@@ -135,12 +133,10 @@ impl Remote {
 
     /// Comes before the timeline is polled, since the render tick waits for frames that the client has not applied.
     pub(super) fn take_arrivals(&mut self) {
-        use ClientEvent::{Event, EventsLost, Frame, SessionEnded};
         while self.has_timeline
             && let Some(event) = self.connection.poll()
         {
-            let is_timed = matches!(event, Frame(_) | Event(_) | EventsLost { .. } | SessionEnded);
-            self.waiting.push_back((!is_timed).then_some(event));
+            self.waiting.push(event);
         }
     }
 
@@ -164,12 +160,8 @@ impl Remote {
         Some(event)
     }
 
-    /// Keeps the order of arrival, so that a command is settled only once the mirrors show what it did.
     fn next_on_timeline(&mut self) -> Option<ClientEvent> {
-        if let Some(event) = self.waiting.pop_front_if(|event| event.is_some()) {
-            return event;
-        }
-        self.connection.poll_timeline().inspect(|_| _ = self.waiting.pop_front())
+        self.waiting.poll(|| self.connection.poll_timeline())
     }
 
     fn next_to_arrive(&mut self) -> Option<ClientEvent> {

@@ -1,13 +1,13 @@
 //! One connection of a client's, with all that has been made of it.
 
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use godot::prelude::*;
 use kenning::Reference;
-use kenning_client::{ClientEvent, Store};
+use kenning_client::{ArrivalOrder, ClientEvent, Store};
 use kenning_net::Connection;
 
 use super::KenningClient;
@@ -33,9 +33,8 @@ pub struct Link {
     pub predicted: RefCell<Option<Predicted>>,
     pub announced: Announced,
     pub render_tick: Cell<f64>,
-    /// What has arrived and has had no signal, in order. `None` keeps the place of one that the timeline will give, so
-    /// the timeline's limit bounds these too.
-    waiting: RefCell<VecDeque<Option<ClientEvent>>>,
+    /// What has arrived and has had no signal.
+    waiting: RefCell<ArrivalOrder>,
 }
 
 impl Link {
@@ -82,10 +81,8 @@ impl Link {
 
     pub fn run_frame(self: &Rc<Self>) {
         self.write(|connection| {
-            use ClientEvent::{Event, EventsLost, Frame, SessionEnded};
             while let Some(event) = connection.poll() {
-                let is_timed = matches!(event, Frame(_) | Event(_) | EventsLost { .. } | SessionEnded);
-                self.waiting.borrow_mut().push_back((!is_timed).then_some(event));
+                self.waiting.borrow_mut().push(event);
             }
         });
         while let Some(event) = self.write(|connection| self.next_due(connection)).flatten() {
@@ -98,11 +95,8 @@ impl Link {
         self.draw_all();
     }
 
-    /// Keeps the order of arrival, so that a command is settled only once the scenes show what it did.
     fn next_due(&self, connection: &mut Connection) -> Option<ClientEvent> {
-        let mut waiting = self.waiting.borrow_mut();
-        let untimed = waiting.pop_front_if(|event| event.is_some()).flatten();
-        let event = untimed.or_else(|| connection.poll_timeline().inspect(|_| _ = waiting.pop_front()));
+        let event = self.waiting.borrow_mut().poll(|| connection.poll_timeline());
         self.render_tick.set(connection.render_tick());
         event
     }
