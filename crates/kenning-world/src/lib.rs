@@ -2,6 +2,7 @@
 //!
 //! This crate serves the `kenning` command and the C library, and its API is not stable.
 
+mod nesting;
 pub mod text;
 
 use std::ops::Range;
@@ -48,7 +49,9 @@ pub fn limits(schema: Schema) -> Limits {
 
 fn read<T>(name: &str, bytes: &[u8], build: impl FnOnce(&str) -> Result<T, Vec<Mistake>>) -> Result<T, Vec<String>> {
     let source = text::decode(bytes, MAX_BYTES).and_then(require_parsable);
-    let source = with_whole_numbers(source.map_err(|error| vec![format!("{name}: {error}")])?);
+    let source = source.map_err(|error| vec![format!("{name}: {error}")])?;
+    nesting::check(source).map_err(|(line, problem)| vec![format!("{name}:{line}: {problem}")])?;
+    let source = with_whole_numbers(source);
     build(&source).map_err(|mut mistakes| {
         mistakes.sort();
         let line_starts: Vec<usize> = source.match_indices('\n').map(|(offset, _)| offset + 1).collect();
