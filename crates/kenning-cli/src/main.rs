@@ -48,6 +48,8 @@ enum Command {
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
+    #[cfg(windows)]
+    enable_escape_sequences();
     log::start();
     let mut verdict = ExitCode::SUCCESS;
     let outcome = match cli.command {
@@ -65,4 +67,14 @@ fn main() -> ExitCode {
     let code = outcome.map_or_else(|error| failure::report(&error), |()| verdict);
     log::finish();
     code
+}
+
+/// Until it is asked, a Windows console prints the log's colours and the table's cursor moves as text.
+#[cfg(windows)]
+fn enable_escape_sequences() {
+    use winapi_util::console::Console;
+
+    for mut console in [Console::stdout(), Console::stderr()].into_iter().flatten() {
+        _ = console.set_virtual_terminal_processing(true);
+    }
 }

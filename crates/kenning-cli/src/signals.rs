@@ -66,9 +66,26 @@ fn watch(is_stopped: Arc<AtomicBool>) -> Result<()> {
     Ok(())
 }
 
-#[cfg(not(unix))]
+/// Windows ends a process as soon as its handler has returned from the closing of a console. Tokio's does not return.
+#[cfg(windows)]
 fn watch(is_stopped: Arc<AtomicBool>) -> Result<()> {
-    Ok(ctrlc::set_handler(move || stop(&is_stopped))?)
+    use tokio::signal::windows::{ctrl_break, ctrl_c, ctrl_close, ctrl_shutdown};
+
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
+    let _context = runtime.enter();
+    let mut signals = (ctrl_c()?, ctrl_break()?, ctrl_close()?, ctrl_shutdown()?);
+    thread::Builder::new().name("signals".into()).spawn(move || {
+        runtime.block_on(async {
+            tokio::select! {
+                _ = signals.0.recv() => {}
+                _ = signals.1.recv() => {}
+                _ = signals.2.recv() => {}
+                _ = signals.3.recv() => {}
+            }
+        });
+        stop(&is_stopped);
+    })?;
+    Ok(())
 }
 
 fn stop(is_stopped: &AtomicBool) {

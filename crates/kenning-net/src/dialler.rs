@@ -4,11 +4,9 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::stream::FuturesUnordered;
-use futures_util::{FutureExt, StreamExt};
-
 use crate::NetError;
 use crate::endpoint::Endpoint;
+use crate::race::race;
 use crate::socket::Socket;
 
 const MAX_URLS: usize = 8;
@@ -54,20 +52,15 @@ impl Dialler {
 
     /// Gives the first link to open. Each URL is started when a try fails, or the one before has had its head start.
     pub fn dial(&self) -> impl Future<Output = io::Result<Dialled>> + Send + use<> {
-        let (endpoints, mut untried) = (self.endpoints.clone(), self.order.clone().into_iter());
+        let (endpoints, order) = (self.endpoints.clone(), self.order.clone());
         async move {
-            let start = |index: usize| endpoints[index].clone().connect().map(move |outcome| (index, outcome));
-            let (mut tries, mut failures) = (FuturesUnordered::new(), Vec::new());
-            loop {
-                tries.extend(untried.next().map(start));
-                match tokio::time::timeout(HEAD_START, tries.next()).await {
-                    Ok(Some((index, Ok(socket)))) => return Ok((index, socket)),
-                    Ok(Some((_, Err(error)))) if endpoints.len() == 1 => return Err(error),
-                    Ok(Some((index, Err(error)))) => failures.push(format!("{}: {error}", endpoints[index])),
-                    Ok(None) => return Err(io::Error::other(failures.join("; "))),
-                    Err(_) => {}
+            race(order, HEAD_START, |&index| endpoints[index].clone().connect()).await.map_err(|mut failures| {
+                if failures.len() == 1 {
+                    return failures.remove(0).1;
                 }
-            }
+                let named = failures.iter().map(|(index, error)| format!("{}: {error}", endpoints[*index]));
+                io::Error::other(named.collect::<Vec<_>>().join("; "))
+            })
         }
     }
 }

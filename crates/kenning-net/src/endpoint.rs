@@ -1,5 +1,6 @@
 //! Where a client connects to.
 
+use std::net::SocketAddr;
 use std::time::Duration;
 use std::{fmt, io};
 
@@ -7,9 +8,12 @@ use axum::http::Uri;
 use tokio::net::TcpStream;
 
 use crate::NetError;
+use crate::race::race;
 use crate::socket::{ByteStream, Socket};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long one of a host's addresses is tried alone, as RFC 8305 advises.
+const HEAD_START: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Copy, PartialEq)]
 enum Carrier {
@@ -91,7 +95,7 @@ impl Endpoint {
     }
 
     async fn open_stream(&self) -> io::Result<ByteStream> {
-        let stream = TcpStream::connect((self.host.as_str(), self.port)).await?;
+        let stream = connect_to_any(tokio::net::lookup_host((self.host.as_str(), self.port)).await?.collect()).await?;
         stream.set_nodelay(true)?;
         #[cfg(feature = "tls")]
         if self.is_encrypted {
@@ -109,6 +113,14 @@ impl fmt::Display for Endpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (scheme, host) = (self.uri.scheme_str().unwrap_or_default(), self.uri.host().unwrap_or_default());
         write!(f, "{scheme}://{host}:{}", self.port)
+    }
+}
+
+/// Windows takes two seconds to report a refusal, and lists `[::1]` first for `localhost`, where few servers listen.
+async fn connect_to_any(addresses: Vec<SocketAddr>) -> io::Result<TcpStream> {
+    match race(addresses, HEAD_START, |&address| TcpStream::connect(address)).await {
+        Ok((_, stream)) => Ok(stream),
+        Err(mut failures) => Err(failures.pop().map_or_else(|| io::Error::other("the host has no address"), |it| it.1)),
     }
 }
 
@@ -134,5 +146,27 @@ fn fingerprint(url: &str) -> Result<Option<&str>, &'static str> {
     match fragment.strip_prefix("sha256=") {
         Some(hex) if hex.len() == 64 && hex.bytes().all(|digit| digit.is_ascii_hexdigit()) => Ok(Some(hex)),
         _ => Err("only sha256= and 64 hex digits may follow the #"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::net::{TcpListener, TcpSocket};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn an_address_that_does_not_answer_does_not_hold_up_the_next() {
+        let any_port = SocketAddr::from(([127, 0, 0, 1], 0));
+        let socket = TcpSocket::new_v4().unwrap();
+        socket.bind(any_port).unwrap();
+        let (full, open) = (socket.listen(1).unwrap(), TcpListener::bind(any_port).await.unwrap());
+        let addresses = vec![full.local_addr().unwrap(), open.local_addr().unwrap()];
+        // The first address wins until its backlog is full, and after that it is silent.
+        let mut streams = Vec::new();
+        while streams.last().is_none_or(|stream: &TcpStream| stream.peer_addr().unwrap() != addresses[1]) {
+            let connecting = tokio::time::timeout(CONNECT_TIMEOUT, connect_to_any(addresses.clone()));
+            streams.push(connecting.await.expect("the second address is tried").unwrap());
+        }
     }
 }

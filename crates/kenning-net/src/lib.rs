@@ -16,10 +16,13 @@ mod connection;
 mod dialler;
 mod endpoint;
 mod error;
+mod race;
 mod raw;
 mod runtime;
 mod server;
 mod socket;
+#[cfg(windows)]
+mod timer_resolution;
 #[cfg(feature = "tls")]
 mod tls;
 mod websocket;

@@ -5,11 +5,15 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use tokio::runtime::{self, Handle};
 
 use crate::NetError;
+#[cfg(windows)]
+use crate::timer_resolution::TimerResolution;
 
 #[derive(Clone)]
 pub struct Runtime {
     pub handle: Handle,
     _owned: Option<Arc<Owned>>,
+    #[cfg(windows)]
+    _resolution: Arc<TimerResolution>,
 }
 
 struct Owned(Option<runtime::Runtime>);
@@ -24,8 +28,17 @@ impl Drop for Owned {
 }
 
 impl Runtime {
+    fn new(handle: Handle, owned: Option<Arc<Owned>>) -> Self {
+        Self {
+            handle,
+            _owned: owned,
+            #[cfg(windows)]
+            _resolution: Arc::new(TimerResolution::raise()),
+        }
+    }
+
     pub fn borrowed(handle: Handle) -> Self {
-        Self { handle, _owned: None }
+        Self::new(handle, None)
     }
 
     /// A thread calls `when_idle` before it waits for more to do.
@@ -34,7 +47,7 @@ impl Runtime {
         let built =
             builder.worker_threads(threads).thread_name("kenning-net").on_thread_park(when_idle).enable_all().build();
         let runtime = built.map_err(NetError::System)?;
-        Ok(Self { handle: runtime.handle().clone(), _owned: Some(Arc::new(Owned(Some(runtime)))) })
+        Ok(Self::new(runtime.handle().clone(), Some(Arc::new(Owned(Some(runtime))))))
     }
 
     /// The one thread that a process's connections share. It ends with the last of them.
@@ -44,7 +57,7 @@ impl Runtime {
         if let Some(owned) = shared.upgrade()
             && let Some(runtime) = &owned.0
         {
-            return Ok(Self { handle: runtime.handle().clone(), _owned: Some(owned) });
+            return Ok(Self::new(runtime.handle().clone(), Some(owned)));
         }
         let runtime = Self::owned(1, || {})?;
         *shared = runtime._owned.as_ref().map_or_else(Weak::new, Arc::downgrade);

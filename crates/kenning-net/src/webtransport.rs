@@ -2,6 +2,7 @@
 
 mod datagrams;
 mod dial;
+mod udp;
 
 use std::io;
 use std::pin::Pin;
@@ -15,6 +16,7 @@ use web_transport_proto::{Frame, Settings, SettingsError, VarInt};
 
 use self::datagrams::Datagrams;
 pub use self::dial::dial;
+pub use self::udp::endpoint;
 use crate::socket::{self, Ended, Kind, Socket, Take};
 
 pub const ALPN: &[u8] = b"h3";

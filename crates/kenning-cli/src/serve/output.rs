@@ -95,8 +95,8 @@ pub fn is_out_of_feeds_reach() -> bool {
         let metadata = io::stdout().as_fd().try_clone_to_owned().and_then(|it| std::fs::File::from(it).metadata());
         metadata.is_ok_and(|it| it.file_type().is_char_device() || it.is_file())
     };
-    #[cfg(not(unix))]
-    let is_no_pipe = io::stdout().is_terminal();
+    #[cfg(windows)]
+    let is_no_pipe = winapi_util::file::typ(winapi_util::HandleRef::stdout()).is_ok_and(|it| !it.is_pipe());
     is_no_pipe && !io::stdin().is_terminal()
 }
 

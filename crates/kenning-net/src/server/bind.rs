@@ -17,7 +17,8 @@ pub fn tcp(config: &NetConfig, address: SocketAddr) -> io::Result<TcpListener> {
     // It lets a restarted server have its port back. On Windows it would let another program take the port.
     socket.set_reuse_address(cfg!(unix))?;
     socket.bind(&address.into())?;
-    socket.listen(LISTEN_BACKLOG.into())?;
+    // Windows cuts a backlog to 200 unless it is negated, which is all that its `SOMAXCONN_HINT` does.
+    socket.listen(i32::from(LISTEN_BACKLOG) * if cfg!(windows) { -1 } else { 1 })?;
     socket.set_nonblocking(true)?;
     TcpListener::from_std(socket.into())
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use axum::http::StatusCode;
 use quinn::crypto::rustls::QuicServerConfig;
-use quinn::{Endpoint, EndpointConfig, Incoming, ServerConfig, TokioRuntime};
+use quinn::{Endpoint, Incoming, ServerConfig};
 use web_transport_proto::{ConnectRequest, ConnectResponse, VarInt};
 
 use super::accept::{Door, Peer};
@@ -26,7 +26,7 @@ pub fn listen(socket: UdpSocket, tls: rustls::ServerConfig) -> io::Result<(Endpo
     limits.datagram_send_buffer_size(SERVER_DATAGRAM_BYTES).datagram_receive_buffer_size(Some(CLIENT_DATAGRAM_BYTES));
     config.transport_config(Arc::new(limits)).max_incoming(LISTEN_BACKLOG.into()).incoming_buffer_size(MAX_EARLY_BYTES);
     let bound = socket.local_addr()?;
-    Ok((Endpoint::new(EndpointConfig::default(), Some(config), socket, Arc::new(TokioRuntime))?, bound))
+    Ok((webtransport::endpoint(socket, Some(config))?, bound))
 }
 
 /// Gives each new connection a task of its own.

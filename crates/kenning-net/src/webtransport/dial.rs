@@ -1,13 +1,13 @@
 //! A client's side of opening a session.
 
 use std::io;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
 use std::sync::Arc;
 
 use axum::http::Uri;
 use futures_util::future::select_ok;
 use quinn::crypto::rustls::QuicClientConfig;
-use quinn::{ClientConfig, Connection, Endpoint};
+use quinn::{ClientConfig, Connection};
 use web_transport_proto::{ConnectError, ConnectRequest, ConnectResponse};
 
 use super::{CLIENT_DATAGRAM_BYTES, Control, WebTransport};
@@ -47,13 +47,15 @@ pub async fn dial(host: &str, port: u16, uri: &Uri, tls: Arc<rustls::ClientConfi
     WebTransport::new(connection, control, request, stream)
 }
 
-async fn connect(config: ClientConfig, server: SocketAddr, name: &str) -> io::Result<Connection> {
+async fn connect(config: ClientConfig, mut server: SocketAddr, name: &str) -> io::Result<Connection> {
+    // On Windows a socket of IPv6 does not reach an IPv4 address that is written as one of its own.
+    server.set_ip(server.ip().to_canonical());
     let local: IpAddr = match server.ip() {
         IpAddr::V4(ip) if ip.is_loopback() => Ipv4Addr::LOCALHOST.into(),
         IpAddr::V6(ip) if ip.is_loopback() => Ipv6Addr::LOCALHOST.into(),
         IpAddr::V4(_) => Ipv4Addr::UNSPECIFIED.into(),
         IpAddr::V6(_) => Ipv6Addr::UNSPECIFIED.into(),
     };
-    let connecting = Endpoint::client((local, 0).into())?.connect_with(config, server, name);
+    let connecting = super::endpoint(UdpSocket::bind((local, 0))?, None)?.connect_with(config, server, name);
     Ok(connecting.map_err(io::Error::other)?.await?)
 }

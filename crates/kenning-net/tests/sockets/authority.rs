@@ -1,5 +1,6 @@
 //! A certificate authority, and what it issues.
 
+use std::net::{SocketAddr, UdpSocket};
 use std::sync::{Arc, LazyLock};
 
 use kenning_net::Certificate;
@@ -80,7 +81,8 @@ pub fn quic_endpoint() -> quinn::Endpoint {
     let mut client = client_config();
     (server.alpn_protocols, client.alpn_protocols) = (vec![b"h3".into()], vec![b"h3".into()]);
     let server = quinn::ServerConfig::with_crypto(Arc::new(QuicServerConfig::try_from(server).unwrap()));
-    let mut endpoint = quinn::Endpoint::server(server, crate::game::ANY_PORT.into()).unwrap();
+    let socket = UdpSocket::bind(SocketAddr::from(crate::game::ANY_PORT)).unwrap();
+    let mut endpoint = crate::udp::endpoint(socket, Some(server)).unwrap();
     endpoint.set_default_client_config(quinn::ClientConfig::new(Arc::new(QuicClientConfig::try_from(client).unwrap())));
     endpoint
 }

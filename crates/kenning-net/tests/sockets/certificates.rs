@@ -103,7 +103,7 @@ fn a_bad_pem_file_is_named_with_its_fault() {
     let folder = tempfile::tempdir().unwrap();
     let [chain_file, key_file] = ["chain.pem", "key.pem"].map(|name| folder.path().join(name));
     let error = || Certificate::from_pem_files(&chain_file, &key_file).unwrap_err().to_string();
-    assert!(error().contains("chain.pem: No such file"), "{}", error());
+    assert!(error().contains(&format!("chain.pem: {}", fs::read(&chain_file).unwrap_err())), "{}", error());
 
     let (chain, key) = (SERVER.chain_pem(), SERVER.key_pem());
     let expired = Issued::new("127.0.0.1", |params| params.not_after = rcgen::date_time_ymd(2001, 2, 3));

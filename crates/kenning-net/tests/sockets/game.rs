@@ -195,7 +195,8 @@ impl Game {
         while !is_done(self) {
             assert!(started.elapsed() < PATIENCE, "it never happened; the server has seen {:?}", self.events);
             self.tick();
-            std::thread::sleep(self.server.tick_period());
+            // A crowd's ticks are slower, or Wine, whose every socket call goes through one process, could not keep up.
+            std::thread::sleep(self.server.tick_period() * (1 + self.net.link_count() as u32 / 4));
         }
     }
 

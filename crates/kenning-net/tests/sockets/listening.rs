@@ -25,8 +25,10 @@ fn http(address: SocketAddr, request: &str) -> String {
 
 fn a_taken_port_is_an_error_that_says_so(transport: Transport) {
     let game = Game::new(transport);
-    let error = Net::listen(transport.listen(NetConfig::default(), game.address())).unwrap_err().to_string();
-    assert!(error.contains(&game.address().to_string()) && error.contains("in use"), "{error}");
+    let error = Net::listen(transport.listen(NetConfig::default(), game.address())).unwrap_err();
+    let NetError::Listen { cause, .. } = &error else { panic!("{error}") };
+    assert_eq!(cause.kind(), std::io::ErrorKind::AddrInUse);
+    assert_eq!(error.to_string(), format!("cannot listen on {}: {cause}", game.address()));
 }
 
 #[test]

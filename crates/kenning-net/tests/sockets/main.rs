@@ -42,5 +42,7 @@ mod slow_clients;
 mod subscribing;
 mod timing;
 mod transport;
+#[path = "../../src/webtransport/udp.rs"]
+mod udp;
 mod udp_relay;
 mod websockets;

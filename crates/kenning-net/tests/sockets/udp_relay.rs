@@ -55,7 +55,9 @@ async fn bind() -> Arc<UdpSocket> {
 
 async fn relay_up(near: Arc<UdpSocket>, server: SocketAddr, fate: Arc<Mutex<Fate>>) {
     let (mut fars, mut packet) = (HashMap::<SocketAddr, Arc<UdpSocket>>::new(), [0; 2048]);
-    while let Ok((length, client)) = near.recv_from(&mut packet).await {
+    loop {
+        // Windows reports here that an earlier packet found its port closed.
+        let Ok((length, client)) = near.recv_from(&mut packet).await else { continue };
         let far = match fars.get(&client) {
             Some(far) => far,
             None => {
@@ -72,7 +74,8 @@ async fn relay_up(near: Arc<UdpSocket>, server: SocketAddr, fate: Arc<Mutex<Fate
 
 async fn relay_down(far: Arc<UdpSocket>, near: Arc<UdpSocket>, client: SocketAddr, fate: Arc<Mutex<Fate>>) {
     let mut packet = [0; 2048];
-    while let Ok((length, _)) = far.recv_from(&mut packet).await {
+    loop {
+        let Ok((length, _)) = far.recv_from(&mut packet).await else { continue };
         if fate.lock().unwrap().spares() {
             _ = near.send_to(&packet[..length], client).await;
         }
