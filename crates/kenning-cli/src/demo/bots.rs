@@ -11,7 +11,6 @@ use kenning::net::Connection;
 
 use super::schema::{Door, Enter, Player, WalkTo};
 
-pub const COUNT: usize = 200;
 /// The kind of session that a bot asks for.
 pub const KIND: &str = "bot";
 const POLL_PERIOD: Duration = Duration::from_millis(100);
@@ -24,8 +23,8 @@ pub struct Bots {
 
 impl Bots {
     /// They are dealt to the URLs in turn, and each falls back on the others.
-    pub fn start(urls: &[String]) -> Result<Self> {
-        let mut bots = (0..COUNT)
+    pub fn start(count: u16, urls: &[String]) -> Result<Self> {
+        let mut bots = (0..usize::from(count))
             .map(|index| Bot::connect(urls.iter().cycle().skip(index).take(urls.len())))
             .collect::<Result<Vec<_>>>()?;
         let (stop, stopped) = mpsc::channel();

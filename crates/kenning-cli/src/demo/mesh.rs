@@ -11,7 +11,7 @@ use std::{env, fs, thread};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::Args;
-use super::bots::{self, Bots};
+use super::bots::Bots;
 use super::share::WORKERS;
 use crate::log;
 use crate::signals::Signals;
@@ -33,7 +33,7 @@ pub fn run(args: &Args) -> Result<()> {
     // So the first gateway has our hosting flags.
     mesh.start_node(GATEWAYS[0], &nats, ours())?;
 
-    let (creatures, bots) = (args.creatures, bots::COUNT);
+    let (creatures, bots) = (args.creatures, args.bots);
     log::stdout().line(format_args!("A world of {creatures} creatures and {bots} bots is starting on {nats}."));
     let (mut urls, mut bots) = (Vec::new(), None);
     while let Some((name, line)) = mesh.next_line(Duration::MAX)? {
@@ -44,7 +44,7 @@ pub fn run(args: &Args) -> Result<()> {
         urls.push(url.to_owned());
         match GATEWAYS.get(urls.len()) {
             Some(next) => mesh.start_node(next, &nats, ["demo", "--listen", "127.0.0.1:0"].map(OsString::from))?,
-            None => bots = Some(Bots::start(&urls)?),
+            None => bots = Some(Bots::start(args.bots, &urls)?),
         }
     }
     bots.into_iter().for_each(Bots::stop);

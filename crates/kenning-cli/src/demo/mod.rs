@@ -35,6 +35,9 @@ pub struct Args {
     /// How many creatures there are
     #[arg(long, value_name = "N", default_value_t = 50_000, value_parser = clap::value_parser!(u32).range(1_000..=10_000_000))]
     creatures: u32,
+    /// How many bots play, each over a socket of its own
+    #[arg(long, value_name = "N", default_value_t = 200, value_parser = clap::value_parser!(u16).range(..=200))]
+    bots: u16,
     /// Run it as a mesh of processes: nats-server from PATH, two workers and two gateways
     #[arg(long, conflicts_with_all = ["nats", "NatsArgs"])]
     mesh: bool,
@@ -73,10 +76,10 @@ fn run_alone(args: &Args) -> Result<()> {
     args.host.tune(&mut server)?;
     let mut game = Game::new(&mut server, Share::Whole, args.creatures)?;
     let mut host = Host::start(&args.host, &server)?;
-    log::stdout().line(format_args!("A world of {} creatures and {} bots is running.", args.creatures, bots::COUNT));
+    log::stdout().line(format_args!("A world of {} creatures and {} bots is running.", args.creatures, args.bots));
     host.announce(&mut log::stdout())?;
 
-    let bots = Bots::start(&[host.url()])?;
+    let bots = Bots::start(args.bots, &[host.url()])?;
     let outcome = play(&mut server, &mut host, &mut game);
     bots.stop();
     host.shut_down(&mut server);
