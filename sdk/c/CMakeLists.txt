@@ -69,7 +69,7 @@ if(CMAKE_CROSSCOMPILING AND NOT target MATCHES "msvc$|-apple-")
         string(APPEND link_flags " -Clink-arg=--sysroot=${CMAKE_SYSROOT}")
         list(APPEND cargo_environment "CFLAGS_${c_setting}=--sysroot=${CMAKE_SYSROOT}")
     endif()
-    list(APPEND cargo_environment "${setting}_RUSTFLAGS=${link_flags}")
+    list(APPEND cargo_environment "${setting}_RUSTFLAGS=$ENV{${setting}_RUSTFLAGS}${link_flags}")
 endif()
 
 if(CMAKE_BUILD_TYPE STREQUAL "Debug")
@@ -97,7 +97,7 @@ endif()
 
 # What the static library needs of the system.
 if(WIN32)
-    set(system_libraries advapi32 bcrypt crypt32 ncrypt ntdll secur32 userenv ws2_32)
+    set(system_libraries advapi32 bcrypt crypt32 dbghelp ncrypt ntdll secur32 userenv ws2_32)
 elseif(ANDROID)
     set(system_libraries m ${CMAKE_DL_LIBS})
 else()

@@ -1,4 +1,4 @@
-# Tests the installed package. scripts/test-c runs them.
+# Tests the installed package. scripts/test-c and scripts/test-platforms run them.
 cmake_minimum_required(VERSION 3.19)
 project(kenning_tests C CXX)
 
@@ -11,7 +11,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 add_compile_definitions(_POSIX_C_SOURCE=200809L)
 
 add_library(support STATIC support.c loopback.c)
-target_link_libraries(support PUBLIC kenning::shared m)
+target_link_libraries(support PUBLIC kenning::shared m $<$<PLATFORM_ID:Windows>:ws2_32>)
 
 add_executable(replay replay.c dump.c items.c poses.c predicting.c spelling.c)
 add_executable(calls calls.c)

@@ -1,8 +1,5 @@
 // A bare link against a mock server on loopback. The .NET SDK's tests take one over WebTransport.
 
-#include <sys/socket.h>
-#include <unistd.h>
-
 #include "loopback.h"
 #include "support.h"
 
@@ -71,7 +68,8 @@ static void what_came_before_the_end_is_read_in_any_pieces(void) {
     CHECK(kenning_bare_connect(link, url) == KENNING_ERROR_STATE);
     CHECK(kenning_bare_write_datagram(link, all, 1) == KENNING_OK);
     CHECK(kenning_bare_read(link, all, sizeof all, &length, &is_datagram) == KENNING_OK && length == 0);
-    CHECK(write(server, "last words", 10) == 10 && close(server) == 0);
+    CHECK(send(server, "last words", 10, 0) == 10);
+    close_socket(server);
     while (state_of(link).stage == KENNING_BARE_OPEN) {
         CHECK(kenning_bare_read(link, NULL, 3, &length, &is_datagram) == KENNING_ERROR_NULL);
         CHECK(kenning_bare_read(link, all, 3, NULL, &is_datagram) == KENNING_ERROR_NULL);
@@ -96,8 +94,9 @@ static void writes_are_bounded_and_closing_sends_all_that_was_taken(void) {
     CHECK(kenning_bare_write(link, chunk, 1) == KENNING_ERROR_QUEUE_FULL);
     CHECK(state_of(link).unsent_bytes >= MEBIBYTE && state_of(link).unsent_bytes < 3 * MEBIBYTE / 2);
     CHECK(kenning_bare_close(link) == KENNING_OK && state_of(link).stage == KENNING_BARE_CLOSING);
-    while ((length = read(server, chunk, MEBIBYTE / 2)) > 0) written -= length;
-    CHECK(written == 0 && close(server) == 0);
+    while ((length = recv(server, (char *)chunk, MEBIBYTE / 2, 0)) > 0) written -= length;
+    CHECK(written == 0);
+    close_socket(server);
     CHECK(after(link, KENNING_BARE_CLOSING).stage == KENNING_BARE_ENDED);
     kenning_bare_free(link);
 }
@@ -111,11 +110,11 @@ static void a_link_that_cannot_open_says_why(void) {
     KenningBareState state = after(link, KENNING_BARE_CONNECTING);
     CHECK(state.stage == KENNING_BARE_ENDED && strstr(state.message, "refused"));
     kenning_bare_free(link);
-    close(unheard);
+    close_socket(unheard);
 }
 
 int main(void) {
-    alarm(GIVE_UP_SECONDS);
+    give_up_after(GIVE_UP_SECONDS);
     int port;
     listener = listen_on_loopback(&port);
     sprintf(url, "tcp://127.0.0.1:%d", port);

@@ -1,5 +1,10 @@
 // The header is C++ too, and its functions link.
 
+#ifdef _WIN32
+// Its macros, such as `near` and `min`, must not touch the header's names.
+#include <windows.h>
+#endif
+
 #include <kenning.h>
 
 #include <memory>

@@ -2,7 +2,6 @@
 // Run it with sdk/with-demo.
 
 #include <math.h>
-#include <unistd.h>
 
 #include "loopback.h"
 #include "support.h"
@@ -256,7 +255,7 @@ static void visit_over_webtransport_when_the_first_url_fails(void) {
     a_subscription_is_applied_or_refused_with_the_applications_code();
     a_door_switches_the_realm();
     kenning_free(client);
-    close(unheard);
+    close_socket(unheard);
 }
 
 static void only_the_named_certificate_is_trusted(const char *variable) {
@@ -275,7 +274,7 @@ static void only_the_named_certificate_is_trusted(const char *variable) {
 }
 
 int main(int argc, char **argv) {
-    alarm(GIVE_UP_SECONDS);
+    give_up_after(GIVE_UP_SECONDS);
     if (argc == 1) {
         visit("tcp", getenv("DEMO_TCP_PORT"));
         visit("ws", getenv("DEMO_WS_PORT"));

@@ -1,11 +1,16 @@
 #include "loopback.h"
 
+#include "support.h"
+
+#ifdef _WIN32
+#define MSG_NOSIGNAL 0
+#define close closesocket
+#define poll WSAPoll
+#else
 #include <arpa/inet.h>
 #include <poll.h>
-#include <sys/socket.h>
 #include <unistd.h>
-
-#include "support.h"
+#endif
 
 #define NO_SOCKET (-1)
 
@@ -15,6 +20,9 @@ static struct sockaddr_in loopback(int port) {
 }
 
 int bind_on_loopback(int *port) {
+#ifdef _WIN32
+    CHECK(WSAStartup(MAKEWORD(2, 2), &(WSADATA){0}) == 0);
+#endif
     struct sockaddr_in address = loopback(0);
     socklen_t length = sizeof address;
     int listener = socket(AF_INET, SOCK_STREAM, 0);
@@ -30,13 +38,17 @@ int listen_on_loopback(int *port) {
     return listener;
 }
 
-static bool is_readable(int link) { return poll(&(struct pollfd){.fd = link, .events = POLLIN}, 1, 0) == 1; }
+void close_socket(int socket) { CHECK(close(socket) == 0); }
+
+static bool is_readable(int link, int milliseconds) {
+    return link != NO_SOCKET && poll(&(struct pollfd){.fd = link, .events = POLLIN}, 1, milliseconds) == 1;
+}
 
 // Gives false if either end has hung up.
 static bool pass_on(int from, int to) {
     char bytes[16384];
-    if (!is_readable(from)) return true;
-    ssize_t length = read(from, bytes, sizeof bytes);
+    if (!is_readable(from, 0)) return true;
+    ssize_t length = recv(from, bytes, sizeof bytes, 0);
     return length > 0 && send(to, bytes, (size_t)length, MSG_NOSIGNAL) == length;
 }
 
@@ -47,7 +59,7 @@ Relay relay_open(int server_port) {
 }
 
 void relay_carry(Relay *relay) {
-    if (is_readable(relay->listener)) {
+    if (is_readable(relay->listener, 0)) {
         struct sockaddr_in server = loopback(relay->server_port);
         relay_cut(relay);
         relay->to_client = accept(relay->listener, NULL, NULL);
@@ -58,17 +70,17 @@ void relay_carry(Relay *relay) {
 }
 
 void relay_carry_until_cut(Relay *relay) {
-    for (; relay->to_server != NO_SOCKET; poll(NULL, 0, 2)) relay_carry(relay);
+    for (; relay->to_server != NO_SOCKET; is_readable(relay->to_server, 2)) relay_carry(relay);
 }
 
 void relay_cut(Relay *relay) {
     if (relay->to_client == NO_SOCKET) return;
-    close(relay->to_client);
-    close(relay->to_server);
+    close_socket(relay->to_client);
+    close_socket(relay->to_server);
     relay->to_client = relay->to_server = NO_SOCKET;
 }
 
 void relay_close(Relay *relay) {
     relay_cut(relay);
-    close(relay->listener);
+    close_socket(relay->listener);
 }

@@ -3,10 +3,17 @@
 #ifndef LOOPBACK_H
 #define LOOPBACK_H
 
+#ifdef _WIN32
+#include <ws2tcpip.h>
+#else
+#include <sys/socket.h>
+#endif
+
 // Takes a free port, which then refuses callers, and gives the socket.
 int bind_on_loopback(int *port);
 // The same, and listens on it.
 int listen_on_loopback(int *port);
+void close_socket(int socket);
 
 // Carries one link at a time from `port` to a server. It has no thread, so bytes move only in `relay_carry`.
 typedef struct Relay {

@@ -5,8 +5,10 @@
 #include <math.h>
 
 #define MOST_ENDINGS 4096
+#define MOST_OUTPUT_BYTES (4 << 20)
 
-FILE *output;
+char *output;
+size_t room;
 bool has_items;
 
 static KenningClient *client;
@@ -17,6 +19,12 @@ static uint64_t events_lost;
 // The events that are reported at the end of a step.
 static KenningEvent endings[MOST_ENDINGS];
 static size_t ending_count;
+
+void advance_output(int length) {
+    CHECK(length >= 0 && (size_t)length < room);
+    output += length;
+    room -= (size_t)length;
+}
 
 static char *word(void) { return strtok(NULL, " "); }
 
@@ -304,8 +312,8 @@ static void require(bool holds, const char *path, int line, const char *ours) {
 
 // Gives the number of cases.
 static int replay(const char *path) {
-    char *produced = NULL, *unmatched = "", *next;
-    size_t length;
+    static char produced[MOST_OUTPUT_BYTES];
+    char *unmatched = "", *next;
     int line_number = 0, cases = 0;
     for (char *line = read_file(path); *line; line = next) {
         next = line + strcspn(line, "\n");
@@ -317,15 +325,13 @@ static int replay(const char *path) {
         } else if (*line && *line != '#') {
             require(!*unmatched, path, line_number, unmatched);
             cases += strncmp(line, "case ", 5) == 0;
-            free(produced);
-            CHECK((output = open_memstream(&produced, &length)) != NULL);
+            output = strcpy(produced, "");
+            room = sizeof produced;
             run(line);
-            fclose(output);
             unmatched = produced;
         }
     }
     require(!*unmatched, path, line_number, unmatched);
-    free(produced);
     free_scratch();
     return cases;
 }

@@ -5,12 +5,14 @@
 
 #include "support.h"
 
-// Where the current step's output goes.
-extern FILE *output;
+// Where the current step's output goes on, and how much more fits.
+extern char *output;
+extern size_t room;
 // Whether a frame yields its changed items.
 extern bool has_items;
 
-#define SAY(...) fprintf(output, __VA_ARGS__)
+#define SAY(...) advance_output(snprintf(output, room, __VA_ARGS__))
+void advance_output(int length);
 
 void say_bytes(const void *bytes, size_t length);
 void say_reals(const double *reals, uint32_t count);

@@ -1,9 +1,6 @@
 // A client that connects by itself, and each built example, against a mock server on loopback: sockets VECTORS
 // EXAMPLE...
 
-#include <sys/socket.h>
-#include <unistd.h>
-
 #include "loopback.h"
 #include "support.h"
 
@@ -17,7 +14,7 @@ static char url[32];
 
 static void serve(int link, const char *name, int index) {
     Bytes bytes = recorded(vectors, name, index);
-    CHECK(write(link, bytes.start, bytes.length) == (ssize_t)bytes.length);
+    CHECK(send(link, (const char *)bytes.start, bytes.length, 0) == (ssize_t)bytes.length);
 }
 
 // Reads a short message of this type, passing over any Ack, and gives its body.
@@ -25,7 +22,7 @@ static const char *expect(int link, char type) {
     char *body = scratch(128);
     do {
         uint8_t length;
-        CHECK(read(link, &length, 1) == 1 && length < 128);
+        CHECK(recv(link, (char *)&length, 1, 0) == 1 && length < 128);
         CHECK(recv(link, body, length, MSG_WAITALL) == length);
     } while (body[0] == ACK);
     CHECK(body[0] == type);
@@ -66,7 +63,7 @@ static void it_connects_sends_resumes_and_says_goodbye(void) {
     OK(kenning_subscribe(client, 0, 1, NULL));
     OK(kenning_flush(client));
     CHECK(expect(link, COMMAND)[1] == 1 && expect(link, COMMAND)[1] == 2 && expect(link, REQUEST)[1] == 1);
-    close(link);
+    close_socket(link);
     CHECK(await(client, KENNING_EVENT_DISCONNECTED).will_retry);
 
     link = accept_link(client);
@@ -79,17 +76,17 @@ static void it_connects_sends_resumes_and_says_goodbye(void) {
     CHECK(await(client, KENNING_EVENT_COMMAND_SETTLED).outcome == KENNING_OUTCOME_APPLIED);
     kenning_free(client);
     expect(link, GOODBYE);
-    close(link);
+    close_socket(link);
 }
 
 static void the_example_prints_what_it_sees(const char *example) {
     char *command = scratch(strlen(example) + 64), printed[512] = "";
-    sprintf(command, "'%s' %s secret", example, url);
+    sprintf(command, "\"%s\" %s secret", example, url);
     FILE *watch = popen(command, "r");
     int link = accept(listener, NULL, NULL);
     CHECK(memcmp(expect(link, HELLO) + 9, "secret", 6) == 0);
     for (int index = 0; index < 4; index++) serve(link, "entities", index);
-    CHECK(write(link, "\7\3\7\0\3bye", 8) == 8);
+    CHECK(send(link, "\7\3\7\0\3bye", 8, 0) == 8);
     CHECK(fread(printed, 1, sizeof printed - 1, watch) > 0 && pclose(watch) == 0);
     CHECK(strcmp(printed,
                  "a new view\n"
@@ -100,13 +97,13 @@ static void the_example_prints_what_it_sees(const char *example) {
                  "Item 536870911 left\n"
                  "Wolf 0 left\n"
                  "the server closed the link: the application kicked the session: bye\n") == 0);
-    close(link);
+    close_socket(link);
 }
 
 int main(int argc, char **argv) {
     CHECK(argc > 2);
     vectors = argv[1];
-    alarm(GIVE_UP_SECONDS);
+    give_up_after(GIVE_UP_SECONDS);
     int port;
     listener = listen_on_loopback(&port);
     sprintf(url, "tcp://127.0.0.1:%d", port);

@@ -1,5 +1,20 @@
 #include "support.h"
 
+#ifdef _WIN32
+#include <windows.h>
+
+static void CALLBACK give_up(void *why, BOOLEAN has_fired) { check(!has_fired, why, __FILE__, __LINE__); }
+
+void give_up_after(unsigned seconds) {
+    HANDLE timer;
+    CHECK(CreateTimerQueueTimer(&timer, NULL, give_up, "the test ends in time", 1000 * seconds, 0, 0));
+}
+#else
+#include <unistd.h>
+
+void give_up_after(unsigned seconds) { alarm(seconds); }
+#endif
+
 void check(bool holds, const char *what, const char *file, int line) {
     if (holds) return;
     fprintf(stderr, "%s:%d: not so: %s\n", file, line, what);

@@ -18,6 +18,9 @@ void check(bool holds, const char *what, const char *file, int line);
 void check_status(KenningClient *client, KenningStatus expected, KenningStatus found, const char *what,
                   const char *file, int line);
 
+// Ends a test that hangs.
+void give_up_after(unsigned seconds);
+
 // Zeroed memory that lasts until `free_scratch`.
 void *scratch(size_t size);
 void free_scratch(void);
