@@ -17,10 +17,13 @@ mod dialler;
 mod endpoint;
 mod error;
 mod farewell;
+mod race;
 mod raw;
 mod runtime;
 mod server;
 mod socket;
+#[cfg(windows)]
+mod timer_resolution;
 #[cfg(feature = "tls")]
 mod tls;
 mod websocket;
