@@ -10,21 +10,3 @@ valgrind=(
   "--suppressions=$root/sdk/c/tests/valgrind.supp"
   "--show-leak-kinds=definite,indirect" "--errors-for-leak-kinds=definite,indirect"
 )
-
-quietly() { "$@" >"$scratch/log" 2>&1 || { cat "$scratch/log" >&2; return 1; }; }
-
-# install_tools TOOL...: each is also the name of its Debian package.
-install_tools() {
-  local tool missing=()
-  for tool; do
-    type -P "$tool" >/dev/null || missing+=("$tool")
-  done
-  [[ ${#missing[@]} -eq 0 ]] && return
-  if [[ $EUID -ne 0 ]] || ! type -P apt-get >/dev/null; then
-    step "install these first: ${missing[*]}" >&2
-    return 1
-  fi
-  step "installing ${missing[*]}"
-  quietly apt-get update
-  DEBIAN_FRONTEND=noninteractive quietly apt-get install --yes --no-install-recommends "${missing[@]}"
-}

@@ -19,16 +19,6 @@ skip() {
   fi
 }
 
-# conda_create PREFIX ARGUMENT...
-conda_create() {
-  local client prefix=$1
-  shift
-  client=$(type -P micromamba || type -P mamba || type -P conda) || return 1
-  step "installing ${*: -1} from conda-forge"
-  rm -rf "$prefix"
-  "$client" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@"
-}
-
 # The .NET 10 SDK would fetch the .NET Standard 2.1 reference assembly from NuGet. The one before it has a copy.
 install_dotnet() {
   local pack=lib/dotnet/packs/NETStandard.Library.Ref

@@ -54,7 +54,7 @@ check_godot() (
   scripts/install-godot >"$scratch/godot" &
   mkdir "$project"
   find sdk/godot/sample -maxdepth 1 -type f -exec cp {} "$project" \;
-  cp -r sdk/godot/tests "$project"
+  cp -R sdk/godot/tests "$project"
   cargo fmt "${manifest[@]}" --check
   CARGO_TERM_QUIET=true sdk/godot/build --debug "$project"
   wait $!

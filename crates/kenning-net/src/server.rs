@@ -27,7 +27,7 @@ use futures_util::future::BoxFuture;
 use kenning_core::{Outbox, Server};
 use tokio_util::task::TaskTracker;
 
-use self::accept::Door;
+use self::accept::Acceptor;
 use self::config::ListenerKind;
 pub use self::config::NetConfig;
 use self::doze::Doze;
@@ -55,7 +55,7 @@ use crate::runtime::Runtime;
 ///
 /// Dropping it ends every link with no reason given, which clients take for a lost link.
 pub struct Net {
-    door: Arc<Door>,
+    acceptor: Arc<Acceptor>,
     addresses: BTreeMap<ListenerKind, Vec<SocketAddr>>,
     links: Links,
     runtime: Runtime,
@@ -74,24 +74,29 @@ impl Net {
             None => Runtime::owned(config.threads, move || dozer.take())?,
         };
         let context = runtime.handle.enter();
-        let door = Arc::new(Door::new(config, runtime.handle.metrics().num_workers(), doze)?);
+        let acceptor = Arc::new(Acceptor::new(config, runtime.handle.metrics().num_workers(), doze)?);
         let (mut addresses, mut listeners) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
-        for &(kind, address) in &door.config.addresses {
-            let (listener, bound) = listeners::bind(&door, kind, address)?;
+        for &(kind, address) in &acceptor.config.addresses {
+            let (listener, bound) = listeners::bind(&acceptor, kind, address)?;
             addresses.entry(kind).or_default().push(bound);
             listeners.push(listener);
         }
         let pages = addresses.iter().filter(|(kind, _)| kind.has_pages()).flat_map(|(_, bound)| bound);
-        door.origins.own_ports.get_or_init(|| pages.map(SocketAddr::port).collect());
+        acceptor.origins.own_ports.get_or_init(|| pages.map(SocketAddr::port).collect());
         // None starts until all are bound, so that a failure leaves nothing running.
-        listeners.into_iter().for_each(|listener| drop(door.tasks.spawn(listener)));
-        door.mailboxes.iter().for_each(|mailbox| drop(door.tasks.spawn(lane::run(door.clone(), mailbox.clone()))));
+        listeners.into_iter().for_each(|listener| drop(acceptor.tasks.spawn(listener)));
+        acceptor
+            .mailboxes
+            .iter()
+            .for_each(|mailbox| drop(acceptor.tasks.spawn(lane::run(acceptor.clone(), mailbox.clone()))));
         #[cfg(feature = "tls")]
-        if let Some(source) = door.config.certificate.clone().filter(crate::tls::Source::is_renewable) {
-            door.tasks.spawn(door.stop.clone().run_until_cancelled_owned(source.follow(door.certificate.clone())));
+        if let Some(source) = acceptor.config.certificate.clone().filter(crate::tls::Source::is_renewable) {
+            acceptor
+                .tasks
+                .spawn(acceptor.stop.clone().run_until_cancelled_owned(source.follow(acceptor.certificate.clone())));
         }
         drop(context);
-        Ok(Self { links: Links::new(&door.mailboxes), door, addresses, runtime })
+        Ok(Self { links: Links::new(&acceptor.mailboxes), acceptor, addresses, runtime })
     }
 
     /// The TCP addresses that it listens on, in the order given, with the ports that the system chose for 0.
@@ -134,7 +139,7 @@ impl Net {
     /// Shows new links a renewed certificate. Those that are open carry on.
     #[cfg(feature = "tls")]
     pub fn set_certificate(&mut self, certificate: crate::Certificate) {
-        self.door.certificate.set(certificate);
+        self.acceptor.certificate.set(certificate);
     }
 
     /// How many links the server knows of, greeted or not.
@@ -144,30 +149,30 @@ impl Net {
 
     /// Tells the server of new links, what has arrived, lost links and congestion. Call it before each tick.
     pub fn receive(&mut self, server: &mut Server) {
-        self.links.receive(server, &self.door.config);
+        self.links.receive(server, &self.acceptor.config);
     }
 
     /// Hands a tick's output to the threads that have the sockets. Each link gets one write and its datagrams, and an idle one is left alone.
     pub fn send(&mut self, outbox: Outbox<'_>) {
-        self.links.send(outbox, &self.door.config);
-        self.door.doze.rouse();
+        self.links.send(outbox, &self.acceptor.config);
+        self.acceptor.doze.rouse();
     }
 
     /// Stops listening, shuts the server down and runs its last tick, which tells every client why.
     pub fn shut_down(mut self, server: &mut Server, now: Duration) -> Closing {
-        self.door.stop.cancel();
+        self.acceptor.stop.cancel();
         self.receive(server);
         server.shut_down();
         self.send(server.tick(now));
-        Closing { tasks: self.door.tasks.clone(), runtime: self.runtime.clone() }
+        Closing { tasks: self.acceptor.tasks.clone(), runtime: self.runtime.clone() }
     }
 }
 
 impl Drop for Net {
     fn drop(&mut self) {
-        self.door.close();
+        self.acceptor.close();
         // Only a running task can tell a QUIC peer that its link is over.
-        let closing = Closing { tasks: self.door.tasks.clone(), runtime: self.runtime.clone() };
+        let closing = Closing { tasks: self.acceptor.tasks.clone(), runtime: self.runtime.clone() };
         self.runtime.handle.spawn(closing.into_future());
     }
 }

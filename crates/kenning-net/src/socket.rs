@@ -83,13 +83,13 @@ pub async fn finish_and_tell(
 }
 
 /// TCP, under TLS or not. Plain TCP is not boxed, since each box is a cache miss for each link in each tick.
-pub type ByteStream = Either<TcpStream, Box<dyn Duplex>>;
+pub type ByteStream = Either<TcpStream, Box<dyn AsyncStream>>;
 
-pub trait Duplex: AsyncRead + AsyncWrite + Send + Sync + Unpin {}
+pub trait AsyncStream: AsyncRead + AsyncWrite + Send + Sync + Unpin {}
 
-impl<S: AsyncRead + AsyncWrite + Send + Sync + Unpin> Duplex for S {}
+impl<S: AsyncRead + AsyncWrite + Send + Sync + Unpin> AsyncStream for S {}
 
-pub fn boxed(stream: impl Duplex + 'static) -> ByteStream {
+pub fn boxed(stream: impl AsyncStream + 'static) -> ByteStream {
     Either::Right(Box::new(stream))
 }
 

@@ -28,7 +28,7 @@ pub const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(5);
 /// Accepting fails when the process is out of descriptors, and would otherwise spin until one is free.
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(50);
 
-pub struct Door {
+pub struct Acceptor {
     pub config: NetConfig,
     pub origins: Origins,
     pub proxies: Proxies,
@@ -55,7 +55,7 @@ pub struct Peer {
     pub _handshake: Option<Arc<Handshake>>,
 }
 
-impl Door {
+impl Acceptor {
     pub fn new(config: NetConfig, lanes: usize, doze: Arc<Doze>) -> Result<Self, NetError> {
         config.conditions.iter().try_for_each(Conditions::check).map_err(NetError::Conditions)?;
         Ok(Self {
@@ -175,8 +175,8 @@ mod tests {
     #[test]
     fn one_address_has_only_so_many_handshakes_at_once_unless_it_is_loopback_or_a_proxy() {
         let config = NetConfig::default().handshakes_per_address(2).trusted_proxy("192.0.2.9");
-        let door = Door::new(config, 1, Arc::default()).unwrap();
-        let admit = |address: &str| door.admit(SocketAddr::new(address.parse().unwrap(), 1));
+        let acceptor = Acceptor::new(config, 1, Arc::default()).unwrap();
+        let admit = |address: &str| acceptor.admit(SocketAddr::new(address.parse().unwrap(), 1));
         for (addresses, admitted) in [
             (["192.0.2.1", "192.0.2.1", "::ffff:192.0.2.1"], 2),
             (["2001:db8::1", "2001:db8::2", "2001:db8::3"], 2),

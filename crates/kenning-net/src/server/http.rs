@@ -18,33 +18,33 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tungstenite::handshake::derive_accept_key;
 
-use super::accept::{Door, HANDSHAKE_TIMEOUT, Peer};
+use super::accept::{Acceptor, HANDSHAKE_TIMEOUT, Peer};
 use super::origins;
 use crate::socket::{self, ByteStream};
 use crate::websocket::WebSocket;
 
 const MAX_REQUEST_HEAD_BYTES: usize = 64 << 10;
 
-pub fn serve_players(door: Arc<Door>, stream: ByteStream, peer: Peer) -> impl Future<Output = ()> + Send {
-    serve(door, stream, peer, answer_player)
+pub fn serve_players(acceptor: Arc<Acceptor>, stream: ByteStream, peer: Peer) -> impl Future<Output = ()> + Send {
+    serve(acceptor, stream, peer, answer_player)
 }
 
-pub fn serve_admin(door: Arc<Door>, stream: ByteStream, peer: Peer) -> impl Future<Output = ()> + Send {
-    serve(door, stream, peer, answer_admin)
+pub fn serve_admin(acceptor: Arc<Acceptor>, stream: ByteStream, peer: Peer) -> impl Future<Output = ()> + Send {
+    serve(acceptor, stream, peer, answer_admin)
 }
 
 // `axum::serve` has no way to set these limits.
 fn serve<F: Future<Output = Response> + Send>(
-    door: Arc<Door>,
+    acceptor: Arc<Acceptor>,
     stream: ByteStream,
     peer: Peer,
-    answer: fn(Arc<Door>, Request<Incoming>, Peer) -> F,
+    answer: fn(Arc<Acceptor>, Request<Incoming>, Peer) -> F,
 ) -> impl Future<Output = ()> + Send {
-    let (stop, address) = (door.stop.clone(), peer.address);
+    let (stop, address) = (acceptor.stop.clone(), peer.address);
     let service = service_fn(move |request: Request<Incoming>| {
         // A proxy may bring many clients' requests on one connection.
-        let peer = Peer { address: door.proxies.client(address, request.headers()), ..peer.clone() };
-        answer(door.clone(), request, peer).map(Ok::<_, Infallible>)
+        let peer = Peer { address: acceptor.proxies.client(address, request.headers()), ..peer.clone() };
+        answer(acceptor.clone(), request, peer).map(Ok::<_, Infallible>)
     });
     let connection = http1::Builder::new()
         .timer(TokioTimer::new())
@@ -59,8 +59,8 @@ fn serve<F: Future<Output = Response> + Send>(
     })
 }
 
-async fn answer_player(door: Arc<Door>, request: Request<Incoming>, peer: Peer) -> Response {
-    let (routes, upgrade) = (door.config.routes.as_ref(), request.headers().get(header::UPGRADE));
+async fn answer_player(acceptor: Arc<Acceptor>, request: Request<Incoming>, peer: Peer) -> Response {
+    let (routes, upgrade) = (acceptor.config.routes.as_ref(), request.headers().get(header::UPGRADE));
     if !upgrade.is_some_and(|to| to.as_bytes().eq_ignore_ascii_case(b"websocket")) {
         return route(routes, request, peer.address).await;
     }
@@ -71,7 +71,7 @@ async fn answer_player(door: Arc<Door>, request: Request<Incoming>, peer: Peer) 
             return response;
         }
     }
-    if let Err(refusal) = door.origins.check(&head.headers, dialled(&head.headers).as_ref(), peer.address.ip()) {
+    if let Err(refusal) = acceptor.origins.check(&head.headers, dialled(&head.headers).as_ref(), peer.address.ip()) {
         return (StatusCode::FORBIDDEN, refusal + "\n").into_response();
     }
     let upgrade = head.extensions.get::<OnUpgrade>().cloned();
@@ -79,7 +79,7 @@ async fn answer_player(door: Arc<Door>, request: Request<Incoming>, peer: Peer) 
     let checked = WebSocketUpgrade::from_request_parts(&mut head, &()).await;
     let accepted = upgrade.zip(head.headers.get(header::SEC_WEBSOCKET_KEY));
     let answer = |_| match accepted {
-        Some((upgrade, key)) => accept(door, upgrade, key.as_bytes(), peer),
+        Some((upgrade, key)) => accept(acceptor, upgrade, key.as_bytes(), peer),
         None => StatusCode::BAD_REQUEST.into_response(),
     };
     checked.map(answer).into_response()
@@ -91,14 +91,14 @@ fn is_from_a_websocket_route(status: StatusCode) -> bool {
     !(is_missing || status.is_success() || status.is_redirection())
 }
 
-async fn answer_admin(door: Arc<Door>, request: Request<Incoming>, peer: Peer) -> Response {
+async fn answer_admin(acceptor: Arc<Acceptor>, request: Request<Incoming>, peer: Peer) -> Response {
     // A site that points its name at 127.0.0.1 could otherwise read these pages through a developer's browser.
     let is_named = |host: Authority| !origins::is_loopback(host.host()) && host.host().contains(char::is_alphabetic);
     if peer.address.ip().is_loopback() && dialled(request.headers()).is_some_and(is_named) {
         return (StatusCode::FORBIDDEN, "Over loopback, ask for this page at localhost or 127.0.0.1.\n")
             .into_response();
     }
-    route(door.config.admin_routes.as_ref(), request, peer.address).await
+    route(acceptor.config.admin_routes.as_ref(), request, peer.address).await
 }
 
 async fn route(routes: Option<&Router>, mut request: Request<Incoming>, client: SocketAddr) -> Response {
@@ -113,11 +113,11 @@ fn dialled(request: &HeaderMap) -> Option<Authority> {
     request.get(header::HOST)?.as_bytes().try_into().ok()
 }
 
-fn accept(door: Arc<Door>, upgrade: OnUpgrade, key: &[u8], peer: Peer) -> Response {
-    door.tasks.clone().spawn(async move {
+fn accept(acceptor: Arc<Acceptor>, upgrade: OnUpgrade, key: &[u8], peer: Peer) -> Response {
+    acceptor.tasks.clone().spawn(async move {
         let Ok(Ok(parts)) = upgrade.await.map(|it| it.downcast::<TokioIo<ByteStream>>()) else { return };
         let stream = socket::put_back(&parts.read_buf, parts.io.into_inner());
-        door.open_link(Box::new(WebSocket::server(stream, door.config.max_inbound_bytes)), peer).await;
+        acceptor.open_link(Box::new(WebSocket::server(stream, acceptor.config.max_inbound_bytes)), peer).await;
     });
     let proof = derive_accept_key(key);
     let headers =

@@ -15,8 +15,8 @@ use bytes::BytesMut;
 use futures_util::FutureExt;
 use slotmap::SlotMap;
 
-use super::accept::{Door, lock};
-use super::mailbox::{Arrival, Key, Mailbox, Order, Orders, Pipe, Tiding, Work};
+use super::accept::{Acceptor, lock};
+use super::mailbox::{Arrival, Key, LinkEvent, LinkShared, Mailbox, Order, Orders, Work};
 use crate::socket::{self, Ended, Kind, Socket};
 
 /// How many links are served before the thread's other tasks have a turn.
@@ -32,7 +32,7 @@ const WATCH_PERIOD: Duration = Duration::from_millis(2);
 struct Carried {
     socket: Box<dyn Socket>,
     waker: Waker,
-    pipe: Arc<Pipe>,
+    shared: Arc<LinkShared>,
     backlog: BytesMut,
     /// Whether the socket is waiting for room. It may be for bytes of its own, with no backlog here.
     is_full: bool,
@@ -66,10 +66,10 @@ impl Carried {
     fn review_datagrams(&mut self, mailbox: &Mailbox) {
         let (size, is_jammed) = (self.socket.datagram_size(), self.socket.is_jammed());
         if mem::replace(&mut self.datagram_size, size) != size {
-            mailbox.tell(self.pipe.key, Tiding::DatagramSize(size));
+            mailbox.tell(self.shared.key, LinkEvent::DatagramSize(size));
         }
         if mem::replace(&mut self.is_jammed, is_jammed) != is_jammed {
-            mailbox.tell(self.pipe.key, Tiding::Jammed(is_jammed));
+            mailbox.tell(self.shared.key, LinkEvent::Jammed(is_jammed));
         }
     }
 
@@ -84,12 +84,12 @@ impl Carried {
 
     fn note_written(&mut self, bytes: usize) {
         self.written += bytes as u64;
-        self.pipe.written.store(self.written, Ordering::Relaxed);
+        self.shared.written.store(self.written, Ordering::Relaxed);
     }
 
     /// Reads for as long as there is input and room for it.
     fn read(&mut self, mailbox: &Mailbox, limit: usize, now: Instant) -> Result<(), Ended> {
-        let Self { socket, waker, pipe, brought, round, .. } = self;
+        let Self { socket, waker, shared, brought, round, .. } = self;
         for _ in 0..READS_A_TURN {
             if *brought >= limit && *round == lock(&mailbox.inbound).round {
                 return Ok(());
@@ -99,12 +99,12 @@ impl Carried {
                 if mem::replace(round, inbound.round) != inbound.round {
                     *brought = 0;
                 }
-                let tiding = if kind == Kind::Stream { Tiding::Read } else { Tiding::Datagram };
-                inbound.news.push(bytes, |range| (pipe.key, tiding(range, now)));
+                let event = if kind == Kind::Stream { LinkEvent::Read } else { LinkEvent::Datagram };
+                inbound.news.push(bytes, |range| (shared.key, event(range, now)));
                 // The item counts too, or a trickle of single bytes could take many times the limit.
-                *brought += bytes.len() + size_of::<(Key, Tiding)>();
+                *brought += bytes.len() + size_of::<(Key, LinkEvent)>();
                 if *brought >= limit {
-                    inbound.news.items.push((pipe.key, Tiding::Paused(pipe.clone())));
+                    inbound.news.items.push((shared.key, LinkEvent::Paused(shared.clone())));
                 }
             };
             match socket.poll_read(&mut Context::from_waker(waker), &mut take) {
@@ -118,7 +118,7 @@ impl Carried {
 }
 
 struct Lane {
-    door: Arc<Door>,
+    acceptor: Arc<Acceptor>,
     mailbox: Arc<Mailbox>,
     links: SlotMap<Key, Carried>,
     watched: Vec<Key>,
@@ -126,10 +126,10 @@ struct Lane {
 }
 
 /// Carries links from their first byte to their last, until the game loop has gone.
-pub fn run(door: Arc<Door>, mailbox: Arc<Mailbox>) -> impl Future<Output = ()> {
+pub fn run(acceptor: Arc<Acceptor>, mailbox: Arc<Mailbox>) -> impl Future<Output = ()> {
     // Out of tokio's budget, every socket would seem to be full. The lane takes turns by itself.
     let (links, watched, served) = Default::default();
-    tokio::task::coop::unconstrained(Lane { door, mailbox, links, watched, served }.run())
+    tokio::task::coop::unconstrained(Lane { acceptor, mailbox, links, watched, served }.run())
 }
 
 impl Lane {
@@ -158,7 +158,7 @@ impl Lane {
             }
             self.mailbox.swap_woken(&mut woken);
             if !woken.is_empty() && self.links.len() >= LINKS_TO_DOZE {
-                self.door.doze.allow();
+                self.acceptor.doze.allow();
             }
             let now = Instant::now();
             for key in woken.drain(..) {
@@ -204,13 +204,13 @@ impl Lane {
     fn open(&mut self, Arrival { socket, peer, entropy }: Arrival) {
         let key = self.links.insert_with_key(|key| {
             let (address, mailbox, (written, is_woken)) = (peer.address.ip(), self.mailbox.clone(), Default::default());
-            let pipe = Arc::new(Pipe { key, address, entropy, written, is_woken, mailbox, _place: peer.place });
-            let (waker, backlog) = (pipe.clone().into(), BytesMut::new());
+            let shared = Arc::new(LinkShared { key, address, entropy, written, is_woken, mailbox, _place: peer.place });
+            let (waker, backlog) = (shared.clone().into(), BytesMut::new());
             let (is_full, written, brought, round, is_watched, is_jammed, datagram_size) = Default::default();
             Carried {
                 socket,
                 waker,
-                pipe,
+                shared,
                 backlog,
                 is_full,
                 written,
@@ -222,7 +222,7 @@ impl Lane {
             }
         });
         let link = &mut self.links[key];
-        self.mailbox.tell(key, Tiding::Opened(link.pipe.clone()));
+        self.mailbox.tell(key, LinkEvent::Opened(link.shared.clone()));
         link.review_datagrams(&self.mailbox);
         link.waker.wake_by_ref();
     }
@@ -230,29 +230,29 @@ impl Lane {
     /// Looks at a link that has input, or room for output.
     fn attend(&mut self, key: Key, now: Instant) {
         let Some(link) = self.links.get_mut(key) else { return };
-        link.pipe.is_woken.swap(false, Ordering::AcqRel);
+        link.shared.is_woken.swap(false, Ordering::AcqRel);
         if link.is_full {
             link.write_backlog();
         }
-        if let Err(Ended) = link.read(&self.mailbox, self.door.config.max_inbound_bytes, now) {
+        if let Err(Ended) = link.read(&self.mailbox, self.acceptor.config.max_inbound_bytes, now) {
             self.end(key, false);
         }
     }
 
     /// Gives a link a task of its own, to see it out.
     fn end(&mut self, key: Key, sends_backlog: bool) {
-        let Some(Carried { socket, backlog, pipe, .. }) = self.links.remove(key) else { return };
-        self.mailbox.tell(key, Tiding::Ended);
+        let Some(Carried { socket, backlog, shared, .. }) = self.links.remove(key) else { return };
+        self.mailbox.tell(key, LinkEvent::Ended);
         let last = sends_backlog.then_some(backlog);
-        self.door.tasks.spawn(async move {
+        self.acceptor.tasks.spawn(async move {
             socket::finish(socket, last).await;
-            drop(pipe);
+            drop(shared);
         });
     }
 }
 
 impl Drop for Lane {
-    // The news has pipes, and they have the mailbox.
+    // The news has links' shared states, and they have the mailbox.
     fn drop(&mut self) {
         let unread = mem::take(&mut lock(&self.mailbox.inbound).news);
         drop(unread);

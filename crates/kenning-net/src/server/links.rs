@@ -11,16 +11,16 @@ use kenning_core::{Channel, Link, Outbox, Server};
 use slotmap::SecondaryMap;
 
 use super::NetConfig;
-use super::mailbox::{Key, Mailbox, News, Order, Orders, Pipe, Tiding};
+use super::mailbox::{Key, LinkEvent, LinkShared, Mailbox, News, Order, Orders};
 
 /// Where a link's bytes go.
 struct Route {
     lane: usize,
     key: Key,
-    pipe: Arc<Pipe>,
+    shared: Arc<LinkShared>,
     /// All the bytes that it has been given.
     ordered: u64,
-    /// What `pipe` said when last asked. Another thread writes that, so it is asked only when the answer could matter.
+    /// What `shared` said when last asked. Another thread writes that, so it is asked only when the answer could matter.
     written: u64,
     is_congested: bool,
     /// Whether its datagrams are waiting for the path.
@@ -31,7 +31,7 @@ struct Route {
 impl Route {
     fn has_backlog_over(&mut self, bytes: usize) -> bool {
         self.ordered - self.written > bytes as u64 && {
-            self.written = self.pipe.written.load(Ordering::Relaxed);
+            self.written = self.shared.written.load(Ordering::Relaxed);
             self.ordered - self.written > bytes as u64
         }
     }
@@ -82,32 +82,32 @@ impl Links {
     fn take_news(&mut self, lane: usize, server: &mut Server) {
         let LaneEnd { mailbox, links, news, .. } = &mut self.lanes[lane];
         mailbox.swap_news(news);
-        for (key, tiding) in news.items.drain(..) {
-            match (tiding, links.get(key)) {
-                (Tiding::Opened(pipe), _) => {
-                    let link = server.open_link(Some(pipe.address), pipe.entropy);
+        for (key, event) in news.items.drain(..) {
+            match (event, links.get(key)) {
+                (LinkEvent::Opened(shared), _) => {
+                    let link = server.open_link(Some(shared.address), shared.entropy);
                     let (ordered, written, is_congested, is_jammed, is_abandoned) = Default::default();
                     self.routes.insert(
                         link,
-                        Route { lane, key, pipe, ordered, written, is_congested, is_jammed, is_abandoned },
+                        Route { lane, key, shared, ordered, written, is_congested, is_jammed, is_abandoned },
                     );
                     links.insert(key, link);
                 }
-                (Tiding::Read(range, arrived), Some(&link)) => {
+                (LinkEvent::Read(range, arrived), Some(&link)) => {
                     server.receive_timed(link, &news.bytes[range], arrived.saturating_duration_since(self.sent_at));
                 }
-                (Tiding::Datagram(range, arrived), Some(&link)) => {
+                (LinkEvent::Datagram(range, arrived), Some(&link)) => {
                     server.receive_datagram(link, &news.bytes[range], arrived.saturating_duration_since(self.sent_at));
                 }
-                (Tiding::DatagramSize(bytes), Some(&link)) => server.set_datagram_size(link, bytes),
-                (Tiding::Jammed(is_jammed), Some(&link)) => {
+                (LinkEvent::DatagramSize(bytes), Some(&link)) => server.set_datagram_size(link, bytes),
+                (LinkEvent::Jammed(is_jammed), Some(&link)) => {
                     let Some(route) = self.routes.get_mut(&link) else { continue };
                     route.is_jammed = is_jammed;
                     // The next look at the congested ones settles it.
                     self.congested.extend((!mem::replace(&mut route.is_congested, true)).then_some(link));
                 }
-                (Tiding::Paused(pipe), _) => pipe.wake(),
-                (Tiding::Ended, Some(&link)) => {
+                (LinkEvent::Paused(shared), _) => shared.wake(),
+                (LinkEvent::Ended, Some(&link)) => {
                     links.remove(key);
                     self.routes.remove(&link);
                     server.link_lost(link);
@@ -128,7 +128,7 @@ impl Links {
             let (key, LaneEnd { orders, links, .. }) = (route.key, &mut self.lanes[route.lane]);
             route.ordered += outgoing.bytes().len() as u64;
             if !route.is_abandoned && route.has_backlog_over(config.max_outbound_bytes) {
-                let address = route.pipe.address;
+                let address = route.shared.address;
                 tracing::warn!(%address, "a link was dropped: its backlog would pass `max_outbound_bytes`");
                 route.is_abandoned = true;
                 orders.items.push((key, Order::Abandon));

@@ -62,8 +62,8 @@ pub enum Order {
 pub type Orders = Batch<(Key, Order)>;
 
 /// What has become of one link.
-pub enum Tiding {
-    Opened(Arc<Pipe>),
+pub enum LinkEvent {
+    Opened(Arc<LinkShared>),
     /// The server measures round trips by the time.
     Read(Range<usize>, Instant),
     Datagram(Range<usize>, Instant),
@@ -72,11 +72,11 @@ pub enum Tiding {
     /// Its datagrams have begun to wait for the path, or no longer do.
     Jammed(bool),
     /// It has brought all that it may, and is left unread until it is woken.
-    Paused(Arc<Pipe>),
+    Paused(Arc<LinkShared>),
     Ended,
 }
 
-pub type News = Batch<(Key, Tiding)>;
+pub type News = Batch<(Key, LinkEvent)>;
 
 /// A link that has been through its handshakes.
 pub struct Arrival {
@@ -86,7 +86,7 @@ pub struct Arrival {
 }
 
 /// What both sides know of one link. It is also the waker of its socket.
-pub struct Pipe {
+pub struct LinkShared {
     pub key: Key,
     pub address: IpAddr,
     pub entropy: [u8; 16],
@@ -98,7 +98,7 @@ pub struct Pipe {
     pub _place: Arc<OwnedSemaphorePermit>,
 }
 
-impl Wake for Pipe {
+impl Wake for LinkShared {
     fn wake(self: Arc<Self>) {
         self.wake_by_ref();
     }
@@ -204,8 +204,8 @@ impl Mailbox {
         Poll::Ready(Work { arrivals: mem::take(&mut work.arrivals), orders, woken: Vec::new(), is_over: work.is_over })
     }
 
-    pub fn tell(&self, key: Key, tiding: Tiding) {
-        lock(&self.inbound).news.items.push((key, tiding));
+    pub fn tell(&self, key: Key, event: LinkEvent) {
+        lock(&self.inbound).news.items.push((key, event));
     }
 
     pub fn swap_woken(&self, empty: &mut Vec<Key>) {

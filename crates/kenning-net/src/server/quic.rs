@@ -9,7 +9,7 @@ use quinn::crypto::rustls::QuicServerConfig;
 use quinn::{Endpoint, Incoming, ServerConfig};
 use web_transport_proto::{ConnectRequest, ConnectResponse, VarInt};
 
-use super::accept::{Door, Peer};
+use super::accept::{Acceptor, Peer};
 use super::bind::LISTEN_BACKLOG;
 use crate::socket::LINGER;
 use crate::webtransport::{self, CLIENT_DATAGRAM_BYTES, Control, SERVER_DATAGRAM_BYTES, WebTransport};
@@ -30,13 +30,13 @@ pub fn listen(socket: UdpSocket, tls: rustls::ServerConfig) -> io::Result<(Endpo
 }
 
 /// Gives each new connection a task of its own.
-pub async fn accept(door: Arc<Door>, endpoint: Endpoint) {
-    while let Some(Some(incoming)) = door.stop.run_until_cancelled(endpoint.accept()).await {
+pub async fn accept(acceptor: Arc<Acceptor>, endpoint: Endpoint) {
+    while let Some(Some(incoming)) = acceptor.stop.run_until_cancelled(endpoint.accept()).await {
         // One more round trip, so that a forged address costs no place and no signature.
         if !incoming.remote_address_validated() {
             _ = incoming.retry();
-        } else if let Some(peer) = door.admit(incoming.remote_address()) {
-            door.tasks.spawn(serve(door.clone(), incoming, peer));
+        } else if let Some(peer) = acceptor.admit(incoming.remote_address()) {
+            acceptor.tasks.spawn(serve(acceptor.clone(), incoming, peer));
         } else {
             incoming.refuse();
         }
@@ -46,19 +46,19 @@ pub async fn accept(door: Arc<Door>, endpoint: Endpoint) {
     _ = tokio::time::timeout(LINGER, endpoint.wait_idle()).await;
 }
 
-async fn serve(door: Arc<Door>, incoming: Incoming, peer: Peer) {
-    if let Some((session, address)) = door.handshake(&peer, open(&door, incoming, peer.address)).await {
-        door.open_link(Box::new(session), Peer { address, ..peer }).await;
+async fn serve(acceptor: Arc<Acceptor>, incoming: Incoming, peer: Peer) {
+    if let Some((session, address)) = acceptor.handshake(&peer, open(&acceptor, incoming, peer.address)).await {
+        acceptor.open_link(Box::new(session), Peer { address, ..peer }).await;
     }
 }
 
-async fn open(door: &Door, incoming: Incoming, peer: SocketAddr) -> io::Result<(WebTransport, SocketAddr)> {
+async fn open(acceptor: &Acceptor, incoming: Incoming, peer: SocketAddr) -> io::Result<(WebTransport, SocketAddr)> {
     let connection = incoming.await?;
     let control = Control::open(&connection).await?;
     let mut request = connection.accept_bi().await?;
     let asked = ConnectRequest::read(&mut request.1).await.map_err(io::Error::other)?;
-    let (client, dialled) = (door.proxies.client(peer, &asked.headers), asked.url.authority().parse().ok());
-    let verdict = door.origins.check(&asked.headers, dialled.as_ref(), client.ip());
+    let (client, dialled) = (acceptor.proxies.client(peer, &asked.headers), asked.url.authority().parse().ok());
+    let verdict = acceptor.origins.check(&asked.headers, dialled.as_ref(), client.ip());
     let status = if verdict.is_ok() { StatusCode::OK } else { StatusCode::FORBIDDEN };
     ConnectResponse::new(status).write(&mut request.0).await.map_err(io::Error::other)?;
     if let Err(refusal) = verdict {
