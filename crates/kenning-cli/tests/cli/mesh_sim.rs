@@ -43,6 +43,7 @@ impl Author {
             "Rock" => {
                 json!({ "hp": small(), "town": small(), "ores": { "tin": [0, 1, 2, 3, small()], "gold": [small()] } })
             }
+            "Spy" => json!({ "side": 1 + small(), "plan": small(), "mark": self.entity(&["Rock", "Spy"]) }),
             "Ware" => json!({ "hp": small(), "town": small(), "seller": small(), "stall": small() }),
             _ => {
                 let [x, y] = [250 + 200 * small(), 50 + 100 * small()];
@@ -52,16 +53,18 @@ impl Author {
     }
 
     fn spawn(&mut self) {
-        let (id, archetype) =
-            (format!("e{}", self.ops.len()), self.pick(["Beast", "Beast", "Beast", "Rock", "Ware", "Ware", "Town"]));
+        let (id, archetype) = (
+            format!("e{}", self.ops.len()),
+            self.pick(["Beast", "Beast", "Beast", "Spy", "Rock", "Ware", "Ware", "Town"]),
+        );
         let (realm, pos) = self.place();
         let mut op = json!({ "op": "spawn", "id": id, "archetype": archetype, "fields": self.fields(archetype) });
         if archetype != "Ware" {
             (op["realm"], op["pos"]) = (realm.into(), pos);
             op["radius"] = (self.rng.u8(..8) == 0).then_some(560).into();
         }
-        let is_child = matches!(archetype, "Beast" | "Rock") && self.rng.u8(..3) == 0;
-        let parent = self.entity(&["Beast", "Rock"]).filter(|_| is_child);
+        let is_child = matches!(archetype, "Beast" | "Rock" | "Spy") && self.rng.u8(..3) == 0;
+        let parent = self.entity(&["Beast", "Rock", "Spy"]).filter(|_| is_child);
         let realm = parent.as_ref().map_or(realm, |parent| self.live[parent].1);
         if let Some(parent) = parent {
             (op["realm"], op["pos"], op["parent"]) = (realm.into(), self.offset(), parent.as_str().into());
@@ -83,7 +86,7 @@ impl Author {
     }
 
     fn write(&mut self) -> Option<()> {
-        let id = self.entity(&["Beast", "Rock", "Ware", "Town"])?;
+        let id = self.entity(&["Beast", "Rock", "Spy", "Ware", "Town"])?;
         let (archetype, (realm, pos)) = (self.live[&id].0, self.place());
         let op = match self.rng.u8(..8) {
             0 => {
@@ -94,7 +97,7 @@ impl Author {
                 self.parents.remove(&id).map(|_| json!({ "op": "set", "id": id, "parent": null }))?
             }
             2..5 if self.parents.contains_key(&id) => json!({ "op": "set", "id": id, "pos": self.offset() }),
-            1..5 if archetype == "Beast" => {
+            1..5 if matches!(archetype, "Beast" | "Spy") => {
                 self.carry(&id, realm);
                 json!({ "op": "set", "id": id, "realm": realm, "pos": pos })
             }
@@ -107,12 +110,14 @@ impl Author {
 
     fn steer(&mut self, (session, profile): (&str, &str)) {
         let (realm, place) = self.place();
-        let mut op = match self.rng.u8(..7) {
+        let mut op = match self.rng.u8(..10) {
             _ if profile == "camera" && self.rng.bool() => json!({ "realm": self.pick(["land", "hall"]) }),
             0 | 1 if profile == "rider" => json!({ "control": self.entity(&["Beast"]) }),
             0 | 1 if profile == "scout" => json!({ "realm": realm, "place": place }),
             2 if profile == "scout" => json!({ "follow": self.entity(&["Beast"]) }),
-            3 => json!({ "mask": self.rng.u32(..4) }),
+            7 => json!({ "hidden": Vec::from_iter((0..4).filter_map(|_| self.entity(&["Beast", "Rock", "Spy"]))) }),
+            8 if profile == "scout" => json!({ "viewpoints": [{ "realm": "land", "place": place }] }),
+            3 | 9 => json!({ "mask": self.rng.u32(..4) }),
             4 => json!({ "pins": Vec::from_iter(self.entity(&["Beast", "Rock"])) }),
             _ => json!({ "keys": { "sellers": [self.rng.u32(1..3)] } }),
         };
@@ -185,6 +190,16 @@ fn script(seed: u64) -> String {
         author.report();
         // Of two sessions that are given one entity at once, the one that reaches its worker last keeps it.
         SESSIONS.into_iter().filter(|it| it.0 != ["c", "d"][round % 2]).for_each(|session| author.steer(session));
+        if round % 3 == 2 {
+            author.report();
+            let ([x, y], session) = ([author.rng.u32(3..9) * 100 + 40, 0], author.pick(SESSIONS).0);
+            author
+                .ops
+                .push(json!({ "op": "walls", "realm": "land", "min": [x, y], "max": [x + 10, 300], "opaque": true }));
+            author.ops.push(json!({ "op": "lose_link", "session": session }));
+            author.wait(4);
+            author.ops.push(json!({ "op": "resume", "session": session }));
+        }
         if round % 3 == 1 {
             author.report();
             author.toggle_realm();

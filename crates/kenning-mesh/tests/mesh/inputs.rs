@@ -71,6 +71,29 @@ fn a_player_is_predicted_and_rewound_as_on_one_server() {
 }
 
 #[test]
+fn inputs_go_on_at_the_next_gateway() {
+    let mut stage = Stage::meshed(WORLD, 2);
+    begin(&mut stage, 500.0);
+    let swim = |stage: &mut Stage| {
+        let tick = |_| {
+            let now = stage.now();
+            for _ in 0..stage.client.inputs_due(now) {
+                stage.client.send_values("Swim", &[("east", Value::Float(0.5)), ("seen", Value::Float(0.0))]).unwrap();
+            }
+            stage.step();
+            stage.server().poll_input().filter(|input| !input.is_repeat()).map(|input| input.number())
+        };
+        Vec::from_iter((0..60).filter_map(tick))
+    };
+    let before = swim(&mut stage);
+    stage.restart_gateway();
+    stage.dial();
+    let after = swim(&mut stage);
+    assert!(before.len() > 50 && after.len() > 50 && after.is_sorted() && after.first() > before.last(), "{after:?}");
+    assert!(stage.store().last_input() + 5 >= after[after.len() - 1]);
+}
+
+#[test]
 fn a_refusal_reaches_the_client() {
     for mut stage in Stage::both(WORLD) {
         begin(&mut stage, 500.0);
