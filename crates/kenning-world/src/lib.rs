@@ -117,7 +117,10 @@ fn deserialize<T: DeserializeOwned>(root: DeTable<'_>) -> Result<T, Mistake> {
     serde_path_to_error::deserialize(Deserializer::from(Spanned::new(0..0, root))).map_err(|error| {
         let (path, error) = (error.path(), error.inner());
         let key = path.iter().next().map_or_else(String::new, |_| format!("{path}: "));
-        Mistake::new(error.span(), &(key + error.message()))
+        // Serde would name the Rust type.
+        let message =
+            error.message().rsplit_once(", expected struct ").map(|(got, _)| format!("{got}, expected a table"));
+        Mistake::new(error.span(), &(key + message.as_deref().unwrap_or(error.message())))
     })
 }
 

@@ -27,6 +27,7 @@ fn what_cannot_be_read_is_refused_with_its_cause() {
     let (world, script) = (read("examples/village.toml"), read("examples/village.jsonl"));
     sim(world.replace('\n', "\r"), "").assert_fails(2, &["world.toml:1: ", "carriage return"]);
     sim(&world, script.replace('\n', "\r")).assert_fails(2, &["script.jsonl:1: ", "carriage return"]);
+    sim("tick_hz = 20\nlimits = 5", "").assert_fails(2, &["world.toml:2: limits", "`5`, expected a table"]);
     let cases = [
         ("{\n  \"op\": \"tick\"\n}", "one JSON object on the line"),
         ("[{\"op\": \"tick\"}]", "expected a JSON object"),
