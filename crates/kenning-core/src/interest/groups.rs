@@ -134,7 +134,7 @@ impl Selector<'_> {
                 self.announce(group);
             }
             let Some(first) = self.view.groups.cursor(group) else { continue };
-            if !self.world.is_group_ready(group) || !self.world.positionless().is_loaded(group) {
+            if !self.world.is_group_ready(group) || !self.world.positionless().is_loaded(group, self.world.rules) {
                 self.view.groups.filling.push_back(group);
                 continue;
             }

@@ -53,9 +53,12 @@ impl Positionless {
     }
 
     /// Whether every positionless member of a group has its replica.
-    pub fn is_loaded(&self, group: GroupKey) -> bool {
+    pub fn is_loaded(&self, group: GroupKey, rules: &Rules) -> bool {
+        // An empty group then waits its turn too, or a client could probe keys for hidden members.
+        let set = &rules.sets[usize::from(group.set)];
+        let may_be_secret = set.has_masked_positionless || set.has_positionless_members && rules.guards_all;
         self.needs.get(&group).is_some_and(|need| need.next_slot.is_none())
-            || self.members.range((group, Slot(0))..=(group, Slot::NONE)).next().is_none()
+            || !may_be_secret && self.members.range((group, Slot(0))..=(group, Slot::NONE)).next().is_none()
     }
 
     pub(super) fn set_entry(&mut self, group: GroupKey, slot: Slot, is_listed: bool) {

@@ -50,7 +50,7 @@ fn bytes_by_archetype_are_those_of_its_records() {
             rig.run(4);
         }
         let (counters, frames) = (rig.counters(), rig[me].frames.len() as u64 - 1);
-        let [0, movers, rocks, 0] = counters.bytes_by_archetype[..] else { panic!("{counters:?}") };
+        let [0, movers, rocks, 0, 0] = counters.bytes_by_archetype[..] else { panic!("{counters:?}") };
         assert!((5000..5100).contains(&rocks) && (25..70).contains(&movers), "{counters:?}");
         assert!((4 * frames..12 * frames).contains(&(counters.totals.bytes - before - rocks - movers)));
     }

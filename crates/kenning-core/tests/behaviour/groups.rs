@@ -184,6 +184,31 @@ fn positionless_members_have_replicas_only_while_needed_and_64_ticks_more() {
 }
 
 #[test]
+fn a_group_of_hidden_positionless_members_completes_when_an_empty_one_would() {
+    for is_by_name in [false, true] {
+        let [empty, hidden] = [0, 30].map(|count| {
+            let (set, archetype) = match is_by_name {
+                true => (Group::explicit_closed(), "Item"),
+                false => (Group::explicit_closed().member_named("Secret", "key"), "Secret"),
+            };
+            let (mut rig, me) = Rig::watching(explicit(set, 8));
+            let mut members = vec![rig.rock(AFAR)];
+            members.extend((0..count).map(|_| rig.spawn_values(archetype, None, &[("key", 7u32.into())]).unwrap()));
+            if is_by_name {
+                rig.set_hidden(me, &members).unwrap();
+            } else {
+                members.iter().for_each(|&member| rig.write(member, "mask", 2u32));
+                rig.set_mask(me, 1).unwrap();
+            }
+            rig.run(2);
+            rig.set_keys(me, "set", &[7]).unwrap();
+            (rig.run_until(9, |rig| rig[me].complete_groups("set") == [7]), rig[me].store().len())
+        });
+        assert_eq!([empty, hidden], [(2, 0); 2], "{is_by_name}");
+    }
+}
+
+#[test]
 fn positionless_members_come_from_any_realm_or_none_and_positioned_ones_from_their_own() {
     for observer in [Profile::sphere(20.0), Profile::world(), Profile::client_region(50.0)] {
         let mut rig = Rig::new(with_set(observer.group("set"), Group::shared(7), 1));

@@ -139,12 +139,13 @@ fn an_aggregate_with_a_radius_follows_the_viewpoint() {
 #[test]
 fn nothing_that_a_hidden_entity_does_sends_an_outsider_a_byte() {
     let received = |has_spies: bool, mask: u32| {
-        let shared = Group::shared(1).member_named("Rock", "key").member_named("Item", "key");
+        let shared = Group::shared(1).member_named("Rock", "key").member_named("Secret", "key");
         let profile = sphere(50.0).aggregate(counting()).group("all");
         let (mut rig, me) = Rig::watching(schema(profile).group("all", shared).max_groups_per_session(1));
         rig.set_mask(me, mask).unwrap();
         rig.run(3);
-        let spies = if has_spies { vec![rig.mover(MIDDLE), rig.member(1, [5.0; 2]), rig.item(1)] } else { vec![] };
+        let secret = |rig: &mut Rig| rig.spawn_values("Secret", None, &[("key", 1u32.into())]).unwrap();
+        let spies = if has_spies { vec![rig.mover(MIDDLE), rig.member(1, [5.0; 2]), secret(&mut rig)] } else { vec![] };
         spies.iter().for_each(|&spy| rig.write(spy, "mask", 2));
         if has_spies {
             rig.set_pins(me, &spies[..2]).unwrap();

@@ -20,6 +20,8 @@ pub(crate) struct SetRules {
     /// Each member archetype, with its key field.
     members: Vec<(usize, usize)>,
     pub has_positionless_members: bool,
+    /// Whether a session's mask can hide one of those.
+    pub has_masked_positionless: bool,
 }
 
 #[derive(Clone)]
@@ -58,11 +60,13 @@ pub(super) fn sets(schema: &Schema, archetypes: &mut [ArchetypeRules], mistakes:
         blame.require(keys.signs.len() <= 1, "some of its key fields are signed and some are not: make them alike");
         let signed = keys.signs.contains(&true);
         members.iter().for_each(|&(archetype, key)| archetypes[archetype].memberships.push((set as u8, key)));
+        let positionless = || members.iter().map(|&(index, _)| &archetypes[index]).filter(|it| !it.is_positioned());
         sets.push(SetRules {
             name: name.clone(),
             selection: selection(group, blame),
             signed,
-            has_positionless_members: members.iter().any(|&(archetype, _)| !archetypes[archetype].is_positioned()),
+            has_positionless_members: positionless().next().is_some(),
+            has_masked_positionless: positionless().any(ArchetypeRules::is_masked),
             members,
         });
     }
