@@ -18,9 +18,10 @@ use crate::verdict::{Checked, Tally, Verdict, ensure};
 use crate::weather::DOWN;
 use crate::world::World;
 
-/// How long after the last write every client must have all that it should, and be sent no more frames. The
-/// slowest fill has a few entities in a frame, and three frames in 24 ticks.
+/// How long after the last write every client must have all that it should and be sent no more frames, besides a fill's time.
 const LONGEST_CALM: u64 = 1200;
+/// The slowest client has three frames in 24 ticks.
+const MOST_TICKS_PER_FRAME: u64 = 8;
 const SILENT_TICKS: u64 = 24;
 
 pub fn time_of(tick: u64) -> Duration {
@@ -75,7 +76,8 @@ impl Run {
         (1..self.world.plan.most_realms).for_each(|_| self.world.open_realm());
         self.world.tally.note_if(self.world.plan.kinds.len() > 40, "seeds with over 32 archetypes");
         (0..self.world.plan.ticks).try_for_each(|_| self.step(false))?;
-        for _ in 0..LONGEST_CALM {
+        let fill_frames = (self.world.plan.population / self.world.plan.least_enter_budget()) as u64;
+        for _ in 0..LONGEST_CALM + fill_frames * MOST_TICKS_PER_FRAME {
             self.step(true)?;
             if self.players.values().all(|player| player.judge.silent_since + SILENT_TICKS < player.judge.tick)
                 && self.world.tick > self.world.plan.ticks + 2 * SILENT_TICKS
