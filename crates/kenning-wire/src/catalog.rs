@@ -297,6 +297,9 @@ fn read_section(tag: u32, reader: &mut Reader<'_>, catalog: &mut Catalog) -> Dec
             let input = !reader.is_empty() && reader.u8()? & 1 != 0;
             let defaults = if reader.is_empty() { 0 } else { read_mask(reader, fields.len())? };
             for (_, field) in fields.iter_mut().enumerate().filter(|(index, _)| defaults >> index & 1 != 0) {
+                // Only smooth fields have one, and it need not pack as it came, so it could not be sent.
+                let has_rotation = field_type::has_leaf(&field.field_type, |it| matches!(it, FieldType::Rotation(_)));
+                require(!has_rotation, "a command's default has a packed rotation")?;
                 field.default = Some(value::decode(reader, &field.field_type)?);
             }
             add(&mut catalog.commands, CommandInfo::new(name, rate, fields, input))

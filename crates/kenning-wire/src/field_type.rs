@@ -169,11 +169,15 @@ pub fn is_container(field_type: &FieldType) -> bool {
 
 /// Whether it is a reference, or holds one at any depth.
 pub fn has_references(field_type: &FieldType) -> bool {
+    has_leaf(field_type, |leaf| matches!(leaf, FieldType::Reference))
+}
+
+pub(crate) fn has_leaf(field_type: &FieldType, is_sought: fn(&FieldType) -> bool) -> bool {
     use FieldType::*;
     match field_type {
-        List { of, .. } | Optional(of) | Array { of, .. } | Map { of, .. } => has_references(of),
-        Struct(members) => members.iter().any(|(_, of)| has_references(of)),
-        other => matches!(other, Reference),
+        List { of, .. } | Optional(of) | Array { of, .. } | Map { of, .. } => has_leaf(of, is_sought),
+        Struct(members) => members.iter().any(|(_, of)| has_leaf(of, is_sought)),
+        leaf => is_sought(leaf),
     }
 }
 

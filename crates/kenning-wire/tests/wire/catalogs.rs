@@ -4,7 +4,7 @@ use fastrand::Rng;
 use kenning_wire::blend::Blend;
 use kenning_wire::catalog::{self, ArchetypeInfo, Catalog, CommandInfo, EventInfo, FieldInfo, Selector, SetInfo};
 use kenning_wire::declare::{Audience, FieldDecl, PositionKind};
-use kenning_wire::field_type::{FieldType, MAX_CAP};
+use kenning_wire::field_type::{FieldType, FloatType, MAX_CAP};
 
 use crate::random::{self, seeds};
 
@@ -59,6 +59,18 @@ fn a_damaged_catalog_is_refused_or_is_a_sound_one() {
         }
     }
     assert!(refused > 1000);
+}
+
+#[test]
+fn a_default_may_have_a_quaternion_but_not_a_packed_rotation() {
+    for (leaf, is_sound) in [(FieldType::Quat(FloatType::F32), true), (FieldType::Rotation(FloatType::F32), false)] {
+        for field_type in [leaf.clone(), FieldType::Array { len: 2, of: leaf.into() }] {
+            let (mut catalog, mut field) = (bare(), FieldInfo::new("v", Audience::All, field_type, false));
+            field.default = Some(kenning_wire::value::zero(&field.field_type));
+            catalog.commands.push(CommandInfo::new("C", 1.0, vec![field], false));
+            assert_eq!(catalog::decode(&catalog::encode(&catalog)).ok(), is_sound.then_some(catalog));
+        }
+    }
 }
 
 #[test]
