@@ -58,8 +58,10 @@ describe.each(["WebSocket", "WebTransport"])("over %s", (link) => {
   });
 
   test("a player offers a listing, and is denied those of another", async () => {
-    await page.getByRole("button", { name: "Offer" }).first().click();
-    await screen.sees("#lists").toContain("on sale");
+    const offer = page.getByRole("button", { name: "Offer" }).first();
+    const name = (await offer.getAttribute("aria-label"))!.replace("Offer ", "");
+    await offer.click();
+    await screen.sees("#lists").toMatch(new RegExp(`${name} price \\d+ on sale`));
     await page.fill("#subscribe-key", "9999");
     await page.keyboard.press("Enter");
     await screen.sees("#subscription").toContain("listings 9999: that belongs to another player");

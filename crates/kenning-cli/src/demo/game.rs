@@ -95,8 +95,9 @@ impl Game {
         self.roster.avatars.values_mut().for_each(|avatar| tolerate(avatar.run_errand(server, &self.atlas)));
         self.wildlife.step(server, &mut self.rng)?;
         if server.last_tick().is_multiple_of(TICKS_A_SALE) {
-            tolerate(self.market.trade(server, &mut self.rng));
+            tolerate(self.market.sell(server, &mut self.rng));
         }
+        tolerate(self.market.fill_stalls(server, &mut self.rng));
         self.inspector.iter_mut().for_each(|inspector| inspector.step(server));
         Ok(())
     }

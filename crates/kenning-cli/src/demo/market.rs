@@ -76,8 +76,8 @@ impl Market {
         Ok(server.set(listing, Listing::STALL, BAZAAR)?)
     }
 
-    /// Sells the oldest listing in the bazaar, gives its seller a new one, and fills the empty stalls.
-    pub fn trade(&mut self, server: &mut Server, rng: &mut Rng) -> Result<()> {
+    /// Sells the oldest listing in the bazaar, and gives its seller a new one.
+    pub fn sell(&mut self, server: &mut Server, rng: &mut Rng) -> Result<()> {
         if let Some(listing) = self.bazaar.pop_front()
             && let Some(seller) = self.unlist(listing)
             && let Some(name) = server.get(listing, Listing::NAME)
@@ -89,6 +89,11 @@ impl Market {
             server.despawn(listing)?;
             self.list(server, seller, rng)?;
         }
+        Ok(())
+    }
+
+    /// With the stalls full, an offer waits its turn, so its seller has time to see it on sale.
+    pub fn fill_stalls(&mut self, server: &mut Server, rng: &mut Rng) -> Result<()> {
         while self.bazaar.len() < STALLS.min(self.listings.len()) {
             self.offer(server, self.listings.keys()[rng.usize(..self.listings.len())])?;
         }
