@@ -3,7 +3,7 @@
 use slotmap::Key;
 
 use super::kin::{Kin, Relative};
-use super::reasons::{REASONS, Reason};
+use super::reasons::Reason;
 use super::{Interest, Keys, Moment, Shape};
 use crate::base::geometry::Bounds;
 use crate::base::{Entity, Filing, Filter, GroupKey, NetId, RealmKey, Tick, Viewer, Visibility};
@@ -161,22 +161,27 @@ impl HolderIndex {
                 Brings::Kin(held, _) => entries.kin.find(held, viewer, variant, events),
             }
         };
-        for reason in REASONS {
-            match (reason, interest.realm) {
-                (Reason::Geometry, Some(realm)) => entries.visit_in_shape(realm, &interest.shape, variant, &mut take),
-                (Reason::Viewpoint, Some(realm)) => {
-                    interest
-                        .shapes()
-                        .skip(1)
-                        .for_each(|shape| entries.visit_in_shape(realm, shape, variant, &mut take));
+        Reason::for_each(
+            #[inline(always)]
+            |reason| {
+                match (reason, interest.realm) {
+                    (Reason::Geometry, Some(realm)) => {
+                        entries.visit_in_shape(realm, &interest.shape, variant, &mut take)
+                    }
+                    (Reason::Viewpoint, Some(realm)) => {
+                        interest
+                            .shapes()
+                            .skip(1)
+                            .for_each(|shape| entries.visit_in_shape(realm, shape, variant, &mut take));
+                    }
+                    (Reason::Group, _) => entries.visit_members(moment, (interest, keys), variant, rules, &mut take),
+                    (Reason::Listed, Some(realm)) => entries.visit_listed(realm, interest, variant, &mut take),
+                    (Reason::Geometry | Reason::Viewpoint | Reason::Listed, None) => {}
+                    // The entries of a family bring these.
+                    (Reason::Parent | Reason::Descendant, _) => {}
                 }
-                (Reason::Group, _) => entries.visit_members(moment, (interest, keys), variant, rules, &mut take),
-                (Reason::Listed, Some(realm)) => entries.visit_listed(realm, interest, variant, &mut take),
-                (Reason::Geometry | Reason::Viewpoint | Reason::Listed, None) => {}
-                // The entries of a family bring these.
-                (Reason::Parent | Reason::Descendant, _) => {}
-            }
-        }
+            },
+        );
     }
 }
 

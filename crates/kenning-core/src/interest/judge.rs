@@ -9,7 +9,7 @@ use super::Moment;
 use super::reasons::{Holding, Reason};
 use super::scan::Task;
 use super::select::Selector;
-use crate::base::simd::LANES;
+use crate::base::simd::{LANES, compiled_for};
 use crate::base::{NetId, Tick};
 use crate::replica::{ChangedFields, History, NetChange, Presence, Zone, is_near};
 
@@ -63,27 +63,33 @@ impl Held<'_> {
     }
 }
 
-/// A few are sorted by counting those below each, which has no branch to mispredict.
+/// Up to so many ids are sorted by counting those below each, which has no branch to mispredict.
+const MOST_RANKED: usize = 3 * LANES;
+
 #[inline(always)]
 pub(super) fn sort_and_dedup(ids: &mut Vec<NetId>) {
-    if ids.len() > LANES {
+    let len = ids.len();
+    if !(2..=MOST_RANKED).contains(&len) {
         ids.sort_unstable();
-    } else if ids.len() > 1 {
-        let mut keys = [i32::MAX; LANES];
-        keys.iter_mut().zip(&*ids).for_each(|(key, id)| *key = id.0 as i32);
-        let mut ranked = [NetId::NONE; LANES];
-        for &id in &*ids {
-            ranked[keys.iter().map(|&key| u32::from(key < id.0 as i32)).sum::<u32>() as usize % LANES] = id;
-        }
-        // Equal ids share a rank, and leave the next ones empty.
-        let mut len = 0;
-        for &id in &ranked[..ids.len()] {
-            ids[len] = id;
-            len += usize::from(id != NetId::NONE);
-        }
-        return ids.truncate(len);
+        return ids.dedup();
     }
-    ids.dedup();
+    let mut ranked = [NetId::NONE; MOST_RANKED];
+    // Those that pad the last vector rank above all the others.
+    ids.extend_from_slice(&[NetId::NONE; LANES]);
+    for vector in ids[..len.next_multiple_of(LANES)].as_chunks::<LANES>().0 {
+        let mut ranks = [0u32; LANES];
+        for id in &ids[..len] {
+            (0..LANES).for_each(|lane| ranks[lane] += u32::from(id.0 < vector[lane].0));
+        }
+        (0..LANES).for_each(|lane| ranked[(ranks[lane] as usize).min(MOST_RANKED - 1)] = vector[lane]);
+    }
+    // Equal ids share a rank, and leave the next ones empty.
+    let mut kept = 0;
+    for &id in &ranked[..len] {
+        ids[kept] = id;
+        kept += usize::from(id != NetId::NONE);
+    }
+    ids.truncate(kept);
 }
 
 impl Selector<'_> {
@@ -97,19 +103,30 @@ impl Selector<'_> {
 
     #[inline(never)]
     fn judge_noted(&mut self) {
-        self.scratch.noted.iter().for_each(|&id| self.home(id).prefetch(id));
+        let is_cold = self.zone.is_none_or(|zone| zone.replicas().is_large());
+        if is_cold {
+            self.scratch.noted.iter().for_each(|&id| self.home(id).prefetch(id));
+        }
         if !self.view.groups.is_empty() && self.scratch.clearance_before.is_none() {
             self.pass_over_quiet_members();
         }
         let families = self.zone.map(Zone::replicas).filter(|replicas| replicas.has_families());
         families.into_iter().for_each(|replicas| self.note_relatives(replicas));
-        let encoder = self.world.encoder();
-        for &id in &self.scratch.noted {
-            let history = self.home(id).history(id);
-            history.prefetch(self.view.synced);
-            encoder.prefetch_fields(history.replica);
+        if is_cold {
+            let encoder = self.world.encoder();
+            for &id in &self.scratch.noted {
+                let history = self.home(id).history(id);
+                history.prefetch(self.view.synced);
+                encoder.prefetch_fields(history.replica);
+            }
         }
-        sort_and_dedup(&mut self.scratch.noted);
+        if self.scratch.noted.len() > 1 {
+            compiled_for(
+                self.level,
+                #[inline(always)]
+                || sort_and_dedup(&mut self.scratch.noted),
+            );
+        }
         let mut verdicts = self.scratch.verdicts.take().unwrap_or_default();
         verdicts.clear();
         let has_guards = self.world.rules.has_guards;

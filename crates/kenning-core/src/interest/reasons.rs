@@ -26,7 +26,21 @@ macro_rules! reasons {
             $($(#[$doc])* $name,)*
         }
 
-        pub(super) const REASONS: &[Reason] = &[$(Reason::$name),*];
+        impl Reason {
+            /// The first that passes a test. Each case is written out, so that an inlined test's match folds away.
+            #[inline(always)]
+            pub fn find(mut test: impl FnMut(Self) -> bool) -> Option<Self> {
+                $(if test(Self::$name) {
+                    return Some(Self::$name);
+                })*
+                None
+            }
+
+            #[inline(always)]
+            pub fn for_each(mut visit: impl FnMut(Self)) {
+                $(visit(Self::$name);)*
+            }
+        }
     };
 }
 
@@ -60,7 +74,7 @@ impl Reason {
 
     /// Whether it has nothing to do for this frame, but for the updates that a scan of the unchanged shape finds. It may
     /// say no when in doubt. A frame in which every reason is at rest is that scan alone.
-    #[inline]
+    #[inline(always)]
     pub fn is_at_rest(
         self,
         view: &View,
@@ -80,7 +94,7 @@ impl Reason {
     }
 
     /// Moves its part of the view on to this frame, and notes the entities that this brings into question.
-    #[inline]
+    #[inline(always)]
     pub fn advance(self, selector: &mut Selector<'_>) {
         match (self, selector.zone) {
             (Self::Geometry, Some(zone)) => selector.advance_geometry(zone),
@@ -137,18 +151,16 @@ impl Holding<'_> {
     /// The first reason for which the session holds an entity.
     #[inline(always)]
     pub fn reason(&self, presence: &Presence<'_>) -> Option<Reason> {
-        if self.sees(presence) {
-            // A plain loop is unrolled, and each match then folds away.
-            for &reason in REASONS {
-                if reason.holds(self, presence) {
-                    return Some(reason);
-                }
-            }
+        if !self.sees(presence) {
+            return None;
         }
-        None
+        Reason::find(
+            #[inline(always)]
+            |reason| reason.holds(self, presence),
+        )
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn sees(&self, presence: &Presence<'_>) -> bool {
         !self.rules.has_guards
             || self.clearance.sees(presence) && (self.families.is_none() || self.sees_ancestors(presence))

@@ -11,7 +11,7 @@ use super::findings::{Findings, Picks};
 use super::geometry::Geometry;
 use super::holds::{GroupNews, Moment};
 use super::judge::Verdicts;
-use super::reasons::{FewIds, Holding, Listed, REASONS};
+use super::reasons::{FewIds, Holding, Listed, Reason};
 use super::scan::{Scan, Task};
 use super::sweep::Trail;
 use super::{Interest, Keys, Motions, Steering, View};
@@ -170,7 +170,11 @@ pub(crate) fn select(
         let zone = world.zone(view.realm);
         let is_at_rest = |zone: &&Zone| {
             scratch.clearance_before.is_none()
-                && REASONS.iter().all(|it| it.is_at_rest(view, spec, variant, zone, world))
+                && Reason::find(
+                    #[inline(always)]
+                    |it| !it.is_at_rest(view, spec, variant, zone, world),
+                )
+                .is_none()
         };
         let changes = zone
             .filter(is_at_rest)
@@ -226,7 +230,10 @@ impl<'a> Selector<'a> {
     fn run(&mut self) -> usize {
         let start = self.out.len();
         self.note_remasked();
-        REASONS.iter().for_each(|reason| reason.advance(self));
+        Reason::for_each(
+            #[inline(always)]
+            |reason| reason.advance(self),
+        );
         self.judge();
         if let Some(zone) = self.zone.filter(|_| self.has_outrun_budget()) {
             self.out.truncate(start);
@@ -240,7 +247,7 @@ impl<'a> Selector<'a> {
             let mut budget = self.spec.enter_budget.saturating_sub(self.enters());
             self.fill_budget = budget;
             self.reveal(&mut budget);
-            REASONS.iter().for_each(|reason| reason.fill(self, &mut budget));
+            Reason::for_each(|reason| reason.fill(self, &mut budget));
             self.judge();
         }
         self.view.geometry.settle();

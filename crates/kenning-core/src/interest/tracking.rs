@@ -209,13 +209,20 @@ impl Interest {
         before.extend_from_slice(&self.wide);
         self.wide.clear();
         let mut reaching = std::mem::take(&mut self.wide);
-        let centres = || self.centres().filter(|_| !matches!(variant.observer, Observer::World));
-        let is_in_range = |wide: &&WideReplica| {
-            let range = wide.radius * if before.binary_search(&wide.id).is_ok() { WIDE_HYSTERESIS } else { 1.0 };
-            centres().any(|centre| zone.metric().distance_squared(centre, wide.position) <= range * range)
-                && variant.observes[usize::from(zone.replicas().get(wide.id).archetype)]
-        };
-        reaching.extend(zone.wide().iter().filter(is_in_range).map(|wide| wide.id));
+        for centre in self.centres().filter(|_| !matches!(variant.observer, Observer::World)) {
+            let is_in_range = |wide: &&WideReplica| {
+                let away = zone.metric().distance_squared(centre, wide.position);
+                let is_within = |range: f64| away <= range * range;
+                is_within(wide.radius * WIDE_HYSTERESIS)
+                    && (is_within(wide.radius) || before.binary_search(&wide.id).is_ok())
+                    && variant.observes[usize::from(zone.replicas().get(wide.id).archetype)]
+            };
+            reaching.extend(zone.wide().iter().filter(is_in_range).map(|wide| wide.id));
+        }
+        if !self.lookouts.is_empty() {
+            reaching.sort_unstable();
+            reaching.dedup();
+        }
         self.wide = reaching;
     }
 

@@ -8,7 +8,7 @@ use super::clearance::Clearance;
 use super::family::Families;
 use super::geometry::Geometry;
 use super::holds::{Holds, Moment};
-use super::reasons::{Holding, Listed, REASONS};
+use super::reasons::{Holding, Listed, Reason};
 use super::{Interest, Shape};
 use crate::base::memory::Stage;
 use crate::base::{Entity, GroupKey, NetId, RealmKey, Tick, Viewer};
@@ -116,7 +116,7 @@ impl View {
 
     #[inline]
     pub fn is_filling(&self) -> bool {
-        REASONS.iter().any(|reason| reason.is_filling(self)) || self.clearance.is_revealing()
+        Reason::find(|reason| reason.is_filling(self)).is_some() || self.clearance.is_revealing()
     }
 
     pub fn groups(&self) -> impl ExactSizeIterator<Item = GroupKey> {

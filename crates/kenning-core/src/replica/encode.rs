@@ -8,7 +8,7 @@ use kenning_wire::codec::Put;
 use kenning_wire::declare::PositionKind;
 use kenning_wire::frame::FrameFormat;
 use kenning_wire::motion::{Lattice, ShortMotion};
-use kenning_wire::update::put_id;
+use kenning_wire::update::{Marks, put_id};
 use kenning_wire::{block, change};
 use smallvec::SmallVec;
 
@@ -222,6 +222,16 @@ impl<'a> Encoder<'a> {
             0 => self.values(history.replica, net.fields, out),
             _ => self.changes(history.replica, net.fields, net.since, out),
         }
+    }
+
+    /// An update of no field.
+    #[inline(always)]
+    pub fn short_update(id: NetId, marks: Marks, motion: ShortMotion, format: &RecordFormat, out: &mut Vec<u8>) {
+        let mut bits = BitWriter::new(out);
+        put_id(id.0, format.id_bits.into(), &mut bits);
+        motion.put(&mut bits);
+        marks.put(0, &mut bits);
+        bits.finish();
     }
 
     /// Of shared fields.

@@ -181,14 +181,18 @@ impl Replicas {
     }
 
     /// Its history for the records of one session, which reach back to tick `since`.
-    #[inline]
+    #[inline(always)]
     pub fn history_as_seen(&self, id: NetId, mask: u32, since: Tick) -> History<'_> {
-        let was_hidden = |id| !self.history(id).seen_since(since).admits(mask);
         match self.history(id) {
-            history if self.has_families() && self.line_now(id).skip(1).any(was_hidden) => history.veiled(),
-            history if was_hidden(id) => history,
+            history if self.has_families() && self.had_hidden_ancestor(id, mask, since) => history.veiled(),
+            history if !history.seen_since(since).admits(mask) => history,
             history => history.unveiled(),
         }
+    }
+
+    #[inline(never)]
+    fn had_hidden_ancestor(&self, id: NetId, mask: u32, since: Tick) -> bool {
+        self.line_now(id).skip(1).any(|id| !self.history(id).seen_since(since).admits(mask))
     }
 
     /// Files the children that have changed in this tick under their roots. They include those that have ceased to be.

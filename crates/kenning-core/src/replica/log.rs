@@ -111,6 +111,12 @@ impl Change {
         (replica.motion.start, replica.start_tick) = (point, tick.low_bits());
     }
 
+    /// Whether it is a short motion and no more.
+    #[inline(always)]
+    pub(super) fn is_only_short(&self, replica: &Replica) -> bool {
+        self.fields == 0 && self.flags == flag::MOVED && self.short != ShortMotion::NONE && self.old_at == replica.at
+    }
+
     /// As all that has happened to its entity since the tick before its own.
     #[inline(always)]
     pub(super) fn alone(&self, since: Tick) -> NetChange {
@@ -179,10 +185,24 @@ impl ChangeLog {
         self.0.pages.iter_mut().flatten()
     }
 
-    /// An entity's change in the tick that it is turned to. Ask for it before changing the replica.
+    /// For the tick that it is turned to.
     #[inline(always)]
-    pub fn of(&mut self, id: NetId, replica: &mut Replica, tick: Tick) -> &mut Change {
-        let (changes, previous) = (self.0.get_mut(tick), replica.last_change);
+    pub fn open(&mut self, tick: Tick) -> OpenChanges<'_> {
+        OpenChanges { changes: self.0.get_mut(tick), tick }
+    }
+}
+
+/// One stripe's changes of the tick that is being logged.
+pub(super) struct OpenChanges<'a> {
+    changes: &'a mut Vec<Change>,
+    tick: Tick,
+}
+
+impl<'a> OpenChanges<'a> {
+    /// An entity's change. Ask for it before changing the replica.
+    #[inline(always)]
+    pub fn of(self, id: NetId, replica: &mut Replica) -> &'a mut Change {
+        let (Self { changes, tick }, previous) = (self, replica.last_change);
         if previous.tick() == tick {
             return &mut changes[previous.index()];
         }
@@ -200,6 +220,11 @@ impl ChangeLog {
             short: ShortMotion::UNCHANGED,
             has_keys: replica.mark_words > 2,
         })
+    }
+
+    #[inline(always)]
+    pub fn reborrow(&mut self) -> OpenChanges<'_> {
+        OpenChanges { changes: self.changes, tick: self.tick }
     }
 }
 

@@ -92,6 +92,12 @@ impl Replicas {
         self.replicas.len() - self.resting.len()
     }
 
+    /// Whether they are too many for the nearer caches.
+    #[inline]
+    pub fn is_large(&self) -> bool {
+        self.replicas.len() > STRIPE_IDS
+    }
+
     /// One past the highest id.
     pub fn end_id(&self) -> NetId {
         self.first_id + self.replicas.len() as u32
@@ -298,7 +304,7 @@ impl Replicas {
     pub(super) fn change_replica(&mut self, id: NetId) -> (&mut Change, &mut Replica) {
         let (index, stripe) = (id.index() - self.first_id.index(), self.wake_stripe(id));
         let replica = &mut self.replicas[index];
-        (self.stripes[stripe].changes.of(id, replica, self.log.tick), replica)
+        (self.stripes[stripe].changes.open(self.log.tick).of(id, replica), replica)
     }
 
     /// Where to leave news of an entity, which is logged when its stripe is [lent](Self::lend_stripes).

@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
+use kenning_wire::motion::ShortMotion;
+
 use super::buckets::Buckets;
 use super::sorted::{COPY_WIDTH, Records, SortedChanges, distance, is_near};
-use super::{Encoder, History, Member, NetChange, Presence, Reading, RecordFormat, Replicas, flag};
+use super::{Encoder, History, Member, NetChange, Presence, Reading, RecordFormat, Replica, Replicas, flag};
 use crate::base::geometry::{Fine, Metric, NOWHERE};
 use crate::base::memory::{AHEAD, prefetch, recycle, reuse};
 use crate::base::simd::{LANES, bitmask};
@@ -87,6 +89,15 @@ impl Sorter {
         let end = self.encode(history.unveiled(), net, self.baseline.filter(|_| SPLIT), inputs);
         self.reach = self.reach.max(moved);
         self.push((history.id, class), visibility, [net.old_at, replica.at], start..end, inputs);
+    }
+
+    /// The same, for an entity that nothing hides, and that has only had a short motion in one tick.
+    #[inline(always)]
+    pub fn add_short(&mut self, id: NetId, replica: &Replica, motion: ShortMotion, inputs: SortInputs<'_>) {
+        let (start, archetype) = (self.records.len(), inputs.encoder.rules.archetype(replica.archetype));
+        let class = archetype.class;
+        Encoder::short_update(id, archetype.marks, motion, inputs.format, &mut self.records);
+        self.push((id, class), Visibility::ALL, [replica.at; 2], start..self.records.len(), inputs);
     }
 
     /// The earliest tick that a record may tell anything of.

@@ -4,7 +4,7 @@
 use kenning_wire::motion::Motion;
 
 use super::grid::Moves;
-use super::log::{ChangeLog, Log};
+use super::log::{ChangeLog, Log, OpenChanges};
 use super::marks::Marks;
 use super::sorter::{SortInputs, Sorter};
 use super::{History, Reading, Replica, flag};
@@ -132,7 +132,7 @@ impl OpenStripe<'_> {
             &mut inbox.fields,
             #[inline(always)]
             |changes, id, replica, fields| {
-                changes.of(id, replica, tick).fields |= fields;
+                changes.of(id, replica).fields |= fields;
                 encoder.prefetch_fields(replica);
             },
         );
@@ -141,7 +141,7 @@ impl OpenStripe<'_> {
             #[inline(always)]
             |changes, id, replica, at| {
                 if has_drifted(replica, at) {
-                    changes.of(id, replica, tick);
+                    changes.of(id, replica);
                     moves.relocate(id, replica, flatten(at), metric);
                 }
             },
@@ -151,7 +151,7 @@ impl OpenStripe<'_> {
             #[inline(always)]
             |changes, id, replica, start| {
                 if start != replica.motion.start {
-                    changes.of(id, replica, tick).set_point(replica, start, tick, axes);
+                    changes.of(id, replica).set_point(replica, start, tick, axes);
                 }
             },
         );
@@ -159,7 +159,7 @@ impl OpenStripe<'_> {
             &mut inbox.turns,
             #[inline(always)]
             |changes, id, replica, (at, motion, is_teleport)| {
-                changes.of(id, replica, tick).set_motion(replica, motion, is_teleport, tick, axes);
+                changes.of(id, replica).set_motion(replica, motion, is_teleport, tick, axes);
                 if has_drifted(replica, at) {
                     moves.relocate(id, replica, flatten(at), metric);
                 }
@@ -169,7 +169,7 @@ impl OpenStripe<'_> {
             &mut inbox.launches,
             #[inline(always)]
             |changes, id, replica, (motion, age)| {
-                let change = changes.of(id, replica, tick);
+                let change = changes.of(id, replica);
                 change.set_motion(replica, motion, false, tick, axes);
                 (age > 0).then(|| change.backdate(replica, age));
             },
@@ -180,12 +180,14 @@ impl OpenStripe<'_> {
     fn drain<T: Copy>(
         &mut self,
         list: &mut Recycled<(NetId, T)>,
-        mut log: impl FnMut(&mut ChangeLog, NetId, &mut Replica, T),
+        mut log: impl FnMut(OpenChanges<'_>, NetId, &mut Replica, T),
     ) {
-        list.iter().take(AHEAD).for_each(|&(id, _)| self.prefetch(id));
+        let (first, replicas, mut changes) =
+            (self.first.index(), &mut *self.replicas, self.changes.open(self.log.tick));
+        list.iter().take(AHEAD).for_each(|&(id, _)| prefetch_from(replicas, id.index() - first));
         for (index, &(id, news)) in list.iter().enumerate() {
-            list.get(index + AHEAD).into_iter().for_each(|&(ahead, _)| self.prefetch(ahead));
-            log(self.changes, id, &mut self.replicas[id.index() - self.first.index()], news);
+            list.get(index + AHEAD).into_iter().for_each(|&(ahead, _)| prefetch_from(replicas, ahead.index() - first));
+            log(changes.reborrow(), id, &mut replicas[id.index() - first], news);
         }
         list.recycle();
     }
@@ -203,25 +205,25 @@ impl OpenStripe<'_> {
         }
     }
 
-    /// The replicas of the `next` stripe are fetched meanwhile.
+    /// For rules with no guards. The replicas of the `next` stripe are fetched meanwhile.
     #[inline(always)]
     fn encode_tick(&self, next: Option<&Inbox>, inputs: SortInputs<'_>, sorter: &mut Sorter) {
-        let changes = self.changes.of_tick(self.log.tick);
+        let (first, replicas, changes) = (self.first, &*self.replicas, self.changes.of_tick(self.log.tick));
+        let fetch = |id: NetId| prefetch_from(replicas, id.index() - first.index());
+        let (fields, drifts, points, turns) =
+            next.map_or_else(Default::default, |it| (&it.fields[..], &it.drifts[..], &it.points[..], &it.turns[..]));
         for (index, change) in changes.iter().enumerate() {
-            changes
-                .get(index + AHEAD / 2)
-                .into_iter()
-                .for_each(|ahead| prefetch_from(self.replicas, ahead.place.into()));
-            if let Some(Inbox { fields, drifts, turns, .. }) = next {
-                fields.get(index).into_iter().for_each(|&(id, _)| self.prefetch(id));
-                drifts.get(index).into_iter().for_each(|&(id, _)| self.prefetch(id));
-                turns.get(index).into_iter().for_each(|&(id, _)| self.prefetch(id));
+            changes.get(index + AHEAD / 2).into_iter().for_each(|ahead| prefetch_from(replicas, ahead.place.into()));
+            fields.get(index).into_iter().for_each(|&(id, _)| fetch(id));
+            drifts.get(index).into_iter().for_each(|&(id, _)| fetch(id));
+            points.get(index).into_iter().for_each(|&(id, _)| fetch(id));
+            turns.get(index).into_iter().for_each(|&(id, _)| fetch(id));
+            let (id, replica) = (first + change.place.into(), &replicas[usize::from(change.place)]);
+            if change.is_only_short(replica) && replica.parent().is_none() {
+                sorter.add_short(id, replica, change.short, inputs);
+            } else {
+                sorter.add::<false>(self.history(id), change.alone(self.log.tick - 1), inputs);
             }
-            sorter.add::<false>(
-                self.history(self.first + change.place.into()),
-                change.alone(self.log.tick - 1),
-                inputs,
-            );
         }
     }
 

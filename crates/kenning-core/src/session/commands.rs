@@ -44,7 +44,7 @@ impl Commands {
     }
 
     /// Charges a command to its rates, unless it must be refused.
-    #[inline]
+    #[inline(always)]
     pub fn charge(&mut self, index: usize, has_room: bool, rules: &Rules, now: Duration) -> Result<(), Refusal> {
         if !has_room {
             return Err(Refusal::Busy);

@@ -63,7 +63,7 @@ impl Replicator {
     }
 
     /// Charges a link for some bytes, and gives its phase if it is still there.
-    #[inline]
+    #[inline(always)]
     fn hear(&mut self, link: LinkKey, bytes: usize) -> Result<Option<Phase>, Fault> {
         let (Some(state), limits) = (self.links.get_mut(link), &self.rules.limits) else { return Ok(None) };
         let per_second = f64::from(limits.inbound_bytes_per_second);

@@ -91,7 +91,7 @@ impl Replicator {
     }
 
     /// Takes out what the client has no right to claim: entities that it does not hold, and a time that it cannot have drawn.
-    #[inline]
+    #[inline(always)]
     fn vet(
         &self,
         key: SessionKey,

@@ -27,6 +27,41 @@ struct Owned {
 }
 
 impl Owned {
+    /// `id` is the entity's in the session's realm.
+    #[inline(always)]
+    fn find(
+        (entity, rank): (Entity, u8),
+        id: Option<NetId>,
+        world: &World<'_>,
+        steering: &Steering,
+        view: &View,
+    ) -> Option<Self> {
+        let Some((id, zone)) = id.zip(world.zone(view.realm())) else {
+            let found = world.find(entity)?;
+            return Some(Self {
+                entity,
+                rank,
+                archetype: found.archetype,
+                row: found.row,
+                place: None,
+                attachment: None,
+            });
+        };
+        let replica @ &Replica { slot, archetype, field_row: row, .. } = zone.replicas().get(id);
+        let parent = replica.parent().filter(|_| view.holds(id, zone.replicas(), world));
+        let offset = || Some(ExactPosition::new(world.source.lookups.offset(slot)?, zone.metric().axes));
+        let followed = steering.point.filter(|_| steering.leader(world.source) == Some(entity));
+        let position = followed.unwrap_or_else(|| world.source.lookups.position(slot));
+        Some(Self {
+            entity,
+            rank,
+            archetype,
+            row,
+            place: Some((id, ExactPosition::new(position, zone.metric().axes))),
+            attachment: parent.and_then(|parent| Some((parent, offset()?))),
+        })
+    }
+
     /// What only an Owner block can change.
     #[inline]
     fn identity(&self) -> (Entity, [Option<NetId>; 2]) {
@@ -220,8 +255,8 @@ impl Owner {
 
     #[inline]
     fn has_news(&self, owned: &[Owned]) -> bool {
-        *owned != *self.told
-            || (self.last_settled, self.input.number) != (self.told_settled, self.told_input)
+        (self.last_settled, self.input.number) != (self.told_settled, self.told_input)
+            || *owned != *self.told
             || self.changed.has_any_of(owned)
     }
 
@@ -255,42 +290,21 @@ impl Owner {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn find_owned(world: &World<'_>, steering: &Steering, view: &View) -> AllOwned {
-    let mut all = AllOwned::new();
-    let Some(first) = steering.controlled else { return all };
-    let find = |entity, rank, id: Option<NetId>| {
-        let Some((id, zone)) = id.zip(world.zone(view.realm())) else {
-            return world.find(entity).map(|it| Owned {
-                entity,
-                rank,
-                archetype: it.archetype,
-                row: it.row,
-                place: None,
-                attachment: None,
-            });
-        };
-        let replica @ &Replica { slot, archetype, field_row: row, .. } = zone.replicas().get(id);
-        let parent = replica.parent().filter(|_| view.holds(id, zone.replicas(), world));
-        let offset = || Some(ExactPosition::new(world.source.lookups.offset(slot)?, zone.metric().axes));
-        let followed = steering.point.filter(|_| steering.leader(world.source) == Some(entity));
-        let position = followed.unwrap_or_else(|| world.source.lookups.position(slot));
-        Some(Owned {
-            entity,
-            rank,
-            archetype,
-            row,
-            place: Some((id, ExactPosition::new(position, zone.metric().axes))),
-            attachment: parent.and_then(|parent| Some((parent, offset()?))),
-        })
-    };
-    if let Some(owned) = find(first, 0, view.controlled_id()) {
-        all.push(owned);
-    }
-    for (rank, &entity) in (1..).zip(steering.also_controlled.iter()) {
-        all.extend(find(entity, rank, world.id_in(entity, view.realm())));
+    let first = steering.controlled.and_then(|it| Owned::find((it, 0), view.controlled_id(), world, steering, view));
+    let mut all = first.map_or_else(AllOwned::new, |first| AllOwned::from_buf([first]));
+    if !steering.also_controlled.is_empty() {
+        find_others(world, steering, view, &mut all);
     }
     all
+}
+
+#[inline(never)]
+fn find_others(world: &World<'_>, steering: &Steering, view: &View, all: &mut AllOwned) {
+    for (rank, &entity) in (1..).zip(steering.also_controlled.iter()) {
+        all.extend(Owned::find((entity, rank), world.id_in(entity, view.realm()), world, steering, view));
+    }
 }
 
 /// Its position, and those of its owner's fields that have `changed`.
@@ -314,5 +328,5 @@ fn can_step(old: &[Owned], new: &[Owned]) -> bool {
     let can_step = |(old, new): (&Owned, &Owned)| {
         old.identity() == new.identity() && new.steps_from(old).all(|[from, to]| to.can_step_from(from))
     };
-    old == new || old.len() == new.len() && old.iter().zip(new).all(can_step)
+    old.len() == new.len() && old.iter().zip(new).all(can_step) || old == new
 }

@@ -110,9 +110,11 @@ impl Heard {
         }
         let Some(realm) = session.interest.realm() else { return };
         heard.extend(router.realms.at(realm));
-        for (shape, bounds) in session.interest.shapes().map(|shape| (shape, shape.bounds())) {
-            let is_near = |index: &u32| matches!(target(index), Target::Near(_, at) if shape.contains(at));
-            heard.extend(router.points.between((realm, bounds.low[0]), (realm, bounds.high[0])).filter(is_near));
+        if !router.points.is_empty() {
+            for (shape, bounds) in session.interest.shapes().map(|shape| (shape, shape.bounds())) {
+                let is_near = |index: &u32| matches!(target(index), Target::Near(_, at) if shape.contains(at));
+                heard.extend(router.points.between((realm, bounds.low[0]), (realm, bounds.high[0])).filter(is_near));
+            }
         }
         if !router.subtrees.is_empty() {
             let upwards = std::iter::successors(Some(realm), |&realm| world.source.lookups.parent(realm));
