@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.19)
 project(watch C)
 
-find_package(kenning 0.1 REQUIRED)
+find_package(kenning 0.2 REQUIRED)
 
 add_executable(watch watch.c)
 # Or kenning::shared.
