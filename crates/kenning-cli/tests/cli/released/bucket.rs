@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::Path;
+use std::sync::Once;
 
 use async_nats::jetstream;
 use futures_util::TryStreamExt;
@@ -85,11 +86,17 @@ fn freeze(release: &Path) {
     fs::write(release.join("bucket.json"), format!("{:#}\n", nats.dump())).unwrap();
 }
 
+fn stored(release: &Path) -> Json {
+    // The tests run side by side, and none may read it before it is written.
+    static FROZEN: Once = Once::new();
+    FROZEN.call_once(|| freezing().iter().for_each(|release| freeze(release)));
+    serde_json::from_str(&read(release.join("bucket.json"))).unwrap()
+}
+
 #[test]
 fn todays_nodes_join_each_bucket_and_carry_on_from_it() {
-    freezing().inspect(|release| freeze(release));
     for release in releases() {
-        let mut dump: Json = serde_json::from_str(&read(release.join("bucket.json"))).unwrap();
+        let mut dump = stored(&release);
         dump["entries"]["worker.0"]["value"]["epoch"] = FAR_EPOCH.into();
         let nats = Nats::new(Broker::new());
         nats.restore(&dump);
@@ -109,7 +116,7 @@ fn todays_nodes_join_each_bucket_and_carry_on_from_it() {
 #[test]
 fn each_bucket_comes_to_be_replicated_on_a_cluster() {
     for release in releases() {
-        let dump: Json = serde_json::from_str(&read(release.join("bucket.json"))).unwrap();
+        let dump = stored(&release);
         let mut brokers = cluster("127.0.0.1");
         let nats = Nats::new(brokers.remove(0));
         nats.restore(&dump);
