@@ -7,3 +7,5 @@ include!(concat!(env!("OUT_DIR"), "/pages.rs"));
 
 #[doc = include_str!("../../../released/0.1.0/programs/rust.md")]
 mod release_0_1_0 {}
+#[doc = include_str!("../../../released/0.2.0/programs/rust.md")]
+mod release_0_2_0 {}
