@@ -60,7 +60,7 @@ enum Link {
 ///
 /// From async code, [`next`](Self::next) waits.
 ///
-/// Dropping a connection [`close`](Self::close)s it. That blocks until its last bytes have left, for at most 250 ms from the
+/// Dropping a connection [`close`](Self::close)s it. That blocks until the server has its last bytes, for at most 250 ms from the
 /// close, in case the process is about to exit. To avoid blocking, close it and await `next` until that gives `None`.
 pub struct Connection {
     client: Client,

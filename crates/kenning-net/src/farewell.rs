@@ -17,7 +17,7 @@ const LONGEST_WAIT: Duration = Duration::from_millis(250);
 /// The task that sends a link's last bytes. It carries on when this is dropped.
 pub struct Farewell {
     task: JoinHandle<()>,
-    /// Its sender is dropped once they have left. Unlike tokio's, it can be waited for in async code. The lock is for `Sync`.
+    /// Its sender is dropped as the task ends. Unlike tokio's, it can be waited for in async code. The lock is for `Sync`.
     sending: Mutex<mpsc::Receiver<()>>,
     wait_until: Instant,
 }
@@ -26,8 +26,8 @@ impl Farewell {
     pub fn start(runtime: &Runtime, socket: Box<dyn Socket>, last: Vec<BytesMut>) -> Self {
         let ((sender, sending), kept) = (mpsc::channel(), runtime.clone());
         let task = runtime.handle.spawn(async move {
-            socket::finish_and_tell(socket, last, || drop(sender)).await;
-            drop(kept);
+            socket::finish(socket, last).await;
+            drop((sender, kept));
         });
         // The caller's own runtime may need the very thread that would wait.
         let wait = if runtime.is_owned() { LONGEST_WAIT } else { Duration::ZERO };
@@ -39,7 +39,8 @@ impl Farewell {
         self.task.poll_unpin(cx).map(drop)
     }
 
-    /// Blocks until an exit would lose nothing. It does not wait for the peer's game, which may share this thread.
+    /// Blocks until the peer has hung up. An exit before that can reset the link, and a server on Windows then loses what it
+    /// has yet to read. A server hangs up without its game, which may share this thread.
     pub fn wait_until_sent(&mut self) {
         if let Ok(sending) = self.sending.get_mut() {
             _ = sending.recv_timeout(self.wait_until.saturating_duration_since(Instant::now()));

@@ -59,22 +59,12 @@ pub fn poll_drain(socket: &mut dyn Socket, cx: &mut Context<'_>, bytes: &mut Byt
 /// Sends a link's last bytes and waits for the peer to hang up.
 ///
 /// Closing with input unread would reset the connection, and some systems then discard what the peer has yet to read.
-pub async fn finish(socket: Box<dyn Socket>, last: impl IntoIterator<Item = BytesMut>) {
-    finish_and_tell(socket, last, || {}).await;
-}
-
-/// Calls `sent` once the bytes no longer need this process.
-pub async fn finish_and_tell(
-    mut socket: Box<dyn Socket>,
-    last: impl IntoIterator<Item = BytesMut>,
-    sent: impl FnOnce(),
-) {
+pub async fn finish(mut socket: Box<dyn Socket>, last: impl IntoIterator<Item = BytesMut>) {
     let in_order = async {
         for mut bytes in last {
             poll_fn(|cx| poll_drain(&mut *socket, cx, &mut bytes)).await;
         }
         poll_fn(|cx| socket.poll_close(cx)).await;
-        sent();
         while poll_fn(|cx| socket.poll_read(cx, &mut |_, _| {})).await.is_ok() {}
     };
     if tokio::time::timeout(LINGER, in_order).await.is_err() {

@@ -96,10 +96,10 @@ fn a_shutdown_tells_every_client(transport: Transport) {
         assert_eq!(player.close(), (CloseReason::Shutdown, 0, "", true));
     }
     waiter.join().unwrap();
-    // quinn lets go of its socket in a task of its own.
+    // quinn lets go of its socket in a task of its own, and another test can have any free port for a moment.
     let started = Instant::now();
     while let Err(error) = Net::listen(transport.listen(NetConfig::default(), address)) {
-        assert!(transport == Transport::WebTransport && started.elapsed() < PATIENCE, "{error}");
+        assert!(started.elapsed() < PATIENCE, "{error}");
         std::thread::yield_now();
     }
 }

@@ -265,8 +265,8 @@ namespace Kenning.Client
         }
 
         /// <summary>
-        /// Ends the session and stops. It waits up to 250 ms for the goodbye to leave, in case the process is about to
-        /// exit.
+        /// Ends the session and stops. It waits up to 250 ms for the goodbye to arrive, in case the process is about
+        /// to exit.
         /// </summary>
         public void Dispose()
         {

@@ -9,15 +9,15 @@ namespace Kenning.Client
     {
         private const int LingerMilliseconds = 1000;
 
-        private readonly Thread writer;
+        private readonly Thread reader;
         private Transport? transport;
         private Growable<byte> outbox = new Growable<byte>(ChunkBytes);
 
         public ManagedLink(Uri address, int inboxLimit, Func<double> now, Action onInput)
             : base(address, inboxLimit, now, onInput)
         {
-            writer = new Thread(ConnectAndWrite) { IsBackground = true, Name = "Kenning writer" };
-            writer.Start();
+            reader = new Thread(Read) { IsBackground = true, Name = "Kenning reader" };
+            new Thread(ConnectAndWrite) { IsBackground = true, Name = "Kenning writer" }.Start();
         }
 
         public override bool IsBacklogged
@@ -35,7 +35,8 @@ namespace Kenning.Client
             }
         }
 
-        public override void WaitUntilSent(int milliseconds) => writer.Join(milliseconds);
+        // An exit before the peer has hung up can reset the link, and Windows then discards what is unread there.
+        public override void WaitUntilSent(int milliseconds) => reader.Join(milliseconds);
 
         // A peer that does not follow is cut off.
         protected override void OnClosing() =>
@@ -56,7 +57,7 @@ namespace Kenning.Client
             }
 
             MarkConnected();
-            new Thread(Read) { IsBackground = true, Name = "Kenning reader" }.Start();
+            reader.Start();
             try
             {
                 var sending = new Growable<byte>(ChunkBytes);
